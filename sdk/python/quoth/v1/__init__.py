@@ -1,0 +1,1 @@
+"""Generated from proto/quoth/v1 by scripts/generate."""

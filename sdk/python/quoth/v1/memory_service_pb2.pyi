@@ -1,0 +1,337 @@
+from quoth.v1 import recall_pb2 as _recall_pb2
+from quoth.v1 import record_pb2 as _record_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ChangeKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CHANGE_KIND_UNSPECIFIED: _ClassVar[ChangeKind]
+    CHANGE_KIND_STORED: _ClassVar[ChangeKind]
+    CHANGE_KIND_INDEXED: _ClassVar[ChangeKind]
+    CHANGE_KIND_ERASED: _ClassVar[ChangeKind]
+    CHANGE_KIND_SPEAKERS: _ClassVar[ChangeKind]
+    CHANGE_KIND_SCOPE_DELETED: _ClassVar[ChangeKind]
+CHANGE_KIND_UNSPECIFIED: ChangeKind
+CHANGE_KIND_STORED: ChangeKind
+CHANGE_KIND_INDEXED: ChangeKind
+CHANGE_KIND_ERASED: ChangeKind
+CHANGE_KIND_SPEAKERS: ChangeKind
+CHANGE_KIND_SCOPE_DELETED: ChangeKind
+
+class IngestRequest(_message.Message):
+    __slots__ = ("scope", "records", "wait_for_index", "replace", "restore")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FOR_INDEX_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    records: _containers.RepeatedCompositeFieldContainer[_record_pb2.Record]
+    wait_for_index: bool
+    replace: bool
+    restore: bool
+    def __init__(self, scope: _Optional[str] = ..., records: _Optional[_Iterable[_Union[_record_pb2.Record, _Mapping]]] = ..., wait_for_index: bool = ..., replace: bool = ..., restore: bool = ...) -> None: ...
+
+class IngestResponse(_message.Message):
+    __slots__ = ("acks",)
+    ACKS_FIELD_NUMBER: _ClassVar[int]
+    acks: _containers.RepeatedCompositeFieldContainer[_record_pb2.Ack]
+    def __init__(self, acks: _Optional[_Iterable[_Union[_record_pb2.Ack, _Mapping]]] = ...) -> None: ...
+
+class WriteRequest(_message.Message):
+    __slots__ = ("scope", "records", "wait_for_index", "replace", "restore")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FOR_INDEX_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    records: _containers.RepeatedCompositeFieldContainer[_record_pb2.Record]
+    wait_for_index: bool
+    replace: bool
+    restore: bool
+    def __init__(self, scope: _Optional[str] = ..., records: _Optional[_Iterable[_Union[_record_pb2.Record, _Mapping]]] = ..., wait_for_index: bool = ..., replace: bool = ..., restore: bool = ...) -> None: ...
+
+class WriteResponse(_message.Message):
+    __slots__ = ("acks",)
+    ACKS_FIELD_NUMBER: _ClassVar[int]
+    acks: _containers.RepeatedCompositeFieldContainer[_record_pb2.Ack]
+    def __init__(self, acks: _Optional[_Iterable[_Union[_record_pb2.Ack, _Mapping]]] = ...) -> None: ...
+
+class RecallRequest(_message.Message):
+    __slots__ = ("scopes", "query", "budget", "asked_at", "filter", "order", "effort", "explain", "passive", "min_revisions")
+    class MinRevisionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    SCOPES_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    ASKED_AT_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    EFFORT_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    PASSIVE_FIELD_NUMBER: _ClassVar[int]
+    MIN_REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    scopes: _containers.RepeatedScalarFieldContainer[str]
+    query: str
+    budget: int
+    asked_at: str
+    filter: _record_pb2.Filter
+    order: _recall_pb2.Order
+    effort: _recall_pb2.Effort
+    explain: bool
+    passive: bool
+    min_revisions: _containers.ScalarMap[str, int]
+    def __init__(self, scopes: _Optional[_Iterable[str]] = ..., query: _Optional[str] = ..., budget: _Optional[int] = ..., asked_at: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., order: _Optional[_Union[_recall_pb2.Order, str]] = ..., effort: _Optional[_Union[_recall_pb2.Effort, str]] = ..., explain: bool = ..., passive: bool = ..., min_revisions: _Optional[_Mapping[str, int]] = ...) -> None: ...
+
+class RecallResponse(_message.Message):
+    __slots__ = ("reading", "evidence", "pack")
+    READING_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    PACK_FIELD_NUMBER: _ClassVar[int]
+    reading: _recall_pb2.Reading
+    evidence: _recall_pb2.EvidenceBatch
+    pack: _recall_pb2.Pack
+    def __init__(self, reading: _Optional[_Union[_recall_pb2.Reading, _Mapping]] = ..., evidence: _Optional[_Union[_recall_pb2.EvidenceBatch, _Mapping]] = ..., pack: _Optional[_Union[_recall_pb2.Pack, _Mapping]] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ("scope", "cursor")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    cursor: str
+    def __init__(self, scope: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ("changes", "cursor")
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    changes: _containers.RepeatedCompositeFieldContainer[Change]
+    cursor: str
+    def __init__(self, changes: _Optional[_Iterable[_Union[Change, _Mapping]]] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class Change(_message.Message):
+    __slots__ = ("kind", "revision", "record_ids", "time", "cursor")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    RECORD_IDS_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    kind: ChangeKind
+    revision: int
+    record_ids: _containers.RepeatedScalarFieldContainer[str]
+    time: str
+    cursor: str
+    def __init__(self, kind: _Optional[_Union[ChangeKind, str]] = ..., revision: _Optional[int] = ..., record_ids: _Optional[_Iterable[str]] = ..., time: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class GetRecordRequest(_message.Message):
+    __slots__ = ("scope", "record_id", "external_id")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    EXTERNAL_ID_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    record_id: str
+    external_id: str
+    def __init__(self, scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ...) -> None: ...
+
+class GetRecordResponse(_message.Message):
+    __slots__ = ("record",)
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    record: _record_pb2.StoredRecord
+    def __init__(self, record: _Optional[_Union[_record_pb2.StoredRecord, _Mapping]] = ...) -> None: ...
+
+class ListRecordsRequest(_message.Message):
+    __slots__ = ("scope", "filter", "newest_first", "page_size", "page_token")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    NEWEST_FIRST_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    filter: _record_pb2.Filter
+    newest_first: bool
+    page_size: int
+    page_token: str
+    def __init__(self, scope: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., newest_first: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListRecordsResponse(_message.Message):
+    __slots__ = ("records", "next_page_token")
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    records: _containers.RepeatedCompositeFieldContainer[_record_pb2.StoredRecord]
+    next_page_token: str
+    def __init__(self, records: _Optional[_Iterable[_Union[_record_pb2.StoredRecord, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Scope(_message.Message):
+    __slots__ = ("name", "revision", "record_count", "created_at")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    RECORD_COUNT_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    revision: int
+    record_count: int
+    created_at: str
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[int] = ..., record_count: _Optional[int] = ..., created_at: _Optional[str] = ...) -> None: ...
+
+class ListScopesRequest(_message.Message):
+    __slots__ = ("page_size", "page_token")
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListScopesResponse(_message.Message):
+    __slots__ = ("scopes", "next_page_token")
+    SCOPES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    scopes: _containers.RepeatedCompositeFieldContainer[Scope]
+    next_page_token: str
+    def __init__(self, scopes: _Optional[_Iterable[_Union[Scope, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class DeleteRecordsRequest(_message.Message):
+    __slots__ = ("scope", "record_ids", "external_ids")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_IDS_FIELD_NUMBER: _ClassVar[int]
+    EXTERNAL_IDS_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    record_ids: _containers.RepeatedScalarFieldContainer[str]
+    external_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, scope: _Optional[str] = ..., record_ids: _Optional[_Iterable[str]] = ..., external_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DeleteRecordsResponse(_message.Message):
+    __slots__ = ("deleted", "revision")
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    deleted: int
+    revision: int
+    def __init__(self, deleted: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
+
+class DeleteSessionRequest(_message.Message):
+    __slots__ = ("scope", "session")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    session: str
+    def __init__(self, scope: _Optional[str] = ..., session: _Optional[str] = ...) -> None: ...
+
+class DeleteSessionResponse(_message.Message):
+    __slots__ = ("deleted", "revision")
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    deleted: int
+    revision: int
+    def __init__(self, deleted: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
+
+class DeleteScopeRequest(_message.Message):
+    __slots__ = ("scope",)
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    def __init__(self, scope: _Optional[str] = ...) -> None: ...
+
+class DeleteScopeResponse(_message.Message):
+    __slots__ = ("deleted",)
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    deleted: int
+    def __init__(self, deleted: _Optional[int] = ...) -> None: ...
+
+class ListSpeakersRequest(_message.Message):
+    __slots__ = ("scope",)
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    def __init__(self, scope: _Optional[str] = ...) -> None: ...
+
+class ListSpeakersResponse(_message.Message):
+    __slots__ = ("speakers",)
+    SPEAKERS_FIELD_NUMBER: _ClassVar[int]
+    speakers: _containers.RepeatedCompositeFieldContainer[_record_pb2.Speaker]
+    def __init__(self, speakers: _Optional[_Iterable[_Union[_record_pb2.Speaker, _Mapping]]] = ...) -> None: ...
+
+class SetSpeakerNameRequest(_message.Message):
+    __slots__ = ("scope", "speaker", "name")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    speaker: str
+    name: str
+    def __init__(self, scope: _Optional[str] = ..., speaker: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class SetSpeakerNameResponse(_message.Message):
+    __slots__ = ("revision",)
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    def __init__(self, revision: _Optional[int] = ...) -> None: ...
+
+class SetSpeakerAliasesRequest(_message.Message):
+    __slots__ = ("scope", "speaker", "aliases")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    ALIASES_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    speaker: str
+    aliases: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, scope: _Optional[str] = ..., speaker: _Optional[str] = ..., aliases: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SetSpeakerAliasesResponse(_message.Message):
+    __slots__ = ("revision",)
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    def __init__(self, revision: _Optional[int] = ...) -> None: ...
+
+class MergeSpeakersRequest(_message.Message):
+    __slots__ = ("scope", "speaker", "into")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    INTO_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    speaker: str
+    into: str
+    def __init__(self, scope: _Optional[str] = ..., speaker: _Optional[str] = ..., into: _Optional[str] = ...) -> None: ...
+
+class MergeSpeakersResponse(_message.Message):
+    __slots__ = ("revision",)
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    def __init__(self, revision: _Optional[int] = ...) -> None: ...
+
+class SetOwnerRequest(_message.Message):
+    __slots__ = ("scope", "speaker")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    speaker: str
+    def __init__(self, scope: _Optional[str] = ..., speaker: _Optional[str] = ...) -> None: ...
+
+class SetOwnerResponse(_message.Message):
+    __slots__ = ("revision",)
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    def __init__(self, revision: _Optional[int] = ...) -> None: ...
+
+class CorrectSpeakerRequest(_message.Message):
+    __slots__ = ("scope", "record_id", "speaker")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    record_id: str
+    speaker: str
+    def __init__(self, scope: _Optional[str] = ..., record_id: _Optional[str] = ..., speaker: _Optional[str] = ...) -> None: ...
+
+class CorrectSpeakerResponse(_message.Message):
+    __slots__ = ("revision",)
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    def __init__(self, revision: _Optional[int] = ...) -> None: ...

@@ -1,0 +1,142 @@
+from quoth.v1 import record_pb2 as _record_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Order(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ORDER_UNSPECIFIED: _ClassVar[Order]
+    ORDER_RELEVANCE: _ClassVar[Order]
+    ORDER_RECENT: _ClassVar[Order]
+    ORDER_IMPORTANT: _ClassVar[Order]
+
+class Effort(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EFFORT_UNSPECIFIED: _ClassVar[Effort]
+    EFFORT_FAST: _ClassVar[Effort]
+    EFFORT_THOROUGH: _ClassVar[Effort]
+
+class Intent(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    INTENT_UNSPECIFIED: _ClassVar[Intent]
+    INTENT_ORDER: _ClassVar[Intent]
+    INTENT_COUNT: _ClassVar[Intent]
+    INTENT_CURRENT: _ClassVar[Intent]
+    INTENT_ASSISTANT: _ClassVar[Intent]
+ORDER_UNSPECIFIED: Order
+ORDER_RELEVANCE: Order
+ORDER_RECENT: Order
+ORDER_IMPORTANT: Order
+EFFORT_UNSPECIFIED: Effort
+EFFORT_FAST: Effort
+EFFORT_THOROUGH: Effort
+INTENT_UNSPECIFIED: Intent
+INTENT_ORDER: Intent
+INTENT_COUNT: Intent
+INTENT_CURRENT: Intent
+INTENT_ASSISTANT: Intent
+
+class Reading(_message.Message):
+    __slots__ = ("terms", "speakers", "first_day", "last_day", "intents")
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    SPEAKERS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_DAY_FIELD_NUMBER: _ClassVar[int]
+    LAST_DAY_FIELD_NUMBER: _ClassVar[int]
+    INTENTS_FIELD_NUMBER: _ClassVar[int]
+    terms: _containers.RepeatedScalarFieldContainer[str]
+    speakers: _containers.RepeatedScalarFieldContainer[str]
+    first_day: str
+    last_day: str
+    intents: _containers.RepeatedScalarFieldContainer[Intent]
+    def __init__(self, terms: _Optional[_Iterable[str]] = ..., speakers: _Optional[_Iterable[str]] = ..., first_day: _Optional[str] = ..., last_day: _Optional[str] = ..., intents: _Optional[_Iterable[_Union[Intent, str]]] = ...) -> None: ...
+
+class Evidence(_message.Message):
+    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    EXTERNAL_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    METADATA_JSON_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    start: int
+    end: int
+    scope: str
+    record_id: str
+    external_id: str
+    speaker: str
+    speaker_id: str
+    role: _record_pb2.Role
+    source: str
+    session: str
+    time: str
+    kind: str
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    metadata_json: str
+    score: float
+    signals: _containers.RepeatedCompositeFieldContainer[Signal]
+    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ...) -> None: ...
+
+class Signal(_message.Message):
+    __slots__ = ("name", "value", "contribution")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    CONTRIBUTION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: float
+    contribution: float
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[float] = ..., contribution: _Optional[float] = ...) -> None: ...
+
+class EvidenceBatch(_message.Message):
+    __slots__ = ("evidence",)
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    evidence: _containers.RepeatedCompositeFieldContainer[Evidence]
+    def __init__(self, evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ...) -> None: ...
+
+class Pack(_message.Message):
+    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed")
+    class RevisionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    WEAK_FIELD_NUMBER: _ClassVar[int]
+    REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
+    UNINDEXED_FIELD_NUMBER: _ClassVar[int]
+    prompt: str
+    tokens: int
+    weak: bool
+    revisions: _containers.ScalarMap[str, int]
+    draft: bool
+    trace: _containers.RepeatedCompositeFieldContainer[StageTiming]
+    unindexed: int
+    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ...) -> None: ...
+
+class StageTiming(_message.Message):
+    __slots__ = ("stage", "milliseconds")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    MILLISECONDS_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    milliseconds: float
+    def __init__(self, stage: _Optional[str] = ..., milliseconds: _Optional[float] = ...) -> None: ...
