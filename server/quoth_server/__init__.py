@@ -1,0 +1,1 @@
+"""The Quoth server. `docs/architecture.md` is the map."""

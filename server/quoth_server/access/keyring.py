@@ -1,0 +1,149 @@
+"""Checking secrets, and making keys that never reach further than their makers."""
+
+import hashlib
+import secrets
+from collections.abc import Collection, Sequence
+
+from quoth_server.domain import limits, names, times
+from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.keys import Key, Permission, Tenant
+from quoth_server.store import keys
+from quoth_server.store.database import Database
+
+DEFAULT_TENANT = "default"
+DEFAULT_TOKEN_SECONDS = 15 * 60
+
+_DATA_PERMISSIONS = frozenset({Permission.READ, Permission.WRITE, Permission.DELETE})
+
+
+class Keyring:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def authenticate(self, secret: str) -> Key:
+        """Asks the database every time, so that a revocation by any process holds at once."""
+        if not secret:
+            raise _bad_key('no key was sent; set QUOTH_KEY, or send the header "authorization: Bearer KEY"')
+        key = await keys.by_secret(self._database, _hash(secret))
+        if key is None:
+            raise _bad_key(
+                "the key is not known to this server; use the one in its data folder's admin.key, or a new one"
+            )
+        if key.revoked is not None:
+            raise _bad_key("the key was revoked; ask an admin for a new one")
+        if key.expires is not None and key.expires <= times.now():
+            raise _bad_key(f"the key expired at {times.text(key.expires)}; get a new one")
+        return key
+
+    async def accepts(self, secret: str) -> bool:
+        key = await keys.by_secret(self._database, _hash(secret))
+        return key is not None and key.revoked is None
+
+    async def create_operator(self) -> str:
+        """The secret of a new key that may do everything, for whoever owns the data."""
+        await keys.add_tenant(self._database, DEFAULT_TENANT)
+        tenant = await keys.tenant(self._database, DEFAULT_TENANT)
+        key = Key(names.new_id(), tenant.id, tenant.name, "admin", frozenset(Permission), ("*",), times.now())
+        return (await self._add(key))[1]
+
+    async def create_tenant(self, caller: Key, name: str) -> Tenant:
+        caller.require(Permission.OPERATOR)
+        if tenant := await keys.add_tenant(self._database, names.scope_name(name, "the tenant's name")):
+            return tenant
+        raise ServiceError(Reason.ALREADY_EXISTS, f"there is already a tenant named {name!r}")
+
+    async def tenants(self, caller: Key) -> list[Tenant]:
+        caller.require(Permission.OPERATOR)
+        return await keys.all_tenants(self._database)
+
+    async def create(
+        self,
+        caller: Key,
+        name: str,
+        permissions: Collection[Permission],
+        patterns: Sequence[str],
+        expires: int | None,
+        tenant_name: str,
+    ) -> tuple[Key, str]:
+        tenant = await self._managed_tenant(caller, tenant_name)
+        if not permissions:
+            raise invalid("a key needs at least one permission")
+        if Permission.OPERATOR in permissions:
+            caller.require(Permission.OPERATOR)
+        if expires is not None and expires <= times.now():
+            raise invalid("expires_at is in the past")
+        if expires is not None and caller.expires is not None and expires > caller.expires:
+            raise _not_permitted(f"a new key cannot outlast this one, which expires at {times.text(caller.expires)}")
+        narrowed, label = _narrowed(caller, patterns), names.label(name, "name")
+        expires = caller.expires if expires is None else expires
+        key = Key(names.new_id(), tenant.id, tenant.name, label, frozenset(permissions), narrowed, times.now(), expires)
+        return await self._add(key)
+
+    async def mint(
+        self, caller: Key, permissions: Collection[Permission], patterns: Sequence[str], seconds: int | None
+    ) -> tuple[Key, str]:
+        if caller.parent_id:
+            raise _not_permitted("a token cannot mint tokens; use the key that minted it")
+        allowed = caller.permissions & _DATA_PERMISSIONS
+        if not allowed or not allowed.issuperset(permissions):
+            raise _not_permitted("a token can only have those of read, write and delete that this key has")
+        seconds = limits.within(
+            limits.TOKEN_SECONDS, DEFAULT_TOKEN_SECONDS if seconds is None else seconds, "ttl_seconds"
+        )
+        now = times.now()
+        expires = min(filter(None, (now + seconds * times.SECOND, caller.expires)))
+        rights = (frozenset(permissions) or allowed, _narrowed(caller, patterns))
+        token = Key(
+            names.new_id(), caller.tenant_id, caller.tenant, caller.name, *rights, now, expires, None, caller.id
+        )
+        return await self._add(token)
+
+    async def keys(self, caller: Key, tenant_name: str) -> list[Key]:
+        tenant = await self._managed_tenant(caller, tenant_name)
+        return [key for key in await keys.of_tenant(self._database, tenant.id) if _manages(caller, key)]
+
+    async def revoke(self, caller: Key, key_id: str) -> Key:
+        key = await keys.by_id(self._database, names.required_label(key_id, "id"))
+        if key is None or caller.id not in (key.id, key.parent_id):
+            caller.require(Permission.ADMIN)
+            if key is None or not _manages(caller, key):
+                raise ServiceError(Reason.NOT_FOUND, "there is no such key among those that this one manages")
+        return await keys.revoke(self._database, key)
+
+    async def _managed_tenant(self, caller: Key, name: str) -> Tenant:
+        caller.require(Permission.ADMIN)
+        if name and name != caller.tenant:
+            caller.require(Permission.OPERATOR)
+        return await keys.tenant(self._database, names.label(name or caller.tenant, "tenant"))
+
+    async def _add(self, key: Key) -> tuple[Key, str]:
+        secret = f"quoth_{secrets.token_hex(32)}"
+        await keys.add(self._database, key, _hash(secret))
+        return key, secret
+
+
+def _manages(caller: Key, key: Key) -> bool:
+    ordinary_and_ours = key.tenant_id == caller.tenant_id and Permission.OPERATOR not in key.permissions
+    return (ordinary_and_ours or Permission.OPERATOR in caller.permissions) and all(map(caller.covers, key.patterns))
+
+
+def _narrowed(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
+    distinct = names.labels(patterns, "scopes", limits.LIST)
+    for pattern in distinct:
+        # A prefix may be empty or end in a space, so it is checked with a character in place of its "*".
+        names.scope_name(pattern[:-1] + "x" if pattern.endswith("*") else pattern, "a scope pattern")
+        if not caller.covers(pattern):
+            raise _not_permitted(f"{pattern!r} reaches further than this key's {', '.join(caller.patterns)}")
+    return distinct or caller.patterns
+
+
+def _hash(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode()).digest()  # 256 random bits need no slow hash.
+
+
+def _bad_key(message: str) -> ServiceError:
+    return ServiceError(Reason.BAD_KEY, message)
+
+
+def _not_permitted(message: str) -> ServiceError:
+    return ServiceError(Reason.NOT_PERMITTED, message)

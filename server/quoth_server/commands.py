@@ -1,0 +1,89 @@
+"""The work behind the operator's commands."""
+
+import asyncio
+import logging
+import signal
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from quoth_server import serving
+from quoth_server.core import open_core
+from quoth_server.domain.errors import first_line, invalid
+from quoth_server.fitting import examples, model
+from quoth_server.fitting.sets import read_set
+from quoth_server.folder import Folder
+from quoth_server.ingest import reindex as reindexing
+from quoth_server.recall.ranking import Ranker
+from quoth_server.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], None]
+"""Takes how much is done, and the total."""
+
+
+def serve(path: Path, flags: Mapping[str, Any]) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    folder = Folder(path)
+    settings = Settings.load(folder.path, **flags)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("quoth_server").setLevel(logging.INFO)
+
+    async def run() -> None:
+        async with serving.serve(folder, settings) as server:
+            stop, loop = asyncio.Event(), asyncio.get_running_loop()
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+            encoder = server.core.model.loaded.encoder
+            with folder.advertised(server.local_address):
+                log.info(
+                    "Embedding with %s (%s on %s)", encoder.spec, encoder.placement.runtime, encoder.placement.device
+                )
+                log.info("The admin key is in %s", folder.key_file)
+                log.info("Listening on %s%s", server.address, " with TLS" if settings.tls_cert else "")
+                await stop.wait()
+            log.info("Stopping")
+
+    asyncio.run(run())
+
+
+def reindex(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[str, int]:
+    """Return the new model's name, and how many records were embedded."""
+    folder = Folder(path)
+    settings = Settings.load(folder.path, **flags)
+    if (spec := settings.model_spec) is None:
+        raise invalid("name the new model with --embedder")
+
+    async def run() -> int:
+        async with folder.open(create=False) as database:
+            return await reindexing.reindex(database, spec, settings.host, progress)
+
+    return str(spec), asyncio.run(run())
+
+
+def fit_ranker(
+    sets: Sequence[Path], out: Path, work: Path | None, flags: Mapping[str, Any], progress: Progress
+) -> dict[str, dict[int, float]]:
+    """Write the weights, and return each set's cross-validated share of evidence by budget."""
+    labelled = [scope for path in sets for scope in read_set(path)]
+    if not out.parent.is_dir():
+        raise invalid(f"cannot write {out}: there is no such folder")
+
+    async def collect(folder: Folder) -> list[examples.Example]:
+        settings = Settings.load(folder.path, **flags)
+        async with folder.open(create=True) as database, open_core(database, settings) as core:
+            key, found = await core.keyring.authenticate(folder.admin_key()), []
+            for done, scope in enumerate(labelled, 1):
+                found += await examples.from_scope(core, key, scope)
+                progress(done, len(labelled))
+            return found
+
+    with tempfile.TemporaryDirectory() as scratch:
+        collected = asyncio.run(collect(Folder(work or Path(scratch))))
+    try:
+        model.fit(collected, Ranker.load()).save(out)
+    except OSError as error:
+        raise invalid(f"cannot write {out}: {first_line(error)}") from None
+    return model.cross_validate(collected, Ranker.load())

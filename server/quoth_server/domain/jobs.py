@@ -1,0 +1,37 @@
+"""Background work."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+INDEX = "index"
+"""The kind of job that embeds records."""
+
+
+class JobState(IntEnum):
+    QUEUED = 1
+    RUNNING = 2
+    SUCCEEDED = 3
+    FAILED = 4
+    CANCELLED = 5
+
+    @property
+    def final(self) -> bool:
+        return self >= JobState.SUCCEEDED
+
+
+class Job(NamedTuple):
+    """Work on the records of one scope whose sequence numbers lie in a closed range."""
+
+    id: str
+    kind: str
+    scope_id: int
+    scope: str
+    first_seq: int
+    last_seq: int
+    urgent: bool
+    """It comes from a small write, and never queues behind bulk work."""
+    state: JobState
+    attempts: int
+    error: str
+    created: int
+    updated: int

@@ -1,0 +1,70 @@
+"""Keys, and the one check that turns a key and a scope name into access."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from quoth_server.domain import names
+from quoth_server.domain.errors import Reason, ServiceError
+
+
+class Permission(IntEnum):
+    READ = 1
+    WRITE = 2
+    DELETE = 3
+    ADMIN = 4
+    OPERATOR = 5
+
+
+class Tenant(NamedTuple):
+    id: int
+    name: str
+    created: int
+
+
+class Grant(NamedTuple):
+    """Leave to use one scope, which need not exist yet. Only `Key.grant` makes one."""
+
+    tenant_id: int
+    scope: str
+
+
+class Reach(NamedTuple):
+    """Leave to look across the scopes that match some patterns. Only `Key.reach` makes one."""
+
+    tenant_id: int
+    patterns: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    id: str
+    tenant_id: int
+    tenant: str
+    name: str
+    permissions: frozenset[Permission]
+    patterns: tuple[str, ...]
+    created: int
+    expires: int | None = None
+    revoked: int | None = None
+    parent_id: str | None = None
+
+    def require(self, *any_of: Permission) -> None:
+        if any_of and self.permissions.isdisjoint(any_of):
+            needed = " or ".join(permission.name.lower() for permission in any_of)
+            raise ServiceError(Reason.NOT_PERMITTED, f"this key lacks the {needed} permission; use one that has it")
+
+    def covers(self, pattern: str) -> bool:
+        """Whether this key reaches every scope that a name or pattern stands for."""
+        return any(pattern.startswith(own[:-1]) if own.endswith("*") else pattern == own for own in self.patterns)
+
+    def grant(self, scope: str, *any_of: Permission) -> Grant:
+        self.require(*any_of)
+        if not self.covers(names.scope_name(scope)):
+            message = f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}"
+            raise ServiceError(Reason.NOT_PERMITTED, message)
+        return Grant(self.tenant_id, scope)
+
+    def reach(self, *any_of: Permission) -> Reach:
+        self.require(*any_of)
+        return Reach(self.tenant_id, self.patterns)

@@ -1,0 +1,32 @@
+"""What the database knows about an embedder."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSpec:
+    name: str
+    """A hub name, a folder, or the model's name at the endpoint."""
+    query_prefix: str = ""
+    document_prefix: str = ""
+    url: str = ""
+    """An OpenAI-compatible endpoint, if the model does not run in this process."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for specs whose vectors can be mixed. Where and how precisely a model runs is no part of it."""
+        return hashlib.sha256(json.dumps([self.name, self.query_prefix, self.document_prefix]).encode()).hexdigest()
+
+    def __str__(self) -> str:
+        prefixes = (self.query_prefix, self.document_prefix)
+        return f"{self.name} (prefixes {prefixes[0]!r} and {prefixes[1]!r})" if any(prefixes) else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class StoredModel:
+    id: int
+    spec: ModelSpec
+    probe: bytes
+    """The vector of a fixed sentence, which gives away other weights or pooling under the same name."""

@@ -1,0 +1,54 @@
+"""Rules for labels and scope names, and the making of ids."""
+
+import hashlib
+import random
+import re
+from collections.abc import Iterable
+
+from quoth_server.domain import limits
+from quoth_server.domain.errors import invalid
+from quoth_server.domain.times import now
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_random = random.Random()  # Our own, so that a host program's `random.seed` cannot repeat an id.
+
+
+def label(value: str, field: str) -> str:
+    """Return `value` if it is short and on one line."""
+    limits.at_most(limits.LABEL_CHARACTERS, len(value), field, "characters")
+    if control := _CONTROL.search(value):
+        raise invalid(f"{field} holds the control character U+{ord(control[0]):04X}; it must be one line of text")
+    return value
+
+
+def required_label(value: str, field: str) -> str:
+    if not value.strip():
+        raise invalid(f"{field} is empty")
+    return label(value, field)
+
+
+def labels(values: Iterable[str], field: str, limit: int) -> tuple[str, ...]:
+    """The distinct values, in order, each a label."""
+    distinct = tuple(dict.fromkeys(values))
+    limits.at_most(limit, len(distinct), field, "values")
+    return tuple(required_label(value, f"a value in {field}") for value in distinct)
+
+
+def scope_name(name: str, field: str = "the scope name") -> str:
+    limits.at_most(limits.SCOPE_CHARACTERS, len(name), field, "characters")
+    required_label(name, field)
+    if "*" in name:
+        raise invalid(f"{field} holds '*', which may only end a key's scope pattern")
+    if name != name.strip():
+        raise invalid(f"{field} starts or ends with white space")
+    return name
+
+
+def new_id() -> str:
+    """An id that sorts by time, so that a database index on it grows at one end. It is no secret."""
+    return f"{now():014x}{_random.getrandbits(56):014x}"
+
+
+def id_hash(external_id: str) -> bytes:
+    """How the store knows an external id. It is all that is left of one after erasure."""
+    return hashlib.sha256(external_id.encode()).digest()[:16]

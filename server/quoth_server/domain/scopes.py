@@ -1,0 +1,35 @@
+"""Scopes and their change log."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Scope(NamedTuple):
+    """A scope's row at one moment. The store gives one only for a Grant or a leased job."""
+
+    id: int
+    name: str
+    revision: int
+    last_seq: int
+    record_count: int
+    log_floor: int
+    """The log holds every change after this revision."""
+    created: int
+    model_id: int
+    """The database's active embedder at that moment."""
+
+
+class ChangeKind(IntEnum):
+    STORED = 1
+    INDEXED = 2
+    ERASED = 3
+    SPEAKERS = 4
+    SCOPE_DELETED = 5
+
+
+class Change(NamedTuple):
+    revision: int
+    kind: ChangeKind
+    seqs: list[int]
+    record_ids: list[str]
+    time: int

@@ -1,0 +1,99 @@
+"""Put labelled questions through the real pipeline, and keep each candidate's signals and label."""
+
+import hashlib
+import random
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from quoth_server.core import Core
+from quoth_server.domain import limits
+from quoth_server.domain.errors import invalid
+from quoth_server.domain.keys import Key, Permission
+from quoth_server.domain.records import AckStatus, IndexState, Role
+from quoth_server.fitting.sets import LabelledScope, Question
+from quoth_server.ingest.validation import Submission
+from quoth_server.ingest.writer import pending_by_job
+from quoth_server.models.interface import Floats
+from quoth_server.recall.gathering import Ints
+from quoth_server.recall.pipeline import measure
+from quoth_server.recall.ranking import RERANKER, Ranker
+from quoth_server.recall.reading import read
+from quoth_server.recall.request import Request
+from quoth_server.store import records
+
+_ROLES = {role.name.lower(): role for role in Role}
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    set_name: str
+    scope: str
+    generated: bool
+    signals: dict[str, Floats]
+    sizes: Ints
+    answers: list[int]
+    """For each labelled record among the candidates, its span that answers."""
+    labelled: int
+    """How many records are labelled, gathered or not."""
+
+
+async def from_scope(core: Core, key: Key, scope: LabelledScope) -> list[Example]:
+    # Named by content, so that a kept folder never answers for a set that has since changed.
+    name = hashlib.sha256(scope.model_dump_json(include={"records"}).encode()).hexdigest()[:32]
+    await _store(core, key, name, scope)
+    sources, encoder = await core.recaller.open([key.grant(name, Permission.READ)], {})
+    texts = {record.id: record.text for record in scope.records}
+    examples = []
+    for question, generated in [*((q, False) for q in scope.questions), *((q, True) for q in _generated(scope))]:
+        reading = read(question.text, question.asked.date(), [source.index.directory for source in sources])
+        request = Request((name,), question.text, question.asked)
+        if not (measured := measure(sources, reading, await encoder.query(reading.meaning), encoder, request)):
+            continue
+        found, signals = measured.candidates, measured.signals
+        if core.reranker and not generated:
+            signals[RERANKER] = await core.recaller.rerank(sources, question.text, found, Ranker.load().score(signals))
+        answers = []
+        for record_id in question.evidence:
+            record = await records.get(core.database, sources[0].scope, external_id=record_id)
+            # Of a long record's spans: the one that holds the answer, or else the closest in meaning.
+            own = np.flatnonzero(found.seq == record.seq).tolist() if record else []
+            holds = [question.answer.lower() in texts[record_id][found.start[i] : found.end[i]].lower() for i in own]
+            if own:
+                answers.append(max(zip(holds, signals["meaning"][own], own, strict=True))[2])
+        if question.evidence:
+            examples.append(
+                Example(scope.set_name, name, generated, signals, found.size, answers, len(question.evidence))
+            )
+    return examples
+
+
+async def _store(core: Core, key: Key, name: str, scope: LabelledScope) -> None:
+    sent = [
+        Submission(r.text, r.speaker, _ROLES.get(r.role, Role.NONE), r.session, r.time.isoformat(), external_id=r.id)
+        for r in scope.records
+    ]
+    for start in range(0, len(sent), limits.BATCH):
+        acks = await core.writer.write(key, name, sent[start : start + limits.BATCH])
+        for group in pending_by_job(acks):
+            await core.writer.await_job(key, [acks[place] for place in group])
+        for ack in acks:
+            if ack.status is AckStatus.REJECTED or ack.index_state is IndexState.FAILED:
+                raise invalid(f"{scope.set_name}, scope {scope.scope}, record {ack.external_id}: {ack.error}")
+
+
+def _generated(scope: LabelledScope) -> Iterator[Question]:
+    """Queries that people type and labelled sets lack: a rare word or two, and a topic with its day."""
+    chance = random.Random(scope.scope)
+    words = [[w for w in dict.fromkeys(r.text.lower().split()) if w.isalpha() and len(w) > 3] for r in scope.records]
+    holders = Counter(word for own in words for word in own)
+    for place in chance.sample(range(len(words)), min(len(words), 1 + len(scope.questions) // 2)):
+        record, by_rarity = scope.records[place], sorted(words[place], key=holders.__getitem__)
+        asked = max(r.time for r in scope.records)
+        if by_rarity and holders[by_rarity[0]] == 1:
+            yield Question(text=" ".join(by_rarity[: chance.choice((1, 2))]), asked=asked, evidence=[record.id])
+        if recurring := [word for word in by_rarity if holders[word] > 2]:
+            text = f"What was said about {recurring[0]} on {record.time.date().isoformat()}?"
+            yield Question(text=text, asked=asked, evidence=[record.id])

@@ -1,0 +1,119 @@
+"""Fit weights so that a softmax over each question's candidates favours its labelled records."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.domain.errors import invalid
+from quoth_server.fitting.examples import Example
+from quoth_server.recall import packing, rendering
+from quoth_server.recall.ranking import RERANKER, Ranker
+
+BUDGETS = (2000, 500)
+
+# A note or document has only these. Leaving out the rest is what keeps its own best match first.
+_STANDALONE = (
+    "standalone",
+    "words",
+    "coverage",
+    "sole_match",
+    "meaning",
+    "speaker",
+    "period",
+    "after_period",
+    RERANKER,
+)
+_RIDGE = 0.002
+_GENERATED_SHARE = 0.15
+_FOLDS = 4
+_FRAMING_BYTES = 24  # Of a quote, on average: its number and speaker, and its part of a heading.
+
+
+def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
+    """Without a reranker's signal in the examples, its weight is taken from `shipped`."""
+    usable = [example for example in examples if example.answers]
+    if not any(not example.generated for example in usable):
+        raise invalid("no question's evidence was among its candidates, so there is nothing to fit")
+    names = [name for name in usable[0].signals if name != RERANKER]
+    columns = [("turn", n) for n in names if n != "standalone"] + [("standalone", n) for n in names if n in _STANDALONE]
+    chance = np.random.default_rng(0)
+    # Each question counts twice: as it is, and with a random part of its candidates taken for notes. That teaches
+    # the weights for notes, and how a note compares with a turn.
+    views = [view for example in usable for view in (example, _partly_notes(example, chance))]
+    weights = _newton([_matrix(view, columns) for view in views], views, np.zeros(len(columns)))
+    fitted: dict[str, dict[str, float]] = {"turn": {}, "standalone": {}}
+    for (kind, name), weight in zip(columns, weights.tolist(), strict=True):
+        fitted[kind][name] = round(weight, 3)
+    fast = Ranker(**fitted)
+
+    opinion = shipped.turn.get(RERANKER, 0.0)
+    if reranked := [example for example in usable if RERANKER in example.signals]:
+        # Fitted on top of the fast score, since that must stand without it.
+        pairs = [np.stack([fast.score(e.signals), e.signals[RERANKER]], axis=1) for e in reranked]
+        scale, weight = _newton(pairs, reranked, np.array([1.0, 0.0]))
+        opinion = round(float(weight / scale), 3)
+    return Ranker({**fast.turn, RERANKER: opinion}, {**fast.standalone, RERANKER: opinion})
+
+
+def cross_validate(examples: Sequence[Example], shipped: Ranker) -> dict[str, dict[int, float]]:
+    """The share of labelled records that fast recall would pack, by set and budget. Empty with only one scope."""
+    fold = {scope: number % _FOLDS for number, scope in enumerate(dict.fromkeys(e.scope for e in examples))}
+    shares: dict[str, list[list[float]]] = defaultdict(list)
+    for held in set(fold.values()) if len(fold) > 1 else ():
+        ranker = fit([example for example in examples if fold[example.scope] != held], shipped)
+        for example in examples:
+            if fold[example.scope] == held and not example.generated:
+                shares[example.set_name].append([_packed_share(ranker, example, budget) for budget in BUDGETS])
+    return {name: dict(zip(BUDGETS, np.mean(rows, axis=0).tolist(), strict=True)) for name, rows in shares.items()}
+
+
+def _packed_share(ranker: Ranker, example: Example, budget: int) -> float:
+    scores = ranker.score({name: values for name, values in example.signals.items() if name != RERANKER})
+    order = packing.by_value(scores, example.sizes)
+    room = budget * packing.TOKEN_BYTES - rendering.FRAME_BYTES
+    packed = order[(example.sizes[order] + _FRAMING_BYTES).cumsum() <= room]
+    return int(np.isin(example.answers, packed).sum()) / example.labelled
+
+
+def _partly_notes(example: Example, chance: np.random.Generator) -> Example:
+    notes = chance.random(len(example.sizes)) < chance.choice((0.5, 1.0))
+    return replace(example, signals={**example.signals, "standalone": np.maximum(example.signals["standalone"], notes)})
+
+
+def _matrix(example: Example, columns: Sequence[tuple[str, str]]) -> NDArray[np.float32]:
+    applies = {"standalone": example.signals["standalone"], "turn": 1 - example.signals["standalone"]}
+    return np.stack([example.signals[name] * applies[kind] for kind, name in columns], axis=1)
+
+
+def _newton(
+    matrices: Sequence[NDArray[np.float32]], examples: Sequence[Example], start: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Minimise the cross-entropy, which is convex. Each set counts the same however many questions it has."""
+    sizes = Counter((example.set_name, example.generated) for example in examples)
+    shares = [(_GENERATED_SHARE if e.generated else 1) / sizes[e.set_name, e.generated] for e in examples]
+
+    def objective(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64], NDArray[np.float64]]:
+        loss, gradient = _RIDGE * float(weights @ weights) / 2, _RIDGE * weights
+        hessian = _RIDGE * np.eye(len(weights))
+        for matrix, example, share in zip(matrices, examples, shares, strict=True):
+            scores = matrix @ weights.astype(np.float32)
+            scores -= scores.max()
+            total = np.exp(scores).sum()
+            belief = np.exp(scores) / total
+            expected = belief @ matrix
+            loss += share * float(np.log(total) - scores[example.answers].mean())
+            gradient += share * (expected - matrix[example.answers].mean(axis=0))
+            hessian += share * ((matrix.T * belief) @ matrix - np.outer(expected, expected))
+        return loss, gradient, hessian
+
+    weights, (loss, gradient, hessian), step = start, objective(start), 1.0
+    while step > 1e-3 and gradient @ (direction := np.linalg.solve(hessian, gradient)) > 1e-6:
+        tried = objective(weights - step * direction)
+        if tried[0] < loss:
+            weights, (loss, gradient, hessian), step = weights - step * direction, tried, 1.0
+        else:
+            step /= 2
+    return weights

@@ -1,0 +1,1 @@
+"""One scope's search structures."""

@@ -1,0 +1,118 @@
+"""The indexes that this process holds: each follows its scope's change log, and all share a memory cap."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+
+from quoth_server.domain import limits
+from quoth_server.domain.errors import loggable
+from quoth_server.domain.scopes import Change, ChangeKind, Scope
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.store import records, scopes, speakers, vectors
+from quoth_server.store.database import Database
+
+log = logging.getLogger(__name__)
+
+_LOAD_RECORDS = 4_000  # Enough for words to repeat, which makes analysis cheap; few enough not to stall the loop.
+_MOST_CHANGES = 20_000  # Further behind than this, loading afresh is no slower.
+_OVERHEAD_BYTES = 10_000  # Of an empty index.
+
+
+class IndexCache:
+    def __init__(self, database: Database, memory_bytes: int) -> None:
+        self._database, self._cap = database, memory_bytes
+        self._indexes: OrderedDict[int, ScopeIndex] = OrderedDict()  # Least recently used first.
+        self._sizes: dict[int, int] = {}
+        self._updates: dict[int, asyncio.Task[ScopeIndex]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(self._sizes.values())
+
+    async def get(self, scope: Scope, dimensions: int) -> ScopeIndex:
+        """The scope's index, at its revision or later. An update outlives a caller who gives up."""
+        index = self._indexes.get(scope.id)
+        while index is None or index.revision < scope.revision or index.model_id < scope.model_id:
+            index = await asyncio.shield(self._updates.get(scope.id) or self._start_update(scope, dimensions))
+        if scope.id in self._indexes:
+            self._indexes.move_to_end(scope.id)
+        return index
+
+    def follow(self, scope: Scope) -> None:
+        """If a scope's index is held, bring it up to date now rather than in its next recall."""
+        index = self._indexes.get(scope.id)
+        if index and index.model_id == scope.model_id and index.revision < scope.revision:
+            if scope.id not in self._updates:
+                self._start_update(scope, index.vectors.dimensions)
+
+    def drop(self, scope_id: int) -> None:
+        self._indexes.pop(scope_id, None)
+        self._sizes.pop(scope_id, None)
+
+    async def close(self) -> None:
+        for update in self._updates.values():
+            update.cancel()
+        await asyncio.gather(*self._updates.values(), return_exceptions=True)
+
+    def _start_update(self, scope: Scope, dimensions: int) -> asyncio.Task[ScopeIndex]:
+        update = self._updates[scope.id] = asyncio.create_task(self._update(scope, dimensions))
+        update.add_done_callback(_log_failure)
+        return update
+
+    async def _update(self, scope: Scope, dimensions: int) -> ScopeIndex:
+        try:
+            index = self._indexes.get(scope.id)
+            changes = await self._changes_for(index, scope) if index else None
+            if index is None or changes is None:
+                self.drop(scope.id)
+                index = ScopeIndex(scope.model_id, dimensions)
+            await self._apply(index, scope, changes)
+        except BaseException:
+            self.drop(scope.id)  # It may be half updated.
+            raise
+        finally:
+            del self._updates[scope.id]
+        self._indexes[scope.id], self._sizes[scope.id] = index, index.nbytes + _OVERHEAD_BYTES
+        # The newest index stays even if it is over the cap by itself, or every recall would load it again.
+        excess = self.nbytes - self._cap
+        while excess > 0 and len(self._indexes) > 1:
+            oldest = next(scope_id for scope_id in self._indexes if scope_id != scope.id)
+            excess -= self._sizes[oldest]
+            self.drop(oldest)
+        return index
+
+    async def _changes_for(self, index: ScopeIndex, scope: Scope) -> list[Change] | None:
+        """None if the index is better loaded afresh."""
+        mostly_erased = index.alive < len(index.rows) // 2
+        if index.model_id != scope.model_id or mostly_erased or scope.revision - index.revision > _MOST_CHANGES:
+            return None
+        return await scopes.changes_after(self._database, scope, index.revision, _MOST_CHANGES)
+
+    async def _apply(self, index: ScopeIndex, scope: Scope, changes: list[Change] | None) -> None:
+        """Rows are read as they are now, perhaps past `scope.revision`. Replaying those changes later is harmless."""
+
+        def touched(kind: ChangeKind) -> list[int]:
+            return [seq for change in changes or () if change.kind is kind for seq in change.seqs]
+
+        erased = touched(ChangeKind.ERASED)
+        embedded = sorted({seq for seq in touched(ChangeKind.INDEXED) if seq <= index.last_seq} - set(erased))
+        for start in range(0, len(embedded), limits.BATCH):
+            await self._embed(index, scope, embedded[start : start + limits.BATCH])
+        seq = index.last_seq
+        while seq < scope.last_seq and (run := await records.run_after(self._database, scope, seq, _LOAD_RECORDS)):
+            await asyncio.to_thread(index.add, run)
+            await self._embed(index, scope, [record.seq for record in run])
+            seq = run[-1].seq
+        renamed = changes is None or any(change.kind is ChangeKind.SPEAKERS for change in changes)
+        corrected_erased = not index.roster.corrections.keys().isdisjoint(erased)
+        roster = await speakers.roster(self._database, scope) if renamed or corrected_erased else None
+        await asyncio.to_thread(index.settle, scope.revision, scope.last_seq, erased, roster)
+
+    async def _embed(self, index: ScopeIndex, scope: Scope, seqs: list[int]) -> None:
+        if data := await vectors.by_seq(self._database, scope, seqs):
+            await asyncio.to_thread(index.embed, data)
+
+
+def _log_failure(update: asyncio.Task[ScopeIndex]) -> None:
+    if not update.cancelled() and (error := update.exception()):
+        log.error("An index could not be updated: %s", loggable(error))

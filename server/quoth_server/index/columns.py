@@ -1,0 +1,69 @@
+"""The columns of an index: one array an attribute, one row a span, in order of arrival."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+NOBODY = -1
+"""In `before` and `after`: there is no such neighbour."""
+
+_TYPES: dict[str, type[np.generic]] = {
+    **dict.fromkeys(("seq", "time"), np.int64),
+    **dict.fromkeys(("start", "end", "size", "day", "speaker", "source", "kind", "thread"), np.int32),
+    **dict.fromkeys(("before", "after", "position"), np.int32),
+    **dict.fromkeys(("words", "importance"), np.float32),
+    **dict.fromkeys(("role", "traits"), np.uint8),
+    **dict.fromkeys(("alive", "embedded", "conversational"), np.bool_),
+}
+
+
+class Columns:
+    seq: NDArray[np.int64]
+    time: NDArray[np.int64]
+    start: NDArray[np.int32]
+    end: NDArray[np.int32]
+    size: NDArray[np.int32]
+    """The span's bytes of UTF-8."""
+    day: NDArray[np.int32]
+    speaker: NDArray[np.int32]
+    """Like `source` and `kind`, the number of a label. This is the speaker as written."""
+    source: NDArray[np.int32]
+    kind: NDArray[np.int32]
+    thread: NDArray[np.int32]
+    """The number of the session, or one of the record's own if it has none."""
+    before: NDArray[np.int32]
+    """Like `after`, the neighbouring row in the thread, by time and then arrival."""
+    after: NDArray[np.int32]
+    position: NDArray[np.int32]
+    """How many records of the thread come earlier."""
+    words: NDArray[np.float32]
+    importance: NDArray[np.float32]
+    role: NDArray[np.uint8]
+    traits: NDArray[np.uint8]
+    alive: NDArray[np.bool_]
+    embedded: NDArray[np.bool_]
+    conversational: NDArray[np.bool_]
+    """More than one voice speaks in the thread. Otherwise it is a note, a document or a log."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _TYPES.items()}
+        self._rows = 0
+        self.extend(0, {})
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def extend(self, count: int, values: Mapping[str, ArrayLike]) -> None:
+        """Append `count` rows. A column that is not given gets zeros."""
+        old, self._rows = self._rows, self._rows + count
+        for name, buffer in self._buffers.items():
+            if len(buffer) < self._rows:
+                buffer = self._buffers[name] = np.concatenate([buffer, np.zeros(count + old // 2, buffer.dtype)])
+            buffer[old : self._rows] = values.get(name, 0)
+            setattr(self, name, buffer[: self._rows])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(buffer.nbytes for buffer in self._buffers.values())

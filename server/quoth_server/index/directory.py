@@ -1,0 +1,64 @@
+"""Find the speakers that a query names."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from quoth_server.domain.records import Role
+from quoth_server.domain.speakers import Speaker, names_of
+from quoth_server.index import terms
+
+_WORD = re.compile(r"[^\W_]+")
+_ROLE_NAMES = frozenset({*(role.name.lower() for role in Role), "human", "ai", "agent", "bot", "me", "you", "unknown"})
+# Also everyday words, so they name someone only with a capital in the middle of a sentence.
+_AMBIGUOUS = frozenset(
+    "a i an he do so will may mark bill pat sue rob art grace hope rose dawn jack drew chase".split()
+)
+
+
+class Person(NamedTuple):
+    name: str
+    ids: frozenset[str]
+
+
+class Mention(NamedTuple):
+    person: Person
+    start: int
+    end: int
+
+
+class Directory:
+    def __init__(self, people: Mapping[str, Sequence[Speaker]], owner: str) -> None:
+        self.owner: Person | None = None
+        self._by_first_word: dict[str, list[tuple[list[str], Person]]] = {}
+        self._unspaced: list[tuple[str, Person]] = []
+        for speaker_id, ids in people.items():
+            person = Person(ids[0].name or speaker_id, frozenset(speaker.id for speaker in ids))
+            if speaker_id == owner:
+                self.owner = person
+            for name in names_of(ids):
+                self._add(name, person)
+
+    def mentions(self, query: str) -> Iterator[Mention]:
+        found = list(_WORD.finditer(query))
+        words = [terms.fold(match[0]) for match in found]
+        for place, word in enumerate(words):
+            for name, person in self._by_first_word.get(word, ()):
+                everyday = len(name) == 1 and word in _AMBIGUOUS and not (place and found[place][0].istitle())
+                if words[place : place + len(name)] == name and not everyday:
+                    yield Mention(person, found[place].start(), found[place + len(name) - 1].end())
+        for spelling, person in self._unspaced:
+            if (start := query.find(spelling)) >= 0:
+                yield Mention(person, start, start + len(spelling))
+
+    def _add(self, name: str, person: Person) -> None:
+        words = _WORD.findall(terms.fold(name))
+        if not words or " ".join(words) in _ROLE_NAMES:
+            return
+        if len(name) > 1 and terms.is_unspaced(name):
+            self._unspaced.append((name, person))
+            return
+        forms = self._by_first_word.setdefault(words[0], [])
+        forms.append((words, person))
+        if len(words) > 1 and len(words[0]) > 2 and name.istitle() and name.split()[0].isalpha():
+            forms.append((words[:1], person))  # A first name.

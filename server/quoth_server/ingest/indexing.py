@@ -1,0 +1,57 @@
+"""Giving stored records their vectors: the handler of index jobs."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+
+from quoth_server.domain.jobs import Job
+from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.scopes import Scope
+from quoth_server.index import spans
+from quoth_server.index.cache import IndexCache
+from quoth_server.index.vectors import to_bytes
+from quoth_server.models.active import ActiveModel, Loaded
+from quoth_server.models.encoder import Encoder
+from quoth_server.store import scopes, vectors
+from quoth_server.store.database import Database
+
+_STEP_RECORDS = 512
+
+
+class Indexer:
+    def __init__(self, database: Database, model: ActiveModel, indexes: IndexCache) -> None:
+        self._database, self._model, self._indexes = database, model, indexes
+
+    async def __call__(self, job: Job) -> None:
+        model_id = None
+        # Ordinarily once round. If a reindex changes the model meanwhile, the records are embedded again.
+        while (scope := await scopes.by_id(self._database, job.scope_id)) and scope.model_id != model_id:
+            loaded = await self._model.current(scope.model_id)
+            model_id = loaded.model_id
+            async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
+                pass
+        if scope:
+            self._indexes.follow(scope)
+
+
+async def embed_range(
+    database: Database, scope: Scope, model: Loaded, first_seq: int, last_seq: int, *, urgent: bool = False
+) -> AsyncIterator[int]:
+    """Embed those records of a range that lack a model's vectors, yielding how many after each commit."""
+    more = True
+    while more:
+        records, more = await vectors.unembedded(database, scope, model.model_id, first_seq, last_seq, _STEP_RECORDS)
+        if records:
+            await vectors.save(database, scope.id, model.model_id, await _embed(model.encoder, records, urgent))
+            first_seq = records[-1].seq + 1
+            yield len(records)
+
+
+async def _embed(encoder: Encoder, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
+    # Only the words are embedded. With the speaker's name too, every turn by one person looks alike.
+    parts = await asyncio.to_thread(lambda: [[r.text[a:b] for a, b in spans.split(r.text)] for r in records])
+    data = to_bytes(await encoder.documents([text for own in parts for text in own], urgent=urgent))
+    by_seq, start = {}, 0
+    for record, own in zip(records, parts, strict=True):
+        end = start + len(own) * encoder.dimensions
+        by_seq[record.seq], start = data[start:end], end
+    return by_seq

@@ -1,0 +1,86 @@
+"""Workers that lease jobs, keep their leases alive, and record how each ended."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from quoth_server.domain import names, times
+from quoth_server.domain.errors import ServiceError, loggable
+from quoth_server.domain.jobs import Job, JobState
+from quoth_server.store import jobs
+from quoth_server.store.database import Database
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Job], Awaitable[None]]
+"""It must be safe to run twice, since a lease can run out under a worker that is only slow."""
+
+# Two of each, so that one job's database work overlaps the other's embedding.
+_LANES = (True, True, False, False)
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    lease_seconds: float = 6
+    """How long a dead process's jobs wait. A lease is renewed after a third of this."""
+    attempts: int = 5
+    first_delay_seconds: float = 0.5
+    """Doubles with each failed attempt."""
+    most_leases: int = 25
+    """A job whose leases keep running out may be what is killing the process."""
+
+
+class Runner:
+    def __init__(self, database: Database, handlers: Mapping[str, Handler], policy: Policy | None = None) -> None:
+        """Starts at once, and leases only the kinds of job that it has handlers for."""
+        self._database, self._handlers, self._policy = database, handlers, policy or Policy()
+        self._lease = int(self._policy.lease_seconds * times.SECOND)
+        lanes = {names.new_id(): urgent for urgent in _LANES}
+        self._workers = {name: asyncio.create_task(self._work(name, urgent)) for name, urgent in lanes.items()}
+
+    async def close(self) -> None:
+        """Stop, and hand unfinished jobs back for the next process."""
+        for task in self._workers.values():
+            task.cancel()
+        await asyncio.gather(*self._workers.values(), return_exceptions=True)
+        try:
+            await jobs.release(self._database, list(self._workers))
+        except ServiceError as error:
+            log.warning("Leases will be left to run out: %s", error)
+
+    async def _work(self, worker: str, urgent: bool) -> None:
+        database, kinds = self._database, list(self._handlers)
+        with database.bells.listen(jobs.queue_topic(urgent)) as wait:
+            while True:
+                try:
+                    while await jobs.any_due(database, kinds, urgent):
+                        if (job := await jobs.lease(database, worker, kinds, urgent, self._lease)) is None:
+                            break
+                        await self._attempt(job, worker)
+                except Exception as error:  # A worker must outlive a full disk or a lost connection.
+                    log.error("A worker will try again: %s", loggable(error))
+                await wait()
+
+    async def _attempt(self, job: Job, worker: str) -> None:
+        database, policy = self._database, self._policy
+        if job.attempts > policy.most_leases:
+            error = f"{policy.most_leases} workers stopped while running it; see the server's log and memory"
+            await jobs.settle(database, job, worker, JobState.FAILED, error)
+            return
+        running = asyncio.ensure_future(self._handlers[job.kind](job))
+        try:
+            while not (await asyncio.wait([running], timeout=policy.lease_seconds / 3))[0]:
+                if not await jobs.renew(database, job, worker, self._lease):
+                    return
+        finally:
+            running.cancel()
+        failure = running.exception()
+        if failure is None:
+            await jobs.settle(database, job, worker, JobState.SUCCEEDED)
+            return
+        log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(failure))
+        error = str(failure) if isinstance(failure, ServiceError) else f"{type(failure).__name__}; see the server's log"
+        state = JobState.FAILED if job.attempts >= policy.attempts else JobState.QUEUED
+        delay = int(policy.first_delay_seconds * 2 ** (job.attempts - 1) * times.SECOND)
+        await jobs.settle(database, job, worker, state, error, delay)

@@ -1,0 +1,51 @@
+"""Embedders in ONNX Runtime on the CPU: the default model, or an export in a folder."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from quoth_server.models.interface import Floats, Placement
+
+_MAX_TOKENS = 256
+_MAX_WORKERS = 16
+
+
+class OnnxEmbedder:
+    def __init__(self, graph: Path, folder: Path) -> None:
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.enable_padding()
+        self._first_token = _pools_first_token(folder / "1_Pooling" / "config.json")
+        # Small single-threaded batches side by side beat large ones across all cores by about a quarter, as they
+        # stay in cache. It also leaves no shared thread pool in which a query could wait.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._outputs = [self._session.get_outputs()[0].name]
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        precision = "int8" if "quantized" in graph.name else "float32"
+        self.placement = Placement("onnx", "cpu", precision, min(cores, _MAX_WORKERS), batch_bytes=1000)
+
+    def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
+        encodings = self._tokenizer.encode_batch_fast(list(texts))
+        ids = np.array([encoding.ids for encoding in encodings], np.int64)
+        mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        tokens: Floats = self._session.run(self._outputs, {name: feed[name] for name in self._inputs})[0]
+        return tokens[:, 0] if self._first_token else (mask[:, None].astype(np.float32) @ tokens)[:, 0]
+
+    def close(self) -> None:
+        """The session is freed with this object."""
+
+
+def _pools_first_token(config: Path) -> bool:
+    """Read sentence-transformers' pooling file, in its older or newer form. Without one, pooling is by the mean."""
+    pooling = json.loads(config.read_bytes()) if config.exists() else {}
+    return bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"

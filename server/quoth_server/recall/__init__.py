@@ -1,0 +1,1 @@
+"""Read the query, gather, rank, pack, render."""

@@ -1,0 +1,68 @@
+"""Reading records and speakers as they are, with no ranking."""
+
+from typing import NamedTuple
+
+from quoth_server.domain import names
+from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.keys import Key, Permission
+from quoth_server.domain.records import Filter, StoredRecord
+from quoth_server.domain.speakers import Roster, names_of
+from quoth_server.store import records, scopes, speakers
+from quoth_server.store.database import Database
+
+
+class Page(NamedTuple):
+    records: list[StoredRecord]
+    roster: Roster
+    more: bool
+
+
+class SpeakerSummary(NamedTuple):
+    id: str
+    name: str
+    aliases: list[str]
+    owner: bool
+    merged_ids: list[str]
+    record_count: int
+
+
+async def get_record(database: Database, key: Key, scope_name: str, record_id: str, external_id: str) -> Page:
+    grant = key.grant(scope_name, Permission.READ)
+    if not names.label(record_id or external_id, "the id"):
+        raise invalid("give a record_id or an external_id")
+    scope = await scopes.find(database, grant)
+    if scope is None or (record := await records.get(database, scope, record_id, external_id)) is None:
+        raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
+    return Page([record], await speakers.roster(database, scope), more=False)
+
+
+async def list_records(
+    database: Database,
+    key: Key,
+    scope_name: str,
+    only: Filter,
+    after: tuple[int, int] | None,
+    newest_first: bool,
+    size: int,
+) -> Page:
+    scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
+    if scope is None:
+        return Page([], Roster(), more=False)
+    roster = await speakers.roster(database, scope)
+    ids = roster.meant_by(only.speakers, await speakers.record_counts(database, scope)) if only.speakers else set()
+    found, more = await records.page(database, scope, only, ids, after, newest_first, size)
+    return Page(found, roster, more)
+
+
+async def list_speakers(database: Database, key: Key, scope_name: str) -> list[SpeakerSummary]:
+    scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
+    if scope is None:
+        return []
+    roster, counts = await speakers.roster(database, scope), await speakers.record_counts(database, scope)
+    summaries = []
+    for speaker_id, entries in sorted(roster.people(counts).items()):
+        ids, name = [entry.id for entry in entries], roster.name(speaker_id)
+        aliases = [alias for alias in dict.fromkeys(names_of(entries)) if alias not in (name, *ids)]
+        owner, count = speaker_id == roster.owner, sum(counts[own] for own in ids)
+        summaries.append(SpeakerSummary(speaker_id, name, aliases, owner, sorted(ids[1:]), count))
+    return summaries

@@ -1,0 +1,268 @@
+"""Stage 2: gather candidates by words and by vectors, with their neighbouring turns.
+
+Several scopes are searched as one body of text: rarity, lengths and cosines are measured over all of
+them, so that each scope's best hit does not come out as perfect.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.domain.records import Filter
+from quoth_server.index import postings, terms
+from quoth_server.index.columns import NOBODY
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.models.interface import Floats
+from quoth_server.recall.reading import Reading
+
+Ints = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+
+_K1, _B = 1.2, 0.6  # BM25's saturation and length normalisation.
+_WINDOW = 5  # A span and two neighbours each way.
+_MOST_TERMS = 48  # Of a long query, the rarest.
+
+
+@dataclass(frozen=True, slots=True)
+class Spans:
+    """Where some spans are: parallel arrays."""
+
+    scope: Ints
+    """The place of its index among those searched."""
+    seq: Ints
+    start: Ints
+    end: Ints
+    size: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates(Spans):
+    """Spans with all that was measured of them, not yet normalised."""
+
+    words: Floats
+    words_before: Floats
+    words_after: Floats
+    window_words: Floats
+    thread_words: Floats
+    coverage: Floats
+    """The share of the query's terms that the span holds, weighted by rarity."""
+    complete: Flags
+    cosine: Floats
+    """NaN, like the three below, where there is no vector."""
+    cosine_before: Floats
+    cosine_after: Floats
+    thread_cosine: Floats
+    named: Flags
+    traits_before: Ints
+    traits: Ints
+    role: Ints
+    position: Ints
+    day: Ints
+    time: Ints
+    conversational: Flags
+
+
+class Background(NamedTuple):
+    """The cosines of the query with every embedded span."""
+
+    count: int  # type: ignore[assignment]
+    total: float
+    squares: float
+
+
+class _Hits(NamedTuple):
+    term: Ints
+    row: Ints
+    times: NDArray[np.uint8]
+
+
+class _Corpus(NamedTuple):
+    idf: Floats
+    """Zero for a term that is left out."""
+    mean_words: float
+    mean_thread_words: float
+
+
+def gather(
+    indexes: Sequence[ScopeIndex], reading: Reading, vector: Floats, only: Filter, pool: int
+) -> tuple[Candidates, Background]:
+    """`pool` is how many spans each way of searching contributes in each scope."""
+    term_ids = postings.ids(dict.fromkeys([*reading.terms, *reading.extras]))
+    with contextlib.ExitStack() as locks:
+        for index in sorted(indexes, key=id):
+            locks.enter_context(index.lock)
+        hits = [_live_hits(index, term_ids) for index in indexes]
+        corpus, hits = _weigh(indexes, hits, len(term_ids), len(reading.terms))
+        parts, backgrounds = [], []
+        for number, (index, own) in enumerate(zip(indexes, hits, strict=True)):
+            cosines = index.vectors.cosines(vector)  # Zero where there is no vector.
+            backgrounds.append((np.count_nonzero(index.rows.embedded), cosines.sum(), cosines @ cosines))
+            parts.append(_gather_one(index, number, reading, own, corpus, cosines, index.passing(only), pool))
+    count, total, squares = np.sum(backgrounds, axis=0)
+    pooled = (
+        [np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Candidates)] if parts[1:] else ()
+    )
+    return Candidates(*pooled) if pooled else parts[0], Background(int(count), float(total), float(squares))
+
+
+def latest(indexes: Sequence[ScopeIndex], only: Filter, by_importance: bool, limit: int) -> tuple[Spans, Floats]:
+    """Without a query: the opening spans of the newest or most important records, best first, and their scores."""
+    parts = []
+    for number, index in enumerate(indexes):
+        with index.lock:
+            rows = index.rows
+            opening = np.flatnonzero(index.passing(only) & (np.diff(rows.seq, prepend=0) != 0))
+            score = rows.importance[opening] * by_importance
+            best = np.lexsort((rows.time[opening], score))[-limit:]
+            columns = (rows.seq, rows.start, rows.end, rows.size, rows.time)
+            parts.append((np.full(len(best), number), *(column[opening[best]] for column in columns), score[best]))
+    *where, time, score = map(np.concatenate, zip(*parts, strict=True))
+    order = np.lexsort((time, score))[::-1][:limit]
+    return Spans(*(column[order] for column in where)), score[order]
+
+
+def _live_hits(index: ScopeIndex, term_ids: NDArray[np.int64]) -> _Hits:
+    hits = _Hits(*index.postings.find(term_ids))
+    return hits if index.alive == len(index.rows) else _kept(hits, index.rows.alive[hits.row])
+
+
+def _kept(hits: _Hits, mask: Flags) -> _Hits:
+    return _Hits(hits.term[mask], hits.row[mask], hits.times[mask])
+
+
+def _weigh(indexes: Sequence[ScopeIndex], hits: list[_Hits], count: int, needed: int) -> tuple[_Corpus, list[_Hits]]:
+    """Weigh the terms by rarity. The first `needed` count even if no span has them."""
+    spans = sum(index.alive for index in indexes)
+    holders = np.sum([np.bincount(own.term, minlength=count) for own in hits], axis=0)
+    idf = np.log1p((spans - holders + 0.5) / (holders + 0.5)).astype(np.float32)
+    idf[needed:] *= holders[needed:] > 0
+    if count > _MOST_TERMS:
+        kept = np.lexsort((holders, holders == 0))[:_MOST_TERMS]
+        renumbered = np.full(count, -1)
+        renumbered[kept] = np.arange(_MOST_TERMS)
+        idf, hits = idf[kept], [_kept(h._replace(term=renumbered[h.term]), renumbered[h.term] >= 0) for h in hits]
+    words = max(sum(index.total_words for index in indexes), 1)
+    threads = sum(np.count_nonzero(index.thread_words) for index in indexes)
+    return _Corpus(idf, words / max(spans, 1), words / max(int(threads), 1)), hits
+
+
+def _gather_one(
+    index: ScopeIndex,
+    number: int,
+    reading: Reading,
+    hits: _Hits,
+    corpus: _Corpus,
+    cosines: Floats,
+    allowed: Flags,
+    pool: int,
+) -> Candidates:
+    rows, idf = index.rows, corpus.idf
+    each = idf[hits.term] * _saturated(hits.times.astype(np.float32), rows.words[hits.row] / corpus.mean_words)
+    words = np.bincount(hits.row, each, len(rows)).astype(np.float32)
+    named = _named(index, reading, number)
+    chosen = _choose(index, reading, words, cosines, named, allowed, pool)
+
+    # Context comes from the turns around a candidate, whether or not those pass the filter.
+    window = _windows(index, chosen)
+    present = window != NOBODY
+    members, slots = np.unique(window, return_inverse=True)
+    counts = _counts(hits, hits.row, members, len(rows), len(idf))[slots.reshape(window.shape)]
+    window_length = (rows.words[window] * present).sum(axis=0) / (present.sum(axis=0) * corpus.mean_words)
+    threads, thread_slots = np.unique(rows.thread[chosen], return_inverse=True)
+    thread_counts = _counts(hits, rows.thread[hits.row], threads, len(index.thread_words), len(idf))
+    thread_length = (index.thread_words[threads] / corpus.mean_thread_words).astype(np.float32)
+    nearby_words = words[window[1:4]] * present[1:4]
+    nearby_cosines = np.where(present[1:4] & rows.embedded[window[1:4]], cosines[window[1:4]], np.float32("nan"))
+    thread_cosines = np.full(len(threads), np.nan, np.float32)
+    np.fmax.at(thread_cosines, thread_slots, nearby_cosines[1])
+    held = (counts[2] > 0) @ idf
+    return Candidates(
+        scope=np.full(len(chosen), number),
+        **{name: getattr(rows, name)[chosen] for name in _COPIED},
+        words=nearby_words[1],
+        words_before=nearby_words[0],
+        words_after=nearby_words[2],
+        window_words=_saturated(counts.sum(axis=0), window_length[:, None].astype(np.float32)) @ idf,
+        thread_words=(_saturated(thread_counts, thread_length[:, None]) @ idf)[thread_slots],
+        coverage=held / max(float(idf.sum()), 1e-9),
+        complete=(held > 0) & ((counts[2] > 0) | (idf == 0)).all(axis=1),
+        cosine=nearby_cosines[1],
+        cosine_before=nearby_cosines[0],
+        cosine_after=nearby_cosines[2],
+        thread_cosine=thread_cosines[thread_slots],
+        named=named[chosen],
+        traits_before=rows.traits[window[1]] * present[1],
+    )
+
+
+_COPIED = ("seq", "start", "end", "size", "traits", "role", "position", "day", "time", "conversational")
+
+
+def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
+    """Rows spoken by someone whom the query names, or that speak of them rather than to them."""
+    ids = {speaker for person in reading.people[number] for speaker in person.ids}
+    named = index.spoken_by(ids) if ids else np.zeros(len(index.rows), np.bool_)
+    if names := list(reading.name_words):
+        term, row, times = index.postings.find(postings.ids([*terms.stems(names), *map(terms.vocative, names)]))
+        named |= np.bincount(row, np.where(term < len(names), 1, -1) * times, len(named)) > 0
+    return named
+
+
+def _choose(
+    index: ScopeIndex, reading: Reading, words: Floats, cosines: Floats, named: Flags, allowed: Flags, pool: int
+) -> Ints:
+    """The best rows by words and by meaning, overall and within what the query names, and their neighbours."""
+    rows = index.rows
+    if np.count_nonzero(allowed) <= 3 * pool:
+        return np.flatnonzero(allowed)
+    groups = [(allowed, pool)]
+    if named.any():
+        groups.append((allowed & named, pool // 2))
+    if period := reading.period:
+        groups.append(
+            (allowed & (rows.day >= period.first.toordinal()) & (rows.day <= period.last.toordinal()), pool // 2)
+        )
+    matching = words > 0
+    best = np.concatenate(
+        [
+            _top(scores, np.flatnonzero(group & usable), size)
+            for group, size in groups
+            for scores, usable in ((words, matching), (cosines, rows.embedded))
+        ]
+    )
+    around = np.unique(_windows(index, best))
+    return np.asarray(around[(around != NOBODY) & allowed[around]])
+
+
+def _top(scores: Floats, among: Ints, count: int) -> Ints:
+    return among if len(among) <= count else among[scores[among].argpartition(-count)[-count:]]
+
+
+def _windows(index: ScopeIndex, centres: Ints) -> Ints:
+    """A column for each centre: the rows from two before it to two after it."""
+    window = np.empty((_WINDOW, len(centres)), np.int32)
+    window[2] = centres
+    for place, origin, links in (
+        (1, 2, index.rows.before),
+        (0, 1, index.rows.before),
+        (3, 2, index.rows.after),
+        (4, 3, index.rows.after),
+    ):
+        window[place] = np.where(window[origin] == NOBODY, NOBODY, links[window[origin]])
+    return window
+
+
+def _counts(hits: _Hits, owners: Ints, wanted: Ints, owner_count: int, term_count: int) -> Floats:
+    """How often each term occurs in each wanted row or thread, given the one that owns each hit."""
+    slots = np.full(owner_count + 1, len(wanted), np.int32)  # The spare last entry is NOBODY's, and gets no hits.
+    slots[wanted] = np.arange(len(wanted))
+    table = np.bincount(slots[owners] * term_count + hits.term, hits.times, (len(wanted) + 1) * term_count)
+    return table.reshape(len(wanted) + 1, term_count)[:-1].astype(np.float32)
+
+
+def _saturated(counts: Floats, relative_length: Floats) -> Floats:
+    return np.asarray(counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative_length)), np.float32)

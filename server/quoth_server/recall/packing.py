@@ -1,0 +1,72 @@
+"""Stage 4: fill the budget. A token is four UTF-8 bytes of the prompt, framing included."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from quoth_server.index import spans, terms
+from quoth_server.models.interface import Floats
+from quoth_server.recall import rendering
+from quoth_server.recall.gathering import Ints
+from quoth_server.recall.rendering import Line, Quote, Section
+
+TOKEN_BYTES = 4
+
+_LINE_BYTES = 10  # The least that a number, a speaker and a line break usually add.
+_SPARES = 6  # Further quotes to try, in case they fill the last gap.
+# A score is a log of odds, so taking off the log of the size would rank by value per byte. Somewhat less
+# than all of it did best on the fitted sets.
+_SIZE_PENALTY = 0.7
+
+
+def by_value(scores: Floats, sizes: Ints) -> Ints:
+    """The order in which candidates get room: the best one, then the rest by value for their size."""
+    priority = scores - _SIZE_PENALTY * np.log(sizes + _LINE_BYTES * 3)
+    priority[scores.argmax()] = np.inf
+    return np.argsort(-priority, kind="stable")
+
+
+def shortlist(order: Ints, sizes: Ints, budget: int) -> list[int]:
+    """Those of `order` that stand a chance of fitting, so that only their text need be read."""
+    room = budget * TOKEN_BYTES - rendering.FRAME_BYTES
+    costs = sizes[order] + _LINE_BYTES
+    count = max(int(costs.cumsum().searchsorted(room)), 1)
+    gap = max(room - int(costs[:count].sum()), 0) + room // 10
+    return [*order[:count].tolist(), *order[count:][costs[count:] <= gap][:_SPARES].tolist()]
+
+
+def pack(quotes: Sequence[Quote], budget: int, query_terms: Collection[str], show_scope: bool) -> list[Line]:
+    """Take each quote in turn if it fits. The first is cut down rather than left out."""
+    room = budget * TOKEN_BYTES - rendering.FRAME_BYTES
+    lines: list[Line] = []
+    sections: set[Section] = set()
+    for quote in quotes:
+        for line in _shrinking(quote, query_terms) if not lines else (rendering.line(quote),):
+            heading = "" if line.section in sections else rendering.heading(line.section, show_scope)
+            cost = len(f"{heading}[{len(lines) + 1}]{line.text}".encode())
+            if cost <= room:
+                room -= cost
+                lines.append(line)
+                sections.add(line.section)
+                break
+    return lines
+
+
+def _shrinking(quote: Quote, query_terms: Collection[str]) -> Iterator[Line]:
+    """Ever shorter cuts of a quote: by sentences and then by words, dropping the end that matches less."""
+    yield rendering.line(quote)
+    text, wanted = quote.record.text, set(query_terms)
+
+    def matches(span: spans.Span) -> set[str]:
+        pieces = map(terms.analyse, text[span[0] : span[1]].split())
+        return wanted.intersection(term for p in pieces for term in (*terms.stems(p.words), *p.exact, *p.symbols))
+
+    span = (quote.start, quote.end)
+    for divide in (spans.sentences, spans.words):
+        parts = divide(text, span)
+        best = max(range(len(parts)), key=lambda place: len(matches(parts[place])))
+        first, last = 0, len(parts) - 1
+        while first < last:
+            first, last = (first + 1, last) if best - first > last - best else (first, last - 1)
+            span = (parts[first][0], parts[last][1])
+            yield rendering.line(quote._replace(start=span[0], end=span[1]))

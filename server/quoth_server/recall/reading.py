@@ -1,0 +1,121 @@
+"""Stage 1: read the query for its terms, the speakers and days it names, and its intent."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from enum import IntEnum
+
+from quoth_server.index import terms
+from quoth_server.index.directory import Directory, Person
+from quoth_server.recall.period import Period, find_period
+
+
+class Intent(IntEnum):
+    ORDER = 1
+    COUNT = 2
+    CURRENT = 3
+    ASSISTANT = 4
+
+
+_INTENTS = {
+    intent: re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
+    for intent, pattern in {
+        Intent.ORDER: r"when|first|order|before|after|earliest|ago|since|how long|(?:what|which) (?:day|date|month|year)",
+        Intent.COUNT: r"how (?:many|much|often)|total|number of",
+        Intent.CURRENT: r"now|current(?:ly)?|latest|still|these days|most recent(?:ly)?",
+        Intent.ASSISTANT: r"assistant|(?<!can )(?<!could )(?<!would )(?<!will )(?<!do )you (?:\w+ed|said|told|gave|wrote|made)"
+        r"|did you|your \w+|we (?:discussed|talked|spoke)|(?:our|previous|earlier|last) (?:conversation|chat|discussion)",
+    }.items()
+}
+_FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)
+_POSSESSIVE = re.compile(r"['’]s\b")
+_STOP_WORDS = frozenset(
+    "a about am an and any are as at be been being by can could d did do does for from had has have he her hers him "
+    "his how i if in into is it its ll m many me much my not of on or our re s she should so some t than that the "
+    "their them then there these they this those to us ve was we were what when where which while who whom whose why "
+    "will with would you your".split()
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    words: tuple[str, ...]
+    """What is searched for, as a person would read it."""
+    terms: tuple[str, ...]
+    """The same, as the index spells it."""
+    extras: tuple[str, ...]
+    """Exact forms and the words of a date. They help where they occur, and are not missed where they don't."""
+    meaning: str
+    """The text to embed."""
+    people: tuple[tuple[Person, ...], ...]
+    """For each scope, the speakers named."""
+    name_words: tuple[str, ...]
+    period: Period | None
+    intents: frozenset[Intent]
+
+
+def read(query: str, today: date, directories: Sequence[Directory]) -> Reading:
+    mentions = [list(directory.mentions(query)) for directory in directories]
+    named = sorted({(m.start, m.end) for own in mentions for m in own}, key=lambda span: (span[0], -span[1]))
+    about_owner = not named and _FIRST_PERSON.search(query)
+    people = tuple(
+        (directory.owner,) if about_owner and directory.owner else tuple(dict.fromkeys(m.person for m in own))
+        for directory, own in zip(directories, mentions, strict=True)
+    )
+    # Names are left out of the search, or every turn that greets the person would match.
+    unnamed = _as_first_person(query, named)
+    words, exact = _content(unnamed)
+    if not words:
+        unnamed = query
+        words, exact = _content(query)
+    symbols: list[str] = []
+    if not words:
+        words, exact, symbols = _everything(query)
+    period = find_period(query, today)
+    dated = set(_everything(query[period.start : period.end])[0]) if period else set()
+    if dated.issuperset(words):
+        dated = set()
+    return Reading(
+        words=tuple(dict.fromkeys([*words, *(form[1:] for form in (*exact, *symbols))])),
+        terms=tuple(dict.fromkeys([*terms.stems([word for word in words if word not in dated]), *symbols])),
+        extras=tuple(dict.fromkeys([*exact, *terms.stems([word for word in words if word in dated])])),
+        meaning=unnamed,
+        people=people,
+        name_words=tuple(dict.fromkeys(word for a, b in named for word in _everything(query[a:b])[0][:1])),
+        period=period,
+        intents=frozenset(intent for intent, pattern in _INTENTS.items() if pattern.search(query)),
+    )
+
+
+def _as_first_person(query: str, names: Sequence[tuple[int, int]]) -> str:
+    """People speak of themselves as "I", so that is what a query about them should resemble."""
+    pieces, position = [], 0
+    for start, end in names:
+        if start >= position:
+            possessive = _POSSESSIVE.match(query, end)
+            pieces += [query[position:start], " my " if possessive else " I "]
+            position = possessive.end() if possessive else end
+    return " ".join("".join([*pieces, query[position:]]).split())
+
+
+def _content(text: str) -> tuple[list[str], list[str]]:
+    """The words that are not stop words, and the exact forms worth having."""
+    words: list[str] = []
+    exact: list[str] = []
+    shouted = text.isupper() and " " in text
+    for piece in map(terms.analyse, text.split()):
+        own = [word for word in piece.words if word not in _STOP_WORDS]
+        words += own
+        for form in piece.exact:
+            if not shouted if form[0] == "^" else own and not form.endswith("'s"):
+                exact.append(form)
+    return words, exact
+
+
+def _everything(text: str) -> tuple[list[str], list[str], list[str]]:
+    """All words and exact forms; and symbols, if there are no words."""
+    pieces = [terms.analyse(piece) for piece in text.split()]
+    words = [word for piece in pieces for word in piece.words]
+    symbols = [] if words else [symbol for piece in pieces for symbol in piece.symbols]
+    return words, [form for piece in pieces for form in piece.exact], symbols

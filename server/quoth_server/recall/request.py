@@ -1,0 +1,56 @@
+"""What a recall asks for, and what it gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+
+from quoth_server.domain import limits
+from quoth_server.domain.errors import invalid
+from quoth_server.domain.records import NO_FILTER, Filter
+from quoth_server.recall.rendering import Quote
+
+DEFAULT_BUDGET = 2_000
+
+
+class Order(IntEnum):
+    RELEVANCE = 1
+    RECENT = 2
+    IMPORTANT = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    scopes: tuple[str, ...]
+    query: str
+    asked_at: datetime
+    budget: int = DEFAULT_BUDGET
+    only: Filter = NO_FILTER
+    order: Order = Order.RELEVANCE
+    thorough: bool = False
+    explain: bool = False
+    min_revisions: Mapping[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        limits.within(range(1, limits.SCOPES_PER_RECALL + 1), len(self.scopes), "the number of scopes")
+        limits.at_most(limits.QUERY_CHARACTERS, len(self.query), "the query", "characters")
+        limits.within(limits.BUDGET, self.budget, "the budget")
+        if self.order is Order.RELEVANCE and not self.query.strip():
+            raise invalid("the query is empty; give one, or ask for the most recent or most important records")
+        if self.order is not Order.RELEVANCE and (self.query or self.thorough):
+            raise invalid(f"the order {self.order.name.lower()} takes neither a query nor thorough effort")
+        if not self.min_revisions.keys() <= set(self.scopes):
+            raise invalid("min_revisions names a scope that is not among those recalled")
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    quotes: list[Quote]
+    """Best first."""
+    prompt: str
+    weak: bool
+    draft: bool
+    revisions: Mapping[str, int]
+    unindexed: int
+    trace: Mapping[str, float]
+    """Milliseconds by stage."""

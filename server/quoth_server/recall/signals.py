@@ -1,0 +1,90 @@
+"""The named signals that the ranker weighs. `docs/recall.md` says what each means."""
+
+import math
+
+import numpy as np
+
+from quoth_server.domain.records import Role
+from quoth_server.index import traits
+from quoth_server.models.interface import Floats
+from quoth_server.recall.gathering import Background, Candidates
+from quoth_server.recall.reading import Intent, Reading
+
+# A few records say little about what an ordinary cosine is, so they are joined by this many imagined ones
+# that are unrelated to the query. Their spread is that of MiniLM's cosines over a conversation.
+_PRIOR_SPANS = 20
+_PRIOR_SPREAD = 0.1
+_TYPICAL_BYTES = 200
+_AFTERMATH_DAYS = 7  # People tell of a day in the days that follow it.
+
+# Below both of these a pack is weak. See "Weak packs" in `docs/recall.md`.
+_WEAK_COVERAGE = 0.6
+_WEAK_CLOSENESS = 0.33
+
+
+def measure(found: Candidates, background: Background, reading: Reading, unrelated: float) -> dict[str, Floats]:
+    """`unrelated` is the embedder's cosine for texts with nothing in common."""
+    best_words = _best(found.words)
+    words, words_before = found.words / best_words, found.words_before / best_words
+
+    count = background.count + _PRIOR_SPANS
+    mean = (background.total + _PRIOR_SPANS * unrelated) / count
+    squares = background.squares + _PRIOR_SPANS * (unrelated**2 + (_PRIOR_SPREAD * (1 - unrelated)) ** 2)
+    spread = math.sqrt(max(squares / count - mean**2, 1e-8))
+    cosines = np.stack([found.cosine, found.cosine_before, found.cosine_after, found.thread_cosine])
+    standard = np.where(np.isnan(cosines), 0, (cosines - mean) / spread)
+    # Until a record has its vector, its words stand in, or it would lose to every older near miss.
+    meaning = np.where(np.isnan(found.cosine), words * max(standard[0].max(), 1), standard[0])
+
+    asked_before = found.traits_before & traits.QUESTION > 0
+    time_words = found.traits & traits.TIME_WORDS > 0
+    assistant = found.role == Role.ASSISTANT
+    wants_assistant = Intent.ASSISTANT in reading.intents
+    in_period = after_period = np.zeros(len(words))
+    if period := reading.period:
+        days_after = found.day - period.last.toordinal()
+        in_period = (found.day >= period.first.toordinal()) & (days_after <= 0)
+        after_period = np.where(days_after > 0, np.exp(-np.abs(days_after) / _AFTERMATH_DAYS), 0)
+    signals = {
+        "words": words,
+        "coverage": found.coverage,
+        "sole_match": found.complete / max(np.count_nonzero(found.complete), 1),
+        "meaning": meaning,
+        "speaker": found.named,
+        "period": in_period,
+        "after_period": after_period,
+        "words_before": words_before,
+        "words_after": found.words_after / best_words,
+        "answers_words": asked_before * words_before,
+        "standalone": ~found.conversational,
+        "window_words": found.window_words / _best(found.window_words),
+        "session_words": found.thread_words / _best(found.thread_words),
+        "meaning_before": standard[1],
+        "meaning_after": standard[2],
+        "session_meaning": np.maximum(standard[3], meaning),
+        "answers_meaning": asked_before * standard[1],
+        "question": found.traits & traits.QUESTION > 0,
+        "first_person": found.traits & traits.FIRST_PERSON > 0,
+        "time_words": time_words,
+        "time_words_asked": time_words & (Intent.ORDER in reading.intents),
+        "length": np.log(np.minimum(found.size, 2 * _TYPICAL_BYTES) / _TYPICAL_BYTES),
+        "position": np.log1p(np.minimum(found.position, 30)),
+        "assistant": assistant & (not wants_assistant),
+        "assistant_asked": assistant & wants_assistant,
+    }
+    return {name: np.asarray(values, np.float32) for name, values in signals.items()}
+
+
+def second_opinion(scores: Floats) -> Floats:
+    """The `reranker` signal, from a cross-encoder's scores on any scale. It is never below the 0 of the unscored."""
+    return np.asarray((scores - scores.min()) / max(float(scores.std()), 1e-6), np.float32)
+
+
+def is_weak(found: Candidates, unrelated: float) -> bool:
+    """Whether no span holds most of the query's words, and none is close to it in meaning."""
+    closeness = (np.fmax.reduce(found.cosine, initial=-1) - unrelated) / (1 - unrelated)
+    return bool(found.coverage.max(initial=0) < _WEAK_COVERAGE and closeness < _WEAK_CLOSENESS)
+
+
+def _best(values: Floats) -> float:
+    return float(values.max()) or 1.0

@@ -1,0 +1,76 @@
+"""Every setting, from flags or arguments, then `QUOTH_*` variables, then `quoth.toml` in the data folder."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.models import ModelSpec
+from quoth_server.models.loading import Host, specify
+
+FILE_NAME = "quoth.toml"
+
+
+class Settings(BaseSettings):
+    """`docs/settings.md` describes each."""
+
+    model_config = SettingsConfigDict(env_prefix="QUOTH_", env_ignore_empty=True, extra="forbid", frozen=True)
+
+    listen: str = "127.0.0.1:50051"
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    insecure: bool = False
+    embedder: str = ""
+    embedder_url: str = Field("", pattern=r"^$|^https?://.")
+    embedder_key: SecretStr = SecretStr("")
+    query_prefix: str | None = None
+    document_prefix: str | None = None
+    runtime: Literal["auto", "onnx", "torch"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    reranker: str = ""
+    ranker: Path | None = None
+    index_memory_mb: int = Field(2048, gt=0)
+    log_days: float = Field(7, gt=0, le=36_500)
+
+    @classmethod
+    def load(cls, folder: Path, **given: Any) -> "Settings":
+        """A given value of None counts as not given."""
+        file = folder / FILE_NAME
+        try:
+            in_file = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
+        except (OSError, ValueError) as error:
+            raise invalid(f"cannot read {file}: {first_line(error)}") from None
+        chosen = {name: value for name, value in given.items() if value is not None}
+        try:
+            return cls(**{**in_file, **EnvSettingsSource(cls)(), **chosen})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                raise invalid(f"there is no setting {name!r}; the settings are {', '.join(cls.model_fields)}") from None
+            text = problem["msg"].removeprefix("Value error, ")
+            raise invalid(f"the setting {name} is wrong: {text}" if name else text) from None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Settings":
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise ValueError("TLS needs both --tls-cert and --tls-key")
+        if not self.embedder and (self.embedder_url or self.query_prefix or self.document_prefix):
+            raise ValueError("an embedder's URL or prefixes need its name too; give --embedder")
+        return self
+
+    @property
+    def model_spec(self) -> ModelSpec | None:
+        """None leaves the choice to the database."""
+        return (
+            specify(self.embedder, self.query_prefix, self.document_prefix, self.embedder_url)
+            if self.embedder
+            else None
+        )
+
+    @property
+    def host(self) -> Host:
+        return Host(self.runtime, self.device, self.embedder_key.get_secret_value())

@@ -1,0 +1,132 @@
+"""Committing new records: the transaction behind every ack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from quoth_server.domain import names, times
+from quoth_server.domain.jobs import JobState
+from quoth_server.domain.keys import Grant
+from quoth_server.domain.records import Ack, AckStatus, IndexState, Record, StoredRecord
+from quoth_server.domain.scopes import ChangeKind, Scope
+from quoth_server.store import erasure, jobs, scopes
+from quoth_server.store.database import writes
+from quoth_server.store.records import RECORD, chunks, join_tags, stored
+from quoth_server.store.tables import records, tombstones
+
+_HASHES = bindparam("hashes", expanding=True, type_=records.c.external_hash.type)
+_HELD = RECORD.where(records.c.scope_id == bindparam("scope_id"), records.c.external_hash.in_(_HASHES))
+_IS_BURIED = (tombstones.c.scope_id == bindparam("scope_id"), tombstones.c.external_hash.in_(_HASHES))
+_BURIED = select(tombstones.c.external_hash).where(*_IS_BURIED)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    grant: Grant
+    records: Sequence[Record]
+    replace: bool = False
+    restore: bool = False
+
+
+@writes
+def append(conn: Connection, batches: Sequence[Batch]) -> list[list[Ack]]:
+    """Commit batches together, with the same result as one after another."""
+    numbers: dict[Grant, list[int]] = {}
+    for number, batch in enumerate(batches):
+        numbers.setdefault(batch.grant, []).append(number)
+    acks: list[list[Ack]] = [[] for _ in batches]
+    for grant, scope in scopes.lock_or_create(conn, numbers).items():
+        write = _ScopeWrite(conn, scope, [record for number in numbers[grant] for record in batches[number].records])
+        for number in numbers[grant]:
+            acks[number] = [write.add(record, batches[number]) for record in batches[number].records]
+        write.finish()
+    return acks
+
+
+class _ScopeWrite:
+    """Decides each record's fate in memory, then writes all of them with a fixed number of statements."""
+
+    def __init__(self, conn: Connection, scope: Scope, incoming: Sequence[Record]) -> None:
+        self._conn, self._scope, self._now = conn, scope, times.now()
+        self._hashes = {record.external_id: names.id_hash(record.external_id) for record in incoming}
+        self._hashes.pop("", None)
+        self._held: dict[str, StoredRecord] = {}
+        self._buried: set[bytes] = set()
+        for chunk in chunks(list(self._hashes.values())):
+            parameters = {"scope_id": scope.id, "hashes": chunk}
+            self._held.update((row.external_id, stored(row)) for row in conn.execute(_HELD, parameters))
+            self._buried.update(conn.scalars(_BURIED, parameters))
+        self._new: list[StoredRecord] = []
+        self._replaced: list[StoredRecord] = []
+        self._restored: list[bytes] = []
+        self._acks: list[tuple[Ack, int | None]] = []
+
+    def add(self, record: Record, batch: Batch) -> Ack:
+        """The ack is complete once `finish` has run."""
+        external_hash = self._hashes.get(record.external_id)
+        if external_hash in self._buried:
+            if not batch.restore:
+                return self._ack(Ack(AckStatus.ERASED, record.external_id))
+            self._buried.remove(external_hash)
+            self._restored.append(external_hash)
+        if held := self._held.get(record.external_id):
+            if _same(record, held) if batch.replace else record.text == held.text:
+                return self._ack(Ack(AckStatus.DUPLICATE, record.external_id, held.record_id), held.seq)
+            if not batch.replace:
+                error = "this external_id already holds other text; use a new id, or replace to overwrite it"
+                return self._ack(Ack(AckStatus.REJECTED, record.external_id, error=error))
+            self._replaced.append(held)
+        seq = self._scope.last_seq + len(self._new) + 1
+        time = self._now if record.time is None else record.time
+        new = StoredRecord(seq, names.new_id(), self._now, *record[:4], time, *record[5:])
+        self._new.append(new)
+        if record.external_id:
+            self._held[record.external_id] = new
+        return self._ack(Ack(AckStatus.STORED, record.external_id, new.record_id), seq)
+
+    def finish(self) -> None:
+        conn, scope, known = self._conn, self._scope, self._scope.last_seq
+        for chunk in chunks(self._restored):
+            conn.execute(delete(tombstones).where(*_IS_BURIED), {"scope_id": scope.id, "hashes": chunk})
+        # A record that is replaced within this very transaction is logged like any other, but never written.
+        gone = {record.seq for record in self._replaced}
+        kept = [record for record in self._new if record.seq not in gone]
+        if self._new:
+            scope = scopes.log(conn, scope, ChangeKind.STORED, [(r.seq, r.record_id) for r in self._new])
+        if self._replaced:
+            scope = erasure.erase_rows(conn, scope, [(r.seq, r.record_id) for r in self._replaced])
+        if kept:
+            conn.execute(insert(records), [self._row(record) for record in kept])
+        covering = jobs.queue_indexing(conn, scope.id, [(record.seq, len(record.text)) for record in kept])
+        if earlier := [seq for _, seq in self._acks if seq is not None and seq <= known]:
+            covering += jobs.unfinished_indexing(conn, scope, min(earlier), max(earlier))
+        for ack, seq in self._acks:
+            ack.revision = scope.revision
+            if seq is not None:
+                _note_indexing(ack, next((job for job in covering if job.first_seq <= seq <= job.last_seq), None))
+
+    def _ack(self, ack: Ack, seq: int | None = None) -> Ack:
+        self._acks.append((ack, seq))
+        return ack
+
+    def _row(self, record: StoredRecord) -> dict[str, object]:
+        row = record._asdict()
+        row["scope_id"] = self._scope.id
+        row["external_hash"] = self._hashes.get(record.external_id)
+        row["tags"] = join_tags(record.tags)
+        return row
+
+
+def _same(record: Record, held: StoredRecord) -> bool:
+    unset = ("time", "utc_offset") if record.time is None else ()
+    return all(getattr(record, field) == getattr(held, field) for field in Record._fields if field not in unset)
+
+
+def _note_indexing(ack: Ack, job: jobs.Coverage | None) -> None:
+    if job is None:
+        ack.index_state = IndexState.DONE
+    else:
+        ack.job_id = job.id
+        ack.index_state = IndexState.FAILED if JobState(job.state).final else IndexState.PENDING
+        ack.error = job.error if ack.index_state is IndexState.FAILED else ""

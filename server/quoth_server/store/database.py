@@ -1,0 +1,161 @@
+"""Connections and transactions, for SQLite and PostgreSQL alike.
+
+A query is a plain function of a Connection. `@reads` and `@writes` make it awaitable as
+`await query(database, ...)`. Once begun it runs to its end even if its caller is cancelled, so a
+client that gives up can never leave a connection in the middle of a transaction.
+"""
+
+import asyncio
+import contextlib
+import functools
+import sqlite3
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from quoth_server.domain.errors import Reason, ServiceError, first_line
+from quoth_server.store.bells import Bells
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LOCK_WAIT_SECONDS = 30
+
+
+class Database:
+    def __init__(self, location: Path | str) -> None:
+        """`location` is a SQLite file or a postgresql:// URL."""
+        self.file = location if isinstance(location, Path) else None
+        self.bells = Bells()
+        self._running: set[asyncio.Task[Any]] = set()
+        self._turn: contextlib.AbstractAsyncContextManager[None]
+        if isinstance(location, Path):
+            url = URL.create("sqlite+aiosqlite", database=str(location))
+            self._writer = _engine(url, pool_size=1)
+            self._reader = _engine(url, pool_size=4, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
+            for engine in (self._writer, self._reader):
+                event.listen(engine.sync_engine, "connect", _configure_sqlite)
+            event.listen(self._writer.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
+            self._turn = asyncio.Lock()  # SQLite has one writer; queueing here keeps ours in order.
+        else:
+            url = make_url(location).set(drivername="postgresql+asyncpg")
+            self._writer = _engine(url, pool_size=8)
+            self._reader = _engine(url, pool_size=8, isolation_level="AUTOCOMMIT")
+            self._turn = contextlib.nullcontext()
+
+    @property
+    def kind(self) -> str:
+        return self._writer.dialect.name
+
+    async def read(self, query: Callable[[Connection], T]) -> T:
+        """Run `query`; each of its statements sees all that was committed before it."""
+        return await self._to_the_end(self._read(query))
+
+    async def write(self, query: Callable[[Connection], T]) -> T:
+        """Run `query` in one transaction, and return once that is durable."""
+        return await self._to_the_end(self._write(query))
+
+    async def maintain(self, statement: str, wait_seconds: float = LOCK_WAIT_SECONDS) -> tuple[Any, ...] | None:
+        """Run a SQLite statement that cannot be inside a transaction, between our own writes."""
+
+        def run(conn: Connection) -> tuple[Any, ...] | None:
+            conn.exec_driver_sql(f"PRAGMA busy_timeout = {wait_seconds * 1000:.0f}")
+            try:
+                result = conn.exec_driver_sql(statement)
+                return tuple(result.one()) if result.returns_rows else None
+            finally:
+                conn.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+
+        async def in_turn() -> tuple[Any, ...] | None:
+            async with self._turn:
+                return await self._read(run)
+
+        return await self._to_the_end(in_turn())
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*self._running, return_exceptions=True)
+        await self._reader.dispose()
+        await self._writer.dispose()
+
+    async def _read(self, query: Callable[[Connection], T]) -> T:
+        conn = await self._reader.connect()
+        try:
+            return await conn.run_sync(query)
+        finally:
+            await conn.close()
+
+    async def _write(self, query: Callable[[Connection], T]) -> T:
+        topics: set[Hashable] = set()
+        async with self._turn, self._writer.begin() as conn:
+            conn.info["topics"] = topics
+            result = await conn.run_sync(query)
+        self.bells.ring(topics)
+        return result
+
+    async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        try:
+            return await asyncio.shield(task)
+        except (IntegrityError, ProgrammingError):
+            raise
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            cause = first_line(getattr(error, "orig", None) or error)
+            message = f"{self.file or 'the database'} cannot be used: {cause}; check its disk and who else has it open"
+            raise ServiceError(Reason.STORE_UNAVAILABLE, message) from error
+
+
+def reads(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatenate[Database, P], Awaitable[T]]:
+    @functools.wraps(query)
+    def run(database: Database, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
+        return database.read(lambda conn: query(conn, *args, **kwargs))
+
+    return run
+
+
+def writes(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatenate[Database, P], Awaitable[T]]:
+    @functools.wraps(query)
+    def run(database: Database, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
+        return database.write(lambda conn: query(conn, *args, **kwargs))
+
+    return run
+
+
+def announce(conn: Connection, topic: Hashable) -> None:
+    """Wake this process's listeners to `topic` once the transaction has committed."""
+    conn.info["topics"].add(topic)
+
+
+def is_sqlite(conn: Connection) -> bool:
+    return conn.dialect.name == "sqlite"
+
+
+def upsert(conn: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that has the `on_conflict_…` methods."""
+    return sqlite.insert(table) if is_sqlite(conn) else postgresql.insert(table)
+
+
+def _engine(url: URL, **options: Any) -> AsyncEngine:
+    # Parameters are memory text, and must not appear in an error.
+    return create_async_engine(url, hide_parameters=True, max_overflow=0, pool_timeout=None, **options)
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # We send BEGIN ourselves.
+    cursor = connection.cursor()
+    for pragma in (
+        f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}",
+        "journal_mode = WAL",
+        "synchronous = FULL",
+        "fullfsync = ON",  # On macOS, plain fsync stops at the drive's cache.
+        "secure_delete = ON",
+        "cache_size = -16000",  # KiB
+    ):
+        cursor.execute(f"PRAGMA {pragma}")
+    cursor.close()

@@ -1,0 +1,126 @@
+"""Reading records."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select, tuple_
+
+from quoth_server.domain import limits
+from quoth_server.domain.names import id_hash
+from quoth_server.domain.records import Filter, StoredRecord
+from quoth_server.domain.scopes import Scope
+from quoth_server.store.database import reads
+from quoth_server.store.tables import corrections, records
+
+LIVE = records.c.arrived.is_not(None)
+"""False for a row that erasure has blanked."""
+
+RECORD = select(*(records.c[name] for name in StoredRecord._fields))
+_IN_SCOPE = RECORD.where(records.c.scope_id == bindparam("scope_id"), LIVE)
+_BY_SEQ = _IN_SCOPE.where(records.c.seq.in_(bindparam("seqs", expanding=True)))
+_TAGS = StoredRecord._fields.index("tags")
+_RUN_CHARACTERS = 2_000_000  # Up to 8 MB of UTF-8, which leaves a page room for its metadata in a message.
+_ROW_CHARACTERS = func.length(records.c.text) + func.length(records.c.metadata_json) + func.length(records.c.tags)
+
+
+def stored(row: Sequence[Any]) -> StoredRecord:
+    """A row that starts with the columns of `RECORD`."""
+    values = list(row[: len(StoredRecord._fields)])
+    values[_TAGS] = tuple(values[_TAGS][1:-1].split("\n")) if values[_TAGS] else ()
+    return StoredRecord._make(values)
+
+
+def join_tags(tags: Sequence[str]) -> str:
+    return "\n".join(("", *tags, "")) if tags else ""
+
+
+@reads
+def get(conn: Connection, scope: Scope, record_id: str = "", external_id: str = "") -> StoredRecord | None:
+    match = records.c.record_id == record_id if record_id else records.c.external_hash == id_hash(external_id)
+    row = conn.execute(_IN_SCOPE.where(match), {"scope_id": scope.id}).first()
+    return None if row is None else stored(row)
+
+
+@reads
+def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, StoredRecord]:
+    """Those of the records that still exist."""
+    return {
+        row[0]: stored(row)
+        for chunk in chunks(seqs)
+        for row in conn.execute(_BY_SEQ, {"scope_id": scope.id, "seqs": chunk}).all()
+    }
+
+
+@reads
+def run_after(conn: Connection, scope: Scope, seq: int, limit: int) -> list[StoredRecord]:
+    """The next records in order of arrival, up to the scope's last."""
+    where = (records.c.seq > seq, records.c.seq <= scope.last_seq)
+    return bounded_run(conn, scope, where, (records.c.seq,), limit)[0]
+
+
+@reads
+def page(
+    conn: Connection,
+    scope: Scope,
+    only: Filter,
+    speaker_ids: Collection[str],
+    after: tuple[int, int] | None,
+    newest_first: bool,
+    size: int,
+) -> tuple[list[StoredRecord], bool]:
+    """Records by time and sequence, and whether more follow. `speaker_ids` stands in for `only.speakers`."""
+    where = list(_conditions(scope, only, speaker_ids))
+    place = tuple_(records.c.time, records.c.seq)
+    if after:
+        where.append(place < after if newest_first else place > after)
+    order = (records.c.time.desc(), records.c.seq.desc()) if newest_first else (records.c.time, records.c.seq)
+    return bounded_run(conn, scope, where, order, size)
+
+
+def bounded_run(
+    conn: Connection,
+    scope: Scope,
+    where: Sequence[ColumnElement[bool]],
+    order: Sequence[ColumnElement[Any]],
+    limit: int,
+) -> tuple[list[StoredRecord], bool]:
+    """Up to `limit` records, fewer if they are long, and whether more match."""
+    sizes = select(records.c.seq, _ROW_CHARACTERS).where(records.c.scope_id == scope.id, LIVE, *where)
+    matching = conn.execute(sizes.order_by(*order).limit(limit + 1)).all()
+    seqs, left = [], _RUN_CHARACTERS
+    for seq, characters in matching[:limit]:
+        if (left := left - characters) < 0:
+            break
+        seqs.append(seq)
+    rows = conn.execute(_BY_SEQ.order_by(*order), {"scope_id": scope.id, "seqs": seqs}).all() if seqs else []
+    if seqs and not rows:  # All were erased between the two statements, and an empty run would read as the end.
+        return bounded_run(conn, scope, where, order, limit)
+    return [stored(row) for row in rows], len(matching) > len(seqs)
+
+
+def chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Pieces that stay well under both databases' limits on parameters."""
+    return (values[start : start + limits.BATCH] for start in range(0, len(values), limits.BATCH))
+
+
+def _conditions(scope: Scope, only: Filter, speaker_ids: Collection[str]) -> Iterator[ColumnElement[bool]]:
+    if only.since is not None:
+        yield records.c.time >= only.since
+    if only.until is not None:
+        yield records.c.time < only.until
+    for column, values in (
+        (records.c.role, only.roles),
+        (records.c.source, only.sources),
+        (records.c.session, only.sessions),
+        (records.c.kind, only.kinds),
+    ):
+        if values:
+            yield column.in_(values)
+    for tag in only.tags:
+        yield func.replace(records.c.tags, join_tags([tag]), "") != records.c.tags  # LIKE ignores case in SQLite.
+    if only.speakers:
+        corrected = select(corrections.c.seq).where(corrections.c.scope_id == scope.id)
+        yield or_(
+            and_(records.c.speaker.in_(speaker_ids), records.c.seq.not_in(corrected)),
+            records.c.seq.in_(corrected.where(corrections.c.speaker.in_(speaker_ids))),
+        )

@@ -1,0 +1,123 @@
+"""Scope rows, and the change log that advances with them."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func, insert, or_, select, update
+
+from quoth_server.domain import times
+from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.scopes import Change, ChangeKind, Scope
+from quoth_server.store.database import announce, reads, upsert, writes
+from quoth_server.store.tables import changes, scopes, state
+
+_SCOPE = select(*(scopes.c[name] for name in Scope._fields[:-1]), select(state.c.model_id).scalar_subquery())
+_BY_NAME = _SCOPE.where(scopes.c.tenant_id == bindparam("tenant_id"), scopes.c.name == bindparam("scope"))
+_BY_ID = _SCOPE.where(scopes.c.id == bindparam("id"))
+_LOCK_BY_NAME = _BY_NAME.with_for_update(of=scopes)
+_LOCK_BY_ID = _BY_ID.with_for_update(of=scopes)
+_ADVANCE = update(scopes).where(scopes.c.id == bindparam("scope_id"))
+
+
+def topic(scope_name: str) -> tuple[str, str]:
+    """The bell of a scope. Tenants with a name in common share it, which costs them a needless look."""
+    return ("scope", scope_name)
+
+
+@reads
+def find(conn: Connection, grant: Grant) -> Scope | None:
+    row = conn.execute(_BY_NAME, grant._asdict()).first()
+    return None if row is None else Scope._make(row)
+
+
+@reads
+def by_id(conn: Connection, scope_id: int) -> Scope | None:
+    """For background work, which has no key."""
+    row = conn.execute(_BY_ID, {"id": scope_id}).first()
+    return None if row is None else Scope._make(row)
+
+
+@reads
+def every(conn: Connection) -> list[Scope]:
+    """For the operator's commands."""
+    return [Scope._make(row) for row in conn.execute(_SCOPE.order_by(scopes.c.id))]
+
+
+@reads
+def page(conn: Connection, reach: Reach, after: str, size: int) -> list[Scope]:
+    query = _SCOPE.where(within(reach), scopes.c.name > after).order_by(scopes.c.name).limit(size)
+    return [Scope._make(row) for row in conn.execute(query)]
+
+
+@reads
+def totals(conn: Connection, reach: Reach) -> tuple[int, int]:
+    """How many scopes there are, and how many records in them."""
+    count, records = conn.execute(select(func.count(), func.sum(scopes.c.record_count)).where(within(reach))).one()
+    return count, int(records or 0)
+
+
+@reads
+def changes_after(conn: Connection, scope: Scope, revision: int, limit: int) -> list[Change] | None:
+    """The next changes up to the scope's revision, or None if the log no longer has them."""
+    wanted = min(limit, scope.revision - revision)
+    query = select(*(changes.c[name] for name in Change._fields)).order_by(changes.c.revision)
+    query = query.where(changes.c.scope_id == scope.id, changes.c.revision.between(revision + 1, revision + wanted))
+    found = [Change(row.revision, ChangeKind(row.kind), *row[2:]) for row in conn.execute(query)]
+    return found if len(found) == wanted else None
+
+
+@writes
+def trim_log(conn: Connection, before: int) -> None:
+    newest_old = select(changes.c.scope_id, func.max(changes.c.revision)).where(changes.c.time < before)
+    for scope_id, revision in conn.execute(newest_old.group_by(changes.c.scope_id).order_by(changes.c.scope_id)).all():
+        conn.execute(_ADVANCE, {"scope_id": scope_id, "log_floor": revision})
+        conn.execute(delete(changes).where(changes.c.scope_id == scope_id, changes.c.revision <= revision))
+
+
+def within(reach: Reach) -> ColumnElement[bool]:
+    # Not LIKE, which ignores letter case in SQLite.
+    matches = (
+        func.substr(scopes.c.name, 1, len(pattern) - 1) == pattern[:-1]
+        if pattern.endswith("*")
+        else scopes.c.name == pattern
+        for pattern in reach.patterns
+    )
+    return and_(scopes.c.tenant_id == reach.tenant_id, or_(*matches))
+
+
+def lock(conn: Connection, grant: Grant) -> Scope | None:
+    """Hold a scope's row until the transaction ends, which makes revision order commit order."""
+    row = conn.execute(_LOCK_BY_NAME, grant._asdict()).first()
+    return None if row is None else Scope._make(row)
+
+
+def lock_id(conn: Connection, scope_id: int) -> Scope | None:
+    row = conn.execute(_LOCK_BY_ID, {"id": scope_id}).first()
+    return None if row is None else Scope._make(row)
+
+
+def lock_or_create(conn: Connection, grants: Collection[Grant]) -> dict[Grant, Scope]:
+    """Lock several scopes in order of tenant and name. Unlike ids, that also orders those not made yet."""
+    locked: dict[Grant, Scope] = {}
+    for grant in sorted(grants):
+        while (scope := lock(conn, grant)) is None:
+            empty = dict.fromkeys(("revision", "last_seq", "record_count", "log_floor"), 0)
+            row = {"tenant_id": grant.tenant_id, "name": grant.scope, "created": times.now(), **empty}
+            conn.execute(upsert(conn, scopes).on_conflict_do_nothing(), row)
+        locked[grant] = scope
+    return locked
+
+
+def log(conn: Connection, scope: Scope, kind: ChangeKind, records: Sequence[tuple[int, str]] = ()) -> Scope:
+    """Record a change to a locked scope, given its records' sequence numbers and ids."""
+    added = len(records) if kind is ChangeKind.STORED else 0
+    removed = len(records) if kind is ChangeKind.ERASED else 0
+    counters = {
+        "revision": scope.revision + 1,
+        "last_seq": scope.last_seq + added,
+        "record_count": scope.record_count + added - removed,
+    }
+    conn.execute(_ADVANCE, {"scope_id": scope.id, **counters})
+    change = Change(counters["revision"], kind, [seq for seq, _ in records], [id_ for _, id_ in records], times.now())
+    conn.execute(insert(changes), {"scope_id": scope.id, **change._asdict(), "kind": kind.value})
+    announce(conn, topic(scope.name))
+    return scope._replace(**counters)  # type: ignore[arg-type]

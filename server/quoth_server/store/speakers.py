@@ -1,0 +1,66 @@
+"""What users have said about a scope's speakers."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.keys import Grant
+from quoth_server.domain.scopes import ChangeKind, Scope
+from quoth_server.domain.speakers import Roster, Speaker
+from quoth_server.store import scopes
+from quoth_server.store.database import reads, writes
+from quoth_server.store.records import LIVE
+from quoth_server.store.tables import corrections, records, speakers
+
+
+@reads
+def roster(conn: Connection, scope: Scope) -> Roster:
+    return _roster(conn, scope)
+
+
+@reads
+def record_counts(conn: Connection, scope: Scope) -> Counter[str]:
+    """How many records each id has, after corrections and before merges."""
+    same = (corrections.c.scope_id == records.c.scope_id) & (corrections.c.seq == records.c.seq)
+    speaker = func.coalesce(corrections.c.speaker, records.c.speaker)
+    query = select(speaker, func.count()).select_from(records.outerjoin(corrections, same))
+    rows = conn.execute(query.where(records.c.scope_id == scope.id, LIVE).group_by(speaker))
+    return Counter({name: count for name, count in rows})
+
+
+@writes
+def edit(conn: Connection, grant: Grant, change: Callable[[Roster], list[Speaker]]) -> int:
+    """Save the entries that `change` makes from the present roster, and return the revision."""
+    scope = scopes.lock_or_create(conn, [grant])[grant]
+    before = _roster(conn, scope)
+    edited = [speaker for speaker in change(before) if speaker != before.speakers.get(speaker.id, Speaker(speaker.id))]
+    if not edited:
+        return scope.revision
+    conn.execute(delete(speakers).where(speakers.c.scope_id == scope.id, speakers.c.id.in_([s.id for s in edited])))
+    if kept := [speaker for speaker in edited if speaker != Speaker(speaker.id)]:
+        conn.execute(insert(speakers), [{"scope_id": scope.id, **asdict(speaker)} for speaker in kept])
+    return scopes.log(conn, scope, ChangeKind.SPEAKERS).revision
+
+
+@writes
+def correct(conn: Connection, grant: Grant, record_id: str, speaker: str) -> int:
+    scope = scopes.lock(conn, grant)
+    by_id = select(records.c.seq).where(records.c.record_id == record_id)
+    if scope is None or (seq := conn.scalar(by_id.where(records.c.scope_id == scope.id))) is None:
+        raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
+    conn.execute(delete(corrections).where(corrections.c.scope_id == scope.id, corrections.c.seq == seq))
+    if speaker:
+        conn.execute(insert(corrections).values(scope_id=scope.id, seq=seq, speaker=speaker))
+    return scopes.log(conn, scope, ChangeKind.SPEAKERS, [(seq, record_id)]).revision
+
+
+def _roster(conn: Connection, scope: Scope) -> Roster:
+    entries = conn.execute(select(speakers).where(speakers.c.scope_id == scope.id)).all()
+    corrected = conn.execute(select(corrections.c.seq, corrections.c.speaker).where(corrections.c.scope_id == scope.id))
+    return Roster(
+        {row.id: Speaker(row.id, row.name, tuple(row.aliases), row.merged_into, row.owner) for row in entries},
+        {seq: speaker for seq, speaker in corrected},
+    )
