@@ -1,0 +1,151 @@
+"""From proto messages to the client's types."""
+
+import json
+from datetime import date, datetime
+from typing import Any
+
+from quoth import types
+from quoth.v1 import admin_service_pb2, job_service_pb2, memory_service_pb2, recall_pb2, record_pb2
+
+
+class _Names(dict[int, Any]):
+    """An enum's names without their prefix. A value from a newer server reads as "unknown"."""
+
+    def __init__(self, enum: Any) -> None:
+        prefix = enum.Name(0).removesuffix("UNSPECIFIED")
+        super().__init__(
+            {number: name.removeprefix(prefix).lower() if number else None for name, number in enum.items()}
+        )
+
+    def __missing__(self, number: int) -> str:
+        return "unknown"
+
+
+_ROLES = _Names(record_pb2.Role)
+_INDEX_STATES = _Names(record_pb2.IndexState)
+_INTENTS = _Names(recall_pb2.Intent)
+_CHANGE_KINDS = _Names(memory_service_pb2.ChangeKind)
+_JOB_STATES = _Names(job_service_pb2.JobState)
+_PERMISSIONS = _Names(admin_service_pb2.Permission)
+_STATUSES = {record_pb2.AckStatus.Value(f"ACK_STATUS_{status}"): status for status in types.AckStatus}
+
+_time = datetime.fromisoformat
+
+
+def ack(m: record_pb2.Ack) -> types.Ack:
+    return types.Ack(
+        _STATUSES[m.status],
+        m.record_id or None,
+        m.external_id or None,
+        _INDEX_STATES[m.index_state],
+        m.revision,
+        m.error or None,
+        m.job_id or None,
+    )
+
+
+def stored_record(m: record_pb2.StoredRecord) -> types.StoredRecord:
+    record = m.record
+    return types.StoredRecord(
+        text=record.text,
+        speaker=record.speaker or None,
+        role=_ROLES[record.role],
+        session=record.session or None,
+        time=_time(record.time),
+        source=record.source or None,
+        external_id=record.external_id or None,
+        kind=record.kind or None,
+        tags=record.tags[:],
+        importance=record.importance if record.HasField("importance") else None,
+        metadata=json.loads(record.metadata_json or "{}"),
+        record_id=m.record_id,
+        speaker_id=m.speaker_id or None,
+        original_speaker=m.original_speaker or None,
+        arrived_at=_time(m.arrived_at),
+        sequence=m.sequence,
+    )
+
+
+def evidence(m: recall_pb2.Evidence) -> types.Evidence:
+    return types.Evidence(
+        m.text,
+        m.start,
+        m.end,
+        m.scope,
+        m.record_id,
+        m.external_id or None,
+        m.speaker or None,
+        m.speaker_id or None,
+        _ROLES[m.role],
+        m.source or None,
+        m.session or None,
+        _time(m.time),
+        m.kind or None,
+        m.tags[:],
+        json.loads(m.metadata_json) if m.metadata_json else {},
+        m.score,
+        [types.Signal(signal.name, signal.value, signal.contribution) for signal in m.signals[:]],
+    )
+
+
+def reading(m: recall_pb2.Reading) -> types.Reading:
+    first, last = (date.fromisoformat(day) if day else None for day in (m.first_day, m.last_day))
+    return types.Reading(m.terms[:], m.speakers[:], first, last, [_INTENTS[intent] for intent in m.intents])
+
+
+def pack(m: recall_pb2.Pack, items: list[types.Evidence], read: types.Reading) -> types.Pack:
+    trace = {timing.stage: timing.milliseconds for timing in m.trace}
+    return types.Pack(m.prompt, items, m.weak, dict(m.revisions), m.tokens, read, trace, m.unindexed, m.draft)
+
+
+def change(m: memory_service_pb2.Change) -> types.Change:
+    return types.Change(_CHANGE_KINDS[m.kind], m.revision, m.record_ids[:], _time(m.time), m.cursor)
+
+
+def speaker(m: record_pb2.Speaker) -> types.Speaker:
+    return types.Speaker(m.id, m.name, m.aliases[:], m.owner, m.merged_ids[:], m.record_count)
+
+
+def scope(m: memory_service_pb2.Scope) -> types.ScopeInfo:
+    return types.ScopeInfo(m.name, m.revision, m.record_count, _time(m.created_at))
+
+
+def job(m: job_service_pb2.Job) -> types.Job:
+    state, error = _JOB_STATES[m.state], m.error or None
+    return types.Job(m.id, m.kind, m.scope, state, m.attempts, error, _time(m.created_at), _time(m.updated_at))
+
+
+def tenant(m: admin_service_pb2.Tenant) -> types.Tenant:
+    return types.Tenant(m.name, _time(m.created_at))
+
+
+def key(m: admin_service_pb2.Key, secret: str | None = None) -> types.Key:
+    return types.Key(
+        id=m.id,
+        name=m.name or None,
+        tenant=m.tenant,
+        permissions=[_PERMISSIONS[permission] for permission in m.permissions],
+        scopes=m.scopes[:],
+        created_at=_time(m.created_at),
+        expires_at=_time(m.expires_at) if m.expires_at else None,
+        revoked_at=_time(m.revoked_at) if m.revoked_at else None,
+        parent_id=m.parent_id or None,
+        secret=secret,
+    )
+
+
+def status(m: admin_service_pb2.GetStatusResponse) -> types.Status:
+    return types.Status(
+        version=m.version,
+        database=m.database,
+        embedder=m.embedder,
+        runtime=m.runtime,
+        device=m.device,
+        precision=m.precision or None,
+        reranker=m.reranker or None,
+        key=key(m.key),
+        scope_count=m.scope_count,
+        record_count=m.record_count,
+        pending_jobs=m.pending_jobs,
+        failed_jobs=m.failed_jobs,
+    )

@@ -1,0 +1,42 @@
+"""Reading a Recall stream."""
+
+from collections.abc import Generator, Iterable
+
+from quoth import _decoding, _encoding
+from quoth._connection import Attempts, Connection
+from quoth.errors import QuothError
+from quoth.types import Evidence, Pack, Reading, RecallOptions
+
+Event = Reading | list[Evidence] | Pack
+
+
+def events(
+    connection: Connection, scopes: Iterable[str], query: str | None, options: RecallOptions
+) -> Generator[Event]:
+    """If the stream breaks it starts over, with a Reading that voids what came before."""
+    request = _encoding.recall(scopes, query, options)
+    attempts = Attempts(connection, options.get("timeout", connection.timeout))
+    while True:
+        evidence: list[Evidence] = []
+        try:
+            for response in connection.stream(connection.memory.Recall, request, attempts.time_left):
+                match response.WhichOneof("event"):
+                    case "reading":
+                        yield (reading := _decoding.reading(response.reading))
+                    case "evidence":
+                        batch = [_decoding.evidence(item) for item in response.evidence.evidence]
+                        evidence += batch
+                        yield batch
+                    case "pack":
+                        yield _decoding.pack(response.pack, evidence, reading)
+                        evidence = []
+            return
+        except QuothError as error:
+            attempts.failed(error)
+
+
+def final_pack(stream: Iterable[Event]) -> Pack:
+    *_, last = stream
+    if not isinstance(last, Pack):
+        raise QuothError("the server ended a recall without a pack")
+    return last

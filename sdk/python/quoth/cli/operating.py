@@ -1,0 +1,102 @@
+"""quoth serve, reindex and fit-ranker. Their flags are here, and their work is in the server package."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from quoth._server import server_package
+from quoth.cli.options import DEFAULT_FOLDER, AsJson, Data
+from quoth.cli.output import counted, print_json, progress_bar, say
+
+app = typer.Typer()
+
+EmbedderUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="An OpenAI-compatible base URL, with its key in QUOTH_EMBEDDER_KEY.")
+]
+QueryPrefix = Annotated[str | None, typer.Option(help="What the embedder wants before a query.")]
+DocumentPrefix = Annotated[str | None, typer.Option(help="What the embedder wants before a record.")]
+Runtime = Annotated[Literal["auto", "onnx", "torch"] | None, typer.Option(help="What runs the embedder.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="auto takes a GPU if torch finds one.")]
+Reranker = Annotated[str | None, typer.Option(metavar="MODEL", help="A cross-encoder, for thorough recall.")]
+
+
+@app.command()
+def serve(
+    data: Data = None,
+    listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="127.0.0.1:50051 by default.")] = None,
+    tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
+    insecure: Annotated[bool | None, typer.Option("--insecure", help="Allow a network address without TLS.")] = None,
+    embedder: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A hub name or folder; by default the data's own, or MiniLM.")
+    ] = None,
+    embedder_url: EmbedderUrl = None,
+    query_prefix: QueryPrefix = None,
+    document_prefix: DocumentPrefix = None,
+    runtime: Runtime = None,
+    device: Device = None,
+    reranker: Reranker = None,
+    ranker: Annotated[Path | None, typer.Option(help="Weights from quoth fit-ranker.")] = None,
+    index_memory_mb: Annotated[int | None, typer.Option(help="For the indexes in memory; 2,048 by default.")] = None,
+    log_days: Annotated[float | None, typer.Option(help="How long the change log is kept; 7 by default.")] = None,
+) -> None:
+    """Run the server. The first start writes a key to admin.key in the data folder."""
+    flags = {name: value for name, value in locals().items() if name != "data"}
+    with server_package():
+        from quoth_server import commands
+
+        commands.serve(data or DEFAULT_FOLDER, flags)
+
+
+@app.command()
+def reindex(
+    data: Data = None,
+    embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="The new one: a hub name or folder.")] = None,
+    embedder_url: EmbedderUrl = None,
+    query_prefix: QueryPrefix = None,
+    document_prefix: DocumentPrefix = None,
+    runtime: Runtime = None,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change the embedder. Servers keep answering meanwhile, and an interrupted run can be resumed."""
+    flags = {name: value for name, value in locals().items() if name not in ("data", "as_json")}
+    with server_package(), progress_bar() as bar:
+        from quoth_server import commands
+
+        task = bar.add_task("Embedding", total=None)
+        name, count = commands.reindex(
+            data or DEFAULT_FOLDER, flags, lambda n, of: bar.update(task, completed=n, total=of)
+        )
+    if as_json:
+        print_json({"embedder": name, "embedded": count})
+    else:
+        say(f"Embedded {counted(count, 'record')}. The data is now indexed with {name}.")
+
+
+@app.command("fit-ranker")
+def fit_ranker(
+    sets: Annotated[
+        list[Path], typer.Argument(exists=True, dir_okay=False, help="Labelled sets, .jsonl or .jsonl.xz.")
+    ],
+    out: Annotated[Path, typer.Option(help="Where to write the weights.")],
+    work: Annotated[Path | None, typer.Option(help="A folder that keeps the vectors for the next run.")] = None,
+    embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="MiniLM by default.")] = None,
+    device: Device = None,
+    reranker: Reranker = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit the ranker's weights to labelled questions, for quoth serve --ranker."""
+    with server_package(), progress_bar() as bar:
+        from quoth_server import commands
+
+        task = bar.add_task("Reading the sets", total=None)
+        flags = {"embedder": embedder, "device": device, "reranker": reranker}
+        estimates = commands.fit_ranker(sets, out, work, flags, lambda n, of: bar.update(task, completed=n, total=of))
+    if as_json:
+        print_json(estimates)
+        return
+    say(f"Wrote {out}. Share of the evidence found, on scopes held back from the fit:")
+    for name, by_budget in estimates.items():
+        say(f"  {name}: " + ", ".join(f"{share:.1%} at {budget:,} tokens" for budget, share in by_budget.items()))

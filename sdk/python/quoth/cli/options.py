@@ -1,0 +1,112 @@
+"""Options that many commands share, and how they reach a Memory."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import typer
+import tzlocal
+from typer.core import TyperGroup
+
+from quoth.errors import invalid
+from quoth.memory import Memory
+
+DEFAULT_FOLDER = Path("~/.quoth")
+DEFAULT_SCOPE = "default"
+
+Data = Annotated[Path | None, typer.Option(envvar="QUOTH_DATA", help=f"The data folder; {DEFAULT_FOLDER} by default.")]
+ScopeName = Annotated[str, typer.Option("--scope", "-s", envvar="QUOTH_SCOPE", help="Which memory.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Timezone = Annotated[
+    str | None,
+    typer.Option(metavar="ZONE", help="Such as Europe/Lisbon, for times without an offset; else the machine's."),
+]
+
+Command = Callable[..., None]
+
+
+def _memory(
+    context: typer.Context,
+    data: Data = None,
+    server: Annotated[
+        str | None,
+        typer.Option(envvar="QUOTH_SERVER", metavar="HOST:PORT", help="A server, with its key in QUOTH_KEY."),
+    ] = None,
+    ca: Annotated[Path | None, typer.Option(envvar="QUOTH_CA", help="A PEM certificate to trust for TLS.")] = None,
+    tls: Annotated[
+        bool | None,
+        typer.Option("--tls/--no-tls", envvar="QUOTH_TLS", help="By default, on unless the server is loopback."),
+    ] = None,
+    *,
+    create: bool,
+) -> Memory:
+    if data and server:  # A flag beats a variable.
+        typed = [
+            name
+            for name in ("data", "server")
+            if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+        ]
+        if len(typed) != 1:
+            raise invalid("both a data folder and a server are given; keep one of --data and --server")
+        server = server if typed == ["server"] else None
+    if server:
+        return Memory.connect(server, tls=tls, ca=ca)
+    return Memory.open(data or DEFAULT_FOLDER, create=create, prefer_running=True)
+
+
+def with_memory(*, create: bool = False) -> Callable[[Command], Command]:
+    """Give a command the options that choose a memory, and pass it the open Memory as its first argument."""
+    shared = [parameter for name, parameter in inspect.signature(_memory).parameters.items() if name != "create"]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            with _memory(
+                **{parameter.name: arguments.pop(parameter.name) for parameter in shared}, create=create
+            ) as memory:
+                command(memory, **arguments)
+
+        own = list(inspect.signature(command).parameters.values())[1:]
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+class ListsByDefault(TyperGroup):
+    """Makes `quoth jobs --data DIR` mean `quoth jobs list --data DIR`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        bare = not args or (args[0].startswith("-") and args[0] != "--help")
+        return super().parse_args(ctx, ["list", *args] if bare else args)
+
+
+def group(parent: typer.Typer, name: str, summary: str) -> typer.Typer:
+    commands = typer.Typer(cls=ListsByDefault, help=summary)
+    parent.add_typer(commands, name=name)
+    return commands
+
+
+def zone(name: str | None) -> tzinfo:
+    try:
+        return ZoneInfo(name) if name else tzlocal.get_localzone()
+    except (KeyError, ValueError, OSError):
+        subject = f"{name!r} is not a time zone" if name else "this machine's time zone is unclear"
+        raise invalid(f"{subject}; give --timezone a name such as Europe/Lisbon or UTC") from None
+
+
+def moment(text: str | None, option: str, zone_name: str | None = None) -> datetime | None:
+    """A time as typed. Without an offset it is in the given zone, or the machine's."""
+    if text is None:
+        return None
+    try:
+        value = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise invalid(f"{option} is {text!r}; write it like 2026-03-02 or 2026-03-02T09:30+01:00") from None
+    return value if value.tzinfo else value.replace(tzinfo=zone(zone_name))

@@ -1,0 +1,183 @@
+"""quoth recall, records, scopes, watch and status."""
+
+import itertools
+from typing import Annotated, Any, Literal, cast
+
+import typer
+
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
+from quoth.cli.output import counted, note, print_json, say, show, when
+from quoth.memory import Memory
+from quoth.types import Evidence, Filter, Pack, Record
+
+app = typer.Typer()
+
+Since = Annotated[str | None, typer.Option(help="Only records from this date or time on.")]
+Until = Annotated[str | None, typer.Option(help="Only records before this date or time.")]
+AnyOf = Annotated[list[str] | None, typer.Option(help="Only records with this one. Repeat for any of several.")]
+AllOf = Annotated[list[str] | None, typer.Option(help="Only records with this one. Repeat to need several.")]
+
+
+@app.command()
+@with_memory()
+def recall(
+    memory: Memory,
+    query: Annotated[str | None, typer.Argument(help="A question. Without one, the latest records.")] = None,
+    scope: Annotated[list[str] | None, typer.Option("--scope", "-s", help="Which memory. May be repeated.")] = None,
+    default_scope: Annotated[str, typer.Option(envvar="QUOTH_SCOPE", hidden=True)] = DEFAULT_SCOPE,
+    budget: Annotated[int, typer.Option(help="The most tokens in the prompt.")] = 2000,
+    order: Annotated[Literal["recent", "important"] | None, typer.Option(help="In place of a query.")] = None,
+    effort: Annotated[Literal["fast", "thorough"], typer.Option(help="Thorough needs a reranker.")] = "fast",
+    asked_at: Annotated[str | None, typer.Option(help='The time that "last week" counts from.')] = None,
+    since: Since = None,
+    until: Until = None,
+    timezone: Timezone = None,
+    speaker: AnyOf = None,
+    role: AnyOf = None,
+    source: AnyOf = None,
+    session: AnyOf = None,
+    kind: AnyOf = None,
+    tag: AllOf = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Show only the best few quotes.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each score's signals, and stage timings.")] = False,
+    prompt: Annotated[bool, typer.Option("--prompt", help="Print the prompt that a model would get.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find the evidence for a question."""
+    only = _filter(
+        since, until, timezone, speaker=speaker, role=role, source=source, session=session, kind=kind, tag=tag
+    )
+    asked = moment(asked_at, "--asked-at", timezone)
+    scopes = scope or [default_scope]
+    pack = memory.recall(
+        query, scopes=scopes, budget=budget, order=order, effort=effort, asked_at=asked, explain=explain, **only
+    )
+    if as_json:
+        print_json(pack)
+    elif prompt:
+        say(pack.prompt)
+    else:
+        _print_evidence(pack, top, explain)
+    unwritten = [name for name, revision in pack.revisions.items() if not revision]
+    for name in unwritten:
+        note(_never_written(name))
+    if pack.weak and len(unwritten) < len(pack.revisions):
+        note("Nothing matched well; these are the nearest records." if pack.evidence else "No record matched.")
+    if pack.unindexed:
+        note(f"{counted(pack.unindexed, 'record')} could be searched only by words; see quoth jobs.")
+
+
+@app.command()
+@with_memory()
+def records(
+    memory: Memory,
+    record_ids: Annotated[list[str] | None, typer.Argument(help="Show only these.")] = None,
+    scope: ScopeName = DEFAULT_SCOPE,
+    since: Since = None,
+    until: Until = None,
+    timezone: Timezone = None,
+    speaker: AnyOf = None,
+    role: AnyOf = None,
+    source: AnyOf = None,
+    session: AnyOf = None,
+    kind: AnyOf = None,
+    tag: AllOf = None,
+    newest_first: Annotated[bool, typer.Option("--newest-first", help="Start from the latest.")] = False,
+    limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List records in order of time."""
+    only = _filter(
+        since, until, timezone, speaker=speaker, role=role, source=source, session=session, kind=kind, tag=tag
+    )
+    target, record = memory.scope(scope), None
+    found = map(target.get, record_ids) if record_ids else target.records(newest_first=newest_first, **only)
+    for record in itertools.islice(found, limit):
+        if as_json:
+            print_json(record)
+        else:
+            say((f"{record.record_id}  {when(record.time or record.arrived_at)}  ", "dim"), *_spoken(record))
+    if record is None:
+        note("No record matched." if any(info.name == scope for info in memory.scopes()) else _never_written(scope))
+
+
+@app.command()
+@with_memory()
+def scopes(memory: Memory, as_json: AsJson = False) -> None:
+    """List the scopes that the key may read."""
+    show(
+        memory.scopes(), ("name", "record_count", "revision", "created_at"), as_json, if_none="There are no scopes yet."
+    )
+
+
+@app.command()
+@with_memory()
+def watch(
+    memory: Memory,
+    scope: ScopeName = DEFAULT_SCOPE,
+    cursor: Annotated[str | None, typer.Option(help='Resume after a change, or "start" for the first.')] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a scope's changes as they happen."""
+    for change in memory.scope(scope).watch(cursor):
+        if as_json:
+            print_json(change)
+        else:
+            print(
+                f"{when(change.time)}  {change.kind}  {counted(len(change.record_ids), 'record')}  {change.cursor}",
+                flush=True,
+            )
+
+
+@app.command()
+@with_memory()
+def status(memory: Memory, as_json: AsJson = False) -> None:
+    """Show the server's models and device, and what it holds."""
+    now = memory.status()
+    if as_json:
+        print_json(now)
+        return
+    for name, value in {
+        "version": now.version,
+        "database": now.database,
+        "embedder": f"{now.embedder} ({', '.join(filter(None, (now.runtime, now.precision)))})",
+        "device": now.device,
+        "reranker": now.reranker or "none",
+        "tenant": now.key.tenant,
+        "holds": f"{counted(now.record_count, 'record')} in {counted(now.scope_count, 'scope')}",
+        "jobs": f"{now.pending_jobs:,} pending, {now.failed_jobs:,} failed",
+    }.items():
+        say((f"{name:<10}", "dim"), value)
+
+
+def _filter(since: str | None, until: str | None, timezone: str | None, **lists: Any) -> Filter:
+    return cast(
+        Filter, {"since": moment(since, "--since", timezone), "until": moment(until, "--until", timezone), **lists}
+    )
+
+
+def _print_evidence(pack: Pack, top: int | None, explain: bool) -> None:
+    for number, item in enumerate(pack.evidence[:top], 1):
+        say((f"[{number}] ", "cyan"), *_spoken(item))
+        where = (
+            when(item.time),
+            item.source,
+            item.session,
+            item.scope if len(pack.revisions) > 1 else None,
+            item.record_id,
+        )
+        say((f"    {', '.join(filter(None, where))}", "dim"))
+        if explain and item.signals:
+            parts = ", ".join(f"{signal.name} {signal.contribution:+.2f}" for signal in item.signals)
+            say((f"    score {item.score:.2f}: {parts}", "dim"))
+    if explain:
+        say(("Milliseconds: " + ", ".join(f"{stage} {taken:.1f}" for stage, taken in pack.trace.items()), "dim"))
+
+
+def _spoken(item: Record | Evidence) -> list[tuple[str, str]]:
+    who = item.speaker or item.role
+    return [(f"{who}: " if who else "", "bold"), ("\n    ".join(item.text.splitlines()), "")]
+
+
+def _never_written(scope: str) -> str:
+    return f"Nothing has been written to the scope {scope!r}; quoth scopes lists those that exist."

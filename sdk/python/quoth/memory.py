@@ -1,0 +1,187 @@
+"""The client: one facade for a server in this process and a server elsewhere."""
+
+import contextlib
+import os
+from collections.abc import Generator, Iterable, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from quoth import _decoding, _encoding, _recall
+from quoth._connection import Connection
+from quoth._encoding import build, choice, many
+from quoth._server import server_package
+from quoth.errors import invalid
+from quoth.scope import Scope
+from quoth.types import Job, JobState, Key, Pack, Permission, RecallOptions, ScopeInfo, Status, Tenant
+from quoth.v1 import admin_service_pb2 as admin_pb
+from quoth.v1 import job_service_pb2 as job_pb
+from quoth.v1 import memory_service_pb2 as memory_pb
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_TIMEOUT = 120.0
+
+
+class Memory:
+    """Threads may share one. After a fork, make a new one in the child."""
+
+    def __init__(self, connection: Connection, owned: contextlib.ExitStack | None = None) -> None:
+        self._connection = connection
+        self._owned = owned or contextlib.ExitStack()
+        self._owned.callback(connection.close)
+
+    @classmethod
+    def open(
+        cls, folder: str | os.PathLike[str], *, create: bool = True, prefer_running: bool = False, **settings: Any
+    ) -> Self:
+        """Run the server on a data folder inside this process. It needs the `server` extra.
+
+        With `create=False` a folder that holds no memory is an error, and is left untouched. With
+        `prefer_running`, a `quoth serve` that already serves the folder is used instead. `settings` are the
+        server's, such as `embedder`.
+        """
+        owned = contextlib.ExitStack()
+        with server_package():
+            from quoth_server.folder import Folder
+
+            data = Folder(Path(folder))
+            address = data.running_server() if prefer_running else None
+            if address is None:
+                from quoth_server.embedded import EmbeddedServer
+
+                embedded = owned.enter_context(
+                    contextlib.closing(EmbeddedServer(data, create=create, settings=settings))
+                )
+                address = embedded.server.local_address
+            return cls(Connection(address, data.admin_key(), timeout=None), owned)
+
+    @classmethod
+    def connect(
+        cls,
+        address: str = DEFAULT_ADDRESS,
+        key: str | None = None,
+        *,
+        tls: bool | None = None,
+        ca: str | Path | bytes | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        retry_for: float | None = None,
+    ) -> Self:
+        """Use the server at HOST:PORT. Nothing is sent until the first call.
+
+        `key` defaults to QUOTH_KEY. TLS is on unless the address is loopback; `ca` is a PEM file, or its
+        bytes, to trust. `timeout` bounds each call except those that stream or wait for indexing. An outage
+        is retried for `retry_for` seconds: by default 30, or 2 if the server has never answered.
+        """
+        key = os.environ.get("QUOTH_KEY", "") if key is None else key
+        return cls(Connection(address, key, tls=tls, ca=ca, timeout=timeout, retry_for=retry_for))
+
+    def close(self) -> None:
+        """Indexing that an embedded server has not finished goes on when the folder is next opened."""
+        self._owned.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def scope(self, name: str) -> Scope:
+        return Scope(self._connection, name)
+
+    def scopes(self) -> Generator[ScopeInfo]:
+        """The scopes that this key may read, by name."""
+        method, request = self._connection.memory.ListScopes, memory_pb.ListScopesRequest(page_size=1000)
+        return self._connection.pages(method, request, lambda page: map(_decoding.scope, page.scopes))
+
+    def recall(self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]) -> Pack:
+        """Like `Scope.recall`, with the records of several scopes ranked together."""
+        return _recall.final_pack(self.recall_stream(query, scopes=scopes, **options))
+
+    def recall_stream(
+        self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]
+    ) -> Generator[_recall.Event]:
+        return _recall.events(self._connection, scopes, query, options)
+
+    def status(self) -> Status:
+        return _decoding.status(self._connection.call(self._connection.admin.GetStatus, admin_pb.GetStatusRequest()))
+
+    def jobs(self, *, scope: str | None = None, state: JobState | Sequence[JobState] = ()) -> Generator[Job]:
+        """Newest first."""
+        states = [choice(job_pb.JobState, "state", name) for name in many(state)]
+        request = build(job_pb.ListJobsRequest, scope=scope, states=states)
+        return self._connection.pages(
+            self._connection.jobs.ListJobs, request, lambda page: map(_decoding.job, page.jobs)
+        )
+
+    def job(self, job_id: str) -> Job:
+        return self._job(self._connection.jobs.GetJob, job_pb.GetJobRequest, job_id)
+
+    def wait_job(self, job_id: str, *, timeout: float | None = None) -> Job:
+        """Return the job once it has succeeded, failed or been cancelled."""
+        request = build(job_pb.WaitJobRequest, id=job_id)
+        return _decoding.job(self._connection.call_within(timeout, self._connection.jobs.WaitJob, request).job)
+
+    def retry_job(self, job_id: str) -> Job:
+        return self._job(self._connection.jobs.RetryJob, job_pb.RetryJobRequest, job_id)
+
+    def cancel_job(self, job_id: str) -> Job:
+        return self._job(self._connection.jobs.CancelJob, job_pb.CancelJobRequest, job_id)
+
+    def create_key(
+        self,
+        name: str = "",
+        *,
+        permissions: Sequence[Permission] = ("read", "write"),
+        scopes: Sequence[str] | None = None,
+        expires_at: datetime | None = None,
+        tenant: str | None = None,
+    ) -> Key:
+        """Make a key; only the result shows its `secret`. `scopes` are names or prefixes ending in "*"."""
+        expiry = _encoding.moment(expires_at, "expires_at")
+        request = build(
+            admin_pb.CreateKeyRequest, name=name, expires_at=expiry, tenant=tenant, **_rights(permissions, scopes)
+        )
+        response = self._connection.call(self._connection.admin.CreateKey, request, retry=False)
+        return _decoding.key(response.key, response.secret)
+
+    def mint_token(
+        self,
+        *,
+        permissions: Sequence[Permission] | None = None,
+        scopes: Sequence[str] | None = None,
+        ttl: timedelta | float | None = None,
+    ) -> Key:
+        """Make a token that can do at most what this key can, for `ttl` seconds: 15 minutes by default."""
+        seconds = None if ttl is None else round(ttl.total_seconds() if isinstance(ttl, timedelta) else ttl)
+        request = build(admin_pb.MintTokenRequest, ttl_seconds=seconds, **_rights(permissions, scopes))
+        response = self._connection.call(self._connection.admin.MintToken, request)
+        return _decoding.key(response.key, response.secret)
+
+    def keys(self, *, tenant: str | None = None) -> list[Key]:
+        request = build(admin_pb.ListKeysRequest, tenant=tenant)
+        return list(map(_decoding.key, self._connection.call(self._connection.admin.ListKeys, request).keys))
+
+    def revoke_key(self, key_id: str) -> Key:
+        """End a key and its tokens, or one token."""
+        request = build(admin_pb.RevokeKeyRequest, id=key_id)
+        return _decoding.key(self._connection.call(self._connection.admin.RevokeKey, request).key)
+
+    def create_tenant(self, name: str) -> Tenant:
+        request = build(admin_pb.CreateTenantRequest, name=name)
+        return _decoding.tenant(self._connection.call(self._connection.admin.CreateTenant, request, retry=False).tenant)
+
+    def tenants(self) -> list[Tenant]:
+        response = self._connection.call(self._connection.admin.ListTenants, admin_pb.ListTenantsRequest())
+        return list(map(_decoding.tenant, response.tenants))
+
+    def _job(self, method: Any, request: Any, job_id: str) -> Job:
+        return _decoding.job(self._connection.call(method, build(request, id=job_id)).job)
+
+
+def _rights(permissions: Sequence[Permission] | None, scopes: Sequence[str] | None) -> dict[str, list[Any]]:
+    given = {"permissions": permissions, "scopes": scopes}
+    # On the wire an empty list means "as much as the caller has", which is not what an empty list says.
+    if empty := [name for name, values in given.items() if values is not None and not many(values)]:
+        raise invalid(f"{empty[0]} is empty; name at least one, or leave it out")
+    numbers = [choice(admin_pb.Permission, "a permission", name) for name in many(permissions)]
+    return {"permissions": numbers, "scopes": many(scopes)}

@@ -1,0 +1,171 @@
+"""One memory: writing to it, recalling from it, and looking after it."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from typing import Any, Unpack
+
+from quoth import _decoding, _encoding, _recall
+from quoth._connection import Attempts, Connection
+from quoth._encoding import build, many
+from quoth._upload import Upload
+from quoth.errors import QuothError, RejectedError, for_reason
+from quoth.types import Ack, AckStatus, Change, Filter, Pack, RecallOptions, Record, RecordFields, Speaker, StoredRecord
+from quoth.v1 import memory_service_pb2 as pb
+
+_PAGE = 1000
+
+
+class Scope:
+    """From `Memory.scope`. It is made by its first write, and until then reads as empty."""
+
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection, self._stub = connection, connection.memory
+        self.name = name
+
+    def remember(
+        self,
+        text: str,
+        *,
+        wait: bool = True,
+        replace: bool = False,
+        restore: bool = False,
+        **fields: Unpack[RecordFields],
+    ) -> Ack:
+        """Store one record and return once it is indexed, or with `wait=False` once it is durable.
+
+        Raises RejectedError if it is not stored. `replace` erases a different record under the same
+        `external_id`; `restore` stores it even if that id was deleted.
+        """
+        ack = _encoding.record(Record(text, **fields))
+        if not isinstance(ack, Ack):
+            flags = {"wait_for_index": wait, "replace": replace, "restore": restore}
+            request = build(pb.WriteRequest, scope=self.name, records=[ack], **flags)
+            response = self._connection.call_within(
+                None if wait else self._connection.timeout, self._stub.Write, request
+            )
+            ack = _decoding.ack(response.acks[0])
+        if ack.status is AckStatus.REJECTED:
+            error = RejectedError(ack.error or "", "REJECTED")
+            error.ack = ack
+            raise error
+        return ack
+
+    def ingest(
+        self,
+        records: Iterable[Record],
+        *,
+        wait: bool = True,
+        replace: bool = False,
+        restore: bool = False,
+        on_ack: Callable[[Ack], object] | None = None,
+    ) -> list[Ack]:
+        """Stream any number of records, and return their acks in order once they are indexed.
+
+        With `wait=False` it returns once they are durable. A rejected record does not stop the rest.
+        `on_ack` is called with each final ack in order, from another thread. If `records` raises, what it
+        gave until then is stored first.
+        """
+        upload = self._upload(wait, replace, restore, on_ack)
+        try:
+            try:
+                for record in records:
+                    if not upload.has_room:
+                        upload.wait_for_room()
+                    upload.add(record)
+            except Exception:
+                upload.finish()
+                raise
+            return upload.finish()
+        finally:
+            upload.cancel()
+
+    def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
+        """The best evidence for a query, or without one the latest records, within a budget."""
+        return _recall.final_pack(self.recall_stream(query, **options))
+
+    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[_recall.Event]:
+        """A Reading, lists of Evidence, then the Pack. With `effort="thorough"` a draft Pack comes first."""
+        return _recall.events(self._connection, [self.name], query, options)
+
+    def get(self, record_id: str | None = None, *, external_id: str | None = None) -> StoredRecord:
+        """Raises NotFoundError if there is no such record."""
+        response = self._call(self._stub.GetRecord, pb.GetRecordRequest, record_id=record_id, external_id=external_id)
+        return _decoding.stored_record(response.record)
+
+    def records(self, *, newest_first: bool = False, **only: Unpack[Filter]) -> Generator[StoredRecord]:
+        """Every record that passes the filter, by time and then arrival."""
+        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": _PAGE}
+        request = build(pb.ListRecordsRequest, scope=self.name, **fields)
+        return self._connection.pages(
+            self._stub.ListRecords, request, lambda page: map(_decoding.stored_record, page.records)
+        )
+
+    def watch(self, cursor: str | None = None) -> Generator[Change]:
+        """Changes in commit order, without end, resuming by itself after an outage.
+
+        It starts from the moment of this call, or after a Change's `cursor`, or with "start" from the first.
+        """
+        changes = self._watch(build(pb.WatchRequest, scope=self.name, cursor=cursor))
+        next(changes)
+        return changes  # type: ignore[return-value]
+
+    def delete(self, record_ids: Iterable[str] = (), *, external_ids: Iterable[str] = ()) -> int:
+        """Erase records, and return how many there were. An external id need not have arrived yet."""
+        return sum(
+            self._call(self._stub.DeleteRecords, pb.DeleteRecordsRequest, **{field: ids[start : start + _PAGE]}).deleted
+            for field, ids in (("record_ids", many(record_ids)), ("external_ids", many(external_ids)))
+            for start in range(0, len(ids), _PAGE)
+        )
+
+    def delete_session(self, session: str) -> int:
+        """Erase a session's records, and return how many there were."""
+        return int(self._call(self._stub.DeleteSession, pb.DeleteSessionRequest, session=session).deleted)
+
+    def delete_scope(self) -> int:
+        """Erase the whole scope, and return how many records it had."""
+        return int(self._call(self._stub.DeleteScope, pb.DeleteScopeRequest).deleted)
+
+    def speakers(self) -> list[Speaker]:
+        return list(map(_decoding.speaker, self._call(self._stub.ListSpeakers, pb.ListSpeakersRequest).speakers))
+
+    def name_speaker(self, speaker: str, name: str | None) -> None:
+        """Give a speaker id a display name, for all that they ever said. None removes it."""
+        self._call(self._stub.SetSpeakerName, pb.SetSpeakerNameRequest, speaker=speaker, name=name)
+
+    def alias_speaker(self, speaker: str, aliases: Sequence[str]) -> None:
+        """Replace the other names by which a query may mean a speaker."""
+        self._call(self._stub.SetSpeakerAliases, pb.SetSpeakerAliasesRequest, speaker=speaker, aliases=many(aliases))
+
+    def merge_speakers(self, speaker: str, into: str | None) -> None:
+        """Attribute all that `speaker` says to another id. None undoes that."""
+        self._call(self._stub.MergeSpeakers, pb.MergeSpeakersRequest, speaker=speaker, into=into)
+
+    def set_owner(self, speaker: str | None) -> None:
+        """Say whom "I" and "my" mean in a query."""
+        self._call(self._stub.SetOwner, pb.SetOwnerRequest, speaker=speaker)
+
+    def correct_speaker(self, record_id: str, speaker: str | None) -> None:
+        """Attribute one record to another speaker id. None undoes that."""
+        self._call(self._stub.CorrectSpeaker, pb.CorrectSpeakerRequest, record_id=record_id, speaker=speaker)
+
+    def _call(self, method: Any, request: Any, **fields: Any) -> Any:
+        return self._connection.call(method, build(request, scope=self.name, **fields))
+
+    def _upload(self, wait: bool, replace: bool, restore: bool, on_ack: Callable[[Ack], object] | None) -> Upload:
+        options = build(pb.IngestRequest, scope=self.name, wait_for_index=wait, replace=replace, restore=restore)
+        return Upload(self._connection, options, on_ack)
+
+    def _watch(self, request: pb.WatchRequest) -> Generator[Change | None]:
+        """Yields None first, once the server has fixed the starting point."""
+        attempts, started = Attempts(self._connection, None), False
+        while True:
+            try:
+                for response in self._connection.stream(self._stub.Watch, request, None):
+                    attempts.progressed()
+                    request.cursor = response.cursor
+                    if not started:
+                        started = True
+                        yield None
+                    yield from map(_decoding.change, response.changes)
+                raise for_reason("UNREACHABLE", f"{self._connection.address} ended the watch; try again")
+            except QuothError as error:
+                attempts.failed(error)
