@@ -1,5 +1,6 @@
 """Long-term memory for AI agents that quotes its sources."""
 
+from quoth._version import __version__
 from quoth.aio import AsyncMemory, AsyncScope
 from quoth.errors import (
     AuthenticationError,
@@ -34,8 +35,6 @@ from quoth.types import (
     Tenant,
 )
 
-__version__ = "0.1.0"
-
 __all__ = [
     "Ack",
     "AckStatus",
@@ -67,4 +66,5 @@ __all__ = [
     "StoredRecord",
     "Tenant",
     "UnavailableError",
+    "__version__",
 ]

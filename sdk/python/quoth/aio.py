@@ -9,7 +9,7 @@ import contextvars
 import functools
 import itertools
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from quoth import _cancellation
@@ -153,7 +153,7 @@ class AsyncMemory:
             try:
                 self._memory = await asyncio.wrap_future(opening)
             except asyncio.CancelledError:  # Starting cannot be interrupted, so undo it when it is done.
-                opening.add_done_callback(lambda done: done.cancelled() or done.exception() or done.result().close())
+                opening.add_done_callback(_close_if_opened)
                 raise
         return self
 
@@ -168,6 +168,11 @@ class AsyncMemory:
         if not isinstance(self._memory, Memory):
             raise QuothError("this AsyncMemory is not open yet; await it, or use it in async with", "CLOSED")
         return self._memory
+
+
+def _close_if_opened(opening: Future[Memory]) -> None:
+    if not opening.cancelled() and opening.exception() is None:
+        opening.result().close()
 
 
 async def _yielding(records: Iterable[Record]) -> AsyncGenerator[Record]:

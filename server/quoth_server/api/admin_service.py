@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from quoth import __version__
+from quoth._version import __version__
 from quoth.v1 import admin_service_pb2 as pb
 from quoth_server.api import messages
 from quoth_server.api.calls import Servicer, unary

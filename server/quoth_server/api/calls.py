@@ -9,11 +9,14 @@ from typing import Any, NoReturn, TypeVar
 
 import grpc
 from google.protobuf.any_pb2 import Any as AnyMessage
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
 from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 
 from quoth_server.core import Core
-from quoth_server.domain.errors import Reason, ServiceError, loggable
+from quoth_server.domain.errors import Reason, ServiceError, invalid, loggable
 from quoth_server.domain.keys import Key
 
 log = logging.getLogger(__name__)
@@ -77,6 +80,31 @@ class Servicer:
         return self.core.keyring.authenticate(str(header).strip().rpartition(" ")[2])
 
 
+def handlers(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
+    """Like the generated `add_…_to_server`, except that a malformed request reaches its method, to be refused there."""
+
+    def handler(method: MethodDescriptor) -> Any:
+        shape = "_".join("stream" if many else "unary" for many in (method.client_streaming, method.server_streaming))
+        parse = functools.partial(_parse, GetMessageClass(method.input_type))
+        make = getattr(grpc, f"{shape}_rpc_method_handler")
+        return make(getattr(servicer, method.name), parse, GetMessageClass(method.output_type).SerializeToString)
+
+    return grpc.method_handlers_generic_handler(service.full_name, {m.name: handler(m) for m in service.methods})
+
+
+def decoded(request: Request) -> Request:
+    if isinstance(request, DecodeError):
+        raise invalid("the message cannot be decoded; its strings must be valid UTF-8, without lone surrogates")
+    return request
+
+
+def _parse(kind: type[Message], data: bytes) -> Message | DecodeError:
+    try:
+        return kind.FromString(data)
+    except DecodeError as error:
+        return error
+
+
 def unary(
     method: Callable[[S, Request, Key], Awaitable[Response]],
 ) -> Callable[[S, Request, Context], Awaitable[Response]]:
@@ -85,7 +113,7 @@ def unary(
     @functools.wraps(method)
     async def handle(servicer: S, request: Request, context: Context) -> Response:
         try:
-            return await method(servicer, request, await servicer.caller(context))
+            return await method(servicer, decoded(request), await servicer.caller(context))
         except Exception as error:
             await _abort(context, error, method.__name__)
 
@@ -100,7 +128,7 @@ def streaming(
     @functools.wraps(method)
     async def handle(servicer: S, request: Request, context: Context) -> None:
         try:
-            await method(servicer, request, context)
+            await method(servicer, decoded(request), context)
         except Exception as error:
             await _abort(context, error, method.__name__)
 

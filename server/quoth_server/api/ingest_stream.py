@@ -4,12 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 
 import grpc
-from google.protobuf.message import DecodeError
 
 from quoth.v1 import memory_service_pb2 as pb
 from quoth_server.api import messages
-from quoth_server.api.calls import Context, Servicer
-from quoth_server.domain.errors import invalid
+from quoth_server.api.calls import Context, Servicer, decoded
 from quoth_server.domain.keys import Key
 from quoth_server.domain.records import Ack
 from quoth_server.ingest.writer import pending_by_job
@@ -46,12 +44,9 @@ class IngestStream:
 
     async def _requests(self) -> AsyncIterator[pb.IngestRequest]:
         while True:
-            try:
-                async with self._servicer.stopping.interrupts():
-                    request = await self._context.read()
-            except DecodeError:
-                raise invalid("a message could not be decoded; its strings must be valid UTF-8") from None
-            if request is grpc.aio.EOF:  # type: ignore[attr-defined]
+            async with self._servicer.stopping.interrupts():
+                request = decoded(await self._context.read())
+            if request is grpc.aio.EOF:
                 return
             yield request
 

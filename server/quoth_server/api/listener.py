@@ -13,9 +13,9 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from quoth.v1 import admin_service_pb2_grpc, job_service_pb2_grpc, memory_service_pb2_grpc
+from quoth.v1 import admin_service_pb2, job_service_pb2, memory_service_pb2
 from quoth_server.api.admin_service import AdminService
-from quoth_server.api.calls import Stopping
+from quoth_server.api.calls import Stopping, handlers
 from quoth_server.api.job_service import JobService
 from quoth_server.api.memory_service import MemoryService
 from quoth_server.api.reflection import CommentedReflection
@@ -26,9 +26,9 @@ from quoth_server.settings import Settings
 
 _GRACE_SECONDS = 10
 _SERVICES = {
-    "quoth.v1.MemoryService": (MemoryService, memory_service_pb2_grpc.add_MemoryServiceServicer_to_server),
-    "quoth.v1.JobService": (JobService, job_service_pb2_grpc.add_JobServiceServicer_to_server),
-    "quoth.v1.AdminService": (AdminService, admin_service_pb2_grpc.add_AdminServiceServicer_to_server),
+    memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]: MemoryService,
+    job_service_pb2.DESCRIPTOR.services_by_name["JobService"]: JobService,
+    admin_service_pb2.DESCRIPTOR.services_by_name["AdminService"]: AdminService,
 }
 _OPTIONS = (
     ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
@@ -69,11 +69,11 @@ class Endpoint:
 async def listen(core: Core, endpoint: Endpoint) -> AsyncIterator[tuple[str, str]]:
     """Give the address as bound, and one that this machine's own commands can use without TLS."""
     server, stopping, checks = grpc.aio.server(options=_OPTIONS), Stopping(), health.aio.HealthServicer()
-    for name, (service, add) in _SERVICES.items():
-        add(service(core, stopping), server)
-        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
+    for service, servicer in _SERVICES.items():
+        server.add_generic_rpc_handlers([handlers(service, servicer(core, stopping))])
+        await checks.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    described = CommentedReflection([*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME])
+    described = CommentedReflection([*(s.full_name for s in _SERVICES), health.SERVICE_NAME, reflection.SERVICE_NAME])
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(described, server)
 
     wanted = f"{endpoint.host}:{endpoint.port}"

@@ -12,7 +12,7 @@ import quoth.v1.errors_pb2  # noqa: F401  No message refers to ErrorReason, so n
 CONTRACT = Path(__file__).with_name("contract.binpb")
 
 
-class CommentedReflection(reflection.aio.ReflectionServicer):  # type: ignore[misc,name-defined]
+class CommentedReflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
     def __init__(self, services: Sequence[str]) -> None:
         super().__init__(services)
         files = FileDescriptorSet.FromString(CONTRACT.read_bytes()).file

@@ -36,6 +36,8 @@ class Record(NamedTuple):
 
 
 class StoredRecord(NamedTuple):
+    """From `text` on, the fields of a Record in their order."""
+
     seq: int
     record_id: str
     arrived: int

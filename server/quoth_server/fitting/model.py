@@ -19,17 +19,19 @@ _STANDALONE = (
     "standalone",
     "words",
     "coverage",
-    "sole_match",
+    "lookup_match",
     "meaning",
     "speaker",
     "period",
     "after_period",
     RERANKER,
 )
+# Where the ridge pulls a weight, if not to zero. Someone who looks up an exact word expects its record first,
+# whoever said it and however, so this one is set to outweigh the rest.
+_PRIORS = {"lookup_match": 6.0}
 _RIDGE = 0.002
 _GENERATED_SHARE = 0.15
 _FOLDS = 4
-_FRAMING_BYTES = 24  # Of a quote, on average: its number and speaker, and its part of a heading.
 
 
 def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
@@ -43,7 +45,9 @@ def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
     # Each question counts twice: as it is, and with a random part of its candidates taken for notes. That teaches
     # the weights for notes, and how a note compares with a turn.
     views = [view for example in usable for view in (example, _partly_notes(example, chance))]
-    weights = _newton([_matrix(view, columns) for view in views], views, np.zeros(len(columns)))
+    weights = _newton(
+        [_matrix(view, columns) for view in views], views, np.array([_PRIORS.get(n, 0.0) for _, n in columns])
+    )
     fitted: dict[str, dict[str, float]] = {"turn": {}, "standalone": {}}
     for (kind, name), weight in zip(columns, weights.tolist(), strict=True):
         fitted[kind][name] = round(weight, 3)
@@ -74,7 +78,7 @@ def _packed_share(ranker: Ranker, example: Example, budget: int) -> float:
     scores = ranker.score({name: values for name, values in example.signals.items() if name != RERANKER})
     order = packing.by_value(scores, example.sizes)
     room = budget * packing.TOKEN_BYTES - rendering.FRAME_BYTES
-    packed = order[(example.sizes[order] + _FRAMING_BYTES).cumsum() <= room]
+    packed = order[(example.sizes[order] + packing.FRAMING_BYTES).cumsum() <= room]
     return int(np.isin(example.answers, packed).sum()) / example.labelled
 
 
@@ -96,7 +100,7 @@ def _newton(
     shares = [(_GENERATED_SHARE if e.generated else 1) / sizes[e.set_name, e.generated] for e in examples]
 
     def objective(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64], NDArray[np.float64]]:
-        loss, gradient = _RIDGE * float(weights @ weights) / 2, _RIDGE * weights
+        loss, gradient = _RIDGE * float(np.sum((weights - start) ** 2)) / 2, _RIDGE * (weights - start)
         hessian = _RIDGE * np.eye(len(weights))
         for matrix, example, share in zip(matrices, examples, shares, strict=True):
             scores = matrix @ weights.astype(np.float32)

@@ -41,9 +41,9 @@ class IndexCache:
     def follow(self, scope: Scope) -> None:
         """If a scope's index is held, bring it up to date now rather than in its next recall."""
         index = self._indexes.get(scope.id)
-        if index and index.model_id == scope.model_id and index.revision < scope.revision:
-            if scope.id not in self._updates:
-                self._start_update(scope, index.vectors.dimensions)
+        behind = index and index.model_id == scope.model_id and index.revision < scope.revision
+        if index and behind and scope.id not in self._updates:
+            self._start_update(scope, index.vectors.dimensions)
 
     def drop(self, scope_id: int) -> None:
         self._indexes.pop(scope_id, None)

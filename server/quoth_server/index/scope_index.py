@@ -33,7 +33,7 @@ class ScopeIndex:
         self.roster = Roster()
         self.directory = Directory({}, "")
         """Like `roster`, it is replaced and never changed, so reading it needs no lock."""
-        self.thread_words: NDArray[np.float64] = np.zeros(0)
+        self.thread_words: NDArray[np.float32] = np.zeros(0, np.float32)
         self.alive = 0
         self.total_words = 0.0
         self.unindexed = 0
@@ -64,7 +64,7 @@ class ScopeIndex:
             "traits": [traits(text) for text in texts],
         }
         with self.lock:
-            by_record = {
+            by_record: dict[str, Sequence[float]] = {
                 "seq": [r.seq for r in records],
                 "time": [r.time for r in records],
                 "day": [times.local_day(r.time, r.utc_offset) for r in records],
@@ -185,5 +185,5 @@ class ScopeIndex:
         voice = rows.speaker[members].astype(np.int64) << 8 | rows.role[members]
         answered = ~opens & (np.diff(voice, prepend=0) != 0)
         rows.conversational[members] = np.bincount(thread, answered, self._threads)[thread] > 0
-        self.thread_words = np.bincount(rows.thread, rows.words * rows.alive, self._threads)
+        self.thread_words = np.bincount(rows.thread, rows.words * rows.alive, self._threads).astype(np.float32)
         self.alive, self.total_words = int(np.count_nonzero(rows.alive)), float(self.thread_words.sum())

@@ -10,7 +10,17 @@ import re
 # About 180 word pieces of English or 266 Han characters, which MiniLM's window just holds.
 SPAN_BYTES = 800
 
-_SENTENCE_END = re.compile(r"""(?<![0-9])[.!?…]+["')\]”’*]*(?=\s)|[0-9]{3}[.!?](?=\s)|[。！？।؟]+|(?=\n)""")
+_SENTENCE_END = re.compile(
+    r"""
+    (?=[.!?…]) (?<![.!?…])
+    (?<!^\d) (?<!^\d\d) (?<!\*\d) (?<![ #][ ]\d)              # Not a list's number,
+    (?<!\b(?:Mr|Ms|Dr|St|vs)) (?<!\b(?:Mrs|e\.g|i\.e))        # nor an abbreviation.
+    [.!?…]+ ["')\]”’*]* (?=\s)
+    | [。！？।؟]+
+    | (?=\n)
+    """,
+    re.VERBOSE | re.MULTILINE | re.ASCII,
+)
 _WORD_END = re.compile(r"(?<=\S)(?=\s)")
 _VISIBLE = re.compile(r"\S")
 _SHORT_RUN = re.compile(r"\S{1,16}")

@@ -57,7 +57,7 @@ def _placed_on(device: str) -> dict[str, Any]:
 
 def _urgent_stream(device: str) -> torch.cuda.Stream | None:
     """Kernels on the default stream run in order, so there a query would wait for a bulk batch."""
-    return torch.cuda.Stream(priority=-1) if device == "cuda" else None  # type: ignore[no-untyped-call]
+    return torch.cuda.Stream(priority=-1) if device == "cuda" else None
 
 
 def _on(stream: torch.cuda.Stream | None) -> contextlib.AbstractContextManager[object]:

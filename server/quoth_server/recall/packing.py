@@ -11,32 +11,35 @@ from quoth_server.recall.gathering import Ints
 from quoth_server.recall.rendering import Line, Quote, Section
 
 TOKEN_BYTES = 4
+FRAMING_BYTES = 24
+"""Of a quote, on average: its number and speaker, and its part of a heading."""
 
 _LINE_BYTES = 10  # The least that a number, a speaker and a line break usually add.
 _SPARES = 6  # Further quotes to try, in case they fill the last gap.
-# A score is a log of odds, so taking off the log of the size would rank by value per byte. Somewhat less
-# than all of it did best on the fitted sets.
-_SIZE_PENALTY = 0.7
 
 
 def by_value(scores: Floats, sizes: Ints) -> Ints:
     """The order in which candidates get room: the best one, then the rest by value for their size."""
-    priority = scores - _SIZE_PENALTY * np.log(sizes + _LINE_BYTES * 3)
+    priority = scores - np.log(sizes + FRAMING_BYTES)  # A score is a log of odds, so this is value per byte.
     priority[scores.argmax()] = np.inf
     return np.argsort(-priority, kind="stable")
 
 
-def shortlist(order: Ints, sizes: Ints, budget: int) -> list[int]:
+def shortlist(order: Ints, sizes: Ints, budget: int, *, unbroken: bool = False) -> list[int]:
     """Those of `order` that stand a chance of fitting, so that only their text need be read."""
     room = budget * TOKEN_BYTES - rendering.FRAME_BYTES
     costs = sizes[order] + _LINE_BYTES
     count = max(int(costs.cumsum().searchsorted(room)), 1)
+    if unbroken:
+        return list(order[: count + _SPARES].tolist())
     gap = max(room - int(costs[:count].sum()), 0) + room // 10
     return [*order[:count].tolist(), *order[count:][costs[count:] <= gap][:_SPARES].tolist()]
 
 
-def pack(quotes: Sequence[Quote], budget: int, query_terms: Collection[str], show_scope: bool) -> list[Line]:
-    """Take each quote in turn if it fits. The first is cut down rather than left out."""
+def pack(
+    quotes: Sequence[Quote], budget: int, query_terms: Collection[str], show_scope: bool, *, unbroken: bool = False
+) -> list[Line]:
+    """Take each quote in turn if it fits, or with `unbroken` until one does not. The first is cut down to fit."""
     room = budget * TOKEN_BYTES - rendering.FRAME_BYTES
     lines: list[Line] = []
     sections: set[Section] = set()
@@ -48,6 +51,9 @@ def pack(quotes: Sequence[Quote], budget: int, query_terms: Collection[str], sho
                 room -= cost
                 lines.append(line)
                 sections.add(line.section)
+                break
+        else:
+            if unbroken:
                 break
     return lines
 

@@ -38,7 +38,7 @@ _REVISION_WAIT_SECONDS = 5
 
 class Source(NamedTuple):
     scope: Scope
-    index: ScopeIndex
+    index: ScopeIndex  # type: ignore[assignment]
 
 
 class Measured(NamedTuple):
@@ -166,10 +166,12 @@ class Recaller:
     ) -> Pack:
         lines, show_scope = [], len(request.scopes) > 1
         if ranked:
-            chosen = packing.shortlist(ranked.order, ranked.spans.size, request.budget)
+            unbroken = request.order is not Order.RELEVANCE  # "The latest" must have no gaps.
+            chosen = packing.shortlist(ranked.order, ranked.spans.size, request.budget, unbroken=unbroken)
             quotes = await self._quotes(sources, ranked.spans, ranked.scores, chosen, ranked.explain)
             trace.lap("fetch")
-            lines = packing.pack(list(quotes.values()), request.budget, (*reading.terms, *reading.extras), show_scope)
+            wanted = (*reading.terms, *reading.extras)
+            lines = packing.pack(list(quotes.values()), request.budget, wanted, show_scope, unbroken=unbroken)
             lines.sort(key=lambda line: -line.quote.score)
             trace.lap("pack")
         prompt = rendering.render(lines, show_scope)
@@ -205,8 +207,8 @@ class Recaller:
         for place, number, seq, start, end, score in wanted:
             if record := stored[number].get(seq):
                 scope, index = sources[number]
-                speaker = index.roster.attribute(seq, record.speaker)
-                quotes[place] = Quote(scope.name, record, start, end, *speaker, score, explain(place))
+                speaker_id, speaker = index.roster.attribute(seq, record.speaker)
+                quotes[place] = Quote(scope.name, record, start, end, speaker_id, speaker, score, explain(place))
         return quotes
 
 

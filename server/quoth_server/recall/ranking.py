@@ -54,7 +54,7 @@ class Ranker:
     def score(self, signals: Mapping[str, Floats]) -> Floats:
         weights = np.array([[own.get(name, 0) for name in signals] for own in (self.turn, self.standalone)], np.float32)
         as_turn, as_standalone = weights @ np.array(list(signals.values()))
-        return np.where(signals["standalone"] > 0, as_standalone, as_turn)
+        return np.asarray(np.where(signals["standalone"] > 0, as_standalone, as_turn), np.float32)
 
     def explain(self, signals: Mapping[str, Floats], candidate: int) -> tuple[Contribution, ...]:
         weights = self.standalone if signals["standalone"][candidate] else self.turn

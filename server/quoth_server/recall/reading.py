@@ -21,14 +21,17 @@ class Intent(IntEnum):
 _INTENTS = {
     intent: re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
     for intent, pattern in {
-        Intent.ORDER: r"when|first|order|before|after|earliest|ago|since|how long|(?:what|which) (?:day|date|month|year)",
+        Intent.ORDER: r"when|first|order|before|after|earliest|ago|since|how long"
+        r"|(?:what|which) (?:day|date|month|year)",
         Intent.COUNT: r"how (?:many|much|often)|total|number of",
         Intent.CURRENT: r"now|current(?:ly)?|latest|still|these days|most recent(?:ly)?",
-        Intent.ASSISTANT: r"assistant|(?<!can )(?<!could )(?<!would )(?<!will )(?<!do )you (?:\w+ed|said|told|gave|wrote|made)"
-        r"|did you|your \w+|we (?:discussed|talked|spoke)|(?:our|previous|earlier|last) (?:conversation|chat|discussion)",
+        Intent.ASSISTANT: r"assistant|did you|your|you (?:\w+ed|said|told|gave|wrote|made|found)"
+        r"|we (?:discussed|talked|spoke)|(?:our|previous|earlier|last) (?:conversation|chat|discussion)",
     }.items()
 }
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)
+_LOOKUP_WORDS = 3
+_QUESTION = re.compile(r"^(?:who|what|when|where|which|why|how)\b|\?", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s\b")
 _STOP_WORDS = frozenset(
     "a about am an and any are as at be been being by can could d did do does for from had has have he her hers him "
@@ -53,6 +56,8 @@ class Reading:
     name_words: tuple[str, ...]
     period: Period | None
     intents: frozenset[Intent]
+    lookup: bool
+    """The query is a word or a short phrase to find, rather than a question."""
 
 
 def read(query: str, today: date, directories: Sequence[Directory]) -> Reading:
@@ -85,6 +90,7 @@ def read(query: str, today: date, directories: Sequence[Directory]) -> Reading:
         name_words=tuple(dict.fromkeys(word for a, b in named for word in _everything(query[a:b])[0][:1])),
         period=period,
         intents=frozenset(intent for intent, pattern in _INTENTS.items() if pattern.search(query)),
+        lookup=len(query.split()) <= _LOOKUP_WORDS and not (" " in query and _QUESTION.search(query)),
     )
 
 

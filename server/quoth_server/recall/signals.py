@@ -40,7 +40,7 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
     time_words = found.traits & traits.TIME_WORDS > 0
     assistant = found.role == Role.ASSISTANT
     wants_assistant = Intent.ASSISTANT in reading.intents
-    in_period = after_period = np.zeros(len(words))
+    in_period, after_period = np.zeros(len(words), np.bool_), np.zeros(len(words))
     if period := reading.period:
         days_after = found.day - period.last.toordinal()
         in_period = (found.day >= period.first.toordinal()) & (days_after <= 0)
@@ -48,7 +48,7 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
     signals = {
         "words": words,
         "coverage": found.coverage,
-        "sole_match": found.complete / max(np.count_nonzero(found.complete), 1),
+        "lookup_match": found.complete & reading.lookup,
         "meaning": meaning,
         "speaker": found.named,
         "period": in_period,

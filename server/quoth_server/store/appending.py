@@ -78,8 +78,8 @@ class _ScopeWrite:
                 return self._ack(Ack(AckStatus.REJECTED, record.external_id, error=error))
             self._replaced.append(held)
         seq = self._scope.last_seq + len(self._new) + 1
-        time = self._now if record.time is None else record.time
-        new = StoredRecord(seq, names.new_id(), self._now, *record[:4], time, *record[5:])
+        timed = record._replace(time=self._now) if record.time is None else record
+        new = StoredRecord._make((seq, names.new_id(), self._now, *timed))
         self._new.append(new)
         if record.external_id:
             self._held[record.external_id] = new

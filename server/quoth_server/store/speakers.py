@@ -28,7 +28,7 @@ def record_counts(conn: Connection, scope: Scope) -> Counter[str]:
     speaker = func.coalesce(corrections.c.speaker, records.c.speaker)
     query = select(speaker, func.count()).select_from(records.outerjoin(corrections, same))
     rows = conn.execute(query.where(records.c.scope_id == scope.id, LIVE).group_by(speaker))
-    return Counter({name: count for name, count in rows})
+    return Counter(dict(rows.all()))
 
 
 @writes
@@ -62,5 +62,5 @@ def _roster(conn: Connection, scope: Scope) -> Roster:
     corrected = conn.execute(select(corrections.c.seq, corrections.c.speaker).where(corrections.c.scope_id == scope.id))
     return Roster(
         {row.id: Speaker(row.id, row.name, tuple(row.aliases), row.merged_into, row.owner) for row in entries},
-        {seq: speaker for seq, speaker in corrected},
+        dict(corrected.all()),
     )

@@ -1,6 +1,7 @@
 """quoth import."""
 
 import codecs
+import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -90,19 +91,18 @@ def import_(
         raise invalid(f"{encoding!r} is not an encoding; give one such as utf-8, utf-16 or cp1252") from None
     local = zone(timezone)
     reader = JsonLines(local)
-    with typer.open_file(str(file), encoding=encoding, errors="surrogateescape") as lines, progress_bar() as bar:
+    source = sys.stdin.fileno() if str(file) == "-" else file
+    with open(source, encoding=encoding, errors="surrogateescape") as lines, progress_bar() as bar:  # noqa: PTH123
         tally = _Tally(bar, file.stat().st_size if file.is_file() else None)
         try:
-            records = tally.records(reader, lines)  # type: ignore[arg-type]
+            records = tally.records(reader, lines)
             memory.scope(scope).ingest(records, wait=wait, replace=replace, restore=restore, on_ack=tally.acknowledged)
         except UnicodeError as error:
             raise invalid(
                 f"{file} is not in {encoding} ({error}); give the right --encoding and import again"
             ) from None
     if reader.zoned and not timezone:
-        note(
-            f"Read {counted(reader.zoned, 'time')} without an offset in this machine's zone, {local}; --timezone sets another."
-        )
+        note(f"Times without an offset were read in this machine's zone, {local}; --timezone sets another.")
     if reader.unknown_fields:
         note(f"Kept in metadata, as they are not fields of a record: {', '.join(sorted(reader.unknown_fields)[:20])}.")
     _report(tally, scope, as_json)

@@ -22,8 +22,8 @@ class JsonLines:
         """`zone` is for times without an offset."""
         self._zone = zone
         self._seen: Counter[bytes] = Counter()
-        self.zoned = 0
-        """How many times needed the zone."""
+        self.zoned = False
+        """Whether any time needed the zone."""
         self.unknown_fields: set[str] = set()
         """Those that went into metadata, because a Record has no such field."""
 
@@ -61,7 +61,7 @@ class JsonLines:
         if "external_id" not in values:
             values["external_id"] = self._derived_id(values, written)
         if written:
-            self.zoned += written.tzinfo is None
+            self.zoned |= written.tzinfo is None
             values["time"] = written if written.tzinfo else written.replace(tzinfo=self._zone)
         return Record(**values)
 

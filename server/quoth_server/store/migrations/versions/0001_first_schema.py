@@ -1,13 +1,13 @@
 """The first schema."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0001"
 down_revision = None
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "changes",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),

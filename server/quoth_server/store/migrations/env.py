@@ -1,6 +1,0 @@
-"""Alembic runs this inside the transaction that `upgrade` opened."""
-
-from alembic import context
-
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
-context.run_migrations()

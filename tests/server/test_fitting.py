@@ -1,0 +1,52 @@
+import json
+import random
+
+from harness import MONDAY, assert_one_line, filler, quoth
+from quoth import Memory, Record
+
+
+def labelled_scope(name):
+    """Every topic comes up twice, and the label is always on the turn that ends in a question mark."""
+    lines = [f"{record.text[:-1]} of {name}{end}" for record in filler(10) for end in ".?"]
+    random.Random(name).shuffle(lines)
+    turns = [
+        {
+            "id": n,
+            "text": text,
+            "session": n // 4,
+            "speaker": "AB"[n // 2 % 2],
+            "role": "user",
+            "time": MONDAY.isoformat(),
+        }
+        for n, text in enumerate(lines)
+    ]
+    asked = [
+        {"text": lines[n].split()[1], "asked": MONDAY.isoformat(), "evidence": [n]}
+        for n in range(20)
+        if "?" in lines[n]
+    ]
+    return json.dumps({"scope": name, "records": turns, "questions": asked})
+
+
+def test_fitted_weights_follow_the_labels_and_can_be_served(tmp_path):
+    labelled, out = tmp_path / "odd.jsonl", tmp_path / "weights.json"
+    labelled.write_text("\n".join(map(labelled_scope, ("north", "south"))))
+    result = quoth("fit-ranker", labelled, "--out", out, "--json")
+    assert json.loads(result.stdout)["odd"]["500"] == 1
+    assert json.loads(out.read_text())["turn"]["question"] > 0
+    with Memory.open(tmp_path / "data", ranker=out) as memory:
+        memory.scope("s").ingest(
+            [Record("The oven is on.", "A", session="s"), Record("The oven is on?", "B", session="s")]
+        )
+        assert memory.scope("s").recall("oven").evidence[0].text == "The oven is on?"
+
+
+def test_a_faulty_set_or_weights_file_is_named(tmp_path):
+    (tmp_path / "set.jsonl").write_text('\n{"scope": "s", "records": [{"id": 1}], "questions": []}')
+    assert_one_line(
+        quoth("fit-ranker", tmp_path / "set.jsonl", "--out", tmp_path / "w.json"), "line 2", "records.0.text"
+    )
+    (tmp_path / "w.json").write_text('{"turn": {"luck": 1}, "standalone": {}}')
+    assert_one_line(
+        quoth("serve", "--data", tmp_path, "--listen", "127.0.0.1:0", "--ranker", tmp_path / "w.json"), "'luck'"
+    )
