@@ -1,0 +1,100 @@
+import type { Ack } from "./types.js";
+
+/** Every failure is a QuothError whose message is one line that says what to do. */
+export class QuothError extends Error {
+  override name = "QuothError";
+  /**
+   * A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED and REJECTED,
+   * which arise in the client.
+   */
+  readonly reason: string;
+
+  constructor(message: string, reason = "INTERNAL") {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/** An argument is malformed or past a limit. */
+export class InvalidRequestError extends QuothError {
+  override name = "InvalidRequestError";
+}
+
+/** `remember` did not store its record. */
+export class RejectedError extends InvalidRequestError {
+  override name = "RejectedError";
+  readonly ack: Ack;
+
+  constructor(ack: Ack) {
+    super(ack.error ?? "", "REJECTED");
+    this.ack = ack;
+  }
+}
+
+/** The key is missing, unknown, expired or revoked. */
+export class AuthenticationError extends QuothError {
+  override name = "AuthenticationError";
+}
+
+/** The key lacks the permission or the scope. */
+export class PermissionDeniedError extends QuothError {
+  override name = "PermissionDeniedError";
+}
+
+/** No such record, job, key or tenant. */
+export class NotFoundError extends QuothError {
+  override name = "NotFoundError";
+}
+
+/** The state of things does not allow the call now. */
+export class ConflictError extends QuothError {
+  override name = "ConflictError";
+}
+
+/** The change log no longer reaches back to the cursor. */
+export class CursorExpiredError extends QuothError {
+  override name = "CursorExpiredError";
+}
+
+/** A model is missing, cannot load, or is not the one that the data was indexed with. */
+export class ModelError extends QuothError {
+  override name = "ModelError";
+}
+
+/** The server or its database cannot be reached, even after retries. */
+export class UnavailableError extends QuothError {
+  override name = "UnavailableError";
+}
+
+/** The call took longer than its timeout. A write may still have been stored. */
+export class DeadlineError extends QuothError {
+  override name = "DeadlineError";
+}
+
+const BY_REASON = new Map<string, typeof QuothError>([
+  ["INVALID_REQUEST", InvalidRequestError],
+  ["LIMIT_EXCEEDED", InvalidRequestError],
+  ["BAD_KEY", AuthenticationError],
+  ["NOT_PERMITTED", PermissionDeniedError],
+  ["NOT_FOUND", NotFoundError],
+  ["ALREADY_EXISTS", ConflictError],
+  ["REVISION_NOT_REACHED", ConflictError],
+  ["WRONG_JOB_STATE", ConflictError],
+  ["ERASURE_INCOMPLETE", ConflictError],
+  ["CURSOR_EXPIRED", CursorExpiredError],
+  ["NO_RERANKER", ModelError],
+  ["MODEL_MISMATCH", ModelError],
+  ["MODEL_UNAVAILABLE", ModelError],
+  ["STORE_UNAVAILABLE", UnavailableError],
+  ["STOPPING", UnavailableError],
+  ["UNREACHABLE", UnavailableError],
+  ["DEADLINE", DeadlineError],
+]);
+
+export function forReason(reason: string, message: string): QuothError {
+  return new (BY_REASON.get(reason) ?? QuothError)(message, reason);
+}
+
+export function invalid(message: string): QuothError {
+  return forReason("INVALID_REQUEST", message);
+}

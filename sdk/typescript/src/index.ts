@@ -1,0 +1,17 @@
+export {
+  AuthenticationError,
+  ConflictError,
+  CursorExpiredError,
+  DeadlineError,
+  InvalidRequestError,
+  ModelError,
+  NotFoundError,
+  PermissionDeniedError,
+  QuothError,
+  RejectedError,
+  UnavailableError,
+} from "./errors.js";
+export { Memory } from "./memory.js";
+export type * from "./options.js";
+export type { Scope } from "./scope.js";
+export type * from "./types.js";

@@ -1,0 +1,131 @@
+import { checkOptions, many } from "./arguments.js";
+import { Connection, unbounded } from "./connection.js";
+import * as decoding from "./decoding.js";
+import * as encoding from "./encoding.js";
+import { AdminService } from "./gen/quoth/v1/admin_service_pb.js";
+import { JobService, JobStateSchema } from "./gen/quoth/v1/job_service_pb.js";
+import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
+import type {
+  CallOptions,
+  ConnectOptions,
+  CreateKeyOptions,
+  JobsOptions,
+  KeysOptions,
+  MintTokenOptions,
+  RecallAcrossOptions,
+} from "./options.js";
+import { finalPack, recallEvents } from "./recall.js";
+import { Scope } from "./scope.js";
+import type { Job, Key, NewKey, Pack, RecallEvent, ScopeInfo, Status, Tenant } from "./types.js";
+
+const DEFAULT_ADDRESS = "127.0.0.1:50051";
+const admin = AdminService.method;
+const jobs = JobService.method;
+
+/** A client of one server. Any number of calls may be under way on it at once. */
+export class Memory {
+  readonly #connection: Connection;
+
+  private constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  /** Use the server at HOST:PORT. Nothing is sent until the first call. */
+  static connect(address: string = DEFAULT_ADDRESS, options: ConnectOptions = {}): Memory {
+    return new Memory(new Connection(address, options));
+  }
+
+  /** Calls that are under way fail with the reason CLOSED. An idle client lets the process exit without this. */
+  close(): void {
+    this.#connection.close();
+  }
+
+  scope(name: string): Scope {
+    return new Scope(this.#connection, name);
+  }
+
+  /** The scopes that this key may read, by name. */
+  async *scopes(options: CallOptions = {}): AsyncGenerator<ScopeInfo, void> {
+    const method = MemoryService.method.listScopes;
+    yield* this.#connection.pages(method, {}, checkOptions(options), (page) => page.scopes.map(decoding.scope));
+  }
+
+  /** Like `Scope.recall`, with the records of several scopes ranked together. */
+  recall(query: string | undefined, options: RecallAcrossOptions): Promise<Pack> {
+    return finalPack(this.recallStream(query, options));
+  }
+
+  async *recallStream(query: string | undefined, options: RecallAcrossOptions): AsyncGenerator<RecallEvent, void> {
+    const { scopes, ...rest } = { ...options };
+    yield* recallEvents(this.#connection, many(scopes), query, rest);
+  }
+
+  async status(options: CallOptions = {}): Promise<Status> {
+    return decoding.status(await this.#connection.call(admin.getStatus, {}, checkOptions(options)));
+  }
+
+  /** Newest first. */
+  async *jobs(options: JobsOptions = {}): AsyncGenerator<Job, void> {
+    const { scope, state } = checkOptions(options, "scope", "state");
+    const states = many(state).map((name) => encoding.choice(JobStateSchema, "state", name));
+    yield* this.#connection.pages(jobs.listJobs, { scope, states }, options, (page) => page.jobs.map(decoding.job));
+  }
+
+  async job(id: string, options: CallOptions = {}): Promise<Job> {
+    return decoding.job((await this.#connection.call(jobs.getJob, { id }, checkOptions(options))).job);
+  }
+
+  /** Return the job once it has succeeded, failed or been cancelled. */
+  async waitJob(id: string, options: CallOptions = {}): Promise<Job> {
+    return decoding.job((await this.#connection.call(jobs.waitJob, { id }, unbounded(checkOptions(options)))).job);
+  }
+
+  /** Queue a failed or cancelled job again. */
+  async retryJob(id: string, options: CallOptions = {}): Promise<Job> {
+    return decoding.job((await this.#connection.call(jobs.retryJob, { id }, checkOptions(options))).job);
+  }
+
+  async cancelJob(id: string, options: CallOptions = {}): Promise<Job> {
+    return decoding.job((await this.#connection.call(jobs.cancelJob, { id }, checkOptions(options))).job);
+  }
+
+  /** Make a key; only the result shows its `secret`. */
+  async createKey(name = "", options: CreateKeyOptions = {}): Promise<NewKey> {
+    const { permissions, scopes, expiresAt, tenant } = checkOptions(
+      options,
+      "permissions",
+      "scopes",
+      "expiresAt",
+      "tenant",
+    );
+    const rights = encoding.rights(permissions ?? ["read", "write"], scopes);
+    const request = { name, tenant, expiresAt: encoding.moment(expiresAt, "expiresAt"), ...rights };
+    return decoding.newKey(await this.#connection.call(admin.createKey, request, options, { retry: false }));
+  }
+
+  /** Make a short-lived token that can do at most what this key can. */
+  async mintToken(options: MintTokenOptions = {}): Promise<NewKey> {
+    const { permissions, scopes, ttlSeconds } = checkOptions(options, "permissions", "scopes", "ttlSeconds");
+    const request = { ttlSeconds, ...encoding.rights(permissions, scopes) };
+    return decoding.newKey(await this.#connection.call(admin.mintToken, request, options));
+  }
+
+  async keys(options: KeysOptions = {}): Promise<Key[]> {
+    const { tenant } = checkOptions(options, "tenant");
+    return (await this.#connection.call(admin.listKeys, { tenant }, options)).keys.map(decoding.key);
+  }
+
+  /** End a key and its tokens, or one token. */
+  async revokeKey(id: string, options: CallOptions = {}): Promise<Key> {
+    return decoding.key((await this.#connection.call(admin.revokeKey, { id }, checkOptions(options))).key);
+  }
+
+  async createTenant(name: string, options: CallOptions = {}): Promise<Tenant> {
+    const response = await this.#connection.call(admin.createTenant, { name }, checkOptions(options), { retry: false });
+    return decoding.tenant(response.tenant);
+  }
+
+  async tenants(options: CallOptions = {}): Promise<Tenant[]> {
+    return (await this.#connection.call(admin.listTenants, {}, checkOptions(options))).tenants.map(decoding.tenant);
+  }
+}

@@ -1,0 +1,117 @@
+// What the client's methods accept.
+
+import type { Ack, JobState, MemoryRecord, Permission, Role, Time } from "./types.js";
+
+/** A string counts as one value, never as its letters. */
+export type OneOrMany<T> = T | Iterable<T>;
+
+export interface ConnectOptions {
+  /** QUOTH_KEY by default. */
+  key?: string | undefined;
+  /** By default on, unless the address is loopback and there is no `ca`. */
+  tls?: boolean | undefined;
+  /** The certificates to trust: the path of a PEM file, or its contents. */
+  ca?: string | Uint8Array | undefined;
+  /** Bounds each call except `ingest`, `watch` and those that wait for indexing. 120,000 by default, or Infinity. */
+  timeoutMs?: number | undefined;
+  /** For how long an outage is retried: by default 30,000, or 2,000 if the server has never answered. */
+  retryForMs?: number | undefined;
+}
+
+export interface CallOptions {
+  /** Cancels the call, which then throws the signal's reason. A write may still have been stored. */
+  signal?: AbortSignal | undefined;
+  /** In place of the default, retries included. A listing has this long for each page. */
+  timeoutMs?: number | undefined;
+}
+
+export interface WriteOptions extends CallOptions {
+  /** Return once indexed, which is the default, or with false once durable. */
+  wait?: boolean | undefined;
+  /** Erase a different record that holds the same `externalId`. */
+  replace?: boolean | undefined;
+  /** Store a record even if its `externalId` was deleted. */
+  restore?: boolean | undefined;
+}
+
+export interface RememberOptions extends WriteOptions, Omit<MemoryRecord, "text"> {}
+
+export interface IngestOptions extends WriteOptions {
+  /** Called with each final ack in order. If it returns a promise, the next call waits for it. */
+  onAck?: ((ack: Ack) => unknown) | undefined;
+}
+
+/** Narrows a read. Of several values any one will do, except that all tags are needed. An empty list is ignored. */
+export interface Filter {
+  since?: Time | undefined;
+  /** Exclusive. */
+  until?: Time | undefined;
+  speaker?: OneOrMany<string> | undefined;
+  role?: OneOrMany<Role> | undefined;
+  source?: OneOrMany<string> | undefined;
+  session?: OneOrMany<string> | undefined;
+  kind?: OneOrMany<string> | undefined;
+  tag?: OneOrMany<string> | undefined;
+}
+
+export interface RecallOptions extends Filter, CallOptions {
+  /** The most tokens, of four UTF-8 bytes each, that the prompt may take. The default is 2,000. */
+  budget?: number | undefined;
+  /** What "last week" in the query is counted from; now by default. It never filters. */
+  askedAt?: Time | undefined;
+  /** By default relevance, or recent if there is no query. */
+  order?: "relevance" | "recent" | "important" | undefined;
+  effort?: "fast" | "thorough" | undefined;
+  /** Fill in each item's `signals`. */
+  explain?: boolean | undefined;
+  /** False marks an inspection or evaluation, which must never count as a use of its evidence. */
+  reinforce?: boolean | undefined;
+  /** Wait up to five seconds for these scopes to reach these revisions. */
+  minRevisions?: Readonly<Record<string, number>> | undefined;
+}
+
+export interface RecallAcrossOptions extends RecallOptions {
+  /** From 1 to 32 scopes, ranked together. */
+  scopes: OneOrMany<string>;
+}
+
+export interface RecordsOptions extends Filter, CallOptions {
+  newestFirst?: boolean | undefined;
+}
+
+export interface WatchOptions extends CallOptions {
+  /** Resume after the change that carried this cursor, or with "start" begin at the scope's first. */
+  cursor?: string | undefined;
+}
+
+export interface RecordIds {
+  recordIds?: OneOrMany<string> | undefined;
+  /** An external id need not have arrived yet. */
+  externalIds?: OneOrMany<string> | undefined;
+}
+
+export interface JobsOptions extends CallOptions {
+  scope?: string | undefined;
+  state?: OneOrMany<JobState> | undefined;
+}
+
+export interface KeysOptions extends CallOptions {
+  /** The caller's by default. */
+  tenant?: string | undefined;
+}
+
+export interface CreateKeyOptions extends KeysOptions {
+  /** Read and write by default. */
+  permissions?: OneOrMany<Permission> | undefined;
+  /** Names, or prefixes that end in "*". The caller's by default. */
+  scopes?: OneOrMany<string> | undefined;
+  expiresAt?: Time | undefined;
+}
+
+export interface MintTokenOptions extends CallOptions {
+  /** By default those of read, write and delete that the caller has. */
+  permissions?: OneOrMany<Permission> | undefined;
+  scopes?: OneOrMany<string> | undefined;
+  /** From 1 second to 24 hours; 15 minutes by default. */
+  ttlSeconds?: number | undefined;
+}

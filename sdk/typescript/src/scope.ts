@@ -1,0 +1,166 @@
+import { checkNames, checkOptions, isPlainObject, many, text } from "./arguments.js";
+import { type Connection, PAGE, unbounded } from "./connection.js";
+import * as decoding from "./decoding.js";
+import * as encoding from "./encoding.js";
+import { invalid, RejectedError } from "./errors.js";
+import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
+import type {
+  CallOptions,
+  IngestOptions,
+  OneOrMany,
+  RecallOptions,
+  RecordIds,
+  RecordsOptions,
+  RememberOptions,
+  WatchOptions,
+} from "./options.js";
+import { finalPack, recallEvents } from "./recall.js";
+import type { Ack, MemoryRecord, Pack, RecallEvent, Speaker, StoredRecord, Watch } from "./types.js";
+import { ingest } from "./upload.js";
+import { ResumingWatch } from "./watch.js";
+
+const rpc = MemoryService.method;
+
+/** One memory, from `Memory.scope`. It is made by its first write, and until then reads as empty. */
+export class Scope {
+  readonly name: string;
+  readonly #connection: Connection;
+
+  /** @internal */
+  constructor(connection: Connection, name: string) {
+    this.#connection = connection;
+    this.name = name;
+  }
+
+  /**
+   * Store one record and return once it is indexed, or with `wait: false` once it is durable.
+   *
+   * Throws RejectedError if it is not stored.
+   */
+  async remember(text: string, options: RememberOptions = {}): Promise<Ack> {
+    checkOptions(options, ...encoding.RECORD_FIELDS, ...encoding.WRITE_OPTIONS);
+    const { wait, replace, restore, signal, timeoutMs, ...fields } = options;
+    const encoded = encoding.record({ ...fields, text });
+    if ("status" in encoded) throw new RejectedError(encoded);
+    const request = { scope: this.name, records: [encoded.message], ...encoding.writeFlags(options) };
+    const { acks } = await this.#connection.call(
+      rpc.write,
+      request,
+      request.waitForIndex ? unbounded(options) : options,
+    );
+    const ack = decoding.ack(decoding.present(acks[0], "ack"), encoded.freshId);
+    if (ack.status === "REJECTED") throw new RejectedError(ack);
+    return ack;
+  }
+
+  /**
+   * Stream any number of records, and return their acks in order once they are indexed, or with `wait: false`
+   * once they are durable.
+   *
+   * A rejected record does not stop the rest. If `records` throws, what it gave until then is stored first.
+   */
+  ingest(records: Iterable<MemoryRecord> | AsyncIterable<MemoryRecord>, options: IngestOptions = {}): Promise<Ack[]> {
+    return ingest(this.#connection, this.name, records, options);
+  }
+
+  /** The best evidence for a query, or without one the latest records, within a budget. */
+  recall(query?: string, options: RecallOptions = {}): Promise<Pack> {
+    return finalPack(this.recallStream(query, options));
+  }
+
+  /** A reading, batches of evidence, then the pack. With `effort: "thorough"` a draft pack comes first. */
+  recallStream(query?: string, options: RecallOptions = {}): AsyncGenerator<RecallEvent, void> {
+    return recallEvents(this.#connection, [this.name], query, options);
+  }
+
+  /** Read a record by its id or by your own. Throws NotFoundError if there is no such record. */
+  async get(which: string | { externalId: string }, options: CallOptions = {}): Promise<StoredRecord> {
+    const id = isPlainObject(which)
+      ? { case: "externalId" as const, value: text(which.externalId, "externalId") }
+      : { case: "recordId" as const, value: text(which, "recordId") };
+    const { record } = await this.#connection.call(rpc.getRecord, { scope: this.name, id }, checkOptions(options));
+    return decoding.storedRecord(decoding.present(record, "record"));
+  }
+
+  /** Every record that passes the filter, by time and then arrival. */
+  async *records(options: RecordsOptions = {}): AsyncGenerator<StoredRecord, void> {
+    const { newestFirst } = checkOptions(options, ...encoding.FILTER_OPTIONS, "newestFirst");
+    const request = { scope: this.name, filter: encoding.filter(options), newestFirst };
+    yield* this.#connection.pages(rpc.listRecords, request, options, (page) => page.records.map(decoding.storedRecord));
+  }
+
+  /**
+   * Changes in commit order, without end, resuming by itself after an outage.
+   *
+   * It starts at once. Await its `started` before a write that it must see.
+   */
+  watch(options: WatchOptions = {}): Watch {
+    return new ResumingWatch(this.#connection, this.name, options);
+  }
+
+  /** Erase records by their ids or by your own, and return how many there were. */
+  async delete(which: OneOrMany<string> | RecordIds, options: CallOptions = {}): Promise<number> {
+    checkOptions(options);
+    if (which == null) throw invalid("there are no ids to delete; give record ids, or { externalIds }");
+    const given = (isPlainObject(which) && !(Symbol.iterator in which) ? which : { recordIds: which }) as RecordIds;
+    checkNames(given, ["recordIds", "externalIds"]);
+    // Every id is checked before any is erased.
+    const lists = (["recordIds", "externalIds"] as const).map((field) => ({
+      field,
+      ids: many(given[field]).map((id) => text(id, `each of ${field}`)),
+    }));
+    let deleted = 0;
+    for (const { field, ids } of lists) {
+      for (let start = 0; start < ids.length; start += PAGE) {
+        const request = { scope: this.name, [field]: ids.slice(start, start + PAGE) };
+        deleted += Number((await this.#connection.call(rpc.deleteRecords, request, options)).deleted);
+      }
+    }
+    return deleted;
+  }
+
+  /** Erase a session's records, and return how many there were. */
+  async deleteSession(session: string, options: CallOptions = {}): Promise<number> {
+    const request = { scope: this.name, session };
+    return Number((await this.#connection.call(rpc.deleteSession, request, checkOptions(options))).deleted);
+  }
+
+  /** Erase the whole scope, and return how many records it had. */
+  async deleteScope(options: CallOptions = {}): Promise<number> {
+    return Number((await this.#connection.call(rpc.deleteScope, { scope: this.name }, checkOptions(options))).deleted);
+  }
+
+  async speakers(options: CallOptions = {}): Promise<Speaker[]> {
+    const { speakers } = await this.#connection.call(rpc.listSpeakers, { scope: this.name }, checkOptions(options));
+    return speakers.map(decoding.speaker);
+  }
+
+  /** Give a speaker id a display name, for all that they ever said. Null removes it. */
+  async nameSpeaker(speaker: string, name: string | null, options: CallOptions = {}): Promise<void> {
+    const request = { scope: this.name, speaker, name: name ?? "" };
+    await this.#connection.call(rpc.setSpeakerName, request, checkOptions(options));
+  }
+
+  /** Replace the other names by which a query may mean a speaker. */
+  async aliasSpeaker(speaker: string, aliases: OneOrMany<string>, options: CallOptions = {}): Promise<void> {
+    const request = { scope: this.name, speaker, aliases: many(aliases) };
+    await this.#connection.call(rpc.setSpeakerAliases, request, checkOptions(options));
+  }
+
+  /** Attribute all that `speaker` says to another id. Null undoes that. */
+  async mergeSpeakers(speaker: string, into: string | null, options: CallOptions = {}): Promise<void> {
+    const request = { scope: this.name, speaker, into: into ?? "" };
+    await this.#connection.call(rpc.mergeSpeakers, request, checkOptions(options));
+  }
+
+  /** Say whom "I" and "my" mean in a query. Null leaves the scope without an owner. */
+  async setOwner(speaker: string | null, options: CallOptions = {}): Promise<void> {
+    await this.#connection.call(rpc.setOwner, { scope: this.name, speaker: speaker ?? "" }, checkOptions(options));
+  }
+
+  /** Attribute one record to another speaker id. Null undoes that. */
+  async correctSpeaker(recordId: string, speaker: string | null, options: CallOptions = {}): Promise<void> {
+    const request = { scope: this.name, recordId, speaker: speaker ?? "" };
+    await this.#connection.call(rpc.correctSpeaker, request, checkOptions(options));
+  }
+}
