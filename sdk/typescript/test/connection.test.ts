@@ -1,0 +1,126 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { getEventListeners } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { promisify } from "node:util";
+import { AuthenticationError, DeadlineError, InvalidRequestError, Memory, UnavailableError } from "../src/index.js";
+import { all, notes } from "./iteration.js";
+import { closedPort, freshScope, PACKAGE, PYTHON, Server, server, silentPort, temporaryFolder } from "./server.js";
+
+const run = promisify(execFile);
+
+/** One call of each shape: unary, paged, server stream, two-way stream and watch. */
+function everyShape(client: Memory, options = {}): Promise<unknown>[] {
+  const scope = freshScope(client);
+  return [
+    client.status(options),
+    all(scope.records(options)),
+    scope.recall("anything", options),
+    scope.ingest(notes(1), options),
+    scope.watch(options).next(),
+  ];
+}
+
+async function allReject(calls: Promise<unknown>[], expected: assert.AssertPredicate): Promise<void> {
+  await Promise.all(calls.map((call) => assert.rejects(call, expected)));
+}
+
+test("a wrong or missing key is an AuthenticationError", async () => {
+  await allReject(everyShape(server.connect({ key: "wrong" })), AuthenticationError);
+  await assert.rejects(server.connect({ key: "" }).status(), { reason: "BAD_KEY" });
+  assert.throws(() => server.connect({ key: "clé" }), AuthenticationError);
+});
+
+test("a malformed address or setting is refused at once", () => {
+  for (const address of ["", "127.0.0.1", "http://127.0.0.1:1", "127.0.0.1:99999", "127.0.0.1:1/a", "a@127.0.0.1:1"]) {
+    assert.throws(() => Memory.connect(address), { name: "InvalidRequestError", message: /give HOST:PORT/ });
+  }
+  assert.throws(() => server.connect({ timeout: 5 } as never), /unexpected option "timeout"/);
+  assert.throws(() => server.connect({ retryForMs: -1 }), InvalidRequestError);
+  assert.throws(() => server.connect({ ca: join(temporaryFolder(), "missing.pem") }), /cannot read the certificate/);
+});
+
+test("a server that is down is an UnavailableError that says what to do", async () => {
+  const address = await closedPort();
+  await allReject(everyShape(Memory.connect(address, { retryForMs: 200 })), {
+    name: "UnavailableError",
+    reason: "UNREACHABLE",
+    message: new RegExp(`^cannot reach a Quoth server at ${address} \\(.*ECONNREFUSED.*\\); start it with quoth serve`),
+  });
+});
+
+test("a server that never answers is a DeadlineError", async (t) => {
+  const port = await silentPort();
+  t.after(port.close);
+  await assert.rejects(Memory.connect(port.address, { timeoutMs: 50 }).status(), DeadlineError);
+  await allReject(everyShape(Memory.connect(port.address), { timeoutMs: 50 }), DeadlineError);
+});
+
+test("a signal cancels calls that are waiting for an answer, for a retry, or to begin", async (t) => {
+  const port = await silentPort();
+  t.after(port.close);
+  for (const address of [port.address, await closedPort()]) {
+    const client = Memory.connect(address, { retryForMs: Number.POSITIVE_INFINITY });
+    await allReject(everyShape(client, { signal: AbortSignal.timeout(200) }), { name: "TimeoutError" });
+  }
+  await allReject(everyShape(server.connect(), { signal: AbortSignal.abort() }), { name: "AbortError" });
+});
+
+test("finished calls leave no listener on their signal", async () => {
+  const { signal } = new AbortController();
+  const scope = freshScope();
+  await scope.ingest(notes(1), { signal });
+  await scope.recall("note", { signal });
+  await scope.speakers({ signal });
+  await scope.watch({ signal }).return();
+  assert.deepEqual(getEventListeners(signal, "abort"), []);
+});
+
+test("close ends the calls under way and refuses later ones", async () => {
+  const client = server.connect();
+  const watch = freshScope(client).watch();
+  await watch.started;
+  const underWay = [watch.next(), ...everyShape(client)];
+  client.close();
+  client.close();
+  await allReject([...underWay, ...everyShape(client)], { reason: "CLOSED" });
+});
+
+test("a process that takes its key from QUOTH_KEY and leaves streams early exits without close", async (t) => {
+  const port = await silentPort();
+  t.after(port.close);
+  const script = `
+    import { Memory } from "./src/index.ts";
+    const scope = Memory.connect("${server.address}").scope("${freshScope().name}");
+    await scope.ingest([{ text: "one" }, { text: "two" }]);
+    for await (const change of scope.watch({ cursor: "start" })) break;
+    for await (const record of scope.records()) break;
+    for await (const event of scope.recallStream("one")) {
+      await scope.recall("by the end of this, the rest of the other stream lies unread");
+      break;
+    }
+    await Memory.connect("${port.address}", { tls: true }).status({ timeoutMs: 50 }).catch(() => {});
+    console.log("finished");`;
+  const options = { cwd: PACKAGE, env: { ...process.env, QUOTH_KEY: server.key }, timeout: 60_000 };
+  const output = await run(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], options);
+  assert.deepEqual(output, { stdout: "finished\n", stderr: "" });
+});
+
+test("TLS works with a trusted certificate, and fails plainly without one", async (t) => {
+  const folder = temporaryFolder();
+  await run(PYTHON, ["-m", "trustme", "--quiet", "--dir", folder, "--identities", "127.0.0.1"]);
+  const secure = new Server("--tls-cert", join(folder, "server.pem"), "--tls-key", join(folder, "server.key"));
+  t.after(() => secure.kill());
+  await secure.start();
+  const path = join(folder, "client.pem");
+  for (const ca of [path, readFileSync(path), readFileSync(path, "utf8")]) {
+    assert.equal((await freshScope(secure.connect({ ca })).remember("secret")).status, "STORED");
+  }
+  const fails = (client: Memory, message: RegExp) =>
+    assert.rejects(client.status(), (error) => error instanceof UnavailableError && message.test(error.message));
+  await fails(secure.connect({ tls: true, retryForMs: 0 }), /certificate.*a certificate that you trust$/);
+  await fails(secure.connect({ retryForMs: 0 }), /that it does not need TLS$/);
+  await fails(server.connect({ tls: true, retryForMs: 0 }), /that it uses TLS/);
+});

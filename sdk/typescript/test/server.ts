@@ -1,0 +1,101 @@
+// Real servers for the tests. Each is killed, and each folder removed, when the process exits.
+
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type ConnectOptions, Memory, type Scope } from "../src/index.js";
+
+export const PACKAGE = fileURLToPath(new URL("..", import.meta.url));
+export const PYTHON = process.env.QUOTH_PYTHON ?? join(PACKAGE, "../../.venv/bin/python");
+
+const children = new Set<ChildProcess>();
+const folders: string[] = [];
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+});
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+export function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), "quoth-ts-"));
+  folders.push(folder);
+  return folder;
+}
+
+export class Server {
+  address = "127.0.0.1:0";
+  readonly #data = temporaryFolder();
+  readonly #flags: string[];
+  #child: ChildProcess | undefined;
+
+  constructor(...flags: string[]) {
+    this.#flags = flags;
+  }
+
+  get key(): string {
+    return readFileSync(join(this.#data, "admin.key"), "utf8");
+  }
+
+  connect(options: ConnectOptions = {}): Memory {
+    return Memory.connect(this.address, { key: this.key, ...options });
+  }
+
+  /** A second start has the same port and data. */
+  async start(): Promise<this> {
+    const command = ["-m", "quoth", "serve", "--data", this.#data, "--listen", this.address, ...this.#flags];
+    const child = spawn(PYTHON, command, { stdio: ["ignore", "ignore", "pipe"] });
+    children.add(child);
+    this.#child = child;
+    this.address = await new Promise((resolve, reject) => {
+      let log = "";
+      child.stderr.on("data", (chunk) => {
+        log += chunk;
+        const address = /Listening on (\S+:\d+)\s/.exec(log)?.[1];
+        if (address) resolve(address);
+      });
+      child.on("error", reject).on("close", () => reject(new Error(`the server exited:\n${log}`)));
+    });
+    child.unref();
+    (child.stderr as Socket).unref();
+    return this;
+  }
+
+  async kill(): Promise<void> {
+    const child = this.#child;
+    if (!child || !children.delete(child)) return;
+    child.ref();
+    child.kill("SIGKILL");
+    await once(child, "exit");
+  }
+}
+
+/** Shared by all tests, which run one at a time and each in a scope of its own. */
+export const server = await new Server().start();
+export const memory = server.connect();
+
+export function freshScope(client = memory): Scope {
+  return client.scope(`test-${randomUUID()}`);
+}
+
+/** A loopback port that accepts connections and never answers. Once closed, it is a port with no server. */
+export async function silentPort(): Promise<{ address: string; close: () => Promise<void> }> {
+  const sockets: Socket[] = [];
+  const listener = createServer((socket) => sockets.push(socket.on("error", () => {}))).listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  const close = async () => {
+    for (const socket of sockets) socket.destroy();
+    await once(listener.close(), "close");
+  };
+  return { address: `127.0.0.1:${(listener.address() as AddressInfo).port}`, close };
+}
+
+export async function closedPort(): Promise<string> {
+  const { address, close } = await silentPort();
+  await close();
+  return address;
+}

@@ -1,0 +1,12 @@
+// Loads every test file into one process, so that they share a server.
+
+import { readdirSync } from "node:fs";
+import { basename } from "node:path";
+import { describe } from "node:test";
+import "./server.js";
+
+for (const file of readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".test.ts"))) {
+  await describe(basename(file, ".test.ts"), async () => {
+    await import(`./${file}`);
+  });
+}
