@@ -112,7 +112,7 @@ class Upload:
             with self._changed:
                 for message in response.acks:
                     self._note(sent, message)
-            if self._release():
+            if self._release() or not response.acks:
                 attempts.progressed()
         self._release()
         if self._window or not self._complete:

@@ -1,7 +1,8 @@
 """Instants are microseconds since 1970 in UTC; offsets are seconds east of it."""
 
+import functools
 import time
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 
 from quoth_server.domain import limits
 from quoth_server.domain.errors import invalid
@@ -10,6 +11,8 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
+_EPOCH_DAY = _EPOCH.toordinal()
 _MICROSECOND = timedelta(microseconds=1)
 _EXAMPLE = "2026-03-02T09:30:00+01:00"
 
@@ -46,10 +49,14 @@ def offset(moment: datetime) -> int:
 
 
 def text(at: int, utc_offset: int = 0) -> str:
-    moment = _EPOCH + timedelta(microseconds=at)
-    return (moment.astimezone(timezone(timedelta(seconds=utc_offset))) if utc_offset else moment).isoformat()
+    return (_NAIVE_EPOCH + (at + utc_offset * SECOND) * _MICROSECOND).isoformat() + _offset_text(utc_offset)
+
+
+@functools.lru_cache(maxsize=256)
+def _offset_text(utc_offset: int) -> str:
+    return _EPOCH.replace(tzinfo=timezone(timedelta(seconds=utc_offset))).isoformat()[len("1970-01-01T00:00:00") :]
 
 
 def local_day(at: int, utc_offset: int) -> int:
     """The day on the speaker's own calendar, as `date.toordinal` counts."""
-    return (at + utc_offset * SECOND) // DAY + date(1970, 1, 1).toordinal()
+    return (at + utc_offset * SECOND) // DAY + _EPOCH_DAY

@@ -86,7 +86,7 @@ class ScopeIndex:
         """Set the vectors of records that are here, given by sequence number."""
         if not data:
             return
-        found = vectors.from_bytes(b"".join(data.values()), self.vectors.dimensions)
+        found = np.frombuffer(b"".join(data.values()), np.int8).reshape(-1, self.vectors.dimensions)
         rows = self.rows_of(data)
         if len(rows) != len(found):
             raise ServiceError(Reason.INTERNAL, "stored vectors do not line up with their records' spans")
@@ -102,7 +102,7 @@ class ScopeIndex:
             if erased:
                 dead = self.rows_of(erased)
                 rows.alive[dead] = rows.embedded[dead] = False
-                self.vectors.set(dead, np.zeros((len(dead), self.vectors.dimensions), np.float32))
+                self.vectors.set(dead, np.zeros((len(dead), self.vectors.dimensions), np.int8))
                 self._unlinked.update(rows.thread[dead].tolist())
             if self._unlinked or roster:
                 self._link()

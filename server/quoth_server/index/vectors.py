@@ -1,52 +1,65 @@
-"""A scope's vectors: a byte a dimension in the database, and float32 for an exact scan in memory."""
+"""A scope's vectors: a signed byte a dimension, in the database and in memory alike."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.models.interface import Floats
 
+Bytes = NDArray[np.int8]
+
 _BLOCK_ROWS = 16_384  # Growth copies at most one block.
+_scanners = ThreadPoolExecutor(os.cpu_count(), "quoth-scan")
 
 
-def to_bytes(vectors: Floats) -> bytes:
+def quantise(vectors: Floats) -> Bytes:
     """Each row is scaled to fill a signed byte. Its direction survives to a cosine of 0.9999."""
-    return bytes(np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8))
-
-
-def from_bytes(data: bytes, dimensions: int) -> Floats:
-    vectors = np.frombuffer(data, np.int8).reshape(-1, dimensions).astype(np.float32)
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
+    return np.asarray(np.rint(vectors * (127 / np.abs(vectors).max(axis=-1, keepdims=True))), np.int8)
 
 
 class Matrix:
-    """Rows of vectors. One that was never set is zero."""
+    """Rows of vectors, scanned exactly. One that is not set has a cosine of zero with everything."""
 
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
-        self._blocks: list[Floats] = []
-        self._rows = 0
+        self._blocks: list[Bytes] = []
+        self._inverse_lengths: Floats = np.zeros(0, np.float32)
 
     def grow(self, rows: int) -> None:
-        self._rows = rows
+        self._inverse_lengths = np.pad(self._inverse_lengths, (0, rows - len(self._inverse_lengths)))
         for number in range(max(len(self._blocks) - 1, 0), -(-rows // _BLOCK_ROWS)):
             if number == len(self._blocks):
-                self._blocks.append(np.zeros((0, self.dimensions), np.float32))
+                self._blocks.append(np.zeros((0, self.dimensions), np.int8))
             block, needed = self._blocks[number], rows - number * _BLOCK_ROWS
             if len(block) < min(needed, _BLOCK_ROWS):
-                self._blocks[number] = np.zeros((min(needed * 3 // 2, _BLOCK_ROWS), self.dimensions), np.float32)
+                self._blocks[number] = np.zeros((min(needed * 3 // 2, _BLOCK_ROWS), self.dimensions), np.int8)
                 self._blocks[number][: len(block)] = block
 
-    def set(self, rows: NDArray[np.intp], vectors: Floats) -> None:
+    def set(self, rows: NDArray[np.intp], vectors: Bytes) -> None:
+        """A vector of zeros unsets its row."""
+        lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
+        self._inverse_lengths[rows] = (lengths > 0) / np.maximum(lengths, 1)
         numbers = rows // _BLOCK_ROWS
         for number in np.unique(numbers):
             self._blocks[number][rows[numbers == number] % _BLOCK_ROWS] = vectors[numbers == number]
 
     def cosines(self, query: Floats) -> Floats:
-        cosines = np.empty(self._rows, np.float32)
-        for start, block in zip(range(0, self._rows, _BLOCK_ROWS), self._blocks, strict=True):
-            np.dot(block[: self._rows - start], query, out=cosines[start : start + _BLOCK_ROWS])
-        return cosines
+        """Not through BLAS: in float32 it takes four times the memory, and its threads spin on after each call."""
+        coarse, rows = quantise(query)[None], len(self._inverse_lengths)
+        products = np.empty(rows, np.float32)
+
+        def scan(start: int, block: Bytes) -> None:
+            products[start : start + _BLOCK_ROWS] = np.asarray(numkong.cdist(coarse, block[: rows - start], "dot"))
+
+        each = _scanners.map if len(self._blocks) > 1 else map
+        list(each(scan, range(0, rows, _BLOCK_ROWS), self._blocks))
+        products *= self._inverse_lengths
+        products /= np.linalg.norm(coarse.astype(np.float32))
+        return products
 
     @property
     def nbytes(self) -> int:
-        return sum(block.nbytes for block in self._blocks)
+        return self._inverse_lengths.nbytes + sum(block.nbytes for block in self._blocks)

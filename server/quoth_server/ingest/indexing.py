@@ -8,7 +8,7 @@ from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import spans
 from quoth_server.index.cache import IndexCache
-from quoth_server.index.vectors import to_bytes
+from quoth_server.index.vectors import quantise
 from quoth_server.models.active import ActiveModel, Loaded
 from quoth_server.models.encoder import Encoder
 from quoth_server.store import scopes, vectors
@@ -49,7 +49,7 @@ async def embed_range(
 async def _embed(encoder: Encoder, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
     # Only the words are embedded. With the speaker's name too, every turn by one person looks alike.
     parts = await asyncio.to_thread(lambda: [[r.text[a:b] for a, b in spans.split(r.text)] for r in records])
-    data = to_bytes(await encoder.documents([text for own in parts for text in own], urgent=urgent))
+    data = quantise(await encoder.documents([text for own in parts for text in own], urgent=urgent)).tobytes()
     by_seq, start = {}, 0
     for record, own in zip(records, parts, strict=True):
         end = start + len(own) * encoder.dimensions

@@ -13,6 +13,7 @@ from quoth_server.models.interface import Floats, Placement
 
 _MAX_TOKENS = 256
 _MAX_WORKERS = 16
+_QUERY_THREADS = 2
 
 
 class OnnxEmbedder:
@@ -21,15 +22,12 @@ class OnnxEmbedder:
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._tokenizer.enable_padding()
         self._first_token = _pools_first_token(folder / "1_Pooling" / "config.json")
-        # Small single-threaded batches side by side beat large ones across all cores by about a quarter, as they
-        # stay in cache. It also leaves no shared thread pool in which a query could wait.
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        self._inputs = [node.name for node in self._session.get_inputs()]
-        self._outputs = [self._session.get_outputs()[0].name]
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        # For throughput, small single-threaded batches side by side beat large ones across all cores by about a
+        # quarter. A query is a third quicker across two cores, so queries have a session and threads of their own.
+        self._documents, self._queries = _session(graph, 1), _session(graph, min(cores, _QUERY_THREADS))
+        self._inputs = [node.name for node in self._documents.get_inputs()]
+        self._outputs = [self._documents.get_outputs()[0].name]
         precision = "int8" if "quantized" in graph.name else "float32"
         self.placement = Placement("onnx", "cpu", precision, min(cores, _MAX_WORKERS), batch_bytes=1000)
 
@@ -38,11 +36,20 @@ class OnnxEmbedder:
         ids = np.array([encoding.ids for encoding in encodings], np.int64)
         mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        tokens: Floats = self._session.run(self._outputs, {name: feed[name] for name in self._inputs})[0]
-        return tokens[:, 0] if self._first_token else (mask[:, None].astype(np.float32) @ tokens)[:, 0]
+        session = self._queries if query else self._documents
+        tokens: Floats = session.run(self._outputs, {name: feed[name] for name in self._inputs})[0]
+        return tokens[:, 0] if self._first_token else np.einsum("bt,btd->bd", mask.astype(np.float32), tokens)
 
     def close(self) -> None:
-        """The session is freed with this object."""
+        """The sessions are freed with this object."""
+
+
+def _session(graph: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Or idle threads burn a core between runs.
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _pools_first_token(config: Path) -> bool:

@@ -24,6 +24,7 @@ Flags = NDArray[np.bool_]
 
 _K1, _B = 1.2, 0.6  # BM25's saturation and length normalisation.
 _WINDOW = 5  # A span and two neighbours each way.
+_STRIDE = 32
 _MOST_TERMS = 48  # Of a long query, the rarest.
 
 
@@ -100,7 +101,7 @@ def gather(
         parts, backgrounds = [], []
         for number, (index, own) in enumerate(zip(indexes, hits, strict=True)):
             cosines = index.vectors.cosines(vector)  # Zero where there is no vector.
-            backgrounds.append((np.count_nonzero(index.rows.embedded), cosines.sum(), cosines @ cosines))
+            backgrounds.append((np.count_nonzero(index.rows.embedded), cosines.sum(), np.square(cosines).sum()))
             parts.append(_gather_one(index, number, reading, own, corpus, cosines, index.passing(only), pool))
     count, total, squares = np.sum(backgrounds, axis=0)
     pooled = (
@@ -169,31 +170,30 @@ def _gather_one(
     # Context comes from the turns around a candidate, whether or not those pass the filter.
     window = _windows(index, chosen)
     present = window != NOBODY
-    members, slots = np.unique(window, return_inverse=True)
-    counts = _counts(hits, hits.row, members, len(rows), len(idf))[slots.reshape(window.shape)]
+    counts = _counts(hits, hits.row, window, len(rows), len(idf))
     window_length = (rows.words[window] * present).sum(axis=0) / (present.sum(axis=0) * corpus.mean_words)
-    threads, thread_slots = np.unique(rows.thread[chosen], return_inverse=True)
+    threads = rows.thread[chosen]
     thread_counts = _counts(hits, rows.thread[hits.row], threads, len(index.thread_words), len(idf))
-    thread_length = (index.thread_words[threads] / corpus.mean_thread_words).astype(np.float32)
+    thread_length = index.thread_words[threads] / corpus.mean_thread_words
     nearby_words = words[window[1:4]] * present[1:4]
     nearby_cosines = np.where(present[1:4] & rows.embedded[window[1:4]], cosines[window[1:4]], np.float32("nan"))
-    thread_cosines = np.full(len(threads), np.nan, np.float32)
-    np.fmax.at(thread_cosines, thread_slots, nearby_cosines[1])
-    held = (counts[2] > 0) @ idf
+    thread_cosines = np.full(len(index.thread_words), np.nan, np.float32)
+    np.fmax.at(thread_cosines, threads, nearby_cosines[1])
+    held = _weighted(idf, counts[:, 2] > 0)
     return Candidates(
         scope=np.full(len(chosen), number),
         **{name: getattr(rows, name)[chosen] for name in _COPIED},
         words=nearby_words[1],
         words_before=nearby_words[0],
         words_after=nearby_words[2],
-        window_words=_saturated(counts.sum(axis=0), window_length[:, None].astype(np.float32)) @ idf,
-        thread_words=(_saturated(thread_counts, thread_length[:, None]) @ idf)[thread_slots],
+        window_words=_weighted(idf, _saturated(counts.sum(axis=1), window_length.astype(np.float32))),
+        thread_words=_weighted(idf, _saturated(thread_counts, thread_length)),
         coverage=held / max(float(idf.sum()), 1e-9),
-        complete=(held > 0) & ((counts[2] > 0) | (idf == 0)).all(axis=1),
+        complete=(held > 0) & counts[idf > 0, 2].all(axis=0),
         cosine=nearby_cosines[1],
         cosine_before=nearby_cosines[0],
         cosine_after=nearby_cosines[2],
-        thread_cosine=thread_cosines[thread_slots],
+        thread_cosine=thread_cosines[threads],
         named=named[chosen],
         traits_before=rows.traits[window[1]] * present[1],
     )
@@ -208,7 +208,9 @@ def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
     named = index.spoken_by(ids) if ids else np.zeros(len(index.rows), np.bool_)
     if names := list(reading.name_words):
         term, row, times = index.postings.find(postings.ids([*terms.stems(names), *map(terms.vocative, names)]))
-        named |= np.bincount(row, np.where(term < len(names), 1, -1) * times, len(named)) > 0
+        uncalled = np.zeros(len(named), np.int16)
+        np.add.at(uncalled, row, np.where(term < len(names), 1, -1).astype(np.int16) * times)
+        named |= uncalled > 0
     return named
 
 
@@ -229,16 +231,21 @@ def _choose(
     matching = words > 0
     best = np.concatenate(
         [
-            _top(scores, np.flatnonzero(group & usable), size)
+            _top(scores, group & usable, size)
             for group, size in groups
             for scores, usable in ((words, matching), (cosines, rows.embedded))
         ]
     )
-    around = np.unique(_windows(index, best))
-    return np.asarray(around[(around != NOBODY) & allowed[around]])
+    around = np.zeros(len(rows) + 1, np.bool_)  # The spare last entry takes NOBODY.
+    around[_windows(index, best)] = True
+    return np.flatnonzero(around[:-1] & allowed)
 
 
-def _top(scores: Floats, among: Ints, count: int) -> Ints:
+def _top(scores: Floats, eligible: Flags, count: int) -> Ints:
+    if len(sample := scores[::_STRIDE][eligible[::_STRIDE]]) > count:
+        # That many reach a sample's nth best score, so the best of all do too. It spares sorting the rest.
+        eligible = eligible & (scores >= np.partition(sample, -count)[-count])
+    among = np.flatnonzero(eligible)
     return among if len(among) <= count else among[scores[among].argpartition(-count)[-count:]]
 
 
@@ -252,16 +259,24 @@ def _windows(index: ScopeIndex, centres: Ints) -> Ints:
         (3, 2, index.rows.after),
         (4, 3, index.rows.after),
     ):
-        window[place] = np.where(window[origin] == NOBODY, NOBODY, links[window[origin]])
+        window[place] = np.where(window[origin] == NOBODY, NOBODY, links.take(window[origin]))
     return window
 
 
 def _counts(hits: _Hits, owners: Ints, wanted: Ints, owner_count: int, term_count: int) -> Floats:
-    """How often each term occurs in each wanted row or thread, given the one that owns each hit."""
-    slots = np.full(owner_count + 1, len(wanted), np.int32)  # The spare last entry is NOBODY's, and gets no hits.
-    slots[wanted] = np.arange(len(wanted))
-    table = np.bincount(slots[owners] * term_count + hits.term, hits.times, (len(wanted) + 1) * term_count)
-    return table.reshape(len(wanted) + 1, term_count)[:-1].astype(np.float32)
+    """For each term, how often it occurs in each wanted row or thread, given the one that owns each hit."""
+    marked = np.zeros(owner_count + 1, np.bool_)  # The spare last entry is NOBODY's, and owns no hit.
+    marked[wanted] = True
+    distinct = np.flatnonzero(marked)
+    width = len(distinct) + 1  # The last column collects what is not wanted.
+    slots = np.full(len(marked), width - 1, np.int32)
+    slots[distinct] = np.arange(width - 1)
+    table = np.bincount(hits.term * width + slots[owners], hits.times, term_count * width).astype(np.float32)
+    return table.reshape(term_count, width).take(slots[wanted], axis=1)
+
+
+def _weighted(idf: Floats, by_term: Floats | Flags) -> Floats:
+    return np.asarray((idf[:, None] * by_term).sum(axis=0), np.float32)
 
 
 def _saturated(counts: Floats, relative_length: Floats) -> Floats:

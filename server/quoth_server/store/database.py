@@ -9,14 +9,15 @@ import asyncio
 import contextlib
 import functools
 import sqlite3
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy import URL, Connection, Select, Table, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from quoth_server.domain.errors import Reason, ServiceError, first_line
 from quoth_server.store.bells import Bells
@@ -33,11 +34,15 @@ class Database:
         self.file = location if isinstance(location, Path) else None
         self.bells = Bells()
         self._running: set[asyncio.Task[Any]] = set()
+        self._compiled: dict[Select[*tuple[Any, ...]], SQLCompiler] = {}
+        self._direct: Any = None
+        self._held: AsyncConnection | None = None
+        self._connecting = asyncio.Lock()
         self._turn: contextlib.AbstractAsyncContextManager[None]
         if isinstance(location, Path):
             url = URL.create("sqlite+aiosqlite", database=str(location))
             self._writer = _engine(url, pool_size=1)
-            self._reader = _engine(url, pool_size=4, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
+            self._reader = _engine(url, pool_size=5, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
             for engine in (self._writer, self._reader):
                 event.listen(engine.sync_engine, "connect", _configure_sqlite)
             event.listen(self._writer.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
@@ -55,6 +60,22 @@ class Database:
     async def read(self, query: Callable[[Connection], T]) -> T:
         """Run `query`; each of its statements sees all that was committed before it."""
         return await self._to_the_end(self._read(query))
+
+    async def look_up(self, query: Select[*tuple[Any, ...]], parameters: dict[str, Any]) -> Sequence[Sequence[Any]]:
+        """Rows as the driver gives them, for the few constant queries that every recall makes.
+
+        On SQLite, `read` crosses to aiosqlite's thread and back four times a statement. This crosses once, which
+        takes a fifth off a recall. Select only integers, floats, text and bytes, since nothing is converted.
+        """
+        if self.file is None:
+            return await self.read(lambda conn: conn.execute(query, parameters).all())
+        if query not in self._compiled:
+            self._compiled[query] = cast(SQLCompiler, query.compile(dialect=self._reader.dialect))
+        bound = self._compiled[query].construct_expanded_state(parameters)
+        if self._direct is None:
+            self._direct = await self._to_the_end(self._connect_directly())
+        with self._reported():
+            return list(await self._direct.execute_fetchall(bound.statement, bound.positional_parameters))
 
     async def write(self, query: Callable[[Connection], T]) -> T:
         """Run `query` in one transaction, and return once that is durable."""
@@ -79,8 +100,16 @@ class Database:
 
     async def aclose(self) -> None:
         await asyncio.gather(*self._running, return_exceptions=True)
+        if self._held:
+            await self._held.close()
         await self._reader.dispose()
         await self._writer.dispose()
+
+    async def _connect_directly(self) -> Any:
+        """One aiosqlite connection serves all look-ups, since its thread takes whole statements in turn."""
+        async with self._connecting:
+            self._held = self._held or await self._reader.connect()
+            return (await self._held.get_raw_connection()).driver_connection
 
     async def _read(self, query: Callable[[Connection], T]) -> T:
         conn = await self._reader.connect()
@@ -101,8 +130,13 @@ class Database:
         task = asyncio.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._running.discard)
-        try:
+        with self._reported():
             return await asyncio.shield(task)
+
+    @contextlib.contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
         except (IntegrityError, ProgrammingError):
             raise
         except (DBAPIError, sqlite3.Error, OSError) as error:

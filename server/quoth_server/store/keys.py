@@ -1,18 +1,29 @@
 """Tenants and their keys."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, or_, select, update
+from sqlalchemy import Connection, Text, bindparam, cast, delete, insert, or_, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission, Tenant
-from quoth_server.store.database import reads, upsert, writes
+from quoth_server.store.database import Database, reads, upsert, writes
 from quoth_server.store.tables import keys, tenants
 
-_KEY = select(*(c for c in keys.c if c is not keys.c.secret_hash), tenants.c.name.label("tenant")).join_from(
-    keys, tenants, keys.c.tenant_id == tenants.c.id
-)
+_KEY = select(
+    keys.c.id,
+    keys.c.tenant_id,
+    tenants.c.name,
+    keys.c.name,
+    cast(keys.c.permissions, Text),
+    cast(keys.c.patterns, Text),
+    keys.c.created,
+    keys.c.expires,
+    keys.c.revoked,
+    keys.c.parent_id,
+).join_from(keys, tenants, keys.c.tenant_id == tenants.c.id)
 _BY_SECRET = _KEY.where(keys.c.secret_hash == bindparam("secret_hash"))
 
 
@@ -48,10 +59,8 @@ def add(conn: Connection, key: Key, secret_hash: bytes) -> None:
     conn.execute(insert(keys).values(**row, secret_hash=secret_hash, permissions=permissions, patterns=key.patterns))
 
 
-@reads
-def by_secret(conn: Connection, secret_hash: bytes) -> Key | None:
-    row = conn.execute(_BY_SECRET, {"secret_hash": secret_hash}).first()
-    return None if row is None else _key(row)
+async def by_secret(database: Database, secret_hash: bytes) -> Key | None:
+    return next(map(_key, await database.look_up(_BY_SECRET, {"secret_hash": secret_hash})), None)
 
 
 @reads
@@ -81,6 +90,7 @@ def trim_tokens(conn: Connection, before: int) -> None:
     conn.execute(delete(keys).where(keys.c.parent_id.is_not(None), keys.c.expires < before))
 
 
-def _key(row: Row[*tuple[Any, ...]]) -> Key:
-    permissions = frozenset(Permission[name] for name in row.permissions)
-    return Key(**{**row._asdict(), "permissions": permissions, "patterns": tuple(row.patterns)})
+def _key(row: Sequence[Any]) -> Key:
+    key_id, tenant_id, tenant_name, name, permissions, patterns, *rest = row
+    allowed = frozenset(Permission[permission] for permission in json.loads(permissions))
+    return Key(key_id, tenant_id, tenant_name, name, allowed, tuple(json.loads(patterns)), *rest)

@@ -9,7 +9,7 @@ from quoth_server.domain import limits
 from quoth_server.domain.names import id_hash
 from quoth_server.domain.records import Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.store.database import reads
+from quoth_server.store.database import Database, reads
 from quoth_server.store.tables import corrections, records
 
 LIVE = records.c.arrived.is_not(None)
@@ -24,8 +24,8 @@ _ROW_CHARACTERS = func.length(records.c.text) + func.length(records.c.metadata_j
 
 
 def stored(row: Sequence[Any]) -> StoredRecord:
-    """A row that starts with the columns of `RECORD`."""
-    values = list(row[: len(StoredRecord._fields)])
+    """From a row of `RECORD`."""
+    values = list(row)
     values[_TAGS] = tuple(values[_TAGS][1:-1].split("\n")) if values[_TAGS] else ()
     return StoredRecord._make(values)
 
@@ -41,13 +41,12 @@ def get(conn: Connection, scope: Scope, record_id: str = "", external_id: str = 
     return None if row is None else stored(row)
 
 
-@reads
-def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, StoredRecord]:
+async def by_seq(database: Database, scope: Scope, seqs: Sequence[int]) -> dict[int, StoredRecord]:
     """Those of the records that still exist."""
     return {
         row[0]: stored(row)
         for chunk in chunks(seqs)
-        for row in conn.execute(_BY_SEQ, {"scope_id": scope.id, "seqs": chunk}).all()
+        for row in await database.look_up(_BY_SEQ, {"scope_id": scope.id, "seqs": chunk})
     }
 
 
@@ -92,10 +91,11 @@ def bounded_run(
         if (left := left - characters) < 0:
             break
         seqs.append(seq)
-    rows = conn.execute(_BY_SEQ.order_by(*order), {"scope_id": scope.id, "seqs": seqs}).all() if seqs else []
+    # Put in order here, since with an ORDER BY on time SQLite would walk that index through the whole scope.
+    rows = {row.seq: row for row in conn.execute(_BY_SEQ, {"scope_id": scope.id, "seqs": seqs}).all()} if seqs else {}
     if seqs and not rows:  # All were erased between the two statements, and an empty run would read as the end.
         return bounded_run(conn, scope, where, order, limit)
-    return [stored(row) for row in rows], len(matching) > len(seqs)
+    return [stored(rows[seq]) for seq in seqs if seq in rows], len(matching) > len(seqs)
 
 
 def chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:

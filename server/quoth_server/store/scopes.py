@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func,
 from quoth_server.domain import times
 from quoth_server.domain.keys import Grant, Reach
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
-from quoth_server.store.database import announce, reads, upsert, writes
+from quoth_server.store.database import Database, announce, reads, upsert, writes
 from quoth_server.store.tables import changes, scopes, state
 
 _SCOPE = select(*(scopes.c[name] for name in Scope._fields[:-1]), select(state.c.model_id).scalar_subquery())
@@ -23,10 +23,8 @@ def topic(scope_name: str) -> tuple[str, str]:
     return ("scope", scope_name)
 
 
-@reads
-def find(conn: Connection, grant: Grant) -> Scope | None:
-    row = conn.execute(_BY_NAME, grant._asdict()).first()
-    return None if row is None else Scope._make(row)
+async def find(database: Database, grant: Grant) -> Scope | None:
+    return next(map(Scope._make, await database.look_up(_BY_NAME, grant._asdict())), None)
 
 
 @reads

@@ -45,5 +45,5 @@ def test_stored_vectors_keep_their_direction_across_blocks():
     matrix, rows = vectors.Matrix(384), np.array([0, 16_383, 16_384, 19_999])
     for count, size in enumerate((1, 16_384, 16_385, 20_000)):
         matrix.grow(size)
-        matrix.set(rows[count : count + 1], vectors.from_bytes(vectors.to_bytes(original[count : count + 1]), 384))
+        matrix.set(rows[count : count + 1], vectors.quantise(original[count : count + 1]))
     assert min(matrix.cosines(vector)[row] for vector, row in zip(original, rows, strict=True)) > 0.9999

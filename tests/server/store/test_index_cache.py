@@ -58,7 +58,7 @@ async def test_the_least_recently_used_index_goes_when_the_cap_is_passed(databas
     grants = [Grant(1, name) for name in "abc"]
     await append(database, [Batch(grant, [Record("x")] * 100) for grant in grants])
     a, b, c = [await scopes.find(database, grant) for grant in grants]
-    cap = 600_000  # Room for two.
+    cap = 170_000  # Room for two.
     cache = IndexCache(database, cap)
     first_a, first_b = await cache.get(a, 384), await cache.get(b, 384)
     await cache.get(a, 384)
