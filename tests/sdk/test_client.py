@@ -2,6 +2,7 @@ import os
 import queue
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -133,3 +134,12 @@ def test_the_client_works_with_only_the_phones_grpcio_and_protobuf(server, key, 
         "NOT_PERMITTED",
         "True",
     ]
+
+
+def test_threads_can_open_one_new_folder_at_once(tmp_path):
+    def use(n):
+        with Memory.open(tmp_path) as memory:
+            return memory.scope("s").remember(str(n)).indexed
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(use, range(3))) == [True] * 3

@@ -35,11 +35,13 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     [
         ('{"text": "cut off', "not one JSON object"),
         ('[{"text": "a"}]', "no enclosing array"),
+        ('{"text": "a", "external_id": []}', "external_id must be a string"),
         ('{"content": "a"}', 'no string in "text"; the line has content'),
         ('{"text": "a", "time": "03/04/2026"}', "ISO 8601"),
         ('{"text": "a", "time": 1772442000}', "ISO 8601"),
         ('{"text": "caf\udce9"}', "--encoding"),
-        ("[" * 100_000, "nested"),
+        ('{"a":' * 100_000, "nested"),
+        ('{"text": "a", "importance": true}', "number from 0 to 1"),
     ],
     ids=lambda value: ascii(value[:20]),
 )

@@ -60,7 +60,7 @@ def test_the_client_carries_an_ingest_and_a_watch_across_a_crash(tmp_path):
             yield from sent[200:]
 
         acks = scope.ingest(records())
-        assert all(ack.indexed for ack in acks)
+        assert {(ack.status, ack.indexed) for ack in acks} == {("STORED", True)}
         assert [(r.record_id, r.text) for r in scope.records()] == [
             (a.record_id, r.text) for a, r in zip(acks, sent, strict=True)
         ]
@@ -131,3 +131,27 @@ def test_a_graceful_stop_finishes_calls_ends_waits_and_hands_jobs_back(tmp_path)
         assert "Traceback" not in server.log
         with Memory.open(server.folder) as reopened:
             assert (reopened.wait_job(ack.job_id).state, reopened.job(ack.job_id).attempts) == ("succeeded", 1)
+
+
+def test_an_outage_during_the_wait_for_indexing_does_not_repeat_acknowledged_writes(tmp_path, endpoint):
+    endpoint.stall_on = "slow"
+    with (
+        ServerProcess(tmp_path / "data", "--embedder", "counted-words", "--embedder-url", endpoint.url) as server,
+        server.connect(retry_for=120) as memory,
+        ThreadPoolExecutor() as pool,
+    ):
+        scope = memory.scope("s")
+        streamed = pool.submit(scope.ingest, [Record("slow, old", external_id="doc")], replace=True)
+        single = pool.submit(scope.remember, "slow secret", external_id="secret", restore=True)
+        eventually(lambda: len(list(scope.records())) == 2)
+        scope.remember("new", external_id="doc", replace=True, wait=False)
+        scope.delete(external_ids=["secret"])
+        server.process.terminate()
+        eventually(lambda: "Stopping" in server.log)
+        with pytest.raises(UnavailableError), server.connect(retry_for=0) as impatient:
+            eventually(lambda: not impatient.status())
+        endpoint.released.set()
+        server.process.wait()
+        server.start()
+        assert [(ack.status, ack.indexed) for ack in (*streamed.result(), single.result())] == [("STORED", True)] * 2
+        assert texts(scope.records()) == ["new"]

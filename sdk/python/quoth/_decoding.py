@@ -32,9 +32,11 @@ _STATUSES = {record_pb2.AckStatus.Value(f"ACK_STATUS_{status}"): status for stat
 _time = datetime.fromisoformat
 
 
-def ack(m: record_pb2.Ack) -> types.Ack:
+def ack(m: record_pb2.Ack, fresh_id: bool) -> types.Ack:
+    """An external id that this client made up can be a duplicate only of its own earlier attempt."""
+    status = _STATUSES[m.status]
     return types.Ack(
-        _STATUSES[m.status],
+        types.AckStatus.STORED if fresh_id and status is types.AckStatus.DUPLICATE else status,
         m.record_id or None,
         m.external_id or None,
         _INDEX_STATES[m.index_state],

@@ -63,12 +63,16 @@ def record(sent: Record) -> record_pb2.Record | Ack:
 
 def record_filter(only: Filter) -> record_pb2.Filter:
     _check_names(only, Filter)
+    lists = {name: many(only.get(name)) for name in (*_FILTER_LISTS, "role")}
+    for name, values in lists.items():
+        if not values and only.get(name) is not None and name != "tag":  # The wire would read it as "any".
+            raise invalid(f"{name} is an empty list, which nothing could match; give a value, or leave it out")
     return build(
         record_pb2.Filter,
         since=moment(only.get("since"), "since"),
         until=moment(only.get("until"), "until"),
-        roles=[choice(record_pb2.Role, "role", role) for role in many(only.get("role"))],
-        **{f"{name}s": many(only.get(name)) for name in _FILTER_LISTS},
+        roles=[choice(record_pb2.Role, "role", role) for role in lists["role"]],
+        **{f"{name}s": lists[name] for name in _FILTER_LISTS},
     )
 
 
@@ -114,7 +118,7 @@ def many(values: Any) -> list[Any]:
     """One value or several. A string counts as one, never as its letters."""
     if values is None:
         return []
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping) else [values]
 
 
 def _new_id() -> str:

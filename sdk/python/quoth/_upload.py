@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from quoth import _cancellation, _decoding, _encoding
+from quoth import _cancellation, _decoding, _encoding, _indexing
 from quoth._connection import Attempts, Connection
 from quoth.errors import QuothError, for_reason
 from quoth.types import Ack, Record
@@ -26,6 +26,7 @@ class _Entry:
     size: int
     ack: Ack | None
     settled: bool
+    fresh_id: bool = False
 
 
 class Upload:
@@ -64,7 +65,7 @@ class Upload:
         entry = (
             _Entry(None, 0, encoded, True)
             if isinstance(encoded, Ack)
-            else _Entry(encoded, encoded.ByteSize(), None, False)
+            else _Entry(encoded, encoded.ByteSize(), None, False, fresh_id=not record.external_id)
         )
         with self._changed:
             self._window.append(entry)
@@ -103,16 +104,21 @@ class Upload:
             self._changed.notify_all()
 
     def _attempt(self, attempts: Attempts) -> None:
-        """Send the whole window afresh. External ids make that harmless, and order keeps replacements right."""
+        """Send what has no ack yet. A stored record must not go again: it could undo a later replace or delete."""
         with self._changed:
-            self._unsent, self._sent = self._window.copy(), {}
-            sent = self._sent
+            self._unsent, self._sent = deque(entry for entry in self._window if entry.ack is None), {}
+            sent, stored = self._sent, [entry for entry in self._window if entry.ack and not entry.settled]
             self._changed.notify_all()
+        _indexing.settle(self._connection, [entry.ack for entry in stored if entry.ack])
+        for entry in stored:
+            entry.settled = True
+        if self._release():
+            attempts.progressed()
         for response in self._connection.stream(self._connection.memory.Ingest, self._requests(sent), None):
             with self._changed:
                 for message in response.acks:
                     self._note(sent, message)
-            if self._release() or not response.acks:
+            if self._release() or not self._window:
                 attempts.progressed()
         self._release()
         if self._window or not self._complete:
@@ -123,6 +129,8 @@ class Upload:
             return self._ended or self._sent is not sent
 
         position = 0
+        if not self._window:
+            yield self._options  # No records. Its answer shows that the server is there even while the source is quiet.
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._unsent or self._complete or over())
@@ -145,9 +153,8 @@ class Upload:
             yield request
 
     def _note(self, sent: dict[int, _Entry], message: record_pb2.Ack) -> None:
-        entry, ack = sent[message.position], _decoding.ack(message)
-        if entry.ack and entry.ack.record_id == ack.record_id:
-            ack.status = entry.ack.status  # Our own resending does not turn STORED into DUPLICATE.
+        entry = sent[message.position]
+        ack = _decoding.ack(message, entry.fresh_id)
         entry.ack, entry.settled = ack, ack.index_state != "pending" or not self._options.wait_for_index
         if entry.settled:
             del sent[message.position]

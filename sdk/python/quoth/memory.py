@@ -53,7 +53,7 @@ class Memory:
                     contextlib.closing(EmbeddedServer(data, create=create, settings=settings))
                 )
                 address = embedded.server.local_address
-            return cls(Connection(address, data.admin_key(), timeout=None), owned)
+            return cls(Connection(address, data.admin_key() or os.environ.get("QUOTH_KEY", ""), timeout=None), owned)
 
     @classmethod
     def connect(

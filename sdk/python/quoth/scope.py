@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, Unpack
 
-from quoth import _decoding, _encoding, _recall
+from quoth import _decoding, _encoding, _indexing, _recall
 from quoth._connection import Attempts, Connection
 from quoth._encoding import build, many
 from quoth._upload import Upload
@@ -32,21 +32,20 @@ class Scope:
     ) -> Ack:
         """Store one record and return once it is indexed, or with `wait=False` once it is durable.
 
-        Raises RejectedError if it is not stored. `replace` erases a different record under the same
+        Raises RejectedError for a bad record. `replace` erases a different record under the same
         `external_id`; `restore` stores it even if that id was deleted.
         """
         ack = _encoding.record(Record(text, **fields))
         if not isinstance(ack, Ack):
-            flags = {"wait_for_index": wait, "replace": replace, "restore": restore}
-            request = build(pb.WriteRequest, scope=self.name, records=[ack], **flags)
-            response = self._connection.call_within(
-                None if wait else self._connection.timeout, self._stub.Write, request
-            )
-            ack = _decoding.ack(response.acks[0])
+            request = {"records": [ack], "replace": replace, "restore": restore}
+            response = self._call(self._stub.Write, pb.WriteRequest, **request)
+            ack = _decoding.ack(response.acks[0], fresh_id=not fields.get("external_id"))
         if ack.status is AckStatus.REJECTED:
             error = RejectedError(ack.error or "", "REJECTED")
             error.ack = ack
             raise error
+        if wait:  # A call of its own, so that an outage during the wait does not repeat the write.
+            _indexing.settle(self._connection, [ack])
         return ack
 
     def ingest(

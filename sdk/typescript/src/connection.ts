@@ -61,11 +61,16 @@ export class Connection {
     { retry = true } = {},
   ): Promise<MessageShape<O>> {
     const request = build(method.input, fields) as MessageInitShape<I>;
+    return this.run(options, (operation) => operation.unary(method, request), { retry });
+  }
+
+  /** An operation with one result, attempted again after each outage. */
+  async run<T>(options: CallOptions, attempt: (operation: Operation) => Promise<T>, { retry = true } = {}): Promise<T> {
     const operation = this.begin(options);
     try {
       while (true) {
         try {
-          return await operation.unary(method, request);
+          return await attempt(operation);
         } catch (error) {
           if (!retry) throw error;
           await operation.failed(error);

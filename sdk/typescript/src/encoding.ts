@@ -111,6 +111,12 @@ export function writeFlags({ wait, replace, restore }: WriteOptions) {
 }
 
 export function filter(only: Filter): pb.Filter {
+  for (const name of ["speaker", "role", "source", "session", "kind"] as const) {
+    // The wire would read it as "any".
+    if (only[name] != null && many(only[name]).length === 0) {
+      throw invalid(`${name} is an empty list, which nothing could match; give a value, or leave it out`);
+    }
+  }
   return build(pb.FilterSchema, {
     since: moment(only.since, "since"),
     until: moment(only.until, "until"),

@@ -1,9 +1,10 @@
-import { checkNames, checkOptions, isPlainObject, many, text } from "./arguments.js";
+import { build, checkNames, checkOptions, isPlainObject, many, text } from "./arguments.js";
 import { type Connection, PAGE, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
 import * as encoding from "./encoding.js";
 import { invalid, RejectedError } from "./errors.js";
-import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
+import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
+import { settle } from "./indexing.js";
 import type {
   CallOptions,
   IngestOptions,
@@ -35,22 +36,26 @@ export class Scope {
   /**
    * Store one record and return once it is indexed, or with `wait: false` once it is durable.
    *
-   * Throws RejectedError if it is not stored.
+   * Throws RejectedError for a bad record.
    */
   async remember(text: string, options: RememberOptions = {}): Promise<Ack> {
     checkOptions(options, ...encoding.RECORD_FIELDS, ...encoding.WRITE_OPTIONS);
     const { wait, replace, restore, signal, timeoutMs, ...fields } = options;
     const encoded = encoding.record({ ...fields, text });
     if ("status" in encoded) throw new RejectedError(encoded);
-    const request = { scope: this.name, records: [encoded.message], ...encoding.writeFlags(options) };
-    const { acks } = await this.#connection.call(
-      rpc.write,
-      request,
-      request.waitForIndex ? unbounded(options) : options,
-    );
-    const ack = decoding.ack(decoding.present(acks[0], "ack"), encoded.freshId);
-    if (ack.status === "REJECTED") throw new RejectedError(ack);
-    return ack;
+    const { waitForIndex, ...flags } = encoding.writeFlags(options);
+    const request = build(WriteRequestSchema, { scope: this.name, records: [encoded.message], ...flags });
+    let ack: Ack | undefined;
+    return this.#connection.run(waitForIndex ? unbounded(options) : options, async (operation) => {
+      // Only until it has an ack, so that an outage during the wait does not repeat the write.
+      ack ??= decoding.ack(
+        decoding.present((await operation.unary(rpc.write, request)).acks[0], "ack"),
+        encoded.freshId,
+      );
+      if (ack.status === "REJECTED") throw new RejectedError(ack);
+      if (waitForIndex) await settle(operation, [ack]);
+      return ack;
+    });
   }
 
   /**

@@ -7,6 +7,7 @@ import * as encoding from "./encoding.js";
 import { forReason, invalid } from "./errors.js";
 import { type IngestRequest, IngestRequestSchema, MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
 import type * as pb from "./gen/quoth/v1/record_pb.js";
+import { settle } from "./indexing.js";
 import type { Operation } from "./operation.js";
 import type { IngestOptions } from "./options.js";
 import type { Ack, MemoryRecord } from "./types.js";
@@ -109,9 +110,16 @@ class Upload {
     this.#changed();
   }
 
-  /** Send the whole window afresh. External ids make that harmless, and order keeps replacements right. */
+  /** Send what has no ack yet. A stored record must not go again: it could undo a later replace or delete. */
   async *#stream(): AsyncGenerator<Ack, void> {
-    const attempt: Attempt = { unsent: [...this.#window], sent: new Map(), position: 0 };
+    const stored = this.#window.filter((entry) => entry.ack && !entry.settled);
+    await settle(
+      this.#operation,
+      stored.flatMap((entry) => entry.ack ?? []),
+    );
+    for (const entry of stored) entry.settled = true;
+    if (stored.length > 0) this.#operation.progressed();
+    const attempt: Attempt = { unsent: this.#window.filter((entry) => !entry.ack), sent: new Map(), position: 0 };
     this.#attempt = attempt;
     try {
       for await (const response of this.#operation.stream(MemoryService.method.ingest, this.#requests(attempt))) {
@@ -149,8 +157,6 @@ class Upload {
     const entry = decoding.present(sent.get(position), "known position");
     const ack = decoding.ack(message, entry.outgoing?.freshId ?? false);
     if (!entry.ack) this.#operation.progressed();
-    // Our own resending does not turn STORED into DUPLICATE.
-    else if (entry.ack.recordId === ack.recordId) ack.status = entry.ack.status;
     entry.ack = ack;
     entry.settled = ack.indexState !== "pending" || !this.#template.waitForIndex;
     if (entry.settled) sent.delete(position);

@@ -118,3 +118,7 @@ test("speakers are named, aliased, merged, owned and corrected, and each can be 
   await scope.setOwner(null);
   assert.deepEqual(await first(), { ...expected, name: "v1", aliases: [], owner: false });
 });
+
+test("an empty list in a filter is an error rather than no filter", async () => {
+  await assert.rejects(all(freshScope().records({ session: [] })), /session is an empty list/);
+});

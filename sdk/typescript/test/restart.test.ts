@@ -17,7 +17,7 @@ test("an ingest, a watch and a recall carry on when the server is killed and sta
   }
   const ingest = scope.ingest(source());
 
-  // The first records are now stored but not indexed, so they are still in the window and will be sent again.
+  // The first records are now stored but not indexed, so they are still in the window.
   const watched: string[] = [...(await watch.next()).value.recordIds];
   await server.kill();
   killed.open();
@@ -38,4 +38,19 @@ test("an ingest, a watch and a recall carry on when the server is killed and sta
   assert.deepEqual(watched, ids);
   assert.notEqual((await recall).evidence.length, 0);
   await assert.rejects(impatient.next(), UnavailableError);
+});
+
+test("a restart during the wait for indexing does not repeat an acknowledged write", async () => {
+  const scope = freshScope(server.connect({ retryForMs: 120_000 }));
+  const watch = scope.watch();
+  await watch.started;
+  const ingest = scope.ingest([...notes(300), { text: "old", externalId: "doc" }], { replace: true });
+  await watch.next();
+  await watch.return();
+  await scope.remember("new", { externalId: "doc", replace: true, wait: false });
+  await server.kill();
+  await server.start();
+
+  assert.ok((await ingest).every((ack) => ack.status === "STORED" && ack.indexed));
+  assert.equal((await scope.get({ externalId: "doc" })).text, "new");
 });

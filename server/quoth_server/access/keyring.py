@@ -68,8 +68,8 @@ class Keyring:
         tenant = await self._managed_tenant(caller, tenant_name)
         if not permissions:
             raise invalid("a key needs at least one permission")
-        if Permission.OPERATOR in permissions:
-            caller.require(Permission.OPERATOR)
+        for permission in sorted(permissions) if Permission.OPERATOR not in caller.permissions else ():
+            caller.require(permission)
         if expires is not None and expires <= times.now():
             raise invalid("expires_at is in the past")
         if expires is not None and caller.expires is not None and expires > caller.expires:

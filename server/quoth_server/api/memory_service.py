@@ -40,9 +40,7 @@ class MemoryService(Servicer):
 
     @streaming
     async def Watch(self, request: pb.WatchRequest, context: Context) -> None:
-        cursor = watching.START if request.cursor == "start" else None
-        if request.cursor and cursor is None:
-            cursor = watching.Cursor(*messages.pair_from(request.cursor, "cursor"))
+        cursor = messages.cursor_from(request.cursor, request.scope)
         steps = watching.watch(self.core.database, lambda: self.caller(context), request.scope, cursor)
         async with self.stopping.interrupts(), contextlib.aclosing(steps):
             async for step in steps:
@@ -52,11 +50,13 @@ class MemoryService(Servicer):
                         revision=change.revision,
                         record_ids=change.record_ids,
                         time=times.text(change.time),
-                        cursor=messages.pair_text(*after),
+                        cursor=messages.cursor_text(after, request.scope),
                     )
                     for change, after in step.changes
                 ]
-                await context.write(pb.WatchResponse(changes=changes, cursor=messages.pair_text(*step.cursor)))
+                await context.write(
+                    pb.WatchResponse(changes=changes, cursor=messages.cursor_text(step.cursor, request.scope))
+                )
 
     @unary
     async def GetRecord(self, request: pb.GetRecordRequest, key: Key) -> pb.GetRecordResponse:

@@ -1,6 +1,7 @@
 """Between proto messages and the server's own types."""
 
 import math
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from enum import IntEnum
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import recall_pb2 as recall_pb
 from quoth.v1 import record_pb2 as record_pb
-from quoth_server.domain import limits, names, times
+from quoth_server.domain import block, limits, names, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.records import NO_FILTER, Ack, Filter, Role, StoredRecord
 from quoth_server.domain.speakers import Roster
@@ -17,6 +18,7 @@ from quoth_server.ingest.validation import Submission
 from quoth_server.recall.packing import TOKEN_BYTES
 from quoth_server.recall.reading import Reading
 from quoth_server.recall.request import DEFAULT_BUDGET, Order, Pack, Request
+from quoth_server.recall.watching import START, Cursor
 
 E = TypeVar("E", bound=IntEnum)
 
@@ -52,6 +54,20 @@ def pair_from(token: str, field: str) -> tuple[int, int]:
 
 def pair_text(first: int, second: int) -> str:
     return f"{first}_{second}"
+
+
+def cursor_from(text: str, scope: str) -> Cursor | None:
+    if text in ("", "start"):
+        return START if text else None
+    cursor = Cursor(*pair_from(text.rpartition("_")[0], "cursor"))
+    if cursor_text(cursor, scope) != text:
+        raise invalid("the cursor belongs to another scope")
+    return cursor
+
+
+def cursor_text(cursor: Cursor, scope: str) -> str:
+    """Marked with the scope's name, since another scope's id would read as this one having been deleted."""
+    return f"{pair_text(*cursor)}_{zlib.crc32(scope.encode()):08x}"
 
 
 def submissions(records: Iterable[record_pb.Record]) -> list[Submission]:
@@ -138,7 +154,7 @@ def recall_request(message: memory_pb.RecallRequest) -> Request:
         raise invalid(f"effort has the unknown value {message.effort}")
     return Request(
         scopes=tuple(dict.fromkeys(message.scopes)),
-        query=message.query,
+        query=block.strip_blocks(message.query),
         asked_at=times.parse_plausible(message.asked_at, "asked_at") if message.asked_at else datetime.now(UTC),
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
         only=only,

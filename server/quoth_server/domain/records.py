@@ -79,6 +79,8 @@ class Ack:
     revision: int = 0
     error: str = ""
     job_id: str = ""
+    replaced: bool = False
+    """Storing this record erased another."""
 
 
 @dataclass(frozen=True, slots=True)

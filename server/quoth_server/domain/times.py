@@ -45,7 +45,8 @@ def instant(moment: datetime) -> int:
 
 
 def offset(moment: datetime) -> int:
-    return int((moment.utcoffset() or timedelta()).total_seconds())
+    """In whole minutes, as RFC 3339 needs. Only zones of a century ago had seconds."""
+    return int((moment.utcoffset() or timedelta()) / timedelta(minutes=1)) * 60
 
 
 def text(at: int, utc_offset: int = 0) -> str:

@@ -22,13 +22,16 @@ _STANDALONE = (
     "lookup_match",
     "meaning",
     "speaker",
+    "other_people",
     "period",
     "after_period",
     RERANKER,
 )
-# Where the ridge pulls a weight, if not to zero. Someone who looks up an exact word expects its record first,
-# whoever said it and however, so this one is set to outweigh the rest.
-_PRIORS = {"lookup_match": 6.0}
+# Where the ridge pulls a weight, if not to zero.
+_PRIORS = {
+    "lookup_match": 6.0,  # Whoever looks up an exact word expects its record first, so it outweighs the rest.
+    "other_people": -2.0,  # It arises only across scopes, which no set has. About the cost of the wrong speaker.
+}
 _RIDGE = 0.002
 _GENERATED_SHARE = 0.15
 _FOLDS = 4

@@ -30,13 +30,17 @@ class Mention(NamedTuple):
 class Directory:
     def __init__(self, people: Mapping[str, Sequence[Speaker]], owner: str) -> None:
         self.owner: Person | None = None
+        self.size = 0
+        """How many people have a name of their own, rather than a role's."""
         self._by_first_word: dict[str, list[tuple[list[str], Person]]] = {}
         self._unspaced: list[tuple[str, Person]] = []
         for speaker_id, ids in people.items():
             person = Person(ids[0].name or speaker_id, frozenset(speaker.id for speaker in ids))
             if speaker_id == owner:
                 self.owner = person
-            for name in names_of(ids):
+            proper = [name for name in names_of(ids) if _WORD.search(name) and name.casefold() not in _ROLE_NAMES]
+            self.size += bool(proper)
+            for name in proper:
                 self._add(name, person)
 
     def mentions(self, query: str) -> Iterator[Mention]:
@@ -52,9 +56,7 @@ class Directory:
                 yield Mention(person, start, start + len(spelling))
 
     def _add(self, name: str, person: Person) -> None:
-        words = _WORD.findall(terms.fold(name))
-        if not words or " ".join(words) in _ROLE_NAMES:
-            return
+        words = _WORD.findall(terms.fold(name)) or [name]
         if len(name) > 1 and terms.is_unspaced(name):
             self._unspaced.append((name, person))
             return

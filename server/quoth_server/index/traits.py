@@ -5,6 +5,10 @@ import re
 QUESTION = 1
 FIRST_PERSON = 2
 TIME_WORDS = 4
+SECOND_PERSON = 8
+"""More of "you" than of "I"."""
+OWN_DEED = 16
+"""Such as "I went" or "we have just moved"."""
 
 _WORDS = re.compile(r"[a-z]+")
 _FIRST_PERSON = frozenset("i im ive my me mine we our".split())
@@ -13,12 +17,20 @@ _TIME_WORDS = frozenset(
     "week weeks weekend month months year years monday tuesday wednesday thursday friday saturday sunday "
     "january february march april june july august september october november december".split()
 )
+_OWN_DEED = re.compile(
+    r"\b(?:i|we)(?:['’]ve| have| had| just| also| recently| actually){0,3} "
+    r"(?:[a-z]+ed|went|got|had|was|took|made|bought|been|saw|met|did)\b"
+)
 
 
 def traits(text: str) -> int:
-    words = set(_WORDS.findall(text.lower()))
+    lower = text.lower()
+    words = _WORDS.findall(lower)
+    first_person = sum(map(_FIRST_PERSON.__contains__, words))
     return (
         QUESTION * text.rstrip().endswith(("?", "？"))
-        | FIRST_PERSON * (not words.isdisjoint(_FIRST_PERSON))
-        | TIME_WORDS * (not words.isdisjoint(_TIME_WORDS))
+        | FIRST_PERSON * (first_person > 0)
+        | TIME_WORDS * (not _TIME_WORDS.isdisjoint(words))
+        | SECOND_PERSON * (words.count("you") + words.count("your") > first_person)
+        | OWN_DEED * bool(first_person and _OWN_DEED.search(lower))
     )

@@ -1,8 +1,9 @@
 """Decide whether a submitted record can be stored."""
 
 import json
+import math
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from quoth_server.domain import block, limits, names, times
 from quoth_server.domain.errors import ServiceError, invalid
@@ -71,7 +72,7 @@ def _checked(sent: Submission) -> Record:
 def _check_metadata(text: str) -> None:
     limits.at_most(limits.METADATA_BYTES, len(text.encode()), "metadata", "bytes")
     try:
-        value = json.loads(text, parse_constant=_no_constant)
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError):
         raise invalid("metadata is not valid JSON") from None
     if not isinstance(value, dict):
@@ -85,5 +86,7 @@ def _check_metadata(text: str) -> None:
     raise invalid(f"metadata is nested more than {limits.METADATA_DEPTH} deep")
 
 
-def _no_constant(name: str) -> NoReturn:
-    raise ValueError(name)
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number

@@ -19,6 +19,7 @@ class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._committer = Committer(database)
+        self._flush_failed = False
 
     async def write(
         self, key: Key, scope: str, sent: Sequence[Submission], *, replace: bool = False, restore: bool = False
@@ -30,9 +31,12 @@ class Writer:
         limits.at_most(limits.BATCH, len(sent), "the message", "records")
         admitted = [admit(submission) for submission in sent]
         records = [item for item in admitted if isinstance(item, Record)]
-        stored = iter(await self._committer.commit(Batch(grant, records, replace, restore)) if records else ())
-        if replace:
+        acks = await self._committer.commit(Batch(grant, records, replace, restore)) if records else []
+        if replace and (self._flush_failed or any(ack.replaced for ack in acks)):
+            self._flush_failed = True  # Until it is known not to have, so that repeating the call tries again.
             await erasure.flush(self._database)
+            self._flush_failed = False
+        stored = iter(acks)
         return [next(stored) if isinstance(item, Record) else item for item in admitted]
 
     async def await_job(self, key: Key, acks: Sequence[Ack]) -> None:

@@ -4,13 +4,21 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
+import huggingface_hub.utils
 import numpy as np
 import sentence_transformers
 import torch
+import transformers
 
 from quoth_server.models.interface import Floats, Placement
 
 _MAX_TOKENS = 512  # More than a span needs. It spares long-context models an 8,000-character query.
+
+# Keep the bar for downloads, but not the one for reading weights, which would land in every log.
+_download_bars = not huggingface_hub.utils.are_progress_bars_disabled()
+transformers.utils.logging.disable_progress_bar()
+if _download_bars:
+    huggingface_hub.utils.enable_progress_bars()
 
 
 class TorchEmbedder:

@@ -53,11 +53,12 @@ class Candidates(Spans):
     """The share of the query's terms that the span holds, weighted by rarity."""
     complete: Flags
     cosine: Floats
-    """NaN, like the three below, where there is no vector."""
+    """NaN, like the two below, where there is no vector."""
     cosine_before: Floats
-    cosine_after: Floats
     thread_cosine: Floats
     named: Flags
+    among_others: Flags
+    """The scope is a conversation between people, and the query is about none of them."""
     traits_before: Ints
     traits: Ints
     role: Ints
@@ -176,7 +177,7 @@ def _gather_one(
     thread_counts = _counts(hits, rows.thread[hits.row], threads, len(index.thread_words), len(idf))
     thread_length = index.thread_words[threads] / corpus.mean_thread_words
     nearby_words = words[window[1:4]] * present[1:4]
-    nearby_cosines = np.where(present[1:4] & rows.embedded[window[1:4]], cosines[window[1:4]], np.float32("nan"))
+    nearby_cosines = np.where(present[1:3] & rows.embedded[window[1:3]], cosines[window[1:3]], np.float32("nan"))
     thread_cosines = np.full(len(index.thread_words), np.nan, np.float32)
     np.fmax.at(thread_cosines, threads, nearby_cosines[1])
     held = _weighted(idf, counts[:, 2] > 0)
@@ -192,9 +193,9 @@ def _gather_one(
         complete=(held > 0) & counts[idf > 0, 2].all(axis=0),
         cosine=nearby_cosines[1],
         cosine_before=nearby_cosines[0],
-        cosine_after=nearby_cosines[2],
         thread_cosine=thread_cosines[threads],
         named=named[chosen],
+        among_others=np.full(len(chosen), reading.personal and index.directory.size > 1 and not named.any()),
         traits_before=rows.traits[window[1]] * present[1],
     )
 

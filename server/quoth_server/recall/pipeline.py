@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quoth_server.domain import block
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant, Key, Permission
 from quoth_server.domain.scopes import Scope
@@ -82,7 +81,7 @@ class Recaller:
         trace = _Trace()
         sources, encoder = await self.open(grants, request.min_revisions)
         trace.lap("load")
-        query = block.strip_blocks(request.query)
+        query = request.query
         reading = read(query, request.asked_at.date(), [source.index.directory for source in sources])
         trace.lap("read")
         embedding = encoder.query(reading.meaning) if query and sources else None
@@ -220,7 +219,9 @@ def measure(
     if not len(found.seq):
         return None
     return Measured(
-        found, signals.measure(found, background, reading, encoder.unrelated), signals.is_weak(found, encoder.unrelated)
+        found,
+        signals.measure(found, background, reading, encoder.unrelated),
+        signals.is_weak(found, background, encoder.unrelated),
     )
 
 

@@ -54,6 +54,8 @@ class Reading:
     people: tuple[tuple[Person, ...], ...]
     """For each scope, the speakers named."""
     name_words: tuple[str, ...]
+    personal: bool
+    """The query is about someone: a speaker, or whoever asks."""
     period: Period | None
     intents: frozenset[Intent]
     lookup: bool
@@ -88,6 +90,7 @@ def read(query: str, today: date, directories: Sequence[Directory]) -> Reading:
         meaning=unnamed,
         people=people,
         name_words=tuple(dict.fromkeys(word for a, b in named for word in _everything(query[a:b])[0][:1])),
+        personal=bool(named or about_owner),
         period=period,
         intents=frozenset(intent for intent, pattern in _INTENTS.items() if pattern.search(query)),
         lookup=len(query.split()) <= _LOOKUP_WORDS and not (" " in query and _QUESTION.search(query)),

@@ -18,6 +18,7 @@ from quoth_server.recall.ranking import Contribution
 FRAME_BYTES = len(block.OPENING) + len(block.CLOSING)
 
 _LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_COLON = re.compile(r"\s*.*[:：]")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # Not strftime, which follows the locale.
 _ROLES = {role.value: role.name.lower() if role else "" for role in Role}
 
@@ -62,7 +63,9 @@ def line(quote: Quote) -> Line:
     if quote.end - quote.start < len(record.text):
         text = ("… " if quote.start else "") + text + (" …" if quote.end < len(record.text.rstrip()) else "")
     section = Section(quote.scope, record.session, times.local_day(record.time, record.utc_offset), record.source)
-    return Line(quote, section, f" {_attribution(quote.speaker, record.role)}{text}\n")
+    # A text that opens like "Alice: " must not read as hers.
+    who = _attribution(quote.speaker, record.role) or ("(no speaker): " if _COLON.match(text) else "")
+    return Line(quote, section, f" {who}{text}\n")
 
 
 def heading(section: Section, show_scope: bool) -> str:

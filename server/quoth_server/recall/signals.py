@@ -17,29 +17,27 @@ _PRIOR_SPREAD = 0.1
 _TYPICAL_BYTES = 200
 _AFTERMATH_DAYS = 7  # People tell of a day in the days that follow it.
 
-# Below both of these a pack is weak. See "Weak packs" in `docs/recall.md`.
+# Chosen so that about one in ten answerable questions is called weak; `docs/benchmarks.md` has the rates.
 _WEAK_COVERAGE = 0.6
-_WEAK_CLOSENESS = 0.33
+_LEAST_CLOSENESS = 0.2
 
 
 def measure(found: Candidates, background: Background, reading: Reading, unrelated: float) -> dict[str, Floats]:
     """`unrelated` is the embedder's cosine for texts with nothing in common."""
     best_words = _best(found.words)
-    words, words_before = found.words / best_words, found.words_before / best_words
+    words = found.words / best_words
 
     count = background.count + _PRIOR_SPANS
     mean = (background.total + _PRIOR_SPANS * unrelated) / count
     squares = background.squares + _PRIOR_SPANS * (unrelated**2 + (_PRIOR_SPREAD * (1 - unrelated)) ** 2)
     spread = math.sqrt(max(squares / count - mean**2, 1e-8))
-    cosines = np.stack([found.cosine, found.cosine_before, found.cosine_after, found.thread_cosine])
+    cosines = np.stack([found.cosine, found.cosine_before, found.thread_cosine])
     standard = np.where(np.isnan(cosines), 0, (cosines - mean) / spread)
     # Until a record has its vector, its words stand in, or it would lose to every older near miss.
     meaning = np.where(np.isnan(found.cosine), words * max(standard[0].max(), 1), standard[0])
 
     asked_before = found.traits_before & traits.QUESTION > 0
     time_words = found.traits & traits.TIME_WORDS > 0
-    assistant = found.role == Role.ASSISTANT
-    wants_assistant = Intent.ASSISTANT in reading.intents
     in_period, after_period = np.zeros(len(words), np.bool_), np.zeros(len(words))
     if period := reading.period:
         days_after = found.day - period.last.toordinal()
@@ -51,26 +49,25 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
         "lookup_match": found.complete & reading.lookup,
         "meaning": meaning,
         "speaker": found.named,
+        "other_people": found.among_others & ~found.among_others.all(),
         "period": in_period,
         "after_period": after_period,
-        "words_before": words_before,
+        "words_before": found.words_before / best_words,
         "words_after": found.words_after / best_words,
-        "answers_words": asked_before * words_before,
         "standalone": ~found.conversational,
         "window_words": found.window_words / _best(found.window_words),
         "session_words": found.thread_words / _best(found.thread_words),
-        "meaning_before": standard[1],
-        "meaning_after": standard[2],
-        "session_meaning": np.maximum(standard[3], meaning),
-        "answers_meaning": asked_before * standard[1],
+        "session_meaning": np.maximum(standard[2], meaning),
+        "answers": asked_before * standard[1],
         "question": found.traits & traits.QUESTION > 0,
         "first_person": found.traits & traits.FIRST_PERSON > 0,
+        "second_person": found.traits & traits.SECOND_PERSON > 0,
+        "own_deed": found.traits & traits.OWN_DEED > 0,
         "time_words": time_words,
         "time_words_asked": time_words & (Intent.ORDER in reading.intents),
         "length": np.log(np.minimum(found.size, 2 * _TYPICAL_BYTES) / _TYPICAL_BYTES),
         "position": np.log1p(np.minimum(found.position, 30)),
-        "assistant": assistant & (not wants_assistant),
-        "assistant_asked": assistant & wants_assistant,
+        "assistant": (found.role == Role.ASSISTANT) & (Intent.ASSISTANT not in reading.intents),
     }
     return {name: np.asarray(values, np.float32) for name, values in signals.items()}
 
@@ -80,10 +77,11 @@ def second_opinion(scores: Floats) -> Floats:
     return np.asarray((scores - scores.min()) / max(float(scores.std()), 1e-6), np.float32)
 
 
-def is_weak(found: Candidates, unrelated: float) -> bool:
-    """Whether no span holds most of the query's words, and none is close to it in meaning."""
+def is_weak(found: Candidates, background: Background, unrelated: float) -> bool:
+    """Whether no span holds most of the query's words, and none is closer in meaning than chance would bring."""
     closeness = (np.fmax.reduce(found.cosine, initial=-1) - unrelated) / (1 - unrelated)
-    return bool(found.coverage.max(initial=0) < _WEAK_COVERAGE and closeness < _WEAK_CLOSENESS)
+    by_chance = _PRIOR_SPREAD * math.sqrt(2 * math.log1p(background.count))  # The expected best of that many draws.
+    return bool(found.coverage.max() < _WEAK_COVERAGE and closeness < max(by_chance, _LEAST_CLOSENESS))
 
 
 def _best(values: Floats) -> float:

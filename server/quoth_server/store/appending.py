@@ -83,7 +83,7 @@ class _ScopeWrite:
         self._new.append(new)
         if record.external_id:
             self._held[record.external_id] = new
-        return self._ack(Ack(AckStatus.STORED, record.external_id, new.record_id), seq)
+        return self._ack(Ack(AckStatus.STORED, record.external_id, new.record_id, replaced=held is not None), seq)
 
     def finish(self) -> None:
         conn, scope, known = self._conn, self._scope, self._scope.last_seq

@@ -88,7 +88,7 @@ def test_a_token_is_never_wider_than_its_key(server, memory):
 
 def test_an_admin_cannot_reach_past_its_own_scopes_expiry_or_tenant(server, operator, memory):
     expiry = datetime.now(UTC) + timedelta(hours=1)
-    key = memory.create_key(permissions=["admin"], scopes=["team/*"], expires_at=expiry)
+    key = memory.create_key(permissions=["read", "write", "admin"], scopes=["team/*"], expires_at=expiry)
     with server.connect(key=key.secret) as admin:
         made = admin.create_key()
         assert (made.scopes, made.expires_at) == (["team/*"], expiry)
@@ -98,6 +98,7 @@ def test_an_admin_cannot_reach_past_its_own_scopes_expiry_or_tenant(server, oper
             {"expires_at": expiry + timedelta(1)},
             {"tenant": "default"},
             {"permissions": ["operator"]},
+            {"permissions": ["delete"]},
         ):
             with pytest.raises(PermissionDeniedError):
                 admin.create_key(**wider)

@@ -69,5 +69,6 @@ def test_delete_says_so_if_another_reader_keeps_the_bytes_in_the_log(faulty, tmp
         reader.executescript("BEGIN; SELECT count(*) FROM records")
         with pytest.raises(ConflictError, match="write-ahead log"):
             scope.delete([ack.record_id])
+        assert scope.remember("It replaces nothing.", external_id="new", replace=True).indexed
     assert scope.delete([ack.record_id]) == 0
     assert files_holding(folder, "okapi") == []

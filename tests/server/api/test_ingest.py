@@ -75,6 +75,7 @@ def test_a_bad_record_is_rejected_with_its_cause_and_its_neighbours_are_stored(s
         ({"time": "2026-03-02T09:00:00"}, "no time zone"),
         ({"time": "soon"}, "not a time"),
         ({"text": "x" * 200_001}, "200,000"),
+        ({"metadata_json": '{"a": 1e999}'}, "not valid JSON"),
         ({"role": 9}, "role 9"),
         ({"metadata_json": "[1]"}, "JSON object"),
         ({"metadata_json": '{"a": NaN}'}, "not valid JSON"),

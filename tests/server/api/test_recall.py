@@ -161,3 +161,17 @@ def test_a_failing_embedder_is_an_error_rather_than_a_worse_pack(faulty, endpoin
     endpoint.fault = b"<html>"
     with pytest.raises(ModelError, match="did not answer with one embedding"):
         faulty.scope("s").recall("tide")
+
+
+def test_other_peoples_conversation_gives_way_to_a_question_about_oneself(memory):
+    memory.scope("mine").ingest(
+        [Record("I adopted a dog.", role="user", session="s"), Record("Lovely.", role="assistant", session="s")]
+    )
+    memory.scope("theirs").ingest(conversation("s", "Kim: I adopted a dog.", "Lee: Lovely."))
+    own, other = (
+        e
+        for e in memory.recall("What pet did I adopt?", scopes=["theirs", "mine"], explain=True).evidence
+        if "dog" in e.text
+    )
+    assert (own.scope, other.scope) == ("mine", "theirs")
+    assert "other_people" in [signal.name for signal in other.signals]

@@ -86,3 +86,5 @@ def test_a_wrong_filter_is_an_error_rather_than_no_filter(scope):
         scope.recall("x", since=MONDAY.replace(tzinfo=None))
     with pytest.raises(InvalidRequestError, match="session"):
         scope.recall("x", session="")
+    with pytest.raises(InvalidRequestError, match="session is an empty list"):
+        scope.records(session=[])

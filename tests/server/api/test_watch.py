@@ -39,9 +39,11 @@ def test_a_watch_reports_the_scopes_deletion_and_follows_its_successor(scope):
     ]
 
 
-def test_a_made_up_cursor_is_refused(scope):
-    with pytest.raises(InvalidRequestError, match="cursor"):
-        scope.watch("nonsense")
+def test_a_cursor_that_is_made_up_or_another_scopes_is_refused(memory, scope):
+    memory.scope("other").remember("x")
+    for cursor in ("nonsense", next(memory.scope("other").watch("start")).cursor):
+        with pytest.raises(InvalidRequestError, match="cursor"):
+            scope.watch(cursor)
 
 
 def test_a_cursor_older_than_the_log_is_out_of_range(tmp_path, monkeypatch):

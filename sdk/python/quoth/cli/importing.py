@@ -1,6 +1,5 @@
 """quoth import."""
 
-import codecs
 import sys
 import threading
 from collections import Counter, deque
@@ -86,7 +85,7 @@ def import_(
 ) -> None:
     """Store JSON Lines whose objects have a record's fields. Importing again adds only what is new."""
     try:
-        codecs.lookup(encoding)
+        "x".encode(encoding)
     except LookupError:
         raise invalid(f"{encoding!r} is not an encoding; give one such as utf-8, utf-16 or cp1252") from None
     local = zone(timezone)

@@ -49,7 +49,7 @@ def remember(
 ) -> None:
     """Store one record."""
     ack = memory.scope(scope).remember(
-        sys.stdin.read().removesuffix("\n") if text == "-" else text,
+        _standard_input() if text == "-" else text,
         speaker=speaker,
         role=cast(Role, role),
         session=session,
@@ -104,6 +104,13 @@ def delete(
 
 def not_indexed(ack: Ack) -> str:
     return f"Stored and findable by words, but not indexed: {ack.error}. Then run: quoth jobs retry {ack.job_id}"
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
+    except UnicodeDecodeError as error:
+        raise invalid(f"standard input is not UTF-8 (at byte {error.start}); convert it first") from None
 
 
 def _parsed(metadata: str) -> Any:

@@ -51,6 +51,10 @@ class JsonLines:
         for name in _LABELS:
             if type(values.get(name)) is int:
                 values[name] = str(values[name])
+            elif not isinstance(values.get(name, ""), str):
+                raise ValueError(f"{name} must be a string")
+        if "importance" in values:
+            values["importance"] = _number(values["importance"])
         if extra:
             own = values.get("metadata", {})
             if not isinstance(own, dict) or own.keys() & extra.keys():
@@ -66,8 +70,9 @@ class JsonLines:
         return Record(**values)
 
     def _derived_id(self, values: dict[str, Any], time: datetime | None) -> str:
-        """From the time as written, so that importing again with another zone adds nothing."""
-        identity = [values.get("session"), time and time.isoformat(), values.get("speaker"), values["text"]]
+        """A time without an offset counts as written, so that importing again with another zone adds nothing."""
+        when = time and (time.timestamp() if time.tzinfo else time.isoformat())
+        identity = [when, *map(values.get, ("source", "session", "speaker", "role", "text"))]
         digest = hashlib.sha256(json.dumps(identity).encode()).digest()[:16]
         self._seen[digest] += 1  # Two messages that happen to be alike are both kept.
         return f"jsonl-{digest.hex()}-{self._seen[digest]}"
@@ -80,17 +85,24 @@ def _object(line: str) -> dict[str, Any]:
         raise ValueError("it is not in the expected encoding; save the file as UTF-8, or give --encoding") from None
     if "\0" in line:
         raise ValueError("it holds NUL bytes, as UTF-16 does; save the file as UTF-8, or give --encoding")
+    if not line.startswith("{"):
+        raise ValueError("it is not a JSON object; JSON Lines has one object on each line, with no enclosing array")
     try:
-        value = json.loads(line, strict=False)
+        value: dict[str, Any] = json.loads(line, strict=False)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"it is not one JSON object ({error.msg.removesuffix(' at')} at column {error.colno})"
         ) from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    if not isinstance(value, dict):
-        raise ValueError("it is not a JSON object; JSON Lines has one object on each line, with no enclosing array")
     return value
+
+
+def _number(value: object) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        raise ValueError(f"importance is {str(value)[:40]!r}; it must be a number from 0 to 1") from None
 
 
 def _time(value: object) -> datetime:
