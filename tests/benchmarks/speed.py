@@ -118,9 +118,13 @@ def main():
         report("small_scope_during_indexing", latency(small, questions))
         while memory.status().pending_jobs:
             time.sleep(1)
-        report("first_recall_s", round(1 / rate(1, lambda: large.recall(questions[0].text)), 1))
+        large.recall(questions[0].text)
         report("large_scope", {"records": len(records), **latency(large, questions)})
         report("loaded_mb", resident())
+        server.stop()
+        server.start()
+        memory.status()
+        report("first_recall_after_restart_s", round(1 / rate(1, lambda: large.recall(questions[0].text)), 1))
 
 
 if __name__ == "__main__":

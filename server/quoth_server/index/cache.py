@@ -40,10 +40,15 @@ class IndexCache:
 
     def follow(self, scope: Scope) -> None:
         """If a scope's index is held, bring it up to date now rather than in its next recall."""
-        index = self._indexes.get(scope.id)
-        behind = index and index.model_id == scope.model_id and index.revision < scope.revision
-        if index and behind and scope.id not in self._updates:
-            self._start_update(scope, index.vectors.dimensions)
+        if index := self._indexes.get(scope.id):
+            behind = index.model_id == scope.model_id and index.revision < scope.revision
+            if behind and scope.id not in self._updates:
+                self._start_update(scope, index.vectors.dimensions)
+
+    def warm(self, scope: Scope, dimensions: int) -> None:
+        """Load a scope's index ahead of its first recall, if there is plenty of room."""
+        if scope.id not in self._indexes and scope.id not in self._updates and self.nbytes < self._cap // 2:
+            self._start_update(scope, dimensions)
 
     def drop(self, scope_id: int) -> None:
         self._indexes.pop(scope_id, None)

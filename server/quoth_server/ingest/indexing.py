@@ -15,6 +15,7 @@ from quoth_server.store import scopes, vectors
 from quoth_server.store.database import Database
 
 _STEP_RECORDS = 512
+_NEARLY_DONE = 1_000  # Records.
 
 
 class Indexer:
@@ -29,8 +30,11 @@ class Indexer:
             model_id = loaded.model_id
             async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
                 pass
-        if scope:
+        # Early in a large import, analysing words would only take time from the storing that is still going on.
+        if scope and scope.last_seq - job.last_seq < _NEARLY_DONE:
             self._indexes.follow(scope)
+            if not job.urgent:
+                self._indexes.warm(scope, loaded.encoder.dimensions)
 
 
 async def embed_range(

@@ -81,10 +81,9 @@ class Recaller:
         trace = _Trace()
         sources, encoder = await self.open(grants, request.min_revisions)
         trace.lap("load")
-        query = request.query
-        reading = read(query, request.asked_at.date(), [source.index.directory for source in sources])
+        reading = read(request.query, request.asked_at.date(), [source.index.directory for source in sources])
         trace.lap("read")
-        embedding = encoder.query(reading.meaning) if query and sources else None
+        embedding = encoder.query(reading.meaning) if request.query and sources else None
         try:
             yield reading
             vector = await embedding if embedding else None
@@ -105,7 +104,9 @@ class Recaller:
             trace.lap("rank")
             if request.thorough and measured and ranked:
                 yield await self._pack(sources, ranked, reading, request, trace, draft=True)
-                measured.signals[RERANKER] = await self.rerank(sources, query, measured.candidates, ranked.scores)
+                measured.signals[RERANKER] = await self.rerank(
+                    sources, request.query, measured.candidates, ranked.scores
+                )
                 ranked = self._rank(measured, request.explain)
                 trace.lap("rerank")
         elif sources and request.order is not Order.RELEVANCE:
