@@ -1,6 +1,7 @@
 """The work behind the operator's commands."""
 
 import asyncio
+import gc
 import logging
 import signal
 import tempfile
@@ -36,6 +37,7 @@ def serve(path: Path, flags: Mapping[str, Any]) -> None:
             stop, loop = asyncio.Event(), asyncio.get_running_loop()
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+            gc.freeze()  # The collector need never walk the imported libraries again.
             encoder = server.core.model.loaded.encoder
             with folder.advertised(server.local_address):
                 log.info(
@@ -46,7 +48,8 @@ def serve(path: Path, flags: Mapping[str, Any]) -> None:
                 await stop.wait()
             log.info("Stopping")
 
-    asyncio.run(run())
+    with asyncio.Runner(loop_factory=serving.new_event_loop) as runner:
+        runner.run(run())
 
 
 def reindex(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[str, int]:

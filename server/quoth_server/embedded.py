@@ -8,7 +8,7 @@ import threading
 from typing import Any
 
 from quoth_server.folder import Folder
-from quoth_server.serving import serve
+from quoth_server.serving import new_event_loop, serve
 from quoth_server.settings import Settings
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
@@ -40,6 +40,6 @@ def _shared_loop() -> asyncio.AbstractEventLoop:
     """One loop for every embedded server in a process, because grpc.aio misbehaves with two."""
     with _starting:
         if os.getpid() not in _loops:
-            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            loop = _loops[os.getpid()] = new_event_loop()
             threading.Thread(target=loop.run_forever, name="quoth-server", daemon=True).start()
         return _loops[os.getpid()]

@@ -1,6 +1,8 @@
 """A whole server: the data folder, the core and the gRPC listener."""
 
+import asyncio
 import contextlib
+import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -8,6 +10,15 @@ from quoth_server.api.listener import Endpoint, listen
 from quoth_server.core import Core, open_core
 from quoth_server.folder import Folder
 from quoth_server.settings import Settings
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    """uvloop takes a twentieth off a recall, whose many hand-overs between threads each wake the loop."""
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 @dataclass(frozen=True, slots=True)

@@ -220,7 +220,7 @@ def _choose(
 ) -> Ints:
     """The best rows by words and by meaning, overall and within what the query names, and their neighbours."""
     rows = index.rows
-    if np.count_nonzero(allowed) <= 3 * pool:
+    if np.count_nonzero(allowed) <= 8 * pool:  # Choosing would keep most of them, and costs more than it saves.
         return np.flatnonzero(allowed)
     groups = [(allowed, pool)]
     if named.any():

@@ -33,6 +33,9 @@ RERANKED = 30
 _LEAST_POOL = 80
 _TOKENS_PER_QUOTE = 25  # Of the shortest useful ones; sizes the pool for large budgets.
 _REVISION_WAIT_SECONDS = 5
+_INLINE_SPANS = (
+    2_000  # A search this small holds the interpreter throughout, so a thread would only add two hand-overs.
+)
 
 
 class Source(NamedTuple):
@@ -100,7 +103,8 @@ class Recaller:
                 trace.lap("gather")
                 return found, found and self._rank(found, request.explain)
 
-            measured, ranked = await asyncio.to_thread(search)
+            small = sum(len(source.index.rows) for source in sources) <= _INLINE_SPANS
+            measured, ranked = search() if small else await asyncio.to_thread(search)
             trace.lap("rank")
             if request.thorough and measured and ranked:
                 yield await self._pack(sources, ranked, reading, request, trace, draft=True)
