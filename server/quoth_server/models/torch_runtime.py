@@ -4,21 +4,21 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-import huggingface_hub.utils
 import numpy as np
 import sentence_transformers
 import torch
 import transformers
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 
 from quoth_server.models.interface import Floats, Placement
 
 _MAX_TOKENS = 512  # More than a span needs. It spares long-context models an 8,000-character query.
 
 # Keep the bar for downloads, but not the one for reading weights, which would land in every log.
-_download_bars = not huggingface_hub.utils.are_progress_bars_disabled()
+_download_bars = not are_progress_bars_disabled()
 transformers.utils.logging.disable_progress_bar()
 if _download_bars:
-    huggingface_hub.utils.enable_progress_bars()
+    enable_progress_bars()
 
 
 class TorchEmbedder:
@@ -60,7 +60,7 @@ class TorchCrossEncoder:
 
 
 def _placed_on(device: str) -> dict[str, Any]:
-    return {"device": device, "model_kwargs": {"torch_dtype": torch.float16 if device == "cuda" else torch.float32}}
+    return {"device": device, "model_kwargs": {"dtype": torch.float16 if device == "cuda" else torch.float32}}
 
 
 def _urgent_stream(device: str) -> torch.cuda.Stream | None:

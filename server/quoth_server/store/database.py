@@ -11,7 +11,7 @@ import functools
 import sqlite3
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, Select, Table, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -70,7 +70,7 @@ class Database:
         if self.file is None:
             return await self.read(lambda conn: conn.execute(query, parameters).all())
         if query not in self._compiled:
-            self._compiled[query] = cast(SQLCompiler, query.compile(dialect=self._reader.dialect))
+            self._compiled[query] = query.compile(dialect=self._reader.dialect)
         bound = self._compiled[query].construct_expanded_state(parameters)
         if self._direct is None:
             self._direct = await self._to_the_end(self._connect_directly())
