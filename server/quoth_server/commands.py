@@ -44,7 +44,7 @@ def serve(path: Path, flags: Mapping[str, Any]) -> None:
                     "Embedding with %s (%s on %s)", encoder.spec, encoder.placement.runtime, encoder.placement.device
                 )
                 log.info("The admin key is in %s", folder.key_file)
-                log.info("Listening on %s%s", server.address, " with TLS" if settings.tls_cert else "")
+                log.info("Listening on %s%s", server.address, " with TLS" if settings.tls or settings.tls_cert else "")
                 await stop.wait()
             log.info("Stopping")
 

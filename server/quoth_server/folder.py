@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +51,14 @@ class Folder:
                     if not await keyring.accepts(self.admin_key()):
                         await asyncio.to_thread(_write_privately, self.key_file, await keyring.create_operator())
             yield database
+
+    def kept(self, name: str, make: Callable[[], str]) -> Path:
+        """A private file, which the first process that needs it makes."""
+        file = self.path / name
+        with self._reported(), FileLock(self.path / "setup.lock"):
+            if not file.exists():
+                _write_privately(file, make().strip())
+        return file
 
     @contextlib.contextmanager
     def advertised(self, address: str) -> Iterator[None]:

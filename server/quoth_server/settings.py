@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="QUOTH_", env_ignore_empty=True, extra="forbid", frozen=True)
 
     listen: str = "127.0.0.1:50051"
+    tls: Literal["auto"] | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
     insecure: bool = False
@@ -58,6 +59,8 @@ class Settings(BaseSettings):
     def _consistent(self) -> "Settings":
         if (self.tls_cert is None) != (self.tls_key is None):
             raise ValueError("TLS needs both --tls-cert and --tls-key")
+        if self.tls and self.tls_cert:
+            raise ValueError("--tls auto makes its own certificate; give it or --tls-cert, not both")
         if not self.embedder and (self.embedder_url or self.query_prefix or self.document_prefix):
             raise ValueError("an embedder's URL or prefixes need its name too; give --embedder")
         return self

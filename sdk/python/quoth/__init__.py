@@ -16,6 +16,8 @@ from quoth.errors import (
     UnavailableError,
 )
 from quoth.memory import Memory
+from quoth.outbox import Outbox, OutboxEntry, OutboxScope, OutboxStatus
+from quoth.pairing import Pairing
 from quoth.scope import Scope
 from quoth.types import (
     Ack,
@@ -24,6 +26,7 @@ from quoth.types import (
     Evidence,
     Job,
     Key,
+    Listener,
     Pack,
     Reading,
     Record,
@@ -49,10 +52,16 @@ __all__ = [
     "InvalidRequestError",
     "Job",
     "Key",
+    "Listener",
     "Memory",
     "ModelError",
     "NotFoundError",
+    "Outbox",
+    "OutboxEntry",
+    "OutboxScope",
+    "OutboxStatus",
     "Pack",
+    "Pairing",
     "PermissionDeniedError",
     "QuothError",
     "Reading",

@@ -19,7 +19,7 @@ from quoth.v1 import admin_service_pb2_grpc, job_service_pb2_grpc, memory_servic
 # A server that has never answered is more likely a wrong address than one that is restarting.
 _RETRY_SECONDS_AT_FIRST = 2.0
 _RETRY_SECONDS = 30.0
-_OPTIONS = (
+_OPTIONS: tuple[tuple[str, int | str], ...] = (
     ("grpc.max_receive_message_length", 64 * 1024 * 1024),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
@@ -38,18 +38,21 @@ class Connection:
         *,
         tls: bool | None = None,
         ca: str | Path | bytes | None = None,
+        server_name: str | None = None,
         timeout: float | None,
         retry_for: float | None = None,
     ) -> None:
-        loopback, key = _is_loopback(address), key.strip()
+        loopback, key = is_loopback(address), key.strip()
         if not (key.isascii() and key.isprintable()):
             raise for_reason("BAD_KEY", "the key holds characters that no key has; copy it again")
         self.address, self.timeout, self._retry_for = address, timeout, retry_for
-        self._tls = (ca is not None or not loopback) if tls is None else tls
+        self.tls = (ca is not None or bool(server_name) or not loopback) if tls is None else tls
         self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
         self._answered = self._closed = False
-        options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not loopback)))
-        if self._tls:
+        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not loopback))]
+        if self.tls:
+            if server_name:
+                options.append(("grpc.ssl_target_name_override", server_name))
             self._channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(_roots(ca)), options)
         else:
             self._channel = grpc.insecure_channel(address, options)
@@ -126,7 +129,7 @@ class Connection:
         # A server cancels the calls that outlast its grace when it stops.
         if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
             cause = details.rpartition(": ")[2].strip()[:200]
-            expects = "that it uses TLS with a certificate that you trust" if self._tls else "that it does not need TLS"
+            expects = "that it uses TLS with a certificate that you trust" if self.tls else "that it does not need TLS"
             advice = f"start it with quoth serve, or check the address and {expects}"
             return for_reason("UNREACHABLE", f"cannot reach a Quoth server at {self.address} ({cause}); {advice}")
         return QuothError(f"{self.address} answered {code.name} ({details}); check that it is a Quoth server")
@@ -162,7 +165,8 @@ class Attempts:
             raise error from None
 
 
-def _is_loopback(address: str) -> bool:
+def is_loopback(address: str) -> bool:
+    """Raises if it is not HOST:PORT."""
     try:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port

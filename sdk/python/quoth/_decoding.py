@@ -46,26 +46,36 @@ def ack(m: record_pb2.Ack, fresh_id: bool) -> types.Ack:
     )
 
 
+def record(m: record_pb2.Record) -> types.Record:
+    return types.Record(*_record_fields(m))
+
+
 def stored_record(m: record_pb2.StoredRecord) -> types.StoredRecord:
-    record = m.record
     return types.StoredRecord(
-        text=record.text,
-        speaker=record.speaker or None,
-        role=_ROLES[record.role],
-        session=record.session or None,
-        time=_time(record.time),
-        source=record.source or None,
-        external_id=record.external_id or None,
-        kind=record.kind or None,
-        tags=record.tags[:],
-        importance=record.importance if record.HasField("importance") else None,
-        metadata=json.loads(record.metadata_json or "{}"),
+        *_record_fields(m.record),
         record_id=m.record_id,
         speaker_id=m.speaker_id or None,
         original_speaker=m.original_speaker or None,
         arrived_at=_time(m.arrived_at),
         sequence=m.sequence,
     )
+
+
+def _record_fields(m: record_pb2.Record) -> list[Any]:
+    """In the order of Record's own."""
+    return [
+        m.text,
+        m.speaker or None,
+        _ROLES[m.role],
+        m.session or None,
+        _time(m.time),
+        m.source or None,
+        m.external_id or None,
+        m.kind or None,
+        m.tags[:],
+        m.importance if m.HasField("importance") else None,
+        json.loads(m.metadata_json or "{}"),
+    ]
 
 
 def evidence(m: recall_pb2.Evidence) -> types.Evidence:
@@ -150,4 +160,7 @@ def status(m: admin_service_pb2.GetStatusResponse) -> types.Status:
         record_count=m.record_count,
         pending_jobs=m.pending_jobs,
         failed_jobs=m.failed_jobs,
+        listener=types.Listener(
+            m.listener.address or None, m.listener.tls, m.listener.certificate or None, m.listener.server_name or None
+        ),
     )

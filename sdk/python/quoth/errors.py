@@ -5,8 +5,8 @@ from quoth.types import Ack
 
 class QuothError(Exception):
     reason: str
-    """A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED, REJECTED
-    and MISSING_EXTRA, which arise in the client."""
+    """A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED, REJECTED,
+    LOCAL_FILE and MISSING_EXTRA, which arise in the client."""
 
     def __init__(self, message: str, reason: str = "INTERNAL") -> None:
         super().__init__(message)
@@ -70,6 +70,12 @@ _BY_REASON: dict[str, type[QuothError]] = {
 
 def for_reason(reason: str, message: str) -> QuothError:
     return _BY_REASON.get(reason, QuothError)(message, reason)
+
+
+def rejected(ack: Ack) -> RejectedError:
+    error = RejectedError(ack.error or "", "REJECTED")
+    error.ack = ack
+    return error
 
 
 def invalid(message: str) -> QuothError:

@@ -63,17 +63,21 @@ class Memory:
         *,
         tls: bool | None = None,
         ca: str | Path | bytes | None = None,
+        server_name: str | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
         retry_for: float | None = None,
     ) -> Self:
         """Use the server at HOST:PORT. Nothing is sent until the first call.
 
         `key` defaults to QUOTH_KEY. TLS is on unless the address is loopback; `ca` is a PEM file, or its
-        bytes, to trust. `timeout` bounds each call except those that stream or wait for indexing. An outage
-        is retried for `retry_for` seconds: by default 30, or 2 if the server has never answered.
+        bytes, to trust, and `server_name` the name that the certificate must have if that is not the address.
+        `timeout` bounds each call except those that stream or wait for indexing. An outage is retried for
+        `retry_for` seconds: by default 30, or 2 if the server has never answered.
         """
         key = os.environ.get("QUOTH_KEY", "") if key is None else key
-        return cls(Connection(address, key, tls=tls, ca=ca, timeout=timeout, retry_for=retry_for))
+        return cls(
+            Connection(address, key, tls=tls, ca=ca, server_name=server_name, timeout=timeout, retry_for=retry_for)
+        )
 
     def close(self) -> None:
         """Indexing that an embedded server has not finished goes on when the folder is next opened."""

@@ -7,7 +7,7 @@ from quoth import _decoding, _encoding, _indexing, _recall
 from quoth._connection import Attempts, Connection
 from quoth._encoding import build, many
 from quoth._upload import Upload
-from quoth.errors import QuothError, RejectedError, for_reason
+from quoth.errors import QuothError, for_reason, rejected
 from quoth.types import Ack, AckStatus, Change, Filter, Pack, RecallOptions, Record, RecordFields, Speaker, StoredRecord
 from quoth.v1 import memory_service_pb2 as pb
 
@@ -41,9 +41,7 @@ class Scope:
             response = self._call(self._stub.Write, pb.WriteRequest, **request)
             ack = _decoding.ack(response.acks[0], fresh_id=not fields.get("external_id"))
         if ack.status is AckStatus.REJECTED:
-            error = RejectedError(ack.error or "", "REJECTED")
-            error.ack = ack
-            raise error
+            raise rejected(ack)
         if wait:  # A call of its own, so that an outage during the wait does not repeat the write.
             _indexing.settle(self._connection, [ack])
         return ack

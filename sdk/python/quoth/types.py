@@ -251,6 +251,17 @@ class Key:
 
 
 @dataclass(slots=True)
+class Listener:
+    address: str | None
+    """As bound, so the host may be 0.0.0.0 or [::]. None for a server inside a client's process."""
+    tls: bool
+    certificate: bytes | None = field(repr=False)
+    """In DER, if the server made its own."""
+    server_name: str | None
+    """The name in that certificate."""
+
+
+@dataclass(slots=True)
 class Status:
     version: str
     database: str
@@ -264,3 +275,4 @@ class Status:
     record_count: int
     pending_jobs: int
     failed_jobs: int
+    listener: Listener

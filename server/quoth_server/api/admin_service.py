@@ -31,6 +31,7 @@ class AdminService(Servicer):
             record_count=record_count,
             pending_jobs=await jobs.count(database, reach, JobState.QUEUED, JobState.RUNNING),
             failed_jobs=await jobs.count(database, reach, JobState.FAILED),
+            listener=self.listener,
         )
 
     @unary

@@ -15,6 +15,7 @@ from google.protobuf.message_factory import GetMessageClass
 from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 
+from quoth.v1.admin_service_pb2 import Listener
 from quoth_server.core import Core
 from quoth_server.domain.errors import Reason, ServiceError, invalid, loggable
 from quoth_server.domain.keys import Key
@@ -72,8 +73,8 @@ class Stopping:
 
 
 class Servicer:
-    def __init__(self, core: Core, stopping: Stopping) -> None:
-        self.core, self.stopping = core, stopping
+    def __init__(self, core: Core, stopping: Stopping, listener: Listener) -> None:
+        self.core, self.stopping, self.listener = core, stopping, listener
 
     def caller(self, context: Context) -> Awaitable[Key]:
         header = next((value for name, value in context.invocation_metadata() or () if name == "authorization"), "")

@@ -1,12 +1,10 @@
-"""The gRPC server: its address, TLS, health, reflection and graceful stop."""
+"""The gRPC server: its address, health, reflection and graceful stop."""
 
 import contextlib
 import ipaddress
 import socket
-import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import grpc
@@ -19,9 +17,10 @@ from quoth_server.api.calls import Stopping, handlers
 from quoth_server.api.job_service import JobService
 from quoth_server.api.memory_service import MemoryService
 from quoth_server.api.reflection import CommentedReflection
+from quoth_server.api.tls import Tls, from_files
 from quoth_server.core import Core
 from quoth_server.domain import limits
-from quoth_server.domain.errors import ServiceError, first_line, invalid
+from quoth_server.domain.errors import ServiceError, invalid
 from quoth_server.settings import Settings
 
 _GRACE_SECONDS = 10
@@ -43,7 +42,7 @@ class Endpoint:
     host: str
     """In brackets if it is an IPv6 address."""
     port: int
-    tls: grpc.ServerCredentials | None
+    tls: Tls | None
 
     @classmethod
     def checked(cls, settings: Settings) -> "Endpoint":
@@ -54,9 +53,9 @@ class Endpoint:
             host = port = None
         if not host or port is None:
             raise invalid(f"cannot listen on {settings.listen!r}; give HOST:PORT, such as 127.0.0.1:50051")
-        tls = _credentials(settings.tls_cert, settings.tls_key) if settings.tls_cert and settings.tls_key else None
-        if not (tls or settings.insecure or _is_loopback(host)):
-            advice = "give --tls-cert and --tls-key, or --insecure if something else protects the network"
+        tls = from_files(settings.tls_cert, settings.tls_key) if settings.tls_cert and settings.tls_key else None
+        if not (tls or settings.tls or settings.insecure or _is_loopback(host)):
+            advice = "give --tls auto, --tls-cert and --tls-key, or --insecure if something else protects the network"
             raise invalid(f"{settings.listen} is not a loopback address, so keys would travel in the clear; {advice}")
         try:  # gRPC would say only that it failed, after a page of its own log.
             socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
@@ -66,24 +65,27 @@ class Endpoint:
 
 
 @contextlib.asynccontextmanager
-async def listen(core: Core, endpoint: Endpoint) -> AsyncIterator[tuple[str, str]]:
+async def listen(core: Core, endpoint: Endpoint, public: bool) -> AsyncIterator[tuple[str, str]]:
     """Give the address as bound, and one that this machine's own commands can use without TLS."""
     server, stopping, checks = grpc.aio.server(options=_OPTIONS), Stopping(), health.aio.HealthServicer()
+    wanted, tls = f"{endpoint.host}:{endpoint.port}", endpoint.tls
+    try:
+        port = server.add_secure_port(wanted, tls.credentials) if tls else server.add_insecure_port(wanted)
+    except RuntimeError:
+        raise _cannot_listen(wanted, "the port could not be bound") from None
+    address = local = f"{endpoint.host}:{port}"
+    if tls or not _is_loopback(endpoint.host.strip("[]")):
+        local = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+
+    listener = admin_service_pb2.Listener(address=address if public else "")
+    if tls:
+        listener.tls, listener.certificate, listener.server_name = True, tls.own_certificate, tls.name
     for service, servicer in _SERVICES.items():
-        server.add_generic_rpc_handlers([handlers(service, servicer(core, stopping))])
+        server.add_generic_rpc_handlers([handlers(service, servicer(core, stopping, listener))])
         await checks.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     described = CommentedReflection([*(s.full_name for s in _SERVICES), health.SERVICE_NAME, reflection.SERVICE_NAME])
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(described, server)
-
-    wanted = f"{endpoint.host}:{endpoint.port}"
-    try:
-        port = server.add_secure_port(wanted, endpoint.tls) if endpoint.tls else server.add_insecure_port(wanted)
-    except RuntimeError:
-        raise _cannot_listen(wanted, "the port could not be bound") from None
-    address = local = f"{endpoint.host}:{port}"
-    if endpoint.tls or not _is_loopback(endpoint.host.strip("[]")):
-        local = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     await server.start()
     try:
         yield address, local
@@ -98,15 +100,6 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def _credentials(certificate: Path, key: Path) -> grpc.ServerCredentials:
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password=b"")
-        return grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
-    except OSError as error:
-        advice = "give a PEM certificate chain and its unencrypted private key"
-        raise invalid(f"cannot use {certificate} and {key} for TLS: {first_line(error)}; {advice}") from None
 
 
 def _cannot_listen(address: str, cause: str) -> ServiceError:

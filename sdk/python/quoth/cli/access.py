@@ -1,13 +1,19 @@
-"""quoth keys, quoth tenants."""
+"""quoth keys, quoth tenants, quoth pair."""
 
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
+import segno
 import typer
 
-from quoth.cli.options import AsJson, group, moment, with_memory
+from quoth._connection import is_loopback
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, group, moment, with_memory
 from quoth.cli.output import note, print_json, show, when
+from quoth.errors import invalid
 from quoth.memory import Memory
+from quoth.pairing import Pairing
 from quoth.types import Key
 
 app = typer.Typer()
@@ -81,6 +87,40 @@ def list_tenants(memory: Memory, as_json: AsJson = False) -> None:
 def create_tenant(memory: Memory, name: str, as_json: AsJson = False) -> None:
     """Make a tenant. quoth keys create --tenant then gives it a key."""
     show([memory.create_tenant(name)], ("name", "created_at"), as_json)
+
+
+@app.command()
+@with_memory()
+def pair(
+    memory: Memory,
+    scope: ScopeName = DEFAULT_SCOPE,
+    address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Where the device finds the server; else this machine's.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="A label for the key, in quoth keys.")] = "paired device",
+    expires: Annotated[str | None, typer.Option(help="A date or time, in ISO 8601.")] = None,
+    png: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write the QR code to this file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a link and a QR code that let one device use one scope."""
+    pairing = Pairing.create(memory, scope, address=address, name=name, expires_at=moment(expires, "--expires"))
+    code = segno.make(pairing.link, error="L", micro=False)
+    if as_json:
+        print_json({"link": pairing.link, "address": pairing.address, "scope": pairing.scope, "tls": pairing.tls})
+    else:
+        code.terminal(sys.stderr, compact=True, border=2)
+        note(f"Scan this, or paste the link into the app. It holds a key to {scope!r}, which quoth keys revoke ends.")
+        print(pairing.link)
+    if is_loopback(pairing.address):
+        note("Only this machine can reach that address. For a phone: quoth serve --listen 0.0.0.0:50051 --tls auto")
+    elif not pairing.tls:
+        note("The server has no TLS, so the key and the text will travel in the clear. See quoth serve --tls auto.")
+    if png:
+        try:
+            png.touch(0o600)
+            code.save(str(png), kind="png", scale=8)
+        except OSError as error:
+            raise invalid(f"cannot write {png}: {error.strerror}") from None
 
 
 def _split(permissions: list[str] | None) -> Any:

@@ -25,6 +25,9 @@ Reranker = Annotated[str | None, typer.Option(metavar="MODEL", help="A cross-enc
 def serve(
     data: Data = None,
     listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="127.0.0.1:50051 by default.")] = None,
+    tls: Annotated[
+        Literal["auto"] | None, typer.Option(help="auto: make a certificate, which quoth pair hands to devices.")
+    ] = None,
     tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate chain.")] = None,
     tls_key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
     insecure: Annotated[bool | None, typer.Option("--insecure", help="Allow a network address without TLS.")] = None,

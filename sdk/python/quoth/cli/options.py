@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 
 from quoth.errors import invalid
 from quoth.memory import Memory
+from quoth.pairing import Pairing
 
 DEFAULT_FOLDER = Path("~/.quoth")
 DEFAULT_SCOPE = "default"
@@ -27,6 +28,7 @@ Timezone = Annotated[
 ]
 
 Command = Callable[..., None]
+Opener = Callable[[], Memory]
 
 
 def _memory(
@@ -34,40 +36,66 @@ def _memory(
     data: Data = None,
     server: Annotated[
         str | None,
-        typer.Option(envvar="QUOTH_SERVER", metavar="HOST:PORT", help="A server, with its key in QUOTH_KEY."),
+        typer.Option(
+            envvar="QUOTH_SERVER", metavar="HOST:PORT", help="A server, with its key in QUOTH_KEY; or a pairing link."
+        ),
     ] = None,
     ca: Annotated[Path | None, typer.Option(envvar="QUOTH_CA", help="A PEM certificate to trust for TLS.")] = None,
+    server_name: Annotated[
+        str | None, typer.Option(envvar="QUOTH_SERVER_NAME", help="The certificate's name, if not the address.")
+    ] = None,
     tls: Annotated[
         bool | None,
-        typer.Option("--tls/--no-tls", envvar="QUOTH_TLS", help="By default, on unless the server is loopback."),
+        typer.Option("--tls/--no-tls", envvar="QUOTH_SERVER_TLS", help="By default, on unless the server is loopback."),
     ] = None,
     *,
     create: bool,
 ) -> Memory:
-    if data and server:  # A flag beats a variable.
-        typed = [
-            name
-            for name in ("data", "server")
-            if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
-        ]
-        if len(typed) != 1:
-            raise invalid("both a data folder and a server are given; keep one of --data and --server")
-        server = server if typed == ["server"] else None
+    server = _server(context, data, server)
+    if pairing := _pairing(server):
+        return pairing.connect()
     if server:
-        return Memory.connect(server, tls=tls, ca=ca)
+        return Memory.connect(server, tls=tls, ca=ca, server_name=server_name)
     return Memory.open(data or DEFAULT_FOLDER, create=create, prefer_running=True)
 
 
-def with_memory(*, create: bool = False) -> Callable[[Command], Command]:
-    """Give a command the options that choose a memory, and pass it the open Memory as its first argument."""
+def _server(context: typer.Context, data: Path | None, server: str | None) -> str | None:
+    """The server, unless the data folder is what was meant. A flag beats a variable."""
+    if not (data and server):
+        return server
+    typed = [name for name in ("data", "server") if _source(context, name) == "COMMANDLINE"]
+    if len(typed) != 1:
+        raise invalid("both a data folder and a server are given; keep one of --data and --server")
+    return server if typed == ["server"] else None
+
+
+def _source(context: typer.Context, name: str) -> str:
+    return getattr(context.get_parameter_source(name), "name", "")
+
+
+def _pairing(server: str | None) -> Pairing | None:
+    return Pairing.parse(server) if server and server.strip().lower().startswith("quoth://") else None
+
+
+def with_memory(*, create: bool = False, lazily: bool = False) -> Callable[[Command], Command]:
+    """Give a command the options that choose a memory, and pass it the open Memory as its first argument.
+
+    With `lazily` it gets an Opener instead. A pairing link also gives the default for its `scope`.
+    """
     shared = [parameter for name, parameter in inspect.signature(_memory).parameters.items() if name != "create"]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            with _memory(
-                **{parameter.name: arguments.pop(parameter.name) for parameter in shared}, create=create
-            ) as memory:
+            given = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
+            if "scope" in arguments and _source(given["context"], "scope") == "DEFAULT":
+                pairing = _pairing(_server(given["context"], given["data"], given["server"]))
+                if pairing and arguments["scope"] == DEFAULT_SCOPE:
+                    arguments["scope"] = pairing.scope
+            if lazily:
+                command(functools.partial(_memory, **given, create=create), **arguments)
+                return
+            with _memory(**given, create=create) as memory:
                 command(memory, **arguments)
 
         own = list(inspect.signature(command).parameters.values())[1:]

@@ -1,5 +1,6 @@
 """Printing. Results go to standard output and remarks to standard error, and stored text is never markup."""
 
+import base64
 import dataclasses
 import json
 import re
@@ -80,4 +81,6 @@ def _cell(value: object) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

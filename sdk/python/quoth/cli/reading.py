@@ -139,6 +139,7 @@ def status(memory: Memory, as_json: AsJson = False) -> None:
         return
     for name, value in {
         "version": now.version,
+        "address": f"{now.listener.address or 'none'}{' with TLS' if now.listener.tls else ''}",
         "database": now.database,
         "embedder": f"{now.embedder} ({', '.join(filter(None, (now.runtime, now.precision)))})",
         "device": now.device,

@@ -56,7 +56,7 @@ class GetStatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "database", "embedder", "runtime", "device", "precision", "reranker", "key", "scope_count", "record_count", "pending_jobs", "failed_jobs")
+    __slots__ = ("version", "database", "embedder", "runtime", "device", "precision", "reranker", "key", "scope_count", "record_count", "pending_jobs", "failed_jobs", "listener")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     DATABASE_FIELD_NUMBER: _ClassVar[int]
     EMBEDDER_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +69,7 @@ class GetStatusResponse(_message.Message):
     RECORD_COUNT_FIELD_NUMBER: _ClassVar[int]
     PENDING_JOBS_FIELD_NUMBER: _ClassVar[int]
     FAILED_JOBS_FIELD_NUMBER: _ClassVar[int]
+    LISTENER_FIELD_NUMBER: _ClassVar[int]
     version: str
     database: str
     embedder: str
@@ -81,7 +82,20 @@ class GetStatusResponse(_message.Message):
     record_count: int
     pending_jobs: int
     failed_jobs: int
-    def __init__(self, version: _Optional[str] = ..., database: _Optional[str] = ..., embedder: _Optional[str] = ..., runtime: _Optional[str] = ..., device: _Optional[str] = ..., precision: _Optional[str] = ..., reranker: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., scope_count: _Optional[int] = ..., record_count: _Optional[int] = ..., pending_jobs: _Optional[int] = ..., failed_jobs: _Optional[int] = ...) -> None: ...
+    listener: Listener
+    def __init__(self, version: _Optional[str] = ..., database: _Optional[str] = ..., embedder: _Optional[str] = ..., runtime: _Optional[str] = ..., device: _Optional[str] = ..., precision: _Optional[str] = ..., reranker: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., scope_count: _Optional[int] = ..., record_count: _Optional[int] = ..., pending_jobs: _Optional[int] = ..., failed_jobs: _Optional[int] = ..., listener: _Optional[_Union[Listener, _Mapping]] = ...) -> None: ...
+
+class Listener(_message.Message):
+    __slots__ = ("address", "tls", "certificate", "server_name")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    TLS_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    SERVER_NAME_FIELD_NUMBER: _ClassVar[int]
+    address: str
+    tls: bool
+    certificate: bytes
+    server_name: str
+    def __init__(self, address: _Optional[str] = ..., tls: bool = ..., certificate: _Optional[bytes] = ..., server_name: _Optional[str] = ...) -> None: ...
 
 class CreateTenantRequest(_message.Message):
     __slots__ = ("name",)

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/admin_service.proto.
  */
 export const file_quoth_v1_admin_service: GenFile = /*@__PURE__*/
-  fileDesc("ChxxdW90aC92MS9hZG1pbl9zZXJ2aWNlLnByb3RvEghxdW90aC52MSIqCgZUZW5hbnQSDAoEbmFtZRgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrkBCgNLZXkSCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoLcGVybWlzc2lvbnMYBCADKA4yFC5xdW90aC52MS5QZXJtaXNzaW9uEg4KBnNjb3BlcxgFIAMoCRISCgpjcmVhdGVkX2F0GAYgASgJEhIKCmV4cGlyZXNfYXQYByABKAkSEgoKcmV2b2tlZF9hdBgIIAEoCRIRCglwYXJlbnRfaWQYCSABKAkiEgoQR2V0U3RhdHVzUmVxdWVzdCKAAgoRR2V0U3RhdHVzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCRIQCghkYXRhYmFzZRgCIAEoCRIQCghlbWJlZGRlchgDIAEoCRIPCgdydW50aW1lGAQgASgJEg4KBmRldmljZRgFIAEoCRIRCglwcmVjaXNpb24YBiABKAkSEAoIcmVyYW5rZXIYByABKAkSGgoDa2V5GAggASgLMg0ucXVvdGgudjEuS2V5EhMKC3Njb3BlX2NvdW50GAkgASgDEhQKDHJlY29yZF9jb3VudBgKIAEoAxIUCgxwZW5kaW5nX2pvYnMYCyABKAMSEwoLZmFpbGVkX2pvYnMYDCABKAMiIwoTQ3JlYXRlVGVuYW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIjgKFENyZWF0ZVRlbmFudFJlc3BvbnNlEiAKBnRlbmFudBgBIAEoCzIQLnF1b3RoLnYxLlRlbmFudCIUChJMaXN0VGVuYW50c1JlcXVlc3QiOAoTTGlzdFRlbmFudHNSZXNwb25zZRIhCgd0ZW5hbnRzGAEgAygLMhAucXVvdGgudjEuVGVuYW50In8KEENyZWF0ZUtleVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIpCgtwZXJtaXNzaW9ucxgCIAMoDjIULnF1b3RoLnYxLlBlcm1pc3Npb24SDgoGc2NvcGVzGAMgAygJEhIKCmV4cGlyZXNfYXQYBCABKAkSDgoGdGVuYW50GAUgASgJIj8KEUNyZWF0ZUtleVJlc3BvbnNlEhoKA2tleRgBIAEoCzINLnF1b3RoLnYxLktleRIOCgZzZWNyZXQYAiABKAkiIQoPTGlzdEtleXNSZXF1ZXN0Eg4KBnRlbmFudBgBIAEoCSIvChBMaXN0S2V5c1Jlc3BvbnNlEhsKBGtleXMYASADKAsyDS5xdW90aC52MS5LZXkiHgoQUmV2b2tlS2V5UmVxdWVzdBIKCgJpZBgBIAEoCSIvChFSZXZva2VLZXlSZXNwb25zZRIaCgNrZXkYASABKAsyDS5xdW90aC52MS5LZXkidwoQTWludFRva2VuUmVxdWVzdBIpCgtwZXJtaXNzaW9ucxgBIAMoDjIULnF1b3RoLnYxLlBlcm1pc3Npb24SDgoGc2NvcGVzGAIgAygJEhgKC3R0bF9zZWNvbmRzGAMgASgFSACIAQFCDgoMX3R0bF9zZWNvbmRzIj8KEU1pbnRUb2tlblJlc3BvbnNlEhoKA2tleRgBIAEoCzINLnF1b3RoLnYxLktleRIOCgZzZWNyZXQYAiABKAkqmQEKClBlcm1pc3Npb24SGgoWUEVSTUlTU0lPTl9VTlNQRUNJRklFRBAAEhMKD1BFUk1JU1NJT05fUkVBRBABEhQKEFBFUk1JU1NJT05fV1JJVEUQAhIVChFQRVJNSVNTSU9OX0RFTEVURRADEhQKEFBFUk1JU1NJT05fQURNSU4QBBIXChNQRVJNSVNTSU9OX09QRVJBVE9SEAUyhAQKDEFkbWluU2VydmljZRJECglHZXRTdGF0dXMSGi5xdW90aC52MS5HZXRTdGF0dXNSZXF1ZXN0GhsucXVvdGgudjEuR2V0U3RhdHVzUmVzcG9uc2USTQoMQ3JlYXRlVGVuYW50Eh0ucXVvdGgudjEuQ3JlYXRlVGVuYW50UmVxdWVzdBoeLnF1b3RoLnYxLkNyZWF0ZVRlbmFudFJlc3BvbnNlEkoKC0xpc3RUZW5hbnRzEhwucXVvdGgudjEuTGlzdFRlbmFudHNSZXF1ZXN0Gh0ucXVvdGgudjEuTGlzdFRlbmFudHNSZXNwb25zZRJECglDcmVhdGVLZXkSGi5xdW90aC52MS5DcmVhdGVLZXlSZXF1ZXN0GhsucXVvdGgudjEuQ3JlYXRlS2V5UmVzcG9uc2USQQoITGlzdEtleXMSGS5xdW90aC52MS5MaXN0S2V5c1JlcXVlc3QaGi5xdW90aC52MS5MaXN0S2V5c1Jlc3BvbnNlEkQKCVJldm9rZUtleRIaLnF1b3RoLnYxLlJldm9rZUtleVJlcXVlc3QaGy5xdW90aC52MS5SZXZva2VLZXlSZXNwb25zZRJECglNaW50VG9rZW4SGi5xdW90aC52MS5NaW50VG9rZW5SZXF1ZXN0GhsucXVvdGgudjEuTWludFRva2VuUmVzcG9uc2ViBnByb3RvMw");
+  fileDesc("ChxxdW90aC92MS9hZG1pbl9zZXJ2aWNlLnByb3RvEghxdW90aC52MSIqCgZUZW5hbnQSDAoEbmFtZRgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrkBCgNLZXkSCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoLcGVybWlzc2lvbnMYBCADKA4yFC5xdW90aC52MS5QZXJtaXNzaW9uEg4KBnNjb3BlcxgFIAMoCRISCgpjcmVhdGVkX2F0GAYgASgJEhIKCmV4cGlyZXNfYXQYByABKAkSEgoKcmV2b2tlZF9hdBgIIAEoCRIRCglwYXJlbnRfaWQYCSABKAkiEgoQR2V0U3RhdHVzUmVxdWVzdCKmAgoRR2V0U3RhdHVzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCRIQCghkYXRhYmFzZRgCIAEoCRIQCghlbWJlZGRlchgDIAEoCRIPCgdydW50aW1lGAQgASgJEg4KBmRldmljZRgFIAEoCRIRCglwcmVjaXNpb24YBiABKAkSEAoIcmVyYW5rZXIYByABKAkSGgoDa2V5GAggASgLMg0ucXVvdGgudjEuS2V5EhMKC3Njb3BlX2NvdW50GAkgASgDEhQKDHJlY29yZF9jb3VudBgKIAEoAxIUCgxwZW5kaW5nX2pvYnMYCyABKAMSEwoLZmFpbGVkX2pvYnMYDCABKAMSJAoIbGlzdGVuZXIYDSABKAsyEi5xdW90aC52MS5MaXN0ZW5lciJSCghMaXN0ZW5lchIPCgdhZGRyZXNzGAEgASgJEgsKA3RscxgCIAEoCBITCgtjZXJ0aWZpY2F0ZRgDIAEoDBITCgtzZXJ2ZXJfbmFtZRgEIAEoCSIjChNDcmVhdGVUZW5hbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiOAoUQ3JlYXRlVGVuYW50UmVzcG9uc2USIAoGdGVuYW50GAEgASgLMhAucXVvdGgudjEuVGVuYW50IhQKEkxpc3RUZW5hbnRzUmVxdWVzdCI4ChNMaXN0VGVuYW50c1Jlc3BvbnNlEiEKB3RlbmFudHMYASADKAsyEC5xdW90aC52MS5UZW5hbnQifwoQQ3JlYXRlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJEikKC3Blcm1pc3Npb25zGAIgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAyADKAkSEgoKZXhwaXJlc19hdBgEIAEoCRIOCgZ0ZW5hbnQYBSABKAkiPwoRQ3JlYXRlS2V5UmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSIhCg9MaXN0S2V5c1JlcXVlc3QSDgoGdGVuYW50GAEgASgJIi8KEExpc3RLZXlzUmVzcG9uc2USGwoEa2V5cxgBIAMoCzINLnF1b3RoLnYxLktleSIeChBSZXZva2VLZXlSZXF1ZXN0EgoKAmlkGAEgASgJIi8KEVJldm9rZUtleVJlc3BvbnNlEhoKA2tleRgBIAEoCzINLnF1b3RoLnYxLktleSJ3ChBNaW50VG9rZW5SZXF1ZXN0EikKC3Blcm1pc3Npb25zGAEgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAiADKAkSGAoLdHRsX3NlY29uZHMYAyABKAVIAIgBAUIOCgxfdHRsX3NlY29uZHMiPwoRTWludFRva2VuUmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSqZAQoKUGVybWlzc2lvbhIaChZQRVJNSVNTSU9OX1VOU1BFQ0lGSUVEEAASEwoPUEVSTUlTU0lPTl9SRUFEEAESFAoQUEVSTUlTU0lPTl9XUklURRACEhUKEVBFUk1JU1NJT05fREVMRVRFEAMSFAoQUEVSTUlTU0lPTl9BRE1JThAEEhcKE1BFUk1JU1NJT05fT1BFUkFUT1IQBTKEBAoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnF1b3RoLnYxLkdldFN0YXR1c1JlcXVlc3QaGy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZRJNCgxDcmVhdGVUZW5hbnQSHS5xdW90aC52MS5DcmVhdGVUZW5hbnRSZXF1ZXN0Gh4ucXVvdGgudjEuQ3JlYXRlVGVuYW50UmVzcG9uc2USSgoLTGlzdFRlbmFudHMSHC5xdW90aC52MS5MaXN0VGVuYW50c1JlcXVlc3QaHS5xdW90aC52MS5MaXN0VGVuYW50c1Jlc3BvbnNlEkQKCUNyZWF0ZUtleRIaLnF1b3RoLnYxLkNyZWF0ZUtleVJlcXVlc3QaGy5xdW90aC52MS5DcmVhdGVLZXlSZXNwb25zZRJBCghMaXN0S2V5cxIZLnF1b3RoLnYxLkxpc3RLZXlzUmVxdWVzdBoaLnF1b3RoLnYxLkxpc3RLZXlzUmVzcG9uc2USRAoJUmV2b2tlS2V5EhoucXVvdGgudjEuUmV2b2tlS2V5UmVxdWVzdBobLnF1b3RoLnYxLlJldm9rZUtleVJlc3BvbnNlEkQKCU1pbnRUb2tlbhIaLnF1b3RoLnYxLk1pbnRUb2tlblJlcXVlc3QaGy5xdW90aC52MS5NaW50VG9rZW5SZXNwb25zZWIGcHJvdG8z");
 
 /**
  * A customer.
@@ -193,6 +193,11 @@ export type GetStatusResponse = Message<"quoth.v1.GetStatusResponse"> & {
    * @generated from field: int64 failed_jobs = 12;
    */
   failedJobs: bigint;
+
+  /**
+   * @generated from field: quoth.v1.Listener listener = 13;
+   */
+  listener?: Listener | undefined;
 };
 
 /**
@@ -201,6 +206,46 @@ export type GetStatusResponse = Message<"quoth.v1.GetStatusResponse"> & {
  */
 export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE__*/
   messageDesc(file_quoth_v1_admin_service, 3);
+
+/**
+ * Where the server listens, and what a client needs in order to trust it.
+ *
+ * @generated from message quoth.v1.Listener
+ */
+export type Listener = Message<"quoth.v1.Listener"> & {
+  /**
+   * HOST:PORT as bound, so the host may be 0.0.0.0 or [::]. Empty for a server inside a client's process.
+   *
+   * @generated from field: string address = 1;
+   */
+  address: string;
+
+  /**
+   * @generated from field: bool tls = 2;
+   */
+  tls: boolean;
+
+  /**
+   * The certificate, in DER, if the server made its own. Clients trust it in place of any authority.
+   *
+   * @generated from field: bytes certificate = 3;
+   */
+  certificate: Uint8Array;
+
+  /**
+   * The name in that certificate, which clients check whatever address they use.
+   *
+   * @generated from field: string server_name = 4;
+   */
+  serverName: string;
+};
+
+/**
+ * Describes the message quoth.v1.Listener.
+ * Use `create(ListenerSchema)` to create a new message.
+ */
+export const ListenerSchema: GenMessage<Listener> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 4);
 
 /**
  * @generated from message quoth.v1.CreateTenantRequest
@@ -219,7 +264,7 @@ export type CreateTenantRequest = Message<"quoth.v1.CreateTenantRequest"> & {
  * Use `create(CreateTenantRequestSchema)` to create a new message.
  */
 export const CreateTenantRequestSchema: GenMessage<CreateTenantRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 4);
+  messageDesc(file_quoth_v1_admin_service, 5);
 
 /**
  * @generated from message quoth.v1.CreateTenantResponse
@@ -236,7 +281,7 @@ export type CreateTenantResponse = Message<"quoth.v1.CreateTenantResponse"> & {
  * Use `create(CreateTenantResponseSchema)` to create a new message.
  */
 export const CreateTenantResponseSchema: GenMessage<CreateTenantResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 5);
+  messageDesc(file_quoth_v1_admin_service, 6);
 
 /**
  * @generated from message quoth.v1.ListTenantsRequest
@@ -249,7 +294,7 @@ export type ListTenantsRequest = Message<"quoth.v1.ListTenantsRequest"> & {
  * Use `create(ListTenantsRequestSchema)` to create a new message.
  */
 export const ListTenantsRequestSchema: GenMessage<ListTenantsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 6);
+  messageDesc(file_quoth_v1_admin_service, 7);
 
 /**
  * @generated from message quoth.v1.ListTenantsResponse
@@ -266,7 +311,7 @@ export type ListTenantsResponse = Message<"quoth.v1.ListTenantsResponse"> & {
  * Use `create(ListTenantsResponseSchema)` to create a new message.
  */
 export const ListTenantsResponseSchema: GenMessage<ListTenantsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 7);
+  messageDesc(file_quoth_v1_admin_service, 8);
 
 /**
  * @generated from message quoth.v1.CreateKeyRequest
@@ -313,7 +358,7 @@ export type CreateKeyRequest = Message<"quoth.v1.CreateKeyRequest"> & {
  * Use `create(CreateKeyRequestSchema)` to create a new message.
  */
 export const CreateKeyRequestSchema: GenMessage<CreateKeyRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 8);
+  messageDesc(file_quoth_v1_admin_service, 9);
 
 /**
  * @generated from message quoth.v1.CreateKeyResponse
@@ -337,7 +382,7 @@ export type CreateKeyResponse = Message<"quoth.v1.CreateKeyResponse"> & {
  * Use `create(CreateKeyResponseSchema)` to create a new message.
  */
 export const CreateKeyResponseSchema: GenMessage<CreateKeyResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 9);
+  messageDesc(file_quoth_v1_admin_service, 10);
 
 /**
  * @generated from message quoth.v1.ListKeysRequest
@@ -356,7 +401,7 @@ export type ListKeysRequest = Message<"quoth.v1.ListKeysRequest"> & {
  * Use `create(ListKeysRequestSchema)` to create a new message.
  */
 export const ListKeysRequestSchema: GenMessage<ListKeysRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 10);
+  messageDesc(file_quoth_v1_admin_service, 11);
 
 /**
  * @generated from message quoth.v1.ListKeysResponse
@@ -373,7 +418,7 @@ export type ListKeysResponse = Message<"quoth.v1.ListKeysResponse"> & {
  * Use `create(ListKeysResponseSchema)` to create a new message.
  */
 export const ListKeysResponseSchema: GenMessage<ListKeysResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 11);
+  messageDesc(file_quoth_v1_admin_service, 12);
 
 /**
  * @generated from message quoth.v1.RevokeKeyRequest
@@ -390,7 +435,7 @@ export type RevokeKeyRequest = Message<"quoth.v1.RevokeKeyRequest"> & {
  * Use `create(RevokeKeyRequestSchema)` to create a new message.
  */
 export const RevokeKeyRequestSchema: GenMessage<RevokeKeyRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 12);
+  messageDesc(file_quoth_v1_admin_service, 13);
 
 /**
  * @generated from message quoth.v1.RevokeKeyResponse
@@ -407,7 +452,7 @@ export type RevokeKeyResponse = Message<"quoth.v1.RevokeKeyResponse"> & {
  * Use `create(RevokeKeyResponseSchema)` to create a new message.
  */
 export const RevokeKeyResponseSchema: GenMessage<RevokeKeyResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 13);
+  messageDesc(file_quoth_v1_admin_service, 14);
 
 /**
  * @generated from message quoth.v1.MintTokenRequest
@@ -440,7 +485,7 @@ export type MintTokenRequest = Message<"quoth.v1.MintTokenRequest"> & {
  * Use `create(MintTokenRequestSchema)` to create a new message.
  */
 export const MintTokenRequestSchema: GenMessage<MintTokenRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 14);
+  messageDesc(file_quoth_v1_admin_service, 15);
 
 /**
  * @generated from message quoth.v1.MintTokenResponse
@@ -464,7 +509,7 @@ export type MintTokenResponse = Message<"quoth.v1.MintTokenResponse"> & {
  * Use `create(MintTokenResponseSchema)` to create a new message.
  */
 export const MintTokenResponseSchema: GenMessage<MintTokenResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 15);
+  messageDesc(file_quoth_v1_admin_service, 16);
 
 /**
  * What a key may do. None implies another.

@@ -1,0 +1,1 @@
+"""Audio to speaker-labelled text records, on the device."""
