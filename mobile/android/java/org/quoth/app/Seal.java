@@ -1,0 +1,51 @@
+package org.quoth.app;
+
+import android.security.keystore.KeyGenParameterSpec;
+import android.security.keystore.KeyProperties;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
+import java.security.Key;
+import java.security.KeyStore;
+import javax.crypto.Cipher;
+import javax.crypto.KeyGenerator;
+import javax.crypto.spec.GCMParameterSpec;
+
+/** AES-GCM under a key that never leaves the Keystore. What is sealed is the nonce, then the ciphertext. */
+public class Seal {
+    private static final String KEYSTORE = "AndroidKeyStore";
+    private static final String ALIAS = "pairing";
+    private static final String CIPHER = "AES/GCM/NoPadding";
+    private static final int NONCE_BYTES = 12;
+    private static final int TAG_BITS = 128;
+
+    public static byte[] seal(byte[] secret) throws GeneralSecurityException, IOException {
+        Cipher cipher = Cipher.getInstance(CIPHER);
+        cipher.init(Cipher.ENCRYPT_MODE, key());
+        byte[] body = cipher.doFinal(secret);
+        return ByteBuffer.allocate(NONCE_BYTES + body.length).put(cipher.getIV()).put(body).array();
+    }
+
+    public static byte[] unseal(byte[] sealed) throws GeneralSecurityException, IOException {
+        Cipher cipher = Cipher.getInstance(CIPHER);
+        cipher.init(Cipher.DECRYPT_MODE, key(), new GCMParameterSpec(TAG_BITS, sealed, 0, NONCE_BYTES));
+        return cipher.doFinal(sealed, NONCE_BYTES, sealed.length - NONCE_BYTES);
+    }
+
+    private static synchronized Key key() throws GeneralSecurityException, IOException {
+        KeyStore store = KeyStore.getInstance(KEYSTORE);
+        store.load(null);
+        Key key = store.getKey(ALIAS, null);
+        if (key != null) {
+            return key;
+        }
+        KeyGenerator generator = KeyGenerator.getInstance(KeyProperties.KEY_ALGORITHM_AES, KEYSTORE);
+        generator.init(
+                new KeyGenParameterSpec.Builder(ALIAS, KeyProperties.PURPOSE_ENCRYPT | KeyProperties.PURPOSE_DECRYPT)
+                        .setBlockModes(KeyProperties.BLOCK_MODE_GCM)
+                        .setEncryptionPaddings(KeyProperties.ENCRYPTION_PADDING_NONE)
+                        .setKeySize(256)
+                        .build());
+        return generator.generateKey();
+    }
+}

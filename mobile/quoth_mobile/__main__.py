@@ -1,0 +1,30 @@
+"""The app on a desktop."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from quoth import QuothError
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="quoth-app", description="Listen, and ask later what was said and by whom.")
+    parser.add_argument("link", nargs="?", help="a pairing link from quoth pair; it can also be pasted into the app")
+    parser.add_argument(
+        "--folder", type=Path, default=Path("~/.quoth-app"), metavar="DIR", help="for the app's data (%(default)s)"
+    )
+    parser.add_argument("--microphone", metavar="NAME", help="an input device other than the system's default")
+    options = parser.parse_args()
+    try:
+        from quoth_mobile.desktop import DesktopHost
+        from quoth_mobile.ui import run
+
+        run(DesktopHost(options.folder, options.link, options.microphone))
+    except ModuleNotFoundError as error:
+        sys.exit(f'the app needs {error.name}; install it with pip install "quoth[mobile]"')
+    except QuothError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Gather what goes into the APK in the folder that buildozer.spec names as its source."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+_MOBILE = Path(__file__).resolve().parent
+_PACKAGES = {
+    "sdk/python/quoth": ("cli", "__main__.py"),
+    "edge/quoth_edge": ("desktop",),
+    "mobile/quoth_mobile": ("desktop.py", "__main__.py"),
+}
+"""Each with its parts that only a desktop can run."""
+
+
+def stage(folder: Path, bundle: Path | None) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    _copy(_MOBILE / "android/entry", folder)
+    for package, desktop_only in _PACKAGES.items():
+        _copy(_MOBILE.parent / package, folder / Path(package).name, *desktop_only)
+    if bundle:
+        _copy(bundle, folder / "bundle")
+
+
+def _copy(source: Path, target: Path, *left_out: str) -> None:
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__", "*.pyi", *left_out))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bundle", type=Path, metavar="DIR", help="models to include, from quoth bundle build")
+    bundle = parser.parse_args().bundle
+    if bundle and not (bundle / "manifest.json").is_file():
+        parser.error(f"{bundle} is not a bundle; make one with quoth bundle build {bundle} --recogniser onnx")
+    stage(_MOBILE / "staged", bundle)
+
+
+if __name__ == "__main__":
+    main()
