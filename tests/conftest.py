@@ -83,3 +83,11 @@ def faulty(endpoint, tmp_path):
     with Memory.open(tmp_path / "faulty", **endpoint.settings) as opened:
         yield opened
         endpoint.released.set()
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    """Built afresh, so that the tests see today's conversion code."""
+    from quoth_edge.desktop.building import build
+
+    return build(tmp_path_factory.mktemp("bundle") / "models")

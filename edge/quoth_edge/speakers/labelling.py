@@ -1,0 +1,61 @@
+"""Deciding which known voice a talker is, if any."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from quoth_edge.audio import Floats
+from quoth_edge.runtime import Graph
+from quoth_edge.speakers import prints, tracks
+from quoth_edge.speakers.prints import Print
+
+# Seconds of speech. With less than the first nobody is named, and with less than the second no voice is learned.
+JUDGEABLE, LEARNABLE = 0.8, 1.5
+
+_SURE, _SURE_OF_NEW = 0.5, -1.0  # Evidence between these is unclear.
+_LEAD = 0.5  # Over the next likeliest person.
+_WORTH_COMPARING = -2.5  # Below this, the most that `tracks.evidence` can add would not change the outcome.
+_MOST_COMPARED, _MOST_RECENT = 3, 16
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    print: Print
+    person: str
+    """The voice that it is merged into, or itself."""
+
+
+def new_id() -> str:
+    return f"voice-{secrets.token_hex(3)}"
+
+
+class Labeller:
+    """It keeps a few seconds of each voice that it has lately heard, in memory only, to compare new speech with."""
+
+    def __init__(self, segmentation: Graph) -> None:
+        self._segmentation = segmentation
+        self._recent: dict[str, Floats] = {}
+
+    def label(self, voiceprint: Print, speech: Floats, known: Mapping[str, Known]) -> str | None:
+        """A known voice's id, a new one, or None if it is too short or unclear to judge."""
+        if voiceprint.seconds < JUDGEABLE:
+            return None
+        self._recent = {voice: heard for voice, heard in self._recent.items() if voice in known}
+        scores = {voice: prints.evidence(voiceprint, other.print) for voice, other in known.items()}
+        for voice in sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_COMPARED]:
+            if voice in self._recent and scores[voice] > _WORTH_COMPARING:
+                scores[voice] += tracks.evidence(tracks.compare(self._segmentation, self._recent[voice], speech))
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is None or scores[best] < _SURE_OF_NEW:
+            return self._heard(new_id(), speech) if voiceprint.seconds >= LEARNABLE else None
+        rivals = [score for voice, score in scores.items() if known[voice].person != known[best].person]
+        if scores[best] < max([_SURE, *(score + _LEAD for score in rivals)]):
+            return None
+        return self._heard(best, speech) if voiceprint.seconds >= LEARNABLE else best
+
+    def _heard(self, voice: str, speech: Floats) -> str:
+        earlier = self._recent.pop(voice, speech[:0])
+        self._recent[voice] = speech[-tracks.SAMPLE :].copy() if len(speech) >= len(earlier) else earlier
+        if len(self._recent) > _MOST_RECENT:
+            del self._recent[next(iter(self._recent))]
+        return voice
