@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,10 +29,19 @@ Timezone = Annotated[
 ]
 
 Command = Callable[..., None]
-Opener = Callable[[], Memory]
 
 
-def _memory(
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """The memory that the options chose, not yet opened."""
+
+    name: str
+    """A server's address or a data folder's path."""
+    open: Callable[[], Memory]
+    is_folder: bool = False
+
+
+def _destination(
     context: typer.Context,
     data: Data = None,
     server: Annotated[
@@ -50,13 +60,15 @@ def _memory(
     ] = None,
     *,
     create: bool,
-) -> Memory:
+) -> Destination:
     server = _server(context, data, server)
     if pairing := _pairing(server):
-        return pairing.connect()
+        return Destination(pairing.address, pairing.connect)
     if server:
-        return Memory.connect(server, tls=tls, ca=ca, server_name=server_name)
-    return Memory.open(data or DEFAULT_FOLDER, create=create, prefer_running=True)
+        return Destination(server, functools.partial(Memory.connect, server, tls=tls, ca=ca, server_name=server_name))
+    folder = data or DEFAULT_FOLDER
+    opener = functools.partial(Memory.open, folder, create=create, prefer_running=True)
+    return Destination(str(folder.expanduser().resolve()), opener, is_folder=True)
 
 
 def _server(context: typer.Context, data: Path | None, server: str | None) -> str | None:
@@ -80,9 +92,9 @@ def _pairing(server: str | None) -> Pairing | None:
 def with_memory(*, create: bool = False, lazily: bool = False) -> Callable[[Command], Command]:
     """Give a command the options that choose a memory, and pass it the open Memory as its first argument.
 
-    With `lazily` it gets an Opener instead. A pairing link also gives the default for its `scope`.
+    With `lazily` it gets a Destination instead. A pairing link also gives the default for its `scope`.
     """
-    shared = [parameter for name, parameter in inspect.signature(_memory).parameters.items() if name != "create"]
+    shared = [parameter for name, parameter in inspect.signature(_destination).parameters.items() if name != "create"]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -92,10 +104,11 @@ def with_memory(*, create: bool = False, lazily: bool = False) -> Callable[[Comm
                 pairing = _pairing(_server(given["context"], given["data"], given["server"]))
                 if pairing and arguments["scope"] == DEFAULT_SCOPE:
                     arguments["scope"] = pairing.scope
+            destination = _destination(**given, create=create)
             if lazily:
-                command(functools.partial(_memory, **given, create=create), **arguments)
+                command(destination, **arguments)
                 return
-            with _memory(**given, create=create) as memory:
+            with destination.open() as memory:
                 command(memory, **arguments)
 
         own = list(inspect.signature(command).parameters.values())[1:]

@@ -28,7 +28,7 @@ def say(*parts: str | tuple[str, str]) -> None:
     if sys.stdout.isatty():
         Console(soft_wrap=True).print(Text.assemble(*((printable(text), style) for text, style in styled)))
     else:
-        print(printable("".join(text for text, _ in styled)))
+        print(printable("".join(text for text, _ in styled)), flush=True)
 
 
 def note(message: str) -> None:
@@ -54,10 +54,10 @@ def show(items: Iterable[Any], columns: Sequence[str], as_json: bool, *, if_none
         note(if_none)
 
 
-def progress_bar() -> Progress:
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+def progress_bar(*, timed: bool = True) -> Progress:
+    console, figures = Console(stderr=True), (TaskProgressColumn(), TimeRemainingColumn()) if timed else ()
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), *figures)
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
 def when(time: datetime) -> str:

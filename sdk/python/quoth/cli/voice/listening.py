@@ -1,0 +1,120 @@
+"""quoth listen."""
+
+import contextlib
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from quoth.cli.device import ProfileFolder, profile_folder
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, Timezone, moment, with_memory, zone
+from quoth.cli.output import counted, note, when
+from quoth.cli.voice.options import (
+    AudioFile,
+    BundleFolder,
+    MicrophoneName,
+    Model,
+    Recogniser,
+    edge_package,
+    load_models,
+    open_profile,
+    sending,
+)
+from quoth.errors import QuothError, invalid
+
+if TYPE_CHECKING:
+    from quoth_edge.pipeline import Pipeline
+    from quoth_edge.profile import Profile
+
+app = typer.Typer()
+
+
+@app.command()
+@with_memory(create=True, lazily=True)
+def listen(
+    destination: Destination,
+    file: AudioFile = None,
+    microphone: MicrophoneName = None,
+    scope: ScopeName = DEFAULT_SCOPE,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the transcript, and keep nothing.")] = False,
+    language: Annotated[str | None, typer.Option(help="A code such as en or pt; else it is detected.")] = None,
+    time: Annotated[str | None, typer.Option(help="When the file's recording began, in ISO 8601.")] = None,
+    timezone: Timezone = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Only recognise speech that failed or was left.")] = False,
+    model: Model = None,
+    recogniser: Recogniser = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")] = "auto",
+    bundle: BundleFolder = None,
+    profile: ProfileFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn speech into records, each with its speaker. Only text leaves this device. Ctrl-C stops."""
+    if sum(map(bool, (file, microphone, retry))) > 1 or (retry and dry_run):
+        raise invalid("keep one of --file, --microphone and --retry, and use --retry without --dry-run")
+    if time and not file:
+        raise invalid("--time is for a --file; the microphone's speech gets the present time")
+    with edge_package(), contextlib.ExitStack() as stack:
+        from quoth.cli.voice.transcript import Transcript
+        from quoth_edge.desktop.files import FileSource
+        from quoth_edge.desktop.microphone import DesktopMicrophone
+        from quoth_edge.microphone import LiveSource
+        from quoth_edge.pipeline import Pipeline
+
+        recording = FileSource(file, moment(time, "--time", timezone), zone(timezone)) if file else None
+        models = stack.enter_context(load_models(bundle, model, recogniser, device))
+        kept = stack.enter_context(_scratch_profile(scope, profile)) if dry_run else open_profile(scope, profile)
+        transcript = Transcript(kept, as_json, recording.seconds if recording else None, live=not (file or retry))
+        pipeline = Pipeline(models, kept, transcript.show, language)
+        if not dry_run:
+            stack.enter_context(sending(kept, destination))
+        if recording and not (time or dry_run):
+            note(f"The recording is dated {when(recording.time)}, going by the file; --time sets another.")
+        with transcript, _stopped_by_signals(pipeline) as signals:
+            if retry:
+                kept.retry()
+                pipeline.catch_up()
+            else:
+                pipeline.run(recording or LiveSource(DesktopMicrophone(microphone)))
+        if waiting := kept.held.waiting_seconds():
+            note(
+                f"{waiting:.0f} s of speech "
+                + ("was not recognised." if dry_run else "waits for quoth listen --retry.")
+            )
+    note(f"Heard {counted(transcript.count, 'utterance')}" + (", and kept nothing." if dry_run else f" for {scope}."))
+    if transcript.failed:
+        advice = "" if dry_run else "; the audio is held for quoth listen --retry"
+        raise QuothError(f"recognition failed on {counted(transcript.failed, 'segment')}{advice}", "MODEL_UNAVAILABLE")
+    if signals and file:
+        raise QuothError(f"stopped before the end of {file}; hearing it again adds only the rest", "CLOSED")
+
+
+@contextlib.contextmanager
+def _scratch_profile(scope: str, folder: Path | None) -> Iterator["Profile"]:
+    """It knows the real profile's voices, and teaches that one nothing."""
+    from quoth_edge.profile import VOICES_FILE
+
+    with tempfile.TemporaryDirectory() as scratch:
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy(profile_folder(scope, folder).expanduser() / VOICES_FILE, scratch)
+        yield open_profile(scope, Path(scratch))
+
+
+@contextlib.contextmanager
+def _stopped_by_signals(pipeline: "Pipeline") -> Iterator[list[int]]:
+    """The first Ctrl-C finishes what was heard. The second, or SIGTERM, leaves that for the next run."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        pipeline.stop(finish=received == [signal.SIGINT])
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
