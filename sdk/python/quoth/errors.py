@@ -6,7 +6,7 @@ from quoth.types import Ack
 class QuothError(Exception):
     reason: str
     """A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED, REJECTED,
-    LOCAL_FILE and MISSING_EXTRA, which arise in the client."""
+    LOCAL_FILE, MICROPHONE and MISSING_EXTRA, which arise in the client."""
 
     def __init__(self, message: str, reason: str = "INTERNAL") -> None:
         super().__init__(message)

@@ -15,6 +15,7 @@ from quoth.errors import (
     QuothError,
     UnavailableError,
     for_reason,
+    invalid,
 )
 from quoth.memory import Memory
 from quoth.outbox.entries import Entries, Row
@@ -32,20 +33,21 @@ def drain(entries: Entries, memory: Memory) -> None:
     if not entries.waiting_scopes():
         return
     with _sole_sender(entries):
-        obstacle = None
-        for name in entries.waiting_scopes():
-            try:
-                while batch := entries.next_batch(name):
-                    _send(entries, memory.scope(name), batch)
-            except QuothError as error:
-                _check_wanted()
-                if isinstance(error, UnavailableError | AuthenticationError):
-                    entries.note_obstacle(entries.waiting_scopes(), error)
-                    raise
-                entries.note_obstacle([name], error)
-                obstacle = error
-        if obstacle:
-            raise obstacle
+        held_up: dict[str, QuothError] = {}
+        while names := [name for name in entries.waiting_scopes() if name not in held_up]:
+            for name in names:  # A batch each, so that a busy scope cannot starve the rest.
+                try:
+                    if batch := entries.next_batch(name):
+                        _send(entries, memory.scope(name), batch)
+                except QuothError as error:
+                    _check_wanted()
+                    if isinstance(error, UnavailableError | AuthenticationError):
+                        entries.note_obstacle(entries.waiting_scopes(), error)
+                        raise
+                    entries.note_obstacle([name], error)
+                    held_up[name] = error
+        if held_up:
+            raise next(iter(held_up.values()))
 
 
 class Sender:
@@ -134,8 +136,11 @@ def _send(entries: Entries, scope: Scope, batch: list[Row]) -> None:
 
 
 def _send_records(entries: Entries, scope: Scope, batch: list[Row]) -> None:
-    records = [record_pb2.Record.FromString(row.record) for row in batch]
-    request = memory_service_pb2.IngestRequest(scope=scope.name, records=records)
+    records = {row.id: message for row in batch if (message := row.message()) is not None}
+    if len(records) < len(batch):
+        entries.settle(scope.name, {row.id: "it is damaged on this device" for row in batch if row.id not in records})
+        return
+    request = memory_service_pb2.IngestRequest(scope=scope.name, records=records.values())
     connection, answered = scope._connection, 0
     for response in connection.stream(connection.memory.Ingest, iter([request]), _BATCH_SECONDS):
         outcomes = {
@@ -163,3 +168,5 @@ def _apply(scope: Scope, edit: Row) -> None:
         case "correct":
             with contextlib.suppress(NotFoundError):  # It has been deleted, so there is nothing to correct.
                 scope.correct_speaker(scope.get(external_id=edit.subject).record_id, edit.value)
+        case unknown:
+            raise invalid(f"this release of Quoth does not know the action {unknown}; upgrade Quoth")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from google.protobuf.message import DecodeError
+
 from quoth import _decoding
 from quoth._local_file import LocalFile
 from quoth.errors import QuothError
@@ -43,6 +45,13 @@ class Row(NamedTuple):
     record: bytes
     """A serialised quoth.v1.Record, or nothing."""
     error: str | None
+
+    def message(self) -> record_pb2.Record | None:
+        """None if it is an edit, or its bytes are damaged."""
+        try:
+            return record_pb2.Record.FromString(self.record) if self.action == "record" else None
+        except DecodeError:
+            return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,5 +162,6 @@ def _insert(db: sqlite3.Connection, scope: str, entries: Iterable[tuple[Action, 
 
 
 def _entry(row: Row) -> OutboxEntry:
-    record = _decoding.record(record_pb2.Record.FromString(row.record)) if row.action == "record" else None
+    message = row.message()
+    record = None if message is None else _decoding.record(message)
     return OutboxEntry(row.id, row.scope, row.action, row.subject, row.value, record, row.error)
