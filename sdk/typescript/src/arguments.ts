@@ -2,7 +2,7 @@
 
 import { create, type DescMessage, type MessageInitShape, type MessageShape, ScalarType } from "@bufbuild/protobuf";
 import { invalid } from "./errors.js";
-import type { OneOrMany } from "./options.js";
+import type { OneOrMany, RecordIds } from "./options.js";
 
 const CALL_OPTIONS = ["signal", "timeoutMs"];
 
@@ -50,6 +50,15 @@ export function milliseconds(value: unknown, field: string): number {
 export function many<T>(values: OneOrMany<T> | undefined): T[] {
   if (values == null) return [];
   return isIterable(values) ? [...(values as Iterable<T>)] : [values as T];
+}
+
+/** What a delete names. Every id is checked here, before any is erased. */
+export function recordIds(which: OneOrMany<string> | RecordIds): Record<keyof RecordIds, string[]> {
+  if (which == null) throw invalid("there are no ids to delete; give record ids, or { externalIds }");
+  const given = (isPlainObject(which) && !(Symbol.iterator in which) ? which : { recordIds: which }) as RecordIds;
+  checkNames(given, ["recordIds", "externalIds"]);
+  const checked = (field: keyof RecordIds) => many(given[field]).map((id) => text(id, `each of ${field}`));
+  return { recordIds: checked("recordIds"), externalIds: checked("externalIds") };
 }
 
 /** False for a string. */

@@ -2,7 +2,8 @@
 
 import { readFileSync } from "node:fs";
 import { constants } from "node:http2";
-import { isIPv4 } from "node:net";
+import { isIP, isIPv4 } from "node:net";
+import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { flag, quoted, text, typeName } from "./arguments.js";
@@ -15,22 +16,23 @@ const RESPONSE_BYTES = 64 * 1024 * 1024;
 
 export class Channel {
   readonly address: string;
+  readonly tls: boolean;
   /** Whether a Quoth server has ever answered. */
   answered = false;
-  readonly #tls: boolean;
   readonly #key: string;
   readonly #sessions: Http2SessionManager;
 
-  constructor(address: string, { key, tls, ca }: ConnectOptions) {
+  constructor(address: string, { key, tls, ca, serverName }: ConnectOptions) {
     const loopback = isLoopback(address);
     this.address = address;
     this.#key = text(key ?? process.env.QUOTH_KEY ?? "", "key").trim();
     if (/[^ -~]/.test(this.#key)) throw forReason("BAD_KEY", "the key holds characters that no key has; copy it again");
-    this.#tls = flag(tls ?? (ca != null || !loopback), "tls");
+    const name = text(serverName ?? "", "serverName");
+    this.tls = flag(tls ?? (ca != null || name !== "" || !loopback), "tls");
     this.#sessions = new Http2SessionManager(
-      `${this.#tls ? "https" : "http"}://${address}`,
+      `${this.tls ? "https" : "http"}://${address}`,
       { pingIntervalMs: PING_INTERVAL_MS },
-      this.#tls && ca != null ? { ca: roots(ca) } : {},
+      this.tls ? trust(ca, name) : {},
     );
   }
 
@@ -90,7 +92,7 @@ export class Channel {
       const why = String(fault?.reason || rawMessage || fault?.code)
         .split("\n")[0]
         ?.slice(0, 200);
-      const expects = this.#tls ? "that it uses TLS with a certificate that you trust" : "that it does not need TLS";
+      const expects = this.tls ? "that it uses TLS with a certificate that you trust" : "that it does not need TLS";
       const advice = `start it with quoth serve, or check the address and ${expects}`;
       return forReason("UNREACHABLE", `cannot reach a Quoth server at ${this.address} (${why}); ${advice}`);
     }
@@ -102,13 +104,22 @@ export class Channel {
   }
 }
 
-function isLoopback(address: string): boolean {
+/** Throws if it is not HOST:PORT. */
+export function isLoopback(address: string): boolean {
   const shaped = typeof address === "string" && /^(\[[^\]]+\]|[^\s:/\\@?#]+):\d+$/.test(address);
   if (!shaped || !URL.canParse(`http://${address}`)) {
     throw invalid(`${quoted(address)} is not a server's address; give HOST:PORT, such as 127.0.0.1:50051`);
   }
   const host = new URL(`http://${address}`).hostname;
   return host === "localhost" || host === "[::1]" || (isIPv4(host) && host.startsWith("127."));
+}
+
+function trust(ca: ConnectOptions["ca"], serverName: string): ConnectionOptions {
+  const options: ConnectionOptions = ca == null ? {} : { ca: roots(ca) };
+  // TLS does not allow an IP address as the name that a client announces, though a certificate may be for one.
+  if (isIP(serverName)) options.checkServerIdentity = (_, certificate) => checkServerIdentity(serverName, certificate);
+  else if (serverName) options.servername = serverName;
+  return options;
 }
 
 function roots(ca: string | Uint8Array): Buffer {

@@ -18,7 +18,7 @@ export class Connection {
   #closed = false;
 
   constructor(address: string, options: ConnectOptions) {
-    checkNames(options, ["key", "tls", "ca", "timeoutMs", "retryForMs"]);
+    checkNames(options, ["key", "tls", "ca", "serverName", "timeoutMs", "retryForMs"]);
     this.#timeoutMs = milliseconds(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, "timeoutMs");
     this.#retryForMs = options.retryForMs == null ? undefined : milliseconds(options.retryForMs, "retryForMs");
     this.#channel = new Channel(address, options);
@@ -26,6 +26,10 @@ export class Connection {
 
   get address(): string {
     return this.#channel.address;
+  }
+
+  get tls(): boolean {
+    return this.#channel.tls;
   }
 
   close(): void {

@@ -56,12 +56,15 @@ function shared(m: recordPb.Record | recallPb.Evidence) {
   };
 }
 
+export function record(m: recordPb.Record) {
+  return { ...shared(m), importance: m.importance };
+}
+
 export function storedRecord(m: recordPb.StoredRecord): types.StoredRecord {
-  const record = present(m.record, "record");
+  const written = present(m.record, "record");
   return {
-    ...shared(record),
-    importance: record.importance,
-    metadataJson: record.metadataJson || "{}",
+    ...record(written),
+    metadataJson: written.metadataJson || "{}",
     recordId: m.recordId,
     speakerId: m.speakerId || undefined,
     originalSpeaker: m.originalSpeaker || undefined,
@@ -158,6 +161,16 @@ export function newKey(m: adminPb.CreateKeyResponse | adminPb.MintTokenResponse)
   return Object.defineProperty({ ...shown, secret: m.secret }, inspect.custom, { value: () => shown });
 }
 
+/** An older server sends none. */
+function listener(m: adminPb.Listener | undefined): types.Listener {
+  return {
+    address: m?.address || undefined,
+    tls: m?.tls ?? false,
+    certificate: m?.certificate.length ? Uint8Array.from(m.certificate) : undefined,
+    serverName: m?.serverName || undefined,
+  };
+}
+
 export function status(m: adminPb.GetStatusResponse): types.Status {
   return {
     version: m.version,
@@ -172,5 +185,6 @@ export function status(m: adminPb.GetStatusResponse): types.Status {
     recordCount: Number(m.recordCount),
     pendingJobs: Number(m.pendingJobs),
     failedJobs: Number(m.failedJobs),
+    listener: listener(m.listener),
   };
 }

@@ -4,8 +4,8 @@ import type { Ack } from "./types.js";
 export class QuothError extends Error {
   override name = "QuothError";
   /**
-   * A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED and REJECTED,
-   * which arise in the client.
+   * A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED, REJECTED,
+   * LOCAL_FILE and MISSING_EXTRA, which arise in the client.
    */
   readonly reason: string;
 

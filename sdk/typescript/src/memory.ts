@@ -1,7 +1,8 @@
-import { checkOptions, many } from "./arguments.js";
+import { checkOptions, many, typeName } from "./arguments.js";
 import { Connection, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
 import * as encoding from "./encoding.js";
+import { invalid } from "./errors.js";
 import { AdminService } from "./gen/quoth/v1/admin_service_pb.js";
 import { JobService, JobStateSchema } from "./gen/quoth/v1/job_service_pb.js";
 import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
@@ -33,6 +34,12 @@ export class Memory {
   /** Use the server at HOST:PORT. Nothing is sent until the first call. */
   static connect(address: string = DEFAULT_ADDRESS, options: ConnectOptions = {}): Memory {
     return new Memory(new Connection(address, options));
+  }
+
+  /** @internal */
+  static connectionOf(memory: Memory): Connection {
+    if (!(memory instanceof Memory)) throw invalid(`expected a Memory, not ${typeName(memory)}`);
+    return memory.#connection;
   }
 
   /** Calls that are under way fail with the reason CLOSED. An idle client lets the process exit without this. */

@@ -8,10 +8,12 @@ export type OneOrMany<T> = T | Iterable<T>;
 export interface ConnectOptions {
   /** QUOTH_KEY by default. */
   key?: string | undefined;
-  /** By default on, unless the address is loopback and there is no `ca`. */
+  /** By default on, unless the address is loopback and there is no `ca` or `serverName`. */
   tls?: boolean | undefined;
   /** The certificates to trust: the path of a PEM file, or its contents. */
   ca?: string | Uint8Array | undefined;
+  /** The name that the server's certificate must have, if not the address: "quoth.invalid" for `--tls auto`. */
+  serverName?: string | undefined;
   /** Bounds each call except `ingest`, `watch` and those that wait for indexing. 120,000 by default, or Infinity. */
   timeoutMs?: number | undefined;
   /** For how long an outage is retried: by default 30,000, or 2,000 if the server has never answered. */
@@ -34,7 +36,9 @@ export interface WriteOptions extends CallOptions {
   restore?: boolean | undefined;
 }
 
-export interface RememberOptions extends WriteOptions, Omit<MemoryRecord, "text"> {}
+export type RecordFields = Omit<MemoryRecord, "text">;
+
+export interface RememberOptions extends WriteOptions, RecordFields {}
 
 export interface IngestOptions extends WriteOptions {
   /** Called with each final ack in order. If it returns a promise, the next call waits for it. */
@@ -115,3 +119,17 @@ export interface MintTokenOptions extends CallOptions {
   /** From 1 second to 24 hours; 15 minutes by default. */
   ttlSeconds?: number | undefined;
 }
+
+export interface PairOptions extends CallOptions {
+  /**
+   * Where the device will find the server, as HOST:PORT. By default the address in use, or for a server on this
+   * machine its address on the local network.
+   */
+  address?: string | undefined;
+  /** A label for the key; "paired device" by default. */
+  name?: string | undefined;
+  expiresAt?: Time | undefined;
+}
+
+/** The link gives the rest. `ca` counts only if the link has no certificate. */
+export type PairedConnectOptions = Pick<ConnectOptions, "ca" | "timeoutMs" | "retryForMs">;

@@ -1,8 +1,8 @@
-import { build, checkNames, checkOptions, isPlainObject, many, text } from "./arguments.js";
+import { build, checkOptions, isPlainObject, many, recordIds, text } from "./arguments.js";
 import { type Connection, PAGE, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
 import * as encoding from "./encoding.js";
-import { invalid, RejectedError } from "./errors.js";
+import { RejectedError } from "./errors.js";
 import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
 import { settle } from "./indexing.js";
 import type {
@@ -106,16 +106,8 @@ export class Scope {
   /** Erase records by their ids or by your own, and return how many there were. */
   async delete(which: OneOrMany<string> | RecordIds, options: CallOptions = {}): Promise<number> {
     checkOptions(options);
-    if (which == null) throw invalid("there are no ids to delete; give record ids, or { externalIds }");
-    const given = (isPlainObject(which) && !(Symbol.iterator in which) ? which : { recordIds: which }) as RecordIds;
-    checkNames(given, ["recordIds", "externalIds"]);
-    // Every id is checked before any is erased.
-    const lists = (["recordIds", "externalIds"] as const).map((field) => ({
-      field,
-      ids: many(given[field]).map((id) => text(id, `each of ${field}`)),
-    }));
     let deleted = 0;
-    for (const { field, ids } of lists) {
+    for (const [field, ids] of Object.entries(recordIds(which))) {
       for (let start = 0; start < ids.length; start += PAGE) {
         const request = { scope: this.name, [field]: ids.slice(start, start + PAGE) };
         deleted += Number((await this.#connection.call(rpc.deleteRecords, request, options)).deleted);

@@ -205,6 +205,17 @@ export interface NewKey extends Key {
   secret: string;
 }
 
+/** Where the server listens, and what a client needs in order to trust it. */
+export interface Listener {
+  /** HOST:PORT as bound, so the host may be 0.0.0.0 or [::]. */
+  address: string | undefined;
+  tls: boolean;
+  /** In DER, if the server made its own. */
+  certificate: Uint8Array | undefined;
+  /** The name in that certificate. */
+  serverName: string | undefined;
+}
+
 export interface Status {
   version: string;
   database: string;
@@ -218,4 +229,5 @@ export interface Status {
   recordCount: number;
   pendingJobs: number;
   failedJobs: number;
+  listener: Listener;
 }

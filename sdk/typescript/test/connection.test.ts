@@ -1,15 +1,12 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { getEventListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { promisify } from "node:util";
 import { AuthenticationError, DeadlineError, InvalidRequestError, Memory, UnavailableError } from "../src/index.js";
 import { all, notes } from "./iteration.js";
-import { closedPort, freshScope, PACKAGE, PYTHON, Server, server, silentPort, temporaryFolder } from "./server.js";
-
-const run = promisify(execFile);
+import { node, python } from "./programs.js";
+import { closedPort, freshScope, Server, server, silentPort, temporaryFolder } from "./server.js";
 
 /** One call of each shape: unary, paged, server stream, two-way stream and watch. */
 function everyShape(client: Memory, options = {}): Promise<unknown>[] {
@@ -103,14 +100,12 @@ test("a process that takes its key from QUOTH_KEY and leaves streams early exits
     }
     await Memory.connect("${port.address}", { tls: true }).status({ timeoutMs: 50 }).catch(() => {});
     console.log("finished");`;
-  const options = { cwd: PACKAGE, env: { ...process.env, QUOTH_KEY: server.key }, timeout: 60_000 };
-  const output = await run(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], options);
-  assert.deepEqual(output, { stdout: "finished\n", stderr: "" });
+  assert.deepEqual(await node(script), { stdout: "finished\n", stderr: "" });
 });
 
 test("TLS works with a trusted certificate, and fails plainly without one", async (t) => {
   const folder = temporaryFolder();
-  await run(PYTHON, ["-m", "trustme", "--quiet", "--dir", folder, "--identities", "127.0.0.1"]);
+  await python("-m", "trustme", "--quiet", "--dir", folder, "--identities", "127.0.0.1");
   const secure = new Server("--tls-cert", join(folder, "server.pem"), "--tls-key", join(folder, "server.key"));
   t.after(() => secure.kill());
   await secure.start();
@@ -120,6 +115,8 @@ test("TLS works with a trusted certificate, and fails plainly without one", asyn
   }
   const fails = (client: Memory, message: RegExp) =>
     assert.rejects(client.status(), (error) => error instanceof UnavailableError && message.test(error.message));
+  assert.ok((await secure.connect({ ca: path, serverName: "127.0.0.1" }).status()).listener.tls);
+  await fails(secure.connect({ ca: path, serverName: "127.0.0.2", retryForMs: 0 }), /127\.0\.0\.2 is not in/);
   await fails(secure.connect({ tls: true, retryForMs: 0 }), /certificate.*a certificate that you trust$/);
   await fails(secure.connect({ retryForMs: 0 }), /that it does not need TLS$/);
   await fails(server.connect({ tls: true, retryForMs: 0 }), /that it uses TLS/);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { MemoryRecord } from "../src/index.js";
 
 export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
@@ -27,4 +28,9 @@ export function gate(): { opened: Promise<void>; open: () => void } {
     open = resolve;
   });
   return { opened, open };
+}
+
+/** For a state that nothing announces. The test's own timeout bounds the wait. */
+export async function until(reached: () => boolean): Promise<void> {
+  while (!reached()) await sleep(10);
 }

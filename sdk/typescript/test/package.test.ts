@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
@@ -9,7 +9,7 @@ import { PACKAGE, server, temporaryFolder } from "./server.js";
 const run = promisify(execFile);
 
 const PROGRAM = `
-import { Memory, NotFoundError, type Pack } from "quoth";
+import { Memory, NotFoundError, Outbox, type Pack, type QuothError } from "quoth";
 
 const memory = Memory.connect("${server.address}");
 const scope = memory.scope("packed");
@@ -18,12 +18,17 @@ const pack: Pack = await scope.recall("Where did we move?");
 const missing = await scope.get({ externalId: "none" }).catch((error) => error instanceof NotFoundError);
 console.log(pack.evidence[0]?.text, missing);
 memory.close();
+try {
+  Outbox.open("outbox.db");
+} catch (error) {
+  console.log((error as QuothError).reason, (error as QuothError).message);
+}
 
 // @ts-expect-error: this compiles only if the declarations are missing or loose.
 const unused = () => scope.remember("a", { role: "robot" });
 `;
 
-test("the packed tarball installs elsewhere, type-checks and runs", async () => {
+test("the packed tarball installs elsewhere, type-checks and runs without better-sqlite3", async () => {
   const cwd = temporaryFolder();
   await run("npm", ["pack", "--pack-destination", cwd], { cwd: PACKAGE });
   const [tarball] = readdirSync(cwd);
@@ -40,5 +45,8 @@ test("the packed tarball installs elsewhere, type-checks and runs", async () => 
   const flags = ["--strict", "--module", "nodenext", "--target", "es2022", "--skipDefaultLibCheck"];
   await run(process.execPath, [tsc, ...flags, "program.ts"], { cwd });
   const env = { ...process.env, QUOTH_KEY: server.key };
-  assert.equal((await run(process.execPath, ["program.js"], { cwd, env })).stdout, "We moved to Lisbon. true\n");
+  const [recalled, refused] = (await run(process.execPath, ["program.js"], { cwd, env })).stdout.split("\n");
+  assert.equal(recalled, "We moved to Lisbon. true");
+  assert.match(refused ?? "", /^MISSING_EXTRA .*npm install better-sqlite3@12$/);
+  assert.ok(!existsSync(join(cwd, "outbox.db")));
 });

@@ -29,7 +29,7 @@ export function temporaryFolder(): string {
 
 export class Server {
   address = "127.0.0.1:0";
-  readonly #data = temporaryFolder();
+  readonly data = temporaryFolder();
   readonly #flags: string[];
   #child: ChildProcess | undefined;
 
@@ -38,7 +38,7 @@ export class Server {
   }
 
   get key(): string {
-    return readFileSync(join(this.#data, "admin.key"), "utf8");
+    return readFileSync(join(this.data, "admin.key"), "utf8");
   }
 
   connect(options: ConnectOptions = {}): Memory {
@@ -47,7 +47,7 @@ export class Server {
 
   /** A second start has the same port and data. */
   async start(): Promise<this> {
-    const command = ["-m", "quoth", "serve", "--data", this.#data, "--listen", this.address, ...this.#flags];
+    const command = ["-m", "quoth", "serve", "--data", this.data, "--listen", this.address, ...this.#flags];
     const child = spawn(PYTHON, command, { stdio: ["ignore", "ignore", "pipe"] });
     children.add(child);
     this.#child = child;

@@ -1,0 +1,137 @@
+// Sending an outbox's entries: each scope's in order, and each removed only once the server has answered for it.
+
+import { type Connection, unbounded } from "../connection.js";
+import { present } from "../decoding.js";
+import {
+  AuthenticationError,
+  forReason,
+  InvalidRequestError,
+  NotFoundError,
+  PermissionDeniedError,
+  QuothError,
+  UnavailableError,
+} from "../errors.js";
+import { MemoryService } from "../gen/quoth/v1/memory_service_pb.js";
+import { AckStatus } from "../gen/quoth/v1/record_pb.js";
+import { type Operation, only } from "../operation.js";
+import type { CallOptions } from "../options.js";
+import type { Entries, Queued } from "./entries.js";
+import { asSoleSender } from "./lock.js";
+
+const rpc = MemoryService.method;
+const BATCH_MS = 120_000;
+// The outbox has a backoff of its own. Retrying here would keep the lock, and hide the outage from its status.
+const ONCE = { retry: false };
+
+/** Send all that is pending. A scope that is held up does not hold up the others; its error is thrown last. */
+export async function drain(entries: Entries, connection: Connection, options: CallOptions): Promise<void> {
+  if (entries.waitingScopes().length === 0) return;
+  const attempt = ({ ended }: Operation) =>
+    asSoleSender(entries.path, ended, () => new Delivery(entries, connection, ended).run());
+  const [obstacle] = await connection.run(unbounded(options), attempt, ONCE).catch((error) => {
+    if (error instanceof QuothError && !options.signal?.aborted) entries.noteObstacle(entries.waitingScopes(), error);
+    throw error;
+  });
+  if (obstacle) throw obstacle;
+}
+
+export function stopsEveryScope(error: QuothError): boolean {
+  return error instanceof UnavailableError || error instanceof AuthenticationError;
+}
+
+class Delivery {
+  readonly #entries: Entries;
+  readonly #connection: Connection;
+  readonly #signal: AbortSignal;
+
+  constructor(entries: Entries, connection: Connection, signal: AbortSignal) {
+    this.#entries = entries;
+    this.#connection = connection;
+    this.#signal = signal;
+  }
+
+  /** Scopes take turns, so that a busy one cannot starve the rest. Returns the errors of those that are held up. */
+  async run(): Promise<QuothError[]> {
+    const heldUp = new Map<string, QuothError>();
+    while (true) {
+      const scopes = this.#entries.waitingScopes().filter((scope) => !heldUp.has(scope));
+      if (scopes.length === 0) return [...heldUp.values()];
+      for (const scope of scopes) {
+        try {
+          await this.#sendBatch(scope);
+        } catch (error) {
+          this.#signal.throwIfAborted();
+          if (!(error instanceof QuothError) || stopsEveryScope(error)) throw error;
+          this.#entries.noteObstacle([scope], error);
+          heldUp.set(scope, error);
+        }
+      }
+    }
+  }
+
+  async #sendBatch(scope: string): Promise<void> {
+    const batch = this.#entries.nextBatch(scope);
+    const [first] = batch;
+    if (!first) return;
+    const attempt = (operation: Operation) =>
+      first.record ? this.#sendRecords(operation, scope, batch) : this.#sendEdit(operation, scope, first);
+    try {
+      await this.#connection.run({ signal: this.#signal, timeoutMs: BATCH_MS }, attempt, ONCE);
+    } catch (error) {
+      // Records wait for a key that may write. An edit that this key cannot make must not keep them back.
+      const refused = error instanceof InvalidRequestError || (error instanceof PermissionDeniedError && !first.record);
+      if (!refused) throw error;
+      const outcomes = batch.map(({ id }) => ({ id, error: error.message }));
+      this.#entries.settle(scope, outcomes);
+    }
+  }
+
+  async #sendRecords(operation: Operation, scope: string, batch: Queued[]): Promise<void> {
+    const request = { scope, records: batch.flatMap(({ record }) => record ?? []) };
+    let answered = 0;
+    for await (const { acks } of operation.stream(rpc.ingest, only(request))) {
+      const outcomes = acks.map(({ position, status, error }) => ({
+        id: present(batch[Number(position)], "known position").id,
+        error: status === AckStatus.REJECTED ? error : undefined,
+      }));
+      this.#entries.settle(scope, outcomes);
+      answered += acks.length;
+    }
+    if (answered < batch.length) {
+      throw forReason("UNREACHABLE", `${this.#connection.address} ended the stream early; try again`);
+    }
+  }
+
+  async #sendEdit(operation: Operation, scope: string, edit: Queued): Promise<void> {
+    await apply(operation, scope, edit);
+    this.#entries.settle(scope, [{ id: edit.id }]);
+  }
+}
+
+function apply(operation: Operation, scope: string, { action, subject, value }: Queued): Promise<unknown> {
+  switch (action) {
+    case "delete":
+      return operation.unary(rpc.deleteRecords, { scope, externalIds: [subject] });
+    case "delete_by_record_id":
+      return operation.unary(rpc.deleteRecords, { scope, recordIds: [subject] });
+    case "name":
+      return operation.unary(rpc.setSpeakerName, { scope, speaker: subject, name: value });
+    case "merge":
+      return operation.unary(rpc.mergeSpeakers, { scope, speaker: subject, into: value });
+    case "owner":
+      return operation.unary(rpc.setOwner, { scope, speaker: subject });
+    case "correct":
+      return correct(operation, scope, subject, value);
+    default:
+      throw forReason("INVALID_REQUEST", `this release of Quoth does not know the action ${action}; upgrade Quoth`);
+  }
+}
+
+async function correct(operation: Operation, scope: string, externalId: string, speaker: string): Promise<void> {
+  try {
+    const { record } = await operation.unary(rpc.getRecord, { scope, id: { case: "externalId", value: externalId } });
+    await operation.unary(rpc.correctSpeaker, { scope, recordId: present(record, "record").recordId, speaker });
+  } catch (error) {
+    if (!(error instanceof NotFoundError)) throw error; // It has been deleted, so there is nothing to correct.
+  }
+}
