@@ -1,6 +1,7 @@
 """Gather what goes into the APK in the folder that buildozer.spec names as its source."""
 
 import argparse
+import json
 import shutil
 from pathlib import Path
 
@@ -26,12 +27,19 @@ def _copy(source: Path, target: Path, *left_out: str) -> None:
     shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__", "*.pyi", *left_out))
 
 
+def _runs_on_a_phone(bundle: Path) -> bool:
+    try:
+        return "onnx" in json.loads((bundle / "manifest.json").read_bytes())["recognisers"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bundle", type=Path, metavar="DIR", help="models to include, from quoth bundle build")
     bundle = parser.parse_args().bundle
-    if bundle and not (bundle / "manifest.json").is_file():
-        parser.error(f"{bundle} is not a bundle; make one with quoth bundle build {bundle} --recogniser onnx")
+    if bundle and not _runs_on_a_phone(bundle):
+        parser.error(f"{bundle} is not a bundle for a phone; make one with quoth bundle build DIR --recogniser onnx")
     stage(_MOBILE / "staged", bundle)
 
 

@@ -1,12 +1,12 @@
-"""The desktop app with a microphone that plays files. It says on stdout what is on its screen when stdin asks."""
+"""The desktop app, with a microphone and links that come from the files of a `Room`."""
 
-import json
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 
+from mobile import screen_reader
+from quoth_edge.audio import from_pcm
 from quoth_edge.bundle import Bundle
 from quoth_edge.microphone import MicrophoneLost
 from quoth_mobile.desktop import DesktopHost
@@ -16,15 +16,22 @@ from speech import PlayedMicrophone
 ROOM, BUNDLE = map(Path, sys.argv[1:3])
 
 
-class RoomMicrophone(PlayedMicrophone):
-    """Plays each speech.npy that appears in the room, and is lost while a file named "taken" is there."""
+def take(name):
+    if not (ROOM / name).exists():
+        return None
+    content = (ROOM / name).read_bytes()
+    (ROOM / name).unlink()
+    return content
 
+
+class RoomMicrophone(PlayedMicrophone):
     def read(self):
         if (ROOM / "taken").exists():
             raise MicrophoneLost("another app has the microphone")
-        if (played := ROOM / "speech.npy").exists():
-            self.samples, self.position = np.load(played), 0
-            played.unlink()
+        if pcm := take("speech"):
+            self.samples, self.position = from_pcm(pcm), 0
+        if self.position < len(self.samples):
+            self._due -= 0.075  # Four times as fast as life.
         return super().read()
 
 
@@ -35,43 +42,9 @@ class RoomHost(DesktopHost):
     def microphone(self):
         return RoomMicrophone(np.zeros(0, np.float32))
 
-
-def shown(widget):
-    """Each text with its place in the window. A sheet hides what is under it."""
-    from kivy.core.window import Window
-
-    if text := getattr(widget, "text", "") or getattr(widget, "hint_text", ""):
-        x, y = widget.to_window(*widget.center)
-        yield text, round(x), round(Window.height - y)
-    sheet = getattr(widget, "sheet", None)
-    for child in [sheet] if sheet else reversed(widget.children):
-        yield from shown(child)
+    def take_link(self):
+        return (take("link") or b"").decode()
 
 
-def answer(request):
-    from kivy.app import App
-    from kivy.core.clipboard import Clipboard
-
-    if "copy" in request:
-        Clipboard.copy(request["copy"])
-    if "open" in request:
-        host._link = request["open"]
-    print(json.dumps(list(shown(App.get_running_app().root))), flush=True)
-
-
-def serve():
-    for line in sys.stdin:
-        while not getattr(sys.modules.get("quoth_mobile.ui.app"), "QuothApp", None):
-            threading.Event().wait(0.05)
-        from kivy.clock import Clock
-
-        Clock.schedule_once(lambda _, line=line: answer(json.loads(line)), 0.02)
-    from kivy.app import App
-    from kivy.clock import Clock
-
-    Clock.schedule_once(lambda _: App.get_running_app().stop())
-
-
-host = RoomHost(ROOM / "app")
-threading.Thread(target=serve, daemon=True).start()
-run(host)
+screen_reader.install()
+run(RoomHost(ROOM / "app"))

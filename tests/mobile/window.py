@@ -7,94 +7,127 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 from harness import ROOT, eventually, program
 
 
+class Label(NamedTuple):
+    text: str
+    x: int
+    y: int
+    markup: bool
+
+
 @contextlib.contextmanager
-def display(*options, size="400x820"):
-    """A new X server's name."""
-    command = [program("Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", f"{size}x24", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+def x_server(size="400x820"):
+    """Gives its display's name."""
+    options = ["-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", f"{size}x24"]
+    with subprocess.Popen([program("Xvfb"), *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
-            yield f":{server.stdout.readline().strip()}"
+            yield f":{int(server.stdout.readline())}"
         finally:
             server.terminate()
 
 
+def python(script, *arguments):
+    return [sys.executable, "-P", Path(__file__).with_name(script), *arguments]
+
+
 class Window:
-    def __init__(self, display, room, bundle):
-        self.room, self.folder, self.log_file = room, room / "app", room / "app.log"
+    def __init__(self, display, room, command, **variables):
+        self.room, self._command, self._log_file = room, command, room.folder / "app.log"
         self._xdotool = program("xdotool")
-        self._environment = os.environ | {"DISPLAY": display, "PYTHONPATH": str(ROOT / "tests"), "WAYLAND_DISPLAY": ""}
-        self._command = [sys.executable, Path(__file__).with_name("driven_app.py"), room, bundle.folder]
+        usual = {"DISPLAY": display, "WAYLAND_DISPLAY": "", "PYTHONPATH": str(ROOT / "tests")}
+        self._environment = os.environ | usual | variables
 
     def __enter__(self):
-        with self.log_file.open("a") as log:
+        with self._log_file.open("a") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             self._process = subprocess.Popen(self._command, env=self._environment, text=True, **pipes)
         eventually(self.texts)
-        self.id = re.search(r"window:(\d+)", self._send("getmouselocation"))[1]
-        self._send("windowfocus", self.id)  # There is no window manager to do it.
+        self.id = re.search(r"window:(\d+)", self.send("getmouselocation"))[1]
+        self.send("windowfocus", self.id)  # There is no window manager to do it.
         return self
 
     def __exit__(self, failure, *_):
         with self._process:
             if failure:
                 self._process.kill()
-        assert failure or self._process.returncode == 0, self.log_file.read_text()
+        if failure:
+            print(self.log, file=sys.stderr)
+        else:
+            assert self._process.returncode == 0, self.log
+            assert "Traceback" not in self.log
+            assert "unexpected" not in self.log
+
+    @property
+    def log(self):
+        return self._log_file.read_text()
+
+    def labels(self, **request):
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        answer = self._process.stdout.readline()
+        assert answer, self.log
+        return list(map(Label._make, json.loads(answer)))
 
     def texts(self):
-        return [text for text, _, _ in self._request()]
+        return [label.text for label in self.labels()]
 
     def see(self, pattern):
         """Wait for a text that matches from its start, and return it."""
-        return self._find(pattern)[0]
+        return self._find(pattern).text
 
     def see_no(self, pattern):
-        eventually(lambda: not any(re.match(pattern, text) for text in self.texts()), 30)
+        eventually(lambda: not self._matching(pattern), 60)
 
-    def tap(self, pattern):
-        """The last text that matches, once it has stopped moving."""
-        found = self._find(pattern)
-        while found != (found := self._find(pattern)):
-            pass
-        self._send("mousemove", found[1], found[2], "click", 1)
-        self._request()
-        self._request()
+    def speaker_of(self, pattern):
+        """A line shows its speaker, its time and its text."""
+        text = self.see(pattern)
+        shown = self.texts()
+        return shown[shown.index(text) - 2]
+
+    def tap(self, *patterns):
+        """For each in turn, the last text that matches, once it has stopped moving."""
+        for pattern in patterns:
+            found = self._find(pattern)
+            while found != (found := self._find(pattern)):
+                pass
+            self.send("mousemove", found.x, found.y, "click", 1)
+            # A scrolling list passes a tap on a little later, once it knows that it is no drag.
+            for _ in range(2):
+                self.labels()
 
     def fill(self, hint, text):
         self.tap(hint)
-        self._send("type", "--", text)
+        self.send("type", "--delay", 2, "--", text)
         self.see(re.escape(text) + "$")
 
     def press(self, key):
-        self._send("key", key)
+        self.send("key", key)
 
-    def copy(self, text):
-        self._request(copy=text)
+    def paste_link(self, link):
+        self.labels(copy=link)
+        self.tap("Paste")
 
-    def open_link(self, link):
-        """As when a phone's camera app hands one over."""
-        self._request(open=link)
+    def pair(self, link):
+        self.room.open_link(link)
+        self.see("Pair with this server")
+        self.tap("Pair$")
+        self.see("All sent")
 
-    def play(self, samples):
-        np.save(self.room / "draft.npy", samples)
-        (self.room / "draft.npy").rename(self.room / "speech.npy")
+    def listen(self):
+        self.tap("Start listening")
+        self.see("Listening$")
+
+    def send(self, *arguments):
+        return subprocess.check_output([self._xdotool, *map(str, arguments)], env=self._environment, text=True)
+
+    def _matching(self, pattern):
+        return [label for label in self.labels() if re.match(pattern, label.text, re.S | re.I)]
 
     def _find(self, pattern):
         try:
-            return eventually(lambda: [item for item in self._request() if re.match(pattern, item[0], re.S)], 60)[-1]
+            return eventually(lambda: self._matching(pattern), 60)[-1]
         except AssertionError:
             raise AssertionError(f"{pattern!r} is not among {self.texts()}") from None
-
-    def _request(self, **request):
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        answer = self._process.stdout.readline()
-        assert answer, self.log_file.read_text()
-        return json.loads(answer)
-
-    def _send(self, *arguments):
-        return subprocess.check_output([self._xdotool, *map(str, arguments)], env=self._environment, text=True)
