@@ -101,6 +101,10 @@ class ServiceNotification:
         request = self._service.takeRequest()
         return Wish(request) if request else None
 
+    def close(self) -> None:
+        """End the service. Left to itself, python-for-android exits the process, which Android takes for a crash."""
+        self._service.stopSelf()
+
 
 def _activity() -> Any:
     return cast(_QuothActivity, _PythonActivity.mActivity)

@@ -1,7 +1,9 @@
 """Splitting text into runs that one font can draw. Kivy's text renderer has no fallback of its own."""
 
 import bisect
+import fnmatch
 import functools
+import os
 import struct
 import unicodedata
 from collections.abc import Iterator
@@ -85,7 +87,9 @@ def _candidates(script: str) -> list[str]:
 
 @functools.cache
 def _installed() -> list[Path]:
-    files = (path for folder in _FOLDERS for path in Path(folder).expanduser().rglob("*.[ot]t[fc]"))
+    # Unlike pathlib, these never raise for a user without a home or a folder that may not be read, as on Android.
+    folders = (found for top in _FOLDERS for found in os.walk(os.path.expanduser(top)))  # noqa: PTH111
+    files = (Path(folder, name) for folder, _, names in folders for name in fnmatch.filter(names, "*.[ot]t[fc]"))
     # Colour emoji are bitmaps of one size, and a last-resort font claims every character.
     return [path for path in files if not any(word in path.name.lower() for word in ("color", "lastresort"))]
 

@@ -1,6 +1,9 @@
-"""What python-for-android runs in the foreground service's process. The service ends when this does."""
+"""What python-for-android runs in the foreground service's process."""
+
+import contextlib
 
 from quoth_mobile.android import AndroidHost, ServiceNotification
 from quoth_mobile.listener import listen
 
-listen(AndroidHost(), ServiceNotification())
+with contextlib.closing(ServiceNotification()) as notification:
+    listen(AndroidHost(), notification)
