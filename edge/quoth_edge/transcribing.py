@@ -9,9 +9,11 @@ from quoth.errors import invalid
 from quoth_edge.events import UNKNOWN, Utterance
 from quoth_edge.models import Models
 from quoth_edge.profile import Profile
+from quoth_edge.recognition import skipped
 from quoth_edge.segmenting import Segment
 from quoth_edge.speakers import turns
 from quoth_edge.speakers.labelling import LEARNABLE, Labeller
+from quoth_edge.speakers.tracks import Tracks
 
 SOURCE = "voice"
 
@@ -32,7 +34,14 @@ class Transcriber:
             return []
         if transcript.sure_of_language:
             self._likely = transcript.language
-        found = turns.split(segment.samples, transcript.words, models.segmentation, models.voice_encoder)
+        heard = Tracks(models.segmentation, segment.samples)
+        words = skipped.mended(
+            transcript.words,
+            segment.samples,
+            heard.seconds_between,
+            lambda part: models.recogniser.recognise(part, self._language, transcript.language).words,
+        )
+        found = turns.split(segment.samples, words, heard, models.voice_encoder)
         utterances = {turn: _unlabelled(segment, turn, transcript.language) for turn in found}
         # Whoever says most goes first, so that a new voice starts from its best sample.
         for talker in sorted(dict.fromkeys(turn.talker for turn in found), key=lambda one: -one.print.seconds):

@@ -41,6 +41,12 @@ class Tracks:
         self.speech: Frames = np.flatnonzero(speech > 0.3 * seen)
         """The frames in which someone speaks."""
 
+    def speech_between(self, start: float, end: float) -> Frames:
+        return self.speech[(self.speech >= start * RATE / STEP) & (self.speech < end * RATE / STEP)]
+
+    def seconds_between(self, start: float, end: float) -> float:
+        return len(self.speech_between(start, end)) * STEP / RATE
+
     def same(self, a: Frames, b: Frames) -> float | None:
         """The probability that two sets of frames are one person, or None if no window holds enough of both."""
         return _same(self._alone[:, a].sum(1), self._alone[:, b].sum(1))

@@ -43,12 +43,11 @@ class Turn:
     """Of this turn alone."""
 
 
-def split(samples: Floats, words: Sequence[Word], segmentation: Graph, encoder: Graph) -> list[Turn]:
+def split(samples: Floats, words: Sequence[Word], heard: Tracks, encoder: Graph) -> list[Turn]:
     """Cut wherever the speaker might have changed, then join the pieces that are one person's."""
-    heard = Tracks(segmentation, samples)
     firsts = [0, *_possible_changes(words, heard)]
     edges = [0, *(words[first].start for first in firsts[1:]), seconds(samples)]
-    spans = [_speech_within(heard.speech, *span) for span in itertools.pairwise(edges)]
+    spans = [heard.speech_between(*span) for span in itertools.pairwise(edges)]
     pieces = [prints.take(encoder, tracks.audio(samples, frames)) for frames in spans]
     talkers = _joined([Talker(frames, pieces[n], [n]) for n, frames in enumerate(spans)], heard)
     talker_of = {piece: talker for talker in talkers for piece in talker.pieces}
@@ -104,7 +103,3 @@ def _joined(talkers: list[Talker], heard: Tracks) -> list[Talker]:
         a.frames, a.print = np.union1d(a.frames, b.frames), prints.combine([a.print, b.print])
         a.pieces += b.pieces
     return talkers
-
-
-def _speech_within(speech: Frames, start: float, end: float) -> Frames:
-    return speech[(speech >= start * RATE / STEP) & (speech < end * RATE / STEP)]
