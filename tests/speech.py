@@ -46,8 +46,9 @@ def talk(*turns, pause=1.5):
     return np.concatenate([part for turn in turns for part in (say(*turn.split(": ", 1)), silence(pause))])
 
 
-def write(path, samples, codec=None, rate=RATE, layout="mono", **options):
-    with av.open(str(path), "w", options=options) as container:
+def write(path, samples, codec=None, rate=RATE, layout="mono", tags=()):
+    with av.open(str(path), "w") as container:
+        container.metadata.update(tags)
         stream = container.add_stream(codec or container.default_audio_codec, rate, layout=layout)
         if len(samples):
             container.mux(stream.encode(_frame(samples, RATE)))

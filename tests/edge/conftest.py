@@ -1,0 +1,48 @@
+import functools
+
+import pytest
+
+from quoth_edge.events import Level, Utterance
+from quoth_edge.models import Models
+from quoth_edge.pipeline import Pipeline
+from quoth_edge.profile import Profile
+from speech import Samples
+
+
+@pytest.fixture(scope="session")
+def load(bundle):
+    return functools.cache(lambda recogniser: Models.load(bundle, recogniser))
+
+
+@pytest.fixture
+def models(load):
+    return load("onnx")
+
+
+@pytest.fixture(params=["onnx", "faster-whisper"])
+def either(load, request):
+    return load(request.param)
+
+
+@pytest.fixture
+def profile(tmp_path):
+    return Profile(tmp_path / "profile", "home")
+
+
+@pytest.fixture
+def events():
+    """All that `hear` was told, except levels."""
+    return []
+
+
+@pytest.fixture
+def hear(models, profile, events):
+    """Runs a new pipeline over samples or a source, and gives the utterances."""
+
+    def run(heard, models=models, profile=profile, language=None):
+        source = heard if hasattr(heard, "chunks") else Samples(heard, key=f"samples-{len(events)}")
+        before = len(events)
+        Pipeline(models, profile, lambda event: isinstance(event, Level) or events.append(event), language).run(source)
+        return [event for event in events[before:] if isinstance(event, Utterance)]
+
+    return run
