@@ -16,8 +16,6 @@ import huggingface_hub
 
 from quoth.errors import QuothError, for_reason, invalid
 from quoth_edge.bundle import FORMAT, MANIFEST, RECOGNISERS, Bundle, check_replaceable
-from quoth_edge.desktop import resemblyzer_to_onnx, whisper_to_ctranslate2, whisper_to_onnx
-from quoth_edge.desktop.checkpoint import Checkpoint
 
 DEFAULT_MODEL = "openai/whisper-base"
 
@@ -68,6 +66,10 @@ def build(
 
 
 def _write(folder: Path, model: str, recognisers: Sequence[str], progress: Progress) -> None:
+    # These take seconds to import, and most runs only open a bundle that is already built.
+    from quoth_edge.desktop import resemblyzer_to_onnx, whisper_to_ctranslate2, whisper_to_onnx
+    from quoth_edge.desktop.checkpoint import Checkpoint
+
     progress(f"Getting {model}")
     checkpoint = Checkpoint(model)
     (folder / "whisper.json").write_text(json.dumps(checkpoint.description()), "utf-8")
