@@ -5,9 +5,8 @@ package.domain = org.quoth
 version.regex = __version__ = "(.*)"
 version.filename = %(source.dir)s/quoth/_version.py
 
-# stage.py fills this folder.
+# stage.py fills this folder, and all of it goes in. An empty source.include_exts would let nothing in.
 source.dir = staged
-source.include_exts =
 
 # The grpcio recipe does not build on newer Pythons, and hostpython3 must match python3.
 requirements = python3==3.11.13,hostpython3==3.11.13,sqlite3,openssl,kivy,pyjnius,android,numpy,grpcio,protobuf==5.29.6,certifi

@@ -39,6 +39,7 @@ def test_the_staged_sources_import_only_what_the_spec_provides(tmp_path):
 
 def test_the_spec_names_files_that_exist_and_a_version_that_android_takes(tmp_path):
     spec = apk.spec()
+    assert all(spec.values()), "Buildozer reads an empty list as a list of one empty item"
     paths = "icon.filename presplash.filename android.add_resources android.extra_manifest_application_arguments"
     assert all((apk.MOBILE / spec[option]).exists() for option in paths.split())
     apk.stage(tmp_path / spec["source.dir"])
