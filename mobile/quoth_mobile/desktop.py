@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from quoth_edge.bundle import Bundle
-from quoth_edge.desktop.building import cached_bundle
 from quoth_edge.desktop.microphone import DesktopMicrophone
 from quoth_edge.microphone import Microphone
 from quoth_mobile.board import Board, Wish
@@ -22,6 +21,8 @@ class DesktopHost:
         self._listener: threading.Thread | None = None
 
     def standard_bundle(self, progress: Progress) -> Bundle:
+        from quoth_edge.desktop.building import cached_bundle  # Its libraries would keep the window waiting.
+
         return cached_bundle(recognisers=["onnx"], progress=progress)
 
     def ask_for_microphone(self) -> None:

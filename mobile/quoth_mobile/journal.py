@@ -125,13 +125,15 @@ class Journal:
                 return False
             gone = mark.ids - {line.id for line in lines} - set(unsent)
             db.executemany("DELETE FROM lines WHERE id = ?", [(line_id,) for line_id in gone])
+            query = "UPDATE lines SET text = ?1 WHERE id = ?2 AND text != ?1"
+            replaced = db.executemany(query, [(line.text, line.id) for line in lines]).rowcount
             db.executemany(
                 "INSERT INTO lines VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
-                " SET text = excluded.text, speaker = excluded.speaker, time = excluded.time",
+                " SET speaker = excluded.speaker, time = excluded.time",
                 [(n.id, n.external, n.text, n.speaker, n.time.timestamp()) for n in reversed(lines)],
             )
             _count(db)
-        if gone:
+        if gone or replaced > 0:
             self._file.scrub()
         return True
 

@@ -113,6 +113,7 @@ class _Listener:
             case Utterance():
                 self._account.journal.add(event)
             case Gap():
+                self._board.show_level(0, speaking=False)
                 self._account.journal.note_gap(event)
             case Behind():
                 self._board.report_behind(event.seconds)

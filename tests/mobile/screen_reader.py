@@ -35,7 +35,8 @@ def _answer(app, request):
 
 def _shown(widget, height):
     """Each text with its place, and whether it is drawn as markup. A sheet hides what is under it."""
-    if text := getattr(widget, "text", "") or getattr(widget, "hint_text", ""):
+    text = getattr(widget, "text", "") or getattr(widget, "hint_text", "")
+    if text and widget.height >= getattr(widget, "minimum_height", 1):  # A field that is too low draws nothing.
         x, y = widget.to_window(*widget.center)
         yield text, round(x), round(height - y), getattr(widget, "markup", False)
     sheet = getattr(widget, "sheet", None)

@@ -101,7 +101,7 @@ class Field(Row):
             cursor_color=theme.ACCENT,
             selection_color=(*theme.ACCENT[:3], 0.3),
         )
-        self.input.height = self.input.minimum_height
+        self.input.bind(minimum_height=self.input.setter("height"))
         if submit:
             self.input.bind(on_text_validate=lambda _: submit())
         self.hold(*([Icon(icon, size=20)] if icon else []), self.input)

@@ -39,7 +39,8 @@ class Shell(FloatLayout):
         """Set when the overview should be read again at once."""
         self.sheet: Sheet | None = None
         self._colours: dict[str, theme.Colour] = {}
-        self._toast = AnchorLayout(anchor_y="bottom", padding=(dp(theme.MARGIN), dp(80)))
+        # Over the title, since the buttons and the keyboard are at the bottom.
+        self._toast = AnchorLayout(anchor_y="top", padding=dp(theme.MARGIN))
         self._end_toast = Clock.create_trigger(lambda _: self.remove_widget(self._toast), _TOAST_SECONDS)
 
     def run(
@@ -103,7 +104,8 @@ class Shell(FloatLayout):
     def toast(self, message: str) -> None:
         self.remove_widget(self._toast)
         self._toast.clear_widgets()
-        self._toast.add_widget(Row(Text(message, theme.NOTE, theme.BACKGROUND), fill=theme.TEXT, pad=(16, 14)))
+        words = Text(message, theme.NOTE, theme.BACKGROUND)
+        self._toast.add_widget(Row(words, fill=theme.TEXT, pad=(16, 14), size_hint_max_x=dp(theme.WIDEST)))
         self.add_widget(self._toast)
         self._end_toast.cancel()
         self._end_toast()

@@ -7,6 +7,7 @@ from typing import Any
 import kivy.uix.label
 import kivy.uix.textinput
 from kivy.core.text import Label
+from kivy.core.text.text_sdl2 import _SurfaceContainer
 
 from quoth_mobile import fonts
 
@@ -40,6 +41,8 @@ class _Typesetter(Label):
         direction = "rtl" if run.right_to_left else "ltr"
         self.options = usual | {"font_name_r": run.font, "font_script_name": run.script, "font_direction": direction}
         try:
+            # Kivy tells a font its script only when it draws. Measured before that, joined letters come out too wide.
+            _SurfaceContainer(1, 1).render(self, " ", 0, 0)
             yield
         finally:
             self.options = usual
