@@ -27,9 +27,6 @@ def _answer(app, request):
 
     if "copy" in request:
         Clipboard.copy(request["copy"])
-    if "picture" in request:
-        Window.dispatch("on_draw")
-        Window.screenshot(request["picture"])
     print(json.dumps(list(_shown(app.root, Window.height))), flush=True)
 
 

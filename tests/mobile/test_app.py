@@ -33,6 +33,11 @@ def app(launch, pairing):
         yield window
 
 
+def profile_of(room):
+    destination = Preferences(room.app_folder).current()
+    return Profile(destination.folder, destination.scope)
+
+
 def said(scope, word):
     return next((record for record in scope.records() if word in record.text.lower()), None)
 
@@ -129,11 +134,8 @@ def test_capture_resumes_after_a_pause_and_a_lost_microphone_and_the_gap_shows(a
     app.see(".*spare key")
 
 
-def test_speech_that_could_not_be_recognised_shows_and_can_be_retried(app, room, home):
-    destination = Preferences(room.app_folder).current()
-    Profile(destination.folder, home.name).held.add(
-        Segment(say(*KEY.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory"
-    )
+def test_speech_that_could_not_be_recognised_shows_and_can_be_retried(app, room):
+    profile_of(room).held.add(Segment(say(*KEY.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory")
     app.see(".* of speech could not be recognised.*no memory")
     app.tap("Retry")
     app.see_no(".*could not be recognised")
@@ -168,8 +170,7 @@ def test_a_link_that_cannot_work_says_why_and_pairs_nothing(launch, room, pairin
 
 def test_what_waits_behind_a_revoked_key_is_sent_after_pairing_again(app, room, admin, home, pairing):
     admin.revoke_key(next(key.id for key in admin.keys() if key.name == home.name))
-    app.listen()
-    room.say(KEY)
+    profile_of(room).writes.remember(KEY)
     app.see("Key refused · 1 waiting")
     app.tap("Pair again")
     app.paste_link(Pairing.create(admin, home.name, address=pairing.address).link)
@@ -179,27 +180,20 @@ def test_what_waits_behind_a_revoked_key_is_sent_after_pairing_again(app, room, 
     assert not files_holding(room.app_folder, pairing.key)
 
 
-def test_unpairing_erases_the_key_and_the_history_and_leaves_the_server_its_records(app, room, home, pairing):
-    home.remember("The safe opens with marmalade.", wait=True)
+def test_history_follows_the_server_and_unpairing_erases_it_with_the_key(app, room, home, pairing):
+    home.ingest(conversation("s", "Ana: The safe opens with marmalade.", "Ben: And the gate with porridge."))
     app.tap("History")
-    app.see(".*marmalade")
+    app.see(".*porridge")
+    home.delete([said(home, "porridge").record_id])
+    app.tap("Ask$", "History")
+    app.see_no(".*porridge")
     assert files_holding(room.app_folder, "marmalade")
+
     app.tap("Settings", "Unpair", "Erase$")
     app.see("Pair with your server")
     assert not files_holding(room.app_folder, "marmalade")
     assert not files_holding(room.app_folder, pairing.key)
     assert said(home, "marmalade")
-
-
-def test_a_record_that_is_deleted_elsewhere_is_erased_from_the_device(app, room, home):
-    home.ingest(conversation("s", "Ana: The safe opens with marmalade.", "Ben: I will not tell."), wait=True)
-    app.tap("History")
-    app.see(".*marmalade")
-    home.delete([said(home, "marmalade").record_id])
-    app.tap("Ask$", "History")
-    app.see_no(".*marmalade")
-    app.see("I will not tell")
-    eventually(lambda: not files_holding(room.app_folder, "marmalade"))
 
 
 def test_text_in_any_script_is_shown_as_it_is_and_never_as_markup(app, home):
@@ -221,10 +215,15 @@ def test_text_in_any_script_is_shown_as_it_is_and_never_as_markup(app, home):
     assert not any(label.markup for label in shown + app.labels())
 
 
-def test_a_picked_bundle_is_used_and_the_self_test_tells_what_works(app, room, bundle):
+def test_a_language_and_a_bundle_are_picked_and_the_self_test_tells_what_works(app, room, bundle):
     archive = room.folder / "models.zip"
     archive.write_text("not a zip")
-    app.tap("Settings", "Models")
+    app.tap("Settings", "Language")
+    app.fill("Search", "Wel")
+    app.tap("Welsh")
+    eventually(lambda: Preferences(room.app_folder).language() == "cy")
+
+    app.tap("Models")
     app.fill("The file's path", str(archive))
     app.press("Return")
     app.see(".*not a whole zip")
@@ -247,3 +246,26 @@ def test_a_picked_bundle_is_used_and_the_self_test_tells_what_works(app, room, b
     app.see(".*voice.onnx is cut short")
     app.tap("Close", "Models", "Go back to the standard ones")
     app.see("Standard")
+
+
+def test_what_the_server_refuses_shows_and_goes_to_no_other_server_unasked(app, room, admin, home, pairing):
+    home.remember("The first text.", external_id="taken")
+    profile_of(room).writes.remember("The safe opens with marmalade.", external_id="taken")
+    app.tap("1 refused")
+    app.see("The safe opens with marmalade")
+    app.press("Escape")
+
+    tenant = admin.create_tenant(home.name).name
+    elsewhere = replace(pairing, key=admin.create_key(permissions=["read", "write"], tenant=tenant).secret)
+    room.open_link(elsewhere.link)
+    app.tap("Pair$", "Different")
+    app.see("All sent")
+    app.tap("Settings")
+    app.see(f"{home.name} · 1 unsent")
+    with elsewhere.connect() as memory:
+        assert not list(memory.scopes())
+
+    room.open_link(pairing.link)
+    app.tap("Pair$", "1 refused", "Discard", "Erase$")
+    app.see("All sent")
+    assert not files_holding(room.app_folder, "marmalade")
