@@ -48,7 +48,9 @@ def runs(text: str, font: str) -> list[Run]:
         else:
             found.append(run)
     # Enough for a phrase or a number within a line of the other direction, though not Unicode's whole algorithm.
-    return found[::-1] if starts_right_to_left(text) else found
+    backwards = starts_right_to_left(text)
+    found = [part for run in found for part in ([run] if run.right_to_left == backwards else _space_apart(run))]
+    return found[::-1] if backwards else found
 
 
 def starts_right_to_left(text: str) -> bool:
@@ -58,6 +60,12 @@ def starts_right_to_left(text: str) -> bool:
 
 def covers(font: str, character: str) -> bool:
     return bisect.bisect_right(_bounds(font), ord(character)) % 2 == 1
+
+
+def _space_apart(run: Run) -> list[Run]:
+    """The space after a run of the other direction follows the line's direction."""
+    words = run.text.rstrip()
+    return [run._replace(text=text) for text in (words, run.text[len(words) :]) if text]
 
 
 def _is_neutral(character: str) -> bool:

@@ -16,6 +16,7 @@ def run(host: Host) -> None:
     from kivy.utils import platform
 
     Config.set("kivy", "exit_on_escape", "0")
+    Config.set("graphics", "multisamples", 0)  # Shapes and icons smooth their own edges, for less power.
     if platform != "android":
         for option, value in {"width": 400, "height": 820, "minimum_width": 320, "minimum_height": 480}.items():
             Config.set("graphics", option, value)

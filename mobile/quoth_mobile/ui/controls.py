@@ -123,7 +123,9 @@ class Field(Row):
 class Notice(Column):
     def __init__(self, message: str, colour: theme.Colour, *buttons: Pill) -> None:
         super().__init__(fill=theme.blend(colour, theme.BACKGROUND, 0.13), pad=(14, 12), gap=10)
-        words = Row(Icon("alert", colour, 20), Text(message, theme.NOTE), gap=10)
+        icon = Icon("alert", colour, 20)
+        icon.pos_hint = {"top": 1}
+        words = Row(icon, Text(message, theme.NOTE), gap=10)
         self.hold(words, *([Row(*buttons, gap=8)] if buttons else []))
 
 
@@ -147,7 +149,7 @@ class Meter(Widget):
         self.bind(pos=self._draw, size=self._draw)
 
     def add(self, loudness: float, speaking: bool) -> None:
-        if loudness or any(level for level, _ in self._levels):
+        if loudness or any(map(any, self._levels)):
             self._levels.append((loudness, speaking))
             self._draw()
 
