@@ -1,6 +1,7 @@
 """The app on a desktop."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -15,6 +16,9 @@ def main() -> None:
     )
     parser.add_argument("--microphone", metavar="NAME", help="an input device other than the system's default")
     options = parser.parse_args()
+    # SDL would run on with a window that nobody can see.
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))):
+        sys.exit("there is no display to show the app on; quoth listen works in a terminal")
     try:
         from quoth_mobile.desktop import DesktopHost
         from quoth_mobile.ui import run

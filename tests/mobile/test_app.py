@@ -1,13 +1,16 @@
 """The desktop app in a real window, with real models and a real server."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
-from harness import conversation, eventually, files_holding, free_port, quoth
+from harness import assert_one_line, conversation, eventually, files_holding, free_port, quoth
 from mobile.window import Window, python
 from quoth import Pairing, Record
 from quoth_edge.profile import Profile
@@ -269,3 +272,11 @@ def test_what_the_server_refuses_shows_and_goes_to_no_other_server_unasked(app, 
     app.tap("Pair$", "1 refused", "Discard", "Erase$")
     app.see("All sent")
     assert not files_holding(room.app_folder, "marmalade")
+
+
+def test_the_command_says_in_one_line_why_it_cannot_start(display, tmp_path):
+    (tmp_path / "file").touch()
+    command = [sys.executable, "-m", "quoth_mobile", "--folder", tmp_path / "file"]
+    for name, why in [("", "no display"), (display, "as the app's settings")]:
+        variables = os.environ | {"DISPLAY": name, "WAYLAND_DISPLAY": "", "SDL_VIDEODRIVER": ""}
+        assert_one_line(subprocess.run(command, env=variables, capture_output=True, text=True, check=False), why)

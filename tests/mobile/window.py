@@ -20,9 +20,9 @@ class Label(NamedTuple):
 
 
 @contextlib.contextmanager
-def x_server(size="400x820"):
+def x_server():
     """Gives its display's name."""
-    options = ["-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", f"{size}x24"]
+    options = ["-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", "400x820x24"]
     with subprocess.Popen([program("Xvfb"), *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             yield f":{int(server.stdout.readline())}"
