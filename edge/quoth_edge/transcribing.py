@@ -45,7 +45,8 @@ class Transcriber:
         utterances = {turn: _unlabelled(segment, turn, transcript.language) for turn in found}
         # Whoever says most goes first, so that a new voice starts from its best sample.
         for talker in sorted(dict.fromkeys(turn.talker for turn in found), key=lambda one: -one.print.seconds):
-            if voice := self._labeller.label(talker.print, talker.speech(segment.samples), voices.known()):
+            present = {utterance.speaker for utterance in utterances.values()}
+            if voice := self._labeller.label(talker.print, talker.speech(segment.samples), voices.known(), present):
                 for turn in (turn for turn in found if turn.talker is talker):
                     utterance = utterances[turn] = replace(utterances[turn], speaker=voice)
                     if talker.print.seconds >= LEARNABLE:

@@ -58,8 +58,11 @@ class Voices:
 
     def known(self) -> dict[str, Known]:
         with self._file.reading() as db:
-            query = "SELECT id, vector, seconds, coalesce(merged_into, id) FROM voices WHERE vector IS NOT NULL"
-            return {voice: Known(_print(*stored), person) for voice, *stored, person in db.execute(query)}
+            rows = db.execute(
+                """SELECT v.id, v.vector, v.seconds, p.id, p.name NOTNULL OR p.owner
+                FROM voices v JOIN voices p ON p.id = coalesce(v.merged_into, v.id) WHERE v.vector NOTNULL"""
+            )
+            return {voice: Known(_print(*stored), person, bool(named)) for voice, *stored, person, named in rows}
 
     def listed(self) -> list[Voice]:
         """Those that have a voiceprint: the owner, then the most recently heard."""

@@ -1,7 +1,7 @@
 """Deciding which known voice a talker is, if any."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from quoth_edge.audio import Floats
@@ -14,6 +14,10 @@ JUDGEABLE, LEARNABLE = 0.8, 1.5
 
 _SURE, _SURE_OF_NEW = 0.5, -1.0  # Evidence between these is unclear.
 _LEAD = 0.5  # Over the next likeliest person.
+# Speech from two moments differs also in its room and its noise, which the segmentation model can take for another
+# speaker. So here it may overrule only a middling likeness, such as that of two people on one telephone line.
+_MOST_AGAINST = -3.3
+_TWINS = 4.0  # Two voices as alike as this are one person who was once taken for a stranger.
 _WORTH_COMPARING = -2.5  # Below this, the most that `tracks.evidence` can add would not change the outcome.
 _MOST_COMPARED, _MOST_RECENT = 3, 16
 
@@ -23,6 +27,8 @@ class Known:
     print: Print
     person: str
     """The voice that it is merged into, or itself."""
+    named: bool
+    """Whether that one has a name, or is the owner."""
 
 
 def new_id() -> str:
@@ -36,21 +42,27 @@ class Labeller:
         self._segmentation = segmentation
         self._recent: dict[str, Floats] = {}
 
-    def label(self, voiceprint: Print, speech: Floats, known: Mapping[str, Known]) -> str | None:
-        """A known voice's id, a new one, or None if it is too short or unclear to judge."""
+    def label(self, voiceprint: Print, speech: Floats, known: Mapping[str, Known], present: Set[str]) -> str | None:
+        """A known voice's id, a new one, or None if it is too short or unclear to judge.
+
+        `present` are the voices of the segment's other talkers.
+        """
         if voiceprint.seconds < JUDGEABLE:
             return None
         self._recent = {voice: heard for voice, heard in self._recent.items() if voice in known}
         scores = {voice: prints.evidence(voiceprint, other.print) for voice, other in known.items()}
         for voice in sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_COMPARED]:
             if voice in self._recent and scores[voice] > _WORTH_COMPARING:
-                scores[voice] += tracks.evidence(tracks.compare(self._segmentation, self._recent[voice], speech))
+                heard = tracks.evidence(tracks.compare(self._segmentation, self._recent[voice], speech))
+                scores[voice] += heard if voice in present else max(_MOST_AGAINST, heard)
         best = max(scores, key=scores.__getitem__, default=None)
         if best is None or scores[best] < _SURE_OF_NEW:
             return self._heard(new_id(), speech) if voiceprint.seconds >= LEARNABLE else None
-        rivals = [score for voice, score in scores.items() if known[voice].person != known[best].person]
+        twins = [voice for voice, other in known.items() if _are_twins(other, known[best])]
+        rivals = [s for voice, s in scores.items() if known[voice].person != known[best].person and voice not in twins]
         if scores[best] < max([_SURE, *(score + _LEAD for score in rivals)]):
             return None
+        best = max([best, *twins], key=lambda voice: (known[voice].named, known[voice].print.seconds))
         return self._heard(best, speech) if voiceprint.seconds >= LEARNABLE else best
 
     def _heard(self, voice: str, speech: Floats) -> str:
@@ -59,3 +71,8 @@ class Labeller:
         if len(self._recent) > _MOST_RECENT:
             del self._recent[next(iter(self._recent))]
         return voice
+
+
+def _are_twins(a: Known, b: Known) -> bool:
+    """Never two that the user has merged or has told apart by name."""
+    return a.person != b.person and not (a.named and b.named) and prints.evidence(a.print, b.print) >= _TWINS
