@@ -45,7 +45,11 @@ class Transcriber:
         utterances = {turn: _unlabelled(segment, turn, transcript.language) for turn in found}
         # Whoever says most goes first, so that a new voice starts from its best sample.
         for talker in sorted(dict.fromkeys(turn.talker for turn in found), key=lambda one: -one.print.seconds):
-            present = {utterance.speaker for utterance in utterances.values()}
+            present = {
+                utterance.speaker: same
+                for turn, utterance in utterances.items()
+                if utterance.speaker != UNKNOWN and (same := heard.same(turn.talker.frames, talker.frames)) is not None
+            }
             if voice := self._labeller.label(talker.print, talker.speech(segment.samples), voices.known(), present):
                 for turn in (turn for turn in found if turn.talker is talker):
                     utterance = utterances[turn] = replace(utterances[turn], speaker=voice)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from harness import texts
@@ -5,6 +7,8 @@ from quoth import InvalidRequestError
 from quoth_edge import enrolment
 from quoth_edge.events import UNKNOWN
 from quoth_edge.profile import Profile
+from quoth_edge.speakers import prints
+from quoth_edge.speakers.labelling import Known, Labeller
 from speech import Samples, silence, talk
 
 ANA = "ana: The spare key is in the blue tin behind the coffee machine."
@@ -29,6 +33,17 @@ def test_people_who_answer_without_a_pause_are_told_apart_and_known_after_a_rest
 def test_too_little_speech_is_unknown_and_teaches_nothing(hear, profile):
     assert speakers(hear(talk(ANA, "ana: Yes.")))[1] == UNKNOWN
     assert len(profile.voices()) == 1
+
+
+def test_of_two_voices_that_are_one_person_the_named_or_better_known_is_chosen(models):
+    speech = talk(ANA)
+    heard = prints.take(models.voice_encoder, speech)
+
+    def label(*named):
+        known = {voice: Known(replace(heard, seconds=n), voice, voice in named) for voice, n in (("a", 9), ("b", 60))}
+        return Labeller(models.segmentation).label(heard, speech, known, {})
+
+    assert [label(), label("a"), label("a", "b")] == ["b", "a", None]
 
 
 def test_the_enrolled_owner_is_recognised_and_named_on_the_server(hear, models, profile, memory, scope):

@@ -1,7 +1,7 @@
 """Deciding which known voice a talker is, if any."""
 
 import secrets
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from quoth_edge.audio import Floats
@@ -42,19 +42,23 @@ class Labeller:
         self._segmentation = segmentation
         self._recent: dict[str, Floats] = {}
 
-    def label(self, voiceprint: Print, speech: Floats, known: Mapping[str, Known], present: Set[str]) -> str | None:
+    def label(
+        self, voiceprint: Print, speech: Floats, known: Mapping[str, Known], present: Mapping[str, float]
+    ) -> str | None:
         """A known voice's id, a new one, or None if it is too short or unclear to judge.
 
-        `present` are the voices of the segment's other talkers.
+        `present` has the voices of the segment's other talkers, each with the probability that this is the same person.
         """
         if voiceprint.seconds < JUDGEABLE:
             return None
         self._recent = {voice: heard for voice, heard in self._recent.items() if voice in known}
         scores = {voice: prints.evidence(voiceprint, other.print) for voice, other in known.items()}
         for voice in sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_COMPARED]:
-            if voice in self._recent and scores[voice] > _WORTH_COMPARING:
-                heard = tracks.evidence(tracks.compare(self._segmentation, self._recent[voice], speech))
-                scores[voice] += heard if voice in present else max(_MOST_AGAINST, heard)
+            if voice in present:
+                scores[voice] += tracks.evidence(present[voice])
+            elif voice in self._recent and scores[voice] > _WORTH_COMPARING:
+                same = tracks.compare(self._segmentation, self._recent[voice], speech)
+                scores[voice] += max(_MOST_AGAINST, tracks.evidence(same))
         best = max(scores, key=scores.__getitem__, default=None)
         if best is None or scores[best] < _SURE_OF_NEW:
             return self._heard(new_id(), speech) if voiceprint.seconds >= LEARNABLE else None
