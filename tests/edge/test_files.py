@@ -1,4 +1,5 @@
 import os
+import wave
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 from harness import MONDAY
 from quoth import InvalidRequestError
-from quoth_edge.audio import RATE, Chunk, seconds
+from quoth_edge.audio import RATE, Chunk, seconds, to_pcm
 from quoth_edge.desktop.files import FileSource
 from speech import talk, write
 
@@ -50,6 +51,14 @@ def test_a_file_that_is_cut_off_says_so(tmp_path, spoken, name, codec, rate, lay
         path.write_bytes(whole[:length])
         with pytest.raises(InvalidRequestError, match="cut off"):
             read(path)
+
+
+@pytest.mark.parametrize("gains", [(0, 1), (1, -1), (0, 0, 1, 0, 0, 0)])
+def test_speech_on_one_channel_or_on_opposite_ones_is_heard(tmp_path, spoken, gains):
+    with wave.open(str(tmp_path / "a.wav"), "w") as file:
+        file.setparams((len(gains), 2, RATE, 0, "NONE", ""))
+        file.writeframes(to_pcm(np.outer(spoken, gains)))
+    assert abs(np.corrcoef(read(tmp_path / "a.wav"), spoken)[0, 1]) > 0.99
 
 
 def test_what_a_cut_file_holds_is_still_heard(tmp_path, spoken, hear, profile):

@@ -84,11 +84,10 @@ class FileSource:
 
 def _decoded(container: InputContainer) -> Iterator[Floats | float]:
     """Audio by the second, or the length of a stretch that could not be decoded and has sound after it."""
-    resampler, shape, lost = av.AudioResampler("flt", "mono", RATE, RATE), None, 0.0
+    resampler, shape, lost = av.AudioResampler("fltp", "stereo", RATE, RATE), None, 0.0
 
     def resampled(frame: av.AudioFrame | None) -> list[Floats]:
-        parts = [part.to_ndarray().ravel() for part in resampler.resample(frame)]
-        return [np.nan_to_num(part).clip(-4, 4).astype(np.float32) for part in parts]
+        return [_mixed(*np.nan_to_num(part.to_ndarray()).clip(-4, 4)) for part in resampler.resample(frame)]
 
     for packet in container.demux(container.streams.audio[0]):
         try:
@@ -100,7 +99,7 @@ def _decoded(container: InputContainer) -> Iterator[Floats | float]:
             # Joined files can change rate or channels part-way.
             if lost or shape != (frame.format.name, frame.layout.name, frame.sample_rate):
                 yield from resampled(None)
-                resampler = av.AudioResampler("flt", "mono", RATE, RATE)
+                resampler = av.AudioResampler("fltp", "stereo", RATE, RATE)
                 shape = (frame.format.name, frame.layout.name, frame.sample_rate)
             if lost:
                 yield lost
@@ -108,6 +107,12 @@ def _decoded(container: InputContainer) -> Iterator[Floats | float]:
             frame.pts = None
             yield from resampled(frame)
     yield from resampled(None)
+
+
+def _mixed(left: Floats, right: Floats) -> Floats:
+    """A balanced microphone on a stereo input gives opposite channels, whose sum is silence."""
+    both, apart = left + right, left - right
+    return (apart if np.square(apart).sum() > 10 * np.square(both).sum() else both) * np.float32(0.5**0.5)
 
 
 def _is_cut_off(file: IO[bytes], container: InputContainer, heard: float) -> bool:
