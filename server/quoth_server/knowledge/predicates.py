@@ -1,0 +1,45 @@
+"""What is known of each predicate: the shipped table, under a tenant's own entries."""
+
+import functools
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from quoth_server.domain.claims import Kind
+
+
+class Predicate(NamedTuple):
+    name: str
+    one: bool = False
+    kind: Kind = Kind.FACT
+    topic: str = ""
+    opposite: str = ""
+    asked: str = ""
+
+
+SHIPPED = {
+    name: Predicate(name, **entry | {"kind": Kind[entry.get("kind", "profile").upper()]})
+    for name, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
+}
+
+
+class Predicates:
+    def __init__(self, own: Mapping[str, bool]) -> None:
+        """`own` says of each of a tenant's predicates whether it holds one value."""
+        self.own = own
+
+    def __getitem__(self, name: str) -> Predicate:
+        """One that nobody has described holds many values, which never hides a fact."""
+        family = f"{name.partition('_')[0]}_*"
+        known = SHIPPED.get(name) or SHIPPED.get(family) or Predicate(name)
+        return known._replace(name=name, one=self.own.get(name, self.own.get(family, known.one)))
+
+    def listed(self) -> list[Predicate]:
+        return [self[name] for name in sorted({*SHIPPED, *self.own})]
+
+
+@functools.lru_cache(maxsize=256)
+def of_tenant(stored: str) -> Predicates:
+    return Predicates(json.loads(stored))
