@@ -1,1 +1,6 @@
-"""Dates in English text, resolved against the day on which it was written."""
+"""Finds the days that English text names, such as "3 May 2024", "last March" or "two weeks ago"."""
+
+from quoth_server.dates.finding import find
+from quoth_server.dates.mention import Lean, Mention
+
+__all__ = ["Lean", "Mention", "find"]
