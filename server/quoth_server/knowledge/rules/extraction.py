@@ -1,0 +1,115 @@
+"""Apply the rules to each clause of a text."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+
+from quoth_server.domain.claims import Statement
+from quoth_server.knowledge.predicates import Predicates
+from quoth_server.knowledge.rules import clauses
+from quoth_server.knowledge.rules.clauses import Head, Subject, Verb
+from quoth_server.knowledge.rules.grammar import ANYWHERE, OPENING, SPELLINGS, Rule, Tense, pattern, rules
+from quoth_server.knowledge.rules.moods import is_unsure
+from quoth_server.knowledge.rules.passage import REACH, Passage
+from quoth_server.knowledge.rules.timing import timing
+from quoth_server.knowledge.rules.values import end_of, values
+
+MAX_STATEMENTS = 50
+_PREDICATES = Predicates({})
+_NO_VERB = Verb("", 0, denied=False, ended=False)
+_AND = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )"
+
+_Found = tuple[Statement, int]
+"""With the place where its value ends."""
+
+
+def extract(text: str, today: date) -> list[Statement]:
+    """What `text` plainly states, in order. Dates are read as on `today`."""
+    found: dict[tuple[object, ...], Statement] = {}
+    for statement, _ in _statements(Passage(text), today):
+        key = (statement.subject, statement.predicate, statement.value.lower(), statement.holds, statement.when)
+        found.setdefault(key, statement)
+        if len(found) == MAX_STATEMENTS:
+            break
+    return sorted(found.values(), key=lambda statement: statement.start)
+
+
+def _statements(passage: Passage, today: date) -> Iterator[_Found]:
+    for head in clauses.heads(passage):
+        if subject := clauses.subject(passage, head.position):
+            yield from _said_of(passage, head, subject, today)
+        if not subject or subject.name:
+            yield from _applied(passage, rules(OPENING), head, "", _NO_VERB._replace(position=head.position), today)
+    for rule in rules(ANYWHERE):
+        for match in rule.pattern.finditer(passage.lower):
+            yield from _read(passage, rule, match, Head(match.start(), match.start(), False), "", _NO_VERB, today)
+
+
+def _said_of(passage: Passage, head: Head, subject: Subject, today: date) -> Iterator[_Found]:
+    """Follows a subject through its verbs: "I live in Oslo and work at Orbis"."""
+    position = subject.end
+    for _ in range(4):
+        if not (verb := clauses.verb(passage, position)):
+            return
+        found = _applied(passage, rules(verb.auxiliary, subject.who), head, subject.name, verb, today)
+        yield from found
+        # "I used to live in Oslo and work at Orbis" may end both.
+        if not found or verb.denied or verb.ended:
+            return
+        if not (joined := pattern(_AND).match(passage.lower, max(end for _, end in found))):
+            return
+        position = joined.end()
+        head = Head(position + 1, position + 1, False)
+
+
+def _applied(
+    passage: Passage, candidates: tuple[Rule, ...], head: Head, name: str, verb: Verb, today: date
+) -> list[_Found]:
+    found: list[_Found] = []
+    for rule in candidates:
+        match = rule.pattern.match(passage.lower, verb.position)
+        if not match or (rule.fallback and found):
+            continue
+        # With no subject, a verb in mid-sentence could be anyone's.
+        if rule.tense is not Tense.DEED or head.opens_sentence or verb.position > head.position:
+            found += _read(passage, rule, match, head, name, verb, today)
+    return found
+
+
+def _read(
+    passage: Passage, rule: Rule, match: re.Match[str], head: Head, name: str, verb: Verb, today: date
+) -> list[_Found]:
+    if (verb.denied or verb.ended) and rule.tense is not Tense.STATE:
+        return []
+    groups = match.groupdict()
+    shape = None if "value" in groups else rule.shape
+    start, end = (match.end(), end_of(passage, shape, match.end())) if shape else match.span("value")
+    if not (timed := timing(passage, rule.tense, head.start, start, end, today)):
+        return []
+    spans = values(passage, shape, start, timed.end) if shape else [(start, end)]
+    if not spans or is_unsure(passage, head.start, start, end):
+        return []
+    predicate, holds = _predicate(rule, groups.get("of", "")), not (rule.ends or verb.denied or verb.ended)
+    if verb.denied and rule.denied and not pattern("{no_more}").match(passage.lower, end, end + REACH):
+        predicate, holds = rule.denied, True
+    ahead = rule.tense in (Tense.FUTURE, Tense.DEADLINE)
+    first, last = passage.sentence(head.position)
+    if last - first > REACH:
+        first, last = head.start, end
+    statement = Statement(
+        _PREDICATES[predicate].kind,
+        name,
+        predicate,
+        "",
+        first,
+        max(last, spans[-1][1]),
+        holds,
+        when=None if ahead else timed.days,
+        event=rule.tense in (Tense.CHANGE, Tense.DEED),
+        due=timed.days.last if ahead and timed.days else None,
+    )
+    return [(statement._replace(value=passage.text[begin:stop]), stop) for begin, stop in spans]
+
+
+def _predicate(rule: Rule, of: str) -> str:
+    return rule.predicate.format(of=re.sub(r"\W+", "_", SPELLINGS.get(of, of)).strip("_"))
