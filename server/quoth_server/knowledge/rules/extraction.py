@@ -36,22 +36,26 @@ def extract(text: str, today: date) -> list[Statement]:
 
 def _statements(passage: Passage, today: date) -> Iterator[_Found]:
     for head in clauses.heads(passage):
-        if subject := clauses.subject(passage, head.position):
+        if subject := clauses.subject(passage, head):
             yield from _said_of(passage, head, subject, today)
-        if not subject or subject.name:
-            yield from _applied(passage, rules(OPENING), head, "", _NO_VERB._replace(position=head.position), today)
-    for rule in rules(ANYWHERE):
-        for match in rule.pattern.finditer(passage.lower):
-            yield from _read(passage, rule, match, Head(match.start(), match.start(), False), "", _NO_VERB, today)
+        if not head.speaker and (matches := rules(OPENING).matching(passage.lower, head.position)):
+            # With no subject, a verb in mid-sentence could be anyone's.
+            matches = [(rule, match) for rule, match in matches if head.opens_sentence or rule.tense is not Tense.DEED]
+            yield from _applied(passage, matches, head, "", _NO_VERB, today)
+    for mention in pattern("{mention}").finditer(passage.lower):
+        matches = rules(ANYWHERE).matching(passage.lower, mention.start())
+        yield from _applied(passage, matches, Head(mention.start(), mention.start()), "", _NO_VERB, today)
 
 
 def _said_of(passage: Passage, head: Head, subject: Subject, today: date) -> Iterator[_Found]:
     """Follows a subject through its verbs: "I live in Oslo and work at Orbis"."""
     position = subject.end
     for _ in range(4):
-        if not (verb := clauses.verb(passage, position)):
+        if not (verb := clauses.verb(passage, position, subject.who)):
             return
-        found = _applied(passage, rules(verb.auxiliary, subject.who), head, subject.name, verb, today)
+        if not (matches := rules(verb.auxiliary, subject.who).matching(passage.lower, verb.position)):
+            return
+        found = _applied(passage, matches, head, subject.name, verb, today)
         yield from found
         # "I used to live in Oslo and work at Orbis" may end both.
         if not found or verb.denied or verb.ended:
@@ -59,19 +63,15 @@ def _said_of(passage: Passage, head: Head, subject: Subject, today: date) -> Ite
         if not (joined := pattern(_AND).match(passage.lower, max(end for _, end in found))):
             return
         position = joined.end()
-        head = Head(position + 1, position + 1, False)
+        head = Head(position + 1, position + 1)
 
 
 def _applied(
-    passage: Passage, candidates: tuple[Rule, ...], head: Head, name: str, verb: Verb, today: date
+    passage: Passage, matches: list[tuple[Rule, re.Match[str]]], head: Head, name: str, verb: Verb, today: date
 ) -> list[_Found]:
     found: list[_Found] = []
-    for rule in candidates:
-        match = rule.pattern.match(passage.lower, verb.position)
-        if not match or (rule.fallback and found):
-            continue
-        # With no subject, a verb in mid-sentence could be anyone's.
-        if rule.tense is not Tense.DEED or head.opens_sentence or verb.position > head.position:
+    for rule, match in matches:
+        if not (rule.fallback and found):
             found += _read(passage, rule, match, head, name, verb, today)
     return found
 
@@ -105,7 +105,7 @@ def _read(
         max(last, spans[-1][1]),
         holds,
         when=None if ahead else timed.days,
-        event=rule.tense in (Tense.CHANGE, Tense.DEED),
+        event=rule.tense in (Tense.CHANGE, Tense.CHOICE, Tense.DEED),
         due=timed.days.last if ahead and timed.days else None,
     )
     return [(statement._replace(value=passage.text[begin:stop]), stop) for begin, stop in spans]

@@ -22,6 +22,7 @@ OPENING, ANYWHERE = "opening", "anywhere"
 class Tense(StrEnum):
     STATE = "state"
     CHANGE = "change"
+    CHOICE = "choice"
     DEED = "deed"
     FUTURE = "future"
     DEADLINE = "deadline"
@@ -33,19 +34,34 @@ class Shape(NamedTuple):
     words: int
     refuse: str = ""
     need: str = ""
+    unfinished: str = ""
     capital: str = ""
     several: bool = False
     clipped: bool = False
 
 
 class Rule(NamedTuple):
-    pattern: re.Pattern[str]
+    source: str
     predicate: str
     shape: Shape | None
     tense: Tense
     ends: bool
     denied: str
     fallback: bool
+
+
+class Rules:
+    """Rules that are tried at one place. Most clauses fail on their first word, so that is looked at first."""
+
+    def __init__(self, listed: Iterable[Rule]) -> None:
+        self._by_opener = [(pattern(_opener(rule.source)), rule) for rule in listed]
+        self.gate = re.compile("|".join(dict.fromkeys(opener.pattern for opener, _ in self._by_opener)) or "(?!)")
+
+    def matching(self, lower: str, position: int) -> list[tuple[Rule, re.Match[str]]]:
+        if not self.gate.match(lower, position):
+            return []
+        likely = [rule for opener, rule in self._by_opener if opener.match(lower, position)]
+        return [(rule, match) for rule in likely if (match := pattern(rule.source).match(lower, position))]
 
 
 @functools.cache
@@ -60,11 +76,11 @@ def pattern(source: str) -> re.Pattern[str]:
 
 
 @functools.cache
-def rules(place: str, who: str = "") -> tuple[Rule, ...]:
+def rules(place: str, who: str = "") -> Rules:
     """The rules for `OPENING`, for `ANYWHERE`, or for the verbs of `who` after an auxiliary, which may be empty."""
-    return tuple(
+    return Rules(
         Rule(
-            pattern(source),
+            source,
             entry["predicate"],
             Shape(**_PATTERNS["shapes"][entry["shape"]]) if "shape" in entry else None,
             Tense(entry.get("tense", "state")),
@@ -84,6 +100,17 @@ def _sources(entry: dict[str, Any], place: str, who: str) -> list[str]:
         return []
     parts = (_AUXILIARY.findall(source)[0] for source in entry.get("verb", ()))
     return [rest for auxiliary, rest in parts if auxiliary == place]
+
+
+def _opener(source: str) -> str:
+    """A pattern as far as its first space outside brackets, without its groups' names."""
+    depth = 0
+    for mark in re.finditer(r"\\.|\[[^]]*]|[() ]", source):
+        depth += (mark[0] == "(") - (mark[0] == ")")
+        if mark[0] == " " and not depth:
+            source = source[: mark.start()] + r"(?!\S)"
+            break
+    return re.sub(r"\(\?P<\w+>", "(?:", source)
 
 
 def _expanded(source: str) -> str:

@@ -8,8 +8,6 @@ from quoth_server.domain.days import Days
 from quoth_server.knowledge.rules.grammar import Tense, pattern
 from quoth_server.knowledge.rules.passage import REACH, Passage
 
-_LINK = r"(?: (?:{preposition}|just|only|early|late|earlier|later|almost|nearly|sometime|the|no later than)){0,4} ?$"
-
 
 class Timing(NamedTuple):
     end: int
@@ -28,6 +26,10 @@ def timing(passage: Passage, tense: Tense, head: int, start: int, end: int, toda
     """For a value from `start` to `end` in the clause that begins at `head`. None if the time rules it out."""
     if tense is Tense.TIMELESS:
         return Timing(end)
+    if tense is Tense.CHOICE:
+        # A date in what was decided, as in "to launch on Friday", is part of it.
+        before = _dates(passage, head, start, today, Lean.PAST)
+        return Timing(end, before[0].days if before and before[0].days.first <= today else None)
     lower = passage.lower
     ahead = tense in (Tense.FUTURE, Tense.DEADLINE)
     found = _dates(passage, head, _clause_end(passage, tense, end), today, Lean.FUTURE if ahead else Lean.PAST)
@@ -47,8 +49,7 @@ def timing(passage: Passage, tense: Tense, head: int, start: int, end: int, toda
         return Timing(end) if tense is Tense.FUTURE else None
     if dated.days.first <= today and not pattern("{other_time}").search(dated.link) and len(found) == 1:
         return Timing(cut, dated.days)
-    # "We decided to launch next week" dates the launch. "We moved to Oslo next week" is nothing to go by.
-    return Timing(end) if tense is Tense.CHANGE and dated.start < end else None
+    return None
 
 
 def _clause_end(passage: Passage, tense: Tense, end: int) -> int:
@@ -66,7 +67,7 @@ def _dates(passage: Passage, start: int, end: int, today: date, lean: Lean) -> l
     found = []
     for mention in find(passage.text[start:end], today, lean):
         before = f" {lower[start : start + mention.start]}"
-        link = pattern(_LINK).search(before, max(0, len(before) - 60))
+        link = pattern("{link}").search(before, max(0, len(before) - 60))
         words = link[0] if link else ""
         # "Last week's report" is a report.
         if not lower.startswith("'s", start + mention.end):

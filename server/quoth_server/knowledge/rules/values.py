@@ -1,28 +1,27 @@
 """Cut a value out of a clause, and refuse one that would mean nothing alone."""
 
 from quoth_server.index.spans import Span
-from quoth_server.knowledge.rules.grammar import Shape, pattern
+from quoth_server.knowledge.rules.grammar import Shape, pattern, words
 from quoth_server.knowledge.rules.passage import REACH, Passage
 
 MAX_VALUE = 200
-_ITEM = r"{plain_word}(?: {plain_word})?"
-_LIST = rf"(?:{_ITEM}, ){{1,6}}(?:{_ITEM} )?and {_ITEM}"
 
 
 def end_of(passage: Passage, shape: Shape, start: int) -> int:
     lower = passage.lower
-    listed = pattern(_LIST + "{finished}").match(lower, start, start + REACH) if shape.several else None
-    if listed:
-        return listed.end()
-    stop = pattern(shape.stop).search(lower, start, start + REACH)
+    listed = pattern("{commas}").match(lower, start, start + REACH) if shape.several else None
+    stop = pattern(shape.stop).search(lower, listed.end() if listed else start, start + REACH)
     return stop.start() if stop else min(start + REACH, len(lower))
 
 
 def values(passage: Passage, shape: Shape, start: int, end: int) -> list[Span]:
+    unfinished = shape.unfinished and pattern(shape.unfinished).match(passage.lower, end)
     end = start + len(passage.text[start:end].rstrip(" \t\r\n,.-"))
     if shape.clipped and end - start > MAX_VALUE:
         end = start + len(passage.text[start : start + MAX_VALUE + 1].rpartition(" ")[0].rstrip())
     items = _items(passage.lower, start, end) if shape.several else [(start, end)]
+    if unfinished:
+        items.pop()
     if shape.capital:
         items = [(first, _name_end(passage, shape, first, last)) for first, last in items]
     # What follows a refused item may be part of it: "I love your hat and scarf".
@@ -35,20 +34,21 @@ def values(passage: Passage, shape: Shape, start: int, end: int) -> list[Span]:
 
 
 def _items(lower: str, start: int, end: int) -> list[Span]:
-    cuts = [cut.span() for cut in pattern(",? and |, ").finditer(lower, start, end)]
+    cuts = [cut.span() for cut in pattern(",? (?:and|or) |, ").finditer(lower, start, end)]
     items = list(zip([start, *(after for _, after in cuts)], [*(before for before, _ in cuts), end], strict=True))
     # In "old and rare books" the items share a word, and only the whole says so.
     texts = [lower[first:last] for first, last in items]
-    apart = (
-        len(items) > 2
-        or " " not in texts[-1]
-        or all(pattern("{count} ").match(text) for text in texts)
-        or all(pattern("[a-z]+ing ").match(text) for text in texts)
-    )
+    if pattern("(?:[a-z]+ing|to) ").match(texts[0]):
+        apart = all(pattern(r"[a-z]+ing\b").match(text) for text in texts)
+    else:
+        apart = len(items) > 2 or " " not in texts[-1] or bool(pattern("{count} |[a-z]+ing ").match(texts[-1]))
     return items if apart and not pattern("{pair}").search(lower, start, end) else [(start, end)]
 
 
 def _name_end(passage: Passage, shape: Shape, start: int, end: int) -> int:
+    if shape.capital == "first":
+        name = passage.text[start:end].removeprefix("the ").partition(" ")[0]
+        return end if name != name.lower() or name in words("platform") else start
     last = start
     for word in pattern(r"\S+").finditer(passage.text, start, end):
         if word[0] != word[0].lower() or (last > start and word[0][0].isdigit()):
