@@ -1,0 +1,192 @@
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from quoth_server.dates import Lean, find
+from quoth_server.domain.days import Precision
+
+TODAY = date(2026, 6, 10)  # A Wednesday.
+
+
+def table(rows):
+    return [tuple(cell.strip() for cell in row.split("|")) for row in rows.strip().splitlines()]
+
+
+def marked(sentence, today=TODAY, lean=None):
+    """The sentence with each phrase in brackets, and what they mean."""
+    text = sentence.replace("[", "").replace("]", "")
+    found = find(text, today, lean)
+    for mention in reversed(found):
+        text = f"{text[: mention.start]}[{text[mention.start : mention.end]}]{text[mention.end :]}"
+    return text, "; ".join(str(mention.days) for mention in found)
+
+
+WRITTEN = """
+The lease began on [2026-03-02].                     | 2026-03-02
+Logged at [2025-11-30]T08:15:00Z                     | 2025-11-30
+We signed on [the 3rd of May, 2024].                 | 2024-05-03
+Invoice of [13/04/2024]                              | 2024-04-13
+Invoice of [4/13/24]                                 | 2024-04-13
+Stamped [07-Aug-2019]                                | 2019-08-07
+It snowed on [Dec. 24].                              | 2025-12-24
+The kiln was lit on [February 29].                   | 2024-02-29
+Rent is due on [the 15th].                           | 2026-06-15
+We left on [April 10] and got home on [the 17th].    | 2026-04-10; 2026-04-17
+The fair is on [Saturday, 20 June].                  | 2026-06-20
+She qualified in [March nineteen ninety four].       | 1994-03
+We were in Oslo in [February 2024].                  | 2024-02
+I sailed in [2019] and [2021].                       | 2019; 2021
+The mill shut in [the 1980s].                        | 1980-01 to 1989-12
+Margins fell in [Q3 2025].                           | 2025-07 to 2025-09
+Margins fell in [2025 Q3].                           | 2025-07 to 2025-09
+We met at [Easter 2025].                             | 2025-04-20
+I got skates for [Christmas].                        | 2025-12-25
+"""
+RELATIVE = """
+The boiler broke [yesterday].                        | 2026-06-09
+İyi — the owl called [last night].                   | 2026-06-09
+It ships [the day after tomorrow].                   | 2026-06-12
+I swam [last Wednesday].                             | 2026-06-03
+I swam [last Tuesday].                               | 2026-06-02
+I swam [last Monday].                                | 2026-06-08
+Come [next Friday].                                  | 2026-06-19
+Come [Friday next week].                             | 2026-06-19
+Come [a week from Friday].                           | 2026-06-19
+We camped [last weekend].                            | 2026-06-06 to 06-07
+We'll camp [this weekend].                           | 2026-06-13 to 06-14
+It was calm [last week].                             | 2026-06-01 to 06-07
+It opens [the week after next].                      | 2026-06-22 to 06-28
+It is busy [this month].                             | 2026-06
+It was busy [earlier this month].                    | 2026-06-01 to 06-10
+We moved [last March].                               | 2026-03
+We moved [last June].                                | 2025-06
+We moved in [March of last year].                    | 2025-03
+It froze [last winter].                              | 2025-12 to 2026-02
+I called [three days ago].                           | 2026-06-07
+I called [a year and a half ago].                    | 2024-12-10
+I called [a few weeks ago].                          | 2026-05-13 to 05-27
+We'll know in [two months].                          | 2026-08-10
+It rained in [the last three days].                  | 2026-06-07 to 06-10
+I'm off for [the next two days].                     | 2026-06-11 to 06-12
+"""
+RANGES = """
+I was away from [May 3 to May 9].                    | 2026-05-03 to 05-09
+I was away [3-9 May].                                | 2026-05-03 to 05-09
+It ran from [November to February 2025].             | 2024-11 to 2025-02
+I taught between [2014 and 2018].                    | 2014-01 to 2018-12
+Call between [now and Friday].                       | 2026-06-10 to 06-12
+We moved it from [Monday] to [Tuesday].              | 2026-06-08; 2026-06-09
+It bloomed in [early April].                         | 2026-04-01 to 04-10
+It closed in [late 2023].                            | 2023-09 to 2023-12
+I'll pay by [the end of the month].                  | 2026-06-30
+We vote on [the first Monday of July].               | 2026-07-06
+I was ill in [the last week of May].                 | 2026-05-25 to 05-31
+"""
+TENSES = """
+I saw her on [Friday].                               | 2026-06-05
+I'll see her on [Monday].                            | 2026-06-15
+I'm flying on [Monday].                              | 2026-06-15
+On [Friday] we painted the shed.                     | 2026-06-05
+I'll frame the print that I bought in [August].      | 2025-08
+I was busy, but I'll come in [March].                | 2027-03
+I booked a table for [Friday].                       | 2026-06-12
+Dentist on [Monday]                                  | 2026-06-08
+Dentist on [Friday]                                  | 2026-06-12
+"""
+NO_DATES = """
+I sold the canoe a while ago, or maybe the other day, or recently.
+I row on Mondays, every Friday and twice a week.
+We usually ski in March.
+The shop opens Monday to Friday.
+I stayed for two weeks.
+I knitted it in three days.
+You can learn it in a week.
+It is dated 03/04/2024.
+It is dated 2026-02-30, or 30 February 2024.
+The last week of the trip was my last day off.
+We may march on, and option 2 may fail.
+I got a card from April, and gave it to June Carter.
+Upgrade to version 2024.1.15 or 1.13.24.
+Add 3/16 of an inch, 24/7.
+It costs $2019, a total of 1999.
+Say it in 2000 words, on an RTX 2080.
+Two days later, and the next day, she rang.
+It was the week before the wedding.
+It was the week before Friday.
+We returned in May of that year.
+I live on the 3rd floor.
+He is in his late 60s, with highs in the 80s.
+I got it on Black Friday.
+Speed matters in today's world.
+"""
+
+
+@pytest.mark.parametrize(("sentence", "days"), table(WRITTEN) + table(RELATIVE) + table(RANGES) + table(TENSES))
+def test_a_phrase_names_its_days(sentence, days):
+    assert marked(sentence) == (sentence, days)
+
+
+@pytest.mark.parametrize("text", NO_DATES.strip().splitlines())
+def test_what_names_no_particular_days_gives_none(text):
+    assert find(text, TODAY) == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "past", "future"),
+    table("""
+    I'll ask about it on [Wednesday] | 2026-06-03 | 2026-06-17
+    What happened in [March]?        | 2026-03    | 2027-03
+    Ill since [Monday]               | 2026-06-08 | 2026-06-08
+    Come [next week]                 | 2026-06-15 to 06-21 | 2026-06-15 to 06-21
+    """),
+)
+def test_a_lean_decides_only_what_the_phrase_leaves_open(sentence, past, future):
+    assert [marked(sentence, lean=lean)[1] for lean in (Lean.PAST, Lean.FUTURE)] == [past, future]
+
+
+@pytest.mark.parametrize(
+    ("text", "precision", "relative", "rough"),
+    [
+        ("3 May 2024", Precision.DAY, False, False),
+        ("on 3 May", Precision.DAY, True, False),
+        ("two days ago", Precision.DAY, True, False),
+        ("two weeks ago", Precision.WEEK, True, True),
+        ("a couple of months ago", Precision.MONTH, True, True),
+        ("last summer", Precision.SEASON, True, False),
+        ("in 2020", Precision.YEAR, False, False),
+    ],
+)
+def test_a_mention_says_how_sure_it_is(text, precision, relative, rough):
+    (mention,) = find(text, TODAY)
+    assert (mention.days.precision, mention.relative, mention.rough) == (precision, relative, rough)
+
+
+def test_a_day_in_a_story_of_another_year_is_not_counted_from_today():
+    assert marked("In 1969 they landed on July 20.") == ("In [1969] they landed on July 20.", "1969")
+
+
+def test_phrases_nested_without_end_are_read_to_a_bounded_depth():
+    assert len(find("the end of " * 400 + "May", TODAY)) <= 1
+
+
+PIECES = """the last next this past of in on by from to between and since early mid end first 5th 31st 0 00 2 13 29 31
+999 1.5 2024 2199 1500 1990s 90s may March feb Friday sat week weekend day days months quarters year decades half a few
+ago after before starting tomorrow now winter q4 easter christmas twenty nineteen thousand will was İ ٣ ² \ud800""".split()
+TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from("     -/.,\n")), max_size=12).map(
+    lambda pairs: "".join(map("".join, pairs))
+)
+
+
+@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@given(TEXTS, st.dates(date(1800, 1, 1), date(2199, 12, 31)), st.sampled_from([None, *Lean]))
+def test_mentions_are_ordered_and_apart_and_absolute_ones_ignore_today(text, today, lean):
+    done = 0
+    tomorrows = {(m.start, m.end): m for m in find(text, today + timedelta(1), lean)}
+    for mention in find(text, today, lean):
+        assert done <= mention.start < mention.end <= len(text)
+        assert mention.days.first <= mention.days.last
+        done = mention.end
+        if not mention.relative and today.timetuple().tm_yday < 365:
+            assert tomorrows.get((mention.start, mention.end), mention) == mention
