@@ -37,7 +37,8 @@ def _part_of_day(passage: Passage, match: re.Match[str]) -> Reading | None:
 
 
 def _two_days_off(passage: Passage, match: re.Match[str]) -> Reading:
-    return Reading(match.end(), one_day(passage.today + timedelta(2 if "after" in match[0] else -2)))
+    day = passage.today + timedelta(2 if "after" in match[0] else -2)
+    return Reading(match.end(), one_day(day), doubtful=passage.text[match.start() : match.end()].istitle())
 
 
 def of_something(passage: Passage, match: re.Match[str], *also: str) -> bool:

@@ -84,7 +84,6 @@ def _yearly(passage: Passage, match: re.Match[str]) -> Reading | None:
     if name in MONTHS:
         loose = near in _LOOSE_CUES and alone and name in words.FULL_MONTHS and name not in _ALSO_PEOPLE
         loose |= near in ("by", "before", "after") and alone and passage.text[start].isupper() and name != "jan"
-        loose |= (far, near) == ("month", "of")
         cued = loose or (near in _TIME_CUES and (alone or name not in ("may", "mar") or passage.text[start].isupper()))
     elif name in HOLIDAYS or name.startswith("easter"):
         cued = alone and near in ("on", "for", "at", "since", "by", "until", "till", "before", "after", "over")

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from quoth_server.dates import words
 from quoth_server.dates.counted import of_something
 from quoth_server.dates.mention import Lean
-from quoth_server.dates.passage import Passage, Reading, rule
+from quoth_server.dates.passage import Passage, Reading, pattern, rule
 from quoth_server.dates.spans import PRECISIONS, around, shift
 from quoth_server.dates.tense import is_habit, is_possible, is_present, tense
 from quoth_server.dates.words import NUMBER, STEPS, UNIT, any_of, value
@@ -19,6 +19,7 @@ _LENGTH = (
     r"(?P<more> and a half)?(?P<or_so> or (?:so|two))?"
 )
 _COUNT_WORDS = [*words.NUMBER_WORDS, "a", "an", "couple", "few", "half"]
+_TO_THE_DAY = pattern(r" (today|yesterday)\b")
 _HEDGES = frozenset("about around roughly approximately almost nearly over under than like maybe".split())
 _SPANNING = frozenset("in over for during within throughout from of across".split())
 _LARGER = frozenset("hundred thousand million billion point".split())
@@ -62,6 +63,9 @@ def _offset(passage: Passage, match: re.Match[str]) -> Reading | None:
     elif not way and not _is_wait(passage, match, far if near in _HEDGES else near):
         return None
     rough = loose or near in _HEDGES or unit != "day"
+    if way == "ago" and (to_the_day := _TO_THE_DAY.match(passage.low, end)):
+        anchor = passage.today - timedelta(to_the_day[1] == "yesterday")
+        return Reading(to_the_day.end(), _moved(anchor, match, -1, rough=loose), rough=loose)
     return Reading(end, _moved(passage.today, match, -1 if way in ("ago", "back") else 1, rough=rough), rough=rough)
 
 
@@ -112,7 +116,9 @@ def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
             return None
         if match["unit"] == "day" and which != "past":
             return None
-    if which in ("next", "previous") and tense(passage.low, *match.span()) is Lean.PAST and near == "the":
+    if which == "previous" and not match["count"]:  # "Up on the previous year" counts from the year under discussion.
+        return None
+    if which in ("next", "previous") and near == "the" and tense(passage.low, *match.span()) is Lean.PAST:
         return None
     least, most, unit, loose = _length(match)
     count = (least + most) / 2 if (least, most) == _FEW else most

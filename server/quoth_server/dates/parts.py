@@ -9,7 +9,7 @@ from quoth_server.dates.mention import Lean
 from quoth_server.dates.passage import Passage, Reading, pattern, rule
 from quoth_server.dates.spans import PRECISIONS, around, months, one_day, shift
 from quoth_server.dates.tense import is_habit, tense
-from quoth_server.dates.words import FULL_WEEKDAYS, NUMBER, ORDINAL, any_of, value
+from quoth_server.dates.words import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, any_of, value
 from quoth_server.dates.years import in_its_year
 from quoth_server.domain.days import Days, Precision
 
@@ -129,6 +129,10 @@ def _quarter(passage: Passage, match: re.Match[str]) -> Reading | None:
     return in_its_year(passage, cycles.months_of_year(3 * value(match[1]) - 2, 3), match.end())
 
 
+def _month(passage: Passage, match: re.Match[str]) -> Reading | None:
+    return _part(_whole(passage, match.end() + 1), lambda days: days)
+
+
 def _holding(passage: Passage, match: re.Match[str]) -> Reading | None:
     day = passage.inner(match.end() + 1)
     if not day or passage.sample(day).precision is not Precision.DAY:
@@ -157,6 +161,7 @@ RULES = [
         rf"(?P<place>first|last|final) (?P<count>{NUMBER}) (?P<unit>day|week|month)s of(?= )",
         _several,
     ),
+    rule(["month"], rf"month of(?= {MONTH})", _month),
     rule(["w"], "(w/c)(?= )", _holding),
     rule(["week", "weekend"], "(week|weekend) (?:of|commencing|beginning|starting)(?: on)?(?= )", _holding),
     rule(_THIRDS, r"(early|late|mid|(?:beginning|start|middle|end)(?= of ))(?: of| in)?(?=[-\s])", _portion),

@@ -7,6 +7,7 @@ from quoth_server.dates.passage import Passage, Reading, pattern, rule
 from quoth_server.dates.words import OWNERS, STEPS, WEEKDAY, WEEKDAYS
 from quoth_server.domain.days import Days, Precision
 
+_CYCLES = {name: cycles.weekdays(n) for name, n in WEEKDAYS.items()}
 _NOT_THIS_WEEKS = OWNERS | frozenset(
     "the any some same following previous next last first third fourth final black good cyber easter palm ash".split()
 )
@@ -27,7 +28,7 @@ def with_date(passage: Passage, name: str, end: int) -> Reading | None:
     if not reading:
         # The date that follows cannot be read, and it may be weeks away.
         unread = _UNREAD_DATE.match(passage.low, gap.end())
-        return unread and Reading(unread.end(), cycles.weekdays(WEEKDAYS[name]), doubtful=True)
+        return unread and Reading(unread.end(), _CYCLES[name], doubtful=True)
     if gap[0] == " (" and passage.low.startswith(")", reading.end):
         reading = reading._replace(end=reading.end + 1)
     when = reading.when
@@ -46,7 +47,7 @@ def with_date(passage: Passage, name: str, end: int) -> Reading | None:
 def _weekday(passage: Passage, match: re.Match[str]) -> Reading | None:
     name, (start, end) = match[0], match.span()
     if week := _ITS_WEEK.match(passage.low, end):
-        return Reading(week.end(), cycles.weekdays(WEEKDAYS[name]).occurrence(passage.today, STEPS[week[1]]))
+        return Reading(week.end(), _CYCLES[name].occurrence(passage.today, STEPS[week[1]]))
     if day := with_date(passage, name, end):
         return day
     near, following = passage.words_before(start)[1], passage.word_after(end)
@@ -62,15 +63,13 @@ def _weekday(passage: Passage, match: re.Match[str]) -> Reading | None:
         # A weekday with no word before it or after it is a heading or an item in a timetable.
         cued = name in words.FULL_WEEKDAYS and alone and bool(near[-1:].isalpha() or following)
         cued = cued and not passage.low.startswith(("*", ":"), end)
-    return Reading(end, cycles.weekdays(WEEKDAYS[name]), doubtful=not cued)
+    return Reading(end, _CYCLES[name], doubtful=not cued)
 
 
 def _in_week(passage: Passage, match: re.Match[str]) -> Reading | None:
     if passage.words_before(match.start())[1] in OWNERS | {"the"}:
         return None
-    return Reading(
-        match.end(), cycles.weekdays(WEEKDAYS[match["name"]]).occurrence(passage.today, STEPS[match["which"]])
-    )
+    return Reading(match.end(), _CYCLES[match["name"]].occurrence(passage.today, STEPS[match["which"]]))
 
 
 RULES = [

@@ -16,6 +16,7 @@ _ORDINAL_WORDS = ["twenty", "thirty", *words.ORDINAL_WORDS, *words.ORDINALS]
 _DAY_CUES = frozenset("on by since until till from before after between due through".split())
 _NUMBERING = frozenset("version v release build chapter section page room no. number score rated ip".split())
 _SHORT_YEAR = pattern(r"[-/](\d\d)\b(?![-/:])")
+_SPACED_YEAR = pattern(r" \d\d(?=[.?!,]?(?:\n|$))")
 _RANKED = pattern(rf"(?:,|,? (?:and|or|to|through)) (?:the )?{ORDINAL} (?:centur|floor|grade|place|hole|round)")
 _MEASURE = pattern(r""" ?(?:"|inch|in\.|of\b|th\b|mm\b|cups?\b|scale\b|basis\b|odds\b)""")
 
@@ -73,6 +74,8 @@ def _with_month(passage: Passage, match: re.Match[str]) -> Reading | None:
         when = when.narrowed(lambda days: days._replace(last=days.first.replace(day=last)))
     elif match[0].count("-") == 1 and " " not in match[0] and (short := _SHORT_YEAR.match(passage.low, end)):
         return Reading(short.end(), one_day(date(full_year(short[1], passage.today), month, first)), relative=False)
+    elif match.start("day") == match.start() and (short := _SPACED_YEAR.match(passage.low, end)):
+        return Reading(short.end(), when, doubtful=True)  # In "12 Jan 24" either number can be the day.
     if dated := in_its_year(passage, when, end):
         return dated
     if match["day"].isdigit() and passage.word_after(end).rstrip("s") in (*words.UNITS, "time", "hour", "minute"):
@@ -130,7 +133,7 @@ RULES = [
     rule(
         ["0", "00", *_ORDINAL_WORDS, *words.JOINED_MONTHS],
         rf"(?P<day>{ORDINAL}|\d\d?)(?:{_UP_TO}(?P<last>{ORDINAL}|\d\d?))?(?: (?:day )?of |\.? |[-/])?{_MONTH}"
-        rf"(?! \d\d?(?:st|nd|rd|th|, {YEAR}|[.?!]?$))",
+        rf"(?! \d\d?(?:st|nd|rd|th|, {YEAR}))",
         _with_month,
     ),
     *(

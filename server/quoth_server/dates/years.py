@@ -70,7 +70,9 @@ def _year(passage: Passage, match: re.Match[str]) -> Reading | None:
     start, end = match.span()
     if _GLUED.match(passage.low, end) or passage.word_after(end) in _MEASURES:
         return None
-    year, cue = int(match[0]), passage.words_before(start)[1]
+    year, (far, cue) = int(match[0]), passage.words_before(start)
+    if far in ("financial", "fiscal", "tax", "academic", "school", "model") and cue == "year":
+        return None
     if cue in _SURE_CUES:
         cued = passage.word_after(end) not in _SPENT and (year % 50 != 0 or not counts_something(passage, end))
     else:

@@ -66,6 +66,8 @@ We moved in [March of last year].                    | 2025-03
 It froze [last winter].                              | 2025-12 to 2026-02
 I called [three days ago].                           | 2026-06-07
 I called [a year and a half ago].                    | 2024-12-10
+I called [a year ago today].                         | 2025-06-10
+We fasted in [the month of March].                   | 2026-03
 I called [a few weeks ago].                          | 2026-05-13 to 05-27
 We'll know in [two months].                          | 2026-08-10
 It rained in [the last three days].                  | 2026-06-07 to 06-10
@@ -119,6 +121,10 @@ We returned in May of that year.
 I live on the 3rd floor.
 He is in his late 60s, with highs in the 80s.
 I got it on Black Friday.
+We watched The Day After Tomorrow.
+Stamped 12 Jan 24.
+I was away for the next 0 days.
+Yields are up from the previous year, in fiscal year 2021.
 Speed matters in today's world.
 """
 
@@ -173,7 +179,8 @@ def test_phrases_nested_without_end_are_read_to_a_bounded_depth():
 
 PIECES = """the last next this past of in on by from to between and since early mid end first 5th 31st 0 00 2 13 29 31
 999 1.5 2024 2199 1500 1990s 90s may March feb Friday sat week weekend day days months quarters year decades half a few
-ago after before starting tomorrow now winter q4 easter christmas twenty nineteen thousand will was İ ٣ ² \ud800""".split()
+ago after before starting tomorrow now winter q4
+easter christmas twenty nineteen thousand will was İ ٣ ² \ud800""".split()
 TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from("     -/.,\n")), max_size=12).map(
     lambda pairs: "".join(map("".join, pairs))
 )
