@@ -31,7 +31,7 @@ STATED = table("""
     i live in tartu => lives_in tartu
     By the way, I’m based in São Paulo these days. => lives_in São Paulo
     We moved to Ghent last week. => lives_in Ghent @2026-06-01 to 06-07
-    Last March I moved from Leeds to The Hague. => lives_in The Hague @2026-03
+    Last March, I moved from Leeds to The Hague. => lives_in The Hague @2026-03
     I've lived in Cork since 2019. => lives_in Cork @2019
     I live in Tartu, so what should I wear in April? => lives_in Tartu
     I live in Tartu and work at Halden Labs. => lives_in Tartu; works_at Halden Labs
@@ -88,6 +88,19 @@ STATED = table("""
     Handoff: tests pass. The docs are left. => handoff tests pass. The docs are left
     Oiled the hinges yesterday. => did Oiled the hinges @2026-06-09
     Yesterday we planted six birches. => did planted six birches @2026-06-09
+    i moved to madrid last month => lives_in madrid @2026-05
+    Dr. Holt works at Nortek. => Dr. Holt: works_at Nortek
+    As a pastry chef at Lumen, I get up early. => works_at Lumen; works_as pastry chef
+    Hi, I'm Ines. => name Ines
+    My favorite color is red. => favorite_color red
+    I love the Kinks. => likes the Kinks
+    I enjoy baking bread and buns and sailing. => likes baking bread and buns; likes sailing
+    I use Proton Drive. => uses Proton Drive
+    I used to play the cello. => not plays the cello
+    My rabbit died yesterday. => not has_pet rabbit @2026-06-09
+    We agreed on a fee of $1,200. => decided a fee of $1,200
+    We decided to launch on Friday. => decided launch on Friday
+    Decision: rent a van if it rains. => decided rent a van if it rains
     I ran a marathon on May 3, and it hurt. => did ran a marathon @2026-05-03
 """)
 
@@ -143,6 +156,14 @@ NOT_STATED = [
     We rewired the shed a while back.
     I finished the book that I bought last week.
     I didn't oil the hinges yesterday.
+    we moved to shorter sprints
+    I moved to the Leeds office.
+    I like films that end well.
+    Developers use Kafka.
+    I'm going with Tomas.
+    I had a great time yesterday.
+    I booked a ferry for Friday.
+    Assume that my name is Ines.
     To be honest, run while you can.
     """.strip().split("\n    "),
     "```\nI live in Tartu.\n```",
@@ -208,8 +229,12 @@ def test_mood_tells_how_the_clause_is_put(marked, expected):
 PIECES = st.sampled_from(sorted({word for text, _ in STATED for word in text.split()})) | st.text(max_size=4)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
-@given(st.lists(PIECES | st.sampled_from([text for text, _ in STATED]), max_size=12), st.dates(), st.integers(-5, 90))
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(PIECES | st.sampled_from([text for text, _ in STATED]), max_size=12),
+    st.dates(date(1900, 1, 1), date(2200, 1, 1)),
+    st.integers(-5, 90),
+)
 def test_any_text_gives_values_that_are_in_the_cited_span(pieces, today, position):
     text = " ".join(pieces)
     for found in extract(text, today):

@@ -1,22 +1,18 @@
 """Find where clauses begin, and read each as far as its verb."""
 
+import functools
+import re
 from typing import NamedTuple
 
-from quoth_server.knowledge.rules.grammar import pattern
+from quoth_server.knowledge.rules.grammar import OPENING, pattern, rules
 from quoth_server.knowledge.rules.passage import Passage
 
-# A statement counts only at the head of a clause. That alone keeps out "she thinks I live in Oslo".
-# Each of these begins with a set or a literal, which `re` skips to several times faster than it tries a pattern.
-_LEAD = r" {0,3}(?:[-*•] )?({lead})(?=\w)(?:({speaker})|)"
-_AFTER_MARK = r"[-.!?…,;)\n—–(](?:(?<=[\n—–(])|(?= )(?<!\w-))" + _LEAD
-_AFTER_JOINER = r" {joiner}(?= )" + _LEAD
 _NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}(?: (?:[^\W_a-z][\w&-]{0,30})){0,3}(?= )"
-_BEFORE_NAME = "(?:my|our) (?:{kin}|friend|colleague|boss|neighbou?r) |the "
 _HELPER = (
-    r"(?: {1,2}|(?='|m |ve ))(?:(?P<be>'?m|am|'re|are|is|be)|(?P<have>'?ve|have|has)|(?P<been>been)|(?P<will>'ll|will)"
-    r"|(?P<be_not>isn't|aren't)|(?P<denied>not|don'?t|doesn'?t)|(?P<ended>no longer|used to)|{adverb})(?= )"
+    r"(?:(?P<be>{be})|(?P<have>{have})|(?P<been> been)|(?P<will>{will})"
+    r"| (?P<denied>{denial})| (?P<ended>{ending})| {adverb})(?= )"
 )
-_AUXILIARIES = {"", "be", "have", "have been", "will"}
+_AUXILIARIES = {"": "", "be": "{be}", "have": "{have}", "have been": "{have}{modifiers} been", "will": "{will}"}
 
 
 class Head(NamedTuple):
@@ -43,14 +39,16 @@ class Verb(NamedTuple):
 
 
 def heads(passage: Passage) -> list[Head]:
+    """A statement counts only at the head of a clause. That alone keeps out "she thinks I live in Oslo"."""
     lower = passage.lower
-    matches = [*pattern(_AFTER_JOINER).finditer(lower), *pattern(_AFTER_MARK).finditer(lower)]
-    if first := pattern(_LEAD).match(lower):
+    at_start, after_joiner, after_mark = _head_patterns(any_subject=bool(_name_and_verb().search(passage.text)))
+    matches = [*after_joiner.finditer(lower), *after_mark.finditer(lower)]
+    if first := at_start.match(lower):
         matches.append(first)
     # Where two reach the same clause, the later in this list began earlier.
     found = {match.end(1): match for match in matches}
     return [
-        Head(match.start(1), position, match is first or lower[match.start()] in ".!?\n", match[2] or "")
+        Head(match.start(1), position, match is first or lower[match.start()] in ".!?\n", match[2])
         for position, match in sorted(found.items())
     ]
 
@@ -59,7 +57,7 @@ def subject(passage: Passage, head: Head) -> Subject | None:
     position = head.position
     if head.speaker:
         return Subject(head.speaker, "", position + len(head.speaker))
-    if relation := pattern(_BEFORE_NAME).match(passage.lower, position):
+    if relation := pattern("{before_name}").match(passage.lower, position):
         position = relation.end()
     if not passage.text[position : position + 1].isupper() or pattern("{unnamed}").match(passage.lower, position):
         return None
@@ -75,7 +73,8 @@ def verb(passage: Passage, position: int, who: str) -> Verb | None:
         if not (helper := pattern(_HELPER).match(passage.lower, position)):
             break
         position = helper.end()
-        found += helper.lastgroup.replace("_not", " denied").split() if helper.lastgroup else ()
+        found += [helper.lastgroup] if helper.lastgroup else []
+        found += ["denied"] if helper.lastgroup == "be" and helper[0].endswith("t") else []
     denials = found.count("denied") + found.count("ended")
     if denials > 1 or passage.lower[position : position + 1] != " ":
         return None
@@ -88,3 +87,25 @@ def verb(passage: Passage, position: int, who: str) -> Verb | None:
     if who == "name" and not pattern("{singular}").match(passage.lower, start):
         return None
     return Verb(auxiliary, position + 1, "denied" in found, "ended" in found)
+
+
+@functools.cache
+def _head_patterns(*, any_subject: bool) -> list[re.Pattern[str]]:
+    """Unless a name may be the subject, they pass over each clause that no rule can fit, which is most of the speed.
+
+    They begin with a literal or a set, which `re` skips to several times faster than it tries a pattern.
+    """
+    # Each rule for "we" is also one for "i".
+    gate = r"\w" if any_subject else f"{{speaker}}{_verb_gate('i')}|{rules(OPENING).gate.pattern}"
+    lead = rf" {{0,3}}+(?:[-*•] )?((?>{{lead}}))(?={gate})({{speaker}}|)"
+    return [pattern(before + lead) for before in ("", " {joiner}(?= )", "{mark}")]
+
+
+@functools.cache
+def _name_and_verb() -> re.Pattern[str]:
+    return pattern(r"[A-ZÀ-ÞĀ-ӿ](?<!\bI(?=[ ']))[\w&-]{0,30}+(?: \d\w{0,9})?(?= )" + _verb_gate("name"))
+
+
+def _verb_gate(who: str) -> str:
+    forms = (f"{form}{{modifiers}} (?:{rules(name, who).gate.pattern})" for name, form in _AUXILIARIES.items())
+    return f"{{modifiers}}(?:{'|'.join(forms)})"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 
 from quoth_server.domain.claims import Statement
 from quoth_server.knowledge.predicates import Predicates
@@ -15,6 +16,7 @@ from quoth_server.knowledge.rules.timing import timing
 from quoth_server.knowledge.rules.values import end_of, values
 
 MAX_STATEMENTS = 50
+_MAX_MENTIONS = 500
 _PREDICATES = Predicates({})
 _NO_VERB = Verb("", 0, denied=False, ended=False)
 _AND = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )"
@@ -42,7 +44,7 @@ def _statements(passage: Passage, today: date) -> Iterator[_Found]:
             # With no subject, a verb in mid-sentence could be anyone's.
             matches = [(rule, match) for rule, match in matches if head.opens_sentence or rule.tense is not Tense.DEED]
             yield from _applied(passage, matches, head, "", _NO_VERB, today)
-    for mention in pattern("{mention}").finditer(passage.lower):
+    for mention in islice(pattern("{mention}").finditer(passage.lower), _MAX_MENTIONS):
         matches = rules(ANYWHERE).matching(passage.lower, mention.start())
         yield from _applied(passage, matches, Head(mention.start(), mention.start()), "", _NO_VERB, today)
 
@@ -87,7 +89,7 @@ def _read(
     if not (timed := timing(passage, rule.tense, head.start, start, end, today)):
         return []
     spans = values(passage, shape, start, timed.end) if shape else [(start, end)]
-    if not spans or is_unsure(passage, head.start, start, end):
+    if not spans or is_unsure(passage, head.start, start, end, note=bool(shape and shape.clipped)):
         return []
     predicate, holds = _predicate(rule, groups.get("of", "")), not (rule.ends or verb.denied or verb.ended)
     if verb.denied and rule.denied and not pattern("{no_more}").match(passage.lower, end, end + REACH):

@@ -36,6 +36,7 @@ class Shape(NamedTuple):
     need: str = ""
     unfinished: str = ""
     capital: str = ""
+    known: str = ""
     several: bool = False
     clipped: bool = False
 
@@ -103,13 +104,15 @@ def _sources(entry: dict[str, Any], place: str, who: str) -> list[str]:
 
 
 def _opener(source: str) -> str:
-    """A pattern as far as its first space outside brackets, without its groups' names."""
-    depth = 0
+    """A pattern's first word, and its second if that is quick to compile, without the names of groups."""
+    depth, spaces = 0, []
     for mark in re.finditer(r"\\.|\[[^]]*]|[() ]", source):
         depth += (mark[0] == "(") - (mark[0] == ")")
         if mark[0] == " " and not depth:
-            source = source[: mark.start()] + r"(?!\S)"
-            break
+            spaces.append(mark.start())
+    if spaces:
+        short = len(spaces) > 1 and not _REFERENCE.search(source, spaces[0], spaces[1])
+        source = source[: spaces[short]] + " "
     return re.sub(r"\(\?P<\w+>", "(?:", source)
 
 

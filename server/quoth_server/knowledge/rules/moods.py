@@ -22,14 +22,17 @@ def mood(text: str, start: int, end: int) -> Mood:
     return found.pop() if len(found) == 1 else Mood.UNSURE
 
 
-def is_unsure(passage: Passage, start: int, verb_end: int, end: int) -> bool:
-    """For the clause from `start` to `end`. A hedge counts up to `verb_end`: "decided to think it over" is none."""
+def is_unsure(passage: Passage, start: int, verb_end: int, end: int, *, note: bool = False) -> bool:
+    """For the clause from `start` to `end`. A hedge counts up to `verb_end`: "decided to think it over" is none.
+
+    A `note` is kept whole, so a condition in it is not lost.
+    """
     lower = passage.lower
     first, last = passage.sentence(start)
     return bool(
         pattern("{hedge}").search(lower, start, verb_end)
         or pattern("{before}").search(lower, first, verb_end)
-        or pattern("{after}").match(lower, verb_end, end + REACH)
+        or (not note and pattern("{after}").match(lower, verb_end, end + REACH))
         or _is_asked(lower, first, end, last)
         or passage.is_borrowed(start)
         or passage.is_borrowed(max(start, verb_end - 1))

@@ -10,8 +10,11 @@ MAX_VALUE = 200
 def end_of(passage: Passage, shape: Shape, start: int) -> int:
     lower = passage.lower
     listed = pattern("{commas}").match(lower, start, start + REACH) if shape.several else None
-    stop = pattern(shape.stop).search(lower, listed.end() if listed else start, start + REACH)
-    return stop.start() if stop else min(start + REACH, len(lower))
+    for stop in pattern(shape.stop).finditer(lower, listed.end() if listed else start, start + REACH):
+        # With a capital it is part of a name, as in "Google Drive".
+        if not pattern(" [A-Z][a-z]").match(passage.text, stop.start()):
+            return stop.start()
+    return min(start + REACH, len(lower))
 
 
 def values(passage: Passage, shape: Shape, start: int, end: int) -> list[Span]:
@@ -34,21 +37,32 @@ def values(passage: Passage, shape: Shape, start: int, end: int) -> list[Span]:
 
 
 def _items(lower: str, start: int, end: int) -> list[Span]:
+    if pattern("{pair}").search(lower, start, end):
+        return [(start, end)]
     cuts = [cut.span() for cut in pattern(",? (?:and|or) |, ").finditer(lower, start, end)]
-    items = list(zip([start, *(after for _, after in cuts)], [*(before for before, _ in cuts), end], strict=True))
-    # In "old and rare books" the items share a word, and only the whole says so.
-    texts = [lower[first:last] for first, last in items]
-    if pattern("(?:[a-z]+ing|to) ").match(texts[0]):
-        apart = all(pattern(r"[a-z]+ing\b").match(text) for text in texts)
-    else:
-        apart = len(items) > 2 or " " not in texts[-1] or bool(pattern("{count} |[a-z]+ing ").match(texts[-1]))
-    return items if apart and not pattern("{pair}").search(lower, start, end) else [(start, end)]
+    items: list[Span] = []
+    for first, last in zip([start, *(after for _, after in cuts)], [*(before for before, _ in cuts), end], strict=True):
+        # The items of "baking bread and buns" share a word, and so may those of "old and rare books".
+        if (
+            items
+            and not pattern(r"[a-z]+ing\b|{count} ").match(lower, first, last)
+            and (
+                pattern("(?:[a-z]+ing|to) ").match(lower, *items[-1])
+                or (len(cuts) == 1 and " " in lower[first:last] and not pattern("the ").match(lower, first))
+            )
+        ):
+            first = items.pop()[0]
+        items.append((first, last))
+    return items
 
 
 def _name_end(passage: Passage, shape: Shape, start: int, end: int) -> int:
+    """Where the name at `start` ends, which is `start` if there is none."""
+    if shape.known and passage.lower[start:end] in words(shape.known):
+        return end
     if shape.capital == "first":
         name = passage.text[start:end].removeprefix("the ").partition(" ")[0]
-        return end if name != name.lower() or name in words("platform") else start
+        return end if name != name.lower() else start
     last = start
     for word in pattern(r"\S+").finditer(passage.text, start, end):
         if word[0] != word[0].lower() or (last > start and word[0][0].isdigit()):
@@ -56,9 +70,9 @@ def _name_end(passage: Passage, shape: Shape, start: int, end: int) -> int:
         elif not pattern("{particle}").fullmatch(word[0]):
             break
     if last == start and shape.capital == "loosely" and _is_casual(passage, start):
-        return start if passage.lower.startswith("the ", start) and end - start > len("the usa") else end
-    # In "the Lisbon office" or "Python scripts" the name only describes something else.
-    return last if last == end or shape.capital == "always" else start
+        return start if pattern("{no_name}").match(passage.lower, start, end) else end
+    # In "the Lisbon office" the name only describes something else.
+    return last if last == end or shape.capital == "leading" else start
 
 
 def _is_casual(passage: Passage, position: int) -> bool:
