@@ -1,4 +1,4 @@
-"""Whisper in faster-whisper, with beam search, on CUDA if it is there: the desktop's recogniser."""
+"""Whisper in faster-whisper, on CUDA if it is there: the desktop's recogniser."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +11,6 @@ from quoth.errors import for_reason
 from quoth_edge.audio import Floats
 from quoth_edge.recognition.recogniser import Decoded
 from quoth_edge.recognition.vocabulary import Vocabulary
-
-_BEAMS = 5
 
 
 class FasterWhisper:
@@ -47,7 +45,7 @@ class _Hearing:
         (result,) = self._model.generate(
             self._encoded,
             [prompt],
-            beam_size=_BEAMS,
+            beam_size=1,  # Five beams were slower, and got no more of LibriSpeech right.
             max_length=min(2 * most, 448),  # It decodes at most half of this.
             no_repeat_ngram_size=unique_run,
             suppress_tokens=[*vocabulary.suppressed, *range(vocabulary.end + 1, vocabulary.size)],
