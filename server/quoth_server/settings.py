@@ -7,8 +7,10 @@ from typing import Any, Literal
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from quoth_server.domain.calls import ROLES
 from quoth_server.domain.errors import first_line, invalid
 from quoth_server.domain.models import ModelSpec
+from quoth_server.models.language import LanguageSpec
 from quoth_server.models.loading import Host, specify
 
 FILE_NAME = "quoth.toml"
@@ -33,6 +35,14 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     reranker: str = ""
     ranker: Path | None = None
+    llm: str = ""
+    llm_url: str = Field("", pattern=r"^$|^https?://.")
+    llm_key: SecretStr = SecretStr("")
+    llm_timeout: float = Field(120, gt=0)
+    writer: str = ""
+    reviewer: str = ""
+    planner: str = ""
+    summariser: str = ""
     index_memory_mb: int = Field(2048, gt=0)
     log_days: float = Field(7, gt=0, le=36_500)
 
@@ -63,7 +73,19 @@ class Settings(BaseSettings):
             raise ValueError("--tls auto makes its own certificate; give it or --tls-cert, not both")
         if not self.embedder and (self.embedder_url or self.query_prefix or self.document_prefix):
             raise ValueError("an embedder's URL or prefixes need its name too; give --embedder")
+        if self.llm_url and not self.language_specs:
+            raise ValueError("--llm-url needs the model's name too; give --llm")
         return self
+
+    @property
+    def language_specs(self) -> dict[str, LanguageSpec]:
+        """By role."""
+        named, key = {role: getattr(self, role) or self.llm for role in ROLES}, self.llm_key.get_secret_value()
+        return {
+            role: LanguageSpec.parse(name, self.llm_url, key, self.llm_timeout)
+            for role, name in named.items()
+            if name not in ("", "off")
+        }
 
     @property
     def model_spec(self) -> ModelSpec | None:

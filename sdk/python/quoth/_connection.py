@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 
 from quoth import _cancellation
 from quoth.errors import QuothError, UnavailableError, for_reason, invalid
-from quoth.v1 import admin_service_pb2_grpc, job_service_pb2_grpc, memory_service_pb2_grpc
+from quoth.v1 import admin_service_pb2_grpc, job_service_pb2_grpc, knowledge_service_pb2_grpc, memory_service_pb2_grpc
 
 # A server that has never answered is more likely a wrong address than one that is restarting.
 _RETRY_SECONDS_AT_FIRST = 2.0
@@ -57,6 +57,7 @@ class Connection:
         else:
             self._channel = grpc.insecure_channel(address, options)
         self.memory: Any = memory_service_pb2_grpc.MemoryServiceStub(self._channel)
+        self.knowledge: Any = knowledge_service_pb2_grpc.KnowledgeServiceStub(self._channel)
         self.jobs: Any = job_service_pb2_grpc.JobServiceStub(self._channel)
         self.admin: Any = admin_service_pb2_grpc.AdminServiceStub(self._channel)
 
@@ -81,6 +82,8 @@ class Connection:
                     response = method(request, timeout=attempts.time_left, metadata=self._metadata)
             except grpc.RpcError as error:
                 attempts.failed(self._typed(error), retry=retry)
+            except grpc.FutureCancelledError:
+                raise QuothError("the call was cancelled", "CLOSED") from None
             else:
                 self._answered = True
                 return response

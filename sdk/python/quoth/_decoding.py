@@ -4,29 +4,16 @@ import json
 from datetime import date, datetime
 from typing import Any
 
-from quoth import types
+from quoth import _fact_decoding, types
+from quoth._enums import Names
 from quoth.v1 import admin_service_pb2, job_service_pb2, memory_service_pb2, recall_pb2, record_pb2
 
-
-class _Names(dict[int, Any]):
-    """An enum's names without their prefix. A value from a newer server reads as "unknown"."""
-
-    def __init__(self, enum: Any) -> None:
-        prefix = enum.Name(0).removesuffix("UNSPECIFIED")
-        super().__init__(
-            {number: name.removeprefix(prefix).lower() if number else None for name, number in enum.items()}
-        )
-
-    def __missing__(self, number: int) -> str:
-        return "unknown"
-
-
-_ROLES = _Names(record_pb2.Role)
-_INDEX_STATES = _Names(record_pb2.IndexState)
-_INTENTS = _Names(recall_pb2.Intent)
-_CHANGE_KINDS = _Names(memory_service_pb2.ChangeKind)
-_JOB_STATES = _Names(job_service_pb2.JobState)
-_PERMISSIONS = _Names(admin_service_pb2.Permission)
+_ROLES = Names(record_pb2.Role)
+_INDEX_STATES = Names(record_pb2.IndexState)
+_INTENTS = Names(recall_pb2.Intent)
+_CHANGE_KINDS = Names(memory_service_pb2.ChangeKind)
+_JOB_STATES = Names(job_service_pb2.JobState)
+_PERMISSIONS = Names(admin_service_pb2.Permission)
 _STATUSES = {record_pb2.AckStatus.Value(f"ACK_STATUS_{status}"): status for status in types.AckStatus}
 
 _time = datetime.fromisoformat
@@ -97,6 +84,9 @@ def evidence(m: recall_pb2.Evidence) -> types.Evidence:
         json.loads(m.metadata_json) if m.metadata_json else {},
         m.score,
         [types.Signal(signal.name, signal.value, signal.contribution) for signal in m.signals[:]],
+        list(map(_fact_decoding.mention, m.dates[:])),
+        m.superseded,
+        m.superseded_by or None,
     )
 
 
@@ -107,7 +97,12 @@ def reading(m: recall_pb2.Reading) -> types.Reading:
 
 def pack(m: recall_pb2.Pack, items: list[types.Evidence], read: types.Reading) -> types.Pack:
     trace = {timing.stage: timing.milliseconds for timing in m.trace}
-    return types.Pack(m.prompt, items, m.weak, dict(m.revisions), m.tokens, read, trace, m.unindexed, m.draft)
+    known = (
+        list(map(_fact_decoding.fact, m.facts)),
+        list(map(_fact_decoding.event, m.timeline)),
+        list(map(_fact_decoding.calculation, m.calculations)),
+    )
+    return types.Pack(m.prompt, items, m.weak, dict(m.revisions), m.tokens, read, trace, m.unindexed, m.draft, *known)
 
 
 def change(m: memory_service_pb2.Change) -> types.Change:
@@ -163,4 +158,5 @@ def status(m: admin_service_pb2.GetStatusResponse) -> types.Status:
         listener=types.Listener(
             m.listener.address or None, m.listener.tls, m.listener.certificate or None, m.listener.server_name or None
         ),
+        language_models=dict(m.language_models),
     )

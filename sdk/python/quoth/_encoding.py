@@ -46,7 +46,7 @@ def record(sent: Record) -> record_pb2.Record | Ack:
             session=sent.session,
             time=moment(sent.time, "time"),
             source=sent.source,
-            external_id=sent.external_id or _new_id(),
+            external_id=sent.external_id or new_id(),
             kind=sent.kind,
             tags=many(sent.tags),
             importance=sent.importance,
@@ -62,11 +62,8 @@ def record(sent: Record) -> record_pb2.Record | Ack:
 
 
 def record_filter(only: Filter) -> record_pb2.Filter:
-    _check_names(only, Filter)
-    lists = {name: many(only.get(name)) for name in (*_FILTER_LISTS, "role")}
-    for name, values in lists.items():
-        if not values and only.get(name) is not None and name != "tag":  # The wire would read it as "any".
-            raise invalid(f"{name} is an empty list, which nothing could match; give a value, or leave it out")
+    check_names(only, Filter)
+    lists = {name: some(only.get(name), name) for name in (*_FILTER_LISTS, "role")}
     return build(
         record_pb2.Filter,
         since=moment(only.get("since"), "since"),
@@ -77,7 +74,7 @@ def record_filter(only: Filter) -> record_pb2.Filter:
 
 
 def recall(scopes: Iterable[str], query: str | None, options: RecallOptions) -> memory_service_pb2.RecallRequest:
-    _check_names(options, RecallOptions)
+    check_names(options, RecallOptions)
     only: Any = {name: value for name, value in options.items() if name in Filter.__optional_keys__}
     return build(
         memory_service_pb2.RecallRequest,
@@ -121,7 +118,14 @@ def many(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping) else [values]
 
 
-def _new_id() -> str:
+def some(given: Any, name: str) -> list[Any]:
+    """The values of a filter."""
+    if not (values := many(given)) and given is not None and name != "tag":  # The wire would read it as "any".
+        raise invalid(f"{name} is an empty list, which nothing could match; give a value, or leave it out")
+    return values
+
+
+def new_id() -> str:
     return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
 
 
@@ -141,6 +145,6 @@ def _fault(value: object) -> str:
     return f"cannot be this {type(value).__name__}: its type is wrong or its value is out of range"
 
 
-def _check_names(given: Mapping[str, object], known: Any) -> None:
+def check_names(given: Mapping[str, object], known: Any) -> None:
     if unknown := given.keys() - known.__optional_keys__:
         raise TypeError(f"unexpected argument {min(unknown)!r}; expected {', '.join(sorted(known.__optional_keys__))}")

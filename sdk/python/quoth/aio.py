@@ -84,6 +84,23 @@ class AsyncScope:
     merge_speakers = _awaited(Scope.merge_speakers)
     set_owner = _awaited(Scope.set_owner)
     correct_speaker = _awaited(Scope.correct_speaker)
+    capture = _awaited(Scope.capture)
+    facts = _awaited(Scope.facts)
+    search_facts = _awaited(Scope.search_facts)
+    commitments = _awaited(Scope.commitments)
+    fact_history = _awaited(Scope.fact_history)
+    conflicts = _awaited(Scope.conflicts)
+    profile = _awaited(Scope.profile)
+    assert_fact = _awaited(Scope.assert_fact)
+    correct_fact = _awaited(Scope.correct_fact)
+    retract_fact = _awaited(Scope.retract_fact)
+    set_fact_status = _awaited(Scope.set_fact_status)
+    resolve = _awaited(Scope.resolve)
+    settle_conflict = _awaited(Scope.settle_conflict)
+    delete_fact = _awaited(Scope.delete_fact)
+    calculate = _awaited(Scope.calculate)
+    extract = _awaited(Scope.extract)
+    model_calls = _iterated(Scope.model_calls, 100)
 
     async def ingest(
         self,
@@ -143,6 +160,8 @@ class AsyncMemory:
     revoke_key = _awaited(Memory.revoke_key)
     create_tenant = _awaited(Memory.create_tenant)
     tenants = _awaited(Memory.tenants)
+    predicates = _awaited(Memory.predicates)
+    set_predicate = _awaited(Memory.set_predicate)
 
     def scope(self, name: str) -> AsyncScope:
         return AsyncScope(self._blocking.scope(name))

@@ -32,7 +32,7 @@ class PermissionDeniedError(QuothError):
 
 
 class NotFoundError(QuothError):
-    """No such record, job, key, tenant or data folder."""
+    """No such record, fact, job, key, tenant or data folder."""
 
 
 class ConflictError(QuothError):
@@ -62,7 +62,7 @@ _BY_REASON: dict[str, type[QuothError]] = {
     "NOT_FOUND": NotFoundError,
     **dict.fromkeys(("ALREADY_EXISTS", "REVISION_NOT_REACHED", "WRONG_JOB_STATE", "ERASURE_INCOMPLETE"), ConflictError),
     "CURSOR_EXPIRED": CursorExpiredError,
-    **dict.fromkeys(("NO_RERANKER", "MODEL_MISMATCH", "MODEL_UNAVAILABLE"), ModelError),
+    **dict.fromkeys(("NO_RERANKER", "NO_LANGUAGE_MODEL", "MODEL_MISMATCH", "MODEL_UNAVAILABLE"), ModelError),
     **dict.fromkeys(("STORE_UNAVAILABLE", "STOPPING", "UNREACHABLE"), UnavailableError),
     "DEADLINE": DeadlineError,
 }

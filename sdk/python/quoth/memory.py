@@ -7,15 +7,17 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from quoth import _decoding, _encoding, _recall
+from quoth import _decoding, _encoding, _fact_decoding, _recall
 from quoth._connection import Connection
 from quoth._encoding import build, choice, many
 from quoth._server import server_package
 from quoth.errors import invalid
+from quoth.facts import Predicate
 from quoth.scope import Scope
 from quoth.types import Job, JobState, Key, Pack, Permission, RecallOptions, ScopeInfo, Status, Tenant
 from quoth.v1 import admin_service_pb2 as admin_pb
 from quoth.v1 import job_service_pb2 as job_pb
+from quoth.v1 import knowledge_service_pb2 as knowledge_pb
 from quoth.v1 import memory_service_pb2 as memory_pb
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -173,6 +175,17 @@ class Memory:
     def create_tenant(self, name: str) -> Tenant:
         request = build(admin_pb.CreateTenantRequest, name=name)
         return _decoding.tenant(self._connection.call(self._connection.admin.CreateTenant, request, retry=False).tenant)
+
+    def predicates(self) -> list[Predicate]:
+        response = self._connection.call(
+            self._connection.knowledge.ListPredicates, knowledge_pb.ListPredicatesRequest()
+        )
+        return list(map(_fact_decoding.predicate, response.predicates))
+
+    def set_predicate(self, name: str, *, one_valued: bool) -> None:
+        """Say whether a new value supersedes the old, in all of the tenant's scopes and for all their claims."""
+        request = build(knowledge_pb.SetPredicateRequest, name=name, one_valued=one_valued)
+        self._connection.call(self._connection.knowledge.SetPredicate, request)
 
     def tenants(self) -> list[Tenant]:
         response = self._connection.call(self._connection.admin.ListTenants, admin_pb.ListTenantsRequest())

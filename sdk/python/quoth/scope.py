@@ -1,20 +1,22 @@
 """One memory: writing to it, recalling from it, and looking after it."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from quoth import _decoding, _encoding, _indexing, _recall
 from quoth._connection import Attempts, Connection
 from quoth._encoding import build, many
+from quoth._knowledge import Knowledge, as_record
 from quoth._upload import Upload
 from quoth.errors import QuothError, for_reason, rejected
+from quoth.facts import Claim
 from quoth.types import Ack, AckStatus, Change, Filter, Pack, RecallOptions, Record, RecordFields, Speaker, StoredRecord
 from quoth.v1 import memory_service_pb2 as pb
 
 _PAGE = 1000
 
 
-class Scope:
+class Scope(Knowledge):
     """From `Memory.scope`. It is made by its first write, and until then reads as empty."""
 
     def __init__(self, connection: Connection, name: str) -> None:
@@ -74,6 +76,23 @@ class Scope:
             return upload.finish()
         finally:
             upload.cancel()
+
+    def capture(self, messages: Iterable[Record | Mapping[str, Any] | str], *, preview: bool = False) -> list[Claim]:
+        """Store messages, and return the claims that the rules draw from them. With `preview` it stores nothing.
+
+        A message is a Record, a text, or a chat message with "role" and "content". If one is invalid, this raises
+        RejectedError and stores none.
+        """
+        records = list(map(as_record, many(messages)))
+        found = self._preview(records)
+        for ack, claims in () if preview else zip(self.ingest(records), found, strict=True):
+            if ack.status is AckStatus.REJECTED:
+                raise rejected(ack)
+            for claim in claims:
+                claim.record_id = ack.record_id
+            if not ack.record_id:
+                claims.clear()
+        return [claim for claims in found for claim in claims]
 
     def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
         """The best evidence for a query, or without one the latest records, within a budget."""

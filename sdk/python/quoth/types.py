@@ -6,6 +6,8 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, Literal, TypedDict
 
+from quoth.facts import Calculation, DateMention, Event, Fact
+
 Role = Literal["user", "assistant", "system", "tool"]
 Permission = Literal["read", "write", "delete", "admin", "operator"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -152,6 +154,11 @@ class Evidence:
     score: float
     signals: list[Signal]
     """With `explain=True`: the parts that add up to the score."""
+    dates: list[DateMention]
+    superseded: bool
+    """What it says no longer holds."""
+    superseded_by: str | None
+    """The id of the record that says so, if one does."""
 
 
 @dataclass(slots=True)
@@ -183,13 +190,15 @@ class Pack:
     """Records that could be found only by their words."""
     draft: bool
     """A better pack follows in the stream."""
-    facts: list[Any] = field(default_factory=list)
-    """Empty: this server derives no facts from records."""
+    facts: list[Fact]
+    """Like the next two, those in the prompt, which has them only when they bear on the query."""
+    timeline: list[Event]
+    calculations: list[Calculation]
 
 
 @dataclass(slots=True)
 class Change:
-    kind: Literal["stored", "indexed", "erased", "speakers", "scope_deleted"]
+    kind: Literal["stored", "indexed", "erased", "speakers", "scope_deleted", "facts"]
     revision: int
     record_ids: list[str]
     time: datetime
@@ -276,3 +285,5 @@ class Status:
     pending_jobs: int
     failed_jobs: int
     listener: Listener
+    language_models: dict[str, str]
+    """By role."""

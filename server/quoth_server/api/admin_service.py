@@ -32,6 +32,7 @@ class AdminService(Servicer):
             pending_jobs=await jobs.count(database, reach, JobState.QUEUED, JobState.RUNNING),
             failed_jobs=await jobs.count(database, reach, JobState.FAILED),
             listener=self.listener,
+            language_models={role: model.name for role, model in self.core.panel.models.items()},
         )
 
     @unary

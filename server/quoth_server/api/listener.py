@@ -11,10 +11,11 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from quoth.v1 import admin_service_pb2, job_service_pb2, memory_service_pb2
+from quoth.v1 import admin_service_pb2, job_service_pb2, knowledge_service_pb2, memory_service_pb2
 from quoth_server.api.admin_service import AdminService
 from quoth_server.api.calls import Stopping, handlers
 from quoth_server.api.job_service import JobService
+from quoth_server.api.knowledge_service import KnowledgeService
 from quoth_server.api.memory_service import MemoryService
 from quoth_server.api.reflection import CommentedReflection
 from quoth_server.api.tls import Tls, from_files
@@ -26,6 +27,7 @@ from quoth_server.settings import Settings
 _GRACE_SECONDS = 10
 _SERVICES = {
     memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]: MemoryService,
+    knowledge_service_pb2.DESCRIPTOR.services_by_name["KnowledgeService"]: KnowledgeService,
     job_service_pb2.DESCRIPTOR.services_by_name["JobService"]: JobService,
     admin_service_pb2.DESCRIPTOR.services_by_name["AdminService"]: AdminService,
 }

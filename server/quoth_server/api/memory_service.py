@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from quoth.v1 import memory_service_pb2 as pb
 from quoth.v1 import record_pb2 as record_pb
-from quoth_server.api import messages
+from quoth_server.api import messages, recall_messages
 from quoth_server.api.calls import Context, Servicer, streaming, unary
 from quoth_server.api.ingest_stream import IngestStream
 from quoth_server.domain import limits, names, times
@@ -33,9 +33,11 @@ class MemoryService(Servicer):
     @streaming
     async def Recall(self, request: pb.RecallRequest, context: Context) -> None:
         key = await self.caller(context)
-        async with contextlib.aclosing(self.core.recaller.recall(key, messages.recall_request(request))) as events:
+        async with contextlib.aclosing(
+            self.core.recaller.recall(key, recall_messages.recall_request(request))
+        ) as events:
             async for event in events:
-                for response in messages.recall_responses(event):
+                for response in recall_messages.recall_responses(event):
                     await context.write(response)
 
     @streaming

@@ -16,6 +16,11 @@ class Precision(IntEnum):
     """Also a quarter or a half of a year."""
     YEAR = 7
 
+    @property
+    def characters(self) -> int:
+        """How much of an ISO date is known. A week is given by a day."""
+        return 4 if self is Precision.YEAR else 7 if self >= Precision.MONTH else 10
+
 
 class Days(NamedTuple):
     first: date
@@ -30,10 +35,9 @@ class Days(NamedTuple):
     def __str__(self) -> str:
         """As short as ISO 8601 allows: 2026, 2026-06, 2026-06-01, or 2026-06-01 to 06-07."""
         first, last = self.first.isoformat(), self.last.isoformat()
-        if first == last:
-            return first
+        if first == last:  # Unless it is known to the day, it is the middle of something like "two months ago".
+            return "about " * (self.precision > Precision.DAY) + first[: self.precision.characters]
         if self.first.day == 1 and date.fromordinal(self.last.toordinal() + 1).day == 1:
-            if first[:4] == last[:4] and (self.first.month, self.last.month) == (1, 12):
-                return first[:4]
-            return first[:7] if first[:7] == last[:7] else f"{first[:7]} to {last[:7]}"
+            length = 4 if (self.first.month, self.last.month) == (1, 12) else 7
+            return " to ".join(dict.fromkeys((first[:length], last[:length])))
         return f"{first} to {last[5:] if first[:4] == last[:4] else last}"

@@ -23,6 +23,7 @@ class Reason(Enum):
     STOPPING = auto()
     ERASURE_INCOMPLETE = auto()
     INTERNAL = auto()
+    NO_LANGUAGE_MODEL = auto()
 
 
 class ServiceError(Exception):
@@ -31,6 +32,18 @@ class ServiceError(Exception):
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class GiveUp(ServiceError):
+    """A job that raises it is not tried again unless someone asks."""
+
+
+class NotNow(ServiceError):
+    """A job that raises it waits at least this long before its next attempt."""
+
+    def __init__(self, reason: Reason, message: str, seconds: float) -> None:
+        super().__init__(reason, message)
+        self.seconds = seconds
 
 
 def invalid(message: str) -> ServiceError:

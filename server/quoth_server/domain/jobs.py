@@ -4,7 +4,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 INDEX = "index"
-"""The kind of job that embeds records."""
+"""The kind of job that embeds records and draws the rules' claims from them."""
+EXTRACT = "extract"
+"""Has a language model draw claims from records."""
+EMBED_FACTS = "embed_facts"
+"""Gives a scope's claims the vectors that they lack after a change of embedder. It covers no records."""
 
 
 class JobState(IntEnum):

@@ -15,8 +15,11 @@ class Scope(NamedTuple):
     log_floor: int
     """The log holds every change after this revision."""
     created: int
+    last_claim: int
     model_id: int
     """The database's active embedder at that moment."""
+    predicates: str
+    """The tenant's own, as stored."""
 
 
 class ChangeKind(IntEnum):
@@ -25,6 +28,8 @@ class ChangeKind(IntEnum):
     ERASED = 3
     SPEAKERS = 4
     SCOPE_DELETED = 5
+    FACTS = 6
+    """Its `seqs` are of claims that were erased or given vectors. New claims are not listed."""
 
 
 class Change(NamedTuple):

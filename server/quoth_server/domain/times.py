@@ -2,7 +2,7 @@
 
 import functools
 import time
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 
 from quoth_server.domain import limits
 from quoth_server.domain.errors import invalid
@@ -56,6 +56,14 @@ def text(at: int, utc_offset: int = 0) -> str:
 @functools.lru_cache(maxsize=256)
 def _offset_text(utc_offset: int) -> str:
     return _EPOCH.replace(tzinfo=timezone(timedelta(seconds=utc_offset))).isoformat()[len("1970-01-01T00:00:00") :]
+
+
+def day_start(day: date, utc_offset: int) -> int:
+    return (day.toordinal() - _EPOCH_DAY) * DAY - utc_offset * SECOND
+
+
+def local_date(at: int, utc_offset: int) -> date:
+    return date.fromordinal(local_day(at, utc_offset))
 
 
 def local_day(at: int, utc_offset: int) -> int:

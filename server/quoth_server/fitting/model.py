@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from quoth_server.domain.errors import invalid
 from quoth_server.fitting.examples import Example
+from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.recall import packing, rendering
 from quoth_server.recall.ranking import RERANKER, Ranker
 
@@ -80,7 +81,7 @@ def cross_validate(examples: Sequence[Example], shipped: Ranker) -> dict[str, di
 def _packed_share(ranker: Ranker, example: Example, budget: int) -> float:
     scores = ranker.score({name: values for name, values in example.signals.items() if name != RERANKER})
     order = packing.by_value(scores, example.sizes)
-    room = budget * packing.TOKEN_BYTES - rendering.FRAME_BYTES
+    room = budget * TOKEN_BYTES - rendering.FRAME_BYTES
     packed = order[(example.sizes[order] + packing.FRAMING_BYTES).cumsum() <= room]
     return int(np.isin(example.answers, packed).sum()) / example.labelled
 

@@ -8,12 +8,13 @@ from quoth_server.domain import limits
 from quoth_server.domain.errors import loggable
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.store import records, scopes, speakers, vectors
+from quoth_server.store import claims, records, scopes, speakers, vectors
 from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
 _LOAD_RECORDS = 4_000  # Enough for words to repeat, which makes analysis cheap; few enough not to stall the loop.
+_LOAD_CLAIMS = 1_000  # They are added on the event loop.
 _MOST_CHANGES = 20_000  # Further behind than this, loading afresh is no slower.
 _OVERHEAD_BYTES = 10_000  # Of an empty index.
 
@@ -111,6 +112,13 @@ class IndexCache:
         renamed = changes is None or any(change.kind is ChangeKind.SPEAKERS for change in changes)
         corrected_erased = not index.roster.corrections.keys().isdisjoint(erased)
         roster = await speakers.roster(self._database, scope) if renamed or corrected_erased else None
+        if roster:
+            index.claims.attribute(roster)
+        for seqs in records.chunks([seq for seq in touched(ChangeKind.FACTS) if seq <= index.claims.last_seq]):
+            index.claims.refresh(seqs, await claims.by_seq(self._database, scope, seqs))
+        while (seq := index.claims.last_seq) < scope.last_claim:
+            last = min(seq + _LOAD_CLAIMS, scope.last_claim)
+            index.claims.add(await claims.between(self._database, scope, seq + 1, last), last)
         await asyncio.to_thread(index.settle, scope.revision, scope.last_seq, erased, roster)
 
     async def _embed(self, index: ScopeIndex, scope: Scope, seqs: list[int]) -> None:

@@ -12,7 +12,7 @@ NOBODY = -1
 _TYPES: dict[str, type[np.generic]] = {
     **dict.fromkeys(("seq", "time"), np.int64),
     **dict.fromkeys(("start", "end", "size", "day", "speaker", "source", "kind", "thread"), np.int32),
-    **dict.fromkeys(("before", "after", "position"), np.int32),
+    **dict.fromkeys(("before", "after", "position", "told_first", "told_last"), np.int32),
     **dict.fromkeys(("words", "importance"), np.float32),
     **dict.fromkeys(("role", "traits"), np.uint8),
     **dict.fromkeys(("alive", "embedded", "conversational"), np.bool_),
@@ -27,6 +27,9 @@ class Columns:
     size: NDArray[np.int32]
     """The span's bytes of UTF-8."""
     day: NDArray[np.int32]
+    told_first: NDArray[np.int32]
+    """With `told_last`, the days that the span speaks of, or 0."""
+    told_last: NDArray[np.int32]
     speaker: NDArray[np.int32]
     """Like `source` and `kind`, the number of a label. This is the speaker as written."""
     source: NDArray[np.int32]

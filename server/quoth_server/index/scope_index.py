@@ -12,9 +12,10 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.records import DEFAULT_IMPORTANCE, NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.speakers import Roster
 from quoth_server.index import postings, spans, vectors
+from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.index.columns import NOBODY, Columns
 from quoth_server.index.directory import Directory
-from quoth_server.index.traits import traits
+from quoth_server.index.traits import days_told, traits
 
 _LABEL_BYTES = 150  # A short string and its place in a dict.
 
@@ -30,6 +31,7 @@ class ScopeIndex:
         self.rows = Columns()
         self.postings = postings.Postings()
         self.vectors = vectors.Matrix(dimensions)
+        self.claims = ClaimIndex(dimensions)
         self.roster = Roster()
         self.directory = Directory({}, "")
         """Like `roster`, it is replaced and never changed, so reading it needs no lock."""
@@ -48,7 +50,8 @@ class ScopeIndex:
     @property
     def nbytes(self) -> int:
         labels = len(self._speakers) + len(self._sources) + len(self._kinds) + len(self._sessions)
-        return self.rows.nbytes + self.postings.nbytes + self.vectors.nbytes + labels * _LABEL_BYTES
+        parts = (self.rows, self.postings, self.vectors, self.claims)
+        return sum(part.nbytes for part in parts) + labels * _LABEL_BYTES
 
     def add(self, records: Sequence[StoredRecord]) -> None:
         """Append records that arrived after all those here. They stay unseen by readers until `settle`."""
@@ -57,7 +60,10 @@ class ScopeIndex:
         texts = [record.text[start:end] for record, start, end in parts]
         segment, words = postings.invert(texts, [record.tags for record, _, _ in parts], len(self.rows))
         extended = self.postings.plus(segment)
+        told = [days_told(text, record) for text, (record, _, _) in zip(texts, parts, strict=True)]
         by_span = {
+            "told_first": [first for first, _ in told],
+            "told_last": [last for _, last in told],
             "start": [start for _, start, _ in parts],
             "end": [end for _, _, end in parts],
             "size": [len(text.encode()) for text in texts],

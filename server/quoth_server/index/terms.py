@@ -22,6 +22,13 @@ _LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 _OPENERS, _CLOSERS = "\"'([{<*`«", "\"')]}>*`».,;:!?"
 
+STOP_WORDS = frozenset(
+    "a about am an and any are as at be been being by can could d did do does for from had has have he her hers him "
+    "his how i if in into is it its ll m many me much my not of on or our re s she should so some t than that the "
+    "their them then there these they this those to us ve was we were what when where which while who whom whose why "
+    "will with would you your".split()
+)
+
 _local = threading.local()  # A Stemmer must not be shared between threads.
 
 
@@ -78,6 +85,11 @@ def stems(words: list[str]) -> list[str]:
         _local.stemmer = Stemmer.Stemmer("english", 0)  # No cache, which would keep erased words.
     stemmed: list[str] = _local.stemmer.stemWords(words)
     return stemmed
+
+
+def of_text(text: str) -> list[str]:
+    """The stems of the words that are not stop words."""
+    return stems([word for piece in text.split() for word in analyse(piece).words if word not in STOP_WORDS])
 
 
 def term_id(term: str) -> int:

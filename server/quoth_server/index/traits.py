@@ -2,6 +2,10 @@
 
 import re
 
+from quoth_server import dates
+from quoth_server.domain import times
+from quoth_server.domain.records import StoredRecord
+
 QUESTION = 1
 FIRST_PERSON = 2
 TIME_WORDS = 4
@@ -34,3 +38,11 @@ def traits(text: str) -> int:
         | SECOND_PERSON * (words.count("you") + words.count("your") > first_person)
         | OWN_DEED * bool(first_person and _OWN_DEED.search(lower))
     )
+
+
+def days_told(text: str, record: StoredRecord) -> tuple[int, int]:
+    """The first and last day of the most exact phrase that is not about the record's own day, or zeros."""
+    today = times.local_date(record.time, record.utc_offset)
+    named = [mention.days for mention in dates.find(text, today) if mention.days[:2] != (today, today)]
+    days = min(named, key=lambda days: days.length, default=None)
+    return (days.first.toordinal(), days.last.toordinal()) if days else (0, 0)

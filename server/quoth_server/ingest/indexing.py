@@ -1,4 +1,4 @@
-"""Giving stored records their vectors: the handler of index jobs."""
+"""Giving stored records their vectors and the rules' claims: the handler of index jobs."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -9,6 +9,7 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.index import spans
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.vectors import quantise
+from quoth_server.knowledge import keeping
 from quoth_server.models.active import ActiveModel, Loaded
 from quoth_server.models.encoder import Encoder
 from quoth_server.store import scopes, vectors
@@ -30,6 +31,8 @@ class Indexer:
             model_id = loaded.model_id
             async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
                 pass
+        if scope:
+            await keeping.apply_rules(self._database, scope, loaded, job)
         # Early in a large import, analysing words would only take time from the storing that is still going on.
         if scope and scope.last_seq - job.last_seq < _NEARLY_DONE:
             self._indexes.follow(scope)

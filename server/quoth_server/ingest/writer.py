@@ -16,8 +16,9 @@ from quoth_server.store.database import Database
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, extract: bool) -> None:
+        """With `extract`, each record is also queued for the language model."""
+        self._database, self._extract = database, extract
         self._committer = Committer(database)
         self._flush_failed = False
 
@@ -31,7 +32,7 @@ class Writer:
         limits.at_most(limits.BATCH, len(sent), "the message", "records")
         admitted = [admit(submission) for submission in sent]
         records = [item for item in admitted if isinstance(item, Record)]
-        acks = await self._committer.commit(Batch(grant, records, replace, restore)) if records else []
+        acks = await self._committer.commit(Batch(grant, records, replace, restore, self._extract)) if records else []
         if replace and (self._flush_failed or any(ack.replaced for ack in acks)):
             self._flush_failed = True  # Until it is known not to have, so that repeating the call tries again.
             await erasure.flush(self._database)

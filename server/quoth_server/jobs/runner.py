@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from quoth_server.domain import names, times
-from quoth_server.domain.errors import ServiceError, loggable
+from quoth_server.domain.errors import GiveUp, NotNow, ServiceError, loggable
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.store import jobs
 from quoth_server.store.database import Database
@@ -16,9 +16,6 @@ log = logging.getLogger(__name__)
 Handler = Callable[[Job], Awaitable[None]]
 """It must be safe to run twice, since a lease can run out under a worker that is only slow."""
 
-# Two of each, so that one job's database work overlaps the other's embedding.
-_LANES = (True, True, False, False)
-
 
 @dataclass(frozen=True, slots=True)
 class Policy:
@@ -27,6 +24,8 @@ class Policy:
     attempts: int = 5
     first_delay_seconds: float = 0.5
     """Doubles with each failed attempt."""
+    lanes: tuple[bool, ...] = (True, True, False, False)
+    """Whether each worker takes urgent jobs. With two of each, one's database work overlaps the other's embedding."""
     most_leases: int = 25
     """A job whose leases keep running out may be what is killing the process."""
 
@@ -36,7 +35,7 @@ class Runner:
         """Starts at once, and leases only the kinds of job that it has handlers for."""
         self._database, self._handlers, self._policy = database, handlers, policy or Policy()
         self._lease = int(self._policy.lease_seconds * times.SECOND)
-        lanes = {names.new_id(): urgent for urgent in _LANES}
+        lanes = {names.new_id(): urgent for urgent in self._policy.lanes}
         self._workers = {name: asyncio.create_task(self._work(name, urgent)) for name, urgent in lanes.items()}
 
     async def close(self) -> None:
@@ -81,6 +80,8 @@ class Runner:
             return
         log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(failure))
         error = str(failure) if isinstance(failure, ServiceError) else f"{type(failure).__name__}; see the server's log"
-        state = JobState.FAILED if job.attempts >= policy.attempts else JobState.QUEUED
-        delay = int(policy.first_delay_seconds * 2 ** (job.attempts - 1) * times.SECOND)
-        await jobs.settle(database, job, worker, state, error, delay)
+        state = JobState.FAILED if job.attempts >= policy.attempts or isinstance(failure, GiveUp) else JobState.QUEUED
+        delay = max(
+            policy.first_delay_seconds * 2 ** (job.attempts - 1), failure.seconds if isinstance(failure, NotNow) else 0
+        )
+        await jobs.settle(database, job, worker, state, error, int(delay * times.SECOND))

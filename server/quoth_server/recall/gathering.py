@@ -64,6 +64,8 @@ class Candidates(Spans):
     role: Ints
     position: Ints
     day: Ints
+    told_first: Ints
+    told_last: Ints
     time: Ints
     conversational: Flags
 
@@ -200,7 +202,7 @@ def _gather_one(
     )
 
 
-_COPIED = ("seq", "start", "end", "size", "traits", "role", "position", "day", "time", "conversational")
+_COPIED = "seq start end size traits role position day told_first told_last time conversational".split()
 
 
 def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
@@ -226,9 +228,9 @@ def _choose(
     if named.any():
         groups.append((allowed & named, pool // 2))
     if period := reading.period:
-        groups.append(
-            (allowed & (rows.day >= period.first.toordinal()) & (rows.day <= period.last.toordinal()), pool // 2)
-        )
+        first, last = period.first.toordinal(), period.last.toordinal()
+        groups.append((allowed & (rows.day >= first) & (rows.day <= last), pool // 2))
+        groups.append((allowed & (rows.told_last >= first) & (rows.told_first <= last), pool // 2))
     matching = words > 0
     best = np.concatenate(
         [

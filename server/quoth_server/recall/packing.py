@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.index import spans, terms
 from quoth_server.models.interface import Floats
 from quoth_server.recall import rendering
 from quoth_server.recall.gathering import Ints
 from quoth_server.recall.rendering import Line, Quote, Section
 
-TOKEN_BYTES = 4
 FRAMING_BYTES = 24
 """Of a quote, on average: its number and speaker, and its part of a heading."""
 
@@ -37,18 +37,18 @@ def shortlist(order: Ints, sizes: Ints, budget: int, *, unbroken: bool = False) 
 
 
 def pack(
-    quotes: Sequence[Quote], budget: int, query_terms: Collection[str], show_scope: bool, *, unbroken: bool = False
+    quotes: Sequence[Quote], most_bytes: int, query_terms: Collection[str], show_scope: bool, *, unbroken: bool = False
 ) -> list[Line]:
     """Take each quote in turn if it fits, or with `unbroken` until one does not. The first is cut down to fit."""
-    room = budget * TOKEN_BYTES - rendering.FRAME_BYTES
+    room = most_bytes - rendering.FRAME_BYTES
     lines: list[Line] = []
     sections: set[Section] = set()
     for quote in quotes:
         for line in _shrinking(quote, query_terms) if not lines else (rendering.line(quote),):
             heading = "" if line.section in sections else rendering.heading(line.section, show_scope)
-            cost = len(f"{heading}[{len(lines) + 1}]{line.text}".encode())
-            if cost <= room:
-                room -= cost
+            needed = len(f"{heading}[{len(lines) + 1}]{line.text}".encode())
+            if needed <= room:
+                room -= needed
                 lines.append(line)
                 sections.add(line.section)
                 break
@@ -56,6 +56,18 @@ def pack(
             if unbroken:
                 break
     return lines
+
+
+def cost(quote: Quote, show_scope: bool) -> int:
+    """At most, in a pack of under a thousand."""
+    line = rendering.line(quote)
+    return len(f"{rendering.heading(line.section, show_scope)}[999]{line.text}".encode())
+
+
+def size(lines: Sequence[Line], show_scope: bool) -> int:
+    headings = (rendering.heading(section, show_scope) for section in {line.section for line in lines})
+    numbered = (f"[{number}]{line.text}" for number, line in enumerate(lines, 1))
+    return rendering.FRAME_BYTES + len("".join((*headings, *numbered)).encode())
 
 
 def _shrinking(quote: Quote, query_terms: Collection[str]) -> Iterator[Line]:

@@ -16,6 +16,7 @@ class Intent(IntEnum):
     COUNT = 2
     CURRENT = 3
     ASSISTANT = 4
+    HISTORY = 5
 
 
 _INTENTS = {
@@ -23,22 +24,20 @@ _INTENTS = {
     for intent, pattern in {
         Intent.ORDER: r"when|first|order|before|after|earliest|ago|since|how long"
         r"|(?:what|which) (?:day|date|month|year)",
-        Intent.COUNT: r"how (?:many|much|often)|total|number of",
+        Intent.COUNT: r"how (?:many|much|often)|total|number of|average|difference|in common",
         Intent.CURRENT: r"now|current(?:ly)?|latest|still|these days|most recent(?:ly)?",
         Intent.ASSISTANT: r"assistant|did you|your|you (?:\w+ed|said|told|gave|wrote|made|found)"
         r"|we (?:discussed|talked|spoke)|(?:our|previous|earlier|last) (?:conversation|chat|discussion)",
+        Intent.HISTORY: r"(?:what|which|the) (?:order|sequence)|timeline|chronolog\w+|history|over (?:time|the years)"
+        r"|(?:what|which|who)\b.{0,80} (?:first|earlier|earliest)(?=[,:?]|$)|what (?:has )?happened|before or after"
+        r"|how (?:has|have|did) .{1,80} (?:changed?|evolved?|progress(?:ed)?)"
+        r"|where (?:has|have) .{1,40} (?:lived|worked)|used? to (?:live|work)|previous(?:ly| (?:job|employer|address|home))",
     }.items()
 }
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)
 _LOOKUP_WORDS = 3
 _QUESTION = re.compile(r"^(?:who|what|when|where|which|why|how)\b|\?", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s\b")
-_STOP_WORDS = frozenset(
-    "a about am an and any are as at be been being by can could d did do does for from had has have he her hers him "
-    "his how i if in into is it its ll m many me much my not of on or our re s she should so some t than that the "
-    "their them then there these they this those to us ve was we were what when where which while who whom whose why "
-    "will with would you your".split()
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +113,7 @@ def _content(text: str) -> tuple[list[str], list[str]]:
     exact: list[str] = []
     shouted = text.isupper() and " " in text
     for piece in map(terms.analyse, text.split()):
-        own = [word for word in piece.words if word not in _STOP_WORDS]
+        own = [word for word in piece.words if word not in terms.STOP_WORDS]
         words += own
         for form in piece.exact:
             if not shouted if form[0] == "^" else own and not form.endswith("'s"):

@@ -7,10 +7,12 @@ for a heading or for another speaker.
 import functools
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
+from enum import Enum, auto
 from typing import NamedTuple
 
+from quoth_server.dates import Mention
 from quoth_server.domain import block, times
 from quoth_server.domain.records import Role, StoredRecord
 from quoth_server.recall.ranking import Contribution
@@ -23,6 +25,10 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # Not strftime, w
 _ROLES = {role.value: role.name.lower() if role else "" for role in Role}
 
 
+Place = tuple[str, int, int]
+"""A quote's scope, record and start."""
+
+
 class Quote(NamedTuple):
     scope: str
     record: StoredRecord
@@ -32,10 +38,64 @@ class Quote(NamedTuple):
     speaker: str
     score: float
     signals: tuple[Contribution, ...] = ()
+    dates: Sequence[Mention] = ()
+    """Placed within `text`."""
 
     @property
     def text(self) -> str:
         return self.record.text[self.start : self.end]
+
+    @property
+    def place(self) -> Place:
+        return self.scope, self.record.seq, self.start
+
+
+class Cite(NamedTuple):
+    scope: str
+    record_id: str
+    start: int
+    end: int
+    seq: int = 0
+    """Of the record, if it may have to be fetched."""
+
+    def among(self, quotes: Iterable[Quote]) -> Quote | None:
+        for quote in quotes:
+            if quote.record.record_id == self.record_id and quote.start < self.end and quote.end > self.start:
+                return quote
+        return None
+
+
+class Part(Enum):
+    """In the order in which they stand."""
+
+    NOTE = auto()
+    FACTS = auto()
+    TIMELINE = auto()
+    CALCULATIONS = auto()
+
+    @property
+    def heading(self) -> str:
+        return f"## {self.name.title()}\n"
+
+
+class Aside(NamedTuple):
+    """Something derived: a note beside a quote, or a line below them all."""
+
+    part: Part
+    text: str
+    """Already escaped."""
+    cites: tuple[Cite, ...] = ()
+    beside: Place | None = None
+    subject: object = None
+    """What it renders, for the pack's own fields."""
+    spare: bool = False
+    """It is not worth the room of any quote."""
+
+    def shown(self, numbers: Sequence[int]) -> str:
+        cited = "".join(f"[{number}]" for number in numbers)
+        if self.part is Part.NOTE:
+            return f" ({self.text} by {cited})" if cited else f" ({self.text})"
+        return f"- {self.text} {cited}\n" if cited else f"- {self.text}\n"
 
 
 class Section(NamedTuple):
@@ -74,16 +134,25 @@ def heading(section: Section, show_scope: bool) -> str:
     return f"## {_day(section.day)}{source}{scope}\n"
 
 
-def render(lines: Sequence[Line], show_scope: bool) -> str:
-    """`lines` are best first, which gives them their numbers."""
-    if not lines:
+def render(lines: Sequence[Line], show_scope: bool, asides: Sequence[Aside] = ()) -> str:
+    """`lines` are best first, which gives them their numbers. They hold all that the asides cite."""
+    if not lines and not asides:
         return ""
+    quotes, texts = [line.quote for line in lines], [line.text for line in lines]
+    numbers = {quote.place: number for number, quote in enumerate(quotes, 1)} if asides else {}
+    below: dict[Part, str] = {}
+    for aside in sorted(asides, key=lambda aside: aside.part.value):
+        shown = aside.shown([numbers[quote.place] for cite in aside.cites if (quote := cite.among(quotes))])
+        if aside.beside:
+            texts[numbers[aside.beside] - 1] = f"{texts[numbers[aside.beside] - 1][:-1]}{shown}\n"
+        else:
+            below[aside.part] = below.get(aside.part, aside.part.heading) + shown
     sections: dict[Section, list[str]] = {}
     order = [(q.record.time, q.scope, q.record.seq, q.start, number) for number, (q, _, _) in enumerate(lines, 1)]
     for *_, number in sorted(order):
-        sections.setdefault(lines[number - 1].section, []).append(f"[{number}]{lines[number - 1].text}")
-    body = (heading(section, show_scope) + "".join(texts) for section, texts in sections.items())
-    return f"{block.OPENING}{''.join(body)}{block.CLOSING}"
+        sections.setdefault(lines[number - 1].section, []).append(f"[{number}]{texts[number - 1]}")
+    body = (heading(section, show_scope) + "".join(own) for section, own in sections.items())
+    return f"{block.OPENING}{''.join(body)}{''.join(below.values())}{block.CLOSING}"
 
 
 def _attribution(speaker: str, role: int) -> str:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 
-from quoth_server.domain import limits
+from quoth_server.domain import limits, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.records import NO_FILTER, Filter
-from quoth_server.recall.rendering import Quote
+from quoth_server.recall.rendering import Aside, Quote
 
 DEFAULT_BUDGET = 2_000
+
+_CLOCK_SKEW = 300 * times.SECOND
 
 
 class Order(IntEnum):
@@ -42,11 +44,20 @@ class Request:
         if not self.min_revisions.keys() <= set(self.scopes):
             raise invalid("min_revisions names a scope that is not among those recalled")
 
+    @property
+    def valid_at(self) -> int:
+        """The time of the pack's facts. A client whose clock is a little slow must still see what it has just said."""
+        asked, now = times.instant(self.asked_at), times.now()
+        return now if 0 < now - asked < _CLOCK_SKEW else asked
+
 
 @dataclass(frozen=True, slots=True)
 class Pack:
     quotes: list[Quote]
     """Best first."""
+    asides: list[Aside]
+    """Those in the prompt, in its order."""
+    valid_at: int
     prompt: str
     weak: bool
     draft: bool

@@ -38,11 +38,15 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
 
     asked_before = found.traits_before & traits.QUESTION > 0
     time_words = found.traits & traits.TIME_WORDS > 0
-    in_period, after_period = np.zeros(len(words), np.bool_), np.zeros(len(words))
+    in_period, after_period = np.zeros(len(words)), np.zeros(len(words))
     if period := reading.period:
-        days_after = found.day - period.last.toordinal()
-        in_period = (found.day >= period.first.toordinal()) & (days_after <= 0)
-        after_period = np.where(days_after > 0, np.exp(-np.abs(days_after) / _AFTERMATH_DAYS), 0)
+        first, last = period.first.toordinal(), period.last.toordinal()
+        days_after = found.day - last
+        # "Last week" may well mean the day asked about, whereas "last year" hardly does.
+        shared = (np.minimum(found.told_last, last) - np.maximum(found.told_first, first) + 1).clip(0)
+        told = np.minimum(1, _AFTERMATH_DAYS * shared / (found.told_last - found.told_first + 1))
+        in_period = np.maximum(told, (found.day >= first) & (days_after <= 0))
+        after_period = np.where(days_after > 0, np.exp(-np.abs(days_after) / _AFTERMATH_DAYS), 0) * (1 - in_period)
     signals = {
         "words": words,
         "coverage": found.coverage,

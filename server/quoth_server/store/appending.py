@@ -10,7 +10,7 @@ from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.records import Ack, AckStatus, IndexState, Record, StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
-from quoth_server.store import erasure, jobs, scopes
+from quoth_server.store import erasure, extractions, jobs, scopes
 from quoth_server.store.database import writes
 from quoth_server.store.records import RECORD, chunks, join_tags, stored
 from quoth_server.store.tables import records, tombstones
@@ -27,6 +27,8 @@ class Batch:
     records: Sequence[Record]
     replace: bool = False
     restore: bool = False
+    extract: bool = False
+    """Queue its records for the writer too."""
 
 
 @writes
@@ -40,7 +42,7 @@ def append(conn: Connection, batches: Sequence[Batch]) -> list[list[Ack]]:
         write = _ScopeWrite(conn, scope, [record for number in numbers[grant] for record in batches[number].records])
         for number in numbers[grant]:
             acks[number] = [write.add(record, batches[number]) for record in batches[number].records]
-        write.finish()
+        write.finish(any(batches[number].extract for number in numbers[grant]))
     return acks
 
 
@@ -85,7 +87,7 @@ class _ScopeWrite:
             self._held[record.external_id] = new
         return self._ack(Ack(AckStatus.STORED, record.external_id, new.record_id, replaced=held is not None), seq)
 
-    def finish(self) -> None:
+    def finish(self, extract: bool) -> None:
         conn, scope, known = self._conn, self._scope, self._scope.last_seq
         for chunk in chunks(self._restored):
             conn.execute(delete(tombstones).where(*_IS_BURIED), {"scope_id": scope.id, "hashes": chunk})
@@ -98,7 +100,10 @@ class _ScopeWrite:
             scope = erasure.erase_rows(conn, scope, [(r.seq, r.record_id) for r in self._replaced])
         if kept:
             conn.execute(insert(records), [self._row(record) for record in kept])
-        covering = jobs.queue_indexing(conn, scope.id, [(record.seq, len(record.text)) for record in kept])
+        sizes = [(record.seq, len(record.text)) for record in kept]
+        covering = jobs.queue_indexing(conn, scope.id, sizes)
+        if extract:
+            extractions.queue(conn, scope.id, sizes)
         if earlier := [seq for _, seq in self._acks if seq is not None and seq <= known]:
             covering += jobs.unfinished_indexing(conn, scope, min(earlier), max(earlier))
         for ack, seq in self._acks:

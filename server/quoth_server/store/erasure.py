@@ -7,6 +7,7 @@ row. `compact` later drops the blank rows by rewriting the file.
 """
 
 import asyncio
+import json
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, update
@@ -17,8 +18,18 @@ from quoth_server.domain.names import id_hash
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import scopes, tables
 from quoth_server.store.database import Database, announce, is_sqlite, upsert, writes
-from quoth_server.store.records import LIVE, chunks
-from quoth_server.store.tables import corrections, records, state, tombstones, vectors
+from quoth_server.store.records import chunks
+from quoth_server.store.tables import (
+    CONTENT,
+    claim_vectors,
+    claims,
+    corrections,
+    records,
+    replies,
+    state,
+    tombstones,
+    vectors,
+)
 
 _FLUSH_TRIES = 3
 _FLUSH_WAIT_SECONDS = 1.5
@@ -51,8 +62,8 @@ def erase_scope(conn: Connection, grant: Grant) -> Scope | None:
     if scope is None:
         return None
     for table in tables.metadata.tables.values():  # All of them, so that a new table cannot be forgotten.
-        if table in (records, vectors):
-            _blank(conn, table, table.c.scope_id == scope.id)
+        if table in CONTENT:
+            blank(conn, table, table.c.scope_id == scope.id)
         elif "scope_id" in table.c:
             conn.execute(delete(table).where(table.c.scope_id == scope.id))
     conn.execute(delete(tables.scopes).where(tables.scopes.c.id == scope.id))
@@ -65,10 +76,43 @@ def erase_rows(conn: Connection, scope: Scope, doomed: Sequence[tuple[int, str]]
     for chunk in chunks(doomed):
         seqs = [seq for seq, _ in chunk]
         for table in (records, vectors):
-            _blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(seqs))
+            blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(seqs))
+        derived = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.record_seq.in_(seqs))
+        scope = erase_claim_rows(conn, scope, conn.scalars(derived).all())
         conn.execute(delete(corrections).where(corrections.c.scope_id == scope.id, corrections.c.seq.in_(seqs)))
         scope = scopes.log(conn, scope, ChangeKind.ERASED, chunk)
+    saved = select(replies.c.call_id, replies.c.inputs).where(replies.c.scope_id == scope.id, replies.c.job_id > "")
+    gone = {seq for seq, _ in doomed}
+    for call_id, inputs in conn.execute(saved).all():
+        if not gone.isdisjoint(json.loads(inputs)):
+            blank(conn, replies, replies.c.scope_id == scope.id, replies.c.call_id == call_id)
     return scope
+
+
+@writes
+def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int]) -> int:
+    """Return the scope's revision."""
+    scope = scopes.lock_id(conn, scope_id)
+    return erase_claim_rows(conn, scope, seqs).revision if scope else 0
+
+
+def erase_claim_rows(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
+    for chunk in chunks(seqs):
+        for table in (claims, claim_vectors):
+            blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(chunk))
+        scope = scopes.log_claims(conn, scope, changed=chunk)
+    return scope
+
+
+def blank(conn: Connection, table: Table, *where: ColumnElement[bool]) -> None:
+    """Erase rows of one of the `CONTENT` tables."""
+    if not is_sqlite(conn):
+        conn.execute(delete(table).where(*where))
+        return
+    nothing = {column.name: None for column in table.c if not column.primary_key}
+    count = conn.execute(update(table).where(*where).values(nothing)).rowcount
+    if table in (records, claims, replies):
+        conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))
 
 
 async def flush(database: Database) -> None:
@@ -98,12 +142,12 @@ async def compact(database: Database, *, force: bool = False) -> bool:
 
 @writes
 def _drop_blank_rows(conn: Connection, force: bool) -> bool:
-    blank = conn.scalars(select(state.c.blanked_rows)).one()
+    blanked = conn.scalars(select(state.c.blanked_rows)).one()
     live = conn.scalar(select(func.sum(tables.scopes.c.record_count))) or 0
-    if not force and blank < max(_WORTH_COMPACTING, live):
+    if not force and blanked < max(_WORTH_COMPACTING, live):
         return False
-    conn.execute(delete(records).where(~LIVE))
-    conn.execute(delete(vectors).where(vectors.c.data.is_(None)))
+    for table, column in CONTENT.items():
+        conn.execute(delete(table).where(column.is_(None)))
     conn.execute(update(state).values(blanked_rows=0))
     return True
 
@@ -120,13 +164,3 @@ def _bury(conn: Connection, scope: Scope, hashes: Sequence[bytes]) -> None:
     if hashes:
         rows = [{"scope_id": scope.id, "external_hash": value} for value in hashes]
         conn.execute(upsert(conn, tombstones).on_conflict_do_nothing(), rows)
-
-
-def _blank(conn: Connection, table: Table, *where: ColumnElement[bool]) -> None:
-    if not is_sqlite(conn):
-        conn.execute(delete(table).where(*where))
-        return
-    nothing = {column.name: None for column in table.c if not column.primary_key}
-    count = conn.execute(update(table).where(*where).values(nothing)).rowcount
-    if table is records:
-        conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))

@@ -1,6 +1,6 @@
 """Job rows: queueing, leases, and what a client may see and do."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
@@ -45,8 +45,8 @@ _EXTEND = (
         jobs.c.scope_id == bindparam("in_scope"),
         jobs.c.last_seq == bindparam("ending_at"),
         jobs.c.first_seq > bindparam("starting_after"),
-        jobs.c.kind == INDEX,
-        jobs.c.urgent,
+        jobs.c.kind == bindparam("of_kind"),
+        jobs.c.urgent == bindparam("in_lane"),
         jobs.c.state == JobState.QUEUED.value,
         jobs.c.attempts == 0,
     )
@@ -77,19 +77,37 @@ def queue_indexing(conn: Connection, scope_id: int, sizes: Sequence[tuple[int, i
     if not sizes:
         return []
     urgent = len(sizes) <= _URGENT_RECORDS and sum(size for _, size in sizes) <= _URGENT_CHARACTERS
-    announce(conn, queue_topic(urgent))
     if urgent:  # Under a backlog, small writes join the job before them rather than each paying for its own.
         first, last = sizes[0][0], sizes[-1][0]
-        where = {"in_scope": scope_id, "ending_at": first - 1, "starting_after": last - _URGENT_JOB_RECORDS}
-        if extended := conn.scalar(_EXTEND, {**where, "last_seq": last}):
+        if extended := extend(conn, INDEX, scope_id, first, last, _URGENT_JOB_RECORDS, urgent=True):
             return [Coverage(extended, first, last)]
+    return queue(conn, INDEX, scope_id, ranges(sizes, _JOB_RECORDS, _JOB_CHARACTERS), urgent=urgent)
+
+
+def queue(
+    conn: Connection,
+    kind: str,
+    scope_id: int,
+    spans: Iterable[tuple[int, int]],
+    *,
+    urgent: bool = False,
+    delay: int = 0,
+) -> list[Coverage]:
+    """One job for each range of records."""
     now = times.now()
-    queued = [Coverage(names.new_id(), first, last, JobState.QUEUED.value) for first, last in _ranges(sizes)]
-    common = {"kind": INDEX, "scope_id": scope_id, "urgent": urgent, "attempts": 0}
-    conn.execute(
-        insert(jobs), [{**job._asdict(), **common, "due": now, "created": now, "updated": now} for job in queued]
-    )
+    queued = [Coverage(names.new_id(), first, last, JobState.QUEUED.value) for first, last in spans]
+    common = {"kind": kind, "scope_id": scope_id, "urgent": urgent, "attempts": 0, "created": now, "updated": now}
+    if queued:
+        conn.execute(insert(jobs), [{**job._asdict(), **common, "due": now + delay} for job in queued])
+        announce(conn, queue_topic(urgent))
     return queued
+
+
+def extend(conn: Connection, kind: str, scope_id: int, first: int, last: int, most: int, *, urgent: bool) -> str | None:
+    """Add a range to the job that ends just before it, if that has not begun and would cover at most `most`."""
+    where = {"in_scope": scope_id, "ending_at": first - 1, "starting_after": last - most, "of_kind": kind}
+    extended: str | None = conn.scalar(_EXTEND, {**where, "in_lane": urgent, "last_seq": last})
+    return extended
 
 
 def unfinished_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Coverage]:
@@ -214,10 +232,10 @@ def _job(row: Row[*tuple[Any, ...]]) -> Job:
     return Job._make(row)._replace(state=JobState(row.state))
 
 
-def _ranges(sizes: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+def ranges(sizes: Sequence[tuple[int, int]], most_records: int, most_characters: int) -> Iterator[tuple[int, int]]:
     start, characters = 0, 0
     for end, (seq, size) in enumerate(sizes, 1):
         characters += size
-        if end == len(sizes) or end - start == _JOB_RECORDS or characters >= _JOB_CHARACTERS:
+        if end == len(sizes) or end - start == most_records or characters >= most_characters:
             yield sizes[start][0], seq
             start, characters = end, 0

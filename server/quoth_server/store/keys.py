@@ -25,19 +25,20 @@ _KEY = select(
     keys.c.parent_id,
 ).join_from(keys, tenants, keys.c.tenant_id == tenants.c.id)
 _BY_SECRET = _KEY.where(keys.c.secret_hash == bindparam("secret_hash"))
+_TENANT = [tenants.c[name] for name in Tenant._fields]
 
 
 @writes
 def add_tenant(conn: Connection, name: str) -> Tenant | None:
     """None if the name is taken."""
     added = upsert(conn, tenants).values(name=name, created=times.now()).on_conflict_do_nothing()
-    row = conn.execute(added.returning(tenants)).first()
+    row = conn.execute(added.returning(*_TENANT)).first()
     return None if row is None else Tenant._make(row)
 
 
 @reads
 def tenant(conn: Connection, name: str) -> Tenant:
-    row = conn.execute(select(tenants).where(tenants.c.name == name)).first()
+    row = conn.execute(select(*_TENANT).where(tenants.c.name == name)).first()
     if row is None:
         raise ServiceError(Reason.NOT_FOUND, f"there is no tenant named {name!r}; create it first")
     return Tenant._make(row)
@@ -45,7 +46,7 @@ def tenant(conn: Connection, name: str) -> Tenant:
 
 @reads
 def all_tenants(conn: Connection) -> list[Tenant]:
-    return [Tenant._make(row) for row in conn.execute(select(tenants).order_by(tenants.c.name))]
+    return [Tenant._make(row) for row in conn.execute(select(*_TENANT).order_by(tenants.c.name))]
 
 
 @writes

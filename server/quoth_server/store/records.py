@@ -26,12 +26,16 @@ _ROW_CHARACTERS = func.length(records.c.text) + func.length(records.c.metadata_j
 def stored(row: Sequence[Any]) -> StoredRecord:
     """From a row of `RECORD`."""
     values = list(row)
-    values[_TAGS] = tuple(values[_TAGS][1:-1].split("\n")) if values[_TAGS] else ()
+    values[_TAGS] = split_tags(values[_TAGS])
     return StoredRecord._make(values)
 
 
 def join_tags(tags: Sequence[str]) -> str:
     return "\n".join(("", *tags, "")) if tags else ""
+
+
+def split_tags(joined: str) -> tuple[str, ...]:
+    return tuple(joined[1:-1].split("\n")) if joined else ()
 
 
 @reads
@@ -51,9 +55,21 @@ async def by_seq(database: Database, scope: Scope, seqs: Sequence[int]) -> dict[
 
 
 @reads
-def run_after(conn: Connection, scope: Scope, seq: int, limit: int) -> list[StoredRecord]:
-    """The next records in order of arrival, up to the scope's last."""
-    where = (records.c.seq > seq, records.c.seq <= scope.last_seq)
+def by_id(conn: Connection, scope: Scope, record_ids: Sequence[str]) -> dict[str, StoredRecord]:
+    """Those of the records that exist."""
+    rows = conn.execute(_IN_SCOPE.where(records.c.record_id.in_(record_ids)), {"scope_id": scope.id})
+    return {row.record_id: stored(row) for row in rows}
+
+
+def surviving(conn: Connection, scope: Scope, seqs: Collection[int]) -> set[int]:
+    query = select(records.c.seq).where(records.c.scope_id == scope.id, LIVE)
+    return {seq for chunk in chunks(list(seqs)) for seq in conn.scalars(query.where(records.c.seq.in_(chunk)))}
+
+
+@reads
+def run_after(conn: Connection, scope: Scope, seq: int, limit: int, last_seq: int | None = None) -> list[StoredRecord]:
+    """The next records in order of arrival, up to `last_seq` or the scope's last."""
+    where = (records.c.seq > seq, records.c.seq <= (last_seq or scope.last_seq))
     return bounded_run(conn, scope, where, (records.c.seq,), limit)[0]
 
 

@@ -8,9 +8,13 @@ from quoth_server.domain import times
 from quoth_server.domain.keys import Grant, Reach
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.store.database import Database, announce, reads, upsert, writes
-from quoth_server.store.tables import changes, scopes, state
+from quoth_server.store.tables import changes, scopes, state, tenants
 
-_SCOPE = select(*(scopes.c[name] for name in Scope._fields[:-1]), select(state.c.model_id).scalar_subquery())
+_SCOPE = select(
+    *(scopes.c[name] for name in Scope._fields[:-2]),
+    select(state.c.model_id).scalar_subquery(),
+    select(tenants.c.predicates).where(tenants.c.id == scopes.c.tenant_id).scalar_subquery(),
+)
 _BY_NAME = _SCOPE.where(scopes.c.tenant_id == bindparam("tenant_id"), scopes.c.name == bindparam("scope"))
 _BY_ID = _SCOPE.where(scopes.c.id == bindparam("id"))
 _LOCK_BY_NAME = _BY_NAME.with_for_update(of=scopes)
@@ -114,8 +118,20 @@ def log(conn: Connection, scope: Scope, kind: ChangeKind, records: Sequence[tupl
         "last_seq": scope.last_seq + added,
         "record_count": scope.record_count + added - removed,
     }
+    return _advance(conn, scope, counters, kind, [seq for seq, _ in records], [id_ for _, id_ in records])
+
+
+def log_claims(conn: Connection, scope: Scope, added: int = 0, changed: Sequence[int] = ()) -> Scope:
+    """The same for claims: how many are new, and the sequence numbers of earlier ones that must be read again."""
+    counters = {"revision": scope.revision + 1, "last_claim": scope.last_claim + added}
+    return _advance(conn, scope, counters, ChangeKind.FACTS, list(changed), [])
+
+
+def _advance(
+    conn: Connection, scope: Scope, counters: dict[str, int], kind: ChangeKind, seqs: list[int], ids: list[str]
+) -> Scope:
     conn.execute(_ADVANCE, {"scope_id": scope.id, **counters})
-    change = Change(counters["revision"], kind, [seq for seq, _ in records], [id_ for _, id_ in records], times.now())
+    change = Change(counters["revision"], kind, seqs, ids, times.now())
     conn.execute(insert(changes), {"scope_id": scope.id, **change._asdict(), "kind": kind.value})
     announce(conn, topic(scope.name))
     return scope._replace(**counters)  # type: ignore[arg-type]

@@ -29,6 +29,7 @@ tenants = Table(
     Column("id", _Serial, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("created", BigInteger, nullable=False),
+    Column("predicates", Text, nullable=False, server_default="{}"),  # JSON: whether each holds one value.
     sqlite_autoincrement=True,
 )
 
@@ -79,11 +80,12 @@ scopes = Table(
     Column("record_count", BigInteger, nullable=False),
     Column("log_floor", BigInteger, nullable=False),
     Column("created", BigInteger, nullable=False),
+    Column("last_claim", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("tenant_id", "name"),
     sqlite_autoincrement=True,  # An id is never reused, so a cached index cannot outlive its scope unnoticed.
 )
 
-# In `records` and `vectors`, everything but the key is nullable so that `erasure` can blank a row.
+# In the tables of `CONTENT`, everything but the key is nullable so that `erasure` can blank a row.
 records = Table(
     "records",
     metadata,
@@ -116,6 +118,73 @@ vectors = Table(
     Column("seq", BigInteger, primary_key=True),
     Column("model_id", BigInteger, primary_key=True),
     Column("data", LargeBinary),  # One signed byte a dimension, span after span.
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    *(Column(name, Integer) for name in ("action", "origin", "kind", "precision", "utc_offset", "due", "start", "end")),
+    *(
+        Column(name, BigInteger)
+        for name in ("since", "by", "until", "record_seq", "said", "turn", "target", "recorded")
+    ),
+    *(Column(name, Text) for name in ("id", "record_id", "speaker", "subject", "predicate", "value")),
+    *(Column(name, Text) for name in ("topics", "tags", "entities")),  # Like a record's tags.
+    Column("confidence", Double),
+    Index("claims_by_id", "scope_id", "id", unique=True),
+    Index("claims_by_record", "scope_id", "record_seq"),
+)
+
+claim_vectors = Table(
+    "claim_vectors",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("model_id", BigInteger, primary_key=True),
+    Column("data", LargeBinary),
+)
+
+# A language model's answers, kept from before they are parsed until their job is done.
+replies = Table(
+    "replies",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("call_id", Text, primary_key=True),
+    Column("job_id", Text),
+    Column("request_hash", LargeBinary),
+    Column("inputs", Text),  # JSON: the sequence numbers of the records that the model saw.
+    Column("text", Text),
+    Index("replies_by_job", "scope_id", "job_id"),
+)
+
+CONTENT = {records: records.c.arrived, claims: claims.c.recorded, replies: replies.c.text} | {
+    table: table.c.data for table in (vectors, claim_vectors)
+}
+"""The tables that hold what was said, each with a column that is null only in a blank row."""
+
+model_calls = Table(
+    "model_calls",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("state", Integer, nullable=False),
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
+    Column("started", BigInteger, nullable=False),
+    Column("job_id", Text, nullable=False, index=True),
+)
+
+# The ranges of records that have been queued for the writer.
+extractions = Table(
+    "extractions",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("last_seq", BigInteger, primary_key=True),
+    Column("first_seq", BigInteger, nullable=False),
 )
 
 tombstones = Table(

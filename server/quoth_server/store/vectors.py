@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.jobs import INDEX, JobState
+from quoth_server.domain.jobs import EMBED_FACTS, INDEX, JobState
 from quoth_server.domain.models import ModelSpec, StoredModel
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
@@ -65,9 +65,13 @@ def switch_model(conn: Connection, model: StoredModel) -> None:
         raise ServiceError(Reason.MODEL_MISMATCH, "another reindex finished first; run this one again")
     conn.execute(delete(models).where(models.c.id != model.id))
     conn.execute(delete(vectors).where(vectors.c.model_id != model.id))
+    conn.execute(delete(tables.claim_vectors).where(tables.claim_vectors.c.model_id != model.id))
+    for scope_id in conn.scalars(select(tables.scopes.c.id).where(tables.scopes.c.last_claim > 0)).all():
+        jobs.queue(conn, EMBED_FACTS, scope_id, [(0, 0)])
     given_up = tables.jobs.c.state.in_([JobState.FAILED.value, JobState.CANCELLED.value])
-    superseded = update(tables.jobs).where(tables.jobs.c.kind == INDEX, given_up)
-    conn.execute(superseded.values(state=JobState.SUCCEEDED.value, error="", updated=times.now()))
+    # What stopped them may have been the old model, and their records still lack the rules' claims.
+    again = update(tables.jobs).where(tables.jobs.c.kind == INDEX, given_up)
+    conn.execute(again.values(state=JobState.QUEUED.value, attempts=0, error="", due=0, updated=times.now()))
     left = select(records.c.scope_id, records.c.seq, func.length(records.c.text)).where(LIVE, _lacks_vectors(model.id))
     sizes: dict[int, list[tuple[int, int]]] = {}
     for scope_id, seq, size in conn.execute(left.order_by(records.c.scope_id, records.c.seq)):
@@ -100,7 +104,7 @@ def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, byt
 @writes
 def save(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes]) -> None:
     """Store the vectors of those records that still exist, unless a reindex has dropped the model."""
-    active = conn.scalar(_ACTIVE_ID.with_for_update(read=True)) == model_id  # Holds off a switch until we commit.
+    active = is_active(conn, model_id)
     if not active and conn.scalar(select(models.c.id).where(models.c.id == model_id)) is None:
         return
     scope = scopes.lock_id(conn, scope_id)
@@ -110,6 +114,11 @@ def save(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, byte
         conn.execute(upsert(conn, vectors).on_conflict_do_nothing(), rows)
         if active:
             scopes.log(conn, scope, ChangeKind.INDEXED, sorted((seq, record_id) for seq, record_id in survivors))
+
+
+def is_active(conn: Connection, model_id: int) -> bool:
+    """It holds off a switch until the transaction ends. Call it before locking a scope."""
+    return bool(conn.scalar(_ACTIVE_ID.with_for_update(read=True)) == model_id)
 
 
 def _lacks_vectors(model_id: int) -> ColumnElement[bool]:

@@ -24,7 +24,7 @@ TODAY = date(2026, 6, 10)  # A Wednesday.
         ("last Wednesday", "2026-06-03 2026-06-03"),
         ("last weekend", "2026-06-06 2026-06-07"),
         ("last week", "2026-06-01 2026-06-07"),
-        ("this month", "2026-06-01 2026-06-10"),
+        ("this month", "2026-06-01 2026-06-30"),
         ("in the last three days", "2026-06-07 2026-06-10"),
         ("two weeks ago", "2026-05-23 2026-05-31"),
         ("on 03/04/2024", None),
@@ -63,7 +63,8 @@ def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
     ("query", "intents"),
     [
         ("How many cats do I have now?", {Intent.COUNT, Intent.CURRENT}),
-        ("Which trip came first?", {Intent.ORDER}),
+        ("Which trip came first?", {Intent.ORDER, Intent.HISTORY}),
+        ("When did I first go skiing?", {Intent.ORDER}),
         ("Which wine was it that you recommended?", {Intent.ASSISTANT}),
         ("Can you suggest a wine?", set()),
     ],

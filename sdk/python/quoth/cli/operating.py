@@ -19,6 +19,9 @@ DocumentPrefix = Annotated[str | None, typer.Option(help="What the embedder want
 Runtime = Annotated[Literal["auto", "onnx", "torch"] | None, typer.Option(help="What runs the embedder.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="auto takes a GPU if torch finds one.")]
 Reranker = Annotated[str | None, typer.Option(metavar="MODEL", help="A cross-encoder, for thorough recall.")]
+RoleModel = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Instead of --llm for this role; NAME@URL; or off.")
+]
 
 
 @app.command()
@@ -41,6 +44,17 @@ def serve(
     device: Device = None,
     reranker: Reranker = None,
     ranker: Annotated[Path | None, typer.Option(help="Weights from quoth fit-ranker.")] = None,
+    llm: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A language model: a GGUF file, or a name at --llm-url.")
+    ] = None,
+    llm_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible base URL, with its key in QUOTH_LLM_KEY.")
+    ] = None,
+    llm_timeout: Annotated[float | None, typer.Option(help="Seconds to wait for it; 120 by default.")] = None,
+    writer: RoleModel = None,
+    reviewer: RoleModel = None,
+    planner: RoleModel = None,
+    summariser: RoleModel = None,
     index_memory_mb: Annotated[int | None, typer.Option(help="For the indexes in memory; 2,048 by default.")] = None,
     log_days: Annotated[float | None, typer.Option(help="How long the change log is kept; 7 by default.")] = None,
 ) -> None:

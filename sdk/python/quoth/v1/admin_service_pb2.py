@@ -14,15 +14,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cquoth/v1/admin_service.proto\x12\x08quoth.v1\"*\n\x06Tenant\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncreated_at\x18\x02 \x01(\t\"\xb9\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12)\n\x0bpermissions\x18\x04 \x03(\x0e\x32\x14.quoth.v1.Permission\x12\x0e\n\x06scopes\x18\x05 \x03(\t\x12\x12\n\ncreated_at\x18\x06 \x01(\t\x12\x12\n\nexpires_at\x18\x07 \x01(\t\x12\x12\n\nrevoked_at\x18\x08 \x01(\t\x12\x11\n\tparent_id\x18\t \x01(\t\"\x12\n\x10GetStatusRequest\"\xa6\x02\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12\x10\n\x08\x65mbedder\x18\x03 \x01(\t\x12\x0f\n\x07runtime\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\x12\x11\n\tprecision\x18\x06 \x01(\t\x12\x10\n\x08reranker\x18\x07 \x01(\t\x12\x1a\n\x03key\x18\x08 \x01(\x0b\x32\r.quoth.v1.Key\x12\x13\n\x0bscope_count\x18\t \x01(\x03\x12\x14\n\x0crecord_count\x18\n \x01(\x03\x12\x14\n\x0cpending_jobs\x18\x0b \x01(\x03\x12\x13\n\x0b\x66\x61iled_jobs\x18\x0c \x01(\x03\x12$\n\x08listener\x18\r \x01(\x0b\x32\x12.quoth.v1.Listener\"R\n\x08Listener\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0b\n\x03tls\x18\x02 \x01(\x08\x12\x13\n\x0b\x63\x65rtificate\x18\x03 \x01(\x0c\x12\x13\n\x0bserver_name\x18\x04 \x01(\t\"#\n\x13\x43reateTenantRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"8\n\x14\x43reateTenantResponse\x12 \n\x06tenant\x18\x01 \x01(\x0b\x32\x10.quoth.v1.Tenant\"\x14\n\x12ListTenantsRequest\"8\n\x13ListTenantsResponse\x12!\n\x07tenants\x18\x01 \x03(\x0b\x32\x10.quoth.v1.Tenant\"\x7f\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x0bpermissions\x18\x02 \x03(\x0e\x32\x14.quoth.v1.Permission\x12\x0e\n\x06scopes\x18\x03 \x03(\t\x12\x12\n\nexpires_at\x18\x04 \x01(\t\x12\x0e\n\x06tenant\x18\x05 \x01(\t\"?\n\x11\x43reateKeyResponse\x12\x1a\n\x03key\x18\x01 \x01(\x0b\x32\r.quoth.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"!\n\x0fListKeysRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\"/\n\x10ListKeysResponse\x12\x1b\n\x04keys\x18\x01 \x03(\x0b\x32\r.quoth.v1.Key\"\x1e\n\x10RevokeKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x11RevokeKeyResponse\x12\x1a\n\x03key\x18\x01 \x01(\x0b\x32\r.quoth.v1.Key\"w\n\x10MintTokenRequest\x12)\n\x0bpermissions\x18\x01 \x03(\x0e\x32\x14.quoth.v1.Permission\x12\x0e\n\x06scopes\x18\x02 \x03(\t\x12\x18\n\x0bttl_seconds\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_ttl_seconds\"?\n\x11MintTokenResponse\x12\x1a\n\x03key\x18\x01 \x01(\x0b\x32\r.quoth.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t*\x99\x01\n\nPermission\x12\x1a\n\x16PERMISSION_UNSPECIFIED\x10\x00\x12\x13\n\x0fPERMISSION_READ\x10\x01\x12\x14\n\x10PERMISSION_WRITE\x10\x02\x12\x15\n\x11PERMISSION_DELETE\x10\x03\x12\x14\n\x10PERMISSION_ADMIN\x10\x04\x12\x17\n\x13PERMISSION_OPERATOR\x10\x05\x32\x84\x04\n\x0c\x41\x64minService\x12\x44\n\tGetStatus\x12\x1a.quoth.v1.GetStatusRequest\x1a\x1b.quoth.v1.GetStatusResponse\x12M\n\x0c\x43reateTenant\x12\x1d.quoth.v1.CreateTenantRequest\x1a\x1e.quoth.v1.CreateTenantResponse\x12J\n\x0bListTenants\x12\x1c.quoth.v1.ListTenantsRequest\x1a\x1d.quoth.v1.ListTenantsResponse\x12\x44\n\tCreateKey\x12\x1a.quoth.v1.CreateKeyRequest\x1a\x1b.quoth.v1.CreateKeyResponse\x12\x41\n\x08ListKeys\x12\x19.quoth.v1.ListKeysRequest\x1a\x1a.quoth.v1.ListKeysResponse\x12\x44\n\tRevokeKey\x12\x1a.quoth.v1.RevokeKeyRequest\x1a\x1b.quoth.v1.RevokeKeyResponse\x12\x44\n\tMintToken\x12\x1a.quoth.v1.MintTokenRequest\x1a\x1b.quoth.v1.MintTokenResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cquoth/v1/admin_service.proto\x12\x08quoth.v1\"*\n\x06Tenant\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncreated_at\x18\x02 \x01(\t\"\xb9\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12)\n\x0bpermissions\x18\x04 \x03(\x0e\x32\x14.quoth.v1.Permission\x12\x0e\n\x06scopes\x18\x05 \x03(\t\x12\x12\n\ncreated_at\x18\x06 \x01(\t\x12\x12\n\nexpires_at\x18\x07 \x01(\t\x12\x12\n\nrevoked_at\x18\x08 \x01(\t\x12\x11\n\tparent_id\x18\t \x01(\t\"\x12\n\x10GetStatusRequest\"\xa7\x03\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12\x10\n\x08\x65mbedder\x18\x03 \x01(\t\x12\x0f\n\x07runtime\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\x12\x11\n\tprecision\x18\x06 \x01(\t\x12\x10\n\x08reranker\x18\x07 \x01(\t\x12\x1a\n\x03key\x18\x08 \x01(\x0b\x32\r.quoth.v1.Key\x12\x13\n\x0bscope_count\x18\t \x01(\x03\x12\x14\n\x0crecord_count\x18\n \x01(\x03\x12\x14\n\x0cpending_jobs\x18\x0b \x01(\x03\x12\x13\n\x0b\x66\x61iled_jobs\x18\x0c \x01(\x03\x12$\n\x08listener\x18\r \x01(\x0b\x32\x12.quoth.v1.Listener\x12H\n\x0flanguage_models\x18\x0e \x03(\x0b\x32/.quoth.v1.GetStatusResponse.LanguageModelsEntry\x1a\x35\n\x13LanguageModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"R\n\x08Listener\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0b\n\x03tls\x18\x02 \x01(\x08\x12\x13\n\x0b\x63\x65rtificate\x18\x03 \x01(\x0c\x12\x13\n\x0bserver_name\x18\x04 \x01(\t\"#\n\x13\x43reateTenantRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"8\n\x14\x43reateTenantResponse\x12 \n\x06tenant\x18\x01 \x01(\x0b\x32\x10.quoth.v1.Tenant\"\x14\n\x12ListTenantsRequest\"8\n\x13ListTenantsResponse\x12!\n\x07tenants\x18\x01 \x03(\x0b\x32\x10.quoth.v1.Tenant\"\x7f\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x0bpermissions\x18\x02 \x03(\x0e\x32\x14.quoth.v1.Permission\x12\x0e\n\x06scopes\x18\x03 \x03(\t\x12\x12\n\nexpires_at\x18\x04 \x01(\t\x12\x0e\n\x06tenant\x18\x05 \x01(\t\"?\n\x11\x43reateKeyResponse\x12\x1a\n\x03key\x18\x01 \x01(\x0b\x32\r.quoth.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"!\n\x0fListKeysRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\"/\n\x10ListKeysResponse\x12\x1b\n\x04keys\x18\x01 \x03(\x0b\x32\r.quoth.v1.Key\"\x1e\n\x10RevokeKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x11RevokeKeyResponse\x12\x1a\n\x03key\x18\x01 \x01(\x0b\x32\r.quoth.v1.Key\"w\n\x10MintTokenRequest\x12)\n\x0bpermissions\x18\x01 \x03(\x0e\x32\x14.quoth.v1.Permission\x12\x0e\n\x06scopes\x18\x02 \x03(\t\x12\x18\n\x0bttl_seconds\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_ttl_seconds\"?\n\x11MintTokenResponse\x12\x1a\n\x03key\x18\x01 \x01(\x0b\x32\r.quoth.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t*\x99\x01\n\nPermission\x12\x1a\n\x16PERMISSION_UNSPECIFIED\x10\x00\x12\x13\n\x0fPERMISSION_READ\x10\x01\x12\x14\n\x10PERMISSION_WRITE\x10\x02\x12\x15\n\x11PERMISSION_DELETE\x10\x03\x12\x14\n\x10PERMISSION_ADMIN\x10\x04\x12\x17\n\x13PERMISSION_OPERATOR\x10\x05\x32\x84\x04\n\x0c\x41\x64minService\x12\x44\n\tGetStatus\x12\x1a.quoth.v1.GetStatusRequest\x1a\x1b.quoth.v1.GetStatusResponse\x12M\n\x0c\x43reateTenant\x12\x1d.quoth.v1.CreateTenantRequest\x1a\x1e.quoth.v1.CreateTenantResponse\x12J\n\x0bListTenants\x12\x1c.quoth.v1.ListTenantsRequest\x1a\x1d.quoth.v1.ListTenantsResponse\x12\x44\n\tCreateKey\x12\x1a.quoth.v1.CreateKeyRequest\x1a\x1b.quoth.v1.CreateKeyResponse\x12\x41\n\x08ListKeys\x12\x19.quoth.v1.ListKeysRequest\x1a\x1a.quoth.v1.ListKeysResponse\x12\x44\n\tRevokeKey\x12\x1a.quoth.v1.RevokeKeyRequest\x1a\x1b.quoth.v1.RevokeKeyResponse\x12\x44\n\tMintToken\x12\x1a.quoth.v1.MintTokenRequest\x1a\x1b.quoth.v1.MintTokenResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'quoth.v1.admin_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PERMISSION']._serialized_start=1396
-  _globals['_PERMISSION']._serialized_end=1549
+  _globals['_GETSTATUSRESPONSE_LANGUAGEMODELSENTRY']._loaded_options = None
+  _globals['_GETSTATUSRESPONSE_LANGUAGEMODELSENTRY']._serialized_options = b'8\001'
+  _globals['_PERMISSION']._serialized_start=1525
+  _globals['_PERMISSION']._serialized_end=1678
   _globals['_TENANT']._serialized_start=42
   _globals['_TENANT']._serialized_end=84
   _globals['_KEY']._serialized_start=87
@@ -30,33 +32,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETSTATUSREQUEST']._serialized_start=274
   _globals['_GETSTATUSREQUEST']._serialized_end=292
   _globals['_GETSTATUSRESPONSE']._serialized_start=295
-  _globals['_GETSTATUSRESPONSE']._serialized_end=589
-  _globals['_LISTENER']._serialized_start=591
-  _globals['_LISTENER']._serialized_end=673
-  _globals['_CREATETENANTREQUEST']._serialized_start=675
-  _globals['_CREATETENANTREQUEST']._serialized_end=710
-  _globals['_CREATETENANTRESPONSE']._serialized_start=712
-  _globals['_CREATETENANTRESPONSE']._serialized_end=768
-  _globals['_LISTTENANTSREQUEST']._serialized_start=770
-  _globals['_LISTTENANTSREQUEST']._serialized_end=790
-  _globals['_LISTTENANTSRESPONSE']._serialized_start=792
-  _globals['_LISTTENANTSRESPONSE']._serialized_end=848
-  _globals['_CREATEKEYREQUEST']._serialized_start=850
-  _globals['_CREATEKEYREQUEST']._serialized_end=977
-  _globals['_CREATEKEYRESPONSE']._serialized_start=979
-  _globals['_CREATEKEYRESPONSE']._serialized_end=1042
-  _globals['_LISTKEYSREQUEST']._serialized_start=1044
-  _globals['_LISTKEYSREQUEST']._serialized_end=1077
-  _globals['_LISTKEYSRESPONSE']._serialized_start=1079
-  _globals['_LISTKEYSRESPONSE']._serialized_end=1126
-  _globals['_REVOKEKEYREQUEST']._serialized_start=1128
-  _globals['_REVOKEKEYREQUEST']._serialized_end=1158
-  _globals['_REVOKEKEYRESPONSE']._serialized_start=1160
-  _globals['_REVOKEKEYRESPONSE']._serialized_end=1207
-  _globals['_MINTTOKENREQUEST']._serialized_start=1209
-  _globals['_MINTTOKENREQUEST']._serialized_end=1328
-  _globals['_MINTTOKENRESPONSE']._serialized_start=1330
-  _globals['_MINTTOKENRESPONSE']._serialized_end=1393
-  _globals['_ADMINSERVICE']._serialized_start=1552
-  _globals['_ADMINSERVICE']._serialized_end=2068
+  _globals['_GETSTATUSRESPONSE']._serialized_end=718
+  _globals['_GETSTATUSRESPONSE_LANGUAGEMODELSENTRY']._serialized_start=665
+  _globals['_GETSTATUSRESPONSE_LANGUAGEMODELSENTRY']._serialized_end=718
+  _globals['_LISTENER']._serialized_start=720
+  _globals['_LISTENER']._serialized_end=802
+  _globals['_CREATETENANTREQUEST']._serialized_start=804
+  _globals['_CREATETENANTREQUEST']._serialized_end=839
+  _globals['_CREATETENANTRESPONSE']._serialized_start=841
+  _globals['_CREATETENANTRESPONSE']._serialized_end=897
+  _globals['_LISTTENANTSREQUEST']._serialized_start=899
+  _globals['_LISTTENANTSREQUEST']._serialized_end=919
+  _globals['_LISTTENANTSRESPONSE']._serialized_start=921
+  _globals['_LISTTENANTSRESPONSE']._serialized_end=977
+  _globals['_CREATEKEYREQUEST']._serialized_start=979
+  _globals['_CREATEKEYREQUEST']._serialized_end=1106
+  _globals['_CREATEKEYRESPONSE']._serialized_start=1108
+  _globals['_CREATEKEYRESPONSE']._serialized_end=1171
+  _globals['_LISTKEYSREQUEST']._serialized_start=1173
+  _globals['_LISTKEYSREQUEST']._serialized_end=1206
+  _globals['_LISTKEYSRESPONSE']._serialized_start=1208
+  _globals['_LISTKEYSRESPONSE']._serialized_end=1255
+  _globals['_REVOKEKEYREQUEST']._serialized_start=1257
+  _globals['_REVOKEKEYREQUEST']._serialized_end=1287
+  _globals['_REVOKEKEYRESPONSE']._serialized_start=1289
+  _globals['_REVOKEKEYRESPONSE']._serialized_end=1336
+  _globals['_MINTTOKENREQUEST']._serialized_start=1338
+  _globals['_MINTTOKENREQUEST']._serialized_end=1457
+  _globals['_MINTTOKENRESPONSE']._serialized_start=1459
+  _globals['_MINTTOKENRESPONSE']._serialized_end=1522
+  _globals['_ADMINSERVICE']._serialized_start=1681
+  _globals['_ADMINSERVICE']._serialized_end=2197
 # @@protoc_insertion_point(module_scope)

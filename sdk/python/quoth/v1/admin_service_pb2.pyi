@@ -56,7 +56,14 @@ class GetStatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "database", "embedder", "runtime", "device", "precision", "reranker", "key", "scope_count", "record_count", "pending_jobs", "failed_jobs", "listener")
+    __slots__ = ("version", "database", "embedder", "runtime", "device", "precision", "reranker", "key", "scope_count", "record_count", "pending_jobs", "failed_jobs", "listener", "language_models")
+    class LanguageModelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     VERSION_FIELD_NUMBER: _ClassVar[int]
     DATABASE_FIELD_NUMBER: _ClassVar[int]
     EMBEDDER_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +77,7 @@ class GetStatusResponse(_message.Message):
     PENDING_JOBS_FIELD_NUMBER: _ClassVar[int]
     FAILED_JOBS_FIELD_NUMBER: _ClassVar[int]
     LISTENER_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_MODELS_FIELD_NUMBER: _ClassVar[int]
     version: str
     database: str
     embedder: str
@@ -83,7 +91,8 @@ class GetStatusResponse(_message.Message):
     pending_jobs: int
     failed_jobs: int
     listener: Listener
-    def __init__(self, version: _Optional[str] = ..., database: _Optional[str] = ..., embedder: _Optional[str] = ..., runtime: _Optional[str] = ..., device: _Optional[str] = ..., precision: _Optional[str] = ..., reranker: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., scope_count: _Optional[int] = ..., record_count: _Optional[int] = ..., pending_jobs: _Optional[int] = ..., failed_jobs: _Optional[int] = ..., listener: _Optional[_Union[Listener, _Mapping]] = ...) -> None: ...
+    language_models: _containers.ScalarMap[str, str]
+    def __init__(self, version: _Optional[str] = ..., database: _Optional[str] = ..., embedder: _Optional[str] = ..., runtime: _Optional[str] = ..., device: _Optional[str] = ..., precision: _Optional[str] = ..., reranker: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., scope_count: _Optional[int] = ..., record_count: _Optional[int] = ..., pending_jobs: _Optional[int] = ..., failed_jobs: _Optional[int] = ..., listener: _Optional[_Union[Listener, _Mapping]] = ..., language_models: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Listener(_message.Message):
     __slots__ = ("address", "tls", "certificate", "server_name")

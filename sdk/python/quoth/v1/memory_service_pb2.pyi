@@ -16,12 +16,14 @@ class ChangeKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CHANGE_KIND_ERASED: _ClassVar[ChangeKind]
     CHANGE_KIND_SPEAKERS: _ClassVar[ChangeKind]
     CHANGE_KIND_SCOPE_DELETED: _ClassVar[ChangeKind]
+    CHANGE_KIND_FACTS: _ClassVar[ChangeKind]
 CHANGE_KIND_UNSPECIFIED: ChangeKind
 CHANGE_KIND_STORED: ChangeKind
 CHANGE_KIND_INDEXED: ChangeKind
 CHANGE_KIND_ERASED: ChangeKind
 CHANGE_KIND_SPEAKERS: ChangeKind
 CHANGE_KIND_SCOPE_DELETED: ChangeKind
+CHANGE_KIND_FACTS: ChangeKind
 
 class IngestRequest(_message.Message):
     __slots__ = ("scope", "records", "wait_for_index", "replace", "restore")

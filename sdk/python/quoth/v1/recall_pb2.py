@@ -12,10 +12,11 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from quoth.v1 import knowledge_pb2 as quoth_dot_v1_dot_knowledge__pb2
 from quoth.v1 import record_pb2 as quoth_dot_v1_dot_record__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15quoth/v1/recall.proto\x12\x08quoth.v1\x1a\x15quoth/v1/record.proto\"r\n\x07Reading\x12\r\n\x05terms\x18\x01 \x03(\t\x12\x10\n\x08speakers\x18\x02 \x03(\t\x12\x11\n\tfirst_day\x18\x03 \x01(\t\x12\x10\n\x08last_day\x18\x04 \x01(\t\x12!\n\x07intents\x18\x05 \x03(\x0e\x32\x10.quoth.v1.Intent\"\xc2\x02\n\x08\x45vidence\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\x12\r\n\x05scope\x18\x04 \x01(\t\x12\x11\n\trecord_id\x18\x05 \x01(\t\x12\x13\n\x0b\x65xternal_id\x18\x06 \x01(\t\x12\x0f\n\x07speaker\x18\x07 \x01(\t\x12\x12\n\nspeaker_id\x18\x08 \x01(\t\x12\x1c\n\x04role\x18\t \x01(\x0e\x32\x0e.quoth.v1.Role\x12\x0e\n\x06source\x18\n \x01(\t\x12\x0f\n\x07session\x18\x0b \x01(\t\x12\x0c\n\x04time\x18\x0c \x01(\t\x12\x0c\n\x04kind\x18\r \x01(\t\x12\x0c\n\x04tags\x18\x0e \x03(\t\x12\x15\n\rmetadata_json\x18\x0f \x01(\t\x12\r\n\x05score\x18\x10 \x01(\x01\x12!\n\x07signals\x18\x11 \x03(\x0b\x32\x10.quoth.v1.Signal\";\n\x06Signal\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x14\n\x0c\x63ontribution\x18\x03 \x01(\x01\"5\n\rEvidenceBatch\x12$\n\x08\x65vidence\x18\x01 \x03(\x0b\x32\x12.quoth.v1.Evidence\"\xe0\x01\n\x04Pack\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06tokens\x18\x02 \x01(\x05\x12\x0c\n\x04weak\x18\x03 \x01(\x08\x12\x30\n\trevisions\x18\x04 \x03(\x0b\x32\x1d.quoth.v1.Pack.RevisionsEntry\x12\r\n\x05\x64raft\x18\x05 \x01(\x08\x12$\n\x05trace\x18\x06 \x03(\x0b\x32\x15.quoth.v1.StageTiming\x12\x11\n\tunindexed\x18\x07 \x01(\x03\x1a\x30\n\x0eRevisionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"2\n\x0bStageTiming\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x14\n\x0cmilliseconds\x18\x02 \x01(\x01*Z\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x13\n\x0fORDER_RELEVANCE\x10\x01\x12\x10\n\x0cORDER_RECENT\x10\x02\x12\x13\n\x0fORDER_IMPORTANT\x10\x03*F\n\x06\x45\x66\x66ort\x12\x16\n\x12\x45\x46\x46ORT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x45\x46\x46ORT_FAST\x10\x01\x12\x13\n\x0f\x45\x46\x46ORT_THOROUGH\x10\x02*n\n\x06Intent\x12\x16\n\x12INTENT_UNSPECIFIED\x10\x00\x12\x10\n\x0cINTENT_ORDER\x10\x01\x12\x10\n\x0cINTENT_COUNT\x10\x02\x12\x12\n\x0eINTENT_CURRENT\x10\x03\x12\x14\n\x10INTENT_ASSISTANT\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15quoth/v1/recall.proto\x12\x08quoth.v1\x1a\x18quoth/v1/knowledge.proto\x1a\x15quoth/v1/record.proto\"r\n\x07Reading\x12\r\n\x05terms\x18\x01 \x03(\t\x12\x10\n\x08speakers\x18\x02 \x03(\t\x12\x11\n\tfirst_day\x18\x03 \x01(\t\x12\x10\n\x08last_day\x18\x04 \x01(\t\x12!\n\x07intents\x18\x05 \x03(\x0e\x32\x10.quoth.v1.Intent\"\x93\x03\n\x08\x45vidence\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\x12\r\n\x05scope\x18\x04 \x01(\t\x12\x11\n\trecord_id\x18\x05 \x01(\t\x12\x13\n\x0b\x65xternal_id\x18\x06 \x01(\t\x12\x0f\n\x07speaker\x18\x07 \x01(\t\x12\x12\n\nspeaker_id\x18\x08 \x01(\t\x12\x1c\n\x04role\x18\t \x01(\x0e\x32\x0e.quoth.v1.Role\x12\x0e\n\x06source\x18\n \x01(\t\x12\x0f\n\x07session\x18\x0b \x01(\t\x12\x0c\n\x04time\x18\x0c \x01(\t\x12\x0c\n\x04kind\x18\r \x01(\t\x12\x0c\n\x04tags\x18\x0e \x03(\t\x12\x15\n\rmetadata_json\x18\x0f \x01(\t\x12\r\n\x05score\x18\x10 \x01(\x01\x12!\n\x07signals\x18\x11 \x03(\x0b\x32\x10.quoth.v1.Signal\x12$\n\x05\x64\x61tes\x18\x12 \x03(\x0b\x32\x15.quoth.v1.DateMention\x12\x12\n\nsuperseded\x18\x13 \x01(\x08\x12\x15\n\rsuperseded_by\x18\x14 \x01(\t\";\n\x06Signal\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x14\n\x0c\x63ontribution\x18\x03 \x01(\x01\"5\n\rEvidenceBatch\x12$\n\x08\x65vidence\x18\x01 \x03(\x0b\x32\x12.quoth.v1.Evidence\"\xcf\x02\n\x04Pack\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06tokens\x18\x02 \x01(\x05\x12\x0c\n\x04weak\x18\x03 \x01(\x08\x12\x30\n\trevisions\x18\x04 \x03(\x0b\x32\x1d.quoth.v1.Pack.RevisionsEntry\x12\r\n\x05\x64raft\x18\x05 \x01(\x08\x12$\n\x05trace\x18\x06 \x03(\x0b\x32\x15.quoth.v1.StageTiming\x12\x11\n\tunindexed\x18\x07 \x01(\x03\x12\x1d\n\x05\x66\x61\x63ts\x18\x08 \x03(\x0b\x32\x0e.quoth.v1.Fact\x12!\n\x08timeline\x18\t \x03(\x0b\x32\x0f.quoth.v1.Event\x12+\n\x0c\x63\x61lculations\x18\n \x03(\x0b\x32\x15.quoth.v1.Calculation\x1a\x30\n\x0eRevisionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"2\n\x0bStageTiming\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x14\n\x0cmilliseconds\x18\x02 \x01(\x01*Z\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x13\n\x0fORDER_RELEVANCE\x10\x01\x12\x10\n\x0cORDER_RECENT\x10\x02\x12\x13\n\x0fORDER_IMPORTANT\x10\x03*F\n\x06\x45\x66\x66ort\x12\x16\n\x12\x45\x46\x46ORT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x45\x46\x46ORT_FAST\x10\x01\x12\x13\n\x0f\x45\x46\x46ORT_THOROUGH\x10\x02*\x82\x01\n\x06Intent\x12\x16\n\x12INTENT_UNSPECIFIED\x10\x00\x12\x10\n\x0cINTENT_ORDER\x10\x01\x12\x10\n\x0cINTENT_COUNT\x10\x02\x12\x12\n\x0eINTENT_CURRENT\x10\x03\x12\x14\n\x10INTENT_ASSISTANT\x10\x04\x12\x12\n\x0eINTENT_HISTORY\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,24 +25,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PACK_REVISIONSENTRY']._loaded_options = None
   _globals['_PACK_REVISIONSENTRY']._serialized_options = b'8\001'
-  _globals['_ORDER']._serialized_start=894
-  _globals['_ORDER']._serialized_end=984
-  _globals['_EFFORT']._serialized_start=986
-  _globals['_EFFORT']._serialized_end=1056
-  _globals['_INTENT']._serialized_start=1058
-  _globals['_INTENT']._serialized_end=1168
-  _globals['_READING']._serialized_start=58
-  _globals['_READING']._serialized_end=172
-  _globals['_EVIDENCE']._serialized_start=175
-  _globals['_EVIDENCE']._serialized_end=497
-  _globals['_SIGNAL']._serialized_start=499
-  _globals['_SIGNAL']._serialized_end=558
-  _globals['_EVIDENCEBATCH']._serialized_start=560
-  _globals['_EVIDENCEBATCH']._serialized_end=613
-  _globals['_PACK']._serialized_start=616
-  _globals['_PACK']._serialized_end=840
-  _globals['_PACK_REVISIONSENTRY']._serialized_start=792
-  _globals['_PACK_REVISIONSENTRY']._serialized_end=840
-  _globals['_STAGETIMING']._serialized_start=842
-  _globals['_STAGETIMING']._serialized_end=892
+  _globals['_ORDER']._serialized_start=1112
+  _globals['_ORDER']._serialized_end=1202
+  _globals['_EFFORT']._serialized_start=1204
+  _globals['_EFFORT']._serialized_end=1274
+  _globals['_INTENT']._serialized_start=1277
+  _globals['_INTENT']._serialized_end=1407
+  _globals['_READING']._serialized_start=84
+  _globals['_READING']._serialized_end=198
+  _globals['_EVIDENCE']._serialized_start=201
+  _globals['_EVIDENCE']._serialized_end=604
+  _globals['_SIGNAL']._serialized_start=606
+  _globals['_SIGNAL']._serialized_end=665
+  _globals['_EVIDENCEBATCH']._serialized_start=667
+  _globals['_EVIDENCEBATCH']._serialized_end=720
+  _globals['_PACK']._serialized_start=723
+  _globals['_PACK']._serialized_end=1058
+  _globals['_PACK_REVISIONSENTRY']._serialized_start=1010
+  _globals['_PACK_REVISIONSENTRY']._serialized_end=1058
+  _globals['_STAGETIMING']._serialized_start=1060
+  _globals['_STAGETIMING']._serialized_end=1110
 # @@protoc_insertion_point(module_scope)

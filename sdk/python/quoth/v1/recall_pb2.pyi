@@ -1,3 +1,4 @@
+from quoth.v1 import knowledge_pb2 as _knowledge_pb2
 from quoth.v1 import record_pb2 as _record_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -27,6 +28,7 @@ class Intent(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     INTENT_COUNT: _ClassVar[Intent]
     INTENT_CURRENT: _ClassVar[Intent]
     INTENT_ASSISTANT: _ClassVar[Intent]
+    INTENT_HISTORY: _ClassVar[Intent]
 ORDER_UNSPECIFIED: Order
 ORDER_RELEVANCE: Order
 ORDER_RECENT: Order
@@ -39,6 +41,7 @@ INTENT_ORDER: Intent
 INTENT_COUNT: Intent
 INTENT_CURRENT: Intent
 INTENT_ASSISTANT: Intent
+INTENT_HISTORY: Intent
 
 class Reading(_message.Message):
     __slots__ = ("terms", "speakers", "first_day", "last_day", "intents")
@@ -55,7 +58,7 @@ class Reading(_message.Message):
     def __init__(self, terms: _Optional[_Iterable[str]] = ..., speakers: _Optional[_Iterable[str]] = ..., first_day: _Optional[str] = ..., last_day: _Optional[str] = ..., intents: _Optional[_Iterable[_Union[Intent, str]]] = ...) -> None: ...
 
 class Evidence(_message.Message):
-    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals")
+    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals", "dates", "superseded", "superseded_by")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +76,9 @@ class Evidence(_message.Message):
     METADATA_JSON_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    DATES_FIELD_NUMBER: _ClassVar[int]
+    SUPERSEDED_FIELD_NUMBER: _ClassVar[int]
+    SUPERSEDED_BY_FIELD_NUMBER: _ClassVar[int]
     text: str
     start: int
     end: int
@@ -90,7 +96,10 @@ class Evidence(_message.Message):
     metadata_json: str
     score: float
     signals: _containers.RepeatedCompositeFieldContainer[Signal]
-    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ...) -> None: ...
+    dates: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.DateMention]
+    superseded: bool
+    superseded_by: str
+    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ..., dates: _Optional[_Iterable[_Union[_knowledge_pb2.DateMention, _Mapping]]] = ..., superseded: bool = ..., superseded_by: _Optional[str] = ...) -> None: ...
 
 class Signal(_message.Message):
     __slots__ = ("name", "value", "contribution")
@@ -109,7 +118,7 @@ class EvidenceBatch(_message.Message):
     def __init__(self, evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ...) -> None: ...
 
 class Pack(_message.Message):
-    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed")
+    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed", "facts", "timeline", "calculations")
     class RevisionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -124,6 +133,9 @@ class Pack(_message.Message):
     DRAFT_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     UNINDEXED_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_FIELD_NUMBER: _ClassVar[int]
+    CALCULATIONS_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     tokens: int
     weak: bool
@@ -131,7 +143,10 @@ class Pack(_message.Message):
     draft: bool
     trace: _containers.RepeatedCompositeFieldContainer[StageTiming]
     unindexed: int
-    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ...) -> None: ...
+    facts: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Fact]
+    timeline: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Event]
+    calculations: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Calculation]
+    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ..., facts: _Optional[_Iterable[_Union[_knowledge_pb2.Fact, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_knowledge_pb2.Event, _Mapping]]] = ..., calculations: _Optional[_Iterable[_Union[_knowledge_pb2.Calculation, _Mapping]]] = ...) -> None: ...
 
 class StageTiming(_message.Message):
     __slots__ = ("stage", "milliseconds")

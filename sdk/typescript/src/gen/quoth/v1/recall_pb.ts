@@ -4,6 +4,8 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Calculation, DateMention, Event, Fact } from "./knowledge_pb.js";
+import { file_quoth_v1_knowledge } from "./knowledge_pb.js";
 import type { Role } from "./record_pb.js";
 import { file_quoth_v1_record } from "./record_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/recall.proto.
  */
 export const file_quoth_v1_recall: GenFile = /*@__PURE__*/
-  fileDesc("ChVxdW90aC92MS9yZWNhbGwucHJvdG8SCHF1b3RoLnYxInIKB1JlYWRpbmcSDQoFdGVybXMYASADKAkSEAoIc3BlYWtlcnMYAiADKAkSEQoJZmlyc3RfZGF5GAMgASgJEhAKCGxhc3RfZGF5GAQgASgJEiEKB2ludGVudHMYBSADKA4yEC5xdW90aC52MS5JbnRlbnQiwgIKCEV2aWRlbmNlEgwKBHRleHQYASABKAkSDQoFc3RhcnQYAiABKAUSCwoDZW5kGAMgASgFEg0KBXNjb3BlGAQgASgJEhEKCXJlY29yZF9pZBgFIAEoCRITCgtleHRlcm5hbF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJEhIKCnNwZWFrZXJfaWQYCCABKAkSHAoEcm9sZRgJIAEoDjIOLnF1b3RoLnYxLlJvbGUSDgoGc291cmNlGAogASgJEg8KB3Nlc3Npb24YCyABKAkSDAoEdGltZRgMIAEoCRIMCgRraW5kGA0gASgJEgwKBHRhZ3MYDiADKAkSFQoNbWV0YWRhdGFfanNvbhgPIAEoCRINCgVzY29yZRgQIAEoARIhCgdzaWduYWxzGBEgAygLMhAucXVvdGgudjEuU2lnbmFsIjsKBlNpZ25hbBIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgBEhQKDGNvbnRyaWJ1dGlvbhgDIAEoASI1Cg1FdmlkZW5jZUJhdGNoEiQKCGV2aWRlbmNlGAEgAygLMhIucXVvdGgudjEuRXZpZGVuY2Ui4AEKBFBhY2sSDgoGcHJvbXB0GAEgASgJEg4KBnRva2VucxgCIAEoBRIMCgR3ZWFrGAMgASgIEjAKCXJldmlzaW9ucxgEIAMoCzIdLnF1b3RoLnYxLlBhY2suUmV2aXNpb25zRW50cnkSDQoFZHJhZnQYBSABKAgSJAoFdHJhY2UYBiADKAsyFS5xdW90aC52MS5TdGFnZVRpbWluZxIRCgl1bmluZGV4ZWQYByABKAMaMAoOUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASIyCgtTdGFnZVRpbWluZxINCgVzdGFnZRgBIAEoCRIUCgxtaWxsaXNlY29uZHMYAiABKAEqWgoFT3JkZXISFQoRT1JERVJfVU5TUEVDSUZJRUQQABITCg9PUkRFUl9SRUxFVkFOQ0UQARIQCgxPUkRFUl9SRUNFTlQQAhITCg9PUkRFUl9JTVBPUlRBTlQQAypGCgZFZmZvcnQSFgoSRUZGT1JUX1VOU1BFQ0lGSUVEEAASDwoLRUZGT1JUX0ZBU1QQARITCg9FRkZPUlRfVEhPUk9VR0gQAipuCgZJbnRlbnQSFgoSSU5URU5UX1VOU1BFQ0lGSUVEEAASEAoMSU5URU5UX09SREVSEAESEAoMSU5URU5UX0NPVU5UEAISEgoOSU5URU5UX0NVUlJFTlQQAxIUChBJTlRFTlRfQVNTSVNUQU5UEARiBnByb3RvMw", [file_quoth_v1_record]);
+  fileDesc("ChVxdW90aC92MS9yZWNhbGwucHJvdG8SCHF1b3RoLnYxInIKB1JlYWRpbmcSDQoFdGVybXMYASADKAkSEAoIc3BlYWtlcnMYAiADKAkSEQoJZmlyc3RfZGF5GAMgASgJEhAKCGxhc3RfZGF5GAQgASgJEiEKB2ludGVudHMYBSADKA4yEC5xdW90aC52MS5JbnRlbnQikwMKCEV2aWRlbmNlEgwKBHRleHQYASABKAkSDQoFc3RhcnQYAiABKAUSCwoDZW5kGAMgASgFEg0KBXNjb3BlGAQgASgJEhEKCXJlY29yZF9pZBgFIAEoCRITCgtleHRlcm5hbF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJEhIKCnNwZWFrZXJfaWQYCCABKAkSHAoEcm9sZRgJIAEoDjIOLnF1b3RoLnYxLlJvbGUSDgoGc291cmNlGAogASgJEg8KB3Nlc3Npb24YCyABKAkSDAoEdGltZRgMIAEoCRIMCgRraW5kGA0gASgJEgwKBHRhZ3MYDiADKAkSFQoNbWV0YWRhdGFfanNvbhgPIAEoCRINCgVzY29yZRgQIAEoARIhCgdzaWduYWxzGBEgAygLMhAucXVvdGgudjEuU2lnbmFsEiQKBWRhdGVzGBIgAygLMhUucXVvdGgudjEuRGF0ZU1lbnRpb24SEgoKc3VwZXJzZWRlZBgTIAEoCBIVCg1zdXBlcnNlZGVkX2J5GBQgASgJIjsKBlNpZ25hbBIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgBEhQKDGNvbnRyaWJ1dGlvbhgDIAEoASI1Cg1FdmlkZW5jZUJhdGNoEiQKCGV2aWRlbmNlGAEgAygLMhIucXVvdGgudjEuRXZpZGVuY2UizwIKBFBhY2sSDgoGcHJvbXB0GAEgASgJEg4KBnRva2VucxgCIAEoBRIMCgR3ZWFrGAMgASgIEjAKCXJldmlzaW9ucxgEIAMoCzIdLnF1b3RoLnYxLlBhY2suUmV2aXNpb25zRW50cnkSDQoFZHJhZnQYBSABKAgSJAoFdHJhY2UYBiADKAsyFS5xdW90aC52MS5TdGFnZVRpbWluZxIRCgl1bmluZGV4ZWQYByABKAMSHQoFZmFjdHMYCCADKAsyDi5xdW90aC52MS5GYWN0EiEKCHRpbWVsaW5lGAkgAygLMg8ucXVvdGgudjEuRXZlbnQSKwoMY2FsY3VsYXRpb25zGAogAygLMhUucXVvdGgudjEuQ2FsY3VsYXRpb24aMAoOUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASIyCgtTdGFnZVRpbWluZxINCgVzdGFnZRgBIAEoCRIUCgxtaWxsaXNlY29uZHMYAiABKAEqWgoFT3JkZXISFQoRT1JERVJfVU5TUEVDSUZJRUQQABITCg9PUkRFUl9SRUxFVkFOQ0UQARIQCgxPUkRFUl9SRUNFTlQQAhITCg9PUkRFUl9JTVBPUlRBTlQQAypGCgZFZmZvcnQSFgoSRUZGT1JUX1VOU1BFQ0lGSUVEEAASDwoLRUZGT1JUX0ZBU1QQARITCg9FRkZPUlRfVEhPUk9VR0gQAiqCAQoGSW50ZW50EhYKEklOVEVOVF9VTlNQRUNJRklFRBAAEhAKDElOVEVOVF9PUkRFUhABEhAKDElOVEVOVF9DT1VOVBACEhIKDklOVEVOVF9DVVJSRU5UEAMSFAoQSU5URU5UX0FTU0lTVEFOVBAEEhIKDklOVEVOVF9ISVNUT1JZEAViBnByb3RvMw", [file_quoth_v1_knowledge, file_quoth_v1_record]);
 
 /**
  * How the server understood the query.
@@ -157,6 +159,27 @@ export type Evidence = Message<"quoth.v1.Evidence"> & {
    * @generated from field: repeated quoth.v1.Signal signals = 17;
    */
   signals: Signal[];
+
+  /**
+   * The dates that the quote names, read against the record's own day.
+   *
+   * @generated from field: repeated quoth.v1.DateMention dates = 18;
+   */
+  dates: DateMention[];
+
+  /**
+   * What the quote says no longer holds.
+   *
+   * @generated from field: bool superseded = 19;
+   */
+  superseded: boolean;
+
+  /**
+   * The record that says so, if one does.
+   *
+   * @generated from field: string superseded_by = 20;
+   */
+  supersededBy: string;
 };
 
 /**
@@ -268,6 +291,26 @@ export type Pack = Message<"quoth.v1.Pack"> & {
    * @generated from field: int64 unindexed = 7;
    */
   unindexed: bigint;
+
+  /**
+   * These three are in the prompt too. They come only when they bear on the query, and together with the notes
+   * beside the quotes take at most 15% of the budget.
+   *
+   * @generated from field: repeated quoth.v1.Fact facts = 8;
+   */
+  facts: Fact[];
+
+  /**
+   * Earliest first.
+   *
+   * @generated from field: repeated quoth.v1.Event timeline = 9;
+   */
+  timeline: Event[];
+
+  /**
+   * @generated from field: repeated quoth.v1.Calculation calculations = 10;
+   */
+  calculations: Calculation[];
 };
 
 /**
@@ -359,7 +402,8 @@ export enum Effort {
   FAST = 1,
 
   /**
-   * Adds a cross-encoder's opinion of the best candidates. The server needs a reranker.
+   * Adds a cross-encoder's opinion of the best candidates, and a planner's calculations if the server has one.
+   * The server needs a reranker or a planner.
    *
    * @generated from enum value: EFFORT_THOROUGH = 2;
    */
@@ -410,6 +454,13 @@ export enum Intent {
    * @generated from enum value: INTENT_ASSISTANT = 4;
    */
   ASSISTANT = 4,
+
+  /**
+   * Several events in their order, or how something changed. Its pack gets a timeline.
+   *
+   * @generated from enum value: INTENT_HISTORY = 5;
+   */
+  HISTORY = 5,
 }
 
 /**

@@ -1,0 +1,210 @@
+"""The methods of a Scope that are about facts."""
+
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from datetime import date, datetime
+from typing import Any, Literal, Unpack
+
+from quoth import _encoding
+from quoth import _fact_decoding as decoding
+from quoth._connection import Connection
+from quoth._encoding import build, choice, many, moment
+from quoth.errors import invalid, rejected
+from quoth.facts import (
+    Calculation,
+    Claim,
+    Conflict,
+    Fact,
+    FactFilter,
+    FactHistory,
+    FactKind,
+    ModelCall,
+    Operand,
+    Operation,
+    Profile,
+)
+from quoth.types import Ack, AckStatus, Record
+from quoth.v1 import knowledge_pb2
+from quoth.v1 import knowledge_service_pb2 as pb
+
+_PAGE = 1000
+_PREVIEWED = 10  # Records in a message, each of which may be a megabyte.
+_LISTS = {"subject": "subjects", "entity": "entities", "predicate": "predicates", "topic": "topics", "tag": "tags"}
+
+
+class Knowledge:
+    name: str
+    _connection: Connection
+
+    def facts(
+        self, valid_at: datetime | None = None, known_at: datetime | None = None, **only: Unpack[FactFilter]
+    ) -> list[Fact]:
+        """What held at `valid_at`, going by what Quoth had been told by `known_at`. None means now."""
+        request = build(pb.ListFactsRequest, scope=self.name, filter=_filter(valid_at, known_at, only), page_size=_PAGE)
+        pages = self._connection.pages(self._connection.knowledge.ListFacts, request, lambda page: iter(page.facts))
+        return list(map(decoding.fact, pages))
+
+    def search_facts(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        valid_at: datetime | None = None,
+        known_at: datetime | None = None,
+        **only: Unpack[FactFilter],
+    ) -> list[Fact]:
+        """The nearest in meaning, best first."""
+        response = self._ask("SearchFacts", query=query, limit=limit, filter=_filter(valid_at, known_at, only))
+        return list(map(decoding.fact, response.facts))
+
+    def commitments(self, subject: str | None = None) -> list[Fact]:
+        """The open ones, soonest due first."""
+        return sorted(
+            self.facts(kind="commitment", subject=subject), key=lambda one: (one.due or date.max, one.valid_from)
+        )
+
+    def fact_history(self, fact_id: str, known_at: datetime | None = None) -> FactHistory:
+        response = self._ask("GetFactHistory", fact_id=fact_id, known_at=moment(known_at, "known_at"))
+        return FactHistory(list(map(decoding.fact, response.facts)), list(map(decoding.claim, response.claims)))
+
+    def conflicts(self) -> list[Conflict]:
+        request, method = build(pb.ListConflictsRequest, scope=self.name), self._connection.knowledge.ListConflicts
+        return list(self._connection.pages(method, request, lambda page: map(decoding.conflict, page.conflicts)))
+
+    def profile(
+        self,
+        entity: str | None = None,
+        *,
+        valid_at: datetime | None = None,
+        known_at: datetime | None = None,
+        budget: int | None = None,
+        summarise: bool = False,
+    ) -> Profile:
+        """One entity's facts as a prompt; by default the owner's. `summarise` needs a language model."""
+        at = {"valid_at": moment(valid_at, "valid_at"), "known_at": moment(known_at, "known_at")}
+        return decoding.profile(self._ask("GetProfile", entity=entity, budget=budget, summarise=summarise, **at))
+
+    def assert_fact(
+        self,
+        subject: str,
+        predicate: str,
+        value: str,
+        valid_from: datetime | None = None,
+        *,
+        valid_to: datetime | None = None,
+        kind: FactKind | None = None,
+        due: date | None = None,
+        sources: Sequence[str] = (),
+        entities: Sequence[str] = (),
+        topics: Sequence[str] = (),
+        tags: Sequence[str] = (),
+    ) -> Fact:
+        """State a fact, from `valid_from` or now. What people merely say later can contest it, but not supersede it."""
+        lists = {"sources": many(sources), "entities": many(entities), "topics": many(topics), "tags": many(tags)}
+        fields = {"kind": kind and choice(knowledge_pb2.FactKind, "kind", kind), **lists}
+        wording = _wording(value, valid_from, valid_to, due)
+        return decoding.fact(self._ask("AssertFact", subject=subject, predicate=predicate, **wording, **fields).fact)
+
+    def correct_fact(
+        self,
+        fact_id: str,
+        value: str | None = None,
+        *,
+        valid_from: datetime | None = None,
+        valid_to: datetime | None = None,
+        due: date | None = None,
+    ) -> Fact:
+        """Replace a fact that was wrong. What is not given stays as it was."""
+        return decoding.fact(
+            self._ask("CorrectFact", fact_id=fact_id, **_wording(value, valid_from, valid_to, due)).fact
+        )
+
+    def retract_fact(self, fact_id: str, ended_at: datetime | None = None) -> None:
+        """Say that a fact was never true, or that it ended at a time. Its history stays."""
+        self._ask("RetractFact", fact_id=fact_id, ended_at=moment(ended_at, "ended_at"))
+
+    def set_fact_status(self, fact_id: str, status: Literal["active", "resolved", "archived"]) -> None:
+        self._ask("SetFactStatus", fact_id=fact_id, status=choice(knowledge_pb2.FactStatus, "status", status))
+
+    def resolve(self, fact_id: str) -> None:
+        """Mark a commitment as done."""
+        self.set_fact_status(fact_id, "resolved")
+
+    def settle_conflict(self, winner_id: str) -> None:
+        """Give the id of the conflict's fact, or of the rival that is right."""
+        self._ask("SettleConflict", winner_id=winner_id)
+
+    def delete_fact(self, fact_id: str) -> int:
+        """Erase a fact's claims, and return how many there were. Its records stay."""
+        return int(self._ask("DeleteFact", fact_id=fact_id).deleted)
+
+    def calculate(
+        self, operation: Operation, operands: Iterable[Operand | Fact], second: Iterable[Operand | Fact] = ()
+    ) -> Calculation:
+        """Work out a result from cited values. `second` is the other set of a union, intersection or except."""
+        cited = [*(_operand(one, False) for one in operands), *(_operand(one, True) for one in second)]
+        number = choice(knowledge_pb2.Operation, "operation", operation)
+        return decoding.calculation(self._ask("Calculate", operation=number, operands=cited).calculation)
+
+    def extract(self) -> list[str]:
+        """Have the server's language model read the records that it has not. Returns the jobs' ids."""
+        return list(self._ask("ExtractClaims").job_ids)
+
+    def model_calls(self) -> Generator[ModelCall]:
+        """Newest first."""
+        request, method = build(pb.ListModelCallsRequest, scope=self.name), self._connection.knowledge.ListModelCalls
+        return self._connection.pages(method, request, lambda page: map(decoding.model_call, page.calls))
+
+    def _preview(self, records: Sequence[Record]) -> list[list[Claim]]:
+        messages, found = list(map(_encoding.record, records)), []
+        for refusal in (message for message in messages if isinstance(message, Ack)):
+            raise rejected(refusal)
+        for start in range(0, len(messages), _PREVIEWED):
+            for preview in self._ask("PreviewClaims", records=messages[start : start + _PREVIEWED]).previews:
+                if preview.error:
+                    raise rejected(Ack(AckStatus.REJECTED, error=preview.error))
+                found.append(list(map(decoding.claim, preview.claims)))
+        return found
+
+    def _ask(self, rpc: str, **fields: Any) -> Any:
+        request = build(getattr(pb, f"{rpc}Request"), scope=self.name, **fields)
+        return self._connection.call(getattr(self._connection.knowledge, rpc), request)
+
+
+def as_record(message: Record | Mapping[str, Any] | str) -> Record:
+    """A mapping is a chat message: "content", and optionally "role" and "name"."""
+    if isinstance(message, Mapping):
+        if not isinstance(message.get("content"), str):
+            raise invalid('a message needs its text in "content"')
+        role: Any = "system" if message.get("role") == "developer" else message.get("role")
+        return Record(message["content"], message.get("name"), role)
+    return Record(message) if isinstance(message, str) else message
+
+
+def _filter(valid_at: datetime | None, known_at: datetime | None, only: FactFilter) -> pb.FactFilter:
+    _encoding.check_names(only, FactFilter)
+    lists = {name: _encoding.some(only.get(name), name) for name in (*_LISTS, "kind", "status")}
+    return build(
+        pb.FactFilter,
+        valid_at=moment(valid_at, "valid_at"),
+        known_at=moment(known_at, "known_at"),
+        all_time=only.get("all_time"),
+        kinds=[choice(knowledge_pb2.FactKind, "kind", kind) for kind in lists["kind"]],
+        statuses=[choice(knowledge_pb2.FactStatus, "status", status) for status in lists["status"]],
+        **{plural: lists[name] for name, plural in _LISTS.items()},
+    )
+
+
+def _wording(value: str | None, start: datetime | None, end: datetime | None, due: date | None) -> dict[str, Any]:
+    if due is not None and not isinstance(due, date):
+        raise invalid(f"due must be a date, not {type(due).__name__}")
+    times = {"valid_from": moment(start, "valid_from"), "valid_to": moment(end, "valid_to")}
+    return {"value": value, **times, "due": due and due.isoformat()[:10], "request_id": _encoding.new_id()}
+
+
+def _operand(one: Operand | Fact, second: bool) -> knowledge_pb2.Operand:
+    if isinstance(one, Fact):
+        return knowledge_pb2.Operand(fact_id=one.id, second=second)
+    if not isinstance(one, Operand):
+        raise invalid(f"an operand is an Operand or a Fact, not {type(one).__name__}")
+    cited = {"fact_id": one.fact_id} if one.fact_id else {"record_id": one.record_id, "quote": one.quote}
+    return build(knowledge_pb2.Operand, second=second or one.second, **cited)

@@ -1,0 +1,124 @@
+"""One scope's claims in memory, filed by subject, predicate and value.
+
+They are filed under the speaker as written, so naming or merging speakers moves nothing. It is read and changed only
+on the event loop.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.domain.claims import Claim, Kind
+from quoth_server.domain.speakers import Roster
+from quoth_server.index import vectors
+from quoth_server.index.subjects import Subjects, key
+from quoth_server.models.interface import Floats
+from quoth_server.store.claims import Embedded
+
+Shelf = dict[str, dict[str, dict[int, Claim]]]
+"""By predicate, `value_key` and sequence number."""
+
+_CLAIM_BYTES = 1_400  # The tuple, its strings and its places in the dicts.
+
+
+def value_key(claim: Claim) -> str:
+    """The same deed on two days is two episodes, and the same promise for two days is two commitments."""
+    occasion = claim.since if claim.kind is Kind.EPISODE else claim.due
+    return key(claim.value) if occasion is None else f"{key(claim.value)}\n{occasion}"
+
+
+class ClaimIndex:
+    def __init__(self, dimensions: int) -> None:
+        self.last_seq = 0
+        self.subjects = Subjects(Roster())
+        self.by_seq: dict[int, Claim] = {}
+        self.by_id: dict[str, Claim] = {}
+        self.by_record: dict[int, dict[int, Claim]] = {}
+        self.edits: dict[int, dict[int, Claim]] = {}
+        """By the sequence number of their target."""
+        self.mentions: dict[str, dict[int, Claim]] = {}
+        """By the key of each name in their value."""
+        self.shelves: dict[str, Shelf] = {}
+        self._corrected: Collection[int] = ()
+        self._vectors = vectors.Matrix(dimensions)
+        self._seqs: NDArray[np.int64] = np.zeros(0, np.int64)  # Of each row of vectors.
+        self._filed: NDArray[np.int64] = np.zeros(0, np.int64)  # The hash of the key that each is filed under.
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.by_seq) * _CLAIM_BYTES + self._vectors.nbytes
+
+    def add(self, new: Sequence[Embedded], last_seq: int) -> None:
+        self._seqs = np.append(self._seqs, np.array([claim.seq for claim, _ in new], np.int64))
+        self._filed = np.pad(self._filed, (0, len(new)))
+        self._vectors.grow(len(self._seqs))
+        for claim, _ in new:
+            self.by_seq[claim.seq] = self.by_id[claim.id] = claim
+            for lists, name in self._listings(claim):
+                lists.setdefault(name, {})[claim.seq] = claim
+        self._file([claim for claim, _ in new if not claim.target])
+        self._set_vectors(new)
+        self.last_seq = last_seq
+
+    def refresh(self, seqs: Iterable[int], remaining: Sequence[Embedded]) -> None:
+        """Of these claims, drop those that do not remain, and take the vectors of the rest."""
+        gone = [self.by_seq.pop(seq) for seq in {*seqs} - {claim.seq for claim, _ in remaining} if seq in self.by_seq]
+        for claim in gone:
+            del self.by_id[claim.id]
+            for lists, name in self._listings(claim):
+                _remove(lists, name, claim.seq)
+        self._unfile([claim for claim in gone if not claim.target])
+        blank = bytes(self._vectors.dimensions)
+        self._set_vectors([*(Embedded(claim, blank) for claim in gone), *remaining])
+
+    def attribute(self, roster: Roster) -> None:
+        corrected = {*self._corrected, *roster.corrections}
+        moved = [claim for seq in corrected for claim in self.by_record.get(seq, {}).values()]
+        self._unfile(moved)
+        self.subjects, self._corrected = Subjects(roster), roster.corrections
+        self._file(moved)
+
+    def cosines(self, query: Floats, subjects: Iterable[str] = ()) -> tuple[NDArray[np.int64], Floats]:
+        """The sequence numbers of all claims, or of those of some subjects, and their cosines with a query."""
+        cosines = self._vectors.cosines(query)
+        keys = [hash(own) for main in subjects for own in self.subjects.keys(main)]
+        wanted = np.isin(self._filed, keys) if keys else self._filed != 0
+        return self._seqs[wanted], cosines[wanted]
+
+    def _listings(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
+        if claim.target:
+            return [(self.edits, claim.target)]
+        named = [(self.mentions, name) for name in {*map(key, claim.entities)}]
+        return [(self.by_record, claim.record_seq), *named] if claim.record_seq else [*named]
+
+    def _file(self, claims: Sequence[Claim]) -> None:
+        subjects = [self.subjects.filed_under(claim) for claim in claims]
+        self._filed[self._rows(claims)] = list(map(hash, subjects))  # The empty string's hash is 0.
+        for claim, subject in zip(claims, subjects, strict=True):
+            if subject:
+                values = self.shelves.setdefault(subject, {}).setdefault(claim.predicate, {})
+                values.setdefault(value_key(claim), {})[claim.seq] = claim
+
+    def _unfile(self, claims: Sequence[Claim]) -> None:
+        self._filed[self._rows(claims)] = 0
+        for claim in claims:
+            if subject := self.subjects.filed_under(claim):
+                _remove(self.shelves[subject][claim.predicate], value_key(claim), claim.seq)
+                if not self.shelves[subject][claim.predicate]:
+                    _remove(self.shelves, subject, claim.predicate)
+
+    def _rows(self, claims: Iterable[Claim]) -> NDArray[np.intp]:
+        return self._seqs.searchsorted(np.array([claim.seq for claim in claims], np.int64))
+
+    def _set_vectors(self, claims: Sequence[Embedded]) -> None:
+        if given := {claim: vector for claim, vector in claims if vector}:
+            data = np.frombuffer(b"".join(given.values()), np.int8).reshape(len(given), -1)
+            self._vectors.set(self._rows(given), data)
+
+
+def _remove(outer: dict[Any, dict[Any, Any]], name: object, inner: object) -> None:
+    del outer[name][inner]
+    if not outer[name]:
+        del outer[name]

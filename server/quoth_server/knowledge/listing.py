@@ -1,0 +1,134 @@
+"""Reading a ledger: facts that pass a filter, in order or by meaning, and one fact's history."""
+
+import asyncio
+import heapq
+from collections.abc import AsyncIterator, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from quoth_server.domain.claims import Claim, Kind
+from quoth_server.index import terms
+from quoth_server.index.subjects import key
+from quoth_server.knowledge import keeping, predicates
+from quoth_server.knowledge.facts import Fact, Status
+from quoth_server.knowledge.ledger import Ledger, Slot, tags
+from quoth_server.models.interface import Floats
+
+_SLOTS_A_TURN = 200  # A few milliseconds. Between turns the event loop serves other calls.
+_PAGE_CHARACTERS = 1_000_000
+_LEAST_SEARCHED = 50
+_WORDS_WEIGHT = 0.3  # Against a cosine: enough for an exact name to beat its near synonyms.
+
+
+@dataclass(frozen=True, slots=True)
+class FactFilter:
+    valid_at: int
+    all_time: bool = False
+    subjects: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    predicates: tuple[str, ...] = ()
+    kinds: tuple[Kind, ...] = ()
+    statuses: tuple[Status, ...] = ()
+    topics: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    contested: bool = False
+
+    def passes(self, ledger: Ledger, fact: Fact) -> bool:
+        status, lead = fact.status(self.valid_at), fact.lead
+        if status not in (self.statuses or (Status.ACTIVE, Status.SUPERSEDED)):
+            return False
+        if not (self.all_time or fact.holds_at(self.valid_at) or (self.statuses and status is Status.SUPERSEDED)):
+            return False
+        return (
+            (not self.kinds or lead.kind in self.kinds)
+            and (not self.predicates or lead.predicate in self.predicates)
+            and (not self.contested or bool(fact.rivals))
+            and (not self.subjects or _meet(ledger, self.subjects, [ledger.subject(lead)]))
+            and (not self.entities or _meet(ledger, self.entities, ledger.entities(fact)))
+            and (not self.topics or not {*map(key, self.topics)}.isdisjoint(map(key, ledger.topics(fact))))
+            and (not self.tags or {*self.tags} <= {*tags(fact)})
+        )
+
+
+def mains(ledger: Ledger, names: Iterable[str]) -> set[str]:
+    return {ledger.subjects.main(key(name)) for name in names}
+
+
+async def page(ledger: Ledger, only: FactFilter, after: Slot | None, size: int) -> tuple[list[Fact], Slot | None]:
+    """And the slot after which the next page begins, if there may be one."""
+    found: list[Fact] = []
+    characters = 0
+    async for slot, facts in passing(ledger, only, after):
+        found += facts
+        characters += sum(len(fact.lead.value) + 30 * len(fact.claims) for fact in facts)
+        if len(found) >= size or characters > _PAGE_CHARACTERS:
+            return found, slot
+    return found, None
+
+
+def passing(ledger: Ledger, only: FactFilter, after: Slot | None = None) -> AsyncIterator[tuple[Slot, list[Fact]]]:
+    return _passing(ledger, only, (slot for slot in _slots(ledger, only, after) if not after or slot > after))
+
+
+async def search(ledger: Ledger, only: FactFilter, query: str, vector: Floats, limit: int) -> list[Fact]:
+    """The nearest by meaning are ranked again with the words that they share with the query, subject included."""
+    wanted, scored = set(terms.of_text(query)), list[tuple[float, Fact]]()
+    searches = [mains(ledger, only.subjects)]
+    if not only.subjects and (named := ledger.named_in(query)):
+        searches.insert(0, named)
+    seen: dict[Slot, float] = {}
+    for subjects in searches:
+        enough = len(scored) + max(limit, _LEAST_SEARCHED)
+        async for slot, facts in _passing(ledger, only, _nearest(ledger, vector, subjects, seen)):
+            for fact in facts:
+                words = terms.of_text(f"{ledger.subject(fact.lead)} {keeping.sentence(fact.lead)}")
+                shared = len(wanted & predicates.asking(ledger.predicates[slot.predicate]).union(words)) / max(
+                    len(wanted), 1
+                )
+                scored.append((seen[slot] + _WORDS_WEIGHT * shared, fact))
+            if len(scored) >= enough:
+                break
+    return [fact for _, fact in sorted(scored, key=lambda pair: -pair[0])[:limit]]
+
+
+def history(ledger: Ledger, fact_id: str) -> tuple[list[Fact], list[Claim]]:
+    slot = ledger.slot_of(ledger.find(fact_id))
+    stated = [ledger.claims.by_seq[claim.seq] for claim in ledger.claims_in(slot)] if slot else []
+    edits = [edit for claim in stated for edit in ledger.edits_of(claim)]
+    return ledger.facts(slot), sorted([*stated, *edits], key=lambda claim: claim.seq)
+
+
+async def _passing(ledger: Ledger, only: FactFilter, slots: Iterable[Slot]) -> AsyncIterator[tuple[Slot, list[Fact]]]:
+    for count, slot in enumerate(slots, 1):
+        worth_it = not only.kinds or any(claim.kind in only.kinds for claim in ledger.claims_in(slot))
+        if worth_it and (facts := [fact for fact in ledger.facts(slot) if only.passes(ledger, fact)]):
+            yield slot, facts
+        if count % _SLOTS_A_TURN == 0:
+            await asyncio.sleep(0)
+
+
+def _slots(ledger: Ledger, only: FactFilter, after: Slot | None) -> Iterator[Slot]:
+    """In order, all those in which a fact could pass."""
+    subjects = mains(ledger, only.subjects or only.entities) or ledger.all_subjects()
+    ordered = sorted(subject for subject in subjects if not after or subject >= after.subject)
+    own = (slot for subject in ordered for slot in ledger.slots(subject, only.predicates))
+    if only.subjects or not only.entities:
+        return own
+    names = (name for subject in subjects for name in ledger.subjects.keys(subject))
+    naming = {ledger.slot_of(claim) for name in names for claim in ledger.claims.mentions.get(name, {}).values()}
+    return heapq.merge(own, sorted(slot for slot in naming if slot and slot.subject not in subjects))
+
+
+def _nearest(ledger: Ledger, vector: Floats, subjects: set[str], seen: dict[Slot, float]) -> Iterator[Slot]:
+    """Those not yet in `seen`, which gets each one's cosine."""
+    seqs, cosines = ledger.claims.cosines(vector, subjects)
+    for place in np.argsort(-cosines):
+        claim = ledger.claims.by_seq.get(int(seqs[place]))
+        if claim and (slot := ledger.slot_of(claim)) and slot not in seen:
+            seen[slot] = float(cosines[place])
+            yield slot
+
+
+def _meet(ledger: Ledger, wanted: Iterable[str], names: Iterable[str]) -> bool:
+    return not mains(ledger, wanted).isdisjoint(mains(ledger, names))

@@ -1,0 +1,120 @@
+"""What a pack says besides its quotes: notes beside them, facts, a timeline and calculations."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from quoth_server import dates
+from quoth_server.domain import times
+from quoth_server.domain.claims import Action, Claim
+from quoth_server.domain.days import Days, Precision
+from quoth_server.domain.records import Role
+from quoth_server.knowledge import date_questions, timeline, wording
+from quoth_server.knowledge.calculations import Calculation, Operation
+from quoth_server.knowledge.facts import Status
+from quoth_server.knowledge.ledger import Ledger
+from quoth_server.recall.bearing import Bearing
+from quoth_server.recall.reading import Intent, Reading
+from quoth_server.recall.rendering import Aside, Cite, Part, Quote
+
+LEADING = 4
+"""The best quotes, whose notes are worth the room of the last. The others get theirs only from room that is left."""
+
+_MOST_FACTS, _MOST_EVENTS, _QUOTES_READ = 8, 12, 16
+_EVENT_MARGIN = 4.0  # In the ranker's log odds: a quote fifty times less likely than the best is not on the subject.
+_ABOUT_TIME = frozenset((Intent.ORDER, Intent.HISTORY))
+
+
+class Overtaken(NamedTuple):
+    """What a quote says no longer holds."""
+
+    by: str
+    """The id of the record that says so, if one does."""
+
+
+def cite(scope: str, claim: Claim) -> Cite:
+    return Cite(scope, claim.record_id, claim.start, claim.end, claim.record_seq)
+
+
+def with_dates(quote: Quote) -> Quote:
+    found = dates.find(quote.text, times.local_date(quote.record.time, quote.record.utc_offset))
+    return quote._replace(dates=found) if found else quote
+
+
+def date_notes(quotes: Sequence[Quote], reading: Reading) -> Iterator[Aside]:
+    leading = LEADING * (1 if _ABOUT_TIME.isdisjoint(reading.intents) and not reading.period else 2)
+    for rank, quote in enumerate(quotes):
+        today = times.local_date(quote.record.time, quote.record.utc_offset) if quote.dates else None
+        phrases = {quote.text[m.start : m.end]: m for m in quote.dates if m.relative and m.days[:2] != (today, today)}
+        for phrase, mention in phrases.items():
+            text = f"{wording.one_line(phrase)} = {mention.days}"
+            yield Aside(Part.NOTE, text, beside=quote.place, spare=rank >= leading)
+
+
+def change_notes(
+    quotes: Sequence[Quote], ledgers: Mapping[str, Ledger], at: int, allowed: Callable[[str, Claim], bool]
+) -> Iterator[Aside]:
+    """For each quote that states what has since been superseded, retracted or resolved."""
+    for rank, quote in enumerate(quotes):
+        ledger = ledgers[quote.scope]
+        own = ledger.claims.by_record.get(quote.record.seq, {}).values()
+        stated = [c for c in own if c.action is Action.STATE and c.start < quote.end and c.end > quote.start]
+        for claim in {(claim.predicate, claim.value): claim for claim in stated}.values():
+            # In a quote that says more than this, the note must say which part it is about.
+            whole = len(stated) == 1 and claim.end - claim.start > len(quote.text) / 2
+            which = "" if whole else f"{wording.one_line(claim.value[:40])}: "
+            if (fact := ledger.fact_of(claim)) is None:
+                if any(edit.action is Action.RETRACT for edit in ledger.edits_of(claim)):
+                    yield Aside(Part.NOTE, f"{which}retracted", beside=quote.place, subject=Overtaken(""))
+            elif fact.status(at) is Status.RESOLVED:
+                yield Aside(Part.NOTE, f"{which}resolved", beside=quote.place)
+            elif fact.end is not None and fact.end <= at:
+                by = fact.ended_by
+                by = by if by and by.record_seq not in (0, claim.record_seq) and allowed(quote.scope, by) else None
+                cites = (cite(quote.scope, by),) if by and rank < LEADING else ()
+                overtaken = Overtaken(by.record_id if by else "")
+                yield Aside(Part.NOTE, f"{which}superseded", cites, quote.place, overtaken)
+
+
+def fact_lines(found: Sequence[Bearing], at: int, allowed: Callable[[str, Claim], bool]) -> Iterator[Aside]:
+    for one in sorted(found, key=lambda one: -one.score)[:_MOST_FACTS]:
+        fact, scope = one.fact, one.ledger.scope.name
+        stating = [claim for claim in fact.claims if claim.record_seq and allowed(scope, claim)]
+        # The claim that gives its date, and any that ends it without putting another fact in its place.
+        cited = [min(stating, key=lambda claim: claim.since)] if stating else []
+        if (by := fact.ended_by) and by.action is Action.DENY and by.record_seq and allowed(scope, by):
+            cited.append(by)
+        text = wording.described(one.ledger, fact, at) + ("" if stating else " (asserted)")
+        yield Aside(Part.FACTS, text, tuple(cite(scope, claim) for claim in cited), subject=one)
+
+
+def from_sentences(quotes: Sequence[Quote], query: str, reading: Reading, today: date) -> Iterator[Aside]:
+    """The answer to a plain date question, and for one about order or history the timeline."""
+    wants_timeline = Intent.HISTORY in reading.intents
+    if not (quotes and (wants_timeline or date_questions.is_one(query))):
+        return
+    told = [
+        (quote, sentence)
+        for quote in [quote for quote in quotes if quote.record.role in (Role.NONE, Role.USER)][:_QUOTES_READ]
+        for sentence in timeline.sentences(quote.scope, quote.record, quote.speaker, (quote.start, quote.end))
+    ]
+    if calculation := date_questions.answer(query, today, [sentence for _, sentence in told]):
+        yield calculation_line(calculation)
+    if wants_timeline:
+        relevant = [sentence for quote, sentence in told if quote.score > quotes[0].score - _EVENT_MARGIN]
+        period = reading.period and Days(reading.period.first, reading.period.last, Precision.DAY)
+        events = timeline.events(relevant, reading.terms, period)[:_MOST_EVENTS]
+        for event in events if len(events) > 1 else ():
+            when = f"{'by ' * (event.days.precision is Precision.SAID)}{event.days}"
+            cites = (Cite(event.scope, event.record_id, event.start, event.start + 1),)
+            yield Aside(Part.TIMELINE, f"{when}: {wording.one_line(event.text)}", cites, subject=event)
+
+
+def calculation_line(calculation: Calculation) -> Aside:
+    operands = list(calculation.operands)
+    if calculation.operation in (Operation.ORDER, Operation.LATEST):
+        operands.sort(key=lambda operand: operand.value)
+    cites = tuple(Cite(one.scope, one.record_id, one.start, one.start + 1) for one in operands if one.record_id)
+    name, values = calculation.operation.name.lower().replace("_", " "), ", ".join(one.value[:40] for one in operands)
+    result = "earliest first" if calculation.operation is Operation.ORDER else calculation.result[:200]
+    return Aside(Part.CALCULATIONS, wording.one_line(f"{name} ({values}) = {result}"), cites, subject=calculation)

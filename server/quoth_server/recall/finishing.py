@@ -1,0 +1,166 @@
+"""From ranked candidates to a pack: fetch their text, pack it, add what is known, and render."""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from quoth_server.domain.claims import Claim
+from quoth_server.domain.records import NO_FILTER, StoredRecord
+from quoth_server.domain.scopes import Scope
+from quoth_server.index import spans as cutting
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.knowledge.calculations import Calculation
+from quoth_server.knowledge.ledger import Ledger
+from quoth_server.knowledge.timeline import Event
+from quoth_server.models.interface import Floats
+from quoth_server.recall import asides, bearing, composing, packing, rendering
+from quoth_server.recall.gathering import Ints, Spans
+from quoth_server.recall.ranking import Contribution
+from quoth_server.recall.reading import Reading
+from quoth_server.recall.rendering import Aside, Cite, Part, Quote
+from quoth_server.recall.request import Order, Pack, Request
+from quoth_server.store import records
+from quoth_server.store.database import Database
+
+
+class Source(NamedTuple):
+    scope: Scope
+    index: ScopeIndex  # type: ignore[assignment]
+
+    def quote(self, record: StoredRecord, start: int, end: int, score: float, *signals: Contribution) -> Quote:
+        speaker_id, speaker = self.index.roster.attribute(record.seq, record.speaker)
+        return Quote(self.scope.name, record, start, end, speaker_id, speaker, score, signals)
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    spans: Spans
+    scores: Floats
+    order: Ints
+    """In which candidates get room."""
+    weak: bool
+    explain: Callable[[int], tuple[Contribution, ...]] = lambda _: ()
+
+
+class Trace(dict[str, float]):
+    def __init__(self) -> None:
+        self._last = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        now = time.perf_counter()
+        self[stage] = self.get(stage, 0) + (now - self._last) * 1000
+        self._last = now
+
+
+class Finisher:
+    def __init__(
+        self,
+        database: Database,
+        sources: Sequence[Source],
+        request: Request,
+        reading: Reading,
+        meaning: bearing.Meaning | None,
+        trace: Trace,
+    ) -> None:
+        self._database, self._request, self._reading, self._meaning = database, request, reading, meaning
+        self._sources, self._trace = {source.scope.name: source for source in sources}, trace
+        self._at, self._passing = request.valid_at, dict[str, set[int]]()
+
+    async def pack(self, ranked: Ranked | None, planned: Sequence[Calculation] = (), *, draft: bool = False) -> Pack:
+        request, reading, trace, sources = self._request, self._reading, self._trace, list(self._sources.values())
+        unbroken, quotes = request.order is not Order.RELEVANCE, {}  # "The latest" must have no gaps.
+        if ranked:
+            chosen = packing.shortlist(ranked.order, ranked.spans.size, request.budget, unbroken=unbroken)
+            quotes = await quoted(self._database, sources, ranked.spans, ranked.scores, chosen, ranked.explain)
+            trace.lap("fetch")
+        wanted, show_scope = (*reading.terms, *reading.extras), len(request.scopes) > 1
+        plan = composing.Packing(list(quotes.values()), request.budget, wanted, show_scope, unbroken)
+        lines = plan.lines()
+        trace.lap("pack")
+
+        best = sorted((asides.with_dates(line.quote) for line in lines), key=lambda quote: -quote.score)
+        lowest = best[-1].score if best else 0
+        lines, kept = await composing.compose(
+            plan, lines, self._asides(best, planned), lambda cites: self._fetch(cites, lowest)
+        )
+        dated = {(quote.place, quote.end): quote for quote in best}
+        lines.sort(key=lambda line: -line.quote.score)
+        kept.sort(key=lambda aside: aside.subject.days[:2] if isinstance(aside.subject, Event) else ())
+        trace.lap("knowledge")
+        prompt = rendering.render(lines, show_scope, kept)
+        trace.lap("render")
+        return Pack(
+            quotes=[dated.get((line.quote.place, line.quote.end)) or asides.with_dates(line.quote) for line in lines],
+            asides=kept,
+            valid_at=self._at,
+            prompt=prompt,
+            weak=(not ranked or ranked.weak or not lines) and all(aside.part is not Part.FACTS for aside in kept),
+            draft=draft,
+            revisions={**dict.fromkeys(request.scopes, 0), **{scope.name: scope.revision for scope, _ in sources}},
+            unindexed=sum(source.index.unindexed for source in sources),
+            trace=dict(trace),
+        )
+
+    def _asides(self, best: Sequence[Quote], planned: Sequence[Calculation]) -> list[Aside]:
+        """Most important first: that a quote is out of date matters more than anything else that could be added."""
+        request, reading, at = self._request, self._reading, self._at
+        ledgers = {name: Ledger(scope, index.claims) for name, (scope, index) in self._sources.items()}
+        facts: list[bearing.Bearing] = []
+        for (name, ledger), people in zip(ledgers.items(), reading.people, strict=True):
+            if self._meaning and ledger.claims.shelves:
+                names, allowed = [person.name for person in people], functools.partial(self._allowed, name)
+                facts += bearing.facts_for(ledger, request.query, reading, names, self._meaning, at, allowed)
+        told = list(asides.from_sentences(best, request.query, reading, request.asked_at.date()))
+        notes = list(asides.date_notes(best, reading))
+        return [
+            *asides.change_notes(best, ledgers, at, self._allowed),
+            *([aside for aside in told if aside.part is Part.CALCULATIONS] or map(asides.calculation_line, planned)),
+            *(note for note in notes if note.beside == best[0].place),
+            *asides.fact_lines(facts, at, self._allowed),
+            *(aside for aside in told if aside.part is Part.TIMELINE),
+            *(note for note in notes if note.beside != best[0].place),
+        ]
+
+    def _allowed(self, scope: str, claim: Claim) -> bool:
+        """Under a filter, only a claim whose record passes it."""
+        if self._request.only == NO_FILTER:
+            return True
+        if scope not in self._passing:
+            index = self._sources[scope].index
+            with index.lock:
+                self._passing[scope] = set(index.rows.seq[index.passing(self._request.only)].tolist())
+        return claim.record_seq in self._passing[scope]
+
+    async def _fetch(self, cites: Sequence[Cite], score: float) -> list[Quote]:
+        found = []
+        for name, source in self._sources.items():
+            if own := {cite for cite in cites if cite.scope == name and cite.seq}:
+                stored = await records.by_seq(self._database, source.scope, [cite.seq for cite in own])
+                for cite in sorted(cite for cite in own if cite.seq in stored):
+                    start, end = cutting.split(stored[cite.seq].text[cite.start : cite.end])[0]
+                    found.append(source.quote(stored[cite.seq], cite.start + start, cite.start + end, score))
+        return found
+
+
+async def quoted(
+    database: Database,
+    sources: Sequence[Source],
+    spans: Spans,
+    scores: Floats,
+    chosen: list[int],
+    explain: Callable[[int], tuple[Contribution, ...]] = lambda _: (),
+) -> dict[int, Quote]:
+    """Text comes from the database, so a record erased since the index was read is not quoted."""
+    columns = (spans.scope, spans.seq, spans.start, spans.end, scores)
+    wanted = list(zip(chosen, *(column[chosen].tolist() for column in columns), strict=True))
+    stored = [
+        await records.by_seq(database, scope, seqs) if (seqs := [w[2] for w in wanted if w[1] == number]) else {}
+        for number, (scope, _) in enumerate(sources)
+    ]
+    return {
+        place: sources[number].quote(record, start, end, score, *explain(place))
+        for place, number, seq, start, end, score in wanted
+        if (record := stored[number].get(seq))
+    }
