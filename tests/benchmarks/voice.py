@@ -176,7 +176,7 @@ def main():
                 print(json.dumps({"recogniser": recogniser} | result), flush=True)
     if "memory" in options.only:
         with tempfile.TemporaryDirectory() as scratch:
-            np.save(f"{scratch}/audio.npy", shuffled(readings, 1, 0.5)[0])
+            np.save(f"{scratch}/audio.npy", shuffled(readings, 1, 8)[0])  # Half of it is speech.
             child = multiprocessing.get_context("spawn").Process(
                 target=memory, args=(bundle.folder, f"{scratch}/audio.npy")
             )

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain.errors import invalid
-from quoth_server.fitting.examples import Example
 from quoth_server.domain.limits import TOKEN_BYTES
+from quoth_server.fitting.examples import Example
 from quoth_server.recall import packing, rendering
 from quoth_server.recall.ranking import RERANKER, Ranker
 

@@ -31,7 +31,8 @@ _INTENTS = {
         Intent.HISTORY: r"(?:what|which|the) (?:order|sequence)|timeline|chronolog\w+|history|over (?:time|the years)"
         r"|(?:what|which|who)\b.{0,80} (?:first|earlier|earliest)(?=[,:?]|$)|what (?:has )?happened|before or after"
         r"|how (?:has|have|did) .{1,80} (?:changed?|evolved?|progress(?:ed)?)"
-        r"|where (?:has|have) .{1,40} (?:lived|worked)|used? to (?:live|work)|previous(?:ly| (?:job|employer|address|home))",
+        r"|where (?:has|have) .{1,40} (?:lived|worked)|used? to (?:live|work)"
+        r"|previous(?:ly| (?:job|employer|address|home))",
     }.items()
 }
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)

@@ -190,8 +190,9 @@ def test_a_tenant_says_which_predicates_hold_one_value(memory, scope, server, ne
         memory.set_predicate("desk", one_valued=True)
         assert (values(scope.facts()), values(other.scope("home").facts())) == (["7A"], ["4B", "7A"])
         assert ["desk" in [p.name for p in own.predicates()] for own in (memory, other)] == [True, False]
-    with server.connect(key=memory.create_key(permissions=["admin"], scopes=["home"]).secret) as narrow:
-        pytest.raises(PermissionDeniedError, narrow.set_predicate, "desk", one_valued=False)
+    secret = memory.create_key(permissions=["admin"], scopes=["home"]).secret
+    with server.connect(key=secret) as narrow, pytest.raises(PermissionDeniedError):
+        narrow.set_predicate("desk", one_valued=False)
 
 
 def test_facts_are_found_by_meaning_filtered_and_rendered_as_a_profile(scope):
