@@ -1,19 +1,15 @@
 // From proto messages to the client's types.
 
 import { inspect } from "node:util";
-import type { DescEnum } from "@bufbuild/protobuf";
+import { nameOf } from "./enums.js";
 import { QuothError } from "./errors.js";
+import { calculation, event, fact, mention } from "./fact-decoding.js";
 import * as adminPb from "./gen/quoth/v1/admin_service_pb.js";
 import * as jobPb from "./gen/quoth/v1/job_service_pb.js";
 import * as memoryPb from "./gen/quoth/v1/memory_service_pb.js";
 import * as recallPb from "./gen/quoth/v1/recall_pb.js";
 import * as recordPb from "./gen/quoth/v1/record_pb.js";
 import type * as types from "./types.js";
-
-/** An enum value's name without its prefix. A value from a newer server reads as "unknown". */
-function nameOf<T extends string>(schema: DescEnum, number: number): T {
-  return (schema.value[number]?.localName.toLowerCase() ?? "unknown") as T;
-}
 
 function role(number: number): types.Role | undefined {
   return number ? nameOf<types.Role>(recordPb.RoleSchema, number) : undefined;
@@ -83,6 +79,9 @@ export function evidence(m: recallPb.Evidence): types.Evidence {
     speakerId: m.speakerId || undefined,
     score: m.score,
     signals: m.signals.map(({ name, value, contribution }) => ({ name, value, contribution })),
+    dates: m.dates.map(mention),
+    superseded: m.superseded,
+    supersededBy: m.supersededBy || undefined,
   };
 }
 
@@ -107,6 +106,9 @@ export function pack(m: recallPb.Pack, items: types.Evidence[], read: types.Read
     trace: Object.fromEntries(m.trace.map((timing) => [timing.stage, timing.milliseconds])),
     unindexed: Number(m.unindexed),
     draft: m.draft,
+    facts: m.facts.map(fact),
+    timeline: m.timeline.map(event),
+    calculations: m.calculations.map(calculation),
   };
 }
 
@@ -186,5 +188,6 @@ export function status(m: adminPb.GetStatusResponse): types.Status {
     pendingJobs: Number(m.pendingJobs),
     failedJobs: Number(m.failedJobs),
     listener: listener(m.listener),
+    languageModels: { ...m.languageModels },
   };
 }

@@ -81,7 +81,7 @@ function checkLength(value: string): void {
 }
 
 /** The time comes first, so that the database appends to its index of ids. */
-function newId(): string {
+export function newId(): string {
   return Date.now().toString(16).padStart(12, "0") + randomUUID().replaceAll("-", "").slice(-20);
 }
 
@@ -111,22 +111,25 @@ export function writeFlags({ wait, replace, restore }: WriteOptions) {
 }
 
 export function filter(only: Filter): pb.Filter {
-  for (const name of ["speaker", "role", "source", "session", "kind"] as const) {
-    // The wire would read it as "any".
-    if (only[name] != null && many(only[name]).length === 0) {
-      throw invalid(`${name} is an empty list, which nothing could match; give a value, or leave it out`);
-    }
-  }
   return build(pb.FilterSchema, {
     since: moment(only.since, "since"),
     until: moment(only.until, "until"),
-    speakers: many(only.speaker),
-    roles: many(only.role).map((role) => choice(pb.RoleSchema, "role", role)),
-    sources: many(only.source),
-    sessions: many(only.session),
-    kinds: many(only.kind),
+    speakers: alternatives(only.speaker, "speaker"),
+    roles: alternatives(only.role, "role").map((role) => choice(pb.RoleSchema, "role", role)),
+    sources: alternatives(only.source, "source"),
+    sessions: alternatives(only.session, "session"),
+    kinds: alternatives(only.kind, "kind"),
     tags: many(only.tag),
   });
+}
+
+/** The values of a filter. The wire would read an empty list as "any". */
+export function alternatives<T>(given: OneOrMany<T> | undefined, field: string): T[] {
+  const values = many(given);
+  if (given != null && values.length === 0) {
+    throw invalid(`${field} is an empty list, which nothing could match; give a value, or leave it out`);
+  }
+  return values;
 }
 
 export function recall(scopes: string[], query: string | undefined, options: RecallOptions): RecallRequest {

@@ -20,7 +20,7 @@ export class InvalidRequestError extends QuothError {
   override name = "InvalidRequestError";
 }
 
-/** `remember` did not store its record. */
+/** `remember` or `capture` did not store a record. */
 export class RejectedError extends InvalidRequestError {
   override name = "RejectedError";
   readonly ack: Ack;
@@ -41,7 +41,7 @@ export class PermissionDeniedError extends QuothError {
   override name = "PermissionDeniedError";
 }
 
-/** No such record, job, key or tenant. */
+/** No such record, fact, job, key or tenant. */
 export class NotFoundError extends QuothError {
   override name = "NotFoundError";
 }
@@ -83,6 +83,7 @@ const BY_REASON = new Map<string, typeof QuothError>([
   ["ERASURE_INCOMPLETE", ConflictError],
   ["CURSOR_EXPIRED", CursorExpiredError],
   ["NO_RERANKER", ModelError],
+  ["NO_LANGUAGE_MODEL", ModelError],
   ["MODEL_MISMATCH", ModelError],
   ["MODEL_UNAVAILABLE", ModelError],
   ["STORE_UNAVAILABLE", UnavailableError],

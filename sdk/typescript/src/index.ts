@@ -11,6 +11,7 @@ export {
   RejectedError,
   UnavailableError,
 } from "./errors.js";
+export type * from "./facts.js";
 export { Memory } from "./memory.js";
 export type * from "./options.js";
 export { Outbox } from "./outbox/outbox.js";

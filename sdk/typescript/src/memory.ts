@@ -1,10 +1,13 @@
-import { checkOptions, many, typeName } from "./arguments.js";
+import { checkOptions, flag, many, typeName } from "./arguments.js";
 import { Connection, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
 import * as encoding from "./encoding.js";
 import { invalid } from "./errors.js";
+import { predicate } from "./fact-decoding.js";
+import type { Predicate } from "./facts.js";
 import { AdminService } from "./gen/quoth/v1/admin_service_pb.js";
 import { JobService, JobStateSchema } from "./gen/quoth/v1/job_service_pb.js";
+import { KnowledgeService } from "./gen/quoth/v1/knowledge_service_pb.js";
 import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
 import type {
   CallOptions,
@@ -14,6 +17,7 @@ import type {
   KeysOptions,
   MintTokenOptions,
   RecallAcrossOptions,
+  SetPredicateOptions,
 } from "./options.js";
 import { finalPack, recallEvents } from "./recall.js";
 import { Scope } from "./scope.js";
@@ -22,6 +26,7 @@ import type { Job, Key, NewKey, Pack, RecallEvent, ScopeInfo, Status, Tenant } f
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
 const admin = AdminService.method;
 const jobs = JobService.method;
+const knowledge = KnowledgeService.method;
 
 /** A client of one server. Any number of calls may be under way on it at once. */
 export class Memory {
@@ -69,6 +74,17 @@ export class Memory {
 
   async status(options: CallOptions = {}): Promise<Status> {
     return decoding.status(await this.#connection.call(admin.getStatus, {}, checkOptions(options)));
+  }
+
+  /** The shipped predicates and the tenant's own. One that is not listed holds many values. */
+  async predicates(options: CallOptions = {}): Promise<Predicate[]> {
+    return (await this.#connection.call(knowledge.listPredicates, {}, checkOptions(options))).predicates.map(predicate);
+  }
+
+  /** Say whether a new value supersedes the old, in all of the tenant's scopes and for all their claims. */
+  async setPredicate(name: string, options: SetPredicateOptions): Promise<void> {
+    const oneValued = flag(checkOptions(options, "oneValued").oneValued, "oneValued");
+    await this.#connection.call(knowledge.setPredicate, { name, oneValued }, options);
   }
 
   /** Newest first. */

@@ -1,5 +1,6 @@
 // What the client's methods accept.
 
+import type { Fact, FactKind, FactStatus, Operand } from "./facts.js";
 import type { Ack, JobState, MemoryRecord, Permission, Role, Time } from "./types.js";
 
 /** A string counts as one value, never as its letters. */
@@ -45,7 +46,7 @@ export interface IngestOptions extends WriteOptions {
   onAck?: ((ack: Ack) => unknown) | undefined;
 }
 
-/** Narrows a read. Of several values any one will do, except that all tags are needed. An empty list is ignored. */
+/** Narrows a read. Of several values any one will do, except that all tags are needed. */
 export interface Filter {
   since?: Time | undefined;
   /** Exclusive. */
@@ -92,6 +93,89 @@ export interface RecordIds {
   recordIds?: OneOrMany<string> | undefined;
   /** An external id need not have arrived yet. */
   externalIds?: OneOrMany<string> | undefined;
+}
+
+export interface CaptureOptions extends CallOptions {
+  /** Store nothing. */
+  preview?: boolean | undefined;
+}
+
+export interface FactTimes {
+  /** What held at this time; now by default. */
+  validAt?: Time | undefined;
+  /** Going by what Quoth had been told by this time; now by default. */
+  knownAt?: Time | undefined;
+}
+
+/** Narrows a read of facts. Of several values any one will do, except that all tags are needed. */
+export interface FactFilter extends FactTimes {
+  /** Also those that do not hold at `validAt`. */
+  allTime?: boolean | undefined;
+  subject?: OneOrMany<string> | undefined;
+  /** The subject, or a name in the value. */
+  entity?: OneOrMany<string> | undefined;
+  predicate?: OneOrMany<string> | undefined;
+  kind?: OneOrMany<FactKind> | undefined;
+  /** By default, all but resolved and archived. */
+  status?: OneOrMany<FactStatus> | undefined;
+  topic?: OneOrMany<string> | undefined;
+  tag?: OneOrMany<string> | undefined;
+}
+
+export interface FactsOptions extends FactFilter, CallOptions {}
+
+export interface SearchFactsOptions extends FactsOptions {
+  /** From 1 to 1,000; 10 by default. */
+  limit?: number | undefined;
+}
+
+export interface CommitmentsOptions extends Pick<FactFilter, "subject">, CallOptions {}
+
+export interface FactHistoryOptions extends Pick<FactTimes, "knownAt">, CallOptions {}
+
+export interface ProfileOptions extends FactTimes, CallOptions {
+  /** As in `recall`. */
+  budget?: number | undefined;
+  /** Have the server's language model write a few sentences too. */
+  summarise?: boolean | undefined;
+}
+
+export interface AssertFactOptions extends CallOptions {
+  /** Now by default. */
+  validFrom?: Time | undefined;
+  validTo?: Time | undefined;
+  /** By default the predicate's. */
+  kind?: FactKind | undefined;
+  /** YYYY-MM-DD. */
+  due?: string | undefined;
+  /** Up to 64 record ids. The assertion is erased with the last of them. */
+  sources?: OneOrMany<string> | undefined;
+  entities?: OneOrMany<string> | undefined;
+  topics?: OneOrMany<string> | undefined;
+  tags?: OneOrMany<string> | undefined;
+}
+
+export interface CorrectFactOptions extends CallOptions {
+  value?: string | undefined;
+  validFrom?: Time | undefined;
+  validTo?: Time | undefined;
+  /** YYYY-MM-DD. */
+  due?: string | undefined;
+}
+
+export interface RetractFactOptions extends CallOptions {
+  /** When it stopped being true. Without this, it never was. */
+  endedAt?: Time | undefined;
+}
+
+export interface CalculateOptions extends CallOptions {
+  /** The other set of a union, intersection or except. */
+  second?: OneOrMany<Operand | Fact> | undefined;
+}
+
+export interface SetPredicateOptions extends CallOptions {
+  /** Whether a new value supersedes the old. */
+  oneValued: boolean;
 }
 
 export interface JobsOptions extends CallOptions {

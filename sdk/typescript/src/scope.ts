@@ -1,12 +1,16 @@
 import { build, checkOptions, isPlainObject, many, recordIds, text } from "./arguments.js";
+import { capture } from "./capture.js";
 import { type Connection, PAGE, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
 import * as encoding from "./encoding.js";
 import { RejectedError } from "./errors.js";
+import type { ChatMessage, Claim } from "./facts.js";
 import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
 import { settle } from "./indexing.js";
+import { Knowledge } from "./knowledge.js";
 import type {
   CallOptions,
+  CaptureOptions,
   IngestOptions,
   OneOrMany,
   RecallOptions,
@@ -23,14 +27,13 @@ import { ResumingWatch } from "./watch.js";
 const rpc = MemoryService.method;
 
 /** One memory, from `Memory.scope`. It is made by its first write, and until then reads as empty. */
-export class Scope {
-  readonly name: string;
+export class Scope extends Knowledge {
   readonly #connection: Connection;
 
   /** @internal */
   constructor(connection: Connection, name: string) {
+    super(connection, name);
     this.#connection = connection;
-    this.name = name;
   }
 
   /**
@@ -66,6 +69,15 @@ export class Scope {
    */
   ingest(records: Iterable<MemoryRecord> | AsyncIterable<MemoryRecord>, options: IngestOptions = {}): Promise<Ack[]> {
     return ingest(this.#connection, this.name, records, options);
+  }
+
+  /**
+   * Store messages, and return the claims that the rules draw from them. With `preview` it stores nothing.
+   *
+   * If a message is invalid, this throws RejectedError and stores none.
+   */
+  capture(messages: OneOrMany<MemoryRecord | ChatMessage | string>, options: CaptureOptions = {}): Promise<Claim[]> {
+    return capture(this.#connection, this.name, messages, options);
   }
 
   /** The best evidence for a query, or without one the latest records, within a budget. */

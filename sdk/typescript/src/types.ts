@@ -1,5 +1,7 @@
 // What the client stores and returns. A `time` comes back as RFC 3339 text, because a Date would lose its offset.
 
+import type { Calculation, DateMention, Fact, ModelRole, TimelineEvent } from "./facts.js";
+
 export type Role = "user" | "assistant" | "system" | "tool";
 export type Permission = "read" | "write" | "delete" | "admin" | "operator";
 export type JobState = "queued" | "running" | "succeeded" | "failed" | "cancelled";
@@ -100,9 +102,15 @@ export interface Evidence {
   score: number;
   /** With `explain: true`: the parts that add up to the score. */
   signals: Signal[];
+  /** The dates that it names, read against the record's own day. */
+  dates: DateMention[];
+  /** What it says no longer holds. */
+  superseded: boolean;
+  /** The id of the record that says so, if one does. */
+  supersededBy: string | undefined;
 }
 
-export type Intent = "order" | "count" | "current" | "assistant";
+export type Intent = "order" | "count" | "current" | "assistant" | "history";
 
 /** How the server understood a query. */
 export interface Reading {
@@ -115,7 +123,7 @@ export interface Reading {
 }
 
 export interface Pack {
-  /** The evidence in order of time, framed for a model to read. Empty if there is none. */
+  /** The evidence in order of time, then any facts, framed for a model to read. Empty if there is neither. */
   prompt: string;
   /** Best first. The nth item is quote [n] in the prompt. */
   evidence: Evidence[];
@@ -131,6 +139,11 @@ export interface Pack {
   unindexed: number;
   /** A better pack follows in the stream. */
   draft: boolean;
+  /** Like the next two, those in the prompt, which has them only when they bear on the query. */
+  facts: Fact[];
+  /** Earliest first. */
+  timeline: TimelineEvent[];
+  calculations: Calculation[];
 }
 
 /** If the stream breaks it starts over, with a reading that voids what came before. */
@@ -138,7 +151,7 @@ export type RecallEvent =
   { type: "reading"; reading: Reading } | { type: "evidence"; evidence: Evidence[] } | { type: "pack"; pack: Pack };
 
 export interface Change {
-  kind: "stored" | "indexed" | "erased" | "speakers" | "scope_deleted";
+  kind: "stored" | "indexed" | "erased" | "speakers" | "scope_deleted" | "facts";
   revision: number;
   recordIds: string[];
   /** RFC 3339. */
@@ -230,4 +243,6 @@ export interface Status {
   pendingJobs: number;
   failedJobs: number;
   listener: Listener;
+  /** A role without a model is left out. */
+  languageModels: Partial<Record<ModelRole, string>>;
 }

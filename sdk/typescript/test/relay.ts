@@ -23,8 +23,13 @@ export class Relay {
     return this;
   }
 
-  async close(): Promise<void> {
+  /** Break the links that exist. */
+  cut(): void {
     for (const socket of this.#sockets) socket.destroy();
+  }
+
+  async close(): Promise<void> {
+    this.cut();
     await once(this.#listener.close(), "close");
   }
 
