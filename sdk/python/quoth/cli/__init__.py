@@ -6,13 +6,28 @@ from typing import Annotated
 import typer
 
 import quoth
-from quoth.cli import access, importing, jobs, operating, outbox, reading, speakers, writing
+from quoth.cli import (
+    access,
+    calculating,
+    facts,
+    importing,
+    jobs,
+    operating,
+    outbox,
+    predicates,
+    reading,
+    speakers,
+    writing,
+)
 from quoth.cli.output import note
 from quoth.cli.voice import bundles, listening, voices
 from quoth.errors import QuothError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (writing, importing, reading, speakers, listening, voices, bundles, outbox, jobs, access, operating):
+for commands in (
+    *(writing, importing, reading, facts, calculating, predicates, speakers),
+    *(listening, voices, bundles, outbox, jobs, access, operating),
+):
     app.add_typer(commands.app)
 
 

@@ -27,14 +27,14 @@ def list_(
 ) -> None:
     """List jobs, newest first."""
     states: Any = state or ()
-    _show(itertools.islice(memory.jobs(scope=scope, state=states), limit), as_json)
+    show_jobs(itertools.islice(memory.jobs(scope=scope, state=states), limit), as_json)
 
 
 @jobs.command()
 @with_memory()
 def get(memory: Memory, job_id: str, as_json: AsJson = False) -> None:
     """Show one job."""
-    _show([memory.job(job_id)], as_json)
+    show_jobs([memory.job(job_id)], as_json)
 
 
 @jobs.command()
@@ -47,10 +47,7 @@ def wait(
 ) -> None:
     """Wait for jobs to end, and fail unless they succeeded."""
     ids = [job_id] if job_id else [job.id for job in memory.jobs(state=("queued", "running"))]
-    ended = [memory.wait_job(waited, timeout=timeout) for waited in ids]
-    _show(ended, as_json)
-    if any(job.state != "succeeded" for job in ended):
-        raise typer.Exit(1)
+    wait_for(memory, ids, timeout, as_json)
 
 
 @jobs.command()
@@ -65,15 +62,22 @@ def retry(
     if bool(job_id) == failed:
         raise invalid("give a job's id, or --failed")
     ids = [job_id] if job_id else [job.id for job in memory.jobs(state="failed")]
-    _show(map(memory.retry_job, ids), as_json)
+    show_jobs(map(memory.retry_job, ids), as_json)
 
 
 @jobs.command()
 @with_memory()
 def cancel(memory: Memory, job_id: str, as_json: AsJson = False) -> None:
     """Stop a queued or running job."""
-    _show([memory.cancel_job(job_id)], as_json)
+    show_jobs([memory.cancel_job(job_id)], as_json)
 
 
-def _show(found: Iterable[Job], as_json: bool) -> None:
+def wait_for(memory: Memory, ids: Iterable[str], timeout: float | None, as_json: bool) -> None:
+    ended = [memory.wait_job(waited, timeout=timeout) for waited in ids]
+    show_jobs(ended, as_json)
+    if any(job.state != "succeeded" for job in ended):
+        raise typer.Exit(1)
+
+
+def show_jobs(found: Iterable[Job], as_json: bool) -> None:
     show(found, ("id", "kind", "scope", "state", "attempts", "updated_at", "error"), as_json, if_none="No jobs.")

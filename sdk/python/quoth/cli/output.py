@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 from rich.console import Console
@@ -45,12 +46,17 @@ def show(items: Iterable[Any], columns: Sequence[str], as_json: bool, *, if_none
         for item in items:
             print_json(item)
         return
-    table = Table(*(name.replace("_", " ") for name in columns), box=None, pad_edge=False)
-    for item in items:
-        table.add_row(*(Text(printable(_cell(getattr(item, name)))) for name in columns))
-    if table.row_count:
-        Console(width=10_000).print(table)  # An id that is cut short or wrapped cannot be copied.
-    else:
+    rows = ([getattr(item, name) for name in columns] for item in items)
+    table([name.replace("_", " ") for name in columns], rows, if_none=if_none)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, if_none: str = "") -> None:
+    grid = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        grid.add_row(*(Text(printable(_cell(value))) for value in row))
+    if grid.row_count:
+        Console(width=10_000).print(grid)  # An id that is cut short or wrapped cannot be copied.
+    elif if_none:
         note(if_none)
 
 
@@ -81,6 +87,8 @@ def _cell(value: object) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, Decimal):
+        return f"{value:f}"  # As text, since most readers of JSON would round it.
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, cast
 
 import typer
 
+from quoth.cli.fact_output import days, heading, indented, print_calculation, print_fact
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
 from quoth.cli.output import counted, note, print_json, say, show, when
 from quoth.memory import Memory
@@ -27,7 +28,9 @@ def recall(
     default_scope: Annotated[str, typer.Option(envvar="QUOTH_SCOPE", hidden=True)] = DEFAULT_SCOPE,
     budget: Annotated[int, typer.Option(help="The most tokens in the prompt.")] = 2000,
     order: Annotated[Literal["recent", "important"] | None, typer.Option(help="In place of a query.")] = None,
-    effort: Annotated[Literal["fast", "thorough"], typer.Option(help="Thorough needs a reranker.")] = "fast",
+    effort: Annotated[
+        Literal["fast", "thorough"], typer.Option(help="Thorough needs a reranker or a planner.")
+    ] = "fast",
     asked_at: Annotated[str | None, typer.Option(help='The time that "last week" counts from.')] = None,
     since: Since = None,
     until: Until = None,
@@ -58,6 +61,9 @@ def recall(
         say(pack.prompt)
     else:
         _print_evidence(pack, top, explain)
+        _print_derived(pack)
+        if explain:
+            say(("Milliseconds: " + ", ".join(f"{stage} {taken:.1f}" for stage, taken in pack.trace.items()), "dim"))
     unwritten = [name for name, revision in pack.revisions.items() if not revision]
     for name in unwritten:
         note(_never_written(name))
@@ -98,7 +104,7 @@ def records(
         else:
             say((f"{record.record_id}  {when(record.time or record.arrived_at)}  ", "dim"), *_spoken(record))
     if record is None:
-        note("No record matched." if any(info.name == scope for info in memory.scopes()) else _never_written(scope))
+        note(nothing_in(memory, scope, "No record matched."))
 
 
 @app.command()
@@ -137,18 +143,26 @@ def status(memory: Memory, as_json: AsJson = False) -> None:
     if as_json:
         print_json(now)
         return
-    for name, value in {
+    rows = {
         "version": now.version,
         "address": f"{now.listener.address or 'none'}{' with TLS' if now.listener.tls else ''}",
         "database": now.database,
         "embedder": f"{now.embedder} ({', '.join(filter(None, (now.runtime, now.precision)))})",
         "device": now.device,
         "reranker": now.reranker or "none",
+        **(dict(sorted(now.language_models.items())) or {"llm": "none"}),
         "tenant": now.key.tenant,
         "holds": f"{counted(now.record_count, 'record')} in {counted(now.scope_count, 'scope')}",
         "jobs": f"{now.pending_jobs:,} pending, {now.failed_jobs:,} failed",
-    }.items():
-        say((f"{name:<10}", "dim"), value)
+    }
+    width = max(map(len, rows)) + 2
+    for name, value in rows.items():
+        say((name.ljust(width), "dim"), value)
+
+
+def nothing_in(memory: Memory, scope: str, remark: str) -> str:
+    """The remark on an empty result, unless the likelier cause is a wrong scope."""
+    return remark if any(info.name == scope for info in memory.scopes()) else _never_written(scope)
 
 
 def _filter(since: str | None, until: str | None, timezone: str | None, **lists: Any) -> Filter:
@@ -158,8 +172,11 @@ def _filter(since: str | None, until: str | None, timezone: str | None, **lists:
 
 
 def _print_evidence(pack: Pack, top: int | None, explain: bool) -> None:
-    for number, item in enumerate(pack.evidence[:top], 1):
-        say((f"[{number}] ", "cyan"), *_spoken(item))
+    shown = pack.evidence[:top]
+    for number, item in enumerate(shown, 1):
+        say((f"[{number}] ", "cyan"), *_spoken(item), (_superseded(item, shown), "yellow"))
+        if item.dates:
+            say((f"    {'; '.join(f'{indented(found.text)} = {days(found)}' for found in item.dates)}", "dim"))
         where = (
             when(item.time),
             item.source,
@@ -171,13 +188,32 @@ def _print_evidence(pack: Pack, top: int | None, explain: bool) -> None:
         if explain and item.signals:
             parts = ", ".join(f"{signal.name} {signal.contribution:+.2f}" for signal in item.signals)
             say((f"    score {item.score:.2f}: {parts}", "dim"))
-    if explain:
-        say(("Milliseconds: " + ", ".join(f"{stage} {taken:.1f}" for stage, taken in pack.trace.items()), "dim"))
+
+
+def _print_derived(pack: Pack) -> None:
+    heading("Facts", pack.facts)
+    for fact in pack.facts:
+        print_fact(fact, "- ")
+    heading("Timeline", pack.timeline)
+    for event in pack.timeline:
+        who = f"{event.speaker}: " if event.speaker else ""
+        say(f"- {days(event)}  ", (who, "bold"), indented(event.text), (f"  {event.record_id}", "dim"))
+    heading("Calculations", pack.calculations)
+    for calculation in pack.calculations:
+        print_calculation(calculation, "- ")
+
+
+def _superseded(item: Evidence, shown: list[Evidence]) -> str:
+    if not item.superseded:
+        return ""
+    numbers = (f"[{number}]" for number, other in enumerate(shown, 1) if other.record_id == item.superseded_by)
+    successor = next(numbers, item.superseded_by)
+    return f" (superseded by {successor})" if successor else " (superseded)"
 
 
 def _spoken(item: Record | Evidence) -> list[tuple[str, str]]:
     who = item.speaker or item.role
-    return [(f"{who}: " if who else "", "bold"), ("\n    ".join(item.text.splitlines()), "")]
+    return [(f"{who}: " if who else "", "bold"), (indented(item.text), "")]
 
 
 def _never_written(scope: str) -> str:

@@ -1,17 +1,20 @@
 """quoth remember, quoth delete."""
 
+import contextlib
 import dataclasses
 import json
 import sys
+import tempfile
 from typing import Annotated, Any, cast
 
 import typer
 
-from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
+from quoth.cli.fact_output import print_claim
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, Timezone, moment, with_memory
 from quoth.cli.output import counted, note, print_json, say
-from quoth.errors import invalid
+from quoth.errors import NotFoundError, invalid
 from quoth.memory import Memory
-from quoth.types import Ack, AckStatus, Role
+from quoth.types import Ack, AckStatus, Record, RecordFields, Role
 
 app = typer.Typer()
 
@@ -27,9 +30,9 @@ _OUTCOMES = {
 
 
 @app.command()
-@with_memory(create=True)
+@with_memory(create=True, lazily=True)
 def remember(
-    memory: Memory,
+    destination: Destination,
     text: Annotated[str, typer.Argument(help="The record's text, or - to read it from standard input.")],
     scope: ScopeName = DEFAULT_SCOPE,
     speaker: Annotated[str | None, typer.Option(help="Who said it.")] = None,
@@ -45,11 +48,12 @@ def remember(
     metadata: Annotated[str, typer.Option(help="A JSON object.")] = "{}",
     replace: Replace = False,
     restore: Restore = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Show the rules' claims, and store nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Store one record."""
-    ack = memory.scope(scope).remember(
-        _standard_input() if text == "-" else text,
+    text = _standard_input() if text == "-" else text
+    fields = RecordFields(
         speaker=speaker,
         role=cast(Role, role),
         session=session,
@@ -60,9 +64,12 @@ def remember(
         tags=tag or [],
         importance=importance,
         metadata=_parsed(metadata),
-        replace=replace,
-        restore=restore,
     )
+    if preview:
+        _preview(destination, scope, Record(text, **fields), as_json)
+        return
+    with destination.open() as memory:
+        ack = memory.scope(scope).remember(text, replace=replace, restore=restore, **fields)
     if as_json:
         print_json({**dataclasses.asdict(ack), "indexed": ack.indexed})
     else:
@@ -104,6 +111,24 @@ def delete(
 
 def not_indexed(ack: Ack) -> str:
     return f"Stored and findable by words, but not indexed: {ack.error}. Then run: quoth jobs retry {ack.job_id}"
+
+
+def _preview(destination: Destination, scope: str, record: Record, as_json: bool) -> None:
+    with contextlib.ExitStack() as stack:
+        if not destination.is_folder:
+            memory = destination.open()
+        else:
+            try:
+                memory = Memory.open(destination.name, create=False, prefer_running=True)
+            except NotFoundError:  # The rules run in a server, which needs some folder.
+                memory = Memory.open(stack.enter_context(tempfile.TemporaryDirectory(prefix="quoth-")))
+        claims = stack.enter_context(memory).scope(scope).capture([record], preview=True)
+    for claim in claims:
+        if as_json:
+            print_json(claim)
+        else:
+            print_claim(claim)
+    note(f"Nothing was stored. The rules would keep {counted(len(claims), 'claim') if claims else 'no claims'}.")
 
 
 def _standard_input() -> str:
