@@ -173,6 +173,35 @@ class _EndpointHandler(BaseHTTPRequestHandler):
         pass
 
 
+class ChatEndpoint(ThreadingHTTPServer):
+    """For faults only. It gives its `answers` in turn: text, an HTTP status, or None to say nothing until it closes."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _ChatHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.answers, self.requests, self.closed = [], [], threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.closed.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _ChatHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        if (answer := self.server.answers.pop(0)) is None:
+            self.server.closed.wait()
+            return
+        self.send_response(answer if isinstance(answer, int) else 200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
 def _count_words(inputs):
     vectors = [[0.01] * 64 for _ in inputs]
     for vector, text in zip(vectors, inputs, strict=True):

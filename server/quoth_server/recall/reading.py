@@ -28,7 +28,8 @@ _INTENTS = {
         Intent.CURRENT: r"now|current(?:ly)?|latest|still|these days|most recent(?:ly)?",
         Intent.ASSISTANT: r"assistant|did you|your|you (?:\w+ed|said|told|gave|wrote|made|found)"
         r"|we (?:discussed|talked|spoke)|(?:our|previous|earlier|last) (?:conversation|chat|discussion)",
-        Intent.HISTORY: r"(?:what|which|the) (?:order|sequence)|timeline|chronolog\w+|history|over (?:time|the years)"
+        Intent.HISTORY: r"(?:what|which|the) (?:order|sequence)|timeline|chronolog\w+|over (?:time|the years)"
+        r"|history (?:of|with)|(?:my|our|his|her|their|\w+['’]s) (?:\w+ )?history"
         r"|(?:what|which|who)\b.{0,80} (?:first|earlier|earliest)(?=[,:?]|$)|what (?:has )?happened|before or after"
         r"|how (?:has|have|did) .{1,80} (?:changed?|evolved?|progress(?:ed)?)"
         r"|where (?:has|have) .{1,40} (?:lived|worked)|used? to (?:live|work)"

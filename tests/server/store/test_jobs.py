@@ -111,7 +111,7 @@ async def test_a_model_switch_swaps_the_vectors_and_queues_what_is_missing(datab
     assert await vectors.active_model(database) == new
     assert await vectors.by_seq(database, await scopes.find(database, HOME), [1, 2, 3]) == {1: b"new"}
     assert await vectors.by_seq(database, before, [1, 2, 3]) == {}
-    (job,) = await jobs.page(database, EVERYWHERE, [JobState.QUEUED.value, JobState.CANCELLED.value], "", 10)
-    assert (job.first_seq, job.last_seq) == (2, 3)
+    queued = await jobs.page(database, EVERYWHERE, [JobState.QUEUED.value], "", 10)
+    assert [(job.first_seq, job.last_seq) for job in queued] == [(2, 3), (1, 3)]  # The second was cancelled.
     with pytest.raises(ServiceError, match="another reindex"):
         await vectors.switch_model(database, abandoned)

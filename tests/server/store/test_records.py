@@ -6,11 +6,13 @@ import pytest
 from sqlalchemy import func, select
 
 from quoth_server.domain import times
+from quoth_server.domain.calls import ModelCall
+from quoth_server.domain.claims import Action, Claim, Origin
 from quoth_server.domain.keys import Grant, Reach
 from quoth_server.domain.records import NO_FILTER, AckStatus, Filter, IndexState, Record
 from quoth_server.domain.scopes import ChangeKind
 from quoth_server.ingest.committer import Committer
-from quoth_server.store import erasure, records, scopes, speakers, tables, vectors
+from quoth_server.store import claims, erasure, model_calls, records, scopes, speakers, tables, vectors
 from quoth_server.store.appending import Batch, append
 
 HOME = Grant(1, "home")
@@ -135,12 +137,15 @@ async def test_erasing_a_record_takes_what_derives_from_it_and_leaves_a_tombston
 
 
 async def test_erasing_a_scope_empties_every_table_and_its_id_is_not_reused(database):
-    ack, _ = await write(database, Record("a", "Ann"), Record("b", external_id="b", session="s"))
+    ack, _ = await write(database, Record("a", "Ann"), Record("b", external_id="b", session="s"), extract=True)
     scope = await scopes.find(database, HOME)
     await vectors.save(database, scope.id, scope.model_id, {1: b"1"})
     await speakers.edit(database, HOME, lambda roster: roster.aliased("Ann", ("Annie",)))
     await speakers.correct(database, HOME, ack.record_id, "Bob")
     await erasure.erase_session(database, HOME, "s")
+    await claims.add(database, HOME, [claims.Embedded(Claim(Action.STATE, Origin.CALLER), b"1")], scope.model_id)
+    await model_calls.begin(database, scope.id, call := ModelCall("c", "writer", "m", "j", 0))
+    await model_calls.finish(database, scope.id, call, model_calls.Saved(b"h", [1], "{}"))
 
     def filled(conn):
         keyed = (table for table in tables.metadata.tables.values() if "scope_id" in table.c)

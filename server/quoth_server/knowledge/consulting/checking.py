@@ -14,7 +14,8 @@ from quoth_server.knowledge import predicates, rules
 SUPPORTED, UNSUPPORTED, APPROVED = 0.8, 0.5, 0.9
 """Confidence: the sentence has a word of the predicate's; it has none; a reviewer has said yes."""
 
-_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|we|my|our)\b", re.IGNORECASE)
+# Whoever is last mentioned before the value is taken to be its subject.
+_SOMEONE = re.compile(r"\b(?:(?P<self>(?i:i|im|ive|we))|(?i:my|our) (?P<owned>\w+)|(?i:he|she|they|you)|[A-Z]\w+)\b")
 _FUTURE = re.compile(r"['’]ll\b|\b(?:will|going to|gonna|about to|plan(?:s|ning)? (?:to|on))\b", re.IGNORECASE)
 _SELF = frozenset(("i", "me", "we", "speaker", "user"))
 _PRONOUNS = frozenset("he she it they you him her them this that these those there here one something someone".split())
@@ -40,8 +41,9 @@ def checked(proposal: Proposal, text: str, speaker: str, today: date, known: pre
         return None
     start, end = next(((a, b) for a, b in around if a <= value.start() < b), around[0])
     end, sentence = max(end, value.end()), text[start:end]
+    predicate = known[proposal.predicate]
     if key(proposal.subject) in (*_SELF, key(speaker)):
-        subject = "" if _FIRST_PERSON.search(text, start, value.start()) else None
+        subject = "" if _is_about_speaker(text[start : value.start()], predicate) else None
     else:
         named = _find(proposal.subject, text, start, end)
         subject = named[0] if named and not named[0].islower() and key(named[0]) not in _PRONOUNS else None
@@ -49,7 +51,6 @@ def checked(proposal: Proposal, text: str, speaker: str, today: date, known: pre
     if subject is None or key(subject) == key(value[0]) or rules.mood(text, *value.span()) is not polarity:
         return None
 
-    predicate = known[proposal.predicate]
     if predicate.kind not in (Kind.COMMITMENT, Kind.DECISION) and _FUTURE.search(text, start, value.end()):
         return None
     named_days = [mention.days for mention in dates.find(sentence, today)]
@@ -63,6 +64,14 @@ def checked(proposal: Proposal, text: str, speaker: str, today: date, known: pre
         predicate.kind, subject, predicate.name, value[0], start, end, proposal.holds, when, bool(when), due
     )
     return found._replace(confidence=SUPPORTED if supported else UNSUPPORTED)
+
+
+def _is_about_speaker(lead: str, predicate: predicates.Predicate) -> bool:
+    """For lives_in, "my home is" is about the speaker, and "my sister lives in" is not."""
+    *_, last = None, *_SOMEONE.finditer(lead)
+    if last and last["owned"]:
+        return not predicates.asking(predicate).isdisjoint(terms.of_text(last["owned"]))
+    return bool(last and last["self"])
 
 
 def _find(words: str, text: str, start: int, end: int) -> re.Match[str] | None:

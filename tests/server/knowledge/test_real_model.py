@@ -1,0 +1,51 @@
+"""A real GGUF, too small to be right often, so these check that the schema holds it and that its calls are counted."""
+
+import contextlib
+import subprocess
+
+import httpx
+import pytest
+
+from gguf_model import converted
+from harness import ROOT, eventually, free_port, program
+from quoth import Memory, ModelError
+
+TEXT = "I've settled in Bergen for good."
+
+
+@pytest.fixture(params=["in process", "llama-server"])
+def settings(request):
+    if request.param == "in process":
+        yield {"llm": str(converted())}
+        return
+    port, server = free_port(), program("llama-server", ROOT / ".tools/llama/bin")
+    command = [server, "-m", converted(), "--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-t", "1"]
+
+    def ready():
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/health").is_success
+
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            eventually(ready)
+            yield {"llm": "smol", "llm_url": f"http://127.0.0.1:{port}/v1"}
+        finally:
+            process.kill()
+
+
+def test_the_writer_answers_within_its_schema_and_only_the_records_words_are_kept(settings, tmp_path):
+    with Memory.open(tmp_path, **settings) as memory:
+        scope = memory.scope("s")
+        scope.remember(TEXT, speaker="Ann")
+        job = memory.wait_job(next(job.id for job in memory.jobs() if job.kind == "extract"))
+        assert (job.state, job.attempts) == ("succeeded", 1), job.error
+        *_, call = scope.model_calls()
+        assert (call.role, call.state, call.model) == ("writer", "answered", memory.status().language_models["writer"])
+        assert call.prompt_tokens > 200 > call.completion_tokens > 3
+        assert all(fact.value in TEXT for fact in scope.facts())
+
+
+def test_a_file_that_is_not_a_whole_model_is_named(tmp_path):
+    (tmp_path / "cut.gguf").write_bytes(b"GGUF\x03\0\0\0")
+    with pytest.raises(ModelError, match=r"cut\.gguf.*whole GGUF"):
+        Memory.open(tmp_path / "data", llm=str(tmp_path / "cut.gguf"))
