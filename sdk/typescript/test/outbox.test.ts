@@ -166,13 +166,13 @@ test("the file is its owner's alone, and one that is not a usable outbox is refu
   assert.throws(() => Outbox.open(join(words, "outbox.db")), { reason: "LOCAL_FILE" });
 });
 
-test("a damaged entry is named in the status, and the rest go once it is discarded", async () => {
+test("a damaged entry is set aside, and blocks nothing", async () => {
   const { outbox, scope, queue } = freshOutbox();
   queue.ingest(notes(2));
   new Sqlite(outbox.path).exec("UPDATE entries SET record = x'0aff' WHERE id = 1").close();
-  await assert.rejects(outbox.drain(memory), { reason: "LOCAL_FILE" });
-  assert.match(outbox.status().error ?? "", /entry 1 is damaged/);
-  outbox.discard(1);
+  assert.equal(outbox.pending().length, 2);
   await outbox.drain(memory);
   assert.deepEqual(await texts(scope), ["note 1"]);
+  assert.match(outbox.rejected()[0]?.error ?? "", /damaged/);
+  assert.equal(statSync(`${outbox.path}.lock`).mode & 0o777, 0o600);
 });

@@ -20,6 +20,7 @@ import { asSoleSender } from "./lock.js";
 
 const rpc = MemoryService.method;
 const BATCH_MS = 120_000;
+const TAKEN = "already holds other text"; // An ack has only words for why it was rejected.
 // The outbox has a backoff of its own. Retrying here would keep the lock, and hide the outage from its status.
 const ONCE = { retry: false };
 
@@ -73,6 +74,11 @@ class Delivery {
     const batch = this.#entries.nextBatch(scope);
     const [first] = batch;
     if (!first) return;
+    const damaged = batch.filter(({ action, record }) => action === "record" && !record);
+    if (damaged.length > 0) {
+      const outcomes = damaged.map(({ id }) => ({ id, error: "it is damaged on this device" }));
+      return this.#entries.settle(scope, outcomes);
+    }
     const attempt = (operation: Operation) =>
       first.record ? this.#sendRecords(operation, scope, batch) : this.#sendEdit(operation, scope, first);
     try {
@@ -90,10 +96,11 @@ class Delivery {
     const request = { scope, records: batch.flatMap(({ record }) => record ?? []) };
     let answered = 0;
     for await (const { acks } of operation.stream(rpc.ingest, only(request))) {
-      const outcomes = acks.map(({ position, status, error }) => ({
-        id: present(batch[Number(position)], "known position").id,
-        error: status === AckStatus.REJECTED ? error : undefined,
-      }));
+      const outcomes = acks.map(({ position, status, error }) => {
+        const { id, value } = present(batch[Number(position)], "known position");
+        const excused = value === "unless_taken" && error.includes(TAKEN);
+        return { id, error: status === AckStatus.REJECTED && !excused ? error : undefined };
+      });
       this.#entries.settle(scope, outcomes);
       answered += acks.length;
     }

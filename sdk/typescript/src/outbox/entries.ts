@@ -156,11 +156,12 @@ export class Entries {
     });
   }
 
-  #record({ id, action, record }: Row): pb.Record | undefined {
+  /** Nothing if it is an edit, or its bytes are damaged. */
+  #record({ action, record }: Row): pb.Record | undefined {
     try {
       return action === "record" ? fromBinary(pb.RecordSchema, record) : undefined;
     } catch {
-      throw this.#file.unusable(`entry ${id} is damaged; discard it`);
+      return undefined;
     }
   }
 }

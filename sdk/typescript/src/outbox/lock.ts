@@ -1,5 +1,6 @@
 // Two senders could reorder edits. A SQLite lock works within a process too, and ends with its process.
 
+import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { QuothError } from "../errors.js";
 import { type Database, sqlite } from "./sqlite.js";
@@ -23,6 +24,8 @@ export async function asSoleSender<T>(outboxPath: string, signal: AbortSignal, w
 function take(path: string): Database | undefined {
   let lock: Database | undefined;
   try {
+    // Only if it is missing: closing any handle on it drops this process's SQLite locks.
+    if (!existsSync(path)) writeFileSync(path, "", { flag: "a", mode: 0o600 });
     lock = new (sqlite())(path, { timeout: 0 });
     // So that a killed holder leaves no journal behind. better-sqlite3 ignores journal_mode=OFF.
     return lock.exec("PRAGMA journal_mode=MEMORY; BEGIN EXCLUSIVE");
