@@ -120,7 +120,9 @@ class Bundle:
             files = {name: (int(entry["size"]), str(entry["sha256"])) for name, entry in manifest["files"].items()}
             if any(Path(name).anchor or ".." in Path(name).parts for name in files):
                 raise ValueError
-            return cls(folder, str(manifest["model"]), tuple(manifest["recognisers"]), files)
+            if not (recognisers := tuple(name for name in manifest["recognisers"] if name in RECOGNISERS)):
+                raise _unusable(origin, "it has no recogniser that this release of Quoth knows")
+            return cls(folder, str(manifest["model"]), recognisers, files)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise _unusable(origin, f"its {MANIFEST} is damaged, or is not a bundle's") from None
 

@@ -44,9 +44,10 @@ class Held:
             return db.execute("INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
     def next(self) -> tuple[int, Segment] | None:
-        """The oldest that has not failed."""
+        """The earliest that has not failed. What was in memory when a pipeline stopped is added after later speech."""
+        earliest = "SELECT id FROM segments WHERE error IS NULL ORDER BY julianday(time), id LIMIT 1"
         with self._file.reading() as db:
-            query = "SELECT id, pcm, source, start, time, session FROM segments WHERE error IS NULL ORDER BY id"
+            query = f"SELECT id, pcm, source, start, time, session FROM segments WHERE id = ({earliest})"
             for number, pcm, source, start, time, session in db.execute(query):
                 return number, Segment(from_pcm(pcm), source, start, datetime.fromisoformat(time), session)
         return None

@@ -12,6 +12,7 @@ from quoth import QuothError
 from quoth_edge.audio import Chunk, Source, seconds
 from quoth_edge.backlog import Backlog
 from quoth_edge.events import Event, Failure, Level
+from quoth_edge.heard import Heard
 from quoth_edge.models import Models
 from quoth_edge.profile import Profile
 from quoth_edge.segmenting import Segment, Segmenter
@@ -24,21 +25,25 @@ class Pipeline:
     ) -> None:
         """`on_event` is called from two threads, and must be quick. Without a `language` it is detected."""
         self._models, self._held, self._on_event = models, profile.held, on_event
+        self._heard = profile.heard
         self._transcriber = Transcriber(models, profile, language)
         self._stopped = threading.Event()
         self._backlog: Backlog | None = None
+        self.skipped = 0
+        """How many segments it has passed over, because the profile had heard them."""
 
-    def run(self, source: Source) -> None:
+    def run(self, source: Source, *, again: bool = False) -> None:
         """Return once the source has ended or `stop` was called, and what was heard has been recognised.
 
         An error of the source is raised after that. With a live source, speech that was left on disk goes first.
+        With a file, what the profile has heard before is passed over, unless `again`.
         """
         backlog = self._backlog = Backlog(self._held if source.live else None, self._on_event)
         try:
             with ThreadPoolExecutor(1, "quoth-hearing") as thread:
                 hearing = thread.submit(self._hear, source, backlog)
                 try:
-                    self._work(backlog)
+                    self._work(backlog, None if source.live else self._heard, again=again)
                 finally:
                     self.stop(finish=False)
             hearing.result()
@@ -71,14 +76,18 @@ class Pipeline:
                         self._on_event(level(item, segmenter) if isinstance(item, Chunk) else item)
         finally:
             try:
-                for segment in segmenter.flush():
+                # Half of a file's segment would take the id of the whole.
+                for segment in segmenter.flush() if source.live or not self._stopped.is_set() else ():
                     backlog.put(segment)
             finally:
                 backlog.end()
 
-    def _work(self, backlog: Backlog) -> None:
+    def _work(self, backlog: Backlog, heard: Heard | None = None, *, again: bool = False) -> None:
         while taken := backlog.take():
             number, segment = taken
+            if heard and not again and segment in heard:
+                self.skipped += 1
+                continue
             try:
                 utterances = self._transcriber.transcribe(segment)
             except Exception as error:  # Whatever a model raises, the other segments must go through.
@@ -86,6 +95,8 @@ class Pipeline:
                 continue
             if number:
                 self._held.remove([number])
+            if heard:
+                heard.add(segment)
             for utterance in utterances:
                 self._on_event(utterance)
 

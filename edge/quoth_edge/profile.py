@@ -8,8 +8,10 @@ from quoth import Memory, Outbox
 from quoth._encoding import many
 from quoth.errors import invalid
 from quoth_edge.events import UNKNOWN, Failure
+from quoth_edge.heard import Heard
 from quoth_edge.held import Held
-from quoth_edge.voices import Voice, Voices
+from quoth_edge.speakers.labelling import new_id
+from quoth_edge.voices import Loan, Voice, Voices
 
 VOICES_FILE = "voices.db"
 
@@ -24,7 +26,10 @@ class Profile:
         self.outbox = Outbox(self.folder / "outbox.db")
         self.writes = self.outbox.scope(scope)
         self.prints = Voices(self.folder / VOICES_FILE)
+        if (own := self.prints.claim(scope)) != scope:
+            raise invalid(f"the profile in {self.folder} is for the scope {own!r}; give {scope!r} another folder")
         self.held = Held(self.folder / "held.db")
+        self.heard = Heard(self.folder / "heard.db")
 
     def voices(self) -> list[Voice]:
         return self.prints.listed()
@@ -40,17 +45,32 @@ class Profile:
         self.writes.name_speaker(person, name)
         self.prints.rename(person, name)
 
+    def introduce(self, name: str) -> str:
+        """Give an id to someone new, who has no voiceprint until an utterance is corrected to them."""
+        if not check_name(name):
+            raise invalid("give the new speaker's name")
+        self.rename(voice := new_id(), name)
+        return voice
+
     def merge(self, voice: str, into: str | None) -> None:
         """None undoes a merge. The voiceprints stay apart, since one person can sound two ways."""
         self._person(voice)
         into = self._person(into) if into else None
-        was = next((known for known in self.voices() if known.id == voice), None)
+        name, owner = self.prints.names().get(voice), self.prints.owner() == voice
         self.prints.merge(voice, into)
         self.writes.merge_speakers(voice, into)
-        if was and into and was.owner:
-            self.set_owner(into)
-        if was and into and was.name and self.label(into) == into:
-            self.rename(into, was.name)
+        if loan := self.prints.end_loan(voice):
+            if loan.name and self.prints.names().get(loan.borrower) == loan.name:
+                self.rename(loan.borrower, None)
+            if loan.owner and self.prints.owner() == self._person(loan.borrower):
+                self.set_owner(voice)
+        if into:
+            loan = Loan(into, name if self.label(into) == into else None, owner)
+            self.prints.lend(voice, loan)
+            if loan.owner:
+                self.set_owner(into)
+            if loan.name:
+                self.rename(into, loan.name)
 
     def set_owner(self, voice: str | None) -> None:
         person = self._person(voice) if voice else None
@@ -67,7 +87,7 @@ class Profile:
             raise invalid(f"name the speaker, or give {UNKNOWN!r}")
         self.writes.correct_speaker(external_id, speaker)
         if speaker == UNKNOWN:
-            self.prints.unlearn([external_id])
+            self.prints.bar([external_id])
         else:
             self.prints.reassign(external_id, speaker)
 
@@ -75,22 +95,15 @@ class Profile:
         """By external id, it also erases what the voiceprints took from those utterances."""
         external_ids = many(external_ids)
         self.writes.delete(record_ids, external_ids=external_ids)
-        self.prints.unlearn(external_ids)
+        self.prints.bar(external_ids)
 
     def sync(self, memory: Memory) -> None:
-        """Take the names, merges and owner that the server has, and queue those that it lacks for its speakers."""
-        if self._has_unsent_edits():
-            return
-        speakers = memory.scope(self.scope).speakers()
-        if self._has_unsent_edits():
-            return
-        self.prints.adopt(speakers)
-        theirs = {speaker.id: speaker for speaker in speakers}
-        for voice in self.voices():
-            if voice.id in theirs and voice.name and theirs[voice.id].name != voice.name:
-                self.writes.name_speaker(voice.id, voice.name)
-            if voice.id in theirs and voice.owner and not theirs[voice.id].owner:
-                self.writes.set_owner(voice.id)
+        """Take the server's names, merges and owner, removals too, once it has accepted every edit made here."""
+        edits = self.prints.edits()
+        if not self._has_unsent_edits():
+            speakers = memory.scope(self.scope).speakers()
+            if not self._has_unsent_edits():
+                self.prints.adopt(speakers, edits)
 
     def failures(self) -> list[Failure]:
         return self.held.failures()
@@ -109,7 +122,8 @@ class Profile:
         return self.prints.person(voice)[0]
 
     def _has_unsent_edits(self) -> bool:
-        return any(entry.action in ("name", "merge", "owner") for entry in self.outbox.pending())
+        entries = (*self.outbox.pending(), *self.outbox.rejected())
+        return any(entry.action in ("name", "merge", "owner") for entry in entries)
 
 
 def check_name(name: str | None) -> str | None:

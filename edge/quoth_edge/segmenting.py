@@ -33,6 +33,11 @@ class Segment:
     time: datetime
     session: str
 
+    @property
+    def id(self) -> str:
+        """The same whenever the same audio is heard, by any recogniser."""
+        return f"{self.source} {self.start:.2f}"
+
 
 class _Frame(NamedTuple):
     samples: Floats

@@ -21,7 +21,8 @@ SOURCE = "voice"
 class Transcriber:
     def __init__(self, models: Models, profile: Profile, language: str | None) -> None:
         self._models, self._profile = models, profile
-        self._language = language and language.strip().lower().replace("_", "-").partition("-")[0]
+        code = (language or "").strip().lower().replace("_", "-").partition("-")[0]
+        self._language = None if code in ("", "auto") else code
         if self._language and self._language not in models.languages:
             raise invalid(f"the model has no language {language!r}; it has {', '.join(models.languages)}")
         self._likely: str | None = None
@@ -42,7 +43,7 @@ class Transcriber:
             lambda part: models.recogniser.recognise(part, self._language, transcript.language).words,
         )
         found = turns.split(segment.samples, words, heard, models.voice_encoder)
-        utterances = {turn: _unlabelled(segment, turn, transcript.language) for turn in found}
+        utterances = {turn: _unlabelled(segment, n, turn, transcript.language) for n, turn in enumerate(found)}
         # Whoever says most goes first, so that a new voice starts from its best sample.
         for talker in sorted(dict.fromkeys(turn.talker for turn in found), key=lambda one: -one.print.seconds):
             present = {
@@ -55,14 +56,15 @@ class Transcriber:
                     utterance = utterances[turn] = replace(utterances[turn], speaker=voice)
                     if talker.print.seconds >= LEARNABLE:
                         voices.learn(voice, utterance.id, turn.print, utterance.time)
-        self._profile.writes.ingest(map(_record, utterances.values()))
+        # Another machine or model may have stored the same speech in other words.
+        self._profile.writes.ingest(map(_record, utterances.values()), unless_taken=True)
         return list(utterances.values())
 
 
-def _unlabelled(segment: Segment, turn: turns.Turn, language: str) -> Utterance:
+def _unlabelled(segment: Segment, number: int, turn: turns.Turn, language: str) -> Utterance:
     start, end = round(segment.start + turn.start, 2), round(segment.start + turn.end, 2)
     # The same speech gets the same id, so hearing a file again, or a held segment after a crash, repeats nothing.
-    identity = hashlib.sha256(f"{segment.source} {start} {turn.text}".encode()).hexdigest()[:24]
+    identity = hashlib.sha256(f"{segment.id} {number}".encode()).hexdigest()[:24]
     time = segment.time + timedelta(seconds=turn.start)
     time -= timedelta(microseconds=time.microsecond % 1000)
     return Utterance(identity, turn.text, UNKNOWN, time, start, end, segment.session, language)

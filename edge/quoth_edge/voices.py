@@ -1,10 +1,12 @@
 """The file of voiceprints and names. It never leaves the device. `docs/voice.md` gives its format."""
 
+import contextlib
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +35,11 @@ _MIGRATIONS = (
         heard REAL NOT NULL,
         enrolled INTEGER NOT NULL
     );
-    CREATE INDEX prints_of_voice ON prints (voice)
+    CREATE INDEX prints_of_voice ON prints (voice);
+    CREATE TABLE barred (utterance TEXT PRIMARY KEY);
+    CREATE TABLE loans (voice TEXT PRIMARY KEY, borrower TEXT NOT NULL, name TEXT, owner INTEGER NOT NULL);
+    CREATE TABLE profile (scope TEXT, edits INTEGER NOT NULL);
+    INSERT INTO profile VALUES (NULL, 0)
     """,
 )
 _MOST_PRINTS = 100  # For a voice. The oldest go, so that it follows a new room or a new microphone.
@@ -50,11 +56,40 @@ class Voice:
     merged_ids: list[str]
 
 
+class Loan(NamedTuple):
+    """What a merge gave to the voice that remained, and its undoing takes back."""
+
+    borrower: str
+    name: str | None
+    owner: bool
+
+
 class Voices:
     """Each utterance's print is kept apart, so that correcting or deleting the utterance also mends the voice."""
 
     def __init__(self, path: Path) -> None:
         self._file = LocalFile(path, "a voice profile", b"QVoi", _MIGRATIONS)
+        self.path = self._file.path
+
+    def claim(self, scope: str) -> str:
+        """The scope that the file belongs to, which is the first to claim it."""
+        with self._file.writing() as db:
+            db.execute("UPDATE profile SET scope = ? WHERE scope IS NULL", (scope,))
+            return str(db.execute("SELECT scope FROM profile").fetchone()[0])
+
+    def edits(self) -> int:
+        """It grows with each change here of a name, a merge or the owner."""
+        with self._file.reading() as db:
+            return _edits(db)
+
+    def names(self) -> dict[str, str | None]:
+        """Every id, with a voiceprint or without. One that is merged has no name of its own."""
+        with self._file.reading() as db:
+            return dict(db.execute("SELECT id, CASE WHEN merged_into IS NULL THEN name END FROM voices"))
+
+    def owner(self) -> str | None:
+        with self._file.reading() as db:
+            return next((_person(db, voice) for (voice,) in db.execute("SELECT id FROM voices WHERE owner")), None)
 
     def known(self) -> dict[str, Known]:
         with self._file.reading() as db:
@@ -86,6 +121,8 @@ class Voices:
     def learn(self, voice: str, utterance: str, voiceprint: Print, time: datetime, *, enrolled: bool = False) -> None:
         row = (utterance, voice, voiceprint.vector.astype("<f4").tobytes(), voiceprint.seconds, time.timestamp())
         with self._file.writing() as db:
+            if db.execute("SELECT 1 FROM barred WHERE utterance = ?", (utterance,)).fetchone():
+                return
             db.execute("INSERT OR IGNORE INTO prints VALUES (?, ?, ?, ?, ?, ?)", (*row, enrolled))
             db.execute(
                 """DELETE FROM prints WHERE rowid IN
@@ -103,17 +140,23 @@ class Voices:
     def unlearn(self, utterances: Sequence[str]) -> None:
         self._erase("utterance = ?", utterances)
 
+    def bar(self, utterances: Sequence[str]) -> None:
+        """Unlearn them, and learn nothing from them if they are heard again."""
+        with self._file.writing() as db:
+            db.executemany("INSERT OR IGNORE INTO barred VALUES (?)", [(utterance,) for utterance in utterances])
+        self.unlearn(utterances)
+
     def forget(self, voice: str) -> None:
         """Its name stays, since what it said is still shown under it."""
         self._erase("voice IN (SELECT id FROM voices WHERE coalesce(merged_into, id) = ?)", [self.person(voice)[0]])
 
     def rename(self, voice: str, name: str | None) -> None:
-        with self._file.writing() as db:
+        with self._editing() as db:
             _ensure(db, [voice])
             db.execute("UPDATE voices SET name = ? WHERE id = ?", (name, voice))
 
     def merge(self, voice: str, into: str | None) -> None:
-        with self._file.writing() as db:
+        with self._editing() as db:
             if into and _person(db, into) == voice:
                 raise invalid("those are already one voice")
             _ensure(db, filter(None, (voice, into)))
@@ -122,25 +165,42 @@ class Voices:
                 "UPDATE voices SET merged_into = ?1 WHERE id = ?2 OR (?1 NOTNULL AND merged_into = ?2)", (into, voice)
             )
 
-    def set_owner(self, voice: str | None) -> None:
+    def lend(self, voice: str, loan: Loan) -> None:
         with self._file.writing() as db:
+            db.execute("INSERT OR REPLACE INTO loans VALUES (?, ?, ?, ?)", (voice, *loan))
+
+    def end_loan(self, voice: str) -> Loan | None:
+        with self._file.writing() as db:
+            row = db.execute("SELECT borrower, name, owner FROM loans WHERE voice = ?", (voice,)).fetchone()
+            db.execute("DELETE FROM loans WHERE voice = ?", (voice,))
+        return Loan(row[0], row[1], bool(row[2])) if row else None
+
+    def set_owner(self, voice: str | None) -> None:
+        with self._editing() as db:
             _ensure(db, filter(None, [voice]))
             db.execute("UPDATE voices SET owner = id IS ?", (voice,))
 
-    def adopt(self, speakers: Sequence[Speaker]) -> None:
-        """Take the server's merges, and its names and owner where it has them."""
+    def adopt(self, speakers: Sequence[Speaker], edits: int) -> None:
+        """Have the server's names, merges and owner and no others, unless there was an edit here since `edits`."""
         with self._file.writing() as db:
+            if _edits(db) != edits:
+                return
+            db.execute("UPDATE voices SET merged_into = NULL, owner = 0")
             for speaker in speakers:
                 _ensure(db, [speaker.id, *speaker.merged_ids])
-                name = None if speaker.name == speaker.id else speaker.name
-                db.execute(
-                    "UPDATE voices SET name = coalesce(?, name), merged_into = NULL WHERE id = ?", (name, speaker.id)
-                )
                 db.executemany(
                     "UPDATE voices SET merged_into = ? WHERE id = ?", [(speaker.id, m) for m in speaker.merged_ids]
                 )
-                if speaker.owner:
-                    db.execute("UPDATE voices SET owner = id = ?", (speaker.id,))
+            # A merged voice keeps its name for when the merge is undone, as it does on the server.
+            db.execute("UPDATE voices SET name = NULL WHERE merged_into IS NULL")
+            rows = [(speaker.name, speaker.owner, speaker.id) for speaker in speakers]
+            db.executemany("UPDATE voices SET name = nullif(?, id), owner = ? WHERE id = ?", rows)
+
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[sqlite3.Connection]:
+        with self._file.writing() as db:
+            db.execute("UPDATE profile SET edits = edits + 1")
+            yield db
 
     def _erase(self, condition: str, values: Sequence[str]) -> None:
         with self._file.writing() as db:
@@ -151,6 +211,10 @@ class Voices:
             _recompute(db, voices)
         if voices:
             self._file.scrub()
+
+
+def _edits(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT edits FROM profile").fetchone()[0])
 
 
 def _person(db: sqlite3.Connection, voice: str) -> str:

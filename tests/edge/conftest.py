@@ -1,5 +1,6 @@
 import functools
 
+import numpy as np
 import pytest
 
 from quoth_edge.events import Level, Utterance
@@ -11,7 +12,17 @@ from speech import Samples
 
 @pytest.fixture(scope="session")
 def load(bundle):
-    return functools.cache(lambda recogniser: Models.load(bundle, recogniser))
+    """Whisper is the slow part and gives the same words for the same samples, so it hears them once a session."""
+
+    @functools.cache
+    def loaded(recogniser):
+        models = Models.load(bundle, recogniser)
+        real = models.recogniser.recognise
+        once = functools.cache(lambda raw, *languages: real(np.frombuffer(raw, np.float32), *languages))
+        models.recogniser.recognise = lambda samples, *languages: once(samples.tobytes(), *languages)
+        return models
+
+    return loaded
 
 
 @pytest.fixture
@@ -42,7 +53,8 @@ def hear(models, profile, events):
     def run(heard, models=models, profile=profile, language=None):
         source = heard if hasattr(heard, "chunks") else Samples(heard, key=f"samples-{len(events)}")
         before = len(events)
-        Pipeline(models, profile, lambda event: isinstance(event, Level) or events.append(event), language).run(source)
+        pipeline = Pipeline(models, profile, lambda event: isinstance(event, Level) or events.append(event), language)
+        pipeline.run(source, again=True)
         return [event for event in events[before:] if isinstance(event, Utterance)]
 
     return run

@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from harness import assert_one_line, quoth
 from quoth import InvalidRequestError, ModelError
 from quoth_edge.bundle import MANIFEST, Bundle
 from quoth_edge.desktop.building import build
@@ -61,6 +62,7 @@ def test_a_bad_zip_leaves_the_installed_bundle_and_all_else_alone(small, tmp_pat
     for change, name, cause in (
         ({}, "inner/a.onnx", "checksum"),
         ({"files": {"../outside": entry}}, "../outside", "damaged"),
+        ({"recognisers": ["parakeet"]}, "inner/a.onnx", "no recogniser"),
         ({"format": 99}, "inner/a.onnx", "newer release"),
     ):
         with zipfile.ZipFile(archive, "w") as zipped:
@@ -71,8 +73,7 @@ def test_a_bad_zip_leaves_the_installed_bundle_and_all_else_alone(small, tmp_pat
 
 def test_building_never_replaces_other_files_and_names_a_wrong_model(tmp_path):
     (tmp_path / "notes.txt").write_text("Keep me.")
-    with pytest.raises(InvalidRequestError, match="other things"):
-        build(tmp_path)
+    assert_one_line(quoth("bundle", "build", tmp_path), "other things")
     with pytest.raises(ModelError, match="not a Whisper model"):
         build(tmp_path / "new", str(tmp_path))
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

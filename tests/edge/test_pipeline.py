@@ -14,6 +14,8 @@ from quoth_edge.desktop.files import FileSource
 from quoth_edge.events import Behind, Failure, Gap, Level, Utterance
 from quoth_edge.microphone import LiveSource, MicrophoneLost
 from quoth_edge.pipeline import Pipeline
+from quoth_edge.profile import Profile
+from quoth_edge.recognition.recogniser import Transcript, Word
 from relay import Relay
 from speech import Samples, say, silence, talk
 
@@ -36,12 +38,23 @@ class Meddling:
         return self._real.recognise(*arguments)
 
 
+class Saying:
+    """In Whisper's place, another model: whatever it hears is this one word."""
+
+    def __init__(self, models, word):
+        self._word, self.models = word, copy.copy(models)
+        self.models.recogniser = self
+
+    def recognise(self, samples, *_):
+        return Transcript([Word(self._word, 0, seconds(samples))], "en")
+
+
 def of_kind(events, kind):
     return [event for event in events if isinstance(event, kind)]
 
 
-def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, either, profile, server, key, scope):
-    first, second = hear(np.concatenate([silence(2), talk(KEY, TRAIN)]), either)
+def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, profile, server, key, scope):
+    first, second = hear(np.concatenate([silence(2), talk(KEY, TRAIN)]))
     profile.rename(first.speaker, "Ana")
     queued = profile.outbox.pending()
     with Relay(server.address) as relay, Memory.connect(relay.address, key) as memory:
@@ -65,10 +78,39 @@ def test_an_utterance_is_in_the_outbox_before_it_is_announced_and_is_stored_once
             seen.append(event.id in [entry.subject for entry in profile.outbox.pending()])
 
     for _ in range(2):
-        Pipeline(models, profile, on_event, "en").run(Samples(talk(KEY)))
+        Pipeline(models, profile, on_event, "auto").run(Samples(talk(KEY)), again=True)
         profile.outbox.drain(memory)
     assert seen == [True, True]
     assert texts(scope.records()) == [KEY[5:]]
+
+
+def test_a_file_that_another_model_hears_again_here_or_elsewhere_adds_nothing(models, profile, memory, scope, tmp_path):
+    skipped = []
+    for word, device in (("One.", profile), ("Two.", profile), ("Three.", Profile(tmp_path / "other", "home"))):
+        pipeline = Pipeline(Saying(models, word).models, device, lambda _: None)
+        pipeline.run(Samples(talk(KEY)))
+        skipped.append(pipeline.skipped)
+        device.outbox.drain(memory)
+        assert device.outbox.rejected() == []
+    assert (skipped, texts(scope.records())) == ([0, 1, 0], ["One."])
+
+
+def test_a_file_that_is_stopped_keeps_no_half_segment(models, profile):
+    def on_event(event):
+        if isinstance(event, Level) and event.position > 2:
+            pipeline.stop()
+
+    pipeline = Pipeline(Saying(models, "Half.").models, profile, on_event)
+    pipeline.run(Samples(talk(KEY)))
+    assert profile.outbox.pending() == []
+
+
+def test_a_deleted_utterance_that_is_heard_again_teaches_no_voice(hear, models, profile):
+    (said,) = hear(Samples(talk(KEY)), Saying(models, "Secret.").models)
+    assert profile.voices()
+    profile.delete(external_ids=[said.id])
+    hear(Samples(talk(KEY)), Saying(models, "Secret.").models)
+    assert profile.voices() == []
 
 
 def test_a_sentence_that_whisper_skips_is_not_lost(hear, either):
@@ -183,8 +225,7 @@ def test_speech_waits_on_disk_when_recognition_is_behind_even_through_a_restart(
     run_behind(models, profile, events, finish=False)
     assert len(of_kind(events, Utterance)) == 1 and of_kind(events, Behind)[-1].seconds > 8
     Pipeline(models, profile, events.append, "en").catch_up()
-    heard = sorted(of_kind(events, Utterance), key=lambda said: said.time)
-    for n, (said, line) in enumerate(zip(heard, COUNTING, strict=True), 1):
+    for n, (said, line) in enumerate(zip(of_kind(events, Utterance), COUNTING, strict=True), 1):
         assert said.text.strip(".").split()[-1] in (str(n), line.strip(".").split()[-1])
     assert of_kind(events, Behind)[-1].seconds == 0
 

@@ -55,6 +55,8 @@ def test_the_enrolled_owner_is_recognised_and_named_on_the_server(hear, models, 
     assert [speaker.id for speaker in scope.speakers() if speaker.owner] == [owner.id]
     with pytest.raises(InvalidRequestError, match="only 0 seconds"):
         enrolment.enrol(models, profile, Samples(silence(3)))
+    with pytest.raises(InvalidRequestError, match="more than one voice"):
+        enrolment.enrol(models, profile, Samples(talk(ANA, BEN, ANA_AGAIN, pause=0.3)))
 
 
 def test_merging_and_correcting_reach_the_server_and_later_speech(hear, profile, memory, scope):
@@ -65,10 +67,11 @@ def test_merging_and_correcting_reach_the_server_and_later_speech(hear, profile,
     assert [record.speaker for record in scope.records()] == ["Ben", "Ben"]
     assert [(voice.name, voice.merged_ids) for voice in profile.voices()] == [("Ben", [ben.speaker])]
 
+    profile.sync(memory)
     profile.merge(ben.speaker, None)
-    profile.rename("voice-lodger", "The lodger")
-    profile.correct(ana.id, "voice-lodger")
-    assert speakers(hear(talk(ANA_AGAIN))) == ["voice-lodger"]
+    assert (profile.label(ana.speaker), profile.label(ben.speaker)) == (ana.speaker, "Ben")
+    profile.correct(ana.id, lodger := profile.introduce("The lodger"))
+    assert speakers(hear(talk(ANA_AGAIN))) == [lodger]
     profile.outbox.drain(memory)
     assert sorted(record.speaker for record in scope.records()) == ["Ben", "The lodger", "The lodger"]
 
@@ -97,6 +100,32 @@ def test_names_from_the_server_are_adopted_unless_an_edit_here_is_unsent(profile
     profile.rename("voice-1", "Mine")
     profile.sync(memory)
     assert profile.label("voice-1") == "Mine"
+
+
+@pytest.mark.parametrize("has_spoken", [True, False])
+def test_a_name_and_owner_that_are_removed_on_the_server_stay_removed(profile, memory, scope, has_spoken):
+    scope.remember("Hello.", speaker="voice-1" if has_spoken else "voice-2")
+    profile.rename("voice-1", "Ana")
+    profile.set_owner("voice-1")
+    profile.outbox.drain(memory)
+    scope.name_speaker("voice-1", None)
+    scope.set_owner(None)
+    profile.sync(memory)
+    assert (profile.label("voice-1"), profile.prints.owner(), profile.outbox.pending()) == ("voice-1", None, [])
+
+
+def test_undoing_a_merge_gives_back_the_ownership_and_takes_no_name_that_it_did_not_give(profile):
+    first, second = profile.introduce("Ana"), profile.introduce("Ana")
+    profile.set_owner(first)
+    profile.merge(first, second)
+    assert profile.prints.owner() == second
+    profile.merge(first, None)
+    assert (profile.prints.owner(), profile.label(second)) == (first, "Ana")
+
+
+def test_a_profile_serves_one_scope(profile):
+    with pytest.raises(InvalidRequestError, match="is for the scope 'home'"):
+        Profile(profile.folder, "work")
 
 
 def test_edits_that_cannot_be_right_are_refused_at_once(profile):

@@ -21,6 +21,7 @@ from quoth import (
     RejectedError,
     UnavailableError,
 )
+from quoth.outbox import delivery
 from relay import Relay
 
 EMPTY = OutboxStatus(0, 0, None, None)
@@ -118,6 +119,18 @@ def test_a_scope_or_an_edit_that_the_key_lacks_holds_up_nothing_else(outbox, ser
     assert [entry.action for entry in outbox.rejected()] == ["delete"]
 
 
+def test_a_new_entry_does_not_wait_out_another_scopes_backoff(outbox, server, memory, scope, monkeypatch):
+    monkeypatch.setattr(delivery, "_FIRST_DELAY_SECONDS", 1000)
+    outbox.scope("away").remember("Waits for another key.")
+    with server.connect(key=memory.create_key(permissions=["write"], scopes=["home"]).secret) as limited:
+        outbox.start(limited)
+        eventually(lambda: outbox.status().reason == "NOT_PERMITTED")
+        time.sleep(0.2)  # For the sender to begin its wait.
+        outbox.scope("home").remember("Goes through.")
+        eventually(lambda: list(scope.records()))
+        outbox.stop()
+
+
 def test_a_record_stays_until_its_ack_arrives_and_is_then_stored_once(outbox, server, key, scope):
     with Relay(server.address) as relay, Memory.connect(relay.address, key) as memory:
         memory.status()
@@ -144,7 +157,7 @@ def test_sent_and_deleted_text_is_gone_from_the_device(outbox, memory, scope):
     outbox.drain(memory)
     assert files_holding(outbox.path.parent, "marlin") == []
     assert scope.remember("Project Quillfish is paused.", external_id=secret).status == "ERASED"
-    assert outbox.path.stat().st_mode & 0o077 == 0
+    assert [file.stat().st_mode & 0o077 for file in outbox.path.parent.iterdir()] == [0, 0]
 
 
 SENDER = """

@@ -78,3 +78,17 @@ def test_pairing_needs_a_running_server_and_one_scope(home_server, tmp_path):
     assert_one_line(quoth("pair", "--data", home_server.folder, "--scope", "a*"), "one scope")
     assert json.loads(quoth("remember", "x", "--data", tmp_path, "--json").stdout)["status"] == "STORED"
     assert_one_line(quoth("pair", "--data", tmp_path), "quoth serve")
+
+
+def test_a_link_in_quotes_works_and_a_mangled_one_is_never_shown(pairing):
+    assert Pairing.parse(f'"{pairing.link}"') == pairing
+    for mangled in (f"link: {pairing.link}", pairing.link[8:]):
+        result = quoth("status", QUOTH_SERVER=mangled)
+        assert_one_line(result, "not a pairing link")
+        assert pairing.key not in result.stderr
+
+
+def test_a_picture_that_cannot_be_written_costs_no_key(home_server, admin, tmp_path):
+    before = admin.keys()
+    assert_one_line(quoth("pair", "--data", home_server.folder, "--png", tmp_path / "no/code.png"), "cannot write")
+    assert len(admin.keys()) == len(before)

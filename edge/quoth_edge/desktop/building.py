@@ -13,6 +13,7 @@ from pathlib import Path
 import filelock
 import httpx
 import huggingface_hub
+from huggingface_hub.errors import HFValidationError
 
 from quoth.errors import QuothError, for_reason, invalid
 from quoth_edge.bundle import FORMAT, MANIFEST, RECOGNISERS, Bundle, check_replaceable
@@ -60,7 +61,7 @@ def build(
             draft.mkdir()
             _write(draft, model, recognisers, progress or (lambda _: None))
             return Bundle.seal(draft, Path(model).name if Path(model).is_dir() else model, recognisers).move(folder)
-    except (httpx.HTTPError, huggingface_hub.errors.HFValidationError, OSError) as error:
+    except (httpx.HTTPError, HFValidationError, OSError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise _failed(f"cannot build a bundle of {model}: {cause.rstrip('.')}") from None
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import ctranslate2
+import numpy as np
 from faster_whisper import WhisperModel
 
 from quoth.errors import for_reason
-from quoth_edge.audio import Floats
-from quoth_edge.recognition.recogniser import Decoded
+from quoth_edge.audio import RATE, Floats
+from quoth_edge.recognition.recogniser import Decoded, features
 from quoth_edge.recognition.vocabulary import Vocabulary
 
 
@@ -23,6 +24,8 @@ class FasterWhisper:
             # "auto" is the fastest precision that the card has.
             precision = "int8" if self.device == "cpu" else "auto"
             self._model = WhisperModel(str(folder), self.device, compute_type=precision, cpu_threads=threads)
+            if self.device == "cuda":  # cuBLAS is loaded only when it is first used.
+                self.hear(features(np.zeros(RATE, np.float32), vocabulary.bands))
         except (RuntimeError, ValueError) as error:
             advice = (
                 "install CUDA 12's cuBLAS, or use --device cpu" if self.device == "cuda" else "build the bundle again"

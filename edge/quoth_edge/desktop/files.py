@@ -18,6 +18,7 @@ from quoth_edge.events import Gap
 
 # Only these, since FFmpeg would also read plain text as a video, and follow a playlist to other files and hosts.
 _CONTAINERS = "wav,w64,flac,mp3,mov,ogg,matroska,aac,aiff,caf,amr,asf"
+_YEARS = range(1850, 9000)  # Far from the ends of the calendar, where adding to a time overflows.
 _SHORT_BY_SECONDS = 0.3  # Encoders pad by up to a few frames.
 _LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
 
@@ -30,6 +31,8 @@ class FileSource:
         self.path = Path(path)
         if time and time.utcoffset() is None:
             raise invalid("time has no time zone; give the datetime a tzinfo")
+        if time and time.year not in _YEARS:
+            raise invalid(f"a recording cannot have begun in the year {time.year}; check the time")
         with self._opened() as (file, container):
             self.seconds = container.duration / av.time_base if container.duration else None
             """As the file states it, if it does."""
@@ -141,4 +144,6 @@ def _tagged_time(container: InputContainer) -> datetime | None:
         time = datetime.fromisoformat(container.metadata.get("creation_time", ""))
     except ValueError:
         return None
-    return time if time.tzinfo and time.year >= 2000 else None  # A recorder without a clock says 1904 or 1970.
+    return (
+        time if time.tzinfo and 2000 <= time.year < _YEARS.stop else None
+    )  # A recorder without a clock says 1904 or 1970.

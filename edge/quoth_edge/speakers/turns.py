@@ -17,6 +17,7 @@ _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".?!…。？！؟।"), tuple(",;:，、،
 _AROUND = 36  # Frames of speech on each side of a word's edge that are compared: 0.6 s.
 _CHANGE = 0.5
 _PAUSE_FRAMES = 24
+_EVEN_PIECE = 90  # In frames: 1.5 s.
 _MARGIN = 0.25  # Seconds kept around a turn's speech, where the next turn leaves room.
 
 
@@ -62,6 +63,13 @@ def split(samples: Floats, words: Sequence[Word], heard: Tracks, encoder: Graph)
         end = min(edges[last + 1], frames[-1] * STEP / RATE + _MARGIN) if len(frames) else edges[last + 1]
         turns.append(Turn(text, float(start), float(end), talker, prints.combine(pieces[first : last + 1])))
     return [turn for turn in turns if turn.text]
+
+
+def talkers_in(speech: Floats, heard: Tracks, encoder: Graph) -> list[Talker]:
+    """The people in speech that has no words to be cut at, and so is cut evenly."""
+    spans = np.array_split(heard.speech, max(1, len(heard.speech) // _EVEN_PIECE))
+    pieces = [Talker(frames, prints.take(encoder, tracks.audio(speech, frames)), [n]) for n, frames in enumerate(spans)]
+    return _joined(pieces, heard)
 
 
 def _possible_changes(words: Sequence[Word], heard: Tracks) -> list[int]:

@@ -1,4 +1,4 @@
-"""A small SQLite file on a client's device, which threads and processes may share."""
+"""Small SQLite files and locks on a client's device, which threads and processes may share."""
 
 import contextlib
 import sqlite3
@@ -18,9 +18,7 @@ class LocalFile:
         self.path, self._what = path.expanduser().resolve(), what
         with self._reported():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Only if it is missing: closing any handle on it drops this process's SQLite locks.
-            if not self.path.exists():
-                self.path.touch(0o600)
+            _create(self.path)
         self._migrate(int.from_bytes(mark), migrations)
 
     @contextlib.contextmanager
@@ -77,3 +75,38 @@ class LocalFile:
 
     def _unusable(self, cause: str) -> QuothError:
         return for_reason("LOCAL_FILE", f"cannot use {self.path} as {self._what}: {cause}")
+
+
+class LocalLock:
+    """It is SQLite's lock on an empty file, which works between threads too and ends with its process."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def attempt(self, seconds: float) -> contextlib.AbstractContextManager[bool]:
+        """Wait that long for it, and say whether the block holds it."""
+        return self._run("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE", seconds)
+
+    def is_held(self) -> bool:
+        with self._run("PRAGMA schema_version", 0) as ran:
+            return not ran
+
+    @contextlib.contextmanager
+    def _run(self, script: str, seconds: float) -> Iterator[bool]:
+        with contextlib.ExitStack() as stack:
+            try:
+                _create(self._path)
+                connection = sqlite3.connect(self._path, seconds, isolation_level=None)
+                stack.enter_context(contextlib.closing(connection)).executescript(script)
+                ran = True
+            except (sqlite3.Error, OSError) as error:
+                if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                    raise for_reason("LOCAL_FILE", f"cannot lock {self._path}: {error}") from None
+                ran = False
+            yield ran
+
+
+def _create(path: Path) -> None:
+    # Only if it is missing: closing any handle on it drops this process's SQLite locks.
+    if not path.exists():
+        path.touch(0o600)

@@ -61,8 +61,8 @@ class Pairing:
 
     @classmethod
     def parse(cls, link: str) -> Self:
-        """Line breaks and spaces that copying has added are ignored."""
-        link = "".join(link[: 2 * _LONGEST].split())
+        """Line breaks, spaces and quotes that copying has added are ignored. No error repeats any of the link."""
+        link = "".join(link[: 2 * _LONGEST].split()).strip("\"'“”‘’<>")
         if not link.lower().startswith(PREFIX) or len(link) > _LONGEST:
             raise invalid(f"that is not a pairing link, which begins {PREFIX}; make one with quoth pair")
         parts = dict(parse_qsl(urlsplit(link).query))
@@ -71,7 +71,10 @@ class Pairing:
             raise _damaged()
         if parts["v"] != _VERSION:
             raise invalid("the pairing link is from a newer release of Quoth, or has stray text at its end")
-        is_loopback(parts["address"])
+        try:
+            is_loopback(parts["address"])
+        except QuothError:
+            raise _damaged() from None
         certificate = _certificate(parts["cert"]) if "cert" in parts else None
         tls = parts.get("tls") != "0"
         return cls(parts["address"], parts["scope"], parts["key"], tls, certificate, parts.get("name"))

@@ -1,7 +1,8 @@
 """quoth keys, quoth tenants, quoth pair."""
 
+import contextlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ import typer
 from quoth._connection import is_loopback
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, group, moment, with_memory
 from quoth.cli.output import note, print_json, show, when
-from quoth.errors import invalid
+from quoth.errors import QuothError, invalid
 from quoth.memory import Memory
 from quoth.pairing import Pairing
 from quoth.types import Key
@@ -103,8 +104,11 @@ def pair(
     as_json: AsJson = False,
 ) -> None:
     """Print a link and a QR code that let one device use one scope."""
-    pairing = Pairing.create(memory, scope, address=address, name=name, expires_at=moment(expires, "--expires"))
-    code = segno.make(pairing.link, error="L", micro=False)
+    with _private_file(png) if png else contextlib.nullcontext():  # First, so that a bad path costs no key.
+        pairing = Pairing.create(memory, scope, address=address, name=name, expires_at=moment(expires, "--expires"))
+        code = segno.make(pairing.link, error="L", micro=False)
+        if png:
+            code.save(str(png), kind="png", scale=8)
     if as_json:
         print_json({"link": pairing.link, "address": pairing.address, "scope": pairing.scope, "tls": pairing.tls})
     else:
@@ -115,12 +119,23 @@ def pair(
         note("Only this machine can reach that address. For a phone: quoth serve --listen 0.0.0.0:50051 --tls auto")
     elif not pairing.tls:
         note("The server has no TLS, so the key and the text will travel in the clear. See quoth serve --tls auto.")
-    if png:
+
+
+@contextlib.contextmanager
+def _private_file(path: Path) -> Iterator[None]:
+    """Make it for the block to fill, and leave no empty one behind."""
+    try:
+        path.touch(0o600)
+        path.open("ab").close()
         try:
-            png.touch(0o600)
-            code.save(str(png), kind="png", scale=8)
-        except OSError as error:
-            raise invalid(f"cannot write {png}: {error.strerror}") from None
+            yield
+        finally:
+            if path.is_file() and not path.stat().st_size:
+                path.unlink()
+    except QuothError:  # A deadline is an OSError too.
+        raise
+    except OSError as error:
+        raise invalid(f"cannot write {path}: {error.strerror}") from None
 
 
 def _split(permissions: list[str] | None) -> Any:

@@ -1,7 +1,9 @@
 """Where this device keeps a scope's outbox and voices, and how a command hands their writes over."""
 
+import contextlib
 import hashlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,8 @@ from quoth.cli.output import counted
 from quoth.errors import for_reason, invalid
 from quoth.memory import Memory
 from quoth.outbox import Outbox
+
+_DESTINATION_FILE = "destination"
 
 ProfileFolder = Annotated[
     Path | None,
@@ -27,17 +31,32 @@ def profile_folder(scope: str, given: Path | None) -> Path:
     return given or Path(typer.get_app_dir("quoth"), "voice", f"{re.sub(r'[^A-Za-z0-9]+', '-', scope)[:40]}-{digest}")
 
 
-def bind(outbox: Outbox, destination: Destination) -> None:
+def is_profile(folder: Path) -> bool:
+    return (folder.expanduser() / "voices.db").exists()
+
+
+def check_destination(outbox: Outbox, destination: Destination, held_seconds: float = 0) -> None:
     """Refuse to send what was said for one memory to another, merely because the next command names that one."""
-    file, pending = outbox.path.with_name("destination"), outbox.status().pending
-    try:
-        earlier = file.read_text("utf-8", "replace") if file.exists() else destination.name
-        if pending and earlier != destination.name:
-            advice = "send them with quoth outbox send, to either, or give another --profile"
-            raise invalid(f"{counted(pending, 'write')} on this device wait for {earlier}; {advice}")
+    status, earlier = outbox.status(), _bound(outbox)
+    writes = status.pending + status.rejected
+    if earlier not in (None, destination.name) and (writes or held_seconds):
+        what = counted(writes, "write") if writes else f"{held_seconds:.0f} s of speech"
+        advice = "name the right one with quoth outbox send --server or --data, or give another --profile"
+        raise invalid(f"this device holds {what} for {earlier}, not for {destination.name}; {advice}")
+
+
+def bind(outbox: Outbox, destination: Destination) -> bool:
+    """Note which memory a profile's writes are for, and return whether that was another before."""
+    file, earlier = outbox.path.with_name(_DESTINATION_FILE), _bound(outbox)
+    with _reported(file):
+        file.touch(0o600)
         file.write_text(destination.name, "utf-8", "replace")
-    except OSError as error:
-        raise for_reason("LOCAL_FILE", f"cannot use {file}: {error.strerror}") from None
+    return earlier not in (None, destination.name)
+
+
+def check_accepted(refused: int) -> None:
+    if refused > 0:
+        raise for_reason("REJECTED", f"the server rejected {counted(refused, 'write')}; quoth outbox says why")
 
 
 def deliver(outbox: Outbox, memory: Memory, destination: Destination) -> None:
@@ -47,3 +66,17 @@ def deliver(outbox: Outbox, memory: Memory, destination: Destination) -> None:
     if destination.is_folder and not memory.status().listener.address:
         for job in list(memory.jobs(state=("queued", "running"))):
             memory.wait_job(job.id)
+
+
+def _bound(outbox: Outbox) -> str | None:
+    file = outbox.path.with_name(_DESTINATION_FILE)
+    with _reported(file):
+        return (file.exists() and file.read_text("utf-8", "replace")) or None
+
+
+@contextlib.contextmanager
+def _reported(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise for_reason("LOCAL_FILE", f"cannot use {file}: {error.strerror}") from None

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -13,12 +14,16 @@ import typer
 import tzlocal
 from typer.core import TyperGroup
 
+from quoth._connection import is_loopback
 from quoth.errors import invalid
 from quoth.memory import Memory
 from quoth.pairing import Pairing
 
 DEFAULT_FOLDER = Path("~/.quoth")
 DEFAULT_SCOPE = "default"
+
+# Whatever may be a mangled link is parsed as one, so that no error shows its key. quoth:50051 is an address.
+_LINK = re.compile(r"quoth(:|%3a)(?!\d+$)|key(=|%3d)", re.IGNORECASE)
 
 Data = Annotated[Path | None, typer.Option(envvar="QUOTH_DATA", help=f"The data folder; {DEFAULT_FOLDER} by default.")]
 ScopeName = Annotated[str, typer.Option("--scope", "-s", envvar="QUOTH_SCOPE", help="Which memory.")]
@@ -39,6 +44,8 @@ class Destination:
     """A server's address or a data folder's path."""
     open: Callable[[], Memory]
     is_folder: bool = False
+    typed: bool = False
+    """Whether the command line named it, not a variable or the default."""
 
 
 def _destination(
@@ -62,13 +69,16 @@ def _destination(
     create: bool,
 ) -> Destination:
     server = _server(context, data, server)
+    typed = _source(context, "server" if server else "data") == "COMMANDLINE"
     if pairing := _pairing(server):
-        return Destination(pairing.address, pairing.connect)
+        return Destination(pairing.address, pairing.connect, typed=typed)
     if server:
-        return Destination(server, functools.partial(Memory.connect, server, tls=tls, ca=ca, server_name=server_name))
+        is_loopback(server)
+        connect = functools.partial(Memory.connect, server, tls=tls, ca=ca, server_name=server_name)
+        return Destination(server, connect, typed=typed)
     folder = data or DEFAULT_FOLDER
     opener = functools.partial(Memory.open, folder, create=create, prefer_running=True)
-    return Destination(str(folder.expanduser().resolve()), opener, is_folder=True)
+    return Destination(str(folder.expanduser().resolve()), opener, is_folder=True, typed=typed)
 
 
 def _server(context: typer.Context, data: Path | None, server: str | None) -> str | None:
@@ -86,7 +96,7 @@ def _source(context: typer.Context, name: str) -> str:
 
 
 def _pairing(server: str | None) -> Pairing | None:
-    return Pairing.parse(server) if server and server.strip().lower().startswith("quoth://") else None
+    return Pairing.parse(server) if server and _LINK.search(server) else None
 
 
 def with_memory(*, create: bool = False, lazily: bool = False) -> Callable[[Command], Command]:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from quoth.cli.device import ProfileFolder, deliver, profile_folder
+from quoth.cli.device import ProfileFolder, bind, check_accepted, check_destination, deliver, is_profile, profile_folder
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, group, with_memory
 from quoth.cli.output import counted, note, print_json, say, show
+from quoth.cli.voice.options import unlearn
 from quoth.errors import for_reason, invalid
 from quoth.outbox import Outbox
 
@@ -19,8 +20,13 @@ Ids = Annotated[list[int] | None, typer.Argument(help="Entries, by the ids that 
 
 
 @outbox.command("list")
+@with_memory(lazily=True)
 def list_(
-    scope: ScopeName = DEFAULT_SCOPE, profile: ProfileFolder = None, file: File = None, as_json: AsJson = False
+    _: Destination,
+    scope: ScopeName = DEFAULT_SCOPE,
+    profile: ProfileFolder = None,
+    file: File = None,
+    as_json: AsJson = False,
 ) -> None:
     """List what is pending, then what the server rejected."""
     if not (opened := _existing(scope, profile, file)):
@@ -42,25 +48,31 @@ def send(
     rejected: Annotated[bool, typer.Option("--rejected", help="Also try again what was rejected.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Send all that is pending."""
+    """Send all that is pending. To send it elsewhere than it was meant for, type --server or --data."""
     if not (opened := _existing(scope, profile, file)):
         return
+    of_profile = is_profile(opened.path.parent)
+    if of_profile and not destination.typed:
+        check_destination(opened, destination)
     if rejected:
         opened.retry()
     before = opened.status()
     with destination.open() as memory:
         deliver(opened, memory, destination)
+    if of_profile and destination.typed:
+        bind(opened, destination)
     refused = opened.status().rejected - before.rejected
     if as_json:
         print_json({"sent": before.pending - refused, "rejected": refused})
     else:
         say(f"Sent {counted(before.pending - refused, 'write')} to {destination.name}.")
-    if refused:
-        raise for_reason("REJECTED", f"the server rejected {counted(refused, 'write')}; quoth outbox says why")
+    check_accepted(refused)
 
 
 @outbox.command()
+@with_memory(lazily=True)
 def discard(
+    _: Destination,
     ids: Ids = None,
     rejected: Annotated[bool, typer.Option("--rejected", help="All that the server rejected.")] = False,
     scope: ScopeName = DEFAULT_SCOPE,
@@ -73,7 +85,11 @@ def discard(
         raise invalid("give the ids of entries, or --rejected")
     if not (opened := _existing(scope, profile, file)):
         return
-    count = opened.discard(ids or [entry.id for entry in opened.rejected()])
+    chosen = set(ids or (entry.id for entry in opened.rejected()))
+    if is_profile(opened.path.parent):
+        entries = (*opened.pending(), *opened.rejected())
+        unlearn(opened.path.parent, [one.subject for one in entries if one.id in chosen and one.action == "record"])
+    count = opened.discard(chosen)
     if as_json:
         print_json({"discarded": count})
     else:

@@ -2,11 +2,11 @@
 
 import contextlib
 import random
-import sqlite3
 import threading
 from collections.abc import Iterator
 
 from quoth import _cancellation
+from quoth._local_file import LocalLock
 from quoth.errors import (
     AuthenticationError,
     InvalidRequestError,
@@ -18,7 +18,7 @@ from quoth.errors import (
     invalid,
 )
 from quoth.memory import Memory
-from quoth.outbox.entries import Entries, Row
+from quoth.outbox.entries import UNLESS_TAKEN, Entries, Row
 from quoth.scope import Scope
 from quoth.v1 import memory_service_pb2, record_pb2
 
@@ -26,6 +26,8 @@ _BATCH_SECONDS = 120
 _POLL_SECONDS = 1.0  # For entries that another process adds.
 _FIRST_DELAY_SECONDS = 0.5
 _LONGEST_DELAY_SECONDS = 60.0
+_STOPS_EVERY_SCOPE = (UnavailableError, AuthenticationError)
+_TAKEN = "already holds other text"  # An ack has only words for why it was rejected.
 
 
 def drain(entries: Entries, memory: Memory) -> None:
@@ -41,7 +43,7 @@ def drain(entries: Entries, memory: Memory) -> None:
                         _send(entries, memory.scope(name), batch)
                 except QuothError as error:
                     _check_wanted()
-                    if isinstance(error, UnavailableError | AuthenticationError):
+                    if isinstance(error, _STOPS_EVERY_SCOPE):
                         entries.note_obstacle(entries.waiting_scopes(), error)
                         raise
                     entries.note_obstacle([name], error)
@@ -82,8 +84,10 @@ class Sender:
                 return
             try:
                 drain(self._entries, self._memory)
-            except QuothError:  # The outbox's status shows it.
-                self._hurried.wait(delay * random.uniform(0.5, 1))
+            except QuothError as error:  # The outbox's status shows it.
+                # If only one scope is held up, another's new entry need not wait.
+                wake = self._hurried if isinstance(error, _STOPS_EVERY_SCOPE) else self._added
+                wake.wait(delay * random.uniform(0.5, 1))
                 delay = min(delay * 2, _LONGEST_DELAY_SECONDS)
             else:
                 delay = _FIRST_DELAY_SECONDS
@@ -92,25 +96,13 @@ class Sender:
 
 @contextlib.contextmanager
 def _sole_sender(entries: Entries) -> Iterator[None]:
-    """Two senders could reorder edits. A SQLite lock works between threads too, and ends with its process."""
-    path = f"{entries.path}.lock"
-    try:
-        with contextlib.closing(sqlite3.connect(path, timeout=0.2, isolation_level=None)) as lock:
-            while not _taken(lock):
-                _check_wanted()
-            yield
-    except sqlite3.Error as error:
-        raise for_reason("LOCAL_FILE", f"cannot lock {path}: {error}") from None
-
-
-def _taken(lock: sqlite3.Connection) -> bool:
-    try:
-        lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True
+    """Two senders could reorder edits."""
+    while True:
+        with LocalLock(entries.path.with_name(f"{entries.path.name}.lock")).attempt(0.2) as taken:
+            if taken:
+                yield
+                return
+        _check_wanted()
 
 
 def _check_wanted() -> None:
@@ -143,14 +135,16 @@ def _send_records(entries: Entries, scope: Scope, batch: list[Row]) -> None:
     request = memory_service_pb2.IngestRequest(scope=scope.name, records=records.values())
     connection, answered = scope._connection, 0
     for response in connection.stream(connection.memory.Ingest, iter([request]), _BATCH_SECONDS):
-        outcomes = {
-            batch[ack.position].id: ack.error if ack.status == record_pb2.ACK_STATUS_REJECTED else None
-            for ack in response.acks
-        }
+        outcomes = {batch[ack.position].id: _refusal(batch[ack.position], ack) for ack in response.acks}
         entries.settle(scope.name, outcomes)
         answered += len(outcomes)
     if answered < len(batch):
         raise for_reason("UNREACHABLE", f"{connection.address} ended the stream early; try again")
+
+
+def _refusal(row: Row, ack: record_pb2.Ack) -> str | None:
+    excused = row.value == UNLESS_TAKEN and _TAKEN in ack.error
+    return ack.error if ack.status == record_pb2.ACK_STATUS_REJECTED and not excused else None
 
 
 def _apply(scope: Scope, edit: Row) -> None:

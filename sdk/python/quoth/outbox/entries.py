@@ -16,6 +16,9 @@ from quoth.v1 import record_pb2
 
 Action = Literal["record", "delete", "delete_by_record_id", "name", "merge", "owner", "correct"]
 
+UNLESS_TAKEN = "unless_taken"
+"""The value of a record that gives way to other text under its external id."""
+
 _MIGRATIONS = (
     """
     CREATE TABLE entries (
@@ -147,13 +150,18 @@ class Entries:
     def requeue(self, ids: Iterable[int]) -> int:
         with self._file.writing() as db:
             query = "UPDATE entries SET error = NULL WHERE id = ? AND error IS NOT NULL"
-            return max(0, db.executemany(query, [(n,) for n in ids]).rowcount)
+            return max(0, db.executemany(query, _possible(ids)).rowcount)
 
     def discard(self, ids: Iterable[int]) -> int:
         with self._file.writing() as db:
-            count = db.executemany("DELETE FROM entries WHERE id = ?", [(n,) for n in ids]).rowcount
+            count = db.executemany("DELETE FROM entries WHERE id = ?", _possible(ids)).rowcount
         self._file.scrub()
         return max(0, count)
+
+
+def _possible(ids: Iterable[int]) -> list[tuple[int]]:
+    """SQLite cannot even look for a number past 64 bits."""
+    return [(n,) for n in ids if 0 < n < 2**63]
 
 
 def _insert(db: sqlite3.Connection, scope: str, entries: Iterable[tuple[Action, str, str, bytes]]) -> None:

@@ -11,7 +11,7 @@ from quoth._encoding import build, many
 from quoth.errors import rejected
 from quoth.memory import Memory
 from quoth.outbox import delivery
-from quoth.outbox.entries import Action, Entries, OutboxEntry, OutboxStatus
+from quoth.outbox.entries import UNLESS_TAKEN, Action, Entries, OutboxEntry, OutboxStatus
 from quoth.types import Ack, Record, RecordFields
 from quoth.v1 import memory_service_pb2 as pb
 
@@ -92,10 +92,11 @@ class OutboxScope:
         """Queue one record, and return its external id."""
         return self.ingest([Record(text, **fields)])[0]
 
-    def ingest(self, records: Iterable[Record]) -> list[str]:
+    def ingest(self, records: Iterable[Record], *, unless_taken: bool = False) -> list[str]:
         """Queue records in one commit, and return their external ids. One without a time gets the present.
 
-        If one cannot even be encoded, this raises RejectedError and queues none.
+        If one cannot even be encoded, this raises RejectedError and queues none. With `unless_taken`, one whose
+        external id already holds other text on the server is dropped instead of being set aside.
         """
         now, entries = datetime.now(UTC).astimezone().isoformat(), list[tuple[Action, str, str, bytes]]()
         for record in records:
@@ -103,7 +104,9 @@ class OutboxScope:
             if isinstance(message, Ack):
                 raise rejected(message)
             message.time = message.time or now
-            entries.append(("record", message.external_id, "", message.SerializeToString()))
+            entries.append(
+                ("record", message.external_id, UNLESS_TAKEN if unless_taken else "", message.SerializeToString())
+            )
         self._outbox._entries.append(self.name, entries)
         self._outbox._added()
         return [external_id for _, external_id, _, _ in entries]

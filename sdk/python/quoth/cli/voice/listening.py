@@ -1,16 +1,13 @@
 """quoth listen."""
 
 import contextlib
-import shutil
 import signal
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from quoth.cli.device import ProfileFolder, profile_folder
+from quoth.cli.device import ProfileFolder
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, Timezone, moment, with_memory, zone
 from quoth.cli.output import counted, note, when
 from quoth.cli.voice.options import (
@@ -22,13 +19,13 @@ from quoth.cli.voice.options import (
     edge_package,
     load_models,
     open_profile,
+    scratch_profile,
     sending,
 )
 from quoth.errors import QuothError, invalid
 
 if TYPE_CHECKING:
     from quoth_edge.pipeline import Pipeline
-    from quoth_edge.profile import Profile
 
 app = typer.Typer()
 
@@ -41,9 +38,10 @@ def listen(
     microphone: MicrophoneName = None,
     scope: ScopeName = DEFAULT_SCOPE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the transcript, and keep nothing.")] = False,
-    language: Annotated[str | None, typer.Option(help="A code such as en or pt; else it is detected.")] = None,
+    language: Annotated[str | None, typer.Option(help="A code such as en or pt; by default auto.")] = None,
     time: Annotated[str | None, typer.Option(help="When the file's recording began, in ISO 8601.")] = None,
     timezone: Timezone = None,
+    again: Annotated[bool, typer.Option("--again", help="Skip no part of a file that was heard before.")] = False,
     retry: Annotated[bool, typer.Option("--retry", help="Only recognise speech that failed or was left.")] = False,
     model: Model = None,
     recogniser: Recogniser = None,
@@ -66,25 +64,29 @@ def listen(
 
         recording = FileSource(file, moment(time, "--time", timezone), zone(timezone)) if file else None
         models = stack.enter_context(load_models(bundle, model, recogniser, device))
-        kept = stack.enter_context(_scratch_profile(scope, profile)) if dry_run else open_profile(scope, profile)
-        transcript = Transcript(kept, as_json, recording.seconds if recording else None, live=not (file or retry))
+        kept = stack.enter_context(scratch_profile(scope, profile)) if dry_run else open_profile(scope, profile)
+        live = not (file or retry)
+        transcript = Transcript(kept, as_json, recording.seconds if recording else None, live=live)
         pipeline = Pipeline(models, kept, transcript.show, language)
         if not dry_run:
-            stack.enter_context(sending(kept, destination))
+            stack.enter_context(sending(kept, destination, capturing=True))
+        note(f"Recognising on {models.recogniser.device}.")
         if recording and not (time or dry_run):
             note(f"The recording is dated {when(recording.time)}, going by the file; --time sets another.")
-        with transcript, _stopped_by_signals(pipeline) as signals:
+        with transcript, _stopped_by_signals(pipeline, live=live) as signals:
             if retry:
                 kept.retry()
                 pipeline.catch_up()
             else:
-                pipeline.run(recording or LiveSource(DesktopMicrophone(microphone)))
+                pipeline.run(recording or LiveSource(DesktopMicrophone(microphone)), again=again)
         if waiting := kept.held.waiting_seconds():
             note(
                 f"{waiting:.0f} s of speech "
                 + ("was not recognised." if dry_run else "waits for quoth listen --retry.")
             )
     note(f"Heard {counted(transcript.count, 'utterance')}" + (", and kept nothing." if dry_run else f" for {scope}."))
+    if pipeline.skipped:
+        note(f"Skipped {counted(pipeline.skipped, 'segment')} that this device had already heard; --again skips none.")
     if transcript.failed:
         advice = "" if dry_run else "; the audio is held for quoth listen --retry"
         raise QuothError(f"recognition failed on {counted(transcript.failed, 'segment')}{advice}", "MODEL_UNAVAILABLE")
@@ -93,26 +95,21 @@ def listen(
 
 
 @contextlib.contextmanager
-def _scratch_profile(scope: str, folder: Path | None) -> Iterator["Profile"]:
-    """It knows the real profile's voices, and teaches that one nothing."""
-    from quoth_edge.profile import VOICES_FILE
-
-    with tempfile.TemporaryDirectory() as scratch:
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy(profile_folder(scope, folder).expanduser() / VOICES_FILE, scratch)
-        yield open_profile(scope, Path(scratch))
-
-
-@contextlib.contextmanager
-def _stopped_by_signals(pipeline: "Pipeline") -> Iterator[list[int]]:
-    """The first Ctrl-C finishes what was heard. The second, or SIGTERM, leaves that for the next run."""
+def _stopped_by_signals(pipeline: "Pipeline", *, live: bool) -> Iterator[list[int]]:
+    """The first Ctrl-C finishes what a microphone heard. Any other signal leaves the rest for the next run."""
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:
         received.append(number)
-        pipeline.stop(finish=received == [signal.SIGINT])
+        finish = live and received == [signal.SIGINT]
+        pipeline.stop(finish=finish)
+        with contextlib.suppress(OSError, RuntimeError):  # The terminal may be gone, or in the middle of a write.
+            note("Finishing what was heard; Ctrl-C again leaves it for the next run." if finish else "Stopping.")
 
-    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As nohup sets it.
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, stop) for number in numbers}
     try:
         yield received
     finally:

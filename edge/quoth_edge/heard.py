@@ -1,0 +1,25 @@
+"""Which segments of files are done with, so that hearing a file again passes over them."""
+
+from pathlib import Path
+
+from quoth._local_file import LocalFile
+from quoth_edge.segmenting import Segment
+
+_MIGRATIONS = ("CREATE TABLE segments (id TEXT PRIMARY KEY) WITHOUT ROWID",)
+
+
+class Heard:
+    def __init__(self, path: Path) -> None:
+        self._file = LocalFile(path, "a list of what was heard", b"QHrd", _MIGRATIONS)
+
+    def __contains__(self, segment: Segment) -> bool:
+        with self._file.reading() as db:
+            return bool(db.execute("SELECT 1 FROM segments WHERE id = ?", (segment.id,)).fetchone())
+
+    def add(self, segment: Segment) -> None:
+        with self._file.writing() as db:
+            db.execute("INSERT OR IGNORE INTO segments VALUES (?)", (segment.id,))
+
+    def clear(self) -> None:
+        with self._file.writing() as db:
+            db.execute("DELETE FROM segments")
