@@ -5,7 +5,7 @@ import hashlib
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -33,6 +33,15 @@ class Answer:
     quotes: list[Line]
     """Best first."""
     weak: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Commitment:
+    id: str
+    speaker: str
+    name: str
+    what: str
+    due: date | None
 
 
 def connect(pairing: Pairing) -> Memory:
@@ -94,6 +103,21 @@ class Account:
         pack = self._scope.recall(question, budget=_ANSWER_TOKENS)
         return Answer(self._as_edited(map(Line.of, pack.evidence))[:_ANSWER_QUOTES], pack.weak)
 
+    def commitments(self) -> list[Commitment]:
+        """The open ones, soonest due first."""
+        facts = self._scope.commitments()
+        # A fact's subject is a name, while a speaker's colour goes by the id.
+        ids = {speaker.name: speaker.id for speaker in self._scope.speakers()} if facts else {}
+        return [
+            Commitment(
+                fact.id, ids.get(fact.subject, fact.subject), speaker_label(fact.subject, None), fact.value, fact.due
+            )
+            for fact in facts
+        ]
+
+    def resolve(self, commitment: Commitment) -> None:
+        self._scope.resolve(commitment.id)
+
     def search(self, words: str) -> list[Line]:
         """The lines on the device that hold every word, in their text or their speaker's name. Newest first."""
         return _holding(words, self.labelled(self.journal.lines()))
@@ -123,9 +147,10 @@ class Account:
 
     def discard(self, refused: Iterable[OutboxEntry]) -> None:
         for entry in refused:
-            self.profile.outbox.discard([entry.id])
-            if entry.record:
+            if entry.action == "record":
+                self.profile.prints.unlearn([entry.subject])
                 self.journal.erase(entry.subject)
+            self.profile.outbox.discard([entry.id])
 
     def labelled(self, lines: Iterable[Line]) -> list[Line]:
         """With merges applied and the names that this device gives, which the server may not have heard of yet."""

@@ -1,7 +1,6 @@
 """What the app and the listener tell each other. On a phone they are two processes, and either may be killed."""
 
 import contextlib
-import sqlite3
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from quoth import QuothError
-from quoth._local_file import LocalFile
+from quoth._local_file import LocalFile, LocalLock
 
 _MIGRATIONS = (
     """
@@ -54,7 +53,7 @@ class ListenerState:
 class Board:
     def __init__(self, folder: Path) -> None:
         self._file = LocalFile(folder / "board.db", "the listener's state", b"QBrd", _MIGRATIONS)
-        self._lock, self._meter = folder / "listener.lock", folder / "meter"
+        self._lock, self._meter = LocalLock(folder / "listener.lock"), folder / "meter"
 
     def call(self) -> bool:
         """Ask for listening, and return whether a listener must be started for it."""
@@ -86,20 +85,20 @@ class Board:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """Be the one listener. It is a SQLite lock, which works between threads too and ends with its process."""
-        with contextlib.closing(sqlite3.connect(self._lock, _LOCK_WAIT_SECONDS, isolation_level=None)) as lock:
-            if not _ran(lock, "PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE"):
+        """Be the one listener."""
+        with self._lock.attempt(_LOCK_WAIT_SECONDS) as taken:
+            if not taken:
                 raise QuothError("Quoth is already listening", "ALREADY_EXISTS")
             self._meter.write_bytes(bytes(2))
             yield
 
     def clear_if_dead(self) -> Phase | None:
         """Mark a listener that was killed, or that never came, as stopped. Return the phase that it was in."""
-        if self.state().phase is Phase.STOPPED or self._is_held():
+        if self.state().phase is Phase.STOPPED or self._lock.is_held():
             return None
         with self._file.writing() as db:  # Again, now that no listener can change its phase.
             phase, called_at = db.execute("SELECT phase, called_at FROM board").fetchone()
-            if phase == Phase.STOPPED or self._is_held() or abs(time.time() - (called_at or 0)) < _START_SECONDS:
+            if phase == Phase.STOPPED or self._lock.is_held() or abs(time.time() - (called_at or 0)) < _START_SECONDS:
                 return None
             note = "listening did not start; try again" if called_at else "the system ended listening; start it again"
             db.execute("UPDATE board SET phase = ?, note = ?, called_at = NULL", (Phase.STOPPED, note))
@@ -119,17 +118,3 @@ class Board:
 
     def last_heard(self) -> datetime:
         return datetime.fromtimestamp(self._meter.stat().st_mtime, UTC)
-
-    def _is_held(self) -> bool:
-        with contextlib.closing(sqlite3.connect(self._lock, 0, isolation_level=None)) as lock:
-            return not _ran(lock, "PRAGMA schema_version")
-
-
-def _ran(lock: sqlite3.Connection, script: str) -> bool:
-    try:
-        lock.executescript(script)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True

@@ -49,8 +49,15 @@ def clock(moment: datetime) -> str:
 
 def day(moment: datetime, today: date | None = None) -> str:
     then, today = moment.astimezone().date(), today or datetime.now().astimezone().date()
-    if named := {0: "Today", 1: "Yesterday"}.get((today - then).days):
-        return named
+    return {0: "Today", 1: "Yesterday"}.get((today - then).days) or _date(then, today)
+
+
+def due(last_day: date, today: date) -> str:
+    named = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((last_day - today).days) or _date(last_day, today)
+    return f"Overdue · {named}" if last_day < today else f"Due {named}"
+
+
+def _date(then: date, today: date) -> str:
     return f"{then:%a} {then.day} {then:%b}" + ("" if then.year == today.year else f" {then.year}")
 
 

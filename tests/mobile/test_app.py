@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness import assert_one_line, conversation, eventually, files_holding, free_port, quoth
+from harness import MONDAY, assert_one_line, conversation, eventually, files_holding, free_port, quoth
 from mobile.window import Window, python
 from quoth import Pairing, Record
 from quoth_edge.profile import Profile
@@ -116,14 +116,38 @@ def test_the_owner_is_enrolled_and_a_wrong_speaker_is_corrected_merged_and_forgo
     app.tap("Speakers", stranger, "Merge with another", "Ana$", "Merge$")
     eventually(lambda: said(home, "tickets").speaker == "Ana")
     app.see_no(stranger)
+    app.tap("Ana$", "Undo merging")
+    eventually(lambda: said(home, "tickets").speaker != "Ana")
+    app.see(stranger)
     app.tap("Ana$", "Forget this voice", "Forget$")
-    app.see("No voices yet")
+    app.see_no("You · ")
     app.tap("History")
-    assert app.speaker_of(".*tickets") == "Ana"
+    assert app.speaker_of(".*spare key") == "Ana"
+    app.tap(".*tickets", "Someone else said this", "Someone new")
+    app.fill("Name$", "Ben")
+    app.press("Return")
+    eventually(lambda: said(home, "tickets").speaker == "Ben")
 
 
-def test_capture_resumes_after_a_pause_and_a_lost_microphone_and_the_gap_shows(app, room):
+def test_open_commitments_are_listed_and_can_be_marked_as_done(app, home):
+    home.remember("I'll send the report by Friday.", speaker="Ana", time=MONDAY, wait=True)
+    eventually(home.commitments)
+    app.tap("Ask$")
+    assert app.speaker_of("Send the report") == "Ana"
+    app.see("Overdue · Fri 6 Mar")
+    app.tap("Send the report", "Mark as done")
+    app.see("Ask about anything said")
+    assert home.commitments() == []
+
+
+def test_failed_speech_is_retried_and_capture_outlasts_a_pause_and_a_lost_microphone(app, room):
+    profile_of(room).held.add(Segment(say(*PASSPORT.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory")
+    app.see(".* of speech could not be recognised.*no memory")
+    app.tap("Retry")
+    app.see_no(".*could not be recognised")
     app.listen()
+    app.see(".*passport")
+
     app.tap("Pause")
     app.see("Paused")
     app.tap("Resume")
@@ -134,15 +158,6 @@ def test_capture_resumes_after_a_pause_and_a_lost_microphone_and_the_gap_shows(a
     room.remove("taken")
     app.see("Missed .*another app has the microphone")
     room.say(KEY)
-    app.see(".*spare key")
-
-
-def test_speech_that_could_not_be_recognised_shows_and_can_be_retried(app, room):
-    profile_of(room).held.add(Segment(say(*KEY.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory")
-    app.see(".* of speech could not be recognised.*no memory")
-    app.tap("Retry")
-    app.see_no(".*could not be recognised")
-    app.listen()
     app.see(".*spare key")
 
 

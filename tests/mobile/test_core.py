@@ -4,10 +4,12 @@ import contextlib
 from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from harness import MONDAY, files_holding, texts
 from quoth import PermissionDeniedError, QuothError, Record
+from quoth_edge.speakers.prints import Print
 from quoth_mobile import account
 from quoth_mobile.board import Board, Phase
 from quoth_mobile.core import Core
@@ -74,6 +76,14 @@ def test_what_waits_follows_a_server_that_the_user_says_has_moved(core, admin, h
     core.account.profile.outbox.drain(core.account.memory)
     assert texts(core.account.memory.scope(home.name).records()) == ["The boat leaks."]
     assert core.earlier_destinations() == []
+
+
+def test_discarding_what_was_refused_erases_its_voiceprint(core):
+    profile = core.account.profile
+    profile.prints.learn("voice-1", profile.writes.remember(" "), Print(np.ones(256, np.float32), 3), MONDAY)
+    profile.outbox.drain(core.account.memory)
+    core.account.discard(profile.outbox.rejected())
+    assert profile.voices() == []
 
 
 def test_a_key_that_cannot_write_is_refused_when_pairing(core, admin, pairing):

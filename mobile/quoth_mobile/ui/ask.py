@@ -1,17 +1,19 @@
-"""Asking a question, and reading the quotes that answer it."""
+"""Asking a question, and reading the quotes that answer it. Until there is one, it lists the open commitments."""
 
 from dataclasses import replace
 
-from quoth_mobile.account import Answer
+from quoth_mobile.account import Answer, Commitment
 from quoth_mobile.core import Overview
 from quoth_mobile.journal import Line
 from quoth_mobile.ui import theme
+from quoth_mobile.ui.commitments import CommitmentRow
 from quoth_mobile.ui.controls import Empty, Field, Notice, Pill, heading
 from quoth_mobile.ui.layout import Column, Row, Scroller
 from quoth_mobile.ui.lines import LineRow, with_edit
 from quoth_mobile.ui.shell import Screen, Shell
 
 _INVITATION = "Try “What did we decide about the kitchen?” The answer is what was said, word for word."
+_LISTED = 50
 
 
 class AskScreen(Screen):
@@ -26,11 +28,11 @@ class AskScreen(Screen):
         self.add_widget(self.title("Ask"))
         self.add_widget(Row(self._field, pad=(theme.MARGIN, 0)))
         self.add_widget(self._scroller)
-        self._ask()
+        self._field.input.bind(text=lambda _, text: None if text else self._ask())
 
     def enter(self) -> None:
         # A quote may have been deleted on another screen, and must not linger here.
-        if self._answer:
+        if self._answer or not self._field.value:
             self._ask()
 
     def update(self, overview: Overview) -> None:
@@ -47,7 +49,8 @@ class AskScreen(Screen):
         question, turn, self._answer = self._field.value, self._asked, None
         self._scroller.scroll_y = 1
         if not question:
-            self._results.hold(Empty("ask", "Ask about anything said", _INVITATION))
+            self._listed(turn, [])
+            self._list_commitments()
             return
         self._results.hold(heading("Looking…"))
         self.shell.run(
@@ -55,6 +58,24 @@ class AskScreen(Screen):
             lambda answer: self._answered(turn, answer),
             lambda message: self._failed(turn, message),
         )
+
+    def _list_commitments(self) -> None:
+        turn, excuse = self._asked, "Open commitments show here when the server answers."
+        self.shell.run(
+            lambda: self.core.account.commitments(),
+            lambda commitments: self._listed(turn, commitments),
+            lambda _: self._listed(turn, [], excuse),
+        )
+
+    def _listed(self, turn: int, commitments: list[Commitment], excuse: str = "") -> None:
+        if turn != self._asked:
+            return
+        rows = [CommitmentRow(self.shell, one, self._list_commitments) for one in commitments[:_LISTED]]
+        if not rows:
+            self._results.hold(Empty("ask", "Ask about anything said", f"{_INVITATION}\n\n{excuse}".strip()))
+        else:
+            more = len(commitments) - len(rows)
+            self._results.hold(heading("Open commitments"), *rows, *([heading(f"And {more} more")] if more else []))
 
     def _answered(self, turn: int, answer: Answer) -> None:
         if turn != self._asked:

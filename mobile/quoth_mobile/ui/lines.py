@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 from kivy.core.clipboard import Clipboard
 
@@ -12,7 +13,7 @@ from quoth_mobile.ui import theme
 from quoth_mobile.ui.controls import Avatar, Choice, Pill, Tappable, note
 from quoth_mobile.ui.layout import Column, Row, Text, Word
 from quoth_mobile.ui.shell import Shell
-from quoth_mobile.ui.speakers import ask_for_name
+from quoth_mobile.ui.speakers import ask_for_name, name_sheet
 
 Edited = Callable[[Line, Line | None], object]
 """Takes a line, and what it has become: None once it is deleted."""
@@ -34,16 +35,24 @@ class LineRow(Tappable):
 
     def _open(self) -> None:
         shell, line = self._shell, self._line
-        speakers = shell.overview.speakers if shell.overview else []
-        voice = next((voice for voice, _ in speakers if voice.id == line.speaker), None)
+        is_voice = line.speaker.startswith("voice-")  # Also one that was forgotten, or that another device heard.
         shell.open_sheet(
             line.name or _NOBODY,
             note(wording.when(line.time)),
             Text(line.text),
-            *([Pill("Name this speaker", lambda: ask_for_name(shell, voice))] if voice else []),
-            *([Pill("Someone else said this", self._choose_speaker)] if line.external and speakers else []),
+            *([Pill("Name this speaker", self._name)] if is_voice else []),
+            *([Pill("Someone else said this", self._choose_speaker)] if line.external else []),
             Row(Pill("Copy", self._copy), Pill("Delete", self._confirm_delete, "danger"), gap=8),
         )
+
+    def _name(self) -> None:
+        line = self._line
+
+        def named(name: str) -> None:
+            self._edited(line, replace(line, name=wording.speaker_label(line.speaker, name)))
+
+        unnamed = line.name == wording.speaker_label(line.speaker, None)
+        ask_for_name(self._shell, line.speaker, "" if unnamed else line.name, named)
 
     def _copy(self) -> None:
         Clipboard.copy(self._line.text)
@@ -63,7 +72,15 @@ class LineRow(Tappable):
             for speaker, name in (names | {UNKNOWN: "I do not know"}).items()
             if speaker != self._line.speaker
         ]
-        shell.open_sheet("Who said this?", Column(*choices))
+        shell.open_sheet("Who said this?", Column(*choices), Pill("Someone new", self._introduce))
+
+    def _introduce(self) -> None:
+        shell = self._shell
+
+        def chosen(name: str) -> None:
+            shell.run(lambda: shell.core.account.profile.introduce(name), self._correct)
+
+        name_sheet(shell, "Someone new", "Their voice is learned from this line.", "", chosen)
 
     def _correct(self, speaker: str) -> None:
         shell, line = self._shell, self._line

@@ -63,6 +63,10 @@ class SpeakersScreen(Screen):
             action = _edit(shell, lambda profile: profile.merge(voice.id, into.id))
             shell.confirm(f"Merge into {name}?", consequence, "Merge", action)
 
+        def separate(profile: Profile) -> None:
+            for merged in voice.merged_ids:
+                profile.merge(merged, None)
+
         def choose() -> None:
             rows = [_choice(shell, other, name, "", functools.partial(merge, other, name)) for other, name in others]
             shell.open_sheet(f"Who is {label}?", Column(*rows))
@@ -70,21 +74,29 @@ class SpeakersScreen(Screen):
         shell.open_sheet(
             label,
             note(f"Known from {wording.length(voice.seconds)} of speech."),
-            Pill("Rename", lambda: ask_for_name(shell, voice)),
+            Pill("Rename", lambda: ask_for_name(shell, voice.id, voice.name or "")),
             *([] if voice.owner else [Pill("This is me", _edit(shell, lambda p: p.set_owner(voice.id)))]),
             *([Pill("Merge with another", choose)] if others else []),
+            *([Pill("Undo merging", _edit(shell, separate))] if voice.merged_ids else []),
             Pill("Forget this voice", forget, "danger"),
         )
 
 
-def ask_for_name(shell: Shell, voice: Voice) -> None:
-    def save() -> None:
-        name = field.value
-        _edit(shell, lambda profile: profile.rename(voice.id, name or None))()
+def ask_for_name(shell: Shell, voice: str, name: str, done: Callable[[str], object] | None = None) -> None:
+    def rename(new: str) -> None:
+        shell.run(lambda: shell.core.account.profile.rename(voice, new), lambda _: done and done(new))
 
-    field = Field("Name", save, text=voice.name or "")
+    name_sheet(shell, "Name this speaker", "The name applies to all that they ever said.", name, rename)
+
+
+def name_sheet(shell: Shell, title: str, detail: str, name: str, chosen: Callable[[str], object]) -> None:
+    def save() -> None:
+        shell.close_sheet()
+        chosen(field.value)
+
+    field = Field("Name", save, text=name)
     buttons = Row(Pill("Cancel", shell.close_sheet), Pill("Save", save, "primary"), gap=8)
-    shell.open_sheet("Name this speaker", note("The name applies to all that they ever said."), field, buttons)
+    shell.open_sheet(title, note(detail), field, buttons)
     field.take_focus()
 
 
