@@ -44,7 +44,7 @@ def test_an_unsafe_or_malformed_listener_is_refused(given, cause):
         Endpoint.checked(Settings(**given))
 
 
-def test_every_setting_is_documented_and_all_but_the_secret_are_flags():
+def test_every_setting_is_documented_and_all_but_the_secrets_are_flags():
     page = (ROOT / "docs/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"| `{name}`" not in page] == []
-    assert Settings.model_fields.keys() - operating.serve.__annotations__.keys() == {"embedder_key"}
+    assert Settings.model_fields.keys() - operating.serve.__annotations__.keys() == {"embedder_key", "llm_key"}

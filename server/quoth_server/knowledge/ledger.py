@@ -133,4 +133,6 @@ def sources(fact: Fact) -> list[str]:
 
 
 def no_such_fact() -> ServiceError:
-    return ServiceError(Reason.NOT_FOUND, "there is no such fact in this scope")
+    return ServiceError(
+        Reason.NOT_FOUND, "there is no such fact in this scope, or it was retracted; check the id and the scope"
+    )

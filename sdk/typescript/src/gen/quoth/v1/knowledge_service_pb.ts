@@ -440,7 +440,7 @@ export const DeleteFactRequestSchema: GenMessage<DeleteFactRequest> = /*@__PURE_
  */
 export type DeleteFactResponse = Message<"quoth.v1.DeleteFactResponse"> & {
   /**
-   * How many claims were erased.
+   * How many claims stated it. Their edits are erased too.
    *
    * @generated from field: int64 deleted = 1;
    */
