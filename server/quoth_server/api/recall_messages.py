@@ -14,7 +14,6 @@ from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.domain.records import NO_FILTER
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.timeline import Event
-from quoth_server.recall.asides import Overtaken
 from quoth_server.recall.bearing import Bearing
 from quoth_server.recall.reading import Reading
 from quoth_server.recall.request import DEFAULT_BUDGET, Order, Pack, Request
@@ -47,7 +46,6 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
     if isinstance(event, Reading):
         yield memory_pb.RecallResponse(reading=_reading(event))
         return
-    overtaken = {aside.beside: aside.subject for aside in event.asides if isinstance(aside.subject, Overtaken)}
     for start in range(0, len(event.quotes), _EVIDENCE_A_MESSAGE):
         response = memory_pb.RecallResponse()
         for quote in event.quotes[start : start + _EVIDENCE_A_MESSAGE]:
@@ -74,8 +72,8 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
                 item.signals.add(**signal._asdict())
             for mention in quote.dates:
                 item.dates.add(text=quote.text[mention.start : mention.end], **knowledge_messages.days(mention.days))
-            if overtaken and (change := overtaken.get(quote.place)):
-                item.superseded, item.superseded_by = True, change.by
+            if quote.place in event.overtaken:
+                item.superseded, item.superseded_by = True, event.overtaken[quote.place]
         yield response
     pack = recall_pb.Pack(
         prompt=event.prompt,

@@ -162,6 +162,8 @@ def _restated(ledger: Ledger, fact: Fact, same_value: bool) -> list[Claim]:
     lead, began = fact.lead, fact.claims[0]
     by = began.by if fact.start < began.by else fact.start
     claim = lead._replace(origin=Origin.CALLER, confidence=1.0, since=fact.start, by=by, precision=fact.precision)
+    if fact.end is not None:  # Or, being explicit, it would hold out against whatever ended it.
+        claim = claim._replace(until=max(fact.end, fact.start + 1))
     if not same_value:
         subject = lead.subject or ledger.subjects.speaker(lead) or ledger.subject(lead)
         return [claim._replace(subject=subject, entities=(), record_seq=0, record_id="", speaker="", start=0, end=0)]

@@ -82,9 +82,8 @@ class Finisher:
 
         best = sorted((asides.with_dates(line.quote) for line in lines), key=lambda quote: -quote.score)
         lowest = best[-1].score if best else 0
-        lines, kept = await composing.compose(
-            plan, lines, self._asides(best, planned), lambda cites: self._fetch(cites, lowest)
-        )
+        offered = self._asides(best, planned)
+        lines, kept = await composing.compose(plan, lines, offered, lambda cites: self._fetch(cites, lowest))
         dated = {(quote.place, quote.end): quote for quote in best}
         lines.sort(key=lambda line: -line.quote.score)
         kept.sort(key=lambda aside: aside.subject.days[:2] if isinstance(aside.subject, Event) else ())
@@ -94,6 +93,7 @@ class Finisher:
         return Pack(
             quotes=[dated.get((line.quote.place, line.quote.end)) or asides.with_dates(line.quote) for line in lines],
             asides=kept,
+            overtaken={a.beside: a.subject.by for a in offered if a.beside and isinstance(a.subject, asides.Overtaken)},
             valid_at=self._at,
             prompt=prompt,
             weak=(not ranked or ranked.weak or not lines) and all(aside.part is not Part.FACTS for aside in kept),

@@ -8,7 +8,7 @@ from enum import IntEnum
 from quoth_server.domain import limits, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.records import NO_FILTER, Filter
-from quoth_server.recall.rendering import Aside, Quote
+from quoth_server.recall.rendering import Aside, Place, Quote
 
 DEFAULT_BUDGET = 2_000
 
@@ -57,6 +57,8 @@ class Pack:
     """Best first."""
     asides: list[Aside]
     """Those in the prompt, in its order."""
+    overtaken: Mapping[Place, str]
+    """The quotes that no longer hold, even if there was no room to say so, each with any record that says so."""
     valid_at: int
     prompt: str
     weak: bool

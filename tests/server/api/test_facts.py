@@ -148,6 +148,16 @@ def test_edits_change_the_present_and_leave_what_was_known(scope):
     assert "(retracted)" in scope.recall("Lisbn").prompt
 
 
+def test_correcting_a_past_fact_leaves_it_in_the_past(scope):
+    says(scope, "I live in Berln.", day(1))
+    says(scope, "I live in Lisbon.", day(6))
+    scope.correct_fact(scope.facts(valid_at=day(3))[0].id, "Berlin")
+    assert [(f.value, f.valid_to, f.contested) for f in scope.facts(all_time=True)] == [
+        ("Berlin", day(6), False),
+        ("Lisbon", None, False),
+    ]
+
+
 def test_assertions_may_abut_and_the_later_of_two_for_one_time_wins(scope):
     scope.assert_fact("Alice", "lives_in", "Rome", day(3))
     scope.assert_fact("Alice", "lives_in", "Paris", day(1), valid_to=day(3))
