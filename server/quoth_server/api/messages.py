@@ -91,6 +91,7 @@ def acks(placed: Iterable[tuple[int, Ack]]) -> list[record_pb.Ack]:
             revision=ack.revision,
             error=ack.error,
             job_id=ack.job_id,
+            id_taken=ack.id_taken,
         )
         for position, ack in placed
     ]

@@ -81,6 +81,7 @@ class Ack:
     job_id: str = ""
     replaced: bool = False
     """Storing this record erased another."""
+    id_taken: bool = False
 
 
 @dataclass(frozen=True, slots=True)

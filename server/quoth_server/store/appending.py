@@ -77,7 +77,7 @@ class _ScopeWrite:
                 return self._ack(Ack(AckStatus.DUPLICATE, record.external_id, held.record_id), held.seq)
             if not batch.replace:
                 error = "this external_id already holds other text; use a new id, or replace to overwrite it"
-                return self._ack(Ack(AckStatus.REJECTED, record.external_id, error=error))
+                return self._ack(Ack(AckStatus.REJECTED, record.external_id, error=error, id_taken=True))
             self._replaced.append(held)
         seq = self._scope.last_seq + len(self._new) + 1
         timed = record._replace(time=self._now) if record.time is None else record

@@ -65,7 +65,8 @@ def deliver(outbox: Outbox, memory: Memory, destination: Destination) -> None:
     outbox.drain(memory)
     if destination.is_folder and not memory.status().listener.address:
         for job in list(memory.jobs(state=("queued", "running"))):
-            memory.wait_job(job.id)
+            if job.kind == "index":  # A language model's job may be one that this server cannot run.
+                memory.wait_job(job.id)
 
 
 def _bound(outbox: Outbox) -> str | None:

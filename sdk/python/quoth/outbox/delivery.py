@@ -27,7 +27,6 @@ _POLL_SECONDS = 1.0  # For entries that another process adds.
 _FIRST_DELAY_SECONDS = 0.5
 _LONGEST_DELAY_SECONDS = 60.0
 _STOPS_EVERY_SCOPE = (UnavailableError, AuthenticationError)
-_TAKEN = "already holds other text"  # An ack has only words for why it was rejected.
 
 
 def drain(entries: Entries, memory: Memory) -> None:
@@ -143,7 +142,7 @@ def _send_records(entries: Entries, scope: Scope, batch: list[Row]) -> None:
 
 
 def _refusal(row: Row, ack: record_pb2.Ack) -> str | None:
-    excused = row.value == UNLESS_TAKEN and _TAKEN in ack.error
+    excused = row.value == UNLESS_TAKEN and ack.id_taken
     return ack.error if ack.status == record_pb2.ACK_STATUS_REJECTED and not excused else None
 
 

@@ -88,7 +88,7 @@ class StoredRecord(_message.Message):
     def __init__(self, record_id: _Optional[str] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., speaker_id: _Optional[str] = ..., original_speaker: _Optional[str] = ..., arrived_at: _Optional[str] = ..., sequence: _Optional[int] = ...) -> None: ...
 
 class Ack(_message.Message):
-    __slots__ = ("position", "status", "record_id", "external_id", "index_state", "revision", "error", "job_id")
+    __slots__ = ("position", "status", "record_id", "external_id", "index_state", "revision", "error", "job_id", "id_taken")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     RECORD_ID_FIELD_NUMBER: _ClassVar[int]
@@ -97,6 +97,7 @@ class Ack(_message.Message):
     REVISION_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_TAKEN_FIELD_NUMBER: _ClassVar[int]
     position: int
     status: AckStatus
     record_id: str
@@ -105,7 +106,8 @@ class Ack(_message.Message):
     revision: int
     error: str
     job_id: str
-    def __init__(self, position: _Optional[int] = ..., status: _Optional[_Union[AckStatus, str]] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., index_state: _Optional[_Union[IndexState, str]] = ..., revision: _Optional[int] = ..., error: _Optional[str] = ..., job_id: _Optional[str] = ...) -> None: ...
+    id_taken: bool
+    def __init__(self, position: _Optional[int] = ..., status: _Optional[_Union[AckStatus, str]] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., index_state: _Optional[_Union[IndexState, str]] = ..., revision: _Optional[int] = ..., error: _Optional[str] = ..., job_id: _Optional[str] = ..., id_taken: bool = ...) -> None: ...
 
 class Filter(_message.Message):
     __slots__ = ("since", "until", "speakers", "roles", "sources", "sessions", "kinds", "tags")

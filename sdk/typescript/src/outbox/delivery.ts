@@ -20,7 +20,6 @@ import { asSoleSender } from "./lock.js";
 
 const rpc = MemoryService.method;
 const BATCH_MS = 120_000;
-const TAKEN = "already holds other text"; // An ack has only words for why it was rejected.
 // The outbox has a backoff of its own. Retrying here would keep the lock, and hide the outage from its status.
 const ONCE = { retry: false };
 
@@ -96,9 +95,9 @@ class Delivery {
     const request = { scope, records: batch.flatMap(({ record }) => record ?? []) };
     let answered = 0;
     for await (const { acks } of operation.stream(rpc.ingest, only(request))) {
-      const outcomes = acks.map(({ position, status, error }) => {
+      const outcomes = acks.map(({ position, status, error, idTaken }) => {
         const { id, value } = present(batch[Number(position)], "known position");
-        const excused = value === "unless_taken" && error.includes(TAKEN);
+        const excused = value === "unless_taken" && idTaken;
         return { id, error: status === AckStatus.REJECTED && !excused ? error : undefined };
       });
       this.#entries.settle(scope, outcomes);
