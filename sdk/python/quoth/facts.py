@@ -142,7 +142,7 @@ class Operand:
 
     record_id: str | None = None
     quote: str | None = None
-    """All of the record by default. If that names no date, it stands for the record's own day."""
+    """All of the record by default. If that names no date and no past deed, it stands for its own day."""
     fact_id: str | None = None
     second: bool = False
     """It is of the second set of a set operation."""

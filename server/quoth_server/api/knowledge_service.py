@@ -77,7 +77,7 @@ class KnowledgeService(Servicer):
         known_at = knowledge.instant_from(request.filter.known_at, "known_at")
         ledger, model = await self.core.ledgers.open_with_model(grant, known_at)
         only = knowledge.filter_from(request.filter)
-        found = await listing.search(ledger, only, request.query, await model.encoder.query(request.query), limit)
+        found = await listing.search(ledger, only, request.query, model.encoder, limit)
         return pb.SearchFactsResponse(facts=[knowledge.fact(ledger, fact, only.valid_at) for fact in found])
 
     @unary

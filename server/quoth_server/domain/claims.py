@@ -97,7 +97,7 @@ class Claim(NamedTuple):
     turn: int = 0
     """Orders claims that were said at one instant, by nothing that depends on the order in which records arrive."""
     target: int = 0
-    """For an edit, the `seq` of the claim that it is about."""
+    """For an edit, the `seq` of the claim that it is about. Until it is stored, -n is the nth of its own batch."""
     seq: int = 0
     """From here on, the store fills them in."""
     id: str = ""

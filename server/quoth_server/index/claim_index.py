@@ -41,6 +41,8 @@ class ClaimIndex:
         self.mentions: dict[str, dict[int, Claim]] = {}
         """By the key of each name in their value."""
         self.shelves: dict[str, Shelf] = {}
+        self.memo: dict[Any, Any] = {}
+        """What readers have worked out. Any change empties it."""
         self._corrected: Collection[int] = ()
         self._vectors = vectors.Matrix(dimensions)
         self._seqs: NDArray[np.int64] = np.zeros(0, np.int64)  # Of each row of vectors.
@@ -51,6 +53,7 @@ class ClaimIndex:
         return len(self.by_seq) * _CLAIM_BYTES + self._vectors.nbytes
 
     def add(self, new: Sequence[Embedded], last_seq: int) -> None:
+        self.memo.clear()
         self._seqs = np.append(self._seqs, np.array([claim.seq for claim, _ in new], np.int64))
         self._filed = np.pad(self._filed, (0, len(new)))
         self._vectors.grow(len(self._seqs))
@@ -64,6 +67,7 @@ class ClaimIndex:
 
     def refresh(self, seqs: Iterable[int], remaining: Sequence[Embedded]) -> None:
         """Of these claims, drop those that do not remain, and take the vectors of the rest."""
+        self.memo.clear()
         gone = [self.by_seq.pop(seq) for seq in {*seqs} - {claim.seq for claim, _ in remaining} if seq in self.by_seq]
         for claim in gone:
             del self.by_id[claim.id]
@@ -74,6 +78,7 @@ class ClaimIndex:
         self._set_vectors([*(Embedded(claim, blank) for claim in gone), *remaining])
 
     def attribute(self, roster: Roster) -> None:
+        self.memo.clear()
         corrected = {*self._corrected, *roster.corrections}
         moved = [claim for seq in corrected for claim in self.by_record.get(seq, {}).values()]
         self._unfile(moved)

@@ -80,7 +80,9 @@ class Editor:
             raise no_such_fact()
         kept = wording.value.strip() in ("", fact.lead.value)
         new = _identified([_worded(claim, wording) for claim in _restated(ledger, fact, kept)], wording.request_id)
-        return ledger, new, await self._add(grant, [*new, *_edits(Action.RETRACT, fact.claims)])
+        marked = [] if fact.mark is Status.ACTIVE else [claim._replace(seq=-n) for n, claim in enumerate(new, 1)]
+        edits = [*_edits(Action.RETRACT, fact.claims), *_edits(_MARKING[fact.mark], marked)]
+        return ledger, new, await self._add(grant, [*new, *edits])
 
     async def retract(self, key: Key, scope: str, fact_id: str, ended_at: datetime | None) -> int:
         grant, ledger, claim = await self._find(key, scope, fact_id)
@@ -95,6 +97,8 @@ class Editor:
             raise invalid("that is not after the fact began; to say that it was never true, give no time")
         if fact.end == end:
             return ledger.scope.revision
+        if fact.end is not None and fact.end < end:
+            raise invalid("the fact already ends before that; to move its end, correct it with a valid_to")
         earlier = [claim for claim in fact.claims if claim.by < end]
         if not earlier:  # It was said only later, of a time before.
             return (await self.correct(key, scope, fact_id, Wording("", None, ended_at, None, "")))[2]
@@ -116,10 +120,10 @@ class Editor:
             if winner in fact.claims:
                 edits += _edits(Action.RETRACT, fact.rivals)
             elif winner in fact.rivals:
-                side = (winner.action, value_key(winner.value))
-                right = [rival for rival in fact.rivals if (rival.action, value_key(rival.value)) == side]
-                wrong = [c for c in (*fact.rivals, *fact.claims) if c in fact.rivals or c.by >= right[0].by]
-                edits += [*_edits(Action.CONFIRM, right), *_edits(Action.RETRACT, (c for c in wrong if c not in right))]
+                right = [rival for rival in fact.rivals if _side(rival) == _side(winner)]
+                wrong = [rival for rival in fact.rivals if _side(rival) != _side(winner)]
+                wrong += [claim for claim in fact.claims if claim.by >= right[0].by]
+                edits += [*_edits(Action.CONFIRM, right), *_edits(Action.RETRACT, wrong)]
         return await self._edit(grant, ledger, edits)
 
     async def delete(self, key: Key, scope: str, fact_id: str) -> tuple[int, int]:
@@ -129,7 +133,7 @@ class Editor:
         if (claim := ledger.claims.by_id.get(fact_id)) and not claim.target:
             fact = ledger.fact_of(claim)
             doomed = fact.claims if fact else [claim]
-            seqs = [one.seq for claim in doomed for one in (claim, *ledger.edits_of(claim))]
+            seqs = [one.seq for claim in _with_replaced(ledger, doomed) for one in (claim, *ledger.edits_of(claim))]
             revision = await erasure.erase_claims(self._database, ledger.scope.id, seqs)
         await erasure.flush(self._database)
         return len(doomed), revision
@@ -155,6 +159,22 @@ class Editor:
 
 def _edits(action: Action, targets: Iterable[Claim]) -> list[Claim]:
     return [Claim(action, Origin.CALLER, precision=Precision.EXACT, target=claim.seq) for claim in targets]
+
+
+def _side(claim: Claim) -> tuple[Action, str, str]:
+    return claim.action, claim.predicate, value_key(claim.value)
+
+
+def _with_replaced(ledger: Ledger, claims: Sequence[Claim]) -> list[Claim]:
+    """With all that they are corrections of. A correction retracts in its own commit, and so at its own instant."""
+    retracted: dict[int, list[int]] = {}
+    for edit in (edit for own in ledger.claims.edits.values() for edit in own.values()):
+        if edit.action is Action.RETRACT and edit.target in ledger.claims.by_seq:
+            retracted.setdefault(edit.recorded, []).append(edit.target)
+    found = list(claims)
+    for claim in found:
+        found += [ledger.claims.by_seq[seq] for seq in retracted.pop(claim.recorded, ())]
+    return found
 
 
 def _restated(ledger: Ledger, fact: Fact, same_value: bool) -> list[Claim]:

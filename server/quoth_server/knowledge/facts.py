@@ -37,7 +37,8 @@ class Weighed(NamedTuple):
 class Fact:
     """Only `facts_of` changes one."""
 
-    value_key: str
+    about: tuple[str, str]
+    """The predicate, and the key of the value."""
     claims: list[Claim] = field(default_factory=list)
     """Those that state it, earliest first."""
     lead: Claim = field(init=False)
@@ -66,7 +67,7 @@ class _Step(NamedTuple):
     time: int
     rank: tuple[int, ...]
     denies: bool
-    value_key: str
+    about: tuple[str, str]
     value: str
     claim: Claim
     authority: Authority
@@ -74,13 +75,13 @@ class _Step(NamedTuple):
 
 
 def facts_of(claims: Iterable[Weighed]) -> list[Fact]:
-    """From all the claims of a one-valued predicate, or those about one value of another. Earliest first."""
+    """Earliest first, from claims of which at most one value holds at a time."""
     facts: list[Fact] = []
     last: _Step | None = None
-    for step in sorted(step for weighed in claims for step in _steps(weighed)):
+    for step in sorted((step for weighed in claims for step in _steps(weighed)), key=lambda step: step[:5]):
         standing = facts[-1] if facts and facts[-1].end is None else None
-        same = standing is not None and step.value_key in (standing.value_key, "")
-        if step.denies and not same:
+        same = standing is not None and step.about in (standing.about, (standing.about[0], ""))
+        if step.denies and (not same or (standing and _outlasted(standing, step))):
             continue
         if standing and same != (not step.denies) and step.authority < standing.authority:
             standing.rivals.append(step.claim)
@@ -91,7 +92,7 @@ def facts_of(claims: Iterable[Weighed]) -> list[Fact]:
             if standing is None or not same:
                 tied = standing and last and standing.claims[0].by == step.time and _is_tie(last, step)
                 beaten = facts.pop() if tied else None
-                facts.append(Fact(step.value_key, rivals=[*beaten.rivals, *beaten.claims] if beaten else []))
+                facts.append(Fact(step.about, rivals=[*beaten.rivals, *beaten.claims] if beaten else []))
                 if standing and not tied:
                     standing.end, standing.ended_by = step.time, step.claim
             _support(facts[-1], step)
@@ -102,7 +103,7 @@ def facts_of(claims: Iterable[Weighed]) -> list[Fact]:
 
 def _steps(weighed: Weighed) -> Iterable[_Step]:
     claim, authority, edits = weighed
-    mark, value = Status.ACTIVE, (key(claim.value), claim.value)
+    mark, value = Status.ACTIVE, ((claim.predicate, key(claim.value)), claim.value)
     for edit in edits:
         if edit.action is Action.RETRACT:
             return
@@ -115,6 +116,12 @@ def _steps(weighed: Weighed) -> Iterable[_Step]:
     for edit in edits:
         if edit.action is Action.END:
             yield _Step(edit.by, (Authority.EXPLICIT, edit.recorded, edit.seq), True, *value, edit, Authority.EXPLICIT)
+
+
+def _outlasted(fact: Fact, step: _Step) -> bool:
+    """Whether this is only the end of one assertion, and another goes on."""
+    others = (claim for claim in fact.claims if claim.origin is Origin.CALLER)
+    return step.claim.until == step.time and any(claim.until is None or claim.until > step.time for claim in others)
 
 
 def _is_tie(earlier: _Step, later: _Step) -> bool:

@@ -1,10 +1,12 @@
 """A scope's facts as they were known at one time: its claims, read with its speakers' names and its predicates."""
 
+import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from quoth_server.domain.claims import Action, Authority, Claim, Origin
+from quoth_server.domain.claims import Authority, Claim, Origin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import terms
@@ -13,10 +15,11 @@ from quoth_server.index.subjects import key
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.facts import Fact, Weighed, facts_of
 
-DOUBTFUL = 0.6
-"""A claim with less confidence than this is only an inference."""
+REVIEWED = 0.9
+"""The confidence of a model's claim that a reviewer has approved. With less it is only an inference."""
 
 _POSSESSIVE = re.compile(r"['’]s$")
+_WORTH_KEEPING = 8  # Claims in a slot.
 _NAME_WORDS, _MOST_WORDS = 4, 60
 
 
@@ -33,7 +36,7 @@ class Ledger:
     def __init__(self, scope: Scope, index: ClaimIndex, known_at: int | None = None) -> None:
         self.scope, self.claims, self.subjects = scope, index, index.subjects
         self.predicates = predicates.of_tenant(scope.predicates)
-        self._known_at = float("inf") if known_at is None else known_at
+        self._known_at = math.inf if known_at is None else known_at
 
     @classmethod
     def empty(cls, scope: str, dimensions: int = 0) -> "Ledger":
@@ -52,16 +55,17 @@ class Ledger:
         """None if the claim counts for nobody."""
         if not (subject := self.subjects.filed_under(claim)):
             return None
-        value = "" if self.predicates[claim.predicate].one else value_key(claim)
-        return Slot(self.subjects.main(subject), claim.predicate, value)
+        predicate = self.predicates[claim.predicate]
+        return Slot(self.subjects.main(subject), predicate.group[0], "" if predicate.one else value_key(claim))
 
     def slots(self, subject: str, only: Iterable[str] = ()) -> Iterator[Slot]:
         """In order, for a subject's main key, and for all of its predicates or `only` some."""
         shelves = [shelf for own in self.subjects.keys(subject) if (shelf := self.claims.shelves.get(own))]
-        for name in sorted(set(only) or {name for shelf in shelves for name in shelf}):
-            values = {value for shelf in shelves for value in shelf.get(name, ())}
-            for value in [""] if values and self.predicates[name].one else sorted(values - {""}):
-                yield Slot(subject, name, value)
+        names = set(only) or {name for shelf in shelves for name in shelf}
+        for group in sorted({tuple(self.predicates[name].group) for name in names}):
+            values = {value for shelf in shelves for name in group for value in shelf.get(name, ())}
+            for value in [""] if values and self.predicates[group[0]].one else sorted(values - {""}):
+                yield Slot(subject, group[0], value)
 
     def all_subjects(self) -> set[str]:
         return set(map(self.subjects.main, self.claims.shelves))
@@ -82,30 +86,25 @@ class Ledger:
 
     def claims_in(self, slot: Slot) -> Iterator[Claim]:
         predicate = self.predicates[slot.predicate]
-        for own in self.subjects.keys(slot.subject):
-            shelf = self.claims.shelves.get(own, {})
-            values = shelf.get(slot.predicate, {})
+        for own, name in itertools.product(self.subjects.keys(slot.subject), predicate.group):
+            values = self.claims.shelves.get(own, {}).get(name, {})
             for value in values if predicate.one else {slot.value, ""}:
                 yield from (claim for claim in values.get(value, {}).values() if claim.recorded <= self._known_at)
-            for claim in shelf.get(predicate.opposite, {}).get(slot.value, {}).values():
-                if claim.action is Action.STATE and claim.recorded <= self._known_at:
-                    yield claim._replace(action=Action.DENY, until=None)
 
     def edits_of(self, claim: Claim) -> list[Claim]:
         return [edit for edit in self.claims.edits.get(claim.seq, {}).values() if edit.recorded <= self._known_at]
 
     def facts(self, slot: Slot | None) -> list[Fact]:
-        claims = self.claims_in(slot) if slot else ()
-        return facts_of(Weighed(claim, self.authority(claim), self.edits_of(claim)) for claim in claims)
+        return self._worked_out(slot)[0]
 
     def fact_of(self, claim: Claim) -> Fact | None:
         """The one that a claim states, unless it is retracted or only a rival."""
-        return next((fact for fact in self.facts(self.slot_of(claim)) if claim in fact.claims), None)
+        return self._worked_out(self.slot_of(claim))[1].get(claim.seq)
 
     def authority(self, claim: Claim) -> Authority:
         if claim.origin is Origin.CALLER:
             return Authority.EXPLICIT
-        if claim.origin is Origin.MODEL and claim.confidence < DOUBTFUL:
+        if claim.origin is Origin.MODEL and claim.confidence < REVIEWED:
             return Authority.INFERENCE
         main = self.subjects.main
         own = not claim.subject or main(key(claim.subject)) == main(key(self.subjects.speaker(claim)))
@@ -122,6 +121,18 @@ class Ledger:
     def topics(self, fact: Fact) -> list[str]:
         given = (topic for claim in fact.claims for topic in claim.topics)
         return list(filter(None, dict.fromkeys([self.predicates[fact.lead.predicate].topic, *given])))
+
+    def _worked_out(self, slot: Slot | None) -> tuple[list[Fact], dict[int, Fact]]:
+        """A slot's facts, also by the claims that state them."""
+        memo, name = self.claims.memo if self._known_at == math.inf else {}, (slot, self.predicates)
+        if name in memo:
+            return memo[name]  # type: ignore[no-any-return]
+        claims = self.claims_in(slot) if slot else ()
+        facts = facts_of(Weighed(claim, self.authority(claim), self.edits_of(claim)) for claim in claims)
+        stating = {claim.seq: fact for fact in facts for claim in fact.claims}
+        if len(stating) > _WORTH_KEEPING:
+            memo[name] = facts, stating
+        return facts, stating
 
 
 def tags(fact: Fact) -> list[str]:

@@ -13,6 +13,7 @@ from quoth_server.index.subjects import key
 from quoth_server.knowledge import keeping, predicates
 from quoth_server.knowledge.facts import Fact, Status
 from quoth_server.knowledge.ledger import Ledger, Slot, tags
+from quoth_server.models.encoder import Encoder
 from quoth_server.models.interface import Floats
 
 _SLOTS_A_TURN = 200  # A few milliseconds. Between turns the event loop serves other calls.
@@ -71,11 +72,14 @@ def passing(ledger: Ledger, only: FactFilter, after: Slot | None = None) -> Asyn
     return _passing(ledger, only, (slot for slot in _slots(ledger, only, after) if not after or slot > after))
 
 
-async def search(ledger: Ledger, only: FactFilter, query: str, vector: Floats, limit: int) -> list[Fact]:
+async def search(ledger: Ledger, only: FactFilter, query: str, encoder: Encoder, limit: int) -> list[Fact]:
     """The nearest by meaning are ranked again with the words that they share with the query, subject included."""
     wanted, scored = set(terms.of_text(query)), list[tuple[float, Fact]]()
-    searches = [mains(ledger, only.subjects)]
-    if not only.subjects and (named := ledger.named_in(query)):
+    searches, named = [mains(ledger, only.subjects)], ledger.named_in(query)
+    # Facts are embedded without their subjects, so a name would only draw those that have a name as their value.
+    names = set(terms.of_text(" ".join(named)))
+    vector = await encoder.query(" ".join(w for w in query.split() if names.isdisjoint(terms.of_text(w))) or query)
+    if named and not only.subjects:
         searches.insert(0, named)
     seen: dict[Slot, float] = {}
     for subjects in searches:
@@ -83,7 +87,7 @@ async def search(ledger: Ledger, only: FactFilter, query: str, vector: Floats, l
         async for slot, facts in _passing(ledger, only, _nearest(ledger, vector, subjects, seen)):
             for fact in facts:
                 words = terms.of_text(f"{ledger.subject(fact.lead)} {keeping.sentence(fact.lead)}")
-                shared = len(wanted & predicates.asking(ledger.predicates[slot.predicate]).union(words)) / max(
+                shared = len(wanted & predicates.asking(ledger.predicates[fact.lead.predicate]).union(words)) / max(
                     len(wanted), 1
                 )
                 scored.append((seen[slot] + _WORDS_WEIGHT * shared, fact))
@@ -94,7 +98,7 @@ async def search(ledger: Ledger, only: FactFilter, query: str, vector: Floats, l
 
 def history(ledger: Ledger, fact_id: str) -> tuple[list[Fact], list[Claim]]:
     slot = ledger.slot_of(ledger.find(fact_id))
-    stated = [ledger.claims.by_seq[claim.seq] for claim in ledger.claims_in(slot)] if slot else []
+    stated = list(ledger.claims_in(slot)) if slot else []
     edits = [edit for claim in stated for edit in ledger.edits_of(claim)]
     return ledger.facts(slot), sorted([*stated, *edits], key=lambda claim: claim.seq)
 

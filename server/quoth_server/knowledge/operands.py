@@ -10,6 +10,7 @@ from quoth_server.domain import limits, names, times
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.records import StoredRecord
+from quoth_server.index import traits
 from quoth_server.knowledge.calculations import Operand
 from quoth_server.knowledge.facts import Fact
 from quoth_server.knowledge.ledger import Ledger, no_such_fact
@@ -46,7 +47,7 @@ async def cited(database: Database, ledger: Ledger, citations: Sequence[Citation
             if (start := record.text.find(citation.quote)) < 0:
                 raise invalid(f"the quote of operand {number} does not stand in its record")
             operand = of_record(record, start, start + size)
-            if not (citation.quote or operand.dates):
+            if not (citation.quote or operand.dates or traits.traits(record.text) & traits.OWN_DEED):
                 today = times.local_date(record.time, record.utc_offset)
                 operand = operand._replace(dates=(Days(today, today, Precision.DAY),))
         operands.append(operand._replace(scope=ledger.scope.name, second=citation.second))

@@ -20,6 +20,11 @@ class Predicate(NamedTuple):
     opposite: str = ""
     asked: str = ""
 
+    @property
+    def group(self) -> list[str]:
+        """With its opposite, since a value has only one of the two at a time."""
+        return sorted([self.name, self.opposite]) if self.opposite else [self.name]
+
 
 SHIPPED = {
     name: Predicate(name, **entry | {"kind": Kind[entry.get("kind", "profile").upper()]})
@@ -31,12 +36,18 @@ class Predicates:
     def __init__(self, own: Mapping[str, bool]) -> None:
         """`own` says of each of a tenant's predicates whether it holds one value."""
         self.own = own
+        self._described = functools.lru_cache(maxsize=1024)(self._describe)
 
     def __getitem__(self, name: str) -> Predicate:
+        return self._described(name)
+
+    def _describe(self, name: str) -> Predicate:
         """One that nobody has described holds many values, which never hides a fact."""
         family = f"{name.partition('_')[0]}_*"
         known = SHIPPED.get(name) or SHIPPED.get(family) or Predicate(name)
-        return known._replace(name=name, one=self.own.get(name, self.own.get(family, known.one)))
+        one = self.own.get(name, self.own.get(family, known.one))
+        paired = not (one or self.own.get(known.opposite))
+        return known._replace(name=name, one=one, opposite=known.opposite * paired)
 
     def listed(self) -> list[Predicate]:
         return [self[name] for name in sorted({*SHIPPED, *self.own})]

@@ -17,10 +17,10 @@ _WORDS = dict(
 _SCALES = {"k": 10**3, "dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _UNITS = {"dollar": "$", "usd": "$", "buck": "$", "euro": "€", "eur": "€", "gbp": "£", "percent": "%"}
 _NUMBER = re.compile(
-    rf"""(?<![\w.,]) (?P<sign>[-−])? (?P<currency>[$€£¥₹])?[ ]?
+    rf"""(?<![\w.,]) (?P<sign>[-−])? (?:(?P<currency>(?:[A-Z]{{1,2}})?[$€£¥₹])[ ]?)?
     (?P<number> \d (?:[\d.,/:-]*\d)? | (?:{"|".join(_WORDS)})\b (?:-(?:{"|".join(list(_WORDS)[1:10])})\b)? )
     (?: (?P<k>k)\b | [ ](?P<scale>{"|".join(list(_SCALES)[1:])})\b )?
-    (?: [ -]? (?P<unit> [%$€£¥₹] | [^\W\d_]+ ) )?""",
+    (?: (?P<gap>[ -])? (?P<unit> [%$€£¥₹] | (?:(?:square|sq|cubic|fluid|nautical)[ ])? [^\W\d_]+ (?:/\w+)? ) )?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PLAIN = re.compile(r"(?:\d{1,15}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d{1,9})?")
@@ -61,6 +61,9 @@ def quantity(text: str) -> Quantity:
         number = Decimal(parts["number"].replace(",", ""))
     else:
         raise Unclear("has a number that can be read in more than one way")
-    unit = parts["currency"] or ("" if parts["unit"] in terms.STOP_WORDS else parts["unit"])
+    if parts["currency"] and parts["unit"] and not parts["gap"]:  # Such as $1.5M.
+        raise Unclear("has a number that can be read in more than one way")
+    code = bool(re.fullmatch("[A-Z]{3}", found[0]["unit"] or ""))  # Such as $40 CAD.
+    unit = parts["unit"] if code else parts["currency"] or ("" if parts["unit"] in terms.STOP_WORDS else parts["unit"])
     scale = _SCALES.get(parts["k"] or parts["scale"], 1)
     return Quantity(number * scale * (-1 if parts["sign"] else 1), _UNITS.get(unit.removesuffix("s"), unit))

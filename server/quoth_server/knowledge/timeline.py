@@ -9,6 +9,7 @@ from quoth_server.domain import times
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.records import StoredRecord
 from quoth_server.index import spans, terms, traits
+from quoth_server.knowledge import rules
 
 _EVENT_CHARACTERS = 70
 _CLAUSE_END = re.compile(r"[,;:] | [-–—] | (?:and|but|so|because) (?=I\b|we\b|it\b)")
@@ -23,6 +24,12 @@ class Sentence(NamedTuple):
     mentions: Sequence[dates.Mention]
     """Placed within `text`."""
     stems: frozenset[str]
+
+    @property
+    def plain(self) -> bool:
+        """Whether what it dates is not denied, wished for or asked about."""
+        start, end = self.mentions[0][:2] if self.mentions else (0, len(self.text.partition(",")[0]))
+        return rules.mood(self.text, start, end) is rules.Mood.PLAIN
 
 
 class Event(NamedTuple):
@@ -52,7 +59,7 @@ def events(told: Sequence[Sentence], wanted: Collection[str], period: Days | Non
         if (mention is None and not traits.traits(sentence.text) & traits.OWN_DEED) or (matched and not shared):
             continue
         days = mention.days if mention else Days(today, today, Precision.SAID)
-        if sentence.text.endswith("?") or (period and (days.last < period.first or days.first > period.last)):
+        if (period and (days.last < period.first or days.first > period.last)) or not sentence.plain:
             continue
         text = _clause(sentence.text, mention.start if mention else 0)
         event = Event(days, text, sentence.scope, record.record_id, sentence.start, sentence.speaker)

@@ -1,5 +1,6 @@
 """What a pack says besides its quotes: notes beside them, facts, a timeline and calculations."""
 
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -21,6 +22,7 @@ LEADING = 4
 """The best quotes, whose notes are worth the room of the last. The others get theirs only from room that is left."""
 
 _MOST_FACTS, _MOST_EVENTS, _QUOTES_READ = 8, 12, 16
+_ITEM_CHARACTERS = 50
 _EVENT_MARGIN = 4.0  # In the ranker's log odds: a quote fifty times less likely than the best is not on the subject.
 _ABOUT_TIME = frozenset((Intent.ORDER, Intent.HISTORY))
 
@@ -69,7 +71,9 @@ def change_notes(
             elif fact.status(at) is Status.RESOLVED:
                 yield Aside(Part.NOTE, f"{which}resolved", beside=quote.place)
             elif fact.end is not None and fact.end <= at:
-                by = fact.ended_by
+                # Not whatever ended it, which may itself have ended since.
+                latest = next(one for one in reversed(ledger.facts(ledger.slot_of(claim))) if one.start <= at)
+                by = latest.claims[0] if latest.holds_at(at) else latest.ended_by
                 by = by if by and by.record_seq not in (0, claim.record_seq) and allowed(quote.scope, by) else None
                 cites = (cite(quote.scope, by),) if by and rank < LEADING else ()
                 overtaken = Overtaken(by.record_id if by else "")
@@ -98,6 +102,8 @@ def from_sentences(quotes: Sequence[Quote], query: str, reading: Reading, today:
         for quote in [quote for quote in quotes if quote.record.role in (Role.NONE, Role.USER)][:_QUOTES_READ]
         for sentence in timeline.sentences(quote.scope, quote.record, quote.speaker, (quote.start, quote.end))
     ]
+    if named := {person.name for people in reading.people for person in people}:  # What others did is not theirs.
+        told = [(quote, one) for quote, one in told if one.speaker in named or any(name in one.text for name in named)]
     if calculation := date_questions.answer(query, today, [sentence for _, sentence in told]):
         yield calculation_line(calculation)
     if wants_timeline:
@@ -116,5 +122,9 @@ def calculation_line(calculation: Calculation) -> Aside:
         operands.sort(key=lambda operand: operand.value)
     cites = tuple(Cite(one.scope, one.record_id, one.start, one.start + 1) for one in operands if one.record_id)
     name, values = calculation.operation.name.lower().replace("_", " "), ", ".join(one.value[:40] for one in operands)
-    result = "earliest first" if calculation.operation is Operation.ORDER else calculation.result[:200]
+    result = calculation.result[:200]
+    if calculation.operation is Operation.ORDER:
+        result = ", then ".join(
+            textwrap.shorten(item, _ITEM_CHARACTERS, placeholder=" …") for item in calculation.items
+        )
     return Aside(Part.CALCULATIONS, wording.one_line(f"{name} ({values}) = {result}"), cites, subject=calculation)

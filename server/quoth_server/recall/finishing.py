@@ -66,6 +66,7 @@ class Finisher:
     ) -> None:
         self._database, self._request, self._reading, self._meaning = database, request, reading, meaning
         self._sources, self._trace = {source.scope.name: source for source in sources}, trace
+        self._ledgers = {scope.name: Ledger(scope, index.claims) for scope, index in sources}
         self._at, self._passing = request.valid_at, dict[str, set[int]]()
 
     async def pack(self, ranked: Ranked | None, planned: Sequence[Calculation] = (), *, draft: bool = False) -> Pack:
@@ -82,6 +83,11 @@ class Finisher:
 
         best = sorted((asides.with_dates(line.quote) for line in lines), key=lambda quote: -quote.score)
         lowest = best[-1].score if best else 0
+        places = {quote.place for quote in best}
+        spares = [quote for quote in plan.quotes[1:] if quote.place not in places]
+        # One that is out of date must not slip in unmarked when the pack is filled again.
+        stale = {note.beside for note in asides.change_notes(spares, self._ledgers, self._at, self._allowed)}
+        plan = plan._replace(quotes=[quote for quote in plan.quotes if unbroken or quote.place not in stale])
         offered = self._asides(best, planned)
         lines, kept = await composing.compose(plan, lines, offered, lambda cites: self._fetch(cites, lowest))
         dated = {(quote.place, quote.end): quote for quote in best}
@@ -104,21 +110,24 @@ class Finisher:
         )
 
     def _asides(self, best: Sequence[Quote], planned: Sequence[Calculation]) -> list[Aside]:
-        """Most important first: that a quote is out of date matters more than anything else that could be added."""
+        """Most important first: which quotes are out of date, and what holds instead."""
         request, reading, at = self._request, self._reading, self._at
-        ledgers = {name: Ledger(scope, index.claims) for name, (scope, index) in self._sources.items()}
         facts: list[bearing.Bearing] = []
-        for (name, ledger), people in zip(ledgers.items(), reading.people, strict=True):
+        for (name, ledger), people in zip(self._ledgers.items(), reading.people, strict=True):
             if self._meaning and ledger.claims.shelves:
                 names, allowed = [person.name for person in people], functools.partial(self._allowed, name)
                 facts += bearing.facts_for(ledger, request.query, reading, names, self._meaning, at, allowed)
         told = list(asides.from_sentences(best, request.query, reading, request.asked_at.date()))
         notes = list(asides.date_notes(best, reading))
+        changes = list(asides.change_notes(best, self._ledgers, at, self._allowed))
+        lines = list(asides.fact_lines(facts, at, self._allowed))
         return [
-            *asides.change_notes(best, ledgers, at, self._allowed),
+            *changes[:2],
+            *lines[:1],
+            *changes[2:],
             *([aside for aside in told if aside.part is Part.CALCULATIONS] or map(asides.calculation_line, planned)),
             *(note for note in notes if note.beside == best[0].place),
-            *asides.fact_lines(facts, at, self._allowed),
+            *lines[1:],
             *(aside for aside in told if aside.part is Part.TIMELINE),
             *(note for note in notes if note.beside != best[0].place),
         ]

@@ -98,7 +98,8 @@ def _append(conn: Connection, scope: Scope, new: Sequence[Embedded], model_id: i
     """They count as known from this commit, not from their record's, so that what was known at a time stays so."""
     now, rows, data = times.now(), [], {}
     for seq, (claim, vector) in enumerate(new, scope.last_claim + 1):
-        row = claim._replace(seq=seq, id=claim.id or names.new_id(), recorded=now)._asdict()
+        target = scope.last_claim - claim.target if claim.target < 0 else claim.target
+        row = claim._replace(seq=seq, id=claim.id or names.new_id(), recorded=now, target=target)._asdict()
         rows.append({**row, "scope_id": scope.id, **{name: records.join_tags(row[name]) for name in _LISTS}})
         if vector:
             data[seq] = vector

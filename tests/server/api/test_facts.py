@@ -158,6 +158,21 @@ def test_correcting_a_past_fact_leaves_it_in_the_past(scope):
     ]
 
 
+def test_one_assertions_end_does_not_end_another_of_the_same_value(scope):
+    scope.assert_fact("Alice", "works_at", "Orbis", day(1), valid_to=day(3))
+    scope.assert_fact("Alice", "works_at", "Orbis", day(1), valid_to=day(3), kind="fact", due=date(2026, 1, 1))
+    scope.assert_fact("Alice", "works_at", "Orbis", day(2))
+    assert [(fact.valid_from, fact.valid_to) for fact in scope.facts()] == [(day(1), None)]
+
+
+def test_a_liking_and_its_opposite_never_hold_together(scope):
+    scope.assert_fact("Alice", "likes", "jazz", day(1))
+    says(scope, "I hate jazz.", day(6))
+    assert [(fact.predicate, fact.contested) for fact in scope.facts()] == [("likes", True)]
+    scope.settle_conflict(scope.conflicts()[0].rivals[0].id)
+    assert triples(scope.facts()) == [("Alice", "dislikes", "jazz")] and scope.facts(predicate="likes") == []
+
+
 def test_assertions_may_abut_and_the_later_of_two_for_one_time_wins(scope):
     scope.assert_fact("Alice", "lives_in", "Rome", day(3))
     scope.assert_fact("Alice", "lives_in", "Paris", day(1), valid_to=day(3))
@@ -179,6 +194,7 @@ def test_a_commitment_is_open_with_its_due_day_until_it_is_resolved(scope):
     (report,) = scope.facts(kind="commitment", tag="work")
     scope.resolve(report.id)
     assert values(scope.commitments()) == ["renew the passport"]
+    report = scope.correct_fact(report.id, "send the June report")
     assert [fact.id for fact in scope.facts(status="resolved")] == [report.id]
     scope.set_fact_status(report.id, "archived")
     assert report.id not in [fact.id for fact in scope.recall("Will Alice send the report?").facts]
@@ -274,12 +290,12 @@ def test_deleting_erases_claims_and_edits_of_them_from_the_bytes(tmp_path):
         scope.correct_fact(scope.facts(subject="Project Quillfish")[0].id, valid_from=day(1))
         scope.set_fact_status(scope.facts(predicate="lives_in")[0].id, "archived")
         scope.assert_fact("Alice", "knows", "Marlinspike", sources=doomed[:1])
-        bare = scope.assert_fact("Alice", "pin", "Narwhal")
+        bare = scope.correct_fact(scope.assert_fact("Alice", "pin", "Narwhal").id, "Beluga")
         memory.scope("other").assert_fact("Bob", "pin", "Porpoise")
         scope.delete(doomed)
         assert (scope.delete_fact(bare.id), scope.delete_fact(bare.id)) == (1, 0)
         memory.scope("other").delete_scope()
-        for word in ("quillfish", "zanzibar", "marlinspike", "narwhal", "porpoise"):
+        for word in ("quillfish", "zanzibar", "marlinspike", "narwhal", "beluga", "porpoise"):
             assert files_holding(server.folder, word) == []
         for _ in range(2):
             assert [(fact.value, fact.valid_to) for fact in scope.facts(all_time=True)] == [("Berlin", None)]

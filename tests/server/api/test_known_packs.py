@@ -40,6 +40,13 @@ def test_a_superseded_quote_is_marked_and_the_present_fact_cites_its_own(scope):
     assert scope.remember(pack.prompt).status == "SKIPPED"
 
 
+def test_a_mark_cites_what_holds_now_and_many_marks_leave_room_for_the_fact(scope):
+    ids = tell(scope, *((f"Pier 31 is {('open', 'shut')[n % 2]}.", day(1, n)) for n in range(1, 29)))
+    pack = scope.recall("What is the status of Pier 31?", budget=500)
+    assert [fact.sources for fact in pack.facts] == [ids[-1:]]
+    assert {item.superseded_by for item in pack.evidence if item.record_id in ids[:-1]} == {ids[-1]}
+
+
 def test_a_filter_keeps_out_facts_and_citations_from_other_records(scope):
     tell(scope, ("We moved to Lisbon last week.", day(6)), ("I live in Berlin.", day(1)))
     pack = scope.recall("Where does Alice live?", source="s1")
@@ -74,11 +81,12 @@ TRIPS = (
     ("I ran the harbour marathon on 20 March.", day(5, 1)),
     ("I visited the lighthouse last month.", day(2, 10)),
     ("I visited the old mill too.", day(6, 1)),
+    ("I didn't visit the dentist on 3 May.", day(6, 2)),
 )
 
 
 def test_a_question_about_order_gets_a_dated_timeline_beside_its_evidence(scope):
-    museum, _, lighthouse, mill = tell(scope, *TRIPS)
+    museum, _, lighthouse, mill, _ = tell(scope, *TRIPS)
     pack = scope.recall("In what order did Alice visit places?")
     assert [(event.record_id, event.first_day, event.precision) for event in pack.timeline] == [
         (lighthouse, date(2026, 1, 1), "month"),
@@ -100,6 +108,9 @@ def test_a_question_about_order_gets_a_dated_timeline_beside_its_evidence(scope)
         ("How many days passed between the lighthouse and the marathon?", None),
         ("How many days passed between the old mill and the marathon?", None),
         ("How many days ago was the visit?", None),
+        ("How many days until the marathon?", None),
+        ("How many days ago did Bob visit the glass museum?", None),
+        ("How many days ago did Alice go to the dentist?", None),
     ],
 )
 def test_a_plain_date_question_is_worked_out_only_if_its_dates_are_clear(scope, question, result):

@@ -124,7 +124,10 @@ def test_the_planner_only_picks_operands_and_words_that_are_not_there_give_nothi
 
 def test_a_summary_keeps_only_the_sentences_that_its_facts_support(chat, memory, scope):
     fact = scope.assert_fact("Ann", "lives_in", "Oslo")
-    sentences = [{"text": text, "facts": [1]} for text in ("Ann lives in Oslo.", "Ann adores skiing.")]
+    sentences = [
+        {"text": text, "facts": [1]}
+        for text in ("Ann lives in Oslo.", "Ann adores skiing.", "Ann does not live in Oslo.")
+    ]
     chat.answers.append(json.dumps({"sentences": sentences}))
     assert [(s.text, s.fact_ids) for s in scope.profile("Ann", summarise=True).summary] == [
         (sentences[0]["text"], [fact.id])

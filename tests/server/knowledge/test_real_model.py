@@ -33,7 +33,7 @@ def settings(request):
             process.kill()
 
 
-def test_the_writer_answers_within_its_schema_and_only_the_records_words_are_kept(settings, tmp_path):
+def test_each_role_answers_within_its_schema_and_its_tokens_are_counted(settings, tmp_path):
     with Memory.open(tmp_path, **settings) as memory:
         scope = memory.scope("s")
         scope.remember(TEXT, speaker="Ann")
@@ -42,7 +42,14 @@ def test_the_writer_answers_within_its_schema_and_only_the_records_words_are_kep
         *_, call = scope.model_calls()
         assert (call.role, call.state, call.model) == ("writer", "answered", memory.status().language_models["writer"])
         assert call.prompt_tokens > 200 > call.completion_tokens > 3
-        assert all(fact.value in TEXT for fact in scope.facts())
+
+        fact = scope.assert_fact("Ann", "drives", "a van")
+        assert all(fact.id in sentence.fact_ids for sentence in scope.profile("Ann", summarise=True).summary)
+        assert scope.recall("How many homes?", effort="thorough").evidence[0].text == TEXT
+        assert [(call.role, call.state) for call in scope.model_calls()][:2] == [
+            ("planner", "answered"),
+            ("summariser", "answered"),
+        ]
 
 
 def test_a_file_that_is_not_a_whole_model_is_named(tmp_path):

@@ -175,7 +175,8 @@ class KnowledgeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteFact(self, request, context):
-        """Erases a fact's claims, and returns when the bytes are gone. Its records stay. Needs DELETE.
+        """Erases a fact's claims and those that it corrected, and returns when the bytes are gone. Its records stay.
+        Needs DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

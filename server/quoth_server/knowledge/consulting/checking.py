@@ -11,11 +11,16 @@ from quoth_server.index import spans, terms
 from quoth_server.index.subjects import key
 from quoth_server.knowledge import predicates, rules
 
-SUPPORTED, UNSUPPORTED, APPROVED = 0.8, 0.5, 0.9
-"""Confidence: the sentence has a word of the predicate's; it has none; a reviewer has said yes."""
+SUPPORTED, UNSUPPORTED = 0.8, 0.5
+"""Confidence: the sentence has a word of the predicate's, or has none."""
 
 # Whoever is last mentioned before the value is taken to be its subject.
-_SOMEONE = re.compile(r"\b(?:(?P<self>(?i:i|im|ive|we))|(?i:my|our) (?P<owned>\w+)|(?i:he|she|they|you)|[A-Z]\w+)\b")
+_SOMEONE = re.compile(
+    r"\b(?:(?P<self>(?i:i|im|ive|we))|(?i:my|our) (?P<mine>\w+)|(?i:he|she|they|you|his|her|their|who|which)"
+    r"|(?P<name>[A-Z]\w+(?: \d+)?)(?:['’]s (?P<theirs>\w+))?)\b"
+)
+_PASSING = re.compile(r"\b(?:staying|visiting|temporarily|for now|right now|on (?:holiday|vacation))\b", re.IGNORECASE)
+_OVER = re.compile(r"(?<!ve )(?<!has )\b(?:was|were|had|lived|worked|owned|liked|loved|studied|drove)\b", re.IGNORECASE)
 _FUTURE = re.compile(r"['’]ll\b|\b(?:will|going to|gonna|about to|plan(?:s|ning)? (?:to|on))\b", re.IGNORECASE)
 _SELF = frozenset(("i", "me", "we", "speaker", "user"))
 _PRONOUNS = frozenset("he she it they you him her them this that these those there here one something someone".split())
@@ -42,36 +47,46 @@ def checked(proposal: Proposal, text: str, speaker: str, today: date, known: pre
     start, end = next(((a, b) for a, b in around if a <= value.start() < b), around[0])
     end, sentence = max(end, value.end()), text[start:end]
     predicate = known[proposal.predicate]
-    if key(proposal.subject) in (*_SELF, key(speaker)):
-        subject = "" if _is_about_speaker(text[start : value.start()], predicate) else None
-    else:
-        named = _find(proposal.subject, text, start, end)
-        subject = named[0] if named and not named[0].islower() and key(named[0]) not in _PRONOUNS else None
+    lead = text[start : value.start()]
+    subject = _subject(proposal.subject, lead, speaker, predicate)
     polarity = rules.Mood.PLAIN if proposal.holds else rules.Mood.NEGATED
-    if subject is None or key(subject) == key(value[0]) or rules.mood(text, *value.span()) is not polarity:
+    if subject is None or rules.mood(text, *value.span()) is not polarity:
         return None
-
-    if predicate.kind not in (Kind.COMMITMENT, Kind.DECISION) and _FUTURE.search(text, start, value.end()):
-        return None
-    named_days = [mention.days for mention in dates.find(sentence, today)]
-    past, future = [d for d in named_days if d.first <= today], [d for d in named_days if d.last >= today]
-    when = past[0] if predicate.kind is Kind.EPISODE and len(past) == 1 else None
-    if predicate.kind is Kind.EPISODE and when is None:
-        return None
-    due = future[0].last if predicate.kind is Kind.COMMITMENT and len(future) == 1 else None
     supported = not predicates.asking(predicate).isdisjoint(terms.of_text(sentence.replace(value[0], " ")))
-    found = Statement(
-        predicate.kind, subject, predicate.name, value[0], start, end, proposal.holds, when, bool(when), due
-    )
-    return found._replace(confidence=SUPPORTED if supported else UNSUPPORTED)
+    found = Statement(predicate.kind, subject, predicate.name, value[0], start, end, proposal.holds)
+    return _timed(found._replace(confidence=SUPPORTED if supported else UNSUPPORTED), lead, sentence, today)
 
 
-def _is_about_speaker(lead: str, predicate: predicates.Predicate) -> bool:
-    """For lives_in, "my home is" is about the speaker, and "my sister lives in" is not."""
+def _subject(proposed: str, lead: str, speaker: str, predicate: predicates.Predicate) -> str | None:
+    """As the text has it, if it is the last to be mentioned before the value; empty for the speaker."""
     *_, last = None, *_SOMEONE.finditer(lead)
-    if last and last["owned"]:
-        return not predicates.asking(predicate).isdisjoint(terms.of_text(last["owned"]))
-    return bool(last and last["self"])
+    if last is None:
+        return None
+    # For lives_in, "my home is" is about the speaker, and "my sister lives in" is not.
+    owned = last["mine"] or last["theirs"]
+    if owned and predicates.asking(predicate).isdisjoint(terms.of_text(owned)):
+        return None
+    if key(proposed) in (*_SELF, key(speaker)) and (last["self"] or last["mine"]):
+        return ""
+    named = last["name"] and _find(proposed, lead, 0, last.end("name"))
+    return named[0] if named and named.end() == last.end("name") and key(named[0]) not in _PRONOUNS else None
+
+
+def _timed(found: Statement, lead: str, sentence: str, today: date) -> Statement | None:
+    """None for a plan, a state that is over or passing, or an episode without a date."""
+    named = [mention.days for mention in dates.find(sentence, today)]
+    past, coming = [days for days in named if days.first <= today], [days for days in named if days.last >= today]
+    if found.kind is Kind.COMMITMENT:
+        return found._replace(due=coming[0].last if len(coming) == 1 else None)
+    if found.kind is Kind.DECISION:
+        return found
+    if _FUTURE.search(lead + found.value):
+        return None
+    if found.kind is Kind.EPISODE:
+        return found._replace(when=past[0], event=True) if len(past) == 1 else None
+    if coming or len(past) > 1 or _PASSING.search(sentence) or (found.holds and _OVER.search(lead)):
+        return None
+    return found._replace(when=past[0], event="since" not in sentence.lower()) if past else found
 
 
 def _find(words: str, text: str, start: int, end: int) -> re.Match[str] | None:

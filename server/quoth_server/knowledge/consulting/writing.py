@@ -1,5 +1,7 @@
 """The writer proposes claims for a batch of records, code checks them, and the reviewer judges the doubtful ones."""
 
+import asyncio
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -14,7 +16,8 @@ from quoth_server.index.subjects import key
 from quoth_server.knowledge import claiming
 from quoth_server.knowledge.consulting import checking
 from quoth_server.knowledge.consulting.panel import TEXT, Panel, Resumable, as_data, fields, list_of, one_of
-from quoth_server.knowledge.ledger import DOUBTFUL, Ledger
+from quoth_server.knowledge.ledger import REVIEWED, Ledger
+from quoth_server.knowledge.predicates import Predicates
 from quoth_server.models.language import Prompt
 
 _BATCH_MESSAGES, _BATCH_BYTES = 8, 3_000
@@ -86,13 +89,21 @@ async def write(
     )
     most = _CLAIMS_A_MESSAGE * len(batch) + 2
     prompt = Prompt(_WRITING, as_data(data), fields(claims=list_of(proposal, most)), _TOKENS_A_CLAIM * most)
+    answer = await panel.ask(WRITER, ledger.scope.id, prompt, _Proposals, within)
+    return await asyncio.to_thread(_passing, answer.claims, batch, ledger.predicates, known)
+
+
+def _passing(
+    proposals: Sequence[checking.Proposal], batch: Sequence[Passage], predicates: Predicates, known: Sequence[str]
+) -> list[Claim]:
     found: dict[tuple[int, str, str], Claim] = {}
-    for proposed in (await panel.ask(WRITER, ledger.scope.id, prompt, _Proposals, within)).claims:
-        if proposed.message in numbers and proposed.predicate in known:
+    ruled = functools.cache(lambda record: {key(claim.value) for claim in claiming.by_rules(record)})
+    for proposed in proposals:
+        if 1 <= proposed.message <= len(batch) and proposed.predicate in known:
             record = batch[proposed.message - 1].record
             today = times.local_date(record.time, record.utc_offset)
-            statement = checking.checked(proposed, record.text, record.speaker, today, ledger.predicates)
-            if statement and key(statement.value) not in {key(claim.value) for claim in claiming.by_rules(record)}:
+            statement = checking.checked(proposed, record.text, record.speaker, today, predicates)
+            if statement and key(statement.value) not in ruled(record):
                 claim = claiming.claim_of(record, statement, Origin.MODEL)
                 found.setdefault((record.seq, claim.predicate, key(claim.value)), claim)
     return list(found.values())
@@ -101,22 +112,24 @@ async def write(
 def needs_review(ledger: Ledger, claim: Claim) -> bool:
     """Whether it is doubtful, or would end or contest a fact."""
     standing = [fact for fact in ledger.facts(ledger.slot_of(claim)) if fact.holds_at(claim.by)]
-    differs = any((fact.value_key == key(claim.value)) != (claim.action is Action.STATE) for fact in standing)
-    return differs or claim.confidence < DOUBTFUL
+    differs = any(
+        (fact.about == (claim.predicate, key(claim.value))) != (claim.action is Action.STATE) for fact in standing
+    )
+    return differs or claim.confidence < checking.SUPPORTED
 
 
 async def review(
     panel: Panel, ledger: Ledger, claim: Claim, record: StoredRecord, within: Resumable | None
 ) -> Claim | None:
-    """Without a reviewer it is kept as an inference, which can contest a fact but never supersede one."""
+    """Without a reviewer it stays an inference, which can contest what was said but never supersede it."""
     if REVIEWER not in panel.models:
-        return claim._replace(confidence=checking.UNSUPPORTED)
+        return claim
     denial = "" if claim.action is Action.STATE else "It is not, or no longer, so that "
     stated = f"{denial}{claim.subject or _speaker(record)} {claim.predicate.replace('_', ' ')} {claim.value}"
     data = {"speaker": _speaker(record), "sentence": record.text[claim.start : claim.end][:2000], "claim": stated}
     prompt = Prompt(_REVIEWING, as_data(data), fields(answer=one_of(("yes", "no"))), 40)
     verdict = await panel.ask(REVIEWER, ledger.scope.id, prompt, _Verdict, within)
-    return claim._replace(confidence=checking.APPROVED) if verdict.answer == "yes" else None
+    return claim._replace(confidence=REVIEWED) if verdict.answer == "yes" else None
 
 
 def _speaker(record: StoredRecord) -> str:

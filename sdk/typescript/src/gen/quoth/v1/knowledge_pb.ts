@@ -580,7 +580,7 @@ export enum Authority {
   UNSPECIFIED = 0,
 
   /**
-   * A language model's claim that was doubtful, and that no reviewer saw.
+   * A language model's claim that no reviewer has approved.
    *
    * @generated from enum value: AUTHORITY_INFERENCE = 1;
    */
@@ -771,8 +771,8 @@ export const ClaimOriginSchema: GenEnum<ClaimOrigin> = /*@__PURE__*/
   enumDesc(file_quoth_v1_knowledge, 5);
 
 /**
- * What to work out. Dates are read from a quote against its record's day; a quote without one is unclear, unless it
- * is left empty to mean the record's own day.
+ * What to work out. Dates are read from a quote against its record's day; a quote without one is unclear. A whole
+ * record that names no date and tells of no past deed stands for its own day.
  *
  * @generated from enum quoth.v1.Operation
  */

@@ -750,7 +750,7 @@ export type GetProfileResponse = Message<"quoth.v1.GetProfileResponse"> & {
   entity: string;
 
   /**
-   * Framed as untrusted data. Each line ends with the ids of the records that it rests on.
+   * Framed as untrusted data. Each line ends with the id of the latest record that states it, or "(asserted)".
    *
    * @generated from field: string prompt = 2;
    */
@@ -1265,7 +1265,8 @@ export const KnowledgeService: GenService<{
     output: typeof SettleConflictResponseSchema;
   },
   /**
-   * Erases a fact's claims, and returns when the bytes are gone. Its records stay. Needs DELETE.
+   * Erases a fact's claims and those that it corrected, and returns when the bytes are gone. Its records stay.
+   * Needs DELETE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.DeleteFact
    */
