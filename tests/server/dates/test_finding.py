@@ -38,7 +38,7 @@ The fair is on [Saturday, 20 June].                  | 2026-06-20
 She qualified in [March nineteen ninety four].       | 1994-03
 We were in Oslo in [February 2024].                  | 2024-02
 I sailed in [2019] and [2021].                       | 2019; 2021
-The mill shut in [the 1980s].                        | 1980-01 to 1989-12
+The mill shut in [the 1980s].                        | 1980 to 1989
 Margins fell in [Q3 2025].                           | 2025-07 to 2025-09
 Margins fell in [2025 Q3].                           | 2025-07 to 2025-09
 We met at [Easter 2025].                             | 2025-04-20
@@ -65,11 +65,11 @@ We moved [last June].                                | 2025-06
 We moved in [March of last year].                    | 2025-03
 It froze [last winter].                              | 2025-12 to 2026-02
 I called [three days ago].                           | 2026-06-07
-I called [a year and a half ago].                    | 2024-12-10
+I called [a year and a half ago].                    | about 2024-12
 I called [a year ago today].                         | 2025-06-10
 We fasted in [the month of March].                   | 2026-03
 I called [a few weeks ago].                          | 2026-05-13 to 05-27
-We'll know in [two months].                          | 2026-08-10
+We'll know in [two months].                          | about 2026-08
 It rained in [the last three days].                  | 2026-06-07 to 06-10
 I'm off for [the next two days].                     | 2026-06-11 to 06-12
 """
@@ -77,7 +77,7 @@ RANGES = """
 I was away from [May 3 to May 9].                    | 2026-05-03 to 05-09
 I was away [3-9 May].                                | 2026-05-03 to 05-09
 It ran from [November to February 2025].             | 2024-11 to 2025-02
-I taught between [2014 and 2018].                    | 2014-01 to 2018-12
+I taught between [2014 and 2018].                    | 2014 to 2018
 Call between [now and Friday].                       | 2026-06-10 to 06-12
 We moved it from [Monday] to [Tuesday].              | 2026-06-08; 2026-06-09
 It bloomed in [early April].                         | 2026-04-01 to 04-10
