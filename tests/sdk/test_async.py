@@ -12,7 +12,7 @@ from quoth import AsyncMemory, AsyncScope, AuthenticationError, Memory, Pack, Re
 @pytest.mark.parametrize(("blocking", "twin"), [(Memory, AsyncMemory), (Scope, AsyncScope)])
 def test_every_method_has_an_async_twin_with_the_same_parameters(blocking, twin):
     def methods(kind):
-        return {name: list(inspect.signature(getattr(kind, name)).parameters) for name in vars(kind) if name[0] != "_"}
+        return {name: list(inspect.signature(getattr(kind, name)).parameters) for name in dir(kind) if name[0] != "_"}
 
     assert methods(twin) == methods(blocking)
 

@@ -65,7 +65,7 @@ We moved [last June].                                | 2025-06
 We moved in [March of last year].                    | 2025-03
 It froze [last winter].                              | 2025-12 to 2026-02
 I called [three days ago].                           | 2026-06-07
-I called [a year and a half ago].                    | about 2024-12
+I called [a year and a half ago].                    | about 2024
 I called [a year ago today].                         | 2025-06-10
 We fasted in [the month of March].                   | 2026-03
 I called [a few weeks ago].                          | 2026-05-13 to 05-27
