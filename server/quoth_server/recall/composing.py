@@ -31,6 +31,8 @@ async def compose(
     plan: Packing, lines: list[Line], asides: Sequence[Aside], fetch: Callable[[Sequence[Cite]], Awaitable[list[Quote]]]
 ) -> tuple[list[Line], list[Aside]]:
     """`lines` fill the budget without asides, which come most important first. `fetch` quotes what is not there."""
+    if not asides:
+        return lines, []
     packed, most = [line.quote for line in lines], int(plan.budget * limits.TOKEN_BYTES * SHARE)
     missing = [cite for aside in asides for cite in aside.cites if not cite.among(packed)]
     fetched = await fetch(missing) if missing and not plan.unbroken else []
@@ -46,7 +48,7 @@ async def compose(
         elif aside.beside and aside.cites and room.take(bare := aside._replace(cites=())):
             paid.append(bare)
     if paid:
-        # Any quotes that were cited and packed keep their own turn, unless the order has no gaps to give.
+        # Cited quotes get room first, unless that would leave a gap in an unbroken order.
         lines = plan.lines([] if plan.unbroken else list(needed.values()), room.used)
     quotes = [line.quote for line in lines]
     places = {quote.place for quote in quotes}
