@@ -1,11 +1,15 @@
+import atexit
 import itertools
 import os
+import shutil
+import tempfile
 
 import grpc
 import pytest
 from hypothesis import settings
 
 from harness import Endpoint, ServerProcess
+from postgres import Postgres
 from quoth import Memory
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80, database=None)
@@ -14,17 +18,41 @@ settings.load_profile("seeded")
 for variable in [name for name in os.environ if name.startswith("QUOTH_")]:
     del os.environ[variable]
 
+os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="quoth-config-")
+atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"])
+
 _numbers = itertools.count()
 
 
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One real server with the default model. Tests keep out of each other's way by tenant."""
-    with ServerProcess(tmp_path_factory.mktemp("shared") / "data") as running:
+def _shared(folders, postgres=None):
+    """A real server with the default model. Tests keep out of each other's way by tenant."""
+    flags = ("--http", "127.0.0.1:0", "--webhook-allow", "127.0.0.1")
+    with ServerProcess(folders.mktemp("shared") / "data", *flags, postgres=postgres) as running:
         yield running
         assert running.stop() == 0
         assert "Traceback" not in running.log
         assert " ERROR " not in running.log
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def sqlite_server(tmp_path_factory):
+    yield from _shared(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def postgresql_server(tmp_path_factory, postgres):
+    yield from _shared(tmp_path_factory, postgres)
+
+
+@pytest.fixture(scope="session")
+def server(sqlite_server):
+    return sqlite_server
 
 
 @pytest.fixture(scope="session")

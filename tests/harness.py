@@ -21,6 +21,13 @@ from quoth import Memory, Record
 
 ROOT = Path(__file__).parent.parent
 MONDAY = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
+PUMP = (
+    "The cellar pump is leaking at the seal again.",
+    "The plumber replaced the seal on the cellar pump.",
+    "The cellar pump runs quietly since the seal was changed.",
+    "I ordered a spare seal for the cellar pump.",
+)
+"""Related enough to be summed up."""
 
 _THINGS = "kettle ladder violin garden printer harbour orchard bicycle lantern notebook".split()
 _STATES = "needs a clean|was moved upstairs|looks fine|arrived late|is on the list|was lent out|got repainted".split(
@@ -89,22 +96,37 @@ def assert_one_line(result, *parts):
 class ServerProcess:
     """`quoth serve`, which comes back on the same port when started again."""
 
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, postgres=None, database=None):
+        """With `postgres`, its data is in a new database there, or in `database`."""
+        self.postgres, self.database = postgres, database or (postgres and postgres.new_database())
+        self.place = ("--data", folder, *(("--database", self.database) if self.database else ()))
         self.folder, self.flags, self.address = Path(folder), flags, "127.0.0.1:0"
         self.log_file = self.folder.with_suffix(".log")
 
     def start(self):
-        command = [sys.executable, "-m", "quoth", "serve", "--data", self.folder, "--listen", self.address, *self.flags]
+        command = [sys.executable, "-m", "quoth", "serve", *self.place, "--listen", self.address, *self.flags]
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log, stdout=log)
-        eventually(lambda: "Listening" in self.log or self.process.poll() is not None, 240)
+        eventually(
+            lambda: "Listening on" in self.log or "Working on" in self.log or self.process.poll() is not None, 240
+        )
         assert self.process.poll() is None, self.log
-        self.address = re.search(r"Listening on (\S+)", self.log)[1]
+        if listening := re.search(r'Listening on ([^\s"]+)', self.log):
+            self.address = listening[1]
         return self
+
+    def holding(self, needle):
+        """The files that hold some text, and on PostgreSQL the rows of its dump."""
+        rows = self.postgres.dump(self.database).lower().splitlines() if self.postgres else ()
+        return [*files_holding(self.folder, needle), *(row for row in rows if needle.lower() in row)]
 
     @property
     def log(self):
         return self.log_file.read_text()
+
+    @property
+    def url(self):
+        return re.search(r'HTTP is at ([^\s"]+)', self.log)[1]
 
     @property
     def key(self):
@@ -189,14 +211,20 @@ class ChatEndpoint(ThreadingHTTPServer):
 
 
 class _ChatHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"data": [{"id": "large"}]}')
+
     def do_POST(self):
         self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         if (answer := self.server.answers.pop(0)) is None:
             self.server.closed.wait()
             return
+        usage = {"prompt_tokens": 1000, "completion_tokens": 100}
         self.send_response(answer if isinstance(answer, int) else 200)
         self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}], "usage": usage}).encode())
 
     def log_message(self, *_):
         pass

@@ -1,4 +1,4 @@
-"""A loopback relay in front of a server, which notes what clients send and can lose the answers."""
+"""A loopback relay in front of a server, which notes what clients send and can hold up or lose the answers."""
 
 import contextlib
 import socket
@@ -6,12 +6,15 @@ import threading
 
 
 class Relay:
-    def __init__(self, target):
-        host, _, port = target.rpartition(":")
-        self._target, self._listener = (host, int(port)), socket.create_server(("127.0.0.1", 0))
+    def __init__(self, target, *, notes=True):
+        self.target, self._notes = target, notes
+        """Where new connections go. With None, or nothing listening there, they are closed."""
+        self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.sent = bytearray()
         self.loses_answers = False
+        self._answering = threading.Event()
+        self._answering.set()
         self._sockets = []
 
     def __enter__(self):
@@ -23,23 +26,47 @@ class Relay:
         self.cut()
 
     def cut(self):
-        while self._sockets:
-            with contextlib.suppress(OSError), self._sockets.pop() as one:
+        sockets, self._sockets = self._sockets, []
+        for one in sockets:
+            with contextlib.suppress(OSError), one:
                 one.shutdown(socket.SHUT_RDWR)
+
+    @contextlib.contextmanager
+    def stalled(self):
+        """Requests still arrive, but their answers wait until the block ends."""
+        self._answering.clear()
+        try:
+            yield
+        finally:
+            self._answering.set()
 
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
-                client, server = self._listener.accept()[0], socket.create_connection(self._target)
+                client = self._listener.accept()[0]
+                if not (server := self._connect()):
+                    client.close()
+                    continue
                 self._sockets += [client, server]
                 for ends in ((client, server, True), (server, client, False)):
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 
+    def _connect(self):
+        if target := self.target:
+            host, _, port = target.rpartition(":")
+            with contextlib.suppress(OSError):
+                return socket.create_connection((host, int(port)))
+        return None
+
     def _copy(self, source, target, outward):
         with contextlib.suppress(OSError):
+            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             while data := source.recv(65536):
-                if outward:
+                if not outward:
+                    self._answering.wait()
+                elif self._notes:
                     self.sent += data
                 if outward or not self.loses_answers:
                     target.sendall(data)
+        with contextlib.suppress(OSError):  # Also after a reset, or the other end would wait for ever.
             target.shutdown(socket.SHUT_WR)

@@ -1,21 +1,24 @@
 """The work behind the operator's commands."""
 
 import asyncio
+import contextlib
 import gc
 import logging
 import signal
+import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from quoth_server import serving
+from quoth_server import logs, serving
 from quoth_server.core import open_core
 from quoth_server.domain.errors import first_line, invalid
 from quoth_server.fitting import examples, model
 from quoth_server.fitting.sets import read_set
 from quoth_server.folder import Folder
 from quoth_server.ingest import reindex as reindexing
+from quoth_server.models.meter import Meter
 from quoth_server.recall.ranking import Ranker
 from quoth_server.settings import Settings
 
@@ -29,8 +32,7 @@ def serve(path: Path, flags: Mapping[str, Any]) -> None:
     """Serve until SIGINT or SIGTERM."""
     folder = Folder(path)
     settings = Settings.load(folder.path, **flags)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("quoth_server").setLevel(logging.INFO)
+    logs.start(settings.log_format)
 
     async def run() -> None:
         async with serving.serve(folder, settings) as server:
@@ -38,13 +40,21 @@ def serve(path: Path, flags: Mapping[str, Any]) -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
             gc.freeze()  # The collector need never walk the imported libraries again.
+            sys.setswitchinterval(0.0005)  # Or each hand-over of a recall waits 5 ms for a thread that is indexing.
             encoder = server.core.model.loaded.encoder
-            with folder.advertised(server.local_address):
+            with folder.advertised(server.local_address) if server.address else contextlib.nullcontext():
                 log.info(
                     "Embedding with %s (%s on %s)", encoder.spec, encoder.placement.runtime, encoder.placement.device
                 )
-                log.info("The admin key is in %s", folder.key_file)
-                log.info("Listening on %s%s", server.address, " with TLS" if settings.tls or settings.tls_cert else "")
+                if server.http_url:
+                    log.info("HTTP is at %s", server.http_url)
+                if server.http_url and server.address:
+                    log.info("So is the console, to which quoth console gives a link")
+                if server.address:
+                    log.info("The admin key is in %s", folder.key_file)
+                    log.info("Listening on %s%s", server.address, " with TLS" * bool(settings.tls or settings.tls_cert))
+                else:
+                    log.info("Working on the jobs of %s", server.core.database.name)
                 await stop.wait()
             log.info("Stopping")
 
@@ -57,11 +67,15 @@ def reindex(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[s
     folder = Folder(path)
     settings = Settings.load(folder.path, **flags)
     if (spec := settings.model_spec) is None:
-        raise invalid("name the new model with --embedder")
+        raise invalid("name the new model with --embedder or --plugin")
 
     async def run() -> int:
-        async with folder.open(create=False) as database:
-            return await reindexing.reindex(database, spec, settings.host, progress)
+        async with (
+            folder.open(settings.database.get_secret_value(), create=False, keyed=False) as database,
+            contextlib.AsyncExitStack() as stack,
+        ):
+            stack.push_async_callback((meter := Meter(database, settings.prices)).close)
+            return await reindexing.reindex(database, spec, settings.host, meter, progress)
 
     return str(spec), asyncio.run(run())
 
@@ -75,7 +89,7 @@ def fit_ranker(
         raise invalid(f"cannot write {out}: there is no such folder")
 
     async def collect(folder: Folder) -> list[examples.Example]:
-        settings = Settings.load(folder.path, **flags)
+        settings = Settings.load(folder.path, **flags, role="all")
         async with folder.open(create=True) as database, open_core(database, settings) as core:
             key, found = await core.keyring.authenticate(folder.admin_key()), []
             for done, scope in enumerate(labelled, 1):

@@ -3,16 +3,20 @@
 import asyncio
 import contextlib
 import functools
-import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from quoth_server import housekeeping
+from quoth_server.access.admission import Admission
 from quoth_server.access.keyring import Keyring
-from quoth_server.domain import times
+from quoth_server.documents.library import Library
 from quoth_server.domain.calls import WRITER
-from quoth_server.domain.errors import loggable
-from quoth_server.domain.jobs import EMBED_FACTS, EXTRACT, INDEX
+from quoth_server.domain.jobs import CONSOLIDATE, EMBED, EMBED_FACTS, EXTRACT, INDEX
+from quoth_server.dynamics import rating
+from quoth_server.dynamics.consolidation import Consolidator
+from quoth_server.dynamics.schedule import Schedule
+from quoth_server.dynamics.uses import Uses
 from quoth_server.index.cache import IndexCache
 from quoth_server.ingest.deletion import Deleter
 from quoth_server.ingest.indexing import Indexer
@@ -25,25 +29,27 @@ from quoth_server.knowledge.editing import Editor
 from quoth_server.knowledge.ledgers import Ledgers
 from quoth_server.models.active import ActiveModel
 from quoth_server.models.language import load_language_model
+from quoth_server.models.meter import Meter
 from quoth_server.models.reranker import Reranker
 from quoth_server.recall.pipeline import Recaller
 from quoth_server.recall.ranking import SHIPPED, Ranker
 from quoth_server.settings import Settings
-from quoth_server.store import erasure, jobs, keys, scopes
 from quoth_server.store.database import Database
-
-log = logging.getLogger(__name__)
+from quoth_server.tuning.tuner import Tuner
+from quoth_server.webhooks.allowing import Rule
+from quoth_server.webhooks.sender import Sender
 
 # A worker of its own, so that indexing never waits for a language model. Few attempts, since each may be paid for.
 _EXTRACTION = Policy(attempts=3, first_delay_seconds=1, lanes=(False,))
-_HOUSEKEEPING_SECONDS = 3600
-_FIRST_HOUSEKEEPING_SECONDS = 30  # Not at once, so that a command which opens the folder for a moment is spared it.
+_CONSOLIDATION = Policy(attempts=3, first_delay_seconds=1, lanes=(True, True, False))
+_LOOK_SECONDS = 20  # Between looks for scopes that are due to be consolidated.
 
 
 @dataclass(frozen=True, slots=True)
 class Core:
     database: Database
     keyring: Keyring
+    admission: Admission
     model: ActiveModel
     reranker: Reranker | None
     indexes: IndexCache
@@ -53,34 +59,77 @@ class Core:
     ledgers: Ledgers
     editor: Editor
     panel: Panel
+    library: Library
+    uses: Uses
+    consolidator: Consolidator
+    tuner: Tuner
+    webhook_rules: list[Rule]
 
 
 @contextlib.asynccontextmanager
 async def open_core(database: Database, settings: Settings) -> AsyncIterator[Core]:
     """Load the models and start the background work on a database that is already migrated."""
     async with contextlib.AsyncExitStack() as stack:
-        ranker = Ranker.load(Path(settings.ranker or SHIPPED))
-        model = await ActiveModel.open(database, settings.model_spec, settings.host)
+        ranker, meter = Ranker.load(Path(settings.ranker or SHIPPED)), Meter(database, settings.prices)
+        stack.push_async_callback(meter.close)
+        model = await ActiveModel.open(database, settings.model_spec, settings.host, meter)
         stack.callback(model.close)
         reranker = await Reranker.load(settings.reranker, settings.host) if settings.reranker else None
         if reranker:
             stack.callback(reranker.close)
         indexes = IndexCache(database, settings.index_memory_mb * 2**20)
         stack.push_async_callback(indexes.close)
-        handlers: dict[str, Handler] = {
-            INDEX: Indexer(database, model, indexes),
-            EMBED_FACTS: functools.partial(keeping.embed_missing, database, model),
-        }
-        stack.push_async_callback(Runner(database, handlers).close)
-        stack.callback(asyncio.create_task(_keep_house(database, settings.log_days)).cancel)
         ledgers, panel = Ledgers(database, indexes, model), await _load_panel(database, settings, stack)
-        if WRITER in panel.models:
-            stack.push_async_callback(Runner(database, {EXTRACT: Extractor(panel, ledgers)}, _EXTRACTION).close)
-        writer = Writer(database, extract=WRITER in panel.models)
+        stack.push_async_callback((uses := Uses(database, indexes)).close)
+        recaller = Recaller(database, indexes, model, ranker, reranker, panel, uses, settings.mechanisms)
+        writer, deleter = Writer(database, WRITER in panel.models, recaller.turns), Deleter(database, indexes)
         stack.push_async_callback(writer.close)
-        recaller = Recaller(database, indexes, model, ranker, reranker, panel)
-        keyring, deleter, editor = Keyring(database), Deleter(database, indexes), Editor(ledgers)
-        yield Core(database, keyring, model, reranker, indexes, writer, deleter, recaller, ledgers, editor, panel)
+        core = Core(
+            database=database,
+            keyring=Keyring(database),
+            admission=Admission(),
+            model=model,
+            reranker=reranker,
+            indexes=indexes,
+            writer=writer,
+            deleter=deleter,
+            recaller=recaller,
+            ledgers=ledgers,
+            editor=Editor(ledgers),
+            panel=panel,
+            library=Library(database, writer, deleter, recaller),
+            uses=uses,
+            consolidator=Consolidator(ledgers, panel, settings.plugged, lambda: recaller.busy),
+            tuner=Tuner(database, recaller),
+            webhook_rules=[Rule.parse(text) for text in settings.webhook_allow],
+        )
+        if settings.role != "api":
+            _start_work(core, settings, stack)
+        yield core
+
+
+def _start_work(core: Core, settings: Settings, stack: contextlib.AsyncExitStack) -> None:
+    database = core.database
+    indexer = Indexer(database, core.model, core.indexes if settings.role == "all" else None, settings.plugged)
+    embed_facts = functools.partial(keeping.embed_missing, database, core.model)
+    handlers: dict[str, Handler] = {INDEX: indexer, EMBED: indexer, EMBED_FACTS: embed_facts}
+    stack.push_async_callback(Runner(database, handlers).close)
+    stack.push_async_callback(Runner(database, {CONSOLIDATE: core.consolidator}, _CONSOLIDATION).close)
+    if WRITER in core.panel.models:
+        rate = functools.partial(rating.by_model, core.panel) if settings.llm_importance else None
+        extractor = Extractor(core.panel, core.ledgers, rate)
+        stack.push_async_callback(Runner(database, {EXTRACT: extractor}, _EXTRACTION).close)
+    if core.webhook_rules:
+        stack.push_async_callback(Sender(database, core.webhook_rules).close)
+    hour = housekeeping.HOUR
+    chores: dict[str, tuple[float, Callable[[], Awaitable[None]]]] = {
+        "tidy": (hour, lambda: housekeeping.tidy(database, settings.log_days, settings.audit_days)),
+        "consolidate": (_LOOK_SECONDS, Schedule(core.ledgers, settings.triggers).queue_due),
+        "forget": (24 * hour, lambda: housekeeping.forget(core.ledgers)),
+        "tune": (24 * hour, lambda: housekeeping.tune(database, core.tuner)),
+    }
+    for name in {"tidy", *settings.schedule}:
+        stack.callback(asyncio.create_task(housekeeping.regularly(*chores[name])).cancel)
 
 
 async def _load_panel(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> Panel:
@@ -89,23 +138,4 @@ async def _load_panel(database: Database, settings: Settings, stack: contextlib.
     for spec in dict.fromkeys(specs.values()):
         loaded[spec] = await load_language_model(spec, settings.device)
         stack.push_async_callback(loaded[spec].close)
-    return Panel(database, {role: loaded[spec] for role, spec in specs.items()})
-
-
-async def tidy(database: Database, before: int) -> None:
-    """Drop the log entries, finished jobs and expired tokens from before a time, and give back erased space."""
-    await scopes.trim_log(database, before)
-    await jobs.trim(database, before)
-    await keys.trim_tokens(database, before)
-    await erasure.compact(database)
-    await erasure.flush(database)  # Also finishes an erasure that a crash interrupted.
-
-
-async def _keep_house(database: Database, log_days: float) -> None:
-    await asyncio.sleep(_FIRST_HOUSEKEEPING_SECONDS)
-    while True:
-        try:
-            await tidy(database, times.now() - int(log_days * times.DAY))
-        except Exception as error:  # The next round tries again.
-            log.warning("Housekeeping did not finish: %s", loggable(error))
-        await asyncio.sleep(_HOUSEKEEPING_SECONDS)
+    return Panel(database, {role: loaded[spec] for role, spec in specs.items()}, settings.prices)

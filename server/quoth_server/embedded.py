@@ -20,7 +20,9 @@ class EmbeddedServer:
 
     def __init__(self, folder: Folder, *, create: bool, settings: dict[str, Any]) -> None:
         chosen = Settings.load(folder.path, **settings)
-        private = chosen.model_copy(update={"listen": "127.0.0.1:0", "tls": None, "tls_cert": None, "tls_key": None})
+        role = "api" if chosen.role == "api" else "all"  # A worker would not answer its own client.
+        unset = {"http": "", "tls": None, "tls_cert": None, "tls_key": None}
+        private = chosen.model_copy(update={"listen": "127.0.0.1:0", "role": role, **unset})
         self._stack, self._loop, self._pid = contextlib.AsyncExitStack(), _shared_loop(), os.getpid()
         starting = self._stack.enter_async_context(serve(folder, private, create=create, public=False))
         started = asyncio.run_coroutine_threadsafe(starting, self._loop)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ class Folder:
         self.path = path.expanduser().resolve()
         self.database_file = self.path / "quoth.db"
         self.key_file = self.path / "admin.key"
+        self._elsewhere_file = self.path / "database.name"
         self._address_file = self.path / "server.address"
 
     def admin_key(self) -> str:
@@ -29,28 +31,69 @@ class Folder:
             return self.key_file.read_text("utf-8-sig", "replace").strip() if self.key_file.exists() else ""
 
     @contextlib.asynccontextmanager
-    async def open(self, *, create: bool) -> AsyncIterator["Database"]:
-        """The migrated database, with a working key in `admin.key`."""
+    async def open(self, url: str = "", *, create: bool, keyed: bool = True) -> AsyncIterator["Database"]:
+        """The migrated database: PostgreSQL's at `url`, or the folder's own. If `keyed`, `admin.key` works for it."""
         from quoth_server.access.keyring import Keyring
         from quoth_server.store import migrations
         from quoth_server.store.database import Database
 
-        with self._reported():
-            if not create and not self.database_file.exists():
-                advice = "check the path, or make one with quoth serve, quoth remember or quoth import"
-                raise ServiceError(Reason.NOT_FOUND, f"there is no memory in {self.path}; {advice}")
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        async with contextlib.aclosing(Database(self.database_file)) as database:
+        self.prepare(url, create=create)
+        async with contextlib.aclosing(Database(url or self.database_file)) as database:
             with self._reported():
                 async with AsyncFileLock(self.path / "setup.lock"):
+                    self._check(url, create)  # Again, since a move may have held the lock.
                     # Only if it is missing: closing any handle on it drops this process's SQLite locks.
-                    if not self.database_file.exists():
+                    if not url and not self.database_file.exists():
                         self.database_file.touch(0o600)  # SQLite gives its log the same mode.
                     await migrations.upgrade(database)
+                    if url:
+                        self.mark(database.name)
                     keyring = Keyring(database)
-                    if not await keyring.accepts(self.admin_key()):
-                        await asyncio.to_thread(_write_privately, self.key_file, await keyring.create_operator())
+                    if keyed and not await keyring.accepts(self.admin_key()):
+                        secret = await keyring.create_operator(f"admin on {socket.gethostname()}" if url else "admin")
+                        await asyncio.to_thread(_write_privately, self.key_file, secret)
             yield database
+
+    @contextlib.asynccontextmanager
+    async def inspect(self, url: str) -> AsyncIterator["Database"]:
+        """The database as it is. Migrating it here would break older servers, and spoil a backup before an upgrade."""
+        from quoth_server.store import migrations
+        from quoth_server.store.database import Database
+
+        with self._reported():
+            self._check(url, create=False)
+        async with contextlib.aclosing(Database(url or self.database_file)) as database:
+            await migrations.require_current(database)
+            yield database
+
+    @contextlib.contextmanager
+    def closed_to_others(self) -> Iterator[None]:
+        """Keep any other process from opening its SQLite memory."""
+        self.prepare("", create=False)
+        with self._reported(), FileLock(self.path / "setup.lock"):
+            yield
+
+    def prepare(self, url: str, *, create: bool) -> None:
+        with self._reported():
+            self._check(url, create)
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def mark(self, database_name: str) -> None:
+        """Note that the folder's data is in PostgreSQL, so that no command starts an empty memory in its place."""
+        if not self._elsewhere_file.exists():
+            _write_privately(self._elsewhere_file, database_name)
+
+    def _check(self, url: str, create: bool) -> None:
+        if url and self.database_file.exists():
+            problem = f"{self.path} holds a SQLite memory, which --database would hide"
+            raise ServiceError(Reason.INVALID_REQUEST, f"{problem}; run quoth move, or give another --data")
+        if not url and self._elsewhere_file.exists():
+            problem = f"the memory of {self.path} is in {self._elsewhere_file.read_text().strip()}"
+            advice = "start its server, or give its URL in --database or QUOTH_DATABASE"
+            raise ServiceError(Reason.STORE_UNAVAILABLE, f"{problem}; {advice}")
+        if not (url or create or self.database_file.exists()):
+            advice = "check the path, or make one with quoth serve, quoth remember or quoth import"
+            raise ServiceError(Reason.NOT_FOUND, f"there is no memory in {self.path}; {advice}")
 
     def kept(self, name: str, make: Callable[[], str]) -> Path:
         """A private file, which the first process that needs it makes."""
@@ -62,7 +105,7 @@ class Folder:
 
     @contextlib.contextmanager
     def advertised(self, address: str) -> Iterator[None]:
-        """Let commands find this server, unless another already serves the folder."""
+        """Let commands find this server, unless another already serves the folder. The hooks read both files too."""
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(Timeout):
                 stack.enter_context(self._serving_lock().acquire(timeout=0.2))

@@ -2,18 +2,27 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import Field, HttpUrl, ImportString, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
-from quoth_server.domain.calls import ROLES
+from quoth_server.domain import times
+from quoth_server.domain.calls import ROLES, WRITER
 from quoth_server.domain.errors import first_line, invalid
 from quoth_server.domain.models import ModelSpec
+from quoth_server.dynamics.schedule import Triggers
 from quoth_server.models.language import LanguageSpec
 from quoth_server.models.loading import Host, specify
+from quoth_server.models.plugins import Plugins
+from quoth_server.webhooks.allowing import Rule
 
 FILE_NAME = "quoth.toml"
+
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Minutes = Annotated[float, Field(ge=0, le=1e7)]
+Mechanism = Literal["activation", "importance", "feedback", "association", "summaries"]
+Chore = Literal["consolidate", "forget", "tune"]
 
 
 class Settings(BaseSettings):
@@ -21,7 +30,11 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="QUOTH_", env_ignore_empty=True, extra="forbid", frozen=True)
 
+    database: SecretStr = SecretStr("")
+    role: Literal["all", "api", "worker"] = "all"
     listen: str = "127.0.0.1:50051"
+    http: str = ""
+    console_urls: Annotated[list[str], NoDecode] = []
     tls: Literal["auto"] | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
@@ -43,6 +56,19 @@ class Settings(BaseSettings):
     reviewer: str = ""
     planner: str = ""
     summariser: str = ""
+    llm_importance: bool = False
+    plugins: Annotated[list[ImportString[Any]], NoDecode] = []
+    mechanisms: Annotated[list[Mechanism], NoDecode] = list(get_args(Mechanism))
+    schedule: Annotated[list[Chore], NoDecode] = ["consolidate"]
+    consolidate_tokens: int = Field(4000, gt=0)
+    consolidate_turns: int = Field(50, gt=0, le=1_000_000)
+    consolidate_idle_minutes: Minutes = 30
+    consolidate_cooldown_minutes: Minutes = 10
+    prices: dict[str, tuple[Price, Price]] = {}
+    webhook_allow: Annotated[list[str], NoDecode] = []
+    log_format: Literal["text", "json"] = "text"
+    log_calls: bool = False
+    audit_days: float = Field(400, gt=0, le=36_500)
     index_memory_mb: int = Field(2048, gt=0)
     log_days: float = Field(7, gt=0, le=36_500)
 
@@ -57,6 +83,8 @@ class Settings(BaseSettings):
         chosen = {name: value for name, value in given.items() if value is not None}
         try:
             return cls(**{**in_file, **EnvSettingsSource(cls)(), **chosen})
+        except SettingsError:
+            raise invalid('QUOTH_PRICES is not JSON such as {"MODEL": [0.15, 0.6]}') from None
         except ValidationError as error:
             problem = error.errors()[0]
             name = ".".join(map(str, problem["loc"]))
@@ -64,6 +92,51 @@ class Settings(BaseSettings):
                 raise invalid(f"there is no setting {name!r}; the settings are {', '.join(cls.model_fields)}") from None
             text = problem["msg"].removeprefix("Value error, ")
             raise invalid(f"the setting {name} is wrong: {text}" if name else text) from None
+
+    @field_validator("prices", mode="before")
+    @classmethod
+    def _from_flags(cls, given: object) -> object:
+        if not isinstance(given, list):
+            return given
+        if not all("=" in str(price) for price in given):
+            raise ValueError("write a price as MODEL=IN,OUT, for a million tokens each way")
+        return {
+            model: [*pair.split(","), 0][: max(2, pair.count(",") + 1)]
+            for model, pair in (p.rsplit("=", 1) for p in given)
+        }
+
+    @field_validator("console_urls", "webhook_allow", "plugins", "mechanisms", "schedule", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        if isinstance(given, str):
+            return [] if given == "none" else given.replace(",", " ").split()
+        return given
+
+    @field_validator("console_urls")
+    @classmethod
+    def _origins(cls, texts: list[str]) -> list[str]:
+        """As a browser writes them."""
+        urls = list(map(HttpUrl, texts))
+        if any(url.path != "/" or url.username or url.query or url.fragment for url in urls):
+            raise ValueError("give only a scheme, a host and any port, such as https://memory.example.com")
+        return [str(url).rstrip("/") for url in urls]
+
+    @field_validator("webhook_allow")
+    @classmethod
+    def _rules(cls, texts: list[str]) -> list[str]:
+        for text in texts:
+            Rule.parse(text)
+        return texts
+
+    @field_validator("plugins")
+    @classmethod
+    def _instances(cls, given: list[Any]) -> list[Any]:
+        try:
+            made = [one() if isinstance(one, type) else one for one in given]
+        except Exception as error:  # It is the user's code.
+            raise ValueError(f"a plug-in's class could not be made: {type(error).__name__}: {error}") from None
+        Plugins.of(made)
+        return made
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
@@ -75,6 +148,10 @@ class Settings(BaseSettings):
             raise ValueError("an embedder's URL or prefixes need its name too; give --embedder")
         if self.llm_url and not self.language_specs:
             raise ValueError("--llm-url needs the model's name too; give --llm")
+        if self.llm_importance and (WRITER not in self.language_specs or self.plugged.scorer):
+            raise ValueError("--llm-importance needs a writer, and no plug-in that scores importance; give --llm")
+        if self.embedder and self.plugged.embedder:
+            raise ValueError("a plug-in is the embedder too; give it or --embedder, not both")
         return self
 
     @property
@@ -90,6 +167,8 @@ class Settings(BaseSettings):
     @property
     def model_spec(self) -> ModelSpec | None:
         """None leaves the choice to the database."""
+        if plugin := self.plugged.embedder:
+            return ModelSpec(Plugins.name_of(plugin))
         return (
             specify(self.embedder, self.query_prefix, self.document_prefix, self.embedder_url)
             if self.embedder
@@ -98,4 +177,13 @@ class Settings(BaseSettings):
 
     @property
     def host(self) -> Host:
-        return Host(self.runtime, self.device, self.embedder_key.get_secret_value())
+        return Host(self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugged.embedder)
+
+    @property
+    def plugged(self) -> Plugins:
+        return Plugins.of(self.plugins)
+
+    @property
+    def triggers(self) -> Triggers:
+        minutes = (self.consolidate_idle_minutes, self.consolidate_cooldown_minutes)
+        return Triggers(self.consolidate_tokens, self.consolidate_turns, *(int(n * 60 * times.SECOND) for n in minutes))

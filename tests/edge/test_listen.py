@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import signal
@@ -144,7 +145,10 @@ def test_a_server_that_never_answers_does_not_delay_capture_and_a_hangup_stops_i
     with socket.create_server(("127.0.0.1", 0)) as mute:
         environment = os.environ | variables | sound_server | {"QUOTH_SERVER": f"127.0.0.1:{mute.getsockname()[1]}"}
         command = [sys.executable, "-m", "quoth", "listen", "--microphone", "pulse", "--recogniser", "onnx"]
-        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as listening:
+        heed = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+        with subprocess.Popen(
+            command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+        ) as listening:
             try:
                 assert "Recognising on" in listening.stderr.readline()
                 assert "Listening" in listening.stderr.readline()  # Not the note that the server did not answer.

@@ -11,7 +11,7 @@ from mobile import apk, signatures
 from quoth.pairing import PREFIX
 
 # Each is imported inside a function that only a desktop calls.
-DESKTOP_ONLY = re.compile(r"quoth_server|quoth_edge\.desktop\.faster")
+DESKTOP_ONLY = re.compile(r"quoth_server|segno|quoth_edge\.desktop\.faster")
 
 
 def imports(source):

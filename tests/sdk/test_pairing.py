@@ -47,8 +47,8 @@ def test_the_printed_link_lets_a_device_use_one_scope_until_its_key_is_revoked(h
 
 def test_the_certificate_holds_at_any_address_and_hides_the_text(home_server, pairing):
     with Relay(home_server.address) as relay, replace(pairing, address=relay.address).connect() as device:
-        assert device.scope(pairing.scope).remember("Project Quillfish is paused.").status == "STORED"
-    assert relay.sent and b"Quillfish" not in relay.sent and pairing.key.encode() not in relay.sent
+        assert device.scope(pairing.scope).remember("Project Sandpiper is paused.").status == "STORED"
+    assert relay.sent and b"Sandpiper" not in relay.sent and pairing.key.encode() not in relay.sent
 
 
 def test_a_server_with_another_certificate_of_the_same_name_is_refused(pairing, tmp_path):

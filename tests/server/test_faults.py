@@ -1,48 +1,20 @@
-"""Crashes, stops, and several processes on one folder."""
+"""Particular crashes and stops, and several processes on one folder. `tests/faults` brings them at random."""
 
-import random
+import asyncio
+import contextlib
+import gc
 import signal
+import sqlite3
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import pytest
 
-from harness import Endpoint, ServerProcess, eventually, filler, texts
-from quoth import AuthenticationError, Memory, Record, UnavailableError
-from quoth.v1 import memory_service_pb2 as pb
-from quoth.v1.memory_service_pb2_grpc import MemoryServiceStub
-
-
-def test_every_acknowledged_record_survives_kill_9_once_and_gets_indexed(tmp_path):
-    chance, acknowledged = random.Random(9), {}
-
-    def batches(life):
-        for batch in range(200):
-            records = [{"text": f"entry {life} {batch} {n}"} for n in range(chance.choice((1, 5, 30)))]
-            yield pb.IngestRequest(scope="s", records=[{**record, "external_id": record["text"]} for record in records])
-
-    with ServerProcess(tmp_path / "data") as server:
-        for life in range(4):
-            with grpc.insecure_channel(server.address) as channel, pytest.raises(grpc.RpcError):
-                stream = MemoryServiceStub(channel).Ingest(
-                    batches(life), metadata=[("authorization", f"Bearer {server.key}")]
-                )
-                fatal = chance.randrange(1, 15)
-                for number, response in enumerate(stream):
-                    acknowledged |= {ack.external_id: ack.record_id for ack in response.acks}
-                    if number == fatal:
-                        time.sleep(chance.random() / 30)
-                        server.kill()
-            server.start()
-        with server.connect() as memory:
-            stored = list(memory.scope("s").records())
-            assert acknowledged.items() <= {record.text: record.record_id for record in stored}.items()
-            assert len(set(texts(stored))) == len(stored) == memory.status().record_count
-            eventually(lambda: memory.status().pending_jobs == 0)
-            assert (memory.status().failed_jobs, memory.scope("s").recall("entry").unindexed) == (0, 0)
+from harness import Endpoint, ServerProcess, eventually, files_holding, filler, texts
+from quoth import AuthenticationError, ConflictError, Memory, Record, UnavailableError
+from quoth_server.store import erasure
+from quoth_server.store.database import Database
 
 
 def test_the_client_carries_an_ingest_and_a_watch_across_a_crash(tmp_path):
@@ -108,6 +80,35 @@ def test_one_process_sees_anothers_writes_deletes_and_revocations(tmp_path):
             here.revoke_key(key.id)
             with pytest.raises(AuthenticationError, match="revoked"):
                 there.status()
+
+
+def test_a_replace_repeated_at_another_server_finishes_the_erasure(tmp_path, endpoint, monkeypatch):
+    monkeypatch.setattr(erasure, "_FLUSH_WAIT_SECONDS", 0.1)
+    with Memory.open(tmp_path, **endpoint.settings) as first, Memory.open(tmp_path) as second:
+        first.scope("s").remember("okapi sighting", external_id="doc")
+        with contextlib.closing(sqlite3.connect(tmp_path / "quoth.db")) as reader:
+            reader.executescript("BEGIN; SELECT count(*) FROM records")
+            with pytest.raises(ConflictError, match="write-ahead log"):
+                first.scope("s").remember("nothing seen", external_id="doc", replace=True)
+        assert second.scope("s").remember("nothing seen", external_id="doc", replace=True).status == "DUPLICATE"
+        assert files_holding(tmp_path, "okapi") == []
+
+
+async def test_a_query_that_fails_after_its_caller_has_gone_is_not_logged(tmp_path, caplog):
+    failed = asyncio.Event()
+
+    def query(_):
+        failed.set()
+        raise ValueError("okapi sighting")
+
+    async with contextlib.aclosing(Database(tmp_path / "quoth.db")) as database:
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0):
+                await database.write(query)
+        await failed.wait()
+        await database.write(lambda _: None)  # It waits its turn, so the first has ended.
+    gc.collect()
+    assert "okapi" not in caplog.text
 
 
 def test_a_graceful_stop_finishes_calls_ends_waits_and_hands_jobs_back(tmp_path):

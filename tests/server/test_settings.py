@@ -2,8 +2,9 @@ import pytest
 
 from harness import ROOT
 from quoth.cli import operating
-from quoth_server.api.listener import Endpoint
 from quoth_server.domain.errors import ServiceError
+from quoth_server.folder import Folder
+from quoth_server.serving import serve
 from quoth_server.settings import Settings
 
 
@@ -35,13 +36,15 @@ def test_a_wrong_setting_is_named(tmp_path, content, cause):
     ("given", "cause"),
     [
         ({"listen": "0.0.0.0:0"}, "--tls-cert and --tls-key, or --insecure"),
+        ({"listen": "127.0.0.1:0", "http": "0.0.0.0:0"}, "or --insecure"),
+        ({"listen": "127.0.0.1:0", "http": "8080"}, "--http HOST:PORT"),
         ({"listen": "50051"}, "HOST:PORT"),
         ({"listen": "127.0.0.1:0", "tls_cert": __file__, "tls_key": __file__}, "PEM"),
     ],
 )
-def test_an_unsafe_or_malformed_listener_is_refused(given, cause):
+async def test_an_unsafe_or_malformed_listener_is_refused(given, cause, tmp_path):
     with pytest.raises(ServiceError, match=cause):
-        Endpoint.checked(Settings(**given))
+        await serve(Folder(tmp_path), Settings(**given)).__aenter__()
 
 
 def test_every_setting_is_documented_and_all_but_the_secrets_are_flags():

@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,12 +14,21 @@ import grpc
 from google.protobuf.message import Message
 
 from quoth import _cancellation
-from quoth.errors import QuothError, UnavailableError, for_reason, invalid
-from quoth.v1 import admin_service_pb2_grpc, job_service_pb2_grpc, knowledge_service_pb2_grpc, memory_service_pb2_grpc
+from quoth.errors import QuothError, RateLimitedError, UnavailableError, for_reason, invalid
+from quoth.v1 import (
+    admin_service_pb2_grpc,
+    document_service_pb2_grpc,
+    dynamics_service_pb2_grpc,
+    job_service_pb2_grpc,
+    knowledge_service_pb2_grpc,
+    memory_service_pb2_grpc,
+    webhook_service_pb2_grpc,
+)
 
 # A server that has never answered is more likely a wrong address than one that is restarting.
 _RETRY_SECONDS_AT_FIRST = 2.0
 _RETRY_SECONDS = 30.0
+_LONGEST_WAIT_SECONDS = 60
 _OPTIONS: tuple[tuple[str, int | str], ...] = (
     ("grpc.max_receive_message_length", 64 * 1024 * 1024),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -28,6 +38,15 @@ _OPTIONS: tuple[tuple[str, int | str], ...] = (
     ("grpc.http2.max_pings_without_data", 0),
     ("SingleThreadedUnaryStream", 1),  # Saves starting a thread for each recall.
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """What another process needs, besides the address, to make the same connection."""
+
+    key: str = field(repr=False)
+    roots: bytes | None
+    server_name: str
 
 
 class Connection:
@@ -48,17 +67,21 @@ class Connection:
         self.address, self.timeout, self._retry_for = address, timeout, retry_for
         self.tls = (ca is not None or bool(server_name) or not loopback) if tls is None else tls
         self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
+        self.access = Access(key, _roots(ca) if self.tls else None, server_name or "")
         self._answered = self._closed = False
         options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not loopback))]
         if self.tls:
             if server_name:
                 options.append(("grpc.ssl_target_name_override", server_name))
-            self._channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(_roots(ca)), options)
+            self._channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(self.access.roots), options)
         else:
             self._channel = grpc.insecure_channel(address, options)
         self.memory: Any = memory_service_pb2_grpc.MemoryServiceStub(self._channel)
         self.knowledge: Any = knowledge_service_pb2_grpc.KnowledgeServiceStub(self._channel)
+        self.documents: Any = document_service_pb2_grpc.DocumentServiceStub(self._channel)
+        self.dynamics: Any = dynamics_service_pb2_grpc.DynamicsServiceStub(self._channel)
         self.jobs: Any = job_service_pb2_grpc.JobServiceStub(self._channel)
+        self.webhooks: Any = webhook_service_pb2_grpc.WebhookServiceStub(self._channel)
         self.admin: Any = admin_service_pb2_grpc.AdminServiceStub(self._channel)
 
     def close(self) -> None:
@@ -122,9 +145,12 @@ class Connection:
     def _typed(self, error: Any) -> QuothError:
         self._check_open()
         code, details = error.code(), error.details() or ""
-        if reason := dict(error.trailing_metadata() or ()).get("quoth-reason"):
-            self._answered = True
-            return for_reason(reason, details)
+        trailers = dict(error.trailing_metadata() or ())
+        if reason := trailers.get("quoth-reason"):
+            self._answered, typed = True, for_reason(reason, details)
+            typed.request_id, wait = trailers.get("x-request-id"), trailers.get("quoth-retry-after-ms")
+            typed.retry_after = int(wait) / 1000 if wait else None
+            return typed
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             return for_reason("DEADLINE", f"{self.address} did not answer in time; try again, or raise the timeout")
         if code is grpc.StatusCode.RESOURCE_EXHAUSTED:
@@ -161,7 +187,12 @@ class Attempts:
         self._outage = self._outage or now
         give_up = min(self._outage + self._connection.patience, self._deadline or float("inf"))
         delay, self._delay = self._delay * random.uniform(0.5, 1.5), min(self._delay * 2, 1.0)
-        if not (retry and isinstance(error, UnavailableError)) or now + delay >= give_up:
+        if isinstance(error, RateLimitedError) and error.retry_after and self._connection.patience:
+            # Nothing was done, so any call may go again. Callers who were refused together must not return together.
+            self._outage, delay = None, error.retry_after + random.uniform(0, min(delay, error.retry_after * 4))
+            if error.retry_after > _LONGEST_WAIT_SECONDS or (self._deadline and now + delay >= self._deadline):
+                raise error from None
+        elif not (retry and isinstance(error, UnavailableError)) or now + delay >= give_up:
             raise error from None
         cancellation = _cancellation.current.get()
         if (cancellation.requested if cancellation else threading.Event()).wait(delay):

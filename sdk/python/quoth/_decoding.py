@@ -11,6 +11,7 @@ from quoth.v1 import admin_service_pb2, job_service_pb2, memory_service_pb2, rec
 _ROLES = Names(record_pb2.Role)
 _INDEX_STATES = Names(record_pb2.IndexState)
 _INTENTS = Names(recall_pb2.Intent)
+_STAGES = Names(recall_pb2.Stage)
 _CHANGE_KINDS = Names(memory_service_pb2.ChangeKind)
 _JOB_STATES = Names(job_service_pb2.JobState)
 _PERMISSIONS = Names(admin_service_pb2.Permission)
@@ -45,6 +46,8 @@ def stored_record(m: record_pb2.StoredRecord) -> types.StoredRecord:
         original_speaker=m.original_speaker or None,
         arrived_at=_time(m.arrived_at),
         sequence=m.sequence,
+        pinned=m.pinned,
+        archived=m.archived,
     )
 
 
@@ -87,7 +90,18 @@ def evidence(m: recall_pb2.Evidence) -> types.Evidence:
         list(map(_fact_decoding.mention, m.dates[:])),
         m.superseded,
         m.superseded_by or None,
+        m.archived,
+        m.stale,
     )
+
+
+def summary(m: recall_pb2.Summary) -> types.Summary:
+    lines = [
+        types.SummaryLine(line.text, line.record_ids[:], line.speaker or None, _time(line.time) if line.time else None)
+        for line in m.lines
+    ]
+    span, written = (_time(m.first_time), _time(m.last_time)), _time(m.written_at) if m.written_at else None
+    return types.Summary(m.id, m.scope, lines, m.record_ids[:], *span, m.author or None, written)
 
 
 def reading(m: recall_pb2.Reading) -> types.Reading:
@@ -101,6 +115,8 @@ def pack(m: recall_pb2.Pack, items: list[types.Evidence], read: types.Reading) -
         list(map(_fact_decoding.fact, m.facts)),
         list(map(_fact_decoding.event, m.timeline)),
         list(map(_fact_decoding.calculation, m.calculations)),
+        list(map(summary, m.summaries)),
+        [types.Fate(fate.record_id, _STAGES[fate.lost_at], fate.rank or None) for fate in m.fates],
     )
     return types.Pack(m.prompt, items, m.weak, dict(m.revisions), m.tokens, read, trace, m.unindexed, m.draft, *known)
 
@@ -114,7 +130,9 @@ def speaker(m: record_pb2.Speaker) -> types.Speaker:
 
 
 def scope(m: memory_service_pb2.Scope) -> types.ScopeInfo:
-    return types.ScopeInfo(m.name, m.revision, m.record_count, _time(m.created_at))
+    return types.ScopeInfo(
+        m.name, m.revision, m.record_count, _time(m.created_at), m.stored_bytes, m.retention_days or None
+    )
 
 
 def job(m: job_service_pb2.Job) -> types.Job:
@@ -156,7 +174,11 @@ def status(m: admin_service_pb2.GetStatusResponse) -> types.Status:
         pending_jobs=m.pending_jobs,
         failed_jobs=m.failed_jobs,
         listener=types.Listener(
-            m.listener.address or None, m.listener.tls, m.listener.certificate or None, m.listener.server_name or None
+            m.listener.address or None,
+            m.listener.tls,
+            m.listener.certificate or None,
+            m.listener.server_name or None,
+            m.listener.console_url or None,
         ),
         language_models=dict(m.language_models),
     )

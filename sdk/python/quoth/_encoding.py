@@ -4,18 +4,18 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from quoth.chat import TEXT_CHARACTERS
 from quoth.errors import invalid
 from quoth.types import Ack, AckStatus, Filter, RecallOptions, Record
 from quoth.v1 import memory_service_pb2, recall_pb2, record_pb2
 
 M = TypeVar("M", bound=Message)
 
-_TEXT_CHARACTERS = 200_000
 _RECORD_BYTES = 1024 * 1024  # More than any valid record, so one that is too large cannot sink its batch.
 _FILTER_LISTS = ("speaker", "source", "session", "kind", "tag")
 
@@ -52,8 +52,8 @@ def record(sent: Record) -> record_pb2.Record | Ack:
             importance=sent.importance,
             metadata_json=_json(sent.metadata) if sent.metadata else None,
         )
-        if len(sent.text or "") > _TEXT_CHARACTERS:
-            raise invalid(f"text has {len(sent.text):,} characters; the limit is {_TEXT_CHARACTERS:,}")
+        if len(sent.text or "") > TEXT_CHARACTERS:
+            raise invalid(f"text has {len(sent.text):,} characters; the limit is {TEXT_CHARACTERS:,}")
         if message.ByteSize() > _RECORD_BYTES:
             raise invalid("the record's labels, tags or metadata are far past their limits")
     except ValueError as error:
@@ -88,7 +88,15 @@ def recall(scopes: Iterable[str], query: str | None, options: RecallOptions) -> 
         explain=options.get("explain"),
         passive=not options.get("reinforce", True),
         min_revisions=options.get("min_revisions"),
+        include_archived=options.get("include_archived"),
+        follow=many(options.get("follow")),
     )
+
+
+def day(value: date | None, name: str) -> str | None:
+    if value is not None and not isinstance(value, date):
+        raise invalid(f"{name} must be a date, not {type(value).__name__}")
+    return value.isoformat()[:10] if value else None
 
 
 def moment(value: datetime | None, field: str) -> str | None:

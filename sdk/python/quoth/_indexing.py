@@ -15,12 +15,12 @@ def settle(connection: Connection, acks: Iterable[Ack]) -> None:
     for ack in acks:
         if ack.index_state == "pending":
             if ack.job_id not in errors:
-                errors[ack.job_id] = _error_of(connection, ack.job_id)
+                errors[ack.job_id] = error_of(connection, ack.job_id)
             ack.error = errors[ack.job_id]
             ack.index_state, ack.job_id = ("failed", ack.job_id) if ack.error else ("done", None)
 
 
-def _error_of(connection: Connection, job_id: str | None) -> str | None:
+def error_of(connection: Connection, job_id: str | None) -> str | None:
     try:
         response = connection.call_within(None, connection.jobs.WaitJob, job_service_pb2.WaitJobRequest(id=job_id))
     except NotFoundError:

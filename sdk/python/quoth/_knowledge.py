@@ -13,11 +13,14 @@ from quoth.facts import (
     Calculation,
     Claim,
     Conflict,
+    Entity,
     Fact,
     FactFilter,
     FactHistory,
     FactKind,
     ModelCall,
+    Neighbour,
+    Neighbourhood,
     Operand,
     Operation,
     Profile,
@@ -39,9 +42,7 @@ class Knowledge:
         self, valid_at: datetime | None = None, known_at: datetime | None = None, **only: Unpack[FactFilter]
     ) -> list[Fact]:
         """What held at `valid_at`, going by what Quoth had been told by `known_at`. None means now."""
-        request = build(pb.ListFactsRequest, scope=self.name, filter=_filter(valid_at, known_at, only), page_size=_PAGE)
-        pages = self._connection.pages(self._connection.knowledge.ListFacts, request, lambda page: iter(page.facts))
-        return list(map(decoding.fact, pages))
+        return self._facts(_filter(valid_at, known_at, only))
 
     def search_facts(
         self,
@@ -58,9 +59,30 @@ class Knowledge:
 
     def commitments(self, subject: str | None = None) -> list[Fact]:
         """The open ones, soonest due first."""
-        return sorted(
-            self.facts(kind="commitment", subject=subject), key=lambda one: (one.due or date.max, one.valid_from)
+        return self._facts(_filter(None, None, {"kind": "commitment", "subject": subject}), by_due=True)
+
+    def entities(self, prefix: str | None = None, *, known_at: datetime | None = None) -> Generator[Entity]:
+        """The people and things that facts name, by name. `prefix` may begin any word of it."""
+        fields = {"prefix": prefix, "known_at": moment(known_at, "known_at"), "page_size": _PAGE}
+        return self._connection.pages(
+            self._connection.knowledge.ListEntities,
+            build(pb.ListEntitiesRequest, scope=self.name, **fields),
+            lambda page: (Entity(one.name, one.fact_count) for one in page.entities),
         )
+
+    def neighbours(
+        self,
+        name: str,
+        limit: int = 12,
+        *,
+        valid_at: datetime | None = None,
+        known_at: datetime | None = None,
+        **only: Unpack[FactFilter],
+    ) -> Neighbourhood:
+        """The entities that share a fact with one, those most often named with it first."""
+        response = self._ask("GetNeighbours", entity=name, limit=limit, filter=_filter(valid_at, known_at, only))
+        found = [Neighbour(one.name, list(map(decoding.fact, one.facts))) for one in response.neighbours]
+        return Neighbourhood(response.entity, found, response.more)
 
     def fact_history(self, fact_id: str, known_at: datetime | None = None) -> FactHistory:
         response = self._ask("GetFactHistory", fact_id=fact_id, known_at=moment(known_at, "known_at"))
@@ -153,6 +175,11 @@ class Knowledge:
         """Newest first."""
         request, method = build(pb.ListModelCallsRequest, scope=self.name), self._connection.knowledge.ListModelCalls
         return self._connection.pages(method, request, lambda page: map(decoding.model_call, page.calls))
+
+    def _facts(self, only: pb.FactFilter, by_due: bool = False) -> list[Fact]:
+        request = build(pb.ListFactsRequest, scope=self.name, filter=only, by_due=by_due, page_size=_PAGE)
+        pages = self._connection.pages(self._connection.knowledge.ListFacts, request, lambda page: iter(page.facts))
+        return list(map(decoding.fact, pages))
 
     def _preview(self, records: Sequence[Record]) -> list[list[Claim]]:
         messages, found = list(map(_encoding.record, records)), []

@@ -1,11 +1,12 @@
 """Reading a Recall stream."""
 
 from collections.abc import Generator, Iterable
+from typing import Any
 
-from quoth import _decoding, _encoding
+from quoth import _decoding, _encoding, chat
 from quoth._connection import Attempts, Connection
 from quoth.errors import QuothError
-from quoth.types import Evidence, Pack, Reading, RecallOptions
+from quoth.types import ContextOptions, Evidence, Pack, Reading, RecallOptions
 
 Event = Reading | list[Evidence] | Pack
 
@@ -33,6 +34,19 @@ def events(
             return
         except QuothError as error:
             attempts.failed(error)
+
+
+def context(
+    connection: Connection,
+    scopes: Iterable[str],
+    messages: Iterable[chat.Message],
+    budget: int | None,
+    options: ContextOptions,
+) -> str:
+    if not (query := chat.query(messages)):
+        return ""
+    chosen: Any = {**options, "budget": budget}
+    return final_pack(events(connection, scopes, query, chosen)).prompt
 
 
 def final_pack(stream: Iterable[Event]) -> Pack:

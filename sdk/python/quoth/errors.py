@@ -7,6 +7,10 @@ class QuothError(Exception):
     reason: str
     """A name from `quoth.v1.ErrorReason` without its prefix, or one of UNREACHABLE, DEADLINE, CLOSED, REJECTED,
     LOCAL_FILE, MICROPHONE and MISSING_EXTRA, which arise in the client."""
+    retry_after: float | None = None
+    """In seconds, if the server said that waiting will help."""
+    request_id: str | None = None
+    """Under which the server's log has the call."""
 
     def __init__(self, message: str, reason: str = "INTERNAL") -> None:
         super().__init__(message)
@@ -51,6 +55,14 @@ class UnavailableError(QuothError):
     """The server or its database cannot be reached, even after retries."""
 
 
+class RateLimitedError(QuothError):
+    """The tenant has too many calls, streams or queued jobs, and waiting as told has taken too long."""
+
+
+class QuotaExceededError(QuothError):
+    """The tenant is at its quota of records, bytes or spend. Nothing of the batch or call was done."""
+
+
 class DeadlineError(QuothError, TimeoutError):
     """The call took longer than its timeout. A write may still have been stored."""
 
@@ -64,6 +76,8 @@ _BY_REASON: dict[str, type[QuothError]] = {
     "CURSOR_EXPIRED": CursorExpiredError,
     **dict.fromkeys(("NO_RERANKER", "NO_LANGUAGE_MODEL", "MODEL_MISMATCH", "MODEL_UNAVAILABLE"), ModelError),
     **dict.fromkeys(("STORE_UNAVAILABLE", "STOPPING", "UNREACHABLE"), UnavailableError),
+    "RATE_LIMITED": RateLimitedError,
+    "QUOTA_EXCEEDED": QuotaExceededError,
     "DEADLINE": DeadlineError,
 }
 

@@ -102,6 +102,27 @@ class Conflict:
 
 
 @dataclass(slots=True)
+class Entity:
+    name: str
+    fact_count: int
+    """Of all time, about it or with it in their values."""
+
+
+@dataclass(slots=True)
+class Neighbour:
+    name: str
+    facts: list[Fact]
+    """Up to three that name both."""
+
+
+@dataclass(slots=True)
+class Neighbourhood:
+    entity: str
+    neighbours: list[Neighbour]
+    more: bool
+
+
+@dataclass(slots=True)
 class SummarySentence:
     text: str
     fact_ids: list[str]

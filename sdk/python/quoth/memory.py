@@ -7,14 +7,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from quoth import _decoding, _encoding, _fact_decoding, _recall
+from quoth import _decoding, _encoding, _fact_decoding, _recall, chat, dynamics
 from quoth._connection import Connection
 from quoth._encoding import build, choice, many
 from quoth._server import server_package
 from quoth.errors import invalid
 from quoth.facts import Predicate
+from quoth.operations import Operations
 from quoth.scope import Scope
-from quoth.types import Job, JobState, Key, Pack, Permission, RecallOptions, ScopeInfo, Status, Tenant
+from quoth.types import ContextOptions, Job, JobState, Key, Pack, Permission, RecallOptions, ScopeInfo, Status, Tenant
 from quoth.v1 import admin_service_pb2 as admin_pb
 from quoth.v1 import job_service_pb2 as job_pb
 from quoth.v1 import knowledge_service_pb2 as knowledge_pb
@@ -24,7 +25,7 @@ DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_TIMEOUT = 120.0
 
 
-class Memory:
+class Memory(Operations):
     """Threads may share one. After a fork, make a new one in the child."""
 
     def __init__(self, connection: Connection, owned: contextlib.ExitStack | None = None) -> None:
@@ -108,6 +109,17 @@ class Memory:
     ) -> Generator[_recall.Event]:
         return _recall.events(self._connection, scopes, query, options)
 
+    def prepare_context(
+        self,
+        messages: Iterable[chat.Message],
+        budget: int | None = None,
+        *,
+        scopes: Iterable[str],
+        **options: Unpack[ContextOptions],
+    ) -> str:
+        """Like `Scope.prepare_context`, with the records of several scopes ranked together."""
+        return _recall.context(self._connection, scopes, messages, budget, options)
+
     def status(self) -> Status:
         return _decoding.status(self._connection.call(self._connection.admin.GetStatus, admin_pb.GetStatusRequest()))
 
@@ -186,6 +198,10 @@ class Memory:
         """Say whether a new value supersedes the old, in all of the tenant's scopes and for all their claims."""
         request = build(knowledge_pb.SetPredicateRequest, name=name, one_valued=one_valued)
         self._connection.call(self._connection.knowledge.SetPredicate, request)
+
+    def tune(self, *, preview: bool = False, reset: bool = False) -> dynamics.Tuning:
+        """Refit the tenant's ranker to its feedback if that wins, or put the earlier one back if that has lost."""
+        return dynamics.tune(self._connection, preview, reset)
 
     def tenants(self) -> list[Tenant]:
         response = self._connection.call(self._connection.admin.ListTenants, admin_pb.ListTenantsRequest())

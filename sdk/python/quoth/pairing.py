@@ -5,7 +5,7 @@ import socket
 import textwrap
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from quoth._connection import is_loopback
@@ -13,7 +13,11 @@ from quoth.errors import QuothError, invalid
 from quoth.memory import DEFAULT_TIMEOUT, Memory
 from quoth.types import Permission
 
+if TYPE_CHECKING:
+    from segno import QRCode
+
 PREFIX = "quoth://pair?"
+DEVICE_NAME = "paired device"
 
 _VERSION = "1"
 _LONGEST = 8000
@@ -30,6 +34,8 @@ class Pairing:
     """The one to trust, in DER. Without it, the usual authorities are trusted."""
     server_name: str | None = None
     """The name that the server's certificate must have, if that is not the address."""
+    key_id: str | None = field(default=None, compare=False)
+    """For revoking the key. Only `create` knows it."""
 
     @classmethod
     def create(
@@ -38,7 +44,7 @@ class Pairing:
         scope: str,
         *,
         address: str | None = None,
-        name: str = "paired device",
+        name: str = DEVICE_NAME,
         expires_at: datetime | None = None,
     ) -> Self:
         """Make a key that may read, write and delete in one scope. `address` is where the device will find the server.
@@ -55,9 +61,10 @@ class Pairing:
         address = address or (_reachable(listener.address) if here else connection.address)
         is_loopback(address)
         rights: list[Permission] = ["read", "write", "delete"]
-        key = memory.create_key(name, permissions=rights, scopes=[scope], expires_at=expires_at).secret or ""
+        key = memory.create_key(name, permissions=rights, scopes=[scope], expires_at=expires_at)
         # A server behind a proxy knows nothing of the TLS that its clients use.
-        return cls(address, scope, key, listener.tls or connection.tls, listener.certificate, listener.server_name)
+        tls = listener.tls or connection.tls
+        return cls(address, scope, key.secret or "", tls, listener.certificate, listener.server_name, key.id)
 
     @classmethod
     def parse(cls, link: str) -> Self:
@@ -91,6 +98,24 @@ class Pairing:
             "v": _VERSION,
         }
         return PREFIX + urlencode({name: value for name, value in parts.items() if value}, safe=":")
+
+    @property
+    def warning(self) -> str:
+        """Why it may not do for a phone. Empty if it will."""
+        if is_loopback(self.address):
+            return (
+                "Only this machine can reach that address. For a phone: quoth serve --listen 0.0.0.0:50051 --tls auto"
+            )
+        if not self.tls:
+            return (
+                "The server has no TLS, so the key and the text will travel in the clear. See quoth serve --tls auto."
+            )
+        return ""
+
+    def qr_code(self) -> "QRCode":
+        import segno  # A phone has no use for it, and lacks it.
+
+        return segno.make(self.link, error="L", micro=False)
 
     def connect(
         self, *, roots: bytes | None = None, timeout: float | None = DEFAULT_TIMEOUT, retry_for: float | None = None

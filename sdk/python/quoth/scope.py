@@ -1,22 +1,39 @@
 """One memory: writing to it, recalling from it, and looking after it."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from datetime import date, datetime
 from typing import Any, Unpack
 
-from quoth import _decoding, _encoding, _indexing, _recall
+from quoth import _decoding, _encoding, _indexing, _recall, chat, exports
 from quoth._connection import Attempts, Connection
 from quoth._encoding import build, many
 from quoth._knowledge import Knowledge, as_record
 from quoth._upload import Upload
+from quoth.documents import Documents
+from quoth.dynamics import Dynamics
 from quoth.errors import QuothError, for_reason, rejected
 from quoth.facts import Claim
-from quoth.types import Ack, AckStatus, Change, Filter, Pack, RecallOptions, Record, RecordFields, Speaker, StoredRecord
+from quoth.types import (
+    Ack,
+    AckStatus,
+    Change,
+    ContextOptions,
+    Day,
+    Filter,
+    Pack,
+    RecallOptions,
+    Record,
+    RecordFields,
+    Retention,
+    Speaker,
+    StoredRecord,
+)
 from quoth.v1 import memory_service_pb2 as pb
 
 _PAGE = 1000
 
 
-class Scope(Knowledge):
+class Scope(Knowledge, Documents, Dynamics):
     """From `Memory.scope`. It is made by its first write, and until then reads as empty."""
 
     def __init__(self, connection: Connection, name: str) -> None:
@@ -94,6 +111,26 @@ class Scope(Knowledge):
                 claims.clear()
         return [claim for claims in found for claim in claims]
 
+    def prepare_context(
+        self, messages: Iterable[chat.Message], budget: int | None = None, **options: Unpack[ContextOptions]
+    ) -> str:
+        """The block to show a model before it answers the user's latest message. It is empty if there is nothing."""
+        return _recall.context(self._connection, [self.name], messages, budget, options)
+
+    def remember_turn(
+        self, messages: Iterable[chat.Message], *, wait: bool = False, **fields: Unpack[RecordFields]
+    ) -> list[Ack]:
+        """Store the user's latest messages and the replies to them, and return once they are durable.
+
+        Pass the whole conversation or only its last turn. See `chat.last_turn` for what is kept. Raises RejectedError
+        for a bad record, after storing the others.
+        """
+        records = chat.last_turn(messages, **fields)
+        acks = self.ingest(records, wait=wait) if records else []
+        if refused := [ack for ack in acks if ack.status is AckStatus.REJECTED]:
+            raise rejected(refused[0])
+        return acks
+
     def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
         """The best evidence for a query, or without one the latest records, within a budget."""
         return _recall.final_pack(self.recall_stream(query, **options))
@@ -107,12 +144,42 @@ class Scope(Knowledge):
         response = self._call(self._stub.GetRecord, pb.GetRecordRequest, record_id=record_id, external_id=external_id)
         return _decoding.stored_record(response.record)
 
-    def records(self, *, newest_first: bool = False, **only: Unpack[Filter]) -> Generator[StoredRecord]:
-        """Every record that passes the filter, by time and then arrival."""
+    def records(
+        self,
+        *,
+        newest_first: bool = False,
+        archived: bool | None = None,
+        pinned: bool | None = None,
+        day: date | None = None,
+        start: str | None = None,
+        **only: Unpack[Filter],
+    ) -> Generator[StoredRecord]:
+        """Every record that passes the filter, by time and then arrival. By default that includes the archive.
+
+        `day` is one of `days`. `start` is the id of the record to begin at, going back from it if `newest_first`.
+        """
         fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": _PAGE}
-        request = build(pb.ListRecordsRequest, scope=self.name, **fields)
+        fields |= {"day": _encoding.day(day, "day"), "start_record_id": start}
+        request = build(pb.ListRecordsRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
         return self._connection.pages(
             self._stub.ListRecords, request, lambda page: map(_decoding.stored_record, page.records)
+        )
+
+    def days(
+        self,
+        *,
+        newest_first: bool = False,
+        archived: bool | None = None,
+        pinned: bool | None = None,
+        **only: Unpack[Filter],
+    ) -> Generator[Day]:
+        """The days on which those records were said, by their own UTC offsets, with how many each has."""
+        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": _PAGE}
+        request = build(pb.ListDaysRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
+        return self._connection.pages(
+            self._stub.ListDays,
+            request,
+            lambda page: (Day(date.fromisoformat(d.day), d.record_count) for d in page.days),
         )
 
     def watch(self, cursor: str | None = None) -> Generator[Change]:
@@ -139,6 +206,20 @@ class Scope(Knowledge):
     def delete_scope(self) -> int:
         """Erase the whole scope, and return how many records it had."""
         return int(self._call(self._stub.DeleteScope, pb.DeleteScopeRequest).deleted)
+
+    def set_retention(self, days: int | None, *, preview: bool = False) -> Retention:
+        """Erase records once their own time is this many days past, now and from now on. None keeps them for ever."""
+        request = build(pb.SetRetentionRequest, scope=self.name, days=days, preview=preview)
+        done = self._connection.call_within(None, self._stub.SetRetention, request)
+        return Retention(done.erased, done.kept, datetime.fromisoformat(done.before) if done.before else None)
+
+    def export(self, file: exports.File) -> int:
+        """Write the whole scope to a file, and return how many records it had."""
+        return exports.export(self._connection, self.name, file)
+
+    def restore(self, file: exports.File, *, wait: bool = True) -> exports.Restored:
+        """Store what an export has and this scope lacks, and return once it is indexed or else durable."""
+        return exports.restore(self._connection, self.name, file, wait)
 
     def speakers(self) -> list[Speaker]:
         return list(map(_decoding.speaker, self._call(self._stub.ListSpeakers, pb.ListSpeakersRequest).speakers))

@@ -10,6 +10,7 @@ from quoth.facts import Calculation, DateMention, Event, Fact
 
 Role = Literal["user", "assistant", "system", "tool"]
 Permission = Literal["read", "write", "delete", "admin", "operator"]
+ChangeKind = Literal["stored", "indexed", "erased", "speakers", "scope_deleted", "facts", "marked", "summaries"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -62,6 +63,8 @@ class StoredRecord(Record):
     original_speaker: str | None
     arrived_at: datetime
     sequence: int
+    pinned: bool = False
+    archived: bool = False
 
 
 class AckStatus(StrEnum):
@@ -109,20 +112,26 @@ class Filter(TypedDict, total=False):
     tag: str | Sequence[str] | None
 
 
-class RecallOptions(Filter, total=False):
-    budget: int
-    """The most tokens, of four UTF-8 bytes each, that the prompt may take. The default is 2,000."""
+class ContextOptions(Filter, total=False):
     asked_at: datetime | None
     """What "last week" in the query is counted from; now by default. It never filters."""
-    order: Literal["relevance", "recent", "important"] | None
-    """By default relevance, or recent if there is no query."""
     effort: Literal["fast", "thorough"]
-    explain: bool
-    """Fill in each item's `signals`."""
     reinforce: bool
     """False marks an inspection or evaluation, which must never count as a use of its evidence."""
     min_revisions: Mapping[str, int] | None
     timeout: float | None
+    include_archived: bool
+
+
+class RecallOptions(ContextOptions, total=False):
+    budget: int
+    """The most tokens, of four UTF-8 bytes each, that the prompt may take. The default is 2,000."""
+    order: Literal["relevance", "recent", "important"] | None
+    """By default relevance, or recent if there is no query."""
+    explain: bool
+    """Fill in each item's `signals`."""
+    follow: Sequence[str]
+    """Up to 100 record ids. The pack's `fates` say how far each got."""
 
 
 @dataclass(slots=True)
@@ -159,6 +168,49 @@ class Evidence:
     """What it says no longer holds."""
     superseded_by: str | None
     """The id of the record that says so, if one does."""
+    archived: bool = False
+    stale: bool = False
+    """A caller has marked it as out of date."""
+
+
+@dataclass(slots=True)
+class SummaryLine:
+    text: str
+    record_ids: list[str]
+    """Those that support it."""
+    speaker: str | None
+    """Like `time`, only for a record's own sentence."""
+    time: datetime | None
+
+
+@dataclass(slots=True)
+class Summary:
+    """What some related records come to. It is derived, and is revised as they come and go."""
+
+    id: str
+    scope: str
+    lines: list[SummaryLine]
+    record_ids: list[str]
+    """All that it covers, in order of time."""
+    first_time: datetime
+    last_time: datetime
+    author: str | None
+    """The model or plug-in that wrote it. None if its lines are the records' own sentences."""
+    written_at: datetime | None
+    """None in a preview."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text for line in self.lines)
+
+
+@dataclass(slots=True)
+class Fate:
+    record_id: str
+    lost_at: Literal["store", "filter", "index", "gather", "rank", "pack"] | None
+    """None if it is quoted."""
+    rank: int | None
+    """Among the candidates, from 1."""
 
 
 @dataclass(slots=True)
@@ -191,14 +243,16 @@ class Pack:
     draft: bool
     """A better pack follows in the stream."""
     facts: list[Fact]
-    """Like the next two, those in the prompt, which has them only when they bear on the query."""
+    """Like the next three, those in the prompt, which has them only when they bear on the query."""
     timeline: list[Event]
     calculations: list[Calculation]
+    summaries: list[Summary] = field(default_factory=list)
+    fates: list[Fate] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class Change:
-    kind: Literal["stored", "indexed", "erased", "speakers", "scope_deleted", "facts"]
+    kind: ChangeKind
     revision: int
     record_ids: list[str]
     time: datetime
@@ -217,11 +271,28 @@ class Speaker:
 
 
 @dataclass(slots=True)
+class Day:
+    day: date
+    """Where its records were said."""
+    record_count: int
+
+
+@dataclass(slots=True)
 class ScopeInfo:
     name: str
     revision: int
     record_count: int
     created_at: datetime
+    stored_bytes: int = 0
+    retention_days: int | None = None
+
+
+@dataclass(slots=True)
+class Retention:
+    erased: int
+    """How many records were erased, or would be."""
+    kept: int
+    before: datetime | None
 
 
 @dataclass(slots=True)
@@ -268,6 +339,7 @@ class Listener:
     """In DER, if the server made its own."""
     server_name: str | None
     """The name in that certificate."""
+    console_url: str | None = None
 
 
 @dataclass(slots=True)

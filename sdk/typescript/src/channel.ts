@@ -80,7 +80,10 @@ export class Channel {
     const reason = metadata.get("quoth-reason");
     if (reason) {
       this.answered = true;
-      return forReason(reason, rawMessage);
+      const error = forReason(reason, rawMessage);
+      error.retryAfterMs = Number(metadata.get("quoth-retry-after-ms")) || undefined;
+      error.requestId = metadata.get("x-request-id") ?? undefined;
+      return error;
     }
     if (code === Code.DeadlineExceeded) return this.late();
     if (code === Code.ResourceExhausted && !rawMessage.includes("ENHANCE_YOUR_CALM")) {

@@ -68,18 +68,24 @@ export class Connection {
     return this.run(options, (operation) => operation.unary(method, request), { retry });
   }
 
-  /** An operation with one result, attempted again after each outage. */
-  async run<T>(options: CallOptions, attempt: (operation: Operation) => Promise<T>, { retry = true } = {}): Promise<T> {
-    const operation = this.begin(options);
-    try {
+  /** An operation with one result, attempted again after each rate limit and, with `retry`, each outage. */
+  run<T>(options: CallOptions, attempt: (operation: Operation) => Promise<T>, { retry = true } = {}): Promise<T> {
+    return this.once(options, async (operation) => {
       while (true) {
         try {
           return await attempt(operation);
         } catch (error) {
-          if (!retry) throw error;
-          await operation.failed(error);
+          await operation.failed(error, { retry });
         }
       }
+    });
+  }
+
+  /** An operation whose caller has a backoff of its own. */
+  async once<T>(options: CallOptions, attempt: (operation: Operation) => Promise<T>): Promise<T> {
+    const operation = this.begin(options);
+    try {
+      return await attempt(operation);
     } finally {
       operation.end();
     }

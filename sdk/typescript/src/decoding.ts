@@ -66,6 +66,8 @@ export function storedRecord(m: recordPb.StoredRecord): types.StoredRecord {
     originalSpeaker: m.originalSpeaker || undefined,
     arrivedAt: new Date(m.arrivedAt),
     sequence: Number(m.sequence),
+    pinned: m.pinned,
+    archived: m.archived,
   };
 }
 
@@ -82,6 +84,8 @@ export function evidence(m: recallPb.Evidence): types.Evidence {
     dates: m.dates.map(mention),
     superseded: m.superseded,
     supersededBy: m.supersededBy || undefined,
+    archived: m.archived,
+    stale: m.stale,
   };
 }
 
@@ -109,6 +113,33 @@ export function pack(m: recallPb.Pack, items: types.Evidence[], read: types.Read
     facts: m.facts.map(fact),
     timeline: m.timeline.map(event),
     calculations: m.calculations.map(calculation),
+    summaries: m.summaries.map(summary),
+    fates: m.fates.map(fate),
+  };
+}
+
+export function summary(m: recallPb.Summary): types.Summary {
+  return {
+    id: m.id,
+    scope: m.scope,
+    lines: m.lines.map(summaryLine),
+    recordIds: m.recordIds,
+    firstTime: m.firstTime,
+    lastTime: m.lastTime,
+    author: m.author || undefined,
+    writtenAt: m.writtenAt ? new Date(m.writtenAt) : undefined,
+  };
+}
+
+function summaryLine({ text, recordIds, speaker, time }: recallPb.SummaryLine): types.SummaryLine {
+  return { text, recordIds, speaker: speaker || undefined, time: time || undefined };
+}
+
+function fate(m: recallPb.Fate): types.Fate {
+  return {
+    recordId: m.recordId,
+    lostAt: m.lostAt ? nameOf<types.Stage>(recallPb.StageSchema, m.lostAt) : undefined,
+    rank: m.rank || undefined,
   };
 }
 
@@ -120,8 +151,19 @@ export function speaker({ id, name, aliases, owner, mergedIds, recordCount }: re
   return { id, name, aliases, owner, mergedIds, recordCount: Number(recordCount) };
 }
 
-export function scope({ name, revision, recordCount, createdAt }: memoryPb.Scope): types.ScopeInfo {
-  return { name, revision: Number(revision), recordCount: Number(recordCount), createdAt: new Date(createdAt) };
+export function scope(m: memoryPb.Scope): types.ScopeInfo {
+  return {
+    name: m.name,
+    revision: Number(m.revision),
+    recordCount: Number(m.recordCount),
+    createdAt: new Date(m.createdAt),
+    storedBytes: Number(m.storedBytes),
+    retentionDays: m.retentionDays || undefined,
+  };
+}
+
+export function retention({ erased, kept, before }: memoryPb.SetRetentionResponse): types.Retention {
+  return { erased: Number(erased), kept: Number(kept), before: before ? new Date(before) : undefined };
 }
 
 export function job(message: jobPb.Job | undefined): types.Job {
@@ -159,8 +201,12 @@ export function key(message: adminPb.Key | undefined): types.Key {
 }
 
 export function newKey(m: adminPb.CreateKeyResponse | adminPb.MintTokenResponse): types.NewKey {
-  const shown = key(m.key);
-  return Object.defineProperty({ ...shown, secret: m.secret }, inspect.custom, { value: () => shown });
+  return withSecret(key(m.key), m.secret);
+}
+
+/** `console.log` leaves it out. */
+export function withSecret<T extends object>(shown: T, secret: string): T & { secret: string } {
+  return Object.defineProperty({ ...shown, secret }, inspect.custom, { value: () => shown });
 }
 
 /** An older server sends none. */
@@ -170,6 +216,7 @@ function listener(m: adminPb.Listener | undefined): types.Listener {
     tls: m?.tls ?? false,
     certificate: m?.certificate.length ? Uint8Array.from(m.certificate) : undefined,
     serverName: m?.serverName || undefined,
+    consoleUrl: m?.consoleUrl || undefined,
   };
 }
 

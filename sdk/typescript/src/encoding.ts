@@ -12,16 +12,35 @@ import * as pb from "./gen/quoth/v1/record_pb.js";
 import type { Filter, OneOrMany, RecallOptions, WriteOptions } from "./options.js";
 import type { Ack, MemoryRecord, Permission, Time } from "./types.js";
 
-const TEXT_CHARACTERS = 200_000;
+export const TEXT_CHARACTERS = 200_000;
 const RECORD_BYTES = 1024 * 1024; // More than any valid record, so one that is too large cannot sink its batch.
 
 const LABELS = ["speaker", "role", "source", "session", "kind"];
 export const FILTER_OPTIONS = [...LABELS, "tag", "since", "until"];
 export const WRITE_OPTIONS = ["wait", "replace", "restore"];
 export const RECORD_FIELDS = [...LABELS, "tags", "time", "externalId", "importance", "metadata"];
-const RECALL_OPTIONS = ["budget", "askedAt", "order", "effort", "explain", "reinforce", "minRevisions"];
+const RECALL_OPTIONS = [
+  "budget",
+  "askedAt",
+  "order",
+  "effort",
+  "explain",
+  "reinforce",
+  "minRevisions",
+  "includeArchived",
+  "follow",
+];
 // A record that was read back has these too, and may be written again as it is.
-const READ_ONLY_FIELDS = ["recordId", "metadataJson", "speakerId", "originalSpeaker", "arrivedAt", "sequence"];
+const READ_ONLY_FIELDS = [
+  "recordId",
+  "metadataJson",
+  "speakerId",
+  "originalSpeaker",
+  "arrivedAt",
+  "sequence",
+  "pinned",
+  "archived",
+];
 
 export interface Outgoing {
   message: pb.Record;
@@ -145,6 +164,8 @@ export function recall(scopes: string[], query: string | undefined, options: Rec
     explain: options.explain,
     passive: !flag(options.reinforce ?? true, "reinforce"),
     minRevisions: revisions(options.minRevisions ?? {}),
+    includeArchived: options.includeArchived,
+    follow: many(options.follow),
   });
 }
 

@@ -8,6 +8,10 @@ export class QuothError extends Error {
    * LOCAL_FILE and MISSING_EXTRA, which arise in the client.
    */
   readonly reason: string;
+  /** If the server said that waiting will help. */
+  retryAfterMs: number | undefined;
+  /** Under which the server's log has the call. */
+  requestId: string | undefined;
 
   constructor(message: string, reason = "INTERNAL") {
     super(message);
@@ -41,7 +45,7 @@ export class PermissionDeniedError extends QuothError {
   override name = "PermissionDeniedError";
 }
 
-/** No such record, fact, job, key or tenant. */
+/** No such record, fact, job, key, tenant or webhook. */
 export class NotFoundError extends QuothError {
   override name = "NotFoundError";
 }
@@ -64,6 +68,16 @@ export class ModelError extends QuothError {
 /** The server or its database cannot be reached, even after retries. */
 export class UnavailableError extends QuothError {
   override name = "UnavailableError";
+}
+
+/** The tenant has too many calls, streams or queued jobs, and waiting as told would take too long. */
+export class RateLimitedError extends QuothError {
+  override name = "RateLimitedError";
+}
+
+/** The tenant is at its quota of records, bytes or spend. Nothing of the batch or call was done. */
+export class QuotaExceededError extends QuothError {
+  override name = "QuotaExceededError";
 }
 
 /** The call took longer than its timeout. A write may still have been stored. */
@@ -89,6 +103,8 @@ const BY_REASON = new Map<string, typeof QuothError>([
   ["STORE_UNAVAILABLE", UnavailableError],
   ["STOPPING", UnavailableError],
   ["UNREACHABLE", UnavailableError],
+  ["RATE_LIMITED", RateLimitedError],
+  ["QUOTA_EXCEEDED", QuotaExceededError],
   ["DEADLINE", DeadlineError],
 ]);
 

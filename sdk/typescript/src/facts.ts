@@ -91,6 +91,24 @@ export interface Conflict {
   rivals: Claim[];
 }
 
+export interface Entity {
+  name: string;
+  /** Of all time, about it or with it in their values. */
+  factCount: number;
+}
+
+export interface Neighbour {
+  name: string;
+  /** Up to three that name both. */
+  facts: Fact[];
+}
+
+export interface Neighbourhood {
+  entity: string;
+  neighbours: Neighbour[];
+  more: boolean;
+}
+
 /** A language model's words, with the facts that they rest on. */
 export interface SummarySentence {
   text: string;

@@ -19,7 +19,8 @@ export async function settle(operation: Operation, acks: Ack[]): Promise<void> {
   }
 }
 
-async function errorOf(operation: Operation, id: string): Promise<string> {
+/** One attempt to wait for a job. Empty if it succeeded. */
+export async function errorOf(operation: Operation, id: string): Promise<string> {
   try {
     return (await operation.unary(JobService.method.waitJob, { id })).job?.error ?? "";
   } catch (error) {

@@ -1,10 +1,22 @@
 import { checkOptions, many } from "./arguments.js";
 import type { Connection } from "./connection.js";
 import { present } from "./decoding.js";
+import { Documents } from "./documents.js";
 import { choice, moment } from "./encoding.js";
 import * as decoding from "./fact-decoding.js";
 import * as encoding from "./fact-encoding.js";
-import type { Calculation, Conflict, Fact, FactHistory, ModelCall, Operand, Operation, Profile } from "./facts.js";
+import type {
+  Calculation,
+  Conflict,
+  Entity,
+  Fact,
+  FactHistory,
+  ModelCall,
+  Neighbourhood,
+  Operand,
+  Operation,
+  Profile,
+} from "./facts.js";
 import { FactKindSchema, FactStatusSchema, OperationSchema } from "./gen/quoth/v1/knowledge_pb.js";
 import { KnowledgeService } from "./gen/quoth/v1/knowledge_service_pb.js";
 import type {
@@ -13,8 +25,10 @@ import type {
   CallOptions,
   CommitmentsOptions,
   CorrectFactOptions,
+  EntitiesOptions,
   FactHistoryOptions,
   FactsOptions,
+  NeighboursOptions,
   OneOrMany,
   ProfileOptions,
   RetractFactOptions,
@@ -24,14 +38,13 @@ import type {
 const rpc = KnowledgeService.method;
 
 /** The methods of a Scope that are about facts. */
-export class Knowledge {
-  readonly name: string;
+export class Knowledge extends Documents {
   readonly #connection: Connection;
 
   /** @internal */
   constructor(connection: Connection, name: string) {
+    super(connection, name);
     this.#connection = connection;
-    this.name = name;
   }
 
   /** What held at `validAt`, going by what Quoth had been told by `knownAt`. Both are now by default. */
@@ -49,9 +62,27 @@ export class Knowledge {
 
   /** The open ones, soonest due first. */
   async commitments(options: CommitmentsOptions = {}): Promise<Fact[]> {
-    const open = await this.facts({ ...checkOptions(options, "subject"), kind: "commitment" });
-    const due = (one: Fact) => (one.due ? Date.parse(one.due) : Number.MAX_SAFE_INTEGER);
-    return open.sort((a, b) => due(a) - due(b) || Date.parse(a.validFrom) - Date.parse(b.validFrom));
+    const filter = encoding.filter({ ...checkOptions(options, "subject"), kind: "commitment" });
+    const request = { scope: this.name, filter, byDue: true };
+    return gathered(this.#connection.pages(rpc.listFacts, request, options, (page) => page.facts.map(decoding.fact)));
+  }
+
+  /** The people and things that facts name, by name. */
+  async *entities(options: EntitiesOptions = {}): AsyncGenerator<Entity, void> {
+    const { prefix, knownAt } = checkOptions(options, "prefix", "knownAt");
+    const request = { scope: this.name, prefix, knownAt: moment(knownAt, "knownAt") };
+    yield* this.#connection.pages(rpc.listEntities, request, options, (page) =>
+      page.entities.map(({ name, factCount }) => ({ name, factCount: Number(factCount) })),
+    );
+  }
+
+  /** The entities that share a fact with one, those most often named with it first. */
+  async neighbours(entity: string, options: NeighboursOptions = {}): Promise<Neighbourhood> {
+    const { limit } = checkOptions(options, ...encoding.FILTER_OPTIONS, "limit");
+    const request = { scope: this.name, entity, limit, filter: encoding.filter(options) };
+    const found = await this.#connection.call(rpc.getNeighbours, request, options);
+    const neighbours = found.neighbours.map(({ name, facts }) => ({ name, facts: facts.map(decoding.fact) }));
+    return { entity: found.entity, neighbours, more: found.more };
   }
 
   /** Every value that a fact's predicate has had, with all their claims and edits. */

@@ -1,27 +1,35 @@
 import { checkOptions, flag, many, typeName } from "./arguments.js";
+import type { Message } from "./chat.js";
 import { Connection, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
+import { tuning } from "./dynamics-decoding.js";
+import type { Tuning } from "./dynamics-types.js";
 import * as encoding from "./encoding.js";
 import { invalid } from "./errors.js";
 import { predicate } from "./fact-decoding.js";
 import type { Predicate } from "./facts.js";
 import { AdminService } from "./gen/quoth/v1/admin_service_pb.js";
+import { DynamicsService } from "./gen/quoth/v1/dynamics_service_pb.js";
 import { JobService, JobStateSchema } from "./gen/quoth/v1/job_service_pb.js";
 import { KnowledgeService } from "./gen/quoth/v1/knowledge_service_pb.js";
 import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
+import { Metering } from "./metering.js";
 import type {
   CallOptions,
   ConnectOptions,
+  ContextOptions,
   CreateKeyOptions,
   JobsOptions,
   KeysOptions,
   MintTokenOptions,
+  OneOrMany,
   RecallAcrossOptions,
   SetPredicateOptions,
+  TuneOptions,
 } from "./options.js";
-import { finalPack, recallEvents } from "./recall.js";
+import { context, finalPack, recallEvents } from "./recall.js";
 import { Scope } from "./scope.js";
-import type { Job, Key, NewKey, Pack, RecallEvent, ScopeInfo, Status, Tenant } from "./types.js";
+import type { ConsoleLink, Job, Key, NewKey, Pack, RecallEvent, ScopeInfo, Status, Tenant } from "./types.js";
 
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
 const admin = AdminService.method;
@@ -29,10 +37,11 @@ const jobs = JobService.method;
 const knowledge = KnowledgeService.method;
 
 /** A client of one server. Any number of calls may be under way on it at once. */
-export class Memory {
+export class Memory extends Metering {
   readonly #connection: Connection;
 
   private constructor(connection: Connection) {
+    super(connection);
     this.#connection = connection;
   }
 
@@ -72,6 +81,16 @@ export class Memory {
     yield* recallEvents(this.#connection, many(scopes), query, rest);
   }
 
+  /** Like `Scope.prepareContext`, with the records of several scopes ranked together. */
+  async prepareContext(
+    messages: OneOrMany<Message>,
+    budget: number | undefined,
+    options: ContextOptions & Pick<RecallAcrossOptions, "scopes">,
+  ): Promise<string> {
+    const { scopes, ...rest } = { ...options };
+    return context(this.#connection, many(scopes), messages, { ...rest, budget });
+  }
+
   async status(options: CallOptions = {}): Promise<Status> {
     return decoding.status(await this.#connection.call(admin.getStatus, {}, checkOptions(options)));
   }
@@ -85,6 +104,13 @@ export class Memory {
   async setPredicate(name: string, options: SetPredicateOptions): Promise<void> {
     const oneValued = flag(checkOptions(options, "oneValued").oneValued, "oneValued");
     await this.#connection.call(knowledge.setPredicate, { name, oneValued }, options);
+  }
+
+  /** Refit the tenant's ranker to its feedback, and adopt the result only if it wins on feedback that was held back. */
+  async tune(options: TuneOptions = {}): Promise<Tuning> {
+    const { preview, reset } = checkOptions(options, "preview", "reset");
+    const method = DynamicsService.method.tune;
+    return tuning(await this.#connection.call(method, { preview, reset }, unbounded(options), { retry: false }));
   }
 
   /** Newest first. */
@@ -133,6 +159,13 @@ export class Memory {
     return decoding.newKey(await this.#connection.call(admin.mintToken, request, options));
   }
 
+  /** A link that signs one browser in to the console as this key, once, within ten minutes. */
+  async consoleLink(options: CallOptions = {}): Promise<ConsoleLink> {
+    const host = new URL(`http://${this.#connection.address}`).hostname.replace(/[[\]]/g, "");
+    const { link, expiresAt } = await this.#connection.call(admin.createConsoleLink, { host }, checkOptions(options));
+    return { link, expiresAt: new Date(expiresAt) };
+  }
+
   async keys(options: KeysOptions = {}): Promise<Key[]> {
     const { tenant } = checkOptions(options, "tenant");
     return (await this.#connection.call(admin.listKeys, { tenant }, options)).keys.map(decoding.key);
@@ -146,6 +179,12 @@ export class Memory {
   async createTenant(name: string, options: CallOptions = {}): Promise<Tenant> {
     const response = await this.#connection.call(admin.createTenant, { name }, checkOptions(options), { retry: false });
     return decoding.tenant(response.tenant);
+  }
+
+  /** Erase another tenant whole, and return how many records it had. */
+  async deleteTenant(name: string, options: CallOptions = {}): Promise<number> {
+    const limits = unbounded(checkOptions(options));
+    return Number((await this.#connection.call(admin.deleteTenant, { name }, limits, { retry: false })).deleted);
   }
 
   async tenants(options: CallOptions = {}): Promise<Tenant[]> {

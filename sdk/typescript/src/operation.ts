@@ -9,13 +9,14 @@ import type {
   MessageShape,
 } from "@bufbuild/protobuf";
 import type { Channel } from "./channel.js";
-import { UnavailableError } from "./errors.js";
+import { RateLimitedError, UnavailableError } from "./errors.js";
 
 // A server that has never answered is more likely a wrong address than one that is restarting.
 const RETRY_MS_AT_FIRST = 2_000;
 const RETRY_MS = 30_000;
 const FIRST_DELAY_MS = 50;
 const LONGEST_DELAY_MS = 1_000;
+const LONGEST_WAIT_MS = 60_000; // A caller who is told to wait for longer would rather know.
 const LONGEST_TIMER_MS = 2 ** 31 - 1; // Past this, which is 24 days, setTimeout fires at once.
 
 export interface Limits {
@@ -60,20 +61,25 @@ export class Operation {
     this.#delay = FIRST_DELAY_MS;
   }
 
-  /** Wait until it is time to try again, or throw `error`. */
-  async failed(error: unknown): Promise<void> {
+  /** Wait until it is time to try again, or throw `error`. Pass `retry: false` if an outage must end it. */
+  async failed(error: unknown, { retry = true } = {}): Promise<void> {
     this.ended.throwIfAborted();
     const now = performance.now();
     this.#outage ??= now;
     const patience = this.#retryForMs ?? (this.#channel.answered ? RETRY_MS : RETRY_MS_AT_FIRST);
-    const delay = this.#delay * (0.5 + Math.random());
+    let delay = this.#delay * (0.5 + Math.random());
     this.#delay = Math.min(this.#delay * 2, LONGEST_DELAY_MS);
-    const giveUp = Math.min(this.#outage + patience, this.#deadline);
-    if (!(error instanceof UnavailableError) || now + delay >= giveUp) throw error;
+    if (error instanceof RateLimitedError && error.retryAfterMs && patience > 0) {
+      // Nothing was done, so any call may go again. Callers who were refused together must not return together.
+      this.#outage = undefined;
+      delay = error.retryAfterMs + Math.random() * Math.min(delay, error.retryAfterMs * 4);
+      if (error.retryAfterMs > LONGEST_WAIT_MS) throw error;
+    } else if (!(retry && error instanceof UnavailableError) || now + delay >= this.#outage + patience) throw error;
+    if (now + delay >= this.#deadline) throw error;
     await sleep(delay, undefined, { signal: this.ended }).catch(() => this.ended.throwIfAborted());
   }
 
-  /** All that `attempt` yields, starting it again after each outage. It ends the operation. */
+  /** All that `attempt` yields, starting it again after each outage or rate limit. It ends the operation. */
   async *retrying<T>(attempt: () => AsyncIterable<T>): AsyncGenerator<T, void> {
     try {
       while (true) {

@@ -15,9 +15,12 @@ export interface ConnectOptions {
   ca?: string | Uint8Array | undefined;
   /** The name that the server's certificate must have, if not the address: "quoth.invalid" for `--tls auto`. */
   serverName?: string | undefined;
-  /** Bounds each call except `ingest`, `watch` and those that wait for indexing. 120,000 by default, or Infinity. */
+  /** Bounds each call except those whose work has no bound, such as `ingest`. 120,000 by default, or Infinity. */
   timeoutMs?: number | undefined;
-  /** For how long an outage is retried: by default 30,000, or 2,000 if the server has never answered. */
+  /**
+   * For how long an outage is retried: by default 30,000, or 2,000 if the server has never answered. With 0, a rate
+   * limit is not waited out either.
+   */
   retryForMs?: number | undefined;
 }
 
@@ -73,6 +76,10 @@ export interface RecallOptions extends Filter, CallOptions {
   reinforce?: boolean | undefined;
   /** Wait up to five seconds for these scopes to reach these revisions. */
   minRevisions?: Readonly<Record<string, number>> | undefined;
+  /** Search the archived records too. */
+  includeArchived?: boolean | undefined;
+  /** Up to 100 record ids. The pack's `fates` say of each whether it is quoted, or else which stage lost it. */
+  follow?: OneOrMany<string> | undefined;
 }
 
 export interface RecallAcrossOptions extends RecallOptions {
@@ -80,8 +87,26 @@ export interface RecallAcrossOptions extends RecallOptions {
   scopes: OneOrMany<string>;
 }
 
-export interface RecordsOptions extends Filter, CallOptions {
+export type ContextOptions = Omit<RecallOptions, "budget" | "order" | "explain" | "follow">;
+
+export interface TurnOptions extends RecordFields, CallOptions {
+  /** Return once indexed. By default it returns once durable. */
+  wait?: boolean | undefined;
+}
+
+export interface DaysOptions extends Filter, CallOptions {
   newestFirst?: boolean | undefined;
+  /** Only the archived records, or with false only the others. Both by default. */
+  archived?: boolean | undefined;
+  /** Likewise. */
+  pinned?: boolean | undefined;
+}
+
+export interface RecordsOptions extends DaysOptions {
+  /** One of `days`, as YYYY-MM-DD. */
+  day?: string | undefined;
+  /** The id of the record to begin at, going back from it with `newestFirst`. */
+  start?: string | undefined;
 }
 
 export interface WatchOptions extends CallOptions {
@@ -94,6 +119,13 @@ export interface RecordIds {
   /** An external id need not have arrived yet. */
   externalIds?: OneOrMany<string> | undefined;
 }
+
+export interface RetentionOptions extends CallOptions {
+  /** Change nothing, and only count. */
+  preview?: boolean | undefined;
+}
+
+export type RestoreOptions = Omit<WriteOptions, "replace" | "restore">;
 
 export interface CaptureOptions extends CallOptions {
   /** Store nothing. */
@@ -130,6 +162,16 @@ export interface SearchFactsOptions extends FactsOptions {
 }
 
 export interface CommitmentsOptions extends Pick<FactFilter, "subject">, CallOptions {}
+
+export interface EntitiesOptions extends Pick<FactTimes, "knownAt">, CallOptions {
+  /** How a word of the name begins, in any letter case. */
+  prefix?: string | undefined;
+}
+
+export interface NeighboursOptions extends FactsOptions {
+  /** From 1 to 100; 12 by default. */
+  limit?: number | undefined;
+}
 
 export interface FactHistoryOptions extends Pick<FactTimes, "knownAt">, CallOptions {}
 
@@ -178,6 +220,47 @@ export interface SetPredicateOptions extends CallOptions {
   oneValued: boolean;
 }
 
+export interface InspectOptions extends CallOptions {
+  /** The time for which strength is worked out; now by default. */
+  asOf?: Time | undefined;
+}
+
+export interface ConsolidateOptions extends CallOptions {
+  /** Change nothing and call no model. It covers the first 5,000 new records. */
+  preview?: boolean | undefined;
+}
+
+export interface ForgetOptions extends CallOptions {
+  /** Change nothing, which is the default. */
+  dryRun?: boolean | undefined;
+  /** Go by what will have faded at this time; now by default. */
+  asOf?: Time | undefined;
+}
+
+/** Each is a record's id, or anything that has one, such as an Evidence or a StoredRecord. */
+export type Records = OneOrMany<string | { recordId: string }>;
+
+/** No record may be in two lists. */
+export interface FeedbackOptions extends CallOptions {
+  /** Each counts as a use, and links to the others. */
+  helpful?: Records | undefined;
+  /** These should not have been given for this query. */
+  wrong?: Records | undefined;
+  /** These are out of date. Packs say so beside them. */
+  stale?: Records | undefined;
+  /** Erase the verdict on these for this query. */
+  withdrawn?: Records | undefined;
+  /** As in the recall; now by default. */
+  askedAt?: Time | undefined;
+}
+
+export interface TuneOptions extends CallOptions {
+  /** Change nothing. */
+  preview?: boolean | undefined;
+  /** Go back to the server's own ranker instead. */
+  reset?: boolean | undefined;
+}
+
 export interface JobsOptions extends CallOptions {
   scope?: string | undefined;
   state?: OneOrMany<JobState> | undefined;
@@ -217,3 +300,31 @@ export interface PairOptions extends CallOptions {
 
 /** The link gives the rest. `ca` counts only if the link has no certificate. */
 export type PairedConnectOptions = Pick<ConnectOptions, "ca" | "timeoutMs" | "retryForMs">;
+
+export interface PutDocumentOptions extends CallOptions {
+  /** The time of arrival by default. */
+  modifiedAt?: Time | undefined;
+  /** Return once indexed, which is the default, or with false once durable. */
+  wait?: boolean | undefined;
+}
+
+export interface SyncOptions extends Omit<PutDocumentOptions, "modifiedAt"> {
+  /** The folder's own name by default. */
+  collection?: string | undefined;
+  /** By default .md, .markdown, .mdx, .txt, .text, .rst and .org. */
+  suffixes?: OneOrMany<string> | undefined;
+  /** A label that TextDecoder knows; "utf-8" by default. */
+  encoding?: string | undefined;
+}
+
+export interface LinesOptions extends CallOptions {
+  firstLine?: number | undefined;
+  /** Included. Lines count from 1. */
+  lastLine?: number | undefined;
+}
+
+export interface SearchDocumentsOptions extends CallOptions {
+  /** Up to 100; 10 by default. */
+  limit?: number | undefined;
+  collection?: string | undefined;
+}

@@ -1,12 +1,13 @@
 // Reading a Recall stream.
 
+import { type Message, query } from "./chat.js";
 import type { Connection } from "./connection.js";
 import * as decoding from "./decoding.js";
 import * as encoding from "./encoding.js";
 import { QuothError } from "./errors.js";
 import { MemoryService, type RecallResponse } from "./gen/quoth/v1/memory_service_pb.js";
 import { only } from "./operation.js";
-import type { RecallOptions } from "./options.js";
+import type { OneOrMany, RecallOptions } from "./options.js";
 import type { Evidence, Pack, Reading, RecallEvent } from "./types.js";
 
 export async function* recallEvents(
@@ -18,6 +19,16 @@ export async function* recallEvents(
   const request = encoding.recall(scopes, query, options);
   const operation = connection.begin(options);
   yield* operation.retrying(() => events(operation.stream(MemoryService.method.recall, only(request))));
+}
+
+export async function context(
+  connection: Connection,
+  scopes: string[],
+  messages: OneOrMany<Message>,
+  options: RecallOptions,
+): Promise<string> {
+  const asked = query(messages);
+  return asked && (await finalPack(recallEvents(connection, scopes, asked, options))).prompt;
 }
 
 async function* events(responses: AsyncIterable<RecallResponse>): AsyncGenerator<RecallEvent, void> {

@@ -1,33 +1,41 @@
 import { build, checkOptions, isPlainObject, many, recordIds, text } from "./arguments.js";
 import { capture } from "./capture.js";
+import { lastTurn, type Message } from "./chat.js";
 import { type Connection, PAGE, unbounded } from "./connection.js";
 import * as decoding from "./decoding.js";
+import { Dynamics } from "./dynamics.js";
 import * as encoding from "./encoding.js";
-import { RejectedError } from "./errors.js";
+import { invalid, RejectedError } from "./errors.js";
+import { exportScope, type Restored, restoreScope } from "./exports.js";
 import type { ChatMessage, Claim } from "./facts.js";
 import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
 import { settle } from "./indexing.js";
-import { Knowledge } from "./knowledge.js";
 import type {
   CallOptions,
   CaptureOptions,
+  ContextOptions,
+  DaysOptions,
   IngestOptions,
   OneOrMany,
   RecallOptions,
   RecordIds,
   RecordsOptions,
   RememberOptions,
+  RestoreOptions,
+  RetentionOptions,
+  TurnOptions,
   WatchOptions,
 } from "./options.js";
-import { finalPack, recallEvents } from "./recall.js";
-import type { Ack, MemoryRecord, Pack, RecallEvent, Speaker, StoredRecord, Watch } from "./types.js";
+import { context, finalPack, recallEvents } from "./recall.js";
+import type { Ack, Day, MemoryRecord, Pack, RecallEvent, Retention, Speaker, StoredRecord, Watch } from "./types.js";
 import { ingest } from "./upload.js";
 import { ResumingWatch } from "./watch.js";
 
 const rpc = MemoryService.method;
+const LISTING_OPTIONS = [...encoding.FILTER_OPTIONS, "newestFirst", "archived", "pinned"] as const;
 
 /** One memory, from `Memory.scope`. It is made by its first write, and until then reads as empty. */
-export class Scope extends Knowledge {
+export class Scope extends Dynamics {
   readonly #connection: Connection;
 
   /** @internal */
@@ -80,6 +88,26 @@ export class Scope extends Knowledge {
     return capture(this.#connection, this.name, messages, options);
   }
 
+  /** The block to show a model before it answers the user's latest message. It is empty if there is nothing. */
+  prepareContext(messages: OneOrMany<Message>, budget?: number, options: ContextOptions = {}): Promise<string> {
+    return context(this.#connection, [this.name], messages, { ...options, budget });
+  }
+
+  /**
+   * Store the user's latest messages and the replies to them, and return once they are durable.
+   *
+   * Pass the whole conversation or only its last turn. Instructions, reasoning, tool calls and their results are left
+   * out. `speaker` is the user's. Throws RejectedError for a bad record, after storing the others.
+   */
+  async rememberTurn(messages: OneOrMany<Message>, options: TurnOptions = {}): Promise<Ack[]> {
+    const { wait = false, signal, timeoutMs, ...fields } = checkOptions(options, ...encoding.RECORD_FIELDS, "wait");
+    const records = lastTurn(messages, fields);
+    const acks = records.length ? await this.ingest(records, { wait, signal, timeoutMs }) : [];
+    const refused = acks.find((ack) => ack.status === "REJECTED");
+    if (refused) throw new RejectedError(refused);
+    return acks;
+  }
+
   /** The best evidence for a query, or without one the latest records, within a budget. */
   recall(query?: string, options: RecallOptions = {}): Promise<Pack> {
     return finalPack(this.recallStream(query, options));
@@ -101,9 +129,22 @@ export class Scope extends Knowledge {
 
   /** Every record that passes the filter, by time and then arrival. */
   async *records(options: RecordsOptions = {}): AsyncGenerator<StoredRecord, void> {
-    const { newestFirst } = checkOptions(options, ...encoding.FILTER_OPTIONS, "newestFirst");
-    const request = { scope: this.name, filter: encoding.filter(options), newestFirst };
+    const { day, start } = checkOptions(options, ...LISTING_OPTIONS, "day", "start");
+    const request = { ...this.#listing(options), day, startRecordId: start };
     yield* this.#connection.pages(rpc.listRecords, request, options, (page) => page.records.map(decoding.storedRecord));
+  }
+
+  /** The days on which those records were said, by their own UTC offsets, with how many each has. */
+  async *days(options: DaysOptions = {}): AsyncGenerator<Day, void> {
+    const request = this.#listing(checkOptions(options, ...LISTING_OPTIONS));
+    yield* this.#connection.pages(rpc.listDays, request, options, (page) =>
+      page.days.map(({ day, recordCount }) => ({ day, recordCount: Number(recordCount) })),
+    );
+  }
+
+  #listing(options: DaysOptions) {
+    const { newestFirst, archived, pinned } = options;
+    return { scope: this.name, filter: encoding.filter(options), newestFirst, archived, pinned };
   }
 
   /**
@@ -137,6 +178,23 @@ export class Scope extends Knowledge {
   /** Erase the whole scope, and return how many records it had. */
   async deleteScope(options: CallOptions = {}): Promise<number> {
     return Number((await this.#connection.call(rpc.deleteScope, { scope: this.name }, checkOptions(options))).deleted);
+  }
+
+  /** Erase records once their own time is this many days past, now and from now on. Null keeps them for ever. */
+  async setRetention(days: number | null, options: RetentionOptions = {}): Promise<Retention> {
+    if (days === undefined) throw invalid("days is missing; give a number, or null to keep records for ever");
+    const request = { scope: this.name, days: days ?? 0, preview: checkOptions(options, "preview").preview };
+    return decoding.retention(await this.#connection.call(rpc.setRetention, request, unbounded(options)));
+  }
+
+  /** Write the whole scope to a private file, compressed if its name ends in .gz. Returns how many records it had. */
+  export(path: string, options: CallOptions = {}): Promise<number> {
+    return exportScope(this.#connection, this.name, path, options);
+  }
+
+  /** Store what an export has and this scope lacks. Returns once it is indexed, or with `wait: false` durable. */
+  restore(path: string, options: RestoreOptions = {}): Promise<Restored> {
+    return restoreScope(this.#connection, this.name, path, options);
   }
 
   async speakers(options: CallOptions = {}): Promise<Speaker[]> {

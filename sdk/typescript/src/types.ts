@@ -4,6 +4,8 @@ import type { Calculation, DateMention, Fact, ModelRole, TimelineEvent } from ".
 
 export type Role = "user" | "assistant" | "system" | "tool";
 export type Permission = "read" | "write" | "delete" | "admin" | "operator";
+export type ChangeKind =
+  "stored" | "indexed" | "erased" | "speakers" | "scope_deleted" | "facts" | "marked" | "summaries";
 export type JobState = "queued" | "running" | "succeeded" | "failed" | "cancelled";
 
 /** RFC 3339 text, which keeps its offset, or a Date, which gets the offset of this process's time zone. */
@@ -47,6 +49,9 @@ export interface StoredRecord extends MemoryRecord {
   originalSpeaker: string | undefined;
   arrivedAt: Date;
   sequence: number;
+  /** Like `archived`, it is not copied when the record is ingested. */
+  pinned: boolean;
+  archived: boolean;
 }
 
 /**
@@ -108,9 +113,12 @@ export interface Evidence {
   superseded: boolean;
   /** The id of the record that says so, if one does. */
   supersededBy: string | undefined;
+  archived: boolean;
+  /** Feedback has marked it as out of date. */
+  stale: boolean;
 }
 
-export type Intent = "order" | "count" | "current" | "assistant" | "history";
+export type Intent = "order" | "count" | "current" | "assistant" | "history" | "overview";
 
 /** How the server understood a query. */
 export interface Reading {
@@ -139,11 +147,60 @@ export interface Pack {
   unindexed: number;
   /** A better pack follows in the stream. */
   draft: boolean;
-  /** Like the next two, those in the prompt, which has them only when they bear on the query. */
+  /** Like the next three, those in the prompt, which has them only when they bear on the query. */
   facts: Fact[];
   /** Earliest first. */
   timeline: TimelineEvent[];
   calculations: Calculation[];
+  /** With only the lines that fit. */
+  summaries: Summary[];
+  /** One for each id in `follow`. */
+  fates: Fate[];
+}
+
+/** What some related records come to. It is revised as they come and go, and keeps its id. */
+export interface Summary {
+  id: string;
+  scope: string;
+  /** In order of time. */
+  lines: SummaryLine[];
+  /** All that it covers, in order of time. */
+  recordIds: string[];
+  /** The `time` of the first of them. */
+  firstTime: string;
+  lastTime: string;
+  /** The language model or plug-in that wrote it. Undefined if its lines are the records' own sentences. */
+  author: string | undefined;
+  /** Undefined in a preview. */
+  writtenAt: Date | undefined;
+}
+
+export interface SummaryLine {
+  text: string;
+  /** The records that support it. */
+  recordIds: string[];
+  /** Like `time`, set for a record's own sentence. */
+  speaker: string | undefined;
+  time: string | undefined;
+}
+
+/**
+ * - store: no scope of the recall has such a record.
+ * - filter: it is archived, or does not pass the filter.
+ * - index: it has no vector yet, and its words did not find it.
+ * - gather: neither its words, its meaning, its neighbours nor its links made it a candidate.
+ * - rank: better candidates alone would fill the budget.
+ * - pack: its room went to shorter quotes or to what is derived.
+ */
+export type Stage = "store" | "filter" | "index" | "gather" | "rank" | "pack";
+
+/** How far one record got in a recall. */
+export interface Fate {
+  recordId: string;
+  /** Undefined if it is quoted. */
+  lostAt: Stage | undefined;
+  /** Its place among the candidates, from 1. Undefined if it was not one. */
+  rank: number | undefined;
 }
 
 /** If the stream breaks it starts over, with a reading that voids what came before. */
@@ -151,7 +208,7 @@ export type RecallEvent =
   { type: "reading"; reading: Reading } | { type: "evidence"; evidence: Evidence[] } | { type: "pack"; pack: Pack };
 
 export interface Change {
-  kind: "stored" | "indexed" | "erased" | "speakers" | "scope_deleted" | "facts";
+  kind: ChangeKind;
   revision: number;
   recordIds: string[];
   /** RFC 3339. */
@@ -176,11 +233,29 @@ export interface Speaker {
   recordCount: number;
 }
 
+export interface Day {
+  /** Where its records were said, as YYYY-MM-DD. */
+  day: string;
+  recordCount: number;
+}
+
 export interface ScopeInfo {
   name: string;
   revision: number;
   recordCount: number;
   createdAt: Date;
+  /** Of its records' text and metadata, in UTF-8. */
+  storedBytes: number;
+  /** Undefined if its records are kept for ever. */
+  retentionDays: number | undefined;
+}
+
+export interface Retention {
+  /** How many records were erased, or would be. */
+  erased: number;
+  kept: number;
+  /** Those said before this time. */
+  before: Date | undefined;
 }
 
 export interface Job {
@@ -227,6 +302,12 @@ export interface Listener {
   certificate: Uint8Array | undefined;
   /** The name in that certificate. */
   serverName: string | undefined;
+  consoleUrl: string | undefined;
+}
+
+export interface ConsoleLink {
+  link: string;
+  expiresAt: Date;
 }
 
 export interface Status {

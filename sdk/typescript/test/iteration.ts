@@ -31,6 +31,10 @@ export function gate(): { opened: Promise<void>; open: () => void } {
 }
 
 /** For a state that nothing announces. The test's own timeout bounds the wait. */
-export async function until(reached: () => boolean): Promise<void> {
-  while (!reached()) await sleep(10);
+export async function until<T>(reached: () => T | Promise<T>): Promise<NonNullable<T>> {
+  while (true) {
+    const found = await reached();
+    if (found) return found;
+    await sleep(10);
+  }
 }

@@ -28,7 +28,7 @@ try {
 const unused = () => scope.remember("a", { role: "robot" });
 `;
 
-test("the packed tarball installs elsewhere, type-checks and runs without better-sqlite3", async () => {
+test("the packed tarball installs elsewhere, type-checks and runs without better-sqlite3 or ai", async () => {
   const cwd = temporaryFolder();
   await run("npm", ["pack", "--pack-destination", cwd], { cwd: PACKAGE });
   const [tarball] = readdirSync(cwd);
@@ -49,4 +49,11 @@ test("the packed tarball installs elsewhere, type-checks and runs without better
   assert.equal(recalled, "We moved to Lisbon. true");
   assert.match(refused ?? "", /^MISSING_EXTRA .*npm install better-sqlite3@12$/);
   assert.ok(!existsSync(join(cwd, "outbox.db")));
+  assert.ok(!existsSync(join(cwd, "node_modules/ai")));
+  const exported = await run(
+    process.execPath,
+    ["-e", 'import("quoth/ai").then((ai) => console.log(...Object.keys(ai)))'],
+    { cwd },
+  );
+  assert.equal(exported.stdout, "quothMiddleware\n");
 });

@@ -1,12 +1,16 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { AddressInfo } from "node:net";
 import type { NetworkInterfaceInfo } from "node:os";
 import { join } from "node:path";
-import { test } from "node:test";
+import { type TestContext, test } from "node:test";
+import { createServer } from "node:tls";
 import { inspect } from "node:util";
 import { InvalidRequestError, Pairing, PermissionDeniedError, UnavailableError } from "../src/index.js";
 import { reachable } from "../src/lan.js";
 import { python } from "./programs.js";
-import { freshScope, memory, Server, server } from "./server.js";
+import { freshScope, memory, Server, server, temporaryFolder } from "./server.js";
 
 const AWKWARD_SCOPE = "Zoë's 100% + a&b=c/d:e ~(#1)?";
 
@@ -17,10 +21,28 @@ pairing = Pairing.parse(sys.argv[1])
 pairing.connect().scope(pairing.scope).remember("from Python", external_id="python", wait=False)
 print(pairing.link)`;
 
+const SELF_SIGN = `
+import sys
+from pathlib import Path
+from quoth_server.api.tls import self_signed
+from quoth_server.folder import Folder
+self_signed(Folder(Path(sys.argv[1])))`;
+
+/** A port with a certificate made as for `--tls auto`. No client should get past the handshake, so it is no more. */
+async function impostor(t: TestContext): Promise<{ address: string; ca: string }> {
+  const folder = temporaryFolder();
+  await python("-c", SELF_SIGN, folder);
+  const pem = readFileSync(join(folder, "tls.pem"));
+  const listener = createServer({ key: pem, cert: pem, ALPNProtocols: ["h2"] }, (socket) => socket.destroy());
+  t.after(() => listener.close());
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  return { address: `127.0.0.1:${(listener.address() as AddressInfo).port}`, ca: join(folder, "tls.crt") };
+}
+
 test("pairing over --tls auto", async (t) => {
-  const [home, stranger] = [new Server("--tls", "auto"), new Server("--tls", "auto")];
-  t.after(() => Promise.all([home.kill(), stranger.kill()]));
-  await Promise.all([home.start(), stranger.start()]);
+  const home = new Server("--tls", "auto");
+  t.after(() => home.kill());
+  const [stranger] = await Promise.all([impostor(t), home.start()]);
   const ca = join(home.data, "tls.crt");
   const admin = home.connect({ ca, serverName: "quoth.invalid" });
   const pairing = await Pairing.create(admin, AWKWARD_SCOPE);
@@ -28,7 +50,13 @@ test("pairing over --tls auto", async (t) => {
   await t.test("the certificate is trusted only when given, and only under its name", async () => {
     const { listener } = await admin.status();
     const certificate = pairing.certificate ?? assert.fail("no certificate");
-    assert.deepEqual(listener, { address: home.address, tls: true, certificate, serverName: "quoth.invalid" });
+    assert.deepEqual(listener, {
+      address: home.address,
+      tls: true,
+      certificate,
+      serverName: "quoth.invalid",
+      consoleUrl: undefined,
+    });
     for (const options of [{ ca }, { ca, serverName: "other.invalid" }, { serverName: "quoth.invalid" }]) {
       await assert.rejects(home.connect({ ...options, retryForMs: 0 }).status(), UnavailableError);
     }
@@ -48,7 +76,7 @@ test("pairing over --tls auto", async (t) => {
 
   await t.test("another server with the same name is refused, even if ca would trust it", async () => {
     const misled = Pairing.parse(pairing.link.replace(home.address, stranger.address));
-    const device = misled.connect({ ca: join(stranger.data, "tls.crt"), retryForMs: 0 });
+    const device = misled.connect({ ca: stranger.ca, retryForMs: 0 });
     await assert.rejects(device.status(), { reason: "UNREACHABLE", message: /self.signed certificate/ });
   });
 
@@ -80,8 +108,9 @@ test("pairing over --tls auto", async (t) => {
 });
 
 test("a pairing without TLS says so, takes a name and an expiry, and does not print its key", async () => {
-  const listener = { address: server.address, tls: false, certificate: undefined, serverName: undefined };
-  assert.deepEqual((await memory.status()).listener, listener);
+  const { consoleUrl, ...listener } = (await memory.status()).listener;
+  assert.deepEqual(listener, { address: server.address, tls: false, certificate: undefined, serverName: undefined });
+  assert.match(consoleUrl ?? "", /^http:\/\/127\.0\.0\.1:\d+$/);
   const expiresAt = new Date("2100-01-01T00:00:00Z");
   const pairing = await Pairing.create(memory, "plain", { name: "tablet", expiresAt });
   assert.equal(pairing.link, `quoth://pair?address=${server.address}&scope=plain&key=${pairing.key}&tls=0&v=1`);

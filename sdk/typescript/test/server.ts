@@ -75,7 +75,7 @@ export class Server {
 }
 
 /** Shared by all tests, which run one at a time and each in a scope of its own. */
-export const server = await new Server().start();
+export const server = await new Server("--webhook-allow", "127.0.0.1", "--http", "127.0.0.1:0").start();
 export const memory = server.connect();
 
 export function freshScope(client = memory): Scope {

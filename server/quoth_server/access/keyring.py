@@ -1,9 +1,9 @@
 """Checking secrets, and making keys that never reach further than their makers."""
 
-import hashlib
-import secrets
 from collections.abc import Collection, Sequence
 
+from quoth_server.access.credentials import bad_key, hashed, in_force, new_secret
+from quoth_server.access.sessions import Sessions
 from quoth_server.domain import limits, names, times
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission, Tenant
@@ -18,37 +18,32 @@ _DATA_PERMISSIONS = frozenset({Permission.READ, Permission.WRITE, Permission.DEL
 
 class Keyring:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.sessions = database, Sessions(database)
 
     async def authenticate(self, secret: str) -> Key:
         """Asks the database every time, so that a revocation by any process holds at once."""
         if not secret:
-            raise _bad_key('no key was sent; set QUOTH_KEY, or send the header "authorization: Bearer KEY"')
-        key = await keys.by_secret(self._database, _hash(secret))
-        if key is None:
-            raise _bad_key(
-                "the key is not known to this server; use the one in its data folder's admin.key, or a new one"
-            )
-        if key.revoked is not None:
-            raise _bad_key("the key was revoked; ask an admin for a new one")
-        if key.expires is not None and key.expires <= times.now():
-            raise _bad_key(f"the key expired at {times.text(key.expires)}; get a new one")
-        return key
+            raise bad_key('no key was sent; set QUOTH_KEY, or send the header "authorization: Bearer KEY"')
+        if key := await keys.by_secret(self._database, hashed(secret)):
+            return in_force(key)
+        if session := self.sessions.lent.get(hashed(secret)):
+            return await self.sessions.authenticate(session)
+        raise bad_key("the key is not known to this server; use the one in its data folder's admin.key, or a new one")
 
     async def accepts(self, secret: str) -> bool:
-        key = await keys.by_secret(self._database, _hash(secret))
+        key = await keys.by_secret(self._database, hashed(secret))
         return key is not None and key.revoked is None
 
-    async def create_operator(self) -> str:
+    async def create_operator(self, name: str) -> str:
         """The secret of a new key that may do everything, for whoever owns the data."""
         await keys.add_tenant(self._database, DEFAULT_TENANT)
         tenant = await keys.tenant(self._database, DEFAULT_TENANT)
-        key = Key(names.new_id(), tenant.id, tenant.name, "admin", frozenset(Permission), ("*",), times.now())
-        return (await self._add(key))[1]
+        key = Key(names.new_id(), tenant.id, tenant.name, name, frozenset(Permission), ("*",), times.now())
+        return (await self._add(key, ""))[1]
 
     async def create_tenant(self, caller: Key, name: str) -> Tenant:
         caller.require(Permission.OPERATOR)
-        if tenant := await keys.add_tenant(self._database, names.scope_name(name, "the tenant's name")):
+        if tenant := await keys.add_tenant(self._database, names.scope_name(name, "the tenant's name"), caller):
             return tenant
         raise ServiceError(Reason.ALREADY_EXISTS, f"there is already a tenant named {name!r}")
 
@@ -74,10 +69,10 @@ class Keyring:
             raise invalid("expires_at is in the past")
         if expires is not None and caller.expires is not None and expires > caller.expires:
             raise _not_permitted(f"a new key cannot outlast this one, which expires at {times.text(caller.expires)}")
-        narrowed, label = _narrowed(caller, patterns), names.label(name, "name")
+        reach, label = narrowed(caller, patterns), names.label(name, "name")
         expires = caller.expires if expires is None else expires
-        key = Key(names.new_id(), tenant.id, tenant.name, label, frozenset(permissions), narrowed, times.now(), expires)
-        return await self._add(key)
+        key = Key(names.new_id(), tenant.id, tenant.name, label, frozenset(permissions), reach, times.now(), expires)
+        return await self._add(key, caller.id)
 
     async def mint(
         self, caller: Key, permissions: Collection[Permission], patterns: Sequence[str], seconds: int | None
@@ -92,11 +87,11 @@ class Keyring:
         )
         now = times.now()
         expires = min(filter(None, (now + seconds * times.SECOND, caller.expires)))
-        rights = (frozenset(permissions) or allowed, _narrowed(caller, patterns))
+        rights = (frozenset(permissions) or allowed, narrowed(caller, patterns))
         token = Key(
             names.new_id(), caller.tenant_id, caller.tenant, caller.name, *rights, now, expires, None, caller.id
         )
-        return await self._add(token)
+        return await self._add(token, caller.id)
 
     async def keys(self, caller: Key, tenant_name: str) -> list[Key]:
         tenant = await self._managed_tenant(caller, tenant_name)
@@ -108,7 +103,14 @@ class Keyring:
             caller.require(Permission.ADMIN)
             if key is None or not _manages(caller, key):
                 raise ServiceError(Reason.NOT_FOUND, "there is no such key among those that this one manages")
-        return await keys.revoke(self._database, key)
+        return await keys.revoke(self._database, key, caller.id)
+
+    async def overseen(self, caller: Key, name: str) -> Tenant:
+        """A tenant of which the caller may see what concerns all its scopes."""
+        tenant = await self._managed_tenant(caller, name)
+        if not caller.covers("*"):
+            raise _not_permitted("this is about the whole tenant, and needs a key that reaches every scope")
+        return tenant
 
     async def _managed_tenant(self, caller: Key, name: str) -> Tenant:
         caller.require(Permission.ADMIN)
@@ -116,9 +118,9 @@ class Keyring:
             caller.require(Permission.OPERATOR)
         return await keys.tenant(self._database, names.label(name or caller.tenant, "tenant"))
 
-    async def _add(self, key: Key) -> tuple[Key, str]:
-        secret = f"quoth_{secrets.token_hex(32)}"
-        await keys.add(self._database, key, _hash(secret))
+    async def _add(self, key: Key, by: str) -> tuple[Key, str]:
+        secret = new_secret("quoth")
+        await keys.add(self._database, key, hashed(secret), by)
         return key, secret
 
 
@@ -127,7 +129,7 @@ def _manages(caller: Key, key: Key) -> bool:
     return (ordinary_and_ours or Permission.OPERATOR in caller.permissions) and all(map(caller.covers, key.patterns))
 
 
-def _narrowed(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
+def narrowed(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
     distinct = names.labels(patterns, "scopes", limits.LIST)
     for pattern in distinct:
         # A prefix may be empty or end in a space, so it is checked with a character in place of its "*".
@@ -135,14 +137,6 @@ def _narrowed(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
         if not caller.covers(pattern):
             raise _not_permitted(f"{pattern!r} reaches further than this key's {', '.join(caller.patterns)}")
     return distinct or caller.patterns
-
-
-def _hash(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode()).digest()  # 256 random bits need no slow hash.
-
-
-def _bad_key(message: str) -> ServiceError:
-    return ServiceError(Reason.BAD_KEY, message)
 
 
 def _not_permitted(message: str) -> ServiceError:

@@ -1,31 +1,33 @@
-"""What every call shares: its key, the mapping of errors to statuses, and ending when the server stops."""
+"""What every call shares, over gRPC or HTTP: its key, its admission, its line in the log, and its end at a stop."""
 
 import asyncio
 import contextlib
-import functools
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any, NoReturn, TypeVar
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import grpc
-from google.protobuf.any_pb2 import Any as AnyMessage
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import DecodeError, Message
-from google.protobuf.message_factory import GetMessageClass
-from google.rpc.error_details_pb2 import ErrorInfo
-from google.rpc.status_pb2 import Status
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError
 
 from quoth.v1.admin_service_pb2 import Listener
+from quoth_server import logs
+from quoth_server.access.sessions import Halves
+from quoth_server.api.metrics import Metrics
 from quoth_server.core import Core
+from quoth_server.domain import names
 from quoth_server.domain.errors import Reason, ServiceError, invalid, loggable
 from quoth_server.domain.keys import Key
 
 log = logging.getLogger(__name__)
 
-Context = grpc.aio.ServicerContext[Any, Any]
-S = TypeVar("S", bound="Servicer")
 Request = TypeVar("Request")
-Response = TypeVar("Response")
+
+GRACE_SECONDS = 10
+"""How long calls may go on once the server is stopping."""
 
 CODES = {
     Reason.INVALID_REQUEST: grpc.StatusCode.INVALID_ARGUMENT,
@@ -44,8 +46,33 @@ CODES = {
     Reason.STORE_UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
     Reason.STOPPING: grpc.StatusCode.UNAVAILABLE,
     Reason.ERASURE_INCOMPLETE: grpc.StatusCode.ABORTED,
+    Reason.RATE_LIMITED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Reason.QUOTA_EXCEEDED: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Reason.INTERNAL: grpc.StatusCode.INTERNAL,
 }
+REQUEST_ID = "x-request-id"
+
+_USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+_LASTING = ("Ingest", "Watch", "ExportScope")
+_UNTIMED = (*_LASTING, "WaitJob")
+
+
+class Context(Protocol):
+    """As much of gRPC's as the servicers use."""
+
+    def invocation_metadata(self) -> Iterable[Any] | None: ...
+
+    async def read(self) -> Any: ...
+
+    async def write(self, message: Any, /) -> None: ...
+
+
+class BrowserContext:
+    """One whose caller may have sent the console's cookie in place of a key."""
+
+    def session(self) -> Halves | None:
+        """The session's secret, or None if the call is not the console's."""
+        raise NotImplementedError
 
 
 class Stopping:
@@ -53,17 +80,17 @@ class Stopping:
 
     def __init__(self) -> None:
         self._waits: set[asyncio.Timeout] = set()
-        self._begun = False
+        self.begun = False
 
     def begin(self) -> None:
-        self._begun = True
+        self.begun = True
         for wait in self._waits:
             wait.reschedule(0)
 
     @contextlib.asynccontextmanager
     async def interrupts(self) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(0 if self._begun else None) as wait:
+            async with asyncio.timeout(0 if self.begun else None) as wait:
                 self._waits.add(wait)
                 try:
                     yield
@@ -73,25 +100,56 @@ class Stopping:
             raise ServiceError(Reason.STOPPING, "the server is stopping; try again when it is back") from None
 
 
+@dataclass(frozen=True)
 class Servicer:
-    def __init__(self, core: Core, stopping: Stopping, listener: Listener) -> None:
-        self.core, self.stopping, self.listener = core, stopping, listener
+    """A unary method takes its request and the caller's key. One that streams also takes the context."""
+
+    core: Core
+    stopping: Stopping
+    listener: Listener
+    metrics: Metrics
+    log_calls: bool
 
     def caller(self, context: Context) -> Awaitable[Key]:
-        header = next((value for name, value in context.invocation_metadata() or () if name == "authorization"), "")
-        return self.core.keyring.authenticate(str(header).strip().rpartition(" ")[2])
+        """A lasting stream asks again at each step, so that a revocation ends it."""
+        if isinstance(context, BrowserContext) and (session := context.session()) is not None:
+            return self.core.keyring.sessions.authenticate(session)
+        return self.core.keyring.authenticate(_header(context, "authorization").strip().rpartition(" ")[2])
+
+    async def serve(self, method: MethodDescriptor, context: Context, request: Callable[[], Awaitable[Any]]) -> Any:
+        """Raises ServiceError, or is cancelled. The request is fetched only for a caller who has been admitted."""
+        started, outcome, key = time.perf_counter(), "CANCELLED", None
+        try:
+            key = await self.caller(context)
+            self.core.admission.admit(key)
+            with self.core.admission.stream(key) if method.name in _LASTING else contextlib.nullcontext():
+                streams = [context] if method.server_streaming else []
+                response = await getattr(self, method.name)(decoded(await request()), key, *streams)
+            outcome = "OK"
+            return response
+        except Exception as failure:
+            error = reported(failure, method.name)
+            outcome = error.reason.name
+            raise error from None
+        finally:
+            seconds = time.perf_counter() - started
+            self.metrics.observe(method.name, outcome, seconds)
+            if key:
+                timed = outcome == "OK" and method.name not in _UNTIMED
+                self.metrics.recent.note(
+                    key.tenant_id, method.name, outcome not in ("OK", "CANCELLED"), seconds if timed else None
+                )
+            if self.log_calls:
+                who = {"tenant": key.tenant, "key_id": key.id} if key else {}
+                fields = {"method": method.name, "outcome": outcome, "milliseconds": round(seconds * 1000, 1), **who}
+                log.info("Call", extra={"fields": fields})
 
 
-def handlers(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
-    """Like the generated `add_…_to_server`, except that a malformed request reaches its method, to be refused there."""
-
-    def handler(method: MethodDescriptor) -> Any:
-        shape = "_".join("stream" if many else "unary" for many in (method.client_streaming, method.server_streaming))
-        parse = functools.partial(_parse, GetMessageClass(method.input_type))
-        make = getattr(grpc, f"{shape}_rpc_method_handler")
-        return make(getattr(servicer, method.name), parse, GetMessageClass(method.output_type).SerializeToString)
-
-    return grpc.method_handlers_generic_handler(service.full_name, {m.name: handler(m) for m in service.methods})
+def name_request(context: Context) -> str:
+    """The caller's own id for the call if it has a usable one, or a new one. The log carries it from here on."""
+    given = _header(context, REQUEST_ID)
+    logs.request_id.set(own := given if _USABLE_ID.fullmatch(given) else names.new_id())
+    return own
 
 
 def decoded(request: Request) -> Request:
@@ -100,54 +158,18 @@ def decoded(request: Request) -> Request:
     return request
 
 
-def _parse(kind: type[Message], data: bytes) -> Message | DecodeError:
-    try:
-        return kind.FromString(data)
-    except DecodeError as error:
-        return error
+def _header(context: Context, name: str) -> str:
+    return str(next((value for own, value in context.invocation_metadata() or () if own == name), ""))
 
 
-def unary(
-    method: Callable[[S, Request, Key], Awaitable[Response]],
-) -> Callable[[S, Request, Context], Awaitable[Response]]:
-    """The method gets the authenticated key in place of the context."""
-
-    @functools.wraps(method)
-    async def handle(servicer: S, request: Request, context: Context) -> Response:
-        try:
-            return await method(servicer, decoded(request), await servicer.caller(context))
-        except Exception as error:
-            await _abort(context, error, method.__name__)
-
-    return handle
-
-
-def streaming(
-    method: Callable[[S, Request, Context], Awaitable[None]],
-) -> Callable[[S, Request, Context], Awaitable[None]]:
-    """The method writes to the context, and asks for its `caller` as often as it must."""
-
-    @functools.wraps(method)
-    async def handle(servicer: S, request: Request, context: Context) -> None:
-        try:
-            await method(servicer, decoded(request), context)
-        except Exception as error:
-            await _abort(context, error, method.__name__)
-
-    return handle
-
-
-async def _abort(context: Context, error: BaseException, method: str) -> NoReturn:
+def reported(error: BaseException, method: str) -> ServiceError:
+    """What the caller is told. An unexpected error goes to the log instead."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(error, grpc.aio.InternalError) or context.cancelled():
+    if isinstance(error, ServiceError):
+        return error
+    if isinstance(error, grpc.aio.InternalError):
         raise asyncio.CancelledError  # The client has gone, and a write to it failed.
-    if not isinstance(error, ServiceError):
-        log.error("%s failed: %s", method, loggable(error))
-        error = ServiceError(Reason.INTERNAL, f"{method} failed inside the server; its log has the details")
-    code, detail = CODES[error.reason], AnyMessage()
-    detail.Pack(ErrorInfo(reason=error.reason.name, domain="quoth"))
-    message = str(error)[:1000]  # It travels in a header.
-    status = Status(code=code.value[0], message=message, details=[detail])
-    trailers = (("grpc-status-details-bin", status.SerializeToString()), ("quoth-reason", error.reason.name))
-    await context.abort(code, message, trailers)
+    log.error("%s failed: %s", method, loggable(error))
+    message = f"{method} failed inside the server; its log has the details, under {logs.request_id.get()}"
+    return ServiceError(Reason.INTERNAL, message)

@@ -22,12 +22,13 @@ class IngestStream:
         self._awaited: asyncio.Queue[tuple[Key, list[tuple[int, Ack]]] | None] = asyncio.Queue(_AWAITED_JOBS)
 
     async def run(self) -> None:
-        await self._servicer.caller(self._context)  # A wrong key is refused before the first message.
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._send_second_acks())
             position = 0
             async for request in self._requests():
                 key = await self._servicer.caller(self._context)
+                if position:  # Opening the stream paid for its first batch.
+                    self._servicer.core.admission.admit(key)
                 acks = await self._servicer.core.writer.write(
                     key,
                     request.scope,

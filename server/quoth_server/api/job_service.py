@@ -2,7 +2,7 @@
 
 from quoth.v1 import job_service_pb2 as pb
 from quoth_server.api import messages
-from quoth_server.api.calls import Servicer, unary
+from quoth_server.api.calls import Servicer
 from quoth_server.domain import limits, names, times
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.domain.keys import Key, Permission
@@ -13,11 +13,9 @@ _LOOK = (Permission.READ, Permission.WRITE)
 
 
 class JobService(Servicer):
-    @unary
     async def GetJob(self, request: pb.GetJobRequest, key: Key) -> pb.GetJobResponse:
         return pb.GetJobResponse(job=_job(await jobs.get(self.core.database, key.reach(*_LOOK), _id(request.id))))
 
-    @unary
     async def ListJobs(self, request: pb.ListJobsRequest, key: Key) -> pb.ListJobsResponse:
         reach = key.reach(*_LOOK)
         if request.scope:
@@ -29,19 +27,16 @@ class JobService(Servicer):
             jobs=map(_job, found[:size]), next_page_token=found[size - 1].id if found[size:] else ""
         )
 
-    @unary
     async def WaitJob(self, request: pb.WaitJobRequest, key: Key) -> pb.WaitJobResponse:
         async with self.stopping.interrupts():
             return pb.WaitJobResponse(
                 job=_job(await until_final(self.core.database, key.reach(*_LOOK), _id(request.id)))
             )
 
-    @unary
     async def RetryJob(self, request: pb.RetryJobRequest, key: Key) -> pb.RetryJobResponse:
         job = await jobs.retry(self.core.database, key.reach(Permission.WRITE), _id(request.id))
         return pb.RetryJobResponse(job=_job(job))
 
-    @unary
     async def CancelJob(self, request: pb.CancelJobRequest, key: Key) -> pb.CancelJobResponse:
         job = await jobs.cancel(self.core.database, key.reach(Permission.WRITE), _id(request.id))
         return pb.CancelJobResponse(job=_job(job))

@@ -1,6 +1,7 @@
 """Between the proto's facts, claims and calculations and the server's own."""
 
 import base64
+import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
@@ -8,7 +9,7 @@ from typing import Any
 
 from quoth.v1 import knowledge_pb2 as pb
 from quoth.v1 import knowledge_service_pb2 as service_pb
-from quoth_server.api.messages import enum_from, wire
+from quoth_server.api.messages import day_from, enum_from, wire
 from quoth_server.domain import limits, names, times
 from quoth_server.domain.claims import Action, Claim, Kind
 from quoth_server.domain.days import Days
@@ -37,10 +38,7 @@ def moment_from(text: str, field: str) -> datetime | None:
 
 
 def wording_from(request: service_pb.AssertFactRequest | service_pb.CorrectFactRequest) -> Wording:
-    try:
-        due = date.fromisoformat(request.due) if request.due else None
-    except ValueError:
-        raise invalid("due is not a day such as 2026-03-02") from None
+    due = day_from(request.due, "due")
     start, end = moment_from(request.valid_from, "valid_from"), moment_from(request.valid_to, "valid_to")
     return Wording(request.value, start, end, due, request.request_id)
 
@@ -62,14 +60,20 @@ def filter_from(message: service_pb.FactFilter) -> FactFilter:
 
 
 def slot_from(token: str) -> Slot | None:
-    try:
-        return Slot(*map(str, json.loads(base64.urlsafe_b64decode(token)))) if token else None
-    except (ValueError, TypeError, RecursionError):
-        raise invalid("page_token is not one that this server gave out") from None
+    return Slot(*place_from(token, str, 3)) if token else None
 
 
-def slot_text(slot: Slot | None) -> str:
-    return base64.urlsafe_b64encode(json.dumps(slot).encode()).decode() if slot else ""
+def place_from(token: str, kind: type, length: int) -> tuple[Any, ...]:
+    """Where a listing goes on. It is empty for the first page."""
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        place = tuple(json.loads(base64.urlsafe_b64decode(token))) if token else ()
+        if not token or list(map(type, place)) == [kind] * length:
+            return place
+    raise invalid("page_token is not one that this server gave out")
+
+
+def place_text(place: Sequence[str | int] | None) -> str:
+    return base64.urlsafe_b64encode(json.dumps(place).encode()).decode() if place else ""
 
 
 def fact(ledger: Ledger, one: Fact, at: int) -> pb.Fact:

@@ -7,14 +7,14 @@ from quoth.v1 import knowledge_pb2
 from quoth.v1 import knowledge_service_pb2 as pb
 from quoth_server.api import knowledge_messages as knowledge
 from quoth_server.api import messages
-from quoth_server.api.calls import Servicer, unary
+from quoth_server.api.calls import Servicer
 from quoth_server.domain import limits, names, times
 from quoth_server.domain.calls import WRITER
 from quoth_server.domain.claims import Claim, Kind
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.ingest import previewing
-from quoth_server.knowledge import calculations, listing, operands, predicates, profiles
+from quoth_server.knowledge import calculations, entities, listing, operands, predicates, profiles
 from quoth_server.knowledge.consulting.summarising import summarise
 from quoth_server.knowledge.editing import Assertion
 from quoth_server.knowledge.facts import Status
@@ -24,7 +24,6 @@ from quoth_server.store import claims, extractions, model_calls, records, scopes
 
 
 class KnowledgeService(Servicer):
-    @unary
     async def AssertFact(self, request: pb.AssertFactRequest, key: Key) -> pb.AssertFactResponse:
         kind = messages.enum_from(Kind, request.kind, "kind") if request.kind else None
         lists = (request.sources, request.entities, request.topics, request.tags)
@@ -32,42 +31,39 @@ class KnowledgeService(Servicer):
         made, revision = await self.core.editor.assert_fact(key, request.scope, given)
         return pb.AssertFactResponse(fact=knowledge.asserted(Ledger.empty(request.scope), made), revision=revision)
 
-    @unary
     async def CorrectFact(self, request: pb.CorrectFactRequest, key: Key) -> pb.CorrectFactResponse:
         wording = knowledge.wording_from(request)
         ledger, made, revision = await self.core.editor.correct(key, request.scope, request.fact_id, wording)
         return pb.CorrectFactResponse(fact=knowledge.asserted(ledger, made), revision=revision)
 
-    @unary
     async def RetractFact(self, request: pb.RetractFactRequest, key: Key) -> pb.RetractFactResponse:
         ended_at = knowledge.moment_from(request.ended_at, "ended_at")
         revision = await self.core.editor.retract(key, request.scope, request.fact_id, ended_at)
         return pb.RetractFactResponse(revision=revision)
 
-    @unary
     async def SetFactStatus(self, request: pb.SetFactStatusRequest, key: Key) -> pb.SetFactStatusResponse:
         status = messages.enum_from(Status, request.status, "status")
         revision = await self.core.editor.set_status(key, request.scope, request.fact_id, status)
         return pb.SetFactStatusResponse(revision=revision)
 
-    @unary
     async def SettleConflict(self, request: pb.SettleConflictRequest, key: Key) -> pb.SettleConflictResponse:
         return pb.SettleConflictResponse(revision=await self.core.editor.settle(key, request.scope, request.winner_id))
 
-    @unary
     async def DeleteFact(self, request: pb.DeleteFactRequest, key: Key) -> pb.DeleteFactResponse:
         deleted, revision = await self.core.editor.delete(key, request.scope, request.fact_id)
         return pb.DeleteFactResponse(deleted=deleted, revision=revision)
 
-    @unary
     async def ListFacts(self, request: pb.ListFactsRequest, key: Key) -> pb.ListFactsResponse:
         ledger = await self._ledger(key, request.scope, request.filter.known_at)
-        only, after = knowledge.filter_from(request.filter), knowledge.slot_from(request.page_token)
-        found, last = await listing.page(ledger, only, after, limits.page_size(request.page_size))
+        only, size = knowledge.filter_from(request.filter), limits.page_size(request.page_size)
+        found, last = await (
+            listing.page_by_due(ledger, only, knowledge.place_from(request.page_token, int, 3), size)
+            if request.by_due
+            else listing.page(ledger, only, knowledge.slot_from(request.page_token), size)
+        )
         facts = [knowledge.fact(ledger, fact, only.valid_at) for fact in found]
-        return pb.ListFactsResponse(facts=facts, next_page_token=knowledge.slot_text(last))
+        return pb.ListFactsResponse(facts=facts, next_page_token=knowledge.place_text(last))
 
-    @unary
     async def SearchFacts(self, request: pb.SearchFactsRequest, key: Key) -> pb.SearchFactsResponse:
         grant = key.grant(request.scope, Permission.READ)
         limits.at_most(limits.QUERY_CHARACTERS, len(request.query), "the query", "characters")
@@ -80,7 +76,6 @@ class KnowledgeService(Servicer):
         found = await listing.search(ledger, only, request.query, model.encoder, limit)
         return pb.SearchFactsResponse(facts=[knowledge.fact(ledger, fact, only.valid_at) for fact in found])
 
-    @unary
     async def GetFactHistory(self, request: pb.GetFactHistoryRequest, key: Key) -> pb.GetFactHistoryResponse:
         ledger = await self._ledger(key, request.scope, request.known_at)
         facts, made = listing.history(ledger, request.fact_id)
@@ -89,7 +84,6 @@ class KnowledgeService(Servicer):
             claims=await self._claims(ledger, made[-limits.BATCH :]),
         )
 
-    @unary
     async def ListConflicts(self, request: pb.ListConflictsRequest, key: Key) -> pb.ListConflictsResponse:
         ledger, now = await self._ledger(key, request.scope), times.now()
         only, after = listing.FactFilter(now, contested=True), knowledge.slot_from(request.page_token)
@@ -100,9 +94,27 @@ class KnowledgeService(Servicer):
             )
             for f in found
         ]
-        return pb.ListConflictsResponse(conflicts=conflicts, next_page_token=knowledge.slot_text(last))
+        return pb.ListConflictsResponse(conflicts=conflicts, next_page_token=knowledge.place_text(last))
 
-    @unary
+    async def ListEntities(self, request: pb.ListEntitiesRequest, key: Key) -> pb.ListEntitiesResponse:
+        ledger, size = await self._ledger(key, request.scope, request.known_at), limits.page_size(request.page_size)
+        prefix, after = names.label(request.prefix, "prefix"), "".join(knowledge.place_from(request.page_token, str, 1))
+        found = await entities.page(ledger, prefix, after, size + 1, times.now())
+        return pb.ListEntitiesResponse(
+            entities=[pb.Entity(name=one.name, fact_count=one.fact_count) for one in found[:size]],
+            next_page_token=knowledge.place_text([found[size - 1].key]) if found[size:] else "",
+        )
+
+    async def GetNeighbours(self, request: pb.GetNeighboursRequest, key: Key) -> pb.GetNeighboursResponse:
+        ledger = await self._ledger(key, request.scope, request.filter.known_at)
+        entity, only = names.required_label(request.entity, "entity"), knowledge.filter_from(request.filter)
+        limit = limits.within(range(1, limits.FEW + 1), request.limit or 12, "limit")
+        found = await entities.neighbours(ledger, entity, only, limit + 1)
+        response = pb.GetNeighboursResponse(entity=ledger.name(entity), more=len(found) > limit)
+        for name, facts in found[:limit]:
+            response.neighbours.add(name=name, facts=[knowledge.fact(ledger, fact, only.valid_at) for fact in facts])
+        return response
+
     async def GetProfile(self, request: pb.GetProfileRequest, key: Key) -> pb.GetProfileResponse:
         ledger, at = await self._ledger(key, request.scope, request.known_at), knowledge.valid_at_from(request.valid_at)
         budget = limits.within(
@@ -117,7 +129,6 @@ class KnowledgeService(Servicer):
             response.summary.add(text=text, fact_ids=[fact.claims[0].id for fact in cited])
         return response
 
-    @unary
     async def Calculate(self, request: pb.CalculateRequest, key: Key) -> pb.CalculateResponse:
         ledger = await self._ledger(key, request.scope)
         operation = messages.enum_from(calculations.Operation, request.operation, "operation")
@@ -125,7 +136,6 @@ class KnowledgeService(Servicer):
         result = calculations.calculate(operation, await operands.cited(self.core.database, ledger, citations))
         return pb.CalculateResponse(calculation=knowledge.calculation(result))
 
-    @unary
     async def PreviewClaims(self, request: pb.PreviewClaimsRequest, key: Key) -> pb.PreviewClaimsResponse:
         grant = key.grant(request.scope, Permission.WRITE)
         limits.at_most(limits.BATCH, len(request.records), "the message", "records")
@@ -139,13 +149,11 @@ class KnowledgeService(Servicer):
             response.previews.add(claims=kept, error=error)
         return response
 
-    @unary
     async def ExtractClaims(self, request: pb.ExtractClaimsRequest, key: Key) -> pb.ExtractClaimsResponse:
         grant = key.grant(request.scope, Permission.WRITE)
         self.core.panel.require(WRITER)
         return pb.ExtractClaimsResponse(job_ids=await extractions.queue_missing(self.core.database, grant))
 
-    @unary
     async def ListModelCalls(self, request: pb.ListModelCallsRequest, key: Key) -> pb.ListModelCallsResponse:
         scope = await scopes.find(self.core.database, key.grant(request.scope, Permission.READ))
         before, size = names.label(request.page_token, "page_token"), limits.page_size(request.page_size)
@@ -165,7 +173,6 @@ class KnowledgeService(Servicer):
         ]
         return pb.ListModelCallsResponse(calls=calls, next_page_token=calls[-1].id if found[size:] else "")
 
-    @unary
     async def ListPredicates(self, request: pb.ListPredicatesRequest, key: Key) -> pb.ListPredicatesResponse:
         known = predicates.of_tenant(await claims.predicates(self.core.database, key.reach(Permission.READ)))
         return pb.ListPredicatesResponse(
@@ -175,7 +182,6 @@ class KnowledgeService(Servicer):
             ]
         )
 
-    @unary
     async def SetPredicate(self, request: pb.SetPredicateRequest, key: Key) -> pb.SetPredicateResponse:
         await self.core.editor.set_predicate(key, request.name, request.one_valued)
         return pb.SetPredicateResponse()

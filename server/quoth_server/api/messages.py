@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from datetime import UTC, date, datetime
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from quoth_server.domain import limits, names, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.records import NO_FILTER, Ack, Filter, Role, StoredRecord
 from quoth_server.domain.speakers import Roster
+from quoth_server.domain.standing import Standing
 from quoth_server.ingest.validation import Submission
 from quoth_server.recall.watching import START, Cursor
 
@@ -30,6 +32,22 @@ def enum_from(kind: type[E], number: int, field: str) -> E:
 
 def optional_time(at: int | None) -> str:
     return "" if at is None else times.text(at)
+
+
+def optional(message: Any, field: str) -> Any:
+    return getattr(message, field) if message.HasField(field) else None
+
+
+def moment_from(text: str, field: str) -> datetime:
+    """Now, if it is empty."""
+    return times.parse_plausible(text, field) if text else datetime.fromtimestamp(times.now() / times.SECOND, UTC)
+
+
+def day_from(text: str, field: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if text else None
+    except ValueError:
+        raise invalid(f"{field} is not a day such as 2026-03-02") from None
 
 
 def pair_from(token: str, field: str) -> tuple[int, int]:
@@ -97,7 +115,7 @@ def acks(placed: Iterable[tuple[int, Ack]]) -> list[record_pb.Ack]:
     ]
 
 
-def stored_record(record: StoredRecord, roster: Roster) -> record_pb.StoredRecord:
+def stored_record(record: StoredRecord, roster: Roster, standing: Standing | None) -> record_pb.StoredRecord:
     speaker_id, speaker = roster.attribute(record.seq, record.speaker)
     return record_pb.StoredRecord(
         record_id=record.record_id,
@@ -118,19 +136,21 @@ def stored_record(record: StoredRecord, roster: Roster) -> record_pb.StoredRecor
         original_speaker=record.speaker,
         arrived_at=times.text(record.arrived),
         sequence=record.seq,
+        pinned=bool(standing and standing.pinned),
+        archived=bool(standing and standing.archived),
     )
 
 
 def filter_from(message: record_pb.Filter) -> Filter:
     if not message.ByteSize():
         return NO_FILTER
-    lists = ("speakers", "sources", "sessions", "kinds", "tags")
+    lists: dict[str, Any] = {
+        name: names.labels(getattr(message, name), name, limits.LIST if name == "tags" else limits.BATCH)
+        for name in ("speakers", "sources", "sessions", "kinds", "tags")
+    }
     return Filter(
         since=times.instant(times.parse(message.since, "since")) if message.since else None,
         until=times.instant(times.parse(message.until, "until")) if message.until else None,
         roles=tuple({enum_from(Role, role, "roles").value for role in message.roles}),
-        **{
-            name: names.labels(getattr(message, name), name, limits.LIST if name == "tags" else limits.BATCH)
-            for name in lists
-        },
+        **lists,
     )

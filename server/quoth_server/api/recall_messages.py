@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
+from quoth import block
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import recall_pb2 as recall_pb
-from quoth_server.api import knowledge_messages
-from quoth_server.api.messages import enum_from, filter_from, wire
-from quoth_server.domain import block, times
+from quoth_server.api import dynamics_messages, knowledge_messages
+from quoth_server.api.messages import enum_from, filter_from, moment_from, wire
+from quoth_server.domain import limits, names, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.domain.records import NO_FILTER
+from quoth_server.dynamics.digests import Digest
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.timeline import Event
 from quoth_server.recall.bearing import Bearing
@@ -32,13 +33,16 @@ def recall_request(message: memory_pb.RecallRequest) -> Request:
     return Request(
         scopes=tuple(dict.fromkeys(message.scopes)),
         query=block.strip_blocks(message.query),
-        asked_at=times.parse_plausible(message.asked_at, "asked_at") if message.asked_at else datetime.now(UTC),
+        asked_at=moment_from(message.asked_at, "asked_at"),
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
         only=only,
         order=order,
         thorough=message.effort == recall_pb.EFFORT_THOROUGH,
         explain=message.explain,
         min_revisions=dict(message.min_revisions),
+        passive=message.passive,
+        archive=message.include_archived,
+        follow=names.labels(message.follow, "follow", limits.FEW),
     )
 
 
@@ -67,11 +71,13 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
                 tags=record.tags,
                 metadata_json=record.metadata_json,
                 score=quote.score,
+                archived=quote.archived,
+                stale=quote.stale,
             )
             for signal in quote.signals:
                 item.signals.add(**signal._asdict())
             for mention in quote.dates:
-                item.dates.add(text=quote.text[mention.start : mention.end], **knowledge_messages.days(mention.days))
+                item.dates.add(text=record.text[mention.start : mention.end], **knowledge_messages.days(mention.days))
             if quote.place in event.overtaken:
                 item.superseded, item.superseded_by = True, event.overtaken[quote.place]
         yield response
@@ -83,6 +89,7 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
         draft=event.draft,
         trace=[recall_pb.StageTiming(stage=stage, milliseconds=taken) for stage, taken in event.trace.items()],
         unindexed=event.unindexed,
+        fates=[recall_pb.Fate(record_id=own, lost_at=wire(stage), rank=rank) for own, stage, rank in event.fates],
     )
     for aside in event.asides:
         match aside.subject:
@@ -92,6 +99,8 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
                 pack.timeline.add(
                     text=text, scope=scope, record_id=record_id, speaker=speaker, **knowledge_messages.days(days)
                 )
+            case Digest() as digest:
+                pack.summaries.append(dynamics_messages.summary(digest))
             case Calculation() as calculation:
                 pack.calculations.append(knowledge_messages.calculation(calculation))
     yield memory_pb.RecallResponse(pack=pack)

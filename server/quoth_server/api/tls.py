@@ -21,6 +21,8 @@ OWN_NAME = "quoth.invalid"
 @dataclass(frozen=True, slots=True)
 class Tls:
     credentials: grpc.ServerCredentials
+    certificate_file: Path
+    key_file: Path
     own_certificate: bytes = b""
     """In DER, if it is self-signed."""
     name: str = ""
@@ -29,7 +31,7 @@ class Tls:
 def from_files(certificate: Path, key: Path) -> Tls:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password=b"")
-        return Tls(grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())]))
+        return Tls(grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())]), certificate, key)
     except OSError as error:
         advice = "give a PEM certificate chain and its unencrypted private key"
         raise invalid(f"cannot use {certificate} and {key} for TLS: {first_line(error)}; {advice}") from None

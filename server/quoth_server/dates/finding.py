@@ -9,7 +9,7 @@ from quoth_server.dates.fragments import is_fragment
 from quoth_server.dates.mention import Lean, Mention
 from quoth_server.dates.passage import Passage, Reading, Rule, folded, pattern, shapes
 from quoth_server.dates.ranges import extended
-from quoth_server.dates.tense import is_habit, same_sentence, tense
+from quoth_server.dates.tense import is_arranged, is_habit, same_sentence, tense
 from quoth_server.domain.days import Days, Precision
 
 
@@ -35,6 +35,7 @@ _TELLTALES = frozenset(
     for word in (
         *(words.MONTHS | words.WEEKDAYS | words.SEASONS | counted.NEAR),
         *words.JOINED_MONTHS,
+        *("nineteen", "thousand"),
         *words.ORDINAL_WORDS,
         *(unit + plural for unit in (*words.UNITS, "yr", "wk") for plural in ("", "s")),
         *"0000 0000s 00s q0 weekend morning afternoon evening night nite christmas xmas halloween easter eve".split(),
@@ -110,4 +111,7 @@ def _occurrence(passage: Passage, start: int, end: int, cycle: Cycle, previous: 
             return cycle.toward(None, previous.days.last)  # "Out on 10 April and back on the 17th."
     if low.endswith("since ", 0, start):
         return cycle.toward(Lean.PAST, today)
-    return cycle.toward(passage.lean or tense(low, start, end), today)
+    lean = passage.lean or tense(low, start, end)
+    if lean is None and cycle.unit == "week" and is_arranged(low, start):
+        return cycle.soonest(today)
+    return cycle.toward(lean, today)

@@ -5,6 +5,7 @@ from quoth_server.dates.words import NUMBER, UNIT, UNITS, WEEKDAY, WEEKDAYS
 
 _LOOK_BACK = 32
 _TOKEN_BEFORE = pattern(r"(?:[a-z0-9$#@_=\\/]|\d[-.,:]|\$ )\Z")
+_DAYS_BEFORE = pattern(r"\b\d\d?(?:-| to | and )\d\d? (?:in|of) \Z")
 _TOKEN_AFTER = pattern(r"[_@]|-\d+\b(?![:.]\d| ?[ap]m)|\.[a-z]{2,4}\b(?! )")
 _LONGER_BEFORE = pattern(
     rf"\b(?:(?:{UNIT}|night|weekend)s?,? (?:before|after|prior to|following|since|(?:\d\d? )?of)"
@@ -38,6 +39,8 @@ def is_fragment(passage: Passage, start: int, end: int, *, recurs: bool) -> bool
     if _TOKEN_BEFORE.search(low, max(0, start - 2), start) or _TOKEN_AFTER.match(low, end):
         return True
     if low[start].isdigit() and low[start - 1 : start] in ("-", ".") and low[start - 2 : start - 1].isalpha():
+        return True
+    if low.startswith("month", end - 5) and _DAYS_BEFORE.search(low, back, start):  # "From 4 to 9 in next month."
         return True
     counted = not recurs and _COUNT.match(low, start)
     if (recurs and _LONGER_AFTER.match(low, end)) or (counted and _COUNT_AFTER.match(low, end)):

@@ -30,6 +30,10 @@ _WAY = (
 _STRETCH = rf"(?P<which>{any_of(STEPS.keys() - {'this', 'current'})}) " + _LENGTH.replace(
     _COUNT, f"{_COUNT}?", 1
 ).replace("|an?)", ")", 1)
+_COUNT_FIRST = _LENGTH.replace(
+    " ?(?P<unit>", rf" (?P<which>past|last|previous|next|coming|upcoming) (?={UNIT}s)(?P<unit>", 1
+)
+"""As in "the five past years", but not "we are five next week"."""
 
 
 def _length(match: re.Match[str]) -> tuple[float, float, str, bool]:
@@ -118,6 +122,8 @@ def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
             return None
     if which == "previous" and not match["count"]:  # "Up on the previous year" counts from the year under discussion.
         return None
+    if match["unit"] == "decade" and STEPS[which] > 0:  # Ten years from today, or the calendar's next ten.
+        return None
     if which in ("next", "previous") and near == "the" and tense(passage.low, *match.span()) is Lean.PAST:
         return None
     least, most, unit, loose = _length(match)
@@ -127,7 +133,7 @@ def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
     if unit == "quarter" and not loose:  # Only those who keep books count in quarters, and theirs are whole.
         ends = around(today, unit, STEPS[which]), around(today, unit, STEPS[which] * int(count))
         return Reading(match.end(), Days(min(ends).first, max(ends).last, Precision.SEASON))
-    first, last = (today + timedelta(1), shift(today, count, unit))
+    first, last = today + timedelta("within" not in (far, near)), shift(today, count, unit)
     if STEPS[which] < 0:
         first, last = shift(today, -count, unit), today
     return Reading(match.end(), Days(first, last, PRECISIONS[unit] if loose else Precision.DAY), rough=loose)
@@ -135,5 +141,6 @@ def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
 
 RULES = [
     rule(STEPS, _STRETCH, _stretch),
+    rule(words.NUMBER_WORDS, _COUNT_FIRST, _stretch),
     rule(_COUNT_WORDS, _LENGTH + _WAY, _offset),
 ]

@@ -1,8 +1,9 @@
 """A part of a longer time: "early March", "the end of the year", "the first Monday of May", "the week of 3 May"."""
 
+import functools
 import re
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import date, timedelta
 
 from quoth_server.dates import cycles, words
 from quoth_server.dates.mention import Lean
@@ -14,6 +15,7 @@ from quoth_server.dates.years import in_its_year
 from quoth_server.domain.days import Days, Precision
 
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
+_POINTS = {"beginning": 0, "start": 0, "middle": 0.5, "end": 1}
 _CURRENT = pattern(r"(?:the )?(week|month|quarter|year)\b(?! of|-)")
 _AGE = pattern(r"\d0'?s")
 _BEING = frozenset("was were be been up am is are i'm arrived left came stayed worked working running home".split())
@@ -75,7 +77,17 @@ def _portion(passage: Passage, match: re.Match[str]) -> Reading | None:
     part = _part(whole, lambda days: _third(days, _THIRDS[match[1]]), rough=True)
     season = isinstance(whole.when, cycles.Cycle) and passage.sample(whole).precision is Precision.SEASON
     age = whole.doubtful and near != "the" and _AGE.match(passage.low, match.end() + 1) is not None
-    return part and part._replace(doubtful=age or (season and whole.doubtful))
+    edges = None
+    if part and match[1] in _POINTS and passage.sample(whole).length > 7:
+        opening, closing = (_part(whole, functools.partial(_edge, match[1], closes)) for closes in (False, True))
+        edges = opening and closing and (opening.when, closing.when)
+    return part and part._replace(doubtful=age or (season and whole.doubtful), edges=edges)
+
+
+def _edge(point: str, closes: bool, days: Days) -> Days:
+    """The day after a point in `days`, or the day before it for a range that it `closes`."""
+    day = days.first + timedelta(int(days.length * _POINTS[point]) - closes)
+    return Days(day, day, Precision.WEEK if days.precision is Precision.MONTH else Precision.MONTH)
 
 
 def _so_far(passage: Passage, match: re.Match[str]) -> Reading:
@@ -118,6 +130,9 @@ def _several(passage: Passage, match: re.Match[str]) -> Reading | None:
     def cut(days: Days) -> Days:
         if not count:
             raise ValueError("no days")
+        if unit == "week" and days.precision >= Precision.MONTH:  # Whole weeks, as in "the first week of".
+            week = _nth(days, match["place"], unit)
+            days = days._replace(first=week.first) if match["place"] == "first" else days._replace(last=week.last)
         if match["place"] == "first":
             return Days(days.first, shift(days.first, count, unit) - timedelta(1), PRECISIONS[unit])
         return Days(shift(days.last + timedelta(1), -count, unit), days.last, PRECISIONS[unit])
@@ -127,6 +142,14 @@ def _several(passage: Passage, match: re.Match[str]) -> Reading | None:
 
 def _quarter(passage: Passage, match: re.Match[str]) -> Reading | None:
     return in_its_year(passage, cycles.months_of_year(3 * value(match[1]) - 2, 3), match.end())
+
+
+def _numbered_week(passage: Passage, match: re.Match[str]) -> Reading | None:
+    """Only with its year, since a bare "week 12" may be that of a course or a pregnancy."""
+    year = passage.inner(match.end() + 1)
+    if not year or passage.sample(year).precision is not Precision.YEAR or passage.sample(year).length > 366:
+        return None
+    return _part(year, lambda days: around(date.fromisocalendar(days.first.year, int(match[1]), 1), "week"))
 
 
 def _month(passage: Passage, match: re.Match[str]) -> Reading | None:
@@ -161,7 +184,8 @@ RULES = [
         rf"(?P<place>first|last|final) (?P<count>{NUMBER}) (?P<unit>day|week|month)s of(?= )",
         _several,
     ),
-    rule(["month"], rf"month of(?= {MONTH})", _month),
+    rule(["month", "year"], rf"month of(?= {MONTH})|year of(?= {words.YEAR})", _month),
+    rule(["week"], r"week (\d\d?) of(?= )", _numbered_week),
     rule(["w"], "(w/c)(?= )", _holding),
     rule(["week", "weekend"], "(week|weekend) (?:of|commencing|beginning|starting)(?: on)?(?= )", _holding),
     rule(_THIRDS, r"(early|late|mid|(?:beginning|start|middle|end)(?= of ))(?: of| in)?(?=[-\s])", _portion),

@@ -50,6 +50,8 @@ class Reading(NamedTuple):
     rough: bool = False
     doubtful: bool = False
     """No date by itself, like "May" or "2020" without a cue, but one inside a longer phrase."""
+    edges: "tuple[Days | Cycle, Days | Cycle] | None" = None
+    """What it means instead as the start and as the end of a range, where "the end of May" is a point."""
 
 
 Read = Callable[["Passage", re.Match[str]], Reading | None]

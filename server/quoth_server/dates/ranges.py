@@ -30,7 +30,7 @@ def extended(passage: Passage, start: int, head: Reading) -> Reading | None:
         return None
     try:
         tail = passage.inner(joint.end()) or _rest(passage, joint.end(), head)
-        when = tail and _between(head.when, tail.when)
+        when = tail and _between(head.edges[0] if head.edges else head.when, tail.edges[1] if tail.edges else tail.when)
         if not tail or not when:
             return None
         one, other = passage.sample(head), passage.sample(tail)

@@ -99,6 +99,12 @@ def is_present(low: str, start: int) -> bool:
     return not _BE.isdisjoint(words[-3:]) or "have" in words[-6:] or "back" in words[-2:]
 
 
+def is_arranged(low: str, start: int) -> bool:
+    """As in "the party is on Saturday" and "are we on for Saturday?"."""
+    words = _leading(low, start)
+    return words[-1:] in (["on"], ["for"]) and not _BE.isdisjoint(words) and _PAST.isdisjoint(words)
+
+
 def is_possible(low: str, start: int) -> bool:
     """As in "you can learn it in a week", where the week is how long it takes."""
     return not _POSSIBLE.isdisjoint(_leading(low, start))

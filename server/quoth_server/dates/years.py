@@ -70,7 +70,7 @@ def _year(passage: Passage, match: re.Match[str]) -> Reading | None:
     start, end = match.span()
     if _GLUED.match(passage.low, end) or passage.word_after(end) in _MEASURES:
         return None
-    year, (far, cue) = int(match[0]), passage.words_before(start)
+    year, (far, cue) = _number(match[0]), passage.words_before(start)
     if far in ("financial", "fiscal", "tax", "academic", "school", "model") and cue == "year":
         return None
     if cue in _SURE_CUES:
@@ -79,6 +79,11 @@ def _year(passage: Passage, match: re.Match[str]) -> Reading | None:
         plausible = year % 100 != 0 or year == 2000
         cued = cue in _CUES and plausible and passage.stands_alone(end) and not is_amount(passage, start, end)
     return Reading(end, months(year, 1, 12), relative=False, doubtful=not cued)
+
+
+def _spelled_year(passage: Passage, match: re.Match[str]) -> Reading | None:
+    cued = passage.words_before(match.start())[1] in _SURE_CUES and passage.stands_alone(match.end())
+    return _year(passage, match) if cued and match[0] != "two thousand" else None
 
 
 def _year_and_part(passage: Passage, match: re.Match[str]) -> Reading | None:
@@ -110,4 +115,5 @@ RULES = [
         _year_and_part,
     ),
     rule(["0000"], YEAR, _year),
+    rule(["two", "nineteen"], _SPELLED, _spelled_year),
 ]

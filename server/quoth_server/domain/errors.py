@@ -24,6 +24,8 @@ class Reason(Enum):
     ERASURE_INCOMPLETE = auto()
     INTERNAL = auto()
     NO_LANGUAGE_MODEL = auto()
+    RATE_LIMITED = auto()
+    QUOTA_EXCEEDED = auto()
 
 
 class ServiceError(Exception):
@@ -39,7 +41,7 @@ class GiveUp(ServiceError):
 
 
 class NotNow(ServiceError):
-    """A job that raises it waits at least this long before its next attempt."""
+    """A caller who gets it, or a job that raises it, waits at least this long before the next attempt."""
 
     def __init__(self, reason: Reason, message: str, seconds: float) -> None:
         super().__init__(reason, message)

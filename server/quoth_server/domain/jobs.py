@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 INDEX = "index"
 """The kind of job that embeds records and draws the rules' claims from them."""
+EMBED = "embed"
+"""Only embeds them, since they came from an export with their claims."""
 EXTRACT = "extract"
 """Has a language model draw claims from records."""
 EMBED_FACTS = "embed_facts"
-"""Gives a scope's claims the vectors that they lack after a change of embedder. It covers no records."""
+"""Gives a scope's claims the vectors that they lack. Its range is of claims, and zeros stand for all."""
+CONSOLIDATE = "consolidate"
+"""Links records, and writes the summaries that are out of date."""
+KINDS = (INDEX, EMBED, EXTRACT, EMBED_FACTS, CONSOLIDATE)
 
 
 class JobState(IntEnum):
@@ -39,3 +44,4 @@ class Job(NamedTuple):
     error: str
     created: int
     updated: int
+    tenant_id: int

@@ -1,11 +1,15 @@
 """Keys, and the one check that turns a key and a scope name into access."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
 from quoth_server.domain import names
 from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.quotas import Quotas
+
+_UNLIMITED = Quotas()
 
 
 class Permission(IntEnum):
@@ -48,6 +52,10 @@ class Key:
     expires: int | None = None
     revoked: int | None = None
     parent_id: str | None = None
+    quotas: Quotas = _UNLIMITED
+    """Its tenant's."""
+    session_expires: int | None = None
+    """Set if the caller is a browser that signed in with this key."""
 
     def require(self, *any_of: Permission) -> None:
         if any_of and self.permissions.isdisjoint(any_of):
@@ -56,7 +64,7 @@ class Key:
 
     def covers(self, pattern: str) -> bool:
         """Whether this key reaches every scope that a name or pattern stands for."""
-        return any(pattern.startswith(own[:-1]) if own.endswith("*") else pattern == own for own in self.patterns)
+        return covered(pattern, self.patterns)
 
     def grant(self, scope: str, *any_of: Permission) -> Grant:
         self.require(*any_of)
@@ -68,3 +76,7 @@ class Key:
     def reach(self, *any_of: Permission) -> Reach:
         self.require(*any_of)
         return Reach(self.tenant_id, self.patterns)
+
+
+def covered(pattern: str, by: Iterable[str]) -> bool:
+    return any(pattern.startswith(own[:-1]) if own.endswith("*") else pattern == own for own in by)

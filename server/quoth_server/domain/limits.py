@@ -7,6 +7,10 @@ LABEL_CHARACTERS = 512
 SCOPE_CHARACTERS = 200
 QUERY_CHARACTERS = 8_000
 VALUE_CHARACTERS = 4_000
+DOCUMENT_CHARACTERS = 2_000_000
+PATH_CHARACTERS = 480  # Which leaves an external id room for its prefix.
+DOCUMENTS = 100
+"""In a message, or in the results of a search."""
 METADATA_BYTES = 16 * 1024
 METADATA_DEPTH = 64
 MESSAGE_BYTES = 16 * 1024 * 1024
@@ -14,6 +18,10 @@ BATCH = 1_000
 """Records in a message, ids in a delete, values in a filter, items on a page."""
 LIST = 64
 """Tags on a record, aliases of a speaker, patterns on a key."""
+FEW = 100
+"""Records followed in a recall, or given feedback at once."""
+WEBHOOKS = 16
+RETENTION_DAYS = range(36_501)
 SCOPES_PER_RECALL = 32
 TOKEN_BYTES = 4
 BUDGET = range(64, 100_001)

@@ -1,6 +1,7 @@
 """Rules for labels and scope names, and the making of ids."""
 
 import hashlib
+import os
 import random
 import re
 from collections.abc import Iterable
@@ -11,6 +12,8 @@ from quoth_server.domain.times import now
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _random = random.Random()  # Our own, so that a host program's `random.seed` cannot repeat an id.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random.seed)
 
 
 def label(value: str, field: str) -> str:

@@ -5,6 +5,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 DEFAULT_IMPORTANCE = 0.5
+DOCUMENT, HINT = "document", "hint"
+"""The kinds of record that nobody said, and from which no claims are drawn."""
 
 
 class Role(IntEnum):
@@ -55,6 +57,11 @@ class StoredRecord(NamedTuple):
     metadata_json: str
 
 
+def size(record: Record | StoredRecord) -> int:
+    """What it counts for against a quota of bytes."""
+    return len(record.text.encode()) + len(record.metadata_json.encode())
+
+
 class AckStatus(IntEnum):
     STORED = 1
     DUPLICATE = 2
@@ -96,6 +103,9 @@ class Filter:
     sessions: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    archived: bool | None = None
+    """Like `pinned`, only for a listing."""
+    pinned: bool | None = None
 
 
 NO_FILTER = Filter()

@@ -20,6 +20,17 @@ class Scope(NamedTuple):
     """The database's active embedder at that moment."""
     predicates: str
     """The tenant's own, as stored."""
+    tenant_id: int = 0
+    stored_bytes: int = 0
+    retention_days: int = 0
+    hooked: bool = False
+    """Its tenant has a webhook."""
+    ranker: str = ""
+    """The tenant's own, as stored."""
+    last_stamp: int = 0
+    """Counts the changes to its records' standings, most of which are not in the log."""
+    consolidated_seq: int = 0
+    consolidated_claim: int = 0
 
 
 class ChangeKind(IntEnum):
@@ -30,6 +41,8 @@ class ChangeKind(IntEnum):
     SCOPE_DELETED = 5
     FACTS = 6
     """Its `seqs` are of claims that were erased or given vectors. New claims are not listed."""
+    MARKED = 7
+    SUMMARIES = 8
 
 
 class Change(NamedTuple):

@@ -1,6 +1,5 @@
 """Put labelled questions through the real pipeline, and keep each candidate's signals and label."""
 
-import hashlib
 import random
 from collections import Counter
 from collections.abc import Iterator
@@ -41,8 +40,7 @@ class Example:
 
 
 async def from_scope(core: Core, key: Key, scope: LabelledScope) -> list[Example]:
-    # Named by content, so that a kept folder never answers for a set that has since changed.
-    name = hashlib.sha256(scope.model_dump_json(include={"records"}).encode()).hexdigest()[:32]
+    name = scope.stored_name()
     await _store(core, key, name, scope)
     sources, encoder = await core.recaller.open([key.grant(name, Permission.READ)], {})
     texts = {record.id: record.text for record in scope.records}

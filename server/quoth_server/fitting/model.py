@@ -1,16 +1,16 @@
-"""Fit weights so that a softmax over each question's candidates favours its labelled records."""
+"""Fit a ranker to labelled sets."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.fitting.examples import Example
-from quoth_server.recall import packing, rendering
+from quoth_server.models.interface import Floats
+from quoth_server.recall import learning, packing, rendering
 from quoth_server.recall.ranking import RERANKER, Ranker
 
 BUDGETS = (2000, 500)
@@ -49,19 +49,14 @@ def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
     # Each question counts twice: as it is, and with a random part of its candidates taken for notes. That teaches
     # the weights for notes, and how a note compares with a turn.
     views = [view for example in usable for view in (example, _partly_notes(example, chance))]
-    weights = _newton(
-        [_matrix(view, columns) for view in views], views, np.array([_PRIORS.get(n, 0.0) for _, n in columns])
-    )
-    fitted: dict[str, dict[str, float]] = {"turn": {}, "standalone": {}}
-    for (kind, name), weight in zip(columns, weights.tolist(), strict=True):
-        fitted[kind][name] = round(weight, 3)
-    fast = Ranker(**fitted)
+    prior = np.array([_PRIORS.get(name, 0.0) for _, name in columns])
+    fast = learning.as_ranker(columns, _fit([learning.matrix(view.signals, columns) for view in views], views, prior))
 
     opinion = shipped.turn.get(RERANKER, 0.0)
     if reranked := [example for example in usable if RERANKER in example.signals]:
         # Fitted on top of the fast score, since that must stand without it.
         pairs = [np.stack([fast.score(e.signals), e.signals[RERANKER]], axis=1) for e in reranked]
-        scale, weight = _newton(pairs, reranked, np.array([1.0, 0.0]))
+        scale, weight = _fit(pairs, reranked, np.array([1.0, 0.0]))
         opinion = round(float(weight / scale), 3)
     return Ranker({**fast.turn, RERANKER: opinion}, {**fast.standalone, RERANKER: opinion})
 
@@ -91,37 +86,11 @@ def _partly_notes(example: Example, chance: np.random.Generator) -> Example:
     return replace(example, signals={**example.signals, "standalone": np.maximum(example.signals["standalone"], notes)})
 
 
-def _matrix(example: Example, columns: Sequence[tuple[str, str]]) -> NDArray[np.float32]:
-    applies = {"standalone": example.signals["standalone"], "turn": 1 - example.signals["standalone"]}
-    return np.stack([example.signals[name] * applies[kind] for kind, name in columns], axis=1)
-
-
-def _newton(
-    matrices: Sequence[NDArray[np.float32]], examples: Sequence[Example], start: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Minimise the cross-entropy, which is convex. Each set counts the same however many questions it has."""
+def _fit(matrices: Sequence[Floats], examples: Sequence[Example], prior: learning.Weights) -> learning.Weights:
+    """Each set counts the same however many questions it has."""
     sizes = Counter((example.set_name, example.generated) for example in examples)
-    shares = [(_GENERATED_SHARE if e.generated else 1) / sizes[e.set_name, e.generated] for e in examples]
-
-    def objective(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64], NDArray[np.float64]]:
-        loss, gradient = _RIDGE * float(np.sum((weights - start) ** 2)) / 2, _RIDGE * (weights - start)
-        hessian = _RIDGE * np.eye(len(weights))
-        for matrix, example, share in zip(matrices, examples, shares, strict=True):
-            scores = matrix @ weights.astype(np.float32)
-            scores -= scores.max()
-            total = np.exp(scores).sum()
-            belief = np.exp(scores) / total
-            expected = belief @ matrix
-            loss += share * float(np.log(total) - scores[example.answers].mean())
-            gradient += share * (expected - matrix[example.answers].mean(axis=0))
-            hessian += share * ((matrix.T * belief) @ matrix - np.outer(expected, expected))
-        return loss, gradient, hessian
-
-    weights, (loss, gradient, hessian), step = start, objective(start), 1.0
-    while step > 1e-3 and gradient @ (direction := np.linalg.solve(hessian, gradient)) > 1e-6:
-        tried = objective(weights - step * direction)
-        if tried[0] < loss:
-            weights, (loss, gradient, hessian), step = weights - step * direction, tried, 1.0
-        else:
-            step /= 2
-    return weights
+    lessons = [
+        learning.Lesson(rows, e.answers, (_GENERATED_SHARE if e.generated else 1) / sizes[e.set_name, e.generated])
+        for rows, e in zip(matrices, examples, strict=True)
+    ]
+    return learning.fit(lessons, prior, _RIDGE)

@@ -7,14 +7,16 @@ from collections import OrderedDict
 from quoth_server.domain import limits
 from quoth_server.domain.errors import loggable
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
+from quoth_server.domain.standing import Usage
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.store import claims, records, scopes, speakers, vectors
+from quoth_server.store import claims, records, scopes, speakers, standings, vectors
 from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
 _LOAD_RECORDS = 4_000  # Enough for words to repeat, which makes analysis cheap; few enough not to stall the loop.
 _LOAD_CLAIMS = 1_000  # They are added on the event loop.
+_LOAD_STANDINGS = 4_000
 _MOST_CHANGES = 20_000  # Further behind than this, loading afresh is no slower.
 _OVERHEAD_BYTES = 10_000  # Of an empty index.
 
@@ -33,7 +35,7 @@ class IndexCache:
     async def get(self, scope: Scope, dimensions: int) -> ScopeIndex:
         """The scope's index, at its revision or later. An update outlives a caller who gives up."""
         index = self._indexes.get(scope.id)
-        while index is None or index.revision < scope.revision or index.model_id < scope.model_id:
+        while index is None or _is_behind(index, scope) or index.model_id < scope.model_id:
             index = await asyncio.shield(self._updates.get(scope.id) or self._start_update(scope, dimensions))
         if scope.id in self._indexes:
             self._indexes.move_to_end(scope.id)
@@ -41,10 +43,9 @@ class IndexCache:
 
     def follow(self, scope: Scope) -> None:
         """If a scope's index is held, bring it up to date now rather than in its next recall."""
-        if index := self._indexes.get(scope.id):
-            behind = index.model_id == scope.model_id and index.revision < scope.revision
-            if behind and scope.id not in self._updates:
-                self._start_update(scope, index.vectors.dimensions)
+        index = None if scope.id in self._updates else self._indexes.get(scope.id)
+        if index and index.model_id == scope.model_id and _is_behind(index, scope):
+            self._start_update(scope, index.vectors.dimensions)
 
     def warm(self, scope: Scope, dimensions: int) -> None:
         """Load a scope's index ahead of its first recall, if there is plenty of room."""
@@ -92,6 +93,8 @@ class IndexCache:
         mostly_erased = index.alive < len(index.rows) // 2
         if index.model_id != scope.model_id or mostly_erased or scope.revision - index.revision > _MOST_CHANGES:
             return None
+        if index.revision == scope.revision:
+            return []
         return await scopes.changes_after(self._database, scope, index.revision, _MOST_CHANGES)
 
     async def _apply(self, index: ScopeIndex, scope: Scope, changes: list[Change] | None) -> None:
@@ -119,11 +122,32 @@ class IndexCache:
         while (seq := index.claims.last_seq) < scope.last_claim:
             last = min(seq + _LOAD_CLAIMS, scope.last_claim)
             index.claims.add(await claims.between(self._database, scope, seq + 1, last), last)
-        await asyncio.to_thread(index.settle, scope.revision, scope.last_seq, erased, roster)
+        if index.stamp < scope.last_stamp:
+            await self._stand(index, scope)
+        if changes != []:
+            await asyncio.to_thread(index.settle, scope.revision, scope.last_seq, erased, roster)
+
+    async def _stand(self, index: ScopeIndex, scope: Scope) -> None:
+        for of_claims in (False, True) if scope.last_claim else (False,):
+            after, more = (index.stamp + 1, 0), True
+            while more and (
+                rows := await standings.stamped(self._database, scope, after, _LOAD_STANDINGS, of_claims=of_claims)
+            ):
+                after, more = (rows[-1].stamp, rows[-1].seq), len(rows) == _LOAD_STANDINGS
+                if of_claims:
+                    index.claims.uses.update((row.seq, Usage(*row[2:])) for row in rows)
+                else:
+                    _, seqs, *fields = zip(*rows, strict=True)
+                    await asyncio.to_thread(index.stand, seqs, fields)
+        index.stamp = scope.last_stamp
 
     async def _embed(self, index: ScopeIndex, scope: Scope, seqs: list[int]) -> None:
         if data := await vectors.by_seq(self._database, scope, seqs):
             await asyncio.to_thread(index.embed, data)
+
+
+def _is_behind(index: ScopeIndex, scope: Scope) -> bool:
+    return index.revision < scope.revision or index.stamp < scope.last_stamp
 
 
 def _log_failure(update: asyncio.Task[ScopeIndex]) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from quoth_server.domain.claims import Claim, Kind
 from quoth_server.domain.speakers import Roster
+from quoth_server.domain.standing import Usage
 from quoth_server.index import vectors
 from quoth_server.index.subjects import Subjects, key
 from quoth_server.models.interface import Floats
@@ -20,7 +21,7 @@ from quoth_server.store.claims import Embedded
 Shelf = dict[str, dict[str, dict[int, Claim]]]
 """By predicate, `value_key` and sequence number."""
 
-_CLAIM_BYTES = 1_400  # The tuple, its strings and its places in the dicts.
+_CLAIM_BYTES = 1_600  # The tuple, its strings and its places in the dicts.
 
 
 def value_key(claim: Claim) -> str:
@@ -41,8 +42,11 @@ class ClaimIndex:
         self.mentions: dict[str, dict[int, Claim]] = {}
         """By the key of each name in their value."""
         self.shelves: dict[str, Shelf] = {}
-        self.memo: dict[Any, Any] = {}
-        """What readers have worked out. Any change empties it."""
+        self.places: dict[int, tuple[str, str]] = {}
+        """The subject and `value_key` under which each claim is shelved."""
+        self.uses: dict[int, Usage] = {}
+        self.memo: dict[str, dict[Any, Any]] = {}
+        """What readers have worked out about each subject, by its main key, until one of its claims changes."""
         self._corrected: Collection[int] = ()
         self._vectors = vectors.Matrix(dimensions)
         self._seqs: NDArray[np.int64] = np.zeros(0, np.int64)  # Of each row of vectors.
@@ -53,7 +57,6 @@ class ClaimIndex:
         return len(self.by_seq) * _CLAIM_BYTES + self._vectors.nbytes
 
     def add(self, new: Sequence[Embedded], last_seq: int) -> None:
-        self.memo.clear()
         self._seqs = np.append(self._seqs, np.array([claim.seq for claim, _ in new], np.int64))
         self._filed = np.pad(self._filed, (0, len(new)))
         self._vectors.grow(len(self._seqs))
@@ -62,17 +65,19 @@ class ClaimIndex:
             for lists, name in self._listings(claim):
                 lists.setdefault(name, {})[claim.seq] = claim
         self._file([claim for claim, _ in new if not claim.target])
+        self._outdate(claim for claim, _ in new)
         self._set_vectors(new)
         self.last_seq = last_seq
 
     def refresh(self, seqs: Iterable[int], remaining: Sequence[Embedded]) -> None:
         """Of these claims, drop those that do not remain, and take the vectors of the rest."""
-        self.memo.clear()
         gone = [self.by_seq.pop(seq) for seq in {*seqs} - {claim.seq for claim, _ in remaining} if seq in self.by_seq]
         for claim in gone:
             del self.by_id[claim.id]
+            self.uses.pop(claim.seq, None)
             for lists, name in self._listings(claim):
                 _remove(lists, name, claim.seq)
+        self._outdate(gone)
         self._unfile([claim for claim in gone if not claim.target])
         blank = bytes(self._vectors.dimensions)
         self._set_vectors([*(Embedded(claim, blank) for claim in gone), *remaining])
@@ -87,10 +92,9 @@ class ClaimIndex:
 
     def cosines(self, query: Floats, subjects: Iterable[str] = ()) -> tuple[NDArray[np.int64], Floats]:
         """The sequence numbers of all claims, or of those of some subjects, and their cosines with a query."""
-        cosines = self._vectors.cosines(query)
         keys = [hash(own) for main in subjects for own in self.subjects.keys(main)]
-        wanted = np.isin(self._filed, keys) if keys else self._filed != 0
-        return self._seqs[wanted], cosines[wanted]
+        rows = np.flatnonzero(np.isin(self._filed, keys) if keys else self._filed)
+        return self._seqs[rows], self._vectors.cosines_of(rows, query)
 
     def _listings(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
         if claim.target:
@@ -98,19 +102,26 @@ class ClaimIndex:
         named = [(self.mentions, name) for name in {*map(key, claim.entities)}]
         return [(self.by_record, claim.record_seq), *named] if claim.record_seq else [*named]
 
+    def _outdate(self, claims: Iterable[Claim]) -> None:
+        for claim in claims if self.memo else ():
+            if place := self.places.get(claim.target or claim.seq):
+                self.memo.pop(self.subjects.main(place[0]), None)
+
     def _file(self, claims: Sequence[Claim]) -> None:
         subjects = [self.subjects.filed_under(claim) for claim in claims]
         self._filed[self._rows(claims)] = list(map(hash, subjects))  # The empty string's hash is 0.
         for claim, subject in zip(claims, subjects, strict=True):
             if subject:
                 values = self.shelves.setdefault(subject, {}).setdefault(claim.predicate, {})
-                values.setdefault(value_key(claim), {})[claim.seq] = claim
+                _, value = self.places[claim.seq] = subject, value_key(claim)
+                values.setdefault(value, {})[claim.seq] = claim
 
     def _unfile(self, claims: Sequence[Claim]) -> None:
         self._filed[self._rows(claims)] = 0
         for claim in claims:
-            if subject := self.subjects.filed_under(claim):
-                _remove(self.shelves[subject][claim.predicate], value_key(claim), claim.seq)
+            if claim.seq in self.places:
+                subject, value = self.places.pop(claim.seq)
+                _remove(self.shelves[subject][claim.predicate], value, claim.seq)
                 if not self.shelves[subject][claim.predicate]:
                     _remove(self.shelves, subject, claim.predicate)
 

@@ -10,12 +10,13 @@ NOBODY = -1
 """In `before` and `after`: there is no such neighbour."""
 
 _TYPES: dict[str, type[np.generic]] = {
-    **dict.fromkeys(("seq", "time"), np.int64),
+    **dict.fromkeys(("seq", "time", "arrived", "last_used"), np.int64),
     **dict.fromkeys(("start", "end", "size", "day", "speaker", "source", "kind", "thread"), np.int32),
-    **dict.fromkeys(("before", "after", "position", "told_first", "told_last"), np.int32),
-    **dict.fromkeys(("words", "importance"), np.float32),
+    **dict.fromkeys(("before", "after", "position", "told_first", "told_last", "uses", "theme"), np.int32),
+    **dict.fromkeys(("words", "importance", "stability"), np.float32),
     **dict.fromkeys(("role", "traits"), np.uint8),
-    **dict.fromkeys(("alive", "embedded", "conversational"), np.bool_),
+    **dict.fromkeys(("alive", "embedded", "conversational", "pinned", "archived", "stale"), np.bool_),
+    "approval": np.int8,
 }
 
 
@@ -43,12 +44,23 @@ class Columns:
     """How many records of the thread come earlier."""
     words: NDArray[np.float32]
     importance: NDArray[np.float32]
+    """The caller's or a rater's, or NaN."""
     role: NDArray[np.uint8]
     traits: NDArray[np.uint8]
     alive: NDArray[np.bool_]
     embedded: NDArray[np.bool_]
     conversational: NDArray[np.bool_]
     """More than one voice speaks in the thread. Otherwise it is a note, a document or a log."""
+    arrived: NDArray[np.int64]
+    uses: NDArray[np.int32]
+    """From here on, the record's Standing."""
+    last_used: NDArray[np.int64]
+    stability: NDArray[np.float32]
+    pinned: NDArray[np.bool_]
+    archived: NDArray[np.bool_]
+    stale: NDArray[np.bool_]
+    approval: NDArray[np.int8]
+    theme: NDArray[np.int32]
 
     def __init__(self) -> None:
         self._buffers: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _TYPES.items()}

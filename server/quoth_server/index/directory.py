@@ -32,7 +32,8 @@ class Directory:
         self.owner: Person | None = None
         self.size = 0
         """How many people have a name of their own, rather than a role's."""
-        self._by_first_word: dict[str, list[tuple[list[str], Person]]] = {}
+        self._by_words: dict[tuple[str, ...], list[Person]] = {}
+        self._longest = 0
         self._unspaced: list[tuple[str, Person]] = []
         for speaker_id, ids in people.items():
             person = Person(ids[0].name or speaker_id, frozenset(speaker.id for speaker in ids))
@@ -43,14 +44,20 @@ class Directory:
             for name in proper:
                 self._add(name, person)
 
+    def knows(self, word: str) -> bool:
+        """Whether a folded word is a speaker's name or first name."""
+        return (word,) in self._by_words
+
     def mentions(self, query: str) -> Iterator[Mention]:
         found = list(_WORD.finditer(query))
         words = [terms.fold(match[0]) for match in found]
         for place, word in enumerate(words):
-            for name, person in self._by_first_word.get(word, ()):
-                everyday = len(name) == 1 and word in _AMBIGUOUS and not (place and found[place][0].istitle())
-                if words[place : place + len(name)] == name and not everyday:
-                    yield Mention(person, found[place].start(), found[place + len(name) - 1].end())
+            # Only the longest name, since "Ann Lee" does not name Ann Ng.
+            ends = range(min(place + self._longest, len(words)), place, -1)
+            end = next((end for end in ends if tuple(words[place:end]) in self._by_words), place)
+            everyday = end == place + 1 and word in _AMBIGUOUS and not (place and found[place][0].istitle())
+            for person in () if everyday else self._by_words.get(tuple(words[place:end]), ()):
+                yield Mention(person, found[place].start(), found[end - 1].end())
         for spelling, person in self._unspaced:
             if (start := query.find(spelling)) >= 0:
                 yield Mention(person, start, start + len(spelling))
@@ -60,7 +67,7 @@ class Directory:
         if len(name) > 1 and terms.is_unspaced(name):
             self._unspaced.append((name, person))
             return
-        forms = self._by_first_word.setdefault(words[0], [])
-        forms.append((words, person))
+        self._by_words.setdefault(tuple(words), []).append(person)
+        self._longest = max(self._longest, len(words))
         if len(words) > 1 and len(words[0]) > 2 and name.istitle() and name.split()[0].isalpha():
-            forms.append((words[:1], person))  # A first name.
+            self._by_words.setdefault((words[0],), []).append(person)  # A first name.

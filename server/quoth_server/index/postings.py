@@ -52,6 +52,14 @@ class Postings:
                 counts.append(segment.counts[run])
         return np.array(places, np.intp).repeat(list(map(len, rows[1:]))), np.concatenate(rows), np.concatenate(counts)
 
+    def holders(self, term_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """How many rows hold each term, erased ones too, without reading any."""
+        counts = np.zeros(len(term_ids), np.int64)
+        for segment in self.segments:
+            at = np.minimum(segment.terms.searchsorted(term_ids), len(segment.terms) - 1)
+            counts += (segment.offsets[at + 1] - segment.offsets[at]) * (segment.terms[at] == term_ids)
+        return counts
+
     @property
     def nbytes(self) -> int:
         return sum(s.terms.nbytes + s.offsets.nbytes + s.rows.nbytes + s.counts.nbytes for s in self.segments)

@@ -3,19 +3,23 @@
 import itertools
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.records import DEFAULT_IMPORTANCE, NO_FILTER, Filter, StoredRecord
+from quoth_server.domain.records import DOCUMENT, HINT, NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.speakers import Roster
+from quoth_server.domain.standing import FIRST_STABILITY, Standing
 from quoth_server.index import postings, spans, vectors
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.index.columns import NOBODY, Columns
 from quoth_server.index.directory import Directory
-from quoth_server.index.traits import days_told, traits
+from quoth_server.index.links import Links
+from quoth_server.index.mentions import Mentions
+from quoth_server.index.traits import traits
 
 _LABEL_BYTES = 150  # A short string and its place in a dict.
 
@@ -28,9 +32,12 @@ class ScopeIndex:
         self.model_id = model_id
         self.revision = 0
         self.last_seq = 0
+        self.stamp = 0
         self.rows = Columns()
         self.postings = postings.Postings()
         self.vectors = vectors.Matrix(dimensions)
+        self.dates = Mentions()
+        self.links = Links()
         self.claims = ClaimIndex(dimensions)
         self.roster = Roster()
         self.directory = Directory({}, "")
@@ -39,6 +46,9 @@ class ScopeIndex:
         self.alive = 0
         self.total_words = 0.0
         self.unindexed = 0
+        self.archived: set[int] = set()
+        """Like `stale`, the sequence numbers of the records whose column says so, to look up one at a time."""
+        self.stale: set[int] = set()
         self._speakers: dict[str, int] = {}
         self._sources: dict[str, int] = {}
         self._kinds: dict[str, int] = {}
@@ -49,8 +59,8 @@ class ScopeIndex:
 
     @property
     def nbytes(self) -> int:
-        labels = len(self._speakers) + len(self._sources) + len(self._kinds) + len(self._sessions)
-        parts = (self.rows, self.postings, self.vectors, self.claims)
+        labels = len(self._speakers) + len(self._sources) + len(self._kinds) + len(self._sessions) + len(self.archived)
+        parts = (self.rows, self.postings, self.vectors, self.dates, self.links, self.claims)
         return sum(part.nbytes for part in parts) + labels * _LABEL_BYTES
 
     def add(self, records: Sequence[StoredRecord]) -> None:
@@ -60,7 +70,7 @@ class ScopeIndex:
         texts = [record.text[start:end] for record, start, end in parts]
         segment, words = postings.invert(texts, [record.tags for record, _, _ in parts], len(self.rows))
         extended = self.postings.plus(segment)
-        told = [days_told(text, record) for text, (record, _, _) in zip(texts, parts, strict=True)]
+        told = [self.dates.add(*part) for part in parts]
         by_span = {
             "told_first": [first for first, _ in told],
             "told_last": [last for _, last in told],
@@ -75,7 +85,8 @@ class ScopeIndex:
                 "time": [r.time for r in records],
                 "day": [times.local_day(r.time, r.utc_offset) for r in records],
                 "role": [r.role for r in records],
-                "importance": [DEFAULT_IMPORTANCE if r.importance is None else r.importance for r in records],
+                "arrived": [r.arrived for r in records],
+                "importance": [np.nan if r.importance is None else r.importance for r in records],
                 "speaker": [self._speakers.setdefault(r.speaker, len(self._speakers)) for r in records],
                 "source": [self._sources.setdefault(r.source, len(self._sources)) for r in records],
                 "kind": [self._kinds.setdefault(r.kind, len(self._kinds)) for r in records],
@@ -83,7 +94,7 @@ class ScopeIndex:
             }
             repeats = list(map(len, cuts))
             spread = {name: np.repeat(values, repeats) for name, values in by_record.items()}
-            self.rows.extend(len(parts), {**by_span, **spread, "words": words})
+            self.rows.extend(len(parts), {**by_span, **spread, "words": words, "stability": FIRST_STABILITY})
             self.vectors.grow(len(self.rows))
             self.postings = extended
             self._unlinked.update(spread["thread"].tolist())
@@ -99,6 +110,23 @@ class ScopeIndex:
         with self.lock:
             self.vectors.set(rows, found)
             self.rows.embedded[rows] = True
+
+    def stand(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
+        """Set the standings of records, given as a column for each field. Those that are not here are passed over."""
+        given, wanted = dict(zip(Standing._fields, fields, strict=True)), np.array(seqs, np.int64)
+        first = self.rows.seq.searchsorted(wanted)
+        counts, rows = self.rows.seq.searchsorted(wanted, "right") - first, self.rows_of(seqs)
+        if not len(rows):
+            return
+        rating = np.array(given["rating"], np.float32).repeat(counts)
+        with self.lock:
+            for name in ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme"):
+                getattr(self.rows, name)[rows] = np.repeat(given[name], counts)
+            self.rows.importance[rows] = np.where(np.isnan(rating), self.rows.importance[rows], rating)
+            self.links.set(first[counts > 0], list(itertools.compress(given["links"], counts.tolist())))
+            for marked, column in ((self.archived, given["archived"]), (self.stale, given["stale"])):
+                marked.update(itertools.compress(seqs, column))
+                marked.difference_update(seq for seq, mark in zip(seqs, column, strict=True) if not mark)
 
     def settle(self, revision: int, last_seq: int, erased: Sequence[int], roster: Roster | None) -> None:
         """Finish an update: show what was added, hide what was erased, and join the turns up again."""
@@ -123,12 +151,21 @@ class ScopeIndex:
         counts = self.rows.seq.searchsorted(wanted, "right") - first
         return np.asarray((first - (counts.cumsum() - counts)).repeat(counts) + np.arange(counts.sum()))
 
-    def passing(self, only: Filter) -> NDArray[np.bool_]:
-        """Which rows are alive and pass a filter."""
+    def first_row(self, seq: int) -> int | None:
+        """That of a record's first span."""
+        row = int(self.rows.seq.searchsorted(seq))
+        return row if row < len(self.rows) and self.rows.seq[row] == seq else None
+
+    def is_document(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        return np.isin(self.rows.kind[rows], [self._kinds[kind] for kind in (DOCUMENT, HINT) if kind in self._kinds])
+
+    def passing(self, only: Filter, archive: bool) -> NDArray[np.bool_]:
+        """Which rows are alive and pass a filter. Those that are archived do only with `archive`."""
         rows = self.rows
+        mask = rows.alive if archive or not self.archived else rows.alive & ~rows.archived
         if only == NO_FILTER:
-            return rows.alive
-        mask = rows.alive.copy()
+            return mask
+        mask = mask.copy()
         if only.since is not None:
             mask &= rows.time >= only.since
         if only.until is not None:

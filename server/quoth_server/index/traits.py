@@ -2,10 +2,6 @@
 
 import re
 
-from quoth_server import dates
-from quoth_server.domain import times
-from quoth_server.domain.records import StoredRecord
-
 QUESTION = 1
 FIRST_PERSON = 2
 TIME_WORDS = 4
@@ -13,6 +9,8 @@ SECOND_PERSON = 8
 """More of "you" than of "I"."""
 OWN_DEED = 16
 """Such as "I went" or "we have just moved"."""
+WEIGHTY = 32
+"""It asks to be remembered, or is of a sort that is costly to forget."""
 
 _WORDS = re.compile(r"[a-z]+")
 _FIRST_PERSON = frozenset("i im ive my me mine we our".split())
@@ -24,6 +22,16 @@ _TIME_WORDS = frozenset(
 _OWN_DEED = re.compile(
     r"\b(?:i|we)(?:['’]ve| have| had| just| also| recently| actually){0,3} "
     r"(?:[a-z]+ed|went|got|had|was|took|made|bought|been|saw|met|did)\b"
+)
+_WEIGHTY_WORDS = frozenset(
+    "remember forget important crucial critical allergic allergy allergies diagnosed medication emergency birthday "
+    "anniversary passport".split()
+)
+_WEIGHTY = re.compile(
+    r"(?:^|[.!] |please |to )remember\b(?! when| how)|(?:don['’]?t|not|never) forget"
+    r"|\b(?:important|crucial|critical)[:!]"
+    r"|(?:this is|very) (?:important|crucial|critical)(?:[:.!,]|$)|\ballerg|\bdiagnosed with|\bmy medication"
+    r"|emergency (?:contact|number)|(?:birthday|anniversary|passport)(?: number)? (?:is|expires)\b"
 )
 
 
@@ -37,12 +45,5 @@ def traits(text: str) -> int:
         | TIME_WORDS * (not _TIME_WORDS.isdisjoint(words))
         | SECOND_PERSON * (words.count("you") + words.count("your") > first_person)
         | OWN_DEED * bool(first_person and _OWN_DEED.search(lower))
+        | WEIGHTY * bool(not _WEIGHTY_WORDS.isdisjoint(words) and _WEIGHTY.search(lower))
     )
-
-
-def days_told(text: str, record: StoredRecord) -> tuple[int, int]:
-    """The first and last day of the most exact phrase that is not about the record's own day, or zeros."""
-    today = times.local_date(record.time, record.utc_offset)
-    named = [mention.days for mention in dates.find(text, today) if mention.days[:2] != (today, today)]
-    days = min(named, key=lambda days: days.length, default=None)
-    return (days.first.toordinal(), days.last.toordinal()) if days else (0, 0)

@@ -60,6 +60,21 @@ class Matrix:
         products /= np.linalg.norm(coarse.astype(np.float32))
         return products
 
+    def cosines_of(self, rows: NDArray[np.intp], query: Floats) -> Floats:
+        """Of some rows, given in order."""
+        if len(self._blocks) <= 1 or len(rows) > _BLOCK_ROWS // 4:  # Picking them out would cost more than it saves.
+            return self.cosines(query)[rows]
+        picked, inverse_lengths = self.take(rows)
+        coarse = quantise(query).astype(np.float32)
+        products = np.einsum("ij,j->i", picked, coarse)
+        return np.asarray(products * inverse_lengths / np.linalg.norm(coarse), np.float32)
+
+    def take(self, rows: NDArray[np.intp]) -> tuple[Bytes, Floats]:
+        """Copies of some rows, given in order, and one over the length of each."""
+        runs = np.split(rows % _BLOCK_ROWS, rows.searchsorted(np.arange(1, len(self._blocks)) * _BLOCK_ROWS))
+        picked = np.concatenate([block[run] for block, run in zip(self._blocks, runs, strict=True)])
+        return picked, self._inverse_lengths[rows]
+
     @property
     def nbytes(self) -> int:
         return self._inverse_lengths.nbytes + sum(block.nbytes for block in self._blocks)

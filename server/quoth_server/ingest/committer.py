@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 
-from quoth_server.domain.errors import ServiceError
+from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.records import Ack
 from quoth_server.store import appending
-from quoth_server.store.appending import Batch
+from quoth_server.store.appending import Batch, Pause
 from quoth_server.store.database import Database
 
 _COMMIT_RECORDS = 4_000  # Bounds how long one commit keeps other writers waiting.
@@ -15,8 +16,9 @@ _Waiter = tuple[Batch, asyncio.Future[list[Ack]]]
 
 
 class Committer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, pauses: Callable[[int], Pause | None] = lambda _: None) -> None:
+        """`pauses` gives what to wait for between the steps of one commit, given the tenant with most in it."""
+        self._database, self._pauses = database, pauses
         self._waiting: deque[_Waiter] = deque()
         self._draining: asyncio.Task[None] | None = None
 
@@ -45,15 +47,22 @@ class Committer:
                 await self._commit(group)
 
     async def _commit(self, group: list[_Waiter]) -> None:
+        batches = [batch for batch, _ in group]
+        pause = self._pauses(max(batches, key=lambda batch: len(batch.records)).grant.tenant_id)
         try:
-            results = await appending.append(self._database, [batch for batch, _ in group])
+            results = await appending.append(self._database, batches, pause)
         except Exception as error:  # Handed to the callers.
+            outage = isinstance(error, ServiceError) and error.reason is Reason.STORE_UNAVAILABLE
             for waiter in group:
-                if len(group) > 1 and not isinstance(error, ServiceError):
+                if len(group) > 1 and not outage:
                     await self._commit([waiter])  # One batch's fault must not fail the others.
                 elif not waiter[1].done():
                     waiter[1].set_exception(error)
             return
         for (_, acks), result in zip(group, results, strict=True):
-            if not acks.done():
+            if acks.done():
+                continue
+            if isinstance(result, ServiceError):
+                acks.set_exception(result)
+            else:
                 acks.set_result(result)

@@ -1,13 +1,20 @@
 """Deleting, from the tables through to the write-ahead log and this process's index."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from quoth_server.domain import limits, names
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.keys import Grant, Key, Permission
 from quoth_server.index.cache import IndexCache
-from quoth_server.store import erasure, scopes
+from quoth_server.store import erasure, keys, retention, scopes, tenancy
 from quoth_server.store.database import Database
+
+
+class Retained(NamedTuple):
+    erased: int
+    kept: int
+    before: int | None
 
 
 class Deleter:
@@ -26,24 +33,45 @@ class Deleter:
         external = names.labels(external_ids, "external_ids", limits.BATCH)
         if not own and not external:
             raise invalid("give at least one of record_ids and external_ids")
-        result = await erasure.erase_records(self._database, grant, own, external)
-        await self._finish(grant)
+        result = await erasure.erase_records(self._database, grant, own, external, key.id)
+        await self.finish(grant)
         return result
 
     async def session(self, key: Key, scope: str, session: str) -> tuple[int, int]:
         grant = key.grant(scope, Permission.DELETE)
-        result = await erasure.erase_session(self._database, grant, names.required_label(session, "session"))
-        await self._finish(grant)
+        result = await erasure.erase_session(self._database, grant, names.required_label(session, "session"), key.id)
+        await self.finish(grant)
         return result
 
     async def scope(self, key: Key, scope: str) -> int:
-        erased = await erasure.erase_scope(self._database, key.grant(scope, Permission.DELETE))
+        erased = await erasure.erase_scope(self._database, key.grant(scope, Permission.DELETE), key.id)
         if erased:
             self._indexes.drop(erased.id)
         await erasure.flush(self._database)
         return erased.record_count if erased else 0
 
-    async def _finish(self, grant: Grant) -> None:
+    async def retain(self, key: Key, scope_name: str, days: int, preview: bool) -> Retained:
+        grant = key.grant(scope_name, Permission.DELETE)
+        before = retention.cutoff(days) if limits.within(limits.RETENTION_DAYS, days, "days") else None
+        if preview:
+            scope = await scopes.find(self._database, grant)
+            erased = await retention.count_before(self._database, scope, before) if scope and before is not None else 0
+        else:
+            scope = await retention.choose(self._database, grant, days, key.id)
+            erased = await retention.apply(self._database, scope.id)
+            await self.finish(grant)
+        return Retained(erased, max(0, scope.record_count - erased) if scope else 0, before)
+
+    async def tenant(self, key: Key, name: str) -> int:
+        key.require(Permission.OPERATOR)
+        if names.required_label(name, "name") == key.tenant:
+            raise invalid("a key cannot delete its own tenant, which would leave nobody to operate the server")
+        scope_ids, count = await tenancy.erase(self._database, await keys.tenant(self._database, name), key)
+        for scope_id in scope_ids:
+            self._indexes.drop(scope_id)
+        return count
+
+    async def finish(self, grant: Grant) -> None:
         if scope := await scopes.find(self._database, grant):
             self._indexes.follow(scope)
         await erasure.flush(self._database)

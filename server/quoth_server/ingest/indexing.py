@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 
-from quoth_server.domain.jobs import Job
+from quoth_server.domain.jobs import INDEX, Job
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.dynamics import rating
 from quoth_server.index import spans
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import keeping
 from quoth_server.models.active import ActiveModel, Loaded
 from quoth_server.models.encoder import Encoder
-from quoth_server.store import scopes, vectors
+from quoth_server.models.plugins import Plugins
+from quoth_server.store import consolidating, scopes, vectors
 from quoth_server.store.database import Database
 
 _STEP_RECORDS = 512
@@ -20,8 +22,9 @@ _NEARLY_DONE = 1_000  # Records.
 
 
 class Indexer:
-    def __init__(self, database: Database, model: ActiveModel, indexes: IndexCache) -> None:
-        self._database, self._model, self._indexes = database, model, indexes
+    def __init__(self, database: Database, model: ActiveModel, indexes: IndexCache | None, plugins: Plugins) -> None:
+        """A process that serves no recalls has no use for `indexes`."""
+        self._database, self._model, self._indexes, self._plugins = database, model, indexes, plugins
 
     async def __call__(self, job: Job) -> None:
         model_id = None
@@ -31,10 +34,14 @@ class Indexer:
             model_id = loaded.model_id
             async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
                 pass
-        if scope:
-            await keeping.apply_rules(self._database, scope, loaded, job)
+        if scope and job.kind == INDEX:
+            await keeping.apply_rules(self._database, scope, loaded, job, self._plugins)
+        if scope and self._plugins.scorer:
+            await rating.by_plugin(self._database, self._plugins, job, scope)
+        if scope and scope.consolidated_seq >= job.first_seq:  # The job had failed, and is retried.
+            await consolidating.rewind(self._database, scope.id, job.first_seq)
         # Early in a large import, analysing words would only take time from the storing that is still going on.
-        if scope and scope.last_seq - job.last_seq < _NEARLY_DONE:
+        if scope and self._indexes and scope.last_seq - job.last_seq < _NEARLY_DONE:
             self._indexes.follow(scope)
             if not job.urgent:
                 self._indexes.warm(scope, loaded.encoder.dimensions)
@@ -48,12 +55,13 @@ async def embed_range(
     while more:
         records, more = await vectors.unembedded(database, scope, model.model_id, first_seq, last_seq, _STEP_RECORDS)
         if records:
-            await vectors.save(database, scope.id, model.model_id, await _embed(model.encoder, records, urgent))
+            await vectors.save(database, scope.id, model.model_id, await embed(model.encoder, records, urgent))
+            model.count(scope, [record.text for record in records])
             first_seq = records[-1].seq + 1
             yield len(records)
 
 
-async def _embed(encoder: Encoder, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
+async def embed(encoder: Encoder, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
     # Only the words are embedded. With the speaker's name too, every turn by one person looks alike.
     parts = await asyncio.to_thread(lambda: [[r.text[a:b] for a, b in spans.split(r.text)] for r in records])
     data = quantise(await encoder.documents([text for own in parts for text in own], urgent=urgent)).tobytes()

@@ -5,7 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from quoth_server.domain import block, limits, names, times
+from quoth import block
+from quoth_server.domain import limits, names, times
 from quoth_server.domain.errors import ServiceError, invalid
 from quoth_server.domain.records import Ack, AckStatus, Record, Role
 
@@ -28,16 +29,16 @@ class Submission(NamedTuple):
     metadata_json: str = ""
 
 
-def admit(sent: Submission) -> Record | Ack:
-    """The record to store, or the ack that says why there is none."""
+def admit(sent: Submission, *, strip: bool = True) -> Record | Ack:
+    """The record to store, or the ack that says why there is none. An export's text has had its `strip` already."""
     try:
-        record = _checked(sent)
+        record = _checked(sent, strip)
     except ServiceError as error:
         return Ack(AckStatus.REJECTED, sent.external_id[: limits.LABEL_CHARACTERS], error=str(error))
     return record if record.text else Ack(AckStatus.SKIPPED, sent.external_id)
 
 
-def _checked(sent: Submission) -> Record:
+def _checked(sent: Submission, strip: bool) -> Record:
     limits.at_most(limits.TEXT_CHARACTERS, len(sent.text), "text", "characters")
     if not sent.text or sent.text.isspace():
         raise invalid("text is empty")
@@ -54,7 +55,7 @@ def _checked(sent: Submission) -> Record:
         _check_metadata(sent.metadata_json)
     moment = times.parse_plausible(sent.time, "time") if sent.time else None
     return Record(
-        block.strip_blocks(sent.text),
+        block.strip_blocks(sent.text) if strip else sent.text,
         sent.speaker,
         sent.role,
         sent.session,

@@ -1,26 +1,28 @@
 """A write from start to finish: check the key, validate, commit, acknowledge."""
 
+import asyncio
+import contextlib
 from collections.abc import Sequence
 
 from quoth_server.domain import limits
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import Ack, IndexState, Record
+from quoth_server.domain.records import Ack, AckStatus, IndexState, Record
 from quoth_server.ingest.committer import Committer
 from quoth_server.ingest.validation import Submission, admit
 from quoth_server.jobs.waiting import until_final
+from quoth_server.recall.turns import Turns
 from quoth_server.store import erasure
-from quoth_server.store.appending import Batch
+from quoth_server.store.appending import STEP, Batch
 from quoth_server.store.database import Database
 
 
 class Writer:
-    def __init__(self, database: Database, extract: bool) -> None:
+    def __init__(self, database: Database, extract: bool, turns: Turns) -> None:
         """With `extract`, each record is also queued for the language model."""
-        self._database, self._extract = database, extract
-        self._committer = Committer(database)
-        self._flush_failed = False
+        self._database, self._extract, self._turns = database, extract, turns
+        self._committer = Committer(database, turns.pauses)
 
     async def write(
         self, key: Key, scope: str, sent: Sequence[Submission], *, replace: bool = False, restore: bool = False
@@ -30,13 +32,19 @@ class Writer:
         if replace:
             key.require(Permission.DELETE)
         limits.at_most(limits.BATCH, len(sent), "the message", "records")
-        admitted = [admit(submission) for submission in sent]
-        records = [item for item in admitted if isinstance(item, Record)]
-        acks = await self._committer.commit(Batch(grant, records, replace, restore, self._extract)) if records else []
-        if replace and (self._flush_failed or any(ack.replaced for ack in acks)):
-            self._flush_failed = True  # Until it is known not to have, so that repeating the call tries again.
+        admitted: list[Record | Ack] = []
+        pause = self._turns.pauses(key.tenant_id) or (lambda: asyncio.sleep(0))
+        with self._turns.importing(key.tenant_id) if len(sent) > STEP else contextlib.nullcontext():
+            for start in range(0, len(sent), STEP):
+                if start:
+                    await pause()
+                admitted += map(admit, sent[start : start + STEP])
+            records = [item for item in admitted if isinstance(item, Record)]
+            batch = Batch(grant, records, replace, restore, self._extract, key.quotas)
+            acks = await self._committer.commit(batch) if records else []
+        # A duplicate may repeat a replace that was committed, here or by another process, but never flushed.
+        if replace and any(ack.replaced or ack.status is AckStatus.DUPLICATE for ack in acks):
             await erasure.flush(self._database)
-            self._flush_failed = False
         stored = iter(acks)
         return [next(stored) if isinstance(item, Record) else item for item in admitted]
 

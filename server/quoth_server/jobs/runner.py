@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from quoth_server.domain import names, times
-from quoth_server.domain.errors import GiveUp, NotNow, ServiceError, loggable
+from quoth_server.domain.errors import GiveUp, NotNow, Reason, ServiceError, loggable
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.store import jobs
 from quoth_server.store.database import Database
@@ -35,6 +35,7 @@ class Runner:
         """Starts at once, and leases only the kinds of job that it has handlers for."""
         self._database, self._handlers, self._policy = database, handlers, policy or Policy()
         self._lease = int(self._policy.lease_seconds * times.SECOND)
+        self._served = {True: 0, False: 0}
         lanes = {names.new_id(): urgent for urgent in self._policy.lanes}
         self._workers = {name: asyncio.create_task(self._work(name, urgent)) for name, urgent in lanes.items()}
 
@@ -54,8 +55,10 @@ class Runner:
             while True:
                 try:
                     while await jobs.any_due(database, kinds, urgent):
-                        if (job := await jobs.lease(database, worker, kinds, urgent, self._lease)) is None:
+                        job = await jobs.lease(database, worker, kinds, urgent, self._lease, self._served[urgent])
+                        if job is None:
                             break
+                        self._served[urgent] = job.tenant_id
                         await self._attempt(job, worker)
                 except Exception as error:  # A worker must outlive a full disk or a lost connection.
                     log.error("A worker will try again: %s", loggable(error))
@@ -75,8 +78,14 @@ class Runner:
         finally:
             running.cancel()
         failure = running.exception()
+        if isinstance(failure, ServiceError) and failure.reason is Reason.STORE_UNAVAILABLE:
+            raise failure  # An outage must not fail the job. Its lease runs out, and it is taken again.
         if failure is None:
             await jobs.settle(database, job, worker, JobState.SUCCEEDED)
+            return
+        if isinstance(failure, NotNow) and failure.reason is Reason.QUOTA_EXCEEDED:  # No fault of the job's.
+            waiting, pause = job._replace(attempts=job.attempts - 1), int(failure.seconds * times.SECOND)
+            await jobs.settle(database, waiting, worker, JobState.QUEUED, str(failure), pause)
             return
         log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(failure))
         error = str(failure) if isinstance(failure, ServiceError) else f"{type(failure).__name__}; see the server's log"

@@ -6,9 +6,10 @@ from quoth_server import dates
 from quoth_server.domain import times
 from quoth_server.domain.claims import Action, Claim, Kind, Origin, Statement
 from quoth_server.domain.days import Precision
-from quoth_server.domain.records import Role, StoredRecord
+from quoth_server.domain.records import DOCUMENT, HINT, Role, StoredRecord
 from quoth_server.index import spans, subjects
-from quoth_server.knowledge import rules
+from quoth_server.knowledge import predicates, rules
+from quoth_server.models.plugins import Plugins
 
 _NAME = regex.compile(r"(?<![\w'’])(?!I\b)\p{Lu}[\w&+#-]*(?: (?:(?!I\b)\p{Lu}[\w&+#-]*|\d+\b))*")
 _MOST_NAMES = 16
@@ -22,7 +23,8 @@ _LABELLED = {
 
 
 def is_a_persons(record: StoredRecord) -> bool:
-    return record.role in (Role.NONE, Role.USER) and not subjects.is_machine(record.speaker)
+    said = record.role in (Role.NONE, Role.USER) and record.kind not in (DOCUMENT, HINT)
+    return said and not subjects.is_machine(record.speaker)
 
 
 def by_rules(record: StoredRecord) -> list[Claim]:
@@ -32,6 +34,16 @@ def by_rules(record: StoredRecord) -> list[Claim]:
     claims = [claim_of(record, statement, Origin.RULE) for statement in found]
     if (label := _LABELLED.get(record.kind.lower())) and label[0] not in {claim.kind for claim in claims}:
         claims.append(_labelled(record, *label))
+    return claims
+
+
+def by_plugin(record: StoredRecord, plugins: Plugins) -> list[Claim]:
+    """They count as the rules' do."""
+    claims, known = [], predicates.of_tenant("{}")
+    for one in plugins.extract(record):
+        predicate, start = known[predicates.name(one.predicate)], record.text.index(one.quote)
+        found = Statement(predicate.kind, one.subject or "", predicate.name, one.value, start, start + len(one.quote))
+        claims.append(claim_of(record, found._replace(holds=one.holds), Origin.RULE))
     return claims
 
 

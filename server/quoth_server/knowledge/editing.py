@@ -66,7 +66,7 @@ class Editor:
             for r in cited.values()
         ]
         new = _identified(new or [claim], given.wording.request_id)
-        return new, await self._add(grant, new)
+        return await self._state(grant, new)
 
     async def correct(self, key: Key, scope: str, fact_id: str, wording: Wording) -> tuple[Ledger, list[Claim], int]:
         key.require(Permission.READ)
@@ -82,7 +82,7 @@ class Editor:
         new = _identified([_worded(claim, wording) for claim in _restated(ledger, fact, kept)], wording.request_id)
         marked = [] if fact.mark is Status.ACTIVE else [claim._replace(seq=-n) for n, claim in enumerate(new, 1)]
         edits = [*_edits(Action.RETRACT, fact.claims), *_edits(_MARKING[fact.mark], marked)]
-        return ledger, new, await self._add(grant, [*new, *edits])
+        return ledger, *await self._state(grant, new, edits)
 
     async def retract(self, key: Key, scope: str, fact_id: str, ended_at: datetime | None) -> int:
         grant, ledger, claim = await self._find(key, scope, fact_id)
@@ -103,7 +103,7 @@ class Editor:
         if not earlier:  # It was said only later, of a time before.
             return (await self.correct(key, scope, fact_id, Wording("", None, ended_at, None, "")))[2]
         endings = [edit._replace(since=end, by=end) for edit in _edits(Action.END, earlier)]
-        return await self._add(grant, [*endings, *_edits(Action.RETRACT, fact.claims[len(earlier) :])])
+        return await self._edit(grant, ledger, [*endings, *_edits(Action.RETRACT, fact.claims[len(earlier) :])])
 
     async def set_status(self, key: Key, scope: str, fact_id: str, status: Status) -> int:
         if status not in _MARKING:
@@ -134,7 +134,7 @@ class Editor:
             fact = ledger.fact_of(claim)
             doomed = fact.claims if fact else [claim]
             seqs = [one.seq for claim in _with_replaced(ledger, doomed) for one in (claim, *ledger.edits_of(claim))]
-            revision = await erasure.erase_claims(self._database, ledger.scope.id, seqs)
+            revision = await erasure.erase_claims(self._database, ledger.scope.id, seqs, key.id)
         await erasure.flush(self._database)
         return len(doomed), revision
 
@@ -150,9 +150,13 @@ class Editor:
         return grant, ledger, ledger.find(fact_id)
 
     async def _edit(self, grant: Grant, ledger: Ledger, edits: Sequence[Claim]) -> int:
-        return await self._add(grant, edits) if edits else ledger.scope.revision
+        return (await self._add(grant, edits)).revision if edits else ledger.scope.revision
 
-    async def _add(self, grant: Grant, new: Sequence[Claim]) -> int:
+    async def _state(self, grant: Grant, new: Sequence[Claim], edits: Sequence[Claim] = ()) -> tuple[list[Claim], int]:
+        revision, recorded = await self._add(grant, [*new, *edits])
+        return [claim._replace(recorded=recorded) for claim in new], revision
+
+    async def _add(self, grant: Grant, new: Sequence[Claim]) -> claims.Added:
         model = self._ledgers.model.loaded
         return await claims.add(self._database, grant, await keeping.embedded(new, model, urgent=True), model.model_id)
 
@@ -212,7 +216,7 @@ def _worded(claim: Claim, wording: Wording) -> Claim:
 
 def _identified(new: Sequence[Claim], request_id: str) -> list[Claim]:
     request_id = names.label(request_id, "request_id") or names.new_id()
-    return [claim._replace(id=_id(request_id, n), recorded=times.now()) for n, claim in enumerate(new)]
+    return [claim._replace(id=_id(request_id, n)) for n, claim in enumerate(new)]
 
 
 def _id(request_id: str, number: int) -> str:

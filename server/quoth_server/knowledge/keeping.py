@@ -10,6 +10,7 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import claiming
 from quoth_server.models.active import ActiveModel, Loaded
+from quoth_server.models.plugins import Plugins
 from quoth_server.store import claims, records, scopes
 from quoth_server.store.claims import Embedded
 from quoth_server.store.database import Database
@@ -30,16 +31,19 @@ async def embedded(new: Sequence[Claim], model: Loaded, *, urgent: bool) -> list
     return [Embedded(claim, None if claim.target else vectors[sentence(claim)]) for claim in new]
 
 
-async def derive(database: Database, scope_id: int, new: Sequence[Claim], model: Loaded, *, urgent: bool) -> None:
+async def derive(database: Database, scope: Scope, new: Sequence[Claim], model: Loaded, *, urgent: bool) -> None:
     if new:
-        await claims.derive(database, scope_id, await embedded(new, model, urgent=urgent), model.model_id)
+        await claims.derive(database, scope.id, await embedded(new, model, urgent=urgent), model.model_id)
+        model.count(scope, set(map(sentence, new)))
 
 
-async def apply_rules(database: Database, scope: Scope, model: Loaded, job: Job) -> None:
+async def apply_rules(database: Database, scope: Scope, model: Loaded, job: Job, plugins: Plugins) -> None:
+    def draw() -> list[Claim]:
+        return [claim for record in run for claim in (*claiming.by_rules(record), *claiming.by_plugin(record, plugins))]
+
     seq = job.first_seq - 1
     while seq < job.last_seq and (run := await records.run_after(database, scope, seq, limits.BATCH, job.last_seq)):
-        found = await asyncio.to_thread(lambda: [claim for record in run for claim in claiming.by_rules(record)])
-        await derive(database, scope.id, found, model, urgent=job.urgent)
+        await derive(database, scope, await asyncio.to_thread(draw), model, urgent=job.urgent)
         seq = run[-1].seq
 
 
@@ -48,8 +52,10 @@ async def embed_missing(database: Database, model: ActiveModel, job: Job) -> Non
     if (scope := await scopes.by_id(database, job.scope_id)) is None:
         return
     loaded = await model.current(scope.model_id)
-    for first in range(1, scope.last_claim + 1, limits.BATCH):
-        stored = await claims.between(database, scope, first, first + limits.BATCH - 1)
+    last = job.last_seq or scope.last_claim
+    for first in range(job.first_seq or 1, last + 1, limits.BATCH):
+        stored = await claims.between(database, scope, first, min(first + limits.BATCH - 1, last))
         done = await embedded([claim for claim, vector in stored if not vector], loaded, urgent=False)
         if data := {claim.seq: vector for claim, vector in done if vector}:
             await claims.save_vectors(database, scope.id, loaded.model_id, data)
+            loaded.count(scope, {sentence(claim) for claim, vector in done if vector})

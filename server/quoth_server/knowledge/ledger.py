@@ -1,5 +1,6 @@
 """A scope's facts as they were known at one time: its claims, read with its speakers' names and its predicates."""
 
+import functools
 import itertools
 import math
 import re
@@ -36,6 +37,9 @@ class Ledger:
     def __init__(self, scope: Scope, index: ClaimIndex, known_at: int | None = None) -> None:
         self.scope, self.claims, self.subjects = scope, index, index.subjects
         self.predicates = predicates.of_tenant(scope.predicates)
+        # A listing asks about the same few names for every fact. These last only as long as the call.
+        self.name = functools.cache(index.subjects.name)
+        self.main = functools.cache(lambda name: index.subjects.main(key(name)))
         self._known_at = math.inf if known_at is None else known_at
 
     @classmethod
@@ -53,10 +57,16 @@ class Ledger:
 
     def slot_of(self, claim: Claim) -> Slot | None:
         """None if the claim counts for nobody."""
-        if not (subject := self.subjects.filed_under(claim)):
+        subject, value = self.claims.places.get(claim.seq) or (self.subjects.filed_under(claim), value_key(claim))
+        if not subject:
             return None
         predicate = self.predicates[claim.predicate]
-        return Slot(self.subjects.main(subject), predicate.group[0], "" if predicate.one else value_key(claim))
+        return Slot(self.subjects.main(subject), predicate.group[0], "" if predicate.one else value)
+
+    def stands_alone(self, claim: Claim) -> bool:
+        """Whether nothing else bears on a record's claim, as is usual. It is quicker to tell than the facts."""
+        slot = None if claim.seq in self.claims.edits else self.slot_of(claim)
+        return slot is not None and all(other is claim for other in self.claims_in(slot))
 
     def slots(self, subject: str, only: Iterable[str] = ()) -> Iterator[Slot]:
         """In order, for a subject's main key, and for all of its predicates or `only` some."""
@@ -106,16 +116,15 @@ class Ledger:
             return Authority.EXPLICIT
         if claim.origin is Origin.MODEL and claim.confidence < REVIEWED:
             return Authority.INFERENCE
-        main = self.subjects.main
-        own = not claim.subject or main(key(claim.subject)) == main(key(self.subjects.speaker(claim)))
+        own = not claim.subject or self.main(claim.subject) == self.main(self.subjects.speaker(claim))
         return Authority.OWN if own else Authority.HEARSAY
 
     def subject(self, claim: Claim) -> str:
         """Its present name."""
-        return self.subjects.name(claim.subject or self.subjects.speaker(claim))
+        return self.name(claim.subject or self.subjects.speaker(claim))
 
     def entities(self, fact: Fact) -> list[str]:
-        named = (self.subjects.name(name) for claim in fact.claims for name in claim.entities)
+        named = (self.name(name) for claim in fact.claims for name in claim.entities)
         return list(dict.fromkeys([self.subject(fact.lead), *named]))
 
     def topics(self, fact: Fact) -> list[str]:
@@ -124,14 +133,15 @@ class Ledger:
 
     def _worked_out(self, slot: Slot | None) -> tuple[list[Fact], dict[int, Fact]]:
         """A slot's facts, also by the claims that state them."""
+        if slot is None:
+            return [], {}
         memo, name = self.claims.memo if self._known_at == math.inf else {}, (slot, self.predicates)
-        if name in memo:
-            return memo[name]  # type: ignore[no-any-return]
-        claims = self.claims_in(slot) if slot else ()
-        facts = facts_of(Weighed(claim, self.authority(claim), self.edits_of(claim)) for claim in claims)
+        if name in (known := memo.get(slot.subject, {})):
+            return known[name]  # type: ignore[no-any-return]
+        facts = facts_of(Weighed(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot))
         stating = {claim.seq: fact for fact in facts for claim in fact.claims}
         if len(stating) > _WORTH_KEEPING:
-            memo[name] = facts, stating
+            memo.setdefault(slot.subject, {})[name] = facts, stating
         return facts, stating
 
 

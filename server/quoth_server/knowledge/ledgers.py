@@ -1,8 +1,9 @@
 """From a key's grant to a scope's ledger."""
 
-from quoth_server.domain.jobs import Job
 from quoth_server.domain.keys import Grant
+from quoth_server.domain.scopes import Scope
 from quoth_server.index.cache import IndexCache
+from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.ledger import Ledger
 from quoth_server.models.active import ActiveModel, Loaded
 from quoth_server.store import scopes
@@ -16,13 +17,14 @@ class Ledgers:
     async def open(self, grant: Grant, known_at: int | None = None) -> Ledger:
         return (await self.open_with_model(grant, known_at))[0]
 
-    async def of_job(self, job: Job) -> Ledger | None:
-        scope = await scopes.by_id(self.database, job.scope_id)
+    async def index_of(self, scope_id: int) -> tuple[Scope, ScopeIndex] | None:
+        """For background work, which has no key."""
+        scope = await scopes.by_id(self.database, scope_id)
         if scope is None:
             return None
         loaded = await self.model.current(scope.model_id)
         index = await self._indexes.get(scope._replace(model_id=loaded.model_id), loaded.encoder.dimensions)
-        return Ledger(scope, index.claims)
+        return scope, index
 
     async def open_with_model(self, grant: Grant, known_at: int | None = None) -> tuple[Ledger, Loaded]:
         """With the model that its vectors come from. A scope that was never written has an empty ledger."""

@@ -2,8 +2,10 @@
 
 import asyncio
 import heapq
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +18,10 @@ from quoth_server.knowledge.ledger import Ledger, Slot, tags
 from quoth_server.models.encoder import Encoder
 from quoth_server.models.interface import Floats
 
+T = TypeVar("T")
+DuePlace = tuple[int, int, int]
+
+_NEVER_DUE = date.max.toordinal() + 1
 _SLOTS_A_TURN = 200  # A few milliseconds. Between turns the event loop serves other calls.
 _PAGE_CHARACTERS = 1_000_000
 _LEAST_SEARCHED = 50
@@ -35,6 +41,12 @@ class FactFilter:
     tags: tuple[str, ...] = ()
     contested: bool = False
 
+    def may_pass(self, ledger: Ledger, slot: Slot) -> bool:
+        """Whether a slot's facts are worth working out."""
+        if self.contested and not _may_have_rivals(ledger, list(ledger.claims_in(slot))):
+            return False
+        return not self.kinds or any(claim.kind in self.kinds for claim in ledger.claims_in(slot))
+
     def passes(self, ledger: Ledger, fact: Fact) -> bool:
         status, lead = fact.status(self.valid_at), fact.lead
         if status not in (self.statuses or (Status.ACTIVE, Status.SUPERSEDED)):
@@ -52,8 +64,28 @@ class FactFilter:
         )
 
 
+class Stating:
+    """The facts that claims state. Unlike a ledger as known in the past, it works out each slot only once."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._slots, self._facts = ledger, set[Slot | None](), dict[int, Fact]()
+
+    def fact(self, claim: Claim) -> Fact | None:
+        if claim.seq not in self._facts and (slot := self._ledger.slot_of(claim)) not in self._slots:
+            self._slots.add(slot)
+            self._facts.update((own.seq, fact) for fact in self._ledger.facts(slot) for own in fact.claims)
+        return self._facts.get(claim.seq)
+
+
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    for count, item in enumerate(items, 1):
+        yield item
+        if count % _SLOTS_A_TURN == 0:
+            await asyncio.sleep(0)
+
+
 def mains(ledger: Ledger, names: Iterable[str]) -> set[str]:
-    return {ledger.subjects.main(key(name)) for name in names}
+    return set(map(ledger.main, names))
 
 
 async def page(ledger: Ledger, only: FactFilter, after: Slot | None, size: int) -> tuple[list[Fact], Slot | None]:
@@ -62,9 +94,25 @@ async def page(ledger: Ledger, only: FactFilter, after: Slot | None, size: int) 
     characters = 0
     async for slot, facts in passing(ledger, only, after):
         found += facts
-        characters += sum(len(fact.lead.value) + 30 * len(fact.claims) for fact in facts)
+        characters += sum(map(_characters, facts))
         if len(found) >= size or characters > _PAGE_CHARACTERS:
             return found, slot
+    return found, None
+
+
+async def page_by_due(
+    ledger: Ledger, only: FactFilter, after: DuePlace | None, size: int
+) -> tuple[list[Fact], DuePlace | None]:
+    """Like `page`. Each fact stands where its lead claim does, so only those of this page are worked out."""
+    claims = (claim for claim in ledger.claims.by_seq.values() if not only.kinds or claim.kind in only.kinds)
+    placed = sorted(((claim.due or _NEVER_DUE, claim.since, claim.seq), claim) for claim in claims if not claim.target)
+    found, stating, characters = list[Fact](), Stating(ledger), 0
+    async for place, claim in in_turns(pair for pair in placed if not after or pair[0] > after):
+        if (fact := stating.fact(claim)) and fact.lead is claim and only.passes(ledger, fact):
+            found.append(fact)
+            characters += _characters(fact)
+            if len(found) == size or characters > _PAGE_CHARACTERS:
+                return found, place
     return found, None
 
 
@@ -100,16 +148,15 @@ def history(ledger: Ledger, fact_id: str) -> tuple[list[Fact], list[Claim]]:
     slot = ledger.slot_of(ledger.find(fact_id))
     stated = list(ledger.claims_in(slot)) if slot else []
     edits = [edit for claim in stated for edit in ledger.edits_of(claim)]
-    return ledger.facts(slot), sorted([*stated, *edits], key=lambda claim: claim.seq)
+    return ledger.facts(slot), sorted([*stated, *edits], key=lambda claim: (claim.recorded, claim.seq))
 
 
 async def _passing(ledger: Ledger, only: FactFilter, slots: Iterable[Slot]) -> AsyncIterator[tuple[Slot, list[Fact]]]:
-    for count, slot in enumerate(slots, 1):
-        worth_it = not only.kinds or any(claim.kind in only.kinds for claim in ledger.claims_in(slot))
-        if worth_it and (facts := [fact for fact in ledger.facts(slot) if only.passes(ledger, fact)]):
+    async for slot in in_turns(slots):
+        if only.may_pass(ledger, slot) and (
+            facts := [fact for fact in ledger.facts(slot) if only.passes(ledger, fact)]
+        ):
             yield slot, facts
-        if count % _SLOTS_A_TURN == 0:
-            await asyncio.sleep(0)
 
 
 def _slots(ledger: Ledger, only: FactFilter, after: Slot | None) -> Iterator[Slot]:
@@ -132,6 +179,19 @@ def _nearest(ledger: Ledger, vector: Floats, subjects: set[str], seen: dict[Slot
         if claim and (slot := ledger.slot_of(claim)) and slot not in seen:
             seen[slot] = float(cosines[place])
             yield slot
+
+
+def _may_have_rivals(ledger: Ledger, claims: Sequence[Claim]) -> bool:
+    """Rivals speak of one instant or differ in authority, which an edit can raise."""
+    return len(claims) > 1 and (
+        len({claim.by for claim in claims}) < len(claims)
+        or len({*map(ledger.authority, claims)}) > 1
+        or any(map(ledger.edits_of, claims))
+    )
+
+
+def _characters(fact: Fact) -> int:
+    return len(fact.lead.value) + 30 * len(fact.claims)
 
 
 def _meet(ledger: Ledger, wanted: Iterable[str], names: Iterable[str]) -> bool:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from quoth_server.domain import block, limits, names
+from quoth import block
+from quoth_server.domain import limits, names
 from quoth_server.domain.claims import Kind
 from quoth_server.knowledge import listing, wording
 from quoth_server.knowledge.facts import Fact

@@ -3,12 +3,16 @@
 import asyncio
 import logging
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.models import ModelSpec, StoredModel
+from quoth_server.domain.scopes import Scope
 from quoth_server.models.encoder import Encoder
 from quoth_server.models.loading import DEFAULT_EMBEDDER, Host, load_embedder, specify
+from quoth_server.models.meter import Meter
+from quoth_server.models.plugins import PREFIX
 from quoth_server.store import vectors
 from quoth_server.store.database import Database
 
@@ -19,17 +23,22 @@ log = logging.getLogger(__name__)
 class Loaded:
     model_id: int
     encoder: Encoder
+    meter: Meter
+
+    def count(self, scope: Scope, texts: Collection[str]) -> None:
+        """Note that these are embedded for a scope."""
+        self.meter.add(self.encoder.spec.name, scope, texts)
 
 
 class ActiveModel:
     def __init__(self, database: Database, host: Host, loaded: Loaded) -> None:
-        self._database, self._host = database, host
+        self._database, self._host, self.meter = database, host, loaded.meter
         self.loaded = loaded
         """The model last used, which a reindex may have replaced since."""
         self._loading = asyncio.Lock()
 
     @classmethod
-    async def open(cls, database: Database, wanted: ModelSpec | None, host: Host) -> "ActiveModel":
+    async def open(cls, database: Database, wanted: ModelSpec | None, host: Host, meter: Meter) -> "ActiveModel":
         """Load `wanted`, which must be the database's model; if None, load whichever that is."""
         stored = await vectors.active_model(database)
         spec = wanted or (stored.spec if stored else ModelSpec(DEFAULT_EMBEDDER))
@@ -37,7 +46,7 @@ class ActiveModel:
             raise _mismatch(database, stored, spec)
         encoder = await load_encoder(spec, host)
         stored = stored or await vectors.adopt_model(database, spec, encoder.probe)
-        return cls(database, host, _checked(database, stored, encoder))
+        return cls(database, host, _checked(database, stored, encoder, meter))
 
     async def current(self, model_id: int | None = None) -> Loaded:
         """The database's model. Pass a scope's `model_id` to skip asking the database when nothing has changed."""
@@ -47,7 +56,8 @@ class ActiveModel:
                 if stored and stored.id != self.loaded.model_id:
                     log.info("A reindex changed the embedder to %s; loading it", stored.spec)
                     # The old encoder is left to its last users. Its threads end when it is collected.
-                    self.loaded = _checked(self._database, stored, await load_encoder(stored.spec, self._host))
+                    encoder = await load_encoder(stored.spec, self._host)
+                    self.loaded = _checked(self._database, stored, encoder, self.meter)
         return self.loaded
 
     def close(self) -> None:
@@ -58,15 +68,16 @@ async def load_encoder(spec: ModelSpec, host: Host) -> Encoder:
     return await asyncio.to_thread(lambda: Encoder(load_embedder(spec, host), spec))
 
 
-def _checked(database: Database, stored: StoredModel, encoder: Encoder) -> Loaded:
+def _checked(database: Database, stored: StoredModel, encoder: Encoder, meter: Meter) -> Loaded:
     if stored.spec.fingerprint != encoder.spec.fingerprint or not encoder.agrees_with(stored.probe):
         encoder.close()
         raise _mismatch(database, stored, encoder.spec)
-    return Loaded(stored.id, encoder)
+    return Loaded(stored.id, encoder, meter)
 
 
 def _mismatch(database: Database, stored: StoredModel, wanted: ModelSpec) -> ServiceError:
-    command = ["quoth", "reindex", "--embedder", wanted.name]
+    named = ["--plugin", "MODULE:OBJECT"] if wanted.name.startswith(PREFIX) else ["--embedder", wanted.name]
+    command = ["quoth", "reindex", *named]
     if wanted.url:
         command += ["--embedder-url", wanted.url]
     if wanted != specify(wanted.name, None, None, wanted.url):

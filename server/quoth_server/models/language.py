@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -15,10 +15,14 @@ class Prompt(NamedTuple):
     """Users' text, as JSON, so that none of it can pass for an instruction's framing."""
     schema: Mapping[str, Any]
     most_tokens: int
+    examples: Sequence[tuple[str, str]] = ()
+    """Data, and the right answer to it."""
 
     @property
     def messages(self) -> list[Any]:
-        return [{"role": "system", "content": self.instructions}, {"role": "user", "content": self.data}]
+        shown = (turn for example in self.examples for turn in zip(("user", "assistant"), example, strict=True))
+        turns = (("system", self.instructions), *shown, ("user", self.data))
+        return [{"role": role, "content": content} for role, content in turns]
 
 
 class Reply(NamedTuple):

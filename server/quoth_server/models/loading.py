@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from quoth import plugins
 from quoth_server.domain.errors import Reason, ServiceError, first_line
 from quoth_server.domain.models import ModelSpec
 from quoth_server.models.interface import CrossEncoder, Embedder
+from quoth_server.models.plugins import PREFIX, PluginEmbedder, Plugins
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 TORCH_EXTRA = "the torch extra (pip install 'quoth[server,torch]')"
@@ -26,6 +28,7 @@ class Host:
     runtime: str = "auto"
     device: str = "auto"
     endpoint_key: str = field(default="", repr=False)
+    plugin: plugins.Embedder | None = None
 
 
 def specify(name: str, query_prefix: str | None, document_prefix: str | None, url: str) -> ModelSpec:
@@ -46,6 +49,10 @@ def specify(name: str, query_prefix: str | None, document_prefix: str | None, ur
 
 def load_embedder(spec: ModelSpec, host: Host) -> Embedder:
     with _reported(f"the embedder {spec.name}"):
+        if spec.name.startswith(PREFIX):
+            if host.plugin is None or Plugins.name_of(host.plugin) != spec.name:
+                raise _unavailable(f"this data's embedder is {spec.name}; give that plug-in with --plugin or plugins=")
+            return PluginEmbedder(host.plugin)
         if spec.url:
             from quoth_server.models.endpoint import EndpointEmbedder
 

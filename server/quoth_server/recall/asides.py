@@ -1,15 +1,15 @@
-"""What a pack says besides its quotes: notes beside them, facts, a timeline and calculations."""
+"""What a pack says besides its quotes: notes beside them, facts, a timeline, calculations and a summary."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from quoth_server import dates
-from quoth_server.domain import times
+from quoth_server.domain import paths, times
 from quoth_server.domain.claims import Action, Claim
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.records import Role
+from quoth_server.dynamics.digests import Digest
 from quoth_server.knowledge import date_questions, timeline, wording
 from quoth_server.knowledge.calculations import Calculation, Operation
 from quoth_server.knowledge.facts import Status
@@ -22,7 +22,7 @@ LEADING = 4
 """The best quotes, whose notes are worth the room of the last. The others get theirs only from room that is left."""
 
 _MOST_FACTS, _MOST_EVENTS, _QUOTES_READ = 8, 12, 16
-_ITEM_CHARACTERS = 50
+_ITEM_CHARACTERS, _HINT_CHARACTERS = 50, 200
 _EVENT_MARGIN = 4.0  # In the ranker's log odds: a quote fifty times less likely than the best is not on the subject.
 _ABOUT_TIME = frozenset((Intent.ORDER, Intent.HISTORY))
 
@@ -38,19 +38,20 @@ def cite(scope: str, claim: Claim) -> Cite:
     return Cite(scope, claim.record_id, claim.start, claim.end, claim.record_seq)
 
 
-def with_dates(quote: Quote) -> Quote:
-    found = dates.find(quote.text, times.local_date(quote.record.time, quote.record.utc_offset))
-    return quote._replace(dates=found) if found else quote
+def leading(reading: Reading) -> int:
+    """How many quotes have their dates noted at the cost of evidence."""
+    return LEADING * (1 if _ABOUT_TIME.isdisjoint(reading.intents) and not reading.period else 2)
 
 
-def date_notes(quotes: Sequence[Quote], reading: Reading) -> Iterator[Aside]:
-    leading = LEADING * (1 if _ABOUT_TIME.isdisjoint(reading.intents) and not reading.period else 2)
-    for rank, quote in enumerate(quotes):
-        today = times.local_date(quote.record.time, quote.record.utc_offset) if quote.dates else None
-        phrases = {quote.text[m.start : m.end]: m for m in quote.dates if m.relative and m.days[:2] != (today, today)}
+def date_notes(quotes: Iterable[Quote]) -> Iterator[Aside]:
+    for quote in quotes:
+        if not quote.dates:
+            continue
+        said, today = quote.record.text, times.local_date(quote.record.time, quote.record.utc_offset)
+        phrases = {said[m.start : m.end]: m for m in quote.dates if m.relative and m.days[:2] != (today, today)}
         for phrase, mention in phrases.items():
             text = f"{wording.one_line(phrase)} = {mention.days}"
-            yield Aside(Part.NOTE, text, beside=quote.place, spare=rank >= leading)
+            yield Aside(Part.NOTE, text, beside=quote.place)
 
 
 def change_notes(
@@ -59,9 +60,10 @@ def change_notes(
     """For each quote that states what has since been superseded, retracted or resolved."""
     for rank, quote in enumerate(quotes):
         ledger = ledgers[quote.scope]
-        own = ledger.claims.by_record.get(quote.record.seq, {}).values()
-        stated = [c for c in own if c.action is Action.STATE and c.start < quote.end and c.end > quote.start]
-        for claim in {(claim.predicate, claim.value): claim for claim in stated}.values():
+        if not (own := ledger.claims.by_record.get(quote.record.seq)):
+            continue
+        stated = [c for c in own.values() if c.action is Action.STATE and c.start < quote.end and c.end > quote.start]
+        for claim in {(c.predicate, c.value): c for c in stated if not ledger.stands_alone(c)}.values():
             # In a quote that says more than this, the note must say which part it is about.
             whole = len(stated) == 1 and claim.end - claim.start > len(quote.text) / 2
             which = "" if whole else f"{wording.one_line(claim.value[:40])}: "
@@ -78,6 +80,43 @@ def change_notes(
                 cites = (cite(quote.scope, by),) if by and rank < LEADING else ()
                 overtaken = Overtaken(by.record_id if by else "")
                 yield Aside(Part.NOTE, f"{which}superseded", cites, quote.place, overtaken)
+
+
+def standing_notes(quotes: Iterable[Quote]) -> Iterator[Aside]:
+    for quote in quotes:
+        if quote.stale or quote.archived:
+            marks = (("marked stale", quote.stale), ("archived", quote.archived))
+            yield Aside(Part.NOTE, ", ".join(text for text, given in marks if given), beside=quote.place)
+
+
+def summary_line(digest: Digest, quotes: Sequence[Quote], most_bytes: int) -> Iterator[Aside]:
+    """With as many of its latest sentences as fit. It cites the best of its records among the quotes."""
+    members = {member.record_id for member in digest.members}
+    cited = [quote for quote in quotes if quote.record.record_id in members][:LEADING]
+    cites = tuple({q.record.record_id: Cite(q.scope, q.record.record_id, q.start, q.end) for q in cited}.values())
+    first, last = (times.local_date(m.time, m.utc_offset) for m in (digest.members[0], digest.members[-1]))
+    opening = f"Of {len(members)} records, {first}{f' to {last}' * (last != first)}"
+    said = []
+    for text, (record, *_), speaker in digest.lines:
+        whose = ", ".join(filter(None, (speaker, str(times.local_date(record.time, record.utc_offset)))))
+        said.append(text if digest.summary.author else f"{text} ({whose})")
+    for start in range(len(said)) if cites else ():
+        text = wording.one_line(
+            f"{opening}{', in a model’s words' * bool(digest.summary.author)}: {' '.join(said[start:])}"
+        )
+        if len(f"{Part.SUMMARY.heading}- {text} \n".encode()) + len(cites) * len("[999]") <= most_bytes:
+            yield Aside(Part.SUMMARY, text, cites, subject=digest._replace(lines=digest.lines[start:]))
+            return
+
+
+def hint_notes(quotes: Iterable[Quote], hints: Mapping[tuple[str, str], str]) -> Iterator[Aside]:
+    """Beside the best quote of each document. `hints` are by scope and external id."""
+    best = {(quote.scope, quote.record.source): quote for quote in reversed(list(quotes))}
+    for quote in sorted(best.values(), key=lambda quote: -quote.score):
+        for path in paths.lineage(quote.record.source):
+            if hint := hints.get((quote.scope, paths.hint_id(path))):
+                text = hint[:_HINT_CHARACTERS] + " …" * (len(hint) > _HINT_CHARACTERS)
+                yield Aside(Part.NOTE, f"hint: {wording.one_line(text)}", beside=quote.place)
 
 
 def fact_lines(found: Sequence[Bearing], at: int, allowed: Callable[[str, Claim], bool]) -> Iterator[Aside]:

@@ -51,11 +51,11 @@ def facts_for(
         wanted -= set(terms.of_text(query[reading.period.start : reading.period.end]))
     scores: dict[Slot, float] = {}
     for claim, closeness in _candidates(ledger, about, wanted, meaning):
-        if claim.kind is Kind.EPISODE or not allowed(claim) or not (slot := ledger.slot_of(claim)):
+        if claim.kind is Kind.EPISODE or not allowed(claim):
             continue
         words = predicates.asking(ledger.predicates[claim.predicate]).union(terms.of_text(claim.value[:400]))
         score = closeness + (len(wanted & words) / len(wanted) if wanted else bool(about))
-        if score >= (_ENOUGH if claim.record_seq else _ENOUGH_FOR_ASSERTION):
+        if score >= (_ENOUGH if claim.record_seq else _ENOUGH_FOR_ASSERTION) and (slot := ledger.slot_of(claim)):
             scores[slot] = max(score, scores.get(slot, 0))
     return [
         Bearing(score, ledger, fact)
@@ -71,8 +71,8 @@ def _candidates(ledger: Ledger, about: set[str], wanted: set[str], meaning: Mean
     closeness = (cosines - meaning.unrelated) / (1 - meaning.unrelated)
     places = set(np.argpartition(-cosines, _NEAREST)[:_NEAREST].tolist() if len(seqs) > _NEAREST else range(len(seqs)))
     shelves = ledger.claims.shelves
-    keys = [own for main in about for own in ledger.subjects.keys(main)]
-    for shelf in (shelves.get(own, {}) for own in keys or (shelves if len(shelves) <= _FEW_SUBJECTS else ())):
+    keys = [own for main in about for own in ledger.subjects.keys(main)] or shelves
+    for shelf in (shelves.get(own, {}) for own in (keys if len(about or keys) <= _FEW_SUBJECTS else ())):
         for name, values in shelf.items():
             if not wanted or not wanted.isdisjoint(predicates.asking(ledger.predicates[name])):
                 latest = (

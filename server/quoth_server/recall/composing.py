@@ -1,6 +1,6 @@
 """Making room for asides in a full pack, and for the quotes that they cite."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from quoth_server.domain import limits
@@ -10,9 +10,11 @@ from quoth_server.recall.rendering import Aside, Cite, Line, Part, Quote
 SHARE = 0.15
 """Of the budget: the most that asides take, with any quotes that are there only because they are cited."""
 
+_SHORTEST_NOTE = len(" (last year = 2026)")
+
 
 class Packing(NamedTuple):
-    quotes: Sequence[Quote]
+    offered: Sequence[Line]
     """In the order in which they get room."""
     budget: int
     query_terms: Collection[str]
@@ -21,25 +23,32 @@ class Packing(NamedTuple):
 
     def lines(self, first: Sequence[Quote] = (), reserved: int = 0) -> list[Line]:
         """`first` follow the best quote, ahead of their turn."""
-        ahead = {quote.place: quote for quote in (*self.quotes[:1], *first)}
-        ordered = [*ahead.values(), *(quote for quote in self.quotes if quote.place not in ahead)]
+        ordered = self.offered
+        if first:
+            ahead = {line.quote.place: line for line in (*ordered[:1], *map(rendering.line, first))}
+            ordered = [*ahead.values(), *(line for line in ordered if line.quote.place not in ahead)]
         room = self.budget * limits.TOKEN_BYTES - reserved
         return packing.pack(ordered, room, self.query_terms, self.show_scope, unbroken=self.unbroken)
 
 
 async def compose(
-    plan: Packing, lines: list[Line], asides: Sequence[Aside], fetch: Callable[[Sequence[Cite]], Awaitable[list[Quote]]]
+    plan: Packing,
+    lines: list[Line],
+    asides: Sequence[Aside],
+    spares: Iterable[Aside],
+    fetch: Callable[[Sequence[Cite]], Awaitable[list[Quote]]],
 ) -> tuple[list[Line], list[Aside]]:
-    """`lines` fill the budget without asides, which come most important first. `fetch` quotes what is not there."""
-    if not asides:
-        return lines, []
+    """`lines` fill the budget without asides, which come most important first. `fetch` quotes what is not there.
+
+    `spares` are notes that are not worth the room of any quote. They are read only if some is left.
+    """
     packed, most = [line.quote for line in lines], int(plan.budget * limits.TOKEN_BYTES * SHARE)
     missing = [cite for aside in asides for cite in aside.cites if not cite.among(packed)]
     fetched = await fetch(missing) if missing and not plan.unbroken else []
     room = _Room(most, len(packed) + len(fetched))
     needed: dict[rendering.Place, Quote] = {}
     paid = []
-    for aside in (aside for aside in asides if not aside.spare):
+    for aside in asides:
         cited = [cite.among([*packed, *fetched]) for cite in aside.cites]
         extra = {q.place: q for q in cited if q and q.place not in needed and any(q is other for other in fetched)}
         if None not in cited and room.take(aside, sum(packing.cost(q, plan.show_scope) for q in extra.values())):
@@ -55,9 +64,10 @@ async def compose(
     kept = [a for a in paid if (not a.beside or a.beside in places) and all(cite.among(quotes) for cite in a.cites)]
     if sum(aside.part is Part.TIMELINE for aside in kept) == 1:
         kept = [aside for aside in kept if aside.part is not Part.TIMELINE]
-    left = plan.budget * limits.TOKEN_BYTES - packing.size(lines, plan.show_scope) - room.used
-    room.left = min(room.left, left)
-    return lines, [*kept, *(a for a in asides if a.spare and a.beside in places and room.take(a))]
+    room.left = min(room.left, plan.budget * limits.TOKEN_BYTES - packing.size(lines, plan.show_scope) - room.used)
+    if room.left >= _SHORTEST_NOTE:
+        kept += (note for note in spares if note.beside in places and room.take(note))
+    return lines, kept
 
 
 class _Room:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from quoth_server.domain import limits, paths
 from quoth_server.domain.claims import Claim
-from quoth_server.domain.records import NO_FILTER, StoredRecord
+from quoth_server.domain.records import DOCUMENT, NO_FILTER, StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.dynamics import digests
 from quoth_server.index import spans as cutting
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.calculations import Calculation
@@ -18,11 +20,13 @@ from quoth_server.models.interface import Floats
 from quoth_server.recall import asides, bearing, composing, packing, rendering
 from quoth_server.recall.gathering import Ints, Spans
 from quoth_server.recall.ranking import Contribution
-from quoth_server.recall.reading import Reading
+from quoth_server.recall.reading import Intent, Reading
 from quoth_server.recall.rendering import Aside, Cite, Part, Quote
 from quoth_server.recall.request import Order, Pack, Request
-from quoth_server.store import records
+from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
+
+_SUMMARY_MARGIN = 2.0  # In the ranker's log odds. A quote further behind the best may be on another subject.
 
 
 class Source(NamedTuple):
@@ -31,7 +35,10 @@ class Source(NamedTuple):
 
     def quote(self, record: StoredRecord, start: int, end: int, score: float, *signals: Contribution) -> Quote:
         speaker_id, speaker = self.index.roster.attribute(record.seq, record.speaker)
-        return Quote(self.scope.name, record, start, end, speaker_id, speaker, score, signals)
+        dates = self.index.dates.within(record.seq, start, end)
+        marks = self.index.archived, self.index.stale
+        found = (speaker_id, speaker, score, signals, dates, record.seq in marks[0], record.seq in marks[1])
+        return Quote(self.scope.name, record, start, end, *found)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +70,9 @@ class Finisher:
         reading: Reading,
         meaning: bearing.Meaning | None,
         trace: Trace,
+        summarised: bool,
     ) -> None:
+        self._summarised = summarised and bool(meaning) and (reading.lookup or Intent.OVERVIEW in reading.intents)
         self._database, self._request, self._reading, self._meaning = database, request, reading, meaning
         self._sources, self._trace = {source.scope.name: source for source in sources}, trace
         self._ledgers = {scope.name: Ledger(scope, index.claims) for scope, index in sources}
@@ -77,27 +86,35 @@ class Finisher:
             quotes = await quoted(self._database, sources, ranked.spans, ranked.scores, chosen, ranked.explain)
             trace.lap("fetch")
         wanted, show_scope = (*reading.terms, *reading.extras), len(request.scopes) > 1
-        plan = composing.Packing(list(quotes.values()), request.budget, wanted, show_scope, unbroken)
+        plan = composing.Packing(
+            list(map(rendering.line, quotes.values())), request.budget, wanted, show_scope, unbroken
+        )
         lines = plan.lines()
         trace.lap("pack")
 
-        best = sorted((asides.with_dates(line.quote) for line in lines), key=lambda quote: -quote.score)
+        best = sorted((line.quote for line in lines), key=lambda quote: -quote.score)
         lowest = best[-1].score if best else 0
         places = {quote.place for quote in best}
-        spares = [quote for quote in plan.quotes[1:] if quote.place not in places]
+        spares = [line.quote for line in plan.offered[1:] if line.quote.place not in places]
         # One that is out of date must not slip in unmarked when the pack is filled again.
         stale = {note.beside for note in asides.change_notes(spares, self._ledgers, self._at, self._allowed)}
-        plan = plan._replace(quotes=[quote for quote in plan.quotes if unbroken or quote.place not in stale])
-        offered = self._asides(best, planned)
-        lines, kept = await composing.compose(plan, lines, offered, lambda cites: self._fetch(cites, lowest))
-        dated = {(quote.place, quote.end): quote for quote in best}
+        stale.update(quote.place for quote in spares if quote.stale)
+        if stale and not unbroken:
+            plan = plan._replace(offered=[line for line in plan.offered if line.quote.place not in stale])
+        offered = [*await self._hints(best), *asides.standing_notes(best), *self._asides(best, planned)]
+        if self._summarised:
+            # After what is out of date, and the one fact that bears most.
+            notes = sum(aside.part is Part.NOTE and aside.subject is not None for aside in offered)
+            offered[notes + 1 : notes + 1] = await self._summary(best)
+        lesser = asides.date_notes(best[asides.leading(reading) :])
+        lines, kept = await composing.compose(plan, lines, offered, lesser, lambda cites: self._fetch(cites, lowest))
         lines.sort(key=lambda line: -line.quote.score)
         kept.sort(key=lambda aside: aside.subject.days[:2] if isinstance(aside.subject, Event) else ())
         trace.lap("knowledge")
         prompt = rendering.render(lines, show_scope, kept)
         trace.lap("render")
         return Pack(
-            quotes=[dated.get((line.quote.place, line.quote.end)) or asides.with_dates(line.quote) for line in lines],
+            quotes=[line.quote for line in lines],
             asides=kept,
             overtaken={a.beside: a.subject.by for a in offered if a.beside and isinstance(a.subject, asides.Overtaken)},
             valid_at=self._at,
@@ -118,7 +135,7 @@ class Finisher:
                 names, allowed = [person.name for person in people], functools.partial(self._allowed, name)
                 facts += bearing.facts_for(ledger, request.query, reading, names, self._meaning, at, allowed)
         told = list(asides.from_sentences(best, request.query, reading, request.asked_at.date()))
-        notes = list(asides.date_notes(best, reading))
+        notes = list(asides.date_notes(best[: asides.leading(reading)]))
         changes = list(asides.change_notes(best, self._ledgers, at, self._allowed))
         lines = list(asides.fact_lines(facts, at, self._allowed))
         return [
@@ -132,15 +149,45 @@ class Finisher:
             *(note for note in notes if note.beside != best[0].place),
         ]
 
+    async def _hints(self, best: Sequence[Quote]) -> list[Aside]:
+        documents, hints = [quote for quote in best if quote.record.kind == DOCUMENT], {}
+        for name in {quote.scope for quote in documents}:
+            sources = {quote.record.source for quote in documents if quote.scope == name}
+            wanted = list({paths.hint_id(path) for source in sources for path in paths.lineage(source)})
+            found = await records.by_external_id(self._database, self._sources[name].scope, wanted)
+            hints.update({(name, own_id): record.text for own_id, record in found.items()})
+        return list(asides.hint_notes(documents, hints)) if hints else []
+
+    async def _summary(self, best: Sequence[Quote]) -> list[Aside]:
+        """That of the first leading quote which has one. Under a filter, all that it covers must pass."""
+        for quote in best[: asides.LEADING]:
+            scope, index = self._sources[quote.scope]
+            if quote.score < best[0].score - _SUMMARY_MARGIN or (row := index.first_row(quote.record.seq)) is None:
+                continue
+            stored = (
+                await summaries.by_theme(self._database, scope, [theme])
+                if (theme := int(index.rows.theme[row]))
+                else []
+            )
+            for digest in await digests.of(self._database, self._ledgers[scope.name], index.roster, stored):
+                if all(self._passes(scope.name, member.seq) for member in digest.members):
+                    most = int(self._request.budget * limits.TOKEN_BYTES * composing.SHARE)
+                    return list(asides.summary_line(digest, best, most))
+        return []
+
     def _allowed(self, scope: str, claim: Claim) -> bool:
-        """Under a filter, only a claim whose record passes it."""
-        if self._request.only == NO_FILTER:
-            return True
+        """Only a claim whose record could be quoted."""
+        return self._passes(scope, claim.record_seq)
+
+    def _passes(self, scope: str, seq: int) -> bool:
+        request = self._request
+        if request.only == NO_FILTER:
+            return request.archive or seq not in self._sources[scope].index.archived
         if scope not in self._passing:
             index = self._sources[scope].index
             with index.lock:
-                self._passing[scope] = set(index.rows.seq[index.passing(self._request.only)].tolist())
-        return claim.record_seq in self._passing[scope]
+                self._passing[scope] = set(index.rows.seq[index.passing(request.only, request.archive)].tolist())
+        return seq in self._passing[scope]
 
     async def _fetch(self, cites: Sequence[Cite], score: float) -> list[Quote]:
         found = []

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.records import Filter
+from quoth_server.domain.records import DEFAULT_IMPORTANCE, Filter
 from quoth_server.index import postings, terms
 from quoth_server.index.columns import NOBODY
 from quoth_server.index.scope_index import ScopeIndex
@@ -25,6 +25,7 @@ Flags = NDArray[np.bool_]
 _K1, _B = 1.2, 0.6  # BM25's saturation and length normalisation.
 _WINDOW = 5  # A span and two neighbours each way.
 _STRIDE = 32
+_FOLLOWED = 4  # The best by words, and by meaning, whose linked records become candidates too.
 _MOST_TERMS = 48  # Of a long query, the rarest.
 
 
@@ -68,6 +69,20 @@ class Candidates(Spans):
     told_last: Ints
     time: Ints
     conversational: Flags
+    arrived: Ints
+    importance: Floats
+    uses: Ints
+    last_used: Ints
+    stale: Flags
+    approval: Ints
+
+
+class Among(NamedTuple):
+    """Where to look."""
+
+    only: Filter
+    archive: bool
+    links: bool
 
 
 class Background(NamedTuple):
@@ -92,7 +107,7 @@ class _Corpus(NamedTuple):
 
 
 def gather(
-    indexes: Sequence[ScopeIndex], reading: Reading, vector: Floats, only: Filter, pool: int
+    indexes: Sequence[ScopeIndex], reading: Reading, vector: Floats, among: Among, pool: int
 ) -> tuple[Candidates, Background]:
     """`pool` is how many spans each way of searching contributes in each scope."""
     term_ids = postings.ids(dict.fromkeys([*reading.terms, *reading.extras]))
@@ -105,7 +120,7 @@ def gather(
         for number, (index, own) in enumerate(zip(indexes, hits, strict=True)):
             cosines = index.vectors.cosines(vector)  # Zero where there is no vector.
             backgrounds.append((np.count_nonzero(index.rows.embedded), cosines.sum(), np.square(cosines).sum()))
-            parts.append(_gather_one(index, number, reading, own, corpus, cosines, index.passing(only), pool))
+            parts.append(_gather_one(index, number, reading, own, corpus, cosines, among, pool))
     count, total, squares = np.sum(backgrounds, axis=0)
     pooled = (
         [np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Candidates)] if parts[1:] else ()
@@ -113,14 +128,14 @@ def gather(
     return Candidates(*pooled) if pooled else parts[0], Background(int(count), float(total), float(squares))
 
 
-def latest(indexes: Sequence[ScopeIndex], only: Filter, by_importance: bool, limit: int) -> tuple[Spans, Floats]:
+def latest(indexes: Sequence[ScopeIndex], among: Among, by_importance: bool, limit: int) -> tuple[Spans, Floats]:
     """Without a query: the opening spans of the newest or most important records, best first, and their scores."""
     parts = []
     for number, index in enumerate(indexes):
         with index.lock:
             rows = index.rows
-            opening = np.flatnonzero(index.passing(only) & (np.diff(rows.seq, prepend=0) != 0))
-            score = rows.importance[opening] * by_importance
+            opening = np.flatnonzero(index.passing(*among[:2]) & (np.diff(rows.seq, prepend=0) != 0))
+            score = np.nan_to_num(rows.importance[opening], nan=DEFAULT_IMPORTANCE) * by_importance
             best = np.lexsort((rows.time[opening], score))[-limit:]
             columns = (rows.seq, rows.start, rows.end, rows.size, rows.time)
             parts.append((np.full(len(best), number), *(column[opening[best]] for column in columns), score[best]))
@@ -161,14 +176,14 @@ def _gather_one(
     hits: _Hits,
     corpus: _Corpus,
     cosines: Floats,
-    allowed: Flags,
+    among: Among,
     pool: int,
 ) -> Candidates:
     rows, idf = index.rows, corpus.idf
     each = idf[hits.term] * _saturated(hits.times.astype(np.float32), rows.words[hits.row] / corpus.mean_words)
     words = np.bincount(hits.row, each, len(rows)).astype(np.float32)
     named = _named(index, reading, number)
-    chosen = _choose(index, reading, words, cosines, named, allowed, pool)
+    chosen = _choose(index, reading, words, cosines, named, among, pool)
 
     # Context comes from the turns around a candidate, whether or not those pass the filter.
     window = _windows(index, chosen)
@@ -202,7 +217,10 @@ def _gather_one(
     )
 
 
-_COPIED = "seq start end size traits role position day told_first told_last time conversational".split()
+_COPIED = (
+    "seq start end size traits role position day told_first told_last time conversational "
+    "arrived importance uses last_used stale approval"
+).split()
 
 
 def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
@@ -218,10 +236,10 @@ def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
 
 
 def _choose(
-    index: ScopeIndex, reading: Reading, words: Floats, cosines: Floats, named: Flags, allowed: Flags, pool: int
+    index: ScopeIndex, reading: Reading, words: Floats, cosines: Floats, named: Flags, among: Among, pool: int
 ) -> Ints:
     """The best rows by words and by meaning, overall and within what the query names, and their neighbours."""
-    rows = index.rows
+    rows, allowed = index.rows, index.passing(*among[:2])
     if np.count_nonzero(allowed) <= 8 * pool:  # Choosing would keep most of them, and costs more than it saves.
         return np.flatnonzero(allowed)
     groups = [(allowed, pool)]
@@ -241,6 +259,10 @@ def _choose(
     )
     around = np.zeros(len(rows) + 1, np.bool_)  # The spare last entry takes NOBODY.
     around[_windows(index, best)] = True
+    if among.links and index.links:
+        best = np.unique(best)
+        leading = np.concatenate([best[np.argsort(-scores[best])[:_FOLLOWED]] for scores in (words, cosines)])
+        around[index.rows_of(index.links.others(rows.seq.searchsorted(rows.seq[leading])).tolist())] = True
     return np.flatnonzero(around[:-1] & allowed)
 
 

@@ -37,16 +37,17 @@ def shortlist(order: Ints, sizes: Ints, budget: int, *, unbroken: bool = False) 
 
 
 def pack(
-    quotes: Sequence[Quote], most_bytes: int, query_terms: Collection[str], show_scope: bool, *, unbroken: bool = False
+    offered: Sequence[Line], most_bytes: int, query_terms: Collection[str], show_scope: bool, *, unbroken: bool = False
 ) -> list[Line]:
-    """Take each quote in turn if it fits, or with `unbroken` until one does not. The first is cut down to fit."""
+    """Take each line in turn if it fits, or with `unbroken` until one does not. The first is cut down to fit."""
     room = most_bytes - rendering.FRAME_BYTES
     lines: list[Line] = []
     sections: set[Section] = set()
-    for quote in quotes:
-        for line in _shrinking(quote, query_terms) if not lines else (rendering.line(quote),):
-            heading = "" if line.section in sections else rendering.heading(line.section, show_scope)
-            needed = len(f"{heading}[{len(lines) + 1}]{line.text}".encode())
+    for whole in offered:
+        for line in (whole,) if lines else _shrinking(whole, query_terms):
+            needed = len(f"[{len(lines) + 1}]") + line.size
+            if needed <= room and line.section not in sections:
+                needed += len(rendering.heading(line.section, show_scope).encode())
             if needed <= room:
                 room -= needed
                 lines.append(line)
@@ -70,9 +71,10 @@ def size(lines: Sequence[Line], show_scope: bool) -> int:
     return rendering.FRAME_BYTES + len("".join((*headings, *numbered)).encode())
 
 
-def _shrinking(quote: Quote, query_terms: Collection[str]) -> Iterator[Line]:
+def _shrinking(whole: Line, query_terms: Collection[str]) -> Iterator[Line]:
     """Ever shorter cuts of a quote: by sentences and then by words, dropping the end that matches less."""
-    yield rendering.line(quote)
+    yield whole
+    quote = whole.quote
     text, wanted = quote.record.text, set(query_terms)
 
     def matches(span: spans.Span) -> set[str]:
@@ -87,4 +89,4 @@ def _shrinking(quote: Quote, query_terms: Collection[str]) -> Iterator[Line]:
         while first < last:
             first, last = (first + 1, last) if best - first > last - best else (first, last - 1)
             span = (parts[first][0], parts[last][1])
-            yield rendering.line(quote._replace(start=span[0], end=span[1]))
+            yield rendering.line(quote.cut(*span))

@@ -1,16 +1,24 @@
 """A recall from query to pack. The stages are pure; this is where they meet the store, the models and the clock."""
 
 import asyncio
+import contextlib
+import functools
+import json
+import os
 import time
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
+from quoth_server.domain import times
 from quoth_server.domain.calls import PLANNER
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant, Key, Permission
 from quoth_server.domain.scopes import Scope
+from quoth_server.dynamics.uses import Uses
 from quoth_server.index.cache import IndexCache
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.consulting import planning
@@ -20,13 +28,15 @@ from quoth_server.models.encoder import Encoder
 from quoth_server.models.interface import Floats
 from quoth_server.models.loading import TORCH_EXTRA
 from quoth_server.models.reranker import Reranker
-from quoth_server.recall import gathering, packing, signals
-from quoth_server.recall.bearing import Meaning
+from quoth_server.recall import adjusting, following, gathering, packing, signals
+from quoth_server.recall.bearing import Bearing, Meaning
 from quoth_server.recall.finishing import Finisher, Ranked, Source, Trace, quoted
-from quoth_server.recall.gathering import Candidates, Spans
+from quoth_server.recall.gathering import Among, Candidates, Spans
 from quoth_server.recall.ranking import RERANKER, Ranker
 from quoth_server.recall.reading import Intent, Reading, read
+from quoth_server.recall.rendering import Quote
 from quoth_server.recall.request import Order, Pack, Request
+from quoth_server.recall.turns import Turns
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
@@ -37,6 +47,9 @@ _PLANNED = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
 _LEAST_POOL = 80
 _TOKENS_PER_QUOTE = 25  # Of the shortest useful ones; sizes the pool for large budgets.
 _REVISION_WAIT_SECONDS = 5
+_REMOTE_TURNS = 8
+_USED, _USED_MARGIN = 3, 2.0  # Of a pack's many quotes only the leading few count as used, within so many log odds.
+_BUSY_SECONDS = 1
 _INLINE_SPANS = (
     2_000  # A search this small holds the interpreter throughout, so a thread would only add two hand-overs.
 )
@@ -57,55 +70,91 @@ class Recaller:
         ranker: Ranker,
         reranker: Reranker | None,
         panel: Panel,
+        uses: Uses,
+        mechanisms: Collection[str],
     ) -> None:
         self._database, self._indexes, self._model = database, indexes, model
-        self._ranker, self._reranker, self._panel = ranker, reranker, panel
+        self._reranker, self._panel, self._uses, self._on = reranker, panel, uses, frozenset(mechanisms)
+        self.ranker = functools.lru_cache(256)(
+            lambda own: ranker.overlaid(Ranker(**json.loads(own))) if own else ranker
+        )
+        """A tenant's, given what is stored for it."""
+        self._last_asked = 0.0
+        remote = model.loaded.encoder.placement.device == "remote"  # Then a recall spends most of its turn waiting.
+        self.turns = Turns(max(2, os.cpu_count() or 2) * (_REMOTE_TURNS if remote else 1))
+
+    @property
+    def busy(self) -> bool:
+        return time.monotonic() - self._last_asked < _BUSY_SECONDS
 
     async def recall(self, key: Key, request: Request) -> AsyncGenerator[Reading | Pack]:
+        with self.turns.visit(key.tenant_id):
+            async with contextlib.aclosing(self._recall(key, request)) as events:
+                async for event in events:
+                    yield event
+
+    async def _recall(self, key: Key, request: Request) -> AsyncGenerator[Reading | Pack]:
         grants = [key.grant(scope, Permission.READ) for scope in request.scopes]
         if request.thorough and self._reranker is None and PLANNER not in self._panel.models:
             advice = f"install {TORCH_EXTRA} and serve with --reranker cross-encoder/ms-marco-MiniLM-L6-v2"
             raise ServiceError(Reason.NO_RERANKER, f"thorough recall needs a reranker; {advice}")
-        trace = Trace()
+        trace, self._last_asked = Trace(), time.monotonic()
         sources, encoder = await self.open(grants, request.min_revisions)
         trace.lap("load")
         reading = read(request.query, request.asked_at.date(), [source.index.directory for source in sources])
         trace.lap("read")
-        embedding = encoder.query(reading.meaning) if request.query and sources else None
+        # With nobody to get ahead of, the query is embedded while its reading is being sent.
+        begun = (
+            encoder.query(reading.meaning) if sources and request.query and self.turns.has_room(key.tenant_id) else None
+        )
         try:
             yield reading
-            vector = await embedding if embedding else None
-        finally:
-            if embedding:
-                embedding.cancel()
-
-        ranked, planned = None, list[Calculation]()
-        meaning = None if vector is None else Meaning(vector, encoder.unrelated)
-        finisher = Finisher(self._database, sources, request, reading, meaning, trace)
-        if vector is not None:
-            trace.lap("embed")
-
-            def search() -> tuple[Measured | None, Ranked | None]:
-                found = measure(sources, reading, vector, encoder, request)
-                trace.lap("gather")
-                return found, found and self._rank(found, request.explain)
-
-            small = sum(len(source.index.rows) for source in sources) <= _INLINE_SPANS
-            measured, ranked = search() if small else await asyncio.to_thread(search)
-            trace.lap("rank")
-            if request.thorough and measured and ranked:
-                yield (draft := await finisher.pack(ranked, draft=True))
-                measured.signals[RERANKER] = await self.rerank(
-                    sources, request.query, measured.candidates, ranked.scores
+            async with self.turns.of(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
+                trace.lap("wait")
+                meaning, measured, ranked = await self._search(sources, encoder, reading, request, trace, begun)
+                finisher = Finisher(
+                    self._database, sources, request, reading, meaning, trace, adjusting.SUMMARIES in self._on
                 )
-                ranked = self._rank(measured, request.explain)
-                trace.lap("rerank")
-                planned = await self._plan(sources[0].scope, request.query, reading, draft)
-                trace.lap("plan")
-        elif sources and request.order is not Order.RELEVANCE:
-            ranked = await asyncio.to_thread(_without_query, sources, request)
-            trace.lap("gather")
-        yield await finisher.pack(ranked, planned)
+                pack = await finisher.pack(ranked, draft=request.thorough and ranked is not None)
+        finally:
+            if begun:
+                begun.cancel()
+        if pack.draft and measured and ranked:
+            yield pack
+            measured.signals[RERANKER] = await self.rerank(sources, request.query, measured.candidates, ranked.scores)
+            ranked = self._rank(sources, measured, request.explain)
+            trace.lap("rerank")
+            planned = await self._plan(sources[0].scope, request.query, reading, pack)
+            trace.lap("plan")
+            pack = await finisher.pack(ranked, planned)
+        if request.query and not request.passive:
+            self._reinforce(sources, pack)
+        if request.follow:
+            pack = replace(pack, fates=await following.fates(self._database, sources, request, ranked, pack))
+        yield pack
+
+    async def measure(self, grant: Grant, query: str, asked_at: datetime) -> Measured | None:
+        """A query's candidates and their signals, from the archive too."""
+        sources, encoder = await self.open([grant], {})
+        if not sources:
+            return None
+        reading = read(query, asked_at.date(), [source.index.directory for source in sources])
+        async with self.turns.of(grant.tenant_id):
+            request = Request((grant.scope,), query, asked_at, archive=True)
+            return (await self._search(sources, encoder, reading, request, Trace()))[1]
+
+    async def best(self, key: Key, request: Request, count: int) -> list[Quote]:
+        """The best spans whatever their size, with no pack."""
+        sources, encoder = await self.open([key.grant(scope, Permission.READ) for scope in request.scopes], {})
+        if not sources:
+            return []
+        reading = read(request.query, request.asked_at.date(), [source.index.directory for source in sources])
+        async with self.turns.of(key.tenant_id):
+            *_, ranked = await self._search(sources, encoder, reading, request, Trace())
+        if ranked is None:
+            return []
+        chosen = np.argsort(-ranked.scores, kind="stable")[:count].tolist()
+        return list((await quoted(self._database, sources, ranked.spans, ranked.scores, chosen)).values())
 
     async def open(self, grants: Sequence[Grant], min_revisions: Mapping[str, int]) -> tuple[list[Source], Encoder]:
         """Those of the scopes that exist, each with an up-to-date index, and the encoder that matches them all."""
@@ -129,6 +178,33 @@ class Recaller:
             signal[list(quotes)] = signals.second_opinion(await self._reranker.score(query, texts))
         return signal
 
+    async def _search(
+        self,
+        sources: Sequence[Source],
+        encoder: Encoder,
+        reading: Reading,
+        request: Request,
+        trace: Trace,
+        begun: Awaitable[Floats] | None = None,
+    ) -> tuple[Meaning | None, Measured | None, Ranked | None]:
+        if not (sources and request.query):
+            latest = await asyncio.to_thread(_without_query, sources, request) if sources else None
+            trace.lap("gather")
+            return None, None, latest
+        vector = await (begun or encoder.query(reading.meaning))
+        self._model.meter.add(encoder.spec.name, sources[0].scope, [reading.meaning])
+        trace.lap("embed")
+
+        def search() -> tuple[Measured | None, Ranked | None]:
+            found = measure(sources, reading, vector, encoder, request, adjusting.ASSOCIATION in self._on)
+            trace.lap("gather")
+            return found, found and self._rank(sources, found, request.explain)
+
+        small = sum(len(source.index.rows) for source in sources) <= _INLINE_SPANS
+        measured, ranked = search() if small else await asyncio.to_thread(search)
+        trace.lap("rank")
+        return Meaning(vector, encoder.unrelated), measured, ranked
+
     async def _plan(self, scope: Scope, query: str, reading: Reading, draft: Pack) -> list[Calculation]:
         """The planner's calculation, for a question that may need one and that the rules could not answer."""
         answered = any(isinstance(aside.subject, Calculation) for aside in draft.asides)
@@ -150,17 +226,27 @@ class Recaller:
                 await wait()
         return scope
 
-    def _rank(self, measured: Measured, explain: bool) -> Ranked:
-        scores, values = self._ranker.score(measured.signals), dict(measured.signals)
-        ranked = (measured.candidates, scores, packing.by_value(scores, measured.candidates.size), measured.weak)
-        return Ranked(*ranked, lambda place: self._ranker.explain(values, place)) if explain else Ranked(*ranked)
+    def _rank(self, sources: Sequence[Source], measured: Measured, explain: bool) -> Ranked:
+        ranker, found, indexes = self.ranker(sources[0].scope.ranker), measured.candidates, [s.index for s in sources]
+        scores, more = adjusting.adjust(found, ranker.score(measured.signals), indexes, self._on, times.now())
+        ranked = Ranked(found, scores, packing.by_value(scores, found.size), measured.weak)
+        explained = functools.partial(ranker.explain, measured.signals | more, adjusting.WEIGHTS)
+        return replace(ranked, explain=explained) if explain else ranked
+
+    def _reinforce(self, sources: Sequence[Source], pack: Pack) -> None:
+        leading = [q for q in pack.quotes[: 1 if pack.weak else _USED] if q.score > pack.quotes[0].score - _USED_MARGIN]
+        facts = [aside.subject for aside in pack.asides if isinstance(aside.subject, Bearing)]
+        for scope, _ in sources:
+            seqs = dict.fromkeys(quote.record.seq for quote in leading if quote.scope == scope.name)
+            self._uses.note(scope, list(seqs), [one.fact.claims[0].seq for one in facts if one.ledger.scope is scope])
 
 
 def measure(
-    sources: Sequence[Source], reading: Reading, vector: Floats, encoder: Encoder, request: Request
+    sources: Sequence[Source], reading: Reading, vector: Floats, encoder: Encoder, request: Request, links: bool = False
 ) -> Measured | None:
     """Gather candidates and their signals; None if there are none."""
-    found, background = gathering.gather([s.index for s in sources], reading, vector, request.only, _pool(request))
+    among = Among(request.only, request.archive, links)
+    found, background = gathering.gather([s.index for s in sources], reading, vector, among, _pool(request))
     if not len(found.seq):
         return None
     return Measured(
@@ -172,7 +258,9 @@ def measure(
 
 def _without_query(sources: Sequence[Source], request: Request) -> Ranked | None:
     indexes, by_importance = [source.index for source in sources], request.order is Order.IMPORTANT
-    spans, scores = gathering.latest(indexes, request.only, by_importance, limit=request.budget)
+    spans, scores = gathering.latest(
+        indexes, Among(request.only, request.archive, False), by_importance, limit=request.budget
+    )
     return Ranked(spans, scores, np.arange(len(scores)), weak=False) if len(scores) else None
 
 

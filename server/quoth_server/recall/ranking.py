@@ -48,6 +48,14 @@ class Ranker:
         path.write_text(json.dumps({"turn": self.turn, "standalone": self.standalone}, indent=2) + "\n")
 
     @property
+    def text(self) -> str:
+        return json.dumps({"turn": self.turn, "standalone": self.standalone})
+
+    def overlaid(self, other: "Ranker") -> "Ranker":
+        """So that a ranker which was tuned before a signal existed still weighs it."""
+        return Ranker({**self.turn, **other.turn}, {**self.standalone, **other.standalone})
+
+    @property
     def names(self) -> set[str]:
         return {*self.turn, *self.standalone}
 
@@ -56,8 +64,11 @@ class Ranker:
         as_turn, as_standalone = weights @ np.array(list(signals.values()))
         return np.asarray(np.where(signals["standalone"] > 0, as_standalone, as_turn), np.float32)
 
-    def explain(self, signals: Mapping[str, Floats], candidate: int) -> tuple[Contribution, ...]:
-        weights = self.standalone if signals["standalone"][candidate] else self.turn
+    def explain(
+        self, signals: Mapping[str, Floats], fixed: Mapping[str, float], candidate: int
+    ) -> tuple[Contribution, ...]:
+        """`fixed` are the weights of the signals that are not fitted."""
+        weights = {**(self.standalone if signals["standalone"][candidate] else self.turn), **fixed}
         values = {name: float(column[candidate]) for name, column in signals.items()}
         parts = (Contribution(name, value, value * weights.get(name, 0)) for name, value in values.items())
         return tuple(sorted((part for part in parts if part.contribution), key=lambda part: -abs(part.contribution)))

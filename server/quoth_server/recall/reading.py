@@ -17,6 +17,7 @@ class Intent(IntEnum):
     CURRENT = 3
     ASSISTANT = 4
     HISTORY = 5
+    OVERVIEW = 6
 
 
 _INTENTS = {
@@ -34,6 +35,9 @@ _INTENTS = {
         r"|how (?:has|have|did) .{1,80} (?:changed?|evolved?|progress(?:ed)?)"
         r"|where (?:has|have) .{1,40} (?:lived|worked)|used? to (?:live|work)"
         r"|previous(?:ly| (?:job|employer|address|home))",
+        Intent.OVERVIEW: r"summar(?:y|i[sz]e)|sum up|overview|recap|gist|catch (?:me|us) up|tell (?:me|us) about"
+        r"|what do (?:you|we|i) (?:know|remember|have) (?:about|on|of)|(?:status|state|story) (?:of|with)"
+        r"|(?:going on|happening|the latest) (?:on|with)|everything (?:about|on)|where (?:are we|do \w+ stand)",
     }.items()
 }
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)

@@ -12,14 +12,16 @@ from datetime import date
 from enum import Enum, auto
 from typing import NamedTuple
 
+from quoth import block
 from quoth_server.dates import Mention
-from quoth_server.domain import block, times
+from quoth_server.domain import times
 from quoth_server.domain.records import Role, StoredRecord
 from quoth_server.recall.ranking import Contribution
 
 FRAME_BYTES = len(block.OPENING) + len(block.CLOSING)
 
 _LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_MARKUP = re.compile("[&<>]").search
 _COLON = re.compile(r"\s*.*[:：]")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # Not strftime, which follows the locale.
 _ROLES = {role.value: role.name.lower() if role else "" for role in Role}
@@ -39,7 +41,9 @@ class Quote(NamedTuple):
     score: float
     signals: tuple[Contribution, ...] = ()
     dates: Sequence[Mention] = ()
-    """Placed within `text`."""
+    """Placed within the record's text."""
+    archived: bool = False
+    stale: bool = False
 
     @property
     def text(self) -> str:
@@ -48,6 +52,9 @@ class Quote(NamedTuple):
     @property
     def place(self) -> Place:
         return self.scope, self.record.seq, self.start
+
+    def cut(self, start: int, end: int) -> "Quote":
+        return self._replace(start=start, end=end, dates=[m for m in self.dates if start <= m.start and m.end <= end])
 
 
 class Cite(NamedTuple):
@@ -72,10 +79,11 @@ class Part(Enum):
     FACTS = auto()
     TIMELINE = auto()
     CALCULATIONS = auto()
+    SUMMARY = auto()
 
     @property
     def heading(self) -> str:
-        return f"## {self.name.title()}\n"
+        return "## Summary (derived)\n" if self is Part.SUMMARY else f"## {self.name.title()}\n"
 
 
 class Aside(NamedTuple):
@@ -88,8 +96,6 @@ class Aside(NamedTuple):
     beside: Place | None = None
     subject: object = None
     """What it renders, for the pack's own fields."""
-    spare: bool = False
-    """It is not worth the room of any quote."""
 
     def shown(self, numbers: Sequence[int]) -> str:
         cited = "".join(f"[{number}]" for number in numbers)
@@ -113,6 +119,8 @@ class Line(NamedTuple):
     quote: Quote
     section: Section
     text: str
+    size: int
+    """Bytes of `text`."""
 
 
 def line(quote: Quote) -> Line:
@@ -125,7 +133,8 @@ def line(quote: Quote) -> Line:
     section = Section(quote.scope, record.session, times.local_day(record.time, record.utc_offset), record.source)
     # A text that opens like "Alice: " must not read as hers.
     who = _attribution(quote.speaker, record.role) or ("(no speaker): " if _COLON.match(text) else "")
-    return Line(quote, section, f" {who}{text}\n")
+    text = f" {who}{text}\n"
+    return Line(quote, section, text, len(text.encode()))
 
 
 def heading(section: Section, show_scope: bool) -> str:
@@ -148,7 +157,7 @@ def render(lines: Sequence[Line], show_scope: bool, asides: Sequence[Aside] = ()
         else:
             below[aside.part] = below.get(aside.part, aside.part.heading) + shown
     sections: dict[Section, list[str]] = {}
-    order = [(q.record.time, q.scope, q.record.seq, q.start, number) for number, (q, _, _) in enumerate(lines, 1)]
+    order = [(q.record.time, q.scope, q.record.seq, q.start, number) for number, q in enumerate(quotes, 1)]
     for *_, number in sorted(order):
         sections.setdefault(lines[number - 1].section, []).append(f"[{number}]{texts[number - 1]}")
     body = (heading(section, show_scope) + "".join(own) for section, own in sections.items())
@@ -173,4 +182,4 @@ def _day(ordinal: int) -> str:
 
 
 def _escape(text: str) -> str:
-    return html.escape(text, quote=False)
+    return html.escape(text, quote=False) if _MARKUP(text) else text

@@ -1,9 +1,10 @@
 """What a recall asks for, and what it gets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
+from typing import NamedTuple
 
 from quoth_server.domain import limits, times
 from quoth_server.domain.errors import invalid
@@ -21,6 +22,22 @@ class Order(IntEnum):
     IMPORTANT = 3
 
 
+class Stage(IntEnum):
+    NONE = 0
+    STORE = 1
+    FILTER = 2
+    INDEX = 3
+    GATHER = 4
+    RANK = 5
+    PACK = 6
+
+
+class Fate(NamedTuple):
+    record_id: str
+    lost_at: Stage
+    rank: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     scopes: tuple[str, ...]
@@ -32,6 +49,9 @@ class Request:
     thorough: bool = False
     explain: bool = False
     min_revisions: Mapping[str, int] = field(default_factory=dict)
+    passive: bool = True
+    archive: bool = False
+    follow: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         limits.within(range(1, limits.SCOPES_PER_RECALL + 1), len(self.scopes), "the number of scopes")
@@ -67,3 +87,4 @@ class Pack:
     unindexed: int
     trace: Mapping[str, float]
     """Milliseconds by stage."""
+    fates: Sequence[Fate] = ()

@@ -1,7 +1,7 @@
 """Appending and reading claims, their vectors, and a tenant's predicates."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED_FACTS
 from quoth_server.domain.keys import Grant, Reach
 from quoth_server.domain.scopes import Scope
-from quoth_server.store import jobs, records, scopes, vectors
+from quoth_server.store import jobs, quotas, records, scopes, vectors
 from quoth_server.store.database import reads, upsert, writes
 from quoth_server.store.tables import claim_vectors, claims, tenants
 
@@ -32,16 +32,26 @@ class Embedded(NamedTuple):
     """None for an edit, and for a while after a change of embedder."""
 
 
+class Added(NamedTuple):
+    revision: int
+    recorded: int
+    """The instant from which they count as known."""
+
+
 @writes
-def add(conn: Connection, grant: Grant, new: Sequence[Embedded], model_id: int) -> int:
-    """A caller's claims, all or none. Return the revision. If the first one's id is taken, this is a repeat."""
+def add(conn: Connection, grant: Grant, new: Sequence[Embedded], model_id: int) -> Added:
+    """A caller's claims, all or none. If the first one's id is taken, this is a repeat."""
+    allowance = quotas.Allowance(conn, grant.tenant_id, quotas.of(conn, grant.tenant_id))
     active, scope = vectors.is_active(conn, model_id), scopes.lock_or_create(conn, [grant])[grant]
-    if conn.scalar(select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.id == new[0].claim.id)):
-        return scope.revision
+    earlier = select(claims.c.recorded).where(claims.c.scope_id == scope.id, claims.c.id == new[0].claim.id)
+    if repeated := conn.execute(earlier).first():
+        return Added(scope.revision, repeated.recorded or 0)  # An erased claim has none.
+    if refusal := allowance.take(0, stated_bytes(claim for claim, _ in new)):
+        raise refusal
     cited = {claim.record_seq for claim, _ in new if claim.record_seq}
     if records.surviving(conn, scope, cited) != cited:
         raise ServiceError(Reason.NOT_FOUND, "a record that the fact cites has just been deleted")
-    return _append(conn, scope, new, model_id, active).revision
+    return _append(conn, scope, new, model_id, active)
 
 
 @writes
@@ -62,12 +72,12 @@ def derive(conn: Connection, scope_id: int, new: Sequence[Embedded], model_id: i
 
 @reads
 def between(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Embedded]:
-    return _read(conn, scope, claims.c.seq.between(first_seq, last_seq))
+    return read(conn, scope, claims.c.seq.between(first_seq, last_seq))
 
 
 @reads
 def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> list[Embedded]:
-    return _read(conn, scope, claims.c.seq.in_(seqs))
+    return read(conn, scope, claims.c.seq.in_(seqs))
 
 
 @writes
@@ -88,27 +98,44 @@ def predicates(conn: Connection, reach: Reach) -> str:
 
 @writes
 def set_predicate(conn: Connection, reach: Reach, name: str, one: bool) -> None:
-    mine = tenants.c.id == reach.tenant_id
-    own = json.loads(conn.scalars(select(tenants.c.predicates).where(mine).with_for_update()).one()) | {name: one}
+    add_predicates(conn, reach.tenant_id, {name: one})
+
+
+def add_predicates(conn: Connection, tenant_id: int, added: dict[str, bool]) -> None:
+    mine = tenants.c.id == tenant_id
+    own = (
+        json.loads(conn.scalars(select(tenants.c.predicates).where(mine).with_for_update(key_share=True)).one()) | added
+    )
     limits.at_most(limits.BATCH, len(own), "the tenant", "predicates of its own")
     conn.execute(update(tenants).where(mine).values(predicates=json.dumps(own)))
 
 
-def _append(conn: Connection, scope: Scope, new: Sequence[Embedded], model_id: int, active: bool) -> Scope:
+def _append(conn: Connection, scope: Scope, new: Sequence[Embedded], model_id: int, active: bool) -> Added:
     """They count as known from this commit, not from their record's, so that what was known at a time stays so."""
     now, rows, data = times.now(), [], {}
     for seq, (claim, vector) in enumerate(new, scope.last_claim + 1):
         target = scope.last_claim - claim.target if claim.target < 0 else claim.target
-        row = claim._replace(seq=seq, id=claim.id or names.new_id(), recorded=now, target=target)._asdict()
-        rows.append({**row, "scope_id": scope.id, **{name: records.join_tags(row[name]) for name in _LISTS}})
+        rows.append(claim._replace(seq=seq, id=claim.id or names.new_id(), recorded=now, target=target))
         if vector:
             data[seq] = vector
-    conn.execute(insert(claims), rows)
     if active:
         _insert_vectors(conn, scope, model_id, data)
     elif data:
         jobs.queue(conn, EMBED_FACTS, scope.id, [(0, 0)])
-    return scopes.log_claims(conn, scope, added=len(new))
+    return Added(insert_rows(conn, scope, rows).revision, now)
+
+
+def insert_rows(conn: Connection, scope: Scope, new: Sequence[Claim]) -> Scope:
+    """Claims that are complete, and numbered on from the locked scope's last."""
+    lists = ({name: records.join_tags(getattr(claim, name)) for name in _LISTS} for claim in new)
+    rows = [{**claim._asdict(), "scope_id": scope.id, **joined} for claim, joined in zip(new, lists, strict=True)]
+    conn.execute(insert(claims), rows)
+    return scopes.log_claims(conn, scope, added=len(new), grown=stated_bytes(new))
+
+
+def stated_bytes(given: Iterable[Claim]) -> int:
+    """What they count for against a quota. Those drawn from records are paid for by the records."""
+    return sum(len(claim.value.encode()) for claim in given if claim.origin is Origin.CALLER)
 
 
 def _insert_vectors(conn: Connection, scope: Scope, model_id: int, data: Mapping[int, bytes]) -> None:
@@ -116,7 +143,7 @@ def _insert_vectors(conn: Connection, scope: Scope, model_id: int, data: Mapping
         conn.execute(upsert(conn, claim_vectors).on_conflict_do_nothing(), rows)
 
 
-def _read(conn: Connection, scope: Scope, which: ColumnElement[bool]) -> list[Embedded]:
+def read(conn: Connection, scope: Scope, which: ColumnElement[bool]) -> list[Embedded]:
     own = (claim_vectors.c.scope_id == claims.c.scope_id, claim_vectors.c.seq == claims.c.seq)
     joined = claims.outerjoin(claim_vectors, and_(*own, claim_vectors.c.model_id == scope.model_id))
     query = select(*(claims.c[name] for name in Claim._fields), claim_vectors.c.data).select_from(joined)

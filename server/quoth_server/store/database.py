@@ -9,23 +9,25 @@ import asyncio
 import contextlib
 import functools
 import sqlite3
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, Connection, Select, Table, event, make_url
+from sqlalchemy import URL, ColumnElement, Connection, LargeBinary, Select, Table, cast, event, func
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from quoth_server.domain.errors import Reason, ServiceError, first_line
-from quoth_server.store.bells import Bells
+from quoth_server.store.bells import Bells, tone
+from quoth_server.store.postgres import Postgres
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 30
+_MAY_IDLE = "SET LOCAL idle_in_transaction_session_timeout = 0"
 
 
 class Database:
@@ -38,8 +40,11 @@ class Database:
         self._direct: Any = None
         self._held: AsyncConnection | None = None
         self._connecting = asyncio.Lock()
+        self._postgres: Postgres | None = None
+        self._outages: tuple[type[Exception], ...] = (DBAPIError, sqlite3.Error, OSError)
         self._turn: contextlib.AbstractAsyncContextManager[None]
         if isinstance(location, Path):
+            self.name = str(location)
             url = URL.create("sqlite+aiosqlite", database=str(location))
             self._writer = _engine(url, pool_size=1)
             self._reader = _engine(url, pool_size=5, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
@@ -48,9 +53,11 @@ class Database:
             event.listen(self._writer.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
             self._turn = asyncio.Lock()  # SQLite has one writer; queueing here keeps ours in order.
         else:
-            url = make_url(location).set(drivername="postgresql+asyncpg")
-            self._writer = _engine(url, pool_size=8)
-            self._reader = _engine(url, pool_size=8, isolation_level="AUTOCOMMIT")
+            self._postgres = Postgres(location, self.bells)
+            self.name, self._outages = self._postgres.name, self._outages + self._postgres.errors
+            url, connect = URL.create("postgresql+asyncpg"), self._postgres.connect
+            self._writer = _engine(url, async_creator=connect, pool_size=6, isolation_level="READ COMMITTED")
+            self._reader = _engine(url, async_creator=connect, pool_size=5, isolation_level="AUTOCOMMIT")
             self._turn = contextlib.nullcontext()
 
     @property
@@ -67,11 +74,11 @@ class Database:
         On SQLite, `read` crosses to aiosqlite's thread and back four times a statement. This crosses once, which
         takes a fifth off a recall. Select only integers, floats, text and bytes, since nothing is converted.
         """
-        if self.file is None:
-            return await self.read(lambda conn: conn.execute(query, parameters).all())
         if query not in self._compiled:
             self._compiled[query] = query.compile(dialect=self._reader.dialect)
         bound = self._compiled[query].construct_expanded_state(parameters)
+        if self._postgres:
+            return await self._to_the_end(self._postgres.fetch(bound.statement, bound.positional_parameters))
         if self._direct is None:
             self._direct = await self._to_the_end(self._connect_directly())
         with self._reported():
@@ -80,6 +87,30 @@ class Database:
     async def write(self, query: Callable[[Connection], T]) -> T:
         """Run `query` in one transaction, and return once that is durable."""
         return await self._to_the_end(self._write(query))
+
+    @contextlib.asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[AsyncConnection]:
+        """For the operator's commands: a connection that sees the database as it was at its first statement."""
+        with self._reported():
+            async with self._reader.connect() as conn:
+                if self._postgres:
+                    await conn.execution_options(isolation_level="REPEATABLE READ")
+                    await conn.exec_driver_sql(_MAY_IDLE)
+                else:
+                    await conn.exec_driver_sql("BEGIN")
+                try:
+                    yield conn
+                finally:
+                    await conn.invalidate()  # The one sure way to end SQLite's, which SQLAlchemy knows nothing of.
+
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        """For the operator's commands: one that goes on across other work."""
+        with self._reported():
+            async with self._turn, self._writer.begin() as conn:
+                if self._postgres:
+                    await conn.exec_driver_sql(_MAY_IDLE)
+                yield conn
 
     async def maintain(self, statement: str, wait_seconds: float = LOCK_WAIT_SECONDS) -> tuple[Any, ...] | None:
         """Run a SQLite statement that cannot be inside a transaction, between our own writes."""
@@ -100,6 +131,8 @@ class Database:
 
     async def aclose(self) -> None:
         await asyncio.gather(*self._running, return_exceptions=True)
+        if self._postgres:
+            await self._postgres.close()
         if self._held:
             await self._held.close()
         await self._reader.dispose()
@@ -123,26 +156,35 @@ class Database:
         async with self._turn, self._writer.begin() as conn:
             conn.info["topics"] = topics
             result = await conn.run_sync(query)
-        self.bells.ring(topics)
+        tones = set(map(tone, topics))
+        self.bells.ring(tones)
+        if self._postgres:
+            self._postgres.ring_others(tones)
         return result
 
     async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
         task = asyncio.create_task(work)
         self._running.add(task)
-        task.add_done_callback(self._running.discard)
+        task.add_done_callback(self._ended)
         with self._reported():
             return await asyncio.shield(task)
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled():
+            task.exception()  # If its caller has gone, asyncio would log it whole, and its message may quote a record.
 
     @contextlib.contextmanager
     def _reported(self) -> Iterator[None]:
         try:
             yield
-        except (IntegrityError, ProgrammingError):
+        except IntegrityError:
             raise
-        except (DBAPIError, sqlite3.Error, OSError) as error:
-            cause = first_line(getattr(error, "orig", None) or error)
-            message = f"{self.file or 'the database'} cannot be used: {cause}; check its disk and who else has it open"
-            raise ServiceError(Reason.STORE_UNAVAILABLE, message) from error
+        except self._outages as error:
+            original = getattr(error, "orig", None) or error
+            cause = first_line(original.__cause__ or original)
+            advice = "check its disk and who else has it open" if self.file else "check its URL, and that it is running"
+            raise ServiceError(Reason.STORE_UNAVAILABLE, f"{self.name} cannot be used: {cause}; {advice}") from error
 
 
 def reads(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatenate[Database, P], Awaitable[T]]:
@@ -162,12 +204,16 @@ def writes(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatena
 
 
 def announce(conn: Connection, topic: Hashable) -> None:
-    """Wake this process's listeners to `topic` once the transaction has committed."""
+    """Wake the listeners to `topic` once the transaction has committed."""
     conn.info["topics"].add(topic)
 
 
 def is_sqlite(conn: Connection) -> bool:
     return conn.dialect.name == "sqlite"
+
+
+def octets(conn: Connection, text: ColumnElement[str]) -> ColumnElement[int]:
+    return func.length(cast(text, LargeBinary)) if is_sqlite(conn) else func.octet_length(text)
 
 
 def upsert(conn: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

@@ -1,26 +1,24 @@
-"""Deleting so that the bytes go too.
-
-SQLite's `secure_delete` zeroes a deleted row where it lies. But a delete can also make SQLite move
-neighbouring rows between pages, and that sometimes leaves a stray copy which outlives the row. So in the
-tables that hold content, rows are only ever appended and blanked in place, and neither moves another
-row. `compact` later drops the blank rows by rewriting the file.
-"""
+"""Deleting so that the bytes go too. `blanking` says how a row of content does."""
 
 import asyncio
 import json
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
+from quoth_server.domain import times
+from quoth_server.domain.claims import Origin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.names import id_hash
-from quoth_server.domain.scopes import ChangeKind, Scope
-from quoth_server.store import scopes, tables
-from quoth_server.store.database import Database, announce, is_sqlite, upsert, writes
-from quoth_server.store.records import chunks
+from quoth_server.domain.scopes import Change, ChangeKind, Scope
+from quoth_server.store import audit, feedback, scopes, standings, tables, webhooks
+from quoth_server.store.blanking import blank
+from quoth_server.store.database import Database, announce, octets, upsert, writes
+from quoth_server.store.records import chunks, stored_bytes
 from quoth_server.store.tables import (
     CONTENT,
+    claim_uses,
     claim_vectors,
     claims,
     corrections,
@@ -38,26 +36,45 @@ _WORTH_COMPACTING = 10_000  # Blank rows. Fewer waste a few megabytes at most.
 
 @writes
 def erase_records(
-    conn: Connection, grant: Grant, record_ids: Sequence[str], external_ids: Sequence[str]
+    conn: Connection, grant: Grant, record_ids: Sequence[str], external_ids: Sequence[str], by: str = ""
 ) -> tuple[int, int]:
     """Return how many records were erased, and the scope's revision."""
     scope = scopes.lock_or_create(conn, [grant])[grant] if external_ids else scopes.lock(conn, grant)
     if scope is None:
         return 0, 0
     hashes = [id_hash(external_id) for external_id in external_ids]
+    count, revision = erase_by_hash(conn, scope, hashes, records.c.record_id.in_(record_ids))
+    audit.note(conn, scope, "records.delete", by, amount=count)
+    return count, revision
+
+
+def erase_by_hash(
+    conn: Connection, scope: Scope, hashes: Sequence[bytes], *also: ColumnElement[bool]
+) -> tuple[int, int]:
+    """Those of the external ids that have not arrived are remembered too."""
     _bury(conn, scope, hashes)
-    return _erase_matching(conn, scope, records.c.record_id.in_(record_ids), records.c.external_hash.in_(hashes))
+    return erase_matching(conn, scope, records.c.external_hash.in_(hashes), *also)
 
 
 @writes
-def erase_session(conn: Connection, grant: Grant, session: str) -> tuple[int, int]:
-    scope = scopes.lock(conn, grant)
-    return (0, 0) if scope is None else _erase_matching(conn, scope, records.c.session == session)
+def erase_session(conn: Connection, grant: Grant, session: str, by: str = "") -> tuple[int, int]:
+    if (scope := scopes.lock(conn, grant)) is None:
+        return 0, 0
+    count, revision = erase_matching(conn, scope, records.c.session == session)
+    audit.note(conn, scope, "session.delete", by, amount=count)
+    return count, revision
 
 
 @writes
-def erase_scope(conn: Connection, grant: Grant) -> Scope | None:
+def erase_scope(conn: Connection, grant: Grant, by: str = "") -> Scope | None:
     """Return the scope as it last was."""
+    if scope := erase_scope_rows(conn, grant):
+        audit.note(conn, scope, "scope.delete", by, amount=scope.record_count)
+        webhooks.fan_out(conn, scope, Change(0, ChangeKind.SCOPE_DELETED, [], [], times.now()))
+    return scope
+
+
+def erase_scope_rows(conn: Connection, grant: Grant) -> Scope | None:
     scope = scopes.lock(conn, grant)
     if scope is None:
         return None
@@ -75,12 +92,16 @@ def erase_rows(conn: Connection, scope: Scope, doomed: Sequence[tuple[int, str]]
     """Erase records of a locked scope and all that derives from them, given sequence numbers and ids."""
     for chunk in chunks(doomed):
         seqs = [seq for seq, _ in chunk]
+        size = stored_bytes(conn, records.c.scope_id == scope.id, records.c.seq.in_(seqs))
         for table in (records, vectors):
             blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(seqs))
         derived = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.record_seq.in_(seqs))
         scope = erase_claim_rows(conn, scope, conn.scalars(derived).all())
         conn.execute(delete(corrections).where(corrections.c.scope_id == scope.id, corrections.c.seq.in_(seqs)))
-        scope = scopes.log(conn, scope, ChangeKind.ERASED, chunk)
+        if scope.last_stamp:
+            size += feedback.erase(conn, scope, seqs)
+            scope = standings.erase(conn, scope, seqs)
+        scope = scopes.log(conn, scope, ChangeKind.ERASED, chunk, -size)
     saved = select(replies.c.call_id, replies.c.inputs).where(replies.c.scope_id == scope.id, replies.c.job_id > "")
     gone = {seq for seq, _ in doomed}
     for call_id, inputs in conn.execute(saved).all():
@@ -90,29 +111,28 @@ def erase_rows(conn: Connection, scope: Scope, doomed: Sequence[tuple[int, str]]
 
 
 @writes
-def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int]) -> int:
+def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int], by: str = "") -> int:
     """Return the scope's revision."""
-    scope = scopes.lock_id(conn, scope_id)
-    return erase_claim_rows(conn, scope, seqs).revision if scope else 0
+    if (scope := scopes.lock_id(conn, scope_id)) is None:
+        return 0
+    audit.note(conn, scope, "fact.delete", by, amount=len(seqs))
+    return erase_claim_rows(conn, scope, seqs).revision
 
 
 def erase_claim_rows(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
     for chunk in chunks(seqs):
+        size = conn.scalar(stated_bytes(conn, claims.c.scope_id == scope.id, claims.c.seq.in_(chunk))) or 0
         for table in (claims, claim_vectors):
             blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(chunk))
-        scope = scopes.log_claims(conn, scope, changed=chunk)
+        conn.execute(delete(claim_uses).where(claim_uses.c.scope_id == scope.id, claim_uses.c.seq.in_(chunk)))
+        scope = scopes.log_claims(conn, scope, changed=chunk, grown=-int(size))
     return scope
 
 
-def blank(conn: Connection, table: Table, *where: ColumnElement[bool]) -> None:
-    """Erase rows of one of the `CONTENT` tables."""
-    if not is_sqlite(conn):
-        conn.execute(delete(table).where(*where))
-        return
-    nothing = {column.name: None for column in table.c if not column.primary_key}
-    count = conn.execute(update(table).where(*where).values(nothing)).rowcount
-    if table in (records, claims, replies):
-        conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))
+def stated_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
+    """Of the values of callers' claims."""
+    size = func.coalesce(func.sum(octets(conn, claims.c.value)), 0)
+    return select(size).where(claims.c.origin == Origin.CALLER.value, *where)
 
 
 async def flush(database: Database) -> None:
@@ -152,7 +172,7 @@ def _drop_blank_rows(conn: Connection, force: bool) -> bool:
     return True
 
 
-def _erase_matching(conn: Connection, scope: Scope, *any_of: ColumnElement[bool]) -> tuple[int, int]:
+def erase_matching(conn: Connection, scope: Scope, *any_of: ColumnElement[bool]) -> tuple[int, int]:
     query = select(records.c.seq, records.c.record_id, records.c.external_hash)
     rows = sorted({row for match in any_of for row in conn.execute(query.where(records.c.scope_id == scope.id, match))})
     _bury(conn, scope, [row.external_hash for row in rows if row.external_hash])

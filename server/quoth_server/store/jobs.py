@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from quoth_server.domain import names, times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.jobs import INDEX, Job, JobState
+from quoth_server.domain.jobs import EMBED, INDEX, Job, JobState
 from quoth_server.domain.keys import Reach
 from quoth_server.domain.scopes import Scope
 from quoth_server.store.database import announce, reads, writes
@@ -26,17 +26,19 @@ _OPEN = (JobState.QUEUED.value, JobState.RUNNING.value)
 _JOB = select(*(scopes.c.name if name == "scope" else jobs.c[name] for name in Job._fields)).join_from(
     jobs, scopes, jobs.c.scope_id == scopes.c.id
 )
-_NEXT = (
-    _JOB.where(
-        jobs.c.state.in_(_OPEN),
-        jobs.c.urgent == bindparam("urgent"),
-        jobs.c.due <= bindparam("now"),
-        jobs.c.kind.in_(bindparam("kinds", expanding=True)),
-    )
-    .order_by(jobs.c.due, jobs.c.id)
-    .limit(1)
+_DUE = (
+    jobs.c.urgent == bindparam("urgent"),
+    jobs.c.due <= bindparam("now"),
+    jobs.c.kind.in_(bindparam("kinds", expanding=True)),
 )
-_LOCK_NEXT = _NEXT.with_for_update(of=jobs, skip_locked=True)
+_ANY_DUE = select(jobs.c.id).where(jobs.c.state.in_(_OPEN), *_DUE).limit(1)
+_LOCK_NEXT = (  # In the order of an index, so that a lease costs the same under any backlog.
+    _JOB.where(jobs.c.state == bindparam("in_state"), jobs.c.tenant_id > bindparam("served"), *_DUE)
+    .order_by(jobs.c.tenant_id, jobs.c.due, jobs.c.id)
+    .limit(1)
+    .with_for_update(of=jobs, skip_locked=True)
+)
+_ADD = insert(jobs).values(tenant_id=select(scopes.c.tenant_id).where(scopes.c.id == bindparam("of")).scalar_subquery())
 _SET = update(jobs).where(jobs.c.id == bindparam("job_id"))
 _SET_IF_LEASED = _SET.where(jobs.c.worker == bindparam("holder"), jobs.c.state == JobState.RUNNING.value)
 _EXTEND = (
@@ -81,7 +83,12 @@ def queue_indexing(conn: Connection, scope_id: int, sizes: Sequence[tuple[int, i
         first, last = sizes[0][0], sizes[-1][0]
         if extended := extend(conn, INDEX, scope_id, first, last, _URGENT_JOB_RECORDS, urgent=True):
             return [Coverage(extended, first, last)]
-    return queue(conn, INDEX, scope_id, ranges(sizes, _JOB_RECORDS, _JOB_CHARACTERS), urgent=urgent)
+        return queue(conn, INDEX, scope_id, [(first, last)], urgent=True)
+    return queue_bulk(conn, INDEX, scope_id, sizes)
+
+
+def queue_bulk(conn: Connection, kind: str, scope_id: int, sizes: Sequence[tuple[int, int]]) -> list[Coverage]:
+    return queue(conn, kind, scope_id, ranges(sizes, _JOB_RECORDS, _JOB_CHARACTERS))
 
 
 def queue(
@@ -98,7 +105,7 @@ def queue(
     queued = [Coverage(names.new_id(), first, last, JobState.QUEUED.value) for first, last in spans]
     common = {"kind": kind, "scope_id": scope_id, "urgent": urgent, "attempts": 0, "created": now, "updated": now}
     if queued:
-        conn.execute(insert(jobs), [{**job._asdict(), **common, "due": now + delay} for job in queued])
+        conn.execute(_ADD, [{**job._asdict(), **common, "of": scope_id, "due": now + delay} for job in queued])
         announce(conn, queue_topic(urgent))
     return queued
 
@@ -115,7 +122,7 @@ def unfinished_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq
         jobs.c.scope_id == scope.id,
         jobs.c.last_seq >= first_seq,
         jobs.c.first_seq <= last_seq,
-        jobs.c.kind == INDEX,
+        jobs.c.kind.in_((INDEX, EMBED)),
         jobs.c.state != JobState.SUCCEEDED.value,
     )
     return [Coverage._make(row) for row in conn.execute(query)]
@@ -124,15 +131,21 @@ def unfinished_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq
 @reads
 def any_due(conn: Connection, kinds: Collection[str], urgent: bool) -> bool:
     """A look that takes no write lock, for idle workers."""
-    return conn.execute(_NEXT, {"kinds": list(kinds), "urgent": urgent, "now": times.now()}).first() is not None
+    return conn.execute(_ANY_DUE, {"kinds": list(kinds), "urgent": urgent, "now": times.now()}).first() is not None
 
 
 @writes
-def lease(conn: Connection, worker: str, kinds: Collection[str], urgent: bool, duration: int) -> Job | None:
-    """Take the job that has waited longest, which may be one whose last worker's lease ran out."""
+def lease(
+    conn: Connection, worker: str, kinds: Collection[str], urgent: bool, duration: int, served: int = 0
+) -> Job | None:
+    """First comes any job whose last worker's lease ran out. Then tenants take turns, going on from the one last
+    `served`, each with its job that has waited longest."""
     now = times.now()
-    row = conn.execute(_LOCK_NEXT, {"kinds": list(kinds), "urgent": urgent, "now": now}).first()
-    if row is None:
+    due = {"kinds": list(kinds), "urgent": urgent, "now": now}
+    for state, after in ((JobState.RUNNING, 0), (JobState.QUEUED, served), (JobState.QUEUED, 0)):
+        if row := conn.execute(_LOCK_NEXT, {**due, "in_state": state.value, "served": after}).first():
+            break
+    else:
         return None
     job = _job(row)._replace(state=JobState.RUNNING, attempts=row.attempts + 1, updated=now)
     taken = {"state": job.state.value, "attempts": job.attempts, "worker": worker, "due": now + duration}
@@ -153,7 +166,7 @@ def settle(conn: Connection, job: Job, worker: str, state: JobState, error: str 
     """End a lease, with the job final or queued again after `delay`."""
     now = times.now()
     outcome = {"state": state.value, "error": error, "worker": None, "due": now + delay, "updated": now}
-    conn.execute(_SET_IF_LEASED, {"job_id": job.id, "holder": worker, **outcome})
+    conn.execute(_SET_IF_LEASED, {"job_id": job.id, "holder": worker, "attempts": job.attempts, **outcome})
     announce(conn, topic(job.id))
 
 
@@ -191,6 +204,13 @@ def page(conn: Connection, reach: Reach, states: Collection[int], before: str, s
 def count(conn: Connection, reach: Reach, *states: JobState) -> int:
     matching = _JOB.where(within(reach), jobs.c.state.in_([state.value for state in states]))
     return conn.scalars(matching.with_only_columns(func.count())).one()
+
+
+@reads
+def backlog(conn: Connection) -> dict[tuple[str, JobState], int]:
+    """How many of each kind have not succeeded, across all tenants."""
+    query = select(jobs.c.kind, jobs.c.state, func.count()).where(jobs.c.state.in_((*_OPEN, JobState.FAILED.value)))
+    return {(kind, JobState(n)): count for kind, n, count in conn.execute(query.group_by(jobs.c.kind, jobs.c.state))}
 
 
 @writes

@@ -7,9 +7,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, insert, select, update
 
 from quoth_server.domain.calls import CallState, ModelCall
+from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import Job
+from quoth_server.domain.quotas import Use
 from quoth_server.domain.scopes import Scope
-from quoth_server.store import erasure, records, scopes
+from quoth_server.store import quotas, records, scopes, usage
+from quoth_server.store.blanking import blank
 from quoth_server.store.database import reads, writes
 from quoth_server.store.tables import model_calls, replies
 
@@ -22,20 +25,33 @@ class Saved(NamedTuple):
 
 
 @writes
-def begin(conn: Connection, scope_id: int, call: ModelCall) -> None:
-    if scopes.lock_id(conn, scope_id):
-        conn.execute(insert(model_calls), {"scope_id": scope_id, **call._asdict()})
+def begin(conn: Connection, scope_id: int, call: ModelCall) -> usage.Place:
+    """Return where its cost will go, even if the scope is deleted before it ends."""
+    if (scope := scopes.lock_id(conn, scope_id)) is None:
+        raise ServiceError(Reason.NOT_FOUND, "the scope has just been deleted")
+    quotas.check_spend(conn, scope.tenant_id)
+    conn.execute(insert(model_calls), {"scope_id": scope_id, **call._asdict()})
+    return usage.Place(scope.tenant_id, usage.today(), scope_id)
 
 
 @writes
-def finish(conn: Connection, scope_id: int, call: ModelCall, reply: Saved | None = None) -> None:
+def finish(
+    conn: Connection,
+    scope_id: int,
+    call: ModelCall,
+    reply: Saved | None = None,
+    use: tuple[usage.Place, Use] | None = None,
+) -> None:
     """A call that failed also loses any reply that was saved for it."""
-    if (scope := scopes.lock_id(conn, scope_id)) is None:
+    scope = scopes.lock_id(conn, scope_id)
+    if use:
+        usage.note(conn, [use])
+    if scope is None:
         return
     which = (model_calls.c.scope_id == scope_id, model_calls.c.id == call.id)
     conn.execute(update(model_calls).where(*which).values(call._asdict()))
     if call.state == CallState.FAILED:
-        erasure.blank(conn, replies, replies.c.scope_id == scope_id, replies.c.call_id == call.id)
+        blank(conn, replies, replies.c.scope_id == scope_id, replies.c.call_id == call.id)
     elif reply and records.surviving(conn, scope, reply.inputs) == set(reply.inputs):
         row = {**reply._asdict(), "inputs": json.dumps(list(reply.inputs)), "job_id": call.job_id}
         conn.execute(insert(replies), {"scope_id": scope_id, "call_id": call.id, **row})
@@ -59,7 +75,7 @@ def abandon(conn: Connection, job: Job) -> list[str]:
 
 @writes
 def drop_replies(conn: Connection, job: Job) -> None:
-    erasure.blank(conn, replies, replies.c.scope_id == job.scope_id, replies.c.job_id == job.id)
+    blank(conn, replies, replies.c.scope_id == job.scope_id, replies.c.job_id == job.id)
 
 
 @reads

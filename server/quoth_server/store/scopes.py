@@ -1,20 +1,26 @@
 """Scope rows, and the change log that advances with them."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, exists, func, insert, or_, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.keys import Grant, Reach
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
+from quoth_server.store import keys, tables, webhooks
 from quoth_server.store.database import Database, announce, reads, upsert, writes
 from quoth_server.store.tables import changes, scopes, state, tenants
 
-_SCOPE = select(
-    *(scopes.c[name] for name in Scope._fields[:-2]),
-    select(state.c.model_id).scalar_subquery(),
-    select(tenants.c.predicates).where(tenants.c.id == scopes.c.tenant_id).scalar_subquery(),
-)
+_JOINED: dict[str, ColumnElement[Any]] = {
+    "model_id": select(state.c.model_id).scalar_subquery(),
+    **{
+        name: select(tenants.c[name]).where(tenants.c.id == scopes.c.tenant_id).scalar_subquery()
+        for name in ("predicates", "ranker")
+    },
+    "hooked": exists().where(tables.webhooks.c.tenant_id == scopes.c.tenant_id),
+}
+_SCOPE = select(*(_JOINED[name] if name in _JOINED else scopes.c[name] for name in Scope._fields))
 _BY_NAME = _SCOPE.where(scopes.c.tenant_id == bindparam("tenant_id"), scopes.c.name == bindparam("scope"))
 _BY_ID = _SCOPE.where(scopes.c.id == bindparam("id"))
 _LOCK_BY_NAME = _BY_NAME.with_for_update(of=scopes)
@@ -67,12 +73,26 @@ def changes_after(conn: Connection, scope: Scope, revision: int, limit: int) -> 
     return found if len(found) == wanted else None
 
 
-@writes
-def trim_log(conn: Connection, before: int) -> None:
+async def trim_log(database: Database, before: int) -> None:
+    """A scope a transaction, since holding several in any order but a writer's could deadlock with it."""
     newest_old = select(changes.c.scope_id, func.max(changes.c.revision)).where(changes.c.time < before)
-    for scope_id, revision in conn.execute(newest_old.group_by(changes.c.scope_id).order_by(changes.c.scope_id)).all():
-        conn.execute(_ADVANCE, {"scope_id": scope_id, "log_floor": revision})
-        conn.execute(delete(changes).where(changes.c.scope_id == scope_id, changes.c.revision <= revision))
+    for scope_id, revision in await database.read(lambda c: c.execute(newest_old.group_by(changes.c.scope_id)).all()):
+        await _trim(database, scope_id, revision)
+
+
+@writes
+def _trim(conn: Connection, scope_id: int, revision: int) -> None:
+    conn.execute(_ADVANCE.where(scopes.c.log_floor < revision), {"scope_id": scope_id, "log_floor": revision})
+    conn.execute(delete(changes).where(changes.c.scope_id == scope_id, changes.c.revision <= revision))
+
+
+def is_made(conn: Connection, grant: Grant) -> bool:
+    return conn.execute(_BY_NAME, grant._asdict()).first() is not None
+
+
+def unmake(conn: Connection, scope: Scope) -> None:
+    """One that this transaction made, and that has nothing."""
+    conn.execute(delete(scopes).where(scopes.c.id == scope.id))
 
 
 def within(reach: Reach) -> ColumnElement[bool]:
@@ -102,6 +122,7 @@ def lock_or_create(conn: Connection, grants: Collection[Grant]) -> dict[Grant, S
     locked: dict[Grant, Scope] = {}
     for grant in sorted(grants):
         while (scope := lock(conn, grant)) is None:
+            keys.hold_tenant(conn, grant.tenant_id)
             empty = dict.fromkeys(("revision", "last_seq", "record_count", "log_floor"), 0)
             row = {"tenant_id": grant.tenant_id, "name": grant.scope, "created": times.now(), **empty}
             conn.execute(upsert(conn, scopes).on_conflict_do_nothing(), row)
@@ -109,21 +130,25 @@ def lock_or_create(conn: Connection, grants: Collection[Grant]) -> dict[Grant, S
     return locked
 
 
-def log(conn: Connection, scope: Scope, kind: ChangeKind, records: Sequence[tuple[int, str]] = ()) -> Scope:
-    """Record a change to a locked scope, given its records' sequence numbers and ids."""
+def log(
+    conn: Connection, scope: Scope, kind: ChangeKind, records: Sequence[tuple[int, str]] = (), grown: int = 0
+) -> Scope:
+    """Record a change to a locked scope, given its records' sequence numbers and ids, and the bytes that it adds."""
     added = len(records) if kind is ChangeKind.STORED else 0
     removed = len(records) if kind is ChangeKind.ERASED else 0
     counters = {
         "revision": scope.revision + 1,
         "last_seq": scope.last_seq + added,
         "record_count": scope.record_count + added - removed,
+        "stored_bytes": scope.stored_bytes + grown,
     }
     return _advance(conn, scope, counters, kind, [seq for seq, _ in records], [id_ for _, id_ in records])
 
 
-def log_claims(conn: Connection, scope: Scope, added: int = 0, changed: Sequence[int] = ()) -> Scope:
+def log_claims(conn: Connection, scope: Scope, added: int = 0, changed: Sequence[int] = (), grown: int = 0) -> Scope:
     """The same for claims: how many are new, and the sequence numbers of earlier ones that must be read again."""
     counters = {"revision": scope.revision + 1, "last_claim": scope.last_claim + added}
+    counters["stored_bytes"] = scope.stored_bytes + grown
     return _advance(conn, scope, counters, ChangeKind.FACTS, list(changed), [])
 
 
@@ -133,5 +158,6 @@ def _advance(
     conn.execute(_ADVANCE, {"scope_id": scope.id, **counters})
     change = Change(counters["revision"], kind, seqs, ids, times.now())
     conn.execute(insert(changes), {"scope_id": scope.id, **change._asdict(), "kind": kind.value})
+    webhooks.fan_out(conn, scope, change)
     announce(conn, topic(scope.name))
     return scope._replace(**counters)  # type: ignore[arg-type]

@@ -10,15 +10,10 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.domain.speakers import Roster, Speaker
-from quoth_server.store import scopes
+from quoth_server.store import scopes, summaries
 from quoth_server.store.database import reads, writes
 from quoth_server.store.records import LIVE
 from quoth_server.store.tables import corrections, records, speakers
-
-
-@reads
-def roster(conn: Connection, scope: Scope) -> Roster:
-    return _roster(conn, scope)
 
 
 @reads
@@ -35,13 +30,19 @@ def record_counts(conn: Connection, scope: Scope) -> Counter[str]:
 def edit(conn: Connection, grant: Grant, change: Callable[[Roster], list[Speaker]]) -> int:
     """Save the entries that `change` makes from the present roster, and return the revision."""
     scope = scopes.lock_or_create(conn, [grant])[grant]
-    before = _roster(conn, scope)
+    before = read_roster(conn, scope)
     edited = [speaker for speaker in change(before) if speaker != before.speakers.get(speaker.id, Speaker(speaker.id))]
     if not edited:
         return scope.revision
     conn.execute(delete(speakers).where(speakers.c.scope_id == scope.id, speakers.c.id.in_([s.id for s in edited])))
     if kept := [speaker for speaker in edited if speaker != Speaker(speaker.id)]:
         conn.execute(insert(speakers), [{"scope_id": scope.id, **asdict(speaker)} for speaker in kept])
+    after = Roster({**before.speakers, **{speaker.id: speaker for speaker in edited}})
+    if renamed := [own for own in after.speakers if after.name(after.resolve(own)) != before.name(before.resolve(own))]:
+        corrected = select(corrections.c.seq).where(
+            corrections.c.scope_id == scope.id, corrections.c.speaker.in_(renamed)
+        )
+        summaries.reword(conn, scope, records.c.speaker.in_(renamed) | records.c.seq.in_(corrected))
     return scopes.log(conn, scope, ChangeKind.SPEAKERS).revision
 
 
@@ -54,13 +55,17 @@ def correct(conn: Connection, grant: Grant, record_id: str, speaker: str) -> int
     conn.execute(delete(corrections).where(corrections.c.scope_id == scope.id, corrections.c.seq == seq))
     if speaker:
         conn.execute(insert(corrections).values(scope_id=scope.id, seq=seq, speaker=speaker))
+    summaries.reword(conn, scope, records.c.seq == seq)
     return scopes.log(conn, scope, ChangeKind.SPEAKERS, [(seq, record_id)]).revision
 
 
-def _roster(conn: Connection, scope: Scope) -> Roster:
+def read_roster(conn: Connection, scope: Scope) -> Roster:
     entries = conn.execute(select(speakers).where(speakers.c.scope_id == scope.id)).all()
     corrected = conn.execute(select(corrections.c.seq, corrections.c.speaker).where(corrections.c.scope_id == scope.id))
     return Roster(
         {row.id: Speaker(row.id, row.name, tuple(row.aliases), row.merged_into, row.owner) for row in entries},
         dict(corrected.all()),
     )
+
+
+roster = reads(read_roster)

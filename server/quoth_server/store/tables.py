@@ -30,6 +30,9 @@ tenants = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("created", BigInteger, nullable=False),
     Column("predicates", Text, nullable=False, server_default="{}"),  # JSON: whether each holds one value.
+    Column("quotas", Text, nullable=False, server_default="{}"),  # JSON
+    *(Column(name, Text, nullable=False, server_default="") for name in ("ranker", "earlier_ranker")),
+    *(Column(name, BigInteger, nullable=False, server_default="0") for name in ("tuned_at", "feedback_since")),
     sqlite_autoincrement=True,
 )
 
@@ -46,6 +49,16 @@ keys = Table(
     Column("expires", BigInteger),
     Column("revoked", BigInteger),
     Column("parent_id", Text, index=True),
+)
+
+# A browser that is signed in as a key, or a link that will sign one in.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("secret_hash", LargeBinary, primary_key=True),
+    *(Column(name, BigInteger, nullable=False) for name in ("tenant_id", "expires")),
+    Column("key_id", Text, nullable=False),
+    Column("link_expires", BigInteger),  # Null once it is a session.
 )
 
 models = Table(
@@ -81,6 +94,12 @@ scopes = Table(
     Column("log_floor", BigInteger, nullable=False),
     Column("created", BigInteger, nullable=False),
     Column("last_claim", BigInteger, nullable=False, server_default="0"),
+    Column("stored_bytes", BigInteger, nullable=False, server_default="0"),
+    Column("retention_days", BigInteger, nullable=False, server_default="0"),
+    *(
+        Column(name, BigInteger, nullable=False, server_default="0")
+        for name in ("last_stamp", "consolidated_seq", "consolidated_claim", "consolidated_at")
+    ),
     UniqueConstraint("tenant_id", "name"),
     sqlite_autoincrement=True,  # An id is never reused, so a cached index cannot outlive its scope unnoticed.
 )
@@ -159,8 +178,34 @@ replies = Table(
     Index("replies_by_job", "scope_id", "job_id"),
 )
 
-CONTENT = {records: records.c.arrived, claims: claims.c.recorded, replies: replies.c.text} | {
-    table: table.c.data for table in (vectors, claim_vectors)
+summaries = Table(
+    "summaries",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("id", Text, primary_key=True),  # Of this wording. A revision is a new row.
+    *(Column(name, BigInteger) for name in ("theme", "written")),
+    *(Column(name, Text) for name in ("author", "lines_json")),
+    Index("summaries_by_theme", "scope_id", "theme"),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("id", Text, primary_key=True),
+    *(Column(name, BigInteger) for name in ("record_seq", "asked", "given")),
+    *(Column(name, Integer) for name in ("verdict", "utc_offset")),
+    Column("query", Text),
+    Index("feedback_by_record", "scope_id", "record_seq"),
+)
+
+CONTENT = {
+    records: records.c.arrived,
+    claims: claims.c.recorded,
+    replies: replies.c.text,
+    summaries: summaries.c.written,
+    feedback: feedback.c.given,
+    **{table: table.c.data for table in (vectors, claim_vectors)},
 }
 """The tables that hold what was said, each with a column that is null only in a blank row."""
 
@@ -177,6 +222,34 @@ model_calls = Table(
     Column("started", BigInteger, nullable=False),
     Column("job_id", Text, nullable=False, index=True),
 )
+
+# A record has a row only once something has become of it.
+standings = Table(
+    "standings",
+    metadata,
+    *(Column(name, BigInteger, primary_key=True) for name in ("scope_id", "seq")),
+    *(Column(name, BigInteger, nullable=False) for name in ("stamp", "uses", "last_used")),
+    Column("stability", Double, nullable=False),
+    *(Column(name, BigInteger, nullable=False) for name in ("archived", "approval", "theme")),
+    *(Column(name, Boolean, nullable=False) for name in ("pinned", "faded", "stale")),
+    Column("rating", Double),
+    Column("rater", Text, nullable=False),
+    Column("links", LargeBinary, nullable=False),
+    Index("standings_by_stamp", "scope_id", "stamp", "seq"),
+    Index("standings_by_theme", "scope_id", "theme"),
+)
+
+claim_uses = Table(
+    "claim_uses",
+    metadata,
+    *(Column(name, BigInteger, primary_key=True) for name in ("scope_id", "seq")),
+    *(Column(name, BigInteger, nullable=False) for name in ("stamp", "uses", "last_used")),
+    Column("stability", Double, nullable=False),
+    Index("claim_uses_by_stamp", "scope_id", "stamp", "seq"),
+)
+
+# The themes whose summaries are to be written.
+outdated = Table("outdated", metadata, *(Column(name, BigInteger, primary_key=True) for name in ("scope_id", "theme")))
 
 # The ranges of records that have been queued for the writer.
 extractions = Table(
@@ -240,6 +313,51 @@ jobs = Table(
     Column("worker", Text),
     Column("created", BigInteger, nullable=False),
     Column("updated", BigInteger, nullable=False),
+    Column("tenant_id", BigInteger, nullable=False, server_default="0"),  # Its scope's, for the index of turns.
     Index("jobs_by_scope", "scope_id", "last_seq"),
-    Index("jobs_by_state", "state", "urgent", "due"),
+    Index("jobs_by_kind", "state", "urgent", "kind", "due"),
+    Index("jobs_in_turn", "state", "urgent", "tenant_id", "due", "id"),
+)
+
+# In the next two a scope's id is not called scope_id, since their rows outlive the scope.
+usage = Table(
+    "usage",
+    metadata,
+    *(Column(name, BigInteger, primary_key=True) for name in ("tenant_id", "day", "of_scope")),
+    *(Column(name, Text, primary_key=True) for name in ("role", "model")),
+    Column("priced", Boolean, primary_key=True),
+    *(Column(name, BigInteger, nullable=False) for name in ("calls", "prompt_tokens", "completion_tokens")),
+    Column("cost", Double, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("tenant_id", BigInteger, primary_key=True),
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("action", "key_id", "subject")),
+    *(Column(name, BigInteger, nullable=False) for name in ("time", "amount")),
+    Column("of_scope", BigInteger),
+    Column("scope_hash", LargeBinary),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, BigInteger, nullable=False) for name in ("tenant_id", "created")),
+    *(Column(name, Text, nullable=False) for name in ("url", "secret")),  # Signing needs the secret itself.
+    *(Column(name, JSON, nullable=False) for name in ("patterns", "kinds")),
+    Index("webhooks_by_tenant", "tenant_id"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("webhook_id", "error")),
+    *(Column(name, BigInteger, nullable=False) for name in ("created", "due")),
+    *(Column(name, Integer, nullable=False) for name in ("state", "attempts")),
+    Column("body", Text, nullable=False),
+    Index("deliveries_by_webhook", "webhook_id", "state", "due"),
 )

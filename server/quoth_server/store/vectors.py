@@ -72,7 +72,7 @@ def switch_model(conn: Connection, model: StoredModel) -> None:
     # What stopped them may have been the old model, and their records still lack the rules' claims.
     again = update(tables.jobs).where(tables.jobs.c.kind == INDEX, given_up)
     conn.execute(again.values(state=JobState.QUEUED.value, attempts=0, error="", due=0, updated=times.now()))
-    left = select(records.c.scope_id, records.c.seq, func.length(records.c.text)).where(LIVE, _lacks_vectors(model.id))
+    left = select(records.c.scope_id, records.c.seq, func.length(records.c.text)).where(LIVE, lacks_vectors(model.id))
     sizes: dict[int, list[tuple[int, int]]] = {}
     for scope_id, seq, size in conn.execute(left.order_by(records.c.scope_id, records.c.seq)):
         sizes.setdefault(scope_id, []).append((seq, size))
@@ -85,13 +85,13 @@ def unembedded(
     conn: Connection, scope: Scope, model_id: int, first_seq: int, last_seq: int, limit: int
 ) -> tuple[list[StoredRecord], bool]:
     """The first records of a range that have no vectors from a model, and whether there are more."""
-    where = (records.c.seq.between(first_seq, last_seq), _lacks_vectors(model_id))
+    where = (records.c.seq.between(first_seq, last_seq), lacks_vectors(model_id))
     return bounded_run(conn, scope, where, (records.c.seq,), limit)
 
 
 @reads
 def count_unembedded(conn: Connection, model_id: int) -> int:
-    return conn.scalars(select(func.count()).select_from(records).where(LIVE, _lacks_vectors(model_id))).one()
+    return conn.scalars(select(func.count()).select_from(records).where(LIVE, lacks_vectors(model_id))).one()
 
 
 @reads
@@ -121,7 +121,7 @@ def is_active(conn: Connection, model_id: int) -> bool:
     return bool(conn.scalar(_ACTIVE_ID.with_for_update(read=True)) == model_id)
 
 
-def _lacks_vectors(model_id: int) -> ColumnElement[bool]:
+def lacks_vectors(model_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     same = (vectors.c.scope_id == records.c.scope_id, vectors.c.seq == records.c.seq, vectors.c.model_id == model_id)
     return ~exists().where(*same)
 

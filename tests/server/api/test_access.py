@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trustme
 
-from harness import ServerProcess, eventually, files_holding, quoth
+from harness import ServerProcess, eventually, quoth
 from quoth import (
     AuthenticationError,
     ConflictError,
@@ -19,10 +19,10 @@ from quoth import (
 
 
 def test_the_first_start_writes_private_files_and_stores_no_secret(server, key):
-    for name in ("admin.key", "quoth.db", "quoth.db-wal"):
+    for name in ("admin.key",) if server.postgres else ("admin.key", "quoth.db", "quoth.db-wal"):
         assert stat.S_IMODE((server.folder / name).stat().st_mode) == 0o600
-    assert files_holding(server.folder, key) == []
-    assert files_holding(server.folder, server.key) == ["admin.key"]
+    assert server.holding(key) == []
+    assert server.holding(server.key) == ["admin.key"]
     assert server.key not in server.log
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness import ServerProcess, conversation, files_holding, filler, texts
+from harness import ServerProcess, conversation, filler, texts
 from quoth import AckStatus, Memory, ModelError, Record
 
 TOKENS = {
@@ -102,11 +102,11 @@ def test_a_deleted_record_is_gone_from_every_read_and_from_the_disk(server, scop
     labels = {name: f"quillfish-{name}" for name in ("speaker", "session", "source", "kind", "external_id")}
     ack = scope.remember("Project Quillfish is paused", tags=["quillfish"], metadata={"name": "Quillfish"}, **labels)
     assert scope.recall("Quillfish").evidence[0].record_id == ack.record_id
-    assert files_holding(server.folder, "quillfish")
+    assert server.holding("quillfish")
 
     assert scope.delete([ack.record_id]) == 1
 
-    assert files_holding(server.folder, "quillfish") == []
+    assert server.holding("quillfish") == []
     reads = (scope.recall("Quillfish").evidence, scope.recall().evidence, list(scope.records()), scope.speakers())
     assert "quillfish" not in repr(reads).lower()
     assert "quillfish" not in server.log.lower()

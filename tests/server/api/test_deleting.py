@@ -27,7 +27,7 @@ def test_deleting_a_session_leaves_the_others(server, memory, scope):
     assert sorted(texts(scope.recall("wombatry").evidence)) == ["kept", "loose"]
     assert scope.remember("wombatry", external_id="w").status is AckStatus.ERASED
     assert next(memory.scopes()).record_count == 2
-    assert files_holding(server.folder, "wombatry") == []
+    assert server.holding("wombatry") == []
     with pytest.raises(InvalidRequestError, match="session is empty"):
         scope.delete_session("")
 
@@ -39,7 +39,7 @@ def test_a_deleted_scope_leaves_nothing_and_starts_afresh(server, memory):
     scope.correct_speaker(ack.record_id, "numbat-2")
     scope.recall("numbat")
     assert scope.delete_scope() == 1
-    assert files_holding(server.folder, "numbat") == []
+    assert server.holding("numbat") == []
     assert list(memory.scopes()) == list(memory.jobs()) == []
     assert scope.remember("a fresh start", speaker="v1", external_id="n").status is AckStatus.STORED
     assert [(item.speaker, item.text) for item in scope.recall("numbat").evidence] == [("v1", "a fresh start")]
@@ -48,7 +48,7 @@ def test_a_deleted_scope_leaves_nothing_and_starts_afresh(server, memory):
 def test_replaced_text_leaves_the_disk(server, scope):
     scope.remember("The password is pangolin. " * 400, external_id="doc")
     scope.remember("No password here.", external_id="doc", replace=True)
-    assert files_holding(server.folder, "pangolin") == []
+    assert server.holding("pangolin") == []
 
 
 def test_a_record_deleted_while_it_is_being_embedded_gets_no_vectors(faulty, endpoint, tmp_path):

@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
 
-from harness import ServerProcess, files_holding
+from harness import ServerProcess
 from quoth import InvalidRequestError, NotFoundError, PermissionDeniedError, Record, RejectedError
 
 
@@ -20,6 +20,16 @@ def values(facts):
 
 def says(scope, text, time, speaker="Alice", **fields):
     return scope.remember(text, speaker=speaker, time=time, **fields).record_id
+
+
+def test_a_fact_is_known_from_the_instant_that_its_answer_gives(scope):
+    stated = scope.assert_fact("Ana", "works_at", "Orbis")
+    corrected = scope.correct_fact(stated.id, "Harbour Labs")
+    for fact in (stated, corrected):
+        assert [(one.id, one.recorded_at) for one in scope.facts(known_at=fact.recorded_at)] == [
+            (fact.id, fact.recorded_at)
+        ]
+    assert scope.facts(known_at=stated.recorded_at - timedelta(microseconds=1)) == []
 
 
 def test_prompts_courtesies_and_an_assistants_words_give_no_facts(scope):
@@ -296,9 +306,24 @@ def test_deleting_erases_claims_and_edits_of_them_from_the_bytes(tmp_path):
         assert (scope.delete_fact(bare.id), scope.delete_fact(bare.id)) == (1, 0)
         memory.scope("other").delete_scope()
         for word in ("quillfish", "zanzibar", "marlinspike", "narwhal", "beluga", "porpoise"):
-            assert files_holding(server.folder, word) == []
+            assert server.holding(word) == []
         for _ in range(2):
             assert [(fact.value, fact.valid_to) for fact in scope.facts(all_time=True)] == [("Berlin", None)]
             assert values(scope.search_facts("project")) == ["Berlin"]
             server.stop()
             server.start()
+
+
+def test_a_fact_with_a_long_history_follows_every_kind_of_change(scope):
+    """The facts of so many claims are kept between calls."""
+    for number in range(1, 13):
+        says(scope, f"I live in {'Berlin' if number < 12 else 'Porto'}.", day(1, number))
+    assert values(scope.facts()) == ["Porto"]
+    latest = says(scope, "I live in Oslo.", day(2))
+    assert values(scope.facts()) == ["Oslo"]
+    scope.set_fact_status(scope.facts()[0].id, "archived")
+    assert values(scope.facts()) == []
+    scope.delete([latest])
+    assert values(scope.facts()) == ["Porto"]
+    says(scope, "Alice lives in Rome.", day(3), speaker="Bob")
+    assert [conflict.fact.value for conflict in scope.conflicts()] == ["Porto"]

@@ -38,7 +38,8 @@ def test_a_running_job_can_be_cancelled_and_retried(faulty, endpoint):
     assert faulty.wait_job(ack.job_id).state == "succeeded"
 
 
-def test_queries_and_small_writes_do_not_wait_for_a_bulk_import(faulty, endpoint):
+def test_queries_and_small_writes_do_not_wait_for_a_bulk_import(faulty, endpoint, monkeypatch):
+    monkeypatch.setattr("quoth._upload._LINGER_SECONDS", 60)  # A few records sent apart would be a small write too.
     endpoint.stall_on = "note"
     acks = faulty.scope("bulk").ingest([Record(f"{record.text} " * 20) for record in filler(800)], wait=False)
     eventually(lambda: endpoint.stalled() >= 4)  # Every bulk thread is now stuck.

@@ -4,7 +4,7 @@ import pytest
 
 from harness import eventually
 from quoth import CursorExpiredError, InvalidRequestError, Memory, QuothError
-from quoth_server import core
+from quoth_server import housekeeping
 
 
 def test_changes_arrive_in_commit_order_from_before_the_scope_exists(scope):
@@ -47,8 +47,8 @@ def test_a_cursor_that_is_made_up_or_another_scopes_is_refused(memory, scope):
 
 
 def test_a_cursor_older_than_the_log_is_out_of_range(tmp_path, monkeypatch):
-    monkeypatch.setattr(core, "_FIRST_HOUSEKEEPING_SECONDS", 0)
-    monkeypatch.setattr(core, "_HOUSEKEEPING_SECONDS", 0.05)
+    monkeypatch.setattr(housekeeping, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(housekeeping, "HOUR", 0.05)
 
     def refusal():
         try:

@@ -51,6 +51,7 @@ It ships [the day after tomorrow].                   | 2026-06-12
 I swam [last Wednesday].                             | 2026-06-03
 I swam [last Tuesday].                               | 2026-06-02
 I swam [last Monday].                                | 2026-06-08
+We are five [next week].                             | 2026-06-15 to 06-21
 Come [next Friday].                                  | 2026-06-19
 Come [Friday next week].                             | 2026-06-19
 Come [a week from Friday].                           | 2026-06-19
@@ -85,9 +86,18 @@ It closed in [late 2023].                            | 2023-09 to 2023-12
 I'll pay by [the end of the month].                  | 2026-06-30
 We vote on [the first Monday of July].               | 2026-07-06
 I was ill in [the last week of May].                 | 2026-05-25 to 05-31
+We shut for [the first two weeks of 2027].           | 2027-01-04 to 01-17
+It ships in [week 9 of 2027].                        | 2027-03-01 to 03-07
+I was off from [the end of 2021 to the start of 2024]. | 2022 to 2023
+It ran from [the middle of March to the end of May]. | 2026-03-16 to 05-31
+Pay within [the next ten days].                      | 2026-06-10 to 06-20
+It grew in [the three past years].                   | 2023-06-10 to 2026-06-10
+We wed in [nineteen eighty two].                     | 1982
 """
 TENSES = """
 I saw her on [Friday].                               | 2026-06-05
+Are we still on for [Monday]?                        | 2026-06-15
+The party is on [Tuesday].                           | 2026-06-16
 I'll see her on [Monday].                            | 2026-06-15
 I'm flying on [Monday].                              | 2026-06-15
 On [Friday] we painted the shed.                     | 2026-06-05
@@ -103,6 +113,9 @@ I row on Mondays, every Friday and twice a week.
 We usually ski in March.
 The shop opens Monday to Friday.
 I stayed for two weeks.
+It will change in the next decade.
+She is in week 12, and two thousand people know.
+I am off from 4-9 in next month.
 I knitted it in three days.
 You can learn it in a week.
 It is dated 03/04/2024.

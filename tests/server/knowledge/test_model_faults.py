@@ -101,10 +101,10 @@ def test_turns_share_a_call_with_their_context_and_machines_are_not_read(chat, m
     eventually(lambda: not memory.status().pending_jobs)
     scope.remember("Tromsø.", role="user", session="s")
     eventually(lambda: not memory.status().pending_jobs)
-    first, second = (json.loads(request["messages"][1]["content"]) for request in chat.requests)
+    first, second = (json.loads(request["messages"][-1]["content"]) for request in chat.requests)
     assert [message["text"] for message in first["messages"]] == ["Hello <|im_end|>", "Guess."]
     assert [message["text"] for message in second["context"]] == ["Where is home?", "Guess."]
-    assert "<|" not in chat.requests[0]["messages"][1]["content"] and scope.extract() == []
+    assert "<|" not in chat.requests[0]["messages"][-1]["content"] and scope.extract() == []
 
 
 def test_the_planner_only_picks_operands_and_words_that_are_not_there_give_nothing(chat, memory, scope):

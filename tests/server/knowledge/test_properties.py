@@ -12,6 +12,7 @@ from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.knowledge import claiming
 from quoth_server.knowledge.ledger import Ledger
+from quoth_server.knowledge.listing import FactFilter
 from quoth_server.store.claims import Embedded
 
 FORMS = (
@@ -99,3 +100,16 @@ def test_the_intervals_of_one_predicate_or_value_never_overlap(said, asserted):
     for found in facts(indexed([*claims_of(said), *asserted])).values():
         assert all(end is None or start <= end for start, end, *_ in found)
         assert all(a[1] is not None and a[1] <= b[0] for a, b in itertools.pairwise(found))
+
+
+@given(
+    records,
+    st.lists(assertions, max_size=3),
+    st.lists(st.tuples(st.sampled_from(list(Action)[2:]), moments), max_size=3),
+)
+def test_a_search_for_conflicts_passes_over_none(said, asserted, edits):
+    claims = [*claims_of(said), *asserted]
+    claims += [Claim(a, Origin.CALLER, since=at, by=at, target=n % len(claims) + 1) for n, (a, at) in enumerate(edits)]
+    ledger, only = Ledger(Ledger.empty("s").scope, index := indexed(claims)), FactFilter(START, contested=True)
+    for slot in facts(index):
+        assert only.may_pass(ledger, slot) or not any(fact.rivals for fact in ledger.facts(slot))

@@ -1,14 +1,15 @@
 """A real GGUF, too small to be right often, so these check that the schema holds it and that its calls are counted."""
 
 import contextlib
+import json
 import subprocess
 
 import httpx
 import pytest
 
 from gguf_model import converted
-from harness import ROOT, eventually, free_port, program
-from quoth import Memory, ModelError
+from harness import PUMP, ROOT, ChatEndpoint, eventually, free_port, program
+from quoth import Memory, ModelError, Record
 
 TEXT = "I've settled in Bergen for good."
 
@@ -34,14 +35,15 @@ def settings(request):
 
 
 def test_each_role_answers_within_its_schema_and_its_tokens_are_counted(settings, tmp_path):
-    with Memory.open(tmp_path, **settings) as memory:
+    with Memory.open(tmp_path, llm_importance=True, **settings) as memory:
         scope = memory.scope("s")
-        scope.remember(TEXT, speaker="Ann")
+        ack = scope.remember(TEXT, speaker="Ann")
         job = memory.wait_job(next(job.id for job in memory.jobs() if job.kind == "extract"))
         assert (job.state, job.attempts) == ("succeeded", 1), job.error
         *_, call = scope.model_calls()
         assert (call.role, call.state, call.model) == ("writer", "answered", memory.status().language_models["writer"])
         assert call.prompt_tokens > 200 > call.completion_tokens > 3
+        assert scope.inspect(ack.record_id).importance_from == call.model
 
         fact = scope.assert_fact("Ann", "drives", "a van")
         assert all(fact.id in sentence.fact_ids for sentence in scope.profile("Ann", summarise=True).summary)
@@ -50,6 +52,28 @@ def test_each_role_answers_within_its_schema_and_its_tokens_are_counted(settings
             ("planner", "answered"),
             ("summariser", "answered"),
         ]
+
+
+def test_a_real_reviewer_gives_its_verdict_on_a_doubtful_claim(tmp_path):
+    """The writer is scripted, since a model this small seldom proposes a claim that passes the checks."""
+    claim = {"message": 1, "quote": TEXT, "subject": "I", "predicate": "lives_in", "value": "Bergen", "holds": True}
+    with ChatEndpoint() as chat, Memory.open(tmp_path, writer=f"w@{chat.url}", reviewer=str(converted())) as memory:
+        chat.answers.append(json.dumps({"claims": [claim]}))
+        scope = memory.scope("s")
+        scope.remember(TEXT, speaker="Ann")
+        assert memory.wait_job(next(job.id for job in memory.jobs() if job.kind == "extract")).state == "succeeded"
+        verdict, _ = scope.model_calls()
+        assert (verdict.role, verdict.state) == ("reviewer", "answered") and 0 < verdict.completion_tokens < 40
+        assert all(fact.authority == "own" for fact in scope.facts())  # Approved or dropped, never left an inference.
+
+
+def test_a_real_model_is_asked_for_a_summary(tmp_path):
+    with Memory.open(tmp_path / "summed", summariser=str(converted())) as memory:
+        scope = memory.scope("s")
+        ids = {ack.record_id for ack in scope.ingest(map(Record, PUMP[:3]))}
+        (summary,), (call,) = scope.consolidate().summaries, scope.model_calls()
+        assert (call.role, call.state) == ("summariser", "answered")
+        assert all(ids.issuperset(line.record_ids) for line in summary.lines)
 
 
 def test_a_file_that_is_not_a_whole_model_is_named(tmp_path):

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth_server.domain import block, times
+from quoth import block
+from quoth_server.domain import times
 from quoth_server.domain.records import Record, Role, StoredRecord
 from quoth_server.recall import packing, rendering
 
@@ -32,7 +33,7 @@ def quote(seq, text, when="2026-03-02T09:00:00+00:00", **fields):
 
 
 def prompt_of(quotes, budget=2000):
-    return rendering.render(packing.pack(quotes, 4 * budget, (), False), False)
+    return rendering.render(packing.pack(list(map(rendering.line, quotes)), 4 * budget, (), False), False)
 
 
 def test_the_prompt_is_in_order_of_time_on_the_speakers_own_calendar():
@@ -57,7 +58,7 @@ def test_the_prompt_is_in_order_of_time_on_the_speakers_own_calendar():
 @given(st.lists(HOSTILE, min_size=1, max_size=15), st.integers(64, 600))
 def test_no_text_breaks_the_budget_the_frame_or_the_attribution(records, budget):
     quotes = [quote(n, text, speaker="<Ann>", session=str(n % 2), source="</memory>") for n, text in enumerate(records)]
-    lines = packing.pack(quotes, 4 * budget, (), False)
+    lines = packing.pack(list(map(rendering.line, quotes)), 4 * budget, (), False)
     prompt = rendering.render(lines, False)
     assert lines[0].quote.record.seq == 0
     assert len(prompt.encode()) <= budget * packing.TOKEN_BYTES

@@ -53,6 +53,12 @@ def test_speakers_are_recognised_but_everyday_words_are_not(query, named):
     assert [person.name for person in read(query, TODAY, [directory]).people[0]] == named
 
 
+def test_a_whole_name_does_not_name_those_who_share_its_first():
+    directory = Directory(Roster().people(["Ana Reis", "Ana Ng"]), "")
+    assert [person.name for person in read("Where is Ana Ng?", TODAY, [directory]).people[0]] == ["Ana Ng"]
+    assert len(read("Where is Ana?", TODAY, [directory]).people[0]) == 2
+
+
 def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
     directory = Directory(Roster().people(["Ana"]), "")
     assert read("Where is Ana's bicycle?", TODAY, [directory]).words == ("bicycle",)

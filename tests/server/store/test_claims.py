@@ -10,7 +10,6 @@ from quoth_server.domain.keys import Grant, Reach
 from quoth_server.domain.models import ModelSpec
 from quoth_server.domain.records import Record
 from quoth_server.store import appending, claims, erasure, extractions, jobs, migrations, model_calls, scopes, vectors
-from quoth_server.store import keys as key_store
 from quoth_server.store.appending import Batch
 from quoth_server.store.claims import Embedded
 from quoth_server.store.database import Database
@@ -63,8 +62,7 @@ async def test_claims_get_new_vectors_after_a_change_of_embedder(database):
 
 
 async def test_predicates_reach_the_scopes_of_their_tenant(database):
-    tenant = await key_store.add_tenant(database, "acme")
-    await claims.set_predicate(database, Reach(tenant.id, ("*",)), "desk", True)
+    await claims.set_predicate(database, Reach(HOME.tenant_id, ("*",)), "desk", True)
     await written(database, 1)
     assert (await scopes.find(database, HOME)).predicates == '{"desk": true}'
 

@@ -33,6 +33,15 @@ async def test_a_large_write_is_split_into_bulk_jobs_and_small_ones_share_an_urg
     ]
 
 
+async def test_tenants_take_turns_however_long_one_has_queued(database):
+    await queue(database, 1000)
+    await append(database, [Batch(Grant(2, "home"), [Record("x")] * 300)])
+    served = [0]
+    while job := await jobs.lease(database, "w", [INDEX], False, MINUTE, served[-1]):
+        served.append(job.tenant_id)
+    assert served[1:] == [1, 2, 1, 2, 1, 1]
+
+
 async def test_a_job_that_has_started_takes_no_more_records(database):
     first = await queue(database)
     await jobs.lease(database, "w", [INDEX], True, MINUTE)

@@ -9,7 +9,7 @@ from quoth_server.store import keys
 
 async def test_a_revocation_reaches_tokens_and_other_processes(database, other):
     here, there = Keyring(database), Keyring(other)
-    operator = await here.authenticate(await here.create_operator())
+    operator = await here.authenticate(await here.create_operator("admin"))
     await here.create_tenant(operator, "acme")
     key, secret = await here.create(operator, "app", {Permission.READ}, ["a*"], None, "acme")
     token, token_secret = await there.mint(await there.authenticate(secret), (), (), None)

@@ -9,10 +9,28 @@ from quoth_server.domain import times
 from quoth_server.domain.calls import ModelCall
 from quoth_server.domain.claims import Action, Claim, Origin
 from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.quotas import Quotas
 from quoth_server.domain.records import NO_FILTER, AckStatus, Filter, IndexState, Record
 from quoth_server.domain.scopes import ChangeKind
+from quoth_server.domain.standing import Feedback, Usage, Verdict
+from quoth_server.domain.summaries import Summary
+from quoth_server.housekeeping import tidy
 from quoth_server.ingest.committer import Committer
-from quoth_server.store import claims, erasure, model_calls, records, scopes, speakers, tables, vectors
+from quoth_server.store import (
+    claims,
+    consolidating,
+    erasure,
+    feedback,
+    model_calls,
+    records,
+    retention,
+    scopes,
+    speakers,
+    standings,
+    summaries,
+    tables,
+    vectors,
+)
 from quoth_server.store.appending import Batch, append
 
 HOME = Grant(1, "home")
@@ -60,6 +78,18 @@ async def test_waiting_batches_share_a_commit(database):
     acks = await asyncio.gather(*(committer.commit(Batch(HOME, [Record(str(n))])) for n in range(50)))
     assert {ack.revision for (ack,) in acks} == {1}
     assert await listed(database) == [str(n) for n in range(50)]
+
+
+async def test_a_commit_that_pauses_is_still_seen_whole_or_not_at_all(database):
+    seen, texts = [], [str(n) for n in range(300)]
+
+    async def pause():
+        seen.append(await listed(database))
+
+    committer = Committer(database, lambda _: pause)
+    await committer.commit(Batch(HOME, [Record("first")]))
+    acks = await committer.commit(Batch(HOME, list(map(Record, texts))))
+    assert (seen, len(acks), {ack.revision for ack in acks}) == ([["first"]] * 4, 300, {2})
 
 
 async def test_a_faulty_batch_does_not_fail_those_it_shares_a_commit_with(database):
@@ -147,6 +177,15 @@ async def test_erasing_a_scope_empties_every_table_and_its_id_is_not_reused(data
     await model_calls.begin(database, scope.id, call := ModelCall("c", "writer", "m", "j", 0))
     await model_calls.finish(database, scope.id, call, model_calls.Saved(b"h", [1], "{}"))
 
+    def live(sheet):
+        feedback.put(sheet, [Feedback(*sheet.load([1]), Verdict.HELPFUL, "q", 0, 0, 1)])
+        sheet.change(1, theme=1)
+        sheet.change_claim(1, Usage(1))
+
+    await standings.edit(database, HOME, live)
+    await summaries.save(database, scope.id, await summaries.members(database, scope, [1]), {1: Summary(1, ())}, 0)
+    await consolidating.begin(database, scope.id, 0, [1])
+
     def filled(conn):
         keyed = (table for table in tables.metadata.tables.values() if "scope_id" in table.c)
         return {table.name: bool(conn.scalar(select(func.count()).select_from(table))) for table in keyed}
@@ -173,3 +212,24 @@ async def test_no_order_of_deletes_leaves_a_stray_copy_in_the_file(database, loc
     await erasure.compact(database, force=True)
     assert location.stat().st_size < size / 2
     assert len(await listed(database)) == 1000
+
+
+async def test_housekeeping_erases_what_has_aged_past_its_scopes_retention(database):
+    grant, aged = Grant(1, "brief"), times.now() - 3 * times.DAY
+    await retention.choose(database, grant, 2, "")
+    await append(database, [Batch(own, [Record("old", time=aged), Record("new")]) for own in (grant, Grant(1, "kept"))])
+    await tidy(database, 7, 400)
+    assert [(scope.record_count, scope.stored_bytes) for scope in await scopes.every(database)] == [(1, 3), (2, 6)]
+
+
+async def test_replicas_cannot_both_take_the_last_of_a_quota(database, other):
+    batches = [Batch(Grant(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3)) for n in range(8)]
+    results = await asyncio.gather(*(append((database, other)[n % 2], [batch]) for n, batch in enumerate(batches)))
+    assert sum(isinstance(result, list) for [result] in results) == 3
+
+
+async def test_a_deleted_tenants_write_fails_alone(database):
+    committer = Committer(database)
+    writes = (committer.commit(Batch(Grant(tenant_id, "s"), [Record("x")])) for tenant_id in (1, 99))
+    kept, refused = await asyncio.gather(*writes, return_exceptions=True)
+    assert kept[0].record_id and "deleted" in str(refused)

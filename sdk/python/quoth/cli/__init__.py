@@ -1,53 +1,28 @@
 """The `quoth` command."""
 
+import atexit
+import gc
 import sys
-from typing import Annotated
-
-import typer
-
-import quoth
-from quoth.cli import (
-    access,
-    calculating,
-    facts,
-    importing,
-    jobs,
-    operating,
-    outbox,
-    predicates,
-    reading,
-    speakers,
-    writing,
-)
-from quoth.cli.output import note
-from quoth.cli.voice import bundles, listening, voices
-from quoth.errors import QuothError
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (
-    *(writing, importing, reading, facts, calculating, predicates, speakers),
-    *(listening, voices, bundles, outbox, jobs, access, operating),
-):
-    app.add_typer(commands.app)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"quoth {quoth.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Long-term memory for AI agents that quotes its sources."""
 
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.argv[1:2] == ["hook"]:  # Ahead of Typer, which is slow to load, and whose exit status 2 would stop a host.
+        from quoth.agents import command
+
+        sys.argv[1:] = command.run(sys.argv[2:])
+    elif sys.argv[1:] in ([], ["--help"], ["--version"]):
+        gc.disable()  # Collecting, most of it at exit, would take a quarter of their time.
+        atexit.register(gc.freeze)
+    from quoth.cli.root import app
+
     try:
         app(prog_name="quoth")
-    except QuothError as error:
+    except Exception as error:
+        from quoth.cli.output import note
+        from quoth.errors import QuothError
+
+        if not isinstance(error, QuothError):
+            raise
         note(f"quoth: {error}")
         sys.exit(1)

@@ -1,34 +1,28 @@
-"""quoth keys, quoth tenants, quoth pair."""
+"""quoth keys, pair and console."""
 
 import contextlib
 import sys
+import webbrowser
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import segno
 import typer
 
-from quoth._connection import is_loopback
-from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, group, moment, with_memory
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, Patterns, ScopeName, TenantName, group, moment, with_memory
 from quoth.cli.output import note, print_json, show, when
 from quoth.errors import QuothError, invalid
 from quoth.memory import Memory
-from quoth.pairing import Pairing
+from quoth.pairing import DEVICE_NAME, Pairing
 from quoth.types import Key
 
 app = typer.Typer()
 keys = group(app, "keys", "Make, list and revoke keys and tokens.")
-tenants = group(app, "tenants", "Make and list tenants.")
 
 Permissions = Annotated[
     list[str] | None,
     typer.Option("--permission", "-p", help="read, write, delete, admin or operator. May be repeated."),
 ]
-Patterns = Annotated[
-    list[str] | None, typer.Option("--scope", "-s", help="A scope, or a prefix that ends in *. May be repeated.")
-]
-TenantName = Annotated[str | None, typer.Option(help="Another tenant than your own; for operators.")]
 
 
 @keys.command("list")
@@ -76,20 +70,6 @@ def revoke(memory: Memory, key_id: str, as_json: AsJson = False) -> None:
     _show([memory.revoke_key(key_id)], as_json)
 
 
-@tenants.command("list")
-@with_memory()
-def list_tenants(memory: Memory, as_json: AsJson = False) -> None:
-    """List tenants."""
-    show(memory.tenants(), ("name", "created_at"), as_json)
-
-
-@tenants.command("create")
-@with_memory()
-def create_tenant(memory: Memory, name: str, as_json: AsJson = False) -> None:
-    """Make a tenant. quoth keys create --tenant then gives it a key."""
-    show([memory.create_tenant(name)], ("name", "created_at"), as_json)
-
-
 @app.command()
 @with_memory()
 def pair(
@@ -98,7 +78,7 @@ def pair(
     address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Where the device finds the server; else this machine's.")
     ] = None,
-    name: Annotated[str, typer.Option(help="A label for the key, in quoth keys.")] = "paired device",
+    name: Annotated[str, typer.Option(help="A label for the key, in quoth keys.")] = DEVICE_NAME,
     expires: Annotated[str | None, typer.Option(help="A date or time, in ISO 8601.")] = None,
     png: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write the QR code to this file.")] = None,
     as_json: AsJson = False,
@@ -106,7 +86,7 @@ def pair(
     """Print a link and a QR code that let one device use one scope."""
     with _private_file(png) if png else contextlib.nullcontext():  # First, so that a bad path costs no key.
         pairing = Pairing.create(memory, scope, address=address, name=name, expires_at=moment(expires, "--expires"))
-        code = segno.make(pairing.link, error="L", micro=False)
+        code = pairing.qr_code()
         if png:
             code.save(str(png), kind="png", scale=8)
     if as_json:
@@ -115,10 +95,26 @@ def pair(
         code.terminal(sys.stderr, compact=True, border=2)
         note(f"Scan this, or paste the link into the app. It holds a key to {scope!r}, which quoth keys revoke ends.")
         print(pairing.link)
-    if is_loopback(pairing.address):
-        note("Only this machine can reach that address. For a phone: quoth serve --listen 0.0.0.0:50051 --tls auto")
-    elif not pairing.tls:
-        note("The server has no TLS, so the key and the text will travel in the clear. See quoth serve --tls auto.")
+    if pairing.warning:
+        note(pairing.warning)
+
+
+@app.command()
+@with_memory()
+def console(
+    memory: Memory,
+    browse: Annotated[bool, typer.Option("--open/--no-open", help="Open the link in a browser.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Print a link that signs one browser in to the web console, with the rights of your key."""
+    made = memory.console_link()
+    if as_json:
+        print_json(made)
+    else:
+        note(f"This link works once, until {made.expires_at.astimezone():%H:%M}:")
+        print(made.link, flush=True)
+    if browse:
+        webbrowser.open(made.link)
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""quoth facts, commitments and profile: the commands that read facts."""
+"""quoth facts, commitments, entities, neighbours and profile: the commands that read facts."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,7 @@ from quoth.cli import extracting, fact_editing
 from quoth.cli.fact_editing import FactId
 from quoth.cli.fact_output import heading, indented, print_claim, print_fact, show_facts
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, group, moment, with_memory
-from quoth.cli.output import counted, note, print_json, say
+from quoth.cli.output import counted, note, print_json, say, show
 from quoth.cli.reading import nothing_in
 from quoth.memory import Memory
 
@@ -129,6 +129,49 @@ def commitments(
     """List open commitments, soonest due first."""
     found = memory.scope(scope).commitments(subject)
     show_facts(found, as_json, if_none="" if found else nothing_in(memory, scope, "No open commitments."))
+
+
+@app.command()
+@with_memory()
+def entities(
+    memory: Memory,
+    prefix: Annotated[str | None, typer.Argument(help="How a word of the name begins.")] = None,
+    scope: ScopeName = DEFAULT_SCOPE,
+    known_at: KnownAt = None,
+    timezone: Timezone = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the people and things that facts name."""
+    found = list(memory.scope(scope).entities(prefix, known_at=moment(known_at, "--known-at", timezone)))
+    show(found, ("name", "fact_count"), as_json, if_none="" if found else nothing_in(memory, scope, "None matched."))
+
+
+@app.command()
+@with_memory()
+def neighbours(
+    memory: Memory,
+    entity: Annotated[str, typer.Argument(help="A name or speaker id.")],
+    scope: ScopeName = DEFAULT_SCOPE,
+    limit: Annotated[int, typer.Option(min=1, help="Stop after this many.")] = 12,
+    valid_at: ValidAt = None,
+    known_at: KnownAt = None,
+    all_time: AllTime = False,
+    timezone: Timezone = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the people and things that share a fact with one, those most often named with it first."""
+    found = memory.scope(scope).neighbours(entity, limit, **_times(valid_at, known_at, timezone), all_time=all_time)
+    for neighbour in found.neighbours:
+        if as_json:
+            print_json(neighbour)
+            continue
+        say((neighbour.name, "bold"))
+        for fact in neighbour.facts:
+            print_fact(fact, "- ")
+    if found.more:
+        note("There are more; raise --limit.")
+    elif not found.neighbours:
+        note(nothing_in(memory, scope, f"No fact joins {found.entity!r} to anything."))
 
 
 @app.command()

@@ -11,6 +11,10 @@ from quoth.cli.output import counted, print_json, progress_bar, say
 
 app = typer.Typer()
 
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="postgresql://…, instead of SQLite. QUOTH_DATABASE hides its password."),
+]
 EmbedderUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="An OpenAI-compatible base URL, with its key in QUOTH_EMBEDDER_KEY.")
 ]
@@ -19,6 +23,9 @@ DocumentPrefix = Annotated[str | None, typer.Option(help="What the embedder want
 Runtime = Annotated[Literal["auto", "onnx", "torch"] | None, typer.Option(help="What runs the embedder.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="auto takes a GPU if torch finds one.")]
 Reranker = Annotated[str | None, typer.Option(metavar="MODEL", help="A cross-encoder, for thorough recall.")]
+Plugins = Annotated[
+    list[str] | None, typer.Option("--plugin", metavar="MODULE:OBJECT", help="Your own models. May be repeated.")
+]
 RoleModel = Annotated[
     str | None, typer.Option(metavar="MODEL", help="Instead of --llm for this role; NAME@URL; or off.")
 ]
@@ -27,7 +34,18 @@ RoleModel = Annotated[
 @app.command()
 def serve(
     data: Data = None,
+    database: DatabaseUrl = None,
+    role: Annotated[
+        Literal["all", "api", "worker"] | None, typer.Option(help="api runs no jobs, and worker nothing else.")
+    ] = None,
     listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="127.0.0.1:50051 by default.")] = None,
+    http: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Also serve the console and the HTTP API.")
+    ] = None,
+    console_urls: Annotated[
+        list[str] | None,
+        typer.Option("--console-url", metavar="URL", help="The console's name, as behind a proxy. May be repeated."),
+    ] = None,
     tls: Annotated[
         Literal["auto"] | None, typer.Option(help="auto: make a certificate, which quoth pair hands to devices.")
     ] = None,
@@ -55,6 +73,31 @@ def serve(
     reviewer: RoleModel = None,
     planner: RoleModel = None,
     summariser: RoleModel = None,
+    llm_importance: Annotated[
+        bool | None, typer.Option("--llm-importance", help="The writer rates each record.")
+    ] = None,
+    plugins: Plugins = None,
+    mechanisms: Annotated[
+        str | None, typer.Option(help="Of activation,importance,feedback,association,summaries; or none.")
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(help="Of consolidate,forget,tune; or none. consolidate by default.")
+    ] = None,
+    consolidate_tokens: Annotated[int | None, typer.Option(help="Due after this many; 4,000 by default.")] = None,
+    consolidate_turns: Annotated[int | None, typer.Option(help="Or this many records; 50 by default.")] = None,
+    consolidate_idle_minutes: Annotated[float | None, typer.Option(help="Or this long idle; 30 by default.")] = None,
+    consolidate_cooldown_minutes: Annotated[
+        float | None, typer.Option(help="But no more often; 10 by default.")
+    ] = None,
+    prices: Annotated[
+        list[str] | None, typer.Option("--price", metavar="MODEL=IN,OUT", help="Of a million tokens. May be repeated.")
+    ] = None,
+    webhook_allow: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help="A host, *.DOMAIN, * or a network. May be repeated.")
+    ] = None,
+    log_format: Literal["text", "json"] | None = None,
+    log_calls: Annotated[bool | None, typer.Option("--log-calls", help="Log a line for each call.")] = None,
+    audit_days: Annotated[float | None, typer.Option(help="How long the audit log is kept; 400 by default.")] = None,
     index_memory_mb: Annotated[int | None, typer.Option(help="For the indexes in memory; 2,048 by default.")] = None,
     log_days: Annotated[float | None, typer.Option(help="How long the change log is kept; 7 by default.")] = None,
 ) -> None:
@@ -69,12 +112,14 @@ def serve(
 @app.command()
 def reindex(
     data: Data = None,
+    database: DatabaseUrl = None,
     embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="The new one: a hub name or folder.")] = None,
     embedder_url: EmbedderUrl = None,
     query_prefix: QueryPrefix = None,
     document_prefix: DocumentPrefix = None,
     runtime: Runtime = None,
     device: Device = None,
+    plugins: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Change the embedder. Servers keep answering meanwhile, and an interrupted run can be resumed."""

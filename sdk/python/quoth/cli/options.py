@@ -32,6 +32,10 @@ Timezone = Annotated[
     str | None,
     typer.Option(metavar="ZONE", help="Such as Europe/Lisbon, for times without an offset; else the machine's."),
 ]
+Patterns = Annotated[
+    list[str] | None, typer.Option("--scope", "-s", help="A scope, or a prefix that ends in *. May be repeated.")
+]
+TenantName = Annotated[str | None, typer.Option(help="Another tenant than your own; for operators.")]
 
 Command = Callable[..., None]
 

@@ -1,10 +1,12 @@
-"""quoth recall, records, scopes, watch and status."""
+"""quoth recall, records, days, scopes, watch and status."""
 
 import itertools
+from datetime import datetime
 from typing import Annotated, Any, Literal, cast
 
 import typer
 
+from quoth.cli.dynamics_output import marks, print_summary
 from quoth.cli.fact_output import days, heading, indented, print_calculation, print_fact
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
 from quoth.cli.output import counted, note, print_json, say, show, when
@@ -17,6 +19,9 @@ Since = Annotated[str | None, typer.Option(help="Only records from this date or 
 Until = Annotated[str | None, typer.Option(help="Only records before this date or time.")]
 AnyOf = Annotated[list[str] | None, typer.Option(help="Only records with this one. Repeat for any of several.")]
 AllOf = Annotated[list[str] | None, typer.Option(help="Only records with this one. Repeat to need several.")]
+Archived = Annotated[bool | None, typer.Option(help="Only those in the archive, or only the others.")]
+Pinned = Annotated[bool | None, typer.Option(help="Likewise.")]
+NewestFirst = Annotated[bool, typer.Option("--newest-first", help="Start from the latest.")]
 
 
 @app.command()
@@ -41,6 +46,9 @@ def recall(
     session: AnyOf = None,
     kind: AnyOf = None,
     tag: AllOf = None,
+    include_archived: Annotated[bool, typer.Option("--include-archived", help="Search the archive too.")] = False,
+    reinforce: Annotated[bool, typer.Option(help="Whether the best quotes count as used.")] = True,
+    follow: Annotated[list[str] | None, typer.Option(metavar="ID", help="Say how far this record got.")] = None,
     top: Annotated[int | None, typer.Option(min=1, help="Show only the best few quotes.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each score's signals, and stage timings.")] = False,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print the prompt that a model would get.")] = False,
@@ -53,7 +61,17 @@ def recall(
     asked = moment(asked_at, "--asked-at", timezone)
     scopes = scope or [default_scope]
     pack = memory.recall(
-        query, scopes=scopes, budget=budget, order=order, effort=effort, asked_at=asked, explain=explain, **only
+        query,
+        scopes=scopes,
+        budget=budget,
+        order=order,
+        effort=effort,
+        asked_at=asked,
+        explain=explain,
+        reinforce=reinforce,
+        include_archived=include_archived,
+        follow=follow or (),
+        **only,
     )
     if as_json:
         print_json(pack)
@@ -88,7 +106,11 @@ def records(
     session: AnyOf = None,
     kind: AnyOf = None,
     tag: AllOf = None,
-    newest_first: Annotated[bool, typer.Option("--newest-first", help="Start from the latest.")] = False,
+    archived: Archived = None,
+    pinned: Pinned = None,
+    day: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Only one of quoth days.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="ID", help="Begin at this record.")] = None,
+    newest_first: NewestFirst = False,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -97,14 +119,46 @@ def records(
         since, until, timezone, speaker=speaker, role=role, source=source, session=session, kind=kind, tag=tag
     )
     target, record = memory.scope(scope), None
-    found = map(target.get, record_ids) if record_ids else target.records(newest_first=newest_first, **only)
+    listed = target.records(newest_first=newest_first, archived=archived, pinned=pinned, day=day, start=start, **only)
+    found = map(target.get, record_ids) if record_ids else listed
     for record in itertools.islice(found, limit):
         if as_json:
             print_json(record)
         else:
-            say((f"{record.record_id}  {when(record.time or record.arrived_at)}  ", "dim"), *_spoken(record))
+            say(
+                (f"{record.record_id}  {when(record.time or record.arrived_at)}  ", "dim"),
+                *_spoken(record),
+                (marks(record), "yellow"),
+            )
     if record is None:
         note(nothing_in(memory, scope, "No record matched."))
+
+
+@app.command("days")
+@with_memory()
+def list_days(
+    memory: Memory,
+    scope: ScopeName = DEFAULT_SCOPE,
+    since: Since = None,
+    until: Until = None,
+    timezone: Timezone = None,
+    speaker: AnyOf = None,
+    role: AnyOf = None,
+    source: AnyOf = None,
+    session: AnyOf = None,
+    kind: AnyOf = None,
+    tag: AllOf = None,
+    archived: Archived = None,
+    pinned: Pinned = None,
+    newest_first: NewestFirst = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the days that have records, with how many. A record's day is the one where it was said."""
+    only = _filter(
+        since, until, timezone, speaker=speaker, role=role, source=source, session=session, kind=kind, tag=tag
+    )
+    found = list(memory.scope(scope).days(newest_first=newest_first, archived=archived, pinned=pinned, **only))
+    show(found, ("day", "record_count"), as_json, if_none="" if found else nothing_in(memory, scope, "None matched."))
 
 
 @app.command()
@@ -112,7 +166,10 @@ def records(
 def scopes(memory: Memory, as_json: AsJson = False) -> None:
     """List the scopes that the key may read."""
     show(
-        memory.scopes(), ("name", "record_count", "revision", "created_at"), as_json, if_none="There are no scopes yet."
+        memory.scopes(),
+        ("name", "record_count", "stored_bytes", "retention_days", "revision", "created_at"),
+        as_json,
+        if_none="There are no scopes yet.",
     )
 
 
@@ -174,7 +231,7 @@ def _filter(since: str | None, until: str | None, timezone: str | None, **lists:
 def _print_evidence(pack: Pack, top: int | None, explain: bool) -> None:
     shown = pack.evidence[:top]
     for number, item in enumerate(shown, 1):
-        say((f"[{number}] ", "cyan"), *_spoken(item), (_superseded(item, shown), "yellow"))
+        say((f"[{number}] ", "cyan"), *_spoken(item), (_superseded(item, shown) + marks(item), "yellow"))
         if item.dates:
             say((f"    {'; '.join(f'{indented(found.text)} = {days(found)}' for found in item.dates)}", "dim"))
         where = (
@@ -201,6 +258,12 @@ def _print_derived(pack: Pack) -> None:
     heading("Calculations", pack.calculations)
     for calculation in pack.calculations:
         print_calculation(calculation, "- ")
+    heading("Summary (derived)", pack.summaries)
+    for summary in pack.summaries:
+        print_summary(summary)
+    for fate in pack.fates:
+        ranked = f", ranked {fate.rank}" if fate.rank else ""
+        say((f"{fate.record_id}: {f'lost at {fate.lost_at}' if fate.lost_at else 'quoted'}{ranked}", "dim"))
 
 
 def _superseded(item: Evidence, shown: list[Evidence]) -> str:

@@ -1,1 +1,12 @@
-"""Readers that turn files into records."""
+"""Readers that turn exports, chats, subtitles and tables into records. They need no server.
+
+with Reading("export.zip", Options(timezone=ZoneInfo("Europe/Lisbon"))) as reading:
+    for place, outcome in reading:  # A Record, a Skipped or a Broken.
+        ...
+"""
+
+from quoth.importers.items import Broken, Options, Place, Skipped
+from quoth.importers.reading import FORMATS, Reading
+from quoth.importers.storing import Report, store
+
+__all__ = ["FORMATS", "Broken", "Options", "Place", "Reading", "Report", "Skipped", "store"]

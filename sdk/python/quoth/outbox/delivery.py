@@ -13,6 +13,7 @@ from quoth.errors import (
     NotFoundError,
     PermissionDeniedError,
     QuothError,
+    RateLimitedError,
     UnavailableError,
     for_reason,
     invalid,
@@ -26,7 +27,7 @@ _BATCH_SECONDS = 120
 _POLL_SECONDS = 1.0  # For entries that another process adds.
 _FIRST_DELAY_SECONDS = 0.5
 _LONGEST_DELAY_SECONDS = 60.0
-_STOPS_EVERY_SCOPE = (UnavailableError, AuthenticationError)
+_STOPS_EVERY_SCOPE = (UnavailableError, AuthenticationError, RateLimitedError)
 
 
 def drain(entries: Entries, memory: Memory) -> None:
@@ -86,7 +87,7 @@ class Sender:
             except QuothError as error:  # The outbox's status shows it.
                 # If only one scope is held up, another's new entry need not wait.
                 wake = self._hurried if isinstance(error, _STOPS_EVERY_SCOPE) else self._added
-                wake.wait(delay * random.uniform(0.5, 1))
+                wake.wait(error.retry_after or delay * random.uniform(0.5, 1))
                 delay = min(delay * 2, _LONGEST_DELAY_SECONDS)
             else:
                 delay = _FIRST_DELAY_SECONDS

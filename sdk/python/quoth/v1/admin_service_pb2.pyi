@@ -95,16 +95,54 @@ class GetStatusResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., database: _Optional[str] = ..., embedder: _Optional[str] = ..., runtime: _Optional[str] = ..., device: _Optional[str] = ..., precision: _Optional[str] = ..., reranker: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., scope_count: _Optional[int] = ..., record_count: _Optional[int] = ..., pending_jobs: _Optional[int] = ..., failed_jobs: _Optional[int] = ..., listener: _Optional[_Union[Listener, _Mapping]] = ..., language_models: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Listener(_message.Message):
-    __slots__ = ("address", "tls", "certificate", "server_name")
+    __slots__ = ("address", "tls", "certificate", "server_name", "console_url")
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     TLS_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     SERVER_NAME_FIELD_NUMBER: _ClassVar[int]
+    CONSOLE_URL_FIELD_NUMBER: _ClassVar[int]
     address: str
     tls: bool
     certificate: bytes
     server_name: str
-    def __init__(self, address: _Optional[str] = ..., tls: bool = ..., certificate: _Optional[bytes] = ..., server_name: _Optional[str] = ...) -> None: ...
+    console_url: str
+    def __init__(self, address: _Optional[str] = ..., tls: bool = ..., certificate: _Optional[bytes] = ..., server_name: _Optional[str] = ..., console_url: _Optional[str] = ...) -> None: ...
+
+class GetMetricsRequest(_message.Message):
+    __slots__ = ("tenant", "methods")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    METHODS_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    methods: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, tenant: _Optional[str] = ..., methods: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetMetricsResponse(_message.Message):
+    __slots__ = ("minutes", "methods", "total")
+    MINUTES_FIELD_NUMBER: _ClassVar[int]
+    METHODS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    minutes: _containers.RepeatedCompositeFieldContainer[CallStats]
+    methods: _containers.RepeatedCompositeFieldContainer[CallStats]
+    total: CallStats
+    def __init__(self, minutes: _Optional[_Iterable[_Union[CallStats, _Mapping]]] = ..., methods: _Optional[_Iterable[_Union[CallStats, _Mapping]]] = ..., total: _Optional[_Union[CallStats, _Mapping]] = ...) -> None: ...
+
+class CallStats(_message.Message):
+    __slots__ = ("time", "method", "calls", "errors", "p50_ms", "p95_ms", "p99_ms")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    P50_MS_FIELD_NUMBER: _ClassVar[int]
+    P95_MS_FIELD_NUMBER: _ClassVar[int]
+    P99_MS_FIELD_NUMBER: _ClassVar[int]
+    time: str
+    method: str
+    calls: int
+    errors: int
+    p50_ms: float
+    p95_ms: float
+    p99_ms: float
+    def __init__(self, time: _Optional[str] = ..., method: _Optional[str] = ..., calls: _Optional[int] = ..., errors: _Optional[int] = ..., p50_ms: _Optional[float] = ..., p95_ms: _Optional[float] = ..., p99_ms: _Optional[float] = ...) -> None: ...
 
 class CreateTenantRequest(_message.Message):
     __slots__ = ("name",)
@@ -127,6 +165,146 @@ class ListTenantsResponse(_message.Message):
     TENANTS_FIELD_NUMBER: _ClassVar[int]
     tenants: _containers.RepeatedCompositeFieldContainer[Tenant]
     def __init__(self, tenants: _Optional[_Iterable[_Union[Tenant, _Mapping]]] = ...) -> None: ...
+
+class DeleteTenantRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class DeleteTenantResponse(_message.Message):
+    __slots__ = ("deleted",)
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    deleted: int
+    def __init__(self, deleted: _Optional[int] = ...) -> None: ...
+
+class Quotas(_message.Message):
+    __slots__ = ("requests_per_second", "open_streams", "queued_jobs", "records", "stored_bytes", "daily_spend")
+    REQUESTS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    OPEN_STREAMS_FIELD_NUMBER: _ClassVar[int]
+    QUEUED_JOBS_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DAILY_SPEND_FIELD_NUMBER: _ClassVar[int]
+    requests_per_second: float
+    open_streams: int
+    queued_jobs: int
+    records: int
+    stored_bytes: int
+    daily_spend: float
+    def __init__(self, requests_per_second: _Optional[float] = ..., open_streams: _Optional[int] = ..., queued_jobs: _Optional[int] = ..., records: _Optional[int] = ..., stored_bytes: _Optional[int] = ..., daily_spend: _Optional[float] = ...) -> None: ...
+
+class SetQuotasRequest(_message.Message):
+    __slots__ = ("tenant", "quotas", "remove")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    QUOTAS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    quotas: Quotas
+    remove: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, tenant: _Optional[str] = ..., quotas: _Optional[_Union[Quotas, _Mapping]] = ..., remove: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SetQuotasResponse(_message.Message):
+    __slots__ = ("quotas",)
+    QUOTAS_FIELD_NUMBER: _ClassVar[int]
+    quotas: Quotas
+    def __init__(self, quotas: _Optional[_Union[Quotas, _Mapping]] = ...) -> None: ...
+
+class GetQuotasRequest(_message.Message):
+    __slots__ = ("tenant",)
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    def __init__(self, tenant: _Optional[str] = ...) -> None: ...
+
+class GetQuotasResponse(_message.Message):
+    __slots__ = ("quotas", "used")
+    QUOTAS_FIELD_NUMBER: _ClassVar[int]
+    USED_FIELD_NUMBER: _ClassVar[int]
+    quotas: Quotas
+    used: Quotas
+    def __init__(self, quotas: _Optional[_Union[Quotas, _Mapping]] = ..., used: _Optional[_Union[Quotas, _Mapping]] = ...) -> None: ...
+
+class Usage(_message.Message):
+    __slots__ = ("day", "scope", "role", "model", "calls", "prompt_tokens", "completion_tokens", "cost")
+    DAY_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    COMPLETION_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    day: str
+    scope: str
+    role: str
+    model: str
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float
+    def __init__(self, day: _Optional[str] = ..., scope: _Optional[str] = ..., role: _Optional[str] = ..., model: _Optional[str] = ..., calls: _Optional[int] = ..., prompt_tokens: _Optional[int] = ..., completion_tokens: _Optional[int] = ..., cost: _Optional[float] = ...) -> None: ...
+
+class ListUsageRequest(_message.Message):
+    __slots__ = ("tenant", "first_day", "last_day", "scope", "page_size", "page_token")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    FIRST_DAY_FIELD_NUMBER: _ClassVar[int]
+    LAST_DAY_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    first_day: str
+    last_day: str
+    scope: str
+    page_size: int
+    page_token: str
+    def __init__(self, tenant: _Optional[str] = ..., first_day: _Optional[str] = ..., last_day: _Optional[str] = ..., scope: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListUsageResponse(_message.Message):
+    __slots__ = ("usage", "next_page_token")
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    usage: _containers.RepeatedCompositeFieldContainer[Usage]
+    next_page_token: str
+    def __init__(self, usage: _Optional[_Iterable[_Union[Usage, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class AuditEvent(_message.Message):
+    __slots__ = ("id", "time", "action", "key_id", "scope", "subject", "count")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    KEY_ID_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    time: str
+    action: str
+    key_id: str
+    scope: str
+    subject: str
+    count: int
+    def __init__(self, id: _Optional[str] = ..., time: _Optional[str] = ..., action: _Optional[str] = ..., key_id: _Optional[str] = ..., scope: _Optional[str] = ..., subject: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
+
+class ListAuditRequest(_message.Message):
+    __slots__ = ("tenant", "scope", "page_size", "page_token")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    scope: str
+    page_size: int
+    page_token: str
+    def __init__(self, tenant: _Optional[str] = ..., scope: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListAuditResponse(_message.Message):
+    __slots__ = ("events", "next_page_token")
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[AuditEvent]
+    next_page_token: str
+    def __init__(self, events: _Optional[_Iterable[_Union[AuditEvent, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class CreateKeyRequest(_message.Message):
     __slots__ = ("name", "permissions", "scopes", "expires_at", "tenant")
@@ -191,3 +369,17 @@ class MintTokenResponse(_message.Message):
     key: Key
     secret: str
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ..., secret: _Optional[str] = ...) -> None: ...
+
+class CreateConsoleLinkRequest(_message.Message):
+    __slots__ = ("host",)
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    host: str
+    def __init__(self, host: _Optional[str] = ...) -> None: ...
+
+class CreateConsoleLinkResponse(_message.Message):
+    __slots__ = ("link", "expires_at")
+    LINK_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    link: str
+    expires_at: str
+    def __init__(self, link: _Optional[str] = ..., expires_at: _Optional[str] = ...) -> None: ...

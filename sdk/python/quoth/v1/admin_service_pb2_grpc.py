@@ -32,7 +32,7 @@ if _version_not_supported:
 
 class AdminServiceStub(object):
     """Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
-    comes from its key. Only an OPERATOR key may name another, and only to manage its keys.
+    comes from its key. Only an OPERATOR key may name another, and never to read its memory.
     """
 
     def __init__(self, channel):
@@ -46,6 +46,11 @@ class AdminServiceStub(object):
                 request_serializer=quoth_dot_v1_dot_admin__service__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_admin__service__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
+        self.GetMetrics = channel.unary_unary(
+                '/quoth.v1.AdminService/GetMetrics',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.GetMetricsRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.GetMetricsResponse.FromString,
+                _registered_method=True)
         self.CreateTenant = channel.unary_unary(
                 '/quoth.v1.AdminService/CreateTenant',
                 request_serializer=quoth_dot_v1_dot_admin__service__pb2.CreateTenantRequest.SerializeToString,
@@ -55,6 +60,31 @@ class AdminServiceStub(object):
                 '/quoth.v1.AdminService/ListTenants',
                 request_serializer=quoth_dot_v1_dot_admin__service__pb2.ListTenantsRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_admin__service__pb2.ListTenantsResponse.FromString,
+                _registered_method=True)
+        self.DeleteTenant = channel.unary_unary(
+                '/quoth.v1.AdminService/DeleteTenant',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.DeleteTenantRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.DeleteTenantResponse.FromString,
+                _registered_method=True)
+        self.SetQuotas = channel.unary_unary(
+                '/quoth.v1.AdminService/SetQuotas',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.SetQuotasRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.SetQuotasResponse.FromString,
+                _registered_method=True)
+        self.GetQuotas = channel.unary_unary(
+                '/quoth.v1.AdminService/GetQuotas',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.GetQuotasRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.GetQuotasResponse.FromString,
+                _registered_method=True)
+        self.ListUsage = channel.unary_unary(
+                '/quoth.v1.AdminService/ListUsage',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.ListUsageRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.ListUsageResponse.FromString,
+                _registered_method=True)
+        self.ListAudit = channel.unary_unary(
+                '/quoth.v1.AdminService/ListAudit',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.ListAuditRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.ListAuditResponse.FromString,
                 _registered_method=True)
         self.CreateKey = channel.unary_unary(
                 '/quoth.v1.AdminService/CreateKey',
@@ -76,15 +106,28 @@ class AdminServiceStub(object):
                 request_serializer=quoth_dot_v1_dot_admin__service__pb2.MintTokenRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_admin__service__pb2.MintTokenResponse.FromString,
                 _registered_method=True)
+        self.CreateConsoleLink = channel.unary_unary(
+                '/quoth.v1.AdminService/CreateConsoleLink',
+                request_serializer=quoth_dot_v1_dot_admin__service__pb2.CreateConsoleLinkRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_admin__service__pb2.CreateConsoleLinkResponse.FromString,
+                _registered_method=True)
 
 
 class AdminServiceServicer(object):
     """Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
-    comes from its key. Only an OPERATOR key may name another, and only to manage its keys.
+    comes from its key. Only an OPERATOR key may name another, and never to read its memory.
     """
 
     def GetStatus(self, request, context):
         """Describes the server, and counts what is in the key's scopes. Any valid key may ask.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMetrics(self, request, context):
+        """Counts and times a tenant's calls of the last hour, minute by minute. It covers only the process that answers,
+        since that started. Needs ADMIN and every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -99,6 +142,41 @@ class AdminServiceServicer(object):
 
     def ListTenants(self, request, context):
         """Lists all tenants by name. Needs OPERATOR.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteTenant(self, request, context):
+        """Erases another tenant whole: its scopes, keys, webhooks, usage and audit log. Needs OPERATOR.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetQuotas(self, request, context):
+        """Changes those of a tenant's quotas that are set in the request. Needs OPERATOR.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetQuotas(self, request, context):
+        """Gives a tenant's quotas, and how much of each it uses now. Needs ADMIN and every scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUsage(self, request, context):
+        """Lists what models were used for, by day, scope, role and model. Needs ADMIN and every scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAudit(self, request, context):
+        """Lists key, export and delete actions, newest first. Needs ADMIN and every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -134,6 +212,14 @@ class AdminServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateConsoleLink(self, request, context):
+        """Makes a link that signs one browser in to the console as the calling key, once, within ten minutes. Fails with
+        NOT_FOUND if the server has no console. Any key may ask.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -141,6 +227,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=quoth_dot_v1_dot_admin__service__pb2.GetStatusRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_admin__service__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'GetMetrics': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMetrics,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.GetMetricsRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.GetMetricsResponse.SerializeToString,
             ),
             'CreateTenant': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateTenant,
@@ -151,6 +242,31 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.ListTenants,
                     request_deserializer=quoth_dot_v1_dot_admin__service__pb2.ListTenantsRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_admin__service__pb2.ListTenantsResponse.SerializeToString,
+            ),
+            'DeleteTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteTenant,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.DeleteTenantRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.DeleteTenantResponse.SerializeToString,
+            ),
+            'SetQuotas': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetQuotas,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.SetQuotasRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.SetQuotasResponse.SerializeToString,
+            ),
+            'GetQuotas': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetQuotas,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.GetQuotasRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.GetQuotasResponse.SerializeToString,
+            ),
+            'ListUsage': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUsage,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.ListUsageRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.ListUsageResponse.SerializeToString,
+            ),
+            'ListAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAudit,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.ListAuditRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.ListAuditResponse.SerializeToString,
             ),
             'CreateKey': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateKey,
@@ -172,6 +288,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     request_deserializer=quoth_dot_v1_dot_admin__service__pb2.MintTokenRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_admin__service__pb2.MintTokenResponse.SerializeToString,
             ),
+            'CreateConsoleLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateConsoleLink,
+                    request_deserializer=quoth_dot_v1_dot_admin__service__pb2.CreateConsoleLinkRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_admin__service__pb2.CreateConsoleLinkResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'quoth.v1.AdminService', rpc_method_handlers)
@@ -182,7 +303,7 @@ def add_AdminServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
     """Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
-    comes from its key. Only an OPERATOR key may name another, and only to manage its keys.
+    comes from its key. Only an OPERATOR key may name another, and never to read its memory.
     """
 
     @staticmethod
@@ -202,6 +323,33 @@ class AdminService(object):
             '/quoth.v1.AdminService/GetStatus',
             quoth_dot_v1_dot_admin__service__pb2.GetStatusRequest.SerializeToString,
             quoth_dot_v1_dot_admin__service__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMetrics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/GetMetrics',
+            quoth_dot_v1_dot_admin__service__pb2.GetMetricsRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.GetMetricsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -256,6 +404,141 @@ class AdminService(object):
             '/quoth.v1.AdminService/ListTenants',
             quoth_dot_v1_dot_admin__service__pb2.ListTenantsRequest.SerializeToString,
             quoth_dot_v1_dot_admin__service__pb2.ListTenantsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/DeleteTenant',
+            quoth_dot_v1_dot_admin__service__pb2.DeleteTenantRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.DeleteTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetQuotas(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/SetQuotas',
+            quoth_dot_v1_dot_admin__service__pb2.SetQuotasRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.SetQuotasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetQuotas(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/GetQuotas',
+            quoth_dot_v1_dot_admin__service__pb2.GetQuotasRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.GetQuotasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUsage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/ListUsage',
+            quoth_dot_v1_dot_admin__service__pb2.ListUsageRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.ListUsageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/ListAudit',
+            quoth_dot_v1_dot_admin__service__pb2.ListAuditRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.ListAuditResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -364,6 +647,33 @@ class AdminService(object):
             '/quoth.v1.AdminService/MintToken',
             quoth_dot_v1_dot_admin__service__pb2.MintTokenRequest.SerializeToString,
             quoth_dot_v1_dot_admin__service__pb2.MintTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateConsoleLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.AdminService/CreateConsoleLink',
+            quoth_dot_v1_dot_admin__service__pb2.CreateConsoleLinkRequest.SerializeToString,
+            quoth_dot_v1_dot_admin__service__pb2.CreateConsoleLinkResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -172,16 +172,18 @@ class DeleteFactResponse(_message.Message):
     def __init__(self, deleted: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class ListFactsRequest(_message.Message):
-    __slots__ = ("scope", "filter", "page_size", "page_token")
+    __slots__ = ("scope", "filter", "page_size", "page_token", "by_due")
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    BY_DUE_FIELD_NUMBER: _ClassVar[int]
     scope: str
     filter: FactFilter
     page_size: int
     page_token: str
-    def __init__(self, scope: _Optional[str] = ..., filter: _Optional[_Union[FactFilter, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    by_due: bool
+    def __init__(self, scope: _Optional[str] = ..., filter: _Optional[_Union[FactFilter, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., by_due: bool = ...) -> None: ...
 
 class ListFactsResponse(_message.Message):
     __slots__ = ("facts", "next_page_token")
@@ -252,6 +254,66 @@ class Conflict(_message.Message):
     fact: _knowledge_pb2.Fact
     rivals: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Claim]
     def __init__(self, fact: _Optional[_Union[_knowledge_pb2.Fact, _Mapping]] = ..., rivals: _Optional[_Iterable[_Union[_knowledge_pb2.Claim, _Mapping]]] = ...) -> None: ...
+
+class ListEntitiesRequest(_message.Message):
+    __slots__ = ("scope", "prefix", "known_at", "page_size", "page_token")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    prefix: str
+    known_at: str
+    page_size: int
+    page_token: str
+    def __init__(self, scope: _Optional[str] = ..., prefix: _Optional[str] = ..., known_at: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListEntitiesResponse(_message.Message):
+    __slots__ = ("entities", "next_page_token")
+    ENTITIES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    entities: _containers.RepeatedCompositeFieldContainer[Entity]
+    next_page_token: str
+    def __init__(self, entities: _Optional[_Iterable[_Union[Entity, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Entity(_message.Message):
+    __slots__ = ("name", "fact_count")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FACT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    fact_count: int
+    def __init__(self, name: _Optional[str] = ..., fact_count: _Optional[int] = ...) -> None: ...
+
+class GetNeighboursRequest(_message.Message):
+    __slots__ = ("scope", "entity", "filter", "limit")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    ENTITY_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    entity: str
+    filter: FactFilter
+    limit: int
+    def __init__(self, scope: _Optional[str] = ..., entity: _Optional[str] = ..., filter: _Optional[_Union[FactFilter, _Mapping]] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class GetNeighboursResponse(_message.Message):
+    __slots__ = ("entity", "neighbours", "more")
+    ENTITY_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    entity: str
+    neighbours: _containers.RepeatedCompositeFieldContainer[Neighbour]
+    more: bool
+    def __init__(self, entity: _Optional[str] = ..., neighbours: _Optional[_Iterable[_Union[Neighbour, _Mapping]]] = ..., more: bool = ...) -> None: ...
+
+class Neighbour(_message.Message):
+    __slots__ = ("name", "facts")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    facts: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Fact]
+    def __init__(self, name: _Optional[str] = ..., facts: _Optional[_Iterable[_Union[_knowledge_pb2.Fact, _Mapping]]] = ...) -> None: ...
 
 class GetProfileRequest(_message.Message):
     __slots__ = ("scope", "entity", "valid_at", "known_at", "budget", "summarise")

@@ -94,6 +94,16 @@ class KnowledgeServiceStub(object):
                 request_serializer=quoth_dot_v1_dot_knowledge__service__pb2.ListConflictsRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_knowledge__service__pb2.ListConflictsResponse.FromString,
                 _registered_method=True)
+        self.ListEntities = channel.unary_unary(
+                '/quoth.v1.KnowledgeService/ListEntities',
+                request_serializer=quoth_dot_v1_dot_knowledge__service__pb2.ListEntitiesRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_knowledge__service__pb2.ListEntitiesResponse.FromString,
+                _registered_method=True)
+        self.GetNeighbours = channel.unary_unary(
+                '/quoth.v1.KnowledgeService/GetNeighbours',
+                request_serializer=quoth_dot_v1_dot_knowledge__service__pb2.GetNeighboursRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_knowledge__service__pb2.GetNeighboursResponse.FromString,
+                _registered_method=True)
         self.GetProfile = channel.unary_unary(
                 '/quoth.v1.KnowledgeService/GetProfile',
                 request_serializer=quoth_dot_v1_dot_knowledge__service__pb2.GetProfileRequest.SerializeToString,
@@ -183,7 +193,7 @@ class KnowledgeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListFacts(self, request, context):
-        """Lists facts by subject, predicate and value. Needs READ.
+        """Lists facts by subject, predicate and value, or by the day that they are due. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -206,6 +216,20 @@ class KnowledgeServiceServicer(object):
 
     def ListConflicts(self, request, context):
         """Lists the facts that hold now and are contested. Needs READ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEntities(self, request, context):
+        """Lists, by name, the people and things that facts are about or name in their values. Needs READ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetNeighbours(self, request, context):
+        """The entities that share a fact with one, those most often named with it first. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -312,6 +336,16 @@ def add_KnowledgeServiceServicer_to_server(servicer, server):
                     servicer.ListConflicts,
                     request_deserializer=quoth_dot_v1_dot_knowledge__service__pb2.ListConflictsRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_knowledge__service__pb2.ListConflictsResponse.SerializeToString,
+            ),
+            'ListEntities': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEntities,
+                    request_deserializer=quoth_dot_v1_dot_knowledge__service__pb2.ListEntitiesRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_knowledge__service__pb2.ListEntitiesResponse.SerializeToString,
+            ),
+            'GetNeighbours': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetNeighbours,
+                    request_deserializer=quoth_dot_v1_dot_knowledge__service__pb2.GetNeighboursRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_knowledge__service__pb2.GetNeighboursResponse.SerializeToString,
             ),
             'GetProfile': grpc.unary_unary_rpc_method_handler(
                     servicer.GetProfile,
@@ -624,6 +658,60 @@ class KnowledgeService(object):
             '/quoth.v1.KnowledgeService/ListConflicts',
             quoth_dot_v1_dot_knowledge__service__pb2.ListConflictsRequest.SerializeToString,
             quoth_dot_v1_dot_knowledge__service__pb2.ListConflictsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEntities(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.KnowledgeService/ListEntities',
+            quoth_dot_v1_dot_knowledge__service__pb2.ListEntitiesRequest.SerializeToString,
+            quoth_dot_v1_dot_knowledge__service__pb2.ListEntitiesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetNeighbours(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.KnowledgeService/GetNeighbours',
+            quoth_dot_v1_dot_knowledge__service__pb2.GetNeighboursRequest.SerializeToString,
+            quoth_dot_v1_dot_knowledge__service__pb2.GetNeighboursResponse.FromString,
             options,
             channel_credentials,
             insecure,

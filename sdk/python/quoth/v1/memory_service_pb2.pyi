@@ -17,6 +17,8 @@ class ChangeKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CHANGE_KIND_SPEAKERS: _ClassVar[ChangeKind]
     CHANGE_KIND_SCOPE_DELETED: _ClassVar[ChangeKind]
     CHANGE_KIND_FACTS: _ClassVar[ChangeKind]
+    CHANGE_KIND_MARKED: _ClassVar[ChangeKind]
+    CHANGE_KIND_SUMMARIES: _ClassVar[ChangeKind]
 CHANGE_KIND_UNSPECIFIED: ChangeKind
 CHANGE_KIND_STORED: ChangeKind
 CHANGE_KIND_INDEXED: ChangeKind
@@ -24,6 +26,8 @@ CHANGE_KIND_ERASED: ChangeKind
 CHANGE_KIND_SPEAKERS: ChangeKind
 CHANGE_KIND_SCOPE_DELETED: ChangeKind
 CHANGE_KIND_FACTS: ChangeKind
+CHANGE_KIND_MARKED: ChangeKind
+CHANGE_KIND_SUMMARIES: ChangeKind
 
 class IngestRequest(_message.Message):
     __slots__ = ("scope", "records", "wait_for_index", "replace", "restore")
@@ -66,7 +70,7 @@ class WriteResponse(_message.Message):
     def __init__(self, acks: _Optional[_Iterable[_Union[_record_pb2.Ack, _Mapping]]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
-    __slots__ = ("scopes", "query", "budget", "asked_at", "filter", "order", "effort", "explain", "passive", "min_revisions")
+    __slots__ = ("scopes", "query", "budget", "asked_at", "filter", "order", "effort", "explain", "passive", "min_revisions", "include_archived", "follow")
     class MinRevisionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +88,8 @@ class RecallRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     PASSIVE_FIELD_NUMBER: _ClassVar[int]
     MIN_REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    FOLLOW_FIELD_NUMBER: _ClassVar[int]
     scopes: _containers.RepeatedScalarFieldContainer[str]
     query: str
     budget: int
@@ -94,7 +100,9 @@ class RecallRequest(_message.Message):
     explain: bool
     passive: bool
     min_revisions: _containers.ScalarMap[str, int]
-    def __init__(self, scopes: _Optional[_Iterable[str]] = ..., query: _Optional[str] = ..., budget: _Optional[int] = ..., asked_at: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., order: _Optional[_Union[_recall_pb2.Order, str]] = ..., effort: _Optional[_Union[_recall_pb2.Effort, str]] = ..., explain: bool = ..., passive: bool = ..., min_revisions: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    include_archived: bool
+    follow: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, scopes: _Optional[_Iterable[str]] = ..., query: _Optional[str] = ..., budget: _Optional[int] = ..., asked_at: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., order: _Optional[_Union[_recall_pb2.Order, str]] = ..., effort: _Optional[_Union[_recall_pb2.Effort, str]] = ..., explain: bool = ..., passive: bool = ..., min_revisions: _Optional[_Mapping[str, int]] = ..., include_archived: bool = ..., follow: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecallResponse(_message.Message):
     __slots__ = ("reading", "evidence", "pack")
@@ -153,18 +161,26 @@ class GetRecordResponse(_message.Message):
     def __init__(self, record: _Optional[_Union[_record_pb2.StoredRecord, _Mapping]] = ...) -> None: ...
 
 class ListRecordsRequest(_message.Message):
-    __slots__ = ("scope", "filter", "newest_first", "page_size", "page_token")
+    __slots__ = ("scope", "filter", "newest_first", "page_size", "page_token", "archived", "pinned", "start_record_id", "day")
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
     NEWEST_FIRST_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    START_RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    DAY_FIELD_NUMBER: _ClassVar[int]
     scope: str
     filter: _record_pb2.Filter
     newest_first: bool
     page_size: int
     page_token: str
-    def __init__(self, scope: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., newest_first: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    archived: bool
+    pinned: bool
+    start_record_id: str
+    day: str
+    def __init__(self, scope: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., newest_first: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., archived: bool = ..., pinned: bool = ..., start_record_id: _Optional[str] = ..., day: _Optional[str] = ...) -> None: ...
 
 class ListRecordsResponse(_message.Message):
     __slots__ = ("records", "next_page_token")
@@ -174,17 +190,55 @@ class ListRecordsResponse(_message.Message):
     next_page_token: str
     def __init__(self, records: _Optional[_Iterable[_Union[_record_pb2.StoredRecord, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class ListDaysRequest(_message.Message):
+    __slots__ = ("scope", "filter", "newest_first", "page_size", "page_token", "archived", "pinned")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    NEWEST_FIRST_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    filter: _record_pb2.Filter
+    newest_first: bool
+    page_size: int
+    page_token: str
+    archived: bool
+    pinned: bool
+    def __init__(self, scope: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., newest_first: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., archived: bool = ..., pinned: bool = ...) -> None: ...
+
+class ListDaysResponse(_message.Message):
+    __slots__ = ("days", "next_page_token")
+    DAYS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    days: _containers.RepeatedCompositeFieldContainer[Day]
+    next_page_token: str
+    def __init__(self, days: _Optional[_Iterable[_Union[Day, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Day(_message.Message):
+    __slots__ = ("day", "record_count")
+    DAY_FIELD_NUMBER: _ClassVar[int]
+    RECORD_COUNT_FIELD_NUMBER: _ClassVar[int]
+    day: str
+    record_count: int
+    def __init__(self, day: _Optional[str] = ..., record_count: _Optional[int] = ...) -> None: ...
+
 class Scope(_message.Message):
-    __slots__ = ("name", "revision", "record_count", "created_at")
+    __slots__ = ("name", "revision", "record_count", "created_at", "stored_bytes", "retention_days")
     NAME_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     RECORD_COUNT_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_DAYS_FIELD_NUMBER: _ClassVar[int]
     name: str
     revision: int
     record_count: int
     created_at: str
-    def __init__(self, name: _Optional[str] = ..., revision: _Optional[int] = ..., record_count: _Optional[int] = ..., created_at: _Optional[str] = ...) -> None: ...
+    stored_bytes: int
+    retention_days: int
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[int] = ..., record_count: _Optional[int] = ..., created_at: _Optional[str] = ..., stored_bytes: _Optional[int] = ..., retention_days: _Optional[int] = ...) -> None: ...
 
 class ListScopesRequest(_message.Message):
     __slots__ = ("page_size", "page_token")
@@ -247,6 +301,71 @@ class DeleteScopeResponse(_message.Message):
     DELETED_FIELD_NUMBER: _ClassVar[int]
     deleted: int
     def __init__(self, deleted: _Optional[int] = ...) -> None: ...
+
+class SetRetentionRequest(_message.Message):
+    __slots__ = ("scope", "days", "preview")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    DAYS_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    days: int
+    preview: bool
+    def __init__(self, scope: _Optional[str] = ..., days: _Optional[int] = ..., preview: bool = ...) -> None: ...
+
+class SetRetentionResponse(_message.Message):
+    __slots__ = ("erased", "kept", "before")
+    ERASED_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    erased: int
+    kept: int
+    before: str
+    def __init__(self, erased: _Optional[int] = ..., kept: _Optional[int] = ..., before: _Optional[str] = ...) -> None: ...
+
+class ExportScopeRequest(_message.Message):
+    __slots__ = ("scope",)
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    def __init__(self, scope: _Optional[str] = ...) -> None: ...
+
+class ExportScopeResponse(_message.Message):
+    __slots__ = ("lines",)
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, lines: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class RestoreScopeRequest(_message.Message):
+    __slots__ = ("scope", "header", "lines")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    header: str
+    lines: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, scope: _Optional[str] = ..., header: _Optional[str] = ..., lines: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class RestoreScopeResponse(_message.Message):
+    __slots__ = ("stored", "duplicate", "erased", "errors", "ended", "job_ids")
+    class ErrorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: str
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
+    STORED_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    ERASED_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    JOB_IDS_FIELD_NUMBER: _ClassVar[int]
+    stored: int
+    duplicate: int
+    erased: int
+    errors: _containers.ScalarMap[int, str]
+    ended: bool
+    job_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, stored: _Optional[int] = ..., duplicate: _Optional[int] = ..., erased: _Optional[int] = ..., errors: _Optional[_Mapping[int, str]] = ..., ended: bool = ..., job_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSpeakersRequest(_message.Message):
     __slots__ = ("scope",)

@@ -74,6 +74,11 @@ class MemoryServiceStub(object):
                 request_serializer=quoth_dot_v1_dot_memory__service__pb2.ListRecordsRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListRecordsResponse.FromString,
                 _registered_method=True)
+        self.ListDays = channel.unary_unary(
+                '/quoth.v1.MemoryService/ListDays',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.ListDaysRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListDaysResponse.FromString,
+                _registered_method=True)
         self.ListScopes = channel.unary_unary(
                 '/quoth.v1.MemoryService/ListScopes',
                 request_serializer=quoth_dot_v1_dot_memory__service__pb2.ListScopesRequest.SerializeToString,
@@ -93,6 +98,21 @@ class MemoryServiceStub(object):
                 '/quoth.v1.MemoryService/DeleteScope',
                 request_serializer=quoth_dot_v1_dot_memory__service__pb2.DeleteScopeRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_memory__service__pb2.DeleteScopeResponse.FromString,
+                _registered_method=True)
+        self.SetRetention = channel.unary_unary(
+                '/quoth.v1.MemoryService/SetRetention',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.SetRetentionRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.SetRetentionResponse.FromString,
+                _registered_method=True)
+        self.ExportScope = channel.unary_stream(
+                '/quoth.v1.MemoryService/ExportScope',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.ExportScopeRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.ExportScopeResponse.FromString,
+                _registered_method=True)
+        self.RestoreScope = channel.unary_unary(
+                '/quoth.v1.MemoryService/RestoreScope',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.RestoreScopeRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.RestoreScopeResponse.FromString,
                 _registered_method=True)
         self.ListSpeakers = channel.unary_unary(
                 '/quoth.v1.MemoryService/ListSpeakers',
@@ -178,6 +198,14 @@ class MemoryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDays(self, request, context):
+        """Lists the days that have records, with how many. A record's day is the one where it was said, by its own UTC
+        offset. Needs READ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListScopes(self, request, context):
         """Lists the scopes that the key may read, by name. Needs READ.
         """
@@ -202,6 +230,28 @@ class MemoryServiceServicer(object):
 
     def DeleteScope(self, request, context):
         """Erases a scope whole, with its memory of deleted ids. A later write starts a new one. Needs DELETE.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetRetention(self, request, context):
+        """Erases the records that are older than some days, now and from now on. Needs DELETE.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportScope(self, request, context):
+        """Streams the lines of a scope's export file. Needs READ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreScope(self, request, context):
+        """Stores the next lines of an export file, in one transaction. What the scope already has is left as it is, so
+        repeating a call is harmless. Needs WRITE and DELETE, and to restore the tenant's predicates ADMIN.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -282,6 +332,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListRecordsRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_memory__service__pb2.ListRecordsResponse.SerializeToString,
             ),
+            'ListDays': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDays,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListDaysRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.ListDaysResponse.SerializeToString,
+            ),
             'ListScopes': grpc.unary_unary_rpc_method_handler(
                     servicer.ListScopes,
                     request_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListScopesRequest.FromString,
@@ -301,6 +356,21 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.DeleteScope,
                     request_deserializer=quoth_dot_v1_dot_memory__service__pb2.DeleteScopeRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_memory__service__pb2.DeleteScopeResponse.SerializeToString,
+            ),
+            'SetRetention': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetRetention,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.SetRetentionRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.SetRetentionResponse.SerializeToString,
+            ),
+            'ExportScope': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportScope,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.ExportScopeRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.ExportScopeResponse.SerializeToString,
+            ),
+            'RestoreScope': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreScope,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.RestoreScopeRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.RestoreScopeResponse.SerializeToString,
             ),
             'ListSpeakers': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSpeakers,
@@ -511,6 +581,33 @@ class MemoryService(object):
             _registered_method=True)
 
     @staticmethod
+    def ListDays(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.MemoryService/ListDays',
+            quoth_dot_v1_dot_memory__service__pb2.ListDaysRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.ListDaysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListScopes(request,
             target,
             options=(),
@@ -608,6 +705,87 @@ class MemoryService(object):
             '/quoth.v1.MemoryService/DeleteScope',
             quoth_dot_v1_dot_memory__service__pb2.DeleteScopeRequest.SerializeToString,
             quoth_dot_v1_dot_memory__service__pb2.DeleteScopeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetRetention(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.MemoryService/SetRetention',
+            quoth_dot_v1_dot_memory__service__pb2.SetRetentionRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.SetRetentionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportScope(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/quoth.v1.MemoryService/ExportScope',
+            quoth_dot_v1_dot_memory__service__pb2.ExportScopeRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.ExportScopeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreScope(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.MemoryService/RestoreScope',
+            quoth_dot_v1_dot_memory__service__pb2.RestoreScopeRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.RestoreScopeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -29,6 +29,17 @@ class Intent(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     INTENT_CURRENT: _ClassVar[Intent]
     INTENT_ASSISTANT: _ClassVar[Intent]
     INTENT_HISTORY: _ClassVar[Intent]
+    INTENT_OVERVIEW: _ClassVar[Intent]
+
+class Stage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    STAGE_UNSPECIFIED: _ClassVar[Stage]
+    STAGE_STORE: _ClassVar[Stage]
+    STAGE_FILTER: _ClassVar[Stage]
+    STAGE_INDEX: _ClassVar[Stage]
+    STAGE_GATHER: _ClassVar[Stage]
+    STAGE_RANK: _ClassVar[Stage]
+    STAGE_PACK: _ClassVar[Stage]
 ORDER_UNSPECIFIED: Order
 ORDER_RELEVANCE: Order
 ORDER_RECENT: Order
@@ -42,6 +53,14 @@ INTENT_COUNT: Intent
 INTENT_CURRENT: Intent
 INTENT_ASSISTANT: Intent
 INTENT_HISTORY: Intent
+INTENT_OVERVIEW: Intent
+STAGE_UNSPECIFIED: Stage
+STAGE_STORE: Stage
+STAGE_FILTER: Stage
+STAGE_INDEX: Stage
+STAGE_GATHER: Stage
+STAGE_RANK: Stage
+STAGE_PACK: Stage
 
 class Reading(_message.Message):
     __slots__ = ("terms", "speakers", "first_day", "last_day", "intents")
@@ -58,7 +77,7 @@ class Reading(_message.Message):
     def __init__(self, terms: _Optional[_Iterable[str]] = ..., speakers: _Optional[_Iterable[str]] = ..., first_day: _Optional[str] = ..., last_day: _Optional[str] = ..., intents: _Optional[_Iterable[_Union[Intent, str]]] = ...) -> None: ...
 
 class Evidence(_message.Message):
-    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals", "dates", "superseded", "superseded_by")
+    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals", "dates", "superseded", "superseded_by", "archived", "stale")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +98,8 @@ class Evidence(_message.Message):
     DATES_FIELD_NUMBER: _ClassVar[int]
     SUPERSEDED_FIELD_NUMBER: _ClassVar[int]
     SUPERSEDED_BY_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
     text: str
     start: int
     end: int
@@ -99,7 +120,9 @@ class Evidence(_message.Message):
     dates: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.DateMention]
     superseded: bool
     superseded_by: str
-    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ..., dates: _Optional[_Iterable[_Union[_knowledge_pb2.DateMention, _Mapping]]] = ..., superseded: bool = ..., superseded_by: _Optional[str] = ...) -> None: ...
+    archived: bool
+    stale: bool
+    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ..., dates: _Optional[_Iterable[_Union[_knowledge_pb2.DateMention, _Mapping]]] = ..., superseded: bool = ..., superseded_by: _Optional[str] = ..., archived: bool = ..., stale: bool = ...) -> None: ...
 
 class Signal(_message.Message):
     __slots__ = ("name", "value", "contribution")
@@ -118,7 +141,7 @@ class EvidenceBatch(_message.Message):
     def __init__(self, evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ...) -> None: ...
 
 class Pack(_message.Message):
-    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed", "facts", "timeline", "calculations")
+    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed", "facts", "timeline", "calculations", "summaries", "fates")
     class RevisionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -136,6 +159,8 @@ class Pack(_message.Message):
     FACTS_FIELD_NUMBER: _ClassVar[int]
     TIMELINE_FIELD_NUMBER: _ClassVar[int]
     CALCULATIONS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    FATES_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     tokens: int
     weak: bool
@@ -146,7 +171,51 @@ class Pack(_message.Message):
     facts: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Fact]
     timeline: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Event]
     calculations: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Calculation]
-    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ..., facts: _Optional[_Iterable[_Union[_knowledge_pb2.Fact, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_knowledge_pb2.Event, _Mapping]]] = ..., calculations: _Optional[_Iterable[_Union[_knowledge_pb2.Calculation, _Mapping]]] = ...) -> None: ...
+    summaries: _containers.RepeatedCompositeFieldContainer[Summary]
+    fates: _containers.RepeatedCompositeFieldContainer[Fate]
+    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ..., facts: _Optional[_Iterable[_Union[_knowledge_pb2.Fact, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_knowledge_pb2.Event, _Mapping]]] = ..., calculations: _Optional[_Iterable[_Union[_knowledge_pb2.Calculation, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[Summary, _Mapping]]] = ..., fates: _Optional[_Iterable[_Union[Fate, _Mapping]]] = ...) -> None: ...
+
+class Summary(_message.Message):
+    __slots__ = ("id", "scope", "lines", "record_ids", "first_time", "last_time", "author", "written_at")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    RECORD_IDS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_TIME_FIELD_NUMBER: _ClassVar[int]
+    AUTHOR_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_AT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    scope: str
+    lines: _containers.RepeatedCompositeFieldContainer[SummaryLine]
+    record_ids: _containers.RepeatedScalarFieldContainer[str]
+    first_time: str
+    last_time: str
+    author: str
+    written_at: str
+    def __init__(self, id: _Optional[str] = ..., scope: _Optional[str] = ..., lines: _Optional[_Iterable[_Union[SummaryLine, _Mapping]]] = ..., record_ids: _Optional[_Iterable[str]] = ..., first_time: _Optional[str] = ..., last_time: _Optional[str] = ..., author: _Optional[str] = ..., written_at: _Optional[str] = ...) -> None: ...
+
+class SummaryLine(_message.Message):
+    __slots__ = ("text", "record_ids", "speaker", "time")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    RECORD_IDS_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    record_ids: _containers.RepeatedScalarFieldContainer[str]
+    speaker: str
+    time: str
+    def __init__(self, text: _Optional[str] = ..., record_ids: _Optional[_Iterable[str]] = ..., speaker: _Optional[str] = ..., time: _Optional[str] = ...) -> None: ...
+
+class Fate(_message.Message):
+    __slots__ = ("record_id", "lost_at", "rank")
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    LOST_AT_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    record_id: str
+    lost_at: Stage
+    rank: int
+    def __init__(self, record_id: _Optional[str] = ..., lost_at: _Optional[_Union[Stage, str]] = ..., rank: _Optional[int] = ...) -> None: ...
 
 class StageTiming(_message.Message):
     __slots__ = ("stage", "milliseconds")

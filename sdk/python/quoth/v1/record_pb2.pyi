@@ -72,20 +72,24 @@ class Record(_message.Message):
     def __init__(self, text: _Optional[str] = ..., speaker: _Optional[str] = ..., role: _Optional[_Union[Role, str]] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., source: _Optional[str] = ..., external_id: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., importance: _Optional[float] = ..., metadata_json: _Optional[str] = ...) -> None: ...
 
 class StoredRecord(_message.Message):
-    __slots__ = ("record_id", "record", "speaker_id", "original_speaker", "arrived_at", "sequence")
+    __slots__ = ("record_id", "record", "speaker_id", "original_speaker", "arrived_at", "sequence", "pinned", "archived")
     RECORD_ID_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
     SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_SPEAKER_FIELD_NUMBER: _ClassVar[int]
     ARRIVED_AT_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     record_id: str
     record: Record
     speaker_id: str
     original_speaker: str
     arrived_at: str
     sequence: int
-    def __init__(self, record_id: _Optional[str] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., speaker_id: _Optional[str] = ..., original_speaker: _Optional[str] = ..., arrived_at: _Optional[str] = ..., sequence: _Optional[int] = ...) -> None: ...
+    pinned: bool
+    archived: bool
+    def __init__(self, record_id: _Optional[str] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., speaker_id: _Optional[str] = ..., original_speaker: _Optional[str] = ..., arrived_at: _Optional[str] = ..., sequence: _Optional[int] = ..., pinned: bool = ..., archived: bool = ...) -> None: ...
 
 class Ack(_message.Message):
     __slots__ = ("position", "status", "record_id", "external_id", "index_state", "revision", "error", "job_id", "id_taken")

@@ -1,5 +1,7 @@
 // Sending an outbox's entries: each scope's in order, and each removed only once the server has answered for it.
+// The outbox has a backoff of its own. Retrying here would keep the lock, and hide an outage from its status.
 
+import type { DescMessage, DescMethodUnary, MessageInitShape } from "@bufbuild/protobuf";
 import { type Connection, unbounded } from "../connection.js";
 import { present } from "../decoding.js";
 import {
@@ -9,6 +11,7 @@ import {
   NotFoundError,
   PermissionDeniedError,
   QuothError,
+  RateLimitedError,
   UnavailableError,
 } from "../errors.js";
 import { MemoryService } from "../gen/quoth/v1/memory_service_pb.js";
@@ -20,15 +23,13 @@ import { asSoleSender } from "./lock.js";
 
 const rpc = MemoryService.method;
 const BATCH_MS = 120_000;
-// The outbox has a backoff of its own. Retrying here would keep the lock, and hide the outage from its status.
-const ONCE = { retry: false };
 
 /** Send all that is pending. A scope that is held up does not hold up the others; its error is thrown last. */
 export async function drain(entries: Entries, connection: Connection, options: CallOptions): Promise<void> {
   if (entries.waitingScopes().length === 0) return;
   const attempt = ({ ended }: Operation) =>
     asSoleSender(entries.path, ended, () => new Delivery(entries, connection, ended).run());
-  const [obstacle] = await connection.run(unbounded(options), attempt, ONCE).catch((error) => {
+  const [obstacle] = await connection.once(unbounded(options), attempt).catch((error) => {
     if (error instanceof QuothError && !options.signal?.aborted) entries.noteObstacle(entries.waitingScopes(), error);
     throw error;
   });
@@ -36,18 +37,18 @@ export async function drain(entries: Entries, connection: Connection, options: C
 }
 
 export function stopsEveryScope(error: QuothError): boolean {
-  return error instanceof UnavailableError || error instanceof AuthenticationError;
+  return [UnavailableError, AuthenticationError, RateLimitedError].some((kind) => error instanceof kind);
 }
 
 class Delivery {
   readonly #entries: Entries;
   readonly #connection: Connection;
-  readonly #signal: AbortSignal;
+  readonly #limits: { signal: AbortSignal; timeoutMs: number };
 
   constructor(entries: Entries, connection: Connection, signal: AbortSignal) {
     this.#entries = entries;
     this.#connection = connection;
-    this.#signal = signal;
+    this.#limits = { signal, timeoutMs: BATCH_MS };
   }
 
   /** Scopes take turns, so that a busy one cannot starve the rest. Returns the errors of those that are held up. */
@@ -60,7 +61,7 @@ class Delivery {
         try {
           await this.#sendBatch(scope);
         } catch (error) {
-          this.#signal.throwIfAborted();
+          this.#limits.signal.throwIfAborted();
           if (!(error instanceof QuothError) || stopsEveryScope(error)) throw error;
           this.#entries.noteObstacle([scope], error);
           heldUp.set(scope, error);
@@ -78,10 +79,9 @@ class Delivery {
       const outcomes = damaged.map(({ id }) => ({ id, error: "it is damaged on this device" }));
       return this.#entries.settle(scope, outcomes);
     }
-    const attempt = (operation: Operation) =>
-      first.record ? this.#sendRecords(operation, scope, batch) : this.#sendEdit(operation, scope, first);
     try {
-      await this.#connection.run({ signal: this.#signal, timeoutMs: BATCH_MS }, attempt, ONCE);
+      if (first.record) await this.#connection.once(this.#limits, (op) => this.#sendRecords(op, scope, batch));
+      else await this.#sendEdit(scope, first);
     } catch (error) {
       // Records wait for a key that may write. An edit that this key cannot make must not keep them back.
       const refused = error instanceof InvalidRequestError || (error instanceof PermissionDeniedError && !first.record);
@@ -108,36 +108,41 @@ class Delivery {
     }
   }
 
-  async #sendEdit(operation: Operation, scope: string, edit: Queued): Promise<void> {
-    await apply(operation, scope, edit);
+  async #sendEdit(scope: string, edit: Queued): Promise<void> {
+    await this.#apply(scope, edit);
     this.#entries.settle(scope, [{ id: edit.id }]);
   }
-}
 
-function apply(operation: Operation, scope: string, { action, subject, value }: Queued): Promise<unknown> {
-  switch (action) {
-    case "delete":
-      return operation.unary(rpc.deleteRecords, { scope, externalIds: [subject] });
-    case "delete_by_record_id":
-      return operation.unary(rpc.deleteRecords, { scope, recordIds: [subject] });
-    case "name":
-      return operation.unary(rpc.setSpeakerName, { scope, speaker: subject, name: value });
-    case "merge":
-      return operation.unary(rpc.mergeSpeakers, { scope, speaker: subject, into: value });
-    case "owner":
-      return operation.unary(rpc.setOwner, { scope, speaker: subject });
-    case "correct":
-      return correct(operation, scope, subject, value);
-    default:
-      throw forReason("INVALID_REQUEST", `this release of Quoth does not know the action ${action}; upgrade Quoth`);
+  #apply(scope: string, { action, subject, value }: Queued): Promise<unknown> {
+    switch (action) {
+      case "delete":
+        return this.#call(rpc.deleteRecords, { scope, externalIds: [subject] });
+      case "delete_by_record_id":
+        return this.#call(rpc.deleteRecords, { scope, recordIds: [subject] });
+      case "name":
+        return this.#call(rpc.setSpeakerName, { scope, speaker: subject, name: value });
+      case "merge":
+        return this.#call(rpc.mergeSpeakers, { scope, speaker: subject, into: value });
+      case "owner":
+        return this.#call(rpc.setOwner, { scope, speaker: subject });
+      case "correct":
+        return this.#correct(scope, subject, value);
+      default:
+        throw forReason("INVALID_REQUEST", `this release of Quoth does not know the action ${action}; upgrade Quoth`);
+    }
   }
-}
 
-async function correct(operation: Operation, scope: string, externalId: string, speaker: string): Promise<void> {
-  try {
-    const { record } = await operation.unary(rpc.getRecord, { scope, id: { case: "externalId", value: externalId } });
-    await operation.unary(rpc.correctSpeaker, { scope, recordId: present(record, "record").recordId, speaker });
-  } catch (error) {
-    if (!(error instanceof NotFoundError)) throw error; // It has been deleted, so there is nothing to correct.
+  async #correct(scope: string, externalId: string, speaker: string): Promise<void> {
+    try {
+      const { record } = await this.#call(rpc.getRecord, { scope, id: { case: "externalId", value: externalId } });
+      await this.#call(rpc.correctSpeaker, { scope, recordId: present(record, "record").recordId, speaker });
+    } catch (error) {
+      if (!(error instanceof NotFoundError)) throw error; // It has been deleted, so there is nothing to correct.
+    }
+  }
+
+  /** Each waits out a rate limit by itself, or under a low one an edit of two calls would never get past its first. */
+  #call<I extends DescMessage, O extends DescMessage>(method: DescMethodUnary<I, O>, fields: MessageInitShape<I>) {
+    return this.#connection.call(method, fields, this.#limits, { retry: false });
   }
 }

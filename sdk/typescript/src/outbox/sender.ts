@@ -49,7 +49,8 @@ export class Sender {
         if (signal.aborted) return;
         if (!(error instanceof QuothError)) throw error;
         // The outbox's status shows the error. If only one scope is held up, another's new entry need not wait.
-        await this.#rest(delay * (0.5 + Math.random() / 2), { untilAdded: !stopsEveryScope(error) });
+        const wait = error.retryAfterMs ?? delay * (0.5 + Math.random() / 2);
+        await this.#rest(wait, { untilAdded: !stopsEveryScope(error) });
         delay = Math.min(delay * 2, LONGEST_DELAY_MS);
       }
     }

@@ -1,37 +1,35 @@
 """The handler of EXTRACT jobs."""
 
+from collections.abc import Awaitable, Callable
+
 from quoth_server.domain.claims import Claim
-from quoth_server.domain.errors import GiveUp, Reason
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import Filter
+from quoth_server.domain.scopes import Scope
 from quoth_server.knowledge import keeping
 from quoth_server.knowledge.consulting import writing
 from quoth_server.knowledge.consulting.panel import Panel, Resumable
 from quoth_server.knowledge.ledger import Ledger
 from quoth_server.knowledge.ledgers import Ledgers
-from quoth_server.models.language import NoAnswer
-from quoth_server.store import model_calls, records
+from quoth_server.store import records
 
 _CONTEXT_TURNS = 2
-_UNKNOWN = "so the call may have been paid for; retry the job to send it again"
 
 
 class Extractor:
-    def __init__(self, panel: Panel, ledgers: Ledgers) -> None:
-        self._panel, self._ledgers, self._database = panel, ledgers, ledgers.database
+    def __init__(self, panel: Panel, ledgers: Ledgers, also: Callable[[Job, Scope], Awaitable[None]] | None) -> None:
+        """`also` is other work that the writer does on the same records."""
+        self._panel, self._ledgers, self._database, self._also = panel, ledgers, ledgers.database, also
 
     async def __call__(self, job: Job) -> None:
-        for role in await model_calls.abandon(self._database, job):
-            if (model := self._panel.models.get(role)) is None or model.paid:
-                raise GiveUp(Reason.MODEL_UNAVAILABLE, f"a worker stopped while the {role} was answering, {_UNKNOWN}")
-        if (ledger := await self._ledgers.of_job(job)) is None:
-            return
-        try:
-            found = await self._extract(job, ledger)
-        except NoAnswer as error:
-            raise GiveUp(error.reason, f"{error}, {_UNKNOWN}") from None
-        await keeping.derive(self._database, job.scope_id, found, await self._ledgers.model.current(), urgent=False)
-        await model_calls.drop_replies(self._database, job)
+        async with self._panel.resuming(job):
+            if (opened := await self._ledgers.index_of(job.scope_id)) is None:
+                return
+            scope, index = opened
+            found = await self._extract(job, Ledger(scope, index.claims))
+            await keeping.derive(self._database, scope, found, await self._ledgers.model.current(), urgent=False)
+            if self._also:
+                await self._also(job, scope)
 
     async def _extract(self, job: Job, ledger: Ledger) -> list[Claim]:
         stored = await records.by_seq(self._database, ledger.scope, range(job.first_seq, job.last_seq + 1))

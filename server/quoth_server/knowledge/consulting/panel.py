@@ -1,21 +1,25 @@
 """The language models of a server, by role, and one call to any of them from start to finish."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from quoth_server.domain import names, times
 from quoth_server.domain.calls import CallState, ModelCall
-from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.errors import GiveUp, Reason, ServiceError
 from quoth_server.domain.jobs import Job
+from quoth_server.domain.quotas import Prices, Use
 from quoth_server.models.language import LanguageModel, NoAnswer, Prompt
 from quoth_server.store import model_calls
 from quoth_server.store.database import Database
 
 Answer = TypeVar("Answer", bound=BaseModel)
+
+_UNKNOWN = "so the call may have been paid for; retry the job to send it again"
 
 
 class Resumable(NamedTuple):
@@ -26,13 +30,25 @@ class Resumable(NamedTuple):
 
 
 class Panel:
-    def __init__(self, database: Database, models: Mapping[str, LanguageModel]) -> None:
-        self.database, self.models = database, models
+    def __init__(self, database: Database, models: Mapping[str, LanguageModel], prices: Prices) -> None:
+        self.database, self.models, self._prices = database, models, prices
 
     def require(self, role: str) -> LanguageModel:
         if role not in self.models:
             raise ServiceError(Reason.NO_LANGUAGE_MODEL, f"this needs a {role}; serve with --llm or --{role}")
         return self.models[role]
+
+    @contextlib.asynccontextmanager
+    async def resuming(self, job: Job) -> AsyncIterator[None]:
+        """Around a job that may ask. A call whose outcome is unknown fails it, so that none is repeated unasked."""
+        for role in await model_calls.abandon(self.database, job):
+            if (model := self.models.get(role)) is None or model.paid:
+                raise GiveUp(Reason.MODEL_UNAVAILABLE, f"a worker stopped while the {role} was answering, {_UNKNOWN}")
+        try:
+            yield
+        except NoAnswer as error:
+            raise GiveUp(error.reason, f"{error}, {_UNKNOWN}") from None
+        await model_calls.drop_replies(self.database, job)
 
     async def ask(
         self, role: str, scope_id: int, prompt: Prompt, shape: type[Answer], within: Resumable | None = None
@@ -42,7 +58,7 @@ class Panel:
             call, text = saved
         else:
             call = ModelCall(names.new_id(), role, model.name, within.job.id if within else "", times.now())
-            await model_calls.begin(self.database, scope_id, call)
+            payer = await model_calls.begin(self.database, scope_id, call)
             try:
                 reply = await model.complete(prompt)
             except ServiceError as error:
@@ -52,7 +68,8 @@ class Panel:
             text = reply.text.encode(errors="replace").decode().replace("\0", "")  # As a database can hold it.
             call = ModelCall(*call[:5], CallState.ANSWERED, reply.prompt_tokens, reply.completion_tokens)
             kept = model_calls.Saved(request_hash, within.inputs, text) if within else None
-            await model_calls.finish(self.database, scope_id, call, kept)
+            use = Use(role, model.name, 1, reply.prompt_tokens, reply.completion_tokens).priced(self._prices)
+            await model_calls.finish(self.database, scope_id, call, kept, (payer, use))
         try:
             return shape.model_validate_json(text)
         except ValidationError as error:  # Its message quotes the reply.

@@ -1,4 +1,4 @@
-"""The summariser puts a profile's facts into a few sentences."""
+"""The summariser puts a profile's facts, or some related records, into a few sentences."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from quoth_server.domain.calls import SUMMARISER
 from quoth_server.index import terms
 from quoth_server.knowledge import wording
-from quoth_server.knowledge.consulting.panel import TEXT, Panel, as_data, fields, list_of, one_of
+from quoth_server.knowledge.consulting.panel import TEXT, Panel, Resumable, as_data, fields, list_of, one_of
 from quoth_server.knowledge.facts import Fact
 from quoth_server.knowledge.ledger import Ledger
 from quoth_server.models.language import Prompt
@@ -30,17 +30,24 @@ class _Summary(BaseModel):
 
 
 async def summarise(panel: Panel, ledger: Ledger, facts: Sequence[Fact], at: int) -> list[tuple[str, list[Fact]]]:
-    """Each sentence with its facts. One that says what they do not is left out."""
+    """Each sentence with its facts."""
     panel.require(SUMMARISER)
-    lines = {n: wording.described(ledger, fact, at).replace("_", " ") for n, fact in enumerate(facts[:_MOST_FACTS], 1)}
-    if not lines:
-        return []
+    lines = [wording.described(ledger, fact, at).replace("_", " ") for fact in facts[:_MOST_FACTS]]
+    said = await sum_up(panel, ledger.scope.id, lines) if lines else []
+    return [(text, [facts[place] for place in places]) for text, places in said]
+
+
+async def sum_up(
+    panel: Panel, scope_id: int, statements: Sequence[str], within: Resumable | None = None
+) -> list[tuple[str, list[int]]]:
+    """Each sentence with the places of its statements. One that says what they do not is left out."""
+    lines = dict(enumerate(statements, 1))
     schema = fields(sentences=list_of(fields(text=TEXT, facts=list_of(one_of(lines), 8)), _MOST_SENTENCES))
     prompt, kept = Prompt(_SUMMARISING, as_data(lines), schema, 200 * _MOST_SENTENCES), []
-    for sentence in (await panel.ask(SUMMARISER, ledger.scope.id, prompt, _Summary)).sentences:
+    for sentence in (await panel.ask(SUMMARISER, scope_id, prompt, _Summary, within)).sentences:
         cited = [number for number in dict.fromkeys(sentence.facts) if number in lines]
         words, known = set(terms.of_text(sentence.text)), " ".join(lines[n] for n in cited)
         reverses = _NEGATION.search(sentence.text) and not _NEGATION.search(known)
         if words and not reverses and len(words.intersection(terms.of_text(known))) >= _LEAST_SUPPORT * len(words):
-            kept.append((sentence.text, [facts[number - 1] for number in cited]))
+            kept.append((sentence.text, [number - 1 for number in cited]))
     return kept

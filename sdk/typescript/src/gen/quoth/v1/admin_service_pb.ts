@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/admin_service.proto.
  */
 export const file_quoth_v1_admin_service: GenFile = /*@__PURE__*/
-  fileDesc("ChxxdW90aC92MS9hZG1pbl9zZXJ2aWNlLnByb3RvEghxdW90aC52MSIqCgZUZW5hbnQSDAoEbmFtZRgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrkBCgNLZXkSCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoLcGVybWlzc2lvbnMYBCADKA4yFC5xdW90aC52MS5QZXJtaXNzaW9uEg4KBnNjb3BlcxgFIAMoCRISCgpjcmVhdGVkX2F0GAYgASgJEhIKCmV4cGlyZXNfYXQYByABKAkSEgoKcmV2b2tlZF9hdBgIIAEoCRIRCglwYXJlbnRfaWQYCSABKAkiEgoQR2V0U3RhdHVzUmVxdWVzdCKnAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCRIQCghkYXRhYmFzZRgCIAEoCRIQCghlbWJlZGRlchgDIAEoCRIPCgdydW50aW1lGAQgASgJEg4KBmRldmljZRgFIAEoCRIRCglwcmVjaXNpb24YBiABKAkSEAoIcmVyYW5rZXIYByABKAkSGgoDa2V5GAggASgLMg0ucXVvdGgudjEuS2V5EhMKC3Njb3BlX2NvdW50GAkgASgDEhQKDHJlY29yZF9jb3VudBgKIAEoAxIUCgxwZW5kaW5nX2pvYnMYCyABKAMSEwoLZmFpbGVkX2pvYnMYDCABKAMSJAoIbGlzdGVuZXIYDSABKAsyEi5xdW90aC52MS5MaXN0ZW5lchJICg9sYW5ndWFnZV9tb2RlbHMYDiADKAsyLy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZS5MYW5ndWFnZU1vZGVsc0VudHJ5GjUKE0xhbmd1YWdlTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJSCghMaXN0ZW5lchIPCgdhZGRyZXNzGAEgASgJEgsKA3RscxgCIAEoCBITCgtjZXJ0aWZpY2F0ZRgDIAEoDBITCgtzZXJ2ZXJfbmFtZRgEIAEoCSIjChNDcmVhdGVUZW5hbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiOAoUQ3JlYXRlVGVuYW50UmVzcG9uc2USIAoGdGVuYW50GAEgASgLMhAucXVvdGgudjEuVGVuYW50IhQKEkxpc3RUZW5hbnRzUmVxdWVzdCI4ChNMaXN0VGVuYW50c1Jlc3BvbnNlEiEKB3RlbmFudHMYASADKAsyEC5xdW90aC52MS5UZW5hbnQifwoQQ3JlYXRlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJEikKC3Blcm1pc3Npb25zGAIgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAyADKAkSEgoKZXhwaXJlc19hdBgEIAEoCRIOCgZ0ZW5hbnQYBSABKAkiPwoRQ3JlYXRlS2V5UmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSIhCg9MaXN0S2V5c1JlcXVlc3QSDgoGdGVuYW50GAEgASgJIi8KEExpc3RLZXlzUmVzcG9uc2USGwoEa2V5cxgBIAMoCzINLnF1b3RoLnYxLktleSIeChBSZXZva2VLZXlSZXF1ZXN0EgoKAmlkGAEgASgJIi8KEVJldm9rZUtleVJlc3BvbnNlEhoKA2tleRgBIAEoCzINLnF1b3RoLnYxLktleSJ3ChBNaW50VG9rZW5SZXF1ZXN0EikKC3Blcm1pc3Npb25zGAEgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAiADKAkSGAoLdHRsX3NlY29uZHMYAyABKAVIAIgBAUIOCgxfdHRsX3NlY29uZHMiPwoRTWludFRva2VuUmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSqZAQoKUGVybWlzc2lvbhIaChZQRVJNSVNTSU9OX1VOU1BFQ0lGSUVEEAASEwoPUEVSTUlTU0lPTl9SRUFEEAESFAoQUEVSTUlTU0lPTl9XUklURRACEhUKEVBFUk1JU1NJT05fREVMRVRFEAMSFAoQUEVSTUlTU0lPTl9BRE1JThAEEhcKE1BFUk1JU1NJT05fT1BFUkFUT1IQBTKEBAoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnF1b3RoLnYxLkdldFN0YXR1c1JlcXVlc3QaGy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZRJNCgxDcmVhdGVUZW5hbnQSHS5xdW90aC52MS5DcmVhdGVUZW5hbnRSZXF1ZXN0Gh4ucXVvdGgudjEuQ3JlYXRlVGVuYW50UmVzcG9uc2USSgoLTGlzdFRlbmFudHMSHC5xdW90aC52MS5MaXN0VGVuYW50c1JlcXVlc3QaHS5xdW90aC52MS5MaXN0VGVuYW50c1Jlc3BvbnNlEkQKCUNyZWF0ZUtleRIaLnF1b3RoLnYxLkNyZWF0ZUtleVJlcXVlc3QaGy5xdW90aC52MS5DcmVhdGVLZXlSZXNwb25zZRJBCghMaXN0S2V5cxIZLnF1b3RoLnYxLkxpc3RLZXlzUmVxdWVzdBoaLnF1b3RoLnYxLkxpc3RLZXlzUmVzcG9uc2USRAoJUmV2b2tlS2V5EhoucXVvdGgudjEuUmV2b2tlS2V5UmVxdWVzdBobLnF1b3RoLnYxLlJldm9rZUtleVJlc3BvbnNlEkQKCU1pbnRUb2tlbhIaLnF1b3RoLnYxLk1pbnRUb2tlblJlcXVlc3QaGy5xdW90aC52MS5NaW50VG9rZW5SZXNwb25zZWIGcHJvdG8z");
+  fileDesc("ChxxdW90aC92MS9hZG1pbl9zZXJ2aWNlLnByb3RvEghxdW90aC52MSIqCgZUZW5hbnQSDAoEbmFtZRgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrkBCgNLZXkSCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoLcGVybWlzc2lvbnMYBCADKA4yFC5xdW90aC52MS5QZXJtaXNzaW9uEg4KBnNjb3BlcxgFIAMoCRISCgpjcmVhdGVkX2F0GAYgASgJEhIKCmV4cGlyZXNfYXQYByABKAkSEgoKcmV2b2tlZF9hdBgIIAEoCRIRCglwYXJlbnRfaWQYCSABKAkiEgoQR2V0U3RhdHVzUmVxdWVzdCKnAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCRIQCghkYXRhYmFzZRgCIAEoCRIQCghlbWJlZGRlchgDIAEoCRIPCgdydW50aW1lGAQgASgJEg4KBmRldmljZRgFIAEoCRIRCglwcmVjaXNpb24YBiABKAkSEAoIcmVyYW5rZXIYByABKAkSGgoDa2V5GAggASgLMg0ucXVvdGgudjEuS2V5EhMKC3Njb3BlX2NvdW50GAkgASgDEhQKDHJlY29yZF9jb3VudBgKIAEoAxIUCgxwZW5kaW5nX2pvYnMYCyABKAMSEwoLZmFpbGVkX2pvYnMYDCABKAMSJAoIbGlzdGVuZXIYDSABKAsyEi5xdW90aC52MS5MaXN0ZW5lchJICg9sYW5ndWFnZV9tb2RlbHMYDiADKAsyLy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZS5MYW5ndWFnZU1vZGVsc0VudHJ5GjUKE0xhbmd1YWdlTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJnCghMaXN0ZW5lchIPCgdhZGRyZXNzGAEgASgJEgsKA3RscxgCIAEoCBITCgtjZXJ0aWZpY2F0ZRgDIAEoDBITCgtzZXJ2ZXJfbmFtZRgEIAEoCRITCgtjb25zb2xlX3VybBgFIAEoCSI0ChFHZXRNZXRyaWNzUmVxdWVzdBIOCgZ0ZW5hbnQYASABKAkSDwoHbWV0aG9kcxgCIAMoCSKEAQoSR2V0TWV0cmljc1Jlc3BvbnNlEiQKB21pbnV0ZXMYASADKAsyEy5xdW90aC52MS5DYWxsU3RhdHMSJAoHbWV0aG9kcxgCIAMoCzITLnF1b3RoLnYxLkNhbGxTdGF0cxIiCgV0b3RhbBgDIAEoCzITLnF1b3RoLnYxLkNhbGxTdGF0cyKoAQoJQ2FsbFN0YXRzEgwKBHRpbWUYASABKAkSDgoGbWV0aG9kGAIgASgJEg0KBWNhbGxzGAMgASgDEg4KBmVycm9ycxgEIAEoAxITCgZwNTBfbXMYBSABKAFIAIgBARITCgZwOTVfbXMYBiABKAFIAYgBARITCgZwOTlfbXMYByABKAFIAogBAUIJCgdfcDUwX21zQgkKB19wOTVfbXNCCQoHX3A5OV9tcyIjChNDcmVhdGVUZW5hbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiOAoUQ3JlYXRlVGVuYW50UmVzcG9uc2USIAoGdGVuYW50GAEgASgLMhAucXVvdGgudjEuVGVuYW50IhQKEkxpc3RUZW5hbnRzUmVxdWVzdCI4ChNMaXN0VGVuYW50c1Jlc3BvbnNlEiEKB3RlbmFudHMYASADKAsyEC5xdW90aC52MS5UZW5hbnQiIwoTRGVsZXRlVGVuYW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIicKFERlbGV0ZVRlbmFudFJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMikAIKBlF1b3RhcxIgChNyZXF1ZXN0c19wZXJfc2Vjb25kGAEgASgBSACIAQESGQoMb3Blbl9zdHJlYW1zGAIgASgDSAGIAQESGAoLcXVldWVkX2pvYnMYAyABKANIAogBARIUCgdyZWNvcmRzGAQgASgDSAOIAQESGQoMc3RvcmVkX2J5dGVzGAUgASgDSASIAQESGAoLZGFpbHlfc3BlbmQYBiABKAFIBYgBAUIWChRfcmVxdWVzdHNfcGVyX3NlY29uZEIPCg1fb3Blbl9zdHJlYW1zQg4KDF9xdWV1ZWRfam9ic0IKCghfcmVjb3Jkc0IPCg1fc3RvcmVkX2J5dGVzQg4KDF9kYWlseV9zcGVuZCJUChBTZXRRdW90YXNSZXF1ZXN0Eg4KBnRlbmFudBgBIAEoCRIgCgZxdW90YXMYAiABKAsyEC5xdW90aC52MS5RdW90YXMSDgoGcmVtb3ZlGAMgAygJIjUKEVNldFF1b3Rhc1Jlc3BvbnNlEiAKBnF1b3RhcxgBIAEoCzIQLnF1b3RoLnYxLlF1b3RhcyIiChBHZXRRdW90YXNSZXF1ZXN0Eg4KBnRlbmFudBgBIAEoCSJVChFHZXRRdW90YXNSZXNwb25zZRIgCgZxdW90YXMYASABKAsyEC5xdW90aC52MS5RdW90YXMSHgoEdXNlZBgCIAEoCzIQLnF1b3RoLnYxLlF1b3RhcyKdAQoFVXNhZ2USCwoDZGF5GAEgASgJEg0KBXNjb3BlGAIgASgJEgwKBHJvbGUYAyABKAkSDQoFbW9kZWwYBCABKAkSDQoFY2FsbHMYBSABKAMSFQoNcHJvbXB0X3Rva2VucxgGIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgHIAEoAxIRCgRjb3N0GAggASgBSACIAQFCBwoFX2Nvc3QifQoQTGlzdFVzYWdlUmVxdWVzdBIOCgZ0ZW5hbnQYASABKAkSEQoJZmlyc3RfZGF5GAIgASgJEhAKCGxhc3RfZGF5GAMgASgJEg0KBXNjb3BlGAQgASgJEhEKCXBhZ2Vfc2l6ZRgFIAEoBRISCgpwYWdlX3Rva2VuGAYgASgJIkwKEUxpc3RVc2FnZVJlc3BvbnNlEh4KBXVzYWdlGAEgAygLMg8ucXVvdGgudjEuVXNhZ2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJInUKCkF1ZGl0RXZlbnQSCgoCaWQYASABKAkSDAoEdGltZRgCIAEoCRIOCgZhY3Rpb24YAyABKAkSDgoGa2V5X2lkGAQgASgJEg0KBXNjb3BlGAUgASgJEg8KB3N1YmplY3QYBiABKAkSDQoFY291bnQYByABKAMiWAoQTGlzdEF1ZGl0UmVxdWVzdBIOCgZ0ZW5hbnQYASABKAkSDQoFc2NvcGUYAiABKAkSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiUgoRTGlzdEF1ZGl0UmVzcG9uc2USJAoGZXZlbnRzGAEgAygLMhQucXVvdGgudjEuQXVkaXRFdmVudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkifwoQQ3JlYXRlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJEikKC3Blcm1pc3Npb25zGAIgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAyADKAkSEgoKZXhwaXJlc19hdBgEIAEoCRIOCgZ0ZW5hbnQYBSABKAkiPwoRQ3JlYXRlS2V5UmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSIhCg9MaXN0S2V5c1JlcXVlc3QSDgoGdGVuYW50GAEgASgJIi8KEExpc3RLZXlzUmVzcG9uc2USGwoEa2V5cxgBIAMoCzINLnF1b3RoLnYxLktleSIeChBSZXZva2VLZXlSZXF1ZXN0EgoKAmlkGAEgASgJIi8KEVJldm9rZUtleVJlc3BvbnNlEhoKA2tleRgBIAEoCzINLnF1b3RoLnYxLktleSJ3ChBNaW50VG9rZW5SZXF1ZXN0EikKC3Blcm1pc3Npb25zGAEgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAiADKAkSGAoLdHRsX3NlY29uZHMYAyABKAVIAIgBAUIOCgxfdHRsX3NlY29uZHMiPwoRTWludFRva2VuUmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSIoChhDcmVhdGVDb25zb2xlTGlua1JlcXVlc3QSDAoEaG9zdBgBIAEoCSI9ChlDcmVhdGVDb25zb2xlTGlua1Jlc3BvbnNlEgwKBGxpbmsYASABKAkSEgoKZXhwaXJlc19hdBgCIAEoCSqZAQoKUGVybWlzc2lvbhIaChZQRVJNSVNTSU9OX1VOU1BFQ0lGSUVEEAASEwoPUEVSTUlTU0lPTl9SRUFEEAESFAoQUEVSTUlTU0lPTl9XUklURRACEhUKEVBFUk1JU1NJT05fREVMRVRFEAMSFAoQUEVSTUlTU0lPTl9BRE1JThAEEhcKE1BFUk1JU1NJT05fT1BFUkFUT1IQBTKSCAoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnF1b3RoLnYxLkdldFN0YXR1c1JlcXVlc3QaGy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZRJHCgpHZXRNZXRyaWNzEhsucXVvdGgudjEuR2V0TWV0cmljc1JlcXVlc3QaHC5xdW90aC52MS5HZXRNZXRyaWNzUmVzcG9uc2USTQoMQ3JlYXRlVGVuYW50Eh0ucXVvdGgudjEuQ3JlYXRlVGVuYW50UmVxdWVzdBoeLnF1b3RoLnYxLkNyZWF0ZVRlbmFudFJlc3BvbnNlEkoKC0xpc3RUZW5hbnRzEhwucXVvdGgudjEuTGlzdFRlbmFudHNSZXF1ZXN0Gh0ucXVvdGgudjEuTGlzdFRlbmFudHNSZXNwb25zZRJNCgxEZWxldGVUZW5hbnQSHS5xdW90aC52MS5EZWxldGVUZW5hbnRSZXF1ZXN0Gh4ucXVvdGgudjEuRGVsZXRlVGVuYW50UmVzcG9uc2USRAoJU2V0UXVvdGFzEhoucXVvdGgudjEuU2V0UXVvdGFzUmVxdWVzdBobLnF1b3RoLnYxLlNldFF1b3Rhc1Jlc3BvbnNlEkQKCUdldFF1b3RhcxIaLnF1b3RoLnYxLkdldFF1b3Rhc1JlcXVlc3QaGy5xdW90aC52MS5HZXRRdW90YXNSZXNwb25zZRJECglMaXN0VXNhZ2USGi5xdW90aC52MS5MaXN0VXNhZ2VSZXF1ZXN0GhsucXVvdGgudjEuTGlzdFVzYWdlUmVzcG9uc2USRAoJTGlzdEF1ZGl0EhoucXVvdGgudjEuTGlzdEF1ZGl0UmVxdWVzdBobLnF1b3RoLnYxLkxpc3RBdWRpdFJlc3BvbnNlEkQKCUNyZWF0ZUtleRIaLnF1b3RoLnYxLkNyZWF0ZUtleVJlcXVlc3QaGy5xdW90aC52MS5DcmVhdGVLZXlSZXNwb25zZRJBCghMaXN0S2V5cxIZLnF1b3RoLnYxLkxpc3RLZXlzUmVxdWVzdBoaLnF1b3RoLnYxLkxpc3RLZXlzUmVzcG9uc2USRAoJUmV2b2tlS2V5EhoucXVvdGgudjEuUmV2b2tlS2V5UmVxdWVzdBobLnF1b3RoLnYxLlJldm9rZUtleVJlc3BvbnNlEkQKCU1pbnRUb2tlbhIaLnF1b3RoLnYxLk1pbnRUb2tlblJlcXVlc3QaGy5xdW90aC52MS5NaW50VG9rZW5SZXNwb25zZRJcChFDcmVhdGVDb25zb2xlTGluaxIiLnF1b3RoLnYxLkNyZWF0ZUNvbnNvbGVMaW5rUmVxdWVzdBojLnF1b3RoLnYxLkNyZWF0ZUNvbnNvbGVMaW5rUmVzcG9uc2ViBnByb3RvMw");
 
 /**
  * A customer.
@@ -245,6 +245,13 @@ export type Listener = Message<"quoth.v1.Listener"> & {
    * @generated from field: string server_name = 4;
    */
   serverName: string;
+
+  /**
+   * Where its console is, which may have the host 0.0.0.0 or [::] too. Empty if it has none.
+   *
+   * @generated from field: string console_url = 5;
+   */
+  consoleUrl: string;
 };
 
 /**
@@ -253,6 +260,123 @@ export type Listener = Message<"quoth.v1.Listener"> & {
  */
 export const ListenerSchema: GenMessage<Listener> = /*@__PURE__*/
   messageDesc(file_quoth_v1_admin_service, 4);
+
+/**
+ * @generated from message quoth.v1.GetMetricsRequest
+ */
+export type GetMetricsRequest = Message<"quoth.v1.GetMetricsRequest"> & {
+  /**
+   * Empty means the caller's.
+   *
+   * @generated from field: string tenant = 1;
+   */
+  tenant: string;
+
+  /**
+   * Only these calls, by names such as "Recall". Empty means all.
+   *
+   * @generated from field: repeated string methods = 2;
+   */
+  methods: string[];
+};
+
+/**
+ * Describes the message quoth.v1.GetMetricsRequest.
+ * Use `create(GetMetricsRequestSchema)` to create a new message.
+ */
+export const GetMetricsRequestSchema: GenMessage<GetMetricsRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 5);
+
+/**
+ * @generated from message quoth.v1.GetMetricsResponse
+ */
+export type GetMetricsResponse = Message<"quoth.v1.GetMetricsResponse"> & {
+  /**
+   * Sixty, earliest first, the quiet ones too. The last is the present minute.
+   *
+   * @generated from field: repeated quoth.v1.CallStats minutes = 1;
+   */
+  minutes: CallStats[];
+
+  /**
+   * The whole hour for each method that was called, by name.
+   *
+   * @generated from field: repeated quoth.v1.CallStats methods = 2;
+   */
+  methods: CallStats[];
+
+  /**
+   * The whole hour.
+   *
+   * @generated from field: quoth.v1.CallStats total = 3;
+   */
+  total?: CallStats | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.GetMetricsResponse.
+ * Use `create(GetMetricsResponseSchema)` to create a new message.
+ */
+export const GetMetricsResponseSchema: GenMessage<GetMetricsResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 6);
+
+/**
+ * Some calls that have ended.
+ *
+ * @generated from message quoth.v1.CallStats
+ */
+export type CallStats = Message<"quoth.v1.CallStats"> & {
+  /**
+   * When the minute or the hour began.
+   *
+   * @generated from field: string time = 1;
+   */
+  time: string;
+
+  /**
+   * Empty unless these are the calls of one method.
+   *
+   * @generated from field: string method = 2;
+   */
+  method: string;
+
+  /**
+   * @generated from field: int64 calls = 3;
+   */
+  calls: bigint;
+
+  /**
+   * Those that failed or were refused. One that its caller cancelled is no error.
+   *
+   * @generated from field: int64 errors = 4;
+   */
+  errors: bigint;
+
+  /**
+   * Percentiles of how long those that succeeded took, to within 5%. Unset if there were none. Ingest, Watch,
+   * ExportScope and WaitJob last as long as their callers like, and are not timed.
+   *
+   * @generated from field: optional double p50_ms = 5;
+   */
+  p50Ms?: number | undefined;
+
+  /**
+   * @generated from field: optional double p95_ms = 6;
+   */
+  p95Ms?: number | undefined;
+
+  /**
+   * @generated from field: optional double p99_ms = 7;
+   */
+  p99Ms?: number | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.CallStats.
+ * Use `create(CallStatsSchema)` to create a new message.
+ */
+export const CallStatsSchema: GenMessage<CallStats> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 7);
 
 /**
  * @generated from message quoth.v1.CreateTenantRequest
@@ -271,7 +395,7 @@ export type CreateTenantRequest = Message<"quoth.v1.CreateTenantRequest"> & {
  * Use `create(CreateTenantRequestSchema)` to create a new message.
  */
 export const CreateTenantRequestSchema: GenMessage<CreateTenantRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 5);
+  messageDesc(file_quoth_v1_admin_service, 8);
 
 /**
  * @generated from message quoth.v1.CreateTenantResponse
@@ -288,7 +412,7 @@ export type CreateTenantResponse = Message<"quoth.v1.CreateTenantResponse"> & {
  * Use `create(CreateTenantResponseSchema)` to create a new message.
  */
 export const CreateTenantResponseSchema: GenMessage<CreateTenantResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 6);
+  messageDesc(file_quoth_v1_admin_service, 9);
 
 /**
  * @generated from message quoth.v1.ListTenantsRequest
@@ -301,7 +425,7 @@ export type ListTenantsRequest = Message<"quoth.v1.ListTenantsRequest"> & {
  * Use `create(ListTenantsRequestSchema)` to create a new message.
  */
 export const ListTenantsRequestSchema: GenMessage<ListTenantsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 7);
+  messageDesc(file_quoth_v1_admin_service, 10);
 
 /**
  * @generated from message quoth.v1.ListTenantsResponse
@@ -318,7 +442,454 @@ export type ListTenantsResponse = Message<"quoth.v1.ListTenantsResponse"> & {
  * Use `create(ListTenantsResponseSchema)` to create a new message.
  */
 export const ListTenantsResponseSchema: GenMessage<ListTenantsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 8);
+  messageDesc(file_quoth_v1_admin_service, 11);
+
+/**
+ * @generated from message quoth.v1.DeleteTenantRequest
+ */
+export type DeleteTenantRequest = Message<"quoth.v1.DeleteTenantRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message quoth.v1.DeleteTenantRequest.
+ * Use `create(DeleteTenantRequestSchema)` to create a new message.
+ */
+export const DeleteTenantRequestSchema: GenMessage<DeleteTenantRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 12);
+
+/**
+ * @generated from message quoth.v1.DeleteTenantResponse
+ */
+export type DeleteTenantResponse = Message<"quoth.v1.DeleteTenantResponse"> & {
+  /**
+   * How many records were erased.
+   *
+   * @generated from field: int64 deleted = 1;
+   */
+  deleted: bigint;
+};
+
+/**
+ * Describes the message quoth.v1.DeleteTenantResponse.
+ * Use `create(DeleteTenantResponseSchema)` to create a new message.
+ */
+export const DeleteTenantResponseSchema: GenMessage<DeleteTenantResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 13);
+
+/**
+ * A tenant's limits, or its use of them. As a limit, one that is unset does not apply.
+ *
+ * @generated from message quoth.v1.Quotas
+ */
+export type Quotas = Message<"quoth.v1.Quotas"> & {
+  /**
+   * Calls, and messages of an Ingest stream. Like open_streams, it holds for each replica by itself.
+   *
+   * @generated from field: optional double requests_per_second = 1;
+   */
+  requestsPerSecond?: number | undefined;
+
+  /**
+   * Of Ingest, Watch and ExportScope.
+   *
+   * @generated from field: optional int64 open_streams = 2;
+   */
+  openStreams?: bigint | undefined;
+
+  /**
+   * With this many waiting or running, writes are told to wait.
+   *
+   * @generated from field: optional int64 queued_jobs = 3;
+   */
+  queuedJobs?: bigint | undefined;
+
+  /**
+   * @generated from field: optional int64 records = 4;
+   */
+  records?: bigint | undefined;
+
+  /**
+   * Of records' text and metadata, and the values of asserted facts, in UTF-8.
+   *
+   * @generated from field: optional int64 stored_bytes = 5;
+   */
+  storedBytes?: bigint | undefined;
+
+  /**
+   * In a UTC day, in the currency of the server's prices. Past it, language models are not called.
+   *
+   * @generated from field: optional double daily_spend = 6;
+   */
+  dailySpend?: number | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.Quotas.
+ * Use `create(QuotasSchema)` to create a new message.
+ */
+export const QuotasSchema: GenMessage<Quotas> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 14);
+
+/**
+ * @generated from message quoth.v1.SetQuotasRequest
+ */
+export type SetQuotasRequest = Message<"quoth.v1.SetQuotasRequest"> & {
+  /**
+   * Empty means the caller's.
+   *
+   * @generated from field: string tenant = 1;
+   */
+  tenant: string;
+
+  /**
+   * @generated from field: quoth.v1.Quotas quotas = 2;
+   */
+  quotas?: Quotas | undefined;
+
+  /**
+   * The names of quotas that no longer apply, such as "records".
+   *
+   * @generated from field: repeated string remove = 3;
+   */
+  remove: string[];
+};
+
+/**
+ * Describes the message quoth.v1.SetQuotasRequest.
+ * Use `create(SetQuotasRequestSchema)` to create a new message.
+ */
+export const SetQuotasRequestSchema: GenMessage<SetQuotasRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 15);
+
+/**
+ * @generated from message quoth.v1.SetQuotasResponse
+ */
+export type SetQuotasResponse = Message<"quoth.v1.SetQuotasResponse"> & {
+  /**
+   * All that now apply.
+   *
+   * @generated from field: quoth.v1.Quotas quotas = 1;
+   */
+  quotas?: Quotas | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.SetQuotasResponse.
+ * Use `create(SetQuotasResponseSchema)` to create a new message.
+ */
+export const SetQuotasResponseSchema: GenMessage<SetQuotasResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 16);
+
+/**
+ * @generated from message quoth.v1.GetQuotasRequest
+ */
+export type GetQuotasRequest = Message<"quoth.v1.GetQuotasRequest"> & {
+  /**
+   * Empty means the caller's.
+   *
+   * @generated from field: string tenant = 1;
+   */
+  tenant: string;
+};
+
+/**
+ * Describes the message quoth.v1.GetQuotasRequest.
+ * Use `create(GetQuotasRequestSchema)` to create a new message.
+ */
+export const GetQuotasRequestSchema: GenMessage<GetQuotasRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 17);
+
+/**
+ * @generated from message quoth.v1.GetQuotasResponse
+ */
+export type GetQuotasResponse = Message<"quoth.v1.GetQuotasResponse"> & {
+  /**
+   * @generated from field: quoth.v1.Quotas quotas = 1;
+   */
+  quotas?: Quotas | undefined;
+
+  /**
+   * Without requests_per_second.
+   *
+   * @generated from field: quoth.v1.Quotas used = 2;
+   */
+  used?: Quotas | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.GetQuotasResponse.
+ * Use `create(GetQuotasResponseSchema)` to create a new message.
+ */
+export const GetQuotasResponseSchema: GenMessage<GetQuotasResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 18);
+
+/**
+ * One model's work in one role, for one scope on one day.
+ *
+ * @generated from message quoth.v1.Usage
+ */
+export type Usage = Message<"quoth.v1.Usage"> & {
+  /**
+   * In UTC, as YYYY-MM-DD.
+   *
+   * @generated from field: string day = 1;
+   */
+  day: string;
+
+  /**
+   * Empty if the scope has been deleted.
+   *
+   * @generated from field: string scope = 2;
+   */
+  scope: string;
+
+  /**
+   * "embedder", "writer", "reviewer", "planner" or "summariser".
+   *
+   * @generated from field: string role = 3;
+   */
+  role: string;
+
+  /**
+   * @generated from field: string model = 4;
+   */
+  model: string;
+
+  /**
+   * @generated from field: int64 calls = 5;
+   */
+  calls: bigint;
+
+  /**
+   * For the embedder this is an estimate, of four UTF-8 bytes a token.
+   *
+   * @generated from field: int64 prompt_tokens = 6;
+   */
+  promptTokens: bigint;
+
+  /**
+   * @generated from field: int64 completion_tokens = 7;
+   */
+  completionTokens: bigint;
+
+  /**
+   * At the prices that held at the time. Unset if the model had none, which does not mean that it was free.
+   *
+   * @generated from field: optional double cost = 8;
+   */
+  cost?: number | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.Usage.
+ * Use `create(UsageSchema)` to create a new message.
+ */
+export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 19);
+
+/**
+ * @generated from message quoth.v1.ListUsageRequest
+ */
+export type ListUsageRequest = Message<"quoth.v1.ListUsageRequest"> & {
+  /**
+   * Empty means the caller's.
+   *
+   * @generated from field: string tenant = 1;
+   */
+  tenant: string;
+
+  /**
+   * As YYYY-MM-DD, both included. Empty leaves that end open.
+   *
+   * @generated from field: string first_day = 2;
+   */
+  firstDay: string;
+
+  /**
+   * @generated from field: string last_day = 3;
+   */
+  lastDay: string;
+
+  /**
+   * Empty means all.
+   *
+   * @generated from field: string scope = 4;
+   */
+  scope: string;
+
+  /**
+   * Up to 1,000; 100 if unset.
+   *
+   * @generated from field: int32 page_size = 5;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 6;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListUsageRequest.
+ * Use `create(ListUsageRequestSchema)` to create a new message.
+ */
+export const ListUsageRequestSchema: GenMessage<ListUsageRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 20);
+
+/**
+ * @generated from message quoth.v1.ListUsageResponse
+ */
+export type ListUsageResponse = Message<"quoth.v1.ListUsageResponse"> & {
+  /**
+   * Earliest first.
+   *
+   * @generated from field: repeated quoth.v1.Usage usage = 1;
+   */
+  usage: Usage[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListUsageResponse.
+ * Use `create(ListUsageResponseSchema)` to create a new message.
+ */
+export const ListUsageResponseSchema: GenMessage<ListUsageResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 21);
+
+/**
+ * Something that was done. It holds no memory text.
+ *
+ * @generated from message quoth.v1.AuditEvent
+ */
+export type AuditEvent = Message<"quoth.v1.AuditEvent"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: string time = 2;
+   */
+  time: string;
+
+  /**
+   * "key.create", "token.mint", "key.revoke", "scope.export", "scope.restore", "records.delete",
+   * "session.delete", "fact.delete", "scope.delete", "retention.set", "retention.delete", "tenant.create",
+   * "tenant.delete", "quotas.set", "webhook.create", "webhook.delete", "scope.forget", "ranker.adopted",
+   * "ranker.rolled_back", "ranker.reset" or "console.sign_in".
+   *
+   * @generated from field: string action = 3;
+   */
+  action: string;
+
+  /**
+   * The key that did it. Empty for the server itself.
+   *
+   * @generated from field: string key_id = 4;
+   */
+  keyId: string;
+
+  /**
+   * Empty once the scope has been deleted. Asking by its name still finds the event.
+   *
+   * @generated from field: string scope = 5;
+   */
+  scope: string;
+
+  /**
+   * The id of the key or webhook, or the name of the tenant, that it was done to.
+   *
+   * @generated from field: string subject = 6;
+   */
+  subject: string;
+
+  /**
+   * How many records or claims; for "retention.set", days.
+   *
+   * @generated from field: int64 count = 7;
+   */
+  count: bigint;
+};
+
+/**
+ * Describes the message quoth.v1.AuditEvent.
+ * Use `create(AuditEventSchema)` to create a new message.
+ */
+export const AuditEventSchema: GenMessage<AuditEvent> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 22);
+
+/**
+ * @generated from message quoth.v1.ListAuditRequest
+ */
+export type ListAuditRequest = Message<"quoth.v1.ListAuditRequest"> & {
+  /**
+   * Empty means the caller's.
+   *
+   * @generated from field: string tenant = 1;
+   */
+  tenant: string;
+
+  /**
+   * Empty means all.
+   *
+   * @generated from field: string scope = 2;
+   */
+  scope: string;
+
+  /**
+   * Up to 1,000; 100 if unset.
+   *
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListAuditRequest.
+ * Use `create(ListAuditRequestSchema)` to create a new message.
+ */
+export const ListAuditRequestSchema: GenMessage<ListAuditRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 23);
+
+/**
+ * @generated from message quoth.v1.ListAuditResponse
+ */
+export type ListAuditResponse = Message<"quoth.v1.ListAuditResponse"> & {
+  /**
+   * @generated from field: repeated quoth.v1.AuditEvent events = 1;
+   */
+  events: AuditEvent[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListAuditResponse.
+ * Use `create(ListAuditResponseSchema)` to create a new message.
+ */
+export const ListAuditResponseSchema: GenMessage<ListAuditResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 24);
 
 /**
  * @generated from message quoth.v1.CreateKeyRequest
@@ -365,7 +936,7 @@ export type CreateKeyRequest = Message<"quoth.v1.CreateKeyRequest"> & {
  * Use `create(CreateKeyRequestSchema)` to create a new message.
  */
 export const CreateKeyRequestSchema: GenMessage<CreateKeyRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 9);
+  messageDesc(file_quoth_v1_admin_service, 25);
 
 /**
  * @generated from message quoth.v1.CreateKeyResponse
@@ -389,7 +960,7 @@ export type CreateKeyResponse = Message<"quoth.v1.CreateKeyResponse"> & {
  * Use `create(CreateKeyResponseSchema)` to create a new message.
  */
 export const CreateKeyResponseSchema: GenMessage<CreateKeyResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 10);
+  messageDesc(file_quoth_v1_admin_service, 26);
 
 /**
  * @generated from message quoth.v1.ListKeysRequest
@@ -408,7 +979,7 @@ export type ListKeysRequest = Message<"quoth.v1.ListKeysRequest"> & {
  * Use `create(ListKeysRequestSchema)` to create a new message.
  */
 export const ListKeysRequestSchema: GenMessage<ListKeysRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 11);
+  messageDesc(file_quoth_v1_admin_service, 27);
 
 /**
  * @generated from message quoth.v1.ListKeysResponse
@@ -425,7 +996,7 @@ export type ListKeysResponse = Message<"quoth.v1.ListKeysResponse"> & {
  * Use `create(ListKeysResponseSchema)` to create a new message.
  */
 export const ListKeysResponseSchema: GenMessage<ListKeysResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 12);
+  messageDesc(file_quoth_v1_admin_service, 28);
 
 /**
  * @generated from message quoth.v1.RevokeKeyRequest
@@ -442,7 +1013,7 @@ export type RevokeKeyRequest = Message<"quoth.v1.RevokeKeyRequest"> & {
  * Use `create(RevokeKeyRequestSchema)` to create a new message.
  */
 export const RevokeKeyRequestSchema: GenMessage<RevokeKeyRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 13);
+  messageDesc(file_quoth_v1_admin_service, 29);
 
 /**
  * @generated from message quoth.v1.RevokeKeyResponse
@@ -459,7 +1030,7 @@ export type RevokeKeyResponse = Message<"quoth.v1.RevokeKeyResponse"> & {
  * Use `create(RevokeKeyResponseSchema)` to create a new message.
  */
 export const RevokeKeyResponseSchema: GenMessage<RevokeKeyResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 14);
+  messageDesc(file_quoth_v1_admin_service, 30);
 
 /**
  * @generated from message quoth.v1.MintTokenRequest
@@ -492,7 +1063,7 @@ export type MintTokenRequest = Message<"quoth.v1.MintTokenRequest"> & {
  * Use `create(MintTokenRequestSchema)` to create a new message.
  */
 export const MintTokenRequestSchema: GenMessage<MintTokenRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 15);
+  messageDesc(file_quoth_v1_admin_service, 31);
 
 /**
  * @generated from message quoth.v1.MintTokenResponse
@@ -516,7 +1087,50 @@ export type MintTokenResponse = Message<"quoth.v1.MintTokenResponse"> & {
  * Use `create(MintTokenResponseSchema)` to create a new message.
  */
 export const MintTokenResponseSchema: GenMessage<MintTokenResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_admin_service, 16);
+  messageDesc(file_quoth_v1_admin_service, 32);
+
+/**
+ * @generated from message quoth.v1.CreateConsoleLinkRequest
+ */
+export type CreateConsoleLinkRequest = Message<"quoth.v1.CreateConsoleLinkRequest"> & {
+  /**
+   * The name or address by which the caller knows the server. The link has it if the console listens on all addresses.
+   *
+   * @generated from field: string host = 1;
+   */
+  host: string;
+};
+
+/**
+ * Describes the message quoth.v1.CreateConsoleLinkRequest.
+ * Use `create(CreateConsoleLinkRequestSchema)` to create a new message.
+ */
+export const CreateConsoleLinkRequestSchema: GenMessage<CreateConsoleLinkRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 33);
+
+/**
+ * @generated from message quoth.v1.CreateConsoleLinkResponse
+ */
+export type CreateConsoleLinkResponse = Message<"quoth.v1.CreateConsoleLinkResponse"> & {
+  /**
+   * Such as http://127.0.0.1:8080/#link=SECRET. Shown only here. The server keeps a hash.
+   *
+   * @generated from field: string link = 1;
+   */
+  link: string;
+
+  /**
+   * @generated from field: string expires_at = 2;
+   */
+  expiresAt: string;
+};
+
+/**
+ * Describes the message quoth.v1.CreateConsoleLinkResponse.
+ * Use `create(CreateConsoleLinkResponseSchema)` to create a new message.
+ */
+export const CreateConsoleLinkResponseSchema: GenMessage<CreateConsoleLinkResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_admin_service, 34);
 
 /**
  * What a key may do. None implies another.
@@ -567,7 +1181,7 @@ export const PermissionSchema: GenEnum<Permission> = /*@__PURE__*/
 
 /**
  * Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
- * comes from its key. Only an OPERATOR key may name another, and only to manage its keys.
+ * comes from its key. Only an OPERATOR key may name another, and never to read its memory.
  *
  * @generated from service quoth.v1.AdminService
  */
@@ -581,6 +1195,17 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof GetStatusRequestSchema;
     output: typeof GetStatusResponseSchema;
+  },
+  /**
+   * Counts and times a tenant's calls of the last hour, minute by minute. It covers only the process that answers,
+   * since that started. Needs ADMIN and every scope.
+   *
+   * @generated from rpc quoth.v1.AdminService.GetMetrics
+   */
+  getMetrics: {
+    methodKind: "unary";
+    input: typeof GetMetricsRequestSchema;
+    output: typeof GetMetricsResponseSchema;
   },
   /**
    * Makes an empty tenant, or fails with ALREADY_EXISTS. CreateKey gives it a key. Needs OPERATOR.
@@ -601,6 +1226,56 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof ListTenantsRequestSchema;
     output: typeof ListTenantsResponseSchema;
+  },
+  /**
+   * Erases another tenant whole: its scopes, keys, webhooks, usage and audit log. Needs OPERATOR.
+   *
+   * @generated from rpc quoth.v1.AdminService.DeleteTenant
+   */
+  deleteTenant: {
+    methodKind: "unary";
+    input: typeof DeleteTenantRequestSchema;
+    output: typeof DeleteTenantResponseSchema;
+  },
+  /**
+   * Changes those of a tenant's quotas that are set in the request. Needs OPERATOR.
+   *
+   * @generated from rpc quoth.v1.AdminService.SetQuotas
+   */
+  setQuotas: {
+    methodKind: "unary";
+    input: typeof SetQuotasRequestSchema;
+    output: typeof SetQuotasResponseSchema;
+  },
+  /**
+   * Gives a tenant's quotas, and how much of each it uses now. Needs ADMIN and every scope.
+   *
+   * @generated from rpc quoth.v1.AdminService.GetQuotas
+   */
+  getQuotas: {
+    methodKind: "unary";
+    input: typeof GetQuotasRequestSchema;
+    output: typeof GetQuotasResponseSchema;
+  },
+  /**
+   * Lists what models were used for, by day, scope, role and model. Needs ADMIN and every scope.
+   *
+   * @generated from rpc quoth.v1.AdminService.ListUsage
+   */
+  listUsage: {
+    methodKind: "unary";
+    input: typeof ListUsageRequestSchema;
+    output: typeof ListUsageResponseSchema;
+  },
+  /**
+   * Lists key, export and delete actions, newest first. Needs ADMIN and every scope.
+   *
+   * @generated from rpc quoth.v1.AdminService.ListAudit
+   */
+  listAudit: {
+    methodKind: "unary";
+    input: typeof ListAuditRequestSchema;
+    output: typeof ListAuditResponseSchema;
   },
   /**
    * Makes a key that reaches no further, and lasts no longer, than the caller's. Needs ADMIN.
@@ -643,6 +1318,17 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof MintTokenRequestSchema;
     output: typeof MintTokenResponseSchema;
+  },
+  /**
+   * Makes a link that signs one browser in to the console as the calling key, once, within ten minutes. Fails with
+   * NOT_FOUND if the server has no console. Any key may ask.
+   *
+   * @generated from rpc quoth.v1.AdminService.CreateConsoleLink
+   */
+  createConsoleLink: {
+    methodKind: "unary";
+    input: typeof CreateConsoleLinkRequestSchema;
+    output: typeof CreateConsoleLinkResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_quoth_v1_admin_service, 0);

@@ -24,7 +24,7 @@ export type Job = Message<"quoth.v1.Job"> & {
   id: string;
 
   /**
-   * "index" embeds records.
+   * "index", "embed", "extract", "embed_facts" or "consolidate".
    *
    * @generated from field: string kind = 2;
    */

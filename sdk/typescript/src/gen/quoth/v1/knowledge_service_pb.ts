@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/knowledge_service.proto.
  */
 export const file_quoth_v1_knowledge_service: GenFile = /*@__PURE__*/
-  fileDesc("CiBxdW90aC92MS9rbm93bGVkZ2Vfc2VydmljZS5wcm90bxIIcXVvdGgudjEi4wEKCkZhY3RGaWx0ZXISEAoIdmFsaWRfYXQYASABKAkSEAoIa25vd25fYXQYAiABKAkSEAoIYWxsX3RpbWUYAyABKAgSEAoIc3ViamVjdHMYBCADKAkSEAoIZW50aXRpZXMYBSADKAkSEgoKcHJlZGljYXRlcxgGIAMoCRIhCgVraW5kcxgHIAMoDjISLnF1b3RoLnYxLkZhY3RLaW5kEiYKCHN0YXR1c2VzGAggAygOMhQucXVvdGgudjEuRmFjdFN0YXR1cxIOCgZ0b3BpY3MYCSADKAkSDAoEdGFncxgKIAMoCSL/AQoRQXNzZXJ0RmFjdFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHc3ViamVjdBgCIAEoCRIRCglwcmVkaWNhdGUYAyABKAkSDQoFdmFsdWUYBCABKAkSEgoKdmFsaWRfZnJvbRgFIAEoCRIQCgh2YWxpZF90bxgGIAEoCRIgCgRraW5kGAcgASgOMhIucXVvdGgudjEuRmFjdEtpbmQSCwoDZHVlGAggASgJEg8KB3NvdXJjZXMYCSADKAkSEAoIZW50aXRpZXMYCiADKAkSDgoGdG9waWNzGAsgAygJEgwKBHRhZ3MYDCADKAkSEgoKcmVxdWVzdF9pZBgNIAEoCSJEChJBc3NlcnRGYWN0UmVzcG9uc2USHAoEZmFjdBgBIAEoCzIOLnF1b3RoLnYxLkZhY3QSEAoIcmV2aXNpb24YAiABKAMiigEKEkNvcnJlY3RGYWN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdmYWN0X2lkGAIgASgJEg0KBXZhbHVlGAMgASgJEhIKCnZhbGlkX2Zyb20YBCABKAkSEAoIdmFsaWRfdG8YBSABKAkSCwoDZHVlGAYgASgJEhIKCnJlcXVlc3RfaWQYByABKAkiRQoTQ29ycmVjdEZhY3RSZXNwb25zZRIcCgRmYWN0GAEgASgLMg4ucXVvdGgudjEuRmFjdBIQCghyZXZpc2lvbhgCIAEoAyJGChJSZXRyYWN0RmFjdFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHZmFjdF9pZBgCIAEoCRIQCghlbmRlZF9hdBgDIAEoCSInChNSZXRyYWN0RmFjdFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIlwKFFNldEZhY3RTdGF0dXNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkSJAoGc3RhdHVzGAMgASgOMhQucXVvdGgudjEuRmFjdFN0YXR1cyIpChVTZXRGYWN0U3RhdHVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiOQoVU2V0dGxlQ29uZmxpY3RSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXdpbm5lcl9pZBgCIAEoCSIqChZTZXR0bGVDb25mbGljdFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIjMKEURlbGV0ZUZhY3RSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkiNwoSRGVsZXRlRmFjdFJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMSEAoIcmV2aXNpb24YAiABKAMibgoQTGlzdEZhY3RzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIkCgZmaWx0ZXIYAiABKAsyFC5xdW90aC52MS5GYWN0RmlsdGVyEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJIksKEUxpc3RGYWN0c1Jlc3BvbnNlEh0KBWZhY3RzGAEgAygLMg4ucXVvdGgudjEuRmFjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZwoSU2VhcmNoRmFjdHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg0KBXF1ZXJ5GAIgASgJEiQKBmZpbHRlchgDIAEoCzIULnF1b3RoLnYxLkZhY3RGaWx0ZXISDQoFbGltaXQYBCABKAUiNAoTU2VhcmNoRmFjdHNSZXNwb25zZRIdCgVmYWN0cxgBIAMoCzIOLnF1b3RoLnYxLkZhY3QiSQoVR2V0RmFjdEhpc3RvcnlSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkSEAoIa25vd25fYXQYAyABKAkiWAoWR2V0RmFjdEhpc3RvcnlSZXNwb25zZRIdCgVmYWN0cxgBIAMoCzIOLnF1b3RoLnYxLkZhY3QSHwoGY2xhaW1zGAIgAygLMg8ucXVvdGgudjEuQ2xhaW0iTAoUTGlzdENvbmZsaWN0c1JlcXVlc3QSDQoFc2NvcGUYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkiVwoVTGlzdENvbmZsaWN0c1Jlc3BvbnNlEiUKCWNvbmZsaWN0cxgBIAMoCzISLnF1b3RoLnYxLkNvbmZsaWN0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJJCghDb25mbGljdBIcCgRmYWN0GAEgASgLMg4ucXVvdGgudjEuRmFjdBIfCgZyaXZhbHMYAiADKAsyDy5xdW90aC52MS5DbGFpbSKJAQoRR2V0UHJvZmlsZVJlcXVlc3QSDQoFc2NvcGUYASABKAkSDgoGZW50aXR5GAIgASgJEhAKCHZhbGlkX2F0GAMgASgJEhAKCGtub3duX2F0GAQgASgJEhMKBmJ1ZGdldBgFIAEoBUgAiAEBEhEKCXN1bW1hcmlzZRgGIAEoCEIJCgdfYnVkZ2V0IpABChJHZXRQcm9maWxlUmVzcG9uc2USDgoGZW50aXR5GAEgASgJEg4KBnByb21wdBgCIAEoCRIdCgVmYWN0cxgDIAMoCzIOLnF1b3RoLnYxLkZhY3QSDwoHb21pdHRlZBgEIAEoBRIqCgdzdW1tYXJ5GAUgAygLMhkucXVvdGgudjEuU3VtbWFyeVNlbnRlbmNlIjEKD1N1bW1hcnlTZW50ZW5jZRIMCgR0ZXh0GAEgASgJEhAKCGZhY3RfaWRzGAIgAygJIm4KEENhbGN1bGF0ZVJlcXVlc3QSDQoFc2NvcGUYASABKAkSJgoJb3BlcmF0aW9uGAIgASgOMhMucXVvdGgudjEuT3BlcmF0aW9uEiMKCG9wZXJhbmRzGAMgAygLMhEucXVvdGgudjEuT3BlcmFuZCI/ChFDYWxjdWxhdGVSZXNwb25zZRIqCgtjYWxjdWxhdGlvbhgBIAEoCzIVLnF1b3RoLnYxLkNhbGN1bGF0aW9uIkgKFFByZXZpZXdDbGFpbXNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEiEKB3JlY29yZHMYAiADKAsyEC5xdW90aC52MS5SZWNvcmQiPAoVUHJldmlld0NsYWltc1Jlc3BvbnNlEiMKCHByZXZpZXdzGAEgAygLMhEucXVvdGgudjEuUHJldmlldyI5CgdQcmV2aWV3Eh8KBmNsYWltcxgBIAMoCzIPLnF1b3RoLnYxLkNsYWltEg0KBWVycm9yGAIgASgJIiUKFEV4dHJhY3RDbGFpbXNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJIigKFUV4dHJhY3RDbGFpbXNSZXNwb25zZRIPCgdqb2JfaWRzGAEgAygJIk0KFUxpc3RNb2RlbENhbGxzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJVChZMaXN0TW9kZWxDYWxsc1Jlc3BvbnNlEiIKBWNhbGxzGAEgAygLMhMucXVvdGgudjEuTW9kZWxDYWxsEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKzAQoJTW9kZWxDYWxsEgoKAmlkGAEgASgJEgwKBHJvbGUYAiABKAkSDQoFbW9kZWwYAyABKAkSJwoFc3RhdGUYBCABKA4yGC5xdW90aC52MS5Nb2RlbENhbGxTdGF0ZRIVCg1wcm9tcHRfdG9rZW5zGAUgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAYgASgDEhIKCnN0YXJ0ZWRfYXQYByABKAkSDgoGam9iX2lkGAggASgJIhcKFUxpc3RQcmVkaWNhdGVzUmVxdWVzdCJBChZMaXN0UHJlZGljYXRlc1Jlc3BvbnNlEicKCnByZWRpY2F0ZXMYASADKAsyEy5xdW90aC52MS5QcmVkaWNhdGUiXgoJUHJlZGljYXRlEgwKBG5hbWUYASABKAkSEgoKb25lX3ZhbHVlZBgCIAEoCBIgCgRraW5kGAMgASgOMhIucXVvdGgudjEuRmFjdEtpbmQSDQoFdG9waWMYBCABKAkiNwoTU2V0UHJlZGljYXRlUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKCm9uZV92YWx1ZWQYAiABKAgiFgoUU2V0UHJlZGljYXRlUmVzcG9uc2UqqgEKDk1vZGVsQ2FsbFN0YXRlEiAKHE1PREVMX0NBTExfU1RBVEVfVU5TUEVDSUZJRUQQABIcChhNT0RFTF9DQUxMX1NUQVRFX1NUQVJURUQQARIdChlNT0RFTF9DQUxMX1NUQVRFX0FOU1dFUkVEEAISGwoXTU9ERUxfQ0FMTF9TVEFURV9GQUlMRUQQAxIcChhNT0RFTF9DQUxMX1NUQVRFX1VOS05PV04QBDLICgoQS25vd2xlZGdlU2VydmljZRJHCgpBc3NlcnRGYWN0EhsucXVvdGgudjEuQXNzZXJ0RmFjdFJlcXVlc3QaHC5xdW90aC52MS5Bc3NlcnRGYWN0UmVzcG9uc2USSgoLQ29ycmVjdEZhY3QSHC5xdW90aC52MS5Db3JyZWN0RmFjdFJlcXVlc3QaHS5xdW90aC52MS5Db3JyZWN0RmFjdFJlc3BvbnNlEkoKC1JldHJhY3RGYWN0EhwucXVvdGgudjEuUmV0cmFjdEZhY3RSZXF1ZXN0Gh0ucXVvdGgudjEuUmV0cmFjdEZhY3RSZXNwb25zZRJQCg1TZXRGYWN0U3RhdHVzEh4ucXVvdGgudjEuU2V0RmFjdFN0YXR1c1JlcXVlc3QaHy5xdW90aC52MS5TZXRGYWN0U3RhdHVzUmVzcG9uc2USUwoOU2V0dGxlQ29uZmxpY3QSHy5xdW90aC52MS5TZXR0bGVDb25mbGljdFJlcXVlc3QaIC5xdW90aC52MS5TZXR0bGVDb25mbGljdFJlc3BvbnNlEkcKCkRlbGV0ZUZhY3QSGy5xdW90aC52MS5EZWxldGVGYWN0UmVxdWVzdBocLnF1b3RoLnYxLkRlbGV0ZUZhY3RSZXNwb25zZRJECglMaXN0RmFjdHMSGi5xdW90aC52MS5MaXN0RmFjdHNSZXF1ZXN0GhsucXVvdGgudjEuTGlzdEZhY3RzUmVzcG9uc2USSgoLU2VhcmNoRmFjdHMSHC5xdW90aC52MS5TZWFyY2hGYWN0c1JlcXVlc3QaHS5xdW90aC52MS5TZWFyY2hGYWN0c1Jlc3BvbnNlElMKDkdldEZhY3RIaXN0b3J5Eh8ucXVvdGgudjEuR2V0RmFjdEhpc3RvcnlSZXF1ZXN0GiAucXVvdGgudjEuR2V0RmFjdEhpc3RvcnlSZXNwb25zZRJQCg1MaXN0Q29uZmxpY3RzEh4ucXVvdGgudjEuTGlzdENvbmZsaWN0c1JlcXVlc3QaHy5xdW90aC52MS5MaXN0Q29uZmxpY3RzUmVzcG9uc2USRwoKR2V0UHJvZmlsZRIbLnF1b3RoLnYxLkdldFByb2ZpbGVSZXF1ZXN0GhwucXVvdGgudjEuR2V0UHJvZmlsZVJlc3BvbnNlEkQKCUNhbGN1bGF0ZRIaLnF1b3RoLnYxLkNhbGN1bGF0ZVJlcXVlc3QaGy5xdW90aC52MS5DYWxjdWxhdGVSZXNwb25zZRJQCg1QcmV2aWV3Q2xhaW1zEh4ucXVvdGgudjEuUHJldmlld0NsYWltc1JlcXVlc3QaHy5xdW90aC52MS5QcmV2aWV3Q2xhaW1zUmVzcG9uc2USUAoNRXh0cmFjdENsYWltcxIeLnF1b3RoLnYxLkV4dHJhY3RDbGFpbXNSZXF1ZXN0Gh8ucXVvdGgudjEuRXh0cmFjdENsYWltc1Jlc3BvbnNlElMKDkxpc3RNb2RlbENhbGxzEh8ucXVvdGgudjEuTGlzdE1vZGVsQ2FsbHNSZXF1ZXN0GiAucXVvdGgudjEuTGlzdE1vZGVsQ2FsbHNSZXNwb25zZRJTCg5MaXN0UHJlZGljYXRlcxIfLnF1b3RoLnYxLkxpc3RQcmVkaWNhdGVzUmVxdWVzdBogLnF1b3RoLnYxLkxpc3RQcmVkaWNhdGVzUmVzcG9uc2USTQoMU2V0UHJlZGljYXRlEh0ucXVvdGgudjEuU2V0UHJlZGljYXRlUmVxdWVzdBoeLnF1b3RoLnYxLlNldFByZWRpY2F0ZVJlc3BvbnNlYgZwcm90bzM", [file_quoth_v1_knowledge, file_quoth_v1_record]);
+  fileDesc("CiBxdW90aC92MS9rbm93bGVkZ2Vfc2VydmljZS5wcm90bxIIcXVvdGgudjEi4wEKCkZhY3RGaWx0ZXISEAoIdmFsaWRfYXQYASABKAkSEAoIa25vd25fYXQYAiABKAkSEAoIYWxsX3RpbWUYAyABKAgSEAoIc3ViamVjdHMYBCADKAkSEAoIZW50aXRpZXMYBSADKAkSEgoKcHJlZGljYXRlcxgGIAMoCRIhCgVraW5kcxgHIAMoDjISLnF1b3RoLnYxLkZhY3RLaW5kEiYKCHN0YXR1c2VzGAggAygOMhQucXVvdGgudjEuRmFjdFN0YXR1cxIOCgZ0b3BpY3MYCSADKAkSDAoEdGFncxgKIAMoCSL/AQoRQXNzZXJ0RmFjdFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHc3ViamVjdBgCIAEoCRIRCglwcmVkaWNhdGUYAyABKAkSDQoFdmFsdWUYBCABKAkSEgoKdmFsaWRfZnJvbRgFIAEoCRIQCgh2YWxpZF90bxgGIAEoCRIgCgRraW5kGAcgASgOMhIucXVvdGgudjEuRmFjdEtpbmQSCwoDZHVlGAggASgJEg8KB3NvdXJjZXMYCSADKAkSEAoIZW50aXRpZXMYCiADKAkSDgoGdG9waWNzGAsgAygJEgwKBHRhZ3MYDCADKAkSEgoKcmVxdWVzdF9pZBgNIAEoCSJEChJBc3NlcnRGYWN0UmVzcG9uc2USHAoEZmFjdBgBIAEoCzIOLnF1b3RoLnYxLkZhY3QSEAoIcmV2aXNpb24YAiABKAMiigEKEkNvcnJlY3RGYWN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdmYWN0X2lkGAIgASgJEg0KBXZhbHVlGAMgASgJEhIKCnZhbGlkX2Zyb20YBCABKAkSEAoIdmFsaWRfdG8YBSABKAkSCwoDZHVlGAYgASgJEhIKCnJlcXVlc3RfaWQYByABKAkiRQoTQ29ycmVjdEZhY3RSZXNwb25zZRIcCgRmYWN0GAEgASgLMg4ucXVvdGgudjEuRmFjdBIQCghyZXZpc2lvbhgCIAEoAyJGChJSZXRyYWN0RmFjdFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHZmFjdF9pZBgCIAEoCRIQCghlbmRlZF9hdBgDIAEoCSInChNSZXRyYWN0RmFjdFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIlwKFFNldEZhY3RTdGF0dXNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkSJAoGc3RhdHVzGAMgASgOMhQucXVvdGgudjEuRmFjdFN0YXR1cyIpChVTZXRGYWN0U3RhdHVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiOQoVU2V0dGxlQ29uZmxpY3RSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXdpbm5lcl9pZBgCIAEoCSIqChZTZXR0bGVDb25mbGljdFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIjMKEURlbGV0ZUZhY3RSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkiNwoSRGVsZXRlRmFjdFJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMSEAoIcmV2aXNpb24YAiABKAMifgoQTGlzdEZhY3RzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIkCgZmaWx0ZXIYAiABKAsyFC5xdW90aC52MS5GYWN0RmlsdGVyEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJEg4KBmJ5X2R1ZRgFIAEoCCJLChFMaXN0RmFjdHNSZXNwb25zZRIdCgVmYWN0cxgBIAMoCzIOLnF1b3RoLnYxLkZhY3QSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImcKElNlYXJjaEZhY3RzUmVxdWVzdBINCgVzY29wZRgBIAEoCRINCgVxdWVyeRgCIAEoCRIkCgZmaWx0ZXIYAyABKAsyFC5xdW90aC52MS5GYWN0RmlsdGVyEg0KBWxpbWl0GAQgASgFIjQKE1NlYXJjaEZhY3RzUmVzcG9uc2USHQoFZmFjdHMYASADKAsyDi5xdW90aC52MS5GYWN0IkkKFUdldEZhY3RIaXN0b3J5UmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdmYWN0X2lkGAIgASgJEhAKCGtub3duX2F0GAMgASgJIlgKFkdldEZhY3RIaXN0b3J5UmVzcG9uc2USHQoFZmFjdHMYASADKAsyDi5xdW90aC52MS5GYWN0Eh8KBmNsYWltcxgCIAMoCzIPLnF1b3RoLnYxLkNsYWltIkwKFExpc3RDb25mbGljdHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlcKFUxpc3RDb25mbGljdHNSZXNwb25zZRIlCgljb25mbGljdHMYASADKAsyEi5xdW90aC52MS5Db25mbGljdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiSQoIQ29uZmxpY3QSHAoEZmFjdBgBIAEoCzIOLnF1b3RoLnYxLkZhY3QSHwoGcml2YWxzGAIgAygLMg8ucXVvdGgudjEuQ2xhaW0ibQoTTGlzdEVudGl0aWVzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIOCgZwcmVmaXgYAiABKAkSEAoIa25vd25fYXQYAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkiUwoUTGlzdEVudGl0aWVzUmVzcG9uc2USIgoIZW50aXRpZXMYASADKAsyEC5xdW90aC52MS5FbnRpdHkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIioKBkVudGl0eRIMCgRuYW1lGAEgASgJEhIKCmZhY3RfY291bnQYAiABKAMiagoUR2V0TmVpZ2hib3Vyc1JlcXVlc3QSDQoFc2NvcGUYASABKAkSDgoGZW50aXR5GAIgASgJEiQKBmZpbHRlchgDIAEoCzIULnF1b3RoLnYxLkZhY3RGaWx0ZXISDQoFbGltaXQYBCABKAUiXgoVR2V0TmVpZ2hib3Vyc1Jlc3BvbnNlEg4KBmVudGl0eRgBIAEoCRInCgpuZWlnaGJvdXJzGAIgAygLMhMucXVvdGgudjEuTmVpZ2hib3VyEgwKBG1vcmUYAyABKAgiOAoJTmVpZ2hib3VyEgwKBG5hbWUYASABKAkSHQoFZmFjdHMYAiADKAsyDi5xdW90aC52MS5GYWN0IokBChFHZXRQcm9maWxlUmVxdWVzdBINCgVzY29wZRgBIAEoCRIOCgZlbnRpdHkYAiABKAkSEAoIdmFsaWRfYXQYAyABKAkSEAoIa25vd25fYXQYBCABKAkSEwoGYnVkZ2V0GAUgASgFSACIAQESEQoJc3VtbWFyaXNlGAYgASgIQgkKB19idWRnZXQikAEKEkdldFByb2ZpbGVSZXNwb25zZRIOCgZlbnRpdHkYASABKAkSDgoGcHJvbXB0GAIgASgJEh0KBWZhY3RzGAMgAygLMg4ucXVvdGgudjEuRmFjdBIPCgdvbWl0dGVkGAQgASgFEioKB3N1bW1hcnkYBSADKAsyGS5xdW90aC52MS5TdW1tYXJ5U2VudGVuY2UiMQoPU3VtbWFyeVNlbnRlbmNlEgwKBHRleHQYASABKAkSEAoIZmFjdF9pZHMYAiADKAkibgoQQ2FsY3VsYXRlUmVxdWVzdBINCgVzY29wZRgBIAEoCRImCglvcGVyYXRpb24YAiABKA4yEy5xdW90aC52MS5PcGVyYXRpb24SIwoIb3BlcmFuZHMYAyADKAsyES5xdW90aC52MS5PcGVyYW5kIj8KEUNhbGN1bGF0ZVJlc3BvbnNlEioKC2NhbGN1bGF0aW9uGAEgASgLMhUucXVvdGgudjEuQ2FsY3VsYXRpb24iSAoUUHJldmlld0NsYWltc1JlcXVlc3QSDQoFc2NvcGUYASABKAkSIQoHcmVjb3JkcxgCIAMoCzIQLnF1b3RoLnYxLlJlY29yZCI8ChVQcmV2aWV3Q2xhaW1zUmVzcG9uc2USIwoIcHJldmlld3MYASADKAsyES5xdW90aC52MS5QcmV2aWV3IjkKB1ByZXZpZXcSHwoGY2xhaW1zGAEgAygLMg8ucXVvdGgudjEuQ2xhaW0SDQoFZXJyb3IYAiABKAkiJQoURXh0cmFjdENsYWltc1JlcXVlc3QSDQoFc2NvcGUYASABKAkiKAoVRXh0cmFjdENsYWltc1Jlc3BvbnNlEg8KB2pvYl9pZHMYASADKAkiTQoVTGlzdE1vZGVsQ2FsbHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlUKFkxpc3RNb2RlbENhbGxzUmVzcG9uc2USIgoFY2FsbHMYASADKAsyEy5xdW90aC52MS5Nb2RlbENhbGwSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIrMBCglNb2RlbENhbGwSCgoCaWQYASABKAkSDAoEcm9sZRgCIAEoCRINCgVtb2RlbBgDIAEoCRInCgVzdGF0ZRgEIAEoDjIYLnF1b3RoLnYxLk1vZGVsQ2FsbFN0YXRlEhUKDXByb21wdF90b2tlbnMYBSABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYBiABKAMSEgoKc3RhcnRlZF9hdBgHIAEoCRIOCgZqb2JfaWQYCCABKAkiFwoVTGlzdFByZWRpY2F0ZXNSZXF1ZXN0IkEKFkxpc3RQcmVkaWNhdGVzUmVzcG9uc2USJwoKcHJlZGljYXRlcxgBIAMoCzITLnF1b3RoLnYxLlByZWRpY2F0ZSJeCglQcmVkaWNhdGUSDAoEbmFtZRgBIAEoCRISCgpvbmVfdmFsdWVkGAIgASgIEiAKBGtpbmQYAyABKA4yEi5xdW90aC52MS5GYWN0S2luZBINCgV0b3BpYxgEIAEoCSI3ChNTZXRQcmVkaWNhdGVSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoKb25lX3ZhbHVlZBgCIAEoCCIWChRTZXRQcmVkaWNhdGVSZXNwb25zZSqqAQoOTW9kZWxDYWxsU3RhdGUSIAocTU9ERUxfQ0FMTF9TVEFURV9VTlNQRUNJRklFRBAAEhwKGE1PREVMX0NBTExfU1RBVEVfU1RBUlRFRBABEh0KGU1PREVMX0NBTExfU1RBVEVfQU5TV0VSRUQQAhIbChdNT0RFTF9DQUxMX1NUQVRFX0ZBSUxFRBADEhwKGE1PREVMX0NBTExfU1RBVEVfVU5LTk9XThAEMukLChBLbm93bGVkZ2VTZXJ2aWNlEkcKCkFzc2VydEZhY3QSGy5xdW90aC52MS5Bc3NlcnRGYWN0UmVxdWVzdBocLnF1b3RoLnYxLkFzc2VydEZhY3RSZXNwb25zZRJKCgtDb3JyZWN0RmFjdBIcLnF1b3RoLnYxLkNvcnJlY3RGYWN0UmVxdWVzdBodLnF1b3RoLnYxLkNvcnJlY3RGYWN0UmVzcG9uc2USSgoLUmV0cmFjdEZhY3QSHC5xdW90aC52MS5SZXRyYWN0RmFjdFJlcXVlc3QaHS5xdW90aC52MS5SZXRyYWN0RmFjdFJlc3BvbnNlElAKDVNldEZhY3RTdGF0dXMSHi5xdW90aC52MS5TZXRGYWN0U3RhdHVzUmVxdWVzdBofLnF1b3RoLnYxLlNldEZhY3RTdGF0dXNSZXNwb25zZRJTCg5TZXR0bGVDb25mbGljdBIfLnF1b3RoLnYxLlNldHRsZUNvbmZsaWN0UmVxdWVzdBogLnF1b3RoLnYxLlNldHRsZUNvbmZsaWN0UmVzcG9uc2USRwoKRGVsZXRlRmFjdBIbLnF1b3RoLnYxLkRlbGV0ZUZhY3RSZXF1ZXN0GhwucXVvdGgudjEuRGVsZXRlRmFjdFJlc3BvbnNlEkQKCUxpc3RGYWN0cxIaLnF1b3RoLnYxLkxpc3RGYWN0c1JlcXVlc3QaGy5xdW90aC52MS5MaXN0RmFjdHNSZXNwb25zZRJKCgtTZWFyY2hGYWN0cxIcLnF1b3RoLnYxLlNlYXJjaEZhY3RzUmVxdWVzdBodLnF1b3RoLnYxLlNlYXJjaEZhY3RzUmVzcG9uc2USUwoOR2V0RmFjdEhpc3RvcnkSHy5xdW90aC52MS5HZXRGYWN0SGlzdG9yeVJlcXVlc3QaIC5xdW90aC52MS5HZXRGYWN0SGlzdG9yeVJlc3BvbnNlElAKDUxpc3RDb25mbGljdHMSHi5xdW90aC52MS5MaXN0Q29uZmxpY3RzUmVxdWVzdBofLnF1b3RoLnYxLkxpc3RDb25mbGljdHNSZXNwb25zZRJNCgxMaXN0RW50aXRpZXMSHS5xdW90aC52MS5MaXN0RW50aXRpZXNSZXF1ZXN0Gh4ucXVvdGgudjEuTGlzdEVudGl0aWVzUmVzcG9uc2USUAoNR2V0TmVpZ2hib3VycxIeLnF1b3RoLnYxLkdldE5laWdoYm91cnNSZXF1ZXN0Gh8ucXVvdGgudjEuR2V0TmVpZ2hib3Vyc1Jlc3BvbnNlEkcKCkdldFByb2ZpbGUSGy5xdW90aC52MS5HZXRQcm9maWxlUmVxdWVzdBocLnF1b3RoLnYxLkdldFByb2ZpbGVSZXNwb25zZRJECglDYWxjdWxhdGUSGi5xdW90aC52MS5DYWxjdWxhdGVSZXF1ZXN0GhsucXVvdGgudjEuQ2FsY3VsYXRlUmVzcG9uc2USUAoNUHJldmlld0NsYWltcxIeLnF1b3RoLnYxLlByZXZpZXdDbGFpbXNSZXF1ZXN0Gh8ucXVvdGgudjEuUHJldmlld0NsYWltc1Jlc3BvbnNlElAKDUV4dHJhY3RDbGFpbXMSHi5xdW90aC52MS5FeHRyYWN0Q2xhaW1zUmVxdWVzdBofLnF1b3RoLnYxLkV4dHJhY3RDbGFpbXNSZXNwb25zZRJTCg5MaXN0TW9kZWxDYWxscxIfLnF1b3RoLnYxLkxpc3RNb2RlbENhbGxzUmVxdWVzdBogLnF1b3RoLnYxLkxpc3RNb2RlbENhbGxzUmVzcG9uc2USUwoOTGlzdFByZWRpY2F0ZXMSHy5xdW90aC52MS5MaXN0UHJlZGljYXRlc1JlcXVlc3QaIC5xdW90aC52MS5MaXN0UHJlZGljYXRlc1Jlc3BvbnNlEk0KDFNldFByZWRpY2F0ZRIdLnF1b3RoLnYxLlNldFByZWRpY2F0ZVJlcXVlc3QaHi5xdW90aC52MS5TZXRQcmVkaWNhdGVSZXNwb25zZWIGcHJvdG8z", [file_quoth_v1_knowledge, file_quoth_v1_record]);
 
 /**
  * Narrows a read of facts. A fact must pass every field that is set, and any one value of a list.
@@ -484,6 +484,13 @@ export type ListFactsRequest = Message<"quoth.v1.ListFactsRequest"> & {
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
+
+  /**
+   * Soonest due first, and last those with no day. With the kind COMMITMENT, that lists the open commitments.
+   *
+   * @generated from field: bool by_due = 5;
+   */
+  byDue: boolean;
 };
 
 /**
@@ -693,6 +700,194 @@ export const ConflictSchema: GenMessage<Conflict> = /*@__PURE__*/
   messageDesc(file_quoth_v1_knowledge_service, 21);
 
 /**
+ * @generated from message quoth.v1.ListEntitiesRequest
+ */
+export type ListEntitiesRequest = Message<"quoth.v1.ListEntitiesRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * Only those with a word in their names that begins so, in any letter case.
+   *
+   * @generated from field: string prefix = 2;
+   */
+  prefix: string;
+
+  /**
+   * @generated from field: string known_at = 3;
+   */
+  knownAt: string;
+
+  /**
+   * Up to 1,000; 100 if unset.
+   *
+   * @generated from field: int32 page_size = 4;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 5;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListEntitiesRequest.
+ * Use `create(ListEntitiesRequestSchema)` to create a new message.
+ */
+export const ListEntitiesRequestSchema: GenMessage<ListEntitiesRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_knowledge_service, 22);
+
+/**
+ * @generated from message quoth.v1.ListEntitiesResponse
+ */
+export type ListEntitiesResponse = Message<"quoth.v1.ListEntitiesResponse"> & {
+  /**
+   * @generated from field: repeated quoth.v1.Entity entities = 1;
+   */
+  entities: Entity[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListEntitiesResponse.
+ * Use `create(ListEntitiesResponseSchema)` to create a new message.
+ */
+export const ListEntitiesResponseSchema: GenMessage<ListEntitiesResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_knowledge_service, 23);
+
+/**
+ * A person or thing that facts name.
+ *
+ * @generated from message quoth.v1.Entity
+ */
+export type Entity = Message<"quoth.v1.Entity"> & {
+  /**
+   * A speaker's present name, or a name from the text.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * How many facts ListFacts gives with `all_time` and this among the `entities`.
+   *
+   * @generated from field: int64 fact_count = 2;
+   */
+  factCount: bigint;
+};
+
+/**
+ * Describes the message quoth.v1.Entity.
+ * Use `create(EntitySchema)` to create a new message.
+ */
+export const EntitySchema: GenMessage<Entity> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_knowledge_service, 24);
+
+/**
+ * @generated from message quoth.v1.GetNeighboursRequest
+ */
+export type GetNeighboursRequest = Message<"quoth.v1.GetNeighboursRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * A name or speaker id, in any letter case. One that nothing is known of has no neighbours.
+   *
+   * @generated from field: string entity = 2;
+   */
+  entity: string;
+
+  /**
+   * Which facts count.
+   *
+   * @generated from field: quoth.v1.FactFilter filter = 3;
+   */
+  filter?: FactFilter | undefined;
+
+  /**
+   * From 1 to 100; 12 if unset.
+   *
+   * @generated from field: int32 limit = 4;
+   */
+  limit: number;
+};
+
+/**
+ * Describes the message quoth.v1.GetNeighboursRequest.
+ * Use `create(GetNeighboursRequestSchema)` to create a new message.
+ */
+export const GetNeighboursRequestSchema: GenMessage<GetNeighboursRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_knowledge_service, 25);
+
+/**
+ * @generated from message quoth.v1.GetNeighboursResponse
+ */
+export type GetNeighboursResponse = Message<"quoth.v1.GetNeighboursResponse"> & {
+  /**
+   * Its present name.
+   *
+   * @generated from field: string entity = 1;
+   */
+  entity: string;
+
+  /**
+   * @generated from field: repeated quoth.v1.Neighbour neighbours = 2;
+   */
+  neighbours: Neighbour[];
+
+  /**
+   * It has more than these.
+   *
+   * @generated from field: bool more = 3;
+   */
+  more: boolean;
+};
+
+/**
+ * Describes the message quoth.v1.GetNeighboursResponse.
+ * Use `create(GetNeighboursResponseSchema)` to create a new message.
+ */
+export const GetNeighboursResponseSchema: GenMessage<GetNeighboursResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_knowledge_service, 26);
+
+/**
+ * An entity, and what joins it to another.
+ *
+ * @generated from message quoth.v1.Neighbour
+ */
+export type Neighbour = Message<"quoth.v1.Neighbour"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Up to three that name both, the most recently learned first. A fact's subject tells which way it points.
+   *
+   * @generated from field: repeated quoth.v1.Fact facts = 2;
+   */
+  facts: Fact[];
+};
+
+/**
+ * Describes the message quoth.v1.Neighbour.
+ * Use `create(NeighbourSchema)` to create a new message.
+ */
+export const NeighbourSchema: GenMessage<Neighbour> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_knowledge_service, 27);
+
+/**
  * @generated from message quoth.v1.GetProfileRequest
  */
 export type GetProfileRequest = Message<"quoth.v1.GetProfileRequest"> & {
@@ -738,7 +933,7 @@ export type GetProfileRequest = Message<"quoth.v1.GetProfileRequest"> & {
  * Use `create(GetProfileRequestSchema)` to create a new message.
  */
 export const GetProfileRequestSchema: GenMessage<GetProfileRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 22);
+  messageDesc(file_quoth_v1_knowledge_service, 28);
 
 /**
  * @generated from message quoth.v1.GetProfileResponse
@@ -781,7 +976,7 @@ export type GetProfileResponse = Message<"quoth.v1.GetProfileResponse"> & {
  * Use `create(GetProfileResponseSchema)` to create a new message.
  */
 export const GetProfileResponseSchema: GenMessage<GetProfileResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 23);
+  messageDesc(file_quoth_v1_knowledge_service, 29);
 
 /**
  * A language model's words, with the facts that they rest on.
@@ -805,7 +1000,7 @@ export type SummarySentence = Message<"quoth.v1.SummarySentence"> & {
  * Use `create(SummarySentenceSchema)` to create a new message.
  */
 export const SummarySentenceSchema: GenMessage<SummarySentence> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 24);
+  messageDesc(file_quoth_v1_knowledge_service, 30);
 
 /**
  * @generated from message quoth.v1.CalculateRequest
@@ -834,7 +1029,7 @@ export type CalculateRequest = Message<"quoth.v1.CalculateRequest"> & {
  * Use `create(CalculateRequestSchema)` to create a new message.
  */
 export const CalculateRequestSchema: GenMessage<CalculateRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 25);
+  messageDesc(file_quoth_v1_knowledge_service, 31);
 
 /**
  * @generated from message quoth.v1.CalculateResponse
@@ -851,7 +1046,7 @@ export type CalculateResponse = Message<"quoth.v1.CalculateResponse"> & {
  * Use `create(CalculateResponseSchema)` to create a new message.
  */
 export const CalculateResponseSchema: GenMessage<CalculateResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 26);
+  messageDesc(file_quoth_v1_knowledge_service, 32);
 
 /**
  * @generated from message quoth.v1.PreviewClaimsRequest
@@ -875,7 +1070,7 @@ export type PreviewClaimsRequest = Message<"quoth.v1.PreviewClaimsRequest"> & {
  * Use `create(PreviewClaimsRequestSchema)` to create a new message.
  */
 export const PreviewClaimsRequestSchema: GenMessage<PreviewClaimsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 27);
+  messageDesc(file_quoth_v1_knowledge_service, 33);
 
 /**
  * @generated from message quoth.v1.PreviewClaimsResponse
@@ -894,7 +1089,7 @@ export type PreviewClaimsResponse = Message<"quoth.v1.PreviewClaimsResponse"> & 
  * Use `create(PreviewClaimsResponseSchema)` to create a new message.
  */
 export const PreviewClaimsResponseSchema: GenMessage<PreviewClaimsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 28);
+  messageDesc(file_quoth_v1_knowledge_service, 34);
 
 /**
  * @generated from message quoth.v1.Preview
@@ -920,7 +1115,7 @@ export type Preview = Message<"quoth.v1.Preview"> & {
  * Use `create(PreviewSchema)` to create a new message.
  */
 export const PreviewSchema: GenMessage<Preview> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 29);
+  messageDesc(file_quoth_v1_knowledge_service, 35);
 
 /**
  * @generated from message quoth.v1.ExtractClaimsRequest
@@ -937,7 +1132,7 @@ export type ExtractClaimsRequest = Message<"quoth.v1.ExtractClaimsRequest"> & {
  * Use `create(ExtractClaimsRequestSchema)` to create a new message.
  */
 export const ExtractClaimsRequestSchema: GenMessage<ExtractClaimsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 30);
+  messageDesc(file_quoth_v1_knowledge_service, 36);
 
 /**
  * @generated from message quoth.v1.ExtractClaimsResponse
@@ -956,7 +1151,7 @@ export type ExtractClaimsResponse = Message<"quoth.v1.ExtractClaimsResponse"> & 
  * Use `create(ExtractClaimsResponseSchema)` to create a new message.
  */
 export const ExtractClaimsResponseSchema: GenMessage<ExtractClaimsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 31);
+  messageDesc(file_quoth_v1_knowledge_service, 37);
 
 /**
  * @generated from message quoth.v1.ListModelCallsRequest
@@ -983,7 +1178,7 @@ export type ListModelCallsRequest = Message<"quoth.v1.ListModelCallsRequest"> & 
  * Use `create(ListModelCallsRequestSchema)` to create a new message.
  */
 export const ListModelCallsRequestSchema: GenMessage<ListModelCallsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 32);
+  messageDesc(file_quoth_v1_knowledge_service, 38);
 
 /**
  * @generated from message quoth.v1.ListModelCallsResponse
@@ -1005,7 +1200,7 @@ export type ListModelCallsResponse = Message<"quoth.v1.ListModelCallsResponse"> 
  * Use `create(ListModelCallsResponseSchema)` to create a new message.
  */
 export const ListModelCallsResponseSchema: GenMessage<ListModelCallsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 33);
+  messageDesc(file_quoth_v1_knowledge_service, 39);
 
 /**
  * @generated from message quoth.v1.ModelCall
@@ -1059,7 +1254,7 @@ export type ModelCall = Message<"quoth.v1.ModelCall"> & {
  * Use `create(ModelCallSchema)` to create a new message.
  */
 export const ModelCallSchema: GenMessage<ModelCall> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 34);
+  messageDesc(file_quoth_v1_knowledge_service, 40);
 
 /**
  * @generated from message quoth.v1.ListPredicatesRequest
@@ -1072,7 +1267,7 @@ export type ListPredicatesRequest = Message<"quoth.v1.ListPredicatesRequest"> & 
  * Use `create(ListPredicatesRequestSchema)` to create a new message.
  */
 export const ListPredicatesRequestSchema: GenMessage<ListPredicatesRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 35);
+  messageDesc(file_quoth_v1_knowledge_service, 41);
 
 /**
  * @generated from message quoth.v1.ListPredicatesResponse
@@ -1089,7 +1284,7 @@ export type ListPredicatesResponse = Message<"quoth.v1.ListPredicatesResponse"> 
  * Use `create(ListPredicatesResponseSchema)` to create a new message.
  */
 export const ListPredicatesResponseSchema: GenMessage<ListPredicatesResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 36);
+  messageDesc(file_quoth_v1_knowledge_service, 42);
 
 /**
  * @generated from message quoth.v1.Predicate
@@ -1125,7 +1320,7 @@ export type Predicate = Message<"quoth.v1.Predicate"> & {
  * Use `create(PredicateSchema)` to create a new message.
  */
 export const PredicateSchema: GenMessage<Predicate> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 37);
+  messageDesc(file_quoth_v1_knowledge_service, 43);
 
 /**
  * @generated from message quoth.v1.SetPredicateRequest
@@ -1147,7 +1342,7 @@ export type SetPredicateRequest = Message<"quoth.v1.SetPredicateRequest"> & {
  * Use `create(SetPredicateRequestSchema)` to create a new message.
  */
 export const SetPredicateRequestSchema: GenMessage<SetPredicateRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 38);
+  messageDesc(file_quoth_v1_knowledge_service, 44);
 
 /**
  * @generated from message quoth.v1.SetPredicateResponse
@@ -1160,7 +1355,7 @@ export type SetPredicateResponse = Message<"quoth.v1.SetPredicateResponse"> & {
  * Use `create(SetPredicateResponseSchema)` to create a new message.
  */
 export const SetPredicateResponseSchema: GenMessage<SetPredicateResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_knowledge_service, 39);
+  messageDesc(file_quoth_v1_knowledge_service, 45);
 
 /**
  * How a call to a language model ended.
@@ -1276,7 +1471,7 @@ export const KnowledgeService: GenService<{
     output: typeof DeleteFactResponseSchema;
   },
   /**
-   * Lists facts by subject, predicate and value. Needs READ.
+   * Lists facts by subject, predicate and value, or by the day that they are due. Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.ListFacts
    */
@@ -1315,6 +1510,26 @@ export const KnowledgeService: GenService<{
     methodKind: "unary";
     input: typeof ListConflictsRequestSchema;
     output: typeof ListConflictsResponseSchema;
+  },
+  /**
+   * Lists, by name, the people and things that facts are about or name in their values. Needs READ.
+   *
+   * @generated from rpc quoth.v1.KnowledgeService.ListEntities
+   */
+  listEntities: {
+    methodKind: "unary";
+    input: typeof ListEntitiesRequestSchema;
+    output: typeof ListEntitiesResponseSchema;
+  },
+  /**
+   * The entities that share a fact with one, those most often named with it first. Needs READ.
+   *
+   * @generated from rpc quoth.v1.KnowledgeService.GetNeighbours
+   */
+  getNeighbours: {
+    methodKind: "unary";
+    input: typeof GetNeighboursRequestSchema;
+    output: typeof GetNeighboursResponseSchema;
   },
   /**
    * One entity's facts as a prompt. An entity that nothing is known of gives an empty one. Needs READ.

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/memory_service.proto.
  */
 export const file_quoth_v1_memory_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch1xdW90aC92MS9tZW1vcnlfc2VydmljZS5wcm90bxIIcXVvdGgudjEiewoNSW5nZXN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCItCg5Jbmdlc3RSZXNwb25zZRIbCgRhY2tzGAEgAygLMg0ucXVvdGgudjEuQWNrInoKDFdyaXRlUmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCIsCg1Xcml0ZVJlc3BvbnNlEhsKBGFja3MYASADKAsyDS5xdW90aC52MS5BY2si3QIKDVJlY2FsbFJlcXVlc3QSDgoGc2NvcGVzGAEgAygJEg0KBXF1ZXJ5GAIgASgJEhMKBmJ1ZGdldBgDIAEoBUgAiAEBEhAKCGFza2VkX2F0GAQgASgJEiAKBmZpbHRlchgFIAEoCzIQLnF1b3RoLnYxLkZpbHRlchIeCgVvcmRlchgGIAEoDjIPLnF1b3RoLnYxLk9yZGVyEiAKBmVmZm9ydBgHIAEoDjIQLnF1b3RoLnYxLkVmZm9ydBIPCgdleHBsYWluGAggASgIEg8KB3Bhc3NpdmUYCSABKAgSQAoNbWluX3JldmlzaW9ucxgKIAMoCzIpLnF1b3RoLnYxLlJlY2FsbFJlcXVlc3QuTWluUmV2aXNpb25zRW50cnkaMwoRTWluUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIJCgdfYnVkZ2V0IowBCg5SZWNhbGxSZXNwb25zZRIkCgdyZWFkaW5nGAEgASgLMhEucXVvdGgudjEuUmVhZGluZ0gAEisKCGV2aWRlbmNlGAIgASgLMhcucXVvdGgudjEuRXZpZGVuY2VCYXRjaEgAEh4KBHBhY2sYAyABKAsyDi5xdW90aC52MS5QYWNrSABCBwoFZXZlbnQiLQoMV2F0Y2hSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg4KBmN1cnNvchgCIAEoCSJCCg1XYXRjaFJlc3BvbnNlEiEKB2NoYW5nZXMYASADKAsyEC5xdW90aC52MS5DaGFuZ2USDgoGY3Vyc29yGAIgASgJInAKBkNoYW5nZRIiCgRraW5kGAEgASgOMhQucXVvdGgudjEuQ2hhbmdlS2luZBIQCghyZXZpc2lvbhgCIAEoAxISCgpyZWNvcmRfaWRzGAMgAygJEgwKBHRpbWUYBCABKAkSDgoGY3Vyc29yGAUgASgJIlMKEEdldFJlY29yZFJlcXVlc3QSDQoFc2NvcGUYASABKAkSEwoJcmVjb3JkX2lkGAIgASgJSAASFQoLZXh0ZXJuYWxfaWQYAyABKAlIAEIECgJpZCI7ChFHZXRSZWNvcmRSZXNwb25zZRImCgZyZWNvcmQYASABKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQiggEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIgCgZmaWx0ZXIYAiABKAsyEC5xdW90aC52MS5GaWx0ZXISFAoMbmV3ZXN0X2ZpcnN0GAMgASgIEhEKCXBhZ2Vfc2l6ZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJIlcKE0xpc3RSZWNvcmRzUmVzcG9uc2USJwoHcmVjb3JkcxgBIAMoCzIWLnF1b3RoLnYxLlN0b3JlZFJlY29yZBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiUQoFU2NvcGUSDAoEbmFtZRgBIAEoCRIQCghyZXZpc2lvbhgCIAEoAxIUCgxyZWNvcmRfY291bnQYAyABKAMSEgoKY3JlYXRlZF9hdBgEIAEoCSI6ChFMaXN0U2NvcGVzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSJOChJMaXN0U2NvcGVzUmVzcG9uc2USHwoGc2NvcGVzGAEgAygLMg8ucXVvdGgudjEuU2NvcGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIk8KFERlbGV0ZVJlY29yZHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhIKCnJlY29yZF9pZHMYAiADKAkSFAoMZXh0ZXJuYWxfaWRzGAMgAygJIjoKFURlbGV0ZVJlY29yZHNSZXNwb25zZRIPCgdkZWxldGVkGAEgASgDEhAKCHJldmlzaW9uGAIgASgDIjYKFERlbGV0ZVNlc3Npb25SZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3Nlc3Npb24YAiABKAkiOgoVRGVsZXRlU2Vzc2lvblJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMSEAoIcmV2aXNpb24YAiABKAMiIwoSRGVsZXRlU2NvcGVSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJIiYKE0RlbGV0ZVNjb3BlUmVzcG9uc2USDwoHZGVsZXRlZBgBIAEoAyIkChNMaXN0U3BlYWtlcnNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJIjsKFExpc3RTcGVha2Vyc1Jlc3BvbnNlEiMKCHNwZWFrZXJzGAEgAygLMhEucXVvdGgudjEuU3BlYWtlciJFChVTZXRTcGVha2VyTmFtZVJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHc3BlYWtlchgCIAEoCRIMCgRuYW1lGAMgASgJIioKFlNldFNwZWFrZXJOYW1lUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiSwoYU2V0U3BlYWtlckFsaWFzZXNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3NwZWFrZXIYAiABKAkSDwoHYWxpYXNlcxgDIAMoCSItChlTZXRTcGVha2VyQWxpYXNlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIkQKFE1lcmdlU3BlYWtlcnNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3NwZWFrZXIYAiABKAkSDAoEaW50bxgDIAEoCSIpChVNZXJnZVNwZWFrZXJzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiMQoPU2V0T3duZXJSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3NwZWFrZXIYAiABKAkiJAoQU2V0T3duZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAyJKChVDb3JyZWN0U3BlYWtlclJlcXVlc3QSDQoFc2NvcGUYASABKAkSEQoJcmVjb3JkX2lkGAIgASgJEg8KB3NwZWFrZXIYAyABKAkiKgoWQ29ycmVjdFNwZWFrZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAyrCAQoKQ2hhbmdlS2luZBIbChdDSEFOR0VfS0lORF9VTlNQRUNJRklFRBAAEhYKEkNIQU5HRV9LSU5EX1NUT1JFRBABEhcKE0NIQU5HRV9LSU5EX0lOREVYRUQQAhIWChJDSEFOR0VfS0lORF9FUkFTRUQQAxIYChRDSEFOR0VfS0lORF9TUEVBS0VSUxAEEh0KGUNIQU5HRV9LSU5EX1NDT1BFX0RFTEVURUQQBRIVChFDSEFOR0VfS0lORF9GQUNUUxAGMrwJCg1NZW1vcnlTZXJ2aWNlEj8KBkluZ2VzdBIXLnF1b3RoLnYxLkluZ2VzdFJlcXVlc3QaGC5xdW90aC52MS5Jbmdlc3RSZXNwb25zZSgBMAESOAoFV3JpdGUSFi5xdW90aC52MS5Xcml0ZVJlcXVlc3QaFy5xdW90aC52MS5Xcml0ZVJlc3BvbnNlEj0KBlJlY2FsbBIXLnF1b3RoLnYxLlJlY2FsbFJlcXVlc3QaGC5xdW90aC52MS5SZWNhbGxSZXNwb25zZTABEjoKBVdhdGNoEhYucXVvdGgudjEuV2F0Y2hSZXF1ZXN0GhcucXVvdGgudjEuV2F0Y2hSZXNwb25zZTABEkQKCUdldFJlY29yZBIaLnF1b3RoLnYxLkdldFJlY29yZFJlcXVlc3QaGy5xdW90aC52MS5HZXRSZWNvcmRSZXNwb25zZRJKCgtMaXN0UmVjb3JkcxIcLnF1b3RoLnYxLkxpc3RSZWNvcmRzUmVxdWVzdBodLnF1b3RoLnYxLkxpc3RSZWNvcmRzUmVzcG9uc2USRwoKTGlzdFNjb3BlcxIbLnF1b3RoLnYxLkxpc3RTY29wZXNSZXF1ZXN0GhwucXVvdGgudjEuTGlzdFNjb3Blc1Jlc3BvbnNlElAKDURlbGV0ZVJlY29yZHMSHi5xdW90aC52MS5EZWxldGVSZWNvcmRzUmVxdWVzdBofLnF1b3RoLnYxLkRlbGV0ZVJlY29yZHNSZXNwb25zZRJQCg1EZWxldGVTZXNzaW9uEh4ucXVvdGgudjEuRGVsZXRlU2Vzc2lvblJlcXVlc3QaHy5xdW90aC52MS5EZWxldGVTZXNzaW9uUmVzcG9uc2USSgoLRGVsZXRlU2NvcGUSHC5xdW90aC52MS5EZWxldGVTY29wZVJlcXVlc3QaHS5xdW90aC52MS5EZWxldGVTY29wZVJlc3BvbnNlEk0KDExpc3RTcGVha2VycxIdLnF1b3RoLnYxLkxpc3RTcGVha2Vyc1JlcXVlc3QaHi5xdW90aC52MS5MaXN0U3BlYWtlcnNSZXNwb25zZRJTCg5TZXRTcGVha2VyTmFtZRIfLnF1b3RoLnYxLlNldFNwZWFrZXJOYW1lUmVxdWVzdBogLnF1b3RoLnYxLlNldFNwZWFrZXJOYW1lUmVzcG9uc2USXAoRU2V0U3BlYWtlckFsaWFzZXMSIi5xdW90aC52MS5TZXRTcGVha2VyQWxpYXNlc1JlcXVlc3QaIy5xdW90aC52MS5TZXRTcGVha2VyQWxpYXNlc1Jlc3BvbnNlElAKDU1lcmdlU3BlYWtlcnMSHi5xdW90aC52MS5NZXJnZVNwZWFrZXJzUmVxdWVzdBofLnF1b3RoLnYxLk1lcmdlU3BlYWtlcnNSZXNwb25zZRJBCghTZXRPd25lchIZLnF1b3RoLnYxLlNldE93bmVyUmVxdWVzdBoaLnF1b3RoLnYxLlNldE93bmVyUmVzcG9uc2USUwoOQ29ycmVjdFNwZWFrZXISHy5xdW90aC52MS5Db3JyZWN0U3BlYWtlclJlcXVlc3QaIC5xdW90aC52MS5Db3JyZWN0U3BlYWtlclJlc3BvbnNlYgZwcm90bzM", [file_quoth_v1_recall, file_quoth_v1_record]);
+  fileDesc("Ch1xdW90aC92MS9tZW1vcnlfc2VydmljZS5wcm90bxIIcXVvdGgudjEiewoNSW5nZXN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCItCg5Jbmdlc3RSZXNwb25zZRIbCgRhY2tzGAEgAygLMg0ucXVvdGgudjEuQWNrInoKDFdyaXRlUmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCIsCg1Xcml0ZVJlc3BvbnNlEhsKBGFja3MYASADKAsyDS5xdW90aC52MS5BY2sihwMKDVJlY2FsbFJlcXVlc3QSDgoGc2NvcGVzGAEgAygJEg0KBXF1ZXJ5GAIgASgJEhMKBmJ1ZGdldBgDIAEoBUgAiAEBEhAKCGFza2VkX2F0GAQgASgJEiAKBmZpbHRlchgFIAEoCzIQLnF1b3RoLnYxLkZpbHRlchIeCgVvcmRlchgGIAEoDjIPLnF1b3RoLnYxLk9yZGVyEiAKBmVmZm9ydBgHIAEoDjIQLnF1b3RoLnYxLkVmZm9ydBIPCgdleHBsYWluGAggASgIEg8KB3Bhc3NpdmUYCSABKAgSQAoNbWluX3JldmlzaW9ucxgKIAMoCzIpLnF1b3RoLnYxLlJlY2FsbFJlcXVlc3QuTWluUmV2aXNpb25zRW50cnkSGAoQaW5jbHVkZV9hcmNoaXZlZBgLIAEoCBIOCgZmb2xsb3cYDCADKAkaMwoRTWluUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIJCgdfYnVkZ2V0IowBCg5SZWNhbGxSZXNwb25zZRIkCgdyZWFkaW5nGAEgASgLMhEucXVvdGgudjEuUmVhZGluZ0gAEisKCGV2aWRlbmNlGAIgASgLMhcucXVvdGgudjEuRXZpZGVuY2VCYXRjaEgAEh4KBHBhY2sYAyABKAsyDi5xdW90aC52MS5QYWNrSABCBwoFZXZlbnQiLQoMV2F0Y2hSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg4KBmN1cnNvchgCIAEoCSJCCg1XYXRjaFJlc3BvbnNlEiEKB2NoYW5nZXMYASADKAsyEC5xdW90aC52MS5DaGFuZ2USDgoGY3Vyc29yGAIgASgJInAKBkNoYW5nZRIiCgRraW5kGAEgASgOMhQucXVvdGgudjEuQ2hhbmdlS2luZBIQCghyZXZpc2lvbhgCIAEoAxISCgpyZWNvcmRfaWRzGAMgAygJEgwKBHRpbWUYBCABKAkSDgoGY3Vyc29yGAUgASgJIlMKEEdldFJlY29yZFJlcXVlc3QSDQoFc2NvcGUYASABKAkSEwoJcmVjb3JkX2lkGAIgASgJSAASFQoLZXh0ZXJuYWxfaWQYAyABKAlIAEIECgJpZCI7ChFHZXRSZWNvcmRSZXNwb25zZRImCgZyZWNvcmQYASABKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQi7AEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIgCgZmaWx0ZXIYAiABKAsyEC5xdW90aC52MS5GaWx0ZXISFAoMbmV3ZXN0X2ZpcnN0GAMgASgIEhEKCXBhZ2Vfc2l6ZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJEhUKCGFyY2hpdmVkGAYgASgISACIAQESEwoGcGlubmVkGAcgASgISAGIAQESFwoPc3RhcnRfcmVjb3JkX2lkGAggASgJEgsKA2RheRgJIAEoCUILCglfYXJjaGl2ZWRCCQoHX3Bpbm5lZCJXChNMaXN0UmVjb3Jkc1Jlc3BvbnNlEicKB3JlY29yZHMYASADKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIsMBCg9MaXN0RGF5c1JlcXVlc3QSDQoFc2NvcGUYASABKAkSIAoGZmlsdGVyGAIgASgLMhAucXVvdGgudjEuRmlsdGVyEhQKDG5ld2VzdF9maXJzdBgDIAEoCBIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCRIVCghhcmNoaXZlZBgGIAEoCEgAiAEBEhMKBnBpbm5lZBgHIAEoCEgBiAEBQgsKCV9hcmNoaXZlZEIJCgdfcGlubmVkIkgKEExpc3REYXlzUmVzcG9uc2USGwoEZGF5cxgBIAMoCzINLnF1b3RoLnYxLkRheRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiKAoDRGF5EgsKA2RheRgBIAEoCRIUCgxyZWNvcmRfY291bnQYAiABKAMifwoFU2NvcGUSDAoEbmFtZRgBIAEoCRIQCghyZXZpc2lvbhgCIAEoAxIUCgxyZWNvcmRfY291bnQYAyABKAMSEgoKY3JlYXRlZF9hdBgEIAEoCRIUCgxzdG9yZWRfYnl0ZXMYBSABKAMSFgoOcmV0ZW50aW9uX2RheXMYBiABKAUiOgoRTGlzdFNjb3Blc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiTgoSTGlzdFNjb3Blc1Jlc3BvbnNlEh8KBnNjb3BlcxgBIAMoCzIPLnF1b3RoLnYxLlNjb3BlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJPChREZWxldGVSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRISCgpyZWNvcmRfaWRzGAIgAygJEhQKDGV4dGVybmFsX2lkcxgDIAMoCSI6ChVEZWxldGVSZWNvcmRzUmVzcG9uc2USDwoHZGVsZXRlZBgBIAEoAxIQCghyZXZpc2lvbhgCIAEoAyI2ChREZWxldGVTZXNzaW9uUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzZXNzaW9uGAIgASgJIjoKFURlbGV0ZVNlc3Npb25SZXNwb25zZRIPCgdkZWxldGVkGAEgASgDEhAKCHJldmlzaW9uGAIgASgDIiMKEkRlbGV0ZVNjb3BlUmVxdWVzdBINCgVzY29wZRgBIAEoCSImChNEZWxldGVTY29wZVJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMiQwoTU2V0UmV0ZW50aW9uUmVxdWVzdBINCgVzY29wZRgBIAEoCRIMCgRkYXlzGAIgASgFEg8KB3ByZXZpZXcYAyABKAgiRAoUU2V0UmV0ZW50aW9uUmVzcG9uc2USDgoGZXJhc2VkGAEgASgDEgwKBGtlcHQYAiABKAMSDgoGYmVmb3JlGAMgASgJIiMKEkV4cG9ydFNjb3BlUmVxdWVzdBINCgVzY29wZRgBIAEoCSIkChNFeHBvcnRTY29wZVJlc3BvbnNlEg0KBWxpbmVzGAEgAygJIkMKE1Jlc3RvcmVTY29wZVJlcXVlc3QSDQoFc2NvcGUYASABKAkSDgoGaGVhZGVyGAIgASgJEg0KBWxpbmVzGAMgAygJItQBChRSZXN0b3JlU2NvcGVSZXNwb25zZRIOCgZzdG9yZWQYASABKAMSEQoJZHVwbGljYXRlGAIgASgDEg4KBmVyYXNlZBgDIAEoAxI6CgZlcnJvcnMYBCADKAsyKi5xdW90aC52MS5SZXN0b3JlU2NvcGVSZXNwb25zZS5FcnJvcnNFbnRyeRINCgVlbmRlZBgFIAEoCBIPCgdqb2JfaWRzGAYgAygJGi0KC0Vycm9yc0VudHJ5EgsKA2tleRgBIAEoBRINCgV2YWx1ZRgCIAEoCToCOAEiJAoTTGlzdFNwZWFrZXJzUmVxdWVzdBINCgVzY29wZRgBIAEoCSI7ChRMaXN0U3BlYWtlcnNSZXNwb25zZRIjCghzcGVha2VycxgBIAMoCzIRLnF1b3RoLnYxLlNwZWFrZXIiRQoVU2V0U3BlYWtlck5hbWVSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3NwZWFrZXIYAiABKAkSDAoEbmFtZRgDIAEoCSIqChZTZXRTcGVha2VyTmFtZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIksKGFNldFNwZWFrZXJBbGlhc2VzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJEg8KB2FsaWFzZXMYAyADKAkiLQoZU2V0U3BlYWtlckFsaWFzZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAyJEChRNZXJnZVNwZWFrZXJzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJEgwKBGludG8YAyABKAkiKQoVTWVyZ2VTcGVha2Vyc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIjEKD1NldE93bmVyUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJIiQKEFNldE93bmVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiSgoVQ29ycmVjdFNwZWFrZXJSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXJlY29yZF9pZBgCIAEoCRIPCgdzcGVha2VyGAMgASgJIioKFkNvcnJlY3RTcGVha2VyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMq9QEKCkNoYW5nZUtpbmQSGwoXQ0hBTkdFX0tJTkRfVU5TUEVDSUZJRUQQABIWChJDSEFOR0VfS0lORF9TVE9SRUQQARIXChNDSEFOR0VfS0lORF9JTkRFWEVEEAISFgoSQ0hBTkdFX0tJTkRfRVJBU0VEEAMSGAoUQ0hBTkdFX0tJTkRfU1BFQUtFUlMQBBIdChlDSEFOR0VfS0lORF9TQ09QRV9ERUxFVEVEEAUSFQoRQ0hBTkdFX0tJTkRfRkFDVFMQBhIWChJDSEFOR0VfS0lORF9NQVJLRUQQBxIZChVDSEFOR0VfS0lORF9TVU1NQVJJRVMQCDLrCwoNTWVtb3J5U2VydmljZRI/CgZJbmdlc3QSFy5xdW90aC52MS5Jbmdlc3RSZXF1ZXN0GhgucXVvdGgudjEuSW5nZXN0UmVzcG9uc2UoATABEjgKBVdyaXRlEhYucXVvdGgudjEuV3JpdGVSZXF1ZXN0GhcucXVvdGgudjEuV3JpdGVSZXNwb25zZRI9CgZSZWNhbGwSFy5xdW90aC52MS5SZWNhbGxSZXF1ZXN0GhgucXVvdGgudjEuUmVjYWxsUmVzcG9uc2UwARI6CgVXYXRjaBIWLnF1b3RoLnYxLldhdGNoUmVxdWVzdBoXLnF1b3RoLnYxLldhdGNoUmVzcG9uc2UwARJECglHZXRSZWNvcmQSGi5xdW90aC52MS5HZXRSZWNvcmRSZXF1ZXN0GhsucXVvdGgudjEuR2V0UmVjb3JkUmVzcG9uc2USSgoLTGlzdFJlY29yZHMSHC5xdW90aC52MS5MaXN0UmVjb3Jkc1JlcXVlc3QaHS5xdW90aC52MS5MaXN0UmVjb3Jkc1Jlc3BvbnNlEkEKCExpc3REYXlzEhkucXVvdGgudjEuTGlzdERheXNSZXF1ZXN0GhoucXVvdGgudjEuTGlzdERheXNSZXNwb25zZRJHCgpMaXN0U2NvcGVzEhsucXVvdGgudjEuTGlzdFNjb3Blc1JlcXVlc3QaHC5xdW90aC52MS5MaXN0U2NvcGVzUmVzcG9uc2USUAoNRGVsZXRlUmVjb3JkcxIeLnF1b3RoLnYxLkRlbGV0ZVJlY29yZHNSZXF1ZXN0Gh8ucXVvdGgudjEuRGVsZXRlUmVjb3Jkc1Jlc3BvbnNlElAKDURlbGV0ZVNlc3Npb24SHi5xdW90aC52MS5EZWxldGVTZXNzaW9uUmVxdWVzdBofLnF1b3RoLnYxLkRlbGV0ZVNlc3Npb25SZXNwb25zZRJKCgtEZWxldGVTY29wZRIcLnF1b3RoLnYxLkRlbGV0ZVNjb3BlUmVxdWVzdBodLnF1b3RoLnYxLkRlbGV0ZVNjb3BlUmVzcG9uc2USTQoMU2V0UmV0ZW50aW9uEh0ucXVvdGgudjEuU2V0UmV0ZW50aW9uUmVxdWVzdBoeLnF1b3RoLnYxLlNldFJldGVudGlvblJlc3BvbnNlEkwKC0V4cG9ydFNjb3BlEhwucXVvdGgudjEuRXhwb3J0U2NvcGVSZXF1ZXN0Gh0ucXVvdGgudjEuRXhwb3J0U2NvcGVSZXNwb25zZTABEk0KDFJlc3RvcmVTY29wZRIdLnF1b3RoLnYxLlJlc3RvcmVTY29wZVJlcXVlc3QaHi5xdW90aC52MS5SZXN0b3JlU2NvcGVSZXNwb25zZRJNCgxMaXN0U3BlYWtlcnMSHS5xdW90aC52MS5MaXN0U3BlYWtlcnNSZXF1ZXN0Gh4ucXVvdGgudjEuTGlzdFNwZWFrZXJzUmVzcG9uc2USUwoOU2V0U3BlYWtlck5hbWUSHy5xdW90aC52MS5TZXRTcGVha2VyTmFtZVJlcXVlc3QaIC5xdW90aC52MS5TZXRTcGVha2VyTmFtZVJlc3BvbnNlElwKEVNldFNwZWFrZXJBbGlhc2VzEiIucXVvdGgudjEuU2V0U3BlYWtlckFsaWFzZXNSZXF1ZXN0GiMucXVvdGgudjEuU2V0U3BlYWtlckFsaWFzZXNSZXNwb25zZRJQCg1NZXJnZVNwZWFrZXJzEh4ucXVvdGgudjEuTWVyZ2VTcGVha2Vyc1JlcXVlc3QaHy5xdW90aC52MS5NZXJnZVNwZWFrZXJzUmVzcG9uc2USQQoIU2V0T3duZXISGS5xdW90aC52MS5TZXRPd25lclJlcXVlc3QaGi5xdW90aC52MS5TZXRPd25lclJlc3BvbnNlElMKDkNvcnJlY3RTcGVha2VyEh8ucXVvdGgudjEuQ29ycmVjdFNwZWFrZXJSZXF1ZXN0GiAucXVvdGgudjEuQ29ycmVjdFNwZWFrZXJSZXNwb25zZWIGcHJvdG8z", [file_quoth_v1_recall, file_quoth_v1_record]);
 
 /**
  * @generated from message quoth.v1.IngestRequest
@@ -213,6 +213,20 @@ export type RecallRequest = Message<"quoth.v1.RecallRequest"> & {
    * @generated from field: map<string, int64> min_revisions = 10;
    */
   minRevisions: { [key: string]: bigint };
+
+  /**
+   * Search the archived records too.
+   *
+   * @generated from field: bool include_archived = 11;
+   */
+  includeArchived: boolean;
+
+  /**
+   * Up to 100 record ids. The pack says of each whether it is quoted, or else which stage lost it.
+   *
+   * @generated from field: repeated string follow = 12;
+   */
+  follow: string[];
 };
 
 /**
@@ -430,6 +444,35 @@ export type ListRecordsRequest = Message<"quoth.v1.ListRecordsRequest"> & {
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
+
+  /**
+   * Only the archived records, or only the others. Unset lists both.
+   *
+   * @generated from field: optional bool archived = 6;
+   */
+  archived?: boolean | undefined;
+
+  /**
+   * Likewise.
+   *
+   * @generated from field: optional bool pinned = 7;
+   */
+  pinned?: boolean | undefined;
+
+  /**
+   * Begin at this record, or where it would be if the filter leaves it out, or fail with NOT_FOUND. With
+   * `newest_first` the list goes back from it. A `page_token` takes its place.
+   *
+   * @generated from field: string start_record_id = 8;
+   */
+  startRecordId: string;
+
+  /**
+   * Only the records of this day, as ListDays counts them. YYYY-MM-DD.
+   *
+   * @generated from field: string day = 9;
+   */
+  day: string;
 };
 
 /**
@@ -464,6 +507,107 @@ export const ListRecordsResponseSchema: GenMessage<ListRecordsResponse> = /*@__P
   messageDesc(file_quoth_v1_memory_service, 12);
 
 /**
+ * @generated from message quoth.v1.ListDaysRequest
+ */
+export type ListDaysRequest = Message<"quoth.v1.ListDaysRequest"> & {
+  /**
+   * These are as in ListRecordsRequest.
+   *
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * @generated from field: quoth.v1.Filter filter = 2;
+   */
+  filter?: Filter | undefined;
+
+  /**
+   * @generated from field: bool newest_first = 3;
+   */
+  newestFirst: boolean;
+
+  /**
+   * @generated from field: int32 page_size = 4;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 5;
+   */
+  pageToken: string;
+
+  /**
+   * @generated from field: optional bool archived = 6;
+   */
+  archived?: boolean | undefined;
+
+  /**
+   * @generated from field: optional bool pinned = 7;
+   */
+  pinned?: boolean | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.ListDaysRequest.
+ * Use `create(ListDaysRequestSchema)` to create a new message.
+ */
+export const ListDaysRequestSchema: GenMessage<ListDaysRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 13);
+
+/**
+ * @generated from message quoth.v1.ListDaysResponse
+ */
+export type ListDaysResponse = Message<"quoth.v1.ListDaysResponse"> & {
+  /**
+   * @generated from field: repeated quoth.v1.Day days = 1;
+   */
+  days: Day[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListDaysResponse.
+ * Use `create(ListDaysResponseSchema)` to create a new message.
+ */
+export const ListDaysResponseSchema: GenMessage<ListDaysResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 14);
+
+/**
+ * A day on which something was said.
+ *
+ * @generated from message quoth.v1.Day
+ */
+export type Day = Message<"quoth.v1.Day"> & {
+  /**
+   * YYYY-MM-DD.
+   *
+   * @generated from field: string day = 1;
+   */
+  day: string;
+
+  /**
+   * Of those that pass the filter.
+   *
+   * @generated from field: int64 record_count = 2;
+   */
+  recordCount: bigint;
+};
+
+/**
+ * Describes the message quoth.v1.Day.
+ * Use `create(DaySchema)` to create a new message.
+ */
+export const DaySchema: GenMessage<Day> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 15);
+
+/**
  * One memory inside a tenant.
  *
  * @generated from message quoth.v1.Scope
@@ -490,6 +634,20 @@ export type Scope = Message<"quoth.v1.Scope"> & {
    * @generated from field: string created_at = 4;
    */
   createdAt: string;
+
+  /**
+   * Of its records' text and metadata, and the values of its asserted facts, in UTF-8.
+   *
+   * @generated from field: int64 stored_bytes = 5;
+   */
+  storedBytes: bigint;
+
+  /**
+   * 0 if its records are kept for ever.
+   *
+   * @generated from field: int32 retention_days = 6;
+   */
+  retentionDays: number;
 };
 
 /**
@@ -497,7 +655,7 @@ export type Scope = Message<"quoth.v1.Scope"> & {
  * Use `create(ScopeSchema)` to create a new message.
  */
 export const ScopeSchema: GenMessage<Scope> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 13);
+  messageDesc(file_quoth_v1_memory_service, 16);
 
 /**
  * @generated from message quoth.v1.ListScopesRequest
@@ -521,7 +679,7 @@ export type ListScopesRequest = Message<"quoth.v1.ListScopesRequest"> & {
  * Use `create(ListScopesRequestSchema)` to create a new message.
  */
 export const ListScopesRequestSchema: GenMessage<ListScopesRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 14);
+  messageDesc(file_quoth_v1_memory_service, 17);
 
 /**
  * @generated from message quoth.v1.ListScopesResponse
@@ -545,7 +703,7 @@ export type ListScopesResponse = Message<"quoth.v1.ListScopesResponse"> & {
  * Use `create(ListScopesResponseSchema)` to create a new message.
  */
 export const ListScopesResponseSchema: GenMessage<ListScopesResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 15);
+  messageDesc(file_quoth_v1_memory_service, 18);
 
 /**
  * @generated from message quoth.v1.DeleteRecordsRequest
@@ -576,7 +734,7 @@ export type DeleteRecordsRequest = Message<"quoth.v1.DeleteRecordsRequest"> & {
  * Use `create(DeleteRecordsRequestSchema)` to create a new message.
  */
 export const DeleteRecordsRequestSchema: GenMessage<DeleteRecordsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 16);
+  messageDesc(file_quoth_v1_memory_service, 19);
 
 /**
  * @generated from message quoth.v1.DeleteRecordsResponse
@@ -600,7 +758,7 @@ export type DeleteRecordsResponse = Message<"quoth.v1.DeleteRecordsResponse"> & 
  * Use `create(DeleteRecordsResponseSchema)` to create a new message.
  */
 export const DeleteRecordsResponseSchema: GenMessage<DeleteRecordsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 17);
+  messageDesc(file_quoth_v1_memory_service, 20);
 
 /**
  * @generated from message quoth.v1.DeleteSessionRequest
@@ -622,7 +780,7 @@ export type DeleteSessionRequest = Message<"quoth.v1.DeleteSessionRequest"> & {
  * Use `create(DeleteSessionRequestSchema)` to create a new message.
  */
 export const DeleteSessionRequestSchema: GenMessage<DeleteSessionRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 18);
+  messageDesc(file_quoth_v1_memory_service, 21);
 
 /**
  * @generated from message quoth.v1.DeleteSessionResponse
@@ -644,7 +802,7 @@ export type DeleteSessionResponse = Message<"quoth.v1.DeleteSessionResponse"> & 
  * Use `create(DeleteSessionResponseSchema)` to create a new message.
  */
 export const DeleteSessionResponseSchema: GenMessage<DeleteSessionResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 19);
+  messageDesc(file_quoth_v1_memory_service, 22);
 
 /**
  * @generated from message quoth.v1.DeleteScopeRequest
@@ -661,7 +819,7 @@ export type DeleteScopeRequest = Message<"quoth.v1.DeleteScopeRequest"> & {
  * Use `create(DeleteScopeRequestSchema)` to create a new message.
  */
 export const DeleteScopeRequestSchema: GenMessage<DeleteScopeRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 20);
+  messageDesc(file_quoth_v1_memory_service, 23);
 
 /**
  * @generated from message quoth.v1.DeleteScopeResponse
@@ -678,7 +836,186 @@ export type DeleteScopeResponse = Message<"quoth.v1.DeleteScopeResponse"> & {
  * Use `create(DeleteScopeResponseSchema)` to create a new message.
  */
 export const DeleteScopeResponseSchema: GenMessage<DeleteScopeResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 21);
+  messageDesc(file_quoth_v1_memory_service, 24);
+
+/**
+ * @generated from message quoth.v1.SetRetentionRequest
+ */
+export type SetRetentionRequest = Message<"quoth.v1.SetRetentionRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * Counted from each record's own time, up to 36,500. 0 keeps records for ever.
+   *
+   * @generated from field: int32 days = 2;
+   */
+  days: number;
+
+  /**
+   * Change nothing, and only count.
+   *
+   * @generated from field: bool preview = 3;
+   */
+  preview: boolean;
+};
+
+/**
+ * Describes the message quoth.v1.SetRetentionRequest.
+ * Use `create(SetRetentionRequestSchema)` to create a new message.
+ */
+export const SetRetentionRequestSchema: GenMessage<SetRetentionRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 25);
+
+/**
+ * @generated from message quoth.v1.SetRetentionResponse
+ */
+export type SetRetentionResponse = Message<"quoth.v1.SetRetentionResponse"> & {
+  /**
+   * How many records were erased, or would be.
+   *
+   * @generated from field: int64 erased = 1;
+   */
+  erased: bigint;
+
+  /**
+   * @generated from field: int64 kept = 2;
+   */
+  kept: bigint;
+
+  /**
+   * Those said before this time. Empty if none.
+   *
+   * @generated from field: string before = 3;
+   */
+  before: string;
+};
+
+/**
+ * Describes the message quoth.v1.SetRetentionResponse.
+ * Use `create(SetRetentionResponseSchema)` to create a new message.
+ */
+export const SetRetentionResponseSchema: GenMessage<SetRetentionResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 26);
+
+/**
+ * @generated from message quoth.v1.ExportScopeRequest
+ */
+export type ExportScopeRequest = Message<"quoth.v1.ExportScopeRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+};
+
+/**
+ * Describes the message quoth.v1.ExportScopeRequest.
+ * Use `create(ExportScopeRequestSchema)` to create a new message.
+ */
+export const ExportScopeRequestSchema: GenMessage<ExportScopeRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 27);
+
+/**
+ * @generated from message quoth.v1.ExportScopeResponse
+ */
+export type ExportScopeResponse = Message<"quoth.v1.ExportScopeResponse"> & {
+  /**
+   * Each is a JSON object, without its line feed. The first of the stream is the header, and the last the end.
+   *
+   * @generated from field: repeated string lines = 1;
+   */
+  lines: string[];
+};
+
+/**
+ * Describes the message quoth.v1.ExportScopeResponse.
+ * Use `create(ExportScopeResponseSchema)` to create a new message.
+ */
+export const ExportScopeResponseSchema: GenMessage<ExportScopeResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 28);
+
+/**
+ * @generated from message quoth.v1.RestoreScopeRequest
+ */
+export type RestoreScopeRequest = Message<"quoth.v1.RestoreScopeRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * The file's first line, in every request. A file from a newer release is refused.
+   *
+   * @generated from field: string header = 2;
+   */
+  header: string;
+
+  /**
+   * Up to 1,000 of the lines after it, in the file's order.
+   *
+   * @generated from field: repeated string lines = 3;
+   */
+  lines: string[];
+};
+
+/**
+ * Describes the message quoth.v1.RestoreScopeRequest.
+ * Use `create(RestoreScopeRequestSchema)` to create a new message.
+ */
+export const RestoreScopeRequestSchema: GenMessage<RestoreScopeRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 29);
+
+/**
+ * @generated from message quoth.v1.RestoreScopeResponse
+ */
+export type RestoreScopeResponse = Message<"quoth.v1.RestoreScopeResponse"> & {
+  /**
+   * How many records were stored, were there already, or had been deleted from this scope.
+   *
+   * @generated from field: int64 stored = 1;
+   */
+  stored: bigint;
+
+  /**
+   * @generated from field: int64 duplicate = 2;
+   */
+  duplicate: bigint;
+
+  /**
+   * @generated from field: int64 erased = 3;
+   */
+  erased: bigint;
+
+  /**
+   * Why lines were left out, by their place in `lines`, from 0.
+   *
+   * @generated from field: map<int32, string> errors = 4;
+   */
+  errors: { [key: number]: string };
+
+  /**
+   * The last line was the file's end, so the file is whole.
+   *
+   * @generated from field: bool ended = 5;
+   */
+  ended: boolean;
+
+  /**
+   * Those that index what was stored.
+   *
+   * @generated from field: repeated string job_ids = 6;
+   */
+  jobIds: string[];
+};
+
+/**
+ * Describes the message quoth.v1.RestoreScopeResponse.
+ * Use `create(RestoreScopeResponseSchema)` to create a new message.
+ */
+export const RestoreScopeResponseSchema: GenMessage<RestoreScopeResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 30);
 
 /**
  * @generated from message quoth.v1.ListSpeakersRequest
@@ -695,7 +1032,7 @@ export type ListSpeakersRequest = Message<"quoth.v1.ListSpeakersRequest"> & {
  * Use `create(ListSpeakersRequestSchema)` to create a new message.
  */
 export const ListSpeakersRequestSchema: GenMessage<ListSpeakersRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 22);
+  messageDesc(file_quoth_v1_memory_service, 31);
 
 /**
  * @generated from message quoth.v1.ListSpeakersResponse
@@ -712,7 +1049,7 @@ export type ListSpeakersResponse = Message<"quoth.v1.ListSpeakersResponse"> & {
  * Use `create(ListSpeakersResponseSchema)` to create a new message.
  */
 export const ListSpeakersResponseSchema: GenMessage<ListSpeakersResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 23);
+  messageDesc(file_quoth_v1_memory_service, 32);
 
 /**
  * @generated from message quoth.v1.SetSpeakerNameRequest
@@ -743,7 +1080,7 @@ export type SetSpeakerNameRequest = Message<"quoth.v1.SetSpeakerNameRequest"> & 
  * Use `create(SetSpeakerNameRequestSchema)` to create a new message.
  */
 export const SetSpeakerNameRequestSchema: GenMessage<SetSpeakerNameRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 24);
+  messageDesc(file_quoth_v1_memory_service, 33);
 
 /**
  * @generated from message quoth.v1.SetSpeakerNameResponse
@@ -760,7 +1097,7 @@ export type SetSpeakerNameResponse = Message<"quoth.v1.SetSpeakerNameResponse"> 
  * Use `create(SetSpeakerNameResponseSchema)` to create a new message.
  */
 export const SetSpeakerNameResponseSchema: GenMessage<SetSpeakerNameResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 25);
+  messageDesc(file_quoth_v1_memory_service, 34);
 
 /**
  * @generated from message quoth.v1.SetSpeakerAliasesRequest
@@ -789,7 +1126,7 @@ export type SetSpeakerAliasesRequest = Message<"quoth.v1.SetSpeakerAliasesReques
  * Use `create(SetSpeakerAliasesRequestSchema)` to create a new message.
  */
 export const SetSpeakerAliasesRequestSchema: GenMessage<SetSpeakerAliasesRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 26);
+  messageDesc(file_quoth_v1_memory_service, 35);
 
 /**
  * @generated from message quoth.v1.SetSpeakerAliasesResponse
@@ -806,7 +1143,7 @@ export type SetSpeakerAliasesResponse = Message<"quoth.v1.SetSpeakerAliasesRespo
  * Use `create(SetSpeakerAliasesResponseSchema)` to create a new message.
  */
 export const SetSpeakerAliasesResponseSchema: GenMessage<SetSpeakerAliasesResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 27);
+  messageDesc(file_quoth_v1_memory_service, 36);
 
 /**
  * @generated from message quoth.v1.MergeSpeakersRequest
@@ -837,7 +1174,7 @@ export type MergeSpeakersRequest = Message<"quoth.v1.MergeSpeakersRequest"> & {
  * Use `create(MergeSpeakersRequestSchema)` to create a new message.
  */
 export const MergeSpeakersRequestSchema: GenMessage<MergeSpeakersRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 28);
+  messageDesc(file_quoth_v1_memory_service, 37);
 
 /**
  * @generated from message quoth.v1.MergeSpeakersResponse
@@ -854,7 +1191,7 @@ export type MergeSpeakersResponse = Message<"quoth.v1.MergeSpeakersResponse"> & 
  * Use `create(MergeSpeakersResponseSchema)` to create a new message.
  */
 export const MergeSpeakersResponseSchema: GenMessage<MergeSpeakersResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 29);
+  messageDesc(file_quoth_v1_memory_service, 38);
 
 /**
  * @generated from message quoth.v1.SetOwnerRequest
@@ -878,7 +1215,7 @@ export type SetOwnerRequest = Message<"quoth.v1.SetOwnerRequest"> & {
  * Use `create(SetOwnerRequestSchema)` to create a new message.
  */
 export const SetOwnerRequestSchema: GenMessage<SetOwnerRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 30);
+  messageDesc(file_quoth_v1_memory_service, 39);
 
 /**
  * @generated from message quoth.v1.SetOwnerResponse
@@ -895,7 +1232,7 @@ export type SetOwnerResponse = Message<"quoth.v1.SetOwnerResponse"> & {
  * Use `create(SetOwnerResponseSchema)` to create a new message.
  */
 export const SetOwnerResponseSchema: GenMessage<SetOwnerResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 31);
+  messageDesc(file_quoth_v1_memory_service, 40);
 
 /**
  * @generated from message quoth.v1.CorrectSpeakerRequest
@@ -924,7 +1261,7 @@ export type CorrectSpeakerRequest = Message<"quoth.v1.CorrectSpeakerRequest"> & 
  * Use `create(CorrectSpeakerRequestSchema)` to create a new message.
  */
 export const CorrectSpeakerRequestSchema: GenMessage<CorrectSpeakerRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 32);
+  messageDesc(file_quoth_v1_memory_service, 41);
 
 /**
  * @generated from message quoth.v1.CorrectSpeakerResponse
@@ -941,7 +1278,7 @@ export type CorrectSpeakerResponse = Message<"quoth.v1.CorrectSpeakerResponse"> 
  * Use `create(CorrectSpeakerResponseSchema)` to create a new message.
  */
 export const CorrectSpeakerResponseSchema: GenMessage<CorrectSpeakerResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 33);
+  messageDesc(file_quoth_v1_memory_service, 42);
 
 /**
  * What a change did.
@@ -989,6 +1326,20 @@ export enum ChangeKind {
    * @generated from enum value: CHANGE_KIND_FACTS = 6;
    */
   FACTS = 6,
+
+  /**
+   * Records were pinned, archived or given feedback, or that was undone.
+   *
+   * @generated from enum value: CHANGE_KIND_MARKED = 7;
+   */
+  MARKED = 7,
+
+  /**
+   * Summaries were written or revised.
+   *
+   * @generated from enum value: CHANGE_KIND_SUMMARIES = 8;
+   */
+  SUMMARIES = 8,
 }
 
 /**
@@ -1070,6 +1421,17 @@ export const MemoryService: GenService<{
     output: typeof ListRecordsResponseSchema;
   },
   /**
+   * Lists the days that have records, with how many. A record's day is the one where it was said, by its own UTC
+   * offset. Needs READ.
+   *
+   * @generated from rpc quoth.v1.MemoryService.ListDays
+   */
+  listDays: {
+    methodKind: "unary";
+    input: typeof ListDaysRequestSchema;
+    output: typeof ListDaysResponseSchema;
+  },
+  /**
    * Lists the scopes that the key may read, by name. Needs READ.
    *
    * @generated from rpc quoth.v1.MemoryService.ListScopes
@@ -1109,6 +1471,37 @@ export const MemoryService: GenService<{
     methodKind: "unary";
     input: typeof DeleteScopeRequestSchema;
     output: typeof DeleteScopeResponseSchema;
+  },
+  /**
+   * Erases the records that are older than some days, now and from now on. Needs DELETE.
+   *
+   * @generated from rpc quoth.v1.MemoryService.SetRetention
+   */
+  setRetention: {
+    methodKind: "unary";
+    input: typeof SetRetentionRequestSchema;
+    output: typeof SetRetentionResponseSchema;
+  },
+  /**
+   * Streams the lines of a scope's export file. Needs READ.
+   *
+   * @generated from rpc quoth.v1.MemoryService.ExportScope
+   */
+  exportScope: {
+    methodKind: "server_streaming";
+    input: typeof ExportScopeRequestSchema;
+    output: typeof ExportScopeResponseSchema;
+  },
+  /**
+   * Stores the next lines of an export file, in one transaction. What the scope already has is left as it is, so
+   * repeating a call is harmless. Needs WRITE and DELETE, and to restore the tenant's predicates ADMIN.
+   *
+   * @generated from rpc quoth.v1.MemoryService.RestoreScope
+   */
+  restoreScope: {
+    methodKind: "unary";
+    input: typeof RestoreScopeRequestSchema;
+    output: typeof RestoreScopeResponseSchema;
   },
   /**
    * Lists everyone who has spoken or been named. Needs READ.

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/recall.proto.
  */
 export const file_quoth_v1_recall: GenFile = /*@__PURE__*/
-  fileDesc("ChVxdW90aC92MS9yZWNhbGwucHJvdG8SCHF1b3RoLnYxInIKB1JlYWRpbmcSDQoFdGVybXMYASADKAkSEAoIc3BlYWtlcnMYAiADKAkSEQoJZmlyc3RfZGF5GAMgASgJEhAKCGxhc3RfZGF5GAQgASgJEiEKB2ludGVudHMYBSADKA4yEC5xdW90aC52MS5JbnRlbnQikwMKCEV2aWRlbmNlEgwKBHRleHQYASABKAkSDQoFc3RhcnQYAiABKAUSCwoDZW5kGAMgASgFEg0KBXNjb3BlGAQgASgJEhEKCXJlY29yZF9pZBgFIAEoCRITCgtleHRlcm5hbF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJEhIKCnNwZWFrZXJfaWQYCCABKAkSHAoEcm9sZRgJIAEoDjIOLnF1b3RoLnYxLlJvbGUSDgoGc291cmNlGAogASgJEg8KB3Nlc3Npb24YCyABKAkSDAoEdGltZRgMIAEoCRIMCgRraW5kGA0gASgJEgwKBHRhZ3MYDiADKAkSFQoNbWV0YWRhdGFfanNvbhgPIAEoCRINCgVzY29yZRgQIAEoARIhCgdzaWduYWxzGBEgAygLMhAucXVvdGgudjEuU2lnbmFsEiQKBWRhdGVzGBIgAygLMhUucXVvdGgudjEuRGF0ZU1lbnRpb24SEgoKc3VwZXJzZWRlZBgTIAEoCBIVCg1zdXBlcnNlZGVkX2J5GBQgASgJIjsKBlNpZ25hbBIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgBEhQKDGNvbnRyaWJ1dGlvbhgDIAEoASI1Cg1FdmlkZW5jZUJhdGNoEiQKCGV2aWRlbmNlGAEgAygLMhIucXVvdGgudjEuRXZpZGVuY2UizwIKBFBhY2sSDgoGcHJvbXB0GAEgASgJEg4KBnRva2VucxgCIAEoBRIMCgR3ZWFrGAMgASgIEjAKCXJldmlzaW9ucxgEIAMoCzIdLnF1b3RoLnYxLlBhY2suUmV2aXNpb25zRW50cnkSDQoFZHJhZnQYBSABKAgSJAoFdHJhY2UYBiADKAsyFS5xdW90aC52MS5TdGFnZVRpbWluZxIRCgl1bmluZGV4ZWQYByABKAMSHQoFZmFjdHMYCCADKAsyDi5xdW90aC52MS5GYWN0EiEKCHRpbWVsaW5lGAkgAygLMg8ucXVvdGgudjEuRXZlbnQSKwoMY2FsY3VsYXRpb25zGAogAygLMhUucXVvdGgudjEuQ2FsY3VsYXRpb24aMAoOUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASIyCgtTdGFnZVRpbWluZxINCgVzdGFnZRgBIAEoCRIUCgxtaWxsaXNlY29uZHMYAiABKAEqWgoFT3JkZXISFQoRT1JERVJfVU5TUEVDSUZJRUQQABITCg9PUkRFUl9SRUxFVkFOQ0UQARIQCgxPUkRFUl9SRUNFTlQQAhITCg9PUkRFUl9JTVBPUlRBTlQQAypGCgZFZmZvcnQSFgoSRUZGT1JUX1VOU1BFQ0lGSUVEEAASDwoLRUZGT1JUX0ZBU1QQARITCg9FRkZPUlRfVEhPUk9VR0gQAiqCAQoGSW50ZW50EhYKEklOVEVOVF9VTlNQRUNJRklFRBAAEhAKDElOVEVOVF9PUkRFUhABEhAKDElOVEVOVF9DT1VOVBACEhIKDklOVEVOVF9DVVJSRU5UEAMSFAoQSU5URU5UX0FTU0lTVEFOVBAEEhIKDklOVEVOVF9ISVNUT1JZEAViBnByb3RvMw", [file_quoth_v1_knowledge, file_quoth_v1_record]);
+  fileDesc("ChVxdW90aC92MS9yZWNhbGwucHJvdG8SCHF1b3RoLnYxInIKB1JlYWRpbmcSDQoFdGVybXMYASADKAkSEAoIc3BlYWtlcnMYAiADKAkSEQoJZmlyc3RfZGF5GAMgASgJEhAKCGxhc3RfZGF5GAQgASgJEiEKB2ludGVudHMYBSADKA4yEC5xdW90aC52MS5JbnRlbnQitAMKCEV2aWRlbmNlEgwKBHRleHQYASABKAkSDQoFc3RhcnQYAiABKAUSCwoDZW5kGAMgASgFEg0KBXNjb3BlGAQgASgJEhEKCXJlY29yZF9pZBgFIAEoCRITCgtleHRlcm5hbF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJEhIKCnNwZWFrZXJfaWQYCCABKAkSHAoEcm9sZRgJIAEoDjIOLnF1b3RoLnYxLlJvbGUSDgoGc291cmNlGAogASgJEg8KB3Nlc3Npb24YCyABKAkSDAoEdGltZRgMIAEoCRIMCgRraW5kGA0gASgJEgwKBHRhZ3MYDiADKAkSFQoNbWV0YWRhdGFfanNvbhgPIAEoCRINCgVzY29yZRgQIAEoARIhCgdzaWduYWxzGBEgAygLMhAucXVvdGgudjEuU2lnbmFsEiQKBWRhdGVzGBIgAygLMhUucXVvdGgudjEuRGF0ZU1lbnRpb24SEgoKc3VwZXJzZWRlZBgTIAEoCBIVCg1zdXBlcnNlZGVkX2J5GBQgASgJEhAKCGFyY2hpdmVkGBUgASgIEg0KBXN0YWxlGBYgASgIIjsKBlNpZ25hbBIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgBEhQKDGNvbnRyaWJ1dGlvbhgDIAEoASI1Cg1FdmlkZW5jZUJhdGNoEiQKCGV2aWRlbmNlGAEgAygLMhIucXVvdGgudjEuRXZpZGVuY2UilAMKBFBhY2sSDgoGcHJvbXB0GAEgASgJEg4KBnRva2VucxgCIAEoBRIMCgR3ZWFrGAMgASgIEjAKCXJldmlzaW9ucxgEIAMoCzIdLnF1b3RoLnYxLlBhY2suUmV2aXNpb25zRW50cnkSDQoFZHJhZnQYBSABKAgSJAoFdHJhY2UYBiADKAsyFS5xdW90aC52MS5TdGFnZVRpbWluZxIRCgl1bmluZGV4ZWQYByABKAMSHQoFZmFjdHMYCCADKAsyDi5xdW90aC52MS5GYWN0EiEKCHRpbWVsaW5lGAkgAygLMg8ucXVvdGgudjEuRXZlbnQSKwoMY2FsY3VsYXRpb25zGAogAygLMhUucXVvdGgudjEuQ2FsY3VsYXRpb24SJAoJc3VtbWFyaWVzGAsgAygLMhEucXVvdGgudjEuU3VtbWFyeRIdCgVmYXRlcxgMIAMoCzIOLnF1b3RoLnYxLkZhdGUaMAoOUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASKpAQoHU3VtbWFyeRIKCgJpZBgBIAEoCRINCgVzY29wZRgCIAEoCRIkCgVsaW5lcxgDIAMoCzIVLnF1b3RoLnYxLlN1bW1hcnlMaW5lEhIKCnJlY29yZF9pZHMYBCADKAkSEgoKZmlyc3RfdGltZRgFIAEoCRIRCglsYXN0X3RpbWUYBiABKAkSDgoGYXV0aG9yGAcgASgJEhIKCndyaXR0ZW5fYXQYCCABKAkiTgoLU3VtbWFyeUxpbmUSDAoEdGV4dBgBIAEoCRISCgpyZWNvcmRfaWRzGAIgAygJEg8KB3NwZWFrZXIYAyABKAkSDAoEdGltZRgEIAEoCSJJCgRGYXRlEhEKCXJlY29yZF9pZBgBIAEoCRIgCgdsb3N0X2F0GAIgASgOMg8ucXVvdGgudjEuU3RhZ2USDAoEcmFuaxgDIAEoBSIyCgtTdGFnZVRpbWluZxINCgVzdGFnZRgBIAEoCRIUCgxtaWxsaXNlY29uZHMYAiABKAEqWgoFT3JkZXISFQoRT1JERVJfVU5TUEVDSUZJRUQQABITCg9PUkRFUl9SRUxFVkFOQ0UQARIQCgxPUkRFUl9SRUNFTlQQAhITCg9PUkRFUl9JTVBPUlRBTlQQAypGCgZFZmZvcnQSFgoSRUZGT1JUX1VOU1BFQ0lGSUVEEAASDwoLRUZGT1JUX0ZBU1QQARITCg9FRkZPUlRfVEhPUk9VR0gQAiqXAQoGSW50ZW50EhYKEklOVEVOVF9VTlNQRUNJRklFRBAAEhAKDElOVEVOVF9PUkRFUhABEhAKDElOVEVOVF9DT1VOVBACEhIKDklOVEVOVF9DVVJSRU5UEAMSFAoQSU5URU5UX0FTU0lTVEFOVBAEEhIKDklOVEVOVF9ISVNUT1JZEAUSEwoPSU5URU5UX09WRVJWSUVXEAYqhAEKBVN0YWdlEhUKEVNUQUdFX1VOU1BFQ0lGSUVEEAASDwoLU1RBR0VfU1RPUkUQARIQCgxTVEFHRV9GSUxURVIQAhIPCgtTVEFHRV9JTkRFWBADEhAKDFNUQUdFX0dBVEhFUhAEEg4KClNUQUdFX1JBTksQBRIOCgpTVEFHRV9QQUNLEAZiBnByb3RvMw", [file_quoth_v1_knowledge, file_quoth_v1_record]);
 
 /**
  * How the server understood the query.
@@ -180,6 +180,18 @@ export type Evidence = Message<"quoth.v1.Evidence"> & {
    * @generated from field: string superseded_by = 20;
    */
   supersededBy: string;
+
+  /**
+   * @generated from field: bool archived = 21;
+   */
+  archived: boolean;
+
+  /**
+   * A caller has marked it as out of date.
+   *
+   * @generated from field: bool stale = 22;
+   */
+  stale: boolean;
 };
 
 /**
@@ -293,7 +305,7 @@ export type Pack = Message<"quoth.v1.Pack"> & {
   unindexed: bigint;
 
   /**
-   * These three are in the prompt too. They come only when they bear on the query, and together with the notes
+   * These four are in the prompt too. They come only when they bear on the query, and together with the notes
    * beside the quotes take at most 15% of the budget.
    *
    * @generated from field: repeated quoth.v1.Fact facts = 8;
@@ -311,6 +323,20 @@ export type Pack = Message<"quoth.v1.Pack"> & {
    * @generated from field: repeated quoth.v1.Calculation calculations = 10;
    */
   calculations: Calculation[];
+
+  /**
+   * With only the sentences that fit.
+   *
+   * @generated from field: repeated quoth.v1.Summary summaries = 11;
+   */
+  summaries: Summary[];
+
+  /**
+   * For each record that the request followed.
+   *
+   * @generated from field: repeated quoth.v1.Fate fates = 12;
+   */
+  fates: Fate[];
 };
 
 /**
@@ -319,6 +345,141 @@ export type Pack = Message<"quoth.v1.Pack"> & {
  */
 export const PackSchema: GenMessage<Pack> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 4);
+
+/**
+ * What some related records come to. It is derived, and is revised as they come and go.
+ *
+ * @generated from message quoth.v1.Summary
+ */
+export type Summary = Message<"quoth.v1.Summary"> & {
+  /**
+   * It stays the same through revisions.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: string scope = 2;
+   */
+  scope: string;
+
+  /**
+   * In order of time.
+   *
+   * @generated from field: repeated quoth.v1.SummaryLine lines = 3;
+   */
+  lines: SummaryLine[];
+
+  /**
+   * All the records that it covers, in order of time.
+   *
+   * @generated from field: repeated string record_ids = 4;
+   */
+  recordIds: string[];
+
+  /**
+   * When the first and the last of them were said.
+   *
+   * @generated from field: string first_time = 5;
+   */
+  firstTime: string;
+
+  /**
+   * @generated from field: string last_time = 6;
+   */
+  lastTime: string;
+
+  /**
+   * The language model or plug-in that wrote it. Empty if its lines are the records' own sentences.
+   *
+   * @generated from field: string author = 7;
+   */
+  author: string;
+
+  /**
+   * Empty in a preview.
+   *
+   * @generated from field: string written_at = 8;
+   */
+  writtenAt: string;
+};
+
+/**
+ * Describes the message quoth.v1.Summary.
+ * Use `create(SummarySchema)` to create a new message.
+ */
+export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_recall, 5);
+
+/**
+ * One sentence of a summary.
+ *
+ * @generated from message quoth.v1.SummaryLine
+ */
+export type SummaryLine = Message<"quoth.v1.SummaryLine"> & {
+  /**
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * The records that support it.
+   *
+   * @generated from field: repeated string record_ids = 2;
+   */
+  recordIds: string[];
+
+  /**
+   * For a record's own sentence, who said it and when.
+   *
+   * @generated from field: string speaker = 3;
+   */
+  speaker: string;
+
+  /**
+   * @generated from field: string time = 4;
+   */
+  time: string;
+};
+
+/**
+ * Describes the message quoth.v1.SummaryLine.
+ * Use `create(SummaryLineSchema)` to create a new message.
+ */
+export const SummaryLineSchema: GenMessage<SummaryLine> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_recall, 6);
+
+/**
+ * How far one record got in a recall.
+ *
+ * @generated from message quoth.v1.Fate
+ */
+export type Fate = Message<"quoth.v1.Fate"> & {
+  /**
+   * @generated from field: string record_id = 1;
+   */
+  recordId: string;
+
+  /**
+   * @generated from field: quoth.v1.Stage lost_at = 2;
+   */
+  lostAt: Stage;
+
+  /**
+   * The place of its best span among the candidates by score, from 1; 0 if it was not gathered.
+   *
+   * @generated from field: int32 rank = 3;
+   */
+  rank: number;
+};
+
+/**
+ * Describes the message quoth.v1.Fate.
+ * Use `create(FateSchema)` to create a new message.
+ */
+export const FateSchema: GenMessage<Fate> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_recall, 7);
 
 /**
  * The time that one stage of a recall took.
@@ -342,7 +503,7 @@ export type StageTiming = Message<"quoth.v1.StageTiming"> & {
  * Use `create(StageTimingSchema)` to create a new message.
  */
 export const StageTimingSchema: GenMessage<StageTiming> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_recall, 5);
+  messageDesc(file_quoth_v1_recall, 8);
 
 /**
  * What decides which records enter a pack.
@@ -461,6 +622,13 @@ export enum Intent {
    * @generated from enum value: INTENT_HISTORY = 5;
    */
   HISTORY = 5,
+
+  /**
+   * What is known of a subject as a whole. Its pack gets a summary, as does that of a query of up to three words.
+   *
+   * @generated from enum value: INTENT_OVERVIEW = 6;
+   */
+  OVERVIEW = 6,
 }
 
 /**
@@ -468,4 +636,66 @@ export enum Intent {
  */
 export const IntentSchema: GenEnum<Intent> = /*@__PURE__*/
   enumDesc(file_quoth_v1_recall, 2);
+
+/**
+ * Where a record dropped out.
+ *
+ * @generated from enum quoth.v1.Stage
+ */
+export enum Stage {
+  /**
+   * It did not: it is quoted.
+   *
+   * @generated from enum value: STAGE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * No scope of the recall has such a record.
+   *
+   * @generated from enum value: STAGE_STORE = 1;
+   */
+  STORE = 1,
+
+  /**
+   * It is archived, or does not pass the filter.
+   *
+   * @generated from enum value: STAGE_FILTER = 2;
+   */
+  FILTER = 2,
+
+  /**
+   * It has no vector yet, and its words did not find it.
+   *
+   * @generated from enum value: STAGE_INDEX = 3;
+   */
+  INDEX = 3,
+
+  /**
+   * Neither its words, its meaning, its neighbours nor its links made it a candidate.
+   *
+   * @generated from enum value: STAGE_GATHER = 4;
+   */
+  GATHER = 4,
+
+  /**
+   * Better candidates alone would fill the budget.
+   *
+   * @generated from enum value: STAGE_RANK = 5;
+   */
+  RANK = 5,
+
+  /**
+   * It ranked high enough, but its room went to shorter quotes or to what is derived.
+   *
+   * @generated from enum value: STAGE_PACK = 6;
+   */
+  PACK = 6,
+}
+
+/**
+ * Describes the enum quoth.v1.Stage.
+ */
+export const StageSchema: GenEnum<Stage> = /*@__PURE__*/
+  enumDesc(file_quoth_v1_recall, 3);
 

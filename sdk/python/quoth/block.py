@@ -16,3 +16,8 @@ def strip_blocks(text: str) -> str:
         return text
     pieces = _BLOCK.split(text)
     return text if len(pieces) == 1 else "\n".join(filter(None, map(str.strip, pieces)))
+
+
+def blank_blocks(text: str) -> str:
+    """Like `strip_blocks`, but every other line keeps its number."""
+    return _BLOCK.sub(lambda match: "\n" * match[0].count("\n"), text)

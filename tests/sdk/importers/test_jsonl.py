@@ -10,7 +10,7 @@ CLEAN = '{"text": "Olá", "session": "7", "time": "2026-03-02T09:00:00+00:00"}\n
 
 
 def read(content, zone=UTC):
-    return [record for _, record in JsonLines(zone).read(io.StringIO(content, newline=None))]
+    return [record for _, record in JsonLines(zone, plain=True).read(io.StringIO(content, newline=None))]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,147 @@
+"""The tools. Their docstrings and their arguments' descriptions are what the model reads."""
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+from datetime import date, datetime, time, tzinfo
+from typing import Annotated, Literal
+
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from quoth.errors import NotFoundError
+from quoth.facts import FactFilter
+from quoth.masking import mask_secrets
+from quoth.mcp_server import results
+from quoth.mcp_server.opening import Opener
+from quoth.types import AckStatus
+
+_MOST_FACTS = 50
+_FACTS_FOUND = 15
+_NO_RECORD = "there is no such record; give one of the ids that recall, facts or timeline lists"
+
+RecordId = Annotated[str, Field(min_length=1, description="A record's id, from another tool's result.")]
+Budget = Annotated[int, Field(ge=64, le=20_000, description="About how many tokens of quotes to return.")]
+Since = Annotated[date | None, Field(description="Only what was said on or after this day, as YYYY-MM-DD.")]
+Until = Annotated[date | None, Field(description="Only what was said on or before this day, as YYYY-MM-DD.")]
+
+
+class Tools:
+    """Every call to the server names a scope from `scopes`, and an id is only ever looked up within one."""
+
+    def __init__(self, opener: Opener, scopes: Sequence[str], zone: tzinfo) -> None:
+        self._memory, self._scopes, self._zone = opener.memory, scopes, zone
+
+    async def remember(
+        self,
+        text: Annotated[str, Field(description="What to keep, complete enough to be understood months from now.")],
+        kind: Annotated[
+            Literal["decision", "commitment", "procedure", "handoff"] | None,
+            Field(description="Only if it is one of these."),
+        ] = None,
+        scope: Annotated[str | None, Field(description="Where to keep it; the first scope by default.")] = None,
+    ) -> str:
+        """Save something for later conversations: a fact, preference, decision, promise or event. Keep to one subject
+        a call. Write in the user's voice ("I moved to Lisbon last week", not "The user moved"), in their own words
+        where you can, and name anyone else. If something has changed, save what holds now; the old record needs no
+        deleting. Do not save guesses, secrets, or what you have just recalled.
+        """
+        name = scope or self._scopes[0]
+        if name not in self._scopes:
+            raise ToolError(f"that scope is not offered; leave it out, or give {' or '.join(map(repr, self._scopes))}")
+        async with self._memory() as memory:
+            # No role: an assistant's words give no facts, and "user" would claim that the user typed this.
+            ack = await memory.scope(name).remember(mask_secrets(text), kind=kind, source="mcp", time=self._now())
+        if ack.status is AckStatus.SKIPPED:
+            raise ToolError("nothing was saved, because the text is only a block recalled from memory")
+        limit = f" For now it is found only by its exact words: {ack.error}" if ack.error else ""
+        return f"Saved in {name} as record {ack.record_id}.{limit}"
+
+    async def recall(
+        self,
+        query: Annotated[str, Field(description="A question in plain words, or a name or term to look up.")],
+        since: Since = None,
+        until: Until = None,
+        budget: Budget = 2000,
+    ) -> str:
+        """Search past conversations, notes and documents by words and by meaning. Returns dated, verbatim quotes in
+        order of time, where [1] is the best match, and their record ids. It marks quotes that no longer hold.
+        """
+        return await self._pack(query, since, until, budget)
+
+    async def timeline(
+        self,
+        query: Annotated[str | None, Field(description="A person, project or subject.")] = None,
+        since: Since = None,
+        until: Until = None,
+        budget: Budget = 2000,
+    ) -> str:
+        """Show how a subject developed: quotes about it in order of time, and its events by the day they happened.
+        Without a query it shows the latest records, or those of a period.
+        """
+        # A pack has a timeline when its query asks for one.
+        return await self._pack(f"timeline of {query}" if query else None, since, until, budget)
+
+    async def get(
+        self,
+        record_id: RecordId,
+        start: Annotated[int, Field(ge=0, description="The character to begin at, in a long record.")] = 0,
+    ) -> str:
+        """Read a whole record, such as a message or document from which recall quoted only a part."""
+        async with self._memory() as memory:
+            for name in self._scopes:
+                with contextlib.suppress(NotFoundError):
+                    record = await memory.scope(name).get(record_id)
+                    if start >= len(record.text):
+                        raise ToolError(f"start is past the end of the record's {len(record.text)} characters")
+                    return results.record(record, name, start)
+        raise ToolError(_NO_RECORD)
+
+    async def facts(
+        self,
+        query: Annotated[str | None, Field(description="What to look for; by default the newest facts.")] = None,
+        subject: Annotated[str | None, Field(description="Only facts about this person or thing.")] = None,
+        on: Annotated[date | None, Field(description="What held on this day, as YYYY-MM-DD; by default now.")] = None,
+        history: Annotated[bool, Field(description="Also list facts that have ended.")] = False,
+    ) -> str:
+        """List what is known to hold, such as where someone lives, what was decided and what is promised, with dates
+        and the ids of the records that say so. Not every record gives a fact, so use recall if one is missing.
+        """
+        at = self._moment(on, time.max)
+        only: FactFilter = {"subject": subject or None, "all_time": history}
+        async with self._memory() as memory:
+            scopes = list(map(memory.scope, self._scopes))
+            if query:
+                ranked = [
+                    await scope.search_facts(mask_secrets(query), _FACTS_FOUND, valid_at=at, **only) for scope in scopes
+                ]
+                found = [fact for rank in itertools.zip_longest(*ranked) for fact in rank if fact]
+            else:
+                found = [fact for scope in scopes for fact in await scope.facts(at, **only)]
+                found.sort(key=lambda fact: fact.valid_from, reverse=True)
+        return results.facts(found[:_MOST_FACTS], len(found), show_scope=len(scopes) > 1)
+
+    async def delete(self, record_id: RecordId) -> str:
+        """Erase one record for good, with the facts drawn from it. Use it only when the user asks you to forget
+        something, or to undo your own mistake. It cannot be undone.
+        """
+        async with self._memory() as memory:
+            for name in self._scopes:
+                if await memory.scope(name).delete([record_id]):
+                    return f"Erased record {record_id} from {name}."
+        raise ToolError(_NO_RECORD)
+
+    async def _pack(self, query: str | None, since: date | None, until: date | None, budget: int) -> str:
+        first, last = self._moment(since, time.min), self._moment(until, time.max)
+        query = query and mask_secrets(query)
+        async with self._memory() as memory:
+            pack = await memory.recall(
+                query, scopes=self._scopes, budget=budget, since=first, until=last, asked_at=self._now()
+            )
+        return results.pack(pack, searched=query is not None)
+
+    def _now(self) -> datetime:
+        return datetime.now(self._zone)
+
+    def _moment(self, day: date | None, hour: time) -> datetime | None:
+        return datetime.combine(day, hour, self._zone) if day else None

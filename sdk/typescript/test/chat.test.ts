@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { lastTurn, query } from "../src/chat.js";
+import { TEXT_CHARACTERS } from "../src/encoding.js";
+import { InvalidRequestError, type Message, RejectedError } from "../src/index.js";
+import { all } from "./iteration.js";
+import { freshScope, memory, PACKAGE } from "./server.js";
+
+// The Python SDK is held to the same cases.
+const CASES: Record<string, { messages: Message[]; query: string; turn: string[] }> = JSON.parse(
+  readFileSync(join(PACKAGE, "../../tests/sdk/chat_cases.json"), "utf8"),
+);
+
+const user = (content: unknown, fields = {}) => ({ role: "user", content, ...fields });
+const assistant = (content: unknown, fields = {}) => ({ role: "assistant", content, ...fields });
+
+for (const [name, expected] of Object.entries(CASES)) {
+  test(name, () => {
+    assert.equal(query(expected.messages), expected.query);
+    const turn = lastTurn(expected.messages, {}).map(({ role, text }) => `${role}: ${text}`);
+    assert.deepEqual(turn, expected.turn);
+  });
+}
+
+test("a malformed message is refused", async () => {
+  const scope = freshScope();
+  const faults: [unknown, RegExp][] = [
+    [{ content: "Hello." }, /this Object has no role/],
+    [null, /this null has no role/],
+    [user({ text: "Hello." }), /must be text or a list of parts, not Object/],
+    [user([{ type: "text", text: 7 }]), /must be text, not number/],
+  ];
+  for (const [given, message] of faults) {
+    await assert.rejects(scope.prepareContext([given as Message]), { constructor: InvalidRequestError, message });
+    await assert.rejects(scope.rememberTurn([given as Message]), { constructor: InvalidRequestError, message });
+  }
+});
+
+test("what one turn stores the next is shown, and a block is never stored", async () => {
+  const scope = freshScope();
+  assert.equal(await scope.prepareContext("Hello."), "");
+  await scope.rememberTurn([user("I'm allergic to walnuts."), assistant("Noted.")], { speaker: "Ann", session: "a" });
+  const block = await scope.prepareContext([user("What am I allergic to?")], 200);
+  assert.match(block, /Ann: I'm allergic to walnuts\./);
+  assert.equal(await scope.prepareContext([user(block)]), "");
+
+  const acks = await scope.rememberTurn([user(`${block}\n\nWhat am I allergic to?`), assistant(block)], { wait: true });
+  assert.deepEqual([acks.length, acks[0]?.indexed], [1, true]);
+  assert.deepEqual(
+    (await all(scope.records())).map((one) => [one.speaker, one.role, one.session, one.text]),
+    [
+      ["Ann", "user", "a", "I'm allergic to walnuts."],
+      [undefined, "assistant", "a", "Noted."],
+      [undefined, "user", undefined, "What am I allergic to?"],
+    ],
+  );
+});
+
+test("ids make a turn safe to send again, and count within a session", async () => {
+  const scope = freshScope();
+  const turn = [user("Yes.", { id: 0, name: "Bo" }), assistant("Good.", { id: 1 })];
+  const statuses = [];
+  for (const session of "aab") {
+    statuses.push((await scope.rememberTurn(turn, { session, speaker: "Ann" })).map((ack) => ack.status).join());
+  }
+  assert.deepEqual(statuses, ["STORED,STORED", "DUPLICATE,DUPLICATE", "STORED,STORED"]);
+  assert.equal((await scope.get({ externalId: "b:0" })).speaker, "Bo");
+  const ids = (await scope.rememberTurn(turn, { externalId: "t" })).map((ack) => ack.externalId);
+  assert.deepEqual(ids, ["t:0", "t:1"]);
+});
+
+test("messages without real ids are all kept", async () => {
+  const scope = freshScope();
+  for (const reply of ["Good.", "Good.", "Fine."]) {
+    await scope.rememberTurn([user("Yes.", { id: null, name: null }), assistant(reply, { id: "__fake_id__" })]);
+  }
+  assert.equal((await all(scope.records())).map((one) => one.text).join(" "), "Yes. Good. Yes. Good. Yes. Fine.");
+});
+
+test("a bad message is reported after the others are stored", async () => {
+  const scope = freshScope();
+  await assert.rejects(scope.rememberTurn([user("a\0b"), assistant("Pardon?")]), RejectedError);
+  assert.equal((await all(scope.records())).map((one) => one.text).join(), "Pardon?");
+});
+
+test("a long paste is asked by its two ends, and no character is cut in half", async () => {
+  const scope = freshScope();
+  await scope.remember("The stopcock is behind the dryer.");
+  const pasted = `Read this. ${"𝄞".repeat(20_000)} Where is the stopcock?`;
+  assert.equal(query(pasted), [...[...pasted].slice(0, 1000), "\n", ...[...pasted].slice(-1000)].join(""));
+  assert.match(await scope.prepareContext(pasted), /behind the dryer/);
+});
+
+test("text past the limit is split, and a blank piece left out", () => {
+  const full = "𝄞".repeat(TEXT_CHARACTERS);
+  const records = lastTurn(user(`${full}${" ".repeat(TEXT_CHARACTERS)}end`, { id: "m" }), {});
+  assert.deepEqual(Object.fromEntries(records.map((one) => [one.externalId, one.text])), { m: full, "m+2": "end" });
+});
+
+test("several scopes are recalled together, and no others", async () => {
+  const scopes = [freshScope(), freshScope(), freshScope()];
+  for (const [n, scope] of scopes.entries()) await scope.rememberTurn(`Code word ${n} is quince.`);
+  const names = scopes.slice(0, 2).map((scope) => scope.name);
+  const block = await memory.prepareContext("What is the code word?", undefined, { scopes: names });
+  assert.deepEqual(block.match(/word \d/g)?.sort(), ["word 0", "word 1"]);
+});

@@ -1,0 +1,1 @@
+"""The web console: its pages, and the few routes that they need besides the public API."""

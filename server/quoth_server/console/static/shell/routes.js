@@ -1,0 +1,49 @@
+// Every page. Its module is pages/PATH.js unless `module` says otherwise, and exports `render`.
+
+/**
+ * @typedef {object} Route
+ * @property {string} path Its first part is its section.
+ * @property {string} title
+ * @property {import("../core/session.js").Need[]} needs
+ * @property {string} [module]
+ * @property {string} [under] It has no tab of its own, and belongs to this one.
+ * @property {boolean} [unscoped] It works before there is any scope.
+ */
+
+export const SECTIONS = ["ask", "records", "knowledge", "operations"];
+
+/** @type {Route[]} */
+export const ROUTES = [
+  { path: "ask", title: "Ask", needs: ["read"], module: "ask/ask" },
+
+  { path: "records", title: "Conversations", needs: ["read"], module: "records/feed" },
+  { path: "records/conversation", title: "Conversation", needs: ["read"], under: "records" },
+  { path: "records/record", title: "Record", needs: ["read"], under: "records" },
+  { path: "records/speakers", title: "Speakers", needs: ["read"] },
+  { path: "records/import", title: "Import", needs: ["write"], unscoped: true },
+
+  { path: "knowledge", title: "Entities", needs: ["read"], module: "knowledge/entities" },
+  { path: "knowledge/fact", title: "Fact", needs: ["read"], under: "knowledge" },
+  { path: "knowledge/conflicts", title: "Conflicts", needs: ["read"] },
+  { path: "knowledge/commitments", title: "Commitments", needs: ["read"] },
+  { path: "knowledge/summaries", title: "Summaries", needs: ["read"] },
+  { path: "knowledge/consolidation", title: "Consolidation", needs: ["read"] },
+  { path: "knowledge/forgetting", title: "Forgetting", needs: ["read"] },
+
+  { path: "operations", title: "Health", needs: [], module: "operations/health", unscoped: true },
+  { path: "operations/usage", title: "Usage", needs: ["admin", "every scope"], unscoped: true },
+  { path: "operations/jobs", title: "Jobs", needs: ["read"], unscoped: true },
+  { path: "operations/keys", title: "Keys", needs: ["admin"], unscoped: true },
+  { path: "operations/quotas", title: "Quotas", needs: ["admin", "every scope"], unscoped: true },
+  { path: "operations/webhooks", title: "Webhooks", needs: ["admin", "read"], unscoped: true },
+  {
+    path: "operations/deliveries",
+    title: "Deliveries",
+    needs: ["admin", "read"],
+    unscoped: true,
+    under: "operations/webhooks",
+  },
+  { path: "operations/export", title: "Export and erase", needs: ["read"] },
+  { path: "operations/pairing", title: "Pair a phone", needs: ["admin", "read", "write", "delete"], unscoped: true },
+  { path: "operations/audit", title: "Audit", needs: ["admin", "every scope"], unscoped: true },
+];

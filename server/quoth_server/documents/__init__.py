@@ -1,0 +1,1 @@
+"""Text files, kept as records."""

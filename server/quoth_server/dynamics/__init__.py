@@ -1,0 +1,1 @@
+"""How memory changes with use and time."""

@@ -1,0 +1,113 @@
+"""Archiving what has faded, and undoing that."""
+
+import asyncio
+import functools
+from collections.abc import AsyncIterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.domain import times
+from quoth_server.domain.claims import Action, Claim, Kind
+from quoth_server.domain.keys import Grant
+from quoth_server.domain.scopes import Scope
+from quoth_server.dynamics import importance, marking, strength
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.knowledge.facts import Fact, Status
+from quoth_server.knowledge.ledger import Ledger
+from quoth_server.store import records, scopes, standings
+from quoth_server.store.database import Database
+from quoth_server.store.standings import Sheet
+
+_WELL_LINKED = 3
+_BETWEEN_PAUSES = 200  # Records with claims, which are read on the event loop.
+
+
+def importance_of(index: ScopeIndex, firsts: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Of records, given the row of each one's first span: that of its weightiest. Hold the lock."""
+    rows, own = index.rows, index.rows_of(index.rows.seq[firsts].tolist())
+    each = importance.of_spans(rows.importance[own], rows.traits[own], rows.size[own], rows.role[own])
+    return np.maximum.reduceat(each, own.searchsorted(firsts)) if len(firsts) else each
+
+
+def kept_by_standing(index: ScopeIndex, firsts: NDArray[np.intp]) -> dict[str, NDArray[np.bool_]]:
+    """For each reason, which of some records it spares. Hold the lock."""
+    return {
+        "pinned": index.rows.pinned[firsts],
+        "important": importance_of(index, firsts) >= np.float32(importance.IMPORTANT),
+        "linked": index.links.firm(firsts) >= _WELL_LINKED,
+        "document": index.is_document(firsts),
+    }
+
+
+def stated_by(ledger: Ledger, seq: int) -> list[Fact]:
+    facts = (ledger.fact_of(claim) for claim in ledger.claims.by_record.get(seq, {}).values())
+    return list({fact.claims[0].seq: fact for fact in facts if fact}.values())
+
+
+def kept_by_facts(ledger: Ledger, seq: int, at: int) -> set[str]:
+    """What holds now counts too, since that is when the record would be archived."""
+    current = (fact for fact in stated_by(ledger, seq) if Status.ACTIVE in map(fact.status, (at, times.now())))
+    return {"commitment" if fact.lead.kind is Kind.COMMITMENT else "fact" for fact in current}
+
+
+def _plainly_holds(ledger: Ledger, claim: Claim) -> bool:
+    return claim.action is Action.STATE and claim.until is None and ledger.stands_alone(claim)
+
+
+async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
+    """The sequence numbers of the records that may go, in order."""
+
+    def unspared() -> list[int]:
+        with index.lock:
+            rows = index.rows
+            firsts = np.flatnonzero(rows.alive & ~rows.archived & (np.diff(rows.seq, prepend=0) != 0))
+            left = strength.retention(rows.arrived[firsts], rows.last_used[firsts], rows.stability[firsts], at)
+            firsts = firsts[left < strength.FADED]
+            return list(rows.seq[firsts[~np.any(list(kept_by_standing(index, firsts).values()), axis=0)]].tolist())
+
+    ledger, seqs, sources = Ledger(scope, index.claims), await asyncio.to_thread(unspared), set()
+    for count, seq in enumerate([seq for seq in seqs if seq in index.claims.by_record], 1):
+        claims = index.claims.by_record.get(seq, {}).values()
+        if any(_plainly_holds(ledger, claim) for claim in claims) or kept_by_facts(ledger, seq, at):
+            sources.add(seq)
+        if count % _BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
+    return [seq for seq in seqs if seq not in sources]
+
+
+async def archive(
+    database: Database, grant: Grant, scope: Scope, seqs: Sequence[int], at: int, by: str
+) -> AsyncIterator[list[int]]:
+    """Yield those of each commit. They all share one time, by which an undo finds them."""
+    now = times.now()
+
+    def change(sheet: Sheet, some: Sequence[int]) -> list[int]:
+        taken = []
+        for seq in sheet.load(some) if sheet.scope.id == scope.id else ():
+            one = sheet[seq]  # It may have been pinned or used since it was chosen.
+            if not (one.pinned or one.archived) and strength.fades_at(sheet.arrivals[seq], one.usage) <= at:
+                sheet.mark(seq, archived=now, faded=True)
+                taken.append(seq)
+        return taken
+
+    for chunk in records.chunks(seqs):
+        yield (await standings.edit(database, grant, functools.partial(change, some=chunk), "scope.forget", by))[0]
+
+
+async def undo(database: Database, grant: Grant) -> tuple[int, int]:
+    """Return how many records came back, and the revision."""
+    if (scope := await scopes.find(database, grant)) is None:
+        return 0, 0
+
+    def change(sheet: Sheet, some: Sequence[int]) -> int:
+        faded_still = [seq for seq in sheet.load(some) if sheet[seq].faded]
+        for seq in faded_still:
+            marking.bring_back(sheet, seq, times.now())
+        return len(faded_still)
+
+    total, revision = 0, scope.revision
+    for chunk in records.chunks(await standings.last_forgotten(database, scope)):
+        count, revision = await standings.edit(database, grant, functools.partial(change, some=chunk))
+        total += count
+    return total, revision

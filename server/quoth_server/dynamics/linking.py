@@ -1,0 +1,155 @@
+"""Finding what new records are related to: their links, and the themes that they join.
+
+A record is compared only with earlier ones, by its first span, and only with a bounded number: the latest, and
+older ones that share a rare word with its run. So the cost follows what is new, however large the scope.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.domain.records import Role, StoredRecord
+from quoth_server.domain.standing import Link
+from quoth_server.dynamics import naming
+from quoth_server.index import postings, spans, terms
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.models.interface import Floats
+
+RUN = 256
+"""Records at a time."""
+
+_LATEST = _OLDER = 6_000  # Rows.
+_RARE = 48  # The most spans that may hold a word or a name for it to tell them apart.
+_FEWEST_WORDS = 4  # "Thanks, you too" is like a thousand others, and related to none.
+_EACH_WAY = 3  # The most links that a record makes by likeness, and by each name.
+_MOST_MEMBERS = 24
+# In closeness: 0 for unrelated texts and 1 for the same.
+_SIMILAR, _SAME_THEME, _NEAR_FOUNDER, _NAME_BONUS = 0.5, 0.45, 0.3, 0.15
+
+
+class Found(NamedTuple):
+    links: list[tuple[int, Link]]
+    themes: dict[int, int]
+    """By record, for those that have just joined or founded one."""
+
+
+class Linker:
+    """It remembers the themes that it has given, so the index need not follow them. Its methods block."""
+
+    def __init__(self, index: ScopeIndex, unrelated: float) -> None:
+        self._index, self._unrelated = index, unrelated
+        self._themes: dict[int, int] = {}
+        self._sizes: Counter[int] = Counter()
+
+    def take(self, run: Sequence[StoredRecord]) -> Found:
+        index, found = self._index, Found([], {})
+        texts = {r.seq: r.text[slice(*spans.split(r.text)[0])] for r in run}
+        names = {
+            seq: terms.stems([name for name in naming.names(text) if not index.directory.knows(name)])
+            for seq, text in texts.items()
+        }
+        stems = list({stem for text in texts.values() for stem in terms.of_text(text)}.union(*names.values()))
+        with index.lock:
+            rows, holders = index.rows, self._holders(stems)
+            own = rows.seq.searchsorted(list(texts))
+            own = own[rows.alive[own]]
+            if not len(own):
+                return found
+            pool = self._pool(own, holders)
+            (ours, our_scale), (theirs, their_scale) = index.vectors.take(own), index.vectors.take(pool)
+            seqs, pool_seqs = rows.seq[own].tolist(), rows.seq[pool]
+            comparable = (rows.words[own] >= _FEWEST_WORDS).tolist()
+            may_join = (self._can_be_summed_up(own) & (rows.theme[own] == 0)).tolist()  # None ever leaves its theme.
+            named = {
+                stem: np.unique(rows.seq[holders[stem]]).tolist()
+                for own in names.values()
+                for stem in own
+                if stem in holders
+            }
+        cosines = np.asarray(numkong.cdist(ours, theirs, "dot", out_dtype="float32")) if len(pool) else None
+        for place, seq in enumerate(seqs):
+            by_name = {link.other: link for stem in names[seq] for link in _by_name(seq, named.get(stem, ()))}
+            found.links.extend((seq, link) for link in by_name.values())
+            if cosines is not None and comparable[place] and (earlier := pool_seqs.searchsorted(seq)):
+                closeness = self._closeness(cosines[place, :earlier] * their_scale[:earlier] * our_scale[place])
+                near = dict(_nearest(closeness, pool_seqs))
+                similar = [(other, value) for other, value in near.items() if value >= _SIMILAR][:_EACH_WAY]
+                found.links.extend((seq, Link(other, similar=round(127 * min(value, 1)))) for other, value in similar)
+                if may_join[place]:
+                    self._join(seq, {o: value + _NAME_BONUS * (o in by_name) for o, value in near.items()}, found)
+        return found
+
+    def _holders(self, stems: Sequence[str]) -> dict[str, NDArray[np.int32]]:
+        """The rows of those that are rare, the rarest first."""
+        index, ids = self._index, postings.ids(stems)
+        counts = index.postings.holders(ids)
+        rare = [place for place in np.argsort(counts, kind="stable").tolist() if 1 < counts[place] <= _RARE]
+        term, row, _ = index.postings.find(ids[rare])
+        term, row = term[index.rows.alive[row]], row[index.rows.alive[row]]
+        order = term.argsort(kind="stable")
+        each = np.split(row[order], term[order].searchsorted(np.arange(1, len(rare))))
+        return {stems[place]: own for place, own in zip(rare, each, strict=False)}
+
+    def _pool(self, own: NDArray[np.intp], holders: dict[str, NDArray[np.int32]]) -> NDArray[np.intp]:
+        rows, start = self._index.rows, max(0, int(own[0]) - _LATEST)
+        older = np.concatenate([np.zeros(0, np.int32), *holders.values()])
+        older = rows.seq.searchsorted(rows.seq[older[older < start][:_OLDER]])
+        pool = np.union1d(older, np.arange(start, own[-1]))
+        opening = (pool == 0) | (rows.seq[pool] != rows.seq[pool - 1])
+        return np.asarray(pool[opening & rows.embedded[pool] & (rows.words[pool] >= _FEWEST_WORDS)])
+
+    def _can_be_summed_up(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        return np.asarray((self._index.rows.role[rows] <= Role.ASSISTANT) & ~self._index.is_document(rows))
+
+    def _closeness(self, cosines: Floats) -> Floats:
+        return (cosines - self._unrelated) / (1 - self._unrelated) if self._unrelated else cosines
+
+    def _join(self, seq: int, near: dict[int, float], found: Found) -> None:
+        """The theme of its nearest, if that has room and began with something like it: chains of likeness drift."""
+        index = self._index
+        for other in sorted((other for other in near if near[other] >= _SAME_THEME), key=lambda other: -near[other]):
+            with index.lock:
+                row = index.rows.seq.searchsorted([other])
+                stored = int(index.rows.theme[row[0]])
+                if not (stored or self._can_be_summed_up(row)[0]):
+                    continue
+                theme = stored or self._themes.get(other, other)
+                if theme not in self._sizes:
+                    self._sizes[theme] = self._size(theme) if stored else 1
+                if self._sizes[theme] >= _MOST_MEMBERS or (theme != other and not self._is_near(seq, theme)):
+                    continue
+            self._sizes[theme] += 1
+            joined = (seq,) if stored or other in self._themes else (other, seq)
+            for themes in (self._themes, found.themes):
+                themes.update(dict.fromkeys(joined, theme))
+            return
+
+    def _size(self, theme: int) -> int:
+        rows = self._index.rows
+        return len(np.unique(rows.seq[(rows.theme == theme) & rows.alive]))
+
+    def _is_near(self, seq: int, founder: int) -> bool:
+        rows = [self._index.first_row(one) for one in (founder, seq)]
+        if None in rows:
+            return True
+        pair, scale = self._index.vectors.take(np.array(rows))
+        cosine = (pair[0].astype(np.float32) * pair[1]).sum(keepdims=True) * scale.prod()
+        return bool(not scale.all() or self._closeness(cosine)[0] >= _NEAR_FOUNDER)
+
+
+def _nearest(closeness: Floats, seqs: NDArray[np.int64]) -> Iterator[tuple[int, float]]:
+    near = np.flatnonzero(closeness >= _SAME_THEME - _NAME_BONUS)[::-1]  # So that of equals the latest comes first.
+    near = near[np.argsort(-closeness[near], kind="stable")[: 2 * _EACH_WAY]]
+    return zip(seqs[near].tolist(), closeness[near].tolist(), strict=True)
+
+
+def _by_name(seq: int, holders: Sequence[int]) -> list[Link]:
+    """To the first that has the name, which often says whose it is, and to the latest. A rarer name binds more."""
+    earlier = [other for other in holders if other < seq]
+    weight = round(200 / math.sqrt(max(len(holders) - 1, 1)))
+    return [Link(other, named=weight) for other in {*earlier[:1], *earlier[1 - _EACH_WAY :]}]

@@ -1,0 +1,1 @@
+"""Measure recall on labelled sets, through the SDK like any client."""

@@ -1,0 +1,1 @@
+"""Refitting a tenant's ranker to its feedback."""

@@ -1,0 +1,1 @@
+"""The operator's checks and copies, which work on the database itself."""

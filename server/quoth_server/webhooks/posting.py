@@ -1,0 +1,88 @@
+"""One attempt at a delivery, signed as Standard Webhooks has it."""
+
+import asyncio
+import base64
+import hmac
+import ipaddress
+import secrets
+import socket
+import time
+from collections.abc import Collection
+
+import httpx
+
+from quoth._version import __version__
+from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.webhooks import Delivery, Webhook
+from quoth_server.webhooks.allowing import Address, Rule, Target, allowed
+
+TIMEOUT_SECONDS = 15
+_PREFIX = "whsec_"
+
+
+def new_secret() -> str:
+    return _PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def new_client() -> httpx.AsyncClient:
+    """With no proxy, which would resolve the name again. Connections are pooled by address and not by the name that
+    their certificate was checked for, so none is kept."""
+    return httpx.AsyncClient(
+        transport=httpx.AsyncHTTPTransport(limits=httpx.Limits(max_connections=None, max_keepalive_connections=0)),
+        trust_env=False,
+        follow_redirects=False,
+        timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=5),
+    )
+
+
+async def addresses(rules: Collection[Rule], target: Target) -> list[Address]:
+    """A name that does not resolve is refused in the same words, so that a tenant cannot map the private ones."""
+    resolved: list[Address] = []
+    if any(rule.may_allow(target) for rule in rules):
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(target.host, target.port, type=socket.SOCK_STREAM)
+            resolved = [ipaddress.ip_address(entry[4][0]) for entry in found]
+        except (OSError, ValueError):
+            pass
+    if usable := allowed(rules, target, dict.fromkeys(resolved)):
+        return usable
+    advice = "check its name, or ask the operator to add it to --webhook-allow"
+    raise ServiceError(Reason.NOT_PERMITTED, f"{target.host} has no address that webhooks may call; {advice}")
+
+
+async def post(client: httpx.AsyncClient, rules: Collection[Rule], hook: Webhook, delivery: Delivery) -> str:
+    """Why it failed, or nothing. It calls the very address that was checked, whatever the name resolves to later."""
+    url, target, error = httpx.URL(hook.url), Target.of(hook.url), ""
+    headers = {"host": url.netloc.decode(), **_headers(hook.secret, delivery)}
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            for address in await addresses(rules, target):
+                request = httpx.Request(
+                    "POST", url.copy_with(host=str(address)), content=delivery.body, headers=headers
+                )
+                request.extensions.update(sni_hostname=target.host, timeout=client.timeout.as_dict())
+                try:
+                    response = await client.send(request, stream=True)
+                except (httpx.ConnectError, httpx.ConnectTimeout):
+                    error = "it could not be reached, or its certificate is not trusted"
+                    continue
+                await response.aclose()  # Unread, since it may be endless.
+                redirect = "; redirects are not followed" if response.is_redirect else ""
+                return "" if response.is_success else f"it answered HTTP {response.status_code}{redirect}"
+    except ServiceError as refusal:
+        return str(refusal)
+    except (TimeoutError, httpx.HTTPError):
+        return f"it gave no answer within {TIMEOUT_SECONDS} seconds"
+    return error
+
+
+def _headers(secret: str, delivery: Delivery) -> dict[str, str]:
+    now, key = str(int(time.time())), base64.b64decode(secret.removeprefix(_PREFIX))
+    signature = hmac.digest(key, f"{delivery.id}.{now}.{delivery.body}".encode(), "sha256")
+    return {
+        "content-type": "application/json",
+        "user-agent": f"quoth/{__version__}",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": now,
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }

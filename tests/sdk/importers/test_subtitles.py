@@ -1,0 +1,70 @@
+from datetime import UTC, datetime
+
+import pytest
+
+SRT = "1\n00:00:01,000 --> 00:00:02,500\nWe sail\nat dawn.\n\n2\n01:00:03,000 --> 01:00:04,000\n42\n"
+
+
+def vtt(*texts):
+    return "WEBVTT\n\n" + "".join(f"00:{n:02}.000 --> 00:{n + 1:02}.000\n{text}\n\n" for n, text in enumerate(texts))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SRT,
+        "\ufeff" + SRT.replace("\n", "\r\n"),
+        SRT.replace("\n\n", "\n"),
+        SRT.replace("sail\n", "sail\n\n"),
+        SRT.replace("We sail", '{\\an8}<font color="red"><i>We sail</i></font>'),
+        "WEBVTT - talk\nKind: captions\n\nSTYLE\n::cue { color: red }\n\nNOTE ours\ntoo\n\nintro\n"
+        "00:01.000 --> 00:02.500 align:start\n \nWe <00:01.500><c.red>sail</c>\nat&#32;dawn.\n\n"
+        "01:00:03.000 --> 01:00:04.000\n42",
+    ],
+)
+def test_cues_keep_their_words_and_offsets_however_they_are_written(read, content):
+    found = read(content)
+    assert [(r.text, r.metadata["start"], r.metadata["end"]) for r in found.records] == [
+        ("We sail\nat dawn.", 1, 2.5),
+        ("42", 3603, 3604),
+    ]
+    assert (found.errors, found.ids) == ({}, read(SRT, "another name.srt").ids)
+
+
+def test_voices_are_speakers_and_an_unnamed_one_is_not_the_owner(read):
+    found = read(vtt("<v Ann Lee>Ready?</v> <v.loud Bo>Yes,\nnow.", "Note: a &lt; b"))
+    assert [(r.speaker, r.text) for r in found.records] == [
+        ("Ann Lee", "Ready?"),
+        ("Bo", "Yes,\nnow."),
+        ("unknown", "Note: a < b"),
+    ]
+
+
+def test_a_name_before_each_cue_is_its_speaker(read):
+    assert [(r.speaker, r.text) for r in read(vtt("Ann: Hi", "Bo: Hello")).records] == [("Ann", "Hi"), ("Bo", "Hello")]
+
+
+def test_each_name_in_a_cue_opens_a_turn_and_a_wrapped_line_does_not(read):
+    found = read(vtt("Ann: I live in Rome\nBo: I live in Oslo, and\nhere is why: snow"))
+    assert [(r.speaker, r.text) for r in found.records] == [
+        ("Ann", "I live in Rome"),
+        ("Bo", "I live in Oslo, and\nhere is why: snow"),
+    ]
+
+
+def test_rolling_captions_give_each_line_once_but_a_cue_said_twice_is_kept(read):
+    assert read(vtt("one", "one\ntwo", "two", "two\nthree", "three\nthree")).texts == ["one", "two", "three", "three"]
+    assert len(set(read(vtt("No.", "No.")).ids)) == 2
+
+
+def test_the_start_gives_times_and_does_not_change_the_ids(read):
+    dated, undated = read(SRT, start=datetime(2026, 3, 2, 9, tzinfo=UTC)), read(SRT)
+    assert [f"{record.time:%X}" for record in dated.records] == ["09:00:01", "10:00:03"]
+    assert (dated.ids, undated.records[0].time) == (undated.ids, None)
+    assert "--start" in undated.notes[0]
+
+
+@pytest.mark.parametrize("timing", ["00:01.000 -> 00:02.000", "00:0x.000 --> 00:02.000", "lost"])
+def test_a_broken_cue_is_named_and_the_rest_goes_in(read, timing):
+    found = read(vtt("one", "two", "three").replace("00:01.000 --> 00:02.000", timing))
+    assert (found.texts, list(found.errors)) == (["one", "three"], ["line 6"])

@@ -1,0 +1,112 @@
+"""The agent loop. The TypeScript SDK is held to the same `chat_cases.json`."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from harness import texts
+from quoth import AsyncMemory, InvalidRequestError, RejectedError, chat
+
+CASES = json.loads(Path(__file__).with_name("chat_cases.json").read_bytes())
+
+
+def user(content, **fields):
+    return {"role": "user", "content": content, **fields}
+
+
+def assistant(content, **fields):
+    return {"role": "assistant", "content": content, **fields}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_messages_give_their_query_and_their_turn(case):
+    assert chat.query(case["messages"]) == case["query"]
+    assert [f"{record.role}: {record.text}" for record in chat.last_turn(case["messages"])] == case["turn"]
+
+
+def test_objects_are_read_like_mappings_alone_or_from_any_iterable():
+    message = SimpleNamespace(role="user", content=[SimpleNamespace(type="text", text="Hello.")])
+    assert chat.query(message) == chat.query(iter([message])) == "Hello."
+
+
+@pytest.mark.parametrize(
+    ("message", "fault"),
+    [
+        ({"content": "Hello."}, "this dict has no role"),
+        (None, "this NoneType has no role"),
+        (user({"text": "Hello."}), "must be text or a list of parts, not dict"),
+        (user([{"type": "text", "text": 7}]), "must be text, not int"),
+    ],
+)
+def test_a_malformed_message_is_refused(scope, message, fault):
+    for call in (scope.prepare_context, scope.remember_turn):
+        with pytest.raises(InvalidRequestError, match=fault):
+            call([message])
+
+
+def test_what_one_turn_stores_the_next_is_shown_and_a_block_is_never_stored(scope):
+    assert scope.prepare_context("Hello.") == ""
+    scope.remember_turn([user("I'm allergic to walnuts."), assistant("Noted.")], speaker="Ann", session="a")
+    block = scope.prepare_context([user("What am I allergic to?")], 200)
+    assert "Ann: I'm allergic to walnuts." in block
+    assert len(block.encode()) <= 800
+    assert scope.prepare_context([user(block)]) == ""
+
+    acks = scope.remember_turn([user(f"{block}\n\nWhat am I allergic to?"), assistant(block)], wait=True)
+    assert [ack.indexed for ack in acks] == [True]
+    assert [(one.speaker, one.role, one.session, one.text) for one in scope.records()] == [
+        ("Ann", "user", "a", "I'm allergic to walnuts."),
+        (None, "assistant", "a", "Noted."),
+        (None, "user", None, "What am I allergic to?"),
+    ]
+
+
+def test_a_follow_up_finds_what_the_message_before_was_about(scope):
+    scope.remember_turn("The boiler was last serviced by Okafor and Sons.", wait=True)
+    scope.remember_turn("Our neighbours keep bees. " * 8, wait=True)
+    asked = [user("Has the boiler been serviced?"), assistant("Yes."), user("By whom?")]
+    assert "Okafor" in scope.prepare_context(asked, 64)
+
+
+def test_ids_make_a_turn_safe_to_send_again_and_count_within_a_session(scope):
+    turn = [user("Yes.", id=0, name="Bo"), assistant("Good.", id=1)]
+    statuses = [[ack.status for ack in scope.remember_turn(turn, session=name, speaker="Ann")] for name in "aab"]
+    assert statuses == [["STORED"] * 2, ["DUPLICATE"] * 2, ["STORED"] * 2]
+    assert scope.get(external_id="b:0").speaker == "Bo"
+    assert [ack.external_id for ack in scope.remember_turn(turn, external_id="t")] == ["t:0", "t:1"]
+
+
+def test_messages_without_real_ids_are_all_kept(scope):
+    for reply in ("Good.", "Good.", "Fine."):
+        scope.remember_turn([user("Yes."), assistant(reply, id="__fake_id__")], session="a")
+    assert texts(scope.records()) == ["Yes.", "Good.", "Yes.", "Good.", "Yes.", "Fine."]
+
+
+def test_a_bad_message_is_reported_after_the_others_are_stored(scope):
+    with pytest.raises(RejectedError, match="NUL"):
+        scope.remember_turn([user("a\0b"), assistant("Pardon?")])
+    assert texts(scope.records()) == ["Pardon?"]
+
+
+def test_a_long_paste_is_asked_by_its_two_ends(scope):
+    scope.remember("The stopcock is behind the dryer.")
+    pasted = f"Read this. {'𝄞' * 20_000} Where is the stopcock?"
+    assert chat.query(pasted) == f"{pasted[:1000]}\n{pasted[-1000:]}"
+    assert "behind the dryer" in scope.prepare_context(pasted)
+
+
+def test_text_past_the_limit_is_split_and_a_blank_piece_left_out():
+    limit = chat.TEXT_CHARACTERS
+    records = chat.last_turn([user("𝄞" * limit + " " * limit + "end", id="m")])
+    assert [(one.external_id, one.text) for one in records] == [("m", "𝄞" * limit), ("m+2", "end")]
+
+
+async def test_several_scopes_are_recalled_together_and_no_others(memory):
+    waiting = AsyncMemory(memory)
+    for name in ("ann", "team", "bo"):
+        await waiting.scope(name).remember_turn(f"The code word of {name} is quince.", source=name)
+    block = await waiting.prepare_context("What is the code word?", scopes=["ann", "team"])
+    assert [f"word of {name}" in block for name in ("ann", "team", "bo")] == [True, True, False]
+    assert "word of ann" not in memory.prepare_context("code word", scopes=["ann", "team"], source="team")
