@@ -2,12 +2,14 @@ import os
 import queue
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import ROOT, filler, free_port, program, texts
+from harness import ROOT, eventually, filler, free_port, program, texts
 from quoth import InvalidRequestError, Memory, NotFoundError, QuothError, Record, UnavailableError
+from relay import Relay
 
 
 def test_a_stream_larger_than_the_window_is_acked_in_order(faulty):
@@ -46,6 +48,25 @@ def test_what_a_failing_source_gave_is_stored_before_its_error_is_raised(scope):
     with pytest.raises(KeyError, match="source"):
         scope.ingest(records())
     assert len(list(scope.records())) == 3
+
+
+def test_a_second_outage_while_indexing_is_slow_gets_its_own_patience(faulty, endpoint):
+    endpoint.stall_on, patience, connection = "slow", 3, faulty._connection
+    with (
+        ThreadPoolExecutor() as pool,
+        Relay(connection.address) as relay,
+        Memory.connect(relay.address, connection.access.key, retry_for=patience) as memory,
+    ):
+        memory.status()
+        relay.loses_answers = True
+        upload = pool.submit(memory.scope("s").ingest, [Record("slow")])
+        eventually(lambda: list(faulty.scope("s").records()))
+        relay.cut()
+        relay.loses_answers = False
+        time.sleep(patience + 0.5)
+        relay.cut()
+        endpoint.released.set()
+        assert [ack.indexed for ack in upload.result(60)] == [True]
 
 
 def test_nothing_to_send_is_no_error(scope):

@@ -116,9 +116,10 @@ class Upload:
             attempts.progressed()
         for response in self._connection.stream(self._connection.memory.Ingest, self._requests(sent), None):
             with self._changed:
+                newly_acked = any(sent[message.position].ack is None for message in response.acks)
                 for message in response.acks:
                     self._note(sent, message)
-            if self._release() or not self._window:
+            if self._release() or newly_acked or not self._window:
                 attempts.progressed()
         self._release()
         if self._window or not self._complete:
