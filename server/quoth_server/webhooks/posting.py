@@ -71,8 +71,10 @@ async def post(client: httpx.AsyncClient, rules: Collection[Rule], hook: Webhook
                 return "" if response.is_success else f"it answered HTTP {response.status_code}{redirect}"
     except ServiceError as refusal:
         return str(refusal)
-    except (TimeoutError, httpx.HTTPError):
+    except (TimeoutError, httpx.TimeoutException):
         return f"it gave no answer within {TIMEOUT_SECONDS} seconds"
+    except httpx.HTTPError:
+        return "it closed the connection, or did not answer in HTTP"
     return error
 
 

@@ -8,6 +8,8 @@ from standardwebhooks import Webhook
 from harness import eventually, quoth
 from quoth import NotFoundError, PermissionDeniedError
 
+HANG_UP = None
+
 
 class Receiver(ThreadingHTTPServer):
     def __init__(self):
@@ -19,7 +21,9 @@ class Receiver(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.posts.append((self.path, self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers)))
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
+        if (status := self.server.statuses.pop(0) if self.server.statuses else 204) is HANG_UP:
+            return
+        self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
 
@@ -61,6 +65,14 @@ def test_a_redirect_is_a_failure_that_is_tried_again_and_a_delivery_can_be_repla
     assert {(path, headers["webhook-id"]) for path, _, headers in receiver.posts} == {("/hook?t=1", failed.id)}
     memory.delete_webhook(hook.id)
     assert memory.webhooks() == []
+
+
+def test_a_receiver_that_hangs_up_is_not_reported_as_slow(memory, scope, receiver):
+    hook, receiver.statuses = memory.create_webhook(receiver.url, kinds=["stored"]), [HANG_UP] * 10
+    scope.remember("One.", wait=False)
+    error = eventually(lambda: next((one.error for one in memory.deliveries(hook.id) if one.error), None))
+    memory.delete_webhook(hook.id)
+    assert "closed the connection" in error
 
 
 def test_only_an_allowed_address_and_the_keys_own_scopes_can_be_hooked(server, memory, new_tenant, receiver):

@@ -1,13 +1,14 @@
 """quoth webhooks."""
 
 import itertools
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from quoth.cli.options import AsJson, Patterns, group, with_memory
 from quoth.cli.output import counted, note, print_json, say, show
 from quoth.memory import Memory
+from quoth.types import ChangeKind
 
 app = typer.Typer()
 webhooks = group(app, "webhooks", "Post changes to your own servers.")
@@ -27,10 +28,7 @@ def create(
     url: str,
     scope: Patterns = None,
     kind: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="stored, indexed, erased, speakers, facts or scope_deleted. May be repeated; all by default."
-        ),
+        list[str] | None, typer.Option(help=f"{', '.join(get_args(ChangeKind))}. May be repeated; all by default.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
