@@ -45,6 +45,13 @@ def test_the_printed_link_lets_a_device_use_one_scope_until_its_key_is_revoked(h
             device.scope("kitchen").recall("stamps")
 
 
+def test_recall_reads_the_scope_of_the_link_unless_another_is_named(admin):
+    link = Pairing.create(admin, "shed").link
+    admin.scope("shed").remember("The key is under the pot.")
+    assert "under the pot" in quoth("recall", "key", QUOTH_SERVER=link).stdout
+    assert_one_line(quoth("recall", "key", QUOTH_SERVER=link, QUOTH_SCOPE="default"), "does not reach")
+
+
 def test_the_certificate_holds_at_any_address_and_hides_the_text(home_server, pairing):
     with Relay(home_server.address) as relay, replace(pairing, address=relay.address).connect() as device:
         assert device.scope(pairing.scope).remember("Project Sandpiper is paused.").status == "STORED"

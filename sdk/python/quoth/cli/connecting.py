@@ -23,7 +23,6 @@ from quoth.errors import DeadlineError, PermissionDeniedError, UnavailableError,
 from quoth.masking import mask_secrets
 from quoth.memory import Memory
 from quoth.outbox import Outbox
-from quoth.pairing import Pairing
 
 app = typer.Typer()
 
@@ -83,8 +82,8 @@ def _placed(options: Options, destination: Destination) -> tuple[Options, dict[P
         return options._replace(data=destination.name), {}
     own = digest(destination.name, str(settings.files(options.host)[0]))[:8]
     state = HOME.expanduser() / "agents" / f"{options.host}-{own}"
-    if isinstance(link := getattr(destination.open, "__self__", None), Pairing):  # Its key reaches only one scope.
-        options = options._replace(project_scope=options.project_scope or link.scope)
+    if destination.paired_scope:
+        options = options._replace(project_scope=options.project_scope or destination.paired_scope)
     with destination.open() as memory:
         access, tls = memory._connection.access, "on" if memory._connection.tls else "off"
         if not access.key:

@@ -27,6 +27,8 @@ _LINK = re.compile(r"quoth(:|%3a)(?!\d+$)|key(=|%3d)", re.IGNORECASE)
 
 Data = Annotated[Path | None, typer.Option(envvar="QUOTH_DATA", help=f"The data folder; {DEFAULT_FOLDER} by default.")]
 ScopeName = Annotated[str, typer.Option("--scope", "-s", envvar="QUOTH_SCOPE", help="Which memory.")]
+DefaultScope = Annotated[str, typer.Option(envvar="QUOTH_SCOPE", hidden=True)]
+"""For `default_scope`, beside a --scope that may be repeated, whose variable Typer would split at spaces."""
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Timezone = Annotated[
     str | None,
@@ -50,6 +52,8 @@ class Destination:
     is_folder: bool = False
     typed: bool = False
     """Whether the command line named it, not a variable or the default."""
+    paired_scope: str | None = None
+    """The one scope that its key reaches, if it came as a pairing link."""
 
 
 def _destination(
@@ -74,8 +78,9 @@ def _destination(
 ) -> Destination:
     server = _server(context, data, server)
     typed = _source(context, "server" if server else "data") == "COMMANDLINE"
-    if pairing := _pairing(server):
-        return Destination(pairing.address, pairing.connect, typed=typed)
+    if server and _LINK.search(server):
+        pairing = Pairing.parse(server)
+        return Destination(pairing.address, pairing.connect, typed=typed, paired_scope=pairing.scope)
     if server:
         is_loopback(server)
         connect = functools.partial(Memory.connect, server, tls=tls, ca=ca, server_name=server_name)
@@ -99,14 +104,10 @@ def _source(context: typer.Context, name: str) -> str:
     return getattr(context.get_parameter_source(name), "name", "")
 
 
-def _pairing(server: str | None) -> Pairing | None:
-    return Pairing.parse(server) if server and _LINK.search(server) else None
-
-
 def with_memory(*, create: bool = False, lazily: bool = False) -> Callable[[Command], Command]:
     """Give a command the options that choose a memory, and pass it the open Memory as its first argument.
 
-    With `lazily` it gets a Destination instead. A pairing link also gives the default for its `scope`.
+    With `lazily` it gets a Destination instead. A pairing link's scope takes the place of DEFAULT_SCOPE.
     """
     shared = [parameter for name, parameter in inspect.signature(_destination).parameters.items() if name != "create"]
 
@@ -114,11 +115,10 @@ def with_memory(*, create: bool = False, lazily: bool = False) -> Callable[[Comm
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
             given = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
-            if "scope" in arguments and _source(given["context"], "scope") == "DEFAULT":
-                pairing = _pairing(_server(given["context"], given["data"], given["server"]))
-                if pairing and arguments["scope"] == DEFAULT_SCOPE:
-                    arguments["scope"] = pairing.scope
             destination = _destination(**given, create=create)
+            for name in ("scope", "default_scope"):
+                if arguments.get(name) == DEFAULT_SCOPE and _source(given["context"], name) == "DEFAULT":
+                    arguments[name] = destination.paired_scope or DEFAULT_SCOPE
             if lazily:
                 command(destination, **arguments)
                 return

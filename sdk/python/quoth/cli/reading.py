@@ -8,7 +8,7 @@ import typer
 
 from quoth.cli.dynamics_output import marks, print_summary
 from quoth.cli.fact_output import days, heading, indented, print_calculation, print_fact
-from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, DefaultScope, ScopeName, Timezone, moment, with_memory
 from quoth.cli.output import counted, note, print_json, say, show, when
 from quoth.memory import Memory
 from quoth.types import Evidence, Filter, Pack, Record
@@ -30,7 +30,7 @@ def recall(
     memory: Memory,
     query: Annotated[str | None, typer.Argument(help="A question. Without one, the latest records.")] = None,
     scope: Annotated[list[str] | None, typer.Option("--scope", "-s", help="Which memory. May be repeated.")] = None,
-    default_scope: Annotated[str, typer.Option(envvar="QUOTH_SCOPE", hidden=True)] = DEFAULT_SCOPE,
+    default_scope: DefaultScope = DEFAULT_SCOPE,
     budget: Annotated[int, typer.Option(help="The most tokens in the prompt.")] = 2000,
     order: Annotated[Literal["recent", "important"] | None, typer.Option(help="In place of a query.")] = None,
     effort: Annotated[
