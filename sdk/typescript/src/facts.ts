@@ -142,7 +142,7 @@ export interface TimelineEvent extends DateMention {
 /** A cited value: words that stand in a record, or a fact. */
 export interface Operand {
   recordId?: string | undefined;
-  /** All of the record by default. If that names no date, it stands for the record's own day. */
+  /** All of the record by default. If that names no date and no past deed, it stands for its own day. */
   quote?: string | undefined;
   factId?: string | undefined;
   /** It is of the second set of a set operation. */

@@ -8,6 +8,7 @@ import { invalid, type QuothError } from "./errors.js";
 const PREFIX = "quoth://pair?";
 const VERSION = "1";
 const LONGEST = 8000;
+const QUOTES = /^["'“”‘’<>]+|["'“”‘’<>]+$/g;
 
 export interface LinkParts {
   address: string;
@@ -28,7 +29,10 @@ export function formatLink({ address, scope, key, tls, certificate, serverName }
 
 export function parseLink(given: string): LinkParts {
   if (typeof given !== "string") throw invalid(`a pairing link must be a string, not ${typeName(given)}`);
-  const link = given.slice(0, 2 * LONGEST).replace(/\s/g, "");
+  const link = given
+    .slice(0, 2 * LONGEST)
+    .replace(/\s/g, "")
+    .replace(QUOTES, "");
   if (!link.toLowerCase().startsWith(PREFIX) || link.length > LONGEST) {
     throw invalid(`that is not a pairing link, which begins ${PREFIX}; make one with quoth pair`);
   }
@@ -36,7 +40,11 @@ export function parseLink(given: string): LinkParts {
   const { address, scope, key, tls, name, cert, v } = Object.fromEntries([...query].filter(([, value]) => value));
   if (!address || !scope || !key || !v) throw damaged();
   if (v !== VERSION) throw invalid("the pairing link is from a newer release of Quoth, or has stray text at its end");
-  isLoopback(address);
+  try {
+    isLoopback(address);
+  } catch {
+    throw damaged(); // Its own message would repeat a part of the link, which may have run into the key.
+  }
   return { address, scope, key, tls: tls !== "0", certificate: cert ? der(cert) : undefined, serverName: name };
 }
 

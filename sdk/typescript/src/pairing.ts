@@ -43,7 +43,7 @@ export class Pairing {
     return new Pairing({ ...listener, address, scope, key: key.secret, tls: listener.tls || connection.tls });
   }
 
-  /** Line breaks and spaces that copying has added are ignored. */
+  /** Line breaks, spaces and quotes that copying has added are ignored. No error repeats any of the link. */
   static parse(link: string): Pairing {
     return new Pairing(parseLink(link));
   }

@@ -96,9 +96,11 @@ test("pairing over --tls auto", async (t) => {
   await t.test("a wrapped link is read, and a damaged one is refused without showing its key", () => {
     const { link, key } = pairing;
     assert.equal(Pairing.parse(` ${link.replace(/.{60}/g, "$&\r\n ")}\n`).link, link);
+    assert.equal(Pairing.parse(`“${link}”`).link, link);
     const cut = Array.from(link, (_, end) => link.slice(0, end));
     const altered = [link.replace(/(cert=.{40}).{8}/, "$1"), `${link}.`, link.replace(home.address, "nowhere")];
-    for (const bad of [...cut, ...altered, key, undefined as never]) {
+    const runTogether = link.replace(home.address, `${home.address}key=${key}`);
+    for (const bad of [...cut, ...altered, runTogether, key, undefined as never]) {
       assert.throws(
         () => Pairing.parse(bad),
         (error) => error instanceof InvalidRequestError && !error.message.includes(key),
