@@ -29,8 +29,8 @@ export function filtersSet(params) {
   return NAMES.filter((name) => params[name]).length;
 }
 
-/** @param {Params} params @param {Child[]} after Shown below the fields. */
-export function filterFields(params, ...after) {
+/** @param {Params} params */
+export function filterFields(params) {
   const text = (/** @type {string} */ name) => input(capital(name), name, { value: params[name] });
   const set = filtersSet(params);
   return h(
@@ -49,6 +49,5 @@ export function filterFields(params, ...after) {
       input("Said from", "from", { type: "date", value: params.from }, ZONE),
       input("Said up to", "to", { type: "date", value: params.to }, ZONE),
     ),
-    after,
   );
 }

@@ -33,6 +33,11 @@ export function conversationHref(id, span) {
   return href("records/conversation", { id, start: span?.start, end: span?.end });
 }
 
+/** @param {string} id @param {Span} [span] */
+export function conversationLink(id, span) {
+  return h("a", { href: conversationHref(id, span) }, "Open in conversation");
+}
+
 /** @param {Child} text @param {string} style */
 export function words(text, style = "") {
   return h("blockquote", { class: `words ${style}`, dir: "auto" }, text);
@@ -56,9 +61,9 @@ export function marks(stored) {
 }
 
 /** @param {Wire<"StoredRecord">} stored */
-export function citation(stored) {
+function citation(stored) {
   const record = recordOf(stored);
-  const open = h("a", { href: conversationHref(stored.record_id) }, "Open in conversation");
+  const open = conversationLink(stored.record_id);
   return h("li", "citation", words(shortened(record.text, EXCERPT)), attribution(record, open));
 }
 

@@ -5,7 +5,7 @@ import { badge, h } from "../../core/dom.js";
 import { may } from "../../core/session.js";
 import { days } from "../../core/time.js";
 import { button } from "../../widgets/actions.js";
-import { attribution, conversationHref, words } from "../../widgets/quotes.js";
+import { attribution, conversationHref, conversationLink, words } from "../../widgets/quotes.js";
 import { signalBar } from "./signals.js";
 
 /** @typedef {{query: string, asked_at: string}} Asked */
@@ -40,7 +40,7 @@ export function quote(evidence, asked, longest) {
     evidence.dates.map((date) => badge(`${date.text} = ${days(date.first_day, date.last_day)}`)),
     evidence.tags.map((tag) => badge(`#${tag}`)),
   ];
-  const open = h("a", { href: conversationHref(evidence.record_id, evidence) }, "Open in conversation");
+  const open = conversationLink(evidence.record_id, evidence);
   return h(
     "li",
     "quote",

@@ -3,7 +3,7 @@
 import { h, meta } from "../../core/dom.js";
 import { moment } from "../../core/time.js";
 import { authority, statement } from "../../widgets/facts.js";
-import { conversationHref, words } from "../../widgets/quotes.js";
+import { conversationLink, words } from "../../widgets/quotes.js";
 
 /** @type {Record<string, string>} */
 const ACTIONS = {
@@ -19,9 +19,7 @@ const ACTIONS = {
 /** @param {Wire<"Claim">} claim @returns {Child} */
 export function claimed(claim) {
   const action = ACTIONS[claim.action];
-  const open =
-    claim.record_id &&
-    h("a", { href: conversationHref(claim.record_id, claim.end ? claim : undefined) }, "Open in conversation");
+  const open = claim.record_id && conversationLink(claim.record_id, claim.end ? claim : undefined);
   return [
     h("p", "statement", action && h("b", "voice", action), statement(claim)),
     claim.quote && words(claim.quote, "ruled"),

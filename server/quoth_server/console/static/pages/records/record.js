@@ -11,7 +11,7 @@ import { asking } from "../../widgets/dialogs.js";
 import { factList } from "../../widgets/facts.js";
 import { input } from "../../widgets/fields.js";
 import { heading } from "../../widgets/heading.js";
-import { attribution, conversationHref, marks, recordOf, words } from "../../widgets/quotes.js";
+import { attribution, conversationLink, marks, recordOf, words } from "../../widgets/quotes.js";
 import { summaryCard } from "../../widgets/summary.js";
 import { retention } from "./retention.js";
 
@@ -128,7 +128,7 @@ export async function render(visit) {
   const { facts, links, summary, feedback } = inspection;
   const stored = /** @type {Wire<"StoredRecord">} */ (inspection.record);
   const record = recordOf(stored);
-  const open = h("a", { href: conversationHref(stored.record_id) }, "Open in conversation");
+  const open = conversationLink(stored.record_id);
   const consolidation = h("a", { href: href("knowledge/consolidation") }, "Consolidation");
   return [
     heading("Record", "", actions(visit, stored)),

@@ -4,14 +4,14 @@ import { recall } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
 import { filterOf } from "../../widgets/filters.js";
 import { paged } from "../../widgets/paged.js";
-import { attribution, conversationHref, words } from "../../widgets/quotes.js";
+import { attribution, conversationLink, words } from "../../widgets/quotes.js";
 import { empty, notice } from "../../widgets/states.js";
 
 const BUDGET = 1000;
 
 /** @param {Wire<"Evidence">} evidence */
 function hit(evidence) {
-  const open = h("a", { href: conversationHref(evidence.record_id, evidence) }, "Open in conversation");
+  const open = conversationLink(evidence.record_id, evidence);
   return h(
     "li",
     "citation",
