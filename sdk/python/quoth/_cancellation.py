@@ -20,6 +20,10 @@ class Cancellation:
 current: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
 
 
+def is_requested() -> bool:
+    return (cancellation := current.get()) is not None and cancellation.requested.is_set()
+
+
 @contextlib.contextmanager
 def stopped_by(cancellation: Cancellation | None, stop: Callable[[], object]) -> Iterator[None]:
     """Call `stop` on cancellation, and in any case when the block ends."""

@@ -25,6 +25,9 @@ from quoth.v1 import (
     webhook_service_pb2_grpc,
 )
 
+PAGE = 1000
+"""The most items that the server gives on a page, or takes in one request."""
+
 # A server that has never answered is more likely a wrong address than one that is restarting.
 _RETRY_SECONDS_AT_FIRST = 2.0
 _RETRY_SECONDS = 30.0

@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 
 from quoth import _encoding
 from quoth import _fact_decoding as decoding
-from quoth._connection import Connection
+from quoth._connection import PAGE, Connection
 from quoth._encoding import build, choice, many, moment
 from quoth.errors import invalid, rejected
 from quoth.facts import (
@@ -29,7 +29,6 @@ from quoth.types import Ack, AckStatus, Record
 from quoth.v1 import knowledge_pb2
 from quoth.v1 import knowledge_service_pb2 as pb
 
-_PAGE = 1000
 _PREVIEWED = 10  # Records in a message, each of which may be a megabyte.
 _LISTS = {"subject": "subjects", "entity": "entities", "predicate": "predicates", "topic": "topics", "tag": "tags"}
 
@@ -63,7 +62,7 @@ class Knowledge:
 
     def entities(self, prefix: str | None = None, *, known_at: datetime | None = None) -> Generator[Entity]:
         """The people and things that facts name, by name. `prefix` may begin any word of it."""
-        fields = {"prefix": prefix, "known_at": moment(known_at, "known_at"), "page_size": _PAGE}
+        fields = {"prefix": prefix, "known_at": moment(known_at, "known_at"), "page_size": PAGE}
         return self._connection.pages(
             self._connection.knowledge.ListEntities,
             build(pb.ListEntitiesRequest, scope=self.name, **fields),
@@ -177,7 +176,7 @@ class Knowledge:
         return self._connection.pages(method, request, lambda page: map(decoding.model_call, page.calls))
 
     def _facts(self, only: pb.FactFilter, by_due: bool = False) -> list[Fact]:
-        request = build(pb.ListFactsRequest, scope=self.name, filter=only, by_due=by_due, page_size=_PAGE)
+        request = build(pb.ListFactsRequest, scope=self.name, filter=only, by_due=by_due, page_size=PAGE)
         pages = self._connection.pages(self._connection.knowledge.ListFacts, request, lambda page: iter(page.facts))
         return list(map(decoding.fact, pages))
 
@@ -222,10 +221,8 @@ def _filter(valid_at: datetime | None, known_at: datetime | None, only: FactFilt
 
 
 def _wording(value: str | None, start: datetime | None, end: datetime | None, due: date | None) -> dict[str, Any]:
-    if due is not None and not isinstance(due, date):
-        raise invalid(f"due must be a date, not {type(due).__name__}")
     times = {"valid_from": moment(start, "valid_from"), "valid_to": moment(end, "valid_to")}
-    return {"value": value, **times, "due": due and due.isoformat()[:10], "request_id": _encoding.new_id()}
+    return {"value": value, **times, "due": _encoding.day(due, "due"), "request_id": _encoding.new_id()}
 
 
 def _operand(one: Operand | Fact, second: bool) -> knowledge_pb2.Operand:

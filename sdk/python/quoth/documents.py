@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from quoth._connection import Connection
+from quoth._connection import PAGE, Connection
 from quoth._encoding import build, many, moment
 from quoth.errors import QuothError, invalid
 from quoth.v1 import document_service_pb2 as pb
@@ -16,7 +16,7 @@ from quoth.v1 import document_service_pb2 as pb
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
 
 _CHARACTERS = 2_000_000
-_BATCH, _BATCH_CHARACTERS, _PAGE = 100, 1_000_000, 1000
+_BATCH, _BATCH_CHARACTERS = 100, 1_000_000
 
 
 @dataclass(slots=True)
@@ -109,7 +109,7 @@ class Documents:
 
     def documents(self, pattern: str | None = None) -> Generator[Document]:
         """By path. A pattern is a path, a collection or folder, the end of a path, or a glob."""
-        request = build(pb.ListDocumentsRequest, scope=self.name, pattern=pattern, page_size=_PAGE)
+        request = build(pb.ListDocumentsRequest, scope=self.name, pattern=pattern, page_size=PAGE)
         method = self._connection.documents.ListDocuments
         return self._connection.pages(method, request, lambda page: map(_document, page.documents))
 
@@ -129,8 +129,8 @@ class Documents:
         """Erase documents, folders or collections by their whole paths, and return how many documents there were."""
         paths, method = many(paths), self._connection.documents.DeleteDocuments
         requests = (
-            build(pb.DeleteDocumentsRequest, scope=self.name, paths=paths[start : start + _PAGE])
-            for start in range(0, len(paths), _PAGE)
+            build(pb.DeleteDocumentsRequest, scope=self.name, paths=paths[start : start + PAGE])
+            for start in range(0, len(paths), PAGE)
         )
         return sum(self._connection.call(method, request).deleted for request in requests)
 

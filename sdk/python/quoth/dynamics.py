@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from quoth import _decoding, _fact_decoding
-from quoth._connection import Attempts, Connection
+from quoth._connection import PAGE, Attempts, Connection
 from quoth._encoding import build, many, moment
 from quoth._enums import Names
 from quoth.errors import QuothError, invalid
@@ -14,7 +14,6 @@ from quoth.facts import Fact
 from quoth.types import Evidence, StoredRecord, Summary
 from quoth.v1 import dynamics_service_pb2 as pb
 
-_BATCH = 1000
 _VERDICTS, _OUTCOMES = Names(pb.Verdict), Names(pb.TuneOutcome)
 _time = datetime.fromisoformat
 
@@ -174,7 +173,7 @@ class Dynamics:
 
     def _mark(self, records: Records, **mark: bool) -> int:
         ids = _ids(records)
-        some = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+        some = (ids[start : start + PAGE] for start in range(0, len(ids), PAGE))
         return sum(self._tend("MarkRecords", record_ids=batch, **mark).changed for batch in some)
 
     def _tend(self, rpc: str, **fields: Any) -> Any:

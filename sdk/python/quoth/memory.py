@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from quoth import _decoding, _encoding, _fact_decoding, _recall, chat, dynamics
-from quoth._connection import Connection
+from quoth._connection import PAGE, Connection
 from quoth._encoding import build, choice, many
 from quoth._server import server_package
 from quoth.errors import invalid
@@ -97,7 +97,7 @@ class Memory(Operations):
 
     def scopes(self) -> Generator[ScopeInfo]:
         """The scopes that this key may read, by name."""
-        method, request = self._connection.memory.ListScopes, memory_pb.ListScopesRequest(page_size=1000)
+        method, request = self._connection.memory.ListScopes, memory_pb.ListScopesRequest(page_size=PAGE)
         return self._connection.pages(method, request, lambda page: map(_decoding.scope, page.scopes))
 
     def recall(self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]) -> Pack:

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any, Literal, TypedDict, Unpack
 from urllib.parse import urlsplit
 
-from quoth._connection import Connection
+from quoth._connection import PAGE, Connection
 from quoth._encoding import build, check_names, choice, day, many, some
 from quoth._enums import Names
 from quoth.types import ChangeKind
@@ -17,7 +17,6 @@ from quoth.v1 import webhook_service_pb2 as webhook_pb
 DeliveryState = Literal["pending", "delivered", "failed"]
 
 _CHANGE_KINDS, _DELIVERY_STATES = Names(memory_pb.ChangeKind), Names(webhook_pb.DeliveryState)
-_PAGE = 1000
 
 
 @dataclass(slots=True)
@@ -164,7 +163,7 @@ class Operations:
     ) -> Generator[Usage]:
         """By day, scope, role and model, earliest first."""
         days = {"first_day": day(first_day, "first_day"), "last_day": day(last_day, "last_day")}
-        request = build(admin_pb.ListUsageRequest, tenant=tenant, scope=scope, page_size=_PAGE, **days)
+        request = build(admin_pb.ListUsageRequest, tenant=tenant, scope=scope, page_size=PAGE, **days)
         return self._connection.pages(self._connection.admin.ListUsage, request, lambda page: map(_usage, page.usage))
 
     def metrics(self, methods: Sequence[str] | None = None, *, tenant: str | None = None) -> Metrics:
@@ -181,7 +180,7 @@ class Operations:
 
     def audit(self, *, scope: str | None = None, tenant: str | None = None) -> Generator[AuditEvent]:
         """Key, export and delete actions, newest first."""
-        request = build(admin_pb.ListAuditRequest, tenant=tenant, scope=scope, page_size=_PAGE)
+        request = build(admin_pb.ListAuditRequest, tenant=tenant, scope=scope, page_size=PAGE)
         return self._connection.pages(self._connection.admin.ListAudit, request, lambda page: map(_event, page.events))
 
     def create_webhook(

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import Any, Unpack
 
 from quoth import _decoding, _encoding, _indexing, _recall, chat, exports
-from quoth._connection import Attempts, Connection
+from quoth._connection import PAGE, Attempts, Connection
 from quoth._encoding import build, many
 from quoth._knowledge import Knowledge, as_record
 from quoth._upload import Upload
@@ -29,8 +29,6 @@ from quoth.types import (
     StoredRecord,
 )
 from quoth.v1 import memory_service_pb2 as pb
-
-_PAGE = 1000
 
 
 class Scope(Knowledge, Documents, Dynamics):
@@ -158,7 +156,7 @@ class Scope(Knowledge, Documents, Dynamics):
 
         `day` is one of `days`. `start` is the id of the record to begin at, going back from it if `newest_first`.
         """
-        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": _PAGE}
+        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": PAGE}
         fields |= {"day": _encoding.day(day, "day"), "start_record_id": start}
         request = build(pb.ListRecordsRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
         return self._connection.pages(
@@ -174,7 +172,7 @@ class Scope(Knowledge, Documents, Dynamics):
         **only: Unpack[Filter],
     ) -> Generator[Day]:
         """The days on which those records were said, by their own UTC offsets, with how many each has."""
-        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": _PAGE}
+        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": PAGE}
         request = build(pb.ListDaysRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
         return self._connection.pages(
             self._stub.ListDays,
@@ -194,9 +192,9 @@ class Scope(Knowledge, Documents, Dynamics):
     def delete(self, record_ids: Iterable[str] = (), *, external_ids: Iterable[str] = ()) -> int:
         """Erase records, and return how many there were. An external id need not have arrived yet."""
         return sum(
-            self._call(self._stub.DeleteRecords, pb.DeleteRecordsRequest, **{field: ids[start : start + _PAGE]}).deleted
+            self._call(self._stub.DeleteRecords, pb.DeleteRecordsRequest, **{field: ids[start : start + PAGE]}).deleted
             for field, ids in (("record_ids", many(record_ids)), ("external_ids", many(external_ids)))
-            for start in range(0, len(ids), _PAGE)
+            for start in range(0, len(ids), PAGE)
         )
 
     def delete_session(self, session: str) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, Unpack
 
 from quoth import chat
-from quoth.adapters._extra import needs_extra
+from quoth._extras import needs_extra
 from quoth.adapters._loop import Loop, OnError, Scopes, scope_names
 from quoth.aio import AsyncMemory, _off_loop
 from quoth.memory import Memory

@@ -1,7 +1,6 @@
 """Summaries and marks as a person reads them."""
 
-from quoth.cli.fact_output import indented
-from quoth.cli.output import counted, say
+from quoth.cli.output import counted, indented, say
 from quoth.types import Evidence, StoredRecord, Summary
 
 

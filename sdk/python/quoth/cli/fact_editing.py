@@ -1,14 +1,12 @@
 """The commands of quoth facts that change one."""
 
-from datetime import date
 from typing import Annotated, cast
 
 import typer
 
 from quoth.cli.fact_output import show_facts
-from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
+from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, day, moment, with_memory
 from quoth.cli.output import counted, print_json, say
-from quoth.errors import invalid
 from quoth.facts import FactKind
 from quoth.memory import Memory
 
@@ -50,7 +48,7 @@ def assert_(
         moment(valid_from, "--valid-from", timezone),
         valid_to=moment(valid_to, "--valid-to", timezone),
         kind=cast(FactKind, kind),
-        due=_day(due),
+        due=day(due, "--due"),
         sources=record or (),
         entities=entity or (),
         topics=topic or (),
@@ -74,7 +72,7 @@ def correct(
 ) -> None:
     """Replace a fact that was wrong. What is not given stays as it was."""
     start, end = moment(valid_from, "--valid-from", timezone), moment(valid_to, "--valid-to", timezone)
-    fact = memory.scope(scope).correct_fact(fact_id, value, valid_from=start, valid_to=end, due=_day(due))
+    fact = memory.scope(scope).correct_fact(fact_id, value, valid_from=start, valid_to=end, due=day(due, "--due"))
     show_facts([fact], as_json)
 
 
@@ -146,10 +144,3 @@ def _done(outcome: str, fact_id: str, as_json: bool) -> None:
         print_json({outcome: fact_id})
     else:
         say(f"{outcome.capitalize()} {fact_id}")
-
-
-def _day(text: str | None) -> date | None:
-    try:
-        return None if text is None else date.fromisoformat(text.strip())
-    except ValueError:
-        raise invalid(f"--due is {text!r}; write it like 2026-03-02") from None

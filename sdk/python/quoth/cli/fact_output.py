@@ -1,9 +1,9 @@
 """Facts, claims and calculations as a person reads them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
-from quoth.cli.output import print_json, say, table
+from quoth.cli.output import indented, print_json, say, table
 from quoth.facts import Calculation, Claim, DateMention, Event, Fact, Precision
 
 _CELL = 60  # Characters of a value in a table. `quoth facts history` and --json have all of it.
@@ -61,16 +61,6 @@ def days(found: DateMention | Event) -> str:
     if found.precision == "said":
         return f"by {found.last_day}"
     return str(found.first_day) if found.first_day == found.last_day else f"{found.first_day} to {found.last_day}"
-
-
-def heading(title: str, items: Sequence[object]) -> None:
-    if items:
-        say((title, "cyan"))
-
-
-def indented(text: str) -> str:
-    """So that a line of someone's text cannot pass for one of the command's."""
-    return "\n    ".join(text.splitlines())
 
 
 def _held(fact: Fact) -> str:

@@ -12,7 +12,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, Timezone, moment, with_memory, zone
-from quoth.cli.output import counted, note, print_json, progress_bar, say
+from quoth.cli.output import counted, note, print_json, progress_bar, say, working
 from quoth.cli.writing import Replace, Restore, not_indexed
 from quoth.errors import invalid
 from quoth.exports import File, begins_export, is_export
@@ -110,8 +110,7 @@ def import_(
 
 
 def _restore(destination: Destination, file: File, scope: str, wait: bool, as_json: bool) -> None:
-    with destination.open() as memory, progress_bar(timed=False) as bar:
-        bar.add_task("Restoring", total=None)
+    with destination.open() as memory, working("Restoring"):
         report = Report.of_restore(memory.scope(scope).restore(file, wait=wait))
     if as_json:
         print_json(_as_json(report) | {"formats": {"quoth-export": 1}, "dry_run": False})

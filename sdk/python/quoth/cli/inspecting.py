@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from quoth.cli.dynamics_output import marks, print_summary
-from quoth.cli.fact_output import heading, indented, print_fact
+from quoth.cli.fact_output import print_fact
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
-from quoth.cli.output import print_json, say, when
+from quoth.cli.output import heading, indented, print_json, say, when
 from quoth.dynamics import Inspection, Link, Strength
 from quoth.memory import Memory
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, with_memory
-from quoth.cli.output import counted, note, print_json, progress_bar, say, when
+from quoth.cli.output import counted, note, print_json, say, when, working
 from quoth.memory import Memory
 
 app = typer.Typer()
@@ -25,8 +25,7 @@ def export(
     if str(file) == "-":
         memory.scope(scope).export(sys.stdout.buffer)
         return
-    with progress_bar(timed=False) as bar:
-        bar.add_task("Exporting", total=None)
+    with working("Exporting"):
         count = memory.scope(scope).export(file)
     if as_json:
         print_json({"exported": count})

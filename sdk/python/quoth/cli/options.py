@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -154,6 +154,13 @@ def zone(name: str | None) -> tzinfo:
     except (KeyError, ValueError, OSError):
         subject = f"{name!r} is not a time zone" if name else "this machine's time zone is unclear"
         raise invalid(f"{subject}; give --timezone a name such as Europe/Lisbon or UTC") from None
+
+
+def day(text: str | None, option: str) -> date | None:
+    try:
+        return None if text is None else date.fromisoformat(text.strip())
+    except ValueError:
+        raise invalid(f"{option} is {text!r}; write it like 2026-03-02") from None
 
 
 def moment(text: str | None, option: str, zone_name: str | None = None) -> datetime | None:

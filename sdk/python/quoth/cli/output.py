@@ -1,11 +1,12 @@
 """Printing. Results go to standard output and remarks to standard error, and stored text is never markup."""
 
 import base64
+import contextlib
 import dataclasses
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -64,6 +65,24 @@ def progress_bar(*, timed: bool = True) -> Progress:
     console, figures = Console(stderr=True), (TaskProgressColumn(), TimeRemainingColumn()) if timed else ()
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), *figures)
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+
+
+@contextlib.contextmanager
+def working(description: str) -> Iterator[None]:
+    """A bar for work that cannot say how far it is."""
+    with progress_bar(timed=False) as bar:
+        bar.add_task(description, total=None)
+        yield
+
+
+def heading(title: str, items: Sequence[object]) -> None:
+    if items:
+        say((title, "cyan"))
+
+
+def indented(text: str) -> str:
+    """So that a line of someone's text cannot pass for one of the command's."""
+    return "\n    ".join(text.splitlines())
 
 
 def when(time: datetime) -> str:

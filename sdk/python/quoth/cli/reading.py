@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, cast
 import typer
 
 from quoth.cli.dynamics_output import marks, print_summary
-from quoth.cli.fact_output import days, heading, indented, print_calculation, print_fact
+from quoth.cli.fact_output import days, print_calculation, print_fact
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, DefaultScope, ScopeName, Timezone, moment, with_memory
-from quoth.cli.output import counted, note, print_json, say, show, when
+from quoth.cli.output import counted, heading, indented, note, print_json, say, show, when
 from quoth.memory import Memory
 from quoth.types import Evidence, Filter, Pack, Record
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from quoth.adapters._extra import needs_extra
+from quoth._extras import needs_extra
 from quoth.cli.options import DEFAULT_SCOPE, DefaultScope, Destination, Timezone, with_memory, zone
 from quoth.memory import Memory
 

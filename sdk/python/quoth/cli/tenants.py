@@ -3,12 +3,11 @@
 import itertools
 from collections import defaultdict
 from dataclasses import asdict, fields
-from datetime import date
 from typing import Annotated, Any, Literal
 
 import typer
 
-from quoth.cli.options import AsJson, TenantName, group, with_memory
+from quoth.cli.options import AsJson, TenantName, day, group, with_memory
 from quoth.cli.output import counted, note, print_json, say, show, table
 from quoth.errors import invalid
 from quoth.memory import Memory
@@ -103,7 +102,8 @@ def usage(
     as_json: AsJson = False,
 ) -> None:
     """Show what models were used for, and what that cost. With --by tenant, an operator sees them all."""
-    groups, days = [name.strip() for name in by.split(",")], (_day(since, "--since"), _day(until, "--until"))
+    groups = [name.strip() for name in by.split(",")]
+    days = day(since or None, "--since"), day(until or None, "--until")
     if not set(groups) <= set(_GROUPS):
         raise invalid(f"--by is {by!r}; give some of {','.join(_GROUPS)}")
     sums: dict[tuple[Any, ...], list[Usage]] = defaultdict(list)
@@ -183,10 +183,3 @@ def _change(given: str) -> tuple[str, Any]:
     except ValueError:
         pass
     raise invalid(f"{given!r} is not like records=100000 or records=none; the quotas are {', '.join(_QUOTAS)}")
-
-
-def _day(text: str | None, option: str) -> date | None:
-    try:
-        return date.fromisoformat(text) if text else None
-    except ValueError:
-        raise invalid(f"{option} is {text!r}; write it like 2026-03-02") from None

@@ -7,7 +7,7 @@ import typer
 
 from quoth.cli.dynamics_output import print_summary
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
-from quoth.cli.output import counted, note, print_json, progress_bar, say, when
+from quoth.cli.output import counted, note, print_json, say, when, working
 from quoth.cli.reading import nothing_in
 from quoth.errors import invalid
 from quoth.memory import Memory
@@ -25,8 +25,7 @@ def consolidate(
     memory: Memory, scope: ScopeName = DEFAULT_SCOPE, preview: Preview = False, as_json: AsJson = False
 ) -> None:
     """Link the new records, and sum up those that are related. A server also does this by itself."""
-    with progress_bar(timed=False) as bar:
-        bar.add_task("Consolidating", total=None)
+    with working("Consolidating"):
         done = memory.scope(scope).consolidate(preview=preview)
     if as_json:
         print_json(done)
@@ -107,8 +106,7 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Refit the tenant's ranker to its feedback if that wins, or put the earlier one back if newer feedback says so."""
-    with progress_bar(timed=False) as bar:
-        bar.add_task("Tuning", total=None)
+    with working("Tuning"):
         done = memory.tune(preview=preview, reset=reset)
     if as_json:
         print_json(done)

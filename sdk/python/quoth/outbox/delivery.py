@@ -106,7 +106,7 @@ def _sole_sender(entries: Entries) -> Iterator[None]:
 
 
 def _check_wanted() -> None:
-    if (cancellation := _cancellation.current.get()) and cancellation.requested.is_set():
+    if _cancellation.is_requested():
         raise QuothError("the outbox was stopped", "CLOSED")
 
 

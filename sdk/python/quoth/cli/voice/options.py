@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from quoth import _cancellation
+from quoth._extras import needs_extra
 from quoth._local_file import LocalLock
 from quoth.cli.device import bind, check_accepted, check_destination, deliver, is_profile, profile_folder
 from quoth.cli.options import Destination
@@ -37,13 +38,8 @@ BundleFolder = Annotated[
 Recogniser = Annotated[RecogniserName | None, typer.Option(help="faster-whisper by default; onnx is the phone's.")]
 
 
-@contextlib.contextmanager
-def edge_package() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        advice = "install the edge extra (pip install 'quoth[edge]')"
-        raise QuothError(f"voice needs the module {error.name}; {advice}", "MISSING_EXTRA") from None
+def edge_package() -> contextlib.AbstractContextManager[None]:
+    return needs_extra("edge", "voice")
 
 
 def load_models(bundle: Path | None, model: str | None, recogniser: str | None, device: str = "auto") -> "Models":
@@ -156,7 +152,7 @@ def _begin(profile: "Profile", memory: Memory) -> bool:
     try:
         _exchange(profile, memory)
     except QuothError as error:
-        if not ((cancellation := _cancellation.current.get()) and cancellation.requested.is_set()):
+        if not _cancellation.is_requested():
             note(f"Writes will wait in the outbox: {error}")
         return False
     return True
