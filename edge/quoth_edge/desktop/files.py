@@ -144,6 +144,5 @@ def _tagged_time(container: InputContainer) -> datetime | None:
         time = datetime.fromisoformat(container.metadata.get("creation_time", ""))
     except ValueError:
         return None
-    return (
-        time if time.tzinfo and 2000 <= time.year < _YEARS.stop else None
-    )  # A recorder without a clock says 1904 or 1970.
+    # A recorder without a clock says 1904 or 1970.
+    return time if time.tzinfo and 2000 <= time.year < _YEARS.stop else None

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from quoth_server.access.credentials import bad_key, hashed, in_force, new_secret
 from quoth_server.access.sessions import Sessions
 from quoth_server.domain import limits, names, times
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid, not_permitted
 from quoth_server.domain.keys import Key, Permission, Tenant
 from quoth_server.store import keys
 from quoth_server.store.database import Database
@@ -68,7 +68,7 @@ class Keyring:
         if expires is not None and expires <= times.now():
             raise invalid("expires_at is in the past")
         if expires is not None and caller.expires is not None and expires > caller.expires:
-            raise _not_permitted(f"a new key cannot outlast this one, which expires at {times.text(caller.expires)}")
+            raise not_permitted(f"a new key cannot outlast this one, which expires at {times.text(caller.expires)}")
         reach, label = narrowed(caller, patterns), names.label(name, "name")
         expires = caller.expires if expires is None else expires
         key = Key(names.new_id(), tenant.id, tenant.name, label, frozenset(permissions), reach, times.now(), expires)
@@ -78,10 +78,10 @@ class Keyring:
         self, caller: Key, permissions: Collection[Permission], patterns: Sequence[str], seconds: int | None
     ) -> tuple[Key, str]:
         if caller.parent_id:
-            raise _not_permitted("a token cannot mint tokens; use the key that minted it")
+            raise not_permitted("a token cannot mint tokens; use the key that minted it")
         allowed = caller.permissions & _DATA_PERMISSIONS
         if not allowed or not allowed.issuperset(permissions):
-            raise _not_permitted("a token can only have those of read, write and delete that this key has")
+            raise not_permitted("a token can only have those of read, write and delete that this key has")
         seconds = limits.within(
             limits.TOKEN_SECONDS, DEFAULT_TOKEN_SECONDS if seconds is None else seconds, "ttl_seconds"
         )
@@ -109,7 +109,7 @@ class Keyring:
         """A tenant of which the caller may see what concerns all its scopes."""
         tenant = await self._managed_tenant(caller, name)
         if not caller.covers("*"):
-            raise _not_permitted("this is about the whole tenant, and needs a key that reaches every scope")
+            raise not_permitted("this is about the whole tenant, and needs a key that reaches every scope")
         return tenant
 
     async def _managed_tenant(self, caller: Key, name: str) -> Tenant:
@@ -135,9 +135,5 @@ def narrowed(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
         # A prefix may be empty or end in a space, so it is checked with a character in place of its "*".
         names.scope_name(pattern[:-1] + "x" if pattern.endswith("*") else pattern, "a scope pattern")
         if not caller.covers(pattern):
-            raise _not_permitted(f"{pattern!r} reaches further than this key's {', '.join(caller.patterns)}")
+            raise not_permitted(f"{pattern!r} reaches further than this key's {', '.join(caller.patterns)}")
     return distinct or caller.patterns
-
-
-def _not_permitted(message: str) -> ServiceError:
-    return ServiceError(Reason.NOT_PERMITTED, message)

@@ -7,7 +7,7 @@ from quoth.v1 import dynamics_service_pb2 as pb
 from quoth_server.api import dynamics_messages, knowledge_messages, messages
 from quoth_server.api.calls import Context, Servicer
 from quoth_server.domain import limits, names, times
-from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.errors import Reason, ServiceError, not_permitted
 from quoth_server.domain.keys import Grant, Key, Permission
 from quoth_server.domain.scopes import Scope
 from quoth_server.domain.standing import Verdict, link_strength
@@ -114,7 +114,7 @@ class DynamicsService(Servicer):
 
     async def GiveFeedback(self, request: pb.GiveFeedbackRequest, key: Key) -> pb.GiveFeedbackResponse:
         given: dict[Verdict | None, Sequence[str]] = {v: getattr(request, v.name.lower()) for v in Verdict}
-        query, asked = block.strip_blocks(request.query), messages.moment_from(request.asked_at, "asked_at")
+        query, asked = block.strip_blocks(request.query), messages.moment_or_now(request.asked_at, "asked_at")
         given[None] = request.withdrawn
         revision = await marking.give_feedback(self.core.database, key, request.scope, query, asked, given)
         return pb.GiveFeedbackResponse(revision=revision)
@@ -122,7 +122,7 @@ class DynamicsService(Servicer):
     async def Tune(self, request: pb.TuneRequest, key: Key) -> pb.TuneResponse:
         key.require(Permission.ADMIN)
         if not key.covers("*"):
-            raise ServiceError(Reason.NOT_PERMITTED, "the ranker serves every scope, so the key must reach them all")
+            raise not_permitted("the ranker serves every scope, so the key must reach them all")
         async with self.stopping.interrupts():
             done = await self.core.tuner.tune(key.tenant_id, key.id, preview=request.preview, reset=request.reset)
         return pb.TuneResponse(
@@ -145,4 +145,4 @@ def _grant(key: Key, scope: str, preview: bool) -> Grant:
 
 
 def _instant(as_of: str) -> int:
-    return times.instant(messages.moment_from(as_of, "as_of"))
+    return times.instant(messages.moment_or_now(as_of, "as_of"))

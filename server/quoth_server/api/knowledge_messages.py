@@ -4,12 +4,12 @@ import base64
 import contextlib
 import json
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 from quoth.v1 import knowledge_pb2 as pb
 from quoth.v1 import knowledge_service_pb2 as service_pb
-from quoth_server.api.messages import day_from, enum_from, wire
+from quoth_server.api.messages import day_from, enum_from, moment_from, wire
 from quoth_server.domain import limits, names, times
 from quoth_server.domain.claims import Action, Claim, Kind
 from quoth_server.domain.days import Days
@@ -25,16 +25,8 @@ from quoth_server.knowledge.listing import FactFilter
 _QUOTE_CHARACTERS = 2_000
 
 
-def instant_from(text: str, field: str) -> int | None:
-    return times.instant(times.parse(text, field)) if text else None
-
-
 def valid_at_from(text: str) -> int:
     return times.instant(times.parse(text, "valid_at")) if text else times.now()
-
-
-def moment_from(text: str, field: str) -> datetime | None:
-    return times.parse_plausible(text, field) if text else None
 
 
 def wording_from(request: service_pb.AssertFactRequest | service_pb.CorrectFactRequest) -> Wording:

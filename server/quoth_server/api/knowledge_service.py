@@ -37,7 +37,7 @@ class KnowledgeService(Servicer):
         return pb.CorrectFactResponse(fact=knowledge.asserted(ledger, made), revision=revision)
 
     async def RetractFact(self, request: pb.RetractFactRequest, key: Key) -> pb.RetractFactResponse:
-        ended_at = knowledge.moment_from(request.ended_at, "ended_at")
+        ended_at = messages.moment_from(request.ended_at, "ended_at")
         revision = await self.core.editor.retract(key, request.scope, request.fact_id, ended_at)
         return pb.RetractFactResponse(revision=revision)
 
@@ -70,7 +70,7 @@ class KnowledgeService(Servicer):
         if not request.query.strip():
             raise invalid("the query is empty; give one, or list the facts")
         limit = limits.within(range(1, limits.BATCH + 1), request.limit or 10, "limit")
-        known_at = knowledge.instant_from(request.filter.known_at, "known_at")
+        known_at = messages.instant_from(request.filter.known_at, "known_at")
         ledger, model = await self.core.ledgers.open_with_model(grant, known_at)
         only = knowledge.filter_from(request.filter)
         found = await listing.search(ledger, only, request.query, model.encoder, limit)
@@ -188,7 +188,7 @@ class KnowledgeService(Servicer):
 
     async def _ledger(self, key: Key, scope: str, known_at: str = "") -> Ledger:
         grant = key.grant(scope, Permission.READ)
-        return await self.core.ledgers.open(grant, knowledge.instant_from(known_at, "known_at"))
+        return await self.core.ledgers.open(grant, messages.instant_from(known_at, "known_at"))
 
     async def _claims(self, ledger: Ledger, made: Sequence[Claim]) -> list[knowledge_pb2.Claim]:
         stored = await records.by_seq(self.core.database, ledger.scope, [*{one.record_seq for one in made} - {0}])

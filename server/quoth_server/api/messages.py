@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -38,9 +38,16 @@ def optional(message: Any, field: str) -> Any:
     return getattr(message, field) if message.HasField(field) else None
 
 
-def moment_from(text: str, field: str) -> datetime:
-    """Now, if it is empty."""
-    return times.parse_plausible(text, field) if text else datetime.fromtimestamp(times.now() / times.SECOND, UTC)
+def instant_from(text: str, field: str) -> int | None:
+    return times.instant(times.parse(text, field)) if text else None
+
+
+def moment_from(text: str, field: str) -> datetime | None:
+    return times.parse_plausible(text, field) if text else None
+
+
+def moment_or_now(text: str, field: str) -> datetime:
+    return moment_from(text, field) or times.moment(times.now())
 
 
 def day_from(text: str, field: str) -> date | None:
@@ -149,8 +156,8 @@ def filter_from(message: record_pb.Filter) -> Filter:
         for name in ("speakers", "sources", "sessions", "kinds", "tags")
     }
     return Filter(
-        since=times.instant(times.parse(message.since, "since")) if message.since else None,
-        until=times.instant(times.parse(message.until, "until")) if message.until else None,
+        since=instant_from(message.since, "since"),
+        until=instant_from(message.until, "until"),
         roles=tuple({enum_from(Role, role, "roles").value for role in message.roles}),
         **lists,
     )

@@ -7,7 +7,7 @@ from quoth import block
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import recall_pb2 as recall_pb
 from quoth_server.api import dynamics_messages, knowledge_messages
-from quoth_server.api.messages import enum_from, filter_from, moment_from, wire
+from quoth_server.api.messages import enum_from, filter_from, moment_or_now, wire
 from quoth_server.domain import limits, names, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.limits import TOKEN_BYTES
@@ -33,7 +33,7 @@ def recall_request(message: memory_pb.RecallRequest) -> Request:
     return Request(
         scopes=tuple(dict.fromkeys(message.scopes)),
         query=block.strip_blocks(message.query),
-        asked_at=moment_from(message.asked_at, "asked_at"),
+        asked_at=moment_or_now(message.asked_at, "asked_at"),
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
         only=only,
         order=order,

@@ -7,7 +7,7 @@ from quoth_server.dates import words
 from quoth_server.dates.cycles import days_of_month, days_of_year
 from quoth_server.dates.passage import Passage, Reading, pattern, rule
 from quoth_server.dates.spans import months, one_day
-from quoth_server.dates.words import MONTH, MONTHS, ORDINAL, YEAR, value
+from quoth_server.dates.words import MONTH, MONTHS, ORDINAL, STEPS, YEAR, value
 from quoth_server.dates.years import counts_something, full_year, in_its_year
 
 _DAY = rf"(?:{ORDINAL}|\d\d?(?![0-9]|[.,:]\d\d?\b(?![-.])|,000|%| ?[ap]\.?m\b))"
@@ -104,7 +104,7 @@ def _day_alone(passage: Passage, match: re.Match[str]) -> Reading | None:
     far, near = passage.words_before(match.start())
     when = days_of_month(value(match["day"]))
     if match["which"]:
-        step = {"last": -1, "this": 0, "next": 1}[match["which"]]
+        step = STEPS[match["which"]]
         return Reading(match.end(), when.occurrence(passage.today, step))
     following = passage.word_after(match.end())
     if following == "of" or not passage.stands_alone(match.end()) or passage.low.startswith("-", match.end()):

@@ -6,7 +6,7 @@ from datetime import date
 from quoth_server.dates.cycles import Cycle
 from quoth_server.dates.passage import Passage, Reading, pattern, rule
 from quoth_server.dates.spans import months
-from quoth_server.dates.words import FULL_MONTHS, JOINING_WORDS, NUMBER, ONES, YEAR, any_of, value
+from quoth_server.dates.words import FULL_MONTHS, JOINING_WORDS, NUMBER, ONES, STEPS, YEAR, any_of, value
 
 _SURE_CUES = frozenset("in since during year circa".split())
 _CUES = frozenset("of from by until till before after around through for than".split())
@@ -43,7 +43,7 @@ def in_its_year(passage: Passage, cycle: Cycle, end: int) -> Reading | None:
         return None
     today = passage.today
     if match["which"]:
-        return Reading(match.end(), cycle.occurrence(today, {"last": -1, "this": 0, "next": 1}[match["which"]]))
+        return Reading(match.end(), cycle.occurrence(today, STEPS[match["which"]]))
     year = _number(match["year"]) if match["year"] else full_year(match["short"], today)
     if year % 100 == 0 and year != 2000 and counts_something(passage, match.end()):
         return None

@@ -52,6 +52,10 @@ def invalid(message: str) -> ServiceError:
     return ServiceError(Reason.INVALID_REQUEST, message)
 
 
+def not_permitted(message: str) -> ServiceError:
+    return ServiceError(Reason.NOT_PERMITTED, message)
+
+
 def first_line(error: BaseException) -> str:
     """A library's complaint, short enough for a one-line message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".")

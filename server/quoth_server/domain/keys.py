@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from quoth_server.domain import names
-from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.errors import not_permitted
 from quoth_server.domain.quotas import Quotas
 
 _UNLIMITED = Quotas()
@@ -60,7 +60,7 @@ class Key:
     def require(self, *any_of: Permission) -> None:
         if any_of and self.permissions.isdisjoint(any_of):
             needed = " or ".join(permission.name.lower() for permission in any_of)
-            raise ServiceError(Reason.NOT_PERMITTED, f"this key lacks the {needed} permission; use one that has it")
+            raise not_permitted(f"this key lacks the {needed} permission; use one that has it")
 
     def covers(self, pattern: str) -> bool:
         """Whether this key reaches every scope that a name or pattern stands for."""
@@ -69,8 +69,7 @@ class Key:
     def grant(self, scope: str, *any_of: Permission) -> Grant:
         self.require(*any_of)
         if not self.covers(names.scope_name(scope)):
-            message = f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}"
-            raise ServiceError(Reason.NOT_PERMITTED, message)
+            raise not_permitted(f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}")
         return Grant(self.tenant_id, scope)
 
     def reach(self, *any_of: Permission) -> Reach:

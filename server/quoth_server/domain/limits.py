@@ -24,9 +24,11 @@ WEBHOOKS = 16
 RETENTION_DAYS = range(36_501)
 SCOPES_PER_RECALL = 32
 TOKEN_BYTES = 4
+"""What a budget counts as one token of a prompt."""
 BUDGET = range(64, 100_001)
 YEARS = range(1800, 2200)
 TOKEN_SECONDS = range(1, 24 * 3600 + 1)
+"""How long a minted token may last."""
 
 
 def at_most(limit: int, size: int, subject: str, unit: str) -> None:

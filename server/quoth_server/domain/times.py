@@ -49,6 +49,10 @@ def offset(moment: datetime) -> int:
     return int((moment.utcoffset() or timedelta()) / timedelta(minutes=1)) * 60
 
 
+def moment(at: int, utc_offset: int = 0) -> datetime:
+    return datetime.fromisoformat(text(at, utc_offset))
+
+
 def text(at: int, utc_offset: int = 0) -> str:
     return (_NAIVE_EPOCH + (at + utc_offset * SECOND) * _MICROSECOND).isoformat() + _offset_text(utc_offset)
 

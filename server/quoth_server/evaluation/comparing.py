@@ -7,9 +7,7 @@ from quoth_server.domain.errors import invalid
 from quoth_server.evaluation import intervals
 from quoth_server.evaluation.intervals import Difference, Estimate
 from quoth_server.evaluation.runs import Result, Run, groups
-from quoth_server.evaluation.scoring import METRICS
-
-_GATED = ("evidence", "ndcg", "accuracy")
+from quoth_server.evaluation.scoring import MAIN_METRICS, METRICS
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +75,7 @@ def gate(
         raise invalid(f"the new run lacks the budget {lacking[0]}; run it with the base's budgets")
     if unknown := set(metrics) - set(METRICS):
         raise invalid(f"there is no metric {min(unknown)!r}; the metrics are {', '.join(METRICS)}")
-    checked = [metric for metric in metrics or _GATED if _marked(base, metric, base.budgets) or metrics]
+    checked = [metric for metric in metrics or MAIN_METRICS if _marked(base, metric, base.budgets) or metrics]
     for metric in checked:
         if not (wanted := _marked(base, metric, base.budgets)):
             raise invalid(f"the base has no marks for {metric}")

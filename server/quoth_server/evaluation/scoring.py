@@ -8,6 +8,8 @@ from quoth_server.fitting.sets import LabelledRecord, Question
 
 METRICS = ("evidence", "complete", "ndcg", "answer", "all@5", "accuracy")
 """All but the last, which takes language models, come from `score`."""
+MAIN_METRICS = ("evidence", "ndcg", "accuracy")
+"""Those that a comparison checks by default, and shows for each kind of question."""
 
 _WHOLE_CHARACTERS = 600  # So that a long record need not fill the budget to count.
 _LEAST_CHARACTERS = 20

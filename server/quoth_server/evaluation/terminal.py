@@ -7,10 +7,10 @@ from quoth.cli.output import counted, say, table
 from quoth_server.evaluation.comparing import Check, Comparison
 from quoth_server.evaluation.intervals import ENOUGH_SCOPES, Difference, Estimate
 from quoth_server.evaluation.runs import Run
+from quoth_server.evaluation.scoring import MAIN_METRICS
 from quoth_server.evaluation.summaries import Summary
 
 _BAR_CELLS = 12
-_COMPARED_BY_KIND = ("evidence", "ndcg", "accuracy")
 
 
 def show_summary(summary: Summary) -> None:
@@ -75,7 +75,7 @@ def show_comparison(comparison: Comparison) -> None:
         rows = [
             [metric, _line(row.kind), *_difference(row.budgets[budget][metric])]
             for metric in overall
-            for row in (comparison.rows if metric in _COMPARED_BY_KIND else [everything])
+            for row in (comparison.rows if metric in MAIN_METRICS else [everything])
             if metric in row.budgets[budget]
         ]
         table(["metric", "kind", "questions", "A", "B", "B - A", "up", "down", "p", ""], rows)

@@ -26,6 +26,8 @@ from quoth_server.domain.records import Role
 from quoth_server.domain.standing import FIRST_STABILITY, MOST_LINKS, Verdict
 
 FORMAT, VERSION = "quoth-export", 1
+CLAIM_MOMENTS = ("recorded", "since", "by", "until", "said")
+"""The fields of a claim that are instants in the store and text in a file."""
 
 
 def _by_name(kind: type[IntEnum]) -> tuple[BeforeValidator, PlainSerializer]:

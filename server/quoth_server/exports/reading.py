@@ -16,8 +16,6 @@ from quoth_server.store import erasure, restoring
 from quoth_server.store.database import Database
 from quoth_server.store.restoring import Cited, Life, Outcome, Parcel, Returning
 
-_MOMENTS = ("recorded", "since", "by", "until", "said")
-
 
 async def restore(database: Database, key: Key, scope: str, header: str, texts: Sequence[str]) -> Outcome:
     grant = key.grant(scope, Permission.WRITE)
@@ -73,7 +71,7 @@ def _claim(place: int, line: lines.ClaimFields) -> Cited:
     if line.origin is not Origin.CALLER and not line.record_id:
         raise invalid("only a caller's claim can stand without a record")
     own = {name: getattr(line, name) for name in Claim._fields if name in lines.ClaimFields.model_fields}
-    own |= {name: times.instant(moment) for name in _MOMENTS if (moment := own[name])}
+    own |= {name: times.instant(moment) for name in lines.CLAIM_MOMENTS if (moment := own[name])}
     own |= {name: tuple(own[name]) for name in ("topics", "tags", "entities")}
     own |= {"due": line.due and line.due.toordinal(), "turn": int(line.by_arrival)}
     return Cited(place, Claim(**own), line.target_id, _usage(line))

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import asdict
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 from quoth_server.domain import limits, times
@@ -22,7 +22,6 @@ from quoth_server.store import audit, claims, exporting, records, scopes, speake
 from quoth_server.store.database import Database
 
 _MESSAGE_BYTES = 1_000_000
-_MOMENTS = ("recorded", "since", "by", "until", "said")
 
 
 async def export(database: Database, key: Key, scope_name: str) -> AsyncIterator[list[str]]:
@@ -72,7 +71,7 @@ def _records(
 ) -> list[RecordLine]:
     by_record, verdicts = defaultdict(list), defaultdict(list)
     for seq, verdict, query, asked, utc_offset, given in lives.feedback:
-        when = {"asked": _moment(asked, utc_offset), "given": _moment(given)}
+        when = {"asked": times.moment(asked, utc_offset), "given": times.moment(given)}
         verdicts[seq].append(FeedbackFields(verdict=Verdict(verdict), query=query, **when))
     for claim in drawn.claims:
         by_record[claim.record_seq].append(ClaimFields(**_fields(claim, lives.claim_uses)))
@@ -85,7 +84,7 @@ def _records(
                 if name not in ("seq", "utc_offset", "time", "arrived")
             },
             time=times.text(r.time, r.utc_offset),
-            arrived=_moment(r.arrived),
+            arrived=times.moment(r.arrived),
             corrected_speaker=roster.corrections.get(r.seq, ""),
             unread_by_rules=any(first <= r.seq <= last for first, last in drawn.unread_by_rules),
             read_by_model=any(first <= r.seq <= last for first, last in drawn.read_by_model),
@@ -98,25 +97,21 @@ def _records(
     ]
 
 
-def _moment(at: int, utc_offset: int = 0) -> datetime:
-    return datetime.fromisoformat(times.text(at, utc_offset))
-
-
 def _standing(one: Standing | None) -> dict[str, Any]:
     if one is None:
         return {}
     marks = {name: getattr(one, name) for name in ("pinned", "faded", "rating", "rater")}
-    return _usage(one.usage) | marks | {"archived": _moment(one.archived) if one.archived else None}
+    return _usage(one.usage) | marks | {"archived": times.moment(one.archived) if one.archived else None}
 
 
 def _usage(one: Usage) -> dict[str, Any]:
-    last_used = _moment(one.last_used) if one.last_used else None
+    last_used = times.moment(one.last_used) if one.last_used else None
     return {"uses": one.uses, "last_used": last_used, "stability_days": one.stability}
 
 
 def _fields(claim: Claim, uses: dict[int, Usage]) -> dict[str, Any]:
     own = {name: value for name, value in claim._asdict().items() if name in ClaimFields.model_fields}
-    moments = {name: times.text(at) for name in _MOMENTS if (at := getattr(claim, name)) is not None}
+    moments = {name: times.text(at) for name in lines.CLAIM_MOMENTS if (at := getattr(claim, name)) is not None}
     del own["record_id"]
     own |= _usage(uses.get(claim.seq, Usage()))
     return own | moments | {"due": claim.due and date.fromordinal(claim.due), "by_arrival": bool(claim.turn)}

@@ -1,7 +1,6 @@
 """Adopting a refitted ranker, and putting the earlier one back."""
 
 import asyncio
-from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -89,7 +88,7 @@ class Tuner:
     async def _case(self, grant: Grant, verdicts: list[Feedback]) -> Case | None:
         """The question is asked again, so feedback outlasts a change of signals or of embedder."""
         latest = verdicts[0]
-        asked = datetime.fromisoformat(times.text(latest.asked, latest.utc_offset))
+        asked = times.moment(latest.asked, latest.utc_offset)
         if (measured := await self._recaller.measure(grant, latest.query, asked)) is None:
             return None
         there = measured.candidates.arrived <= latest.given  # A later record could not have been marked.

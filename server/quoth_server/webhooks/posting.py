@@ -12,7 +12,7 @@ from collections.abc import Collection
 import httpx
 
 from quoth._version import __version__
-from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.errors import ServiceError, not_permitted
 from quoth_server.domain.webhooks import Delivery, Webhook
 from quoth_server.webhooks.allowing import Address, Rule, Target, allowed
 
@@ -47,7 +47,7 @@ async def addresses(rules: Collection[Rule], target: Target) -> list[Address]:
     if usable := allowed(rules, target, dict.fromkeys(resolved)):
         return usable
     advice = "check its name, or ask the operator to add it to --webhook-allow"
-    raise ServiceError(Reason.NOT_PERMITTED, f"{target.host} has no address that webhooks may call; {advice}")
+    raise not_permitted(f"{target.host} has no address that webhooks may call; {advice}")
 
 
 async def post(client: httpx.AsyncClient, rules: Collection[Rule], hook: Webhook, delivery: Delivery) -> str:

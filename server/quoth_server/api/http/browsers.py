@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from quoth_server.access.sessions import Halves
-from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.errors import not_permitted
 
 HEADER = "X-Quoth-Console"
 """Holds the page's half of a session's secret."""
@@ -27,7 +27,7 @@ class Guard:
         host, (arrived_at, _) = _host(request).hostname or "", request.scope["server"]
         if host not in self._hosts and host != arrived_at and not _is_loopback(host):
             advice = "if that is this server's, give its URL in --console-url (the setting console_urls)"
-            raise _refused(f"the console does not answer to the host {host[:100]!r}; {advice}")
+            raise not_permitted(f"the console does not answer to the host {host[:100]!r}; {advice}")
 
     def check_origin(self, request: Request) -> None:
         """A program that is no browser sends neither header, and has no cookie but its own."""
@@ -37,7 +37,7 @@ class Guard:
         own = (*(f"{scheme}://{request.headers['host']}" for scheme in ("https", request.url.scheme)), *self._urls)
         if site not in (None, "same-origin") or not (hidden or origin in own):
             advice = "behind a proxy, pass on the Host header and give --console-url"
-            raise _refused(f"the console takes requests only from its own pages; {advice}")
+            raise not_permitted(f"the console takes requests only from its own pages; {advice}")
 
     def session(self, request: Request) -> Halves:
         """Either half may be empty."""
@@ -67,7 +67,7 @@ def _host(request: Request) -> SplitResult:
             return parts
     except ValueError:
         pass
-    raise _refused("the Host header is not HOST or HOST:PORT")
+    raise not_permitted("the Host header is not HOST or HOST:PORT")
 
 
 def _is_loopback(host: str) -> bool:
@@ -75,7 +75,3 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
-
-
-def _refused(message: str) -> ServiceError:
-    return ServiceError(Reason.NOT_PERMITTED, message)
