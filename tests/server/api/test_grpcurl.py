@@ -1,8 +1,7 @@
-"""The service is usable with grpcurl alone, as the API page shows it."""
+"""The service is usable with grpcurl alone. `tests/test_docs.py` runs the API page's examples."""
 
 import json
 import os
-import re
 import subprocess
 
 import pytest
@@ -24,14 +23,6 @@ def shell(server, key):
         return subprocess.run(["bash", "-ec", script], capture_output=True, text=True, env=environment, check=False)
 
     return run
-
-
-def test_the_documented_examples_write_and_recall(shell):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
-    result = shell("\n".join(block for block in blocks if "grpcurl" in block))
-    assert result.returncode == 0, result.stderr
-    for expected in ("quoth.v1.JobService", "SERVING", "ACK_STATUS_STORED", "[1] Alice: We moved to Lisbon"):
-        assert expected in result.stdout
 
 
 def test_reflection_needs_no_key_and_keeps_the_comments(shell):
