@@ -4,8 +4,8 @@
 
 The first run builds the scope in FOLDER, and later ones reuse it. Its embedder hashes words into 384 dimensions, which
 spares the minutes of embedding, so a recall here lacks the few milliseconds that MiniLM takes for its query.
-Before each call every speaker states a fact, so nothing that an earlier call worked out about them is used. Run it on a
-quiet machine.
+Before each call every speaker states a fact, each of another kind, which outdates what earlier calls worked out about
+those. Run it on a quiet machine.
 """
 
 import argparse
@@ -165,12 +165,12 @@ def measure(server, scope, only):
     scope.recall("Where does Ana live?", reinforce=False)
     cold, recalling = time.perf_counter() - started, resident()
     wanted, peak = {name: call for name, call in calls(scope).items() if only in name}, recalling
-    took, written = {name: [] for name in wanted}, []
+    took, written, kinds = {name: [] for name in wanted}, [], itertools.cycle(CLAIMS[:7])
     with Tab(server.url) as tab:
         tab.sign_in(key=server.key)
         for n in range(ROUNDS):
             for name, call in wanted.items():
-                stated = [Record(f"I use Gadget{n}.", person, time=MONDAY) for person in PEOPLE]
+                stated = [Record(next(kinds).format(n=n, m=n), person, time=MONDAY) for person in PEOPLE]
                 written += [ack.record_id for ack in scope.ingest(stated)]
                 took[name].append(timed(tab, name, *call))
                 peak = max(peak, resident())
@@ -178,7 +178,8 @@ def measure(server, scope, only):
     print(f"{'ms':32}   best median  worst")
     for name, own in took.items():
         print(
-            f"{name:32} {min(own):6.0f} {statistics.median(own):6.0f} {max(own):6.0f}", "SLOW" * (min(own) > LIMIT_MS)
+            f"{name:32} {min(own):6.0f} {statistics.median(own):6.0f} {max(own):6.0f}",
+            "SLOW" * (statistics.median(own) > LIMIT_MS),
         )
     figures = {
         "idle_mb": idle,

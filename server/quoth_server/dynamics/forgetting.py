@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Action, Claim, Kind
+from quoth_server.domain.claims import Kind
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import importance, marking, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.facts import Fact, Status
 from quoth_server.knowledge.ledger import Ledger
+from quoth_server.knowledge.listing import in_turns
 from quoth_server.store import records, scopes, standings
 from quoth_server.store.database import Database
 from quoth_server.store.standings import Sheet
 
 _WELL_LINKED = 3
-_BETWEEN_PAUSES = 200  # Records with claims, which are read on the event loop.
 
 
 def importance_of(index: ScopeIndex, firsts: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -46,13 +46,24 @@ def stated_by(ledger: Ledger, seq: int) -> list[Fact]:
 
 
 def kept_by_facts(ledger: Ledger, seq: int, at: int) -> set[str]:
-    """What holds now counts too, since that is when the record would be archived."""
-    current = (fact for fact in stated_by(ledger, seq) if Status.ACTIVE in map(fact.status, (at, times.now())))
+    current = (fact for fact in stated_by(ledger, seq) if _is_current(fact, at))
     return {"commitment" if fact.lead.kind is Kind.COMMITMENT else "fact" for fact in current}
 
 
-def _plainly_holds(ledger: Ledger, claim: Claim) -> bool:
-    return claim.action is Action.STATE and claim.until is None and ledger.stands_alone(claim)
+def _is_current(fact: Fact, at: int) -> bool:
+    """What holds now counts too, since that is when the record would be archived."""
+    return fact.status(at) is Status.ACTIVE or fact.status(times.now()) is Status.ACTIVE
+
+
+async def _sources(ledger: Ledger, at: int) -> set[int]:
+    """The records that state a current fact."""
+    found = set[int]()
+    async for slot in in_turns(slot for subject in ledger.all_subjects() for slot in ledger.slots(subject)):
+        claims = ledger.undisputed(slot) or [
+            c for one in ledger.facts(slot) if _is_current(one, at) for c in one.claims
+        ]
+        found.update(claim.record_seq for claim in claims)
+    return found
 
 
 async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
@@ -66,13 +77,8 @@ async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
             firsts = firsts[left < strength.FADED]
             return list(rows.seq[firsts[~np.any(list(kept_by_standing(index, firsts).values()), axis=0)]].tolist())
 
-    ledger, seqs, sources = Ledger(scope, index.claims), await asyncio.to_thread(unspared), set()
-    for count, seq in enumerate([seq for seq in seqs if seq in index.claims.by_record], 1):
-        claims = index.claims.by_record.get(seq, {}).values()
-        if any(_plainly_holds(ledger, claim) for claim in claims) or kept_by_facts(ledger, seq, at):
-            sources.add(seq)
-        if count % _BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
+    seqs = await asyncio.to_thread(unspared)
+    sources = await _sources(Ledger(scope, index.claims), at) if seqs else ()
     return [seq for seq in seqs if seq not in sources]
 
 

@@ -45,8 +45,8 @@ class ClaimIndex:
         self.places: dict[int, tuple[str, str]] = {}
         """The subject and `value_key` under which each claim is shelved."""
         self.uses: dict[int, Usage] = {}
-        self.memo: dict[str, dict[Any, Any]] = {}
-        """What readers have worked out about each subject, by its main key, until one of its claims changes."""
+        self.memo: dict[str, dict[tuple[str, ...], dict[Any, Any]]] = {}
+        """What readers have worked out, by a subject's main key and some predicates, until a claim of those changes."""
         self._corrected: Collection[int] = ()
         self._vectors = vectors.Matrix(dimensions)
         self._seqs: NDArray[np.int64] = np.zeros(0, np.int64)  # Of each row of vectors.
@@ -103,9 +103,12 @@ class ClaimIndex:
         return [(self.by_record, claim.record_seq), *named] if claim.record_seq else [*named]
 
     def _outdate(self, claims: Iterable[Claim]) -> None:
+        """An edit names no predicate, so it outdates all of its subject's."""
         for claim in claims if self.memo else ():
             if place := self.places.get(claim.target or claim.seq):
-                self.memo.pop(self.subjects.main(place[0]), None)
+                own = self.memo.pop(main := self.subjects.main(place[0]), {})
+                if not claim.target and (kept := {group: own[group] for group in own if claim.predicate not in group}):
+                    self.memo[main] = kept
 
     def _file(self, claims: Sequence[Claim]) -> None:
         subjects = [self.subjects.filed_under(claim) for claim in claims]

@@ -4,10 +4,11 @@ import functools
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from quoth_server.domain.claims import Authority, Claim, Origin
+from quoth_server.domain.claims import Action, Authority, Claim, Origin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import terms
@@ -68,14 +69,31 @@ class Ledger:
         slot = None if claim.seq in self.claims.edits else self.slot_of(claim)
         return slot is not None and all(other is claim for other in self.claims_in(slot))
 
-    def slots(self, subject: str, only: Iterable[str] = ()) -> Iterator[Slot]:
-        """In order, for a subject's main key, and for all of its predicates or `only` some."""
+    def undisputed(self, slot: Slot) -> list[Claim]:
+        """A slot's claims if they all just state the same, as is usual, and otherwise none. Then their fact holds."""
+        claims = list[Claim]()
+        for claim in self.claims_in(slot):
+            if claim.action is not Action.STATE or claim.until is not None or claim.seq in self.claims.edits:
+                return []
+            if claims and (claim.predicate, claim.value) != (claims[0].predicate, claims[0].value):
+                return []
+            claims.append(claim)
+        return claims
+
+    def slots(self, subject: str, only: Iterable[str] = (), least: int = 1) -> Iterator[Slot]:
+        """In order, for a subject's main key, and for all of its predicates or `only` some: those of `least` claims."""
         shelves = [shelf for own in self.subjects.keys(subject) if (shelf := self.claims.shelves.get(own))]
         names = set(only) or {name for shelf in shelves for name in shelf}
-        for group in sorted({tuple(self.predicates[name].group) for name in names}):
-            values = {value for shelf in shelves for name in group for value in shelf.get(name, ())}
-            for value in [""] if values and self.predicates[group[0]].one else sorted(values - {""}):
-                yield Slot(subject, group[0], value)
+        for group in sorted({self.predicates[name].group for name in names}):
+            sizes = Counter[str]()
+            for shelf, name in itertools.product(shelves, group):
+                sizes.update({value: len(claims) for value, claims in shelf.get(name, {}).items()})
+            if self.predicates[group[0]].one:
+                values = [""] * (sizes.total() >= least)
+            else:
+                general = sizes.pop("", 0)  # A claim without a value bears on them all.
+                values = sorted(value for value, size in sizes.items() if size + general >= least)
+            yield from (Slot(subject, group[0], value) for value in values)
 
     def all_subjects(self) -> set[str]:
         return set(map(self.subjects.main, self.claims.shelves))
@@ -95,14 +113,15 @@ class Ledger:
         return named
 
     def claims_in(self, slot: Slot) -> Iterator[Claim]:
-        predicate = self.predicates[slot.predicate]
+        predicate, known_at = self.predicates[slot.predicate], self._known_at
         for own, name in itertools.product(self.subjects.keys(slot.subject), predicate.group):
-            values = self.claims.shelves.get(own, {}).get(name, {})
-            for value in values if predicate.one else {slot.value, ""}:
-                yield from (claim for claim in values.get(value, {}).values() if claim.recorded <= self._known_at)
+            if values := self.claims.shelves.get(own, {}).get(name):
+                for value in values if predicate.one else values.keys() & {slot.value, ""}:
+                    yield from [claim for claim in values[value].values() if claim.recorded <= known_at]
 
     def edits_of(self, claim: Claim) -> list[Claim]:
-        return [edit for edit in self.claims.edits.get(claim.seq, {}).values() if edit.recorded <= self._known_at]
+        edits = self.claims.edits.get(claim.seq)
+        return [edit for edit in edits.values() if edit.recorded <= self._known_at] if edits else []
 
     def facts(self, slot: Slot | None) -> list[Fact]:
         return self._worked_out(slot)[0]
@@ -136,12 +155,13 @@ class Ledger:
         if slot is None:
             return [], {}
         memo, name = self.claims.memo if self._known_at == math.inf else {}, (slot, self.predicates)
-        if name in (known := memo.get(slot.subject, {})):
+        group = self.predicates[slot.predicate].group
+        if name in (known := memo.get(slot.subject, {}).get(group, {})):
             return known[name]  # type: ignore[no-any-return]
         facts = facts_of(Weighed(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot))
         stating = {claim.seq: fact for fact in facts for claim in fact.claims}
         if len(stating) > _WORTH_KEEPING:
-            memo.setdefault(slot.subject, {})[name] = facts, stating
+            memo.setdefault(slot.subject, {}).setdefault(group, {})[name] = facts, stating
         return facts, stating
 
 

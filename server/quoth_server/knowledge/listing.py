@@ -43,7 +43,7 @@ class FactFilter:
 
     def may_pass(self, ledger: Ledger, slot: Slot) -> bool:
         """Whether a slot's facts are worth working out."""
-        if self.contested and not _may_have_rivals(ledger, list(ledger.claims_in(slot))):
+        if self.contested and (ledger.undisputed(slot) or not _may_have_rivals(ledger, [*ledger.claims_in(slot)])):
             return False
         return not self.kinds or any(claim.kind in self.kinds for claim in ledger.claims_in(slot))
 
@@ -163,7 +163,7 @@ def _slots(ledger: Ledger, only: FactFilter, after: Slot | None) -> Iterator[Slo
     """In order, all those in which a fact could pass."""
     subjects = mains(ledger, only.subjects or only.entities) or ledger.all_subjects()
     ordered = sorted(subject for subject in subjects if not after or subject >= after.subject)
-    own = (slot for subject in ordered for slot in ledger.slots(subject, only.predicates))
+    own = (slot for subject in ordered for slot in ledger.slots(subject, only.predicates, 1 + only.contested))
     if only.subjects or not only.entities:
         return own
     names = (name for subject in subjects for name in ledger.subjects.keys(subject))

@@ -21,9 +21,9 @@ class Predicate(NamedTuple):
     asked: str = ""
 
     @property
-    def group(self) -> list[str]:
+    def group(self) -> tuple[str, ...]:
         """With its opposite, since a value has only one of the two at a time."""
-        return sorted([self.name, self.opposite]) if self.opposite else [self.name]
+        return tuple(sorted([self.name, self.opposite])) if self.opposite else (self.name,)
 
 
 SHIPPED = {

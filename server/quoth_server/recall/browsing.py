@@ -91,4 +91,4 @@ async def list_speakers(database: Database, key: Key, scope_name: str) -> list[S
 
 
 async def _speaker_ids(database: Database, scope: Scope, roster: Roster, only: Filter) -> set[str]:
-    return roster.meant_by(only.speakers, await speakers.record_counts(database, scope)) if only.speakers else set()
+    return roster.meant_by(only.speakers, await speakers.written(database, scope)) if only.speakers else set()

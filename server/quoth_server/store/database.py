@@ -50,6 +50,7 @@ class Database:
             self._reader = _engine(url, pool_size=5, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
             for engine in (self._writer, self._reader):
                 event.listen(engine.sync_engine, "connect", _configure_sqlite)
+            event.listen(self._writer.sync_engine, "connect", _widen_cache)
             event.listen(self._writer.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
             self._turn = asyncio.Lock()  # SQLite has one writer; queueing here keeps ours in order.
         else:
@@ -235,7 +236,12 @@ def _configure_sqlite(connection: Any, _: object) -> None:
         "synchronous = FULL",
         "fullfsync = ON",  # On macOS, plain fsync stops at the drive's cache.
         "secure_delete = ON",
-        "cache_size = -16000",  # KiB
     ):
         cursor.execute(f"PRAGMA {pragma}")
     cursor.close()
+
+
+def _widen_cache(connection: Any, _: object) -> None:
+    """For the writer alone. A reader's cache is emptied by every commit, so more of it would only take memory."""
+    with contextlib.closing(connection.cursor()) as cursor:
+        cursor.execute("PRAGMA cache_size = -16000")  # KiB

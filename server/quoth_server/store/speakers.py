@@ -1,7 +1,7 @@
 """What users have said about a scope's speakers."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from sqlalchemy import Connection, delete, func, insert, select
@@ -19,11 +19,20 @@ from quoth_server.store.tables import corrections, records, speakers
 @reads
 def record_counts(conn: Connection, scope: Scope) -> Counter[str]:
     """How many records each id has, after corrections and before merges."""
+    query = select(records.c.speaker, func.count()).where(records.c.scope_id == scope.id, LIVE)
+    counts = Counter(dict(conn.execute(query.group_by(records.c.speaker)).all()))
     same = (corrections.c.scope_id == records.c.scope_id) & (corrections.c.seq == records.c.seq)
-    speaker = func.coalesce(corrections.c.speaker, records.c.speaker)
-    query = select(speaker, func.count()).select_from(records.outerjoin(corrections, same))
-    rows = conn.execute(query.where(records.c.scope_id == scope.id, LIVE).group_by(speaker))
-    return Counter(dict(rows.all()))
+    moves = select(select(records.c.speaker).where(same).scalar_subquery(), corrections.c.speaker)
+    for before, after in conn.execute(moves.where(corrections.c.scope_id == scope.id)):
+        counts[before] -= 1
+        counts[after] += 1
+    return +counts
+
+
+@reads
+def written(conn: Connection, scope: Scope) -> Sequence[str]:
+    """The ids that records carry. It is quicker than counting them."""
+    return conn.scalars(select(records.c.speaker).where(records.c.scope_id == scope.id, LIVE).distinct()).all()
 
 
 @writes
