@@ -42,6 +42,7 @@ from quoth_server.webhooks.sender import Sender
 # A worker of its own, so that indexing never waits for a language model. Few attempts, since each may be paid for.
 _EXTRACTION = Policy(attempts=3, first_delay_seconds=1, lanes=(False,))
 _CONSOLIDATION = Policy(attempts=3, first_delay_seconds=1, lanes=(True, True, False))
+_SAVE_SECONDS = 120  # Between looks for indexes that need a new snapshot.
 _LOOK_SECONDS = 20  # Between looks for scopes that are due to be consolidated.
 
 
@@ -79,6 +80,7 @@ async def open_core(database: Database, settings: Settings) -> AsyncIterator[Cor
             stack.callback(reranker.close)
         indexes = IndexCache(database, settings.index_memory_mb * 2**20)
         stack.push_async_callback(indexes.close)
+        stack.callback(asyncio.create_task(housekeeping.regularly(_SAVE_SECONDS, indexes.save)).cancel)
         ledgers, panel = Ledgers(database, indexes, model), await _load_panel(database, settings, stack)
         stack.push_async_callback((uses := Uses(database, indexes)).close)
         recaller = Recaller(database, indexes, model, ranker, reranker, panel, uses, settings.mechanisms)

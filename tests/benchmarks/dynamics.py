@@ -12,7 +12,6 @@ import argparse
 import asyncio
 import contextlib
 import itertools
-import json
 import random
 import shutil
 import statistics
@@ -28,7 +27,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from speed import as_records, short_records
+from measuring import as_records, report, short_records
 
 from harness import MONDAY, ServerProcess
 from quoth import Memory
@@ -44,10 +43,6 @@ from quoth_server.recall.request import Request
 from quoth_server.settings import Settings
 
 BUDGETS = (2000, 500)
-
-
-def report(name, figures):
-    print(json.dumps({name: figures}), flush=True)
 
 
 def copy_of(work, scopes, scratch):

@@ -1,81 +1,37 @@
-"""Ingest rate, recall latency and memory of the default server, through gRPC from another process.
+"""Ingest rates and recall during an import, with the default model, through gRPC from another process.
 
-    python tests/benchmarks/speed.py SET.jsonl.xz [--records 100000]
+    python tests/benchmarks/speed.py SET [--device cuda]
 
-SET is a labelled set, whose first scope gives the small scope and whose words and questions make the large one.
-Run it on a quiet machine.
+SET is a labelled set, whose turns are stored and whose first scope is asked. Run it on a quiet machine.
 """
 
 import argparse
 import asyncio
 import itertools
-import json
-import random
 import statistics
 import sys
 import tempfile
-import time
-from collections import defaultdict
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
-
-import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from measuring import as_records, latency, rate, report, resident_mb, short_records
+
 from harness import ServerProcess
-from quoth import Record
 from quoth_server.domain.models import ModelSpec
 from quoth_server.fitting.sets import read_set
 from quoth_server.index import spans
 from quoth_server.models.active import load_encoder
 from quoth_server.models.loading import DEFAULT_EMBEDDER, Host
 
-SESSION_TURNS = 40
+INDEXED = {"cpu": 1_500, "cuda": 50_000}  # Several seconds' work.
+IMPORTED = {"cpu": 100_000, "cuda": 500_000}
 
 
-def as_records(scope):
-    return [Record(r.text, r.speaker, r.role or None, r.session, r.time, external_id=r.id) for r in scope.records]
-
-
-def short_records(scopes, count):
-    """Runs of 6 to 14 words from the set, as a two-person conversation."""
-    chance, first = random.Random(0), scopes[0].records[0]
-    words = [word for scope in scopes for record in scope.records for word in record.text.split()]
-    speakers = list(dict.fromkeys(record.speaker for record in scopes[0].records))
-    for n in range(count):
-        start = chance.randrange(len(words) - 14)
-        text = " ".join(words[start : start + chance.randint(6, 14)])
-        yield Record(
-            text, speakers[n % len(speakers)], "user", f"s{n // SESSION_TURNS}", first.time + timedelta(minutes=n)
-        )
-
-
-def rate(count, work):
-    started = time.perf_counter()
-    work()
-    return count / (time.perf_counter() - started)
-
-
-def latency(scope, questions):
-    took, stages = [], defaultdict(list)
-    for question in questions:
-        started = time.perf_counter()
-        pack = scope.recall(question.text, asked_at=question.asked, reinforce=False)
-        took.append((time.perf_counter() - started) * 1000)
-        for stage, milliseconds in pack.trace.items():
-            stages[stage].append(milliseconds)
-    return {
-        "p50_ms": round(statistics.median(took), 1),
-        "p95_ms": round(statistics.quantiles(took, n=20)[-1], 1),
-        "stages_ms": {stage: round(statistics.median(values), 2) for stage, values in stages.items()},
-    }
-
-
-def indexing(memory, records, rounds=3):
+def indexing(memory, records, device, rounds=3):
     """The server against the encoder alone on all cores, taking turns so that both meet the same noise."""
-    encoder = asyncio.run(load_encoder(ModelSpec(DEFAULT_EMBEDDER), Host()))
+    encoder = asyncio.run(load_encoder(ModelSpec(DEFAULT_EMBEDDER), Host(device=device)))
     texts = [record.text[start:end] for record in records for start, end in spans.split(record.text)]
     bare, served = [], []
     for n in range(rounds):
@@ -89,42 +45,26 @@ def indexing(memory, records, rounds=3):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set", type=Path)
-    parser.add_argument("--records", type=int, default=100_000)
-    arguments = parser.parse_args()
-    scopes = read_set(arguments.set)
-    questions = scopes[0].questions
-
-    def report(name, figures):
-        print(json.dumps({name: figures}), flush=True)
-
-    def resident():
-        return round(psutil.Process(server.process.pid).memory_info().rss / 1e6)
-
+    parser.add_argument("--device", choices=INDEXED, default="cpu")
+    options = parser.parse_args()
+    scopes, device = read_set(options.set), options.device
     with (
         tempfile.TemporaryDirectory() as folder,
-        ServerProcess(Path(folder) / "data") as server,
+        ServerProcess(Path(folder) / "data", "--device", device) as server,
         server.connect() as memory,
     ):
         memory.status()
-        report("idle_mb", resident())
-        small, large = memory.scope("small"), memory.scope("large")
+        report("idle_mb", resident_mb(server))
+        small, questions = memory.scope("small"), scopes[0].questions
         small.ingest(as_records(scopes[0]))
-        report("small_scope", {"records": len(scopes[0].records), **latency(small, questions)})
-        turns = itertools.chain.from_iterable(map(as_records, scopes))
-        report("indexing", indexing(memory, [replace(r, external_id=None) for r in itertools.islice(turns, 1500)]))
-
-        records = list(short_records(scopes, arguments.records))
-        report("stored_per_s", round(rate(len(records), lambda: large.ingest(records, wait=False))))
-        report("small_scope_during_indexing", latency(small, questions))
-        while memory.status().pending_jobs:
-            time.sleep(1)
-        large.recall(questions[0].text)
-        report("large_scope", {"records": len(records), **latency(large, questions)})
-        report("loaded_mb", resident())
-        server.stop()
-        server.start()
-        memory.status()
-        report("first_recall_after_restart_s", round(1 / rate(1, lambda: large.recall(questions[0].text)), 1))
+        report("recall", {"records": len(scopes[0].records), **latency(small, questions)})
+        turns = itertools.cycle(replace(one, external_id=None) for scope in scopes for one in as_records(scope))
+        report("indexing", indexing(memory, list(itertools.islice(turns, INDEXED[device])), device))
+        records = list(short_records(scopes, IMPORTED[device]))
+        report("stored_per_s", round(rate(len(records), lambda: memory.scope("large").ingest(records, wait=False))))
+        report("recall_during_the_import", latency(small, questions))
+        report("recall_of_the_scope_being_imported", latency(memory.scope("large"), questions))
+        assert memory.status().pending_jobs, "the import ended too soon to measure beside it"
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from speed import as_records, short_records
+from measuring import as_records, short_records
 
 from harness import ServerProcess, quoth
 from postgres import Postgres

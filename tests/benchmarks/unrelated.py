@@ -12,7 +12,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from speed import as_records
+from measuring import as_records
 
 from quoth import Memory
 from quoth_server.fitting.sets import read_set

@@ -1,15 +1,18 @@
 """The indexes that this process holds: each follows its scope's change log, and all share a memory cap."""
 
 import asyncio
+import contextlib
 import logging
 from collections import OrderedDict
+from dataclasses import dataclass, field
 
 from quoth_server.domain import limits
-from quoth_server.domain.errors import loggable
+from quoth_server.domain.errors import ServiceError, loggable
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.domain.standing import Usage
+from quoth_server.index import snapshots
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.store import claims, records, scopes, speakers, standings, vectors
+from quoth_server.store import claims, records, scopes, snapshot_files, speakers, standings, vectors
 from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -18,48 +21,82 @@ _LOAD_RECORDS = 4_000  # Enough for words to repeat, which makes analysis cheap;
 _LOAD_CLAIMS = 1_000  # They are added on the event loop.
 _LOAD_STANDINGS = 4_000
 _MOST_CHANGES = 20_000  # Further behind than this, loading afresh is no slower.
+_CLOSING_SECONDS = 2
 _OVERHEAD_BYTES = 10_000  # Of an empty index.
+SAVED_ROWS = 10_000
+"""A smaller index is loaded from the database in half a second, and gets no snapshot."""
+_UNSAVED_WORK = 4_000  # Rows. Less than this is quickly done again.
+
+
+@dataclass(slots=True)
+class _Held:
+    index: ScopeIndex
+    scope: Scope
+    """As it was at the last update."""
+    size: int = 0
+    saved_work: int = 0
+    changing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class IndexCache:
     def __init__(self, database: Database, memory_bytes: int) -> None:
         self._database, self._cap = database, memory_bytes
-        self._indexes: OrderedDict[int, ScopeIndex] = OrderedDict()  # Least recently used first.
-        self._sizes: dict[int, int] = {}
+        self._held: OrderedDict[int, _Held] = OrderedDict()  # Least recently used first.
         self._updates: dict[int, asyncio.Task[ScopeIndex]] = {}
-
-    @property
-    def nbytes(self) -> int:
-        return sum(self._sizes.values())
+        self._saving = asyncio.Lock()
+        self.nbytes = 0
 
     async def get(self, scope: Scope, dimensions: int) -> ScopeIndex:
         """The scope's index, at its revision or later. An update outlives a caller who gives up."""
-        index = self._indexes.get(scope.id)
+        index = held.index if (held := self._held.get(scope.id)) else None
         while index is None or _is_behind(index, scope) or index.model_id < scope.model_id:
             index = await asyncio.shield(self._updates.get(scope.id) or self._start_update(scope, dimensions))
-        if scope.id in self._indexes:
-            self._indexes.move_to_end(scope.id)
+        if scope.id in self._held:
+            self._held.move_to_end(scope.id)
         return index
 
     def follow(self, scope: Scope) -> None:
         """If a scope's index is held, bring it up to date now rather than in its next recall."""
-        index = None if scope.id in self._updates else self._indexes.get(scope.id)
-        if index and index.model_id == scope.model_id and _is_behind(index, scope):
-            self._start_update(scope, index.vectors.dimensions)
+        held = None if scope.id in self._updates else self._held.get(scope.id)
+        if held and held.index.model_id == scope.model_id and _is_behind(held.index, scope):
+            self._start_update(scope, held.index.vectors.dimensions)
 
     def warm(self, scope: Scope, dimensions: int) -> None:
         """Load a scope's index ahead of its first recall, if there is plenty of room."""
-        if scope.id not in self._indexes and scope.id not in self._updates and self.nbytes < self._cap // 2:
+        if scope.id not in self._held and scope.id not in self._updates and self.nbytes < self._cap // 2:
             self._start_update(scope, dimensions)
 
     def drop(self, scope_id: int) -> None:
-        self._indexes.pop(scope_id, None)
-        self._sizes.pop(scope_id, None)
+        if held := self._held.pop(scope_id, None):
+            self.nbytes -= held.size
+
+    async def save(self) -> None:
+        """Write a snapshot of each large index that has none, or has moved well past its last."""
+        async with self._saving:
+            for held in [held for held in self._held.values() if held.index.alive >= SAVED_ROWS]:
+                async with held.changing:
+                    scope, work = held.scope, held.index.work
+                    file = snapshot_files.place(self._database, scope)
+                    if not file or self._held.get(scope.id) is not held:
+                        continue
+                    if file.exists() and work - held.saved_work < _UNSAVED_WORK:
+                        continue
+                    state = await asyncio.to_thread(held.index.state)
+                await snapshots.save(self._database, scope, state)
+                held.saved_work = work
 
     async def close(self) -> None:
+        """Updates that only catch up are waited for, since an index that is half updated cannot be saved."""
+        for scope_id, update in self._updates.items():
+            if scope_id not in self._held:
+                update.cancel()
+        if self._updates:
+            await asyncio.wait(self._updates.values(), timeout=_CLOSING_SECONDS)
         for update in self._updates.values():
             update.cancel()
         await asyncio.gather(*self._updates.values(), return_exceptions=True)
+        with contextlib.suppress(ServiceError):  # The database is out of reach.
+            await self.save()
 
     def _start_update(self, scope: Scope, dimensions: int) -> asyncio.Task[ScopeIndex]:
         update = self._updates[scope.id] = asyncio.create_task(self._update(scope, dimensions))
@@ -68,25 +105,37 @@ class IndexCache:
 
     async def _update(self, scope: Scope, dimensions: int) -> ScopeIndex:
         try:
-            index = self._indexes.get(scope.id)
-            changes = await self._changes_for(index, scope) if index else None
-            if index is None or changes is None:
+            held = self._held.get(scope.id)
+            changes = await self._changes_for(held.index, scope) if held else None
+            if fresh := held is None or changes is None:
                 self.drop(scope.id)
-                index = ScopeIndex(scope.model_id, dimensions)
-            await self._apply(index, scope, changes)
+                held = None  # Its memory is given back before the next is loaded.
+                index, changes = await self._beginning(scope, dimensions)
+            held = held or _Held(index, scope)
+            async with held.changing:
+                await self._apply(held.index, scope, changes, fresh)
+                held.scope = scope
         except BaseException:
             self.drop(scope.id)  # It may be half updated.
             raise
         finally:
             del self._updates[scope.id]
-        self._indexes[scope.id], self._sizes[scope.id] = index, index.nbytes + _OVERHEAD_BYTES
+        self.nbytes -= held.size if scope.id in self._held else 0
+        self._held[scope.id], held.size = held, held.index.nbytes + _OVERHEAD_BYTES
+        self.nbytes += held.size
         # The newest index stays even if it is over the cap by itself, or every recall would load it again.
-        excess = self.nbytes - self._cap
-        while excess > 0 and len(self._indexes) > 1:
-            oldest = next(scope_id for scope_id in self._indexes if scope_id != scope.id)
-            excess -= self._sizes[oldest]
-            self.drop(oldest)
-        return index
+        while self.nbytes > self._cap and len(self._held) > 1:
+            self.drop(next(scope_id for scope_id in self._held if scope_id != scope.id))
+        return held.index
+
+    async def _beginning(self, scope: Scope, dimensions: int) -> tuple[ScopeIndex, list[Change] | None]:
+        """A snapshot and the changes since, or else an empty index."""
+        index = await snapshots.load(self._database, scope, dimensions)
+        if index and (index.revision > scope.revision or index.stamp > scope.last_stamp):
+            index = None  # Another process has saved it this instant, or the database is an older copy.
+        if index and (changes := await self._changes_for(index, scope)) is not None:
+            return index, changes
+        return ScopeIndex(scope.model_id, dimensions), None
 
     async def _changes_for(self, index: ScopeIndex, scope: Scope) -> list[Change] | None:
         """None if the index is better loaded afresh."""
@@ -97,7 +146,7 @@ class IndexCache:
             return []
         return await scopes.changes_after(self._database, scope, index.revision, _MOST_CHANGES)
 
-    async def _apply(self, index: ScopeIndex, scope: Scope, changes: list[Change] | None) -> None:
+    async def _apply(self, index: ScopeIndex, scope: Scope, changes: list[Change] | None, fresh: bool) -> None:
         """Rows are read as they are now, perhaps past `scope.revision`. Replaying those changes later is harmless."""
 
         def touched(kind: ChangeKind) -> list[int]:
@@ -112,7 +161,7 @@ class IndexCache:
             await asyncio.to_thread(index.add, run)
             await self._embed(index, scope, [record.seq for record in run])
             seq = run[-1].seq
-        renamed = changes is None or any(change.kind is ChangeKind.SPEAKERS for change in changes)
+        renamed = fresh or any(change.kind is ChangeKind.SPEAKERS for change in changes or ())
         corrected_erased = not index.roster.corrections.keys().isdisjoint(erased)
         roster = await speakers.roster(self._database, scope) if renamed or corrected_erased else None
         if roster:
@@ -122,14 +171,15 @@ class IndexCache:
         while (seq := index.claims.last_seq) < scope.last_claim:
             last = min(seq + _LOAD_CLAIMS, scope.last_claim)
             index.claims.add(await claims.between(self._database, scope, seq + 1, last), last)
-        if index.stamp < scope.last_stamp:
-            await self._stand(index, scope)
-        if changes != []:
+        if fresh or index.stamp < scope.last_stamp:
+            await self._stand(index, scope, 0 if fresh else index.stamp)
+        if fresh or changes:
             await asyncio.to_thread(index.settle, scope.revision, scope.last_seq, erased, roster)
 
-    async def _stand(self, index: ScopeIndex, scope: Scope) -> None:
+    async def _stand(self, index: ScopeIndex, scope: Scope, claims_stamp: int) -> None:
         for of_claims in (False, True) if scope.last_claim else (False,):
-            after, more = (index.stamp + 1, 0), True
+            stamp = claims_stamp if of_claims else index.stamp
+            after, more = (stamp + 1, 0), stamp < scope.last_stamp
             while more and (
                 rows := await standings.stamped(self._database, scope, after, _LOAD_STANDINGS, of_claims=of_claims)
             ):

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from quoth_server.index.arrays import State, grown
+
 NOBODY = -1
 """In `before` and `after`: there is no such neighbour."""
 
@@ -15,7 +17,7 @@ _TYPES: dict[str, type[np.generic]] = {
     **dict.fromkeys(("before", "after", "position", "told_first", "told_last", "uses", "theme"), np.int32),
     **dict.fromkeys(("words", "importance", "stability"), np.float32),
     **dict.fromkeys(("role", "traits"), np.uint8),
-    **dict.fromkeys(("alive", "embedded", "conversational", "pinned", "archived", "stale"), np.bool_),
+    **dict.fromkeys(("alive", "embedded", "pinned", "archived", "stale"), np.bool_),
     "approval": np.int8,
 }
 
@@ -49,8 +51,6 @@ class Columns:
     traits: NDArray[np.uint8]
     alive: NDArray[np.bool_]
     embedded: NDArray[np.bool_]
-    conversational: NDArray[np.bool_]
-    """More than one voice speaks in the thread. Otherwise it is a note, a document or a log."""
     arrived: NDArray[np.int64]
     uses: NDArray[np.int32]
     """From here on, the record's Standing."""
@@ -74,10 +74,18 @@ class Columns:
         """Append `count` rows. A column that is not given gets zeros."""
         old, self._rows = self._rows, self._rows + count
         for name, buffer in self._buffers.items():
-            if len(buffer) < self._rows:
-                buffer = self._buffers[name] = np.concatenate([buffer, np.zeros(count + old // 2, buffer.dtype)])
+            buffer = self._buffers[name] = grown(buffer, self._rows)
             buffer[old : self._rows] = values.get(name, 0)
             setattr(self, name, buffer[: self._rows])
+
+    def state(self) -> State:
+        state, dead = {name: getattr(self, name).copy() for name in _TYPES}, np.flatnonzero(~self.alive)
+        for name in _TYPES.keys() - {"seq"}:
+            state[name][dead] = 0
+        return state
+
+    def restore(self, state: State) -> None:
+        self.extend(len(state["seq"]), state)
 
     @property
     def nbytes(self) -> int:

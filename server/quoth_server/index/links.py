@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain.standing import MOST_LINKS, Link
+from quoth_server.index.arrays import State, grown
 
 _LINK = np.dtype([("other", "<u4"), ("similar", "u1"), ("named", "u1"), ("together", "<u2")])  # As they are stored.
 
@@ -24,11 +25,17 @@ class Links:
     def set(self, rows: NDArray[np.intp], packed: Sequence[bytes]) -> None:
         if not (self or any(packed)):
             return
-        if (needed := int(rows.max()) + 1) > len(self._table):
-            grown = np.zeros((max(needed, len(self._table) * 5 // 4), MOST_LINKS), _LINK)
-            grown[: len(self._table)], self._table = self._table, grown
+        self._table = grown(self._table, int(rows.max()) + 1)
         padded = b"".join(data.ljust(MOST_LINKS * _LINK.itemsize, b"\0") for data in packed)
         self._table[rows] = np.frombuffer(padded, _LINK).reshape(-1, MOST_LINKS)
+
+    def state(self, alive: NDArray[np.bool_]) -> State:
+        table = self._table[: len(alive)].copy()
+        table[~alive[: len(table)]] = 0
+        return {"table": table}
+
+    def restore(self, state: State) -> None:
+        self._table = state["table"]
 
     def of(self, row: int) -> list[Link]:
         return [Link._make(link) for link in self._table[row].tolist() if link[0]] if row < len(self._table) else []

@@ -5,11 +5,15 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
+from numpy.typing import NDArray
+
 from quoth_server import dates
 from quoth_server.dates import Mention
 from quoth_server.domain import limits, times
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.records import StoredRecord
+from quoth_server.index.arrays import State
 
 _FIELDS = 6
 _RECORD = limits.TEXT_CHARACTERS + 1
@@ -37,6 +41,15 @@ class Mentions:
         others = (one.days for one in found if one.days[:2] != (today, today))
         days = min(others, key=lambda days: days.length, default=None)
         return (days.first.toordinal(), days.last.toordinal()) if days else (0, 0)
+
+    def state(self, erased: NDArray[np.int64]) -> State:
+        """`erased` are sequence numbers."""
+        places, fields = np.array(self._places, np.int64), np.array(self._fields, np.int32).reshape(-1, _FIELDS)
+        kept = ~np.isin(places // _RECORD, erased)
+        return {"places": places[kept], "fields": fields[kept]}
+
+    def restore(self, state: State) -> None:
+        self._places, self._fields = array("q", state["places"].tobytes()), array("i", state["fields"].tobytes())
 
     def within(self, seq: int, start: int, end: int) -> Sequence[Mention]:
         """Placed within the record's text."""

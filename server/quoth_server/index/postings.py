@@ -1,12 +1,13 @@
 """Which rows hold a term, and how often: immutable segments that merge as they grow."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.index import terms
+from quoth_server.index.arrays import State
 
 Rows = NDArray[np.int32]
 
@@ -26,6 +27,14 @@ class Segment:
         """From postings that are in order of term."""
         distinct, starts = np.unique(term_ids, return_index=True)
         return cls(distinct, np.append(starts, len(term_ids)), rows, counts)
+
+    def only(self, alive: NDArray[np.bool_]) -> "Segment":
+        """Without the other rows, or any term that only they hold."""
+        if (kept := alive[self.rows]).all():
+            return self
+        sizes = np.add.reduceat(kept, self.offsets[:-1], dtype=np.int64)
+        offsets = np.append(0, sizes[sizes > 0].cumsum())
+        return Segment(self.terms[sizes > 0], offsets, self.rows[kept], self.counts[kept])
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +68,15 @@ class Postings:
             at = np.minimum(segment.terms.searchsorted(term_ids), len(segment.terms) - 1)
             counts += (segment.offsets[at + 1] - segment.offsets[at]) * (segment.terms[at] == term_ids)
         return counts
+
+    def state(self, alive: NDArray[np.bool_]) -> State:
+        kept = [segment for whole in self.segments if len((segment := whole.only(alive)).rows)]
+        return {f"{f.name}{n}": getattr(segment, f.name) for n, segment in enumerate(kept) for f in fields(Segment)}
+
+    @classmethod
+    def restored(cls, state: State) -> "Postings":
+        names = [field.name for field in fields(Segment)]
+        return cls(tuple(Segment(*(state[f"{name}{n}"] for name in names)) for n in range(len(state) // len(names))))
 
     @property
     def nbytes(self) -> int:

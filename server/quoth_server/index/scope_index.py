@@ -1,6 +1,7 @@
 """Everything that recall searches in one scope. It is a cache: the database can always rebuild it."""
 
 import itertools
+import json
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -14,11 +15,13 @@ from quoth_server.domain.records import DOCUMENT, HINT, NO_FILTER, Filter, Store
 from quoth_server.domain.speakers import Roster
 from quoth_server.domain.standing import FIRST_STABILITY, Standing
 from quoth_server.index import postings, spans, vectors
+from quoth_server.index.arrays import State, grown
 from quoth_server.index.claim_index import ClaimIndex
-from quoth_server.index.columns import NOBODY, Columns
+from quoth_server.index.columns import Columns
 from quoth_server.index.directory import Directory
 from quoth_server.index.links import Links
 from quoth_server.index.mentions import Mentions
+from quoth_server.index.threads import Threads
 from quoth_server.index.traits import traits
 
 _LABEL_BYTES = 150  # A short string and its place in a dict.
@@ -33,7 +36,10 @@ class ScopeIndex:
         self.revision = 0
         self.last_seq = 0
         self.stamp = 0
+        self.work = 0
+        """How many rows have been added or changed since it was made or restored."""
         self.rows = Columns()
+        self.threads = Threads(self.rows)
         self.postings = postings.Postings()
         self.vectors = vectors.Matrix(dimensions)
         self.dates = Mentions()
@@ -42,9 +48,7 @@ class ScopeIndex:
         self.roster = Roster()
         self.directory = Directory({}, "")
         """Like `roster`, it is replaced and never changed, so reading it needs no lock."""
-        self.thread_words: NDArray[np.float32] = np.zeros(0, np.float32)
         self.alive = 0
-        self.total_words = 0.0
         self.unindexed = 0
         self.archived: set[int] = set()
         """Like `stale`, the sequence numbers of the records whose column says so, to look up one at a time."""
@@ -54,13 +58,12 @@ class ScopeIndex:
         self._kinds: dict[str, int] = {}
         self._sessions: dict[str, int] = {}
         self._speaking: list[str] = []
-        self._threads = 0
-        self._unlinked: set[int] = set()
+        self._spans_by: NDArray[np.intp] = np.zeros(0, np.intp)  # For each speaker, how many are alive.
 
     @property
     def nbytes(self) -> int:
         labels = len(self._speakers) + len(self._sources) + len(self._kinds) + len(self._sessions) + len(self.archived)
-        parts = (self.rows, self.postings, self.vectors, self.dates, self.links, self.claims)
+        parts = (self.rows, self.threads, self.postings, self.vectors, self.dates, self.links, self.claims)
         return sum(part.nbytes for part in parts) + labels * _LABEL_BYTES
 
     def add(self, records: Sequence[StoredRecord]) -> None:
@@ -97,7 +100,7 @@ class ScopeIndex:
             self.rows.extend(len(parts), {**by_span, **spread, "words": words, "stability": FIRST_STABILITY})
             self.vectors.grow(len(self.rows))
             self.postings = extended
-            self._unlinked.update(spread["thread"].tolist())
+            self.work += len(parts)
 
     def embed(self, data: Mapping[int, bytes]) -> None:
         """Set the vectors of records that are here, given by sequence number."""
@@ -109,7 +112,9 @@ class ScopeIndex:
             raise ServiceError(Reason.INTERNAL, "stored vectors do not line up with their records' spans")
         with self.lock:
             self.vectors.set(rows, found)
+            self.vectors.sign()
             self.rows.embedded[rows] = True
+            self.work += len(rows)
 
     def stand(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
         """Set the standings of records, given as a column for each field. Those that are not here are passed over."""
@@ -123,6 +128,7 @@ class ScopeIndex:
             for name in ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme"):
                 getattr(self.rows, name)[rows] = np.repeat(given[name], counts)
             self.rows.importance[rows] = np.where(np.isnan(rating), self.rows.importance[rows], rating)
+            self.work += len(rows)
             self.links.set(first[counts > 0], list(itertools.compress(given["links"], counts.tolist())))
             for marked, column in ((self.archived, given["archived"]), (self.stale, given["stale"])):
                 marked.update(itertools.compress(seqs, column))
@@ -131,16 +137,16 @@ class ScopeIndex:
     def settle(self, revision: int, last_seq: int, erased: Sequence[int], roster: Roster | None) -> None:
         """Finish an update: show what was added, hide what was erased, and join the turns up again."""
         with self.lock:
-            rows = self.rows
-            rows.alive[rows.seq.searchsorted(self.last_seq, "right") :] = True
-            if erased:
-                dead = self.rows_of(erased)
-                rows.alive[dead] = rows.embedded[dead] = False
-                self.vectors.set(dead, np.zeros((len(dead), self.vectors.dimensions), np.int8))
-                self._unlinked.update(rows.thread[dead].tolist())
-            if self._unlinked or roster:
-                self._link()
-                self._list_speakers(roster)
+            rows, gone = self.rows, self.rows_of(erased)
+            new, dead = np.arange(rows.seq.searchsorted(self.last_seq, "right"), len(rows)), gone[rows.alive[gone]]
+            rows.alive[new] = True
+            if len(gone):
+                rows.alive[gone] = rows.embedded[gone] = False
+                self.vectors.set(gone, np.zeros((len(gone), self.vectors.dimensions), np.int8))
+            if len(new := new[rows.alive[new]]) or len(dead) or roster:
+                self.alive += len(new) - len(dead)
+                self.threads.update(new, dead)
+                self._list_speakers(new, dead, roster)
             self.unindexed = int(np.count_nonzero(np.diff(rows.seq[rows.alive & ~rows.embedded], prepend=0)))
             self.revision, self.last_seq = revision, last_seq
 
@@ -196,37 +202,56 @@ class ScopeIndex:
             mask[self.rows_of(seq for seq, speaker in corrections.items() if speaker in speaker_ids)] = True
         return mask
 
-    def _thread(self, session: str) -> int:
-        if session in self._sessions:
-            return self._sessions[session]
-        if session:
-            self._sessions[session] = self._threads
-        self._threads += 1
-        return self._threads - 1
+    def state(self) -> dict[str, State]:
+        """By part, between two updates. The claims are left out, since they are text and are few."""
+        rows, labels = self.rows.state(), {}
+        alive = rows["alive"]
+        for column, numbers in self._labels().items():
+            used = np.flatnonzero(np.bincount(rows[column][alive], minlength=len(numbers)))
+            rows[column] = used.searchsorted(rows[column]).astype(np.int32) * alive
+            labels[column] = list(map(list(numbers).__getitem__, used.tolist()))
+        spoken = np.bincount(rows["thread"][alive], minlength=self.threads.count).tolist()
+        sessions = {name: thread for name, thread in self._sessions.items() if spoken[thread]}
+        own = {"place": (self.revision, self.last_seq, self.stamp), "sessions": sessions, **labels}
+        return {
+            "own": {"json": np.frombuffer(json.dumps(own).encode(), np.uint8)},
+            "rows": rows,
+            "threads": self.threads.state(),
+            "postings": self.postings.state(alive),
+            "vectors": self.vectors.state(),
+            "dates": self.dates.state(rows["seq"][~alive]),
+            "links": self.links.state(alive),
+        }
 
-    def _list_speakers(self, roster: Roster | None) -> None:
-        spans_each = np.bincount(self.rows.speaker[self.rows.alive], minlength=len(self._speakers))
-        speaking = list(itertools.compress(self._speakers, spans_each.tolist()))
+    def restore(self, state: Mapping[str, State]) -> None:
+        """Into an empty index. It is ready once it has been settled with the roster."""
+        own, rows = json.loads(state["own"]["json"].tobytes()), self.rows
+        (self.revision, self.last_seq, self.stamp), self._sessions = own["place"], own["sessions"]
+        for column, numbers in self._labels().items():
+            numbers.update(zip(own[column], itertools.count()))
+        rows.restore(state["rows"])
+        self.threads.restore(state["threads"])
+        self.postings = postings.Postings.restored(state["postings"])
+        self.vectors.restore(state["vectors"])
+        self.dates.restore(state["dates"])
+        self.links.restore(state["links"])
+        self.archived, self.stale = (set(rows.seq[marked].tolist()) for marked in (rows.archived, rows.stale))
+        self._spans_by = np.bincount(rows.speaker[rows.alive])
+        self.alive = int(self._spans_by.sum())
+
+    def _labels(self) -> dict[str, dict[str, int]]:
+        return {"speaker": self._speakers, "source": self._sources, "kind": self._kinds}
+
+    def _thread(self, session: str) -> int:
+        if session and session not in self._sessions:
+            self._sessions[session] = self.threads.begin()
+        return self._sessions[session] if session else self.threads.begin()
+
+    def _list_speakers(self, new: NDArray[np.intp], dead: NDArray[np.intp], roster: Roster | None) -> None:
+        self._spans_by = grown(self._spans_by, len(self._speakers))
+        np.add.at(self._spans_by, self.rows.speaker[new], 1)
+        np.subtract.at(self._spans_by, self.rows.speaker[dead], 1)
+        speaking = list(itertools.compress(self._speakers, self._spans_by.tolist()))
         if roster or speaking != self._speaking:
             self.roster, self._speaking = roster or self.roster, speaking
             self.directory = Directory(self.roster.people(speaking), self.roster.owner)
-
-    def _link(self) -> None:
-        """Order the changed threads afresh, since a late arrival may belong anywhere in one."""
-        rows = self.rows
-        changed = np.zeros(self._threads, np.bool_)
-        changed[list(self._unlinked)] = True
-        self._unlinked.clear()
-        members = np.flatnonzero(changed.take(rows.thread) & rows.alive)
-        members = members[np.lexsort((rows.time[members], rows.thread[members]))]  # Stable, so arrival breaks ties.
-        thread = rows.thread[members]
-        opens = np.diff(thread, prepend=NOBODY) != 0
-        rows.before[members] = np.where(opens, NOBODY, np.roll(members, 1))
-        rows.after[members] = np.where(np.roll(opens, -1), NOBODY, np.roll(members, -1))
-        turns = np.cumsum(np.diff(rows.seq[members], prepend=0) != 0)
-        rows.position[members] = turns - np.maximum.accumulate(np.where(opens, turns, 0))
-        voice = rows.speaker[members].astype(np.int64) << 8 | rows.role[members]
-        answered = ~opens & (np.diff(voice, prepend=0) != 0)
-        rows.conversational[members] = np.bincount(thread, answered, self._threads)[thread] > 0
-        self.thread_words = np.bincount(rows.thread, rows.words * rows.alive, self._threads).astype(np.float32)
-        self.alive, self.total_words = int(np.count_nonzero(rows.alive)), float(self.thread_words.sum())

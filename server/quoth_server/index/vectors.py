@@ -7,12 +7,19 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from quoth_server.index.arrays import State, grown
+from quoth_server.index.signs import Signs
 from quoth_server.models.interface import Floats
 
 Bytes = NDArray[np.int8]
 
-_BLOCK_ROWS = 16_384  # Growth copies at most one block.
-_scanners = ThreadPoolExecutor(os.cpu_count(), "quoth-scan")
+BLOCK_ROWS = 16_384
+"""Growth copies at most one block."""
+EXACT_ROWS = 3 * BLOCK_ROWS
+"""With no more vectors than this, scanning them all is as quick as going by their signs."""
+
+CORES = os.cpu_count() or 1
+scanners = ThreadPoolExecutor(CORES, "quoth-scan")
 
 
 def quantise(vectors: Floats) -> Bytes:
@@ -21,60 +28,96 @@ def quantise(vectors: Floats) -> Bytes:
 
 
 class Matrix:
-    """Rows of vectors, scanned exactly. One that is not set has a cosine of zero with everything."""
+    """Rows of vectors. One that is not set has a cosine of zero with everything."""
 
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
+        self.signs: Signs | None = None
+        self._rows = 0
         self._blocks: list[Bytes] = []
         self._inverse_lengths: Floats = np.zeros(0, np.float32)
 
+    def __len__(self) -> int:
+        return self._rows
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (self._inverse_lengths, *self._blocks, self.signs) if part is not None)
+
     def grow(self, rows: int) -> None:
-        self._inverse_lengths = np.pad(self._inverse_lengths, (0, rows - len(self._inverse_lengths)))
-        for number in range(max(len(self._blocks) - 1, 0), -(-rows // _BLOCK_ROWS)):
+        self._rows, self._inverse_lengths = rows, grown(self._inverse_lengths, rows)
+        for number in range(max(len(self._blocks) - 1, 0), -(-rows // BLOCK_ROWS)):
             if number == len(self._blocks):
                 self._blocks.append(np.zeros((0, self.dimensions), np.int8))
-            block, needed = self._blocks[number], rows - number * _BLOCK_ROWS
-            if len(block) < min(needed, _BLOCK_ROWS):
-                self._blocks[number] = np.zeros((min(needed * 3 // 2, _BLOCK_ROWS), self.dimensions), np.int8)
-                self._blocks[number][: len(block)] = block
+            self._blocks[number] = grown(self._blocks[number], min(rows - number * BLOCK_ROWS, BLOCK_ROWS))[:BLOCK_ROWS]
+        if self.signs:
+            self.signs.grow(rows)
 
     def set(self, rows: NDArray[np.intp], vectors: Bytes) -> None:
         """A vector of zeros unsets its row."""
-        lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
-        self._inverse_lengths[rows] = (lengths > 0) / np.maximum(lengths, 1)
-        numbers = rows // _BLOCK_ROWS
+        lengths = np.linalg.norm(floats := vectors.astype(np.float32), axis=1)
+        self._inverse_lengths[rows] = inverse = (lengths > 0) / np.maximum(lengths, 1)
+        numbers = rows // BLOCK_ROWS
         for number in np.unique(numbers):
-            self._blocks[number][rows[numbers == number] % _BLOCK_ROWS] = vectors[numbers == number]
+            self._blocks[number][rows[numbers == number] % BLOCK_ROWS] = vectors[numbers == number]
+        if self.signs:
+            self.signs.set(rows, floats * inverse[:, None])
+
+    def sign(self) -> None:
+        """Begin to keep signs, if there are now enough vectors to need them."""
+        if self.signs or self._rows <= EXACT_ROWS or len(rows := np.flatnonzero(self._inverse_lengths)) <= EXACT_ROWS:
+            return
+        runs = np.array_split(rows, len(rows) // 4096)
+        signs = Signs(np.mean([self._units(run).mean(axis=0) for run in runs], axis=0))
+        signs.grow(self._rows)
+        for run in runs:
+            signs.set(run, self._units(run))
+        self.signs = signs
 
     def cosines(self, query: Floats) -> Floats:
         """Not through BLAS: in float32 it takes four times the memory, and its threads spin on after each call."""
-        coarse, rows = quantise(query)[None], len(self._inverse_lengths)
+        coarse, rows = quantise(query)[None], self._rows
         products = np.empty(rows, np.float32)
 
         def scan(start: int, block: Bytes) -> None:
-            products[start : start + _BLOCK_ROWS] = np.asarray(numkong.cdist(coarse, block[: rows - start], "dot"))
+            products[start : start + BLOCK_ROWS] = np.asarray(numkong.cdist(coarse, block[: rows - start], "dot"))
 
-        each = _scanners.map if len(self._blocks) > 1 else map
-        list(each(scan, range(0, rows, _BLOCK_ROWS), self._blocks))
-        products *= self._inverse_lengths
+        each = scanners.map if len(self._blocks) > 1 else map
+        list(each(scan, range(0, rows, BLOCK_ROWS), self._blocks))
+        products *= self._inverse_lengths[:rows]
         products /= np.linalg.norm(coarse.astype(np.float32))
         return products
 
     def cosines_of(self, rows: NDArray[np.intp], query: Floats) -> Floats:
         """Of some rows, given in order."""
-        if len(self._blocks) <= 1 or len(rows) > _BLOCK_ROWS // 4:  # Picking them out would cost more than it saves.
+        if not len(rows):
+            return np.zeros(0, np.float32)
+        if len(rows) > self._rows // 8:  # Picking them out would cost more than it saves.
             return self.cosines(query)[rows]
-        picked, inverse_lengths = self.take(rows)
-        coarse = quantise(query).astype(np.float32)
-        products = np.einsum("ij,j->i", picked, coarse)
-        return np.asarray(products * inverse_lengths / np.linalg.norm(coarse), np.float32)
+        (picked, inverse_lengths), coarse = self.take(rows), quantise(query)[None]
+        products = np.asarray(numkong.cdist(coarse, picked, "dot"), np.float32)[0]
+        return np.asarray(products * inverse_lengths / np.linalg.norm(coarse.astype(np.float32)), np.float32)
 
     def take(self, rows: NDArray[np.intp]) -> tuple[Bytes, Floats]:
         """Copies of some rows, given in order, and one over the length of each."""
-        runs = np.split(rows % _BLOCK_ROWS, rows.searchsorted(np.arange(1, len(self._blocks)) * _BLOCK_ROWS))
-        picked = np.concatenate([block[run] for block, run in zip(self._blocks, runs, strict=True)])
+        picked, within = np.empty((len(rows), self.dimensions), np.int8), rows % BLOCK_ROWS
+        cuts = rows.searchsorted(np.arange(len(self._blocks) + 1) * BLOCK_ROWS).tolist()
+        for block, start, end in zip(self._blocks, cuts, cuts[1:], strict=False):
+            if start < end:
+                block.take(within[start:end], 0, picked[start:end], "clip")  # In the default mode, `out` is buffered.
         return picked, self._inverse_lengths[rows]
 
-    @property
-    def nbytes(self) -> int:
-        return self._inverse_lengths.nbytes + sum(block.nbytes for block in self._blocks)
+    def state(self) -> State:
+        """The large arrays are not copied. A row that is set meanwhile is set again when the log is replayed."""
+        blocks = {str(number): block for number, block in enumerate(self._blocks)}
+        signs = self.signs.state() if self.signs else {}
+        return {"inverse_lengths": self._inverse_lengths[: self._rows].copy(), **blocks, **signs}
+
+    def restore(self, state: State) -> None:
+        self._inverse_lengths, self._rows = state["inverse_lengths"], len(state["inverse_lengths"])
+        self._blocks = [state[str(number)] for number in range(-(-self._rows // BLOCK_ROWS))]
+        self.signs = Signs.restored(state) if "centre" in state else None
+
+    def _units(self, rows: NDArray[np.intp]) -> Floats:
+        picked, inverse_lengths = self.take(rows)
+        return np.asarray(picked * inverse_lengths[:, None], np.float32)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from quoth_server.domain.records import DEFAULT_IMPORTANCE, Filter
 from quoth_server.index import postings, terms
 from quoth_server.index.columns import NOBODY
+from quoth_server.index.nearness import Background, Nearness, top
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
 from quoth_server.recall.reading import Reading
@@ -24,7 +25,6 @@ Flags = NDArray[np.bool_]
 
 _K1, _B = 1.2, 0.6  # BM25's saturation and length normalisation.
 _WINDOW = 5  # A span and two neighbours each way.
-_STRIDE = 32
 _FOLLOWED = 4  # The best by words, and by meaning, whose linked records become candidates too.
 _MOST_TERMS = 48  # Of a long query, the rarest.
 
@@ -85,14 +85,6 @@ class Among(NamedTuple):
     links: bool
 
 
-class Background(NamedTuple):
-    """The cosines of the query with every embedded span."""
-
-    count: int  # type: ignore[assignment]
-    total: float
-    squares: float
-
-
 class _Hits(NamedTuple):
     term: Ints
     row: Ints
@@ -114,14 +106,13 @@ def gather(
     with contextlib.ExitStack() as locks:
         for index in sorted(indexes, key=id):
             locks.enter_context(index.lock)
+        near = [Nearness(index.vectors, index.rows.embedded, vector) for index in indexes]
         hits = [_live_hits(index, term_ids) for index in indexes]
         corpus, hits = _weigh(indexes, hits, len(term_ids), len(reading.terms))
-        parts, backgrounds = [], []
-        for number, (index, own) in enumerate(zip(indexes, hits, strict=True)):
-            cosines = index.vectors.cosines(vector)  # Zero where there is no vector.
-            backgrounds.append((np.count_nonzero(index.rows.embedded), cosines.sum(), np.square(cosines).sum()))
-            parts.append(_gather_one(index, number, reading, own, corpus, cosines, among, pool))
-    count, total, squares = np.sum(backgrounds, axis=0)
+        count, total, squares = map(sum, zip(*(own.background() for own in near), strict=True))
+        parts = [
+            _gather_one(index, n, reading, hits[n], corpus, near[n], among, pool) for n, index in enumerate(indexes)
+        ]
     pooled = (
         [np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Candidates)] if parts[1:] else ()
     )
@@ -164,9 +155,9 @@ def _weigh(indexes: Sequence[ScopeIndex], hits: list[_Hits], count: int, needed:
         renumbered = np.full(count, -1)
         renumbered[kept] = np.arange(_MOST_TERMS)
         idf, hits = idf[kept], [_kept(h._replace(term=renumbered[h.term]), renumbered[h.term] >= 0) for h in hits]
-    words = max(sum(index.total_words for index in indexes), 1)
-    threads = sum(np.count_nonzero(index.thread_words) for index in indexes)
-    return _Corpus(idf, words / max(spans, 1), words / max(int(threads), 1)), hits
+    words = max(sum(index.threads.total_words for index in indexes), 1)
+    threads = sum(index.threads.worded for index in indexes)
+    return _Corpus(idf, words / max(spans, 1), words / max(threads, 1)), hits
 
 
 def _gather_one(
@@ -175,15 +166,16 @@ def _gather_one(
     reading: Reading,
     hits: _Hits,
     corpus: _Corpus,
-    cosines: Floats,
+    near: Nearness,
     among: Among,
     pool: int,
 ) -> Candidates:
     rows, idf = index.rows, corpus.idf
     each = idf[hits.term] * _saturated(hits.times.astype(np.float32), rows.words[hits.row] / corpus.mean_words)
-    words = np.bincount(hits.row, each, len(rows)).astype(np.float32)
+    words = np.zeros(len(rows), np.float32)
+    np.add.at(words, hits.row, each)
     named = _named(index, reading, number)
-    chosen = _choose(index, reading, words, cosines, named, among, pool)
+    chosen = _choose(index, reading, words, near, named, among, pool)
 
     # Context comes from the turns around a candidate, whether or not those pass the filter.
     window = _windows(index, chosen)
@@ -191,11 +183,11 @@ def _gather_one(
     counts = _counts(hits, hits.row, window, len(rows), len(idf))
     window_length = (rows.words[window] * present).sum(axis=0) / (present.sum(axis=0) * corpus.mean_words)
     threads = rows.thread[chosen]
-    thread_counts = _counts(hits, rows.thread[hits.row], threads, len(index.thread_words), len(idf))
-    thread_length = index.thread_words[threads] / corpus.mean_thread_words
+    thread_counts = _counts(hits, rows.thread[hits.row], threads, index.threads.count, len(idf))
+    thread_length = (index.threads.words[threads] / corpus.mean_thread_words).astype(np.float32)
     nearby_words = words[window[1:4]] * present[1:4]
-    nearby_cosines = np.where(present[1:3] & rows.embedded[window[1:3]], cosines[window[1:3]], np.float32("nan"))
-    thread_cosines = np.full(len(index.thread_words), np.nan, np.float32)
+    nearby_cosines = np.where(present[1:3] & rows.embedded[window[1:3]], near.cosines(window[1:3]), np.float32("nan"))
+    thread_cosines = np.full(index.threads.count, np.nan, np.float32)
     np.fmax.at(thread_cosines, threads, nearby_cosines[1])
     held = _weighted(idf, counts[:, 2] > 0)
     return Candidates(
@@ -212,13 +204,14 @@ def _gather_one(
         cosine_before=nearby_cosines[0],
         thread_cosine=thread_cosines[threads],
         named=named[chosen],
+        conversational=index.threads.conversational[threads],
         among_others=np.full(len(chosen), reading.personal and index.directory.size > 1 and not named.any()),
         traits_before=rows.traits[window[1]] * present[1],
     )
 
 
 _COPIED = (
-    "seq start end size traits role position day told_first told_last time conversational "
+    "seq start end size traits role position day told_first told_last time "
     "arrived importance uses last_used stale approval"
 ).split()
 
@@ -236,7 +229,7 @@ def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
 
 
 def _choose(
-    index: ScopeIndex, reading: Reading, words: Floats, cosines: Floats, named: Flags, among: Among, pool: int
+    index: ScopeIndex, reading: Reading, words: Floats, near: Nearness, named: Flags, among: Among, pool: int
 ) -> Ints:
     """The best rows by words and by meaning, overall and within what the query names, and their neighbours."""
     rows, allowed = index.rows, index.passing(*among[:2])
@@ -251,27 +244,15 @@ def _choose(
         groups.append((allowed & (rows.told_last >= first) & (rows.told_first <= last), pool // 2))
     matching = words > 0
     best = np.concatenate(
-        [
-            _top(scores, group & usable, size)
-            for group, size in groups
-            for scores, usable in ((words, matching), (cosines, rows.embedded))
-        ]
+        [found for group, size in groups for found in (top(words, group & matching, size), near.nearest(group, size))]
     )
     around = np.zeros(len(rows) + 1, np.bool_)  # The spare last entry takes NOBODY.
     around[_windows(index, best)] = True
     if among.links and index.links:
         best = np.unique(best)
-        leading = np.concatenate([best[np.argsort(-scores[best])[:_FOLLOWED]] for scores in (words, cosines)])
+        leading = np.concatenate([best[np.argsort(-own)[:_FOLLOWED]] for own in (words[best], near.cosines(best))])
         around[index.rows_of(index.links.others(rows.seq.searchsorted(rows.seq[leading])).tolist())] = True
     return np.flatnonzero(around[:-1] & allowed)
-
-
-def _top(scores: Floats, eligible: Flags, count: int) -> Ints:
-    if len(sample := scores[::_STRIDE][eligible[::_STRIDE]]) > count:
-        # That many reach a sample's nth best score, so the best of all do too. It spares sorting the rest.
-        eligible = eligible & (scores >= np.partition(sample, -count)[-count])
-    among = np.flatnonzero(eligible)
-    return among if len(among) <= count else among[scores[among].argpartition(-count)[-count:]]
 
 
 def _windows(index: ScopeIndex, centres: Ints) -> Ints:

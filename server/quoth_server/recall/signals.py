@@ -6,8 +6,9 @@ import numpy as np
 
 from quoth_server.domain.records import Role
 from quoth_server.index import traits
+from quoth_server.index.nearness import Background
 from quoth_server.models.interface import Floats
-from quoth_server.recall.gathering import Background, Candidates
+from quoth_server.recall.gathering import Candidates
 from quoth_server.recall.reading import Intent, Reading
 
 # A few records say little about what an ordinary cosine is, so they are joined by this many imagined ones

@@ -12,7 +12,7 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.names import id_hash
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
-from quoth_server.store import audit, feedback, scopes, standings, tables, webhooks
+from quoth_server.store import audit, feedback, scopes, snapshot_files, standings, tables, webhooks
 from quoth_server.store.blanking import blank
 from quoth_server.store.database import Database, announce, octets, upsert, writes
 from quoth_server.store.records import chunks, stored_bytes
@@ -136,9 +136,10 @@ def stated_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
 
 
 async def flush(database: Database) -> None:
-    """Empty SQLite's write-ahead log, which still holds the pages as they were before an erasure."""
+    """Remove the copies from before an erasure: snapshots of indexes, and the pages in SQLite's write-ahead log."""
     if database.file is None:
         return
+    await snapshot_files.remove_stale(database)
     for _ in range(_FLUSH_TRIES):
         outcome = await database.maintain("PRAGMA wal_checkpoint(TRUNCATE)", _FLUSH_WAIT_SECONDS)
         if outcome and not outcome[0]:
