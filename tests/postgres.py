@@ -13,10 +13,10 @@ from harness import free_port, program
 
 
 class Postgres:
-    def __init__(self, *, durable=False, within=None):
+    def __init__(self, *, durable=False, within=None, programs=None):
         """Unless it is `durable`, it skips fsync, which only the loss of the whole machine would show."""
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self._programs = Path(program("initdb", *versions)).resolve().parent
+        self._programs = programs or Path(program("initdb", *versions)).resolve().parent
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
         self._durable, self._numbers = durable, itertools.count()
         self.folder, self.port = Path(tempfile.mkdtemp(dir=within)), free_port()

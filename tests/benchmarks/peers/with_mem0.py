@@ -1,0 +1,38 @@
+"""mem0 storing text as it is, in its embedded Qdrant, and searching by vectors and BM25."""
+
+import os
+
+from driving import EMBEDDER, WANTED, drive
+
+os.environ["MEM0_DIR"] = "mem0"  # It is read on import.
+
+from fastembed import SparseTextEmbedding
+from mem0 import Memory
+from spacy.lang.en import STOP_WORDS
+
+config = {
+    "history_db_path": "history.db",
+    "embedder": {"provider": "huggingface", "config": {"model": EMBEDDER}},
+    "vector_store": {"provider": "qdrant", "config": {"embedding_model_dims": 384, "on_disk": True, "path": "qdrant"}},
+    # It insists on a language model, which infer=False never calls.
+    "llm": {"provider": "openai", "config": {"openai_base_url": "http://model.invalid", "api_key": "none"}},
+}
+memory = Memory.from_config(config)
+# Left to itself it would download a list of stop words, and search without BM25 when it cannot.
+memory.vector_store._bm25_encoder = SparseTextEmbedding("Qdrant/bm25", specific_model_path=".", stopwords=STOP_WORDS)
+
+
+def load(name, records):
+    memory.vector_store.reset()  # Or each search would pay for the earlier scopes too.
+    for record in records:
+        memory.add(record["line"], user_id=name, infer=False, metadata={"place": record["place"]})
+
+    def search(question):
+        found = memory.search(question["text"], top_k=WANTED, threshold=0, filters={"user_id": name})
+        return [hit["metadata"]["place"] for hit in found["results"]]
+
+    return search
+
+
+drive(load)
+memory.vector_store.client.close()
