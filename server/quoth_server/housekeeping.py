@@ -37,8 +37,8 @@ async def tidy(database: Database, log_days: float, audit_days: float) -> None:
     await scopes.trim_log(database, before)
     await jobs.trim(database, before)
     await keys.trim_tokens(database, before)
-    await erasure.compact(database)
     await erasure.flush(database)  # Also finishes an erasure that a crash interrupted.
+    await erasure.compact(database)  # Last, since it needs room on the disk and so may fail.
 
 
 async def forget(ledgers: Ledgers) -> None:

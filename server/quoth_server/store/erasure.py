@@ -139,7 +139,13 @@ async def flush(database: Database) -> None:
     """Remove the copies from before an erasure: snapshots of indexes, and the pages in SQLite's write-ahead log."""
     if database.file is None:
         return
-    await snapshot_files.remove_stale(database)
+    try:
+        await snapshot_files.remove_stale(database)
+    finally:
+        await _truncate_log(database)
+
+
+async def _truncate_log(database: Database) -> None:
     for _ in range(_FLUSH_TRIES):
         outcome = await database.maintain("PRAGMA wal_checkpoint(TRUNCATE)", _FLUSH_WAIT_SECONDS)
         if outcome and not outcome[0]:

@@ -1,0 +1,77 @@
+"""Snapshots and the write-ahead log, when the database is replaced or a step of an erasure fails."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from harness import MONDAY, files_holding, filler
+from quoth import Memory, QuothError
+from quoth_server import housekeeping
+from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.keys import Grant
+from quoth_server.folder import Folder
+from quoth_server.index import cache
+from quoth_server.store import erasure, retention, scopes
+from quoth_server.upkeep import backups
+
+
+def silently(*_):
+    pass
+
+
+@pytest.fixture
+def folder(endpoint, tmp_path, monkeypatch):
+    """Its one scope has a snapshot."""
+    monkeypatch.setattr(cache, "SAVED_ROWS", 20)
+    with Memory.open(folder := tmp_path / "data", **endpoint.settings) as memory:
+        scope = memory.scope("s")
+        scope.remember("A quokka came.", session="quokka-talk", external_id="q", time=MONDAY)
+        scope.remember("An ibex came.", external_id="i")
+        scope.ingest(filler(30))
+        scope.recall("quokka", reinforce=False)
+    assert files_holding(folder / "indexes", "quokka")
+    return folder
+
+
+def test_a_move_leaves_no_snapshot_behind(folder, postgres):
+    backups.move(folder, {"database": postgres.new_database()}, silently)
+    assert not files_holding(folder / "indexes", "quokka")
+
+
+def test_a_restored_memory_takes_over_no_snapshot_of_the_one_before(folder, endpoint, tmp_path):
+    backups.backup(folder, {}, tmp_path / "copy.db", silently)
+    with Memory.open(folder, **endpoint.settings) as memory:
+        memory.scope("s").delete(external_ids=["i"])
+        memory.scope("s").recall("ibex", reinforce=False)
+    (folder / "quoth.db").unlink()
+    backups.restore(folder, {}, tmp_path / "copy.db", silently)
+    with Memory.open(folder, **endpoint.settings) as memory:
+        memory.scope("s").delete(external_ids=["q"])
+        assert not files_holding(folder, "quokka")
+        assert memory.scope("s").recall("ibex").evidence[0].text == "An ibex came."
+
+
+def test_a_snapshot_that_cannot_be_removed_does_not_keep_erased_text_in_the_database(folder, endpoint):
+    with Memory.open(folder, **endpoint.settings) as memory:
+        ack = memory.scope("other").remember("A tapir came.")
+        (folder / "indexes" / "9-0-0-0.npz").mkdir()
+        with pytest.raises(QuothError, match="cannot be removed"):
+            memory.scope("other").delete([ack.record_id])
+        assert not files_holding(folder, "tapir")
+
+
+def test_retention_leaves_no_copy_even_if_there_is_no_room_to_compact(folder, monkeypatch):
+    async def full_disk(_):
+        raise ServiceError(Reason.STORE_UNAVAILABLE, "database or disk is full")
+
+    async def tidy():
+        async with Folder(folder).open(create=False) as database:
+            (scope,) = await scopes.every(database)
+            await retention.choose(database, Grant(scope.tenant_id, scope.name), 1, "")
+            with contextlib.suppress(ServiceError):
+                await housekeeping.tidy(database, 7, 400)
+
+    monkeypatch.setattr(erasure, "compact", full_disk)
+    asyncio.run(tidy())
+    assert not files_holding(folder, "quokka")
