@@ -4,6 +4,7 @@ import httpx
 
 from quoth_server.domain.errors import NotNow, Reason, ServiceError
 from quoth_server.models.language import LanguageSpec, NoAnswer, Prompt, Reply
+from quoth_server.models.routes import CHAT, Route, shown
 
 _CONNECT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 3600
@@ -20,10 +21,9 @@ class ChatEndpoint:
 
     def __init__(self, spec: LanguageSpec) -> None:
         self.name = spec.name
-        self._url = spec.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self._shown = f"the language model at {httpx.URL(self._url).copy_with(userinfo=b'', query=None)}"
-        headers = {"Authorization": f"Bearer {spec.key}"} if spec.key else {}
-        self._client = httpx.AsyncClient(headers=headers, timeout=httpx.Timeout(spec.timeout, connect=_CONNECT_SECONDS))
+        route, timeout = Route.of(spec.url, CHAT, spec.key), httpx.Timeout(spec.timeout, connect=_CONNECT_SECONDS)
+        self._url, self._shown = route.url, f"the language model at {shown(route.url)}"
+        self._client = httpx.AsyncClient(headers=route.headers, timeout=timeout)
 
     async def complete(self, prompt: Prompt) -> Reply:
         shape = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": prompt.schema}}

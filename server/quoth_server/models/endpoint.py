@@ -7,6 +7,7 @@ import numpy as np
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.models.interface import Floats, Placement
+from quoth_server.models.routes import EMBEDDINGS, Route, shown
 
 _TIMEOUT_SECONDS = 30
 _ADVICE = {
@@ -22,9 +23,9 @@ class EndpointEmbedder:
     placement = Placement("endpoint", "remote", "", workers=4, batch_bytes=16_000)
 
     def __init__(self, url: str, name: str, key: str) -> None:
-        self._url = url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
-        self._name = name
-        self._client = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=_TIMEOUT_SECONDS)
+        route = Route.of(url, EMBEDDINGS, key)
+        self._url, self._name = route.url, name
+        self._client = httpx.Client(headers=route.headers, timeout=_TIMEOUT_SECONDS)
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
         try:
@@ -44,5 +45,4 @@ class EndpointEmbedder:
         self._client.close()
 
     def _failure(self, what: str) -> ServiceError:
-        shown = httpx.URL(self._url).copy_with(userinfo=b"", query=None)
-        return ServiceError(Reason.MODEL_UNAVAILABLE, f"the embeddings endpoint {shown} {what}")
+        return ServiceError(Reason.MODEL_UNAVAILABLE, f"the embeddings endpoint {shown(self._url)} {what}")

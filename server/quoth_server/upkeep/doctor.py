@@ -24,6 +24,7 @@ from quoth_server.index import postings, terms
 from quoth_server.index.cache import IndexCache
 from quoth_server.ingest.deletion import Deleter
 from quoth_server.ingest.indexing import embed_range
+from quoth_server.models import routes
 from quoth_server.models.language import LanguageSpec, load_language_model
 from quoth_server.models.loading import DEFAULT_EMBEDDER
 from quoth_server.recall.request import Request
@@ -113,9 +114,7 @@ class _Examination:
         settings, stored = self._settings, await vectors.active_model(self._database)
         spec = settings.model_spec or (stored.spec if stored else ModelSpec(DEFAULT_EMBEDDER))
         if spec.url:
-            return await _listed(
-                spec.url.rstrip("/").removesuffix("/embeddings"), spec.name, settings.host.endpoint_key
-            )
+            return await _listed(routes.Route.of(spec.url, routes.EMBEDDINGS, settings.host.endpoint_key), spec.name)
         unasked = dict.fromkeys(("llm", "writer", "reviewer", "planner", "summariser"), "")
         idle = settings.model_copy(update={"role": "api", "llm_importance": False, **unasked})
         self._core = await self._stack.enter_async_context(open_core(self._database, idle))
@@ -152,16 +151,16 @@ class _Examination:
 
     async def _language_model(self, spec: LanguageSpec) -> str:
         if spec.url:
-            return await _listed(spec.url.rstrip("/").removesuffix("/chat/completions"), spec.name, spec.key)
+            return await _listed(routes.Route.of(spec.url, routes.CHAT, spec.key), spec.name)
         await (await load_language_model(spec, self._settings.device)).close()
         return f"{spec.name} loads"
 
 
-async def _listed(base: str, model: str, key: str) -> str:
-    shown = httpx.URL(base).copy_with(userinfo=b"", query=None)
+async def _listed(route: routes.Route, model: str) -> str:
+    shown = routes.shown(route.base)
     try:
         async with httpx.AsyncClient(timeout=_ENDPOINT_SECONDS) as client:
-            response = await client.get(f"{base}/models", headers={"Authorization": f"Bearer {key}"} if key else {})
+            response = await client.get(f"{route.base}/models", headers=route.headers)
     except httpx.HTTPError as error:
         raise _failed(f"{shown} does not answer ({type(error).__name__}); check that it is running") from None
     if response.status_code in (401, 403):
