@@ -18,7 +18,7 @@ _SCALES = {"k": 10**3, "dozen": 12, "hundred": 100, "thousand": 10**3, "million"
 _UNITS = {"dollar": "$", "usd": "$", "buck": "$", "euro": "€", "eur": "€", "gbp": "£", "percent": "%"}
 _NUMBER = re.compile(
     rf"""(?<![\w.,]) (?P<sign>[-−])? (?:(?P<currency>(?:[A-Z]{{1,2}})?[$€£¥₹])[ ]?)?
-    (?P<number> \d (?:[\d.,/:-]*\d)? | (?:{"|".join(_WORDS)})\b (?:-(?:{"|".join(list(_WORDS)[1:10])})\b)? )
+    (?P<number> \d (?:[\d.,/:-]*\d)? | (?a:{"|".join(_WORDS)})\b (?:-(?a:{"|".join(list(_WORDS)[1:10])})\b)? )
     (?: (?P<k>k)\b | [ ](?P<scale>{"|".join(list(_SCALES)[1:])})\b )?
     (?: (?P<gap>[ -])? (?P<unit> [%$€£¥₹] | (?:(?:square|sq|cubic|fluid|nautical)[ ])? [^\W\d_]+ (?:/\w+)? ) )?""",
     re.IGNORECASE | re.VERBOSE,
@@ -45,9 +45,9 @@ class Quantity(NamedTuple):
         return f"{self.number.normalize():f}"
 
     def __str__(self) -> str:
-        if self.unit in tuple("$€£¥₹"):
-            return f"{'-' * (self.number < 0)}{self.unit}{self.digits.lstrip('-')}"
-        return f"{self.digits}{' ' * self.unit.isalpha()}{self.unit}"
+        if self.unit.endswith(tuple("$€£¥₹")):
+            return f"{'-' * (self.number < 0)}{self.unit.upper()}{self.digits.lstrip('-')}"
+        return f"{self.digits}{' ' * self.unit[:1].isalpha()}{self.unit}"
 
 
 def quantity(text: str) -> Quantity:
