@@ -18,7 +18,7 @@ def one_line(text: str) -> str:
 def described(ledger: Ledger, fact: Fact, at: int, most: int = 200) -> str:
     """Such as "Alice lives_in Lisbon, since 2026-06". The value is cut after `most` characters."""
     lead, status = fact.lead, fact.status(at)
-    value = lead.value if len(lead.value) <= most else f"{lead.value[:most].rpartition(' ')[0]} …"
+    value = lead.value if len(lead.value) <= most else f"{lead.value[:most].rsplit(' ', 1)[0]} …"
     start = _day(fact.start, fact.utc_offset, fact.precision)
     if fact.end is not None:
         ending = fact.ended_by or lead

@@ -253,6 +253,11 @@ def test_facts_are_found_by_meaning_filtered_and_rendered_as_a_profile(scope):
     assert scope.profile("Nobody").prompt == ""
 
 
+def test_a_long_value_without_spaces_is_cut_short_in_a_pack_and_not_left_out(scope):
+    scope.assert_fact("Alice", "motto", "千里之行始于足下" * 30, day(1))
+    assert f"Alice motto {'千里之行始于足下' * 25} …" in scope.recall("What is Alice's motto?").prompt
+
+
 def test_many_facts_come_in_pages_each_once(scope):
     scope.ingest(Record(f"Unit {n} uses Redis.", time=day(1)) for n in range(1100))
     assert len({fact.subject for fact in scope.facts()}) == len(scope.facts(entity="Redis")) == 1100
