@@ -6,12 +6,13 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, Table, exists, func, select, update
 
-from quoth_server.domain.jobs import EMBED, INDEX, JobState
+from quoth_server.domain.jobs import JobState
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erasure, feedback, scopes, tables
 from quoth_server.store.blanking import blank
 from quoth_server.store.database import is_sqlite, octets, reads, upsert, writes
+from quoth_server.store.jobs import EMBEDS
 from quoth_server.store.records import LIVE, RECORD, stored
 from quoth_server.store.tables import CONTENT, claim_vectors, claims, jobs, records, state, vectors
 from quoth_server.store.vectors import is_active, lacks_vectors
@@ -56,7 +57,7 @@ def _checks(conn: Connection) -> Iterator[tuple[str, Select[int]]]:
     coming = exists().where(
         jobs.c.scope_id == records.c.scope_id,
         records.c.seq.between(jobs.c.first_seq, jobs.c.last_seq),
-        jobs.c.kind.in_((INDEX, EMBED)),
+        EMBEDS,
         jobs.c.state != JobState.SUCCEEDED.value,
     )
     lacking = (LIVE, lacks_vectors(select(state.c.model_id).scalar_subquery()), ~coming)

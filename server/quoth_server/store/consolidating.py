@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, case, exists, func, select, update
 
 from quoth_server.domain import times
-from quoth_server.domain.jobs import CONSOLIDATE, EMBED, INDEX, JobState
+from quoth_server.domain.jobs import CONSOLIDATE, JobState
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import jobs, scopes, summaries, tables
 from quoth_server.store.database import announce, octets, reads, writes
@@ -14,7 +14,6 @@ from quoth_server.store.standings import Sheet
 from quoth_server.store.tables import outdated, records, standings
 
 _SCOPES, _JOBS = tables.scopes, tables.jobs
-_OPEN = _JOBS.c.state.in_((JobState.QUEUED.value, JobState.RUNNING.value))
 _UNDONE = (_JOBS.c.kind == CONSOLIDATE, _JOBS.c.state.not_in((JobState.SUCCEEDED.value, JobState.CANCELLED.value)))
 _OUTDATED = exists().where(outdated.c.scope_id == _SCOPES.c.id)
 _BEHIND = (
@@ -56,8 +55,8 @@ def backlogs(conn: Connection, enough_turns: int) -> list[Backlog]:
 
 @reads
 def open_indexing(conn: Connection, scope: Scope) -> list[str]:
-    waiting = (_JOBS.c.scope_id == scope.id, _JOBS.c.kind.in_((INDEX, EMBED)), _JOBS.c.first_seq <= scope.last_seq)
-    return list(conn.scalars(select(_JOBS.c.id).where(*waiting, _OPEN).order_by(_JOBS.c.last_seq.desc())))
+    waiting = (_JOBS.c.scope_id == scope.id, jobs.EMBEDS, _JOBS.c.first_seq <= scope.last_seq)
+    return list(conn.scalars(select(_JOBS.c.id).where(*waiting, jobs.IS_OPEN).order_by(_JOBS.c.last_seq.desc())))
 
 
 @writes
@@ -75,7 +74,7 @@ def queue(conn: Connection, scope_id: int, *, asked: bool) -> str | None:
         return str(found.id)
     if not conn.scalar(select(_BEHIND).where(_SCOPES.c.id == scope_id)):
         return None
-    unindexed = conn.scalar(select(func.min(_JOBS.c.first_seq)).where(own, _JOBS.c.kind.in_((INDEX, EMBED)), _OPEN))
+    unindexed = conn.scalar(select(func.min(_JOBS.c.first_seq)).where(own, jobs.EMBEDS, jobs.IS_OPEN))
     span = (scope.consolidated_seq + 1, unindexed - 1 if unindexed else scope.last_seq)
     return jobs.queue(conn, CONSOLIDATE, scope_id, [span], urgent=asked)[0].id
 

@@ -23,6 +23,9 @@ _URGENT_CHARACTERS = 16_000
 _URGENT_JOB_RECORDS = 64
 
 _OPEN = (JobState.QUEUED.value, JobState.RUNNING.value)
+IS_OPEN = jobs.c.state.in_(_OPEN)
+EMBEDS = jobs.c.kind.in_((INDEX, EMBED))
+"""True for the jobs that give records their vectors."""
 _JOB = select(*(scopes.c.name if name == "scope" else jobs.c[name] for name in Job._fields)).join_from(
     jobs, scopes, jobs.c.scope_id == scopes.c.id
 )
@@ -31,7 +34,7 @@ _DUE = (
     jobs.c.due <= bindparam("now"),
     jobs.c.kind.in_(bindparam("kinds", expanding=True)),
 )
-_ANY_DUE = select(jobs.c.id).where(jobs.c.state.in_(_OPEN), *_DUE).limit(1)
+_ANY_DUE = select(jobs.c.id).where(IS_OPEN, *_DUE).limit(1)
 _LOCK_NEXT = (  # In the order of an index, so that a lease costs the same under any backlog.
     _JOB.where(jobs.c.state == bindparam("in_state"), jobs.c.tenant_id > bindparam("served"), *_DUE)
     .order_by(jobs.c.tenant_id, jobs.c.due, jobs.c.id)
@@ -122,7 +125,7 @@ def unfinished_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq
         jobs.c.scope_id == scope.id,
         jobs.c.last_seq >= first_seq,
         jobs.c.first_seq <= last_seq,
-        jobs.c.kind.in_((INDEX, EMBED)),
+        EMBEDS,
         jobs.c.state != JobState.SUCCEEDED.value,
     )
     return [Coverage._make(row) for row in conn.execute(query)]

@@ -11,6 +11,7 @@ from quoth_server.domain.jobs import CONSOLIDATE, JobState
 from quoth_server.domain.quotas import Quotas
 from quoth_server.store import audit, usage
 from quoth_server.store.database import is_sqlite, reads, writes
+from quoth_server.store.jobs import IS_OPEN
 from quoth_server.store.tables import jobs, scopes, tenants
 
 _SOON = 60 * times.SECOND
@@ -92,6 +93,6 @@ def _stored(conn: Connection, tenant_id: int) -> tuple[int, int]:
 
 
 def _open_jobs(conn: Connection, tenant_id: int) -> int:
-    waiting = jobs.c.state.in_((JobState.QUEUED.value, JobState.RUNNING.value)) & (jobs.c.kind != CONSOLIDATE)
+    waiting = IS_OPEN & (jobs.c.kind != CONSOLIDATE)
     soon = jobs.c.due < times.now() + _SOON  # Those that wait for tomorrow's spend must not keep writes out until then.
     return conn.scalars(select(func.count()).where(jobs.c.tenant_id == tenant_id, waiting, soon)).one()
