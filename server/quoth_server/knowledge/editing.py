@@ -10,7 +10,7 @@ from quoth_server.domain.claims import Action, Claim, Kind, Origin
 from quoth_server.domain.days import Precision
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.keys import Grant, Key, Permission
-from quoth_server.index.subjects import key as value_key
+from quoth_server.index import subjects
 from quoth_server.knowledge import claiming, keeping, predicates
 from quoth_server.knowledge.facts import Fact, Status
 from quoth_server.knowledge.ledger import Ledger, no_such_fact
@@ -166,7 +166,7 @@ def _edits(action: Action, targets: Iterable[Claim]) -> list[Claim]:
 
 
 def _side(claim: Claim) -> tuple[Action, str, str]:
-    return claim.action, claim.predicate, value_key(claim.value)
+    return claim.action, claim.predicate, subjects.key(claim.value)
 
 
 def _with_replaced(ledger: Ledger, claims: Sequence[Claim]) -> list[Claim]:
