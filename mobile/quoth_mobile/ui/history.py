@@ -60,14 +60,18 @@ class HistoryScreen(Screen):
 
     def _search(self) -> None:
         self._turn += 1
-        words, turn, account = self._field.value, self._turn, self.core.account
+        words, turn = self._field.value, self._turn
+
+        def search() -> tuple[list[Line], bool]:
+            account = self.core.account  # It raises while the pairing changes, which on the UI thread ends the app.
+            return account.search(words), len(account.journal.lines()) >= KEPT_RECORDS
 
         def found(result: tuple[list[Line], bool]) -> None:
             if turn == self._turn:
                 self._local, self._server_has_more = result
                 self._show()
 
-        self.shell.run(lambda: (account.search(words), len(account.journal.lines()) >= KEPT_RECORDS), found)
+        self.shell.run(search, found)
 
     def _lines(self) -> list[Line]:
         return list({line.id: line for line in (*self._local, *self._older)}.values())
