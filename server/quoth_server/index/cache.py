@@ -81,6 +81,8 @@ class IndexCache:
                         continue
                     if file.exists() and work - held.saved_work < _UNSAVED_WORK:
                         continue
+                    if not await snapshot_files.is_current(self._database, file):
+                        continue  # It has yet to learn of an erasure.
                     state = await asyncio.to_thread(held.index.state)
                 await snapshots.save(self._database, scope, state)
                 held.saved_work = work

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.index import vectors
+from quoth_server.index.signs import TILE_ROWS
+from quoth_server.models.cores import CORES
 from quoth_server.models.interface import Floats
 
 _SHORTLIST = 40  # Rows looked at exactly, for each that is wanted. `docs/benchmarks.md` has the share that this finds.
@@ -28,7 +30,7 @@ class Nearness:
         self._exact = None if matrix.signs else matrix.cosines(query)
         if matrix.signs:
             self._agreement = np.empty(rows, np.uint16)
-            share = -(-rows // (vectors.CORES * vectors.BLOCK_ROWS)) * vectors.BLOCK_ROWS
+            share = -(-rows // (CORES * TILE_ROWS)) * TILE_ROWS
             self._scans = [
                 vectors.scanners.submit(matrix.signs.agreement, query, range(a, min(a + share, rows)), self._agreement)
                 for a in range(0, rows, share)
@@ -46,7 +48,7 @@ class Nearness:
     def cosines(self, rows: NDArray[np.integer]) -> Floats:
         """Of rows in any order and shape. A row that has no vector gets zero, and NOBODY whatever the last has."""
         if self._exact is not None:
-            return self._exact[rows]
+            return self._exact.take(rows)
         distinct, places = np.unique(rows % len(self._matrix), return_inverse=True)
         return self._matrix.cosines_of(distinct, self._query).take(places).reshape(rows.shape)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from quoth_server.index.arrays import State, grown
 from quoth_server.models.interface import Floats
 
-_TILE_ROWS = 16_384  # What is worked on at once stays in the processor's cache.
+TILE_ROWS = 16_384  # What is worked on at once stays in the processor's cache.
 # The sign of a dimension in which the query is near zero is noise. Leaving out the weakest 40% loses less than half as
 # many of the true nearest as comparing them all does.
 _COMPARED = 0.6
@@ -20,18 +20,18 @@ class Signs:
     def __init__(self, centre: Floats) -> None:
         self._centre = np.asarray(np.rint(centre / _CENTRE_STEP) * _CENTRE_STEP, np.float32)
         # By tile, word and row, so that NumPy's inner loops run along rows.
-        self._tiles: NDArray[np.uint64] = np.zeros((0, -(-len(centre) // 64), _TILE_ROWS), np.uint64)
+        self._tiles: NDArray[np.uint64] = np.zeros((0, -(-len(centre) // 64), TILE_ROWS), np.uint64)
 
     @property
     def nbytes(self) -> int:
         return self._tiles.nbytes
 
     def grow(self, rows: int) -> None:
-        self._tiles = grown(self._tiles, -(-rows // _TILE_ROWS))
+        self._tiles = grown(self._tiles, -(-rows // TILE_ROWS))
 
     def set(self, rows: NDArray[np.intp], vectors: Floats) -> None:
         """They have a length of one, or of zero."""
-        self._tiles[rows // _TILE_ROWS, :, rows % _TILE_ROWS] = _packed(vectors > self._centre)
+        self._tiles[rows // TILE_ROWS, :, rows % TILE_ROWS] = _packed(vectors > self._centre)
 
     def agreement(self, query: Floats, rows: range, out: NDArray[np.uint16]) -> None:
         """For some rows that begin a tile, in how many of the query's stronger dimensions each is on its side."""
@@ -40,8 +40,8 @@ class Signs:
         own = query - self._centre * min(along, 1) * float(np.linalg.norm(self._centre))
         strong = np.abs(own) >= np.quantile(np.abs(own), 1 - _COMPARED)
         opposite, compared = _packed(np.stack([own < 0, strong]))[:, :, None]
-        for start in range(rows.start, rows.stop, _TILE_ROWS):
-            same = self._tiles[start // _TILE_ROWS, :, : rows.stop - start] ^ opposite
+        for start in range(rows.start, rows.stop, TILE_ROWS):
+            same = self._tiles[start // TILE_ROWS, :, : rows.stop - start] ^ opposite
             same &= compared
             np.bitwise_count(same).sum(axis=0, dtype=np.uint16, out=out[start : start + same.shape[1]])
 

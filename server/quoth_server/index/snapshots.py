@@ -4,31 +4,38 @@ It is only a cache. One that is damaged, or was made by other code or from anoth
 """
 
 import asyncio
-import functools
 import hashlib
 import logging
 import os
+import unicodedata
 import zipfile
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import Stemmer
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 
-from quoth_server import dates
+from quoth_server import dates, domain
 from quoth_server.domain.errors import loggable
 from quoth_server.domain.scopes import Scope
-from quoth_server.index import vectors
 from quoth_server.index.arrays import State
 from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.models.cores import CORES
 from quoth_server.store import records, snapshot_files
 from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
+
+# A digest of all that decides what an index holds, so that no change needs a version to be raised. It is taken at
+# once, since an upgrade may replace the files under a running server.
+_SOURCES = sorted(file for own in (__file__, dates.__file__, domain.__file__) for file in Path(own).parent.glob("*.py"))
+_VERSIONS = f"{Stemmer.version()} {unicodedata.unidata_version}"
+_MAKER = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES)) + _VERSIONS.encode()).digest()
 
 
 async def save(database: Database, scope: Scope, state: Mapping[str, State]) -> None:
@@ -63,15 +70,15 @@ async def save(database: Database, scope: Scope, state: Mapping[str, State]) -> 
 async def load(database: Database, scope: Scope, dimensions: int) -> ScopeIndex | None:
     if (file := snapshot_files.place(database, scope)) is None or not file.exists():
         return None
+    index = ScopeIndex(scope.model_id, dimensions)
     try:
         state = await asyncio.to_thread(_read, file)
         if state["seal"]["digest"].tobytes() != await _seal(database, scope, state):
             raise ValueError("it is from another release or database")
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        await asyncio.to_thread(index.restore, state)
+    except Exception as error:  # A damaged header can raise nearly anything, since NumPy parses it as Python.
         log.info("The saved index of scope %d is passed over: %s", scope.id, loggable(error))
         return None
-    index = ScopeIndex(scope.model_id, dimensions)
-    await asyncio.to_thread(index.restore, state)
     return index
 
 
@@ -79,15 +86,16 @@ def _read(file: Path) -> dict[str, State]:
     """On several threads, since the time goes into checksums and fresh pages."""
     state: dict[str, State] = defaultdict(dict)
 
-    def read(share: int) -> State:
-        with np.load(file) as saved:
-            return {name: saved[name] for name in saved.files[share :: vectors.CORES]}
+    def read(name: str) -> NDArray[Any]:
+        with saved.open(name) as member:
+            array = np.lib.format.read_array(member)
+            member.read()  # The checksum is compared at the end, which a damaged shape would stop short of.
+        return array
 
-    with ThreadPoolExecutor(vectors.CORES) as readers:
-        for arrays in readers.map(read, range(vectors.CORES)):
-            for name, array in arrays.items():
-                part, _, own = name.partition(".")
-                state[part][own] = array
+    with zipfile.ZipFile(file) as saved, ThreadPoolExecutor(CORES) as readers:
+        for name, array in zip(saved.namelist(), readers.map(read, saved.namelist()), strict=True):
+            part, own, _ = name.split(".")
+            state[part][own] = array
     return state
 
 
@@ -95,11 +103,4 @@ async def _seal(database: Database, scope: Scope, state: Mapping[str, State]) ->
     """The id of the last record is random, so it tells this history from that of an older copy which went on."""
     rows = state["rows"]
     ids = await records.ids_of(database, scope, rows["seq"][np.flatnonzero(rows["alive"])[-1:]].tolist())
-    return hashlib.sha256(_maker() + repr(ids).encode()).digest()
-
-
-@functools.cache
-def _maker() -> bytes:
-    """A digest of the code that decides what an index holds, so that no change to it needs a version to be raised."""
-    sources = sorted(file for module in (__file__, dates.__file__) for file in Path(module).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + Stemmer.version().encode()).digest()
+    return hashlib.sha256(_MAKER + repr(ids).encode()).digest()

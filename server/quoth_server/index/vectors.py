@@ -1,6 +1,5 @@
 """A scope's vectors: a signed byte a dimension, in the database and in memory alike."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numkong
@@ -8,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.index.arrays import State, grown
-from quoth_server.index.signs import Signs
+from quoth_server.index.signs import TILE_ROWS, Signs
+from quoth_server.models.cores import CORES
 from quoth_server.models.interface import Floats
 
 Bytes = NDArray[np.int8]
 
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = TILE_ROWS
 """Growth copies at most one block."""
 EXACT_ROWS = 3 * BLOCK_ROWS
 """With no more vectors than this, scanning them all is as quick as going by their signs."""
 
-CORES = os.cpu_count() or 1
 scanners = ThreadPoolExecutor(CORES, "quoth-scan")
 
 

@@ -66,6 +66,7 @@ class Deleter:
         key.require(Permission.OPERATOR)
         if names.required_label(name, "name") == key.tenant:
             raise invalid("a key cannot delete its own tenant, which would leave nobody to operate the server")
+        await erasure.flush(self._database)  # A repeat finds no tenant, and must still finish the work.
         scope_ids, count = await tenancy.erase(self._database, await keys.tenant(self._database, name), key)
         for scope_id in scope_ids:
             self._indexes.drop(scope_id)

@@ -1,13 +1,13 @@
 """A GGUF file in this process, through llama-cpp-python."""
 
 import asyncio
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from quoth_server.domain.errors import Reason, ServiceError, first_line
+from quoth_server.models.cores import CORES
 from quoth_server.models.language import Prompt, Reply
 
 _CONTEXT_TOKENS = 8192
@@ -26,7 +26,7 @@ class LocalModel:
         except ImportError:
             raise _unavailable("a GGUF model needs the llm extra (pip install 'quoth[server,llm]')") from None
         layers = -1 if device != "cpu" and llama_cpp.llama_supports_gpu_offload() else 0
-        threads = max(2, (os.cpu_count() or 2) // 2)  # The library's own half of the cores is one on a small machine.
+        threads = max(2, CORES // 2)  # The library's own half of the cores is one on a small machine.
         try:
             self._llama = llama_cpp.Llama(
                 str(path), n_gpu_layers=layers, n_ctx=_CONTEXT_TOKENS, n_threads=threads, verbose=False

@@ -1,7 +1,6 @@
 """Embedders in ONNX Runtime on the CPU: the default model, or an export in a folder."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
+from quoth_server.models.cores import CORES
 from quoth_server.models.interface import Floats, Placement
 
 _MAX_TOKENS = 256
@@ -22,14 +22,13 @@ class OnnxEmbedder:
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._tokenizer.enable_padding()
         self._first_token = _pools_first_token(folder / "1_Pooling" / "config.json")
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         # For throughput, small single-threaded batches side by side beat large ones across all cores by about a
         # quarter. A query is a third quicker across two cores, so queries have a session and threads of their own.
-        self._documents, self._queries = _session(graph, 1), _session(graph, min(cores, _QUERY_THREADS))
+        self._documents, self._queries = _session(graph, 1), _session(graph, min(CORES, _QUERY_THREADS))
         self._inputs = [node.name for node in self._documents.get_inputs()]
         self._outputs = [self._documents.get_outputs()[0].name]
         precision = "int8" if "quantized" in graph.name else "float32"
-        self.placement = Placement("onnx", "cpu", precision, min(cores, _MAX_WORKERS), batch_bytes=1000)
+        self.placement = Placement("onnx", "cpu", precision, min(CORES, _MAX_WORKERS), batch_bytes=1000)
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
         encodings = self._tokenizer.encode_batch_fast(list(texts))

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import functools
 import json
-import os
 import time
 from collections.abc import AsyncGenerator, Awaitable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +23,7 @@ from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.consulting import planning
 from quoth_server.knowledge.consulting.panel import Panel
 from quoth_server.models.active import ActiveModel
+from quoth_server.models.cores import CORES
 from quoth_server.models.encoder import Encoder
 from quoth_server.models.interface import Floats
 from quoth_server.models.loading import TORCH_EXTRA
@@ -81,7 +81,7 @@ class Recaller:
         """A tenant's, given what is stored for it."""
         self._last_asked = 0.0
         remote = model.loaded.encoder.placement.device == "remote"  # Then a recall spends most of its turn waiting.
-        self.turns = Turns(max(2, os.cpu_count() or 2) * (_REMOTE_TURNS if remote else 1))
+        self.turns = Turns(max(2, CORES) * (_REMOTE_TURNS if remote else 1))
 
     @property
     def busy(self) -> bool:

@@ -37,7 +37,7 @@ def restore(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress
     if folder.database_file.exists():
         raise invalid(f"{folder.path} already holds a memory; restore into a new folder")
     folder.prepare(url, create=True)
-    _drop_snapshots(folder)
+    snapshot_files.remove_all(folder.database_file)
 
     async def run(copy: Path, location: Path | str) -> int:
         async with contextlib.aclosing(Database(copy)) as source:
@@ -71,7 +71,7 @@ def move(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[int,
             raise invalid(
                 f"a server or a program has {folder.path} open; stop it, or what it stores would be left behind"
             )
-        _drop_snapshots(folder)
+        snapshot_files.remove_all(folder.database_file)
         count = asyncio.run(run())
         folder.database_file.rename(folder.path / "moved.db")
     return count, folder.path / "moved.db"
@@ -80,16 +80,6 @@ def move(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[int,
 def _place(path: Path, flags: Mapping[str, Any]) -> tuple[Folder, str]:
     folder = Folder(path)
     return folder, Settings.load(folder.path, **flags).database.get_secret_value()
-
-
-def _drop_snapshots(folder: Folder) -> None:
-    """Those of a database that leaves the folder, which erasure in the next one would pass over."""
-    for suffix in (snapshot_files.DRAFT_SUFFIX, snapshot_files.SUFFIX):
-        for file in folder.path.glob(f"indexes/[0-9]*-*{suffix}"):
-            try:
-                file.unlink()
-            except OSError as error:
-                raise ServiceError(Reason.STORE_UNAVAILABLE, f"cannot remove {file}: {error.strerror}") from None
 
 
 @contextlib.asynccontextmanager

@@ -138,14 +138,17 @@ def test_a_state_taken_before_an_erasure_is_not_saved_after_it(opened, tmp_path)
     assert saved(tmp_path) == []
 
 
-@pytest.mark.parametrize("harm", ["cut", "flipped", "empty", "other code"])
+@pytest.mark.parametrize("harm", ["cut", "flipped", "empty", "header", "shape", "other code"])
 def test_one_that_cannot_be_trusted_is_passed_over(opened, analysed, tmp_path, monkeypatch, caplog, harm):
     caplog.set_level(logging.INFO)
     data = bytearray((file := saved(tmp_path)[0]).read_bytes())
     data[data.index(b"quokka-talk")] ^= harm == "flipped"
+    data[data.index(b"{'descr'")] ^= harm == "header"
+    if harm == "shape":
+        data[data.index(b"64), }")] ^= 2  # 44 dimensions.
     file.write_bytes(data[: {"cut": len(data) // 2, "empty": 0}.get(harm)])
     if harm == "other code":
-        monkeypatch.setattr(snapshots, "_maker", lambda: b"later")
+        monkeypatch.setattr(snapshots, "_MAKER", b"later")
     with opened() as memory:
         assert "quokka" in memory.scope("s").recall("quokka").evidence[0].text
     assert "passed over" in caplog.text
