@@ -15,6 +15,7 @@ from quoth_server import logs, serving
 from quoth_server.core import open_core
 from quoth_server.domain.errors import first_line, invalid
 from quoth_server.fitting import examples, model
+from quoth_server.fitting.intervals import Estimate
 from quoth_server.fitting.sets import read_set
 from quoth_server.folder import Folder
 from quoth_server.ingest import reindex as reindexing
@@ -82,7 +83,7 @@ def reindex(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[s
 
 def fit_ranker(
     sets: Sequence[Path], out: Path, work: Path | None, flags: Mapping[str, Any], progress: Progress
-) -> dict[str, dict[int, float]]:
+) -> dict[str, dict[int, Estimate]]:
     """Write the weights, and return each set's cross-validated share of evidence by budget."""
     labelled = [scope for path in sets for scope in read_set(path)]
     if not out.parent.is_dir():

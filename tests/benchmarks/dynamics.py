@@ -33,7 +33,8 @@ from harness import MONDAY, ServerProcess
 from quoth import Memory
 from quoth_server.core import open_core
 from quoth_server.domain import times
-from quoth_server.evaluation import intervals, scoring
+from quoth_server.evaluation import scoring
+from quoth_server.fitting import intervals
 from quoth_server.fitting.sets import read_set
 from quoth_server.folder import Folder
 from quoth_server.recall.adjusting import MECHANISMS

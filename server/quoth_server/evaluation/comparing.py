@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quoth_server.domain.errors import invalid
-from quoth_server.evaluation import intervals
-from quoth_server.evaluation.intervals import Difference, Estimate
 from quoth_server.evaluation.runs import Result, Run, groups
 from quoth_server.evaluation.scoring import MAIN_METRICS, METRICS
+from quoth_server.fitting import intervals
+from quoth_server.fitting.intervals import Difference, Estimate
 
 
 @dataclass(frozen=True, slots=True)

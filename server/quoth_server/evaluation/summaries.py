@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from quoth_server.evaluation import intervals
-from quoth_server.evaluation.intervals import Estimate
 from quoth_server.evaluation.runs import STAGES, Result, Run, groups
 from quoth_server.evaluation.scoring import METRICS
+from quoth_server.fitting import intervals
+from quoth_server.fitting.intervals import Estimate
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from quoth.cli.output import counted, say, table
 from quoth_server.evaluation.comparing import Check, Comparison
-from quoth_server.evaluation.intervals import ENOUGH_SCOPES, Difference, Estimate
 from quoth_server.evaluation.runs import Run
 from quoth_server.evaluation.scoring import MAIN_METRICS
 from quoth_server.evaluation.summaries import Summary
+from quoth_server.fitting.intervals import ENOUGH_SCOPES, Difference, Estimate
 
 _BAR_CELLS = 12
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.limits import TOKEN_BYTES
+from quoth_server.fitting import intervals
 from quoth_server.fitting.examples import Example
 from quoth_server.models.interface import Floats
 from quoth_server.recall import learning, packing, rendering
@@ -61,16 +62,19 @@ def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
     return Ranker({**fast.turn, RERANKER: opinion}, {**fast.standalone, RERANKER: opinion})
 
 
-def cross_validate(examples: Sequence[Example], shipped: Ranker) -> dict[str, dict[int, float]]:
+def cross_validate(examples: Sequence[Example], shipped: Ranker) -> dict[str, dict[int, intervals.Estimate]]:
     """The share of labelled records that fast recall would pack, by set and budget. Empty with only one scope."""
     fold = {scope: number % _FOLDS for number, scope in enumerate(dict.fromkeys(e.scope for e in examples))}
-    shares: dict[str, list[list[float]]] = defaultdict(list)
+    scopes: dict[str, list[str]] = defaultdict(list)
+    shares: dict[tuple[str, int], list[float]] = defaultdict(list)
     for held in set(fold.values()) if len(fold) > 1 else ():
         ranker = fit([example for example in examples if fold[example.scope] != held], shipped)
         for example in examples:
             if fold[example.scope] == held and not example.generated:
-                shares[example.set_name].append([_packed_share(ranker, example, budget) for budget in BUDGETS])
-    return {name: dict(zip(BUDGETS, np.mean(rows, axis=0).tolist(), strict=True)) for name, rows in shares.items()}
+                scopes[example.set_name].append(example.scope)
+                for budget in BUDGETS:
+                    shares[example.set_name, budget].append(_packed_share(ranker, example, budget))
+    return {name: {size: intervals.mean(shares[name, size], own) for size in BUDGETS} for name, own in scopes.items()}
 
 
 def _packed_share(ranker: Ranker, example: Example, budget: int) -> float:

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from harness import MONDAY
-from quoth_server.evaluation import intervals
 from quoth_server.evaluation.scoring import Quote, score
+from quoth_server.fitting import intervals
 from quoth_server.fitting.sets import LabelledRecord, Question
 
 TEXTS = {"a": "We moved to Lisbon last week.", "b": "Yes.", "long": "word " * 399 + "Porto"}

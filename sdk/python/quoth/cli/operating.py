@@ -157,8 +157,9 @@ def fit_ranker(
         flags = {"embedder": embedder, "device": device, "reranker": reranker}
         estimates = commands.fit_ranker(sets, out, work, flags, lambda n, of: bar.update(task, completed=n, total=of))
     if as_json:
-        print_json(estimates)
+        print_json({name: {budget: one.value for budget, one in own.items()} for name, own in estimates.items()})
         return
-    say(f"Wrote {out}. Share of the evidence found, on scopes held back from the fit:")
+    say(f"Wrote {out}. Share of the evidence found, on scopes held back from the fit, with 95% intervals:")
     for name, by_budget in estimates.items():
-        say(f"  {name}: " + ", ".join(f"{share:.1%} at {budget:,} tokens" for budget, share in by_budget.items()))
+        for budget, share in by_budget.items():
+            say(f"  {name} at {budget:,} tokens: {share.value:.1%} ({share.low:.1%} to {share.high:.1%})")
