@@ -90,7 +90,7 @@ def fit_ranker(
         raise invalid(f"cannot write {out}: there is no such folder")
 
     async def collect(folder: Folder) -> list[examples.Example]:
-        settings = Settings.load(folder.path, **flags, role="all")
+        settings = Settings.load(folder.path, **flags, role="all", schedule="")
         async with folder.open(create=True) as database, open_core(database, settings) as core:
             key, found = await core.keyring.authenticate(folder.admin_key()), []
             for done, scope in enumerate(labelled, 1):

@@ -3,6 +3,7 @@ import random
 
 from harness import MONDAY, assert_one_line, filler, quoth
 from quoth import Memory, Record
+from quoth_server import commands, housekeeping
 
 
 def labelled_scope(name):
@@ -39,6 +40,17 @@ def test_fitted_weights_follow_the_labels_and_can_be_served(tmp_path):
             [Record("The oven is on.", "A", session="s"), Record("The oven is on?", "B", session="s")]
         )
         assert memory.scope("s").recall("oven").evidence[0].text == "The oven is on?"
+
+
+def test_a_long_fit_leaves_its_work_folder_fit_for_an_evaluation(tmp_path, monkeypatch):
+    (labelled := tmp_path / "odd.jsonl").write_text("\n".join(map(labelled_scope, ("north", "south", "east"))))
+    regularly = housekeeping.regularly
+    monkeypatch.setattr(housekeeping, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(housekeeping, "regularly", lambda _, chore: regularly(0.02, chore))
+    eager = {"consolidate_turns": 1, "consolidate_cooldown_minutes": 0}
+    commands.fit_ranker([labelled], tmp_path / "weights.json", tmp_path / "work", eager, lambda *_: None)
+    result = quoth("eval", labelled, "--work", tmp_path / "work", "--budget", 500)
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_faulty_set_or_weights_file_is_named(tmp_path):
