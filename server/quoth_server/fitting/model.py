@@ -34,7 +34,9 @@ _PRIORS = {
     "lookup_match": 6.0,  # Whoever looks up an exact word expects its record first, so it outweighs the rest.
     "other_people": -2.0,  # It arises only across scopes, which no set has. About the cost of the wrong speaker.
 }
-_RIDGE = 0.002
+# Left free, this falls to about zero, and of two neighbours that are both on the topic the closer would not win.
+_HELD = {("turn", "meaning"): 0.15}
+_RIDGE, _HOLDING_RIDGE = 0.002, 100.0
 _GENERATED_SHARE = 0.15
 _FOLDS = 4
 
@@ -50,14 +52,16 @@ def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
     # Each question counts twice: as it is, and with a random part of its candidates taken for notes. That teaches
     # the weights for notes, and how a note compares with a turn.
     views = [view for example in usable for view in (example, _partly_notes(example, chance))]
-    prior = np.array([_PRIORS.get(name, 0.0) for _, name in columns])
-    fast = learning.as_ranker(columns, _fit([learning.matrix(view.signals, columns) for view in views], views, prior))
+    prior = np.array([_HELD.get(column, _PRIORS.get(column[1], 0.0)) for column in columns])
+    ridge = np.array([_HOLDING_RIDGE if column in _HELD else _RIDGE for column in columns])
+    lessons = _lessons([learning.matrix(view.signals, columns) for view in views], views)
+    fast = learning.as_ranker(columns, learning.fit(lessons, prior, ridge))
 
     opinion = shipped.turn.get(RERANKER, 0.0)
     if reranked := [example for example in usable if RERANKER in example.signals]:
         # Fitted on top of the fast score, since that must stand without it.
         pairs = [np.stack([fast.score(e.signals), e.signals[RERANKER]], axis=1) for e in reranked]
-        scale, weight = _fit(pairs, reranked, np.array([1.0, 0.0]))
+        scale, weight = learning.fit(_lessons(pairs, reranked), np.array([1.0, 0.0]), _RIDGE)
         opinion = round(float(weight / scale), 3)
     return Ranker({**fast.turn, RERANKER: opinion}, {**fast.standalone, RERANKER: opinion})
 
@@ -90,11 +94,10 @@ def _partly_notes(example: Example, chance: np.random.Generator) -> Example:
     return replace(example, signals={**example.signals, "standalone": np.maximum(example.signals["standalone"], notes)})
 
 
-def _fit(matrices: Sequence[Floats], examples: Sequence[Example], prior: learning.Weights) -> learning.Weights:
+def _lessons(matrices: Sequence[Floats], examples: Sequence[Example]) -> list[learning.Lesson]:
     """Each set counts the same however many questions it has."""
     sizes = Counter((example.set_name, example.generated) for example in examples)
-    lessons = [
+    return [
         learning.Lesson(rows, e.answers, (_GENERATED_SHARE if e.generated else 1) / sizes[e.set_name, e.generated])
         for rows, e in zip(matrices, examples, strict=True)
     ]
-    return learning.fit(lessons, prior, _RIDGE)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from quoth_server.domain.records import Role
 from quoth_server.index.arrays import State, grown
 from quoth_server.index.columns import NOBODY, Columns
 
@@ -19,11 +20,13 @@ class Threads:
         self.words: NDArray[np.int64] = np.zeros(0, np.int64)
         self.conversational: NDArray[np.bool_] = np.zeros(0, np.bool_)
         """More than one voice speaks in it. Otherwise it is a note, a document or a log."""
+        self.assisted: NDArray[np.bool_] = np.zeros(0, np.bool_)
+        """An assistant speaks in it."""
         self._ends: NDArray[np.int32] = np.zeros(0, np.int32)  # One more than the row of its last turn, or 0.
 
     @property
     def nbytes(self) -> int:
-        return self.words.nbytes + self.conversational.nbytes + self._ends.nbytes
+        return self.words.nbytes + self.conversational.nbytes + self.assisted.nbytes + self._ends.nbytes
 
     def begin(self) -> int:
         """The number of a new one."""
@@ -34,7 +37,7 @@ class Threads:
         """Take in some rows and leave out others. Turns that follow on from a thread's last cost only themselves."""
         rows = self._rows
         self.words, self.conversational = grown(self.words, self.count), grown(self.conversational, self.count)
-        self._ends = grown(self._ends, self.count)
+        self.assisted, self._ends = grown(self.assisted, self.count), grown(self._ends, self.count)
         changed = np.union1d(rows.thread[new], rows.thread[dead])
         self.worded -= int(np.count_nonzero(self.words[changed]))
         for some, sign in ((new, 1), (dead, -1)):
@@ -45,18 +48,24 @@ class Threads:
         last = self._ends[rows.thread[new]] - 1
         late = new[(last != NOBODY) & (rows.time[new] < rows.time[last])]  # It may belong anywhere in its thread.
         if len(afresh := np.union1d(rows.thread[late], rows.thread[dead])):
-            self._ends[afresh], self.conversational[afresh] = 0, False
+            self._ends[afresh], self.conversational[afresh], self.assisted[afresh] = 0, False, False
             new = np.union1d(new, np.flatnonzero(np.isin(rows.thread, afresh) & rows.alive))
         rows.before[new], rows.position[new] = NOBODY, 0
         ends = self._ends[changed]
         self._link(np.union1d(ends[ends > 0] - 1, new))
 
     def state(self) -> State:
-        arrays = {"words": self.words, "conversational": self.conversational, "ends": self._ends}
+        arrays = {
+            "words": self.words,
+            "conversational": self.conversational,
+            "assisted": self.assisted,
+            "ends": self._ends,
+        }
         return {name: array[: self.count].copy() for name, array in arrays.items()}
 
     def restore(self, state: State) -> None:
-        self.words, self.conversational, self._ends = state["words"], state["conversational"], state["ends"]
+        self.words, self._ends = state["words"], state["ends"]
+        self.conversational, self.assisted = state["conversational"], state["assisted"]
         self.count, self.total_words = len(self.words), int(self.words.sum())
         self.worded = int(np.count_nonzero(self.words))
 
@@ -73,4 +82,5 @@ class Threads:
         rows.position[members] = rows.position[members[opening]] + turns - turns[opening]
         voice = rows.speaker[members].astype(np.int64) << 8 | rows.role[members]
         self.conversational[thread[~opens & (np.diff(voice, prepend=0) != 0)]] = True
+        self.assisted[thread[rows.role[members] == Role.ASSISTANT]] = True
         self._ends[thread[closes]] = members[closes] + 1

@@ -11,6 +11,8 @@ OWN_DEED = 16
 """Such as "I went" or "we have just moved"."""
 WEIGHTY = 32
 """It asks to be remembered, or is of a sort that is costly to forget."""
+NUMBER = 64
+"""In digits or in words."""
 
 _WORDS = re.compile(r"[a-z]+")
 _FIRST_PERSON = frozenset("i im ive my me mine we our".split())
@@ -18,6 +20,10 @@ _TIME_WORDS = frozenset(
     "yesterday today tonight tomorrow ago last next recently lately just since earlier morning evening night "
     "week weeks weekend month months year years monday tuesday wednesday thursday friday saturday sunday "
     "january february march april june july august september october november december".split()
+)
+_DIGIT = re.compile(r"\d")
+_NUMBER_WORDS = frozenset(  # Not "one", which is mostly a pronoun.
+    "two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty hundred thousand".split()
 )
 _OWN_DEED = re.compile(
     r"\b(?:i|we)(?:['’]ve| have| had| just| also| recently| actually){0,3} "
@@ -46,4 +52,5 @@ def traits(text: str) -> int:
         | SECOND_PERSON * (words.count("you") + words.count("your") > first_person)
         | OWN_DEED * bool(first_person and _OWN_DEED.search(lower))
         | WEIGHTY * bool(not _WEIGHTY_WORDS.isdisjoint(words) and _WEIGHTY.search(lower))
+        | NUMBER * bool(not _NUMBER_WORDS.isdisjoint(words) or _DIGIT.search(text))
     )

@@ -54,8 +54,9 @@ class Candidates(Spans):
     """The share of the query's terms that the span holds, weighted by rarity."""
     complete: Flags
     cosine: Floats
-    """NaN, like the two below, where there is no vector."""
+    """NaN, like the three below, where there is no vector."""
     cosine_before: Floats
+    window_cosine: Floats
     thread_cosine: Floats
     named: Flags
     among_others: Flags
@@ -69,6 +70,7 @@ class Candidates(Spans):
     told_last: Ints
     time: Ints
     conversational: Flags
+    assisted: Flags
     arrived: Ints
     importance: Floats
     uses: Ints
@@ -186,9 +188,9 @@ def _gather_one(
     thread_counts = _counts(hits, rows.thread[hits.row], threads, index.threads.count, len(idf))
     thread_length = (index.threads.words[threads] / corpus.mean_thread_words).astype(np.float32)
     nearby_words = words[window[1:4]] * present[1:4]
-    nearby_cosines = np.where(present[1:3] & rows.embedded[window[1:3]], near.cosines(window[1:3]), np.float32("nan"))
+    cosines = np.where(present & rows.embedded[window], near.cosines(window), np.float32("nan"))
     thread_cosines = np.full(index.threads.count, np.nan, np.float32)
-    np.fmax.at(thread_cosines, threads, nearby_cosines[1])
+    np.fmax.at(thread_cosines, threads, cosines[2])
     held = _weighted(idf, counts[:, 2] > 0)
     return Candidates(
         scope=np.full(len(chosen), number),
@@ -200,11 +202,13 @@ def _gather_one(
         thread_words=_weighted(idf, _saturated(thread_counts, thread_length)),
         coverage=held / max(float(idf.sum()), 1e-9),
         complete=(held > 0) & counts[idf > 0, 2].all(axis=0),
-        cosine=nearby_cosines[1],
-        cosine_before=nearby_cosines[0],
+        cosine=cosines[2],
+        cosine_before=cosines[1],
+        window_cosine=np.fmax.reduce(cosines),
         thread_cosine=thread_cosines[threads],
         named=named[chosen],
         conversational=index.threads.conversational[threads],
+        assisted=index.threads.assisted[threads],
         among_others=np.full(len(chosen), reading.personal and index.directory.size > 1 and not named.any()),
         traits_before=rows.traits[window[1]] * present[1],
     )

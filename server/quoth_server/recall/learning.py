@@ -33,11 +33,11 @@ def as_ranker(columns: Sequence[Column], weights: Weights) -> Ranker:
     return Ranker(**fitted)
 
 
-def fit(lessons: Sequence[Lesson], prior: Weights, ridge: float) -> Weights:
+def fit(lessons: Sequence[Lesson], prior: Weights, ridge: float | Weights) -> Weights:
     """Minimise the cross-entropy, which is convex, by Newton's method. The ridge pulls towards `prior`."""
 
     def objective(weights: Weights) -> tuple[float, Weights, Weights]:
-        loss, gradient = ridge * float(np.sum((weights - prior) ** 2)) / 2, ridge * (weights - prior)
+        loss, gradient = float(np.sum(ridge * (weights - prior) ** 2)) / 2, ridge * (weights - prior)
         hessian = ridge * np.eye(len(weights))
         for rows, answers, share in lessons:
             scores = rows @ weights.astype(np.float32)

@@ -15,8 +15,11 @@ from quoth_server.recall.reading import Intent, Reading
 # that are unrelated to the query. Their spread is that of MiniLM's cosines over a conversation.
 _PRIOR_SPANS = 20
 _PRIOR_SPREAD = 0.1
+_ON_TOPIC = 2  # In standard deviations.
 _TYPICAL_BYTES = 200
 _AFTERMATH_DAYS = 7  # People tell of a day in the days that follow it.
+# People who write to an assistant state their business whole and early, where friends spread it over turns.
+_DIFFERENT_IF_ASSISTED = ("words", "window_words", "position")
 
 # Chosen so that about one in ten answerable questions is called weak; `docs/benchmarks.md` has the rates.
 _WEAK_COVERAGE = 0.6
@@ -32,7 +35,7 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
     mean = (background.total + _PRIOR_SPANS * unrelated) / count
     squares = background.squares + _PRIOR_SPANS * (unrelated**2 + (_PRIOR_SPREAD * (1 - unrelated)) ** 2)
     spread = math.sqrt(max(squares / count - mean**2, 1e-8))
-    cosines = np.stack([found.cosine, found.cosine_before, found.thread_cosine])
+    cosines = np.stack([found.cosine, found.cosine_before, found.window_cosine, found.thread_cosine])
     standard = np.where(np.isnan(cosines), 0, (cosines - mean) / spread)
     # Until a record has its vector, its words stand in, or it would lose to every older near miss.
     meaning = np.where(np.isnan(found.cosine), words * max(standard[0].max(), 1), standard[0])
@@ -53,6 +56,7 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
         "coverage": found.coverage,
         "lookup_match": found.complete & reading.lookup,
         "meaning": meaning,
+        "on_topic": np.minimum(meaning, _ON_TOPIC),
         "speaker": found.named,
         "other_people": found.among_others & ~found.among_others.all(),
         "period": in_period,
@@ -61,19 +65,22 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
         "words_after": found.words_after / best_words,
         "standalone": ~found.conversational,
         "window_words": found.window_words / _best(found.window_words),
+        "window_meaning": np.maximum(standard[2], meaning),
         "session_words": found.thread_words / _best(found.thread_words),
-        "session_meaning": np.maximum(standard[2], meaning),
+        "session_meaning": np.maximum(standard[3], meaning),
         "answers": asked_before * standard[1],
         "question": found.traits & traits.QUESTION > 0,
         "first_person": found.traits & traits.FIRST_PERSON > 0,
         "second_person": found.traits & traits.SECOND_PERSON > 0,
         "own_deed": found.traits & traits.OWN_DEED > 0,
+        "number": found.traits & traits.NUMBER > 0,
         "time_words": time_words,
         "time_words_asked": time_words & (Intent.ORDER in reading.intents),
         "length": np.log(np.minimum(found.size, 2 * _TYPICAL_BYTES) / _TYPICAL_BYTES),
         "position": np.log1p(np.minimum(found.position, 30)),
         "assistant": (found.role == Role.ASSISTANT) & (Intent.ASSISTANT not in reading.intents),
     }
+    signals |= {f"assisted_{name}": found.assisted * signals[name] for name in _DIFFERENT_IF_ASSISTED}
     return {name: np.asarray(values, np.float32) for name, values in signals.items()}
 
 

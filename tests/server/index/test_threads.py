@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from quoth_server.domain.records import Role
 from quoth_server.index.columns import NOBODY, Columns
 from quoth_server.index.threads import Threads
 
@@ -20,7 +21,8 @@ def test_turns_stand_in_order_of_time_however_they_come_and_go(steps):
         dead, first = np.flatnonzero(np.isin(rows.seq, erased) & rows.alive), len(rows)
         for thread, time, speaker, spans in added:
             seq += 1
-            rows.extend(spans, {"seq": seq, "thread": thread, "time": time, "speaker": speaker, "words": 2, "alive": 1})
+            voice = {"speaker": speaker, "role": (Role.USER, Role.ASSISTANT)[speaker]}
+            rows.extend(spans, {"seq": seq, "thread": thread, "time": time, "words": 2, "alive": 1, **voice})
         rows.alive[dead] = False
         threads.update(np.arange(first, len(rows)), dead)
 
@@ -31,5 +33,6 @@ def test_turns_stand_in_order_of_time_however_they_come_and_go(steps):
             assert rows.after[own].tolist() == [*own, NOBODY][1:]
             assert rows.position[own].tolist() == [records.index(seq) for seq in rows.seq[own]]
             assert threads.conversational[thread] == (len(set(rows.speaker[own])) > 1)
+            assert threads.assisted[thread] == (Role.ASSISTANT in rows.role[own])
             assert threads.words[thread] == 2 * len(own)
         assert (threads.worded, threads.total_words) == (len(set(rows.thread[rows.alive])), 2 * rows.alive.sum())

@@ -6,13 +6,22 @@ import { disclosure } from "../../widgets/disclosure.js";
 
 // The ranker has about thirty signals, which is too many colours. One that is not listed counts as wording.
 const FAMILIES = [
-  { name: "Words", signals: ["words", "coverage", "lookup_match"] },
-  { name: "Meaning", signals: ["meaning", "reranker"] },
+  { name: "Words", signals: ["words", "coverage", "lookup_match", "assisted_words"] },
+  { name: "Meaning", signals: ["meaning", "on_topic", "reranker"] },
   { name: "Speaker", signals: ["speaker", "other_people", "assistant"] },
   { name: "Time", signals: ["period", "after_period", "time_words", "time_words_asked"] },
   {
     name: "Context",
-    signals: ["window_words", "session_words", "words_before", "words_after", "session_meaning", "answers"],
+    signals: [
+      "window_words",
+      "assisted_window_words",
+      "session_words",
+      "words_before",
+      "words_after",
+      "window_meaning",
+      "session_meaning",
+      "answers",
+    ],
   },
   { name: "Use", signals: ["activation", "importance", "feedback", "association"] },
   { name: "Wording", signals: [] },
