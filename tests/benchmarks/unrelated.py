@@ -1,6 +1,6 @@
 """What an unrelated scope costs a recall, and how well `weak` tells a question that a scope cannot answer.
 
-    python tests/benchmarks/unrelated.py SET.jsonl.xz OTHER.jsonl.xz [--limit N] [--data DIR]
+    python tests/benchmarks/unrelated.py SET.jsonl.xz OTHER.jsonl.xz [--limit N] [--work DIR]
 
 Each scope of SET is paired with one of OTHER, or with its own next scope if the two files are the same.
 """
@@ -9,24 +9,19 @@ import argparse
 import json
 import statistics
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from measuring import as_records
 
 from quoth import Memory
+from quoth_server.evaluation import scoring
 from quoth_server.fitting.sets import read_set
 
-FULL_QUOTE = 600
 
-
-def evidence(pack, name, scope, question):
-    """The mean share of the labelled records that is quoted; 600 characters of one count as all of it."""
-    quoted = Counter()
-    for item in pack.evidence:
-        quoted[item.external_id] += len(item.text) * (item.scope == name)
-    sizes = {record.id: min(len(record.text), FULL_QUOTE) for record in scope.records}
-    return statistics.mean(min(1, quoted[record_id] / sizes[record_id]) for record_id in question.evidence)
+def evidence(pack, scope, question):
+    quotes = [scoring.Quote(e.external_id, e.start, e.text) for e in pack.evidence if e.scope == scope.stored_name()]
+    return scoring.score(question, {record.id: record for record in scope.records}, quotes)["evidence"]
 
 
 def main():
@@ -34,22 +29,22 @@ def main():
     parser.add_argument("set", type=Path)
     parser.add_argument("other", type=Path)
     parser.add_argument("--limit", type=int, help="only the first N scopes of each")
-    parser.add_argument("--data", type=Path, help="a folder that keeps the vectors for the next run")
+    parser.add_argument("--work", type=Path, help="a folder that keeps the vectors, as for quoth eval")
     arguments = parser.parse_args()
     scopes, others = (read_set(path)[: arguments.limit] for path in (arguments.set, arguments.other))
     marks = defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch, Memory.open(arguments.data or scratch) as memory:
+    with tempfile.TemporaryDirectory() as scratch, Memory.open(arguments.work or scratch, schedule="") as memory:
         for number, scope in enumerate(scopes):
             pair = (scope, others[(number + 1) % len(others)])
-            own, unrelated = names = [f"{each.set_name}/{each.scope}" for each in pair]
+            own, unrelated = names = [each.stored_name() for each in pair]
             for name, each in zip(names, pair, strict=True):
                 memory.scope(name).ingest(as_records(each))
             for question in scope.questions:
                 options = {"query": question.text, "asked_at": question.asked, "reinforce": False}
                 for budget in (2000, 500):
                     alone, together = (memory.recall(scopes=s, budget=budget, **options) for s in ([own], names))
-                    marks[f"alone_{budget}"].append(evidence(alone, own, scope, question))
-                    marks[f"together_{budget}"].append(evidence(together, own, scope, question))
+                    marks[f"alone_{budget}"].append(evidence(alone, scope, question))
+                    marks[f"together_{budget}"].append(evidence(together, scope, question))
                 marks["weak_in_own_scope"].append(alone.weak)
                 marks["weak_in_unrelated_scope"].append(memory.recall(scopes=[unrelated], **options).weak)
     print(json.dumps({name: round(100 * statistics.mean(values), 1) for name, values in marks.items()}))
