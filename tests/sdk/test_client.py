@@ -106,12 +106,14 @@ def test_attaching_never_creates(tmp_path):
 
 def test_a_program_that_forgets_to_close_exits_cleanly(tmp_path):
     script = (
-        "import sys, quoth; quoth.Memory.open(sys.argv[1]).scope('s').ingest([quoth.Record('x')] * 300, wait=False)"
+        "import atexit, sys, time, quoth;"
+        "quoth.Memory.open(sys.argv[1]).scope('s').ingest([quoth.Record('x')] * 3000, wait=False);"
+        "atexit.register(time.sleep, 1)"  # So that jobs go on between the end of Python's threads and the closing.
     )
     result = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True)
     assert result.stderr == ""
     with Memory.open(tmp_path, create=False) as memory:
-        assert memory.status().record_count == 300
+        assert memory.status().record_count == 3000
 
 
 PHONE = """

@@ -80,6 +80,8 @@ class Runner:
         failure = running.exception()
         if isinstance(failure, ServiceError) and failure.reason is Reason.STORE_UNAVAILABLE:
             raise failure  # An outage must not fail the job. Its lease runs out, and it is taken again.
+        if isinstance(failure, RuntimeError) and "cannot schedule new futures" in str(failure):
+            return  # An exiting program's thread pools stop before `close` comes to hand the job back.
         if failure is None:
             await jobs.settle(database, job, worker, JobState.SUCCEEDED)
             return
