@@ -22,8 +22,9 @@ def contents(index):
         return int(rows.seq[row]) if row >= 0 else None
 
     cosines = index.vectors.cosines(np.array([1, 0], np.float32))
+    talk = index.threads.conversational[rows.thread]
     live = [
-        (seq(r), seq(rows.before[r]), seq(rows.after[r]), rows.position[r], rows.conversational[r], cosines[r])
+        (seq(r), seq(rows.before[r]), seq(rows.after[r]), rows.position[r], talk[r], cosines[r])
         for r in np.flatnonzero(rows.alive)
     ]
     hits = sorted((t, seq(r), c) for t, r, c in zip(term, hit, count, strict=True) if rows.alive[r])
