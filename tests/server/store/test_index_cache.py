@@ -28,7 +28,7 @@ def contents(index):
         for r in np.flatnonzero(rows.alive)
     ]
     hits = sorted((t, seq(r), c) for t, r, c in zip(term, hit, count, strict=True) if rows.alive[r])
-    return live, hits, index.total_words, index.unindexed
+    return live, hits, index.threads.total_words, index.unindexed
 
 
 async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
