@@ -35,7 +35,7 @@ def settings(request):
 
 
 def test_each_role_answers_within_its_schema_and_its_tokens_are_counted(settings, tmp_path):
-    with Memory.open(tmp_path, llm_importance=True, **settings) as memory:
+    with Memory.open(tmp_path, llm_importance=True, llm_timeout=600, **settings) as memory:
         scope = memory.scope("s")
         ack = scope.remember(TEXT, speaker="Ann")
         job = memory.wait_job(next(job.id for job in memory.jobs() if job.kind == "extract"))
