@@ -29,7 +29,7 @@ def main():
     parser.add_argument("set", type=Path)
     parser.add_argument("other", type=Path)
     parser.add_argument("--limit", type=int, help="only the first N scopes of each")
-    parser.add_argument("--work", type=Path, help="a folder that keeps the vectors, as for quoth eval")
+    parser.add_argument("--work", "--data", type=Path, help="a folder that keeps the vectors, as for quoth eval")
     arguments = parser.parse_args()
     scopes, others = (read_set(path)[: arguments.limit] for path in (arguments.set, arguments.other))
     marks = defaultdict(list)

@@ -20,7 +20,7 @@ ACTIVATION, IMPORTANCE, FEEDBACK, ASSOCIATION, SUMMARIES = MECHANISMS = (
 )
 
 # In the ranker's log odds, like its own weights. The first three signals span at most 1, so together they move a
-# record by 1.7 at the very most, whereas the best match by words alone is worth over 2.
+# record by 1.7 at the very most, whereas holding all of the query's words best is worth over 2.
 WEIGHTS = {ACTIVATION: 0.3, IMPORTANCE: 0.5, FEEDBACK: 0.9, ASSOCIATION: 1.0}
 
 _SEEDS = 3
