@@ -2,6 +2,7 @@
 
 import struct
 from enum import IntEnum
+from itertools import starmap
 from typing import NamedTuple
 
 MOST_LINKS = 8
@@ -78,7 +79,11 @@ def unpack_links(data: bytes) -> list[Link]:
 
 
 def pack_links(links: list[Link]) -> bytes:
-    return b"".join(_LINK.pack(*link) for link in links)
+    return b"".join(starmap(_LINK.pack, links))
+
+
+def without_link(data: bytes, other: int) -> bytes:
+    return b"".join([_LINK.pack(*fields) for fields in _LINK.iter_unpack(data) if fields[0] != other])
 
 
 def link_strength(link: Link) -> float:

@@ -6,7 +6,7 @@ older ones that share a rare word with its run. So the cost follows what is new,
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numkong
@@ -30,12 +30,20 @@ _EACH_WAY = 3  # The most links that a record makes by likeness, and by each nam
 _MOST_MEMBERS = 24
 # In closeness: 0 for unrelated texts and 1 for the same.
 _SIMILAR, _SAME_THEME, _NEAR_FOUNDER, _NAME_BONUS = 0.5, 0.45, 0.3, 0.15
+_BARRED = -1  # In place of a theme, for a record that cannot be summed up.
 
 
 class Found(NamedTuple):
     links: list[tuple[int, Link]]
     themes: dict[int, int]
     """By record, for those that have just joined or founded one."""
+
+
+class _Near(NamedTuple):
+    seq: int
+    closeness: float
+    theme: int
+    """As the index has it."""
 
 
 class Linker:
@@ -61,6 +69,7 @@ class Linker:
             if not len(own):
                 return found
             pool = self._pool(own, holders)
+            themes = np.where((rows.theme[pool] > 0) | self._can_be_summed_up(pool), rows.theme[pool], _BARRED)
             (ours, our_scale), (theirs, their_scale) = index.vectors.take(own), index.vectors.take(pool)
             seqs, pool_seqs = rows.seq[own].tolist(), rows.seq[pool]
             comparable = (rows.words[own] >= _FEWEST_WORDS).tolist()
@@ -71,17 +80,22 @@ class Linker:
                 for stem in own
                 if stem in holders
             }
-        cosines = np.asarray(numkong.cdist(ours, theirs, "dot", out_dtype="float32")) if len(pool) else None
-        for place, seq in enumerate(seqs):
+        # Asked for floats, it takes over twice as long.
+        products = np.asarray(numkong.cdist(ours, theirs, "dot", out_dtype="int32")) if len(pool) else None
+        for place, (seq, earlier) in enumerate(zip(seqs, pool_seqs.searchsorted(seqs).tolist(), strict=True)):
             by_name = {link.other: link for stem in names[seq] for link in _by_name(seq, named.get(stem, ()))}
             found.links.extend((seq, link) for link in by_name.values())
-            if cosines is not None and comparable[place] and (earlier := pool_seqs.searchsorted(seq)):
-                closeness = self._closeness(cosines[place, :earlier] * their_scale[:earlier] * our_scale[place])
-                near = dict(_nearest(closeness, pool_seqs))
-                similar = [(other, value) for other, value in near.items() if value >= _SIMILAR][:_EACH_WAY]
-                found.links.extend((seq, Link(other, similar=round(127 * min(value, 1)))) for other, value in similar)
-                if may_join[place]:
-                    self._join(seq, {o: value + _NAME_BONUS * (o in by_name) for o, value in near.items()}, found)
+            if products is None or not (comparable[place] and earlier):
+                continue
+            scaled = np.multiply(products[place, :earlier], their_scale[:earlier], dtype=np.float32)
+            best, scale = _highest(scaled), float(our_scale[place])
+            closeness = [self._closeness(value * scale) for value in scaled[best].tolist()]
+            near = list(map(_Near, pool_seqs[best].tolist(), closeness, themes[best].tolist()))
+            for other, value, _ in near[:_EACH_WAY]:
+                if value >= _SIMILAR:
+                    found.links.append((seq, Link(other, similar=round(127 * min(value, 1)))))
+            if may_join[place]:
+                self._join(seq, [_Near(o, value + _NAME_BONUS * (o in by_name), t) for o, value, t in near], found)
         return found
 
     def _holders(self, stems: Sequence[str]) -> dict[str, NDArray[np.int32]]:
@@ -106,19 +120,16 @@ class Linker:
     def _can_be_summed_up(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         return np.asarray((self._index.rows.role[rows] <= Role.ASSISTANT) & ~self._index.is_document(rows))
 
-    def _closeness(self, cosines: Floats) -> Floats:
-        return (cosines - self._unrelated) / (1 - self._unrelated) if self._unrelated else cosines
+    def _closeness(self, cosine: float) -> float:
+        return (cosine - self._unrelated) / (1 - self._unrelated)
 
-    def _join(self, seq: int, near: dict[int, float], found: Found) -> None:
+    def _join(self, seq: int, near: Sequence[_Near], found: Found) -> None:
         """The theme of its nearest, if that has room and began with something like it: chains of likeness drift."""
-        index = self._index
-        for other in sorted((other for other in near if near[other] >= _SAME_THEME), key=lambda other: -near[other]):
-            with index.lock:
-                row = index.rows.seq.searchsorted([other])
-                stored = int(index.rows.theme[row[0]])
-                if not (stored or self._can_be_summed_up(row)[0]):
-                    continue
-                theme = stored or self._themes.get(other, other)
+        for other, closeness, stored in sorted(near, key=lambda one: -one.closeness):
+            if closeness < _SAME_THEME or stored == _BARRED:
+                continue
+            theme = stored or self._themes.get(other, other)
+            with self._index.lock:
                 if theme not in self._sizes:
                     self._sizes[theme] = self._size(theme) if stored else 1
                 if self._sizes[theme] >= _MOST_MEMBERS or (theme != other and not self._is_near(seq, theme)):
@@ -134,18 +145,16 @@ class Linker:
         return len(np.unique(rows.seq[(rows.theme == theme) & rows.alive]))
 
     def _is_near(self, seq: int, founder: int) -> bool:
-        rows = [self._index.first_row(one) for one in (founder, seq)]
-        if None in rows:
-            return True
-        pair, scale = self._index.vectors.take(np.array(rows))
-        cosine = (pair[0].astype(np.float32) * pair[1]).sum(keepdims=True) * scale.prod()
-        return bool(not scale.all() or self._closeness(cosine)[0] >= _NEAR_FOUNDER)
+        row, other = self._index.first_row(seq), self._index.first_row(founder)
+        cosine = None if row is None or other is None else self._index.vectors.between(row, other)
+        return cosine is None or self._closeness(cosine) >= _NEAR_FOUNDER
 
 
-def _nearest(closeness: Floats, seqs: NDArray[np.int64]) -> Iterator[tuple[int, float]]:
-    near = np.flatnonzero(closeness >= _SAME_THEME - _NAME_BONUS)[::-1]  # So that of equals the latest comes first.
-    near = near[np.argsort(-closeness[near], kind="stable")[: 2 * _EACH_WAY]]
-    return zip(seqs[near].tolist(), closeness[near].tolist(), strict=True)
+def _highest(values: Floats) -> NDArray[np.intp]:
+    """The places of the few highest, in order. Of equals the latest comes first."""
+    count = min(2 * _EACH_WAY, len(values))
+    high = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return high[values[high].argsort(kind="stable")[: -count - 1 : -1]]
 
 
 def _by_name(seq: int, holders: Sequence[int]) -> list[Link]:

@@ -17,6 +17,7 @@ _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{La
 _ALNUM = r"\p{L}\p{N}\p{M}"
 _LETTER = rf"[[{_ALNUM}]--[{_UNSPACED}]]"
 _WORD = regex.compile(rf"([[{_ALNUM}]&&[{_UNSPACED}]]+)|({_LETTER}+)", regex.V1)
+_ASCII_WORD = regex.compile("[a-z0-9]+")  # The same words as `analyse` finds, in a fraction of the time.
 _COMPOUND = regex.compile(rf"(?:--|[.#@$])?{_LETTER}+(?:[-_.':@]{_LETTER}+)*[+#%]*", regex.V1)
 _LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -89,7 +90,11 @@ def stems(words: list[str]) -> list[str]:
 
 def of_text(text: str) -> list[str]:
     """The stems of the words that are not stop words."""
-    return stems([word for piece in text.split() for word in analyse(piece).words if word not in STOP_WORDS])
+    if text.isascii():
+        words = _ASCII_WORD.findall(text.lower())
+    else:
+        words = [word for piece in text.split() for word in analyse(piece).words]
+    return stems([word for word in words if word not in STOP_WORDS])
 
 
 def term_id(term: str) -> int:

@@ -97,6 +97,12 @@ class Matrix:
         products = np.asarray(numkong.cdist(coarse, picked, "dot"), np.float32)[0]
         return np.asarray(products * inverse_lengths / np.linalg.norm(coarse.astype(np.float32)), np.float32)
 
+    def between(self, row: int, other: int) -> float | None:
+        """The cosine of two rows, if both are set."""
+        scale = float(self._inverse_lengths[row]) * float(self._inverse_lengths[other])
+        first, second = (self._blocks[one // BLOCK_ROWS][one % BLOCK_ROWS] for one in (row, other))
+        return scale * float(first.astype(np.int32) @ second) if scale else None
+
     def take(self, rows: NDArray[np.intp]) -> tuple[Bytes, Floats]:
         """Copies of some rows, given in order, and one over the length of each."""
         picked, within = np.empty((len(rows), self.dimensions), np.int8), rows % BLOCK_ROWS

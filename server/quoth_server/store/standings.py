@@ -12,7 +12,16 @@ from sqlalchemy import Connection, Row, Table, and_, bindparam, delete, func, se
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.scopes import ChangeKind, Scope
-from quoth_server.domain.standing import MOST_LINKS, Link, Standing, Usage, link_strength, pack_links, unpack_links
+from quoth_server.domain.standing import (
+    MOST_LINKS,
+    Link,
+    Standing,
+    Usage,
+    link_strength,
+    pack_links,
+    unpack_links,
+    without_link,
+)
 from quoth_server.store import audit, scopes, summaries, tables
 from quoth_server.store.database import reads, upsert, writes
 from quoth_server.store.records import LIVE, chunks
@@ -83,7 +92,7 @@ class Sheet:
                     links[own][other] = links[own].get(other, Link(other)).plus(link)
         cut = []
         for seq, own_links in links.items():
-            ranked = sorted(own_links.values(), key=lambda link: (-link_strength(link), -link.other))
+            ranked = sorted(own_links.values(), key=lambda link: (link_strength(link), link.other), reverse=True)
             self.change(seq, links=pack_links(ranked[:MOST_LINKS]))
             cut += [(link.other, seq) for link in ranked[MOST_LINKS:]]
         self.unlink(cut)
@@ -92,7 +101,7 @@ class Sheet:
         """From the first record of each pair, take its link to the second."""
         alive = set(self.load({seq for seq, _ in ends}))
         for seq, other in (end for end in ends if end[0] in alive):
-            self.change(seq, links=pack_links([link for link in unpack_links(self[seq].links) if link.other != other]))
+            self.change(seq, links=without_link(self[seq].links, other))
 
     def claim_uses(self, seqs: Collection[int]) -> dict[int, tuple[int, Usage]]:
         """For those of the claims that exist, when each was recorded and how it was used."""

@@ -47,3 +47,8 @@ def test_stored_vectors_keep_their_direction_across_blocks():
         matrix.grow(size)
         matrix.set(rows[count : count + 1], vectors.quantise(original[count : count + 1]))
     assert min(matrix.cosines(vector)[row] for vector, row in zip(original, rows, strict=True)) > 0.9999
+
+
+@given(st.text(st.characters(codec="ascii")))
+def test_ascii_text_gives_the_same_stems_as_it_does_beside_other_text(text):
+    assert terms.of_text(text) == terms.of_text(f"{text} —")
