@@ -1,4 +1,4 @@
-"""What a span's wording shows whatever the query. The word lists are English; other text has no traits."""
+"""What a span's wording shows whatever the query. The word lists are English."""
 
 import re
 

@@ -20,6 +20,8 @@ _TYPICAL_BYTES = 200
 _AFTERMATH_DAYS = 7  # People tell of a day in the days that follow it.
 # People who write to an assistant state their business whole and early, where friends spread it over turns.
 _DIFFERENT_IF_ASSISTED = ("words", "window_words", "position")
+# Turns. Later is no worse: the sets have almost no evidence beyond these, and an agent's session runs to hundreds.
+_LATE, _LATE_IF_ASSISTED = 30, 10
 
 # Chosen so that about one in ten answerable questions is called weak; `docs/benchmarks.md` has the rates.
 _WEAK_COVERAGE = 0.6
@@ -77,7 +79,7 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
         "time_words": time_words,
         "time_words_asked": time_words & (Intent.ORDER in reading.intents),
         "length": np.log(np.minimum(found.size, 2 * _TYPICAL_BYTES) / _TYPICAL_BYTES),
-        "position": np.log1p(np.minimum(found.position, 30)),
+        "position": np.log1p(np.minimum(found.position, np.where(found.assisted, _LATE_IF_ASSISTED, _LATE))),
         "assistant": (found.role == Role.ASSISTANT) & (Intent.ASSISTANT not in reading.intents),
     }
     signals |= {f"assisted_{name}": found.assisted * signals[name] for name in _DIFFERENT_IF_ASSISTED}
