@@ -42,7 +42,7 @@ NOT_RUN = {
     r"^quoth .*-dev\.jsonl\.xz": "The benchmarks' sets are not in the repository",
     r"^proxy_set_header ": "It is part of nginx's configuration",
 }
-"""By a pattern in the command or block. Any `quoth` command in it must still parse."""
+"""By a pattern in the command or block. Any `quoth` command must still parse. `Reader.quoth` drops two flags."""
 
 SHOWN = {
     "README.md": ["[1] Alice: We moved to Lisbon.", "Connected claude-code"],

@@ -7,14 +7,14 @@ import logging
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from quoth_server import logs, serving
 from quoth_server.core import open_core
 from quoth_server.domain.errors import first_line, invalid
-from quoth_server.fitting import examples, model
+from quoth_server.fitting import examples, model, work_folder
 from quoth_server.fitting.intervals import Estimate
 from quoth_server.fitting.sets import read_set
 from quoth_server.folder import Folder
@@ -82,15 +82,22 @@ def reindex(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[s
 
 
 def fit_ranker(
-    sets: Sequence[Path], out: Path, work: Path | None, flags: Mapping[str, Any], progress: Progress
+    sets: Sequence[Path],
+    out: Path,
+    work: Path | None,
+    flags: Mapping[str, Any],
+    progress: Progress,
+    private: Collection[Path] = (),
 ) -> dict[str, dict[int, Estimate]]:
-    """Write the weights, and return each set's cross-validated share of evidence by budget."""
+    """Write the weights, and return each set's cross-validated share of evidence by budget.
+
+    `private` are the user's data folders, which `work` may not be.
+    """
     labelled = [scope for path in sets for scope in read_set(path)]
     if not out.parent.is_dir():
         raise invalid(f"cannot write {out}: there is no such folder")
 
-    async def collect(folder: Folder) -> list[examples.Example]:
-        settings = Settings.load(folder.path, **flags, role="all", schedule="")
+    async def collect(folder: Folder, settings: Settings) -> list[examples.Example]:
         async with folder.open(create=True) as database, open_core(database, settings) as core:
             key, found = await core.keyring.authenticate(folder.admin_key()), []
             for done, scope in enumerate(labelled, 1):
@@ -99,7 +106,9 @@ def fit_ranker(
             return found
 
     with tempfile.TemporaryDirectory() as scratch:
-        collected = asyncio.run(collect(Folder(work or Path(scratch))))
+        settings = Settings.load(Path(scratch), **flags, role="all", schedule="")
+        with work_folder.kept(work or Path(scratch), settings, private) as kept:
+            collected = asyncio.run(collect(Folder(kept), settings))
     try:
         model.fit(collected, Ranker.load()).save(out)
     except OSError as error:

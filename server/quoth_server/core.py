@@ -84,7 +84,7 @@ async def open_core(database: Database, settings: Settings) -> AsyncIterator[Cor
         ledgers, panel = Ledgers(database, indexes, model), await _load_panel(database, settings, stack)
         stack.push_async_callback((uses := Uses(database, indexes)).close)
         recaller = Recaller(database, indexes, model, ranker, reranker, panel, uses, settings.mechanisms)
-        writer, deleter = Writer(database, WRITER in panel.models, recaller.turns), Deleter(database, indexes)
+        writer, deleter = Writer(database, WRITER in panel.models, recaller.rota), Deleter(database, indexes)
         stack.push_async_callback(writer.close)
         core = Core(
             database=database,

@@ -15,13 +15,13 @@ from quoth_server.dynamics.schedule import Triggers
 from quoth_server.models.language import LanguageSpec
 from quoth_server.models.loading import Host, specify
 from quoth_server.models.plugins import Plugins
+from quoth_server.recall.adjusting import Mechanism
 from quoth_server.webhooks.allowing import Rule
 
 FILE_NAME = "quoth.toml"
 
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Minutes = Annotated[float, Field(ge=0, le=1e7)]
-Mechanism = Literal["activation", "importance", "feedback", "association", "summaries"]
 Chore = Literal["consolidate", "forget", "tune"]
 
 

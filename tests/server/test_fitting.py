@@ -4,6 +4,7 @@ import random
 from harness import MONDAY, assert_one_line, filler, quoth
 from quoth import Memory, Record
 from quoth_server import commands, housekeeping
+from quoth_server.recall.ranking import Ranker
 
 
 def labelled_scope(name):
@@ -18,6 +19,7 @@ def labelled_scope(name):
             "speaker": "AB"[n // 2 % 2],
             "role": "user",
             "time": MONDAY.isoformat(),
+            "importance": 0.25,
         }
         for n, text in enumerate(lines)
     ]
@@ -34,7 +36,9 @@ def test_fitted_weights_follow_the_labels_and_can_be_served(tmp_path):
     labelled.write_text("\n".join(map(labelled_scope, ("north", "south"))))
     result = quoth("fit-ranker", labelled, "--out", out, "--json")
     assert json.loads(result.stdout)["odd"]["500"] == 1
-    assert json.loads(out.read_text())["turn"]["question"] > 0
+    fitted = Ranker.load(out)
+    assert fitted.turn["question"] > 0
+    assert fitted.turn["assistant"] == Ranker.load().turn["assistant"]  # No assistant speaks in this set.
     with Memory.open(tmp_path / "data", ranker=out) as memory:
         memory.scope("s").ingest(
             [Record("The oven is on.", "A", session="s"), Record("The oven is on?", "B", session="s")]
@@ -51,6 +55,25 @@ def test_a_long_fit_leaves_its_work_folder_fit_for_an_evaluation(tmp_path, monke
     commands.fit_ranker([labelled], tmp_path / "weights.json", tmp_path / "work", eager, lambda *_: None)
     result = quoth("eval", labelled, "--work", tmp_path / "work", "--budget", 500)
     assert result.returncode == 0, result.stderr
+    with Memory.open(tmp_path / "work") as memory:
+        assert {r.importance for info in memory.scopes() for r in memory.scope(info.name).records()} == {0.25}
+
+
+def test_a_fit_keeps_out_of_a_data_folder(tmp_path):
+    (labelled := tmp_path / "odd.jsonl").write_text(labelled_scope("north"))
+    with Memory.open(tmp_path / "data") as memory:
+        memory.scope("alice").remember("We moved to Lisbon.")
+    result = quoth("fit-ranker", labelled, "--out", tmp_path / "w.json", "--work", tmp_path / "data")
+    assert_one_line(result, "is a data folder")
+
+
+def test_a_fit_with_no_scope_to_hold_back_says_that_it_is_untested(tmp_path):
+    unasked = json.loads(labelled_scope("south"))
+    unasked["questions"] = [{"text": " ", "asked": MONDAY.isoformat(), "evidence": [0]}]
+    (labelled := tmp_path / "odd.jsonl").write_text(f"{labelled_scope('north')}\n{json.dumps(unasked)}")
+    result = quoth("fit-ranker", labelled, "--out", tmp_path / "w.json")
+    assert result.returncode == 0, result.stderr
+    assert "untested" in result.stdout
 
 
 def test_a_faulty_set_or_weights_file_is_named(tmp_path):

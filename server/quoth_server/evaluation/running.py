@@ -15,9 +15,10 @@ from quoth import Fate, Memory, Record, Scope, __version__
 from quoth.types import RecallOptions, Role
 from quoth_server.domain import limits
 from quoth_server.domain.errors import Reason, ServiceError, invalid
-from quoth_server.evaluation import answering, workspace
+from quoth_server.evaluation import answering, run_settings
 from quoth_server.evaluation.runs import Miss, Outcome, Result, Run
 from quoth_server.evaluation.scoring import Quote, credit, score
+from quoth_server.fitting import work_folder
 from quoth_server.fitting.sets import LabelledScope, Question, scopes_of
 from quoth_server.models.language import LanguageSpec
 from quoth_server.settings import Settings
@@ -53,11 +54,11 @@ def run(plan: Plan, progress: Progress) -> Run:
     left_out, faults, results = Counter[str](), Counter[str](), list[Result]()
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="quoth-eval-")))
-        settings = workspace.settings_for(plan.settings, plan.llm_url, scratch)
+        settings = run_settings.load(plan.settings, plan.llm_url, scratch)
         if plan.effort == "thorough" and not (settings.reranker or "planner" in settings.language_specs):
             raise invalid("--effort thorough needs --set reranker=MODEL or --set planner=MODEL")
         scopes = _read(plan, left_out)
-        folder = stack.enter_context(workspace.kept(plan.work, settings, plan.private)) if plan.work else scratch
+        folder = stack.enter_context(work_folder.kept(plan.work, settings, plan.private)) if plan.work else scratch
         examiner = None
         if plan.answerer and plan.judge:
             reach = (plan.llm_url or settings.llm_url, settings.llm_key.get_secret_value(), settings.llm_timeout)
@@ -77,7 +78,7 @@ def run(plan: Plan, progress: Progress) -> Run:
             for number, question in enumerate(labelled.questions, 1):
                 results.append(asker.ask(question, number, budgets))
                 progress("Asking", len(results), total)
-        setup = {**workspace.described(settings), "embedder": memory.status().embedder}
+        setup = {**run_settings.described(settings), "embedder": memory.status().embedder}
     setup |= {"effort": plan.effort} if plan.effort != "fast" else {}
     setup |= {"consolidate": "yes"} if plan.consolidate else {}
     setup |= {role: model.name for role, model in examiner.models.items()} if examiner else {}
@@ -94,15 +95,10 @@ def _read(plan: Plan, left_out: Counter[str]) -> list[LabelledScope]:
     for path in plan.sets:
         own = []
         for labelled in scopes_of(path, left_out):
-            if unknown := {record.role for record in labelled.records} - {"", *_ROLES}:
-                problem = f"the role {min(unknown)!r} is not one of {', '.join(_ROLES)}"
-                raise invalid(f"{path}, scope {labelled.scope}: {problem}")
             questions, labelled.questions = labelled.questions, []
             for question in questions:
-                if not question.text.strip():
-                    left_out["questions with no text"] += 1
-                elif len(question.text) > limits.QUERY_CHARACTERS:
-                    left_out[f"questions of over {limits.QUERY_CHARACTERS:,} characters"] += 1
+                if question.flaw:
+                    left_out[f"questions {question.flaw}"] += 1
                 elif question.evidence or (plan.answerer and answering.is_gradable(question)):
                     labelled.questions.append(question)
                 elif answering.is_gradable(question):

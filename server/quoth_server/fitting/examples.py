@@ -12,7 +12,7 @@ from quoth_server.domain import limits
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import AckStatus, IndexState, Role
-from quoth_server.fitting.sets import LabelledScope, Question
+from quoth_server.fitting.sets import ROLES, LabelledScope, Question
 from quoth_server.ingest.validation import Submission
 from quoth_server.ingest.writer import pending_by_job
 from quoth_server.models.interface import Floats
@@ -22,8 +22,6 @@ from quoth_server.recall.ranking import RERANKER, Ranker
 from quoth_server.recall.reading import read
 from quoth_server.recall.request import Request
 from quoth_server.store import records
-
-_ROLES = {role.name.lower(): role for role in Role}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +44,8 @@ async def from_scope(core: Core, key: Key, scope: LabelledScope) -> list[Example
     texts = {record.id: record.text for record in scope.records}
     examples = []
     for question, generated in [*((q, False) for q in scope.questions), *((q, True) for q in _generated(scope))]:
+        if question.flaw or not question.evidence:
+            continue
         reading = read(question.text, question.asked.date(), [source.index.directory for source in sources])
         request = Request((name,), question.text, question.asked)
         if not (measured := measure(sources, reading, await encoder.query(reading.meaning), encoder, request)):
@@ -61,16 +61,21 @@ async def from_scope(core: Core, key: Key, scope: LabelledScope) -> list[Example
             holds = [question.answer.lower() in texts[record_id][found.start[i] : found.end[i]].lower() for i in own]
             if own:
                 answers.append(max(zip(holds, signals["meaning"][own], own, strict=True))[2])
-        if question.evidence:
-            examples.append(
-                Example(scope.set_name, name, generated, signals, found.size, answers, len(question.evidence))
-            )
+        examples.append(Example(scope.set_name, name, generated, signals, found.size, answers, len(question.evidence)))
     return examples
 
 
 async def _store(core: Core, key: Key, name: str, scope: LabelledScope) -> None:
     sent = [
-        Submission(r.text, r.speaker, _ROLES.get(r.role, Role.NONE), r.session, r.time.isoformat(), external_id=r.id)
+        Submission(
+            r.text,
+            r.speaker,
+            ROLES.get(r.role, Role.NONE),
+            r.session,
+            r.time.isoformat(),
+            external_id=r.id,
+            importance=r.importance,
+        )
         for r in scope.records
     ]
     for start in range(0, len(sent), limits.BATCH):

@@ -34,15 +34,14 @@ _PRIORS = {
     "lookup_match": 6.0,  # Whoever looks up an exact word expects its record first, so it outweighs the rest.
     "other_people": -2.0,  # It arises only across scopes, which no set has. About the cost of the wrong speaker.
 }
-# Left free, this falls to about zero, and of two neighbours that are both on the topic the closer would not win.
-_HELD = {("turn", "meaning"): 0.15}
-_RIDGE, _HOLDING_RIDGE = 0.002, 100.0
+_HELD_AT = 0.15
+_RIDGE = 0.002
 _GENERATED_SHARE = 0.15
 _FOLDS = 4
 
 
 def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
-    """Without a reranker's signal in the examples, its weight is taken from `shipped`."""
+    """A signal that tells no candidates apart in the examples keeps its weight in `shipped`, as the reranker's may."""
     usable = [example for example in examples if example.answers]
     if not any(not example.generated for example in usable):
         raise invalid("no question's evidence was among its candidates, so there is nothing to fit")
@@ -52,10 +51,12 @@ def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
     # Each question counts twice: as it is, and with a random part of its candidates taken for notes. That teaches
     # the weights for notes, and how a note compares with a turn.
     views = [view for example in usable for view in (example, _partly_notes(example, chance))]
-    prior = np.array([_HELD.get(column, _PRIORS.get(column[1], 0.0)) for column in columns])
-    ridge = np.array([_HOLDING_RIDGE if column in _HELD else _RIDGE for column in columns])
+    idle = {name for name in names if not any(np.ptp(view.signals[name]) for view in views)}
+    priors = {(kind, name): getattr(shipped, kind).get(name, 0.0) for kind, name in columns if name in idle}
+    priors[learning.HELD] = _HELD_AT
+    prior = np.array([priors.get(column, _PRIORS.get(column[1], 0.0)) for column in columns])
     lessons = _lessons([learning.matrix(view.signals, columns) for view in views], views)
-    fast = learning.as_ranker(columns, learning.fit(lessons, prior, ridge))
+    fast = learning.as_ranker(columns, learning.fit(lessons, prior, learning.ridges(columns, _RIDGE)))
 
     opinion = shipped.turn.get(RERANKER, 0.0)
     if reranked := [example for example in usable if RERANKER in example.signals]:
@@ -67,11 +68,12 @@ def fit(examples: Sequence[Example], shipped: Ranker) -> Ranker:
 
 
 def cross_validate(examples: Sequence[Example], shipped: Ranker) -> dict[str, dict[int, intervals.Estimate]]:
-    """The share of labelled records that fast recall would pack, by set and budget. Empty with only one scope."""
+    """The share of labelled records that fast recall would pack, by set and budget. Empty if only one scope teaches."""
     fold = {scope: number % _FOLDS for number, scope in enumerate(dict.fromkeys(e.scope for e in examples))}
+    teaching = {fold[example.scope] for example in examples if example.answers and not example.generated}
     scopes: dict[str, list[str]] = defaultdict(list)
     shares: dict[tuple[str, int], list[float]] = defaultdict(list)
-    for held in set(fold.values()) if len(fold) > 1 else ():
+    for held in set(fold.values()) if len(teaching) > 1 else ():
         ranker = fit([example for example in examples if fold[example.scope] != held], shipped)
         for example in examples:
             if fold[example.scope] == held and not example.generated:

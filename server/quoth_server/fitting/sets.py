@@ -10,8 +10,12 @@ from typing import Any, TextIO
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.records import Role
 from quoth_server.fitting import downloads
+
+ROLES = {role.name.lower(): role for role in Role if role}
 
 
 class _Model(BaseModel, coerce_numbers_to_str=True):
@@ -41,6 +45,13 @@ class Question(_Model):
     unanswerable: bool = False
     """The right reply is that the records do not say."""
 
+    @property
+    def flaw(self) -> str:
+        """What keeps it from being asked, if anything."""
+        if len(self.text) > limits.QUERY_CHARACTERS:
+            return f"of over {limits.QUERY_CHARACTERS:,} characters"
+        return "" if self.text.strip() else "with no text"
+
 
 class LabelledScope(_Model):
     scope: str
@@ -63,7 +74,10 @@ def scopes_of(path: Path, left_out: Counter[str]) -> Iterator[LabelledScope]:
         with open_text(path, "rt", "utf-8-sig") as file:
             for where, item in _items(file, path):
                 scope = _scope(item, where, left_out)
-                scope.set_name = path.name.partition(".")[0]
+                if unknown := {record.role for record in scope.records} - {"", *ROLES}:
+                    problem = f"the role {min(unknown)!r} is not one of {', '.join(ROLES)}"
+                    raise invalid(f"{path}, scope {scope.scope}: {problem}")
+                scope.set_name = Path(path.name.removesuffix(".xz")).stem
                 yield scope
     except (OSError, EOFError, UnicodeError, lzma.LZMAError) as error:
         raise invalid(f"cannot read {path} as UTF-8 JSON Lines: {first_line(error)}") from None

@@ -12,17 +12,17 @@ from quoth_server.domain.records import Ack, AckStatus, IndexState, Record
 from quoth_server.ingest.committer import Committer
 from quoth_server.ingest.validation import Submission, admit
 from quoth_server.jobs.waiting import until_final
-from quoth_server.recall.turns import Turns
+from quoth_server.recall.rota import Rota
 from quoth_server.store import erasure
 from quoth_server.store.appending import STEP, Batch
 from quoth_server.store.database import Database
 
 
 class Writer:
-    def __init__(self, database: Database, extract: bool, turns: Turns) -> None:
+    def __init__(self, database: Database, extract: bool, rota: Rota) -> None:
         """With `extract`, each record is also queued for the language model."""
-        self._database, self._extract, self._turns = database, extract, turns
-        self._committer = Committer(database, turns.pauses)
+        self._database, self._extract, self._rota = database, extract, rota
+        self._committer = Committer(database, rota.pauses)
 
     async def write(
         self, key: Key, scope: str, sent: Sequence[Submission], *, replace: bool = False, restore: bool = False
@@ -33,8 +33,8 @@ class Writer:
             key.require(Permission.DELETE)
         limits.at_most(limits.BATCH, len(sent), "the message", "records")
         admitted: list[Record | Ack] = []
-        pause = self._turns.pauses(key.tenant_id) or (lambda: asyncio.sleep(0))
-        with self._turns.importing(key.tenant_id) if len(sent) > STEP else contextlib.nullcontext():
+        pause = self._rota.pauses(key.tenant_id) or (lambda: asyncio.sleep(0))
+        with self._rota.importing(key.tenant_id) if len(sent) > STEP else contextlib.nullcontext():
             for start in range(0, len(sent), STEP):
                 if start:
                     await pause()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -11,13 +12,8 @@ from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
 from quoth_server.recall.gathering import Candidates
 
-ACTIVATION, IMPORTANCE, FEEDBACK, ASSOCIATION, SUMMARIES = MECHANISMS = (
-    "activation",
-    "importance",
-    "feedback",
-    "association",
-    "summaries",
-)
+Mechanism = Literal["activation", "importance", "feedback", "association", "summaries"]
+ACTIVATION, IMPORTANCE, FEEDBACK, ASSOCIATION, SUMMARIES = MECHANISMS = get_args(Mechanism)
 
 # In the ranker's log odds, like its own weights. The first three signals span at most 1, so together they move a
 # record by 1.7 at the very most, whereas holding all of the query's words best is worth over 2.

@@ -13,6 +13,10 @@ Column = tuple[str, str]
 """A kind of span, "turn" or "standalone", and a signal."""
 Weights = NDArray[np.float64]
 
+HELD: Column = ("turn", "meaning")
+"""Left free, it falls to about zero, and of two neighbours that are both on the topic the closer would not win."""
+_HOLDING_RIDGE = 100.0
+
 
 class Lesson(NamedTuple):
     matrix: Floats
@@ -31,6 +35,10 @@ def as_ranker(columns: Sequence[Column], weights: Weights) -> Ranker:
     for (kind, name), weight in zip(columns, weights.tolist(), strict=True):
         fitted[kind][name] = round(weight, 3)
     return Ranker(**fitted)
+
+
+def ridges(columns: Sequence[Column], usual: float) -> Weights:
+    return np.array([_HOLDING_RIDGE if column == HELD else usual for column in columns])
 
 
 def fit(lessons: Sequence[Lesson], prior: Weights, ridge: float | Weights) -> Weights:

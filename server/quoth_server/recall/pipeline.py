@@ -36,7 +36,7 @@ from quoth_server.recall.ranking import RERANKER, Ranker
 from quoth_server.recall.reading import Intent, Reading, read
 from quoth_server.recall.rendering import Quote
 from quoth_server.recall.request import Order, Pack, Request
-from quoth_server.recall.turns import Turns
+from quoth_server.recall.rota import Rota
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
@@ -75,20 +75,18 @@ class Recaller:
     ) -> None:
         self._database, self._indexes, self._model = database, indexes, model
         self._reranker, self._panel, self._uses, self._on = reranker, panel, uses, frozenset(mechanisms)
-        self.ranker = functools.lru_cache(256)(
-            lambda own: ranker.overlaid(Ranker(**json.loads(own))) if own else ranker
-        )
-        """A tenant's, given what is stored for it."""
+        self.ranker = functools.lru_cache(256)(lambda own: Ranker(**json.loads(own)) if own else ranker)
+        """A tenant's, given what is stored for it. A newer signal has no weight: the rest were fitted without it."""
         self._last_asked = 0.0
         remote = model.loaded.encoder.placement.device == "remote"  # Then a recall spends most of its turn waiting.
-        self.turns = Turns(max(2, CORES) * (_REMOTE_TURNS if remote else 1))
+        self.rota = Rota(max(2, CORES) * (_REMOTE_TURNS if remote else 1))
 
     @property
     def busy(self) -> bool:
         return time.monotonic() - self._last_asked < _BUSY_SECONDS
 
     async def recall(self, key: Key, request: Request) -> AsyncGenerator[Reading | Pack]:
-        with self.turns.visit(key.tenant_id):
+        with self.rota.visit(key.tenant_id):
             async with contextlib.aclosing(self._recall(key, request)) as events:
                 async for event in events:
                     yield event
@@ -105,11 +103,11 @@ class Recaller:
         trace.lap("read")
         # With nobody to get ahead of, the query is embedded while its reading is being sent.
         begun = (
-            encoder.query(reading.meaning) if sources and request.query and self.turns.has_room(key.tenant_id) else None
+            encoder.query(reading.meaning) if sources and request.query and self.rota.has_room(key.tenant_id) else None
         )
         try:
             yield reading
-            async with self.turns.of(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
+            async with self.rota.of(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
                 trace.lap("wait")
                 meaning, measured, ranked = await self._search(sources, encoder, reading, request, trace, begun)
                 finisher = Finisher(
@@ -139,7 +137,7 @@ class Recaller:
         if not sources:
             return None
         reading = read(query, asked_at.date(), [source.index.directory for source in sources])
-        async with self.turns.of(grant.tenant_id):
+        async with self.rota.of(grant.tenant_id):
             request = Request((grant.scope,), query, asked_at, archive=True)
             return (await self._search(sources, encoder, reading, request, Trace()))[1]
 
@@ -149,7 +147,7 @@ class Recaller:
         if not sources:
             return []
         reading = read(request.query, request.asked_at.date(), [source.index.directory for source in sources])
-        async with self.turns.of(key.tenant_id):
+        async with self.rota.of(key.tenant_id):
             *_, ranked = await self._search(sources, encoder, reading, request, Trace())
         if ranked is None:
             return []

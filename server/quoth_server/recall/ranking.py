@@ -51,10 +51,6 @@ class Ranker:
     def text(self) -> str:
         return json.dumps({"turn": self.turn, "standalone": self.standalone})
 
-    def overlaid(self, other: "Ranker") -> "Ranker":
-        """So that a ranker which was tuned before a signal existed still weighs it."""
-        return Ranker({**self.turn, **other.turn}, {**self.standalone, **other.standalone})
-
     @property
     def names(self) -> set[str]:
         return {*self.turn, *self.standalone}

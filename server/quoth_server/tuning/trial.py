@@ -42,7 +42,9 @@ def fit(cases: Sequence[Case], base: Ranker) -> Ranker:
         rows = np.concatenate([rows, rows[case.rejected * _REJECTED_COPIES]])
         lessons.append(learning.Lesson(rows, case.helpful, 1 / len(cases)))
     prior = np.array([known[kind][name] for kind, name in columns])
-    return base.overlaid(learning.as_ranker(columns, learning.fit(lessons, prior, _PRIOR_QUESTIONS / len(cases))))
+    ridge = learning.ridges(columns, _PRIOR_QUESTIONS / len(cases))
+    fitted = learning.as_ranker(columns, learning.fit(lessons, prior, ridge))
+    return Ranker({**base.turn, **fitted.turn}, {**base.standalone, **fitted.standalone})
 
 
 def held_back(cases: Sequence[Case], current: Ranker, base: Ranker) -> Result:

@@ -41,7 +41,7 @@ def longmemeval(question_id="q1", labelled=True, **changes):
     return {
         "question_id": question_id,
         "question_type": "single-session-user",
-        "question": "How many bikes do I own?",
+        "question": "What is the count of my bikes?",
         "question_date": "2024/05/30 (Thu) 23:17",
         "answer": 3,
         "answer_session_ids": ["answer_1"],

@@ -1,6 +1,5 @@
 """quoth eval. Its flags are here, and its work is in the server package."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from quoth._server import server_package
-from quoth.cli.options import DEFAULT_FOLDER, AsJson
+from quoth.cli.options import AsJson, usual_folders
 from quoth.cli.output import counted, note, print_json, progress_bar, say
 from quoth.errors import QuothError, invalid
 
@@ -86,7 +85,7 @@ def run(
             effort=effort,
             consolidate=consolidate,
             work=work,
-            private=(DEFAULT_FOLDER, Path(os.environ.get("QUOTH_DATA") or DEFAULT_FOLDER)),
+            private=usual_folders(),
             answerer=answerer,
             judge=judge,
             llm_url=llm_url,

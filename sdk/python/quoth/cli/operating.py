@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from quoth._server import server_package
-from quoth.cli.options import DEFAULT_FOLDER, AsJson, Data
+from quoth.cli.options import DEFAULT_FOLDER, AsJson, Data, usual_folders
 from quoth.cli.output import counted, print_json, progress_bar, say
 
 app = typer.Typer()
@@ -155,9 +155,14 @@ def fit_ranker(
 
         task = bar.add_task("Reading the sets", total=None)
         flags = {"embedder": embedder, "device": device, "reranker": reranker}
-        estimates = commands.fit_ranker(sets, out, work, flags, lambda n, of: bar.update(task, completed=n, total=of))
+        estimates = commands.fit_ranker(
+            sets, out, work, flags, lambda n, of: bar.update(task, completed=n, total=of), usual_folders()
+        )
     if as_json:
         print_json({name: {budget: one.value for budget, one in own.items()} for name, own in estimates.items()})
+        return
+    if not estimates:
+        say(f"Wrote {out}. It is untested, since no scope could be held back from the fit.")
         return
     say(f"Wrote {out}. Share of the evidence found, on scopes held back from the fit, with 95% intervals:")
     for name, by_budget in estimates.items():

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,6 +41,11 @@ Patterns = Annotated[
 TenantName = Annotated[str | None, typer.Option(help="Another tenant than your own; for operators.")]
 
 Command = Callable[..., None]
+
+
+def usual_folders() -> tuple[Path, ...]:
+    """The data folders that commands use when none is named."""
+    return DEFAULT_FOLDER, Path(os.environ.get("QUOTH_DATA") or DEFAULT_FOLDER)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,14 @@
-"""Where a run keeps its data, and the settings that it opens it with. Never a memory that is in use."""
+"""The folder that keeps labelled sets between evaluations and fits. Never a memory that is in use."""
 
 import asyncio
 import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import SecretStr
 
 from quoth_server.domain.calls import WRITER
 from quoth_server.domain.errors import ServiceError, invalid
@@ -19,35 +17,6 @@ from quoth_server.folder import Folder
 from quoth_server.models.plugins import Plugins
 from quoth_server.settings import FILE_NAME, Settings
 from quoth_server.store import scopes
-
-_FIXED = {"database": "", "role": "all"}
-_OF_SERVING = {*_FIXED, "listen", "http", "tls", "tls_cert", "tls_key", "insecure", "log_format", "log_calls"}
-_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/]*@|\?.*")
-
-
-def settings_for(given: Mapping[str, str], llm_url: str | None, scratch: Path) -> Settings:
-    """What was given, then the `QUOTH_*` variables, but for those that would lead to other data or change it."""
-    if fixed := given.keys() & _FIXED:
-        raise invalid(f"--set cannot change {min(fixed)}: an evaluation runs in a folder of its own")
-    if unknown := given.keys() - Settings.model_fields:
-        known = ", ".join(name for name in Settings.model_fields if name not in _OF_SERVING)
-        raise invalid(f"there is no setting {min(unknown)!r}; the settings are {known}")
-    chosen: dict[str, Any] = {"schedule": "", **given, **_FIXED}
-    settings = Settings.load(scratch, **chosen)
-    return Settings.load(scratch, **chosen | {"llm_url": llm_url}) if llm_url and settings.language_specs else settings
-
-
-def described(settings: Settings) -> dict[str, str]:
-    """Those that are not at their defaults, without keys."""
-    defaults = {name: field.default for name, field in Settings.model_fields.items()}
-    defaults["schedule"] = []
-    values = dict(settings) | {"plugins": list(map(Plugins.name_of, settings.plugins))}
-    changed = {
-        name: (",".join(value) or "none") if isinstance(value, list) else str(value)
-        for name, value in values.items()
-        if value != defaults[name] and name not in _OF_SERVING and not isinstance(value, SecretStr)
-    }
-    return {name: _LOGIN_OR_QUERY.sub("", text) if "://" in text else text for name, text in changed.items()}
 
 
 @contextlib.contextmanager
@@ -66,7 +35,7 @@ def kept(work: Path, settings: Settings, private: Collection[Path]) -> Iterator[
     try:
         held = FileLock(folder.path / "eval.lock").acquire(timeout=0)
     except Timeout:
-        raise invalid(f"another evaluation is using {work}; wait for it, or give another --work") from None
+        raise invalid(f"another evaluation or fit is using {work}; wait for it, or give another --work") from None
     with held:
         yield folder.path
 
@@ -89,4 +58,4 @@ def _require_plain(folder: Folder) -> None:
 
 
 def _in_use(folder: Folder) -> ServiceError:
-    return invalid(f"{folder.path} is a data folder, which an evaluation never uses; give --work a new folder")
+    return invalid(f"{folder.path} is a data folder, which an evaluation or a fit never uses; give --work a new folder")

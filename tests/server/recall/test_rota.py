@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from quoth_server.recall import turns
-from quoth_server.recall.turns import Turns
+from quoth_server.recall import rota
+from quoth_server.recall.rota import Rota
 
 LOUD, QUIET = 1, 2
 
@@ -11,8 +11,8 @@ LOUD, QUIET = 1, 2
 @pytest.fixture
 async def flood(monkeypatch):
     """Six recalls of one tenant. Each notes that it has its turn, and ends when it is let go."""
-    monkeypatch.setattr(turns, "_AHEAD_SECONDS", 600)
-    shared, begun, let_go = Turns(2), [], asyncio.Semaphore(0)
+    monkeypatch.setattr(rota, "_AHEAD_SECONDS", 600)
+    shared, begun, let_go = Rota(2), [], asyncio.Semaphore(0)
 
     async def recall(number):
         with shared.visit(LOUD):
@@ -33,7 +33,7 @@ async def settled():
 
 
 async def test_a_flood_stands_still_while_a_quiet_tenant_recalls_and_then_leaves_it_a_slot(flood, monkeypatch):
-    monkeypatch.setattr(turns, "_GIVING_WAY_SECONDS", 600)
+    monkeypatch.setattr(rota, "_GIVING_WAY_SECONDS", 600)
     shared, begun, let_go = flood
     with shared.visit(QUIET):
         bulk = asyncio.create_task(shared.pauses(LOUD)())
@@ -49,7 +49,7 @@ async def test_a_flood_stands_still_while_a_quiet_tenant_recalls_and_then_leaves
 
 
 async def test_in_company_an_import_takes_the_place_of_its_tenants_queued_recalls(flood, monkeypatch):
-    monkeypatch.setattr(turns, "_GIVING_WAY_SECONDS", 600)
+    monkeypatch.setattr(rota, "_GIVING_WAY_SECONDS", 600)
     shared, begun, let_go = flood
     assert shared.pauses(LOUD) is None
     with shared.importing(LOUD):

@@ -16,7 +16,7 @@ _AHEAD_SECONDS = 0.1  # A recall that takes longer is waiting for something else
 _COMPANY_SECONDS = 5  # For this long after a light tenant's recall, a slot is kept free for its next.
 
 
-class Turns:
+class Rota:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         self._under_way: Counter[int] = Counter()
