@@ -42,7 +42,7 @@ NOT_RUN = {
     r"^quoth .*-dev\.jsonl\.xz": "The benchmarks' sets are not in the repository",
     r"^proxy_set_header ": "It is part of nginx's configuration",
 }
-"""By a pattern in the command or block. Any `quoth` command must still parse. `Reader.quoth` drops two flags."""
+"""By a pattern in the command or block. Any `quoth` command must still parse. `Reader.quoth` drops --watch."""
 
 SHOWN = {
     "README.md": ["[1] Alice: We moved to Lisbon.", "Connected claude-code"],
@@ -116,6 +116,7 @@ def write_files(home):
         "TRANSCRIPT.jsonl": transcript,
         ".claude/projects/shop/session.jsonl": transcript,
         "notes/house/boiler.md": "# The boiler\n" + "The pressure valve is under it.\n" * 70,
+        "examples/labelled.jsonl": SAMPLE.with_name("labelled.jsonl").read_text(),
         "mine.jsonl": labelled,
         "SET.jsonl": labelled,
     }
@@ -179,7 +180,6 @@ class Reader:
     def quoth(self, command):
         """In this process, since starting one for each would take most of the time."""
         command = re.sub(r"\$\((quoth .*?)\)", lambda inner: self.quoth(inner[1]).strip(), command)
-        command = re.sub(r"--effort thorough --set reranker=\S+", "", command)  # It would load torch.
         words = [os.path.expanduser(os.path.expandvars(word)) for word in shlex.split(command, comments=True)]  # noqa: PTH111
         words = [word for word in words if word != "--watch"]  # It would never end.
         if "webhooks" in words and "ID" in words:

@@ -91,6 +91,8 @@ class Settings(BaseSettings):
             if problem["type"] == "extra_forbidden":
                 raise invalid(f"there is no setting {name!r}; the settings are {', '.join(cls.model_fields)}") from None
             text = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "import_error":
+                text += "; write it as MODULE:NAME, with the module on PYTHONPATH"
             raise invalid(f"the setting {name} is wrong: {text}" if name else text) from None
 
     @field_validator("prices", mode="before")

@@ -121,7 +121,7 @@ class AdminService(Servicer):
 
     async def CreateConsoleLink(self, request: pb.CreateConsoleLinkRequest, key: Key) -> pb.CreateConsoleLinkResponse:
         if not self.listener.console_url:
-            advice = "start it with quoth serve --http 127.0.0.1:8080, and try again"
+            advice = "stop the server if one runs, start it with quoth serve --http 127.0.0.1:8080, and try again"
             raise ServiceError(Reason.NOT_FOUND, f"no server with a console is running; {advice}")
         url, host = urlsplit(self.listener.console_url), names.label(request.host, "host") or "127.0.0.1"
         if not _HOST.fullmatch(host):

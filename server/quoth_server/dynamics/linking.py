@@ -7,7 +7,7 @@ older ones that share a rare word with its run. So the cost follows what is new,
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numkong
 import numpy as np
@@ -31,6 +31,7 @@ _MOST_MEMBERS = 24
 # In closeness: 0 for unrelated texts and 1 for the same.
 _SIMILAR, _SAME_THEME, _NEAR_FOUNDER, _NAME_BONUS = 0.5, 0.45, 0.3, 0.15
 _BARRED = -1  # In place of a theme, for a record that cannot be summed up.
+_PRODUCT: Any = "int32"  # Floats take over twice as long. numkong's type stubs leave the integers out.
 
 
 class Found(NamedTuple):
@@ -80,8 +81,7 @@ class Linker:
                 for stem in own
                 if stem in holders
             }
-        # Asked for floats, it takes over twice as long.
-        products = np.asarray(numkong.cdist(ours, theirs, "dot", out_dtype="int32")) if len(pool) else None
+        products = np.asarray(numkong.cdist(ours, theirs, "dot", out_dtype=_PRODUCT)) if len(pool) else None
         for place, (seq, earlier) in enumerate(zip(seqs, pool_seqs.searchsorted(seqs).tolist(), strict=True)):
             by_name = {link.other: link for stem in names[seq] for link in _by_name(seq, named.get(stem, ()))}
             found.links.extend((seq, link) for link in by_name.values())

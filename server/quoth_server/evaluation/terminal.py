@@ -61,7 +61,6 @@ def show_misses(run: Run) -> None:
                 say(("  wrong  ", "red"), _line(outcome.reply or ""))
         if not missed:
             say("None.")
-    say()
 
 
 def show_comparison(comparison: Comparison) -> None:

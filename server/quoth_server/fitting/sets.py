@@ -111,7 +111,9 @@ def _scope(item: Any, where: str, left_out: Counter[str]) -> LabelledScope:
     if not isinstance(item, dict):
         raise invalid(f"{where}: it is not a JSON object")
     try:
-        scope = LabelledScope.model_validate(downloads.converted(item, left_out))
+        if not (item := downloads.converted(item, left_out)).keys() & LabelledScope.model_fields:
+            raise invalid(f"{where}: it is not a labelled set, which has a scope, records and questions on each line")
+        scope = LabelledScope.model_validate(item)
         scope.model_dump_json()
     except ValidationError as error:
         problem = error.errors()[0]

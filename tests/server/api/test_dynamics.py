@@ -269,4 +269,5 @@ def test_the_commands_show_and_change_it_all(sqlite_server):
     assert "Pinned 1 record" in run("pin", ids[0]) and "1 record" in run("feedback", "leak?", "--helpful", ids[0])
     shown = run("inspect", ids[0])
     assert all(part in shown for part in ("(pinned)", "activation", "█", "similar", "summary-1", "helpful for: leak?"))
+    assert "quoth pin --undo" in quoth("unpin", ids[0]).stderr
     assert "Archived 4 records" in run("forget", "--as-of", LATER.isoformat())

@@ -124,6 +124,10 @@ def test_the_commands_carry_a_scope_through_a_pipe_or_a_file(sqlite_server, tmp_
         file = run("export", "-", "-s", "exported").stdout
         assert run("import", "-", "-s", "piped", stdin=file).stdout == "Stored 1 record in piped.\n"
         assert memory.scope("piped").get(ack.record_id).text == "Één."
+    (notes := tmp_path / "notes.md").write_text("Mine.")
+    assert "is not an export" in run("export", notes, "-s", "piped").stderr and notes.read_text() == "Mine."
+    (tmp_path / "earlier.jsonl").write_text(file)
+    assert run("export", tmp_path / "earlier.jsonl", "-s", "piped").returncode == 0
     (tmp_path / "cut.jsonl").write_text(file[:-10])
     cut = run("import", tmp_path / "cut.jsonl", "-s", "piped")
     assert cut.returncode == 1 and "1 already there" in cut.stdout and "cut short" in cut.stderr

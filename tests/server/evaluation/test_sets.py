@@ -114,12 +114,13 @@ def scope_with(*texts, evidence="1"):
         ([{**locomo()[0], "conversation": {"session_1": []}}], "conversation.1.date_time"),
         ('\n[\n{"sample_id":', "line 3, column 14: it is not valid JSON"),
         ([7], "item 1: it is not a JSON object"),
+        ([{"text": "A record."}], "item 1: it is not a labelled set"),
         ([], "has no question with evidence"),
         (scope_with("One.", "Another."), "line 1: two records have the id '1'"),
         (scope_with("One.", evidence="2"), "the evidence '2' is not the id of a record"),
         (scope_with("Half \ud83d"), "not valid Unicode"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_faulty_set_is_named_and_leaves_the_output_as_it_was(tmp_path, content, complaint):
     source, out = saved(tmp_path, content), saved(tmp_path, "earlier", "out.jsonl")

@@ -182,6 +182,6 @@ def _report(done: "Run", chart: Path | None, misses: bool, as_json: bool) -> Non
         for miss in done.misses() if misses else ():
             print_json(miss)
         return
+    terminal.show_summary(summary)
     if misses:
         terminal.show_misses(done)
-    terminal.show_summary(summary)

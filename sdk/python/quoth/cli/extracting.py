@@ -8,7 +8,7 @@ import typer
 from quoth.cli.jobs import show_jobs, wait_for
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, with_memory
 from quoth.cli.output import counted, note, show
-from quoth.cli.reading import nothing_in
+from quoth.cli.record_output import nothing_in
 from quoth.memory import Memory
 
 app = typer.Typer()

@@ -9,7 +9,7 @@ from quoth.cli.fact_editing import FactId
 from quoth.cli.fact_output import print_claim, print_fact, show_facts
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, group, moment, with_memory
 from quoth.cli.output import counted, heading, indented, note, print_json, say, show
-from quoth.cli.reading import nothing_in
+from quoth.cli.record_output import nothing_in
 from quoth.memory import Memory
 
 app = typer.Typer()

@@ -10,16 +10,16 @@ from quoth._version import __version__
 
 COMMANDS = {
     "remember": ("writing", "Store one record."),
-    "delete": ("writing", "Erase records, a session or a scope, for good."),
+    "delete": ("erasing", "Erase records, a session or a scope, for good."),
     "import": ("importing", "Store the conversations in a file."),
-    "export": ("keeping", "Write a scope to a file that import restores whole."),
-    "retention": ("keeping", "Erase a scope's records once they are old."),
-    "recall": ("reading", "Find the evidence for a question."),
-    "records": ("reading", "List records in order of time."),
-    "days": ("reading", "List the days that have records, with how many."),
-    "scopes": ("reading", "List the scopes that the key may read."),
-    "watch": ("reading", "Print a scope's changes as they happen."),
-    "status": ("reading", "Show the server's models and device, and what it holds."),
+    "export": ("exporting", "Write a scope to a file that import restores whole."),
+    "retention": ("erasing", "Erase a scope's records once they are old."),
+    "recall": ("recalling", "Find the evidence for a question."),
+    "records": ("listing", "List records in order of time."),
+    "days": ("listing", "List the days that have records, with how many."),
+    "scopes": ("listing", "List the scopes that the key may read."),
+    "watch": ("listing", "Print a scope's changes as they happen."),
+    "status": ("status", "Show the server's models and device, and what it holds."),
     "commitments": ("facts", "List open commitments, soonest due first."),
     "profile": ("facts", "Show what is known of one person or thing."),
     "entities": ("facts", "List the people and things that facts name."),
@@ -28,7 +28,7 @@ COMMANDS = {
     "calculate": ("calculating", "Work out a result from records and facts."),
     "predicates": ("predicates", "See and set which predicates hold one value at a time."),
     "inspect": ("inspecting", "Explain one record: its strength, links and what derives from it."),
-    "pin": ("marking", "Keep records from being forgotten."),
+    "pin": ("marking", "Keep records from being forgotten, or stop keeping them."),
     "archive": ("marking", "Put records out of recall's way, or bring them back."),
     "feedback": ("marking", "Mark evidence as helpful, wrong or stale."),
     "consolidate": ("tending", "Link new records, and sum up those that are related."),
@@ -65,6 +65,8 @@ COMMANDS = {
 }
 """Each one's module within `quoth.cli`, whose `app` has it, and its line in the help."""
 
+_UNDOABLE = ("pin", "archive", "forget")
+
 
 class _Commands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
@@ -72,6 +74,8 @@ class _Commands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
+            if (undone := cmd_name.removeprefix("un")) in _UNDOABLE:  # Typer would suggest the opposite.
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean 'quoth {undone} --undo'?")
             self.commands = dict.fromkeys(COMMANDS, self)  # From which Typer suggests the one that was meant.
             return None
         holder = _new()

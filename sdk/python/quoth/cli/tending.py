@@ -8,7 +8,7 @@ import typer
 from quoth.cli.dynamics_output import print_summary
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, Timezone, moment, with_memory
 from quoth.cli.output import counted, note, print_json, say, when, working
-from quoth.cli.reading import nothing_in
+from quoth.cli.record_output import nothing_in
 from quoth.errors import invalid
 from quoth.memory import Memory
 
@@ -32,6 +32,8 @@ def consolidate(
         return
     for summary in done.summaries[:_SHOWN]:
         print_summary(summary)
+    if len(done.summaries) > _SHOWN:
+        say((f"and {len(done.summaries) - _SHOWN:,} more, which --json lists", "dim"))
     if not (done.records or done.written):
         note(nothing_in(memory, scope, "There is nothing new to consolidate."))
         return
@@ -89,6 +91,8 @@ def forget(
                 (f"{record.record_id}  {when(record.time or record.arrived_at)}  ", "dim"),
                 textwrap.shorten(record.text[:400], 90),
             )
+        if len(ids) > _SHOWN:
+            say((f"and {len(ids) - _SHOWN:,} more, which --json lists", "dim"))
         count_text = counted(len(ids), "record")
         say(
             f"It would archive {count_text}."

@@ -1,4 +1,4 @@
-"""quoth remember, quoth delete."""
+"""quoth remember."""
 
 import contextlib
 import dataclasses
@@ -77,36 +77,6 @@ def remember(
     if ack.index_state == "failed":
         note(not_indexed(ack))
         raise typer.Exit(1)
-
-
-@app.command()
-@with_memory()
-def delete(
-    memory: Memory,
-    record_ids: Annotated[list[str] | None, typer.Argument(help="Ids, as quoth records shows them.")] = None,
-    scope: ScopeName = DEFAULT_SCOPE,
-    external_id: Annotated[list[str] | None, typer.Option(help="Delete by your own id. May be repeated.")] = None,
-    session: Annotated[str | None, typer.Option(help="Delete a whole session.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Delete the whole scope.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before --all.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Erase records, a session or a scope, for good."""
-    if bool(record_ids or external_id) + (session is not None) + everything != 1:
-        raise invalid("say what to delete with exactly one of: record ids or --external-id, --session, --all")
-    target = memory.scope(scope)
-    if everything:
-        if not yes:
-            typer.confirm(f"Erase everything in the scope {scope!r}?", abort=True, err=True)
-        deleted = target.delete_scope()
-    elif session is not None:
-        deleted = target.delete_session(session)
-    else:
-        deleted = target.delete(record_ids or (), external_ids=external_id or ())
-    if as_json:
-        print_json({"deleted": deleted})
-    else:
-        say(f"Erased {counted(deleted, 'record')}." if deleted else f"Nothing in the scope {scope!r} matched.")
 
 
 def not_indexed(ack: Ack) -> str:

@@ -76,7 +76,7 @@ def has_text(row: Mapping[str, Any], given: Mapping[str, str]) -> bool:
 def no_text(name: str, keys: Iterable[str], given: Mapping[str, str]) -> Exception:
     wanted = f"no column {given['text']!r}" if "text" in given else "no column that is known to hold the text"
     names = ", ".join(key[:40] for key in list(keys)[:_NAMES_SHOWN]) or "none"
-    return invalid(f"{name} has {wanted} (it has {names}); name one with --column text=NAME")
+    return invalid(f"{name} has {wanted} (it has {names}); name one with --column text=NAME, or NAME.INNER if nested")
 
 
 class Fields:

@@ -1,13 +1,12 @@
-"""quoth export and retention."""
+"""quoth delete and retention."""
 
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from quoth.cli.options import DEFAULT_SCOPE, AsJson, ScopeName, with_memory
-from quoth.cli.output import counted, note, print_json, say, when, working
+from quoth.cli.output import counted, note, print_json, say, when
+from quoth.errors import invalid
 from quoth.memory import Memory
 
 app = typer.Typer()
@@ -15,22 +14,32 @@ app = typer.Typer()
 
 @app.command()
 @with_memory()
-def export(
+def delete(
     memory: Memory,
-    file: Annotated[Path, typer.Argument(allow_dash=True, help="Compressed if it ends in .gz; - for standard output.")],
+    record_ids: Annotated[list[str] | None, typer.Argument(help="Ids, as quoth records shows them.")] = None,
     scope: ScopeName = DEFAULT_SCOPE,
+    external_id: Annotated[list[str] | None, typer.Option(help="Delete by your own id. May be repeated.")] = None,
+    session: Annotated[str | None, typer.Option(help="Delete a whole session.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Delete the whole scope.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before --all.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a scope to a file that quoth import restores whole."""
-    if str(file) == "-":
-        memory.scope(scope).export(sys.stdout.buffer)
-        return
-    with working("Exporting"):
-        count = memory.scope(scope).export(file)
-    if as_json:
-        print_json({"exported": count})
+    """Erase records, a session or a scope, for good."""
+    if bool(record_ids or external_id) + (session is not None) + everything != 1:
+        raise invalid("say what to delete with exactly one of: record ids or --external-id, --session, --all")
+    target = memory.scope(scope)
+    if everything:
+        if not yes:
+            typer.confirm(f"Erase everything in the scope {scope!r}?", abort=True, err=True)
+        deleted = target.delete_scope()
+    elif session is not None:
+        deleted = target.delete_session(session)
     else:
-        say(f"Exported {counted(count, 'record')} of {scope} to {file}.")
+        deleted = target.delete(record_ids or (), external_ids=external_id or ())
+    if as_json:
+        print_json({"deleted": deleted})
+    else:
+        say(f"Erased {counted(deleted, 'record')}." if deleted else f"Nothing in the scope {scope!r} matched.")
 
 
 @app.command()
