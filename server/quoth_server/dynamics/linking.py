@@ -31,7 +31,7 @@ _MOST_MEMBERS = 24
 # In closeness: 0 for unrelated texts and 1 for the same.
 _SIMILAR, _SAME_THEME, _NEAR_FOUNDER, _NAME_BONUS = 0.5, 0.45, 0.3, 0.15
 _BARRED = -1  # In place of a theme, for a record that cannot be summed up.
-_PRODUCT: Any = "int32"  # Floats take over twice as long. numkong's type stubs leave the integers out.
+_PRODUCT: Any = "int32"  # Floats take over twice as long. The type stub of cdist has no integers.
 
 
 class Found(NamedTuple):

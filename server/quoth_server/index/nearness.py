@@ -11,8 +11,7 @@ from quoth_server.models.cores import CORES
 from quoth_server.models.interface import Floats
 
 _SHORTLIST = 40  # Rows looked at exactly, for each that is wanted. `docs/benchmarks.md` has the share that this finds.
-_SAMPLE = 2_000
-_STRIDE = 32
+_STRIDE = 31  # A prime, so that speakers who take turns are all in a sample.
 
 
 class Background(NamedTuple):
@@ -29,10 +28,10 @@ class Nearness:
         self._matrix, self._embedded, self._query, rows = matrix, embedded, query, len(matrix)
         self._exact = None if matrix.signs else matrix.cosines(query)
         if matrix.signs:
-            self._agreement = np.empty(rows, np.uint16)
+            self._agreement, masks = np.empty(rows, np.uint16), matrix.signs.masks(query)
             share = -(-rows // (CORES * TILE_ROWS)) * TILE_ROWS
             self._scans = [
-                vectors.scanners.submit(matrix.signs.agreement, query, range(a, min(a + share, rows)), self._agreement)
+                vectors.scanners.submit(matrix.signs.agreement, masks, range(a, min(a + share, rows)), self._agreement)
                 for a in range(0, rows, share)
             ]
 
@@ -55,9 +54,7 @@ class Nearness:
     def background(self) -> Background:
         count, cosines, scale = int(np.count_nonzero(self._embedded)), self._exact, 1.0
         if cosines is None:
-            # By the golden ratio, since any even stride might pick only one speaker's turns.
-            sample = np.sort((np.arange(_SAMPLE) * 0.6180339887 % 1 * len(self._matrix)).astype(np.intp))
-            cosines = self._matrix.cosines_of(sample[self._embedded[sample]], self._query)
+            cosines = self._matrix.sampled_cosines(self._query)
             scale = count / max(len(cosines), 1)
         return Background(count, scale * float(cosines.sum()), scale * float(np.square(cosines).sum()))
 

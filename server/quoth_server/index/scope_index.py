@@ -194,9 +194,9 @@ class ScopeIndex:
 
     def spoken_by(self, speaker_ids: set[str]) -> NDArray[np.bool_]:
         """Which rows one of these ids spoke, after corrections."""
-        chosen = np.zeros(len(self._speakers), np.bool_)
-        chosen[[self._speakers[speaker] for speaker in speaker_ids if speaker in self._speakers]] = True
-        mask: NDArray[np.bool_] = chosen.take(self.rows.speaker)
+        numbers = [self._speakers[speaker] for speaker in speaker_ids if speaker in self._speakers]
+        # For a few values, this kind is plain comparisons, which beat a table several times over.
+        mask = np.isin(self.rows.speaker, np.array(numbers, np.int32), kind="sort")
         if corrections := self.roster.corrections:
             mask[self.rows_of(corrections)] = False
             mask[self.rows_of(seq for seq, speaker in corrections.items() if speaker in speaker_ids)] = True

@@ -3,6 +3,8 @@
 Comparing those with a query's signs reads an eighth of the bytes, and tells which vectors are worth an exact look.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,17 +35,22 @@ class Signs:
         """They have a length of one, or of zero."""
         self._tiles[rows // TILE_ROWS, :, rows % TILE_ROWS] = _packed(vectors > self._centre)
 
-    def agreement(self, query: Floats, rows: range, out: NDArray[np.uint16]) -> None:
-        """For some rows that begin a tile, in how many of the query's stronger dimensions each is on its side."""
+    def masks(self, query: Floats) -> NDArray[np.uint64]:
+        """The bits that are opposite to a query's, and those of its stronger dimensions."""
         # What all texts share, which is most of an E5 vector, says nothing of which are nearest.
         along = float(query @ self._centre) / max(float(self._centre @ self._centre), 1e-9)
         own = query - self._centre * min(along, 1) * float(np.linalg.norm(self._centre))
-        strong = np.abs(own) >= np.quantile(np.abs(own), 1 - _COMPARED)
-        opposite, compared = _packed(np.stack([own < 0, strong]))[:, :, None]
+        strong = np.abs(own) >= np.sort(np.abs(own))[-math.ceil(len(own) * _COMPARED)]
+        return _packed(np.stack([own < 0, strong]))[:, :, None]
+
+    def agreement(self, masks: NDArray[np.uint64], rows: range, out: NDArray[np.uint16]) -> None:
+        """For some rows that begin a tile, in how many of a query's stronger dimensions each is on its side."""
+        opposite, compared = masks
+        total = np.min_scalar_type(np.bitwise_count(compared).sum())  # Bytes add up as bytes several times quicker.
         for start in range(rows.start, rows.stop, TILE_ROWS):
             same = self._tiles[start // TILE_ROWS, :, : rows.stop - start] ^ opposite
             same &= compared
-            np.bitwise_count(same).sum(axis=0, dtype=np.uint16, out=out[start : start + same.shape[1]])
+            out[start : start + same.shape[1]] = np.bitwise_count(same).sum(axis=0, dtype=total)
 
     def state(self) -> State:
         return {"centre": self._centre, "tiles": self._tiles}

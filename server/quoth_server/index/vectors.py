@@ -17,6 +17,8 @@ BLOCK_ROWS = TILE_ROWS
 """Growth copies at most one block."""
 EXACT_ROWS = 3 * BLOCK_ROWS
 """With no more vectors than this, scanning them all is as quick as going by their signs."""
+# Where a sample's rows lie, from 0 to 1. By the golden ratio, since a stride might pick only one speaker's turns.
+_SAMPLE = np.sort(np.arange(2_000) * 0.6180339887 % 1)
 
 scanners = ThreadPoolExecutor(CORES, "quoth-scan")
 
@@ -35,6 +37,7 @@ class Matrix:
         self._rows = 0
         self._blocks: list[Bytes] = []
         self._inverse_lengths: Floats = np.zeros(0, np.float32)
+        self._sample: tuple[Bytes, Floats] | None = None  # Kept until the rows change, since picking it is slow.
 
     def __len__(self) -> int:
         return self._rows
@@ -45,6 +48,7 @@ class Matrix:
 
     def grow(self, rows: int) -> None:
         self._rows, self._inverse_lengths = rows, grown(self._inverse_lengths, rows)
+        self._sample = None
         for number in range(max(len(self._blocks) - 1, 0), -(-rows // BLOCK_ROWS)):
             if number == len(self._blocks):
                 self._blocks.append(np.zeros((0, self.dimensions), np.int8))
@@ -54,6 +58,7 @@ class Matrix:
 
     def set(self, rows: NDArray[np.intp], vectors: Bytes) -> None:
         """A vector of zeros unsets its row."""
+        self._sample = None
         lengths = np.linalg.norm(floats := vectors.astype(np.float32), axis=1)
         self._inverse_lengths[rows] = inverse = (lengths > 0) / np.maximum(lengths, 1)
         numbers = rows // BLOCK_ROWS
@@ -89,13 +94,16 @@ class Matrix:
 
     def cosines_of(self, rows: NDArray[np.intp], query: Floats) -> Floats:
         """Of some rows, given in order."""
-        if not len(rows):
-            return np.zeros(0, np.float32)
         if len(rows) > self._rows // 8:  # Picking them out would cost more than it saves.
             return self.cosines(query)[rows]
-        (picked, inverse_lengths), coarse = self.take(rows), quantise(query)[None]
-        products = np.asarray(numkong.cdist(coarse, picked, "dot"), np.float32)[0]
-        return np.asarray(products * inverse_lengths / np.linalg.norm(coarse.astype(np.float32)), np.float32)
+        return _cosines(*self.take(rows), query)
+
+    def sampled_cosines(self, query: Floats) -> Floats:
+        """Of a spread of the rows that are set."""
+        if self._sample is None:
+            rows = (_SAMPLE * self._rows).astype(np.intp)
+            self._sample = self.take(rows[self._inverse_lengths[rows] > 0])
+        return _cosines(*self._sample, query)
 
     def between(self, row: int, other: int) -> float | None:
         """The cosine of two rows, if both are set."""
@@ -126,3 +134,11 @@ class Matrix:
     def _units(self, rows: NDArray[np.intp]) -> Floats:
         picked, inverse_lengths = self.take(rows)
         return np.asarray(picked * inverse_lengths[:, None], np.float32)
+
+
+def _cosines(picked: Bytes, inverse_lengths: Floats, query: Floats) -> Floats:
+    if not len(picked):
+        return np.zeros(0, np.float32)
+    coarse = quantise(query)[None]
+    products = np.asarray(numkong.cdist(coarse, picked, "dot"), np.float32)[0]
+    return np.asarray(products * inverse_lengths / np.linalg.norm(coarse.astype(np.float32)), np.float32)

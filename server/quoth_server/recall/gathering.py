@@ -277,12 +277,11 @@ def _counts(hits: _Hits, owners: Ints, wanted: Ints, owner_count: int, term_coun
     """For each term, how often it occurs in each wanted row or thread, given the one that owns each hit."""
     marked = np.zeros(owner_count + 1, np.bool_)  # The spare last entry is NOBODY's, and owns no hit.
     marked[wanted] = True
-    distinct = np.flatnonzero(marked)
-    width = len(distinct) + 1  # The last column collects what is not wanted.
-    slots = np.full(len(marked), width - 1, np.int32)
-    slots[distinct] = np.arange(width - 1)
-    table = np.bincount(hits.term * width + slots[owners], hits.times, term_count * width).astype(np.float32)
-    return table.reshape(term_count, width).take(slots[wanted], axis=1)
+    distinct, kept = np.flatnonzero(marked), np.flatnonzero(marked.take(owners))
+    width, slots = len(distinct), np.empty(len(marked), np.int32)
+    slots[distinct] = np.arange(width)
+    table = np.bincount(hits.term[kept] * width + slots[owners[kept]], hits.times[kept], term_count * width)
+    return table.astype(np.float32).reshape(term_count, width).take(slots[wanted], axis=1)
 
 
 def _weighted(idf: Floats, by_term: Floats | Flags) -> Floats:

@@ -47,5 +47,14 @@ def test_cosines_stay_exact_and_their_background_close(large):
 
 
 def test_the_top_is_exact_even_if_the_sample_holds_all_the_best():
-    scores = np.arange(5000) + 10_000 * (np.arange(5000) % 32 == 0)
+    scores = np.arange(5000) + 10_000 * (np.arange(5000) % 31 == 0)
     assert sorted(top(scores, np.ones(5000, bool), 200)) == sorted(np.argsort(-scores)[:200])
+
+
+def test_an_erased_vector_leaves_the_sample():
+    matrix, query = vectors.Matrix(2), np.array([1, 0], np.float32)
+    matrix.grow(2)
+    matrix.set(np.arange(2), np.array([[127, 0], [0, 127]], np.int8))
+    assert set(matrix.sampled_cosines(query).round()) == {0, 1}
+    matrix.set(np.arange(1), np.zeros((1, 2), np.int8))
+    assert set(matrix.sampled_cosines(query).round()) == {0}
