@@ -41,6 +41,7 @@ def serve(path: Path, flags: Mapping[str, Any]) -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
             gc.freeze()  # The collector need never walk the imported libraries again.
+            gc.set_threshold(10_000)  # A batch then comes and goes between collections, which took a fifth of storing.
             sys.setswitchinterval(0.0005)  # Or each hand-over of a recall waits 5 ms for a thread that is indexing.
             encoder = server.core.model.loaded.encoder
             with folder.advertised(server.local_address) if server.address else contextlib.nullcontext():

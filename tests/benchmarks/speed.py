@@ -29,7 +29,7 @@ INDEXED = {"cpu": 1_500, "cuda": 50_000}  # Several seconds' work.
 IMPORTED = {"cpu": 100_000, "cuda": 500_000}
 
 
-def indexing(memory, records, device, rounds=3):
+def indexing(memory, records, device, rounds=9):
     """The server against the encoder alone on all cores, taking turns so that both meet the same noise."""
     encoder = asyncio.run(load_encoder(ModelSpec(DEFAULT_EMBEDDER), Host(device=device)))
     texts = [record.text[start:end] for record in records for start, end in spans.split(record.text)]

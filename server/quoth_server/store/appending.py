@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, select
 from sqlalchemy.util import await_
 
 from quoth_server.domain import names, times
@@ -15,7 +15,7 @@ from quoth_server.domain.quotas import Quotas
 from quoth_server.domain.records import Ack, AckStatus, IndexState, Record, StoredRecord, size
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erasure, extractions, jobs, scopes
-from quoth_server.store.database import writes
+from quoth_server.store.database import insert_columns, writes
 from quoth_server.store.quotas import Allowance
 from quoth_server.store.records import RECORD, chunks, join_tags, stored
 from quoth_server.store.tables import records, tombstones
@@ -140,7 +140,7 @@ class ScopeWrite:
         if self._replaced:
             scope = erasure.erase_rows(conn, scope, [(r.seq, r.record_id) for r in self._replaced])
         for step in _steps(kept, pause):
-            conn.execute(insert(records), [self._row(record) for record in step])
+            insert_columns(conn, records, self._columns(step))
         sizes = [(record.seq, len(record.text)) for record in kept]
         covering = jobs.queue_indexing(conn, scope.id, sizes if index else ())
         if extract:
@@ -157,12 +157,13 @@ class ScopeWrite:
         self._acks.append((ack, seq))
         return ack
 
-    def _row(self, record: StoredRecord) -> dict[str, object]:
-        row = record._asdict()
-        row["scope_id"] = self._scope.id
-        row["external_hash"] = self._hashes.get(record.external_id)
-        row["tags"] = join_tags(record.tags)
-        return row
+    def _columns(self, new: Sequence[StoredRecord]) -> dict[str, Sequence[object]]:
+        return {
+            **dict(zip(StoredRecord._fields, zip(*new, strict=True), strict=True)),
+            "scope_id": [self._scope.id] * len(new),
+            "external_hash": [self._hashes.get(record.external_id) for record in new],
+            "tags": [join_tags(record.tags) for record in new],
+        }
 
 
 def _steps(items: Sequence[T], pause: Pause | None) -> Iterator[Sequence[T]]:

@@ -9,11 +9,11 @@ import asyncio
 import contextlib
 import functools
 import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, ColumnElement, Connection, LargeBinary, Select, Table, cast, event, func
+from sqlalchemy import URL, ColumnElement, Connection, Dialect, LargeBinary, Select, Table, cast, event, func
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -220,6 +220,18 @@ def octets(conn: Connection, text: ColumnElement[str]) -> ColumnElement[int]:
 def upsert(conn: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that has the `on_conflict_…` methods."""
     return sqlite.insert(table) if is_sqlite(conn) else postgresql.insert(table)
+
+
+def insert_columns(conn: Connection, table: Table, columns: Mapping[str, Sequence[object]]) -> None:
+    """Values go to the driver as they are. SQLAlchemy's work on each would be a third of storing a record."""
+    compiled = _insert(table, conn.dialect)
+    rows = zip(*(columns[name] for name in compiled.positiontup or ()), strict=True)
+    conn.exec_driver_sql(compiled.string, list(rows))
+
+
+@functools.lru_cache(8)
+def _insert(table: Table, dialect: Dialect) -> SQLCompiler:
+    return table.insert().compile(dialect=dialect)
 
 
 def _engine(url: URL, **options: Any) -> AsyncEngine:
