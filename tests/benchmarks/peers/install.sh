@@ -19,7 +19,7 @@ environment hindsight torch==2.13.0 \
 
 [ -d postgresql ] || micromamba create -q -y -p "$PWD/postgresql" -c conda-forge postgresql pgvector
 [ -d spacy ] || micromamba create -q -y -p "$PWD/spacy" -c conda-forge --no-deps spacy-model-en_core_web_sm
-find spacy -type d -path '*site-packages/en_core_web_sm*' -prune -exec cp -r {} mem0/lib/python*/site-packages \;
+cp -r spacy/en_core_web_sm* mem0/lib/python*/site-packages  # With no Python beside it, it lands at the top.
 
 mem0/bin/hf download sentence-transformers/all-MiniLM-L6-v2
 mem0/bin/hf download cross-encoder/ms-marco-MiniLM-L6-v2

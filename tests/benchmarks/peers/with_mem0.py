@@ -6,6 +6,7 @@ from driving import EMBEDDER, WANTED, drive
 
 os.environ["MEM0_DIR"] = "mem0"  # It is read on import.
 
+import en_core_web_sm  # noqa: F401  Without it, mem0 would try a download, and then go on at a disadvantage.
 from fastembed import SparseTextEmbedding
 from mem0 import Memory
 from spacy.lang.en import STOP_WORDS
