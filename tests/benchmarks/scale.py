@@ -35,7 +35,7 @@ from quoth_server.index.nearness import Nearness
 from quoth_server.models.loading import DEFAULT_EMBEDDER, Host, load_embedder
 from quoth_server.store import scopes as stored_scopes
 
-PHRASES, JOINT, TOP, MORE = 20_000, " – ", 50, 10_000
+PHRASES, JOINT, TOP, MORE, ROUNDS = 20_000, " – ", 50, 10_000, 5
 
 
 @functools.cache
@@ -90,16 +90,19 @@ def build(memory, scopes, sizes):
 
 def ingest(memory, scopes, size, count):
     """Into an empty scope and the full one in turns. The phrases are embedded already, so this leaves out the model."""
-    figures, batch = {}, list(itertools.islice(records(scopes, count), MORE))
-    memory.scope("0").ingest(batch)
+    source, rates = records(scopes, count), {"empty": [], "full": []}
+    memory.scope("0").ingest(itertools.islice(records(scopes), 2 * PHRASES))
+    for _ in range(ROUNDS):
+        memory.scope("0").delete_scope()
+        batch = list(itertools.islice(source, MORE))
+        for name, scope in (("empty", memory.scope("0")), ("full", memory.scope(str(size)))):
+            started = time.perf_counter()
+            stored = rate(MORE, functools.partial(scope.ingest, batch, wait=False))
+            indexed(memory)
+            rates[name].append((stored, MORE / (time.perf_counter() - started)))
     memory.scope("0").delete_scope()
-    for name, scope in (("empty", memory.scope("0")), ("full", memory.scope(str(size)))):
-        started = time.perf_counter()
-        stored = rate(MORE, functools.partial(scope.ingest, batch, wait=False))
-        indexed(memory)
-        figures[name] = {"stored_per_s": round(stored), "indexed_per_s": round(MORE / (time.perf_counter() - started))}
-    memory.scope("0").delete_scope()
-    return figures
+    medians = {name: map(round, np.median(own, axis=0)) for name, own in rates.items()}
+    return {name: dict(zip(("stored_per_s", "indexed_per_s"), own, strict=True)) for name, own in medians.items()}
 
 
 async def kept_of_exact_top(folder, name, questions):
@@ -143,7 +146,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 100_000, 1_000_000])
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--ingest", action="store_true", help=f"also add {MORE:,} to the largest scope, and time that")
+    parser.add_argument("--ingest", action="store_true", help=f"also time adding {ROUNDS * MORE:,} to the largest")
     options = parser.parse_args()
     os.environ.update(PYTHONPATH=os.pathsep.join(map(str, (TESTS, TESTS / "benchmarks"))), QUOTH_DEVICE=options.device)
     scopes, server = (
