@@ -121,7 +121,7 @@ class Linker:
         return np.asarray((self._index.rows.role[rows] <= Role.ASSISTANT) & ~self._index.is_document(rows))
 
     def _closeness(self, cosine: float) -> float:
-        return (cosine - self._unrelated) / (1 - self._unrelated)
+        return (cosine - self._unrelated) / max(1 - self._unrelated, 1e-6)
 
     def _join(self, seq: int, near: Sequence[_Near], found: Found) -> None:
         """The theme of its nearest, if that has room and began with something like it: chains of likeness drift."""

@@ -44,7 +44,8 @@ class Matrix:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (self._inverse_lengths, *self._blocks, self.signs) if part is not None)
+        parts = (self._inverse_lengths, *self._blocks, *(self._sample or ()), self.signs)
+        return sum(part.nbytes for part in parts if part is not None)
 
     def grow(self, rows: int) -> None:
         self._rows, self._inverse_lengths = rows, grown(self._inverse_lengths, rows)

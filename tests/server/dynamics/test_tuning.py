@@ -1,11 +1,13 @@
 """A tenant whose users want the assistant's words, which the shipped ranker puts low."""
 
+import contextlib
 import random
+import sqlite3
 
 import pytest
 
 from harness import conversation
-from quoth import PermissionDeniedError
+from quoth import Memory, PermissionDeniedError
 
 THINGS = """anchor bellows candle drum easel flute goggles hammock inkwell jigsaw kayak ladle mallet napkin oar pliers
 quilt rake saddle teapot ukulele vase whisk yoyo zither apron banjo chisel dice
@@ -66,3 +68,15 @@ def test_tuning_needs_a_key_that_reaches_every_scope(server, memory):
     key = memory.create_key(permissions=["admin"], scopes=["a*"]).secret
     with server.connect(key=key) as narrow, pytest.raises(PermissionDeniedError, match="every scope"):
         narrow.tune(reset=True)
+
+
+def test_a_tuned_ranker_gives_no_weight_to_a_signal_that_it_was_fitted_without(tmp_path):
+    def signals():
+        with Memory.open(tmp_path, mechanisms="none") as memory:
+            memory.scope("s").remember("The pump leaks.", external_id="1")
+            return {signal.name for signal in memory.scope("s").recall("pump", explain=True).evidence[0].signals}
+
+    assert signals() > {"words"}
+    with contextlib.closing(sqlite3.connect(tmp_path / "quoth.db")) as database, database:
+        database.execute("UPDATE tenants SET ranker = ?", ['{"turn": {"words": 1}, "standalone": {"words": 1}}'])
+    assert signals() == {"words"}

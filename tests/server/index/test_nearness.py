@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from quoth_server.index import vectors
-from quoth_server.index.nearness import Nearness, top
+from quoth_server.index.nearness import _STRIDE, Nearness, top
+from quoth_server.index.signs import Signs
 
 ROWS, DIMENSIONS = vectors.EXACT_ROWS + 9_000, 200
 
@@ -47,7 +48,7 @@ def test_cosines_stay_exact_and_their_background_close(large):
 
 
 def test_the_top_is_exact_even_if_the_sample_holds_all_the_best():
-    scores = np.arange(5000) + 10_000 * (np.arange(5000) % 31 == 0)
+    scores = np.arange(5000) + 10_000 * (np.arange(5000) % _STRIDE == 0)
     assert sorted(top(scores, np.ones(5000, bool), 200)) == sorted(np.argsort(-scores)[:200])
 
 
@@ -58,3 +59,11 @@ def test_an_erased_vector_leaves_the_sample():
     assert set(matrix.sampled_cosines(query).round()) == {0, 1}
     matrix.set(np.arange(1), np.zeros((1, 2), np.int8))
     assert set(matrix.sampled_cosines(query).round()) == {0}
+
+
+def test_agreement_counts_past_a_byte_for_a_wide_model():
+    query, signs, out = np.linspace(-1, 1, 1000, dtype=np.float32), Signs(np.zeros(1000)), np.empty(2, np.uint16)
+    signs.grow(2)
+    signs.set(np.arange(2), np.stack([query, -query]))
+    signs.agreement(signs.masks(query), range(2), out)
+    assert out.tolist() == [600, 0]

@@ -32,8 +32,8 @@ def consolidate(
         return
     for summary in done.summaries[:_SHOWN]:
         print_summary(summary)
-    if len(done.summaries) > _SHOWN:
-        say((f"and {len(done.summaries) - _SHOWN:,} more, which --json lists", "dim"))
+    if done.written > _SHOWN:
+        say((f"and {done.written - _SHOWN:,} more{'' if preview else ', which quoth summaries lists'}", "dim"))
     if not (done.records or done.written):
         note(nothing_in(memory, scope, "There is nothing new to consolidate."))
         return
