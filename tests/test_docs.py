@@ -33,7 +33,7 @@ NOT_RUN = {
     r"^(cd \S+ && )?(pip|npm|python3 -m venv) ": "It installs packages",
     r"^sudo |\bdocker |deploy/\.env": "It needs root or Docker",
     r"^buildozer |mobile/stage\.py|^cd mobile": "It needs the Android SDK",
-    r"^scripts/test|^\.venv/bin/python tests/": "It is this suite, or remakes a picture or a figure",
+    r"^scripts/test|^(\S*python )?tests/": "It is this suite, or remakes a picture or a figure",
     r"^scripts/demo": "It has a test of its own below",
     r"^quoth serve": "It would take a fixed port, and one server serves all the pages",
     r"^quoth-app|^quoth (listen|voices enrol|bundle)": "It needs the speech models, as in tests/edge and tests/mobile",
