@@ -43,8 +43,9 @@ def test_a_key_signs_in_and_is_not_kept_and_signing_out_ends_it(new_console, key
     console.page.bring_to_front()
     console.press("Account")
     console.press("Sign out")
+    expect(other).to_have_url(f"{console.url}/")  # Its own 401 may show the form before it hears of the sign-out.
     expect(other.get_by_label("API key")).to_be_visible()
-    assert other.url == f"{console.url}/" and other.evaluate("localStorage.length") == 0
+    assert other.evaluate("localStorage.length") == 0
     expect(console.field("API key")).to_be_visible()
     assert console.context.cookies() == [] and "quince" not in console.page.content()
 
