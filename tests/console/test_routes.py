@@ -1,6 +1,7 @@
 """The pages' files, importing, exporting and pairing."""
 
 import base64
+import contextlib
 import gzip
 import io
 import json
@@ -46,8 +47,11 @@ def lines(count):
 
 def spools(server):
     """Open files that have no name."""
-    opened = Path(f"/proc/{server.process.pid}/fd").iterdir()
-    return [path for path in map(Path.resolve, opened) if path.parent == server.folder and "(deleted)" in path.name]
+    opened = []
+    for descriptor in Path(f"/proc/{server.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # It has just been closed.
+            opened.append(descriptor.readlink())
+    return [path for path in opened if path.parent == server.folder and "(deleted)" in path.name]
 
 
 def test_every_file_is_served_with_its_type_and_the_policy_and_is_revalidated(tab):
