@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast
 
 from quoth import Fate, Memory, Record, Scope, __version__
 from quoth.types import RecallOptions, Role
@@ -23,7 +23,6 @@ from quoth_server.fitting.sets import LabelledScope, Question, scopes_of
 from quoth_server.models.language import LanguageSpec
 from quoth_server.settings import Settings
 
-_ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 _EXCERPT_CHARACTERS = 160
 
 Progress = Callable[[str, int, int], None]
@@ -129,7 +128,9 @@ def _load(memory: Memory, labelled: LabelledScope, faults: Counter[str]) -> tupl
     """Return, once no job is left, the scope and the server's id for each record that it stored."""
     scope = memory.scope(labelled.stored_name())
     acks = scope.ingest(
-        Record(r.text, r.speaker, _ROLES.get(r.role), r.session, r.time, external_id=r.id, importance=r.importance)
+        Record(
+            r.text, r.speaker, cast(Role, r.role or None), r.session, r.time, external_id=r.id, importance=r.importance
+        )
         for r in labelled.records
     )
     for ack in acks:
