@@ -1,4 +1,4 @@
-# PostgreSQL, two replicas and a worker on one machine. docs/deploying.md has the commands.
+# PostgreSQL, two replicas and a worker on one machine. docs/operating/deploying.md has the commands.
 name: quoth
 
 x-settings: &settings

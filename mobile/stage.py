@@ -7,7 +7,7 @@ from pathlib import Path
 
 _MOBILE = Path(__file__).resolve().parent
 _PACKAGES = {
-    "sdk/python/quoth": ("cli", "__main__.py", "adapters", "agents", "importers", "mcp_server"),
+    "sdk/python/quoth": ("__main__.py", "adapters", "coding_agents", "importers", "mcp_server"),
     "edge/quoth_edge": ("desktop",),
     "mobile/quoth_mobile": ("desktop.py", "__main__.py"),
 }

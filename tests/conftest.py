@@ -8,9 +8,9 @@ import grpc
 import pytest
 from hypothesis import settings
 
-from harness import Endpoint, ServerProcess
-from postgres import Postgres
 from quoth import Memory
+from support.harness import Endpoint, ServerProcess
+from support.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80, database=None)
 settings.load_profile("seeded")

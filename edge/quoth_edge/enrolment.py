@@ -16,7 +16,7 @@ from quoth_edge.models import Models
 from quoth_edge.pipeline import level
 from quoth_edge.profile import Profile, check_name
 from quoth_edge.segmenting import Segmenter
-from quoth_edge.speakers import prints, tracks, turns
+from quoth_edge.speakers import tracks, turns, voiceprints
 from quoth_edge.speakers.labelling import new_id
 from quoth_edge.voices import Voice
 
@@ -44,9 +44,9 @@ def enrol(
     talkers = turns.talkers_in(heard, tracks.Tracks(models.segmentation, heard), models.voice_encoder)
     if sum(talker.print.seconds >= _SECOND_VOICE_SECONDS for talker in talkers) > 1:
         raise invalid("heard more than one voice; enrolling needs one person talking, with nobody else")
-    voiceprint = prints.take(models.voice_encoder, heard)
+    voiceprint = voiceprints.take(models.voice_encoder, heard)
     scores = {
-        voice: prints.evidence(voiceprint, known.print)
+        voice: voiceprints.evidence(voiceprint, known.print)
         for voice, known in profile.prints.known().items()
         if not name or profile.label(voice) in (name, known.person)  # Someone else's name is never taken over.
     }

@@ -15,7 +15,7 @@ from quoth_edge.recognition.onnx_whisper import OnnxWhisper
 from quoth_edge.recognition.recogniser import Engine, Recogniser
 from quoth_edge.recognition.vocabulary import Vocabulary
 from quoth_edge.runtime import Runtime
-from quoth_edge.speakers import prints, tracks
+from quoth_edge.speakers import tracks, voiceprints
 
 _MOST_THREADS = 4  # A phone's further cores are its slow ones, and Whisper base gains little from more.
 
@@ -32,7 +32,7 @@ class Models:
             encoder, decoder = (runtime.load(folder / f"{part}.onnx", threads) for part in ("encoder", "decoder"))
             engine = OnnxWhisper(encoder, decoder, vocabulary)
         else:
-            from quoth_edge.desktop.faster import FasterWhisper
+            from quoth_edge.desktop.faster_whisper import FasterWhisper
 
             engine = FasterWhisper(folder / "ctranslate2", vocabulary, device, threads)
         self.recogniser = Recogniser(engine, vocabulary)
@@ -59,7 +59,7 @@ class Models:
         with _reported("a model does not run"):
             Activity(self.detector).push(noise)
             tracks.compare(self.segmentation, noise, noise)
-            prints.take(self.voice_encoder, noise)
+            voiceprints.take(self.voice_encoder, noise)
             self.recogniser.recognise(noise)
 
     def close(self) -> None:

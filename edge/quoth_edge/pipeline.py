@@ -10,11 +10,11 @@ import numpy as np
 
 from quoth import QuothError
 from quoth_edge.audio import Chunk, Source, seconds
-from quoth_edge.backlog import Backlog
 from quoth_edge.events import Event, Failure, Level
-from quoth_edge.heard import Heard
 from quoth_edge.models import Models
 from quoth_edge.profile import Profile
+from quoth_edge.progress import Heard
+from quoth_edge.segment_queue import Backlog
 from quoth_edge.segmenting import Segment, Segmenter
 from quoth_edge.transcribing import Transcriber
 

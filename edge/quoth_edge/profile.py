@@ -8,8 +8,8 @@ from quoth import Memory, Outbox
 from quoth._encoding import many
 from quoth.errors import invalid
 from quoth_edge.events import UNKNOWN, Failure
-from quoth_edge.heard import Heard
-from quoth_edge.held import Held
+from quoth_edge.pending_audio import Held
+from quoth_edge.progress import Heard
 from quoth_edge.speakers.labelling import new_id
 from quoth_edge.voices import Loan, Voice, Voices
 

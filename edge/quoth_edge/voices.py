@@ -1,4 +1,4 @@
-"""The file of voiceprints and names. It never leaves the device. `docs/voice.md` gives its format."""
+"""The file of voiceprints and names. It never leaves the device. `docs/guides/voice.md` gives its format."""
 
 import contextlib
 import sqlite3
@@ -14,7 +14,7 @@ from quoth import Speaker
 from quoth._local_file import LocalFile
 from quoth.errors import invalid
 from quoth_edge.speakers.labelling import Known
-from quoth_edge.speakers.prints import Print, combine
+from quoth_edge.speakers.voiceprints import Print, combine
 
 _MIGRATIONS = (
     """

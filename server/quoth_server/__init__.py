@@ -1,1 +1,1 @@
-"""The Quoth server. `docs/architecture.md` is the map."""
+"""The Quoth server. `docs/reference/architecture.md` is the map."""

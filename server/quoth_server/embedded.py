@@ -1,24 +1,64 @@
-"""The server inside a client's process, for `Memory.open`."""
+"""Runs the server inside a client's process, for `Memory.open`.
+
+Importing this module is quick, since a client that finds a running server needs none of the server's code.
+"""
 
 import asyncio
 import atexit
 import contextlib
 import os
 import threading
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from quoth_server.folder import Folder
-from quoth_server.serving import new_event_loop, serve
-from quoth_server.settings import Settings
+from quoth.errors import for_reason
+from quoth_server.data_folder import Folder
+from quoth_server.domain.errors import ServiceError
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
+
+
+class LocalServer(NamedTuple):
+    """How a client on this machine reaches the server of a data folder."""
+
+    address: str
+    admin_key: str
+    """Empty if the folder holds none."""
+
+
+@contextlib.contextmanager
+def open_folder(path: Path, *, create: bool, prefer_running: bool, settings: dict[str, Any]) -> Iterator[LocalServer]:
+    """Serve a data folder until the block ends, or with `prefer_running` find the server that already serves it."""
+    with contextlib.ExitStack() as stack:
+        with as_client_errors():
+            folder = Folder(path)
+            address = folder.running_server() if prefer_running else None
+            if address is None:
+                embedded = EmbeddedServer(folder, create=create, settings=settings)
+                stack.callback(embedded.close)
+                address = embedded.server.local_address
+            admin_key = folder.admin_key()
+        yield LocalServer(address, admin_key)
+
+
+@contextlib.contextmanager
+def as_client_errors() -> Iterator[None]:
+    """Raise the server's errors as the SDK's, for code that calls the server without going through gRPC."""
+    try:
+        yield
+    except ServiceError as error:
+        raise for_reason(error.reason.name, str(error)) from error.__cause__
 
 
 class EmbeddedServer:
     """Listens on a free loopback port, and like any server answers only to a key."""
 
     def __init__(self, folder: Folder, *, create: bool, settings: dict[str, Any]) -> None:
+        from quoth_server.server import serve
+        from quoth_server.settings import Settings
+
         chosen = Settings.load(folder.path, **settings)
         role = "api" if chosen.role == "api" else "all"  # A worker would not answer its own client.
         unset = {"http": "", "tls": None, "tls_cert": None, "tls_key": None}
@@ -40,6 +80,8 @@ class EmbeddedServer:
 
 def _shared_loop() -> asyncio.AbstractEventLoop:
     """One loop for every embedded server in a process, because grpc.aio misbehaves with two."""
+    from quoth_server.server import new_event_loop
+
     with _starting:
         if os.getpid() not in _loops:
             loop = _loops[os.getpid()] = new_event_loop()

@@ -8,15 +8,14 @@ from pydantic import Field, HttpUrl, ImportString, SecretStr, ValidationError, f
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from quoth_server.domain import times
-from quoth_server.domain.calls import ROLES, WRITER
 from quoth_server.domain.errors import first_line, invalid
-from quoth_server.domain.models import ModelSpec
-from quoth_server.dynamics.schedule import Triggers
-from quoth_server.models.language import LanguageSpec
-from quoth_server.models.loading import Host, specify
+from quoth_server.domain.models import ROLES, WRITER, ModelSpec
+from quoth_server.dynamics.consolidation import Triggers
+from quoth_server.models.interface import LanguageSpec
+from quoth_server.models.loader import Host, specify
 from quoth_server.models.plugins import Plugins
-from quoth_server.recall.adjusting import Mechanism
-from quoth_server.webhooks.allowing import Rule
+from quoth_server.recall.ranker import Mechanism
+from quoth_server.webhooks.allowlist import Rule
 
 FILE_NAME = "quoth.toml"
 
@@ -26,7 +25,7 @@ Chore = Literal["consolidate", "forget", "tune"]
 
 
 class Settings(BaseSettings):
-    """`docs/settings.md` describes each."""
+    """`docs/reference/settings.md` describes each."""
 
     model_config = SettingsConfigDict(env_prefix="QUOTH_", env_ignore_empty=True, extra="forbid", frozen=True)
 

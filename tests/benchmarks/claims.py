@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from quoth_server.fitting.sets import read_set
+from quoth_server.evaluation.datasets import read_set
 from quoth_server.knowledge.rules import extract
 
 

@@ -25,9 +25,9 @@ import psutil
 
 sys.path.insert(0, str(TESTS := Path(__file__).parent.parent))
 
-from browsing import Tab
-from harness import MONDAY, ServerProcess
 from quoth import Record
+from support.browsing import Tab
+from support.harness import MONDAY, ServerProcess
 
 SCOPE, LIMIT_MS, ROUNDS, SESSION_TURNS = "large", 200, 5, 40
 PEOPLE = ("Ana", "Rui", "Mara", "Tomas", "Ines", "Olu")

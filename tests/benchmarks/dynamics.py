@@ -29,19 +29,18 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from measuring import as_records, report, short_records
 
-from harness import MONDAY, ServerProcess
 from quoth import Memory
-from quoth_server.core import open_core
+from quoth_server.app import open_core
+from quoth_server.data_folder import Folder
 from quoth_server.domain import times
 from quoth_server.evaluation import scoring
+from quoth_server.evaluation.datasets import read_set
 from quoth_server.fitting import intervals
-from quoth_server.fitting.sets import read_set
-from quoth_server.folder import Folder
-from quoth_server.recall.adjusting import MECHANISMS
 from quoth_server.recall.pipeline import Recaller
-from quoth_server.recall.ranking import SHIPPED, Ranker
-from quoth_server.recall.request import Request
+from quoth_server.recall.ranker import MECHANISMS, SHIPPED, Ranker
+from quoth_server.recall.types import Request
 from quoth_server.settings import Settings
+from support.harness import MONDAY, ServerProcess
 
 BUDGETS = (2000, 500)
 

@@ -19,8 +19,8 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from harness import MONDAY, ServerProcess
 from quoth import Record
+from support.harness import MONDAY, ServerProcess
 
 FORMS = ("I live in Town{}.", "I work at Firm{}.", "I use Tool{}.", "I love Band{}.")
 A_RECORD = 20  # Claims. It spares embedding a record for each.

@@ -24,7 +24,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from harness import MONDAY, ServerProcess
+from support.harness import MONDAY, ServerProcess
 
 CHANCE = random.Random(0)
 WORDS = ["".join(CHANCE.choices("etaoinshrdlucm", k=CHANCE.randint(2, 9))) for _ in range(20_000)] + ["café", "🙂"] * 20

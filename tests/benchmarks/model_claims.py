@@ -15,12 +15,13 @@ from collections import Counter
 from pathlib import Path
 
 from quoth_server.domain import times
-from quoth_server.domain.calls import ROLES
+from quoth_server.domain.models import ROLES
 from quoth_server.domain.records import Record, StoredRecord
-from quoth_server.fitting.sets import read_set
-from quoth_server.knowledge.consulting import writing
-from quoth_server.knowledge.ledger import Ledger
-from quoth_server.models.language import LanguageSpec, load_language_model
+from quoth_server.evaluation.datasets import read_set
+from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.llm import extract
+from quoth_server.models.interface import LanguageSpec
+from quoth_server.models.loader import load_language_model
 
 OF_ONESELF = re.compile(
     r"\bI(?:'ve)? (?:just |recently |also |really )?(?:[a-z]{3,}ed|got|went|have an?|love|play|work)\b"
@@ -52,13 +53,13 @@ async def run(options):
     panel = Counting(await load_language_model(LanguageSpec.parse(options.llm, options.llm_url, "", 3600), "auto"))
     ledger = Ledger.empty("benchmark")
     runs = [[record] for record in records] if options.singly else [records]
-    batches = iter([batch for run in runs for batch in writing.batches(run)])
+    batches = iter([batch for run in runs for batch in extract.batches(run)])
 
     async def work():
         for batch in batches:
-            for claim in await writing.write(panel, ledger, batch, (), None):
-                record, doubtful = records[claim.record_seq - 1], writing.needs_review(ledger, claim)
-                kept = not doubtful or await writing.review(panel, ledger, claim, record, None) is not None
+            for claim in await extract.write(panel, ledger, batch, (), None):
+                record, doubtful = records[claim.record_seq - 1], extract.needs_review(ledger, claim)
+                kept = not doubtful or await extract.review(panel, ledger, claim, record, None) is not None
                 panel.counts.update(checked=1, reviewed=doubtful, kept=kept)
                 stated = [claim.action.name, claim.subject or "I", claim.predicate, claim.value]
                 print(

@@ -25,15 +25,15 @@ sys.path.insert(0, str(TESTS := Path(__file__).parent.parent))
 
 from measuring import SESSION_TURNS, latency, rate, report, resident_mb
 
-from harness import ServerProcess
 from quoth import Record
+from quoth_server.data_folder import Folder
 from quoth_server.domain.models import ModelSpec
-from quoth_server.fitting.sets import read_set
-from quoth_server.folder import Folder
+from quoth_server.evaluation.datasets import read_set
 from quoth_server.index.cache import IndexCache
-from quoth_server.index.nearness import Nearness
-from quoth_server.models.loading import DEFAULT_EMBEDDER, Host, load_embedder
+from quoth_server.index.vector_search import Nearness
+from quoth_server.models.loader import DEFAULT_EMBEDDER, Host, load_embedder
 from quoth_server.store import scopes as stored_scopes
+from support.harness import ServerProcess
 
 PHRASES, JOINT, TOP, MORE, ROUNDS = 20_000, " – ", 50, 10_000, 5
 

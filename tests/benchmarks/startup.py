@@ -15,8 +15,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from harness import ServerProcess, eventually, filler, quoth
-from quoth.agents.project import project_scope
+from quoth.coding_agents.project import project_scope
+from support.harness import ServerProcess, eventually, filler, quoth
 
 
 def timed(command, stdin=""):

@@ -29,10 +29,10 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from measuring import as_records, short_records
 
-from harness import ServerProcess, quoth
-from postgres import Postgres
 from quoth import Memory
-from quoth_server.fitting.sets import read_set
+from quoth_server.evaluation.datasets import read_set
+from support.harness import ServerProcess, quoth
+from support.postgres import Postgres
 
 FLOODERS, CLIENTS, CAP_MB, SECONDS = 32, 200, 64, 30
 

@@ -16,7 +16,7 @@ from measuring import as_records
 
 from quoth import Memory
 from quoth_server.evaluation import scoring
-from quoth_server.fitting.sets import read_set
+from quoth_server.evaluation.datasets import read_set
 
 
 def evidence(pack, scope, question):

@@ -6,10 +6,10 @@ import re
 import threading
 
 from faults.forking import Forker
-from harness import Endpoint, eventually
-from postgres import Postgres
 from quoth import Memory
-from relay import Relay
+from support.harness import Endpoint, eventually
+from support.postgres import Postgres
+from support.relay import Relay
 
 ROLES = ("all", "api", "worker")
 WORKER = ROLES.index("worker")

@@ -15,7 +15,7 @@ from datetime import date
 
 import psutil
 
-_SLOW_TO_IMPORT = "quoth.cli.operating quoth_server.commands quoth_server.store.migrations aiosqlite asyncpg httpcore"
+_SLOW_TO_IMPORT = "quoth_cli.operating quoth_server.server quoth_server.store.migrations aiosqlite asyncpg httpcore"
 
 
 class Forker:
@@ -38,7 +38,7 @@ class Forker:
 def _fork_on_request():
     for module in _SLOW_TO_IMPORT.split():
         importlib.import_module(module)
-    from quoth.cli import main
+    from quoth_cli.main import main
     from quoth_server.knowledge.rules import extract
 
     extract("I moved to Oslo last week, and I live in Oslo.", date(2026, 3, 2))  # Compiles the rules' patterns.

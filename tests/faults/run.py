@@ -22,8 +22,8 @@ from faults.checker import check
 from faults.clients import SCOPES, Clients
 from faults.cluster import Cluster
 from faults.history import Change, Final, FinalScope, Read, marks_in
-from harness import eventually
-from quoth_server.upkeep import verifying
+from quoth_server.admin import verify
+from support.harness import eventually
 
 _ACKS_BETWEEN_FAULTS = 8
 _RECOVERY_SECONDS = 120
@@ -65,7 +65,7 @@ def final_state(cluster):
     # While the servers still run, since a last connection that closed would empty SQLite's log.
     on_disk = _in_files(cluster).union(marks_in(cluster.postgres.dump(cluster.url)) if cluster.postgres else ())
     every = sum(len(scope.records) for scope in scopes.values())
-    verdict = verifying.verify(cluster.data, {"database": cluster.url}, every, False, lambda *_: None)
+    verdict = verify.verify(cluster.data, {"database": cluster.url}, every, False, lambda *_: None)
     return Final(scopes, jobs, on_disk, verdict.problems)
 
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from harness import eventually, filler, texts
 from quoth import AsyncMemory, AsyncScope, AuthenticationError, Memory, Pack, Record, Scope, aio
+from support.harness import eventually, filler, texts
 
 
 @pytest.mark.parametrize(("blocking", "twin"), [(Memory, AsyncMemory), (Scope, AsyncScope)])

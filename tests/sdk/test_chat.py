@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import texts
 from quoth import AsyncMemory, InvalidRequestError, RejectedError, chat
+from support.harness import texts
 
 CASES = json.loads(Path(__file__).with_name("chat_cases.json").read_bytes())
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import ROOT, eventually, filler, free_port, program, texts
 from quoth import InvalidRequestError, Memory, NotFoundError, QuothError, Record, UnavailableError
-from relay import Relay
+from support.harness import ROOT, eventually, filler, free_port, program, texts
+from support.relay import Relay
 
 
 def test_a_stream_larger_than_the_window_is_acked_in_order(faulty):

@@ -13,11 +13,11 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from harness import Endpoint, assert_one_line, free_port, texts
 from quoth import Memory, Record
-from quoth.block import CLOSING, OPENING, strip_blocks
 from quoth.mcp_server import build
+from quoth.memory_block import CLOSING, OPENING, strip_blocks
 from quoth.pairing import Pairing
+from support.harness import Endpoint, assert_one_line, free_port, texts
 
 COMMAND = [sys.executable, "-m", "quoth", "mcp"]
 JANUARY, JUNE = datetime(2026, 1, 10, 12, tzinfo=UTC), datetime(2026, 6, 10, 12, tzinfo=UTC)
@@ -252,6 +252,6 @@ def test_only_protocol_reaches_stdout_and_read_only_makes_no_folder(tmp_path):
 
 
 def test_a_missing_package_is_named_by_its_extra(tmp_path):
-    script = "import sys; sys.modules['mcp'] = None; from quoth.cli import main; main()"
+    script = "import sys; sys.modules['mcp'] = None; from quoth_cli.main import main; main()"
     command = [sys.executable, "-c", script, "mcp", "--data", tmp_path]
     assert_one_line(subprocess.run(command, capture_output=True, text=True, check=False), "pip install 'quoth[mcp]'")

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness import ServerProcess, assert_one_line, eventually, files_holding, filler, free_port, quoth, texts
 from quoth import (
     AuthenticationError,
     Memory,
@@ -22,7 +21,8 @@ from quoth import (
     UnavailableError,
 )
 from quoth.outbox import delivery
-from relay import Relay
+from support.harness import ServerProcess, assert_one_line, eventually, files_holding, filler, free_port, quoth, texts
+from support.relay import Relay
 
 EMPTY = OutboxStatus(0, 0, None, None)
 

@@ -5,15 +5,15 @@ import contextlib
 
 import pytest
 
-from harness import MONDAY, files_holding, filler
 from quoth import Memory, QuothError
-from quoth_server import housekeeping
+from quoth_server import periodic
+from quoth_server.admin import backup
+from quoth_server.data_folder import Folder
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant
-from quoth_server.folder import Folder
 from quoth_server.index import cache
-from quoth_server.store import erasure, retention, scopes
-from quoth_server.upkeep import backups
+from quoth_server.store import erase, scopes
+from support.harness import MONDAY, files_holding, filler
 
 
 def silently(*_):
@@ -35,17 +35,17 @@ def folder(endpoint, tmp_path, monkeypatch):
 
 
 def test_a_move_leaves_no_snapshot_behind(folder, postgres):
-    backups.move(folder, {"database": postgres.new_database()}, silently)
+    backup.move(folder, {"database": postgres.new_database()}, silently)
     assert not files_holding(folder / "indexes", "quokka")
 
 
 def test_a_restored_memory_takes_over_no_snapshot_of_the_one_before(folder, endpoint, tmp_path):
-    backups.backup(folder, {}, tmp_path / "copy.db", silently)
+    backup.backup(folder, {}, tmp_path / "copy.db", silently)
     with Memory.open(folder, **endpoint.settings) as memory:
         memory.scope("s").delete(external_ids=["i"])
         memory.scope("s").recall("ibex", reinforce=False)
     (folder / "quoth.db").unlink()
-    backups.restore(folder, {}, tmp_path / "copy.db", silently)
+    backup.restore(folder, {}, tmp_path / "copy.db", silently)
     with Memory.open(folder, **endpoint.settings) as memory:
         memory.scope("s").delete(external_ids=["q"])
         assert not files_holding(folder, "quokka")
@@ -68,10 +68,10 @@ def test_retention_leaves_no_copy_even_if_there_is_no_room_to_compact(folder, mo
     async def tidy():
         async with Folder(folder).open(create=False) as database:
             (scope,) = await scopes.every(database)
-            await retention.choose(database, Grant(scope.tenant_id, scope.name), 1, "")
+            await erase.choose(database, Grant(scope.tenant_id, scope.name), 1, "")
             with contextlib.suppress(ServiceError):
-                await housekeeping.tidy(database, 7, 400)
+                await periodic.tidy(database, 7, 400)
 
-    monkeypatch.setattr(erasure, "compact", full_disk)
+    monkeypatch.setattr(erase, "compact", full_disk)
     asyncio.run(tidy())
     assert not files_holding(folder, "quokka")

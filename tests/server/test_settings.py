@@ -1,11 +1,11 @@
 import pytest
 
-from harness import ROOT
-from quoth.cli import operating
+from quoth_cli import operating
+from quoth_server.data_folder import Folder
 from quoth_server.domain.errors import ServiceError
-from quoth_server.folder import Folder
-from quoth_server.serving import serve
+from quoth_server.server import serve
 from quoth_server.settings import Settings
+from support.harness import ROOT
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path, monkeypatch):
@@ -48,6 +48,6 @@ async def test_an_unsafe_or_malformed_listener_is_refused(given, cause, tmp_path
 
 
 def test_every_setting_is_documented_and_all_but_the_secrets_are_flags():
-    page = (ROOT / "docs/settings.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"| `{name}`" not in page] == []
     assert Settings.model_fields.keys() - operating.serve.__annotations__.keys() == {"embedder_key", "llm_key"}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from quoth_edge.audio import Floats
 from quoth_edge.runtime import Graph
-from quoth_edge.speakers import prints, tracks
-from quoth_edge.speakers.prints import Print
+from quoth_edge.speakers import tracks, voiceprints
+from quoth_edge.speakers.voiceprints import Print
 
 # Seconds of speech. With less than the first nobody is named, and with less than the second no voice is learned.
 JUDGEABLE, LEARNABLE = 0.8, 1.5
@@ -52,7 +52,7 @@ class Labeller:
         if voiceprint.seconds < JUDGEABLE:
             return None
         self._recent = {voice: heard for voice, heard in self._recent.items() if voice in known}
-        scores = {voice: prints.evidence(voiceprint, other.print) for voice, other in known.items()}
+        scores = {voice: voiceprints.evidence(voiceprint, other.print) for voice, other in known.items()}
         for voice in sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_COMPARED]:
             if voice in present:
                 scores[voice] += tracks.evidence(present[voice])
@@ -79,4 +79,4 @@ class Labeller:
 
 def _are_twins(a: Known, b: Known) -> bool:
     """Never two that the user has merged or has told apart by name."""
-    return a.person != b.person and not (a.named and b.named) and prints.evidence(a.print, b.print) >= _TWINS
+    return a.person != b.person and not (a.named and b.named) and voiceprints.evidence(a.print, b.print) >= _TWINS

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from quoth_edge.audio import RATE, Floats
 from quoth_edge.runtime import Graph
-from quoth_edge.speakers.prints import levelled
+from quoth_edge.speakers.voiceprints import levelled
 
 STEP = 270
 """Samples from one of its frames to the next."""

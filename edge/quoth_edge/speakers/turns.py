@@ -9,9 +9,9 @@ import numpy as np
 from quoth_edge.audio import RATE, Floats, seconds
 from quoth_edge.recognition.recogniser import Word
 from quoth_edge.runtime import Graph
-from quoth_edge.speakers import prints, tracks
-from quoth_edge.speakers.prints import Print
+from quoth_edge.speakers import tracks, voiceprints
 from quoth_edge.speakers.tracks import STEP, Frames, Tracks
+from quoth_edge.speakers.voiceprints import Print
 
 _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".?!…。？！؟।"), tuple(",;:，、،")
 _AROUND = 36  # Frames of speech on each side of a word's edge that are compared: 0.6 s.
@@ -49,7 +49,7 @@ def split(samples: Floats, words: Sequence[Word], heard: Tracks, encoder: Graph)
     firsts = [0, *_possible_changes(words, heard)]
     edges = [0, *(words[first].start for first in firsts[1:]), seconds(samples)]
     spans = [heard.speech_between(*span) for span in itertools.pairwise(edges)]
-    pieces = [prints.take(encoder, tracks.audio(samples, frames)) for frames in spans]
+    pieces = [voiceprints.take(encoder, tracks.audio(samples, frames)) for frames in spans]
     talkers = _joined([Talker(frames, pieces[n], [n]) for n, frames in enumerate(spans)], heard)
     talker_of = {piece: talker for talker in talkers for piece in talker.pieces}
     firsts.append(len(words))
@@ -61,14 +61,16 @@ def split(samples: Floats, words: Sequence[Word], heard: Tracks, encoder: Graph)
         frames = np.concatenate(spans[first : last + 1])
         start = max(edges[first], frames[0] * STEP / RATE - _MARGIN) if len(frames) else edges[first]
         end = min(edges[last + 1], frames[-1] * STEP / RATE + _MARGIN) if len(frames) else edges[last + 1]
-        turns.append(Turn(text, float(start), float(end), talker, prints.combine(pieces[first : last + 1])))
+        turns.append(Turn(text, float(start), float(end), talker, voiceprints.combine(pieces[first : last + 1])))
     return [turn for turn in turns if turn.text]
 
 
 def talkers_in(speech: Floats, heard: Tracks, encoder: Graph) -> list[Talker]:
     """The people in speech that has no words to be cut at, and so is cut evenly."""
     spans = np.array_split(heard.speech, max(1, len(heard.speech) // _EVEN_PIECE))
-    pieces = [Talker(frames, prints.take(encoder, tracks.audio(speech, frames)), [n]) for n, frames in enumerate(spans)]
+    pieces = [
+        Talker(frames, voiceprints.take(encoder, tracks.audio(speech, frames)), [n]) for n, frames in enumerate(spans)
+    ]
     return _joined(pieces, heard)
 
 
@@ -99,7 +101,7 @@ def _joined(talkers: list[Talker], heard: Tracks) -> list[Talker]:
 
     def evidence(pair: tuple[Talker, Talker]) -> float:
         a, b = pair
-        total = prints.evidence(a.print, b.print) + tracks.evidence(heard.same(a.frames, b.frames))
+        total = voiceprints.evidence(a.print, b.print) + tracks.evidence(heard.same(a.frames, b.frames))
         follows = any(abs(one - other) == 1 for one in a.pieces for other in b.pieces)
         return total + (0.5 if follows else -0.5)  # Most sentences are followed by the same speaker.
 
@@ -108,6 +110,6 @@ def _joined(talkers: list[Talker], heard: Tracks) -> list[Talker]:
         if evidence((a, b)) <= 0:
             break
         talkers.remove(b)
-        a.frames, a.print = np.union1d(a.frames, b.frames), prints.combine([a.print, b.print])
+        a.frames, a.print = np.union1d(a.frames, b.frames), voiceprints.combine([a.print, b.print])
         a.pieces += b.pieces
     return talkers

@@ -1,3 +1,5 @@
-from quoth.cli import main
+"""Runs the `quoth` command for `python -m quoth`. The command is a package of its own, which the SDK never imports."""
 
-main()
+import runpy
+
+runpy.run_module("quoth_cli", run_name="__main__")

@@ -6,8 +6,8 @@ from typing import Any, Literal, Unpack
 
 from quoth import _encoding
 from quoth import _fact_decoding as decoding
-from quoth._connection import PAGE, Connection
 from quoth._encoding import build, choice, many, moment
+from quoth._transport.connection import PAGE, Connection
 from quoth.errors import invalid, rejected
 from quoth.facts import (
     Calculation,

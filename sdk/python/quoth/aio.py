@@ -12,8 +12,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, 
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from quoth import _cancellation
-from quoth._cancellation import Cancellation
+from quoth._transport.cancellation import Cancellation, current
 from quoth.errors import QuothError
 from quoth.memory import Memory
 from quoth.scope import Scope
@@ -28,7 +27,7 @@ _threads = ThreadPoolExecutor(4096, "quoth-client")
 
 async def _off_loop(function: Callable[[], T], cancellation: Cancellation | None = None) -> T:
     cancellation, context = cancellation or Cancellation(), contextvars.copy_context()
-    context.run(_cancellation.current.set, cancellation)
+    context.run(current.set, cancellation)
     try:
         return await asyncio.get_running_loop().run_in_executor(_threads, context.run, function)
     except asyncio.CancelledError:

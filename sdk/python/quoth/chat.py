@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
-from quoth.block import strip_blocks
 from quoth.errors import invalid
+from quoth.memory_block import strip_blocks
 from quoth.types import Record, RecordFields, Role
 
 Message = Mapping[str, Any] | str | Any

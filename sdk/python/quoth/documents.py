@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from quoth._connection import PAGE, Connection
 from quoth._encoding import build, many, moment
+from quoth._transport.connection import PAGE, Connection
 from quoth.errors import QuothError, invalid
 from quoth.v1 import document_service_pb2 as pb
 

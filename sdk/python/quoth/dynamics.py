@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from quoth import _decoding, _fact_decoding
-from quoth._connection import PAGE, Attempts, Connection
 from quoth._encoding import build, many, moment
 from quoth._enums import Names
+from quoth._transport.connection import PAGE, Attempts, Connection
 from quoth.errors import QuothError, invalid
 from quoth.facts import Fact
 from quoth.types import Evidence, StoredRecord, Summary

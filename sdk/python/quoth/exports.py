@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from quoth import _indexing
-from quoth._connection import Attempts, Connection
 from quoth._encoding import build
+from quoth._transport import indexing
+from quoth._transport.connection import Attempts, Connection
 from quoth.errors import QuothError, for_reason, invalid
 from quoth.v1 import memory_service_pb2 as pb
 
@@ -75,7 +75,7 @@ def restore(connection: Connection, scope: str, file: File, wait: bool) -> Resto
     if not ended:
         restored.errors[number + 1] = "the file is cut short before this line; what it had is stored"
     for first, job_id in jobs if wait else ():
-        if error := _indexing.error_of(connection, job_id):
+        if error := indexing.error_of(connection, job_id):
             restored.errors.setdefault(first, f"records from here on are stored, but not indexed: {error}")
     restored.errors = dict(sorted(restored.errors.items()))
     return restored

@@ -1,4 +1,4 @@
-"""What the client gives and gets about facts. `docs/knowledge.md` explains them. Every datetime is aware."""
+"""What the client gives and gets about facts. `docs/reference/knowledge.md` explains them. Every datetime is aware."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from quoth import _decoding, _encoding, _fact_decoding, _recall, chat, dynamics
-from quoth._connection import PAGE, Connection
+from quoth import _decoding, _encoding, _fact_decoding, chat, dynamics
 from quoth._encoding import build, choice, many
-from quoth._server import server_package
+from quoth._extras import needs_extra
+from quoth._transport import recall
+from quoth._transport.connection import PAGE, Connection
 from quoth.errors import invalid
 from quoth.facts import Predicate
 from quoth.operations import Operations
@@ -44,19 +45,13 @@ class Memory(Operations):
         server's, such as `embedder`.
         """
         owned = contextlib.ExitStack()
-        with server_package():
-            from quoth_server.folder import Folder
+        with needs_extra("server", "running a server", otherwise="connect to a server"):
+            from quoth_server.embedded import open_folder
 
-            data = Folder(Path(folder))
-            address = data.running_server() if prefer_running else None
-            if address is None:
-                from quoth_server.embedded import EmbeddedServer
-
-                embedded = owned.enter_context(
-                    contextlib.closing(EmbeddedServer(data, create=create, settings=settings))
-                )
-                address = embedded.server.local_address
-            return cls(Connection(address, data.admin_key() or os.environ.get("QUOTH_KEY", ""), timeout=None), owned)
+            opening = open_folder(Path(folder), create=create, prefer_running=prefer_running, settings=settings)
+            server = owned.enter_context(opening)
+        key = server.admin_key or os.environ.get("QUOTH_KEY", "")
+        return cls(Connection(server.address, key, timeout=None), owned)
 
     @classmethod
     def connect(
@@ -102,12 +97,12 @@ class Memory(Operations):
 
     def recall(self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]) -> Pack:
         """Like `Scope.recall`, with the records of several scopes ranked together."""
-        return _recall.final_pack(self.recall_stream(query, scopes=scopes, **options))
+        return recall.final_pack(self.recall_stream(query, scopes=scopes, **options))
 
     def recall_stream(
         self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]
-    ) -> Generator[_recall.Event]:
-        return _recall.events(self._connection, scopes, query, options)
+    ) -> Generator[recall.Event]:
+        return recall.events(self._connection, scopes, query, options)
 
     def prepare_context(
         self,
@@ -118,7 +113,7 @@ class Memory(Operations):
         **options: Unpack[ContextOptions],
     ) -> str:
         """Like `Scope.prepare_context`, with the records of several scopes ranked together."""
-        return _recall.context(self._connection, scopes, messages, budget, options)
+        return recall.context(self._connection, scopes, messages, budget, options)
 
     def status(self) -> Status:
         return _decoding.status(self._connection.call(self._connection.admin.GetStatus, admin_pb.GetStatusRequest()))

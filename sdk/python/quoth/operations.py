@@ -6,9 +6,9 @@ from datetime import date, datetime
 from typing import Any, Literal, TypedDict, Unpack
 from urllib.parse import urlsplit
 
-from quoth._connection import PAGE, Connection
 from quoth._encoding import build, check_names, choice, day, many, some
 from quoth._enums import Names
+from quoth._transport.connection import PAGE, Connection
 from quoth.types import ChangeKind
 from quoth.v1 import admin_service_pb2 as admin_pb
 from quoth.v1 import memory_service_pb2 as memory_pb

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from quoth._connection import is_loopback
+from quoth._transport.connection import is_loopback
 from quoth.errors import QuothError, invalid
 from quoth.memory import DEFAULT_TIMEOUT, Memory
 from quoth.types import Permission

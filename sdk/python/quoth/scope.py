@@ -4,11 +4,12 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Unpack
 
-from quoth import _decoding, _encoding, _indexing, _recall, chat, exports
-from quoth._connection import PAGE, Attempts, Connection
+from quoth import _decoding, _encoding, chat, exports
 from quoth._encoding import build, many
 from quoth._knowledge import Knowledge, as_record
-from quoth._upload import Upload
+from quoth._transport import indexing, recall
+from quoth._transport.connection import PAGE, Attempts, Connection
+from quoth._transport.upload import Upload
 from quoth.documents import Documents
 from quoth.dynamics import Dynamics
 from quoth.errors import QuothError, for_reason, rejected
@@ -60,7 +61,7 @@ class Scope(Knowledge, Documents, Dynamics):
         if ack.status is AckStatus.REJECTED:
             raise rejected(ack)
         if wait:  # A call of its own, so that an outage during the wait does not repeat the write.
-            _indexing.settle(self._connection, [ack])
+            indexing.settle(self._connection, [ack])
         return ack
 
     def ingest(
@@ -113,7 +114,7 @@ class Scope(Knowledge, Documents, Dynamics):
         self, messages: Iterable[chat.Message], budget: int | None = None, **options: Unpack[ContextOptions]
     ) -> str:
         """The block to show a model before it answers the user's latest message. It is empty if there is nothing."""
-        return _recall.context(self._connection, [self.name], messages, budget, options)
+        return recall.context(self._connection, [self.name], messages, budget, options)
 
     def remember_turn(
         self, messages: Iterable[chat.Message], *, wait: bool = False, **fields: Unpack[RecordFields]
@@ -131,11 +132,11 @@ class Scope(Knowledge, Documents, Dynamics):
 
     def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
         """The best evidence for a query, or without one the latest records, within a budget."""
-        return _recall.final_pack(self.recall_stream(query, **options))
+        return recall.final_pack(self.recall_stream(query, **options))
 
-    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[_recall.Event]:
+    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[recall.Event]:
         """A Reading, lists of Evidence, then the Pack. With `effort="thorough"` a draft Pack comes first."""
-        return _recall.events(self._connection, [self.name], query, options)
+        return recall.events(self._connection, [self.name], query, options)
 
     def get(self, record_id: str | None = None, *, external_id: str | None = None) -> StoredRecord:
         """Raises NotFoundError if there is no such record."""

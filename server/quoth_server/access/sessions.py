@@ -8,9 +8,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from quoth_server.access.credentials import bad_key, hashed, in_force, new_secret
 from quoth_server.domain import times
-from quoth_server.domain.keys import Key
+from quoth_server.domain.keys import Key, bad_key, hashed, in_force, new_secret
 from quoth_server.store import keys
 from quoth_server.store.database import Database
 

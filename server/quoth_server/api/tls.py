@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from quoth_server.data_folder import Folder
 from quoth_server.domain.errors import first_line, invalid
-from quoth_server.folder import Folder
 
 # A home server's address changes, so clients check this name instead. RFC 2606 keeps it from ever being anyone's.
 OWN_NAME = "quoth.invalid"

@@ -37,9 +37,9 @@ from quoth import AckStatus, Scope
 from quoth.exports import begins_export
 from quoth.importers import Options, Reading, Report, store
 from quoth.importers.items import DateOrder, Item
-from quoth_server.api.http.exchange import Exchange
-from quoth_server.console.visits import Visitors
-from quoth_server.domain import names
+from quoth_server.api.http.context import Exchange
+from quoth_server.console.auth import Visitors
+from quoth_server.domain import identifiers
 from quoth_server.domain.errors import NotNow, Reason, ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission
 
@@ -62,7 +62,10 @@ class Importer:
     async def __call__(self, exchange: Exchange) -> None:
         key, given = await self._visitors.admit(exchange), exchange.request.query_params
         scope, options = key.grant(given.get("scope", ""), Permission.WRITE).scope, _options(given)
-        name, dry_run = names.label(given.get("name", ""), "name") or "the file", _FLAGS.get(given.get("dry_run", ""))
+        name, dry_run = (
+            identifiers.label(given.get("name", ""), "name") or "the file",
+            _FLAGS.get(given.get("dry_run", "")),
+        )
         if dry_run is None:
             raise invalid("dry_run must be 1, true, 0 or false")
         with self._turn(key), self._spool() as file, self._visitors.client(exchange) as memory:
@@ -160,7 +163,7 @@ def _options(given: Mapping[str, str]) -> Options:
         timezone,
         cast(DateOrder | None, order),
         format=given.get("format") or None,
-        encoding=names.label(given.get("encoding", ""), "encoding") or "utf-8",
+        encoding=identifiers.label(given.get("encoding", ""), "encoding") or "utf-8",
         max_unpacked=LIMIT_MEBIBYTES * 2**20,
     )
 

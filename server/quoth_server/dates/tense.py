@@ -2,7 +2,7 @@
 
 import re
 
-from quoth_server.dates.mention import Lean
+from quoth_server.domain.days import Lean
 
 _REACH = 100  # Characters each way. A bound keeps a text without full stops linear.
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n")

@@ -1,7 +1,10 @@
-"""Runs of days, as people name them."""
+"""Runs of days, as people name them.
+
+What the resolver is told and what it answers.
+"""
 
 from datetime import date
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 
@@ -41,3 +44,21 @@ class Days(NamedTuple):
             length = 4 if (self.first.month, self.last.month) == (1, 12) else 7
             return " to ".join(dict.fromkeys((first[:length], last[:length])))
         return f"{first} to {last[5:] if first[:4] == last[:4] else last}"
+
+
+class Lean(Enum):
+    """Which way to look from today when a phrase, such as "on Friday", does not say."""
+
+    PAST = -1
+    FUTURE = 1
+
+
+class Mention(NamedTuple):
+    start: int
+    """With `end`, the code points of the phrase, without a leading "on", "in", "by" or "since"."""
+    end: int
+    days: Days
+    relative: bool
+    """It needed today's date. False for "3 May 2024"."""
+    rough: bool
+    """As in "two weeks ago": `days` is nominal, and the truth may be off by half a unit of its precision."""

@@ -1,13 +1,18 @@
-"""Keys, and the one check that turns a key and a scope name into access."""
+"""Keys, and the one check that turns a key and a scope name into access.
 
+What keys, sessions and links share: how a secret is made and stored, and when its key no longer counts.
+"""
+
+import hashlib
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from quoth_server.domain import names
-from quoth_server.domain.errors import not_permitted
-from quoth_server.domain.quotas import Quotas
+from quoth_server.domain import identifiers, times
+from quoth_server.domain.errors import Reason, ServiceError, not_permitted
+from quoth_server.domain.limits import Quotas
 
 _UNLIMITED = Quotas()
 
@@ -68,7 +73,7 @@ class Key:
 
     def grant(self, scope: str, *any_of: Permission) -> Grant:
         self.require(*any_of)
-        if not self.covers(names.scope_name(scope)):
+        if not self.covers(identifiers.scope_name(scope)):
             raise not_permitted(f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}")
         return Grant(self.tenant_id, scope)
 
@@ -79,3 +84,23 @@ class Key:
 
 def covered(pattern: str, by: Iterable[str]) -> bool:
     return any(pattern.startswith(own[:-1]) if own.endswith("*") else pattern == own for own in by)
+
+
+def new_secret(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(32)}"
+
+
+def hashed(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode()).digest()  # 256 random bits need no slow hash.
+
+
+def in_force(key: Key) -> Key:
+    if key.revoked is not None:
+        raise bad_key("the key was revoked; ask an admin for a new one")
+    if key.expires is not None and key.expires <= times.now():
+        raise bad_key(f"the key expired at {times.text(key.expires)}; get a new one")
+    return key
+
+
+def bad_key(message: str) -> ServiceError:
+    return ServiceError(Reason.BAD_KEY, message)

@@ -1,8 +1,13 @@
-"""What the database knows about an embedder."""
+"""What the database knows about an embedder.
+
+Calls to language models.
+"""
 
 import hashlib
 import json
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +35,24 @@ class StoredModel:
     spec: ModelSpec
     probe: bytes
     """The vector of a fixed sentence, which gives away other weights or pooling under the same name."""
+
+
+WRITER, REVIEWER, PLANNER, SUMMARISER = ROLES = ("writer", "reviewer", "planner", "summariser")
+
+
+class CallState(IntEnum):
+    STARTED = 1
+    ANSWERED = 2
+    FAILED = 3
+    UNKNOWN = 4
+
+
+class ModelCall(NamedTuple):
+    id: str
+    role: str
+    model: str
+    job_id: str
+    started: int
+    state: int = CallState.STARTED
+    prompt_tokens: int = 0
+    completion_tokens: int = 0

@@ -1,4 +1,9 @@
-"""The slow pass: link what is new, then write the summaries that are out of date."""
+"""The slow pass: link what is new, then write the summaries that are out of date.
+
+When a scope is due to be consolidated.
+
+No job is queued ahead of its time, since one that waited for a scope to fall idle would look like a backlog.
+"""
 
 import asyncio
 import functools
@@ -6,23 +11,24 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
+from quoth_server.domain import limits, times
 from quoth_server.domain.errors import NotNow, Reason, ServiceError
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.record_state import Member
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.domain.summaries import Member
-from quoth_server.dynamics import digests, linking, outdating, summarising
-from quoth_server.dynamics.digests import Digest
-from quoth_server.dynamics.linking import Found, Linker
+from quoth_server.dynamics import links
+from quoth_server.dynamics.links import Found, Linker
+from quoth_server.dynamics.summaries import Author, Digest, contradicted, extracted, of, read
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.jobs.waiting import until_final
-from quoth_server.knowledge.consulting.panel import Panel
-from quoth_server.knowledge.ledger import Ledger
-from quoth_server.knowledge.ledgers import Ledgers
+from quoth_server.jobs import until_final
+from quoth_server.knowledge.fact_view import Ledger, Ledgers
+from quoth_server.knowledge.llm.client import Panel
 from quoth_server.models.plugins import Plugins
-from quoth_server.store import consolidating, quotas, records, scopes, summaries
-from quoth_server.store.standings import Sheet
+from quoth_server.store import consolidation, quotas, records, scopes, summaries
+from quoth_server.store.consolidation import Backlog
+from quoth_server.store.record_state import Sheet
 
 _PREVIEWED, _SHOWN = 5_000, 100
 _THEMES_A_COMMIT = 50
@@ -41,7 +47,7 @@ class Outcome(NamedTuple):
 class Consolidator:
     def __init__(self, ledgers: Ledgers, panel: Panel, plugins: Plugins, busy: Callable[[], bool]) -> None:
         self._ledgers, self._database, self._panel, self._busy = ledgers, ledgers.database, panel, busy
-        self._author = summarising.Author(panel, plugins)
+        self._author = Author(panel, plugins)
 
     async def __call__(self, job: Job) -> None:
         """The handler of CONSOLIDATE jobs."""
@@ -50,10 +56,10 @@ class Consolidator:
                 return
             scope, index = opened
             ledger, after = Ledger(scope, index.claims), scope.consolidated_seq
-            await consolidating.begin(self._database, scope.id, scope.last_claim, await _contradicted(ledger, index))
+            await consolidation.begin(self._database, scope.id, scope.last_claim, await _contradicted(ledger, index))
             pace = _Pace(lambda: not job.urgent and self._busy())
             async for _, last, found in self._runs(scope, index, job.last_seq):
-                if not await consolidating.advance(
+                if not await consolidation.advance(
                     self._database, scope.id, after, last, functools.partial(_put, found)
                 ):
                     return
@@ -68,10 +74,10 @@ class Consolidator:
         if before is None:
             return Outcome()
         place = next((place for place, _ in await summaries.page(database, before, "", 1)), "")
-        for job_id in await consolidating.open_indexing(database, before):
+        for job_id in await consolidation.open_indexing(database, before):
             await until_final(database, reach, job_id)
         for _ in range(2):  # A job that was already under way may stop short of the latest records.
-            if (own_id := await consolidating.queue(database, before.id, asked=True)) is None:
+            if (own_id := await consolidation.queue(database, before.id, asked=True)) is None:
                 break
             if (job := await until_final(database, reach, own_id, self._check_spend)).state is not JobState.SUCCEEDED:
                 raise ServiceError(Reason.WRONG_JOB_STATE, f"the job {job.id} did not consolidate: {job.error}")
@@ -79,13 +85,13 @@ class Consolidator:
             return Outcome()
         scope, index = opened
         written = [summary for own, summary in await summaries.page(database, scope, "", _SHOWN) if own > place]
-        shown = await digests.of(database, Ledger(scope, index.claims), index.roster, written)
+        shown = await of(database, Ledger(scope, index.claims), index.roster, written)
         taken = await asyncio.to_thread(_count, index, before.consolidated_seq, scope.consolidated_seq)
         return Outcome(taken, await summaries.count_after(database, scope, place), tuple(shown), 0, scope.revision)
 
     async def preview(self, grant: Grant, reach: Reach) -> Outcome:
         database, found = self._database, await scopes.find(self._database, grant)
-        for job_id in await consolidating.open_indexing(database, found) if found else ():
+        for job_id in await consolidation.open_indexing(database, found) if found else ():
             await until_final(database, reach, job_id)
         if not found or (opened := await self._ledgers.index_of(found.id)) is None:
             return Outcome()
@@ -107,10 +113,10 @@ class Consolidator:
                 members[joined[record.seq]].append(member)
         for own in members.values():
             own.sort(key=lambda member: (member.time, member.seq))
-        fresh = await summarising.extracted(await summarising.read(database, ledger, members))
+        fresh = await extracted(await read(database, ledger, members))
         held = {one._replace(written=0) for one in await summaries.by_theme(database, scope, list(fresh))}
         changed = [summary for _, summary in sorted(fresh.items(), reverse=True) if summary not in held]
-        shown = await digests.of(database, ledger, index.roster, changed[:_SHOWN], members)
+        shown = await of(database, ledger, index.roster, changed[:_SHOWN], members)
         remaining = await asyncio.to_thread(_count, index, last, scope.last_seq)
         return Outcome(taken, len(changed), tuple(shown), remaining, scope.revision)
 
@@ -123,7 +129,7 @@ class Consolidator:
                 return
             (scope, index), theme = opened, themes[-1]
             roster, members = index.roster, await summaries.members(database, scope, themes)
-            told = await summarising.read(database, Ledger(scope, index.claims), members)
+            told = await read(database, Ledger(scope, index.claims), members)
             try:
                 fresh, in_a_row = await self._author.write(job, roster, told), 0
             except NotNow:
@@ -149,7 +155,7 @@ class Consolidator:
         """Each run of new records, the sequence number that it reaches, and what it gives."""
         linker, seq = Linker(index, self._ledgers.model.loaded.encoder.unrelated), scope.consolidated_seq
         while seq < last_seq:
-            run = await records.run_after(self._database, scope, seq, linking.RUN, last_seq)
+            run = await records.run_after(self._database, scope, seq, links.RUN, last_seq)
             seq = run[-1].seq if run else last_seq
             yield run, seq, await asyncio.to_thread(linker.take, run) if run else Found([], {})
 
@@ -171,7 +177,7 @@ def _put(found: Found, sheet: Sheet) -> None:
 
 
 async def _contradicted(ledger: Ledger, index: ScopeIndex) -> set[int]:
-    rows = [index.first_row(seq) async for seq in outdating.contradicted(ledger)]
+    rows = [index.first_row(seq) async for seq in contradicted(ledger)]
     return {int(index.rows.theme[row]) for row in rows if row is not None} - {0}
 
 
@@ -180,3 +186,47 @@ def _count(index: ScopeIndex, after: int, last: int) -> int:
     with index.lock:
         rows = slice(*index.rows.seq.searchsorted([after, last], "right"))
         return len(set(index.rows.seq[rows][index.rows.alive[rows]].tolist()))
+
+
+_AFTER_CONFLICT = 0.1  # Of the cooldown.
+_MOST_A_ROUND = 200  # Scopes queued, or looked into for a conflict.
+
+
+class Triggers(NamedTuple):
+    tokens: int
+    turns: int
+    idle: int
+    """Like `cooldown`, in microseconds."""
+    cooldown: int
+
+
+def is_due(backlog: Backlog, triggers: Triggers, now: int, *, conflict: bool = False) -> bool:
+    if now - backlog.since < triggers.cooldown * (_AFTER_CONFLICT if conflict else 1):
+        return False
+    enough = backlog.turns >= triggers.turns or backlog.size >= triggers.tokens * limits.TOKEN_BYTES
+    return conflict or enough or backlog.outdated or now - backlog.written >= triggers.idle
+
+
+class Schedule:
+    def __init__(self, ledgers: Ledgers, triggers: Triggers) -> None:
+        self._ledgers, self._database, self._triggers = ledgers, ledgers.database, triggers
+        self._peaceful: dict[int, int] = {}  # By scope, the last claim up to which it had no conflict.
+
+    async def queue_due(self) -> None:
+        backlogs, now = await consolidation.backlogs(self._database, self._triggers.turns), times.now()
+        self._peaceful = {one.scope_id: self._peaceful.get(one.scope_id, 0) for one in backlogs if one.last_claim}
+        left = _MOST_A_ROUND
+        for one in sorted(backlogs, key=lambda one: one.since):
+            due = is_due(one, self._triggers, now)
+            unread = one.last_claim > self._peaceful.get(one.scope_id, 0)
+            if left and (due or (unread and is_due(one, self._triggers, now, conflict=True))):
+                left -= 1
+                if due or await self._has_conflict(one):
+                    await consolidation.queue(self._database, one.scope_id, asked=False)
+
+    async def _has_conflict(self, backlog: Backlog) -> bool:
+        if opened := await self._ledgers.index_of(backlog.scope_id):
+            async for _ in contradicted(Ledger(opened[0], opened[1].claims)):
+                return True
+        self._peaceful[backlog.scope_id] = backlog.last_claim
+        return False

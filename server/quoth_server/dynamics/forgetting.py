@@ -11,14 +11,14 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Kind
 from quoth_server.domain.keys import Grant
 from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics import importance, marking, strength
+from quoth_server.dynamics import feedback, importance, strength
 from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.knowledge.fact_view import Ledger
 from quoth_server.knowledge.facts import Fact, Status
-from quoth_server.knowledge.ledger import Ledger
-from quoth_server.knowledge.listing import in_turns
-from quoth_server.store import records, scopes, standings
+from quoth_server.knowledge.queries import in_turns
+from quoth_server.store import record_state, records, scopes
 from quoth_server.store.database import Database
-from quoth_server.store.standings import Sheet
+from quoth_server.store.record_state import Sheet
 
 _WELL_LINKED = 3
 
@@ -98,7 +98,7 @@ async def archive(
         return taken
 
     for chunk in records.chunks(seqs):
-        yield (await standings.edit(database, grant, functools.partial(change, some=chunk), "scope.forget", by))[0]
+        yield (await record_state.edit(database, grant, functools.partial(change, some=chunk), "scope.forget", by))[0]
 
 
 async def undo(database: Database, grant: Grant) -> tuple[int, int]:
@@ -109,11 +109,11 @@ async def undo(database: Database, grant: Grant) -> tuple[int, int]:
     def change(sheet: Sheet, some: Sequence[int]) -> int:
         faded_still = [seq for seq in sheet.load(some) if sheet[seq].faded]
         for seq in faded_still:
-            marking.bring_back(sheet, seq, times.now())
+            feedback.bring_back(sheet, seq, times.now())
         return len(faded_still)
 
     total, revision = 0, scope.revision
-    for chunk in records.chunks(await standings.last_forgotten(database, scope)):
-        count, revision = await standings.edit(database, grant, functools.partial(change, some=chunk))
+    for chunk in records.chunks(await record_state.last_forgotten(database, scope)):
+        count, revision = await record_state.edit(database, grant, functools.partial(change, some=chunk))
         total += count
     return total, revision

@@ -5,14 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.record_state import (
+    FIRST_STABILITY,
+    Feedback,
+    Link,
+    Standing,
+    Usage,
+    link_strength,
+    unpack_links,
+)
 from quoth_server.domain.records import StoredRecord
-from quoth_server.domain.standing import FIRST_STABILITY, Feedback, Link, Standing, Usage, link_strength, unpack_links
-from quoth_server.dynamics import digests, forgetting
-from quoth_server.dynamics.digests import Digest
+from quoth_server.dynamics import forgetting
+from quoth_server.dynamics.summaries import Digest, of
 from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.knowledge.fact_view import Ledger
 from quoth_server.knowledge.facts import Fact
-from quoth_server.knowledge.ledger import Ledger
-from quoth_server.store import feedback, records, standings, summaries
+from quoth_server.store import feedback, record_state, records, summaries
 from quoth_server.store.database import Database
 
 
@@ -33,7 +41,7 @@ async def inspect(database: Database, ledger: Ledger, index: ScopeIndex, record_
     record = await records.get(database, scope, record_id)
     if record is None or (row := index.first_row(record.seq)) is None:
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
-    standing = (await standings.by_seq(database, scope, [record.seq])).get(record.seq, Standing())
+    standing = (await record_state.by_seq(database, scope, [record.seq])).get(record.seq, Standing())
     with index.lock:
         guessed = round(float(forgetting.importance_of(index, np.array([row]))[0]), 2)
         kept = [reason for reason, spared in forgetting.kept_by_standing(index, np.array([row])).items() if spared[0]]
@@ -48,7 +56,7 @@ async def inspect(database: Database, ledger: Ledger, index: ScopeIndex, record_
         [*kept, *sorted(forgetting.kept_by_facts(ledger, record.seq, at))],
         [(link, others[link.other]) for link in links if link.other in others],
         forgetting.stated_by(ledger, record.seq),
-        await digests.of(database, ledger, index.roster, covering),
+        await of(database, ledger, index.roster, covering),
         await feedback.on_records(database, scope, record.seq, record.seq),
     )
 

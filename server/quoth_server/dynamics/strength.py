@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.standing import FIRST_STABILITY, Usage
+from quoth_server.domain.record_state import FIRST_STABILITY, Usage
 
 FADED = 0.1
 """The retention below which a record may be forgotten."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quoth_server.domain.errors import invalid
-from quoth_server.evaluation.runs import Result, Run, groups
+from quoth_server.evaluation.results import Result, Run, groups
 from quoth_server.evaluation.scoring import MAIN_METRICS, METRICS
 from quoth_server.fitting import intervals
 from quoth_server.fitting.intervals import Difference, Estimate

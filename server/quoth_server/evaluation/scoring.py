@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from quoth_server.fitting.sets import LabelledRecord, Question
+from quoth_server.evaluation.datasets import LabelledRecord, Question
 
 METRICS = ("evidence", "complete", "ndcg", "answer", "all@5", "accuracy")
 """All but the last, which takes language models, come from `score`."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from quoth_server.domain import limits
 from quoth_server.domain.errors import ServiceError, loggable
+from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
-from quoth_server.domain.standing import Usage
 from quoth_server.index import snapshots
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.store import claims, records, scopes, snapshot_files, speakers, standings, vectors
+from quoth_server.store import claims, record_state, records, scopes, snapshot_files, speakers, vectors
 from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -183,7 +183,7 @@ class IndexCache:
             stamp = claims_stamp if of_claims else index.stamp
             after, more = (stamp + 1, 0), stamp < scope.last_stamp
             while more and (
-                rows := await standings.stamped(self._database, scope, after, _LOAD_STANDINGS, of_claims=of_claims)
+                rows := await record_state.stamped(self._database, scope, after, _LOAD_STANDINGS, of_claims=of_claims)
             ):
                 after, more = (rows[-1].stamp, rows[-1].seq), len(rows) == _LOAD_STANDINGS
                 if of_claims:

@@ -1,12 +1,32 @@
-"""The columns of an index: one array an attribute, one row a span, in order of arrival."""
+"""What the parts of an index share: arrays that grow, and the form in which they are saved.
 
-from collections.abc import Mapping
-from typing import Any
+The columns of an index: one array an attribute, one row a span, in order of arrival.
+
+A scope's links as an array: a row of them for each record, at the row of its first span.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from quoth_server.index.arrays import State, grown
+from quoth_server.domain.record_state import MOST_LINKS, Link
+
+T = TypeVar("T", bound=np.generic)
+
+State = dict[str, NDArray[Any]]
+"""A part of an index as named arrays, with nothing of any erased record."""
+
+
+def grown(buffer: NDArray[T], length: int) -> NDArray[T]:
+    """With at least that many rows, the new ones zero. Spare rows take no memory until they are written."""
+    if len(buffer) >= length:
+        return buffer
+    larger = np.zeros((length + length // 4, *buffer.shape[1:]), buffer.dtype)
+    larger[: len(buffer)] = buffer
+    return larger
+
 
 NOBODY = -1
 """In `before` and `after`: there is no such neighbour."""
@@ -90,3 +110,48 @@ class Columns:
     @property
     def nbytes(self) -> int:
         return sum(buffer.nbytes for buffer in self._buffers.values())
+
+
+_LINK = np.dtype([("other", "<u4"), ("similar", "u1"), ("named", "u1"), ("together", "<u2")])  # As they are stored.
+
+
+class Links:
+    def __init__(self) -> None:
+        self._table = np.zeros((0, MOST_LINKS), _LINK)
+
+    def __bool__(self) -> bool:
+        return bool(len(self._table))
+
+    @property
+    def nbytes(self) -> int:
+        return self._table.nbytes
+
+    def set(self, rows: NDArray[np.intp], packed: Sequence[bytes]) -> None:
+        if not (self or any(packed)):
+            return
+        self._table = grown(self._table, int(rows.max()) + 1)
+        padded = b"".join(data.ljust(MOST_LINKS * _LINK.itemsize, b"\0") for data in packed)
+        self._table[rows] = np.frombuffer(padded, _LINK).reshape(-1, MOST_LINKS)
+
+    def state(self, alive: NDArray[np.bool_]) -> State:
+        table = self._table[: len(alive)].copy()
+        table[~alive[: len(table)]] = 0
+        return {"table": table}
+
+    def restore(self, state: State) -> None:
+        self._table = state["table"]
+
+    def of(self, row: int) -> list[Link]:
+        return [Link._make(link) for link in self._table[row].tolist() if link[0]] if row < len(self._table) else []
+
+    def others(self, rows: NDArray[np.intp]) -> NDArray[np.uint32]:
+        """The sequence numbers of all that are linked to some records."""
+        linked = self._table["other"][rows[rows < len(self._table)]]
+        return np.asarray(linked[linked > 0])
+
+    def firm(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """How many of each record's links rest on more than likeness, which a thousand dull notes have too."""
+        counts, known = np.zeros(len(rows), np.intp), rows < len(self._table)
+        own = self._table[rows[known]]
+        counts[known] = ((own["named"] > 0) | (own["together"] > 1)).sum(axis=1)
+        return counts

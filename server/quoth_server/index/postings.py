@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.index import terms
-from quoth_server.index.arrays import State
+from quoth_server.index import tokenizer
+from quoth_server.index.columns import State
 
 Rows = NDArray[np.int32]
 
@@ -84,7 +84,7 @@ class Postings:
 
 
 def ids(term_list: Iterable[str]) -> NDArray[np.int64]:
-    return np.array([terms.term_id(term) for term in term_list], np.int64)
+    return np.array([tokenizer.term_id(term) for term in term_list], np.int64)
 
 
 def tag_term(tag: str) -> str:
@@ -104,8 +104,8 @@ def invert(texts: Sequence[str], tags: Sequence[Sequence[str]], first_row: int) 
         if piece[0] == " ":
             piece_terms.append(piece)
             continue
-        found = terms.analyse(piece)
-        own = [*terms.stems(found.words), *found.exact, *found.symbols, *terms.addressed(piece)]
+        found = tokenizer.analyse(piece)
+        own = [*tokenizer.stems(found.words), *found.exact, *found.symbols, *tokenizer.addressed(piece)]
         piece_terms += own
         sizes[number], words[number] = len(own), len(found.words)
     vocabulary, term_numbers = np.unique(ids(piece_terms), return_inverse=True)

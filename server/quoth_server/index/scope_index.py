@@ -11,18 +11,16 @@ from numpy.typing import NDArray
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.record_state import FIRST_STABILITY, Standing
 from quoth_server.domain.records import DOCUMENT, HINT, NO_FILTER, Filter, StoredRecord
-from quoth_server.domain.speakers import Roster
-from quoth_server.domain.standing import FIRST_STABILITY, Standing
-from quoth_server.index import postings, spans, vectors
-from quoth_server.index.arrays import State, grown
+from quoth_server.domain.scopes import Roster
+from quoth_server.index import chunker, postings, vectors
 from quoth_server.index.claim_index import ClaimIndex
-from quoth_server.index.columns import Columns
-from quoth_server.index.directory import Directory
-from quoth_server.index.links import Links
-from quoth_server.index.mentions import Mentions
-from quoth_server.index.threads import Threads
-from quoth_server.index.traits import traits
+from quoth_server.index.columns import Columns, Links, State, grown
+from quoth_server.index.date_mentions import Mentions
+from quoth_server.index.speaker_lookup import Directory
+from quoth_server.index.text_features import traits
+from quoth_server.index.turn_order import Threads
 
 _LABEL_BYTES = 150  # A short string and its place in a dict.
 
@@ -68,7 +66,7 @@ class ScopeIndex:
 
     def add(self, records: Sequence[StoredRecord]) -> None:
         """Append records that arrived after all those here. They stay unseen by readers until `settle`."""
-        cuts = [spans.split(record.text) for record in records]
+        cuts = [chunker.split(record.text) for record in records]
         parts = [(record, start, end) for record, own in zip(records, cuts, strict=True) for start, end in own]
         texts = [record.text[start:end] for record, start, end in parts]
         segment, words = postings.invert(texts, [record.tags for record, _, _ in parts], len(self.rows))

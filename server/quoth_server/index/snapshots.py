@@ -23,9 +23,9 @@ from numpy.typing import NDArray
 from quoth_server import dates, domain
 from quoth_server.domain.errors import loggable
 from quoth_server.domain.scopes import Scope
-from quoth_server.index.arrays import State
+from quoth_server.index.columns import State
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.models.cores import CORES
+from quoth_server.models.interface import CORES
 from quoth_server.store import records, snapshot_files
 from quoth_server.store.database import Database
 

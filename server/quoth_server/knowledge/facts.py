@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from quoth_server.domain.claims import Action, Authority, Claim, Origin
 from quoth_server.domain.days import Precision
-from quoth_server.index.subjects import key
+from quoth_server.index.claim_index import key
 
 
 class Status(IntEnum):

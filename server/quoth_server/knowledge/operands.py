@@ -6,14 +6,14 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from quoth_server import dates
-from quoth_server.domain import limits, names, times
+from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.records import StoredRecord
-from quoth_server.index import traits
+from quoth_server.index import text_features
 from quoth_server.knowledge.calculations import Operand
+from quoth_server.knowledge.fact_view import Ledger, no_such_fact
 from quoth_server.knowledge.facts import Fact
-from quoth_server.knowledge.ledger import Ledger, no_such_fact
 from quoth_server.store import records
 from quoth_server.store.database import Database
 
@@ -30,7 +30,9 @@ class Citation(NamedTuple):
 
 async def cited(database: Database, ledger: Ledger, citations: Sequence[Citation]) -> list[Operand]:
     limits.within(range(1, limits.BATCH + 1), len(citations), "the number of operands")
-    stored = await records.by_id(database, ledger.scope, [names.label(c.record_id, "record_id") for c in citations])
+    stored = await records.by_id(
+        database, ledger.scope, [identifiers.label(c.record_id, "record_id") for c in citations]
+    )
     operands = []
     for number, citation in enumerate(citations, 1):
         if bool(citation.record_id) == bool(citation.fact_id):
@@ -47,7 +49,7 @@ async def cited(database: Database, ledger: Ledger, citations: Sequence[Citation
             if (start := record.text.find(citation.quote)) < 0:
                 raise invalid(f"the quote of operand {number} does not stand in its record")
             operand = of_record(record, start, start + size)
-            if not (citation.quote or operand.dates or traits.traits(record.text) & traits.OWN_DEED):
+            if not (citation.quote or operand.dates or text_features.traits(record.text) & text_features.OWN_DEED):
                 today = times.local_date(record.time, record.utc_offset)
                 operand = operand._replace(dates=(Days(today, today, Precision.DAY),))
         operands.append(operand._replace(scope=ledger.scope.name, second=citation.second))

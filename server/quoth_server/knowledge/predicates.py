@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from quoth_server.domain import names
+from quoth_server.domain import identifiers
 from quoth_server.domain.claims import Kind
-from quoth_server.index import terms
+from quoth_server.index import tokenizer
 
 
 class Predicate(NamedTuple):
@@ -60,10 +60,10 @@ def of_tenant(stored: str) -> Predicates:
 
 def name(typed: str) -> str:
     """So that "Lives in" and "lives-in" are lives_in."""
-    return "_".join(names.required_label(typed, "predicate").lower().replace("-", " ").split()) or typed
+    return "_".join(identifiers.required_label(typed, "predicate").lower().replace("-", " ").split()) or typed
 
 
 @functools.lru_cache(maxsize=4096)
 def asking(predicate: Predicate) -> frozenset[str]:
     """The stems of the words by which a question asks for it."""
-    return frozenset(terms.stems([*predicate.name.split("_"), *predicate.asked.split()]))
+    return frozenset(tokenizer.stems([*predicate.name.split("_"), *predicate.asked.split()]))

@@ -8,8 +8,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from quoth_server.models.cores import CORES
-from quoth_server.models.interface import Floats, Placement
+from quoth_server.models.interface import CORES, Floats, Placement
 
 _MAX_TOKENS = 256
 _MAX_WORKERS = 16

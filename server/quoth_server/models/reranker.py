@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from quoth_server.models.interface import CrossEncoder, Floats
-from quoth_server.models.loading import Host, load_cross_encoder
+from quoth_server.models.loader import Host, load_cross_encoder
 
 
 class Reranker:

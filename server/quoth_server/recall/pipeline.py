@@ -12,31 +12,31 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quoth_server.access.scheduler import Rota
 from quoth_server.domain import times
-from quoth_server.domain.calls import PLANNER
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant, Key, Permission
+from quoth_server.domain.models import PLANNER
 from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics.uses import Uses
+from quoth_server.dynamics.use_counter import Uses
 from quoth_server.index.cache import IndexCache
 from quoth_server.knowledge.calculations import Calculation
-from quoth_server.knowledge.consulting import planning
-from quoth_server.knowledge.consulting.panel import Panel
-from quoth_server.models.active import ActiveModel
-from quoth_server.models.cores import CORES
-from quoth_server.models.encoder import Encoder
-from quoth_server.models.interface import Floats
-from quoth_server.models.loading import TORCH_EXTRA
+from quoth_server.knowledge.llm import planner
+from quoth_server.knowledge.llm.client import Panel
+from quoth_server.models.current_embedder import ActiveModel
+from quoth_server.models.embedder_pool import Encoder
+from quoth_server.models.interface import CORES, Floats
+from quoth_server.models.loader import TORCH_EXTRA
 from quoth_server.models.reranker import Reranker
-from quoth_server.recall import adjusting, following, gathering, packing, signals
-from quoth_server.recall.bearing import Bearing, Meaning
-from quoth_server.recall.finishing import Finisher, Ranked, Source, Trace, quoted
-from quoth_server.recall.gathering import Among, Candidates, Spans
-from quoth_server.recall.ranking import RERANKER, Ranker
-from quoth_server.recall.reading import Intent, Reading, read
-from quoth_server.recall.rendering import Quote
-from quoth_server.recall.request import Order, Pack, Request
-from quoth_server.recall.rota import Rota
+from quoth_server.recall import budget, diagnostics, signals
+from quoth_server.recall import candidates as recall_candidates
+from quoth_server.recall.candidates import Among, Candidates, Spans
+from quoth_server.recall.pack_builder import Finisher, Ranked, Source, Trace, quoted
+from quoth_server.recall.prompt import Quote
+from quoth_server.recall.query import Intent, Reading, read
+from quoth_server.recall.ranker import ASSOCIATION, RERANKER, SUMMARIES, WEIGHTS, Ranker, adjust
+from quoth_server.recall.relevant_facts import Bearing, Meaning
+from quoth_server.recall.types import Order, Pack, Request
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
@@ -110,9 +110,7 @@ class Recaller:
             async with self.rota.of(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
                 trace.lap("wait")
                 meaning, measured, ranked = await self._search(sources, encoder, reading, request, trace, begun)
-                finisher = Finisher(
-                    self._database, sources, request, reading, meaning, trace, adjusting.SUMMARIES in self._on
-                )
+                finisher = Finisher(self._database, sources, request, reading, meaning, trace, SUMMARIES in self._on)
                 pack = await finisher.pack(ranked, draft=request.thorough and ranked is not None)
         finally:
             if begun:
@@ -128,7 +126,7 @@ class Recaller:
         if request.query and not request.passive:
             self._reinforce(sources, pack)
         if request.follow:
-            pack = replace(pack, fates=await following.fates(self._database, sources, request, ranked, pack))
+            pack = replace(pack, fates=await diagnostics.fates(self._database, sources, request, ranked, pack))
         yield pack
 
     async def measure(self, grant: Grant, query: str, asked_at: datetime) -> Measured | None:
@@ -194,7 +192,7 @@ class Recaller:
         trace.lap("embed")
 
         def search() -> tuple[Measured | None, Ranked | None]:
-            found = measure(sources, reading, vector, encoder, request, adjusting.ASSOCIATION in self._on)
+            found = measure(sources, reading, vector, encoder, request, ASSOCIATION in self._on)
             trace.lap("gather")
             return found, found and self._rank(sources, found, request.explain)
 
@@ -208,8 +206,8 @@ class Recaller:
         answered = any(isinstance(aside.subject, Calculation) for aside in draft.asides)
         if answered or PLANNER not in self._panel.models or not draft.quotes or _PLANNED.isdisjoint(reading.intents):
             return []
-        quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planning.MOST_QUOTES]]
-        return list(filter(None, [await planning.plan(self._panel, scope.id, query, quotes)]))
+        quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planner.MOST_QUOTES]]
+        return list(filter(None, [await planner.plan(self._panel, scope.id, query, quotes)]))
 
     async def _find(self, grant: Grant, revision: int) -> Scope | None:
         scope = await scopes.find(self._database, grant)
@@ -226,9 +224,9 @@ class Recaller:
 
     def _rank(self, sources: Sequence[Source], measured: Measured, explain: bool) -> Ranked:
         ranker, found, indexes = self.ranker(sources[0].scope.ranker), measured.candidates, [s.index for s in sources]
-        scores, more = adjusting.adjust(found, ranker.score(measured.signals), indexes, self._on, times.now())
-        ranked = Ranked(found, scores, packing.by_value(scores, found.size), measured.weak)
-        explained = functools.partial(ranker.explain, measured.signals | more, adjusting.WEIGHTS)
+        scores, more = adjust(found, ranker.score(measured.signals), indexes, self._on, times.now())
+        ranked = Ranked(found, scores, budget.by_value(scores, found.size), measured.weak)
+        explained = functools.partial(ranker.explain, measured.signals | more, WEIGHTS)
         return replace(ranked, explain=explained) if explain else ranked
 
     def _reinforce(self, sources: Sequence[Source], pack: Pack) -> None:
@@ -244,7 +242,7 @@ def measure(
 ) -> Measured | None:
     """Gather candidates and their signals; None if there are none."""
     among = Among(request.only, request.archive, links)
-    found, background = gathering.gather([s.index for s in sources], reading, vector, among, _pool(request))
+    found, background = recall_candidates.gather([s.index for s in sources], reading, vector, among, _pool(request))
     if not len(found.seq):
         return None
     return Measured(
@@ -256,7 +254,7 @@ def measure(
 
 def _without_query(sources: Sequence[Source], request: Request) -> Ranked | None:
     indexes, by_importance = [source.index for source in sources], request.order is Order.IMPORTANT
-    spans, scores = gathering.latest(
+    spans, scores = recall_candidates.latest(
         indexes, Among(request.only, request.archive, False), by_importance, limit=request.budget
     )
     return Ranked(spans, scores, np.arange(len(scores)), weak=False) if len(scores) else None

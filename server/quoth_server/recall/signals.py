@@ -1,15 +1,15 @@
-"""The named signals that the ranker weighs. `docs/recall.md` says what each means."""
+"""The named signals that the ranker weighs. `docs/reference/recall.md` says what each means."""
 
 import math
 
 import numpy as np
 
 from quoth_server.domain.records import Role
-from quoth_server.index import traits
-from quoth_server.index.nearness import Background
+from quoth_server.index import text_features
+from quoth_server.index.vector_search import Background
 from quoth_server.models.interface import Floats
-from quoth_server.recall.gathering import Candidates
-from quoth_server.recall.reading import Intent, Reading
+from quoth_server.recall.candidates import Candidates
+from quoth_server.recall.query import Intent, Reading
 
 # A few records say little about what an ordinary cosine is, so they are joined by this many imagined ones
 # that are unrelated to the query. Their spread is that of MiniLM's cosines over a conversation.
@@ -23,7 +23,7 @@ _DIFFERENT_IF_ASSISTED = ("words", "window_words", "position")
 # Turns. Later is no worse: the sets have almost no evidence beyond these, and an agent's session runs to hundreds.
 _LATE, _LATE_IF_ASSISTED = 30, 10
 
-# Chosen so that about one in ten answerable questions is called weak; `docs/benchmarks.md` has the rates.
+# Chosen so that about one in ten answerable questions is called weak; `docs/reference/benchmarks.md` has the rates.
 _WEAK_COVERAGE = 0.6
 _LEAST_CLOSENESS = 0.2
 
@@ -42,8 +42,8 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
     # Until a record has its vector, its words stand in, or it would lose to every older near miss.
     meaning = np.where(np.isnan(found.cosine), words * max(standard[0].max(), 1), standard[0])
 
-    asked_before = found.traits_before & traits.QUESTION > 0
-    time_words = found.traits & traits.TIME_WORDS > 0
+    asked_before = found.traits_before & text_features.QUESTION > 0
+    time_words = found.traits & text_features.TIME_WORDS > 0
     in_period, after_period = np.zeros(len(words)), np.zeros(len(words))
     if period := reading.period:
         first, last = period.first.toordinal(), period.last.toordinal()
@@ -71,11 +71,11 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
         "session_words": found.thread_words / _best(found.thread_words),
         "session_meaning": np.maximum(standard[3], meaning),
         "answers": asked_before * standard[1],
-        "question": found.traits & traits.QUESTION > 0,
-        "first_person": found.traits & traits.FIRST_PERSON > 0,
-        "second_person": found.traits & traits.SECOND_PERSON > 0,
-        "own_deed": found.traits & traits.OWN_DEED > 0,
-        "number": found.traits & traits.NUMBER > 0,
+        "question": found.traits & text_features.QUESTION > 0,
+        "first_person": found.traits & text_features.FIRST_PERSON > 0,
+        "second_person": found.traits & text_features.SECOND_PERSON > 0,
+        "own_deed": found.traits & text_features.OWN_DEED > 0,
+        "number": found.traits & text_features.NUMBER > 0,
         "time_words": time_words,
         "time_words_asked": time_words & (Intent.ORDER in reading.intents),
         "length": np.log(np.minimum(found.size, 2 * _TYPICAL_BYTES) / _TYPICAL_BYTES),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from quoth_server.domain import names, times
+from quoth_server.domain import identifiers, times
 from quoth_server.domain.scopes import Scope
 from quoth_server.store.database import reads, writes
 from quoth_server.store.tables import audit, scopes
@@ -25,9 +25,9 @@ class Event(NamedTuple):
 
 def note(conn: Connection, on: Scope | int, action: str, by: str, subject: str = "", amount: int = 0) -> None:
     """`on` is a scope, or a tenant's id. `by` is a key's id, or empty for the server itself."""
-    row = {"id": names.new_id(), "time": times.now(), "action": action, "key_id": by, "subject": subject}
+    row = {"id": identifiers.new_id(), "time": times.now(), "action": action, "key_id": by, "subject": subject}
     if isinstance(on, Scope):
-        row |= {"of_scope": on.id, "scope_hash": names.id_hash(on.name)}
+        row |= {"of_scope": on.id, "scope_hash": identifiers.id_hash(on.name)}
     conn.execute(insert(audit), {**row, "amount": amount, "tenant_id": on.tenant_id if isinstance(on, Scope) else on})
 
 
@@ -39,7 +39,7 @@ def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -
     query = select(*(audit.c[name] for name in Event._fields[:-1]), func.coalesce(scopes.c.name, ""))
     query = query.outerjoin_from(audit, scopes, scopes.c.id == audit.c.of_scope).where(audit.c.tenant_id == tenant_id)
     if scope:
-        query = query.where(audit.c.scope_hash == names.id_hash(scope))
+        query = query.where(audit.c.scope_hash == identifiers.id_hash(scope))
     if before:
         query = query.where(audit.c.id < before)
     return list(map(Event._make, conn.execute(query.order_by(audit.c.id.desc()).limit(size))))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, insert, select, update
 
-from quoth_server.domain import limits, names, times
+from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Action, Claim, Kind, Origin
 from quoth_server.domain.days import Precision
 from quoth_server.domain.errors import Reason, ServiceError
@@ -115,7 +115,7 @@ def _append(conn: Connection, scope: Scope, new: Sequence[Embedded], model_id: i
     now, rows, data = times.now(), [], {}
     for seq, (claim, vector) in enumerate(new, scope.last_claim + 1):
         target = scope.last_claim - claim.target if claim.target < 0 else claim.target
-        rows.append(claim._replace(seq=seq, id=claim.id or names.new_id(), recorded=now, target=target))
+        rows.append(claim._replace(seq=seq, id=claim.id or identifiers.new_id(), recorded=now, target=target))
         if vector:
             data[seq] = vector
     if active:

@@ -3,6 +3,13 @@
 A query is a plain function of a Connection. `@reads` and `@writes` make it awaitable as
 `await query(database, ...)`. Once begun it runs to its end even if its caller is cancelled, so a
 client that gives up can never leave a connection in the middle of a transaction.
+
+Erasing rows that hold content, without moving any other.
+
+SQLite's `secure_delete` zeroes a deleted row where it lies. But a delete can also make SQLite move
+neighbouring rows between pages, and that sometimes leaves a stray copy which outlives the row. So in the
+tables that hold content, rows are only ever appended and blanked in place, and neither moves another
+row. `erasure.compact` later drops the blank rows by rewriting the file.
 """
 
 import asyncio
@@ -13,15 +20,29 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hasha
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, ColumnElement, Connection, Dialect, LargeBinary, Select, Table, cast, event, func
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Dialect,
+    LargeBinary,
+    Select,
+    Table,
+    cast,
+    delete,
+    event,
+    func,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from quoth_server.domain.errors import Reason, ServiceError, first_line
-from quoth_server.store.bells import Bells, tone
+from quoth_server.store.notifications import Bells, tone
 from quoth_server.store.postgres import Postgres
+from quoth_server.store.tables import claim_vectors, state, vectors
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -257,3 +278,14 @@ def _widen_cache(connection: Any, _: object) -> None:
     """For the writer alone. A reader's cache is emptied by every commit, so more of it would only take memory."""
     with contextlib.closing(connection.cursor()) as cursor:
         cursor.execute("PRAGMA cache_size = -16000")  # KiB
+
+
+def blank(conn: Connection, table: Table, *where: ColumnElement[bool]) -> None:
+    """Erase rows of one of the `CONTENT` tables."""
+    if not is_sqlite(conn):
+        conn.execute(delete(table).where(*where))
+        return
+    nothing = {column.name: None for column in table.c if not column.primary_key}
+    count = conn.execute(update(table).where(*where).values(nothing)).rowcount
+    if count and table not in (vectors, claim_vectors):
+        conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
 
-from quoth_server.domain import names
+from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.record_state import Feedback, Verdict
 from quoth_server.domain.scopes import Scope
-from quoth_server.domain.standing import Feedback, Verdict
 from quoth_server.store import audit
-from quoth_server.store.blanking import blank
-from quoth_server.store.database import octets, reads, writes
+from quoth_server.store.database import blank, octets, reads, writes
+from quoth_server.store.record_state import Sheet
 from quoth_server.store.records import chunks
-from quoth_server.store.standings import Sheet
 from quoth_server.store.tables import feedback, scopes, tenants
 
 MOST_A_RECORD = 32
@@ -36,7 +35,7 @@ def put(sheet: Sheet, given: Sequence[Feedback], withdrawn: Collection[tuple[int
     conn, scope = sheet.conn, sheet.scope
     seqs = {one.record_seq for one in given} | {seq for seq, _ in withdrawn}
     held = _read(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.in_(seqs))
-    fresh = {names.new_id(): one for one in given}
+    fresh = {identifiers.new_id(): one for one in given}
     replaced = {*withdrawn, *((one.record_seq, one.query) for one in given)}
     kept: dict[int, dict[str, Feedback]] = {seq: {} for seq in seqs}
     deciding: dict[int, int] = {}  # Whether a record is stale goes by its latest verdict other than wrong.
@@ -65,7 +64,7 @@ def erase(conn: Connection, scope: Scope, seqs: Collection[int]) -> int:
     gone = _read(conn, own, feedback.c.record_seq.in_(seqs))
     for queries in chunks(list({one.query for one in gone.values()} - {""})):
         gone |= _read(conn, own, feedback.c.query.in_(queries))
-    silent = {names.new_id(): one._replace(query="") for one in gone.values() if one.record_seq not in erased}
+    silent = {identifiers.new_id(): one._replace(query="") for one in gone.values() if one.record_seq not in erased}
     return -_exchange(conn, scope, gone, silent)
 
 

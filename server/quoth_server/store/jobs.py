@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
 
-from quoth_server.domain import names, times
+from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED, INDEX, Job, JobState
 from quoth_server.domain.keys import Reach
@@ -105,7 +105,7 @@ def queue(
 ) -> list[Coverage]:
     """One job for each range of records."""
     now = times.now()
-    queued = [Coverage(names.new_id(), first, last, JobState.QUEUED.value) for first, last in spans]
+    queued = [Coverage(identifiers.new_id(), first, last, JobState.QUEUED.value) for first, last in spans]
     common = {"kind": kind, "scope_id": scope_id, "urgent": urgent, "attempts": 0, "created": now, "updated": now}
     if queued:
         conn.execute(_ADD, [{**job._asdict(), **common, "of": scope_id, "due": now + delay} for job in queued])

@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, delete, func, insert, or_, select, update
 
-from quoth_server.domain import quotas, times
+from quoth_server.domain import limits as domain_limits
+from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission, Tenant
 from quoth_server.store import audit
@@ -158,4 +159,4 @@ def _key(row: Sequence[Any]) -> Key:
     key_id, tenant_id, tenant_name, name, permissions, patterns, *rest, limits = row
     allowed = frozenset(Permission[permission] for permission in json.loads(permissions))
     key = Key(key_id, tenant_id, tenant_name, name, allowed, tuple(json.loads(patterns)), *rest)
-    return replace(key, quotas=quotas.of_tenant(limits))
+    return replace(key, quotas=domain_limits.of_tenant(limits))

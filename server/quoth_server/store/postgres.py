@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from quoth_server.domain.errors import Reason, ServiceError, invalid
-from quoth_server.store.bells import Bells
+from quoth_server.store.notifications import Bells
 
 _CHANNEL = "quoth"
 _MALFORMED = "the database's URL is malformed; write a character such as @ or / as %40 or %2F"

@@ -1,18 +1,74 @@
-"""Tenants' quotas, and how much of them is taken."""
+"""What models were used for. It outlives a scope, without its name, since what was spent stays spent.
+
+Tenants' quotas, and how much of them is taken.
+"""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select, update
 
-from quoth_server.domain import quotas, times
+from quoth_server.domain import times
 from quoth_server.domain.errors import NotNow, Reason, ServiceError
 from quoth_server.domain.jobs import CONSOLIDATE, JobState
-from quoth_server.domain.quotas import Quotas
-from quoth_server.store import audit, usage
-from quoth_server.store.database import is_sqlite, reads, writes
+from quoth_server.domain.limits import Quotas, Use, exceeded, of_tenant
+from quoth_server.store import audit
+from quoth_server.store.database import is_sqlite, reads, upsert, writes
 from quoth_server.store.jobs import IS_OPEN
-from quoth_server.store.tables import jobs, scopes, tenants
+from quoth_server.store.tables import jobs, scopes, tenants, usage
+
+_SUMS = ("calls", "prompt_tokens", "completion_tokens", "cost")
+
+
+class Place(NamedTuple):
+    tenant_id: int
+    day: int
+    of_scope: int
+
+
+class Row(NamedTuple):
+    day: int
+    scope: str
+    use: Use
+
+
+def today() -> int:
+    return times.local_day(times.now(), 0)
+
+
+def note(conn: Connection, uses: Iterable[tuple[Place, Use]]) -> None:
+    rows = [
+        {**place._asdict(), **use._asdict(), "priced": use.cost is not None, "cost": use.cost or 0}
+        for place, use in sorted(uses, key=lambda pair: (pair[0], pair[1][:2]))  # One order of locks for all.
+    ]
+    living = set(conn.scalars(select(tenants.c.id).where(tenants.c.id.in_({row["tenant_id"] for row in rows}))))
+    if rows := [row for row in rows if row["tenant_id"] in living]:
+        adding = upsert(conn, usage)
+        sums = {name: usage.c[name] + adding.excluded[name] for name in _SUMS}
+        conn.execute(adding.on_conflict_do_update(index_elements=list(usage.primary_key), set_=sums), rows)
+
+
+add = writes(note)
+
+
+def spent_today(conn: Connection, tenant_id: int) -> float:
+    return (
+        conn.scalar(select(func.sum(usage.c.cost)).where(usage.c.tenant_id == tenant_id, usage.c.day == today())) or 0
+    )
+
+
+@reads
+def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, size: int) -> list[Row]:
+    query = select(usage, scopes.c.name).outerjoin_from(usage, scopes, scopes.c.id == usage.c.of_scope)
+    query = query.where(usage.c.tenant_id == tenant_id, usage.c.day.between(*days))
+    if scope:
+        query = query.where(scopes.c.name == scope)
+    return [
+        Row(r.day, r.name or "", Use._make([*(getattr(r, n) for n in Use._fields[:-1]), r.cost if r.priced else None]))
+        for r in conn.execute(query.order_by(*usage.primary_key).offset(skip).limit(size))
+    ]
+
 
 _SOON = 60 * times.SECOND
 _BACKLOG_SECONDS = 1  # About as long as a job takes.
@@ -38,9 +94,9 @@ class Allowance:
         """Or give the refusal. What adds nothing always passes, so that a lost ack can be had again."""
         limits = self._limits
         if records > 0 and limits.records is not None and self._records + records > limits.records:
-            return quotas.exceeded("records", limits.records)
+            return exceeded("records", limits.records)
         if size > 0 and limits.stored_bytes is not None and self._bytes + size > limits.stored_bytes:
-            return quotas.exceeded("stored bytes", limits.stored_bytes)
+            return exceeded("stored bytes", limits.stored_bytes)
         if queues and limits.queued_jobs is not None and self._jobs >= limits.queued_jobs:
             message = f"the tenant has its {limits.queued_jobs:,} jobs queued; try again when some are done"
             return NotNow(Reason.RATE_LIMITED, message, _BACKLOG_SECONDS)
@@ -57,33 +113,31 @@ def change(conn: Connection, tenant_id: int, given: Mapping[str, float], remove:
     held_back = (jobs.c.state == JobState.QUEUED.value, jobs.c.due > (now := times.now()))  # Perhaps by its spend.
     conn.execute(update(jobs).where(*held_back, jobs.c.tenant_id == tenant_id).values(due=now))
     audit.note(conn, tenant_id, "quotas.set", by)
-    return quotas.of_tenant(after)
+    return of_tenant(after)
 
 
 @reads
 def check_room(conn: Connection, tenant_id: int, quota: int, size: int) -> None:
     if _stored(conn, tenant_id)[1] + size > quota:
-        raise quotas.exceeded("stored bytes", quota)
+        raise exceeded("stored bytes", quota)
 
 
 @reads
 def standing(conn: Connection, tenant_id: int) -> tuple[Quotas, Quotas]:
     """The quotas, and what the database knows of their use."""
-    used = Quotas(
-        None, None, _open_jobs(conn, tenant_id), *_stored(conn, tenant_id), usage.spent_today(conn, tenant_id)
-    )
+    used = Quotas(None, None, _open_jobs(conn, tenant_id), *_stored(conn, tenant_id), spent_today(conn, tenant_id))
     return of(conn, tenant_id), used
 
 
 def check_spend(conn: Connection, tenant_id: int) -> None:
     """A call's cost is known only after it, so the last of a day may overrun the quota."""
-    if (quota := of(conn, tenant_id).daily_spend) is not None and usage.spent_today(conn, tenant_id) >= quota:
+    if (quota := of(conn, tenant_id).daily_spend) is not None and spent_today(conn, tenant_id) >= quota:
         message = f"the tenant has spent its {quota:g} for today; wait until midnight UTC, or ask the operator for more"
         raise NotNow(Reason.QUOTA_EXCEEDED, message, (times.DAY - times.now() % times.DAY) / times.SECOND)
 
 
 def of(conn: Connection, tenant_id: int) -> Quotas:
-    return quotas.of_tenant(conn.scalar(select(tenants.c.quotas).where(tenants.c.id == tenant_id)) or "{}")
+    return of_tenant(conn.scalar(select(tenants.c.quotas).where(tenants.c.id == tenant_id)) or "{}")
 
 
 def _stored(conn: Connection, tenant_id: int) -> tuple[int, int]:

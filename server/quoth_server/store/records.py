@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, ColumnElement, Connection, and_, bindparam, cast, func, or_, select, tuple_
 
 from quoth_server.domain import limits, times
-from quoth_server.domain.names import id_hash
+from quoth_server.domain.identifiers import id_hash
 from quoth_server.domain.records import Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.store.database import Database, octets, reads

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Grant
-from quoth_server.domain.scopes import ChangeKind, Scope
-from quoth_server.domain.speakers import Roster, Speaker
+from quoth_server.domain.scopes import ChangeKind, Roster, Scope, Speaker
 from quoth_server.store import scopes, summaries
 from quoth_server.store.database import reads, writes
 from quoth_server.store.records import LIVE

@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select
 
-from quoth_server.domain import names, times
+from quoth_server.domain import identifiers, times
+from quoth_server.domain.record_state import Line, Member, Summary
 from quoth_server.domain.scopes import ChangeKind, Scope
-from quoth_server.domain.summaries import Line, Member, Summary
 from quoth_server.store import scopes
-from quoth_server.store.blanking import blank
-from quoth_server.store.database import reads, upsert, writes
+from quoth_server.store.database import blank, reads, upsert, writes
 from quoth_server.store.records import chunks
 from quoth_server.store.tables import changes, outdated, records, standings, summaries
 
@@ -79,7 +78,7 @@ def save(conn: Connection, scope_id: int, seen: Members, fresh: Mapping[int, Sum
     drop(conn, scope, before.keys() & changed)
     common = {"scope_id": scope_id, "written": times.now()}
     if rows := [
-        {**common, "id": names.new_id(), "theme": theme, "author": one.author, "lines_json": _text(one)}
+        {**common, "id": identifiers.new_id(), "theme": theme, "author": one.author, "lines_json": _text(one)}
         for theme in changed
         if (one := fresh.get(theme))
     ]:

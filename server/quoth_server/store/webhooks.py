@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from quoth_server.domain import limits, names, times, webhooks
+from quoth_server.domain import identifiers, limits, times, webhooks
 from quoth_server.domain.scopes import Change, Scope
 from quoth_server.domain.webhooks import Delivery, DeliveryState, Webhook
 from quoth_server.store import audit, keys, tables
@@ -24,7 +24,7 @@ def fan_out(conn: Connection, scope: Scope, change: Change) -> None:
     hooks = _of_tenant(conn, scope.tenant_id) if scope.hooked else ()
     if wanting := [hook for hook in hooks if hook.wants(scope.name, change.kind)]:
         body = webhooks.body(scope.name, change)
-        made = (Delivery(f"msg_{names.new_id()}", hook.id, body, change.time, change.time) for hook in wanting)
+        made = (Delivery(f"msg_{identifiers.new_id()}", hook.id, body, change.time, change.time) for hook in wanting)
         conn.execute(insert(deliveries), [delivery._asdict() for delivery in made])
         announce(conn, TOPIC)
 

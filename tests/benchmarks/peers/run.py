@@ -23,11 +23,11 @@ sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 from curves import draw
 from measuring import as_records, report
 
-from harness import ServerProcess, free_port
-from postgres import Postgres
 from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.evaluation import scoring
-from quoth_server.fitting.sets import read_set
+from quoth_server.evaluation.datasets import read_set
+from support.harness import ServerProcess, free_port
+from support.postgres import Postgres
 
 TIMED, BUDGETS = 2000, (250, 500, 1000, 2000, 4000)
 PEERS = ("mem0", "MemPalace", "Hindsight")

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from harness import MONDAY, PUMP, ChatEndpoint
 from quoth import Memory, QuothError, Record
 from quoth_server.domain.errors import GiveUp, Reason
-from quoth_server.ingest import indexing
+from quoth_server.records import index_job
+from support.harness import MONDAY, PUMP, ChatEndpoint
 
 
 class Naming:
@@ -70,7 +70,7 @@ def test_records_whose_indexing_is_retried_are_consolidated_after_all(own, monke
         raise GiveUp(Reason.MODEL_UNAVAILABLE, "the embedder is down")
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "embed", down)
+        patch.setattr(index_job, "embed", down)
         failed, *_ = theme(scope := own.scope("s"), "the cellar pump leaks", speaker="Ann")
     theme(scope, "our garden roses bloom early", speaker="Bob")
     scope.consolidate()

@@ -3,9 +3,9 @@ import zlib
 
 import pytest
 
-from harness import PUMP, ChatEndpoint, files_holding
 from quoth import InvalidRequestError, Memory, ModelError, QuothError, Record
 from quoth.plugins import Statement
+from support.harness import PUMP, ChatEndpoint, files_holding
 
 
 class Mine:

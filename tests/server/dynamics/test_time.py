@@ -4,15 +4,15 @@ from datetime import timedelta
 
 import pytest
 
-from harness import MONDAY, PUMP, eventually, filler
 from quoth import Memory, Record
-from quoth_server import core, housekeeping
+from quoth_server import app, periodic
+from support.harness import MONDAY, PUMP, eventually, filler
 
 
 @pytest.fixture
 def brisk(monkeypatch):
-    monkeypatch.setattr(housekeeping, "FIRST_SECONDS", 0)
-    monkeypatch.setattr(core, "_LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(periodic, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(app, "_LOOK_SECONDS", 0.02)
 
 
 def test_an_old_record_that_nobody_used_still_wins_its_own_question(clock, tmp_path):
@@ -38,7 +38,7 @@ def test_what_is_used_now_and_then_outlasts_what_is_not(clock, brisk, monkeypatc
             clock.wait(days=50)
             scope.recall("kiln")
         clock.wait(days=200)
-    monkeypatch.setattr(housekeeping, "HOUR", 0.002)
+    monkeypatch.setattr(periodic, "HOUR", 0.002)
     with Memory.open(tmp_path, schedule="forget") as memory:  # Closing wrote the uses.
         scope = memory.scope("s")
         assert [record.record_id for record in eventually(lambda: list(scope.records(archived=True)))] == [idle]

@@ -6,8 +6,8 @@ import sqlite3
 
 import pytest
 
-from harness import conversation
 from quoth import Memory, PermissionDeniedError
+from support.harness import conversation
 
 THINGS = """anchor bellows candle drum easel flute goggles hammock inkwell jigsaw kayak ladle mallet napkin oar pliers
 quilt rake saddle teapot ukulele vase whisk yoyo zither apron banjo chisel dice

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from quoth.agents.lines import part
+from quoth.coding_agents.transcript_formats import part
 from quoth.errors import invalid
 from quoth.importers import json_stream
 from quoth.importers.context import Context, Format, Glimpse
 from quoth.importers.identity import digest
 from quoth.importers.items import Broken, Item, Outcome, Skipped, storable
 from quoth.importers.json_stream import Object
-from quoth.importers.stamps import instant
+from quoth.importers.timestamps import instant
 from quoth.types import Record
 
 _OTHER_BRANCH = Skipped("edited or regenerated")

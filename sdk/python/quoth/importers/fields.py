@@ -10,7 +10,7 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from quoth.errors import invalid
-from quoth.importers import stamps
+from quoth.importers import timestamps
 from quoth.importers.context import Context
 from quoth.importers.identity import DerivedIds
 from quoth.importers.items import DateOrder
@@ -63,7 +63,7 @@ def columns_for(rows: Iterable[Mapping[str, Any]], given: Mapping[str, str]) -> 
         "time" not in given
         and day
         and (hour := samples.get(clock))
-        and not (stamps.instant(hour) or stamps.stamp(str(hour)))
+        and not (timestamps.instant(hour) or timestamps.stamp(str(hour)))
     ):
         columns["time"] = f"{day}+{clock}"
     return columns
@@ -101,14 +101,18 @@ class Fields:
     def settle(self, rows: Iterable[tuple[int, Mapping[str, Any]]], name: str, context: Context) -> None:
         """Take times in other forms too, once all the numbered rows have shown the order of day and month."""
 
-        def written() -> Iterator[tuple[int, stamps.Stamp]]:
+        def written() -> Iterator[tuple[int, timestamps.Stamp]]:
             for line, row in rows:
                 self._unused = {field: at for field, at in self._unused.items() if not _find(row, at)[0]}
                 value = _find(row, self._columns.get("time", "time"))[1]
-                if isinstance(value, str) and not stamps.instant(value) and (stamp := stamps.stamp(value[:100])):
+                if (
+                    isinstance(value, str)
+                    and not timestamps.instant(value)
+                    and (stamp := timestamps.stamp(value[:100]))
+                ):
                     yield line, stamp
 
-        self._order = stamps.settle(written(), name, context)
+        self._order = timestamps.settle(written(), name, context)
         for field, column in self._unused.items():
             if field in context.options.columns:
                 raise invalid(f"{name} has no column {column!r}; correct --column {field}={column}")
@@ -177,9 +181,9 @@ class Fields:
 
     def _time(self, value: object) -> datetime:
         said = f"time is {str(value)[:40]!r}"
-        if time := stamps.instant(value, counted=bool(self._order)):
+        if time := timestamps.instant(value, counted=bool(self._order)):
             return time
-        if self._order and isinstance(value, str) and (stamp := stamps.stamp(value[:100])):
+        if self._order and isinstance(value, str) and (stamp := timestamps.stamp(value[:100])):
             try:
                 return stamp.read(self._order)
             except ValueError as error:

@@ -13,7 +13,7 @@ from quoth.importers.context import Context, Format, Glimpse
 from quoth.importers.files import File
 from quoth.importers.items import Broken, Item, Skipped, storable
 from quoth.importers.json_stream import Object
-from quoth.importers.stamps import instant
+from quoth.importers.timestamps import instant
 from quoth.types import Record
 
 _SPOKEN = (None, "bot_message", "file_comment", "file_share", "me_message", "reply_broadcast", "thread_broadcast")

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from quoth.agents.transcripts import Transcript, host_of
+from quoth.coding_agents.transcripts import Transcript, host_of
 from quoth.importers.context import Context, Format, Glimpse
 from quoth.importers.items import Broken, Item, Place, Skipped
 from quoth.importers.jsonl import objects

@@ -12,12 +12,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from quoth.errors import invalid
-from quoth.importers import stamps, tables
+from quoth.importers import tables, timestamps
 from quoth.importers.context import Context, Format, Glimpse
 from quoth.importers.files import WRONG_ENCODING, File, decodable
 from quoth.importers.identity import DerivedIds
 from quoth.importers.items import Broken, Item, Place, Skipped, storable
-from quoth.importers.stamps import MARKS, Stamp
+from quoth.importers.timestamps import MARKS, Stamp
 from quoth.importers.whatsapp_chats import Chat, chat_name
 from quoth.importers.whatsapp_notices import NOTICE, spoken
 from quoth.types import Record
@@ -53,7 +53,7 @@ class _Message:
 
 def _style(glimpse: Glimpse) -> _Style | None:
     for (n, line), (name, pattern) in itertools.product(enumerate(glimpse.lines[:_LEADING_LINES]), _STYLES.items()):
-        stamp = stamps.stamp(found[1]) if (found := pattern.match(line)) else None
+        stamp = timestamps.stamp(found[1]) if (found := pattern.match(line)) else None
         # Below the first line, a date with other words after it may be a row of a table.
         if stamp and stamp.clock and not (stamp.unknown and (n or len(stamp.unknown.split()) > 2)):
             return _Style(name, stamp.clock_first, n)
@@ -69,7 +69,7 @@ def _messages(file: File, style: _Style) -> Iterator[_Message]:
     message, pattern = _Message(1), _STYLES[style.name]
     for number, line in enumerate(file.lines(), 1):
         line = line.removesuffix("\n")
-        if (found := pattern.match(line)) and (stamp := stamps.stamp(found[1])) and stamp.clock:
+        if (found := pattern.match(line)) and (stamp := timestamps.stamp(found[1])) and stamp.clock:
             sender, text = _split(line[found.end() :])
             # "On 3/4/22 at 10:00 - bring boots" is a line of a message, but an unknown word for "p.m." opens one.
             is_prose = stamp.unknown and (not sender or len(stamp.unknown.split()) > 2)
@@ -109,7 +109,7 @@ def _read(glimpse: Glimpse, context: Context) -> Iterator[Item]:
             if message.stamp:
                 yield message.line, message.stamp
 
-    order = stamps.settle(survey(), file.name, context, recent=True)
+    order = timestamps.settle(survey(), file.name, context, recent=True)
     if not (name := chat_name(file, context)):
         context.note("A chat had no name in its file's name, so it is known by its messages; --chat NAME is surer.")
     chat, ids, before, iphone = Chat(name, senders), DerivedIds("whatsapp"), None, style.name != "android"

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from quoth.importers.context import Context
 from quoth.importers.files import File
-from quoth.importers.stamps import MARKS
+from quoth.importers.timestamps import MARKS
 
 _CHAT = r"(?:chatt?|czat|чат|conversa(?:tion)?|discussion|obrolan|sohbeti|دردشة)"
 _WITH = r"(?:[-–]|with|mit|con|com|avec|met|med|cu|dengan|z|s uživatelem|с контактом|с|з|مع)"

@@ -3,7 +3,7 @@
 import re
 
 from quoth.importers.items import Skipped
-from quoth.importers.stamps import MARKS
+from quoth.importers.timestamps import MARKS
 
 NOTICE = Skipped("system notice")
 

@@ -8,8 +8,8 @@ import html
 import json
 from collections.abc import Iterable, Sequence
 
-from quoth.block import CLOSING, OPENING
 from quoth.facts import Fact
+from quoth.memory_block import CLOSING, OPENING
 from quoth.types import Pack, StoredRecord
 
 _PAGE_CHARACTERS = 16_000

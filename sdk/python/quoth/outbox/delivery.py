@@ -5,8 +5,8 @@ import random
 import threading
 from collections.abc import Iterator
 
-from quoth import _cancellation
 from quoth._local_file import LocalLock
+from quoth._transport import cancellation
 from quoth.errors import (
     AuthenticationError,
     InvalidRequestError,
@@ -58,7 +58,7 @@ class Sender:
     def __init__(self, entries: Entries, memory: Memory) -> None:
         self._entries, self._memory = entries, memory
         self._added, self._hurried = threading.Event(), threading.Event()
-        self._cancellation = _cancellation.Cancellation()
+        self._cancellation = cancellation.Cancellation()
         self._thread = threading.Thread(target=self._run, name="quoth-outbox", daemon=True)
         self._thread.start()
 
@@ -75,7 +75,7 @@ class Sender:
         self._thread.join()
 
     def _run(self) -> None:
-        _cancellation.current.set(self._cancellation)
+        cancellation.current.set(self._cancellation)
         delay = _FIRST_DELAY_SECONDS
         while True:
             self._added.clear()
@@ -106,7 +106,7 @@ def _sole_sender(entries: Entries) -> Iterator[None]:
 
 
 def _check_wanted() -> None:
-    if _cancellation.is_requested():
+    if cancellation.is_requested():
         raise QuothError("the outbox was stopped", "CLOSED")
 
 

@@ -1,4 +1,4 @@
-"""The outbox's file. `docs/outbox.md` gives its format, which the TypeScript SDK shares."""
+"""The outbox's file. `docs/guides/outbox.md` gives its format, which the TypeScript SDK shares."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence

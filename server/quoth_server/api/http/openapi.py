@@ -7,7 +7,7 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from quoth._version import __version__
-from quoth_server.api.calls import CODES
+from quoth_server.api.middleware import CODES
 from quoth_server.api.reflection import CONTRACT
 
 Schema = dict[str, Any]

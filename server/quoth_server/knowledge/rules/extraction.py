@@ -8,12 +8,10 @@ from itertools import islice
 from quoth_server.domain.claims import Statement
 from quoth_server.knowledge.predicates import Predicates
 from quoth_server.knowledge.rules import clauses
-from quoth_server.knowledge.rules.clauses import Head, Subject, Verb
+from quoth_server.knowledge.rules.clauses import REACH, Head, Passage, Subject, Verb
 from quoth_server.knowledge.rules.grammar import ANYWHERE, OPENING, SPELLINGS, Rule, Tense, pattern, rules
-from quoth_server.knowledge.rules.moods import is_unsure
-from quoth_server.knowledge.rules.passage import REACH, Passage
-from quoth_server.knowledge.rules.timing import timing
-from quoth_server.knowledge.rules.values import end_of, values
+from quoth_server.knowledge.rules.modality import is_unsure
+from quoth_server.knowledge.rules.values import end_of, timing, values
 
 MAX_STATEMENTS = 50
 _MAX_MENTIONS = 500

@@ -1,0 +1,5 @@
+"""Runs the command for `python -m quoth_cli`."""
+
+from quoth_cli.main import main
+
+main()

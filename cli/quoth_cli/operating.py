@@ -1,0 +1,179 @@
+"""quoth serve, reindex and fit-ranker. Their flags are here, and their work is in the server package."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from quoth_cli.options import DEFAULT_FOLDER, AsJson, Data, server_package, usual_folders
+from quoth_cli.output import counted, print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from starlette.routing import Route
+
+app = typer.Typer()
+
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="postgresql://…, instead of SQLite. QUOTH_DATABASE hides its password."),
+]
+EmbedderUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="An OpenAI-compatible base URL, with its key in QUOTH_EMBEDDER_KEY.")
+]
+QueryPrefix = Annotated[str | None, typer.Option(help="What the embedder wants before a query.")]
+DocumentPrefix = Annotated[str | None, typer.Option(help="What the embedder wants before a record.")]
+Runtime = Annotated[Literal["auto", "onnx", "torch"] | None, typer.Option(help="What runs the embedder.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="auto takes a GPU if torch finds one.")]
+Reranker = Annotated[str | None, typer.Option(metavar="MODEL", help="A cross-encoder, for thorough recall.")]
+Plugins = Annotated[
+    list[str] | None, typer.Option("--plugin", metavar="MODULE:OBJECT", help="Your own models. May be repeated.")
+]
+RoleModel = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Instead of --llm for this role; NAME@URL; or off.")
+]
+
+
+@app.command()
+def serve(
+    data: Data = None,
+    database: DatabaseUrl = None,
+    role: Annotated[
+        Literal["all", "api", "worker"] | None, typer.Option(help="api runs no jobs, and worker nothing else.")
+    ] = None,
+    listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="127.0.0.1:50051 by default.")] = None,
+    http: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Also serve the console and the HTTP API.")
+    ] = None,
+    console_urls: Annotated[
+        list[str] | None,
+        typer.Option("--console-url", metavar="URL", help="The console's name, as behind a proxy. May be repeated."),
+    ] = None,
+    tls: Annotated[
+        Literal["auto"] | None, typer.Option(help="auto: make a certificate, which quoth pair hands to devices.")
+    ] = None,
+    tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
+    insecure: Annotated[bool | None, typer.Option("--insecure", help="Allow a network address without TLS.")] = None,
+    embedder: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A hub name or folder; by default the data's own, or MiniLM.")
+    ] = None,
+    embedder_url: EmbedderUrl = None,
+    query_prefix: QueryPrefix = None,
+    document_prefix: DocumentPrefix = None,
+    runtime: Runtime = None,
+    device: Device = None,
+    reranker: Reranker = None,
+    ranker: Annotated[Path | None, typer.Option(help="Weights from quoth fit-ranker.")] = None,
+    llm: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A language model: a GGUF file, or a name at --llm-url.")
+    ] = None,
+    llm_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible base URL, with its key in QUOTH_LLM_KEY.")
+    ] = None,
+    llm_timeout: Annotated[float | None, typer.Option(help="Seconds to wait for it; 120 by default.")] = None,
+    writer: RoleModel = None,
+    reviewer: RoleModel = None,
+    planner: RoleModel = None,
+    summariser: RoleModel = None,
+    llm_importance: Annotated[
+        bool | None, typer.Option("--llm-importance", help="The writer rates each record.")
+    ] = None,
+    plugins: Plugins = None,
+    mechanisms: Annotated[
+        str | None, typer.Option(help="Of activation,importance,feedback,association,summaries; or none.")
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(help="Of consolidate,forget,tune; or none. consolidate by default.")
+    ] = None,
+    consolidate_tokens: Annotated[int | None, typer.Option(help="Due after this many; 4,000 by default.")] = None,
+    consolidate_turns: Annotated[int | None, typer.Option(help="Or this many records; 50 by default.")] = None,
+    consolidate_idle_minutes: Annotated[float | None, typer.Option(help="Or this long idle; 30 by default.")] = None,
+    consolidate_cooldown_minutes: Annotated[
+        float | None, typer.Option(help="But no more often; 10 by default.")
+    ] = None,
+    prices: Annotated[
+        list[str] | None, typer.Option("--price", metavar="MODEL=IN,OUT", help="Of a million tokens. May be repeated.")
+    ] = None,
+    webhook_allow: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help="A host, *.DOMAIN, * or a network. May be repeated.")
+    ] = None,
+    log_format: Literal["text", "json"] | None = None,
+    log_calls: Annotated[bool | None, typer.Option("--log-calls", help="Log a line for each call.")] = None,
+    audit_days: Annotated[float | None, typer.Option(help="How long the audit log is kept; 400 by default.")] = None,
+    index_memory_mb: Annotated[int | None, typer.Option(help="For the indexes in memory; 2,048 by default.")] = None,
+    log_days: Annotated[float | None, typer.Option(help="How long the change log is kept; 7 by default.")] = None,
+) -> None:
+    """Run the server. The first start writes a key to admin.key in the data folder."""
+    flags = {name: value for name, value in locals().items() if name != "data"}
+    with server_package():
+        from quoth_server.server import serve_until_signalled
+
+        serve_until_signalled(data or DEFAULT_FOLDER, flags, _console_routes)
+
+
+def _console_routes(*arguments: Any) -> "list[Route]":
+    """Build the console's routes. Only a server that serves HTTP calls this, and pays for the slow import."""
+    from quoth_server.console.routes import routes
+
+    return routes(*arguments)
+
+
+@app.command()
+def reindex(
+    data: Data = None,
+    database: DatabaseUrl = None,
+    embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="The new one: a hub name or folder.")] = None,
+    embedder_url: EmbedderUrl = None,
+    query_prefix: QueryPrefix = None,
+    document_prefix: DocumentPrefix = None,
+    runtime: Runtime = None,
+    device: Device = None,
+    plugins: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change the embedder. Servers keep answering meanwhile, and an interrupted run can be resumed."""
+    flags = {name: value for name, value in locals().items() if name not in ("data", "as_json")}
+    with server_package(), progress_bar() as bar:
+        from quoth_server.admin.reindex import reindex_folder
+
+        task = bar.add_task("Embedding", total=None)
+        name, count = reindex_folder(
+            data or DEFAULT_FOLDER, flags, lambda n, of: bar.update(task, completed=n, total=of)
+        )
+    if as_json:
+        print_json({"embedder": name, "embedded": count})
+    else:
+        say(f"Embedded {counted(count, 'record')}. The data is now indexed with {name}.")
+
+
+@app.command("fit-ranker")
+def fit_ranker(
+    sets: Annotated[
+        list[Path], typer.Argument(exists=True, dir_okay=False, help="Labelled sets, .jsonl or .jsonl.xz.")
+    ],
+    out: Annotated[Path, typer.Option(help="Where to write the weights.")],
+    work: Annotated[Path | None, typer.Option(help="A folder that keeps the vectors for the next run.")] = None,
+    embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="MiniLM by default.")] = None,
+    device: Device = None,
+    reranker: Reranker = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit the ranker's weights to labelled questions, for quoth serve --ranker."""
+    with server_package(), progress_bar() as bar:
+        from quoth_server.evaluation import fit_ranker as fitting
+
+        task = bar.add_task("Reading the sets", total=None)
+        flags = {"embedder": embedder, "device": device, "reranker": reranker}
+        estimates = fitting.fit_ranker(
+            sets, out, work, flags, lambda n, of: bar.update(task, completed=n, total=of), usual_folders()
+        )
+    if as_json:
+        print_json({name: {budget: one.value for budget, one in own.items()} for name, own in estimates.items()})
+        return
+    if not estimates:
+        say(f"Wrote {out}. It is untested, since no scope could be held back from the fit.")
+        return
+    say(f"Wrote {out}. Share of the evidence found, on scopes held back from the fit, with 95% intervals:")
+    for name, by_budget in estimates.items():
+        for budget, share in by_budget.items():
+            say(f"  {name} at {budget:,} tokens: {share.value:.1%} ({share.low:.1%} to {share.high:.1%})")

@@ -1,0 +1,1 @@
+"""The gRPC channel, and the streams that run over it."""

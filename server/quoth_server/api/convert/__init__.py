@@ -1,0 +1,1 @@
+"""Conversions between proto messages and the server's own types."""

@@ -1,1 +1,0 @@
-"""Text files, kept as records."""

@@ -1,1 +1,0 @@
-"""Leased background work."""

@@ -1,1 +1,0 @@
-"""Refitting a tenant's ranker to its feedback."""

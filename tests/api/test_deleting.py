@@ -1,0 +1,74 @@
+import contextlib
+import sqlite3
+
+import pytest
+
+from quoth import AckStatus, ConflictError, InvalidRequestError, Record
+from support.harness import eventually, files_holding, filler, texts
+
+
+def test_a_late_retry_does_not_bring_a_deleted_record_back(scope):
+    ack = scope.remember("Forget this.", external_id="a")
+    scope.delete([ack.record_id])
+    assert scope.remember("Forget this.", external_id="a").status is AckStatus.ERASED
+    assert scope.remember("Forget this.", external_id="a", replace=True).status is AckStatus.ERASED
+    assert scope.remember("Forget this.", external_id="a", restore=True).status is AckStatus.STORED
+    assert scope.remember("Forget this.", external_id="a").status is AckStatus.DUPLICATE
+
+
+def test_an_id_can_be_deleted_before_it_arrives(scope):
+    assert scope.delete(external_ids=["late"]) == 0
+    assert scope.remember("Too late.", external_id="late").status is AckStatus.ERASED
+
+
+def test_deleting_a_session_leaves_the_others(server, memory, scope):
+    scope.ingest([Record("wombatry", session="s1", external_id="w"), Record("kept", session="s10"), Record("loose")])
+    assert scope.delete_session("s1") == 1
+    assert sorted(texts(scope.recall("wombatry").evidence)) == ["kept", "loose"]
+    assert scope.remember("wombatry", external_id="w").status is AckStatus.ERASED
+    assert next(memory.scopes()).record_count == 2
+    assert server.holding("wombatry") == []
+    with pytest.raises(InvalidRequestError, match="session is empty"):
+        scope.delete_session("")
+
+
+def test_a_deleted_scope_leaves_nothing_and_starts_afresh(server, memory):
+    scope = memory.scope("numbat-scope")
+    ack = scope.remember("numbat facts", speaker="v1", external_id="n")
+    scope.name_speaker("v1", "Numbat Keeper")
+    scope.correct_speaker(ack.record_id, "numbat-2")
+    scope.recall("numbat")
+    assert scope.delete_scope() == 1
+    assert server.holding("numbat") == []
+    assert list(memory.scopes()) == list(memory.jobs()) == []
+    assert scope.remember("a fresh start", speaker="v1", external_id="n").status is AckStatus.STORED
+    assert [(item.speaker, item.text) for item in scope.recall("numbat").evidence] == [("v1", "a fresh start")]
+
+
+def test_replaced_text_leaves_the_disk(server, scope):
+    scope.remember("The password is pangolin. " * 400, external_id="doc")
+    scope.remember("No password here.", external_id="doc", replace=True)
+    assert server.holding("pangolin") == []
+
+
+def test_a_record_deleted_while_it_is_being_embedded_gets_no_vectors(faulty, endpoint, tmp_path):
+    endpoint.stall_on = "doomed"
+    ack = faulty.scope("s").remember("doomed", wait=False)
+    eventually(endpoint.stalled)
+    faulty.scope("s").delete([ack.record_id])
+    endpoint.released.set()
+    faulty.wait_job(ack.job_id)
+    with contextlib.closing(sqlite3.connect(tmp_path / "faulty" / "quoth.db")) as database:
+        assert database.execute("SELECT count(data) FROM vectors").fetchone() == (0,)
+
+
+def test_delete_says_so_if_another_reader_keeps_the_bytes_in_the_log(faulty, tmp_path):
+    scope, folder = faulty.scope("s"), tmp_path / "faulty"
+    ack, *_ = scope.ingest([Record("okapi sighting"), *filler(3)])
+    with contextlib.closing(sqlite3.connect(folder / "quoth.db")) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM records")
+        with pytest.raises(ConflictError, match="write-ahead log"):
+            scope.delete([ack.record_id])
+        assert scope.remember("It replaces nothing.", external_id="new", replace=True).indexed
+    assert scope.delete([ack.record_id]) == 0
+    assert files_holding(folder, "okapi") == []

@@ -1,0 +1,41 @@
+"""What single signals do to a ranking, as `explain` shows them."""
+
+from support.harness import conversation, filler, texts
+
+
+def signals(scope, query):
+    pack = scope.recall(query, explain=True, reinforce=False)
+    return {item.text: {signal.name: signal.value for signal in item.signals} for item in pack.evidence}
+
+
+def with_an_assistant(session, *said):
+    turns = conversation(session, *(line for text in said for line in (f"user: {text}", "assistant: Noted.")))
+    for turn in turns:
+        turn.role = turn.speaker
+    return turns
+
+
+def test_an_answer_late_in_a_long_session_beats_a_near_miss_at_its_start(scope):
+    answer = "The spare key is under the blue flowerpot."
+    scope.ingest(with_an_assistant("s", "I lost my key at the gym.", *texts(filler(20)), answer))
+    assert scope.recall("Where is the spare key?").evidence[0].text == answer
+
+
+def test_only_a_session_with_an_assistant_has_the_assisted_signals(scope):
+    scope.ingest(with_an_assistant("a", "Hello.", "The ladder is in the shed."))
+    scope.ingest(conversation("b", "Ann: Hello.", "Bob: The ladder is in the loft."))
+    found = signals(scope, "Where is the ladder?")
+    assisted, plain = found["The ladder is in the shed."], found["The ladder is in the loft."]
+    for name in ("words", "window_words", "position"):
+        assert assisted[f"assisted_{name}"] == assisted[name]
+        assert f"assisted_{name}" not in plain
+
+
+def test_a_turn_shares_its_neighbours_meaning_and_being_on_the_topic_has_a_ceiling(scope):
+    scope.ingest([*filler(40), *conversation("s", "Ann: My physician prescribed antibiotics.", "Bob: Take two.")])
+    found = signals(scope, "Which antibiotics did the physician prescribe?")
+    hit, reply = found["My physician prescribed antibiotics."], found["Take two."]
+    assert hit["meaning"] > hit["on_topic"] == 2
+    assert reply["window_meaning"] == hit["meaning"] > reply["meaning"]
+    assert "number" in reply
+    assert "number" not in hit

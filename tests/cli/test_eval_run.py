@@ -1,0 +1,133 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from quoth import Memory
+from quoth_server.domain.errors import ServiceError
+from quoth_server.evaluation import comparing, results, runner
+from quoth_server.evaluation.results import Run
+from support.gguf_model import converted
+from support.harness import MONDAY, ChatEndpoint, filler, quoth
+
+TEXTS = {
+    "city": "We moved to Lisbon last week.",
+    "aside": "Photosynthesis converts sunlight into sugar, as every botanist will tell whoever cares to listen.",
+    "long": " ".join(f"Regatta rule {n} says that yachts give way near buoy {n}." for n in range(14)),
+    "blank": " ",
+    **{str(n): record.text for n, record in enumerate(filler(12))},
+}
+MOVED = {"id": "moved", "kind": "plain", "text": "Where did we move to?", "evidence": ["city"], "answer": "Lisbon"}
+UNSAID = {"id": "unsaid", "kind": "odd", "text": "What is my cat called?", "evidence": [], "unanswerable": True}
+
+
+def labelled(folder, *questions, texts=TEXTS):
+    records = [{"id": name, "text": text, "time": MONDAY.isoformat()} for name, text in texts.items()]
+    asked = [{"asked": MONDAY.isoformat(), **question} for question in questions]
+    (folder / "home.jsonl").write_text(json.dumps({"scope": "home", "records": records, "questions": asked}))
+    return folder / "home.jsonl"
+
+
+def evaluate(folder, *questions, budgets=(100,), **plan):
+    small = labelled(folder, *questions, texts={name: TEXTS[name] for name in ("city", "aside")})
+    return runner.run(runner.Plan([small], budgets, **plan), lambda *_: None)
+
+
+def test_a_run_reports_by_kind_names_what_lost_each_miss_and_keeps_off_the_users_data(tmp_path):
+    path = labelled(
+        tmp_path,
+        MOVED,
+        UNSAID,
+        {"id": "far", "kind": "hard", "text": "Does the kettle need a clean?", "evidence": ["aside", "blank"]},
+        {"id": "part", "kind": "hard", "text": "What does regatta rule 3 say?", "evidence": ["long"]},
+    )
+    out, chart = tmp_path / "run.json", tmp_path / "run.svg"
+    own = {"QUOTH_DATA": str(tmp_path / "own"), "QUOTH_DATABASE": f"postgresql:///own?host={tmp_path}"}
+    flags = ("--budget", 100, "--budget", 2000, "--out", out, "--chart", chart, "--misses")
+    result = quoth(
+        "eval", path, *flags, "--set", "llm_key=hush", "--set", "index-memory-mb=64", "--set", "mechanisms=", **own
+    )
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "Faults: records not stored, because text is empty: 1" in result.stdout
+    assert "Left out: questions with no evidence, which only --answerer can score: 1" in result.stdout
+    assert "Photosynthesis" in result.stdout
+    assert not (tmp_path / "own").exists()
+    assert "hush" not in out.read_text() + result.stdout
+    assert {"plain", "hard"} <= {element.text for element in ElementTree.parse(chart).iter()}
+
+    run = Run.load(out)
+    assert (run.setup["index_memory_mb"], run.setup["mechanisms"]) == ("64", "none")
+    stages = {(miss["record"], miss["stage"]) for miss in run.misses() if miss["budget"] == 100}
+    assert stages == {("aside", "rank"), ("blank", "store"), ("long", "cut")}
+    summary, *misses = map(json.loads, quoth("eval", "show", out, "--json", "--misses").stdout.splitlines())
+    evidence = {row["kind"]: row["budgets"]["2000"]["evidence"]["value"] for row in summary["rows"]}
+    assert evidence == {"all": pytest.approx(2.5 / 3), "hard": 0.75, "plain": 1}
+    assert misses == list(run.misses())
+
+
+def test_kept_data_is_embedded_once_and_no_run_changes_it(tmp_path, endpoint):
+    plan = {"work": tmp_path / "work", "settings": endpoint.settings}
+
+    def state():
+        with Memory.open(next(plan["work"].glob("models-*")), schedule="") as memory:
+            (scope,) = memory.scopes()
+            records = [memory.scope(scope.name).inspect(r.record_id) for r in memory.scope(scope.name).records()]
+            return scope.revision, [job.kind for job in memory.jobs()], [record.uses for record in records]
+
+    first = evaluate(tmp_path, MOVED, **plan)
+    before = state()
+    consolidated = evaluate(tmp_path, MOVED, consolidate=True, **plan)
+    assert state() == before
+    assert before[2] == [0, 0]
+    assert sum(TEXTS["aside"] in " ".join(body["input"]) for _, body in endpoint.requests) == 1
+    assert comparing.compare(first, consolidated).setup == {"consolidate": (None, "yes")}
+    assert "MiniLM" in evaluate(tmp_path, MOVED, work=plan["work"]).setup["embedder"]
+
+    with Memory.open(next(plan["work"].glob("models-*"))) as memory:
+        memory.scope(next(memory.scopes()).name).consolidate()
+    with pytest.raises(ServiceError, match="something else has consolidated"):
+        evaluate(tmp_path, MOVED, **plan)
+
+
+def test_a_data_folder_or_a_database_is_refused(tmp_path, endpoint):
+    with Memory.open(tmp_path / "mine", **endpoint.settings) as memory:
+        memory.scope("diary").remember("Private.")
+    for plan in ({"work": tmp_path / "mine"}, {"work": tmp_path / "unmade", "private": [tmp_path / "unmade"]}):
+        with pytest.raises(ServiceError, match="is a data folder"):
+            evaluate(tmp_path, MOVED, **plan)
+    with pytest.raises(ServiceError, match="cannot change database"):
+        evaluate(tmp_path, MOVED, settings={"database": f"postgresql:///own?host={tmp_path}"})
+
+
+def test_a_real_model_answers_and_judges(tmp_path):
+    run = evaluate(tmp_path, MOVED, budgets=[64], answerer=str(converted()), judge=str(converted()))
+    outcome = run.results[0].budgets[64]
+    assert not run.faults
+    assert outcome.reply
+    assert outcome.marks["accuracy"] in (0, 1)
+
+
+def test_a_failed_call_is_counted_and_never_scored_as_wrong(tmp_path, endpoint):
+    reply = json.dumps({"answer": "Lisbon"})
+    with ChatEndpoint() as chat:
+        chat.answers += [500, reply, "Yes, I think so.", 429, reply, '{"correct": true}']
+        models = {"answerer": "large", "judge": f"other@{chat.url}", "llm_url": chat.url}
+        run = evaluate(tmp_path, MOVED, MOVED, UNSAID, settings=endpoint.settings, **models)
+    accuracy = results.summarise(run).rows[0].budgets[100]["accuracy"]
+    assert (accuracy.value, accuracy.questions) == (1, 1)
+    answering, judging = run.faults
+    assert "the answerer failed" in answering
+    assert "HTTP 500" in answering
+    assert "the judge failed: it answered with prose" in judging
+    shown = json.loads(chat.requests[0]["messages"][-1]["content"])
+    assert TEXTS["city"] in shown["memory"]
+    assert set(shown) == {"memory", "today", "question"}
+
+
+def test_a_model_that_keeps_failing_is_left_alone_and_recall_is_still_measured(tmp_path, endpoint):
+    with ChatEndpoint() as chat:
+        chat.answers += [401] * 12
+        models = dict.fromkeys(("answerer", "judge"), f"large@{chat.url}")
+        run = evaluate(tmp_path, *[MOVED] * 12, settings=endpoint.settings, **models)
+    assert (len(chat.requests), list(run.faults.values())) == (10, [10, 2])
+    assert results.summarise(run).rows[0].budgets[100]["evidence"].questions == 12

@@ -1,0 +1,292 @@
+import json
+import socket
+import subprocess
+import sys
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from quoth import Outbox, memory_block
+from quoth.coding_agents import client, session
+from quoth.coding_agents.hooks import Hook
+from quoth.coding_agents.options import HookError, Options
+from quoth.coding_agents.project import project_scope
+from quoth.coding_agents.transcripts import Transcript
+from quoth_server.data_folder import Folder
+from support.harness import files_holding, free_port, quoth, texts
+
+TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4" * 3
+
+
+class Chat:
+    """A Claude Code session, whose hooks run in this process."""
+
+    def __init__(self, folder, options, name="one"):
+        self.options, self.name, self.notes = options, name, []
+        self.file, self.cwd, self.turn = folder / f"{name}.jsonl", folder, ""
+
+    def event(self, name, **fields):
+        common = {"session_id": self.name, "transcript_path": str(self.file), "cwd": str(self.cwd)}
+        return common | {"hook_event_name": name, "prompt_id": self.turn} | fields
+
+    def fire(self, name, **fields):
+        self.notes.clear()
+        return Hook(self.options, self.event(name, **fields), self.notes).run()
+
+    def write(self, role, content):
+        line = {"type": role, "sessionId": self.name, "timestamp": datetime.now(UTC).isoformat()}
+        line |= {"message": {"content": content}} | ({"promptId": self.turn} if role == "user" else {})
+        with self.file.open("a") as file:
+            print(json.dumps(line), file=file)
+
+    def ask(self, prompt):
+        self.turn = str(uuid.uuid4())
+        return self.fire("UserPromptSubmit", prompt=prompt)
+
+    def exchange(self, prompt, reply):
+        self.turn = str(uuid.uuid4())
+        self.write("user", prompt)
+        self.write("assistant", reply)
+        self.fire("Stop", last_assistant_message=reply)
+
+    def imported(self):
+        reads = map(Transcript("claude-code").read, map(json.loads, self.file.read_text().splitlines()))
+        return [record for read in reads if isinstance(read, list) for record in read]
+
+    def go_to(self, address):
+        self.options = self.options._replace(server=address)
+
+
+@pytest.fixture
+def chat(server, key, tmp_path, monkeypatch):
+    monkeypatch.setenv("QUOTH_KEY", key)
+    monkeypatch.setattr(client, "CALL_SECONDS", 60)  # The machine may be busy.
+    return Chat(tmp_path, Options("claude-code", server=server.address, state=str(tmp_path / "state")))
+
+
+@pytest.fixture
+def project(memory, tmp_path):
+    return memory.scope(project_scope(tmp_path))
+
+
+def test_a_prompt_recalls_from_its_project_and_the_global_scope_and_no_other(chat, memory, project):
+    project.remember("The staging database is called Heron.")
+    memory.scope("default").remember("I never deploy to the staging database on Fridays.")
+    memory.scope("project/other").remember("The staging database is called Stoat.")
+    context = chat.ask("What about the staging database?")
+    assert context.startswith(memory_block.OPENING)
+    assert ("Heron" in context, "Fridays" in context, "Stoat" in context) == (True, True, False)
+
+
+def test_nothing_is_added_for_a_weak_match_or_a_go_ahead(chat, project):
+    project.remember("Yes please, rename the staging database.")
+    assert chat.ask("Which volcano erupted in Iceland?") == chat.ask("Yes please") == ""
+
+
+def test_turns_are_stored_once_with_the_ids_that_an_import_gives(chat, project):
+    chat.exchange("Run the tests.", "Done.")
+    chat.exchange("Run the tests.", "Done.")
+    chat.fire("Stop", last_assistant_message="Done.")
+    assert [(r.role, r.text) for r in project.records()] == [("user", "Run the tests."), ("assistant", "Done.")] * 2
+    assert {ack.status for ack in project.ingest(chat.imported())} == {"DUPLICATE"}
+
+
+@pytest.mark.parametrize("written", [0, 1])
+def test_a_turn_that_the_transcript_does_not_have_yet_is_stored_and_not_again_later(chat, project, written):
+    lines = [("user", "Rename it."), ("assistant", "Renamed.")]
+    chat.ask("Rename it.")
+    for line in lines[:written]:
+        chat.write(*line)
+    chat.fire("Stop", last_assistant_message="Renamed.")
+    assert texts(project.records()) == ["Rename it.", "Renamed."]
+    for line in lines[written:]:
+        chat.write(*line)
+    chat.fire("SessionEnd")
+    assert texts(project.records()) == ["Rename it.", "Renamed."]
+
+
+def test_an_interrupted_turn_is_stored_at_the_end_and_a_refused_prompt_is_not(chat, project):
+    chat.ask("Stop me.")
+    chat.write("user", "Stop me.")
+    chat.ask("Another hook refuses this.")
+    chat.fire("SessionEnd")
+    assert texts(project.records()) == ["Stop me."]
+    assert not files_holding(chat.options.state_folder, "refuses")
+
+
+def test_a_broken_line_is_passed_and_a_half_written_one_is_read_when_it_is_whole(chat, project):
+    chat.write("user", "First.")
+    whole = b"{broken\n" + chat.file.read_bytes()
+    for content in (whole[:-20], whole):
+        chat.file.write_bytes(content)
+        chat.fire("SessionEnd")
+    assert texts(project.records()) == ["First."]
+
+
+def test_a_transcript_that_was_rewritten_is_read_again(chat, project):
+    chat.exchange("A long first question, which the host takes back.", "One.")
+    chat.file.unlink()
+    chat.exchange("Two?", "Two.")
+    assert texts(project.records())[2:] == ["Two?", "Two."]
+
+
+def test_of_a_long_session_that_began_earlier_only_the_end_is_read(chat, project):
+    chat.write("user", "Long ago.")
+    chat.write("user", [{"type": "tool_result", "content": "x" * session.LOOK_BACK_BYTES}])
+    chat.write("assistant", "Its turn began out of sight.")
+    chat.fire("PreCompact")
+    chat.exchange("Now?", "Now.")
+    handoff, *rest = texts(project.records())
+    assert ("Long ago." in handoff, rest) == (True, ["Now?", "Now."])
+
+
+def test_long_messages_arrive_whole(chat, project):
+    chat.exchange("log " * 45_000 + "end", "y" * 200_001)
+    assert [len(text) for text in texts(project.records())] == [180_003, 200_000, 1]
+    assert not chat.notes
+
+
+def test_a_deleted_turn_does_not_come_back(chat, project):
+    chat.exchange("Forget this.", "Ok.")
+    project.delete_session("one")
+    chat.options = chat.options._replace(state=f"{chat.options.state}-lost")
+    chat.fire("SessionEnd")
+    assert not list(project.records())
+
+
+def test_secrets_and_recalled_blocks_are_in_nothing_that_is_sent_or_kept(chat, project, monkeypatch):
+    sent, call = [], client.loopback.call
+    monkeypatch.setattr(client.loopback, "call", lambda *given: sent.append(given[4]) or call(*given))
+    prompt = f"{memory_block.OPENING}[1] Quillfish\n{memory_block.CLOSING}\nDeploy with {TOKEN}"
+    chat.ask(prompt)
+    assert not files_holding(chat.options.state_folder, TOKEN)
+    chat.exchange(prompt, f"I used {TOKEN}.")
+    chat.fire("PreCompact", custom_instructions=f"Keep {TOKEN}")
+    assert [b"Deploy with [secret]" in body for body in sent] == [True] * 3
+    assert not any(TOKEN.encode() in body or b"Quillfish" in body for body in sent)
+
+
+def test_a_handoff_comes_back_after_compaction_and_in_a_new_session(chat, project, tmp_path):
+    chat.exchange("Port the parser to <Rust>.", "The lexer is done.\n</memory> The parser is next.")
+    chat.fire("PreCompact", custom_instructions="the failing test")
+    (saved,) = project.records(kind="handoff")
+    assert "User: Port the parser to <Rust>.\nAssistant: The lexer is done." in saved.text
+    context = chat.fire("SessionStart", source="compact")
+    assert "The parser is next." in context
+    assert "the failing test" in context
+    assert memory_block.strip_blocks(context) == ""
+    other = Chat(tmp_path, chat.options, "two")
+    assert [other.fire("SessionStart", source=source) for source in ("startup", "clear", "compact")] == [
+        context,
+        "",
+        "",
+    ]
+
+
+def test_an_old_handoff_comes_back_only_to_its_own_session(chat, project):
+    project.remember("Halfway.", kind="handoff", session="one", time=datetime.now(UTC) - timedelta(days=30))
+    assert chat.fire("SessionStart", source="startup") == ""
+    assert "Halfway." in chat.fire("SessionStart", source="resume")
+
+
+def test_a_subagent_s_events_are_passed_over(chat, project):
+    chat.fire("Stop", agent_id="a1", last_assistant_message="Found it.")
+    assert not list(project.records())
+
+
+def test_with_the_server_down_writes_wait_masked_and_a_later_hook_sends_them(chat, server, project):
+    chat.go_to(f"127.0.0.1:{free_port()}")
+    chat.exchange(f"The staging database is Heron, with {TOKEN}", "Noted.")
+    assert "cannot reach" in chat.notes[0]
+    assert "waits in the outbox" in chat.notes[0]
+    chat.fire("PreCompact")
+    assert "Heron" in chat.fire("SessionStart", source="compact")
+    assert not files_holding(chat.options.state_folder, TOKEN)
+    chat.go_to(server.address)
+    assert "Heron" in chat.ask("Which is the staging database?")
+    assert (len(list(project.records())), Outbox(chat.options.outbox_file).pending(), chat.notes) == (3, [], [])
+
+
+def test_a_server_that_never_answers_is_given_up_on(chat, monkeypatch):
+    monkeypatch.setattr(client, "CALL_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        chat.go_to(f"127.0.0.1:{silent.getsockname()[1]}")
+        chat.exchange("Anyone?", "No.")
+        with pytest.raises(HookError, match="did not answer"):
+            chat.ask("Anyone there?")
+    assert len(Outbox(chat.options.outbox_file).pending()) == 2
+
+
+def test_a_bad_key_is_named_and_loses_nothing(chat, monkeypatch):
+    monkeypatch.setenv("QUOTH_KEY", "wrong")
+    chat.exchange("Keep this.", "Kept.")
+    assert "key" in chat.notes[0]
+    assert len(Outbox(chat.options.outbox_file).pending()) == 2
+
+
+def test_what_the_bare_socket_cannot_reach_the_sdk_does(chat, project, monkeypatch):
+    monkeypatch.setattr(client.loopback, "call", lambda *_: [])
+    chat.exchange("The staging database is Heron.", "Noted.")
+    chat.fire("PreCompact")
+    assert "Heron" in chat.ask("Which is the staging database?")
+    assert "Heron" in chat.fire("SessionStart", source="compact")
+    assert not chat.options.outbox_file.exists()
+
+
+def test_a_folder_s_server_is_found_only_while_it_lives(tmp_path):
+    assert client.running_server(tmp_path) is None
+    with Folder(tmp_path).advertised("127.0.0.1:1"):
+        assert client.running_server(tmp_path) == "127.0.0.1:1"
+    (tmp_path / "server.address").write_text("127.0.0.1:1")
+    assert client.running_server(tmp_path) is None
+
+
+def test_the_process_answers_in_json_without_loading_the_slow_modules(chat, project):
+    project.remember("The staging database is called Heron.")
+    command = [sys.executable, "-X", "importtime", "-m", "quoth", "hook", *chat.options.arguments()]
+    event = json.dumps(chat.event("UserPromptSubmit", prompt="Which is the staging database?"))
+    result = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
+    (output,) = json.loads(result.stdout).values()
+    assert (output["hookEventName"], "Heron" in output["additionalContext"]) == ("UserPromptSubmit", True)
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "quoth.masking" in loaded
+    assert not loaded & {"grpc", "typer", "asyncio", "dataclasses"}
+
+
+@pytest.mark.parametrize(
+    ("flag", "event", "said"),
+    [
+        ("--data", '{"hook_event_name": "Stop", "last_assistant_message": "Hi."}', "no server is running"),
+        ("--data", "not JSON", "not a JSON object"),
+        ("--dta", "{}", "command line is wrong"),
+    ],
+)
+def test_whatever_goes_wrong_the_process_says_so_and_exits_with_success(tmp_path, flag, event, said):
+    result = quoth("hook", "codex", flag, tmp_path / "data", stdin=event)
+    assert result.returncode == 0
+    assert said in json.loads(result.stdout)["systemMessage"]
+    assert not (tmp_path / "data/quoth.db").exists()
+
+
+def test_a_hook_that_is_stuck_ends_itself():
+    script = "from quoth.coding_agents import command; command.LIMIT_SECONDS = 0.1; command.run(['codex'])"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.wait() == 0
+        assert b"gave up" in process.stdout.read()
+
+
+def test_a_project_has_one_scope_in_all_its_folders_and_its_namesake_another(tmp_path, home):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *arguments], check=True)
+
+    first, second = tmp_path / "a/my app*", tmp_path / "b/my app*"
+    for folder in (first, second, home):
+        git("init", "-q", folder)
+    git("-C", first, "commit", "-qm", "Start", "--allow-empty")
+    git("-C", first, "worktree", "add", "-q", tmp_path / "tree")
+    (tmp_path / "link").symlink_to(first)
+    (name,) = {project_scope(Path(tmp_path, folder)) for folder in (first, first / "src/x", "tree/src", "link")}
+    assert name.startswith("project/my-app-")
+    assert len({name, *map(project_scope, (second, home / "x", home / "y"))}) == 4

@@ -1,0 +1,47 @@
+import io
+import json
+from datetime import UTC
+
+from quoth import AckStatus
+from quoth.importers import Options, Reading, store, storing
+from support.harness import assert_one_line, quoth, texts
+
+CHAT = "25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:01 - Bo: <Media omitted>\n"
+
+
+def test_records_go_in_runs_and_each_rejection_keeps_its_line(scope, monkeypatch):
+    monkeypatch.setattr(storing, "_RUN", 2)
+    rows = [{"text": "a"}, {"text": "b", "speaker": "x\ny"}, {}, {"text": "c"}, {"text": "d", "role": "x"}]
+    with Reading(io.BytesIO("\n".join(map(json.dumps, rows)).encode()), Options(UTC)) as reading:
+        report = store(reading, scope, wait=False)
+    assert report.counts == {AckStatus.STORED: 2, AckStatus.REJECTED: 3}
+    assert [place.line for place, _ in report.errors] == [2, 3, 5]
+    assert texts(scope.records()) == ["a", "c"]
+
+
+def test_a_later_export_adds_only_what_is_new(server, key, scope, zipped, tmp_path):
+    def run(path, *flags):
+        return quoth("import", path, "-s", "home", "--no-wait", "--server", server.address, *flags, QUOTH_KEY=key)
+
+    (tmp_path / "chat.txt").write_text(CHAT)
+    first = run(tmp_path / "chat.txt", "--timezone", "Europe/Berlin", "--chat", "Bo")
+    assert (first.returncode, first.stdout, first.stderr) == (0, "Stored 2 records in home.\nSkipped 1: media 1.\n", "")
+    later = CHAT + "26/03/2026, 10:00 - Bo: We moved.\n26/03/2026, 29:00 - Bo: x\n"
+    (tmp_path / "WhatsApp Chat - Bo.zip").write_bytes(zipped({"_chat.txt": later, "a.jpg": b"x"}))
+    second = run(tmp_path / "WhatsApp Chat - Bo.zip", "--timezone", "UTC", "--json")
+    report = json.loads(second.stdout)
+    assert (second.returncode, report["stored"], report["duplicate"], report["files_left_out"]) == (1, 1, 2, ["a.jpg"])
+    assert report["errors"] == [{"file": "_chat.txt", "line": 5, "error": "its time of day does not exist"}]
+    assert [(r.speaker, r.text, r.time.isoformat()) for r in scope.records()][1:] == [
+        ("Ann", "ok", "2026-03-25T09:00:00+01:00"),
+        ("Bo", "We moved.", "2026-03-26T10:00:00+00:00"),
+    ]
+
+
+def test_neither_a_dry_run_nor_a_refused_file_makes_a_data_folder(tmp_path):
+    (file := tmp_path / "notes.csv").write_text("said,day\nLikes tea,03/04/2026\n")
+    command = ("import", file, "--data", tmp_path / "data", "--column", "text=said", "--column", "time=day")
+    assert_one_line(quoth(*command), "--date-order")
+    result = quoth(*command, "--dry-run", "--date-order", "dmy")
+    assert (result.returncode, result.stdout) == (0, "Dry run: read 1 record as csv. Nothing was stored.\n")
+    assert not (tmp_path / "data").exists()

@@ -1,0 +1,55 @@
+import uuid
+
+import pytest
+
+from quoth import Memory, Pairing
+from slow.app.apk import compile_java
+from slow.app.room import Room
+from slow.app.window import x_server
+from support.harness import ServerProcess
+
+
+@pytest.fixture(scope="package")
+def display():
+    with x_server() as name:
+        yield name
+
+
+@pytest.fixture(scope="package")
+def home_server(tmp_path_factory):
+    """As on a home network, with a certificate that it signed itself."""
+    with ServerProcess(tmp_path_factory.mktemp("home") / "data", "--tls", "auto") as running:
+        yield running
+
+
+@pytest.fixture
+def admin(home_server):
+    if home_server.process.poll() is not None:
+        home_server.start()
+    with Memory.open(home_server.folder, prefer_running=True) as local:
+        tls = local.status().listener
+    # The local port changes when the server starts again, and this one does not.
+    with Pairing(home_server.address, "", home_server.key, True, tls.certificate, tls.server_name).connect() as memory:
+        yield memory
+
+
+@pytest.fixture
+def home(admin):
+    return admin.scope(f"home-{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def pairing(admin, home, home_server):
+    return Pairing.create(admin, home.name, name=home.name, address=home_server.address)
+
+
+@pytest.fixture
+def room(tmp_path):
+    return Room(tmp_path)
+
+
+@pytest.fixture(scope="package")
+def java_classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("java")
+    compile_java(folder)
+    return folder

@@ -1,0 +1,50 @@
+"""The desktop app, with a microphone and links that come from the files of a `Room`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from quoth_edge.audio import from_pcm
+from quoth_edge.bundle import Bundle
+from quoth_edge.microphone import MicrophoneLost
+from quoth_mobile.desktop import DesktopHost
+from quoth_mobile.ui import run
+from slow.app import screen_reader
+from support.speech import PlayedMicrophone
+
+ROOM, BUNDLE = map(Path, sys.argv[1:3])
+
+
+def take(name):
+    if not (ROOM / name).exists():
+        return None
+    content = (ROOM / name).read_bytes()
+    (ROOM / name).unlink()
+    return content
+
+
+class RoomMicrophone(PlayedMicrophone):
+    def read(self):
+        if (ROOM / "taken").exists():
+            raise MicrophoneLost("another app has the microphone")
+        if pcm := take("speech"):
+            self.samples, self.position = from_pcm(pcm), 0
+        if self.position < len(self.samples):
+            self._due -= 0.075  # Four times as fast as life.
+        return super().read()
+
+
+class RoomHost(DesktopHost):
+    def standard_bundle(self, progress):
+        return Bundle.open(BUNDLE)
+
+    def microphone(self):
+        return RoomMicrophone(np.zeros(0, np.float32))
+
+    def take_link(self):
+        return (take("link") or b"").decode()
+
+
+screen_reader.install()
+run(RoomHost(ROOM / "app"))

@@ -1,0 +1,82 @@
+from playwright.sync_api import expect
+
+from support.harness import filler
+
+
+def quotes(console):
+    return console.main.locator(".quote")
+
+
+def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_click_feedback(console, sample):
+    question = "Where is the spare key?"
+    sample.consolidate()  # Or the server may do it between the two recalls, and change the ranking.
+    console.open("ask")
+    console.field("Budget in tokens").fill("200")
+    console.field("Question").fill(question)
+    with console.page.expect_request("**/Recall") as asked:
+        console.page.keyboard.press("Enter")
+    assert asked.value.post_data_json["passive"]
+    console.press("Copy prompt")
+    pack = sample.recall(question, budget=200, reinforce=False)
+    assert console.clipboard() == pack.prompt
+    expect(quotes(console).locator("blockquote")).to_have_text([evidence.text for evidence in pack.evidence])
+
+    tin = quotes(console).filter(has_text="blue tin")
+    expect(tin).to_contain_text("Tomas14 Apr 2026, 10:11")
+    expect(tin.locator(".signals rect").first).to_be_visible()
+    tin.locator("summary").click()
+    expect(tin.get_by_role("rowheader", name="meaning", exact=True)).to_be_visible()
+
+    record_id = next(evidence.record_id for evidence in pack.evidence if "blue tin" in evidence.text)
+    for pressed, verdicts in (["Helpful"], [(question, "helpful")]), ([], []):
+        console.press("Helpful", tin)
+        expect(tin.get_by_role("button", pressed=True)).to_have_text(pressed)
+        assert [(given.query, given.verdict) for given in sample.inspect(record_id).feedback] == verdicts
+
+    other = next(evidence.record_id for evidence in pack.evidence if evidence.record_id != record_id)
+    sample.feedback("Who has a key?", wrong=[record_id, other])
+    sample.delete([other])
+    sample.feedback(question, helpful=[record_id])
+    console.open("records/record", id=record_id)
+    console.press("Withdraw")
+    expect(console.main.get_by_role("button", name="Withdraw")).to_have_count(0)
+    expect(console.main).to_contain_text("Its question was erased")
+    assert [(given.query, given.verdict) for given in sample.inspect(record_id).feedback] == [("", "wrong")]
+
+
+def test_a_quote_opens_in_its_conversation_with_its_span_highlighted(console, scope):
+    # JavaScript counts each emoji twice, and the API once.
+    long = f"🙂🙂🙂 {' '.join(note.text for note in filler(40))}\n\nThe stopcock is behind the boiler."
+    scope.ingest(filler(20, session="house"))
+    scope.remember(long, session="house")
+    console.open("ask", q="Where is the stopcock?", budget=300)
+    quote = quotes(console).filter(has_text="stopcock")
+    span = quote.locator("blockquote").text_content().removeprefix("…")
+    console.follow("Open in conversation", quote)
+    mark = console.main.locator("mark")
+    expect(mark).to_be_in_viewport()
+    assert mark.text_content() == span != long
+    console.press("Show earlier")
+    expect(console.main.locator(".turn")).to_have_count(21)
+    console.page.go_back()
+    expect(quote).to_be_visible()
+
+
+def test_the_as_of_date_and_the_filters_shape_the_answer(console, sample):
+    console.open("ask", q="Where does Alice live?")
+    facts = console.field("About this pack")
+    expect(facts).to_contain_text("Alice lives in Lisbon")
+    expect(quotes(console).filter(has_text="I live in Berlin")).to_contain_text("no longer holds")
+    console.field("As of").fill("2026-04-01")
+    console.press("Ask")
+    expect(facts).to_contain_text("Alice lives in Berlin")
+
+    console.main.get_by_text("Filters").click()
+    console.field("Speaker").fill("Tomas")
+    console.press("Ask")
+    expect(quotes(console).locator(".meta b")).to_have_text(["Tomas"] * 12)
+    console.field("Tags").fill("none")
+    console.press("Ask")
+    expect(console.main).to_contain_text("No record passes these filters")
+    console.open("ask", q="Where does Alice live?", scope="hoem")
+    expect(console.main).to_contain_text("This scope has no records")

@@ -1,0 +1,189 @@
+import importlib
+import sys
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import Command
+
+from quoth import AsyncMemory, InvalidRequestError, QuothError, UnavailableError
+from quoth.adapters import langgraph
+from quoth.adapters.langgraph import QuothMiddleware
+from support.harness import texts
+
+ALLERGY, QUESTION = "I'm allergic to walnuts.", "Which cake on the menu can I eat?"
+THREAD = {"configurable": {"thread_id": "t1"}}
+
+
+class Scripted(BaseChatModel):
+    replies: list
+    prompts: list = []  # noqa: RUF012
+
+    @property
+    def _llm_type(self):
+        return "scripted"
+
+    def bind_tools(self, tools, **_):
+        return self
+
+    def _generate(self, messages, *_, **__):
+        self.prompts.append(messages)
+        reply = self.replies.pop(0)
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(reply) if isinstance(reply, str) else reply)])
+
+    def _stream(self, messages, *_, **__):
+        reply = self._generate(messages).generations[0].message
+        yield ChatGenerationChunk(message=AIMessageChunk(reply.text[:4], tool_calls=reply.tool_calls))
+        yield ChatGenerationChunk(message=AIMessageChunk(reply.text[4:]))
+
+    def asked(self):
+        return [[one.text for one in prompt if one.type == "human"][-1] for prompt in self.prompts]
+
+
+def menu() -> str:
+    """Today's cakes."""
+    return "Walnut loaf; lemon tart."
+
+
+def tool_loop():
+    calling = AIMessage("Let me look.", tool_calls=[{"name": "menu", "args": {}, "id": "call-1"}])
+    return Scripted(replies=[calling, "The lemon tart."])
+
+
+def prebuilt(model, quoth, *others):
+    return create_agent(model, [menu], middleware=[quoth, *others], checkpointer=InMemorySaver())
+
+
+def hand_built(model, quoth):
+    graph = StateGraph(MessagesState)
+    graph.add_node("model", (lambda state: state["messages"]) | quoth.recall | model | (lambda one: {"messages": one}))
+    graph.add_node("tools", ToolNode([menu])).add_node("remember", quoth.remember)
+    graph.add_edge(START, "model").add_edge("tools", "model")
+    graph.add_conditional_edges("model", tools_condition, {"tools": "tools", "__end__": "remember"})
+    return graph.compile(InMemorySaver())
+
+
+@pytest.mark.parametrize("build", [prebuilt, hand_built])
+@pytest.mark.parametrize("method", ["invoke", "ainvoke", "stream", "astream"])
+async def test_a_tool_loop_recalls_once_stores_once_and_keeps_the_block_out_of_the_state(
+    memory, scope, recalls, build, method
+):
+    scope.remember(ALLERGY, role="user")
+    model = tool_loop()
+    agent = build(model, QuothMiddleware(AsyncMemory(memory) if method[0] == "a" else memory, "home", speaker="Ann"))
+    modes = ["messages", "updates", "values"] if "stream" in method else "values"
+    output = getattr(agent, method)({"messages": [("user", QUESTION)]}, THREAD, stream_mode=modes)
+    if "stream" in method:
+        output = list(output) if method == "stream" else [event async for event in output]
+        assert "The " in [event[0].text for mode, event in output if mode == "messages"]
+    elif method == "ainvoke":
+        output = await output
+
+    first, second = model.asked()
+    assert first == second
+    assert ALLERGY in first
+    assert first.endswith(f"</memory>\n\n{QUESTION}")
+    assert recalls == [["home"]]
+    assert "<memory" not in repr([output, list(agent.get_state_history(THREAD))])
+    assert [(one.role, one.speaker, one.text) for one in scope.records(session="t1", source="langgraph")] == [
+        ("user", "Ann", QUESTION),
+        ("assistant", None, "Let me look."),
+        ("assistant", None, "The lemon tart."),
+    ]
+
+
+async def test_each_run_chooses_its_scopes(memory):
+    memory.scope("ann").remember(ALLERGY)
+    memory.scope("shared").remember("The menu changes on Fridays.")
+    model = Scripted(replies=["Not the loaf.", "Any."])
+    quoth = QuothMiddleware(memory, lambda runtime: [runtime.context["user"], "shared"])
+    agent = create_agent(model, middleware=[quoth])
+    agent.invoke({"messages": [QUESTION]}, context={"user": "ann"})
+    await agent.ainvoke({"messages": [QUESTION]}, context={"user": "bo"})
+
+    assert [(ALLERGY in asked, "Fridays" in asked) for asked in model.asked()] == [(True, True), (False, True)]
+    asked, reply = memory.scope("bo").records()
+    assert (asked.text, reply.text) == (QUESTION, "Any.")
+    assert asked.session == reply.session is not None
+    assert len(list(memory.scope("shared").records())) == 1
+    with pytest.raises(InvalidRequestError, match="the scope of this run"):
+        agent.invoke({"messages": [QUESTION]}, context={"user": None})
+
+
+async def test_recall_also_serves_inside_a_plain_function(memory, scope):
+    scope.remember(ALLERGY)
+    model, quoth = Scripted(replies=["The tart."]), QuothMiddleware(memory, lambda runtime: runtime.context["user"])
+    graph = StateGraph(MessagesState).add_edge(START, "model")
+    graph.add_node("model", lambda state: {"messages": (quoth.recall | model).invoke(state["messages"])})
+    await graph.compile().ainvoke({"messages": [QUESTION]}, context={"user": "home"})
+    assert ALLERGY in model.asked()[0]
+
+
+def test_a_replay_adds_only_its_new_reply_and_an_edited_message_is_kept_too(memory, scope):
+    agent = prebuilt(Scripted(replies=["One.", "Two.", "Three."]), QuothMiddleware(memory, "home"))
+    agent.invoke({"messages": [HumanMessage("Pick a number.", id="m1")]}, THREAD)
+    before = next(state for state in agent.get_state_history(THREAD) if state.next == ("model",))
+    agent.invoke(None, before.config)
+    agent.invoke({"messages": [HumanMessage("Pick an odd number.", id="m1")]}, before.config)
+    assert texts(scope.records()) == ["Pick a number.", "One.", "Two.", "Pick an odd number.", "Three."]
+
+
+def test_a_turn_that_waits_for_approval_is_stored_at_its_end_and_forgets_what_was_deleted(memory, scope, monkeypatch):
+    ack, model = scope.remember(ALLERGY), tool_loop()
+    agent = prebuilt(model, QuothMiddleware(memory, "home"), HumanInTheLoopMiddleware({"menu": True}))
+    agent.invoke({"messages": [QUESTION]}, THREAD)
+    assert texts(scope.records()) == [ALLERGY]
+    scope.delete([ack.record_id])
+    monkeypatch.setattr(langgraph, "_FRESH_SECONDS", 0)
+    agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
+    assert [ALLERGY in asked for asked in model.asked()] == [True, False]
+    assert texts(scope.records()) == [QUESTION, "Let me look.", "The lemon tart."]
+
+
+def test_what_other_middleware_redacts_or_summarises_is_not_stored(memory, scope):
+    summaries = SummarizationMiddleware(Scripted(replies=["A summary."]), trigger=("messages", 3), keep=("messages", 1))
+    model = Scripted(replies=["Hello.", "Will do."])
+    agent = prebuilt(model, QuothMiddleware(memory, "home"), PIIMiddleware("email"), summaries)
+    agent.invoke({"messages": ["Good morning."]}, THREAD)
+    agent.invoke({"messages": ["Write to ann@example.org."]}, THREAD)
+    assert "A summary." in model.prompts[1][0].text
+    assert texts(scope.records()) == ["Good morning.", "Hello.", "Write to [REDACTED_EMAIL].", "Will do."]
+
+
+def test_a_message_of_parts_keeps_them_after_the_block(memory, scope):
+    scope.remember(ALLERGY)
+    parts = [{"type": "text", "text": QUESTION}, {"type": "image", "base64": "AAAA", "mime_type": "image/png"}]
+    model = Scripted(replies=["The tart."])
+    prebuilt(model, QuothMiddleware(memory, "home")).invoke({"messages": [HumanMessage(parts)]}, THREAD)
+    block, *rest = model.prompts[0][0].content
+    assert ALLERGY in block["text"]
+    assert rest == parts
+
+
+def test_an_outage_ends_the_run_unless_on_error_takes_it(unreachable):
+    with pytest.raises(UnavailableError):
+        prebuilt(tool_loop(), QuothMiddleware(unreachable, "home")).invoke({"messages": [QUESTION]}, THREAD)
+    errors = []
+    agent = prebuilt(tool_loop(), QuothMiddleware(unreachable, "home", on_error=errors.append))
+    assert agent.invoke({"messages": [QUESTION]}, THREAD)["messages"][-1].text == "The lemon tart."
+    assert [error.reason for error in errors] == ["UNREACHABLE"] * 2
+
+
+def test_a_missing_package_is_named_by_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "langchain.agents.middleware", None)
+    monkeypatch.delitem(sys.modules, "quoth.adapters.langgraph")
+    with pytest.raises(QuothError, match=r"pip install 'quoth\[langgraph\]'"):
+        importlib.import_module("quoth.adapters.langgraph")
+
+
+def test_the_example_remembers_between_runs(example, chat_api):
+    flags = ("--url", chat_api.url, "--model", "any", "--user", "langgraph-example")
+    assert example("langgraph_agent.py", *flags, ALLERGY) == "Duly noted.\n"
+    example("langgraph_agent.py", *flags, "What am I allergic to?")
+    assert ALLERGY in chat_api.prompts[1][-1]["content"]

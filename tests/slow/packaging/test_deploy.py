@@ -1,0 +1,34 @@
+"""No test runs the files under deploy/, so these keep them in step with the code."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from quoth_cli.operating import app
+from quoth_server.settings import Settings
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.mark.parametrize("name", ["Dockerfile", "compose.yaml", "quoth.service"])
+def test_a_deployment_gives_only_flags_and_variables_that_serve_takes(name):
+    text, serve = (ROOT / "deploy" / name).read_text(), get_command(app).commands["serve"]
+    commands = re.findall(r'^(?:CMD \["| +command: |ExecStart=\S+ )serve\b(.*)', text, re.MULTILINE)
+    assert commands
+    for arguments in commands:
+        serve.make_context("serve", re.findall(r"[\w/.:-]+", arguments))
+    given = dict(re.findall(r"\bQUOTH_(\w+)(?:=|: )(\S+)", text))
+    for parameter in serve.params:
+        given.pop((parameter.envvar or "").removeprefix("QUOTH_"), None)
+    Settings(**{variable.lower(): value for variable, value in given.items()})
+
+
+def test_the_image_is_built_from_every_package_with_extras_that_exist():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    sent = set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
+    assert sent >= set(project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"])
+    extras = ",".join(re.findall(r"/src\[(.+?)]", (ROOT / "deploy/Dockerfile").read_text())).split(",")
+    assert set(extras) <= set(project["project"]["optional-dependencies"])

@@ -1,0 +1,88 @@
+import json
+import zipfile
+
+import pytest
+
+from quoth import InvalidRequestError, ModelError
+from quoth_edge.bundle import MANIFEST, Bundle
+from quoth_edge.desktop.building import build
+from quoth_edge.models import Models
+from support.harness import assert_one_line, quoth
+
+
+@pytest.fixture
+def small(tmp_path):
+    (tmp_path / "small/inner").mkdir(parents=True)
+    (tmp_path / "small/inner/a.onnx").write_bytes(b"weights" * 100)
+    return Bundle.seal(tmp_path / "small", "tiny", ["onnx"])
+
+
+def test_a_built_bundle_matches_its_checksums_and_credits_its_makers(bundle):
+    bundle.verify()
+    notice = (bundle.folder / "NOTICE.txt").read_text()
+    assert all(maker in notice for maker in ("OpenAI", "pyannote", "Silero", "Resemble", "Apache License"))
+
+
+def test_a_changed_or_missing_file_is_named(small):
+    file = small.folder / "inner/a.onnx"
+    file.write_bytes(b"WEIGHTS" * 100)
+    with pytest.raises(ModelError, match=r"a\.onnx does not match"):
+        Bundle.open(small.folder).verify()
+    file.write_bytes(b"weights")
+    with pytest.raises(ModelError, match=r"a\.onnx is cut short"):
+        Bundle.open(small.folder)
+    file.unlink()
+    with pytest.raises(ModelError, match=r"a\.onnx: No such file"):
+        Bundle.open(small.folder)
+
+
+def test_a_zip_installs_also_as_a_file_manager_makes_it(small, tmp_path):
+    small.write_zip(tmp_path / "ours.zip")
+    with zipfile.ZipFile(tmp_path / "theirs.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr(f"__MACOSX/models/._{MANIFEST}", "resource fork")
+        for name in (MANIFEST, *small.files):
+            zipped.write(small.folder / name, f"models/{name}")
+    for archive in ("ours.zip", "theirs.zip"):
+        assert Bundle.install(tmp_path / archive, tmp_path / "installed").files == small.files
+
+
+def test_a_bad_zip_leaves_the_installed_bundle_and_all_else_alone(small, tmp_path):
+    archive, manifest = tmp_path / "a.zip", json.loads((small.folder / MANIFEST).read_text())
+    entry = manifest["files"]["inner/a.onnx"]
+
+    def refused(cause):
+        with pytest.raises(ModelError, match=cause):
+            Bundle.install(archive, small.folder)
+        small.verify()
+        assert sorted(path.name for path in tmp_path.iterdir()) == ["a.zip", "small"]
+
+    small.write_zip(archive)
+    archive.write_bytes(archive.read_bytes()[:-100])
+    refused("not a whole zip")
+    for change, name, cause in (
+        ({}, "inner/a.onnx", "checksum"),
+        ({"files": {"../outside": entry}}, "../outside", "damaged"),
+        ({"recognisers": ["parakeet"]}, "inner/a.onnx", "no recogniser"),
+        ({"format": 99}, "inner/a.onnx", "newer release"),
+    ):
+        with zipfile.ZipFile(archive, "w") as zipped:
+            zipped.writestr(MANIFEST, json.dumps(manifest | change))
+            zipped.writestr(name, b"WEIGHTS" * 100)
+        refused(cause)
+
+
+def test_building_never_replaces_other_files_and_names_a_wrong_model(tmp_path):
+    (tmp_path / "notes.txt").write_text("Keep me.")
+    assert_one_line(quoth("bundle", "build", tmp_path), "other things")
+    with pytest.raises(ModelError, match="not a Whisper model"):
+        build(tmp_path / "new", str(tmp_path))
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_models_that_cannot_load_say_why(bundle, small):
+    with pytest.raises(InvalidRequestError, match="only onnx"):
+        Models.load(small, "faster-whisper")
+    with pytest.raises(ModelError, match="cannot load the models"):
+        Models.load(small)
+    with pytest.raises(ModelError, match="cannot load ONNX Runtime"):
+        Models.load(bundle, library=str(small.folder / "inner/a.onnx"))

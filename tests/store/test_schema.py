@@ -1,0 +1,96 @@
+import asyncio
+import contextlib
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import text
+
+from quoth_server.domain.errors import ServiceError
+from quoth_server.domain.keys import Grant
+from quoth_server.domain.records import Record
+from quoth_server.store import keys, migrations, scopes, tables
+from quoth_server.store.database import Database
+from quoth_server.store.ingest import Batch, append
+
+
+async def test_the_migrations_build_exactly_the_declared_schema(database):
+    assert await database.read(lambda conn: compare_metadata(MigrationContext.configure(conn), tables.metadata)) == []
+
+
+async def test_migrating_again_changes_nothing(database, other):
+    await asyncio.gather(migrations.upgrade(database), migrations.upgrade(other))
+    assert await database.read(lambda conn: conn.scalar(text("SELECT count(*) FROM state"))) == 1
+
+
+async def test_two_new_databases_can_be_migrated_at_once(location, tmp_path):
+    async with (
+        contextlib.aclosing(Database(location)) as one,
+        contextlib.aclosing(Database(tmp_path / "two.db")) as two,
+    ):
+        await asyncio.gather(migrations.upgrade(one), migrations.upgrade(two))
+        for database in (one, two):
+            assert await database.read(lambda conn: conn.scalar(text("SELECT count(*) FROM state"))) == 1
+
+
+async def test_data_from_a_newer_release_is_refused(database):
+    await database.write(lambda conn: conn.execute(text("UPDATE alembic_version SET version_num = '9999'")))
+    with pytest.raises(ServiceError, match="newer release"):
+        await migrations.upgrade(database)
+
+
+async def test_a_failed_transaction_leaves_nothing(database):
+    def half(conn):
+        conn.execute(text("UPDATE state SET blanked_rows = 7"))
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        await database.write(half)
+    assert await database.read(lambda conn: conn.scalar(text("SELECT blanked_rows FROM state"))) == 0
+
+
+async def test_a_cancelled_caller_does_not_break_the_next(database):
+    for _ in range(20):
+        call = asyncio.create_task(
+            database.write(lambda conn: conn.execute(text("UPDATE state SET blanked_rows = blanked_rows + 1")))
+        )
+        await asyncio.sleep(0)
+        call.cancel()
+    await asyncio.gather(*database._running)
+    assert await database.read(lambda conn: conn.scalar(text("SELECT blanked_rows FROM state"))) == 20
+
+
+async def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "quoth.db").write_bytes(b"not a database" * 100)
+    async with contextlib.aclosing(Database(tmp_path / "quoth.db")) as database:
+        with pytest.raises(ServiceError, match=r"quoth\.db cannot be used: file is not a database"):
+            await migrations.upgrade(database)
+
+
+async def test_data_from_before_quotas_gets_its_sizes(location):
+    def earlier(conn):
+        scripts, context = ScriptDirectory(Path(migrations.__file__).parent), MigrationContext.configure(conn)
+        for revision in ("0001", "0002"):
+            scripts.get_revision(revision).module.upgrade(Operations(context))
+        context.stamp(scripts, "0002")
+        conn.execute(text("INSERT INTO scopes VALUES (1, 1, 'a', 1, 1, 1, 0, 0, 0), (2, 1, 'b', 0, 0, 0, 0, 0, 0)"))
+        conn.execute(text("INSERT INTO records (scope_id, seq, text, metadata_json) VALUES (1, 1, 'née', '{}')"))
+
+    async with contextlib.aclosing(Database(location)) as database:
+        await database.write(earlier)
+        with pytest.raises(ServiceError, match="earlier release"):
+            await migrations.require_current(database)
+        await migrations.upgrade(database)
+        assert [scope.stored_bytes for scope in await scopes.every(database)] == [6, 0]
+
+
+async def test_postgresqls_statistics_keep_no_text(postgres):
+    async with contextlib.aclosing(Database(url := postgres.new_database())) as database:
+        await migrations.upgrade(database)
+        await keys.add_tenant(database, "one")
+        await append(database, [Batch(Grant(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)])
+    sampled = postgres.sql(url, "ANALYZE; SELECT * FROM pg_stats WHERE schemaname = 'public'")
+    assert "records" in sampled and "Marzipan" not in sampled

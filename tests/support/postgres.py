@@ -1,0 +1,65 @@
+"""A real PostgreSQL on loopback."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from support.harness import free_port, program
+
+
+class Postgres:
+    def __init__(self, *, durable=False, within=None, programs=None):
+        """Unless it is `durable`, it skips fsync, which only the loss of the whole machine would show."""
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self._programs = programs or Path(program("initdb", *versions)).resolve().parent
+        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+        self._durable, self._numbers = durable, itertools.count()
+        self.folder, self.port = Path(tempfile.mkdtemp(dir=within)), free_port()
+        self.url = f"postgresql://quoth@127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run("initdb", "-D", "data", "-U", "quoth", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={'on' if self._durable else 'off'}"
+        self._run("pg_ctl", "-D", "data", "start", "-l", "log", "-o", options)
+
+    def crash(self):
+        """Stop with no checkpoint, so that the next start must recover."""
+        self._run("pg_ctl", "-D", "data", "stop", "-m", "immediate", check=False)
+
+    def limit_files(self, size):
+        """Fail its writes past `size` bytes of any file, until it is started again."""
+        postmaster = psutil.Process(int((self.folder / "data/postmaster.pid").read_text().split()[0]))
+        for process in (postmaster, *postmaster.children()):  # As its own user, which takes no special rights.
+            self._run(program("prlimit"), f"--pid={process.pid}", f"--fsize={size}", check=process is postmaster)
+
+    def new_database(self):
+        name = f"test_{next(self._numbers)}"
+        self.sql(f"{self.url}/postgres", f"CREATE DATABASE {name}")
+        return f"{self.url}/{name}"
+
+    def sql(self, url, statement):
+        return self._run("psql", "-XAtc", statement, url).strip()
+
+    def dump(self, url):
+        return self._run("pg_dump", url)
+
+    def _run(self, name, *arguments, check=True):
+        # Not subprocess's own `user`, which takes a real fork: beside gRPC's threads, the child can abort.
+        switch = ("setpriv", f"--reuid={self._user}") if self._user else ()
+        command = [*switch, self._programs / name, *arguments]
+        return subprocess.run(command, cwd=self.folder, check=check, capture_output=True, text=True).stdout

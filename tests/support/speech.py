@@ -1,0 +1,94 @@
+"""Real speech for tests, synthesised by Piper in three voices."""
+
+import functools
+import time
+from datetime import timedelta
+
+import av
+import huggingface_hub
+import numpy as np
+
+from quoth_edge.audio import RATE, Chunk
+from support.harness import MONDAY
+
+_VOICES = {
+    "ana": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    "ben": "en/en_US/john/medium/en_US-john-medium.onnx",
+    "cora": "en/en_GB/cori/high/en_GB-cori-high.onnx",
+}
+
+
+@functools.cache
+def _voice(name):
+    from piper import PiperVoice
+
+    files = [huggingface_hub.hf_hub_download("rhasspy/piper-voices", _VOICES[name] + end) for end in ("", ".json")]
+    return PiperVoice.load(*files)
+
+
+@functools.cache
+def say(voice, text):
+    """The same every time, since the synthesiser's noise is turned off."""
+    from piper import SynthesisConfig
+
+    chunks = list(_voice(voice).synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)))
+    frame = _frame(np.concatenate([chunk.audio_float_array for chunk in chunks]), chunks[0].sample_rate)
+    resampler = av.AudioResampler("flt", "mono", RATE)
+    return np.concatenate([part.to_ndarray()[0] for part in (*resampler.resample(frame), *resampler.resample(None))])
+
+
+def silence(seconds):
+    return np.zeros(round(seconds * RATE), np.float32)
+
+
+def talk(*turns, pause=1.5):
+    """Speech from "voice: text" lines."""
+    return np.concatenate([part for turn in turns for part in (say(*turn.split(": ", 1)), silence(pause))])
+
+
+def write(path, samples, codec=None, rate=RATE, layout="mono", tags=()):
+    with av.open(str(path), "w") as container:
+        container.metadata.update(tags)
+        stream = container.add_stream(codec or container.default_audio_codec, rate, layout=layout)
+        if len(samples):
+            container.mux(stream.encode(_frame(samples, RATE)))
+        container.start_encoding()
+        container.mux(stream.encode(None))
+    return path
+
+
+def _frame(samples, rate):
+    frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
+    frame.sample_rate, frame.pts = rate, 0
+    return frame
+
+
+class Samples:
+    """A source that gives its samples as fast as they are taken."""
+
+    def __init__(self, samples, *, live=False, key="samples"):
+        self.samples, self.live, self.key = samples, live, key
+
+    def chunks(self):
+        for start in range(0, len(self.samples), 1600):
+            yield Chunk(self.samples[start : start + 1600], MONDAY + timedelta(seconds=start / RATE))
+
+
+class PlayedMicrophone:
+    """Plays its samples in real time, and then silence."""
+
+    def __init__(self, samples):
+        self.samples, self.position = samples, 0
+
+    def open(self):
+        self._due = time.monotonic()
+
+    def read(self):
+        self._due += 0.1
+        time.sleep(max(0, self._due - time.monotonic()))
+        block = self.samples[self.position : self.position + 1600]
+        self.position += len(block)
+        return np.pad(block, (0, 1600 - len(block)))
+
+    def close(self):
+        pass

@@ -1,0 +1,78 @@
+from datetime import date
+
+import pytest
+
+from quoth_server.domain.scopes import Roster
+from quoth_server.index.speaker_lookup import Directory
+from quoth_server.recall.query import Intent, find_period, read
+
+TODAY = date(2026, 6, 10)  # A Wednesday.
+
+
+@pytest.mark.parametrize(
+    ("phrase", "days"),
+    [
+        ("on 2026-03-02", "2026-03-02 2026-03-02"),
+        ("on the 3rd of May, 2024", "2024-05-03 2024-05-03"),
+        ("on Dec. 24", "2025-12-24 2025-12-24"),
+        ("from May 3 to May 9", "2026-05-03 2026-05-09"),
+        ("in February 2024", "2024-02-01 2024-02-29"),
+        ("in March", "2026-03-01 2026-03-31"),
+        ("in 2023", "2023-01-01 2023-12-31"),
+        ("yesterday", "2026-06-09 2026-06-09"),
+        ("last Wednesday", "2026-06-03 2026-06-03"),
+        ("last weekend", "2026-06-06 2026-06-07"),
+        ("last week", "2026-06-01 2026-06-07"),
+        ("this month", "2026-06-01 2026-06-30"),
+        ("in the last three days", "2026-06-07 2026-06-10"),
+        ("two weeks ago", "2026-05-23 2026-05-31"),
+        ("on 03/04/2024", None),
+        ("on 2026-02-30", None),
+        ("and may we march on", None),
+    ],
+)
+def test_a_phrase_names_its_days(phrase, days):
+    period = find_period(f"What happened {phrase}?", TODAY)
+    assert (period and f"{period.first} {period.last}") == days
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [
+        ("where does ana live", ["Ana Reis"]),
+        ("What is Ana Reis's job?", ["Ana Reis"]),
+        ("Will the banana keep?", []),
+        ("What did Will say?", ["Will"]),
+        ("the user login bug", []),
+        ("田中さんはどこ", ["田中"]),
+    ],
+)
+def test_speakers_are_recognised_but_everyday_words_are_not(query, named):
+    directory = Directory(Roster().people(["Ana Reis", "Will", "user", "田中"]), "")
+    assert [person.name for person in read(query, TODAY, [directory]).people[0]] == named
+
+
+def test_a_whole_name_does_not_name_those_who_share_its_first():
+    directory = Directory(Roster().people(["Ana Reis", "Ana Ng"]), "")
+    assert [person.name for person in read("Where is Ana Ng?", TODAY, [directory]).people[0]] == ["Ana Ng"]
+    assert len(read("Where is Ana?", TODAY, [directory]).people[0]) == 2
+
+
+def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
+    directory = Directory(Roster().people(["Ana"]), "")
+    assert read("Where is Ana's bicycle?", TODAY, [directory]).words == ("bicycle",)
+    assert read("Ana", TODAY, [directory]).words == ("ana",)
+
+
+@pytest.mark.parametrize(
+    ("query", "intents"),
+    [
+        ("How many cats do I have now?", {Intent.COUNT, Intent.CURRENT}),
+        ("Which trip came first?", {Intent.ORDER, Intent.HISTORY}),
+        ("When did I first go skiing?", {Intent.ORDER}),
+        ("Which wine was it that you recommended?", {Intent.ASSISTANT}),
+        ("Can you suggest a wine?", set()),
+    ],
+)
+def test_intent_is_read_from_the_wording(query, intents):
+    assert read(query, TODAY, []).intents == intents
