@@ -8,34 +8,34 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quoth_server import periodic
-from quoth_server.access.keys import Keyring
-from quoth_server.access.rate_limit import Admission
-from quoth_server.documents import Library
+from quoth_server.access.keys import KeyStore
+from quoth_server.access.rate_limit import RateLimiter
+from quoth_server.documents import DocumentStore
 from quoth_server.domain.jobs import CONSOLIDATE, EMBED, EMBED_FACTS, EXTRACT, INDEX
 from quoth_server.domain.models import WRITER
 from quoth_server.dynamics import importance
 from quoth_server.dynamics.consolidation import Consolidator, Schedule
-from quoth_server.dynamics.use_counter import Uses
+from quoth_server.dynamics.use_counter import UseCounter
 from quoth_server.fitting.tuner import Tuner
 from quoth_server.index.cache import IndexCache
 from quoth_server.jobs import Handler, Policy, Runner
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.edits import Editor
-from quoth_server.knowledge.fact_view import Ledgers
-from quoth_server.knowledge.llm.client import Panel
+from quoth_server.knowledge.edits import FactEditor
+from quoth_server.knowledge.fact_view import FactViews
+from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.knowledge.llm.extract import Extractor
-from quoth_server.models.current_embedder import ActiveModel
+from quoth_server.models.current_embedder import CurrentEmbedder
 from quoth_server.models.loader import load_language_model
 from quoth_server.models.reranker import Reranker
-from quoth_server.models.usage_meter import Meter
-from quoth_server.recall.pipeline import Recaller
+from quoth_server.models.usage_meter import UsageMeter
+from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.recall.ranker import SHIPPED, Ranker
-from quoth_server.records.delete import Deleter
+from quoth_server.records.delete import RecordDeleter
 from quoth_server.records.index_job import Indexer
-from quoth_server.records.write import Writer
+from quoth_server.records.write import RecordWriter
 from quoth_server.settings import Settings
 from quoth_server.store.database import Database
-from quoth_server.webhooks.allowlist import Rule
+from quoth_server.webhooks.allowlist import AllowRule
 from quoth_server.webhooks.sender import Sender
 
 # A worker of its own, so that indexing never waits for a language model. Few attempts, since each may be paid for.
@@ -46,97 +46,100 @@ _LOOK_SECONDS = 20  # Between looks for scopes that are due to be consolidated.
 
 
 @dataclass(frozen=True, slots=True)
-class Core:
+class App:
     database: Database
-    keyring: Keyring
-    admission: Admission
-    model: ActiveModel
+    keys: KeyStore
+    rate_limiter: RateLimiter
+    embedder: CurrentEmbedder
     reranker: Reranker | None
     indexes: IndexCache
-    writer: Writer
-    deleter: Deleter
-    recaller: Recaller
-    ledgers: Ledgers
-    editor: Editor
-    panel: Panel
-    library: Library
-    uses: Uses
+    record_writer: RecordWriter
+    record_deleter: RecordDeleter
+    recall_pipeline: RecallPipeline
+    fact_views: FactViews
+    fact_editor: FactEditor
+    llm: LlmClient
+    documents: DocumentStore
+    use_counter: UseCounter
     consolidator: Consolidator
     tuner: Tuner
-    webhook_rules: list[Rule]
+    webhook_rules: list[AllowRule]
 
 
 @contextlib.asynccontextmanager
-async def open_core(database: Database, settings: Settings) -> AsyncIterator[Core]:
+async def open_app(database: Database, settings: Settings) -> AsyncIterator[App]:
     """Load the models and start the background work on a database that is already migrated."""
     async with contextlib.AsyncExitStack() as stack:
-        ranker, meter = Ranker.load(Path(settings.ranker or SHIPPED)), Meter(database, settings.prices)
+        ranker, meter = Ranker.load(Path(settings.ranker or SHIPPED)), UsageMeter(database, settings.prices)
         stack.push_async_callback(meter.close)
-        model = await ActiveModel.open(database, settings.model_spec, settings.host, meter)
+        model = await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
         stack.callback(model.close)
-        reranker = await Reranker.load(settings.reranker, settings.host) if settings.reranker else None
+        reranker = await Reranker.load(settings.reranker, settings.runtime_options) if settings.reranker else None
         if reranker:
             stack.callback(reranker.close)
         indexes = IndexCache(database, settings.index_memory_mb * 2**20)
         stack.push_async_callback(indexes.close)
         stack.callback(asyncio.create_task(periodic.regularly(_SAVE_SECONDS, indexes.save)).cancel)
-        ledgers, panel = Ledgers(database, indexes, model), await _load_panel(database, settings, stack)
-        stack.push_async_callback((uses := Uses(database, indexes)).close)
-        recaller = Recaller(database, indexes, model, ranker, reranker, panel, uses, settings.mechanisms)
-        writer, deleter = Writer(database, WRITER in panel.models, recaller.rota), Deleter(database, indexes)
+        ledgers, panel = FactViews(database, indexes, model), await _load_panel(database, settings, stack)
+        stack.push_async_callback((uses := UseCounter(database, indexes)).close)
+        recaller = RecallPipeline(database, indexes, model, ranker, reranker, panel, uses, settings.mechanisms)
+        writer, deleter = (
+            RecordWriter(database, WRITER in panel.models, recaller.scheduler),
+            RecordDeleter(database, indexes),
+        )
         stack.push_async_callback(writer.close)
-        core = Core(
+        core = App(
             database=database,
-            keyring=Keyring(database),
-            admission=Admission(),
-            model=model,
+            keys=KeyStore(database),
+            rate_limiter=RateLimiter(),
+            embedder=model,
             reranker=reranker,
             indexes=indexes,
-            writer=writer,
-            deleter=deleter,
-            recaller=recaller,
-            ledgers=ledgers,
-            editor=Editor(ledgers),
-            panel=panel,
-            library=Library(database, writer, deleter, recaller),
-            uses=uses,
+            record_writer=writer,
+            record_deleter=deleter,
+            recall_pipeline=recaller,
+            fact_views=ledgers,
+            fact_editor=FactEditor(ledgers),
+            llm=panel,
+            documents=DocumentStore(database, writer, deleter, recaller),
+            use_counter=uses,
             consolidator=Consolidator(ledgers, panel, settings.plugged, lambda: recaller.busy),
             tuner=Tuner(database, recaller),
-            webhook_rules=[Rule.parse(text) for text in settings.webhook_allow],
+            webhook_rules=[AllowRule.parse(text) for text in settings.webhook_allow],
         )
         if settings.role != "api":
             _start_work(core, settings, stack)
         yield core
 
 
-def _start_work(core: Core, settings: Settings, stack: contextlib.AsyncExitStack) -> None:
+def _start_work(core: App, settings: Settings, stack: contextlib.AsyncExitStack) -> None:
     database = core.database
-    indexer = Indexer(database, core.model, core.indexes if settings.role == "all" else None, settings.plugged)
-    embed_facts = functools.partial(extraction.embed_missing, database, core.model)
+    indexer = Indexer(database, core.embedder, core.indexes if settings.role == "all" else None, settings.plugged)
+    embed_facts = functools.partial(extraction.embed_missing, database, core.embedder)
     handlers: dict[str, Handler] = {INDEX: indexer, EMBED: indexer, EMBED_FACTS: embed_facts}
     stack.push_async_callback(Runner(database, handlers).close)
     stack.push_async_callback(Runner(database, {CONSOLIDATE: core.consolidator}, _CONSOLIDATION).close)
-    if WRITER in core.panel.models:
-        rate = functools.partial(importance.by_model, core.panel) if settings.llm_importance else None
-        extractor = Extractor(core.panel, core.ledgers, rate)
+    if WRITER in core.llm.models:
+        rate = functools.partial(importance.by_model, core.llm) if settings.llm_importance else None
+        extractor = Extractor(core.llm, core.fact_views, rate)
         stack.push_async_callback(Runner(database, {EXTRACT: extractor}, _EXTRACTION).close)
     if core.webhook_rules:
         stack.push_async_callback(Sender(database, core.webhook_rules).close)
     hour = periodic.HOUR
     chores: dict[str, tuple[float, Callable[[], Awaitable[None]]]] = {
         "tidy": (hour, lambda: periodic.tidy(database, settings.log_days, settings.audit_days)),
-        "consolidate": (_LOOK_SECONDS, Schedule(core.ledgers, settings.triggers).queue_due),
-        "forget": (24 * hour, lambda: periodic.forget(core.ledgers)),
+        "consolidate": (_LOOK_SECONDS, Schedule(core.fact_views, settings.triggers).queue_due),
+        "forget": (24 * hour, lambda: periodic.forget(core.fact_views)),
         "tune": (24 * hour, lambda: periodic.tune(database, core.tuner)),
     }
     for name in {"tidy", *settings.schedule}:
         stack.callback(asyncio.create_task(periodic.regularly(*chores[name])).cancel)
 
 
-async def _load_panel(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> Panel:
+async def _load_panel(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> LlmClient:
     """Roles that name the same model share it."""
     specs, loaded = settings.language_specs, {}
     for spec in dict.fromkeys(specs.values()):
         loaded[spec] = await load_language_model(spec, settings.device)
         stack.push_async_callback(loaded[spec].close)
-    return Panel(database, {role: loaded[spec] for role, spec in specs.items()}, settings.prices)
+    return LlmClient(database, {role: loaded[spec] for role, spec in specs.items()}, settings.prices)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from quoth_server.store.database import Database
 
 
-class Folder:
+class DataFolder:
     """Importing this module is quick, since a command that finds a running server needs nothing else."""
 
     def __init__(self, path: Path) -> None:
@@ -33,7 +33,7 @@ class Folder:
     @contextlib.asynccontextmanager
     async def open(self, url: str = "", *, create: bool, keyed: bool = True) -> AsyncIterator["Database"]:
         """The migrated database: PostgreSQL's at `url`, or the folder's own. If `keyed`, `admin.key` works for it."""
-        from quoth_server.access.keys import Keyring
+        from quoth_server.access.keys import KeyStore
         from quoth_server.store import migrations
         from quoth_server.store.database import Database
 
@@ -48,7 +48,7 @@ class Folder:
                     await migrations.upgrade(database)
                     if url:
                         self.mark(database.name)
-                    keyring = Keyring(database)
+                    keyring = KeyStore(database)
                     if keyed and not await keyring.accepts(self.admin_key()):
                         secret = await keyring.create_operator(f"admin on {socket.gethostname()}" if url else "admin")
                         await asyncio.to_thread(_write_privately, self.key_file, secret)

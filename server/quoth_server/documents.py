@@ -18,11 +18,11 @@ from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import DOCUMENT, HINT, Ack, Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.recall.pipeline import Recaller
-from quoth_server.recall.types import Request
-from quoth_server.records.delete import Deleter
+from quoth_server.recall.pipeline import RecallPipeline
+from quoth_server.recall.types import RecallRequest
+from quoth_server.records.delete import RecordDeleter
 from quoth_server.records.validate import Submission, admit
-from quoth_server.records.write import Writer, pending_by_job
+from quoth_server.records.write import RecordWriter, pending_by_job
 from quoth_server.store import records, scopes
 from quoth_server.store.database import Database
 from quoth_server.store.records import Head
@@ -35,7 +35,7 @@ _HEADING = re.compile(r"^(?:#{1,6}[ \t](.*)|(\S.*)\n={3,}\r?$|```|~~~)", re.MULT
 _TITLE_CHARACTERS, _TITLE_REACH = 200, 4_000
 
 
-class Part(BaseModel):
+class DocumentPart(BaseModel):
     """A part's metadata."""
 
     path: str
@@ -47,7 +47,7 @@ class Part(BaseModel):
     first_line: int
 
     @classmethod
-    def of(cls, record: Described) -> "Part | None":
+    def of(cls, record: Described) -> "DocumentPart | None":
         """None for a record that only calls itself a document."""
         try:
             part = cls.model_validate_json(record.metadata_json)
@@ -70,7 +70,7 @@ def submissions(path: str, text: str, modified_at: str) -> list[Submission]:
     if not text.strip():
         raise invalid("the document is empty")
     pieces, lines = list(_cut(text)), text.count("\n") + (not text.endswith("\n"))
-    part = Part(
+    part = DocumentPart(
         path=path, title=title(path, text), sha256=digest, lines=lines, parts=len(pieces), number=0, first_line=1
     )
     shared = Submission("", session=path, source=path, time=modified_at, kind=DOCUMENT)
@@ -122,7 +122,7 @@ class Document(NamedTuple):
     hints: list[str]
 
 
-class Passage(NamedTuple):
+class DocumentPassage(NamedTuple):
     document: Document
     first_line: int
     last_line: int
@@ -130,8 +130,10 @@ class Passage(NamedTuple):
     score: float = 0
 
 
-class Library:
-    def __init__(self, database: Database, writer: Writer, deleter: Deleter, recaller: Recaller) -> None:
+class DocumentStore:
+    def __init__(
+        self, database: Database, writer: RecordWriter, deleter: RecordDeleter, recaller: RecallPipeline
+    ) -> None:
         self._database, self._writer, self._deleter, self._recaller = database, writer, deleter, recaller
 
     async def put(self, key: Key, scope_name: str, given: Sequence[NewDocument], wait: bool) -> list[str]:
@@ -163,7 +165,7 @@ class Library:
 
     async def get(
         self, key: Key, scope_name: str, pattern: str, first: int, last: int, after: str
-    ) -> tuple[list[Passage], str]:
+    ) -> tuple[list[DocumentPassage], str]:
         """Like `page`. Lines count from 1, and 0 leaves an end open."""
         if min(first, last) < 0 or 0 < last < first:
             raise invalid(f"lines {first} to {last} are no range; they count from 1")
@@ -172,7 +174,7 @@ class Library:
         scope = await scopes.find(self._database, key.grant(scope_name, Permission.READ))
         if scope is None or not (documents or after):
             raise ServiceError(Reason.NOT_FOUND, "no document matches; give a path, the end of one, or a glob")
-        passages, size = list[Passage](), 0
+        passages, size = list[DocumentPassage](), 0
         for document in documents:
             if size > _PAGE_CHARACTERS:
                 return passages, passages[-1].document.path
@@ -181,21 +183,23 @@ class Library:
                 size += len(passages[-1].text)
         return passages, more
 
-    async def search(self, key: Key, scope_name: str, query: str, collection: str, limit: int) -> list[Passage]:
+    async def search(self, key: Key, scope_name: str, query: str, collection: str, limit: int) -> list[DocumentPassage]:
         limits.within(range(1, limits.DOCUMENTS + 1), limit, "the limit")
         tags = (collection_tag(identifiers.checked(collection, file=False)),) if collection else ()
         if "/" in collection.removesuffix("/"):
             raise invalid("a collection's name has no slash")
-        request = Request((scope_name,), query, datetime.now(UTC), _SEARCH_BUDGET, Filter(kinds=(DOCUMENT,), tags=tags))
+        request = RecallRequest(
+            (scope_name,), query, datetime.now(UTC), _SEARCH_BUDGET, Filter(kinds=(DOCUMENT,), tags=tags)
+        )
         quotes = await self._recaller.best(key, request, limit)
-        found = [(part, quote) for quote in quotes if (part := Part.of(quote.record))]
+        found = [(part, quote) for quote in quotes if (part := DocumentPart.of(quote.record))]
         if not found or (scope := await scopes.find(self._database, key.grant(scope_name, Permission.READ))) is None:
             return []
         documents, passages = await self._described(scope, [(part, quote.record) for part, quote in found]), []
         for document, (part, quote) in zip(documents, found, strict=True):
             text = quote.text.strip()
             first = part.first_line + quote.record.text.count("\n", 0, quote.record.text.index(text, quote.start))
-            passages.append(Passage(document, first, first + text.count("\n"), text, quote.score))
+            passages.append(DocumentPassage(document, first, first + text.count("\n"), text, quote.score))
         return passages
 
     async def delete(self, key: Key, scope_name: str, given: Sequence[str]) -> int:
@@ -226,11 +230,11 @@ class Library:
         if not ack.record_id:
             raise invalid(ack.error or "the hint is only a memory block")
 
-    async def _parts(self, scope: Scope) -> list[tuple[Part, records.Head]]:
+    async def _parts(self, scope: Scope) -> list[tuple[DocumentPart, records.Head]]:
         heads = await records.heads(self._database, scope, DOCUMENT)
-        return [(part, head) for head in heads if (part := Part.of(head))]
+        return [(part, head) for head in heads if (part := DocumentPart.of(head))]
 
-    async def _described(self, scope: Scope, found: Sequence[tuple[Part, Described]]) -> list[Document]:
+    async def _described(self, scope: Scope, found: Sequence[tuple[DocumentPart, Described]]) -> list[Document]:
         wanted = [[identifiers.hint_id(path) for path in identifiers.lineage(part.path)] for part, _ in found]
         hints = await records.by_external_id(self._database, scope, list({one for own in wanted for one in own}))
         return [
@@ -242,7 +246,7 @@ class Library:
         """As it is now, read in one statement. None if it has gone since it was listed."""
         ids = [part_id(listed.path, number) for number in range(_MOST_PARTS)]
         stored = await records.by_external_id(self._database, scope, ids)
-        if ids[0] not in stored or not (part := Part.of(stored[ids[0]])):
+        if ids[0] not in stored or not (part := DocumentPart.of(stored[ids[0]])):
             return None
         if any(one not in stored for one in ids[: part.parts]):
             raise ServiceError(Reason.NOT_FOUND, "a record that held a part of the document was deleted; put it again")
@@ -266,12 +270,12 @@ def _submissions(given: NewDocument) -> list[Submission] | str:
     return next((ack.error for ack in map(admit, made) if isinstance(ack, Ack)), made)
 
 
-def _document(part: Part, head: Described, hints: list[str]) -> Document:
+def _document(part: DocumentPart, head: Described, hints: list[str]) -> Document:
     return Document(part.path, part.title, part.lines, part.sha256, times.text(head.time, head.utc_offset), hints)
 
 
-def _lines(document: Document, text: str, first: int, last: int) -> Passage:
+def _lines(document: Document, text: str, first: int, last: int) -> DocumentPassage:
     last = min(last or document.lines, document.lines)
     lines = text.split("\n")
     ended = first <= last < len(lines)
-    return Passage(document, first, max(last, first - 1), "\n".join(lines[first - 1 : last]) + "\n" * ended)
+    return DocumentPassage(document, first, max(last, first - 1), "\n".join(lines[first - 1 : last]) + "\n" * ended)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quoth.errors import for_reason
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import ServiceError
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
@@ -33,7 +33,7 @@ def open_folder(path: Path, *, create: bool, prefer_running: bool, settings: dic
     """Serve a data folder until the block ends, or with `prefer_running` find the server that already serves it."""
     with contextlib.ExitStack() as stack:
         with as_client_errors():
-            folder = Folder(path)
+            folder = DataFolder(path)
             address = folder.running_server() if prefer_running else None
             if address is None:
                 embedded = EmbeddedServer(folder, create=create, settings=settings)
@@ -55,7 +55,7 @@ def as_client_errors() -> Iterator[None]:
 class EmbeddedServer:
     """Listens on a free loopback port, and like any server answers only to a key."""
 
-    def __init__(self, folder: Folder, *, create: bool, settings: dict[str, Any]) -> None:
+    def __init__(self, folder: DataFolder, *, create: bool, settings: dict[str, Any]) -> None:
         from quoth_server.server import serve
         from quoth_server.settings import Settings
 

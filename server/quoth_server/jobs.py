@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.errors import GiveUp, NotNow, Reason, ServiceError, loggable
+from quoth_server.domain.errors import PermanentJobError, Reason, RetryLaterError, ServiceError, loggable
 from quoth_server.domain.jobs import Job, JobState
-from quoth_server.domain.keys import Reach
+from quoth_server.domain.keys import PatternAccess
 from quoth_server.store import jobs
 from quoth_server.store.database import Database
 
@@ -55,7 +55,7 @@ class Runner:
 
     async def _work(self, worker: str, urgent: bool) -> None:
         database, kinds = self._database, list(self._handlers)
-        with database.bells.listen(jobs.queue_topic(urgent)) as wait:
+        with database.notifier.listen(jobs.queue_topic(urgent)) as wait:
             while True:
                 try:
                     while await jobs.any_due(database, kinds, urgent):
@@ -72,7 +72,7 @@ class Runner:
         database, policy = self._database, self._policy
         if job.attempts > policy.most_leases:
             error = f"{policy.most_leases} workers stopped while running it; see the server's log and memory"
-            await jobs.settle(database, job, worker, JobState.FAILED, error)
+            await jobs.finish_job(database, job, worker, JobState.FAILED, error)
             return
         running = asyncio.ensure_future(self._handlers[job.kind](job))
         try:
@@ -87,27 +87,32 @@ class Runner:
         if isinstance(failure, RuntimeError) and "cannot schedule new futures" in str(failure):
             return  # An exiting program's thread pools stop before `close` comes to hand the job back.
         if failure is None:
-            await jobs.settle(database, job, worker, JobState.SUCCEEDED)
+            await jobs.finish_job(database, job, worker, JobState.SUCCEEDED)
             return
-        if isinstance(failure, NotNow) and failure.reason is Reason.QUOTA_EXCEEDED:  # No fault of the job's.
+        if isinstance(failure, RetryLaterError) and failure.reason is Reason.QUOTA_EXCEEDED:  # No fault of the job's.
             waiting, pause = job._replace(attempts=job.attempts - 1), int(failure.seconds * times.SECOND)
-            await jobs.settle(database, waiting, worker, JobState.QUEUED, str(failure), pause)
+            await jobs.finish_job(database, waiting, worker, JobState.QUEUED, str(failure), pause)
             return
         log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(failure))
         error = str(failure) if isinstance(failure, ServiceError) else f"{type(failure).__name__}; see the server's log"
-        state = JobState.FAILED if job.attempts >= policy.attempts or isinstance(failure, GiveUp) else JobState.QUEUED
-        delay = max(
-            policy.first_delay_seconds * 2 ** (job.attempts - 1), failure.seconds if isinstance(failure, NotNow) else 0
+        state = (
+            JobState.FAILED
+            if job.attempts >= policy.attempts or isinstance(failure, PermanentJobError)
+            else JobState.QUEUED
         )
-        await jobs.settle(database, job, worker, state, error, int(delay * times.SECOND))
+        delay = max(
+            policy.first_delay_seconds * 2 ** (job.attempts - 1),
+            failure.seconds if isinstance(failure, RetryLaterError) else 0,
+        )
+        await jobs.finish_job(database, job, worker, state, error, int(delay * times.SECOND))
 
 
 Check = Callable[[Job], Awaitable[None]]
 """It sees the unfinished job, and raises if that is not worth waiting for."""
 
 
-async def until_final(database: Database, reach: Reach, job_id: str, check: Check | None = None) -> Job:
-    with database.bells.listen(jobs.topic(job_id)) as wait:
+async def until_final(database: Database, reach: PatternAccess, job_id: str, check: Check | None = None) -> Job:
+    with database.notifier.listen(jobs.topic(job_id)) as wait:
         while not (job := await jobs.get(database, reach, job_id)).state.final:
             if check:
                 await check(job)

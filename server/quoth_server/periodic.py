@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import loggable
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.dynamics import forgetting
 from quoth_server.fitting.tuner import Tuner
-from quoth_server.knowledge.fact_view import Ledgers
+from quoth_server.knowledge.fact_view import FactViews
 from quoth_server.store import audit, erase, feedback, jobs, keys, scopes, webhooks
 from quoth_server.store.database import Database
 
@@ -41,8 +41,8 @@ async def tidy(database: Database, log_days: float, audit_days: float) -> None:
     await erase.compact(database)  # Last, since it needs room on the disk and so may fail.
 
 
-async def forget(ledgers: Ledgers) -> None:
-    async def one(scope_id: int, grant: Grant) -> None:
+async def forget(ledgers: FactViews) -> None:
+    async def one(scope_id: int, grant: ScopeAccess) -> None:
         if opened := await ledgers.index_of(scope_id):
             seqs = await forgetting.faded(*opened, now := times.now())
             archived = forgetting.archive(ledgers.database, grant, opened[0], seqs, now, "")
@@ -51,7 +51,7 @@ async def forget(ledgers: Ledgers) -> None:
 
     for scope in await scopes.every(ledgers.database):
         if scope.record_count:
-            await _attempt(one(scope.id, Grant(scope.tenant_id, scope.name)))
+            await _attempt(one(scope.id, ScopeAccess(scope.tenant_id, scope.name)))
 
 
 async def tune(database: Database, tuner: Tuner) -> None:

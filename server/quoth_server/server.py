@@ -15,24 +15,25 @@ from quoth.v1.admin_service_pb2 import Listener
 from quoth_server import logs
 from quoth_server.api import tls
 from quoth_server.api.addresses import Address
-from quoth_server.api.grpc_server import Listening, listen
+from quoth_server.api.grpc_server import BoundServer, listen
 from quoth_server.api.metrics import Metrics
-from quoth_server.api.middleware import Servicer, Stopping
-from quoth_server.app import Core, open_core
-from quoth_server.data_folder import Folder
+from quoth_server.api.middleware import Servicer, ShutdownSignal
+from quoth_server.app import App, open_app
+from quoth_server.data_folder import DataFolder
 from quoth_server.settings import Settings
 
 if TYPE_CHECKING:
     from starlette.routing import Route
 
-    from quoth_server.api.http.cookies import Guard
+    from quoth_server.api.http.cookies import OriginPolicy
+
 
 log = logging.getLogger(__name__)
 
-ConsoleRoutes = Callable[[Servicer, Listening, "Guard", Path], "list[Route]"]
+ConsoleRoutes = Callable[[Servicer, BoundServer, "OriginPolicy", Path], "list[Route]"]
 """Builds the console's HTTP routes. The console is a client of the server, so the caller passes it in."""
 
-_DEAF = Listening("", "", {})
+_DEAF = BoundServer("", "", {})
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
@@ -46,7 +47,7 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
 
 @dataclass(frozen=True, slots=True)
 class Server:
-    core: Core
+    app: App
     address: str
     """Empty for a worker."""
     local_address: str
@@ -56,7 +57,7 @@ class Server:
 
 @contextlib.asynccontextmanager
 async def serve(
-    folder: Folder,
+    folder: DataFolder,
     settings: Settings,
     *,
     create: bool = True,
@@ -73,9 +74,9 @@ async def serve(
     async with folder.open(url, create=create, keyed=bool(address)) as database, contextlib.AsyncExitStack() as stack:
         if settings.tls == "auto":
             secure = await asyncio.to_thread(tls.self_signed, folder)
-        core = await stack.enter_async_context(open_core(database, settings))
+        core = await stack.enter_async_context(open_app(database, settings))
         shared, listening, http_url = (
-            Servicer(core, Stopping(), Listener(), Metrics(core), settings.log_calls),
+            Servicer(core, ShutdownSignal(), Listener(), Metrics(core), settings.log_calls),
             _DEAF,
             "",
         )
@@ -83,10 +84,10 @@ async def serve(
             listening = await stack.enter_async_context(listen(shared, address, secure, public))
         if web:
             # Here, since their libraries are slow to import.
-            from quoth_server.api.http.cookies import Guard
+            from quoth_server.api.http.cookies import OriginPolicy
             from quoth_server.api.http.gateway import listen as listen_http
 
-            guard = Guard(web.host, settings.console_urls)
+            guard = OriginPolicy(web.host, settings.console_urls)
             console_routes = console(shared, listening, guard, folder.path) if console and address else []
             http = listen_http(shared, listening.servicers, web, secure, guard, console_routes)
             http_url = await stack.enter_async_context(http)
@@ -97,7 +98,7 @@ async def serve(
 
 def serve_until_signalled(path: Path, flags: Mapping[str, Any], console: ConsoleRoutes) -> None:
     """Serve until SIGINT or SIGTERM."""
-    folder = Folder(path)
+    folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
     logs.start(settings.log_format)
 
@@ -109,7 +110,7 @@ def serve_until_signalled(path: Path, flags: Mapping[str, Any], console: Console
             gc.freeze()  # The collector need never walk the imported libraries again.
             gc.set_threshold(10_000)  # A batch then comes and goes between collections, which took a fifth of storing.
             sys.setswitchinterval(0.0005)  # Or each hand-over of a recall waits 5 ms for a thread that is indexing.
-            encoder = server.core.model.loaded.encoder
+            encoder = server.app.embedder.loaded.encoder
             with folder.advertised(server.local_address) if server.address else contextlib.nullcontext():
                 log.info(
                     "Embedding with %s (%s on %s)", encoder.spec, encoder.placement.runtime, encoder.placement.device
@@ -122,7 +123,7 @@ def serve_until_signalled(path: Path, flags: Mapping[str, Any], console: Console
                     log.info("The admin key is in %s", folder.key_file)
                     log.info("Listening on %s%s", server.address, " with TLS" * bool(settings.tls or settings.tls_cert))
                 else:
-                    log.info("Working on the jobs of %s", server.core.database.name)
+                    log.info("Working on the jobs of %s", server.app.database.name)
                 await stop.wait()
             log.info("Stopping")
 

@@ -12,10 +12,10 @@ from quoth_server.domain.errors import first_line, invalid
 from quoth_server.domain.models import ROLES, WRITER, ModelSpec
 from quoth_server.dynamics.consolidation import Triggers
 from quoth_server.models.interface import LanguageSpec
-from quoth_server.models.loader import Host, specify
+from quoth_server.models.loader import RuntimeOptions, specify
 from quoth_server.models.plugins import Plugins
 from quoth_server.recall.ranker import Mechanism
-from quoth_server.webhooks.allowlist import Rule
+from quoth_server.webhooks.allowlist import AllowRule
 
 FILE_NAME = "quoth.toml"
 
@@ -126,7 +126,7 @@ class Settings(BaseSettings):
     @classmethod
     def _rules(cls, texts: list[str]) -> list[str]:
         for text in texts:
-            Rule.parse(text)
+            AllowRule.parse(text)
         return texts
 
     @field_validator("plugins")
@@ -177,8 +177,8 @@ class Settings(BaseSettings):
         )
 
     @property
-    def host(self) -> Host:
-        return Host(self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugged.embedder)
+    def runtime_options(self) -> RuntimeOptions:
+        return RuntimeOptions(self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugged.embedder)
 
     @property
     def plugged(self) -> Plugins:

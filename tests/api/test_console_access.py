@@ -7,8 +7,8 @@ import pytest
 
 from quoth import AuthenticationError
 from quoth_server.access import sessions
-from quoth_server.access.keys import Keyring
-from quoth_server.data_folder import Folder
+from quoth_server.access.keys import KeyStore
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.store import keys, tables
@@ -147,9 +147,9 @@ async def test_sessions_and_links_expire_cannot_be_renewed_and_are_trimmed(serve
     async def left():
         return len(await database.read(lambda conn: conn.execute(tables.sessions.select()).all()))
 
-    folder, start = Folder(tmp_path), times.now()
+    folder, start = DataFolder(tmp_path), times.now()
     async with folder.open(server.postgres.new_database() if server.postgres else "", create=True) as database:
-        keyring = Keyring(database)
+        keyring = KeyStore(database)
         key, own = await keyring.authenticate(folder.admin_key()), keyring.sessions
         later(0)
         (secret, end), (link, _) = await own.open(key), await own.link(key)

@@ -30,15 +30,15 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from measuring import as_records, report, short_records
 
 from quoth import Memory
-from quoth_server.app import open_core
-from quoth_server.data_folder import Folder
+from quoth_server.app import open_app
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain import times
 from quoth_server.evaluation import scoring
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.fitting import intervals
-from quoth_server.recall.pipeline import Recaller
+from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.recall.ranker import MECHANISMS, SHIPPED, Ranker
-from quoth_server.recall.types import Request
+from quoth_server.recall.types import RecallRequest
 from quoth_server.settings import Settings
 from support.harness import MONDAY, ServerProcess
 
@@ -58,14 +58,22 @@ def evidence(folder, asked, settings, ranker=None):
 
     async def run():
         marks = defaultdict(list)
-        async with Folder(folder).open(create=False) as database, open_core(database, Settings(role="api")) as core:
-            key = await core.keyring.authenticate(Folder(folder).admin_key())
-            parts = (database, core.indexes, core.model, Ranker.load(ranker or SHIPPED), None, core.panel, core.uses)
-            recallers = {name: Recaller(*parts, on) for name, on in settings.items()}
+        async with DataFolder(folder).open(create=False) as database, open_app(database, Settings(role="api")) as core:
+            key = await core.keys.authenticate(DataFolder(folder).admin_key())
+            parts = (
+                database,
+                core.indexes,
+                core.embedder,
+                Ranker.load(ranker or SHIPPED),
+                None,
+                core.llm,
+                core.use_counter,
+            )
+            recallers = {name: RecallPipeline(*parts, on) for name, on in settings.items()}
             for scope, questions in asked:
                 records, own = {record.id: record for record in scope.records}, (scope.stored_name(),)
                 for question, name, budget in itertools.product(questions, settings, BUDGETS):
-                    request = Request(own, question.text, question.asked, budget)
+                    request = RecallRequest(own, question.text, question.asked, budget)
                     *_, pack = [event async for event in recallers[name].recall(key, request)]
                     quotes = [scoring.Quote(q.record.external_id, q.start, q.text) for q in pack.quotes]
                     marks[name, budget].append(scoring.score(question, records, quotes)["evidence"])

@@ -18,7 +18,7 @@ from quoth_server.domain import times
 from quoth_server.domain.models import ROLES
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.evaluation.datasets import read_set
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.llm import extract
 from quoth_server.models.interface import LanguageSpec
 from quoth_server.models.loader import load_language_model
@@ -51,7 +51,7 @@ async def run(options):
         for n, r in enumerate(random.Random(options.seed).sample(personal, options.turns), 1)
     ]
     panel = Counting(await load_language_model(LanguageSpec.parse(options.llm, options.llm_url, "", 3600), "auto"))
-    ledger = Ledger.empty("benchmark")
+    ledger = FactView.empty("benchmark")
     runs = [[record] for record in records] if options.singly else [records]
     batches = iter([batch for run in runs for batch in extract.batches(run)])
 

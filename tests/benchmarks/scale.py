@@ -26,12 +26,12 @@ sys.path.insert(0, str(TESTS := Path(__file__).parent.parent))
 from measuring import SESSION_TURNS, latency, rate, report, resident_mb
 
 from quoth import Record
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.models import ModelSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index.cache import IndexCache
-from quoth_server.index.vector_search import Nearness
-from quoth_server.models.loader import DEFAULT_EMBEDDER, Host, load_embedder
+from quoth_server.index.vector_search import VectorSearch
+from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder
 from quoth_server.store import scopes as stored_scopes
 from support.harness import ServerProcess
 
@@ -40,7 +40,7 @@ PHRASES, JOINT, TOP, MORE, ROUNDS = 20_000, " – ", 50, 10_000, 5
 
 @functools.cache
 def real_embedder():
-    return load_embedder(ModelSpec(DEFAULT_EMBEDDER), Host(device=os.environ.get("QUOTH_DEVICE", "cpu")))
+    return load_embedder(ModelSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=os.environ.get("QUOTH_DEVICE", "cpu")))
 
 
 class Blended:
@@ -106,12 +106,12 @@ def ingest(memory, scopes, size, count):
 
 
 async def kept_of_exact_top(folder, name, questions):
-    async with Folder(folder).open(create=False) as database:
+    async with DataFolder(folder).open(create=False) as database:
         scope = next(scope for scope in await stored_scopes.every(database) if scope.name == name)
         vectors = [real_embedder().embed([question.text], query=True)[0] for question in questions]
         index, kept = await IndexCache(database, 1).get(scope, len(vectors[0])), []
     for vector in (vector / np.linalg.norm(vector) for vector in vectors):
-        exact, found = index.vectors.cosines(vector), Nearness(index.vectors, index.rows.embedded, vector)
+        exact, found = index.vectors.cosines(vector), VectorSearch(index.vectors, index.rows.embedded, vector)
         kept.append(np.mean(exact[found.nearest(index.rows.alive, TOP)] >= np.partition(exact, -TOP)[-TOP] - 1e-6))
     return round(100 * float(np.mean(kept)), 1)
 

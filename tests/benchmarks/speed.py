@@ -22,7 +22,7 @@ from quoth_server.domain.models import ModelSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index import chunker
 from quoth_server.models.current_embedder import load_encoder
-from quoth_server.models.loader import DEFAULT_EMBEDDER, Host
+from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions
 from support.harness import ServerProcess
 
 INDEXED = {"cpu": 1_500, "cuda": 50_000}  # Several seconds' work.
@@ -31,7 +31,7 @@ IMPORTED = {"cpu": 100_000, "cuda": 500_000}
 
 def indexing(memory, records, device, rounds=9):
     """The server against the encoder alone on all cores, taking turns so that both meet the same noise."""
-    encoder = asyncio.run(load_encoder(ModelSpec(DEFAULT_EMBEDDER), Host(device=device)))
+    encoder = asyncio.run(load_encoder(ModelSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=device)))
     texts = [record.text[start:end] for record in records for start, end in chunker.split(record.text)]
     bare, served = [], []
     for n in range(rounds):

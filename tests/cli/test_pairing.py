@@ -5,7 +5,7 @@ import pytest
 
 from quoth import AuthenticationError, InvalidRequestError, Pairing, PermissionDeniedError, UnavailableError
 from quoth_server.api import tls
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from support.harness import ServerProcess, assert_one_line, quoth, texts
 from support.relay import Relay
 
@@ -59,7 +59,7 @@ def test_the_certificate_holds_at_any_address_and_hides_the_text(home_server, pa
 
 
 def test_a_server_with_another_certificate_of_the_same_name_is_refused(pairing, tmp_path):
-    other = tls.self_signed(Folder(tmp_path)).own_certificate
+    other = tls.self_signed(DataFolder(tmp_path)).own_certificate
     with replace(pairing, certificate=other).connect(retry_for=0) as device, pytest.raises(UnavailableError):
         device.status()
 

@@ -8,9 +8,9 @@ import pytest
 from quoth import Memory, QuothError
 from quoth_server import periodic
 from quoth_server.admin import backup
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.index import cache
 from quoth_server.store import erase, scopes
 from support.harness import MONDAY, files_holding, filler
@@ -66,9 +66,9 @@ def test_retention_leaves_no_copy_even_if_there_is_no_room_to_compact(folder, mo
         raise ServiceError(Reason.STORE_UNAVAILABLE, "database or disk is full")
 
     async def tidy():
-        async with Folder(folder).open(create=False) as database:
+        async with DataFolder(folder).open(create=False) as database:
             (scope,) = await scopes.every(database)
-            await erase.choose(database, Grant(scope.tenant_id, scope.name), 1, "")
+            await erase.choose(database, ScopeAccess(scope.tenant_id, scope.name), 1, "")
             with contextlib.suppress(ServiceError):
                 await periodic.tidy(database, 7, 400)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from quoth_cli import operating
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import ServiceError
 from quoth_server.server import serve
 from quoth_server.settings import Settings
@@ -44,7 +44,7 @@ def test_a_wrong_setting_is_named(tmp_path, content, cause):
 )
 async def test_an_unsafe_or_malformed_listener_is_refused(given, cause, tmp_path):
     with pytest.raises(ServiceError, match=cause):
-        await serve(Folder(tmp_path), Settings(**given)).__aenter__()
+        await serve(DataFolder(tmp_path), Settings(**given)).__aenter__()
 
 
 def test_every_setting_is_documented_and_all_but_the_secrets_are_flags():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from quoth import Memory, Record
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.index import cache, snapshots, tokenizer
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.store import scopes
@@ -127,7 +127,7 @@ def test_deleting_a_tenant_removes_its_snapshots_and_no_others(opened, tmp_path)
 
 def test_a_state_taken_before_an_erasure_is_not_saved_after_it(opened, tmp_path):
     async def with_database(work):
-        async with Folder(tmp_path / "data").open(create=False) as database:
+        async with DataFolder(tmp_path / "data").open(create=False) as database:
             return await work(database)
 
     (scope,) = asyncio.run(with_database(scopes.every))

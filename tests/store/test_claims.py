@@ -5,7 +5,7 @@ from sqlalchemy import text
 
 from quoth_server.domain.claims import Action, Claim, Origin
 from quoth_server.domain.jobs import EMBED_FACTS, EXTRACT, INDEX
-from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.models import CallState, ModelCall, ModelSpec
 from quoth_server.domain.records import Record
 from quoth_server.store import claims, erase, extraction_jobs, ingest, jobs, llm_calls, migrations, scopes, vectors
@@ -13,7 +13,7 @@ from quoth_server.store.claims import Embedded
 from quoth_server.store.database import Database
 from quoth_server.store.ingest import Batch
 
-HOME, EVERY = Grant(1, "home"), Reach(1, ("*",))
+HOME, EVERY = ScopeAccess(1, "home"), PatternAccess(1, ("*",))
 
 
 async def written(database, count, **options):
@@ -61,7 +61,7 @@ async def test_claims_get_new_vectors_after_a_change_of_embedder(database):
 
 
 async def test_predicates_reach_the_scopes_of_their_tenant(database):
-    await claims.set_predicate(database, Reach(HOME.tenant_id, ("*",)), "desk", True)
+    await claims.set_predicate(database, PatternAccess(HOME.tenant_id, ("*",)), "desk", True)
     await written(database, 1)
     assert (await scopes.find(database, HOME)).predicates == '{"desk": true}'
 

@@ -3,14 +3,14 @@ import random
 import numpy as np
 
 from quoth_server.domain import times
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import Record
 from quoth_server.index import postings
 from quoth_server.index.cache import IndexCache
 from quoth_server.store import erase, scopes, vectors
 from quoth_server.store.ingest import Batch, append
 
-HOME = Grant(1, "home")
+HOME = ScopeAccess(1, "home")
 
 
 def contents(index):
@@ -22,13 +22,13 @@ def contents(index):
         return int(rows.seq[row]) if row >= 0 else None
 
     cosines = index.vectors.cosines(np.array([1, 0], np.float32))
-    talk = index.threads.conversational[rows.thread]
+    talk = index.turn_order.conversational[rows.thread]
     live = [
         (seq(r), seq(rows.before[r]), seq(rows.after[r]), rows.position[r], talk[r], cosines[r])
         for r in np.flatnonzero(rows.alive)
     ]
     hits = sorted((t, seq(r), c) for t, r, c in zip(term, hit, count, strict=True) if rows.alive[r])
-    return live, hits, index.threads.total_words, index.unindexed
+    return live, hits, index.turn_order.total_words, index.unindexed
 
 
 async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
@@ -56,7 +56,7 @@ async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
 
 
 async def test_the_least_recently_used_index_goes_when_the_cap_is_passed(database):
-    grants = [Grant(1, name) for name in "abc"]
+    grants = [ScopeAccess(1, name) for name in "abc"]
     await append(database, [Batch(grant, [Record("x")] * 100) for grant in grants])
     a, b, c = [await scopes.find(database, grant) for grant in grants]
     cap = 170_000  # Room for two.

@@ -5,14 +5,14 @@ import pytest
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.jobs import INDEX, JobState
-from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.models import ModelSpec
 from quoth_server.domain.records import Record
 from quoth_server.jobs import Policy, Runner, until_final
 from quoth_server.store import jobs, scopes, vectors
 from quoth_server.store.ingest import Batch, append
 
-HOME, EVERYWHERE = Grant(1, "home"), Reach(1, ("*",))
+HOME, EVERYWHERE = ScopeAccess(1, "home"), PatternAccess(1, ("*",))
 MINUTE = 60 * times.SECOND
 
 
@@ -34,7 +34,7 @@ async def test_a_large_write_is_split_into_bulk_jobs_and_small_ones_share_an_urg
 
 async def test_tenants_take_turns_however_long_one_has_queued(database):
     await queue(database, 1000)
-    await append(database, [Batch(Grant(2, "home"), [Record("x")] * 300)])
+    await append(database, [Batch(ScopeAccess(2, "home"), [Record("x")] * 300)])
     served = [0]
     while job := await jobs.lease(database, "w", [INDEX], False, MINUTE, served[-1]):
         served.append(job.tenant_id)
@@ -60,7 +60,7 @@ async def test_a_lease_that_ran_out_passes_on_and_its_old_holder_can_change_noth
     taken = await jobs.lease(database, "alive", [INDEX], True, MINUTE)
     assert (taken.id, taken.attempts) == (lost.id, 2)
     assert not await jobs.renew(database, lost, "dead", MINUTE)
-    await jobs.settle(database, lost, "dead", JobState.FAILED)
+    await jobs.finish_job(database, lost, "dead", JobState.FAILED)
     assert await jobs.count(database, EVERYWHERE, JobState.RUNNING) == 1
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from quoth_server.access.keys import Keyring
+from quoth_server.access.keys import KeyStore
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.keys import Permission
@@ -8,7 +8,7 @@ from quoth_server.store import keys
 
 
 async def test_a_revocation_reaches_tokens_and_other_processes(database, other):
-    here, there = Keyring(database), Keyring(other)
+    here, there = KeyStore(database), KeyStore(other)
     operator = await here.authenticate(await here.create_operator("admin"))
     await here.create_tenant(operator, "acme")
     key, secret = await here.create(operator, "app", {Permission.READ}, ["a*"], None, "acme")

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from quoth_server.domain import times
 from quoth_server.domain.claims import Action, Claim, Origin
-from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.limits import Quotas
 from quoth_server.domain.models import ModelCall
 from quoth_server.domain.record_state import Feedback, Summary, Usage, Verdict
@@ -31,7 +31,7 @@ from quoth_server.store import (
 )
 from quoth_server.store.ingest import Batch, append
 
-HOME = Grant(1, "home")
+HOME = ScopeAccess(1, "home")
 
 
 async def write(database, *sent, grant=HOME, **flags):
@@ -57,7 +57,7 @@ async def test_batches_in_one_commit_behave_as_if_one_after_another(database):
     one, two = Record("one", external_id="a"), Record("two", external_id="a")
     batches = [
         Batch(HOME, [one]),
-        Batch(Grant(1, "away"), [two]),
+        Batch(ScopeAccess(1, "away"), [two]),
         Batch(HOME, [one, two]),
         Batch(HOME, [two], replace=True),
     ]
@@ -68,7 +68,7 @@ async def test_batches_in_one_commit_behave_as_if_one_after_another(database):
         ["DUPLICATE", "REJECTED"],
         ["STORED"],
     ]
-    assert await listed(database) == await listed(database, grant=Grant(1, "away")) == ["two"]
+    assert await listed(database) == await listed(database, grant=ScopeAccess(1, "away")) == ["two"]
 
 
 async def test_waiting_batches_share_a_commit(database):
@@ -100,7 +100,7 @@ async def test_a_faulty_batch_does_not_fail_those_it_shares_a_commit_with(databa
 
 
 async def test_two_processes_leave_a_log_without_gaps_and_no_duplicates(database, other):
-    grants = [HOME, Grant(1, "away")]
+    grants = [HOME, ScopeAccess(1, "away")]
 
     async def writer(through, order):
         for n in range(10):
@@ -130,9 +130,11 @@ async def test_filters_and_pages_agree_on_both_databases(database):
     assert await speakers.record_counts(database, scope) == {"Bob": 2, "Ann": 1}
     page, more = await records.page(database, scope, NO_FILTER, (), (times.now(), 9), True, 2)
     assert ([record.text for record in page], more) == (["c", "a"], True)
-    assert [s.name for s in await scopes.page(database, Reach(1, ("ho*", "x")), "", 5)] == ["home"]
+    assert [s.name for s in await scopes.page(database, PatternAccess(1, ("ho*", "x")), "", 5)] == ["home"]
     assert (
-        await scopes.totals(database, Reach(1, ("HO*",))) == await scopes.totals(database, Reach(2, ("*",))) == (0, 0)
+        await scopes.totals(database, PatternAccess(1, ("HO*",)))
+        == await scopes.totals(database, PatternAccess(2, ("*",)))
+        == (0, 0)
     )
 
 
@@ -213,21 +215,23 @@ async def test_no_order_of_deletes_leaves_a_stray_copy_in_the_file(database, loc
 
 
 async def test_housekeeping_erases_what_has_aged_past_its_scopes_retention(database):
-    grant, aged = Grant(1, "brief"), times.now() - 3 * times.DAY
+    grant, aged = ScopeAccess(1, "brief"), times.now() - 3 * times.DAY
     await erase.choose(database, grant, 2, "")
-    await append(database, [Batch(own, [Record("old", time=aged), Record("new")]) for own in (grant, Grant(1, "kept"))])
+    await append(
+        database, [Batch(own, [Record("old", time=aged), Record("new")]) for own in (grant, ScopeAccess(1, "kept"))]
+    )
     await tidy(database, 7, 400)
     assert [(scope.record_count, scope.stored_bytes) for scope in await scopes.every(database)] == [(1, 3), (2, 6)]
 
 
 async def test_replicas_cannot_both_take_the_last_of_a_quota(database, other):
-    batches = [Batch(Grant(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3)) for n in range(8)]
+    batches = [Batch(ScopeAccess(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3)) for n in range(8)]
     results = await asyncio.gather(*(append((database, other)[n % 2], [batch]) for n, batch in enumerate(batches)))
     assert sum(isinstance(result, list) for [result] in results) == 3
 
 
 async def test_a_deleted_tenants_write_fails_alone(database):
     committer = Committer(database)
-    writes = (committer.commit(Batch(Grant(tenant_id, "s"), [Record("x")])) for tenant_id in (1, 99))
+    writes = (committer.commit(Batch(ScopeAccess(tenant_id, "s"), [Record("x")])) for tenant_id in (1, 99))
     kept, refused = await asyncio.gather(*writes, return_exceptions=True)
     assert kept[0].record_id and "deleted" in str(refused)

@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import Record
 from quoth_server.store import keys, migrations, scopes, tables
 from quoth_server.store.database import Database
@@ -91,6 +91,6 @@ async def test_postgresqls_statistics_keep_no_text(postgres):
     async with contextlib.aclosing(Database(url := postgres.new_database())) as database:
         await migrations.upgrade(database)
         await keys.add_tenant(database, "one")
-        await append(database, [Batch(Grant(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)])
+        await append(database, [Batch(ScopeAccess(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)])
     sampled = postgres.sql(url, "ANALYZE; SELECT * FROM pg_stats WHERE schemaname = 'public'")
     assert "records" in sampled and "Marzipan" not in sampled

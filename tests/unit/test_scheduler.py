@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from quoth_server.access import scheduler
-from quoth_server.access.scheduler import Rota
+from quoth_server.access.scheduler import FairScheduler
 
 LOUD, QUIET = 1, 2
 
@@ -12,11 +12,11 @@ LOUD, QUIET = 1, 2
 async def flood(monkeypatch):
     """Six recalls of one tenant. Each notes that it has its turn, and ends when it is let go."""
     monkeypatch.setattr(scheduler, "_AHEAD_SECONDS", 600)
-    shared, begun, let_go = Rota(2), [], asyncio.Semaphore(0)
+    shared, begun, let_go = FairScheduler(2), [], asyncio.Semaphore(0)
 
     async def recall(number):
-        with shared.visit(LOUD):
-            async with shared.of(LOUD):
+        with shared.track(LOUD):
+            async with shared.slot(LOUD):
                 begun.append(number)
                 await let_go.acquire()
 

@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import pytest
 
 from quoth_server.domain.errors import ServiceError
-from quoth_server.webhooks.allowlist import Rule, Target, allowed
+from quoth_server.webhooks.allowlist import AllowRule, Target, allowed
 
 PUBLIC = "1.2.3.4"
 
@@ -32,13 +32,13 @@ PUBLIC = "1.2.3.4"
     ],
 )
 def test_an_address_is_called_only_if_a_rule_allows_it(rule, url, address, expected):
-    assert bool(allowed([Rule.parse(rule)], Target.of(url), [ip_address(address)])) is expected
+    assert bool(allowed([AllowRule.parse(rule)], Target.of(url), [ip_address(address)])) is expected
 
 
 def test_with_no_rule_nothing_is_and_of_mixed_answers_only_the_public_one():
     target, resolved = Target.of("https://hooks.test/"), [ip_address("127.0.0.1"), ip_address(PUBLIC)]
     assert allowed([], target, resolved) == []
-    assert allowed([Rule.parse("*")], target, resolved) == resolved[1:]
+    assert allowed([AllowRule.parse("*")], target, resolved) == resolved[1:]
 
 
 @pytest.mark.parametrize(

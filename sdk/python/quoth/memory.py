@@ -10,8 +10,8 @@ from typing import Any, Self, Unpack
 from quoth import _decoding, _encoding, _fact_decoding, chat, dynamics
 from quoth._encoding import build, choice, many
 from quoth._extras import needs_extra
-from quoth._transport import recall
 from quoth._transport.connection import PAGE, Connection
+from quoth._transport.recall_stream import Event, context, events, final_pack
 from quoth.errors import invalid
 from quoth.facts import Predicate
 from quoth.operations import Operations
@@ -97,12 +97,12 @@ class Memory(Operations):
 
     def recall(self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]) -> Pack:
         """Like `Scope.recall`, with the records of several scopes ranked together."""
-        return recall.final_pack(self.recall_stream(query, scopes=scopes, **options))
+        return final_pack(self.recall_stream(query, scopes=scopes, **options))
 
     def recall_stream(
         self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]
-    ) -> Generator[recall.Event]:
-        return recall.events(self._connection, scopes, query, options)
+    ) -> Generator[Event]:
+        return events(self._connection, scopes, query, options)
 
     def prepare_context(
         self,
@@ -113,7 +113,7 @@ class Memory(Operations):
         **options: Unpack[ContextOptions],
     ) -> str:
         """Like `Scope.prepare_context`, with the records of several scopes ranked together."""
-        return recall.context(self._connection, scopes, messages, budget, options)
+        return context(self._connection, scopes, messages, budget, options)
 
     def status(self) -> Status:
         return _decoding.status(self._connection.call(self._connection.admin.GetStatus, admin_pb.GetStatusRequest()))

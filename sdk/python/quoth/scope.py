@@ -7,8 +7,9 @@ from typing import Any, Unpack
 from quoth import _decoding, _encoding, chat, exports
 from quoth._encoding import build, many
 from quoth._knowledge import Knowledge, as_record
-from quoth._transport import indexing, recall
+from quoth._transport import indexing
 from quoth._transport.connection import PAGE, Attempts, Connection
+from quoth._transport.recall_stream import Event, context, events, final_pack
 from quoth._transport.upload import Upload
 from quoth.documents import Documents
 from quoth.dynamics import Dynamics
@@ -114,7 +115,7 @@ class Scope(Knowledge, Documents, Dynamics):
         self, messages: Iterable[chat.Message], budget: int | None = None, **options: Unpack[ContextOptions]
     ) -> str:
         """The block to show a model before it answers the user's latest message. It is empty if there is nothing."""
-        return recall.context(self._connection, [self.name], messages, budget, options)
+        return context(self._connection, [self.name], messages, budget, options)
 
     def remember_turn(
         self, messages: Iterable[chat.Message], *, wait: bool = False, **fields: Unpack[RecordFields]
@@ -132,11 +133,11 @@ class Scope(Knowledge, Documents, Dynamics):
 
     def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
         """The best evidence for a query, or without one the latest records, within a budget."""
-        return recall.final_pack(self.recall_stream(query, **options))
+        return final_pack(self.recall_stream(query, **options))
 
-    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[recall.Event]:
+    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[Event]:
         """A Reading, lists of Evidence, then the Pack. With `effort="thorough"` a draft Pack comes first."""
-        return recall.events(self._connection, [self.name], query, options)
+        return events(self._connection, [self.name], query, options)
 
     def get(self, record_id: str | None = None, *, external_id: str | None = None) -> StoredRecord:
         """Raises NotFoundError if there is no such record."""

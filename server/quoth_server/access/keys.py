@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from quoth_server.access.sessions import Sessions
+from quoth_server.access.sessions import ConsoleSessions
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import Reason, ServiceError, invalid, not_permitted
 from quoth_server.domain.keys import Key, Permission, Tenant, bad_key, hashed, in_force, new_secret
@@ -15,9 +15,9 @@ DEFAULT_TOKEN_SECONDS = 15 * 60
 _DATA_PERMISSIONS = frozenset({Permission.READ, Permission.WRITE, Permission.DELETE})
 
 
-class Keyring:
+class KeyStore:
     def __init__(self, database: Database) -> None:
-        self._database, self.sessions = database, Sessions(database)
+        self._database, self.sessions = database, ConsoleSessions(database)
 
     async def authenticate(self, secret: str) -> Key:
         """Asks the database every time, so that a revocation by any process holds at once."""

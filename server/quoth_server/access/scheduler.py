@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
-from quoth_server.domain.errors import NotNow, Reason
+from quoth_server.domain.errors import Reason, RetryLaterError
 
 _MOST_WAITING = 512  # Of one tenant. That is several seconds of work, which is better refused than begun.
 # A recall hands over between threads a dozen times, and each time it would queue behind a step of another's work. So
@@ -16,7 +16,7 @@ _AHEAD_SECONDS = 0.1  # A recall that takes longer is waiting for something else
 _COMPANY_SECONDS = 5  # For this long after a light tenant's recall, a slot is kept free for its next.
 
 
-class Rota:
+class FairScheduler:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         self._under_way: Counter[int] = Counter()
@@ -33,7 +33,7 @@ class Rota:
         return self._running.total() < self._slots and self._is_light(tenant_id)
 
     @contextlib.contextmanager
-    def visit(self, tenant_id: int) -> Iterator[None]:
+    def track(self, tenant_id: int) -> Iterator[None]:
         """Around a whole recall."""
         self._under_way[tenant_id] += 1
         if self._is_light(tenant_id):
@@ -74,9 +74,11 @@ class Rota:
             self._deal()
 
     @contextlib.asynccontextmanager
-    async def of(self, tenant_id: int) -> AsyncIterator[None]:
+    async def slot(self, tenant_id: int) -> AsyncIterator[None]:
         if len(self._waiting.get(tenant_id, ())) >= _MOST_WAITING:
-            raise NotNow(Reason.RATE_LIMITED, f"the tenant has {_MOST_WAITING} recalls waiting; send fewer at once", 1)
+            raise RetryLaterError(
+                Reason.RATE_LIMITED, f"the tenant has {_MOST_WAITING} recalls waiting; send fewer at once", 1
+            )
         turn = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(tenant_id, deque()).append(turn)
         self._dealt.setdefault(tenant_id, time.monotonic())

@@ -17,7 +17,7 @@ SESSION_SECONDS = 12 * 3600
 LINK_SECONDS = 10 * 60
 
 
-class Halves(NamedTuple):
+class SessionSecret(NamedTuple):
     """A session's secret. A cookie alone would not do: every tab sends the newest, and to every port of the host."""
 
     cookie: str
@@ -25,22 +25,22 @@ class Halves(NamedTuple):
     """Kept by the console's pages, in storage that only their origin can read."""
 
     @classmethod
-    def new(cls) -> "Halves":
+    def new(cls) -> "SessionSecret":
         return cls(new_secret("session"), new_secret("page"))
 
     def hashed(self) -> bytes:
         return hashed(f"{self.cookie}\n{self.page}")
 
 
-class Sessions:
+class ConsoleSessions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.lent: dict[bytes, Halves] = {}
+        self.lent: dict[bytes, SessionSecret] = {}
         """Sessions, by the hashes of the secrets that `lend` has given out."""
 
-    async def open(self, key: Key) -> tuple[Halves, int]:
+    async def open(self, key: Key) -> tuple[SessionSecret, int]:
         """A new session's secret, and its end."""
-        secret, expires = Halves.new(), _end(key)
+        secret, expires = SessionSecret.new(), _end(key)
         await keys.add_session(self._database, key, secret.hashed(), expires)
         return secret, expires
 
@@ -51,25 +51,25 @@ class Sessions:
         await keys.add_session(self._database, key, hashed(secret), expires, link_expires)
         return secret, link_expires
 
-    async def follow(self, link: str) -> tuple[Halves, int]:
+    async def follow(self, link: str) -> tuple[SessionSecret, int]:
         """Like `open`."""
-        key, secret = await keys.by_link(self._database, hashed(link)), Halves.new()
+        key, secret = await keys.by_link(self._database, hashed(link)), SessionSecret.new()
         if key is None or not await keys.use_link(self._database, in_force(key), hashed(link), secret.hashed()):
             raise bad_key("the link has been used, has expired or is another server's; quoth console makes a new one")
         return secret, _end(key)
 
-    async def authenticate(self, secret: Halves) -> Key:
+    async def authenticate(self, secret: SessionSecret) -> Key:
         key = await keys.by_session(self._database, secret.hashed())
         if key is None or (in_force(key).session_expires or 0) <= times.now():
             raise bad_key("this browser is not signed in, or its session has ended; sign in again")
         return key
 
-    async def close(self, secret: Halves) -> None:
+    async def close(self, secret: SessionSecret) -> None:
         if await keys.by_session(self._database, secret.hashed()):  # So that a stranger cannot make the database write.
             await keys.end_session(self._database, secret.hashed())
 
     @contextlib.contextmanager
-    def lend(self, session: Halves) -> Iterator[str]:
+    def lend(self, session: SessionSecret) -> Iterator[str]:
         """A key with which a client in this process acts for a session. It is stored nowhere."""
         secret = new_secret("lent")
         self.lent[hashed(secret)] = session

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.settings import Settings
 from quoth_server.store import backup as store_backup
@@ -78,8 +78,8 @@ def move(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[int,
     return count, folder.path / "moved.db"
 
 
-def _place(path: Path, flags: Mapping[str, Any]) -> tuple[Folder, str]:
-    folder = Folder(path)
+def _place(path: Path, flags: Mapping[str, Any]) -> tuple[DataFolder, str]:
+    folder = DataFolder(path)
     return folder, Settings.load(folder.path, **flags).database.get_secret_value()
 
 
@@ -97,7 +97,7 @@ async def _is_whole(source: Database) -> bool:
         return False
 
 
-async def _give_key(folder: Folder, url: str) -> None:
+async def _give_key(folder: DataFolder, url: str) -> None:
     async with folder.open(url, create=False):
         pass
 

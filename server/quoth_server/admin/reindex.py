@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.models import ModelSpec
-from quoth_server.models.current_embedder import Loaded, load_encoder
-from quoth_server.models.loader import Host
-from quoth_server.models.usage_meter import Meter
+from quoth_server.models.current_embedder import LoadedEmbedder, load_encoder
+from quoth_server.models.loader import RuntimeOptions
+from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.records.index_job import embed_range
 from quoth_server.settings import Settings
 from quoth_server.store import erase, scopes, vectors
@@ -20,7 +20,7 @@ from quoth_server.store.database import Database
 
 
 async def reindex(
-    database: Database, spec: ModelSpec, host: Host, meter: Meter, progress: Callable[[int, int], None]
+    database: Database, spec: ModelSpec, host: RuntimeOptions, meter: UsageMeter, progress: Callable[[int, int], None]
 ) -> int:
     """Return how many records were embedded. If it is interrupted, running it again goes on from there."""
     encoder = await load_encoder(spec, host)
@@ -29,7 +29,9 @@ async def reindex(
         model = replace(begun[0], spec=spec) if begun else await vectors.add_model(database, spec, encoder.probe)
         done, total = 0, await vectors.count_unembedded(database, model.id)
         for scope in await scopes.every(database):
-            async for count in embed_range(database, scope, Loaded(model.id, encoder, meter), 1, scope.last_seq):
+            async for count in embed_range(
+                database, scope, LoadedEmbedder(model.id, encoder, meter), 1, scope.last_seq
+            ):
                 done += count
                 progress(done, max(done, total))
         await vectors.switch_model(database, model)
@@ -45,7 +47,7 @@ Progress = Callable[[int, int], None]
 
 def reindex_folder(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[str, int]:
     """Return the new model's name, and how many records were embedded."""
-    folder = Folder(path)
+    folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
     if (spec := settings.model_spec) is None:
         raise invalid("name the new model with --embedder or --plugin")
@@ -55,7 +57,7 @@ def reindex_folder(path: Path, flags: Mapping[str, Any], progress: Progress) -> 
             folder.open(settings.database.get_secret_value(), create=False, keyed=False) as database,
             contextlib.AsyncExitStack() as stack,
         ):
-            stack.push_async_callback((meter := Meter(database, settings.prices)).close)
-            return await reindex(database, spec, settings.host, meter, progress)
+            stack.push_async_callback((meter := UsageMeter(database, settings.prices)).close)
+            return await reindex(database, spec, settings.runtime_options, meter, progress)
 
     return str(spec), asyncio.run(run())

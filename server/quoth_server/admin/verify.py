@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
 from quoth_server.domain.scopes import Scope
 from quoth_server.knowledge import extraction
-from quoth_server.models.current_embedder import ActiveModel, Loaded
-from quoth_server.models.usage_meter import Meter
+from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
+from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.records.index_job import embed
 from quoth_server.settings import Settings
 from quoth_server.store import claims, consolidation, erase, integrity, records, scopes
@@ -33,7 +33,7 @@ def verify(
     path: Path, flags: Mapping[str, Any], sample: int, rebuild: bool, progress: Callable[[int, int], None]
 ) -> Verdict:
     """With `rebuild`, the problems are those that are left after it."""
-    folder = Folder(path)
+    folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
 
     async def run() -> Verdict:
@@ -41,8 +41,12 @@ def verify(
             database = await stack.enter_async_context(folder.inspect(settings.database.get_secret_value()))
             if damage := await integrity.damage(database):
                 return Verdict(0, 0, 0, [*damage, "only a backup can mend that; see quoth restore"])
-            stack.push_async_callback((meter := Meter(database, settings.prices)).close)
-            stack.callback((model := await ActiveModel.open(database, settings.model_spec, settings.host, meter)).close)
+            stack.push_async_callback((meter := UsageMeter(database, settings.prices)).close)
+            stack.callback(
+                (
+                    model := await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
+                ).close
+            )
             if rebuild:
                 await _rebuild(database, model.loaded, progress)
             return await _check(database, model.loaded, sample)
@@ -50,7 +54,7 @@ def verify(
     return asyncio.run(run())
 
 
-async def _check(database: Database, model: Loaded, size: int) -> Verdict:
+async def _check(database: Database, model: LoadedEmbedder, size: int) -> Verdict:
     every, problems = await scopes.every(database), await integrity.faults(database)
     sampled = await integrity.sample(database, every, size)
     numbered = [record._replace(seq=number) for number, (record, _) in enumerate(sampled)]
@@ -67,7 +71,7 @@ def _alike(stored: bytes, fresh: bytes, dimensions: int) -> bool:
     return bool(np.all((one * other).sum(1) > _ALIKE * np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)))
 
 
-async def _rebuild(database: Database, model: Loaded, progress: Callable[[int, int], None]) -> None:
+async def _rebuild(database: Database, model: LoadedEmbedder, progress: Callable[[int, int], None]) -> None:
     every = await scopes.every(database)
     done, total = 0, sum(scope.last_seq for scope in every)
     for scope in every:
@@ -86,7 +90,7 @@ async def _rebuild(database: Database, model: Loaded, progress: Callable[[int, i
     await erase.flush(database)
 
 
-async def _embed_claims(database: Database, scope: Scope, model: Loaded) -> None:
+async def _embed_claims(database: Database, scope: Scope, model: LoadedEmbedder) -> None:
     for first in range(1, scope.last_claim + 1, limits.BATCH):
         stored = await claims.between(database, scope, first, first + limits.BATCH - 1)
         fresh = await extraction.embedded([claim for claim, _ in stored], model, urgent=False)

@@ -29,7 +29,7 @@ from quoth.v1 import (
     webhook_service_pb2,
 )
 from quoth_server.api.addresses import Address
-from quoth_server.api.middleware import CODES, GRACE_SECONDS, REQUEST_ID, Servicer, name_request, obstacle
+from quoth_server.api.middleware import CODES, GRACE_SECONDS, REQUEST_ID, Servicer, name_request, not_ready_reason
 from quoth_server.api.reflection import CommentedReflection
 from quoth_server.api.services.admin import AdminService
 from quoth_server.api.services.documents import DocumentService
@@ -40,7 +40,7 @@ from quoth_server.api.services.memory import MemoryService
 from quoth_server.api.services.webhooks import WebhookService
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
-from quoth_server.domain.errors import NotNow, ServiceError
+from quoth_server.domain.errors import RetryLaterError, ServiceError
 
 
 def handlers(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
@@ -81,7 +81,7 @@ async def _abort(context: grpc.aio.ServicerContext[Any, Any], error: ServiceErro
     code, message = CODES[error.reason], str(error)[:1000]  # It travels in a header.
     status, trailers = Status(code=code.value[0], message=message), [named, ("quoth-reason", error.reason.name)]
     status.details.add().Pack(ErrorInfo(reason=error.reason.name, domain="quoth"))
-    if isinstance(error, NotNow):
+    if isinstance(error, RetryLaterError):
         retry, milliseconds = RetryInfo(), math.ceil(error.seconds * 1000)
         retry.retry_delay.FromMilliseconds(milliseconds)
         status.details.add().Pack(retry)
@@ -108,7 +108,7 @@ _OPTIONS = (
 )
 
 
-class Listening(NamedTuple):
+class BoundServer(NamedTuple):
     address: str
     """As bound."""
     local_address: str
@@ -117,7 +117,7 @@ class Listening(NamedTuple):
 
 
 @contextlib.asynccontextmanager
-async def listen(shared: Servicer, wanted: Address, tls: Tls | None, public: bool) -> AsyncIterator[Listening]:
+async def listen(shared: Servicer, wanted: Address, tls: Tls | None, public: bool) -> AsyncIterator[BoundServer]:
     server, checks = grpc.aio.server(options=_OPTIONS), health.aio.HealthServicer()
     try:
         port = server.add_secure_port(str(wanted), tls.credentials) if tls else server.add_insecure_port(str(wanted))
@@ -142,7 +142,7 @@ async def listen(shared: Servicer, wanted: Address, tls: Tls | None, public: boo
     await server.start()
     reporting = asyncio.create_task(_report_readiness(shared, checks))
     try:
-        yield Listening(address, local, servicers)
+        yield BoundServer(address, local, servicers)
     finally:
         reporting.cancel()
         await checks.enter_graceful_shutdown()
@@ -153,6 +153,6 @@ async def _report_readiness(shared: Servicer, checks: health.aio.HealthServicer)
     states = health_pb2.HealthCheckResponse
     while True:
         await asyncio.sleep(_READINESS_SECONDS)
-        state = states.NOT_SERVING if await obstacle(shared.core.database, shared.stopping) else states.SERVING
+        state = states.NOT_SERVING if await not_ready_reason(shared.app.database, shared.stopping) else states.SERVING
         for name in _READINESS:
             await checks.set(name, state)

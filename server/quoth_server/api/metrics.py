@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from quoth_server.app import Core
+from quoth_server.app import App
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.jobs import KINDS, JobState
@@ -82,7 +82,7 @@ _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 20)
 
 
 class Metrics:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: App) -> None:
         self._core, own = core, CollectorRegistry()
         self._registry, self.recent = own, RecentCalls()
         ProcessCollector(registry=own)
@@ -94,7 +94,7 @@ class Metrics:
         self._deliveries = Gauge("quoth_pending_deliveries", "Of webhooks, in the whole database.", registry=own)
         self._up = Gauge("quoth_database_up", "Whether the database answered this scrape.", registry=own)
         streams = Gauge("quoth_open_streams", "In this process.", registry=own)
-        streams.set_function(core.admission.streams.total)
+        streams.set_function(core.rate_limiter.streams.total)
         Gauge("quoth_index_bytes", "Of the indexes in memory.", registry=own).set_function(lambda: core.indexes.nbytes)
 
     def observe(self, method: str, outcome: str, seconds: float) -> None:

@@ -18,9 +18,9 @@ from google.protobuf.message import DecodeError
 
 from quoth.v1.admin_service_pb2 import Listener
 from quoth_server import logs
-from quoth_server.access.sessions import Halves
+from quoth_server.access.sessions import SessionSecret
 from quoth_server.api.metrics import Metrics
-from quoth_server.app import Core
+from quoth_server.app import App
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError, invalid, loggable
 from quoth_server.domain.keys import Key
@@ -75,12 +75,12 @@ class Context(Protocol):
 class BrowserContext:
     """One whose caller may have sent the console's cookie in place of a key."""
 
-    def session(self) -> Halves | None:
+    def session(self) -> SessionSecret | None:
         """The session's secret, or None if the call is not the console's."""
         raise NotImplementedError
 
 
-class Stopping:
+class ShutdownSignal:
     """Ends open-ended waits when the server stops, so that only real work delays it."""
 
     def __init__(self) -> None:
@@ -109,8 +109,8 @@ class Stopping:
 class Servicer:
     """A unary method takes its request and the caller's key. One that streams also takes the context."""
 
-    core: Core
-    stopping: Stopping
+    app: App
+    stopping: ShutdownSignal
     listener: Listener
     metrics: Metrics
     log_calls: bool
@@ -118,16 +118,16 @@ class Servicer:
     def caller(self, context: Context) -> Awaitable[Key]:
         """A lasting stream asks again at each step, so that a revocation ends it."""
         if isinstance(context, BrowserContext) and (session := context.session()) is not None:
-            return self.core.keyring.sessions.authenticate(session)
-        return self.core.keyring.authenticate(_header(context, "authorization").strip().rpartition(" ")[2])
+            return self.app.keys.sessions.authenticate(session)
+        return self.app.keys.authenticate(_header(context, "authorization").strip().rpartition(" ")[2])
 
     async def serve(self, method: MethodDescriptor, context: Context, request: Callable[[], Awaitable[Any]]) -> Any:
         """Raises ServiceError, or is cancelled. The request is fetched only for a caller who has been admitted."""
         started, outcome, key = time.perf_counter(), "CANCELLED", None
         try:
             key = await self.caller(context)
-            self.core.admission.admit(key)
-            with self.core.admission.stream(key) if method.name in _LASTING else contextlib.nullcontext():
+            self.app.rate_limiter.admit(key)
+            with self.app.rate_limiter.stream(key) if method.name in _LASTING else contextlib.nullcontext():
                 streams = [context] if method.server_streaming else []
                 response = await getattr(self, method.name)(decoded(await request()), key, *streams)
             outcome = "OK"
@@ -183,7 +183,7 @@ def reported(error: BaseException, method: str) -> ServiceError:
 _PATIENCE_SECONDS = 3
 
 
-async def obstacle(database: Database, stopping: Stopping) -> str:
+async def not_ready_reason(database: Database, stopping: ShutdownSignal) -> str:
     """Empty if it is ready. Anyone may ask, so it names no address."""
     if stopping.begun:
         return "stopping"

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import first_line, invalid
 
 # A home server's address changes, so clients check this name instead. RFC 2606 keeps it from ever being anyone's.
@@ -37,7 +37,7 @@ def from_files(certificate: Path, key: Path) -> Tls:
         raise invalid(f"cannot use {certificate} and {key} for TLS: {first_line(error)}; {advice}") from None
 
 
-def self_signed(folder: Folder) -> Tls:
+def self_signed(folder: DataFolder) -> Tls:
     """Made once and kept in the data folder, since every paired device trusts this very certificate."""
     both = folder.kept("tls.pem", _key_and_certificate)
     tls = from_files(both, both)

@@ -11,32 +11,32 @@ from dataclasses import dataclass
 from starlette.responses import JSONResponse, Response
 
 from quoth import Memory, QuothError
-from quoth_server.api.http.context import Exchange
+from quoth_server.api.http.context import HttpContext
 from quoth_server.api.middleware import Servicer
-from quoth_server.app import Core
+from quoth_server.app import App
 from quoth_server.domain import times
-from quoth_server.domain.errors import NotNow, Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
 from quoth_server.domain.keys import Key
 
 _CLIENT_REASONS = {"LOCAL_FILE": Reason.INVALID_REQUEST, "UNREACHABLE": Reason.STOPPING}
 
 
 @dataclass(frozen=True, slots=True)
-class Visitors:
+class ConsoleAuth:
     shared: Servicer
     address: str
     """Of this process's own gRPC service."""
 
-    async def admit(self, exchange: Exchange) -> Key:
-        key = await self.shared.core.keyring.sessions.authenticate(exchange.guard.session(exchange.request))
-        self.shared.core.admission.admit(key)
+    async def admit(self, exchange: HttpContext) -> Key:
+        key = await self.shared.app.keys.sessions.authenticate(exchange.guard.session(exchange.request))
+        self.shared.app.rate_limiter.admit(key)
         return key
 
     @contextlib.contextmanager
-    def client(self, exchange: Exchange) -> Iterator[Memory]:
+    def client(self, exchange: HttpContext) -> Iterator[Memory]:
         """It has the session's rights and quotas, and loses them when the session does."""
         with (
-            self.shared.core.keyring.sessions.lend(exchange.guard.session(exchange.request)) as secret,
+            self.shared.app.keys.sessions.lend(exchange.guard.session(exchange.request)) as secret,
             Memory.connect(self.address, secret) as memory,
         ):
             try:
@@ -44,11 +44,11 @@ class Visitors:
             except QuothError as error:
                 reason = Reason.__members__.get(error.reason) or _CLIENT_REASONS.get(error.reason, Reason.INTERNAL)
                 if error.retry_after:
-                    raise NotNow(reason, str(error), error.retry_after) from None
+                    raise RetryLaterError(reason, str(error), error.retry_after) from None
                 raise ServiceError(reason, str(error)) from None
 
 
-async def fields(exchange: Exchange, *names: str) -> dict[str, str]:
+async def fields(exchange: HttpContext, *names: str) -> dict[str, str]:
     """Of a body that is a JSON object of strings. No error repeats any of it, since it may hold a key."""
     try:
         given = json.loads(await exchange.body(1))
@@ -59,13 +59,13 @@ async def fields(exchange: Exchange, *names: str) -> dict[str, str]:
     raise invalid(f"the body must be a JSON object of strings, with no fields but {', '.join(names)}")
 
 
-async def sign_in(core: Core, exchange: Exchange) -> Response:
-    earlier, sessions = exchange.guard.session(exchange.request), core.keyring.sessions
+async def sign_in(core: App, exchange: HttpContext) -> Response:
+    earlier, sessions = exchange.guard.session(exchange.request), core.keys.sessions
     given = {name: value.strip() for name, value in (await fields(exchange, "key", "link")).items() if value.strip()}
     if len(given) != 1:
         raise invalid("give either a key or a link")
     if "key" in given:
-        core.admission.admit(key := await core.keyring.authenticate(given["key"]))
+        core.rate_limiter.admit(key := await core.keys.authenticate(given["key"]))
         secret, expires = await sessions.open(key)
     else:
         secret, expires = await sessions.follow(given["link"])
@@ -75,10 +75,10 @@ async def sign_in(core: Core, exchange: Exchange) -> Response:
     return response
 
 
-async def look(core: Core, exchange: Exchange) -> Response:
+async def look(core: App, exchange: HttpContext) -> Response:
     """Being signed out is no error here, since browsers log every 401 as one."""
     try:
-        await core.keyring.sessions.authenticate(exchange.guard.session(exchange.request))
+        await core.keys.sessions.authenticate(exchange.guard.session(exchange.request))
     except ServiceError as error:
         if error.reason is not Reason.BAD_KEY:
             raise
@@ -86,7 +86,7 @@ async def look(core: Core, exchange: Exchange) -> Response:
     return JSONResponse({"signed_in": True})
 
 
-async def sign_out(core: Core, exchange: Exchange) -> Response:
-    await core.keyring.sessions.close(exchange.guard.session(exchange.request))
+async def sign_out(core: App, exchange: HttpContext) -> Response:
+    await core.keys.sessions.close(exchange.guard.session(exchange.request))
     exchange.guard.keep(exchange.request, response := Response(status_code=204), "", 0)
     return response

@@ -37,10 +37,10 @@ from quoth import AckStatus, Scope
 from quoth.exports import begins_export
 from quoth.importers import Options, Reading, Report, store
 from quoth.importers.items import DateOrder, Item
-from quoth_server.api.http.context import Exchange
-from quoth_server.console.auth import Visitors
+from quoth_server.api.http.context import HttpContext
+from quoth_server.console.auth import ConsoleAuth
 from quoth_server.domain import identifiers
-from quoth_server.domain.errors import NotNow, Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission
 
 LIMIT_MEBIBYTES = 200
@@ -54,12 +54,12 @@ _FLAGS = {"": False, "0": False, "false": False, "1": True, "true": True}
 
 
 class Importer:
-    def __init__(self, visitors: Visitors, folder: Path) -> None:
+    def __init__(self, visitors: ConsoleAuth, folder: Path) -> None:
         """Files wait in the data folder, which is meant for memory's text, as the system's temporary one is not."""
         self._visitors, self._folder = visitors, folder
         self._threads, self._running = ThreadPoolExecutor(_AT_ONCE, "quoth-import"), Counter[int]()
 
-    async def __call__(self, exchange: Exchange) -> None:
+    async def __call__(self, exchange: HttpContext) -> None:
         key, given = await self._visitors.admit(exchange), exchange.request.query_params
         scope, options = key.grant(given.get("scope", ""), Permission.WRITE).scope, _options(given)
         name, dry_run = (
@@ -89,7 +89,9 @@ class Importer:
     @contextlib.contextmanager
     def _turn(self, key: Key) -> Iterator[None]:
         if self._running.total() >= _AT_ONCE or self._running[key.tenant_id] >= _AT_ONCE_A_TENANT:
-            raise NotNow(Reason.RATE_LIMITED, "other imports are running; try again when one has ended", _BUSY_SECONDS)
+            raise RetryLaterError(
+                Reason.RATE_LIMITED, "other imports are running; try again when one has ended", _BUSY_SECONDS
+            )
         self._running[key.tenant_id] += 1
         try:
             yield

@@ -24,14 +24,14 @@ from starlette.types import Receive, Scope, Send
 
 from quoth.pairing import DEVICE_NAME, Pairing
 from quoth.v1.memory_service_pb2 import DESCRIPTOR, ExportScopeRequest
-from quoth_server.access.sessions import Halves
-from quoth_server.api.grpc_server import Listening
+from quoth_server.access.sessions import SessionSecret
+from quoth_server.api.grpc_server import BoundServer
 from quoth_server.api.http import context
-from quoth_server.api.http.context import Exchange
-from quoth_server.api.http.cookies import Guard
+from quoth_server.api.http.context import HttpContext
+from quoth_server.api.http.cookies import OriginPolicy
 from quoth_server.api.middleware import Servicer
 from quoth_server.console import auth, importing
-from quoth_server.console.auth import Visitors, fields
+from quoth_server.console.auth import ConsoleAuth, fields
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
 
@@ -78,7 +78,7 @@ def _is_inside(file: Path) -> bool:
         return False
 
 
-async def pair(visitors: Visitors, exchange: Exchange) -> Response:
+async def pair(visitors: ConsoleAuth, exchange: HttpContext) -> Response:
     await visitors.admit(exchange)
     given, listener = await fields(exchange, "scope", "address", "name"), visitors.shared.listener
     address, name = identifiers.label(given.get("address", "").strip(), "address"), given.get("name") or DEVICE_NAME
@@ -98,8 +98,8 @@ _SERVICE = DESCRIPTOR.services_by_name["MemoryService"]
 _NOT_IN_FILE_NAMES = re.compile(r"[^\w .-]|^\.")
 
 
-class Download(Exchange):
-    def session(self) -> Halves:
+class Download(HttpContext):
+    def session(self) -> SessionSecret:
         """A link can send no header. The server logs no query."""
         return self.guard.session(self.request)._replace(page=self.request.query_params.get("half", ""))
 
@@ -113,7 +113,7 @@ class Download(Exchange):
         """The response is left unfinished, so that the browser calls the download failed."""
 
 
-async def export(listening: Listening, download: Exchange) -> None:
+async def export(listening: BoundServer, download: HttpContext) -> None:
     scope = download.request.query_params.get("scope", "")
     name = _NOT_IN_FILE_NAMES.sub("_", scope)
     download.headers = {
@@ -132,16 +132,16 @@ async def export(listening: Listening, download: Exchange) -> None:
 
 @dataclass(frozen=True, slots=True)
 class _Endpoint:
-    handler: Callable[[Exchange], Awaitable[Response | None]]
-    guard: Guard
-    kind: type[Exchange] = Exchange
+    handler: Callable[[HttpContext], Awaitable[Response | None]]
+    guard: OriginPolicy
+    kind: type[HttpContext] = HttpContext
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = self.kind(Request(scope, receive), send, self.guard)
         await exchange.run(partial(self.handler, exchange))
 
 
-def routes(shared: Servicer, listening: Listening, guard: Guard, folder: Path) -> list[Route]:
+def routes(shared: Servicer, listening: BoundServer, guard: OriginPolicy, folder: Path) -> list[Route]:
     def page(request: Request) -> Response:
         try:
             guard.check_host(request)
@@ -149,7 +149,7 @@ def routes(shared: Servicer, listening: Listening, guard: Guard, folder: Path) -
         except ServiceError as error:
             return context.error_response(error)
 
-    core, visitors = shared.core, Visitors(shared, listening.local_address)
+    core, visitors = shared.app, ConsoleAuth(shared, listening.local_address)
     endpoints = {
         ("POST", "session"): _Endpoint(partial(auth.sign_in, core), guard),
         ("GET", "session"): _Endpoint(partial(auth.look, core), guard),

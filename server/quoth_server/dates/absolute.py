@@ -8,7 +8,7 @@ from datetime import date
 
 from quoth_server.dates import vocabulary
 from quoth_server.dates.arithmetic import Cycle, days_of_month, days_of_year, months, one_day
-from quoth_server.dates.scanner import Passage, Reading, pattern, rule
+from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
 from quoth_server.dates.vocabulary import (
     FULL_MONTHS,
     JOINING_WORDS,
@@ -45,24 +45,24 @@ _ITS_YEAR = pattern(
 )
 
 
-def counts_something(passage: Passage, end: int) -> bool:
+def counts_something(passage: Scanner, end: int) -> bool:
     """As in "2000 words" and "1500 km"."""
     word = passage.word_after(end)
     return word in _MEASURES or (word.endswith("s") and "'" not in word and word not in JOINING_WORDS)
 
 
-def in_its_year(passage: Passage, cycle: Cycle, end: int) -> Reading | None:
+def in_its_year(passage: Scanner, cycle: Cycle, end: int) -> ParsedDate | None:
     """The occurrence in the year that is named at `end`, if one is."""
     match = _ITS_YEAR.match(passage.low, end)
     if not match:
         return None
     today = passage.today
     if match["which"]:
-        return Reading(match.end(), cycle.occurrence(today, STEPS[match["which"]]))
+        return ParsedDate(match.end(), cycle.occurrence(today, STEPS[match["which"]]))
     year = _number(match["year"]) if match["year"] else full_year(match["short"], today)
     if year % 100 == 0 and year != 2000 and counts_something(passage, match.end()):
         return None
-    return Reading(match.end(), cycle.occurrence(date(year, 1, 1), 0), relative=False)
+    return ParsedDate(match.end(), cycle.occurrence(date(year, 1, 1), 0), relative=False)
 
 
 def _number(year: str) -> int:
@@ -77,11 +77,11 @@ def full_year(digits: str, today: date) -> int:
     return int(digits) if len(digits) == 4 else today.year + 20 - (today.year + 20 - int(digits)) % 100
 
 
-def is_amount(passage: Passage, start: int, end: int) -> bool:
+def is_amount(passage: Scanner, start: int, end: int) -> bool:
     return counts_something(passage, end) or bool(_AMOUNTS.search(passage.low, max(0, start - 24), start))
 
 
-def _year(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _year(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     start, end = match.span()
     if _GLUED.match(passage.low, end) or passage.word_after(end) in _MEASURES:
         return None
@@ -93,33 +93,33 @@ def _year(passage: Passage, match: re.Match[str]) -> Reading | None:
     else:
         plausible = year % 100 != 0 or year == 2000
         cued = cue in _CUES and plausible and passage.stands_alone(end) and not is_amount(passage, start, end)
-    return Reading(end, months(year, 1, 12), relative=False, doubtful=not cued)
+    return ParsedDate(end, months(year, 1, 12), relative=False, doubtful=not cued)
 
 
-def _spelled_year(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _spelled_year(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     cued = passage.words_before(match.start())[1] in _SURE_CUES and passage.stands_alone(match.end())
     return _year(passage, match) if cued and match[0] != "two thousand" else None
 
 
-def _year_and_part(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _year_and_part(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if match["month"] and not passage.stands_alone(match.end()):
         return None
     size = {"q": 3, "h": 6}.get(match["kind"], 1)
     first = FULL_MONTHS.get(match["month"]) or (int(match["n"]) - 1) * size + 1
-    return Reading(match.end(), months(int(match[1]), first, size), relative=False) if first <= 12 else None
+    return ParsedDate(match.end(), months(int(match[1]), first, size), relative=False) if first <= 12 else None
 
 
-def _decade(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _decade(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     far, near = passage.words_before(match.start())
     digits = match[1]
     if len(digits) == 4:
         years = 100 if digits.endswith("00") and digits != "2000" else 10
-        return Reading(match.end(), months(int(digits), 1, 12 * years), relative=False, doubtful=near != "the")
+        return ParsedDate(match.end(), months(int(digits), 1, 12 * years), relative=False, doubtful=near != "the")
     # "In her 30s" is an age and "highs in the 70s" is the weather.
     if _WEATHER.search(passage.low, max(0, match.start() - 60), match.end() + 16) or digits < "50":
         return None
     cued = "the" in (near, far if near == "'" else "") and passage.stands_alone(match.end())
-    return Reading(match.end(), months(1900 + int(digits), 1, 120), relative=False, doubtful=not cued)
+    return ParsedDate(match.end(), months(1900 + int(digits), 1, 120), relative=False, doubtful=not cued)
 
 
 YEAR_RULES = [
@@ -145,15 +145,15 @@ _RANKED = pattern(rf"(?:,|,? (?:and|or|to|through)) (?:the )?{ORDINAL} (?:centur
 _MEASURE = pattern(r""" ?(?:"|inch|in\.|of\b|th\b|mm\b|cups?\b|scale\b|basis\b|odds\b)""")
 
 
-def _numbered(passage: Passage, match: re.Match[str]) -> bool:
+def _numbered(passage: Scanner, match: re.Match[str]) -> bool:
     return passage.words_before(match.start())[1] in _NUMBERING
 
 
-def _year_first(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _year_first(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if _numbered(passage, match) or (match[2] == "." and len(match[0]) < len("2024.05.03")):
         return None
     month = MONTHS.get(match["month"]) or int(match["month"])
-    return Reading(match.end("day"), one_day(date(int(match["year"]), month, int(match["day"]))), relative=False)
+    return ParsedDate(match.end("day"), one_day(date(int(match["year"]), month, int(match["day"]))), relative=False)
 
 
 def _month_and_day(one: int, other: int) -> tuple[int, int] | None:
@@ -161,33 +161,33 @@ def _month_and_day(one: int, other: int) -> tuple[int, int] | None:
     return (min(one, other), max(one, other)) if one == other or max(one, other) > 12 else None
 
 
-def _year_last(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _year_last(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     order = _month_and_day(int(match[1]), int(match[3]))
     if not order or _numbered(passage, match):
         return None
     year, cued = match["year"], passage.words_before(match.start())[1] in _DAY_CUES
     day = date(full_year(year, passage.today), *order)
-    return Reading(match.end(), one_day(day), False, doubtful=len(year) == 2 and match[2] != "/" and not cued)
+    return ParsedDate(match.end(), one_day(day), False, doubtful=len(year) == 2 and match[2] != "/" and not cued)
 
 
-def _fraction(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _fraction(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     order = _month_and_day(int(match[1]), int(match[2]))
     if not order or match[0] == "24/7" or _MEASURE.match(passage.low, match.end()):
         return None
     cue = passage.words_before(match.start())[1]
     cued = cue in _DAY_CUES and (cue == "on" or passage.stands_alone(match.end()))
-    return Reading(match.end(), days_of_year(*order), doubtful=not cued)
+    return ParsedDate(match.end(), days_of_year(*order), doubtful=not cued)
 
 
-def _numeric_month(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _numeric_month(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     year, month = int(match["year"]), int(match["month"])
     if month == (year + 1) % 100 or year < 1900 or _numbered(passage, match):  # 2011-12 is a school year.
         return None
     cued = passage.words_before(match.start())[1] in _DAY_CUES | {"in", "for", "during"}
-    return Reading(match.end(), months(year, month), relative=False, doubtful=not cued)
+    return ParsedDate(match.end(), months(year, month), relative=False, doubtful=not cued)
 
 
-def _with_month(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _with_month(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     month, first, end = MONTHS[match["month"]], value(match["day"]), match.end()
     when = days_of_year(month, first)
     far, near = passage.words_before(match.start())
@@ -197,19 +197,19 @@ def _with_month(passage: Passage, match: re.Match[str]) -> Reading | None:
             return None
         when = when.narrowed(lambda days: days._replace(last=days.first.replace(day=last)))
     elif match[0].count("-") == 1 and " " not in match[0] and (short := _SHORT_YEAR.match(passage.low, end)):
-        return Reading(short.end(), one_day(date(full_year(short[1], passage.today), month, first)), relative=False)
+        return ParsedDate(short.end(), one_day(date(full_year(short[1], passage.today), month, first)), relative=False)
     elif match.start("day") == match.start() and (short := _SPACED_YEAR.match(passage.low, end)):
-        return Reading(short.end(), when, doubtful=True)  # In "12 Jan 24" either number can be the day.
+        return ParsedDate(short.end(), when, doubtful=True)  # In "12 Jan 24" either number can be the day.
     if dated := in_its_year(passage, when, end):
         return dated
     if match["day"].isdigit() and passage.word_after(end).rstrip("s") in (*vocabulary.UNITS, "time", "hour", "minute"):
         return None
     if not _reads_as_date(passage, match, near if near != "the" else far):
         return None
-    return Reading(end, when)
+    return ParsedDate(end, when)
 
 
-def _reads_as_date(passage: Passage, match: re.Match[str], cue: str) -> bool:
+def _reads_as_date(passage: Scanner, match: re.Match[str], cue: str) -> bool:
     """Not so in "option 2 may work", "we march 10 miles" or "a May first edition"."""
     if cue in _NUMBERING:
         return False
@@ -224,19 +224,19 @@ def _reads_as_date(passage: Passage, match: re.Match[str], cue: str) -> bool:
     return not passage.word_after(match.end()) or (match.start("month") == match.start() and not match["day"].isdigit())
 
 
-def _day_alone(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _day_alone(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     far, near = passage.words_before(match.start())
     when = days_of_month(value(match["day"]))
     if match["which"]:
         step = STEPS[match["which"]]
-        return Reading(match.end(), when.occurrence(passage.today, step))
+        return ParsedDate(match.end(), when.occurrence(passage.today, step))
     following = passage.word_after(match.end())
     if following == "of" or not passage.stands_alone(match.end()) or passage.low.startswith("-", match.end()):
         return None
     if _RANKED.match(passage.low, match.end()):
         return None
     cued = match["day"][0].isdigit() and (near == "on" or (near == "the" and far in _DAY_CUES | {"for"}))
-    return Reading(match.end(), when, doubtful=not cued)
+    return ParsedDate(match.end(), when, doubtful=not cued)
 
 
 _MONTH = rf"(?P<month>{MONTH})"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from quoth_server.domain.days import Days, Lean, Precision
+from quoth_server.domain.days import DateDirection, Days, Precision
 
 PRECISIONS = {
     "day": Precision.DAY,
@@ -88,13 +88,13 @@ class Cycle(NamedTuple):
     def after(self, day: date) -> Days:
         return self._seek(day, _ONWARD, lambda days: days.first > day)
 
-    def toward(self, lean: Lean | None, today: date) -> Days:
+    def toward(self, lean: DateDirection | None, today: date) -> Days:
         if lean is None:
             past, coming = self.latest(today), self.soonest(today)
             return past if today - past.last <= coming.first - today else coming
         if self.unit == "week":  # On a Friday, "I went on Friday" is not about today.
-            return self.before(today) if lean is Lean.PAST else self.after(today)
-        return self.latest(today) if lean is Lean.PAST else self.soonest(today)
+            return self.before(today) if lean is DateDirection.PAST else self.after(today)
+        return self.latest(today) if lean is DateDirection.PAST else self.soonest(today)
 
     def narrowed(self, part: Callable[[Days], Days]) -> "Cycle":
         return Cycle(lambda day, step: part(self.occurrence(day, step)), self.unit)

@@ -9,10 +9,10 @@ from datetime import timedelta
 from quoth_server.dates import arithmetic, vocabulary
 from quoth_server.dates.absolute import in_its_year
 from quoth_server.dates.arithmetic import Cycle, around
-from quoth_server.dates.scanner import Passage, Reading, pattern, rule
+from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
 from quoth_server.dates.tense import is_habit, tense
 from quoth_server.dates.vocabulary import HOLIDAYS, MONTHS, OWNERS, SEASONS, STEPS, WEEKDAY, WEEKDAYS, any_of
-from quoth_server.domain.days import Days, Lean, Precision
+from quoth_server.domain.days import DateDirection, Days, Precision
 
 _WEEKDAY_CYCLES = {name: arithmetic.weekdays(n) for name, n in WEEKDAYS.items()}
 _NOT_THIS_WEEKS = OWNERS | frozenset(
@@ -25,19 +25,19 @@ _UNREAD_DATE = pattern(r"\d\d?(?:/\d|\.\d\b)|the \w+(?:th|(?:nty|rty)[-\s]\w+)\b
 _BARE_DAY = pattern(r"(\d\d?)(?![a-z0-9]|[-:./]\d| ?[ap]\.?m\b| o'clock| to \d)")
 
 
-def with_date(passage: Passage, name: str, end: int) -> Reading | None:
+def with_date(passage: Scanner, name: str, end: int) -> ParsedDate | None:
     """The date after a weekday, as in "Friday, 3 May". The weekday settles what that leaves open."""
     if name not in WEEKDAYS or not (gap := _APPOSED.match(passage.low, end)):
         return None
     reading, today = passage.inner(gap.end()), passage.today
     if not reading and gap[0] == " " and (bare := _BARE_DAY.match(passage.low, gap.end())):
         reading = (
-            Reading(bare.end(), arithmetic.days_of_month(int(bare[1]))) if passage.stands_alone(bare.end()) else None
+            ParsedDate(bare.end(), arithmetic.days_of_month(int(bare[1]))) if passage.stands_alone(bare.end()) else None
         )
     if not reading:
         # The date that follows cannot be read, and it may be weeks away.
         unread = _UNREAD_DATE.match(passage.low, gap.end())
-        return unread and Reading(unread.end(), _WEEKDAY_CYCLES[name], doubtful=True)
+        return unread and ParsedDate(unread.end(), _WEEKDAY_CYCLES[name], doubtful=True)
     if gap[0] == " (" and passage.low.startswith(")", reading.end):
         reading = reading._replace(end=reading.end + 1)
     when = reading.when
@@ -49,14 +49,14 @@ def with_date(passage: Passage, name: str, end: int) -> Reading | None:
         return None
     for days in (when.toward(None, today), when.latest(today), when.soonest(today)):
         if days.first.weekday() == WEEKDAYS[name]:
-            return Reading(reading.end, days)
+            return ParsedDate(reading.end, days)
     return reading._replace(doubtful=False) if when.unit == "year" else reading._replace(doubtful=True)
 
 
-def _weekday(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _weekday(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     name, (start, end) = match[0], match.span()
     if week := _ITS_WEEK.match(passage.low, end):
-        return Reading(week.end(), _WEEKDAY_CYCLES[name].occurrence(passage.today, STEPS[week[1]]))
+        return ParsedDate(week.end(), _WEEKDAY_CYCLES[name].occurrence(passage.today, STEPS[week[1]]))
     if day := with_date(passage, name, end):
         return day
     near, following = passage.words_before(start)[1], passage.word_after(end)
@@ -72,13 +72,13 @@ def _weekday(passage: Passage, match: re.Match[str]) -> Reading | None:
         # A weekday with no word before it or after it is a heading or an item in a timetable.
         cued = name in vocabulary.FULL_WEEKDAYS and alone and bool(near[-1:].isalpha() or following)
         cued = cued and not passage.low.startswith(("*", ":"), end)
-    return Reading(end, _WEEKDAY_CYCLES[name], doubtful=not cued)
+    return ParsedDate(end, _WEEKDAY_CYCLES[name], doubtful=not cued)
 
 
-def _in_week(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _in_week(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if passage.words_before(match.start())[1] in OWNERS | {"the"}:
         return None
-    return Reading(match.end(), _WEEKDAY_CYCLES[match["name"]].occurrence(passage.today, STEPS[match["which"]]))
+    return ParsedDate(match.end(), _WEEKDAY_CYCLES[match["name"]].occurrence(passage.today, STEPS[match["which"]]))
 
 
 WEEKDAY_RULES = [
@@ -108,18 +108,18 @@ def _name(match: re.Match[str]) -> str:
     return " ".join(match["name"].replace("'", "").replace(".", "").split())
 
 
-def _this(passage: Passage, cycle: Cycle, start: int, end: int) -> Days:
+def _this(passage: Scanner, cycle: Cycle, start: int, end: int) -> Days:
     """That of this week or year, unless the tense rules it out."""
     today, said = passage.today, tense(passage.low, start, end)
     own, coming = cycle.occurrence(today, 0), cycle.soonest(today)
-    if coming.first <= today or (said is Lean.FUTURE and (coming.first - today).days < _STILL_THIS):
+    if coming.first <= today or (said is DateDirection.FUTURE and (coming.first - today).days < _STILL_THIS):
         return coming
-    if said is Lean.PAST:
+    if said is DateDirection.PAST:
         return own if own.first <= today else cycle.toward(None, today)
     return coming if cycle.unit == "week" and today.weekday() >= 5 else own
 
 
-def _qualified(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _qualified(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     name, which, today = _name(match), match["which"], passage.today
     cycle, end, near = _CYCLES[name], match.end(), passage.words_before(match.start())[1]
     if which == "this":
@@ -137,16 +137,16 @@ def _qualified(passage: Passage, match: re.Match[str]) -> Reading | None:
             return day
         cycle, end = day.when, day.end
     if which == "this":
-        return Reading(end, _this(passage, cycle, match.start(), end))
+        return ParsedDate(end, _this(passage, cycle, match.start(), end))
     if STEPS[which] < 0:
         # On a Thursday, "last Wednesday" is not yesterday.
-        return Reading(end, cycle.before(today - timedelta(which == "last" and name in WEEKDAYS)))
+        return ParsedDate(end, cycle.before(today - timedelta(which == "last" and name in WEEKDAYS)))
     if which == "next" and cycle.unit == "week":
-        return Reading(end, cycle.occurrence(today, 1))
-    return Reading(end, cycle.after(today))
+        return ParsedDate(end, cycle.occurrence(today, 1))
+    return ParsedDate(end, cycle.after(today))
 
 
-def _yearly(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _yearly(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     name, (start, end) = _name(match), match.span()
     cycle, (far, near) = _CYCLES[name], passage.words_before(start)
     if dated := in_its_year(passage, cycle, end):
@@ -164,21 +164,21 @@ def _yearly(passage: Passage, match: re.Match[str]) -> Reading | None:
         # "In summer" is as often about summers in general, so it takes a tense to make it one.
         cue = far if near == "the" else near
         cued = alone and (cue in _TIME_CUES or cue in ("over", "by")) and _is_one_time(passage, start, end)
-    return Reading(end, cycle, doubtful=not cued)
+    return ParsedDate(end, cycle, doubtful=not cued)
 
 
-def _is_one_time(passage: Passage, start: int, end: int) -> bool:
+def _is_one_time(passage: Scanner, start: int, end: int) -> bool:
     return tense(passage.low, start, end, firm=True) is not None and not is_habit(passage.low, start, end)
 
 
-def _weekend(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _weekend(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     far, near = passage.words_before(match.start())
     if near != "the" or far not in ("over", "on", "at", "for", "during") or not passage.stands_alone(match.end()):
         return None
     if not _is_one_time(passage, *match.span()):
         return None
     current = around(passage.today, "weekend")
-    return Reading(match.end(), current if current.first <= passage.today else arithmetic.WEEKENDS)
+    return ParsedDate(match.end(), current if current.first <= passage.today else arithmetic.WEEKENDS)
 
 
 _QUALIFIER = rf"(?:this (?=past|coming|upcoming|last|next))?(?P<which>{any_of(STEPS.keys() - {'current', 'previous'})})"

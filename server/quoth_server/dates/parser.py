@@ -9,10 +9,10 @@ from datetime import date
 from quoth_server.dates import absolute, calendar_names, ranges, relative, vocabulary
 from quoth_server.dates.arithmetic import Cycle
 from quoth_server.dates.ranges import extended
-from quoth_server.dates.scanner import Passage, Reading, Rule, folded, pattern, shapes
+from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, folded, pattern, shapes
 from quoth_server.dates.tense import is_arranged, is_habit, same_sentence, tense
 from quoth_server.dates.vocabulary import NUMBER, UNIT, UNITS, WEEKDAY, WEEKDAYS
-from quoth_server.domain.days import Days, Lean, Mention, Precision
+from quoth_server.domain.days import DateDirection, DateMention, Days, Precision
 
 _LOOK_BACK = 32
 _TOKEN_BEFORE = pattern(r"(?:[a-z0-9$#@_=\\/]|\d[-.,:]|\$ )\Z")
@@ -44,7 +44,7 @@ _SIGNS = frozenset(
 """Each pattern that looks back over words needs one of these, and testing for them is ten times cheaper."""
 
 
-def is_fragment(passage: Passage, start: int, end: int, *, recurs: bool) -> bool:
+def is_fragment(passage: Scanner, start: int, end: int, *, recurs: bool) -> bool:
     """Of a price, an address or a part number, or of a longer phrase such as "the week before Friday"."""
     low, back = passage.low, max(0, start - _LOOK_BACK)
     if _TOKEN_BEFORE.search(low, max(0, start - 2), start) or _TOKEN_AFTER.match(low, end):
@@ -65,7 +65,7 @@ def is_fragment(passage: Passage, start: int, end: int, *, recurs: bool) -> bool
     )
 
 
-def _by_opener() -> dict[bytes, list[Rule]]:
+def _by_opener() -> dict[bytes, list[DateRule]]:
     rules = defaultdict(list)
     for rule in (
         *ranges.PART_RULES,
@@ -97,14 +97,14 @@ _TELLTALES = frozenset(
 _AND = pattern(r", |,? (?:and|or) ")
 
 
-def find(text: str, today: date, lean: Lean | None = None) -> list[Mention]:
+def find(text: str, today: date, lean: DateDirection | None = None) -> list[DateMention]:
     """In text order, never overlapping. Without `lean`, an open direction follows the tense, or else is the nearest."""
     shaped = shapes(text)
     pieces = shaped.split(b" ")
     if _TELLTALES.isdisjoint(pieces) and "/" not in text:
         return []
-    passage = Passage(text, folded(text), shaped, today, lean, _RULES)
-    found: list[Mention] = []
+    passage = Scanner(text, folded(text), shaped, today, lean, _RULES)
+    found: list[DateMention] = []
     at = done = 0
     for word in pieces:
         if word in _RULES and at >= done:
@@ -120,7 +120,7 @@ def find(text: str, today: date, lean: Lean | None = None) -> list[Mention]:
     return found
 
 
-def _settled(passage: Passage, start: int, reading: Reading, previous: Mention | None) -> Mention | None:
+def _settled(passage: Scanner, start: int, reading: ParsedDate, previous: DateMention | None) -> DateMention | None:
     low, end, when = passage.low, reading.end, reading.when
     if reading.doubtful and not (previous and _is_listed(passage, start, reading, previous)):
         return None
@@ -133,10 +133,10 @@ def _settled(passage: Passage, start: int, reading: Reading, previous: Mention |
     ):
         start -= 4
     days = _occurrence(passage, start, end, when, previous) if isinstance(when, Cycle) else when
-    return days and Mention(start, end, days, reading.relative, reading.rough)
+    return days and DateMention(start, end, days, reading.relative, reading.rough)
 
 
-def _is_listed(passage: Passage, start: int, reading: Reading, previous: Mention) -> bool:
+def _is_listed(passage: Scanner, start: int, reading: ParsedDate, previous: DateMention) -> bool:
     """In "in 2019 and 2021" the first date vouches for the second."""
     if not _AND.fullmatch(passage.low, previous.end, start) or not passage.stands_alone(reading.end):
         return False
@@ -145,12 +145,12 @@ def _is_listed(passage: Passage, start: int, reading: Reading, previous: Mention
     return alike and days.precision is before.precision and abs(days.first.year - before.first.year) < 50
 
 
-def _takes_article(passage: Passage, start: int, end: int) -> bool:
+def _takes_article(passage: Scanner, start: int, end: int) -> bool:
     """In "the 3 May meeting" the article is the meeting's."""
     return passage.stands_alone(end) or passage.low.startswith(("past", "last", "next", "day", "end"), start)
 
 
-def _occurrence(passage: Passage, start: int, end: int, cycle: Cycle, previous: Mention | None) -> Days | None:
+def _occurrence(passage: Scanner, start: int, end: int, cycle: Cycle, previous: DateMention | None) -> Days | None:
     low, today = passage.low, passage.today
     if is_habit(low, start, end):
         return None
@@ -162,7 +162,7 @@ def _occurrence(passage: Passage, start: int, end: int, cycle: Cycle, previous: 
         if cycle.unit == "month" and previous.days.precision is Precision.DAY and not previous.rough:
             return cycle.toward(None, previous.days.last)  # "Out on 10 April and back on the 17th."
     if low.endswith("since ", 0, start):
-        return cycle.toward(Lean.PAST, today)
+        return cycle.toward(DateDirection.PAST, today)
     lean = passage.lean or tense(low, start, end)
     if lean is None and cycle.unit == "week" and is_arranged(low, start):
         return cycle.soonest(today)

@@ -11,10 +11,10 @@ from datetime import date, timedelta
 from quoth_server.dates import arithmetic, vocabulary
 from quoth_server.dates.absolute import in_its_year, is_amount
 from quoth_server.dates.arithmetic import PRECISIONS, Cycle, around, months, one_day, shift
-from quoth_server.dates.scanner import Passage, Reading, pattern, rule
+from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
 from quoth_server.dates.tense import is_habit, is_moved, tense
 from quoth_server.dates.vocabulary import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, any_of, value
-from quoth_server.domain.days import Days, Lean, Precision
+from quoth_server.domain.days import DateDirection, Days, Precision
 
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
 _POINTS = {"beginning": 0, "start": 0, "middle": 0.5, "end": 1}
@@ -24,17 +24,17 @@ _BEING = frozenset("was were be been up am is are i'm arrived left came stayed w
 _CUES = frozenset("by at until till before towards toward near around since for".split())
 
 
-def _part(whole: Reading | None, narrow: Callable[[Days], Days], *, rough: bool = False) -> Reading | None:
+def _part(whole: ParsedDate | None, narrow: Callable[[Days], Days], *, rough: bool = False) -> ParsedDate | None:
     if not whole:
         return None
     try:
         when = narrow(whole.when) if isinstance(whole.when, Days) else whole.when.narrowed(narrow)
     except ValueError:
         return None
-    return Reading(whole.end, when, whole.relative, rough or whole.rough)
+    return ParsedDate(whole.end, when, whole.relative, rough or whole.rough)
 
 
-def _whole(passage: Passage, at: int) -> Reading | None:
+def _whole(passage: Scanner, at: int) -> ParsedDate | None:
     whole = passage.inner(at)
     return whole if whole and passage.sample(whole).length >= 7 else None
 
@@ -54,20 +54,20 @@ def _third(days: Days, n: int) -> Days:
     return months(days.first.year, days.first.month + start, stop - start)
 
 
-def _is_now(passage: Passage, match: re.Match[str], cue: str) -> bool:
+def _is_now(passage: Scanner, match: re.Match[str], cue: str) -> bool:
     """Whether "the end of the month" is that of this month, rather than of any or of one long past."""
     low, (start, end) = passage.low, match.span()
     if "of" not in match[0] or is_habit(low, start, end):
         return False
     said = tense(low, start, end)
-    return said is Lean.FUTURE or (said is None and cue in _CUES)
+    return said is DateDirection.FUTURE or (said is None and cue in _CUES)
 
 
-def _portion(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _portion(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     far, near = passage.words_before(match.start())
     cue = far if near == "the" else near
     if (current := _CURRENT.match(passage.low, match.end() + 1)) and _is_now(passage, match, cue):
-        whole: Reading | None = Reading(current.end(), around(passage.today, current[1]))
+        whole: ParsedDate | None = ParsedDate(current.end(), around(passage.today, current[1]))
     else:
         whole = _whole(passage, match.end() + 1)
     if not whole or near in ("my", "your", "his", "her", "their", "our", "too"):
@@ -92,10 +92,10 @@ def _edge(point: str, closes: bool, days: Days) -> Days:
     return Days(day, day, Precision.WEEK if days.precision is Precision.MONTH else Precision.MONTH)
 
 
-def _so_far(passage: Passage, match: re.Match[str]) -> Reading:
+def _so_far(passage: Scanner, match: re.Match[str]) -> ParsedDate:
     today, whole = passage.today, around(passage.today, match["unit"])
     days = whole._replace(first=today) if match[0].startswith(("later", "rest")) else whole._replace(last=today)
-    return Reading(match.end(), days)
+    return ParsedDate(match.end(), days)
 
 
 def _nth(days: Days, place: str, unit: str) -> Days:
@@ -121,12 +121,12 @@ def _nth(days: Days, place: str, unit: str) -> Days:
     return part
 
 
-def _ranked(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _ranked(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     whole = _whole(passage, match.end() + 1)
     return _part(whole, lambda days: _nth(days, match["place"], match["unit"]))
 
 
-def _several(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _several(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     count, unit = value(match["count"]), match["unit"]
 
     def cut(days: Days) -> Days:
@@ -142,11 +142,11 @@ def _several(passage: Passage, match: re.Match[str]) -> Reading | None:
     return _part(_whole(passage, match.end() + 1), cut)
 
 
-def _quarter(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _quarter(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     return in_its_year(passage, arithmetic.months_of_year(3 * value(match[1]) - 2, 3), match.end())
 
 
-def _numbered_week(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _numbered_week(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Only with its year, since a bare "week 12" may be that of a course or a pregnancy."""
     year = passage.inner(match.end() + 1)
     if not year or passage.sample(year).precision is not Precision.YEAR or passage.sample(year).length > 366:
@@ -154,11 +154,11 @@ def _numbered_week(passage: Passage, match: re.Match[str]) -> Reading | None:
     return _part(year, lambda days: around(date.fromisocalendar(days.first.year, int(match[1]), 1), "week"))
 
 
-def _month(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _month(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     return _part(_whole(passage, match.end() + 1), lambda days: days)
 
 
-def _holding(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _holding(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     day = passage.inner(match.end() + 1)
     if not day or passage.sample(day).precision is not Precision.DAY:
         return None
@@ -210,7 +210,7 @@ def _joined(first: Days, last: Days) -> Days:
     return Days(first.first, last.last, min(first.precision, last.precision))
 
 
-def extended(passage: Passage, start: int, head: Reading) -> Reading | None:
+def extended(passage: Scanner, start: int, head: ParsedDate) -> ParsedDate | None:
     """The range that `head` opens, if it does. An end that names no year or week takes the other's."""
     joint = _JOINT.match(passage.low, head.end)
     if not joint:
@@ -239,25 +239,25 @@ def extended(passage: Passage, start: int, head: Reading) -> Reading | None:
         doubtful = True  # "Monday to Friday" is most often opening hours.
     fixed = any(isinstance(end.when, Days) and not end.relative for end in (head, tail))
     relative = not fixed or any(isinstance(end.when, Days) and end.relative for end in (head, tail))
-    return Reading(tail.end, when, relative, head.rough or tail.rough, doubtful)
+    return ParsedDate(tail.end, when, relative, head.rough or tail.rough, doubtful)
 
 
-def _is_aside(joint: str, head: Reading, tail: Reading, *, alike: bool) -> bool:
+def _is_aside(joint: str, head: ParsedDate, tail: ParsedDate, *, alike: bool) -> bool:
     """As in "I did it yesterday - today I rest" and "I moved in 2019 - May was lovely"."""
     if any(isinstance(end.when, Days) and end.relative for end in (head, tail)):
         return "-" in joint or not alike
     return not alike and head.relative != tail.relative and joint.strip() in ("to", "-") and joint != "-"
 
 
-def _rest(passage: Passage, at: int, head: Reading) -> Reading | None:
+def _rest(passage: Scanner, at: int, head: ParsedDate) -> ParsedDate | None:
     """An end that means nothing alone: "now", or the "19" of "2015-19"."""
     if (now := _NOW.match(passage.low, at)) and passage.stands_alone(now.end()):
-        return Reading(now.end(), one_day(passage.today))
+        return ParsedDate(now.end(), one_day(passage.today))
     short = _SHORT_YEAR.match(passage.low, head.end)
     if short and isinstance(head.when, Days) and head.when.precision is Precision.YEAR and not head.doubtful:
         year = head.when.first.year // 100 * 100 + int(short[1])
         days = Days(head.when.first.replace(year=year), head.when.last.replace(year=year), Precision.YEAR)
-        return Reading(short.end(), days, relative=False)
+        return ParsedDate(short.end(), days, relative=False)
     return None
 
 

@@ -8,10 +8,10 @@ from datetime import date, timedelta
 
 from quoth_server.dates import vocabulary
 from quoth_server.dates.arithmetic import PRECISIONS, around, one_day, shift
-from quoth_server.dates.scanner import Passage, Reading, pattern, rule
+from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
 from quoth_server.dates.tense import is_habit, is_possible, is_present, tense
 from quoth_server.dates.vocabulary import NUMBER, OWNERS, STEPS, UNIT, any_of, value
-from quoth_server.domain.days import Days, Lean, Precision
+from quoth_server.domain.days import DateDirection, Days, Precision
 
 NEAR = {"yesterday": -1, "today": 0, "tonight": 0, "tonite": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1}
 _NOWADAYS = pattern(
@@ -19,54 +19,54 @@ _NOWADAYS = pattern(
 )
 
 
-def _near(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _near(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     far, near = passage.words_before(match.start())
     if near in ("a", "no", "better", "brighter", "usa") or passage.follows_name(match.start()):
         return None
     if _NOWADAYS.match(passage.low, match.end()) or (near == "of" and far.endswith("s") and far != "as"):
         return None
-    return Reading(match.end(), one_day(passage.today + timedelta(NEAR[match[0]])))
+    return ParsedDate(match.end(), one_day(passage.today + timedelta(NEAR[match[0]])))
 
 
-def _now(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _now(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Only as the start of a range."""
     if passage.words_before(match.start())[1] not in ("between", "from"):
         return None
-    return Reading(match.end(), one_day(passage.today), doubtful=True)
+    return ParsedDate(match.end(), one_day(passage.today), doubtful=True)
 
 
-def _part_of_day(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _part_of_day(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     last = match[0].startswith("last")
     if last and of_something(passage, match, "the"):
         return None
-    return Reading(match.end(), one_day(passage.today - timedelta(last)))
+    return ParsedDate(match.end(), one_day(passage.today - timedelta(last)))
 
 
-def _two_days_off(passage: Passage, match: re.Match[str]) -> Reading:
+def _two_days_off(passage: Scanner, match: re.Match[str]) -> ParsedDate:
     day = passage.today + timedelta(2 if "after" in match[0] else -2)
-    return Reading(match.end(), one_day(day), doubtful=passage.text[match.start() : match.end()].istitle())
+    return ParsedDate(match.end(), one_day(day), doubtful=passage.text[match.start() : match.end()].istitle())
 
 
-def of_something(passage: Passage, match: re.Match[str], *also: str) -> bool:
+def of_something(passage: Scanner, match: re.Match[str], *also: str) -> bool:
     """As in "my last week" and "last year of school"."""
     near = passage.words_before(match.start())[1]
     of = passage.word_after(match.end()) == "of" and not passage.low.startswith(" of course", match.end())
     return of or near in also or (near in OWNERS and near not in ("that", "one", "her"))
 
 
-def _calendar_unit(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _calendar_unit(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     which = match["which"]
     if which in ("last", "next", "previous") and of_something(passage, match, "the"):
         return None
     if which == "previous" and passage.words_before(match.start())[1] not in ("", "in", "for"):
         return None
-    return Reading(match.end(), around(passage.today, match["unit"], STEPS[which]))
+    return ParsedDate(match.end(), around(passage.today, match["unit"], STEPS[which]))
 
 
-def _next_but_one(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _next_but_one(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if not passage.stands_alone(match.end()):
         return None
-    return Reading(match.end(), around(passage.today, match["unit"], 2 if "after" in match[0] else -2))
+    return ParsedDate(match.end(), around(passage.today, match["unit"], 2 if "after" in match[0] else -2))
 
 
 COUNTED_RULES = [
@@ -125,7 +125,7 @@ def _moved(origin: date, match: re.Match[str], sign: int, *, rough: bool) -> Day
     return Days(first, last, PRECISIONS[unit] if rough else Precision.DAY)
 
 
-def _offset(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _offset(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     (start, end), way = match.span(), match["way"]
     far, near = passage.words_before(start)
     if near in _LARGER or far in _LARGER:
@@ -134,18 +134,23 @@ def _offset(passage: Passage, match: re.Match[str]) -> Reading | None:
     if way in ("before", "after") or (way and way != "from now" and way.startswith(("from", "starting"))):
         return _from_anchor(passage, match, lasting=near == "for" or "starting" in way, rough=loose or near in _HEDGES)
     if way == "back":
-        if tense(passage.low, start, end) is Lean.FUTURE or passage.word_after(end) in ("to", "in", "at", "home"):
+        if tense(passage.low, start, end) is DateDirection.FUTURE or passage.word_after(end) in (
+            "to",
+            "in",
+            "at",
+            "home",
+        ):
             return None
     elif not way and not _is_wait(passage, match, far if near in _HEDGES else near):
         return None
     rough = loose or near in _HEDGES or unit != "day"
     if way == "ago" and (to_the_day := _TO_THE_DAY.match(passage.low, end)):
         anchor = passage.today - timedelta(to_the_day[1] == "yesterday")
-        return Reading(to_the_day.end(), _moved(anchor, match, -1, rough=loose), rough=loose)
-    return Reading(end, _moved(passage.today, match, -1 if way in ("ago", "back") else 1, rough=rough), rough=rough)
+        return ParsedDate(to_the_day.end(), _moved(anchor, match, -1, rough=loose), rough=loose)
+    return ParsedDate(end, _moved(passage.today, match, -1 if way in ("ago", "back") else 1, rough=rough), rough=rough)
 
 
-def _from_anchor(passage: Passage, match: re.Match[str], *, lasting: bool, rough: bool) -> Reading | None:
+def _from_anchor(passage: Scanner, match: re.Match[str], *, lasting: bool, rough: bool) -> ParsedDate | None:
     """While "a week from Friday" is a day, "for a week from Friday" is the days up to it."""
     anchor = passage.inner(match.end() + 1)
     if not anchor or anchor.rough or passage.sample(anchor).length > 1:
@@ -162,11 +167,11 @@ def _from_anchor(passage: Passage, match: re.Match[str], *, lasting: bool, rough
         if anchor.doubtful and not passage.stands_alone(anchor.end):
             return None
         lean = passage.lean or tense(passage.low, match.start(), anchor.end)
-        when = when.toward(lean or (Lean.FUTURE if lasting else None), passage.today)
-    return Reading(anchor.end, move(when), anchor.relative, rough)
+        when = when.toward(lean or (DateDirection.FUTURE if lasting else None), passage.today)
+    return ParsedDate(anchor.end, move(when), anchor.relative, rough)
 
 
-def _is_wait(passage: Passage, match: re.Match[str], cue: str) -> bool:
+def _is_wait(passage: Scanner, match: re.Match[str], cue: str) -> bool:
     """Whether "in two weeks" says when, and not how long something takes."""
     low, (start, end) = passage.low, match.span()
     if cue != "in":
@@ -178,10 +183,12 @@ def _is_wait(passage: Passage, match: re.Match[str], cue: str) -> bool:
     if match[0] in ("a day", "one day") or is_possible(low, start) or is_habit(low, start, end):
         return False
     said = tense(low, start, end)
-    return said is Lean.FUTURE or (said is None and (passage.lean is Lean.FUTURE or is_present(low, start)))
+    return said is DateDirection.FUTURE or (
+        said is None and (passage.lean is DateDirection.FUTURE or is_present(low, start))
+    )
 
 
-def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
+def _stretch(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
     far, near = passage.words_before(match.start())
     which, today = match["which"], passage.today
     if of_something(passage, match) or passage.word_after(match.end()) in ("before", "after", "following"):
@@ -196,7 +203,7 @@ def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
         return None
     if match["unit"] == "decade" and STEPS[which] > 0:  # Ten years from today, or the calendar's next ten.
         return None
-    if which in ("next", "previous") and near == "the" and tense(passage.low, *match.span()) is Lean.PAST:
+    if which in ("next", "previous") and near == "the" and tense(passage.low, *match.span()) is DateDirection.PAST:
         return None
     least, most, unit, loose = _length(match)
     count = (least + most) / 2 if (least, most) == _FEW else most
@@ -204,11 +211,11 @@ def _stretch(passage: Passage, match: re.Match[str]) -> Reading | None:
         return None
     if unit == "quarter" and not loose:  # Only those who keep books count in quarters, and theirs are whole.
         ends = around(today, unit, STEPS[which]), around(today, unit, STEPS[which] * int(count))
-        return Reading(match.end(), Days(min(ends).first, max(ends).last, Precision.SEASON))
+        return ParsedDate(match.end(), Days(min(ends).first, max(ends).last, Precision.SEASON))
     first, last = today + timedelta("within" not in (far, near)), shift(today, count, unit)
     if STEPS[which] < 0:
         first, last = shift(today, -count, unit), today
-    return Reading(match.end(), Days(first, last, PRECISIONS[unit] if loose else Precision.DAY), rough=loose)
+    return ParsedDate(match.end(), Days(first, last, PRECISIONS[unit] if loose else Precision.DAY), rough=loose)
 
 
 OFFSET_RULES = [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from quoth_server.dates.arithmetic import Cycle
 from quoth_server.dates.vocabulary import JOINING_WORDS
-from quoth_server.domain.days import Days, Lean
+from quoth_server.domain.days import DateDirection, Days
 
 _SHAPES = bytes(
     ord("0" if c.isdigit() else c.lower() if c.isalpha() else " ") if c.isascii() else ord(" ")
@@ -42,7 +42,7 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source.replace(" ", r"(?:\x20\x20?|\n(?=[a-z]))"), re.ASCII)
 
 
-class Reading(NamedTuple):
+class ParsedDate(NamedTuple):
     end: int
     when: Days | Cycle
     relative: bool = True
@@ -53,33 +53,33 @@ class Reading(NamedTuple):
     """What it means instead as the start and as the end of a range, where "the end of May" is a point."""
 
 
-Read = Callable[["Passage", re.Match[str]], Reading | None]
+Read = Callable[["Scanner", re.Match[str]], ParsedDate | None]
 
 
-class Rule(NamedTuple):
+class DateRule(NamedTuple):
     openers: Iterable[str]
     """The shapes of the words that the phrase can start with. A leading "the" is not part of it."""
     pattern: re.Pattern[str]
     read: Read
 
 
-def rule(openers: Iterable[str], source: str, read: Read) -> Rule:
-    return Rule(openers, pattern(rf"(?:{source})(?![a-z0-9])"), read)
+def rule(openers: Iterable[str], source: str, read: Read) -> DateRule:
+    return DateRule(openers, pattern(rf"(?:{source})(?![a-z0-9])"), read)
 
 
 @dataclass(slots=True)
-class Passage:
+class Scanner:
     text: str
     low: str
     shapes: bytes
     today: date
-    lean: Lean | None
-    rules: Mapping[bytes, Sequence[Rule]]
+    lean: DateDirection | None
+    rules: Mapping[bytes, Sequence[DateRule]]
     depth: int = 0
     reached: int = 0
     """The end of the furthest phrase that a rule has tried to read."""
 
-    def read(self, at: int, rules: Sequence[Rule]) -> Reading | None:
+    def read(self, at: int, rules: Sequence[DateRule]) -> ParsedDate | None:
         """The first rule that gives a reading wins. Raises ValueError if the phrase names no real day."""
         for _, phrase, read in rules:
             if match := phrase.match(self.low, at):
@@ -88,7 +88,7 @@ class Passage:
                     return reading
         return None
 
-    def inner(self, at: int) -> Reading | None:
+    def inner(self, at: int) -> ParsedDate | None:
         """The phrase at `at`, as a part of a longer one."""
         word = _WORD.match(self.low, at + 4 * self.low.startswith("the ", at))
         if not word or self.depth == _MAX_DEPTH:
@@ -99,7 +99,7 @@ class Passage:
         finally:
             self.depth -= 1
 
-    def sample(self, reading: Reading) -> Days:
+    def sample(self, reading: ParsedDate) -> Days:
         """One of the times that it can mean, to tell its length and precision by."""
         return reading.when if isinstance(reading.when, Days) else reading.when.latest(self.today)
 

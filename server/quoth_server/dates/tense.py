@@ -2,7 +2,7 @@
 
 import re
 
-from quoth_server.domain.days import Lean
+from quoth_server.domain.days import DateDirection
 
 _REACH = 100  # Characters each way. A bound keeps a text without full stops linear.
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n")
@@ -52,27 +52,27 @@ def _words(text: str) -> list[str]:
     return text.encode().translate(_LETTERS).decode().split()
 
 
-def _sign(words: list[str], n: int) -> Lean | None:
+def _sign(words: list[str], n: int) -> DateDirection | None:
     word = words[n]
     if word in _PAST:
-        return Lean.PAST
+        return DateDirection.PAST
     if word not in _FUTURE and not word.endswith(("ed", "ing", "'ll")):
         return None
     earlier = words[max(0, n - 2) : n]
     if word == "see":
-        return Lean.FUTURE if words[n + 1 : n + 2] in (["you"], ["u"], ["ya"]) else None
+        return DateDirection.FUTURE if words[n + 1 : n + 2] in (["you"], ["u"], ["ya"]) else None
     if word in ("going", "coming") and _BE.isdisjoint(earlier) and words[n + 1 : n + 2] not in (["to"], ["up"]):
         return None
     if word in _FUTURE or word.endswith("'ll"):
-        return Lean.FUTURE
+        return DateDirection.FUTURE
     if word.endswith("ed") and word not in _NOT_VERBS and _BE.isdisjoint(earlier):
-        return Lean.PAST
+        return DateDirection.PAST
     if word.endswith("ing") and not word.endswith("thing") and not _BE.isdisjoint(earlier):
-        return Lean.FUTURE
+        return DateDirection.FUTURE
     return None
 
 
-def tense(low: str, start: int, end: int, *, firm: bool = False) -> Lean | None:
+def tense(low: str, start: int, end: int, *, firm: bool = False) -> DateDirection | None:
     """That of the nearest verb before the phrase, or failing that of the first one after it.
 
     With `firm`, only in a clause about the speaker that is not mere advice or possibility.
@@ -82,13 +82,17 @@ def tense(low: str, start: int, end: int, *, firm: bool = False) -> Lean | None:
         return None
     cue = next((word for word in words[:-3:-1] if word != "the"), "")
     if cue == "since":
-        return Lean.PAST
+        return DateDirection.PAST
     for n in reversed(range(len(words))):
         if sign := _sign(words, n):
             # What was "booked for Friday" may be yet to come, and "I'll file the bills from May" looks back.
-            return None if cue == ("for" if sign is Lean.PAST else "from") and " to " not in low[start:end] else sign
+            return (
+                None
+                if cue == ("for" if sign is DateDirection.PAST else "from") and " to " not in low[start:end]
+                else sign
+            )
     if cue in ("by", "until", "till"):
-        return Lean.FUTURE
+        return DateDirection.FUTURE
     words = _trailing(low, end, _ASIDES if len(words) > 2 else _CLAUSE_ENDS)
     return next((sign for n in range(len(words)) if (sign := _sign(words, n))), None)
 

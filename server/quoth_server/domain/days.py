@@ -46,14 +46,14 @@ class Days(NamedTuple):
         return f"{first} to {last[5:] if first[:4] == last[:4] else last}"
 
 
-class Lean(Enum):
+class DateDirection(Enum):
     """Which way to look from today when a phrase, such as "on Friday", does not say."""
 
     PAST = -1
     FUTURE = 1
 
 
-class Mention(NamedTuple):
+class DateMention(NamedTuple):
     start: int
     """With `end`, the code points of the phrase, without a leading "on", "in", "by" or "since"."""
     end: int

@@ -36,11 +36,11 @@ class ServiceError(Exception):
         self.reason = reason
 
 
-class GiveUp(ServiceError):
+class PermanentJobError(ServiceError):
     """A job that raises it is not tried again unless someone asks."""
 
 
-class NotNow(ServiceError):
+class RetryLaterError(ServiceError):
     """A caller who gets it, or a job that raises it, waits at least this long before the next attempt."""
 
     def __init__(self, reason: Reason, message: str, seconds: float) -> None:

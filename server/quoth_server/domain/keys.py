@@ -31,14 +31,14 @@ class Tenant(NamedTuple):
     created: int
 
 
-class Grant(NamedTuple):
+class ScopeAccess(NamedTuple):
     """Leave to use one scope, which need not exist yet. Only `Key.grant` makes one."""
 
     tenant_id: int
     scope: str
 
 
-class Reach(NamedTuple):
+class PatternAccess(NamedTuple):
     """Leave to look across the scopes that match some patterns. Only `Key.reach` makes one."""
 
     tenant_id: int
@@ -71,15 +71,15 @@ class Key:
         """Whether this key reaches every scope that a name or pattern stands for."""
         return covered(pattern, self.patterns)
 
-    def grant(self, scope: str, *any_of: Permission) -> Grant:
+    def grant(self, scope: str, *any_of: Permission) -> ScopeAccess:
         self.require(*any_of)
         if not self.covers(identifiers.scope_name(scope)):
             raise not_permitted(f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}")
-        return Grant(self.tenant_id, scope)
+        return ScopeAccess(self.tenant_id, scope)
 
-    def reach(self, *any_of: Permission) -> Reach:
+    def reach(self, *any_of: Permission) -> PatternAccess:
         self.require(*any_of)
-        return Reach(self.tenant_id, self.patterns)
+        return PatternAccess(self.tenant_id, self.patterns)
 
 
 def covered(pattern: str, by: Iterable[str]) -> bool:

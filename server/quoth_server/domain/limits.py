@@ -91,7 +91,7 @@ def exceeded(what: str, quota: int) -> ServiceError:
     return ServiceError(Reason.QUOTA_EXCEEDED, f"this would take the tenant past its {quota:,} {what}; {advice}")
 
 
-class Use(NamedTuple):
+class ModelUsage(NamedTuple):
     """A model's work."""
 
     role: str
@@ -102,7 +102,7 @@ class Use(NamedTuple):
     cost: float | None = None
     """None if the model has no price, which is not to say that it is free."""
 
-    def priced(self, prices: "Prices") -> "Use":
+    def priced(self, prices: "Prices") -> "ModelUsage":
         if self.model not in prices:
             return self
         reading, writing = prices[self.model]

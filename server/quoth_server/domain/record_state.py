@@ -36,7 +36,7 @@ class Link(NamedTuple):
         return Link(self.other, max(self.similar, more.similar), max(self.named, more.named), together)
 
 
-class Standing(NamedTuple):
+class RecordState(NamedTuple):
     """It begins with the fields of a Usage."""
 
     uses: int = 0
@@ -97,7 +97,7 @@ def link_strength(link: Link) -> float:
 FEWEST_MEMBERS = 3
 
 
-class Line(NamedTuple):
+class SummaryLine(NamedTuple):
     cites: tuple[tuple[int, int, int], ...]
     """Each a record's sequence number, and a span of it."""
     text: str = ""
@@ -106,12 +106,12 @@ class Line(NamedTuple):
 
 class Summary(NamedTuple):
     theme: int
-    lines: tuple[Line, ...]
+    lines: tuple[SummaryLine, ...]
     author: str = ""
     written: int = 0
 
 
-class Member(NamedTuple):
+class SummaryMember(NamedTuple):
     seq: int
     record_id: str
     time: int

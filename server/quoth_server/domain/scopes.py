@@ -72,7 +72,7 @@ class Speaker:
 
 
 @dataclass(frozen=True, slots=True)
-class Roster:
+class SpeakerMap:
     speakers: Mapping[str, Speaker] = field(default_factory=dict)
     corrections: Mapping[int, str] = field(default_factory=dict)
     """The right speaker of single records, by sequence number."""

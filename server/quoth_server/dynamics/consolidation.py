@@ -12,23 +12,23 @@ from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
 from quoth_server.domain import limits, times
-from quoth_server.domain.errors import NotNow, Reason, ServiceError
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.domain.jobs import Job, JobState
-from quoth_server.domain.keys import Grant, Reach
-from quoth_server.domain.record_state import Member
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
+from quoth_server.domain.record_state import SummaryMember
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import links
 from quoth_server.dynamics.links import Found, Linker
-from quoth_server.dynamics.summaries import Author, Digest, contradicted, extracted, of, read
+from quoth_server.dynamics.summaries import Author, ResolvedSummary, contradicted, extracted, read, resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.jobs import until_final
-from quoth_server.knowledge.fact_view import Ledger, Ledgers
-from quoth_server.knowledge.llm.client import Panel
+from quoth_server.knowledge.fact_view import FactView, FactViews
+from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import consolidation, quotas, records, scopes, summaries
 from quoth_server.store.consolidation import Backlog
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 
 _PREVIEWED, _SHOWN = 5_000, 100
 _THEMES_A_COMMIT = 50
@@ -36,16 +36,16 @@ _FAILURES_IN_A_ROW = 3  # Then the fault is the author's, not a theme's.
 _GIVING_WAY = 9  # While recalls are coming in, a pass that nobody waits for rests this many times as long as it works.
 
 
-class Outcome(NamedTuple):
+class ConsolidationResult(NamedTuple):
     records: int = 0
     written: int = 0
-    digests: tuple[Digest, ...] = ()
+    digests: tuple[ResolvedSummary, ...] = ()
     remaining: int = 0
     revision: int = 0
 
 
 class Consolidator:
-    def __init__(self, ledgers: Ledgers, panel: Panel, plugins: Plugins, busy: Callable[[], bool]) -> None:
+    def __init__(self, ledgers: FactViews, panel: LlmClient, plugins: Plugins, busy: Callable[[], bool]) -> None:
         self._ledgers, self._database, self._panel, self._busy = ledgers, ledgers.database, panel, busy
         self._author = Author(panel, plugins)
 
@@ -55,7 +55,7 @@ class Consolidator:
             if (opened := await self._ledgers.index_of(job.scope_id)) is None:
                 return
             scope, index = opened
-            ledger, after = Ledger(scope, index.claims), scope.consolidated_seq
+            ledger, after = FactView(scope, index.claims), scope.consolidated_seq
             await consolidation.begin(self._database, scope.id, scope.last_claim, await _contradicted(ledger, index))
             pace = _Pace(lambda: not job.urgent and self._busy())
             async for _, last, found in self._runs(scope, index, job.last_seq):
@@ -68,11 +68,11 @@ class Consolidator:
             await self._sum_up(job, scope, pace)
             await self._ledgers.index_of(scope.id)  # Or the next recall would have to catch up.
 
-    async def run(self, grant: Grant, reach: Reach) -> Outcome:
+    async def run(self, grant: ScopeAccess, reach: PatternAccess) -> ConsolidationResult:
         """Have all that is stored now consolidated, by whichever process runs jobs."""
         database, before = self._database, await scopes.find(self._database, grant)
         if before is None:
-            return Outcome()
+            return ConsolidationResult()
         place = next((place for place, _ in await summaries.page(database, before, "", 1)), "")
         for job_id in await consolidation.open_indexing(database, before):
             await until_final(database, reach, job_id)
@@ -82,21 +82,23 @@ class Consolidator:
             if (job := await until_final(database, reach, own_id, self._check_spend)).state is not JobState.SUCCEEDED:
                 raise ServiceError(Reason.WRONG_JOB_STATE, f"the job {job.id} did not consolidate: {job.error}")
         if (opened := await self._ledgers.index_of(before.id)) is None:
-            return Outcome()
+            return ConsolidationResult()
         scope, index = opened
         written = [summary for own, summary in await summaries.page(database, scope, "", _SHOWN) if own > place]
-        shown = await of(database, Ledger(scope, index.claims), index.roster, written)
+        shown = await resolve_summaries(database, FactView(scope, index.claims), index.speaker_map, written)
         taken = await asyncio.to_thread(_count, index, before.consolidated_seq, scope.consolidated_seq)
-        return Outcome(taken, await summaries.count_after(database, scope, place), tuple(shown), 0, scope.revision)
+        return ConsolidationResult(
+            taken, await summaries.count_after(database, scope, place), tuple(shown), 0, scope.revision
+        )
 
-    async def preview(self, grant: Grant, reach: Reach) -> Outcome:
+    async def preview(self, grant: ScopeAccess, reach: PatternAccess) -> ConsolidationResult:
         database, found = self._database, await scopes.find(self._database, grant)
         for job_id in await consolidation.open_indexing(database, found) if found else ():
             await until_final(database, reach, job_id)
         if not found or (opened := await self._ledgers.index_of(found.id)) is None:
-            return Outcome()
+            return ConsolidationResult()
         scope, index = opened
-        ledger, joined, taken, last = Ledger(scope, index.claims), dict[int, int](), 0, scope.last_seq
+        ledger, joined, taken, last = FactView(scope, index.claims), dict[int, int](), 0, scope.last_seq
         async for run, last, one in self._runs(scope, index, scope.last_seq):  # noqa: B007
             joined |= one.themes
             if (taken := taken + len(run)) >= _PREVIEWED:
@@ -107,7 +109,7 @@ class Consolidator:
         )
         for record in (await records.by_seq(database, scope, list(joined))).values():
             if (row := index.first_row(record.seq)) is not None and not index.rows.archived[row]:
-                member = Member(
+                member = SummaryMember(
                     record.seq, record.record_id, record.time, record.utc_offset, bool(index.rows.stale[row])
                 )
                 members[joined[record.seq]].append(member)
@@ -116,9 +118,9 @@ class Consolidator:
         fresh = await extracted(await read(database, ledger, members))
         held = {one._replace(written=0) for one in await summaries.by_theme(database, scope, list(fresh))}
         changed = [summary for _, summary in sorted(fresh.items(), reverse=True) if summary not in held]
-        shown = await of(database, ledger, index.roster, changed[:_SHOWN], members)
+        shown = await resolve_summaries(database, ledger, index.speaker_map, changed[:_SHOWN], members)
         remaining = await asyncio.to_thread(_count, index, last, scope.last_seq)
-        return Outcome(taken, len(changed), tuple(shown), remaining, scope.revision)
+        return ConsolidationResult(taken, len(changed), tuple(shown), remaining, scope.revision)
 
     async def _sum_up(self, job: Job, scope: Scope, pace: "_Pace") -> None:
         """A theme that its author fails on stays out of date, and fails the job once the others are done."""
@@ -128,11 +130,11 @@ class Consolidator:
             if (opened := await self._ledgers.index_of(scope.id)) is None:
                 return
             (scope, index), theme = opened, themes[-1]
-            roster, members = index.roster, await summaries.members(database, scope, themes)
-            told = await read(database, Ledger(scope, index.claims), members)
+            roster, members = index.speaker_map, await summaries.members(database, scope, themes)
+            told = await read(database, FactView(scope, index.claims), members)
             try:
                 fresh, in_a_row = await self._author.write(job, roster, told), 0
-            except NotNow:
+            except RetryLaterError:
                 raise
             except ServiceError as error:
                 failure, in_a_row = failure or error, in_a_row + 1
@@ -170,13 +172,13 @@ class _Pace:
         self._since = time.monotonic()
 
 
-def _put(found: Found, sheet: Sheet) -> None:
+def _put(found: Found, sheet: RecordStateBatch) -> None:
     sheet.link(found.links)
     for seq in sheet.load(found.themes):
         sheet.change(seq, theme=found.themes[seq])
 
 
-async def _contradicted(ledger: Ledger, index: ScopeIndex) -> set[int]:
+async def _contradicted(ledger: FactView, index: ScopeIndex) -> set[int]:
     rows = [index.first_row(seq) async for seq in contradicted(ledger)]
     return {int(index.rows.theme[row]) for row in rows if row is not None} - {0}
 
@@ -208,7 +210,7 @@ def is_due(backlog: Backlog, triggers: Triggers, now: int, *, conflict: bool = F
 
 
 class Schedule:
-    def __init__(self, ledgers: Ledgers, triggers: Triggers) -> None:
+    def __init__(self, ledgers: FactViews, triggers: Triggers) -> None:
         self._ledgers, self._database, self._triggers = ledgers, ledgers.database, triggers
         self._peaceful: dict[int, int] = {}  # By scope, the last claim up to which it had no conflict.
 
@@ -226,7 +228,7 @@ class Schedule:
 
     async def _has_conflict(self, backlog: Backlog) -> bool:
         if opened := await self._ledgers.index_of(backlog.scope_id):
-            async for _ in contradicted(Ledger(opened[0], opened[1].claims)):
+            async for _ in contradicted(FactView(opened[0], opened[1].claims)):
                 return True
         self._peaceful[backlog.scope_id] = backlog.last_claim
         return False

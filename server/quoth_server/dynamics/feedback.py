@@ -10,7 +10,7 @@ from quoth_server.domain.record_state import Feedback, Link, Verdict
 from quoth_server.dynamics import use_counter
 from quoth_server.store import erase, feedback, quotas, record_state
 from quoth_server.store.database import Database
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 
 _VOUCHED = 2  # A caller's word that records helped together counts as two packs that merely held them.
 
@@ -23,7 +23,7 @@ async def mark(
     if not ids or (pinned is None and archived is None):
         raise invalid("give at least one record id, and pinned or archived")
 
-    def change(sheet: Sheet) -> int:
+    def change(sheet: RecordStateBatch) -> int:
         seqs, now = sheet.find(ids), times.now()
         before = [sheet[seq] for seq in seqs]
         for seq, was in zip(seqs, before, strict=True):
@@ -38,7 +38,7 @@ async def mark(
     return await record_state.edit(database, grant, change)
 
 
-def bring_back(sheet: Sheet, seq: int, now: int) -> None:
+def bring_back(sheet: RecordStateBatch, seq: int, now: int) -> None:
     """Its retention starts afresh, or the next forgetting would take it again."""
     sheet.mark(seq, archived=0, faded=False, last_used=now)
 
@@ -59,7 +59,7 @@ async def give_feedback(
     if key.quotas.stored_bytes is not None and (verdicts := len(every) - len(lists[None])):
         await quotas.check_room(database, key.tenant_id, key.quotas.stored_bytes, verdicts * len(query.encode()))
 
-    def change(sheet: Sheet) -> None:
+    def change(sheet: RecordStateBatch) -> None:
         seqs, now = dict(zip(every, sheet.find(every), strict=True)), times.now()
         said = [
             Feedback(seqs[record_id], verdict.value, query, times.instant(asked), times.offset(asked), now)

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from quoth_server.domain import times
 from quoth_server.domain.claims import Kind
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import feedback, importance, strength
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact, Status
 from quoth_server.knowledge.queries import in_turns
 from quoth_server.store import record_state, records, scopes
 from quoth_server.store.database import Database
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 
 _WELL_LINKED = 3
 
@@ -40,12 +40,12 @@ def kept_by_standing(index: ScopeIndex, firsts: NDArray[np.intp]) -> dict[str, N
     }
 
 
-def stated_by(ledger: Ledger, seq: int) -> list[Fact]:
+def stated_by(ledger: FactView, seq: int) -> list[Fact]:
     facts = (ledger.fact_of(claim) for claim in ledger.claims.by_record.get(seq, {}).values())
     return list({fact.claims[0].seq: fact for fact in facts if fact}.values())
 
 
-def kept_by_facts(ledger: Ledger, seq: int, at: int) -> set[str]:
+def kept_by_facts(ledger: FactView, seq: int, at: int) -> set[str]:
     current = (fact for fact in stated_by(ledger, seq) if _is_current(fact, at))
     return {"commitment" if fact.lead.kind is Kind.COMMITMENT else "fact" for fact in current}
 
@@ -55,7 +55,7 @@ def _is_current(fact: Fact, at: int) -> bool:
     return fact.status(at) is Status.ACTIVE or fact.status(times.now()) is Status.ACTIVE
 
 
-async def _sources(ledger: Ledger, at: int) -> set[int]:
+async def _sources(ledger: FactView, at: int) -> set[int]:
     """The records that state a current fact."""
     found = set[int]()
     async for slot in in_turns(slot for subject in ledger.all_subjects() for slot in ledger.slots(subject)):
@@ -78,17 +78,17 @@ async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
             return list(rows.seq[firsts[~np.any(list(kept_by_standing(index, firsts).values()), axis=0)]].tolist())
 
     seqs = await asyncio.to_thread(unspared)
-    sources = await _sources(Ledger(scope, index.claims), at) if seqs else ()
+    sources = await _sources(FactView(scope, index.claims), at) if seqs else ()
     return [seq for seq in seqs if seq not in sources]
 
 
 async def archive(
-    database: Database, grant: Grant, scope: Scope, seqs: Sequence[int], at: int, by: str
+    database: Database, grant: ScopeAccess, scope: Scope, seqs: Sequence[int], at: int, by: str
 ) -> AsyncIterator[list[int]]:
     """Yield those of each commit. They all share one time, by which an undo finds them."""
     now = times.now()
 
-    def change(sheet: Sheet, some: Sequence[int]) -> list[int]:
+    def change(sheet: RecordStateBatch, some: Sequence[int]) -> list[int]:
         taken = []
         for seq in sheet.load(some) if sheet.scope.id == scope.id else ():
             one = sheet[seq]  # It may have been pinned or used since it was chosen.
@@ -101,12 +101,12 @@ async def archive(
         yield (await record_state.edit(database, grant, functools.partial(change, some=chunk), "scope.forget", by))[0]
 
 
-async def undo(database: Database, grant: Grant) -> tuple[int, int]:
+async def undo(database: Database, grant: ScopeAccess) -> tuple[int, int]:
     """Return how many records came back, and the revision."""
     if (scope := await scopes.find(database, grant)) is None:
         return 0, 0
 
-    def change(sheet: Sheet, some: Sequence[int]) -> int:
+    def change(sheet: RecordStateBatch, some: Sequence[int]) -> int:
         faded_still = [seq for seq in sheet.load(some) if sheet[seq].faded]
         for seq in faded_still:
             feedback.bring_back(sheet, seq, times.now())

@@ -14,12 +14,12 @@ from quoth_server.domain.models import WRITER
 from quoth_server.domain.records import DOCUMENT, HINT, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import text_features
-from quoth_server.knowledge.llm.client import Panel, Resumable, as_data, fields, one_of
+from quoth_server.knowledge.llm.client import LlmClient, Resumable, as_data, fields, one_of
 from quoth_server.models.interface import Floats, Prompt
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import record_state, records
 from quoth_server.store.database import Database
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 
 IMPORTANT = 0.7
 """From here up, a record is never forgotten. By the heuristic, only a person's weighty statement gets there."""
@@ -61,7 +61,7 @@ async def by_plugin(database: Database, plugins: Plugins, job: Job, scope: Scope
         await _save(database, scope, unrated, await plugins.score(unrated), plugins.name_of(plugins.scorer))
 
 
-async def by_model(panel: Panel, job: Job, scope: Scope) -> None:
+async def by_model(panel: LlmClient, job: Job, scope: Scope) -> None:
     unrated = [record for record in await _unrated(panel.database, job, scope) if record.kind not in (DOCUMENT, HINT)]
     for start in range(0, len(unrated), _A_CALL):
         some = unrated[start : start + _A_CALL]
@@ -86,7 +86,7 @@ async def _save(
 ) -> None:
     given = {record.seq: value for record, value in zip(rated, values, strict=True)}
 
-    def change(sheet: Sheet) -> None:
+    def change(sheet: RecordStateBatch) -> None:
         for seq in sheet.load(given):
             sheet.change(seq, rating=given[seq], rater=by)
 

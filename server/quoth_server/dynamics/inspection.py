@@ -9,16 +9,16 @@ from quoth_server.domain.record_state import (
     FIRST_STABILITY,
     Feedback,
     Link,
-    Standing,
+    RecordState,
     Usage,
     link_strength,
     unpack_links,
 )
 from quoth_server.domain.records import StoredRecord
 from quoth_server.dynamics import forgetting
-from quoth_server.dynamics.summaries import Digest, of
+from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact
 from quoth_server.store import feedback, record_state, records, summaries
 from quoth_server.store.database import Database
@@ -26,22 +26,22 @@ from quoth_server.store.database import Database
 
 class Inspection(NamedTuple):
     record: StoredRecord
-    standing: Standing
+    standing: RecordState
     importance: float
     importance_from: str
     kept_for: list[str]
     links: list[tuple[Link, StoredRecord]]
     facts: list[Fact]
-    digests: list[Digest]
+    digests: list[ResolvedSummary]
     feedback: list[Feedback]
 
 
-async def inspect(database: Database, ledger: Ledger, index: ScopeIndex, record_id: str, at: int) -> Inspection:
+async def inspect(database: Database, ledger: FactView, index: ScopeIndex, record_id: str, at: int) -> Inspection:
     scope = ledger.scope
     record = await records.get(database, scope, record_id)
     if record is None or (row := index.first_row(record.seq)) is None:
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
-    standing = (await record_state.by_seq(database, scope, [record.seq])).get(record.seq, Standing())
+    standing = (await record_state.by_seq(database, scope, [record.seq])).get(record.seq, RecordState())
     with index.lock:
         guessed = round(float(forgetting.importance_of(index, np.array([row]))[0]), 2)
         kept = [reason for reason, spared in forgetting.kept_by_standing(index, np.array([row])).items() if spared[0]]
@@ -56,12 +56,12 @@ async def inspect(database: Database, ledger: Ledger, index: ScopeIndex, record_
         [*kept, *sorted(forgetting.kept_by_facts(ledger, record.seq, at))],
         [(link, others[link.other]) for link in links if link.other in others],
         forgetting.stated_by(ledger, record.seq),
-        await of(database, ledger, index.roster, covering),
+        await resolve_summaries(database, ledger, index.speaker_map, covering),
         await feedback.on_records(database, scope, record.seq, record.seq),
     )
 
 
-def usage_of(ledger: Ledger, fact: Fact) -> tuple[int, Usage]:
+def usage_of(ledger: FactView, fact: Fact) -> tuple[int, Usage]:
     """When a fact became known, and its uses. Being stated again is one too."""
     recorded = sorted(claim.recorded for claim in fact.claims)
     own = [usage for claim in fact.claims if (usage := ledger.claims.uses.get(claim.seq))]

@@ -88,7 +88,7 @@ class Linker:
         index, found = self._index, Found([], {})
         texts = {r.seq: r.text[slice(*chunker.split(r.text)[0])] for r in run}
         names = {
-            seq: tokenizer.stems([name for name in find_names(text) if not index.directory.knows(name)])
+            seq: tokenizer.stems([name for name in find_names(text) if not index.speaker_lookup.knows(name)])
             for seq, text in texts.items()
         }
         stems = list({stem for text in texts.values() for stem in tokenizer.of_text(text)}.union(*names.values()))

@@ -18,15 +18,15 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Action
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.models import SUMMARISER
-from quoth_server.domain.record_state import FEWEST_MEMBERS, Line, Member, Summary
+from quoth_server.domain.record_state import FEWEST_MEMBERS, Summary, SummaryLine, SummaryMember
 from quoth_server.domain.records import Role, StoredRecord
-from quoth_server.domain.scopes import Roster
+from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, tokenizer
 from quoth_server.index.chunker import Span
-from quoth_server.knowledge.fact_view import Ledger, Slot
+from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.knowledge.facts import Status
 from quoth_server.knowledge.llm import summariser
-from quoth_server.knowledge.llm.client import Panel, Resumable
+from quoth_server.knowledge.llm.client import LlmClient, Resumable
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
@@ -35,7 +35,7 @@ from quoth_server.store.summaries import Members
 _BETWEEN_PAUSES = 200  # Claims, which are read on the event loop.
 
 
-def outdated_ranges(ledger: Ledger, seq: int, at: int) -> list[Span]:
+def outdated_ranges(ledger: FactView, seq: int, at: int) -> list[Span]:
     """The spans of a record that state what has been superseded, resolved, retracted or outweighed."""
     return [
         (claim.start, claim.end)
@@ -45,7 +45,7 @@ def outdated_ranges(ledger: Ledger, seq: int, at: int) -> list[Span]:
     ]
 
 
-async def contradicted(ledger: Ledger) -> AsyncIterator[int]:
+async def contradicted(ledger: FactView) -> AsyncIterator[int]:
     """The consolidated records that state something which a newer claim has ended, contested or edited."""
     scope, seen = ledger.scope, set[Slot]()
     for seq in range(scope.consolidated_claim + 1, scope.last_claim + 1) if scope.consolidated_seq else ():
@@ -88,7 +88,7 @@ def sentences(record: StoredRecord, outdated: Collection[Span]) -> list[Sentence
     return found
 
 
-def extract(told: Sequence[Sentence]) -> tuple[Line, ...]:
+def extract(told: Sequence[Sentence]) -> tuple[SummaryLine, ...]:
     """`told` are in order of time, and so is the result."""
     words = [set(tokenizer.of_text(sentence.text)) for sentence in told]
     by_record: dict[int, set[str]] = {}
@@ -111,7 +111,7 @@ def extract(told: Sequence[Sentence]) -> tuple[Line, ...]:
             for place, weight in left.items()
             if told[place].record is not told[best].record and len(words[place] & said) < _REPEATS * len(words[place])
         }
-    return tuple(Line(((told[p].record.seq, told[p].start, told[p].end),)) for p in sorted(chosen))
+    return tuple(SummaryLine(((told[p].record.seq, told[p].start, told[p].end),)) for p in sorted(chosen))
 
 
 def _standing(sentence: Sentence, last: Sentence) -> float:
@@ -121,26 +121,26 @@ def _standing(sentence: Sentence, last: Sentence) -> float:
     return weight * (0.3 if sentence.text.endswith(("?", "？")) else 1) * (0.6 if record.role == Role.ASSISTANT else 1)
 
 
-class Said(NamedTuple):
+class SummarySentence(NamedTuple):
     text: str
     records: list[StoredRecord]
     speaker: str
 
 
-class Digest(NamedTuple):
+class ResolvedSummary(NamedTuple):
     scope: str
     summary: Summary
-    lines: list[Said]
-    members: list[Member]
+    lines: list[SummarySentence]
+    members: list[SummaryMember]
 
     @property
     def id(self) -> str:
         return f"summary-{self.summary.theme}"
 
 
-async def of(
-    database: Database, ledger: Ledger, roster: Roster, found: Sequence[Summary], members: Members | None = None
-) -> list[Digest]:
+async def resolve_summaries(
+    database: Database, ledger: FactView, roster: SpeakerMap, found: Sequence[Summary], members: Members | None = None
+) -> list[ResolvedSummary]:
     """A line that has gone out of date since it was written is left out, without waiting for the revision."""
     scope, now, digests = ledger.scope, times.now(), []
     if not found:
@@ -154,13 +154,13 @@ async def of(
             if all(seq in current and _holds(ledger, seq, start, end, now) for seq, start, end in cites):
                 (seq, start, end), own = cites[0], list({cite[0]: stored[cite[0]] for cite in cites}.values())
                 speaker = "" if text else roster.attribute(seq, own[0].speaker)[1]
-                lines.append(Said(text or own[0].text[start:end], own, speaker))
+                lines.append(SummarySentence(text or own[0].text[start:end], own, speaker))
         if lines:
-            digests.append(Digest(scope.name, summary, lines, members[summary.theme]))
+            digests.append(ResolvedSummary(scope.name, summary, lines, members[summary.theme]))
     return digests
 
 
-def _holds(ledger: Ledger, seq: int, start: int, end: int, at: int) -> bool:
+def _holds(ledger: FactView, seq: int, start: int, end: int, at: int) -> bool:
     return not any(a < end and b > start for a, b in outdated_ranges(ledger, seq, at))
 
 
@@ -170,7 +170,7 @@ Told = dict[int, list[Sentence]]
 """By theme, in order of time."""
 
 
-async def read(database: Database, ledger: Ledger, members: Members) -> Told:
+async def read(database: Database, ledger: FactView, members: Members) -> Told:
     """The sentences that still hold, for those of the themes that are large enough."""
     current = {theme: own for theme, own in members.items() if len(own) >= FEWEST_MEMBERS}
     seqs = [member.seq for own in current.values() for member in own if not member.stale]
@@ -187,20 +187,20 @@ async def read(database: Database, ledger: Ledger, members: Members) -> Told:
 
 
 async def extracted(told: Told) -> dict[int, Summary]:
-    def extract() -> dict[int, Summary]:
+    def extract_all() -> dict[int, Summary]:
         return {theme: Summary(theme, lines) for theme, own in told.items() if (lines := extract(own))}
 
-    return await asyncio.to_thread(extract)
+    return await asyncio.to_thread(extract_all)
 
 
 class Author:
-    def __init__(self, panel: Panel, plugins: Plugins) -> None:
+    def __init__(self, panel: LlmClient, plugins: Plugins) -> None:
         self._panel, self._plugins = panel, plugins
         model = panel.models.get(SUMMARISER)
         self.name = plugins.name_of(plugins.summariser) or (model.name if model else "")
         """Empty if there is none."""
 
-    async def write(self, job: Job, roster: Roster, told: Told) -> dict[int, Summary]:
+    async def write(self, job: Job, roster: SpeakerMap, told: Told) -> dict[int, Summary]:
         """Where the records support none of its sentences, the summary is extractive, and says so."""
         fresh = await extracted(told)
         for theme in fresh if self.name else ():
@@ -209,7 +209,9 @@ class Author:
                 fresh[theme] = Summary(theme, lines, self.name)
         return fresh
 
-    async def _lines(self, job: Job, roster: Roster, by_record: Sequence[Sequence[Sentence]]) -> AsyncIterator[Line]:
+    async def _lines(
+        self, job: Job, roster: SpeakerMap, by_record: Sequence[Sequence[Sentence]]
+    ) -> AsyncIterator[SummaryLine]:
         texts = {
             own[0].record._replace(speaker=roster.attribute(own[0].record.seq, own[0].record.speaker)[1]): " ".join(
                 sentence.text for sentence in own
@@ -223,7 +225,7 @@ class Author:
             said = await summariser.sum_up(self._panel, job.scope_id, _shown(texts), within)
         for text, places in said:
             cited = (sentence for place in places for sentence in by_record[place])
-            yield Line(tuple((one.record.seq, one.start, one.end) for one in cited), text)
+            yield SummaryLine(tuple((one.record.seq, one.start, one.end) for one in cited), text)
 
 
 def _shown(texts: Mapping[StoredRecord, str]) -> list[str]:

@@ -15,7 +15,7 @@ from quoth_server.dynamics import strength
 from quoth_server.index.cache import IndexCache
 from quoth_server.store import record_state
 from quoth_server.store.database import Database
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Use(NamedTuple):
     """What it adds to the links between them."""
 
 
-class Uses:
+class UseCounter:
     def __init__(self, database: Database, indexes: IndexCache) -> None:
         self._database, self._indexes = database, indexes
         self._waiting: dict[int, tuple[Scope, list[Use]]] = {}
@@ -79,7 +79,7 @@ class Uses:
             await self._try_flush()
 
 
-def apply(sheet: Sheet, uses: Sequence[Use]) -> None:
+def apply(sheet: RecordStateBatch, uses: Sequence[Use]) -> None:
     alive = set(sheet.load({seq for use in uses for seq in use.records}))
     claims = sheet.claim_uses({seq for use in uses for seq in use.claims})
     for use in uses:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from quoth_server.domain.errors import NotNow, Reason, ServiceError
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.evaluation.datasets import Question
 from quoth_server.evaluation.results import Outcome
 from quoth_server.knowledge.llm.client import as_data
@@ -47,7 +47,7 @@ def is_gradable(question: Question) -> bool:
     return bool(question.answer or question.unanswerable)
 
 
-class Examiner:
+class AnswerJudge:
     def __init__(self, runner: asyncio.Runner, answerer: LanguageModel, judge: LanguageModel) -> None:
         self._runner, self.models, self._failures = runner, {"answerer": answerer, "judge": judge}, 0
 
@@ -80,19 +80,19 @@ class Examiner:
         for _ in range(_ATTEMPTS - 1):
             try:
                 return self._runner.run(model.complete(prompt)).text
-            except NotNow as error:
+            except RetryLaterError as error:
                 time.sleep(max(error.seconds, 1))
         return self._runner.run(model.complete(prompt)).text
 
 
 @contextlib.contextmanager
-def examiner(answerer: LanguageSpec, judge: LanguageSpec, device: str) -> Iterator[Examiner]:
+def examiner(answerer: LanguageSpec, judge: LanguageSpec, device: str) -> Iterator[AnswerJudge]:
     with asyncio.Runner() as runner:
         loaded: dict[LanguageSpec, LanguageModel] = {}
         try:
             for spec in dict.fromkeys((answerer, judge)):
                 loaded[spec] = runner.run(load_language_model(spec, device))
-            yield Examiner(runner, loaded[answerer], loaded[judge])
+            yield AnswerJudge(runner, loaded[answerer], loaded[judge])
         finally:
             for model in loaded.values():
                 runner.run(model.close())

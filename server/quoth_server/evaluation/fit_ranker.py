@@ -5,14 +5,13 @@ import random
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from quoth_server.app import Core, open_core
-from quoth_server.data_folder import Folder
+from quoth_server.app import App, open_app
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid
 from quoth_server.domain.keys import Key, Permission
@@ -20,48 +19,36 @@ from quoth_server.domain.records import AckStatus, IndexState, Role
 from quoth_server.evaluation import work_folder
 from quoth_server.evaluation.datasets import ROLES, LabelledScope, Question, read_set
 from quoth_server.fitting import fit
+from quoth_server.fitting.examples import Example
 from quoth_server.fitting.intervals import Estimate
-from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Ints
 from quoth_server.recall.pipeline import measure
-from quoth_server.recall.query import read
+from quoth_server.recall.query import parse_query
 from quoth_server.recall.ranker import RERANKER, Ranker
-from quoth_server.recall.types import Request
+from quoth_server.recall.types import RecallRequest
 from quoth_server.records.validate import Submission
 from quoth_server.records.write import pending_by_job
 from quoth_server.settings import Settings
 from quoth_server.store import records
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
-    set_name: str
-    scope: str
-    generated: bool
-    signals: dict[str, Floats]
-    sizes: Ints
-    answers: list[int]
-    """For each labelled record among the candidates, its span that answers."""
-    labelled: int
-    """How many records are labelled, gathered or not."""
-
-
-async def from_scope(core: Core, key: Key, scope: LabelledScope) -> list[Example]:
+async def from_scope(core: App, key: Key, scope: LabelledScope) -> list[Example]:
     name = scope.stored_name()
     await _store(core, key, name, scope)
-    sources, encoder = await core.recaller.open([key.grant(name, Permission.READ)], {})
+    sources, encoder = await core.recall_pipeline.open([key.grant(name, Permission.READ)], {})
     texts = {record.id: record.text for record in scope.records}
     examples = []
     for question, generated in [*((q, False) for q in scope.questions), *((q, True) for q in _generated(scope))]:
         if question.flaw or not question.evidence:
             continue
-        reading = read(question.text, question.asked.date(), [source.index.directory for source in sources])
-        request = Request((name,), question.text, question.asked)
+        reading = parse_query(question.text, question.asked.date(), [source.index.speaker_lookup for source in sources])
+        request = RecallRequest((name,), question.text, question.asked)
         if not (measured := measure(sources, reading, await encoder.query(reading.meaning), encoder, request)):
             continue
         found, signals = measured.candidates, measured.signals
         if core.reranker and not generated:
-            signals[RERANKER] = await core.recaller.rerank(sources, question.text, found, Ranker.load().score(signals))
+            signals[RERANKER] = await core.recall_pipeline.rerank(
+                sources, question.text, found, Ranker.load().score(signals)
+            )
         answers = []
         for record_id in question.evidence:
             record = await records.get(core.database, sources[0].scope, external_id=record_id)
@@ -74,7 +61,7 @@ async def from_scope(core: Core, key: Key, scope: LabelledScope) -> list[Example
     return examples
 
 
-async def _store(core: Core, key: Key, name: str, scope: LabelledScope) -> None:
+async def _store(core: App, key: Key, name: str, scope: LabelledScope) -> None:
     sent = [
         Submission(
             r.text,
@@ -88,9 +75,9 @@ async def _store(core: Core, key: Key, name: str, scope: LabelledScope) -> None:
         for r in scope.records
     ]
     for start in range(0, len(sent), limits.BATCH):
-        acks = await core.writer.write(key, name, sent[start : start + limits.BATCH])
+        acks = await core.record_writer.write(key, name, sent[start : start + limits.BATCH])
         for group in pending_by_job(acks):
-            await core.writer.await_job(key, [acks[place] for place in group])
+            await core.record_writer.await_job(key, [acks[place] for place in group])
         for ack in acks:
             if ack.status is AckStatus.REJECTED or ack.index_state is IndexState.FAILED:
                 raise invalid(f"{scope.set_name}, scope {scope.scope}, record {ack.external_id}: {ack.error}")
@@ -131,9 +118,9 @@ def fit_ranker(
     if not out.parent.is_dir():
         raise invalid(f"cannot write {out}: there is no such folder")
 
-    async def collect(folder: Folder, settings: Settings) -> list[Example]:
-        async with folder.open(create=True) as database, open_core(database, settings) as core:
-            key, found = await core.keyring.authenticate(folder.admin_key()), []
+    async def collect(folder: DataFolder, settings: Settings) -> list[Example]:
+        async with folder.open(create=True) as database, open_app(database, settings) as core:
+            key, found = await core.keys.authenticate(folder.admin_key()), []
             for done, scope in enumerate(labelled, 1):
                 found += await from_scope(core, key, scope)
                 progress(done, len(labelled))
@@ -142,7 +129,7 @@ def fit_ranker(
     with tempfile.TemporaryDirectory() as scratch:
         settings = Settings.load(Path(scratch), **flags, role="all", schedule="")
         with work_folder.kept(work or Path(scratch), settings, private) as kept:
-            collected = asyncio.run(collect(Folder(kept), settings))
+            collected = asyncio.run(collect(DataFolder(kept), settings))
     try:
         fit.fit(collected, Ranker.load()).save(out)
     except OSError as error:

@@ -159,7 +159,7 @@ class _Asker:
         labelled: LabelledScope,
         record_ids: dict[str, str],
         effort: Literal["fast", "thorough"],
-        examiner: answers.Examiner | None,
+        examiner: answers.AnswerJudge | None,
     ) -> None:
         self._scope, self._labelled, self._record_ids = scope, labelled, record_ids
         self._effort, self._examiner = effort, examiner

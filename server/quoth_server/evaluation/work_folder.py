@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import ServiceError, invalid
 from quoth_server.domain.models import WRITER
 from quoth_server.domain.scopes import Scope
@@ -27,14 +27,14 @@ from quoth_server.store import scopes
 @contextlib.contextmanager
 def kept(work: Path, settings: Settings, private: Collection[Path]) -> Iterator[Path]:
     """The folder in `work` for these settings. Models that decide what is stored have one of their own."""
-    folder = Folder(work)
-    if folder.path in {Folder(path).path for path in private}:
+    folder = DataFolder(work)
+    if folder.path in {DataFolder(path).path for path in private}:
         raise _in_use(folder)
     _require_plain(folder)
     embedder, writer, plugged = settings.model_spec, settings.language_specs.get(WRITER), settings.plugged
     models = [embedder and embedder.fingerprint, writer and writer.name, settings.llm_importance]
     if any(stored_by := [*models, *map(Plugins.name_of, (plugged.scorer, plugged.extractor))]):
-        folder = Folder(folder.path / f"models-{hashlib.sha256(json.dumps(stored_by).encode()).hexdigest()[:12]}")
+        folder = DataFolder(folder.path / f"models-{hashlib.sha256(json.dumps(stored_by).encode()).hexdigest()[:12]}")
         _require_plain(folder)
     folder.prepare("", create=True)
     try:
@@ -45,7 +45,7 @@ def kept(work: Path, settings: Settings, private: Collection[Path]) -> Iterator[
         yield folder.path
 
 
-def _require_plain(folder: Folder) -> None:
+def _require_plain(folder: DataFolder) -> None:
     """That it holds nothing but labelled sets as they were loaded."""
 
     async def read() -> list[Scope]:
@@ -62,7 +62,7 @@ def _require_plain(folder: Folder) -> None:
         raise invalid(f"something else has consolidated or tuned {folder.path}; give --work a new folder")
 
 
-def _in_use(folder: Folder) -> ServiceError:
+def _in_use(folder: DataFolder) -> ServiceError:
     return invalid(f"{folder.path} is a data folder, which an evaluation or a fit never uses; give --work a new folder")
 
 

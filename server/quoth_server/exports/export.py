@@ -11,9 +11,9 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, Origin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Standing, Usage, Verdict
+from quoth_server.domain.record_state import RecordState, Usage, Verdict
 from quoth_server.domain.records import StoredRecord
-from quoth_server.domain.scopes import Roster, Scope
+from quoth_server.domain.scopes import Scope, SpeakerMap
 from quoth_server.exports import schema
 from quoth_server.exports.schema import ClaimFields, ClaimLine, FeedbackFields, RecordLine
 from quoth_server.knowledge import predicates
@@ -67,7 +67,7 @@ async def _pages(database: Database, scope: Scope) -> AsyncIterator[Sequence[sch
 
 
 def _records(
-    run: Sequence[StoredRecord], roster: Roster, drawn: store_export.Drawn, lives: store_export.Lives
+    run: Sequence[StoredRecord], roster: SpeakerMap, drawn: store_export.ExportedClaims, lives: store_export.UsageBySeq
 ) -> list[RecordLine]:
     by_record, verdicts = defaultdict(list), defaultdict(list)
     for seq, verdict, query, asked, utc_offset, given in lives.feedback:
@@ -97,7 +97,7 @@ def _records(
     ]
 
 
-def _standing(one: Standing | None) -> dict[str, Any]:
+def _standing(one: RecordState | None) -> dict[str, Any]:
     if one is None:
         return {}
     marks = {name: getattr(one, name) for name in ("pinned", "faded", "rating", "rater")}

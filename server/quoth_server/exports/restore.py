@@ -7,7 +7,7 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Action, Claim, Origin
 from quoth_server.domain.errors import ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Feedback, Standing, Usage
+from quoth_server.domain.record_state import Feedback, RecordState, Usage
 from quoth_server.domain.records import Ack
 from quoth_server.domain.scopes import Speaker
 from quoth_server.exports import schema
@@ -15,15 +15,15 @@ from quoth_server.records.validate import Submission, admit
 from quoth_server.store import erase
 from quoth_server.store import restore as store_restore
 from quoth_server.store.database import Database
-from quoth_server.store.restore import Cited, Life, Outcome, Parcel, Returning
+from quoth_server.store.restore import RecordUsage, RestoreBatch, RestoredClaim, RestoredRecord, RestoreResult
 
 
-async def restore(database: Database, key: Key, scope: str, header: str, texts: Sequence[str]) -> Outcome:
+async def restore(database: Database, key: Key, scope: str, header: str, texts: Sequence[str]) -> RestoreResult:
     grant = key.grant(scope, Permission.WRITE)
     key.require(Permission.DELETE)
     schema.check_header(header)
     limits.at_most(limits.BATCH, len(texts), "the message", "lines")
-    parcel = Parcel(may_set_predicates=Permission.ADMIN in key.permissions and key.covers("*"))
+    parcel = RestoreBatch(may_set_predicates=Permission.ADMIN in key.permissions and key.covers("*"))
     await asyncio.to_thread(_fill, parcel, texts)
     outcome = await store_restore.restore(database, grant, key, parcel)
     if parcel.tombstones:
@@ -31,7 +31,7 @@ async def restore(database: Database, key: Key, scope: str, header: str, texts: 
     return outcome
 
 
-def _fill(parcel: Parcel, texts: Sequence[str]) -> None:
+def _fill(parcel: RestoreBatch, texts: Sequence[str]) -> None:
     for place, text in enumerate(texts):
         try:
             if text.strip():
@@ -41,7 +41,7 @@ def _fill(parcel: Parcel, texts: Sequence[str]) -> None:
             parcel.errors[place] = str(error)
 
 
-def _add(parcel: Parcel, place: int, line: schema.Entry) -> None:
+def _add(parcel: RestoreBatch, place: int, line: schema.Entry) -> None:
     match line:
         case schema.RecordLine():
             record = admit(Submission(**{name: getattr(line, name) for name in Submission._fields}), strip=False)
@@ -50,20 +50,20 @@ def _add(parcel: Parcel, place: int, line: schema.Entry) -> None:
             drawn = [_claim(place, one.model_copy(update={"record_id": line.record_id})) for one in line.claims]
             marks = (line.corrected_speaker, line.unread_by_rules, line.read_by_model)
             arrived = times.instant(line.arrived)
-            parcel.records.append(Returning(place, record, line.record_id, arrived, *marks, drawn, _life(line)))
+            parcel.records.append(RestoredRecord(place, record, line.record_id, arrived, *marks, drawn, _life(line)))
         case schema.ClaimLine():
             parcel.claims.append(_claim(place, line))
         case schema.SpeakerLine():
             parcel.speakers.append(Speaker(line.id, line.name, tuple(line.aliases), line.merged_into, line.owner))
         case schema.SettingsLine():
-            parcel.settings = store_restore.Settings(place, line.retention_days, line.predicates)
+            parcel.settings = store_restore.RestoredSettings(place, line.retention_days, line.predicates)
         case schema.TombstonesLine():
             parcel.tombstones += map(bytes.fromhex, line.hashes)
         case schema.EndLine():
             parcel.ended = True
 
 
-def _claim(place: int, line: schema.ClaimFields) -> Cited:
+def _claim(place: int, line: schema.ClaimFields) -> RestoredClaim:
     edit = line.action not in (Action.STATE, Action.DENY)
     if edit != bool(line.target_id) or (edit and (line.record_id or line.origin is not Origin.CALLER)):
         raise invalid("an edit, and only an edit, has a target_id; it comes from a caller and cites no record")
@@ -75,14 +75,14 @@ def _claim(place: int, line: schema.ClaimFields) -> Cited:
     own |= {name: times.instant(moment) for name in schema.CLAIM_MOMENTS if (moment := own[name])}
     own |= {name: tuple(own[name]) for name in ("topics", "tags", "entities")}
     own |= {"due": line.due and line.due.toordinal(), "turn": int(line.by_arrival)}
-    return Cited(place, Claim(**own), line.target_id, _usage(line))
+    return RestoredClaim(place, Claim(**own), line.target_id, _usage(line))
 
 
 def _usage(line: schema.UsageFields) -> Usage:
     return Usage(line.uses, times.instant(line.last_used) if line.last_used else 0, line.stability_days)
 
 
-def _life(line: schema.RecordLine) -> Life:
+def _life(line: schema.RecordLine) -> RecordUsage:
     archived = max(times.instant(line.archived), 1) if line.archived else 0
     rating = line.rating if line.importance is None else None
     marks = (line.pinned, archived, line.faded and bool(archived))
@@ -92,4 +92,4 @@ def _life(line: schema.RecordLine) -> Life:
         )
         for one in line.feedback
     ]
-    return Life(Standing(*_usage(line), *marks, rating=rating, rater=line.rater), line.used_with, verdicts)
+    return RecordUsage(RecordState(*_usage(line), *marks, rating=rating, rater=line.rater), line.used_with, verdicts)

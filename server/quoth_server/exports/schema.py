@@ -1,4 +1,7 @@
-"""The lines of an export file, as `docs/reference/exports.md` describes them. A file may come from anyone, so all is checked."""
+"""The lines of an export file, as `docs/reference/exports.md` describes them.
+
+A file may come from anyone, so every field is checked.
+"""
 
 import json
 from collections.abc import Callable

@@ -8,8 +8,8 @@ import numpy as np
 
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.limits import TOKEN_BYTES
-from quoth_server.evaluation.fit_ranker import Example
 from quoth_server.fitting import intervals, optimizer
+from quoth_server.fitting.examples import Example
 from quoth_server.models.interface import Floats
 from quoth_server.recall import prompt
 from quoth_server.recall.budget import FRAMING_BYTES, by_value

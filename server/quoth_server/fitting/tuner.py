@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth_server.domain import times
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.record_state import Feedback, Verdict
 from quoth_server.fitting import validation
 from quoth_server.fitting.validation import Case, Result
-from quoth_server.recall.pipeline import Recaller
+from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.store import feedback
 from quoth_server.store.database import Database
 from quoth_server.store.feedback import Tuned
@@ -23,7 +23,7 @@ _SIGNIFICANT = 0.05
 _UNTRIED = Result(0, 0, 1)
 
 
-class Outcome(IntEnum):
+class TuningOutcome(IntEnum):
     KEPT = 1
     ADOPTED = 2
     ROLLED_BACK = 3
@@ -31,14 +31,14 @@ class Outcome(IntEnum):
 
 
 class Tuning(NamedTuple):
-    outcome: Outcome
+    outcome: TuningOutcome
     explanation: str
     questions: int = 0
     result: Result = _UNTRIED
 
 
 class Tuner:
-    def __init__(self, database: Database, recaller: Recaller) -> None:
+    def __init__(self, database: Database, recaller: RecallPipeline) -> None:
         self._database, self._recaller = database, recaller
         self._running = asyncio.Lock()  # Each holds some hundred megabytes.
 
@@ -47,7 +47,7 @@ class Tuner:
             before, verb = await feedback.tuned(self._database, tenant_id), "would be" if preview else "is"
             if reset:
                 text = f"The server's own ranker {verb} back, and earlier feedback no longer counts."
-                tuning, after = Tuning(Outcome.RESET, text), Tuned(feedback_since=times.now())
+                tuning, after = Tuning(TuningOutcome.RESET, text), Tuned(feedback_since=times.now())
             else:
                 cases = await self._cases(tenant_id, before.feedback_since)
                 tuning, after = await asyncio.to_thread(self._decide, cases, before, verb)
@@ -61,19 +61,21 @@ class Tuner:
         newer = [case for case in cases if case.given > before.tuned_at]
         if before.tuned_at and newer and (result := validation.mcnemar(newer, current, earlier)).p_value < _SIGNIFICANT:
             figures = f"On {_figures(newer, 'newer', result)} with it (McNemar's {_p(result)})"
-            tuning = Tuning(Outcome.ROLLED_BACK, f"The earlier ranker {verb} back. {figures}.", len(newer), result)
+            tuning = Tuning(
+                TuningOutcome.ROLLED_BACK, f"The earlier ranker {verb} back. {figures}.", len(newer), result
+            )
             return tuning, Tuned(before.earlier_ranker, "", 0, before.tuned_at)
         if len(cases) < FEWEST_QUESTIONS:
             text = f"The ranker stays: {len(cases)} of the {FEWEST_QUESTIONS} questions needed have a helpful record."
-            return Tuning(Outcome.KEPT, text, len(cases)), before
+            return Tuning(TuningOutcome.KEPT, text, len(cases)), before
         result = validation.held_back(cases, current, base)
         figures = f"On {_figures(cases, 'held-back', result)} with a refit"
         if result.p_value >= _SIGNIFICANT or result.rival_hits < result.current_hits:
             text = f"The ranker stays. {figures}, which is no clear win ({_p(result)})."
-            return Tuning(Outcome.KEPT, text, len(cases), result), before
+            return Tuning(TuningOutcome.KEPT, text, len(cases), result), before
         after = Tuned(validation.fit(cases, base).text, before.ranker, times.now(), before.feedback_since)
         text = f"A new ranker {verb} in use. {figures} ({_p(result)})."
-        return Tuning(Outcome.ADOPTED, text, len(cases), result), after
+        return Tuning(TuningOutcome.ADOPTED, text, len(cases), result), after
 
     async def _cases(self, tenant_id: int, since: int) -> list[Case]:
         questions: dict[tuple[str, str], list[Feedback]] = {}
@@ -83,9 +85,9 @@ class Tuner:
             (scope, own) for (scope, _), own in questions.items() if any(f.verdict == Verdict.HELPFUL for f in own)
         ]
         by_scope = sorted(answered[:_MOST_QUESTIONS], key=lambda question: question[0])  # So each index loads once.
-        return [case for scope, own in by_scope if (case := await self._case(Grant(tenant_id, scope), own))]
+        return [case for scope, own in by_scope if (case := await self._case(ScopeAccess(tenant_id, scope), own))]
 
-    async def _case(self, grant: Grant, verdicts: list[Feedback]) -> Case | None:
+    async def _case(self, grant: ScopeAccess, verdicts: list[Feedback]) -> Case | None:
         """The question is asked again, so feedback outlasts a change of signals or of embedder."""
         latest = verdicts[0]
         asked = times.moment(latest.asked, latest.utc_offset)

@@ -164,7 +164,7 @@ class IndexCache:
             await self._embed(index, scope, [record.seq for record in run])
             seq = run[-1].seq
         renamed = fresh or any(change.kind is ChangeKind.SPEAKERS for change in changes or ())
-        corrected_erased = not index.roster.corrections.keys().isdisjoint(erased)
+        corrected_erased = not index.speaker_map.corrections.keys().isdisjoint(erased)
         roster = await speakers.roster(self._database, scope) if renamed or corrected_erased else None
         if roster:
             index.claims.attribute(roster)
@@ -190,7 +190,7 @@ class IndexCache:
                     index.claims.uses.update((row.seq, Usage(*row[2:])) for row in rows)
                 else:
                     _, seqs, *fields = zip(*rows, strict=True)
-                    await asyncio.to_thread(index.stand, seqs, fields)
+                    await asyncio.to_thread(index.set_record_state, seqs, fields)
         index.stamp = scope.last_stamp
 
     async def _embed(self, index: ScopeIndex, scope: Scope, seqs: list[int]) -> None:

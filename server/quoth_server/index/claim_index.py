@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from quoth_server.domain.claims import Claim, Kind
 from quoth_server.domain.record_state import Usage
-from quoth_server.domain.scopes import Roster, names_of
+from quoth_server.domain.scopes import SpeakerMap, names_of
 from quoth_server.index import tokenizer, vectors
 from quoth_server.models.interface import Floats
 from quoth_server.store.claims import Embedded
@@ -44,7 +44,7 @@ def is_machine(speaker: str) -> bool:
 class Subjects:
     """Each subject has one key, that of its present name. Its other keys are its ids and aliases."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: SpeakerMap) -> None:
         self._roster = roster
         self._names: dict[str, str] = {}
         self._mains: dict[str, str] = {}
@@ -104,7 +104,7 @@ def value_key(claim: Claim) -> str:
 class ClaimIndex:
     def __init__(self, dimensions: int) -> None:
         self.last_seq = 0
-        self.subjects = Subjects(Roster())
+        self.subjects = Subjects(SpeakerMap())
         self.by_seq: dict[int, Claim] = {}
         self.by_id: dict[str, Claim] = {}
         self.by_record: dict[int, dict[int, Claim]] = {}
@@ -112,7 +112,7 @@ class ClaimIndex:
         """By the sequence number of their target."""
         self.mentions: dict[str, dict[int, Claim]] = {}
         """By the key of each name in their value."""
-        self.shelves: dict[str, Shelf] = {}
+        self.by_subject: dict[str, Shelf] = {}
         self.places: dict[int, tuple[str, str]] = {}
         """The subject and `value_key` under which each claim is shelved."""
         self.uses: dict[int, Usage] = {}
@@ -153,7 +153,7 @@ class ClaimIndex:
         blank = bytes(self._vectors.dimensions)
         self._set_vectors([*(Embedded(claim, blank) for claim in gone), *remaining])
 
-    def attribute(self, roster: Roster) -> None:
+    def attribute(self, roster: SpeakerMap) -> None:
         self.memo.clear()
         corrected = {*self._corrected, *roster.corrections}
         moved = [claim for seq in corrected for claim in self.by_record.get(seq, {}).values()]
@@ -186,7 +186,7 @@ class ClaimIndex:
         self._filed[self._rows(claims)] = list(map(hash, subjects))  # The empty string's hash is 0.
         for claim, subject in zip(claims, subjects, strict=True):
             if subject:
-                values = self.shelves.setdefault(subject, {}).setdefault(claim.predicate, {})
+                values = self.by_subject.setdefault(subject, {}).setdefault(claim.predicate, {})
                 _, value = self.places[claim.seq] = subject, value_key(claim)
                 values.setdefault(value, {})[claim.seq] = claim
 
@@ -195,9 +195,9 @@ class ClaimIndex:
         for claim in claims:
             if claim.seq in self.places:
                 subject, value = self.places.pop(claim.seq)
-                _remove(self.shelves[subject][claim.predicate], value, claim.seq)
-                if not self.shelves[subject][claim.predicate]:
-                    _remove(self.shelves, subject, claim.predicate)
+                _remove(self.by_subject[subject][claim.predicate], value, claim.seq)
+                if not self.by_subject[subject][claim.predicate]:
+                    _remove(self.by_subject, subject, claim.predicate)
 
     def _rows(self, claims: Iterable[Claim]) -> NDArray[np.intp]:
         return self._seqs.searchsorted(np.array([claim.seq for claim in claims], np.int64))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server import dates
-from quoth_server.dates import Mention
+from quoth_server.dates import DateMention
 from quoth_server.domain import limits, times
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.records import StoredRecord
@@ -20,7 +20,7 @@ _RECORD = limits.TEXT_CHARACTERS + 1
 _PRECISIONS = {precision.value: precision for precision in Precision}
 
 
-class Mentions:
+class DateMentions:
     """One thread appends, in order of record and place. Any may read."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Mentions:
     def restore(self, state: State) -> None:
         self._places, self._fields = array("q", state["places"].tobytes()), array("i", state["fields"].tobytes())
 
-    def within(self, seq: int, start: int, end: int) -> Sequence[Mention]:
+    def within(self, seq: int, start: int, end: int) -> Sequence[DateMention]:
         """Placed within the record's text."""
         base, found = seq * _RECORD, []
         row = bisect_left(self._places, base + start)
@@ -59,6 +59,6 @@ class Mentions:
             stop, first, last, precision, relative, rough = self._fields[row * _FIELDS : (row + 1) * _FIELDS]
             if stop <= end:
                 days = Days(date.fromordinal(first), date.fromordinal(last), _PRECISIONS[precision])
-                found.append(Mention(self._places[row] - base, stop, days, bool(relative), bool(rough)))
+                found.append(DateMention(self._places[row] - base, stop, days, bool(relative), bool(rough)))
             row += 1
         return found

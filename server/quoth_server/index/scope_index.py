@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.record_state import FIRST_STABILITY, Standing
+from quoth_server.domain.record_state import FIRST_STABILITY, RecordState
 from quoth_server.domain.records import DOCUMENT, HINT, NO_FILTER, Filter, StoredRecord
-from quoth_server.domain.scopes import Roster
+from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, postings, vectors
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.index.columns import Columns, Links, State, grown
-from quoth_server.index.date_mentions import Mentions
-from quoth_server.index.speaker_lookup import Directory
+from quoth_server.index.date_mentions import DateMentions
+from quoth_server.index.speaker_lookup import SpeakerLookup
 from quoth_server.index.text_features import traits
-from quoth_server.index.turn_order import Threads
+from quoth_server.index.turn_order import TurnOrder
 
 _LABEL_BYTES = 150  # A short string and its place in a dict.
 
@@ -37,14 +37,14 @@ class ScopeIndex:
         self.work = 0
         """How many rows have been added or changed since it was made or restored."""
         self.rows = Columns()
-        self.threads = Threads(self.rows)
+        self.turn_order = TurnOrder(self.rows)
         self.postings = postings.Postings()
         self.vectors = vectors.Matrix(dimensions)
-        self.dates = Mentions()
+        self.dates = DateMentions()
         self.links = Links()
         self.claims = ClaimIndex(dimensions)
-        self.roster = Roster()
-        self.directory = Directory({}, "")
+        self.speaker_map = SpeakerMap()
+        self.speaker_lookup = SpeakerLookup({}, "")
         """Like `roster`, it is replaced and never changed, so reading it needs no lock."""
         self.alive = 0
         self.unindexed = 0
@@ -61,7 +61,7 @@ class ScopeIndex:
     @property
     def nbytes(self) -> int:
         labels = len(self._speakers) + len(self._sources) + len(self._kinds) + len(self._sessions) + len(self.archived)
-        parts = (self.rows, self.threads, self.postings, self.vectors, self.dates, self.links, self.claims)
+        parts = (self.rows, self.turn_order, self.postings, self.vectors, self.dates, self.links, self.claims)
         return sum(part.nbytes for part in parts) + labels * _LABEL_BYTES
 
     def add(self, records: Sequence[StoredRecord]) -> None:
@@ -114,9 +114,9 @@ class ScopeIndex:
             self.rows.embedded[rows] = True
             self.work += len(rows)
 
-    def stand(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
+    def set_record_state(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
         """Set the standings of records, given as a column for each field. Those that are not here are passed over."""
-        given, wanted = dict(zip(Standing._fields, fields, strict=True)), np.array(seqs, np.int64)
+        given, wanted = dict(zip(RecordState._fields, fields, strict=True)), np.array(seqs, np.int64)
         first = self.rows.seq.searchsorted(wanted)
         counts, rows = self.rows.seq.searchsorted(wanted, "right") - first, self.rows_of(seqs)
         if not len(rows):
@@ -132,7 +132,7 @@ class ScopeIndex:
                 marked.update(itertools.compress(seqs, column))
                 marked.difference_update(seq for seq, mark in zip(seqs, column, strict=True) if not mark)
 
-    def settle(self, revision: int, last_seq: int, erased: Sequence[int], roster: Roster | None) -> None:
+    def settle(self, revision: int, last_seq: int, erased: Sequence[int], roster: SpeakerMap | None) -> None:
         """Finish an update: show what was added, hide what was erased, and join the turns up again."""
         with self.lock:
             rows, gone = self.rows, self.rows_of(erased)
@@ -143,7 +143,7 @@ class ScopeIndex:
                 self.vectors.set(gone, np.zeros((len(gone), self.vectors.dimensions), np.int8))
             if len(new := new[rows.alive[new]]) or len(dead) or roster:
                 self.alive += len(new) - len(dead)
-                self.threads.update(new, dead)
+                self.turn_order.update(new, dead)
                 self._list_speakers(new, dead, roster)
             self.unindexed = int(np.count_nonzero(np.diff(rows.seq[rows.alive & ~rows.embedded], prepend=0)))
             self.revision, self.last_seq = revision, last_seq
@@ -163,7 +163,7 @@ class ScopeIndex:
     def is_document(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         return np.isin(self.rows.kind[rows], [self._kinds[kind] for kind in (DOCUMENT, HINT) if kind in self._kinds])
 
-    def passing(self, only: Filter, archive: bool) -> NDArray[np.bool_]:
+    def filter_mask(self, only: Filter, archive: bool) -> NDArray[np.bool_]:
         """Which rows are alive and pass a filter. Those that are archived do only with `archive`."""
         rows = self.rows
         mask = rows.alive if archive or not self.archived else rows.alive & ~rows.archived
@@ -184,7 +184,7 @@ class ScopeIndex:
             if wanted:
                 mask &= np.isin(column, [numbers[label] for label in wanted if label in numbers])
         if only.speakers:
-            mask &= self.spoken_by(self.roster.meant_by(only.speakers, self._speakers))
+            mask &= self.spoken_by(self.speaker_map.meant_by(only.speakers, self._speakers))
         if only.tags:
             _, tagged, _ = self.postings.find(postings.ids(map(postings.tag_term, only.tags)))
             mask &= np.bincount(tagged, minlength=len(rows)) == len(only.tags)
@@ -195,7 +195,7 @@ class ScopeIndex:
         numbers = [self._speakers[speaker] for speaker in speaker_ids if speaker in self._speakers]
         # For a few values, this kind is plain comparisons, which beat a table several times over.
         mask = np.isin(self.rows.speaker, np.array(numbers, np.int32), kind="sort")
-        if corrections := self.roster.corrections:
+        if corrections := self.speaker_map.corrections:
             mask[self.rows_of(corrections)] = False
             mask[self.rows_of(seq for seq, speaker in corrections.items() if speaker in speaker_ids)] = True
         return mask
@@ -208,13 +208,13 @@ class ScopeIndex:
             used = np.flatnonzero(np.bincount(rows[column][alive], minlength=len(numbers)))
             rows[column] = used.searchsorted(rows[column]).astype(np.int32) * alive
             labels[column] = list(map(list(numbers).__getitem__, used.tolist()))
-        spoken = np.bincount(rows["thread"][alive], minlength=self.threads.count).tolist()
+        spoken = np.bincount(rows["thread"][alive], minlength=self.turn_order.count).tolist()
         sessions = {name: thread for name, thread in self._sessions.items() if spoken[thread]}
         own = {"place": (self.revision, self.last_seq, self.stamp), "sessions": sessions, **labels}
         return {
             "own": {"json": np.frombuffer(json.dumps(own).encode(), np.uint8)},
             "rows": rows,
-            "threads": self.threads.state(),
+            "threads": self.turn_order.state(),
             "postings": self.postings.state(alive),
             "vectors": self.vectors.state(),
             "dates": self.dates.state(rows["seq"][~alive]),
@@ -228,7 +228,7 @@ class ScopeIndex:
         for column, numbers in self._labels().items():
             numbers.update(zip(own[column], itertools.count()))
         rows.restore(state["rows"])
-        self.threads.restore(state["threads"])
+        self.turn_order.restore(state["threads"])
         self.postings = postings.Postings.restored(state["postings"])
         self.vectors.restore(state["vectors"])
         self.dates.restore(state["dates"])
@@ -242,14 +242,14 @@ class ScopeIndex:
 
     def _thread(self, session: str) -> int:
         if session and session not in self._sessions:
-            self._sessions[session] = self.threads.begin()
-        return self._sessions[session] if session else self.threads.begin()
+            self._sessions[session] = self.turn_order.begin()
+        return self._sessions[session] if session else self.turn_order.begin()
 
-    def _list_speakers(self, new: NDArray[np.intp], dead: NDArray[np.intp], roster: Roster | None) -> None:
+    def _list_speakers(self, new: NDArray[np.intp], dead: NDArray[np.intp], roster: SpeakerMap | None) -> None:
         self._spans_by = grown(self._spans_by, len(self._speakers))
         np.add.at(self._spans_by, self.rows.speaker[new], 1)
         np.subtract.at(self._spans_by, self.rows.speaker[dead], 1)
         speaking = list(itertools.compress(self._speakers, self._spans_by.tolist()))
         if roster or speaking != self._speaking:
-            self.roster, self._speaking = roster or self.roster, speaking
-            self.directory = Directory(self.roster.people(speaking), self.roster.owner)
+            self.speaker_map, self._speaking = roster or self.speaker_map, speaking
+            self.speaker_lookup = SpeakerLookup(self.speaker_map.people(speaking), self.speaker_map.owner)

@@ -21,13 +21,13 @@ class Person(NamedTuple):
     ids: frozenset[str]
 
 
-class Mention(NamedTuple):
+class SpeakerMention(NamedTuple):
     person: Person
     start: int
     end: int
 
 
-class Directory:
+class SpeakerLookup:
     def __init__(self, people: Mapping[str, Sequence[Speaker]], owner: str) -> None:
         self.owner: Person | None = None
         self.size = 0
@@ -48,7 +48,7 @@ class Directory:
         """Whether a folded word is a speaker's name or first name."""
         return (word,) in self._by_words
 
-    def mentions(self, query: str) -> Iterator[Mention]:
+    def mentions(self, query: str) -> Iterator[SpeakerMention]:
         found = list(_WORD.finditer(query))
         words = [tokenizer.fold(match[0]) for match in found]
         for place, word in enumerate(words):
@@ -57,10 +57,10 @@ class Directory:
             end = next((end for end in ends if tuple(words[place:end]) in self._by_words), place)
             everyday = end == place + 1 and word in _AMBIGUOUS and not (place and found[place][0].istitle())
             for person in () if everyday else self._by_words.get(tuple(words[place:end]), ()):
-                yield Mention(person, found[place].start(), found[end - 1].end())
+                yield SpeakerMention(person, found[place].start(), found[end - 1].end())
         for spelling, person in self._unspaced:
             if (start := query.find(spelling)) >= 0:
-                yield Mention(person, start, start + len(spelling))
+                yield SpeakerMention(person, start, start + len(spelling))
 
     def _add(self, name: str, person: Person) -> None:
         words = _WORD.findall(tokenizer.fold(name)) or [name]

@@ -7,7 +7,7 @@ from quoth_server.domain.records import Role
 from quoth_server.index.columns import NOBODY, Columns, State, grown
 
 
-class Threads:
+class TurnOrder:
     """It sets the columns `before`, `after` and `position`. Its arrays are by thread, and may have spare room."""
 
     def __init__(self, rows: Columns) -> None:

@@ -15,7 +15,7 @@ _SHORTLIST = (
 _STRIDE = 31  # A prime, so that speakers who take turns are all in a sample.
 
 
-class Background(NamedTuple):
+class CosineStats(NamedTuple):
     """The cosines of a query with every embedded span."""
 
     count: int  # type: ignore[assignment]
@@ -23,7 +23,7 @@ class Background(NamedTuple):
     squares: float
 
 
-class Nearness:
+class VectorSearch:
     def __init__(self, matrix: vectors.Matrix, embedded: NDArray[np.bool_], query: Floats) -> None:
         """In a large scope the scan goes on in other threads until it is needed. Hold the index's lock throughout."""
         self._matrix, self._embedded, self._query, rows = matrix, embedded, query, len(matrix)
@@ -52,12 +52,12 @@ class Nearness:
         distinct, places = np.unique(rows % len(self._matrix), return_inverse=True)
         return self._matrix.cosines_of(distinct, self._query).take(places).reshape(rows.shape)
 
-    def background(self) -> Background:
+    def background(self) -> CosineStats:
         count, cosines, scale = int(np.count_nonzero(self._embedded)), self._exact, 1.0
         if cosines is None:
             cosines = self._matrix.sampled_cosines(self._query)
             scale = count / max(len(cosines), 1)
-        return Background(count, scale * float(cosines.sum()), scale * float(np.square(cosines).sum()))
+        return CosineStats(count, scale * float(cosines.sum()), scale * float(np.square(cosines).sum()))
 
 
 def top(scores: NDArray[Any], eligible: NDArray[np.bool_], count: int) -> NDArray[np.intp]:

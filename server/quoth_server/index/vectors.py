@@ -22,7 +22,7 @@ _COMPARED = 0.6
 _CENTRE_STEP = 1 / 512  # Far more than any one of the thousands of vectors adds, so an erased one leaves no trace.
 
 
-class Signs:
+class BinaryCodes:
     def __init__(self, centre: Floats) -> None:
         self._centre = np.asarray(np.rint(centre / _CENTRE_STEP) * _CENTRE_STEP, np.float32)
         # By tile, word and row, so that NumPy's inner loops run along rows.
@@ -60,7 +60,7 @@ class Signs:
         return {"centre": self._centre, "tiles": self._tiles}
 
     @classmethod
-    def restored(cls, state: State) -> "Signs":
+    def restored(cls, state: State) -> "BinaryCodes":
         signs = cls(state["centre"])
         signs._tiles = state["tiles"]
         return signs
@@ -92,7 +92,7 @@ class Matrix:
 
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
-        self.signs: Signs | None = None
+        self.signs: BinaryCodes | None = None
         self._rows = 0
         self._blocks: list[Bytes] = []
         self._inverse_lengths: Floats = np.zeros(0, np.float32)
@@ -132,7 +132,7 @@ class Matrix:
         if self.signs or self._rows <= EXACT_ROWS or len(rows := np.flatnonzero(self._inverse_lengths)) <= EXACT_ROWS:
             return
         runs = np.array_split(rows, len(rows) // 4096)
-        signs = Signs(np.mean([self._units(run).mean(axis=0) for run in runs], axis=0))
+        signs = BinaryCodes(np.mean([self._units(run).mean(axis=0) for run in runs], axis=0))
         signs.grow(self._rows)
         for run in runs:
             signs.set(run, self._units(run))
@@ -189,7 +189,7 @@ class Matrix:
     def restore(self, state: State) -> None:
         self._inverse_lengths, self._rows = state["inverse_lengths"], len(state["inverse_lengths"])
         self._blocks = [state[str(number)] for number in range(-(-self._rows // BLOCK_ROWS))]
-        self.signs = Signs.restored(state) if "centre" in state else None
+        self.signs = BinaryCodes.restored(state) if "centre" in state else None
 
     def _units(self, rows: NDArray[np.intp]) -> Floats:
         picked, inverse_lengths = self.take(rows)

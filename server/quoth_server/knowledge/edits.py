@@ -9,10 +9,10 @@ from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Action, Claim, Kind, Origin
 from quoth_server.domain.days import Precision
 from quoth_server.domain.errors import Reason, ServiceError, invalid
-from quoth_server.domain.keys import Grant, Key, Permission
+from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.index import claim_index
 from quoth_server.knowledge import extraction, predicates
-from quoth_server.knowledge.fact_view import Ledger, Ledgers, no_such_fact
+from quoth_server.knowledge.fact_view import FactView, FactViews, no_such_fact
 from quoth_server.knowledge.facts import Fact, Status
 from quoth_server.store import claims, erase, records, scopes
 
@@ -40,10 +40,10 @@ class Assertion(NamedTuple):
     tags: Sequence[str]
 
 
-class Editor:
+class FactEditor:
     """Every call returns the scope's revision, and is harmless to repeat."""
 
-    def __init__(self, ledgers: Ledgers) -> None:
+    def __init__(self, ledgers: FactViews) -> None:
         self._ledgers, self._database = ledgers, ledgers.database
 
     async def assert_fact(self, key: Key, scope_name: str, given: Assertion) -> tuple[list[Claim], int]:
@@ -67,7 +67,7 @@ class Editor:
         new = _identified(new or [claim], given.wording.request_id)
         return await self._state(grant, new)
 
-    async def correct(self, key: Key, scope: str, fact_id: str, wording: Wording) -> tuple[Ledger, list[Claim], int]:
+    async def correct(self, key: Key, scope: str, fact_id: str, wording: Wording) -> tuple[FactView, list[Claim], int]:
         key.require(Permission.READ)
         grant = key.grant(scope, Permission.WRITE)
         if not (wording.value.strip() or wording.valid_from or wording.valid_to or wording.due):
@@ -143,19 +143,21 @@ class Editor:
             raise ServiceError(Reason.NOT_PERMITTED, "predicates hold in every scope; use a key that reaches them all")
         await claims.set_predicate(self._database, reach, predicates.name(name), one)
 
-    async def _find(self, key: Key, scope: str, fact_id: str) -> tuple[Grant, Ledger, Claim]:
+    async def _find(self, key: Key, scope: str, fact_id: str) -> tuple[ScopeAccess, FactView, Claim]:
         grant = key.grant(scope, Permission.WRITE)
         ledger = await self._ledgers.open(grant)
         return grant, ledger, ledger.find(fact_id)
 
-    async def _edit(self, grant: Grant, ledger: Ledger, edits: Sequence[Claim]) -> int:
+    async def _edit(self, grant: ScopeAccess, ledger: FactView, edits: Sequence[Claim]) -> int:
         return (await self._add(grant, edits)).revision if edits else ledger.scope.revision
 
-    async def _state(self, grant: Grant, new: Sequence[Claim], edits: Sequence[Claim] = ()) -> tuple[list[Claim], int]:
+    async def _state(
+        self, grant: ScopeAccess, new: Sequence[Claim], edits: Sequence[Claim] = ()
+    ) -> tuple[list[Claim], int]:
         revision, recorded = await self._add(grant, [*new, *edits])
         return [claim._replace(recorded=recorded) for claim in new], revision
 
-    async def _add(self, grant: Grant, new: Sequence[Claim]) -> claims.Added:
+    async def _add(self, grant: ScopeAccess, new: Sequence[Claim]) -> claims.Added:
         model = self._ledgers.model.loaded
         return await claims.add(
             self._database, grant, await extraction.embedded(new, model, urgent=True), model.model_id
@@ -170,7 +172,7 @@ def _side(claim: Claim) -> tuple[Action, str, str]:
     return claim.action, claim.predicate, claim_index.key(claim.value)
 
 
-def _with_replaced(ledger: Ledger, claims: Sequence[Claim]) -> list[Claim]:
+def _with_replaced(ledger: FactView, claims: Sequence[Claim]) -> list[Claim]:
     """With all that they are corrections of. A correction retracts in its own commit, and so at its own instant."""
     retracted: dict[int, list[int]] = {}
     for edit in (edit for own in ledger.claims.edits.values() for edit in own.values()):
@@ -182,7 +184,7 @@ def _with_replaced(ledger: Ledger, claims: Sequence[Claim]) -> list[Claim]:
     return found
 
 
-def _restated(ledger: Ledger, fact: Fact, same_value: bool) -> list[Claim]:
+def _restated(ledger: FactView, fact: Fact, same_value: bool) -> list[Claim]:
     """As a caller's claims. Words that a record supplied keep citing it, so that they are erased with it."""
     lead, began = fact.lead, fact.claims[0]
     by = began.by if fact.start < began.by else fact.start

@@ -18,7 +18,7 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.index import chunker, claim_index
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import predicates, rules
-from quoth_server.models.current_embedder import ActiveModel, Loaded
+from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import claims, records, scopes
 from quoth_server.store.claims import Embedded
@@ -103,7 +103,7 @@ def _labelled(record: StoredRecord, kind: Kind, predicate: str) -> Claim:
     """A record whose own kind says what it is. An agent's is about the agent, never the user."""
     start, end = chunker.split(record.text)[0]
     text, today = record.text[start:end].strip(), times.local_date(record.time, record.utc_offset)
-    named = dates.find(text, today, dates.Lean.FUTURE) if kind is Kind.COMMITMENT else []
+    named = dates.find(text, today, dates.DateDirection.FUTURE) if kind is Kind.COMMITMENT else []
     due = next((mention.days.last for mention in named if mention.days.last >= today), None)
     claim = claim_of(record, Statement(kind, "", predicate, text, start, end, due=due), Origin.RULE)
     return claim if is_a_persons(record) else claim._replace(subject="assistant", speaker="")
@@ -118,20 +118,22 @@ def sentence(claim: Claim) -> str:
     return words[:_EMBEDDED_CHARACTERS]
 
 
-async def embedded(new: Sequence[Claim], model: Loaded, *, urgent: bool) -> list[Embedded]:
+async def embedded(new: Sequence[Claim], model: LoadedEmbedder, *, urgent: bool) -> list[Embedded]:
     texts = list(dict.fromkeys(sentence(claim) for claim in new if not claim.target))
     rows = quantise(await model.encoder.documents(texts, urgent=urgent)) if texts else ()
     vectors = {text: row.tobytes() for text, row in zip(texts, rows, strict=True)}
     return [Embedded(claim, None if claim.target else vectors[sentence(claim)]) for claim in new]
 
 
-async def derive(database: Database, scope: Scope, new: Sequence[Claim], model: Loaded, *, urgent: bool) -> None:
+async def derive(
+    database: Database, scope: Scope, new: Sequence[Claim], model: LoadedEmbedder, *, urgent: bool
+) -> None:
     if new:
         await claims.derive(database, scope.id, await embedded(new, model, urgent=urgent), model.model_id)
         model.count(scope, set(map(sentence, new)))
 
 
-async def apply_rules(database: Database, scope: Scope, model: Loaded, job: Job, plugins: Plugins) -> None:
+async def apply_rules(database: Database, scope: Scope, model: LoadedEmbedder, job: Job, plugins: Plugins) -> None:
     def draw() -> list[Claim]:
         return [claim for record in run for claim in (*by_rules(record), *by_plugin(record, plugins))]
 
@@ -141,7 +143,7 @@ async def apply_rules(database: Database, scope: Scope, model: Loaded, job: Job,
         seq = run[-1].seq
 
 
-async def embed_missing(database: Database, model: ActiveModel, job: Job) -> None:
+async def embed_missing(database: Database, model: CurrentEmbedder, job: Job) -> None:
     """The handler of EMBED_FACTS jobs."""
     if (scope := await scopes.by_id(database, job.scope_id)) is None:
         return

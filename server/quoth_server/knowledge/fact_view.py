@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 from quoth_server.domain.claims import Action, Authority, Claim, Origin
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import tokenizer
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.claim_index import ClaimIndex, key, value_key
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge import predicates
-from quoth_server.knowledge.facts import Fact, Weighed, facts_of
-from quoth_server.models.current_embedder import ActiveModel, Loaded
+from quoth_server.knowledge.facts import Fact, WeightedClaim, facts_of
+from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
@@ -42,7 +42,7 @@ class Slot(NamedTuple):
     """Empty if the predicate holds one value."""
 
 
-class Ledger:
+class FactView:
     def __init__(self, scope: Scope, index: ClaimIndex, known_at: int | None = None) -> None:
         self.scope, self.claims, self.subjects = scope, index, index.subjects
         self.predicates = predicates.of_tenant(scope.predicates)
@@ -52,7 +52,7 @@ class Ledger:
         self._known_at = math.inf if known_at is None else known_at
 
     @classmethod
-    def empty(cls, scope: str, dimensions: int = 0) -> "Ledger":
+    def empty(cls, scope: str, dimensions: int = 0) -> "FactView":
         return cls(Scope(0, scope, 0, 0, 0, 0, 0, 0, 0, "{}"), ClaimIndex(dimensions))
 
     def find(self, claim_id: str) -> Claim:
@@ -90,7 +90,7 @@ class Ledger:
 
     def slots(self, subject: str, only: Iterable[str] = (), least: int = 1) -> Iterator[Slot]:
         """In order, for a subject's main key, and for all of its predicates or `only` some: those of `least` claims."""
-        shelves = [shelf for own in self.subjects.keys(subject) if (shelf := self.claims.shelves.get(own))]
+        shelves = [shelf for own in self.subjects.keys(subject) if (shelf := self.claims.by_subject.get(own))]
         names = set(only) or {name for shelf in shelves for name in shelf}
         for group in sorted({self.predicates[name].group for name in names}):
             sizes = Counter[str]()
@@ -104,7 +104,7 @@ class Ledger:
             yield from (Slot(subject, group[0], value) for value in values)
 
     def all_subjects(self) -> set[str]:
-        return set(map(self.subjects.main, self.claims.shelves))
+        return set(map(self.subjects.main, self.claims.by_subject))
 
     def named_in(self, query: str) -> set[str]:
         """The main keys of the subjects that a query names. "Pier 3" is not named by "Pier 31"."""
@@ -115,7 +115,7 @@ class Ledger:
                 name = " ".join(words[place : place + length])
                 main = self.subjects.main(name)
                 if name not in tokenizer.STOP_WORDS and any(
-                    own in self.claims.shelves for own in self.subjects.keys(main)
+                    own in self.claims.by_subject for own in self.subjects.keys(main)
                 ):
                     named.add(main)
                     break
@@ -125,7 +125,7 @@ class Ledger:
     def claims_in(self, slot: Slot) -> Iterator[Claim]:
         predicate, known_at = self.predicates[slot.predicate], self._known_at
         for own, name in itertools.product(self.subjects.keys(slot.subject), predicate.group):
-            if values := self.claims.shelves.get(own, {}).get(name):
+            if values := self.claims.by_subject.get(own, {}).get(name):
                 for value in values if predicate.one else values.keys() & {slot.value, ""}:
                     yield from [claim for claim in values[value].values() if claim.recorded <= known_at]
 
@@ -168,7 +168,9 @@ class Ledger:
         group = self.predicates[slot.predicate].group
         if name in (known := memo.get(slot.subject, {}).get(group, {})):
             return known[name]  # type: ignore[no-any-return]
-        facts = facts_of(Weighed(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot))
+        facts = facts_of(
+            WeightedClaim(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot)
+        )
         stating = {claim.seq: fact for fact in facts for claim in fact.claims}
         if len(stating) > _WORTH_KEEPING:
             memo.setdefault(slot.subject, {}).setdefault(group, {})[name] = facts, stating
@@ -189,11 +191,11 @@ def no_such_fact() -> ServiceError:
     )
 
 
-class Ledgers:
-    def __init__(self, database: Database, indexes: IndexCache, model: ActiveModel) -> None:
+class FactViews:
+    def __init__(self, database: Database, indexes: IndexCache, model: CurrentEmbedder) -> None:
         self.database, self.model, self._indexes = database, model, indexes
 
-    async def open(self, grant: Grant, known_at: int | None = None) -> Ledger:
+    async def open(self, grant: ScopeAccess, known_at: int | None = None) -> FactView:
         return (await self.open_with_model(grant, known_at))[0]
 
     async def index_of(self, scope_id: int) -> tuple[Scope, ScopeIndex] | None:
@@ -205,12 +207,12 @@ class Ledgers:
         index = await self._indexes.get(scope._replace(model_id=loaded.model_id), loaded.encoder.dimensions)
         return scope, index
 
-    async def open_with_model(self, grant: Grant, known_at: int | None = None) -> tuple[Ledger, Loaded]:
+    async def open_with_model(self, grant: ScopeAccess, known_at: int | None = None) -> tuple[FactView, LoadedEmbedder]:
         """With the model that its vectors come from. A scope that was never written has an empty ledger."""
         while scope := await scopes.find(self.database, grant):
             loaded = await self.model.current(scope.model_id)
             if loaded.model_id == scope.model_id:
                 index = await self._indexes.get(scope, loaded.encoder.dimensions)
                 if index.model_id == loaded.model_id:  # Otherwise a reindex finished just now.
-                    return Ledger(scope, index.claims, known_at), loaded
-        return Ledger.empty(grant.scope, self.model.loaded.encoder.dimensions), self.model.loaded
+                    return FactView(scope, index.claims, known_at), loaded
+        return FactView.empty(grant.scope, self.model.loaded.encoder.dimensions), self.model.loaded

@@ -24,7 +24,7 @@ class Status(IntEnum):
 _MARKS = {Action.REOPEN: Status.ACTIVE, Action.RESOLVE: Status.RESOLVED, Action.ARCHIVE: Status.ARCHIVED}
 
 
-class Weighed(NamedTuple):
+class WeightedClaim(NamedTuple):
     """A claim, with what it takes the rest of the scope to know."""
 
     claim: Claim
@@ -74,7 +74,7 @@ class _Step(NamedTuple):
     mark: Status = Status.ACTIVE
 
 
-def facts_of(claims: Iterable[Weighed]) -> list[Fact]:
+def facts_of(claims: Iterable[WeightedClaim]) -> list[Fact]:
     """Earliest first, from claims of which at most one value holds at a time."""
     facts: list[Fact] = []
     last: _Step | None = None
@@ -101,7 +101,7 @@ def facts_of(claims: Iterable[Weighed]) -> list[Fact]:
     return facts
 
 
-def _steps(weighed: Weighed) -> Iterable[_Step]:
+def _steps(weighed: WeightedClaim) -> Iterable[_Step]:
     claim, authority, edits = weighed
     mark, value = Status.ACTIVE, ((claim.predicate, key(claim.value)), claim.value)
     for edit in edits:

@@ -12,7 +12,7 @@ from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.records import StoredRecord
 from quoth_server.index import text_features
 from quoth_server.knowledge.calculations import Operand
-from quoth_server.knowledge.fact_view import Ledger, no_such_fact
+from quoth_server.knowledge.fact_view import FactView, no_such_fact
 from quoth_server.knowledge.facts import Fact
 from quoth_server.store import records
 from quoth_server.store.database import Database
@@ -28,7 +28,7 @@ class Citation(NamedTuple):
     second: bool
 
 
-async def cited(database: Database, ledger: Ledger, citations: Sequence[Citation]) -> list[Operand]:
+async def cited(database: Database, ledger: FactView, citations: Sequence[Citation]) -> list[Operand]:
     limits.within(range(1, limits.BATCH + 1), len(citations), "the number of operands")
     stored = await records.by_id(
         database, ledger.scope, [identifiers.label(c.record_id, "record_id") for c in citations]
@@ -67,7 +67,7 @@ def of_record(record: StoredRecord, start: int, end: int) -> Operand:
     return Operand(quote, tuple(map(possible, inside)), undated, record_id=record.record_id, start=start)
 
 
-def possible(mention: dates.Mention) -> Days:
+def possible(mention: dates.DateMention) -> Days:
     """All the days that a phrase could mean. "Two weeks ago" is seldom fourteen days."""
     days = mention.days
     if not mention.rough or (days.precision is Precision.DAY and days.length == 1):

@@ -64,6 +64,6 @@ def name(typed: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def asking(predicate: Predicate) -> frozenset[str]:
+def query_terms_for(predicate: Predicate) -> frozenset[str]:
     """The stems of the words by which a question asks for it."""
     return frozenset(tokenizer.stems([*predicate.name.split("_"), *predicate.asked.split()]))

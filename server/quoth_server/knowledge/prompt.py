@@ -12,7 +12,7 @@ from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Kind
 from quoth_server.domain.days import Precision
 from quoth_server.knowledge import queries
-from quoth_server.knowledge.fact_view import Ledger, sources
+from quoth_server.knowledge.fact_view import FactView, sources
 from quoth_server.knowledge.facts import Fact, Status
 
 
@@ -21,7 +21,7 @@ def one_line(text: str) -> str:
     return html.escape(" ".join(text.split()), quote=False)
 
 
-def described(ledger: Ledger, fact: Fact, at: int, most: int = 200) -> str:
+def described(ledger: FactView, fact: Fact, at: int, most: int = 200) -> str:
     """Such as "Alice lives_in Lisbon, since 2026-06". The value is cut after `most` characters."""
     lead, status = fact.lead, fact.status(at)
     value = lead.value if len(lead.value) <= most else f"{lead.value[:most].rsplit(' ', 1)[0]} …"
@@ -58,7 +58,7 @@ class Profile(NamedTuple):
     omitted: int
 
 
-async def profile(ledger: Ledger, entity: str, at: int, budget: int) -> Profile:
+async def profile(ledger: FactView, entity: str, at: int, budget: int) -> Profile:
     name = ledger.subjects.name(identifiers.label(entity, "entity"))
     only = queries.FactFilter(at, entities=(name,))
     found = [fact async for _, facts in queries.passing(ledger, only) for fact in facts]

@@ -17,9 +17,9 @@ from quoth_server.domain.claims import Claim, Kind
 from quoth_server.index import tokenizer
 from quoth_server.index.claim_index import key
 from quoth_server.knowledge import extraction, predicates
-from quoth_server.knowledge.fact_view import Ledger, Slot, tags
+from quoth_server.knowledge.fact_view import FactView, Slot, tags
 from quoth_server.knowledge.facts import Fact, Status
-from quoth_server.models.embedder_pool import Encoder
+from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 
 T = TypeVar("T")
@@ -45,13 +45,13 @@ class FactFilter:
     tags: tuple[str, ...] = ()
     contested: bool = False
 
-    def may_pass(self, ledger: Ledger, slot: Slot) -> bool:
+    def may_pass(self, ledger: FactView, slot: Slot) -> bool:
         """Whether a slot's facts are worth working out."""
         if self.contested and (ledger.undisputed(slot) or not _may_have_rivals(ledger, [*ledger.claims_in(slot)])):
             return False
         return not self.kinds or any(claim.kind in self.kinds for claim in ledger.claims_in(slot))
 
-    def passes(self, ledger: Ledger, fact: Fact) -> bool:
+    def passes(self, ledger: FactView, fact: Fact) -> bool:
         status, lead = fact.status(self.valid_at), fact.lead
         if status not in (self.statuses or (Status.ACTIVE, Status.SUPERSEDED)):
             return False
@@ -68,10 +68,10 @@ class FactFilter:
         )
 
 
-class Stating:
+class FactResolver:
     """The facts that claims state. Unlike a ledger as known in the past, it works out each slot only once."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: FactView) -> None:
         self._ledger, self._slots, self._facts = ledger, set[Slot | None](), dict[int, Fact]()
 
     def fact(self, claim: Claim) -> Fact | None:
@@ -88,11 +88,11 @@ async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
             await asyncio.sleep(0)
 
 
-def mains(ledger: Ledger, names: Iterable[str]) -> set[str]:
+def canonical_subjects(ledger: FactView, names: Iterable[str]) -> set[str]:
     return set(map(ledger.main, names))
 
 
-async def page(ledger: Ledger, only: FactFilter, after: Slot | None, size: int) -> tuple[list[Fact], Slot | None]:
+async def page(ledger: FactView, only: FactFilter, after: Slot | None, size: int) -> tuple[list[Fact], Slot | None]:
     """And the slot after which the next page begins, if there may be one."""
     found: list[Fact] = []
     characters = 0
@@ -105,12 +105,12 @@ async def page(ledger: Ledger, only: FactFilter, after: Slot | None, size: int) 
 
 
 async def page_by_due(
-    ledger: Ledger, only: FactFilter, after: DuePlace | None, size: int
+    ledger: FactView, only: FactFilter, after: DuePlace | None, size: int
 ) -> tuple[list[Fact], DuePlace | None]:
     """Like `page`. Each fact stands where its lead claim does, so only those of this page are worked out."""
     claims = (claim for claim in ledger.claims.by_seq.values() if not only.kinds or claim.kind in only.kinds)
     placed = sorted(((claim.due or _NEVER_DUE, claim.since, claim.seq), claim) for claim in claims if not claim.target)
-    found, stating, characters = list[Fact](), Stating(ledger), 0
+    found, stating, characters = list[Fact](), FactResolver(ledger), 0
     async for place, claim in in_turns(pair for pair in placed if not after or pair[0] > after):
         if (fact := stating.fact(claim)) and fact.lead is claim and only.passes(ledger, fact):
             found.append(fact)
@@ -120,14 +120,14 @@ async def page_by_due(
     return found, None
 
 
-def passing(ledger: Ledger, only: FactFilter, after: Slot | None = None) -> AsyncIterator[tuple[Slot, list[Fact]]]:
+def passing(ledger: FactView, only: FactFilter, after: Slot | None = None) -> AsyncIterator[tuple[Slot, list[Fact]]]:
     return _passing(ledger, only, (slot for slot in _slots(ledger, only, after) if not after or slot > after))
 
 
-async def search(ledger: Ledger, only: FactFilter, query: str, encoder: Encoder, limit: int) -> list[Fact]:
+async def search(ledger: FactView, only: FactFilter, query: str, encoder: EmbedderPool, limit: int) -> list[Fact]:
     """The nearest by meaning are ranked again with the words that they share with the query, subject included."""
     wanted, scored = set(tokenizer.of_text(query)), list[tuple[float, Fact]]()
-    searches, named = [mains(ledger, only.subjects)], ledger.named_in(query)
+    searches, named = [canonical_subjects(ledger, only.subjects)], ledger.named_in(query)
     # Facts are embedded without their subjects, so a name would only draw those that have a name as their value.
     names = set(tokenizer.of_text(" ".join(named)))
     vector = await encoder.query(" ".join(w for w in query.split() if names.isdisjoint(tokenizer.of_text(w))) or query)
@@ -139,23 +139,23 @@ async def search(ledger: Ledger, only: FactFilter, query: str, encoder: Encoder,
         async for slot, facts in _passing(ledger, only, _nearest(ledger, vector, subjects, seen)):
             for fact in facts:
                 words = tokenizer.of_text(f"{ledger.subject(fact.lead)} {extraction.sentence(fact.lead)}")
-                shared = len(wanted & predicates.asking(ledger.predicates[fact.lead.predicate]).union(words)) / max(
-                    len(wanted), 1
-                )
+                shared = len(
+                    wanted & predicates.query_terms_for(ledger.predicates[fact.lead.predicate]).union(words)
+                ) / max(len(wanted), 1)
                 scored.append((seen[slot] + _WORDS_WEIGHT * shared, fact))
             if len(scored) >= enough:
                 break
     return [fact for _, fact in sorted(scored, key=lambda pair: -pair[0])[:limit]]
 
 
-def history(ledger: Ledger, fact_id: str) -> tuple[list[Fact], list[Claim]]:
+def history(ledger: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
     slot = ledger.slot_of(ledger.find(fact_id))
     stated = list(ledger.claims_in(slot)) if slot else []
     edits = [edit for claim in stated for edit in ledger.edits_of(claim)]
     return ledger.facts(slot), sorted([*stated, *edits], key=lambda claim: (claim.recorded, claim.seq))
 
 
-async def _passing(ledger: Ledger, only: FactFilter, slots: Iterable[Slot]) -> AsyncIterator[tuple[Slot, list[Fact]]]:
+async def _passing(ledger: FactView, only: FactFilter, slots: Iterable[Slot]) -> AsyncIterator[tuple[Slot, list[Fact]]]:
     async for slot in in_turns(slots):
         if only.may_pass(ledger, slot) and (
             facts := [fact for fact in ledger.facts(slot) if only.passes(ledger, fact)]
@@ -163,9 +163,9 @@ async def _passing(ledger: Ledger, only: FactFilter, slots: Iterable[Slot]) -> A
             yield slot, facts
 
 
-def _slots(ledger: Ledger, only: FactFilter, after: Slot | None) -> Iterator[Slot]:
+def _slots(ledger: FactView, only: FactFilter, after: Slot | None) -> Iterator[Slot]:
     """In order, all those in which a fact could pass."""
-    subjects = mains(ledger, only.subjects or only.entities) or ledger.all_subjects()
+    subjects = canonical_subjects(ledger, only.subjects or only.entities) or ledger.all_subjects()
     ordered = sorted(subject for subject in subjects if not after or subject >= after.subject)
     own = (slot for subject in ordered for slot in ledger.slots(subject, only.predicates, 1 + only.contested))
     if only.subjects or not only.entities:
@@ -175,7 +175,7 @@ def _slots(ledger: Ledger, only: FactFilter, after: Slot | None) -> Iterator[Slo
     return heapq.merge(own, sorted(slot for slot in naming if slot and slot.subject not in subjects))
 
 
-def _nearest(ledger: Ledger, vector: Floats, subjects: set[str], seen: dict[Slot, float]) -> Iterator[Slot]:
+def _nearest(ledger: FactView, vector: Floats, subjects: set[str], seen: dict[Slot, float]) -> Iterator[Slot]:
     """Those not yet in `seen`, which gets each one's cosine."""
     seqs, cosines = ledger.claims.cosines(vector, subjects)
     for place in np.argsort(-cosines):
@@ -185,7 +185,7 @@ def _nearest(ledger: Ledger, vector: Floats, subjects: set[str], seen: dict[Slot
             yield slot
 
 
-def _may_have_rivals(ledger: Ledger, claims: Sequence[Claim]) -> bool:
+def _may_have_rivals(ledger: FactView, claims: Sequence[Claim]) -> bool:
     """Rivals speak of one instant or differ in authority, which an edit can raise."""
     return len(claims) > 1 and (
         len({claim.by for claim in claims}) < len(claims)
@@ -198,8 +198,8 @@ def _characters(fact: Fact) -> int:
     return len(fact.lead.value) + 30 * len(fact.claims)
 
 
-def _meet(ledger: Ledger, wanted: Iterable[str], names: Iterable[str]) -> bool:
-    return not mains(ledger, wanted).isdisjoint(mains(ledger, names))
+def _meet(ledger: FactView, wanted: Iterable[str], names: Iterable[str]) -> bool:
+    return not canonical_subjects(ledger, wanted).isdisjoint(canonical_subjects(ledger, names))
 
 
 _FACTS_A_NEIGHBOUR = 3
@@ -216,10 +216,10 @@ class Neighbour(NamedTuple):
     facts: list[Fact]
 
 
-async def page_of_entities(ledger: Ledger, prefix: str, after: str, size: int, now: int) -> list[Entity]:
+async def page_of_entities(ledger: FactView, prefix: str, after: str, size: int, now: int) -> list[Entity]:
     """By key, from those after one."""
-    start, stating, only = f" {key(prefix)}", Stating(ledger), FactFilter(now, all_time=True)
-    mains = set(map(ledger.subjects.main, (*ledger.claims.shelves, *ledger.claims.mentions)))
+    start, stating, only = f" {key(prefix)}", FactResolver(ledger), FactFilter(now, all_time=True)
+    mains = set(map(ledger.subjects.main, (*ledger.claims.by_subject, *ledger.claims.mentions)))
     found: list[Entity] = []
     async for main in in_turns(sorted(main for main in mains if main > after and start in f" {main}")):
         counted: dict[int, Claim] = {}
@@ -233,9 +233,9 @@ async def page_of_entities(ledger: Ledger, prefix: str, after: str, size: int, n
     return found
 
 
-async def neighbours(ledger: Ledger, entity: str, only: FactFilter, limit: int) -> list[Neighbour]:
+async def neighbours(ledger: FactView, entity: str, only: FactFilter, limit: int) -> list[Neighbour]:
     """They are ranked by claims, so that facts need to be worked out only for the first."""
-    main, stating, shared = ledger.main(entity), Stating(ledger), defaultdict[str, list[Claim]](list)
+    main, stating, shared = ledger.main(entity), FactResolver(ledger), defaultdict[str, list[Claim]](list)
     async for claim in in_turns([claim for claim in _naming(ledger, main) if claim.entities]):
         for other in _names(ledger, claim).keys() - {main}:
             shared[other].append(claim)
@@ -254,16 +254,16 @@ async def neighbours(ledger: Ledger, entity: str, only: FactFilter, limit: int) 
     return found
 
 
-def _naming(ledger: Ledger, main: str) -> Iterator[Claim]:
+def _naming(ledger: FactView, main: str) -> Iterator[Claim]:
     """The claims about an entity, and those with it in their values. One may be both."""
     for own in ledger.subjects.keys(main):
-        for values in ledger.claims.shelves.get(own, {}).values():
+        for values in ledger.claims.by_subject.get(own, {}).values():
             for claims in values.values():
                 yield from claims.values()
         yield from ledger.claims.mentions.get(own, {}).values()
 
 
-def _names(ledger: Ledger, claim: Claim) -> dict[str, str]:
+def _names(ledger: FactView, claim: Claim) -> dict[str, str]:
     """The present names of those in a claim, by their main keys."""
     written = (*claim.entities, claim.subject or ledger.subjects.speaker(claim))
     return {ledger.main(name): ledger.name(name) for name in written}

@@ -9,7 +9,7 @@ from datetime import date
 from typing import NamedTuple
 
 from quoth_server import dates
-from quoth_server.dates import Lean
+from quoth_server.dates import DateDirection
 from quoth_server.domain import times
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.records import StoredRecord
@@ -27,7 +27,7 @@ class Sentence(NamedTuple):
     speaker: str
     start: int
     text: str
-    mentions: Sequence[dates.Mention]
+    mentions: Sequence[dates.DateMention]
     """Placed within `text`."""
     stems: frozenset[str]
 
@@ -38,7 +38,7 @@ class Sentence(NamedTuple):
         return rules.mood(self.text, start, end) is rules.Mood.PLAIN
 
 
-class Event(NamedTuple):
+class TimelineEvent(NamedTuple):
     days: Days
     text: str
     scope: str
@@ -54,9 +54,9 @@ def sentences(scope: str, record: StoredRecord, speaker: str, span: chunker.Span
         yield Sentence(scope, record, speaker, start, text, dates.find(text, today), frozenset(tokenizer.of_text(text)))
 
 
-def events(told: Sequence[Sentence], wanted: Collection[str], period: Days | None) -> list[Event]:
+def events(told: Sequence[Sentence], wanted: Collection[str], period: Days | None) -> list[TimelineEvent]:
     """At most one for a record, in the order given. With a `period`, only those within it."""
-    chosen: dict[tuple[str, int], tuple[tuple[bool, int], Event]] = {}
+    chosen: dict[tuple[str, int], tuple[tuple[bool, int], TimelineEvent]] = {}
     matched = any(not sentence.stems.isdisjoint(wanted) for sentence in told)
     for sentence in told:
         record, shared = sentence.record, len(sentence.stems.intersection(wanted))
@@ -70,7 +70,7 @@ def events(told: Sequence[Sentence], wanted: Collection[str], period: Days | Non
         if (period and (days.last < period.first or days.first > period.last)) or not sentence.plain:
             continue
         text = _clause(sentence.text, mention.start if mention else 0)
-        event = Event(days, text, sentence.scope, record.record_id, sentence.start, sentence.speaker)
+        event = TimelineEvent(days, text, sentence.scope, record.record_id, sentence.start, sentence.speaker)
         worth, place = (mention is not None, shared), (sentence.scope, record.seq)
         if place not in chosen or worth > chosen[place][0]:
             chosen[place] = worth, event
@@ -95,15 +95,15 @@ _FORMS = [
         (Operation.DAYS_BETWEEN, None, rf"{_HOW_LONG}.{{0,60}}? between (.+?) and (.+)"),
         (Operation.DAYS_BETWEEN, None, rf"{_HOW_LONG}.{{0,30}}? from (.+?) (?:to|until) (.+)"),
         (Operation.DAYS_BETWEEN, None, rf"{_HOW_LONG} (?:before|after) (.+?) did (.+)"),
-        (Operation.DAYS_BETWEEN, Lean.PAST, rf"{_HOW_LONG}.{{0,30}}? (?:since|ago) (.+?),? when (.+)"),
-        (Operation.DAYS_BETWEEN, Lean.PAST, rf"{_HOW_LONG} (?:ago|{_PASSED}since) (.+)"),
+        (Operation.DAYS_BETWEEN, DateDirection.PAST, rf"{_HOW_LONG}.{{0,30}}? (?:since|ago) (.+?),? when (.+)"),
+        (Operation.DAYS_BETWEEN, DateDirection.PAST, rf"{_HOW_LONG} (?:ago|{_PASSED}since) (.+)"),
         (
             Operation.DAYS_BETWEEN,
-            Lean.FUTURE,
+            DateDirection.FUTURE,
             rf"{_HOW_LONG} (?:(?:is it|are there|are left|left) )?(?:until|till) (.+)",
         ),
         (Operation.ORDER, None, rf"\b(?:which|what|who)\b.*? {_SOONER}[,:] (.+),? or (.+)"),
-        (Operation.ORDER, Lean.PAST, r"\b(?:did|was|were) (.+) before or after (.+)"),
+        (Operation.ORDER, DateDirection.PAST, r"\b(?:did|was|were) (.+) before or after (.+)"),
     )
 ]
 _LONGEST_QUESTION = 400
@@ -132,7 +132,7 @@ def answer(query: str, today: date, sentences: Sequence[Sentence]) -> Calculatio
     return None
 
 
-def _event(phrase: str, today: date, lean: Lean | None, sentences: Sequence[Sentence]) -> Operand | None:
+def _event(phrase: str, today: date, lean: DateDirection | None, sentences: Sequence[Sentence]) -> Operand | None:
     if named := dates.find(phrase, today, lean):
         return Operand(phrase, tuple(map(operands.possible, named)))
     wanted = set(tokenizer.of_text(phrase)) - _FILLER
@@ -149,7 +149,9 @@ def _event(phrase: str, today: date, lean: Lean | None, sentences: Sequence[Sent
     if max(share for share, _ in shares) > best + _CLEAR_LEAD or len({m.days for s in close for m in s.mentions}) > 1:
         return None
     said = times.local_date(chosen.record.time, chosen.record.utc_offset)
-    if not chosen.plain or (lean is Lean.PAST and chosen.mentions[0].days.first > said):  # It was only planned.
+    if not chosen.plain or (
+        lean is DateDirection.PAST and chosen.mentions[0].days.first > said
+    ):  # It was only planned.
         return None
     days = (operands.possible(chosen.mentions[0]),)
     return Operand(chosen.text, days, scope=chosen.scope, record_id=chosen.record.record_id, start=chosen.start)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.models import ModelSpec, StoredModel
 from quoth_server.domain.scopes import Scope
-from quoth_server.models.embedder_pool import Encoder
-from quoth_server.models.loader import DEFAULT_EMBEDDER, Host, load_embedder, specify
+from quoth_server.models.embedder_pool import EmbedderPool
+from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder, specify
 from quoth_server.models.plugins import PREFIX
-from quoth_server.models.usage_meter import Meter
+from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.store import vectors
 from quoth_server.store.database import Database
 
@@ -20,25 +20,27 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Loaded:
+class LoadedEmbedder:
     model_id: int
-    encoder: Encoder
-    meter: Meter
+    encoder: EmbedderPool
+    meter: UsageMeter
 
     def count(self, scope: Scope, texts: Collection[str]) -> None:
         """Note that these are embedded for a scope."""
         self.meter.add(self.encoder.spec.name, scope, texts)
 
 
-class ActiveModel:
-    def __init__(self, database: Database, host: Host, loaded: Loaded) -> None:
+class CurrentEmbedder:
+    def __init__(self, database: Database, host: RuntimeOptions, loaded: LoadedEmbedder) -> None:
         self._database, self._host, self.meter = database, host, loaded.meter
         self.loaded = loaded
         """The model last used, which a reindex may have replaced since."""
         self._loading = asyncio.Lock()
 
     @classmethod
-    async def open(cls, database: Database, wanted: ModelSpec | None, host: Host, meter: Meter) -> "ActiveModel":
+    async def open(
+        cls, database: Database, wanted: ModelSpec | None, host: RuntimeOptions, meter: UsageMeter
+    ) -> "CurrentEmbedder":
         """Load `wanted`, which must be the database's model; if None, load whichever that is."""
         stored = await vectors.active_model(database)
         spec = wanted or (stored.spec if stored else ModelSpec(DEFAULT_EMBEDDER))
@@ -48,7 +50,7 @@ class ActiveModel:
         stored = stored or await vectors.adopt_model(database, spec, encoder.probe)
         return cls(database, host, _checked(database, stored, encoder, meter))
 
-    async def current(self, model_id: int | None = None) -> Loaded:
+    async def current(self, model_id: int | None = None) -> LoadedEmbedder:
         """The database's model. Pass a scope's `model_id` to skip asking the database when nothing has changed."""
         if model_id != self.loaded.model_id:
             async with self._loading:
@@ -64,15 +66,15 @@ class ActiveModel:
         self.loaded.encoder.close()
 
 
-async def load_encoder(spec: ModelSpec, host: Host) -> Encoder:
-    return await asyncio.to_thread(lambda: Encoder(load_embedder(spec, host), spec))
+async def load_encoder(spec: ModelSpec, host: RuntimeOptions) -> EmbedderPool:
+    return await asyncio.to_thread(lambda: EmbedderPool(load_embedder(spec, host), spec))
 
 
-def _checked(database: Database, stored: StoredModel, encoder: Encoder, meter: Meter) -> Loaded:
+def _checked(database: Database, stored: StoredModel, encoder: EmbedderPool, meter: UsageMeter) -> LoadedEmbedder:
     if stored.spec.fingerprint != encoder.spec.fingerprint or not encoder.agrees_with(stored.probe):
         encoder.close()
         raise _mismatch(database, stored, encoder.spec)
-    return Loaded(stored.id, encoder, meter)
+    return LoadedEmbedder(stored.id, encoder, meter)
 
 
 def _mismatch(database: Database, stored: StoredModel, wanted: ModelSpec) -> ServiceError:

@@ -29,7 +29,7 @@ _SPECIAL_TOKEN_BYTES = 8
 _BULK_NICENESS = 10
 
 
-class Encoder:
+class EmbedderPool:
     """Gives vectors of length one."""
 
     def __init__(self, embedder: Embedder, spec: ModelSpec) -> None:

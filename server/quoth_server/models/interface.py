@@ -20,7 +20,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
-class Placement:
+class RuntimeInfo:
     """Where a model runs, and how it is best fed there."""
 
     runtime: str
@@ -33,7 +33,7 @@ class Placement:
 
 
 class Embedder(Protocol):
-    placement: Placement
+    placement: RuntimeInfo
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
         """One row a text, of any length. Prefixes are already in place."""

@@ -23,7 +23,7 @@ _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx
 
 
 @dataclass(frozen=True, slots=True)
-class Host:
+class RuntimeOptions:
     """How this process runs models. Unlike a ModelSpec, it may differ between processes on one database."""
 
     runtime: str = "auto"
@@ -48,7 +48,7 @@ def specify(name: str, query_prefix: str | None, document_prefix: str | None, ur
     )
 
 
-def load_embedder(spec: ModelSpec, host: Host) -> Embedder:
+def load_embedder(spec: ModelSpec, host: RuntimeOptions) -> Embedder:
     with _reported(f"the embedder {spec.name}"):
         if spec.name.startswith(PREFIX):
             if host.plugin is None or Plugins.name_of(host.plugin) != spec.name:
@@ -77,7 +77,7 @@ def load_embedder(spec: ModelSpec, host: Host) -> Embedder:
         return TorchEmbedder(spec.name, device)
 
 
-def load_cross_encoder(name: str, host: Host) -> CrossEncoder:
+def load_cross_encoder(name: str, host: RuntimeOptions) -> CrossEncoder:
     with _reported(f"the reranker {name}"):
         _require_torch(f"the reranker {name}")
         from quoth_server.models.torch_runtime import TorchCrossEncoder

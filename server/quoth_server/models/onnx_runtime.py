@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from quoth_server.models.interface import CORES, Floats, Placement
+from quoth_server.models.interface import CORES, Floats, RuntimeInfo
 
 _MAX_TOKENS = 256
 _MAX_WORKERS = 16
@@ -27,7 +27,7 @@ class OnnxEmbedder:
         self._inputs = [node.name for node in self._documents.get_inputs()]
         self._outputs = [self._documents.get_outputs()[0].name]
         precision = "int8" if "quantized" in graph.name else "float32"
-        self.placement = Placement("onnx", "cpu", precision, min(CORES, _MAX_WORKERS), batch_bytes=1000)
+        self.placement = RuntimeInfo("onnx", "cpu", precision, min(CORES, _MAX_WORKERS), batch_bytes=1000)
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
         encodings = self._tokenizer.encode_batch_fast(list(texts))

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 import httpx
 import numpy as np
 
-from quoth_server.domain.errors import NotNow, Reason, ServiceError, invalid
-from quoth_server.models.interface import Floats, LanguageSpec, NoAnswer, Placement, Prompt, Reply
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
+from quoth_server.models.interface import Floats, LanguageSpec, NoAnswer, Prompt, Reply, RuntimeInfo
 
 CHAT, EMBEDDINGS = "/chat/completions", "/embeddings"
 _PORTS = range(2**16)
@@ -59,7 +59,7 @@ _ADVICE = {
 
 class EndpointEmbedder:
     # Even of the shortest texts, such a batch holds fewer than the usual limit of 2,048 inputs.
-    placement = Placement("endpoint", "remote", "", workers=4, batch_bytes=16_000)
+    placement = RuntimeInfo("endpoint", "remote", "", workers=4, batch_bytes=16_000)
 
     def __init__(self, url: str, name: str, key: str) -> None:
         route = Route.of(url, EMBEDDINGS, key)
@@ -120,7 +120,9 @@ class ChatEndpoint:
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
             wait = response.headers.get("Retry-After", "")
             seconds = min(int(wait), _LONGEST_WAIT_SECONDS) if wait.isdecimal() else 0
-            raise NotNow(Reason.MODEL_UNAVAILABLE, f"{self._shown} answered HTTP 429; it is limiting requests", seconds)
+            raise RetryLaterError(
+                Reason.MODEL_UNAVAILABLE, f"{self._shown} answered HTTP 429; it is limiting requests", seconds
+            )
         if not response.is_success:  # The body may quote the input or the key, so it is left out.
             raise self._failure(
                 f"answered HTTP {response.status_code}; {_CHAT_ADVICE.get(response.status_code, 'see its log')}"

@@ -15,7 +15,7 @@ from quoth.types import Record
 from quoth_server.domain import limits, times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.records import Role, StoredRecord
-from quoth_server.models.interface import Floats, Placement
+from quoth_server.models.interface import Floats, RuntimeInfo
 
 T = TypeVar("T")
 
@@ -93,7 +93,7 @@ class Plugins:
 
 
 class PluginEmbedder:
-    placement = Placement("plugin", "unknown", "", workers=1, batch_bytes=16_000)
+    placement = RuntimeInfo("plugin", "unknown", "", workers=1, batch_bytes=16_000)
 
     def __init__(self, plugin: plugins.Embedder) -> None:
         self._plugin = plugin

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from quoth_server.models.interface import CrossEncoder, Floats
-from quoth_server.models.loader import Host, load_cross_encoder
+from quoth_server.models.loader import RuntimeOptions, load_cross_encoder
 
 
 class Reranker:
@@ -14,7 +14,7 @@ class Reranker:
         self._pool = ThreadPoolExecutor(1, "quoth-rerank")
 
     @classmethod
-    async def load(cls, name: str, host: Host) -> "Reranker":
+    async def load(cls, name: str, host: RuntimeOptions) -> "Reranker":
         return cls(name, await asyncio.to_thread(load_cross_encoder, name, host))
 
     async def score(self, query: str, texts: Sequence[str]) -> Floats:

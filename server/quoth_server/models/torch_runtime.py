@@ -10,7 +10,7 @@ import torch
 import transformers
 from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 
-from quoth_server.models.interface import Floats, Placement
+from quoth_server.models.interface import Floats, RuntimeInfo
 
 _MAX_TOKENS = 512  # More than a span needs. It spares long-context models an 8,000-character query.
 
@@ -28,9 +28,9 @@ class TorchEmbedder:
         self._urgent_stream = _urgent_stream(device)
         # On CUDA a second worker tokenises while the first one's batch is on the device.
         self.placement = (
-            Placement("torch", device, "float16", workers=2, batch_bytes=64_000)
+            RuntimeInfo("torch", device, "float16", workers=2, batch_bytes=64_000)
             if device == "cuda"
-            else Placement("torch", device, "float32", workers=1, batch_bytes=4_000)
+            else RuntimeInfo("torch", device, "float32", workers=1, batch_bytes=4_000)
         )
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:

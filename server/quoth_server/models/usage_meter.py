@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from quoth_server.domain import limits
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.limits import Prices, Use
+from quoth_server.domain.limits import ModelUsage, Prices
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import quotas
 from quoth_server.store.database import Database
@@ -17,20 +17,22 @@ EMBEDDER = "embedder"
 _FLUSH_SECONDS = 10  # What a crash can leave uncounted.
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, database: Database, prices: Prices) -> None:
         self._database, self._prices = database, prices
-        self._counts: dict[tuple[quotas.Place, str], tuple[int, int]] = {}
+        self._counts: dict[tuple[quotas.UsageKey, str], tuple[int, int]] = {}
         self._flushing = asyncio.create_task(self._flush_regularly())
 
     def add(self, model: str, scope: Scope, texts: Collection[str]) -> None:
         if texts:
-            self._add((quotas.Place(scope.tenant_id, quotas.today(), scope.id), model), 1, len("".join(texts).encode()))
+            self._add(
+                (quotas.UsageKey(scope.tenant_id, quotas.today(), scope.id), model), 1, len("".join(texts).encode())
+            )
 
     async def flush(self) -> None:
         counts, self._counts = self._counts, {}
         uses = [
-            (place, Use(EMBEDDER, model, calls, -(-size // limits.TOKEN_BYTES), 0).priced(self._prices))
+            (place, ModelUsage(EMBEDDER, model, calls, -(-size // limits.TOKEN_BYTES), 0).priced(self._prices))
             for (place, model), (calls, size) in counts.items()
         ]
         try:
@@ -45,7 +47,7 @@ class Meter:
         self._flushing.cancel()
         await self.flush()
 
-    def _add(self, name: tuple[quotas.Place, str], calls: int, size: int) -> None:
+    def _add(self, name: tuple[quotas.UsageKey, str], calls: int, size: int) -> None:
         earlier_calls, earlier_size = self._counts.get(name, (0, 0))
         self._counts[name] = earlier_calls + calls, earlier_size + size
 

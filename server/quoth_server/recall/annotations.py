@@ -9,14 +9,14 @@ from quoth_server.domain import identifiers, times
 from quoth_server.domain.claims import Action, Claim
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.records import Role
-from quoth_server.dynamics.summaries import Digest
+from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.knowledge import prompt, timeline
 from quoth_server.knowledge.calculations import Calculation, Operation
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Status
-from quoth_server.recall.prompt import Aside, Cite, Part, Quote
-from quoth_server.recall.query import Intent, Reading
-from quoth_server.recall.relevant_facts import Bearing
+from quoth_server.recall.prompt import Annotation, AnnotationKind, Citation, Quote
+from quoth_server.recall.query import Intent, ParsedQuery
+from quoth_server.recall.relevant_facts import ScoredFact
 
 LEADING = 4
 """The best quotes, whose notes are worth the room of the last. The others get theirs only from room that is left."""
@@ -27,23 +27,23 @@ _EVENT_MARGIN = 4.0  # In the ranker's log odds: a quote fifty times less likely
 _ABOUT_TIME = frozenset((Intent.ORDER, Intent.HISTORY))
 
 
-class Overtaken(NamedTuple):
+class SupersededBy(NamedTuple):
     """What a quote says no longer holds."""
 
     by: str
     """The id of the record that says so, if one does."""
 
 
-def cite(scope: str, claim: Claim) -> Cite:
-    return Cite(scope, claim.record_id, claim.start, claim.end, claim.record_seq)
+def cite(scope: str, claim: Claim) -> Citation:
+    return Citation(scope, claim.record_id, claim.start, claim.end, claim.record_seq)
 
 
-def leading(reading: Reading) -> int:
+def leading(reading: ParsedQuery) -> int:
     """How many quotes have their dates noted at the cost of evidence."""
     return LEADING * (1 if _ABOUT_TIME.isdisjoint(reading.intents) and not reading.period else 2)
 
 
-def date_notes(quotes: Iterable[Quote]) -> Iterator[Aside]:
+def date_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
     for quote in quotes:
         if not quote.dates:
             continue
@@ -51,12 +51,12 @@ def date_notes(quotes: Iterable[Quote]) -> Iterator[Aside]:
         phrases = {said[m.start : m.end]: m for m in quote.dates if m.relative and m.days[:2] != (today, today)}
         for phrase, mention in phrases.items():
             text = f"{prompt.one_line(phrase)} = {mention.days}"
-            yield Aside(Part.NOTE, text, beside=quote.place)
+            yield Annotation(AnnotationKind.NOTE, text, beside=quote.place)
 
 
 def change_notes(
-    quotes: Sequence[Quote], ledgers: Mapping[str, Ledger], at: int, allowed: Callable[[str, Claim], bool]
-) -> Iterator[Aside]:
+    quotes: Sequence[Quote], ledgers: Mapping[str, FactView], at: int, allowed: Callable[[str, Claim], bool]
+) -> Iterator[Annotation]:
     """For each quote that states what has since been superseded, retracted or resolved."""
     for rank, quote in enumerate(quotes):
         ledger = ledgers[quote.scope]
@@ -69,31 +69,33 @@ def change_notes(
             which = "" if whole else f"{prompt.one_line(claim.value[:40])}: "
             if (fact := ledger.fact_of(claim)) is None:
                 if any(edit.action is Action.RETRACT for edit in ledger.edits_of(claim)):
-                    yield Aside(Part.NOTE, f"{which}retracted", beside=quote.place, subject=Overtaken(""))
+                    yield Annotation(
+                        AnnotationKind.NOTE, f"{which}retracted", beside=quote.place, subject=SupersededBy("")
+                    )
             elif fact.status(at) is Status.RESOLVED:
-                yield Aside(Part.NOTE, f"{which}resolved", beside=quote.place)
+                yield Annotation(AnnotationKind.NOTE, f"{which}resolved", beside=quote.place)
             elif fact.end is not None and fact.end <= at:
                 # Not whatever ended it, which may itself have ended since.
                 latest = next(one for one in reversed(ledger.facts(ledger.slot_of(claim))) if one.start <= at)
                 by = latest.claims[0] if latest.holds_at(at) else latest.ended_by
                 by = by if by and by.record_seq not in (0, claim.record_seq) and allowed(quote.scope, by) else None
                 cites = (cite(quote.scope, by),) if by and rank < LEADING else ()
-                overtaken = Overtaken(by.record_id if by else "")
-                yield Aside(Part.NOTE, f"{which}superseded", cites, quote.place, overtaken)
+                overtaken = SupersededBy(by.record_id if by else "")
+                yield Annotation(AnnotationKind.NOTE, f"{which}superseded", cites, quote.place, overtaken)
 
 
-def standing_notes(quotes: Iterable[Quote]) -> Iterator[Aside]:
+def standing_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
     for quote in quotes:
         if quote.stale or quote.archived:
             marks = (("marked stale", quote.stale), ("archived", quote.archived))
-            yield Aside(Part.NOTE, ", ".join(text for text, given in marks if given), beside=quote.place)
+            yield Annotation(AnnotationKind.NOTE, ", ".join(text for text, given in marks if given), beside=quote.place)
 
 
-def summary_line(digest: Digest, quotes: Sequence[Quote], most_bytes: int) -> Iterator[Aside]:
+def summary_line(digest: ResolvedSummary, quotes: Sequence[Quote], most_bytes: int) -> Iterator[Annotation]:
     """With as many of its latest sentences as fit. It cites the best of its records among the quotes."""
     members = {member.record_id for member in digest.members}
     cited = [quote for quote in quotes if quote.record.record_id in members][:LEADING]
-    cites = tuple({q.record.record_id: Cite(q.scope, q.record.record_id, q.start, q.end) for q in cited}.values())
+    cites = tuple({q.record.record_id: Citation(q.scope, q.record.record_id, q.start, q.end) for q in cited}.values())
     first, last = (times.local_date(m.time, m.utc_offset) for m in (digest.members[0], digest.members[-1]))
     opening = f"Of {len(members)} records, {first}{f' to {last}' * (last != first)}"
     said = []
@@ -104,22 +106,22 @@ def summary_line(digest: Digest, quotes: Sequence[Quote], most_bytes: int) -> It
         text = prompt.one_line(
             f"{opening}{', in a model’s words' * bool(digest.summary.author)}: {' '.join(said[start:])}"
         )
-        if len(f"{Part.SUMMARY.heading}- {text} \n".encode()) + len(cites) * len("[999]") <= most_bytes:
-            yield Aside(Part.SUMMARY, text, cites, subject=digest._replace(lines=digest.lines[start:]))
+        if len(f"{AnnotationKind.SUMMARY.heading}- {text} \n".encode()) + len(cites) * len("[999]") <= most_bytes:
+            yield Annotation(AnnotationKind.SUMMARY, text, cites, subject=digest._replace(lines=digest.lines[start:]))
             return
 
 
-def hint_notes(quotes: Iterable[Quote], hints: Mapping[tuple[str, str], str]) -> Iterator[Aside]:
+def hint_notes(quotes: Iterable[Quote], hints: Mapping[tuple[str, str], str]) -> Iterator[Annotation]:
     """Beside the best quote of each document. `hints` are by scope and external id."""
     best = {(quote.scope, quote.record.source): quote for quote in reversed(list(quotes))}
     for quote in sorted(best.values(), key=lambda quote: -quote.score):
         for path in identifiers.lineage(quote.record.source):
             if hint := hints.get((quote.scope, identifiers.hint_id(path))):
                 text = hint[:_HINT_CHARACTERS] + " …" * (len(hint) > _HINT_CHARACTERS)
-                yield Aside(Part.NOTE, f"hint: {prompt.one_line(text)}", beside=quote.place)
+                yield Annotation(AnnotationKind.NOTE, f"hint: {prompt.one_line(text)}", beside=quote.place)
 
 
-def fact_lines(found: Sequence[Bearing], at: int, allowed: Callable[[str, Claim], bool]) -> Iterator[Aside]:
+def fact_lines(found: Sequence[ScoredFact], at: int, allowed: Callable[[str, Claim], bool]) -> Iterator[Annotation]:
     for one in sorted(found, key=lambda one: -one.score)[:_MOST_FACTS]:
         fact, scope = one.fact, one.ledger.scope.name
         stating = [claim for claim in fact.claims if claim.record_seq and allowed(scope, claim)]
@@ -128,10 +130,10 @@ def fact_lines(found: Sequence[Bearing], at: int, allowed: Callable[[str, Claim]
         if (by := fact.ended_by) and by.action is Action.DENY and by.record_seq and allowed(scope, by):
             cited.append(by)
         text = prompt.described(one.ledger, fact, at) + ("" if stating else " (asserted)")
-        yield Aside(Part.FACTS, text, tuple(cite(scope, claim) for claim in cited), subject=one)
+        yield Annotation(AnnotationKind.FACTS, text, tuple(cite(scope, claim) for claim in cited), subject=one)
 
 
-def from_sentences(quotes: Sequence[Quote], query: str, reading: Reading, today: date) -> Iterator[Aside]:
+def from_sentences(quotes: Sequence[Quote], query: str, reading: ParsedQuery, today: date) -> Iterator[Annotation]:
     """The answer to a plain date question, and for one about order or history the timeline."""
     wants_timeline = Intent.HISTORY in reading.intents
     if not (quotes and (wants_timeline or timeline.is_one(query))):
@@ -151,19 +153,21 @@ def from_sentences(quotes: Sequence[Quote], query: str, reading: Reading, today:
         events = timeline.events(relevant, reading.terms, period)[:_MOST_EVENTS]
         for event in events if len(events) > 1 else ():
             when = f"{'by ' * (event.days.precision is Precision.SAID)}{event.days}"
-            cites = (Cite(event.scope, event.record_id, event.start, event.start + 1),)
-            yield Aside(Part.TIMELINE, f"{when}: {prompt.one_line(event.text)}", cites, subject=event)
+            cites = (Citation(event.scope, event.record_id, event.start, event.start + 1),)
+            yield Annotation(AnnotationKind.TIMELINE, f"{when}: {prompt.one_line(event.text)}", cites, subject=event)
 
 
-def calculation_line(calculation: Calculation) -> Aside:
+def calculation_line(calculation: Calculation) -> Annotation:
     operands = list(calculation.operands)
     if calculation.operation in (Operation.ORDER, Operation.LATEST):
         operands.sort(key=lambda operand: operand.value)
-    cites = tuple(Cite(one.scope, one.record_id, one.start, one.start + 1) for one in operands if one.record_id)
+    cites = tuple(Citation(one.scope, one.record_id, one.start, one.start + 1) for one in operands if one.record_id)
     name, values = calculation.operation.name.lower().replace("_", " "), ", ".join(one.value[:40] for one in operands)
     result = calculation.result[:200]
     if calculation.operation is Operation.ORDER:
         result = ", then ".join(
             textwrap.shorten(item, _ITEM_CHARACTERS, placeholder=" …") for item in calculation.items
         )
-    return Aside(Part.CALCULATIONS, prompt.one_line(f"{name} ({values}) = {result}"), cites, subject=calculation)
+    return Annotation(
+        AnnotationKind.CALCULATIONS, prompt.one_line(f"{name} ({values}) = {result}"), cites, subject=calculation
+    )

@@ -14,7 +14,7 @@ from quoth_server.index import chunker, tokenizer
 from quoth_server.models.interface import Floats
 from quoth_server.recall import prompt
 from quoth_server.recall.candidates import Ints
-from quoth_server.recall.prompt import Aside, Cite, Line, Part, Quote, Section
+from quoth_server.recall.prompt import Annotation, AnnotationKind, Citation, Quote, QuoteLine, Section
 
 FRAMING_BYTES = 24
 """Of a quote, on average: its number and speaker, and its part of a heading."""
@@ -42,11 +42,16 @@ def shortlist(order: Ints, sizes: Ints, budget: int, *, unbroken: bool = False) 
 
 
 def pack(
-    offered: Sequence[Line], most_bytes: int, query_terms: Collection[str], show_scope: bool, *, unbroken: bool = False
-) -> list[Line]:
+    offered: Sequence[QuoteLine],
+    most_bytes: int,
+    query_terms: Collection[str],
+    show_scope: bool,
+    *,
+    unbroken: bool = False,
+) -> list[QuoteLine]:
     """Take each line in turn if it fits, or with `unbroken` until one does not. The first is cut down to fit."""
     room = most_bytes - prompt.FRAME_BYTES
-    lines: list[Line] = []
+    lines: list[QuoteLine] = []
     sections: set[Section] = set()
     for whole in offered:
         for line in (whole,) if lines else _shrinking(whole, query_terms):
@@ -70,13 +75,13 @@ def cost(quote: Quote, show_scope: bool) -> int:
     return len(f"{prompt.heading(line.section, show_scope)}[999]{line.text}".encode())
 
 
-def size(lines: Sequence[Line], show_scope: bool) -> int:
+def size(lines: Sequence[QuoteLine], show_scope: bool) -> int:
     headings = (prompt.heading(section, show_scope) for section in {line.section for line in lines})
     numbered = (f"[{number}]{line.text}" for number, line in enumerate(lines, 1))
     return prompt.FRAME_BYTES + len("".join((*headings, *numbered)).encode())
 
 
-def _shrinking(whole: Line, query_terms: Collection[str]) -> Iterator[Line]:
+def _shrinking(whole: QuoteLine, query_terms: Collection[str]) -> Iterator[QuoteLine]:
     """Ever shorter cuts of a quote: by sentences and then by words, dropping the end that matches less."""
     yield whole
     quote = whole.quote
@@ -104,14 +109,14 @@ _SHORTEST_NOTE = len(" (last year = 2026)")
 
 
 class Packing(NamedTuple):
-    offered: Sequence[Line]
+    offered: Sequence[QuoteLine]
     """In the order in which they get room."""
     budget: int
     query_terms: Collection[str]
     show_scope: bool
     unbroken: bool
 
-    def lines(self, first: Sequence[Quote] = (), reserved: int = 0) -> list[Line]:
+    def lines(self, first: Sequence[Quote] = (), reserved: int = 0) -> list[QuoteLine]:
         """`first` follow the best quote, ahead of their turn."""
         ordered = self.offered
         if first:
@@ -123,11 +128,11 @@ class Packing(NamedTuple):
 
 async def compose(
     plan: Packing,
-    lines: list[Line],
-    asides: Sequence[Aside],
-    spares: Iterable[Aside],
-    fetch: Callable[[Sequence[Cite]], Awaitable[list[Quote]]],
-) -> tuple[list[Line], list[Aside]]:
+    lines: list[QuoteLine],
+    asides: Sequence[Annotation],
+    spares: Iterable[Annotation],
+    fetch: Callable[[Sequence[Citation]], Awaitable[list[Quote]]],
+) -> tuple[list[QuoteLine], list[Annotation]]:
     """`lines` fill the budget without asides, which come most important first. `fetch` quotes what is not there.
 
     `spares` are notes that are not worth the room of any quote. They are read only if some is left.
@@ -152,8 +157,8 @@ async def compose(
     quotes = [line.quote for line in lines]
     places = {quote.place for quote in quotes}
     kept = [a for a in paid if (not a.beside or a.beside in places) and all(cite.among(quotes) for cite in a.cites)]
-    if sum(aside.part is Part.TIMELINE for aside in kept) == 1:
-        kept = [aside for aside in kept if aside.part is not Part.TIMELINE]
+    if sum(aside.part is AnnotationKind.TIMELINE for aside in kept) == 1:
+        kept = [aside for aside in kept if aside.part is not AnnotationKind.TIMELINE]
     room.left = min(room.left, plan.budget * limits.TOKEN_BYTES - size(lines, plan.show_scope) - room.used)
     if room.left >= _SHORTEST_NOTE:
         kept += (note for note in spares if note.beside in places and room.take(note))
@@ -163,9 +168,9 @@ async def compose(
 class _Room:
     def __init__(self, most: int, quotes: int) -> None:
         self.left, self.used = most, 0
-        self._widest, self._parts = quotes + 1, {Part.NOTE}
+        self._widest, self._parts = quotes + 1, {AnnotationKind.NOTE}
 
-    def take(self, aside: Aside, cited_bytes: int = 0) -> bool:
+    def take(self, aside: Annotation, cited_bytes: int = 0) -> bool:
         heading = "" if aside.part in self._parts else aside.part.heading
         aside_bytes = len(f"{heading}{aside.shown([self._widest] * len(aside.cites))}".encode())
         if aside_bytes + cited_bytes > self.left:

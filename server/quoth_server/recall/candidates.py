@@ -16,9 +16,9 @@ from quoth_server.domain.records import DEFAULT_IMPORTANCE, Filter
 from quoth_server.index import postings, tokenizer
 from quoth_server.index.columns import NOBODY
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.index.vector_search import Background, Nearness, top
+from quoth_server.index.vector_search import CosineStats, VectorSearch, top
 from quoth_server.models.interface import Floats
-from quoth_server.recall.query import Reading
+from quoth_server.recall.query import ParsedQuery
 
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
@@ -79,7 +79,7 @@ class Candidates(Spans):
     approval: Ints
 
 
-class Among(NamedTuple):
+class SearchOptions(NamedTuple):
     """Where to look."""
 
     only: Filter
@@ -101,14 +101,14 @@ class _Corpus(NamedTuple):
 
 
 def gather(
-    indexes: Sequence[ScopeIndex], reading: Reading, vector: Floats, among: Among, pool: int
-) -> tuple[Candidates, Background]:
+    indexes: Sequence[ScopeIndex], reading: ParsedQuery, vector: Floats, among: SearchOptions, pool: int
+) -> tuple[Candidates, CosineStats]:
     """`pool` is how many spans each way of searching contributes in each scope."""
     term_ids = postings.ids(dict.fromkeys([*reading.terms, *reading.extras]))
     with contextlib.ExitStack() as locks:
         for index in sorted(indexes, key=id):
             locks.enter_context(index.lock)
-        near = [Nearness(index.vectors, index.rows.embedded, vector) for index in indexes]
+        near = [VectorSearch(index.vectors, index.rows.embedded, vector) for index in indexes]
         hits = [_live_hits(index, term_ids) for index in indexes]
         corpus, hits = _weigh(indexes, hits, len(term_ids), len(reading.terms))
         count, total, squares = map(sum, zip(*(own.background() for own in near), strict=True))
@@ -118,16 +118,18 @@ def gather(
     pooled = (
         [np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Candidates)] if parts[1:] else ()
     )
-    return Candidates(*pooled) if pooled else parts[0], Background(int(count), float(total), float(squares))
+    return Candidates(*pooled) if pooled else parts[0], CosineStats(int(count), float(total), float(squares))
 
 
-def latest(indexes: Sequence[ScopeIndex], among: Among, by_importance: bool, limit: int) -> tuple[Spans, Floats]:
+def latest(
+    indexes: Sequence[ScopeIndex], among: SearchOptions, by_importance: bool, limit: int
+) -> tuple[Spans, Floats]:
     """Without a query: the opening spans of the newest or most important records, best first, and their scores."""
     parts = []
     for number, index in enumerate(indexes):
         with index.lock:
             rows = index.rows
-            opening = np.flatnonzero(index.passing(*among[:2]) & (np.diff(rows.seq, prepend=0) != 0))
+            opening = np.flatnonzero(index.filter_mask(*among[:2]) & (np.diff(rows.seq, prepend=0) != 0))
             score = np.nan_to_num(rows.importance[opening], nan=DEFAULT_IMPORTANCE) * by_importance
             best = np.lexsort((rows.time[opening], score))[-limit:]
             columns = (rows.seq, rows.start, rows.end, rows.size, rows.time)
@@ -157,19 +159,19 @@ def _weigh(indexes: Sequence[ScopeIndex], hits: list[_Hits], count: int, needed:
         renumbered = np.full(count, -1)
         renumbered[kept] = np.arange(_MOST_TERMS)
         idf, hits = idf[kept], [_kept(h._replace(term=renumbered[h.term]), renumbered[h.term] >= 0) for h in hits]
-    words = max(sum(index.threads.total_words for index in indexes), 1)
-    threads = sum(index.threads.worded for index in indexes)
+    words = max(sum(index.turn_order.total_words for index in indexes), 1)
+    threads = sum(index.turn_order.worded for index in indexes)
     return _Corpus(idf, words / max(spans, 1), words / max(threads, 1)), hits
 
 
 def _gather_one(
     index: ScopeIndex,
     number: int,
-    reading: Reading,
+    reading: ParsedQuery,
     hits: _Hits,
     corpus: _Corpus,
-    near: Nearness,
-    among: Among,
+    near: VectorSearch,
+    among: SearchOptions,
     pool: int,
 ) -> Candidates:
     rows, idf = index.rows, corpus.idf
@@ -185,11 +187,11 @@ def _gather_one(
     counts = _counts(hits, hits.row, window, len(rows), len(idf))
     window_length = (rows.words[window] * present).sum(axis=0) / (present.sum(axis=0) * corpus.mean_words)
     threads = rows.thread[chosen]
-    thread_counts = _counts(hits, rows.thread[hits.row], threads, index.threads.count, len(idf))
-    thread_length = (index.threads.words[threads] / corpus.mean_thread_words).astype(np.float32)
+    thread_counts = _counts(hits, rows.thread[hits.row], threads, index.turn_order.count, len(idf))
+    thread_length = (index.turn_order.words[threads] / corpus.mean_thread_words).astype(np.float32)
     nearby_words = words[window[1:4]] * present[1:4]
     cosines = np.where(present & rows.embedded[window], near.cosines(window), np.float32("nan"))
-    thread_cosines = np.full(index.threads.count, np.nan, np.float32)
+    thread_cosines = np.full(index.turn_order.count, np.nan, np.float32)
     np.fmax.at(thread_cosines, threads, cosines[2])
     held = _weighted(idf, counts[:, 2] > 0)
     return Candidates(
@@ -207,9 +209,9 @@ def _gather_one(
         window_cosine=np.fmax.reduce(cosines),
         thread_cosine=thread_cosines[threads],
         named=named[chosen],
-        conversational=index.threads.conversational[threads],
-        assisted=index.threads.assisted[threads],
-        among_others=np.full(len(chosen), reading.personal and index.directory.size > 1 and not named.any()),
+        conversational=index.turn_order.conversational[threads],
+        assisted=index.turn_order.assisted[threads],
+        among_others=np.full(len(chosen), reading.personal and index.speaker_lookup.size > 1 and not named.any()),
         traits_before=rows.traits[window[1]] * present[1],
     )
 
@@ -220,7 +222,7 @@ _COPIED = (
 ).split()
 
 
-def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
+def _named(index: ScopeIndex, reading: ParsedQuery, number: int) -> Flags:
     """Rows spoken by someone whom the query names, or that speak of them rather than to them."""
     ids = {speaker for person in reading.people[number] for speaker in person.ids}
     named = index.spoken_by(ids) if ids else np.zeros(len(index.rows), np.bool_)
@@ -233,10 +235,16 @@ def _named(index: ScopeIndex, reading: Reading, number: int) -> Flags:
 
 
 def _choose(
-    index: ScopeIndex, reading: Reading, words: Floats, near: Nearness, named: Flags, among: Among, pool: int
+    index: ScopeIndex,
+    reading: ParsedQuery,
+    words: Floats,
+    near: VectorSearch,
+    named: Flags,
+    among: SearchOptions,
+    pool: int,
 ) -> Ints:
     """The best rows by words and by meaning, overall and within what the query names, and their neighbours."""
-    rows, allowed = index.rows, index.passing(*among[:2])
+    rows, allowed = index.rows, index.filter_mask(*among[:2])
     if np.count_nonzero(allowed) <= 8 * pool:  # Choosing would keep most of them, and costs more than it saves.
         return np.flatnonzero(allowed)
     groups = [(allowed, pool)]

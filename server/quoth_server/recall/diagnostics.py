@@ -7,14 +7,14 @@ import numpy as np
 from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.recall import prompt
 from quoth_server.recall.budget import FRAMING_BYTES
-from quoth_server.recall.pack_builder import Ranked, Source
-from quoth_server.recall.types import Fate, Pack, Request, Stage
+from quoth_server.recall.pack_builder import IndexedScope, Ranked
+from quoth_server.recall.types import Fate, Pack, RecallRequest, Stage
 from quoth_server.store import records
 from quoth_server.store.database import Database
 
 
 async def fates(
-    database: Database, sources: Sequence[Source], request: Request, ranked: Ranked | None, pack: Pack
+    database: Database, sources: Sequence[IndexedScope], request: RecallRequest, ranked: Ranked | None, pack: Pack
 ) -> list[Fate]:
     found = {record_id: Fate(record_id, Stage.STORE) for record_id in request.follow}
     quoted = {quote.record.record_id for quote in pack.quotes}
@@ -23,7 +23,7 @@ async def fates(
             with index.lock:
                 if (row := index.first_row(record.seq)) is None:
                     continue
-                passes, embedded = index.passing(request.only, request.archive)[row], index.rows.embedded[row]
+                passes, embedded = index.filter_mask(request.only, request.archive)[row], index.rows.embedded[row]
             rank, fits = _place(ranked, number, record.seq, request.budget) if ranked else (0, False)
             if rank:
                 stage = Stage.PACK if fits else Stage.RANK

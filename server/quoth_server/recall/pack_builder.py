@@ -10,32 +10,32 @@ from quoth_server.domain import identifiers, limits
 from quoth_server.domain.claims import Claim
 from quoth_server.domain.records import DOCUMENT, NO_FILTER, StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics.summaries import of
+from quoth_server.dynamics.summaries import resolve_summaries
 from quoth_server.index import chunker as cutting
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.calculations import Calculation
-from quoth_server.knowledge.fact_view import Ledger
-from quoth_server.knowledge.timeline import Event
+from quoth_server.knowledge.fact_view import FactView
+from quoth_server.knowledge.timeline import TimelineEvent
 from quoth_server.models.interface import Floats
 from quoth_server.recall import annotations, budget, relevant_facts
 from quoth_server.recall import prompt as recall_prompt
 from quoth_server.recall.candidates import Ints, Spans
-from quoth_server.recall.prompt import Aside, Cite, Part, Quote
-from quoth_server.recall.query import Intent, Reading
+from quoth_server.recall.prompt import Annotation, AnnotationKind, Citation, Quote
+from quoth_server.recall.query import Intent, ParsedQuery
 from quoth_server.recall.ranker import Contribution
-from quoth_server.recall.types import Order, Pack, Request
+from quoth_server.recall.types import Order, Pack, RecallRequest
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
 
 _SUMMARY_MARGIN = 2.0  # In the ranker's log odds. A quote further behind the best may be on another subject.
 
 
-class Source(NamedTuple):
+class IndexedScope(NamedTuple):
     scope: Scope
     index: ScopeIndex  # type: ignore[assignment]
 
     def quote(self, record: StoredRecord, start: int, end: int, score: float, *signals: Contribution) -> Quote:
-        speaker_id, speaker = self.index.roster.attribute(record.seq, record.speaker)
+        speaker_id, speaker = self.index.speaker_map.attribute(record.seq, record.speaker)
         dates = self.index.dates.within(record.seq, start, end)
         marks = self.index.archived, self.index.stale
         found = (speaker_id, speaker, score, signals, dates, record.seq in marks[0], record.seq in marks[1])
@@ -62,21 +62,21 @@ class Trace(dict[str, float]):
         self._last = now
 
 
-class Finisher:
+class PackBuilder:
     def __init__(
         self,
         database: Database,
-        sources: Sequence[Source],
-        request: Request,
-        reading: Reading,
-        meaning: relevant_facts.Meaning | None,
+        sources: Sequence[IndexedScope],
+        request: RecallRequest,
+        reading: ParsedQuery,
+        meaning: relevant_facts.QueryEmbedding | None,
         trace: Trace,
         summarised: bool,
     ) -> None:
         self._summarised = summarised and bool(meaning) and (reading.lookup or Intent.OVERVIEW in reading.intents)
         self._database, self._request, self._reading, self._meaning = database, request, reading, meaning
         self._sources, self._trace = {source.scope.name: source for source in sources}, trace
-        self._ledgers = {scope.name: Ledger(scope, index.claims) for scope, index in sources}
+        self._ledgers = {scope.name: FactView(scope, index.claims) for scope, index in sources}
         self._at, self._passing = request.valid_at, dict[str, set[int]]()
 
     async def pack(self, ranked: Ranked | None, planned: Sequence[Calculation] = (), *, draft: bool = False) -> Pack:
@@ -105,36 +105,37 @@ class Finisher:
         offered = [*await self._hints(best), *annotations.standing_notes(best), *self._asides(best, planned)]
         if self._summarised:
             # After what is out of date, and the one fact that bears most.
-            notes = sum(aside.part is Part.NOTE and aside.subject is not None for aside in offered)
+            notes = sum(aside.part is AnnotationKind.NOTE and aside.subject is not None for aside in offered)
             offered[notes + 1 : notes + 1] = await self._summary(best)
         lesser = annotations.date_notes(best[annotations.leading(reading) :])
         lines, kept = await budget.compose(plan, lines, offered, lesser, lambda cites: self._fetch(cites, lowest))
         lines.sort(key=lambda line: -line.quote.score)
-        kept.sort(key=lambda aside: aside.subject.days[:2] if isinstance(aside.subject, Event) else ())
+        kept.sort(key=lambda aside: aside.subject.days[:2] if isinstance(aside.subject, TimelineEvent) else ())
         trace.lap("knowledge")
         prompt = recall_prompt.render(lines, show_scope, kept)
         trace.lap("render")
         return Pack(
             quotes=[line.quote for line in lines],
-            asides=kept,
-            overtaken={
-                a.beside: a.subject.by for a in offered if a.beside and isinstance(a.subject, annotations.Overtaken)
+            annotations=kept,
+            superseded_by={
+                a.beside: a.subject.by for a in offered if a.beside and isinstance(a.subject, annotations.SupersededBy)
             },
             valid_at=self._at,
             prompt=prompt,
-            weak=(not ranked or ranked.weak or not lines) and all(aside.part is not Part.FACTS for aside in kept),
+            weak=(not ranked or ranked.weak or not lines)
+            and all(aside.part is not AnnotationKind.FACTS for aside in kept),
             draft=draft,
             revisions={**dict.fromkeys(request.scopes, 0), **{scope.name: scope.revision for scope, _ in sources}},
             unindexed=sum(source.index.unindexed for source in sources),
             trace=dict(trace),
         )
 
-    def _asides(self, best: Sequence[Quote], planned: Sequence[Calculation]) -> list[Aside]:
+    def _asides(self, best: Sequence[Quote], planned: Sequence[Calculation]) -> list[Annotation]:
         """Most important first: which quotes are out of date, and what holds instead."""
         request, reading, at = self._request, self._reading, self._at
-        facts: list[relevant_facts.Bearing] = []
+        facts: list[relevant_facts.ScoredFact] = []
         for (name, ledger), people in zip(self._ledgers.items(), reading.people, strict=True):
-            if self._meaning and ledger.claims.shelves:
+            if self._meaning and ledger.claims.by_subject:
                 names, allowed = [person.name for person in people], functools.partial(self._allowed, name)
                 facts += relevant_facts.facts_for(ledger, request.query, reading, names, self._meaning, at, allowed)
         told = list(annotations.from_sentences(best, request.query, reading, request.asked_at.date()))
@@ -146,16 +147,16 @@ class Finisher:
             *lines[:1],
             *changes[2:],
             *(
-                [aside for aside in told if aside.part is Part.CALCULATIONS]
+                [aside for aside in told if aside.part is AnnotationKind.CALCULATIONS]
                 or map(annotations.calculation_line, planned)
             ),
             *(note for note in notes if note.beside == best[0].place),
             *lines[1:],
-            *(aside for aside in told if aside.part is Part.TIMELINE),
+            *(aside for aside in told if aside.part is AnnotationKind.TIMELINE),
             *(note for note in notes if note.beside != best[0].place),
         ]
 
-    async def _hints(self, best: Sequence[Quote]) -> list[Aside]:
+    async def _hints(self, best: Sequence[Quote]) -> list[Annotation]:
         documents, hints = [quote for quote in best if quote.record.kind == DOCUMENT], {}
         for name in {quote.scope for quote in documents}:
             sources = {quote.record.source for quote in documents if quote.scope == name}
@@ -164,7 +165,7 @@ class Finisher:
             hints.update({(name, own_id): record.text for own_id, record in found.items()})
         return list(annotations.hint_notes(documents, hints)) if hints else []
 
-    async def _summary(self, best: Sequence[Quote]) -> list[Aside]:
+    async def _summary(self, best: Sequence[Quote]) -> list[Annotation]:
         """That of the first leading quote which has one. Under a filter, all that it covers must pass."""
         for quote in best[: annotations.LEADING]:
             scope, index = self._sources[quote.scope]
@@ -175,7 +176,7 @@ class Finisher:
                 if (theme := int(index.rows.theme[row]))
                 else []
             )
-            for digest in await of(self._database, self._ledgers[scope.name], index.roster, stored):
+            for digest in await resolve_summaries(self._database, self._ledgers[scope.name], index.speaker_map, stored):
                 if all(self._passes(scope.name, member.seq) for member in digest.members):
                     most = int(self._request.budget * limits.TOKEN_BYTES * budget.SHARE)
                     return list(annotations.summary_line(digest, best, most))
@@ -192,10 +193,10 @@ class Finisher:
         if scope not in self._passing:
             index = self._sources[scope].index
             with index.lock:
-                self._passing[scope] = set(index.rows.seq[index.passing(request.only, request.archive)].tolist())
+                self._passing[scope] = set(index.rows.seq[index.filter_mask(request.only, request.archive)].tolist())
         return seq in self._passing[scope]
 
-    async def _fetch(self, cites: Sequence[Cite], score: float) -> list[Quote]:
+    async def _fetch(self, cites: Sequence[Citation], score: float) -> list[Quote]:
         found = []
         for name, source in self._sources.items():
             if own := {cite for cite in cites if cite.scope == name and cite.seq}:
@@ -208,7 +209,7 @@ class Finisher:
 
 async def quoted(
     database: Database,
-    sources: Sequence[Source],
+    sources: Sequence[IndexedScope],
     spans: Spans,
     scores: Floats,
     chosen: list[int],

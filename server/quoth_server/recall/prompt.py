@@ -13,7 +13,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from quoth import memory_block
-from quoth_server.dates import Mention
+from quoth_server.dates import DateMention
 from quoth_server.domain import times
 from quoth_server.domain.records import Role, StoredRecord
 from quoth_server.recall.ranker import Contribution
@@ -40,7 +40,7 @@ class Quote(NamedTuple):
     speaker: str
     score: float
     signals: tuple[Contribution, ...] = ()
-    dates: Sequence[Mention] = ()
+    dates: Sequence[DateMention] = ()
     """Placed within the record's text."""
     archived: bool = False
     stale: bool = False
@@ -57,7 +57,7 @@ class Quote(NamedTuple):
         return self._replace(start=start, end=end, dates=[m for m in self.dates if start <= m.start and m.end <= end])
 
 
-class Cite(NamedTuple):
+class Citation(NamedTuple):
     scope: str
     record_id: str
     start: int
@@ -72,7 +72,7 @@ class Cite(NamedTuple):
         return None
 
 
-class Part(Enum):
+class AnnotationKind(Enum):
     """In the order in which they stand."""
 
     NOTE = auto()
@@ -83,23 +83,23 @@ class Part(Enum):
 
     @property
     def heading(self) -> str:
-        return "## Summary (derived)\n" if self is Part.SUMMARY else f"## {self.name.title()}\n"
+        return "## Summary (derived)\n" if self is AnnotationKind.SUMMARY else f"## {self.name.title()}\n"
 
 
-class Aside(NamedTuple):
+class Annotation(NamedTuple):
     """Something derived: a note beside a quote, or a line below them all."""
 
-    part: Part
+    part: AnnotationKind
     text: str
     """Already escaped."""
-    cites: tuple[Cite, ...] = ()
+    cites: tuple[Citation, ...] = ()
     beside: Place | None = None
     subject: object = None
     """What it renders, for the pack's own fields."""
 
     def shown(self, numbers: Sequence[int]) -> str:
         cited = "".join(f"[{number}]" for number in numbers)
-        if self.part is Part.NOTE:
+        if self.part is AnnotationKind.NOTE:
             return f" ({self.text} by {cited})" if cited else f" ({self.text})"
         return f"- {self.text} {cited}\n" if cited else f"- {self.text}\n"
 
@@ -113,7 +113,7 @@ class Section(NamedTuple):
     source: str
 
 
-class Line(NamedTuple):
+class QuoteLine(NamedTuple):
     """A quote as it will stand in the prompt, after its number."""
 
     quote: Quote
@@ -123,7 +123,7 @@ class Line(NamedTuple):
     """Bytes of `text`."""
 
 
-def line(quote: Quote) -> Line:
+def line(quote: Quote) -> QuoteLine:
     record = quote.record
     text = _escape(quote.text)
     if not text.isprintable():
@@ -134,7 +134,7 @@ def line(quote: Quote) -> Line:
     # A text that opens like "Alice: " must not read as hers.
     who = _attribution(quote.speaker, record.role) or ("(no speaker): " if _COLON.match(text) else "")
     text = f" {who}{text}\n"
-    return Line(quote, section, text, len(text.encode()))
+    return QuoteLine(quote, section, text, len(text.encode()))
 
 
 def heading(section: Section, show_scope: bool) -> str:
@@ -143,13 +143,13 @@ def heading(section: Section, show_scope: bool) -> str:
     return f"## {_day(section.day)}{source}{scope}\n"
 
 
-def render(lines: Sequence[Line], show_scope: bool, asides: Sequence[Aside] = ()) -> str:
+def render(lines: Sequence[QuoteLine], show_scope: bool, asides: Sequence[Annotation] = ()) -> str:
     """`lines` are best first, which gives them their numbers. They hold all that the asides cite."""
     if not lines and not asides:
         return ""
     quotes, texts = [line.quote for line in lines], [line.text for line in lines]
     numbers = {quote.place: number for number, quote in enumerate(quotes, 1)} if asides else {}
-    below: dict[Part, str] = {}
+    below: dict[AnnotationKind, str] = {}
     for aside in sorted(asides, key=lambda aside: aside.part.value):
         shown = aside.shown([numbers[quote.place] for cite in aside.cites if (quote := cite.among(quotes))])
         if aside.beside:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from quoth_server import dates
 from quoth_server.index import tokenizer
-from quoth_server.index.speaker_lookup import Directory, Person
+from quoth_server.index.speaker_lookup import Person, SpeakerLookup
 from quoth_server.knowledge.operands import possible
 
 
@@ -71,7 +71,7 @@ _POSSESSIVE = re.compile(r"['’]s\b")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedQuery:
     words: tuple[str, ...]
     """What is searched for, as a person would read it."""
     terms: tuple[str, ...]
@@ -91,7 +91,7 @@ class Reading:
     """The query is a word or a short phrase to find, rather than a question."""
 
 
-def read(query: str, today: date, directories: Sequence[Directory]) -> Reading:
+def parse_query(query: str, today: date, directories: Sequence[SpeakerLookup]) -> ParsedQuery:
     mentions = [list(directory.mentions(query)) for directory in directories]
     named = sorted({(m.start, m.end) for own in mentions for m in own}, key=lambda span: (span[0], -span[1]))
     about_owner = not named and _FIRST_PERSON.search(query)
@@ -112,7 +112,7 @@ def read(query: str, today: date, directories: Sequence[Directory]) -> Reading:
     dated = set(_everything(query[period.start : period.end])[0]) if period else set()
     if dated.issuperset(words):
         dated = set()
-    return Reading(
+    return ParsedQuery(
         words=tuple(dict.fromkeys([*words, *(form[1:] for form in (*exact, *symbols))])),
         terms=tuple(dict.fromkeys([*tokenizer.stems([word for word in words if word not in dated]), *symbols])),
         extras=tuple(dict.fromkeys([*exact, *tokenizer.stems([word for word in words if word in dated])])),

@@ -9,10 +9,10 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, Kind
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import predicates, queries
-from quoth_server.knowledge.fact_view import Ledger, Slot
+from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.knowledge.facts import Fact, Status
 from quoth_server.models.interface import Floats
-from quoth_server.recall.query import Intent, Reading
+from quoth_server.recall.query import Intent, ParsedQuery
 
 _NEAREST, _MOST_ASKED, _FEW_SUBJECTS = 8, 8, 20
 # A fact bears if the share of the query's words that it covers and its closeness in meaning add up to this. A bare
@@ -23,29 +23,29 @@ _FRAMING = frozenset(
 )
 
 
-class Bearing(NamedTuple):
+class ScoredFact(NamedTuple):
     score: float
-    ledger: Ledger
+    ledger: FactView
     fact: Fact
 
 
-class Meaning(NamedTuple):
+class QueryEmbedding(NamedTuple):
     vector: Floats
     unrelated: float
     """The embedder's cosine for texts with nothing in common."""
 
 
 def facts_for(
-    ledger: Ledger,
+    ledger: FactView,
     query: str,
-    reading: Reading,
+    reading: ParsedQuery,
     people: Sequence[str],
-    meaning: Meaning,
+    meaning: QueryEmbedding,
     at: int,
     allowed: Callable[[Claim], bool],
-) -> list[Bearing]:
+) -> list[ScoredFact]:
     """`people` are the speakers whom the query names."""
-    about = queries.mains(ledger, people) | ledger.named_in(query)
+    about = queries.canonical_subjects(ledger, people) | ledger.named_in(query)
     if not about and reading.personal and ledger.subjects.main(claim_index.USER) in ledger.all_subjects():
         about = {ledger.subjects.main(claim_index.USER)}
     wanted = set(tokenizer.of_text(" ".join(reading.words))) - _FRAMING - set(tokenizer.of_text(" ".join(about)))
@@ -55,28 +55,32 @@ def facts_for(
     for claim, closeness in _candidates(ledger, about, wanted, meaning):
         if claim.kind is Kind.EPISODE or not allowed(claim):
             continue
-        words = predicates.asking(ledger.predicates[claim.predicate]).union(tokenizer.of_text(claim.value[:400]))
+        words = predicates.query_terms_for(ledger.predicates[claim.predicate]).union(
+            tokenizer.of_text(claim.value[:400])
+        )
         score = closeness + (len(wanted & words) / len(wanted) if wanted else bool(about))
         if score >= (_ENOUGH if claim.record_seq else _ENOUGH_FOR_ASSERTION) and (slot := ledger.slot_of(claim)):
             scores[slot] = max(score, scores.get(slot, 0))
     return [
-        Bearing(score, ledger, fact)
+        ScoredFact(score, ledger, fact)
         for slot, score in scores.items()
         for fact in _shown(ledger.facts(slot), reading, at)
         if any(map(allowed, fact.claims))
     ]
 
 
-def _candidates(ledger: Ledger, about: set[str], wanted: set[str], meaning: Meaning) -> Iterator[tuple[Claim, float]]:
+def _candidates(
+    ledger: FactView, about: set[str], wanted: set[str], meaning: QueryEmbedding
+) -> Iterator[tuple[Claim, float]]:
     """The nearest claims, and the latest of each predicate that the query asks for by name."""
     seqs, cosines = ledger.claims.cosines(meaning.vector, about)
     closeness = (cosines - meaning.unrelated) / (1 - meaning.unrelated)
     places = set(np.argpartition(-cosines, _NEAREST)[:_NEAREST].tolist() if len(seqs) > _NEAREST else range(len(seqs)))
-    shelves = ledger.claims.shelves
+    shelves = ledger.claims.by_subject
     keys = [own for main in about for own in ledger.subjects.keys(main)] or shelves
     for shelf in (shelves.get(own, {}) for own in (keys if len(about or keys) <= _FEW_SUBJECTS else ())):
         for name, values in shelf.items():
-            if not wanted or not wanted.isdisjoint(predicates.asking(ledger.predicates[name])):
+            if not wanted or not wanted.isdisjoint(predicates.query_terms_for(ledger.predicates[name])):
                 latest = (
                     next(reversed(own)) for own, _ in zip(reversed(values.values()), range(_MOST_ASKED), strict=False)
                 )
@@ -85,7 +89,7 @@ def _candidates(ledger: Ledger, about: set[str], wanted: set[str], meaning: Mean
         yield ledger.claims.by_seq[int(seqs[place])], max(0.0, float(closeness[place]))
 
 
-def _shown(facts: Sequence[Fact], reading: Reading, at: int) -> Sequence[Fact]:
+def _shown(facts: Sequence[Fact], reading: ParsedQuery, at: int) -> Sequence[Fact]:
     """Of one slot's facts: those of the period asked about, or all for a history, or else how things stand."""
     facts = [fact for fact in facts if fact.mark is not Status.ARCHIVED and fact.start != fact.end]
     if period := reading.period:

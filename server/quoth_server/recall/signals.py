@@ -6,10 +6,10 @@ import numpy as np
 
 from quoth_server.domain.records import Role
 from quoth_server.index import text_features
-from quoth_server.index.vector_search import Background
+from quoth_server.index.vector_search import CosineStats
 from quoth_server.models.interface import Floats
 from quoth_server.recall.candidates import Candidates
-from quoth_server.recall.query import Intent, Reading
+from quoth_server.recall.query import Intent, ParsedQuery
 
 # A few records say little about what an ordinary cosine is, so they are joined by this many imagined ones
 # that are unrelated to the query. Their spread is that of MiniLM's cosines over a conversation.
@@ -28,7 +28,7 @@ _WEAK_COVERAGE = 0.6
 _LEAST_CLOSENESS = 0.2
 
 
-def measure(found: Candidates, background: Background, reading: Reading, unrelated: float) -> dict[str, Floats]:
+def measure(found: Candidates, background: CosineStats, reading: ParsedQuery, unrelated: float) -> dict[str, Floats]:
     """`unrelated` is the embedder's cosine for texts with nothing in common."""
     best_words = _best(found.words)
     words = found.words / best_words
@@ -86,12 +86,12 @@ def measure(found: Candidates, background: Background, reading: Reading, unrelat
     return {name: np.asarray(values, np.float32) for name, values in signals.items()}
 
 
-def second_opinion(scores: Floats) -> Floats:
+def normalise_reranker_scores(scores: Floats) -> Floats:
     """The `reranker` signal, from a cross-encoder's scores on any scale. It is never below the 0 of the unscored."""
     return np.asarray((scores - scores.min()) / max(float(scores.std()), 1e-6), np.float32)
 
 
-def is_weak(found: Candidates, background: Background, unrelated: float) -> bool:
+def is_weak(found: Candidates, background: CosineStats, unrelated: float) -> bool:
     """Whether no span holds most of the query's words, and none is closer in meaning than chance would bring."""
     closeness = (np.fmax.reduce(found.cosine, initial=-1) - unrelated) / (1 - unrelated)
     by_chance = _PRIOR_SPREAD * math.sqrt(2 * math.log1p(background.count))  # The expected best of that many draws.

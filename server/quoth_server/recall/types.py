@@ -9,7 +9,7 @@ from typing import NamedTuple
 from quoth_server.domain import limits, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.records import NO_FILTER, Filter
-from quoth_server.recall.prompt import Aside, Place, Quote
+from quoth_server.recall.prompt import Annotation, Place, Quote
 
 DEFAULT_BUDGET = 2_000
 
@@ -39,7 +39,7 @@ class Fate(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class RecallRequest:
     scopes: tuple[str, ...]
     query: str
     asked_at: datetime
@@ -75,9 +75,9 @@ class Request:
 class Pack:
     quotes: list[Quote]
     """Best first."""
-    asides: list[Aside]
+    annotations: list[Annotation]
     """Those in the prompt, in its order."""
-    overtaken: Mapping[Place, str]
+    superseded_by: Mapping[Place, str]
     """The quotes that no longer hold, even if there was no room to say so, each with any record that says so."""
     valid_at: int
     prompt: str

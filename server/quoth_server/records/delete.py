@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from quoth_server.domain import identifiers, limits
 from quoth_server.domain.errors import invalid
-from quoth_server.domain.keys import Grant, Key, Permission
+from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.index.cache import IndexCache
 from quoth_server.store import erase, keys, scopes
 from quoth_server.store.database import Database
@@ -17,7 +17,7 @@ class Retained(NamedTuple):
     before: int | None
 
 
-class Deleter:
+class RecordDeleter:
     """Each call flushes even if nothing matched, so that repeating one finishes an incomplete erasure."""
 
     def __init__(self, database: Database, indexes: IndexCache) -> None:
@@ -74,7 +74,7 @@ class Deleter:
             self._indexes.drop(scope_id)
         return count
 
-    async def finish(self, grant: Grant) -> None:
+    async def finish(self, grant: ScopeAccess) -> None:
         if scope := await scopes.find(self._database, grant):
             self._indexes.follow(scope)
         await erase.flush(self._database)

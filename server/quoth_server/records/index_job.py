@@ -11,8 +11,8 @@ from quoth_server.index import chunker
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import extraction
-from quoth_server.models.current_embedder import ActiveModel, Loaded
-from quoth_server.models.embedder_pool import Encoder
+from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
+from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import consolidation, scopes, vectors
 from quoth_server.store.database import Database
@@ -22,7 +22,9 @@ _NEARLY_DONE = 1_000  # Records.
 
 
 class Indexer:
-    def __init__(self, database: Database, model: ActiveModel, indexes: IndexCache | None, plugins: Plugins) -> None:
+    def __init__(
+        self, database: Database, model: CurrentEmbedder, indexes: IndexCache | None, plugins: Plugins
+    ) -> None:
         """A process that serves no recalls has no use for `indexes`."""
         self._database, self._model, self._indexes, self._plugins = database, model, indexes, plugins
 
@@ -48,7 +50,7 @@ class Indexer:
 
 
 async def embed_range(
-    database: Database, scope: Scope, model: Loaded, first_seq: int, last_seq: int, *, urgent: bool = False
+    database: Database, scope: Scope, model: LoadedEmbedder, first_seq: int, last_seq: int, *, urgent: bool = False
 ) -> AsyncIterator[int]:
     """Embed those records of a range that lack a model's vectors, yielding how many after each commit."""
     more = True
@@ -61,7 +63,7 @@ async def embed_range(
             yield len(records)
 
 
-async def embed(encoder: Encoder, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
+async def embed(encoder: EmbedderPool, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
     # Only the words are embedded. With the speaker's name too, every turn by one person looks alike.
     parts = await asyncio.to_thread(lambda: [[r.text[a:b] for a, b in chunker.split(r.text)] for r in records])
     data = quantise(await encoder.documents([text for own in parts for text in own], urgent=urgent)).tobytes()

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Standing
+from quoth_server.domain.record_state import RecordState
 from quoth_server.domain.records import Filter, StoredRecord
-from quoth_server.domain.scopes import Roster, Scope, names_of
+from quoth_server.domain.scopes import Scope, SpeakerMap, names_of
 from quoth_server.store import record_state, records, scopes, speakers
 from quoth_server.store.database import Database
 
 
 class Page(NamedTuple):
     records: list[StoredRecord]
-    roster: Roster
+    roster: SpeakerMap
     more: bool
-    standings: dict[int, Standing]
+    standings: dict[int, RecordState]
 
 
 class SpeakerSummary(NamedTuple):
@@ -60,7 +60,7 @@ async def list_records(
         (start,) = (await get_record(database, key, scope_name, start_id, "")).records
         after = start.time, start.seq + (1 if newest_first else -1)
     if scope is None:
-        return Page([], Roster(), False, {})
+        return Page([], SpeakerMap(), False, {})
     roster = await speakers.roster(database, scope)
     ids = await _speaker_ids(database, scope, roster, only)
     found, more = await records.page(database, scope, only, ids, after, newest_first, size, day)
@@ -92,5 +92,5 @@ async def list_speakers(database: Database, key: Key, scope_name: str) -> list[S
     return summaries
 
 
-async def _speaker_ids(database: Database, scope: Scope, roster: Roster, only: Filter) -> set[str]:
+async def _speaker_ids(database: Database, scope: Scope, roster: SpeakerMap, only: Filter) -> set[str]:
     return roster.meant_by(only.speakers, await speakers.written(database, scope)) if only.speakers else set()

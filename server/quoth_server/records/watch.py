@@ -34,7 +34,7 @@ async def watch(
 ) -> AsyncGenerator[Step]:
     """The first step is empty and gives the starting point. `caller` is asked again before every look."""
     started = False
-    with database.bells.listen(scopes.topic(scope_name)) as wait:
+    with database.notifier.listen(scopes.topic(scope_name)) as wait:
         while True:
             scope = await scopes.find(database, (await caller()).grant(scope_name, Permission.READ))
             if cursor is None:

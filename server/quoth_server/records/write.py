@@ -8,7 +8,7 @@ import contextlib
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from quoth_server.access.scheduler import Rota
+from quoth_server.access.scheduler import FairScheduler
 from quoth_server.domain import limits
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
@@ -78,8 +78,8 @@ class Committer:
                 acks.set_result(result)
 
 
-class Writer:
-    def __init__(self, database: Database, extract: bool, rota: Rota) -> None:
+class RecordWriter:
+    def __init__(self, database: Database, extract: bool, rota: FairScheduler) -> None:
         """With `extract`, each record is also queued for the language model."""
         self._database, self._extract, self._rota = database, extract, rota
         self._committer = Committer(database, rota.pauses)

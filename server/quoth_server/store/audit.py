@@ -13,7 +13,7 @@ from quoth_server.store.database import reads, writes
 from quoth_server.store.tables import audit, scopes
 
 
-class Event(NamedTuple):
+class AuditEvent(NamedTuple):
     id: str
     time: int
     action: str
@@ -35,14 +35,14 @@ add = writes(note)
 
 
 @reads
-def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -> list[Event]:
-    query = select(*(audit.c[name] for name in Event._fields[:-1]), func.coalesce(scopes.c.name, ""))
+def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -> list[AuditEvent]:
+    query = select(*(audit.c[name] for name in AuditEvent._fields[:-1]), func.coalesce(scopes.c.name, ""))
     query = query.outerjoin_from(audit, scopes, scopes.c.id == audit.c.of_scope).where(audit.c.tenant_id == tenant_id)
     if scope:
         query = query.where(audit.c.scope_hash == identifiers.id_hash(scope))
     if before:
         query = query.where(audit.c.id < before)
-    return list(map(Event._make, conn.execute(query.order_by(audit.c.id.desc()).limit(size))))
+    return list(map(AuditEvent._make, conn.execute(query.order_by(audit.c.id.desc()).limit(size))))
 
 
 @writes

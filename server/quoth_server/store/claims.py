@@ -12,7 +12,7 @@ from quoth_server.domain.claims import Action, Claim, Kind, Origin
 from quoth_server.domain.days import Precision
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED_FACTS
-from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import jobs, quotas, records, scopes, vectors
 from quoth_server.store.database import reads, upsert, writes
@@ -39,9 +39,9 @@ class Added(NamedTuple):
 
 
 @writes
-def add(conn: Connection, grant: Grant, new: Sequence[Embedded], model_id: int) -> Added:
+def add(conn: Connection, grant: ScopeAccess, new: Sequence[Embedded], model_id: int) -> Added:
     """A caller's claims, all or none. If the first one's id is taken, this is a repeat."""
-    allowance = quotas.Allowance(conn, grant.tenant_id, quotas.of(conn, grant.tenant_id))
+    allowance = quotas.QuotaBudget(conn, grant.tenant_id, quotas.of(conn, grant.tenant_id))
     active, scope = vectors.is_active(conn, model_id), scopes.lock_or_create(conn, [grant])[grant]
     earlier = select(claims.c.recorded).where(claims.c.scope_id == scope.id, claims.c.id == new[0].claim.id)
     if repeated := conn.execute(earlier).first():
@@ -91,13 +91,13 @@ def save_vectors(conn: Connection, scope_id: int, model_id: int, data: Mapping[i
 
 
 @reads
-def predicates(conn: Connection, reach: Reach) -> str:
+def predicates(conn: Connection, reach: PatternAccess) -> str:
     stored: str = conn.scalars(select(tenants.c.predicates).where(tenants.c.id == reach.tenant_id)).one()
     return stored
 
 
 @writes
-def set_predicate(conn: Connection, reach: Reach, name: str, one: bool) -> None:
+def set_predicate(conn: Connection, reach: PatternAccess, name: str, one: bool) -> None:
     add_predicates(conn, reach.tenant_id, {name: one})
 
 

@@ -10,7 +10,7 @@ from quoth_server.domain.jobs import CONSOLIDATE, JobState
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import jobs, scopes, summaries, tables
 from quoth_server.store.database import announce, octets, reads, writes
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 from quoth_server.store.tables import outdated, records, standings
 
 _SCOPES, _JOBS = tables.scopes, tables.jobs
@@ -80,12 +80,14 @@ def queue(conn: Connection, scope_id: int, *, asked: bool) -> str | None:
 
 
 @writes
-def advance(conn: Connection, scope_id: int, after: int, last_seq: int, change: Callable[[Sheet], None]) -> bool:
+def advance(
+    conn: Connection, scope_id: int, after: int, last_seq: int, change: Callable[[RecordStateBatch], None]
+) -> bool:
     """Commit what a run of records gives. False if the scope has gone, or another worker has got there first."""
     scope = scopes.lock_id(conn, scope_id)
     if scope is None or scope.consolidated_seq != after:
         return False
-    change(sheet := Sheet(conn, scope))
+    change(sheet := RecordStateBatch(conn, scope))
     sheet.save()
     conn.execute(update(_SCOPES).where(_SCOPES.c.id == scope_id).values(consolidated_seq=last_seq))
     return True

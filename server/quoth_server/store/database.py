@@ -40,7 +40,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from quoth_server.domain.errors import Reason, ServiceError, first_line
-from quoth_server.store.notifications import Bells, tone
+from quoth_server.store.notifications import Notifier, topic_hash
 from quoth_server.store.postgres import Postgres
 from quoth_server.store.tables import claim_vectors, state, vectors
 
@@ -55,7 +55,7 @@ class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is a SQLite file or a postgresql:// URL."""
         self.file = location if isinstance(location, Path) else None
-        self.bells = Bells()
+        self.notifier = Notifier()
         self._running: set[asyncio.Task[Any]] = set()
         self._compiled: dict[Select[*tuple[Any, ...]], SQLCompiler] = {}
         self._direct: Any = None
@@ -75,7 +75,7 @@ class Database:
             event.listen(self._writer.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
             self._turn = asyncio.Lock()  # SQLite has one writer; queueing here keeps ours in order.
         else:
-            self._postgres = Postgres(location, self.bells)
+            self._postgres = Postgres(location, self.notifier)
             self.name, self._outages = self._postgres.name, self._outages + self._postgres.errors
             url, connect = URL.create("postgresql+asyncpg"), self._postgres.connect
             self._writer = _engine(url, async_creator=connect, pool_size=6, isolation_level="READ COMMITTED")
@@ -178,8 +178,8 @@ class Database:
         async with self._turn, self._writer.begin() as conn:
             conn.info["topics"] = topics
             result = await conn.run_sync(query)
-        tones = set(map(tone, topics))
-        self.bells.ring(tones)
+        tones = set(map(topic_hash, topics))
+        self.notifier.notify(tones)
         if self._postgres:
             self._postgres.ring_others(tones)
         return result

@@ -15,7 +15,7 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Origin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.identifiers import id_hash
-from quoth_server.domain.keys import Grant, Key, Tenant
+from quoth_server.domain.keys import Key, ScopeAccess, Tenant
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.store import audit, feedback, record_state, scopes, snapshot_files, tables, webhooks
 from quoth_server.store.database import Database, announce, blank, octets, reads, upsert, writes
@@ -43,7 +43,7 @@ _WORTH_COMPACTING = 10_000  # Blank rows. Fewer waste a few megabytes at most.
 
 @writes
 def erase_records(
-    conn: Connection, grant: Grant, record_ids: Sequence[str], external_ids: Sequence[str], by: str = ""
+    conn: Connection, grant: ScopeAccess, record_ids: Sequence[str], external_ids: Sequence[str], by: str = ""
 ) -> tuple[int, int]:
     """Return how many records were erased, and the scope's revision."""
     scope = scopes.lock_or_create(conn, [grant])[grant] if external_ids else scopes.lock(conn, grant)
@@ -64,7 +64,7 @@ def erase_by_hash(
 
 
 @writes
-def erase_session(conn: Connection, grant: Grant, session: str, by: str = "") -> tuple[int, int]:
+def erase_session(conn: Connection, grant: ScopeAccess, session: str, by: str = "") -> tuple[int, int]:
     if (scope := scopes.lock(conn, grant)) is None:
         return 0, 0
     count, revision = erase_matching(conn, scope, records.c.session == session)
@@ -73,7 +73,7 @@ def erase_session(conn: Connection, grant: Grant, session: str, by: str = "") ->
 
 
 @writes
-def erase_scope(conn: Connection, grant: Grant, by: str = "") -> Scope | None:
+def erase_scope(conn: Connection, grant: ScopeAccess, by: str = "") -> Scope | None:
     """Return the scope as it last was."""
     if scope := erase_scope_rows(conn, grant):
         audit.note(conn, scope, "scope.delete", by, amount=scope.record_count)
@@ -81,7 +81,7 @@ def erase_scope(conn: Connection, grant: Grant, by: str = "") -> Scope | None:
     return scope
 
 
-def erase_scope_rows(conn: Connection, grant: Grant) -> Scope | None:
+def erase_scope_rows(conn: Connection, grant: ScopeAccess) -> Scope | None:
     scope = scopes.lock(conn, grant)
     if scope is None:
         return None
@@ -208,7 +208,7 @@ def cutoff(days: int) -> int:
 
 
 @writes
-def choose(conn: Connection, grant: Grant, days: int, by: str) -> Scope:
+def choose(conn: Connection, grant: ScopeAccess, days: int, by: str) -> Scope:
     return set_days(conn, scopes.lock_or_create(conn, [grant])[grant], days, by)
 
 
@@ -285,7 +285,7 @@ def _erase_some_scopes(conn: Connection, tenant: Tenant, caller: Key, count: int
         .limit(_SCOPES_A_COMMIT)
     )
     if names := conn.scalars(some).all():
-        erased = (erase_scope_rows(conn, Grant(tenant.id, name)) for name in names)
+        erased = (erase_scope_rows(conn, ScopeAccess(tenant.id, name)) for name in names)
         return {scope.id: scope.record_count for scope in erased if scope} or {0: 0}
     for table in tables.metadata.tables.values():  # All of them, so that a new table cannot be forgotten.
         if "tenant_id" in table.c:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.jobs import EXTRACT
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.store import jobs, scopes
 from quoth_server.store.database import writes
 from quoth_server.store.records import LIVE
@@ -31,7 +31,7 @@ def queue(conn: Connection, scope_id: int, sizes: Sequence[tuple[int, int]]) -> 
 
 
 @writes
-def queue_missing(conn: Connection, grant: Grant) -> list[str]:
+def queue_missing(conn: Connection, grant: ScopeAccess) -> list[str]:
     """Those that were written while no writer was set."""
     if (scope := scopes.lock(conn, grant)) is None:
         return []

@@ -11,7 +11,7 @@ from quoth_server.domain.record_state import Feedback, Verdict
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import audit
 from quoth_server.store.database import blank, octets, reads, writes
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.record_state import RecordStateBatch
 from quoth_server.store.records import chunks
 from quoth_server.store.tables import feedback, scopes, tenants
 
@@ -30,7 +30,9 @@ class Tuned(NamedTuple):
     """Older feedback gave a ranker that was rolled back or reset, and no longer counts."""
 
 
-def put(sheet: Sheet, given: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()) -> list[Feedback]:
+def put(
+    sheet: RecordStateBatch, given: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()
+) -> list[Feedback]:
     """Return the verdicts that are new. `withdrawn` are pairs of a record and a query. The records are loaded."""
     conn, scope = sheet.conn, sheet.scope
     seqs = {one.record_seq for one in given} | {seq for seq, _ in withdrawn}
@@ -72,7 +74,7 @@ def query_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
     return select(func.coalesce(func.sum(octets(conn, feedback.c.query)), 0)).where(*where)
 
 
-def helped(sheet: Sheet, query: str) -> set[int]:
+def helped(sheet: RecordStateBatch, query: str) -> set[int]:
     """The latest few records that were helpful for a query, since callers often mark them one at a time."""
     latest = select(*_FIELDS).where(feedback.c.scope_id == sheet.scope.id).order_by(feedback.c.id.desc()).limit(16)
     return {

@@ -10,13 +10,13 @@ from sqlalchemy.util import await_
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.jobs import JobState
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.limits import Quotas
 from quoth_server.domain.records import Ack, AckStatus, IndexState, Record, StoredRecord, size
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erase, extraction_jobs, jobs, scopes
 from quoth_server.store.database import insert_columns, writes
-from quoth_server.store.quotas import Allowance
+from quoth_server.store.quotas import QuotaBudget
 from quoth_server.store.records import RECORD, chunks, join_tags, stored
 from quoth_server.store.tables import records, tombstones
 
@@ -35,7 +35,7 @@ _BURIED = select(tombstones.c.external_hash).where(*_IS_BURIED)
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    grant: Grant
+    grant: ScopeAccess
     records: Sequence[Record]
     replace: bool = False
     restore: bool = False
@@ -53,13 +53,13 @@ def append(conn: Connection, batches: Sequence[Batch], pause: Pause | None = Non
     `pause` is awaited between steps, within the transaction.
     """
     limits = {batch.grant.tenant_id: batch.quotas for batch in batches}
-    allowances = {tenant_id: Allowance(conn, tenant_id, limits[tenant_id]) for tenant_id in sorted(limits)}
-    numbers: dict[Grant, list[int]] = {}
+    allowances = {tenant_id: QuotaBudget(conn, tenant_id, limits[tenant_id]) for tenant_id in sorted(limits)}
+    numbers: dict[ScopeAccess, list[int]] = {}
     for number, batch in enumerate(batches):
         numbers.setdefault(batch.grant, []).append(number)
     acks: list[list[Ack] | ServiceError] = [[] for _ in batches]
     limited = (grant for grant in numbers if allowances[grant.tenant_id].applies)
-    unmade = {grant for grant in limited if not scopes.is_made(conn, grant)}
+    unmade = {grant for grant in limited if not scopes.scope_exists(conn, grant)}
     for grant, scope in scopes.lock_or_create(conn, numbers).items():
         write = ScopeWrite(conn, scope, [record for number in numbers[grant] for record in batches[number].records])
         for number in numbers[grant]:
@@ -67,7 +67,7 @@ def append(conn: Connection, batches: Sequence[Batch], pause: Pause | None = Non
             refusal = allowance.take(*write.growth(batch)) if allowance.applies else None
             acks[number] = refusal or [write.add(r, batch) for step in _steps(batch.records, pause) for r in step]
         if grant in unmade and not scope.revision and all(isinstance(acks[n], ServiceError) for n in numbers[grant]):
-            scopes.unmake(conn, scope)
+            scopes.delete_empty(conn, scope)
         own = [batches[number] for number in numbers[grant]]
         write.finish(extract=any(batch.extract for batch in own), index=any(batch.index for batch in own), pause=pause)
     return acks
@@ -179,7 +179,7 @@ def _same(record: Record, held: StoredRecord) -> bool:
     return all(getattr(record, field) == getattr(held, field) for field in Record._fields if field not in unset)
 
 
-def _note_indexing(ack: Ack, job: jobs.Coverage | None) -> None:
+def _note_indexing(ack: Ack, job: jobs.PendingIndexJob | None) -> None:
     if job is None:
         ack.index_state = IndexState.DONE
     else:

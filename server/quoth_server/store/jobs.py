@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED, INDEX, Job, JobState
-from quoth_server.domain.keys import Reach
+from quoth_server.domain.keys import PatternAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.store.database import announce, reads, writes
 from quoth_server.store.scopes import within
@@ -59,7 +59,7 @@ _EXTEND = (
 )
 
 
-class Coverage(NamedTuple):
+class PendingIndexJob(NamedTuple):
     """An index job that has not succeeded. A record has its vectors unless one of these covers it."""
 
     id: str
@@ -77,7 +77,7 @@ def topic(job_id: str) -> tuple[str, str]:
     return ("job", job_id)
 
 
-def queue_indexing(conn: Connection, scope_id: int, sizes: Sequence[tuple[int, int]]) -> list[Coverage]:
+def queue_indexing(conn: Connection, scope_id: int, sizes: Sequence[tuple[int, int]]) -> list[PendingIndexJob]:
     """Queue the embedding of records, given each one's sequence number and length."""
     if not sizes:
         return []
@@ -85,12 +85,12 @@ def queue_indexing(conn: Connection, scope_id: int, sizes: Sequence[tuple[int, i
     if urgent:  # Under a backlog, small writes join the job before them rather than each paying for its own.
         first, last = sizes[0][0], sizes[-1][0]
         if extended := extend(conn, INDEX, scope_id, first, last, _URGENT_JOB_RECORDS, urgent=True):
-            return [Coverage(extended, first, last)]
+            return [PendingIndexJob(extended, first, last)]
         return queue(conn, INDEX, scope_id, [(first, last)], urgent=True)
     return queue_bulk(conn, INDEX, scope_id, sizes)
 
 
-def queue_bulk(conn: Connection, kind: str, scope_id: int, sizes: Sequence[tuple[int, int]]) -> list[Coverage]:
+def queue_bulk(conn: Connection, kind: str, scope_id: int, sizes: Sequence[tuple[int, int]]) -> list[PendingIndexJob]:
     return queue(conn, kind, scope_id, ranges(sizes, _JOB_RECORDS, _JOB_CHARACTERS))
 
 
@@ -102,10 +102,10 @@ def queue(
     *,
     urgent: bool = False,
     delay: int = 0,
-) -> list[Coverage]:
+) -> list[PendingIndexJob]:
     """One job for each range of records."""
     now = times.now()
-    queued = [Coverage(identifiers.new_id(), first, last, JobState.QUEUED.value) for first, last in spans]
+    queued = [PendingIndexJob(identifiers.new_id(), first, last, JobState.QUEUED.value) for first, last in spans]
     common = {"kind": kind, "scope_id": scope_id, "urgent": urgent, "attempts": 0, "created": now, "updated": now}
     if queued:
         conn.execute(_ADD, [{**job._asdict(), **common, "of": scope_id, "due": now + delay} for job in queued])
@@ -120,15 +120,15 @@ def extend(conn: Connection, kind: str, scope_id: int, first: int, last: int, mo
     return extended
 
 
-def unfinished_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Coverage]:
-    query = select(*(jobs.c[name] for name in Coverage._fields)).where(
+def unfinished_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[PendingIndexJob]:
+    query = select(*(jobs.c[name] for name in PendingIndexJob._fields)).where(
         jobs.c.scope_id == scope.id,
         jobs.c.last_seq >= first_seq,
         jobs.c.first_seq <= last_seq,
         EMBEDS,
         jobs.c.state != JobState.SUCCEEDED.value,
     )
-    return [Coverage._make(row) for row in conn.execute(query)]
+    return [PendingIndexJob._make(row) for row in conn.execute(query)]
 
 
 @reads
@@ -165,7 +165,7 @@ def renew(conn: Connection, job: Job, worker: str, duration: int) -> bool:
 
 
 @writes
-def settle(conn: Connection, job: Job, worker: str, state: JobState, error: str = "", delay: int = 0) -> None:
+def finish_job(conn: Connection, job: Job, worker: str, state: JobState, error: str = "", delay: int = 0) -> None:
     """End a lease, with the job final or queued again after `delay`."""
     now = times.now()
     outcome = {"state": state.value, "error": error, "worker": None, "due": now + delay, "updated": now}
@@ -189,12 +189,12 @@ def trim(conn: Connection, before: int) -> None:
 
 
 @reads
-def get(conn: Connection, reach: Reach, job_id: str) -> Job:
+def get(conn: Connection, reach: PatternAccess, job_id: str) -> Job:
     return _job(_one(conn, reach, job_id, lock=False))
 
 
 @reads
-def page(conn: Connection, reach: Reach, states: Collection[int], before: str, size: int) -> list[Job]:
+def page(conn: Connection, reach: PatternAccess, states: Collection[int], before: str, size: int) -> list[Job]:
     where: list[ColumnElement[bool]] = [within(reach)]
     if states:
         where.append(jobs.c.state.in_(states))
@@ -204,7 +204,7 @@ def page(conn: Connection, reach: Reach, states: Collection[int], before: str, s
 
 
 @reads
-def count(conn: Connection, reach: Reach, *states: JobState) -> int:
+def count(conn: Connection, reach: PatternAccess, *states: JobState) -> int:
     matching = _JOB.where(within(reach), jobs.c.state.in_([state.value for state in states]))
     return conn.scalars(matching.with_only_columns(func.count())).one()
 
@@ -217,7 +217,7 @@ def backlog(conn: Connection) -> dict[tuple[str, JobState], int]:
 
 
 @writes
-def retry(conn: Connection, reach: Reach, job_id: str) -> Job:
+def retry(conn: Connection, reach: PatternAccess, job_id: str) -> Job:
     job = _job(_one(conn, reach, job_id, lock=True))
     if job.state is JobState.SUCCEEDED:
         raise ServiceError(Reason.WRONG_JOB_STATE, "the job has succeeded; only a failed or cancelled one is retried")
@@ -228,7 +228,7 @@ def retry(conn: Connection, reach: Reach, job_id: str) -> Job:
 
 
 @writes
-def cancel(conn: Connection, reach: Reach, job_id: str) -> Job:
+def cancel(conn: Connection, reach: PatternAccess, job_id: str) -> Job:
     job = _job(_one(conn, reach, job_id, lock=True))
     if job.state in (JobState.SUCCEEDED, JobState.FAILED):
         raise ServiceError(Reason.WRONG_JOB_STATE, f"the job has already {job.state.name.lower()}")
@@ -243,7 +243,7 @@ def _move(conn: Connection, job: Job) -> Job:
     return job._replace(updated=now)
 
 
-def _one(conn: Connection, reach: Reach, job_id: str, *, lock: bool) -> Row[*tuple[Any, ...]]:
+def _one(conn: Connection, reach: PatternAccess, job_id: str, *, lock: bool) -> Row[*tuple[Any, ...]]:
     query = _JOB.where(jobs.c.id == job_id, within(reach))
     row = conn.execute(query.with_for_update(of=jobs) if lock else query).first()
     if row is None:

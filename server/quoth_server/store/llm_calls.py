@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.limits import Use
+from quoth_server.domain.limits import ModelUsage
 from quoth_server.domain.models import CallState, ModelCall
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import quotas, records, scopes
@@ -24,13 +24,13 @@ class Saved(NamedTuple):
 
 
 @writes
-def begin(conn: Connection, scope_id: int, call: ModelCall) -> quotas.Place:
+def begin(conn: Connection, scope_id: int, call: ModelCall) -> quotas.UsageKey:
     """Return where its cost will go, even if the scope is deleted before it ends."""
     if (scope := scopes.lock_id(conn, scope_id)) is None:
         raise ServiceError(Reason.NOT_FOUND, "the scope has just been deleted")
     quotas.check_spend(conn, scope.tenant_id)
     conn.execute(insert(model_calls), {"scope_id": scope_id, **call._asdict()})
-    return quotas.Place(scope.tenant_id, quotas.today(), scope_id)
+    return quotas.UsageKey(scope.tenant_id, quotas.today(), scope_id)
 
 
 @writes
@@ -39,7 +39,7 @@ def finish(
     scope_id: int,
     call: ModelCall,
     reply: Saved | None = None,
-    use: tuple[quotas.Place, Use] | None = None,
+    use: tuple[quotas.UsageKey, ModelUsage] | None = None,
 ) -> None:
     """A call that failed also loses any reply that was saved for it."""
     scope = scopes.lock_id(conn, scope_id)

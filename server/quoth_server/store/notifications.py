@@ -9,18 +9,18 @@ POLL_SECONDS = 0.5
 """How late a listener may learn of another process's write. PostgreSQL usually tells it at once."""
 
 
-def tone(topic: Hashable) -> int:
+def topic_hash(topic: Hashable) -> int:
     """How processes name a topic to one another. Two that share one only cost a needless look."""
     return zlib.crc32(repr(topic).encode())
 
 
-class Bells:
+class Notifier:
     """A bell only saves waiting for the next poll. What happened is always read from the database."""
 
     def __init__(self) -> None:
         self._listeners: dict[int, set[asyncio.Event]] = {}
 
-    def ring(self, tones: Iterable[int]) -> None:
+    def notify(self, tones: Iterable[int]) -> None:
         for one in tones:
             for listener in self._listeners.get(one, ()):
                 listener.set()
@@ -36,11 +36,11 @@ class Bells:
                     await rung.wait()
             rung.clear()
 
-        listeners = self._listeners.setdefault(tone(topic), set())
+        listeners = self._listeners.setdefault(topic_hash(topic), set())
         listeners.add(rung)
         try:
             yield wait
         finally:
             listeners.discard(rung)
             if not listeners:
-                del self._listeners[tone(topic)]
+                del self._listeners[topic_hash(topic)]

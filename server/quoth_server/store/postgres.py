@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from quoth_server.domain.errors import Reason, ServiceError, invalid
-from quoth_server.store.notifications import Bells
+from quoth_server.store.notifications import Notifier
 
 _CHANNEL = "quoth"
 _MALFORMED = "the database's URL is malformed; write a character such as @ or / as %40 or %2F"
@@ -20,7 +20,7 @@ _LIMIT_IDLING = "SET idle_in_transaction_session_timeout = '30s'"
 
 
 class Postgres:
-    def __init__(self, url: str, bells: Bells) -> None:
+    def __init__(self, url: str, bells: Notifier) -> None:
         try:
             import asyncpg
         except ImportError:
@@ -108,4 +108,4 @@ class Postgres:
 
     def _hear(self, connection: Any, sender: int, _: str, notice: str) -> None:
         if sender != connection.get_server_pid():
-            self._bells.ring(int(tone) for tone in notice.split() if tone.isdecimal())
+            self._bells.notify(int(tone) for tone in notice.split() if tone.isdecimal())

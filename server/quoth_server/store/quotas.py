@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select, update
 
 from quoth_server.domain import times
-from quoth_server.domain.errors import NotNow, Reason, ServiceError
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.domain.jobs import CONSOLIDATE, JobState
-from quoth_server.domain.limits import Quotas, Use, exceeded, of_tenant
+from quoth_server.domain.limits import ModelUsage, Quotas, exceeded, of_tenant
 from quoth_server.store import audit
 from quoth_server.store.database import is_sqlite, reads, upsert, writes
 from quoth_server.store.jobs import IS_OPEN
@@ -21,23 +21,23 @@ from quoth_server.store.tables import jobs, scopes, tenants, usage
 _SUMS = ("calls", "prompt_tokens", "completion_tokens", "cost")
 
 
-class Place(NamedTuple):
+class UsageKey(NamedTuple):
     tenant_id: int
     day: int
     of_scope: int
 
 
-class Row(NamedTuple):
+class UsageRow(NamedTuple):
     day: int
     scope: str
-    use: Use
+    use: ModelUsage
 
 
 def today() -> int:
     return times.local_day(times.now(), 0)
 
 
-def note(conn: Connection, uses: Iterable[tuple[Place, Use]]) -> None:
+def note(conn: Connection, uses: Iterable[tuple[UsageKey, ModelUsage]]) -> None:
     rows = [
         {**place._asdict(), **use._asdict(), "priced": use.cost is not None, "cost": use.cost or 0}
         for place, use in sorted(uses, key=lambda pair: (pair[0], pair[1][:2]))  # One order of locks for all.
@@ -59,13 +59,17 @@ def spent_today(conn: Connection, tenant_id: int) -> float:
 
 
 @reads
-def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, size: int) -> list[Row]:
+def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, size: int) -> list[UsageRow]:
     query = select(usage, scopes.c.name).outerjoin_from(usage, scopes, scopes.c.id == usage.c.of_scope)
     query = query.where(usage.c.tenant_id == tenant_id, usage.c.day.between(*days))
     if scope:
         query = query.where(scopes.c.name == scope)
     return [
-        Row(r.day, r.name or "", Use._make([*(getattr(r, n) for n in Use._fields[:-1]), r.cost if r.priced else None]))
+        UsageRow(
+            r.day,
+            r.name or "",
+            ModelUsage._make([*(getattr(r, n) for n in ModelUsage._fields[:-1]), r.cost if r.priced else None]),
+        )
         for r in conn.execute(query.order_by(*usage.primary_key).offset(skip).limit(size))
     ]
 
@@ -74,7 +78,7 @@ _SOON = 60 * times.SECOND
 _BACKLOG_SECONDS = 1  # About as long as a job takes.
 
 
-class Allowance:
+class QuotaBudget:
     """What one transaction may still store for a tenant. Make it before locking any scope."""
 
     def __init__(self, conn: Connection, tenant_id: int, limits: Quotas) -> None:
@@ -99,7 +103,7 @@ class Allowance:
             return exceeded("stored bytes", limits.stored_bytes)
         if queues and limits.queued_jobs is not None and self._jobs >= limits.queued_jobs:
             message = f"the tenant has its {limits.queued_jobs:,} jobs queued; try again when some are done"
-            return NotNow(Reason.RATE_LIMITED, message, _BACKLOG_SECONDS)
+            return RetryLaterError(Reason.RATE_LIMITED, message, _BACKLOG_SECONDS)
         self._records, self._bytes = self._records + records, self._bytes + size
         return None
 
@@ -133,7 +137,7 @@ def check_spend(conn: Connection, tenant_id: int) -> None:
     """A call's cost is known only after it, so the last of a day may overrun the quota."""
     if (quota := of(conn, tenant_id).daily_spend) is not None and spent_today(conn, tenant_id) >= quota:
         message = f"the tenant has spent its {quota:g} for today; wait until midnight UTC, or ask the operator for more"
-        raise NotNow(Reason.QUOTA_EXCEEDED, message, (times.DAY - times.now() % times.DAY) / times.SECOND)
+        raise RetryLaterError(Reason.QUOTA_EXCEEDED, message, (times.DAY - times.now() % times.DAY) / times.SECOND)
 
 
 def of(conn: Connection, tenant_id: int) -> Quotas:

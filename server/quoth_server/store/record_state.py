@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, Table, and_, bindparam, delete, func, select, tuple_, update
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.keys import Grant
+from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.record_state import (
     MOST_LINKS,
     Link,
-    Standing,
+    RecordState,
     Usage,
     link_strength,
     pack_links,
@@ -30,7 +30,7 @@ from quoth_server.store.tables import claim_uses, claims, records, standings
 T = TypeVar("T")
 
 _SEQS = bindparam("seqs", expanding=True, type_=records.c.seq.type)
-_FIELDS = [standings.c[name] for name in Standing._fields]
+_FIELDS = [standings.c[name] for name in RecordState._fields]
 _OWN = and_(standings.c.scope_id == records.c.scope_id, standings.c.seq == records.c.seq)
 _WITH_RECORD = (
     select(records.c.seq, records.c.record_id, records.c.arrived, *_FIELDS)
@@ -38,10 +38,10 @@ _WITH_RECORD = (
     .where(records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), LIVE)
 )
 _STAMP = update(tables.scopes).where(tables.scopes.c.id == bindparam("scope_id"))
-_UNTOUCHED = Standing()
+_UNTOUCHED = RecordState()
 
 
-class Sheet:
+class RecordStateBatch:
     """The standings of a locked scope while a transaction changes them. It knows only records that exist."""
 
     def __init__(self, conn: Connection, scope: Scope) -> None:
@@ -50,12 +50,12 @@ class Sheet:
         self.grown = 0
         """The bytes that its marks add to the scope."""
         self._record_ids: dict[int, str] = {}
-        self._before: dict[int, Standing] = {}
-        self._now: dict[int, Standing] = {}
+        self._before: dict[int, RecordState] = {}
+        self._now: dict[int, RecordState] = {}
         self._claim_uses: dict[int, Usage] = {}
         self._marked: set[int] = set()
 
-    def __getitem__(self, seq: int) -> Standing:
+    def __getitem__(self, seq: int) -> RecordState:
         return self._now[seq]
 
     def load(self, seqs: Collection[int]) -> list[int]:
@@ -63,7 +63,7 @@ class Sheet:
         for chunk in chunks([seq for seq in seqs if seq not in self._now]):
             rows = self.conn.execute(_WITH_RECORD, {"scope_id": self.scope.id, "seqs": chunk})
             for seq, self._record_ids[seq], self.arrivals[seq], *fields in rows:
-                self._before[seq] = self._now[seq] = _UNTOUCHED if fields[0] is None else Standing._make(fields)
+                self._before[seq] = self._now[seq] = _UNTOUCHED if fields[0] is None else RecordState._make(fields)
         return [seq for seq in seqs if seq in self._now]
 
     def find(self, record_ids: Sequence[str]) -> list[int]:
@@ -134,46 +134,48 @@ class Sheet:
 
 
 @writes
-def edit(conn: Connection, grant: Grant, change: Callable[[Sheet], T], action: str = "", by: str = "") -> tuple[T, int]:
+def edit(
+    conn: Connection, grant: ScopeAccess, change: Callable[[RecordStateBatch], T], action: str = "", by: str = ""
+) -> tuple[T, int]:
     """Return what `change` does, and the revision. With an `action`, that is a list, whose length is audited."""
     if (scope := scopes.lock(conn, grant)) is None:
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
-    result: Any = change(sheet := Sheet(conn, scope))
+    result: Any = change(sheet := RecordStateBatch(conn, scope))
     if action and result:
         audit.note(conn, scope, action, by, amount=len(result))
     return result, sheet.save().revision
 
 
 @writes
-def edit_each(conn: Connection, changes: Iterable[tuple[Scope, Callable[[Sheet], object]]]) -> list[Scope]:
+def edit_each(conn: Connection, changes: Iterable[tuple[Scope, Callable[[RecordStateBatch], object]]]) -> list[Scope]:
     """For background work. Return those of the scopes that still exist, as they are after it."""
     after = []
     for scope, change in sorted(changes, key=lambda pair: (pair[0].tenant_id, pair[0].name)):  # A writer's order.
         if locked := scopes.lock_id(conn, scope.id):
-            change(sheet := Sheet(conn, locked))
+            change(sheet := RecordStateBatch(conn, locked))
             after.append(sheet.save())
     return after
 
 
 @reads
-def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, Standing]:
+def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, RecordState]:
     """Those of the records that have one."""
     query = select(standings.c.seq, *_FIELDS).where(standings.c.scope_id == scope.id)
     rows = (row for chunk in chunks(seqs) for row in conn.execute(query.where(standings.c.seq.in_(chunk))))
-    return {row[0]: Standing._make(row[1:]) for row in rows} if scope.last_stamp else {}
+    return {row[0]: RecordState._make(row[1:]) for row in rows} if scope.last_stamp else {}
 
 
 @reads
 def uses_of_claims(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, Usage]:
     """Those of the claims that have been used."""
-    found = Sheet(conn, scope).claim_uses(seqs) if scope.last_stamp else {}
+    found = RecordStateBatch(conn, scope).claim_uses(seqs) if scope.last_stamp else {}
     return {seq: usage for seq, (_, usage) in found.items() if usage.uses}
 
 
 @reads
 def stamped(conn: Connection, scope: Scope, after: tuple[int, int], size: int, *, of_claims: bool) -> list[Row[Any]]:
     """The next rows by stamp and sequence number: those two, then the fields of a Standing or a Usage."""
-    table, fields = (claim_uses, Usage._fields) if of_claims else (standings, Standing._fields)
+    table, fields = (claim_uses, Usage._fields) if of_claims else (standings, RecordState._fields)
     query = select(table.c.stamp, table.c.seq, *(table.c[name] for name in fields))
     query = query.where(table.c.scope_id == scope.id, tuple_(table.c.stamp, table.c.seq) > after)
     return list(conn.execute(query.order_by(table.c.stamp, table.c.seq).limit(size)))
@@ -190,7 +192,7 @@ def erase(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
     """Those of records that have just been erased, with their links and the summaries that cover them."""
     own = (standings.c.scope_id == scope.id, standings.c.seq.in_(seqs))
     gone = conn.execute(delete(standings).where(*own).returning(standings.c.seq, standings.c.theme, standings.c.links))
-    rows, sheet = gone.all(), Sheet(conn, scope)
+    rows, sheet = gone.all(), RecordStateBatch(conn, scope)
     themes = {theme for _, theme, _ in rows if theme}
     summaries.drop(conn, scope, themes)
     summaries.outdate(conn, scope, themes)
@@ -198,12 +200,12 @@ def erase(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
     return sheet.save()
 
 
-def _place(standing: Standing) -> tuple[int, bool, bool]:
+def _place(standing: RecordState) -> tuple[int, bool, bool]:
     """All that a summary goes by."""
     return standing.theme, bool(standing.archived), standing.stale
 
 
-def _put(conn: Connection, table: Table, scope: Scope, rows: Mapping[int, Standing | Usage]) -> None:
+def _put(conn: Connection, table: Table, scope: Scope, rows: Mapping[int, RecordState | Usage]) -> None:
     if rows:
         adding = upsert(conn, table)
         fresh = {column.name: adding.excluded[column.name] for column in table.c if not column.primary_key}

@@ -9,19 +9,19 @@ from sqlalchemy import Connection, insert, select
 
 from quoth_server.domain.claims import Claim
 from quoth_server.domain.jobs import EMBED, EMBED_FACTS, INDEX
-from quoth_server.domain.keys import Grant, Key
-from quoth_server.domain.record_state import Feedback, Link, Standing, Usage
+from quoth_server.domain.keys import Key, ScopeAccess
+from quoth_server.domain.record_state import Feedback, Link, RecordState, Usage
 from quoth_server.domain.records import AckStatus, Record
-from quoth_server.domain.scopes import ChangeKind, Roster, Scope, Speaker
+from quoth_server.domain.scopes import ChangeKind, Scope, Speaker, SpeakerMap
 from quoth_server.store import audit, claims, erase, feedback, jobs, records, scopes, speakers, tables
 from quoth_server.store.database import writes
 from quoth_server.store.export import runs
 from quoth_server.store.ingest import Batch, ScopeWrite
-from quoth_server.store.quotas import Allowance
-from quoth_server.store.record_state import Sheet
+from quoth_server.store.quotas import QuotaBudget
+from quoth_server.store.record_state import RecordStateBatch
 
 
-class Cited(NamedTuple):
+class RestoredClaim(NamedTuple):
     place: int
     """Of its line in the request."""
     claim: Claim
@@ -30,15 +30,15 @@ class Cited(NamedTuple):
     usage: Usage
 
 
-class Life(NamedTuple):
+class RecordUsage(NamedTuple):
     """What had become of a record. Its theme and its other links are worked out again."""
 
-    standing: Standing
+    standing: RecordState
     used_with: dict[str, int]
     feedback: list[Feedback]
 
 
-class Returning(NamedTuple):
+class RestoredRecord(NamedTuple):
     place: int
     record: Record
     record_id: str
@@ -46,30 +46,30 @@ class Returning(NamedTuple):
     corrected_speaker: str
     unread_by_rules: bool
     read_by_model: bool
-    claims: list[Cited]
-    life: Life
+    claims: list[RestoredClaim]
+    life: RecordUsage
 
 
-class Settings(NamedTuple):
+class RestoredSettings(NamedTuple):
     place: int
     retention_days: int
     predicates: dict[str, bool]
 
 
 @dataclass(slots=True)
-class Parcel:
+class RestoreBatch:
     may_set_predicates: bool
-    settings: Settings | None = None
+    settings: RestoredSettings | None = None
     speakers: list[Speaker] = field(default_factory=list)
-    records: list[Returning] = field(default_factory=list)
-    claims: list[Cited] = field(default_factory=list)
+    records: list[RestoredRecord] = field(default_factory=list)
+    claims: list[RestoredClaim] = field(default_factory=list)
     tombstones: list[bytes] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
     ended: bool = False
 
 
 @dataclass(slots=True)
-class Outcome:
+class RestoreResult:
     errors: dict[int, str]
     ended: bool
     counts: Counter[AckStatus] = field(default_factory=Counter)
@@ -77,8 +77,11 @@ class Outcome:
 
 
 @writes
-def restore(conn: Connection, grant: Grant, key: Key, parcel: Parcel) -> Outcome:
-    allowance, outcome = Allowance(conn, grant.tenant_id, key.quotas), Outcome(dict(parcel.errors), parcel.ended)
+def restore(conn: Connection, grant: ScopeAccess, key: Key, parcel: RestoreBatch) -> RestoreResult:
+    allowance, outcome = (
+        QuotaBudget(conn, grant.tenant_id, key.quotas),
+        RestoreResult(dict(parcel.errors), parcel.ended),
+    )
     scope = scopes.lock_or_create(conn, [grant])[grant]
     revision = scope.revision
     if parcel.settings:
@@ -97,7 +100,9 @@ def restore(conn: Connection, grant: Grant, key: Key, parcel: Parcel) -> Outcome
     return outcome
 
 
-def _settings(conn: Connection, scope: Scope, key: Key, given: Settings, admin: bool, outcome: Outcome) -> Scope:
+def _settings(
+    conn: Connection, scope: Scope, key: Key, given: RestoredSettings, admin: bool, outcome: RestoreResult
+) -> Scope:
     missing = {name: one for name, one in given.predicates.items() if name not in json.loads(scope.predicates)}
     if missing and admin:
         claims.add_predicates(conn, scope.tenant_id, missing)
@@ -111,14 +116,19 @@ def _settings(conn: Connection, scope: Scope, key: Key, given: Settings, admin: 
 
 
 def _records(
-    conn: Connection, scope: Scope, grant: Grant, given: list[Returning], allowance: Allowance, outcome: Outcome
-) -> tuple[Scope, dict[int, Returning]]:
+    conn: Connection,
+    scope: Scope,
+    grant: ScopeAccess,
+    given: list[RestoredRecord],
+    allowance: QuotaBudget,
+    outcome: RestoreResult,
+) -> tuple[Scope, dict[int, RestoredRecord]]:
     """With those that are new, by sequence number."""
     held = _seqs(conn, scope, [one.record_id for one in given])
     fresh = list({one.record_id: one for one in given if one.record_id not in held}.values())
     outcome.counts[AckStatus.DUPLICATE] += len(given) - len(fresh)
     batch = Batch(grant, [one.record for one in fresh])
-    write, new = ScopeWrite(conn, scope, batch.records), dict[int, Returning]()
+    write, new = ScopeWrite(conn, scope, batch.records), dict[int, RestoredRecord]()
     if refusal := allowance.take(*write.growth(batch)):
         raise refusal
     for one in fresh:
@@ -141,10 +151,10 @@ def _records(
     return scope, new
 
 
-def _speakers(conn: Connection, scope: Scope, given: list[Speaker], new: dict[int, Returning]) -> Scope:
+def _speakers(conn: Connection, scope: Scope, given: list[Speaker], new: dict[int, RestoredRecord]) -> Scope:
     known, rows = dict(speakers.read_roster(conn, scope).speakers) if given else {}, []
     for speaker in (speaker for speaker in given if speaker.id not in known):
-        roster = Roster(known)
+        roster = SpeakerMap(known)
         circular = speaker.merged_into and roster.resolve(speaker.merged_into) == speaker.id
         merged_into, owner = "" if circular else speaker.merged_into, speaker.owner and not roster.owner
         known[speaker.id] = replace(speaker, merged_into=merged_into, owner=owner)
@@ -160,7 +170,9 @@ def _speakers(conn: Connection, scope: Scope, given: list[Speaker], new: dict[in
     return scopes.log(conn, scope, ChangeKind.SPEAKERS) if rows or corrected else scope
 
 
-def _claims(conn: Connection, scope: Scope, given: list[Cited], allowance: Allowance, outcome: Outcome) -> Scope:
+def _claims(
+    conn: Connection, scope: Scope, given: list[RestoredClaim], allowance: QuotaBudget, outcome: RestoreResult
+) -> Scope:
     cited = _seqs(conn, scope, list({one.claim.record_id for one in given}))
     ids, table = list({own for one in given for own in (one.claim.id, one.target_id)}), tables.claims
     query = select(table.c.id, table.c.seq, table.c.target).where(table.c.scope_id == scope.id)
@@ -170,7 +182,7 @@ def _claims(conn: Connection, scope: Scope, given: list[Cited], allowance: Allow
         for chunk in records.chunks(ids)
         for row in conn.execute(query.where(table.c.id.in_(chunk)))
     }
-    new, sheet = list[Claim](), Sheet(conn, scope)
+    new, sheet = list[Claim](), RecordStateBatch(conn, scope)
     for place, claim, target_id, usage in (one for one in given if one.claim.id not in held):
         record_seq, target = cited.get(claim.record_id, 0), held.get(target_id, 0)
         if bool(claim.record_id) != bool(record_seq) or bool(target_id) != bool(target):
@@ -189,9 +201,12 @@ def _claims(conn: Connection, scope: Scope, given: list[Cited], allowance: Allow
     return claims.insert_rows(conn, sheet.save(), new)
 
 
-def _lives(conn: Connection, scope: Scope, new: dict[int, Returning]) -> Scope:
-    lives = {seq: one.life for seq, one in new.items() if one.life != Life(Standing(), {}, [])}
-    sheet, others = Sheet(conn, scope), _seqs(conn, scope, [own for life in lives.values() for own in life.used_with])
+def _lives(conn: Connection, scope: Scope, new: dict[int, RestoredRecord]) -> Scope:
+    lives = {seq: one.life for seq, one in new.items() if one.life != RecordUsage(RecordState(), {}, [])}
+    sheet, others = (
+        RecordStateBatch(conn, scope),
+        _seqs(conn, scope, [own for life in lives.values() for own in life.used_with]),
+    )
     for seq in sheet.load(lives):
         own = lives[seq].standing
         (sheet.mark if own.pinned or own.archived else sheet.change)(seq, **own._asdict())

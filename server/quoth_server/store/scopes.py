@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, exists, func, insert, or_, select, update
 
 from quoth_server.domain import times
-from quoth_server.domain.keys import Grant, Reach
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.store import keys, tables, webhooks
 from quoth_server.store.database import Database, announce, reads, upsert, writes
@@ -33,7 +33,7 @@ def topic(scope_name: str) -> tuple[str, str]:
     return ("scope", scope_name)
 
 
-async def find(database: Database, grant: Grant) -> Scope | None:
+async def find(database: Database, grant: ScopeAccess) -> Scope | None:
     return next(map(Scope._make, await database.look_up(_BY_NAME, grant._asdict())), None)
 
 
@@ -51,13 +51,13 @@ def every(conn: Connection) -> list[Scope]:
 
 
 @reads
-def page(conn: Connection, reach: Reach, after: str, size: int) -> list[Scope]:
+def page(conn: Connection, reach: PatternAccess, after: str, size: int) -> list[Scope]:
     query = _SCOPE.where(within(reach), scopes.c.name > after).order_by(scopes.c.name).limit(size)
     return [Scope._make(row) for row in conn.execute(query)]
 
 
 @reads
-def totals(conn: Connection, reach: Reach) -> tuple[int, int]:
+def totals(conn: Connection, reach: PatternAccess) -> tuple[int, int]:
     """How many scopes there are, and how many records in them."""
     count, records = conn.execute(select(func.count(), func.sum(scopes.c.record_count)).where(within(reach))).one()
     return count, int(records or 0)
@@ -86,16 +86,16 @@ def _trim(conn: Connection, scope_id: int, revision: int) -> None:
     conn.execute(delete(changes).where(changes.c.scope_id == scope_id, changes.c.revision <= revision))
 
 
-def is_made(conn: Connection, grant: Grant) -> bool:
+def scope_exists(conn: Connection, grant: ScopeAccess) -> bool:
     return conn.execute(_BY_NAME, grant._asdict()).first() is not None
 
 
-def unmake(conn: Connection, scope: Scope) -> None:
+def delete_empty(conn: Connection, scope: Scope) -> None:
     """One that this transaction made, and that has nothing."""
     conn.execute(delete(scopes).where(scopes.c.id == scope.id))
 
 
-def within(reach: Reach) -> ColumnElement[bool]:
+def within(reach: PatternAccess) -> ColumnElement[bool]:
     # Not LIKE, which ignores letter case in SQLite.
     matches = (
         func.substr(scopes.c.name, 1, len(pattern) - 1) == pattern[:-1]
@@ -106,7 +106,7 @@ def within(reach: Reach) -> ColumnElement[bool]:
     return and_(scopes.c.tenant_id == reach.tenant_id, or_(*matches))
 
 
-def lock(conn: Connection, grant: Grant) -> Scope | None:
+def lock(conn: Connection, grant: ScopeAccess) -> Scope | None:
     """Hold a scope's row until the transaction ends, which makes revision order commit order."""
     row = conn.execute(_LOCK_BY_NAME, grant._asdict()).first()
     return None if row is None else Scope._make(row)
@@ -117,9 +117,9 @@ def lock_id(conn: Connection, scope_id: int) -> Scope | None:
     return None if row is None else Scope._make(row)
 
 
-def lock_or_create(conn: Connection, grants: Collection[Grant]) -> dict[Grant, Scope]:
+def lock_or_create(conn: Connection, grants: Collection[ScopeAccess]) -> dict[ScopeAccess, Scope]:
     """Lock several scopes in order of tenant and name. Unlike ids, that also orders those not made yet."""
-    locked: dict[Grant, Scope] = {}
+    locked: dict[ScopeAccess, Scope] = {}
     for grant in sorted(grants):
         while (scope := lock(conn, grant)) is None:
             keys.hold_tenant(conn, grant.tenant_id)

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from sqlalchemy import Connection, delete, func, insert, select
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.keys import Grant
-from quoth_server.domain.scopes import ChangeKind, Roster, Scope, Speaker
+from quoth_server.domain.keys import ScopeAccess
+from quoth_server.domain.scopes import ChangeKind, Scope, Speaker, SpeakerMap
 from quoth_server.store import scopes, summaries
 from quoth_server.store.database import reads, writes
 from quoth_server.store.records import LIVE
@@ -35,7 +35,7 @@ def written(conn: Connection, scope: Scope) -> Sequence[str]:
 
 
 @writes
-def edit(conn: Connection, grant: Grant, change: Callable[[Roster], list[Speaker]]) -> int:
+def edit(conn: Connection, grant: ScopeAccess, change: Callable[[SpeakerMap], list[Speaker]]) -> int:
     """Save the entries that `change` makes from the present roster, and return the revision."""
     scope = scopes.lock_or_create(conn, [grant])[grant]
     before = read_roster(conn, scope)
@@ -45,7 +45,7 @@ def edit(conn: Connection, grant: Grant, change: Callable[[Roster], list[Speaker
     conn.execute(delete(speakers).where(speakers.c.scope_id == scope.id, speakers.c.id.in_([s.id for s in edited])))
     if kept := [speaker for speaker in edited if speaker != Speaker(speaker.id)]:
         conn.execute(insert(speakers), [{"scope_id": scope.id, **asdict(speaker)} for speaker in kept])
-    after = Roster({**before.speakers, **{speaker.id: speaker for speaker in edited}})
+    after = SpeakerMap({**before.speakers, **{speaker.id: speaker for speaker in edited}})
     if renamed := [own for own in after.speakers if after.name(after.resolve(own)) != before.name(before.resolve(own))]:
         corrected = select(corrections.c.seq).where(
             corrections.c.scope_id == scope.id, corrections.c.speaker.in_(renamed)
@@ -55,7 +55,7 @@ def edit(conn: Connection, grant: Grant, change: Callable[[Roster], list[Speaker
 
 
 @writes
-def correct(conn: Connection, grant: Grant, record_id: str, speaker: str) -> int:
+def correct(conn: Connection, grant: ScopeAccess, record_id: str, speaker: str) -> int:
     scope = scopes.lock(conn, grant)
     by_id = select(records.c.seq).where(records.c.record_id == record_id)
     if scope is None or (seq := conn.scalar(by_id.where(records.c.scope_id == scope.id))) is None:
@@ -67,10 +67,10 @@ def correct(conn: Connection, grant: Grant, record_id: str, speaker: str) -> int
     return scopes.log(conn, scope, ChangeKind.SPEAKERS, [(seq, record_id)]).revision
 
 
-def read_roster(conn: Connection, scope: Scope) -> Roster:
+def read_roster(conn: Connection, scope: Scope) -> SpeakerMap:
     entries = conn.execute(select(speakers).where(speakers.c.scope_id == scope.id)).all()
     corrected = conn.execute(select(corrections.c.seq, corrections.c.speaker).where(corrections.c.scope_id == scope.id))
-    return Roster(
+    return SpeakerMap(
         {row.id: Speaker(row.id, row.name, tuple(row.aliases), row.merged_into, row.owner) for row in entries},
         dict(corrected.all()),
     )

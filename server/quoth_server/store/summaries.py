@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.record_state import Line, Member, Summary
+from quoth_server.domain.record_state import Summary, SummaryLine, SummaryMember
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import scopes
 from quoth_server.store.database import blank, reads, upsert, writes
 from quoth_server.store.records import chunks
 from quoth_server.store.tables import changes, outdated, records, standings, summaries
 
-Members = dict[int, list[Member]]
+Members = dict[int, list[SummaryMember]]
 """By theme, those that are not archived, in order of time."""
 
 _SPEAKERS = ChangeKind.SPEAKERS.value
@@ -48,13 +48,13 @@ def next_outdated(conn: Connection, scope: Scope, after: int, size: int) -> list
 
 
 def read_members(conn: Connection, scope: Scope, themes: Collection[int]) -> Members:
-    query = select(standings.c.theme, *(records.c[name] for name in Member._fields[:-1]), standings.c.stale)
+    query = select(standings.c.theme, *(records.c[name] for name in SummaryMember._fields[:-1]), standings.c.stale)
     query = query.join_from(standings, records, _SAME_RECORD)
     query = query.where(standings.c.scope_id == scope.id, standings.c.archived == 0)
     found: Members = {theme: [] for theme in themes}
     for chunk in chunks(list(themes)):
         for theme, *member in conn.execute(query.where(standings.c.theme.in_(chunk))):
-            found[theme].append(Member._make(member))
+            found[theme].append(SummaryMember._make(member))
     return {theme: sorted(own, key=lambda member: (member.time, member.seq)) for theme, own in found.items()}
 
 
@@ -113,6 +113,6 @@ def _text(summary: Summary) -> str:
     return json.dumps(summary.lines, ensure_ascii=False)
 
 
-def _lines(stored: str) -> tuple[Line, ...]:
+def _lines(stored: str) -> tuple[SummaryLine, ...]:
     parsed: Sequence[tuple[list[list[int]], str]] = json.loads(stored)
-    return tuple(Line(tuple((seq, start, end) for seq, start, end in cites), text) for cites, text in parsed)
+    return tuple(SummaryLine(tuple((seq, start, end) for seq, start, end in cites), text) for cites, text in parsed)

@@ -100,7 +100,7 @@ def lease(conn: Connection, hook: Webhook, duration: int) -> Delivery | None:
 
 
 @writes
-def settle(conn: Connection, leased: Delivery, state: DeliveryState, error: str, delay: int) -> None:
+def finish_delivery(conn: Connection, leased: Delivery, state: DeliveryState, error: str, delay: int) -> None:
     """Unless it was replayed or taken over meanwhile."""
     ours = update(deliveries).where(deliveries.c.id == leased.id, deliveries.c.due == leased.due)
     conn.execute(ours.values(state=state.value, error=error, due=times.now() + delay))

@@ -38,7 +38,7 @@ class Target(NamedTuple):
         )
 
 
-class Rule(NamedTuple):
+class AllowRule(NamedTuple):
     """A host, a wildcard or a network."""
 
     host: str = ""
@@ -46,7 +46,7 @@ class Rule(NamedTuple):
     network: Network | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Rule":
+    def parse(cls, text: str) -> "AllowRule":
         if "/" in text and "//" not in text:
             return cls(network=ipaddress.ip_network(text.strip(), strict=False))
         if not (match := _HOST.fullmatch(text.strip().lower())):
@@ -68,7 +68,7 @@ class Rule(NamedTuple):
         return self.may_allow(target) and (not self.host.startswith("*") or _is_public(address))
 
 
-def allowed(rules: Collection[Rule], target: Target, resolved: Iterable[Address]) -> list[Address]:
+def allowed(rules: Collection[AllowRule], target: Target, resolved: Iterable[Address]) -> list[Address]:
     """Those of a name's addresses that may be called."""
     return [address for address in resolved if any(rule.allows(target, address) for rule in rules)]
 

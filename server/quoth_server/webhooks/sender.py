@@ -22,7 +22,7 @@ from quoth_server.domain.errors import ServiceError, loggable, not_permitted
 from quoth_server.domain.webhooks import Delivery, DeliveryState, Webhook
 from quoth_server.store import webhooks
 from quoth_server.store.database import Database
-from quoth_server.webhooks.allowlist import Address, Rule, Target, allowed
+from quoth_server.webhooks.allowlist import Address, AllowRule, Target, allowed
 
 TIMEOUT_SECONDS = 15
 _PREFIX = "whsec_"
@@ -43,7 +43,7 @@ def new_client() -> httpx.AsyncClient:
     )
 
 
-async def addresses(rules: Collection[Rule], target: Target) -> list[Address]:
+async def addresses(rules: Collection[AllowRule], target: Target) -> list[Address]:
     """A name that does not resolve is refused in the same words, so that a tenant cannot map the private ones."""
     resolved: list[Address] = []
     if any(rule.may_allow(target) for rule in rules):
@@ -58,7 +58,7 @@ async def addresses(rules: Collection[Rule], target: Target) -> list[Address]:
     raise not_permitted(f"{target.host} has no address that webhooks may call; {advice}")
 
 
-async def post(client: httpx.AsyncClient, rules: Collection[Rule], hook: Webhook, delivery: Delivery) -> str:
+async def post(client: httpx.AsyncClient, rules: Collection[AllowRule], hook: Webhook, delivery: Delivery) -> str:
     """Why it failed, or nothing. It calls the very address that was checked, whatever the name resolves to later."""
     url, target, error = httpx.URL(hook.url), Target.of(hook.url), ""
     headers = {"host": url.netloc.decode(), **_headers(hook.secret, delivery)}
@@ -106,7 +106,7 @@ _LEASE = 2 * TIMEOUT_SECONDS * times.SECOND
 
 
 class Sender:
-    def __init__(self, database: Database, rules: Collection[Rule]) -> None:
+    def __init__(self, database: Database, rules: Collection[AllowRule]) -> None:
         self._database, self._rules, self._client = database, rules, new_client()
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._watching = asyncio.create_task(self._watch())
@@ -119,7 +119,7 @@ class Sender:
         await self._client.aclose()
 
     async def _watch(self) -> None:
-        with self._database.bells.listen(webhooks.TOPIC) as wait:
+        with self._database.notifier.listen(webhooks.TOPIC) as wait:
             while True:
                 try:
                     for hook in await webhooks.waiting(self._database):
@@ -136,7 +136,7 @@ class Sender:
                 again = error and delivery.attempts <= len(_DELAYS)
                 state = DeliveryState.PENDING if again else DeliveryState.FAILED if error else DeliveryState.DELIVERED
                 delay = _DELAYS[delivery.attempts - 1] * random.uniform(0.8, 1.2) if again else 0
-                await webhooks.settle(self._database, delivery, state, error, int(delay * times.SECOND))
+                await webhooks.finish_delivery(self._database, delivery, state, error, int(delay * times.SECOND))
         except Exception as error:  # The lease runs out, and it is sent again.
             log.error("Webhook %s will be tried again: %s", hook.id, loggable(error))
         finally:

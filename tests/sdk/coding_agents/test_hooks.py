@@ -14,7 +14,7 @@ from quoth.coding_agents.hooks import Hook
 from quoth.coding_agents.options import HookError, Options
 from quoth.coding_agents.project import project_scope
 from quoth.coding_agents.transcripts import Transcript
-from quoth_server.data_folder import Folder
+from quoth_server.data_folder import DataFolder
 from support.harness import files_holding, free_port, quoth, texts
 
 TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4" * 3
@@ -237,7 +237,7 @@ def test_what_the_bare_socket_cannot_reach_the_sdk_does(chat, project, monkeypat
 
 def test_a_folder_s_server_is_found_only_while_it_lives(tmp_path):
     assert client.running_server(tmp_path) is None
-    with Folder(tmp_path).advertised("127.0.0.1:1"):
+    with DataFolder(tmp_path).advertised("127.0.0.1:1"):
         assert client.running_server(tmp_path) == "127.0.0.1:1"
     (tmp_path / "server.address").write_text("127.0.0.1:1")
     assert client.running_server(tmp_path) is None

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from quoth import Memory, QuothError, Record
-from quoth_server.domain.errors import GiveUp, Reason
+from quoth_server.domain.errors import PermanentJobError, Reason
 from quoth_server.records import index_job
 from support.harness import MONDAY, PUMP, ChatEndpoint
 
@@ -67,7 +67,7 @@ def test_a_theme_that_fails_does_not_hold_up_the_next(own, author):
 
 def test_records_whose_indexing_is_retried_are_consolidated_after_all(own, monkeypatch):
     async def down(*_):
-        raise GiveUp(Reason.MODEL_UNAVAILABLE, "the embedder is down")
+        raise PermanentJobError(Reason.MODEL_UNAVAILABLE, "the embedder is down")
 
     with monkeypatch.context() as patch:
         patch.setattr(index_job, "embed", down)

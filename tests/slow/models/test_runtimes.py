@@ -11,7 +11,7 @@ import pytest
 from quoth import Memory, ModelError, Pack, Record
 from quoth_server.domain.models import ModelSpec
 from quoth_server.models import loader
-from quoth_server.models.embedder_pool import Encoder, plan_batches
+from quoth_server.models.embedder_pool import EmbedderPool, plan_batches
 from support.harness import Endpoint, filler, free_port, texts
 
 MINILM = ModelSpec(loader.DEFAULT_EMBEDDER)
@@ -21,7 +21,7 @@ QUESTION, ANSWER = "what medicine did the doctor give?", "My physician prescribe
 
 @pytest.fixture(scope="module")
 def onnx():
-    return loader.load_embedder(MINILM, loader.Host("onnx"))
+    return loader.load_embedder(MINILM, loader.RuntimeOptions("onnx"))
 
 
 def best_match(memory):
@@ -47,7 +47,7 @@ def test_batches_hold_texts_of_like_length():
 
 
 async def test_vectors_come_back_in_the_order_given(onnx):
-    encoder, given = Encoder(onnx, MINILM), ["A rather longer sentence about ships at sea. " * 9, "Cats.", ANSWER]
+    encoder, given = EmbedderPool(onnx, MINILM), ["A rather longer sentence about ships at sea. " * 9, "Cats.", ANSWER]
     together = await encoder.documents(given)
     assert min([await encoder.query(text) @ vector for text, vector in zip(given, together, strict=True)]) > 0.98
 

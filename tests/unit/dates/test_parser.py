@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quoth_server.dates import Lean, find
+from quoth_server.dates import DateDirection, find
 from quoth_server.domain.days import Precision
 
 TODAY = date(2026, 6, 10)  # A Wednesday.
@@ -162,7 +162,7 @@ def test_what_names_no_particular_days_gives_none(text):
     """),
 )
 def test_a_lean_decides_only_what_the_phrase_leaves_open(sentence, past, future):
-    assert [marked(sentence, lean=lean)[1] for lean in (Lean.PAST, Lean.FUTURE)] == [past, future]
+    assert [marked(sentence, lean=lean)[1] for lean in (DateDirection.PAST, DateDirection.FUTURE)] == [past, future]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from("     -/.,\n
 
 
 @settings(max_examples=120, derandomize=True, deadline=None, database=None)
-@given(TEXTS, st.dates(date(1800, 1, 1), date(2199, 12, 31)), st.sampled_from([None, *Lean]))
+@given(TEXTS, st.dates(date(1800, 1, 1), date(2199, 12, 31)), st.sampled_from([None, *DateDirection]))
 def test_mentions_are_ordered_and_apart_and_absolute_ones_ignore_today(text, today, lean):
     done = 0
     tomorrows = {(m.start, m.end): m for m in find(text, today + timedelta(1), lean)}

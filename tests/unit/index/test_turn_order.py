@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from quoth_server.domain.records import Role
 from quoth_server.index.columns import NOBODY, Columns
-from quoth_server.index.turn_order import Threads
+from quoth_server.index.turn_order import TurnOrder
 
 THREADS = 3
 turns = st.tuples(st.integers(0, THREADS - 1), st.integers(0, 6), st.integers(0, 1), st.integers(1, 2))
@@ -14,7 +14,7 @@ steps = st.lists(st.tuples(st.lists(turns, max_size=4), st.lists(st.integers(0, 
 @given(steps)
 def test_turns_stand_in_order_of_time_however_they_come_and_go(steps):
     rows, seq = Columns(), 0
-    threads = Threads(rows)
+    threads = TurnOrder(rows)
     for _ in range(THREADS):
         threads.begin()
     for added, erased in steps:

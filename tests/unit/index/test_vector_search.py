@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from quoth_server.index import vectors
-from quoth_server.index.vector_search import _STRIDE, Nearness, top
-from quoth_server.index.vectors import Signs
+from quoth_server.index.vector_search import _STRIDE, VectorSearch, top
+from quoth_server.index.vectors import BinaryCodes
 
 ROWS, DIMENSIONS = vectors.EXACT_ROWS + 9_000, 200
 
@@ -28,7 +28,7 @@ def large(request):
 def test_going_by_signs_finds_nearly_all_of_the_nearest_that_pass_a_filter(large, every):
     (matrix, queries), eligible, kept = large, np.arange(ROWS) % every == every - 1, []
     for query in queries:
-        found = Nearness(matrix, np.ones(ROWS, bool), query).nearest(eligible, 20)
+        found = VectorSearch(matrix, np.ones(ROWS, bool), query).nearest(eligible, 20)
         assert eligible[found].all()
         kept.append(np.isin(np.argsort(-np.where(eligible, matrix.cosines(query), -1))[:20], found).mean())
     assert np.mean(kept) > 0.95
@@ -37,7 +37,7 @@ def test_going_by_signs_finds_nearly_all_of_the_nearest_that_pass_a_filter(large
 def test_cosines_stay_exact_and_their_background_close(large):
     matrix, (query, *_) = large
     near, exact, rows = (
-        Nearness(matrix, np.ones(ROWS, bool), query),
+        VectorSearch(matrix, np.ones(ROWS, bool), query),
         matrix.cosines(query),
         np.array([[9, 3], [ROWS - 1, 9]]),
     )
@@ -62,7 +62,7 @@ def test_an_erased_vector_leaves_the_sample():
 
 
 def test_agreement_counts_past_a_byte_for_a_wide_model():
-    query, signs, out = np.linspace(-1, 1, 1000, dtype=np.float32), Signs(np.zeros(1000)), np.empty(2, np.uint16)
+    query, signs, out = np.linspace(-1, 1, 1000, dtype=np.float32), BinaryCodes(np.zeros(1000)), np.empty(2, np.uint16)
     signs.grow(2)
     signs.set(np.arange(2), np.stack([query, -query]))
     signs.agreement(signs.masks(query), range(2), out)

@@ -11,7 +11,7 @@ from quoth_server.domain.claims import Action, Claim, Origin
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.queries import FactFilter
 from quoth_server.store.claims import Embedded
 
@@ -54,7 +54,7 @@ def indexed(claims):
 
 
 def facts(index, known_at=None):
-    ledger = Ledger(Ledger.empty("s").scope, index, known_at)
+    ledger = FactView(FactView.empty("s").scope, index, known_at)
     slots = [slot for subject in sorted(ledger.all_subjects()) for slot in ledger.slots(subject)]
     described = {
         slot: [
@@ -110,6 +110,6 @@ def test_the_intervals_of_one_predicate_or_value_never_overlap(said, asserted):
 def test_a_search_for_conflicts_passes_over_none(said, asserted, edits):
     claims = [*claims_of(said), *asserted]
     claims += [Claim(a, Origin.CALLER, since=at, by=at, target=n % len(claims) + 1) for n, (a, at) in enumerate(edits)]
-    ledger, only = Ledger(Ledger.empty("s").scope, index := indexed(claims)), FactFilter(START, contested=True)
+    ledger, only = FactView(FactView.empty("s").scope, index := indexed(claims)), FactFilter(START, contested=True)
     for slot in facts(index):
         assert only.may_pass(ledger, slot) or not any(fact.rivals for fact in ledger.facts(slot))

@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
-from quoth_server.domain.scopes import Roster
-from quoth_server.index.speaker_lookup import Directory
-from quoth_server.recall.query import Intent, find_period, read
+from quoth_server.domain.scopes import SpeakerMap
+from quoth_server.index.speaker_lookup import SpeakerLookup
+from quoth_server.recall.query import Intent, find_period, parse_query
 
 TODAY = date(2026, 6, 10)  # A Wednesday.
 
@@ -48,20 +48,20 @@ def test_a_phrase_names_its_days(phrase, days):
     ],
 )
 def test_speakers_are_recognised_but_everyday_words_are_not(query, named):
-    directory = Directory(Roster().people(["Ana Reis", "Will", "user", "田中"]), "")
-    assert [person.name for person in read(query, TODAY, [directory]).people[0]] == named
+    directory = SpeakerLookup(SpeakerMap().people(["Ana Reis", "Will", "user", "田中"]), "")
+    assert [person.name for person in parse_query(query, TODAY, [directory]).people[0]] == named
 
 
 def test_a_whole_name_does_not_name_those_who_share_its_first():
-    directory = Directory(Roster().people(["Ana Reis", "Ana Ng"]), "")
-    assert [person.name for person in read("Where is Ana Ng?", TODAY, [directory]).people[0]] == ["Ana Ng"]
-    assert len(read("Where is Ana?", TODAY, [directory]).people[0]) == 2
+    directory = SpeakerLookup(SpeakerMap().people(["Ana Reis", "Ana Ng"]), "")
+    assert [person.name for person in parse_query("Where is Ana Ng?", TODAY, [directory]).people[0]] == ["Ana Ng"]
+    assert len(parse_query("Where is Ana?", TODAY, [directory]).people[0]) == 2
 
 
 def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
-    directory = Directory(Roster().people(["Ana"]), "")
-    assert read("Where is Ana's bicycle?", TODAY, [directory]).words == ("bicycle",)
-    assert read("Ana", TODAY, [directory]).words == ("ana",)
+    directory = SpeakerLookup(SpeakerMap().people(["Ana"]), "")
+    assert parse_query("Where is Ana's bicycle?", TODAY, [directory]).words == ("bicycle",)
+    assert parse_query("Ana", TODAY, [directory]).words == ("ana",)
 
 
 @pytest.mark.parametrize(
@@ -75,4 +75,4 @@ def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
     ],
 )
 def test_intent_is_read_from_the_wording(query, intents):
-    assert read(query, TODAY, []).intents == intents
+    assert parse_query(query, TODAY, []).intents == intents

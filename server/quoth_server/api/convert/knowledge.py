@@ -18,8 +18,8 @@ from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.edits import Wording
-from quoth_server.knowledge.fact_view import Ledger, Slot, sources, tags
-from quoth_server.knowledge.facts import Fact, Status, Weighed, facts_of
+from quoth_server.knowledge.fact_view import FactView, Slot, sources, tags
+from quoth_server.knowledge.facts import Fact, Status, WeightedClaim, facts_of
 from quoth_server.knowledge.queries import FactFilter
 
 _QUOTE_CHARACTERS = 2_000
@@ -70,7 +70,7 @@ def place_text(place: Sequence[str | int] | None) -> str:
     return base64.urlsafe_b64encode(json.dumps(place).encode()).decode() if place else ""
 
 
-def fact(ledger: Ledger, one: Fact, at: int) -> pb.Fact:
+def fact(ledger: FactView, one: Fact, at: int) -> pb.Fact:
     lead, by = one.lead, one.ended_by
     return pb.Fact(
         id=one.claims[0].id,
@@ -96,12 +96,12 @@ def fact(ledger: Ledger, one: Fact, at: int) -> pb.Fact:
     )
 
 
-def asserted(ledger: Ledger, claims: Sequence[Claim]) -> pb.Fact:
+def asserted(ledger: FactView, claims: Sequence[Claim]) -> pb.Fact:
     """The fact that these claims make by themselves."""
-    return fact(ledger, facts_of(Weighed(one, ledger.authority(one)) for one in claims)[0], times.now())
+    return fact(ledger, facts_of(WeightedClaim(one, ledger.authority(one)) for one in claims)[0], times.now())
 
 
-def claim(ledger: Ledger, one: Claim, records: Mapping[int, StoredRecord]) -> pb.Claim:
+def claim(ledger: FactView, one: Claim, records: Mapping[int, StoredRecord]) -> pb.Claim:
     about, record = ledger.claims.by_seq.get(one.target, one), records.get(one.record_seq)
     timed, end = not one.target or one.action is Action.END, min(one.end, one.start + _QUOTE_CHARACTERS)
     speaker = ledger.subjects.speaker(one) or (record.speaker if record else "")

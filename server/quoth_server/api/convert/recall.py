@@ -12,17 +12,17 @@ from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.domain.records import NO_FILTER
-from quoth_server.dynamics.summaries import Digest
+from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.knowledge.calculations import Calculation
-from quoth_server.knowledge.timeline import Event
-from quoth_server.recall.query import Reading
-from quoth_server.recall.relevant_facts import Bearing
-from quoth_server.recall.types import DEFAULT_BUDGET, Order, Pack, Request
+from quoth_server.knowledge.timeline import TimelineEvent
+from quoth_server.recall.query import ParsedQuery
+from quoth_server.recall.relevant_facts import ScoredFact
+from quoth_server.recall.types import DEFAULT_BUDGET, Order, Pack, RecallRequest
 
 _EVIDENCE_A_MESSAGE = 100  # With the largest metadata and tags, still under gRPC's default limit of 4 MiB.
 
 
-def recall_request(message: memory_pb.RecallRequest) -> Request:
+def recall_request(message: memory_pb.RecallRequest) -> RecallRequest:
     only = filter_from(message.filter)
     if message.order:
         order = enum_from(Order, message.order, "order")
@@ -30,7 +30,7 @@ def recall_request(message: memory_pb.RecallRequest) -> Request:
         order = Order.RECENT if only != NO_FILTER and not message.query else Order.RELEVANCE
     if message.effort not in recall_pb.Effort.values():
         raise invalid(f"effort has the unknown value {message.effort}")
-    return Request(
+    return RecallRequest(
         scopes=tuple(dict.fromkeys(message.scopes)),
         query=memory_block.strip_blocks(message.query),
         asked_at=moment_or_now(message.asked_at, "asked_at"),
@@ -46,8 +46,8 @@ def recall_request(message: memory_pb.RecallRequest) -> Request:
     )
 
 
-def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse]:
-    if isinstance(event, Reading):
+def recall_responses(event: ParsedQuery | Pack) -> Iterator[memory_pb.RecallResponse]:
+    if isinstance(event, ParsedQuery):
         yield memory_pb.RecallResponse(reading=_reading(event))
         return
     for start in range(0, len(event.quotes), _EVIDENCE_A_MESSAGE):
@@ -78,8 +78,8 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
                 item.signals.add(**signal._asdict())
             for mention in quote.dates:
                 item.dates.add(text=record.text[mention.start : mention.end], **knowledge.days(mention.days))
-            if quote.place in event.overtaken:
-                item.superseded, item.superseded_by = True, event.overtaken[quote.place]
+            if quote.place in event.superseded_by:
+                item.superseded, item.superseded_by = True, event.superseded_by[quote.place]
         yield response
     pack = recall_pb.Pack(
         prompt=event.prompt,
@@ -91,20 +91,20 @@ def recall_responses(event: Reading | Pack) -> Iterator[memory_pb.RecallResponse
         unindexed=event.unindexed,
         fates=[recall_pb.Fate(record_id=own, lost_at=wire(stage), rank=rank) for own, stage, rank in event.fates],
     )
-    for aside in event.asides:
+    for aside in event.annotations:
         match aside.subject:
-            case Bearing(_, ledger, fact):
+            case ScoredFact(_, ledger, fact):
                 pack.facts.append(knowledge.fact(ledger, fact, event.valid_at))
-            case Event(days, text, scope, record_id, _, speaker):
+            case TimelineEvent(days, text, scope, record_id, _, speaker):
                 pack.timeline.add(text=text, scope=scope, record_id=record_id, speaker=speaker, **knowledge.days(days))
-            case Digest() as digest:
+            case ResolvedSummary() as digest:
                 pack.summaries.append(records.summary(digest))
             case Calculation() as calculation:
                 pack.calculations.append(knowledge.calculation(calculation))
     yield memory_pb.RecallResponse(pack=pack)
 
 
-def _reading(reading: Reading) -> recall_pb.Reading:
+def _reading(reading: ParsedQuery) -> recall_pb.Reading:
     return recall_pb.Reading(
         terms=reading.words,
         speakers=dict.fromkeys(person.name for people in reading.people for person in people).keys(),

@@ -14,11 +14,11 @@ from quoth.v1 import recall_pb2 as recall_pb
 from quoth.v1 import record_pb2 as record_pb
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import invalid
-from quoth_server.domain.record_state import Standing, Usage
+from quoth_server.domain.record_state import RecordState, Usage
 from quoth_server.domain.records import NO_FILTER, Ack, Filter, Role, StoredRecord
-from quoth_server.domain.scopes import Roster
+from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.dynamics import strength as curves
-from quoth_server.dynamics.summaries import Digest
+from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.records.validate import Submission
 from quoth_server.records.watch import START, Cursor
 
@@ -129,7 +129,7 @@ def acks(placed: Iterable[tuple[int, Ack]]) -> list[record_pb.Ack]:
     ]
 
 
-def stored_record(record: StoredRecord, roster: Roster, standing: Standing | None) -> record_pb.StoredRecord:
+def stored_record(record: StoredRecord, roster: SpeakerMap, standing: RecordState | None) -> record_pb.StoredRecord:
     speaker_id, speaker = roster.attribute(record.seq, record.speaker)
     return record_pb.StoredRecord(
         record_id=record.record_id,
@@ -173,7 +173,7 @@ def filter_from(message: record_pb.Filter) -> Filter:
 _CURVE_POINTS, _POINTS_TO_FADING = 25, 20
 
 
-def summary(digest: Digest) -> recall_pb.Summary:
+def summary(digest: ResolvedSummary) -> recall_pb.Summary:
     first, last, author = digest.members[0], digest.members[-1], digest.summary.author
     return recall_pb.Summary(
         id=digest.id,

@@ -17,10 +17,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Send
 
-from quoth_server.access.sessions import Halves
-from quoth_server.api.http.cookies import HEADER, Guard
+from quoth_server.access.sessions import SessionSecret
+from quoth_server.api.http.cookies import HEADER, OriginPolicy
 from quoth_server.api.middleware import CODES, REQUEST_ID, BrowserContext, name_request, reported
-from quoth_server.domain.errors import NotNow, Reason, ServiceError
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 
 # As google/rpc/code.proto maps them.
 _STATUSES = {
@@ -36,13 +36,13 @@ _STATUSES = {
 
 
 def error_body(error: ServiceError) -> dict[str, Any]:
-    wait = {"retry_after_seconds": error.seconds} if isinstance(error, NotNow) else {}
+    wait = {"retry_after_seconds": error.seconds} if isinstance(error, RetryLaterError) else {}
     return {"code": CODES[error.reason].name, "reason": error.reason.name, "message": str(error)[:1000], **wait}
 
 
 def error_response(error: ServiceError, status: int | None = None) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if error.reason is Reason.BAD_KEY else {}
-    if isinstance(error, NotNow):
+    if isinstance(error, RetryLaterError):
         headers["Retry-After"] = str(math.ceil(error.seconds))
     return JSONResponse(error_body(error), status or _STATUSES[CODES[error.reason]], headers)
 
@@ -61,11 +61,11 @@ INLINE_BYTES = 20_000
 _KEEPALIVE_SECONDS = 15  # Proxies close a stream that is silent for about a minute.
 
 
-class Exchange(BrowserContext):
+class HttpContext(BrowserContext):
     headers: Mapping[str, str] = {"content-type": "text/event-stream"}
     """Of a stream."""
 
-    def __init__(self, request: Request, send: Send, guard: Guard) -> None:
+    def __init__(self, request: Request, send: Send, guard: OriginPolicy) -> None:
         self.request, self.guard, self._send = request, guard, send
         self.streaming = self._ended = False
         self._incoming, self._begun = iter(list[Message]()), asyncio.Event()
@@ -108,7 +108,7 @@ class Exchange(BrowserContext):
     def invocation_metadata(self) -> list[tuple[str, str]]:
         return self.request.headers.items()
 
-    def session(self) -> Halves | None:
+    def session(self) -> SessionSecret | None:
         headers = self.request.headers
         return self.guard.session(self.request) if HEADER in headers and "authorization" not in headers else None
 

@@ -11,14 +11,14 @@ from urllib.parse import SplitResult, urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
-from quoth_server.access.sessions import Halves
+from quoth_server.access.sessions import SessionSecret
 from quoth_server.domain.errors import not_permitted
 
 HEADER = "X-Quoth-Console"
 """Holds the page's half of a session's secret."""
 
 
-class Guard:
+class OriginPolicy:
     def __init__(self, bound_host: str, urls: Sequence[str]) -> None:
         self._urls = urls
         self._hosts = {"localhost", bound_host, *(urlsplit(url).hostname for url in urls)} - {"0.0.0.0", "::"}
@@ -39,10 +39,10 @@ class Guard:
             advice = "behind a proxy, pass on the Host header and give --console-url"
             raise not_permitted(f"the console takes requests only from its own pages; {advice}")
 
-    def session(self, request: Request) -> Halves:
+    def session(self, request: Request) -> SessionSecret:
         """Either half may be empty."""
         self.check_origin(request)
-        return Halves(request.cookies.get(_cookie(request), ""), request.headers.get(HEADER, ""))
+        return SessionSecret(request.cookies.get(_cookie(request), ""), request.headers.get(HEADER, ""))
 
     def keep(self, request: Request, response: Response, secret: str, seconds: int) -> None:
         """For no seconds, the browser drops the cookie."""

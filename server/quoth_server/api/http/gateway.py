@@ -22,20 +22,20 @@ from starlette.types import Receive, Scope, Send
 
 from quoth_server.api.addresses import Address
 from quoth_server.api.http import context, openapi
-from quoth_server.api.http.context import INLINE_BYTES, Exchange, as_json
-from quoth_server.api.http.cookies import Guard
-from quoth_server.api.middleware import GRACE_SECONDS, Servicer, obstacle
+from quoth_server.api.http.context import INLINE_BYTES, HttpContext, as_json
+from quoth_server.api.http.cookies import OriginPolicy
+from quoth_server.api.middleware import GRACE_SECONDS, Servicer, not_ready_reason
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid
 
 
 class Gateway:
-    def __init__(self, servicer: Servicer, method: MethodDescriptor, guard: Guard) -> None:
+    def __init__(self, servicer: Servicer, method: MethodDescriptor, guard: OriginPolicy) -> None:
         self._servicer, self._method, self._guard = servicer, method, guard
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(Request(scope, receive), send, self._guard)
+        exchange = HttpContext(Request(scope, receive), send, self._guard)
 
         async def request() -> Message:
             exchange.begin(messages := await self._messages(exchange))
@@ -47,7 +47,7 @@ class Gateway:
 
         await exchange.run(serve)
 
-    async def _messages(self, exchange: Exchange) -> list[Message]:
+    async def _messages(self, exchange: HttpContext) -> list[Message]:
         body = await exchange.body(limits.MESSAGE_BYTES // 2**20)
         texts = body.splitlines() if self._method.client_streaming else [body]
 
@@ -82,7 +82,7 @@ async def listen(
     servicers: Mapping[ServiceDescriptor, Servicer],
     wanted: Address,
     tls: Tls | None,
-    guard: Guard,
+    guard: OriginPolicy,
     console: Sequence[BaseRoute],
 ) -> AsyncIterator[str]:
     """Give its URL."""
@@ -110,7 +110,7 @@ async def listen(
 
 
 def _application(
-    shared: Servicer, servicers: Mapping[ServiceDescriptor, Servicer], guard: Guard, console: Sequence[BaseRoute]
+    shared: Servicer, servicers: Mapping[ServiceDescriptor, Servicer], guard: OriginPolicy, console: Sequence[BaseRoute]
 ) -> Starlette:
     document = openapi.document(list(servicers))
 
@@ -121,7 +121,7 @@ def _application(
         return PlainTextResponse("alive\n")
 
     async def ready(_: Request) -> Response:
-        problem = await obstacle(shared.core.database, shared.stopping)
+        problem = await not_ready_reason(shared.app.database, shared.stopping)
         return PlainTextResponse(f"{problem or 'ready'}\n", 503 if problem else 200)
 
     async def measured(_: Request) -> Response:

@@ -14,7 +14,7 @@ _LOOK = (Permission.READ, Permission.WRITE)
 
 class JobService(Servicer):
     async def GetJob(self, request: pb.GetJobRequest, key: Key) -> pb.GetJobResponse:
-        return pb.GetJobResponse(job=_job(await jobs.get(self.core.database, key.reach(*_LOOK), _id(request.id))))
+        return pb.GetJobResponse(job=_job(await jobs.get(self.app.database, key.reach(*_LOOK), _id(request.id))))
 
     async def ListJobs(self, request: pb.ListJobsRequest, key: Key) -> pb.ListJobsResponse:
         reach = key.reach(*_LOOK)
@@ -22,7 +22,7 @@ class JobService(Servicer):
             reach = reach._replace(patterns=(key.grant(request.scope).scope,))
         states = {records.enum_from(JobState, state, "states").value for state in request.states}
         before, size = identifiers.label(request.page_token, "page_token"), limits.page_size(request.page_size)
-        found = await jobs.page(self.core.database, reach, states, before, size + 1)
+        found = await jobs.page(self.app.database, reach, states, before, size + 1)
         return pb.ListJobsResponse(
             jobs=map(_job, found[:size]), next_page_token=found[size - 1].id if found[size:] else ""
         )
@@ -30,15 +30,15 @@ class JobService(Servicer):
     async def WaitJob(self, request: pb.WaitJobRequest, key: Key) -> pb.WaitJobResponse:
         async with self.stopping.interrupts():
             return pb.WaitJobResponse(
-                job=_job(await until_final(self.core.database, key.reach(*_LOOK), _id(request.id)))
+                job=_job(await until_final(self.app.database, key.reach(*_LOOK), _id(request.id)))
             )
 
     async def RetryJob(self, request: pb.RetryJobRequest, key: Key) -> pb.RetryJobResponse:
-        job = await jobs.retry(self.core.database, key.reach(Permission.WRITE), _id(request.id))
+        job = await jobs.retry(self.app.database, key.reach(Permission.WRITE), _id(request.id))
         return pb.RetryJobResponse(job=_job(job))
 
     async def CancelJob(self, request: pb.CancelJobRequest, key: Key) -> pb.CancelJobResponse:
-        job = await jobs.cancel(self.core.database, key.reach(Permission.WRITE), _id(request.id))
+        job = await jobs.cancel(self.app.database, key.reach(Permission.WRITE), _id(request.id))
         return pb.CancelJobResponse(job=_job(job))
 
 

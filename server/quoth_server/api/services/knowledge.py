@@ -20,7 +20,7 @@ from quoth_server.domain.models import WRITER
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.knowledge import calculations, extraction, operands, predicates, prompt, queries
 from quoth_server.knowledge.edits import Assertion
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Status
 from quoth_server.knowledge.llm.summariser import summarise
 from quoth_server.recall.types import DEFAULT_BUDGET
@@ -53,29 +53,31 @@ class KnowledgeService(Servicer):
         kind = enum_from(Kind, request.kind, "kind") if request.kind else None
         lists = (request.sources, request.entities, request.topics, request.tags)
         given = Assertion(request.subject, request.predicate, knowledge.wording_from(request), kind, *lists)
-        made, revision = await self.core.editor.assert_fact(key, request.scope, given)
-        return pb.AssertFactResponse(fact=knowledge.asserted(Ledger.empty(request.scope), made), revision=revision)
+        made, revision = await self.app.fact_editor.assert_fact(key, request.scope, given)
+        return pb.AssertFactResponse(fact=knowledge.asserted(FactView.empty(request.scope), made), revision=revision)
 
     async def CorrectFact(self, request: pb.CorrectFactRequest, key: Key) -> pb.CorrectFactResponse:
         wording = knowledge.wording_from(request)
-        ledger, made, revision = await self.core.editor.correct(key, request.scope, request.fact_id, wording)
+        ledger, made, revision = await self.app.fact_editor.correct(key, request.scope, request.fact_id, wording)
         return pb.CorrectFactResponse(fact=knowledge.asserted(ledger, made), revision=revision)
 
     async def RetractFact(self, request: pb.RetractFactRequest, key: Key) -> pb.RetractFactResponse:
         ended_at = moment_from(request.ended_at, "ended_at")
-        revision = await self.core.editor.retract(key, request.scope, request.fact_id, ended_at)
+        revision = await self.app.fact_editor.retract(key, request.scope, request.fact_id, ended_at)
         return pb.RetractFactResponse(revision=revision)
 
     async def SetFactStatus(self, request: pb.SetFactStatusRequest, key: Key) -> pb.SetFactStatusResponse:
         status = enum_from(Status, request.status, "status")
-        revision = await self.core.editor.set_status(key, request.scope, request.fact_id, status)
+        revision = await self.app.fact_editor.set_status(key, request.scope, request.fact_id, status)
         return pb.SetFactStatusResponse(revision=revision)
 
     async def SettleConflict(self, request: pb.SettleConflictRequest, key: Key) -> pb.SettleConflictResponse:
-        return pb.SettleConflictResponse(revision=await self.core.editor.settle(key, request.scope, request.winner_id))
+        return pb.SettleConflictResponse(
+            revision=await self.app.fact_editor.settle(key, request.scope, request.winner_id)
+        )
 
     async def DeleteFact(self, request: pb.DeleteFactRequest, key: Key) -> pb.DeleteFactResponse:
-        deleted, revision = await self.core.editor.delete(key, request.scope, request.fact_id)
+        deleted, revision = await self.app.fact_editor.delete(key, request.scope, request.fact_id)
         return pb.DeleteFactResponse(deleted=deleted, revision=revision)
 
     async def ListFacts(self, request: pb.ListFactsRequest, key: Key) -> pb.ListFactsResponse:
@@ -96,7 +98,7 @@ class KnowledgeService(Servicer):
             raise invalid("the query is empty; give one, or list the facts")
         limit = limits.within(range(1, limits.BATCH + 1), request.limit or 10, "limit")
         known_at = instant_from(request.filter.known_at, "known_at")
-        ledger, model = await self.core.ledgers.open_with_model(grant, known_at)
+        ledger, model = await self.app.fact_views.open_with_model(grant, known_at)
         only = knowledge.filter_from(request.filter)
         found = await queries.search(ledger, only, request.query, model.encoder, limit)
         return pb.SearchFactsResponse(facts=[knowledge.fact(ledger, fact, only.valid_at) for fact in found])
@@ -153,7 +155,7 @@ class KnowledgeService(Servicer):
         response = pb.GetProfileResponse(
             entity=profile.entity, prompt=profile.prompt, facts=facts, omitted=profile.omitted
         )
-        for text, cited in await summarise(self.core.panel, ledger, profile.facts, at) if request.summarise else ():
+        for text, cited in await summarise(self.app.llm, ledger, profile.facts, at) if request.summarise else ():
             response.summary.add(text=text, fact_ids=[fact.claims[0].id for fact in cited])
         return response
 
@@ -161,14 +163,14 @@ class KnowledgeService(Servicer):
         ledger = await self._ledger(key, request.scope)
         operation = enum_from(calculations.Operation, request.operation, "operation")
         citations = [operands.Citation(o.record_id, o.quote, o.fact_id, o.second) for o in request.operands]
-        result = calculations.calculate(operation, await operands.cited(self.core.database, ledger, citations))
+        result = calculations.calculate(operation, await operands.cited(self.app.database, ledger, citations))
         return pb.CalculateResponse(calculation=knowledge.calculation(result))
 
     async def PreviewClaims(self, request: pb.PreviewClaimsRequest, key: Key) -> pb.PreviewClaimsResponse:
         grant = key.grant(request.scope, Permission.WRITE)
         limits.at_most(limits.BATCH, len(request.records), "the message", "records")
         readable = Permission.READ in key.permissions  # Otherwise it must not show the speakers' names.
-        ledger = await self.core.ledgers.open(grant) if readable else Ledger.empty(request.scope)
+        ledger = await self.app.fact_views.open(grant) if readable else FactView.empty(request.scope)
         response = pb.PreviewClaimsResponse()
         for record, found, error in await asyncio.to_thread(preview, submissions(request.records)):
             kept = [
@@ -179,13 +181,13 @@ class KnowledgeService(Servicer):
 
     async def ExtractClaims(self, request: pb.ExtractClaimsRequest, key: Key) -> pb.ExtractClaimsResponse:
         grant = key.grant(request.scope, Permission.WRITE)
-        self.core.panel.require(WRITER)
-        return pb.ExtractClaimsResponse(job_ids=await extraction_jobs.queue_missing(self.core.database, grant))
+        self.app.llm.require(WRITER)
+        return pb.ExtractClaimsResponse(job_ids=await extraction_jobs.queue_missing(self.app.database, grant))
 
     async def ListModelCalls(self, request: pb.ListModelCallsRequest, key: Key) -> pb.ListModelCallsResponse:
-        scope = await scopes.find(self.core.database, key.grant(request.scope, Permission.READ))
+        scope = await scopes.find(self.app.database, key.grant(request.scope, Permission.READ))
         before, size = identifiers.label(request.page_token, "page_token"), limits.page_size(request.page_size)
-        found = await llm_calls.page(self.core.database, scope, before, size + 1) if scope else []
+        found = await llm_calls.page(self.app.database, scope, before, size + 1) if scope else []
         calls = [
             pb.ModelCall(
                 id=call.id,
@@ -202,7 +204,7 @@ class KnowledgeService(Servicer):
         return pb.ListModelCallsResponse(calls=calls, next_page_token=calls[-1].id if found[size:] else "")
 
     async def ListPredicates(self, request: pb.ListPredicatesRequest, key: Key) -> pb.ListPredicatesResponse:
-        known = predicates.of_tenant(await claims.predicates(self.core.database, key.reach(Permission.READ)))
+        known = predicates.of_tenant(await claims.predicates(self.app.database, key.reach(Permission.READ)))
         return pb.ListPredicatesResponse(
             predicates=[
                 pb.Predicate(name=one.name, one_valued=one.one, kind=wire(one.kind), topic=one.topic)
@@ -211,13 +213,13 @@ class KnowledgeService(Servicer):
         )
 
     async def SetPredicate(self, request: pb.SetPredicateRequest, key: Key) -> pb.SetPredicateResponse:
-        await self.core.editor.set_predicate(key, request.name, request.one_valued)
+        await self.app.fact_editor.set_predicate(key, request.name, request.one_valued)
         return pb.SetPredicateResponse()
 
-    async def _ledger(self, key: Key, scope: str, known_at: str = "") -> Ledger:
+    async def _ledger(self, key: Key, scope: str, known_at: str = "") -> FactView:
         grant = key.grant(scope, Permission.READ)
-        return await self.core.ledgers.open(grant, instant_from(known_at, "known_at"))
+        return await self.app.fact_views.open(grant, instant_from(known_at, "known_at"))
 
-    async def _claims(self, ledger: Ledger, made: Sequence[Claim]) -> list[knowledge_pb2.Claim]:
-        stored = await records.by_seq(self.core.database, ledger.scope, [*{one.record_seq for one in made} - {0}])
+    async def _claims(self, ledger: FactView, made: Sequence[Claim]) -> list[knowledge_pb2.Claim]:
+        stored = await records.by_seq(self.app.database, ledger.scope, [*{one.record_seq for one in made} - {0}])
         return [knowledge.claim(ledger, one, stored) for one in made]

@@ -18,7 +18,7 @@ from quoth_server.api.middleware import Context, Servicer, decoded
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import Ack, AckStatus, Filter
-from quoth_server.domain.scopes import Roster, Speaker
+from quoth_server.domain.scopes import Speaker, SpeakerMap
 from quoth_server.exports.export import export
 from quoth_server.exports.restore import restore
 from quoth_server.records import listing, watch
@@ -41,8 +41,8 @@ class IngestStream:
             async for request in self._requests():
                 key = await self._servicer.caller(self._context)
                 if position:  # Opening the stream paid for its first batch.
-                    self._servicer.core.admission.admit(key)
-                acks = await self._servicer.core.writer.write(
+                    self._servicer.app.rate_limiter.admit(key)
+                acks = await self._servicer.app.record_writer.write(
                     key,
                     request.scope,
                     records.submissions(request.records),
@@ -69,7 +69,7 @@ class IngestStream:
         while awaited := await self._awaited.get():
             key, placed = awaited
             async with self._servicer.stopping.interrupts():
-                await self._servicer.core.writer.await_job(key, [ack for _, ack in placed])
+                await self._servicer.app.record_writer.await_job(key, [ack for _, ack in placed])
             await self._send(placed)
 
     async def _send(self, placed: list[tuple[int, Ack]]) -> None:
@@ -82,7 +82,7 @@ class MemoryService(Servicer):
         await IngestStream(self, context).run()
 
     async def Write(self, request: pb.WriteRequest, key: Key) -> pb.WriteResponse:
-        writer, sent = self.core.writer, records.submissions(request.records)
+        writer, sent = self.app.record_writer, records.submissions(request.records)
         acks = await writer.write(key, request.scope, sent, replace=request.replace, restore=request.restore)
         for group in pending_by_job(acks) if request.wait_for_index else ():
             async with self.stopping.interrupts():
@@ -91,14 +91,14 @@ class MemoryService(Servicer):
 
     async def Recall(self, request: pb.RecallRequest, key: Key, context: Context) -> None:
         request.passive |= key.session_expires is not None  # Looking at a memory in the console is no use of it.
-        async with contextlib.aclosing(self.core.recaller.recall(key, recall.recall_request(request))) as events:
+        async with contextlib.aclosing(self.app.recall_pipeline.recall(key, recall.recall_request(request))) as events:
             async for event in events:
                 for response in recall.recall_responses(event):
                     await context.write(response)
 
     async def Watch(self, request: pb.WatchRequest, key: Key, context: Context) -> None:
         cursor = records.cursor_from(request.cursor, request.scope)
-        steps = watch.watch(self.core.database, lambda: self.caller(context), request.scope, cursor)
+        steps = watch.watch(self.app.database, lambda: self.caller(context), request.scope, cursor)
         async with self.stopping.interrupts(), contextlib.aclosing(steps):
             async for step in steps:
                 changes = [
@@ -116,7 +116,7 @@ class MemoryService(Servicer):
                 )
 
     async def GetRecord(self, request: pb.GetRecordRequest, key: Key) -> pb.GetRecordResponse:
-        page = await listing.get_record(self.core.database, key, request.scope, request.record_id, request.external_id)
+        page = await listing.get_record(self.app.database, key, request.scope, request.record_id, request.external_id)
         return pb.GetRecordResponse(record=_records(page)[0])
 
     async def ListRecords(self, request: pb.ListRecordsRequest, key: Key) -> pb.ListRecordsResponse:
@@ -124,7 +124,7 @@ class MemoryService(Servicer):
         only, size = _listed(request), limits.page_size(request.page_size)
         day = records.day_from(request.day, "day")
         page = await listing.list_records(
-            self.core.database,
+            self.app.database,
             key,
             request.scope,
             only,
@@ -143,7 +143,7 @@ class MemoryService(Servicer):
         after = records.pair_from(request.page_token, "page_token")[0] if request.page_token else None
         only, size = _listed(request), limits.page_size(request.page_size)
         found = await listing.list_days(
-            self.core.database, key, request.scope, only, after, request.newest_first, size + 1
+            self.app.database, key, request.scope, only, after, request.newest_first, size + 1
         )
         return pb.ListDaysResponse(
             days=[pb.Day(day=str(date.fromordinal(day)), record_count=count) for day, count in found[:size]],
@@ -152,7 +152,7 @@ class MemoryService(Servicer):
 
     async def ListScopes(self, request: pb.ListScopesRequest, key: Key) -> pb.ListScopesResponse:
         after, size = identifiers.label(request.page_token, "page_token"), limits.page_size(request.page_size)
-        found = await scopes.page(self.core.database, key.reach(Permission.READ), after, size + 1)
+        found = await scopes.page(self.app.database, key.reach(Permission.READ), after, size + 1)
         return pb.ListScopesResponse(
             scopes=[
                 pb.Scope(
@@ -169,31 +169,31 @@ class MemoryService(Servicer):
         )
 
     async def DeleteRecords(self, request: pb.DeleteRecordsRequest, key: Key) -> pb.DeleteRecordsResponse:
-        deleted, revision = await self.core.deleter.records(
+        deleted, revision = await self.app.record_deleter.records(
             key, request.scope, request.record_ids, request.external_ids
         )
         return pb.DeleteRecordsResponse(deleted=deleted, revision=revision)
 
     async def DeleteSession(self, request: pb.DeleteSessionRequest, key: Key) -> pb.DeleteSessionResponse:
-        deleted, revision = await self.core.deleter.session(key, request.scope, request.session)
+        deleted, revision = await self.app.record_deleter.session(key, request.scope, request.session)
         return pb.DeleteSessionResponse(deleted=deleted, revision=revision)
 
     async def DeleteScope(self, request: pb.DeleteScopeRequest, key: Key) -> pb.DeleteScopeResponse:
-        return pb.DeleteScopeResponse(deleted=await self.core.deleter.scope(key, request.scope))
+        return pb.DeleteScopeResponse(deleted=await self.app.record_deleter.scope(key, request.scope))
 
     async def SetRetention(self, request: pb.SetRetentionRequest, key: Key) -> pb.SetRetentionResponse:
-        erased, kept, before = await self.core.deleter.retain(key, request.scope, request.days, request.preview)
+        erased, kept, before = await self.app.record_deleter.retain(key, request.scope, request.days, request.preview)
         return pb.SetRetentionResponse(erased=erased, kept=kept, before=records.optional_time(before))
 
     async def ExportScope(self, request: pb.ExportScopeRequest, key: Key, context: Context) -> None:
-        await self.core.uses.flush(request.scope)
+        await self.app.use_counter.flush(request.scope)
         async with self.stopping.interrupts():
-            async for lines in export(self.core.database, key, request.scope):
+            async for lines in export(self.app.database, key, request.scope):
                 await self.caller(context)
                 await context.write(pb.ExportScopeResponse(lines=lines))
 
     async def RestoreScope(self, request: pb.RestoreScopeRequest, key: Key) -> pb.RestoreScopeResponse:
-        done = await restore(self.core.database, key, request.scope, request.header, list(request.lines))
+        done = await restore(self.app.database, key, request.scope, request.header, list(request.lines))
         stored, duplicate, erased = (done.counts[s] for s in (AckStatus.STORED, AckStatus.DUPLICATE, AckStatus.ERASED))
         return pb.RestoreScopeResponse(
             stored=stored,
@@ -205,7 +205,7 @@ class MemoryService(Servicer):
         )
 
     async def ListSpeakers(self, request: pb.ListSpeakersRequest, key: Key) -> pb.ListSpeakersResponse:
-        found = await listing.list_speakers(self.core.database, key, request.scope)
+        found = await listing.list_speakers(self.app.database, key, request.scope)
         return pb.ListSpeakersResponse(speakers=[record_pb.Speaker(**speaker._asdict()) for speaker in found])
 
     async def SetSpeakerName(self, request: pb.SetSpeakerNameRequest, key: Key) -> pb.SetSpeakerNameResponse:
@@ -235,10 +235,10 @@ class MemoryService(Servicer):
             identifiers.required_label(request.record_id, "record_id"),
             identifiers.label(request.speaker, "speaker"),
         )
-        return pb.CorrectSpeakerResponse(revision=await speakers.correct(self.core.database, grant, record_id, speaker))
+        return pb.CorrectSpeakerResponse(revision=await speakers.correct(self.app.database, grant, record_id, speaker))
 
-    async def _edit_speakers(self, key: Key, scope: str, change: Callable[[Roster], list[Speaker]]) -> int:
-        return await speakers.edit(self.core.database, key.grant(scope, Permission.WRITE), change)
+    async def _edit_speakers(self, key: Key, scope: str, change: Callable[[SpeakerMap], list[Speaker]]) -> int:
+        return await speakers.edit(self.app.database, key.grant(scope, Permission.WRITE), change)
 
 
 def _listed(request: pb.ListRecordsRequest | pb.ListDaysRequest) -> Filter:

@@ -19,33 +19,33 @@ class WebhookService(Servicer):
         _require(key)
         url, patterns = identifiers.required_label(request.url, "url"), list(narrowed(key, request.scopes))
         kinds = sorted({records.enum_from(ChangeKind, kind, "kinds").value for kind in request.kinds})
-        await sender.addresses(self.core.webhook_rules, Target.of(url))
+        await sender.addresses(self.app.webhook_rules, Target.of(url))
         hook = Webhook(identifiers.new_id(), key.tenant_id, url, sender.new_secret(), patterns, kinds, times.now())
-        await webhooks.add(self.core.database, hook, key.id)
+        await webhooks.add(self.app.database, hook, key.id)
         return pb.CreateWebhookResponse(webhook=_webhook(hook), secret=hook.secret)
 
     async def ListWebhooks(self, request: pb.ListWebhooksRequest, key: Key) -> pb.ListWebhooksResponse:
         return pb.ListWebhooksResponse(webhooks=map(_webhook, await self._managed(key)))
 
     async def DeleteWebhook(self, request: pb.DeleteWebhookRequest, key: Key) -> pb.DeleteWebhookResponse:
-        await webhooks.remove(self.core.database, await self._one(key, request.id), key.id)
+        await webhooks.remove(self.app.database, await self._one(key, request.id), key.id)
         return pb.DeleteWebhookResponse()
 
     async def ListDeliveries(self, request: pb.ListDeliveriesRequest, key: Key) -> pb.ListDeliveriesResponse:
         hook, before = await self._one(key, request.webhook_id), identifiers.label(request.page_token, "page_token")
         state = request.state and records.enum_from(DeliveryState, request.state, "state").value
-        found, more = await webhooks.page(self.core.database, hook, state, before, limits.page_size(request.page_size))
+        found, more = await webhooks.page(self.app.database, hook, state, before, limits.page_size(request.page_size))
         return pb.ListDeliveriesResponse(
             deliveries=map(_delivery, found), next_page_token=found[-1].id if more and found else ""
         )
 
     async def ReplayDeliveries(self, request: pb.ReplayDeliveriesRequest, key: Key) -> pb.ReplayDeliveriesResponse:
         hook, ids = await self._one(key, request.webhook_id), identifiers.labels(request.ids, "ids", limits.BATCH)
-        return pb.ReplayDeliveriesResponse(replayed=await webhooks.replay(self.core.database, hook, ids))
+        return pb.ReplayDeliveriesResponse(replayed=await webhooks.replay(self.app.database, hook, ids))
 
     async def _managed(self, key: Key) -> list[Webhook]:
         _require(key)
-        own = await webhooks.of_tenant(self.core.database, key.tenant_id)
+        own = await webhooks.of_tenant(self.app.database, key.tenant_id)
         return [hook for hook in own if all(map(key.covers, hook.patterns))]
 
     async def _one(self, key: Key, webhook_id: str) -> Webhook:

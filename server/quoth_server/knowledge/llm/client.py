@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.errors import GiveUp, Reason, ServiceError
+from quoth_server.domain.errors import PermanentJobError, Reason, ServiceError
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.limits import Prices, Use
+from quoth_server.domain.limits import ModelUsage, Prices
 from quoth_server.domain.models import CallState, ModelCall
 from quoth_server.models.interface import LanguageModel, NoAnswer, Prompt
 from quoth_server.store import llm_calls
@@ -29,7 +29,7 @@ class Resumable(NamedTuple):
     inputs: Collection[int]
 
 
-class Panel:
+class LlmClient:
     def __init__(self, database: Database, models: Mapping[str, LanguageModel], prices: Prices) -> None:
         self.database, self.models, self._prices = database, models, prices
 
@@ -43,11 +43,13 @@ class Panel:
         """Around a job that may ask. A call whose outcome is unknown fails it, so that none is repeated unasked."""
         for role in await llm_calls.abandon(self.database, job):
             if (model := self.models.get(role)) is None or model.paid:
-                raise GiveUp(Reason.MODEL_UNAVAILABLE, f"a worker stopped while the {role} was answering, {_UNKNOWN}")
+                raise PermanentJobError(
+                    Reason.MODEL_UNAVAILABLE, f"a worker stopped while the {role} was answering, {_UNKNOWN}"
+                )
         try:
             yield
         except NoAnswer as error:
-            raise GiveUp(error.reason, f"{error}, {_UNKNOWN}") from None
+            raise PermanentJobError(error.reason, f"{error}, {_UNKNOWN}") from None
         await llm_calls.drop_replies(self.database, job)
 
     async def ask(
@@ -68,7 +70,7 @@ class Panel:
             text = reply.text.encode(errors="replace").decode().replace("\0", "")  # As a database can hold it.
             call = ModelCall(*call[:5], CallState.ANSWERED, reply.prompt_tokens, reply.completion_tokens)
             kept = llm_calls.Saved(request_hash, within.inputs, text) if within else None
-            use = Use(role, model.name, 1, reply.prompt_tokens, reply.completion_tokens).priced(self._prices)
+            use = ModelUsage(role, model.name, 1, reply.prompt_tokens, reply.completion_tokens).priced(self._prices)
             await llm_calls.finish(self.database, scope_id, call, kept, (payer, use))
         try:
             return shape.model_validate_json(text)

@@ -19,9 +19,9 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.index import chunker
 from quoth_server.index.claim_index import key
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.fact_view import REVIEWED, Ledger, Ledgers
+from quoth_server.knowledge.fact_view import REVIEWED, FactView, FactViews
 from quoth_server.knowledge.llm import grounding
-from quoth_server.knowledge.llm.client import TEXT, Panel, Resumable, as_data, fields, list_of, one_of
+from quoth_server.knowledge.llm.client import TEXT, LlmClient, Resumable, as_data, fields, list_of, one_of
 from quoth_server.knowledge.predicates import Predicates
 from quoth_server.models.interface import Prompt
 from quoth_server.store import records
@@ -110,7 +110,11 @@ def batches(records: Sequence[StoredRecord]) -> Iterator[list[Passage]]:
 
 
 async def write(
-    panel: Panel, ledger: Ledger, batch: Sequence[Passage], context: Sequence[StoredRecord], within: Resumable | None
+    panel: LlmClient,
+    ledger: FactView,
+    batch: Sequence[Passage],
+    context: Sequence[StoredRecord],
+    within: Resumable | None,
 ) -> list[Claim]:
     """The claims that pass the checks and that the rules have not already made."""
     numbers = range(1, len(batch) + 1)
@@ -152,7 +156,7 @@ def _passing(
     return list(found.values())
 
 
-def needs_review(ledger: Ledger, claim: Claim) -> bool:
+def needs_review(ledger: FactView, claim: Claim) -> bool:
     """Whether it is doubtful, or would end or contest a fact."""
     standing = [fact for fact in ledger.facts(ledger.slot_of(claim)) if fact.holds_at(claim.by)]
     differs = any(
@@ -162,7 +166,7 @@ def needs_review(ledger: Ledger, claim: Claim) -> bool:
 
 
 async def review(
-    panel: Panel, ledger: Ledger, claim: Claim, record: StoredRecord, within: Resumable | None
+    panel: LlmClient, ledger: FactView, claim: Claim, record: StoredRecord, within: Resumable | None
 ) -> Claim | None:
     """Without a reviewer it stays an inference, which can contest what was said but never supersede it."""
     if REVIEWER not in panel.models:
@@ -183,7 +187,9 @@ _CONTEXT_TURNS = 2
 
 
 class Extractor:
-    def __init__(self, panel: Panel, ledgers: Ledgers, also: Callable[[Job, Scope], Awaitable[None]] | None) -> None:
+    def __init__(
+        self, panel: LlmClient, ledgers: FactViews, also: Callable[[Job, Scope], Awaitable[None]] | None
+    ) -> None:
         """`also` is other work that the writer does on the same records."""
         self._panel, self._ledgers, self._database, self._also = panel, ledgers, ledgers.database, also
 
@@ -192,12 +198,12 @@ class Extractor:
             if (opened := await self._ledgers.index_of(job.scope_id)) is None:
                 return
             scope, index = opened
-            found = await self._extract(job, Ledger(scope, index.claims))
+            found = await self._extract(job, FactView(scope, index.claims))
             await extraction.derive(self._database, scope, found, await self._ledgers.model.current(), urgent=False)
             if self._also:
                 await self._also(job, scope)
 
-    async def _extract(self, job: Job, ledger: Ledger) -> list[Claim]:
+    async def _extract(self, job: Job, ledger: FactView) -> list[Claim]:
         stored = await records.by_seq(self._database, ledger.scope, range(job.first_seq, job.last_seq + 1))
         found = []
         for batch in batches(sorted(stored.values(), key=lambda r: (r.session, r.time, r.seq))):

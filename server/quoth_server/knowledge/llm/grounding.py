@@ -52,7 +52,7 @@ def checked(proposal: Proposal, text: str, speaker: str, today: date, known: pre
     polarity = rules.Mood.PLAIN if proposal.holds else rules.Mood.NEGATED
     if subject is None or rules.mood(text, *value.span()) is not polarity:
         return None
-    supported = not predicates.asking(predicate).isdisjoint(tokenizer.of_text(sentence.replace(value[0], " ")))
+    supported = not predicates.query_terms_for(predicate).isdisjoint(tokenizer.of_text(sentence.replace(value[0], " ")))
     found = Statement(predicate.kind, subject, predicate.name, value[0], start, end, proposal.holds)
     return _timed(found._replace(confidence=SUPPORTED if supported else UNSUPPORTED), lead, sentence, today)
 
@@ -64,7 +64,7 @@ def _subject(proposed: str, lead: str, speaker: str, predicate: predicates.Predi
         return None
     # For lives_in, "my home is" is about the speaker, and "my sister lives in" is not.
     owned = last["mine"] or last["theirs"]
-    if owned and predicates.asking(predicate).isdisjoint(tokenizer.of_text(owned)):
+    if owned and predicates.query_terms_for(predicate).isdisjoint(tokenizer.of_text(owned)):
         return None
     if key(proposed) in (*_SELF, key(speaker)) and (last["self"] or last["mine"]):
         return ""

@@ -10,7 +10,7 @@ from quoth_server.domain.models import PLANNER
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge import operands
 from quoth_server.knowledge.calculations import Calculation, Operation, calculate
-from quoth_server.knowledge.llm.client import TEXT, Panel, as_data, fields, list_of, one_of
+from quoth_server.knowledge.llm.client import TEXT, LlmClient, as_data, fields, list_of, one_of
 from quoth_server.models.interface import Prompt
 
 MOST_QUOTES = 12
@@ -34,7 +34,7 @@ class _Plan(BaseModel):
 
 
 async def plan(
-    panel: Panel, scope_id: int, question: str, quotes: Sequence[tuple[str, StoredRecord, int, int]]
+    panel: LlmClient, scope_id: int, question: str, quotes: Sequence[tuple[str, StoredRecord, int, int]]
 ) -> Calculation | None:
     """`quotes` are scopes, records and spans. None if it asks for no calculation, or for one that is unclear."""
     numbers = range(1, len(quotes) + 1)

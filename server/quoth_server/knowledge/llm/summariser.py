@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from quoth_server.domain.models import SUMMARISER
 from quoth_server.index import tokenizer
-from quoth_server.knowledge.fact_view import Ledger
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact
-from quoth_server.knowledge.llm.client import TEXT, Panel, Resumable, as_data, fields, list_of, one_of
+from quoth_server.knowledge.llm.client import TEXT, LlmClient, Resumable, as_data, fields, list_of, one_of
 from quoth_server.knowledge.prompt import described
 from quoth_server.models.interface import Prompt
 
@@ -29,7 +29,7 @@ class _Summary(BaseModel):
     sentences: list[_Sentence]
 
 
-async def summarise(panel: Panel, ledger: Ledger, facts: Sequence[Fact], at: int) -> list[tuple[str, list[Fact]]]:
+async def summarise(panel: LlmClient, ledger: FactView, facts: Sequence[Fact], at: int) -> list[tuple[str, list[Fact]]]:
     """Each sentence with its facts."""
     panel.require(SUMMARISER)
     lines = [described(ledger, fact, at).replace("_", " ") for fact in facts[:_MOST_FACTS]]
@@ -38,7 +38,7 @@ async def summarise(panel: Panel, ledger: Ledger, facts: Sequence[Fact], at: int
 
 
 async def sum_up(
-    panel: Panel, scope_id: int, statements: Sequence[str], within: Resumable | None = None
+    panel: LlmClient, scope_id: int, statements: Sequence[str], within: Resumable | None = None
 ) -> list[tuple[str, list[int]]]:
     """Each sentence with the places of its statements. One that says what they do not is left out."""
     lines = dict(enumerate(statements, 1))

@@ -9,7 +9,7 @@ from quoth_server.domain.claims import Statement
 from quoth_server.knowledge.predicates import Predicates
 from quoth_server.knowledge.rules import clauses
 from quoth_server.knowledge.rules.clauses import REACH, Head, Passage, Subject, Verb
-from quoth_server.knowledge.rules.grammar import ANYWHERE, OPENING, SPELLINGS, Rule, Tense, pattern, rules
+from quoth_server.knowledge.rules.grammar import ANYWHERE, OPENING, SPELLINGS, ClaimRule, Tense, pattern, rules
 from quoth_server.knowledge.rules.modality import is_unsure
 from quoth_server.knowledge.rules.values import end_of, timing, values
 
@@ -67,7 +67,7 @@ def _said_of(passage: Passage, head: Head, subject: Subject, today: date) -> Ite
 
 
 def _applied(
-    passage: Passage, matches: list[tuple[Rule, re.Match[str]]], head: Head, name: str, verb: Verb, today: date
+    passage: Passage, matches: list[tuple[ClaimRule, re.Match[str]]], head: Head, name: str, verb: Verb, today: date
 ) -> list[_Found]:
     found: list[_Found] = []
     for rule, match in matches:
@@ -77,7 +77,7 @@ def _applied(
 
 
 def _read(
-    passage: Passage, rule: Rule, match: re.Match[str], head: Head, name: str, verb: Verb, today: date
+    passage: Passage, rule: ClaimRule, match: re.Match[str], head: Head, name: str, verb: Verb, today: date
 ) -> list[_Found]:
     if (verb.denied or verb.ended) and rule.tense is not Tense.STATE:
         return []
@@ -111,5 +111,5 @@ def _read(
     return [(statement._replace(value=passage.text[begin:stop]), stop) for begin, stop in spans]
 
 
-def _predicate(rule: Rule, of: str) -> str:
+def _predicate(rule: ClaimRule, of: str) -> str:
     return rule.predicate.format(of=re.sub(r"\W+", "_", SPELLINGS.get(of, of)).strip("_"))

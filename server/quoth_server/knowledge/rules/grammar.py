@@ -41,7 +41,7 @@ class Shape(NamedTuple):
     clipped: bool = False
 
 
-class Rule(NamedTuple):
+class ClaimRule(NamedTuple):
     source: str
     predicate: str
     shape: Shape | None
@@ -54,11 +54,11 @@ class Rule(NamedTuple):
 class Rules:
     """Rules that are tried at one place. Most clauses fail on their first word, so that is looked at first."""
 
-    def __init__(self, listed: Iterable[Rule]) -> None:
+    def __init__(self, listed: Iterable[ClaimRule]) -> None:
         self._by_opener = [(pattern(_opener(rule.source)), rule) for rule in listed]
         self.gate = re.compile("|".join(dict.fromkeys(opener.pattern for opener, _ in self._by_opener)) or "(?!)")
 
-    def matching(self, lower: str, position: int) -> list[tuple[Rule, re.Match[str]]]:
+    def matching(self, lower: str, position: int) -> list[tuple[ClaimRule, re.Match[str]]]:
         if not self.gate.match(lower, position):
             return []
         likely = [rule for opener, rule in self._by_opener if opener.match(lower, position)]
@@ -80,7 +80,7 @@ def pattern(source: str) -> re.Pattern[str]:
 def rules(place: str, who: str = "") -> Rules:
     """The rules for `OPENING`, for `ANYWHERE`, or for the verbs of `who` after an auxiliary, which may be empty."""
     return Rules(
-        Rule(
+        ClaimRule(
             source,
             entry["predicate"],
             Shape(**_PATTERNS["shapes"][entry["shape"]]) if "shape" in entry else None,

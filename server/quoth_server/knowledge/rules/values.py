@@ -6,7 +6,7 @@ Tie a date in a clause to the statement that the clause makes.
 from datetime import date
 from typing import NamedTuple
 
-from quoth_server.dates import Lean, find
+from quoth_server.dates import DateDirection, find
 from quoth_server.domain.days import Days
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge.rules.clauses import REACH, Passage
@@ -120,11 +120,13 @@ def timing(passage: Passage, tense: Tense, head: int, start: int, end: int, toda
         return Timing(end)
     if tense is Tense.CHOICE:
         # A date in what was decided, as in "to launch on Friday", is part of it.
-        before = _dates(passage, head, start, today, Lean.PAST)
+        before = _dates(passage, head, start, today, DateDirection.PAST)
         return Timing(end, before[0].days if before and before[0].days.first <= today else None)
     lower = passage.lower
     ahead = tense in (Tense.FUTURE, Tense.DEADLINE)
-    found = _dates(passage, head, _clause_end(passage, tense, end), today, Lean.FUTURE if ahead else Lean.PAST)
+    found = _dates(
+        passage, head, _clause_end(passage, tense, end), today, DateDirection.FUTURE if ahead else DateDirection.PAST
+    )
     if tense is Tense.STATE:
         if pattern("{passing}").match(lower, end, end + REACH) or pattern("{passing}").match(lower, head, start):
             return None
@@ -152,7 +154,7 @@ def _clause_end(passage: Passage, tense: Tense, end: int) -> int:
     return stop.start() if stop else end
 
 
-def _dates(passage: Passage, start: int, end: int, today: date, lean: Lean) -> list[_Dated]:
+def _dates(passage: Passage, start: int, end: int, today: date, lean: DateDirection) -> list[_Dated]:
     lower = passage.lower
     if not pattern("{date_sign}").search(lower, start, end):
         return []
