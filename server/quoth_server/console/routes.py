@@ -58,7 +58,7 @@ _TYPES = {
 }
 
 
-def page(request: Request) -> Response:
+def static_file(request: Request) -> Response:
     """Tagged by its content, since files from a wheel all have the same date."""
     name = request.path_params.get("name", "index.html")
     file = _FOLDER / name
@@ -145,7 +145,7 @@ def routes(shared: Servicer, listening: BoundServer, guard: OriginPolicy, folder
     def page(request: Request) -> Response:
         try:
             guard.check_host(request)
-            return page(request)
+            return static_file(request)
         except ServiceError as error:
             return context.error_response(error)
 
