@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from quoth import Memory, Outbox
-from quoth._encoding import many
+from quoth._convert.fields import as_list
 from quoth.errors import invalid
 from quoth_edge.events import UNKNOWN, Failure
 from quoth_edge.pending_audio import Held
@@ -93,7 +93,7 @@ class Profile:
 
     def delete(self, record_ids: Iterable[str] = (), external_ids: Iterable[str] = ()) -> None:
         """By external id, it also erases what the voiceprints took from those utterances."""
-        external_ids = many(external_ids)
+        external_ids = as_list(external_ids)
         self.writes.delete(record_ids, external_ids=external_ids)
         self.prints.bar(external_ids)
 

@@ -4,9 +4,25 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Literal, Unpack
 
-from quoth import _encoding
-from quoth import _fact_decoding as decoding
-from quoth._encoding import build, choice, many, moment
+from quoth._convert.facts import (
+    decode_calculation,
+    decode_claim,
+    decode_conflict,
+    decode_fact,
+    decode_model_call,
+    decode_profile,
+)
+from quoth._convert.fields import (
+    as_filter_list,
+    as_list,
+    build_message,
+    check_keywords,
+    encode_day,
+    encode_enum,
+    encode_time,
+    new_id,
+)
+from quoth._convert.records import encode_record
 from quoth._transport.connection import PAGE, Connection
 from quoth.errors import invalid, rejected
 from quoth.facts import (
@@ -54,7 +70,7 @@ class Knowledge:
     ) -> list[Fact]:
         """The nearest in meaning, best first."""
         response = self._ask("SearchFacts", query=query, limit=limit, filter=_filter(valid_at, known_at, only))
-        return list(map(decoding.fact, response.facts))
+        return list(map(decode_fact, response.facts))
 
     def commitments(self, subject: str | None = None) -> list[Fact]:
         """The open ones, soonest due first."""
@@ -62,10 +78,10 @@ class Knowledge:
 
     def entities(self, prefix: str | None = None, *, known_at: datetime | None = None) -> Generator[Entity]:
         """The people and things that facts name, by name. `prefix` may begin any word of it."""
-        fields = {"prefix": prefix, "known_at": moment(known_at, "known_at"), "page_size": PAGE}
+        fields = {"prefix": prefix, "known_at": encode_time(known_at, "known_at"), "page_size": PAGE}
         return self._connection.pages(
             self._connection.knowledge.ListEntities,
-            build(pb.ListEntitiesRequest, scope=self.name, **fields),
+            build_message(pb.ListEntitiesRequest, scope=self.name, **fields),
             lambda page: (Entity(one.name, one.fact_count) for one in page.entities),
         )
 
@@ -80,16 +96,19 @@ class Knowledge:
     ) -> Neighbourhood:
         """The entities that share a fact with one, those most often named with it first."""
         response = self._ask("GetNeighbours", entity=name, limit=limit, filter=_filter(valid_at, known_at, only))
-        found = [Neighbour(one.name, list(map(decoding.fact, one.facts))) for one in response.neighbours]
+        found = [Neighbour(one.name, list(map(decode_fact, one.facts))) for one in response.neighbours]
         return Neighbourhood(response.entity, found, response.more)
 
     def fact_history(self, fact_id: str, known_at: datetime | None = None) -> FactHistory:
-        response = self._ask("GetFactHistory", fact_id=fact_id, known_at=moment(known_at, "known_at"))
-        return FactHistory(list(map(decoding.fact, response.facts)), list(map(decoding.claim, response.claims)))
+        response = self._ask("GetFactHistory", fact_id=fact_id, known_at=encode_time(known_at, "known_at"))
+        return FactHistory(list(map(decode_fact, response.facts)), list(map(decode_claim, response.claims)))
 
     def conflicts(self) -> list[Conflict]:
-        request, method = build(pb.ListConflictsRequest, scope=self.name), self._connection.knowledge.ListConflicts
-        return list(self._connection.pages(method, request, lambda page: map(decoding.conflict, page.conflicts)))
+        request, method = (
+            build_message(pb.ListConflictsRequest, scope=self.name),
+            self._connection.knowledge.ListConflicts,
+        )
+        return list(self._connection.pages(method, request, lambda page: map(decode_conflict, page.conflicts)))
 
     def profile(
         self,
@@ -101,8 +120,8 @@ class Knowledge:
         summarise: bool = False,
     ) -> Profile:
         """One entity's facts as a prompt; by default the owner's. `summarise` needs a language model."""
-        at = {"valid_at": moment(valid_at, "valid_at"), "known_at": moment(known_at, "known_at")}
-        return decoding.profile(self._ask("GetProfile", entity=entity, budget=budget, summarise=summarise, **at))
+        at = {"valid_at": encode_time(valid_at, "valid_at"), "known_at": encode_time(known_at, "known_at")}
+        return decode_profile(self._ask("GetProfile", entity=entity, budget=budget, summarise=summarise, **at))
 
     def assert_fact(
         self,
@@ -120,10 +139,15 @@ class Knowledge:
         tags: Sequence[str] = (),
     ) -> Fact:
         """State a fact, from `valid_from` or now. What people merely say later can contest it, but not supersede it."""
-        lists = {"sources": many(sources), "entities": many(entities), "topics": many(topics), "tags": many(tags)}
-        fields = {"kind": kind and choice(knowledge_pb2.FactKind, "kind", kind), **lists}
+        lists = {
+            "sources": as_list(sources),
+            "entities": as_list(entities),
+            "topics": as_list(topics),
+            "tags": as_list(tags),
+        }
+        fields = {"kind": kind and encode_enum(knowledge_pb2.FactKind, kind, "kind"), **lists}
         wording = _wording(value, valid_from, valid_to, due)
-        return decoding.fact(self._ask("AssertFact", subject=subject, predicate=predicate, **wording, **fields).fact)
+        return decode_fact(self._ask("AssertFact", subject=subject, predicate=predicate, **wording, **fields).fact)
 
     def correct_fact(
         self,
@@ -135,16 +159,14 @@ class Knowledge:
         due: date | None = None,
     ) -> Fact:
         """Replace a fact that was wrong. What is not given stays as it was."""
-        return decoding.fact(
-            self._ask("CorrectFact", fact_id=fact_id, **_wording(value, valid_from, valid_to, due)).fact
-        )
+        return decode_fact(self._ask("CorrectFact", fact_id=fact_id, **_wording(value, valid_from, valid_to, due)).fact)
 
     def retract_fact(self, fact_id: str, ended_at: datetime | None = None) -> None:
         """Say that a fact was never true, or that it ended at a time. Its history stays."""
-        self._ask("RetractFact", fact_id=fact_id, ended_at=moment(ended_at, "ended_at"))
+        self._ask("RetractFact", fact_id=fact_id, ended_at=encode_time(ended_at, "ended_at"))
 
     def set_fact_status(self, fact_id: str, status: Literal["active", "resolved", "archived"]) -> None:
-        self._ask("SetFactStatus", fact_id=fact_id, status=choice(knowledge_pb2.FactStatus, "status", status))
+        self._ask("SetFactStatus", fact_id=fact_id, status=encode_enum(knowledge_pb2.FactStatus, status, "status"))
 
     def resolve(self, fact_id: str) -> None:
         """Mark a commitment as done."""
@@ -163,8 +185,8 @@ class Knowledge:
     ) -> Calculation:
         """Work out a result from cited values. `second` is the other set of a union, intersection or except."""
         cited = [*(_operand(one, False) for one in operands), *(_operand(one, True) for one in second)]
-        number = choice(knowledge_pb2.Operation, "operation", operation)
-        return decoding.calculation(self._ask("Calculate", operation=number, operands=cited).calculation)
+        number = encode_enum(knowledge_pb2.Operation, operation, "operation")
+        return decode_calculation(self._ask("Calculate", operation=number, operands=cited).calculation)
 
     def extract(self) -> list[str]:
         """Have the server's language model read the records that it has not. Returns the jobs' ids."""
@@ -172,27 +194,30 @@ class Knowledge:
 
     def model_calls(self) -> Generator[ModelCall]:
         """Newest first."""
-        request, method = build(pb.ListModelCallsRequest, scope=self.name), self._connection.knowledge.ListModelCalls
-        return self._connection.pages(method, request, lambda page: map(decoding.model_call, page.calls))
+        request, method = (
+            build_message(pb.ListModelCallsRequest, scope=self.name),
+            self._connection.knowledge.ListModelCalls,
+        )
+        return self._connection.pages(method, request, lambda page: map(decode_model_call, page.calls))
 
     def _facts(self, only: pb.FactFilter, by_due: bool = False) -> list[Fact]:
-        request = build(pb.ListFactsRequest, scope=self.name, filter=only, by_due=by_due, page_size=PAGE)
+        request = build_message(pb.ListFactsRequest, scope=self.name, filter=only, by_due=by_due, page_size=PAGE)
         pages = self._connection.pages(self._connection.knowledge.ListFacts, request, lambda page: iter(page.facts))
-        return list(map(decoding.fact, pages))
+        return list(map(decode_fact, pages))
 
     def _preview(self, records: Sequence[Record]) -> list[list[Claim]]:
-        messages, found = list(map(_encoding.record, records)), []
+        messages, found = list(map(encode_record, records)), []
         for refusal in (message for message in messages if isinstance(message, Ack)):
             raise rejected(refusal)
         for start in range(0, len(messages), _PREVIEWED):
             for preview in self._ask("PreviewClaims", records=messages[start : start + _PREVIEWED]).previews:
                 if preview.error:
                     raise rejected(Ack(AckStatus.REJECTED, error=preview.error))
-                found.append(list(map(decoding.claim, preview.claims)))
+                found.append(list(map(decode_claim, preview.claims)))
         return found
 
     def _ask(self, rpc: str, **fields: Any) -> Any:
-        request = build(getattr(pb, f"{rpc}Request"), scope=self.name, **fields)
+        request = build_message(getattr(pb, f"{rpc}Request"), scope=self.name, **fields)
         return self._connection.call(getattr(self._connection.knowledge, rpc), request)
 
 
@@ -207,22 +232,22 @@ def as_record(message: Record | Mapping[str, Any] | str) -> Record:
 
 
 def _filter(valid_at: datetime | None, known_at: datetime | None, only: FactFilter) -> pb.FactFilter:
-    _encoding.check_names(only, FactFilter)
-    lists = {name: _encoding.some(only.get(name), name) for name in (*_LISTS, "kind", "status")}
-    return build(
+    check_keywords(only, FactFilter)
+    lists = {name: as_filter_list(only.get(name), name) for name in (*_LISTS, "kind", "status")}
+    return build_message(
         pb.FactFilter,
-        valid_at=moment(valid_at, "valid_at"),
-        known_at=moment(known_at, "known_at"),
+        valid_at=encode_time(valid_at, "valid_at"),
+        known_at=encode_time(known_at, "known_at"),
         all_time=only.get("all_time"),
-        kinds=[choice(knowledge_pb2.FactKind, "kind", kind) for kind in lists["kind"]],
-        statuses=[choice(knowledge_pb2.FactStatus, "status", status) for status in lists["status"]],
+        kinds=[encode_enum(knowledge_pb2.FactKind, kind, "kind") for kind in lists["kind"]],
+        statuses=[encode_enum(knowledge_pb2.FactStatus, status, "status") for status in lists["status"]],
         **{plural: lists[name] for name, plural in _LISTS.items()},
     )
 
 
 def _wording(value: str | None, start: datetime | None, end: datetime | None, due: date | None) -> dict[str, Any]:
-    times = {"valid_from": moment(start, "valid_from"), "valid_to": moment(end, "valid_to")}
-    return {"value": value, **times, "due": _encoding.day(due, "due"), "request_id": _encoding.new_id()}
+    times = {"valid_from": encode_time(start, "valid_from"), "valid_to": encode_time(end, "valid_to")}
+    return {"value": value, **times, "due": encode_day(due, "due"), "request_id": new_id()}
 
 
 def _operand(one: Operand | Fact, second: bool) -> knowledge_pb2.Operand:
@@ -231,4 +256,4 @@ def _operand(one: Operand | Fact, second: bool) -> knowledge_pb2.Operand:
     if not isinstance(one, Operand):
         raise invalid(f"an operand is an Operand or a Fact, not {type(one).__name__}")
     cited = {"fact_id": one.fact_id} if one.fact_id else {"record_id": one.record_id, "quote": one.quote}
-    return build(knowledge_pb2.Operand, second=second or one.second, **cited)
+    return build_message(knowledge_pb2.Operand, second=second or one.second, **cited)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from quoth._encoding import build, many, moment
+from quoth._convert.fields import as_list, build_message, encode_time
 from quoth._transport.connection import PAGE, Connection
 from quoth.errors import QuothError, invalid
 from quoth.v1 import document_service_pb2 as pb
@@ -103,44 +103,46 @@ class Documents:
 
     def put_document(self, path: str, text: str, *, modified_at: datetime | None = None, wait: bool = True) -> None:
         """Store one text at a path such as "notes/garden.md", in place of any that is there."""
-        new = build(pb.NewDocument, path=path, text=text, modified_at=moment(modified_at, "modified_at"))
+        new = build_message(pb.NewDocument, path=path, text=text, modified_at=encode_time(modified_at, "modified_at"))
         if refusal := self._put([new], wait)[0]:
             raise invalid(refusal)
 
     def documents(self, pattern: str | None = None) -> Generator[Document]:
         """By path. A pattern is a path, a collection or folder, the end of a path, or a glob."""
-        request = build(pb.ListDocumentsRequest, scope=self.name, pattern=pattern, page_size=PAGE)
+        request = build_message(pb.ListDocumentsRequest, scope=self.name, pattern=pattern, page_size=PAGE)
         method = self._connection.documents.ListDocuments
         return self._connection.pages(method, request, lambda page: map(_document, page.documents))
 
     def get_documents(self, pattern: str, first_line: int | None = None, last_line: int | None = None) -> list[Passage]:
         """The text, or some lines, of each document that a pattern names. Raises NotFoundError if there is none."""
         lines = {"first_line": first_line, "last_line": last_line}
-        request = build(pb.GetDocumentsRequest, scope=self.name, pattern=pattern, **lines)
+        request = build_message(pb.GetDocumentsRequest, scope=self.name, pattern=pattern, **lines)
         method = self._connection.documents.GetDocuments
         return list(self._connection.pages(method, request, lambda page: map(_passage, page.passages)))
 
     def search_documents(self, query: str, limit: int = 10, *, collection: str | None = None) -> list[Passage]:
         """Best first."""
-        request = build(pb.SearchDocumentsRequest, scope=self.name, query=query, limit=limit, collection=collection)
+        request = build_message(
+            pb.SearchDocumentsRequest, scope=self.name, query=query, limit=limit, collection=collection
+        )
         return list(map(_passage, self._connection.call(self._connection.documents.SearchDocuments, request).passages))
 
     def delete_documents(self, paths: Iterable[str]) -> int:
         """Erase documents, folders or collections by their whole paths, and return how many documents there were."""
-        paths, method = many(paths), self._connection.documents.DeleteDocuments
+        paths, method = as_list(paths), self._connection.documents.DeleteDocuments
         requests = (
-            build(pb.DeleteDocumentsRequest, scope=self.name, paths=paths[start : start + PAGE])
+            build_message(pb.DeleteDocumentsRequest, scope=self.name, paths=paths[start : start + PAGE])
             for start in range(0, len(paths), PAGE)
         )
         return sum(self._connection.call(method, request).deleted for request in requests)
 
     def set_hint(self, path: str, hint: str | None) -> None:
         """Attach a hint to a collection, folder or file, to come along with its results. None erases it."""
-        request = build(pb.SetHintRequest, scope=self.name, path=path, hint=hint)
+        request = build_message(pb.SetHintRequest, scope=self.name, path=path, hint=hint)
         self._connection.call(self._connection.documents.SetHint, request)
 
     def _put(self, batch: Sequence[pb.NewDocument], wait: bool) -> Sequence[str]:
-        request = build(pb.PutDocumentsRequest, scope=self.name, documents=batch, wait_for_index=wait)
+        request = build_message(pb.PutDocumentsRequest, scope=self.name, documents=batch, wait_for_index=wait)
         return list(self._connection.call_within(None, self._connection.documents.PutDocuments, request).errors)
 
 
@@ -150,7 +152,7 @@ def text_files(root: Path, suffixes: Sequence[str] = SUFFIXES) -> Iterator[Path]
     def unreadable(error: OSError) -> None:
         raise invalid(f"cannot read the folder {error.filename}: {error.strerror}")
 
-    endings = tuple(f".{suffix.lower().lstrip('.')}" for suffix in many(suffixes))
+    endings = tuple(f".{suffix.lower().lstrip('.')}" for suffix in as_list(suffixes))
     for folder, inner, files in os.walk(root, onerror=unreadable):
         inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules")
         found = (Path(folder, name) for name in sorted(files) if name[0] != "." and name.lower().endswith(endings))
@@ -170,7 +172,7 @@ def _read(path: str, file: Path, encoding: str) -> pb.NewDocument:
         raise invalid(f"it is not in {encoding.removesuffix('-sig')}; save it so, or give another encoding") from None
     if len(text) > _CHARACTERS:
         raise invalid(f"it is past the limit of {_CHARACTERS:,} characters")
-    return build(pb.NewDocument, path=path, text=text, modified_at=modified.isoformat())
+    return build_message(pb.NewDocument, path=path, text=text, modified_at=modified.isoformat())
 
 
 def _document(m: Any) -> Document:

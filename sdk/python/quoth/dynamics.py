@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from quoth import _decoding, _fact_decoding
-from quoth._encoding import build, many, moment
-from quoth._enums import Names
+from quoth._convert.facts import decode_fact
+from quoth._convert.fields import EnumNames, as_list, build_message, encode_time
+from quoth._convert.recall import decode_summary
+from quoth._convert.records import decode_stored_record
 from quoth._transport.connection import PAGE, Attempts, Connection
 from quoth.errors import QuothError, invalid
 from quoth.facts import Fact
 from quoth.types import Evidence, StoredRecord, Summary
 from quoth.v1 import dynamics_service_pb2 as pb
 
-_VERDICTS, _OUTCOMES = Names(pb.Verdict), Names(pb.TuneOutcome)
+_VERDICTS, _OUTCOMES = EnumNames(pb.Verdict), EnumNames(pb.TuneOutcome)
 _time = datetime.fromisoformat
 
 Records = str | Evidence | StoredRecord | Iterable[str | Evidence | StoredRecord]
@@ -97,21 +98,23 @@ class Dynamics:
 
     def inspect(self, record_id: str | Evidence | StoredRecord, *, as_of: datetime | None = None) -> Inspection:
         """Explain one record, as it stands now or will at `as_of`. It does not count as a use."""
-        m = self._tend("Inspect", record_id=getattr(record_id, "record_id", record_id), as_of=moment(as_of, "as_of"))
+        m = self._tend(
+            "Inspect", record_id=getattr(record_id, "record_id", record_id), as_of=encode_time(as_of, "as_of")
+        )
         return Inspection(
             *_strength(m.strength),
-            _decoding.stored_record(m.record),
+            decode_stored_record(m.record),
             m.importance,
             m.importance_from,
             m.kept_for[:],
             [Link(k.record_id, k.text, k.strength, k.similar, k.shared_name, k.used_together) for k in m.links],
-            list(map(_fact_decoding.fact, m.facts)),
-            _decoding.summary(m.summary) if m.HasField("summary") else None,
+            list(map(decode_fact, m.facts)),
+            decode_summary(m.summary) if m.HasField("summary") else None,
             [Feedback(one.query, _VERDICTS[one.verdict], _time(one.given_at)) for one in m.feedback],
         )
 
     def inspect_fact(self, fact_id: str, *, as_of: datetime | None = None) -> Strength:
-        return Strength(*_strength(self._tend("Inspect", fact_id=fact_id, as_of=moment(as_of, "as_of")).strength))
+        return Strength(*_strength(self._tend("Inspect", fact_id=fact_id, as_of=encode_time(as_of, "as_of")).strength))
 
     def pin(self, records: Records) -> int:
         """Keep records from being forgotten. Like the next three, it returns how many it changed."""
@@ -139,25 +142,28 @@ class Dynamics:
     ) -> None:
         """Say what some of this scope's records were worth as evidence for a query."""
         given = {"helpful": helpful, "wrong": wrong, "stale": stale, "withdrawn": withdrawn}
-        asked = moment(asked_at or datetime.now(UTC).astimezone(), "asked_at")
+        asked = encode_time(asked_at or datetime.now(UTC).astimezone(), "asked_at")
         self._tend("GiveFeedback", query=query, asked_at=asked, **{name: _ids(own) for name, own in given.items()})
 
     def consolidate(self, *, preview: bool = False) -> Consolidation:
         """Link the new records and write the summaries that they change. It returns when done."""
-        request = build(pb.ConsolidateRequest, scope=self.name, preview=preview)
+        request = build_message(pb.ConsolidateRequest, scope=self.name, preview=preview)
         m = self._connection.call_within(None, self._connection.dynamics.Consolidate, request)
-        return Consolidation(m.records, m.written, list(map(_decoding.summary, m.summaries)), m.remaining)
+        return Consolidation(m.records, m.written, list(map(decode_summary, m.summaries)), m.remaining)
 
     def summaries(self) -> Generator[Summary]:
         """The last written first."""
-        request, method = build(pb.ListSummariesRequest, scope=self.name), self._connection.dynamics.ListSummaries
-        return self._connection.pages(method, request, lambda page: map(_decoding.summary, page.summaries))
+        request, method = (
+            build_message(pb.ListSummariesRequest, scope=self.name),
+            self._connection.dynamics.ListSummaries,
+        )
+        return self._connection.pages(method, request, lambda page: map(decode_summary, page.summaries))
 
     def forget(self, dry_run: bool = True, as_of: datetime | None = None) -> list[str]:
         """The ids of the records that have faded by now, or will by `as_of`. With `dry_run=False` it archives them."""
         if not isinstance(dry_run, bool):
             raise invalid("dry_run must be True or False")
-        request = build(pb.ForgetRequest, scope=self.name, preview=dry_run, as_of=moment(as_of, "as_of"))
+        request = build_message(pb.ForgetRequest, scope=self.name, preview=dry_run, as_of=encode_time(as_of, "as_of"))
         attempts = Attempts(self._connection, None)
         while True:
             try:
@@ -168,7 +174,7 @@ class Dynamics:
 
     def undo_forget(self) -> int:
         """Bring back what the latest forgetting archived, and return how many records that was."""
-        request, method = build(pb.UndoForgetRequest, scope=self.name), self._connection.dynamics.UndoForget
+        request, method = build_message(pb.UndoForgetRequest, scope=self.name), self._connection.dynamics.UndoForget
         return int(self._connection.call_within(None, method, request, retry=False).restored)
 
     def _mark(self, records: Records, **mark: bool) -> int:
@@ -177,18 +183,18 @@ class Dynamics:
         return sum(self._tend("MarkRecords", record_ids=batch, **mark).changed for batch in some)
 
     def _tend(self, rpc: str, **fields: Any) -> Any:
-        request = build(getattr(pb, f"{rpc}Request"), scope=self.name, **fields)
+        request = build_message(getattr(pb, f"{rpc}Request"), scope=self.name, **fields)
         return self._connection.call(getattr(self._connection.dynamics, rpc), request)
 
 
 def tune(connection: Connection, preview: bool, reset: bool) -> Tuning:
-    request = build(pb.TuneRequest, preview=preview, reset=reset)
+    request = build_message(pb.TuneRequest, preview=preview, reset=reset)
     m = connection.call_within(None, connection.dynamics.Tune, request, retry=False)
     return Tuning(_OUTCOMES[m.outcome], m.explanation, m.questions, m.current_hits, m.rival_hits, m.p_value)
 
 
 def _ids(records: Records) -> list[str]:
-    return [getattr(one, "record_id", one) for one in many(records)]
+    return [getattr(one, "record_id", one) for one in as_list(records)]
 
 
 def _strength(

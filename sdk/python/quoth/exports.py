@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from quoth._encoding import build
+from quoth._convert.fields import build_message
 from quoth._transport import indexing
 from quoth._transport.connection import Attempts, Connection
 from quoth.errors import QuothError, for_reason, invalid
@@ -46,7 +46,7 @@ def begins_export(start: bytes) -> bool:
 
 
 def export(connection: Connection, scope: str, file: File) -> int:
-    request, attempts = build(pb.ExportScopeRequest, scope=scope), Attempts(connection, None)
+    request, attempts = build_message(pb.ExportScopeRequest, scope=scope), Attempts(connection, None)
     while True:
         last = ""
         try:
@@ -64,7 +64,7 @@ def restore(connection: Connection, scope: str, file: File, wait: bool) -> Resto
     with _reading(file) as opened:
         header = opened.readline(_LINE_BYTES).decode("utf-8-sig", "replace")
         for batch in _batches(_lines(opened, restored)):
-            request = build(pb.RestoreScopeRequest, scope=scope, header=header, lines=batch)
+            request = build_message(pb.RestoreScopeRequest, scope=scope, header=header, lines=batch)
             response = connection.call(connection.memory.RestoreScope, request)
             restored.stored += response.stored
             restored.duplicate += response.duplicate

@@ -7,8 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from quoth import _decoding, _encoding, _fact_decoding, chat, dynamics
-from quoth._encoding import build, choice, many
+from quoth import chat, dynamics
+from quoth._convert.admin import decode_job, decode_key, decode_status, decode_tenant
+from quoth._convert.facts import decode_predicate
+from quoth._convert.fields import as_list, build_message, encode_enum, encode_time
+from quoth._convert.records import decode_scope
 from quoth._extras import needs_extra
 from quoth._transport.connection import PAGE, Connection
 from quoth._transport.recall_stream import Event, context, events, final_pack
@@ -93,7 +96,7 @@ class Memory(Operations):
     def scopes(self) -> Generator[ScopeInfo]:
         """The scopes that this key may read, by name."""
         method, request = self._connection.memory.ListScopes, memory_pb.ListScopesRequest(page_size=PAGE)
-        return self._connection.pages(method, request, lambda page: map(_decoding.scope, page.scopes))
+        return self._connection.pages(method, request, lambda page: map(decode_scope, page.scopes))
 
     def recall(self, query: str | None = None, *, scopes: Iterable[str], **options: Unpack[RecallOptions]) -> Pack:
         """Like `Scope.recall`, with the records of several scopes ranked together."""
@@ -116,23 +119,21 @@ class Memory(Operations):
         return context(self._connection, scopes, messages, budget, options)
 
     def status(self) -> Status:
-        return _decoding.status(self._connection.call(self._connection.admin.GetStatus, admin_pb.GetStatusRequest()))
+        return decode_status(self._connection.call(self._connection.admin.GetStatus, admin_pb.GetStatusRequest()))
 
     def jobs(self, *, scope: str | None = None, state: JobState | Sequence[JobState] = ()) -> Generator[Job]:
         """Newest first."""
-        states = [choice(job_pb.JobState, "state", name) for name in many(state)]
-        request = build(job_pb.ListJobsRequest, scope=scope, states=states)
-        return self._connection.pages(
-            self._connection.jobs.ListJobs, request, lambda page: map(_decoding.job, page.jobs)
-        )
+        states = [encode_enum(job_pb.JobState, name, "state") for name in as_list(state)]
+        request = build_message(job_pb.ListJobsRequest, scope=scope, states=states)
+        return self._connection.pages(self._connection.jobs.ListJobs, request, lambda page: map(decode_job, page.jobs))
 
     def job(self, job_id: str) -> Job:
         return self._job(self._connection.jobs.GetJob, job_pb.GetJobRequest, job_id)
 
     def wait_job(self, job_id: str, *, timeout: float | None = None) -> Job:
         """Return the job once it has succeeded, failed or been cancelled."""
-        request = build(job_pb.WaitJobRequest, id=job_id)
-        return _decoding.job(self._connection.call_within(timeout, self._connection.jobs.WaitJob, request).job)
+        request = build_message(job_pb.WaitJobRequest, id=job_id)
+        return decode_job(self._connection.call_within(timeout, self._connection.jobs.WaitJob, request).job)
 
     def retry_job(self, job_id: str) -> Job:
         return self._job(self._connection.jobs.RetryJob, job_pb.RetryJobRequest, job_id)
@@ -150,12 +151,12 @@ class Memory(Operations):
         tenant: str | None = None,
     ) -> Key:
         """Make a key; only the result shows its `secret`. `scopes` are names or prefixes ending in "*"."""
-        expiry = _encoding.moment(expires_at, "expires_at")
-        request = build(
+        expiry = encode_time(expires_at, "expires_at")
+        request = build_message(
             admin_pb.CreateKeyRequest, name=name, expires_at=expiry, tenant=tenant, **_rights(permissions, scopes)
         )
         response = self._connection.call(self._connection.admin.CreateKey, request, retry=False)
-        return _decoding.key(response.key, response.secret)
+        return decode_key(response.key, response.secret)
 
     def mint_token(
         self,
@@ -166,32 +167,32 @@ class Memory(Operations):
     ) -> Key:
         """Make a token that can do at most what this key can, for `ttl` seconds: 15 minutes by default."""
         seconds = None if ttl is None else round(ttl.total_seconds() if isinstance(ttl, timedelta) else ttl)
-        request = build(admin_pb.MintTokenRequest, ttl_seconds=seconds, **_rights(permissions, scopes))
+        request = build_message(admin_pb.MintTokenRequest, ttl_seconds=seconds, **_rights(permissions, scopes))
         response = self._connection.call(self._connection.admin.MintToken, request)
-        return _decoding.key(response.key, response.secret)
+        return decode_key(response.key, response.secret)
 
     def keys(self, *, tenant: str | None = None) -> list[Key]:
-        request = build(admin_pb.ListKeysRequest, tenant=tenant)
-        return list(map(_decoding.key, self._connection.call(self._connection.admin.ListKeys, request).keys))
+        request = build_message(admin_pb.ListKeysRequest, tenant=tenant)
+        return list(map(decode_key, self._connection.call(self._connection.admin.ListKeys, request).keys))
 
     def revoke_key(self, key_id: str) -> Key:
         """End a key and its tokens, or one token."""
-        request = build(admin_pb.RevokeKeyRequest, id=key_id)
-        return _decoding.key(self._connection.call(self._connection.admin.RevokeKey, request).key)
+        request = build_message(admin_pb.RevokeKeyRequest, id=key_id)
+        return decode_key(self._connection.call(self._connection.admin.RevokeKey, request).key)
 
     def create_tenant(self, name: str) -> Tenant:
-        request = build(admin_pb.CreateTenantRequest, name=name)
-        return _decoding.tenant(self._connection.call(self._connection.admin.CreateTenant, request, retry=False).tenant)
+        request = build_message(admin_pb.CreateTenantRequest, name=name)
+        return decode_tenant(self._connection.call(self._connection.admin.CreateTenant, request, retry=False).tenant)
 
     def predicates(self) -> list[Predicate]:
         response = self._connection.call(
             self._connection.knowledge.ListPredicates, knowledge_pb.ListPredicatesRequest()
         )
-        return list(map(_fact_decoding.predicate, response.predicates))
+        return list(map(decode_predicate, response.predicates))
 
     def set_predicate(self, name: str, *, one_valued: bool) -> None:
         """Say whether a new value supersedes the old, in all of the tenant's scopes and for all their claims."""
-        request = build(knowledge_pb.SetPredicateRequest, name=name, one_valued=one_valued)
+        request = build_message(knowledge_pb.SetPredicateRequest, name=name, one_valued=one_valued)
         self._connection.call(self._connection.knowledge.SetPredicate, request)
 
     def tune(self, *, preview: bool = False, reset: bool = False) -> dynamics.Tuning:
@@ -200,16 +201,16 @@ class Memory(Operations):
 
     def tenants(self) -> list[Tenant]:
         response = self._connection.call(self._connection.admin.ListTenants, admin_pb.ListTenantsRequest())
-        return list(map(_decoding.tenant, response.tenants))
+        return list(map(decode_tenant, response.tenants))
 
     def _job(self, method: Any, request: Any, job_id: str) -> Job:
-        return _decoding.job(self._connection.call(method, build(request, id=job_id)).job)
+        return decode_job(self._connection.call(method, build_message(request, id=job_id)).job)
 
 
 def _rights(permissions: Sequence[Permission] | None, scopes: Sequence[str] | None) -> dict[str, list[Any]]:
     given = {"permissions": permissions, "scopes": scopes}
     # On the wire an empty list means "as much as the caller has", which is not what an empty list says.
-    if empty := [name for name, values in given.items() if values is not None and not many(values)]:
+    if empty := [name for name, values in given.items() if values is not None and not as_list(values)]:
         raise invalid(f"{empty[0]} is empty; name at least one, or leave it out")
-    numbers = [choice(admin_pb.Permission, "a permission", name) for name in many(permissions)]
-    return {"permissions": numbers, "scopes": many(scopes)}
+    numbers = [encode_enum(admin_pb.Permission, name, "a permission") for name in as_list(permissions)]
+    return {"permissions": numbers, "scopes": as_list(scopes)}

@@ -6,8 +6,15 @@ from datetime import date, datetime
 from typing import Any, Literal, TypedDict, Unpack
 from urllib.parse import urlsplit
 
-from quoth._encoding import build, check_names, choice, day, many, some
-from quoth._enums import Names
+from quoth._convert.fields import (
+    EnumNames,
+    as_filter_list,
+    as_list,
+    build_message,
+    check_keywords,
+    encode_day,
+    encode_enum,
+)
 from quoth._transport.connection import PAGE, Connection
 from quoth.types import ChangeKind
 from quoth.v1 import admin_service_pb2 as admin_pb
@@ -16,7 +23,7 @@ from quoth.v1 import webhook_service_pb2 as webhook_pb
 
 DeliveryState = Literal["pending", "delivered", "failed"]
 
-_CHANGE_KINDS, _DELIVERY_STATES = Names(memory_pb.ChangeKind), Names(webhook_pb.DeliveryState)
+_CHANGE_KINDS, _DELIVERY_STATES = EnumNames(memory_pb.ChangeKind), EnumNames(webhook_pb.DeliveryState)
 
 
 @dataclass(slots=True)
@@ -133,23 +140,23 @@ class Operations:
 
     def delete_tenant(self, name: str) -> int:
         """Erase another tenant whole, and return how many records it had."""
-        request = build(admin_pb.DeleteTenantRequest, name=name)
+        request = build_message(admin_pb.DeleteTenantRequest, name=name)
         return int(
             self._connection.call_within(None, self._connection.admin.DeleteTenant, request, retry=False).deleted
         )
 
     def quotas(self, tenant: str | None = None) -> QuotaStatus:
         response = self._connection.call(
-            self._connection.admin.GetQuotas, build(admin_pb.GetQuotasRequest, tenant=tenant)
+            self._connection.admin.GetQuotas, build_message(admin_pb.GetQuotasRequest, tenant=tenant)
         )
         return QuotaStatus(_quotas(response.quotas), _quotas(response.used))
 
     def set_quotas(self, tenant: str | None = None, **changes: Unpack[QuotaChanges]) -> Quotas:
         """Those that are not named stay as they are, and None removes one. It needs an operator's key."""
-        check_names(changes, QuotaChanges)
+        check_keywords(changes, QuotaChanges)
         removed = [name for name, value in changes.items() if value is None]
-        request = build(
-            admin_pb.SetQuotasRequest, tenant=tenant, quotas=build(admin_pb.Quotas, **changes), remove=removed
+        request = build_message(
+            admin_pb.SetQuotasRequest, tenant=tenant, quotas=build_message(admin_pb.Quotas, **changes), remove=removed
         )
         return _quotas(self._connection.call(self._connection.admin.SetQuotas, request).quotas)
 
@@ -162,33 +169,37 @@ class Operations:
         tenant: str | None = None,
     ) -> Generator[Usage]:
         """By day, scope, role and model, earliest first."""
-        days = {"first_day": day(first_day, "first_day"), "last_day": day(last_day, "last_day")}
-        request = build(admin_pb.ListUsageRequest, tenant=tenant, scope=scope, page_size=PAGE, **days)
+        days = {"first_day": encode_day(first_day, "first_day"), "last_day": encode_day(last_day, "last_day")}
+        request = build_message(admin_pb.ListUsageRequest, tenant=tenant, scope=scope, page_size=PAGE, **days)
         return self._connection.pages(self._connection.admin.ListUsage, request, lambda page: map(_usage, page.usage))
 
     def metrics(self, methods: Sequence[str] | None = None, *, tenant: str | None = None) -> Metrics:
         """The last hour's calls, or those of some methods such as "Recall", to the replica that answers."""
-        request = build(admin_pb.GetMetricsRequest, tenant=tenant, methods=some(methods, "methods"))
+        request = build_message(admin_pb.GetMetricsRequest, tenant=tenant, methods=as_filter_list(methods, "methods"))
         m = self._connection.call(self._connection.admin.GetMetrics, request)
         return Metrics(list(map(_stats, m.minutes)), list(map(_stats, m.methods)), _stats(m.total))
 
     def console_link(self) -> ConsoleLink:
         """A link that signs one browser in to the console as this key, once, within ten minutes."""
-        request = build(admin_pb.CreateConsoleLinkRequest, host=urlsplit(f"//{self._connection.address}").hostname)
+        request = build_message(
+            admin_pb.CreateConsoleLinkRequest, host=urlsplit(f"//{self._connection.address}").hostname
+        )
         response = self._connection.call(self._connection.admin.CreateConsoleLink, request)
         return ConsoleLink(response.link, datetime.fromisoformat(response.expires_at))
 
     def audit(self, *, scope: str | None = None, tenant: str | None = None) -> Generator[AuditEvent]:
         """Key, export and delete actions, newest first."""
-        request = build(admin_pb.ListAuditRequest, tenant=tenant, scope=scope, page_size=PAGE)
+        request = build_message(admin_pb.ListAuditRequest, tenant=tenant, scope=scope, page_size=PAGE)
         return self._connection.pages(self._connection.admin.ListAudit, request, lambda page: map(_event, page.events))
 
     def create_webhook(
         self, url: str, *, scopes: Sequence[str] | None = None, kinds: Sequence[ChangeKind] | None = None
     ) -> Webhook:
         """Post changes to a URL from now on. Only the result shows the `secret` that signs them."""
-        numbers = [choice(memory_pb.ChangeKind, "a kind", kind) for kind in some(kinds, "kinds")]
-        request = build(webhook_pb.CreateWebhookRequest, url=url, scopes=some(scopes, "scopes"), kinds=numbers)
+        numbers = [encode_enum(memory_pb.ChangeKind, kind, "a kind") for kind in as_filter_list(kinds, "kinds")]
+        request = build_message(
+            webhook_pb.CreateWebhookRequest, url=url, scopes=as_filter_list(scopes, "scopes"), kinds=numbers
+        )
         response = self._connection.call(self._connection.webhooks.CreateWebhook, request, retry=False)
         return _webhook(response.webhook, response.secret)
 
@@ -197,21 +208,21 @@ class Operations:
         return list(map(_webhook, response.webhooks))
 
     def delete_webhook(self, webhook_id: str) -> None:
-        request = build(webhook_pb.DeleteWebhookRequest, id=webhook_id)
+        request = build_message(webhook_pb.DeleteWebhookRequest, id=webhook_id)
         self._connection.call(self._connection.webhooks.DeleteWebhook, request)
 
     def deliveries(self, webhook_id: str, state: DeliveryState | None = None) -> Generator[Delivery]:
         """Newest first."""
-        number = state and choice(webhook_pb.DeliveryState, "state", state)
-        request = build(webhook_pb.ListDeliveriesRequest, webhook_id=webhook_id, state=number)
+        number = state and encode_enum(webhook_pb.DeliveryState, state, "state")
+        request = build_message(webhook_pb.ListDeliveriesRequest, webhook_id=webhook_id, state=number)
         method = self._connection.webhooks.ListDeliveries
         return self._connection.pages(method, request, lambda page: map(_delivery, page.deliveries))
 
     def replay_deliveries(self, webhook_id: str, ids: Iterable[str] | None = None) -> int:
         """Send some again, by default all that have failed, and return how many."""
-        if ids is not None and not (ids := many(ids)):
+        if ids is not None and not (ids := as_list(ids)):
             return 0
-        request = build(webhook_pb.ReplayDeliveriesRequest, webhook_id=webhook_id, ids=ids)
+        request = build_message(webhook_pb.ReplayDeliveriesRequest, webhook_id=webhook_id, ids=ids)
         return int(self._connection.call(self._connection.webhooks.ReplayDeliveries, request).replayed)
 
 

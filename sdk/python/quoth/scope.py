@@ -4,8 +4,16 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Unpack
 
-from quoth import _decoding, _encoding, chat, exports
-from quoth._encoding import build, many
+from quoth import chat, exports
+from quoth._convert.fields import as_list, build_message, encode_day
+from quoth._convert.records import (
+    decode_ack,
+    decode_change,
+    decode_speaker,
+    decode_stored_record,
+    encode_filter,
+    encode_record,
+)
 from quoth._knowledge import Knowledge, as_record
 from quoth._transport import indexing
 from quoth._transport.connection import PAGE, Attempts, Connection
@@ -54,11 +62,11 @@ class Scope(Knowledge, Documents, Dynamics):
         Raises RejectedError for a bad record. `replace` erases a different record under the same
         `external_id`; `restore` stores it even if that id was deleted.
         """
-        ack = _encoding.record(Record(text, **fields))
+        ack = encode_record(Record(text, **fields))
         if not isinstance(ack, Ack):
             request = {"records": [ack], "replace": replace, "restore": restore}
             response = self._call(self._stub.Write, pb.WriteRequest, **request)
-            ack = _decoding.ack(response.acks[0], fresh_id=not fields.get("external_id"))
+            ack = decode_ack(response.acks[0], generated_id=not fields.get("external_id"))
         if ack.status is AckStatus.REJECTED:
             raise rejected(ack)
         if wait:  # A call of its own, so that an outage during the wait does not repeat the write.
@@ -100,7 +108,7 @@ class Scope(Knowledge, Documents, Dynamics):
         A message is a Record, a text, or a chat message with "role" and "content". If one is invalid, this raises
         RejectedError and stores none.
         """
-        records = list(map(as_record, many(messages)))
+        records = list(map(as_record, as_list(messages)))
         found = self._preview(records)
         for ack, claims in () if preview else zip(self.ingest(records), found, strict=True):
             if ack.status is AckStatus.REJECTED:
@@ -142,7 +150,7 @@ class Scope(Knowledge, Documents, Dynamics):
     def get(self, record_id: str | None = None, *, external_id: str | None = None) -> StoredRecord:
         """Raises NotFoundError if there is no such record."""
         response = self._call(self._stub.GetRecord, pb.GetRecordRequest, record_id=record_id, external_id=external_id)
-        return _decoding.stored_record(response.record)
+        return decode_stored_record(response.record)
 
     def records(
         self,
@@ -158,11 +166,11 @@ class Scope(Knowledge, Documents, Dynamics):
 
         `day` is one of `days`. `start` is the id of the record to begin at, going back from it if `newest_first`.
         """
-        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": PAGE}
-        fields |= {"day": _encoding.day(day, "day"), "start_record_id": start}
-        request = build(pb.ListRecordsRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
+        fields = {"filter": encode_filter(only), "newest_first": newest_first, "page_size": PAGE}
+        fields |= {"day": encode_day(day, "day"), "start_record_id": start}
+        request = build_message(pb.ListRecordsRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
         return self._connection.pages(
-            self._stub.ListRecords, request, lambda page: map(_decoding.stored_record, page.records)
+            self._stub.ListRecords, request, lambda page: map(decode_stored_record, page.records)
         )
 
     def days(
@@ -174,8 +182,8 @@ class Scope(Knowledge, Documents, Dynamics):
         **only: Unpack[Filter],
     ) -> Generator[Day]:
         """The days on which those records were said, by their own UTC offsets, with how many each has."""
-        fields = {"filter": _encoding.record_filter(only), "newest_first": newest_first, "page_size": PAGE}
-        request = build(pb.ListDaysRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
+        fields = {"filter": encode_filter(only), "newest_first": newest_first, "page_size": PAGE}
+        request = build_message(pb.ListDaysRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
         return self._connection.pages(
             self._stub.ListDays,
             request,
@@ -187,7 +195,7 @@ class Scope(Knowledge, Documents, Dynamics):
 
         It starts from the moment of this call, or after a Change's `cursor`, or with "start" from the first.
         """
-        changes = self._watch(build(pb.WatchRequest, scope=self.name, cursor=cursor))
+        changes = self._watch(build_message(pb.WatchRequest, scope=self.name, cursor=cursor))
         next(changes)
         return changes  # type: ignore[return-value]
 
@@ -195,7 +203,7 @@ class Scope(Knowledge, Documents, Dynamics):
         """Erase records, and return how many there were. An external id need not have arrived yet."""
         return sum(
             self._call(self._stub.DeleteRecords, pb.DeleteRecordsRequest, **{field: ids[start : start + PAGE]}).deleted
-            for field, ids in (("record_ids", many(record_ids)), ("external_ids", many(external_ids)))
+            for field, ids in (("record_ids", as_list(record_ids)), ("external_ids", as_list(external_ids)))
             for start in range(0, len(ids), PAGE)
         )
 
@@ -209,7 +217,7 @@ class Scope(Knowledge, Documents, Dynamics):
 
     def set_retention(self, days: int | None, *, preview: bool = False) -> Retention:
         """Erase records once their own time is this many days past, now and from now on. None keeps them for ever."""
-        request = build(pb.SetRetentionRequest, scope=self.name, days=days, preview=preview)
+        request = build_message(pb.SetRetentionRequest, scope=self.name, days=days, preview=preview)
         done = self._connection.call_within(None, self._stub.SetRetention, request)
         return Retention(done.erased, done.kept, datetime.fromisoformat(done.before) if done.before else None)
 
@@ -222,7 +230,7 @@ class Scope(Knowledge, Documents, Dynamics):
         return exports.restore(self._connection, self.name, file, wait)
 
     def speakers(self) -> list[Speaker]:
-        return list(map(_decoding.speaker, self._call(self._stub.ListSpeakers, pb.ListSpeakersRequest).speakers))
+        return list(map(decode_speaker, self._call(self._stub.ListSpeakers, pb.ListSpeakersRequest).speakers))
 
     def name_speaker(self, speaker: str, name: str | None) -> None:
         """Give a speaker id a display name, for all that they ever said. None removes it."""
@@ -230,7 +238,7 @@ class Scope(Knowledge, Documents, Dynamics):
 
     def alias_speaker(self, speaker: str, aliases: Sequence[str]) -> None:
         """Replace the other names by which a query may mean a speaker."""
-        self._call(self._stub.SetSpeakerAliases, pb.SetSpeakerAliasesRequest, speaker=speaker, aliases=many(aliases))
+        self._call(self._stub.SetSpeakerAliases, pb.SetSpeakerAliasesRequest, speaker=speaker, aliases=as_list(aliases))
 
     def merge_speakers(self, speaker: str, into: str | None) -> None:
         """Attribute all that `speaker` says to another id. None undoes that."""
@@ -245,10 +253,12 @@ class Scope(Knowledge, Documents, Dynamics):
         self._call(self._stub.CorrectSpeaker, pb.CorrectSpeakerRequest, record_id=record_id, speaker=speaker)
 
     def _call(self, method: Any, request: Any, **fields: Any) -> Any:
-        return self._connection.call(method, build(request, scope=self.name, **fields))
+        return self._connection.call(method, build_message(request, scope=self.name, **fields))
 
     def _upload(self, wait: bool, replace: bool, restore: bool, on_ack: Callable[[Ack], object] | None) -> Upload:
-        options = build(pb.IngestRequest, scope=self.name, wait_for_index=wait, replace=replace, restore=restore)
+        options = build_message(
+            pb.IngestRequest, scope=self.name, wait_for_index=wait, replace=replace, restore=restore
+        )
         return Upload(self._connection, options, on_ack)
 
     def _watch(self, request: pb.WatchRequest) -> Generator[Change | None]:
@@ -262,7 +272,7 @@ class Scope(Knowledge, Documents, Dynamics):
                     if not started:
                         started = True
                         yield None
-                    yield from map(_decoding.change, response.changes)
+                    yield from map(decode_change, response.changes)
                 raise for_reason("UNREACHABLE", f"{self._connection.address} ended the watch; try again")
             except QuothError as error:
                 attempts.failed(error)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from quoth import _decoding
+from quoth._convert.admin import decode_job
 from quoth._transport.connection import Connection
 from quoth.errors import NotFoundError
 from quoth.types import Ack
@@ -25,4 +25,4 @@ def error_of(connection: Connection, job_id: str | None) -> str | None:
         response = connection.call_within(None, connection.jobs.WaitJob, job_service_pb2.WaitJobRequest(id=job_id))
     except NotFoundError:
         return "the scope was deleted before the record was indexed"
-    return _decoding.job(response.job).error
+    return decode_job(response.job).error

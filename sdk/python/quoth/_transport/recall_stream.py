@@ -3,7 +3,8 @@
 from collections.abc import Generator, Iterable
 from typing import Any
 
-from quoth import _decoding, _encoding, chat
+from quoth import chat
+from quoth._convert.recall import decode_evidence, decode_pack, decode_reading, encode_recall_request
 from quoth._transport.connection import Attempts, Connection
 from quoth.errors import QuothError
 from quoth.types import ContextOptions, Evidence, Pack, Reading, RecallOptions
@@ -15,7 +16,7 @@ def events(
     connection: Connection, scopes: Iterable[str], query: str | None, options: RecallOptions
 ) -> Generator[Event]:
     """If the stream breaks it starts over, with a Reading that voids what came before."""
-    request = _encoding.recall(scopes, query, options)
+    request = encode_recall_request(scopes, query, options)
     attempts = Attempts(connection, options.get("timeout", connection.timeout))
     while True:
         evidence: list[Evidence] = []
@@ -23,13 +24,13 @@ def events(
             for response in connection.stream(connection.memory.Recall, request, attempts.time_left):
                 match response.WhichOneof("event"):
                     case "reading":
-                        yield (reading := _decoding.reading(response.reading))
+                        yield (reading := decode_reading(response.reading))
                     case "evidence":
-                        batch = [_decoding.evidence(item) for item in response.evidence.evidence]
+                        batch = [decode_evidence(item) for item in response.evidence.evidence]
                         evidence += batch
                         yield batch
                     case "pack":
-                        yield _decoding.pack(response.pack, evidence, reading)
+                        yield decode_pack(response.pack, evidence, reading)
                         evidence = []
             return
         except QuothError as error:

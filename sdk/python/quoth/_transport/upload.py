@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from quoth import _decoding, _encoding
+from quoth._convert.records import decode_ack, encode_record
 from quoth._transport import cancellation, indexing
 from quoth._transport.connection import Attempts, Connection
 from quoth.errors import QuothError, for_reason
@@ -62,7 +62,7 @@ class Upload:
             raise self._error
 
     def add(self, record: Record) -> None:
-        encoded = _encoding.record(record)
+        encoded = encode_record(record)
         entry = (
             _Entry(None, 0, encoded, True)
             if isinstance(encoded, Ack)
@@ -156,7 +156,7 @@ class Upload:
 
     def _note(self, sent: dict[int, _Entry], message: record_pb2.Ack) -> None:
         entry = sent[message.position]
-        ack = _decoding.ack(message, entry.fresh_id)
+        ack = decode_ack(message, generated_id=entry.fresh_id)
         entry.ack, entry.settled = ack, ack.index_state != "pending" or not self._options.wait_for_index
         if entry.settled:
             del sent[message.position]

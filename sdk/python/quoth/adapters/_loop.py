@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
 from quoth import chat
-from quoth._encoding import check_names, many
+from quoth._convert.fields import as_list, check_keywords
 from quoth.aio import AsyncMemory
 from quoth.errors import QuothError, invalid
 from quoth.memory import Memory
@@ -24,7 +24,7 @@ class Loop:
     ) -> None:
         if not isinstance(memory, Memory | AsyncMemory):
             raise invalid(f"memory must be a Memory or an AsyncMemory, not {type(memory).__name__}")
-        check_names(fields, RecordFields)
+        check_keywords(fields, RecordFields)
         self._given, self._budget, self._on_error, self._fields = memory, budget, on_error, fields
 
     def recall(self, scopes: Sequence[str], messages: Sequence[chat.Message]) -> str:
@@ -53,7 +53,7 @@ class Loop:
 
 def scope_names(scopes: Scopes) -> tuple[str, ...]:
     """A user's id that is missing must not send their words to some shared scope."""
-    names = many(scopes) if isinstance(scopes, str | Sequence) else []
+    names = as_list(scopes) if isinstance(scopes, str | Sequence) else []
     if not names or not all(name and isinstance(name, str) for name in names):
         raise invalid(f"the scope of this run is {scopes!r}; give a name, or a list of names")
     return tuple(names)

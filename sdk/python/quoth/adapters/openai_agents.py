@@ -6,7 +6,7 @@ guardrails have passed the reply.
 
 from typing import Any, Unpack
 
-from quoth._encoding import new_id
+from quoth._convert.fields import new_id
 from quoth._extras import needs_extra
 from quoth.adapters._loop import Loop, OnError, Scopes, scope_names
 from quoth.aio import AsyncMemory, _off_loop

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
-from quoth import _encoding
+from quoth._convert.records import encode_record
 from quoth.exports import Restored
 from quoth.importers.items import Broken, Item, Place, Skipped
 from quoth.scope import Scope
@@ -96,7 +96,7 @@ def store(
 
 
 def _rehearsed(record: Record) -> Ack:
-    if isinstance(rejection := _encoding.record(record), Ack):
+    if isinstance(rejection := encode_record(record), Ack):
         return rejection
     if not record.text.strip() or "\0" in record.text:
         return Ack(AckStatus.REJECTED, error="text is empty, or holds a NUL character")

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from quoth import _decoding
+from quoth._convert.records import decode_record
 from quoth._local_file import LocalFile
 from quoth.errors import QuothError
 from quoth.types import Record
@@ -171,5 +171,5 @@ def _insert(db: sqlite3.Connection, scope: str, entries: Iterable[tuple[Action, 
 
 def _entry(row: Row) -> OutboxEntry:
     message = row.message()
-    record = None if message is None else _decoding.record(message)
+    record = None if message is None else decode_record(message)
     return OutboxEntry(row.id, row.scope, row.action, row.subject, row.value, record, row.error)

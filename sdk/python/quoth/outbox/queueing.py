@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self, Unpack
 
-from quoth import _encoding
-from quoth._encoding import build, many
+from quoth._convert.fields import as_list, build_message
+from quoth._convert.records import encode_record
 from quoth.errors import rejected
 from quoth.memory import Memory
 from quoth.outbox import delivery
@@ -86,7 +86,7 @@ class OutboxScope:
     """The writes of a Scope. Each is durable here when it returns, and they reach the server in order."""
 
     def __init__(self, outbox: Outbox, name: str) -> None:
-        self._outbox, self.name = outbox, build(pb.IngestRequest, scope=name).scope
+        self._outbox, self.name = outbox, build_message(pb.IngestRequest, scope=name).scope
 
     def remember(self, text: str, **fields: Unpack[RecordFields]) -> str:
         """Queue one record, and return its external id."""
@@ -100,7 +100,7 @@ class OutboxScope:
         """
         now, entries = datetime.now(UTC).astimezone().isoformat(), list[tuple[Action, str, str, bytes]]()
         for record in records:
-            message = _encoding.record(record)
+            message = encode_record(record)
             if isinstance(message, Ack):
                 raise rejected(message)
             message.time = message.time or now
@@ -113,25 +113,27 @@ class OutboxScope:
 
     def delete(self, record_ids: Iterable[str] = (), *, external_ids: Iterable[str] = ()) -> None:
         """A record that is still in the outbox is erased from it at once."""
-        checked = build(pb.DeleteRecordsRequest, record_ids=many(record_ids), external_ids=many(external_ids))
+        checked = build_message(
+            pb.DeleteRecordsRequest, record_ids=as_list(record_ids), external_ids=as_list(external_ids)
+        )
         self._outbox._entries.withdraw(self.name, checked.record_ids[:], checked.external_ids[:])
         self._outbox._added()
 
     def name_speaker(self, speaker: str, name: str | None) -> None:
-        checked = build(pb.SetSpeakerNameRequest, speaker=speaker, name=name)
+        checked = build_message(pb.SetSpeakerNameRequest, speaker=speaker, name=name)
         self._edit("name", checked.speaker, checked.name)
 
     def merge_speakers(self, speaker: str, into: str | None) -> None:
-        checked = build(pb.MergeSpeakersRequest, speaker=speaker, into=into)
+        checked = build_message(pb.MergeSpeakersRequest, speaker=speaker, into=into)
         self._edit("merge", checked.speaker, checked.into)
 
     def set_owner(self, speaker: str | None) -> None:
-        self._edit("owner", build(pb.SetOwnerRequest, speaker=speaker).speaker, "")
+        self._edit("owner", build_message(pb.SetOwnerRequest, speaker=speaker).speaker, "")
 
     def correct_speaker(self, external_id: str, speaker: str | None) -> None:
         """It takes the external id, since a record that is not yet sent has no other."""
-        subject = build(pb.GetRecordRequest, external_id=external_id).external_id
-        self._edit("correct", subject, build(pb.CorrectSpeakerRequest, speaker=speaker).speaker)
+        subject = build_message(pb.GetRecordRequest, external_id=external_id).external_id
+        self._edit("correct", subject, build_message(pb.CorrectSpeakerRequest, speaker=speaker).speaker)
 
     def _edit(self, action: Action, subject: str, value: str) -> None:
         self._outbox._entries.append(self.name, [(action, subject, value, b"")])
