@@ -1,14 +1,20 @@
+"""Fixtures for every test: real servers and databases, and what makes them quick to start."""
+
 import atexit
+import functools
 import itertools
 import os
 import shutil
 import tempfile
+from pathlib import Path
+from unittest import mock
 
 import grpc
 import pytest
 from hypothesis import settings
 
 from quoth import Memory
+from support.forking import Forker
 from support.harness import Endpoint, ServerProcess
 from support.postgres import Postgres
 
@@ -21,7 +27,40 @@ for variable in [name for name in os.environ if name.startswith("QUOTH_")]:
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="quoth-config-")
 atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"])
 
+# Tests run side by side, so a library's idle threads must sleep. Spinning, they would take the others' cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+_SHARE_A_WORKER = ("slow/app", "slow/voice", "slow/browser", "slow/models")
+"""The tests in each of these folders share something that is slow to load. They are the longest, and start first."""
+
 _numbers = itertools.count()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each file's tests on one of xdist's workers, and start the slow tier first so that all end together."""
+    tests_folder = Path(__file__).parent
+    for item in items:
+        file = item.path.relative_to(tests_folder)
+        group = file.parent if file.parent.as_posix() in _SHARE_A_WORKER else file
+        item.add_marker(pytest.mark.xdist_group(group.as_posix()))
+    items.sort(key=lambda item: item.path.relative_to(tests_folder).parts[0] not in ("slow", "faults"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_servers():
+    with Forker() as forker, mock.patch.object(ServerProcess, "forker", forker):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_loaded_embedder():
+    """Load each ONNX model once for all the servers that run in this process. It keeps no state between calls."""
+    from quoth_server.models import onnx_runtime
+
+    with mock.patch.object(onnx_runtime, "OnnxEmbedder", functools.cache(onnx_runtime.OnnxEmbedder)):
+        yield
 
 
 def _shared(folders, postgres=None):
@@ -61,7 +100,7 @@ def operator(server):
         yield memory
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def new_tenant(operator):
     """Gives the secret of a new tenant's admin key."""
 
@@ -114,8 +153,7 @@ def faulty(endpoint, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def bundle(tmp_path_factory):
-    """Built afresh, so that the tests see today's conversion code."""
-    from quoth_edge.desktop.building import build
+def bundle():
+    from support.speech import converted_bundle
 
-    return build(tmp_path_factory.mktemp("bundle") / "models")
+    return converted_bundle()

@@ -100,8 +100,8 @@ CALLS = {
 }
 
 
-@pytest.fixture
-def ack(memory):
+def store_secrets(memory):
+    """Fill the scope u10, and return the ids that a stranger might aim at."""
     stored = memory.scope("u10").remember(SECRET, speaker="Warden", session="chat", external_id="v", wait=False)
     memory.wait_job(stored.job_id)
     memory.scope("u10").put_document("safe/vault.md", "# The vault's marzipan", wait=False)
@@ -110,6 +110,25 @@ def ack(memory):
         memory.scope("u10").assert_fact("Vault", "code", value, entities=[value]) for value in ("marzipan", "Warden")
     ]
     return SimpleNamespace(record_id=stored.record_id, job_id=stored.job_id, fact_id=facts[0].id)
+
+
+@pytest.fixture
+def ack(memory):
+    return store_secrets(memory)
+
+
+@pytest.fixture(scope="module")
+def shared_victim(server, new_tenant):
+    with server.connect(key=new_tenant()) as memory:
+        yield memory, store_secrets(memory)
+
+
+@pytest.fixture
+def victim(shared_victim):
+    """One tenant is the target of every RPC, since each test checks that it is as it was."""
+    yield shared_victim
+    memory, _ = shared_victim
+    memory.scope("u1").delete_scope()  # The stranger's own.
 
 
 def state(scope):
@@ -129,7 +148,8 @@ def test_every_rpc_is_listed():
 
 @pytest.mark.parametrize("stranger", ["scope", "tenant"])
 @pytest.mark.parametrize("rpc", CALLS)
-def test_a_stranger_neither_sees_nor_changes_anything(server, memory, new_tenant, ack, stranger, rpc):
+def test_a_stranger_neither_sees_nor_changes_anything(server, victim, new_tenant, stranger, rpc):
+    memory, ack = victim
     before = state(memory.scope("u10"))
     if stranger == "scope":
         name, secret = "u1", memory.create_key(permissions=["read", "write", "delete"], scopes=["u1"]).secret
@@ -145,7 +165,8 @@ def test_a_stranger_neither_sees_nor_changes_anything(server, memory, new_tenant
 
 
 @pytest.mark.parametrize("rpc", CALLS)
-def test_a_call_needs_a_key_its_permission_and_its_scope(server, memory, ack, rpc):
+def test_a_call_needs_a_key_its_permission_and_its_scope(server, victim, rpc):
+    memory, ack = victim
     needed, call = CALLS[rpc]
     lacking = memory.create_key(permissions=sorted({"read", "write", "delete", "admin"} - needed))
     refusals = [

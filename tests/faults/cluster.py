@@ -5,8 +5,8 @@ import itertools
 import re
 import threading
 
-from faults.forking import Forker
 from quoth import Memory
+from support.forking import Forker
 from support.harness import Endpoint, eventually
 from support.postgres import Postgres
 from support.relay import Relay
@@ -59,8 +59,8 @@ class Node:
 
     def _live(self, log):
         """Run it to its end, and tell whether it got as far as serving."""
-        process = self._process = self._cluster.forker.run(self._arguments, log)
-        eventually(lambda: _READY.search(log.read_text()) or not process.is_running(), 240)
+        process = self._process = self._cluster.forker.start(self._arguments, log)
+        eventually(lambda: _READY.search(log.read_text()) or process.poll() is not None, 240)
         if ready := _READY.search(log.read_text()):
             self.address = ready[1]
             self.up.set()

@@ -1,5 +1,6 @@
 import io
 import json
+import zipfile
 from datetime import UTC
 
 from quoth import AckStatus
@@ -19,7 +20,7 @@ def test_records_go_in_runs_and_each_rejection_keeps_its_line(scope, monkeypatch
     assert texts(scope.records()) == ["a", "c"]
 
 
-def test_a_later_export_adds_only_what_is_new(server, key, scope, zipped, tmp_path):
+def test_a_later_export_adds_only_what_is_new(server, key, scope, tmp_path):
     def run(path, *flags):
         return quoth("import", path, "-s", "home", "--no-wait", "--server", server.address, *flags, QUOTH_KEY=key)
 
@@ -27,7 +28,9 @@ def test_a_later_export_adds_only_what_is_new(server, key, scope, zipped, tmp_pa
     first = run(tmp_path / "chat.txt", "--timezone", "Europe/Berlin", "--chat", "Bo")
     assert (first.returncode, first.stdout, first.stderr) == (0, "Stored 2 records in home.\nSkipped 1: media 1.\n", "")
     later = CHAT + "26/03/2026, 10:00 - Bo: We moved.\n26/03/2026, 29:00 - Bo: x\n"
-    (tmp_path / "WhatsApp Chat - Bo.zip").write_bytes(zipped({"_chat.txt": later, "a.jpg": b"x"}))
+    with zipfile.ZipFile(tmp_path / "WhatsApp Chat - Bo.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("_chat.txt", later)
+        archive.writestr("a.jpg", b"x")
     second = run(tmp_path / "WhatsApp Chat - Bo.zip", "--timezone", "UTC", "--json")
     report = json.loads(second.stdout)
     assert (second.returncode, report["stored"], report["duplicate"], report["files_left_out"]) == (1, 1, 2, ["a.jpg"])

@@ -1,7 +1,9 @@
 """Real servers, commands and endpoints for tests, all on loopback."""
 
 import contextlib
+import io
 import json
+import logging
 import os
 import re
 import shutil
@@ -14,10 +16,12 @@ import zlib
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from quoth import Memory, Record
+from quoth_cli.main import main
 
 ROOT = Path(__file__).parents[2]
 MONDAY = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
@@ -28,6 +32,11 @@ PUMP = (
     "I ordered a spare seal for the cellar pump.",
 )
 """Related enough to be summed up."""
+
+_NEED_A_PROCESS = {"--help", "--version", "hook", "mcp", "serve"}
+"""These take over the process's signals, log, garbage collector or exit."""
+_READ_AT_START = {"BROWSER", "TZ"}
+"""A process reads these variables once."""
 
 _THINGS = "kettle ladder violin garden printer harbour orchard bicycle lantern notebook".split()
 _STATES = "needs a clean|was moved upstairs|looks fine|arrived late|is on the list|was lent out|got repainted".split(
@@ -81,7 +90,35 @@ def free_port():
 
 
 def quoth(*arguments, stdin=None, **variables):
-    """Run the command."""
+    """Run the command in this process, with some environment variables, and return what `subprocess.run` would.
+
+    That saves a start of Python and a load of the model. A command that needs a process to itself gets one.
+    """
+    arguments = [str(argument) for argument in arguments]
+    if arguments[0] in _NEED_A_PROCESS or variables.keys() & _READ_AT_START:
+        return quoth_process(*arguments, stdin=stdin, **variables)
+
+    streams = {
+        "stdin": io.TextIOWrapper(io.BufferedReader(io.BytesIO((stdin or "").encode()))),
+        "stdout": io.TextIOWrapper(io.BytesIO(), write_through=True),
+        "stderr": io.TextIOWrapper(io.BytesIO(), write_through=True),
+    }
+    status = 0
+    with (
+        mock.patch.dict(os.environ, {name: str(value) for name, value in variables.items()}),
+        mock.patch.multiple(sys, argv=["quoth", *arguments], **streams),
+        mock.patch.object(logging.root, "handlers", []),  # So that a warning reaches stderr, as in a process.
+    ):
+        try:
+            main()
+        except SystemExit as ended:
+            status = ended.code or 0
+    output = [streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr")]
+    return subprocess.CompletedProcess(arguments, status, *output)
+
+
+def quoth_process(*arguments, stdin=None, **variables):
+    """Run the command in a new Python process, as a user does."""
     command = [sys.executable, "-m", "quoth", *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, env=os.environ | variables, check=False)
 
@@ -96,6 +133,9 @@ def assert_one_line(result, *parts):
 class ServerProcess:
     """`quoth serve`, which comes back on the same port when started again."""
 
+    forker = None
+    """If set, servers are forks of it, which start much sooner. Benchmarks leave it unset."""
+
     def __init__(self, folder, *flags, postgres=None, database=None):
         """With `postgres`, its data is in a new database there, or in `database`."""
         self.postgres, self.database = postgres, database or (postgres and postgres.new_database())
@@ -104,9 +144,12 @@ class ServerProcess:
         self.log_file = self.folder.with_suffix(".log")
 
     def start(self):
-        command = [sys.executable, "-m", "quoth", "serve", *self.place, "--listen", self.address, *self.flags]
-        with self.log_file.open("w") as log:
-            self.process = subprocess.Popen(command, stderr=log, stdout=log)
+        arguments = ["serve", *self.place, "--listen", self.address, *self.flags]
+        if self.forker:
+            self.process = self.forker.start(arguments, self.log_file)
+        else:
+            with self.log_file.open("w") as log:
+                self.process = subprocess.Popen([sys.executable, "-m", "quoth", *arguments], stderr=log, stdout=log)
         eventually(
             lambda: "Listening on" in self.log or "Working on" in self.log or self.process.poll() is not None, 240
         )

@@ -47,9 +47,11 @@ class Postgres:
         for process in (postmaster, *postmaster.children()):  # As its own user, which takes no special rights.
             self._run(program("prlimit"), f"--pid={process.pid}", f"--fsize={size}", check=process is postmaster)
 
-    def new_database(self):
+    def new_database(self, copy_of=None):
+        """Return the URL of a new database, which is empty or a copy of the one at another URL."""
         name = f"test_{next(self._numbers)}"
-        self.sql(f"{self.url}/postgres", f"CREATE DATABASE {name}")
+        template = copy_of.rpartition("/")[2] if copy_of else "template1"
+        self.sql(f"{self.url}/postgres", f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{self.url}/{name}"
 
     def sql(self, url, statement):

@@ -1,14 +1,21 @@
-"""Real speech for tests, synthesised by Piper in three voices."""
+"""Real speech for tests, synthesised by Piper in three voices, and the models that recognise it."""
 
 import functools
+import hashlib
+import shutil
 import time
 from datetime import timedelta
+from importlib import metadata
+from pathlib import Path
 
 import av
+import filelock
 import huggingface_hub
 import numpy as np
 
+import quoth_edge
 from quoth_edge.audio import RATE, Chunk
+from quoth_edge.bundle import Bundle
 from support.harness import MONDAY
 
 _VOICES = {
@@ -16,6 +23,33 @@ _VOICES = {
     "ben": "en/en_US/john/medium/en_US-john-medium.onnx",
     "cora": "en/en_GB/cori/high/en_GB-cori-high.onnx",
 }
+
+
+_CONVERTER_LIBRARIES = ("ctranslate2", "numpy", "onnx", "onnxruntime")
+
+
+def converted_bundle():
+    """Return the default speech models as today's converter makes them. They are cached under a hash of it."""
+    from quoth_edge.desktop.building import build
+
+    cache = huggingface_hub.cached_assets_path("quoth", "tests", "bundle")
+    folder = cache / _converter_hash()
+    with filelock.FileLock(cache.with_suffix(".lock")):
+        if not folder.exists():
+            for earlier in sorted(cache.iterdir(), key=lambda path: path.stat().st_mtime)[:-1]:
+                shutil.rmtree(earlier)  # Each takes 270 MB. The latest stays, since another checkout may be using it.
+            build(folder)
+    return Bundle.open(folder)
+
+
+def _converter_hash():
+    package = Path(quoth_edge.__file__).parent
+    digest = hashlib.sha256()
+    for source in (package / "bundle.py", *sorted(package.glob("desktop/*.py"))):
+        digest.update(source.read_bytes())
+    for library in _CONVERTER_LIBRARIES:
+        digest.update(metadata.version(library).encode())
+    return digest.hexdigest()[:16]
 
 
 @functools.cache
