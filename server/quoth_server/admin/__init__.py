@@ -1,1 +1,6 @@
-"""The operator's checks and copies, which work on the database itself."""
+"""The operator's commands that work on a data folder directly: backup, restore, move, verify, doctor and reindex."""
+
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]
+"""A function that is told how much of the work is done, and how much there is in all."""

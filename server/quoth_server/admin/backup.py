@@ -1,14 +1,18 @@
-"""quoth backup, restore and move. A backup is a SQLite file, whichever database it came from."""
+"""Copying a whole database, for `quoth backup`, `quoth restore` and `quoth move`.
+
+A backup is a SQLite file, whichever database it came from.
+"""
 
 import asyncio
 import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import Reason, ServiceError, invalid
 from quoth_server.settings import Settings
@@ -16,103 +20,122 @@ from quoth_server.store import backup as store_backup
 from quoth_server.store import integrity, migrations, snapshot_files
 from quoth_server.store.database import Database
 
-Progress = Callable[[int, int], None]
-
 
 def backup(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress) -> int:
-    """Like the next two, it returns how many records it copied."""
-    folder, url = _place(path, flags)
+    """Copy the database of the data folder at `path` to a new backup file, and return how many records it has."""
+    folder = DataFolder(path)
+    url = _database_url(folder, flags)
     if file.exists():
         raise invalid(f"{file} exists; give a new name, so that a failed backup cannot cost you the last good one")
 
-    async def run(draft: Path) -> int:
-        async with folder.inspect(url) as source, _opened(draft) as target:
+    async def copy_to(draft: Path) -> int:
+        async with folder.inspect(url) as source, _open_migrated(draft) as target:
             return await store_backup.copy(source, target, progress)
 
-    with _drafted(file) as draft:
-        return asyncio.run(run(draft))
+    with _draft_of(file) as draft:
+        return asyncio.run(copy_to(draft))
 
 
 def restore(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress) -> int:
-    folder, url = _place(path, flags)
+    """Load a backup file into a new data folder or an empty PostgreSQL database, and return how many records it has."""
+    folder = DataFolder(path)
+    url = _database_url(folder, flags)
     if folder.database_file.exists():
         raise invalid(f"{folder.path} already holds a memory; restore into a new folder")
     folder.prepare(url, create=True)
     snapshot_files.remove_all(folder.database_file)
 
-    async def run(copy: Path, location: Path | str) -> int:
-        async with contextlib.aclosing(Database(copy)) as source:
-            if not await _is_whole(source):
+    async def copy_backup(source_file: Path, target_location: Path | str) -> int:
+        async with contextlib.aclosing(Database(source_file)) as source:
+            if not await _is_intact(source):
                 raise invalid(f"{file} is not a whole file from quoth backup; an export goes in with quoth import")
             await migrations.upgrade(source)
-            async with _opened(location) as target:
+            async with _open_migrated(target_location) as target:
                 return await store_backup.copy(source, target, progress)
 
-    with _drafted(folder.database_file, keep=not url) as draft:
-        copy = Path(shutil.copyfile(file, draft.with_name("backup.db")))  # Migrating must not change the backup itself.
-        count = asyncio.run(run(copy, url or draft))
-    asyncio.run(_give_key(folder, url))
-    return count
+    with _draft_of(folder.database_file, keep=not url) as draft:
+        working_copy = draft.with_name("backup.db")  # Migrating must not change the backup itself.
+        shutil.copyfile(file, working_copy)
+        record_count = asyncio.run(copy_backup(working_copy, url or draft))
+    asyncio.run(_ensure_admin_key(folder, url))
+    return record_count
 
 
 def move(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[int, Path]:
-    """Also where the SQLite file is left."""
-    folder, url = _place(path, flags)
+    """Move a data folder's SQLite database to PostgreSQL.
+
+    Return how many records were copied, and where the SQLite file is left.
+    """
+    folder = DataFolder(path)
+    url = _database_url(folder, flags)
     if not url:
         raise invalid("name the PostgreSQL database with --database")
 
-    async def run() -> int:
-        async with _opened(folder.database_file) as source, _opened(url) as target:
-            count = await store_backup.copy(source, target, progress)
+    async def copy_to_postgres() -> int:
+        async with _open_migrated(folder.database_file) as source, _open_migrated(url) as target:
+            record_count = await store_backup.copy(source, target, progress)
             folder.mark(target.name)
-            return count
+            return record_count
 
+    moved_file = folder.path / "moved.db"
     with folder.closed_to_others():
         if store_backup.is_in_use(folder.database_file):
-            raise invalid(
-                f"a server or a program has {folder.path} open; stop it, or what it stores would be left behind"
-            )
+            advice = "stop it, or what it stores would be left behind"
+            raise invalid(f"a server or a program has {folder.path} open; {advice}")
         snapshot_files.remove_all(folder.database_file)
-        count = asyncio.run(run())
-        folder.database_file.rename(folder.path / "moved.db")
-    return count, folder.path / "moved.db"
+        record_count = asyncio.run(copy_to_postgres())
+        folder.database_file.rename(moved_file)
+    return record_count, moved_file
 
 
-def _place(path: Path, flags: Mapping[str, Any]) -> tuple[DataFolder, str]:
-    folder = DataFolder(path)
-    return folder, Settings.load(folder.path, **flags).database.get_secret_value()
+def _database_url(folder: DataFolder, flags: Mapping[str, Any]) -> str:
+    """Return the PostgreSQL URL that the settings give, or an empty string for the folder's SQLite file."""
+    return Settings.load(folder.path, **flags).database.get_secret_value()
 
 
 @contextlib.asynccontextmanager
-async def _opened(location: Path | str) -> AsyncIterator[Database]:
+async def _open_migrated(location: Path | str) -> AsyncIterator[Database]:
+    """Open a SQLite file or a PostgreSQL URL, and migrate it to this release's schema."""
     async with contextlib.aclosing(Database(location)) as database:
         await migrations.upgrade(database)
         yield database
 
 
-async def _is_whole(source: Database) -> bool:
+async def _is_intact(database: Database) -> bool:
+    """Return whether a database has Quoth's schema and no damage."""
     try:
-        return await migrations.has_schema(source) and not await integrity.damage(source)
+        return await migrations.has_schema(database) and not await integrity.damage(database)
     except ServiceError:
         return False
 
 
-async def _give_key(folder: DataFolder, url: str) -> None:
+async def _ensure_admin_key(folder: DataFolder, url: str) -> None:
+    """Give the folder an `admin.key` that works for its database. Opening the folder does that."""
     async with folder.open(url, create=False):
         pass
 
 
 @contextlib.contextmanager
-def _drafted(file: Path, *, keep: bool = True) -> Iterator[Path]:
-    """A private file in a folder of its own, which takes the other's place only if the block succeeds."""
+def _draft_of(file: Path, *, keep: bool = True) -> Iterator[Path]:
+    """Yield an empty private file in a temporary folder beside `file`.
+
+    With `keep`, the draft becomes `file` if the block succeeds. Whatever else is in the temporary folder is removed.
+    """
     try:
-        with tempfile.TemporaryDirectory(prefix=".quoth-", dir=file.parent) as scratch:
-            (draft := Path(scratch, "draft.db")).touch(0o600)
+        with tempfile.TemporaryDirectory(prefix=".quoth-", dir=file.parent) as temporary_folder:
+            draft = Path(temporary_folder, "draft.db")
+            draft.touch(mode=0o600)
             yield draft
             if keep:
                 draft.rename(file)
-        if os.name == "posix":  # Or the new name might not outlast a power cut.
-            os.fsync(handle := os.open(file.parent, os.O_RDONLY))
-            os.close(handle)
+        _sync_folder(file.parent)
     except OSError as error:
         raise ServiceError(Reason.STORE_UNAVAILABLE, f"cannot write {file}: {error.strerror}") from None
+
+
+def _sync_folder(path: Path) -> None:
+    """Flush a folder's entries to the disk on POSIX, so that a new name in it outlasts a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)

@@ -1,4 +1,7 @@
-"""quoth doctor. It runs no jobs, and asks an endpoint only for its list of models, so it never makes a paid call."""
+"""Checking that a data folder, its database and its models are fit to serve, for `quoth doctor`.
+
+It runs no jobs, and asks an endpoint only for its list of models, so it never makes a paid call.
+"""
 
 import asyncio
 import contextlib
@@ -18,8 +21,9 @@ from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import ROLES, ModelSpec
 from quoth_server.domain.records import Record
+from quoth_server.domain.scopes import Scope
 from quoth_server.index import postings, tokenizer
 from quoth_server.index.cache import IndexCache
 from quoth_server.models import openai_api
@@ -32,147 +36,225 @@ from quoth_server.settings import Settings
 from quoth_server.store import ingest, integrity, jobs, keys, records, scopes, vectors
 from quoth_server.store.database import Database
 
-_LOW_DISK = 2**30
-_ENDPOINT_SECONDS = 10
+_MIN_FREE_BYTES = 2**30
+_ENDPOINT_TIMEOUT_SECONDS = 10
+_GROUP_AND_OTHER_BITS = 0o077
+
+# The marker is the only record of a scope of its own.
+_MARKER_SEQ = 1
+_MARKER_INDEX_BYTES = 2**20
 
 
 class Finding(NamedTuple):
+    """The result of one check. The fields' names are the keys of `quoth doctor --json`."""
+
     check: str
     result: Literal["ok", "warning", "failed"]
     detail: str
 
 
 class DoctorWarning(Exception):
-    """It works, but someone should look."""
+    """Raised by a check when the thing works, but someone should look at it."""
 
 
 def examine(path: Path, flags: Mapping[str, Any], report: Callable[[Finding], None]) -> None:
+    """Run every check on the data folder at `path`, and report each finding as soon as it is made."""
     folder = DataFolder(path)
-    asyncio.run(_Examination(folder, Settings.load(folder.path, **flags), report).run())
+    settings = Settings.load(folder.path, **flags)
+    asyncio.run(_Doctor(folder, settings, report).run())
 
 
-class _Examination:
+class _Doctor:
+    """One run of the checks.
+
+    A `_check_…` method returns a line that says what it found, or raises DoctorWarning or, to fail, ServiceError.
+    """
+
+    _database: Database
+    """Set by `_check_database`."""
+
     def __init__(self, folder: DataFolder, settings: Settings, report: Callable[[Finding], None]) -> None:
-        self._folder, self._settings, self._report = folder, settings, report
+        self._folder = folder
+        self._settings = settings
+        self._report = report
         self._stack = contextlib.AsyncExitStack()
-        self._core: App | None = None
+        self._app: App | None = None
+        """Set by `_check_embedder`, if the embedder runs in this process and loads."""
 
     async def run(self) -> None:
+        """Run the checks in order. Those that need the database are left out if it does not open."""
         async with self._stack:
-            await self._check("paths", self._paths())
-            await self._check("disk", self._disk())
-            if await self._check("database", self._open()):
-                await self._check("jobs", self._jobs())
-                await self._check("embedder", self._embedder())
-                await self._check("marker", self._marker())
+            await self._run_check("paths", self._check_paths())
+            await self._run_check("disk", self._check_disk())
+            if await self._run_check("database", self._check_database()):
+                await self._run_check("jobs", self._check_jobs())
+                await self._run_check("embedder", self._check_embedder())
+                await self._run_check("marker", self._check_marker())
             for spec in dict.fromkeys(self._settings.language_specs.values()):
-                await self._check("language model", self._language_model(spec))
+                await self._run_check("language model", self._check_language_model(spec))
 
-    async def _check(self, name: str, work: Awaitable[str]) -> bool:
+    async def _run_check(self, name: str, check: Awaitable[str]) -> bool:
+        """Await a check and report its finding. Return False if it failed."""
         try:
-            self._report(Finding(name, "ok", await work))
-        except DoctorWarning as worry:
-            self._report(Finding(name, "warning", str(worry)))
+            self._report(Finding(name, "ok", await check))
+        except DoctorWarning as warning:
+            self._report(Finding(name, "warning", str(warning)))
         except ServiceError as error:
             self._report(Finding(name, "failed", str(error)))
             return False
         return True
 
-    async def _paths(self) -> str:
-        folder, settings = self._folder, self._settings
-        if not os.access(folder.path, os.W_OK | os.X_OK):
-            raise _failed(f"{folder.path} is missing or cannot be written; check --data, or make it with quoth serve")
-        if settings.tls_cert and settings.tls_key:
-            tls.from_files(settings.tls_cert, settings.tls_key)
-        for file in (folder.key_file, folder.database_file) if os.name == "posix" else ():
-            if file.exists() and file.stat().st_mode & 0o077:
-                raise DoctorWarning(f"others can read {file}; run chmod 600 on it")
-        return f"{folder.path}, {'which a server is using' if folder.running_server() else 'with no server running'}"
-
-    async def _disk(self) -> str:
+    async def _check_paths(self) -> str:
+        """Check that the folder can be written, that the TLS files load, and that others cannot read its secrets."""
         folder = self._folder
-        free = shutil.disk_usage(next(path for path in (folder.path, *folder.path.parents) if path.exists())).free
-        size = folder.database_file.stat().st_size if folder.database_file.exists() else 0
-        if free < max(_LOW_DISK, 2 * size):
-            raise DoctorWarning(
-                f"only {free / 1e9:.1f} GB is free; keep 1 GB, and twice the database's size for compacting"
-            )
-        return f"{free / 1e9:.1f} GB free"
+        if not os.access(folder.path, os.W_OK | os.X_OK):
+            raise _failure(f"{folder.path} is missing or cannot be written; check --data, or make it with quoth serve")
+        if self._settings.tls_cert and self._settings.tls_key:
+            tls.from_files(self._settings.tls_cert, self._settings.tls_key)
+        if os.name == "posix":
+            for file in (folder.key_file, folder.database_file):
+                if file.exists() and file.stat().st_mode & _GROUP_AND_OTHER_BITS:
+                    raise DoctorWarning(f"others can read {file}; run chmod 600 on it")
 
-    async def _open(self) -> str:
-        opened = self._folder.inspect(self._settings.database.get_secret_value())
-        self._database: Database = await self._stack.enter_async_context(opened)
+        if folder.running_server():
+            return f"{folder.path}, which a server is using"
+        return f"{folder.path}, with no server running"
+
+    async def _check_disk(self) -> str:
+        """Check that the folder's disk has room to grow, and to compact the database."""
+        folder = self._folder
+        nearest_existing = next(path for path in (folder.path, *folder.path.parents) if path.exists())
+        free_bytes = shutil.disk_usage(nearest_existing).free
+        database_bytes = folder.database_file.stat().st_size if folder.database_file.exists() else 0
+
+        if free_bytes < max(_MIN_FREE_BYTES, 2 * database_bytes):
+            advice = "keep 1 GB, and twice the database's size for compacting"
+            raise DoctorWarning(f"only {free_bytes / 1e9:.1f} GB is free; {advice}")
+        return f"{free_bytes / 1e9:.1f} GB free"
+
+    async def _check_database(self) -> str:
+        """Open the database for the later checks, and check that its commits are durable."""
+        url = self._settings.database.get_secret_value()
+        self._database = await self._stack.enter_async_context(self._folder.inspect(url))
         if risks := await integrity.risks(self._database):
             raise DoctorWarning(f"PostgreSQL has {' and '.join(risks)} off, so a crash can lose acknowledged writes")
-        return f"{self._database.name}, {self._database.kind} {await integrity.version(self._database)}"
 
-    async def _jobs(self) -> str:
+        version = await integrity.version(self._database)
+        return f"{self._database.name}, {self._database.kind} {version}"
+
+    async def _check_jobs(self) -> str:
+        """Check that no job has failed."""
         backlog = await jobs.backlog(self._database)
-        if failed := sum(count for (_, state), count in backlog.items() if state is JobState.FAILED):
-            raise DoctorWarning(f"{failed:,} have failed; see quoth jobs --state failed")
+        failed_count = sum(count for (_, state), count in backlog.items() if state is JobState.FAILED)
+        if failed_count:
+            raise DoctorWarning(f"{failed_count:,} have failed; see quoth jobs --state failed")
         return f"{sum(backlog.values()):,} waiting or running"
 
-    async def _embedder(self) -> str:
-        settings, stored = self._settings, await vectors.active_model(self._database)
-        spec = settings.model_spec or (stored.spec if stored else ModelSpec(DEFAULT_EMBEDDER))
+    async def _check_embedder(self) -> str:
+        """Check that the embedder's endpoint lists it, or else that the embedder and any reranker load."""
+        settings = self._settings
+        stored_model = await vectors.active_model(self._database)
+        default_spec = stored_model.spec if stored_model else ModelSpec(DEFAULT_EMBEDDER)
+        spec = settings.model_spec or default_spec
         if spec.url:
-            return await _listed(
-                openai_api.Route.of(spec.url, openai_api.EMBEDDINGS, settings.runtime_options.endpoint_key), spec.name
-            )
-        unasked = dict.fromkeys(("llm", "writer", "reviewer", "planner", "summariser"), "")
-        idle = settings.model_copy(update={"role": "api", "llm_importance": False, **unasked})
-        self._core = await self._stack.enter_async_context(open_app(self._database, idle))
-        where = self._core.embedder.loaded.encoder.placement
-        reranker = f", and {settings.reranker}" if settings.reranker else ""
-        return f"{spec.name}{reranker}: {where.runtime} on {where.device}, {where.precision}"
+            route = openai_api.Route.of(spec.url, openai_api.EMBEDDINGS, settings.runtime_options.endpoint_key)
+            return await _check_endpoint_lists(route, spec.name)
 
-    async def _marker(self) -> str:
-        """With an endpoint for an embedder, it is found by its words alone."""
-        database, core, word = self._database, self._core, f"marker{identifiers.new_id()}"
-        if not (tenants := await keys.all_tenants(database)):
-            raise DoctorWarning("there is no tenant to write for yet; start quoth serve once")
-        tenant = min(tenants)
-        key = Key("doctor", tenant.id, tenant.name, "doctor", frozenset(Permission), ("*",), 0)
-        grant, indexes = key.grant(f"quoth-doctor-{word}"), IndexCache(database, 2**20)
+        # With the role "api" the App runs no jobs, and with these settings it loads no language model.
+        no_language_models = dict.fromkeys(("llm", *ROLES), "")
+        idle_settings = settings.model_copy(update={"role": "api", "llm_importance": False, **no_language_models})
+        self._app = await self._stack.enter_async_context(open_app(self._database, idle_settings))
+
+        runtime_info = self._app.embedder.loaded.encoder.placement
+        names = f"{spec.name}, and {settings.reranker}" if settings.reranker else spec.name
+        return f"{names}: {runtime_info.runtime} on {runtime_info.device}, {runtime_info.precision}"
+
+    async def _check_marker(self) -> str:
+        """Check that a marker record can be written, found again and erased.
+
+        Without a loaded embedder, as when that is an endpoint, the marker is found by its words alone.
+        """
+        database = self._database
+        key = await self._unstored_operator_key()
+        marker = f"marker{identifiers.new_id()}"
+        access = key.grant(f"quoth-doctor-{marker}")
+        indexes = IndexCache(database, _MARKER_INDEX_BYTES)
         try:
-            await ingest.append(database, [ingest.Batch(grant, [Record(word)], index=False)])
-            if not (scope := await scopes.find(database, grant)):
-                raise _failed("a record was acknowledged, and then its scope was not there")
-            if core:
-                async for _ in embed_range(database, scope, core.embedder.loaded, 1, 1):
-                    pass
-                quotes = await core.recall_pipeline.best(key, RecallRequest((scope.name,), word, datetime.now(UTC)), 1)
-                found = [quote.text for quote in quotes]
+            await ingest.append(database, [ingest.Batch(access, [Record(marker)], index=False)])
+            scope = await scopes.find(database, access)
+            if scope is None:
+                raise _failure("a record was acknowledged, and then its scope was not there")
+            if self._app:
+                texts = await _embed_and_recall(self._app, key, scope, marker)
             else:
-                index = await indexes.get(scope, 1)
-                seqs = index.rows.seq[index.postings.find(postings.ids(tokenizer.of_text(word)))[1]].tolist()
-                found = [record.text for record in (await records.by_seq(database, scope, seqs)).values()]
+                texts = await _find_by_words(database, indexes, scope, marker)
         finally:
-            await RecordDeleter(database, indexes).scope(key, grant.scope)
-        if found != [word] or await records.by_seq(database, scope, [1]):
-            raise _failed("a record was not found again, or not erased; run quoth verify")
-        return f"written, {'recalled' if core else 'found by its words'} and erased"
+            await RecordDeleter(database, indexes).scope(key, access.scope)
 
-    async def _language_model(self, spec: LanguageSpec) -> str:
+        if texts != [marker] or await records.by_seq(database, scope, [_MARKER_SEQ]):
+            raise _failure("a record was not found again, or not erased; run quoth verify")
+        return "written, recalled and erased" if self._app else "written, found by its words and erased"
+
+    async def _check_language_model(self, spec: LanguageSpec) -> str:
+        """Check that a language model's endpoint lists it, or else that it loads."""
         if spec.url:
-            return await _listed(openai_api.Route.of(spec.url, openai_api.CHAT, spec.key), spec.name)
-        await (await load_language_model(spec, self._settings.device)).close()
+            route = openai_api.Route.of(spec.url, openai_api.CHAT, spec.key)
+            return await _check_endpoint_lists(route, spec.name)
+
+        model = await load_language_model(spec, self._settings.device)
+        await model.close()
         return f"{spec.name} loads"
 
+    async def _unstored_operator_key(self) -> Key:
+        """Return a key with every permission in the first tenant. It exists only in this process."""
+        tenants = await keys.all_tenants(self._database)
+        if not tenants:
+            raise DoctorWarning("there is no tenant to write for yet; start quoth serve once")
+        tenant = min(tenants)
+        return Key(
+            id="doctor",
+            tenant_id=tenant.id,
+            tenant=tenant.name,
+            name="doctor",
+            permissions=frozenset(Permission),
+            patterns=("*",),
+            created=0,
+        )
 
-async def _listed(route: openai_api.Route, model: str) -> str:
-    shown = openai_api.shown(route.base)
+
+async def _embed_and_recall(app: App, key: Key, scope: Scope, marker: str) -> list[str]:
+    """Embed the marker, since no job will, and return the text of the best quote that a recall of it finds."""
+    async for _ in embed_range(app.database, scope, app.embedder.loaded, _MARKER_SEQ, _MARKER_SEQ):
+        pass
+    request = RecallRequest(scopes=(scope.name,), query=marker, asked_at=datetime.now(UTC))
+    quotes = await app.recall_pipeline.best(key, request, count=1)
+    return [quote.text for quote in quotes]
+
+
+async def _find_by_words(database: Database, indexes: IndexCache, scope: Scope, marker: str) -> list[str]:
+    """Return the texts of the records that the scope's index has under the marker's words."""
+    index = await indexes.get(scope, dimensions=1)  # The scope has no vectors, so any size will do.
+    term_ids = postings.ids(tokenizer.of_text(marker))
+    rows = index.postings.find(term_ids)[1]
+    records_by_seq = await records.by_seq(database, scope, index.rows.seq[rows].tolist())
+    return [record.text for record in records_by_seq.values()]
+
+
+async def _check_endpoint_lists(route: openai_api.Route, model_name: str) -> str:
+    """Check that an OpenAI-compatible endpoint answers, accepts its key and lists a model."""
+    shown_url = openai_api.shown(route.base)
     try:
-        async with httpx.AsyncClient(timeout=_ENDPOINT_SECONDS) as client:
+        async with httpx.AsyncClient(timeout=_ENDPOINT_TIMEOUT_SECONDS) as client:
             response = await client.get(f"{route.base}/models", headers=route.headers)
     except httpx.HTTPError as error:
-        raise _failed(f"{shown} does not answer ({type(error).__name__}); check that it is running") from None
-    if response.status_code in (401, 403):
-        raise _failed(f"{shown} answers HTTP {response.status_code}; check its key")
-    if not response.is_success or model not in response.text:
-        raise DoctorWarning(f"{shown} answers, but does not list {model}; only a paid call could tell more")
-    return f"{shown} lists {model}"
+        raise _failure(f"{shown_url} does not answer ({type(error).__name__}); check that it is running") from None
+
+    if response.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+        raise _failure(f"{shown_url} answers HTTP {response.status_code}; check its key")
+    if not response.is_success or model_name not in response.text:
+        raise DoctorWarning(f"{shown_url} answers, but does not list {model_name}; only a paid call could tell more")
+    return f"{shown_url} lists {model_name}"
 
 
-def _failed(message: str) -> ServiceError:
+def _failure(message: str) -> ServiceError:
     return ServiceError(Reason.INTERNAL, message)

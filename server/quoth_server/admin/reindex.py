@@ -1,12 +1,17 @@
-"""Changing the embedder. New vectors are built beside the old, which keep serving until one transaction swaps them."""
+"""Changing a database's embedder, for `quoth reindex`.
+
+The new vectors are built beside the old, which keep serving until one transaction swaps them. If that is interrupted,
+running it again goes on from where it stopped.
+"""
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.models import ModelSpec
@@ -19,45 +24,52 @@ from quoth_server.store import erase, scopes, vectors
 from quoth_server.store.database import Database
 
 
-async def reindex(
-    database: Database, spec: ModelSpec, host: RuntimeOptions, meter: UsageMeter, progress: Callable[[int, int], None]
-) -> int:
-    """Return how many records were embedded. If it is interrupted, running it again goes on from there."""
-    encoder = await load_encoder(spec, host)
-    try:
-        begun = [model for model in await vectors.models_like(database, spec) if encoder.agrees_with(model.probe)]
-        model = replace(begun[0], spec=spec) if begun else await vectors.add_model(database, spec, encoder.probe)
-        done, total = 0, await vectors.count_unembedded(database, model.id)
-        for scope in await scopes.every(database):
-            async for count in embed_range(
-                database, scope, LoadedEmbedder(model.id, encoder, meter), 1, scope.last_seq
-            ):
-                done += count
-                progress(done, max(done, total))
-        await vectors.switch_model(database, model)
-    finally:
-        encoder.close()
-    await erase.compact(database, force=True)  # Dropping the old vectors moved rows; see `blanking`.
-    return done
-
-
-Progress = Callable[[int, int], None]
-"""Takes how much is done, and the total."""
-
-
 def reindex_folder(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[str, int]:
-    """Return the new model's name, and how many records were embedded."""
+    """Switch a data folder to the embedder that the settings name.
+
+    Return that model's name, and how many records were embedded.
+    """
     folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
-    if (spec := settings.model_spec) is None:
+    spec = settings.model_spec
+    if spec is None:
         raise invalid("name the new model with --embedder or --plugin")
 
     async def run() -> int:
-        async with (
-            folder.open(settings.database.get_secret_value(), create=False, keyed=False) as database,
-            contextlib.AsyncExitStack() as stack,
-        ):
-            stack.push_async_callback((meter := UsageMeter(database, settings.prices)).close)
-            return await reindex(database, spec, settings.runtime_options, meter, progress)
+        url = settings.database.get_secret_value()
+        async with folder.open(url, create=False, keyed=False) as database, contextlib.AsyncExitStack() as stack:
+            meter = UsageMeter(database, settings.prices)
+            stack.push_async_callback(meter.close)
+            return await _reindex(database, spec, settings.runtime_options, meter, progress)
 
     return str(spec), asyncio.run(run())
+
+
+async def _reindex(
+    database: Database, spec: ModelSpec, runtime_options: RuntimeOptions, meter: UsageMeter, progress: Progress
+) -> int:
+    """Embed every record that lacks a vector from the new model, switch to it, and return how many were embedded."""
+    encoder = await load_encoder(spec, runtime_options)
+    try:
+        # An interrupted run has registered the model already, and its vectors can be kept.
+        candidates = await vectors.models_like(database, spec)
+        registered = [model for model in candidates if encoder.agrees_with(model.probe)]
+        if registered:
+            model = replace(registered[0], spec=spec)
+        else:
+            model = await vectors.add_model(database, spec, encoder.probe)
+        embedder = LoadedEmbedder(model.id, encoder, meter)
+
+        total = await vectors.count_unembedded(database, model.id)
+        embedded_count = 0
+        for scope in await scopes.every(database):
+            async for count in embed_range(database, scope, embedder, first_seq=1, last_seq=scope.last_seq):
+                embedded_count += count
+                progress(embedded_count, max(embedded_count, total))
+        await vectors.switch_model(database, model)
+    finally:
+        encoder.close()
+
+    # Dropping the old vectors moved rows between SQLite's pages, which can leave copies that no erasure would reach.
+    await erase.compact(database, force=True)
+    return embedded_count

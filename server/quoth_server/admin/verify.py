@@ -1,15 +1,17 @@
-"""quoth verify."""
+"""Checking a database, and rebuilding what derives from its records, for `quoth verify`."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
+from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.knowledge import extraction
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
@@ -19,80 +21,135 @@ from quoth_server.settings import Settings
 from quoth_server.store import claims, consolidation, erase, integrity, records, scopes
 from quoth_server.store.database import Database
 
-_ALIKE = 0.9  # Between runtimes and batches a text's cosine with itself stays over 0.95, and with another under 0.9.
+_SAME_TEXT_COSINE = 0.9
+"""The cosine above which two vectors count as those of the same text.
+
+Between runtimes and batches, a text's cosine with itself stays over 0.95, and with another text under 0.9.
+"""
 
 
-class Verdict(NamedTuple):
+class VerifyResult(NamedTuple):
+    """How much was checked, and what is wrong. The fields' names are the keys of `quoth verify --json`."""
+
     scopes: int
     records: int
     sampled: int
+    """How many records were embedded again, to compare with their stored vectors."""
     problems: list[str]
 
 
-def verify(
-    path: Path, flags: Mapping[str, Any], sample: int, rebuild: bool, progress: Callable[[int, int], None]
-) -> Verdict:
-    """With `rebuild`, the problems are those that are left after it."""
+def verify(path: Path, flags: Mapping[str, Any], sample: int, rebuild: bool, progress: Progress) -> VerifyResult:
+    """Check the database of the data folder at `path`, and the vectors of up to `sample` records.
+
+    With `rebuild`, what derives from the records is first made again, and the problems are those that are left.
+    """
     folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
 
-    async def run() -> Verdict:
+    async def run() -> VerifyResult:
         async with contextlib.AsyncExitStack() as stack:
             database = await stack.enter_async_context(folder.inspect(settings.database.get_secret_value()))
             if damage := await integrity.damage(database):
-                return Verdict(0, 0, 0, [*damage, "only a backup can mend that; see quoth restore"])
-            stack.push_async_callback((meter := UsageMeter(database, settings.prices)).close)
-            stack.callback(
-                (
-                    model := await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
-                ).close
-            )
+                problems = [*damage, "only a backup can mend that; see quoth restore"]
+                return VerifyResult(scopes=0, records=0, sampled=0, problems=problems)
+
+            meter = UsageMeter(database, settings.prices)
+            stack.push_async_callback(meter.close)
+            embedder = await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
+            stack.callback(embedder.close)
+
             if rebuild:
-                await _rebuild(database, model.loaded, progress)
-            return await _check(database, model.loaded, sample)
+                await _rebuild(database, embedder.loaded, progress)
+            return await _check(database, embedder.loaded, sample)
 
     return asyncio.run(run())
 
 
-async def _check(database: Database, model: LoadedEmbedder, size: int) -> Verdict:
-    every, problems = await scopes.every(database), await integrity.faults(database)
-    sampled = await integrity.sample(database, every, size)
-    numbered = [record._replace(seq=number) for number, (record, _) in enumerate(sampled)]
-    fresh = await embed(model.encoder, numbered, urgent=False) if sampled else {}
-    if wrong := sum(not _alike(data, fresh[n], model.encoder.dimensions) for n, (_, data) in enumerate(sampled)):
-        problems.append(f"{wrong:,} of {len(sampled):,} sampled records have vectors that are not those of their text")
-    return Verdict(len(every), sum(scope.record_count for scope in every), len(sampled), problems)
+async def _check(database: Database, embedder: LoadedEmbedder, sample_size: int) -> VerifyResult:
+    """Run the store's integrity checks, and compare a sample of stored vectors with new ones."""
+    all_scopes = await scopes.every(database)
+    problems = await integrity.faults(database)
+
+    sample = await integrity.sample(database, all_scopes, sample_size)
+    if wrong_count := await _count_wrong_vectors(sample, embedder):
+        problems.append(
+            f"{wrong_count:,} of {len(sample):,} sampled records have vectors that are not those of their text"
+        )
+
+    return VerifyResult(
+        scopes=len(all_scopes),
+        records=sum(scope.record_count for scope in all_scopes),
+        sampled=len(sample),
+        problems=problems,
+    )
 
 
-def _alike(stored: bytes, fresh: bytes, dimensions: int) -> bool:
-    if len(stored) != len(fresh):
+async def _count_wrong_vectors(sample: Sequence[tuple[StoredRecord, bytes]], embedder: LoadedEmbedder) -> int:
+    """Embed some records again, and return for how many the result differs from their stored vectors."""
+    if not sample:
+        return 0
+    # The new vectors come back by sequence number, which records from different scopes may share.
+    renumbered = [record._replace(seq=position) for position, (record, _) in enumerate(sample)]
+    new_vectors = await embed(embedder.encoder, renumbered, urgent=False)
+
+    wrong_count = 0
+    for position, (_, stored_vectors) in enumerate(sample):
+        if not _vectors_match(stored_vectors, new_vectors[position], embedder.encoder.dimensions):
+            wrong_count += 1
+    return wrong_count
+
+
+def _vectors_match(stored_data: bytes, new_data: bytes, dimensions: int) -> bool:
+    """Return whether each of a record's stored vectors, one a span, points the same way as its new one."""
+    if len(stored_data) != len(new_data):
         return False
-    one, other = (np.frombuffer(data, np.int8).reshape(-1, dimensions).astype(np.float32) for data in (stored, fresh))
-    return bool(np.all((one * other).sum(1) > _ALIKE * np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)))
+    stored = np.frombuffer(stored_data, np.int8).reshape(-1, dimensions).astype(np.float32)
+    new = np.frombuffer(new_data, np.int8).reshape(-1, dimensions).astype(np.float32)
+
+    dot_products = (stored * new).sum(axis=1)
+    thresholds = _SAME_TEXT_COSINE * np.linalg.norm(stored, axis=1) * np.linalg.norm(new, axis=1)
+    return bool(np.all(dot_products > thresholds))
 
 
-async def _rebuild(database: Database, model: LoadedEmbedder, progress: Callable[[int, int], None]) -> None:
-    every = await scopes.every(database)
-    done, total = 0, sum(scope.last_seq for scope in every)
-    for scope in every:
+async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progress) -> None:
+    """Make every scope's totals and vectors again, add any missing rule claims, and drop its summaries."""
+    all_scopes = await scopes.every(database)
+    total = sum(scope.last_seq for scope in all_scopes)
+    done = 0
+    for scope in all_scopes:
         await integrity.mend(database, scope.id)
-        await _embed_claims(database, scope, model)
-        seq = 0
-        while seq < scope.last_seq and (run := await records.run_after(database, scope, seq, limits.BATCH)):
-            data, seq = await embed(model.encoder, run, urgent=False), run[-1].seq
-            await integrity.overwrite(database, scope.id, model.model_id, data, of_claims=False)
-            model.count(scope, [record.text for record in run])
-            found = [claim for record in run for claim in extraction.by_rules(record)]
-            await extraction.derive(database, scope, found, model, urgent=False)
-            progress(done + seq, total)
+        await _rebuild_claim_vectors(database, scope, embedder)
+        async for last_seq in _rebuild_records(database, scope, embedder):
+            progress(done + last_seq, total)
         await consolidation.restart(database, scope.id)
         done += scope.last_seq
     await erase.flush(database)
 
 
-async def _embed_claims(database: Database, scope: Scope, model: LoadedEmbedder) -> None:
-    for first in range(1, scope.last_claim + 1, limits.BATCH):
-        stored = await claims.between(database, scope, first, first + limits.BATCH - 1)
-        fresh = await extraction.embedded([claim for claim, _ in stored], model, urgent=False)
-        data = {claim.seq: vector for claim, vector in fresh if vector}
-        await integrity.overwrite(database, scope.id, model.model_id, data, of_claims=True)
+async def _rebuild_claim_vectors(database: Database, scope: Scope, embedder: LoadedEmbedder) -> None:
+    for first_seq in range(1, scope.last_claim + 1, limits.BATCH):
+        stored = await claims.between(database, scope, first_seq, first_seq + limits.BATCH - 1)
+        embedded = await extraction.embedded([claim for claim, _ in stored], embedder, urgent=False)
+        vectors_by_seq = {claim.seq: vector for claim, vector in embedded if vector}
+        await integrity.overwrite(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=True)
+
+
+async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmbedder) -> AsyncIterator[int]:
+    """Embed a scope's records again and run the rules over them, yielding the last sequence number of each batch."""
+    last_seq = 0
+    while last_seq < scope.last_seq:
+        batch = await records.run_after(database, scope, last_seq, limits.BATCH)
+        if not batch:
+            return
+
+        vectors_by_seq = await embed(embedder.encoder, batch, urgent=False)
+        await integrity.overwrite(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=False)
+        embedder.count(scope, [record.text for record in batch])
+
+        rule_claims = []
+        for record in batch:
+            rule_claims.extend(extraction.by_rules(record))
+        await extraction.derive(database, scope, rule_claims, embedder, urgent=False)
+
+        last_seq = batch[-1].seq
+        yield last_seq
