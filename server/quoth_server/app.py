@@ -1,4 +1,4 @@
-"""The parts of a server, wired together. It is the one place that knows them all."""
+"""Building the parts of a server and wiring them together. This is the one module that knows them all."""
 
 import asyncio
 import contextlib
@@ -35,18 +35,23 @@ from quoth_server.records.index_job import Indexer
 from quoth_server.records.write import RecordWriter
 from quoth_server.settings import Settings
 from quoth_server.store.database import Database
-from quoth_server.webhooks.allowlist import AllowRule
-from quoth_server.webhooks.sender import Sender
+from quoth_server.webhooks import AllowRule, WebhookSender
 
-# A worker of its own, so that indexing never waits for a language model. Few attempts, since each may be paid for.
-_EXTRACTION = Policy(attempts=3, first_delay_seconds=1, lanes=(False,))
-_CONSOLIDATION = Policy(attempts=3, first_delay_seconds=1, lanes=(True, True, False))
-_SAVE_SECONDS = 120  # Between looks for indexes that need a new snapshot.
-_LOOK_SECONDS = 20  # Between looks for scopes that are due to be consolidated.
+# Each has workers of its own, so that indexing never waits for a language model. Attempts are few, since each may be
+# paid for. A lane is one worker, and says whether that takes urgent jobs.
+_EXTRACTION_POLICY = Policy(attempts=3, first_delay_seconds=1, lanes=(False,))
+_CONSOLIDATION_POLICY = Policy(attempts=3, first_delay_seconds=1, lanes=(True, True, False))
+
+_SNAPSHOT_CHECK_SECONDS = 120
+"""The time between checks for indexes that need a new snapshot."""
+_LOOK_SECONDS = 20
+"""The time between checks for scopes that are due to be consolidated."""
 
 
 @dataclass(frozen=True, slots=True)
 class App:
+    """Every part of a server below its API. `open_app` builds one."""
+
     database: Database
     keys: KeyStore
     rate_limiter: RateLimiter
@@ -68,78 +73,124 @@ class App:
 
 @contextlib.asynccontextmanager
 async def open_app(database: Database, settings: Settings) -> AsyncIterator[App]:
-    """Load the models and start the background work on a database that is already migrated."""
+    """Load the models, start the background work and yield the App. The database must be migrated already.
+
+    When the block ends, the parts are closed in the reverse of the order in which they were made.
+    """
     async with contextlib.AsyncExitStack() as stack:
-        ranker, meter = Ranker.load(Path(settings.ranker or SHIPPED)), UsageMeter(database, settings.prices)
-        stack.push_async_callback(meter.close)
-        model = await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
-        stack.callback(model.close)
-        reranker = await Reranker.load(settings.reranker, settings.runtime_options) if settings.reranker else None
-        if reranker:
-            stack.callback(reranker.close)
-        indexes = IndexCache(database, settings.index_memory_mb * 2**20)
-        stack.push_async_callback(indexes.close)
-        stack.callback(asyncio.create_task(periodic.regularly(_SAVE_SECONDS, indexes.save)).cancel)
-        ledgers, panel = FactViews(database, indexes, model), await _load_panel(database, settings, stack)
-        stack.push_async_callback((uses := UseCounter(database, indexes)).close)
-        recaller = RecallPipeline(database, indexes, model, ranker, reranker, panel, uses, settings.mechanisms)
-        writer, deleter = (
-            RecordWriter(database, WRITER in panel.models, recaller.scheduler),
-            RecordDeleter(database, indexes),
-        )
-        stack.push_async_callback(writer.close)
-        core = App(
-            database=database,
-            keys=KeyStore(database),
-            rate_limiter=RateLimiter(),
-            embedder=model,
-            reranker=reranker,
-            indexes=indexes,
-            record_writer=writer,
-            record_deleter=deleter,
-            recall_pipeline=recaller,
-            fact_views=ledgers,
-            fact_editor=FactEditor(ledgers),
-            llm=panel,
-            documents=DocumentStore(database, writer, deleter, recaller),
-            use_counter=uses,
-            consolidator=Consolidator(ledgers, panel, settings.plugged, lambda: recaller.busy),
-            tuner=Tuner(database, recaller),
-            webhook_rules=[AllowRule.parse(text) for text in settings.webhook_allow],
-        )
+        app = await _build_app(database, settings, stack)
         if settings.role != "api":
-            _start_work(core, settings, stack)
-        yield core
+            _start_workers(app, settings, stack)
+            _start_periodic_tasks(app, settings, stack)
+        yield app
 
 
-def _start_work(core: App, settings: Settings, stack: contextlib.AsyncExitStack) -> None:
-    database = core.database
-    indexer = Indexer(database, core.embedder, core.indexes if settings.role == "all" else None, settings.plugged)
-    embed_facts = functools.partial(extraction.embed_missing, database, core.embedder)
-    handlers: dict[str, Handler] = {INDEX: indexer, EMBED: indexer, EMBED_FACTS: embed_facts}
-    stack.push_async_callback(Runner(database, handlers).close)
-    stack.push_async_callback(Runner(database, {CONSOLIDATE: core.consolidator}, _CONSOLIDATION).close)
-    if WRITER in core.llm.models:
-        rate = functools.partial(importance.by_model, core.llm) if settings.llm_importance else None
-        extractor = Extractor(core.llm, core.fact_views, rate)
-        stack.push_async_callback(Runner(database, {EXTRACT: extractor}, _EXTRACTION).close)
-    if core.webhook_rules:
-        stack.push_async_callback(Sender(database, core.webhook_rules).close)
-    hour = periodic.HOUR
-    chores: dict[str, tuple[float, Callable[[], Awaitable[None]]]] = {
-        "tidy": (hour, lambda: periodic.tidy(database, settings.log_days, settings.audit_days)),
-        "consolidate": (_LOOK_SECONDS, Schedule(core.fact_views, settings.triggers).queue_due),
-        "forget": (24 * hour, lambda: periodic.forget(core.fact_views)),
-        "tune": (24 * hour, lambda: periodic.tune(database, core.tuner)),
+async def _build_app(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> App:
+    """Make each part, and have `stack` close it."""
+    ranker = Ranker.load(Path(settings.ranker or SHIPPED))
+    meter = UsageMeter(database, settings.prices)
+    stack.push_async_callback(meter.close)
+
+    embedder = await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
+    stack.callback(embedder.close)
+
+    reranker = None
+    if settings.reranker:
+        reranker = await Reranker.load(settings.reranker, settings.runtime_options)
+        stack.callback(reranker.close)
+
+    indexes = IndexCache(database, settings.index_memory_mb * 2**20)
+    stack.push_async_callback(indexes.close)
+    _run_periodically(stack, _SNAPSHOT_CHECK_SECONDS, indexes.save)
+
+    fact_views = FactViews(database, indexes, embedder)
+    llm = await _load_language_models(database, settings, stack)
+    use_counter = UseCounter(database, indexes)
+    stack.push_async_callback(use_counter.close)
+    pipeline = RecallPipeline(database, indexes, embedder, ranker, reranker, llm, use_counter, settings.mechanisms)
+
+    has_writer_model = WRITER in llm.models
+    record_writer = RecordWriter(database, has_writer_model, pipeline.scheduler)
+    record_deleter = RecordDeleter(database, indexes)
+    stack.push_async_callback(record_writer.close)
+
+    return App(
+        database=database,
+        keys=KeyStore(database),
+        rate_limiter=RateLimiter(),
+        embedder=embedder,
+        reranker=reranker,
+        indexes=indexes,
+        record_writer=record_writer,
+        record_deleter=record_deleter,
+        recall_pipeline=pipeline,
+        fact_views=fact_views,
+        fact_editor=FactEditor(fact_views),
+        llm=llm,
+        documents=DocumentStore(database, record_writer, record_deleter, pipeline),
+        use_counter=use_counter,
+        consolidator=Consolidator(fact_views, llm, settings.plugged, lambda: pipeline.busy),
+        tuner=Tuner(database, pipeline),
+        webhook_rules=[AllowRule.parse(text) for text in settings.webhook_allow],
+    )
+
+
+async def _load_language_models(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> LlmClient:
+    """Load the language model of each role. Roles that name the same model share it."""
+    specs_by_role = settings.language_specs
+    models_by_spec = {}
+    for spec in dict.fromkeys(specs_by_role.values()):
+        model = await load_language_model(spec, settings.device)
+        stack.push_async_callback(model.close)
+        models_by_spec[spec] = model
+
+    models_by_role = {role: models_by_spec[spec] for role, spec in specs_by_role.items()}
+    return LlmClient(database, models_by_role, settings.prices)
+
+
+def _start_workers(app: App, settings: Settings, stack: contextlib.AsyncExitStack) -> None:
+    """Start running jobs and sending webhooks."""
+    database = app.database
+
+    # A process that serves no recalls has no use for indexes.
+    indexes = app.indexes if settings.role == "all" else None
+    indexer = Indexer(database, app.embedder, indexes, settings.plugged)
+    handlers: dict[str, Handler] = {
+        INDEX: indexer,
+        EMBED: indexer,
+        EMBED_FACTS: functools.partial(extraction.embed_missing, database, app.embedder),
     }
-    for name in {"tidy", *settings.schedule}:
-        stack.callback(asyncio.create_task(periodic.regularly(*chores[name])).cancel)
+    index_runner = Runner(database, handlers)
+    stack.push_async_callback(index_runner.close)
+
+    consolidation_runner = Runner(database, {CONSOLIDATE: app.consolidator}, _CONSOLIDATION_POLICY)
+    stack.push_async_callback(consolidation_runner.close)
+
+    if WRITER in app.llm.models:
+        rate_importance = functools.partial(importance.by_model, app.llm) if settings.llm_importance else None
+        extractor = Extractor(app.llm, app.fact_views, rate_importance)
+        extraction_runner = Runner(database, {EXTRACT: extractor}, _EXTRACTION_POLICY)
+        stack.push_async_callback(extraction_runner.close)
+
+    if app.webhook_rules:
+        webhook_sender = WebhookSender(database, app.webhook_rules)
+        stack.push_async_callback(webhook_sender.close)
 
 
-async def _load_panel(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> LlmClient:
-    """Roles that name the same model share it."""
-    specs, loaded = settings.language_specs, {}
-    for spec in dict.fromkeys(specs.values()):
-        loaded[spec] = await load_language_model(spec, settings.device)
-        stack.push_async_callback(loaded[spec].close)
-    return LlmClient(database, {role: loaded[spec] for role, spec in specs.items()}, settings.prices)
+def _start_periodic_tasks(app: App, settings: Settings, stack: contextlib.AsyncExitStack) -> None:
+    """Start the hourly tidying, and the tasks that the setting `schedule` names."""
+    day = 24 * periodic.HOUR
+    _run_periodically(stack, periodic.HOUR, lambda: periodic.tidy(app.database, settings.log_days, settings.audit_days))
+    if "consolidate" in settings.schedule:
+        schedule = Schedule(app.fact_views, settings.consolidation_triggers)
+        _run_periodically(stack, _LOOK_SECONDS, schedule.queue_due)
+    if "forget" in settings.schedule:
+        _run_periodically(stack, day, lambda: periodic.archive_faded_records(app.fact_views))
+    if "tune" in settings.schedule:
+        _run_periodically(stack, day, lambda: periodic.tune_rankers(app.database, app.tuner))
+
+
+def _run_periodically(stack: contextlib.AsyncExitStack, seconds: float, task: Callable[[], Awaitable[None]]) -> None:
+    """Run a task every so many seconds, until `stack` closes."""
+    repeating = asyncio.create_task(periodic.regularly(seconds, task))
+    stack.callback(repeating.cancel)

@@ -1,4 +1,4 @@
-"""What a server does by the clock."""
+"""The tasks that a server runs on a timer: tidying the database, forgetting and tuning."""
 
 import asyncio
 import logging
@@ -16,54 +16,74 @@ from quoth_server.store.database import Database
 log = logging.getLogger(__name__)
 
 HOUR = 3600
+"""In seconds."""
 FIRST_SECONDS = 30
-"""Not at once, so that a command which opens the folder for a moment is spared it."""
+"""The wait before a task's first run, so that a command which opens the data folder for a moment runs none."""
 
 
-async def regularly(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+async def regularly(seconds: float, task: Callable[[], Awaitable[None]]) -> None:
+    """Run a task again and again until cancelled, with `seconds` between one run's end and the next."""
     await asyncio.sleep(FIRST_SECONDS)
     while True:
-        await _attempt(chore())
+        await _log_failure(task())
         await asyncio.sleep(seconds)
 
 
 async def tidy(database: Database, log_days: float, audit_days: float) -> None:
     """Apply retention, drop what was logged, finished or expired long enough ago, and give back erased space."""
-    before = times.now() - int(log_days * times.DAY)
-    await audit.trim(database, times.now() - int(audit_days * times.DAY))
+    log_cutoff = times.now() - int(log_days * times.DAY)
+    audit_cutoff = times.now() - int(audit_days * times.DAY)
+
+    await audit.trim(database, audit_cutoff)
     for scope_id in await erase.overdue(database):
-        await _attempt(erase.apply(database, scope_id))
-    await webhooks.trim(database, before)
-    await scopes.trim_log(database, before)
-    await jobs.trim(database, before)
-    await keys.trim_tokens(database, before)
+        await _log_failure(erase.apply(database, scope_id))
+
+    await webhooks.trim(database, log_cutoff)
+    await scopes.trim_log(database, log_cutoff)
+    await jobs.trim(database, log_cutoff)
+    await keys.trim_tokens(database, log_cutoff)
+
     await erase.flush(database)  # Also finishes an erasure that a crash interrupted.
     await erase.compact(database)  # Last, since it needs room on the disk and so may fail.
 
 
-async def forget(ledgers: FactViews) -> None:
-    async def one(scope_id: int, grant: ScopeAccess) -> None:
-        if opened := await ledgers.index_of(scope_id):
-            seqs = await forgetting.faded(*opened, now := times.now())
-            archived = forgetting.archive(ledgers.database, grant, opened[0], seqs, now, "")
-            if count := sum([len(some) async for some in archived]):
-                log.info("Archived %d faded records of scope %d", count, scope_id)
-
-    for scope in await scopes.every(ledgers.database):
+async def archive_faded_records(fact_views: FactViews) -> None:
+    """Archive the records that have faded, in every scope."""
+    for scope in await scopes.every(fact_views.database):
         if scope.record_count:
-            await _attempt(one(scope.id, ScopeAccess(scope.tenant_id, scope.name)))
+            access = ScopeAccess(scope.tenant_id, scope.name)
+            await _log_failure(_archive_faded_in_scope(fact_views, scope.id, access))
 
 
-async def tune(database: Database, tuner: Tuner) -> None:
-    async def one(tenant_id: int) -> None:
-        log.info("Tuned tenant %d: %s", tenant_id, (await tuner.tune(tenant_id, "")).explanation)
-
+async def tune_rankers(database: Database, tuner: Tuner) -> None:
+    """Tune the ranker of every tenant that has new feedback."""
     for tenant_id in await feedback.tenants_to_tune(database):
-        await _attempt(one(tenant_id))
+        await _log_failure(_tune_ranker(tuner, tenant_id))
 
 
-async def _attempt(work: Awaitable[object]) -> None:
+async def _archive_faded_in_scope(fact_views: FactViews, scope_id: int, access: ScopeAccess) -> None:
+    scope_and_index = await fact_views.index_of(scope_id)
+    if scope_and_index is None:
+        return
+    scope, index = scope_and_index
+
+    now = times.now()
+    seqs = await forgetting.faded(scope, index, now)
+    count = 0
+    async for archived_seqs in forgetting.archive(fact_views.database, access, scope, seqs, now, ""):
+        count += len(archived_seqs)
+    if count:
+        log.info("Archived %d faded records of scope %d", count, scope_id)
+
+
+async def _tune_ranker(tuner: Tuner, tenant_id: int) -> None:
+    tuning = await tuner.tune(tenant_id, "")
+    log.info("Tuned tenant %d: %s", tenant_id, tuning.explanation)
+
+
+async def _log_failure(work: Awaitable[object]) -> None:
+    """Await some work, and only log it if it fails. The rest goes on, and the next run tries again."""
     try:
         await work
-    except Exception as error:  # The rest goes on, and the next round tries again.
+    except Exception as error:
         log.warning("Housekeeping did not finish: %s", loggable(error))

@@ -1,4 +1,4 @@
-"""Every setting, from flags or arguments, then `QUOTH_*` variables, then `quoth.toml` in the data folder."""
+"""The server's settings, read from flags or arguments, `QUOTH_*` variables and `quoth.toml` in the data folder."""
 
 import tomllib
 from pathlib import Path
@@ -15,17 +15,17 @@ from quoth_server.models.interface import LanguageSpec
 from quoth_server.models.loader import RuntimeOptions, specify
 from quoth_server.models.plugins import Plugins
 from quoth_server.recall.ranker import Mechanism
-from quoth_server.webhooks.allowlist import AllowRule
+from quoth_server.webhooks import AllowRule
 
 FILE_NAME = "quoth.toml"
 
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Minutes = Annotated[float, Field(ge=0, le=1e7)]
-Chore = Literal["consolidate", "forget", "tune"]
+PeriodicTask = Literal["consolidate", "forget", "tune"]
 
 
 class Settings(BaseSettings):
-    """`docs/reference/settings.md` describes each."""
+    """Every setting of a server. `docs/reference/settings.md` describes each one."""
 
     model_config = SettingsConfigDict(env_prefix="QUOTH_", env_ignore_empty=True, extra="forbid", frozen=True)
 
@@ -58,7 +58,7 @@ class Settings(BaseSettings):
     llm_importance: bool = False
     plugins: Annotated[list[ImportString[Any]], NoDecode] = []
     mechanisms: Annotated[list[Mechanism], NoDecode] = list(get_args(Mechanism))
-    schedule: Annotated[list[Chore], NoDecode] = ["consolidate"]
+    schedule: Annotated[list[PeriodicTask], NoDecode] = ["consolidate"]
     consolidate_tokens: int = Field(4000, gt=0)
     consolidate_turns: int = Field(50, gt=0, le=1_000_000)
     consolidate_idle_minutes: Minutes = 30
@@ -72,75 +72,134 @@ class Settings(BaseSettings):
     log_days: float = Field(7, gt=0, le=36_500)
 
     @classmethod
-    def load(cls, folder: Path, **given: Any) -> "Settings":
-        """A given value of None counts as not given."""
+    def load(cls, folder: Path, **overrides: Any) -> "Settings":
+        """Return the settings for a data folder, or raise a ServiceError that says what is wrong with them.
+
+        The overrides win over the environment, which wins over the file. An override of None counts as not given.
+        """
         file = folder / FILE_NAME
         try:
-            in_file = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
+            from_file = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
         except (OSError, ValueError) as error:
             raise invalid(f"cannot read {file}: {first_line(error)}") from None
-        chosen = {name: value for name, value in given.items() if value is not None}
+
+        from_caller = {name: value for name, value in overrides.items() if value is not None}
         try:
-            return cls(**{**in_file, **EnvSettingsSource(cls)(), **chosen})
+            from_environment = EnvSettingsSource(cls)()
+            return cls(**(from_file | from_environment | from_caller))
         except SettingsError:
             raise invalid('QUOTH_PRICES is not JSON such as {"MODEL": [0.15, 0.6]}') from None
         except ValidationError as error:
-            problem = error.errors()[0]
-            name = ".".join(map(str, problem["loc"]))
-            if problem["type"] == "extra_forbidden":
-                raise invalid(f"there is no setting {name!r}; the settings are {', '.join(cls.model_fields)}") from None
-            text = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "import_error":
-                text += "; write it as MODULE:NAME, with the module on PYTHONPATH"
-            raise invalid(f"the setting {name} is wrong: {text}" if name else text) from None
+            raise invalid(cls._describe_first_problem(error)) from None
+
+    @property
+    def language_specs(self) -> dict[str, LanguageSpec]:
+        """The language model of each role that has one, by role."""
+        key = self.llm_key.get_secret_value()
+        specs = {}
+        for role in ROLES:
+            name = getattr(self, role) or self.llm
+            if name not in ("", "off"):
+                specs[role] = LanguageSpec.parse(name, self.llm_url, key, self.llm_timeout)
+        return specs
+
+    @property
+    def model_spec(self) -> ModelSpec | None:
+        """The embedder that the settings name, or None to use whichever the database has."""
+        if plugin := self.plugged.embedder:
+            return ModelSpec(Plugins.name_of(plugin))
+        if not self.embedder:
+            return None
+        return specify(self.embedder, self.query_prefix, self.document_prefix, self.embedder_url)
+
+    @property
+    def runtime_options(self) -> RuntimeOptions:
+        """How this process runs its embedder and reranker."""
+        return RuntimeOptions(self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugged.embedder)
+
+    @property
+    def plugged(self) -> Plugins:
+        """The plug-ins, sorted by what each provides."""
+        return Plugins.of(self.plugins)
+
+    @property
+    def consolidation_triggers(self) -> Triggers:
+        """The thresholds at which a scope is due to be consolidated."""
+        idle = int(self.consolidate_idle_minutes * 60 * times.SECOND)
+        cooldown = int(self.consolidate_cooldown_minutes * 60 * times.SECOND)
+        return Triggers(self.consolidate_tokens, self.consolidate_turns, idle, cooldown)
+
+    @classmethod
+    def _describe_first_problem(cls, error: ValidationError) -> str:
+        """Return pydantic's first complaint as one line for the user."""
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            return f"there is no setting {name!r}; the settings are {', '.join(cls.model_fields)}"
+
+        text = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "import_error":
+            text += "; write it as MODULE:NAME, with the module on PYTHONPATH"
+        return f"the setting {name} is wrong: {text}" if name else text
 
     @field_validator("prices", mode="before")
     @classmethod
-    def _from_flags(cls, given: object) -> object:
-        if not isinstance(given, list):
-            return given
-        if not all("=" in str(price) for price in given):
+    def _parse_price_flags(cls, value: object) -> object:
+        """Turn a list of `MODEL=IN,OUT` flags into a table. A missing OUT is 0."""
+        if not isinstance(value, list):
+            return value
+        if not all("=" in str(flag) for flag in value):
             raise ValueError("write a price as MODEL=IN,OUT, for a million tokens each way")
-        return {
-            model: [*pair.split(","), 0][: max(2, pair.count(",") + 1)]
-            for model, pair in (p.rsplit("=", 1) for p in given)
-        }
+
+        prices = {}
+        for flag in value:
+            model, amounts_text = flag.rsplit("=", 1)
+            amounts = amounts_text.split(",")
+            if len(amounts) == 1:
+                amounts.append(0)
+            prices[model] = amounts
+        return prices
 
     @field_validator("console_urls", "webhook_allow", "plugins", "mechanisms", "schedule", mode="before")
     @classmethod
-    def _listed(cls, given: object) -> object:
-        if isinstance(given, str):
-            return [] if given == "none" else given.replace(",", " ").split()
-        return given
+    def _split_list(cls, value: object) -> object:
+        """Split a string at commas and spaces. The word "none" is the empty list."""
+        if not isinstance(value, str):
+            return value
+        if value == "none":
+            return []
+        return value.replace(",", " ").split()
 
     @field_validator("console_urls")
     @classmethod
-    def _origins(cls, texts: list[str]) -> list[str]:
-        """As a browser writes them."""
-        urls = list(map(HttpUrl, texts))
+    def _normalise_origins(cls, texts: list[str]) -> list[str]:
+        """Spell each URL as a browser does in its Origin header."""
+        urls = [HttpUrl(text) for text in texts]
         if any(url.path != "/" or url.username or url.query or url.fragment for url in urls):
             raise ValueError("give only a scheme, a host and any port, such as https://memory.example.com")
         return [str(url).rstrip("/") for url in urls]
 
     @field_validator("webhook_allow")
     @classmethod
-    def _rules(cls, texts: list[str]) -> list[str]:
+    def _check_webhook_rules(cls, texts: list[str]) -> list[str]:
         for text in texts:
             AllowRule.parse(text)
         return texts
 
     @field_validator("plugins")
     @classmethod
-    def _instances(cls, given: list[Any]) -> list[Any]:
+    def _instantiate_plugins(cls, plugins: list[Any]) -> list[Any]:
+        """Replace each plug-in that is a class with an instance of it."""
         try:
-            made = [one() if isinstance(one, type) else one for one in given]
-        except Exception as error:  # It is the user's code.
+            instances = [plugin() if isinstance(plugin, type) else plugin for plugin in plugins]
+        except Exception as error:  # It is the user's code, so it may raise anything.
             raise ValueError(f"a plug-in's class could not be made: {type(error).__name__}: {error}") from None
-        Plugins.of(made)
-        return made
+        Plugins.of(instances)  # Only to check them.
+        return instances
 
     @model_validator(mode="after")
-    def _consistent(self) -> "Settings":
+    def _check_combination(self) -> "Settings":
+        """Refuse settings that contradict each other, or that need another which is missing."""
         if (self.tls_cert is None) != (self.tls_key is None):
             raise ValueError("TLS needs both --tls-cert and --tls-key")
         if self.tls and self.tls_cert:
@@ -154,37 +213,3 @@ class Settings(BaseSettings):
         if self.embedder and self.plugged.embedder:
             raise ValueError("a plug-in is the embedder too; give it or --embedder, not both")
         return self
-
-    @property
-    def language_specs(self) -> dict[str, LanguageSpec]:
-        """By role."""
-        named, key = {role: getattr(self, role) or self.llm for role in ROLES}, self.llm_key.get_secret_value()
-        return {
-            role: LanguageSpec.parse(name, self.llm_url, key, self.llm_timeout)
-            for role, name in named.items()
-            if name not in ("", "off")
-        }
-
-    @property
-    def model_spec(self) -> ModelSpec | None:
-        """None leaves the choice to the database."""
-        if plugin := self.plugged.embedder:
-            return ModelSpec(Plugins.name_of(plugin))
-        return (
-            specify(self.embedder, self.query_prefix, self.document_prefix, self.embedder_url)
-            if self.embedder
-            else None
-        )
-
-    @property
-    def runtime_options(self) -> RuntimeOptions:
-        return RuntimeOptions(self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugged.embedder)
-
-    @property
-    def plugged(self) -> Plugins:
-        return Plugins.of(self.plugins)
-
-    @property
-    def triggers(self) -> Triggers:
-        minutes = (self.consolidate_idle_minutes, self.consolidate_cooldown_minutes)
-        return Triggers(self.consolidate_tokens, self.consolidate_turns, *(int(n * 60 * times.SECOND) for n in minutes))

@@ -1,13 +1,18 @@
-"""The rule alone: nothing here is looked up or called."""
+"""Which addresses the operator's rules let a webhook call. No name is looked up here, and no address is called."""
 
 from ipaddress import ip_address
 
 import pytest
 
 from quoth_server.domain.errors import ServiceError
-from quoth_server.webhooks.allowlist import AllowRule, Target, allowed
+from quoth_server.webhooks import AllowRule, WebhookTarget, filter_allowed
 
 PUBLIC = "1.2.3.4"
+NOT_PUBLIC = [
+    *"127.0.0.1 0.0.0.0 10.1.2.3 169.254.7.7 100.64.0.1 224.0.0.1".split(),
+    *"::1 fd00::1 fe80::1 fec0::1".split(),
+    *"::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1".split(),  # Each leads to 10.0.0.1.
+]
 
 
 @pytest.mark.parametrize(
@@ -21,24 +26,26 @@ PUBLIC = "1.2.3.4"
         ("*.corp.test", "https://evilcorp.test/", PUBLIC, False),
         ("*", "http://hooks.test/", PUBLIC, False),
         ("*", "https://*/", "10.0.0.1", False),
-        *(
-            ("*", "https://hooks.test/", inside, False)
-            for inside in """127.0.0.1 0.0.0.0 10.1.2.3 169.254.7.7 100.64.0.1 224.0.0.1 ::1 fd00::1 fe80::1 fec0::1
-                ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1""".split()
-        ),
+        *[("*", "https://hooks.test/", address, False) for address in NOT_PUBLIC],
         ("10.1.0.0/16", "http://anything.test:81/", "10.1.9.9", True),
         ("10.1.0.0/16", "http://10.1.0.1.evil.test/", "10.2.0.1", False),
         ("[::1]:9000", "http://[::1]:9000/", "::1", True),
     ],
 )
 def test_an_address_is_called_only_if_a_rule_allows_it(rule, url, address, expected):
-    assert bool(allowed([AllowRule.parse(rule)], Target.of(url), [ip_address(address)])) is expected
+    allowed = filter_allowed([AllowRule.parse(rule)], WebhookTarget.parse(url), [ip_address(address)])
+    assert bool(allowed) is expected
 
 
-def test_with_no_rule_nothing_is_and_of_mixed_answers_only_the_public_one():
-    target, resolved = Target.of("https://hooks.test/"), [ip_address("127.0.0.1"), ip_address(PUBLIC)]
-    assert allowed([], target, resolved) == []
-    assert allowed([AllowRule.parse("*")], target, resolved) == resolved[1:]
+def test_without_a_rule_no_address_is_called():
+    target = WebhookTarget.parse("https://hooks.test/")
+    assert filter_allowed([], target, [ip_address("127.0.0.1"), ip_address(PUBLIC)]) == []
+
+
+def test_a_wildcard_allows_only_the_public_addresses_of_a_name():
+    target = WebhookTarget.parse("https://hooks.test/")
+    addresses = [ip_address("127.0.0.1"), ip_address(PUBLIC)]
+    assert filter_allowed([AllowRule.parse("*")], target, addresses) == [ip_address(PUBLIC)]
 
 
 @pytest.mark.parametrize(
@@ -46,4 +53,4 @@ def test_with_no_rule_nothing_is_and_of_mixed_answers_only_the_public_one():
 )
 def test_a_url_that_is_not_plain_http_is_refused(url):
     with pytest.raises(ServiceError, match="https://host/path"):
-        Target.of(url)
+        WebhookTarget.parse(url)

@@ -1,4 +1,7 @@
-"""Checking secrets, and making keys that never reach further than their makers."""
+"""Authenticating callers, and managing tenants, keys and tokens.
+
+A new key or token never reaches more scopes, or lasts longer, than the key that made it.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -12,41 +15,62 @@ from quoth_server.store.database import Database
 DEFAULT_TENANT = "default"
 DEFAULT_TOKEN_SECONDS = 15 * 60
 
-_DATA_PERMISSIONS = frozenset({Permission.READ, Permission.WRITE, Permission.DELETE})
+_TOKEN_PERMISSIONS = frozenset({Permission.READ, Permission.WRITE, Permission.DELETE})
 
 
 class KeyStore:
+    """The tenants, keys and tokens in a database. A method that takes a `caller` checks that key's permissions."""
+
     def __init__(self, database: Database) -> None:
-        self._database, self.sessions = database, ConsoleSessions(database)
+        self._database = database
+        self.sessions = ConsoleSessions(database)
 
     async def authenticate(self, secret: str) -> Key:
-        """Asks the database every time, so that a revocation by any process holds at once."""
+        """Return the key that has this secret, or fail with BAD_KEY.
+
+        The database is asked every time, so that a revocation by any process holds at once.
+        """
         if not secret:
             raise bad_key('no key was sent; set QUOTH_KEY, or send the header "authorization: Bearer KEY"')
         if key := await keys.by_secret(self._database, hashed(secret)):
             return in_force(key)
-        if session := self.sessions.lent.get(hashed(secret)):
-            return await self.sessions.authenticate(session)
+        if session_secret := self.sessions.find_by_temporary_key(secret):
+            return await self.sessions.authenticate(session_secret)
         raise bad_key("the key is not known to this server; use the one in its data folder's admin.key, or a new one")
 
     async def accepts(self, secret: str) -> bool:
+        """Return whether the secret belongs to a key that has not been revoked."""
         key = await keys.by_secret(self._database, hashed(secret))
         return key is not None and key.revoked is None
 
     async def create_operator(self, name: str) -> str:
-        """The secret of a new key that may do everything, for whoever owns the data."""
+        """Create a key with every permission in the default tenant, and return its secret.
+
+        No caller is checked: this is for whoever owns the data.
+        """
         await keys.add_tenant(self._database, DEFAULT_TENANT)
         tenant = await keys.tenant(self._database, DEFAULT_TENANT)
-        key = Key(identifiers.new_id(), tenant.id, tenant.name, name, frozenset(Permission), ("*",), times.now())
-        return (await self._add(key, ""))[1]
+        key = Key(
+            id=identifiers.new_id(),
+            tenant_id=tenant.id,
+            tenant=tenant.name,
+            name=name,
+            permissions=frozenset(Permission),
+            patterns=("*",),
+            created=times.now(),
+        )
+        return await self._store_with_new_secret(key, creator_id="")
 
     async def create_tenant(self, caller: Key, name: str) -> Tenant:
+        """Create an empty tenant, or fail with ALREADY_EXISTS."""
         caller.require(Permission.OPERATOR)
-        if tenant := await keys.add_tenant(self._database, identifiers.scope_name(name, "the tenant's name"), caller):
+        name = identifiers.scope_name(name, "the tenant's name")
+        if tenant := await keys.add_tenant(self._database, name, caller):
             return tenant
         raise ServiceError(Reason.ALREADY_EXISTS, f"there is already a tenant named {name!r}")
 
-    async def tenants(self, caller: Key) -> list[Tenant]:
+    async def list_tenants(self, caller: Key) -> list[Tenant]:
+        """Return every tenant."""
         caller.require(Permission.OPERATOR)
         return await keys.all_tenants(self._database)
 
@@ -59,46 +83,83 @@ class KeyStore:
         expires: int | None,
         tenant_name: str,
     ) -> tuple[Key, str]:
-        tenant = await self._managed_tenant(caller, tenant_name)
+        """Create a key, and return it with its secret.
+
+        The patterns, the expiry and the tenant default to the caller's. Only an operator can hand out a permission
+        that its own key lacks.
+        """
+        tenant = await self._get_managed_tenant(caller, tenant_name)
         if not permissions:
             raise invalid("a key needs at least one permission")
-        for permission in sorted(permissions) if Permission.OPERATOR not in caller.permissions else ():
-            caller.require(permission)
-        if expires is not None and expires <= times.now():
+        if Permission.OPERATOR not in caller.permissions:
+            for permission in sorted(permissions):
+                caller.require(permission)
+
+        if expires is None:
+            expires = caller.expires
+        elif expires <= times.now():
             raise invalid("expires_at is in the past")
-        if expires is not None and caller.expires is not None and expires > caller.expires:
+        elif caller.expires is not None and expires > caller.expires:
             raise not_permitted(f"a new key cannot outlast this one, which expires at {times.text(caller.expires)}")
-        reach, label = narrowed(caller, patterns), identifiers.label(name, "name")
-        expires = caller.expires if expires is None else expires
+
+        checked_patterns = check_patterns(caller, patterns)
         key = Key(
-            identifiers.new_id(), tenant.id, tenant.name, label, frozenset(permissions), reach, times.now(), expires
+            id=identifiers.new_id(),
+            tenant_id=tenant.id,
+            tenant=tenant.name,
+            name=identifiers.label(name, "name"),
+            permissions=frozenset(permissions),
+            patterns=checked_patterns,
+            created=times.now(),
+            expires=expires,
         )
-        return await self._add(key, caller.id)
+        return key, await self._store_with_new_secret(key, creator_id=caller.id)
 
     async def mint(
         self, caller: Key, permissions: Collection[Permission], patterns: Sequence[str], seconds: int | None
     ) -> tuple[Key, str]:
+        """Create a short-lived token from the caller's key, and return it with its secret.
+
+        If no permissions are asked for, it gets whichever of read, write and delete the caller has.
+        """
         if caller.parent_id:
             raise not_permitted("a token cannot mint tokens; use the key that minted it")
-        allowed = caller.permissions & _DATA_PERMISSIONS
+        allowed = caller.permissions & _TOKEN_PERMISSIONS
         if not allowed or not allowed.issuperset(permissions):
             raise not_permitted("a token can only have those of read, write and delete that this key has")
-        seconds = limits.within(
-            limits.TOKEN_SECONDS, DEFAULT_TOKEN_SECONDS if seconds is None else seconds, "ttl_seconds"
-        )
+
+        if seconds is None:
+            seconds = DEFAULT_TOKEN_SECONDS
+        seconds = limits.within(limits.TOKEN_SECONDS, seconds, "ttl_seconds")
         now = times.now()
-        expires = min(filter(None, (now + seconds * times.SECOND, caller.expires)))
-        rights = (frozenset(permissions) or allowed, narrowed(caller, patterns))
+        expires = now + seconds * times.SECOND
+        if caller.expires:
+            expires = min(expires, caller.expires)
+
         token = Key(
-            identifiers.new_id(), caller.tenant_id, caller.tenant, caller.name, *rights, now, expires, None, caller.id
+            id=identifiers.new_id(),
+            tenant_id=caller.tenant_id,
+            tenant=caller.tenant,
+            name=caller.name,
+            permissions=frozenset(permissions) or allowed,
+            patterns=check_patterns(caller, patterns),
+            created=now,
+            expires=expires,
+            parent_id=caller.id,
         )
-        return await self._add(token, caller.id)
+        return token, await self._store_with_new_secret(token, creator_id=caller.id)
 
     async def keys(self, caller: Key, tenant_name: str) -> list[Key]:
-        tenant = await self._managed_tenant(caller, tenant_name)
-        return [key for key in await keys.of_tenant(self._database, tenant.id) if _manages(caller, key)]
+        """Return the keys of a tenant that the caller manages. Tokens are left out."""
+        tenant = await self._get_managed_tenant(caller, tenant_name)
+        tenant_keys = await keys.of_tenant(self._database, tenant.id)
+        return [key for key in tenant_keys if _manages(caller, key)]
 
     async def revoke(self, caller: Key, key_id: str) -> Key:
+        """Revoke a key with all its tokens, or one token, and return it.
+
+        Any key may revoke itself and its tokens. Revoking another needs the admin permission.
+        """
         key = await keys.by_id(self._database, identifiers.required_label(key_id, "id"))
         if key is None or caller.id not in (key.id, key.parent_id):
             caller.require(Permission.ADMIN)
@@ -106,35 +167,46 @@ class KeyStore:
                 raise ServiceError(Reason.NOT_FOUND, "there is no such key among those that this one manages")
         return await keys.revoke(self._database, key, caller.id)
 
-    async def overseen(self, caller: Key, name: str) -> Tenant:
-        """A tenant of which the caller may see what concerns all its scopes."""
-        tenant = await self._managed_tenant(caller, name)
+    async def require_whole_tenant(self, caller: Key, name: str) -> Tenant:
+        """Return a tenant, if the caller may see what concerns all its scopes, such as its usage and audit log."""
+        tenant = await self._get_managed_tenant(caller, name)
         if not caller.covers("*"):
             raise not_permitted("this is about the whole tenant, and needs a key that reaches every scope")
         return tenant
 
-    async def _managed_tenant(self, caller: Key, name: str) -> Tenant:
+    async def _get_managed_tenant(self, caller: Key, name: str) -> Tenant:
+        """Return the named tenant, or else the caller's. Only an operator may name another than its own."""
         caller.require(Permission.ADMIN)
         if name and name != caller.tenant:
             caller.require(Permission.OPERATOR)
         return await keys.tenant(self._database, identifiers.label(name or caller.tenant, "tenant"))
 
-    async def _add(self, key: Key, by: str) -> tuple[Key, str]:
+    async def _store_with_new_secret(self, key: Key, creator_id: str) -> str:
+        """Store a key, and return its secret. Only the secret's hash is stored."""
         secret = new_secret("quoth")
-        await keys.add(self._database, key, hashed(secret), by)
-        return key, secret
+        await keys.add(self._database, key, hashed(secret), creator_id)
+        return secret
 
 
-def _manages(caller: Key, key: Key) -> bool:
-    ordinary_and_ours = key.tenant_id == caller.tenant_id and Permission.OPERATOR not in key.permissions
-    return (ordinary_and_ours or Permission.OPERATOR in caller.permissions) and all(map(caller.covers, key.patterns))
+def check_patterns(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
+    """Return the distinct scope patterns, or the caller's if there are none.
 
-
-def narrowed(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
+    A pattern that is malformed, or that reaches a scope which the caller does not, is refused.
+    """
     distinct = identifiers.labels(patterns, "scopes", limits.LIST)
     for pattern in distinct:
         # A prefix may be empty or end in a space, so it is checked with a character in place of its "*".
-        identifiers.scope_name(pattern[:-1] + "x" if pattern.endswith("*") else pattern, "a scope pattern")
+        example_name = pattern[:-1] + "x" if pattern.endswith("*") else pattern
+        identifiers.scope_name(example_name, "a scope pattern")
         if not caller.covers(pattern):
             raise not_permitted(f"{pattern!r} reaches further than this key's {', '.join(caller.patterns)}")
     return distinct or caller.patterns
+
+
+def _manages(caller: Key, key: Key) -> bool:
+    """Return whether an admin may list and revoke a key."""
+    if not all(caller.covers(pattern) for pattern in key.patterns):
+        return False
+    if Permission.OPERATOR in caller.permissions:
+        return True
+    return key.tenant_id == caller.tenant_id and Permission.OPERATOR not in key.permissions

@@ -1,4 +1,4 @@
-"""Whether a call may begin: each tenant's rate and open streams, as this process counts them."""
+"""The quotas on each tenant's requests a second and open streams. Each process counts only its own calls."""
 
 import contextlib
 import time
@@ -8,37 +8,51 @@ from collections.abc import Iterator
 from quoth_server.domain.errors import Reason, RetryLaterError
 from quoth_server.domain.keys import Key
 
-_STREAM_SECONDS = 1  # Nobody knows when one will close.
+_STREAM_RETRY_SECONDS = 1  # A guess, since nobody knows when a stream will close.
+_ROUNDING_SECONDS = 1e-6
 
 
 class RateLimiter:
+    """Refuses the calls that would take a tenant past its request rate or its number of open streams."""
+
     def __init__(self) -> None:
-        self.streams: Counter[int] = Counter()
-        """How many each tenant has open."""
-        self._paid_until: dict[int, float] = {}
+        self.open_streams: Counter[int] = Counter()
+        """How many streams are open, by tenant id."""
+        self._used_until: dict[int, float] = {}
+        """By tenant id, the time up to which its allowance is used. Each request moves it on by 1 / rate."""
 
     def admit(self, key: Key) -> None:
-        """A tenant that has been quiet may send a second's worth at once."""
-        if (rate := key.quotas.requests_per_second) is None:
+        """Count one request, or raise RetryLaterError if the key's tenant is past its rate.
+
+        A tenant that has been quiet may send a second's worth at once.
+        """
+        rate = key.quotas.requests_per_second
+        if rate is None:
             return
-        now, interval = time.monotonic(), 1 / rate
-        burst = max(1, interval)
-        paid = min(max(self._paid_until.get(key.tenant_id, now), now), now + burst)  # The rate may just have risen.
-        if (early := paid + interval - burst - now) > 1e-6:
-            self._paid_until[key.tenant_id] = paid
-            raise RetryLaterError(
-                Reason.RATE_LIMITED, f"the tenant is past its {rate:g} requests a second; slow down", early
-            )
-        self._paid_until[key.tenant_id] = paid + interval
+
+        now = time.monotonic()
+        interval = 1 / rate
+        burst_seconds = max(1, interval)
+        used_until = max(self._used_until.get(key.tenant_id, now), now)
+        used_until = min(used_until, now + burst_seconds)  # The rate may just have risen.
+
+        wait_seconds = used_until + interval - burst_seconds - now
+        if wait_seconds > _ROUNDING_SECONDS:
+            self._used_until[key.tenant_id] = used_until
+            message = f"the tenant is past its {rate:g} requests a second; slow down"
+            raise RetryLaterError(Reason.RATE_LIMITED, message, wait_seconds)
+        self._used_until[key.tenant_id] = used_until + interval
 
     @contextlib.contextmanager
-    def stream(self, key: Key) -> Iterator[None]:
-        if (most := key.quotas.open_streams) is not None and self.streams[key.tenant_id] >= most:
-            raise RetryLaterError(
-                Reason.RATE_LIMITED, f"the tenant has its {most:,} streams open; close one", _STREAM_SECONDS
-            )
-        self.streams[key.tenant_id] += 1
+    def track_stream(self, key: Key) -> Iterator[None]:
+        """Count a stream as open until the block ends, or raise RetryLaterError if the tenant may open no more."""
+        limit = key.quotas.open_streams
+        if limit is not None and self.open_streams[key.tenant_id] >= limit:
+            message = f"the tenant has its {limit:,} streams open; close one"
+            raise RetryLaterError(Reason.RATE_LIMITED, message, _STREAM_RETRY_SECONDS)
+
+        self.open_streams[key.tenant_id] += 1
         try:
             yield
         finally:
-            self.streams[key.tenant_id] -= 1
+            self.open_streams[key.tenant_id] -= 1

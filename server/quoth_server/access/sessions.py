@@ -1,7 +1,7 @@
-"""Browsers that are signed in to the console.
+"""Console sessions: the browsers that are signed in to the console, and the links that sign one in.
 
-A session is another way to present a key, not a key of its own. So it has that key's id in the audit log and in
-RevokeKey, mints that key's tokens, and ends when the key does.
+A console session is another way to present a key, not a key of its own. So it has that key's id in the audit log and
+in RevokeKey, mints that key's tokens, and ends when the key does.
 """
 
 import contextlib
@@ -18,67 +18,92 @@ LINK_SECONDS = 10 * 60
 
 
 class SessionSecret(NamedTuple):
-    """A session's secret. A cookie alone would not do: every tab sends the newest, and to every port of the host."""
+    """A console session's secret, in two parts that a request must both send.
+
+    A cookie alone would not do: every tab sends the newest one, and sends it to every port of the host.
+    """
 
     cookie: str
     page: str
-    """Kept by the console's pages, in storage that only their origin can read."""
+    """The part that the console's pages keep, in storage that only their origin can read."""
 
     @classmethod
     def new(cls) -> "SessionSecret":
-        return cls(new_secret("session"), new_secret("page"))
+        """Return a random secret."""
+        return cls(cookie=new_secret("session"), page=new_secret("page"))
 
     def hashed(self) -> bytes:
+        """Return the hash under which the session is stored."""
         return hashed(f"{self.cookie}\n{self.page}")
 
 
 class ConsoleSessions:
+    """Opens, checks and closes console sessions. They are stored in the database, so every replica knows them."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.lent: dict[bytes, SessionSecret] = {}
-        """Sessions, by the hashes of the secrets that `lend` has given out."""
+        self._by_temporary_key: dict[bytes, SessionSecret] = {}
+        """The sessions that have a temporary key, by that key's hash."""
 
     async def open(self, key: Key) -> tuple[SessionSecret, int]:
-        """A new session's secret, and its end."""
-        secret, expires = SessionSecret.new(), _end(key)
+        """Open a session for a key, and return its secret and when it expires."""
+        secret = SessionSecret.new()
+        expires = _session_expiry(key)
         await keys.add_session(self._database, key, secret.hashed(), expires)
         return secret, expires
 
     async def link(self, key: Key) -> tuple[str, int]:
-        """A new link's secret, and its end."""
-        secret, expires = new_secret("link"), _end(key)
-        link_expires = min(expires, times.now() + LINK_SECONDS * times.SECOND)
-        await keys.add_session(self._database, key, hashed(secret), expires, link_expires)
-        return secret, link_expires
+        """Create a sign-in link for a key, and return the link's secret and when the link expires."""
+        link_secret = new_secret("link")
+        session_expires = _session_expiry(key)
+        link_expires = min(session_expires, times.now() + LINK_SECONDS * times.SECOND)
+        await keys.add_session(self._database, key, hashed(link_secret), session_expires, link_expires)
+        return link_secret, link_expires
 
-    async def follow(self, link: str) -> tuple[SessionSecret, int]:
-        """Like `open`."""
-        key, secret = await keys.by_link(self._database, hashed(link)), SessionSecret.new()
-        if key is None or not await keys.use_link(self._database, in_force(key), hashed(link), secret.hashed()):
+    async def follow(self, link_secret: str) -> tuple[SessionSecret, int]:
+        """Turn a sign-in link into a session, and return its secret and when it expires. A link works only once."""
+        link_hash = hashed(link_secret)
+        key = await keys.by_link(self._database, link_hash)
+        secret = SessionSecret.new()
+        if key is None or not await keys.use_link(self._database, in_force(key), link_hash, secret.hashed()):
             raise bad_key("the link has been used, has expired or is another server's; quoth console makes a new one")
-        return secret, _end(key)
+        return secret, _session_expiry(key)
 
     async def authenticate(self, secret: SessionSecret) -> Key:
+        """Return the key that a session signed in with, or fail with BAD_KEY."""
         key = await keys.by_session(self._database, secret.hashed())
         if key is None or (in_force(key).session_expires or 0) <= times.now():
             raise bad_key("this browser is not signed in, or its session has ended; sign in again")
         return key
 
     async def close(self, secret: SessionSecret) -> None:
-        if await keys.by_session(self._database, secret.hashed()):  # So that a stranger cannot make the database write.
+        """End a session, if there is one with this secret."""
+        # Looking first means that a stranger cannot make the database write.
+        if await keys.by_session(self._database, secret.hashed()):
             await keys.end_session(self._database, secret.hashed())
 
     @contextlib.contextmanager
-    def lend(self, session: SessionSecret) -> Iterator[str]:
-        """A key with which a client in this process acts for a session. It is stored nowhere."""
-        secret = new_secret("lent")
-        self.lent[hashed(secret)] = session
+    def temporary_key(self, secret: SessionSecret) -> Iterator[str]:
+        """Yield a key with which a client in this process can act for a session, until the block ends.
+
+        The key is not written to the database.
+        """
+        key_secret = new_secret("lent")
+        self._by_temporary_key[hashed(key_secret)] = secret
         try:
-            yield secret
+            yield key_secret
         finally:
-            del self.lent[hashed(secret)]
+            del self._by_temporary_key[hashed(key_secret)]
+
+    def find_by_temporary_key(self, key_secret: str) -> SessionSecret | None:
+        """Return the secret of the session for which `temporary_key` gave out this key, if it did."""
+        return self._by_temporary_key.get(hashed(key_secret))
 
 
-def _end(key: Key) -> int:
-    """A link that a session asks for ends with that session, which so cannot renew itself."""
-    return min(filter(None, (times.now() + SESSION_SECONDS * times.SECOND, key.expires, key.session_expires)))
+def _session_expiry(key: Key) -> int:
+    """Return when a session that is opened now with this key expires.
+
+    A link that a session asks for ends with that session, so a session cannot renew itself.
+    """
+    deadlines = (times.now() + SESSION_SECONDS * times.SECOND, key.expires, key.session_expires)
+    return min(deadline for deadline in deadlines if deadline)

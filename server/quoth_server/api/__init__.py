@@ -1,1 +1,1 @@
-"""gRPC servicers: translation only."""
+"""The public API, over gRPC and HTTP. It translates requests and responses, and leaves the work to the layers below."""

@@ -1,17 +1,16 @@
-"""A servicer's methods as gRPC handlers, and its errors as statuses.
-
-The gRPC server: its services, health, reflection and graceful stop.
-"""
+"""The gRPC server: its services and their handlers, errors as statuses, health checks and reflection."""
 
 import asyncio
 import contextlib
 import functools
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from google.rpc.error_details_pb2 import ErrorInfo, RetryInfo
@@ -19,6 +18,7 @@ from google.rpc.status_pb2 import Status
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
+import quoth.v1.errors_pb2  # noqa: F401  No message refers to ErrorReason, so nothing else would register it.
 from quoth.v1 import (
     admin_service_pb2,
     document_service_pb2,
@@ -29,65 +29,23 @@ from quoth.v1 import (
     webhook_service_pb2,
 )
 from quoth_server.api.addresses import Address
-from quoth_server.api.middleware import CODES, GRACE_SECONDS, REQUEST_ID, Servicer, name_request, not_ready_reason
-from quoth_server.api.reflection import CommentedReflection
-from quoth_server.api.services.admin import AdminService
+from quoth_server.api.middleware import (
+    CODES,
+    GRACE_SECONDS,
+    MAX_ERROR_CHARACTERS,
+    REQUEST_ID,
+    Servicer,
+    name_request,
+    not_ready_reason,
+)
 from quoth_server.api.services.documents import DocumentService
 from quoth_server.api.services.dynamics import DynamicsService
-from quoth_server.api.services.jobs import JobService
 from quoth_server.api.services.knowledge import KnowledgeService
 from quoth_server.api.services.memory import MemoryService
-from quoth_server.api.services.webhooks import WebhookService
+from quoth_server.api.services.operations import AdminService, JobService, WebhookService
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
 from quoth_server.domain.errors import RetryLaterError, ServiceError
-
-
-def handlers(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
-    """Like the generated `add_…_to_server`, except that a malformed request gets far enough to be refused properly."""
-    return grpc.method_handlers_generic_handler(
-        service.full_name, {m.name: _handler(m, servicer) for m in service.methods}
-    )
-
-
-def _handler(method: MethodDescriptor, servicer: Servicer) -> Any:
-    async def handle(request: object, context: grpc.aio.ServicerContext[Any, Any]) -> Any:
-        async def given() -> object:
-            return request
-
-        named = (REQUEST_ID, name_request(context))
-        context.set_trailing_metadata((named,))
-        try:
-            return await servicer.serve(method, context, given)
-        except ServiceError as error:
-            await _abort(context, error, named)
-
-    shape = "_".join("stream" if many else "unary" for many in (method.client_streaming, method.server_streaming))
-    parse = functools.partial(_parse, GetMessageClass(method.input_type))
-    make = getattr(grpc, f"{shape}_rpc_method_handler")
-    return make(handle, parse, GetMessageClass(method.output_type).SerializeToString)
-
-
-def _parse(kind: type[Message], data: bytes) -> Message | DecodeError:
-    try:
-        return kind.FromString(data)
-    except DecodeError as error:
-        return error
-
-
-async def _abort(context: grpc.aio.ServicerContext[Any, Any], error: ServiceError, named: tuple[str, str]) -> NoReturn:
-    if context.cancelled():
-        raise asyncio.CancelledError
-    code, message = CODES[error.reason], str(error)[:1000]  # It travels in a header.
-    status, trailers = Status(code=code.value[0], message=message), [named, ("quoth-reason", error.reason.name)]
-    status.details.add().Pack(ErrorInfo(reason=error.reason.name, domain="quoth"))
-    if isinstance(error, RetryLaterError):
-        retry, milliseconds = RetryInfo(), math.ceil(error.seconds * 1000)
-        retry.retry_delay.FromMilliseconds(milliseconds)
-        status.details.add().Pack(retry)
-        trailers.append(("quoth-retry-after-ms", str(milliseconds)))
-    await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()), *trailers))
-
 
 SERVICES: dict[ServiceDescriptor, type[Servicer]] = {
     memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]: MemoryService,
@@ -98,9 +56,16 @@ SERVICES: dict[ServiceDescriptor, type[Servicer]] = {
     webhook_service_pb2.DESCRIPTOR.services_by_name["WebhookService"]: WebhookService,
     admin_service_pb2.DESCRIPTOR.services_by_name["AdminService"]: AdminService,
 }
-_LIVENESS, _READINESS = "liveness", ("", *(service.full_name for service in SERVICES))
-_READINESS_SECONDS = 2
-_OPTIONS = (
+"""Each service of the proto, and the class that implements it."""
+
+_CONTRACT_FILE = Path(__file__).with_name("contract.binpb")
+
+# The names that a health check may ask about.
+_LIVENESS_NAME = "liveness"
+_READINESS_NAMES = ("", *(service.full_name for service in SERVICES))
+_READINESS_CHECK_SECONDS = 2
+
+_SERVER_OPTIONS = (
     ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     ("grpc.http2.min_ping_interval_without_data_ms", 10_000),  # Clients ping to notice a dead link under a quiet Watch.
@@ -109,50 +74,168 @@ _OPTIONS = (
 
 
 class BoundServer(NamedTuple):
+    """A gRPC server that is listening."""
+
     address: str
-    """As bound."""
+    """The address that was asked for, with the port that was bound."""
     local_address: str
-    """One that this machine's own commands can use without TLS."""
+    """An address that this machine's own commands can use without TLS."""
     servicers: dict[ServiceDescriptor, Servicer]
 
 
 @contextlib.asynccontextmanager
-async def listen(shared: Servicer, wanted: Address, tls: Tls | None, public: bool) -> AsyncIterator[BoundServer]:
-    server, checks = grpc.aio.server(options=_OPTIONS), health.aio.HealthServicer()
-    try:
-        port = server.add_secure_port(str(wanted), tls.credentials) if tls else server.add_insecure_port(str(wanted))
-    except RuntimeError:
-        raise wanted.refused("the port could not be bound") from None
-    address = local = str(wanted._replace(port=port))
-    if tls or not wanted.is_loopback:
-        local = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+async def listen(
+    base_servicer: Servicer, address: Address, tls: Tls | None, public: bool
+) -> AsyncIterator[BoundServer]:
+    """Serve gRPC until the block ends, and then stop gracefully.
 
-    listener = shared.listener
-    listener.address = address if public else ""
+    Every service's servicer shares the fields of `base_servicer`, whose `listener` is filled in here. Only a `public`
+    server tells its callers where it listens.
+    """
+    server = grpc.aio.server(options=_SERVER_OPTIONS)
+    bound_address, local_address = _bind_ports(server, address, tls)
+
+    listener = base_servicer.listener
+    listener.address = bound_address if public else ""
     if tls:
-        listener.tls, listener.certificate, listener.server_name = True, tls.own_certificate, tls.name
-    servicers = {service: servicer(**vars(shared)) for service, servicer in SERVICES.items()}
+        listener.tls = True
+        listener.certificate = tls.own_certificate
+        listener.server_name = tls.server_name
+
+    servicers = {service: servicer_class(**vars(base_servicer)) for service, servicer_class in SERVICES.items()}
     for service, servicer in servicers.items():
-        server.add_generic_rpc_handlers([handlers(service, servicer)])
-    for name in (_LIVENESS, *_READINESS):
-        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    described = CommentedReflection([*(s.full_name for s in SERVICES), health.SERVICE_NAME, reflection.SERVICE_NAME])
-    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(described, server)
+        server.add_generic_rpc_handlers([_service_handler(service, servicer)])
+    health_servicer = await _add_health_service(server)
+    _add_reflection_service(server)
+
     await server.start()
-    reporting = asyncio.create_task(_report_readiness(shared, checks))
+    readiness_task = asyncio.create_task(_report_readiness(base_servicer, health_servicer))
     try:
-        yield BoundServer(address, local, servicers)
+        yield BoundServer(bound_address, local_address, servicers)
     finally:
-        reporting.cancel()
-        await checks.enter_graceful_shutdown()
+        readiness_task.cancel()
+        await health_servicer.enter_graceful_shutdown()
         await server.stop(GRACE_SECONDS)
 
 
-async def _report_readiness(shared: Servicer, checks: health.aio.HealthServicer) -> None:
-    states = health_pb2.HealthCheckResponse
+def read_contract() -> FileDescriptorSet:
+    """Return the proto files' descriptors with their comments, which the generated modules leave out."""
+    return FileDescriptorSet.FromString(_CONTRACT_FILE.read_bytes())
+
+
+def _bind_ports(server: grpc.aio.Server, address: Address, tls: Tls | None) -> tuple[str, str]:
+    """Bind the address, and return it as bound together with a loopback address that needs no TLS."""
+    try:
+        port = server.add_secure_port(str(address), tls.credentials) if tls else server.add_insecure_port(str(address))
+    except RuntimeError:
+        raise address.bind_error("the port could not be bound") from None
+
+    bound_address = str(address._replace(port=port))
+    if address.is_loopback and not tls:
+        return bound_address, bound_address
+    local_port = server.add_insecure_port("127.0.0.1:0")
+    return bound_address, f"127.0.0.1:{local_port}"
+
+
+def _service_handler(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
+    """Return the handler of a service's methods.
+
+    It is like the generated `add_…_to_server`, except that a malformed request gets far enough to be refused properly.
+    """
+    handlers = {method.name: _method_handler(method, servicer) for method in service.methods}
+    return grpc.method_handlers_generic_handler(service.full_name, handlers)
+
+
+def _method_handler(method: MethodDescriptor, servicer: Servicer) -> Any:
+    """Return the gRPC handler that passes one method's calls to `Servicer.serve`."""
+
+    async def handle(request: object, context: grpc.aio.ServicerContext[Any, Any]) -> Any:
+        async def get_request() -> object:
+            return request
+
+        id_trailer = (REQUEST_ID, name_request(context))
+        context.set_trailing_metadata((id_trailer,))
+        try:
+            return await servicer.serve(method, context, get_request)
+        except ServiceError as error:
+            await _abort(context, error, id_trailer)
+
+    request_shape = "stream" if method.client_streaming else "unary"
+    response_shape = "stream" if method.server_streaming else "unary"
+    make_handler = getattr(grpc, f"{request_shape}_{response_shape}_rpc_method_handler")
+    return make_handler(
+        handle,
+        request_deserializer=functools.partial(_parse_request, GetMessageClass(method.input_type)),
+        response_serializer=GetMessageClass(method.output_type).SerializeToString,
+    )
+
+
+def _parse_request(message_class: type[Message], data: bytes) -> Message | DecodeError:
+    """Return the parsed message, or else the error, for `require_decoded` to refuse."""
+    try:
+        return message_class.FromString(data)
+    except DecodeError as error:
+        return error
+
+
+async def _abort(
+    context: grpc.aio.ServicerContext[Any, Any], error: ServiceError, id_trailer: tuple[str, str]
+) -> NoReturn:
+    """End a call with an error, whose reason and retry delay go both in the status details and in plain trailers."""
+    if context.cancelled():
+        raise asyncio.CancelledError
+
+    code = CODES[error.reason]
+    message = str(error)[:MAX_ERROR_CHARACTERS]
+    status = Status(code=code.value[0], message=message)
+    status.details.add().Pack(ErrorInfo(reason=error.reason.name, domain="quoth"))
+    trailers = [id_trailer, ("quoth-reason", error.reason.name)]
+
+    if isinstance(error, RetryLaterError):
+        milliseconds = math.ceil(error.seconds * 1000)
+        retry_info = RetryInfo()
+        retry_info.retry_delay.FromMilliseconds(milliseconds)
+        status.details.add().Pack(retry_info)
+        trailers.append(("quoth-retry-after-ms", str(milliseconds)))
+
+    await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()), *trailers))
+
+
+async def _add_health_service(server: grpc.aio.Server) -> health.aio.HealthServicer:
+    health_servicer = health.aio.HealthServicer()
+    for name in (_LIVENESS_NAME, *_READINESS_NAMES):
+        await health_servicer.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
+    return health_servicer
+
+
+async def _report_readiness(base_servicer: Servicer, health_servicer: health.aio.HealthServicer) -> None:
+    """Keep the health service's answers up to date, until cancelled."""
     while True:
-        await asyncio.sleep(_READINESS_SECONDS)
-        state = states.NOT_SERVING if await not_ready_reason(shared.app.database, shared.stopping) else states.SERVING
-        for name in _READINESS:
-            await checks.set(name, state)
+        await asyncio.sleep(_READINESS_CHECK_SECONDS)
+        problem = await not_ready_reason(base_servicer.app.database, base_servicer.stopping)
+        status = health_pb2.HealthCheckResponse.NOT_SERVING if problem else health_pb2.HealthCheckResponse.SERVING
+        for name in _READINESS_NAMES:
+            await health_servicer.set(name, status)
+
+
+def _add_reflection_service(server: grpc.aio.Server) -> None:
+    service_names = [service.full_name for service in SERVICES] + [health.SERVICE_NAME, reflection.SERVICE_NAME]
+    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_CommentedReflection(service_names), server)
+
+
+class _CommentedReflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
+    """Server reflection that keeps the proto's comments, so that `grpcurl describe` is a manual."""
+
+    def __init__(self, service_names: Sequence[str]) -> None:
+        super().__init__(service_names)
+        self._commented_files = {file.name: file.SerializeToString() for file in read_contract().file}
+
+    async def ServerReflectionInfo(self, requests: Any, context: Any) -> AsyncIterator[Any]:
+        """Yield the standard responses, with each of Quoth's files replaced by its commented copy."""
+        async for response in super().ServerReflectionInfo(requests, context):
+            files = response.file_descriptor_response.file_descriptor_proto
+            for position, uncommented in enumerate(files):
+                name = FileDescriptorProto.FromString(uncommented).name
+                files[position] = self._commented_files.get(name, uncommented)
+            yield response

@@ -1,7 +1,4 @@
-"""What every call shares, over gRPC or HTTP: its key, its admission, its line in the log, and its end at a stop.
-
-Whether this process should be sent calls. One that is not ready is still alive, and restarting it would not help.
-"""
+"""What happens around every call, over gRPC or HTTP: authentication, rate limits, errors, metrics and shutdown."""
 
 import asyncio
 import contextlib
@@ -55,81 +52,119 @@ CODES = {
     Reason.QUOTA_EXCEEDED: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Reason.INTERNAL: grpc.StatusCode.INTERNAL,
 }
-REQUEST_ID = "x-request-id"
+"""The gRPC status code for each reason that a call can fail."""
 
-_USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
-_LASTING = ("Ingest", "Watch", "ExportScope")
-_UNTIMED = (*_LASTING, "WaitJob")
+MAX_ERROR_CHARACTERS = 1000
+"""Where an error's message is cut off, since over gRPC it travels in a header."""
+
+REQUEST_ID = "x-request-id"
+"""The header that carries a call's id, in the request and in the response."""
+_VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+
+_LONG_LIVED_STREAMS = ("Ingest", "Watch", "ExportScope")
+"""The methods that count against a tenant's quota of open streams."""
+_UNTIMED_METHODS = (*_LONG_LIVED_STREAMS, "WaitJob")
+"""The methods that are left out of a tenant's percentiles, since they may rightly last for any time."""
+
+_READINESS_TIMEOUT_SECONDS = 3
 
 
 class Context(Protocol):
-    """As much of gRPC's as the servicers use."""
+    """The part of gRPC's servicer context that the servicers use. `HttpContext` provides it too."""
 
-    def invocation_metadata(self) -> Iterable[Any] | None: ...
+    def invocation_metadata(self) -> Iterable[Any] | None:
+        """Return the request's headers, as pairs of a name and a value."""
 
-    async def read(self) -> Any: ...
+    async def read(self) -> Any:
+        """Return the next message of the request stream, or `grpc.aio.EOF` after the last."""
 
-    async def write(self, message: Any, /) -> None: ...
+    async def write(self, message: Any, /) -> None:
+        """Send the next message of the response stream."""
 
 
 class BrowserContext:
-    """One whose caller may have sent the console's cookie in place of a key."""
+    """The base of a context whose caller may have sent the console's cookie in place of a key."""
 
     def session(self) -> SessionSecret | None:
-        """The session's secret, or None if the call is not the console's."""
+        """Return the console session's secret, or None if the call does not come from the console."""
         raise NotImplementedError
 
 
 class ShutdownSignal:
-    """Ends open-ended waits when the server stops, so that only real work delays it."""
+    """Ends open-ended waits when the server stops, so that only real work delays the stop."""
 
     def __init__(self) -> None:
-        self._waits: set[asyncio.Timeout] = set()
+        self._timeouts: set[asyncio.Timeout] = set()
         self.begun = False
+        """Whether the server is stopping."""
 
     def begin(self) -> None:
+        """Note that the server is stopping, and interrupt every block that is `interruptible`."""
         self.begun = True
-        for wait in self._waits:
-            wait.reschedule(0)
+        for timeout in self._timeouts:
+            timeout.reschedule(0)
 
     @contextlib.asynccontextmanager
     async def interrupts(self) -> AsyncIterator[None]:
+        """Cancel the block when the server begins to stop, and fail with STOPPING."""
         try:
-            async with asyncio.timeout(0 if self.begun else None) as wait:
-                self._waits.add(wait)
+            async with asyncio.timeout(0 if self.begun else None) as timeout:
+                self._timeouts.add(timeout)
                 try:
                     yield
                 finally:
-                    self._waits.discard(wait)
+                    self._timeouts.discard(timeout)
         except TimeoutError:
             raise ServiceError(Reason.STOPPING, "the server is stopping; try again when it is back") from None
 
 
 @dataclass(frozen=True)
 class Servicer:
-    """A unary method takes its request and the caller's key. One that streams also takes the context."""
+    """The base class of every service, and the state that all of them share.
+
+    A subclass has one method for each RPC, with the proto's name. That takes the request and the caller's key, and
+    returns the response. One that streams its response also takes the context, and writes to that.
+    """
 
     app: App
     stopping: ShutdownSignal
     listener: Listener
+    """Where and how the server listens, as GetStatus reports it."""
     metrics: Metrics
     log_calls: bool
 
     def caller(self, context: Context) -> Awaitable[Key]:
-        """A lasting stream asks again at each step, so that a revocation ends it."""
-        if isinstance(context, BrowserContext) and (session := context.session()) is not None:
-            return self.app.keys.sessions.authenticate(session)
-        return self.app.keys.authenticate(_header(context, "authorization").strip().rpartition(" ")[2])
+        """Return the key of whoever made a call, from its console session or its authorization header.
+
+        A long-lived stream calls this again at each step, so that revoking the key ends the stream.
+        """
+        if isinstance(context, BrowserContext):
+            session_secret = context.session()
+            if session_secret is not None:
+                return self.app.keys.sessions.authenticate(session_secret)
+        secret = _get_header(context, "authorization").strip().rpartition(" ")[2]
+        return self.app.keys.authenticate(secret)
 
     async def serve(self, method: MethodDescriptor, context: Context, request: Callable[[], Awaitable[Any]]) -> Any:
-        """Raises ServiceError, or is cancelled. The request is fetched only for a caller who has been admitted."""
-        started, outcome, key = time.perf_counter(), "CANCELLED", None
+        """Authenticate, admit, run and count one call, and return its response unless that is a stream.
+
+        The request is fetched only once the caller has been admitted. Any failure but a cancellation is raised as a
+        ServiceError.
+        """
+        started = time.perf_counter()
+        outcome = "CANCELLED"
+        key = None
         try:
             key = await self.caller(context)
-            self.app.rate_limiter.admit(key)
-            with self.app.rate_limiter.stream(key) if method.name in _LASTING else contextlib.nullcontext():
-                streams = [context] if method.server_streaming else []
-                response = await getattr(self, method.name)(decoded(await request()), key, *streams)
+            rate_limiter = self.app.rate_limiter
+            rate_limiter.admit(key)
+            with rate_limiter.track_stream(key) if method.name in _LONG_LIVED_STREAMS else contextlib.nullcontext():
+                handler = getattr(self, method.name)
+                message = decoded(await request())
+                if method.server_streaming:
+                    response = await handler(message, key, context)
+                else:
+                    response = await handler(message, key)
             outcome = "OK"
             return response
         except Exception as failure:
@@ -137,59 +172,75 @@ class Servicer:
             outcome = error.reason.name
             raise error from None
         finally:
-            seconds = time.perf_counter() - started
-            self.metrics.observe(method.name, outcome, seconds)
+            self._count_call(method.name, key, outcome, time.perf_counter() - started)
+
+    def _count_call(self, method_name: str, key: Key | None, outcome: str, seconds: float) -> None:
+        """Add a call that has ended to the metrics, and to the log if calls are logged."""
+        self.metrics.observe(method_name, outcome, seconds)
+        if key:
+            failed = outcome not in ("OK", "CANCELLED")
+            timed = outcome == "OK" and method_name not in _UNTIMED_METHODS
+            self.metrics.recent_calls.add(key.tenant_id, method_name, failed=failed, seconds=seconds if timed else None)
+
+        if self.log_calls:
+            fields = {"method": method_name, "outcome": outcome, "milliseconds": round(seconds * 1000, 1)}
             if key:
-                timed = outcome == "OK" and method.name not in _UNTIMED
-                self.metrics.recent.note(
-                    key.tenant_id, method.name, outcome not in ("OK", "CANCELLED"), seconds if timed else None
-                )
-            if self.log_calls:
-                who = {"tenant": key.tenant, "key_id": key.id} if key else {}
-                fields = {"method": method.name, "outcome": outcome, "milliseconds": round(seconds * 1000, 1), **who}
-                log.info("Call", extra={"fields": fields})
+                fields.update(tenant=key.tenant, key_id=key.id)
+            log.info("Call", extra={"fields": fields})
 
 
 def name_request(context: Context) -> str:
-    """The caller's own id for the call if it has a usable one, or a new one. The log carries it from here on."""
-    given = _header(context, REQUEST_ID)
-    logs.request_id.set(own := given if _USABLE_ID.fullmatch(given) else identifiers.new_id())
-    return own
+    """Give a call its id, which the log carries from here on, and return it.
+
+    The id is the caller's own if that sent a valid one.
+    """
+    request_id = _get_header(context, REQUEST_ID)
+    if not _VALID_REQUEST_ID.fullmatch(request_id):
+        request_id = identifiers.new_id()
+    logs.request_id.set(request_id)
+    return request_id
 
 
 def decoded(request: Request) -> Request:
+    """Return a request, or fail with INVALID_REQUEST if gRPC's handler could not decode it."""
     if isinstance(request, DecodeError):
         raise invalid("the message cannot be decoded; its strings must be valid UTF-8, without lone surrogates")
     return request
 
 
-def _header(context: Context, name: str) -> str:
-    return str(next((value for own, value in context.invocation_metadata() or () if own == name), ""))
-
-
 def reported(error: BaseException, method: str) -> ServiceError:
-    """What the caller is told. An unexpected error goes to the log instead."""
+    """Return the error to tell the caller about. An unexpected one goes to the log, and the caller gets INTERNAL."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, ServiceError):
         return error
     if isinstance(error, grpc.aio.InternalError):
         raise asyncio.CancelledError  # The client has gone, and a write to it failed.
+
     log.error("%s failed: %s", method, loggable(error))
     message = f"{method} failed inside the server; its log has the details, under {logs.request_id.get()}"
     return ServiceError(Reason.INTERNAL, message)
 
 
-_PATIENCE_SECONDS = 3
+async def not_ready_reason(database: Database, shutdown: ShutdownSignal) -> str:
+    """Return why this process should not be sent calls, or an empty string if it is ready.
 
-
-async def not_ready_reason(database: Database, stopping: ShutdownSignal) -> str:
-    """Empty if it is ready. Anyone may ask, so it names no address."""
-    if stopping.begun:
+    A process that is not ready is still alive, and restarting it would not help. Anyone may ask, so the reason names
+    no address.
+    """
+    if shutdown.begun:
         return "stopping"
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_READINESS_TIMEOUT_SECONDS):
             await vectors.active_model(database)
     except (ServiceError, TimeoutError):
         return "the database does not answer"
+    return ""
+
+
+def _get_header(context: Context, name: str) -> str:
+    """Return the first value of a request header, or an empty string."""
+    for header_name, value in context.invocation_metadata() or ():
+        if header_name == name:
+            return str(value)
     return ""

@@ -1,7 +1,4 @@
-"""What the console's routes share: who is asking, and a client of the public API that acts for them.
-
-/console/session: a key or a link is exchanged for a session, which is looked at, or ended.
-"""
+"""Signing in to and out of the console, and authenticating the requests to its other routes."""
 
 import contextlib
 import json
@@ -12,73 +9,79 @@ from starlette.responses import JSONResponse, Response
 
 from quoth import Memory, QuothError
 from quoth_server.api.http.context import HttpContext
-from quoth_server.api.middleware import Servicer
 from quoth_server.app import App
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
 from quoth_server.domain.keys import Key
 
-_CLIENT_REASONS = {"LOCAL_FILE": Reason.INVALID_REQUEST, "UNREACHABLE": Reason.STOPPING}
+_MAX_BODY_MEBIBYTES = 1
+
+_SDK_ONLY_REASONS = {"LOCAL_FILE": Reason.INVALID_REQUEST, "UNREACHABLE": Reason.STOPPING}
+"""The server's nearest reason for each that only the SDK gives."""
 
 
 @dataclass(frozen=True, slots=True)
 class ConsoleAuth:
-    shared: Servicer
-    address: str
-    """Of this process's own gRPC service."""
+    """Authenticates the console's requests, and makes clients of the public API that act for them."""
 
-    async def admit(self, exchange: HttpContext) -> Key:
-        key = await self.shared.app.keys.sessions.authenticate(exchange.guard.session(exchange.request))
-        self.shared.app.rate_limiter.admit(key)
+    app: App
+    grpc_address: str
+    """Where this process's own gRPC server listens without TLS."""
+
+    async def admit(self, context: HttpContext) -> Key:
+        """Return the key of the request's console session, and count the request against its tenant's rate."""
+        key = await self.app.keys.sessions.authenticate(context.guard.session(context.request))
+        self.app.rate_limiter.admit(key)
         return key
 
     @contextlib.contextmanager
-    def client(self, exchange: HttpContext) -> Iterator[Memory]:
-        """It has the session's rights and quotas, and loses them when the session does."""
+    def client(self, context: HttpContext) -> Iterator[Memory]:
+        """Yield an SDK client that acts for the request's console session, and raise its errors as the server's.
+
+        The client has the session's permissions and quotas, and loses them when the session does.
+        """
+        session_secret = context.guard.session(context.request)
         with (
-            self.shared.app.keys.sessions.lend(exchange.guard.session(exchange.request)) as secret,
-            Memory.connect(self.address, secret) as memory,
+            self.app.keys.sessions.temporary_key(session_secret) as key_secret,
+            Memory.connect(self.grpc_address, key_secret) as memory,
         ):
             try:
                 yield memory
             except QuothError as error:
-                reason = Reason.__members__.get(error.reason) or _CLIENT_REASONS.get(error.reason, Reason.INTERNAL)
-                if error.retry_after:
-                    raise RetryLaterError(reason, str(error), error.retry_after) from None
-                raise ServiceError(reason, str(error)) from None
+                raise _from_sdk_error(error) from None
 
 
-async def fields(exchange: HttpContext, *names: str) -> dict[str, str]:
-    """Of a body that is a JSON object of strings. No error repeats any of it, since it may hold a key."""
-    try:
-        given = json.loads(await exchange.body(1))
-        if isinstance(given, dict) and given.keys() <= {*names}:
-            return {name: str.encode(value).decode() for name, value in given.items() if value is not None}
-    except (ValueError, TypeError, RecursionError):
-        pass
-    raise invalid(f"the body must be a JSON object of strings, with no fields but {', '.join(names)}")
-
-
-async def sign_in(core: App, exchange: HttpContext) -> Response:
-    earlier, sessions = exchange.guard.session(exchange.request), core.keys.sessions
-    given = {name: value.strip() for name, value in (await fields(exchange, "key", "link")).items() if value.strip()}
-    if len(given) != 1:
+async def sign_in(app: App, context: HttpContext) -> Response:
+    """Handle POST /console/session: exchange a key or a sign-in link for a session."""
+    sessions = app.keys.sessions
+    previous_secret = context.guard.session(context.request)
+    fields = await read_json_fields(context, "key", "link")
+    key_secret = fields.get("key", "").strip()
+    link_secret = fields.get("link", "").strip()
+    if bool(key_secret) == bool(link_secret):
         raise invalid("give either a key or a link")
-    if "key" in given:
-        core.rate_limiter.admit(key := await core.keys.authenticate(given["key"]))
+
+    if key_secret:
+        key = await app.keys.authenticate(key_secret)
+        app.rate_limiter.admit(key)
         secret, expires = await sessions.open(key)
     else:
-        secret, expires = await sessions.follow(given["link"])
-    await sessions.close(earlier)  # Its cookie is about to be replaced, and then nobody could sign it out.
+        secret, expires = await sessions.follow(link_secret)
+    await sessions.close(previous_secret)  # Its cookie is about to be replaced, and then nobody could sign it out.
+
     response = JSONResponse({"half": secret.page})
-    exchange.guard.keep(exchange.request, response, secret.cookie, (expires - times.now()) // times.SECOND + 1)
+    seconds_left = (expires - times.now()) // times.SECOND + 1
+    context.guard.keep(context.request, response, secret.cookie, seconds_left)
     return response
 
 
-async def look(core: App, exchange: HttpContext) -> Response:
-    """Being signed out is no error here, since browsers log every 401 as one."""
+async def get_sign_in_status(app: App, context: HttpContext) -> Response:
+    """Handle GET /console/session: say whether the browser is signed in.
+
+    Being signed out is no error here, since browsers log every 401 as one.
+    """
     try:
-        await core.keys.sessions.authenticate(exchange.guard.session(exchange.request))
+        await app.keys.sessions.authenticate(context.guard.session(context.request))
     except ServiceError as error:
         if error.reason is not Reason.BAD_KEY:
             raise
@@ -86,7 +89,33 @@ async def look(core: App, exchange: HttpContext) -> Response:
     return JSONResponse({"signed_in": True})
 
 
-async def sign_out(core: App, exchange: HttpContext) -> Response:
-    await core.keys.sessions.close(exchange.guard.session(exchange.request))
-    exchange.guard.keep(exchange.request, response := Response(status_code=204), "", 0)
+async def sign_out(app: App, context: HttpContext) -> Response:
+    """Handle DELETE /console/session: end the session, and have the browser drop its cookie."""
+    await app.keys.sessions.close(context.guard.session(context.request))
+    response = Response(status_code=204)
+    context.guard.keep(context.request, response, secret="", seconds=0)
     return response
+
+
+async def read_json_fields(context: HttpContext, *names: str) -> dict[str, str]:
+    """Return the request's body, which must be a JSON object of strings with no other fields than these.
+
+    A null counts as left out. No error repeats any of the body, since it may hold a key.
+    """
+    try:
+        body = json.loads(await context.body(_MAX_BODY_MEBIBYTES))
+        if isinstance(body, dict) and body.keys() <= set(names):
+            fields = {name: value for name, value in body.items() if value is not None}
+            for value in fields.values():
+                str.encode(value)  # Raises for anything but a string, and for a string with a lone surrogate.
+            return fields
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise invalid(f"the body must be a JSON object of strings, with no fields but {', '.join(names)}")
+
+
+def _from_sdk_error(error: QuothError) -> ServiceError:
+    reason = Reason.__members__.get(error.reason) or _SDK_ONLY_REASONS.get(error.reason, Reason.INTERNAL)
+    if error.retry_after:
+        return RetryLaterError(reason, str(error), error.retry_after)
+    return ServiceError(reason, str(error))

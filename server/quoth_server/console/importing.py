@@ -1,17 +1,19 @@
-"""POST /console/import?scope=&name=&timezone=&date_order=&dry_run=, with a file as the body.
+"""Importing a file that the console uploads.
 
-`name` is the file's. `timezone` is for times without an offset, and UTC if left out. `dry_run` is 1 or true to store
+The request is POST /console/import?scope=&name=&timezone=&date_order=&dry_run=, with the file as its body. `name` is
+the file's name. `timezone` is for times without an offset, and is UTC if left out. `dry_run` is 1 or true to store
 nothing. `encoding` and `format` are as in `quoth import`.
 
 A wrong parameter, a key that may not write, or a file past `LIMIT_MEBIBYTES` gets an error status at once. Otherwise
 the answer is server-sent events: `progress` at least once, then `done` or `error`. Closing it stops the import.
+Each event's data is a JSON object with these fields:
 
 progress  read, size     Bytes of text. `read` goes back when a format needs a second pass.
           records        How many items have been read.
 done      stored, duplicate, erased, rejected, unindexed
                          Counts of records. Those stored are indexed by now, but for the `unindexed`.
           skipped        How many were left out on purpose.
-          reasons        The same by reason, as {reason: count}, the commonest first.
+          reasons        The skipped ones by reason, as {reason: count}, the commonest first.
           errors         The first hundred rejections, as [{place, message}].
           files_skipped  The names of files in an archive that were left out.
           notes          Sentences on what was assumed.
@@ -38,146 +40,197 @@ from quoth.exports import begins_export
 from quoth.importers import Options, Reading, Report, store
 from quoth.importers.items import DateOrder, Item
 from quoth_server.api.http.context import HttpContext
+from quoth_server.api.middleware import ShutdownSignal
 from quoth_server.console.auth import ConsoleAuth
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
 from quoth_server.domain.keys import Key, Permission
 
 LIMIT_MEBIBYTES = 200
-"""Of the file, and of the text in an archive. `quoth import` takes larger ones."""
+"""The largest size of the file, and of the text in an archive. `quoth import` takes larger ones."""
 
-_AT_ONCE, _AT_ONCE_A_TENANT = 4, 2  # Each has a thread, a file on the disk, and a share of the interpreter.
-_PROGRESS_SECONDS = 0.2
-_BUSY_SECONDS = 5
-_ERRORS_SHOWN = 100
-_FLAGS = {"": False, "0": False, "false": False, "1": True, "true": True}
+# Each import has a thread, a file on the disk, and a share of the interpreter.
+_MAX_IMPORTS = 4
+_MAX_IMPORTS_PER_TENANT = 2
+_BUSY_RETRY_SECONDS = 5
+
+_PROGRESS_INTERVAL_SECONDS = 0.2
+_MAX_ERRORS_SHOWN = 100
+_HEAD_BYTES = 100  # Enough to tell whether a file is from `quoth export`.
+_BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
 
 
-class Importer:
-    def __init__(self, visitors: ConsoleAuth, folder: Path) -> None:
-        """Files wait in the data folder, which is meant for memory's text, as the system's temporary one is not."""
-        self._visitors, self._folder = visitors, folder
-        self._threads, self._running = ThreadPoolExecutor(_AT_ONCE, "quoth-import"), Counter[int]()
+class ImportHandler:
+    """The handler of POST /console/import."""
 
-    async def __call__(self, exchange: HttpContext) -> None:
-        key, given = await self._visitors.admit(exchange), exchange.request.query_params
-        scope, options = key.grant(given.get("scope", ""), Permission.WRITE).scope, _options(given)
-        name, dry_run = (
-            identifiers.label(given.get("name", ""), "name") or "the file",
-            _FLAGS.get(given.get("dry_run", "")),
-        )
+    def __init__(self, auth: ConsoleAuth, shutdown: ShutdownSignal, data_folder: Path) -> None:
+        self._auth = auth
+        self._shutdown = shutdown
+        self._data_folder = data_folder
+        self._executor = ThreadPoolExecutor(_MAX_IMPORTS, thread_name_prefix="quoth-import")
+        self._imports_by_tenant: Counter[int] = Counter()
+
+    async def __call__(self, context: HttpContext) -> None:
+        """Receive a file, import it, and stream the progress and the result."""
+        key = await self._auth.admit(context)
+        query = context.request.query_params
+        scope_name = key.grant(query.get("scope", ""), Permission.WRITE).scope
+        options = _parse_options(query)
+        file_name = identifiers.label(query.get("name", ""), "name") or "the file"
+        dry_run = _BOOLEANS.get(query.get("dry_run", ""))
         if dry_run is None:
             raise invalid("dry_run must be 1, true, 0 or false")
-        with self._turn(key), self._spool() as file, self._visitors.client(exchange) as memory:
-            async with self._visitors.shared.stopping.interrupts():
-                async for chunk in exchange.chunks(LIMIT_MEBIBYTES, "the file is too large for the console"):
+
+        # Leaving this block closes the client and the file, which ends the import's thread at its next step.
+        with self._track_import(key), self._temporary_file() as file, self._auth.client(context) as memory:
+            async with self._shutdown.interrupts():
+                async for chunk in context.chunks(LIMIT_MEBIBYTES, "the file is too large for the console"):
                     await asyncio.to_thread(file.write, chunk)
-                exchange.begin()
-                work = _Import(file, name, options, None if dry_run else memory.scope(scope))
-                await exchange.event("progress", json.dumps(work.progress()))
-                # Leaving the block closes the client and the file, which ends the thread at its next step.
-                done = asyncio.get_running_loop().run_in_executor(self._threads, work.run)
-                try:
-                    while not done.done():
-                        await asyncio.wait([done], timeout=_PROGRESS_SECONDS)
-                        await exchange.event("progress", json.dumps(work.progress()))
-                finally:
-                    done.cancel()
-                outcome = done.result()
-        await exchange.event("done", json.dumps({**outcome, "dry_run": dry_run}))
+                context.begin()
+
+                scope = None if dry_run else memory.scope(scope_name)
+                result = await self._run_with_progress(_FileImport(file, file_name, options, scope), context)
+        await context.event("done", json.dumps({**result, "dry_run": dry_run}))
+
+    async def _run_with_progress(self, file_import: "_FileImport", context: HttpContext) -> dict[str, Any]:
+        """Run an import on a thread, send `progress` events until it ends, and return its result."""
+        await context.event("progress", json.dumps(file_import.progress()))
+        future = asyncio.get_running_loop().run_in_executor(self._executor, file_import.run)
+        try:
+            while not future.done():
+                await asyncio.wait([future], timeout=_PROGRESS_INTERVAL_SECONDS)
+                await context.event("progress", json.dumps(file_import.progress()))
+        finally:
+            future.cancel()
+        return future.result()
 
     @contextlib.contextmanager
-    def _turn(self, key: Key) -> Iterator[None]:
-        if self._running.total() >= _AT_ONCE or self._running[key.tenant_id] >= _AT_ONCE_A_TENANT:
-            raise RetryLaterError(
-                Reason.RATE_LIMITED, "other imports are running; try again when one has ended", _BUSY_SECONDS
-            )
-        self._running[key.tenant_id] += 1
+    def _track_import(self, key: Key) -> Iterator[None]:
+        """Count an import as running until the block ends, or raise RetryLaterError if too many are."""
+        server_is_full = self._imports_by_tenant.total() >= _MAX_IMPORTS
+        tenant_is_full = self._imports_by_tenant[key.tenant_id] >= _MAX_IMPORTS_PER_TENANT
+        if server_is_full or tenant_is_full:
+            message = "other imports are running; try again when one has ended"
+            raise RetryLaterError(Reason.RATE_LIMITED, message, _BUSY_RETRY_SECONDS)
+
+        self._imports_by_tenant[key.tenant_id] += 1
         try:
             yield
         finally:
-            self._running -= Counter([key.tenant_id])
+            self._imports_by_tenant -= Counter([key.tenant_id])
 
     @contextlib.contextmanager
-    def _spool(self) -> Iterator[IO[bytes]]:
-        """It has no name, so not even a crash leaves it behind."""
+    def _temporary_file(self) -> Iterator[IO[bytes]]:
+        """Yield a file to hold the upload. It has no name, so not even a crash leaves it behind.
+
+        It is in the data folder, which is meant for memory's text, as the system's temporary folder is not.
+        """
         try:
-            with tempfile.TemporaryFile(dir=self._folder) as file:
+            with tempfile.TemporaryFile(dir=self._data_folder) as file:
                 yield file
         except OSError as error:
             message = f"the server cannot hold the file: {error.strerror}; check its data folder's disk"
             raise ServiceError(Reason.STORE_UNAVAILABLE, message) from None
 
 
-class _Import:
-    """`run` blocks its thread, and another may ask for `progress`."""
+class _FileImport:
+    """The import of one uploaded file. `run` blocks its thread, and another thread may ask for `progress`."""
 
-    def __init__(self, file: IO[bytes], name: str, options: Options, scope: Scope | None) -> None:
-        self._file, self._name, self._options, self._scope = file, name, options, scope
-        self._size, self._items, self._restoring = file.tell(), 0, False
-        self._reading: Reading | None = None
+    def __init__(self, file: IO[bytes], file_name: str, options: Options, scope: Scope | None) -> None:
+        """Take a file whose position is at its end. With no scope, the import is a dry run."""
+        self._file = file
+        self._file_name = file_name
+        self._file_size = file.tell()
+        self._options = options
+        self._scope = scope
+
+        self._reader: Reading | None = None
+        self._items_read = 0
+        self._is_restoring_export = False
 
     def progress(self) -> dict[str, int]:
-        if reading := self._reading:
-            return {"read": reading.position, "size": reading.size or 0, "records": self._items}
-        return {"read": self._file.tell() if self._restoring else 0, "size": self._size, "records": 0}
+        """Return the data of a `progress` event."""
+        if reader := self._reader:
+            return {"read": reader.position, "size": reader.size or 0, "records": self._items_read}
+        position = self._file.tell() if self._is_restoring_export else 0
+        return {"read": position, "size": self._file_size, "records": 0}
 
     def run(self) -> dict[str, Any]:
+        """Import the file, and return the data of the `done` event."""
         try:
-            start = self._from_start().read(100)
+            head = self._open_decompressed().read(_HEAD_BYTES)
         except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise invalid(f"{self._name} is not a gzip file, or is damaged") from None
-        if begins_export(start):
-            return _outcome(self._restore(self._from_start()), ["quoth-export"], [])
-        self._file.seek(0)
-        with Reading(self._file, self._options, self._name) as self._reading:
-            report = store(self._counted(self._reading), self._scope)
-        zone = [f"Times without an offset were read in {self._options.timezone}."] * self._reading.zoned
-        return _outcome(report, list(self._reading.formats), [*zone, *self._reading.notes])
+            raise invalid(f"{self._file_name} is not a gzip file, or is damaged") from None
+        if begins_export(head):
+            return self._restore_export()
+        return self._import_records()
 
-    def _from_start(self) -> IO[bytes]:
-        self._file.seek(0)
-        return (
-            cast(IO[bytes], gzip.GzipFile(None, "rb", fileobj=self._file)) if self._name.endswith(".gz") else self._file
-        )
-
-    def _restore(self, file: IO[bytes]) -> Report:
+    def _restore_export(self) -> dict[str, Any]:
         if self._scope is None:
             raise invalid("a file from quoth export cannot be tried first; import it, which adds only what is new")
-        self._restoring = True
-        return Report.of_restore(self._scope.restore(file))
+        file = self._open_decompressed()
+        self._is_restoring_export = True
+        report = Report.of_restore(self._scope.restore(file))
+        return _describe_report(report, formats=["quoth-export"], notes=[])
 
-    def _counted(self, reading: Reading) -> Iterator[Item]:
-        for item in reading:
-            self._items += 1
+    def _import_records(self) -> dict[str, Any]:
+        self._file.seek(0)
+        with Reading(self._file, self._options, self._file_name) as reader:
+            self._reader = reader
+            report = store(self._count_items(reader), self._scope)
+
+        notes = []
+        if reader.zoned:
+            notes.append(f"Times without an offset were read in {self._options.timezone}.")
+        notes.extend(reader.notes)
+        return _describe_report(report, formats=list(reader.formats), notes=notes)
+
+    def _open_decompressed(self) -> IO[bytes]:
+        """Rewind the file and return it, read through gzip if its name ends in .gz."""
+        self._file.seek(0)
+        if self._file_name.endswith(".gz"):
+            return cast(IO[bytes], gzip.GzipFile(mode="rb", fileobj=self._file))
+        return self._file
+
+    def _count_items(self, reader: Reading) -> Iterator[Item]:
+        """Yield a reader's items, and count them for `progress`."""
+        for item in reader:
+            self._items_read += 1
             yield item
 
 
-def _options(given: Mapping[str, str]) -> Options:
-    zone, order = given.get("timezone") or "UTC", given.get("date_order") or None
+def _parse_options(query: Mapping[str, str]) -> Options:
+    """Return the importer's options from the request's query parameters."""
+    zone_name = query.get("timezone") or "UTC"
     try:
-        timezone = ZoneInfo(zone)
+        timezone = ZoneInfo(zone_name)
     except (KeyError, ValueError, OSError):
-        raise invalid(f"{zone[:100]!r} is not a time zone; give a name such as Europe/Lisbon or UTC") from None
-    if order not in (None, *get_args(DateOrder)):
+        raise invalid(f"{zone_name[:100]!r} is not a time zone; give a name such as Europe/Lisbon or UTC") from None
+
+    date_order = query.get("date_order") or None
+    if date_order is not None and date_order not in get_args(DateOrder):
         raise invalid("date_order must be dmy, mdy or ymd")
+
     return Options(
-        timezone,
-        cast(DateOrder | None, order),
-        format=given.get("format") or None,
-        encoding=identifiers.label(given.get("encoding", ""), "encoding") or "utf-8",
+        timezone=timezone,
+        date_order=cast(DateOrder | None, date_order),
+        format=query.get("format") or None,
+        encoding=identifiers.label(query.get("encoding", ""), "encoding") or "utf-8",
         max_unpacked=LIMIT_MEBIBYTES * 2**20,
     )
 
 
-def _outcome(report: Report, formats: list[str], notes: list[str]) -> dict[str, Any]:
-    reasons = report.left_out + Counter({"only a memory block": report.counts[AckStatus.SKIPPED]})
+def _describe_report(report: Report, formats: list[str], notes: list[str]) -> dict[str, Any]:
+    """Return an import's report as the data of the `done` event."""
+    skip_reasons = report.left_out + Counter({"only a memory block": report.counts[AckStatus.SKIPPED]})
+    counts_by_status = {status.lower(): report.counts[status] for status in AckStatus}
+    errors = [{"place": str(place), "message": error} for place, error in report.errors[:_MAX_ERRORS_SHOWN]]
     return {
-        **{status.lower(): report.counts[status] for status in AckStatus},
+        **counts_by_status,
         "unindexed": report.unindexed,
-        "skipped": reasons.total(),
-        "reasons": dict(reasons.most_common()),
-        "errors": [{"place": str(place), "message": error} for place, error in report.errors[:_ERRORS_SHOWN]],
+        "skipped": skip_reasons.total(),  # In place of the server's count, which is only one of the reasons.
+        "reasons": dict(skip_reasons.most_common()),
+        "errors": errors,
         "files_skipped": report.files_left_out,
         "notes": notes,
         "formats": formats,

@@ -1,152 +1,253 @@
-"""Between the proto's facts, claims and calculations and the server's own."""
+"""Converting facts, claims, entities, predicates and calculations to and from the proto."""
 
-import base64
-import contextlib
-import json
-from collections.abc import Mapping, Sequence
-from datetime import date
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 from quoth.v1 import knowledge_pb2 as pb
 from quoth.v1 import knowledge_service_pb2 as service_pb
-from quoth_server.api.convert.records import day_from, enum_from, moment_from, wire
+from quoth_server.api.convert import (
+    enum_from_proto,
+    enum_to_proto,
+    format_day,
+    format_optional_time,
+    parse_day,
+    parse_instant,
+    parse_json_token,
+    parse_time,
+)
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Action, Claim, Kind
-from quoth_server.domain.days import Days
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.models import ModelCall
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge import predicates
-from quoth_server.knowledge.calculations import Calculation
-from quoth_server.knowledge.edits import Wording
+from quoth_server.knowledge.calculations import Calculation, Operand
+from quoth_server.knowledge.edits import Assertion, Wording
 from quoth_server.knowledge.fact_view import FactView, Slot, sources, tags
 from quoth_server.knowledge.facts import Fact, Status, WeightedClaim, facts_of
-from quoth_server.knowledge.queries import FactFilter
+from quoth_server.knowledge.operands import Citation
+from quoth_server.knowledge.prompt import Profile
+from quoth_server.knowledge.queries import Entity, FactFilter, Neighbour
 
-_QUOTE_CHARACTERS = 2_000
-
-
-def valid_at_from(text: str) -> int:
-    return times.instant(times.parse(text, "valid_at")) if text else times.now()
+_MAX_QUOTE_CHARACTERS = 2_000
 
 
-def wording_from(request: service_pb.AssertFactRequest | service_pb.CorrectFactRequest) -> Wording:
-    due = day_from(request.due, "due")
-    start, end = moment_from(request.valid_from, "valid_from"), moment_from(request.valid_to, "valid_to")
-    return Wording(request.value, start, end, due, request.request_id)
+def parse_valid_at(text: str) -> int:
+    """Return the time at which the facts that are asked for must hold. An empty text means now."""
+    valid_at = parse_instant(text, "valid_at")
+    return times.now() if valid_at is None else valid_at
 
 
-def filter_from(message: service_pb.FactFilter) -> FactFilter:
-    lists = ("subjects", "entities", "topics", "tags", "predicates")
-    subjects, entities, topics, own_tags, typed = (
-        identifiers.labels(getattr(message, n), n, limits.LIST) for n in lists
+def parse_slot_token(token: str) -> Slot | None:
+    """Return the slot after which a listing of facts goes on, or None for the first page."""
+    if not token:
+        return None
+    subject, predicate, value = parse_json_token(token, item_type=str, length=3)
+    return Slot(subject=subject, predicate=predicate, value=value)
+
+
+def assertion_from_proto(request: service_pb.AssertFactRequest) -> Assertion:
+    """Return the fact that a caller asserts."""
+    kind = enum_from_proto(Kind, request.kind, "kind") if request.kind else None
+    return Assertion(
+        subject=request.subject,
+        predicate=request.predicate,
+        wording=wording_from_proto(request),
+        kind=kind,
+        sources=request.sources,
+        entities=request.entities,
+        topics=request.topics,
+        tags=request.tags,
     )
+
+
+def wording_from_proto(request: service_pb.AssertFactRequest | service_pb.CorrectFactRequest) -> Wording:
+    """Return the value and the times that an assertion or a correction gives a fact."""
+    return Wording(
+        value=request.value,
+        due=parse_day(request.due, "due"),
+        valid_from=parse_time(request.valid_from, "valid_from"),
+        valid_to=parse_time(request.valid_to, "valid_to"),
+        request_id=request.request_id,
+    )
+
+
+def fact_filter_from_proto(message: service_pb.FactFilter) -> FactFilter:
+    """Validate and return a filter on facts. Its `known_at` is left out, since that chooses the FactView instead."""
+    subjects = identifiers.labels(message.subjects, "subjects", limits.LIST)
+    entities = identifiers.labels(message.entities, "entities", limits.LIST)
+    topics = identifiers.labels(message.topics, "topics", limits.LIST)
+    wanted_tags = identifiers.labels(message.tags, "tags", limits.LIST)
+    predicate_spellings = identifiers.labels(message.predicates, "predicates", limits.LIST)
     return FactFilter(
-        valid_at_from(message.valid_at),
-        message.all_time,
-        subjects,
-        entities,
-        tuple(map(predicates.name, typed)),
-        tuple({enum_from(Kind, kind, "kinds") for kind in message.kinds}),
-        tuple({enum_from(Status, status, "statuses") for status in message.statuses}),
-        topics,
-        own_tags,
+        valid_at=parse_valid_at(message.valid_at),
+        all_time=message.all_time,
+        subjects=subjects,
+        entities=entities,
+        predicates=tuple(predicates.name(spelling) for spelling in predicate_spellings),
+        kinds=tuple({enum_from_proto(Kind, kind, "kinds") for kind in message.kinds}),
+        statuses=tuple({enum_from_proto(Status, status, "statuses") for status in message.statuses}),
+        topics=topics,
+        tags=wanted_tags,
     )
 
 
-def slot_from(token: str) -> Slot | None:
-    return Slot(*place_from(token, str, 3)) if token else None
+def fact_to_proto(view: FactView, fact: Fact, at: int) -> pb.Fact:
+    """Return a fact as a message, with the status that it has at the time `at`."""
+    lead_claim = fact.lead
+    ending_claim = fact.ended_by
+    ending_record_ids = []
+    if ending_claim and ending_claim.record_id and ending_claim not in fact.claims:
+        ending_record_ids.append(ending_claim.record_id)
 
-
-def place_from(token: str, kind: type, length: int) -> tuple[Any, ...]:
-    """Where a listing goes on. It is empty for the first page."""
-    with contextlib.suppress(ValueError, TypeError, RecursionError):
-        place = tuple(json.loads(base64.urlsafe_b64decode(token))) if token else ()
-        if not token or list(map(type, place)) == [kind] * length:
-            return place
-    raise invalid("page_token is not one that this server gave out")
-
-
-def place_text(place: Sequence[str | int] | None) -> str:
-    return base64.urlsafe_b64encode(json.dumps(place).encode()).decode() if place else ""
-
-
-def fact(ledger: FactView, one: Fact, at: int) -> pb.Fact:
-    lead, by = one.lead, one.ended_by
     return pb.Fact(
-        id=one.claims[0].id,
-        scope=ledger.scope.name,
-        subject=ledger.subject(lead),
-        predicate=lead.predicate,
-        value=lead.value,
-        valid_from=times.text(one.start, one.utc_offset),
-        valid_to="" if one.end is None else times.text(one.end, (by or lead).utc_offset),
-        precision=wire(one.precision),
-        sources=sources(one),
-        ended_by=[by.record_id] if by and by.record_id and by not in one.claims else (),
-        kind=wire(lead.kind),
-        status=wire(one.status(at)),
-        authority=wire(one.authority),
-        confidence=max(claim.confidence for claim in one.claims),
-        contested=bool(one.rivals),
-        due=_day(lead.due),
-        entities=ledger.entities(one),
-        topics=ledger.topics(one),
-        tags=tags(one),
-        recorded_at=times.text(min(claim.recorded for claim in one.claims)),
+        id=fact.claims[0].id,
+        scope=view.scope.name,
+        subject=view.subject(lead_claim),
+        predicate=lead_claim.predicate,
+        value=lead_claim.value,
+        valid_from=times.text(fact.start, fact.utc_offset),
+        valid_to=format_optional_time(fact.end, (ending_claim or lead_claim).utc_offset),
+        precision=enum_to_proto(fact.precision),
+        sources=sources(fact),
+        ended_by=ending_record_ids,
+        kind=enum_to_proto(lead_claim.kind),
+        status=enum_to_proto(fact.status(at)),
+        authority=enum_to_proto(fact.authority),
+        confidence=max(claim.confidence for claim in fact.claims),
+        contested=bool(fact.rivals),
+        due=format_day(lead_claim.due) if lead_claim.due else "",
+        entities=view.entities(fact),
+        topics=view.topics(fact),
+        tags=tags(fact),
+        recorded_at=times.text(min(claim.recorded for claim in fact.claims)),
     )
 
 
-def asserted(ledger: FactView, claims: Sequence[Claim]) -> pb.Fact:
-    """The fact that these claims make by themselves."""
-    return fact(ledger, facts_of(WeightedClaim(one, ledger.authority(one)) for one in claims)[0], times.now())
+def facts_to_proto(view: FactView, facts: Iterable[Fact], at: int) -> list[pb.Fact]:
+    """Return facts as messages, with the statuses that they have at the time `at`."""
+    return [fact_to_proto(view, fact, at) for fact in facts]
 
 
-def claim(ledger: FactView, one: Claim, records: Mapping[int, StoredRecord]) -> pb.Claim:
-    about, record = ledger.claims.by_seq.get(one.target, one), records.get(one.record_seq)
-    timed, end = not one.target or one.action is Action.END, min(one.end, one.start + _QUOTE_CHARACTERS)
-    speaker = ledger.subjects.speaker(one) or (record.speaker if record else "")
+def asserted_fact_to_proto(view: FactView, claims: Sequence[Claim]) -> pb.Fact:
+    """Return the fact that a caller's new claims state by themselves, whatever else the scope holds."""
+    facts = facts_of(WeightedClaim(claim=claim, authority=view.authority(claim)) for claim in claims)
+    return fact_to_proto(view, facts[0], times.now())
+
+
+def claim_to_proto(view: FactView, claim: Claim, record: StoredRecord | None) -> pb.Claim:
+    """Return a claim as a message, with its quote from `record` if it came from one.
+
+    An edit holds no text of its own, so it shows that of the claim which it targets.
+    """
+    stating_claim = view.claims.by_seq.get(claim.target, claim)
+    has_time = not claim.target or claim.action is Action.END
+    speaker = view.subjects.speaker(claim)
+    if not speaker and record:
+        speaker = record.speaker
+    quote_end = min(claim.end, claim.start + _MAX_QUOTE_CHARACTERS)
+
     return pb.Claim(
-        id=one.id,
-        action=wire(one.action),
-        origin=wire(one.origin),
-        kind=wire(about.kind),
-        subject=ledger.subject(about),
-        predicate=about.predicate,
-        value=about.value,
-        valid_from=times.text(one.since, one.utc_offset) if timed else "",
-        valid_to="" if one.until is None else times.text(one.until, one.utc_offset),
-        precision=wire(one.precision * timed),
-        due=_day(one.due),
-        authority=wire(ledger.authority(one)),
-        confidence=one.confidence,
-        recorded_at=times.text(one.recorded) if one.recorded else "",
-        record_id=one.record_id,
-        speaker=speaker and ledger.subjects.name(speaker),
-        quote=record.text[one.start : end] if record else "",
-        start=one.start,
-        end=end,
-        target_id=about.id if one.target else "",
+        id=claim.id,
+        action=enum_to_proto(claim.action),
+        origin=enum_to_proto(claim.origin),
+        kind=enum_to_proto(stating_claim.kind),
+        subject=view.subject(stating_claim),
+        predicate=stating_claim.predicate,
+        value=stating_claim.value,
+        valid_from=times.text(claim.since, claim.utc_offset) if has_time else "",
+        valid_to=format_optional_time(claim.until, claim.utc_offset),
+        precision=enum_to_proto(claim.precision) if has_time else pb.PRECISION_UNSPECIFIED,
+        due=format_day(claim.due) if claim.due else "",
+        authority=enum_to_proto(view.authority(claim)),
+        confidence=claim.confidence,
+        recorded_at=times.text(claim.recorded) if claim.recorded else "",
+        record_id=claim.record_id,
+        speaker=view.subjects.name(speaker) if speaker else "",
+        quote=record.text[claim.start : quote_end] if record else "",
+        start=claim.start,
+        end=quote_end,
+        target_id=stating_claim.id if claim.target else "",
     )
 
 
-def days(named: Days) -> dict[str, Any]:
-    return {"first_day": named.first.isoformat(), "last_day": named.last.isoformat(), "precision": named.precision}
+def claims_to_proto(
+    view: FactView, claims: Iterable[Claim], records_by_seq: Mapping[int, StoredRecord]
+) -> list[pb.Claim]:
+    """Return claims as messages, given the records that they came from."""
+    return [claim_to_proto(view, claim, records_by_seq.get(claim.record_seq)) for claim in claims]
 
 
-def calculation(one: Calculation) -> pb.Calculation:
+def entity_to_proto(entity: Entity) -> service_pb.Entity:
+    """Return an entity as a message."""
+    return service_pb.Entity(name=entity.name, fact_count=entity.fact_count)
+
+
+def neighbour_to_proto(view: FactView, neighbour: Neighbour, at: int) -> service_pb.Neighbour:
+    """Return an entity, and the facts that it shares with another, as a message."""
+    return service_pb.Neighbour(name=neighbour.name, facts=facts_to_proto(view, neighbour.facts, at))
+
+
+def profile_to_proto(view: FactView, profile: Profile, at: int) -> service_pb.GetProfileResponse:
+    """Return an entity's profile as a response that has no summary yet."""
+    return service_pb.GetProfileResponse(
+        entity=profile.entity,
+        prompt=profile.prompt,
+        facts=facts_to_proto(view, profile.facts, at),
+        omitted=profile.omitted,
+    )
+
+
+def summary_sentence_to_proto(text: str, cited_facts: Iterable[Fact]) -> service_pb.SummarySentence:
+    """Return one sentence of a profile's summary as a message."""
+    return service_pb.SummarySentence(text=text, fact_ids=[fact.claims[0].id for fact in cited_facts])
+
+
+def predicate_to_proto(predicate: predicates.Predicate) -> service_pb.Predicate:
+    """Return a predicate as a message."""
+    return service_pb.Predicate(
+        name=predicate.name,
+        one_valued=predicate.one,
+        kind=enum_to_proto(predicate.kind),
+        topic=predicate.topic,
+    )
+
+
+def model_call_to_proto(call: ModelCall) -> service_pb.ModelCall:
+    """Return a call to a language model as a message."""
+    return service_pb.ModelCall(
+        id=call.id,
+        role=call.role,
+        model=call.model,
+        state=enum_to_proto(call.state),
+        prompt_tokens=call.prompt_tokens,
+        completion_tokens=call.completion_tokens,
+        started_at=times.text(call.started),
+        job_id=call.job_id,
+    )
+
+
+def citation_from_proto(message: pb.Operand) -> Citation:
+    """Return the record or fact that a caller cites as an operand."""
+    return Citation(record_id=message.record_id, quote=message.quote, fact_id=message.fact_id, second=message.second)
+
+
+def calculation_to_proto(calculation: Calculation) -> pb.Calculation:
+    """Return a calculation and its result as a message."""
     return pb.Calculation(
-        operation=wire(one.operation),
-        operands=[
-            pb.Operand(record_id=o.record_id, quote=o.quote, fact_id=o.fact_id, second=o.second, value=o.value)
-            for o in one.operands
-        ],
-        result=one.result,
-        number=one.number.digits if one.number else "",
-        unit=one.number.unit if one.number else "",
-        items=one.items,
-        unclear=one.unclear,
+        operation=enum_to_proto(calculation.operation),
+        operands=[_operand_to_proto(operand) for operand in calculation.operands],
+        result=calculation.result,
+        number=calculation.number.digits if calculation.number else "",
+        unit=calculation.number.unit if calculation.number else "",
+        items=calculation.items,
+        unclear=calculation.unclear,
     )
 
 
-def _day(ordinal: int | None) -> str:
-    return date.fromordinal(ordinal).isoformat() if ordinal else ""
+def _operand_to_proto(operand: Operand) -> pb.Operand:
+    return pb.Operand(
+        record_id=operand.record_id,
+        quote=operand.quote,
+        fact_id=operand.fact_id,
+        second=operand.second,
+        value=operand.value,
+    )

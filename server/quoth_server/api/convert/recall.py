@@ -1,41 +1,60 @@
-"""A recall's request and its stream of responses."""
+"""Converting a recall to and from the proto, with the dynamics that affect it: summaries, strength and feedback."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from quoth import memory_block
+from quoth.v1 import dynamics_service_pb2 as dynamics_pb
+from quoth.v1 import knowledge_pb2 as knowledge_pb
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import recall_pb2 as recall_pb
-from quoth_server.api.convert import knowledge, records
-from quoth_server.api.convert.records import enum_from, filter_from, moment_or_now, wire
+from quoth_server.api.convert import enum_from_proto, enum_to_proto, parse_time_or_now
+from quoth_server.api.convert.knowledge import calculation_to_proto, fact_to_proto, facts_to_proto
+from quoth_server.api.convert.records import filter_from_proto, stored_record_to_proto
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import invalid
-from quoth_server.domain.limits import TOKEN_BYTES
-from quoth_server.domain.records import NO_FILTER
+from quoth_server.domain.record_state import Feedback, Link, Usage, Verdict, link_strength
+from quoth_server.domain.records import NO_FILTER, StoredRecord
+from quoth_server.domain.scopes import SpeakerMap
+from quoth_server.dynamics import strength
+from quoth_server.dynamics.consolidation import ConsolidationResult
+from quoth_server.dynamics.inspection import Inspection
 from quoth_server.dynamics.summaries import ResolvedSummary
+from quoth_server.fitting.tuner import Tuning
 from quoth_server.knowledge.calculations import Calculation
+from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.timeline import TimelineEvent
+from quoth_server.recall.prompt import Place, Quote
 from quoth_server.recall.query import ParsedQuery
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.types import DEFAULT_BUDGET, Order, Pack, RecallRequest
 
-_EVIDENCE_A_MESSAGE = 100  # With the largest metadata and tags, still under gRPC's default limit of 4 MiB.
+_EVIDENCE_PER_MESSAGE = 100  # With the largest metadata and tags, still under gRPC's default limit of 4 MiB.
+_MAX_LINK_CHARACTERS = 200
+
+# A retention curve has evenly spaced points, and goes on a little past the one at which the memory has faded.
+_CURVE_POINTS = 25
+_CURVE_STEPS_UNTIL_FADED = 20
 
 
-def recall_request(message: memory_pb.RecallRequest) -> RecallRequest:
-    only = filter_from(message.filter)
+def recall_request_from_proto(message: memory_pb.RecallRequest) -> RecallRequest:
+    """Return a recall's request with its defaults filled in. A filter with no query lists the most recent first."""
+    record_filter = filter_from_proto(message.filter)
     if message.order:
-        order = enum_from(Order, message.order, "order")
+        order = enum_from_proto(Order, message.order, "order")
+    elif record_filter != NO_FILTER and not message.query:
+        order = Order.RECENT
     else:
-        order = Order.RECENT if only != NO_FILTER and not message.query else Order.RELEVANCE
+        order = Order.RELEVANCE
     if message.effort not in recall_pb.Effort.values():
         raise invalid(f"effort has the unknown value {message.effort}")
+
     return RecallRequest(
         scopes=tuple(dict.fromkeys(message.scopes)),
         query=memory_block.strip_blocks(message.query),
-        asked_at=moment_or_now(message.asked_at, "asked_at"),
+        asked_at=parse_time_or_now(message.asked_at, "asked_at"),
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
-        only=only,
+        only=record_filter,
         order=order,
         thorough=message.effort == recall_pb.EFFORT_THOROUGH,
         explain=message.explain,
@@ -46,69 +65,228 @@ def recall_request(message: memory_pb.RecallRequest) -> RecallRequest:
     )
 
 
-def recall_responses(event: ParsedQuery | Pack) -> Iterator[memory_pb.RecallResponse]:
+def recall_event_to_proto(event: ParsedQuery | Pack) -> Iterator[memory_pb.RecallResponse]:
+    """Yield the responses for one event of a recall. A pack's quotes come first, in batches, and then the pack."""
     if isinstance(event, ParsedQuery):
-        yield memory_pb.RecallResponse(reading=_reading(event))
+        yield memory_pb.RecallResponse(reading=_parsed_query_to_proto(event))
         return
-    for start in range(0, len(event.quotes), _EVIDENCE_A_MESSAGE):
+
+    for start in range(0, len(event.quotes), _EVIDENCE_PER_MESSAGE):
         response = memory_pb.RecallResponse()
-        for quote in event.quotes[start : start + _EVIDENCE_A_MESSAGE]:
-            record = quote.record
-            item = response.evidence.evidence.add(
-                text=quote.text,
-                start=quote.start,
-                end=quote.end,
-                scope=quote.scope,
-                record_id=record.record_id,
-                external_id=record.external_id,
-                speaker=quote.speaker,
-                speaker_id=quote.speaker_id,
-                role=record.role,
-                source=record.source,
-                session=record.session,
-                time=times.text(record.time, record.utc_offset),
-                kind=record.kind,
-                tags=record.tags,
-                metadata_json=record.metadata_json,
-                score=quote.score,
-                archived=quote.archived,
-                stale=quote.stale,
-            )
-            for signal in quote.signals:
-                item.signals.add(**signal._asdict())
-            for mention in quote.dates:
-                item.dates.add(text=record.text[mention.start : mention.end], **knowledge.days(mention.days))
-            if quote.place in event.superseded_by:
-                item.superseded, item.superseded_by = True, event.superseded_by[quote.place]
+        for quote in event.quotes[start : start + _EVIDENCE_PER_MESSAGE]:
+            _add_evidence(response, quote, event.superseded_by)
         yield response
-    pack = recall_pb.Pack(
-        prompt=event.prompt,
-        tokens=math.ceil(len(event.prompt.encode()) / TOKEN_BYTES),
-        weak=event.weak,
-        revisions=event.revisions,
-        draft=event.draft,
-        trace=[recall_pb.StageTiming(stage=stage, milliseconds=taken) for stage, taken in event.trace.items()],
-        unindexed=event.unindexed,
-        fates=[recall_pb.Fate(record_id=own, lost_at=wire(stage), rank=rank) for own, stage, rank in event.fates],
-    )
-    for aside in event.annotations:
-        match aside.subject:
-            case ScoredFact(_, ledger, fact):
-                pack.facts.append(knowledge.fact(ledger, fact, event.valid_at))
-            case TimelineEvent(days, text, scope, record_id, _, speaker):
-                pack.timeline.add(text=text, scope=scope, record_id=record_id, speaker=speaker, **knowledge.days(days))
-            case ResolvedSummary() as digest:
-                pack.summaries.append(records.summary(digest))
-            case Calculation() as calculation:
-                pack.calculations.append(knowledge.calculation(calculation))
-    yield memory_pb.RecallResponse(pack=pack)
+    yield memory_pb.RecallResponse(pack=_pack_to_proto(event))
 
 
-def _reading(reading: ParsedQuery) -> recall_pb.Reading:
+def _parsed_query_to_proto(query: ParsedQuery) -> recall_pb.Reading:
+    speaker_names = []
+    for people in query.people:
+        speaker_names.extend([person.name for person in people])
+
     return recall_pb.Reading(
-        terms=reading.words,
-        speakers=dict.fromkeys(person.name for people in reading.people for person in people).keys(),
-        first_day=reading.period.first.isoformat() if reading.period else "",
-        last_day=reading.period.last.isoformat() if reading.period else "",
-        intents=[wire(intent) for intent in sorted(reading.intents)],
+        terms=query.words,
+        speakers=list(dict.fromkeys(speaker_names)),
+        first_day=query.period.first.isoformat() if query.period else "",
+        last_day=query.period.last.isoformat() if query.period else "",
+        intents=[enum_to_proto(intent) for intent in sorted(query.intents)],
+    )
+
+
+def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_by: Mapping[Place, str]) -> None:
+    """Add a quote to a response. It is built in place, since passing a message to a constructor copies it."""
+    record = quote.record
+    evidence = response.evidence.evidence.add(
+        text=quote.text,
+        start=quote.start,
+        end=quote.end,
+        scope=quote.scope,
+        record_id=record.record_id,
+        external_id=record.external_id,
+        speaker=quote.speaker,
+        speaker_id=quote.speaker_id,
+        role=record.role,
+        source=record.source,
+        session=record.session,
+        time=times.text(record.time, record.utc_offset),
+        kind=record.kind,
+        tags=record.tags,
+        metadata_json=record.metadata_json,
+        score=quote.score,
+        archived=quote.archived,
+        stale=quote.stale,
+    )
+    for signal in quote.signals:
+        evidence.signals.add(name=signal.name, value=signal.value, contribution=signal.contribution)
+    for mention in quote.dates:
+        evidence.dates.add(
+            text=record.text[mention.start : mention.end],
+            first_day=mention.days.first.isoformat(),
+            last_day=mention.days.last.isoformat(),
+            precision=mention.days.precision,
+        )
+    if quote.place in superseded_by:
+        evidence.superseded = True
+        evidence.superseded_by = superseded_by[quote.place]
+
+
+def _pack_to_proto(pack: Pack) -> recall_pb.Pack:
+    """Return a pack as a message, without its quotes."""
+    message = recall_pb.Pack(
+        prompt=pack.prompt,
+        tokens=math.ceil(len(pack.prompt.encode()) / limits.TOKEN_BYTES),
+        weak=pack.weak,
+        revisions=pack.revisions,
+        draft=pack.draft,
+        trace=[
+            recall_pb.StageTiming(stage=stage, milliseconds=milliseconds) for stage, milliseconds in pack.trace.items()
+        ],
+        unindexed=pack.unindexed,
+        fates=[
+            recall_pb.Fate(record_id=record_id, lost_at=enum_to_proto(stage), rank=rank)
+            for record_id, stage, rank in pack.fates
+        ],
+    )
+    for annotation in pack.annotations:
+        match annotation.subject:
+            case ScoredFact(_, view, fact):
+                message.facts.append(fact_to_proto(view, fact, pack.valid_at))
+            case TimelineEvent() as event:
+                message.timeline.append(_timeline_event_to_proto(event))
+            case ResolvedSummary() as summary:
+                message.summaries.append(summary_to_proto(summary))
+            case Calculation() as calculation:
+                message.calculations.append(calculation_to_proto(calculation))
+    return message
+
+
+def _timeline_event_to_proto(event: TimelineEvent) -> knowledge_pb.Event:
+    return knowledge_pb.Event(
+        text=event.text,
+        first_day=event.days.first.isoformat(),
+        last_day=event.days.last.isoformat(),
+        precision=enum_to_proto(event.days.precision),
+        scope=event.scope,
+        record_id=event.record_id,
+        speaker=event.speaker,
+    )
+
+
+def summary_to_proto(resolved: ResolvedSummary) -> recall_pb.Summary:
+    """Return a summary as a message. Only the lines of an extractive one, which has no author, have times."""
+    author = resolved.summary.author
+    lines = [
+        recall_pb.SummaryLine(
+            text=text,
+            record_ids=[record.record_id for record in cited_records],
+            speaker=speaker,
+            time="" if author else times.text(cited_records[0].time, cited_records[0].utc_offset),
+        )
+        for text, cited_records, speaker in resolved.lines
+    ]
+
+    first_member = resolved.members[0]
+    last_member = resolved.members[-1]
+    return recall_pb.Summary(
+        id=resolved.id,
+        scope=resolved.scope,
+        lines=lines,
+        record_ids=[member.record_id for member in resolved.members],
+        first_time=times.text(first_member.time, first_member.utc_offset),
+        last_time=times.text(last_member.time, last_member.utc_offset),
+        author=author,
+        written_at=times.text(resolved.summary.written) if resolved.summary.written else "",
+    )
+
+
+def consolidation_to_proto(result: ConsolidationResult) -> dynamics_pb.ConsolidateResponse:
+    """Return what a consolidation did, or would do, as a response."""
+    return dynamics_pb.ConsolidateResponse(
+        records=result.records,
+        written=result.written,
+        summaries=[summary_to_proto(summary) for summary in result.digests],
+        remaining=result.remaining,
+        revision=result.revision,
+    )
+
+
+def strength_to_proto(arrived: int, usage: Usage, at: int) -> dynamics_pb.Strength:
+    """Return how strong a record or fact is at the time `at`, and how it will fade if it is not used again."""
+
+    def retention_at(time: int) -> float:
+        return float(strength.retention(arrived, usage.last_used, usage.stability, time))
+
+    curve_start = max(arrived, usage.last_used)
+    fades_at = strength.fades_at(arrived, usage)
+    curve = []
+    for step in range(_CURVE_POINTS):
+        time = curve_start + (fades_at - curve_start) * step // _CURVE_STEPS_UNTIL_FADED
+        curve.append(dynamics_pb.RetentionPoint(time=times.text(time), retention=retention_at(time)))
+
+    return dynamics_pb.Strength(
+        uses=usage.uses,
+        last_used_at=times.text(usage.last_used) if usage.uses else "",
+        activation=float(strength.activation(arrived, usage.uses, usage.last_used, at)),
+        retention=retention_at(at),
+        stability_days=usage.stability,
+        fades_at=times.text(fades_at),
+        curve=curve,
+    )
+
+
+def inspection_to_proto(
+    inspection: Inspection, view: FactView, speaker_map: SpeakerMap, at: int
+) -> dynamics_pb.InspectResponse:
+    """Return all that is known about one record at the time `at` as a response."""
+    return dynamics_pb.InspectResponse(
+        record=stored_record_to_proto(inspection.record, speaker_map, inspection.standing),
+        strength=strength_to_proto(inspection.record.arrived, inspection.standing.usage, at),
+        importance=inspection.importance,
+        importance_from=inspection.importance_from,
+        kept_for=inspection.kept_for,
+        links=[_link_to_proto(link, linked_record) for link, linked_record in inspection.links],
+        facts=facts_to_proto(view, inspection.facts, at),
+        summary=summary_to_proto(inspection.digests[0]) if inspection.digests else None,
+        feedback=[_feedback_to_proto(feedback) for feedback in inspection.feedback],
+    )
+
+
+def _link_to_proto(link: Link, linked_record: StoredRecord) -> dynamics_pb.Link:
+    return dynamics_pb.Link(
+        record_id=linked_record.record_id,
+        text=linked_record.text[:_MAX_LINK_CHARACTERS],
+        strength=link_strength(link),
+        similar=bool(link.similar),
+        shared_name=bool(link.named),
+        used_together=link.together,
+    )
+
+
+def _feedback_to_proto(feedback: Feedback) -> dynamics_pb.Feedback:
+    return dynamics_pb.Feedback(
+        query=feedback.query,
+        verdict=enum_to_proto(feedback.verdict),
+        given_at=times.text(feedback.given),
+    )
+
+
+def verdicts_from_proto(request: dynamics_pb.GiveFeedbackRequest) -> dict[Verdict | None, Sequence[str]]:
+    """Return the record ids that get each verdict. Those under the key None have theirs withdrawn."""
+    return {
+        Verdict.HELPFUL: request.helpful,
+        Verdict.WRONG: request.wrong,
+        Verdict.STALE: request.stale,
+        None: request.withdrawn,
+    }
+
+
+def tuning_to_proto(tuning: Tuning) -> dynamics_pb.TuneResponse:
+    """Return the result of tuning a tenant's ranker as a response."""
+    return dynamics_pb.TuneResponse(
+        outcome=enum_to_proto(tuning.outcome),
+        explanation=tuning.explanation,
+        questions=tuning.questions,
+        current_hits=tuning.result.current_hits,
+        rival_hits=tuning.result.rival_hits,
+        p_value=tuning.result.p_value,
     )

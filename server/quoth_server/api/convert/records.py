@@ -1,142 +1,82 @@
-"""Between proto messages and the server's own types.
-
-Summaries and strengths as proto messages.
-"""
+"""Converting records, acks, filters, scopes, speakers, changes and documents to and from the proto."""
 
 import zlib
 from collections.abc import Iterable
-from datetime import date, datetime
-from enum import IntEnum
-from typing import Any, TypeVar
+from dataclasses import replace
 
-from quoth.v1 import dynamics_service_pb2 as pb
-from quoth.v1 import recall_pb2 as recall_pb
+from quoth.v1 import document_service_pb2 as document_pb
+from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import record_pb2 as record_pb
+from quoth_server.api.convert import (
+    enum_from_proto,
+    enum_to_proto,
+    format_day,
+    format_pair_token,
+    get_optional,
+    parse_instant,
+    parse_pair_token,
+)
+from quoth_server.documents import Document, DocumentPassage, NewDocument
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import invalid
-from quoth_server.domain.record_state import RecordState, Usage
-from quoth_server.domain.records import NO_FILTER, Ack, Filter, Role, StoredRecord
-from quoth_server.domain.scopes import SpeakerMap
-from quoth_server.dynamics import strength as curves
-from quoth_server.dynamics.summaries import ResolvedSummary
+from quoth_server.domain.record_state import RecordState
+from quoth_server.domain.records import NO_FILTER, Ack, AckStatus, Filter, Role, StoredRecord
+from quoth_server.domain.scopes import Change, Scope, SpeakerMap
+from quoth_server.records.listing import Page, SpeakerSummary
 from quoth_server.records.validate import Submission
-from quoth_server.records.watch import START, Cursor
-
-E = TypeVar("E", bound=IntEnum)
-
-
-def wire(value: int) -> Any:
-    """A domain enum as its proto twin, which has the same numbers."""
-    return value
+from quoth_server.records.watch import START, Cursor, Step
+from quoth_server.store.restore import RestoreResult
 
 
-def enum_from(kind: type[E], number: int, field: str) -> E:
-    try:
-        return kind(number)
-    except ValueError:
-        raise invalid(f"{field} has the unknown value {number}") from None
-
-
-def optional_time(at: int | None) -> str:
-    return "" if at is None else times.text(at)
-
-
-def optional(message: Any, field: str) -> Any:
-    return getattr(message, field) if message.HasField(field) else None
-
-
-def instant_from(text: str, field: str) -> int | None:
-    return times.instant(times.parse(text, field)) if text else None
-
-
-def moment_from(text: str, field: str) -> datetime | None:
-    return times.parse_plausible(text, field) if text else None
-
-
-def moment_or_now(text: str, field: str) -> datetime:
-    return moment_from(text, field) or times.moment(times.now())
-
-
-def day_from(text: str, field: str) -> date | None:
-    try:
-        return date.fromisoformat(text) if text else None
-    except ValueError:
-        raise invalid(f"{field} is not a day such as 2026-03-02") from None
-
-
-def pair_from(token: str, field: str) -> tuple[int, int]:
-    """A cursor or page token: two integers, opaque to clients."""
-    try:
-        first, second = (int(part) for part in token.split("_"))
-        if max(abs(first), abs(second)) < 2**63:
-            return first, second
-    except ValueError:
-        pass
-    raise invalid(f"{field} is not one that this server gave out")
-
-
-def pair_text(first: int, second: int) -> str:
-    return f"{first}_{second}"
-
-
-def cursor_from(text: str, scope: str) -> Cursor | None:
-    if text in ("", "start"):
-        return START if text else None
-    cursor = Cursor(*pair_from(text.rpartition("_")[0], "cursor"))
-    if cursor_text(cursor, scope) != text:
-        raise invalid("the cursor belongs to another scope")
-    return cursor
-
-
-def cursor_text(cursor: Cursor, scope: str) -> str:
-    """Marked with the scope's name, since another scope's id would read as this one having been deleted."""
-    return f"{pair_text(*cursor)}_{zlib.crc32(scope.encode()):08x}"
-
-
-def submissions(records: Iterable[record_pb.Record]) -> list[Submission]:
+def submissions_from_proto(messages: Iterable[record_pb.Record]) -> list[Submission]:
+    """Return the records that a client sent. They are not validated yet."""
     return [
         Submission(
-            r.text,
-            r.speaker,
-            r.role,
-            r.session,
-            r.time,
-            r.source,
-            r.external_id,
-            r.kind,
-            r.tags,
-            r.importance if r.HasField("importance") else None,
-            r.metadata_json,
+            text=message.text,
+            speaker=message.speaker,
+            role=message.role,
+            session=message.session,
+            time=message.time,
+            source=message.source,
+            external_id=message.external_id,
+            kind=message.kind,
+            tags=message.tags,
+            importance=message.importance if message.HasField("importance") else None,
+            metadata_json=message.metadata_json,
         )
-        for r in records
+        for message in messages
     ]
 
 
-def acks(placed: Iterable[tuple[int, Ack]]) -> list[record_pb.Ack]:
+def acks_to_proto(numbered_acks: Iterable[tuple[int, Ack]]) -> list[record_pb.Ack]:
+    """Return acks as messages, given each with its record's position in the call."""
     return [
         record_pb.Ack(
             position=position,
-            status=wire(ack.status),
+            status=enum_to_proto(ack.status),
             record_id=ack.record_id,
             external_id=ack.external_id,
-            index_state=wire(ack.index_state),
+            index_state=enum_to_proto(ack.index_state),
             revision=ack.revision,
             error=ack.error,
             job_id=ack.job_id,
             id_taken=ack.id_taken,
         )
-        for position, ack in placed
+        for position, ack in numbered_acks
     ]
 
 
-def stored_record(record: StoredRecord, roster: SpeakerMap, standing: RecordState | None) -> record_pb.StoredRecord:
-    speaker_id, speaker = roster.attribute(record.seq, record.speaker)
+def stored_record_to_proto(
+    record: StoredRecord, speaker_map: SpeakerMap, state: RecordState | None
+) -> record_pb.StoredRecord:
+    """Return a stored record as a message, with its speaker's present name after any merge or correction."""
+    speaker_id, speaker_name = speaker_map.attribute(record.seq, record.speaker)
     return record_pb.StoredRecord(
         record_id=record.record_id,
         record=record_pb.Record(
             text=record.text,
-            speaker=speaker,
-            role=wire(record.role),
+            speaker=speaker_name,
+            role=enum_to_proto(record.role),
             session=record.session,
             time=times.text(record.time, record.utc_offset),
             source=record.source,
@@ -150,63 +90,146 @@ def stored_record(record: StoredRecord, roster: SpeakerMap, standing: RecordStat
         original_speaker=record.speaker,
         arrived_at=times.text(record.arrived),
         sequence=record.seq,
-        pinned=bool(standing and standing.pinned),
-        archived=bool(standing and standing.archived),
+        pinned=bool(state and state.pinned),
+        archived=bool(state and state.archived),
     )
 
 
-def filter_from(message: record_pb.Filter) -> Filter:
+def record_page_to_proto(page: Page) -> list[record_pb.StoredRecord]:
+    """Return the records of one page of a listing as messages."""
+    return [stored_record_to_proto(record, page.roster, page.standings.get(record.seq)) for record in page.records]
+
+
+def filter_from_proto(message: record_pb.Filter) -> Filter:
+    """Validate and return a filter on records."""
     if not message.ByteSize():
         return NO_FILTER
-    lists: dict[str, Any] = {
-        name: identifiers.labels(getattr(message, name), name, limits.LIST if name == "tags" else limits.BATCH)
-        for name in ("speakers", "sources", "sessions", "kinds", "tags")
-    }
     return Filter(
-        since=instant_from(message.since, "since"),
-        until=instant_from(message.until, "until"),
-        roles=tuple({enum_from(Role, role, "roles").value for role in message.roles}),
-        **lists,
+        speakers=identifiers.labels(message.speakers, "speakers", limits.BATCH),
+        sources=identifiers.labels(message.sources, "sources", limits.BATCH),
+        sessions=identifiers.labels(message.sessions, "sessions", limits.BATCH),
+        kinds=identifiers.labels(message.kinds, "kinds", limits.BATCH),
+        tags=identifiers.labels(message.tags, "tags", limits.LIST),
+        since=parse_instant(message.since, "since"),
+        until=parse_instant(message.until, "until"),
+        roles=tuple({enum_from_proto(Role, role, "roles").value for role in message.roles}),
     )
 
 
-_CURVE_POINTS, _POINTS_TO_FADING = 25, 20
-
-
-def summary(digest: ResolvedSummary) -> recall_pb.Summary:
-    first, last, author = digest.members[0], digest.members[-1], digest.summary.author
-    return recall_pb.Summary(
-        id=digest.id,
-        scope=digest.scope,
-        lines=[
-            recall_pb.SummaryLine(
-                text=text,
-                record_ids=[record.record_id for record in cited],
-                speaker=speaker,
-                time="" if author else times.text(cited[0].time, cited[0].utc_offset),
-            )
-            for text, cited, speaker in digest.lines
-        ],
-        record_ids=[member.record_id for member in digest.members],
-        first_time=times.text(first.time, first.utc_offset),
-        last_time=times.text(last.time, last.utc_offset),
-        author=author,
-        written_at=times.text(digest.summary.written) if digest.summary.written else "",
+def listing_filter_from_proto(request: memory_pb.ListRecordsRequest | memory_pb.ListDaysRequest) -> Filter:
+    """Return a listing's filter, together with the request's conditions on being archived or pinned."""
+    return replace(
+        filter_from_proto(request.filter),
+        archived=get_optional(request, "archived"),
+        pinned=get_optional(request, "pinned"),
     )
 
 
-def strength(arrived: int, usage: Usage, at: int) -> pb.Strength:
-    def retention(time: int) -> float:
-        return float(curves.retention(arrived, usage.last_used, usage.stability, time))
+def day_to_proto(ordinal: int, record_count: int) -> memory_pb.Day:
+    """Return a day and its number of records as a message."""
+    return memory_pb.Day(day=format_day(ordinal), record_count=record_count)
 
-    start, fades = max(arrived, usage.last_used), curves.fades_at(arrived, usage)
-    moments = (start + (fades - start) * n // _POINTS_TO_FADING for n in range(_CURVE_POINTS))
-    return pb.Strength(
-        uses=usage.uses,
-        last_used_at=times.text(usage.last_used) if usage.uses else "",
-        activation=float(curves.activation(arrived, usage.uses, usage.last_used, at)),
-        retention=retention(at),
-        stability_days=usage.stability,
-        fades_at=times.text(fades),
-        curve=[pb.RetentionPoint(time=times.text(time), retention=retention(time)) for time in moments],
+
+def scope_to_proto(scope: Scope) -> memory_pb.Scope:
+    """Return a scope as a message."""
+    return memory_pb.Scope(
+        name=scope.name,
+        revision=scope.revision,
+        record_count=scope.record_count,
+        created_at=times.text(scope.created),
+        stored_bytes=scope.stored_bytes,
+        retention_days=scope.retention_days,
+    )
+
+
+def speaker_to_proto(speaker: SpeakerSummary) -> record_pb.Speaker:
+    """Return a speaker as a message."""
+    return record_pb.Speaker(
+        id=speaker.id,
+        name=speaker.name,
+        aliases=speaker.aliases,
+        owner=speaker.owner,
+        merged_ids=speaker.merged_ids,
+        record_count=speaker.record_count,
+    )
+
+
+def restore_result_to_proto(result: RestoreResult) -> memory_pb.RestoreScopeResponse:
+    """Return the result of loading some lines of an export as a response."""
+    return memory_pb.RestoreScopeResponse(
+        stored=result.counts[AckStatus.STORED],
+        duplicate=result.counts[AckStatus.DUPLICATE],
+        erased=result.counts[AckStatus.ERASED],
+        errors=result.errors,
+        ended=result.ended,
+        job_ids=result.job_ids,
+    )
+
+
+def watch_step_to_proto(step: Step, scope_name: str) -> memory_pb.WatchResponse:
+    """Return one step of a watch as a response."""
+    return memory_pb.WatchResponse(
+        changes=[_change_to_proto(change, cursor, scope_name) for change, cursor in step.changes],
+        cursor=_format_cursor(step.cursor, scope_name),
+    )
+
+
+def parse_cursor(text: str, scope_name: str) -> Cursor | None:
+    """Return the cursor from which to watch a scope, or None to watch from now on."""
+    if not text:
+        return None
+    if text == "start":
+        return START
+
+    pair_token, _, _ = text.rpartition("_")
+    scope_id, revision = parse_pair_token(pair_token, "cursor")
+    cursor = Cursor(scope_id=scope_id, revision=revision)
+    if _format_cursor(cursor, scope_name) != text:
+        raise invalid("the cursor belongs to another scope")
+    return cursor
+
+
+def _format_cursor(cursor: Cursor, scope_name: str) -> str:
+    """Return a cursor as text that ends with a checksum of the scope's name.
+
+    Without that, another scope's cursor would look as if this scope had been deleted and made again.
+    """
+    return f"{format_pair_token(cursor.scope_id, cursor.revision)}_{zlib.crc32(scope_name.encode()):08x}"
+
+
+def _change_to_proto(change: Change, cursor_after: Cursor, scope_name: str) -> memory_pb.Change:
+    return memory_pb.Change(
+        kind=enum_to_proto(change.kind),
+        revision=change.revision,
+        record_ids=change.record_ids,
+        time=times.text(change.time),
+        cursor=_format_cursor(cursor_after, scope_name),
+    )
+
+
+def new_document_from_proto(message: document_pb.NewDocument) -> NewDocument:
+    """Return a document that a client sent. It is not validated yet."""
+    return NewDocument(path=message.path, text=message.text, modified_at=message.modified_at)
+
+
+def document_to_proto(document: Document) -> document_pb.Document:
+    """Return what is known about a document, without its text, as a message."""
+    return document_pb.Document(
+        path=document.path,
+        title=document.title,
+        lines=document.lines,
+        sha256=document.sha256,
+        modified_at=document.modified_at,
+        hints=document.hints,
+    )
+
+
+def passage_to_proto(passage: DocumentPassage) -> document_pb.Passage:
+    """Return some lines of a document as a message."""
+    return document_pb.Passage(
+        document=document_to_proto(passage.document),
+        first_line=passage.first_line,
+        last_line=passage.last_line,
+        text=passage.text,
+        score=passage.score,
     )

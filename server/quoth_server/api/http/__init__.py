@@ -1,1 +1,4 @@
-"""The API as HTTP and JSON. It reads the proto's descriptors and calls the gRPC servicers, so it cannot drift."""
+"""The API over HTTP and JSON.
+
+It is built from the proto's descriptors and calls the gRPC servicers, so it cannot drift from the gRPC API.
+"""

@@ -1,12 +1,9 @@
-"""gRPC's errors as HTTP's.
-
-One HTTP request and its answer, which is whole or a stream of events. It is also a servicer's context.
-"""
+"""Reading one HTTP request and sending its response, as JSON, as server-sent events or as an error."""
 
 import asyncio
 import json
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import grpc
@@ -19,65 +16,64 @@ from starlette.types import Send
 
 from quoth_server.access.sessions import SessionSecret
 from quoth_server.api.http.cookies import HEADER, OriginPolicy
-from quoth_server.api.middleware import CODES, REQUEST_ID, BrowserContext, name_request, reported
+from quoth_server.api.middleware import CODES, MAX_ERROR_CHARACTERS, REQUEST_ID, BrowserContext, name_request, reported
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 
+INLINE_BYTES = 20_000
+"""The size from which a message is converted to or from JSON on a thread.
+
+Protobuf's JSON is pure Python, so converting a large message on the event loop would hold up other calls.
+"""
+
+_KEEPALIVE_SECONDS = 15  # Proxies close a stream that is silent for about a minute.
+
 # As google/rpc/code.proto maps them.
-_STATUSES = {
-    **dict.fromkeys((StatusCode.INVALID_ARGUMENT, StatusCode.FAILED_PRECONDITION, StatusCode.OUT_OF_RANGE), 400),
+_HTTP_STATUSES = {
+    StatusCode.INVALID_ARGUMENT: 400,
+    StatusCode.FAILED_PRECONDITION: 400,
+    StatusCode.OUT_OF_RANGE: 400,
     StatusCode.UNAUTHENTICATED: 401,
     StatusCode.PERMISSION_DENIED: 403,
     StatusCode.NOT_FOUND: 404,
-    **dict.fromkeys((StatusCode.ALREADY_EXISTS, StatusCode.ABORTED), 409),
+    StatusCode.ALREADY_EXISTS: 409,
+    StatusCode.ABORTED: 409,
     StatusCode.RESOURCE_EXHAUSTED: 429,
     StatusCode.INTERNAL: 500,
     StatusCode.UNAVAILABLE: 503,
 }
 
 
-def error_body(error: ServiceError) -> dict[str, Any]:
-    wait = {"retry_after_seconds": error.seconds} if isinstance(error, RetryLaterError) else {}
-    return {"code": CODES[error.reason].name, "reason": error.reason.name, "message": str(error)[:1000], **wait}
-
-
-def error_response(error: ServiceError, status: int | None = None) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if error.reason is Reason.BAD_KEY else {}
-    if isinstance(error, RetryLaterError):
-        headers["Retry-After"] = str(math.ceil(error.seconds))
-    return JSONResponse(error_body(error), status or _STATUSES[CODES[error.reason]], headers)
-
-
-async def unrouted(_: Request, error: Any) -> Response:
-    advice = "POST to a path such as /quoth.v1.MemoryService/Recall; /openapi.json lists them all"
-    reason = Reason.NOT_FOUND if error.status_code == 404 else Reason.INVALID_REQUEST
-    answer = error_response(ServiceError(reason, f"there is no such call; {advice}"), error.status_code)
-    answer.headers.update(error.headers or {})
-    return answer
-
-
-INLINE_BYTES = 20_000
-"""Protobuf's JSON is pure Python, so more than this would hold up other calls."""
-
-_KEEPALIVE_SECONDS = 15  # Proxies close a stream that is silent for about a minute.
-
-
 class HttpContext(BrowserContext):
+    """One HTTP request and its response, which is sent whole or as a stream of server-sent events.
+
+    It also stands in for gRPC's context when a servicer is called over HTTP.
+    """
+
     headers: Mapping[str, str] = {"content-type": "text/event-stream"}
-    """Of a stream."""
+    """The headers that the response has if it is a stream."""
 
     def __init__(self, request: Request, send: Send, guard: OriginPolicy) -> None:
-        self.request, self.guard, self._send = request, guard, send
-        self.streaming = self._ended = False
-        self._incoming, self._begun = iter(list[Message]()), asyncio.Event()
-        self._always = {
+        self.request = request
+        self.guard = guard
+        self._send = send
+
+        self._request_messages: Iterator[Message] = iter(())
+        self._body_read = asyncio.Event()
+        self._stream_started = False
+        self._stream_ended = False
+        self._common_headers = {
             REQUEST_ID: name_request(self),
             "cache-control": "no-store",
             "x-content-type-options": "nosniff",
         }
 
     async def run(self, handler: Callable[[], Awaitable[Response | None]]) -> None:
-        """The handler gives a response, or streams. It is cancelled if the client goes."""
-        tasks = [asyncio.ensure_future(self._serve(handler)), asyncio.ensure_future(self._watch())]
+        """Run a handler and send its response, or its error.
+
+        The handler returns a response, or streams one and returns None. It is cancelled if the client disconnects
+        after `mark_body_read`.
+        """
+        tasks = [asyncio.ensure_future(self._respond(handler)), asyncio.ensure_future(self._wait_for_disconnect())]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -85,92 +81,152 @@ class HttpContext(BrowserContext):
                 task.cancel()
 
     async def body(self, mebibytes: int) -> bytes:
+        """Return the request's body, or fail with LIMIT_EXCEEDED if it is larger than the limit."""
         return b"".join([chunk async for chunk in self.chunks(mebibytes, "the request is too large")])
 
     async def chunks(self, mebibytes: int, problem: str) -> AsyncIterator[bytes]:
-        """Of the body. One that says it is too long is refused before any is read."""
-        declared, size, chunks = int(self.request.headers.get("content-length") or 0), 0, self.request.stream()
-        while max(size, declared) <= mebibytes * 2**20:
+        """Yield the request's body in chunks. Past the limit, fail with LIMIT_EXCEEDED and `problem` as the message.
+
+        A body whose Content-Length is past the limit is refused before any of it is read.
+        """
+        declared_size = int(self.request.headers.get("content-length") or 0)
+        received_size = 0
+        stream = self.request.stream()
+        while max(received_size, declared_size) <= mebibytes * 2**20:
             try:
-                if (chunk := await anext(chunks, None)) is None:
-                    return
+                chunk = await anext(stream, None)
             except ClientDisconnect:
                 raise asyncio.CancelledError from None
-            size += len(chunk)
+            if chunk is None:
+                return
+            received_size += len(chunk)
             yield chunk
         raise ServiceError(Reason.LIMIT_EXCEEDED, f"{problem}; the limit is {mebibytes} MiB")
 
     def begin(self, messages: Sequence[Message] = ()) -> None:
-        """Once the body has been read."""
-        self._incoming = iter(messages)
-        self._begun.set()
+        """Note that the body has been read, and start watching for a disconnect. `read` will return these messages."""
+        self._request_messages = iter(messages)
+        self._body_read.set()
 
     def invocation_metadata(self) -> list[tuple[str, str]]:
+        """Return the request's headers."""
         return self.request.headers.items()
 
     def session(self) -> SessionSecret | None:
+        """Return the console session's secret, if the request has the console's header and no key."""
         headers = self.request.headers
-        return self.guard.session(self.request) if HEADER in headers and "authorization" not in headers else None
+        if HEADER not in headers or "authorization" in headers:
+            return None
+        return self.guard.session(self.request)
 
     async def read(self) -> object:
-        return next(self._incoming, grpc.aio.EOF)
+        """Return the request's next message, or `grpc.aio.EOF` after the last."""
+        return next(self._request_messages, grpc.aio.EOF)
 
     async def write(self, message: Message) -> None:
+        """Send a message as an event. The event is named for the message's oneof field, and its id is the cursor."""
         oneofs = message.DESCRIPTOR.oneofs
         name = message.WhichOneof(oneofs[0].name) if oneofs else None
-        await self.event(name, await as_json(message), getattr(message, "cursor", ""))
+        await self.event(name, await as_json(message), event_id=getattr(message, "cursor", ""))
 
     async def event(self, name: str | None, data: str, event_id: str = "") -> None:
+        """Send one server-sent event. The data must be a single line."""
         fields = {"event": name, "id": event_id, "data": data}
-        await self.chunk("".join(f"{field}: {value}\n" for field, value in fields.items() if value) + "\n")
+        lines = [f"{field}: {value}\n" for field, value in fields.items() if value]
+        await self.chunk("".join(lines) + "\n")
 
     async def chunk(self, text: str, *, more: bool = True) -> None:
-        self._ended = not more
-        if not self.streaming:  # Not before, so that a call which fails at once has its own status.
-            self.streaming, headers = True, {**self.headers, **self._always, "x-accel-buffering": "no"}
-            encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-            await self._send({"type": "http.response.start", "status": 200, "headers": encoded})
+        """Send the next part of a streamed response, which is the last unless there is `more`.
+
+        The status and headers wait for the first part, so that a call which fails at once has its error's status.
+        """
+        self._stream_ended = not more
+        if not self._stream_started:
+            self._stream_started = True
+            headers = {**self.headers, **self._common_headers, "x-accel-buffering": "no"}
+            encoded_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
+            await self._send({"type": "http.response.start", "status": 200, "headers": encoded_headers})
         await self._send({"type": "http.response.body", "body": text.encode(), "more_body": more})
 
     async def keep_alive(self) -> None:
+        """Send a comment, which readers of events ignore, so that a proxy does not close a quiet stream."""
         await self.chunk(":\n\n")
 
     async def break_off(self, error: ServiceError) -> None:
+        """End a stream that has already started with an "error" event."""
         await self.event("error", json.dumps(error_body(error)))
         await self.chunk("", more=False)
 
-    async def _serve(self, handler: Callable[[], Awaitable[Response | None]]) -> None:
+    async def _respond(self, handler: Callable[[], Awaitable[Response | None]]) -> None:
         try:
             response = await handler()
         except Exception as failure:
             error = reported(failure, self.request.scope["path"])
-            if self.streaming:
-                return await self.break_off(error)
+            if self._stream_started:
+                await self.break_off(error)
+                return
             response = error_response(error)
-        if response is None:
-            return await self.chunk("", more=False)
-        response.headers.update(self._always)
-        await response(self.request.scope, self.request.receive, self._send)
 
-    async def _watch(self) -> None:
-        """Once the body has been read, keep a quiet stream open, and return if the client goes."""
-        await self._begun.wait()
+        if response is None:
+            await self.chunk("", more=False)
+        else:
+            response.headers.update(self._common_headers)
+            await response(self.request.scope, self.request.receive, self._send)
+
+    async def _wait_for_disconnect(self) -> None:
+        """Return when the client disconnects after its body has been read. Keep a quiet stream open until then."""
+        await self._body_read.wait()
         while True:
             try:
                 async with asyncio.timeout(_KEEPALIVE_SECONDS):
                     await self.request.receive()
             except TimeoutError:
-                if self.streaming and not self._ended:
+                if self._stream_started and not self._stream_ended:
                     await self.keep_alive()
             else:
                 return
 
 
 async def as_json(message: Message) -> str:
+    """Return a message as one line of JSON, with the proto's field names and with default values included."""
+
     def dump() -> str:
         fields = json_format.MessageToDict(
             message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
         )
         return json.dumps(fields)  # In ASCII, since some readers of events also break lines at U+2028.
 
-    return dump() if message.ByteSize() < INLINE_BYTES else await asyncio.to_thread(dump)
+    if message.ByteSize() < INLINE_BYTES:
+        return dump()
+    return await asyncio.to_thread(dump)
+
+
+def error_body(error: ServiceError) -> dict[str, Any]:
+    """Return the JSON object that describes an error."""
+    body: dict[str, Any] = {
+        "code": CODES[error.reason].name,
+        "reason": error.reason.name,
+        "message": str(error)[:MAX_ERROR_CHARACTERS],
+    }
+    if isinstance(error, RetryLaterError):
+        body["retry_after_seconds"] = error.seconds
+    return body
+
+
+def error_response(error: ServiceError, status: int | None = None) -> Response:
+    """Return the response for an error. By default its status is the one that matches the error's gRPC code."""
+    headers = {}
+    if error.reason is Reason.BAD_KEY:
+        headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, RetryLaterError):
+        headers["Retry-After"] = str(math.ceil(error.seconds))
+    return JSONResponse(error_body(error), status or _HTTP_STATUSES[CODES[error.reason]], headers)
+
+
+async def unrouted(_: Request, error: Any) -> Response:
+    """Return the response to a request whose path or method has no route, given Starlette's HTTPException."""
+    advice = "POST to a path such as /quoth.v1.MemoryService/Recall; /openapi.json lists them all"
+    reason = Reason.NOT_FOUND if error.status_code == 404 else Reason.INVALID_REQUEST
+    response = error_response(ServiceError(reason, f"there is no such call; {advice}"), error.status_code)
+    response.headers.update(error.headers or {})
+    return response

@@ -1,7 +1,4 @@
-"""One RPC over HTTP: JSON in, and JSON or server-sent events out.
-
-The HTTP server, on the event loop that serves gRPC.
-"""
+"""The HTTP server: its routes, and the gateway from JSON to each RPC. It runs on the event loop that serves gRPC."""
 
 import asyncio
 import contextlib
@@ -21,59 +18,13 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
 from quoth_server.api.addresses import Address
-from quoth_server.api.http import context, openapi
-from quoth_server.api.http.context import INLINE_BYTES, HttpContext, as_json
+from quoth_server.api.http import openapi
+from quoth_server.api.http.context import INLINE_BYTES, HttpContext, as_json, unrouted
 from quoth_server.api.http.cookies import OriginPolicy
 from quoth_server.api.middleware import GRACE_SECONDS, Servicer, not_ready_reason
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid
-
-
-class Gateway:
-    def __init__(self, servicer: Servicer, method: MethodDescriptor, guard: OriginPolicy) -> None:
-        self._servicer, self._method, self._guard = servicer, method, guard
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = HttpContext(Request(scope, receive), send, self._guard)
-
-        async def request() -> Message:
-            exchange.begin(messages := await self._messages(exchange))
-            return messages[0]
-
-        async def serve() -> Response | None:
-            response = await self._servicer.serve(self._method, exchange, request)
-            return Response(await as_json(response), media_type="application/json") if response else None
-
-        await exchange.run(serve)
-
-    async def _messages(self, exchange: HttpContext) -> list[Message]:
-        body = await exchange.body(limits.MESSAGE_BYTES // 2**20)
-        texts = body.splitlines() if self._method.client_streaming else [body]
-
-        def parse() -> list[Message]:
-            return [self._parse(text) for text in [text for text in texts if text.strip()] or [b"{}"]]
-
-        messages: list[Any] = parse() if len(body) < INLINE_BYTES else await asyncio.to_thread(parse)
-        if (resumed := exchange.request.headers.get("last-event-id")) and hasattr(messages[0], "cursor"):
-            messages[0].cursor = resumed
-        return messages
-
-    def _parse(self, text: bytes) -> Message:
-        kind = self._method.input_type
-        try:
-            if not (decoded := text.decode("utf-8-sig")).lstrip().startswith("{"):
-                raise ValueError("it must be one JSON object")
-            return json_format.Parse(decoded, GetMessageClass(kind)())
-        except (json_format.ParseError, ValueError) as error:
-            place = "a line of the body" if self._method.client_streaming else "the body"
-            raise invalid(f"{place} is not a {kind.name}: {first_line(error)}; see /openapi.json") from None
-
-
-class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # They are the whole process's to handle.
 
 
 @contextlib.asynccontextmanager
@@ -85,7 +36,7 @@ async def listen(
     guard: OriginPolicy,
     console: Sequence[BaseRoute],
 ) -> AsyncIterator[str]:
-    """Give its URL."""
+    """Serve HTTP until the block ends, and yield the server's URL."""
     config = uvicorn.Config(
         _application(shared, servicers, guard, console),
         lifespan="off",
@@ -99,42 +50,121 @@ async def listen(
         ssl_keyfile=tls.key_file if tls else None,
     )
     config.load()
-    with wanted.bind() as bound:
-        server, port = _Server(config), bound.getsockname()[1]
-        running = asyncio.create_task(server.serve([bound]))
+
+    with wanted.bind() as listening_socket:
+        scheme = "https" if tls else "http"
+        bound_address = wanted._replace(port=listening_socket.getsockname()[1])
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([listening_socket]))
         try:
-            yield f"{'https' if tls else 'http'}://{wanted._replace(port=port)}"
+            yield f"{scheme}://{bound_address}"
         finally:
             server.should_exit = True
-            await running
+            await serving
+
+
+class Gateway:
+    """The ASGI endpoint of one RPC. It takes JSON, and answers with JSON or with server-sent events."""
+
+    def __init__(self, servicer: Servicer, method: MethodDescriptor, guard: OriginPolicy) -> None:
+        self._servicer = servicer
+        self._method = method
+        self._origin_policy = guard
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serve one call."""
+        context = HttpContext(Request(scope, receive), send, self._origin_policy)
+
+        async def get_request() -> Message:
+            messages = await self._read_messages(context)
+            context.begin(messages)
+            return messages[0]
+
+        async def serve() -> Response | None:
+            message = await self._servicer.serve(self._method, context, get_request)
+            if message is None:  # The response was streamed.
+                return None
+            return Response(await as_json(message), media_type="application/json")
+
+        await context.run(serve)
+
+    async def _read_messages(self, context: HttpContext) -> list[Message]:
+        """Read and parse the request's body, which holds at least one message."""
+        body = await context.body(limits.MESSAGE_BYTES // 2**20)
+        messages: list[Any]
+        if len(body) < INLINE_BYTES:
+            messages = self._parse_body(body)
+        else:
+            messages = await asyncio.to_thread(self._parse_body, body)
+
+        # A reader of events that reconnects sends the last event's id, which is a cursor.
+        last_event_id = context.request.headers.get("last-event-id")
+        if last_event_id and hasattr(messages[0], "cursor"):
+            messages[0].cursor = last_event_id
+        return messages
+
+    def _parse_body(self, body: bytes) -> list[Message]:
+        """Parse one message, or one a line if the request is a stream. A blank body is one empty message."""
+        texts = body.splitlines() if self._method.client_streaming else [body]
+        texts = [text for text in texts if text.strip()]
+        return [self._parse_message(text) for text in texts or [b"{}"]]
+
+    def _parse_message(self, data: bytes) -> Message:
+        input_type = self._method.input_type
+        try:
+            text = data.decode("utf-8-sig")
+            if not text.lstrip().startswith("{"):
+                raise ValueError("it must be one JSON object")
+            return json_format.Parse(text, GetMessageClass(input_type)())
+        except (json_format.ParseError, ValueError) as error:
+            where = "a line of the body" if self._method.client_streaming else "the body"
+            raise invalid(f"{where} is not a {input_type.name}: {first_line(error)}; see /openapi.json") from None
+
+
+class _Server(uvicorn.Server):
+    """A uvicorn server that leaves signals alone, since they are for the whole process to handle."""
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Install no signal handlers."""
+        yield
 
 
 def _application(
-    shared: Servicer, servicers: Mapping[ServiceDescriptor, Servicer], guard: OriginPolicy, console: Sequence[BaseRoute]
+    base_servicer: Servicer,
+    servicers: Mapping[ServiceDescriptor, Servicer],
+    origin_policy: OriginPolicy,
+    console_routes: Sequence[BaseRoute],
 ) -> Starlette:
-    document = openapi.document(list(servicers))
+    """Return the ASGI application, with a route for each RPC, the pages that need no key, and the console."""
+    openapi_document = openapi.build_document(list(servicers))
 
-    async def described(_: Request) -> Response:
-        return JSONResponse(document)
+    async def get_openapi(_: Request) -> Response:
+        return JSONResponse(openapi_document)
 
-    async def alive(_: Request) -> Response:
+    async def get_liveness(_: Request) -> Response:
         return PlainTextResponse("alive\n")
 
-    async def ready(_: Request) -> Response:
-        problem = await not_ready_reason(shared.app.database, shared.stopping)
-        return PlainTextResponse(f"{problem or 'ready'}\n", 503 if problem else 200)
+    async def get_readiness(_: Request) -> Response:
+        if problem := await not_ready_reason(base_servicer.app.database, base_servicer.stopping):
+            return PlainTextResponse(f"{problem}\n", status_code=503)
+        return PlainTextResponse("ready\n")
 
-    async def measured(_: Request) -> Response:
-        return Response(await shared.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    async def get_metrics(_: Request) -> Response:
+        return Response(await base_servicer.metrics.scrape(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    pages = {"/openapi.json": described, "/healthz": alive, "/readyz": ready, "/metrics": measured}
-    calls = [
-        Route(openapi.path(method), Gateway(servicer, method, guard), methods=["POST"])
-        for service, servicer in servicers.items()
-        for method in service.methods
+    routes: list[BaseRoute] = []
+    for service, servicer in servicers.items():
+        for method in service.methods:
+            routes.append(Route(openapi.path(method), Gateway(servicer, method, origin_policy), methods=["POST"]))
+    routes += [
+        Route("/openapi.json", get_openapi),
+        Route("/healthz", get_liveness),
+        Route("/readyz", get_readiness),
+        Route("/metrics", get_metrics),
+        *console_routes,
     ]
-    unrouted = dict.fromkeys((404, 405), context.unrouted)
-    routes = [*calls, *(Route(*page) for page in pages.items()), *console]
-    application = Starlette(routes=routes, exception_handlers={**unrouted})
-    application.router.redirect_slashes = False
-    return application
+
+    http_app = Starlette(routes=routes, exception_handlers={404: unrouted, 405: unrouted})
+    http_app.router.redirect_slashes = False
+    return http_app

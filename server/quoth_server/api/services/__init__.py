@@ -1,1 +1,1 @@
-"""One gRPC servicer for each service of the proto. They translate requests, and leave the work to the layers below."""
+"""The servicers, one class for each service of the proto, whose comments are the full contract of each method."""

@@ -1,17 +1,23 @@
-"""quoth.v1.DynamicsService."""
+"""The service for how memory changes with use and time: DynamicsService."""
 
 from collections.abc import Sequence
 
 from quoth import memory_block
 from quoth.v1 import dynamics_service_pb2 as pb
-from quoth_server.api.convert import knowledge
-from quoth_server.api.convert import records as convert_records
-from quoth_server.api.convert.records import moment_or_now, optional, stored_record, wire
+from quoth_server.api.convert import get_optional, parse_time_or_now, split_page
+from quoth_server.api.convert.knowledge import fact_to_proto
+from quoth_server.api.convert.recall import (
+    consolidation_to_proto,
+    inspection_to_proto,
+    strength_to_proto,
+    summary_to_proto,
+    tuning_to_proto,
+    verdicts_from_proto,
+)
 from quoth_server.api.middleware import Context, Servicer
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import Reason, ServiceError, not_permitted
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
-from quoth_server.domain.record_state import Verdict, link_strength
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import feedback, forgetting, inspection
 from quoth_server.dynamics.summaries import resolve_summaries
@@ -19,135 +25,147 @@ from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.fact_view import FactView, no_such_fact
 from quoth_server.store import records, scopes, summaries
 
-_LINKED_CHARACTERS = 200
-
 
 class DynamicsService(Servicer):
+    """Inspects, pins, consolidates and forgets records, takes feedback, and tunes the ranker to it."""
+
     async def Inspect(self, request: pb.InspectRequest, key: Key) -> pb.InspectResponse:
-        grant, at = key.grant(request.scope, Permission.READ), _instant(request.as_of)
-        own_id = identifiers.required_label(request.record_id or request.fact_id, "the record_id or fact_id")
-        if (opened := await self._open(grant)) is None:
+        """Explain one record or fact, without counting that as a use."""
+        access = key.grant(request.scope, Permission.READ)
+        at = _parse_as_of(request.as_of)
+        wanted_id = identifiers.required_label(request.record_id or request.fact_id, "the record_id or fact_id")
+
+        scope_and_index = await self._open_scope(access)
+        if scope_and_index is None:
             raise ServiceError(Reason.NOT_FOUND, "there is no such record or fact in this scope")
-        ledger, index = FactView(opened[0], opened[1].claims), opened[1]
+        scope, index = scope_and_index
+        view = FactView(scope, index.claims)
+
         if request.fact_id:
-            if (fact := ledger.fact_of(ledger.find(own_id))) is None:
-                raise no_such_fact()
-            strength = convert_records.strength(*inspection.usage_of(ledger, fact), at)
-            return pb.InspectResponse(strength=strength, facts=[knowledge.fact(ledger, fact, at)])
-        found = await inspection.inspect(self.app.database, ledger, index, own_id, at)
-        return pb.InspectResponse(
-            record=stored_record(found.record, index.speaker_map, found.standing),
-            strength=convert_records.strength(found.record.arrived, found.standing.usage, at),
-            importance=found.importance,
-            importance_from=found.importance_from,
-            kept_for=found.kept_for,
-            links=[
-                pb.Link(
-                    record_id=other.record_id,
-                    text=other.text[:_LINKED_CHARACTERS],
-                    strength=link_strength(link),
-                    similar=bool(link.similar),
-                    shared_name=bool(link.named),
-                    used_together=link.together,
-                )
-                for link, other in found.links
-            ],
-            facts=[knowledge.fact(ledger, fact, at) for fact in found.facts],
-            summary=next(map(convert_records.summary, found.digests), None),
-            feedback=[
-                pb.Feedback(query=one.query, verdict=wire(one.verdict), given_at=times.text(one.given))
-                for one in found.feedback
-            ],
-        )
+            return _inspect_fact(view, wanted_id, at)
+        details = await inspection.inspect(self.app.database, view, index, wanted_id, at)
+        return inspection_to_proto(details, view, index.speaker_map, at)
 
     async def MarkRecords(self, request: pb.MarkRecordsRequest, key: Key) -> pb.MarkRecordsResponse:
-        pinned, archived = (optional(request, name) for name in ("pinned", "archived"))
-        count, revision = await feedback.mark(
-            self.app.database, key, request.scope, request.record_ids, pinned, archived
+        """Pin or archive records, or undo that."""
+        changed, revision = await feedback.mark(
+            self.app.database,
+            key,
+            request.scope,
+            request.record_ids,
+            pinned=get_optional(request, "pinned"),
+            archived=get_optional(request, "archived"),
         )
-        return pb.MarkRecordsResponse(changed=count, revision=revision)
+        return pb.MarkRecordsResponse(changed=changed, revision=revision)
 
     async def Consolidate(self, request: pb.ConsolidateRequest, key: Key) -> pb.ConsolidateResponse:
-        grant, consolidator = _grant(key, request.scope, request.preview), self.app.consolidator
+        """Link a scope's new records and write the summaries that they change, or preview that."""
+        access = _access_to_change(key, request.scope, preview=request.preview)
+        consolidate = self.app.consolidator.preview if request.preview else self.app.consolidator.run
         async with self.stopping.interrupts():
-            done = await (consolidator.preview if request.preview else consolidator.run)(grant, key.reach())
-        return pb.ConsolidateResponse(
-            records=done.records,
-            written=done.written,
-            summaries=map(convert_records.summary, done.digests),
-            remaining=done.remaining,
-            revision=done.revision,
-        )
+            result = await consolidate(access, key.reach())
+        return consolidation_to_proto(result)
 
     async def ListSummaries(self, request: pb.ListSummariesRequest, key: Key) -> pb.ListSummariesResponse:
-        grant, size = key.grant(request.scope, Permission.READ), limits.page_size(request.page_size)
-        if (opened := await self._open(grant)) is None:
+        """List summaries, the last written first."""
+        access = key.grant(request.scope, Permission.READ)
+        size = limits.page_size(request.page_size)
+        scope_and_index = await self._open_scope(access)
+        if scope_and_index is None:
             return pb.ListSummariesResponse()
-        (scope, index), database = opened, self.app.database
-        found = await summaries.page(database, scope, identifiers.label(request.page_token, "page_token"), size + 1)
-        shown = await resolve_summaries(
-            database, FactView(scope, index.claims), index.speaker_map, [one for _, one in found[:size]]
-        )
-        return pb.ListSummariesResponse(
-            summaries=map(convert_records.summary, shown), next_page_token=found[size - 1][0] if found[size:] else ""
-        )
+        scope, index = scope_and_index
+
+        before = identifiers.label(request.page_token, "page_token")
+        rows = await summaries.page(self.app.database, scope, before, size + 1)
+        page, has_more = split_page(rows, size)
+        next_page_token = ""
+        if has_more:
+            next_page_token, _ = page[-1]
+
+        view = FactView(scope, index.claims)
+        resolved = await resolve_summaries(self.app.database, view, index.speaker_map, [summary for _, summary in page])
+        return pb.ListSummariesResponse(summaries=map(summary_to_proto, resolved), next_page_token=next_page_token)
 
     async def Forget(self, request: pb.ForgetRequest, key: Key, context: Context) -> None:
-        grant, at = _grant(key, request.scope, request.preview), _instant(request.as_of)
-        if (opened := await self._open(grant)) is None or not (seqs := await forgetting.faded(*opened, at)):
+        """Archive the records that have faded, or preview that, and stream their ids."""
+        access = _access_to_change(key, request.scope, preview=request.preview)
+        at = _parse_as_of(request.as_of)
+        scope_and_index = await self._open_scope(access)
+        if scope_and_index is None:
             await context.write(pb.ForgetResponse())
             return
-        scope, total = opened[0], len(seqs)
+        scope, index = scope_and_index
 
-        async def send(some: Sequence[int]) -> None:
+        faded_seqs = await forgetting.faded(scope, index, at)
+        if not faded_seqs:
+            await context.write(pb.ForgetResponse())
+            return
+        total = len(faded_seqs)
+
+        async def send_ids(seqs: Sequence[int]) -> None:
             nonlocal total
-            ids = await records.ids_of(self.app.database, scope, some)
-            await context.write(pb.ForgetResponse(record_ids=[ids[seq] for seq in some if seq in ids], total=total))
-            total = 0
+            ids_by_seq = await records.ids_of(self.app.database, scope, seqs)
+            record_ids = [ids_by_seq[seq] for seq in seqs if seq in ids_by_seq]
+            await context.write(pb.ForgetResponse(record_ids=record_ids, total=total))
+            total = 0  # Only the first message has the total.
 
         async with self.stopping.interrupts():
             if request.preview:
-                for chunk in records.chunks(seqs):
-                    await send(chunk)
+                for seqs in records.chunks(faded_seqs):
+                    await send_ids(seqs)
             else:
-                async for archived in forgetting.archive(self.app.database, grant, scope, seqs, at, key.id):
-                    await send(archived)
+                async for seqs in forgetting.archive(self.app.database, access, scope, faded_seqs, at, key.id):
+                    await send_ids(seqs)
 
     async def UndoForget(self, request: pb.UndoForgetRequest, key: Key) -> pb.UndoForgetResponse:
-        restored, revision = await forgetting.undo(self.app.database, key.grant(request.scope, Permission.WRITE))
+        """Bring back what the latest Forget archived."""
+        access = key.grant(request.scope, Permission.WRITE)
+        restored, revision = await forgetting.undo(self.app.database, access)
         return pb.UndoForgetResponse(restored=restored, revision=revision)
 
     async def GiveFeedback(self, request: pb.GiveFeedbackRequest, key: Key) -> pb.GiveFeedbackResponse:
-        given: dict[Verdict | None, Sequence[str]] = {v: getattr(request, v.name.lower()) for v in Verdict}
-        query, asked = memory_block.strip_blocks(request.query), moment_or_now(request.asked_at, "asked_at")
-        given[None] = request.withdrawn
-        revision = await feedback.give_feedback(self.app.database, key, request.scope, query, asked, given)
+        """Store what some records were worth as evidence for a query."""
+        query = memory_block.strip_blocks(request.query)
+        asked_at = parse_time_or_now(request.asked_at, "asked_at")
+        verdicts = verdicts_from_proto(request)
+        revision = await feedback.give_feedback(self.app.database, key, request.scope, query, asked_at, verdicts)
         return pb.GiveFeedbackResponse(revision=revision)
 
     async def Tune(self, request: pb.TuneRequest, key: Key) -> pb.TuneResponse:
+        """Refit the tenant's ranker to its feedback."""
         key.require(Permission.ADMIN)
         if not key.covers("*"):
             raise not_permitted("the ranker serves every scope, so the key must reach them all")
         async with self.stopping.interrupts():
-            done = await self.app.tuner.tune(key.tenant_id, key.id, preview=request.preview, reset=request.reset)
-        return pb.TuneResponse(
-            outcome=wire(done.outcome),
-            explanation=done.explanation,
-            questions=done.questions,
-            **done.result._asdict(),
-        )
+            tuning = await self.app.tuner.tune(key.tenant_id, key.id, preview=request.preview, reset=request.reset)
+        return tuning_to_proto(tuning)
 
-    async def _open(self, grant: ScopeAccess) -> tuple[Scope, ScopeIndex] | None:
-        """With the uses that this process has not written yet."""
-        await self.app.use_counter.flush(grant.scope)
-        scope = await scopes.find(self.app.database, grant)
-        return scope and await self.app.fact_views.index_of(scope.id)
+    async def _open_scope(self, access: ScopeAccess) -> tuple[Scope, ScopeIndex] | None:
+        """Return a scope and its index, or None if there is no such scope.
 
-
-def _grant(key: Key, scope: str, preview: bool) -> ScopeAccess:
-    key.require(Permission.READ if preview else Permission.WRITE)
-    return key.grant(scope, Permission.READ)
+        The uses that this process has counted are written first, so that the index has them.
+        """
+        await self.app.use_counter.flush(access.scope)
+        scope = await scopes.find(self.app.database, access)
+        if scope is None:
+            return None
+        return await self.app.fact_views.index_of(scope.id)
 
 
-def _instant(as_of: str) -> int:
-    return times.instant(moment_or_now(as_of, "as_of"))
+def _inspect_fact(view: FactView, fact_id: str, at: int) -> pb.InspectResponse:
+    fact = view.fact_of(view.find(fact_id))
+    if fact is None:
+        raise no_such_fact()
+    known_since, usage = inspection.usage_of(view, fact)
+    return pb.InspectResponse(strength=strength_to_proto(known_since, usage, at), facts=[fact_to_proto(view, fact, at)])
+
+
+def _access_to_change(key: Key, scope_name: str, *, preview: bool) -> ScopeAccess:
+    """Return access to a scope for a call that needs READ, and also WRITE unless it only previews."""
+    if not preview:
+        key.require(Permission.WRITE)
+    return key.grant(scope_name, Permission.READ)
+
+
+def _parse_as_of(text: str) -> int:
+    return times.instant(parse_time_or_now(text, "as_of"))

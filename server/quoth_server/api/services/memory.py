@@ -1,23 +1,31 @@
-"""One Ingest stream: first acks in order, and second acks as indexing ends.
-
-quoth.v1.MemoryService.
-"""
+"""The service for writing, recalling, listing and erasing records: MemoryService."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
-from datetime import date
 
 import grpc
 
 from quoth.v1 import memory_service_pb2 as pb
-from quoth.v1 import record_pb2 as record_pb
-from quoth_server.api.convert import recall, records
+from quoth_server.api.convert import format_optional_time, format_pair_token, parse_day, parse_pair_token, split_page
+from quoth_server.api.convert.recall import recall_event_to_proto, recall_request_from_proto
+from quoth_server.api.convert.records import (
+    acks_to_proto,
+    day_to_proto,
+    listing_filter_from_proto,
+    parse_cursor,
+    record_page_to_proto,
+    restore_result_to_proto,
+    scope_to_proto,
+    speaker_to_proto,
+    submissions_from_proto,
+    watch_step_to_proto,
+)
 from quoth_server.api.middleware import Context, Servicer, decoded
-from quoth_server.domain import identifiers, limits, times
+from quoth_server.app import App
+from quoth_server.domain import identifiers, limits
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import Ack, AckStatus, Filter
+from quoth_server.domain.records import Ack
 from quoth_server.domain.scopes import Speaker, SpeakerMap
 from quoth_server.exports.export import export
 from quoth_server.exports.restore import restore
@@ -25,38 +33,224 @@ from quoth_server.records import listing, watch
 from quoth_server.records.write import pending_by_job
 from quoth_server.store import scopes, speakers
 
-_AWAITED_JOBS = 256  # Past this the stream is not read, and gRPC's flow control holds the client back.
+_NumberedAcks = list[tuple[int, Ack]]
+"""Acks, each with the position of its record in the stream."""
+
+_MAX_AWAITED_JOBS = 256
+"""Past this many, an Ingest stream is not read, and gRPC's flow control holds the client back."""
 
 
-class IngestStream:
+class MemoryService(Servicer):
+    """Stores, recalls, lists, watches, exports and erases records, and manages their speakers."""
+
+    async def Ingest(self, requests: object, key: Key, context: Context) -> None:
+        """Store a stream of batches in order, and acknowledge each record once it is durable."""
+        await _IngestStream(self, context).run()
+
+    async def Write(self, request: pb.WriteRequest, key: Key) -> pb.WriteResponse:
+        """Store one batch in one transaction, and return one ack for each record."""
+        acks = await _write_batch(self.app, key, request)
+        if request.wait_for_index:
+            for positions in pending_by_job(acks):
+                async with self.stopping.interrupts():
+                    await self.app.record_writer.await_job(key, [acks[position] for position in positions])
+        return pb.WriteResponse(acks=acks_to_proto(enumerate(acks)))
+
+    async def Recall(self, request: pb.RecallRequest, key: Key, context: Context) -> None:
+        """Stream how the query was parsed, the evidence for it, and then the pack."""
+        if key.session_expires is not None:
+            request.passive = True  # Looking at a memory in the console does not count as using it.
+
+        events = self.app.recall_pipeline.recall(key, recall_request_from_proto(request))
+        async with contextlib.aclosing(events):
+            async for event in events:
+                for response in recall_event_to_proto(event):
+                    await context.write(response)
+
+    async def Watch(self, request: pb.WatchRequest, key: Key, context: Context) -> None:
+        """Stream a scope's changes in commit order, until the call is cancelled."""
+        cursor = parse_cursor(request.cursor, request.scope)
+        steps = watch.watch(self.app.database, lambda: self.caller(context), request.scope, cursor)
+        async with self.stopping.interrupts(), contextlib.aclosing(steps):
+            async for step in steps:
+                await context.write(watch_step_to_proto(step, request.scope))
+
+    async def GetRecord(self, request: pb.GetRecordRequest, key: Key) -> pb.GetRecordResponse:
+        """Return one record, by its id or its external id."""
+        page = await listing.get_record(self.app.database, key, request.scope, request.record_id, request.external_id)
+        return pb.GetRecordResponse(record=record_page_to_proto(page)[0])
+
+    async def ListRecords(self, request: pb.ListRecordsRequest, key: Key) -> pb.ListRecordsResponse:
+        """List records by their time, and then by arrival."""
+        after = parse_pair_token(request.page_token, "page_token") if request.page_token else None
+        record_filter = listing_filter_from_proto(request)
+        page = await listing.list_records(
+            self.app.database,
+            key,
+            request.scope,
+            record_filter,
+            after=after,
+            newest_first=request.newest_first,
+            size=limits.page_size(request.page_size),
+            start_id=request.start_record_id,
+            day=parse_day(request.day, "day"),
+        )
+
+        next_page_token = ""
+        if page.more:
+            last_record = page.records[-1]
+            next_page_token = format_pair_token(last_record.time, last_record.seq)
+        return pb.ListRecordsResponse(records=record_page_to_proto(page), next_page_token=next_page_token)
+
+    async def ListDays(self, request: pb.ListDaysRequest, key: Key) -> pb.ListDaysResponse:
+        """List the days that have records, with how many each has."""
+        after_day = None
+        if request.page_token:
+            after_day, _ = parse_pair_token(request.page_token, "page_token")
+        record_filter = listing_filter_from_proto(request)
+        size = limits.page_size(request.page_size)
+
+        days = await listing.list_days(
+            self.app.database,
+            key,
+            request.scope,
+            record_filter,
+            after=after_day,
+            newest_first=request.newest_first,
+            size=size + 1,
+        )
+        page, has_more = split_page(days, size)
+        next_page_token = ""
+        if has_more:
+            last_day, _ = page[-1]
+            next_page_token = format_pair_token(last_day)
+        return pb.ListDaysResponse(
+            days=[day_to_proto(day, record_count) for day, record_count in page],
+            next_page_token=next_page_token,
+        )
+
+    async def ListScopes(self, request: pb.ListScopesRequest, key: Key) -> pb.ListScopesResponse:
+        """List the scopes that the key may read, by name."""
+        after_name = identifiers.label(request.page_token, "page_token")
+        size = limits.page_size(request.page_size)
+
+        readable_scopes = await scopes.page(self.app.database, key.reach(Permission.READ), after_name, size + 1)
+        page, has_more = split_page(readable_scopes, size)
+        return pb.ListScopesResponse(
+            scopes=map(scope_to_proto, page),
+            next_page_token=page[-1].name if has_more else "",
+        )
+
+    async def DeleteRecords(self, request: pb.DeleteRecordsRequest, key: Key) -> pb.DeleteRecordsResponse:
+        """Erase records and all that derives from them."""
+        deleted, revision = await self.app.record_deleter.records(
+            key, request.scope, request.record_ids, request.external_ids
+        )
+        return pb.DeleteRecordsResponse(deleted=deleted, revision=revision)
+
+    async def DeleteSession(self, request: pb.DeleteSessionRequest, key: Key) -> pb.DeleteSessionResponse:
+        """Erase every record of a session."""
+        deleted, revision = await self.app.record_deleter.session(key, request.scope, request.session)
+        return pb.DeleteSessionResponse(deleted=deleted, revision=revision)
+
+    async def DeleteScope(self, request: pb.DeleteScopeRequest, key: Key) -> pb.DeleteScopeResponse:
+        """Erase a whole scope."""
+        deleted = await self.app.record_deleter.scope(key, request.scope)
+        return pb.DeleteScopeResponse(deleted=deleted)
+
+    async def SetRetention(self, request: pb.SetRetentionRequest, key: Key) -> pb.SetRetentionResponse:
+        """Erase the records that are older than some days, now and from now on, or preview that."""
+        erased_count, kept_count, cutoff = await self.app.record_deleter.retain(
+            key, request.scope, request.days, request.preview
+        )
+        return pb.SetRetentionResponse(erased=erased_count, kept=kept_count, before=format_optional_time(cutoff))
+
+    async def ExportScope(self, request: pb.ExportScopeRequest, key: Key, context: Context) -> None:
+        """Stream the lines of a scope's export file."""
+        await self.app.use_counter.flush(request.scope)
+        async with self.stopping.interrupts():
+            async for lines in export(self.app.database, key, request.scope):
+                await self.caller(context)  # Fails if the key has been revoked meanwhile.
+                await context.write(pb.ExportScopeResponse(lines=lines))
+
+    async def RestoreScope(self, request: pb.RestoreScopeRequest, key: Key) -> pb.RestoreScopeResponse:
+        """Store the next lines of an export file, in one transaction."""
+        result = await restore(self.app.database, key, request.scope, request.header, list(request.lines))
+        return restore_result_to_proto(result)
+
+    async def ListSpeakers(self, request: pb.ListSpeakersRequest, key: Key) -> pb.ListSpeakersResponse:
+        """List everyone who has spoken or been named in a scope."""
+        scope_speakers = await listing.list_speakers(self.app.database, key, request.scope)
+        return pb.ListSpeakersResponse(speakers=map(speaker_to_proto, scope_speakers))
+
+    async def SetSpeakerName(self, request: pb.SetSpeakerNameRequest, key: Key) -> pb.SetSpeakerNameResponse:
+        """Set a speaker's display name."""
+        speaker = identifiers.required_label(request.speaker, "speaker")
+        name = identifiers.label(request.name, "name")
+        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.named(speaker, name))
+        return pb.SetSpeakerNameResponse(revision=revision)
+
+    async def SetSpeakerAliases(self, request: pb.SetSpeakerAliasesRequest, key: Key) -> pb.SetSpeakerAliasesResponse:
+        """Replace a speaker's aliases."""
+        speaker = identifiers.required_label(request.speaker, "speaker")
+        aliases = identifiers.labels(request.aliases, "aliases", limits.LIST)
+        revision = await self._edit_speakers(
+            key, request.scope, lambda speaker_map: speaker_map.aliased(speaker, aliases)
+        )
+        return pb.SetSpeakerAliasesResponse(revision=revision)
+
+    async def MergeSpeakers(self, request: pb.MergeSpeakersRequest, key: Key) -> pb.MergeSpeakersResponse:
+        """Attribute all that one speaker said, and will say, to another."""
+        speaker = identifiers.required_label(request.speaker, "speaker")
+        into = identifiers.label(request.into, "into")
+        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.merged(speaker, into))
+        return pb.MergeSpeakersResponse(revision=revision)
+
+    async def SetOwner(self, request: pb.SetOwnerRequest, key: Key) -> pb.SetOwnerResponse:
+        """Mark one speaker as the scope's owner, in place of any other."""
+        speaker = identifiers.label(request.speaker, "speaker")
+        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.owned_by(speaker))
+        return pb.SetOwnerResponse(revision=revision)
+
+    async def CorrectSpeaker(self, request: pb.CorrectSpeakerRequest, key: Key) -> pb.CorrectSpeakerResponse:
+        """Attribute one record to another speaker."""
+        access = key.grant(request.scope, Permission.WRITE)
+        record_id = identifiers.required_label(request.record_id, "record_id")
+        speaker = identifiers.label(request.speaker, "speaker")
+        revision = await speakers.correct(self.app.database, access, record_id, speaker)
+        return pb.CorrectSpeakerResponse(revision=revision)
+
+    async def _edit_speakers(self, key: Key, scope_name: str, edit: Callable[[SpeakerMap], list[Speaker]]) -> int:
+        """Save the entries that `edit` returns for a scope's speakers, and return the scope's revision."""
+        access = key.grant(scope_name, Permission.WRITE)
+        return await speakers.edit(self.app.database, access, edit)
+
+
+class _IngestStream:
+    """One Ingest call.
+
+    Each record is acknowledged, in order, once it is durable. If its batch asks to wait for the index, a record that
+    awaits indexing gets a second ack when that has ended.
+    """
+
     def __init__(self, servicer: Servicer, context: Context) -> None:
-        self._servicer, self._context = servicer, context
-        self._sending = asyncio.Lock()
-        self._awaited: asyncio.Queue[tuple[Key, list[tuple[int, Ack]]] | None] = asyncio.Queue(_AWAITED_JOBS)
+        self._servicer = servicer
+        self._app = servicer.app
+        self._context = context
+        self._send_lock = asyncio.Lock()
+        self._awaiting_index: asyncio.Queue[tuple[Key, _NumberedAcks] | None] = asyncio.Queue(_MAX_AWAITED_JOBS)
+        """One entry for each index job that is awaited, and then None when the client has sent its last batch."""
 
     async def run(self) -> None:
+        """Store batches until the client has sent its last, and return once every ack has been sent."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._send_second_acks())
-            position = 0
-            async for request in self._requests():
-                key = await self._servicer.caller(self._context)
-                if position:  # Opening the stream paid for its first batch.
-                    self._servicer.app.rate_limiter.admit(key)
-                acks = await self._servicer.app.record_writer.write(
-                    key,
-                    request.scope,
-                    records.submissions(request.records),
-                    replace=request.replace,
-                    restore=request.restore,
-                )
-                placed = list(enumerate(acks, position))
-                position += len(acks)
-                await self._send(placed)
-                for group in pending_by_job(acks) if request.wait_for_index else ():
-                    await self._awaited.put((key, [placed[place] for place in group]))
-            await self._awaited.put(None)
+            record_count = 0
+            async for request in self._read_requests():
+                record_count += await self._ingest_batch(request, first_position=record_count)
+            await self._awaiting_index.put(None)
 
-    async def _requests(self) -> AsyncIterator[pb.IngestRequest]:
+    async def _read_requests(self) -> AsyncIterator[pb.IngestRequest]:
         while True:
             async with self._servicer.stopping.interrupts():
                 request = decoded(await self._context.read())
@@ -64,187 +258,40 @@ class IngestStream:
                 return
             yield request
 
+    async def _ingest_batch(self, request: pb.IngestRequest, first_position: int) -> int:
+        """Store and acknowledge one batch, and return how many records it had."""
+        key = await self._servicer.caller(self._context)
+        if first_position > 0:  # Opening the stream counted as the request for its first batch.
+            self._app.rate_limiter.admit(key)
+
+        acks = await _write_batch(self._app, key, request)
+        numbered_acks = list(enumerate(acks, first_position))
+        await self._send(numbered_acks)
+
+        if request.wait_for_index:
+            for offsets in pending_by_job(acks):
+                await self._awaiting_index.put((key, [numbered_acks[offset] for offset in offsets]))
+        return len(acks)
+
     async def _send_second_acks(self) -> None:
-        """Jobs end in about the order they began, so one wait at a time loses little and polls far less."""
-        while awaited := await self._awaited.get():
-            key, placed = awaited
+        """Wait for each index job in turn, and acknowledge its records again.
+
+        Jobs end in about the order in which they began, so one wait at a time loses little and polls far less.
+        """
+        while entry := await self._awaiting_index.get():
+            key, numbered_acks = entry
             async with self._servicer.stopping.interrupts():
-                await self._servicer.app.record_writer.await_job(key, [ack for _, ack in placed])
-            await self._send(placed)
+                await self._app.record_writer.await_job(key, [ack for _, ack in numbered_acks])
+            await self._send(numbered_acks)
 
-    async def _send(self, placed: list[tuple[int, Ack]]) -> None:
-        async with self._sending:
-            await self._context.write(pb.IngestResponse(acks=records.acks(placed)))
-
-
-class MemoryService(Servicer):
-    async def Ingest(self, requests: object, key: Key, context: Context) -> None:
-        await IngestStream(self, context).run()
-
-    async def Write(self, request: pb.WriteRequest, key: Key) -> pb.WriteResponse:
-        writer, sent = self.app.record_writer, records.submissions(request.records)
-        acks = await writer.write(key, request.scope, sent, replace=request.replace, restore=request.restore)
-        for group in pending_by_job(acks) if request.wait_for_index else ():
-            async with self.stopping.interrupts():
-                await writer.await_job(key, [acks[place] for place in group])
-        return pb.WriteResponse(acks=records.acks(enumerate(acks)))
-
-    async def Recall(self, request: pb.RecallRequest, key: Key, context: Context) -> None:
-        request.passive |= key.session_expires is not None  # Looking at a memory in the console is no use of it.
-        async with contextlib.aclosing(self.app.recall_pipeline.recall(key, recall.recall_request(request))) as events:
-            async for event in events:
-                for response in recall.recall_responses(event):
-                    await context.write(response)
-
-    async def Watch(self, request: pb.WatchRequest, key: Key, context: Context) -> None:
-        cursor = records.cursor_from(request.cursor, request.scope)
-        steps = watch.watch(self.app.database, lambda: self.caller(context), request.scope, cursor)
-        async with self.stopping.interrupts(), contextlib.aclosing(steps):
-            async for step in steps:
-                changes = [
-                    pb.Change(
-                        kind=records.wire(change.kind),
-                        revision=change.revision,
-                        record_ids=change.record_ids,
-                        time=times.text(change.time),
-                        cursor=records.cursor_text(after, request.scope),
-                    )
-                    for change, after in step.changes
-                ]
-                await context.write(
-                    pb.WatchResponse(changes=changes, cursor=records.cursor_text(step.cursor, request.scope))
-                )
-
-    async def GetRecord(self, request: pb.GetRecordRequest, key: Key) -> pb.GetRecordResponse:
-        page = await listing.get_record(self.app.database, key, request.scope, request.record_id, request.external_id)
-        return pb.GetRecordResponse(record=_records(page)[0])
-
-    async def ListRecords(self, request: pb.ListRecordsRequest, key: Key) -> pb.ListRecordsResponse:
-        after = records.pair_from(request.page_token, "page_token") if request.page_token else None
-        only, size = _listed(request), limits.page_size(request.page_size)
-        day = records.day_from(request.day, "day")
-        page = await listing.list_records(
-            self.app.database,
-            key,
-            request.scope,
-            only,
-            after,
-            request.newest_first,
-            size,
-            request.start_record_id,
-            day,
-        )
-        return pb.ListRecordsResponse(
-            records=_records(page),
-            next_page_token=records.pair_text(page.records[-1].time, page.records[-1].seq) if page.more else "",
-        )
-
-    async def ListDays(self, request: pb.ListDaysRequest, key: Key) -> pb.ListDaysResponse:
-        after = records.pair_from(request.page_token, "page_token")[0] if request.page_token else None
-        only, size = _listed(request), limits.page_size(request.page_size)
-        found = await listing.list_days(
-            self.app.database, key, request.scope, only, after, request.newest_first, size + 1
-        )
-        return pb.ListDaysResponse(
-            days=[pb.Day(day=str(date.fromordinal(day)), record_count=count) for day, count in found[:size]],
-            next_page_token=records.pair_text(found[size - 1][0], 0) if found[size:] else "",
-        )
-
-    async def ListScopes(self, request: pb.ListScopesRequest, key: Key) -> pb.ListScopesResponse:
-        after, size = identifiers.label(request.page_token, "page_token"), limits.page_size(request.page_size)
-        found = await scopes.page(self.app.database, key.reach(Permission.READ), after, size + 1)
-        return pb.ListScopesResponse(
-            scopes=[
-                pb.Scope(
-                    name=s.name,
-                    revision=s.revision,
-                    record_count=s.record_count,
-                    created_at=times.text(s.created),
-                    stored_bytes=s.stored_bytes,
-                    retention_days=s.retention_days,
-                )
-                for s in found[:size]
-            ],
-            next_page_token=found[size - 1].name if found[size:] else "",
-        )
-
-    async def DeleteRecords(self, request: pb.DeleteRecordsRequest, key: Key) -> pb.DeleteRecordsResponse:
-        deleted, revision = await self.app.record_deleter.records(
-            key, request.scope, request.record_ids, request.external_ids
-        )
-        return pb.DeleteRecordsResponse(deleted=deleted, revision=revision)
-
-    async def DeleteSession(self, request: pb.DeleteSessionRequest, key: Key) -> pb.DeleteSessionResponse:
-        deleted, revision = await self.app.record_deleter.session(key, request.scope, request.session)
-        return pb.DeleteSessionResponse(deleted=deleted, revision=revision)
-
-    async def DeleteScope(self, request: pb.DeleteScopeRequest, key: Key) -> pb.DeleteScopeResponse:
-        return pb.DeleteScopeResponse(deleted=await self.app.record_deleter.scope(key, request.scope))
-
-    async def SetRetention(self, request: pb.SetRetentionRequest, key: Key) -> pb.SetRetentionResponse:
-        erased, kept, before = await self.app.record_deleter.retain(key, request.scope, request.days, request.preview)
-        return pb.SetRetentionResponse(erased=erased, kept=kept, before=records.optional_time(before))
-
-    async def ExportScope(self, request: pb.ExportScopeRequest, key: Key, context: Context) -> None:
-        await self.app.use_counter.flush(request.scope)
-        async with self.stopping.interrupts():
-            async for lines in export(self.app.database, key, request.scope):
-                await self.caller(context)
-                await context.write(pb.ExportScopeResponse(lines=lines))
-
-    async def RestoreScope(self, request: pb.RestoreScopeRequest, key: Key) -> pb.RestoreScopeResponse:
-        done = await restore(self.app.database, key, request.scope, request.header, list(request.lines))
-        stored, duplicate, erased = (done.counts[s] for s in (AckStatus.STORED, AckStatus.DUPLICATE, AckStatus.ERASED))
-        return pb.RestoreScopeResponse(
-            stored=stored,
-            duplicate=duplicate,
-            erased=erased,
-            errors=done.errors,
-            ended=done.ended,
-            job_ids=done.job_ids,
-        )
-
-    async def ListSpeakers(self, request: pb.ListSpeakersRequest, key: Key) -> pb.ListSpeakersResponse:
-        found = await listing.list_speakers(self.app.database, key, request.scope)
-        return pb.ListSpeakersResponse(speakers=[record_pb.Speaker(**speaker._asdict()) for speaker in found])
-
-    async def SetSpeakerName(self, request: pb.SetSpeakerNameRequest, key: Key) -> pb.SetSpeakerNameResponse:
-        speaker, name = identifiers.required_label(request.speaker, "speaker"), identifiers.label(request.name, "name")
-        revision = await self._edit_speakers(key, request.scope, lambda roster: roster.named(speaker, name))
-        return pb.SetSpeakerNameResponse(revision=revision)
-
-    async def SetSpeakerAliases(self, request: pb.SetSpeakerAliasesRequest, key: Key) -> pb.SetSpeakerAliasesResponse:
-        speaker = identifiers.required_label(request.speaker, "speaker")
-        aliases = identifiers.labels(request.aliases, "aliases", limits.LIST)
-        revision = await self._edit_speakers(key, request.scope, lambda roster: roster.aliased(speaker, aliases))
-        return pb.SetSpeakerAliasesResponse(revision=revision)
-
-    async def MergeSpeakers(self, request: pb.MergeSpeakersRequest, key: Key) -> pb.MergeSpeakersResponse:
-        speaker, into = identifiers.required_label(request.speaker, "speaker"), identifiers.label(request.into, "into")
-        revision = await self._edit_speakers(key, request.scope, lambda roster: roster.merged(speaker, into))
-        return pb.MergeSpeakersResponse(revision=revision)
-
-    async def SetOwner(self, request: pb.SetOwnerRequest, key: Key) -> pb.SetOwnerResponse:
-        speaker = identifiers.label(request.speaker, "speaker")
-        revision = await self._edit_speakers(key, request.scope, lambda roster: roster.owned_by(speaker))
-        return pb.SetOwnerResponse(revision=revision)
-
-    async def CorrectSpeaker(self, request: pb.CorrectSpeakerRequest, key: Key) -> pb.CorrectSpeakerResponse:
-        grant = key.grant(request.scope, Permission.WRITE)
-        record_id, speaker = (
-            identifiers.required_label(request.record_id, "record_id"),
-            identifiers.label(request.speaker, "speaker"),
-        )
-        return pb.CorrectSpeakerResponse(revision=await speakers.correct(self.app.database, grant, record_id, speaker))
-
-    async def _edit_speakers(self, key: Key, scope: str, change: Callable[[SpeakerMap], list[Speaker]]) -> int:
-        return await speakers.edit(self.app.database, key.grant(scope, Permission.WRITE), change)
+    async def _send(self, numbered_acks: _NumberedAcks) -> None:
+        async with self._send_lock:
+            await self._context.write(pb.IngestResponse(acks=acks_to_proto(numbered_acks)))
 
 
-def _listed(request: pb.ListRecordsRequest | pb.ListDaysRequest) -> Filter:
-    marks = {name: records.optional(request, name) for name in ("archived", "pinned")}
-    return replace(records.filter_from(request.filter), **marks)
-
-
-def _records(page: listing.Page) -> list[record_pb.StoredRecord]:
-    return [records.stored_record(record, page.roster, page.standings.get(record.seq)) for record in page.records]
+async def _write_batch(app: App, key: Key, request: pb.WriteRequest | pb.IngestRequest) -> list[Ack]:
+    """Store a request's records, and return one ack for each."""
+    submissions = submissions_from_proto(request.records)
+    return await app.record_writer.write(
+        key, request.scope, submissions, replace=request.replace, restore=request.restore
+    )
