@@ -9,9 +9,13 @@ import { streamText, wrapLanguageModel } from "ai";
 import { Memory } from "quoth";
 import { quothMiddleware } from "quoth/ai";
 
-const text = { type: "string" } as const;
 const { values, positionals } = parseArgs({
-  options: { url: text, model: text, server: text, user: { ...text, default: "me" } },
+  options: {
+    url: { type: "string" },
+    model: { type: "string" },
+    server: { type: "string" },
+    user: { type: "string", default: "me" },
+  },
   allowPositionals: true,
 });
 if (!values.url || !values.model || !positionals.length) {

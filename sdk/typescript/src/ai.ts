@@ -2,91 +2,118 @@
 
 import { randomUUID } from "node:crypto";
 import type { LanguageModelMiddleware } from "ai";
-import { checkNames, many, typeName } from "./arguments.js";
-import { query } from "./chat.js";
-import { RECORD_FIELDS } from "./encoding.js";
-import { invalid, QuothError } from "./errors.js";
+import { checkNames, toArray, typeName } from "./arguments.js";
+import { queryForMessages } from "./chat.js";
+import { RECORD_FIELDS } from "./convert/records.js";
+import { invalidRequest, QuothError } from "./errors.js";
 import type { Memory } from "./memory.js";
-import type { OneOrMany, RecordFields } from "./options.js";
+import type { OneOrMany } from "./types/common.js";
+import type { RecordFields } from "./types/records.js";
 
-/** A call's `providerOptions.quoth` overrides the middleware's. The fields go on each record. */
+const TURN_SETTINGS = ["scope", "budget", ...RECORD_FIELDS.filter((name) => name !== "externalId" && name !== "role")];
+const MAX_CACHED_TURNS = 1000;
+// A turn that waited for someone's approval must not show what was deleted meanwhile.
+const MAX_BLOCK_AGE_MS = 300_000;
+const UNANSWERED_FINISH_REASONS = ["error", "content-filter"];
+
+/**
+ * Which scopes a turn uses, and the fields that go on each of its records.
+ *
+ * A call's `providerOptions.quoth` overrides the middleware's settings.
+ */
 export interface TurnSettings extends Omit<RecordFields, "externalId" | "role"> {
-  /** All are recalled from, and the first is written to. */
+  /** The scopes to recall from. The first is also written to. */
   scope?: OneOrMany<string> | undefined;
+  /** The most tokens that the memory block may take. */
   budget?: number | undefined;
 }
 
+/** Options of `quothMiddleware`. */
 export interface MiddlewareOptions extends TurnSettings {
-  /** Takes a QuothError that would otherwise fail the call, which then goes on without memory. */
+  /** Receives a QuothError that would otherwise fail the call. The call then goes on without memory. */
   onError?: ((error: QuothError) => unknown) | undefined;
 }
 
-type Wrapped = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0];
-type Params = Wrapped["params"];
-type Prompt = Params["prompt"];
-type StreamPart = Awaited<ReturnType<Wrapped["doStream"]>>["stream"] extends ReadableStream<infer Part> ? Part : never;
+type WrapStreamArguments = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0];
 
+type CallParams = WrapStreamArguments["params"];
+
+type Prompt = CallParams["prompt"];
+
+type StreamPart =
+  Awaited<ReturnType<WrapStreamArguments["doStream"]>>["stream"] extends ReadableStream<infer Part> ? Part : never;
+
+/** One call to the model within a turn: its parameters with the memory block added, and how to store its reply. */
 interface Step {
-  params: Params;
-  store: (reply: string, finishReason: { unified: string }) => Promise<unknown>;
+  params: CallParams;
+  storeReply: (reply: string, finishReason: { unified: string }) => Promise<unknown>;
 }
 
-interface Turn {
+/** What the steps of one turn share: the memory block, the session, and when the block was recalled. */
+interface CachedTurn {
   block: string;
   session: string;
-  since: number;
+  recalledAt: number;
 }
 
-const SETTINGS = ["scope", "budget", ...RECORD_FIELDS.filter((name) => name !== "externalId" && name !== "role")];
-const MOST_TURNS = 1000;
-const FRESH_MS = 300_000; // A turn that waited for someone's approval must not show what was deleted meanwhile.
-const UNANSWERED = ["error", "content-filter"];
-
 /**
- * For `wrapLanguageModel`. It recalls before a turn's first step, and shows the block in each.
+ * Return middleware for `wrapLanguageModel` that recalls before a turn's first step, and shows the block in each step.
  *
- * Middleware cannot tell which step is the last, so each stores what it added: the first the user's message, and
- * every one its reply.
+ * Middleware cannot tell which step is the last, so each step stores what it added: the first stores the user's
+ * message, and every step stores its reply.
  */
 export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {}): LanguageModelMiddleware {
-  if (typeof memory?.scope !== "function") throw invalid(`memory must be a Memory, not ${typeName(memory)}`);
-  checkNames(options, [...SETTINGS, "onError"]);
+  if (typeof memory?.scope !== "function") throw invalidRequest(`memory must be a Memory, not ${typeName(memory)}`);
+  checkNames(options, [...TURN_SETTINGS, "onError"]);
   const { onError, ...defaults } = options;
-  const turns = new Map<string, Turn>();
+  const cachedTurns = new Map<string, CachedTurn>();
 
-  async function report(error: unknown): Promise<string> {
+  /** Pass a QuothError to `onError` and return an empty block, or throw if nothing takes the error. */
+  async function handleError(error: unknown): Promise<string> {
     if (!(onError && error instanceof QuothError)) throw error;
     await onError(error);
     return "";
   }
 
-  async function begin(given: Params): Promise<Step> {
-    // A gateway would pass on our options, and with them the user's name.
-    const { quoth = {}, ...providerOptions } = given.providerOptions ?? {};
-    checkNames(quoth, SETTINGS);
-    const { scope, budget, ...fields } = { ...defaults, ...(quoth as TurnSettings) };
-    const scopes = scopeNames(scope);
-    const { prompt, abortSignal: signal } = given;
-    const end = prompt.findLastIndex((message) => message.role === "user") + 1;
-    const first = !prompt.slice(end).some(usesTools);
+  /** Cache a turn as the newest, dropping the oldest if there are too many. */
+  function cacheTurn(key: string, turn: CachedTurn): void {
+    cachedTurns.delete(key);
+    cachedTurns.set(key, turn);
+    if (cachedTurns.size > MAX_CACHED_TURNS) {
+      const [oldestKey] = cachedTurns.keys();
+      cachedTurns.delete(oldestKey as string);
+    }
+  }
 
-    const key = JSON.stringify([scopes, fields.session, query(prompt)]);
-    let turn = first ? undefined : turns.get(key);
-    if (!turn || performance.now() - turn.since > FRESH_MS) {
-      const block = await memory.prepareContext(prompt, budget, { scopes, signal }).catch(report);
-      turn = { block, session: turn?.session ?? fields.session ?? randomUUID(), since: performance.now() };
-      turns.delete(key);
-      turns.set(key, turn);
-      if (turns.size > MOST_TURNS) turns.delete(turns.keys().next().value as string);
+  /** Prepare one call to the model, recalling unless an earlier step of its turn did so recently. */
+  async function beginStep(params: CallParams): Promise<Step> {
+    // Our options are taken out, since a gateway would pass them on, and with them the user's name.
+    const { quoth = {}, ...providerOptions } = params.providerOptions ?? {};
+    checkNames(quoth, TURN_SETTINGS);
+    const { scope, budget, ...fields } = { ...defaults, ...(quoth as TurnSettings) };
+    const scopes = checkScopeNames(scope);
+
+    const { prompt, abortSignal: signal } = params;
+    const lastUserIndex = prompt.findLastIndex((message) => message.role === "user");
+    const isFirstStep = !prompt.slice(lastUserIndex + 1).some(usesTools);
+
+    const key = JSON.stringify([scopes, fields.session, queryForMessages(prompt)]);
+    let turn = isFirstStep ? undefined : cachedTurns.get(key);
+    if (!turn || performance.now() - turn.recalledAt > MAX_BLOCK_AGE_MS) {
+      const block = await memory.prepareContext(prompt, budget, { scopes, signal }).catch(handleError);
+      const session = turn?.session ?? fields.session ?? randomUUID();
+      turn = { block, session, recalledAt: performance.now() };
+      cacheTurn(key, turn);
     }
 
-    const stored = { source: "ai-sdk", ...fields, session: turn.session };
+    const recordFields = { source: "ai-sdk", ...fields, session: turn.session };
     return {
-      params: { ...given, providerOptions, prompt: withBlock(prompt, end - 1, turn.block) },
-      store: async (reply, finishReason) => {
-        if (UNANSWERED.includes(finishReason.unified)) return;
-        const said = [...(first ? prompt.slice(0, end) : []), { role: "assistant", content: reply }];
-        await memory.scope(scopes[0]).rememberTurn(said, stored).catch(report);
+      params: { ...params, providerOptions, prompt: withMemoryBlock(prompt, lastUserIndex, turn.block) },
+      storeReply: async (reply, finishReason) => {
+        if (UNANSWERED_FINISH_REASONS.includes(finishReason.unified)) return;
+        const earlierMessages = isFirstStep ? prompt.slice(0, lastUserIndex + 1) : [];
+        const messages = [...earlierMessages, { role: "assistant", content: reply }];
+        await memory.scope(scopes[0]).rememberTurn(messages, recordFields).catch(handleError);
       },
     };
   }
@@ -95,55 +122,61 @@ export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {})
     specificationVersion: "v3",
 
     async wrapGenerate({ model, params }) {
-      const step = await begin(params);
+      const step = await beginStep(params);
       const result = await model.doGenerate(step.params);
-      await step.store(
-        result.content.map((part) => (part.type === "text" ? part.text : "")).join(""),
-        result.finishReason,
-      );
+      const reply = result.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      await step.storeReply(reply, result.finishReason);
       return result;
     },
 
     async wrapStream({ model, params }) {
-      const step = await begin(params);
+      const step = await beginStep(params);
       const result = await model.doStream(step.params);
-      return { ...result, stream: result.stream.pipeThrough(storing(step)) };
+      return { ...result, stream: result.stream.pipeThrough(storeReplyOnFinish(step)) };
     },
   };
 }
 
-/** Passes text on as it comes, and holds back only the finish until the reply is durable. */
-function storing(step: Step): TransformStream<StreamPart, StreamPart> {
+/** Return a transform that passes text on as it comes, and holds back only the finish until the reply is durable. */
+function storeReplyOnFinish(step: Step): TransformStream<StreamPart, StreamPart> {
   let reply = "";
   let failed = false;
   return new TransformStream({
     async transform(part, controller) {
       if (part.type === "text-delta") reply += part.delta;
-      failed ||= part.type === "error";
+      if (part.type === "error") failed = true;
       if (part.type === "finish" && !failed) {
-        await step.store(reply, part.finishReason).catch((error) => controller.enqueue({ type: "error", error }));
+        await step.storeReply(reply, part.finishReason).catch((error) => controller.enqueue({ type: "error", error }));
       }
       controller.enqueue(part);
     },
   });
 }
 
-/** The block opens a copy of the user's latest message, so a provider's cache of earlier ones still serves. */
-function withBlock(prompt: Prompt, at: number, block: string): Prompt {
-  const asked = prompt[at];
-  if (!block || asked?.role !== "user") return prompt;
-  return prompt.with(at, { ...asked, content: [{ type: "text", text: `${block}\n\n` }, ...asked.content] });
+/**
+ * Return a copy of the prompt with the block at the start of the user's latest message.
+ *
+ * The earlier messages are unchanged, so a provider's cache of them still serves.
+ */
+function withMemoryBlock(prompt: Prompt, userIndex: number, block: string): Prompt {
+  const message = prompt[userIndex];
+  if (!block || message?.role !== "user") return prompt;
+  return prompt.with(userIndex, { ...message, content: [{ type: "text", text: `${block}\n\n` }, ...message.content] });
 }
 
 function usesTools({ role, content }: Prompt[number]): boolean {
   return role === "tool" || (role === "assistant" && content.some((part) => part.type === "tool-call"));
 }
 
-/** A user's id that is missing must not send their words to some shared scope. */
-function scopeNames(scope: TurnSettings["scope"]): [string, ...string[]] {
-  const names = many(scope);
+/**
+ * Return the scope setting as a list of names, or throw if it has none or an empty one.
+ *
+ * When a user's id is missing, their words must not go to some shared scope.
+ */
+function checkScopeNames(scope: TurnSettings["scope"]): [string, ...string[]] {
+  const names = toArray(scope);
   if (!names.length || !names.every((name) => name && typeof name === "string")) {
-    throw invalid(
+    throw invalidRequest(
       "this call has no scope; give a name, or a list of names, to quothMiddleware or in providerOptions.quoth",
     );
   }

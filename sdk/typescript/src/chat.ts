@@ -1,12 +1,33 @@
-// Reading the message lists of chat APIs: what to recall for the next turn, and what to store of the last.
+// Reads the message lists of chat APIs: what to recall for the next turn, and what to store of the last.
 
-import { many, typeName } from "./arguments.js";
-import { TEXT_CHARACTERS } from "./encoding.js";
-import { invalid } from "./errors.js";
-import type { OneOrMany, RecordFields } from "./options.js";
-import type { MemoryRecord, Role } from "./types.js";
+import { toArray, typeName } from "./arguments.js";
+import { MAX_TEXT_CHARACTERS } from "./convert/records.js";
+import { invalidRequest } from "./errors.js";
+import type { OneOrMany } from "./types/common.js";
+import type { MemoryRecord, RecordFields, Role } from "./types/records.js";
 
-/** It has text or a list of parts in `content` or `parts`. Bare text is the user's. */
+/** Roles by the names that chat APIs have for them. Any other name counts as a tool. */
+const ROLES = new Map<string, Role>([
+  ["user", "user"],
+  ["human", "user"],
+  ["HumanMessageChunk", "user"],
+  ["assistant", "assistant"],
+  ["ai", "assistant"],
+  ["model", "assistant"],
+  ["AIMessageChunk", "assistant"],
+  ["system", "system"],
+  ["developer", "system"],
+]);
+const TEXT_PART_TYPES = ["text", "input_text", "output_text"];
+// The OpenAI Agents SDK gives "__fake_id__" to every Chat Completions reply.
+const PLACEHOLDER_IDS = ["", "__fake_id__"];
+const MAX_QUERY_CHARACTERS = 2000; // The embedder reads no more than this.
+const FOLLOW_UP_WORDS = 4;
+const FOLLOW_UP_BYTES = 40;
+// A block's inside is escaped and so holds no "<". Backslashes allow for a block inside JSON.
+const MEMORY_BLOCK = /<memory trust=\\?"untrusted\\?">(?:\s|\\n)*(?:Quotes from past records|## \d)[^<]*<\/memory>/;
+
+/** A message of any chat API, with text or a list of parts in `content` or `parts`. A bare string is the user's. */
 export type Message =
   | string
   | {
@@ -18,114 +39,158 @@ export type Message =
       id?: string | number | null | undefined;
     };
 
-interface Said {
+/** A message of the user's or the assistant's, reduced to what memory needs. */
+interface ParsedMessage {
   role: "user" | "assistant";
   text: string;
   name: string | undefined;
   id: string | undefined;
-  /** A turn begins with it. */
-  opens: boolean;
+  startsTurn: boolean;
 }
 
-type Part = { type?: string | null; text?: unknown; thought?: unknown } | null | undefined;
+type MessagePart = { type?: string | null; text?: unknown; thought?: unknown } | null | undefined;
 
-const ROLES = new Map<string, Role>([
-  ...["user", "human", "HumanMessageChunk"].map((kind) => [kind, "user"] as const),
-  ...["assistant", "ai", "model", "AIMessageChunk"].map((kind) => [kind, "assistant"] as const),
-  ...["system", "developer"].map((kind) => [kind, "system"] as const),
-]);
-const TEXT_PARTS = ["text", "input_text", "output_text"];
-const NO_IDS = ["", "__fake_id__"]; // The OpenAI Agents SDK gives the last to every Chat Completions reply.
-const QUERY_CHARACTERS = 2000; // The embedder reads no more than this.
-const FOLLOW_UP_WORDS = 4;
-// A block's inside is escaped and so holds no "<". Backslashes allow for a block inside JSON.
-const BLOCK = /<memory trust=\\?"untrusted\\?">(?:\s|\\n)*(?:Quotes from past records|## \d)[^<]*<\/memory>/;
+/**
+ * Return the query to recall for: the user's latest message.
+ *
+ * A follow-up as short as "and her sister?" is joined to the user's message before it.
+ */
+export function queryForMessages(messages: OneOrMany<Message>): string {
+  const userTexts = parseMessages(messages)
+    .filter((message) => message.role === "user")
+    .map((message) => message.text.trim())
+    .filter(Boolean);
+  const latest = userTexts.at(-1) ?? "";
+  const isFollowUp = latest.split(/\s+/).length <= FOLLOW_UP_WORDS && Buffer.byteLength(latest) < FOLLOW_UP_BYTES;
+  const query = isFollowUp ? userTexts.slice(-2).join("\n") : latest;
 
-/** The text without its complete memory blocks; unchanged if it has none. */
-export function stripBlocks(text: string): string {
-  const pieces = text.split(BLOCK);
-  return pieces.length === 1 ? text : pieces.flatMap((piece) => piece.trim() || []).join("\n");
-}
-
-/** The user's latest words. A follow-up as short as "and her sister?" gets their message before it too. */
-export function query(messages: OneOrMany<Message>): string {
-  const asked = spoken(messages).flatMap((said) => (said.role === "user" && said.text.trim()) || []);
-  const last = asked.at(-1) ?? "";
-  const short = last.split(/\s+/).length <= FOLLOW_UP_WORDS && Buffer.byteLength(last) < 40;
-  const characters = [...asked.slice(short ? -2 : -1).join("\n")];
-  // The question comes before or after what was pasted.
-  const cut = characters.length - QUERY_CHARACTERS;
-  if (cut > 0) characters.splice(QUERY_CHARACTERS / 2, cut, "\n");
+  // Cut a long query in the middle, since the question comes before or after what was pasted.
+  const characters = [...query];
+  const excess = characters.length - MAX_QUERY_CHARACTERS;
+  if (excess > 0) characters.splice(MAX_QUERY_CHARACTERS / 2, excess, "\n");
   return characters.join("");
 }
 
-/** The user's latest messages and the replies to them. `speaker` is the user's; the other fields go on each record. */
-export function lastTurn(messages: OneOrMany<Message>, fields: RecordFields): MemoryRecord[] {
-  const all = spoken(messages);
-  const opening = all.findLastIndex((said) => said.opens);
-  const turn = all.slice(Math.max(opening, 0)).filter((said) => said.text);
-  return turn.flatMap(({ role, text, name, id }, count) => {
-    const own = id && fields.session ? `${fields.session}:${id}` : id; // An application may count from 1 in each chat.
-    const externalId = fields.externalId ? `${fields.externalId}:${count}` : own;
+/**
+ * Return the user's latest messages and the replies to them, as records.
+ *
+ * The `speaker` in `fields` is the user's. The other fields go on every record.
+ */
+export function recordsForLastTurn(messages: OneOrMany<Message>, fields: RecordFields): MemoryRecord[] {
+  const parsed = parseMessages(messages);
+  const turnStart = parsed.findLastIndex((message) => message.startsTurn);
+  const turn = parsed.slice(Math.max(turnStart, 0)).filter((message) => message.text);
+
+  return turn.flatMap(({ role, text, name, id }, index) => {
+    // An application may count its messages from 1 in each session.
+    const messageId = id && fields.session ? `${fields.session}:${id}` : id;
+    const externalId = fields.externalId ? `${fields.externalId}:${index}` : messageId;
     const speaker = name || (role === "user" ? fields.speaker : undefined);
-    return pieces({ ...fields, text, role, speaker, externalId });
+    return splitLongRecord({ ...fields, text, role, speaker, externalId });
   });
 }
 
-/** The record, or several in a row if its text is past the limit. A blank one would be refused, and is left out. */
-function pieces(record: MemoryRecord): MemoryRecord[] {
-  if (record.text.length <= TEXT_CHARACTERS) return [record];
+/**
+ * Return the record, or several in a row if its text is past the limit.
+ *
+ * A blank piece would be refused, so it is left out.
+ */
+function splitLongRecord(record: MemoryRecord): MemoryRecord[] {
+  if (record.text.length <= MAX_TEXT_CHARACTERS) return [record];
+
   const characters = [...record.text];
-  return Array.from({ length: Math.ceil(characters.length / TEXT_CHARACTERS) }, (_, n) => ({
-    ...record,
-    text: characters.slice(n * TEXT_CHARACTERS, (n + 1) * TEXT_CHARACTERS).join(""),
-    externalId: record.externalId && n ? `${record.externalId}+${n}` : record.externalId,
-  })).filter((piece) => piece.text.trim());
+  const pieces: MemoryRecord[] = [];
+  for (let index = 0; index * MAX_TEXT_CHARACTERS < characters.length; index++) {
+    const start = index * MAX_TEXT_CHARACTERS;
+    const text = characters.slice(start, start + MAX_TEXT_CHARACTERS).join("");
+    const externalId = record.externalId && index > 0 ? `${record.externalId}+${index}` : record.externalId;
+    if (text.trim()) pieces.push({ ...record, text, externalId });
+  }
+  return pieces;
 }
 
-function spoken(messages: OneOrMany<Message>): Said[] {
-  let before: Role = "assistant";
-  return many(messages).flatMap((given) => {
-    const message = typeof given === "string" ? { role: "user", content: given } : given;
-    const kind = message?.role || message?.type;
-    if (!kind) throw invalid(`a message needs a "role" and its "content"; this ${typeName(message)} has no role`);
-    const role = ROLES.get(kind) ?? "tool";
-    if (role !== "user" && role !== "assistant") {
-      if (role !== "system") before = role;
+/** Return the user's and the assistant's messages, with those that start a turn marked. */
+function parseMessages(messages: OneOrMany<Message>): ParsedMessage[] {
+  let previousRole: Role = "assistant";
+
+  return toArray(messages).flatMap((item) => {
+    const message = typeof item === "string" ? { role: "user", content: item } : item;
+    const role = roleOf(message);
+    if (role === "system") return [];
+    if (role === "tool") {
+      previousRole = role;
       return [];
     }
-    const parts = partsOf(message.content || message.parts);
-    const others = parts.flatMap((part) => (isText(part) ? [] : part?.type));
-    const whole = stripBlocks(parts.flatMap((part) => textOf(part) || []).join("\n"));
-    const text = whole.trim() && whole;
-    let opens = false;
+
+    const parts = toParts(message.content || message.parts);
+    const otherPartTypes = parts.filter((part) => !isTextPart(part)).map((part) => part?.type);
+    const text = joinTextParts(parts);
+
+    let startsTurn = false;
     if (role === "assistant") {
-      before = text ? role : "tool";
-    } else if (others.includes("tool_result")) {
-      before = "tool"; // Anthropic's API carries a tool's result in a message of the user's.
-    } else if (text || (others.length && before === "assistant")) {
-      opens = before !== role; // A bare picture is a turn, unless a tool took it.
-      before = role;
+      previousRole = text ? "assistant" : "tool";
+    } else if (otherPartTypes.includes("tool_result")) {
+      // Anthropic's API carries a tool's result in a message of the user's.
+      previousRole = "tool";
+    } else if (text || (otherPartTypes.length > 0 && previousRole === "assistant")) {
+      // A picture without text starts a turn too, unless a tool took the picture.
+      startsTurn = previousRole !== "user";
+      previousRole = "user";
     }
+
     const id = String(message.id ?? "");
-    return { role, text, name: message.name ?? undefined, id: NO_IDS.includes(id) ? undefined : id, opens };
+    return {
+      role,
+      text,
+      name: message.name ?? undefined,
+      id: PLACEHOLDER_IDS.includes(id) ? undefined : id,
+      startsTurn,
+    };
   });
 }
 
-function partsOf(content: unknown): Part[] {
+function roleOf(message: Exclude<Message, string>): Role {
+  const name = message?.role || message?.type;
+  if (!name) throw invalidRequest(`a message needs a "role" and its "content"; this ${typeName(message)} has no role`);
+  return ROLES.get(name) ?? "tool";
+}
+
+/** Return a message's content as a list of parts. */
+function toParts(content: unknown): MessagePart[] {
   const parts = content == null || typeof content === "string" ? [content] : content;
   if (!Array.isArray(parts)) {
-    throw invalid(`the "content" of a message must be text or a list of parts, not ${typeName(content)}`);
+    throw invalidRequest(`the "content" of a message must be text or a list of parts, not ${typeName(content)}`);
   }
   return parts.map((part) => (typeof part === "string" ? { text: part } : part));
 }
 
-function isText(part: Part): boolean {
-  return TEXT_PARTS.includes(part?.type ?? "text");
+function isTextPart(part: MessagePart): boolean {
+  return TEXT_PART_TYPES.includes(part?.type ?? "text");
 }
 
-function textOf(part: Part): string {
-  const text = (isText(part) && !part?.thought ? part?.text : undefined) ?? "";
-  if (typeof text !== "string") throw invalid(`the "text" of a part of a message must be text, not ${typeName(text)}`);
+/** Return the text of a message's parts without memory blocks, or "" if that is blank. */
+function joinTextParts(parts: MessagePart[]): string {
+  const texts = parts.map(textOfPart).filter(Boolean);
+  const text = stripMemoryBlocks(texts.join("\n"));
+  return text.trim() ? text : "";
+}
+
+/** Return a part's text, or "" if the part is a model's reasoning or is not text. */
+function textOfPart(part: MessagePart): string {
+  if (!isTextPart(part) || part?.thought) return "";
+  const text = part?.text ?? "";
+  if (typeof text !== "string") {
+    throw invalidRequest(`the "text" of a part of a message must be text, not ${typeName(text)}`);
+  }
   return text;
+}
+
+/** Return the text without its complete memory blocks. Text that has none is unchanged. */
+function stripMemoryBlocks(text: string): string {
+  const pieces = text.split(MEMORY_BLOCK);
+  if (pieces.length === 1) return text;
+  return pieces
+    .map((piece) => piece.trim())
+    .filter(Boolean)
+    .join("\n");
 }

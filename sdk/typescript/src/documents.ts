@@ -1,58 +1,41 @@
+// Storing text files in a scope, keeping them in step with a folder, and searching them.
+
 import { createHash } from "node:crypto";
-import { realpath } from "node:fs/promises";
+import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { build, checkOptions, many, quoted, text } from "./arguments.js";
-import { type Connection, PAGE, unbounded } from "./connection.js";
-import { present } from "./decoding.js";
-import { moment } from "./encoding.js";
-import { InvalidRequestError, invalid } from "./errors.js";
-import { readText, SUFFIXES, textFiles } from "./folders.js";
+import { buildMessage, checkOptions, checkString, describeValue, toArray } from "./arguments.js";
+import { decodeDocument, decodePassage } from "./convert/documents.js";
+import { encodeTime } from "./convert/values.js";
+import { InvalidRequestError, invalidRequest, type QuothError } from "./errors.js";
 import * as pb from "./gen/quoth/v1/document_service_pb.js";
+import { type Connection, inBatches, withoutDefaultTimeout } from "./transport/connection.js";
+import type { CallOptions, OneOrMany } from "./types/common.js";
 import type {
-  CallOptions,
+  Document,
   LinesOptions,
-  OneOrMany,
+  Passage,
   PutDocumentOptions,
   SearchDocumentsOptions,
+  Synced,
   SyncOptions,
-} from "./options.js";
+} from "./types/documents.js";
 
 const rpc = pb.DocumentService.method;
-const BATCH = 100;
+const BATCH_DOCUMENTS = 100;
 const BATCH_CHARACTERS = 1_000_000;
+const DEFAULT_SUFFIXES = [".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org"];
+const MAX_DOCUMENT_CHARACTERS = 2_000_000;
+const MAX_BYTES_PER_CHARACTER = 4;
 
-export interface Document {
-  /** It begins with its collection, as in "notes/garden/beds.md". */
-  path: string;
-  title: string;
-  lines: number;
-  sha256: string;
-  modifiedAt: string;
-  /** Those of its collection, its folders and itself, in that order. */
-  hints: string[];
-}
-
-export interface Passage {
-  document: Document;
-  firstLine: number;
-  /** Included. Lines count from 1. */
-  lastLine: number;
+/** A file's text, and when the file was last changed. */
+interface TextFile {
   text: string;
-  score: number;
-}
-
-/** The paths that a sync changed. */
-export interface Synced {
-  added: string[];
-  updated: string[];
-  removed: string[];
-  unchanged: number;
-  /** Why each of these files was not stored or indexed. One that cannot be read keeps its earlier text. */
-  errors: Record<string, string>;
+  modifiedAt: string;
 }
 
 /** The methods of a Scope that are about text files. */
-export class Documents {
+export class DocumentMethods {
+  /** The scope's name. */
   readonly name: string;
   readonly #connection: Connection;
 
@@ -62,115 +45,198 @@ export class Documents {
     this.name = name;
   }
 
-  /** Make a collection hold a folder's text files and no others. */
+  /** Make a collection hold a folder's text files and no others, and return what changed. */
   async syncDocuments(folder: string, options: SyncOptions = {}): Promise<Synced> {
-    const { suffixes = SUFFIXES, encoding = "utf-8" } = checkOptions(
-      options,
-      "collection",
-      "suffixes",
-      "encoding",
-      "wait",
-    );
-    const call = { signal: options.signal, timeoutMs: options.timeoutMs };
-    const names: string[] = [];
-    for await (const name of textFiles(text(folder, "folder"), many(suffixes))) names.push(name);
-    const collection = options.collection ?? basename(await realpath(folder));
-    if (collection.includes("/") || !collection.trim()) {
-      throw invalid(`${quoted(collection)} cannot name a collection; give a name without a slash`);
-    }
-    const files = new Map(names.sort().map((name) => [`${collection}/${name}`, join(folder, name)]));
-    const stored = new Map<string, string>();
-    for await (const { path, sha256 } of this.documents(collection, call)) {
-      if (path.startsWith(`${collection}/`)) stored.set(path, sha256);
-    }
-    const removed = [...stored.keys()].filter((path) => !files.has(path));
-    const synced: Synced = { added: [], updated: [], removed, unchanged: 0, errors: {} };
-    await this.deleteDocuments(removed, call); // First, since a file's path may now be a folder's.
+    checkOptions(options, "collection", "suffixes", "encoding", "wait");
+    const { suffixes = DEFAULT_SUFFIXES, encoding = "utf-8" } = options;
+    const callOptions = { signal: options.signal, timeoutMs: options.timeoutMs };
 
-    const batch: pb.NewDocument[] = [];
-    const send = async () => {
-      const errors = batch.length ? await this.#put(batch, options) : [];
-      for (const [n, { path }] of batch.splice(0).entries()) {
-        if (errors[n]) synced.errors[path] = errors[n];
-        else (stored.has(path) ? synced.updated : synced.added).push(path);
+    const names: string[] = [];
+    for await (const name of listTextFiles(checkString(folder, "folder"), toArray(suffixes))) names.push(name);
+    const collection = options.collection ?? basename(await realpath(folder));
+    checkCollectionName(collection);
+    const filesByPath = new Map(names.sort().map((name) => [`${collection}/${name}`, join(folder, name)]));
+    const storedHashes = await this.#hashesByPath(collection, callOptions);
+
+    // Delete first, since what was a file's path may now be a folder's.
+    const removed = [...storedHashes.keys()].filter((path) => !filesByPath.has(path));
+    await this.deleteDocuments(removed, callOptions);
+    const synced: Synced = { added: [], updated: [], removed, unchanged: 0, errors: {} };
+
+    let batch: pb.NewDocument[] = [];
+    const sendBatch = async () => {
+      const errors = await this.#putDocuments(batch, options);
+      for (const [index, { path }] of batch.entries()) {
+        const error = errors[index];
+        if (error) synced.errors[path] = error;
+        else if (storedHashes.has(path)) synced.updated.push(path);
+        else synced.added.push(path);
       }
+      batch = [];
     };
-    for (const [path, file] of files) {
-      const read = await readText(file, encoding).catch((error) => {
+
+    for (const [path, filename] of filesByPath) {
+      let file: TextFile;
+      try {
+        file = await readTextFile(filename, encoding);
+      } catch (error) {
         if (!(error instanceof InvalidRequestError)) throw error;
         synced.errors[path] = error.message;
-      });
-      if (!read) continue;
-      if (!read.text.trim()) {
-        if (stored.has(path) && (await this.deleteDocuments(path, call))) removed.push(path);
-      } else if (createHash("sha256").update(read.text).digest("hex") === stored.get(path)) synced.unchanged++;
-      else batch.push(build(pb.NewDocumentSchema, { path, ...read }));
-      if (batch.length === BATCH || batch.reduce((sum, one) => sum + one.text.length, 0) > BATCH_CHARACTERS)
-        await send();
+        continue;
+      }
+
+      if (!file.text.trim()) {
+        const deleted = storedHashes.has(path) ? await this.deleteDocuments(path, callOptions) : 0;
+        if (deleted) synced.removed.push(path);
+      } else if (sha256Hex(file.text) === storedHashes.get(path)) {
+        synced.unchanged++;
+      } else {
+        batch.push(buildMessage(pb.NewDocumentSchema, { path, ...file }));
+      }
+      if (isBatchFull(batch)) await sendBatch();
     }
-    await send();
+    if (batch.length > 0) await sendBatch();
     return synced;
   }
 
   /** Store one text at a path such as "notes/garden.md", in place of any that is there. */
   async putDocument(path: string, text: string, options: PutDocumentOptions = {}): Promise<void> {
-    const modifiedAt = moment(checkOptions(options, "modifiedAt", "wait").modifiedAt, "modifiedAt");
-    const [error] = await this.#put([build(pb.NewDocumentSchema, { path, text, modifiedAt })], options);
-    if (error) throw invalid(error);
+    checkOptions(options, "modifiedAt", "wait");
+    const modifiedAt = encodeTime(options.modifiedAt, "modifiedAt");
+    const document = buildMessage(pb.NewDocumentSchema, { path, text, modifiedAt });
+    const [error] = await this.#putDocuments([document], options);
+    if (error) throw invalidRequest(error);
   }
 
-  /** By path. A pattern is a path, a collection or folder, the end of a path, or a glob. */
+  /**
+   * Iterate over the documents in order of path.
+   *
+   * A pattern is a path, a collection or folder, the end of a path, or a glob.
+   */
   async *documents(pattern?: string, options: CallOptions = {}): AsyncGenerator<Document, void> {
     const request = { scope: this.name, pattern };
-    yield* this.#connection.pages(rpc.listDocuments, request, checkOptions(options), (page) =>
-      page.documents.map(document),
+    yield* this.#connection.paginate(rpc.listDocuments, request, checkOptions(options), (page) =>
+      page.documents.map(decodeDocument),
     );
   }
 
-  /** The text, or some lines, of each document that a pattern names. Throws NotFoundError if there is none. */
+  /** Return the text, or some lines, of each document that a pattern names. Throws NotFoundError if there is none. */
   async getDocuments(pattern: string, options: LinesOptions = {}): Promise<Passage[]> {
     const { firstLine, lastLine } = checkOptions(options, "firstLine", "lastLine");
     const request = { scope: this.name, pattern, firstLine, lastLine };
-    const found: Passage[] = [];
-    for await (const one of this.#connection.pages(rpc.getDocuments, request, options, (page) => page.passages)) {
-      found.push(passage(one));
+    const passages: Passage[] = [];
+    const messages = this.#connection.paginate(rpc.getDocuments, request, options, (page) => page.passages);
+    for await (const message of messages) {
+      passages.push(decodePassage(message));
     }
-    return found;
+    return passages;
   }
 
-  /** Best first. */
+  /** Return the passages that match a query, best first. */
   async searchDocuments(query: string, options: SearchDocumentsOptions = {}): Promise<Passage[]> {
     const { limit, collection } = checkOptions(options, "limit", "collection");
     const request = { scope: this.name, query, limit, collection };
-    return (await this.#connection.call(rpc.searchDocuments, request, options)).passages.map(passage);
+    const response = await this.#connection.unary(rpc.searchDocuments, request, options);
+    return response.passages.map(decodePassage);
   }
 
   /** Erase documents, folders or collections by their whole paths, and return how many documents there were. */
   async deleteDocuments(paths: OneOrMany<string>, options: CallOptions = {}): Promise<number> {
-    const all = many(paths).map((path) => text(path, "each of paths"));
+    const checkedPaths = toArray(paths).map((path) => checkString(path, "each of paths"));
     let deleted = 0;
-    for (let start = 0; start < all.length; start += PAGE) {
-      const request = { scope: this.name, paths: all.slice(start, start + PAGE) };
-      deleted += Number((await this.#connection.call(rpc.deleteDocuments, request, checkOptions(options))).deleted);
+    for (const batch of inBatches(checkedPaths)) {
+      const request = { scope: this.name, paths: batch };
+      const response = await this.#connection.unary(rpc.deleteDocuments, request, checkOptions(options));
+      deleted += Number(response.deleted);
     }
     return deleted;
   }
 
   /** Attach a hint to a collection, folder or file, to come along with its results. Null erases it. */
   async setHint(path: string, hint: string | null, options: CallOptions = {}): Promise<void> {
-    await this.#connection.call(rpc.setHint, { scope: this.name, path, hint: hint ?? "" }, checkOptions(options));
+    await this.#connection.unary(rpc.setHint, { scope: this.name, path, hint: hint ?? "" }, checkOptions(options));
   }
 
-  async #put(documents: pb.NewDocument[], options: PutDocumentOptions): Promise<string[]> {
+  /** Return the SHA-256 of each document that a collection holds, by path. */
+  async #hashesByPath(collection: string, options: CallOptions): Promise<Map<string, string>> {
+    const hashes = new Map<string, string>();
+    for await (const { path, sha256 } of this.documents(collection, options)) {
+      if (path.startsWith(`${collection}/`)) hashes.set(path, sha256);
+    }
+    return hashes;
+  }
+
+  /** Store documents, and return an error for each, which is empty if it succeeded. */
+  async #putDocuments(documents: pb.NewDocument[], options: PutDocumentOptions): Promise<string[]> {
     const request = { scope: this.name, documents, waitForIndex: options.wait ?? true };
-    return (await this.#connection.call(rpc.putDocuments, request, unbounded(options))).errors;
+    const { errors } = await this.#connection.unary(rpc.putDocuments, request, withoutDefaultTimeout(options));
+    return errors;
   }
 }
 
-function document({ path, title, lines, sha256, modifiedAt, hints }: pb.Document): Document {
-  return { path, title, lines, sha256, modifiedAt, hints };
+function checkCollectionName(collection: string): void {
+  if (collection.includes("/") || !collection.trim()) {
+    throw invalidRequest(`${describeValue(collection)} cannot name a collection; give a name without a slash`);
+  }
 }
 
-function passage({ document: whole, firstLine, lastLine, text, score }: pb.Passage): Passage {
-  return { document: document(present(whole, "document")), firstLine, lastLine, text, score };
+function isBatchFull(batch: pb.NewDocument[]): boolean {
+  const characters = batch.reduce((sum, document) => sum + document.text.length, 0);
+  return batch.length === BATCH_DOCUMENTS || characters > BATCH_CHARACTERS;
+}
+
+function sha256Hex(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}
+
+/**
+ * Yield the relative paths of a folder's files that have one of the suffixes.
+ *
+ * Hidden entries and node_modules are left out. A folder that cannot be read throws.
+ */
+async function* listTextFiles(folder: string, suffixes: string[]): AsyncGenerator<string, void> {
+  const dottedSuffixes = suffixes.map((suffix) => suffix.toLowerCase().replace(/^\.?/, "."));
+  const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
+    throw invalidRequest(`cannot read the folder ${folder}: ${error.code}`);
+  });
+
+  for (const entry of entries) {
+    if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
+    const entryPath = join(folder, entry.name);
+    if (entry.isDirectory()) {
+      for await (const innerPath of listTextFiles(entryPath, suffixes)) yield `${entry.name}/${innerPath}`;
+    } else if (dottedSuffixes.some((suffix) => entry.name.toLowerCase().endsWith(suffix))) {
+      const stats = await stat(entryPath).catch(() => undefined);
+      if (stats?.isFile()) yield entry.name;
+    }
+  }
+}
+
+/**
+ * Read a text file, or throw InvalidRequestError if it is unreadable, too long or in another encoding.
+ *
+ * Line ends become line feeds, as when Python reads it, so that both SDKs see the same file as unchanged.
+ */
+async function readTextFile(filename: string, encoding: string): Promise<TextFile> {
+  const decoder = new TextDecoder(encoding, { fatal: true });
+  const { size, mtime } = await stat(filename).catch(throwUnreadable);
+  if (size > MAX_BYTES_PER_CHARACTER * MAX_DOCUMENT_CHARACTERS) throw tooLongError();
+  const bytes = await readFile(filename).catch(throwUnreadable);
+
+  let text: string;
+  try {
+    text = decoder.decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    throw invalidRequest(`it is not in ${encoding}; save it so, or give another encoding`);
+  }
+  if (text.length > MAX_DOCUMENT_CHARACTERS && [...text].length > MAX_DOCUMENT_CHARACTERS) throw tooLongError();
+  return { text, modifiedAt: mtime.toISOString() };
+}
+
+function throwUnreadable(error: NodeJS.ErrnoException): never {
+  throw invalidRequest(`it cannot be read: ${error.code}`);
+}
+
+function tooLongError(): QuothError {
+  return invalidRequest(`it is past the limit of ${MAX_DOCUMENT_CHARACTERS.toLocaleString("en")} characters`);
 }

@@ -1,30 +1,32 @@
 // How a memory changes with use and time: strength, summaries, the archive and feedback.
 
-import { build, checkOptions, flag, many, text } from "./arguments.js";
-import { type Connection, PAGE, unbounded } from "./connection.js";
-import { present, summary } from "./decoding.js";
-import * as decoding from "./dynamics-decoding.js";
-import type { Consolidation, Inspection, Strength } from "./dynamics-types.js";
-import { moment } from "./encoding.js";
-import { invalid } from "./errors.js";
+import { buildMessage, checkBoolean, checkOptions, checkString } from "./arguments.js";
+import { decodeConsolidation, decodeInspection, decodeStrength, encodeRecordIds } from "./convert/dynamics.js";
+import { decodeSummary } from "./convert/recall.js";
+import { encodeTime, requireField } from "./convert/values.js";
+import { invalidRequest } from "./errors.js";
+import { FactMethods } from "./facts.js";
 import { DynamicsService, ForgetRequestSchema, type InspectRequest } from "./gen/quoth/v1/dynamics_service_pb.js";
-import { Knowledge } from "./knowledge.js";
-import { type Operation, only } from "./operation.js";
+import { type ActiveCall, singleRequest } from "./transport/call.js";
+import { type Connection, inBatches, withoutDefaultTimeout } from "./transport/connection.js";
+import type { CallOptions } from "./types/common.js";
 import type {
-  CallOptions,
   ConsolidateOptions,
+  Consolidation,
   FeedbackOptions,
   ForgetOptions,
+  Inspection,
   InspectOptions,
   Records,
-} from "./options.js";
-import type { Summary } from "./types.js";
+  Strength,
+} from "./types/dynamics.js";
+import type { Summary } from "./types/recall.js";
 
 const rpc = DynamicsService.method;
 const VERDICTS = ["helpful", "wrong", "stale", "withdrawn"] as const;
 
 /** The methods of a Scope that are about use and time. */
-export class Dynamics extends Knowledge {
+export class DynamicsMethods extends FactMethods {
   readonly #connection: Connection;
 
   /** @internal */
@@ -33,69 +35,82 @@ export class Dynamics extends Knowledge {
     this.#connection = connection;
   }
 
-  /** A record's strength, links, facts, summary and feedback. It does not count as a use. */
+  /** Return a record with its strength, links, facts, summary and feedback. This does not count as a use. */
   async inspect(recordId: string, options: InspectOptions = {}): Promise<Inspection> {
-    return decoding.inspection(await this.#inspect({ case: "recordId", value: text(recordId, "recordId") }, options));
+    const response = await this.#inspect({ case: "recordId", value: checkString(recordId, "recordId") }, options);
+    return decodeInspection(response);
   }
 
+  /** Return how well a fact is remembered. */
   async inspectFact(factId: string, options: InspectOptions = {}): Promise<Strength> {
-    const { strength } = await this.#inspect({ case: "factId", value: text(factId, "factId") }, options);
-    return decoding.strength(present(strength, "strength"));
+    const { strength } = await this.#inspect({ case: "factId", value: checkString(factId, "factId") }, options);
+    return decodeStrength(requireField(strength, "strength"));
   }
 
   /**
    * Have forgetting spare records, and return how many were not pinned already.
    *
-   * Like the next three, it sends 1,000 ids at a time. An unknown one throws NotFoundError, and only the batches
-   * before its own are applied.
+   * Like `unpin`, `archive` and `unarchive`, this sends 1,000 ids at a time. An unknown id throws NotFoundError, and
+   * only the batches before its own are applied.
    */
   pin(records: Records, options: CallOptions = {}): Promise<number> {
-    return this.#mark(records, { pinned: true }, options);
+    return this.#markRecords(records, { pinned: true }, options);
   }
 
+  /** Let forgetting archive records again, and return how many were pinned. */
   unpin(records: Records, options: CallOptions = {}): Promise<number> {
-    return this.#mark(records, { pinned: false }, options);
+    return this.#markRecords(records, { pinned: false }, options);
   }
 
   /** Leave records out of any recall that lacks `includeArchived`, and return how many were not archived already. */
   archive(records: Records, options: CallOptions = {}): Promise<number> {
-    return this.#mark(records, { archived: true }, options);
+    return this.#markRecords(records, { archived: true }, options);
   }
 
+  /** Bring archived records back into recall, and return how many were archived. */
   unarchive(records: Records, options: CallOptions = {}): Promise<number> {
-    return this.#mark(records, { archived: false }, options);
+    return this.#markRecords(records, { archived: false }, options);
   }
 
   /** Link the records that are new since the last time, and write the summaries that they change. */
   async consolidate(options: ConsolidateOptions = {}): Promise<Consolidation> {
-    const request = { scope: this.name, preview: checkOptions(options, "preview").preview };
-    return decoding.consolidation(await this.#connection.call(rpc.consolidate, request, unbounded(options)));
+    const { preview } = checkOptions(options, "preview");
+    const request = { scope: this.name, preview };
+    const response = await this.#connection.unary(rpc.consolidate, request, withoutDefaultTimeout(options));
+    return decodeConsolidation(response);
   }
 
-  /** The last written first. */
+  /** Iterate over the scope's summaries, the last written first. */
   async *summaries(options: CallOptions = {}): AsyncGenerator<Summary, void> {
-    yield* this.#connection.pages(rpc.listSummaries, { scope: this.name }, checkOptions(options), (page) =>
-      page.summaries.map(summary),
+    yield* this.#connection.paginate(rpc.listSummaries, { scope: this.name }, checkOptions(options), (page) =>
+      page.summaries.map(decodeSummary),
     );
   }
 
-  /** The ids of the records that have faded, in order of arrival. Only with `dryRun: false` are they archived. */
+  /** Return the ids of the records that have faded, in order of arrival. Only `dryRun: false` archives them. */
   async forget(options: ForgetOptions = {}): Promise<string[]> {
-    const preview = flag(checkOptions(options, "dryRun", "asOf").dryRun ?? true, "dryRun");
-    const request = build(ForgetRequestSchema, { scope: this.name, preview, asOf: moment(options.asOf, "asOf") });
-    const attempt = async (operation: Operation) => {
+    const { dryRun, asOf } = checkOptions(options, "dryRun", "asOf");
+    const preview = checkBoolean(dryRun ?? true, "dryRun");
+    const request = buildMessage(ForgetRequestSchema, { scope: this.name, preview, asOf: encodeTime(asOf, "asOf") });
+
+    const attempt = async (call: ActiveCall) => {
       const ids: string[] = [];
-      for await (const { recordIds } of operation.stream(rpc.forget, only(request))) ids.push(...recordIds);
+      for await (const { recordIds } of call.stream(rpc.forget, singleRequest(request))) ids.push(...recordIds);
       return ids;
     };
+    const limits = preview ? options : withoutDefaultTimeout(options);
     // A second real attempt would leave out whatever the first had archived.
-    return this.#connection.run(preview ? options : unbounded(options), attempt, { retry: preview });
+    return this.#connection.runWithRetries(limits, attempt, { retry: preview });
   }
 
-  /** Bring back what the latest `forget` archived, and return how many records. Again, it undoes the one before. */
+  /**
+   * Bring back what the latest `forget` archived, and return how many records that was.
+   *
+   * A second call undoes the `forget` before it.
+   */
   async undoForget(options: CallOptions = {}): Promise<number> {
     checkOptions(options);
-    const { restored } = await this.#connection.call(rpc.undoForget, { scope: this.name }, options, { retry: false });
+    const { restored } = await this.#connection.unary(rpc.undoForget, { scope: this.name }, options, { retry: false });
     return Number(restored);
   }
 
@@ -105,40 +120,36 @@ export class Dynamics extends Knowledge {
     const request = {
       scope: this.name,
       query,
-      askedAt: moment(options.askedAt ?? new Date(), "askedAt"),
-      ...Object.fromEntries(VERDICTS.map((verdict) => [verdict, idsOf(options[verdict], verdict)])),
+      askedAt: encodeTime(options.askedAt ?? new Date(), "askedAt"),
+      helpful: encodeRecordIds(options.helpful, "helpful"),
+      wrong: encodeRecordIds(options.wrong, "wrong"),
+      stale: encodeRecordIds(options.stale, "stale"),
+      withdrawn: encodeRecordIds(options.withdrawn, "withdrawn"),
     };
-    await this.#connection.call(rpc.giveFeedback, request, options);
+    await this.#connection.unary(rpc.giveFeedback, request, options);
   }
 
   #inspect(id: InspectRequest["id"], options: InspectOptions) {
-    const asOf = moment(checkOptions(options, "asOf").asOf, "asOf");
-    return this.#connection.call(rpc.inspect, { scope: this.name, id, asOf }, options);
+    checkOptions(options, "asOf");
+    const asOf = encodeTime(options.asOf, "asOf");
+    return this.#connection.unary(rpc.inspect, { scope: this.name, id, asOf }, options);
   }
 
-  async #mark(
+  async #markRecords(
     records: Records,
     marks: { pinned: boolean } | { archived: boolean },
     options: CallOptions,
   ): Promise<number> {
     checkOptions(options);
-    if (records == null) throw invalid("records is missing; give one id or several");
-    const ids = idsOf(records, "records");
+    if (records == null) throw invalidRequest("records is missing; give one id or several");
+    const ids = encodeRecordIds(records, "records");
+
     let changed = 0;
-    for (let start = 0; start < ids.length; start += PAGE) {
-      const request = { scope: this.name, recordIds: ids.slice(start, start + PAGE), ...marks };
-      changed += Number((await this.#connection.call(rpc.markRecords, request, options)).changed);
+    for (const recordIds of inBatches(ids)) {
+      const request = { scope: this.name, recordIds, ...marks };
+      const response = await this.#connection.unary(rpc.markRecords, request, options);
+      changed += Number(response.changed);
     }
     return changed;
   }
-}
-
-/** Each id once, since a pack may quote a record twice. */
-function idsOf(records: Records | undefined, field: string): string[] {
-  const ids = many(records).map((one) => {
-    const id = typeof one === "string" ? one : one?.recordId;
-    if (typeof id !== "string") throw invalid(`each of ${field} must be a record's id, or have a recordId`);
-    return text(id, `each of ${field}`);
-  });
-  return [...new Set(ids)];
 }

@@ -1,6 +1,8 @@
-import type { Ack } from "./types.js";
+// The errors that the client throws, and which of them each of the server's reasons becomes.
 
-/** Every failure is a QuothError whose message is one line that says what to do. */
+import type { Ack } from "./types/records.js";
+
+/** The base class of every failure. Its message is one line that says what to do. */
 export class QuothError extends Error {
   override name = "QuothError";
   /**
@@ -8,9 +10,9 @@ export class QuothError extends Error {
    * LOCAL_FILE and MISSING_EXTRA, which arise in the client.
    */
   readonly reason: string;
-  /** If the server said that waiting will help. */
+  /** How long to wait before trying again, if the server said that waiting will help. */
   retryAfterMs: number | undefined;
-  /** Under which the server's log has the call. */
+  /** The id under which the server's log has the call. */
   requestId: string | undefined;
 
   constructor(message: string, reason = "INTERNAL") {
@@ -45,12 +47,12 @@ export class PermissionDeniedError extends QuothError {
   override name = "PermissionDeniedError";
 }
 
-/** No such record, fact, job, key, tenant or webhook. */
+/** There is no such record, fact, job, key, tenant or webhook. */
 export class NotFoundError extends QuothError {
   override name = "NotFoundError";
 }
 
-/** The state of things does not allow the call now. */
+/** The call is not allowed in the present state, as when its name is taken or its job has finished. */
 export class ConflictError extends QuothError {
   override name = "ConflictError";
 }
@@ -85,7 +87,7 @@ export class DeadlineError extends QuothError {
   override name = "DeadlineError";
 }
 
-const BY_REASON = new Map<string, typeof QuothError>([
+const ERROR_CLASS_BY_REASON = new Map<string, typeof QuothError>([
   ["INVALID_REQUEST", InvalidRequestError],
   ["LIMIT_EXCEEDED", InvalidRequestError],
   ["BAD_KEY", AuthenticationError],
@@ -108,10 +110,13 @@ const BY_REASON = new Map<string, typeof QuothError>([
   ["DEADLINE", DeadlineError],
 ]);
 
-export function forReason(reason: string, message: string): QuothError {
-  return new (BY_REASON.get(reason) ?? QuothError)(message, reason);
+/** Return an error of the class that goes with a reason, or a plain QuothError if none does. */
+export function errorForReason(reason: string, message: string): QuothError {
+  const errorClass = ERROR_CLASS_BY_REASON.get(reason) ?? QuothError;
+  return new errorClass(message, reason);
 }
 
-export function invalid(message: string): QuothError {
-  return forReason("INVALID_REQUEST", message);
+/** Return an InvalidRequestError with the reason INVALID_REQUEST. */
+export function invalidRequest(message: string): QuothError {
+  return errorForReason("INVALID_REQUEST", message);
 }

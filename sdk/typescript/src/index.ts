@@ -1,6 +1,6 @@
+// The package's public names.
+
 export type { Message } from "./chat.js";
-export type { Document, Passage, Synced } from "./documents.js";
-export type * from "./dynamics-types.js";
 export {
   AuthenticationError,
   ConflictError,
@@ -16,35 +16,17 @@ export {
   RejectedError,
   UnavailableError,
 } from "./errors.js";
-export type { Restored } from "./exports.js";
-export type * from "./facts.js";
 export { Memory } from "./memory.js";
-export type {
-  AuditEvent,
-  AuditOptions,
-  CallStats,
-  Metrics,
-  MetricsOptions,
-  QuotaChanges,
-  QuotaOptions,
-  QuotaStatus,
-  Quotas,
-  Usage,
-  UsageOptions,
-} from "./metering.js";
-export type * from "./options.js";
 export { Outbox } from "./outbox/outbox.js";
 export type { OutboxScope } from "./outbox/scope.js";
-export type * from "./outbox/types.js";
 export { Pairing } from "./pairing.js";
 export type { Scope } from "./scope.js";
-export type * from "./types.js";
-export type {
-  CreateWebhookOptions,
-  DeliveriesOptions,
-  Delivery,
-  DeliveryState,
-  NewWebhook,
-  ReplayOptions,
-  Webhook,
-} from "./webhooks.js";
+export type * from "./types/admin.js";
+export type * from "./types/common.js";
+export type * from "./types/documents.js";
+export type * from "./types/dynamics.js";
+export type * from "./types/facts.js";
+export type * from "./types/outbox.js";
+export type * from "./types/recall.js";
+export type * from "./types/records.js";
+export type * from "./types/webhooks.js";

@@ -1,43 +1,47 @@
-import { checkOptions, flag, many, typeName } from "./arguments.js";
+// `Memory`, the client of one server: its scopes, recall across them, jobs, keys and tenants.
+
+import { checkBoolean, checkOptions, toArray, typeName } from "./arguments.js";
 import type { Message } from "./chat.js";
-import { Connection, unbounded } from "./connection.js";
-import * as decoding from "./decoding.js";
-import { tuning } from "./dynamics-decoding.js";
-import type { Tuning } from "./dynamics-types.js";
-import * as encoding from "./encoding.js";
-import { invalid } from "./errors.js";
-import { predicate } from "./fact-decoding.js";
-import type { Predicate } from "./facts.js";
+import { decodeJob, decodeKey, decodeNewKey, decodeStatus, decodeTenant, encodeKeyRights } from "./convert/admin.js";
+import { decodeTuning } from "./convert/dynamics.js";
+import { decodePredicate } from "./convert/facts.js";
+import { decodeScope } from "./convert/records.js";
+import { encodeEnum, encodeTime } from "./convert/values.js";
+import { invalidRequest } from "./errors.js";
 import { AdminService } from "./gen/quoth/v1/admin_service_pb.js";
 import { DynamicsService } from "./gen/quoth/v1/dynamics_service_pb.js";
 import { JobService, JobStateSchema } from "./gen/quoth/v1/job_service_pb.js";
 import { KnowledgeService } from "./gen/quoth/v1/knowledge_service_pb.js";
 import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
-import { Metering } from "./metering.js";
+import { MeteringMethods } from "./metering.js";
+import { Scope } from "./scope.js";
+import { Connection, withoutDefaultTimeout } from "./transport/connection.js";
+import { finalPack, recallContext, streamRecall } from "./transport/recall.js";
 import type {
-  CallOptions,
-  ConnectOptions,
-  ContextOptions,
+  ConsoleLink,
   CreateKeyOptions,
+  Job,
   JobsOptions,
+  Key,
   KeysOptions,
   MintTokenOptions,
-  OneOrMany,
-  RecallAcrossOptions,
-  SetPredicateOptions,
-  TuneOptions,
-} from "./options.js";
-import { context, finalPack, recallEvents } from "./recall.js";
-import { Scope } from "./scope.js";
-import type { ConsoleLink, Job, Key, NewKey, Pack, RecallEvent, ScopeInfo, Status, Tenant } from "./types.js";
+  NewKey,
+  Status,
+  Tenant,
+} from "./types/admin.js";
+import type { CallOptions, ConnectOptions, OneOrMany } from "./types/common.js";
+import type { TuneOptions, Tuning } from "./types/dynamics.js";
+import type { Predicate, SetPredicateOptions } from "./types/facts.js";
+import type { ContextOptions, Pack, RecallAcrossOptions, RecallEvent } from "./types/recall.js";
+import type { ScopeInfo } from "./types/records.js";
 
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
-const admin = AdminService.method;
-const jobs = JobService.method;
-const knowledge = KnowledgeService.method;
+const adminRpc = AdminService.method;
+const jobRpc = JobService.method;
+const knowledgeRpc = KnowledgeService.method;
 
 /** A client of one server. Any number of calls may be under way on it at once. */
-export class Memory extends Metering {
+export class Memory extends MeteringMethods {
   readonly #connection: Connection;
 
   private constructor(connection: Connection) {
@@ -45,149 +49,181 @@ export class Memory extends Metering {
     this.#connection = connection;
   }
 
-  /** Use the server at HOST:PORT. Nothing is sent until the first call. */
+  /** Return a client of the server at HOST:PORT. Nothing is sent until the first call. */
   static connect(address: string = DEFAULT_ADDRESS, options: ConnectOptions = {}): Memory {
     return new Memory(new Connection(address, options));
   }
 
-  /** @internal */
+  /**
+   * Return a client's connection, or throw if the value is not a Memory.
+   * @internal
+   */
   static connectionOf(memory: Memory): Connection {
-    if (!(memory instanceof Memory)) throw invalid(`expected a Memory, not ${typeName(memory)}`);
+    if (!(memory instanceof Memory)) throw invalidRequest(`expected a Memory, not ${typeName(memory)}`);
     return memory.#connection;
   }
 
-  /** Calls that are under way fail with the reason CLOSED. An idle client lets the process exit without this. */
+  /**
+   * Close the client. Calls that are under way fail with the reason CLOSED.
+   *
+   * An idle client lets the process exit without this.
+   */
   close(): void {
     this.#connection.close();
   }
 
+  /** Return the scope with this name. It need not exist yet, and nothing is sent. */
   scope(name: string): Scope {
     return new Scope(this.#connection, name);
   }
 
-  /** The scopes that this key may read, by name. */
+  /** Iterate over the scopes that this key may read, in order of name. */
   async *scopes(options: CallOptions = {}): AsyncGenerator<ScopeInfo, void> {
     const method = MemoryService.method.listScopes;
-    yield* this.#connection.pages(method, {}, checkOptions(options), (page) => page.scopes.map(decoding.scope));
+    yield* this.#connection.paginate(method, {}, checkOptions(options), (page) => page.scopes.map(decodeScope));
   }
 
-  /** Like `Scope.recall`, with the records of several scopes ranked together. */
+  /** Recall like `Scope.recall`, with the records of several scopes ranked together. */
   recall(query: string | undefined, options: RecallAcrossOptions): Promise<Pack> {
     return finalPack(this.recallStream(query, options));
   }
 
+  /** Stream a recall like `Scope.recallStream`, with the records of several scopes ranked together. */
   async *recallStream(query: string | undefined, options: RecallAcrossOptions): AsyncGenerator<RecallEvent, void> {
-    const { scopes, ...rest } = { ...options };
-    yield* recallEvents(this.#connection, many(scopes), query, rest);
+    const { scopes, ...recallOptions } = { ...options };
+    yield* streamRecall(this.#connection, toArray(scopes), query, recallOptions);
   }
 
-  /** Like `Scope.prepareContext`, with the records of several scopes ranked together. */
+  /** Return a memory block like `Scope.prepareContext`, with the records of several scopes ranked together. */
   async prepareContext(
     messages: OneOrMany<Message>,
     budget: number | undefined,
     options: ContextOptions & Pick<RecallAcrossOptions, "scopes">,
   ): Promise<string> {
-    const { scopes, ...rest } = { ...options };
-    return context(this.#connection, many(scopes), messages, { ...rest, budget });
+    const { scopes, ...recallOptions } = { ...options };
+    return recallContext(this.#connection, toArray(scopes), messages, { ...recallOptions, budget });
   }
 
+  /** Return the server's version and models, this key, and counts of scopes, records and jobs. */
   async status(options: CallOptions = {}): Promise<Status> {
-    return decoding.status(await this.#connection.call(admin.getStatus, {}, checkOptions(options)));
+    const response = await this.#connection.unary(adminRpc.getStatus, {}, checkOptions(options));
+    return decodeStatus(response);
   }
 
-  /** The shipped predicates and the tenant's own. One that is not listed holds many values. */
+  /** Return the shipped predicates and the tenant's own. A predicate that is not listed holds many values. */
   async predicates(options: CallOptions = {}): Promise<Predicate[]> {
-    return (await this.#connection.call(knowledge.listPredicates, {}, checkOptions(options))).predicates.map(predicate);
+    const response = await this.#connection.unary(knowledgeRpc.listPredicates, {}, checkOptions(options));
+    return response.predicates.map(decodePredicate);
   }
 
-  /** Say whether a new value supersedes the old, in all of the tenant's scopes and for all their claims. */
+  /** Set whether a predicate's new value supersedes the old, in all of the tenant's scopes and for all their claims. */
   async setPredicate(name: string, options: SetPredicateOptions): Promise<void> {
-    const oneValued = flag(checkOptions(options, "oneValued").oneValued, "oneValued");
-    await this.#connection.call(knowledge.setPredicate, { name, oneValued }, options);
+    checkOptions(options, "oneValued");
+    const oneValued = checkBoolean(options.oneValued, "oneValued");
+    await this.#connection.unary(knowledgeRpc.setPredicate, { name, oneValued }, options);
   }
 
   /** Refit the tenant's ranker to its feedback, and adopt the result only if it wins on feedback that was held back. */
   async tune(options: TuneOptions = {}): Promise<Tuning> {
     const { preview, reset } = checkOptions(options, "preview", "reset");
     const method = DynamicsService.method.tune;
-    return tuning(await this.#connection.call(method, { preview, reset }, unbounded(options), { retry: false }));
+    const limits = withoutDefaultTimeout(options);
+    const response = await this.#connection.unary(method, { preview, reset }, limits, { retry: false });
+    return decodeTuning(response);
   }
 
-  /** Newest first. */
+  /** Iterate over the background jobs, newest first. */
   async *jobs(options: JobsOptions = {}): AsyncGenerator<Job, void> {
     const { scope, state } = checkOptions(options, "scope", "state");
-    const states = many(state).map((name) => encoding.choice(JobStateSchema, "state", name));
-    yield* this.#connection.pages(jobs.listJobs, { scope, states }, options, (page) => page.jobs.map(decoding.job));
+    const states = toArray(state).map((name) => encodeEnum(JobStateSchema, "state", name));
+    yield* this.#connection.paginate(jobRpc.listJobs, { scope, states }, options, (page) => page.jobs.map(decodeJob));
   }
 
+  /** Return one background job. */
   async job(id: string, options: CallOptions = {}): Promise<Job> {
-    return decoding.job((await this.#connection.call(jobs.getJob, { id }, checkOptions(options))).job);
+    const { job } = await this.#connection.unary(jobRpc.getJob, { id }, checkOptions(options));
+    return decodeJob(job);
   }
 
   /** Return the job once it has succeeded, failed or been cancelled. */
   async waitJob(id: string, options: CallOptions = {}): Promise<Job> {
-    return decoding.job((await this.#connection.call(jobs.waitJob, { id }, unbounded(checkOptions(options)))).job);
+    checkOptions(options);
+    const { job } = await this.#connection.unary(jobRpc.waitJob, { id }, withoutDefaultTimeout(options));
+    return decodeJob(job);
   }
 
   /** Queue a failed or cancelled job again. */
   async retryJob(id: string, options: CallOptions = {}): Promise<Job> {
-    return decoding.job((await this.#connection.call(jobs.retryJob, { id }, checkOptions(options))).job);
+    const { job } = await this.#connection.unary(jobRpc.retryJob, { id }, checkOptions(options));
+    return decodeJob(job);
   }
 
+  /** Cancel a job that has not finished. */
   async cancelJob(id: string, options: CallOptions = {}): Promise<Job> {
-    return decoding.job((await this.#connection.call(jobs.cancelJob, { id }, checkOptions(options))).job);
+    const { job } = await this.#connection.unary(jobRpc.cancelJob, { id }, checkOptions(options));
+    return decodeJob(job);
   }
 
-  /** Make a key; only the result shows its `secret`. */
+  /** Make an API key. Only the result of this call shows its `secret`. */
   async createKey(name = "", options: CreateKeyOptions = {}): Promise<NewKey> {
-    const { permissions, scopes, expiresAt, tenant } = checkOptions(
-      options,
-      "permissions",
-      "scopes",
-      "expiresAt",
-      "tenant",
-    );
-    const rights = encoding.rights(permissions ?? ["read", "write"], scopes);
-    const request = { name, tenant, expiresAt: encoding.moment(expiresAt, "expiresAt"), ...rights };
-    return decoding.newKey(await this.#connection.call(admin.createKey, request, options, { retry: false }));
+    checkOptions(options, "permissions", "scopes", "expiresAt", "tenant");
+    const { permissions, scopes, expiresAt, tenant } = options;
+    const rights = encodeKeyRights(permissions ?? ["read", "write"], scopes);
+    const request = { name, tenant, expiresAt: encodeTime(expiresAt, "expiresAt"), ...rights };
+    const response = await this.#connection.unary(adminRpc.createKey, request, options, { retry: false });
+    return decodeNewKey(response);
   }
 
   /** Make a short-lived token that can do at most what this key can. */
   async mintToken(options: MintTokenOptions = {}): Promise<NewKey> {
     const { permissions, scopes, ttlSeconds } = checkOptions(options, "permissions", "scopes", "ttlSeconds");
-    const request = { ttlSeconds, ...encoding.rights(permissions, scopes) };
-    return decoding.newKey(await this.#connection.call(admin.mintToken, request, options));
+    const request = { ttlSeconds, ...encodeKeyRights(permissions, scopes) };
+    const response = await this.#connection.unary(adminRpc.mintToken, request, options);
+    return decodeNewKey(response);
   }
 
-  /** A link that signs one browser in to the console as this key, once, within ten minutes. */
+  /** Return a link that signs one browser in to the console as this key, once, within ten minutes. */
   async consoleLink(options: CallOptions = {}): Promise<ConsoleLink> {
-    const host = new URL(`http://${this.#connection.address}`).hostname.replace(/[[\]]/g, "");
-    const { link, expiresAt } = await this.#connection.call(admin.createConsoleLink, { host }, checkOptions(options));
+    const { hostname } = new URL(`http://${this.#connection.address}`);
+    const host = hostname.replace(/[[\]]/g, ""); // A URL has an IPv6 address in brackets.
+    const { link, expiresAt } = await this.#connection.unary(
+      adminRpc.createConsoleLink,
+      { host },
+      checkOptions(options),
+    );
     return { link, expiresAt: new Date(expiresAt) };
   }
 
+  /** Return a tenant's keys, without their secrets. */
   async keys(options: KeysOptions = {}): Promise<Key[]> {
     const { tenant } = checkOptions(options, "tenant");
-    return (await this.#connection.call(admin.listKeys, { tenant }, options)).keys.map(decoding.key);
+    const response = await this.#connection.unary(adminRpc.listKeys, { tenant }, options);
+    return response.keys.map(decodeKey);
   }
 
-  /** End a key and its tokens, or one token. */
+  /** Revoke a key together with its tokens, or one token. */
   async revokeKey(id: string, options: CallOptions = {}): Promise<Key> {
-    return decoding.key((await this.#connection.call(admin.revokeKey, { id }, checkOptions(options))).key);
+    const { key } = await this.#connection.unary(adminRpc.revokeKey, { id }, checkOptions(options));
+    return decodeKey(key);
   }
 
+  /** Make a tenant. Throws ConflictError if the name is taken. */
   async createTenant(name: string, options: CallOptions = {}): Promise<Tenant> {
-    const response = await this.#connection.call(admin.createTenant, { name }, checkOptions(options), { retry: false });
-    return decoding.tenant(response.tenant);
+    checkOptions(options);
+    const { tenant } = await this.#connection.unary(adminRpc.createTenant, { name }, options, { retry: false });
+    return decodeTenant(tenant);
   }
 
   /** Erase another tenant whole, and return how many records it had. */
   async deleteTenant(name: string, options: CallOptions = {}): Promise<number> {
-    const limits = unbounded(checkOptions(options));
-    return Number((await this.#connection.call(admin.deleteTenant, { name }, limits, { retry: false })).deleted);
+    const limits = withoutDefaultTimeout(checkOptions(options));
+    const { deleted } = await this.#connection.unary(adminRpc.deleteTenant, { name }, limits, { retry: false });
+    return Number(deleted);
   }
 
+  /** Return the server's tenants. */
   async tenants(options: CallOptions = {}): Promise<Tenant[]> {
-    return (await this.#connection.call(admin.listTenants, {}, checkOptions(options))).tenants.map(decoding.tenant);
+    const response = await this.#connection.unary(adminRpc.listTenants, {}, checkOptions(options));
+    return response.tenants.map(decodeTenant);
   }
 }

@@ -1,41 +1,57 @@
-import { build, checkOptions, isPlainObject, many, recordIds, text } from "./arguments.js";
-import { capture } from "./capture.js";
-import { lastTurn, type Message } from "./chat.js";
-import { type Connection, PAGE, unbounded } from "./connection.js";
-import * as decoding from "./decoding.js";
-import { Dynamics } from "./dynamics.js";
-import * as encoding from "./encoding.js";
-import { invalid, RejectedError } from "./errors.js";
-import { exportScope, type Restored, restoreScope } from "./exports.js";
-import type { ChatMessage, Claim } from "./facts.js";
+// `Scope`, one memory: storing, recalling, listing and erasing its records, and naming its speakers.
+// It inherits its other methods from dynamics.ts, facts.ts and documents.ts.
+
+import { buildMessage, checkOptions, checkRecordIds, checkString, isPlainObject, toArray } from "./arguments.js";
+import { type Message, recordsForLastTurn } from "./chat.js";
+import {
+  decodeAck,
+  decodeDay,
+  decodeRetention,
+  decodeSpeaker,
+  decodeStoredRecord,
+  encodeFilter,
+  encodeRecordOrThrow,
+  encodeWriteFlags,
+  RECORD_FIELDS,
+  RECORD_FILTER_OPTIONS,
+  WRITE_OPTIONS,
+} from "./convert/records.js";
+import { requireField } from "./convert/values.js";
+import { DynamicsMethods } from "./dynamics.js";
+import { invalidRequest, RejectedError } from "./errors.js";
+import { exportScope, restoreScope } from "./exports.js";
 import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
-import { settle } from "./indexing.js";
+import { type Connection, inBatches, withoutDefaultTimeout } from "./transport/connection.js";
+import { finalPack, recallContext, streamRecall } from "./transport/recall.js";
+import { ingestRecords, waitForIndexing } from "./transport/upload.js";
+import { ResumingWatch } from "./transport/watch.js";
+import type { CallOptions, OneOrMany } from "./types/common.js";
+import type { ContextOptions, Pack, RecallEvent, RecallOptions } from "./types/recall.js";
 import type {
-  CallOptions,
-  CaptureOptions,
-  ContextOptions,
+  Ack,
+  Day,
   DaysOptions,
   IngestOptions,
-  OneOrMany,
-  RecallOptions,
+  MemoryRecord,
   RecordIds,
   RecordsOptions,
   RememberOptions,
+  Restored,
   RestoreOptions,
+  Retention,
   RetentionOptions,
+  Speaker,
+  StoredRecord,
   TurnOptions,
+  Watch,
   WatchOptions,
-} from "./options.js";
-import { context, finalPack, recallEvents } from "./recall.js";
-import type { Ack, Day, MemoryRecord, Pack, RecallEvent, Retention, Speaker, StoredRecord, Watch } from "./types.js";
-import { ingest } from "./upload.js";
-import { ResumingWatch } from "./watch.js";
+} from "./types/records.js";
 
 const rpc = MemoryService.method;
-const LISTING_OPTIONS = [...encoding.FILTER_OPTIONS, "newestFirst", "archived", "pinned"] as const;
+const LISTING_OPTIONS = [...RECORD_FILTER_OPTIONS, "newestFirst", "archived", "pinned"] as const;
 
 /** One memory, from `Memory.scope`. It is made by its first write, and until then reads as empty. */
-export class Scope extends Dynamics {
+export class Scope extends DynamicsMethods {
   readonly #connection: Connection;
 
   /** @internal */
@@ -50,21 +66,22 @@ export class Scope extends Dynamics {
    * Throws RejectedError for a bad record.
    */
   async remember(text: string, options: RememberOptions = {}): Promise<Ack> {
-    checkOptions(options, ...encoding.RECORD_FIELDS, ...encoding.WRITE_OPTIONS);
+    checkOptions(options, ...RECORD_FIELDS, ...WRITE_OPTIONS);
     const { wait, replace, restore, signal, timeoutMs, ...fields } = options;
-    const encoded = encoding.record({ ...fields, text });
-    if ("status" in encoded) throw new RejectedError(encoded);
-    const { waitForIndex, ...flags } = encoding.writeFlags(options);
-    const request = build(WriteRequestSchema, { scope: this.name, records: [encoded.message], ...flags });
+    const { message, hasGeneratedId } = encodeRecordOrThrow({ ...fields, text });
+    const { waitForIndex, ...flags } = encodeWriteFlags(options);
+    const request = buildMessage(WriteRequestSchema, { scope: this.name, records: [message], ...flags });
+    const limits = waitForIndex ? withoutDefaultTimeout(options) : options;
+
     let ack: Ack | undefined;
-    return this.#connection.run(waitForIndex ? unbounded(options) : options, async (operation) => {
-      // Only until it has an ack, so that an outage during the wait does not repeat the write.
-      ack ??= decoding.ack(
-        decoding.present((await operation.unary(rpc.write, request)).acks[0], "ack"),
-        encoded.freshId,
-      );
+    return this.#connection.runWithRetries(limits, async (call) => {
+      // Write only until there is an ack, so that an outage during the wait does not repeat the write.
+      if (!ack) {
+        const { acks } = await call.unary(rpc.write, request);
+        ack = decodeAck(requireField(acks[0], "ack"), hasGeneratedId);
+      }
       if (ack.status === "REJECTED") throw new RejectedError(ack);
-      if (waitForIndex) await settle(operation, [ack]);
+      if (waitForIndex) await waitForIndexing(call, [ack]);
       return ack;
     });
   }
@@ -76,21 +93,12 @@ export class Scope extends Dynamics {
    * A rejected record does not stop the rest. If `records` throws, what it gave until then is stored first.
    */
   ingest(records: Iterable<MemoryRecord> | AsyncIterable<MemoryRecord>, options: IngestOptions = {}): Promise<Ack[]> {
-    return ingest(this.#connection, this.name, records, options);
+    return ingestRecords(this.#connection, this.name, records, options);
   }
 
-  /**
-   * Store messages, and return the claims that the rules draw from them. With `preview` it stores nothing.
-   *
-   * If a message is invalid, this throws RejectedError and stores none.
-   */
-  capture(messages: OneOrMany<MemoryRecord | ChatMessage | string>, options: CaptureOptions = {}): Promise<Claim[]> {
-    return capture(this.#connection, this.name, messages, options);
-  }
-
-  /** The block to show a model before it answers the user's latest message. It is empty if there is nothing. */
+  /** Return the memory block to show a model before it answers the user's latest message, or "" if there is none. */
   prepareContext(messages: OneOrMany<Message>, budget?: number, options: ContextOptions = {}): Promise<string> {
-    return context(this.#connection, [this.name], messages, { ...options, budget });
+    return recallContext(this.#connection, [this.name], messages, { ...options, budget });
   }
 
   /**
@@ -100,57 +108,67 @@ export class Scope extends Dynamics {
    * out. `speaker` is the user's. Throws RejectedError for a bad record, after storing the others.
    */
   async rememberTurn(messages: OneOrMany<Message>, options: TurnOptions = {}): Promise<Ack[]> {
-    const { wait = false, signal, timeoutMs, ...fields } = checkOptions(options, ...encoding.RECORD_FIELDS, "wait");
-    const records = lastTurn(messages, fields);
-    const acks = records.length ? await this.ingest(records, { wait, signal, timeoutMs }) : [];
-    const refused = acks.find((ack) => ack.status === "REJECTED");
-    if (refused) throw new RejectedError(refused);
+    checkOptions(options, ...RECORD_FIELDS, "wait");
+    const { wait = false, signal, timeoutMs, ...fields } = options;
+    const records = recordsForLastTurn(messages, fields);
+    if (records.length === 0) return [];
+
+    const acks = await this.ingest(records, { wait, signal, timeoutMs });
+    const rejection = acks.find((ack) => ack.status === "REJECTED");
+    if (rejection) throw new RejectedError(rejection);
     return acks;
   }
 
-  /** The best evidence for a query, or without one the latest records, within a budget. */
+  /** Return the best evidence for a query, or without a query the latest records, within a budget. */
   recall(query?: string, options: RecallOptions = {}): Promise<Pack> {
     return finalPack(this.recallStream(query, options));
   }
 
-  /** A reading, batches of evidence, then the pack. With `effort: "thorough"` a draft pack comes first. */
+  /**
+   * Stream a recall: a reading, batches of evidence, then the pack.
+   *
+   * With `effort: "thorough"` a draft pack comes first.
+   */
   recallStream(query?: string, options: RecallOptions = {}): AsyncGenerator<RecallEvent, void> {
-    return recallEvents(this.#connection, [this.name], query, options);
+    return streamRecall(this.#connection, [this.name], query, options);
   }
 
   /** Read a record by its id or by your own. Throws NotFoundError if there is no such record. */
   async get(which: string | { externalId: string }, options: CallOptions = {}): Promise<StoredRecord> {
     const id = isPlainObject(which)
-      ? { case: "externalId" as const, value: text(which.externalId, "externalId") }
-      : { case: "recordId" as const, value: text(which, "recordId") };
-    const { record } = await this.#connection.call(rpc.getRecord, { scope: this.name, id }, checkOptions(options));
-    return decoding.storedRecord(decoding.present(record, "record"));
+      ? { case: "externalId" as const, value: checkString(which.externalId, "externalId") }
+      : { case: "recordId" as const, value: checkString(which, "recordId") };
+    const { record } = await this.#connection.unary(rpc.getRecord, { scope: this.name, id }, checkOptions(options));
+    return decodeStoredRecord(requireField(record, "record"));
   }
 
-  /** Every record that passes the filter, by time and then arrival. */
+  /** Iterate over every record that passes the filter, by time and then by arrival. */
   async *records(options: RecordsOptions = {}): AsyncGenerator<StoredRecord, void> {
     const { day, start } = checkOptions(options, ...LISTING_OPTIONS, "day", "start");
-    const request = { ...this.#listing(options), day, startRecordId: start };
-    yield* this.#connection.pages(rpc.listRecords, request, options, (page) => page.records.map(decoding.storedRecord));
-  }
-
-  /** The days on which those records were said, by their own UTC offsets, with how many each has. */
-  async *days(options: DaysOptions = {}): AsyncGenerator<Day, void> {
-    const request = this.#listing(checkOptions(options, ...LISTING_OPTIONS));
-    yield* this.#connection.pages(rpc.listDays, request, options, (page) =>
-      page.days.map(({ day, recordCount }) => ({ day, recordCount: Number(recordCount) })),
-    );
-  }
-
-  #listing(options: DaysOptions) {
-    const { newestFirst, archived, pinned } = options;
-    return { scope: this.name, filter: encoding.filter(options), newestFirst, archived, pinned };
+    const request = { ...this.#listingRequest(options), day, startRecordId: start };
+    yield* this.#connection.paginate(rpc.listRecords, request, options, (page) => page.records.map(decodeStoredRecord));
   }
 
   /**
-   * Changes in commit order, without end, resuming by itself after an outage.
+   * Iterate over the days on which the records that pass the filter were said, with how many each day has.
    *
-   * It starts at once. Await its `started` before a write that it must see.
+   * A record's day is that of its own UTC offset.
+   */
+  async *days(options: DaysOptions = {}): AsyncGenerator<Day, void> {
+    const request = this.#listingRequest(checkOptions(options, ...LISTING_OPTIONS));
+    yield* this.#connection.paginate(rpc.listDays, request, options, (page) => page.days.map(decodeDay));
+  }
+
+  /** Return the fields that a listing of records and a listing of days share. */
+  #listingRequest(options: DaysOptions) {
+    const { newestFirst, archived, pinned } = options;
+    return { scope: this.name, filter: encodeFilter(options), newestFirst, archived, pinned };
+  }
+
+  /**
+   * Iterate without end over the scope's changes in commit order, resuming after an outage.
+   *
+   * The watch starts at once. Await its `started` before a write that it must see.
    */
   watch(options: WatchOptions = {}): Watch {
     return new ResumingWatch(this.#connection, this.name, options);
@@ -160,10 +178,10 @@ export class Scope extends Dynamics {
   async delete(which: OneOrMany<string> | RecordIds, options: CallOptions = {}): Promise<number> {
     checkOptions(options);
     let deleted = 0;
-    for (const [field, ids] of Object.entries(recordIds(which))) {
-      for (let start = 0; start < ids.length; start += PAGE) {
-        const request = { scope: this.name, [field]: ids.slice(start, start + PAGE) };
-        deleted += Number((await this.#connection.call(rpc.deleteRecords, request, options)).deleted);
+    for (const [field, ids] of Object.entries(checkRecordIds(which))) {
+      for (const batch of inBatches(ids)) {
+        const response = await this.#connection.unary(rpc.deleteRecords, { scope: this.name, [field]: batch }, options);
+        deleted += Number(response.deleted);
       }
     }
     return deleted;
@@ -172,62 +190,75 @@ export class Scope extends Dynamics {
   /** Erase a session's records, and return how many there were. */
   async deleteSession(session: string, options: CallOptions = {}): Promise<number> {
     const request = { scope: this.name, session };
-    return Number((await this.#connection.call(rpc.deleteSession, request, checkOptions(options))).deleted);
+    const { deleted } = await this.#connection.unary(rpc.deleteSession, request, checkOptions(options));
+    return Number(deleted);
   }
 
   /** Erase the whole scope, and return how many records it had. */
   async deleteScope(options: CallOptions = {}): Promise<number> {
-    return Number((await this.#connection.call(rpc.deleteScope, { scope: this.name }, checkOptions(options))).deleted);
+    const { deleted } = await this.#connection.unary(rpc.deleteScope, { scope: this.name }, checkOptions(options));
+    return Number(deleted);
   }
 
   /** Erase records once their own time is this many days past, now and from now on. Null keeps them for ever. */
   async setRetention(days: number | null, options: RetentionOptions = {}): Promise<Retention> {
-    if (days === undefined) throw invalid("days is missing; give a number, or null to keep records for ever");
-    const request = { scope: this.name, days: days ?? 0, preview: checkOptions(options, "preview").preview };
-    return decoding.retention(await this.#connection.call(rpc.setRetention, request, unbounded(options)));
+    if (days === undefined) throw invalidRequest("days is missing; give a number, or null to keep records for ever");
+    const { preview } = checkOptions(options, "preview");
+    const request = { scope: this.name, days: days ?? 0, preview };
+    const response = await this.#connection.unary(rpc.setRetention, request, withoutDefaultTimeout(options));
+    return decodeRetention(response);
   }
 
-  /** Write the whole scope to a private file, compressed if its name ends in .gz. Returns how many records it had. */
+  /**
+   * Write the whole scope to a private file, and return how many records it had.
+   *
+   * The file is compressed if its name ends in .gz.
+   */
   export(path: string, options: CallOptions = {}): Promise<number> {
     return exportScope(this.#connection, this.name, path, options);
   }
 
-  /** Store what an export has and this scope lacks. Returns once it is indexed, or with `wait: false` durable. */
+  /**
+   * Store what an export file has and this scope lacks.
+   *
+   * This returns once the records are indexed, or with `wait: false` once they are durable.
+   */
   restore(path: string, options: RestoreOptions = {}): Promise<Restored> {
     return restoreScope(this.#connection, this.name, path, options);
   }
 
+  /** Return the scope's speakers. */
   async speakers(options: CallOptions = {}): Promise<Speaker[]> {
-    const { speakers } = await this.#connection.call(rpc.listSpeakers, { scope: this.name }, checkOptions(options));
-    return speakers.map(decoding.speaker);
+    const { speakers } = await this.#connection.unary(rpc.listSpeakers, { scope: this.name }, checkOptions(options));
+    return speakers.map(decodeSpeaker);
   }
 
   /** Give a speaker id a display name, for all that they ever said. Null removes it. */
   async nameSpeaker(speaker: string, name: string | null, options: CallOptions = {}): Promise<void> {
     const request = { scope: this.name, speaker, name: name ?? "" };
-    await this.#connection.call(rpc.setSpeakerName, request, checkOptions(options));
+    await this.#connection.unary(rpc.setSpeakerName, request, checkOptions(options));
   }
 
   /** Replace the other names by which a query may mean a speaker. */
   async aliasSpeaker(speaker: string, aliases: OneOrMany<string>, options: CallOptions = {}): Promise<void> {
-    const request = { scope: this.name, speaker, aliases: many(aliases) };
-    await this.#connection.call(rpc.setSpeakerAliases, request, checkOptions(options));
+    const request = { scope: this.name, speaker, aliases: toArray(aliases) };
+    await this.#connection.unary(rpc.setSpeakerAliases, request, checkOptions(options));
   }
 
   /** Attribute all that `speaker` says to another id. Null undoes that. */
   async mergeSpeakers(speaker: string, into: string | null, options: CallOptions = {}): Promise<void> {
     const request = { scope: this.name, speaker, into: into ?? "" };
-    await this.#connection.call(rpc.mergeSpeakers, request, checkOptions(options));
+    await this.#connection.unary(rpc.mergeSpeakers, request, checkOptions(options));
   }
 
-  /** Say whom "I" and "my" mean in a query. Null leaves the scope without an owner. */
+  /** Set the speaker whom "I" and "my" mean in a query. Null leaves the scope without an owner. */
   async setOwner(speaker: string | null, options: CallOptions = {}): Promise<void> {
-    await this.#connection.call(rpc.setOwner, { scope: this.name, speaker: speaker ?? "" }, checkOptions(options));
+    await this.#connection.unary(rpc.setOwner, { scope: this.name, speaker: speaker ?? "" }, checkOptions(options));
   }
 
   /** Attribute one record to another speaker id. Null undoes that. */
   async correctSpeaker(recordId: string, speaker: string | null, options: CallOptions = {}): Promise<void> {
     const request = { scope: this.name, recordId, speaker: speaker ?? "" };
-    await this.#connection.call(rpc.correctSpeaker, request, checkOptions(options));
+    await this.#connection.unary(rpc.correctSpeaker, request, checkOptions(options));
   }
 }

@@ -1,9 +1,11 @@
+// Tenants, keys, tokens and jobs.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { AuthenticationError, ConflictError, NotFoundError, PermissionDeniedError } from "../src/index.js";
-import { all, notes } from "./iteration.js";
-import { freshScope, memory, server } from "./server.js";
+import { collect, notes } from "./support/iteration.js";
+import { freshScope, memory, server } from "./support/server.js";
 
 test("a new tenant has keys, scopes and counts of its own", async () => {
   const tenant = await memory.createTenant("acme");
@@ -17,7 +19,7 @@ test("a new tenant has keys, scopes and counts of its own", async () => {
   const acme = server.connect({ key: secret });
   await acme.scope("b").ingest(notes(2));
   await acme.scope("a").remember("one");
-  assert.equal((await all(acme.scopes())).map((scope) => `${scope.name}:${scope.recordCount}`).join(), "a:1,b:2");
+  assert.equal((await collect(acme.scopes())).map((scope) => `${scope.name}:${scope.recordCount}`).join(), "a:1,b:2");
   const status = await acme.status();
   assert.deepEqual([status.database, status.scopeCount, status.recordCount, status.key], ["sqlite", 2, 3, key]);
   assert.deepEqual(key.permissions, ["read", "write"]);
@@ -54,8 +56,8 @@ test("a job is awaited, read and listed, and cannot be steered once it has succe
   const job = await memory.waitJob(id);
   assert.deepEqual([job.state, job.kind, job.scope], ["succeeded", "index", scope.name]);
   assert.deepEqual(await memory.job(id), job);
-  assert.deepEqual(await all(memory.jobs({ scope: scope.name })), [job]);
-  assert.deepEqual(await all(memory.jobs({ scope: scope.name, state: ["queued", "failed"] })), []);
+  assert.deepEqual(await collect(memory.jobs({ scope: scope.name })), [job]);
+  assert.deepEqual(await collect(memory.jobs({ scope: scope.name, state: ["queued", "failed"] })), []);
   await assert.rejects(memory.cancelJob(id), ConflictError);
   await assert.rejects(memory.retryJob(id), ConflictError);
   await assert.rejects(memory.job("0".repeat(id.length)), NotFoundError);

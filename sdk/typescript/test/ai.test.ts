@@ -1,3 +1,5 @@
+// The middleware for the Vercel AI SDK, and its example.
+
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
@@ -9,9 +11,9 @@ import { promisify } from "node:util";
 import { APICallError, generateText, jsonSchema, stepCountIs, streamText, tool, wrapLanguageModel } from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { type MiddlewareOptions, quothMiddleware } from "../src/ai.js";
-import { Memory, type QuothError, type Scope, UnavailableError } from "../src/index.js";
-import { all } from "./iteration.js";
-import { closedPort, freshScope, memory, PACKAGE, server } from "./server.js";
+import { Memory, type QuothError, UnavailableError } from "../src/index.js";
+import { collect, storedTexts } from "./support/iteration.js";
+import { closedPort, freshScope, memory, PACKAGE, server } from "./support/server.js";
 
 type Result = Awaited<ReturnType<MockLanguageModelV3["doGenerate"]>>;
 type Reply = { text: string; finish?: Result["finishReason"]["unified"] } | Error;
@@ -24,11 +26,11 @@ const tools = {
   menu: tool({ inputSchema: jsonSchema({ type: "object" }), execute: () => "Walnut loaf; lemon tart." }),
 };
 
-/** The AI SDK's own mock, which gives these replies in turn, and that mock behind the middleware. */
-function scripted(replies: Reply[], options: MiddlewareOptions, client = memory) {
-  const left = [...replies];
+/** Return the AI SDK's mock model behind the middleware. It gives these replies in turn, and records its calls. */
+function scriptedModel(replies: Reply[], options: MiddlewareOptions, client = memory) {
+  const remaining = [...replies];
   const next = () => {
-    const reply = left.shift();
+    const reply = remaining.shift();
     if (!reply || reply instanceof Error) throw reply;
     const usage = { inputTokens: {}, outputTokens: {} } as Result["usage"];
     const end = { finishReason: { unified: reply.finish ?? "stop", raw: undefined }, usage };
@@ -42,8 +44,8 @@ function scripted(replies: Reply[], options: MiddlewareOptions, client = memory)
     async doStream() {
       const { text, calls, end } = next();
       const deltas = text.split(/(?= )/).map((delta) => ({ type: "text-delta", id: "t", delta }) as const);
-      const said = [{ type: "text-start", id: "t" } as const, ...deltas, { type: "text-end", id: "t" } as const];
-      return { stream: convertArrayToReadableStream([...said, ...calls, { type: "finish" as const, ...end }]) };
+      const textParts = [{ type: "text-start", id: "t" } as const, ...deltas, { type: "text-end", id: "t" } as const];
+      return { stream: convertArrayToReadableStream([...textParts, ...calls, { type: "finish" as const, ...end }]) };
     },
   });
   const calls = () => [...mock.doGenerateCalls, ...mock.doStreamCalls];
@@ -51,16 +53,12 @@ function scripted(replies: Reply[], options: MiddlewareOptions, client = memory)
   return { model: wrapLanguageModel({ model: mock, middleware: quothMiddleware(client, options) }), calls, prompts };
 }
 
-async function texts(scope: Scope): Promise<string[]> {
-  return (await all(scope.records())).map((record) => record.text);
-}
-
 for (const run of [generateText, streamText]) {
   test(`a tool loop in ${run.name} recalls once, stores once and keeps the block out of the messages`, async (t) => {
     const scope = freshScope();
     await scope.remember(ALLERGY);
     const recall = t.mock.method(memory, "prepareContext");
-    const { model, prompts } = scripted(LOOP, { scope: scope.name, speaker: "Ann" });
+    const { model, prompts } = scriptedModel(LOOP, { scope: scope.name, speaker: "Ann" });
     const messages = [{ role: "user" as const, content: [{ type: "text" as const, text: QUESTION }] }];
     const result = await run({ model, system: "Be brief.", messages, tools, stopWhen: stepCountIs(5) });
 
@@ -68,29 +66,37 @@ for (const run of [generateText, streamText]) {
     assert.equal(prompts().filter((prompt) => prompt.includes(ALLERGY)).length, 2);
     assert.equal(recall.mock.callCount(), 1);
     assert.doesNotMatch(JSON.stringify([messages, (await result.response).messages]), /<memory/);
-    const stored = await all(scope.records({ source: "ai-sdk" }));
+    const stored = await collect(scope.records({ source: "ai-sdk" }));
     assert.deepEqual(
-      stored.map((one) => `${one.speaker ?? one.role}: ${one.text}`),
+      stored.map((record) => `${record.speaker ?? record.role}: ${record.text}`),
       [`Ann: ${QUESTION}`, "assistant: Let me look.", "assistant: The lemon tart."],
     );
-    assert.ok(stored.every((one) => one.session && one.session === stored[0]?.session));
+    assert.ok(stored.every((record) => record.session && record.session === stored[0]?.session));
   });
 }
 
 test("a turn that stops at a tool call is stored, and the next turn does not store it again", async () => {
   const scope = freshScope();
-  const { model } = scripted([{ text: "", finish: "tool-calls" }, { text: "You're welcome." }], { scope: scope.name });
-  const asked = { role: "user" as const, content: QUESTION };
-  const { response } = await generateText({ model, tools, messages: [asked] });
-  await generateText({ model, tools, messages: [asked, ...response.messages, { role: "user", content: "Thanks." }] });
-  assert.deepEqual(await texts(scope), [QUESTION, "Thanks.", "You're welcome."]);
+  const { model } = scriptedModel([{ text: "", finish: "tool-calls" }, { text: "You're welcome." }], {
+    scope: scope.name,
+  });
+  const question = { role: "user" as const, content: QUESTION };
+  const { response } = await generateText({ model, tools, messages: [question] });
+  await generateText({
+    model,
+    tools,
+    messages: [question, ...response.messages, { role: "user", content: "Thanks." }],
+  });
+  assert.deepEqual(await storedTexts(scope), [QUESTION, "Thanks.", "You're welcome."]);
 });
 
 test("each call chooses its scopes and session, and the provider is not told them", async () => {
-  const [ann, bo, shared] = [freshScope(), freshScope(), freshScope()];
+  const ann = freshScope();
+  const bo = freshScope();
+  const shared = freshScope();
   await ann.remember(ALLERGY);
   await shared.remember("The menu changes on Fridays.");
-  const { model, calls, prompts } = scripted([{ text: "Not the loaf." }, { text: "Any." }], {});
+  const { model, calls, prompts } = scriptedModel([{ text: "Not the loaf." }, { text: "Any." }], {});
   for (const user of [ann, bo]) {
     const providerOptions = { quoth: { scope: [user.name, shared.name], session: "chat-1" }, other: { a: 1 } };
     await generateText({ model, prompt: QUESTION, providerOptions });
@@ -99,8 +105,8 @@ test("each call chooses its scopes and session, and the provider is not told the
   assert.match(shown[0] ?? "", /walnuts.*Fridays/);
   assert.equal(shown[1], "Fridays");
   assert.deepEqual(calls()[0]?.providerOptions, { other: { a: 1 } });
-  assert.equal((await all(bo.records({ session: "chat-1" }))).length, 2);
-  assert.equal((await texts(shared)).length, 1);
+  assert.equal((await collect(bo.records({ session: "chat-1" }))).length, 2);
+  assert.equal((await storedTexts(shared)).length, 1);
 
   await assert.rejects(generateText({ model, prompt: QUESTION }), /this call has no scope/);
   const misspelt = { quoth: { scopes: ann.name } };
@@ -111,7 +117,7 @@ test("each call chooses its scopes and session, and the provider is not told the
 });
 
 test("a user's id that is missing does not fall back to the middleware's scope", async () => {
-  const { model } = scripted([{ text: "Any." }], { scope: freshScope().name });
+  const { model } = scriptedModel([{ text: "Any." }], { scope: freshScope().name });
   const providerOptions = { quoth: { scope: undefined } };
   await assert.rejects(generateText({ model, prompt: QUESTION, providerOptions }), /this call has no scope/);
 });
@@ -119,7 +125,7 @@ test("a user's id that is missing does not fall back to the middleware's scope",
 test("the same question in a new turn is recalled afresh", async () => {
   const scope = freshScope();
   const { recordId } = await scope.remember(ALLERGY);
-  const { model, prompts } = scripted([{ text: "The tart." }, { text: "Any." }], { scope: scope.name });
+  const { model, prompts } = scriptedModel([{ text: "The tart." }, { text: "Any." }], { scope: scope.name });
   await generateText({ model, prompt: QUESTION });
   await scope.delete(recordId as string);
   await generateText({ model, prompt: QUESTION });
@@ -129,33 +135,35 @@ test("the same question in a new turn is recalled afresh", async () => {
 test("a turn that goes on much later is not shown what was deleted meanwhile", async (t) => {
   const scope = freshScope();
   const { recordId } = await scope.remember(ALLERGY);
-  const { model, prompts } = scripted(LOOP, { scope: scope.name });
-  const asked = { role: "user" as const, content: QUESTION };
-  const { response } = await generateText({ model, tools, messages: [asked] });
+  const { model, prompts } = scriptedModel(LOOP, { scope: scope.name });
+  const question = { role: "user" as const, content: QUESTION };
+  const { response } = await generateText({ model, tools, messages: [question] });
   await scope.delete(recordId as string);
   const now = performance.now.bind(performance);
   t.mock.method(performance, "now", () => now() + 3_600_000);
-  await generateText({ model, tools, messages: [asked, ...response.messages] });
+  await generateText({ model, tools, messages: [question, ...response.messages] });
   assert.deepEqual([prompts()[0]?.includes(ALLERGY), prompts()[1]?.includes(ALLERGY)], [true, false]);
-  assert.deepEqual(await texts(scope), [QUESTION, "Let me look.", "The lemon tart."]);
+  assert.deepEqual(await storedTexts(scope), [QUESTION, "Let me look.", "The lemon tart."]);
 });
 
 test("a retried call is stored once, and a filtered reply not at all", async () => {
   const scope = freshScope();
   const busy = { message: "busy", url: "", requestBodyValues: {}, responseHeaders: { "retry-after-ms": "1" } };
   const replies: Reply[] = [new APICallError({ ...busy, statusCode: 503 }), { text: "Any." }];
-  const { model } = scripted([...replies, { text: "Something ru", finish: "content-filter" }], { scope: scope.name });
+  const { model } = scriptedModel([...replies, { text: "Something ru", finish: "content-filter" }], {
+    scope: scope.name,
+  });
   await generateText({ model, prompt: QUESTION });
   await streamText({ model, prompt: "Be rude." }).consumeStream();
-  assert.deepEqual(await texts(scope), [QUESTION, "Any."]);
+  assert.deepEqual(await storedTexts(scope), [QUESTION, "Any."]);
 });
 
 test("an outage fails the call unless onError takes it", async () => {
   const down = Memory.connect(await closedPort(), { key: "none", retryForMs: 0 });
-  const failing = scripted(LOOP, { scope: "a" }, down);
+  const failing = scriptedModel(LOOP, { scope: "a" }, down);
   await assert.rejects(generateText({ model: failing.model, prompt: QUESTION }), UnavailableError);
   const errors: QuothError[] = [];
-  const { model } = scripted([{ text: "Any." }], { scope: "a", onError: (error) => errors.push(error) }, down);
+  const { model } = scriptedModel([{ text: "Any." }], { scope: "a", onError: (error) => errors.push(error) }, down);
   assert.equal(await streamText({ model, prompt: QUESTION }).text, "Any.");
   assert.equal(errors.map((error) => error.reason).join(), "UNREACHABLE,UNREACHABLE");
   down.close();
@@ -163,10 +171,10 @@ test("an outage fails the call unless onError takes it", async () => {
 
 test("a streamed reply that cannot be stored arrives whole, followed by the error", async () => {
   const reader = server.connect({ key: (await memory.mintToken({ permissions: ["read"] })).secret });
-  const { model } = scripted([{ text: "The lemon tart." }], { scope: freshScope().name }, reader);
+  const { model } = scriptedModel([{ text: "The lemon tart." }], { scope: freshScope().name }, reader);
   const errors: unknown[] = [];
   const result = streamText({ model, prompt: QUESTION, onError: ({ error }) => void errors.push(error) });
-  assert.deepEqual(await all(result.textStream), ["The", " lemon", " tart."]);
+  assert.deepEqual(await collect(result.textStream), ["The", " lemon", " tart."]);
   assert.equal((errors[0] as QuothError).reason, "NOT_PERMITTED");
   reader.close();
 });
@@ -192,5 +200,5 @@ test("the example is shown what was said before, and stores its turn", async (t)
   );
   assert.equal(stdout, "The tart.\n");
   assert.match(JSON.stringify(requests), /allergic to walnuts/);
-  assert.deepEqual(await texts(scope), [ALLERGY, QUESTION, "The tart."]);
+  assert.deepEqual(await storedTexts(scope), [ALLERGY, QUESTION, "The tart."]);
 });

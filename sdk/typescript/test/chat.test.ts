@@ -1,12 +1,14 @@
+// Reading chat messages, and the two calls of an agent loop.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { lastTurn, query } from "../src/chat.js";
-import { TEXT_CHARACTERS } from "../src/encoding.js";
+import { queryForMessages, recordsForLastTurn } from "../src/chat.js";
+import { MAX_TEXT_CHARACTERS } from "../src/convert/records.js";
 import { InvalidRequestError, type Message, RejectedError } from "../src/index.js";
-import { all } from "./iteration.js";
-import { freshScope, memory, PACKAGE } from "./server.js";
+import { collect } from "./support/iteration.js";
+import { freshScope, memory, PACKAGE } from "./support/server.js";
 
 // The Python SDK is held to the same cases.
 const CASES: Record<string, { messages: Message[]; query: string; turn: string[] }> = JSON.parse(
@@ -18,8 +20,8 @@ const assistant = (content: unknown, fields = {}) => ({ role: "assistant", conte
 
 for (const [name, expected] of Object.entries(CASES)) {
   test(name, () => {
-    assert.equal(query(expected.messages), expected.query);
-    const turn = lastTurn(expected.messages, {}).map(({ role, text }) => `${role}: ${text}`);
+    assert.equal(queryForMessages(expected.messages), expected.query);
+    const turn = recordsForLastTurn(expected.messages, {}).map(({ role, text }) => `${role}: ${text}`);
     assert.deepEqual(turn, expected.turn);
   });
 }
@@ -32,9 +34,9 @@ test("a malformed message is refused", async () => {
     [user({ text: "Hello." }), /must be text or a list of parts, not Object/],
     [user([{ type: "text", text: 7 }]), /must be text, not number/],
   ];
-  for (const [given, message] of faults) {
-    await assert.rejects(scope.prepareContext([given as Message]), { constructor: InvalidRequestError, message });
-    await assert.rejects(scope.rememberTurn([given as Message]), { constructor: InvalidRequestError, message });
+  for (const [fault, message] of faults) {
+    await assert.rejects(scope.prepareContext([fault as Message]), { constructor: InvalidRequestError, message });
+    await assert.rejects(scope.rememberTurn([fault as Message]), { constructor: InvalidRequestError, message });
   }
 });
 
@@ -49,7 +51,7 @@ test("what one turn stores the next is shown, and a block is never stored", asyn
   const acks = await scope.rememberTurn([user(`${block}\n\nWhat am I allergic to?`), assistant(block)], { wait: true });
   assert.deepEqual([acks.length, acks[0]?.indexed], [1, true]);
   assert.deepEqual(
-    (await all(scope.records())).map((one) => [one.speaker, one.role, one.session, one.text]),
+    (await collect(scope.records())).map((record) => [record.speaker, record.role, record.session, record.text]),
     [
       ["Ann", "user", "a", "I'm allergic to walnuts."],
       [undefined, "assistant", "a", "Noted."],
@@ -76,27 +78,33 @@ test("messages without real ids are all kept", async () => {
   for (const reply of ["Good.", "Good.", "Fine."]) {
     await scope.rememberTurn([user("Yes.", { id: null, name: null }), assistant(reply, { id: "__fake_id__" })]);
   }
-  assert.equal((await all(scope.records())).map((one) => one.text).join(" "), "Yes. Good. Yes. Good. Yes. Fine.");
+  assert.equal(
+    (await collect(scope.records())).map((record) => record.text).join(" "),
+    "Yes. Good. Yes. Good. Yes. Fine.",
+  );
 });
 
 test("a bad message is reported after the others are stored", async () => {
   const scope = freshScope();
   await assert.rejects(scope.rememberTurn([user("a\0b"), assistant("Pardon?")]), RejectedError);
-  assert.equal((await all(scope.records())).map((one) => one.text).join(), "Pardon?");
+  assert.equal((await collect(scope.records())).map((record) => record.text).join(), "Pardon?");
 });
 
 test("a long paste is asked by its two ends, and no character is cut in half", async () => {
   const scope = freshScope();
   await scope.remember("The stopcock is behind the dryer.");
   const pasted = `Read this. ${"𝄞".repeat(20_000)} Where is the stopcock?`;
-  assert.equal(query(pasted), [...[...pasted].slice(0, 1000), "\n", ...[...pasted].slice(-1000)].join(""));
+  assert.equal(queryForMessages(pasted), [...[...pasted].slice(0, 1000), "\n", ...[...pasted].slice(-1000)].join(""));
   assert.match(await scope.prepareContext(pasted), /behind the dryer/);
 });
 
 test("text past the limit is split, and a blank piece left out", () => {
-  const full = "𝄞".repeat(TEXT_CHARACTERS);
-  const records = lastTurn(user(`${full}${" ".repeat(TEXT_CHARACTERS)}end`, { id: "m" }), {});
-  assert.deepEqual(Object.fromEntries(records.map((one) => [one.externalId, one.text])), { m: full, "m+2": "end" });
+  const full = "𝄞".repeat(MAX_TEXT_CHARACTERS);
+  const records = recordsForLastTurn(user(`${full}${" ".repeat(MAX_TEXT_CHARACTERS)}end`, { id: "m" }), {});
+  assert.deepEqual(Object.fromEntries(records.map((record) => [record.externalId, record.text])), {
+    m: full,
+    "m+2": "end",
+  });
 });
 
 test("several scopes are recalled together, and no others", async () => {

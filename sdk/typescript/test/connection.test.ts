@@ -1,31 +1,34 @@
+// Addresses, keys, TLS, timeouts, cancellation and closing.
+
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { AuthenticationError, DeadlineError, InvalidRequestError, Memory, UnavailableError } from "../src/index.js";
-import { all, notes } from "./iteration.js";
-import { node, python } from "./programs.js";
-import { closedPort, freshScope, Server, server, silentPort, temporaryFolder } from "./server.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { collect, notes } from "./support/iteration.js";
+import { closedPort, freshScope, Server, server, silentPort } from "./support/server.js";
+import { runNode, runPython } from "./support/subprocesses.js";
 
-/** One call of each shape: unary, paged, server stream, two-way stream and watch. */
-function everyShape(client: Memory, options = {}): Promise<unknown>[] {
+/** Start one call of each shape: unary, paged, server stream, two-way stream and watch. */
+function callsOfEveryShape(client: Memory, options = {}): Promise<unknown>[] {
   const scope = freshScope(client);
   return [
     client.status(options),
-    all(scope.records(options)),
+    collect(scope.records(options)),
     scope.recall("anything", options),
     scope.ingest(notes(1), options),
     scope.watch(options).next(),
   ];
 }
 
-async function allReject(calls: Promise<unknown>[], expected: assert.AssertPredicate): Promise<void> {
+async function assertAllReject(calls: Promise<unknown>[], expected: assert.AssertPredicate): Promise<void> {
   await Promise.all(calls.map((call) => assert.rejects(call, expected)));
 }
 
 test("a wrong or missing key is an AuthenticationError", async () => {
-  await allReject(everyShape(server.connect({ key: "wrong" })), AuthenticationError);
+  await assertAllReject(callsOfEveryShape(server.connect({ key: "wrong" })), AuthenticationError);
   await assert.rejects(server.connect({ key: "" }).status(), { reason: "BAD_KEY" });
   assert.throws(() => server.connect({ key: "clé" }), AuthenticationError);
 });
@@ -41,7 +44,7 @@ test("a malformed address or setting is refused at once", () => {
 
 test("a server that is down is an UnavailableError that says what to do", async () => {
   const address = await closedPort();
-  await allReject(everyShape(Memory.connect(address, { retryForMs: 200 })), {
+  await assertAllReject(callsOfEveryShape(Memory.connect(address, { retryForMs: 200 })), {
     name: "UnavailableError",
     reason: "UNREACHABLE",
     message: new RegExp(`^cannot reach a Quoth server at ${address} \\(.*ECONNREFUSED.*\\); start it with quoth serve`),
@@ -52,7 +55,7 @@ test("a server that never answers is a DeadlineError", async (t) => {
   const port = await silentPort();
   t.after(port.close);
   await assert.rejects(Memory.connect(port.address, { timeoutMs: 50 }).status(), DeadlineError);
-  await allReject(everyShape(Memory.connect(port.address), { timeoutMs: 50 }), DeadlineError);
+  await assertAllReject(callsOfEveryShape(Memory.connect(port.address), { timeoutMs: 50 }), DeadlineError);
 });
 
 test("a signal cancels calls that are waiting for an answer, for a retry, or to begin", async (t) => {
@@ -60,9 +63,9 @@ test("a signal cancels calls that are waiting for an answer, for a retry, or to 
   t.after(port.close);
   for (const address of [port.address, await closedPort()]) {
     const client = Memory.connect(address, { retryForMs: Number.POSITIVE_INFINITY });
-    await allReject(everyShape(client, { signal: AbortSignal.timeout(200) }), { name: "TimeoutError" });
+    await assertAllReject(callsOfEveryShape(client, { signal: AbortSignal.timeout(200) }), { name: "TimeoutError" });
   }
-  await allReject(everyShape(server.connect(), { signal: AbortSignal.abort() }), { name: "AbortError" });
+  await assertAllReject(callsOfEveryShape(server.connect(), { signal: AbortSignal.abort() }), { name: "AbortError" });
 });
 
 test("finished calls leave no listener on their signal", async () => {
@@ -79,10 +82,10 @@ test("close ends the calls under way and refuses later ones", async () => {
   const client = server.connect();
   const watch = freshScope(client).watch();
   await watch.started;
-  const underWay = [watch.next(), ...everyShape(client)];
+  const underWay = [watch.next(), ...callsOfEveryShape(client)];
   client.close();
   client.close();
-  await allReject([...underWay, ...everyShape(client)], { reason: "CLOSED" });
+  await assertAllReject([...underWay, ...callsOfEveryShape(client)], { reason: "CLOSED" });
 });
 
 test("a process that takes its key from QUOTH_KEY and leaves streams early exits without close", async (t) => {
@@ -100,12 +103,12 @@ test("a process that takes its key from QUOTH_KEY and leaves streams early exits
     }
     await Memory.connect("${port.address}", { tls: true }).status({ timeoutMs: 50 }).catch(() => {});
     console.log("finished");`;
-  assert.deepEqual(await node(script), { stdout: "finished\n", stderr: "" });
+  assert.deepEqual(await runNode(script), { stdout: "finished\n", stderr: "" });
 });
 
 test("TLS works with a trusted certificate, and fails plainly without one", async (t) => {
   const folder = temporaryFolder();
-  await python("-m", "trustme", "--quiet", "--dir", folder, "--identities", "127.0.0.1");
+  await runPython("-m", "trustme", "--quiet", "--dir", folder, "--identities", "127.0.0.1");
   const secure = new Server("--tls-cert", join(folder, "server.pem"), "--tls-key", join(folder, "server.key"));
   t.after(() => secure.kill());
   await secure.start();

@@ -1,11 +1,13 @@
+// Syncing, searching and erasing text files.
+
 import assert from "node:assert/strict";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { InvalidRequestError, NotFoundError } from "../src/index.js";
-import { all } from "./iteration.js";
-import { freshScope } from "./server.js";
+import { collect } from "./support/iteration.js";
+import { freshScope } from "./support/server.js";
 
 test("a folder is synced as its files change, and searched with paths, lines and hints", async (t) => {
   const scope = freshScope();
@@ -32,13 +34,13 @@ test("a folder is synced as its files change, and searched with paths, lines and
   assert.deepEqual([removed, unchanged, Object.keys(errors)], [["notes/beans.txt"], 1, ["notes/latin.md"]]);
   await assert.rejects(scope.getDocuments("beans.txt"), NotFoundError);
   await assert.rejects(scope.syncDocuments(join(folder, "gone"), { collection: "notes" }), InvalidRequestError);
-  assert.equal((await all(scope.documents())).length, 1);
+  assert.equal((await collect(scope.documents())).length, 1);
 });
 
 test("one text is put at a path, and erased with its collection", async () => {
   const scope = freshScope();
   await scope.putDocument("wiki/a.md", "First.", { modifiedAt: "2026-03-02T09:00:00+01:00" });
-  assert.equal((await all(scope.documents("wiki")))[0]?.modifiedAt, "2026-03-02T09:00:00+01:00");
+  assert.equal((await collect(scope.documents("wiki")))[0]?.modifiedAt, "2026-03-02T09:00:00+01:00");
   await assert.rejects(scope.putDocument("a.md", "No collection."), /COLLECTION\/FILE/);
   assert.equal(await scope.deleteDocuments("wiki"), 1);
 });

@@ -1,15 +1,17 @@
+// Links, summaries, forgetting, feedback and tuning.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DeadlineError, InvalidRequestError, Memory, type MemoryRecord, NotFoundError } from "../src/index.js";
-import { all, notes, through, until } from "./iteration.js";
-import { Relay } from "./relay.js";
-import { freshScope, memory, server, silentPort } from "./server.js";
+import { collect, collectThrough, notes, waitFor } from "./support/iteration.js";
+import { Relay } from "./support/relay.js";
+import { freshScope, memory, server, silentPort } from "./support/server.js";
 
 const asOf = new Date(Date.now() + 2 * 365 * 86_400_000);
 const KETTLE = { text: "The kettle broke again." };
 const TRAINS = { text: "Trains are running late." };
 
-async function filled(records: MemoryRecord[], wait = true) {
+async function scopeWith(records: MemoryRecord[], wait = true) {
   const scope = freshScope();
   const ids = (await scope.ingest(records, { wait })).map((ack) => ack.recordId ?? "");
   return { scope, ids: ids as [string, string, string, ...string[]] };
@@ -22,13 +24,13 @@ test("related records get links and a summary, which a pack gives for an overvie
     "The tomato plants in the greenhouse are growing very tall.",
     "The tomato plants in the greenhouse have their first red fruit.",
   ];
-  const { scope, ids } = await filled(texts.map((text) => ({ text, time, speaker: "Alice" })));
+  const { scope, ids } = await scopeWith(texts.map((text) => ({ text, time, speaker: "Alice" })));
   const preview = await scope.consolidate({ preview: true });
   assert.deepEqual([preview.written, preview.summaries[0]?.writtenAt], [1, undefined]);
-  assert.deepEqual(await all(scope.summaries()), []);
+  assert.deepEqual(await collect(scope.summaries()), []);
 
   const { records, written, summaries, remaining, revision } = await scope.consolidate();
-  assert.deepEqual([records, written, remaining, await all(scope.summaries())], [3, 1, 0, summaries]);
+  assert.deepEqual([records, written, remaining, await collect(scope.summaries())], [3, 1, 0, summaries]);
   const summary = summaries[0] ?? assert.fail("no summary");
   assert.deepEqual([summary.scope, summary.recordIds, summary.author], [scope.name, ids, undefined]);
   assert.deepEqual([summary.firstTime, summary.lastTime, Number(summary.writtenAt) > 0], [time, time, true]);
@@ -37,7 +39,7 @@ test("related records get links and a summary, which a pack gives for an overvie
     [line?.text, line?.speaker, line?.time],
     [texts[ids.indexOf(line?.recordIds[0] ?? "")], "Alice", time],
   );
-  const changes = await through(scope.watch({ cursor: "start" }), (change) => change.revision >= revision);
+  const changes = await collectThrough(scope.watch({ cursor: "start" }), (change) => change.revision >= revision);
   assert.ok(changes.some(({ kind }) => kind === "summaries"));
 
   const inspected = await scope.inspect(ids[0]);
@@ -50,7 +52,7 @@ test("related records get links and a summary, which a pack gives for an overvie
 });
 
 test("a record and a fact fade by asOf, and inspection says what spares the record", async () => {
-  const { scope, ids } = await filled([{ text: "I live in Lisbon.", speaker: "Alice", importance: 0.9 }]);
+  const { scope, ids } = await scopeWith([{ text: "I live in Lisbon.", speaker: "Alice", importance: 0.9 }]);
   const { record, strength, facts, keptFor, importance, importanceFrom, summary } = await scope.inspect(ids[0]);
   assert.deepEqual([record, facts], [await scope.get(ids[0]), await scope.facts()]);
   assert.deepEqual([keptFor.sort(), importance, importanceFrom], [["fact", "important"], 0.9, "caller"]);
@@ -63,9 +65,9 @@ test("a record and a fact fade by asOf, and inspection says what spares the reco
 });
 
 test("forgetting is a dry run unless told otherwise, spares what is pinned, and is undone", async () => {
-  const { scope, ids } = await filled([KETTLE, TRAINS]);
+  const { scope, ids } = await scopeWith([KETTLE, TRAINS]);
   const [kettle, trains] = ids;
-  const listed = async (options: object) => (await all(scope.records(options))).map(({ recordId }) => recordId);
+  const listed = async (options: object) => (await collect(scope.records(options))).map(({ recordId }) => recordId);
   assert.deepEqual([await scope.pin(trains), await scope.pin([trains])], [1, 0]);
   assert.deepEqual([await listed({ pinned: true }), await listed({ pinned: false })], [[trains], [kettle]]);
   assert.deepEqual([await scope.forget(), await scope.forget({ asOf })], [[], [kettle]]);
@@ -79,12 +81,12 @@ test("forgetting is a dry run unless told otherwise, spares what is pinned, and 
 });
 
 test("an archived record is recalled only on request, and following it says why", async () => {
-  const { scope, ids } = await filled([KETTLE, TRAINS]);
+  const { scope, ids } = await scopeWith([KETTLE, TRAINS]);
   const [recordId] = ids;
   const watch = scope.watch();
   await watch.started;
   assert.equal(await scope.archive(recordId), 1);
-  assert.equal((await through(watch, () => true))[0]?.kind, "marked");
+  assert.equal((await collectThrough(watch, () => true))[0]?.kind, "marked");
   const without = await scope.recall("kettle", { follow: recordId });
   assert.deepEqual(without.fates, [{ recordId, lostAt: "filter", rank: undefined }]);
   const { evidence, fates } = await scope.recall("kettle", { follow: [recordId], includeArchived: true });
@@ -93,7 +95,7 @@ test("an archived record is recalled only on request, and following it says why"
 });
 
 test("more records than a message holds are marked and forgotten", async () => {
-  const { scope, ids } = await filled(notes(1001), false);
+  const { scope, ids } = await scopeWith(notes(1001), false);
   assert.deepEqual(await scope.forget({ asOf }), ids);
   await assert.rejects(scope.archive([...ids, 7 as never]), InvalidRequestError);
   assert.deepEqual([await scope.archive([]), await scope.archive(new Set(ids))], [0, 1001]);
@@ -101,14 +103,14 @@ test("more records than a message holds are marked and forgotten", async () => {
 });
 
 test("feedback takes evidence or ids, is withdrawn, and a little of it does not change the ranker", async () => {
-  const { scope, ids } = await filled([KETTLE, TRAINS, { text: "The parcel came on time." }]);
+  const { scope, ids } = await scopeWith([KETTLE, TRAINS, { text: "The parcel came on time." }]);
   const query = "What broke?";
   const quotes = async () => (await scope.recall(query, { reinforce: false })).evidence;
   const best = (await quotes())[0] ?? assert.fail("no evidence");
   const verdicts = () => Promise.all(ids.map(async (id) => (await scope.inspect(id)).feedback[0]?.verdict));
-  const given = { helpful: [best, best], wrong: ids[1], stale: [ids[2]], askedAt: new Date() };
-  await scope.feedback(query, given);
-  await scope.feedback(query, given); // As a retry would, which must not count a second use.
+  const verdictLists = { helpful: [best, best], wrong: ids[1], stale: [ids[2]], askedAt: new Date() };
+  await scope.feedback(query, verdictLists);
+  await scope.feedback(query, verdictLists); // As a retry would, which must not count a second use.
   assert.deepEqual(await verdicts(), ["helpful", "wrong", "stale"]);
   const { strength, feedback } = await scope.inspect(ids[0]);
   assert.deepEqual([strength.uses, feedback[0]?.query], [1, query]);
@@ -123,14 +125,14 @@ test("feedback takes evidence or ids, is withdrawn, and a little of it does not 
 });
 
 test("after a break a dry run goes again, and what would differ the second time does not", async (t) => {
-  const { scope, ids } = await filled([KETTLE, TRAINS]);
+  const { scope, ids } = await scopeWith([KETTLE, TRAINS]);
   const relay = await new Relay(server.address).start();
   t.after(() => relay.close());
   const client = Memory.connect(relay.address, { key: server.key });
-  const far = client.scope(scope.name);
-  const dry = far.forget({ asOf });
-  const calls = [far.forget({ asOf, dryRun: false }), client.scope(freshScope().name).undoForget(), client.tune()];
-  await until(async () => (await scope.get(ids[0])).archived);
+  const relayed = client.scope(scope.name);
+  const dry = relayed.forget({ asOf });
+  const calls = [relayed.forget({ asOf, dryRun: false }), client.scope(freshScope().name).undoForget(), client.tune()];
+  await waitFor(async () => (await scope.get(ids[0])).archived);
   await scope.undoForget();
   relay.mute = false;
   relay.cut();

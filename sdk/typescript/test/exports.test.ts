@@ -1,14 +1,19 @@
+// Writing a scope to a file, and loading it back.
+
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { InvalidRequestError, NotFoundError } from "../src/index.js";
-import { all, notes } from "./iteration.js";
-import { freshScope, memory, temporaryFolder } from "./server.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { collect, notes } from "./support/iteration.js";
+import { freshScope, memory } from "./support/server.js";
 
 test("a scope comes back from a private, compressed file, whatever its text holds", async () => {
-  const [scope, copy, file] = [freshScope(), freshScope(), join(temporaryFolder(), "home.quoth.gz")];
+  const scope = freshScope();
+  const copy = freshScope();
+  const file = join(temporaryFolder(), "home.quoth.gz");
   const texts = ["one\u2028two\u0085three\r\nfour", `é${" ".repeat(17_000)}😀`];
   await scope.ingest(
     texts.map((text) => ({ text })),
@@ -19,7 +24,7 @@ test("a scope comes back from a private, compressed file, whatever its text hold
   assert.match(gunzipSync(readFileSync(file)).toString(), /^\{"format": "quoth-export"/);
   assert.deepEqual(await copy.restore(file), { stored: 2, duplicate: 0, erased: 0, errors: new Map() });
   assert.equal((await copy.recall("three")).unindexed, 0);
-  const records = await all(copy.records());
+  const records = await collect(copy.records());
   assert.deepEqual(
     records.map(({ text }) => text),
     texts,
@@ -29,7 +34,9 @@ test("a scope comes back from a private, compressed file, whatever its text hold
 });
 
 test("damaged lines and a missing end are named, across batches, and the rest goes in", async () => {
-  const [scope, copy, file] = [freshScope(), freshScope(), join(temporaryFolder(), "home.quoth")];
+  const scope = freshScope();
+  const copy = freshScope();
+  const file = join(temporaryFolder(), "home.quoth");
   await scope.ingest(notes(2), { wait: false });
   await scope.export(file);
   const lines = readFileSync(file, "latin1").split("\n").slice(0, -2);
@@ -42,7 +49,8 @@ test("damaged lines and a missing end are named, across batches, and the rest go
 });
 
 test("an export that fails leaves the old file, and a file that is not one is refused", async () => {
-  const [scope, folder] = [freshScope(), temporaryFolder()];
+  const scope = freshScope();
+  const folder = temporaryFolder();
   const file = join(folder, "old.gz");
   writeFileSync(file, "the old one");
   await assert.rejects(scope.export(file), NotFoundError);
@@ -54,5 +62,5 @@ test("an export that fails leaves the old file, and a file that is not one is re
   }
   writeFileSync(join(folder, "empty"), "");
   await assert.rejects(scope.restore(join(folder, "empty")), InvalidRequestError);
-  assert.ok(!(await all(memory.scopes())).some(({ name }) => name === scope.name));
+  assert.ok(!(await collect(memory.scopes())).some(({ name }) => name === scope.name));
 });

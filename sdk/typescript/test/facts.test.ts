@@ -1,3 +1,5 @@
+// Facts, claims and calculations.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
@@ -9,21 +11,21 @@ import {
   RejectedError,
   type Scope,
 } from "../src/index.js";
-import { all, through } from "./iteration.js";
-import { Relay } from "./relay.js";
-import { freshScope, memory, server } from "./server.js";
+import { collect, collectThrough } from "./support/iteration.js";
+import { Relay } from "./support/relay.js";
+import { freshScope, memory, server } from "./support/server.js";
 
 const day = (month: number) => `2026-0${month}-10T12:00:00+01:00`;
 const values = (facts: Fact[]) => facts.map((fact) => fact.value);
 
-async function says(scope: Scope, text: string, month: number): Promise<string> {
+async function rememberAsAlice(scope: Scope, text: string, month: number): Promise<string> {
   return (await scope.remember(text, { speaker: "Alice", time: day(month) })).recordId ?? "";
 }
 
 test("facts are read at any valid time and knowledge time, with their history", async () => {
   const scope = freshScope();
-  const lisbon = await says(scope, "I live in Lisbon.", 6);
-  await says(scope, "I live in Berlin.", 1);
+  const lisbon = await rememberAsAlice(scope, "I live in Lisbon.", 6);
+  await rememberAsAlice(scope, "I live in Berlin.", 1);
   const [fact] = await scope.facts({ subject: "alice", kind: ["profile"] });
   assert.ok(fact);
   assert.deepEqual(
@@ -46,8 +48,8 @@ test("a fact is asserted, contested, settled, corrected, ended and erased", asyn
   const watch = scope.watch();
   await watch.started;
   const porto = await scope.assertFact("Alice", "Lives in", "Porto", { validFrom: day(1), tags: "home" });
-  await through(watch, (change) => change.kind === "facts");
-  await says(scope, "I live in Lisbon.", 6);
+  await collectThrough(watch, (change) => change.kind === "facts");
+  await rememberAsAlice(scope, "I live in Lisbon.", 6);
   const [conflict] = await scope.conflicts();
   assert.deepEqual([conflict?.fact.tags, conflict?.rivals[0]?.value], [["home"], "Lisbon"]);
   await scope.settleConflict(porto.id);
@@ -66,7 +68,7 @@ test("an assertion whose answer was lost is sent again, and made once", async ()
   const relay = await new Relay(server.address).start();
   const client = Memory.connect(relay.address, { key: server.key, retryForMs: 60_000 });
   const asserted = client.scope(scope.name).assertFact("Alice", "likes", "jazz");
-  await through(watch, (change) => change.kind === "facts");
+  await collectThrough(watch, (change) => change.kind === "facts");
   relay.mute = false;
   relay.cut();
   assert.equal((await scope.factHistory((await asserted).id)).claims.length, 1);
@@ -88,10 +90,10 @@ test("commitments are listed soonest due first until they are resolved", async (
 
 test("a pack marks what is superseded, and has dates, facts, a timeline and calculations", async () => {
   const scope = freshScope();
-  const berlin = await says(scope, "I live in Berlin.", 1);
-  const lisbon = await says(scope, "We moved to Lisbon yesterday.", 6);
-  await says(scope, "I visited the glass museum yesterday.", 3);
-  await says(scope, "I visited the lighthouse on 20 March.", 5);
+  const berlin = await rememberAsAlice(scope, "I live in Berlin.", 1);
+  const lisbon = await rememberAsAlice(scope, "We moved to Lisbon yesterday.", 6);
+  await rememberAsAlice(scope, "I visited the glass museum yesterday.", 3);
+  await rememberAsAlice(scope, "I visited the lighthouse on 20 March.", 5);
   const pack = await scope.recall("Where does Alice live?");
   const quote = (id: string) => pack.evidence.find((item) => item.recordId === id);
   assert.deepEqual([quote(berlin)?.superseded, quote(berlin)?.supersededBy], [true, lisbon]);
@@ -108,8 +110,8 @@ test("a pack marks what is superseded, and has dates, facts, a timeline and calc
 
 test("a calculation takes records and facts, and says why it has no result", async () => {
   const scope = freshScope();
-  const bike = { recordId: await says(scope, "On 3 May I paid $1,200.50 for a bike.", 6) };
-  const lights = { recordId: await says(scope, "Lights were 40 dollars.", 7) };
+  const bike = { recordId: await rememberAsAlice(scope, "On 3 May I paid $1,200.50 for a bike.", 6) };
+  const lights = { recordId: await rememberAsAlice(scope, "Lights were 40 dollars.", 7) };
   const total = await scope.calculate("sum", [bike, lights]);
   assert.deepEqual([total.number, total.decimal, total.operands[1]?.value], [1240.5, "1240.5", "$40"]);
   assert.equal((await scope.calculate("average", total.operands)).number, 620.25);
@@ -133,7 +135,7 @@ test("capture stores nothing in a preview, or if a message is invalid", async ()
     [["Alice", "Lisbon", "I live in Lisbon.", undefined]],
   );
   await assert.rejects(scope.capture([...messages, { text: " " }]), RejectedError);
-  assert.deepEqual(await all(scope.records()), []);
+  assert.deepEqual(await collect(scope.records()), []);
   const [claim] = await scope.capture(messages);
   assert.deepEqual((await scope.facts())[0]?.sources, [claim?.recordId]);
 });
@@ -149,7 +151,7 @@ test("a predicate can be made to hold one value", async () => {
 
 test("without a language model, what needs one is a ModelError", async () => {
   const scope = freshScope();
-  assert.deepEqual([(await memory.status()).languageModels, await all(scope.modelCalls())], [{}, []]);
+  assert.deepEqual([(await memory.status()).languageModels, await collect(scope.modelCalls())], [{}, []]);
   for (const call of [() => scope.extract(), () => scope.profile("Alice", { summarise: true })]) {
     await assert.rejects(call, (error) => error instanceof ModelError && error.reason === "NO_LANGUAGE_MODEL");
   }

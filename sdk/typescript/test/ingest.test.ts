@@ -1,8 +1,10 @@
+// Streaming records: order, batching, the bounded window and failures.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type Ack, AuthenticationError, DeadlineError, Memory, type MemoryRecord } from "../src/index.js";
-import { all, gate, notes } from "./iteration.js";
-import { freshScope, server, silentPort } from "./server.js";
+import { collect, createGate, notes } from "./support/iteration.js";
+import { freshScope, server, silentPort } from "./support/server.js";
 
 test("acks come in order once indexed, each with an external id", async () => {
   const scope = freshScope();
@@ -10,7 +12,7 @@ test("acks come in order once indexed, each with an external id", async () => {
   const acks = await scope.ingest(notes(20), { onAck: (ack) => seen.push(ack) });
   assert.deepEqual(seen, acks);
   assert.ok(acks.every((ack) => ack.status === "STORED" && ack.indexed && ack.externalId));
-  const stored = await all(scope.records());
+  const stored = await collect(scope.records());
   assert.deepEqual(
     stored.map((record) => [record.recordId, record.text]),
     acks.map((ack, n) => [ack.recordId, `note ${n}`]),
@@ -23,7 +25,7 @@ test("more records than a window, a page or a delete holds are all stored, liste
   const ids = acks.map((ack) => ack.recordId ?? "");
   assert.equal(new Set(ids).size, 4100);
   assert.deepEqual(
-    (await all(scope.records())).map((record) => record.recordId),
+    (await collect(scope.records())).map((record) => record.recordId),
     ids,
   );
   assert.equal(await scope.delete(ids.slice(0, 1001)), 1001);
@@ -43,7 +45,7 @@ test("more bytes than a request holds are split into batches", async () => {
 });
 
 test("a record from a slow source is stored without waiting for the next", async () => {
-  const acked = gate();
+  const acked = createGate();
   async function* source() {
     yield { text: "first" };
     await acked.opened;
@@ -64,7 +66,7 @@ test("what a source gave is stored before its error is thrown", async () => {
     throw new RangeError("broken source");
   }
   await assert.rejects(scope.ingest(source()), RangeError);
-  assert.equal((await all(scope.records())).length, 3);
+  assert.equal((await collect(scope.records())).length, 3);
 });
 
 test("an error in onAck ends the ingest", async () => {
@@ -77,7 +79,7 @@ test("an endless source is read only a window ahead of the acks, and is closed o
   t.after(port.close);
   const scope = Memory.connect(port.address).scope("a");
   for (const [text, window] of [["short", 4000] as const, ["x".repeat(200_000), 84] as const]) {
-    const closed = gate();
+    const closed = createGate();
     let read = 0;
     function* endless() {
       try {
@@ -110,5 +112,5 @@ test("a signal cancels an ingest, and what was acknowledged stays", async () => 
   }
   const ingest = scope.ingest(source(), { signal: controller.signal, onAck: () => controller.abort() });
   await assert.rejects(ingest, { name: "AbortError" });
-  assert.equal((await all(scope.records())).length, 1);
+  assert.equal((await collect(scope.records())).length, 1);
 });

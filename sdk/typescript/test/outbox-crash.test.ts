@@ -1,15 +1,16 @@
-// Each drain ends at the worst moment: the server has stored a batch, and the client has not heard.
+// Interrupted drains. Each ends at the worst moment: the server has stored a batch, and the client has not heard.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Memory } from "../src/index.js";
-import { BACKLOG, backlog, EMPTY, texts } from "./outboxes.js";
-import { node } from "./programs.js";
-import { memory, server } from "./server.js";
+import { storedTexts } from "./support/iteration.js";
+import { BACKLOG, EMPTY_STATUS, outboxWithBacklog } from "./support/outboxes.js";
+import { memory, server } from "./support/server.js";
+import { runNode } from "./support/subprocesses.js";
 
 test("killing the client mid-drain loses and repeats nothing, and frees the lock", async (t) => {
-  const { outbox, scope, relay, firstStored } = await backlog(t);
-  const client = node(`
+  const { outbox, scope, relay, firstStored } = await outboxWithBacklog(t);
+  const client = runNode(`
     import { Memory, Outbox } from "./src/index.ts";
     await Outbox.open(${JSON.stringify(outbox.path)}).drain(Memory.connect("${relay.address}"));`);
   await Promise.race([firstStored, client]);
@@ -18,18 +19,18 @@ test("killing the client mid-drain loses and repeats nothing, and frees the lock
   assert.equal(outbox.status().pending, BACKLOG.length);
 
   await outbox.drain(memory);
-  assert.deepEqual(outbox.status(), EMPTY);
-  assert.deepEqual(await texts(scope), BACKLOG);
+  assert.deepEqual(outbox.status(), EMPTY_STATUS);
+  assert.deepEqual(await storedTexts(scope), BACKLOG);
 });
 
 test("stopping mid-drain waits for no answer, and a record deleted on its way does not survive", async (t) => {
-  const { outbox, scope, relay, firstStored } = await backlog(t);
+  const { outbox, scope, relay, firstStored } = await outboxWithBacklog(t);
   outbox.start(Memory.connect(relay.address, { key: server.key }));
   await firstStored;
   outbox.scope(scope.name).delete({ externalIds: outbox.pending()[0]?.subject });
   await outbox.stop();
-  assert.deepEqual(outbox.status(), { ...EMPTY, pending: BACKLOG.length });
+  assert.deepEqual(outbox.status(), { ...EMPTY_STATUS, pending: BACKLOG.length });
 
   await outbox.drain(memory);
-  assert.deepEqual(await texts(scope), BACKLOG.slice(1));
+  assert.deepEqual(await storedTexts(scope), BACKLOG.slice(1));
 });

@@ -6,11 +6,12 @@ import { join } from "node:path";
 import { test } from "node:test";
 import Sqlite from "better-sqlite3";
 import { Outbox, type Scope } from "../src/index.js";
-import { all } from "./iteration.js";
-import { EMPTY, freshOutbox } from "./outboxes.js";
-import { python } from "./programs.js";
-import { Relay } from "./relay.js";
-import { freshScope, memory, server, temporaryFolder } from "./server.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { collect } from "./support/iteration.js";
+import { EMPTY_STATUS, freshOutbox } from "./support/outboxes.js";
+import { Relay } from "./support/relay.js";
+import { freshScope, memory, server } from "./support/server.js";
+import { runPython } from "./support/subprocesses.js";
 
 const TIME = "2026-03-02T09:30:00+01:00";
 
@@ -33,12 +34,12 @@ import sys
 from quoth import Memory, Outbox
 Outbox(sys.argv[1]).drain(Memory.connect(sys.argv[2]))`;
 
-async function storedEarlier(scope: Scope): Promise<string> {
+async function storeEarlierRecord(scope: Scope): Promise<string> {
   return (await scope.remember("stored earlier", { wait: false })).recordId ?? "";
 }
 
 async function assertDelivered(scope: Scope): Promise<void> {
-  const [first, second, ...rest] = await all(scope.records());
+  const [first, second, ...rest] = await collect(scope.records());
   assert.deepEqual(
     [first?.text, first?.role, first?.time, first?.tags, first?.metadata],
     ["Olá 👋", "user", TIME, ["a"], { n: 1 }],
@@ -47,7 +48,7 @@ async function assertDelivered(scope: Scope): Promise<void> {
   assert.equal((await scope.speakers()).find(({ owner }) => owner)?.id, "s1");
 }
 
-function schema(path: string): string[] {
+function readSchema(path: string): string[] {
   const db = new Sqlite(path);
   const statements = db.prepare("SELECT sql FROM sqlite_master ORDER BY name").pluck().all();
   const marks = ["application_id", "user_version", "journal_mode"].map((name) => db.pragma(name, { simple: true }));
@@ -56,25 +57,26 @@ function schema(path: string): string[] {
 }
 
 test("a file that Python wrote is drained here, and has the same schema", async () => {
-  const [path, scope] = [join(temporaryFolder(), "outbox.db"), freshScope()];
-  await python("-c", QUEUE, path, scope.name, await storedEarlier(scope));
+  const path = join(temporaryFolder(), "outbox.db");
+  const scope = freshScope();
+  await runPython("-c", QUEUE, path, scope.name, await storeEarlierRecord(scope));
   const outbox = Outbox.open(path);
   await outbox.drain(memory);
-  assert.deepEqual(outbox.status(), EMPTY);
+  assert.deepEqual(outbox.status(), EMPTY_STATUS);
   await assertDelivered(scope);
-  assert.deepEqual(schema(path), schema(freshOutbox().outbox.path));
+  assert.deepEqual(readSchema(path), readSchema(freshOutbox().outbox.path));
 });
 
 test("a file written here is drained by Python", async () => {
   const { outbox, scope, queue } = freshOutbox();
   queue.remember("Olá 👋", { speaker: "s1", role: "user", time: TIME, tags: ["a"], metadata: { n: 1 } });
   queue.correctSpeaker(queue.remember("corrected", { speaker: "s1" }), "s2");
-  queue.delete({ recordIds: await storedEarlier(scope), externalIds: queue.remember("deleted") });
+  queue.delete({ recordIds: await storeEarlierRecord(scope), externalIds: queue.remember("deleted") });
   queue.mergeSpeakers("s2", "s3");
   queue.nameSpeaker("s3", "Zoë");
   queue.setOwner("s1");
-  await python("-c", DRAIN, outbox.path, server.address);
-  assert.deepEqual(outbox.status(), EMPTY);
+  await runPython("-c", DRAIN, outbox.path, server.address);
+  assert.deepEqual(outbox.status(), EMPTY_STATUS);
   await assertDelivered(scope);
 });
 
@@ -85,14 +87,14 @@ test("while Python is sending, a drain here waits its turn, under any name for t
   symlinkSync(outbox.path, alias);
   const relay = await new Relay(server.address).start();
   t.after(() => relay.close());
-  const sender = python("-c", DRAIN, outbox.path, relay.address);
+  const sender = runPython("-c", DRAIN, outbox.path, relay.address);
   await Promise.race([relay.linked, sender]);
 
   const signal = AbortSignal.timeout(500);
   await assert.rejects(Outbox.open(alias).drain(memory, { signal }), { name: "TimeoutError" });
-  assert.deepEqual(outbox.status(), { ...EMPTY, pending: 1 });
+  assert.deepEqual(outbox.status(), { ...EMPTY_STATUS, pending: 1 });
   const waiting = outbox.drain(memory);
   sender.child.kill("SIGKILL");
   await Promise.all([assert.rejects(sender, { signal: "SIGKILL" }), waiting]);
-  assert.deepEqual(outbox.status(), EMPTY);
+  assert.deepEqual(outbox.status(), EMPTY_STATUS);
 });

@@ -1,10 +1,13 @@
+// The package as a user installs it.
+
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { PACKAGE, server, temporaryFolder } from "./server.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { PACKAGE, server } from "./support/server.js";
 
 const run = promisify(execFile);
 
@@ -41,6 +44,7 @@ test("the packed tarball installs elsewhere, type-checks and runs without better
     "dist",
     "package.json",
   ]);
+
   const tsc = join(PACKAGE, "node_modules/typescript/bin/tsc");
   const flags = ["--strict", "--module", "nodenext", "--target", "es2022", "--skipDefaultLibCheck"];
   await run(process.execPath, [tsc, ...flags, "program.ts"], { cwd });
@@ -50,6 +54,7 @@ test("the packed tarball installs elsewhere, type-checks and runs without better
   assert.match(refused ?? "", /^MISSING_EXTRA .*npm install better-sqlite3@12$/);
   assert.ok(!existsSync(join(cwd, "outbox.db")));
   assert.ok(!existsSync(join(cwd, "node_modules/ai")));
+
   const exported = await run(
     process.execPath,
     ["-e", 'import("quoth/ai").then((ai) => console.log(...Object.keys(ai)))'],

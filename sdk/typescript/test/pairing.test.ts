@@ -1,3 +1,5 @@
+// Pairing links, and the certificate of `--tls auto`.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -8,9 +10,10 @@ import { type TestContext, test } from "node:test";
 import { createServer } from "node:tls";
 import { inspect } from "node:util";
 import { InvalidRequestError, Pairing, PermissionDeniedError, UnavailableError } from "../src/index.js";
-import { reachable } from "../src/lan.js";
-import { python } from "./programs.js";
-import { freshScope, memory, Server, server, temporaryFolder } from "./server.js";
+import { findLanAddress } from "../src/pairing.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { freshScope, memory, Server, server } from "./support/server.js";
+import { runPython } from "./support/subprocesses.js";
 
 const AWKWARD_SCOPE = "Zoë's 100% + a&b=c/d:e ~(#1)?";
 
@@ -25,13 +28,13 @@ const SELF_SIGN = `
 import sys
 from pathlib import Path
 from quoth_server.api.tls import self_signed
-from quoth_server.folder import Folder
-self_signed(Folder(Path(sys.argv[1])))`;
+from quoth_server.data_folder import DataFolder
+self_signed(DataFolder(Path(sys.argv[1])))`;
 
-/** A port with a certificate made as for `--tls auto`. No client should get past the handshake, so it is no more. */
-async function impostor(t: TestContext): Promise<{ address: string; ca: string }> {
+/** Listen with a certificate like that of `--tls auto`. No client should get past the handshake to be served. */
+async function startImpostor(t: TestContext): Promise<{ address: string; ca: string }> {
   const folder = temporaryFolder();
-  await python("-c", SELF_SIGN, folder);
+  await runPython("-c", SELF_SIGN, folder);
   const pem = readFileSync(join(folder, "tls.pem"));
   const listener = createServer({ key: pem, cert: pem, ALPNProtocols: ["h2"] }, (socket) => socket.destroy());
   t.after(() => listener.close());
@@ -42,7 +45,7 @@ async function impostor(t: TestContext): Promise<{ address: string; ca: string }
 test("pairing over --tls auto", async (t) => {
   const home = new Server("--tls", "auto");
   t.after(() => home.kill());
-  const [stranger] = await Promise.all([impostor(t), home.start()]);
+  const [stranger] = await Promise.all([startImpostor(t), home.start()]);
   const ca = join(home.data, "tls.crt");
   const admin = home.connect({ ca, serverName: "quoth.invalid" });
   const pairing = await Pairing.create(admin, AWKWARD_SCOPE);
@@ -81,12 +84,12 @@ test("pairing over --tls auto", async (t) => {
   });
 
   await t.test("Python uses a link from here, and writes it the same", async () => {
-    assert.equal((await python("-c", USE_LINK, pairing.link)).stdout.trim(), pairing.link);
+    assert.equal((await runPython("-c", USE_LINK, pairing.link)).stdout.trim(), pairing.link);
     assert.equal((await admin.scope(AWKWARD_SCOPE).get({ externalId: "python" })).text, "from Python");
   });
 
   await t.test("a link from quoth pair works here, and is written the same", async () => {
-    const { stdout } = await python("-m", "quoth", "pair", "--data", home.data, "--scope", AWKWARD_SCOPE, "--json");
+    const { stdout } = await runPython("-m", "quoth", "pair", "--data", home.data, "--scope", AWKWARD_SCOPE, "--json");
     const { link } = JSON.parse(stdout);
     const parsed = Pairing.parse(link);
     assert.deepEqual([parsed, parsed.link], [pairing, link]);
@@ -131,13 +134,16 @@ test("a pattern or a malformed address is refused before any key is made", async
 });
 
 test("a server on every interface is found at the one real network address, and never by a guess", () => {
-  const at = (address: string, internal = false) =>
+  const entriesFor = (address: string, internal = false) =>
     [{ address, internal, family: address.includes(":") ? "IPv6" : "IPv4" }] as NetworkInterfaceInfo[];
-  const noNetwork = { lo: at("127.0.0.1", true), eth1: at("169.254.7.7"), eth2: at("fe80::1") };
-  const laptop = { ...noNetwork, docker0: at("203.0.113.1"), wlan0: at("192.0.2.5") };
-  assert.equal(reachable("0.0.0.0:7", laptop), "192.0.2.5:7");
-  assert.equal(reachable("[::]:7", laptop), "192.0.2.5:7");
-  assert.equal(reachable("127.0.0.1:7", laptop), "127.0.0.1:7");
-  assert.throws(() => reachable("0.0.0.0:7", noNetwork), /unclear; give the address, as HOST:PORT/);
-  assert.throws(() => reachable("0.0.0.0:7", { ...laptop, eth0: at("198.51.100.2") }), /192.0.2.5:7 or 198.51.100.2:7/);
+  const noNetwork = { lo: entriesFor("127.0.0.1", true), eth1: entriesFor("169.254.7.7"), eth2: entriesFor("fe80::1") };
+  const laptop = { ...noNetwork, docker0: entriesFor("203.0.113.1"), wlan0: entriesFor("192.0.2.5") };
+  assert.equal(findLanAddress("0.0.0.0:7", laptop), "192.0.2.5:7");
+  assert.equal(findLanAddress("[::]:7", laptop), "192.0.2.5:7");
+  assert.equal(findLanAddress("127.0.0.1:7", laptop), "127.0.0.1:7");
+  assert.throws(() => findLanAddress("0.0.0.0:7", noNetwork), /unclear; give the address, as HOST:PORT/);
+  assert.throws(
+    () => findLanAddress("0.0.0.0:7", { ...laptop, eth0: entriesFor("198.51.100.2") }),
+    /192.0.2.5:7 or 198.51.100.2:7/,
+  );
 });

@@ -1,8 +1,10 @@
+// Recall, in one scope and across several.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ModelError } from "../src/index.js";
-import { all } from "./iteration.js";
-import { freshScope, memory } from "./server.js";
+import { collect } from "./support/iteration.js";
+import { freshScope, memory } from "./support/server.js";
 
 const diary = freshScope();
 await diary.ingest([
@@ -41,9 +43,10 @@ test("askedAt decides which day yesterday is", async () => {
 });
 
 test("the stream gives a reading, evidence, then a pack that holds both", async () => {
-  const events = await all(diary.recallStream("dentist"));
+  const events = await collect(diary.recallStream("dentist"));
   assert.match(events.map((event) => event.type).join(" "), /^reading (evidence )+pack$/);
-  const [first, last] = [events[0], events.at(-1)];
+  const first = events[0];
+  const last = events.at(-1);
   assert.ok(first?.type === "reading" && last?.type === "pack");
   assert.deepEqual(last.pack.reading, first.reading);
   assert.deepEqual(
@@ -53,12 +56,13 @@ test("the stream gives a reading, evidence, then a pack that holds both", async 
 });
 
 test("several scopes are ranked together, and an unwritten one reads as empty", async () => {
-  const [other, unwritten] = [freshScope(), freshScope()];
+  const other = freshScope();
+  const unwritten = freshScope();
   const { revision } = await other.remember("The saxophone lesson is on Friday.");
   const scopes = [diary.name, other.name, unwritten.name];
   const pack = await memory.recall("saxophone lesson", { scopes, minRevisions: { [other.name]: revision } });
   assert.deepEqual([pack.evidence[0]?.scope, pack.revisions[unwritten.name]], [other.name, 0]);
-  const last = (await all(memory.recallStream("anything", { scopes: unwritten.name }))).at(-1);
+  const last = (await collect(memory.recallStream("anything", { scopes: unwritten.name }))).at(-1);
   assert.ok(last?.type === "pack");
   assert.deepEqual([last.pack.prompt, last.pack.evidence], ["", []]);
 });

@@ -1,8 +1,10 @@
+// Storing, reading, listing and erasing records, and naming their speakers.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { InvalidRequestError, type MemoryRecord, NotFoundError, RejectedError } from "../src/index.js";
-import { all } from "./iteration.js";
-import { freshScope } from "./server.js";
+import { collect } from "./support/iteration.js";
+import { freshScope } from "./support/server.js";
 
 test("a record comes back with every field as it was written", async () => {
   const scope = freshScope();
@@ -41,10 +43,11 @@ test("a Date is stored as the same instant with the local offset", async (t) => 
 });
 
 test("records that were read back can be ingested as they are", async () => {
-  const [from, to] = [freshScope(), freshScope()];
+  const from = freshScope();
+  const to = freshScope();
   await from.remember("Copy me.", { time: "2020-05-05T05:05:05-07:00", metadata: { a: 1 } });
   await to.ingest(from.records());
-  const [copy] = await all(to.records());
+  const [copy] = await collect(to.records());
   assert.deepEqual([copy?.text, copy?.time, copy?.metadata], ["Copy me.", "2020-05-05T05:05:05-07:00", { a: 1 }]);
 });
 
@@ -70,7 +73,7 @@ test("records are listed by time, either way round and within a filter", async (
     { text: "a", time: "2026-01-01T00:00:00Z", speaker: "Ann", tags: ["x"], session: "s" },
     { text: "c", time: "2026-01-03T00:00:00Z", speaker: "Bob", kind: "decision" },
   ]);
-  const texts = async (options = {}) => (await all(scope.records(options))).map((record) => record.text).join("");
+  const texts = async (options = {}) => (await collect(scope.records(options))).map((record) => record.text).join("");
   assert.equal(await texts(), "abc");
   assert.equal(await texts({ newestFirst: true }), "cba");
   assert.equal(await texts({ since: new Date("2026-01-02T00:00:00Z"), until: "2026-01-03T00:00:00Z" }), "b");
@@ -93,7 +96,7 @@ test("records, sessions and scopes are erased and counted", async () => {
   await assert.rejects(scope.get(id), NotFoundError);
   assert.equal(await scope.deleteSession("b"), 2);
   assert.equal(await scope.deleteScope(), 3);
-  assert.deepEqual(await all(scope.records()), []);
+  assert.deepEqual(await collect(scope.records()), []);
 });
 
 test("speakers are named, aliased, merged, owned and corrected, and each can be undone", async () => {
@@ -120,5 +123,5 @@ test("speakers are named, aliased, merged, owned and corrected, and each can be 
 });
 
 test("an empty list in a filter is an error rather than no filter", async () => {
-  await assert.rejects(all(freshScope().records({ session: [] })), /session is an empty list/);
+  await assert.rejects(collect(freshScope().records({ session: [] })), /session is an empty list/);
 });

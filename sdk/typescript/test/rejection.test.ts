@@ -1,8 +1,10 @@
+// Records and arguments that cannot be sent.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { InvalidRequestError, type MemoryRecord, RejectedError } from "../src/index.js";
-import { all } from "./iteration.js";
-import { freshScope, memory } from "./server.js";
+import { collect } from "./support/iteration.js";
+import { freshScope, memory } from "./support/server.js";
 
 const circular: Record<string, unknown> = {};
 circular.self = circular;
@@ -41,13 +43,13 @@ for (const [fault, fields, cause] of FAULTS) {
     assert.match(acks[1]?.error ?? "", cause);
     const { text, ...rest } = bad;
     await assert.rejects(scope.remember(text, rest), (e) => e instanceof RejectedError && cause.test(e.message));
-    assert.equal((await all(scope.records())).map((record) => record.text).join(), "before,after");
+    assert.equal((await collect(scope.records())).map((record) => record.text).join(), "before,after");
   });
 }
 
 test("what is not a record, or has a misspelt field, is rejected", async () => {
-  const given = [null, "text", [], { text: "a", external_id: "b" }] as unknown as MemoryRecord[];
-  const acks = await freshScope().ingest(given);
+  const notRecords = [null, "text", [], { text: "a", external_id: "b" }] as unknown as MemoryRecord[];
+  const acks = await freshScope().ingest(notRecords);
   assert.equal(acks.map((ack) => ack.status).join(), "REJECTED,REJECTED,REJECTED,REJECTED");
   assert.equal(acks[0]?.error, "expected a record, not null");
   assert.match(acks[3]?.error ?? "", /^unexpected field "external_id"; expected externalId, /);

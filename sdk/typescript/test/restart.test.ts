@@ -1,16 +1,17 @@
+// Calls that are under way when the server is killed and started again.
 // The scenarios share one kill, since each restart loads the model and waits out the dead server's job leases.
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
 import { Memory, UnavailableError } from "../src/index.js";
-import { all, gate, notes, until } from "./iteration.js";
-import { BACKLOG, backlog, EMPTY, texts } from "./outboxes.js";
-import { freshScope, server } from "./server.js";
+import { collect, createGate, notes, storedTexts, waitFor } from "./support/iteration.js";
+import { BACKLOG, EMPTY_STATUS, outboxWithBacklog } from "./support/outboxes.js";
+import { freshScope, server } from "./support/server.js";
 
 test("when the server is killed and started again", async (t) => {
   // The outbox's records are indexed first, which keeps the others' waiting until the kill.
-  const outbox = await midDrain(t);
-  const [streams, write] = await Promise.all([midStream(), midIndexing()]);
+  const outbox = await startMidDrain(t);
+  const [streams, write] = await Promise.all([startMidStream(), startMidIndexing()]);
   await server.kill();
   streams.whileDown();
   await outbox.whileDown();
@@ -21,12 +22,13 @@ test("when the server is killed and started again", async (t) => {
   await t.test("an outbox in mid-drain loses and repeats nothing, and resumes by itself", outbox.check);
 });
 
-async function midStream() {
+/** Start an ingest, two watches and a recall that the kill will interrupt. */
+async function startMidStream() {
   const scope = freshScope(server.connect({ retryForMs: 120_000 }));
   const watch = scope.watch();
   const impatient = freshScope(server.connect({ retryForMs: 0 })).watch();
   await Promise.all([watch.started, impatient.started]);
-  const killed = gate();
+  const killed = createGate();
   async function* source() {
     yield* notes(300);
     await killed.opened;
@@ -42,7 +44,7 @@ async function midStream() {
     const ids = acks.map((ack) => ack.recordId);
     assert.ok(acks.every((ack) => ack.status === "STORED" && ack.indexed));
     assert.deepEqual(
-      (await all(scope.records())).map((record) => [record.recordId, record.text]),
+      (await collect(scope.records())).map((record) => [record.recordId, record.text]),
       notes(320).map(({ text }, n) => [ids[n], text]),
     );
     for await (const change of watch) {
@@ -56,7 +58,8 @@ async function midStream() {
   return { whileDown: killed.open, check };
 }
 
-async function midIndexing() {
+/** Bring an ingest to where its records are stored and await indexing, and replace one of them meanwhile. */
+async function startMidIndexing() {
   const scope = freshScope(server.connect({ retryForMs: 120_000 }));
   const watch = scope.watch();
   await watch.started;
@@ -72,9 +75,9 @@ async function midIndexing() {
   return { check };
 }
 
-/** The server has stored a batch, and the outbox has not heard. */
-async function midDrain(t: TestContext) {
-  const { outbox, scope, relay, firstStored } = await backlog(t);
+/** Bring an outbox to where the server has stored a batch, and the outbox has not heard. */
+async function startMidDrain(t: TestContext) {
+  const { outbox, scope, relay, firstStored } = await outboxWithBacklog(t);
   outbox.start(Memory.connect(relay.address, { key: server.key }));
   t.after(() => outbox.stop());
   await firstStored;
@@ -82,14 +85,14 @@ async function midDrain(t: TestContext) {
 
   async function whileDown() {
     relay.mute = false;
-    await until(() => outbox.status().reason === "UNREACHABLE");
+    await waitFor(() => outbox.status().reason === "UNREACHABLE");
     pending = outbox.status().pending;
   }
   async function check() {
     assert.equal(pending, BACKLOG.length);
-    await until(() => outbox.status().pending === 0);
-    assert.deepEqual(outbox.status(), EMPTY);
-    assert.deepEqual(await texts(scope), BACKLOG);
+    await waitFor(() => outbox.status().pending === 0);
+    assert.deepEqual(outbox.status(), EMPTY_STATUS);
+    assert.deepEqual(await storedTexts(scope), BACKLOG);
   }
   return { whileDown, check };
 }

@@ -3,9 +3,10 @@
 import { readdirSync } from "node:fs";
 import { basename } from "node:path";
 import { describe } from "node:test";
-import "./server.js";
+import "./support/server.js";
 
-for (const file of readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".test.ts"))) {
+const testFiles = readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".test.ts"));
+for (const file of testFiles) {
   await describe(basename(file, ".test.ts"), async () => {
     await import(`./${file}`);
   });

@@ -1,3 +1,5 @@
+// Quotas, rate limits, retention and usage.
+
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
@@ -10,8 +12,9 @@ import {
   QuotaExceededError,
   RateLimitedError,
 } from "../src/index.js";
-import { all, notes, until } from "./iteration.js";
-import { memory, server, temporaryFolder } from "./server.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { collect, notes, waitFor } from "./support/iteration.js";
+import { memory, server } from "./support/server.js";
 
 async function newTenant(quotas: QuotaChanges = {}) {
   const { name: tenant } = await memory.createTenant(`t-${randomUUID()}`);
@@ -81,7 +84,7 @@ test("an outbox keeps what a rate limit holds up, and an edit of two calls gets 
   await memory.setQuotas({ requestsPerSecond: 1.9 }, { tenant });
   outbox.scope("a").correctSpeaker(id, "Bo");
   outbox.start(client);
-  await until(() => outbox.status().pending === 0);
+  await waitFor(() => outbox.status().pending === 0);
   await outbox.stop();
   await memory.setQuotas({ requestsPerSecond: null }, { tenant });
   assert.equal((await client.scope("a").get({ externalId: id })).speaker, "Bo");
@@ -91,13 +94,13 @@ test("retention is previewed, applied and audited, and a tenant is deleted whole
   const { tenant, id, client } = await newTenant();
   const scope = client.scope("a");
   await scope.ingest([{ text: "old", time: "2001-01-01T00:00:00Z" }, { text: "new" }]);
-  const settings = async () => (await all(client.scopes())).map((one) => [one.storedBytes, one.retentionDays]);
+  const settings = async () => (await collect(client.scopes())).map((info) => [info.storedBytes, info.retentionDays]);
   const { erased, kept, before } = await scope.setRetention(30, { preview: true });
   assert.deepEqual([erased, kept, before instanceof Date, await settings()], [1, 1, true, [[6, undefined]]]);
   await scope.setRetention(30);
   await assert.rejects(scope.setRetention(undefined as never), InvalidRequestError);
   assert.deepEqual(await settings(), [[3, 30]]);
-  const set = (await all(memory.audit({ tenant, scope: "a" }))).find(({ action }) => action === "retention.set");
+  const set = (await collect(memory.audit({ tenant, scope: "a" }))).find(({ action }) => action === "retention.set");
   assert.deepEqual([set?.keyId, set?.scope, set?.count], [id, "a", 30]);
   assert.deepEqual(await scope.setRetention(null), { erased: 0, kept: 1, before: undefined });
   assert.equal(await memory.deleteTenant(tenant), 1);
@@ -107,7 +110,7 @@ test("retention is previewed, applied and audited, and a tenant is deleted whole
 test("a model with no price has usage, and no cost", async () => {
   const { client } = await newTenant();
   await client.scope("a").remember("Count me.");
-  const use = await until(async () => (await all(client.usage({ scope: "a" })))[0]);
+  const use = await waitFor(async () => (await collect(client.usage({ scope: "a" })))[0]);
   assert.deepEqual([use.role, use.scope, use.cost, use.promptTokens > 0], ["embedder", "a", undefined, true]);
-  assert.deepEqual(await all(client.usage({ lastDay: "2001-01-01" })), []);
+  assert.deepEqual(await collect(client.usage({ lastDay: "2001-01-01" })), []);
 });

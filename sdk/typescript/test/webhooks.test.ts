@@ -1,3 +1,5 @@
+// Webhooks and their deliveries.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -5,8 +7,8 @@ import type { AddressInfo } from "node:net";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { InvalidRequestError } from "../src/index.js";
-import { all, until } from "./iteration.js";
-import { freshScope, memory } from "./server.js";
+import { collect, waitFor } from "./support/iteration.js";
+import { freshScope, memory } from "./support/server.js";
 
 test("a change is delivered, logged and replayed until its webhook is deleted", async (t) => {
   const posted: unknown[] = [];
@@ -16,20 +18,21 @@ test("a change is delivered, logged and replayed until its webhook is deleted", 
   });
   t.after(() => receiver.close());
   await once(receiver.listen(0, "127.0.0.1"), "listening");
-  const [scope, url] = [freshScope(), `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`];
+  const scope = freshScope();
+  const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`;
   await assert.rejects(memory.createWebhook(url, { scopes: [] }), InvalidRequestError);
   const kinds = ["stored", "scope_deleted", "marked", "summaries"] as const;
-  const made = await memory.createWebhook(url, { scopes: scope.name, kinds });
-  const { secret, ...hook } = made;
-  assert.ok(secret.startsWith("whsec_") && !inspect(made).includes(secret));
+  const created = await memory.createWebhook(url, { scopes: scope.name, kinds });
+  const { secret, ...hook } = created;
+  assert.ok(secret.startsWith("whsec_") && !inspect(created).includes(secret));
   assert.deepEqual([await memory.webhooks(), hook.kinds], [[hook], kinds]);
 
   const { recordId } = await scope.remember("Tell the hook.", { wait: false });
-  const delivery = await until(async () => (await all(memory.deliveries(hook.id, { state: "delivered" })))[0]);
+  const delivery = await waitFor(async () => (await collect(memory.deliveries(hook.id, { state: "delivered" })))[0]);
   assert.deepEqual([JSON.parse(delivery.body).data.record_ids, delivery.attempts], [[recordId], 1]);
   assert.equal(await memory.replayDeliveries(hook.id), 0);
   assert.equal(await memory.replayDeliveries(hook.id, { ids: delivery.id }), 1);
-  await until(() => posted.length === 2);
+  await waitFor(() => posted.length === 2);
   assert.deepEqual(posted, [delivery.id, delivery.id]);
   await memory.deleteWebhook(hook.id);
   assert.deepEqual(await memory.webhooks(), []);

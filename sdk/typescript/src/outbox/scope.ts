@@ -1,82 +1,100 @@
-import { checkNames, isIterable, recordIds, text, typeName } from "../arguments.js";
-import * as encoding from "../encoding.js";
-import { invalid, RejectedError } from "../errors.js";
-import type { OneOrMany, RecordFields, RecordIds } from "../options.js";
-import type { MemoryRecord } from "../types.js";
-import type { Entries, Write } from "./entries.js";
+// `OutboxScope`, which queues one scope's writes in an outbox.
 
-/** The writes of a Scope, from `Outbox.scope`. Each is durable here when it returns, and they are sent in order. */
+import { checkNames, checkRecordIds, checkString, isIterable, typeName } from "../arguments.js";
+import { encodeRecordOrThrow, RECORD_FIELDS } from "../convert/records.js";
+import { encodeTime } from "../convert/values.js";
+import { invalidRequest } from "../errors.js";
+import type { OneOrMany } from "../types/common.js";
+import type { MemoryRecord, RecordFields, RecordIds } from "../types/records.js";
+import type { EntryStore, OutboxWrite } from "./entries.js";
+
+/**
+ * The write methods of a Scope, from `Outbox.scope`.
+ *
+ * Each write is durable on this device when its method returns, and the writes are sent in order.
+ */
 export class OutboxScope {
   readonly name: string;
-  readonly #entries: Entries;
-  readonly #added: () => void;
+  readonly #entries: EntryStore;
+  readonly #onAdded: () => void;
 
   /** @internal */
-  constructor(entries: Entries, name: string, added: () => void) {
-    this.name = text(name, "scope");
+  constructor(entries: EntryStore, name: string, onAdded: () => void) {
+    this.name = checkString(name, "scope");
     this.#entries = entries;
-    this.#added = added;
+    this.#onAdded = onAdded;
   }
 
   /** Queue one record, and return its external id. */
   remember(text: string, fields: RecordFields = {}): string {
-    checkNames(fields, encoding.RECORD_FIELDS, "field");
-    const write = recordWrite({ ...fields, text }, new Date());
+    checkNames(fields, RECORD_FIELDS, "field");
+    const write = toRecordWrite({ ...fields, text }, new Date());
     this.#append([write]);
     return write.subject;
   }
 
   /**
-   * Queue records in one commit, and return their external ids. One without a time gets the present.
+   * Queue records in one commit, and return their external ids. A record without a time gets the present time.
    *
-   * If one cannot even be encoded, this throws RejectedError and queues none.
+   * If a record cannot even be encoded, this throws RejectedError and queues none.
    */
   ingest(records: Iterable<MemoryRecord>): string[] {
-    if (!isIterable(records)) throw invalid(`records must be an iterable of records, not ${typeName(records)}`);
+    if (!isIterable(records)) throw invalidRequest(`records must be an iterable of records, not ${typeName(records)}`);
     const now = new Date();
-    const writes = Array.from(records, (record) => recordWrite(record, now));
+    const writes = Array.from(records, (record) => toRecordWrite(record, now));
     this.#append(writes);
     return writes.map(({ subject }) => subject);
   }
 
-  /** A record that is still in the outbox, and so has only an external id, is erased from it at once. */
+  /**
+   * Queue the erasure of records.
+   *
+   * A record that is still in the outbox, and so has only an external id, is erased from it at once.
+   */
   delete(which: OneOrMany<string> | RecordIds): void {
-    const ids = recordIds(which);
-    this.#entries.withdraw(this.name, ids.recordIds, ids.externalIds);
-    this.#added();
+    const ids = checkRecordIds(which);
+    this.#entries.deleteRecords(this.name, ids.recordIds, ids.externalIds);
+    this.#onAdded();
   }
 
-  /** Null removes the name. */
+  /** Queue a display name for a speaker id. Null removes the name. */
   nameSpeaker(speaker: string, name: string | null): void {
-    this.#append([{ action: "name", subject: text(speaker, "speaker"), value: text(name ?? "", "name") }]);
+    this.#append([
+      { action: "name", subject: checkString(speaker, "speaker"), value: checkString(name ?? "", "name") },
+    ]);
   }
 
-  /** Null undoes the merge. */
+  /** Queue the merge of one speaker id into another. Null undoes the merge. */
   mergeSpeakers(speaker: string, into: string | null): void {
-    this.#append([{ action: "merge", subject: text(speaker, "speaker"), value: text(into ?? "", "into") }]);
+    this.#append([
+      { action: "merge", subject: checkString(speaker, "speaker"), value: checkString(into ?? "", "into") },
+    ]);
   }
 
-  /** Null leaves the scope without an owner. */
+  /** Queue a change of the scope's owner. Null leaves the scope without one. */
   setOwner(speaker: string | null): void {
-    this.#append([{ action: "owner", subject: text(speaker ?? "", "speaker") }]);
+    this.#append([{ action: "owner", subject: checkString(speaker ?? "", "speaker") }]);
   }
 
-  /** It takes the external id, since a record that is not yet sent has no other. Null undoes the correction. */
+  /**
+   * Queue the attribution of one record to another speaker id. Null undoes the correction.
+   *
+   * This takes the external id, since a record that is not yet sent has no other.
+   */
   correctSpeaker(externalId: string, speaker: string | null): void {
-    const subject = text(externalId, "externalId");
-    this.#append([{ action: "correct", subject, value: text(speaker ?? "", "speaker") }]);
+    const subject = checkString(externalId, "externalId");
+    this.#append([{ action: "correct", subject, value: checkString(speaker ?? "", "speaker") }]);
   }
 
-  #append(writes: Write[]): void {
+  #append(writes: OutboxWrite[]): void {
     this.#entries.append(this.name, writes);
-    this.#added();
+    this.#onAdded();
   }
 }
 
-function recordWrite(given: MemoryRecord, now: Date): Write {
-  const encoded = encoding.record(given);
-  if ("status" in encoded) throw new RejectedError(encoded);
-  const record = encoded.message;
-  record.time ||= encoding.moment(now, "time") ?? "";
-  return { action: "record", subject: record.externalId, record };
+/** Encode a record as an outbox write, giving it the time `now` if it has none. */
+function toRecordWrite(record: MemoryRecord, now: Date): OutboxWrite {
+  const { message } = encodeRecordOrThrow(record);
+  message.time ||= encodeTime(now, "time") ?? "";
+  return { action: "record", subject: message.externalId, record: message };
 }

@@ -1,0 +1,145 @@
+// Conversions of a recall's request and of its results to and from proto messages.
+
+import { buildMessage, checkBoolean, checkOptions, checkString, isPlainObject, toArray } from "../arguments.js";
+import { invalidRequest } from "../errors.js";
+import { type RecallRequest, RecallRequestSchema } from "../gen/quoth/v1/memory_service_pb.js";
+import * as pb from "../gen/quoth/v1/recall_pb.js";
+import type {
+  Evidence,
+  Fate,
+  Intent,
+  Pack,
+  Reading,
+  RecallOptions,
+  Stage,
+  Summary,
+  SummaryLine,
+} from "../types/recall.js";
+import type { Filter } from "../types/records.js";
+import { decodeCalculation, decodeDateMention, decodeFact, decodeTimelineEvent } from "./facts.js";
+import { decodeRecordFields, encodeFilter, RECORD_FILTER_OPTIONS } from "./records.js";
+import { decodeEnum, decodeOptionalTime, encodeEnum, encodeTime } from "./values.js";
+
+const RECALL_OPTIONS = [
+  "budget",
+  "askedAt",
+  "order",
+  "effort",
+  "explain",
+  "reinforce",
+  "minRevisions",
+  "includeArchived",
+  "follow",
+];
+
+/** Check a recall's options, and encode them as its request. */
+export function encodeRecallRequest(
+  scopes: string[],
+  query: string | undefined,
+  options: RecallOptions,
+): RecallRequest {
+  checkOptions(options, ...RECORD_FILTER_OPTIONS, ...RECALL_OPTIONS);
+  const hasFilter = RECORD_FILTER_OPTIONS.some((name) => options[name as keyof Filter] != null);
+  const defaultOrder = query == null ? "recent" : "relevance";
+
+  return buildMessage(RecallRequestSchema, {
+    scopes,
+    query,
+    budget: options.budget,
+    askedAt: encodeTime(options.askedAt ?? new Date(), "askedAt"),
+    filter: hasFilter ? encodeFilter(options) : undefined,
+    order: encodeEnum(pb.OrderSchema, "order", options.order ?? defaultOrder),
+    effort: encodeEnum(pb.EffortSchema, "effort", options.effort ?? "fast"),
+    explain: options.explain,
+    passive: !checkBoolean(options.reinforce ?? true, "reinforce"),
+    minRevisions: encodeMinRevisions(options.minRevisions ?? {}),
+    includeArchived: options.includeArchived,
+    follow: toArray(options.follow),
+  });
+}
+
+function encodeMinRevisions(revisions: unknown): Record<string, bigint> {
+  if (!isPlainObject(revisions) || !Object.values(revisions).every(Number.isSafeInteger)) {
+    throw invalidRequest("minRevisions must be a plain object of whole numbers by scope");
+  }
+  const entries = Object.entries(revisions as Record<string, number>);
+  return Object.fromEntries(entries.map(([scope, revision]) => [checkString(scope, "minRevisions"), BigInt(revision)]));
+}
+
+/** Decode how the server understood a query. */
+export function decodeReading(message: pb.Reading): Reading {
+  return {
+    terms: message.terms,
+    speakers: message.speakers,
+    firstDay: message.firstDay || undefined,
+    lastDay: message.lastDay || undefined,
+    intents: message.intents.map((intent) => decodeEnum<Intent>(pb.IntentSchema, intent)),
+  };
+}
+
+/** Decode a quote. */
+export function decodeEvidence(message: pb.Evidence): Evidence {
+  return {
+    ...decodeRecordFields(message),
+    start: message.start,
+    end: message.end,
+    scope: message.scope,
+    recordId: message.recordId,
+    speakerId: message.speakerId || undefined,
+    score: message.score,
+    signals: message.signals.map(({ name, value, contribution }) => ({ name, value, contribution })),
+    dates: message.dates.map(decodeDateMention),
+    superseded: message.superseded,
+    supersededBy: message.supersededBy || undefined,
+    archived: message.archived,
+    stale: message.stale,
+  };
+}
+
+/** Decode a pack, joining it to the evidence and the reading that came before it in the stream. */
+export function decodePack(message: pb.Pack, evidence: Evidence[], reading: Reading): Pack {
+  return {
+    prompt: message.prompt,
+    evidence,
+    weak: message.weak,
+    revisions: Object.fromEntries(
+      Object.entries(message.revisions).map(([name, revision]) => [name, Number(revision)]),
+    ),
+    tokens: message.tokens,
+    reading,
+    trace: Object.fromEntries(message.trace.map((timing) => [timing.stage, timing.milliseconds])),
+    unindexed: Number(message.unindexed),
+    draft: message.draft,
+    facts: message.facts.map(decodeFact),
+    timeline: message.timeline.map(decodeTimelineEvent),
+    calculations: message.calculations.map(decodeCalculation),
+    summaries: message.summaries.map(decodeSummary),
+    fates: message.fates.map(decodeFate),
+  };
+}
+
+/** Decode a summary. */
+export function decodeSummary(message: pb.Summary): Summary {
+  return {
+    id: message.id,
+    scope: message.scope,
+    lines: message.lines.map(decodeSummaryLine),
+    recordIds: message.recordIds,
+    firstTime: message.firstTime,
+    lastTime: message.lastTime,
+    author: message.author || undefined,
+    writtenAt: decodeOptionalTime(message.writtenAt),
+  };
+}
+
+function decodeSummaryLine({ text, recordIds, speaker, time }: pb.SummaryLine): SummaryLine {
+  return { text, recordIds, speaker: speaker || undefined, time: time || undefined };
+}
+
+function decodeFate(message: pb.Fate): Fate {
+  return {
+    recordId: message.recordId,
+    lostAt: message.lostAt ? decodeEnum<Stage>(pb.StageSchema, message.lostAt) : undefined,
+    rank: message.rank || undefined,
+  };
+}
