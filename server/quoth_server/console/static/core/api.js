@@ -1,76 +1,98 @@
-// The public API over HTTP, authorised by the two halves of the session's secret.
+// Calls the public API over HTTP. Each request carries the two halves of the session's secret.
 
-import { ownHalf } from "./half.js";
+import { tabSecretHalf } from "./session-secret.js";
 import { sleep } from "./time.js";
 
-const MOST_TRIES = 8;
-const LONGEST_WAIT_SECONDS = 10; // Beyond it, the server's message serves a reader better than a page that is loading.
+const MAX_TRIES = 8;
+// Past this wait, the server's message serves a reader better than a page that is still loading.
+const MAX_WAIT_SECONDS = 10;
 
+/** @typedef {{reason: string, message: string}} ErrorBody */
+
+/** The error for a request that got no answer. */
+export const UNREACHABLE = { reason: "UNREACHABLE", message: "the server did not answer; check that it is running" };
+
+/** The target of an "ended" event, which is dispatched when the server no longer accepts the session. */
+export const sessionEvents = new EventTarget();
+
+/** A refusal from the server, or a failure to reach it. */
 export class ApiError extends Error {
-  /** @param {{reason: string, message: string}} body */
+  /** @param {ErrorBody} body */
   constructor({ reason, message }) {
     super(message);
     this.reason = reason;
   }
 }
 
-/** It gets an "ended" event when the server no longer takes the session. */
-export const credentials = new EventTarget();
-
-export const UNREACHABLE = { reason: "UNREACHABLE", message: "the server did not answer; check that it is running" };
-
-/** @param {{reason: string, message: string}} body */
-function failure(body) {
-  if (body.reason === "BAD_KEY") credentials.dispatchEvent(new Event("ended"));
+/**
+ * Return the error for a refusal, and announce the end of the session if its key was refused.
+ * @param {ErrorBody} body
+ */
+function toApiError(body) {
+  if (body.reason === "BAD_KEY") sessionEvents.dispatchEvent(new Event("ended"));
   return new ApiError(body);
 }
 
-/** @param {unknown} error @returns {never} */
-function unreachable(error) {
+/**
+ * Throw a network failure, which `fetch` reports as a TypeError, as an ApiError. Throw any other error as it is.
+ * @param {unknown} error
+ * @returns {never}
+ */
+function throwUnreachable(error) {
   throw error instanceof TypeError ? new ApiError(UNREACHABLE) : error;
 }
 
 /**
- * A request past the tenant's rate did nothing, so it is sent again. A file is too large for that.
- * @param {string} method @param {string} path @param {object} [body] JSON, or a file. @param {AbortSignal} [signal]
+ * Send a request, and return its response or throw an ApiError.
+ *
+ * A request past the tenant's rate limit did nothing, so it is sent again, unless it is a file, which is too large.
+ * @param {string} method
+ * @param {string} path
+ * @param {{body?: object, signal?: AbortSignal, half?: string}} options `body` is a file, or is sent as JSON. `half` is
+ *   the half of the session's secret to send, by default this tab's.
  */
-export async function request(method, path, body, signal, half = ownHalf()) {
-  const file = body instanceof Blob;
+export async function sendRequest(method, path, { body, signal, half = tabSecretHalf() } = {}) {
+  const isFile = body instanceof Blob;
   for (let tries = 1; ; tries++) {
     const response = await fetch(path, {
       method,
       signal,
-      headers: { "X-Quoth-Console": half, "Content-Type": file ? "application/octet-stream" : "application/json" },
-      body: file ? body : JSON.stringify(body),
-    }).catch(unreachable);
+      headers: { "X-Quoth-Console": half, "Content-Type": isFile ? "application/octet-stream" : "application/json" },
+      body: isFile ? body : JSON.stringify(body),
+    }).catch(throwUnreachable);
     if (response.ok) return response;
-    // A proxy in between answers in words of its own.
-    const foreign = { reason: "UNREACHABLE", message: `the server answered with status ${response.status}` };
-    const refusal = await response.json().catch(() => foreign);
-    const brief = refusal.reason === "RATE_LIMITED" && refusal.retry_after_seconds <= LONGEST_WAIT_SECONDS;
-    if (!brief || file || tries === MOST_TRIES) throw failure(refusal);
+
+    // A proxy in between may answer with something other than our JSON.
+    const proxyRefusal = { reason: "UNREACHABLE", message: `the server answered with status ${response.status}` };
+    const refusal = await response.json().catch(() => proxyRefusal);
+    const isShortWait = refusal.reason === "RATE_LIMITED" && refusal.retry_after_seconds <= MAX_WAIT_SECONDS;
+    if (!isShortWait || isFile || tries === MAX_TRIES) throw toApiError(refusal);
+
     // A page's calls are all told the same delay, so they spread out, and further each time.
     await sleep(1000 * (refusal.retry_after_seconds + Math.random() * tries));
   }
 }
 
 /**
- * The server-sent events of a response. EventSource can neither POST nor send a header.
- * @param {Response} response @returns {AsyncGenerator<{name: string, data: any}>}
+ * Yield the server-sent events of a response. EventSource is no use here: it can neither POST nor send a header.
+ * @param {Response} response
+ * @returns {AsyncGenerator<{name: string, data: any}>}
  */
-export async function* events(response) {
+export async function* readEvents(response) {
   const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
   try {
-    for (let rest = ""; ; ) {
-      const { done, value } = await reader.read().catch(unreachable);
+    let unfinished = "";
+    while (true) {
+      const { done, value } = await reader.read().catch(throwUnreachable);
       if (done) return;
-      const blocks = (rest + value).split("\n\n");
-      rest = blocks.pop() ?? "";
+
+      const blocks = (unfinished + value).split("\n\n");
+      unfinished = blocks.pop() ?? "";
       for (const block of blocks) {
         const name = /^event: (.*)$/m.exec(block)?.[1] ?? "";
         const data = /^data: (.*)$/m.exec(block)?.[1];
         if (data === undefined) continue;
-        if (name === "error") throw failure(JSON.parse(data));
+        if (name === "error") throw toApiError(JSON.parse(data));
         yield { name, data: JSON.parse(data) };
       }
     }
@@ -79,29 +101,54 @@ export async function* events(response) {
   }
 }
 
-/** @template {Method} M @param {M} method @param {Sent<M>} body @param {AbortSignal} [signal] @returns {Promise<Answer<M>>} */
-export async function call(method, body, signal) {
-  return (await request("POST", `/quoth.v1.${method}`, body, signal)).json();
+/**
+ * Call a unary RPC, and return its response.
+ * @template {RpcName} M
+ * @param {M} method
+ * @param {RequestBody<M>} body
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<ResponseBody<M>>}
+ */
+export async function callRpc(method, body, signal) {
+  const response = await sendRequest("POST", `/quoth.v1.${method}`, { body, signal });
+  return response.json();
 }
 
-/** @template {Method} M @param {M} method @param {Sent<M>} body @param {AbortSignal} [signal] @returns {AsyncGenerator<Answer<M>>} */
-export async function* stream(method, body, signal) {
-  for await (const { data } of events(await request("POST", `/quoth.v1.${method}`, body, signal))) yield data;
+/**
+ * Call a streaming RPC, and yield its responses.
+ * @template {RpcName} M
+ * @param {M} method
+ * @param {RequestBody<M>} body
+ * @param {AbortSignal} [signal]
+ * @returns {AsyncGenerator<ResponseBody<M>>}
+ */
+export async function* streamRpc(method, body, signal) {
+  const response = await sendRequest("POST", `/quoth.v1.${method}`, { body, signal });
+  for await (const { data } of readEvents(response)) yield data;
 }
 
-/** Browsing never counts as a use of a memory. @param {Sent<"MemoryService/Recall">} body @param {AbortSignal} signal */
-export function recall(body, signal) {
-  return stream("MemoryService/Recall", { ...body, passive: true }, signal);
+/**
+ * Stream a recall that does not count as a use of its evidence, as browsing never should.
+ * @param {RequestBody<"MemoryService/Recall">} body
+ * @param {AbortSignal} signal
+ */
+export function passiveRecall(body, signal) {
+  return streamRpc("MemoryService/Recall", { ...body, passive: true }, signal);
 }
 
-/** Those of some records that still exist, in the order asked. @param {string} scope @param {string[]} ids @param {AbortSignal} signal */
-export async function records(scope, ids, signal) {
-  const answers = await Promise.all(
+/**
+ * Return the records with these ids, in the order asked, leaving out any that no longer exist.
+ * @param {string} scope
+ * @param {string[]} ids
+ * @param {AbortSignal} signal
+ */
+export async function fetchRecords(scope, ids, signal) {
+  const responses = await Promise.all(
     ids.map((record_id) =>
-      call("MemoryService/GetRecord", { scope, record_id }, signal).catch((error) => {
+      callRpc("MemoryService/GetRecord", { scope, record_id }, signal).catch((error) => {
         if (error.reason !== "NOT_FOUND") throw error;
       }),
     ),
   );
-  return answers.flatMap((answer) => answer?.record ?? []);
+  return responses.flatMap((response) => response?.record ?? []);
 }

@@ -1,58 +1,79 @@
-// Signing in and out, and what the key behind the session may do. The server enforces it; this only decides what to show.
+// Signing in and out, and what the key behind the session may do.
+// The server enforces permissions. The console uses them only to decide what to show.
 
-import { call, credentials, request } from "./api.js";
-import { keepHalf, storedHalf } from "./half.js";
+import { callRpc, sendRequest, sessionEvents } from "./api.js";
+import { saveSecretHalf, storedSecretHalf } from "./session-secret.js";
 
-/** @typedef {"read" | "write" | "delete" | "admin" | "operator" | "every scope"} Need */
+/**
+ * Something that a page needs of the key: a permission, or access to every scope.
+ * @typedef {"read" | "write" | "delete" | "admin" | "operator" | "every scope"} Need
+ */
 
-/** @type {Wire<"GetStatusResponse"> | undefined} */
-let current;
+/**
+ * The server's status when the session began, or undefined if there is no session.
+ * @type {Wire<"GetStatusResponse"> | undefined}
+ */
+let cachedStatus;
 
-/** Whether the server takes this tab's session. Asking counts against no quota. */
-export async function check() {
-  const { signed_in } = await (await request("GET", "/console/session")).json();
-  if (!signed_in) credentials.dispatchEvent(new Event("ended"));
+/** Return whether the server accepts this tab's session. Asking counts against no quota. */
+export async function checkSession() {
+  const response = await sendRequest("GET", "/console/session");
+  const { signed_in } = await response.json();
+  if (!signed_in) sessionEvents.dispatchEvent(new Event("ended"));
   return Boolean(signed_in);
 }
 
-/** Whether the tab has a session. */
-export async function resume() {
-  current = (await check()) ? await call("AdminService/GetStatus", {}) : undefined;
-  return signedIn();
+/** Load the server's status if this tab has a session, and return whether it has. */
+export async function resumeSession() {
+  cachedStatus = (await checkSession()) ? await callRpc("AdminService/GetStatus", {}) : undefined;
+  return isSignedIn();
 }
 
-/** Both this and `signOut` end the session that the cookie is of, whichever tab began it. @param {{key: string} | {link: string}} secret */
+/**
+ * Exchange a key or a one-time link for a session.
+ *
+ * This ends the session that the cookie belongs to, whichever tab began it.
+ * @param {{key: string} | {link: string}} secret
+ */
 export async function signIn(secret) {
-  const { half } = await (await request("POST", "/console/session", secret, undefined, storedHalf())).json();
-  keepHalf(half);
+  const response = await sendRequest("POST", "/console/session", { body: secret, half: storedSecretHalf() });
+  const { half } = await response.json();
+  saveSecretHalf(half);
 }
 
+/** End the session that the cookie belongs to, whichever tab began it. */
 export async function signOut() {
-  await request("DELETE", "/console/session", undefined, undefined, storedHalf());
-  keepHalf("");
+  await sendRequest("DELETE", "/console/session", { half: storedSecretHalf() });
+  saveSecretHalf("");
 }
 
-export function forget() {
-  current = undefined;
+/** Treat this tab as signed out until `resumeSession` is called again. */
+export function clearServerStatus() {
+  cachedStatus = undefined;
 }
 
-export function signedIn() {
-  return current !== undefined;
+/** Return whether this tab has loaded a session. */
+export function isSignedIn() {
+  return cachedStatus !== undefined;
 }
 
-/** As it was when the session began. */
-export function status() {
-  if (!current) throw new Error("sign in first");
-  return current;
+/** Return the server's status as it was when the session began. */
+export function serverStatus() {
+  if (!cachedStatus) throw new Error("sign in first");
+  return cachedStatus;
 }
 
-export function key() {
-  return /** @type {Wire<"Key">} */ (status().key);
+/** Return the key behind the session. */
+export function currentKey() {
+  return /** @type {Wire<"Key">} */ (serverStatus().key);
 }
 
-/** @param {Need[]} needs */
-export function may(...needs) {
-  const { permissions = [], scopes = [] } = current?.key ?? {};
+/**
+ * Return whether the key behind the session meets all of these needs.
+ * @param {Need[]} needs
+ */
+export function keyAllows(...needs) {
+  const { permissions = [], scopes = [] } = cachedStatus?.key ?? {};
   return needs.every((need) =>
     need === "every scope" ? scopes.includes("*") : permissions.includes(`PERMISSION_${need.toUpperCase()}`),
   );

@@ -1,68 +1,120 @@
+// Formatting of times, and arithmetic on days.
 // A record's time is shown as its speaker's clock had it. The server's own times are shown in the reader's zone.
 
+const MINUTE_MS = 60_000;
 export const DAY_MS = 86_400_000;
 
-/** @param {number} ms */
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const DAY_FORMAT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
+const LONG_DAY_FORMAT = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeZone: "UTC" });
+const LOCAL_TIME_FORMAT = new Intl.DateTimeFormat(undefined, {
+  dateStyle: "medium",
+  timeStyle: "short",
+  hourCycle: "h23",
+});
 
-/** @param {Intl.DateTimeFormatOptions} options */
-const format = (options) => new Intl.DateTimeFormat(undefined, options).format;
-const shortDay = format({ dateStyle: "medium", timeZone: "UTC" });
-const fullDay = format({ dateStyle: "full", timeZone: "UTC" });
-const localMoment = format({ dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
-
-/** The day that a time, or a YYYY-MM-DD, is written with. @param {string} time */
-export function day(time) {
-  return shortDay(new Date(time.slice(0, 10)));
+/**
+ * Wait for some milliseconds.
+ * @param {number} ms
+ */
+export function sleep(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
-/** @param {string} time */
-export function longDay(time) {
-  return fullDay(new Date(time.slice(0, 10)));
+/**
+ * Return the YYYY-MM-DD that an RFC 3339 time is written with, whatever the reader's zone.
+ * @param {string} time
+ */
+export function datePart(time) {
+  return time.slice(0, 10);
 }
 
-/** @param {string} first @param {string} last */
-export function days(first, last) {
-  return first.slice(0, 10) === last.slice(0, 10) ? day(first) : `${day(first)} to ${day(last)}`;
+/**
+ * Format the day that a time, or a YYYY-MM-DD, is written with.
+ * @param {string} time
+ */
+export function formatDay(time) {
+  return DAY_FORMAT.format(new Date(datePart(time)));
 }
 
-/** @param {string} time */
-export function clock(time) {
+/**
+ * Format that day in full, with its weekday.
+ * @param {string} time
+ */
+export function formatLongDay(time) {
+  return LONG_DAY_FORMAT.format(new Date(datePart(time)));
+}
+
+/**
+ * Format a range of days, or one day if both ends are the same.
+ * @param {string} first
+ * @param {string} last
+ */
+export function formatDayRange(first, last) {
+  return datePart(first) === datePart(last) ? formatDay(first) : `${formatDay(first)} to ${formatDay(last)}`;
+}
+
+/**
+ * Return the HH:MM that an RFC 3339 time is written with.
+ * @param {string} time
+ */
+export function formatClock(time) {
   return time.slice(11, 16);
 }
 
-/** @param {string} time */
-export function said(time) {
-  return `${day(time)}, ${clock(time)}`;
+/**
+ * Format a record's day and time as its speaker's clock had them.
+ * @param {string} time
+ */
+export function formatRecordTime(time) {
+  return `${formatDay(time)}, ${formatClock(time)}`;
 }
 
-/** @param {string | number} time */
-export function moment(time) {
-  return localMoment(new Date(time));
+/**
+ * Format a day and time in the reader's zone.
+ * @param {string | number} time
+ */
+export function formatLocalTime(time) {
+  return LOCAL_TIME_FORMAT.format(new Date(time));
 }
 
-/** RFC 3339, with the reader's offset. @param {Date} date */
-export function local(date) {
-  const minutes = -date.getTimezoneOffset();
-  const offset = new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16);
-  return `${new Date(date.getTime() + minutes * 60_000).toISOString().slice(0, 19)}${minutes < 0 ? "-" : "+"}${offset}`;
+/**
+ * Return a Date as RFC 3339 text in whole seconds, with the reader's offset.
+ * @param {Date} date
+ */
+export function toLocalRfc3339(date) {
+  const offsetMinutes = -date.getTimezoneOffset();
+  const wallClock = new Date(date.getTime() + offsetMinutes * MINUTE_MS).toISOString().slice(0, 19);
+  const sign = offsetMinutes < 0 ? "-" : "+";
+  const offset = formatClock(new Date(Math.abs(offsetMinutes) * MINUTE_MS).toISOString());
+  return `${wallClock}${sign}${offset}`;
 }
 
+/** Return the reader's present day, as YYYY-MM-DD. */
 export function today() {
-  return local(new Date()).slice(0, 10);
+  return datePart(toLocalRfc3339(new Date()));
 }
 
-/** @param {string} date YYYY-MM-DD. @param {number} count */
+/**
+ * Return the day that is `count` days after a YYYY-MM-DD.
+ * @param {string} date
+ * @param {number} count
+ */
 export function addDays(date, count) {
-  return new Date(Date.parse(date) + count * DAY_MS).toISOString().slice(0, 10);
+  return datePart(new Date(Date.parse(date) + count * DAY_MS).toISOString());
 }
 
-/** The first second of a YYYY-MM-DD where the reader is; empty for none. @param {string} [date] */
-export function dayStart(date) {
-  return date ? local(new Date(`${date}T00:00:00`)) : "";
+/**
+ * Return the first second of a YYYY-MM-DD in the reader's zone, or "" if there is no date.
+ * @param {string} [date]
+ */
+export function startOfDay(date) {
+  return date ? toLocalRfc3339(new Date(`${date}T00:00:00`)) : "";
 }
 
-/** Its last second. @param {string} [date] */
-export function dayEnd(date) {
-  return date ? local(new Date(`${date}T23:59:59`)) : "";
+/**
+ * Return the last second of a YYYY-MM-DD in the reader's zone, or "" if there is no date.
+ * @param {string} [date]
+ */
+export function endOfDay(date) {
+  return date ? toLocalRfc3339(new Date(`${date}T23:59:59`)) : "";
 }

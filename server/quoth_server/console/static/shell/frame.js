@@ -1,110 +1,147 @@
 // The signed-in console: a masthead, and the page that the address names.
 
-import { amend, here, href } from "../core/address.js";
 import { ApiError, UNREACHABLE } from "../core/api.js";
-import { fill, h, refill } from "../core/dom.js";
-import { key, may } from "../core/session.js";
-import { button, linkButton } from "../widgets/actions.js";
+import { fill, fillKeepingFocus, h } from "../core/dom.js";
+import { currentAddress, pageHref, updateParams } from "../core/navigation.js";
+import { currentKey, keyAllows } from "../core/session.js";
+import { button, linkButton } from "../widgets/buttons.js";
 import { closeDialogs } from "../widgets/dialogs.js";
-import { heading } from "../widgets/heading.js";
-import { empty, explain, failed, loading } from "../widgets/states.js";
-import { centreTab, masthead, tabs } from "./masthead.js";
+import { pageHeading } from "../widgets/layout.js";
+import { emptyState, errorSentence, loadFailure, loadingMessage } from "../widgets/messages.js";
+import { centreCurrentTab, masthead, sectionTabs } from "./masthead.js";
 import { ROUTES } from "./routes.js";
-import { firstScope } from "./scopes.js";
+import { defaultScope } from "./scope-picker.js";
 
-/** @param {import("./routes.js").Route | undefined} route @param {Visit} visit @returns {Promise<Child>} */
-async function content(route, visit) {
-  if (!route)
-    return [heading("Not found"), empty("There is no such page", "Check the address.", linkButton("Go to Ask", "ask"))];
-  const lacking = route.needs
-    .filter((need) => !may(need))
-    .map((need) => (need === "every scope" ? "reach over every scope" : `the ${need} permission`));
-  if (lacking.length) {
-    return [
-      heading(route.title),
-      empty(
-        "This key may not open this page",
-        `It lacks ${lacking.join(" and ")}. Sign in with another key, under Account.`,
-      ),
-    ];
-  }
-  if (!visit.scope && !route.unscoped) {
-    const example = (key().scopes.find((pattern) => pattern.endsWith("*")) ?? "*").replace(/\*$/, "alice");
-    const advice = [
-      "A scope is made by its first write, such as ",
-      h("code", {}, `quoth remember "We moved to Lisbon." --scope ${example}`),
-    ];
-    return [
-      heading(route.title),
-      empty(
-        "Nothing is remembered yet",
-        advice,
-        may("write") && linkButton("Import a file", "records/import"),
-        button("Look again", visit.reload),
-      ),
-    ];
-  }
-  const page = await import(`../pages/${route.module ?? route.path}.js`).catch((error) => {
-    if (!(error instanceof TypeError)) throw error;
-  });
-  // A browser remembers a module that it could not fetch until the document is loaded again.
-  return page ? page.render(visit) : [heading(route.title), failed(new ApiError(UNREACHABLE), () => location.reload())];
-}
+/** @typedef {import("./routes.js").Route} Route */
 
-/** Trying again does not help with what is gone. @param {unknown} error @param {string} list @param {() => unknown} retry */
-function failure(error, list, retry) {
-  if (!(error instanceof ApiError && error.reason === "NOT_FOUND")) return failed(error, retry);
-  return empty("That is not here", `${explain(error)} It may have been deleted.`, linkButton("Back to the list", list));
-}
-
-/** @param {() => Promise<void>} signOut */
-export function frame(signOut) {
+/**
+ * Make the frame. Its `showPage` draws the page that the address names, and its `leave` cancels that page's work.
+ * @param {() => Promise<void>} signOut
+ */
+export function createFrame(signOut) {
   const header = h("header");
   const main = h("main", { tabindex: -1 });
-  let visiting = new AbortController();
-  /** @type {string | undefined} */
-  let lastPlace;
+  let pageController = new AbortController();
+  /**
+   * The path and the id of the page that was shown last.
+   * @type {string | undefined}
+   */
+  let lastPageKey;
 
-  async function show() {
-    visiting.abort();
-    visiting = new AbortController();
-    const { signal } = visiting;
-    const { path, params } = here();
-    const route = ROUTES.find((each) => each.path === path);
-    const place = `${path} ${params.id}`;
-    const [first, moved] = [lastPlace === undefined, lastPlace !== place];
-    lastPlace = place;
+  async function showPage() {
+    pageController.abort();
+    pageController = new AbortController();
+    const { signal } = pageController;
+
+    const { path, params } = currentAddress();
+    const route = ROUTES.find((candidate) => candidate.path === path);
+    const pageKey = `${path} ${params.id}`;
+    const isFirstPage = lastPageKey === undefined;
+    const isNewPage = lastPageKey !== pageKey;
+    lastPageKey = pageKey;
+
     main.ariaBusy = "true";
     document.title = `${route?.title ?? "Not found"} · Quoth`;
     closeDialogs();
-    if (moved) fill(main, loading());
+    if (isNewPage) fill(main, loadingMessage());
 
     /** @type {Child} */
     let page;
     try {
-      const scope = params.scope || (await firstScope(signal));
+      const scope = params.scope || (await defaultScope(signal));
       signal.throwIfAborted();
-      amend({ scope });
-      refill(header, masthead(route, scope, signOut), tabs(route));
-      centreTab(header);
-      page = await content(route, { scope, params, signal, reload: show });
+      updateParams({ scope });
+      fillKeepingFocus(header, masthead(route, scope, signOut), sectionTabs(route));
+      centreCurrentTab(header);
+      page = await renderPage(route, { scope, params, signal, reload: showPage });
     } catch (error) {
-      page = [heading(route?.title ?? "Quoth"), route?.under ? failure(error, route.under, show) : failed(error, show)];
+      page = [pageHeading(route?.title ?? "Quoth"), pageFailure(error, route, showPage)];
     }
     if (signal.aborted) return;
-    refill(main, page);
+
+    fillKeepingFocus(main, page);
     main.ariaBusy = null;
-    if (!moved) return;
-    scrollTo(0, 0);
-    const wanted = main.querySelector("[data-focus]");
-    if (wanted instanceof HTMLElement) {
-      wanted.scrollIntoView({ block: "center" });
-      wanted.focus({ preventScroll: true });
-    } else if (!first) main.focus({ preventScroll: true });
+    if (isNewPage) focusNewPage(main, { isFirstPage });
   }
 
-  // Every key may open Health.
-  if (here().path === "ask" && !may("read")) history.replaceState(null, "", href("operations"));
-  const skip = button("Skip to content", () => main.focus(), "skip");
-  return { element: [skip, header, main], show, leave: () => visiting.abort() };
+  // A key that may not read starts at Health, which every key may open.
+  if (currentAddress().path === "ask" && !keyAllows("read")) history.replaceState(null, "", pageHref("operations"));
+  const skipButton = button("Skip to content", () => main.focus(), "skip");
+  return { element: [skipButton, header, main], showPage, leave: () => pageController.abort() };
+}
+
+/**
+ * Load a route's module and draw its page, or say why that cannot be done.
+ * @param {Route | undefined} route
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+async function renderPage(route, context) {
+  if (!route) {
+    const message = emptyState("There is no such page", "Check the address.", linkButton("Go to Ask", "ask"));
+    return [pageHeading("Not found"), message];
+  }
+  if (!keyAllows(...route.needs)) return [pageHeading(route.title), notPermittedMessage(route)];
+  if (!context.scope && !route.unscoped) return [pageHeading(route.title), noScopeMessage(context)];
+
+  const pageModule = await import(`../pages/${route.module ?? route.path}.js`).catch((error) => {
+    if (!(error instanceof TypeError)) throw error;
+  });
+  if (pageModule) return pageModule.render(context);
+
+  // A browser remembers a module that it could not fetch until the document is loaded again.
+  return [pageHeading(route.title), loadFailure(new ApiError(UNREACHABLE), () => location.reload())];
+}
+
+/** @param {Route} route */
+function notPermittedMessage(route) {
+  const missing = route.needs
+    .filter((need) => !keyAllows(need))
+    .map((need) => (need === "every scope" ? "reach over every scope" : `the ${need} permission`));
+  const advice = `It lacks ${missing.join(" and ")}. Sign in with another key, under Account.`;
+  return emptyState("This key may not open this page", advice);
+}
+
+/** @param {PageContext} context */
+function noScopeMessage({ reload }) {
+  const pattern = currentKey().scopes.find((scope) => scope.endsWith("*")) ?? "*";
+  const exampleScope = pattern.replace(/\*$/, "alice");
+  const advice = [
+    "A scope is made by its first write, such as ",
+    h("code", {}, `quoth remember "We moved to Lisbon." --scope ${exampleScope}`),
+  ];
+  const importLink = keyAllows("write") && linkButton("Import a file", "records/import");
+  return emptyState("Nothing is remembered yet", advice, importLink, button("Look again", reload));
+}
+
+/**
+ * Return the message for a page that failed.
+ *
+ * Trying again does not help with an item that is gone, so its page leads back to the list instead.
+ * @param {unknown} error
+ * @param {Route | undefined} route
+ * @param {() => unknown} retry
+ */
+function pageFailure(error, route, retry) {
+  const isGone = error instanceof ApiError && error.reason === "NOT_FOUND";
+  if (!isGone || !route?.under) return loadFailure(error, retry);
+
+  const advice = `${errorSentence(error)} It may have been deleted.`;
+  return emptyState("That is not here", advice, linkButton("Back to the list", route.under));
+}
+
+/**
+ * Scroll a new page to its top, and focus its `data-focus` element, or else the page unless it is the first.
+ * @param {HTMLElement} main
+ * @param {{isFirstPage: boolean}} options
+ */
+function focusNewPage(main, { isFirstPage }) {
+  scrollTo(0, 0);
+  const target = main.querySelector("[data-focus]");
+  if (target instanceof HTMLElement) {
+    target.scrollIntoView({ block: "center" });
+    target.focus({ preventScroll: true });
+  } else if (!isFirstPage) {
+    main.focus({ preventScroll: true });
+  }
 }

@@ -1,13 +1,13 @@
-// Every page. Its module is pages/PATH.js unless `module` says otherwise, and exports `render`.
+// The list of pages. A page's module is pages/PATH.js unless `module` says otherwise, and exports `render`.
 
 /**
  * @typedef {object} Route
- * @property {string} path Its first part is its section.
+ * @property {string} path The page's path in the address. Its first part is its section.
  * @property {string} title
- * @property {import("../core/session.js").Need[]} needs
+ * @property {import("../core/session.js").Need[]} needs What a key must have to open the page.
  * @property {string} [module]
- * @property {string} [under] It has no tab of its own, and belongs to this one.
- * @property {boolean} [unscoped] It works before there is any scope.
+ * @property {string} [under] For a page that has no tab of its own, the path of the tab that it belongs to.
+ * @property {boolean} [unscoped] Whether the page works before there is any scope.
  */
 
 export const SECTIONS = ["ask", "records", "knowledge", "operations"];

@@ -1,21 +1,24 @@
-// Light or dark, as the system has it unless the reader chooses.
+// The light or dark theme, which follows the system unless the reader chooses one.
 
-import { onChange, select } from "../widgets/fields.js";
+import { onChange, selectField } from "../widgets/forms.js";
 
-const STORED = "quoth-theme";
+const STORAGE_KEY = "quoth-theme";
 
+/** Put the reader's chosen theme into effect. */
 export function applyTheme() {
-  document.documentElement.dataset.theme = localStorage.getItem(STORED) ?? "";
+  document.documentElement.dataset.theme = localStorage.getItem(STORAGE_KEY) ?? "";
 }
 
+/** Return a drop-down list that stores and applies the chosen theme. */
 export function themePicker() {
   const options = [
     ["", "As the system"],
     ["light", "Light"],
     ["dark", "Dark"],
   ];
-  return onChange(select("Theme", "theme", options, localStorage.getItem(STORED) ?? ""), (theme) => {
-    localStorage.setItem(STORED, theme);
+  const picker = selectField("Theme", "theme", options, localStorage.getItem(STORAGE_KEY) ?? "");
+  return onChange(picker, (theme) => {
+    localStorage.setItem(STORAGE_KEY, theme);
     applyTheme();
   });
 }

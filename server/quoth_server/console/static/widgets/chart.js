@@ -1,100 +1,156 @@
 // Charts over time. They are laid out in percentages, so they follow the page's width and their text keeps its size.
 
 import { h, svg } from "../core/dom.js";
-import { compact } from "../core/words.js";
+import { formatCompact } from "../core/format.js";
 
-/** @typedef {{name: string, colour: number | "bad", values: (number | undefined)[]}} Series */
-/** @typedef {{label: string, steps: string[], series: Series[], shown?: (value: number) => string}} Chart */
+/**
+ * One line or one layer of bars, with a value for each step.
+ * @typedef {{name: string, colour: number | "bad", values: (number | undefined)[]}} Series
+ */
 
-/** @param {number} share */
-export const at = (share) => `${(100 * share).toFixed(3)}%`;
+/**
+ * What a chart shows. `steps` are the labels of the points in time.
+ * @typedef {{label: string, steps: string[], series: Series[], formatValue?: (value: number) => string}} Chart
+ */
 
-/** A round number that is at least `value`, and whose half is round too. @param {number} value */
-function ceiling(value) {
-  const unit = 10 ** Math.floor(Math.log10(value || 1));
-  return unit * ([2, 4, 6, 8].find((step) => step * unit >= value) ?? 10);
+// A bar's width, and the gap on each side of it, as shares of its step.
+const BAR_WIDTH = 0.7;
+const BAR_MARGIN = 0.15;
+
+/**
+ * Return a share from 0 to 1 as an SVG coordinate or length.
+ * @param {number} share
+ */
+export function svgPercent(share) {
+  return `${(100 * share).toFixed(3)}%`;
 }
 
 /**
- * Axes and a legend around some marks.
- * @param {string} label @param {string[]} ticks Spread evenly along the bottom. @param {string[]} levels From the top down.
- * @param {Child} marks @param {Pick<Series, "name" | "colour">[]} series
+ * Return a chart of stacked bars.
+ * @param {Chart} chart
  */
-export function plot(label, ticks, levels, marks, series = []) {
-  const rules = levels.map((_, n) =>
-    svg("line", { class: "rule", x2: "100%", y1: at(n / (levels.length - 1)), y2: at(n / (levels.length - 1)) }),
+export function barChart(chart) {
+  const { steps, series } = chart;
+
+  /**
+   * @param {number} layerCount
+   * @param {number} step
+   */
+  function stackHeight(layerCount, step) {
+    return series.slice(0, layerCount).reduce((sum, { values }) => sum + (values[step] ?? 0), 0);
+  }
+
+  const maxValue = Math.max(...steps.map((_, step) => stackHeight(series.length, step)));
+  const axisMax = roundUpForAxis(maxValue);
+  const bars = series.map(({ colour, values }, layer) =>
+    values.map((value = 0, step) =>
+      svg("rect", {
+        class: `series-${colour}`,
+        x: svgPercent((step + BAR_MARGIN) / steps.length),
+        width: svgPercent(BAR_WIDTH / steps.length),
+        y: svgPercent(1 - stackHeight(layer + 1, step) / axisMax),
+        height: svgPercent(value / axisMax),
+      }),
+    ),
   );
-  const spans = (/** @type {string} */ style, /** @type {string[]} */ texts) =>
-    h(
-      "div",
-      { class: style, "aria-hidden": "true" },
-      texts.map((text) => h("span", {}, text)),
-    );
-  const key = series.map(({ name, colour }) => h("li", {}, h("span", `swatch series-${colour}`), name));
+  return steppedChart(chart, maxValue, bars);
+}
+
+/**
+ * Return a chart of lines. A step without a value leaves a gap.
+ * @param {Chart} chart
+ */
+export function lineChart(chart) {
+  const allValues = chart.series.flatMap(({ values }) => values.map((value) => value ?? 0));
+  const maxValue = Math.max(0, ...allValues);
+  const axisMax = roundUpForAxis(maxValue);
+  const x = (/** @type {number} */ step) => svgPercent((step + 0.5) / chart.steps.length);
+  const y = (/** @type {number} */ value) => svgPercent(1 - value / axisMax);
+
+  const lines = chart.series.map(({ colour, values }) => {
+    const marks = values.map((value, step) => {
+      if (value === undefined) return null;
+      const previous = values[step - 1];
+      const segment =
+        previous !== undefined && svg("line", { x1: x(step - 1), y1: y(previous), x2: x(step), y2: y(value) });
+      return [segment, svg("circle", { cx: x(step), cy: y(value), r: 2 })];
+    });
+    return svg("g", `line series-${colour}`, marks);
+  });
+  return steppedChart(chart, maxValue, lines);
+}
+
+/**
+ * Return some marks with axes around them, and a legend if there are several series.
+ * @param {object} chart
+ * @param {string} chart.label
+ * @param {string[]} chart.xLabels Spread evenly along the bottom.
+ * @param {string[]} chart.yLabels From the top down.
+ * @param {Child} chart.marks
+ * @param {Pick<Series, "name" | "colour">[]} [chart.series]
+ */
+export function chartFrame({ label, xLabels, yLabels, marks, series = [] }) {
+  const gridLines = yLabels.map((_, index) => {
+    const y = svgPercent(index / (yLabels.length - 1));
+    return svg("line", { class: "rule", x2: "100%", y1: y, y2: y });
+  });
+  const legendItems = series.map(({ name, colour }) => h("li", {}, h("span", `swatch series-${colour}`), name));
   return h(
     "figure",
     "chart",
-    spans("levels", levels),
-    svg("svg", { role: "img", "aria-label": label }, rules, marks),
-    spans("ticks", ticks),
-    key.length > 1 && h("ul", "legend", key),
+    axisLabels("levels", yLabels),
+    svg("svg", { role: "img", "aria-label": label }, gridLines, marks),
+    axisLabels("ticks", xLabels),
+    legendItems.length > 1 && h("ul", "legend", legendItems),
   );
 }
 
-/** @param {Chart} chart @param {number} most @param {(top: number) => Child} marks */
-function stepped({ label, steps, series, shown = compact }, most, marks) {
-  const top = ceiling(most);
-  const tips = steps.map((step, n) => {
-    const values = series.flatMap(({ name, values }) =>
-      values[n] === undefined ? [] : `${name}: ${shown(values[n])}`,
-    );
-    return svg(
-      "rect",
-      { class: "tip", x: at(n / steps.length), width: at(1 / steps.length), height: "100%" },
-      svg("title", {}, [step, ...values].join("\n")),
-    );
+/**
+ * @param {string} className
+ * @param {string[]} labels
+ */
+function axisLabels(className, labels) {
+  const spans = labels.map((label) => h("span", {}, label));
+  return h("div", { class: className, "aria-hidden": "true" }, spans);
+}
+
+/**
+ * Return a chart's marks in their frame, with a tooltip for each step.
+ * @param {Chart} chart
+ * @param {number} maxValue
+ * @param {Child} marks
+ */
+function steppedChart({ label, steps, series, formatValue = formatCompact }, maxValue, marks) {
+  const tooltips = steps.map((stepLabel, step) => {
+    const lines = [stepLabel];
+    for (const { name, values } of series) {
+      const value = values[step];
+      if (value !== undefined) lines.push(`${name}: ${formatValue(value)}`);
+    }
+    const area = {
+      class: "tip",
+      x: svgPercent(step / steps.length),
+      width: svgPercent(1 / steps.length),
+      height: "100%",
+    };
+    return svg("rect", area, svg("title", {}, lines.join("\n")));
   });
-  const ticks = [0, steps.length >> 1, steps.length - 1].map((n) => steps[n]);
-  return plot(`${label}, at most ${shown(most)}`, ticks, [top, top / 2, 0].map(shown), [marks(top), tips], series);
+
+  const axisMax = roundUpForAxis(maxValue);
+  return chartFrame({
+    label: `${label}, at most ${formatValue(maxValue)}`,
+    xLabels: [steps[0], steps[Math.floor(steps.length / 2)], steps[steps.length - 1]],
+    yLabels: [axisMax, axisMax / 2, 0].map(formatValue),
+    marks: [marks, tooltips],
+    series,
+  });
 }
 
-/** Stacked. @param {Chart} chart */
-export function barChart(chart) {
-  const { steps, series } = chart;
-  const below = (/** @type {number} */ count, /** @type {number} */ n) =>
-    series.slice(0, count).reduce((sum, { values }) => sum + (values[n] ?? 0), 0);
-  return stepped(chart, Math.max(...steps.map((_, n) => below(series.length, n))), (top) =>
-    series.map(({ colour, values }, layer) =>
-      values.map((value = 0, n) =>
-        svg("rect", {
-          class: `series-${colour}`,
-          x: at((n + 0.15) / steps.length),
-          width: at(0.7 / steps.length),
-          y: at(1 - below(layer + 1, n) / top),
-          height: at(value / top),
-        }),
-      ),
-    ),
-  );
-}
-
-/** A step without a value leaves a gap. @param {Chart} chart */
-export function lineChart(chart) {
-  const x = (/** @type {number} */ n) => at((n + 0.5) / chart.steps.length);
-  return stepped(
-    chart,
-    Math.max(0, ...chart.series.flatMap(({ values }) => values.map((value) => value ?? 0))),
-    (top) =>
-      chart.series.map(({ colour, values }) => {
-        const marks = values.map((value, n) => {
-          const before = values[n - 1];
-          if (value === undefined) return null;
-          const joint =
-            before !== undefined &&
-            svg("line", { x1: x(n - 1), y1: at(1 - before / top), x2: x(n), y2: at(1 - value / top) });
-          return [joint, svg("circle", { cx: x(n), cy: at(1 - value / top), r: 2 })];
-        });
-        return svg("g", `line series-${colour}`, marks);
-      }),
-  );
+/**
+ * Return a round number that is at least `value`, and whose half is round too.
+ * @param {number} value
+ */
+function roundUpForAxis(value) {
+  const unit = 10 ** Math.floor(Math.log10(value || 1));
+  return unit * ([2, 4, 6, 8].find((multiple) => multiple * unit >= value) ?? 10);
 }

@@ -1,63 +1,81 @@
-// Modal questions. The browser's own dialog holds the focus, closes on Escape, and gives the focus back.
+// Modal dialogs. The browser's own dialog holds the focus, closes on Escape, and gives the focus back.
 
-import { h, verbatim } from "../core/dom.js";
-import { button, copyButton, toast } from "./actions.js";
-import { form, submit } from "./fields.js";
+import { h, preformatted } from "../core/dom.js";
+import { button, copyButton, showToast } from "./buttons.js";
+import { form, submitButton } from "./forms.js";
 
-/** @param {string} title @param {(close: () => void) => Child} content */
-export function modal(title, content) {
+/**
+ * What a dialog asks before an action, and the action itself.
+ * @typedef {object} Confirmation
+ * @property {string} title
+ * @property {Child} [text]
+ * @property {Child} [fields]
+ * @property {string} confirmLabel The label of the button that goes ahead.
+ * @property {boolean} [danger] Whether to style the action as destructive.
+ * @property {(values: Params) => Promise<unknown>} run The action. A string that it returns is shown as a toast.
+ * @property {() => unknown} [after] Runs once the dialog has closed.
+ */
+
+/**
+ * Open a modal dialog.
+ * @param {string} title
+ * @param {(close: () => void) => Child} renderContent
+ */
+export function showModal(title, renderContent) {
   const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title));
   dialog.addEventListener("close", () => dialog.remove());
-  dialog.append(
-    h(
-      "div",
-      "stack",
-      content(() => dialog.close()),
-    ),
-  );
+  const content = renderContent(() => dialog.close());
+  dialog.append(h("div", "stack", content));
   document.body.append(dialog);
   dialog.showModal();
 }
 
+/** Close every dialog that is open. */
 export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
 /**
- * @typedef {object} Question
- * @property {string} title
- * @property {Child} [text]
- * @property {Child} [fields]
- * @property {string} verb The label of the button that goes ahead. Cancel comes first, so Enter alone destroys nothing.
- * @property {boolean} [danger]
- * @property {(values: Params) => Promise<unknown>} run A string that it gives is shown as a message.
- * @property {() => unknown} [after] Runs once the dialog has closed.
+ * Open a dialog that asks before it runs an action.
+ * @param {Confirmation} confirmation
  */
-
-/** @param {Question} question */
-export function ask({ title, text, fields, verb, danger, run, after }) {
-  modal(title, (close) => {
-    async function goAhead(/** @type {Params} */ values) {
-      const outcome = await run(values);
+export function showConfirmation({ title, text, fields, confirmLabel, danger, run, after }) {
+  showModal(title, (close) => {
+    /** @param {Params} values */
+    async function confirm(values) {
+      const result = await run(values);
       close();
-      if (typeof outcome === "string") toast(outcome);
+      if (typeof result === "string") showToast(result);
       await after?.();
     }
-    const buttons = h("div", "row end", button("Cancel", close), submit(verb, danger ? "primary danger" : "primary"));
-    return form("stack", goAhead, text && h("p", "muted", text), fields, buttons);
+
+    // Cancel comes first, so that Enter alone destroys nothing.
+    const goAhead = submitButton(confirmLabel, danger ? "primary danger" : "primary");
+    const buttons = h("div", "row end", button("Cancel", close), goAhead);
+    return form("stack", confirm, text && h("p", "muted", text), fields, buttons);
   });
 }
 
-/** A button that asks first. @param {string} label @param {Question} question @param {string} style */
-export function asking(label, question, style = "") {
-  return button(label, () => ask(question), `${style} ${question.danger ? "danger" : ""}`);
+/**
+ * Return a button that asks before it runs an action.
+ * @param {string} label
+ * @param {Confirmation} confirmation
+ * @param {string} className
+ */
+export function confirmButton(label, confirmation, className = "") {
+  const dangerClass = confirmation.danger ? "danger" : "";
+  return button(label, () => showConfirmation(confirmation), `${className} ${dangerClass}`);
 }
 
-/** @param {string} title @param {string} secret */
+/**
+ * Open a dialog that shows a new secret, with a button to copy it.
+ * @param {string} title
+ * @param {string} secret
+ */
 export function showSecret(title, secret) {
-  modal(title, (close) => [
+  showModal(title, (close) => [
     h("p", "muted", "Copy it now. It is not shown again."),
-    verbatim("Secret", secret),
+    preformatted("Secret", secret),
     h("div", "row end", copyButton("Copy", secret), button("Done", close, "primary")),
   ]);
 }

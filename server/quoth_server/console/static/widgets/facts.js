@@ -1,61 +1,82 @@
-// A fact in words.
+// Facts and claims as text and as lists.
 
-import { href } from "../core/address.js";
-import { badge, h, meta } from "../core/dom.js";
-import { day } from "../core/time.js";
-import { named, spaced } from "../core/words.js";
+import { badge, h, metaRow } from "../core/dom.js";
+import { enumLabel, withSpaces } from "../core/format.js";
+import { pageHref } from "../core/navigation.js";
+import { formatDay } from "../core/time.js";
 
 /** @type {Record<string, string>} */
-const AUTHORITIES = {
+const AUTHORITY_LABELS = {
   AUTHORITY_EXPLICIT: "stated through the API",
   AUTHORITY_OWN: "in their own words",
   AUTHORITY_HEARSAY: "hearsay",
   AUTHORITY_INFERENCE: "a model's inference",
 };
 
-/** @param {{authority: string}} claim */
-export function authority(claim) {
-  return AUTHORITIES[claim.authority];
+/**
+ * Return the words for how well founded a fact or a claim is.
+ * @param {{authority: string}} claim
+ */
+export function authorityLabel(claim) {
+  return AUTHORITY_LABELS[claim.authority];
 }
 
-/** What is said of its subject. An episode's value has a verb of its own. @param {{predicate: string, value: string}} fact @returns {Child} */
-export function predication({ predicate, value }) {
-  return [predicate !== "did" && [h("i", {}, spaced(predicate)), " "], h("bdi", {}, value)];
+/**
+ * Return what a fact says of its subject. The predicate "did" is left out, as an episode's value has its own verb.
+ * @param {{predicate: string, value: string}} fact
+ * @returns {Child}
+ */
+export function predicateAndValue({ predicate, value }) {
+  const valueElement = h("bdi", {}, value);
+  return predicate === "did" ? valueElement : [h("i", {}, withSpaces(predicate)), " ", valueElement];
 }
 
-/** @param {{subject: string, predicate: string, value: string}} fact @returns {Child} */
-export function statement(fact) {
-  return [h("bdi", {}, fact.subject), " ", predication(fact)];
+/**
+ * Return a fact's subject, predicate and value.
+ * @param {{subject: string, predicate: string, value: string}} fact
+ * @returns {Child}
+ */
+export function factStatement(fact) {
+  return [h("bdi", {}, fact.subject), " ", predicateAndValue(fact)];
 }
 
-/** When it holds. @param {{valid_from: string, valid_to: string, precision: string, kind: string}} fact */
-export function period({ valid_from, valid_to, precision, kind }) {
-  if (valid_to) return `${day(valid_from)} to ${day(valid_to)}`;
-  if (precision === "PRECISION_SAID") return `said ${day(valid_from)}`;
-  return `${kind === "FACT_KIND_EPISODE" ? "" : "since "}${day(valid_from)}`;
+/**
+ * Return the words for when a fact holds.
+ * @param {{valid_from: string, valid_to: string, precision: string, kind: string}} fact
+ */
+export function validityPeriod({ valid_from, valid_to, precision, kind }) {
+  const firstDay = formatDay(valid_from);
+  if (valid_to) return `${firstDay} to ${formatDay(valid_to)}`;
+  if (precision === "PRECISION_SAID") return `said ${firstDay}`;
+  return kind === "FACT_KIND_EPISODE" ? firstDay : `since ${firstDay}`;
 }
 
-/** @param {Wire<"Fact">} fact */
-export function standing(fact) {
-  return (
-    (fact.contested && badge("contested", "warn")) ||
-    (fact.status !== "FACT_STATUS_ACTIVE" && badge(named(fact.status, "FACT_STATUS")))
-  );
+/**
+ * Return a badge for a fact that is contested or not active, and nothing for any other.
+ * @param {Wire<"Fact">} fact
+ */
+export function factStatusBadge(fact) {
+  if (fact.contested) return badge("contested", "warn");
+  if (fact.status === "FACT_STATUS_ACTIVE") return null;
+  return badge(enumLabel(fact.status, "FACT_STATUS"));
 }
 
-/** @param {{id: string}} fact */
+/**
+ * Return the address of a fact's page.
+ * @param {{id: string}} fact
+ */
 export function factHref({ id }) {
-  return href("knowledge/fact", { id });
+  return pageHref("knowledge/fact", { id });
 }
 
-/** @param {Wire<"Fact">[]} facts */
+/**
+ * Return a list of facts, each linked to its page.
+ * @param {Wire<"Fact">[]} facts
+ */
 export function factList(facts) {
-  const item = (/** @type {Wire<"Fact">} */ fact) =>
-    h(
-      "li",
-      {},
-      h("a", { class: "statement", href: factHref(fact) }, statement(fact)),
-      meta(period(fact), authority(fact), standing(fact)),
-    );
-  return h("ul", "list", facts.map(item));
+  const items = facts.map((fact) => {
+    const link = h("a", { class: "statement", href: factHref(fact) }, factStatement(fact));
+    return h("li", {}, link, metaRow(validityPeriod(fact), authorityLabel(fact), factStatusBadge(fact)));
+  });
+  return h("ul", "list", items);
 }

@@ -1,53 +1,64 @@
-// The fields of a Filter, kept in the address.
+// The fields of a record filter, whose values are kept in the page's address.
 
 import { h } from "../core/dom.js";
-import { addDays, dayStart } from "../core/time.js";
-import { capital, commaList } from "../core/words.js";
-import { input, select } from "./fields.js";
+import { capitalise, splitCommaList } from "../core/format.js";
+import { addDays, startOfDay } from "../core/time.js";
+import { inputField, selectField } from "./forms.js";
 
-const NAMES = ["speaker", "role", "source", "session", "kind", "tags", "from", "to"];
-const ZONE = "In your time zone, not the speaker's.";
+const FILTER_PARAMS = ["speaker", "role", "source", "session", "kind", "tags", "from", "to"];
+const TIME_ZONE_HINT = "In your time zone, not the speaker's.";
 const ROLES = ["user", "assistant", "system", "tool"];
 
-/** @param {Params} params @returns {Part<"Filter">} */
-export function filterOf({ speaker, role, source, session, kind, tags, from, to }) {
-  const one = (/** @type {string | undefined} */ value) => (value ? [value] : []);
+/**
+ * Return the API's filter for the parameters of an address.
+ * @param {Params} params
+ * @returns {PartialWire<"Filter">}
+ */
+export function filterFromParams({ speaker, role, source, session, kind, tags, from, to }) {
+  const listOf = (/** @type {string | undefined} */ value) => (value ? [value] : []);
   return {
-    speakers: one(speaker),
-    roles: one(role && `ROLE_${role.toUpperCase()}`),
-    sources: one(source),
-    sessions: one(session),
-    kinds: one(kind),
-    tags: commaList(tags ?? ""),
-    since: dayStart(from),
-    until: dayStart(to && addDays(to, 1)),
+    speakers: listOf(speaker),
+    roles: listOf(role && `ROLE_${role.toUpperCase()}`),
+    sources: listOf(source),
+    sessions: listOf(session),
+    kinds: listOf(kind),
+    tags: splitCommaList(tags ?? ""),
+    since: startOfDay(from),
+    until: startOfDay(to && addDays(to, 1)),
   };
 }
 
-/** How many are set. @param {Params} params */
-export function filtersSet(params) {
-  return NAMES.filter((name) => params[name]).length;
+/**
+ * Return how many of the filter's fields are set.
+ * @param {Params} params
+ */
+export function countFilters(params) {
+  return FILTER_PARAMS.filter((name) => params[name]).length;
 }
 
-/** @param {Params} params */
+/**
+ * Return the filter's fields, folded away unless one is set.
+ * @param {Params} params
+ */
 export function filterFields(params) {
-  const text = (/** @type {string} */ name) => input(capital(name), name, { value: params[name] });
-  const set = filtersSet(params);
+  const textField = (/** @type {string} */ name) => inputField(capitalise(name), name, { value: params[name] });
+  const filterCount = countFilters(params);
+  const roleOptions = [["", "Any"], ...ROLES.map((role) => [role, capitalise(role)])];
   return h(
     "details",
-    { class: "filters", open: set > 0 },
-    h("summary", {}, set ? `Filters (${set})` : "Filters"),
+    { class: "filters", open: filterCount > 0 },
+    h("summary", {}, filterCount ? `Filters (${filterCount})` : "Filters"),
     h(
       "div",
       "grid",
-      text("speaker"),
-      select("Role", "role", [["", "Any"], ...ROLES.map((role) => [role, capital(role)])], params.role),
-      text("source"),
-      text("session"),
-      text("kind"),
-      input("Tags", "tags", { value: params.tags, placeholder: "one, another" }),
-      input("Said from", "from", { type: "date", value: params.from }, ZONE),
-      input("Said up to", "to", { type: "date", value: params.to }, ZONE),
+      textField("speaker"),
+      selectField("Role", "role", roleOptions, params.role),
+      textField("source"),
+      textField("session"),
+      textField("kind"),
+      inputField("Tags", "tags", { value: params.tags, placeholder: "one, another" }),
+      inputField("Said from", "from", { type: "date", value: params.from }, TIME_ZONE_HINT),
+      inputField("Said up to", "to", { type: "date", value: params.to }, TIME_ZONE_HINT),
     ),
   );
 }

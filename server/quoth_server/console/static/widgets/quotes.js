@@ -1,56 +1,92 @@
-// A record's words, with who said them and when.
+// A record's text, with who said it and when.
 
-import { href } from "../core/address.js";
-import { records } from "../core/api.js";
-import { badge, h, meta } from "../core/dom.js";
-import { said } from "../core/time.js";
-import { named, shortened } from "../core/words.js";
-import { paged, slices } from "./paged.js";
+import { fetchRecords } from "../core/api.js";
+import { badge, h, metaRow } from "../core/dom.js";
+import { enumLabel, truncate } from "../core/format.js";
+import { pageHref } from "../core/navigation.js";
+import { formatRecordTime } from "../core/time.js";
+import { pagedList, pagesOfArray } from "./paged-list.js";
 
-/** @typedef {{start: number, end: number}} Span In code points, as the API counts. */
+/**
+ * A part of a record's text, in code points, as the API counts.
+ * @typedef {{start: number, end: number}} Span
+ */
 
-const EXCERPT = 500;
+const EXCERPT_LENGTH = 500;
+const CITATIONS_PER_PAGE = 10;
 
-/** A StoredRecord's own fields, which are always set. @param {Wire<"StoredRecord">} stored */
+/**
+ * Return the record within a StoredRecord, which the server always sets.
+ * @param {Wire<"StoredRecord">} stored
+ */
 export function recordOf(stored) {
   return /** @type {Wire<"Record">} */ (stored.record);
 }
 
-/** @param {{speaker: string, role?: string}} record */
-export function who({ speaker, role = "ROLE_UNSPECIFIED" }) {
-  return speaker || named(role, "ROLE") || "Unattributed";
+/**
+ * Return a record's speaker, or else its role, or else "Unattributed".
+ * @param {{speaker: string, role?: string}} record
+ */
+export function speakerLabel({ speaker, role = "ROLE_UNSPECIFIED" }) {
+  return speaker || enumLabel(role, "ROLE") || "Unattributed";
 }
 
-/** @param {string} text @param {Span} span @returns {Child} */
-export function highlighted(text, { start, end }) {
-  const points = [...text];
-  const part = (/** @type {number} */ from, to = points.length) => points.slice(from, to).join("");
-  return [part(0, start), h("mark", { tabindex: -1, "data-focus": true }, part(start, end)), part(end)];
+/**
+ * Return text with a span of it marked. The mark takes the focus when its page opens.
+ * @param {string} text
+ * @param {Span} span
+ * @returns {Child}
+ */
+export function highlightSpan(text, { start, end }) {
+  const codePoints = [...text];
+  const before = codePoints.slice(0, start).join("");
+  const marked = codePoints.slice(start, end).join("");
+  const after = codePoints.slice(end).join("");
+  return [before, h("mark", { tabindex: -1, "data-focus": true }, marked), after];
 }
 
-/** @param {string} id @param {Span} [span] */
+/**
+ * Return the address that shows a record within its conversation, with a span highlighted if one is given.
+ * @param {string} id
+ * @param {Span} [span]
+ */
 export function conversationHref(id, span) {
-  return href("records/conversation", { id, start: span?.start, end: span?.end });
+  return pageHref("records/conversation", { id, start: span?.start, end: span?.end });
 }
 
-/** @param {string} id @param {Span} [span] */
+/**
+ * Return a link that opens a record within its conversation.
+ * @param {string} id
+ * @param {Span} [span]
+ */
 export function conversationLink(id, span) {
   return h("a", { href: conversationHref(id, span) }, "Open in conversation");
 }
 
-/** @param {Child} text @param {string} style */
-export function words(text, style = "") {
-  return h("blockquote", { class: `words ${style}`, dir: "auto" }, text);
+/**
+ * Return someone's words as a quotation.
+ * @param {Child} text
+ * @param {string} className
+ */
+export function blockquote(text, className = "") {
+  return h("blockquote", { class: `words ${className}`, dir: "auto" }, text);
 }
 
-/** @param {{speaker: string, role?: string, time: string, source?: string, session?: string}} record @param {Child[]} more */
-export function attribution(record, ...more) {
-  const time = h("time", { datetime: record.time, title: record.time }, said(record.time));
-  return meta(h("b", {}, who(record)), time, record.source, record.session, ...more);
+/**
+ * Return the row that says who said a record, when and where.
+ * @param {{speaker: string, role?: string, time: string, source?: string, session?: string}} record
+ * @param {Child[]} extras
+ */
+export function attribution(record, ...extras) {
+  const time = h("time", { datetime: record.time, title: record.time }, formatRecordTime(record.time));
+  return metaRow(h("b", {}, speakerLabel(record)), time, record.source, record.session, ...extras);
 }
 
-/** @param {Wire<"StoredRecord">} stored */
-export function marks(stored) {
+/**
+ * Return the badges for a record's marks, kind and tags.
+ * @param {Wire<"StoredRecord">} stored
+ */
+export function recordBadges(stored) {
   const { kind, tags } = recordOf(stored);
   return [
     stored.pinned && badge("pinned", "good"),
@@ -60,22 +96,29 @@ export function marks(stored) {
   ];
 }
 
-/** @param {Wire<"StoredRecord">} stored */
-function citation(stored) {
+/**
+ * Return the start of a record, with its attribution, as an item of a list.
+ * @param {Wire<"StoredRecord">} stored
+ */
+function citationItem(stored) {
   const record = recordOf(stored);
-  const open = conversationLink(stored.record_id);
-  return h("li", "citation", words(shortened(record.text, EXCERPT)), attribution(record, open));
+  const link = conversationLink(stored.record_id);
+  return h("li", "citation", blockquote(truncate(record.text, EXCERPT_LENGTH)), attribution(record, link));
 }
 
-/** Records known only by id, fetched a few at a time. @param {Visit} visit @param {string[]} ids */
-export function citations({ scope, signal }, ids) {
-  const batches = slices(ids, 10);
-  return paged({
+/**
+ * Make a paged list of records that are known only by id, which fetches them a few at a time.
+ * @param {PageContext} context
+ * @param {string[]} ids
+ */
+export function citationList({ scope, signal }, ids) {
+  const idPages = pagesOfArray(ids, CITATIONS_PER_PAGE);
+  return pagedList({
     async load(token) {
-      const [some, after] = await batches.load(token);
-      return [await records(scope, some, signal), after];
+      const [pageIds, nextToken] = await idPages.load(token);
+      return [await fetchRecords(scope, pageIds, signal), nextToken];
     },
-    draw: (/** @type {Wire<"StoredRecord">[]} */ found) => h("ul", "citations", found.map(citation)),
-    none: () => h("p", "muted", "Those records have been deleted."),
+    renderItems: (/** @type {Wire<"StoredRecord">[]} */ records) => h("ul", "citations", records.map(citationItem)),
+    renderEmpty: () => h("p", "muted", "Those records have been deleted."),
   });
 }

@@ -1,24 +1,33 @@
 // A summary, each line of which cites its records.
 
-import { h, meta } from "../core/dom.js";
-import { days } from "../core/time.js";
-import { count } from "../core/words.js";
-import { disclosure } from "./disclosure.js";
-import { citations, conversationHref } from "./quotes.js";
+import { h, metaRow } from "../core/dom.js";
+import { formatCount } from "../core/format.js";
+import { formatDayRange } from "../core/time.js";
+import { disclosure } from "./layout.js";
+import { citationList, conversationHref } from "./quotes.js";
 
-/** @param {Visit} visit @param {Wire<"Summary">} summary */
-export function summaryCard(visit, { lines, record_ids, first_time, last_time, author }) {
-  const cite = (/** @type {string} */ id) => {
-    const place = record_ids.indexOf(id) + 1;
-    return h("a", { class: "cite", href: conversationHref(id), "aria-label": `Source ${place}` }, String(place));
-  };
-  const line = (/** @type {Wire<"SummaryLine">} */ { speaker, text, record_ids }) =>
-    h("p", { class: "words", dir: "auto" }, speaker && h("b", "voice", speaker), text, record_ids.map(cite));
+/**
+ * Return a summary as a card, with a list of its sources that loads when it is opened.
+ * @param {PageContext} context
+ * @param {Wire<"Summary">} summary
+ */
+export function summaryCard(context, { lines, record_ids, first_time, last_time, author }) {
+  /** @param {string} id */
+  function sourceLink(id) {
+    const number = record_ids.indexOf(id) + 1;
+    return h("a", { class: "cite", href: conversationHref(id), "aria-label": `Source ${number}` }, String(number));
+  }
+
+  const paragraphs = lines.map((line) => {
+    const speaker = line.speaker && h("b", "voice", line.speaker);
+    return h("p", { class: "words", dir: "auto" }, speaker, line.text, line.record_ids.map(sourceLink));
+  });
+  const authorship = author ? `written by ${author}` : "in the records' own words";
   return h(
     "article",
     "summary",
-    meta(h("b", {}, days(first_time, last_time)), author ? `written by ${author}` : "in the records' own words"),
-    lines.map(line),
-    disclosure(count(record_ids.length, "source"), () => citations(visit, record_ids).element),
+    metaRow(h("b", {}, formatDayRange(first_time, last_time)), authorship),
+    paragraphs,
+    disclosure(formatCount(record_ids.length, "source"), () => citationList(context, record_ids).element),
   );
 }

@@ -1,27 +1,26 @@
+// A table that also fits a phone.
+
 import { h } from "../core/dom.js";
 
 /**
- * At phone width each row becomes a card, whose cells carry their headings.
+ * Return a table. At phone width each row becomes a card, whose cells carry their headings.
  * @template Row
- * @param {string} label @param {Row[]} rows
- * @param {[heading: string, cell: (row: Row) => Child, style?: "number" | "actions" | "tight"][]} columns
+ * @param {string} label
+ * @param {Row[]} rows
+ * @param {[heading: string, renderCell: (row: Row) => Child, className?: "number" | "actions" | "tight"][]} columns
  */
 export function table(label, rows, columns) {
-  const headings = columns.map(([heading, , style]) =>
-    h("th", { scope: "col", class: style }, h("span", { class: style === "actions" && "unseen" }, heading)),
-  );
-  const cells = (/** @type {Row} */ row) =>
-    columns.map(([heading, cell, style]) =>
-      h("td", { class: style, "data-heading": heading }, h("div", {}, cell(row))),
+  const headings = columns.map(([heading, , className]) => {
+    const text = h("span", { class: className === "actions" && "unseen" }, heading);
+    return h("th", { scope: "col", class: className }, text);
+  });
+  const bodyRows = rows.map((row) => {
+    const cells = columns.map(([heading, renderCell, className]) =>
+      h("td", { class: className, "data-heading": heading }, h("div", {}, renderCell(row))),
     );
-  return h(
-    "table",
-    { class: "table", "aria-label": label },
-    h("thead", {}, h("tr", {}, headings)),
-    h(
-      "tbody",
-      {},
-      rows.map((row) => h("tr", {}, cells(row))),
-    ),
-  );
+    return h("tr", {}, cells);
+  });
+
+  const head = h("thead", {}, h("tr", {}, headings));
+  return h("table", { class: "table", "aria-label": label }, head, h("tbody", {}, bodyRows));
 }

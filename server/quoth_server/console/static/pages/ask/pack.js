@@ -1,74 +1,85 @@
 // What a pack holds beside its quotes, and how the query was read.
 
-import { details, h, meta, section, verbatim } from "../../core/dom.js";
-import { days } from "../../core/time.js";
-import { named, number } from "../../core/words.js";
-import { copyButton } from "../../widgets/actions.js";
-import { disclosure } from "../../widgets/disclosure.js";
+import { definitionList, h, metaRow, preformatted, section } from "../../core/dom.js";
+import { enumLabel, formatNumber } from "../../core/format.js";
+import { formatDayRange } from "../../core/time.js";
+import { copyButton } from "../../widgets/buttons.js";
 import { factList } from "../../widgets/facts.js";
+import { disclosure } from "../../widgets/layout.js";
 import { conversationHref } from "../../widgets/quotes.js";
 import { summaryCard } from "../../widgets/summary.js";
 
-/** @param {Wire<"Event">} event */
-function happening({ text, first_day, last_day, precision, record_id, speaker }) {
-  const when = `${precision === "PRECISION_SAID" ? "by " : ""}${days(first_day, last_day)}`;
-  return h("li", {}, h("a", { class: "statement", href: conversationHref(record_id) }, text), meta(when, speaker));
-}
-
-/** @param {Wire<"Calculation">} calculation */
-function calculated({ operation, operands, result, unclear }) {
-  return h(
-    "li",
-    {},
-    h("p", "statement", result || unclear),
-    meta(named(operation, "OPERATION"), ...operands.map(({ value }) => value)),
-  );
-}
-
-/** @param {Wire<"Reading">} reading */
-function understood({ terms, speakers, first_day, last_day, intents }) {
-  return details([
-    ["Words", terms.join(", ") || "none"],
-    ["Speakers", speakers.join(", ")],
-    ["Period", first_day && days(first_day, last_day)],
-    ["Intent", intents.map((intent) => named(intent, "INTENT")).join(", ")],
-  ]);
-}
-
-/** @param {Wire<"Pack">} pack @param {number} budget */
+/**
+ * Return the section with the prompt's size and text, and a button to copy it.
+ * @param {Wire<"Pack">} pack
+ * @param {number} budget
+ */
 export function promptSection(pack, budget) {
   return section(
     "Prompt",
     h(
       "div",
       "row between",
-      h("span", "muted", `${number(pack.tokens)} of ${number(budget)} tokens`),
+      h("span", "muted", `${formatNumber(pack.tokens)} of ${formatNumber(budget)} tokens`),
       copyButton("Copy prompt", pack.prompt, "small"),
     ),
-    disclosure("Show the exact text", () => verbatim("Prompt", pack.prompt)),
+    disclosure("Show the exact text", () => preformatted("Prompt", pack.prompt)),
   );
 }
 
-/** @param {Visit} visit @param {Wire<"Pack">} pack @param {Wire<"Reading"> | undefined} reading @returns {Child} */
-export function packNotes(visit, pack, reading) {
+/**
+ * Return the sections for a pack's facts, calculations, timeline and summaries, and for how its query was read.
+ * @param {PageContext} context
+ * @param {Wire<"Pack">} pack
+ * @param {Wire<"Reading"> | undefined} reading
+ * @returns {Child}
+ */
+export function packNotes(context, pack, reading) {
   const { facts, timeline, calculations, summaries, trace } = pack;
-  const milliseconds = (/** @type {number} */ value) => `${value.toFixed(1)} ms`;
-  const took = milliseconds(trace.reduce((sum, stage) => sum + stage.milliseconds, 0));
+  const summaryCards = summaries.map((summary) => summaryCard(context, summary));
   return [
     facts.length > 0 && section("Facts", factList(facts)),
-    calculations.length > 0 && section("Calculations", h("ul", "list", calculations.map(calculated))),
-    timeline.length > 0 && section("Timeline", h("ol", "list", timeline.map(happening))),
-    summaries.length > 0 &&
-      section(
-        "Summary",
-        summaries.map((summary) => summaryCard(visit, summary)),
-      ),
-    section(
-      "How it was read",
-      reading && understood(reading),
-      disclosure(`Recalled in ${took}`, () =>
-        details(trace.map((stage) => [stage.stage, milliseconds(stage.milliseconds)])),
-      ),
-    ),
+    calculations.length > 0 && section("Calculations", h("ul", "list", calculations.map(calculationItem))),
+    timeline.length > 0 && section("Timeline", h("ol", "list", timeline.map(eventItem))),
+    summaries.length > 0 && section("Summary", summaryCards),
+    section("How it was read", reading && readingDetails(reading), stageTimings(trace)),
   ];
+}
+
+/** @param {Wire<"Event">} event */
+function eventItem({ text, first_day, last_day, precision, record_id, speaker }) {
+  const when = `${precision === "PRECISION_SAID" ? "by " : ""}${formatDayRange(first_day, last_day)}`;
+  return h("li", {}, h("a", { class: "statement", href: conversationHref(record_id) }, text), metaRow(when, speaker));
+}
+
+/** @param {Wire<"Calculation">} calculation */
+function calculationItem({ operation, operands, result, unclear }) {
+  return h(
+    "li",
+    {},
+    h("p", "statement", result || unclear),
+    metaRow(enumLabel(operation, "OPERATION"), ...operands.map(({ value }) => value)),
+  );
+}
+
+/** @param {Wire<"Reading">} reading */
+function readingDetails({ terms, speakers, first_day, last_day, intents }) {
+  return definitionList([
+    ["Words", terms.join(", ") || "none"],
+    ["Speakers", speakers.join(", ")],
+    ["Period", first_day && formatDayRange(first_day, last_day)],
+    ["Intent", intents.map((intent) => enumLabel(intent, "INTENT")).join(", ")],
+  ]);
+}
+
+/**
+ * Return a recall's total time, which opens to show the time of each stage.
+ * @param {Wire<"StageTiming">[]} trace
+ */
+function stageTimings(trace) {
+  const formatMs = (/** @type {number} */ value) => `${value.toFixed(1)} ms`;
+  const totalMs = trace.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
+  return disclosure(`Recalled in ${formatMs(totalMs)}`, () =>
+    definitionList(trace.map(({ stage, milliseconds }) => [stage, formatMs(milliseconds)])),
+  );
 }

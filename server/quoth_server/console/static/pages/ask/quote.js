@@ -1,57 +1,72 @@
 // One quote of a pack, and the verdicts that can be given on it.
 
-import { call } from "../../core/api.js";
+import { callRpc } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { days } from "../../core/time.js";
-import { button } from "../../widgets/actions.js";
-import { attribution, conversationHref, conversationLink, words } from "../../widgets/quotes.js";
+import { keyAllows } from "../../core/session.js";
+import { formatDayRange } from "../../core/time.js";
+import { button } from "../../widgets/buttons.js";
+import { attribution, blockquote, conversationHref, conversationLink } from "../../widgets/quotes.js";
 import { signalBar } from "./signals.js";
 
-/** @typedef {{query: string, asked_at: string}} Asked */
+/**
+ * The query that a quote answers, as feedback names it.
+ * @typedef {{query: string, asked_at: string}} Question
+ */
 
-const VERDICTS = { helpful: "Helpful", wrong: "Wrong", stale: "Out of date" };
+const VERDICT_LABELS = { helpful: "Helpful", wrong: "Wrong", stale: "Out of date" };
 
-/** Pressing a verdict again withdraws it. @param {Wire<"Evidence">} evidence @param {Asked} asked */
-function feedback({ scope, record_id }, asked) {
-  /** @type {HTMLElement[]} */
-  const buttons = Object.entries(VERDICTS).map(([verdict, label], n) =>
-    button(
-      label,
-      async () => {
-        const pressed = buttons[n].ariaPressed === "true";
-        await call("DynamicsService/GiveFeedback", { scope, ...asked, [pressed ? "withdrawn" : verdict]: [record_id] });
-        for (const [other, each] of buttons.entries()) each.ariaPressed = String(other === n && !pressed);
-      },
-      { class: "quiet small", "aria-pressed": "false" },
-    ),
-  );
-  return h("div", { class: "verdicts", role: "group", "aria-label": "Feedback" }, buttons);
-}
-
-/** @param {Wire<"Evidence">} evidence @param {Asked} asked @param {number} longest */
-export function quote(evidence, asked, longest) {
+/**
+ * Return a quote with its attribution, badges, signal bar and feedback buttons.
+ * @param {Wire<"Evidence">} evidence
+ * @param {Question} question
+ * @param {number} barScale The score that fills a signal bar.
+ */
+export function quoteItem(evidence, question, barScale) {
   const { superseded, superseded_by, signals } = evidence;
   const notes = [
     superseded && badge("no longer holds", "warn"),
     superseded_by && h("a", { href: conversationHref(superseded_by) }, "See what replaced it"),
     evidence.stale && badge("marked out of date", "warn"),
     evidence.archived && badge("archived", "warn"),
-    evidence.dates.map((date) => badge(`${date.text} = ${days(date.first_day, date.last_day)}`)),
+    evidence.dates.map((date) => badge(`${date.text} = ${formatDayRange(date.first_day, date.last_day)}`)),
     evidence.tags.map((tag) => badge(`#${tag}`)),
   ];
-  const open = conversationLink(evidence.record_id, evidence);
+  const link = conversationLink(evidence.record_id, evidence);
   return h(
     "li",
     "quote",
-    words([evidence.start > 0 && "…", evidence.text], superseded ? "large past" : "large"),
-    attribution(evidence, open),
+    blockquote([evidence.start > 0 && "…", evidence.text], superseded ? "large past" : "large"),
+    attribution(evidence, link),
     h("div", "row notes", notes),
     h(
       "div",
       "under",
-      signals.length > 0 && signalBar(evidence, longest),
-      may("write") && asked.query && feedback(evidence, asked),
+      signals.length > 0 && signalBar(evidence, barScale),
+      keyAllows("write") && question.query && feedbackButtons(evidence, question),
     ),
   );
+}
+
+/**
+ * Return a button for each verdict on a quote. Pressing the chosen verdict again withdraws it.
+ * @param {Wire<"Evidence">} evidence
+ * @param {Question} question
+ */
+function feedbackButtons({ scope, record_id }, question) {
+  /**
+   * @param {string} verdict
+   * @param {number} index
+   */
+  async function toggleVerdict(verdict, index) {
+    const wasPressed = buttons[index].ariaPressed === "true";
+    const field = wasPressed ? "withdrawn" : verdict;
+    await callRpc("DynamicsService/GiveFeedback", { scope, ...question, [field]: [record_id] });
+    for (const other of buttons) other.ariaPressed = String(other === buttons[index] && !wasPressed);
+  }
+
+  /** @type {HTMLElement[]} */
+  const buttons = Object.entries(VERDICT_LABELS).map(([verdict, label], index) =>
+    button(label, () => toggleVerdict(verdict, index), { class: "quiet small", "aria-pressed": "false" }),
+  );
+  return h("div", { class: "verdicts", role: "group", "aria-label": "Feedback" }, buttons);
 }

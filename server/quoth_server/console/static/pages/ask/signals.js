@@ -1,10 +1,11 @@
 // Why a quote ranks where it does: its signals as one bar, which opens into a table.
 
 import { h, svg } from "../../core/dom.js";
-import { spaced } from "../../core/words.js";
-import { disclosure } from "../../widgets/disclosure.js";
+import { withSpaces } from "../../core/format.js";
+import { disclosure } from "../../widgets/layout.js";
 
-// The ranker has about thirty signals, which is too many colours. One that is not listed counts as wording.
+// The ranker has about thirty signals, which is too many colours. A signal that is not listed counts as wording.
+
 const FAMILIES = [
   { name: "Words", signals: ["words", "coverage", "lookup_match", "assisted_words"] },
   { name: "Meaning", signals: ["meaning", "on_topic", "reranker"] },
@@ -27,68 +28,90 @@ const FAMILIES = [
   { name: "Wording", signals: [] },
 ];
 
-/** @param {Wire<"Signal">} signal */
-const familyOf = ({ name }) => FAMILIES.findIndex(({ signals }) => signals.includes(name) || !signals.length);
+/**
+ * Return the bar of a quote's signals and its score, which opens into a table.
+ * @param {Wire<"Evidence">} evidence
+ * @param {number} barScale The score that fills the bar.
+ */
+export function signalBar(evidence, barScale) {
+  const toWidth = (/** @type {number} */ score) => `${(100 * score) / barScale}%`;
 
-/** What each family adds to a score, or takes from it. @param {Wire<"Signal">[]} signals */
-function shares(signals) {
+  const segments = [];
+  let end = 0;
+  for (const [family, contribution] of contributionsByFamily(evidence.signals).entries()) {
+    if (contribution <= 0) continue;
+    end += contribution;
+    const title = svg("title", {}, `${FAMILIES[family].name} +${contribution.toFixed(2)}`);
+    const box = {
+      class: `series-${family}`,
+      x: toWidth(end - contribution),
+      width: toWidth(contribution),
+      height: "100%",
+    };
+    segments.push(svg("rect", box, title));
+  }
+
+  // What the negative signals take off is drawn over the end of the bar.
+  const score = Math.min(end, Math.max(0, evidence.score));
+  const deduction = svg("rect", { class: "against", x: toWidth(score), width: toWidth(end - score), height: "100%" });
+  const label = [
+    svg("svg", { class: "signals", "aria-hidden": "true" }, segments, deduction),
+    h("span", "unseen", "Signals of the score "),
+    evidence.score.toFixed(1),
+  ];
+  return disclosure(label, () => signalTable(evidence.signals), "why");
+}
+
+/**
+ * Return the length of a quote's bar, in points of score: the sum of the families that add to it.
+ * @param {Wire<"Evidence">} evidence
+ */
+export function signalBarLength({ signals }) {
+  return contributionsByFamily(signals).reduce((sum, contribution) => sum + Math.max(0, contribution), 0);
+}
+
+/** Return the legend of the bars' colours. */
+export function signalLegend() {
+  const families = FAMILIES.map(({ name }, family) => h("li", {}, swatch(family), name));
+  const deduction = h("li", {}, h("span", "swatch against"), "Taken off");
+  return h("ul", { class: "legend", "aria-label": "Kinds of signal" }, families, deduction);
+}
+
+/**
+ * Return the index of a signal's family.
+ * @param {Wire<"Signal">} signal
+ */
+function familyOf({ name }) {
+  return FAMILIES.findIndex(({ signals }) => signals.includes(name) || !signals.length);
+}
+
+/**
+ * Return what each family adds to a score, or takes from it.
+ * @param {Wire<"Signal">[]} signals
+ */
+function contributionsByFamily(signals) {
   const sums = FAMILIES.map(() => 0);
   for (const signal of signals) sums[familyOf(signal)] += signal.contribution;
   return sums;
 }
 
-/** The length of a quote's bar, in points of score. @param {Wire<"Evidence">} evidence */
-export function reach({ signals }) {
-  return shares(signals).reduce((sum, share) => sum + Math.max(0, share), 0);
-}
-
 /** @param {number} family */
-const swatch = (family) => h("span", `swatch series-${family}`);
-
-export function legend() {
-  const against = h("li", {}, h("span", "swatch against"), "Taken off");
-  return h(
-    "ul",
-    { class: "legend", "aria-label": "Kinds of signal" },
-    FAMILIES.map(({ name }, n) => h("li", {}, swatch(n), name)),
-    against,
-  );
+function swatch(family) {
+  return h("span", `swatch series-${family}`);
 }
 
 /** @param {Wire<"Signal">[]} signals */
-function breakdown(signals) {
-  const row = (/** @type {Wire<"Signal">} */ signal) =>
-    h(
+function signalTable(signals) {
+  const headings = ["Signal", "Value", "Adds"].map((name) => h("th", { scope: "col" }, name));
+  const rows = signals.map((signal) => {
+    const sign = signal.contribution < 0 ? "−" : "+";
+    return h(
       "tr",
       {},
-      h("th", { scope: "row" }, swatch(familyOf(signal)), spaced(signal.name)),
+      h("th", { scope: "row" }, swatch(familyOf(signal)), withSpaces(signal.name)),
       h("td", {}, signal.value.toFixed(2)),
-      h("td", {}, `${signal.contribution < 0 ? "−" : "+"}${Math.abs(signal.contribution).toFixed(2)}`),
+      h("td", {}, sign + Math.abs(signal.contribution).toFixed(2)),
     );
-  const head = h(
-    "tr",
-    {},
-    ["Signal", "Value", "Adds"].map((name) => h("th", { scope: "col" }, name)),
-  );
-  return h("table", "breakdown", h("thead", {}, head), h("tbody", {}, signals.map(row)));
-}
-
-/** @param {Wire<"Evidence">} evidence @param {number} longest The reach that fills the bar. */
-export function signalBar(evidence, longest) {
-  const across = (/** @type {number} */ points) => `${(100 * points) / longest}%`;
-  let end = 0;
-  const parts = shares(evidence.signals).map((share, n) => {
-    if (share <= 0) return null;
-    end += share;
-    const title = svg("title", {}, `${FAMILIES[n].name} +${share.toFixed(2)}`);
-    return svg("rect", { class: `series-${n}`, x: across(end - share), width: across(share), height: "100%" }, title);
   });
-  const score = Math.min(end, Math.max(0, evidence.score));
-  const against = svg("rect", { class: "against", x: across(score), width: across(end - score), height: "100%" });
-  const label = [
-    svg("svg", { class: "signals", "aria-hidden": "true" }, parts, against),
-    h("span", "unseen", "Signals of the score "),
-    evidence.score.toFixed(1),
-  ];
-  return disclosure(label, () => breakdown(evidence.signals), "why");
+  return h("table", "breakdown", h("thead", {}, h("tr", {}, headings)), h("tbody", {}, rows));
 }

@@ -1,12 +1,12 @@
-// A statement or an edit, with the words that it rests on.
+// A claim, which is a statement or an edit, with the words that it rests on.
 
-import { h, meta } from "../../core/dom.js";
-import { moment } from "../../core/time.js";
-import { authority, statement } from "../../widgets/facts.js";
-import { conversationLink, words } from "../../widgets/quotes.js";
+import { h, metaRow } from "../../core/dom.js";
+import { formatLocalTime } from "../../core/time.js";
+import { authorityLabel, factStatement } from "../../widgets/facts.js";
+import { blockquote, conversationLink } from "../../widgets/quotes.js";
 
 /** @type {Record<string, string>} */
-const ACTIONS = {
+const ACTION_LABELS = {
   CLAIM_ACTION_DENY: "Denied",
   CLAIM_ACTION_RETRACT: "Retracted",
   CLAIM_ACTION_CONFIRM: "Confirmed",
@@ -16,13 +16,23 @@ const ACTIONS = {
   CLAIM_ACTION_REOPEN: "Reopened",
 };
 
-/** @param {Wire<"Claim">} claim @returns {Child} */
-export function claimed(claim) {
-  const action = ACTIONS[claim.action];
-  const open = claim.record_id && conversationLink(claim.record_id, claim.end ? claim : undefined);
+/**
+ * Return what a claim says, its quote, and who said it.
+ * @param {Wire<"Claim">} claim
+ * @returns {Child}
+ */
+export function claimDetails(claim) {
+  const action = ACTION_LABELS[claim.action];
+  const span = claim.end ? claim : undefined;
+  const link = claim.record_id && conversationLink(claim.record_id, span);
   return [
-    h("p", "statement", action && h("b", "voice", action), statement(claim)),
-    claim.quote && words(claim.quote, "ruled"),
-    meta(claim.speaker && h("b", {}, claim.speaker), authority(claim), `learned ${moment(claim.recorded_at)}`, open),
+    h("p", "statement", action && h("b", "voice", action), factStatement(claim)),
+    claim.quote && blockquote(claim.quote, "ruled"),
+    metaRow(
+      claim.speaker && h("b", {}, claim.speaker),
+      authorityLabel(claim),
+      `learned ${formatLocalTime(claim.recorded_at)}`,
+      link,
+    ),
   ];
 }

@@ -1,67 +1,77 @@
-import { go } from "../../core/address.js";
-import { call } from "../../core/api.js";
+// The Commitments page: what people said they would do, either open or resolved.
+
+import { callRpc } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { day, today } from "../../core/time.js";
-import { button, toast } from "../../widgets/actions.js";
+import { navigate } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { formatDay, today } from "../../core/time.js";
+import { button, showToast } from "../../widgets/buttons.js";
 import { factHref } from "../../widgets/facts.js";
-import { onChange, select } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
-import { empty } from "../../widgets/states.js";
+import { onChange, selectField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
 import { table } from "../../widgets/table.js";
 
-/** @param {Visit} visit @returns {Promise<Child>} */
+const PAGE_SIZE = 50;
+const VIEWS = [
+  ["", "Open"],
+  ["1", "Resolved"],
+];
+
+/**
+ * Draw the table of commitments, each with a button to resolve or reopen it.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
 export async function render({ scope, params, signal, reload }) {
-  const open = !params.resolved;
-  const [status, other] = open
-    ? ["FACT_STATUS_ACTIVE", "FACT_STATUS_RESOLVED"]
-    : ["FACT_STATUS_RESOLVED", "FACT_STATUS_ACTIVE"];
-  async function flip(/** @type {Wire<"Fact">} */ fact) {
-    await call("KnowledgeService/SetFactStatus", { scope, fact_id: fact.id, status: other });
-    toast(open ? "Resolved." : "Open again.");
-    await reload();
+  const showsOpen = !params.resolved;
+  const status = showsOpen ? "FACT_STATUS_ACTIVE" : "FACT_STATUS_RESOLVED";
+  const oppositeStatus = showsOpen ? "FACT_STATUS_RESOLVED" : "FACT_STATUS_ACTIVE";
+
+  /** @param {Wire<"Fact">} fact */
+  function toggleButton(fact) {
+    async function toggleStatus() {
+      await callRpc("KnowledgeService/SetFactStatus", { scope, fact_id: fact.id, status: oppositeStatus });
+      showToast(showsOpen ? "Resolved." : "Open again.");
+      await reload();
+    }
+    return button(showsOpen ? "Resolve" : "Reopen", toggleStatus, "small");
   }
-  const request = {
-    scope,
-    filter: { kinds: ["FACT_KIND_COMMITMENT"], statuses: [status] },
-    by_due: true,
-    page_size: 50,
-  };
-  const list = paged({
-    ...pagesOf(
-      (page_token) => call("KnowledgeService/ListFacts", { ...request, page_token }, signal),
+
+  /**
+   * @param {Wire<"Fact">} fact
+   * @returns {Child}
+   */
+  function dueCell({ due }) {
+    if (!due) return null;
+    const isOverdue = showsOpen && due < today();
+    return [formatDay(due), " ", isOverdue && badge("overdue", "bad")];
+  }
+
+  const filter = { kinds: ["FACT_KIND_COMMITMENT"], statuses: [status] };
+  const request = { scope, filter, by_due: true, page_size: PAGE_SIZE };
+  const list = pagedList({
+    ...pagesOfRpc(
+      (page_token) => callRpc("KnowledgeService/ListFacts", { ...request, page_token }, signal),
       (page) => page.facts,
     ),
-    draw: (facts) =>
+    renderItems: (facts) =>
       table("Commitments", facts, [
         ["Commitment", (fact) => h("a", { class: "statement", href: factHref(fact) }, fact.value)],
         ["Who", (fact) => fact.subject],
-        ["Said", (fact) => day(fact.valid_from), "tight"],
-        ["Due", ({ due }) => due && [day(due), " ", open && due < today() && badge("overdue", "bad")], "tight"],
-        [
-          "Actions",
-          (fact) => may("write") && button(open ? "Resolve" : "Reopen", () => flip(fact), "small"),
-          "actions",
-        ],
+        ["Said", (fact) => formatDay(fact.valid_from), "tight"],
+        ["Due", dueCell, "tight"],
+        ["Actions", (fact) => keyAllows("write") && toggleButton(fact), "actions"],
       ]),
-    none: () =>
-      open
-        ? empty("Nothing is owed", "A record such as “I'll send the report by Friday” opens a commitment.")
-        : empty("None has been resolved", "Show the open ones, and resolve those that are done."),
+    renderEmpty: () =>
+      showsOpen
+        ? emptyState("Nothing is owed", "A record such as “I'll send the report by Friday” opens a commitment.")
+        : emptyState("None has been resolved", "Show the open ones, and resolve those that are done."),
   });
   await list.ready;
-  const picker = onChange(
-    select(
-      "Show",
-      "resolved",
-      [
-        ["", "Open"],
-        ["1", "Resolved"],
-      ],
-      params.resolved,
-    ),
-    (resolved) => go("knowledge/commitments", { resolved }),
-  );
-  return [heading("Commitments", "What people said they would do, soonest due first.", picker), list.element];
+
+  const picker = selectField("Show", "resolved", VIEWS, params.resolved);
+  onChange(picker, (resolved) => navigate("knowledge/commitments", { resolved }));
+  return [pageHeading("Commitments", "What people said they would do, soonest due first.", picker), list.element];
 }

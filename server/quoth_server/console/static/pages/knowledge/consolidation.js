@@ -1,73 +1,95 @@
-import { go } from "../../core/address.js";
-import { call } from "../../core/api.js";
-import { h, refill } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { count } from "../../core/words.js";
-import { button, linkButton } from "../../widgets/actions.js";
-import { asking } from "../../widgets/dialogs.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, slices } from "../../widgets/paged.js";
-import { empty, notice } from "../../widgets/states.js";
+// The Consolidation page: a preview of the summaries that consolidating would write, and a button to run it.
+
+import { callRpc } from "../../core/api.js";
+import { fillKeepingFocus, h } from "../../core/dom.js";
+import { formatCount } from "../../core/format.js";
+import { navigate } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { button, linkButton } from "../../widgets/buttons.js";
+import { confirmButton } from "../../widgets/dialogs.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState, notice } from "../../widgets/messages.js";
+import { pagedList, pagesOfArray } from "../../widgets/paged-list.js";
 import { summaryCard } from "../../widgets/summary.js";
 
-/** @param {Visit} visit @param {Wire<"ConsolidateResponse">} preview @returns {Child} */
-function outlook(visit, { records, written, summaries, remaining }) {
-  if (!Number(records) && !Number(written)) {
-    return empty(
-      "Nothing is new",
-      "Every record has been taken in.",
-      linkButton("See the summaries", "knowledge/summaries"),
-    );
-  }
-  async function run() {
-    const done = await call("DynamicsService/Consolidate", { scope: visit.scope });
-    return `Took in ${count(done.records, "record")}, and wrote ${count(done.written, "summary", "summaries")}.`;
-  }
-  const text = "No record changes. If the server has a summariser, this calls it.";
-  return [
-    notice(
-      "plain",
-      `It would take in ${count(records, "new record")}, and write ${count(written, "summary", "summaries")}.`,
-      !Number(written) && " A summary takes three related records.",
-      Number(remaining) > 0 && ` This preview did not reach ${count(remaining, "more record")}.`,
-    ),
-    may("write") &&
-      h(
-        "div",
-        "row",
-        asking(
-          "Consolidate now",
-          { title: "Consolidate this scope?", text, verb: "Consolidate", run, after: () => go("knowledge/summaries") },
-          "primary",
-        ),
-      ),
-    paged({
-      ...slices(summaries, 10),
-      draw: (some) => some.map((summary) => summaryCard(visit, summary)),
-      none: () => null,
-    }).element,
-  ];
-}
+const SUMMARIES_PER_PAGE = 10;
 
-/** A preview takes seconds in a large scope, so it waits to be asked for. @param {Visit} visit @returns {Child} */
-export function render(visit) {
+/**
+ * Draw the page. A preview takes seconds in a large scope, so it waits to be asked for.
+ * @param {PageContext} context
+ * @returns {Child}
+ */
+export function render(context) {
   const result = h("div", { class: "stack", "aria-live": "polite" });
-  const preview = async () =>
-    refill(
-      result,
-      outlook(visit, await call("DynamicsService/Consolidate", { scope: visit.scope, preview: true }, visit.signal)),
+
+  async function showPreview() {
+    const preview = await callRpc(
+      "DynamicsService/Consolidate",
+      { scope: context.scope, preview: true },
+      context.signal,
     );
+    fillKeepingFocus(result, previewReport(context, preview));
+  }
+
   result.append(
-    empty(
+    emptyState(
       "See what it would write",
       "A preview changes nothing, and calls no language model.",
-      button("Preview", preview, "primary"),
+      button("Preview", showPreview, "primary"),
     ),
   );
   return h(
     "div",
     "narrow",
-    heading("Consolidation", "It links new records to related ones, and summarises each group."),
+    pageHeading("Consolidation", "It links new records to related ones, and summarises each group."),
     result,
   );
+}
+
+/**
+ * Return what consolidating would do, with the summaries that it would write.
+ * @param {PageContext} context
+ * @param {Wire<"ConsolidateResponse">} preview
+ * @returns {Child}
+ */
+function previewReport(context, { records, written, summaries, remaining }) {
+  if (!Number(records) && !Number(written)) {
+    return emptyState(
+      "Nothing is new",
+      "Every record has been taken in.",
+      linkButton("See the summaries", "knowledge/summaries"),
+    );
+  }
+
+  const newRecords = formatCount(records, "new record");
+  const newSummaries = formatCount(written, "summary", "summaries");
+  return [
+    notice(
+      "plain",
+      `It would take in ${newRecords}, and write ${newSummaries}.`,
+      !Number(written) && " A summary takes three related records.",
+      Number(remaining) > 0 && ` This preview did not reach ${formatCount(remaining, "more record")}.`,
+    ),
+    keyAllows("write") && h("div", "row", consolidateButton(context)),
+    pagedList({
+      ...pagesOfArray(summaries, SUMMARIES_PER_PAGE),
+      renderItems: (page) => page.map((summary) => summaryCard(context, summary)),
+      renderEmpty: () => null,
+    }).element,
+  ];
+}
+
+/** @param {PageContext} context */
+function consolidateButton({ scope }) {
+  const confirmation = {
+    title: "Consolidate this scope?",
+    text: "No record changes. If the server has a summariser, this calls it.",
+    confirmLabel: "Consolidate",
+    async run() {
+      const { records, written } = await callRpc("DynamicsService/Consolidate", { scope });
+      return `Took in ${formatCount(records, "record")}, and wrote ${formatCount(written, "summary", "summaries")}.`;
+    },
+    after: () => navigate("knowledge/summaries"),
+  };
+  return confirmButton("Consolidate now", confirmation, "primary");
 }

@@ -1,164 +1,177 @@
-// The people and things that facts are about, and what is known of one of them.
+// The Entities page: the people and things that facts are about, and what is known of one of them.
 
-import { amend, here, href } from "../../core/address.js";
-import { call } from "../../core/api.js";
+import { callRpc } from "../../core/api.js";
 import { h, section } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { dayStart } from "../../core/time.js";
-import { number } from "../../core/words.js";
-import { asking } from "../../widgets/dialogs.js";
-import { input } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
-import { empty } from "../../widgets/states.js";
-import { graph } from "./graph.js";
-import { knownOn } from "./known-on.js";
-import { timeline } from "./timeline.js";
+import { formatNumber } from "../../core/format.js";
+import { currentAddress, pageHref, updateParams } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { startOfDay } from "../../core/time.js";
+import { confirmButton } from "../../widgets/dialogs.js";
+import { inputField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
+import { knownOnPicker } from "./known-on-picker.js";
+import { neighbourGraph } from "./neighbour-graph.js";
+import { factTimeline } from "./timeline.js";
 
-/** @param {string} entity */
-const entityHref = (entity) => href("knowledge", { entity, find: here().params.find });
+const ENTITIES_PER_PAGE = 25;
+const FACTS_PER_PAGE = 30;
+const MAX_NEIGHBOURS = 10;
 
-/** @param {Visit} visit @param {string} subject */
-function stating({ scope, reload }, subject) {
-  const fields = [
-    input("Subject", "subject", { required: true, value: subject }),
-    input("Predicate", "predicate", { required: true, placeholder: "lives in" }),
-    input("Value", "value", { required: true }),
-    input("True since", "since", { type: "date" }, "Leave it empty for now."),
-  ];
-  const run = (/** @type {Params} */ { since, ...fact }) =>
-    call("KnowledgeService/AssertFact", { scope, ...fact, valid_from: dayStart(since) }).then(
-      () => "The fact is stated.",
-    );
-  return (
-    may("write") &&
-    asking("State a fact", {
-      title: "State a fact",
-      text: "It outweighs whatever a record says.",
-      fields,
-      verb: "State it",
-      run,
-      after: reload,
-    })
-  );
+/**
+ * Draw the list of entities beside the facts and the neighbours of the chosen one.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const entity = context.params.entity || (await defaultEntity(context));
+  const action = keyAllows("write") && stateFactButton(context, entity);
+  const heading = pageHeading("Entities", "What the records add up to, and when each thing held.", action);
+  if (!entity) {
+    const advice =
+      "They are drawn from plain statements, such as “I live in Lisbon”. Records without any are still recalled.";
+    return [heading, emptyState("No facts yet", advice)];
+  }
+
+  const list = entityList(context, entity);
+  const [details] = await Promise.all([entityDetails(context, entity), list.ready]);
+  return [heading, h("div", "browser", list.element, details)];
 }
 
-/** @param {Visit} visit @param {string} current */
-function entityList({ scope, params, signal }, current) {
+/**
+ * Return the entity with the most facts among the first few by name, or "" if there is none.
+ * @param {PageContext} context
+ */
+async function defaultEntity({ scope, signal }) {
+  const { entities } = await callRpc("KnowledgeService/ListEntities", { scope, page_size: ENTITIES_PER_PAGE }, signal);
+  const mostFactsFirst = entities.toSorted((a, b) => Number(b.fact_count) - Number(a.fact_count));
+  return mostFactsFirst.at(0)?.name ?? "";
+}
+
+/**
+ * Return the address of an entity, keeping the text that narrows the list.
+ * @param {string} entity
+ */
+function entityHref(entity) {
+  return pageHref("knowledge", { entity, find: currentAddress().params.find });
+}
+
+/**
+ * @param {PageContext} context
+ * @param {string} subject
+ */
+function stateFactButton({ scope, reload }, subject) {
+  return confirmButton("State a fact", {
+    title: "State a fact",
+    text: "It outweighs whatever a record says.",
+    fields: [
+      inputField("Subject", "subject", { required: true, value: subject }),
+      inputField("Predicate", "predicate", { required: true, placeholder: "lives in" }),
+      inputField("Value", "value", { required: true }),
+      inputField("True since", "since", { type: "date" }, "Leave it empty for now."),
+    ],
+    confirmLabel: "State it",
+    async run({ since, ...fact }) {
+      await callRpc("KnowledgeService/AssertFact", { scope, ...fact, valid_from: startOfDay(since) });
+      return "The fact is stated.";
+    },
+    after: reload,
+  });
+}
+
+/**
+ * Make the list of entities, with a field that narrows it as the reader types.
+ * @param {PageContext} context
+ * @param {string} currentEntity
+ */
+function entityList({ scope, params, signal }, currentEntity) {
   let prefix = params.find ?? "";
-  const choice = (/** @type {Wire<"Entity">} */ { name, fact_count }) =>
-    h(
-      "li",
-      {},
-      h(
-        "a",
-        { href: entityHref(name), "aria-current": name === current && "true" },
-        h("span", {}, name),
-        h("small", {}, number(fact_count)),
-      ),
-    );
-  const list = paged({
-    ...pagesOf(
-      (page_token) => call("KnowledgeService/ListEntities", { scope, prefix, page_size: 25, page_token }, signal),
+
+  /** @param {Wire<"Entity">} entity */
+  function entityItem({ name, fact_count }) {
+    const attributes = { href: entityHref(name), "aria-current": name === currentEntity && "true" };
+    return h("li", {}, h("a", attributes, h("span", {}, name), h("small", {}, formatNumber(fact_count))));
+  }
+
+  const list = pagedList({
+    ...pagesOfRpc(
+      (page_token) =>
+        callRpc("KnowledgeService/ListEntities", { scope, prefix, page_size: ENTITIES_PER_PAGE, page_token }, signal),
       (page) => page.entities,
     ),
-    draw: (entities) => h("ul", "choices", entities.map(choice)),
-    none: () => h("p", "muted", "No name begins so."),
+    renderItems: (entities) => h("ul", "choices", entities.map(entityItem)),
+    renderEmpty: () => h("p", "muted", "No name begins so."),
   });
-  function oninput(/** @type {{target: HTMLInputElement}} */ { target }) {
+
+  /** @param {{target: HTMLInputElement}} event */
+  function narrowList({ target }) {
     prefix = target.value.trim();
-    amend({ find: prefix });
+    updateParams({ find: prefix });
     list.restart();
   }
-  return {
-    element: h(
-      "nav",
-      { "aria-label": "Entities" },
-      input("Find a name", "find", { type: "search", value: prefix, oninput }),
-      list.element,
-    ),
-    ready: list.ready,
-  };
+
+  const search = inputField("Find a name", "find", { type: "search", value: prefix, oninput: narrowList });
+  return { element: h("nav", { "aria-label": "Entities" }, search, list.element), ready: list.ready };
 }
 
-/** @param {Visit} visit @param {string} entity */
-async function dossier({ scope, params, signal }, entity) {
-  let known_at = params.known ?? "";
-  const factsAt = (/** @type {string} */ time, page_token = "") =>
-    call(
-      "KnowledgeService/ListFacts",
-      { scope, filter: { entities: [entity], all_time: true, known_at: time }, page_size: 30, page_token },
-      signal,
-    );
-  const latest = await factsAt("");
-  const control = knownOn(known_at, (time) => {
-    known_at = time;
-    amend({ known: time });
-    facts.restart();
+/**
+ * Return an entity's timeline and neighbours, as they were known at a time that the reader can change.
+ * @param {PageContext} context
+ * @param {string} entity
+ */
+async function entityDetails({ scope, params, signal }, entity) {
+  let knownAt = params.known ?? "";
+
+  /** @param {string} known_at Empty for now. */
+  function fetchFacts(known_at, page_token = "") {
+    const filter = { entities: [entity], all_time: true, known_at };
+    return callRpc("KnowledgeService/ListFacts", { scope, filter, page_size: FACTS_PER_PAGE, page_token }, signal);
+  }
+
+  const presentFirstPage = await fetchFacts("");
+  const picker = knownOnPicker(knownAt, (time) => {
+    knownAt = time;
+    updateParams({ known: time });
+    timeline.restart();
     neighbours.restart();
   });
-  control.learn(latest.facts);
-  const facts = paged({
-    ...pagesOf(
-      async (token) => (token || known_at ? factsAt(known_at, token) : latest),
+  picker.addFacts(presentFirstPage.facts);
+
+  const timeline = pagedList({
+    ...pagesOfRpc(
+      async (token) => (token || knownAt ? fetchFacts(knownAt, token) : presentFirstPage),
       (page) => page.facts,
     ),
-    draw(found) {
-      control.learn(found);
-      return timeline(entity, found, latest.facts);
+    renderItems(facts) {
+      picker.addFacts(facts);
+      return factTimeline(entity, facts, presentFirstPage.facts);
     },
-    none: () =>
-      known_at
-        ? empty(
-            "Nothing was known yet",
-            "This goes by when Quoth was told, not when things were said. Choose a later day.",
-          )
-        : empty("Nothing is known", "Choose a name from the list."),
+    renderEmpty() {
+      if (!knownAt) return emptyState("Nothing is known", "Choose a name from the list.");
+      const advice = "This goes by when Quoth was told, not when things were said. Choose a later day.";
+      return emptyState("Nothing was known yet", advice);
+    },
   });
-  const neighbours = paged({
-    load: async () => [
-      [
-        await call(
-          "KnowledgeService/GetNeighbours",
-          { scope, entity, filter: { all_time: true, known_at }, limit: 10 },
-          signal,
-        ),
-      ],
-      "",
-    ],
-    draw: (/** @type {Wire<"GetNeighboursResponse">[]} */ [found]) => graph(found, entityHref),
-    none: () => null,
+
+  // The graph is a paged list of one item, so that it loads, fails and restarts as the timeline does.
+  const neighbours = pagedList({
+    async load() {
+      const request = { scope, entity, filter: { all_time: true, known_at: knownAt }, limit: MAX_NEIGHBOURS };
+      const response = await callRpc("KnowledgeService/GetNeighbours", request, signal);
+      return [[response], ""];
+    },
+    renderItems: (/** @type {Wire<"GetNeighboursResponse">[]} */ [response]) => neighbourGraph(response, entityHref),
+    renderEmpty: () => null,
   });
-  await Promise.all([facts.ready, neighbours.ready]);
+
+  await Promise.all([timeline.ready, neighbours.ready]);
   return h(
     "div",
     {},
     h("h2", "name", entity),
-    control.element,
-    facts.element,
+    picker.element,
+    timeline.element,
     section("Neighbours", neighbours.element),
   );
-}
-
-/** Of the first few by name, the one of which most is known. @param {Visit} visit */
-async function bestKnown({ scope, signal }) {
-  const { entities } = await call("KnowledgeService/ListEntities", { scope, page_size: 25 }, signal);
-  return entities.toSorted((a, b) => Number(b.fact_count) - Number(a.fact_count)).at(0)?.name ?? "";
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const entity = visit.params.entity || (await bestKnown(visit));
-  const title = heading("Entities", "What the records add up to, and when each thing held.", stating(visit, entity));
-  if (!entity)
-    return [
-      title,
-      empty(
-        "No facts yet",
-        "They are drawn from plain statements, such as “I live in Lisbon”. Records without any are still recalled.",
-      ),
-    ];
-  const list = entityList(visit, entity);
-  const [known] = await Promise.all([dossier(visit, entity), list.ready]);
-  return [title, h("div", "browser", list.element, known)];
 }

@@ -1,150 +1,187 @@
-// One fact: who said so, what it replaced, and ways to put it right.
+// The page of one fact: who said so, what it replaced, and ways to put it right.
 
-import { go, href } from "../../core/address.js";
-import { ApiError, call } from "../../core/api.js";
-import { badge, details, h, meta, section } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { day, dayStart, moment } from "../../core/time.js";
-import { count, named, percent } from "../../core/words.js";
-import { asking } from "../../widgets/dialogs.js";
-import { authority, period, standing, statement } from "../../widgets/facts.js";
-import { input } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, slices } from "../../widgets/paged.js";
-import { claimed } from "./claims.js";
-import { timeline } from "./timeline.js";
+import { ApiError, callRpc } from "../../core/api.js";
+import { badge, definitionList, h, metaRow, section } from "../../core/dom.js";
+import { enumLabel, formatCount, formatPercent } from "../../core/format.js";
+import { navigate, pageHref } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { formatDay, formatLocalTime, startOfDay } from "../../core/time.js";
+import { confirmButton } from "../../widgets/dialogs.js";
+import { authorityLabel, factStatement, factStatusBadge, validityPeriod } from "../../widgets/facts.js";
+import { inputField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { pagedList, pagesOfArray } from "../../widgets/paged-list.js";
+import { claimDetails } from "./claims.js";
+import { factTimeline } from "./timeline.js";
 
-const PAGE = 30;
+const PAGE_SIZE = 30;
 
-/** @param {Visit} visit @param {Wire<"Fact"> | Wire<"Claim">} fact @param {boolean} editable @returns {Child} */
-function actions({ scope }, { id: fact_id, subject, value }, editable) {
-  const after = () => go("knowledge", { entity: subject });
-  return [
-    editable &&
-      may("write") && [
-        asking("Correct", {
-          title: "Correct this fact",
-          text: "The old value stays in its history.",
-          fields: [
-            input("Value", "value", { required: true, value }),
-            input("True since", "since", { type: "date" }, "Leave it empty to keep its dates."),
-          ],
-          verb: "Save",
-          async run(values) {
-            const changed = values.value.trim() === value ? "" : values.value.trim();
-            if (!changed && !values.since) throw new Error("nothing has changed; give another value or a date");
-            await call("KnowledgeService/CorrectFact", {
-              scope,
-              fact_id,
-              value: changed,
-              valid_from: dayStart(values.since),
-            });
-            return "The fact is corrected.";
-          },
-          after,
-        }),
-        asking("Retract", {
-          title: "Retract this fact?",
-          text: "Its records and its history stay.",
-          fields: input("It ended on", "ended", { type: "date" }, "Leave it empty if it was never true."),
-          verb: "Retract",
-          run: ({ ended }) =>
-            call("KnowledgeService/RetractFact", { scope, fact_id, ended_at: dayStart(ended) }).then(
-              () => "The fact is retracted.",
-            ),
-          after,
-        }),
-      ],
-    may("delete") &&
-      asking("Delete", {
-        title: "Delete this fact?",
-        text: "Its claims are erased, and its records stay. This cannot be undone.",
-        verb: "Delete for good",
-        danger: true,
-        run: () => call("KnowledgeService/DeleteFact", { scope, fact_id }).then(() => "The fact is erased."),
-        after,
-      }),
+/**
+ * A fact, or the claim that is left of a fact which Quoth no longer holds.
+ * @typedef {Wire<"Fact"> | Wire<"Claim">} FactOrClaim
+ */
+
+/**
+ * Draw a fact with its history, its claims and its details.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const request = { scope: context.scope, fact_id: context.params.id };
+  const history = await callRpc("KnowledgeService/GetFactHistory", request, context.signal);
+  const { fact, badges, details, isEditable } = await loadFactView(context, history.claims);
+
+  const valueList = pagedList({
+    ...pagesOfArray(history.facts.toReversed(), PAGE_SIZE),
+    renderItems: (facts) => factTimeline(fact.subject, facts, []),
+    renderEmpty: () => null,
+    moreLabel: "Show earlier values",
+  });
+  const claimList = pagedList({
+    ...pagesOfArray(history.claims.toReversed(), PAGE_SIZE),
+    renderItems(claims) {
+      const items = claims.map((claim) => h("li", {}, claimDetails(claim)));
+      return h("ol", "list", items);
+    },
+    renderEmpty: () => null,
+    moreLabel: "Show earlier claims",
+  });
+  await Promise.all([valueList.ready, claimList.ready]);
+
+  const actions = [
+    isEditable && keyAllows("write") && [correctButton(context, fact), retractButton(context, fact)],
+    keyAllows("delete") && deleteButton(context, fact),
   ];
+  const statement = h("p", "words display", factStatement(fact));
+  const hasOtherValues = history.facts.some(({ id }) => id !== fact.id);
+  const mainColumn = [
+    h("div", "feature", statement, metaRow(validityPeriod(fact), authorityLabel(fact), ...badges)),
+    hasOtherValues && section("Over time", valueList.element),
+    section("Who said so", claimList.element),
+  ];
+  const aside = h("aside", { "aria-label": "About this fact" }, section("Details", details));
+  return [pageHeading("Fact", "", actions), h("div", "columns", h("div", {}, mainColumn), aside)];
 }
 
-/** @param {Wire<"Fact">} fact @param {Wire<"Strength"> | undefined} strength */
-function held(fact, strength) {
-  const about = details([
-    [
-      "About",
-      fact.entities.map((entity, n) => [n > 0 && ", ", h("a", { href: href("knowledge", { entity }) }, entity)]),
-    ],
-    ["Kind", named(fact.kind, "FACT_KIND")],
-    ["Due", fact.due && day(fact.due)],
-    ["Confidence", percent(fact.confidence)],
-    ["Learned", moment(fact.recorded_at)],
-    ["Used", strength && count(strength.uses, "time")],
-    ["Topics", fact.topics.join(", ")],
-    ["Tags", fact.tags.join(", ")],
-  ]);
-  const settle = fact.contested && h("a", { href: href("knowledge/conflicts") }, "Settle the conflict");
-  return { shown: fact, state: [standing(fact), settle], about, editable: true };
-}
+/**
+ * Return what to show for the fact that the address names, or for its claim if it was retracted or overruled.
+ * @param {PageContext} context
+ * @param {Wire<"Claim">[]} claims
+ */
+async function loadFactView({ scope, params, signal }, claims) {
+  const claim = claims.find(({ id }) => id === params.id);
+  const isRetracted = claims.some(
+    ({ action, target_id }) => action === "CLAIM_ACTION_RETRACT" && target_id === params.id,
+  );
+  if (claim && isRetracted) return droppedClaimView(claim, "retracted");
 
-/** A fact that Quoth no longer holds lives on only as its claim. @param {Wire<"Claim">} claim @param {string} why */
-function dropped(claim, why) {
-  const about = details([
-    ["Kind", named(claim.kind, "FACT_KIND")],
-    ["Learned", moment(claim.recorded_at)],
-  ]);
-  return { shown: claim, state: [badge(why, "warn")], about, editable: false };
-}
-
-/** @param {Visit} visit @param {Wire<"Claim">[]} claims */
-async function look({ scope, params: { id }, signal }, claims) {
-  const claim = claims.find((each) => each.id === id);
-  if (claim && claims.some(({ action, target_id }) => action === "CLAIM_ACTION_RETRACT" && target_id === id))
-    return dropped(claim, "retracted");
   try {
-    const { facts, strength } = await call("DynamicsService/Inspect", { scope, fact_id: id }, signal);
-    return held(facts[0], strength);
+    const { facts, strength } = await callRpc("DynamicsService/Inspect", { scope, fact_id: params.id }, signal);
+    return factView(facts[0], strength);
   } catch (error) {
-    if (claim && error instanceof ApiError && error.reason === "NOT_FOUND") return dropped(claim, "overruled");
+    if (claim && error instanceof ApiError && error.reason === "NOT_FOUND") return droppedClaimView(claim, "overruled");
     throw error;
   }
 }
 
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const request = { scope: visit.scope, fact_id: visit.params.id };
-  const history = await call("KnowledgeService/GetFactHistory", request, visit.signal);
-  const { shown, state, about, editable } = await look(visit, history.claims);
-  const values = paged({
-    ...slices(history.facts.toReversed(), PAGE),
-    draw: (facts) => timeline(shown.subject, facts, []),
-    none: () => null,
-    more: "Show earlier values",
+/**
+ * Return what to show for a fact that Quoth holds.
+ * @param {Wire<"Fact">} fact
+ * @param {Wire<"Strength"> | undefined} strength
+ */
+function factView(fact, strength) {
+  const entityLinks = fact.entities.map((entity, index) => {
+    const separator = index > 0 && ", ";
+    return [separator, h("a", { href: pageHref("knowledge", { entity }) }, entity)];
   });
-  const claims = paged({
-    ...slices(history.claims.toReversed(), PAGE),
-    draw: (some) =>
-      h(
-        "ol",
-        "list",
-        some.map((claim) => h("li", {}, claimed(claim))),
-      ),
-    none: () => null,
-    more: "Show earlier claims",
+  const details = definitionList([
+    ["About", entityLinks],
+    ["Kind", enumLabel(fact.kind, "FACT_KIND")],
+    ["Due", fact.due && formatDay(fact.due)],
+    ["Confidence", formatPercent(fact.confidence)],
+    ["Learned", formatLocalTime(fact.recorded_at)],
+    ["Used", strength && formatCount(strength.uses, "time")],
+    ["Topics", fact.topics.join(", ")],
+    ["Tags", fact.tags.join(", ")],
+  ]);
+  const settleLink = fact.contested && h("a", { href: pageHref("knowledge/conflicts") }, "Settle the conflict");
+  return { fact, badges: [factStatusBadge(fact), settleLink], details, isEditable: true };
+}
+
+/**
+ * Return what to show for a fact that Quoth no longer holds, of which only the claim is left.
+ * @param {Wire<"Claim">} claim
+ * @param {string} label
+ */
+function droppedClaimView(claim, label) {
+  const details = definitionList([
+    ["Kind", enumLabel(claim.kind, "FACT_KIND")],
+    ["Learned", formatLocalTime(claim.recorded_at)],
+  ]);
+  return { fact: claim, badges: [badge(label, "warn")], details, isEditable: false };
+}
+
+/**
+ * @param {PageContext} context
+ * @param {FactOrClaim} fact
+ */
+function correctButton({ scope }, fact) {
+  return confirmButton("Correct", {
+    title: "Correct this fact",
+    text: "The old value stays in its history.",
+    fields: [
+      inputField("Value", "value", { required: true, value: fact.value }),
+      inputField("True since", "since", { type: "date" }, "Leave it empty to keep its dates."),
+    ],
+    confirmLabel: "Save",
+    async run({ value, since }) {
+      const newValue = value.trim() === fact.value ? "" : value.trim();
+      if (!newValue && !since) throw new Error("nothing has changed; give another value or a date");
+      const request = { scope, fact_id: fact.id, value: newValue, valid_from: startOfDay(since) };
+      await callRpc("KnowledgeService/CorrectFact", request);
+      return "The fact is corrected.";
+    },
+    after: () => goToSubject(fact),
   });
-  await Promise.all([values.ready, claims.ready]);
-  return [
-    heading("Fact", "", actions(visit, shown, editable)),
-    h(
-      "div",
-      "columns",
-      h(
-        "div",
-        {},
-        h("div", "feature", h("p", "words display", statement(shown)), meta(period(shown), authority(shown), ...state)),
-        history.facts.some(({ id }) => id !== shown.id) && section("Over time", values.element),
-        section("Who said so", claims.element),
-      ),
-      h("aside", { "aria-label": "About this fact" }, section("Details", about)),
-    ),
-  ];
+}
+
+/**
+ * @param {PageContext} context
+ * @param {FactOrClaim} fact
+ */
+function retractButton({ scope }, fact) {
+  return confirmButton("Retract", {
+    title: "Retract this fact?",
+    text: "Its records and its history stay.",
+    fields: inputField("It ended on", "ended", { type: "date" }, "Leave it empty if it was never true."),
+    confirmLabel: "Retract",
+    async run({ ended }) {
+      await callRpc("KnowledgeService/RetractFact", { scope, fact_id: fact.id, ended_at: startOfDay(ended) });
+      return "The fact is retracted.";
+    },
+    after: () => goToSubject(fact),
+  });
+}
+
+/**
+ * @param {PageContext} context
+ * @param {FactOrClaim} fact
+ */
+function deleteButton({ scope }, fact) {
+  return confirmButton("Delete", {
+    title: "Delete this fact?",
+    text: "Its claims are erased, and its records stay. This cannot be undone.",
+    confirmLabel: "Delete for good",
+    danger: true,
+    async run() {
+      await callRpc("KnowledgeService/DeleteFact", { scope, fact_id: fact.id });
+      return "The fact is erased.";
+    },
+    after: () => goToSubject(fact),
+  });
+}
+
+/** @param {FactOrClaim} fact */
+function goToSubject({ subject }) {
+  navigate("knowledge", { entity: subject });
 }

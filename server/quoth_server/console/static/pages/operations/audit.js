@@ -1,33 +1,42 @@
-import { call } from "../../core/api.js";
+// The Audit page: who made keys, exported or erased.
+
+import { callRpc } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { moment } from "../../core/time.js";
-import { number } from "../../core/words.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
-import { empty } from "../../widgets/states.js";
+import { formatNumber } from "../../core/format.js";
+import { formatLocalTime } from "../../core/time.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
 import { table } from "../../widgets/table.js";
 
-/** @param {Visit} visit @returns {Promise<Child>} */
+const PAGE_SIZE = 50;
+
+/**
+ * Draw the audit log, with keys shown by name.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
 export async function render({ signal }) {
-  const { keys } = await call("AdminService/ListKeys", {}, signal);
-  const names = new Map(keys.map(({ id, name }) => [id, name]));
-  const who = (/** @type {string} */ id) => names.get(id) || (id && h("span", "id", id));
-  const log = paged({
-    ...pagesOf(
-      (page_token) => call("AdminService/ListAudit", { page_size: 50, page_token }, signal),
+  const { keys } = await callRpc("AdminService/ListKeys", {}, signal);
+  const keyNames = new Map(keys.map(({ id, name }) => [id, name]));
+  const nameOrId = (/** @type {string} */ id) => keyNames.get(id) || (id && h("span", "id", id));
+
+  const log = pagedList({
+    ...pagesOfRpc(
+      (page_token) => callRpc("AdminService/ListAudit", { page_size: PAGE_SIZE, page_token }, signal),
       (page) => page.events,
     ),
-    draw: (rows) =>
+    renderItems: (rows) =>
       table("Audit log", rows, [
         ["Action", ({ action }) => h("b", {}, action)],
-        ["Time", ({ time }) => moment(time), "tight"],
-        ["By", ({ key_id }) => who(key_id) || "the server"],
+        ["Time", ({ time }) => formatLocalTime(time), "tight"],
+        ["By", ({ key_id }) => nameOrId(key_id) || "the server"],
         ["Scope", ({ scope }) => scope],
-        ["Subject", ({ subject }) => who(subject)],
-        ["Count", ({ count }) => Number(count) > 0 && number(count), "number"],
+        ["Subject", ({ subject }) => nameOrId(subject)],
+        ["Count", ({ count }) => Number(count) > 0 && formatNumber(count), "number"],
       ]),
-    none: () => empty("Nothing yet", "Making a key, exporting or deleting will show here."),
+    renderEmpty: () => emptyState("Nothing yet", "Making a key, exporting or deleting will show here."),
   });
   await log.ready;
-  return [heading("Audit", "Who made keys, exported or erased. It holds no memory text."), log.element];
+  return [pageHeading("Audit", "Who made keys, exported or erased. It holds no memory text."), log.element];
 }

@@ -1,57 +1,74 @@
-// One webhook's log.
+// The page of one webhook's deliveries.
 
-import { call } from "../../core/api.js";
-import { badge, h, verbatim } from "../../core/dom.js";
-import { moment } from "../../core/time.js";
-import { count, named } from "../../core/words.js";
-import { button, toast } from "../../widgets/actions.js";
-import { disclosure } from "../../widgets/disclosure.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
-import { empty } from "../../widgets/states.js";
+import { callRpc } from "../../core/api.js";
+import { badge, h, preformatted } from "../../core/dom.js";
+import { enumLabel, formatCount } from "../../core/format.js";
+import { formatLocalTime } from "../../core/time.js";
+import { button, showToast } from "../../widgets/buttons.js";
+import { disclosure, pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
 import { table } from "../../widgets/table.js";
 
-/** @param {Wire<"Delivery">} delivery @returns {Child} */
-function outcome({ state, error, next_attempt_at }) {
-  const name = named(state, "DELIVERY_STATE");
-  return [
-    badge(name, name === "delivered" ? "good" : name === "failed" ? "bad" : "plain"),
-    error && h("p", "muted", error),
-    next_attempt_at && h("p", "muted", `Next try ${moment(next_attempt_at)}`),
-  ];
-}
+const PAGE_SIZE = 50;
+/** @type {Record<string, "good" | "bad">} */
+const STATE_TONES = { delivered: "good", failed: "bad" };
 
-/** @param {Visit} visit @returns {Promise<Child>} */
+/**
+ * Draw the log of deliveries, with buttons to send them again.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
 export async function render({ params: { id: webhook_id }, signal, reload }) {
-  async function replay(/** @type {string[]} */ ids) {
-    const { replayed } = await call("WebhookService/ReplayDeliveries", { webhook_id, ids });
-    toast(`Queued ${count(replayed, "delivery", "deliveries")} again.`);
+  /**
+   * Queue deliveries again. With no ids, queue all that have failed.
+   * @param {string[]} ids
+   */
+  async function replay(ids) {
+    const { replayed } = await callRpc("WebhookService/ReplayDeliveries", { webhook_id, ids });
+    showToast(`Queued ${formatCount(replayed, "delivery", "deliveries")} again.`);
     await reload();
   }
-  const log = paged({
-    ...pagesOf(
-      (page_token) => call("WebhookService/ListDeliveries", { webhook_id, page_size: 50, page_token }, signal),
+
+  const log = pagedList({
+    ...pagesOfRpc(
+      (page_token) =>
+        callRpc("WebhookService/ListDeliveries", { webhook_id, page_size: PAGE_SIZE, page_token }, signal),
       (page) => page.deliveries,
     ),
-    draw: (rows) =>
+    renderItems: (rows) =>
       table("Deliveries", rows, [
-        ["Message", ({ body }) => disclosure(h("b", {}, JSON.parse(body).type), () => verbatim("Body", body))],
-        ["Time", ({ created_at }) => moment(created_at), "tight"],
-        ["State", outcome],
+        ["Message", ({ body }) => disclosure(h("b", {}, JSON.parse(body).type), () => preformatted("Body", body))],
+        ["Time", ({ created_at }) => formatLocalTime(created_at), "tight"],
+        ["State", stateCell],
         ["Attempts", ({ attempts }) => String(attempts), "number"],
         ["Actions", ({ id }) => button("Send again", () => replay([id]), "small"), "actions"],
       ]),
-    none: () => empty("Nothing has been posted", "The next change in one of its scopes will show here."),
+    renderEmpty: () => emptyState("Nothing has been posted", "The next change in one of its scopes will show here."),
   });
-  const [{ webhooks }] = await Promise.all([call("WebhookService/ListWebhooks", {}, signal), log.ready]);
+
+  const [{ webhooks }] = await Promise.all([callRpc("WebhookService/ListWebhooks", {}, signal), log.ready]);
   const url = webhooks.find(({ id }) => id === webhook_id)?.url;
   return [
-    heading(
+    pageHeading(
       "Deliveries",
       url,
       button("Send failed ones again", () => replay([])),
       button("Refresh", reload),
     ),
     log.element,
+  ];
+}
+
+/**
+ * @param {Wire<"Delivery">} delivery
+ * @returns {Child}
+ */
+function stateCell({ state, error, next_attempt_at }) {
+  const label = enumLabel(state, "DELIVERY_STATE");
+  return [
+    badge(label, STATE_TONES[label] ?? "plain"),
+    error && h("p", "muted", error),
+    next_attempt_at && h("p", "muted", `Next try ${formatLocalTime(next_attempt_at)}`),
   ];
 }

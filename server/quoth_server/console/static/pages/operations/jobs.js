@@ -1,85 +1,93 @@
-import { go } from "../../core/address.js";
-import { call } from "../../core/api.js";
+// The Jobs page: background work, with buttons to stop or retry it.
+
+import { callRpc } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { moment } from "../../core/time.js";
-import { named, spaced } from "../../core/words.js";
-import { button, toast } from "../../widgets/actions.js";
-import { asking } from "../../widgets/dialogs.js";
-import { onChange, select } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
-import { empty } from "../../widgets/states.js";
+import { enumLabel, withSpaces } from "../../core/format.js";
+import { navigate } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { formatLocalTime } from "../../core/time.js";
+import { button, showToast } from "../../widgets/buttons.js";
+import { confirmButton } from "../../widgets/dialogs.js";
+import { onChange, selectField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
 import { table } from "../../widgets/table.js";
 
+const PAGE_SIZE = 50;
+
 /** @type {Record<string, "plain" | "good" | "warn" | "bad">} */
-const TONES = { queued: "plain", running: "warn", succeeded: "good", failed: "bad", cancelled: "plain" };
+const STATE_TONES = { queued: "plain", running: "warn", succeeded: "good", failed: "bad", cancelled: "plain" };
 
-/** @param {Wire<"Job">} job */
-const stateOf = (job) => named(job.state, "JOB_STATE");
-
-/** @param {Wire<"Job">} job @param {() => unknown} after */
-function steering(job, after) {
-  if (stateOf(job) === "succeeded" || !may("write")) return null;
-  if (["failed", "cancelled"].includes(stateOf(job))) {
-    async function retry() {
-      await call("JobService/RetryJob", { id: job.id });
-      toast("Queued again.");
-      await after();
-    }
-    return button("Retry", retry, "small");
-  }
-  const run = () => call("JobService/CancelJob", { id: job.id });
-  return asking(
-    "Stop",
-    {
-      title: "Stop this job?",
-      text: "Its work stays undone until you retry it.",
-      verb: "Stop the job",
-      danger: true,
-      run,
-      after,
-    },
-    "small",
-  );
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
+/**
+ * Draw the table of jobs, and the list that narrows it to one state.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
 export async function render({ params, signal, reload }) {
   const states = params.state ? [`JOB_STATE_${params.state.toUpperCase()}`] : [];
-  const jobs = paged({
-    ...pagesOf(
-      (page_token) => call("JobService/ListJobs", { states, page_size: 50, page_token }, signal),
+  const jobs = pagedList({
+    ...pagesOfRpc(
+      (page_token) => callRpc("JobService/ListJobs", { states, page_size: PAGE_SIZE, page_token }, signal),
       (page) => page.jobs,
     ),
-    draw: (rows) =>
+    renderItems: (rows) =>
       table("Jobs", rows, [
-        ["Job", (job) => [h("b", {}, spaced(job.kind)), job.error && h("p", "muted", job.error)]],
+        ["Job", (job) => [h("b", {}, withSpaces(job.kind)), job.error && h("p", "muted", job.error)]],
         ["Scope", (job) => job.scope],
-        ["State", (job) => badge(stateOf(job), TONES[stateOf(job)]), "tight"],
+        ["State", (job) => badge(stateLabel(job), STATE_TONES[stateLabel(job)]), "tight"],
         ["Attempts", (job) => String(job.attempts), "number"],
-        ["Updated", (job) => moment(job.updated_at), "tight"],
-        ["Actions", (job) => steering(job, reload), "actions"],
+        ["Updated", (job) => formatLocalTime(job.updated_at), "tight"],
+        ["Actions", (job) => jobButton(job, reload), "actions"],
       ]),
-    none: () =>
+    renderEmpty: () =>
       params.state
-        ? empty(`No ${params.state} jobs`, "Choose another state to see the rest.")
-        : empty("No jobs", "Storing or importing records queues some."),
+        ? emptyState(`No ${params.state} jobs`, "Choose another state to see the rest.")
+        : emptyState("No jobs", "Storing or importing records queues some."),
   });
   await jobs.ready;
-  const picker = select(
-    "State",
-    "state",
-    [["", "Any"], ...Object.keys(TONES).map((state) => [state, state])],
-    params.state,
-  );
+
+  const stateOptions = Object.keys(STATE_TONES).map((state) => [state, state]);
+  const picker = selectField("State", "state", [["", "Any"], ...stateOptions], params.state);
   return [
-    heading(
+    pageHeading(
       "Jobs",
       "Background work in all of this key's scopes, newest first.",
-      onChange(picker, (state) => go("operations/jobs", { state })),
+      onChange(picker, (state) => navigate("operations/jobs", { state })),
       button("Refresh", reload),
     ),
     jobs.element,
   ];
+}
+
+/** @param {Wire<"Job">} job */
+function stateLabel(job) {
+  return enumLabel(job.state, "JOB_STATE");
+}
+
+/**
+ * Return the button that retries or stops a job, or nothing if it has succeeded or the key may not write.
+ * @param {Wire<"Job">} job
+ * @param {() => unknown} reload
+ */
+function jobButton(job, reload) {
+  const state = stateLabel(job);
+  if (state === "succeeded" || !keyAllows("write")) return null;
+
+  async function retry() {
+    await callRpc("JobService/RetryJob", { id: job.id });
+    showToast("Queued again.");
+    await reload();
+  }
+  if (state === "failed" || state === "cancelled") return button("Retry", retry, "small");
+
+  const confirmation = {
+    title: "Stop this job?",
+    text: "Its work stays undone until you retry it.",
+    confirmLabel: "Stop the job",
+    danger: true,
+    run: () => callRpc("JobService/CancelJob", { id: job.id }),
+    after: reload,
+  };
+  return confirmButton("Stop", confirmation, "small");
 }

@@ -1,97 +1,132 @@
-import { call } from "../../core/api.js";
+// The Keys page: the tenant's API keys, with buttons to make and revoke them.
+
+import { callRpc } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
-import { key as own } from "../../core/session.js";
-import { dayEnd, moment, today } from "../../core/time.js";
-import { commaList, named } from "../../core/words.js";
-import { asking, showSecret } from "../../widgets/dialogs.js";
-import { checkbox, group, input } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, slices } from "../../widgets/paged.js";
-import { empty } from "../../widgets/states.js";
+import { enumLabel, splitCommaList } from "../../core/format.js";
+import { currentKey } from "../../core/session.js";
+import { endOfDay, formatLocalTime, today } from "../../core/time.js";
+import { confirmButton, showSecret } from "../../widgets/dialogs.js";
+import { checkbox, fieldGroup, inputField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfArray } from "../../widgets/paged-list.js";
 import { table } from "../../widgets/table.js";
-import { reachField } from "./reach.js";
+import { scopesField } from "./scopes-field.js";
 
-/** @param {Visit} visit */
-function creating({ reload }) {
-  let secret = "";
-  const boxes = own().permissions.map((each) => checkbox(named(each, "PERMISSION"), each, each === "PERMISSION_READ"));
-  const unset = own().expires_at ? `to end with your own key, on ${moment(own().expires_at)}` : "for no expiry";
-  return asking(
-    "New key",
-    {
-      title: "New key",
-      text: "It can reach no further, and last no longer, than the key that you signed in with.",
-      fields: [
-        input("Name", "name", { required: true }),
-        group("Permissions", boxes),
-        reachField(),
-        input("Last day", "last", { type: "date", min: today() }, `Leave it empty ${unset}.`),
-      ],
-      verb: "Create",
-      async run(values) {
-        const permissions = own().permissions.filter((each) => values[each]);
-        ({ secret } = await call("AdminService/CreateKey", {
-          name: values.name,
-          permissions,
-          scopes: commaList(values.scopes),
-          expires_at: dayEnd(values.last),
-        }));
-      },
-      after: () => reload().then(() => showSecret("Your new key", secret)),
-    },
-    "primary",
-  );
-}
+const PAGE_SIZE = 50;
 
-/** @param {Wire<"Key">} key @param {Visit} visit */
-function revoking({ id, name }, { reload }) {
-  const text =
-    id === own().id ? "You are signed in with it, so this signs you out." : "Whatever uses it stops working at once.";
-  const run = () => call("AdminService/RevokeKey", { id }).then(() => "The key is revoked.");
-  return asking(
-    "Revoke",
-    {
-      title: `Revoke ${name || id}?`,
-      text: `${text} This cannot be undone.`,
-      verb: "Revoke the key",
-      danger: true,
-      run,
-      after: reload,
-    },
-    "small",
-  );
-}
-
-/** Why a key no longer works, if it does not. @param {Wire<"Key">} key */
-const ended = (key) => (key.revoked_at ? "revoked" : Date.parse(key.expires_at) < Date.now() ? "expired" : "");
-
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const { keys } = await call("AdminService/ListKeys", {}, visit.signal);
-  const list = paged({
-    ...slices(keys.toReversed(), 50),
-    draw: (rows) =>
+/**
+ * Draw the table of keys.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const { keys } = await callRpc("AdminService/ListKeys", {}, context.signal);
+  const list = pagedList({
+    ...pagesOfArray(keys.toReversed(), PAGE_SIZE),
+    renderItems: (rows) =>
       table("Keys", rows, [
-        [
-          "Key",
-          (key) => [
-            h("b", {}, key.name || "Unnamed"),
-            " ",
-            key.id === own().id && badge("yours", "good"),
-            h("p", "id", key.id),
-          ],
-        ],
-        ["May", (key) => key.permissions.map((each) => named(each, "PERMISSION")).join(", ")],
+        ["Key", nameCell],
+        ["May", (key) => key.permissions.map(permissionLabel).join(", ")],
         ["Scopes", (key) => key.scopes.join(", ")],
-        ["Created", (key) => moment(key.created_at), "tight"],
-        ["Expires", (key) => (key.expires_at ? moment(key.expires_at) : "never"), "tight"],
-        ["Actions", (key) => (ended(key) ? badge(ended(key)) : revoking(key, visit)), "actions"],
+        ["Created", (key) => formatLocalTime(key.created_at), "tight"],
+        ["Expires", (key) => (key.expires_at ? formatLocalTime(key.expires_at) : "never"), "tight"],
+        ["Actions", (key) => actionCell(context, key), "actions"],
       ]),
-    none: () => empty("No keys", "Create one for each program or device."),
+    renderEmpty: () => emptyState("No keys", "Create one for each program or device."),
   });
   await list.ready;
-  return [
-    heading("Keys", "Give each program its own, with no more reach than it needs.", creating(visit)),
-    list.element,
-  ];
+
+  const lead = "Give each program its own, with no more reach than it needs.";
+  return [pageHeading("Keys", lead, newKeyButton(context)), list.element];
+}
+
+/** @param {string} permission */
+function permissionLabel(permission) {
+  return enumLabel(permission, "PERMISSION");
+}
+
+/**
+ * @param {Wire<"Key">} key
+ * @returns {Child}
+ */
+function nameCell({ id, name }) {
+  const isCurrent = id === currentKey().id;
+  return [h("b", {}, name || "Unnamed"), " ", isCurrent && badge("yours", "good"), h("p", "id", id)];
+}
+
+/**
+ * Return the button that revokes a key, or a badge that says why the key no longer works.
+ * @param {PageContext} context
+ * @param {Wire<"Key">} key
+ */
+function actionCell(context, key) {
+  if (key.revoked_at) return badge("revoked");
+  if (Date.parse(key.expires_at) < Date.now()) return badge("expired");
+  return revokeButton(context, key);
+}
+
+/**
+ * @param {PageContext} context
+ * @param {Wire<"Key">} key
+ */
+function revokeButton({ reload }, { id, name }) {
+  const isCurrent = id === currentKey().id;
+  const effect = isCurrent
+    ? "You are signed in with it, so this signs you out."
+    : "Whatever uses it stops working at once.";
+  const confirmation = {
+    title: `Revoke ${name || id}?`,
+    text: `${effect} This cannot be undone.`,
+    confirmLabel: "Revoke the key",
+    danger: true,
+    async run() {
+      await callRpc("AdminService/RevokeKey", { id });
+      return "The key is revoked.";
+    },
+    after: reload,
+  };
+  return confirmButton("Revoke", confirmation, "small");
+}
+
+/**
+ * Return the button that makes a key, and then shows its secret.
+ * @param {PageContext} context
+ */
+function newKeyButton({ reload }) {
+  const { permissions, expires_at } = currentKey();
+  const checkboxes = permissions.map((permission) =>
+    checkbox(permissionLabel(permission), permission, permission === "PERMISSION_READ"),
+  );
+  const defaultExpiry = expires_at ? `to end with your own key, on ${formatLocalTime(expires_at)}` : "for no expiry";
+  let secret = "";
+
+  /** @param {Params} values */
+  async function createKey(values) {
+    const response = await callRpc("AdminService/CreateKey", {
+      name: values.name,
+      permissions: permissions.filter((permission) => values[permission]),
+      scopes: splitCommaList(values.scopes),
+      expires_at: endOfDay(values.last),
+    });
+    secret = response.secret;
+  }
+
+  const confirmation = {
+    title: "New key",
+    text: "It can reach no further, and last no longer, than the key that you signed in with.",
+    fields: [
+      inputField("Name", "name", { required: true }),
+      fieldGroup("Permissions", checkboxes),
+      scopesField(),
+      inputField("Last day", "last", { type: "date", min: today() }, `Leave it empty ${defaultExpiry}.`),
+    ],
+    confirmLabel: "Create",
+    run: createKey,
+    async after() {
+      await reload();
+      showSecret("Your new key", secret);
+    },
+  };
+  return confirmButton("New key", confirmation, "primary");
 }

@@ -1,61 +1,78 @@
-import { call } from "../../core/api.js";
+// The Quotas page: the tenant's limits and its use of them, which an operator can edit.
+
+import { callRpc } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { key, may } from "../../core/session.js";
-import { bytes, number } from "../../core/words.js";
-import { asking } from "../../widgets/dialogs.js";
-import { input } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { meter } from "../../widgets/meter.js";
+import { formatBytes, formatNumber } from "../../core/format.js";
+import { currentKey, keyAllows } from "../../core/session.js";
+import { confirmButton } from "../../widgets/dialogs.js";
+import { inputField } from "../../widgets/forms.js";
+import { meter, pageHeading } from "../../widgets/layout.js";
 import { table } from "../../widgets/table.js";
 
-/** @type {{name: keyof Wire<"Quotas">, label: string, shown: typeof number, fractional?: boolean}[]} */
+/** @typedef {{name: keyof Wire<"Quotas">, label: string, format: typeof formatNumber, fractional?: boolean}} Quota */
+
+/** @type {Quota[]} */
 const QUOTAS = [
-  { name: "records", label: "Records", shown: number },
-  { name: "stored_bytes", label: "Stored bytes", shown: bytes },
-  { name: "daily_spend", label: "Spend a day", shown: number, fractional: true },
-  { name: "queued_jobs", label: "Queued jobs", shown: number },
-  { name: "open_streams", label: "Open streams", shown: number },
-  { name: "requests_per_second", label: "Requests a second", shown: number, fractional: true },
+  { name: "records", label: "Records", format: formatNumber },
+  { name: "stored_bytes", label: "Stored bytes", format: formatBytes },
+  { name: "daily_spend", label: "Spend a day", format: formatNumber, fractional: true },
+  { name: "queued_jobs", label: "Queued jobs", format: formatNumber },
+  { name: "open_streams", label: "Open streams", format: formatNumber },
+  { name: "requests_per_second", label: "Requests a second", format: formatNumber, fractional: true },
 ];
 
-/** @param {Part<"Quotas">} quotas @param {() => unknown} after */
-function editing(quotas, after) {
-  const fields = QUOTAS.map(({ name, label, fractional }) =>
-    input(label, name, { type: "number", min: 0, step: fractional ? "any" : 1, value: quotas[name] }),
-  );
-  async function run(/** @type {Params} */ values) {
-    const names = Object.keys(values);
-    const set = Object.fromEntries(names.filter((name) => values[name]).map((name) => [name, Number(values[name])]));
-    await call("AdminService/SetQuotas", { quotas: set, remove: names.filter((name) => !values[name]) });
-    return "The quotas are saved.";
-  }
-  const text = "Leave one empty for no limit. The console's own calls count too.";
-  return asking(
-    "Edit quotas",
-    { title: "Quotas", text, fields: h("div", "grid", fields), verb: "Save", run, after },
-    "primary",
-  );
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
+/**
+ * Draw the table of quotas.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
 export async function render({ signal, reload }) {
-  const { quotas = {}, used = {} } = await call("AdminService/GetQuotas", {}, signal);
-  const lead = `What the tenant “${key().tenant}” may use.${may("operator") ? "" : " Only an operator's key can change these."}`;
+  const { quotas = {}, used = {} } = await callRpc("AdminService/GetQuotas", {}, signal);
+  const rows = QUOTAS.map(({ name, label, format }) => ({ label, format, use: used[name], limit: quotas[name] }));
+
+  const canEdit = keyAllows("operator");
+  let lead = `What the tenant “${currentKey().tenant}” may use.`;
+  if (!canEdit) lead += " Only an operator's key can change these.";
+
   return [
-    heading("Quotas", lead, may("operator") && editing(quotas, reload)),
-    table("Quotas", QUOTAS, [
+    pageHeading("Quotas", lead, canEdit && editButton(quotas, reload)),
+    table("Quotas", rows, [
       ["Quota", ({ label }) => h("b", {}, label)],
-      ["Used", ({ name, shown }) => (used[name] === undefined ? "not counted" : shown(used[name])), "number"],
-      [
-        "Limit",
-        ({ name, shown }) => (quotas[name] === undefined ? h("span", "muted", "none") : shown(quotas[name])),
-        "number",
-      ],
-      [
-        "Share",
-        ({ name }) =>
-          quotas[name] !== undefined && used[name] !== undefined && meter(Number(used[name]), Number(quotas[name])),
-      ],
+      ["Used", ({ use, format }) => (use === undefined ? "not counted" : format(use)), "number"],
+      ["Limit", ({ limit, format }) => (limit === undefined ? h("span", "muted", "none") : format(limit)), "number"],
+      ["Share", ({ use, limit }) => limit !== undefined && use !== undefined && meter(Number(use), Number(limit))],
     ]),
   ];
+}
+
+/**
+ * @param {PartialWire<"Quotas">} quotas
+ * @param {() => unknown} reload
+ */
+function editButton(quotas, reload) {
+  /** @param {Params} values */
+  async function save(values) {
+    /** @type {Record<string, number>} */
+    const limits = {};
+    const remove = [];
+    for (const [name, value] of Object.entries(values)) {
+      if (value) limits[name] = Number(value);
+      else remove.push(name);
+    }
+    await callRpc("AdminService/SetQuotas", { quotas: limits, remove });
+    return "The quotas are saved.";
+  }
+
+  const fields = QUOTAS.map(({ name, label, fractional }) =>
+    inputField(label, name, { type: "number", min: 0, step: fractional ? "any" : 1, value: quotas[name] }),
+  );
+  const confirmation = {
+    title: "Quotas",
+    text: "Leave one empty for no limit. The console's own calls count too.",
+    fields: h("div", "grid", fields),
+    confirmLabel: "Save",
+    run: save,
+    after: reload,
+  };
+  return confirmButton("Edit quotas", confirmation, "primary");
 }

@@ -1,100 +1,123 @@
-// What models were used for.
+// The Usage page: the tokens, calls and cost of models, by day and by model.
 
-import { go } from "../../core/address.js";
-import { call } from "../../core/api.js";
+import { callRpc } from "../../core/api.js";
 import { h, section } from "../../core/dom.js";
-import { addDays, day } from "../../core/time.js";
-import { capital, number } from "../../core/words.js";
+import { capitalise, formatNumber } from "../../core/format.js";
+import { navigate } from "../../core/navigation.js";
+import { addDays, datePart, formatDay } from "../../core/time.js";
 import { barChart } from "../../widgets/chart.js";
-import { onChange, select } from "../../widgets/fields.js";
-import { figures } from "../../widgets/figures.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
-import { empty, notice } from "../../widgets/states.js";
+import { onChange, selectField } from "../../widgets/forms.js";
+import { headlineFigures, pageHeading } from "../../widgets/layout.js";
+import { emptyState, notice } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
 import { table } from "../../widgets/table.js";
 
-const PERIODS = [7, 30, 90];
-const PAGE = 1000;
+const PERIODS_IN_DAYS = [7, 30, 90];
+const DEFAULT_PERIOD_DAYS = 30;
+const PAGE_SIZE = 1000;
+const SCOPE_OPTIONS = [
+  ["", "All"],
+  ["1", "This one"],
+];
 
 /** @typedef {Wire<"Usage">} Usage */
 
-/** @param {Usage} row */
-const tokens = (row) => Number(row.prompt_tokens) + Number(row.completion_tokens);
-/** @param {Usage[]} rows @param {(row: Usage) => number | string} measure */
-const total = (rows, measure) => rows.reduce((sum, row) => sum + Number(measure(row)), 0);
-/** @param {Usage[]} rows */
-const cost = (rows) =>
-  rows.some((row) => row.cost !== undefined) ? number(total(rows, (row) => row.cost ?? 0)) : "no price";
-
-/** @param {Usage[]} rows @param {string[]} period @returns {Child} */
-function report(rows, period) {
-  const series = [...Map.groupBy(rows, (row) => row.role)].map(([role, own], colour) => {
-    const byDay = Map.groupBy(own, (row) => row.day);
-    return { name: capital(role), colour, values: period.map((date) => total(byDay.get(date) ?? [], tokens)) };
-  });
-  const models = [...Map.groupBy(rows, (row) => `${row.role} ${row.model}`).values()];
-  return [
-    figures([
-      ["Tokens", number(total(rows, tokens))],
-      ["Calls", number(total(rows, (row) => row.calls))],
-      ["Cost", cost(rows)],
-    ]),
-    section("Tokens a day", barChart({ label: "Tokens by day", steps: period.map(day), series })),
-    table("Usage by model", models, [
-      ["Model", ([first]) => h("b", {}, first.model)],
-      ["Role", ([first]) => first.role],
-      ["Calls", (own) => number(total(own, (row) => row.calls)), "number"],
-      ["Tokens in", (own) => number(total(own, (row) => row.prompt_tokens)), "number"],
-      ["Tokens out", (own) => number(total(own, (row) => row.completion_tokens)), "number"],
-      ["Cost", cost, "number"],
-    ]),
-  ];
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
+/**
+ * Draw the usage of the period and the scopes that the address names.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
 export async function render({ scope, params, signal }) {
-  const length = PERIODS.find((days) => days === Number(params.days)) ?? 30;
-  const period = Array.from({ length }, (_, n) => addDays(new Date().toISOString().slice(0, 10), n + 1 - length));
-  const request = { first_day: period[0], scope: params.only ? scope : "", page_size: PAGE };
-  let partial = false;
-  const usage = paged({
-    ...pagesOf(
-      (page_token) => call("AdminService/ListUsage", { ...request, page_token }, signal),
+  const dayCount = PERIODS_IN_DAYS.find((days) => days === Number(params.days)) ?? DEFAULT_PERIOD_DAYS;
+  const todayInUtc = datePart(new Date().toISOString());
+  const dates = Array.from({ length: dayCount }, (_, index) => addDays(todayInUtc, index + 1 - dayCount));
+
+  const request = { first_day: dates[0], scope: params.only ? scope : "", page_size: PAGE_SIZE };
+  let isPartial = false;
+  const usage = pagedList({
+    ...pagesOfRpc(
+      (page_token) => callRpc("AdminService/ListUsage", { ...request, page_token }, signal),
       (page) => {
-        partial = page.next_page_token !== "";
+        isPartial = page.next_page_token !== "";
         return page.usage;
       },
     ),
-    draw: (rows) => [
-      partial && notice("warn", `These figures stop within ${day(rows[rows.length - 1].day)}. Load the rest below.`),
-      report(rows, period),
-    ],
-    none: () => empty("No model was used in this period", "Storing a record uses the embedder."),
-    more: "Load later days",
+    renderItems(rows) {
+      const lastDay = rows[rows.length - 1].day;
+      const warning =
+        isPartial && notice("warn", `These figures stop within ${formatDay(lastDay)}. Load the rest below.`);
+      return [warning, usageReport(rows, dates)];
+    },
+    renderEmpty: () => emptyState("No model was used in this period", "Storing a record uses the embedder."),
+    moreLabel: "Load later days",
   });
   await usage.ready;
-  const picker = (
-    /** @type {string} */ label,
-    /** @type {string} */ name,
-    /** @type {string[][]} */ options,
-    chosen = params[name],
-  ) => onChange(select(label, name, options, chosen), (value) => go("operations/usage", { ...params, [name]: value }));
+
+  const scopePicker = selectField("Scopes", "only", SCOPE_OPTIONS, params.only);
+  onChange(scopePicker, (only) => navigate("operations/usage", { ...params, only }));
+  const periodOptions = PERIODS_IN_DAYS.map((days) => [String(days), `${days} days`]);
+  const periodPicker = selectField("Period", "days", periodOptions, String(dayCount));
+  onChange(periodPicker, (days) => navigate("operations/usage", { ...params, days }));
+
+  const lead = "What models were used for, by UTC day. The embedder's tokens are an estimate.";
+  return [pageHeading("Usage", lead, scope && scopePicker, periodPicker), usage.element];
+}
+
+/**
+ * Return the totals, the chart of tokens by day, and the table by model.
+ * @param {Usage[]} rows
+ * @param {string[]} dates
+ * @returns {Child}
+ */
+function usageReport(rows, dates) {
+  const rowsByRole = Map.groupBy(rows, (row) => row.role);
+  const series = [...rowsByRole].map(([role, roleRows], colour) => {
+    const rowsByDay = Map.groupBy(roleRows, (row) => row.day);
+    const values = dates.map((date) => sumOf(rowsByDay.get(date) ?? [], tokenCount));
+    return { name: capitalise(role), colour, values };
+  });
+  const rowsByModel = Map.groupBy(rows, (row) => `${row.role} ${row.model}`);
+
   return [
-    heading(
-      "Usage",
-      "What models were used for, by UTC day. The embedder's tokens are an estimate.",
-      scope &&
-        picker("Scopes", "only", [
-          ["", "All"],
-          ["1", "This one"],
-        ]),
-      picker(
-        "Period",
-        "days",
-        PERIODS.map((days) => [String(days), `${days} days`]),
-        String(length),
-      ),
+    headlineFigures([
+      ["Tokens", formatNumber(sumOf(rows, tokenCount))],
+      ["Calls", formatNumber(sumOf(rows, (row) => row.calls))],
+      ["Cost", formatCost(rows)],
+    ]),
+    section("Tokens a day", barChart({ label: "Tokens by day", steps: dates.map(formatDay), series })),
+    table(
+      "Usage by model",
+      [...rowsByModel.values()],
+      [
+        ["Model", ([first]) => h("b", {}, first.model)],
+        ["Role", ([first]) => first.role],
+        ["Calls", (modelRows) => formatNumber(sumOf(modelRows, (row) => row.calls)), "number"],
+        ["Tokens in", (modelRows) => formatNumber(sumOf(modelRows, (row) => row.prompt_tokens)), "number"],
+        ["Tokens out", (modelRows) => formatNumber(sumOf(modelRows, (row) => row.completion_tokens)), "number"],
+        ["Cost", formatCost, "number"],
+      ],
     ),
-    usage.element,
   ];
+}
+
+/** @param {Usage} row */
+function tokenCount(row) {
+  return Number(row.prompt_tokens) + Number(row.completion_tokens);
+}
+
+/**
+ * @param {Usage[]} rows
+ * @param {(row: Usage) => number | string} measure
+ */
+function sumOf(rows, measure) {
+  return rows.reduce((sum, row) => sum + Number(measure(row)), 0);
+}
+
+/**
+ * Format the total cost of some rows, or say that none of them has a price.
+ * @param {Usage[]} rows
+ */
+function formatCost(rows) {
+  if (rows.every((row) => row.cost === undefined)) return "no price";
+  return formatNumber(sumOf(rows, (row) => row.cost ?? 0));
 }

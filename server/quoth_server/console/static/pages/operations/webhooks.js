@@ -1,78 +1,109 @@
-import { href } from "../../core/address.js";
-import { call } from "../../core/api.js";
-import { h } from "../../core/dom.js";
-import { moment } from "../../core/time.js";
-import { commaList, named } from "../../core/words.js";
-import { asking, showSecret } from "../../widgets/dialogs.js";
-import { checkbox, group, input } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { empty } from "../../widgets/states.js";
-import { table } from "../../widgets/table.js";
-import { reachField } from "./reach.js";
+// The Webhooks page: the tenant's webhooks, with buttons to make and delete them.
 
-const KINDS = ["STORED", "INDEXED", "ERASED", "SPEAKERS", "FACTS", "MARKED", "SUMMARIES", "SCOPE_DELETED"].map(
+import { callRpc } from "../../core/api.js";
+import { h } from "../../core/dom.js";
+import { enumLabel, splitCommaList } from "../../core/format.js";
+import { pageHref } from "../../core/navigation.js";
+import { formatLocalTime } from "../../core/time.js";
+import { confirmButton, showSecret } from "../../widgets/dialogs.js";
+import { checkbox, fieldGroup, inputField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { table } from "../../widgets/table.js";
+import { scopesField } from "./scopes-field.js";
+
+const CHANGE_KINDS = ["STORED", "INDEXED", "ERASED", "SPEAKERS", "FACTS", "MARKED", "SUMMARIES", "SCOPE_DELETED"].map(
   (kind) => `CHANGE_KIND_${kind}`,
 );
 
-/** @param {string} kind */
-const kindName = (kind) => named(kind, "CHANGE_KIND");
-
-/** @param {Visit} visit */
-function creating({ reload }) {
-  let secret = "";
-  return asking(
-    "New webhook",
-    {
-      title: "New webhook",
-      fields: [
-        input("URL", "url", { type: "url", required: true }, "The server must allow its host, with --webhook-allow."),
-        reachField(),
-        group(
-          "Changes (all, if none is ticked)",
-          KINDS.map((kind) => checkbox(kindName(kind), kind)),
-        ),
-      ],
-      verb: "Create",
-      async run(values) {
-        ({ secret } = await call("WebhookService/CreateWebhook", {
-          url: values.url,
-          scopes: commaList(values.scopes),
-          kinds: KINDS.filter((kind) => values[kind]),
-        }));
-      },
-      after: () => reload().then(() => showSecret("Its signing secret", secret)),
-    },
-    "primary",
-  );
-}
-
-/** @param {Wire<"Webhook">} webhook @param {Visit} visit */
-function actions({ id, url }, { reload }) {
-  const run = () => call("WebhookService/DeleteWebhook", { id }).then(() => "The webhook is deleted.");
-  const text = `Nothing more is posted to ${url}, and its log is erased.`;
+/**
+ * Draw the table of webhooks.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const { webhooks } = await callRpc("WebhookService/ListWebhooks", {}, context.signal);
   return [
-    h("a", { class: "button small", href: href("operations/deliveries", { id }) }, "Deliveries"),
-    asking(
-      "Delete",
-      { title: "Delete this webhook?", text, verb: "Delete the webhook", danger: true, run, after: reload },
-      "small",
+    pageHeading(
+      "Webhooks",
+      "Signed changes, posted to your own servers. They hold ids, never text.",
+      newWebhookButton(context),
     ),
-  ];
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const { webhooks } = await call("WebhookService/ListWebhooks", {}, visit.signal);
-  return [
-    heading("Webhooks", "Signed changes, posted to your own servers. They hold ids, never text.", creating(visit)),
     webhooks.length
       ? table("Webhooks", webhooks, [
           ["URL", ({ url }) => h("b", {}, url)],
           ["Scopes", ({ scopes }) => scopes.join(", ")],
-          ["Changes", ({ kinds }) => kinds.map(kindName).join(", ") || "all"],
-          ["Created", ({ created_at }) => moment(created_at), "tight"],
-          ["Actions", (webhook) => actions(webhook, visit), "actions"],
+          ["Changes", ({ kinds }) => kinds.map(kindLabel).join(", ") || "all"],
+          ["Created", ({ created_at }) => formatLocalTime(created_at), "tight"],
+          ["Actions", (webhook) => webhookActions(webhook, context), "actions"],
         ])
-      : empty("No webhooks", "Create one to hear when records are stored, indexed or erased."),
+      : emptyState("No webhooks", "Create one to hear when records are stored, indexed or erased."),
+  ];
+}
+
+/** @param {string} kind */
+function kindLabel(kind) {
+  return enumLabel(kind, "CHANGE_KIND");
+}
+
+/**
+ * Return the button that makes a webhook, and then shows its signing secret.
+ * @param {PageContext} context
+ */
+function newWebhookButton({ reload }) {
+  let secret = "";
+
+  /** @param {Params} values */
+  async function createWebhook(values) {
+    const response = await callRpc("WebhookService/CreateWebhook", {
+      url: values.url,
+      scopes: splitCommaList(values.scopes),
+      kinds: CHANGE_KINDS.filter((kind) => values[kind]),
+    });
+    secret = response.secret;
+  }
+
+  const checkboxes = CHANGE_KINDS.map((kind) => checkbox(kindLabel(kind), kind));
+  const confirmation = {
+    title: "New webhook",
+    fields: [
+      inputField(
+        "URL",
+        "url",
+        { type: "url", required: true },
+        "The server must allow its host, with --webhook-allow.",
+      ),
+      scopesField(),
+      fieldGroup("Changes (all, if none is ticked)", checkboxes),
+    ],
+    confirmLabel: "Create",
+    run: createWebhook,
+    async after() {
+      await reload();
+      showSecret("Its signing secret", secret);
+    },
+  };
+  return confirmButton("New webhook", confirmation, "primary");
+}
+
+/**
+ * @param {Wire<"Webhook">} webhook
+ * @param {PageContext} context
+ */
+function webhookActions({ id, url }, { reload }) {
+  const confirmation = {
+    title: "Delete this webhook?",
+    text: `Nothing more is posted to ${url}, and its log is erased.`,
+    confirmLabel: "Delete the webhook",
+    danger: true,
+    async run() {
+      await callRpc("WebhookService/DeleteWebhook", { id });
+      return "The webhook is deleted.";
+    },
+    after: reload,
+  };
+  return [
+    h("a", { class: "button small", href: pageHref("operations/deliveries", { id }) }, "Deliveries"),
+    confirmButton("Delete", confirmation, "small"),
   ];
 }

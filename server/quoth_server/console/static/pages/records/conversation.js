@@ -1,98 +1,128 @@
-// A record among the turns around it, with the quoted span highlighted.
+// The page of one conversation: a record among the turns around it, with the quoted span highlighted.
 
-import { go } from "../../core/address.js";
-import { call } from "../../core/api.js";
-import { h, meta, refill } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { longDay } from "../../core/time.js";
-import { count } from "../../core/words.js";
-import { button } from "../../widgets/actions.js";
-import { ask } from "../../widgets/dialogs.js";
-import { heading } from "../../widgets/heading.js";
-import { highlighted, recordOf } from "../../widgets/quotes.js";
-import { byDay, turn } from "./turn.js";
+import { callRpc } from "../../core/api.js";
+import { fillKeepingFocus, h, metaRow } from "../../core/dom.js";
+import { formatCount } from "../../core/format.js";
+import { navigate } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { formatLongDay } from "../../core/time.js";
+import { button } from "../../widgets/buttons.js";
+import { showConfirmation } from "../../widgets/dialogs.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { highlightSpan, recordOf } from "../../widgets/quotes.js";
+import { groupByDay, turnItem } from "./turn.js";
 
-/** The turns on one side of a record, nearest first. @param {Visit} visit @param {string} session @param {boolean} earlier */
-function side({ scope, params, signal }, session, earlier) {
+const TURNS_PER_PAGE = 16;
+const DAYS_PER_PAGE = 1000;
+
+/**
+ * Draw the record that the address names, with the turns before and after it.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const { scope, params, signal } = context;
+  const response = await callRpc("MemoryService/GetRecord", { scope, record_id: params.id }, signal);
+  const openedRecord = /** @type {Wire<"StoredRecord">} */ (response.record);
+  const { session, source, text } = recordOf(openedRecord);
+
+  const earlier = turnLoader(context, session, { backwards: true });
+  const later = turnLoader(context, session, { backwards: false });
+  if (session) await Promise.all([earlier.loadMore(), later.loadMore()]);
+
+  const span = { start: Number(params.start ?? 0), end: Number(params.end ?? text.length) };
+  const transcript = h("div", "transcript");
+
+  /**
+   * @param {ReturnType<typeof turnLoader>} loader
+   * @param {string} label
+   */
+  function moreButton(loader, label) {
+    return loader.nextToken && button(label, () => loader.loadMore().then(drawTranscript), "more");
+  }
+
+  function drawTranscript() {
+    const records = [...earlier.turns.toReversed(), openedRecord, ...later.turns];
+    const days = groupByDay(records).map(([date, dayRecords]) => {
+      const items = dayRecords.map((stored) =>
+        stored === openedRecord ? turnItem(stored, highlightSpan(text, span)) : turnItem(stored),
+      );
+      return [h("h2", "day", formatLongDay(date)), h("ol", {}, items)];
+    });
+    fillKeepingFocus(transcript, moreButton(earlier, "Show earlier"), days, moreButton(later, "Show later"));
+  }
+  drawTranscript();
+
+  const heading = session
+    ? pageHeading(session, metaRow("Conversation", source), keyAllows("delete") && deleteButton(context, session))
+    : pageHeading("A note", "It has no session, and so no turns around it.");
+  return h("div", "narrow", heading, transcript);
+}
+
+/**
+ * Make a loader of the turns on one side of the opened record. Its `turns` are nearest first.
+ * @param {PageContext} context
+ * @param {string} session
+ * @param {{backwards: boolean}} direction
+ */
+function turnLoader({ scope, params, signal }, session, { backwards }) {
   const request = {
     scope,
     filter: { sessions: [session] },
-    newest_first: earlier,
+    newest_first: backwards,
     start_record_id: params.id,
-    page_size: 16,
+    page_size: TURNS_PER_PAGE,
   };
   return {
     /** @type {Wire<"StoredRecord">[]} */
     turns: [],
-    token: "",
-    async extend() {
-      const page = await call("MemoryService/ListRecords", { ...request, page_token: this.token }, signal);
+    nextToken: "",
+    async loadMore() {
+      const page = await callRpc("MemoryService/ListRecords", { ...request, page_token: this.nextToken }, signal);
       this.turns.push(...page.records.filter(({ record_id }) => record_id !== params.id));
-      this.token = page.next_page_token;
+      this.nextToken = page.next_page_token;
     },
   };
 }
 
-/** How many records a conversation has, of which the page shows only some. @param {Visit} visit @param {string} session */
-async function size({ scope, signal }, session) {
-  let [total, page_token] = [0, ""];
+/**
+ * Return how many records a session has, of which the page shows only some.
+ * @param {PageContext} context
+ * @param {string} session
+ */
+async function countRecords({ scope, signal }, session) {
+  let total = 0;
+  let page_token = "";
   do {
-    const request = { scope, filter: { sessions: [session] }, page_size: 1000, page_token };
-    const page = await call("MemoryService/ListDays", request, signal);
+    const request = { scope, filter: { sessions: [session] }, page_size: DAYS_PER_PAGE, page_token };
+    const page = await callRpc("MemoryService/ListDays", request, signal);
     for (const { record_count } of page.days) total += Number(record_count);
     page_token = page.next_page_token;
   } while (page_token);
   return total;
 }
 
-/** @param {Visit} visit @param {string} session */
-function deleting(visit, session) {
-  const run = () =>
-    call("MemoryService/DeleteSession", { scope: visit.scope, session }).then(
-      ({ deleted }) => `Erased ${count(deleted, "record")}.`,
-    );
-  async function confirm() {
-    const records = count(await size(visit, session), "record");
-    ask({
+/**
+ * Return the button that counts a session's records, and asks before it erases them.
+ * @param {PageContext} context
+ * @param {string} session
+ */
+function deleteButton(context, session) {
+  async function run() {
+    const { deleted } = await callRpc("MemoryService/DeleteSession", { scope: context.scope, session });
+    return `Erased ${formatCount(deleted, "record")}.`;
+  }
+
+  async function confirmDeletion() {
+    const records = formatCount(await countRecords(context, session), "record");
+    showConfirmation({
       title: "Delete this conversation?",
       text: `This erases ${records}: the whole of ${session}, with all that was drawn from it. It cannot be undone.`,
-      verb: "Delete for good",
+      confirmLabel: "Delete for good",
       danger: true,
       run,
-      after: () => go("records"),
+      after: () => navigate("records"),
     });
   }
-  return button("Delete conversation", confirm, "danger");
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const { scope, params, signal } = visit;
-  const opened = /** @type {Wire<"StoredRecord">} */ (
-    (await call("MemoryService/GetRecord", { scope, record_id: params.id }, signal)).record
-  );
-  const { session, source, text } = recordOf(opened);
-  const [before, after] = [side(visit, session, true), side(visit, session, false)];
-  if (session) await Promise.all([before.extend(), after.extend()]);
-
-  const span = { start: Number(params.start ?? 0), end: Number(params.end ?? text.length) };
-  const transcript = h("div", "transcript");
-  function draw() {
-    const more = (/** @type {typeof before} */ own, /** @type {string} */ label) =>
-      own.token && button(label, () => own.extend().then(draw), "more");
-    const days = byDay([...before.turns.toReversed(), opened, ...after.turns]).map(([date, turns]) => [
-      h("h2", "day", longDay(date)),
-      h(
-        "ol",
-        {},
-        turns.map((stored) => turn(stored, (stored === opened && highlighted(text, span)) || undefined)),
-      ),
-    ]);
-    refill(transcript, more(before, "Show earlier"), days, more(after, "Show later"));
-  }
-  draw();
-  const title = session
-    ? heading(session, meta("Conversation", source), may("delete") && deleting(visit, session))
-    : heading("A note", "It has no session, and so no turns around it.");
-  return h("div", "narrow", title, transcript);
+  return button("Delete conversation", confirmDeletion, "danger");
 }

@@ -1,158 +1,182 @@
-// Conversations by day, the latest first, kept up to date as records arrive.
+// The Conversations page: records by day and session, the latest first, kept up to date as records arrive.
 
-import { go, href } from "../../core/address.js";
-import { call } from "../../core/api.js";
-import { fill, h, meta } from "../../core/dom.js";
-import { follow } from "../../core/live.js";
-import { may } from "../../core/session.js";
-import { day, longDay } from "../../core/time.js";
-import { number } from "../../core/words.js";
-import { button, linkButton } from "../../widgets/actions.js";
-import { form, input, select, submit } from "../../widgets/fields.js";
-import { filterFields, filterOf, filtersSet } from "../../widgets/filters.js";
-import { heading } from "../../widgets/heading.js";
-import { paged, pagesOf } from "../../widgets/paged.js";
+import { callRpc } from "../../core/api.js";
+import { fill, h, metaRow } from "../../core/dom.js";
+import { formatNumber } from "../../core/format.js";
+import { navigate, pageHref } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { formatDay, formatLongDay } from "../../core/time.js";
+import { watchScope } from "../../core/watch.js";
+import { button, linkButton } from "../../widgets/buttons.js";
+import { countFilters, filterFields, filterFromParams } from "../../widgets/filters.js";
+import { form, inputField, selectField, submitButton } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { emptyState } from "../../widgets/messages.js";
+import { pagedList, pagesOfRpc } from "../../widgets/paged-list.js";
 import { conversationHref, recordOf } from "../../widgets/quotes.js";
-import { empty } from "../../widgets/states.js";
-import { search } from "./search.js";
-import { byDay, turn } from "./turn.js";
+import { searchResults } from "./search.js";
+import { groupByDay, turnItem } from "./turn.js";
 
-const LIVENESS = {
+const RECORDS_PER_PAGE = 50;
+const DAYS_PER_PAGE = 20;
+
+const WATCH_STATE_LABELS = {
   live: "Live",
   lost: "Reconnecting…",
   refused: "Out of this key's reach. Choose another scope, at the top.",
 };
-const SHOWN_CHANGES = ["STORED", "ERASED", "SPEAKERS", "MARKED", "SCOPE_DELETED"].map((kind) => `CHANGE_KIND_${kind}`);
-const STATES = [
+
+const WATCHED_CHANGE_KINDS = ["STORED", "ERASED", "SPEAKERS", "MARKED", "SCOPE_DELETED"].map(
+  (kind) => `CHANGE_KIND_${kind}`,
+);
+
+const STATE_OPTIONS = [
   ["", "All records"],
   ["pinned", "Pinned"],
   ["archived", "Archived"],
   ["current", "Not archived"],
 ];
 
-/** @param {Visit} visit */
-function selection({ scope, params }) {
-  const marked = { pinned: { pinned: true }, archived: { archived: true }, current: { archived: false } }[params.state];
-  return { scope, filter: filterOf(params), newest_first: true, ...marked };
-}
+/**
+ * The fields of a listing request for each of those options.
+ * @type {Record<string, {pinned?: boolean, archived?: boolean}>}
+ */
+const STATE_FILTERS = { pinned: { pinned: true }, archived: { archived: true }, current: { archived: false } };
 
-/** One session's turns of one day, read downwards. @param {Wire<"StoredRecord">[]} latestFirst */
-function conversation(latestFirst) {
-  const { session, source } = recordOf(latestFirst[0]);
-  const turns = latestFirst.toReversed();
-  const title = session ? h("a", { href: conversationHref(turns[0].record_id) }, session) : "Notes without a session";
-  return h(
-    "article",
-    "conversation",
-    meta(h("b", {}, title), source),
-    h(
-      "ol",
-      {},
-      turns.map((stored) => turn(stored)),
-    ),
-  );
-}
-
-/** @param {Visit} visit */
-function recordList(visit) {
-  const { params, signal } = visit;
-  const request = { ...selection(visit), day: params.day, page_size: 50 };
-  return paged({
-    ...pagesOf(
-      (page_token) => call("MemoryService/ListRecords", { ...request, page_token }, signal),
-      (page) => page.records,
-    ),
-    draw: (records) =>
-      byDay(records).map(([date, own]) => [
-        h("h2", "day", longDay(date)),
-        [...Map.groupBy(own, (stored) => recordOf(stored).session).values()].map(conversation),
-      ]),
-    none: () =>
-      filtersSet(params) || params.state || params.day
-        ? empty(
-            "No record passes these filters",
-            "Loosen them, or start again.",
-            linkButton("Clear the filters", "records"),
-          )
-        : empty(
-            "This scope has no records",
-            "They appear here as they arrive.",
-            may("write") && linkButton("Import a file", "records/import"),
-          ),
-    more: "Show older",
-  });
-}
-
-/** @param {Visit} visit */
-function dayList(visit) {
-  const { params, signal } = visit;
-  const choice = (/** @type {string} */ date, /** @type {Child} */ label) =>
-    h(
-      "li",
-      {},
-      h(
-        "a",
-        {
-          href: href("records", { ...params, q: "", day: date }),
-          "aria-current": !params.q && date === (params.day ?? "") && "true",
-        },
-        label,
-      ),
-    );
-  return paged({
-    ...pagesOf(
-      (page_token) => call("MemoryService/ListDays", { ...selection(visit), page_size: 20, page_token }, signal),
-      (page) => page.days,
-    ),
-    draw: (days) =>
-      h(
-        "ul",
-        "choices",
-        choice("", "Latest"),
-        days.map((each) => choice(each.day, [h("span", {}, day(each.day)), h("small", {}, number(each.record_count))])),
-      ),
-    none: () => h("p", "muted", "No days"),
-    more: "Earlier days",
-  });
-}
-
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const { params } = visit;
-  const [days, records] = [dayList(visit), params.q ? search(visit) : recordList(visit)];
-  const [live, news] = [h("span", "live"), h("div", "news")];
+/**
+ * Draw the list of days beside the records, or beside the results of a search.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const { params } = context;
+  const days = dayList(context);
+  const records = params.q ? searchResults(context) : recordList(context);
+  const watchIndicator = h("span", "live");
+  const refreshPrompt = h("div", "news");
 
   async function refresh() {
-    fill(news);
+    fill(refreshPrompt);
     await Promise.all([days.restart(), records.restart()]);
   }
-  // A reader who has paged on would lose their place, so they are asked.
-  async function changed() {
-    if (!days.pagedOn() && !records.pagedOn()) await refresh();
-    else if (!news.hasChildNodes()) fill(news, button("Records have changed. Show the latest", refresh, "primary"));
+
+  /** Refresh the lists, or offer to if the reader has loaded more pages and would lose their place. */
+  async function handleChange() {
+    if (!days.isPastFirstPage() && !records.isPastFirstPage()) {
+      await refresh();
+    } else if (!refreshPrompt.hasChildNodes()) {
+      fill(refreshPrompt, button("Records have changed. Show the latest", refresh, "primary"));
+    }
   }
+
   await Promise.all([days.ready, records.ready]);
   if (!params.q) {
-    follow(visit, SHOWN_CHANGES, changed, (state) => {
-      fill(live, LIVENESS[state]).classList.toggle("on", state === "live");
+    watchScope(context, WATCHED_CHANGE_KINDS, handleChange, (state) => {
+      fill(watchIndicator, WATCH_STATE_LABELS[state]);
+      watchIndicator.classList.toggle("on", state === "live");
     });
   }
 
-  const finder = form(
+  const dayColumn = h("nav", { "aria-label": "Days" }, days.element);
+  const recordColumn = h("div", {}, refreshPrompt, records.element);
+  return [
+    pageHeading("Conversations", "", watchIndicator),
+    searchForm(params),
+    h("div", "browser", dayColumn, recordColumn),
+  ];
+}
+
+/** @param {Params} params */
+function searchForm(params) {
+  const fields = [
+    inputField("Search", "q", { type: "search", value: params.q, placeholder: "By words or meaning" }),
+    selectField("Show", "state", STATE_OPTIONS, params.state),
+    submitButton("Apply"),
+  ];
+  return form(
     { class: "finder", role: "search" },
-    (values) => go("records", values),
-    h(
-      "div",
-      "row bottom",
-      input("Search", "q", { type: "search", value: params.q, placeholder: "By words or meaning" }),
-      select("Show", "state", STATES, params.state),
-      submit("Apply"),
-    ),
+    (values) => navigate("records", values),
+    h("div", "row bottom", fields),
     filterFields(params),
   );
-  return [
-    heading("Conversations", "", live),
-    finder,
-    h("div", "browser", h("nav", { "aria-label": "Days" }, days.element), h("div", {}, news, records.element)),
-  ];
+}
+
+/**
+ * Return the fields that the listing of records and the listing of days share.
+ * @param {PageContext} context
+ */
+function listingRequest({ scope, params }) {
+  return { scope, filter: filterFromParams(params), newest_first: true, ...STATE_FILTERS[params.state] };
+}
+
+/** @param {PageContext} context */
+function recordList(context) {
+  const { params, signal } = context;
+  const request = { ...listingRequest(context), day: params.day, page_size: RECORDS_PER_PAGE };
+  return pagedList({
+    ...pagesOfRpc(
+      (page_token) => callRpc("MemoryService/ListRecords", { ...request, page_token }, signal),
+      (page) => page.records,
+    ),
+    renderItems: (records) =>
+      groupByDay(records).map(([date, dayRecords]) => {
+        const bySession = Map.groupBy(dayRecords, (stored) => recordOf(stored).session);
+        return [h("h2", "day", formatLongDay(date)), [...bySession.values()].map(sessionCard)];
+      }),
+    renderEmpty: () => noRecordsMessage(params),
+    moreLabel: "Show older",
+  });
+}
+
+/** @param {Params} params */
+function noRecordsMessage(params) {
+  if (countFilters(params) || params.state || params.day) {
+    const clearLink = linkButton("Clear the filters", "records");
+    return emptyState("No record passes these filters", "Loosen them, or start again.", clearLink);
+  }
+  const importLink = keyAllows("write") && linkButton("Import a file", "records/import");
+  return emptyState("This scope has no records", "They appear here as they arrive.", importLink);
+}
+
+/**
+ * Return one session's turns of one day, the earliest at the top.
+ * @param {Wire<"StoredRecord">[]} latestFirst
+ */
+function sessionCard(latestFirst) {
+  const { session, source } = recordOf(latestFirst[0]);
+  const turns = latestFirst.toReversed();
+  const title = session ? h("a", { href: conversationHref(turns[0].record_id) }, session) : "Notes without a session";
+  const items = turns.map((stored) => turnItem(stored));
+  return h("article", "conversation", metaRow(h("b", {}, title), source), h("ol", {}, items));
+}
+
+/** @param {PageContext} context */
+function dayList(context) {
+  const { params, signal } = context;
+
+  /**
+   * @param {string} date YYYY-MM-DD, or empty for the latest records.
+   * @param {Child} label
+   */
+  function dayItem(date, label) {
+    const href = pageHref("records", { ...params, q: "", day: date });
+    const isCurrent = !params.q && date === (params.day ?? "");
+    return h("li", {}, h("a", { href, "aria-current": isCurrent && "true" }, label));
+  }
+
+  const request = { ...listingRequest(context), page_size: DAYS_PER_PAGE };
+  return pagedList({
+    ...pagesOfRpc(
+      (page_token) => callRpc("MemoryService/ListDays", { ...request, page_token }, signal),
+      (page) => page.days,
+    ),
+    renderItems(days) {
+      const items = days.map(({ day, record_count }) =>
+        dayItem(day, [h("span", {}, formatDay(day)), h("small", {}, formatNumber(record_count))]),
+      );
+      return h("ul", "choices", dayItem("", "Latest"), items);
+    },
+    renderEmpty: () => h("p", "muted", "No days"),
+    moreLabel: "Earlier days",
+  });
 }

@@ -1,177 +1,202 @@
-// One record: what was drawn from it, what it is tied to, and how well it is remembered.
+// The page of one record: what was drawn from it, what it is linked to, and how well it is remembered.
 
-import { go, href } from "../../core/address.js";
-import { call } from "../../core/api.js";
-import { details, h, meta, section, verbatim } from "../../core/dom.js";
-import { may } from "../../core/session.js";
-import { moment } from "../../core/time.js";
-import { count, named, percent } from "../../core/words.js";
-import { button, toast } from "../../widgets/actions.js";
-import { asking } from "../../widgets/dialogs.js";
+import { callRpc } from "../../core/api.js";
+import { definitionList, h, metaRow, preformatted, section } from "../../core/dom.js";
+import { enumLabel, formatCount, formatPercent } from "../../core/format.js";
+import { navigate, pageHref } from "../../core/navigation.js";
+import { keyAllows } from "../../core/session.js";
+import { formatLocalTime } from "../../core/time.js";
+import { button, showToast } from "../../widgets/buttons.js";
+import { confirmButton } from "../../widgets/dialogs.js";
 import { factList } from "../../widgets/facts.js";
-import { input } from "../../widgets/fields.js";
-import { heading } from "../../widgets/heading.js";
-import { attribution, conversationLink, marks, recordOf, words } from "../../widgets/quotes.js";
+import { inputField } from "../../widgets/forms.js";
+import { pageHeading } from "../../widgets/layout.js";
+import { attribution, blockquote, conversationLink, recordBadges, recordOf } from "../../widgets/quotes.js";
 import { summaryCard } from "../../widgets/summary.js";
-import { retention } from "./retention.js";
+import { retentionDetails } from "./retention-curve.js";
 
-/** @param {Visit} visit @param {Wire<"StoredRecord">} stored @returns {Child} */
-function actions({ scope, reload }, { record_id, pinned, archived, speaker_id, original_speaker }) {
-  const marking = (
-    /** @type {string} */ label,
-    /** @type {Part<"MarkRecordsRequest">} */ change,
-    /** @type {string} */ done,
-  ) =>
-    button(
-      label,
-      async () => {
-        await call("DynamicsService/MarkRecords", { scope, record_ids: [record_id], ...change });
-        toast(done);
-        await reload();
-      },
-      { name: Object.keys(change)[0] },
-    );
-  return [
-    may("write") && [
-      marking(
-        pinned ? "Unpin" : "Pin",
-        { pinned: !pinned },
-        pinned ? "Unpinned." : "Pinned. Forgetting will spare it.",
-      ),
-      marking(
-        archived ? "Restore" : "Archive",
-        { archived: !archived },
-        archived ? "Restored." : "Archived. Recall leaves it out until you restore it.",
-      ),
-      asking("Correct speaker", {
-        title: "Who said this?",
-        fields: input(
-          "Speaker's id",
-          "speaker",
-          { value: speaker_id },
-          `Leave it empty to go back to ${original_speaker || "no speaker"}.`,
-        ),
-        verb: "Save",
-        run: ({ speaker }) => call("MemoryService/CorrectSpeaker", { scope, record_id, speaker }),
-        after: reload,
-      }),
+const LARGE_TYPE_LIMIT = 400; // A text shorter than this is set in large type.
+
+/**
+ * Draw a record with its facts, links, summary, feedback and retention.
+ * @param {PageContext} context
+ * @returns {Promise<Child>}
+ */
+export async function render(context) {
+  const { scope, params, signal } = context;
+  const inspection = await callRpc("DynamicsService/Inspect", { scope, record_id: params.id }, signal);
+  const { facts, links, summary, feedback } = inspection;
+  const stored = /** @type {Wire<"StoredRecord">} */ (inspection.record);
+
+  const actions = [
+    keyAllows("write") && [
+      pinButton(context, stored),
+      archiveButton(context, stored),
+      correctSpeakerButton(context, stored),
     ],
-    may("delete") &&
-      asking("Delete", {
-        title: "Delete this record?",
-        text: "It is erased, with all that was drawn from it. This cannot be undone. Archiving only sets it aside.",
-        verb: "Delete for good",
-        danger: true,
-        run: () =>
-          call("MemoryService/DeleteRecords", { scope, record_ids: [record_id] }).then(() => "The record is erased."),
-        after: () => go("records"),
-      }),
+    keyAllows("delete") && deleteButton(context, stored),
   ];
+  const verdictItems = feedback.map((entry) => verdictItem(context, entry));
+  const mainColumn = [
+    featuredRecord(stored),
+    claimsSection(facts),
+    linksSection(links),
+    summary && section("Summary", summaryCard(context, summary)),
+    feedback.length > 0 && section("Feedback", h("ul", "list", verdictItems)),
+  ];
+  const aside = h(
+    "aside",
+    { "aria-label": "About this record" },
+    section("Retention", retentionDetails(inspection)),
+    section("Details", recordDetails(stored)),
+  );
+  return [pageHeading("Record", "", actions), h("div", "columns", h("div", {}, mainColumn), aside)];
+}
+
+/** @param {Wire<"StoredRecord">} stored */
+function featuredRecord(stored) {
+  const record = recordOf(stored);
+  return h(
+    "div",
+    "feature",
+    blockquote(record.text, record.text.length < LARGE_TYPE_LIMIT ? "display" : ""),
+    attribution(record, conversationLink(stored.record_id)),
+    h("div", "row notes", recordBadges(stored)),
+  );
+}
+
+/** @param {Wire<"Fact">[]} facts */
+function claimsSection(facts) {
+  if (facts.length) return section("Claims", factList(facts));
+  return section("Claims", h("p", "muted", "No fact was drawn from it. It is recalled all the same."));
+}
+
+/** @param {Wire<"Link">[]} links */
+function linksSection(links) {
+  if (links.length) return section("Links", h("ul", "list", links.map(linkItem)));
+  const consolidationLink = h("a", { href: pageHref("knowledge/consolidation") }, "Consolidation");
+  return section("Links", h("p", "muted", "It has none. ", consolidationLink, " links related records."));
 }
 
 /** @param {Wire<"Link">} link */
-function linked({ record_id, text, strength, similar, shared_name, used_together }) {
-  const why = [
+function linkItem({ record_id, text, strength, similar, shared_name, used_together }) {
+  const reasons = [
     similar && "close in meaning",
     shared_name && "shares a name",
-    used_together > 0 && `useful together ${count(used_together, "time")}`,
+    used_together > 0 && `useful together ${formatCount(used_together, "time")}`,
   ];
   return h(
     "li",
     {},
-    h("a", { class: "statement", href: href("records/record", { id: record_id }) }, text),
-    meta(`strength ${percent(strength)}`, ...why),
+    h("a", { class: "statement", href: pageHref("records/record", { id: record_id }) }, text),
+    metaRow(`strength ${formatPercent(strength)}`, ...reasons),
   );
 }
 
-/** A verdict is named by its query, so one that has lost it cannot be withdrawn. @param {Visit} visit @param {Wire<"Feedback">} feedback */
-function verdict({ scope, params, reload }, { query, verdict, given_at }) {
+/**
+ * Return one verdict on the record, with a button to withdraw it.
+ *
+ * A verdict is named by its query, so one whose query was erased cannot be withdrawn.
+ * @param {PageContext} context
+ * @param {Wire<"Feedback">} feedback
+ */
+function verdictItem({ scope, params, reload }, { query, verdict, given_at }) {
   async function withdraw() {
-    await call("DynamicsService/GiveFeedback", { scope, query, withdrawn: [params.id] });
-    toast("The verdict is withdrawn.");
+    await callRpc("DynamicsService/GiveFeedback", { scope, query, withdrawn: [params.id] });
+    showToast("The verdict is withdrawn.");
     await reload();
   }
   return h(
     "li",
     {},
     query ? h("p", "statement", query) : h("p", "muted", "Its question was erased with another record."),
-    meta(
-      named(verdict, "VERDICT"),
-      moment(given_at),
-      query && may("write") && button("Withdraw", withdraw, "quiet small"),
+    metaRow(
+      enumLabel(verdict, "VERDICT"),
+      formatLocalTime(given_at),
+      query && keyAllows("write") && button("Withdraw", withdraw, "quiet small"),
     ),
   );
 }
 
-/** @param {Wire<"StoredRecord">} stored @returns {Child} */
-function provenance(stored) {
+/**
+ * @param {Wire<"StoredRecord">} stored
+ * @returns {Child}
+ */
+function recordDetails(stored) {
   const { role, external_id, metadata_json, speaker } = recordOf(stored);
   return [
-    details([
-      ["Arrived", moment(stored.arrived_at)],
-      ["Role", named(role, "ROLE")],
+    definitionList([
+      ["Arrived", formatLocalTime(stored.arrived_at)],
+      ["Role", enumLabel(role, "ROLE")],
       ["Written as", stored.original_speaker !== speaker && stored.original_speaker],
       ["Id", h("span", "id", stored.record_id)],
       ["External id", external_id && h("span", "id", external_id)],
     ]),
-    metadata_json && verbatim("Metadata", metadata_json),
+    metadata_json && preformatted("Metadata", metadata_json),
   ];
 }
 
-/** @param {Visit} visit @returns {Promise<Child>} */
-export async function render(visit) {
-  const inspection = await call(
-    "DynamicsService/Inspect",
-    { scope: visit.scope, record_id: visit.params.id },
-    visit.signal,
-  );
-  const { facts, links, summary, feedback } = inspection;
-  const stored = /** @type {Wire<"StoredRecord">} */ (inspection.record);
-  const record = recordOf(stored);
-  const open = conversationLink(stored.record_id);
-  const consolidation = h("a", { href: href("knowledge/consolidation") }, "Consolidation");
-  return [
-    heading("Record", "", actions(visit, stored)),
-    h(
-      "div",
-      "columns",
-      h(
-        "div",
-        {},
-        h(
-          "div",
-          "feature",
-          words(record.text, record.text.length < 400 ? "display" : ""),
-          attribution(record, open),
-          h("div", "row notes", marks(stored)),
-        ),
-        section(
-          "Claims",
-          facts.length ? factList(facts) : h("p", "muted", "No fact was drawn from it. It is recalled all the same."),
-        ),
-        section(
-          "Links",
-          links.length
-            ? h("ul", "list", links.map(linked))
-            : h("p", "muted", "It has none. ", consolidation, " links related records."),
-        ),
-        summary && section("Summary", summaryCard(visit, summary)),
-        feedback.length > 0 &&
-          section(
-            "Feedback",
-            h(
-              "ul",
-              "list",
-              feedback.map((given) => verdict(visit, given)),
-            ),
-          ),
-      ),
-      h(
-        "aside",
-        { "aria-label": "About this record" },
-        section("Retention", retention(inspection)),
-        section("Details", provenance(stored)),
-      ),
-    ),
-  ];
+/**
+ * @param {PageContext} context
+ * @param {Wire<"StoredRecord">} stored
+ */
+function pinButton(context, { record_id, pinned }) {
+  const message = pinned ? "Unpinned." : "Pinned. Forgetting will spare it.";
+  const toggle = () => markRecord(context, { record_ids: [record_id], pinned: !pinned }, message);
+  return button(pinned ? "Unpin" : "Pin", toggle, { name: "pinned" });
+}
+
+/**
+ * @param {PageContext} context
+ * @param {Wire<"StoredRecord">} stored
+ */
+function archiveButton(context, { record_id, archived }) {
+  const message = archived ? "Restored." : "Archived. Recall leaves it out until you restore it.";
+  const toggle = () => markRecord(context, { record_ids: [record_id], archived: !archived }, message);
+  return button(archived ? "Restore" : "Archive", toggle, { name: "archived" });
+}
+
+/**
+ * Change a mark on the record, say so in a toast, and draw the page again.
+ * @param {PageContext} context
+ * @param {PartialWire<"MarkRecordsRequest">} change
+ * @param {string} message
+ */
+async function markRecord({ scope, reload }, change, message) {
+  await callRpc("DynamicsService/MarkRecords", { scope, ...change });
+  showToast(message);
+  await reload();
+}
+
+/**
+ * @param {PageContext} context
+ * @param {Wire<"StoredRecord">} stored
+ */
+function correctSpeakerButton({ scope, reload }, { record_id, speaker_id, original_speaker }) {
+  const hint = `Leave it empty to go back to ${original_speaker || "no speaker"}.`;
+  return confirmButton("Correct speaker", {
+    title: "Who said this?",
+    fields: inputField("Speaker's id", "speaker", { value: speaker_id }, hint),
+    confirmLabel: "Save",
+    run: ({ speaker }) => callRpc("MemoryService/CorrectSpeaker", { scope, record_id, speaker }),
+    after: reload,
+  });
+}
+
+/**
+ * @param {PageContext} context
+ * @param {Wire<"StoredRecord">} stored
+ */
+function deleteButton({ scope }, { record_id }) {
+  return confirmButton("Delete", {
+    title: "Delete this record?",
+    text: "It is erased, with all that was drawn from it. This cannot be undone. Archiving only sets it aside.",
+    confirmLabel: "Delete for good",
+    danger: true,
+    async run() {
+      await callRpc("MemoryService/DeleteRecords", { scope, record_ids: [record_id] });
+      return "The record is erased.";
+    },
+    after: () => navigate("records"),
+  });
 }

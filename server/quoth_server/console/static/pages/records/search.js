@@ -1,56 +1,67 @@
-// The records that match some words. It is a recall, so it finds them by meaning too.
+// The records that match some words. A search is a recall, so it finds them by meaning too.
 
-import { recall } from "../../core/api.js";
+import { passiveRecall } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
-import { filterOf } from "../../widgets/filters.js";
-import { paged } from "../../widgets/paged.js";
-import { attribution, conversationLink, words } from "../../widgets/quotes.js";
-import { empty, notice } from "../../widgets/states.js";
+import { filterFromParams } from "../../widgets/filters.js";
+import { emptyState, notice } from "../../widgets/messages.js";
+import { pagedList } from "../../widgets/paged-list.js";
+import { attribution, blockquote, conversationLink } from "../../widgets/quotes.js";
 
-const BUDGET = 1000;
+const FIRST_BUDGET = 1000;
+const LAST_BUDGET_FROM = 50_000; // Once the budget has reached this, there is no further page.
 
-/** @param {Wire<"Evidence">} evidence */
-function hit(evidence) {
-  const open = conversationLink(evidence.record_id, evidence);
-  return h(
-    "li",
-    "citation",
-    words([evidence.start > 0 && "…", evidence.text]),
-    attribution(evidence, evidence.archived && badge("archived", "warn"), open),
-  );
-}
-
-/** @param {Visit} visit */
-export function search({ scope, params, signal }) {
+/**
+ * Make the paged list of the records that match the address's query.
+ * @param {PageContext} context
+ */
+export function searchResults({ scope, params, signal }) {
   const request = {
     scopes: [scope],
     query: params.q,
-    filter: filterOf(params),
+    filter: filterFromParams(params),
     include_archived: params.state !== "current",
   };
-  const seen = new Set();
-  let weak = false;
-  return paged({
+  const seenIds = new Set();
+  let isWeak = false;
+
+  return pagedList({
     // A recall has no pages. Each further one is what a budget twice as large adds.
     async load(token) {
-      const budget = Number(token) || BUDGET;
+      const budget = Number(token) || FIRST_BUDGET;
       /** @type {Wire<"Evidence">[]} */
-      const found = [];
-      for await (const { evidence, pack } of recall({ ...request, budget }, signal)) {
-        found.push(...(evidence?.evidence ?? []));
-        weak = pack?.weak ?? weak;
+      const quotes = [];
+      for await (const { evidence, pack } of passiveRecall({ ...request, budget }, signal)) {
+        quotes.push(...(evidence?.evidence ?? []));
+        isWeak = pack?.weak ?? isWeak;
       }
-      if (!token) seen.clear();
-      const fresh = found.filter(({ record_id }) => !seen.has(record_id) && seen.add(record_id));
-      return [fresh, fresh.length && budget < 50_000 ? String(2 * budget) : ""];
+
+      if (!token) seenIds.clear();
+      const newQuotes = [];
+      for (const quote of quotes) {
+        if (!seenIds.has(quote.record_id)) newQuotes.push(quote);
+        seenIds.add(quote.record_id);
+      }
+      const hasMore = newQuotes.length > 0 && budget < LAST_BUDGET_FROM;
+      return [newQuotes, hasMore ? String(2 * budget) : ""];
     },
-    draw: (/** @type {Wire<"Evidence">[]} */ hits) => [
-      weak && notice("warn", "Nothing matched well. These are the closest there are."),
+    renderItems: (/** @type {Wire<"Evidence">[]} */ hits) => [
+      isWeak && notice("warn", "Nothing matched well. These are the closest there are."),
       ["pinned", "archived"].includes(params.state) &&
         notice("plain", `A search covers all records, not only the ${params.state} ones.`),
       h("h2", "day", "Best matches"),
-      h("ol", "citations", hits.map(hit)),
+      h("ol", "citations", hits.map(hitItem)),
     ],
-    none: () => empty("No record matches", "Loosen the filters, or try other words."),
+    renderEmpty: () => emptyState("No record matches", "Loosen the filters, or try other words."),
   });
+}
+
+/** @param {Wire<"Evidence">} evidence */
+function hitItem(evidence) {
+  const link = conversationLink(evidence.record_id, evidence);
+  return h(
+    "li",
+    "citation",
+    blockquote([evidence.start > 0 && "…", evidence.text]),
+    attribution(evidence, evidence.archived && badge("archived", "warn"), link),
+  );
 }

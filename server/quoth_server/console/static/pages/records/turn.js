@@ -1,37 +1,48 @@
 // One record, as a line of a conversation.
 
-import { href } from "../../core/address.js";
 import { h } from "../../core/dom.js";
-import { clock, said } from "../../core/time.js";
-import { shortened } from "../../core/words.js";
-import { marks, recordOf, who, words } from "../../widgets/quotes.js";
+import { truncate } from "../../core/format.js";
+import { pageHref } from "../../core/navigation.js";
+import { datePart, formatClock, formatRecordTime } from "../../core/time.js";
+import { blockquote, recordBadges, recordOf, speakerLabel } from "../../widgets/quotes.js";
 
-const EXCERPT = 1200;
+const EXCERPT_LENGTH = 1200;
 
-/** @param {Wire<"StoredRecord">} stored @param {Child} [marked] Its text with a highlight, if it is the one that was opened. */
-export function turn(stored, marked = undefined) {
+/**
+ * Return a record as an item of a conversation, with a link to its page.
+ * @param {Wire<"StoredRecord">} stored
+ * @param {Child} [highlightedText] Its whole text with a highlight, if it is the record that was opened.
+ */
+export function turnItem(stored, highlightedText = undefined) {
   const record = recordOf(stored);
-  const label = `Details of the record by ${who(record)}, ${said(record.time)}`;
+  const label = `Details of the record by ${speakerLabel(record)}, ${formatRecordTime(record.time)}`;
   return h(
     "li",
     "turn",
     h(
       "div",
       "who",
-      h("b", {}, who(record)),
-      h("time", { datetime: record.time, title: record.time }, clock(record.time)),
+      h("b", {}, speakerLabel(record)),
+      h("time", { datetime: record.time, title: record.time }, formatClock(record.time)),
     ),
     h(
       "div",
       {},
-      words(marked ?? shortened(record.text, EXCERPT), stored.archived ? "past" : ""),
-      h("div", "row notes", marks(stored)),
+      blockquote(highlightedText ?? truncate(record.text, EXCERPT_LENGTH), stored.archived ? "past" : ""),
+      h("div", "row notes", recordBadges(stored)),
     ),
-    h("a", { class: "aside", href: href("records/record", { id: stored.record_id }), "aria-label": label }, "Details"),
+    h(
+      "a",
+      { class: "aside", href: pageHref("records/record", { id: stored.record_id }), "aria-label": label },
+      "Details",
+    ),
   );
 }
 
-/** By the day on their speakers' clocks. @param {Wire<"StoredRecord">[]} records */
-export function byDay(records) {
-  return [...Map.groupBy(records, (stored) => recordOf(stored).time.slice(0, 10))];
+/**
+ * Group records by the day on their speakers' clocks, as pairs of a YYYY-MM-DD and its records.
+ * @param {Wire<"StoredRecord">[]} records
+ */
+export function groupByDay(records) {
+  return [...Map.groupBy(records, (stored) => datePart(recordOf(stored).time))];
 }
