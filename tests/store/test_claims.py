@@ -1,3 +1,5 @@
+"""Storing claims, queueing records for a language model, and saving its replies."""
+
 import contextlib
 
 from alembic.script import ScriptDirectory
@@ -13,74 +15,94 @@ from quoth_server.store.claims import Embedded
 from quoth_server.store.database import Database
 from quoth_server.store.ingest import Batch
 
-HOME, EVERY = ScopeAccess(1, "home"), PatternAccess(1, ("*",))
+HOME = ScopeAccess(1, "home")
+ALL_SCOPES = PatternAccess(1, ("*",))
 
 
-async def written(database, count, **options):
-    (acks,) = await ingest.append(database, [Batch(HOME, [Record(f"Note {n}.") for n in range(count)], **options)])
+async def write_notes(database, count, *, extract=False):
+    """Commit records to HOME, and return their acks and the scope."""
+    notes = [Record(f"Note {n}.") for n in range(count)]
+    (acks,) = await ingest.append(database, [Batch(HOME, notes, extract=extract)])
     return acks, await scopes.find(database, HOME)
 
 
-def derived(seq):
-    return Embedded(Claim(Action.STATE, Origin.RULE, value=f"v{seq}", record_seq=seq, tags=("a", "b")), b"\x01\x02")
+def rule_claim(record_seq):
+    claim = Claim(Action.STATE, Origin.RULE, value=f"v{record_seq}", record_seq=record_seq, tags=("a", "b"))
+    return Embedded(claim, b"\x01\x02")
 
 
-async def stored(database):
+async def read_claims(database):
     return await claims.between(database, await scopes.find(database, HOME), 1, 99)
 
 
-async def queued(database, kind):
-    return sorted((j.first_seq, j.last_seq) for j in await jobs.page(database, EVERY, (), "", 99) if j.kind == kind)
+async def read_claim_vectors(database):
+    return [vector for _, vector in await read_claims(database)]
+
+
+async def list_jobs(database):
+    return await jobs.page(database, ALL_SCOPES, states=(), before="", size=99)
+
+
+async def job_ranges(database, kind):
+    return sorted((job.first_seq, job.last_seq) for job in await list_jobs(database) if job.kind == kind)
 
 
 async def test_claims_are_derived_once_and_only_from_records_that_still_exist(database):
-    acks, scope = await written(database, 3)
+    acks, scope = await write_notes(database, 3)
     await erase.erase_records(database, HOME, [acks[0].record_id], [])
     for _ in range(2):
-        await claims.derive(database, scope.id, [derived(1), derived(2), derived(3)], scope.model_id)
+        await claims.derive(database, scope.id, [rule_claim(1), rule_claim(2), rule_claim(3)], scope.model_id)
     await erase.erase_records(database, HOME, [acks[1].record_id], [])
     await erase.compact(database, force=True)
-    ((claim, vector),) = await stored(database)
-    assert Embedded(claim._replace(seq=0, id="", recorded=0), vector) == derived(3)
+
+    ((claim, vector),) = await read_claims(database)
+    assert Embedded(claim._replace(seq=0, id="", recorded=0), vector) == rule_claim(3)
 
 
 async def test_a_repeated_assertion_is_stored_once(database):
-    new = [Embedded(Claim(Action.STATE, Origin.CALLER, id="mine"), b"\x01")]
-    assert await claims.add(database, HOME, new, 1) == await claims.add(database, HOME, new, 1)
-    assert len(await stored(database)) == 1
+    asserted = [Embedded(Claim(Action.STATE, Origin.CALLER, id="mine"), b"\x01")]
+    first = await claims.add(database, HOME, asserted, model_id=1)
+    repeat = await claims.add(database, HOME, asserted, model_id=1)
+    assert repeat == first
+    assert len(await read_claims(database)) == 1
 
 
 async def test_claims_get_new_vectors_after_a_change_of_embedder(database):
-    _, scope = await written(database, 2)
-    await claims.derive(database, scope.id, [derived(1)], scope.model_id)
-    await vectors.switch_model(database, second := await vectors.add_model(database, ModelSpec("second"), b"probe"))
-    await claims.derive(database, scope.id, [derived(2)], scope.model_id)
-    assert [vector for _, vector in await stored(database)] == [None, None] and await queued(database, EMBED_FACTS)
-    await claims.save_vectors(database, scope.id, second.id, {1: b"\x03", 7: b"\x04"})
-    assert [vector for _, vector in await stored(database)] == [b"\x03", None]
+    _, scope = await write_notes(database, 2)
+    await claims.derive(database, scope.id, [rule_claim(1)], scope.model_id)
+
+    new_model = await vectors.add_model(database, ModelSpec("second"), b"probe")
+    await vectors.switch_model(database, new_model)
+    await claims.derive(database, scope.id, [rule_claim(2)], scope.model_id)
+    assert await read_claim_vectors(database) == [None, None]
+    assert await job_ranges(database, EMBED_FACTS)
+
+    await claims.save_vectors(database, scope.id, new_model.id, {1: b"\x03", 7: b"\x04"})
+    assert await read_claim_vectors(database) == [b"\x03", None]
 
 
 async def test_predicates_reach_the_scopes_of_their_tenant(database):
-    await claims.set_predicate(database, PatternAccess(HOME.tenant_id, ("*",)), "desk", True)
-    await written(database, 1)
-    assert (await scopes.find(database, HOME)).predicates == '{"desk": true}'
+    await claims.set_predicate(database, ALL_SCOPES, "desk", one=True)
+    _, scope = await write_notes(database, 1)
+    assert scope.predicates == '{"desk": true}'
 
 
-async def test_each_record_is_queued_for_the_writer_once(database):
+async def test_each_record_is_queued_for_extraction_once(database):
     for count, extract in ((40, False), (2, True), (1, True), (3, False)):
-        await written(database, count, extract=extract)
-    assert await extraction_jobs.queue_missing(database, HOME) and not await extraction_jobs.queue_missing(
-        database, HOME
-    )
-    assert await queued(database, EXTRACT) == [(1, 32), (33, 40), (41, 46)]
+        await write_notes(database, count, extract=extract)
+
+    assert await extraction_jobs.queue_missing(database, HOME)
+    assert not await extraction_jobs.queue_missing(database, HOME)
+    assert await job_ranges(database, EXTRACT) == [(1, 32), (33, 40), (41, 46)]
 
 
 async def test_a_reply_is_saved_only_while_all_that_it_saw_exists(database):
-    acks, scope = await written(database, 2, extract=True)
-    job, _ = await jobs.page(database, EVERY, (), "", 9)
+    acks, scope = await write_notes(database, 2, extract=True)
+    job, _ = await list_jobs(database)
 
     async def answer(name, inputs):
-        await llm_calls.begin(database, scope.id, call := ModelCall(name, "writer", "m", job.id, 0))
+        call = ModelCall(id=name, role="writer", model="m", job_id=job.id, started=0)
+        await llm_calls.begin(database, scope.id, call)
         reply = llm_calls.Saved(name.encode(), inputs, "{}")
         await llm_calls.finish(database, scope.id, call._replace(state=CallState.ANSWERED), reply)
 
@@ -88,7 +110,11 @@ async def test_a_reply_is_saved_only_while_all_that_it_saw_exists(database):
     await answer("other", [2])
     await erase.erase_records(database, HOME, [acks[0].record_id], [])
     await answer("late", [1, 2])
-    assert [bool(await llm_calls.saved(database, job, name)) for name in (b"early", b"other", b"late")] == [0, 1, 0]
+
+    assert await llm_calls.saved(database, job, b"early") is None
+    assert await llm_calls.saved(database, job, b"other")
+    assert await llm_calls.saved(database, job, b"late") is None
+
     await llm_calls.drop_replies(database, job)
     assert await llm_calls.saved(database, job, b"other") is None
 
@@ -98,8 +124,9 @@ async def test_records_from_before_facts_are_queued_for_the_rules(location, monk
         with monkeypatch.context() as patched:
             patched.setattr(ScriptDirectory, "walk_revisions", lambda scripts: [scripts.get_revision("0001")])
             await migrations.upgrade(database)
-        await database.write(
-            lambda conn: conn.execute(text("INSERT INTO scopes VALUES (1, 1, 'home', 1, 300, 300, 0, 0)"))
-        )
+        add_scope_of_300_records = text("INSERT INTO scopes VALUES (1, 1, 'home', 1, 300, 300, 0, 0)")
+        await database.write(lambda conn: conn.execute(add_scope_of_300_records))
+
         await migrations.upgrade(database)
-        assert await queued(database, INDEX) == [(1, 256), (257, 300)]
+
+        assert await job_ranges(database, INDEX) == [(1, 256), (257, 300)]

@@ -1,3 +1,5 @@
+"""Queueing, leasing and running jobs."""
+
 import asyncio
 
 import pytest
@@ -9,22 +11,28 @@ from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.models import ModelSpec
 from quoth_server.domain.records import Record
 from quoth_server.jobs import Policy, Runner, until_final
-from quoth_server.store import jobs, scopes, vectors
-from quoth_server.store.ingest import Batch, append
+from quoth_server.store import ingest, jobs, scopes, vectors
+from quoth_server.store.ingest import Batch
 
-HOME, EVERYWHERE = ScopeAccess(1, "home"), PatternAccess(1, ("*",))
+HOME = ScopeAccess(1, "home")
+ALL_SCOPES = PatternAccess(1, ("*",))
 MINUTE = 60 * times.SECOND
 
 
-async def queue(database, count=1):
-    return (await append(database, [Batch(HOME, [Record("x")] * count)]))[0][0].job_id
+async def write_records(database, count=1, access=HOME):
+    """Commit records, and return the id of the job that is to index the first."""
+    (acks,) = await ingest.append(database, [Batch(access, [Record("x")] * count)])
+    return acks[0].job_id
+
+
+async def list_queued_jobs(database):
+    return await jobs.page(database, ALL_SCOPES, states=[JobState.QUEUED.value], before="", size=10)
 
 
 async def test_a_large_write_is_split_into_bulk_jobs_and_small_ones_share_an_urgent_job(database):
-    await queue(database, 600)
-    assert await queue(database) == await queue(database, 2)
-    found = await jobs.page(database, EVERYWHERE, [JobState.QUEUED.value], "", 10)
-    assert sorted((job.first_seq, job.last_seq, job.urgent) for job in found) == [
+    await write_records(database, 600)
+    assert await write_records(database) == await write_records(database, 2)
+    assert sorted((job.first_seq, job.last_seq, job.urgent) for job in await list_queued_jobs(database)) == [
         (1, 256, False),
         (257, 512, False),
         (513, 600, False),
@@ -33,93 +41,107 @@ async def test_a_large_write_is_split_into_bulk_jobs_and_small_ones_share_an_urg
 
 
 async def test_tenants_take_turns_however_long_one_has_queued(database):
-    await queue(database, 1000)
-    await append(database, [Batch(ScopeAccess(2, "home"), [Record("x")] * 300)])
-    served = [0]
-    while job := await jobs.lease(database, "w", [INDEX], False, MINUTE, served[-1]):
-        served.append(job.tenant_id)
-    assert served[1:] == [1, 2, 1, 2, 1, 1]
+    await write_records(database, 1000)
+    await write_records(database, 300, access=ScopeAccess(2, "home"))
+
+    tenant_ids = [0]
+    while job := await jobs.lease(database, "w", [INDEX], urgent=False, duration=MINUTE, served=tenant_ids[-1]):
+        tenant_ids.append(job.tenant_id)
+
+    assert tenant_ids[1:] == [1, 2, 1, 2, 1, 1]
 
 
 async def test_a_job_that_has_started_takes_no_more_records(database):
-    first = await queue(database)
-    await jobs.lease(database, "w", [INDEX], True, MINUTE)
-    assert await queue(database) != first
+    first_job_id = await write_records(database)
+    await jobs.lease(database, "w", [INDEX], urgent=True, duration=MINUTE)
+    assert await write_records(database) != first_job_id
 
 
-async def test_each_job_is_leased_once_and_only_by_one_who_can_run_it(database, other):
-    await queue(database, 1000)
-    assert await jobs.lease(database, "w", ["other kind"], False, MINUTE) is None
-    leased = await asyncio.gather(*(jobs.lease(d, "w", [INDEX], False, MINUTE) for d in [database, other] * 4))
+async def test_each_job_is_leased_once_and_only_by_a_worker_that_can_run_it(database, other):
+    await write_records(database, 1000)
+    assert await jobs.lease(database, "w", ["other kind"], urgent=False, duration=MINUTE) is None
+
+    attempts = [jobs.lease(process, "w", [INDEX], urgent=False, duration=MINUTE) for process in [database, other] * 4]
+    leased = await asyncio.gather(*attempts)
+
     assert sorted(job.first_seq for job in leased if job) == [1, 257, 513, 769]
 
 
 async def test_a_lease_that_ran_out_passes_on_and_its_old_holder_can_change_nothing(database):
-    await queue(database)
-    lost = await jobs.lease(database, "dead", [INDEX], True, 0)
-    taken = await jobs.lease(database, "alive", [INDEX], True, MINUTE)
+    await write_records(database)
+    lost = await jobs.lease(database, "dead", [INDEX], urgent=True, duration=0)
+    taken = await jobs.lease(database, "alive", [INDEX], urgent=True, duration=MINUTE)
     assert (taken.id, taken.attempts) == (lost.id, 2)
+
     assert not await jobs.renew(database, lost, "dead", MINUTE)
     await jobs.finish_job(database, lost, "dead", JobState.FAILED)
-    assert await jobs.count(database, EVERYWHERE, JobState.RUNNING) == 1
+    assert await jobs.count(database, ALL_SCOPES, JobState.RUNNING) == 1
 
 
 async def test_a_runner_keeps_its_lease_and_hands_the_job_back_on_close(database, other):
-    job_id, started = await queue(database), asyncio.Event()
+    job_id = await write_records(database)
+    started = asyncio.Event()
 
-    async def endless(job):
+    async def run_for_ever(job):
         started.set()
         await asyncio.Event().wait()
 
-    runner = Runner(database, {INDEX: endless}, Policy(lease_seconds=1.5))
+    runner = Runner(database, {INDEX: run_for_ever}, Policy(lease_seconds=1.5))
     await started.wait()
     await asyncio.sleep(1.7)
-    assert not await jobs.any_due(other, [INDEX], True)
+    assert not await jobs.any_due(other, [INDEX], urgent=True)
+
     await runner.close()
-    job = await jobs.get(other, EVERYWHERE, job_id)
+    job = await jobs.get(other, ALL_SCOPES, job_id)
     assert (job.state, job.attempts) == (JobState.QUEUED, 0)
 
 
 async def test_retries_are_bounded_and_an_unexpected_errors_message_is_kept_out(database, other, caplog):
-    job_id, text = await queue(database), "private words"
+    job_id = await write_records(database)
+    private_text = "private words"
 
-    async def failing(job):
-        raise ValueError(text)
+    async def fail(job):
+        raise ValueError(private_text)
 
-    runner = Runner(database, {INDEX: failing}, Policy(attempts=2, first_delay_seconds=0))
-    job = await until_final(other, EVERYWHERE, job_id)
+    runner = Runner(database, {INDEX: fail}, Policy(attempts=2, first_delay_seconds=0))
+    job = await until_final(other, ALL_SCOPES, job_id)
     await runner.close()
     assert (job.state, job.attempts) == (JobState.FAILED, 2)
     assert "ValueError" in job.error
-    assert text not in job.error + caplog.text
+    assert private_text not in job.error + caplog.text
+
     await jobs.trim(database, times.now())
-    assert (await jobs.retry(database, EVERYWHERE, job_id)).state is JobState.QUEUED
-    assert (await jobs.cancel(database, EVERYWHERE, job_id)).state is JobState.CANCELLED
+    assert (await jobs.retry(database, ALL_SCOPES, job_id)).state is JobState.QUEUED
+    assert (await jobs.cancel(database, ALL_SCOPES, job_id)).state is JobState.CANCELLED
 
 
 async def test_a_job_that_keeps_killing_its_workers_fails(database):
-    job_id = await queue(database)
-    await jobs.lease(database, "dead", [INDEX], True, 0)
+    job_id = await write_records(database)
+    await jobs.lease(database, "dead", [INDEX], urgent=True, duration=0)
+
     runner = Runner(database, {INDEX: None}, Policy(most_leases=1))
-    assert "stopped while running it" in (await until_final(database, EVERYWHERE, job_id)).error
+    job = await until_final(database, ALL_SCOPES, job_id)
     await runner.close()
+
+    assert "stopped while running it" in job.error
 
 
 async def test_a_model_switch_swaps_the_vectors_and_queues_what_is_missing(database):
-    await jobs.cancel(database, EVERYWHERE, await queue(database, 3))
-    before = await scopes.find(database, HOME)
-    new, abandoned = [await vectors.add_model(database, ModelSpec(name), b"") for name in ("second", "third")]
-    await vectors.save(database, before.id, before.model_id, {1: b"old", 2: b"old"})
-    await vectors.save(database, before.id, new.id, {1: b"new"})
-    assert await vectors.by_seq(database, before, [1, 2, 3]) == {1: b"old", 2: b"old"}
+    await jobs.cancel(database, ALL_SCOPES, await write_records(database, 3))
+    old_scope = await scopes.find(database, HOME)
+    new_model = await vectors.add_model(database, ModelSpec("second"), b"")
+    abandoned_model = await vectors.add_model(database, ModelSpec("third"), b"")
+    await vectors.save(database, old_scope.id, old_scope.model_id, {1: b"old", 2: b"old"})
+    await vectors.save(database, old_scope.id, new_model.id, {1: b"new"})
+    assert await vectors.by_seq(database, old_scope, [1, 2, 3]) == {1: b"old", 2: b"old"}
 
-    await vectors.switch_model(database, new)
-    await vectors.save(database, before.id, before.model_id, {3: b"late"})
+    await vectors.switch_model(database, new_model)
+    await vectors.save(database, old_scope.id, old_scope.model_id, {3: b"late"})
 
-    assert await vectors.active_model(database) == new
+    assert await vectors.active_model(database) == new_model
     assert await vectors.by_seq(database, await scopes.find(database, HOME), [1, 2, 3]) == {1: b"new"}
-    assert await vectors.by_seq(database, before, [1, 2, 3]) == {}
-    queued = await jobs.page(database, EVERYWHERE, [JobState.QUEUED.value], "", 10)
-    assert [(job.first_seq, job.last_seq) for job in queued] == [(2, 3), (1, 3)]  # The second was cancelled.
+    assert await vectors.by_seq(database, old_scope, [1, 2, 3]) == {}
+    # A new job covers the records without vectors, and the cancelled job is queued again.
+    assert [(job.first_seq, job.last_seq) for job in await list_queued_jobs(database)] == [(2, 3), (1, 3)]
     with pytest.raises(ServiceError, match="another reindex"):
-        await vectors.switch_model(database, abandoned)
+        await vectors.switch_model(database, abandoned_model)

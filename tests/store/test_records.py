@@ -1,3 +1,5 @@
+"""Writing, reading and erasing records."""
+
 import asyncio
 import random
 import re
@@ -12,7 +14,7 @@ from quoth_server.domain.limits import Quotas
 from quoth_server.domain.models import ModelCall
 from quoth_server.domain.record_state import Feedback, Summary, Usage, Verdict
 from quoth_server.domain.records import NO_FILTER, AckStatus, Filter, IndexState, Record
-from quoth_server.domain.scopes import ChangeKind
+from quoth_server.domain.scopes import ChangeKind, SpeakerMap
 from quoth_server.periodic import tidy
 from quoth_server.records.write import Committer
 from quoth_server.store import (
@@ -20,6 +22,7 @@ from quoth_server.store import (
     consolidation,
     erase,
     feedback,
+    ingest,
     llm_calls,
     record_state,
     records,
@@ -29,23 +32,48 @@ from quoth_server.store import (
     tables,
     vectors,
 )
-from quoth_server.store.ingest import Batch, append
+from quoth_server.store.ingest import Batch
+from quoth_server.store.record_state import RecordStateBatch
 
 HOME = ScopeAccess(1, "home")
+AWAY = ScopeAccess(1, "away")
 
 
-async def write(database, *sent, grant=HOME, **flags):
-    return (await append(database, [Batch(grant, sent, **flags)]))[0]
+async def write(database, *new_records, override_tombstones=False, extract=False):
+    """Commit records to HOME as one batch, and return their acks."""
+    (acks,) = await ingest.append(database, [Batch(HOME, new_records, restore=override_tombstones, extract=extract)])
+    return acks
 
 
-async def listed(database, only=NO_FILTER, speaker_ids=(), grant=HOME):
-    found, _ = await records.page(database, await scopes.find(database, grant), only, speaker_ids, None, False, 1000)
-    return [record.text for record in found]
+async def list_texts(database, record_filter=NO_FILTER, speaker_ids=(), access=HOME):
+    """Return the texts of a scope's records, oldest first."""
+    scope = await scopes.find(database, access)
+    listed, _ = await records.page(database, scope, record_filter, speaker_ids, None, newest_first=False, size=1000)
+    return [record.text for record in listed]
+
+
+def count_rows_by_scoped_table(conn):
+    scoped_tables = [table for table in tables.metadata.tables.values() if "scope_id" in table.c]
+    return {table.name: conn.scalar(select(func.count()).select_from(table)) for table in scoped_tables}
 
 
 async def test_a_record_round_trips(database):
-    sent = Record("Olá 👋", "Ann", 1, "s", -5 * times.DAY, -3600, "chat", "e", "note", ("a", "b"), 0.1, '{"a":1}')
+    sent = Record(
+        text="Olá 👋",
+        speaker="Ann",
+        role=1,
+        session="s",
+        time=-5 * times.DAY,
+        utc_offset=-3600,
+        source="chat",
+        external_id="e",
+        kind="note",
+        tags=("a", "b"),
+        importance=0.1,
+        metadata_json='{"a":1}',
+    )
     (ack,) = await write(database, sent)
+
     scope = await scopes.find(database, HOME)
     stored = await records.get(database, scope, ack.record_id)
     assert Record(*stored[3:]) == sent
@@ -54,65 +82,71 @@ async def test_a_record_round_trips(database):
 
 
 async def test_batches_in_one_commit_behave_as_if_one_after_another(database):
-    one, two = Record("one", external_id="a"), Record("two", external_id="a")
+    first = Record("one", external_id="a")
+    second = Record("two", external_id="a")
     batches = [
-        Batch(HOME, [one]),
-        Batch(ScopeAccess(1, "away"), [two]),
-        Batch(HOME, [one, two]),
-        Batch(HOME, [two], replace=True),
+        Batch(HOME, [first]),
+        Batch(AWAY, [second]),
+        Batch(HOME, [first, second]),
+        Batch(HOME, [second], replace=True),
     ]
-    acks = await append(database, batches)
-    assert [[ack.status.name for ack in own] for own in acks] == [
-        ["STORED"],
-        ["STORED"],
-        ["DUPLICATE", "REJECTED"],
-        ["STORED"],
-    ]
-    assert await listed(database) == await listed(database, grant=ScopeAccess(1, "away")) == ["two"]
+
+    results = await ingest.append(database, batches)
+
+    statuses = [[ack.status.name for ack in acks] for acks in results]
+    assert statuses == [["STORED"], ["STORED"], ["DUPLICATE", "REJECTED"], ["STORED"]]
+    assert await list_texts(database) == ["two"]
+    assert await list_texts(database, access=AWAY) == ["two"]
 
 
 async def test_waiting_batches_share_a_commit(database):
     committer = Committer(database)
-    acks = await asyncio.gather(*(committer.commit(Batch(HOME, [Record(str(n))])) for n in range(50)))
-    assert {ack.revision for (ack,) in acks} == {1}
-    assert await listed(database) == [str(n) for n in range(50)]
+    texts = [str(n) for n in range(50)]
+    results = await asyncio.gather(*(committer.commit(Batch(HOME, [Record(text)])) for text in texts))
+    assert {ack.revision for (ack,) in results} == {1}
+    assert await list_texts(database) == texts
 
 
 async def test_a_commit_that_pauses_is_still_seen_whole_or_not_at_all(database):
-    seen, texts = [], [str(n) for n in range(300)]
+    seen_in_pauses = []
 
     async def pause():
-        seen.append(await listed(database))
+        seen_in_pauses.append(await list_texts(database))
 
     committer = Committer(database, lambda _: pause)
     await committer.commit(Batch(HOME, [Record("first")]))
-    acks = await committer.commit(Batch(HOME, list(map(Record, texts))))
-    assert (seen, len(acks), {ack.revision for ack in acks}) == ([["first"]] * 4, 300, {2})
+    acks = await committer.commit(Batch(HOME, [Record(str(n)) for n in range(300)]))
+
+    assert seen_in_pauses == [["first"]] * 4
+    assert len(acks) == 300
+    assert {ack.revision for ack in acks} == {2}
 
 
 async def test_a_faulty_batch_does_not_fail_those_it_shares_a_commit_with(database):
-    committer, batches = (
-        Committer(database),
-        [Batch(HOME, [Record("good")]), Batch(HOME, [Record("bad", tags=(None,))])],
-    )
-    good, bad = await asyncio.gather(*map(committer.commit, batches), return_exceptions=True)
-    assert (good[0].status, type(bad), await listed(database)) == (AckStatus.STORED, TypeError, ["good"])
+    committer = Committer(database)
+    batches = [Batch(HOME, [Record("good")]), Batch(HOME, [Record("bad", tags=(None,))])]
+
+    acks, error = await asyncio.gather(*map(committer.commit, batches), return_exceptions=True)
+
+    assert acks[0].status is AckStatus.STORED
+    assert type(error) is TypeError
+    assert await list_texts(database) == ["good"]
 
 
 async def test_two_processes_leave_a_log_without_gaps_and_no_duplicates(database, other):
-    grants = [HOME, ScopeAccess(1, "away")]
-
-    async def writer(through, order):
+    async def write_to_both(process, accesses):
         for n in range(10):
-            sent = [Record("own"), Record(f"common {n}", external_id=str(n))]
-            await append(through, [Batch(grant, sent) for grant in order])
+            sent = [Record("without an id"), Record(f"common {n}", external_id=str(n))]
+            await ingest.append(process, [Batch(access, sent) for access in accesses])
 
-    await asyncio.gather(writer(database, grants), writer(other, grants[::-1]))
-    for grant in grants:
-        scope = await scopes.find(database, grant)
-        changes = await scopes.changes_after(database, scope, 0, 100)
+    await asyncio.gather(write_to_both(database, [HOME, AWAY]), write_to_both(other, [AWAY, HOME]))
+
+    for access in (HOME, AWAY):
+        scope = await scopes.find(database, access)
+        changes = await scopes.changes_after(database, scope, revision=0, limit=100)
         assert [seq for change in changes for seq in change.seqs] == list(range(1, 31))
-        assert (scope.revision, scope.record_count, len(await listed(database, grant=grant))) == (20, 30, 30)
+        assert (scope.revision, scope.record_count) == (20, 30)
+        assert len(await list_texts(database, access=access)) == 30
 
 
 async def test_filters_and_pages_agree_on_both_databases(database):
@@ -124,33 +158,40 @@ async def test_filters_and_pages_agree_on_both_databases(database):
     )
     await speakers.correct(database, HOME, acks[0].record_id, "Bob")
     scope = await scopes.find(database, HOME)
-    assert await listed(database, Filter(tags=("x",))) == ["a"]
-    assert await listed(database, Filter(since=3, until=times.now(), sessions=("s",))) == ["c"]
-    assert await listed(database, Filter(speakers=("Bob",)), {"Bob"}) == ["b", "a"]
+
+    assert await list_texts(database, Filter(tags=("x",))) == ["a"]
+    assert await list_texts(database, Filter(since=3, until=times.now(), sessions=("s",))) == ["c"]
+    assert await list_texts(database, Filter(speakers=("Bob",)), {"Bob"}) == ["b", "a"]
     assert await speakers.record_counts(database, scope) == {"Bob": 2, "Ann": 1}
-    page, more = await records.page(database, scope, NO_FILTER, (), (times.now(), 9), True, 2)
-    assert ([record.text for record in page], more) == (["c", "a"], True)
-    assert [s.name for s in await scopes.page(database, PatternAccess(1, ("ho*", "x")), "", 5)] == ["home"]
-    assert (
-        await scopes.totals(database, PatternAccess(1, ("HO*",)))
-        == await scopes.totals(database, PatternAccess(2, ("*",)))
-        == (0, 0)
-    )
+
+    newest, has_more = await records.page(database, scope, NO_FILTER, (), (times.now(), 9), newest_first=True, size=2)
+    assert [record.text for record in newest] == ["c", "a"]
+    assert has_more
+
+    matching_scopes = await scopes.page(database, PatternAccess(1, ("ho*", "x")), after="", size=5)
+    assert [scope.name for scope in matching_scopes] == ["home"]
+    assert await scopes.totals(database, PatternAccess(1, ("HO*",))) == (0, 0)
+    assert await scopes.totals(database, PatternAccess(2, ("*",))) == (0, 0)
 
 
 async def test_a_page_of_long_records_stays_within_a_message(database):
     await write(database, *[Record("x" * 200_000)] * 12)
-    page, more = await records.page(database, await scopes.find(database, HOME), NO_FILTER, (), None, False, 1000)
-    assert (len(page), more) == (10, True)
+    scope = await scopes.find(database, HOME)
+    listed, has_more = await records.page(database, scope, NO_FILTER, (), None, newest_first=False, size=1000)
+    assert len(listed) == 10
+    assert has_more
 
 
 async def test_a_trimmed_log_says_that_it_is_incomplete(database):
     await write(database, Record("one"))
     await scopes.trim_log(database, times.now())
     await write(database, Record("two"))
+
     scope = await scopes.find(database, HOME)
-    assert (scope.log_floor, await scopes.changes_after(database, scope, 0, 10)) == (1, None)
-    assert [change.kind for change in await scopes.changes_after(database, scope, 1, 10)] == [ChangeKind.STORED]
+    assert scope.log_floor == 1
+    assert await scopes.changes_after(database, scope, revision=0, limit=10) is None
+    changes = await scopes.changes_after(database, scope, revision=1, limit=10)
+    assert [change.kind for change in changes] == [ChangeKind.STORED]
 
 
 async def test_erasing_a_record_takes_what_derives_from_it_and_leaves_a_tombstone(database):
@@ -158,42 +199,57 @@ async def test_erasing_a_record_takes_what_derives_from_it_and_leaves_a_tombston
     scope = await scopes.find(database, HOME)
     await vectors.save(database, scope.id, scope.model_id, {1: b"1", 2: b"2"})
     await speakers.correct(database, HOME, ack.record_id, "Bob")
+
     assert await erase.erase_records(database, HOME, [ack.record_id], ["a"]) == (1, 4)
+
     await vectors.save(database, scope.id, scope.model_id, {1: b"late"})
     assert await vectors.by_seq(database, scope, [1, 2]) == {2: b"2"}
     assert (await speakers.roster(database, scope)).corrections == {}
-    assert (await write(database, Record("gone", external_id="a")))[0].status is AckStatus.ERASED
-    assert (await write(database, Record("back", external_id="a"), restore=True))[0].status is AckStatus.STORED
+    (ack,) = await write(database, Record("gone", external_id="a"))
+    assert ack.status is AckStatus.ERASED
+    (ack,) = await write(database, Record("back", external_id="a"), override_tombstones=True)
+    assert ack.status is AckStatus.STORED
 
 
-async def test_erasing_a_scope_empties_every_table_and_its_id_is_not_reused(database):
+async def fill_every_scoped_table(database):
+    """Give HOME a row in every table that has a scope_id, and return the scope."""
     ack, _ = await write(database, Record("a", "Ann"), Record("b", external_id="b", session="s"), extract=True)
     scope = await scopes.find(database, HOME)
     await vectors.save(database, scope.id, scope.model_id, {1: b"1"})
-    await speakers.edit(database, HOME, lambda roster: roster.aliased("Ann", ("Annie",)))
+
+    def add_alias(speaker_map: SpeakerMap):
+        return speaker_map.aliased("Ann", ("Annie",))
+
+    await speakers.edit(database, HOME, add_alias)
     await speakers.correct(database, HOME, ack.record_id, "Bob")
     await erase.erase_session(database, HOME, "s")
     await claims.add(database, HOME, [claims.Embedded(Claim(Action.STATE, Origin.CALLER), b"1")], scope.model_id)
-    await llm_calls.begin(database, scope.id, call := ModelCall("c", "writer", "m", "j", 0))
+
+    call = ModelCall(id="c", role="writer", model="m", job_id="j", started=0)
+    await llm_calls.begin(database, scope.id, call)
     await llm_calls.finish(database, scope.id, call, llm_calls.Saved(b"h", [1], "{}"))
 
-    def live(sheet):
-        feedback.put(sheet, [Feedback(*sheet.load([1]), Verdict.HELPFUL, "q", 0, 0, 1)])
-        sheet.change(1, theme=1)
-        sheet.change_claim(1, Usage(1))
+    def use_record_and_claim(batch: RecordStateBatch):
+        (seq,) = batch.load([1])
+        feedback.put(batch, [Feedback(seq, Verdict.HELPFUL, "q", asked=0, utc_offset=0, given=1)])
+        batch.change(seq, theme=1)
+        batch.change_claim(1, Usage(uses=1))
 
-    await record_state.edit(database, HOME, live)
-    await summaries.save(database, scope.id, await summaries.members(database, scope, [1]), {1: Summary(1, ())}, 0)
-    await consolidation.begin(database, scope.id, 0, [1])
+    await record_state.edit(database, HOME, use_record_and_claim)
+    members = await summaries.members(database, scope, [1])
+    await summaries.save(database, scope.id, members, {1: Summary(theme=1, lines=())}, revision=0)
+    await consolidation.begin(database, scope.id, last_claim=0, contradicted=[1])
+    return scope
 
-    def filled(conn):
-        keyed = (table for table in tables.metadata.tables.values() if "scope_id" in table.c)
-        return {table.name: bool(conn.scalar(select(func.count()).select_from(table))) for table in keyed}
 
-    assert all((await database.read(filled)).values())
+async def test_erasing_a_scope_empties_every_table_and_its_id_is_not_reused(database):
+    scope = await fill_every_scoped_table(database)
+    assert all((await database.read(count_rows_by_scoped_table)).values())
+
     await erase.erase_scope(database, HOME)
     await erase.compact(database, force=True)
-    assert not any((await database.read(filled)).values())
+
+    assert not any((await database.read(count_rows_by_scoped_table)).values())
     await write(database, Record("new"))
     assert (await scopes.find(database, HOME)).id > scope.id
 
@@ -203,35 +259,50 @@ async def test_no_order_of_deletes_leaves_a_stray_copy_in_the_file(database, loc
     chance = random.Random(2)
     sent = [Record(f"{'x' * chance.randrange(300)}MARK{n}.", external_id=f"MARK{n}.") for n in range(6000)]
     acks = await write(database, *sent)
-    doomed = chance.sample(range(6000), 5000)
+
+    to_erase = chance.sample(range(6000), 5000)
     for start in range(0, 5000, 50):
-        await erase.erase_records(database, HOME, [acks[n].record_id for n in doomed[start : start + 50]], [])
+        await erase.erase_records(database, HOME, [acks[n].record_id for n in to_erase[start : start + 50]], [])
     await erase.flush(database)
-    assert {int(n) for n in re.findall(rb"MARK(\d+)\.", location.read_bytes())} == set(range(6000)) - set(doomed)
-    size = location.stat().st_size
+
+    marks_in_file = {int(n) for n in re.findall(rb"MARK(\d+)\.", location.read_bytes())}
+    assert marks_in_file == set(range(6000)) - set(to_erase)
+
+    size_before = location.stat().st_size
     await erase.compact(database, force=True)
-    assert location.stat().st_size < size / 2
-    assert len(await listed(database)) == 1000
+    assert location.stat().st_size < size_before / 2
+    assert len(await list_texts(database)) == 1000
 
 
 async def test_housekeeping_erases_what_has_aged_past_its_scopes_retention(database):
-    grant, aged = ScopeAccess(1, "brief"), times.now() - 3 * times.DAY
-    await erase.choose(database, grant, 2, "")
-    await append(
-        database, [Batch(own, [Record("old", time=aged), Record("new")]) for own in (grant, ScopeAccess(1, "kept"))]
-    )
+    brief = ScopeAccess(1, "brief")
+    lasting = ScopeAccess(1, "lasting")
+    await erase.choose(database, brief, days=2, by="")
+    sent = [Record("old", time=times.now() - 3 * times.DAY), Record("new")]
+    await ingest.append(database, [Batch(brief, sent), Batch(lasting, sent)])
+
     await tidy(database, 7, 400)
+
     assert [(scope.record_count, scope.stored_bytes) for scope in await scopes.every(database)] == [(1, 3), (2, 6)]
 
 
 async def test_replicas_cannot_both_take_the_last_of_a_quota(database, other):
-    batches = [Batch(ScopeAccess(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3)) for n in range(8)]
-    results = await asyncio.gather(*(append((database, other)[n % 2], [batch]) for n, batch in enumerate(batches)))
-    assert sum(isinstance(result, list) for [result] in results) == 3
+    commits = []
+    for n, replica in enumerate([database, other] * 4):
+        batch = Batch(ScopeAccess(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3))
+        commits.append(ingest.append(replica, [batch]))
+
+    results = await asyncio.gather(*commits)
+
+    accepted = [result for (result,) in results if isinstance(result, list)]
+    assert len(accepted) == 3
 
 
 async def test_a_deleted_tenants_write_fails_alone(database):
     committer = Committer(database)
-    writes = (committer.commit(Batch(ScopeAccess(tenant_id, "s"), [Record("x")])) for tenant_id in (1, 99))
-    kept, refused = await asyncio.gather(*writes, return_exceptions=True)
-    assert kept[0].record_id and "deleted" in str(refused)
+    batches = [Batch(ScopeAccess(tenant_id, "s"), [Record("x")]) for tenant_id in (1, 99)]
+
+    acks, error = await asyncio.gather(*map(committer.commit, batches), return_exceptions=True)
+
+    assert acks[0].record_id
+    assert "deleted" in str(error)

@@ -1,3 +1,5 @@
+"""Migrations, and the guarantees of a transaction."""
+
 import asyncio
 import contextlib
 from pathlib import Path
@@ -12,9 +14,13 @@ from sqlalchemy import text
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import Record
-from quoth_server.store import keys, migrations, scopes, tables
+from quoth_server.store import ingest, keys, migrations, scopes, tables
 from quoth_server.store.database import Database
-from quoth_server.store.ingest import Batch, append
+from quoth_server.store.ingest import Batch
+
+
+async def read_scalar(database, statement):
+    return await database.read(lambda conn: conn.scalar(text(statement)))
 
 
 async def test_the_migrations_build_exactly_the_declared_schema(database):
@@ -23,17 +29,17 @@ async def test_the_migrations_build_exactly_the_declared_schema(database):
 
 async def test_migrating_again_changes_nothing(database, other):
     await asyncio.gather(migrations.upgrade(database), migrations.upgrade(other))
-    assert await database.read(lambda conn: conn.scalar(text("SELECT count(*) FROM state"))) == 1
+    assert await read_scalar(database, "SELECT count(*) FROM state") == 1
 
 
 async def test_two_new_databases_can_be_migrated_at_once(location, tmp_path):
     async with (
-        contextlib.aclosing(Database(location)) as one,
-        contextlib.aclosing(Database(tmp_path / "two.db")) as two,
+        contextlib.aclosing(Database(location)) as first,
+        contextlib.aclosing(Database(tmp_path / "two.db")) as second,
     ):
-        await asyncio.gather(migrations.upgrade(one), migrations.upgrade(two))
-        for database in (one, two):
-            assert await database.read(lambda conn: conn.scalar(text("SELECT count(*) FROM state"))) == 1
+        await asyncio.gather(migrations.upgrade(first), migrations.upgrade(second))
+        for database in (first, second):
+            assert await read_scalar(database, "SELECT count(*) FROM state") == 1
 
 
 async def test_data_from_a_newer_release_is_refused(database):
@@ -43,24 +49,25 @@ async def test_data_from_a_newer_release_is_refused(database):
 
 
 async def test_a_failed_transaction_leaves_nothing(database):
-    def half(conn):
+    def fail_halfway(conn):
         conn.execute(text("UPDATE state SET blanked_rows = 7"))
         raise KeyError
 
     with pytest.raises(KeyError):
-        await database.write(half)
-    assert await database.read(lambda conn: conn.scalar(text("SELECT blanked_rows FROM state"))) == 0
+        await database.write(fail_halfway)
+    assert await read_scalar(database, "SELECT blanked_rows FROM state") == 0
 
 
 async def test_a_cancelled_caller_does_not_break_the_next(database):
+    def increment(conn):
+        conn.execute(text("UPDATE state SET blanked_rows = blanked_rows + 1"))
+
     for _ in range(20):
-        call = asyncio.create_task(
-            database.write(lambda conn: conn.execute(text("UPDATE state SET blanked_rows = blanked_rows + 1")))
-        )
+        call = asyncio.create_task(database.write(increment))
         await asyncio.sleep(0)
         call.cancel()
     await asyncio.gather(*database._running)
-    assert await database.read(lambda conn: conn.scalar(text("SELECT blanked_rows FROM state"))) == 20
+    assert await read_scalar(database, "SELECT blanked_rows FROM state") == 20
 
 
 async def test_a_file_that_is_no_database_is_named(tmp_path):
@@ -71,8 +78,9 @@ async def test_a_file_that_is_no_database_is_named(tmp_path):
 
 
 async def test_data_from_before_quotas_gets_its_sizes(location):
-    def earlier(conn):
-        scripts, context = ScriptDirectory(Path(migrations.__file__).parent), MigrationContext.configure(conn)
+    def create_data_at_0002(conn):
+        scripts = ScriptDirectory(Path(migrations.__file__).parent)
+        context = MigrationContext.configure(conn)
         for revision in ("0001", "0002"):
             scripts.get_revision(revision).module.upgrade(Operations(context))
         context.stamp(scripts, "0002")
@@ -80,7 +88,7 @@ async def test_data_from_before_quotas_gets_its_sizes(location):
         conn.execute(text("INSERT INTO records (scope_id, seq, text, metadata_json) VALUES (1, 1, 'née', '{}')"))
 
     async with contextlib.aclosing(Database(location)) as database:
-        await database.write(earlier)
+        await database.write(create_data_at_0002)
         with pytest.raises(ServiceError, match="earlier release"):
             await migrations.require_current(database)
         await migrations.upgrade(database)
@@ -88,9 +96,11 @@ async def test_data_from_before_quotas_gets_its_sizes(location):
 
 
 async def test_postgresqls_statistics_keep_no_text(postgres):
-    async with contextlib.aclosing(Database(url := postgres.new_database())) as database:
+    url = postgres.new_database()
+    async with contextlib.aclosing(Database(url)) as database:
         await migrations.upgrade(database)
         await keys.add_tenant(database, "one")
-        await append(database, [Batch(ScopeAccess(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)])
+        await ingest.append(database, [Batch(ScopeAccess(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)])
     sampled = postgres.sql(url, "ANALYZE; SELECT * FROM pg_stats WHERE schemaname = 'public'")
-    assert "records" in sampled and "Marzipan" not in sampled
+    assert "records" in sampled
+    assert "Marzipan" not in sampled

@@ -1,1 +1,1 @@
-"""Plain types, rules and errors."""
+"""The plain types, validation rules and errors that every other layer shares."""

@@ -1,4 +1,4 @@
-"""Claims: single statements, each from a record or from a caller. They are only ever appended, or erased."""
+"""Claims: single statements, each from a record or from a caller. A claim is appended or erased, and never changed."""
 
 from datetime import date
 from enum import IntEnum
@@ -8,6 +8,8 @@ from quoth_server.domain.days import Days, Precision
 
 
 class Kind(IntEnum):
+    """What sort of thing a claim or a fact is. `quoth.v1.FactKind` describes each."""
+
     PROFILE = 1
     FACT = 2
     DECISION = 3
@@ -18,13 +20,15 @@ class Kind(IntEnum):
 
 
 class Origin(IntEnum):
+    """Who made a claim: a caller of the API, a rule, or a language model."""
+
     CALLER = 1
     RULE = 2
     MODEL = 3
 
 
 class Authority(IntEnum):
-    """Weakest first."""
+    """How much a claim is trusted, weakest first. `quoth.v1.Authority` describes each."""
 
     INFERENCE = 1
     HEARSAY = 2
@@ -33,10 +37,12 @@ class Authority(IntEnum):
 
 
 class Action(IntEnum):
+    """What a claim does: state a value, deny one, or edit an earlier claim."""
+
     STATE = 1
     DENY = 2
-    """It does not hold, or no longer does. Without a value, that goes for any."""
-    # The rest are edits of an earlier claim. They hold no text, so erasing that claim leaves nothing of it.
+    """The value does not hold, or no longer does. A denial without a value denies every value."""
+    # The rest are edits of an earlier claim. They hold no text, so erasing that claim leaves nothing of it behind.
     RETRACT = 3
     CONFIRM = 4
     END = 5
@@ -46,7 +52,7 @@ class Action(IntEnum):
 
 
 class Statement(NamedTuple):
-    """What an extractor finds in a text."""
+    """What an extractor finds in a text, before it is tied to a record and becomes a `Claim`."""
 
     kind: Kind
     subject: str
@@ -54,18 +60,21 @@ class Statement(NamedTuple):
     predicate: str
     value: str
     start: int
-    """With `end`, the sentence that says so."""
+    """Where the sentence that makes the statement starts in the text."""
     end: int
     holds: bool = True
+    """False if the text denies the value."""
     when: Days | None = None
     """When it began, ended or happened, if the text says."""
     event: bool = False
-    """It reports a change ("we moved"), and not how things stand as it is said ("we have lived here since")."""
+    """Whether it reports a change ("we moved") rather than how things are when said ("we have lived here since")."""
     due: date | None = None
     confidence: float = 1.0
 
 
 class Claim(NamedTuple):
+    """A statement or an edit, as it is stored. The fields have the names of the columns of the `claims` table."""
+
     action: Action
     origin: Origin
     kind: Kind = Kind.FACT
@@ -74,31 +83,41 @@ class Claim(NamedTuple):
     predicate: str = ""
     value: str = ""
     since: int = 0
-    """The earliest time at which it can have begun, or for a denial ended."""
+    """The earliest time at which the value can have begun to hold or, for a denial, have ended."""
     by: int = 0
-    """The time by which it had."""
+    """The time by which it had certainly begun or ended."""
     until: int | None = None
     precision: Precision = Precision.SAID
     utc_offset: int = 0
     due: int | None = None
-    """A day, as `date.toordinal` counts."""
+    """The day on which it is due, as `date.toordinal` counts."""
     confidence: float = 1.0
     topics: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
+
+    # These describe the record that the claim cites.
     record_seq: int = 0
-    """0 if it cites no record. The fields up to `turn` are that record's."""
+    """0 if it cites no record."""
     record_id: str = ""
     speaker: str = ""
-    """As written, so that names, merges and corrections apply when it is read."""
+    """The speaker as written, so that names, merges and corrections apply when the claim is read."""
     start: int = 0
     end: int = 0
     said: int = 0
+    """The record's time."""
     turn: int = 0
-    """Orders claims that were said at one instant, by nothing that depends on the order in which records arrive."""
+    """Orders claims that were said at one instant.
+
+    It is the record's sequence number if the record took its time from its arrival. Otherwise it is 0, so that the
+    order in which records with times of their own arrive makes no difference.
+    """
+
     target: int = 0
-    """For an edit, the `seq` of the claim that it is about. Until it is stored, -n is the nth of its own batch."""
+    """For an edit, the `seq` of the claim that it is about. Until it is stored, -n means the nth of its own batch."""
+
+    # The store fills these in.
     seq: int = 0
-    """From here on, the store fills them in."""
     id: str = ""
     recorded: int = 0
+    """When the claim was committed, and so became known."""

@@ -1,16 +1,20 @@
-"""Runs of days, as people name them.
-
-What the resolver is told and what it answers.
-"""
+"""A phrase such as "last spring" names a range of days, which is known only to some precision."""
 
 from datetime import date
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
+# How many characters of an ISO date, such as 2026-06-01, give its year, its month and its day.
+_YEAR_CHARACTERS = 4
+_MONTH_CHARACTERS = 7
+_DAY_CHARACTERS = 10
+
 
 class Precision(IntEnum):
+    """How exactly a time is known."""
+
     SAID = 1
-    """No date was given. The time is that of the record, and the thing was so by then."""
+    """No date was given. The time is that of the record, and what it says was true by then."""
     EXACT = 2
     DAY = 3
     WEEK = 4
@@ -21,29 +25,49 @@ class Precision(IntEnum):
 
     @property
     def characters(self) -> int:
-        """How much of an ISO date is known. A week is given by a day."""
-        return 4 if self is Precision.YEAR else 7 if self >= Precision.MONTH else 10
+        """How many characters of an ISO date are known at this precision. A week is written as one of its days."""
+        if self is Precision.YEAR:
+            return _YEAR_CHARACTERS
+        if self >= Precision.MONTH:
+            return _MONTH_CHARACTERS
+        return _DAY_CHARACTERS
 
 
 class Days(NamedTuple):
+    """A range of calendar days, with both ends included."""
+
     first: date
     last: date
-    """Included."""
     precision: Precision
 
     @property
     def length(self) -> int:
+        """The number of days in the range."""
         return (self.last - self.first).days + 1
 
     def __str__(self) -> str:
-        """As short as ISO 8601 allows: 2026, 2026-06, 2026-06-01, or 2026-06-01 to 06-07."""
-        first, last = self.first.isoformat(), self.last.isoformat()
-        if first == last:  # Unless it is known to the day, it is the middle of something like "two months ago".
-            return "about " * (self.precision > Precision.DAY) + first[: self.precision.characters]
-        if self.first.day == 1 and date.fromordinal(self.last.toordinal() + 1).day == 1:
-            length = 4 if (self.first.month, self.last.month) == (1, 12) else 7
-            return " to ".join(dict.fromkeys((first[:length], last[:length])))
-        return f"{first} to {last[5:] if first[:4] == last[:4] else last}"
+        """Write the range as briefly as ISO 8601 allows: 2026, 2026-06, 2026-06-01, or 2026-06-01 to 06-07."""
+        first = self.first.isoformat()
+        last = self.last.isoformat()
+
+        if first == last:
+            # A single day with a coarser precision is the middle of something like "two months ago".
+            known_part = first[: self.precision.characters]
+            return f"about {known_part}" if self.precision > Precision.DAY else known_part
+
+        if self._is_whole_months():
+            is_whole_years = (self.first.month, self.last.month) == (1, 12)
+            characters = _YEAR_CHARACTERS if is_whole_years else _MONTH_CHARACTERS
+            first = first[:characters]
+            last = last[:characters]
+            return first if first == last else f"{first} to {last}"
+
+        if self.first.year == self.last.year:
+            last = last[len("YYYY-") :]
+        return f"{first} to {last}"
+
+    def _is_whole_months(self) -> bool:
+        return self.first.day == 1 and date.fromordinal(self.last.toordinal() + 1).day == 1
 
 
 class DateDirection(Enum):
@@ -54,11 +78,13 @@ class DateDirection(Enum):
 
 
 class DateMention(NamedTuple):
+    """A phrase in a text, and the days that it names."""
+
     start: int
-    """With `end`, the code points of the phrase, without a leading "on", "in", "by" or "since"."""
+    """Where the phrase starts, in code points. A leading "on", "in", "by" or "since" is not a part of it."""
     end: int
     days: Days
     relative: bool
-    """It needed today's date. False for "3 May 2024"."""
+    """Whether resolving it needed today's date. False for "3 May 2024"."""
     rough: bool
-    """As in "two weeks ago": `days` is nominal, and the truth may be off by half a unit of its precision."""
+    """Whether `days` is an estimate, as for "two weeks ago". The truth may be off by half a unit of its precision."""

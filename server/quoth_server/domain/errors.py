@@ -3,9 +3,11 @@
 import traceback
 from enum import Enum, auto
 
+_MAX_MESSAGE_CHARACTERS = 300
+
 
 class Reason(Enum):
-    """Mirrors `quoth.v1.ErrorReason` by name."""
+    """Why a call failed. The members have the same names as those of `quoth.v1.ErrorReason`."""
 
     INVALID_REQUEST = auto()
     LIMIT_EXCEEDED = auto()
@@ -29,7 +31,7 @@ class Reason(Enum):
 
 
 class ServiceError(Exception):
-    """A failure with a one-line message that is safe to show and to log: it holds no memory text."""
+    """A failure whose one-line message is safe to show and to log, since it holds no memory text."""
 
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
@@ -37,11 +39,11 @@ class ServiceError(Exception):
 
 
 class PermanentJobError(ServiceError):
-    """A job that raises it is not tried again unless someone asks."""
+    """A failure after which a job is not tried again unless someone asks."""
 
 
 class RetryLaterError(ServiceError):
-    """A caller who gets it, or a job that raises it, waits at least this long before the next attempt."""
+    """A failure after which the caller, or the job that raised it, waits at least `seconds` before trying again."""
 
     def __init__(self, reason: Reason, message: str, seconds: float) -> None:
         super().__init__(reason, message)
@@ -49,20 +51,28 @@ class RetryLaterError(ServiceError):
 
 
 def invalid(message: str) -> ServiceError:
+    """Return an INVALID_REQUEST error."""
     return ServiceError(Reason.INVALID_REQUEST, message)
 
 
 def not_permitted(message: str) -> ServiceError:
+    """Return a NOT_PERMITTED error."""
     return ServiceError(Reason.NOT_PERMITTED, message)
 
 
 def first_line(error: BaseException) -> str:
-    """A library's complaint, short enough for a one-line message."""
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".")
+    """Return the first line of a library's error, cut short to fit inside a one-line message."""
+    lines = str(error).strip().splitlines()
+    line = lines[0] if lines else type(error).__name__
+    return line[:_MAX_MESSAGE_CHARACTERS].rstrip(".")
 
 
 def loggable(error: BaseException) -> str:
-    """An error for the log. An unexpected one gives its stack but not its message, which may quote a record."""
+    """Describe an error for the log.
+
+    An unexpected error is given by its type and stack. Its message is left out, since it may quote a record.
+    """
     if isinstance(error, ServiceError):
         return str(error)
-    return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"
+    stack = "".join(traceback.format_tb(error.__traceback__))
+    return f"{type(error).__name__}\n{stack}"

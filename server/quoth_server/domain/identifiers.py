@@ -1,6 +1,7 @@
-"""Rules for labels and scope names, and the making of ids.
+"""The names of things: ids, labels, scope names and the paths of documents.
 
-The paths of documents, and the patterns that name them.
+A label is a short string on one line, such as a speaker, a session or a tag. Each check returns the value that it
+passed, and calls it `field` in its error.
 """
 
 import fnmatch
@@ -16,34 +17,52 @@ from quoth_server.domain.errors import invalid
 from quoth_server.domain.records import HINT
 from quoth_server.domain.times import now
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_random = random.Random()  # Our own, so that a host program's `random.seed` cannot repeat an id.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_ID_HASH_BYTES = 16
+
+# A generator of our own, so that a host program that calls `random.seed` cannot make an id repeat.
+_random = random.Random()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_random.seed)
 
 
+def new_id() -> str:
+    """Return a new id of 28 hexadecimal digits. It is not a secret.
+
+    Ids sort by time, so that a database index on them grows at one end.
+    """
+    return f"{now():014x}{_random.getrandbits(56):014x}"
+
+
+def id_hash(external_id: str) -> bytes:
+    """Return the hash by which the store finds an external id. It is all that is left of the id after erasure."""
+    return hashlib.sha256(external_id.encode()).digest()[:_ID_HASH_BYTES]
+
+
 def label(value: str, field: str) -> str:
-    """Return `value` if it is short and on one line."""
+    """Check that a value is short and on one line. It may be empty."""
     limits.at_most(limits.LABEL_CHARACTERS, len(value), field, "characters")
-    if control := _CONTROL.search(value):
+    if control := _CONTROL_CHARACTER.search(value):
         raise invalid(f"{field} holds the control character U+{ord(control[0]):04X}; it must be one line of text")
     return value
 
 
 def required_label(value: str, field: str) -> str:
+    """Check that a value is a label and is not blank."""
     if not value.strip():
         raise invalid(f"{field} is empty")
     return label(value, field)
 
 
 def labels(values: Iterable[str], field: str, limit: int) -> tuple[str, ...]:
-    """The distinct values, in order, each a label."""
+    """Check a list of up to `limit` labels, none of them blank, and return it in order without repeats."""
     distinct = tuple(dict.fromkeys(values))
     limits.at_most(limit, len(distinct), field, "values")
     return tuple(required_label(value, f"a value in {field}") for value in distinct)
 
 
 def scope_name(name: str, field: str = "the scope name") -> str:
+    """Check that a name is fit for a scope: a label without "*", and without white space at either end."""
     limits.at_most(limits.SCOPE_CHARACTERS, len(name), field, "characters")
     required_label(name, field)
     if "*" in name:
@@ -53,54 +72,70 @@ def scope_name(name: str, field: str = "the scope name") -> str:
     return name
 
 
-def new_id() -> str:
-    """An id that sorts by time, so that a database index on it grows at one end. It is no secret."""
-    return f"{now():014x}{_random.getrandbits(56):014x}"
-
-
-def id_hash(external_id: str) -> bytes:
-    """How the store knows an external id. It is all that is left of one after erasure."""
-    return hashlib.sha256(external_id.encode()).digest()[:16]
-
-
 def checked(path: str, *, file: bool) -> str:
-    """Without `file` it may also be a collection or a folder."""
+    """Check the path of a document.
+
+    Unless it must be a file's, it may also be a collection's or a folder's, and then loses any final "/".
+    """
     limits.at_most(limits.PATH_CHARACTERS, len(path), "the path", "characters")
-    steps = required_label(path, "the path").removesuffix("" if file else "/").split("/")
-    if any(step.strip() in ("", ".", "..") for step in steps) or (file and len(steps) == 1):
+    required_label(path, "the path")
+
+    trimmed = path if file else path.removesuffix("/")
+    segments = trimmed.split("/")
+    has_bad_segment = any(segment.strip() in ("", ".", "..") for segment in segments)
+    lacks_collection = file and len(segments) == 1
+    if has_bad_segment or lacks_collection:
         raise invalid(f"the path {path!r} is not like COLLECTION/FILE or COLLECTION/FOLDER/FILE")
-    return "/".join(steps)
+    return trimmed
 
 
 def lineage(path: str) -> Iterator[str]:
-    """Its collection, its folders and itself."""
-    steps = path.split("/")
-    return ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
+    """Yield the path of a document's collection, the path of each of its folders, and then its own."""
+    segments = path.split("/")
+    return ("/".join(segments[:count]) for count in range(1, len(segments) + 1))
 
 
 def hint_id(path: str) -> str:
-    """The external id of the record that holds a path's hint."""
+    """Return the external id of the record that holds a path's hint."""
     return f"{HINT}:{path}"
 
 
 def matching(pattern: str, paths: Iterable[str]) -> list[str]:
-    """In order. The first way of reading the pattern that finds anything wins, so "[draft].md" can name itself."""
-    pattern, ordered = label(pattern, "the pattern").removeprefix("./").strip("/"), sorted(paths)
-    readings: list[Callable[[str], bool]] = [
+    """Return the paths that a pattern names, sorted.
+
+    The pattern is tried as a whole path, as a folder, as the end of a path, and last as a glob. The first way that
+    finds anything wins, so "[draft].md" can name itself. An empty pattern names every path.
+    """
+    pattern = label(pattern, "the pattern").removeprefix("./").strip("/")
+    sorted_paths = sorted(paths)
+    matchers: list[Callable[[str], bool]] = [
         lambda path: pattern in ("", path),
         lambda path: path.startswith(f"{pattern}/"),
         lambda path: path.endswith(f"/{pattern}"),
-        functools.partial(_globbed, ["**", *pattern.split("/")]),
+        functools.partial(_matches_globs, ["**", *pattern.split("/")]),
     ]
-    return next(filter(None, (list(filter(reading, ordered)) for reading in readings)), [])
+    for matcher in matchers:
+        if matched := list(filter(matcher, sorted_paths)):
+            return matched
+    return []
 
 
-def _globbed(globs: list[str], path: str) -> bool:
-    """Follows every way through at once, since backtracking over several "**" takes exponential time."""
-    steps, reached = path.split("/"), {0}
+def _matches_globs(globs: list[str], path: str) -> bool:
+    """Return whether a path's segments match the globs in turn, where "**" matches any number of segments.
+
+    It follows every way of matching at once, since backtracking over several "**" takes exponential time.
+    """
+    segments = path.split("/")
+    positions = {0}  # Each number of segments that the globs so far can have consumed.
     for glob in globs:
         if glob == "**":
-            reached = set(range(min(reached), len(steps) + 1))
-        elif not (reached := {n + 1 for n in reached if n < len(steps) and fnmatch.fnmatchcase(steps[n], glob)}):
+            positions = set(range(min(positions), len(segments) + 1))
+            continue
+        positions = {
+            position + 1
+            for position in positions
+            if position < len(segments) and fnmatch.fnmatchcase(segments[position], glob)
+        }
+        if not positions:
             return False
-    return len(steps) in reached
+    return len(segments) in positions

@@ -1,22 +1,24 @@
-"""Background work."""
+"""Background jobs: their kinds and their states."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
 INDEX = "index"
-"""The kind of job that embeds records and draws the rules' claims from them."""
+"""Embeds records, and extracts claims from them with the rules."""
 EMBED = "embed"
-"""Only embeds them, since they came from an export with their claims."""
+"""Only embeds records, since they came from an export together with their claims."""
 EXTRACT = "extract"
-"""Has a language model draw claims from records."""
+"""Has a language model extract claims from records."""
 EMBED_FACTS = "embed_facts"
-"""Gives a scope's claims the vectors that they lack. Its range is of claims, and zeros stand for all."""
+"""Embeds those claims of a scope that lack vectors. Its range is of claims, and (0, 0) stands for all of them."""
 CONSOLIDATE = "consolidate"
 """Links records, and writes the summaries that are out of date."""
 KINDS = (INDEX, EMBED, EXTRACT, EMBED_FACTS, CONSOLIDATE)
 
 
 class JobState(IntEnum):
+    """Where a job is in its life."""
+
     QUEUED = 1
     RUNNING = 2
     SUCCEEDED = 3
@@ -25,20 +27,22 @@ class JobState(IntEnum):
 
     @property
     def final(self) -> bool:
+        """Whether the job has ended, and will not run again unless someone asks."""
         return self >= JobState.SUCCEEDED
 
 
 class Job(NamedTuple):
-    """Work on the records of one scope whose sequence numbers lie in a closed range."""
+    """Work on the records of one scope from `first_seq` to `last_seq`, both included."""
 
     id: str
     kind: str
     scope_id: int
     scope: str
+    """The scope's name."""
     first_seq: int
     last_seq: int
     urgent: bool
-    """It comes from a small write, and never queues behind bulk work."""
+    """Whether a caller is waiting for it, as after a small write. It then never queues behind bulk work."""
     state: JobState
     attempts: int
     error: str

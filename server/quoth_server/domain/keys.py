@@ -1,7 +1,4 @@
-"""Keys, and the one check that turns a key and a scope name into access.
-
-What keys, sessions and links share: how a secret is made and stored, and when its key no longer counts.
-"""
+"""Tenants and keys, the checks that turn a key into access to scopes, and the secrets that prove a key."""
 
 import hashlib
 import secrets
@@ -12,12 +9,14 @@ from typing import NamedTuple
 
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import Reason, ServiceError, not_permitted
-from quoth_server.domain.limits import Quotas
+from quoth_server.domain.limits import NO_QUOTAS, Quotas
 
-_UNLIMITED = Quotas()
+_SECRET_BYTES = 32
 
 
 class Permission(IntEnum):
+    """A kind of thing that a key may do."""
+
     READ = 1
     WRITE = 2
     DELETE = 3
@@ -26,20 +25,22 @@ class Permission(IntEnum):
 
 
 class Tenant(NamedTuple):
+    """A customer, and the security boundary: every key and every scope belongs to one."""
+
     id: int
     name: str
     created: int
 
 
 class ScopeAccess(NamedTuple):
-    """Leave to use one scope, which need not exist yet. Only `Key.grant` makes one."""
+    """Permission to use one scope, which need not exist yet. A caller gets it only from `Key.authorise_scope`."""
 
     tenant_id: int
     scope: str
 
 
 class PatternAccess(NamedTuple):
-    """Leave to look across the scopes that match some patterns. Only `Key.reach` makes one."""
+    """Permission to use every scope that matches some patterns. A caller gets it only from `Key.authorise_patterns`."""
 
     tenant_id: int
     patterns: tuple[str, ...]
@@ -47,54 +48,56 @@ class PatternAccess(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Key:
+    """An API key, or a token that a key has minted. It does not hold the secret."""
+
     id: str
     tenant_id: int
     tenant: str
+    """The tenant's name."""
     name: str
     permissions: frozenset[Permission]
     patterns: tuple[str, ...]
+    """The scopes that it may use: exact names, or prefixes that end in "*"."""
     created: int
     expires: int | None = None
     revoked: int | None = None
     parent_id: str | None = None
-    quotas: Quotas = _UNLIMITED
-    """Its tenant's."""
+    """For a token, the id of the key that minted it."""
+    quotas: Quotas = NO_QUOTAS
+    """The tenant's quotas."""
     session_expires: int | None = None
-    """Set if the caller is a browser that signed in with this key."""
+    """When the console session ends, if the caller is a browser that signed in with this key."""
 
     def require(self, *any_of: Permission) -> None:
+        """Raise NOT_PERMITTED unless this key has at least one of the permissions. Naming none always passes."""
         if any_of and self.permissions.isdisjoint(any_of):
             needed = " or ".join(permission.name.lower() for permission in any_of)
             raise not_permitted(f"this key lacks the {needed} permission; use one that has it")
 
     def covers(self, pattern: str) -> bool:
-        """Whether this key reaches every scope that a name or pattern stands for."""
-        return covered(pattern, self.patterns)
+        """Return whether this key may use every scope that a name or a pattern stands for."""
+        return patterns_cover(self.patterns, pattern)
 
     def grant(self, scope: str, *any_of: Permission) -> ScopeAccess:
+        """Return access to the named scope, if this key covers it and has one of the permissions."""
         self.require(*any_of)
         if not self.covers(identifiers.scope_name(scope)):
             raise not_permitted(f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}")
         return ScopeAccess(self.tenant_id, scope)
 
     def reach(self, *any_of: Permission) -> PatternAccess:
+        """Return access to all of this key's scopes, if it has one of the permissions."""
         self.require(*any_of)
         return PatternAccess(self.tenant_id, self.patterns)
 
 
-def covered(pattern: str, by: Iterable[str]) -> bool:
-    return any(pattern.startswith(own[:-1]) if own.endswith("*") else pattern == own for own in by)
-
-
-def new_secret(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_hex(32)}"
-
-
-def hashed(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode()).digest()  # 256 random bits need no slow hash.
+def patterns_cover(patterns: Iterable[str], wanted: str) -> bool:
+    """Return whether one of the patterns matches every scope that `wanted`, a name or a pattern, stands for."""
+    return any(wanted.startswith(pattern[:-1]) if pattern.endswith("*") else wanted == pattern for pattern in patterns)
 
 
 def in_force(key: Key) -> Key:
+    """Return the key, or raise BAD_KEY if it was revoked or has expired."""
     if key.revoked is not None:
         raise bad_key("the key was revoked; ask an admin for a new one")
     if key.expires is not None and key.expires <= times.now():
@@ -103,4 +106,15 @@ def in_force(key: Key) -> Key:
 
 
 def bad_key(message: str) -> ServiceError:
+    """Return a BAD_KEY error."""
     return ServiceError(Reason.BAD_KEY, message)
+
+
+def new_secret(prefix: str) -> str:
+    """Return a new random secret for a key, a token, a console session or a sign-in link."""
+    return f"{prefix}_{secrets.token_hex(_SECRET_BYTES)}"
+
+
+def hashed(secret: str) -> bytes:
+    """Return the hash that is stored in place of a secret. With 256 random bits, a secret needs no slow hash."""
+    return hashlib.sha256(secret.encode()).digest()

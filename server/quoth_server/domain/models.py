@@ -1,7 +1,4 @@
-"""What the database knows about an embedder.
-
-Calls to language models.
-"""
+"""What the database keeps about models: which embedder made its vectors, and each call to a language model."""
 
 import hashlib
 import json
@@ -9,9 +6,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+# The roles that a language model can be given.
+WRITER = "writer"
+REVIEWER = "reviewer"
+PLANNER = "planner"
+SUMMARISER = "summariser"
+ROLES = (WRITER, REVIEWER, PLANNER, SUMMARISER)
+
 
 @dataclass(frozen=True, slots=True)
 class ModelSpec:
+    """Which embedder to use, and the prefixes to give it."""
+
     name: str
     """A hub name, a folder, or the model's name at the endpoint."""
     query_prefix: str = ""
@@ -21,33 +27,43 @@ class ModelSpec:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for specs whose vectors can be mixed. Where and how precisely a model runs is no part of it."""
-        return hashlib.sha256(json.dumps([self.name, self.query_prefix, self.document_prefix]).encode()).hexdigest()
+        """A hash that is equal for specs whose vectors can be mixed.
+
+        Where the model runs, and at what numeric precision, are no part of it.
+        """
+        identity = json.dumps([self.name, self.query_prefix, self.document_prefix])
+        return hashlib.sha256(identity.encode()).hexdigest()
 
     def __str__(self) -> str:
-        prefixes = (self.query_prefix, self.document_prefix)
-        return f"{self.name} (prefixes {prefixes[0]!r} and {prefixes[1]!r})" if any(prefixes) else self.name
+        if self.query_prefix or self.document_prefix:
+            return f"{self.name} (prefixes {self.query_prefix!r} and {self.document_prefix!r})"
+        return self.name
 
 
 @dataclass(frozen=True, slots=True)
 class StoredModel:
+    """An embedder that the database has registered."""
+
     id: int
     spec: ModelSpec
     probe: bytes
-    """The vector of a fixed sentence, which gives away other weights or pooling under the same name."""
-
-
-WRITER, REVIEWER, PLANNER, SUMMARISER = ROLES = ("writer", "reviewer", "planner", "summariser")
+    """The vector of a fixed sentence, which reveals a change of weights or pooling under the same name."""
 
 
 class CallState(IntEnum):
+    """How a call to a language model ended, if it has."""
+
     STARTED = 1
     ANSWERED = 2
     FAILED = 3
+    """It was refused, or its answer could not be used."""
     UNKNOWN = 4
+    """It was sent and no answer came, so it may have been paid for."""
 
 
 class ModelCall(NamedTuple):
+    """One entry in the log of calls to language models."""
+
     id: str
     role: str
     model: str

@@ -1,7 +1,4 @@
-"""What becomes of a record after it is stored: its uses, marks, links and feedback. None of it edits the record.
-
-Summaries as they are stored.
-"""
+"""A stored record is never edited. Its uses, marks, links, feedback and summaries are kept beside it."""
 
 import struct
 from enum import IntEnum
@@ -9,109 +6,150 @@ from itertools import starmap
 from typing import NamedTuple
 
 MOST_LINKS = 8
+"""How many links one record may have."""
 FIRST_STABILITY = 60.0
-"""Days. What is never used has faded after four and a half months."""
+"""The stability of a record that was never used, in days. Such a record has faded after four and a half months."""
+FEWEST_MEMBERS = 3
+"""How many records a theme needs before it gets a summary."""
 
-_LINK = struct.Struct("<IBBH")
+_PACKED_LINK = struct.Struct("<IBBH")
+_FULL_WEIGHT = 255
+_MAX_TIMES_TOGETHER = 0xFFFF
+_GAP_LEFT_PER_USE = 0.75
 
 
 class Usage(NamedTuple):
+    """How often and how lately a record or a claim has been used."""
+
     uses: int = 0
     last_used: int = 0
-    """Or when it last came back from the archive, which gives it a fresh start too."""
+    """When it was last used or last came back from the archive, which also gives it a fresh start."""
     stability: float = FIRST_STABILITY
-
-
-class Link(NamedTuple):
-    """One end of a link. The other record always has its twin."""
-
-    other: int
-    similar: int = 0
-    """Like `named`, a weight in 255ths."""
-    named: int = 0
-    together: int = 0
-
-    def plus(self, more: "Link") -> "Link":
-        together = min(self.together + more.together, 0xFFFF)
-        return Link(self.other, max(self.similar, more.similar), max(self.named, more.named), together)
+    """How slowly it fades, in days."""
 
 
 class RecordState(NamedTuple):
-    """It begins with the fields of a Usage."""
+    """All that has happened to a record since it was stored. The first three fields are those of `Usage`."""
 
     uses: int = 0
     last_used: int = 0
     stability: float = FIRST_STABILITY
     pinned: bool = False
     archived: int = 0
-    """When, or 0."""
+    """When it was archived, or 0 if it is not."""
     faded: bool = False
-    """Forgetting archived it, and not a caller."""
+    """Whether it was archived by forgetting rather than by a caller."""
     stale: bool = False
+    """Whether feedback has marked it as out of date."""
     approval: int = 0
-    """How many queries it was helpful for, less those that it was wrong for."""
+    """The number of queries that it was helpful for, minus the number that it was wrong for."""
     rating: float | None = None
     """Its importance according to `rater`."""
     rater: str = ""
     theme: int = 0
-    """The related records that one summary covers, known by the first one's sequence number. 0 for none."""
+    """The group of related records that it shares a summary with, named by the first one's seq. 0 for none."""
     links: bytes = b""
+    """Its links, as `pack_links` writes them."""
 
     @property
     def usage(self) -> Usage:
+        """The fields that describe the record's use."""
         return Usage(self.uses, self.last_used, self.stability)
 
 
+class Link(NamedTuple):
+    """One end of a link between two records. The other record always holds the opposite end."""
+
+    other: int
+    """The sequence number of the record at the other end."""
+    similar: int = 0
+    """The weight of being close in meaning, from 0 to 255."""
+    named: int = 0
+    """The weight of sharing a name, from 0 to 255."""
+    together: int = 0
+    """How often the two records were used together. Being marked helpful for one query adds to it too."""
+
+    def plus(self, addition: "Link") -> "Link":
+        """Return this link with the greater of each weight, and the sum of the uses together."""
+        return Link(
+            self.other,
+            max(self.similar, addition.similar),
+            max(self.named, addition.named),
+            min(self.together + addition.together, _MAX_TIMES_TOGETHER),
+        )
+
+
+def link_strength(link: Link) -> float:
+    """Return a link's strength, from 0 to 1.
+
+    Each reason for the link closes a part of the gap to 1 that the other reasons leave.
+    """
+    similarity_gap = 1 - link.similar / _FULL_WEIGHT
+    name_gap = 1 - link.named / _FULL_WEIGHT
+    return 1 - similarity_gap * name_gap * _GAP_LEFT_PER_USE**link.together
+
+
+def pack_links(links: list[Link]) -> bytes:
+    """Encode links for storage, in eight bytes each."""
+    return b"".join(starmap(_PACKED_LINK.pack, links))
+
+
+def unpack_links(packed: bytes) -> list[Link]:
+    """Decode what `pack_links` wrote."""
+    return list(map(Link._make, _PACKED_LINK.iter_unpack(packed)))
+
+
+def without_link(packed: bytes, other_seq: int) -> bytes:
+    """Return packed links without the one that leads to `other_seq`."""
+    remaining = [_PACKED_LINK.pack(*fields) for fields in _PACKED_LINK.iter_unpack(packed) if fields[0] != other_seq]
+    return b"".join(remaining)
+
+
 class Verdict(IntEnum):
+    """A caller's judgement of a record as the answer to a query."""
+
     HELPFUL = 1
     WRONG = 2
     STALE = 3
 
 
 class Feedback(NamedTuple):
+    """One verdict on one record, with the query that it was given for."""
+
     record_seq: int
     verdict: int
     query: str
     asked: int
+    """When the query was asked."""
     utc_offset: int
+    """The UTC offset of `asked`."""
     given: int
-
-
-def unpack_links(data: bytes) -> list[Link]:
-    return list(map(Link._make, _LINK.iter_unpack(data)))
-
-
-def pack_links(links: list[Link]) -> bytes:
-    return b"".join(starmap(_LINK.pack, links))
-
-
-def without_link(data: bytes, other: int) -> bytes:
-    return b"".join([_LINK.pack(*fields) for fields in _LINK.iter_unpack(data) if fields[0] != other])
-
-
-def link_strength(link: Link) -> float:
-    """From 0 to 1. Each reason closes part of what the others leave."""
-    return 1 - (1 - link.similar / 255) * (1 - link.named / 255) * 0.75**link.together
-
-
-FEWEST_MEMBERS = 3
+    """When the verdict was given."""
 
 
 class SummaryLine(NamedTuple):
+    """One sentence of a summary, as it is stored."""
+
     cites: tuple[tuple[int, int, int], ...]
-    """Each a record's sequence number, and a span of it."""
+    """The spans that support it, each as a record's sequence number, a start and an end."""
     text: str = ""
-    """Empty for the one span that it cites, which is read from the record and so is stored only once."""
+    """Empty if the line is the one span that it cites. That is read from the record, so it is stored only once."""
 
 
 class Summary(NamedTuple):
+    """The summary of one theme, as it is stored."""
+
     theme: int
     lines: tuple[SummaryLine, ...]
     author: str = ""
+    """The model or plug-in that worded it. Empty for an extractive summary."""
     written: int = 0
+    """When it was stored."""
 
 
 class SummaryMember(NamedTuple):
+    """A record that belongs to a theme, without its text."""
+
     seq: int
     record_id: str
     time: int

@@ -1,16 +1,24 @@
-"""Records, their acks, and filters over them. Those made by the thousand are tuples, for speed."""
+"""Records, the acks that answer a write of them, and filters over them.
+
+The types that are made by the thousand are named tuples, for speed. Like every `IntEnum` in this package that has a
+counterpart in the proto, the enums here use that counterpart's numbers.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
 DEFAULT_IMPORTANCE = 0.5
-DOCUMENT, HINT = "document", "hint"
-"""The kinds of record that nobody said, and from which no claims are drawn."""
+
+# Nobody said a record of these two kinds, so no claims are extracted from them.
+DOCUMENT = "document"
+"""The kind of record that holds a part of a document."""
+HINT = "hint"
+"""The kind of record that describes a collection, a folder or a document."""
 
 
 class Role(IntEnum):
-    """Like every IntEnum here, it has the numbers of its twin in the proto."""
+    """The part that a record's speaker plays in a conversation."""
 
     NONE = 0
     USER = 1
@@ -20,14 +28,14 @@ class Role(IntEnum):
 
 
 class Record(NamedTuple):
-    """A valid record. An absent label is empty."""
+    """A record that has passed validation and is ready to store. A label that was not given is an empty string."""
 
     text: str
     speaker: str = ""
     role: int = Role.NONE
     session: str = ""
     time: int | None = None
-    """None stands for the time of arrival."""
+    """When it was said. None stands for the time of arrival."""
     utc_offset: int = 0
     source: str = ""
     external_id: str = ""
@@ -38,9 +46,10 @@ class Record(NamedTuple):
 
 
 class StoredRecord(NamedTuple):
-    """From `text` on, the fields of a Record in their order."""
+    """A record as the store holds it. From `text` on, the fields are those of `Record`, in the same order."""
 
     seq: int
+    """The record's sequence number: its position in its scope by order of arrival, counting from 1."""
     record_id: str
     arrived: int
     text: str
@@ -57,12 +66,14 @@ class StoredRecord(NamedTuple):
     metadata_json: str
 
 
-def size(record: Record | StoredRecord) -> int:
-    """What it counts for against a quota of bytes."""
+def stored_size(record: Record | StoredRecord) -> int:
+    """Return the bytes that a record counts for against the quota of stored bytes."""
     return len(record.text.encode()) + len(record.metadata_json.encode())
 
 
 class AckStatus(IntEnum):
+    """What a write did with one record."""
+
     STORED = 1
     DUPLICATE = 2
     ERASED = 3
@@ -71,6 +82,8 @@ class AckStatus(IntEnum):
 
 
 class IndexState(IntEnum):
+    """How far the job that gives a record its vectors and claims has got."""
+
     NONE = 0
     PENDING = 1
     DONE = 2
@@ -79,6 +92,8 @@ class IndexState(IntEnum):
 
 @dataclass(slots=True)
 class Ack:
+    """The answer to the write of one record."""
+
     status: AckStatus
     external_id: str = ""
     record_id: str = ""
@@ -87,13 +102,17 @@ class Ack:
     error: str = ""
     job_id: str = ""
     replaced: bool = False
-    """Storing this record erased another."""
+    """Whether storing this record erased another with the same external id."""
     id_taken: bool = False
+    """Whether the record was rejected because its external id already holds other text."""
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """A record passes with any one value of each list that is set, but needs all the tags."""
+    """Conditions that a record must meet to be recalled or listed.
+
+    A record must match one value of each list that is not empty, except for `tags`, of which it must have all.
+    """
 
     since: int | None = None
     until: int | None = None
@@ -104,8 +123,9 @@ class Filter:
     kinds: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     archived: bool | None = None
-    """Like `pinned`, only for a listing."""
+    """Applies only to a listing."""
     pinned: bool | None = None
+    """Applies only to a listing."""
 
 
 NO_FILTER = Filter()

@@ -1,7 +1,4 @@
-"""Scopes and their change log.
-
-Who is who in a scope. Records keep the speaker as written; all of this applies when they are read.
-"""
+"""A scope and what it holds besides records: its counters, its change log, and who its speakers are."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,47 +9,61 @@ from quoth_server.domain.errors import invalid
 
 
 class Scope(NamedTuple):
-    """A scope's row at one moment. The store gives one only for a Grant or a leased job."""
+    """A scope's row at one moment, with the settings of its tenant and database that apply to it.
+
+    A caller gets one only by showing the store a `ScopeAccess` or a `PatternAccess`. Background work and the
+    operator's commands, which have no key, get one by its id.
+    """
 
     id: int
     name: str
     revision: int
+    """The number of changes that have been logged."""
     last_seq: int
+    """The sequence number of the last record that was stored, even if that has been erased."""
     record_count: int
     log_floor: int
-    """The log holds every change after this revision."""
+    """The change log holds every change after this revision."""
     created: int
     last_claim: int
+    """The sequence number of the last claim that was stored. Claims are numbered apart from records."""
     model_id: int
-    """The database's active embedder at that moment."""
+    """The id of the database's active embedder."""
     predicates: str
-    """The tenant's own, as stored."""
+    """The predicates that the tenant has defined, as JSON."""
     tenant_id: int = 0
     stored_bytes: int = 0
     retention_days: int = 0
-    hooked: bool = False
-    """Its tenant has a webhook."""
+    """How many days old a record may be before it is erased. 0 keeps records for ever."""
+    has_webhooks: bool = False
+    """Whether the tenant has any webhook."""
     ranker: str = ""
-    """The tenant's own, as stored."""
+    """The tenant's tuned ranker, as JSON. Empty if it has none."""
     last_stamp: int = 0
-    """Counts the changes to its records' standings, most of which are not in the log."""
+    """Counts the transactions that changed the records' states. Most of those are not in the change log."""
     consolidated_seq: int = 0
+    """The last record that consolidation has been through."""
     consolidated_claim: int = 0
+    """The last claim that consolidation has seen."""
 
 
 class ChangeKind(IntEnum):
+    """What a change did. `quoth.v1.ChangeKind` describes each."""
+
     STORED = 1
     INDEXED = 2
     ERASED = 3
     SPEAKERS = 4
     SCOPE_DELETED = 5
     FACTS = 6
-    """Its `seqs` are of claims that were erased or given vectors. New claims are not listed."""
+    """The change's `seqs` are of claims that were erased or given vectors. New claims are not listed."""
     MARKED = 7
     SUMMARIES = 8
 
 
 class Change(NamedTuple):
+    """One entry in a scope's change log."""
+
     revision: int
     kind: ChangeKind
     seqs: list[int]
@@ -73,72 +84,102 @@ class Speaker:
 
 @dataclass(frozen=True, slots=True)
 class SpeakerMap:
+    """The names, aliases, merges and corrections of a scope's speakers.
+
+    A record keeps its speaker as it was written, and the map is applied when the record is read. The map never
+    changes: each `plan_` method returns the entries that the store must save to make that edit.
+    """
+
     speakers: Mapping[str, Speaker] = field(default_factory=dict)
     corrections: Mapping[int, str] = field(default_factory=dict)
-    """The right speaker of single records, by sequence number."""
-
-    def resolve(self, speaker: str) -> str:
-        """The id that remains after all merges."""
-        while (known := self.speakers.get(speaker)) and known.merged_into:
-            speaker = known.merged_into
-        return speaker
-
-    def attribute(self, seq: int, written: str) -> tuple[str, str]:
-        """The id and the name of whoever said a record."""
-        speaker = self.resolve(self.corrections.get(seq, written))
-        return speaker, self.name(speaker)
-
-    def name(self, speaker: str) -> str:
-        known = self.speakers.get(speaker)
-        return known.name if known and known.name else speaker
+    """By sequence number, the right speaker of each record that was written with the wrong one."""
 
     @property
     def owner(self) -> str:
-        return next((self.resolve(speaker.id) for speaker in self.speakers.values() if speaker.owner), "")
+        """The id of the scope's owner after all merges, or an empty string if it has none."""
+        for entry in self.speakers.values():
+            if entry.owner:
+                return self.resolve(entry.id)
+        return ""
+
+    def resolve(self, speaker: str) -> str:
+        """Return the id that a speaker has after all merges."""
+        entry = self.speakers.get(speaker)
+        while entry and entry.merged_into:
+            speaker = entry.merged_into
+            entry = self.speakers.get(speaker)
+        return speaker
+
+    def name(self, speaker: str) -> str:
+        """Return the name that a speaker id was given, or else the id itself."""
+        entry = self.speakers.get(speaker)
+        return entry.name if entry and entry.name else speaker
+
+    def attribute(self, seq: int, written: str) -> tuple[str, str]:
+        """Return the id and the name of whoever said a record, given the speaker that it was written with."""
+        speaker = self.resolve(self.corrections.get(seq, written))
+        return speaker, self.name(speaker)
 
     def people(self, written: Iterable[str]) -> dict[str, list[Speaker]]:
-        """Each remaining id with all its ids, its own first, given the ids that records carry."""
+        """Group the ids that records carry, and those in this map, by the person whom they stand for.
+
+        Each key is an id that remains after all merges. Its list starts with that id's own entry.
+        """
         people: dict[str, list[Speaker]] = {}
-        for speaker in filter(None, dict.fromkeys([*written, *self.speakers, *self.corrections.values()])):
-            remaining = self.resolve(speaker)
-            ids = people.setdefault(remaining, [self._entry(remaining)])
-            if speaker != remaining:
-                ids.append(self._entry(speaker))
+        for speaker in dict.fromkeys([*written, *self.speakers, *self.corrections.values()]):
+            if not speaker:
+                continue
+            person = self.resolve(speaker)
+            entries = people.setdefault(person, [self._entry(person)])
+            if speaker != person:
+                entries.append(self._entry(speaker))
         return people
 
     def meant_by(self, wanted: Iterable[str], written: Iterable[str]) -> set[str]:
-        """Every id of the people whom `wanted` names by id, name or alias, in any letter case."""
-        folded = {name.casefold() for name in wanted}
-        return {
-            speaker.id
-            for ids in self.people(written).values()
-            if any(name.casefold() in folded for name in names_of(ids))
-            for speaker in ids
-        }
+        """Return every id of the people whom `wanted` names by id, name or alias, in any letter case."""
+        folded_names = {name.casefold() for name in wanted}
+        ids: set[str] = set()
+        for entries in self.people(written).values():
+            if any(name.casefold() in folded_names for name in names_of(entries)):
+                ids.update(entry.id for entry in entries)
+        return ids
 
     def named(self, speaker: str, name: str) -> list[Speaker]:
-        """Like the edits below, it returns the entries to save."""
+        """Return the entries that give a speaker a name."""
         return [replace(self._entry(self.resolve(speaker)), name=name)]
 
     def aliased(self, speaker: str, aliases: tuple[str, ...]) -> list[Speaker]:
+        """Return the entries that replace a speaker's aliases."""
         return [replace(self._entry(self.resolve(speaker)), aliases=aliases)]
 
     def merged(self, speaker: str, into: str) -> list[Speaker]:
-        if into and self.resolve(into) == self.resolve(speaker):
-            if speaker == self.resolve(speaker):
-                raise invalid("a speaker cannot be merged into itself, or into one that was merged into it")
+        """Return the entries that merge one speaker into another, or that undo its merge if `into` is empty."""
+        if not into:
+            return [replace(self._entry(speaker), merged_into="")]
+
+        target = self.resolve(into)
+        if target == speaker:
+            raise invalid("a speaker cannot be merged into itself, or into one that was merged into it")
+        if target == self.resolve(speaker):
             return []
-        return [replace(self._entry(speaker), merged_into=into and self.resolve(into))]
+        return [replace(self._entry(speaker), merged_into=target)]
 
     def owned_by(self, speaker: str) -> list[Speaker]:
+        """Return the entries that make a speaker the scope's only owner, or leave none if `speaker` is empty."""
         owner = self.resolve(speaker)
-        former = [replace(known, owner=False) for known in self.speakers.values() if known.owner and known.id != owner]
-        return [*former, replace(self._entry(owner), owner=True)] if owner else former
+        entries = [replace(entry, owner=False) for entry in self.speakers.values() if entry.owner and entry.id != owner]
+        if owner:
+            entries.append(replace(self._entry(owner), owner=True))
+        return entries
 
     def _entry(self, speaker: str) -> Speaker:
+        """Return a speaker's entry, or a blank one if nothing has been said about it."""
         return self.speakers.get(speaker) or Speaker(speaker)
 
 
-def names_of(ids: Iterable[Speaker]) -> list[str]:
-    """All that one person may be called."""
-    return [name for speaker in ids for name in (speaker.id, speaker.name, *speaker.aliases) if name]
+def names_of(entries: Iterable[Speaker]) -> list[str]:
+    """Return every id, name and alias in one person's entries."""
+    names: list[str] = []
+    for entry in entries:
+        names += filter(None, (entry.id, entry.name, *entry.aliases))
+    return names

@@ -1,6 +1,7 @@
-"""The log of key, export and delete actions. Each is noted in the transaction that does it.
+"""The audit log: who made keys, exported, deleted or changed settings. An event commits with the action that it logs.
 
-It knows a scope by its id and a hash of its name, so that deleting the scope leaves no name behind.
+The log knows a scope by its id and a hash of its name, so that deleting the scope leaves no name behind. Throughout the
+store, `actor_id` is the id of the key that asked for an action, and is empty if the server acted by itself.
 """
 
 from typing import NamedTuple
@@ -14,30 +15,53 @@ from quoth_server.store.tables import audit, scopes
 
 
 class AuditEvent(NamedTuple):
+    """One entry in the audit log."""
+
     id: str
     time: int
     action: str
     key_id: str
     subject: str
+    """The id or name of the key, webhook or tenant that was acted on, if any was."""
     amount: int
+    """The action's number, such as how many records it erased."""
     scope: str
+    """The scope's name. Empty if the event is about no scope, or about one that has been deleted."""
 
 
-def note(conn: Connection, on: Scope | int, action: str, by: str, subject: str = "", amount: int = 0) -> None:
-    """`on` is a scope, or a tenant's id. `by` is a key's id, or empty for the server itself."""
-    row = {"id": identifiers.new_id(), "time": times.now(), "action": action, "key_id": by, "subject": subject}
+def insert_event(conn: Connection, on: Scope | int, action: str, by: str, subject: str = "", amount: int = 0) -> None:
+    """Log an action on a scope, or on the tenant with the given id."""
+    row: dict[str, object] = {
+        "id": identifiers.new_id(),
+        "time": times.now(),
+        "action": action,
+        "key_id": by,
+        "subject": subject,
+        "amount": amount,
+    }
     if isinstance(on, Scope):
-        row |= {"of_scope": on.id, "scope_hash": identifiers.id_hash(on.name)}
-    conn.execute(insert(audit), {**row, "amount": amount, "tenant_id": on.tenant_id if isinstance(on, Scope) else on})
+        row |= {"tenant_id": on.tenant_id, "of_scope": on.id, "scope_hash": identifiers.id_hash(on.name)}
+    else:
+        row["tenant_id"] = on
+    conn.execute(insert(audit), row)
 
 
-add = writes(note)
+add = writes(insert_event)
+"""Log an action in a transaction of its own."""
 
 
 @reads
 def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -> list[AuditEvent]:
-    query = select(*(audit.c[name] for name in AuditEvent._fields[:-1]), func.coalesce(scopes.c.name, ""))
-    query = query.outerjoin_from(audit, scopes, scopes.c.id == audit.c.of_scope).where(audit.c.tenant_id == tenant_id)
+    """Return a page of a tenant's events, newest first.
+
+    An empty `scope` stands for all. `before` is the id of the previous page's last event, or empty for the first page.
+    """
+    columns = [audit.c[name] for name in AuditEvent._fields if name != "scope"]
+    query = (
+        select(*columns, func.coalesce(scopes.c.name, ""))
+        .outerjoin_from(audit, scopes, scopes.c.id == audit.c.of_scope)
+        .where(audit.c.tenant_id == tenant_id)
+    )
     if scope:
         query = query.where(audit.c.scope_hash == identifiers.id_hash(scope))
     if before:
@@ -47,4 +71,5 @@ def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -
 
 @writes
 def trim(conn: Connection, before: int) -> None:
+    """Delete the events from before an instant."""
     conn.execute(delete(audit).where(audit.c.time < before))

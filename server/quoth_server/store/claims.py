@@ -1,4 +1,4 @@
-"""Appending and reading claims, their vectors, and a tenant's predicates."""
+"""Appending and reading claims and their vectors, and the predicates that a tenant defines."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,141 +18,206 @@ from quoth_server.store import jobs, quotas, records, scopes, vectors
 from quoth_server.store.database import reads, upsert, writes
 from quoth_server.store.tables import claim_vectors, claims, tenants
 
-_LISTS = ("topics", "tags", "entities")
-_ENUMS: dict[str, type[IntEnum]] = {"action": Action, "origin": Origin, "kind": Kind, "precision": Precision}
-_CONVERSIONS: list[tuple[int, Callable[[Any], Any]]] = [
-    *((Claim._fields.index(name), {member.value: member for member in kind}.get) for name, kind in _ENUMS.items()),
-    *((Claim._fields.index(name), records.split_tags) for name in _LISTS),
-]
+_LIST_FIELDS = ("topics", "tags", "entities")
+_ENUM_FIELDS: dict[str, type[IntEnum]] = {"action": Action, "origin": Origin, "kind": Kind, "precision": Precision}
 
 
 class Embedded(NamedTuple):
+    """A claim with its vector from the active embedder."""
+
     claim: Claim
     vector: bytes | None
     """None for an edit, and for a while after a change of embedder."""
 
 
 class Added(NamedTuple):
+    """The commit that stored some claims."""
+
     revision: int
     recorded: int
-    """The instant from which they count as known."""
+    """The instant from which the claims count as known."""
 
 
 @writes
-def add(conn: Connection, grant: ScopeAccess, new: Sequence[Embedded], model_id: int) -> Added:
-    """A caller's claims, all or none. If the first one's id is taken, this is a repeat."""
-    allowance = quotas.QuotaBudget(conn, grant.tenant_id, quotas.of(conn, grant.tenant_id))
-    active, scope = vectors.is_active(conn, model_id), scopes.lock_or_create(conn, [grant])[grant]
-    earlier = select(claims.c.recorded).where(claims.c.scope_id == scope.id, claims.c.id == new[0].claim.id)
-    if repeated := conn.execute(earlier).first():
-        return Added(scope.revision, repeated.recorded or 0)  # An erased claim has none.
-    if refusal := allowance.take(0, stated_bytes(claim for claim, _ in new)):
+def add(conn: Connection, access: ScopeAccess, new: Sequence[Embedded], model_id: int) -> Added:
+    """Store a caller's claims, all or none. `model_id` is the embedder that made their vectors.
+
+    If the first claim's id is taken, the call is a repeat, and stores nothing.
+    """
+    budget = quotas.QuotaBudget(conn, access.tenant_id, quotas.read_quotas(conn, access.tenant_id))
+    is_active = vectors.lock_and_check_active(conn, model_id)
+    scope = scopes.lock_or_create(conn, [access])[access]
+
+    first_id = new[0].claim.id
+    earlier = conn.execute(select(claims.c.recorded).where(claims.c.scope_id == scope.id, claims.c.id == first_id))
+    if repeated := earlier.first():
+        return Added(scope.revision, repeated.recorded or 0)  # An erased claim has no time.
+
+    if refusal := budget.try_take(stored_bytes=stored_size(claim for claim, _ in new)):
         raise refusal
-    cited = {claim.record_seq for claim, _ in new if claim.record_seq}
-    if records.surviving(conn, scope, cited) != cited:
+    cited_seqs = {claim.record_seq for claim, _ in new if claim.record_seq}
+    if records.existing_seqs(conn, scope, cited_seqs) != cited_seqs:
         raise ServiceError(Reason.NOT_FOUND, "a record that the fact cites has just been deleted")
-    return _append(conn, scope, new, model_id, active)
+    return _append(conn, scope, new, model_id, is_active=is_active)
 
 
 @writes
 def derive(conn: Connection, scope_id: int, new: Sequence[Embedded], model_id: int) -> None:
-    """One extractor's claims, for those of their records that still exist and have none of its claims yet."""
-    active, scope = vectors.is_active(conn, model_id), scopes.lock_id(conn, scope_id)
+    """Store claims that were extracted from records, all with the same origin.
+
+    A claim is dropped if its record no longer exists, or already has claims of that origin.
+    """
+    is_active = vectors.lock_and_check_active(conn, model_id)
+    scope = scopes.lock_by_id(conn, scope_id)
     if scope is None:
         return
-    wanted = records.surviving(conn, scope, {claim.record_seq for claim, _ in new})
-    done = select(claims.c.record_seq).where(
-        claims.c.scope_id == scope_id, claims.c.origin == new[0].claim.origin.value
-    )
-    for chunk in records.chunks(sorted(wanted)):
-        wanted -= set(conn.scalars(done.where(claims.c.record_seq.in_(chunk))))
-    if kept := [one for one in new if one.claim.record_seq in wanted]:
-        _append(conn, scope, kept, model_id, active)
+
+    wanted_seqs = records.existing_seqs(conn, scope, {claim.record_seq for claim, _ in new})
+    origin = new[0].claim.origin
+    already_cited = select(claims.c.record_seq).where(claims.c.scope_id == scope_id, claims.c.origin == origin.value)
+    for chunk in records.chunks(sorted(wanted_seqs)):
+        wanted_seqs -= set(conn.scalars(already_cited.where(claims.c.record_seq.in_(chunk))))
+
+    wanted_claims = [embedded for embedded in new if embedded.claim.record_seq in wanted_seqs]
+    if wanted_claims:
+        _append(conn, scope, wanted_claims, model_id, is_active=is_active)
 
 
-@reads
-def between(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Embedded]:
-    return read(conn, scope, claims.c.seq.between(first_seq, last_seq))
+def _append(conn: Connection, scope: Scope, new_claims: Sequence[Embedded], model_id: int, *, is_active: bool) -> Added:
+    """Number claims and store them. If their embedder is no longer the active one, a job embeds them again.
+
+    They count as known from this commit and not from their record's, so that what was known at a time stays so.
+    """
+    now = times.now()
+    numbered = []
+    vectors_by_seq = {}
+    for seq, (claim, vector) in enumerate(new_claims, start=scope.last_claim + 1):
+        target = claim.target
+        if target < 0:  # -n is the nth claim of this batch.
+            target = scope.last_claim - target
+        numbered.append(claim._replace(seq=seq, id=claim.id or identifiers.new_id(), recorded=now, target=target))
+        if vector:
+            vectors_by_seq[seq] = vector
+
+    if is_active:
+        _insert_vectors(conn, scope, model_id, vectors_by_seq)
+    elif vectors_by_seq:
+        jobs.queue(conn, EMBED_FACTS, scope.id, [vectors.ALL_CLAIMS])
+    return Added(insert_rows(conn, scope, numbered).revision, now)
 
 
-@reads
-def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> list[Embedded]:
-    return read(conn, scope, claims.c.seq.in_(seqs))
+def insert_rows(conn: Connection, scope: Scope, new_claims: Sequence[Claim]) -> Scope:
+    """Insert claims that are complete and numbered on from a locked scope's last. Return the scope as it then is."""
+    rows = []
+    for claim in new_claims:
+        joined_lists = {name: records.join_tags(getattr(claim, name)) for name in _LIST_FIELDS}
+        rows.append({**claim._asdict(), "scope_id": scope.id, **joined_lists})
+    conn.execute(insert(claims), rows)
+    return scopes.log_claim_change(conn, scope, added_claims=len(new_claims), added_bytes=stored_size(new_claims))
+
+
+def stored_size(new_claims: Iterable[Claim]) -> int:
+    """Return the bytes that claims count for against a quota.
+
+    Only callers' claims count. Those that were extracted are paid for by their records.
+    """
+    return sum(len(claim.value.encode()) for claim in new_claims if claim.origin is Origin.CALLER)
 
 
 @writes
 def save_vectors(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes]) -> None:
-    """For those of the claims that still exist."""
-    if vectors.is_active(conn, model_id) and (scope := scopes.lock_id(conn, scope_id)):
-        alive = select(claims.c.seq).where(claims.c.scope_id == scope_id, claims.c.recorded.is_not(None))
-        seqs = conn.scalars(alive.where(claims.c.seq.in_(list(data)))).all()
-        _insert_vectors(conn, scope, model_id, {seq: data[seq] for seq in seqs})
-        scopes.log_claims(conn, scope, changed=seqs)
+    """Store the vectors of those claims that still exist, unless their embedder is no longer the active one."""
+    if not vectors.lock_and_check_active(conn, model_id):
+        return
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None:
+        return
+
+    seqs = conn.scalars(
+        select(claims.c.seq).where(
+            claims.c.scope_id == scope_id, claims.c.recorded.is_not(None), claims.c.seq.in_(list(data))
+        )
+    ).all()
+    _insert_vectors(conn, scope, model_id, {seq: data[seq] for seq in seqs})
+    scopes.log_claim_change(conn, scope, changed_seqs=seqs)
 
 
-@reads
-def predicates(conn: Connection, reach: PatternAccess) -> str:
-    stored: str = conn.scalars(select(tenants.c.predicates).where(tenants.c.id == reach.tenant_id)).one()
-    return stored
-
-
-@writes
-def set_predicate(conn: Connection, reach: PatternAccess, name: str, one: bool) -> None:
-    add_predicates(conn, reach.tenant_id, {name: one})
-
-
-def add_predicates(conn: Connection, tenant_id: int, added: dict[str, bool]) -> None:
-    mine = tenants.c.id == tenant_id
-    own = (
-        json.loads(conn.scalars(select(tenants.c.predicates).where(mine).with_for_update(key_share=True)).one()) | added
-    )
-    limits.at_most(limits.BATCH, len(own), "the tenant", "predicates of its own")
-    conn.execute(update(tenants).where(mine).values(predicates=json.dumps(own)))
-
-
-def _append(conn: Connection, scope: Scope, new: Sequence[Embedded], model_id: int, active: bool) -> Added:
-    """They count as known from this commit, not from their record's, so that what was known at a time stays so."""
-    now, rows, data = times.now(), [], {}
-    for seq, (claim, vector) in enumerate(new, scope.last_claim + 1):
-        target = scope.last_claim - claim.target if claim.target < 0 else claim.target
-        rows.append(claim._replace(seq=seq, id=claim.id or identifiers.new_id(), recorded=now, target=target))
-        if vector:
-            data[seq] = vector
-    if active:
-        _insert_vectors(conn, scope, model_id, data)
-    elif data:
-        jobs.queue(conn, EMBED_FACTS, scope.id, [(0, 0)])
-    return Added(insert_rows(conn, scope, rows).revision, now)
-
-
-def insert_rows(conn: Connection, scope: Scope, new: Sequence[Claim]) -> Scope:
-    """Claims that are complete, and numbered on from the locked scope's last."""
-    lists = ({name: records.join_tags(getattr(claim, name)) for name in _LISTS} for claim in new)
-    rows = [{**claim._asdict(), "scope_id": scope.id, **joined} for claim, joined in zip(new, lists, strict=True)]
-    conn.execute(insert(claims), rows)
-    return scopes.log_claims(conn, scope, added=len(new), grown=stated_bytes(new))
-
-
-def stated_bytes(given: Iterable[Claim]) -> int:
-    """What they count for against a quota. Those drawn from records are paid for by the records."""
-    return sum(len(claim.value.encode()) for claim in given if claim.origin is Origin.CALLER)
-
-
-def _insert_vectors(conn: Connection, scope: Scope, model_id: int, data: Mapping[int, bytes]) -> None:
-    if rows := [{"scope_id": scope.id, "seq": seq, "model_id": model_id, "data": own} for seq, own in data.items()]:
+def _insert_vectors(conn: Connection, scope: Scope, model_id: int, vectors_by_seq: Mapping[int, bytes]) -> None:
+    rows = [
+        {"scope_id": scope.id, "seq": seq, "model_id": model_id, "data": vector}
+        for seq, vector in vectors_by_seq.items()
+    ]
+    if rows:
         conn.execute(upsert(conn, claim_vectors).on_conflict_do_nothing(), rows)
 
 
-def read(conn: Connection, scope: Scope, which: ColumnElement[bool]) -> list[Embedded]:
-    own = (claim_vectors.c.scope_id == claims.c.scope_id, claim_vectors.c.seq == claims.c.seq)
-    joined = claims.outerjoin(claim_vectors, and_(*own, claim_vectors.c.model_id == scope.model_id))
-    query = select(*(claims.c[name] for name in Claim._fields), claim_vectors.c.data).select_from(joined)
-    query = query.where(claims.c.scope_id == scope.id, claims.c.recorded.is_not(None), which).order_by(claims.c.seq)
-    return [Embedded(_claim(row), row[-1]) for row in conn.execute(query)]
+@reads
+def between(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Embedded]:
+    """Return the claims in a range of sequence numbers, both ends included, in order."""
+    return read_matching(conn, scope, claims.c.seq.between(first_seq, last_seq))
 
 
-def _claim(row: Row[*tuple[Any, ...]]) -> Claim:
+@reads
+def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> list[Embedded]:
+    """Return the claims with these sequence numbers in order, leaving out any that do not exist."""
+    return read_matching(conn, scope, claims.c.seq.in_(seqs))
+
+
+def read_matching(conn: Connection, scope: Scope, condition: ColumnElement[bool]) -> list[Embedded]:
+    """Return a scope's claims that match a condition, in order."""
+    is_its_vector = and_(
+        claim_vectors.c.scope_id == claims.c.scope_id,
+        claim_vectors.c.seq == claims.c.seq,
+        claim_vectors.c.model_id == scope.model_id,
+    )
+    query = (
+        select(*(claims.c[name] for name in Claim._fields), claim_vectors.c.data)
+        .select_from(claims.outerjoin(claim_vectors, is_its_vector))
+        .where(claims.c.scope_id == scope.id, claims.c.recorded.is_not(None), condition)
+        .order_by(claims.c.seq)
+    )
+    return [_embedded_claim_from_row(row) for row in conn.execute(query)]
+
+
+def _build_converters() -> list[tuple[int, Callable[[Any], Any]]]:
+    """Return the position of each field of a `Claim` that differs from its column, with the function that reads it."""
+    converters: list[tuple[int, Callable[[Any], Any]]] = []
+    for name, enum in _ENUM_FIELDS.items():
+        members_by_value = {member.value: member for member in enum}
+        converters.append((Claim._fields.index(name), members_by_value.get))
+    for name in _LIST_FIELDS:
+        converters.append((Claim._fields.index(name), records.split_tags))
+    return converters
+
+
+_CONVERTERS = _build_converters()
+
+
+def _embedded_claim_from_row(row: Row[*tuple[Any, ...]]) -> Embedded:
+    """Convert a row that holds the fields of a `Claim` and then its vector."""
     values = list(row[:-1])
-    for place, convert in _CONVERSIONS:
-        values[place] = convert(values[place])
-    return Claim._make(values)
+    for position, convert in _CONVERTERS:
+        values[position] = convert(values[position])
+    return Embedded(Claim._make(values), row[-1])
+
+
+@reads
+def predicates(conn: Connection, access: PatternAccess) -> str:
+    """Return the predicates that a tenant has defined, as JSON that says whether each is one-valued."""
+    predicates_json: str = conn.scalars(select(tenants.c.predicates).where(tenants.c.id == access.tenant_id)).one()
+    return predicates_json
+
+
+@writes
+def set_predicate(conn: Connection, access: PatternAccess, name: str, one: bool) -> None:
+    """Define whether a predicate holds one value at a time, for all of a tenant's scopes."""
+    add_predicates(conn, access.tenant_id, {name: one})
+
+
+def add_predicates(conn: Connection, tenant_id: int, one_valued_by_name: dict[str, bool]) -> None:
+    """Define predicates for a tenant, in place of any that it has with the same names."""
+    is_tenant = tenants.c.id == tenant_id
+    old_json = conn.scalars(select(tenants.c.predicates).where(is_tenant).with_for_update(key_share=True)).one()
+    merged = json.loads(old_json) | one_valued_by_name
+    limits.at_most(limits.BATCH, len(merged), "the tenant", "predicates of its own")
+    conn.execute(update(tenants).where(is_tenant).values(predicates=json.dumps(merged)))

@@ -1,120 +1,177 @@
-"""How far each scope is consolidated, and the jobs that take it further."""
+"""How far each scope has been consolidated, and the jobs that take it further."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, case, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.jobs import CONSOLIDATE, JobState
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import jobs, scopes, summaries, tables
-from quoth_server.store.database import announce, octets, reads, writes
+from quoth_server.store.database import byte_length, notify_on_commit, reads, writes
 from quoth_server.store.record_state import RecordStateBatch
 from quoth_server.store.tables import outdated, records, standings
 
-_SCOPES, _JOBS = tables.scopes, tables.jobs
-_UNDONE = (_JOBS.c.kind == CONSOLIDATE, _JOBS.c.state.not_in((JobState.SUCCEEDED.value, JobState.CANCELLED.value)))
-_OUTDATED = exists().where(outdated.c.scope_id == _SCOPES.c.id)
-_BEHIND = (
-    (_SCOPES.c.last_seq > _SCOPES.c.consolidated_seq)
-    | (_SCOPES.c.last_claim > _SCOPES.c.consolidated_claim)
-    | _OUTDATED
+# A failed job counts as unfinished, so that its scope is left alone until somebody asks again.
+_IS_UNFINISHED_JOB = (
+    tables.jobs.c.kind == CONSOLIDATE,
+    tables.jobs.c.state.not_in((JobState.SUCCEEDED.value, JobState.CANCELLED.value)),
 )
+_HAS_NEW_RECORDS = tables.scopes.c.last_seq > tables.scopes.c.consolidated_seq
+_HAS_NEW_CLAIMS = tables.scopes.c.last_claim > tables.scopes.c.consolidated_claim
+_HAS_OUTDATED_SUMMARIES = exists().where(outdated.c.scope_id == tables.scopes.c.id)
+_NEEDS_CONSOLIDATION = _HAS_NEW_RECORDS | _HAS_NEW_CLAIMS | _HAS_OUTDATED_SUMMARIES
 
 
 class Backlog(NamedTuple):
+    """What a scope has gained since it was last consolidated, from which the schedule decides whether a pass is due."""
+
     scope_id: int
     since: int
-    """When it was last consolidated, or else made."""
+    """When it was last consolidated or, if it never was, when it was created."""
     turns: int
+    """The number of new records."""
     size: int
-    """Like `written`, of the new records. Neither is worked out if their number is enough."""
+    """The bytes of their text. 0 if their number alone is enough."""
     written: int
+    """When the last of them arrived. 0 if their number alone is enough."""
     outdated: bool
+    """Whether any summary is out of date."""
     last_claim: int
-    """0 unless new claims may contradict a summary."""
+    """The scope's last claim if new claims may contradict a summary, and otherwise 0."""
 
 
 @reads
 def backlogs(conn: Connection, enough_turns: int) -> list[Backlog]:
-    """Of the scopes with something to do and no job for it. A job that failed stands until somebody asks again."""
-    own, turns = _SCOPES.c, _SCOPES.c.last_seq - _SCOPES.c.consolidated_seq
-    new = (records.c.scope_id == own.id, records.c.seq > own.consolidated_seq)
-    sums = (func.sum(octets(conn, records.c.text)), func.max(records.c.arrived))
+    """Return the backlog of each scope that needs consolidation and has no queued, running or failed job for it.
+
+    The records of a scope with `enough_records` new ones are not read.
+    """
+    scope = tables.scopes.c
+    new_record_count = scope.last_seq - scope.consolidated_seq
+
+    def over_new_records(aggregate: ColumnElement[Any]) -> ColumnElement[Any]:
+        subquery = select(aggregate).where(records.c.scope_id == scope.id, records.c.seq > scope.consolidated_seq)
+        return func.coalesce(case((new_record_count < enough_turns, subquery.scalar_subquery())), 0)
+
+    has_job = exists().where(tables.jobs.c.scope_id == scope.id, *_IS_UNFINISHED_JOB)
     query = select(
-        own.id,
-        case((own.consolidated_at > 0, own.consolidated_at), else_=own.created),
-        turns,
-        *(func.coalesce(case((turns < enough_turns, select(one).where(*new).scalar_subquery())), 0) for one in sums),
-        _OUTDATED,
-        case(((own.consolidated_seq > 0) & (own.last_claim > own.consolidated_claim), own.last_claim), else_=0),
-    ).where(_BEHIND, ~exists().where(_JOBS.c.scope_id == own.id, *_UNDONE))
+        scope.id,
+        case((scope.consolidated_at > 0, scope.consolidated_at), else_=scope.created),
+        new_record_count,
+        over_new_records(func.sum(byte_length(conn, records.c.text))),
+        over_new_records(func.max(records.c.arrived)),
+        _HAS_OUTDATED_SUMMARIES,
+        case(((scope.consolidated_seq > 0) & _HAS_NEW_CLAIMS, scope.last_claim), else_=0),
+    ).where(_NEEDS_CONSOLIDATION, ~has_job)
     return [Backlog._make(row) for row in conn.execute(query)]
 
 
 @reads
 def open_indexing(conn: Connection, scope: Scope) -> list[str]:
-    waiting = (_JOBS.c.scope_id == scope.id, jobs.EMBEDS, _JOBS.c.first_seq <= scope.last_seq)
-    return list(conn.scalars(select(_JOBS.c.id).where(*waiting, jobs.IS_OPEN).order_by(_JOBS.c.last_seq.desc())))
+    """Return the ids of the queued and running jobs that embed a scope's records, from the latest records back."""
+    job = tables.jobs.c
+    query = (
+        select(job.id)
+        .where(job.scope_id == scope.id, jobs.EMBEDS_RECORDS, job.first_seq <= scope.last_seq, jobs.IS_OPEN)
+        .order_by(job.last_seq.desc())
+    )
+    return list(conn.scalars(query))
 
 
 @writes
 def queue(conn: Connection, scope_id: int, *, asked: bool) -> str | None:
-    """The scope's one job, which covers what is indexed. None if there is nothing to do."""
-    scope, own = scopes.lock_id(conn, scope_id), _JOBS.c.scope_id == scope_id
+    """Make sure that a scope has its one consolidation job, and return its id, or None if there is nothing to do.
+
+    A new job covers the records up to the first that still waits to be indexed. If a caller has requested it, the job
+    becomes urgent, and one that has failed is queued again.
+    """
+    scope = scopes.lock_by_id(conn, scope_id)
     if scope is None:
         return None
-    if found := conn.execute(select(_JOBS.c.id, _JOBS.c.state).where(own, *_UNDONE)).first():
+
+    job = tables.jobs.c
+    existing = conn.execute(select(job.id, job.state).where(job.scope_id == scope_id, *_IS_UNFINISHED_JOB)).first()
+    if existing:
         if asked:
-            again = {"state": JobState.QUEUED.value, "attempts": 0, "error": "", "due": 0}
-            failed = found.state == JobState.FAILED
-            conn.execute(update(_JOBS).where(_JOBS.c.id == found.id).values(urgent=True, **again if failed else {}))
-            announce(conn, jobs.queue_topic(True))
-        return str(found.id)
-    if not conn.scalar(select(_BEHIND).where(_SCOPES.c.id == scope_id)):
+            _make_urgent(conn, existing.id, retry=existing.state == JobState.FAILED)
+        return str(existing.id)
+    if not conn.scalar(select(_NEEDS_CONSOLIDATION).where(tables.scopes.c.id == scope_id)):
         return None
-    unindexed = conn.scalar(select(func.min(_JOBS.c.first_seq)).where(own, jobs.EMBEDS, jobs.IS_OPEN))
-    span = (scope.consolidated_seq + 1, unindexed - 1 if unindexed else scope.last_seq)
-    return jobs.queue(conn, CONSOLIDATE, scope_id, [span], urgent=asked)[0].id
+
+    first_unindexed = conn.scalar(
+        select(func.min(job.first_seq)).where(job.scope_id == scope_id, jobs.EMBEDS_RECORDS, jobs.IS_OPEN)
+    )
+    last_seq = first_unindexed - 1 if first_unindexed else scope.last_seq
+    (new_job,) = jobs.queue(conn, CONSOLIDATE, scope_id, [(scope.consolidated_seq + 1, last_seq)], urgent=asked)
+    return new_job.id
+
+
+def _make_urgent(conn: Connection, job_id: str, *, retry: bool) -> None:
+    statement = update(tables.jobs).where(tables.jobs.c.id == job_id).values(urgent=True)
+    if retry:
+        statement = statement.values(state=JobState.QUEUED.value, attempts=0, error="", due=0)
+    conn.execute(statement)
+    notify_on_commit(conn, jobs.queue_topic(urgent=True))
+
+
+@writes
+def begin(conn: Connection, scope_id: int, last_claim: int, contradicted: Collection[int]) -> None:
+    """Store when a pass began and the last claim that it saw, and mark the themes that new claims contradict."""
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope:
+        summaries.mark_outdated(conn, scope, contradicted)
+        _update_scope(conn, scope_id, consolidated_claim=last_claim, consolidated_at=times.now())
 
 
 @writes
 def advance(
     conn: Connection, scope_id: int, after: int, last_seq: int, change: Callable[[RecordStateBatch], None]
 ) -> bool:
-    """Commit what a run of records gives. False if the scope has gone, or another worker has got there first."""
-    scope = scopes.lock_id(conn, scope_id)
+    """Commit the links and themes that `change` sets for the records after `after`, up to `last_seq`.
+
+    Return False, and change nothing, if the scope has gone or another worker has got there first.
+    """
+    scope = scopes.lock_by_id(conn, scope_id)
     if scope is None or scope.consolidated_seq != after:
         return False
-    change(sheet := RecordStateBatch(conn, scope))
-    sheet.save()
-    conn.execute(update(_SCOPES).where(_SCOPES.c.id == scope_id).values(consolidated_seq=last_seq))
+
+    batch = RecordStateBatch(conn, scope)
+    change(batch)
+    batch.save()
+    _update_scope(conn, scope_id, consolidated_seq=last_seq)
     return True
 
 
 @writes
 def rewind(conn: Connection, scope_id: int, first_seq: int) -> None:
-    """Have the next pass go over records again, from one that it passed while that had no vectors."""
-    passed = (_SCOPES.c.id == scope_id, _SCOPES.c.consolidated_seq >= first_seq)
-    conn.execute(update(_SCOPES).where(*passed).values(consolidated_seq=first_seq - 1))
+    """Have the next pass go back to `first_seq`, in case a pass went by that record while it had no vectors."""
+    conn.execute(
+        update(tables.scopes)
+        .where(tables.scopes.c.id == scope_id, tables.scopes.c.consolidated_seq >= first_seq)
+        .values(consolidated_seq=first_seq - 1)
+    )
 
 
 @writes
 def restart(conn: Connection, scope_id: int) -> None:
-    """Drop a scope's themes and summaries, for the next pass to make anew. Finding a link again is harmless."""
-    if (scope := scopes.lock_id(conn, scope_id)) is None or not scope.consolidated_seq:
+    """Drop a scope's themes and summaries, for the next pass to make anew.
+
+    Links stay, since finding one again is harmless.
+    """
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None or not scope.consolidated_seq:
         return
-    stamp, themed = scope.last_stamp + 1, (standings.c.scope_id == scope_id, standings.c.theme > 0)
-    summaries.drop(conn, scope, conn.scalars(select(standings.c.theme).where(*themed).distinct()).all())
-    conn.execute(update(standings).where(*themed).values(theme=0, stamp=stamp))
-    conn.execute(update(_SCOPES).where(_SCOPES.c.id == scope_id).values(consolidated_seq=0, last_stamp=stamp))
+
+    has_theme = (standings.c.scope_id == scope_id, standings.c.theme > 0)
+    themes = conn.scalars(select(standings.c.theme).where(*has_theme).distinct()).all()
+    summaries.erase_for_themes(conn, scope, themes)
+
+    stamp = scope.last_stamp + 1
+    conn.execute(update(standings).where(*has_theme).values(theme=0, stamp=stamp))
+    _update_scope(conn, scope_id, consolidated_seq=0, last_stamp=stamp)
 
 
-@writes
-def begin(conn: Connection, scope_id: int, last_claim: int, contradicted: Collection[int]) -> None:
-    """Note the time and the claims seen, and the themes whose summaries those put out of date."""
-    if scope := scopes.lock_id(conn, scope_id):
-        summaries.outdate(conn, scope, contradicted)
-        seen = {"consolidated_claim": last_claim, "consolidated_at": times.now()}
-        conn.execute(update(_SCOPES).where(_SCOPES.c.id == scope_id).values(seen))
+def _update_scope(conn: Connection, scope_id: int, **values: int) -> None:
+    conn.execute(update(tables.scopes).where(tables.scopes.c.id == scope_id).values(values))

@@ -1,15 +1,8 @@
-"""Connections and transactions, for SQLite and PostgreSQL alike.
+"""Connections, transactions, and the few statements that differ between SQLite and PostgreSQL.
 
-A query is a plain function of a Connection. `@reads` and `@writes` make it awaitable as
-`await query(database, ...)`. Once begun it runs to its end even if its caller is cancelled, so a
-client that gives up can never leave a connection in the middle of a transaction.
-
-Erasing rows that hold content, without moving any other.
-
-SQLite's `secure_delete` zeroes a deleted row where it lies. But a delete can also make SQLite move
-neighbouring rows between pages, and that sometimes leaves a stray copy which outlives the row. So in the
-tables that hold content, rows are only ever appended and blanked in place, and neither moves another
-row. `erasure.compact` later drops the blank rows by rewriting the file.
+A query is a plain function of a `Connection`. `@reads` and `@writes` make it awaitable as
+`await query(database, ...)`. Once begun, it runs to its end even if its caller is cancelled, so a client that gives up
+can never leave a connection in the middle of a transaction.
 """
 
 import asyncio
@@ -48,94 +41,111 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 30
-_MAY_IDLE = "SET LOCAL idle_in_transaction_session_timeout = 0"
+"""How long SQLite waits for another process's lock."""
+
+_READ_CONNECTIONS = 5
+_POSTGRES_WRITE_CONNECTIONS = 6
+_DISABLE_IDLE_TIMEOUT = "SET LOCAL idle_in_transaction_session_timeout = 0"
+_SQLITE_PRAGMAS = (
+    f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # On macOS, a plain fsync stops at the drive's cache.
+    "secure_delete = ON",
+)
 
 
 class Database:
+    """One process's connections to a SQLite file, given as a `Path`, or to a postgresql:// URL."""
+
     def __init__(self, location: Path | str) -> None:
-        """`location` is a SQLite file or a postgresql:// URL."""
         self.file = location if isinstance(location, Path) else None
+        """SQLite's file. None on PostgreSQL."""
         self.notifier = Notifier()
         self._running: set[asyncio.Task[Any]] = set()
-        self._compiled: dict[Select[*tuple[Any, ...]], SQLCompiler] = {}
-        self._direct: Any = None
-        self._held: AsyncConnection | None = None
-        self._connecting = asyncio.Lock()
         self._postgres: Postgres | None = None
-        self._outages: tuple[type[Exception], ...] = (DBAPIError, sqlite3.Error, OSError)
-        self._turn: contextlib.AbstractAsyncContextManager[None]
+        self._outage_errors: tuple[type[Exception], ...] = (DBAPIError, sqlite3.Error, OSError)
+        self._write_lock: contextlib.AbstractAsyncContextManager[None]
+
+        self._compiled_look_ups: dict[Select[*tuple[Any, ...]], SQLCompiler] = {}
+        self._look_up_connection: AsyncConnection | None = None
+        self._look_up_driver: Any = None
+        self._look_up_connecting = asyncio.Lock()
+
         if isinstance(location, Path):
             self.name = str(location)
-            url = URL.create("sqlite+aiosqlite", database=str(location))
-            self._writer = _engine(url, pool_size=1)
-            self._reader = _engine(url, pool_size=5, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
-            for engine in (self._writer, self._reader):
-                event.listen(engine.sync_engine, "connect", _configure_sqlite)
-            event.listen(self._writer.sync_engine, "connect", _widen_cache)
-            event.listen(self._writer.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
-            self._turn = asyncio.Lock()  # SQLite has one writer; queueing here keeps ours in order.
+            self._write_engine, self._read_engine = _create_sqlite_engines(location)
+            self._write_lock = asyncio.Lock()  # SQLite runs one write at a time. Queueing here keeps ours in order.
         else:
             self._postgres = Postgres(location, self.notifier)
-            self.name, self._outages = self._postgres.name, self._outages + self._postgres.errors
-            url, connect = URL.create("postgresql+asyncpg"), self._postgres.connect
-            self._writer = _engine(url, async_creator=connect, pool_size=6, isolation_level="READ COMMITTED")
-            self._reader = _engine(url, async_creator=connect, pool_size=5, isolation_level="AUTOCOMMIT")
-            self._turn = contextlib.nullcontext()
+            self.name = self._postgres.name
+            self._outage_errors += self._postgres.errors
+            self._write_engine, self._read_engine = _create_postgres_engines(self._postgres)
+            self._write_lock = contextlib.nullcontext()
 
     @property
     def kind(self) -> str:
-        return self._writer.dialect.name
+        """The name of the SQL dialect: "sqlite" or "postgresql"."""
+        return self._write_engine.dialect.name
 
     async def read(self, query: Callable[[Connection], T]) -> T:
-        """Run `query`; each of its statements sees all that was committed before it."""
-        return await self._to_the_end(self._read(query))
+        """Run `query` outside a transaction. Each of its statements sees all that was committed before it."""
+        return await self._run_shielded(self._read(query))
+
+    async def write(self, query: Callable[[Connection], T]) -> T:
+        """Run `query` in one transaction, and return once that is durable."""
+        return await self._run_shielded(self._write(query))
 
     async def look_up(self, query: Select[*tuple[Any, ...]], parameters: dict[str, Any]) -> Sequence[Sequence[Any]]:
-        """Rows as the driver gives them, for the few constant queries that every recall makes.
+        """Run one of the few constant queries that every recall makes, and return its rows as the driver gives them.
 
         On SQLite, `read` crosses to aiosqlite's thread and back four times a statement. This crosses once, which
         takes a fifth off a recall. Select only integers, floats, text and bytes, since nothing is converted.
         """
-        if query not in self._compiled:
-            self._compiled[query] = query.compile(dialect=self._reader.dialect)
-        bound = self._compiled[query].construct_expanded_state(parameters)
-        if self._postgres:
-            return await self._to_the_end(self._postgres.fetch(bound.statement, bound.positional_parameters))
-        if self._direct is None:
-            self._direct = await self._to_the_end(self._connect_directly())
-        with self._reported():
-            return list(await self._direct.execute_fetchall(bound.statement, bound.positional_parameters))
+        if query not in self._compiled_look_ups:
+            self._compiled_look_ups[query] = query.compile(dialect=self._read_engine.dialect)
+        bound = self._compiled_look_ups[query].construct_expanded_state(parameters)
 
-    async def write(self, query: Callable[[Connection], T]) -> T:
-        """Run `query` in one transaction, and return once that is durable."""
-        return await self._to_the_end(self._write(query))
+        if self._postgres:
+            return await self._run_shielded(self._postgres.fetch(bound.statement, bound.positional_parameters))
+
+        if self._look_up_driver is None:
+            self._look_up_driver = await self._run_shielded(self._connect_for_look_ups())
+        with self._report_outages():
+            return list(await self._look_up_driver.execute_fetchall(bound.statement, bound.positional_parameters))
 
     @contextlib.asynccontextmanager
     async def snapshot(self) -> AsyncIterator[AsyncConnection]:
-        """For the operator's commands: a connection that sees the database as it was at its first statement."""
-        with self._reported():
-            async with self._reader.connect() as conn:
+        """Yield a connection that sees the database as it was at its first statement, for the operator's commands."""
+        with self._report_outages():
+            async with self._read_engine.connect() as conn:
                 if self._postgres:
                     await conn.execution_options(isolation_level="REPEATABLE READ")
-                    await conn.exec_driver_sql(_MAY_IDLE)
+                    await conn.exec_driver_sql(_DISABLE_IDLE_TIMEOUT)
                 else:
                     await conn.exec_driver_sql("BEGIN")
                 try:
                     yield conn
                 finally:
-                    await conn.invalidate()  # The one sure way to end SQLite's, which SQLAlchemy knows nothing of.
+                    # The one sure way to end SQLite's transaction, which SQLAlchemy does not know has begun.
+                    await conn.invalidate()
 
     @contextlib.asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        """For the operator's commands: one that goes on across other work."""
-        with self._reported():
-            async with self._turn, self._writer.begin() as conn:
+        """Yield a write transaction that may stay open across other work, for the operator's commands."""
+        with self._report_outages():
+            async with self._write_lock, self._write_engine.begin() as conn:
                 if self._postgres:
-                    await conn.exec_driver_sql(_MAY_IDLE)
+                    await conn.exec_driver_sql(_DISABLE_IDLE_TIMEOUT)
                 yield conn
 
-    async def maintain(self, statement: str, wait_seconds: float = LOCK_WAIT_SECONDS) -> tuple[Any, ...] | None:
-        """Run a SQLite statement that cannot be inside a transaction, between our own writes."""
+    async def run_between_writes(
+        self, statement: str, wait_seconds: float = LOCK_WAIT_SECONDS
+    ) -> tuple[Any, ...] | None:
+        """Run a SQLite statement that cannot be inside a transaction, such as VACUUM, and return its row if it has one.
+
+        This process's writes wait for it, and it waits up to `wait_seconds` for other processes.
+        """
 
         def run(conn: Connection) -> tuple[Any, ...] | None:
             conn.exec_driver_sql(f"PRAGMA busy_timeout = {wait_seconds * 1000:.0f}")
@@ -145,29 +155,32 @@ class Database:
             finally:
                 conn.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
-        async def in_turn() -> tuple[Any, ...] | None:
-            async with self._turn:
+        async def run_under_write_lock() -> tuple[Any, ...] | None:
+            async with self._write_lock:
                 return await self._read(run)
 
-        return await self._to_the_end(in_turn())
+        return await self._run_shielded(run_under_write_lock())
 
     async def aclose(self) -> None:
+        """Wait for the queries that are running, and then close every connection."""
         await asyncio.gather(*self._running, return_exceptions=True)
         if self._postgres:
             await self._postgres.close()
-        if self._held:
-            await self._held.close()
-        await self._reader.dispose()
-        await self._writer.dispose()
+        if self._look_up_connection:
+            await self._look_up_connection.close()
+        await self._read_engine.dispose()
+        await self._write_engine.dispose()
 
-    async def _connect_directly(self) -> Any:
-        """One aiosqlite connection serves all look-ups, since its thread takes whole statements in turn."""
-        async with self._connecting:
-            self._held = self._held or await self._reader.connect()
-            return (await self._held.get_raw_connection()).driver_connection
+    async def _connect_for_look_ups(self) -> Any:
+        """Return the aiosqlite connection for look-ups. One serves all, as its thread runs whole statements in turn."""
+        async with self._look_up_connecting:
+            if self._look_up_connection is None:
+                self._look_up_connection = await self._read_engine.connect()
+            raw_connection = await self._look_up_connection.get_raw_connection()
+            return raw_connection.driver_connection
 
     async def _read(self, query: Callable[[Connection], T]) -> T:
-        conn = await self._reader.connect()
+        conn = await self._read_engine.connect()
         try:
             return await conn.run_sync(query)
         finally:
@@ -175,34 +188,38 @@ class Database:
 
     async def _write(self, query: Callable[[Connection], T]) -> T:
         topics: set[Hashable] = set()
-        async with self._turn, self._writer.begin() as conn:
-            conn.info["topics"] = topics
+        async with self._write_lock, self._write_engine.begin() as conn:
+            conn.info["topics"] = topics  # `notify_on_commit` adds to it.
             result = await conn.run_sync(query)
-        tones = set(map(topic_hash, topics))
-        self.notifier.notify(tones)
+
+        topic_hashes = set(map(topic_hash, topics))
+        self.notifier.notify(topic_hashes)
         if self._postgres:
-            self._postgres.ring_others(tones)
+            self._postgres.notify_other_processes(topic_hashes)
         return result
 
-    async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
+    async def _run_shielded(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await `work` in a task of its own, which goes on even if the caller is cancelled."""
         task = asyncio.create_task(work)
         self._running.add(task)
-        task.add_done_callback(self._ended)
-        with self._reported():
+        task.add_done_callback(self._on_task_done)
+        with self._report_outages():
             return await asyncio.shield(task)
 
-    def _ended(self, task: asyncio.Task[Any]) -> None:
+    def _on_task_done(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled():
-            task.exception()  # If its caller has gone, asyncio would log it whole, and its message may quote a record.
+            # Mark any error as seen. If the caller has gone, asyncio would log its message, which may quote a record.
+            task.exception()
 
     @contextlib.contextmanager
-    def _reported(self) -> Iterator[None]:
+    def _report_outages(self) -> Iterator[None]:
+        """Turn the drivers' errors into STORE_UNAVAILABLE, except for a broken constraint."""
         try:
             yield
         except IntegrityError:
             raise
-        except self._outages as error:
+        except self._outage_errors as error:
             original = getattr(error, "orig", None) or error
             cause = first_line(original.__cause__ or original)
             advice = "check its disk and who else has it open" if self.file else "check its URL, and that it is running"
@@ -210,6 +227,8 @@ class Database:
 
 
 def reads(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatenate[Database, P], Awaitable[T]]:
+    """Turn a function of a `Connection` into an awaitable one of a `Database`, which `Database.read` runs."""
+
     @functools.wraps(query)
     def run(database: Database, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         return database.read(lambda conn: query(conn, *args, **kwargs))
@@ -218,6 +237,8 @@ def reads(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatenat
 
 
 def writes(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatenate[Database, P], Awaitable[T]]:
+    """Turn a function of a `Connection` into an awaitable one of a `Database`, which runs as one transaction."""
+
     @functools.wraps(query)
     def run(database: Database, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         return database.write(lambda conn: query(conn, *args, **kwargs))
@@ -225,67 +246,100 @@ def writes(query: Callable[Concatenate[Connection, P], T]) -> Callable[Concatena
     return run
 
 
-def announce(conn: Connection, topic: Hashable) -> None:
-    """Wake the listeners to `topic` once the transaction has committed."""
+def notify_on_commit(conn: Connection, topic: Hashable) -> None:
+    """Wake the listeners to `topic` once this transaction has committed."""
     conn.info["topics"].add(topic)
 
 
 def is_sqlite(conn: Connection) -> bool:
+    """Return whether a connection is to SQLite rather than PostgreSQL."""
     return conn.dialect.name == "sqlite"
 
 
-def octets(conn: Connection, text: ColumnElement[str]) -> ColumnElement[int]:
+def byte_length(conn: Connection, text: ColumnElement[str]) -> ColumnElement[int]:
+    """Return the SQL expression for the length of a text in UTF-8."""
     return func.length(cast(text, LargeBinary)) if is_sqlite(conn) else func.octet_length(text)
 
 
 def upsert(conn: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An insert that has the `on_conflict_…` methods."""
+    """Return an INSERT in the connection's dialect, which has the `on_conflict_…` methods."""
     return sqlite.insert(table) if is_sqlite(conn) else postgresql.insert(table)
 
 
 def insert_columns(conn: Connection, table: Table, columns: Mapping[str, Sequence[object]]) -> None:
-    """Values go to the driver as they are. SQLAlchemy's work on each would be a third of storing a record."""
-    compiled = _insert(table, conn.dialect)
-    rows = zip(*(columns[name] for name in compiled.positiontup or ()), strict=True)
-    conn.exec_driver_sql(compiled.string, list(rows))
+    """Insert rows that are given as one sequence of values for each column.
+
+    The values go to the driver as they are. SQLAlchemy's work on each would be a third of the cost of storing a record.
+    """
+    compiled = _compile_insert(table, conn.dialect)
+    ordered_columns = [columns[name] for name in compiled.positiontup or ()]
+    conn.exec_driver_sql(compiled.string, list(zip(*ordered_columns, strict=True)))
 
 
-@functools.lru_cache(8)
-def _insert(table: Table, dialect: Dialect) -> SQLCompiler:
+def blank_rows(conn: Connection, table: Table, *where: ColumnElement[bool]) -> None:
+    """Erase rows of one of the `CONTENT_TABLES`. On SQLite they are set to null in place, and not deleted.
+
+    SQLite's `secure_delete` zeroes a deleted row where it lies. But a delete can also make SQLite move neighbouring
+    rows between pages, and that sometimes leaves a stray copy which outlives its row. So rows of content are only ever
+    appended and blanked, and neither moves another row. `erase.compact` later drops blank rows by rewriting the file.
+    """
+    if not is_sqlite(conn):
+        conn.execute(delete(table).where(*where))
+        return
+
+    nulls = {column.name: None for column in table.c if not column.primary_key}
+    count = conn.execute(update(table).where(*where).values(nulls)).rowcount
+    if count and table not in (vectors, claim_vectors):
+        conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))
+
+
+@functools.lru_cache(maxsize=8)
+def _compile_insert(table: Table, dialect: Dialect) -> SQLCompiler:
     return table.insert().compile(dialect=dialect)
 
 
-def _engine(url: URL, **options: Any) -> AsyncEngine:
-    # Parameters are memory text, and must not appear in an error.
+def _create_sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine]:
+    """Return the engine for writes and the engine for reads."""
+    url = URL.create("sqlite+aiosqlite", database=str(file))
+
+    write_engine = _create_engine(url, pool_size=1)
+    event.listen(write_engine.sync_engine, "connect", _configure_sqlite)
+    event.listen(write_engine.sync_engine, "connect", _enlarge_page_cache)
+    event.listen(write_engine.sync_engine, "begin", lambda conn: conn.exec_driver_sql("BEGIN IMMEDIATE"))
+
+    read_engine = _create_engine(
+        url, pool_size=_READ_CONNECTIONS, isolation_level="AUTOCOMMIT", pool_reset_on_return=None
+    )
+    event.listen(read_engine.sync_engine, "connect", _configure_sqlite)
+    return write_engine, read_engine
+
+
+def _create_postgres_engines(postgres: Postgres) -> tuple[AsyncEngine, AsyncEngine]:
+    """Return the engine for writes and the engine for reads."""
+    url = URL.create("postgresql+asyncpg")
+    write_engine = _create_engine(
+        url, async_creator=postgres.connect, pool_size=_POSTGRES_WRITE_CONNECTIONS, isolation_level="READ COMMITTED"
+    )
+    read_engine = _create_engine(
+        url, async_creator=postgres.connect, pool_size=_READ_CONNECTIONS, isolation_level="AUTOCOMMIT"
+    )
+    return write_engine, read_engine
+
+
+def _create_engine(url: URL, **options: Any) -> AsyncEngine:
+    # A statement's parameters are memory text, and must not appear in an error.
     return create_async_engine(url, hide_parameters=True, max_overflow=0, pool_timeout=None, **options)
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # We send BEGIN ourselves.
     cursor = connection.cursor()
-    for pragma in (
-        f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}",
-        "journal_mode = WAL",
-        "synchronous = FULL",
-        "fullfsync = ON",  # On macOS, plain fsync stops at the drive's cache.
-        "secure_delete = ON",
-    ):
+    for pragma in _SQLITE_PRAGMAS:
         cursor.execute(f"PRAGMA {pragma}")
     cursor.close()
 
 
-def _widen_cache(connection: Any, _: object) -> None:
-    """For the writer alone. A reader's cache is emptied by every commit, so more of it would only take memory."""
+def _enlarge_page_cache(connection: Any, _: object) -> None:
+    """Give the write connection a larger cache. Every commit empties a reader's, so there it would only take memory."""
     with contextlib.closing(connection.cursor()) as cursor:
-        cursor.execute("PRAGMA cache_size = -16000")  # KiB
-
-
-def blank(conn: Connection, table: Table, *where: ColumnElement[bool]) -> None:
-    """Erase rows of one of the `CONTENT` tables."""
-    if not is_sqlite(conn):
-        conn.execute(delete(table).where(*where))
-        return
-    nothing = {column.name: None for column in table.c if not column.primary_key}
-    count = conn.execute(update(table).where(*where).values(nothing)).rowcount
-    if count and table not in (vectors, claim_vectors):
-        conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))
+        cursor.execute("PRAGMA cache_size = -16000")  # A negative size is in KiB.

@@ -1,8 +1,7 @@
-"""Deleting so that the bytes go too. `blanking` says how a row of content does.
+"""Erasing records, claims, scopes and tenants, so that their bytes go too.
 
-Erasing records once they are old.
-
-Deleting a tenant.
+Erasure has two steps. A transaction blanks the rows, as `database.blank_rows` explains. Then its caller runs
+`purge_copies`, which removes the copies that SQLite's log and the snapshots of indexes still hold.
 """
 
 import asyncio
@@ -18,10 +17,10 @@ from quoth_server.domain.identifiers import id_hash
 from quoth_server.domain.keys import Key, ScopeAccess, Tenant
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.store import audit, feedback, record_state, scopes, snapshot_files, tables, webhooks
-from quoth_server.store.database import Database, announce, blank, octets, reads, upsert, writes
-from quoth_server.store.records import chunks, stored_bytes
+from quoth_server.store.database import Database, blank_rows, byte_length, notify_on_commit, reads, upsert, writes
+from quoth_server.store.records import chunks, sum_stored_bytes
 from quoth_server.store.tables import (
-    CONTENT,
+    CONTENT_TABLES,
     claim_uses,
     claim_vectors,
     claims,
@@ -36,128 +35,287 @@ from quoth_server.store.tables import (
     vectors,
 )
 
-_FLUSH_TRIES = 3
+_FLUSH_ATTEMPTS = 3
 _FLUSH_WAIT_SECONDS = 1.5
-_WORTH_COMPACTING = 10_000  # Blank rows. Fewer waste a few megabytes at most.
+_FLUSH_RETRY_SECONDS = 0.1
+_MIN_BLANK_ROWS_TO_COMPACT = 10_000  # Fewer waste a few megabytes at most.
+_EXPIRED_RECORDS_PER_COMMIT = 1_000
+_SCOPES_PER_COMMIT = 20  # Few enough that other tenants' writes get their turns while a tenant is erased.
 
 
 @writes
 def erase_records(
-    conn: Connection, grant: ScopeAccess, record_ids: Sequence[str], external_ids: Sequence[str], by: str = ""
+    conn: Connection, access: ScopeAccess, record_ids: Sequence[str], external_ids: Sequence[str], by: str = ""
 ) -> tuple[int, int]:
-    """Return how many records were erased, and the scope's revision."""
-    scope = scopes.lock_or_create(conn, [grant])[grant] if external_ids else scopes.lock(conn, grant)
+    """Erase records by either kind of id. Return how many were erased, and the scope's revision.
+
+    An external id gets a tombstone even if its record has not arrived yet, which creates the scope if need be.
+    """
+    scope = scopes.lock_or_create(conn, [access])[access] if external_ids else scopes.lock(conn, access)
     if scope is None:
         return 0, 0
     hashes = [id_hash(external_id) for external_id in external_ids]
     count, revision = erase_by_hash(conn, scope, hashes, records.c.record_id.in_(record_ids))
-    audit.note(conn, scope, "records.delete", by, amount=count)
+    audit.insert_event(conn, scope, "records.delete", by, amount=count)
+    return count, revision
+
+
+@writes
+def erase_session(conn: Connection, access: ScopeAccess, session: str, by: str = "") -> tuple[int, int]:
+    """Erase a session's records. Return how many were erased, and the scope's revision."""
+    scope = scopes.lock(conn, access)
+    if scope is None:
+        return 0, 0
+    count, revision = _erase_matching(conn, scope, records.c.session == session)
+    audit.insert_event(conn, scope, "session.delete", by, amount=count)
     return count, revision
 
 
 def erase_by_hash(
-    conn: Connection, scope: Scope, hashes: Sequence[bytes], *also: ColumnElement[bool]
+    conn: Connection, scope: Scope, hashes: Sequence[bytes], *also_matching: ColumnElement[bool]
 ) -> tuple[int, int]:
-    """Those of the external ids that have not arrived are remembered too."""
-    _bury(conn, scope, hashes)
-    return erase_matching(conn, scope, records.c.external_hash.in_(hashes), *also)
+    """Erase a locked scope's records by the hashes of their external ids, and any that match a further condition.
+
+    Every hash gets a tombstone, whether or not its record has arrived. Return the count erased and the revision.
+    """
+    _add_tombstones(conn, scope, hashes)
+    return _erase_matching(conn, scope, records.c.external_hash.in_(hashes), *also_matching)
 
 
-@writes
-def erase_session(conn: Connection, grant: ScopeAccess, session: str, by: str = "") -> tuple[int, int]:
-    if (scope := scopes.lock(conn, grant)) is None:
-        return 0, 0
-    count, revision = erase_matching(conn, scope, records.c.session == session)
-    audit.note(conn, scope, "session.delete", by, amount=count)
-    return count, revision
+def _erase_matching(conn: Connection, scope: Scope, *any_of: ColumnElement[bool]) -> tuple[int, int]:
+    """Erase the records that match any of the conditions, leave their tombstones, and return the count and revision."""
+    query = select(records.c.seq, records.c.record_id, records.c.external_hash).where(records.c.scope_id == scope.id)
+    rows = sorted({row for condition in any_of for row in conn.execute(query.where(condition))})
+    _add_tombstones(conn, scope, [row.external_hash for row in rows if row.external_hash])
+    scope = erase_record_rows(conn, scope, [(row.seq, row.record_id) for row in rows])
+    return len(rows), scope.revision
 
 
-@writes
-def erase_scope(conn: Connection, grant: ScopeAccess, by: str = "") -> Scope | None:
-    """Return the scope as it last was."""
-    if scope := erase_scope_rows(conn, grant):
-        audit.note(conn, scope, "scope.delete", by, amount=scope.record_count)
-        webhooks.fan_out(conn, scope, Change(0, ChangeKind.SCOPE_DELETED, [], [], times.now()))
-    return scope
+def _add_tombstones(conn: Connection, scope: Scope, hashes: Sequence[bytes]) -> None:
+    if hashes:
+        rows = [{"scope_id": scope.id, "external_hash": external_hash} for external_hash in hashes]
+        conn.execute(upsert(conn, tombstones).on_conflict_do_nothing(), rows)
 
 
-def erase_scope_rows(conn: Connection, grant: ScopeAccess) -> Scope | None:
-    scope = scopes.lock(conn, grant)
-    if scope is None:
-        return None
-    for table in tables.metadata.tables.values():  # All of them, so that a new table cannot be forgotten.
-        if table in CONTENT:
-            blank(conn, table, table.c.scope_id == scope.id)
-        elif "scope_id" in table.c:
-            conn.execute(delete(table).where(table.c.scope_id == scope.id))
-    conn.execute(delete(tables.scopes).where(tables.scopes.c.id == scope.id))
-    announce(conn, scopes.topic(scope.name))
-    return scope
-
-
-def erase_rows(conn: Connection, scope: Scope, doomed: Sequence[tuple[int, str]]) -> Scope:
-    """Erase records of a locked scope and all that derives from them, given sequence numbers and ids."""
-    for chunk in chunks(doomed):
+def erase_record_rows(conn: Connection, scope: Scope, seqs_and_ids: Sequence[tuple[int, str]]) -> Scope:
+    """Erase records of a locked scope and all that is derived from them. Return the scope as it then is."""
+    for chunk in chunks(seqs_and_ids):
         seqs = [seq for seq, _ in chunk]
-        size = stored_bytes(conn, records.c.scope_id == scope.id, records.c.seq.in_(seqs))
+        freed_bytes = sum_stored_bytes(conn, records.c.scope_id == scope.id, records.c.seq.in_(seqs))
         for table in (records, vectors):
-            blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(seqs))
-        derived = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.record_seq.in_(seqs))
-        scope = erase_claim_rows(conn, scope, conn.scalars(derived).all())
+            blank_rows(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(seqs))
+
+        citing_claims = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.record_seq.in_(seqs))
+        scope = erase_claim_rows(conn, scope, conn.scalars(citing_claims).all())
         conn.execute(delete(corrections).where(corrections.c.scope_id == scope.id, corrections.c.seq.in_(seqs)))
-        if scope.last_stamp:
-            size += feedback.erase(conn, scope, seqs)
-            scope = record_state.erase(conn, scope, seqs)
-        scope = scopes.log(conn, scope, ChangeKind.ERASED, chunk, -size)
-    saved = select(replies.c.call_id, replies.c.inputs).where(replies.c.scope_id == scope.id, replies.c.job_id > "")
-    gone = {seq for seq, _ in doomed}
-    for call_id, inputs in conn.execute(saved).all():
-        if not gone.isdisjoint(json.loads(inputs)):
-            blank(conn, replies, replies.c.scope_id == scope.id, replies.c.call_id == call_id)
+        if scope.last_stamp:  # Otherwise no record of the scope has any state or feedback.
+            freed_bytes += feedback.erase_for_records(conn, scope, seqs)
+            scope = record_state.erase_for_records(conn, scope, seqs)
+
+        scope = scopes.log_change(conn, scope, ChangeKind.ERASED, chunk, added_bytes=-freed_bytes)
+
+    _erase_replies_about(conn, scope, {seq for seq, _ in seqs_and_ids})
     return scope
+
+
+def _erase_replies_about(conn: Connection, scope: Scope, erased_seqs: set[int]) -> None:
+    """Erase the saved replies of language models that saw any of these records."""
+    is_not_blank = replies.c.job_id > ""
+    query = select(replies.c.call_id, replies.c.inputs).where(replies.c.scope_id == scope.id, is_not_blank)
+    for call_id, inputs in conn.execute(query).all():
+        if not erased_seqs.isdisjoint(json.loads(inputs)):
+            blank_rows(conn, replies, replies.c.scope_id == scope.id, replies.c.call_id == call_id)
 
 
 @writes
 def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int], by: str = "") -> int:
-    """Return the scope's revision."""
-    if (scope := scopes.lock_id(conn, scope_id)) is None:
+    """Erase claims, and return the scope's revision."""
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None:
         return 0
-    audit.note(conn, scope, "fact.delete", by, amount=len(seqs))
+    audit.insert_event(conn, scope, "fact.delete", by, amount=len(seqs))
     return erase_claim_rows(conn, scope, seqs).revision
 
 
 def erase_claim_rows(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
+    """Erase claims of a locked scope, with their vectors and uses. Return the scope as it then is."""
     for chunk in chunks(seqs):
-        size = conn.scalar(stated_bytes(conn, claims.c.scope_id == scope.id, claims.c.seq.in_(chunk))) or 0
+        size_query = select_caller_claim_bytes(conn, claims.c.scope_id == scope.id, claims.c.seq.in_(chunk))
+        freed_bytes = int(conn.scalar(size_query) or 0)
         for table in (claims, claim_vectors):
-            blank(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(chunk))
+            blank_rows(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(chunk))
         conn.execute(delete(claim_uses).where(claim_uses.c.scope_id == scope.id, claim_uses.c.seq.in_(chunk)))
-        scope = scopes.log_claims(conn, scope, changed=chunk, grown=-int(size))
+        scope = scopes.log_claim_change(conn, scope, changed_seqs=chunk, added_bytes=-freed_bytes)
     return scope
 
 
-def stated_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
-    """Of the values of callers' claims."""
-    size = func.coalesce(func.sum(octets(conn, claims.c.value)), 0)
-    return select(size).where(claims.c.origin == Origin.CALLER.value, *where)
+def select_caller_claim_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
+    """Return a query for the bytes that the matching claims count for: those of the values that callers gave."""
+    total = func.coalesce(func.sum(byte_length(conn, claims.c.value)), 0)
+    return select(total).where(claims.c.origin == Origin.CALLER.value, *where)
+
+
+@writes
+def erase_scope(conn: Connection, access: ScopeAccess, by: str = "") -> Scope | None:
+    """Erase a scope and all that it holds. Return it as it last was, or None if it did not exist."""
+    scope = _erase_scope_rows(conn, access)
+    if scope:
+        audit.insert_event(conn, scope, "scope.delete", by, amount=scope.record_count)
+        change = Change(revision=0, kind=ChangeKind.SCOPE_DELETED, seqs=[], record_ids=[], time=times.now())
+        webhooks.queue_deliveries(conn, scope, change)
+    return scope
+
+
+def _erase_scope_rows(conn: Connection, access: ScopeAccess) -> Scope | None:
+    scope = scopes.lock(conn, access)
+    if scope is None:
+        return None
+    for table in tables.metadata.tables.values():  # Going through the schema means that no new table is forgotten.
+        if table in CONTENT_TABLES:
+            blank_rows(conn, table, table.c.scope_id == scope.id)
+        elif "scope_id" in table.c:
+            conn.execute(delete(table).where(table.c.scope_id == scope.id))
+    conn.execute(delete(tables.scopes).where(tables.scopes.c.id == scope.id))
+    notify_on_commit(conn, scopes.topic(scope.name))
+    return scope
+
+
+async def erase_tenant(database: Database, tenant: Tenant, caller: Key) -> tuple[list[int], int]:
+    """Erase a tenant and all that it has. Return its scopes' ids, and how many records they had.
+
+    This takes several transactions. If it is interrupted, the tenant is left locked out.
+    """
+    await _lock_out_tenant(database, tenant)
+
+    scope_ids: list[int] = []
+    record_count = 0
+    while record_counts := await _erase_tenant_step(database, tenant, caller, record_count):
+        scope_ids += record_counts.keys()
+        record_count += sum(record_counts.values())
+
+    await compact(database, force=True)  # Deleting many rows can leave stray copies of names; see `blank_rows`.
+    return scope_ids, record_count
+
+
+@writes
+def _lock_out_tenant(conn: Connection, tenant: Tenant) -> None:
+    """Revoke a tenant's keys and remove its webhooks."""
+    active_keys = update(keys).where(keys.c.tenant_id == tenant.id, keys.c.revoked.is_(None))
+    conn.execute(active_keys.values(revoked=times.now()))
+
+    webhook_ids = select(tables.webhooks.c.id).where(tables.webhooks.c.tenant_id == tenant.id)
+    conn.execute(delete(deliveries).where(deliveries.c.webhook_id.in_(webhook_ids)))
+    conn.execute(delete(tables.webhooks).where(tables.webhooks.c.tenant_id == tenant.id))
+
+
+@writes
+def _erase_tenant_step(conn: Connection, tenant: Tenant, caller: Key, records_erased: int) -> dict[int, int]:
+    """Erase a few of a tenant's scopes, and return how many records each had, by scope id.
+
+    Once no scope is left, erase the tenant itself and return an empty dict. The tenant's row is locked throughout, so
+    nothing can be added to it unseen.
+    """
+    conn.execute(select(tenants.c.id).where(tenants.c.id == tenant.id).with_for_update())
+    names = conn.scalars(
+        select(tables.scopes.c.name)
+        .where(tables.scopes.c.tenant_id == tenant.id)
+        .order_by(tables.scopes.c.name)
+        .limit(_SCOPES_PER_COMMIT)
+    ).all()
+    if names:
+        erased_scopes = [_erase_scope_rows(conn, ScopeAccess(tenant.id, name)) for name in names]
+        record_counts = {scope.id: scope.record_count for scope in erased_scopes if scope}
+        # If others erased all of these first, a placeholder keeps the caller from taking this for the last step.
+        return record_counts or {0: 0}
+
+    for table in tables.metadata.tables.values():  # Going through the schema means that no new table is forgotten.
+        if "tenant_id" in table.c:
+            conn.execute(delete(table).where(table.c.tenant_id == tenant.id))
+    conn.execute(delete(tenants).where(tenants.c.id == tenant.id))
+    audit.insert_event(conn, caller.tenant_id, "tenant.delete", caller.id, subject=tenant.name, amount=records_erased)
+    return {}
+
+
+@writes
+def choose(conn: Connection, access: ScopeAccess, days: int, by: str) -> Scope:
+    """Set how many days a scope keeps its records, and create the scope if need be. 0 keeps them for ever."""
+    scope = scopes.lock_or_create(conn, [access])[access]
+    return update_retention_days(conn, scope, days, by)
+
+
+def update_retention_days(conn: Connection, scope: Scope, days: int, actor_id: str) -> Scope:
+    """Set how many days a locked scope keeps its records, and return the scope as it then is."""
+    conn.execute(update(tables.scopes).where(tables.scopes.c.id == scope.id).values(retention_days=days))
+    audit.insert_event(conn, scope, "retention.set", actor_id, amount=days)
+    return scope._replace(retention_days=days)
+
+
+def cutoff(days: int) -> int:
+    """Return the instant before which records have expired, in a scope that keeps them for this many days."""
+    return times.now() - days * times.DAY
+
+
+@reads
+def count_before(conn: Connection, scope: Scope, before: int) -> int:
+    """Return how many of a scope's records have a time before an instant."""
+    return conn.scalars(select(func.count()).where(records.c.scope_id == scope.id, records.c.time < before)).one()
+
+
+@reads
+def overdue(conn: Connection) -> list[int]:
+    """Return the ids of the scopes that hold records older than their retention period."""
+    scope_id = tables.scopes.c.id
+    retention_days = tables.scopes.c.retention_days
+    expired = select(records.c.seq).where(
+        records.c.scope_id == scope_id, records.c.time < times.now() - retention_days * times.DAY
+    )
+    return list(conn.scalars(select(scope_id).where(retention_days > 0, expired.exists())))
+
+
+async def apply(database: Database, scope_id: int) -> int:
+    """Erase the records that are older than a scope's retention period, and return how many there were."""
+    total = 0
+    while count := await _erase_some_expired(database, scope_id):
+        total += count
+    return total
+
+
+@writes
+def _erase_some_expired(conn: Connection, scope_id: int) -> int:
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None or not scope.retention_days:
+        return 0
+    expired = select(records.c.seq).where(records.c.scope_id == scope_id, records.c.time < cutoff(scope.retention_days))
+    seqs = conn.scalars(expired.limit(_EXPIRED_RECORDS_PER_COMMIT)).all()
+    if not seqs:
+        return 0
+
+    audit.insert_event(conn, scope, "retention.delete", by="", amount=len(seqs))
+    count, _ = _erase_matching(conn, scope, records.c.seq.in_(seqs))
+    return count
 
 
 async def flush(database: Database) -> None:
-    """Remove the copies from before an erasure: snapshots of indexes, and the pages in SQLite's write-ahead log."""
+    """Remove the copies from before an erasure: snapshots of indexes, and the pages in SQLite's write-ahead log.
+
+    On PostgreSQL this does nothing.
+    """
     if database.file is None:
         return
     try:
         await snapshot_files.remove_stale(database)
     finally:
-        await _truncate_log(database)
+        await _flush_write_ahead_log(database)
 
 
-async def _truncate_log(database: Database) -> None:
-    for _ in range(_FLUSH_TRIES):
-        outcome = await database.maintain("PRAGMA wal_checkpoint(TRUNCATE)", _FLUSH_WAIT_SECONDS)
-        if outcome and not outcome[0]:
+async def _flush_write_ahead_log(database: Database) -> None:
+    """Move SQLite's write-ahead log into the database file and empty it, or raise ERASURE_INCOMPLETE."""
+    for _ in range(_FLUSH_ATTEMPTS):
+        row = await database.run_between_writes("PRAGMA wal_checkpoint(TRUNCATE)", _FLUSH_WAIT_SECONDS)
+        was_blocked = not row or row[0]
+        if not was_blocked:
             return
-        await asyncio.sleep(0.1)  # Another process's checkpoint turns ours away without any wait.
+        await asyncio.sleep(_FLUSH_RETRY_SECONDS)  # Another process's checkpoint turns ours away without any wait.
     raise ServiceError(
         Reason.ERASURE_INCOMPLETE,
         "the change is made, but another process holds the database and so erased text is still in the "
@@ -166,130 +324,26 @@ async def _truncate_log(database: Database) -> None:
 
 
 async def compact(database: Database, *, force: bool = False) -> bool:
-    """Give back SQLite's blank rows once they outnumber the live ones, so that the cost is amortised."""
-    if database.file is None or not await _drop_blank_rows(database, force):
+    """Rewrite SQLite's file without its blank rows, and return whether that was done.
+
+    Unless forced, it waits until the blank rows outnumber the live records, so that the cost is amortised.
+    """
+    if database.file is None or not await _delete_blank_rows(database, force=force):
         return False
-    await database.maintain("VACUUM")
+    await database.run_between_writes("VACUUM")
     await flush(database)
     return True
 
 
 @writes
-def _drop_blank_rows(conn: Connection, force: bool) -> bool:
-    blanked = conn.scalars(select(state.c.blanked_rows)).one()
-    live = conn.scalar(select(func.sum(tables.scopes.c.record_count))) or 0
-    if not force and blanked < max(_WORTH_COMPACTING, live):
+def _delete_blank_rows(conn: Connection, *, force: bool) -> bool:
+    """Delete the blank rows if there are enough of them, and return whether that was done."""
+    blank_count = conn.scalars(select(state.c.blanked_rows)).one()
+    live_count = conn.scalar(select(func.sum(tables.scopes.c.record_count))) or 0
+    if not force and blank_count < max(_MIN_BLANK_ROWS_TO_COMPACT, live_count):
         return False
-    for table, column in CONTENT.items():
-        conn.execute(delete(table).where(column.is_(None)))
+
+    for table, null_if_blank in CONTENT_TABLES.items():
+        conn.execute(delete(table).where(null_if_blank.is_(None)))
     conn.execute(update(state).values(blanked_rows=0))
     return True
-
-
-def erase_matching(conn: Connection, scope: Scope, *any_of: ColumnElement[bool]) -> tuple[int, int]:
-    query = select(records.c.seq, records.c.record_id, records.c.external_hash)
-    rows = sorted({row for match in any_of for row in conn.execute(query.where(records.c.scope_id == scope.id, match))})
-    _bury(conn, scope, [row.external_hash for row in rows if row.external_hash])
-    scope = erase_rows(conn, scope, [(row.seq, row.record_id) for row in rows])
-    return len(rows), scope.revision
-
-
-def _bury(conn: Connection, scope: Scope, hashes: Sequence[bytes]) -> None:
-    if hashes:
-        rows = [{"scope_id": scope.id, "external_hash": value} for value in hashes]
-        conn.execute(upsert(conn, tombstones).on_conflict_do_nothing(), rows)
-
-
-_A_COMMIT = 1_000  # Records.
-
-
-def cutoff(days: int) -> int:
-    return times.now() - days * times.DAY
-
-
-@writes
-def choose(conn: Connection, grant: ScopeAccess, days: int, by: str) -> Scope:
-    return set_days(conn, scopes.lock_or_create(conn, [grant])[grant], days, by)
-
-
-def set_days(conn: Connection, scope: Scope, days: int, by: str) -> Scope:
-    conn.execute(update(tables.scopes).where(tables.scopes.c.id == scope.id).values(retention_days=days))
-    audit.note(conn, scope, "retention.set", by, amount=days)
-    return scope._replace(retention_days=days)
-
-
-@reads
-def count_before(conn: Connection, scope: Scope, before: int) -> int:
-    return conn.scalars(select(func.count()).where(records.c.scope_id == scope.id, records.c.time < before)).one()
-
-
-@reads
-def overdue(conn: Connection) -> list[int]:
-    """The ids of the scopes that have something to erase."""
-    own, days = tables.scopes.c.id, tables.scopes.c.retention_days
-    old = select(records.c.seq).where(records.c.scope_id == own, records.c.time < times.now() - days * times.DAY)
-    return list(conn.scalars(select(own).where(days > 0, old.exists())))
-
-
-async def apply(database: Database, scope_id: int) -> int:
-    """Return how many records were erased. The caller flushes."""
-    total = 0
-    while erased := await _erase_some(database, scope_id):
-        total += erased
-    return total
-
-
-@writes
-def _erase_some(conn: Connection, scope_id: int) -> int:
-    if (scope := scopes.lock_id(conn, scope_id)) is None or not scope.retention_days:
-        return 0
-    old = select(records.c.seq).where(records.c.scope_id == scope_id, records.c.time < cutoff(scope.retention_days))
-    if not (seqs := conn.scalars(old.limit(_A_COMMIT)).all()):
-        return 0
-    audit.note(conn, scope, "retention.delete", "", amount=len(seqs))
-    return erase_matching(conn, scope, records.c.seq.in_(seqs))[0]
-
-
-_SCOPES_A_COMMIT = 20  # So that other tenants' writes get their turns.
-
-
-async def erase_tenant(database: Database, tenant: Tenant, caller: Key) -> tuple[list[int], int]:
-    """Return its scopes' ids, and how many records they had. If it is interrupted, the tenant is left locked out."""
-    await _lock_out(database, tenant)
-    ids, count = list[int](), 0
-    while erased := await _erase_some_scopes(database, tenant, caller, count):
-        ids += erased
-        count += sum(erased.values())
-    await compact(database, force=True)  # Deleting many rows can leave stray copies of names; see `blanking`.
-    return ids, count
-
-
-@writes
-def _lock_out(conn: Connection, tenant: Tenant) -> None:
-    conn.execute(
-        update(keys).where(keys.c.tenant_id == tenant.id, keys.c.revoked.is_(None)).values(revoked=times.now())
-    )
-    own = select(tables.webhooks.c.id).where(tables.webhooks.c.tenant_id == tenant.id)
-    conn.execute(delete(deliveries).where(deliveries.c.webhook_id.in_(own)))
-    conn.execute(delete(tables.webhooks).where(tables.webhooks.c.tenant_id == tenant.id))
-
-
-@writes
-def _erase_some_scopes(conn: Connection, tenant: Tenant, caller: Key, count: int) -> dict[int, int]:
-    """How many records each scope had. When none is left it erases the rest, with the tenant's row held."""
-    conn.execute(select(tenants.c.id).where(tenants.c.id == tenant.id).with_for_update())
-    some = (
-        select(tables.scopes.c.name)
-        .where(tables.scopes.c.tenant_id == tenant.id)
-        .order_by(tables.scopes.c.name)
-        .limit(_SCOPES_A_COMMIT)
-    )
-    if names := conn.scalars(some).all():
-        erased = (erase_scope_rows(conn, ScopeAccess(tenant.id, name)) for name in names)
-        return {scope.id: scope.record_count for scope in erased if scope} or {0: 0}
-    for table in tables.metadata.tables.values():  # All of them, so that a new table cannot be forgotten.
-        if "tenant_id" in table.c:
-            conn.execute(delete(table).where(table.c.tenant_id == tenant.id))
-    conn.execute(delete(tenants).where(tenants.c.id == tenant.id))
-    audit.note(conn, caller.tenant_id, "tenant.delete", caller.id, tenant.name, count)
-    return {}

@@ -1,4 +1,4 @@
-"""What only an export reads."""
+"""The queries behind a scope's export file: reading what only an export needs, and restoring a scope from one."""
 
 from typing import NamedTuple
 
@@ -10,72 +10,96 @@ from quoth_server.domain.record_state import Feedback, RecordState, Usage, unpac
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import claims, feedback, record_state, records, tables
 from quoth_server.store.database import Database, reads
-from quoth_server.store.tables import extractions, jobs, tombstones
+from quoth_server.store.tables import extractions, tombstones
 
-Runs = list[tuple[int, int]]
+SeqRanges = list[tuple[int, int]]
+"""Ranges of sequence numbers, each with both of its ends included."""
 
 
 class ExportedClaims(NamedTuple):
-    """From a range of records."""
+    """The claims that were extracted from a range of records, and how far extraction has got with those records."""
 
     claims: list[Claim]
-    unread_by_rules: Runs
-    read_by_model: Runs
+    unread_by_rules: SeqRanges
+    read_by_model: SeqRanges
 
 
 class UsageBySeq(NamedTuple):
-    """Of a run of records, by sequence number."""
+    """What has happened to some records and their claims since they were stored, by sequence number."""
 
     standings: dict[int, RecordState]
     used_with: dict[int, dict[str, int]]
-    """Each link stands once, with the later of its records."""
+    """How often each record was used together with others, by their ids. Only the later record of a pair lists it."""
     feedback: list[Feedback]
     claim_uses: dict[int, Usage]
 
 
 async def lives(database: Database, scope: Scope, seqs: list[int], claim_seqs: list[int]) -> UsageBySeq:
-    found = await record_state.by_seq(database, scope, seqs)
-    used = {seq: [k for k in unpack_links(one.links) if k.together and k.other < seq] for seq, one in found.items()}
-    ids = await records.ids_of(database, scope, list({link.other for own in used.values() for link in own}))
-    return UsageBySeq(
-        found,
-        {seq: {ids[link.other]: link.together for link in own if link.other in ids} for seq, own in used.items()},
-        await feedback.on_records(database, scope, seqs[0], seqs[-1]),
-        await record_state.uses_of_claims(database, scope, claim_seqs),
-    )
+    """Return the states, joint uses and feedback of consecutive records, and the uses of their claims."""
+    states = await record_state.by_seq(database, scope, seqs)
+    links_by_seq = {}
+    for seq, state in states.items():
+        links_by_seq[seq] = [link for link in unpack_links(state.links) if link.together and link.other < seq]
+
+    linked_seqs = {link.other for links in links_by_seq.values() for link in links}
+    record_ids = await records.ids_of(database, scope, list(linked_seqs))
+    used_with = {}
+    for seq, links in links_by_seq.items():
+        used_with[seq] = {record_ids[link.other]: link.together for link in links if link.other in record_ids}
+
+    verdicts = await feedback.on_records(database, scope, seqs[0], seqs[-1])
+    claim_usage = await record_state.uses_of_claims(database, scope, claim_seqs)
+    return UsageBySeq(states, used_with, verdicts, claim_usage)
 
 
 @reads
 def drawn(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> ExportedClaims:
-    """The jobs are read first, so a record that counts as read is sure to have its claims here."""
-    undone = select(jobs.c.kind, jobs.c.first_seq, jobs.c.last_seq).where(
-        jobs.c.scope_id == scope.id,
-        jobs.c.last_seq >= first_seq,
-        jobs.c.first_seq <= last_seq,
-        jobs.c.state != JobState.SUCCEEDED.value,
-    )
-    queued = select(extractions.c.first_seq, extractions.c.last_seq).where(
+    """Return the claims that rules and models have extracted from a range of records.
+
+    The jobs are read before the claims, so a record that is reported as read is sure to have its claims in the result.
+    """
+    queued_for_model = select(extractions.c.first_seq, extractions.c.last_seq).where(
         extractions.c.scope_id == scope.id, extractions.c.last_seq >= first_seq, extractions.c.first_seq <= last_seq
     )
-    read = {seq for a, b in conn.execute(queued) for seq in range(max(a, first_seq), min(b, last_seq) + 1)}
-    waiting = conn.execute(undone).all()
-    read -= {seq for kind, a, b in waiting if kind == EXTRACT for seq in range(a, b + 1)}
-    own = tables.claims.c.record_seq.between(first_seq, last_seq) & (tables.claims.c.origin != Origin.CALLER.value)
-    found = [claim for claim, _ in claims.read(conn, scope, own)]
-    return ExportedClaims(found, [(a, b) for kind, a, b in waiting if kind == INDEX], runs(sorted(read)))
+    read_by_model: set[int] = set()
+    for first, last in conn.execute(queued_for_model):
+        read_by_model.update(range(max(first, first_seq), min(last, last_seq) + 1))
+
+    job = tables.jobs.c
+    unfinished_jobs = select(job.kind, job.first_seq, job.last_seq).where(
+        job.scope_id == scope.id,
+        job.last_seq >= first_seq,
+        job.first_seq <= last_seq,
+        job.state != JobState.SUCCEEDED.value,
+    )
+    unread_by_rules = []
+    for kind, first, last in conn.execute(unfinished_jobs).all():
+        if kind == INDEX:
+            unread_by_rules.append((first, last))
+        elif kind == EXTRACT:
+            read_by_model.difference_update(range(first, last + 1))
+
+    cites_range = tables.claims.c.record_seq.between(first_seq, last_seq)
+    is_extracted = tables.claims.c.origin != Origin.CALLER.value
+    extracted = [claim for claim, _ in claims.read_matching(conn, scope, cites_range & is_extracted)]
+    return ExportedClaims(extracted, unread_by_rules, to_ranges(sorted(read_by_model)))
 
 
 @reads
 def tombstones_after(conn: Connection, scope: Scope, after: bytes, size: int) -> list[bytes]:
+    """Return the next hashes of deleted external ids that follow `after`, in order."""
     query = select(tombstones.c.external_hash).where(
         tombstones.c.scope_id == scope.id, tombstones.c.external_hash > after
     )
     return list(conn.scalars(query.order_by(tombstones.c.external_hash).limit(size)))
 
 
-def runs(seqs: list[int]) -> Runs:
-    """The closed ranges that hold exactly these, which are in order."""
-    found: Runs = []
-    for seq in seqs:
-        found.append((found.pop()[0] if found and found[-1][1] == seq - 1 else seq, seq))
-    return found
+def to_ranges(sorted_seqs: list[int]) -> SeqRanges:
+    """Return the fewest ranges that hold exactly these sequence numbers."""
+    ranges: SeqRanges = []
+    for seq in sorted_seqs:
+        if ranges and ranges[-1][1] == seq - 1:
+            ranges[-1] = (ranges[-1][0], seq)
+        else:
+            ranges.append((seq, seq))
+    return ranges

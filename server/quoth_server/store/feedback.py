@@ -10,127 +10,198 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.record_state import Feedback, Verdict
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import audit
-from quoth_server.store.database import blank, octets, reads, writes
+from quoth_server.store.database import blank_rows, byte_length, reads, writes
 from quoth_server.store.record_state import RecordStateBatch
 from quoth_server.store.records import chunks
 from quoth_server.store.tables import feedback, scopes, tenants
 
-MOST_A_RECORD = 32
-
-_FIELDS = [feedback.c[name] for name in Feedback._fields]
+_MAX_VERDICTS_PER_RECORD = 32
+_RECENT_VERDICTS = 16
+_FEEDBACK_COLUMNS = [feedback.c[name] for name in Feedback._fields]
 
 
 class Tuned(NamedTuple):
+    """A tenant's tuned ranker, and what is needed to roll it back."""
+
     ranker: str = ""
-    """JSON, like the next. Empty for the server's own."""
+    """The ranker's weights, as JSON. Empty for the server's own ranker."""
     earlier_ranker: str = ""
+    """The ranker that it replaced, in the same form."""
     tuned_at: int = 0
-    """When `ranker` was adopted. 0 if there is nothing to go back to."""
+    """When `ranker` was adopted. 0 if there is nothing to roll back to."""
     feedback_since: int = 0
-    """Older feedback gave a ranker that was rolled back or reset, and no longer counts."""
+    """Feedback from before this instant no longer counts, since it gave a ranker that was rolled back or reset."""
+
+
+class _KeptVerdicts(NamedTuple):
+    """The verdicts that records keep, by sequence number."""
+
+    rows: dict[int, dict[str, Feedback]]
+    """Each record's verdicts, by row id."""
+    deciding: dict[int, int]
+    """Each record's latest verdict other than WRONG, which decides whether it is stale."""
 
 
 def put(
-    sheet: RecordStateBatch, given: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()
+    batch: RecordStateBatch, given: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()
 ) -> list[Feedback]:
-    """Return the verdicts that are new. `withdrawn` are pairs of a record and a query. The records are loaded."""
-    conn, scope = sheet.conn, sheet.scope
-    seqs = {one.record_seq for one in given} | {seq for seq, _ in withdrawn}
-    held = _read(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.in_(seqs))
-    fresh = {identifiers.new_id(): one for one in given}
-    replaced = {*withdrawn, *((one.record_seq, one.query) for one in given)}
-    kept: dict[int, dict[str, Feedback]] = {seq: {} for seq in seqs}
-    deciding: dict[int, int] = {}  # Whether a record is stale goes by its latest verdict other than wrong.
-    for row_id, one in sorted((held | fresh).items(), key=lambda row: -row[1].given):
-        if row_id in fresh or (one.record_seq, one.query) not in replaced:
-            decides = one.verdict != Verdict.WRONG and one.record_seq not in deciding
-            if decides:
-                deciding[one.record_seq] = one.verdict
-            if decides or len(kept[one.record_seq]) < MOST_A_RECORD - (one.record_seq not in deciding):
-                kept[one.record_seq][row_id] = one
-    gone = {row_id: one for row_id, one in held.items() if row_id not in kept[one.record_seq]}
-    added = {row_id: one for row_id, one in fresh.items() if row_id in kept[one.record_seq]}
-    sheet.grown += _exchange(conn, scope, gone, added)
-    for seq in {one.record_seq for one in (*added.values(), *gone.values())}:
-        verdicts = [one.verdict for one in kept[seq].values()]
-        approval = verdicts.count(Verdict.HELPFUL) - verdicts.count(Verdict.WRONG)
-        sheet.mark(seq, approval=approval, stale=deciding.get(seq) == Verdict.STALE)
-    said = {one[:3] for one in held.values()}
-    return [one for one in given if one[:3] not in said]
+    """Store verdicts on records that the batch has loaded, and update those records' approval and staleness.
+
+    A verdict replaces any on the same record for the same query. `withdrawn` names verdicts to erase, each by its
+    record's sequence number and its query. Return the verdicts that did not merely repeat a stored one.
+    """
+    seqs = {entry.record_seq for entry in given} | {seq for seq, _ in withdrawn}
+    old_rows = _read_rows(batch.conn, feedback.c.scope_id == batch.scope.id, feedback.c.record_seq.in_(seqs))
+    new_rows = {identifiers.new_id(): entry for entry in given}
+
+    replaced = {*withdrawn, *((entry.record_seq, entry.query) for entry in given)}
+    remaining = {row_id: entry for row_id, entry in old_rows.items() if (entry.record_seq, entry.query) not in replaced}
+    kept = _choose_verdicts_to_keep(seqs, remaining | new_rows)
+
+    removed = {row_id: entry for row_id, entry in old_rows.items() if row_id not in kept.rows[entry.record_seq]}
+    added = {row_id: entry for row_id, entry in new_rows.items() if row_id in kept.rows[entry.record_seq]}
+    batch.added_bytes += _replace_rows(batch.conn, batch.scope, removed, added)
+
+    for seq in {entry.record_seq for entry in (*added.values(), *removed.values())}:
+        values = [entry.verdict for entry in kept.rows[seq].values()]
+        approval = values.count(Verdict.HELPFUL) - values.count(Verdict.WRONG)
+        batch.mark(seq, approval=approval, stale=kept.deciding.get(seq) == Verdict.STALE)
+
+    already_stored = {(entry.record_seq, entry.verdict, entry.query) for entry in old_rows.values()}
+    return [entry for entry in given if (entry.record_seq, entry.verdict, entry.query) not in already_stored]
 
 
-def erase(conn: Connection, scope: Scope, seqs: Collection[int]) -> int:
-    """The verdicts on erased records. Their queries may repeat those records' words, so other verdicts that were given
-    for them go on without a query. Return the bytes that this frees."""
-    own, erased = feedback.c.scope_id == scope.id, set(seqs)
-    gone = _read(conn, own, feedback.c.record_seq.in_(seqs))
-    for queries in chunks(list({one.query for one in gone.values()} - {""})):
-        gone |= _read(conn, own, feedback.c.query.in_(queries))
-    silent = {identifiers.new_id(): one._replace(query="") for one in gone.values() if one.record_seq not in erased}
-    return -_exchange(conn, scope, gone, silent)
+def _choose_verdicts_to_keep(seqs: Collection[int], rows: Mapping[str, Feedback]) -> _KeptVerdicts:
+    """Choose each record's latest verdicts, up to the limit, always with the one that decides whether it is stale."""
+    kept = _KeptVerdicts(rows={seq: {} for seq in seqs}, deciding={})
+    for row_id, entry in sorted(rows.items(), key=lambda item: -item[1].given):
+        seq = entry.record_seq
+        if seq in kept.deciding:
+            keep = len(kept.rows[seq]) < _MAX_VERDICTS_PER_RECORD
+        elif entry.verdict == Verdict.WRONG:
+            keep = len(kept.rows[seq]) < _MAX_VERDICTS_PER_RECORD - 1  # One place is reserved for the deciding verdict.
+        else:
+            kept.deciding[seq] = entry.verdict
+            keep = True
+        if keep:
+            kept.rows[seq][row_id] = entry
+    return kept
 
 
-def query_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
-    return select(func.coalesce(func.sum(octets(conn, feedback.c.query)), 0)).where(*where)
+def erase_for_records(conn: Connection, scope: Scope, seqs: Collection[int]) -> int:
+    """Erase the verdicts on records that were just erased, and return the bytes that this frees.
 
+    Their queries may repeat the erased words. So verdicts on other records for the same queries lose their query.
+    """
+    in_scope = feedback.c.scope_id == scope.id
+    removed = _read_rows(conn, in_scope, feedback.c.record_seq.in_(seqs))
+    queries = {entry.query for entry in removed.values() if entry.query}
+    for chunk in chunks(list(queries)):
+        removed |= _read_rows(conn, in_scope, feedback.c.query.in_(chunk))
 
-def helped(sheet: RecordStateBatch, query: str) -> set[int]:
-    """The latest few records that were helpful for a query, since callers often mark them one at a time."""
-    latest = select(*_FIELDS).where(feedback.c.scope_id == sheet.scope.id).order_by(feedback.c.id.desc()).limit(16)
-    return {
-        row.record_seq for row in sheet.conn.execute(latest) if (row.verdict, row.query) == (Verdict.HELPFUL, query)
+    erased_seqs = set(seqs)
+    without_query = {
+        identifiers.new_id(): entry._replace(query="")
+        for entry in removed.values()
+        if entry.record_seq not in erased_seqs
     }
+    return -_replace_rows(conn, scope, removed, without_query)
+
+
+def select_query_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
+    """Return a SELECT of the bytes that the matching verdicts count for against a quota: those of their queries."""
+    return select(func.coalesce(func.sum(byte_length(conn, feedback.c.query)), 0)).where(*where)
+
+
+def helped(batch: RecordStateBatch, query: str) -> set[int]:
+    """Return the records that the scope's last few verdicts marked as helpful for a query.
+
+    Callers often mark the records for one query one at a time.
+    """
+    recent_rows = batch.conn.execute(
+        select(*_FEEDBACK_COLUMNS)
+        .where(feedback.c.scope_id == batch.scope.id)
+        .order_by(feedback.c.id.desc())
+        .limit(_RECENT_VERDICTS)
+    )
+    return {row.record_seq for row in recent_rows if row.verdict == Verdict.HELPFUL and row.query == query}
 
 
 @reads
 def on_records(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Feedback]:
-    """Newest first."""
-    found = _read(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.between(first_seq, last_seq))
-    return sorted(found.values(), key=lambda one: -one.given)
+    """Return the verdicts on a range of records, newest first."""
+    rows = _read_rows(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.between(first_seq, last_seq))
+    return sorted(rows.values(), key=lambda entry: -entry.given)
 
 
 @reads
 def of_tenant(conn: Connection, tenant_id: int, since: int, size: int) -> list[tuple[str, Feedback]]:
-    """Each with its scope's name. Scopes take turns, newest first, so that none crowds out the others."""
-    turn = func.dense_rank().over(partition_by=scopes.c.id, order_by=feedback.c.given.desc())
-    query = select(scopes.c.name, *_FIELDS).join_from(scopes, feedback, scopes.c.id == feedback.c.scope_id)
-    query = query.where(scopes.c.tenant_id == tenant_id, feedback.c.given >= since, feedback.c.query != "")
-    rows = conn.execute(query.order_by(turn, feedback.c.given.desc()).limit(size))
-    return [(row[0], Feedback._make(row[1:])) for row in rows]
+    """Return a tenant's latest verdicts that have a query and were given from `since` on, each with its scope's name.
+
+    Scopes take turns, each with its newest first, so that none crowds out the others.
+    """
+    rank_in_scope = func.dense_rank().over(partition_by=scopes.c.id, order_by=feedback.c.given.desc())
+    query = (
+        select(scopes.c.name, *_FEEDBACK_COLUMNS)
+        .join_from(scopes, feedback, scopes.c.id == feedback.c.scope_id)
+        .where(scopes.c.tenant_id == tenant_id, feedback.c.given >= since, feedback.c.query != "")
+        .order_by(rank_in_scope, feedback.c.given.desc())
+        .limit(size)
+    )
+    return [(row.name, Feedback._make(row[1:])) for row in conn.execute(query)]
 
 
 @reads
 def tenants_to_tune(conn: Connection) -> list[int]:
-    """Those with feedback that their ranker has not seen."""
-    query = select(tenants.c.id).join(scopes, scopes.c.tenant_id == tenants.c.id)
-    query = query.join(feedback, scopes.c.id == feedback.c.scope_id)
-    unseen = (feedback.c.given > tenants.c.tuned_at, feedback.c.given >= tenants.c.feedback_since)
-    return list(conn.scalars(query.where(*unseen).distinct()))
+    """Return the ids of the tenants with feedback that their ranker has not been tuned on."""
+    query = (
+        select(tenants.c.id)
+        .join(scopes, scopes.c.tenant_id == tenants.c.id)
+        .join(feedback, scopes.c.id == feedback.c.scope_id)
+        .where(feedback.c.given > tenants.c.tuned_at, feedback.c.given >= tenants.c.feedback_since)
+        .distinct()
+    )
+    return list(conn.scalars(query))
 
 
 @reads
 def tuned(conn: Connection, tenant_id: int) -> Tuned:
+    """Return a tenant's tuning state, or the default if there is no such tenant."""
     query = select(*(tenants.c[name] for name in Tuned._fields)).where(tenants.c.id == tenant_id)
-    return Tuned(*conn.execute(query).first() or ())
+    row = conn.execute(query).first()
+    return Tuned() if row is None else Tuned._make(row)
 
 
 @writes
 def retune(conn: Connection, tenant_id: int, before: Tuned, after: Tuned, action: str, by: str, questions: int) -> None:
-    same = (tenants.c[name] == value for name, value in before._asdict().items())
-    if not conn.execute(update(tenants).where(tenants.c.id == tenant_id, *same).values(after._asdict())).rowcount:
+    """Change a tenant's tuning state from `before` to `after`, and audit the action with its number of questions.
+
+    Raise ALREADY_EXISTS if the state is no longer `before`.
+    """
+    is_unchanged = [tenants.c[name] == value for name, value in before._asdict().items()]
+    statement = update(tenants).where(tenants.c.id == tenant_id, *is_unchanged).values(after._asdict())
+    if not conn.execute(statement).rowcount:
         raise ServiceError(Reason.ALREADY_EXISTS, "another tuning has just changed the ranker; run this one again")
-    audit.note(conn, tenant_id, action, by, amount=questions)
+    audit.insert_event(conn, tenant_id, action, by, amount=questions)
 
 
-def _read(conn: Connection, *where: ColumnElement[bool]) -> dict[str, Feedback]:
-    return {row[0]: Feedback._make(row[1:]) for row in conn.execute(select(feedback.c.id, *_FIELDS).where(*where))}
+def _read_rows(conn: Connection, *where: ColumnElement[bool]) -> dict[str, Feedback]:
+    """Return the matching verdicts by row id."""
+    rows = conn.execute(select(feedback.c.id, *_FEEDBACK_COLUMNS).where(*where))
+    return {row.id: Feedback._make(row[1:]) for row in rows}
 
 
-def _exchange(conn: Connection, scope: Scope, gone: Mapping[str, Feedback], added: Mapping[str, Feedback]) -> int:
-    """Return the bytes that this adds."""
-    for row_ids in chunks(list(gone)):
-        blank(conn, feedback, feedback.c.scope_id == scope.id, feedback.c.id.in_(row_ids))
+def _replace_rows(
+    conn: Connection, scope: Scope, removed: Mapping[str, Feedback], added: Mapping[str, Feedback]
+) -> int:
+    """Erase some verdicts and insert others, both by row id. Return the bytes that this adds, which may be negative."""
+    for row_ids in chunks(list(removed)):
+        blank_rows(conn, feedback, feedback.c.scope_id == scope.id, feedback.c.id.in_(row_ids))
     if added:
-        conn.execute(insert(feedback), [{"scope_id": scope.id, "id": n, **one._asdict()} for n, one in added.items()])
-    before, after = (sum(len(one.query.encode()) for one in rows.values()) for rows in (gone, added))
-    return after - before
+        rows = [{"scope_id": scope.id, "id": row_id, **entry._asdict()} for row_id, entry in added.items()]
+        conn.execute(insert(feedback), rows)
+    return _query_bytes(added) - _query_bytes(removed)
+
+
+def _query_bytes(rows: Mapping[str, Feedback]) -> int:
+    return sum(len(entry.query.encode()) for entry in rows.values())

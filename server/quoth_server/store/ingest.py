@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection, bindparam, delete, select
 from sqlalchemy.util import await_
@@ -11,178 +11,278 @@ from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import ScopeAccess
-from quoth_server.domain.limits import Quotas
-from quoth_server.domain.records import Ack, AckStatus, IndexState, Record, StoredRecord, size
+from quoth_server.domain.limits import NO_QUOTAS, Quotas
+from quoth_server.domain.records import Ack, AckStatus, IndexState, Record, StoredRecord, stored_size
 from quoth_server.domain.scopes import ChangeKind, Scope
-from quoth_server.store import erase, extraction_jobs, jobs, scopes
+from quoth_server.store import erase, jobs, scopes
 from quoth_server.store.database import insert_columns, writes
 from quoth_server.store.quotas import QuotaBudget
-from quoth_server.store.records import RECORD, chunks, join_tags, stored
+from quoth_server.store.records import SELECT_RECORDS, chunks, join_tags, record_from_row
 from quoth_server.store.tables import records, tombstones
 
 T = TypeVar("T")
+
 Pause = Callable[[], Awaitable[None]]
+"""A function that is awaited between the steps of a long write, so that other tasks get the event loop."""
 
 STEP = 125
-"""Records that take the event loop about a millisecond."""
+"""How many records are handled between two pauses. They take the event loop about a millisecond."""
 
 _HASHES = bindparam("hashes", expanding=True, type_=records.c.external_hash.type)
-_HELD = RECORD.where(records.c.scope_id == bindparam("scope_id"), records.c.external_hash.in_(_HASHES))
-_IS_BURIED = (tombstones.c.scope_id == bindparam("scope_id"), tombstones.c.external_hash.in_(_HASHES))
-_UNLIMITED = Quotas()
-_BURIED = select(tombstones.c.external_hash).where(*_IS_BURIED)
+_SELECT_BY_HASH = SELECT_RECORDS.where(
+    records.c.scope_id == bindparam("scope_id"), records.c.external_hash.in_(_HASHES)
+)
+_TOMBSTONE_MATCHES = (tombstones.c.scope_id == bindparam("scope_id"), tombstones.c.external_hash.in_(_HASHES))
+_SELECT_TOMBSTONES = select(tombstones.c.external_hash).where(*_TOMBSTONE_MATCHES)
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
+    """Records that one caller writes to one scope, and how they are to be written."""
+
     grant: ScopeAccess
     records: Sequence[Record]
     replace: bool = False
+    """Whether a record overwrites a different one with the same external id."""
     restore: bool = False
+    """Whether a record is stored even though its external id was deleted. The API calls this `restore`."""
     extract: bool = False
-    """Queue its records for the writer too."""
-    quotas: Quotas = _UNLIMITED
+    """Whether the records are also queued for a language model to extract claims from."""
+    quotas: Quotas = NO_QUOTAS
     index: bool = True
-    """False leaves that to the caller."""
+    """Whether index jobs are queued. False leaves indexing to the caller."""
+
+
+class Growth(NamedTuple):
+    """What storing a batch would add to a scope."""
+
+    records: int
+    stored_bytes: int
+    stores_anything: bool
 
 
 @writes
 def append(conn: Connection, batches: Sequence[Batch], pause: Pause | None = None) -> list[list[Ack] | ServiceError]:
-    """Commit batches together, with the same result as one after another. One past a quota is refused whole.
+    """Commit batches together, with the same result as committing one after another.
 
-    `pause` is awaited between steps, within the transaction.
+    Return each batch's acks, or the error that refuses the whole batch if it is over a quota. `pause` is awaited
+    between steps, within the transaction.
     """
-    limits = {batch.grant.tenant_id: batch.quotas for batch in batches}
-    allowances = {tenant_id: QuotaBudget(conn, tenant_id, limits[tenant_id]) for tenant_id in sorted(limits)}
-    numbers: dict[ScopeAccess, list[int]] = {}
-    for number, batch in enumerate(batches):
-        numbers.setdefault(batch.grant, []).append(number)
-    acks: list[list[Ack] | ServiceError] = [[] for _ in batches]
-    limited = (grant for grant in numbers if allowances[grant.tenant_id].applies)
-    unmade = {grant for grant in limited if not scopes.scope_exists(conn, grant)}
-    for grant, scope in scopes.lock_or_create(conn, numbers).items():
-        write = ScopeWrite(conn, scope, [record for number in numbers[grant] for record in batches[number].records])
-        for number in numbers[grant]:
-            batch, allowance = batches[number], allowances[grant.tenant_id]
-            refusal = allowance.take(*write.growth(batch)) if allowance.applies else None
-            acks[number] = refusal or [write.add(r, batch) for step in _steps(batch.records, pause) for r in step]
-        if grant in unmade and not scope.revision and all(isinstance(acks[n], ServiceError) for n in numbers[grant]):
+    quotas = {batch.grant.tenant_id: batch.quotas for batch in batches}
+    budgets = {tenant_id: QuotaBudget(conn, tenant_id, quotas[tenant_id]) for tenant_id in sorted(quotas)}
+
+    positions_by_scope: dict[ScopeAccess, list[int]] = {}
+    for position, batch in enumerate(batches):
+        positions_by_scope.setdefault(batch.grant, []).append(position)
+
+    # A write that a quota refuses must not leave a new, empty scope behind.
+    new_scopes_under_quota = {
+        access
+        for access in positions_by_scope
+        if budgets[access.tenant_id].has_limits and not scopes.scope_exists(conn, access)
+    }
+
+    results: list[list[Ack] | ServiceError] = [[] for _ in batches]
+    for access, scope in scopes.lock_or_create(conn, positions_by_scope).items():
+        positions = positions_by_scope[access]
+        scope_batches = [batches[position] for position in positions]
+        write = ScopeWrite(conn, scope, [record for batch in scope_batches for record in batch.records])
+        for position in positions:
+            results[position] = _add_batch(write, batches[position], budgets[access.tenant_id], pause)
+
+        is_new = access in new_scopes_under_quota and not scope.revision
+        if is_new and all(isinstance(results[position], ServiceError) for position in positions):
             scopes.delete_empty(conn, scope)
-        own = [batches[number] for number in numbers[grant]]
-        write.finish(extract=any(batch.extract for batch in own), index=any(batch.index for batch in own), pause=pause)
-    return acks
+        write.finish(
+            extract=any(batch.extract for batch in scope_batches),
+            index=any(batch.index for batch in scope_batches),
+            pause=pause,
+        )
+    return results
 
 
 class ScopeWrite:
-    """Decides each record's fate in memory, then writes all of them with a fixed number of statements."""
+    """One transaction's writes to one locked scope.
+
+    It decides in memory what becomes of each record, and then writes all of them with a fixed number of statements.
+    `incoming` must hold every record that will be added, so that their external ids can be looked up at once.
+    """
 
     def __init__(self, conn: Connection, scope: Scope, incoming: Sequence[Record]) -> None:
-        self._conn, self._scope, self._now = conn, scope, times.now()
+        self._conn = conn
+        self._scope = scope
+        self._now = times.now()
+
         self._hashes = {record.external_id: identifiers.id_hash(record.external_id) for record in incoming}
         self._hashes.pop("", None)
-        self._held: dict[str, StoredRecord] = {}
-        self._buried: set[bytes] = set()
+        self._by_external_id: dict[str, StoredRecord] = {}
+        self._tombstones: set[bytes] = set()
         for chunk in chunks(list(self._hashes.values())):
             parameters = {"scope_id": scope.id, "hashes": chunk}
-            self._held.update((row.external_id, stored(row)) for row in conn.execute(_HELD, parameters))
-            self._buried.update(conn.scalars(_BURIED, parameters))
+            for row in conn.execute(_SELECT_BY_HASH, parameters):
+                self._by_external_id[row.external_id] = record_from_row(row)
+            self._tombstones.update(conn.scalars(_SELECT_TOMBSTONES, parameters))
+
         self._new: list[StoredRecord] = []
         self._replaced: list[StoredRecord] = []
-        self._restored: list[bytes] = []
-        self._acks: list[tuple[Ack, int | None]] = []
+        self._overridden_tombstones: list[bytes] = []
+        self._acks: list[tuple[Ack, int | None]] = []  # Each with its record's sequence number, if it has a record.
 
-    def growth(self, batch: Batch) -> tuple[int, int, bool]:
-        """The records and bytes that a batch would add, and whether it would store anything."""
-        count, grown, stores, held = 0, 0, False, dict[str, int]()
+    def predict_growth(self, batch: Batch) -> Growth:
+        """Return what adding a batch would add to the scope, without adding it."""
+        added_records = 0
+        added_bytes = 0
+        stores_anything = False
+        sizes_in_batch: dict[str, int] = {}
         for record in batch.records:
-            own_id = record.external_id
-            before = held.get(own_id) or (size(self._held[own_id]) if own_id in self._held else 0)
-            if (batch.restore or self._hashes.get(own_id) not in self._buried) and (batch.replace or not before):
-                count, grown = count + (not before), grown + size(record) - before
-                held[own_id] = size(record) if own_id else 0
-                stores = stores or own_id not in self._held or not _same(record, self._held[own_id])
-        return count, grown, stores
+            external_id = record.external_id
+            if not batch.restore and self._hashes.get(external_id) in self._tombstones:
+                continue
+            existing = self._by_external_id.get(external_id)
+            old_size = sizes_in_batch.get(external_id) or (stored_size(existing) if existing else 0)
+            if old_size and not batch.replace:
+                continue
+
+            new_size = stored_size(record)
+            added_bytes += new_size - old_size
+            if not old_size:
+                added_records += 1
+            if external_id:
+                sizes_in_batch[external_id] = new_size
+            stores_anything = stores_anything or existing is None or not _is_identical(record, existing)
+        return Growth(added_records, added_bytes, stores_anything)
 
     def add(self, record: Record, batch: Batch, record_id: str = "", arrived: int = 0) -> Ack:
-        """The ack is complete once `finish` has run. Only a record from an export has its id and arrival already."""
-        external_hash = self._hashes.get(record.external_id)
-        if external_hash in self._buried:
+        """Decide what becomes of one record, and return its ack, which is complete only once `finish` has run.
+
+        Only a record from an export comes with its `record_id` and the time that it `arrived`.
+        """
+        external_id = record.external_id
+        external_hash = self._hashes.get(external_id)
+        if external_hash in self._tombstones:
             if not batch.restore:
-                return self._ack(Ack(AckStatus.ERASED, record.external_id))
-            self._buried.remove(external_hash)
-            self._restored.append(external_hash)
-        if held := self._held.get(record.external_id):
-            if _same(record, held) if batch.replace else record.text == held.text:
-                return self._ack(Ack(AckStatus.DUPLICATE, record.external_id, held.record_id), held.seq)
+                return self._track(Ack(AckStatus.ERASED, external_id))
+            self._tombstones.remove(external_hash)
+            self._overridden_tombstones.append(external_hash)
+
+        existing = self._by_external_id.get(external_id)
+        if existing:
+            is_duplicate = _is_identical(record, existing) if batch.replace else record.text == existing.text
+            if is_duplicate:
+                return self._track(Ack(AckStatus.DUPLICATE, external_id, existing.record_id), existing.seq)
             if not batch.replace:
                 error = "this external_id already holds other text; use a new id, or replace to overwrite it"
-                return self._ack(Ack(AckStatus.REJECTED, record.external_id, error=error, id_taken=True))
-            self._replaced.append(held)
+                return self._track(Ack(AckStatus.REJECTED, external_id, error=error, id_taken=True))
+            self._replaced.append(existing)
+
+        if record.time is None:
+            record = record._replace(time=self._now)
         seq = self._scope.last_seq + len(self._new) + 1
-        timed = record._replace(time=self._now) if record.time is None else record
-        new = StoredRecord._make((seq, record_id or identifiers.new_id(), arrived or self._now, *timed))
-        self._new.append(new)
-        if record.external_id:
-            self._held[record.external_id] = new
-        return self._ack(Ack(AckStatus.STORED, record.external_id, new.record_id, replaced=held is not None), seq)
+        stored = StoredRecord._make((seq, record_id or identifiers.new_id(), arrived or self._now, *record))
+        self._new.append(stored)
+        if external_id:
+            self._by_external_id[external_id] = stored
+        return self._track(Ack(AckStatus.STORED, external_id, stored.record_id, replaced=existing is not None), seq)
 
     def finish(self, *, extract: bool, index: bool = True, pause: Pause | None = None) -> Scope:
-        conn, scope, known = self._conn, self._scope, self._scope.last_seq
-        for chunk in chunks(self._restored):
-            conn.execute(delete(tombstones).where(*_IS_BURIED), {"scope_id": scope.id, "hashes": chunk})
-        # A record that is replaced within this very transaction is logged like any other, but never written.
-        gone = {record.seq for record in self._replaced}
-        kept = [record for record in self._new if record.seq not in gone]
+        """Write the added records, queue their jobs and complete their acks. Return the scope as it then is."""
+        for chunk in chunks(self._overridden_tombstones):
+            parameters = {"scope_id": self._scope.id, "hashes": chunk}
+            self._conn.execute(delete(tombstones).where(*_TOMBSTONE_MATCHES), parameters)
+
+        # A record that is replaced within this very transaction is logged like any other, but never inserted.
+        replaced_seqs = {record.seq for record in self._replaced}
+        to_insert = [record for record in self._new if record.seq not in replaced_seqs]
+
+        scope = self._scope
         if self._new:
-            scope = scopes.log(
-                conn, scope, ChangeKind.STORED, [(r.seq, r.record_id) for r in self._new], sum(map(size, kept))
+            added_bytes = sum(map(stored_size, to_insert))
+            scope = scopes.log_change(
+                self._conn, scope, ChangeKind.STORED, _seqs_and_ids(self._new), added_bytes=added_bytes
             )
         if self._replaced:
-            scope = erase.erase_rows(conn, scope, [(r.seq, r.record_id) for r in self._replaced])
-        for step in _steps(kept, pause):
-            insert_columns(conn, records, self._columns(step))
-        sizes = [(record.seq, len(record.text)) for record in kept]
-        covering = jobs.queue_indexing(conn, scope.id, sizes if index else ())
+            scope = erase.erase_record_rows(self._conn, scope, _seqs_and_ids(self._replaced))
+        for step in _in_steps(to_insert, pause):
+            insert_columns(self._conn, records, self._to_columns(step))
+
+        lengths = [(record.seq, len(record.text)) for record in to_insert]
+        index_jobs = jobs.queue_indexing(self._conn, scope.id, lengths) if index else []
         if extract:
-            extraction_jobs.queue(conn, scope.id, sizes)
-        if earlier := [seq for _, seq in self._acks if seq is not None and seq <= known]:
-            covering += jobs.unfinished_indexing(conn, scope, min(earlier), max(earlier))
-        for ack, seq in self._acks:
-            ack.revision = scope.revision
-            if seq is not None:
-                _note_indexing(ack, next((job for job in covering if job.first_seq <= seq <= job.last_seq), None))
+            jobs.queue_extraction(self._conn, scope.id, lengths)
+
+        self._complete_acks(scope, index_jobs)
         return scope
 
-    def _ack(self, ack: Ack, seq: int | None = None) -> Ack:
+    def _track(self, ack: Ack, seq: int | None = None) -> Ack:
+        """Keep an ack for `finish` to complete, and return it."""
         self._acks.append((ack, seq))
         return ack
 
-    def _columns(self, new: Sequence[StoredRecord]) -> dict[str, Sequence[object]]:
-        return {
-            **dict(zip(StoredRecord._fields, zip(*new, strict=True), strict=True)),
-            "scope_id": [self._scope.id] * len(new),
-            "external_hash": [self._hashes.get(record.external_id) for record in new],
-            "tags": [join_tags(record.tags) for record in new],
-        }
+    def _to_columns(self, new_records: Sequence[StoredRecord]) -> dict[str, Sequence[object]]:
+        """Return the values of each column of the `records` table."""
+        transposed = zip(*new_records, strict=True)
+        columns: dict[str, Sequence[object]] = dict(zip(StoredRecord._fields, transposed, strict=True))
+        columns["scope_id"] = [self._scope.id] * len(new_records)
+        columns["external_hash"] = [self._hashes.get(record.external_id) for record in new_records]
+        columns["tags"] = [join_tags(record.tags) for record in new_records]
+        return columns
+
+    def _complete_acks(self, scope: Scope, index_jobs: list[jobs.PendingIndexJob]) -> None:
+        """Give each ack the scope's new revision, and the state of its record's indexing."""
+        # A duplicate's record is from an earlier transaction, whose index job may not have finished.
+        earlier_seqs = [seq for _, seq in self._acks if seq is not None and seq <= self._scope.last_seq]
+        if earlier_seqs:
+            earlier_jobs = jobs.find_pending_indexing(self._conn, scope, min(earlier_seqs), max(earlier_seqs))
+            index_jobs = index_jobs + earlier_jobs
+
+        for ack, seq in self._acks:
+            ack.revision = scope.revision
+            if seq is not None:
+                covering_job = next((job for job in index_jobs if job.first_seq <= seq <= job.last_seq), None)
+                _set_index_state(ack, covering_job)
 
 
-def _steps(items: Sequence[T], pause: Pause | None) -> Iterator[Sequence[T]]:
-    size = STEP if pause else max(len(items), 1)
-    for start in range(0, len(items), size):
+def _add_batch(write: ScopeWrite, batch: Batch, budget: QuotaBudget, pause: Pause | None) -> list[Ack] | ServiceError:
+    """Add a batch's records to a write and return their acks, or return the error if a quota refuses the batch."""
+    if budget.has_limits:
+        refusal = budget.try_take(*write.predict_growth(batch))
+        if refusal:
+            return refusal
+
+    acks: list[Ack] = []
+    for step in _in_steps(batch.records, pause):
+        acks += [write.add(record, batch) for record in step]
+    return acks
+
+
+def _in_steps(items: Sequence[T], pause: Pause | None) -> Iterator[Sequence[T]]:
+    """Yield the items a step at a time with a pause between steps, or all at once if there is no `pause`."""
+    step_size = STEP if pause else max(len(items), 1)
+    for start in range(0, len(items), step_size):
         if start and pause:
             await_(pause())
-        yield items[start : start + size]
+        yield items[start : start + step_size]
 
 
-def _same(record: Record, held: StoredRecord) -> bool:
-    unset = ("time", "utc_offset") if record.time is None else ()
-    return all(getattr(record, field) == getattr(held, field) for field in Record._fields if field not in unset)
+def _seqs_and_ids(stored_records: Sequence[StoredRecord]) -> list[tuple[int, str]]:
+    return [(record.seq, record.record_id) for record in stored_records]
 
 
-def _note_indexing(ack: Ack, job: jobs.PendingIndexJob | None) -> None:
+def _is_identical(record: Record, existing: StoredRecord) -> bool:
+    """Return whether a record equals a stored one in every field. A record without a time matches any time."""
+    ignored = ("time", "utc_offset") if record.time is None else ()
+    return all(getattr(record, field) == getattr(existing, field) for field in Record._fields if field not in ignored)
+
+
+def _set_index_state(ack: Ack, job: jobs.PendingIndexJob | None) -> None:
+    """Tell an ack how its record's indexing stands, given the pending job that covers the record, if any does."""
     if job is None:
         ack.index_state = IndexState.DONE
+        return
+
+    ack.job_id = job.id
+    if JobState(job.state).final:
+        ack.index_state = IndexState.FAILED
+        ack.error = job.error
     else:
-        ack.job_id = job.id
-        ack.index_state = IndexState.FAILED if JobState(job.state).final else IndexState.PENDING
-        ack.error = job.error if ack.index_state is IndexState.FAILED else ""
+        ack.index_state = IndexState.PENDING

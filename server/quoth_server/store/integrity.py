@@ -1,139 +1,193 @@
-"""Looking for damage in the database, and mending what can be worked out again."""
+"""The checks look for damage and for rows that disagree, and the repairs rebuild what can be worked out again."""
 
 import random
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, update
 
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erase, feedback, scopes, tables
-from quoth_server.store.database import blank, is_sqlite, octets, reads, upsert, writes
-from quoth_server.store.jobs import EMBEDS
-from quoth_server.store.records import LIVE, RECORD, stored
-from quoth_server.store.tables import CONTENT, claim_vectors, claims, jobs, records, state, vectors
-from quoth_server.store.vectors import is_active, lacks_vectors
-
-_OWN = records.c.scope_id == tables.scopes.c.id
+from quoth_server.store.database import blank_rows, byte_length, is_sqlite, reads, upsert, writes
+from quoth_server.store.jobs import EMBEDS_RECORDS
+from quoth_server.store.records import IS_LIVE, SELECT_RECORDS, record_from_row
+from quoth_server.store.tables import CONTENT_TABLES, claim_vectors, claims, jobs, records, state, vectors
+from quoth_server.store.vectors import lacks_vectors, lock_and_check_active
 
 
-def _orphaned(table: Table, column: str, parent: Table) -> Any:
-    same = (parent.c.scope_id == table.c.scope_id, parent.c.seq == table.c[column], CONTENT[parent].is_not(None))
-    return CONTENT[table].is_not(None) & (table.c[column] > 0) & ~exists().where(*same)
+def _is_orphan(table: Table, parent_seq_column: str, parent: Table) -> ColumnElement[bool]:
+    """Return the condition that a row is not blank, though the record or claim that it derives from is gone."""
+    parent_seq = table.c[parent_seq_column]
+    has_parent = exists().where(
+        parent.c.scope_id == table.c.scope_id, parent.c.seq == parent_seq, CONTENT_TABLES[parent].is_not(None)
+    )
+    return CONTENT_TABLES[table].is_not(None) & (parent_seq > 0) & ~has_parent
 
 
-_ORPHANS = {
-    claims: _orphaned(claims, "record_seq", records),
-    claim_vectors: _orphaned(claim_vectors, "seq", claims),
-    vectors: _orphaned(vectors, "seq", records),
-    tables.feedback: _orphaned(tables.feedback, "record_seq", records),
+_IS_ORPHAN = {
+    claims: _is_orphan(claims, "record_seq", records),
+    claim_vectors: _is_orphan(claim_vectors, "seq", claims),
+    vectors: _is_orphan(vectors, "seq", records),
+    tables.feedback: _is_orphan(tables.feedback, "record_seq", records),
 }
 
 
 @reads
-def damage(conn: Connection) -> list[str]:
-    """What the database itself finds. PostgreSQL's checksums are checked as its pages are read."""
-    found = conn.exec_driver_sql("PRAGMA integrity_check(5)").scalars().all() if is_sqlite(conn) else []
-    return [f"SQLite finds damage: {' '.join(line.split())}" for line in found if line != "ok"]
-
-
-@reads
-def faults(conn: Connection) -> list[str]:
-    """Each check is one statement, so that writes going on meanwhile cannot look like a fault."""
-    return [f"{count:,} {what}" for what, query in _checks(conn) if (count := conn.scalar(query))]
-
-
-def _checks(conn: Connection) -> Iterator[tuple[str, Select[int]]]:
-    counted = select(func.count()).select_from(tables.scopes)
-    wrong = [tables.scopes.c[name] != value for name, value in _totals(conn).items()]
-    yield "scopes have wrong totals", counted.where(wrong[0] | wrong[1])
-    log = select(func.count()).where(tables.changes.c.scope_id == tables.scopes.c.id).scalar_subquery()
-    yield "scopes have a gap in their log", counted.where(log != tables.scopes.c.revision - tables.scopes.c.log_floor)
-    for table, orphaned in _ORPHANS.items():
-        yield f"rows of {table.name} outlive their source", select(func.count()).select_from(table).where(orphaned)
-    coming = exists().where(
-        jobs.c.scope_id == records.c.scope_id,
-        records.c.seq.between(jobs.c.first_seq, jobs.c.last_seq),
-        EMBEDS,
-        jobs.c.state != JobState.SUCCEEDED.value,
-    )
-    lacking = (LIVE, lacks_vectors(select(state.c.model_id).scalar_subquery()), ~coming)
-    yield "records have no vectors, and no job to make them", select(func.count()).select_from(records).where(*lacking)
-
-
-def _totals(conn: Connection) -> dict[str, Any]:
-    size = func.sum(octets(conn, records.c.text) + octets(conn, records.c.metadata_json))
-    sums = {"record_count": func.count(records.c.arrived), "stored_bytes": func.coalesce(size, 0)}
-    totals: dict[str, Any] = {name: select(value).where(_OWN).scalar_subquery() for name, value in sums.items()}
-    totals["stored_bytes"] += erase.stated_bytes(conn, claims.c.scope_id == tables.scopes.c.id).scalar_subquery()
-    asked = feedback.query_bytes(conn, tables.feedback.c.scope_id == tables.scopes.c.id)
-    totals["stored_bytes"] += asked.scalar_subquery()
-    return totals
-
-
-@reads
-def sample(conn: Connection, every: list[Scope], size: int) -> list[tuple[StoredRecord, bytes]]:
-    """Records that have vectors, each about as likely as any other, with those vectors."""
-    every, found = [scope for scope in every if scope.record_count], {}
-    same = (vectors.c.scope_id == records.c.scope_id) & (vectors.c.seq == records.c.seq) & vectors.c.data.is_not(None)
-    query = RECORD.add_columns(vectors.c.data).join(vectors, same).where(LIVE).order_by(records.c.seq)
-    whole = sum(scope.record_count for scope in every) <= size
-    for scope in every if whole else random.choices(every, [scope.record_count for scope in every], k=size):
-        own = query.where(records.c.scope_id == scope.id, vectors.c.model_id == scope.model_id)
-        for row in conn.execute(
-            own if whole else own.where(records.c.seq >= random.randint(1, scope.last_seq)).limit(1)
-        ):
-            found[scope.id, row.seq] = stored(row[:-1]), row.data
-    return list(found.values())
-
-
-@writes
-def mend(conn: Connection, scope_id: int) -> None:
-    """Its totals, its log and its orphans."""
-    if (scope := scopes.lock_id(conn, scope_id)) is None:
-        return
-    own = update(tables.scopes).where(tables.scopes.c.id == scope_id)
-    logged = tables.changes.c.scope_id == scope_id
-    if conn.scalar(select(func.count()).where(logged)) != scope.revision - scope.log_floor:  # Watchers must start anew.
-        conn.execute(tables.changes.delete().where(logged))
-        conn.execute(own.values(log_floor=scope.revision))
-    lost = select(claims.c.seq).where(claims.c.scope_id == scope_id, _ORPHANS[claims])
-    erase.erase_claim_rows(conn, scope, conn.scalars(lost).all())
-    for table in (claim_vectors, vectors, tables.feedback):
-        blank(conn, table, table.c.scope_id == scope_id, _ORPHANS[table])
-    conn.execute(own.values(_totals(conn)))
-
-
-@writes
-def overwrite(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes], *, of_claims: bool) -> None:
-    """The vectors of those records or claims that still exist."""
-    if not (is_active(conn, model_id) and (scope := scopes.lock_id(conn, scope_id))):
-        return
-    source, table = (claims, claim_vectors) if of_claims else (records, vectors)
-    alive = select(source.c.seq, source.c.record_id).where(source.c.scope_id == scope_id, CONTENT[source].is_not(None))
-    if found := conn.execute(alive.where(source.c.seq.in_(list(data))).order_by(source.c.seq)).all():
-        adding = upsert(conn, table)
-        adding = adding.on_conflict_do_update(
-            index_elements=list(table.primary_key), set_={"data": adding.excluded.data}
-        )
-        conn.execute(
-            adding, [{"scope_id": scope_id, "seq": n, "model_id": model_id, "data": data[n]} for n, _ in found]
-        )
-        if of_claims:
-            scopes.log_claims(conn, scope, changed=[seq for seq, _ in found])
-        else:
-            scopes.log(conn, scope, ChangeKind.INDEXED, [(seq, record_id) for seq, record_id in found])
+def version(conn: Connection) -> str:
+    """Return the version of SQLite, or of the PostgreSQL server."""
+    return ".".join(map(str, conn.dialect.server_version_info or ()))
 
 
 @reads
 def risks(conn: Connection) -> list[str]:
-    """PostgreSQL's settings under which an acknowledged write can be lost."""
-    names = () if is_sqlite(conn) else ("fsync", "synchronous_commit")
-    return [name for name in names if conn.scalar(select(func.current_setting(name))) == "off"]
+    """Return the names of PostgreSQL's settings that are off, and so can lose an acknowledged write."""
+    if is_sqlite(conn):
+        return []
+    settings = ("fsync", "synchronous_commit")
+    return [name for name in settings if conn.scalar(select(func.current_setting(name))) == "off"]
 
 
 @reads
-def version(conn: Connection) -> str:
-    return ".".join(map(str, conn.dialect.server_version_info or ()))
+def damage(conn: Connection) -> list[str]:
+    """Describe any damage that SQLite finds in its own file. PostgreSQL checks its checksums as it reads each page."""
+    if not is_sqlite(conn):
+        return []
+    findings = conn.exec_driver_sql("PRAGMA integrity_check(5)").scalars().all()
+    return [f"SQLite finds damage: {' '.join(finding.split())}" for finding in findings if finding != "ok"]
+
+
+@reads
+def faults(conn: Connection) -> list[str]:
+    """Describe each way in which the tables disagree with one another.
+
+    Each check is one statement, so that writes going on meanwhile cannot look like a fault.
+    """
+    descriptions = []
+    for description, count_query in _fault_checks(conn):
+        if fault_count := conn.scalar(count_query):
+            descriptions.append(f"{fault_count:,} {description}")
+    return descriptions
+
+
+def _fault_checks(conn: Connection) -> Iterator[tuple[str, Select[int]]]:
+    """Yield the description of each kind of fault, with a query that counts it."""
+    scope = tables.scopes.c
+    count_scopes = select(func.count()).select_from(tables.scopes)
+
+    totals = _true_totals(conn)
+    has_wrong_totals = (scope.record_count != totals["record_count"]) | (scope.stored_bytes != totals["stored_bytes"])
+    yield "scopes have wrong totals", count_scopes.where(has_wrong_totals)
+
+    log_length = select(func.count()).where(tables.changes.c.scope_id == scope.id).scalar_subquery()
+    yield "scopes have a gap in their log", count_scopes.where(log_length != scope.revision - scope.log_floor)
+
+    for table, is_orphan in _IS_ORPHAN.items():
+        yield f"rows of {table.name} outlive their source", select(func.count()).select_from(table).where(is_orphan)
+
+    has_job = exists().where(
+        jobs.c.scope_id == records.c.scope_id,
+        records.c.seq.between(jobs.c.first_seq, jobs.c.last_seq),
+        EMBEDS_RECORDS,
+        jobs.c.state != JobState.SUCCEEDED.value,
+    )
+    active_model_id = select(state.c.model_id).scalar_subquery()
+    count_stranded = select(func.count()).select_from(records).where(IS_LIVE, lacks_vectors(active_model_id), ~has_job)
+    yield "records have no vectors, and no job to make them", count_stranded
+
+
+def _true_totals(conn: Connection) -> dict[str, Any]:
+    """Return SQL expressions for what a scope's totals should be, by the name of their column."""
+    scope_id = tables.scopes.c.id
+    record_count = select(func.count(records.c.arrived)).where(records.c.scope_id == scope_id)
+
+    record_size = byte_length(conn, records.c.text) + byte_length(conn, records.c.metadata_json)
+    record_bytes = select(func.coalesce(func.sum(record_size), 0)).where(records.c.scope_id == scope_id)
+    claim_bytes = erase.select_caller_claim_bytes(conn, claims.c.scope_id == scope_id)
+    query_bytes = feedback.select_query_bytes(conn, tables.feedback.c.scope_id == scope_id)
+    return {
+        "record_count": record_count.scalar_subquery(),
+        "stored_bytes": record_bytes.scalar_subquery() + claim_bytes.scalar_subquery() + query_bytes.scalar_subquery(),
+    }
+
+
+@reads
+def sample(conn: Connection, every: list[Scope], size: int) -> list[tuple[StoredRecord, bytes]]:
+    """Return up to `size` random records that have vectors, each with its vectors.
+
+    Each record of the scopes is about as likely as any other. If there are no more than `size`, all are returned.
+    """
+    has_vectors = (
+        (vectors.c.scope_id == records.c.scope_id) & (vectors.c.seq == records.c.seq) & vectors.c.data.is_not(None)
+    )
+    base_query = (
+        SELECT_RECORDS.add_columns(vectors.c.data).join(vectors, has_vectors).where(IS_LIVE).order_by(records.c.seq)
+    )
+
+    filled_scopes = [scope for scope in every if scope.record_count]
+    record_counts = [scope.record_count for scope in filled_scopes]
+    take_all = sum(record_counts) <= size
+    chosen_scopes = filled_scopes if take_all else random.choices(filled_scopes, weights=record_counts, k=size)
+
+    sampled = {}
+    for scope in chosen_scopes:
+        query = base_query.where(records.c.scope_id == scope.id, vectors.c.model_id == scope.model_id)
+        if not take_all:
+            query = query.where(records.c.seq >= random.randint(1, scope.last_seq)).limit(1)
+        for row in conn.execute(query):
+            sampled[scope.id, row.seq] = (record_from_row(row[:-1]), row.data)
+    return list(sampled.values())
+
+
+@writes
+def mend(conn: Connection, scope_id: int) -> None:
+    """Drop a scope's change log if it has a gap, erase its orphaned rows, and work out its totals again."""
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None:
+        return
+    update_scope = update(tables.scopes).where(tables.scopes.c.id == scope_id)
+
+    in_its_log = tables.changes.c.scope_id == scope_id
+    if conn.scalar(select(func.count()).where(in_its_log)) != scope.revision - scope.log_floor:
+        conn.execute(tables.changes.delete().where(in_its_log))  # Its watchers will have to start anew.
+        conn.execute(update_scope.values(log_floor=scope.revision))
+
+    orphaned_claims = select(claims.c.seq).where(claims.c.scope_id == scope_id, _IS_ORPHAN[claims])
+    erase.erase_claim_rows(conn, scope, conn.scalars(orphaned_claims).all())
+    for table in (claim_vectors, vectors, tables.feedback):
+        blank_rows(conn, table, table.c.scope_id == scope_id, _IS_ORPHAN[table])
+
+    conn.execute(update_scope.values(_true_totals(conn)))
+
+
+@writes
+def overwrite(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes], *, of_claims: bool) -> None:
+    """Replace the vectors of those records or claims that still exist, unless the embedder is no longer active."""
+    if not lock_and_check_active(conn, model_id):
+        return
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None:
+        return
+
+    parent = claims if of_claims else records
+    vector_table = claim_vectors if of_claims else vectors
+    existing = conn.execute(
+        select(parent.c.seq, parent.c.record_id)
+        .where(parent.c.scope_id == scope_id, CONTENT_TABLES[parent].is_not(None), parent.c.seq.in_(list(data)))
+        .order_by(parent.c.seq)
+    ).all()
+    if not existing:
+        return
+
+    statement = upsert(conn, vector_table)
+    statement = statement.on_conflict_do_update(
+        index_elements=list(vector_table.primary_key), set_={"data": statement.excluded.data}
+    )
+    rows = [{"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": data[seq]} for seq, _ in existing]
+    conn.execute(statement, rows)
+
+    if of_claims:
+        scopes.log_claim_change(conn, scope, changed_seqs=[seq for seq, _ in existing])
+    else:
+        scopes.log_change(conn, scope, ChangeKind.INDEXED, [(seq, record_id) for seq, record_id in existing])

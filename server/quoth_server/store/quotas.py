@@ -1,156 +1,221 @@
-"""What models were used for. It outlives a scope, without its name, since what was spent stays spent.
+"""Tenants' quotas, and how much of each is used.
 
-Tenants' quotas, and how much of them is taken.
+The daily spend is added up from the `usage` table, which logs what each model did for each scope. Those rows outlive
+their scope, though without its name, since what was spent stays spent.
 """
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, Row, func, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.domain.jobs import CONSOLIDATE, JobState
-from quoth_server.domain.limits import ModelUsage, Quotas, exceeded, of_tenant
+from quoth_server.domain.limits import ModelUsage, Quotas, parse_quotas, quota_exceeded
 from quoth_server.store import audit
 from quoth_server.store.database import is_sqlite, reads, upsert, writes
 from quoth_server.store.jobs import IS_OPEN
 from quoth_server.store.tables import jobs, scopes, tenants, usage
 
-_SUMS = ("calls", "prompt_tokens", "completion_tokens", "cost")
+_SUMMED_COLUMNS = ("calls", "prompt_tokens", "completion_tokens", "cost")
+_DUE_SOON = 60 * times.SECOND
+_FULL_QUEUE_RETRY_SECONDS = 1  # About as long as a job takes.
 
 
 class UsageKey(NamedTuple):
+    """The tenant, day and scope that a model's usage is charged to."""
+
     tenant_id: int
     day: int
+    """A UTC day, as `date.toordinal` counts."""
     of_scope: int
+    """The scope's id."""
 
 
 class UsageRow(NamedTuple):
+    """One model's usage in one role, for one scope on one day."""
+
     day: int
     scope: str
+    """The scope's name. Empty if the scope has been deleted."""
     use: ModelUsage
 
 
-def today() -> int:
-    return times.local_day(times.now(), 0)
-
-
-def note(conn: Connection, uses: Iterable[tuple[UsageKey, ModelUsage]]) -> None:
-    rows = [
-        {**place._asdict(), **use._asdict(), "priced": use.cost is not None, "cost": use.cost or 0}
-        for place, use in sorted(uses, key=lambda pair: (pair[0], pair[1][:2]))  # One order of locks for all.
-    ]
-    living = set(conn.scalars(select(tenants.c.id).where(tenants.c.id.in_({row["tenant_id"] for row in rows}))))
-    if rows := [row for row in rows if row["tenant_id"] in living]:
-        adding = upsert(conn, usage)
-        sums = {name: usage.c[name] + adding.excluded[name] for name in _SUMS}
-        conn.execute(adding.on_conflict_do_update(index_elements=list(usage.primary_key), set_=sums), rows)
-
-
-add = writes(note)
-
-
-def spent_today(conn: Connection, tenant_id: int) -> float:
-    return (
-        conn.scalar(select(func.sum(usage.c.cost)).where(usage.c.tenant_id == tenant_id, usage.c.day == today())) or 0
-    )
-
-
-@reads
-def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, size: int) -> list[UsageRow]:
-    query = select(usage, scopes.c.name).outerjoin_from(usage, scopes, scopes.c.id == usage.c.of_scope)
-    query = query.where(usage.c.tenant_id == tenant_id, usage.c.day.between(*days))
-    if scope:
-        query = query.where(scopes.c.name == scope)
-    return [
-        UsageRow(
-            r.day,
-            r.name or "",
-            ModelUsage._make([*(getattr(r, n) for n in ModelUsage._fields[:-1]), r.cost if r.priced else None]),
-        )
-        for r in conn.execute(query.order_by(*usage.primary_key).offset(skip).limit(size))
-    ]
-
-
-_SOON = 60 * times.SECOND
-_BACKLOG_SECONDS = 1  # About as long as a job takes.
-
-
 class QuotaBudget:
-    """What one transaction may still store for a tenant. Make it before locking any scope."""
+    """What one transaction may still store for a tenant. Create it before locking any scope, as it may take a lock."""
 
-    def __init__(self, conn: Connection, tenant_id: int, limits: Quotas) -> None:
-        self._limits, self._records, self._bytes, self._jobs = limits, 0, 0, 0
-        if limits.records is not None or limits.stored_bytes is not None:
-            if not is_sqlite(conn):  # Or two replicas could each take the last of it.
+    def __init__(self, conn: Connection, tenant_id: int, quotas: Quotas) -> None:
+        self._quotas = quotas
+        self._records = 0
+        self._bytes = 0
+        self._open_jobs = 0
+
+        if quotas.records is not None or quotas.stored_bytes is not None:
+            if not is_sqlite(conn):  # Without a lock, two replicas could each take the last of a quota.
                 conn.execute(select(func.pg_advisory_xact_lock(tenant_id)))
-            self._records, self._bytes = _stored(conn, tenant_id)
-        if limits.queued_jobs is not None:
-            self._jobs = _open_jobs(conn, tenant_id)
+            self._records, self._bytes = _count_stored(conn, tenant_id)
+        if quotas.queued_jobs is not None:
+            self._open_jobs = _count_open_jobs(conn, tenant_id)
 
     @property
-    def applies(self) -> bool:
-        return any(limit is not None for limit in self._limits[2:5])
+    def has_limits(self) -> bool:
+        """Whether the tenant has any quota that can refuse a write."""
+        quotas = self._quotas
+        return quotas.queued_jobs is not None or quotas.records is not None or quotas.stored_bytes is not None
 
-    def take(self, records: int, size: int, queues: bool = False) -> ServiceError | None:
-        """Or give the refusal. What adds nothing always passes, so that a lost ack can be had again."""
-        limits = self._limits
-        if records > 0 and limits.records is not None and self._records + records > limits.records:
-            return exceeded("records", limits.records)
-        if size > 0 and limits.stored_bytes is not None and self._bytes + size > limits.stored_bytes:
-            return exceeded("stored bytes", limits.stored_bytes)
-        if queues and limits.queued_jobs is not None and self._jobs >= limits.queued_jobs:
-            message = f"the tenant has its {limits.queued_jobs:,} jobs queued; try again when some are done"
-            return RetryLaterError(Reason.RATE_LIMITED, message, _BACKLOG_SECONDS)
-        self._records, self._bytes = self._records + records, self._bytes + size
+    def try_take(self, records: int = 0, stored_bytes: int = 0, queues_jobs: bool = False) -> ServiceError | None:
+        """Count a write against the quotas, or return the error that refuses it.
+
+        A write that adds nothing always passes, so that a caller whose ack was lost can get it again.
+        """
+        quotas = self._quotas
+        if records > 0 and quotas.records is not None and self._records + records > quotas.records:
+            return quota_exceeded("records", quotas.records)
+        if stored_bytes > 0 and quotas.stored_bytes is not None and self._bytes + stored_bytes > quotas.stored_bytes:
+            return quota_exceeded("stored bytes", quotas.stored_bytes)
+        if queues_jobs and quotas.queued_jobs is not None and self._open_jobs >= quotas.queued_jobs:
+            message = f"the tenant has its {quotas.queued_jobs:,} jobs queued; try again when some are done"
+            return RetryLaterError(Reason.RATE_LIMITED, message, _FULL_QUEUE_RETRY_SECONDS)
+
+        self._records += records
+        self._bytes += stored_bytes
         return None
 
 
-@writes
-def change(conn: Connection, tenant_id: int, given: Mapping[str, float], remove: Collection[str], by: str) -> Quotas:
-    mine = tenants.c.id == tenant_id
-    before = json.loads(conn.scalar(select(tenants.c.quotas).where(mine).with_for_update(key_share=True)) or "{}")
-    after = json.dumps({name: value for name, value in (before | given).items() if name not in remove})
-    conn.execute(update(tenants).where(mine).values(quotas=after))
-    held_back = (jobs.c.state == JobState.QUEUED.value, jobs.c.due > (now := times.now()))  # Perhaps by its spend.
-    conn.execute(update(jobs).where(*held_back, jobs.c.tenant_id == tenant_id).values(due=now))
-    audit.note(conn, tenant_id, "quotas.set", by)
-    return of_tenant(after)
-
-
-@reads
-def check_room(conn: Connection, tenant_id: int, quota: int, size: int) -> None:
-    if _stored(conn, tenant_id)[1] + size > quota:
-        raise exceeded("stored bytes", quota)
+def read_quotas(conn: Connection, tenant_id: int) -> Quotas:
+    """Return a tenant's quotas."""
+    return parse_quotas(conn.scalar(select(tenants.c.quotas).where(tenants.c.id == tenant_id)) or "{}")
 
 
 @reads
 def standing(conn: Connection, tenant_id: int) -> tuple[Quotas, Quotas]:
-    """The quotas, and what the database knows of their use."""
-    used = Quotas(None, None, _open_jobs(conn, tenant_id), *_stored(conn, tenant_id), spent_today(conn, tenant_id))
-    return of(conn, tenant_id), used
+    """Return a tenant's quotas, and its use of them. The use of requests and streams is None, as it is not stored."""
+    open_jobs = _count_open_jobs(conn, tenant_id)
+    records, stored_bytes = _count_stored(conn, tenant_id)
+    used = Quotas(
+        queued_jobs=open_jobs,
+        records=records,
+        stored_bytes=stored_bytes,
+        daily_spend=_spent_today(conn, tenant_id),
+    )
+    return read_quotas(conn, tenant_id), used
+
+
+@writes
+def change(conn: Connection, tenant_id: int, given: Mapping[str, float], remove: Collection[str], by: str) -> Quotas:
+    """Set some of a tenant's quotas and remove others, and return all that now apply."""
+    is_tenant = tenants.c.id == tenant_id
+    old_json = conn.scalar(select(tenants.c.quotas).where(is_tenant).with_for_update(key_share=True))
+    merged = json.loads(old_json or "{}") | given
+    new_json = json.dumps({name: value for name, value in merged.items() if name not in remove})
+    conn.execute(update(tenants).where(is_tenant).values(quotas=new_json))
+
+    # The tenant's delayed jobs may be waiting for tomorrow's spend, which the new quotas may no longer require.
+    now = times.now()
+    conn.execute(
+        update(jobs)
+        .where(jobs.c.state == JobState.QUEUED.value, jobs.c.due > now, jobs.c.tenant_id == tenant_id)
+        .values(due=now)
+    )
+
+    audit.insert_event(conn, tenant_id, "quotas.set", by)
+    return parse_quotas(new_json)
+
+
+@reads
+def check_room(conn: Connection, tenant_id: int, quota: int, size: int) -> None:
+    """Raise QUOTA_EXCEEDED if that many more bytes would take a tenant past its quota of stored bytes."""
+    _, stored_bytes = _count_stored(conn, tenant_id)
+    if stored_bytes + size > quota:
+        raise quota_exceeded("stored bytes", quota)
 
 
 def check_spend(conn: Connection, tenant_id: int) -> None:
-    """A call's cost is known only after it, so the last of a day may overrun the quota."""
-    if (quota := of(conn, tenant_id).daily_spend) is not None and spent_today(conn, tenant_id) >= quota:
+    """Raise QUOTA_EXCEEDED, with the wait until midnight UTC, if a tenant has used up its daily spend.
+
+    A call's cost is known only after it, so the last call of a day may overrun the quota.
+    """
+    quota = read_quotas(conn, tenant_id).daily_spend
+    if quota is not None and _spent_today(conn, tenant_id) >= quota:
         message = f"the tenant has spent its {quota:g} for today; wait until midnight UTC, or ask the operator for more"
-        raise RetryLaterError(Reason.QUOTA_EXCEEDED, message, (times.DAY - times.now() % times.DAY) / times.SECOND)
+        seconds_to_midnight = (times.DAY - times.now() % times.DAY) / times.SECOND
+        raise RetryLaterError(Reason.QUOTA_EXCEEDED, message, seconds_to_midnight)
 
 
-def of(conn: Connection, tenant_id: int) -> Quotas:
-    return of_tenant(conn.scalar(select(tenants.c.quotas).where(tenants.c.id == tenant_id)) or "{}")
+def today() -> int:
+    """Return the present UTC day, as `date.toordinal` counts."""
+    return times.local_day(times.now(), utc_offset=0)
 
 
-def _stored(conn: Connection, tenant_id: int) -> tuple[int, int]:
+def insert_usage(conn: Connection, charges: Iterable[tuple[UsageKey, ModelUsage]]) -> None:
+    """Add models' usage to the daily totals. That of a tenant which has since been deleted is dropped."""
+    rows = [
+        {**key._asdict(), **used._asdict(), "priced": used.cost is not None, "cost": used.cost or 0}
+        for key, used in sorted(charges, key=_lock_order)
+    ]
+    tenant_ids = {row["tenant_id"] for row in rows}
+    existing_ids = set(conn.scalars(select(tenants.c.id).where(tenants.c.id.in_(tenant_ids))))
+    rows = [row for row in rows if row["tenant_id"] in existing_ids]
+    if not rows:
+        return
+
+    statement = upsert(conn, usage)
+    sums = {name: usage.c[name] + statement.excluded[name] for name in _SUMMED_COLUMNS}
+    conn.execute(statement.on_conflict_do_update(index_elements=list(usage.primary_key), set_=sums), rows)
+
+
+add = writes(insert_usage)
+"""Add models' usage to the daily totals, in a transaction of its own."""
+
+
+@reads
+def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, size: int) -> list[UsageRow]:
+    """Return a page of a tenant's usage from the first of `days` to the last. An empty `scope` stands for all."""
+    query = (
+        select(usage, scopes.c.name)
+        .outerjoin_from(usage, scopes, scopes.c.id == usage.c.of_scope)
+        .where(usage.c.tenant_id == tenant_id, usage.c.day.between(*days))
+    )
+    if scope:
+        query = query.where(scopes.c.name == scope)
+    rows = conn.execute(query.order_by(*usage.primary_key).offset(skip).limit(size))
+    return [UsageRow(row.day, row.name or "", _usage_from_row(row)) for row in rows]
+
+
+def _lock_order(charge: tuple[UsageKey, ModelUsage]) -> tuple[UsageKey, str, str]:
+    """Return the sort key that makes every transaction lock the rows of `usage` in the same order."""
+    key, used = charge
+    return key, used.role, used.model
+
+
+def _usage_from_row(row: Row[*tuple[Any, ...]]) -> ModelUsage:
+    return ModelUsage(
+        role=row.role,
+        model=row.model,
+        calls=row.calls,
+        prompt_tokens=row.prompt_tokens,
+        completion_tokens=row.completion_tokens,
+        cost=row.cost if row.priced else None,
+    )
+
+
+def _spent_today(conn: Connection, tenant_id: int) -> float:
+    query = select(func.sum(usage.c.cost)).where(usage.c.tenant_id == tenant_id, usage.c.day == today())
+    return conn.scalar(query) or 0
+
+
+def _count_stored(conn: Connection, tenant_id: int) -> tuple[int, int]:
+    """Return how many records a tenant has, and how many bytes."""
     sums = select(func.sum(scopes.c.record_count), func.sum(scopes.c.stored_bytes))
-    records, size = conn.execute(sums.where(scopes.c.tenant_id == tenant_id)).one()
-    return int(records or 0), int(size or 0)
+    records, stored_bytes = conn.execute(sums.where(scopes.c.tenant_id == tenant_id)).one()
+    return int(records or 0), int(stored_bytes or 0)
 
 
-def _open_jobs(conn: Connection, tenant_id: int) -> int:
-    waiting = IS_OPEN & (jobs.c.kind != CONSOLIDATE)
-    soon = jobs.c.due < times.now() + _SOON  # Those that wait for tomorrow's spend must not keep writes out until then.
-    return conn.scalars(select(func.count()).where(jobs.c.tenant_id == tenant_id, waiting, soon)).one()
+def _count_open_jobs(conn: Connection, tenant_id: int) -> int:
+    """Return how many of a tenant's jobs count against its quota of queued jobs."""
+    is_counted = IS_OPEN & (jobs.c.kind != CONSOLIDATE)
+    # Jobs that wait for tomorrow's spend must not keep writes out until then.
+    is_due_soon = jobs.c.due < times.now() + _DUE_SOON
+    return conn.scalars(select(func.count()).where(jobs.c.tenant_id == tenant_id, is_counted, is_due_soon)).one()

@@ -1,7 +1,7 @@
-"""Records' standings and facts' uses.
+"""Reading and changing records' states, which are the rows of `standings`, and the uses of claims.
 
 Uses are too many for the change log. So each transaction raises its scope's `last_stamp` and stamps the rows that it
-writes, and an index catches up by reading those with a later stamp than it has seen.
+writes, and an index catches up by reading the rows with a later stamp than it has seen.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -24,193 +24,274 @@ from quoth_server.domain.record_state import (
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import audit, scopes, summaries, tables
 from quoth_server.store.database import reads, upsert, writes
-from quoth_server.store.records import LIVE, chunks
+from quoth_server.store.records import IS_LIVE, chunks
 from quoth_server.store.tables import claim_uses, claims, records, standings
 
 T = TypeVar("T")
 
+_DEFAULT_STATE = RecordState()
+_STATE_COLUMNS = [standings.c[name] for name in RecordState._fields]
 _SEQS = bindparam("seqs", expanding=True, type_=records.c.seq.type)
-_FIELDS = [standings.c[name] for name in RecordState._fields]
-_OWN = and_(standings.c.scope_id == records.c.scope_id, standings.c.seq == records.c.seq)
-_WITH_RECORD = (
-    select(records.c.seq, records.c.record_id, records.c.arrived, *_FIELDS)
-    .outerjoin(standings, _OWN)
-    .where(records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), LIVE)
+_SELECT_RECORDS_WITH_STATE = (
+    select(records.c.seq, records.c.record_id, records.c.arrived, *_STATE_COLUMNS)
+    .outerjoin(standings, and_(standings.c.scope_id == records.c.scope_id, standings.c.seq == records.c.seq))
+    .where(records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), IS_LIVE)
 )
-_STAMP = update(tables.scopes).where(tables.scopes.c.id == bindparam("scope_id"))
-_UNTOUCHED = RecordState()
+_UPDATE_SCOPE = update(tables.scopes).where(tables.scopes.c.id == bindparam("scope_id"))
 
 
 class RecordStateBatch:
-    """The standings of a locked scope while a transaction changes them. It knows only records that exist."""
+    """The states of a locked scope's records while one transaction changes them.
+
+    Load the records first, then change them in memory, and then `save`. Only records that exist can be loaded.
+    """
 
     def __init__(self, conn: Connection, scope: Scope) -> None:
-        self.conn, self.scope = conn, scope
+        self.conn = conn
+        self.scope = scope
         self.arrivals: dict[int, int] = {}
-        self.grown = 0
-        """The bytes that its marks add to the scope."""
+        """When each loaded record arrived, by sequence number."""
+        self.added_bytes = 0
+        """The bytes that this transaction's feedback adds to the scope. They are counted when its marks are logged."""
         self._record_ids: dict[int, str] = {}
-        self._before: dict[int, RecordState] = {}
-        self._now: dict[int, RecordState] = {}
-        self._claim_uses: dict[int, Usage] = {}
-        self._marked: set[int] = set()
+        self._old_states: dict[int, RecordState] = {}
+        self._states: dict[int, RecordState] = {}
+        self._claim_usage: dict[int, Usage] = {}
+        self._marked_seqs: set[int] = set()
 
     def __getitem__(self, seq: int) -> RecordState:
-        return self._now[seq]
+        """Return a loaded record's state, with the changes made so far."""
+        return self._states[seq]
 
     def load(self, seqs: Collection[int]) -> list[int]:
-        """Return those that exist."""
-        for chunk in chunks([seq for seq in seqs if seq not in self._now]):
-            rows = self.conn.execute(_WITH_RECORD, {"scope_id": self.scope.id, "seqs": chunk})
-            for seq, self._record_ids[seq], self.arrivals[seq], *fields in rows:
-                self._before[seq] = self._now[seq] = _UNTOUCHED if fields[0] is None else RecordState._make(fields)
-        return [seq for seq in seqs if seq in self._now]
+        """Load the states of records, and return the sequence numbers of those that exist."""
+        for chunk in chunks([seq for seq in seqs if seq not in self._states]):
+            rows = self.conn.execute(_SELECT_RECORDS_WITH_STATE, {"scope_id": self.scope.id, "seqs": chunk})
+            for seq, record_id, arrived, *state_fields in rows:
+                state = _DEFAULT_STATE if state_fields[0] is None else RecordState._make(state_fields)
+                self._record_ids[seq] = record_id
+                self.arrivals[seq] = arrived
+                self._old_states[seq] = state
+                self._states[seq] = state
+        return [seq for seq in seqs if seq in self._states]
 
     def find(self, record_ids: Sequence[str]) -> list[int]:
-        """Load records by their ids, all of which must exist."""
-        query = select(records.c.record_id, records.c.seq).where(records.c.scope_id == self.scope.id)
-        found = dict(self.conn.execute(query.where(records.c.record_id.in_(record_ids))).all())
-        if missing := [record_id for record_id in record_ids if record_id not in found]:
-            raise ServiceError(Reason.NOT_FOUND, f"there is no record {missing[0]!r} in this scope")
-        return self.load([found[record_id] for record_id in record_ids])
+        """Load the states of records by their ids, and return their sequence numbers. All of them must exist."""
+        query = select(records.c.record_id, records.c.seq).where(
+            records.c.scope_id == self.scope.id, records.c.record_id.in_(record_ids)
+        )
+        seqs_by_id = dict(self.conn.execute(query).all())
+        for record_id in record_ids:
+            if record_id not in seqs_by_id:
+                raise ServiceError(Reason.NOT_FOUND, f"there is no record {record_id!r} in this scope")
+        return self.load([seqs_by_id[record_id] for record_id in record_ids])
 
     def change(self, seq: int, **fields: Any) -> None:
-        self._now[seq] = self._now[seq]._replace(**fields)
+        """Set fields of a loaded record's state, without an entry in the change log."""
+        self._states[seq] = self._states[seq]._replace(**fields)
 
     def mark(self, seq: int, **fields: Any) -> None:
-        """A change that a caller made, and that the log therefore shows."""
+        """Set fields of a loaded record's state, and log it as MARKED, as for a pin, the archive or feedback."""
         self.change(seq, **fields)
-        self._marked.add(seq)
+        self._marked_seqs.add(seq)
 
     def link(self, added: Collection[tuple[int, Link]]) -> None:
-        """Add to the links between records, at both ends. A record that then has too many loses its weakest."""
-        seqs = self.load({end for seq, link in added for end in (seq, link.other)})
-        links = {seq: {link.other: link for link in unpack_links(self[seq].links)} for seq in seqs}
-        for seq, link in added:
-            if seq in links and link.other in links and seq != link.other:
-                for own, other in ((seq, link.other), (link.other, seq)):
-                    links[own][other] = links[own].get(other, Link(other)).plus(link)
-        cut = []
-        for seq, own_links in links.items():
-            ranked = sorted(own_links.values(), key=lambda link: (link_strength(link), link.other), reverse=True)
-            self.change(seq, links=pack_links(ranked[:MOST_LINKS]))
-            cut += [(link.other, seq) for link in ranked[MOST_LINKS:]]
-        self.unlink(cut)
+        """Add or strengthen links, each given with the record that it starts from, at both of their ends.
 
-    def unlink(self, ends: Collection[tuple[int, int]]) -> None:
-        """From the first record of each pair, take its link to the second."""
-        alive = set(self.load({seq for seq, _ in ends}))
-        for seq, other in (end for end in ends if end[0] in alive):
-            self.change(seq, links=without_link(self[seq].links, other))
+        A record that then has too many links loses its weakest. Links to records that do not exist are ignored.
+        """
+        seqs = self.load({end for seq, link in added for end in (seq, link.other)})
+        links_by_seq: dict[int, dict[int, Link]] = {}
+        for seq in seqs:
+            links_by_seq[seq] = {link.other: link for link in unpack_links(self[seq].links)}
+
+        for seq, link in added:
+            if seq in links_by_seq and link.other in links_by_seq and seq != link.other:
+                for near_end, far_end in ((seq, link.other), (link.other, seq)):
+                    links = links_by_seq[near_end]
+                    links[far_end] = links.get(far_end, Link(far_end)).plus(link)
+
+        dangling_ends = []
+        for seq, links in links_by_seq.items():
+            ranked = sorted(links.values(), key=lambda link: (link_strength(link), link.other), reverse=True)
+            self.change(seq, links=pack_links(ranked[:MOST_LINKS]))
+            dangling_ends += [(link.other, seq) for link in ranked[MOST_LINKS:]]
+        self.remove_link_ends(dangling_ends)
+
+    def remove_link_ends(self, ends: Collection[tuple[int, int]]) -> None:
+        """For each pair of sequence numbers, remove the first record's link to the second."""
+        existing = set(self.load({seq for seq, _ in ends}))
+        for seq, other_seq in ends:
+            if seq in existing:
+                self.change(seq, links=without_link(self[seq].links, other_seq))
 
     def claim_uses(self, seqs: Collection[int]) -> dict[int, tuple[int, Usage]]:
-        """For those of the claims that exist, when each was recorded and how it was used."""
-        own = and_(claim_uses.c.scope_id == claims.c.scope_id, claim_uses.c.seq == claims.c.seq)
-        query = select(claims.c.seq, claims.c.recorded, *(claim_uses.c[name] for name in Usage._fields))
-        query = query.outerjoin(claim_uses, own).where(claims.c.scope_id == self.scope.id, claims.c.recorded > 0)
-        rows = (row for chunk in chunks(list(seqs)) for row in self.conn.execute(query.where(claims.c.seq.in_(chunk))))
-        return {seq: (recorded, Usage() if use[0] is None else Usage(*use)) for seq, recorded, *use in rows}
+        """Return when each claim was recorded and how it has been used, leaving out any that do not exist."""
+        query = (
+            select(claims.c.seq, claims.c.recorded, *(claim_uses.c[name] for name in Usage._fields))
+            .outerjoin(claim_uses, and_(claim_uses.c.scope_id == claims.c.scope_id, claim_uses.c.seq == claims.c.seq))
+            .where(claims.c.scope_id == self.scope.id, claims.c.recorded > 0)
+        )
+        recorded_and_usage = {}
+        for chunk in chunks(list(seqs)):
+            for seq, recorded, *usage_fields in self.conn.execute(query.where(claims.c.seq.in_(chunk))):
+                usage = Usage() if usage_fields[0] is None else Usage(*usage_fields)
+                recorded_and_usage[seq] = (recorded, usage)
+        return recorded_and_usage
 
     def change_claim(self, seq: int, usage: Usage) -> None:
-        self._claim_uses[seq] = usage
+        """Set how a claim has been used."""
+        self._claim_usage[seq] = usage
 
     def save(self) -> Scope:
-        conn, scope = self.conn, self.scope
-        changed = {seq: now for seq, now in self._now.items() if now != self._before[seq]}
-        if not (changed or self._claim_uses or self._marked):
-            return scope
-        scope = scope._replace(last_stamp=scope.last_stamp + 1)
-        conn.execute(_STAMP, {"scope_id": scope.id, "last_stamp": scope.last_stamp})
-        _put(conn, standings, scope, changed)
-        _put(conn, claim_uses, scope, self._claim_uses)
-        moved = [(now, self._before[seq]) for seq, now in changed.items() if now.theme]
-        summaries.outdate(conn, scope, {now.theme for now, was in moved if _place(now) != _place(was)})
-        # A model's wording may rest on any member, so it must not outlast one.
-        summaries.drop(conn, scope, {now.theme for now, was in moved if now.archived and not was.archived})
-        for chunk in chunks(sorted(self._marked)):
-            marked, grown, self.grown = [(seq, self._record_ids[seq]) for seq in chunk], self.grown, 0
-            scope = scopes.log(conn, scope, ChangeKind.MARKED, marked, grown)
+        """Write what has changed under a new stamp, and return the scope as it then is."""
+        changed = {seq: state for seq, state in self._states.items() if state != self._old_states[seq]}
+        if not (changed or self._claim_usage or self._marked_seqs):
+            return self.scope
+
+        scope = self.scope._replace(last_stamp=self.scope.last_stamp + 1)
+        self.conn.execute(_UPDATE_SCOPE, {"scope_id": scope.id, "last_stamp": scope.last_stamp})
+        _upsert_stamped(self.conn, standings, scope, changed)
+        _upsert_stamped(self.conn, claim_uses, scope, self._claim_usage)
+        self._invalidate_summaries(scope, changed)
+
+        for chunk in chunks(sorted(self._marked_seqs)):
+            seqs_and_ids = [(seq, self._record_ids[seq]) for seq in chunk]
+            scope = scopes.log_change(self.conn, scope, ChangeKind.MARKED, seqs_and_ids, added_bytes=self.added_bytes)
+            self.added_bytes = 0
         return scope
+
+    def _invalidate_summaries(self, scope: Scope, changed: Mapping[int, RecordState]) -> None:
+        """Mark the summaries that the changes put out of date, and erase those that lose a member to the archive."""
+        outdated_themes = set()
+        shrunk_themes = set()
+        for seq, state in changed.items():
+            if not state.theme:
+                continue
+            old_state = self._old_states[seq]
+            if _summary_inputs(state) != _summary_inputs(old_state):
+                outdated_themes.add(state.theme)
+            if state.archived and not old_state.archived:
+                shrunk_themes.add(state.theme)
+
+        summaries.mark_outdated(self.conn, scope, outdated_themes)
+        # A model's wording may rest on any member, so it must not outlast one.
+        summaries.erase_for_themes(self.conn, scope, shrunk_themes)
 
 
 @writes
 def edit(
-    conn: Connection, grant: ScopeAccess, change: Callable[[RecordStateBatch], T], action: str = "", by: str = ""
+    conn: Connection, access: ScopeAccess, change: Callable[[RecordStateBatch], T], action: str = "", by: str = ""
 ) -> tuple[T, int]:
-    """Return what `change` does, and the revision. With an `action`, that is a list, whose length is audited."""
-    if (scope := scopes.lock(conn, grant)) is None:
+    """Let `change` edit a scope's record states, and save them. Return its result, and the scope's revision.
+
+    With an `action`, the result must be a list. Unless that is empty, the action is audited with the list's length.
+    """
+    scope = scopes.lock(conn, access)
+    if scope is None:
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
-    result: Any = change(sheet := RecordStateBatch(conn, scope))
+
+    batch = RecordStateBatch(conn, scope)
+    result: Any = change(batch)
     if action and result:
-        audit.note(conn, scope, action, by, amount=len(result))
-    return result, sheet.save().revision
+        audit.insert_event(conn, scope, action, by, amount=len(result))
+    return result, batch.save().revision
 
 
 @writes
 def edit_each(conn: Connection, changes: Iterable[tuple[Scope, Callable[[RecordStateBatch], object]]]) -> list[Scope]:
-    """For background work. Return those of the scopes that still exist, as they are after it."""
-    after = []
-    for scope, change in sorted(changes, key=lambda pair: (pair[0].tenant_id, pair[0].name)):  # A writer's order.
-        if locked := scopes.lock_id(conn, scope.id):
-            change(sheet := RecordStateBatch(conn, locked))
-            after.append(sheet.save())
-    return after
+    """Edit the record states of several scopes in one transaction, for background work.
+
+    Return the scopes as they then are, leaving out any that no longer exist.
+    """
+    edited_scopes = []
+    # This is the order in which `scopes.lock_or_create` locks them.
+    for scope, change in sorted(changes, key=lambda pair: (pair[0].tenant_id, pair[0].name)):
+        locked_scope = scopes.lock_by_id(conn, scope.id)
+        if locked_scope:
+            batch = RecordStateBatch(conn, locked_scope)
+            change(batch)
+            edited_scopes.append(batch.save())
+    return edited_scopes
 
 
 @reads
 def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, RecordState]:
-    """Those of the records that have one."""
-    query = select(standings.c.seq, *_FIELDS).where(standings.c.scope_id == scope.id)
-    rows = (row for chunk in chunks(seqs) for row in conn.execute(query.where(standings.c.seq.in_(chunk))))
-    return {row[0]: RecordState._make(row[1:]) for row in rows} if scope.last_stamp else {}
+    """Return records' states by sequence number, leaving out the records that nothing has happened to."""
+    if not scope.last_stamp:
+        return {}
+    query = select(standings.c.seq, *_STATE_COLUMNS).where(standings.c.scope_id == scope.id)
+    states = {}
+    for chunk in chunks(seqs):
+        for row in conn.execute(query.where(standings.c.seq.in_(chunk))):
+            states[row.seq] = RecordState._make(row[1:])
+    return states
 
 
 @reads
 def uses_of_claims(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, Usage]:
-    """Those of the claims that have been used."""
-    found = RecordStateBatch(conn, scope).claim_uses(seqs) if scope.last_stamp else {}
-    return {seq: usage for seq, (_, usage) in found.items() if usage.uses}
+    """Return claims' usage by sequence number, leaving out the claims that were never used."""
+    if not scope.last_stamp:
+        return {}
+    recorded_and_usage = RecordStateBatch(conn, scope).claim_uses(seqs)
+    return {seq: usage for seq, (_, usage) in recorded_and_usage.items() if usage.uses}
 
 
 @reads
 def stamped(conn: Connection, scope: Scope, after: tuple[int, int], size: int, *, of_claims: bool) -> list[Row[Any]]:
-    """The next rows by stamp and sequence number: those two, then the fields of a Standing or a Usage."""
-    table, fields = (claim_uses, Usage._fields) if of_claims else (standings, RecordState._fields)
-    query = select(table.c.stamp, table.c.seq, *(table.c[name] for name in fields))
-    query = query.where(table.c.scope_id == scope.id, tuple_(table.c.stamp, table.c.seq) > after)
-    return list(conn.execute(query.order_by(table.c.stamp, table.c.seq).limit(size)))
+    """Return the next rows that follow `after` in order of stamp and sequence number, for an index to catch up on.
+
+    A row holds its stamp, its sequence number, and the fields of a `RecordState` or, for a claim, of a `Usage`.
+    """
+    table = claim_uses if of_claims else standings
+    fields = Usage._fields if of_claims else RecordState._fields
+    query = (
+        select(table.c.stamp, table.c.seq, *(table.c[name] for name in fields))
+        .where(table.c.scope_id == scope.id, tuple_(table.c.stamp, table.c.seq) > after)
+        .order_by(table.c.stamp, table.c.seq)
+        .limit(size)
+    )
+    return list(conn.execute(query))
 
 
 @reads
 def last_forgotten(conn: Connection, scope: Scope) -> list[int]:
-    faded = (standings.c.scope_id == scope.id, standings.c.faded)
-    latest = select(func.max(standings.c.archived)).where(*faded).scalar_subquery()
-    return list(conn.scalars(select(standings.c.seq).where(*faded, standings.c.archived == latest)))
+    """Return the sequence numbers of the records that the latest run of forgetting archived."""
+    is_faded = (standings.c.scope_id == scope.id, standings.c.faded)
+    latest_run = select(func.max(standings.c.archived)).where(*is_faded).scalar_subquery()
+    return list(conn.scalars(select(standings.c.seq).where(*is_faded, standings.c.archived == latest_run)))
 
 
-def erase(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
-    """Those of records that have just been erased, with their links and the summaries that cover them."""
-    own = (standings.c.scope_id == scope.id, standings.c.seq.in_(seqs))
-    gone = conn.execute(delete(standings).where(*own).returning(standings.c.seq, standings.c.theme, standings.c.links))
-    rows, sheet = gone.all(), RecordStateBatch(conn, scope)
-    themes = {theme for _, theme, _ in rows if theme}
-    summaries.drop(conn, scope, themes)
-    summaries.outdate(conn, scope, themes)
-    sheet.unlink([(link.other, seq) for seq, _, links in rows for link in unpack_links(links)])
-    return sheet.save()
+def erase_for_records(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
+    """Delete the states of records that were just erased, the links to them, and the summaries that cover them."""
+    deleted_rows = conn.execute(
+        delete(standings)
+        .where(standings.c.scope_id == scope.id, standings.c.seq.in_(seqs))
+        .returning(standings.c.seq, standings.c.theme, standings.c.links)
+    ).all()
+
+    themes = {row.theme for row in deleted_rows if row.theme}
+    summaries.erase_for_themes(conn, scope, themes)
+    summaries.mark_outdated(conn, scope, themes)
+
+    batch = RecordStateBatch(conn, scope)
+    batch.remove_link_ends([(link.other, seq) for seq, _, links in deleted_rows for link in unpack_links(links)])
+    return batch.save()
 
 
-def _place(standing: RecordState) -> tuple[int, bool, bool]:
-    """All that a summary goes by."""
-    return standing.theme, bool(standing.archived), standing.stale
+def _summary_inputs(state: RecordState) -> tuple[int, bool, bool]:
+    """Return the parts of a record's state that its theme's summary depends on."""
+    return state.theme, bool(state.archived), state.stale
 
 
-def _put(conn: Connection, table: Table, scope: Scope, rows: Mapping[int, RecordState | Usage]) -> None:
-    if rows:
-        adding = upsert(conn, table)
-        fresh = {column.name: adding.excluded[column.name] for column in table.c if not column.primary_key}
-        key = {"scope_id": scope.id, "stamp": scope.last_stamp}
-        conn.execute(
-            adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=fresh),
-            [{**key, "seq": seq, **row._asdict()} for seq, row in rows.items()],
-        )
+def _upsert_stamped(conn: Connection, table: Table, scope: Scope, values: Mapping[int, RecordState | Usage]) -> None:
+    """Insert or overwrite rows by sequence number, with the scope's latest stamp."""
+    if not values:
+        return
+    statement = upsert(conn, table)
+    new_values = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+    rows = [
+        {"scope_id": scope.id, "stamp": scope.last_stamp, "seq": seq, **fields._asdict()}
+        for seq, fields in values.items()
+    ]
+    conn.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=new_values), rows)

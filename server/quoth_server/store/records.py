@@ -1,4 +1,4 @@
-"""Reading records."""
+"""Reading records. `ingest` writes them, and `erase` removes them."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
@@ -10,24 +10,28 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.identifiers import id_hash
 from quoth_server.domain.records import Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.store.database import Database, octets, reads
+from quoth_server.store.database import Database, byte_length, reads
 from quoth_server.store.tables import corrections, records, standings
 
-LIVE = records.c.arrived.is_not(None)
+IS_LIVE = records.c.arrived.is_not(None)
 """False for a row that erasure has blanked."""
+SELECT_RECORDS = select(*(records.c[name] for name in StoredRecord._fields))
+"""Selects the rows that `record_from_row` reads."""
 
-RECORD = select(*(records.c[name] for name in StoredRecord._fields))
-_IN_SCOPE = RECORD.where(records.c.scope_id == bindparam("scope_id"), LIVE)
-_BY_SEQ = _IN_SCOPE.where(records.c.seq.in_(bindparam("seqs", expanding=True)))
-_EPOCH = times.local_day(0, 0) * times.DAY  # Added first, since SQL's division rounds a time before 1970 the wrong way.
-_DAY = (records.c.time + cast(records.c.utc_offset, BigInteger) * times.SECOND + _EPOCH) // times.DAY
-_TAGS = StoredRecord._fields.index("tags")
-_RUN_CHARACTERS = 2_000_000  # Up to 8 MB of UTF-8, which leaves a page room for its metadata in a message.
+_SELECT_IN_SCOPE = SELECT_RECORDS.where(records.c.scope_id == bindparam("scope_id"), IS_LIVE)
+_SELECT_BY_SEQ = _SELECT_IN_SCOPE.where(records.c.seq.in_(bindparam("seqs", expanding=True)))
+_TAGS_POSITION = StoredRecord._fields.index("tags")
+
+# The time from ordinal day 0 to 1970. It is added before dividing, as SQL rounds a negative time the wrong way.
+_EPOCH_SHIFT = times.local_day(0, 0) * times.DAY
+_LOCAL_DAY = (records.c.time + cast(records.c.utc_offset, BigInteger) * times.SECOND + _EPOCH_SHIFT) // times.DAY
+
+_MAX_READ_CHARACTERS = 2_000_000  # Up to 8 MB of UTF-8, which leaves a page room for its metadata in a message.
 _ROW_CHARACTERS = func.length(records.c.text) + func.length(records.c.metadata_json) + func.length(records.c.tags)
 
 
 class Head(NamedTuple):
-    """A record without its text."""
+    """A record's ids, time and metadata, without its text."""
 
     record_id: str
     external_id: str
@@ -36,79 +40,69 @@ class Head(NamedTuple):
     metadata_json: str
 
 
-def stored(row: Sequence[Any]) -> StoredRecord:
-    """From a row of `RECORD`."""
-    values = list(row)
-    values[_TAGS] = split_tags(values[_TAGS])
-    return StoredRecord._make(values)
-
-
-def join_tags(tags: Sequence[str]) -> str:
-    return "\n".join(("", *tags, "")) if tags else ""
-
-
-def split_tags(joined: str) -> tuple[str, ...]:
-    return tuple(joined[1:-1].split("\n")) if joined else ()
-
-
 @reads
 def get(conn: Connection, scope: Scope, record_id: str = "", external_id: str = "") -> StoredRecord | None:
-    match = records.c.record_id == record_id if record_id else records.c.external_hash == id_hash(external_id)
-    row = conn.execute(_IN_SCOPE.where(match), {"scope_id": scope.id}).first()
-    return None if row is None else stored(row)
+    """Return the record with this id or, if that is empty, with this external id."""
+    has_id = records.c.record_id == record_id if record_id else records.c.external_hash == id_hash(external_id)
+    row = conn.execute(_SELECT_IN_SCOPE.where(has_id), {"scope_id": scope.id}).first()
+    return None if row is None else record_from_row(row)
 
 
 async def by_seq(database: Database, scope: Scope, seqs: Sequence[int]) -> dict[int, StoredRecord]:
-    """Those of the records that still exist."""
-    return {
-        row[0]: stored(row)
-        for chunk in chunks(seqs)
-        for row in await database.look_up(_BY_SEQ, {"scope_id": scope.id, "seqs": chunk})
-    }
+    """Return records by sequence number, leaving out any that do not exist."""
+    records_by_seq = {}
+    for chunk in chunks(seqs):
+        for row in await database.look_up(_SELECT_BY_SEQ, {"scope_id": scope.id, "seqs": chunk}):
+            records_by_seq[row[0]] = record_from_row(row)
+    return records_by_seq
 
 
 @reads
 def by_id(conn: Connection, scope: Scope, record_ids: Sequence[str]) -> dict[str, StoredRecord]:
-    """Those of the records that exist."""
-    rows = conn.execute(_IN_SCOPE.where(records.c.record_id.in_(record_ids)), {"scope_id": scope.id})
-    return {row.record_id: stored(row) for row in rows}
+    """Return records by id, leaving out any that do not exist."""
+    rows = conn.execute(_SELECT_IN_SCOPE.where(records.c.record_id.in_(record_ids)), {"scope_id": scope.id})
+    return {row.record_id: record_from_row(row) for row in rows}
 
 
 @reads
 def by_external_id(conn: Connection, scope: Scope, external_ids: Sequence[str]) -> dict[str, StoredRecord]:
-    """Those of the records that exist."""
-    queries = (_IN_SCOPE.where(records.c.external_hash.in_(map(id_hash, chunk))) for chunk in chunks(external_ids))
-    return {row.external_id: stored(row) for query in queries for row in conn.execute(query, {"scope_id": scope.id})}
+    """Return records by external id, leaving out any that do not exist."""
+    records_by_id = {}
+    for chunk in chunks(external_ids):
+        query = _SELECT_IN_SCOPE.where(records.c.external_hash.in_(map(id_hash, chunk)))
+        for row in conn.execute(query, {"scope_id": scope.id}):
+            records_by_id[row.external_id] = record_from_row(row)
+    return records_by_id
 
 
 @reads
 def heads(conn: Connection, scope: Scope, kind: str) -> list[Head]:
-    query = select(*(records.c[name] for name in Head._fields))
-    return list(map(Head._make, conn.execute(query.where(records.c.scope_id == scope.id, records.c.kind == kind))))
+    """Return the header of every record of one kind."""
+    columns = [records.c[name] for name in Head._fields]
+    query = select(*columns).where(records.c.scope_id == scope.id, records.c.kind == kind)
+    return list(map(Head._make, conn.execute(query)))
 
 
 @reads
 def ids_of(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, str]:
-    """Of those of the records that exist."""
-    query = select(records.c.seq, records.c.record_id).where(records.c.scope_id == scope.id, LIVE)
-    return {seq: own for chunk in chunks(seqs) for seq, own in conn.execute(query.where(records.c.seq.in_(chunk)))}
-
-
-def stored_bytes(conn: Connection, *where: ColumnElement[bool]) -> int:
-    size = octets(conn, records.c.text) + octets(conn, records.c.metadata_json)
-    return int(conn.scalar(select(func.sum(size)).where(*where)) or 0)
-
-
-def surviving(conn: Connection, scope: Scope, seqs: Collection[int]) -> set[int]:
-    query = select(records.c.seq).where(records.c.scope_id == scope.id, LIVE)
-    return {seq for chunk in chunks(list(seqs)) for seq in conn.scalars(query.where(records.c.seq.in_(chunk)))}
+    """Return records' ids by sequence number, leaving out any that do not exist."""
+    query = select(records.c.seq, records.c.record_id).where(records.c.scope_id == scope.id, IS_LIVE)
+    record_ids = {}
+    for chunk in chunks(seqs):
+        for seq, record_id in conn.execute(query.where(records.c.seq.in_(chunk))):
+            record_ids[seq] = record_id
+    return record_ids
 
 
 @reads
 def run_after(conn: Connection, scope: Scope, seq: int, limit: int, last_seq: int | None = None) -> list[StoredRecord]:
-    """The next records in order of arrival, up to `last_seq` or the scope's last."""
+    """Return the records that follow `seq` in order of arrival, up to `last_seq` or else the scope's last.
+
+    There are at most `limit`, and fewer if they are long. Only an empty list means that none is left.
+    """
     where = (records.c.seq > seq, records.c.seq <= (last_seq or scope.last_seq))
-    return bounded_run(conn, scope, where, (records.c.seq,), limit)[0]
+    following, _ = read_bounded(conn, scope, where, order=(records.c.seq,), limit=limit)
+    return following
 
 
 @reads
@@ -122,15 +116,22 @@ def page(
     size: int,
     day: date | None = None,
 ) -> tuple[list[StoredRecord], bool]:
-    """Records by time and sequence, and whether more follow. `speaker_ids` stands in for `only.speakers`."""
-    where = list(_conditions(scope, only, speaker_ids))
+    """Return a page of the records that pass a filter, ordered by time and then arrival, and whether more follow.
+
+    `speaker_ids` are the ids that the filter's speakers resolve to. `after` is the time and sequence number of the
+    previous page's last record. `day` keeps only the records of that date, each by its own UTC offset.
+    """
+    where = list(_filter_conditions(scope, only, speaker_ids))
     if day:
-        where += (_DAY == (ordinal := day.toordinal()), *_near(ordinal, ordinal))  # noqa: SIM300
-    place = tuple_(records.c.time, records.c.seq)
+        ordinal = day.toordinal()
+        where.append(_LOCAL_DAY == ordinal)  # noqa: SIM300
+        where += _time_bounds(ordinal, ordinal)
     if after:
-        where.append(place < after if newest_first else place > after)
+        position = tuple_(records.c.time, records.c.seq)
+        where.append(position < after if newest_first else position > after)
+
     order = (records.c.time.desc(), records.c.seq.desc()) if newest_first else (records.c.time, records.c.seq)
-    return bounded_run(conn, scope, where, order, size)
+    return read_bounded(conn, scope, where, order=order, limit=size)
 
 
 @reads
@@ -143,81 +144,155 @@ def days(
     newest_first: bool,
     size: int,
 ) -> list[tuple[int, int]]:
-    """Up to `size` days after one, as ordinals, with their counts. It reads little more than those days' records."""
-    own, found, width = records.c.scope_id == scope.id, list[tuple[int, int]](), size
-    ends = conn.execute(
-        select(*(select(end(records.c.time)).where(own).scalar_subquery() for end in (func.min, func.max)))
-    )
-    earliest, latest = ends.one()
+    """Return the next days after `after` that have records which pass a filter, each as its ordinal and its count.
+
+    It counts in windows of days that double in width, so it reads little more than the records of the days returned.
+    """
+    in_scope = records.c.scope_id == scope.id
+    earliest_time = select(func.min(records.c.time)).where(in_scope).scalar_subquery()
+    latest_time = select(func.max(records.c.time)).where(in_scope).scalar_subquery()
+    earliest, latest = conn.execute(select(earliest_time, latest_time)).one()
     if earliest is None:
         return []
-    first, last = times.local_day(earliest, 0) - 1, times.local_day(latest, 0) + 1
+
+    # The days that are still to be counted. A UTC offset can put a record on the day before or after its UTC day.
+    first = times.local_day(earliest, 0) - 1
+    last = times.local_day(latest, 0) + 1
     if after is not None:
-        first, last = (first, min(last, after - 1)) if newest_first else (max(first, after + 1), last)
-    counting = select(day := _DAY.label("day"), func.count()).where(own, *_conditions(scope, only, speaker_ids))
-    while first <= last and len(found) < size:
-        some = (max(first, last - width), last) if newest_first else (first, min(last, first + width))
-        counts = conn.execute(counting.where(*_near(*some)).group_by(day)).tuples()
-        found += sorted((pair for pair in counts if some[0] <= pair[0] <= some[1]), reverse=newest_first)
-        first, last = (first, some[0] - 1) if newest_first else (some[1] + 1, last)
+        if newest_first:
+            last = min(last, after - 1)
+        else:
+            first = max(first, after + 1)
+
+    day = _LOCAL_DAY.label("day")
+    query = select(day, func.count()).where(in_scope, *_filter_conditions(scope, only, speaker_ids))
+    day_counts: list[tuple[int, int]] = []
+    width = size
+    while first <= last and len(day_counts) < size:
+        if newest_first:
+            window_first, window_last = max(first, last - width), last
+            last = window_first - 1
+        else:
+            window_first, window_last = first, min(last, first + width)
+            first = window_last + 1
+        rows = conn.execute(query.where(*_time_bounds(window_first, window_last)).group_by(day)).tuples()
+        in_window = [row for row in rows if window_first <= row[0] <= window_last]
+        day_counts += sorted(in_window, reverse=newest_first)
         width *= 2
-    return found[:size]
+    return day_counts[:size]
 
 
-def bounded_run(
+def read_bounded(
     conn: Connection,
     scope: Scope,
     where: Sequence[ColumnElement[bool]],
+    *,
     order: Sequence[ColumnElement[Any]],
     limit: int,
 ) -> tuple[list[StoredRecord], bool]:
-    """Up to `limit` records, fewer if they are long, and whether more match."""
-    sizes = select(records.c.seq, _ROW_CHARACTERS).where(records.c.scope_id == scope.id, LIVE, *where)
-    matching = conn.execute(sizes.order_by(*order).limit(limit + 1)).all()
-    seqs, left = [], _RUN_CHARACTERS
-    for seq, characters in matching[:limit]:
-        if (left := left - characters) < 0:
+    """Return up to `limit` matching records, or fewer if they are long, and whether more match."""
+    size_query = select(records.c.seq, _ROW_CHARACTERS).where(records.c.scope_id == scope.id, IS_LIVE, *where)
+    sizes = conn.execute(size_query.order_by(*order).limit(limit + 1)).all()
+
+    seqs = []
+    characters_left = _MAX_READ_CHARACTERS
+    for seq, characters in sizes[:limit]:
+        characters_left -= characters
+        if characters_left < 0:
             break
         seqs.append(seq)
-    # Put in order here, since with an ORDER BY on time SQLite would walk that index through the whole scope.
-    rows = {row.seq: row for row in conn.execute(_BY_SEQ, {"scope_id": scope.id, "seqs": seqs}).all()} if seqs else {}
-    if seqs and not rows:  # All were erased between the two statements, and an empty run would read as the end.
-        return bounded_run(conn, scope, where, order, limit)
-    return [stored(rows[seq]) for seq in seqs if seq in rows], len(matching) > len(seqs)
+    has_more = len(sizes) > len(seqs)
+    if not seqs:
+        return [], has_more
+
+    rows = {row.seq: row for row in conn.execute(_SELECT_BY_SEQ, {"scope_id": scope.id, "seqs": seqs}).all()}
+    if not rows:  # All were erased between the two statements, and an empty list would be taken for the end.
+        return read_bounded(conn, scope, where, order=order, limit=limit)
+    # They are put in order here, since with an ORDER BY on time SQLite would walk that index through the whole scope.
+    return [record_from_row(rows[seq]) for seq in seqs if seq in rows], has_more
+
+
+def existing_seqs(conn: Connection, scope: Scope, seqs: Collection[int]) -> set[int]:
+    """Return those of the sequence numbers whose records exist."""
+    query = select(records.c.seq).where(records.c.scope_id == scope.id, IS_LIVE)
+    existing: set[int] = set()
+    for chunk in chunks(list(seqs)):
+        existing.update(conn.scalars(query.where(records.c.seq.in_(chunk))))
+    return existing
+
+
+def sum_stored_bytes(conn: Connection, *where: ColumnElement[bool]) -> int:
+    """Return the bytes that the matching records count for against a quota."""
+    size = byte_length(conn, records.c.text) + byte_length(conn, records.c.metadata_json)
+    return int(conn.scalar(select(func.sum(size)).where(*where)) or 0)
+
+
+def record_from_row(row: Sequence[Any]) -> StoredRecord:
+    """Convert a row of `SELECT_RECORDS`."""
+    values = list(row)
+    values[_TAGS_POSITION] = split_tags(values[_TAGS_POSITION])
+    return StoredRecord._make(values)
+
+
+def join_tags(tags: Sequence[str]) -> str:
+    """Encode tags for a text column, each between two line feeds, so that SQL can search for a whole tag."""
+    return "\n".join(("", *tags, "")) if tags else ""
+
+
+def split_tags(joined: str) -> tuple[str, ...]:
+    """Decode what `join_tags` wrote."""
+    return tuple(joined[1:-1].split("\n")) if joined else ()
 
 
 def chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    """Pieces that stay well under both databases' limits on parameters."""
+    """Split values into chunks that stay well under both databases' limits on the parameters of a statement."""
     return (values[start : start + limits.BATCH] for start in range(0, len(values), limits.BATCH))
 
 
-def _near(first_day: int, last_day: int) -> tuple[ColumnElement[bool], ...]:
-    """What lets the index find the records of some days. A UTC offset is less than a day."""
-    return records.c.time > (first_day - 1) * times.DAY - _EPOCH, records.c.time < (last_day + 2) * times.DAY - _EPOCH
+def _time_bounds(first_day: int, last_day: int) -> tuple[ColumnElement[bool], ...]:
+    """Return conditions on time alone that let the index narrow a search to a range of local days.
+
+    They allow a day more on each side, since a UTC offset is less than a day.
+    """
+    return (
+        records.c.time > (first_day - 1) * times.DAY - _EPOCH_SHIFT,
+        records.c.time < (last_day + 2) * times.DAY - _EPOCH_SHIFT,
+    )
 
 
-def _conditions(scope: Scope, only: Filter, speaker_ids: Collection[str]) -> Iterator[ColumnElement[bool]]:
-    if only.since is not None:
-        yield records.c.time >= only.since
-    if only.until is not None:
-        yield records.c.time < only.until
+def _filter_conditions(
+    scope: Scope, record_filter: Filter, speaker_ids: Collection[str]
+) -> Iterator[ColumnElement[bool]]:
+    """Yield the SQL conditions of a filter, with `speaker_ids` in place of its speakers."""
+    if record_filter.since is not None:
+        yield records.c.time >= record_filter.since
+    if record_filter.until is not None:
+        yield records.c.time < record_filter.until
+
     for column, values in (
-        (records.c.role, only.roles),
-        (records.c.source, only.sources),
-        (records.c.session, only.sessions),
-        (records.c.kind, only.kinds),
+        (records.c.role, record_filter.roles),
+        (records.c.source, record_filter.sources),
+        (records.c.session, record_filter.sessions),
+        (records.c.kind, record_filter.kinds),
     ):
         if values:
             yield column.in_(values)
-    for tag in only.tags:
-        yield func.replace(records.c.tags, join_tags([tag]), "") != records.c.tags  # LIKE ignores case in SQLite.
-    for wanted, marked in ((only.archived, standings.c.archived > 0), (only.pinned, standings.c.pinned)):
+
+    for tag in record_filter.tags:
+        # A record has the tag if removing it changes the column. LIKE would ignore letter case in SQLite.
+        yield func.replace(records.c.tags, join_tags([tag]), "") != records.c.tags
+
+    for wanted, is_marked in (
+        (record_filter.archived, standings.c.archived > 0),
+        (record_filter.pinned, standings.c.pinned),
+    ):
         if wanted is not None:
-            among = select(standings.c.seq).where(standings.c.scope_id == scope.id, marked)
-            yield records.c.seq.in_(among) if wanted else records.c.seq.not_in(among)
-    if only.speakers:
-        corrected = select(corrections.c.seq).where(corrections.c.scope_id == scope.id)
+            marked_seqs = select(standings.c.seq).where(standings.c.scope_id == scope.id, is_marked)
+            yield records.c.seq.in_(marked_seqs) if wanted else records.c.seq.not_in(marked_seqs)
+
+    if record_filter.speakers:
+        corrected_seqs = select(corrections.c.seq).where(corrections.c.scope_id == scope.id)
         yield or_(
-            and_(records.c.speaker.in_(speaker_ids), records.c.seq.not_in(corrected)),
-            records.c.seq.in_(corrected.where(corrections.c.speaker.in_(speaker_ids))),
+            and_(records.c.speaker.in_(speaker_ids), records.c.seq.not_in(corrected_seqs)),
+            records.c.seq.in_(corrected_seqs.where(corrections.c.speaker.in_(speaker_ids))),
         )

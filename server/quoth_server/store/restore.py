@@ -1,4 +1,4 @@
-"""Putting a part of an export into a scope. What the scope already has always wins."""
+"""An export is restored a batch of lines at a time. Where a line and the scope disagree, the scope wins."""
 
 import json
 from collections import Counter
@@ -15,31 +15,37 @@ from quoth_server.domain.records import AckStatus, Record
 from quoth_server.domain.scopes import ChangeKind, Scope, Speaker, SpeakerMap
 from quoth_server.store import audit, claims, erase, feedback, jobs, records, scopes, speakers, tables
 from quoth_server.store.database import writes
-from quoth_server.store.export import runs
+from quoth_server.store.export import to_ranges
 from quoth_server.store.ingest import Batch, ScopeWrite
 from quoth_server.store.quotas import QuotaBudget
 from quoth_server.store.record_state import RecordStateBatch
 
 
 class RestoredClaim(NamedTuple):
+    """A claim from an export."""
+
     place: int
-    """Of its line in the request."""
+    """The position of its line in the request."""
     claim: Claim
-    """Without the sequence numbers of its record and its target."""
+    """The claim, still without the sequence numbers of its record and its target."""
     target_id: str
     usage: Usage
 
 
 class RecordUsage(NamedTuple):
-    """What had become of a record. Its theme and its other links are worked out again."""
+    """What had happened to an exported record. Its theme and its other links are not exported, but worked out again."""
 
     standing: RecordState
     used_with: dict[str, int]
+    """How often it was used together with other records, by their ids."""
     feedback: list[Feedback]
 
 
 class RestoredRecord(NamedTuple):
+    """A record from an export, with its claims and all else that belongs to it."""
+
     place: int
+    """The position of its line in the request."""
     record: Record
     record_id: str
     arrived: int
@@ -51,173 +57,274 @@ class RestoredRecord(NamedTuple):
 
 
 class RestoredSettings(NamedTuple):
+    """The settings from an export."""
+
     place: int
+    """The position of their line in the request."""
     retention_days: int
     predicates: dict[str, bool]
 
 
 @dataclass(slots=True)
 class RestoreBatch:
+    """The parsed lines of one request to restore an export."""
+
     may_set_predicates: bool
     settings: RestoredSettings | None = None
     speakers: list[Speaker] = field(default_factory=list)
     records: list[RestoredRecord] = field(default_factory=list)
     claims: list[RestoredClaim] = field(default_factory=list)
+    """The claims that have lines of their own."""
     tombstones: list[bytes] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
+    """Why lines could not be parsed, by their position in the request."""
     ended: bool = False
+    """Whether the last line was the one that ends an export."""
 
 
 @dataclass(slots=True)
 class RestoreResult:
+    """What came of restoring one batch."""
+
     errors: dict[int, str]
+    """Why lines could not be parsed or restored, by their position in the request."""
     ended: bool
     counts: Counter[AckStatus] = field(default_factory=Counter)
+    """How many records got each kind of ack."""
     job_ids: list[str] = field(default_factory=list)
 
 
 @writes
-def restore(conn: Connection, grant: ScopeAccess, key: Key, parcel: RestoreBatch) -> RestoreResult:
-    allowance, outcome = (
-        QuotaBudget(conn, grant.tenant_id, key.quotas),
-        RestoreResult(dict(parcel.errors), parcel.ended),
-    )
-    scope = scopes.lock_or_create(conn, [grant])[grant]
-    revision = scope.revision
-    if parcel.settings:
-        scope = _settings(conn, scope, key, parcel.settings, parcel.may_set_predicates, outcome)
-    scope, new = _records(conn, scope, grant, parcel.records, allowance, outcome)
-    scope = _speakers(conn, scope, parcel.speakers, new)
-    given = [*(claim for one in new.values() for claim in one.claims), *parcel.claims]
-    scope = _claims(conn, scope, given, allowance, outcome)
-    scope = _lives(conn, scope, new)
-    if scope.revision > revision:
-        audit.note(conn, scope, "scope.restore", key.id, amount=len(new))
-    for hashes in records.chunks(parcel.tombstones):
-        if erased := erase.erase_by_hash(conn, scope, hashes)[0]:
-            audit.note(conn, scope, "records.delete", key.id, amount=erased)
-        scope = scopes.lock_id(conn, scope.id) or scope
-    return outcome
+def restore(conn: Connection, access: ScopeAccess, key: Key, batch: RestoreBatch) -> RestoreResult:
+    """Put a batch of an export's lines into a scope, and create the scope if need be.
+
+    A line that cannot be restored is reported in the result. If the batch is over a quota, none of it is restored.
+    """
+    budget = QuotaBudget(conn, access.tenant_id, key.quotas)
+    result = RestoreResult(dict(batch.errors), batch.ended)
+    scope = scopes.lock_or_create(conn, [access])[access]
+    old_revision = scope.revision
+
+    if batch.settings:
+        _restore_predicates(conn, scope, batch.settings, result, permitted=batch.may_set_predicates)
+        scope = _restore_retention_days(conn, scope, batch.settings, key)
+
+    scope, new_records = _restore_records(conn, scope, batch.records, access=access, budget=budget, result=result)
+    result.job_ids += _queue_record_jobs(conn, scope, new_records)
+    scope = _restore_speakers(conn, scope, batch.speakers, new_records)
+    record_claims = [claim for restored in new_records.values() for claim in restored.claims]
+    scope = _restore_claims(conn, scope, record_claims + batch.claims, budget=budget, result=result)
+    scope = _restore_usage(conn, scope, new_records)
+    if scope.revision > old_revision:
+        audit.insert_event(conn, scope, "scope.restore", key.id, amount=len(new_records))
+
+    _restore_tombstones(conn, scope, batch.tombstones, key)
+    return result
 
 
-def _settings(
-    conn: Connection, scope: Scope, key: Key, given: RestoredSettings, admin: bool, outcome: RestoreResult
-) -> Scope:
-    missing = {name: one for name, one in given.predicates.items() if name not in json.loads(scope.predicates)}
-    if missing and admin:
+def _restore_predicates(
+    conn: Connection, scope: Scope, settings: RestoredSettings, result: RestoreResult, *, permitted: bool
+) -> None:
+    """Define the exported predicates that the tenant lacks, or report that the key may not."""
+    defined = json.loads(scope.predicates)
+    missing = {name: one_valued for name, one_valued in settings.predicates.items() if name not in defined}
+    if not missing:
+        return
+    if permitted:
         claims.add_predicates(conn, scope.tenant_id, missing)
-    elif missing:
-        outcome.errors[given.place] = "its predicates hold in every scope; import again with an admin's key to set them"
-    if given.retention_days and not (
-        scope.retention_days or scope.last_seq
-    ):  # Never over records that it is not about.
-        return erase.set_days(conn, scope, given.retention_days, key.id)
+    else:
+        error = "its predicates hold in every scope; import again with an admin's key to set them"
+        result.errors[settings.place] = error
+
+
+def _restore_retention_days(conn: Connection, scope: Scope, settings: RestoredSettings, key: Key) -> Scope:
+    """Give a new scope the exported retention period. In any other it could erase records that it was not meant for."""
+    is_new = not scope.retention_days and not scope.last_seq
+    if settings.retention_days and is_new:
+        return erase.update_retention_days(conn, scope, settings.retention_days, key.id)
     return scope
 
 
-def _records(
+def _restore_records(
     conn: Connection,
     scope: Scope,
-    grant: ScopeAccess,
-    given: list[RestoredRecord],
-    allowance: QuotaBudget,
-    outcome: RestoreResult,
+    incoming: list[RestoredRecord],
+    *,
+    access: ScopeAccess,
+    budget: QuotaBudget,
+    result: RestoreResult,
 ) -> tuple[Scope, dict[int, RestoredRecord]]:
-    """With those that are new, by sequence number."""
-    held = _seqs(conn, scope, [one.record_id for one in given])
-    fresh = list({one.record_id: one for one in given if one.record_id not in held}.values())
-    outcome.counts[AckStatus.DUPLICATE] += len(given) - len(fresh)
-    batch = Batch(grant, [one.record for one in fresh])
-    write, new = ScopeWrite(conn, scope, batch.records), dict[int, RestoredRecord]()
-    if refusal := allowance.take(*write.growth(batch)):
+    """Store the records that the scope lacks. Return the scope, and those that were stored, by sequence number."""
+    existing = _find_record_seqs(conn, scope, [restored.record_id for restored in incoming])
+    missing = {restored.record_id: restored for restored in incoming if restored.record_id not in existing}
+    result.counts[AckStatus.DUPLICATE] += len(incoming) - len(missing)
+
+    batch = Batch(access, [restored.record for restored in missing.values()])
+    write = ScopeWrite(conn, scope, batch.records)
+    if refusal := budget.try_take(*write.predict_growth(batch)):
         raise refusal
-    for one in fresh:
-        ack = write.add(one.record, batch, one.record_id, one.arrived)
-        outcome.counts[ack.status] += 1
+
+    new_records: dict[int, RestoredRecord] = {}
+    for restored in missing.values():
+        ack = write.add(restored.record, batch, restored.record_id, restored.arrived)
+        result.counts[ack.status] += 1
         if ack.status is AckStatus.STORED:
-            new[scope.last_seq + len(new) + 1] = one
+            new_records[scope.last_seq + len(new_records) + 1] = restored
         elif ack.error:
-            outcome.errors[one.place] = ack.error
-    scope = write.finish(extract=False, index=False)
+            result.errors[restored.place] = ack.error
+    return write.finish(extract=False, index=False), new_records
+
+
+def _queue_record_jobs(conn: Connection, scope: Scope, new_records: dict[int, RestoredRecord]) -> list[str]:
+    """Queue the embedding of restored records, and remember which a language model has read. Return the jobs' ids."""
     # The rules must not read a record twice, or a fact that was deleted would come back.
-    for kind, unread in ((EMBED, False), (INDEX, True)):
-        for first, last in runs([seq for seq, one in new.items() if one.unread_by_rules == unread]):
-            sizes = [(seq, len(new[seq].record.text)) for seq in range(first, last + 1)]
-            outcome.job_ids += [job.id for job in jobs.queue_bulk(conn, kind, scope.id, sizes)]
-    if read := runs([seq for seq, one in new.items() if one.read_by_model]):
-        conn.execute(
-            insert(tables.extractions), [{"scope_id": scope.id, "first_seq": a, "last_seq": b} for a, b in read]
-        )
-    return scope, new
-
-
-def _speakers(conn: Connection, scope: Scope, given: list[Speaker], new: dict[int, RestoredRecord]) -> Scope:
-    known, rows = dict(speakers.read_roster(conn, scope).speakers) if given else {}, []
-    for speaker in (speaker for speaker in given if speaker.id not in known):
-        roster = SpeakerMap(known)
-        circular = speaker.merged_into and roster.resolve(speaker.merged_into) == speaker.id
-        merged_into, owner = "" if circular else speaker.merged_into, speaker.owner and not roster.owner
-        known[speaker.id] = replace(speaker, merged_into=merged_into, owner=owner)
-        rows.append({"scope_id": scope.id, **asdict(known[speaker.id])})
-    corrected = [
-        {"scope_id": scope.id, "seq": seq, "speaker": one.corrected_speaker}
-        for seq, one in new.items()
-        if one.corrected_speaker
-    ]
-    for table, added in ((tables.speakers, rows), (tables.corrections, corrected)):
-        if added:
-            conn.execute(insert(table), added)
-    return scopes.log(conn, scope, ChangeKind.SPEAKERS) if rows or corrected else scope
-
-
-def _claims(
-    conn: Connection, scope: Scope, given: list[RestoredClaim], allowance: QuotaBudget, outcome: RestoreResult
-) -> Scope:
-    cited = _seqs(conn, scope, list({one.claim.record_id for one in given}))
-    ids, table = list({own for one in given for own in (one.claim.id, one.target_id)}), tables.claims
-    query = select(table.c.id, table.c.seq, table.c.target).where(table.c.scope_id == scope.id)
-    # By id, the sequence number of a claim that an edit may be about, or 0 for an edit.
-    held = {
-        row.id: 0 if row.target else row.seq
-        for chunk in records.chunks(ids)
-        for row in conn.execute(query.where(table.c.id.in_(chunk)))
+    seqs_by_kind = {
+        EMBED: [seq for seq, restored in new_records.items() if not restored.unread_by_rules],
+        INDEX: [seq for seq, restored in new_records.items() if restored.unread_by_rules],
     }
-    new, sheet = list[Claim](), RecordStateBatch(conn, scope)
-    for place, claim, target_id, usage in (one for one in given if one.claim.id not in held):
-        record_seq, target = cited.get(claim.record_id, 0), held.get(target_id, 0)
-        if bool(claim.record_id) != bool(record_seq) or bool(target_id) != bool(target):
-            outcome.errors[place] = "it is about a record or a claim that this scope does not have"
+    job_ids = []
+    for kind, seqs in seqs_by_kind.items():
+        for first, last in to_ranges(seqs):
+            lengths = [(seq, len(new_records[seq].record.text)) for seq in range(first, last + 1)]
+            job_ids += [job.id for job in jobs.queue_bulk(conn, kind, scope.id, lengths)]
+
+    read_by_model = to_ranges([seq for seq, restored in new_records.items() if restored.read_by_model])
+    if read_by_model:
+        rows = [{"scope_id": scope.id, "first_seq": first, "last_seq": last} for first, last in read_by_model]
+        conn.execute(insert(tables.extractions), rows)
+    return job_ids
+
+
+def _restore_speakers(
+    conn: Connection, scope: Scope, incoming: list[Speaker], new_records: dict[int, RestoredRecord]
+) -> Scope:
+    """Store the speakers that the scope lacks, and the new records' corrections.
+
+    A speaker loses a merge that would make a circle, and is not made the owner of a scope that has one.
+    """
+    entries = dict(speakers.read_speaker_map(conn, scope).speakers) if incoming else {}
+    speaker_rows = []
+    for speaker in incoming:
+        if speaker.id in entries:
             continue
-        seq = scope.last_claim + len(new) + 1
-        held[claim.id] = 0 if target else seq
+        speaker_map = SpeakerMap(entries)
+        if speaker.merged_into and speaker_map.resolve(speaker.merged_into) == speaker.id:
+            speaker = replace(speaker, merged_into="")
+        if speaker.owner and speaker_map.owner:
+            speaker = replace(speaker, owner=False)
+        entries[speaker.id] = speaker
+        speaker_rows.append({"scope_id": scope.id, **asdict(speaker)})
+    if speaker_rows:
+        conn.execute(insert(tables.speakers), speaker_rows)
+
+    correction_rows = [
+        {"scope_id": scope.id, "seq": seq, "speaker": restored.corrected_speaker}
+        for seq, restored in new_records.items()
+        if restored.corrected_speaker
+    ]
+    if correction_rows:
+        conn.execute(insert(tables.corrections), correction_rows)
+
+    if speaker_rows or correction_rows:
+        return scopes.log_change(conn, scope, ChangeKind.SPEAKERS)
+    return scope
+
+
+def _restore_claims(
+    conn: Connection, scope: Scope, incoming: list[RestoredClaim], *, budget: QuotaBudget, result: RestoreResult
+) -> Scope:
+    """Store the claims that the scope lacks, tied to their records and targets by this scope's sequence numbers."""
+    record_seqs = _find_record_seqs(conn, scope, list({restored.claim.record_id for restored in incoming}))
+    target_seqs = _find_target_seqs(conn, scope, incoming)
+    states = RecordStateBatch(conn, scope)
+
+    new_claims: list[Claim] = []
+    for line_index, claim, target_id, usage in incoming:
+        if claim.id in target_seqs:
+            continue
+        record_seq = record_seqs.get(claim.record_id, 0)
+        target = target_seqs.get(target_id, 0)
+        if bool(claim.record_id) != bool(record_seq) or bool(target_id) != bool(target):
+            result.errors[line_index] = "it is about a record or a claim that this scope does not have"
+            continue
+
+        seq = scope.last_claim + len(new_claims) + 1
+        target_seqs[claim.id] = 0 if target else seq
         if usage.uses:
-            sheet.change_claim(seq, usage)
-        new.append(claim._replace(seq=seq, record_seq=record_seq, target=target, turn=claim.turn and record_seq))
-    if not new:
+            states.change_claim(seq, usage)
+        turn = record_seq if claim.turn else 0
+        new_claims.append(claim._replace(seq=seq, record_seq=record_seq, target=target, turn=turn))
+    if not new_claims:
         return scope
-    if refusal := allowance.take(0, claims.stated_bytes(new)):
+
+    if refusal := budget.try_take(stored_bytes=claims.stored_size(new_claims)):
         raise refusal
-    outcome.job_ids += [job.id for job in jobs.queue(conn, EMBED_FACTS, scope.id, [(new[0].seq, new[-1].seq)])]
-    return claims.insert_rows(conn, sheet.save(), new)
+    (job,) = jobs.queue(conn, EMBED_FACTS, scope.id, [(new_claims[0].seq, new_claims[-1].seq)])
+    result.job_ids.append(job.id)
+    return claims.insert_rows(conn, states.save(), new_claims)
 
 
-def _lives(conn: Connection, scope: Scope, new: dict[int, RestoredRecord]) -> Scope:
-    lives = {seq: one.life for seq, one in new.items() if one.life != RecordUsage(RecordState(), {}, [])}
-    sheet, others = (
-        RecordStateBatch(conn, scope),
-        _seqs(conn, scope, [own for life in lives.values() for own in life.used_with]),
-    )
-    for seq in sheet.load(lives):
-        own = lives[seq].standing
-        (sheet.mark if own.pinned or own.archived else sheet.change)(seq, **own._asdict())
-    used = ((seq, own, count) for seq, life in lives.items() for own, count in life.used_with.items() if own in others)
-    sheet.link([(seq, Link(others[own], together=count)) for seq, own, count in used])
-    if verdicts := [one._replace(record_seq=seq) for seq, life in lives.items() for one in life.feedback]:
-        feedback.put(sheet, verdicts)
-    return sheet.save()
+def _restore_usage(conn: Connection, scope: Scope, new_records: dict[int, RestoredRecord]) -> Scope:
+    """Store the new records' states, the links from their joint uses, and their feedback."""
+    unused = RecordUsage(RecordState(), {}, [])
+    usage_by_seq = {seq: restored.life for seq, restored in new_records.items() if restored.life != unused}
+    linked_ids = [record_id for usage in usage_by_seq.values() for record_id in usage.used_with]
+    linked_seqs = _find_record_seqs(conn, scope, linked_ids)
+
+    states = RecordStateBatch(conn, scope)
+    for seq in states.load(usage_by_seq):
+        state = usage_by_seq[seq].standing
+        if state.pinned or state.archived:
+            states.mark(seq, **state._asdict())
+        else:
+            states.change(seq, **state._asdict())
+
+    links = []
+    verdicts = []
+    for seq, usage in usage_by_seq.items():
+        for record_id, count in usage.used_with.items():
+            if record_id in linked_seqs:
+                links.append((seq, Link(linked_seqs[record_id], together=count)))
+        verdicts += [verdict._replace(record_seq=seq) for verdict in usage.feedback]
+    states.link(links)
+    if verdicts:
+        feedback.put(states, verdicts)
+    return states.save()
 
 
-def _seqs(conn: Connection, scope: Scope, record_ids: list[str]) -> dict[str, int]:
-    query = select(tables.records.c.record_id, tables.records.c.seq).where(tables.records.c.scope_id == scope.id)
-    queries = (query.where(tables.records.c.record_id.in_(chunk)) for chunk in records.chunks(record_ids))
-    return {record_id: seq for one in queries for record_id, seq in conn.execute(one)}
+def _restore_tombstones(conn: Connection, scope: Scope, hashes: list[bytes], key: Key) -> None:
+    """Store tombstones, and erase any records that the scope has under their external ids."""
+    for chunk in records.chunks(hashes):
+        erased_count, _ = erase.erase_by_hash(conn, scope, chunk)
+        if erased_count:
+            audit.insert_event(conn, scope, "records.delete", key.id, amount=erased_count)
+        scope = scopes.lock_by_id(conn, scope.id) or scope  # Erasing has changed its counters.
+
+
+def _find_record_seqs(conn: Connection, scope: Scope, record_ids: list[str]) -> dict[str, int]:
+    """Return the sequence numbers of those of the records that exist, by id."""
+    record = tables.records.c
+    query = select(record.record_id, record.seq).where(record.scope_id == scope.id)
+    seqs = {}
+    for chunk in records.chunks(record_ids):
+        for record_id, seq in conn.execute(query.where(record.record_id.in_(chunk))):
+            seqs[record_id] = seq
+    return seqs
+
+
+def _find_target_seqs(conn: Connection, scope: Scope, incoming: list[RestoredClaim]) -> dict[str, int]:
+    """Return the sequence numbers of those incoming claims and their targets that the scope already has, by id.
+
+    An edit is given as 0, since it cannot be the target of another.
+    """
+    claim_ids: set[str] = set()
+    for restored in incoming:
+        claim_ids.update((restored.claim.id, restored.target_id))
+
+    claim = tables.claims.c
+    query = select(claim.id, claim.seq, claim.target).where(claim.scope_id == scope.id)
+    seqs = {}
+    for chunk in records.chunks(list(claim_ids)):
+        for row in conn.execute(query.where(claim.id.in_(chunk))):
+            seqs[row.id] = 0 if row.target else row.seq
+    return seqs

@@ -1,7 +1,7 @@
-"""Where the snapshots of indexes lie, and removing those that hold something since erased.
+"""The files that hold snapshots of indexes: where they are, and removing those that hold something since erased.
 
 A file's name says how many records its scope had lost when it was made, so any process can tell that it is stale.
-Only SQLite has snapshots: a deletion could not reach the disks of PostgreSQL's other replicas.
+Only SQLite has snapshots, since with PostgreSQL a deletion could not reach the disks of the other replicas.
 """
 
 import contextlib
@@ -14,54 +14,73 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
-SUFFIX, DRAFT_SUFFIX = ".npz", ".draft"
-_NAME = re.compile(r"[0-9]+(-[0-9]+){3}")
+SUFFIX = ".npz"
+DRAFT_SUFFIX = ".draft"
+"""The suffix of a snapshot that is still being written."""
+
+_STEM_PATTERN = re.compile(r"[0-9]+(-[0-9]+){3}")
 
 
 def place(database: Database, scope: Scope) -> Path | None:
-    return database.file and _folder(database.file) / f"{_name(scope)}{SUFFIX}"
+    """Return the path that a snapshot of the scope as it now is would have, or None on PostgreSQL."""
+    if database.file is None:
+        return None
+    return _snapshot_folder(database.file) / f"{_file_stem(scope)}{SUFFIX}"
 
 
 async def is_current(database: Database, file: Path) -> bool:
-    scope = await scopes.by_id(database, int(file.name.partition("-")[0]))
-    return scope is not None and file.stem == _name(scope)
+    """Return whether a snapshot's scope still exists, has the same embedder, and has lost no record since."""
+    scope_id = int(file.name.partition("-")[0])
+    scope = await scopes.by_id(database, scope_id)
+    return scope is not None and file.stem == _file_stem(scope)
 
 
 async def remove_stale(database: Database) -> None:
-    """Drafts too. A writer makes its draft and then calls this, so it cannot miss an erasure nor be missed by one."""
+    """Remove every snapshot and draft that is no longer current.
+
+    Whoever saves a snapshot makes its draft first and then calls this. So either that call sees an erasure, or the
+    erasure's own call sees the draft.
+    """
     try:
-        _remove([file for file in _listed(database.file) if not await is_current(database, file)])
+        stale_files = [file for file in _list_files(database.file) if not await is_current(database, file)]
+        _remove_files(stale_files)
     except OSError as error:
         problem = f"the change is made, but {error.filename} still holds erased words and cannot be removed"
         raise ServiceError(Reason.ERASURE_INCOMPLETE, f"{problem}: {error.strerror}; remove it") from error
 
 
 def remove_all(database_file: Path) -> None:
-    """For a database that leaves its folder, since erasure in the next one would pass them over."""
+    """Remove all snapshots of a database that is leaving its folder, since its later erasures would not reach them."""
     try:
-        _remove(_listed(database_file))
+        _remove_files(_list_files(database_file))
     except OSError as error:
         raise ServiceError(Reason.STORE_UNAVAILABLE, f"cannot remove {error.filename}: {error.strerror}") from error
 
 
-def _listed(database_file: Path | None) -> list[Path]:
-    """Not by glob, which takes a folder that it may not read for an empty one."""
-    if database_file is None or not _folder(database_file).exists():
+def _list_files(database_file: Path | None) -> list[Path]:
+    """Return the snapshots and drafts of a database."""
+    if database_file is None:
         return []
-    return [file for file in _folder(database_file).iterdir() if _NAME.fullmatch(file.stem)]
+    folder = _snapshot_folder(database_file)
+    if not folder.exists():
+        return []
+    # `glob` would take a folder that it may not read for an empty one.
+    return [file for file in folder.iterdir() if _STEM_PATTERN.fullmatch(file.stem)]
 
 
-def _remove(files: Iterable[Path]) -> None:
-    """One that stays does not keep the rest."""
+def _remove_files(files: Iterable[Path]) -> None:
+    """Remove each file in both its forms. If one cannot be removed, the rest still are before the error is raised."""
     with contextlib.ExitStack() as removals:
         for file in files:
-            for suffix in (SUFFIX, DRAFT_SUFFIX):  # The draft goes first, since it may just be becoming the other.
+            # The callbacks run in reverse. So the draft goes first, as it may just be being renamed to the snapshot.
+            for suffix in (SUFFIX, DRAFT_SUFFIX):
                 removals.callback(file.with_suffix(suffix).unlink, missing_ok=True)
 
 
-def _folder(database_file: Path) -> Path:
+def _snapshot_folder(database_file: Path) -> Path:
     return database_file.with_name("indexes")
 
 
-def _name(scope: Scope) -> str:
-    return f"{scope.id}-{scope.created}-{scope.model_id}-{scope.last_seq - scope.record_count}"
+def _file_stem(scope: Scope) -> str:
+    erased_records = scope.last_seq - scope.record_count
+    return f"{scope.id}-{scope.created}-{scope.model_id}-{erased_records}"

@@ -1,4 +1,4 @@
-"""Summaries, the records that they cover, and which of them are to be written again."""
+"""Summaries, the themes of records that they cover, and which of them are out of date."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -9,110 +9,171 @@ from quoth_server.domain import identifiers, times
 from quoth_server.domain.record_state import Summary, SummaryLine, SummaryMember
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import scopes
-from quoth_server.store.database import blank, reads, upsert, writes
+from quoth_server.store.database import blank_rows, reads, upsert, writes
 from quoth_server.store.records import chunks
 from quoth_server.store.tables import changes, outdated, records, standings, summaries
 
 Members = dict[int, list[SummaryMember]]
-"""By theme, those that are not archived, in order of time."""
+"""By theme, its records that are not archived, in order of time."""
 
-_SPEAKERS = ChangeKind.SPEAKERS.value
-_SAME_RECORD = and_(standings.c.scope_id == records.c.scope_id, standings.c.seq == records.c.seq)
-
-
-def outdate(conn: Connection, scope: Scope, themes: Collection[int]) -> None:
-    if themes:
-        conn.execute(
-            upsert(conn, outdated).on_conflict_do_nothing(), [{"scope_id": scope.id, "theme": t} for t in themes]
-        )
-
-
-def drop(conn: Connection, scope: Scope, themes: Collection[int]) -> None:
-    for chunk in chunks(list(themes)):
-        blank(conn, summaries, summaries.c.scope_id == scope.id, summaries.c.theme.in_(chunk))
-
-
-def reword(conn: Connection, scope: Scope, which: ColumnElement[bool]) -> None:
-    """Drop what a model wrote of records whose speaker is now another. An extract names its speakers when read."""
-    worded = select(summaries.c.theme).where(summaries.c.scope_id == scope.id, summaries.c.author != "")
-    query = select(standings.c.theme).join_from(standings, records, _SAME_RECORD).distinct()
-    themes = conn.scalars(query.where(standings.c.scope_id == scope.id, standings.c.theme.in_(worded), which)).all()
-    drop(conn, scope, themes)
-    outdate(conn, scope, themes)
-
-
-@reads
-def next_outdated(conn: Connection, scope: Scope, after: int, size: int) -> list[int]:
-    query = select(outdated.c.theme).where(outdated.c.scope_id == scope.id, outdated.c.theme > after)
-    return list(conn.scalars(query.order_by(outdated.c.theme).limit(size)))
-
-
-def read_members(conn: Connection, scope: Scope, themes: Collection[int]) -> Members:
-    query = select(standings.c.theme, *(records.c[name] for name in SummaryMember._fields[:-1]), standings.c.stale)
-    query = query.join_from(standings, records, _SAME_RECORD)
-    query = query.where(standings.c.scope_id == scope.id, standings.c.archived == 0)
-    found: Members = {theme: [] for theme in themes}
-    for chunk in chunks(list(themes)):
-        for theme, *member in conn.execute(query.where(standings.c.theme.in_(chunk))):
-            found[theme].append(SummaryMember._make(member))
-    return {theme: sorted(own, key=lambda member: (member.time, member.seq)) for theme, own in found.items()}
-
-
-members = reads(read_members)
-
-
-@writes
-def save(conn: Connection, scope_id: int, seen: Members, fresh: Mapping[int, Summary], revision: int) -> None:
-    """Settle those of the themes whose members are still as `seen`. One that is not in `fresh` has no summary.
-    A model's wording has the speakers' names as they were at `revision`."""
-    if (scope := scopes.lock_id(conn, scope_id)) is None:
-        return
-    later = select(changes.c.revision).where(changes.c.scope_id == scope_id, changes.c.revision > revision).limit(1)
-    if any(one.author for one in fresh.values()) and conn.scalar(later.where(changes.c.kind == _SPEAKERS)):
-        return
-    settled = [theme for theme, own in read_members(conn, scope, seen).items() if own == seen[theme]]
-    conn.execute(delete(outdated).where(outdated.c.scope_id == scope_id, outdated.c.theme.in_(settled)))
-    before = {one.theme: one._replace(written=0) for _, one in _read(conn, scope, summaries.c.theme.in_(settled))}
-    if not (changed := [theme for theme in settled if fresh.get(theme) != before.get(theme)]):
-        return
-    drop(conn, scope, before.keys() & changed)
-    common = {"scope_id": scope_id, "written": times.now()}
-    if rows := [
-        {**common, "id": identifiers.new_id(), "theme": theme, "author": one.author, "lines_json": _text(one)}
-        for theme in changed
-        if (one := fresh.get(theme))
-    ]:
-        conn.execute(insert(summaries), rows)
-    scopes.log(conn, scope, ChangeKind.SUMMARIES)
+_AFTER_EVERY_ID = "g"  # Ids are hexadecimal.
+_IS_SAME_RECORD = and_(standings.c.scope_id == records.c.scope_id, standings.c.seq == records.c.seq)
 
 
 @reads
 def by_theme(conn: Connection, scope: Scope, themes: Collection[int]) -> list[Summary]:
-    return [summary for _, summary in _read(conn, scope, summaries.c.theme.in_(themes))]
+    """Return the summaries of those of the themes that have one."""
+    return [summary for _, summary in _read_summaries(conn, scope, summaries.c.theme.in_(themes))]
 
 
 @reads
 def page(conn: Connection, scope: Scope, before: str, size: int) -> list[tuple[str, Summary]]:
-    """The last written first, each with its place in that order."""
-    return _read(conn, scope, summaries.c.id < (before or "g"), size)
+    """Return a page of summaries, each with its id, the last written first.
+
+    `before` is the id of the previous page's last summary, or empty for the first page.
+    """
+    return _read_summaries(conn, scope, summaries.c.id < (before or _AFTER_EVERY_ID), limit=size)
 
 
 @reads
 def count_after(conn: Connection, scope: Scope, place: str) -> int:
-    later = (summaries.c.scope_id == scope.id, summaries.c.id > place, summaries.c.theme > 0)
-    return conn.scalars(select(func.count()).where(*later)).one()
+    """Return how many summaries were written after the one with this id."""
+    is_not_blank = summaries.c.theme > 0
+    query = select(func.count()).where(summaries.c.scope_id == scope.id, summaries.c.id > place, is_not_blank)
+    return conn.scalars(query).one()
 
 
-def _read(conn: Connection, scope: Scope, which: ColumnElement[bool], size: int = 0) -> list[tuple[str, Summary]]:
-    query = select(summaries).where(summaries.c.scope_id == scope.id, summaries.c.written.is_not(None), which)
-    rows = conn.execute(query.order_by(summaries.c.id.desc()).limit(size) if size else query)
-    return [(row.id, Summary(row.theme, _lines(row.lines_json), row.author, row.written)) for row in rows]
+@reads
+def next_outdated(conn: Connection, scope: Scope, after: int, size: int) -> list[int]:
+    """Return the next themes after `after` whose summaries need to be written, in order."""
+    query = select(outdated.c.theme).where(outdated.c.scope_id == scope.id, outdated.c.theme > after)
+    return list(conn.scalars(query.order_by(outdated.c.theme).limit(size)))
 
 
-def _text(summary: Summary) -> str:
-    return json.dumps(summary.lines, ensure_ascii=False)
+def _read_members(conn: Connection, scope: Scope, themes: Collection[int]) -> Members:
+    record_columns = [records.c[name] for name in SummaryMember._fields if name != "stale"]
+    query = (
+        select(standings.c.theme, *record_columns, standings.c.stale)
+        .join_from(standings, records, _IS_SAME_RECORD)
+        .where(standings.c.scope_id == scope.id, standings.c.archived == 0)
+    )
+    members_by_theme: Members = {theme: [] for theme in themes}
+    for chunk in chunks(list(themes)):
+        for theme, *member_fields in conn.execute(query.where(standings.c.theme.in_(chunk))):
+            members_by_theme[theme].append(SummaryMember._make(member_fields))
+
+    for theme_members in members_by_theme.values():
+        theme_members.sort(key=lambda member: (member.time, member.seq))
+    return members_by_theme
 
 
-def _lines(stored: str) -> tuple[SummaryLine, ...]:
-    parsed: Sequence[tuple[list[list[int]], str]] = json.loads(stored)
-    return tuple(SummaryLine(tuple((seq, start, end) for seq, start, end in cites), text) for cites, text in parsed)
+members = reads(_read_members)
+"""Return the records of each of some themes that are not archived, in order of time."""
+
+
+@writes
+def save(conn: Connection, scope_id: int, seen: Members, fresh: Mapping[int, Summary], revision: int) -> None:
+    """Store the summaries that were written from `members_seen`, and mark their themes as up to date.
+
+    A theme that is missing from `new_summaries` is left without a summary. A theme whose members have changed
+    meanwhile is skipped. A model's wording has the speakers' names as they were at `revision`, so if any summary is
+    a model's and the speakers have been edited since, nothing is stored.
+    """
+    scope = scopes.lock_by_id(conn, scope_id)
+    if scope is None:
+        return
+    if any(summary.author for summary in fresh.values()) and _speakers_changed_after(conn, scope, revision):
+        return
+
+    current_members = _read_members(conn, scope, seen)
+    themes = [theme for theme in current_members if current_members[theme] == seen[theme]]
+    conn.execute(delete(outdated).where(outdated.c.scope_id == scope_id, outdated.c.theme.in_(themes)))
+
+    old_summaries = {
+        summary.theme: summary._replace(written=0)
+        for _, summary in _read_summaries(conn, scope, summaries.c.theme.in_(themes))
+    }
+    changed_themes = [theme for theme in themes if fresh.get(theme) != old_summaries.get(theme)]
+    if not changed_themes:
+        return
+
+    erase_for_themes(conn, scope, old_summaries.keys() & changed_themes)
+    _insert_summaries(conn, scope, {theme: fresh[theme] for theme in changed_themes if theme in fresh})
+    scopes.log_change(conn, scope, ChangeKind.SUMMARIES)
+
+
+def mark_outdated(conn: Connection, scope: Scope, themes: Collection[int]) -> None:
+    """Have the next consolidation write the summaries of these themes."""
+    if themes:
+        rows = [{"scope_id": scope.id, "theme": theme} for theme in themes]
+        conn.execute(upsert(conn, outdated).on_conflict_do_nothing(), rows)
+
+
+def erase_for_themes(conn: Connection, scope: Scope, themes: Collection[int]) -> None:
+    """Erase the summaries of these themes."""
+    for chunk in chunks(list(themes)):
+        blank_rows(conn, summaries, summaries.c.scope_id == scope.id, summaries.c.theme.in_(chunk))
+
+
+def discard_model_wording(conn: Connection, scope: Scope, record_condition: ColumnElement[bool]) -> None:
+    """Erase the summaries that a model wrote of the matching records, whose speaker has changed, and have them redone.
+
+    An extractive summary can stay, since it gets its speakers' names when it is read.
+    """
+    model_themes = select(summaries.c.theme).where(summaries.c.scope_id == scope.id, summaries.c.author != "")
+    themes = conn.scalars(
+        select(standings.c.theme)
+        .join_from(standings, records, _IS_SAME_RECORD)
+        .where(standings.c.scope_id == scope.id, standings.c.theme.in_(model_themes), record_condition)
+        .distinct()
+    ).all()
+    erase_for_themes(conn, scope, themes)
+    mark_outdated(conn, scope, themes)
+
+
+def _speakers_changed_after(conn: Connection, scope: Scope, revision: int) -> bool:
+    query = select(changes.c.revision).where(
+        changes.c.scope_id == scope.id,
+        changes.c.revision > revision,
+        changes.c.kind == ChangeKind.SPEAKERS.value,
+    )
+    return bool(conn.scalar(query.limit(1)))
+
+
+def _insert_summaries(conn: Connection, scope: Scope, summaries_by_theme: Mapping[int, Summary]) -> None:
+    now = times.now()
+    rows = [
+        {
+            "scope_id": scope.id,
+            "id": identifiers.new_id(),
+            "theme": theme,
+            "written": now,
+            "author": summary.author,
+            "lines_json": json.dumps(summary.lines, ensure_ascii=False),
+        }
+        for theme, summary in summaries_by_theme.items()
+    ]
+    if rows:
+        conn.execute(insert(summaries), rows)
+
+
+def _read_summaries(
+    conn: Connection, scope: Scope, condition: ColumnElement[bool], limit: int = 0
+) -> list[tuple[str, Summary]]:
+    """Return the matching summaries, each with its id. With a `limit`, they are the last written, newest first."""
+    query = select(summaries).where(summaries.c.scope_id == scope.id, summaries.c.written.is_not(None), condition)
+    if limit:
+        query = query.order_by(summaries.c.id.desc()).limit(limit)
+    return [
+        (row.id, Summary(row.theme, _parse_lines(row.lines_json), row.author, row.written))
+        for row in conn.execute(query)
+    ]
+
+
+def _parse_lines(lines_json: str) -> tuple[SummaryLine, ...]:
+    parsed: Sequence[tuple[list[list[int]], str]] = json.loads(lines_json)
+    lines = []
+    for citations, text in parsed:
+        spans = tuple((seq, start, end) for seq, start, end in citations)
+        lines.append(SummaryLine(spans, text))
+    return tuple(lines)

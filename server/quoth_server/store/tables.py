@@ -1,7 +1,11 @@
-"""The schema. Change it together with a new file in `migrations/versions`; a test compares the two.
+"""The database's schema.
 
-Times are microseconds since 1970. There are no foreign keys: every writer holds its scope's row, and
-SQLite turns an update of a row that has them into a delete and an insert, which `erasure` must avoid.
+Change it together with a new file in `migrations/versions`; a test compares the two. Times are microseconds since 1970.
+
+There are no foreign keys. Every write locks its scope's row instead, and SQLite turns the update of a row that has
+foreign keys into a delete and an insert, which would defeat `database.blank_rows`.
+
+In the `CONTENT_TABLES`, every column but the key is nullable, so that erasure can blank a row in place.
 """
 
 from sqlalchemy import (
@@ -21,7 +25,7 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
-_Serial = BigInteger().with_variant(Integer, "sqlite")
+_Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only by a key of type INTEGER.
 
 tenants = Table(
     "tenants",
@@ -29,13 +33,16 @@ tenants = Table(
     Column("id", _Serial, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("created", BigInteger, nullable=False),
-    Column("predicates", Text, nullable=False, server_default="{}"),  # JSON: whether each holds one value.
+    Column("predicates", Text, nullable=False, server_default="{}"),  # JSON: by name, whether it is one-valued.
     Column("quotas", Text, nullable=False, server_default="{}"),  # JSON
-    *(Column(name, Text, nullable=False, server_default="") for name in ("ranker", "earlier_ranker")),
-    *(Column(name, BigInteger, nullable=False, server_default="0") for name in ("tuned_at", "feedback_since")),
+    Column("ranker", Text, nullable=False, server_default=""),
+    Column("earlier_ranker", Text, nullable=False, server_default=""),
+    Column("tuned_at", BigInteger, nullable=False, server_default="0"),
+    Column("feedback_since", BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
+# API keys, and the tokens that they mint, which have a parent_id.
 keys = Table(
     "keys",
     metadata,
@@ -51,16 +58,18 @@ keys = Table(
     Column("parent_id", Text, index=True),
 )
 
-# A browser that is signed in as a key, or a link that will sign one in.
+# Console sessions: browsers that are signed in with a key, and links that will sign one in.
 sessions = Table(
     "sessions",
     metadata,
     Column("secret_hash", LargeBinary, primary_key=True),
-    *(Column(name, BigInteger, nullable=False) for name in ("tenant_id", "expires")),
+    Column("tenant_id", BigInteger, nullable=False),
+    Column("expires", BigInteger, nullable=False),
     Column("key_id", Text, nullable=False),
-    Column("link_expires", BigInteger),  # Null once it is a session.
+    Column("link_expires", BigInteger),  # Null unless the row is a link that has not been used.
 )
 
+# Embedders: the active one, and any that a reindex is building vectors for.
 models = Table(
     "models",
     metadata,
@@ -74,14 +83,16 @@ models = Table(
     sqlite_autoincrement=True,
 )
 
+# One row, for what is true of the whole database.
 state = Table(
     "state",
     metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),  # There is one row.
-    Column("model_id", BigInteger),
-    Column("blanked_rows", BigInteger, nullable=False),
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("model_id", BigInteger),  # The active embedder.
+    Column("blanked_rows", BigInteger, nullable=False),  # Since SQLite's file was last compacted.
 )
 
+# `domain.scopes.Scope` describes the columns.
 scopes = Table(
     "scopes",
     metadata,
@@ -96,15 +107,14 @@ scopes = Table(
     Column("last_claim", BigInteger, nullable=False, server_default="0"),
     Column("stored_bytes", BigInteger, nullable=False, server_default="0"),
     Column("retention_days", BigInteger, nullable=False, server_default="0"),
-    *(
-        Column(name, BigInteger, nullable=False, server_default="0")
-        for name in ("last_stamp", "consolidated_seq", "consolidated_claim", "consolidated_at")
-    ),
+    Column("last_stamp", BigInteger, nullable=False, server_default="0"),
+    Column("consolidated_seq", BigInteger, nullable=False, server_default="0"),
+    Column("consolidated_claim", BigInteger, nullable=False, server_default="0"),
+    Column("consolidated_at", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("tenant_id", "name"),
     sqlite_autoincrement=True,  # An id is never reused, so a cached index cannot outlive its scope unnoticed.
 )
 
-# In the tables of `CONTENT`, everything but the key is nullable so that `erasure` can blank a row.
 records = Table(
     "records",
     metadata,
@@ -121,7 +131,7 @@ records = Table(
     Column("source", Text),
     Column("external_id", Text),
     Column("kind", Text),
-    Column("tags", Text),  # Each between two line feeds.
+    Column("tags", Text),  # Each tag stands between two line feeds.
     Column("importance", Double),
     Column("metadata_json", Text),
     Column("text", Text),
@@ -130,6 +140,7 @@ records = Table(
     Index("records_by_time", "scope_id", "time", "seq"),
 )
 
+# Each record's vectors from one embedder.
 vectors = Table(
     "vectors",
     metadata,
@@ -139,18 +150,37 @@ vectors = Table(
     Column("data", LargeBinary),  # One signed byte a dimension, span after span.
 )
 
+# `domain.claims.Claim` describes the columns.
 claims = Table(
     "claims",
     metadata,
     Column("scope_id", BigInteger, primary_key=True),
     Column("seq", BigInteger, primary_key=True),
-    *(Column(name, Integer) for name in ("action", "origin", "kind", "precision", "utc_offset", "due", "start", "end")),
-    *(
-        Column(name, BigInteger)
-        for name in ("since", "by", "until", "record_seq", "said", "turn", "target", "recorded")
-    ),
-    *(Column(name, Text) for name in ("id", "record_id", "speaker", "subject", "predicate", "value")),
-    *(Column(name, Text) for name in ("topics", "tags", "entities")),  # Like a record's tags.
+    Column("action", Integer),
+    Column("origin", Integer),
+    Column("kind", Integer),
+    Column("precision", Integer),
+    Column("utc_offset", Integer),
+    Column("due", Integer),
+    Column("start", Integer),
+    Column("end", Integer),
+    Column("since", BigInteger),
+    Column("by", BigInteger),
+    Column("until", BigInteger),
+    Column("record_seq", BigInteger),
+    Column("said", BigInteger),
+    Column("turn", BigInteger),
+    Column("target", BigInteger),
+    Column("recorded", BigInteger),
+    Column("id", Text),
+    Column("record_id", Text),
+    Column("speaker", Text),
+    Column("subject", Text),
+    Column("predicate", Text),
+    Column("value", Text),
+    Column("topics", Text),
+    Column("tags", Text),
+    Column("entities", Text),  # These three lists are joined like a record's tags.
     Column("confidence", Double),
     Index("claims_by_id", "scope_id", "id", unique=True),
     Index("claims_by_record", "scope_id", "record_seq"),
@@ -165,7 +195,7 @@ claim_vectors = Table(
     Column("data", LargeBinary),
 )
 
-# A language model's answers, kept from before they are parsed until their job is done.
+# Language models' replies, kept from before they are parsed until their job is done.
 replies = Table(
     "replies",
     metadata,
@@ -182,9 +212,11 @@ summaries = Table(
     "summaries",
     metadata,
     Column("scope_id", BigInteger, primary_key=True),
-    Column("id", Text, primary_key=True),  # Of this wording. A revision is a new row.
-    *(Column(name, BigInteger) for name in ("theme", "written")),
-    *(Column(name, Text) for name in ("author", "lines_json")),
+    Column("id", Text, primary_key=True),  # A revised summary is a new row with a new id.
+    Column("theme", BigInteger),
+    Column("written", BigInteger),
+    Column("author", Text),
+    Column("lines_json", Text),
     Index("summaries_by_theme", "scope_id", "theme"),
 )
 
@@ -193,22 +225,27 @@ feedback = Table(
     metadata,
     Column("scope_id", BigInteger, primary_key=True),
     Column("id", Text, primary_key=True),
-    *(Column(name, BigInteger) for name in ("record_seq", "asked", "given")),
-    *(Column(name, Integer) for name in ("verdict", "utc_offset")),
+    Column("record_seq", BigInteger),
+    Column("asked", BigInteger),
+    Column("given", BigInteger),
+    Column("verdict", Integer),
+    Column("utc_offset", Integer),
     Column("query", Text),
     Index("feedback_by_record", "scope_id", "record_seq"),
 )
 
-CONTENT = {
+CONTENT_TABLES = {
     records: records.c.arrived,
     claims: claims.c.recorded,
     replies: replies.c.text,
     summaries: summaries.c.written,
     feedback: feedback.c.given,
-    **{table: table.c.data for table in (vectors, claim_vectors)},
+    vectors: vectors.c.data,
+    claim_vectors: claim_vectors.c.data,
 }
-"""The tables that hold what was said, each with a column that is null only in a blank row."""
+"""The tables that hold what was said or is derived from it, each with a column that is null only in a blank row."""
 
+# The log of calls to language models.
 model_calls = Table(
     "model_calls",
     metadata,
@@ -223,15 +260,22 @@ model_calls = Table(
     Column("job_id", Text, nullable=False, index=True),
 )
 
-# A record has a row only once something has become of it.
+# Each record's `RecordState`. A record has a row only once something has happened to it.
 standings = Table(
     "standings",
     metadata,
-    *(Column(name, BigInteger, primary_key=True) for name in ("scope_id", "seq")),
-    *(Column(name, BigInteger, nullable=False) for name in ("stamp", "uses", "last_used")),
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("stamp", BigInteger, nullable=False),
+    Column("uses", BigInteger, nullable=False),
+    Column("last_used", BigInteger, nullable=False),
     Column("stability", Double, nullable=False),
-    *(Column(name, BigInteger, nullable=False) for name in ("archived", "approval", "theme")),
-    *(Column(name, Boolean, nullable=False) for name in ("pinned", "faded", "stale")),
+    Column("archived", BigInteger, nullable=False),
+    Column("approval", BigInteger, nullable=False),
+    Column("theme", BigInteger, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    Column("faded", Boolean, nullable=False),
+    Column("stale", Boolean, nullable=False),
     Column("rating", Double),
     Column("rater", Text, nullable=False),
     Column("links", LargeBinary, nullable=False),
@@ -239,19 +283,28 @@ standings = Table(
     Index("standings_by_theme", "scope_id", "theme"),
 )
 
+# The `Usage` of each claim that has been used.
 claim_uses = Table(
     "claim_uses",
     metadata,
-    *(Column(name, BigInteger, primary_key=True) for name in ("scope_id", "seq")),
-    *(Column(name, BigInteger, nullable=False) for name in ("stamp", "uses", "last_used")),
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("stamp", BigInteger, nullable=False),
+    Column("uses", BigInteger, nullable=False),
+    Column("last_used", BigInteger, nullable=False),
     Column("stability", Double, nullable=False),
     Index("claim_uses_by_stamp", "scope_id", "stamp", "seq"),
 )
 
-# The themes whose summaries are to be written.
-outdated = Table("outdated", metadata, *(Column(name, BigInteger, primary_key=True) for name in ("scope_id", "theme")))
+# The themes whose summaries need to be written, or written again.
+outdated = Table(
+    "outdated",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("theme", BigInteger, primary_key=True),
+)
 
-# The ranges of records that have been queued for the writer.
+# The ranges of records that have been queued for a language model to extract claims from.
 extractions = Table(
     "extractions",
     metadata,
@@ -260,6 +313,7 @@ extractions = Table(
     Column("first_seq", BigInteger, nullable=False),
 )
 
+# The hashes of deleted external ids, so that a late retry of a write does not bring its record back.
 tombstones = Table(
     "tombstones",
     metadata,
@@ -278,6 +332,7 @@ speakers = Table(
     Column("owner", Boolean, nullable=False),
 )
 
+# The right speaker of each record that was written with the wrong one.
 corrections = Table(
     "corrections",
     metadata,
@@ -286,6 +341,7 @@ corrections = Table(
     Column("speaker", Text, nullable=False),
 )
 
+# Each scope's change log.
 changes = Table(
     "changes",
     metadata,
@@ -313,20 +369,26 @@ jobs = Table(
     Column("worker", Text),
     Column("created", BigInteger, nullable=False),
     Column("updated", BigInteger, nullable=False),
-    Column("tenant_id", BigInteger, nullable=False, server_default="0"),  # Its scope's, for the index of turns.
+    Column("tenant_id", BigInteger, nullable=False, server_default="0"),  # Copied from the scope, for jobs_in_turn.
     Index("jobs_by_scope", "scope_id", "last_seq"),
     Index("jobs_by_kind", "state", "urgent", "kind", "due"),
     Index("jobs_in_turn", "state", "urgent", "tenant_id", "due", "id"),
 )
 
-# In the next two a scope's id is not called scope_id, since their rows outlive the scope.
+# What models were used for, by day. Here and in `audit`, a scope's id is called of_scope, since erasing a scope
+# deletes from every table that has a scope_id, and these rows outlive the scope.
 usage = Table(
     "usage",
     metadata,
-    *(Column(name, BigInteger, primary_key=True) for name in ("tenant_id", "day", "of_scope")),
-    *(Column(name, Text, primary_key=True) for name in ("role", "model")),
+    Column("tenant_id", BigInteger, primary_key=True),
+    Column("day", BigInteger, primary_key=True),
+    Column("of_scope", BigInteger, primary_key=True),
+    Column("role", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
     Column("priced", Boolean, primary_key=True),
-    *(Column(name, BigInteger, nullable=False) for name in ("calls", "prompt_tokens", "completion_tokens")),
+    Column("calls", BigInteger, nullable=False),
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
     Column("cost", Double, nullable=False),
 )
 
@@ -335,8 +397,11 @@ audit = Table(
     metadata,
     Column("tenant_id", BigInteger, primary_key=True),
     Column("id", Text, primary_key=True),
-    *(Column(name, Text, nullable=False) for name in ("action", "key_id", "subject")),
-    *(Column(name, BigInteger, nullable=False) for name in ("time", "amount")),
+    Column("action", Text, nullable=False),
+    Column("key_id", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("amount", BigInteger, nullable=False),
     Column("of_scope", BigInteger),
     Column("scope_hash", LargeBinary),
 )
@@ -345,19 +410,26 @@ webhooks = Table(
     "webhooks",
     metadata,
     Column("id", Text, primary_key=True),
-    *(Column(name, BigInteger, nullable=False) for name in ("tenant_id", "created")),
-    *(Column(name, Text, nullable=False) for name in ("url", "secret")),  # Signing needs the secret itself.
-    *(Column(name, JSON, nullable=False) for name in ("patterns", "kinds")),
+    Column("tenant_id", BigInteger, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("secret", Text, nullable=False),  # Not a hash, since signing needs the secret itself.
+    Column("patterns", JSON, nullable=False),
+    Column("kinds", JSON, nullable=False),
     Index("webhooks_by_tenant", "tenant_id"),
 )
 
+# The messages to webhooks.
 deliveries = Table(
     "deliveries",
     metadata,
     Column("id", Text, primary_key=True),
-    *(Column(name, Text, nullable=False) for name in ("webhook_id", "error")),
-    *(Column(name, BigInteger, nullable=False) for name in ("created", "due")),
-    *(Column(name, Integer, nullable=False) for name in ("state", "attempts")),
+    Column("webhook_id", Text, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("due", BigInteger, nullable=False),
+    Column("state", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
     Column("body", Text, nullable=False),
     Index("deliveries_by_webhook", "webhook_id", "state", "due"),
 )

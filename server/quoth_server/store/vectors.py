@@ -1,4 +1,7 @@
-"""Stored vectors, and the models that they are keyed by."""
+"""Records' vectors, and the embedders that they are keyed by.
+
+One embedder is active. A reindex adds another, builds its vectors beside the active ones, and then switches to it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -14,15 +17,18 @@ from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import jobs, scopes, tables
 from quoth_server.store.database import reads, upsert, writes
-from quoth_server.store.records import LIVE, bounded_run, chunks
+from quoth_server.store.records import IS_LIVE, chunks, read_bounded
 from quoth_server.store.tables import models, records, state, vectors
 
-_ACTIVE_ID = select(state.c.model_id)
+ALL_CLAIMS = (0, 0)
+"""The range of a job that embeds every claim of its scope that lacks a vector."""
+
+_SELECT_ACTIVE_ID = select(state.c.model_id)
 _SEQS = bindparam("seqs", expanding=True, type_=records.c.seq.type)
-_SURVIVORS = select(records.c.seq, records.c.record_id).where(
-    records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), LIVE
+_SELECT_EXISTING_RECORDS = select(records.c.seq, records.c.record_id).where(
+    records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), IS_LIVE
 )
-_BY_SEQ = select(vectors.c.seq, vectors.c.data).where(
+_SELECT_BY_SEQ = select(vectors.c.seq, vectors.c.data).where(
     vectors.c.scope_id == bindparam("scope_id"),
     vectors.c.seq.in_(_SEQS),
     vectors.c.model_id == bindparam("model_id"),
@@ -32,109 +38,147 @@ _BY_SEQ = select(vectors.c.seq, vectors.c.data).where(
 
 @reads
 def active_model(conn: Connection) -> StoredModel | None:
-    return _active_model(conn)
-
-
-@writes
-def adopt_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
-    """Make this the active model of a new database. If another process got there first, return its choice."""
-    conn.execute(_ACTIVE_ID.with_for_update())
-    if active := _active_model(conn):
-        return active
-    model = _add_model(conn, spec, probe)
-    conn.execute(update(state).values(model_id=model.id))
-    return model
+    """Return the active embedder, or None if the database is new and has none yet."""
+    return _read_active_model(conn)
 
 
 @reads
 def models_like(conn: Connection, spec: ModelSpec) -> list[StoredModel]:
-    return [_model(row) for row in conn.execute(select(models).where(models.c.fingerprint == spec.fingerprint))]
+    """Return the registered embedders that have the same fingerprint as `spec`."""
+    rows = conn.execute(select(models).where(models.c.fingerprint == spec.fingerprint))
+    return [_model_from_row(row) for row in rows]
+
+
+@writes
+def adopt_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
+    """Make this the active embedder of a new database. If another process got there first, return its choice."""
+    conn.execute(_SELECT_ACTIVE_ID.with_for_update())
+    if active := _read_active_model(conn):
+        return active
+    model = _insert_model(conn, spec, probe)
+    conn.execute(update(state).values(model_id=model.id))
+    return model
 
 
 @writes
 def add_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
-    """Register a model whose vectors will be built beside the active set."""
-    return _add_model(conn, spec, probe)
+    """Register an embedder whose vectors will be built beside those of the active one."""
+    return _insert_model(conn, spec, probe)
 
 
 @writes
 def switch_model(conn: Connection, model: StoredModel) -> None:
-    """Make `model` active, drop every other's vectors, and queue the records that it has not embedded yet."""
+    """Make an embedder active, drop every other with its vectors, and queue what it has not embedded yet."""
     conn.execute(update(state).values(model_id=model.id))
     if not conn.execute(update(models).where(models.c.id == model.id).values(url=model.spec.url)).rowcount:
         raise ServiceError(Reason.MODEL_MISMATCH, "another reindex finished first; run this one again")
+
     conn.execute(delete(models).where(models.c.id != model.id))
     conn.execute(delete(vectors).where(vectors.c.model_id != model.id))
     conn.execute(delete(tables.claim_vectors).where(tables.claim_vectors.c.model_id != model.id))
+
     for scope_id in conn.scalars(select(tables.scopes.c.id).where(tables.scopes.c.last_claim > 0)).all():
-        jobs.queue(conn, EMBED_FACTS, scope_id, [(0, 0)])
-    given_up = tables.jobs.c.state.in_([JobState.FAILED.value, JobState.CANCELLED.value])
-    # What stopped them may have been the old model, and their records still lack the rules' claims.
-    again = update(tables.jobs).where(tables.jobs.c.kind == INDEX, given_up)
-    conn.execute(again.values(state=JobState.QUEUED.value, attempts=0, error="", due=0, updated=times.now()))
-    left = select(records.c.scope_id, records.c.seq, func.length(records.c.text)).where(LIVE, lacks_vectors(model.id))
-    sizes: dict[int, list[tuple[int, int]]] = {}
-    for scope_id, seq, size in conn.execute(left.order_by(records.c.scope_id, records.c.seq)):
-        sizes.setdefault(scope_id, []).append((seq, size))
-    for scope_id, unembedded in sizes.items():
-        jobs.queue_indexing(conn, scope_id, unembedded)
+        jobs.queue(conn, EMBED_FACTS, scope_id, [ALL_CLAIMS])
+    _requeue_stopped_indexing(conn)
+    _queue_unembedded_records(conn, model.id)
+
+
+def _requeue_stopped_indexing(conn: Connection) -> None:
+    """Queue the failed and cancelled index jobs again.
+
+    The old embedder may have been what stopped them, and their records still lack the rules' claims.
+    """
+    is_stopped = tables.jobs.c.state.in_([JobState.FAILED.value, JobState.CANCELLED.value])
+    conn.execute(
+        update(tables.jobs)
+        .where(tables.jobs.c.kind == INDEX, is_stopped)
+        .values(state=JobState.QUEUED.value, attempts=0, error="", due=0, updated=times.now())
+    )
+
+
+def _queue_unembedded_records(conn: Connection, model_id: int) -> None:
+    query = (
+        select(records.c.scope_id, records.c.seq, func.length(records.c.text))
+        .where(IS_LIVE, lacks_vectors(model_id))
+        .order_by(records.c.scope_id, records.c.seq)
+    )
+    lengths_by_scope: dict[int, list[tuple[int, int]]] = {}
+    for scope_id, seq, length in conn.execute(query):
+        lengths_by_scope.setdefault(scope_id, []).append((seq, length))
+    for scope_id, lengths in lengths_by_scope.items():
+        jobs.queue_indexing(conn, scope_id, lengths)
+
+
+def lock_and_check_active(conn: Connection, model_id: int) -> bool:
+    """Return whether an embedder is the active one, and hold off any switch until the transaction ends.
+
+    Call it before locking a scope.
+    """
+    return bool(conn.scalar(_SELECT_ACTIVE_ID.with_for_update(read=True)) == model_id)
+
+
+@reads
+def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, bytes]:
+    """Return records' vectors from the active embedder by sequence number, leaving out the records that have none."""
+    vectors_by_seq = {}
+    for chunk in chunks(seqs):
+        for seq, data in conn.execute(
+            _SELECT_BY_SEQ, {"scope_id": scope.id, "model_id": scope.model_id, "seqs": chunk}
+        ):
+            vectors_by_seq[seq] = data
+    return vectors_by_seq
+
+
+@writes
+def save(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes]) -> None:
+    """Store the vectors of those records that still exist, unless a reindex has dropped their embedder."""
+    is_active = lock_and_check_active(conn, model_id)
+    if not is_active and conn.scalar(select(models.c.id).where(models.c.id == model_id)) is None:
+        return
+
+    scope = scopes.lock_by_id(conn, scope_id)
+    existing = conn.execute(_SELECT_EXISTING_RECORDS, {"scope_id": scope_id, "seqs": list(data)}).all()
+    if scope is None or not existing:
+        return
+
+    rows = [{"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": data[seq]} for seq, _ in existing]
+    conn.execute(upsert(conn, vectors).on_conflict_do_nothing(), rows)
+    if is_active:
+        scopes.log_change(conn, scope, ChangeKind.INDEXED, sorted((seq, record_id) for seq, record_id in existing))
 
 
 @reads
 def unembedded(
     conn: Connection, scope: Scope, model_id: int, first_seq: int, last_seq: int, limit: int
 ) -> tuple[list[StoredRecord], bool]:
-    """The first records of a range that have no vectors from a model, and whether there are more."""
+    """Return the first records of a range that have no vectors from an embedder, and whether there are more."""
     where = (records.c.seq.between(first_seq, last_seq), lacks_vectors(model_id))
-    return bounded_run(conn, scope, where, (records.c.seq,), limit)
+    return read_bounded(conn, scope, where, order=(records.c.seq,), limit=limit)
 
 
 @reads
 def count_unembedded(conn: Connection, model_id: int) -> int:
-    return conn.scalars(select(func.count()).select_from(records).where(LIVE, lacks_vectors(model_id))).one()
-
-
-@reads
-def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, bytes]:
-    """The active model's vectors, for those of the records that have them."""
-    where = {"scope_id": scope.id, "model_id": scope.model_id}
-    return {seq: data for chunk in chunks(seqs) for seq, data in conn.execute(_BY_SEQ, {**where, "seqs": chunk})}
-
-
-@writes
-def save(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes]) -> None:
-    """Store the vectors of those records that still exist, unless a reindex has dropped the model."""
-    active = is_active(conn, model_id)
-    if not active and conn.scalar(select(models.c.id).where(models.c.id == model_id)) is None:
-        return
-    scope = scopes.lock_id(conn, scope_id)
-    survivors = conn.execute(_SURVIVORS, {"scope_id": scope_id, "seqs": list(data)}).all()
-    if scope and survivors:
-        rows = [{"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": data[seq]} for seq, _ in survivors]
-        conn.execute(upsert(conn, vectors).on_conflict_do_nothing(), rows)
-        if active:
-            scopes.log(conn, scope, ChangeKind.INDEXED, sorted((seq, record_id) for seq, record_id in survivors))
-
-
-def is_active(conn: Connection, model_id: int) -> bool:
-    """It holds off a switch until the transaction ends. Call it before locking a scope."""
-    return bool(conn.scalar(_ACTIVE_ID.with_for_update(read=True)) == model_id)
+    """Return how many records of the whole database have no vectors from an embedder."""
+    return conn.scalars(select(func.count()).select_from(records).where(IS_LIVE, lacks_vectors(model_id))).one()
 
 
 def lacks_vectors(model_id: int | ColumnElement[int]) -> ColumnElement[bool]:
-    same = (vectors.c.scope_id == records.c.scope_id, vectors.c.seq == records.c.seq, vectors.c.model_id == model_id)
-    return ~exists().where(*same)
+    """Return the SQL condition that a record has no vectors from an embedder."""
+    return ~exists().where(
+        vectors.c.scope_id == records.c.scope_id, vectors.c.seq == records.c.seq, vectors.c.model_id == model_id
+    )
 
 
-def _active_model(conn: Connection) -> StoredModel | None:
-    row = conn.execute(select(models).where(models.c.id == _ACTIVE_ID.scalar_subquery())).first()
-    return None if row is None else _model(row)
+def _read_active_model(conn: Connection) -> StoredModel | None:
+    row = conn.execute(select(models).where(models.c.id == _SELECT_ACTIVE_ID.scalar_subquery())).first()
+    return None if row is None else _model_from_row(row)
 
 
-def _add_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
-    added = insert(models).values(fingerprint=spec.fingerprint, probe=probe, **asdict(spec))
-    return StoredModel(conn.scalars(added.returning(models.c.id)).one(), spec, probe)
+def _insert_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
+    statement = insert(models).values(fingerprint=spec.fingerprint, probe=probe, **asdict(spec))
+    model_id = conn.scalars(statement.returning(models.c.id)).one()
+    return StoredModel(model_id, spec, probe)
 
 
-def _model(row: Row[*tuple[Any, ...]]) -> StoredModel:
+def _model_from_row(row: Row[*tuple[Any, ...]]) -> StoredModel:
     return StoredModel(row.id, ModelSpec(row.name, row.query_prefix, row.document_prefix, row.url), row.probe)

@@ -1,111 +1,155 @@
-"""Webhooks, and their deliveries, which are queued in the transaction that logs the change."""
+"""Webhooks and their deliveries. A delivery is queued in the transaction that logs its change."""
 
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from quoth_server.domain import identifiers, limits, times, webhooks
+from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.scopes import Change, Scope
-from quoth_server.domain.webhooks import Delivery, DeliveryState, Webhook
-from quoth_server.store import audit, keys, tables
-from quoth_server.store.database import announce, reads, writes
-from quoth_server.store.tables import deliveries
+from quoth_server.domain.webhooks import Delivery, DeliveryState, Webhook, delivery_body
+from quoth_server.store import audit, keys
+from quoth_server.store.database import notify_on_commit, reads, writes
+from quoth_server.store.tables import deliveries, webhooks
 
 TOPIC = "deliveries"
+"""The topic that is notified when deliveries are queued or replayed."""
 
-_hooks = tables.webhooks
-_WEBHOOK = select(*(_hooks.c[name] for name in Webhook._fields))
-_DELIVERY = select(*(deliveries.c[name] for name in Delivery._fields))
-_PENDING = deliveries.c.state == DeliveryState.PENDING.value
-_PAGE_CHARACTERS = 2_000_000
-
-
-def fan_out(conn: Connection, scope: Scope, change: Change) -> None:
-    hooks = _of_tenant(conn, scope.tenant_id) if scope.hooked else ()
-    if wanting := [hook for hook in hooks if hook.wants(scope.name, change.kind)]:
-        body = webhooks.body(scope.name, change)
-        made = (Delivery(f"msg_{identifiers.new_id()}", hook.id, body, change.time, change.time) for hook in wanting)
-        conn.execute(insert(deliveries), [delivery._asdict() for delivery in made])
-        announce(conn, TOPIC)
+_MAX_PAGE_CHARACTERS = 2_000_000
+_SELECT_WEBHOOKS = select(*(webhooks.c[name] for name in Webhook._fields))
+_SELECT_DELIVERIES = select(*(deliveries.c[name] for name in Delivery._fields))
+_IS_PENDING = deliveries.c.state == DeliveryState.PENDING.value
 
 
 @writes
 def add(conn: Connection, hook: Webhook, by: str) -> None:
-    keys.hold_tenant(conn, hook.tenant_id)
-    limits.at_most(limits.WEBHOOKS, len(_of_tenant(conn, hook.tenant_id)) + 1, "the tenant", "webhooks")
-    conn.execute(insert(_hooks), hook._asdict())
-    audit.note(conn, hook.tenant_id, "webhook.create", by, hook.id)
-
-
-def _of_tenant(conn: Connection, tenant_id: int) -> list[Webhook]:
-    return list(map(Webhook._make, conn.execute(_WEBHOOK.where(_hooks.c.tenant_id == tenant_id).order_by(_hooks.c.id))))
-
-
-of_tenant = reads(_of_tenant)
+    """Store a webhook, unless its tenant already has as many as it may."""
+    keys.lock_tenant(conn, hook.tenant_id)
+    new_count = len(_read_webhooks(conn, hook.tenant_id)) + 1
+    limits.at_most(limits.WEBHOOKS_PER_TENANT, new_count, "the tenant", "webhooks")
+    conn.execute(insert(webhooks), hook._asdict())
+    audit.insert_event(conn, hook.tenant_id, "webhook.create", by, subject=hook.id)
 
 
 @writes
 def remove(conn: Connection, hook: Webhook, by: str) -> None:
+    """Delete a webhook and its deliveries."""
     conn.execute(delete(deliveries).where(deliveries.c.webhook_id == hook.id))
-    conn.execute(delete(_hooks).where(_hooks.c.id == hook.id))
-    audit.note(conn, hook.tenant_id, "webhook.delete", by, hook.id)
+    conn.execute(delete(webhooks).where(webhooks.c.id == hook.id))
+    audit.insert_event(conn, hook.tenant_id, "webhook.delete", by, subject=hook.id)
+
+
+@reads
+def of_tenant(conn: Connection, tenant_id: int) -> list[Webhook]:
+    """Return a tenant's webhooks in order of id."""
+    return _read_webhooks(conn, tenant_id)
+
+
+def _read_webhooks(conn: Connection, tenant_id: int) -> list[Webhook]:
+    query = _SELECT_WEBHOOKS.where(webhooks.c.tenant_id == tenant_id).order_by(webhooks.c.id)
+    return list(map(Webhook._make, conn.execute(query)))
+
+
+def queue_deliveries(conn: Connection, scope: Scope, change: Change) -> None:
+    """Queue a delivery of a change for each of the tenant's webhooks that wants it."""
+    if not scope.has_webhooks:
+        return
+    hooks = [hook for hook in _read_webhooks(conn, scope.tenant_id) if hook.wants(scope.name, change.kind)]
+    if not hooks:
+        return
+
+    body = delivery_body(scope.name, change)
+    queued = [
+        Delivery(f"msg_{identifiers.new_id()}", hook.id, body, created=change.time, due=change.time) for hook in hooks
+    ]
+    conn.execute(insert(deliveries), [delivery._asdict() for delivery in queued])
+    notify_on_commit(conn, TOPIC)
 
 
 @reads
 def page(conn: Connection, hook: Webhook, state: int, before: str, size: int) -> tuple[list[Delivery], bool]:
-    """Newest first, and whether more follow."""
-    query = select(deliveries.c.id, func.length(deliveries.c.body)).where(deliveries.c.webhook_id == hook.id)
-    query = query.where(deliveries.c.state == state) if state else query
-    query = query.where(deliveries.c.id < before) if before else query
-    sizes, ids, left = conn.execute(query.order_by(deliveries.c.id.desc()).limit(size + 1)).all(), [], _PAGE_CHARACTERS
-    for delivery_id, characters in sizes[:size]:
-        if (left := left - characters) >= 0:
-            ids.append(delivery_id)
-    rows = conn.execute(_DELIVERY.where(deliveries.c.id.in_(ids)).order_by(deliveries.c.id.desc()))
-    return list(map(Delivery._make, rows)), len(sizes) > len(ids)
+    """Return a page of a webhook's deliveries, newest first and fewer if they are long, and whether more follow.
+
+    A `state` of 0 allows any. `before` is the id of the previous page's last delivery, or empty for the first page.
+    """
+    length_query = select(deliveries.c.id, func.length(deliveries.c.body)).where(deliveries.c.webhook_id == hook.id)
+    if state:
+        length_query = length_query.where(deliveries.c.state == state)
+    if before:
+        length_query = length_query.where(deliveries.c.id < before)
+    lengths = conn.execute(length_query.order_by(deliveries.c.id.desc()).limit(size + 1)).all()
+
+    ids = []
+    characters_left = _MAX_PAGE_CHARACTERS
+    for delivery_id, characters in lengths[:size]:
+        characters_left -= characters
+        if characters_left < 0:
+            break
+        ids.append(delivery_id)
+
+    rows = conn.execute(_SELECT_DELIVERIES.where(deliveries.c.id.in_(ids)).order_by(deliveries.c.id.desc()))
+    return list(map(Delivery._make, rows)), len(lengths) > len(ids)
 
 
 @writes
 def replay(conn: Connection, hook: Webhook, ids: Sequence[str]) -> int:
-    which = deliveries.c.id.in_(ids) if ids else deliveries.c.state == DeliveryState.FAILED.value
-    again = update(deliveries).where(deliveries.c.webhook_id == hook.id, which)
-    announce(conn, TOPIC)
-    return conn.execute(again.values(state=DeliveryState.PENDING.value, attempts=0, due=times.now())).rowcount
+    """Queue deliveries again, or all that have failed if `ids` is empty. Return how many there were."""
+    is_chosen = deliveries.c.id.in_(ids) if ids else deliveries.c.state == DeliveryState.FAILED.value
+    notify_on_commit(conn, TOPIC)
+    statement = (
+        update(deliveries)
+        .where(deliveries.c.webhook_id == hook.id, is_chosen)
+        .values(state=DeliveryState.PENDING.value, attempts=0, due=times.now())
+    )
+    return conn.execute(statement).rowcount
 
 
 @reads
 def waiting(conn: Connection) -> list[Webhook]:
-    """Those with a delivery that is due."""
-    due = select(deliveries.c.id).where(
-        deliveries.c.webhook_id == _hooks.c.id, _PENDING, deliveries.c.due <= times.now()
+    """Return the webhooks that have a delivery which is due."""
+    due_deliveries = select(deliveries.c.id).where(
+        deliveries.c.webhook_id == webhooks.c.id, _IS_PENDING, deliveries.c.due <= times.now()
     )
-    return list(map(Webhook._make, conn.execute(_WEBHOOK.where(due.exists()))))
+    return list(map(Webhook._make, conn.execute(_SELECT_WEBHOOKS.where(due_deliveries.exists()))))
 
 
 @reads
 def count_pending(conn: Connection) -> int:
-    return conn.scalars(select(func.count()).where(_PENDING)).one()
+    """Return how many deliveries are pending across all tenants."""
+    return conn.scalars(select(func.count()).where(_IS_PENDING)).one()
 
 
 @writes
 def lease(conn: Connection, hook: Webhook, duration: int) -> Delivery | None:
+    """Take the webhook's delivery that has been due longest, if any is due, for `duration` microseconds."""
     now = times.now()
-    due = _DELIVERY.where(deliveries.c.webhook_id == hook.id, _PENDING, deliveries.c.due <= now)
-    row = conn.execute(due.order_by(deliveries.c.due).limit(1).with_for_update(skip_locked=True)).first()
+    row = conn.execute(
+        _SELECT_DELIVERIES.where(deliveries.c.webhook_id == hook.id, _IS_PENDING, deliveries.c.due <= now)
+        .order_by(deliveries.c.due)
+        .limit(1)
+        .with_for_update(skip_locked=True)
+    ).first()
     if row is None:
         return None
-    taken = Delivery._make(row)._replace(attempts=row.attempts + 1, due=now + duration)
-    conn.execute(update(deliveries).where(deliveries.c.id == row.id).values(attempts=taken.attempts, due=taken.due))
-    return taken
+
+    leased = Delivery._make(row)._replace(attempts=row.attempts + 1, due=now + duration)
+    conn.execute(update(deliveries).where(deliveries.c.id == row.id).values(attempts=leased.attempts, due=leased.due))
+    return leased
 
 
 @writes
 def finish_delivery(conn: Connection, leased: Delivery, state: DeliveryState, error: str, delay: int) -> None:
-    """Unless it was replayed or taken over meanwhile."""
-    ours = update(deliveries).where(deliveries.c.id == leased.id, deliveries.c.due == leased.due)
-    conn.execute(ours.values(state=state.value, error=error, due=times.now() + delay))
+    """Store how an attempt at a delivery ended, unless it was replayed or taken over meanwhile.
+
+    One that is still pending is next due after `delay` microseconds.
+    """
+    conn.execute(
+        update(deliveries)
+        .where(deliveries.c.id == leased.id, deliveries.c.due == leased.due)
+        .values(state=state.value, error=error, due=times.now() + delay)
+    )
 
 
 @writes
 def trim(conn: Connection, before: int) -> None:
+    """Delete the deliveries that were last due before an instant, whatever their state."""
     conn.execute(delete(deliveries).where(deliveries.c.due < before))

@@ -1,4 +1,4 @@
-"""The first schema."""
+"""Create the first schema."""
 
 import sqlalchemy as sa
 from alembic.operations import Operations
@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade(op: Operations) -> None:
+    """Apply this migration."""
     op.create_table(
         "changes",
         sa.Column("scope_id", sa.BigInteger(), nullable=False),

@@ -1,4 +1,7 @@
-"""Claims, predicates and calls to language models. Every record is queued, so that the rules read it."""
+"""Add claims, predicates and the log of calls to language models.
+
+Every record is queued for indexing again, so that the rules extract its claims.
+"""
 
 import time
 import uuid
@@ -14,6 +17,7 @@ _JOB_RECORDS = 256
 
 
 def upgrade(op: Operations) -> None:
+    """Apply this migration."""
     op.add_column("tenants", sa.Column("predicates", sa.Text(), nullable=False, server_default="{}"))
     op.add_column("scopes", sa.Column("last_claim", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_table(
@@ -57,11 +61,12 @@ def upgrade(op: Operations) -> None:
 
 
 def _columns(kind: Any, names: str, **options: Any) -> list[sa.Column[Any]]:
+    """Return a column for each of the names, which are separated by spaces."""
     return [sa.Column(name, kind(), **options) for name in names.split()]
 
 
 def _queue_every_record(conn: sa.Connection) -> None:
-    """An index job embeds only what lacks vectors."""
+    """Queue index jobs for all records. Such a job embeds only the records that lack vectors."""
     now = time.time_ns() // 1000
     rows = [
         {

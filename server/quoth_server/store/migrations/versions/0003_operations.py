@@ -1,4 +1,4 @@
-"""Quotas, retention, usage, the audit log and webhooks."""
+"""Add quotas, retention periods, models' usage, the audit log and webhooks."""
 
 from typing import Any
 
@@ -22,6 +22,7 @@ _CONTENT = {
 
 
 def upgrade(op: Operations) -> None:
+    """Apply this migration."""
     op.add_column("tenants", sa.Column("quotas", sa.Text(), nullable=False, server_default="{}"))
     for name in ("stored_bytes", "retention_days"):
         op.add_column("scopes", sa.Column(name, sa.BigInteger(), nullable=False, server_default="0"))
@@ -65,10 +66,11 @@ def upgrade(op: Operations) -> None:
         *_columns(sa.Text, "body", nullable=False),
     )
     op.create_index("deliveries_by_webhook", "deliveries", ["webhook_id", "state", "due"])
-    # The planner's statistics hold sample values, which would outlive their erasure.
+    # PostgreSQL's query planner keeps sample values of each column, which would outlive their erasure.
     for table, names in _CONTENT.items() if op.get_bind().dialect.name == "postgresql" else ():
         op.execute(f"ALTER TABLE {table} " + ", ".join(f"ALTER {name} SET STATISTICS 0" for name in names.split()))
 
 
 def _columns(kind: Any, names: str, **options: Any) -> list[sa.Column[Any]]:
+    """Return a column for each of the names, which are separated by spaces."""
     return [sa.Column(name, kind(), **options) for name in names.split()]

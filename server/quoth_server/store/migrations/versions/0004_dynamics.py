@@ -1,4 +1,4 @@
-"""Uses, marks, links, summaries, feedback and tuned rankers."""
+"""Add records' uses, marks and links, summaries, feedback and tuned rankers."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ down_revision = "0003"
 
 
 def upgrade(op: Operations) -> None:
+    """Apply this migration."""
     for table, kind, default, names in (
         ("scopes", sa.BigInteger, "0", "last_stamp consolidated_seq consolidated_claim consolidated_at"),
         ("tenants", sa.Text, "", "ranker earlier_ranker"),
@@ -43,12 +44,14 @@ def upgrade(op: Operations) -> None:
         *_columns(sa.Text, "query"),
     )
     op.create_index("feedback_by_record", "feedback", ["scope_id", "record_seq"])
-    if op.get_bind().dialect.name == "postgresql":  # Statistics hold sample values, which would outlive their erasure.
+    # PostgreSQL's query planner keeps sample values of each column, which would outlive their erasure.
+    if op.get_bind().dialect.name == "postgresql":
         op.execute("ALTER TABLE summaries ALTER lines_json SET STATISTICS 0")
         op.execute("ALTER TABLE feedback ALTER query SET STATISTICS 0")
 
 
 def _usage() -> list[sa.Column[Any]]:
+    """Return the columns that `standings` and `claim_uses` share."""
     return [
         *_columns(sa.BigInteger, "scope_id seq", primary_key=True),
         *_columns(sa.BigInteger, "stamp uses last_used", nullable=False),
@@ -57,8 +60,10 @@ def _usage() -> list[sa.Column[Any]]:
 
 
 def _key() -> list[sa.Column[Any]]:
+    """Return the primary key that `summaries` and `feedback` share."""
     return [*_columns(sa.BigInteger, "scope_id", primary_key=True), *_columns(sa.Text, "id", primary_key=True)]
 
 
 def _columns(kind: Any, names: str, **options: Any) -> list[sa.Column[Any]]:
+    """Return a column for each of the names, which are separated by spaces."""
     return [sa.Column(name, kind(), **options) for name in names.split()]

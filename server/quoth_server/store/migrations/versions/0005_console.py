@@ -1,4 +1,4 @@
-"""The console's sessions and links."""
+"""Add the console's sessions and sign-in links."""
 
 import sqlalchemy as sa
 from alembic.operations import Operations
@@ -8,6 +8,7 @@ down_revision = "0004"
 
 
 def upgrade(op: Operations) -> None:
+    """Apply this migration."""
     op.create_table(
         "sessions",
         sa.Column("secret_hash", sa.LargeBinary, primary_key=True),
