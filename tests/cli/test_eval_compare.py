@@ -1,3 +1,5 @@
+"""Comparing and gating runs, and showing their reports."""
+
 import json
 from xml.etree import ElementTree
 
@@ -6,14 +8,16 @@ import pytest
 from quoth_cli import eval_chart, eval_reports
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation import comparing
-from quoth_server.evaluation import results as evaluation_results
-from quoth_server.evaluation.results import Outcome, Result, Run
+from quoth_server.evaluation.results import BudgetResult, QuestionResult, Run, summarise
 from support.harness import quoth
 
 
-def run(missed=(), *, size=40, milliseconds=5, budgets=(500,), metrics=("evidence",), kinds=("even", "odd"), **setup):
+def make_run(
+    missed=(), *, size=40, milliseconds=5, budgets=(500,), metrics=("evidence",), kinds=("even", "odd"), **setup
+):
+    """Return a run in which every question gets full marks, except that those numbered in `missed` get none."""
     results = [
-        Result(
+        QuestionResult(
             key=str(n),
             set_name="set",
             scope="s",
@@ -21,23 +25,25 @@ def run(missed=(), *, size=40, milliseconds=5, budgets=(500,), metrics=("evidenc
             kind=kinds[n % 2],
             text="?",
             milliseconds=milliseconds,
-            budgets={budget: Outcome(marks=dict.fromkeys(metrics, n not in missed)) for budget in budgets},
+            budgets={budget: BudgetResult(marks=dict.fromkeys(metrics, n not in missed)) for budget in budgets},
         )
         for n in range(size)
     ]
     return Run(format=1, version="1", setup=setup, budgets=budgets, results=results)
 
 
-def failed(*runs, tolerance=0.5, **options):
+def failed_checks(*runs, tolerance=0.5, **options):
+    """Return the subjects of the checks that the gate fails."""
     return [check.subject for check in comparing.gate(*runs, tolerance, **options) if not check.passed]
 
 
 def test_questions_are_paired_whatever_their_order_overall_and_by_kind(capsys):
-    after = run(reranker="mine")
+    after = make_run(reranker="mine")
     after.results.reverse()
-    comparison = comparing.compare(run(range(0, 16, 2)), after)
-    found = {row.kind: row.budgets[500]["evidence"] for row in comparison.rows}
-    assert {kind: (d.change.value, d.better, d.p) for kind, d in found.items()} == {
+    comparison = comparing.compare(make_run(missed=range(0, 16, 2)), after)
+    differences = {row.kind: row.budgets[500]["evidence"] for row in comparison.rows}
+    figures = {kind: (entry.change.value, entry.better, entry.p) for kind, entry in differences.items()}
+    assert figures == {
         "all": (0.2, 8, 2 / 256),
         "even": (0.4, 8, 2 / 256),
         "odd": (0, 0, 1),
@@ -50,36 +56,37 @@ def test_questions_are_paired_whatever_their_order_overall_and_by_kind(capsys):
 
 def test_runs_of_other_questions_or_budgets_are_refused():
     with pytest.raises(ServiceError, match="different sets: the first has 40 questions and the second 30"):
-        comparing.compare(run(), run(size=30))
+        comparing.compare(make_run(), make_run(size=30))
     with pytest.raises(ServiceError, match="share no budget"):
-        comparing.compare(run(), run(budgets=[2000]))
+        comparing.compare(make_run(), make_run(budgets=[2000]))
 
 
 def test_the_gate_allows_the_tolerance_and_no_more():
-    assert failed(run(), run([0]), tolerance=2.5) == []
-    assert failed(run(), run([0]), tolerance=2.4) == ["evidence at 500 tokens, all"]
-    assert failed(run([1]), run([0])) == []
-    assert failed(run([1]), run([0]), by_kind=True) == ["evidence at 500 tokens, even"]
+    assert failed_checks(make_run(), make_run(missed=[0]), tolerance=2.5) == []
+    assert failed_checks(make_run(), make_run(missed=[0]), tolerance=2.4) == ["evidence at 500 tokens, all"]
+    assert failed_checks(make_run(missed=[1]), make_run(missed=[0])) == []
+    assert failed_checks(make_run(missed=[1]), make_run(missed=[0]), by_kind=True) == ["evidence at 500 tokens, even"]
 
 
 def test_latency_is_gated_only_on_request():
-    assert failed(run(), run(milliseconds=7)) == failed(run(), run(milliseconds=7), slower=50) == []
-    assert failed(run(), run(milliseconds=7), slower=30) == ["latency p50", "latency p95"]
+    assert failed_checks(make_run(), make_run(milliseconds=7)) == []
+    assert failed_checks(make_run(), make_run(milliseconds=7), slower=50) == []
+    assert failed_checks(make_run(), make_run(milliseconds=7), slower=30) == ["latency p50", "latency p95"]
 
 
 def test_the_gate_never_passes_what_was_not_measured():
     with pytest.raises(ServiceError, match="lacks 40 of the base's 40 marks for accuracy"):
-        failed(run(metrics=["evidence", "accuracy"]), run())
+        failed_checks(make_run(metrics=["evidence", "accuracy"]), make_run())
     with pytest.raises(ServiceError, match="lacks the budget 2000"):
-        failed(run(budgets=[2000, 500]), run())
+        failed_checks(make_run(budgets=[2000, 500]), make_run())
     with pytest.raises(ServiceError, match="no marks for all@5"):
-        failed(run(), run(), metrics=["all@5"])
+        failed_checks(make_run(), make_run(), metrics=["all@5"])
 
 
 def test_the_gate_tells_a_regression_from_an_error_by_its_exit_status(tmp_path):
     base, worse, other = (tmp_path / name for name in ("base", "worse", "other"))
-    base.write_text(run().model_dump_json())
-    worse.write_text(run([0]).model_dump_json())
+    base.write_text(make_run().model_dump_json())
+    worse.write_text(make_run(missed=[0]).model_dump_json())
     other.write_text("{}")
     assert quoth("eval", "gate", worse, base).returncode == 0
     regressed = quoth("eval", "gate", base, worse, "--json")
@@ -90,7 +97,7 @@ def test_the_gate_tells_a_regression_from_an_error_by_its_exit_status(tmp_path):
 
 
 def test_a_kind_stays_text_in_the_chart_and_the_terminal(capsys):
-    summary = evaluation_results.summarise(run(range(0, 20, 2), kinds=("<script>&\x1b[2J", "[red]")))
+    summary = summarise(make_run(missed=range(0, 20, 2), kinds=("<script>&\x1b[2J", "[red]")))
     picture = ElementTree.fromstring(eval_chart.draw(summary))
     assert {"<script>& [2J", "75.0", "50.0", "100.0"} <= {element.text for element in picture}
     eval_reports.show_summary(summary)

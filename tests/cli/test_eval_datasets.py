@@ -1,4 +1,4 @@
-"""Made-up files in the schemas of the downloads, with the quirks of the real ones."""
+"""Reading labelled sets, on made-up files that have the schemas and the quirks of the real downloads."""
 
 import json
 from collections import Counter
@@ -12,6 +12,8 @@ from support.harness import quoth
 
 
 def locomo():
+    """Return a LoCoMo download with one conversation."""
+
     def qa(category, *evidence, **fields):
         return {"question": "What?", "category": category, "evidence": evidence, **fields}
 
@@ -24,7 +26,7 @@ def locomo():
         "session_2": [{"speaker": "Ines", "dia_id": f"D2:{n}", "text": f"Turn {n}."} for n in (1, 2)],
         "session_11_date_time": "3:00 pm on 1 October, 2024",
     }
-    asked = [
+    questions = [
         qa(1, "D2:1; D10:1", answer="both"),
         qa(2, "D:2:1", "D2:02", "D2:2", answer=2024),
         qa(4, "D2:1 D2:2", "D", "D7:7", answer="some"),
@@ -32,12 +34,13 @@ def locomo():
         qa(3, answer="unlabelled"),
         qa(4, "D9:9", answer="mislabelled"),
     ]
-    return [{"sample_id": "conv-1", "conversation": conversation, "qa": asked, "session_summary": {}}]
+    return [{"sample_id": "conv-1", "conversation": conversation, "qa": questions, "session_summary": {}}]
 
 
 def longmemeval(question_id="q1", labelled=True, **changes):
+    """Return one item of a LongMemEval download."""
     chat = [{"role": "user", "content": "Any soup ideas?"}, {"role": "assistant", "content": ""}]
-    told = [{"role": "User ", "content": "I own 3 bikes.", "has_answer": labelled}]
+    answering_session = [{"role": "User ", "content": "I own 3 bikes.", "has_answer": labelled}]
     return {
         "question_id": question_id,
         "question_type": "single-session-user",
@@ -47,18 +50,20 @@ def longmemeval(question_id="q1", labelled=True, **changes):
         "answer_session_ids": ["answer_1"],
         "haystack_session_ids": ["chat", "chat", "answer_1"],
         "haystack_dates": ["2024/05/20 (Mon) 02:21", "2024/05/22 (Wed) 09:00", "2024/05/21 (Tue) 18:00"],
-        "haystack_sessions": [chat, chat, told],
+        "haystack_sessions": [chat, chat, answering_session],
         **changes,
     }
 
 
-def saved(folder, content, name="download.json"):
+def write_file(folder, content, name="download.json"):
+    """Write text, or else JSON, to a file and return its path."""
     (folder / name).write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
     return folder / name
 
 
 def test_locomo_is_read_with_its_photos_and_its_labels_repaired(tmp_path):
-    (scope,) = scopes_of(saved(tmp_path, locomo()), left_out := Counter())
+    left_out = Counter()
+    (scope,) = scopes_of(write_file(tmp_path, locomo()), left_out)
     assert [(r.id, r.session, r.time.isoformat(), r.text) for r in scope.records] == [
         ("D2:1", "s2", "2024-05-08T13:56:00+00:00", "Turn 1."),
         ("D2:2", "s2", "2024-05-08T13:56:01+00:00", "Turn 2."),
@@ -79,7 +84,8 @@ def test_locomo_is_read_with_its_photos_and_its_labels_repaired(tmp_path):
 
 def test_longmemeval_is_read_in_order_of_time_without_its_telling_ids(tmp_path):
     download = [longmemeval(), longmemeval("q2_abs"), longmemeval("q3", labelled=False)]
-    plain, abstention, unlabelled = scopes_of(saved(tmp_path, download, "longmemeval_s"), left_out := Counter())
+    left_out = Counter()
+    plain, abstention, unlabelled = scopes_of(write_file(tmp_path, download, "longmemeval_s"), left_out)
     assert [(r.id, r.session, r.time.day) for r in plain.records] == [
         ("s0:0", "s0", 20),
         ("s1:0", "s1", 21),
@@ -93,7 +99,8 @@ def test_longmemeval_is_read_in_order_of_time_without_its_telling_ids(tmp_path):
 
 
 def test_a_converted_set_reads_as_its_download_does(tmp_path):
-    download, out = saved(tmp_path, [*locomo(), longmemeval()], "set.json"), tmp_path / "set.jsonl.xz"
+    download = write_file(tmp_path, [*locomo(), longmemeval()], "set.json")
+    out = tmp_path / "set.jsonl.xz"
     result = quoth("eval", "convert", download, out)
     assert "2 scopes, 6 records, 5 questions" in result.stdout
     assert "Left out: questions whose evidence names no turn: 1" in result.stdout
@@ -101,9 +108,10 @@ def test_a_converted_set_reads_as_its_download_does(tmp_path):
 
 
 def scope_with(*texts, evidence="1"):
+    """Return the line of a scope whose records all have the id 1."""
     records = [{"id": 1, "text": text, "time": "2026-03-02T09:00Z"} for text in texts]
-    asked = [{"text": "?", "asked": "2026-03-02T09:00Z", "evidence": [evidence]}]
-    return json.dumps({"scope": "s", "records": records, "questions": asked})
+    questions = [{"text": "?", "asked": "2026-03-02T09:00Z", "evidence": [evidence]}]
+    return json.dumps({"scope": "s", "records": records, "questions": questions})
 
 
 @pytest.mark.parametrize(
@@ -123,7 +131,8 @@ def scope_with(*texts, evidence="1"):
     ids=range(10),
 )
 def test_a_faulty_set_is_named_and_leaves_the_output_as_it_was(tmp_path, content, complaint):
-    source, out = saved(tmp_path, content), saved(tmp_path, "earlier", "out.jsonl")
+    source = write_file(tmp_path, content)
+    out = write_file(tmp_path, "earlier", "out.jsonl")
     with pytest.raises(ServiceError, match=complaint):
         eval_files.convert(source, out)
     assert out.read_text() == "earlier"

@@ -1,3 +1,5 @@
+"""Running an evaluation, from a labelled set to its results, misses and faults."""
+
 import json
 from xml.etree import ElementTree
 
@@ -12,7 +14,7 @@ from support.harness import MONDAY, ChatEndpoint, filler, quoth
 
 TEXTS = {
     "city": "We moved to Lisbon last week.",
-    "aside": "Photosynthesis converts sunlight into sugar, as every botanist will tell whoever cares to listen.",
+    "unrelated": "Photosynthesis converts sunlight into sugar, as every botanist will tell whoever cares to listen.",
     "long": " ".join(f"Regatta rule {n} says that yachts give way near buoy {n}." for n in range(14)),
     "blank": " ",
     **{str(n): record.text for n, record in enumerate(filler(12))},
@@ -21,32 +23,34 @@ MOVED = {"id": "moved", "kind": "plain", "text": "Where did we move to?", "evide
 UNSAID = {"id": "unsaid", "kind": "odd", "text": "What is my cat called?", "evidence": [], "unanswerable": True}
 
 
-def labelled(folder, *questions, texts=TEXTS):
+def write_set(folder, *questions, texts=TEXTS):
+    """Write a set of one scope, and return its path."""
     records = [{"id": name, "text": text, "time": MONDAY.isoformat()} for name, text in texts.items()]
-    asked = [{"asked": MONDAY.isoformat(), **question} for question in questions]
-    (folder / "home.jsonl").write_text(json.dumps({"scope": "home", "records": records, "questions": asked}))
+    dated_questions = [{"asked": MONDAY.isoformat(), **question} for question in questions]
+    (folder / "home.jsonl").write_text(json.dumps({"scope": "home", "records": records, "questions": dated_questions}))
     return folder / "home.jsonl"
 
 
 def evaluate(folder, *questions, budgets=(100,), **plan):
-    small = labelled(folder, *questions, texts={name: TEXTS[name] for name in ("city", "aside")})
+    """Run an evaluation in this process, on a scope of two records."""
+    small = write_set(folder, *questions, texts={name: TEXTS[name] for name in ("city", "unrelated")})
     return runner.run(runner.Plan([small], budgets, **plan), lambda *_: None)
 
 
 def test_a_run_reports_by_kind_names_what_lost_each_miss_and_keeps_off_the_users_data(tmp_path):
-    path = labelled(
+    path = write_set(
         tmp_path,
         MOVED,
         UNSAID,
-        {"id": "far", "kind": "hard", "text": "Does the kettle need a clean?", "evidence": ["aside", "blank"]},
+        {"id": "far", "kind": "hard", "text": "Does the kettle need a clean?", "evidence": ["unrelated", "blank"]},
         {"id": "part", "kind": "hard", "text": "What does regatta rule 3 say?", "evidence": ["long"]},
     )
-    out, chart = tmp_path / "run.json", tmp_path / "run.svg"
-    own = {"QUOTH_DATA": str(tmp_path / "own"), "QUOTH_DATABASE": f"postgresql:///own?host={tmp_path}"}
+    out = tmp_path / "run.json"
+    chart = tmp_path / "run.svg"
+    users_data = {"QUOTH_DATA": str(tmp_path / "own"), "QUOTH_DATABASE": f"postgresql:///own?host={tmp_path}"}
     flags = ("--budget", 100, "--budget", 2000, "--out", out, "--chart", chart, "--misses")
-    result = quoth(
-        "eval", path, *flags, "--set", "llm_key=hush", "--set", "index-memory-mb=64", "--set", "mechanisms=", **own
-    )
+    settings = ("--set", "llm_key=hush", "--set", "index-memory-mb=64", "--set", "mechanisms=")
+    result = quoth("eval", path, *flags, *settings, **users_data)
     assert (result.returncode, result.stderr) == (1, "")
     assert "Faults: records not stored, because text is empty: 1" in result.stdout
     assert "Left out: questions with no evidence, which only --answerer can score: 1" in result.stdout
@@ -58,17 +62,18 @@ def test_a_run_reports_by_kind_names_what_lost_each_miss_and_keeps_off_the_users
     run = Run.load(out)
     assert (run.setup["index_memory_mb"], run.setup["mechanisms"]) == ("64", "none")
     stages = {(miss["record"], miss["stage"]) for miss in run.misses() if miss["budget"] == 100}
-    assert stages == {("aside", "rank"), ("blank", "store"), ("long", "cut")}
+    assert stages == {("unrelated", "rank"), ("blank", "store"), ("long", "cut")}
     summary, *misses = map(json.loads, quoth("eval", "show", out, "--json", "--misses").stdout.splitlines())
     evidence = {row["kind"]: row["budgets"]["2000"]["evidence"]["value"] for row in summary["rows"]}
     assert evidence == {"all": pytest.approx(2.5 / 3), "hard": 0.75, "plain": 1}
     assert misses == list(run.misses())
 
 
-def test_kept_data_is_embedded_once_and_no_run_changes_it(tmp_path, endpoint):
+def test_a_work_folder_is_embedded_once_and_no_run_changes_it(tmp_path, endpoint):
     plan = {"work": tmp_path / "work", "settings": endpoint.settings}
 
     def state():
+        """Return the stored scope's revision, the kinds of its jobs, and the uses of its records."""
         with Memory.open(next(plan["work"].glob("models-*")), schedule="") as memory:
             (scope,) = memory.scopes()
             records = [memory.scope(scope.name).inspect(r.record_id) for r in memory.scope(scope.name).records()]
@@ -78,8 +83,9 @@ def test_kept_data_is_embedded_once_and_no_run_changes_it(tmp_path, endpoint):
     before = state()
     consolidated = evaluate(tmp_path, MOVED, consolidate=True, **plan)
     assert state() == before
-    assert before[2] == [0, 0]
-    assert sum(TEXTS["aside"] in " ".join(body["input"]) for _, body in endpoint.requests) == 1
+    *_, uses = before
+    assert uses == [0, 0]
+    assert sum(TEXTS["unrelated"] in " ".join(body["input"]) for _, body in endpoint.requests) == 1
     assert comparing.compare(first, consolidated).setup == {"consolidate": (None, "yes")}
     assert "MiniLM" in evaluate(tmp_path, MOVED, work=plan["work"]).setup["embedder"]
 
@@ -101,10 +107,10 @@ def test_a_data_folder_or_a_database_is_refused(tmp_path, endpoint):
 
 def test_a_real_model_answers_and_judges(tmp_path):
     run = evaluate(tmp_path, MOVED, budgets=[64], answerer=str(converted()), judge=str(converted()))
-    outcome = run.results[0].budgets[64]
+    result = run.results[0].budgets[64]
     assert not run.faults
-    assert outcome.reply
-    assert outcome.marks["accuracy"] in (0, 1)
+    assert result.reply
+    assert result.marks["accuracy"] in (0, 1)
 
 
 def test_a_failed_call_is_counted_and_never_scored_as_wrong(tmp_path, endpoint):
@@ -115,10 +121,10 @@ def test_a_failed_call_is_counted_and_never_scored_as_wrong(tmp_path, endpoint):
         run = evaluate(tmp_path, MOVED, MOVED, UNSAID, settings=endpoint.settings, **models)
     accuracy = results.summarise(run).rows[0].budgets[100]["accuracy"]
     assert (accuracy.value, accuracy.questions) == (1, 1)
-    answering, judging = run.faults
-    assert "the answerer failed" in answering
-    assert "HTTP 500" in answering
-    assert "the judge failed: it answered with prose" in judging
+    answerer_fault, judge_fault = run.faults
+    assert "the answerer failed" in answerer_fault
+    assert "HTTP 500" in answerer_fault
+    assert "the judge failed: it answered with prose" in judge_fault
     shown = json.loads(chat.requests[0]["messages"][-1]["content"])
     assert TEXTS["city"] in shown["memory"]
     assert set(shown) == {"memory", "today", "question"}

@@ -1,3 +1,5 @@
+"""`quoth fit-ranker`, on a made-up set whose labels follow one signal."""
+
 import json
 import random
 
@@ -9,7 +11,7 @@ from support.harness import MONDAY, assert_one_line, filler, quoth
 
 
 def labelled_scope(name):
-    """Every topic comes up twice, and the label is always on the turn that ends in a question mark."""
+    """Return a scope's line. Every topic comes up twice, and the label is on the turn that ends in a question mark."""
     lines = [f"{record.text[:-1]} of {name}{end}" for record in filler(10) for end in ".?"]
     random.Random(name).shuffle(lines)
     turns = [
@@ -24,17 +26,23 @@ def labelled_scope(name):
         }
         for n, text in enumerate(lines)
     ]
-    asked = [
+    questions = [
         {"text": lines[n].split()[1], "asked": MONDAY.isoformat(), "evidence": [n]}
         for n in range(20)
         if "?" in lines[n]
     ]
-    return json.dumps({"scope": name, "records": turns, "questions": asked})
+    return json.dumps({"scope": name, "records": turns, "questions": questions})
+
+
+def write_set(folder, *scope_lines):
+    path = folder / "odd.jsonl"
+    path.write_text("\n".join(scope_lines))
+    return path
 
 
 def test_fitted_weights_follow_the_labels_and_can_be_served(tmp_path):
-    labelled, out = tmp_path / "odd.jsonl", tmp_path / "weights.json"
-    labelled.write_text("\n".join(map(labelled_scope, ("north", "south"))))
+    labelled = write_set(tmp_path, labelled_scope("north"), labelled_scope("south"))
+    out = tmp_path / "weights.json"
     result = quoth("fit-ranker", labelled, "--out", out, "--json")
     assert json.loads(result.stdout)["odd"]["500"] == 1
     fitted = Ranker.load(out)
@@ -48,20 +56,21 @@ def test_fitted_weights_follow_the_labels_and_can_be_served(tmp_path):
 
 
 def test_a_long_fit_leaves_its_work_folder_fit_for_an_evaluation(tmp_path, monkeypatch):
-    (labelled := tmp_path / "odd.jsonl").write_text("\n".join(map(labelled_scope, ("north", "south", "east"))))
+    labelled = write_set(tmp_path, labelled_scope("north"), labelled_scope("south"), labelled_scope("east"))
     regularly = periodic.regularly
     monkeypatch.setattr(periodic, "FIRST_SECONDS", 0)
     monkeypatch.setattr(periodic, "regularly", lambda _, chore: regularly(0.02, chore))
-    eager = {"consolidate_turns": 1, "consolidate_cooldown_minutes": 0}
-    fit_ranker([labelled], tmp_path / "weights.json", tmp_path / "work", eager, lambda *_: None)
+    eager_consolidation = {"consolidate_turns": 1, "consolidate_cooldown_minutes": 0}
+    fit_ranker([labelled], tmp_path / "weights.json", tmp_path / "work", eager_consolidation, lambda *_: None)
     result = quoth("eval", labelled, "--work", tmp_path / "work", "--budget", 500)
     assert result.returncode == 0, result.stderr
     with Memory.open(tmp_path / "work") as memory:
-        assert {r.importance for info in memory.scopes() for r in memory.scope(info.name).records()} == {0.25}
+        records = [record for scope in memory.scopes() for record in memory.scope(scope.name).records()]
+    assert {record.importance for record in records} == {0.25}
 
 
 def test_a_fit_keeps_out_of_a_data_folder(tmp_path):
-    (labelled := tmp_path / "odd.jsonl").write_text(labelled_scope("north"))
+    labelled = write_set(tmp_path, labelled_scope("north"))
     with Memory.open(tmp_path / "data") as memory:
         memory.scope("alice").remember("We moved to Lisbon.")
     result = quoth("fit-ranker", labelled, "--out", tmp_path / "w.json", "--work", tmp_path / "data")
@@ -71,7 +80,7 @@ def test_a_fit_keeps_out_of_a_data_folder(tmp_path):
 def test_a_fit_with_no_scope_to_hold_back_says_that_it_is_untested(tmp_path):
     unasked = json.loads(labelled_scope("south"))
     unasked["questions"] = [{"text": " ", "asked": MONDAY.isoformat(), "evidence": [0]}]
-    (labelled := tmp_path / "odd.jsonl").write_text(f"{labelled_scope('north')}\n{json.dumps(unasked)}")
+    labelled = write_set(tmp_path, labelled_scope("north"), json.dumps(unasked))
     result = quoth("fit-ranker", labelled, "--out", tmp_path / "w.json")
     assert result.returncode == 0, result.stderr
     assert "untested" in result.stdout

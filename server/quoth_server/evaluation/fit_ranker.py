@@ -1,4 +1,4 @@
-"""Put labelled questions through the real pipeline, and keep each candidate's signals and label."""
+"""The work of `quoth fit-ranker`: put labelled questions through the real pipeline, and fit a ranker to the results."""
 
 import asyncio
 import random
@@ -16,90 +16,28 @@ from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import AckStatus, IndexState, Role
-from quoth_server.evaluation import work_folder
 from quoth_server.evaluation.datasets import ROLES, LabelledScope, Question, read_set
-from quoth_server.fitting import fit
-from quoth_server.fitting.examples import Example
+from quoth_server.evaluation.work_folder import open_work_folder
+from quoth_server.fitting.examples import TrainingExample
+from quoth_server.fitting.fit import fit_to_labelled_sets
 from quoth_server.fitting.intervals import Estimate
-from quoth_server.recall.pipeline import measure
-from quoth_server.recall.query import parse_query
-from quoth_server.recall.ranker import RERANKER, Ranker
+from quoth_server.fitting.validation import estimate_packed_shares
+from quoth_server.recall.pipeline import OpenScopes
+from quoth_server.recall.query import QueryEmbedding
+from quoth_server.recall.ranker import Ranker, Ranking
+from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals
 from quoth_server.recall.types import RecallRequest
 from quoth_server.records.validate import Submission
 from quoth_server.records.write import pending_by_job
 from quoth_server.settings import Settings
 from quoth_server.store import records
 
+FitProgress = Callable[[int, int], None]
+"""Takes how many scopes are done, and the total."""
 
-async def from_scope(core: App, key: Key, scope: LabelledScope) -> list[Example]:
-    name = scope.stored_name()
-    await _store(core, key, name, scope)
-    sources, encoder = await core.recall_pipeline.open([key.grant(name, Permission.READ)], {})
-    texts = {record.id: record.text for record in scope.records}
-    examples = []
-    for question, generated in [*((q, False) for q in scope.questions), *((q, True) for q in _generated(scope))]:
-        if question.flaw or not question.evidence:
-            continue
-        reading = parse_query(question.text, question.asked.date(), [source.index.speaker_lookup for source in sources])
-        request = RecallRequest((name,), question.text, question.asked)
-        if not (measured := measure(sources, reading, await encoder.query(reading.meaning), encoder, request)):
-            continue
-        found, signals = measured.candidates, measured.signals
-        if core.reranker and not generated:
-            signals[RERANKER] = await core.recall_pipeline.rerank(
-                sources, question.text, found, Ranker.load().score(signals)
-            )
-        answers = []
-        for record_id in question.evidence:
-            record = await records.get(core.database, sources[0].scope, external_id=record_id)
-            # Of a long record's spans: the one that holds the answer, or else the closest in meaning.
-            own = np.flatnonzero(found.seq == record.seq).tolist() if record else []
-            holds = [question.answer.lower() in texts[record_id][found.start[i] : found.end[i]].lower() for i in own]
-            if own:
-                answers.append(max(zip(holds, signals["meaning"][own], own, strict=True))[2])
-        examples.append(Example(scope.set_name, name, generated, signals, found.size, answers, len(question.evidence)))
-    return examples
-
-
-async def _store(core: App, key: Key, name: str, scope: LabelledScope) -> None:
-    sent = [
-        Submission(
-            r.text,
-            r.speaker,
-            ROLES.get(r.role, Role.NONE),
-            r.session,
-            r.time.isoformat(),
-            external_id=r.id,
-            importance=r.importance,
-        )
-        for r in scope.records
-    ]
-    for start in range(0, len(sent), limits.BATCH):
-        acks = await core.record_writer.write(key, name, sent[start : start + limits.BATCH])
-        for group in pending_by_job(acks):
-            await core.record_writer.await_job(key, [acks[place] for place in group])
-        for ack in acks:
-            if ack.status is AckStatus.REJECTED or ack.index_state is IndexState.FAILED:
-                raise invalid(f"{scope.set_name}, scope {scope.scope}, record {ack.external_id}: {ack.error}")
-
-
-def _generated(scope: LabelledScope) -> Iterator[Question]:
-    """Queries that people type and labelled sets lack: a rare word or two, and a topic with its day."""
-    chance = random.Random(scope.scope)
-    words = [[w for w in dict.fromkeys(r.text.lower().split()) if w.isalpha() and len(w) > 3] for r in scope.records]
-    holders = Counter(word for own in words for word in own)
-    for place in chance.sample(range(len(words)), min(len(words), 1 + len(scope.questions) // 2)):
-        record, by_rarity = scope.records[place], sorted(words[place], key=holders.__getitem__)
-        asked = max(r.time for r in scope.records)
-        if by_rarity and holders[by_rarity[0]] == 1:
-            yield Question(text=" ".join(by_rarity[: chance.choice((1, 2))]), asked=asked, evidence=[record.id])
-        if recurring := [word for word in by_rarity if holders[word] > 2]:
-            text = f"What was said about {recurring[0]} on {record.time.date().isoformat()}?"
-            yield Question(text=text, asked=asked, evidence=[record.id])
-
-
-Progress = Callable[[int, int], None]
-"""Takes how much is done, and the total."""
+# For generated questions.
+_MIN_WORD_LENGTH = 4
+_MIN_RECORDS_OF_TOPIC = 3
 
 
 def fit_ranker(
@@ -107,31 +45,151 @@ def fit_ranker(
     out: Path,
     work: Path | None,
     flags: Mapping[str, Any],
-    progress: Progress,
+    progress: FitProgress,
     private: Collection[Path] = (),
 ) -> dict[str, dict[int, Estimate]]:
-    """Write the weights, and return each set's cross-validated share of evidence by budget.
+    """Fit a ranker to labelled sets, write it to `out`, and return its cross-validated results.
 
-    `private` are the user's data folders, which `work` may not be.
+    The results are the share of the evidence that gets packed, by set and budget.
+    `work` keeps the vectors for the next run, and may not be one of the user's `data_folders`. `flags` are settings.
     """
-    labelled = [scope for path in sets for scope in read_set(path)]
+    labelled_scopes = [scope for path in sets for scope in read_set(path)]
     if not out.parent.is_dir():
         raise invalid(f"cannot write {out}: there is no such folder")
 
-    async def collect(folder: DataFolder, settings: Settings) -> list[Example]:
-        async with folder.open(create=True) as database, open_app(database, settings) as core:
-            key, found = await core.keys.authenticate(folder.admin_key()), []
-            for done, scope in enumerate(labelled, 1):
-                found += await from_scope(core, key, scope)
-                progress(done, len(labelled))
-            return found
-
     with tempfile.TemporaryDirectory() as scratch:
         settings = Settings.load(Path(scratch), **flags, role="all", schedule="")
-        with work_folder.kept(work or Path(scratch), settings, private) as kept:
-            collected = asyncio.run(collect(DataFolder(kept), settings))
+        with open_work_folder(work or Path(scratch), settings, private) as folder:
+            examples = asyncio.run(_collect_examples(DataFolder(folder), settings, labelled_scopes, progress))
+
+    shipped = Ranker.load()
+    ranker = fit_to_labelled_sets(examples, shipped)
     try:
-        fit.fit(collected, Ranker.load()).save(out)
+        ranker.save(out)
     except OSError as error:
         raise invalid(f"cannot write {out}: {first_line(error)}") from None
-    return fit.cross_validate(collected, Ranker.load())
+    return estimate_packed_shares(examples, shipped)
+
+
+async def _collect_examples(
+    folder: DataFolder, settings: Settings, labelled_scopes: Sequence[LabelledScope], progress: FitProgress
+) -> list[TrainingExample]:
+    """Store each scope in the folder, and return the examples of all their questions."""
+    async with folder.open(create=True) as database, open_app(database, settings) as app:
+        key = await app.keys.authenticate(folder.admin_key())
+        examples = []
+        for done, labelled in enumerate(labelled_scopes, 1):
+            examples += await _examples_of_scope(app, key, labelled)
+            progress(done, len(labelled_scopes))
+        return examples
+
+
+async def _examples_of_scope(app: App, key: Key, labelled: LabelledScope) -> list[TrainingExample]:
+    """Store one scope, and return an example for each of its labelled and generated questions that has candidates."""
+    scope_name = labelled.stored_name()
+    await _store_records(app, key, scope_name, labelled)
+    opened = await app.recall_pipeline.open_scopes([key.grant(scope_name, Permission.READ)])
+    texts = {record.id: record.text for record in labelled.records}
+
+    questions = [(question, False) for question in labelled.questions]
+    questions += [(question, True) for question in _generate_questions(labelled)]
+    examples = []
+    for question, generated in questions:
+        if question.flaw or not question.evidence:
+            continue
+        scored = await _gather(opened, RecallRequest((scope_name,), question.text, question.asked))
+        if scored is None:
+            continue
+        if app.reranker and not generated:
+            ranking = Ranking(scored.candidates, Ranker.load().score(scored.signals), scored.weak)
+            scored.signals[RERANKER] = await app.recall_pipeline.reranker_signal(opened.scopes, question.text, ranking)
+
+        answers = []
+        for external_id in question.evidence:
+            record = await records.get(app.database, opened.scopes[0].scope, external_id=external_id)
+            position = _find_answering_span(scored, record.seq, texts[external_id], question.answer) if record else None
+            if position is not None:
+                answers.append(position)
+        example = TrainingExample(
+            scope=scope_name,
+            signals=scored.signals,
+            sizes=scored.candidates.size,
+            answers=answers,
+            labelled_count=len(question.evidence),
+            set_name=labelled.set_name,
+            generated=generated,
+        )
+        examples.append(example)
+    return examples
+
+
+async def _gather(opened: OpenScopes, request: RecallRequest) -> ScoredCandidates | None:
+    """Run the stages of a recall that come before the ranker."""
+    query = opened.parse_query(request)
+    vector = await opened.embedder.query(query.text_to_embed)
+    return gather_with_signals(opened.indexes, request, query, QueryEmbedding(vector, opened.embedder.unrelated))
+
+
+def _find_answering_span(scored: ScoredCandidates, seq: int, record_text: str, answer: str) -> int | None:
+    """Return the position of a labelled record's best candidate span, or None if it has none.
+
+    A span that holds the answer word for word is best, and after that the closest in meaning.
+    """
+    candidates = scored.candidates
+
+    def merit(position: int) -> tuple[bool, float, int]:
+        span_text = record_text[candidates.start[position] : candidates.end[position]]
+        return answer.lower() in span_text.lower(), scored.signals["meaning"][position], position
+
+    positions: list[int] = np.flatnonzero(candidates.seq == seq).tolist()
+    return max(positions, key=merit, default=None)
+
+
+async def _store_records(app: App, key: Key, scope_name: str, labelled: LabelledScope) -> None:
+    """Store a labelled scope's records, and wait until they are indexed. Fail if any is refused."""
+    submissions = [
+        Submission(
+            text=record.text,
+            speaker=record.speaker,
+            role=ROLES.get(record.role, Role.NONE),
+            session=record.session,
+            time=record.time.isoformat(),
+            external_id=record.id,
+            importance=record.importance,
+        )
+        for record in labelled.records
+    ]
+    for start in range(0, len(submissions), limits.BATCH):
+        acks = await app.record_writer.write(key, scope_name, submissions[start : start + limits.BATCH])
+        for positions in pending_by_job(acks):
+            await app.record_writer.await_job(key, [acks[position] for position in positions])
+        for ack in acks:
+            if ack.status is AckStatus.REJECTED or ack.index_state is IndexState.FAILED:
+                raise invalid(f"{labelled.set_name}, scope {labelled.scope}, record {ack.external_id}: {ack.error}")
+
+
+def _generate_questions(labelled: LabelledScope) -> Iterator[Question]:
+    """Yield the queries that people type and labelled sets lack: a rare word or two, and a topic with its day.
+
+    They come from a random sample of the records, about half as many as the scope has questions.
+    """
+    generator = random.Random(labelled.scope)
+    words_by_record = [_distinct_long_words(record.text) for record in labelled.records]
+    records_with_word = Counter(word for words in words_by_record for word in words)
+    sample_size = min(len(labelled.records), 1 + len(labelled.questions) // 2)
+
+    for position in generator.sample(range(len(labelled.records)), sample_size):
+        record = labelled.records[position]
+        asked = max(other.time for other in labelled.records)
+        rarest_first = sorted(words_by_record[position], key=lambda word: records_with_word[word])
+        if rarest_first and records_with_word[rarest_first[0]] == 1:
+            word_count = generator.choice((1, 2))
+            yield Question(text=" ".join(rarest_first[:word_count]), asked=asked, evidence=[record.id])
+        if topics := [word for word in rarest_first if records_with_word[word] >= _MIN_RECORDS_OF_TOPIC]:
+            text = f"What was said about {topics[0]} on {record.time.date().isoformat()}?"
+            yield Question(text=text, asked=asked, evidence=[record.id])
+
+
+def _distinct_long_words(text: str) -> list[str]:
+    words = dict.fromkeys(text.lower().split())
+    return [word for word in words if word.isalpha() and len(word) >= _MIN_WORD_LENGTH]

@@ -1,6 +1,7 @@
-"""A run: what happened to each question. Every report is worked out from it, and it is what a run's file holds.
+"""The results of an evaluation run, and the summary that is worked out from them.
 
-A run's figures, by kind of question.
+A `Run` says what happened to each question. It is what `quoth eval --out` writes, and every report comes from it. The
+fields of the classes here are the keys of that file and of the `--json` output.
 """
 
 from collections import Counter
@@ -17,136 +18,198 @@ from quoth_server.fitting import intervals
 from quoth_server.fitting.intervals import Estimate
 
 STAGES = ("store", "filter", "index", "gather", "rank", "pack", "cut")
-"""In the order that a record passes them. All but the last are the server's."""
+"""The stages that can lose a record, in order. The server reports all but "cut", which means quoted only in part."""
 
 
 class Miss(BaseModel):
+    """A labelled record that a pack did not quote in full."""
+
     record: str
+    """The id that the set gives the record."""
     stage: str
+    """The one of `STAGES` that lost it."""
     rank: int | None
-    """Among the candidates, if it was one."""
+    """Its rank among the candidates, if it was one."""
     credit: float
+    """How much of it was quoted, from 0 to 1."""
     excerpt: str
 
 
-class Outcome(BaseModel):
-    """Of one question at one budget."""
+class BudgetResult(BaseModel):
+    """How one question did at one budget."""
 
     marks: dict[str, Annotated[float, Field(ge=0, le=1)]]
+    """By metric."""
     misses: list[Miss] = []
     reply: str | None = None
-    """The answering model's."""
+    """What the answering model replied, if there was one."""
     failure: str | None = None
     """Why a model gave no reply or no verdict. There is then no mark for accuracy."""
 
 
-class Result(BaseModel):
+class QuestionResult(BaseModel):
+    """How one question did at each budget."""
+
     key: str
-    """A hash of the question, its labels and its scope's records, by which runs are paired."""
+    """A hash of the question, its labels and its scope's records, by which two runs' results are paired."""
     set_name: str
     scope: str
     id: str
     kind: str
     text: str
     milliseconds: float = Field(ge=0, allow_inf_nan=False)
-    """At the first budget."""
-    budgets: dict[int, Outcome]
+    """How long the recall took at the first budget."""
+    budgets: dict[int, BudgetResult]
 
     @property
-    def cluster(self) -> tuple[str, str]:
+    def scope_key(self) -> tuple[str, str]:
+        """What identifies the question's scope among several sets."""
         return self.set_name, self.scope
 
 
 class Run(BaseModel):
+    """The results of one evaluation, with how it was set up."""
+
     format: Literal[1]
     version: str
+    """The version of Quoth that made it."""
     setup: dict[str, str]
-    """The models, and whatever was not at its default."""
+    """The models, and every setting that was not at its default."""
     budgets: list[int] = Field(min_length=1)
     left_out: dict[str, int] = {}
-    """By reason."""
+    """How many parts of the sets could not be used, by reason."""
     faults: dict[str, int] = {}
-    """What went wrong and may have moved the numbers, by cause."""
-    results: list[Result] = Field(min_length=1)
+    """How many things went wrong and may have moved the figures, by cause."""
+    results: list[QuestionResult] = Field(min_length=1)
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _check_budgets(self) -> Self:
         if any(set(result.budgets) != set(self.budgets) for result in self.results):
             raise ValueError("a question lacks one of the budgets")
         return self
 
-    def misses(self) -> Iterator[dict[str, Any]]:
-        """Each with its question and budget."""
-        for result in self.results:
-            asked = {"set": result.set_name, "scope": result.scope, "id": result.id, "kind": result.kind}
-            for budget, outcome in result.budgets.items():
-                for miss in outcome.misses:
-                    yield {**asked, "question": result.text, "budget": budget, **miss.model_dump()}
-
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a run from its file."""
         try:
             return cls.model_validate_json(path.read_text("utf-8-sig"))
         except (OSError, UnicodeError) as error:
             raise invalid(f"cannot read {path}: {first_line(error)}") from None
         except ValidationError as error:
-            problem = error.errors()[0]
-            cause = ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
+            first_error = error.errors()[0]
+            field_path = ".".join(map(str, first_error["loc"]))
+            cause = f"{field_path}: {first_error['msg']}" if field_path else first_error["msg"]
             raise invalid(f"{path} is not a run from quoth eval --out ({cause})") from None
 
-
-def groups(results: Sequence[Result]) -> list[tuple[str, list[Result]]]:
-    """All the questions first; then those of each set, and of each kind, where there are several."""
-    found = [("all", list(results))]
-    sets = list(dict.fromkeys(result.set_name for result in results))
-    for name in sets:
-        own = [result for result in results if result.set_name == name]
-        prefix = f"{name}: " if len(sets) > 1 else ""
-        if prefix:
-            found.append((name, own))
-        if len(kinds := sorted({result.kind for result in own})) > 1:
-            found += [(prefix + (kind or "no kind"), [r for r in own if r.kind == kind]) for kind in kinds]
-    return found
+    def misses(self) -> Iterator[dict[str, Any]]:
+        """Yield each miss as a flat JSON object, together with its question and budget."""
+        for result in self.results:
+            question = {
+                "set": result.set_name,
+                "scope": result.scope,
+                "id": result.id,
+                "kind": result.kind,
+                "question": result.text,
+            }
+            for budget, budget_result in result.budgets.items():
+                for miss in budget_result.misses:
+                    yield {**question, "budget": budget, **miss.model_dump()}
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SummaryRow:
+    """A run's figures for one group of questions."""
+
     kind: str
+    """The group's name: "all", a set or a kind of question."""
     questions: int
     p50_ms: Estimate
     p95_ms: Estimate
     budgets: dict[int, dict[str, Estimate]]
+    """The mean marks, by budget and metric."""
     misses: dict[int, dict[str, int]]
     """By budget, how many labelled records each stage lost."""
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """A run's figures, overall and by set and kind of question."""
+
     sets: list[str]
     scopes: int
     setup: dict[str, str]
     left_out: dict[str, int]
     faults: dict[str, int]
-    rows: list[Row]
-    """The first is of all the questions."""
+    rows: list[SummaryRow]
+    """The first is for all the questions."""
 
 
 def summarise(run: Run) -> Summary:
-    sets = list(dict.fromkeys(result.set_name for result in run.results))
-    rows = [_row(kind, results, run.budgets) for kind, results in groups(run.results)]
-    return Summary(sets, len({result.cluster for result in run.results}), run.setup, run.left_out, run.faults, rows)
+    """Work out a run's figures, with their intervals."""
+    return Summary(
+        sets=_set_names(run.results),
+        scopes=len({result.scope_key for result in run.results}),
+        setup=run.setup,
+        left_out=run.left_out,
+        faults=run.faults,
+        rows=[_summarise_group(name, results, run.budgets) for name, results in group_results(run.results)],
+    )
 
 
-def _row(kind: str, results: list[Result], budgets: list[int]) -> Row:
-    times, scopes = [result.milliseconds for result in results], [result.cluster for result in results]
-    p50, p95 = (intervals.quantile(times, scopes, share) for share in (0.5, 0.95))
-    row = Row(kind, len(results), p50, p95, {}, {})
-    for budget in budgets:
-        row.budgets[budget] = {
-            metric: intervals.mean([r.budgets[budget].marks[metric] for r in marked], [r.cluster for r in marked])
-            for metric in METRICS
-            if (marked := [result for result in results if metric in result.budgets[budget].marks])
-        }
-        lost = Counter(miss.stage for result in results for miss in result.budgets[budget].misses)
-        row.misses[budget] = {stage: lost[stage] for stage in STAGES if lost[stage]}
-    return row
+def group_results(results: Sequence[QuestionResult]) -> list[tuple[str, list[QuestionResult]]]:
+    """Return the named groups that a report has rows for.
+
+    All the questions come first. Then come those of each set, and of each kind in a set, where there are several.
+    """
+    groups = [("all", list(results))]
+    set_names = _set_names(results)
+    for set_name in set_names:
+        set_results = [result for result in results if result.set_name == set_name]
+        prefix = ""
+        if len(set_names) > 1:
+            groups.append((set_name, set_results))
+            prefix = f"{set_name}: "
+
+        kinds = sorted({result.kind for result in set_results})
+        if len(kinds) > 1:
+            for kind in kinds:
+                kind_results = [result for result in set_results if result.kind == kind]
+                groups.append((prefix + (kind or "no kind"), kind_results))
+    return groups
+
+
+def estimate_latency(results: Sequence[QuestionResult], share: float) -> Estimate:
+    """Estimate a quantile of the recalls' milliseconds, such as the median for a `share` of 0.5."""
+    milliseconds = [result.milliseconds for result in results]
+    return intervals.quantile(milliseconds, [result.scope_key for result in results], share)
+
+
+def _set_names(results: Sequence[QuestionResult]) -> list[str]:
+    return list(dict.fromkeys(result.set_name for result in results))
+
+
+def _summarise_group(name: str, results: Sequence[QuestionResult], budgets: Sequence[int]) -> SummaryRow:
+    return SummaryRow(
+        kind=name,
+        questions=len(results),
+        p50_ms=estimate_latency(results, 0.5),
+        p95_ms=estimate_latency(results, 0.95),
+        budgets={budget: _mean_marks(results, budget) for budget in budgets},
+        misses={budget: _count_misses(results, budget) for budget in budgets},
+    )
+
+
+def _mean_marks(results: Sequence[QuestionResult], budget: int) -> dict[str, Estimate]:
+    """Return each metric's mean at one budget, over the questions that have a mark for it."""
+    means = {}
+    for metric in METRICS:
+        if marked := [result for result in results if metric in result.budgets[budget].marks]:
+            marks = [result.budgets[budget].marks[metric] for result in marked]
+            means[metric] = intervals.mean(marks, [result.scope_key for result in marked])
+    return means
+
+
+def _count_misses(results: Sequence[QuestionResult], budget: int) -> dict[str, int]:
+    """Return how many records each stage lost at one budget, in the order of the stages."""
+    counts = Counter(miss.stage for result in results for miss in result.budgets[budget].misses)
+    return {stage: counts[stage] for stage in STAGES if counts[stage]}

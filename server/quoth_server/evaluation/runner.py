@@ -1,7 +1,8 @@
-"""Load labelled scopes into a memory of their own, and put their questions to it."""
+"""The work of `quoth eval`: load labelled scopes into a memory of their own, and put their questions to it."""
 
 import contextlib
 import hashlib
+import re
 import shutil
 import tempfile
 import time
@@ -11,201 +12,355 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, cast
 
+from pydantic import SecretStr
+
 from quoth import Fate, Memory, Record, Scope, __version__
 from quoth.types import RecallOptions, Role
 from quoth_server.domain import limits
 from quoth_server.domain.errors import Reason, ServiceError, invalid
-from quoth_server.evaluation import answers, work_folder
-from quoth_server.evaluation.datasets import LabelledScope, Question, scopes_of
-from quoth_server.evaluation.results import Miss, Outcome, Result, Run
-from quoth_server.evaluation.scoring import Quote, credit, score
+from quoth_server.evaluation.answers import AnswerJudge, open_answer_judge
+from quoth_server.evaluation.datasets import LabelledRecord, LabelledScope, Question, scopes_of
+from quoth_server.evaluation.results import BudgetResult, Miss, QuestionResult, Run
+from quoth_server.evaluation.scoring import Quote, record_credit, score
+from quoth_server.evaluation.work_folder import open_work_folder
 from quoth_server.models.interface import LanguageSpec
+from quoth_server.models.plugins import Plugins
 from quoth_server.settings import Settings
 
-_EXCERPT_CHARACTERS = 160
+Effort = Literal["fast", "thorough"]
 
-Progress = Callable[[str, int, int], None]
+RunProgress = Callable[[str, int, int], None]
 """Takes what is being done, how much of it is done, and the total."""
+
+_EXCERPT_CHARACTERS = 160
+_FIXED_SETTINGS = {"database": "", "role": "all"}
+# Settings that cannot move the figures, and so are neither offered nor reported.
+_SERVING_SETTINGS = {
+    *_FIXED_SETTINGS,
+    "listen",
+    "http",
+    "tls",
+    "tls_cert",
+    "tls_key",
+    "insecure",
+    "log_format",
+    "log_calls",
+}
+_URL_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """What an evaluation should do. The fields follow the flags of `quoth eval`."""
+
     sets: Sequence[Path]
     budgets: Sequence[int]
+    """Tokens for each pack. The recalls at the first budget are timed."""
     limit: int | None = None
-    """Scopes of each set."""
+    """The most scopes to take from each set."""
     settings: Mapping[str, str] = field(default_factory=dict)
-    effort: Literal["fast", "thorough"] = "fast"
+    effort: Effort = "fast"
     consolidate: bool = False
+    """Consolidate each scope before its questions."""
     work: Path | None = None
+    """A folder that keeps the vectors for the next run."""
     private: Collection[Path] = ()
     """The user's data folders, which `work` may not be."""
     answerer: str | None = None
+    """With `judge`, the language models that measure answer accuracy."""
     judge: str | None = None
     llm_url: str | None = None
 
 
-def run(plan: Plan, progress: Progress) -> Run:
+def run(plan: Plan, progress: RunProgress) -> Run:
+    """Carry out an evaluation, and return its results."""
     budgets = [limits.within(limits.BUDGET, budget, "--budget") for budget in dict.fromkeys(plan.budgets)]
     if bool(plan.answerer) != bool(plan.judge):
         raise invalid("answer accuracy needs both --answerer and --judge; they may be the same model")
-    left_out, faults, results = Counter[str](), Counter[str](), list[Result]()
+    left_out: Counter[str] = Counter()
+    faults: Counter[str] = Counter()
+    results: list[QuestionResult] = []
+
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="quoth-eval-")))
-        settings = work_folder.load(plan.settings, plan.llm_url, scratch)
-        if plan.effort == "thorough" and not (settings.reranker or "planner" in settings.language_specs):
-            raise invalid("--effort thorough needs --set reranker=MODEL or --set planner=MODEL")
-        scopes = _read(plan, left_out)
-        folder = stack.enter_context(work_folder.kept(plan.work, settings, plan.private)) if plan.work else scratch
-        examiner = None
-        if plan.answerer and plan.judge:
-            reach = (plan.llm_url or settings.llm_url, settings.llm_key.get_secret_value(), settings.llm_timeout)
-            answerer, judge = (LanguageSpec.parse(name, *reach) for name in (plan.answerer, plan.judge))
-            examiner = stack.enter_context(answers.examiner(answerer, judge, settings.device))
+        settings = _load_settings(plan, scratch)
+        labelled_scopes = _read_sets(plan, left_out)
+        folder = stack.enter_context(open_work_folder(plan.work, settings, plan.private)) if plan.work else scratch
+        answer_judge = stack.enter_context(_open_models(plan, settings))
         if plan.work and (plan.consolidate or settings.schedule):  # These change the data, so they get a copy.
-            _fill(folder, settings, scopes, progress)
+            _fill_work_folder(folder, settings, labelled_scopes, progress)
             folder = shutil.copytree(folder, scratch / "copy", ignore=shutil.ignore_patterns("models-*", "*.lock"))
         memory = stack.enter_context(Memory.open(folder, **dict(settings)))
-        total = sum(len(labelled.questions) for labelled in scopes)
-        for labelled in scopes:
-            progress("Loading", len(results), total)
-            scope, record_ids = _load(memory, labelled, faults)
+
+        question_count = sum(len(labelled.questions) for labelled in labelled_scopes)
+        for labelled in labelled_scopes:
+            progress("Loading", len(results), question_count)
+            scope, server_ids = _load_scope(memory, labelled, faults)
             if plan.consolidate:
                 scope.consolidate()
-            asker = _Asker(scope, labelled, record_ids, plan.effort, examiner)
+            evaluator = _ScopeEvaluator(scope, labelled, server_ids, effort=plan.effort, answer_judge=answer_judge)
+            evaluator.warm_up()
             for number, question in enumerate(labelled.questions, 1):
-                results.append(asker.ask(question, number, budgets))
-                progress("Asking", len(results), total)
-        setup = {**work_folder.described(settings), "embedder": memory.status().embedder}
-    setup |= {"effort": plan.effort} if plan.effort != "fast" else {}
-    setup |= {"consolidate": "yes"} if plan.consolidate else {}
-    setup |= {role: model.name for role, model in examiner.models.items()} if examiner else {}
-    failures = (outcome.failure for result in results for outcome in result.budgets.values() if outcome.failure)
-    faults.update(f"answers not scored, because {failure}" for failure in failures)
-    _tell_repeats_apart(results)
-    counts = {"left_out": dict(left_out), "faults": dict(faults)}
-    return Run(format=1, version=__version__, setup=setup, budgets=budgets, results=results, **counts)
+                results.append(evaluator.ask(question, number, budgets))
+                progress("Asking", len(results), question_count)
+        setup = _describe_setup(plan, settings, memory.status().embedder, answer_judge)
 
-
-def _read(plan: Plan, left_out: Counter[str]) -> list[LabelledScope]:
-    """With only the questions that can be scored."""
-    scopes = []
-    for path in plan.sets:
-        own = []
-        for labelled in scopes_of(path, left_out):
-            questions, labelled.questions = labelled.questions, []
-            for question in questions:
-                if question.flaw:
-                    left_out[f"questions {question.flaw}"] += 1
-                elif question.evidence or (plan.answerer and answers.is_gradable(question)):
-                    labelled.questions.append(question)
-                elif answers.is_gradable(question):
-                    left_out["questions with no evidence, which only --answerer can score"] += 1
-                else:
-                    left_out["questions with no evidence"] += 1
-            if labelled.questions:
-                own.append(labelled)
-            if len(own) == plan.limit:
-                break
-        if not own:
-            raise invalid(f"{path} has no question with evidence")
-        scopes += own
-    if plan.answerer and not any(answers.is_gradable(q) for labelled in scopes for q in labelled.questions):
-        raise invalid('answer accuracy needs questions with an "answer", and the sets have none')
-    return scopes
-
-
-def _fill(folder: Path, settings: Settings, scopes: list[LabelledScope], progress: Progress) -> None:
-    unscheduled: dict[str, Any] = {**dict(settings), "schedule": ""}
-    with Memory.open(folder, **unscheduled) as memory:
-        for done, labelled in enumerate(scopes):
-            progress("Loading", done, len(scopes))
-            _load(memory, labelled, Counter())
-
-
-def _load(memory: Memory, labelled: LabelledScope, faults: Counter[str]) -> tuple[Scope, dict[str, str]]:
-    """Return, once no job is left, the scope and the server's id for each record that it stored."""
-    scope = memory.scope(labelled.stored_name())
-    acks = scope.ingest(
-        Record(
-            r.text, r.speaker, cast(Role, r.role or None), r.session, r.time, external_id=r.id, importance=r.importance
-        )
-        for r in labelled.records
+    _make_keys_unique(results)
+    faults.update(_count_model_failures(results))
+    return Run(
+        format=1,
+        version=__version__,
+        setup=setup,
+        budgets=budgets,
+        left_out=dict(left_out),
+        faults=dict(faults),
+        results=results,
     )
-    for ack in acks:
-        if ack.index_state == "failed":
-            raise ServiceError(Reason.MODEL_UNAVAILABLE, f"scope {labelled.scope} was not indexed: {ack.error}")
-        if not ack.record_id:
-            faults[f"records not stored, because {ack.error or f'the server answered {ack.status}'}"] += 1
-    for job in list(memory.jobs(scope=scope.name, state=("queued", "running"))):
-        memory.wait_job(job.id)
-    for job in memory.jobs(scope=scope.name, state="failed"):
-        faults[f"{job.kind} jobs that failed, because {job.error}"] += 1
-    return scope, {r.id: ack.record_id for r, ack in zip(labelled.records, acks, strict=True) if ack.record_id}
 
 
-def _tell_repeats_apart(results: list[Result]) -> None:
-    seen = Counter[str]()
-    for result in results:
-        seen[result.key] += 1
-        if seen[result.key] > 1:
-            result.key += f"-{seen[result.key]}"
+class _ScopeEvaluator:
+    """Asks the questions of one labelled scope, and scores the packs."""
 
-
-class _Asker:
     def __init__(
         self,
         scope: Scope,
         labelled: LabelledScope,
-        record_ids: dict[str, str],
-        effort: Literal["fast", "thorough"],
-        examiner: answers.AnswerJudge | None,
+        server_ids: Mapping[str, str],
+        *,
+        effort: Effort,
+        answer_judge: AnswerJudge | None,
     ) -> None:
-        self._scope, self._labelled, self._record_ids = scope, labelled, record_ids
-        self._effort, self._examiner = effort, examiner
+        """`server_ids` has the server's id of each stored record, by the id that the set gives it."""
+        self._scope = scope
+        self._labelled = labelled
         self._records = {record.id: record for record in labelled.records}
-        scope.recall(f"What is in {scope.name}?", reinforce=False)  # So that no question is timed loading the index.
+        self._server_ids = server_ids
+        self._effort = effort
+        self._answer_judge = answer_judge
 
-    def ask(self, question: Question, number: int, budgets: list[int]) -> Result:
-        outcomes, seconds = {}, []
+    def warm_up(self) -> None:
+        """Have the server load the scope's index, so that no question is timed while it does."""
+        self._scope.recall(f"What is in {self._scope.name}?", reinforce=False)
+
+    def ask(self, question: Question, number: int, budgets: Sequence[int]) -> QuestionResult:
+        """Ask a question at each budget. Its `number` in the scope names it if it has no id."""
+        budget_results = {}
+        seconds_taken = []
         for budget in budgets:
             options = RecallOptions(budget=budget, asked_at=question.asked, effort=self._effort, reinforce=False)
             started = time.perf_counter()
             pack = self._scope.recall(question.text, **options)
-            seconds.append(time.perf_counter() - started)
+            seconds_taken.append(time.perf_counter() - started)
+
             quotes = [Quote(item.external_id or "", item.start, item.text) for item in pack.evidence]
-            marks = score(question, self._records, quotes)
-            outcomes[budget] = Outcome(marks=marks, misses=self._misses(question, quotes, options))
-            if self._examiner and answers.is_gradable(question):
-                self._examiner.examine(question, pack.prompt, outcomes[budget])
-        content = question.model_dump_json(exclude={"id", "kind"}, exclude_defaults=True)
-        return Result(
-            key=hashlib.sha256(f"{self._scope.name}{content}".encode()).hexdigest()[:16],
+            budget_results[budget] = BudgetResult(
+                marks=score(question, self._records, quotes),
+                misses=self._find_misses(question, quotes, options),
+            )
+            if self._answer_judge and question.is_gradable:
+                self._answer_judge.grade(question, pack.prompt, budget_results[budget])
+
+        question_json = question.model_dump_json(exclude={"id", "kind"}, exclude_defaults=True)
+        return QuestionResult(
+            key=hashlib.sha256(f"{self._scope.name}{question_json}".encode()).hexdigest()[:16],
             set_name=self._labelled.set_name,
             scope=self._labelled.scope,
             id=question.id or f"{self._labelled.scope}#{number}",
             kind=question.kind,
             text=question.text,
-            milliseconds=round(seconds[0] * 1000, 3),  # A repeat finds the query's vector in a cache.
-            budgets=outcomes,
+            milliseconds=round(seconds_taken[0] * 1000, 3),  # A repeat finds the query's vector in a cache.
+            budgets=budget_results,
         )
 
-    def _misses(self, question: Question, quotes: list[Quote], options: RecallOptions) -> list[Miss]:
-        """The server is asked again, so that following records is never timed."""
-        credits = {label: credit(self._records[label], quotes) for label in question.evidence}
-        missed = [label for label, share in credits.items() if share < 1]
-        followed = [self._record_ids[label] for label in missed if label in self._record_ids]
-        fates: dict[str, Fate] = {}
-        for start in range(0, len(followed), limits.FEW):
-            following: RecallOptions = {**options, "follow": followed[start : start + limits.FEW]}
-            fates |= {fate.record_id: fate for fate in self._scope.recall(question.text, **following).fates}
+    def _find_misses(self, question: Question, quotes: Sequence[Quote], options: RecallOptions) -> list[Miss]:
+        """Return the labelled records that the quotes do not show in full, each with the stage that lost it."""
+        credits = {record_id: record_credit(self._records[record_id], quotes) for record_id in question.evidence}
+        missed_ids = [record_id for record_id, credit in credits.items() if credit < 1]
+        fates = self._follow(question, missed_ids, options)
+
         misses = []
-        for label in missed:
-            fate = fates.get(self._record_ids.get(label, ""))
-            stage, rank = (fate.lost_at or "cut", fate.rank or None) if fate else ("store", None)
-            excerpt = _excerpt(self._records[label].text)
-            misses.append(Miss(record=label, stage=stage, rank=rank, credit=credits[label], excerpt=excerpt))
+        for record_id in missed_ids:
+            stage: str = "store"
+            rank = None
+            if fate := fates.get(self._server_ids.get(record_id, "")):
+                stage = fate.lost_at or "cut"  # No stage lost it, so it was quoted, but only in part.
+                rank = fate.rank or None
+            excerpt = _excerpt(self._records[record_id].text)
+            misses.append(Miss(record=record_id, stage=stage, rank=rank, credit=credits[record_id], excerpt=excerpt))
         return misses
+
+    def _follow(self, question: Question, record_ids: Sequence[str], options: RecallOptions) -> dict[str, Fate]:
+        """Return the fates of some records, by the server's id. This asks again, so that following is never timed."""
+        server_ids = [self._server_ids[record_id] for record_id in record_ids if record_id in self._server_ids]
+        fates = {}
+        for start in range(0, len(server_ids), limits.FEW):
+            follow_options: RecallOptions = {**options, "follow": server_ids[start : start + limits.FEW]}
+            for fate in self._scope.recall(question.text, **follow_options).fates:
+                fates[fate.record_id] = fate
+        return fates
+
+
+def _load_settings(plan: Plan, scratch: Path) -> Settings:
+    """Return the settings of a run: the plan's, and then the `QUOTH_*` variables.
+
+    The variables that would lead to other data, or change the data on a schedule, are overridden.
+    """
+    if fixed := plan.settings.keys() & _FIXED_SETTINGS:
+        raise invalid(f"--set cannot change {min(fixed)}: an evaluation runs in a folder of its own")
+    if unknown := plan.settings.keys() - Settings.model_fields:
+        known = ", ".join(name for name in Settings.model_fields if name not in _SERVING_SETTINGS)
+        raise invalid(f"there is no setting {min(unknown)!r}; the settings are {known}")
+
+    overrides: dict[str, Any] = {"schedule": "", **plan.settings, **_FIXED_SETTINGS}
+    settings = Settings.load(scratch, **overrides)
+    if plan.llm_url and settings.language_specs:  # Otherwise the URL is only for the answerer and the judge.
+        overrides["llm_url"] = plan.llm_url
+        settings = Settings.load(scratch, **overrides)
+
+    if plan.effort == "thorough" and not (settings.reranker or "planner" in settings.language_specs):
+        raise invalid("--effort thorough needs --set reranker=MODEL or --set planner=MODEL")
+    return settings
+
+
+def _open_models(plan: Plan, settings: Settings) -> contextlib.AbstractContextManager[AnswerJudge | None]:
+    """Return a context that loads the plan's answerer and judge, or gives None if the plan has none."""
+    if not plan.answerer or not plan.judge:
+        return contextlib.nullcontext()
+    url = plan.llm_url or settings.llm_url
+    api_key = settings.llm_key.get_secret_value()
+    answerer = LanguageSpec.parse(plan.answerer, url, api_key, settings.llm_timeout)
+    judge = LanguageSpec.parse(plan.judge, url, api_key, settings.llm_timeout)
+    return open_answer_judge(answerer, judge, settings.device)
+
+
+def _read_sets(plan: Plan, left_out: Counter[str]) -> list[LabelledScope]:
+    """Return the plan's scopes with only the questions that can be scored, and count the others in `left_out`."""
+    all_scopes = []
+    for path in plan.sets:
+        set_scopes = []
+        for labelled in scopes_of(path, left_out):
+            labelled.questions = _scorable_questions(labelled.questions, left_out, has_answerer=bool(plan.answerer))
+            if labelled.questions:
+                set_scopes.append(labelled)
+            if len(set_scopes) == plan.limit:
+                break
+        if not set_scopes:
+            raise invalid(f"{path} has no question with evidence")
+        all_scopes += set_scopes
+
+    if plan.answerer and not any(question.is_gradable for labelled in all_scopes for question in labelled.questions):
+        raise invalid('answer accuracy needs questions with an "answer", and the sets have none')
+    return all_scopes
+
+
+def _scorable_questions(questions: Sequence[Question], left_out: Counter[str], *, has_answerer: bool) -> list[Question]:
+    scorable = []
+    for question in questions:
+        if question.flaw:
+            left_out[f"questions {question.flaw}"] += 1
+        elif question.evidence or (has_answerer and question.is_gradable):
+            scorable.append(question)
+        elif question.is_gradable:
+            left_out["questions with no evidence, which only --answerer can score"] += 1
+        else:
+            left_out["questions with no evidence"] += 1
+    return scorable
+
+
+def _fill_work_folder(
+    folder: Path, settings: Settings, labelled_scopes: Sequence[LabelledScope], progress: RunProgress
+) -> None:
+    """Load the scopes into the work folder, with nothing running on a schedule that could change them."""
+    unscheduled: dict[str, Any] = {**dict(settings), "schedule": ""}
+    with Memory.open(folder, **unscheduled) as memory:
+        for done, labelled in enumerate(labelled_scopes):
+            progress("Loading", done, len(labelled_scopes))
+            _load_scope(memory, labelled, faults=Counter())
+
+
+def _load_scope(memory: Memory, labelled: LabelledScope, faults: Counter[str]) -> tuple[Scope, dict[str, str]]:
+    """Store a labelled scope and wait for its jobs, counting in `faults` the records and jobs that fail.
+
+    Return the scope, and the server's id of each stored record by the id that the set gives it.
+    """
+    scope = memory.scope(labelled.stored_name())
+    acks = scope.ingest(_to_record(record) for record in labelled.records)
+    server_ids = {}
+    for record, ack in zip(labelled.records, acks, strict=True):
+        if ack.index_state == "failed":
+            raise ServiceError(Reason.MODEL_UNAVAILABLE, f"scope {labelled.scope} was not indexed: {ack.error}")
+        if ack.record_id:
+            server_ids[record.id] = ack.record_id
+        else:
+            cause = ack.error or f"the server answered {ack.status}"
+            faults[f"records not stored, because {cause}"] += 1
+
+    for job in list(memory.jobs(scope=scope.name, state=("queued", "running"))):
+        memory.wait_job(job.id)
+    for job in memory.jobs(scope=scope.name, state="failed"):
+        faults[f"{job.kind} jobs that failed, because {job.error}"] += 1
+    return scope, server_ids
+
+
+def _to_record(record: LabelledRecord) -> Record:
+    return Record(
+        record.text,
+        speaker=record.speaker,
+        role=cast(Role, record.role or None),
+        session=record.session,
+        time=record.time,
+        external_id=record.id,
+        importance=record.importance,
+    )
+
+
+def _describe_setup(plan: Plan, settings: Settings, embedder: str, answer_judge: AnswerJudge | None) -> dict[str, str]:
+    """Return a run's `setup`: its models, and every option and setting that is not at its default."""
+    setup = _changed_settings(settings)
+    setup["embedder"] = embedder
+    if plan.effort != "fast":
+        setup["effort"] = plan.effort
+    if plan.consolidate:
+        setup["consolidate"] = "yes"
+    if answer_judge:
+        for role, model in answer_judge.models.items():
+            setup[role] = model.name
+    return setup
+
+
+def _changed_settings(settings: Settings) -> dict[str, str]:
+    """Return the settings that are not at their defaults, as text, leaving out keys and the logins in URLs."""
+    defaults = {name: model_field.default for name, model_field in Settings.model_fields.items()}
+    defaults["schedule"] = []  # An evaluation's own default.
+    values = dict(settings)
+    values["plugins"] = [Plugins.name_of(plugin) for plugin in settings.plugins]
+
+    changed = {}
+    for name, value in values.items():
+        if value == defaults[name] or name in _SERVING_SETTINGS or isinstance(value, SecretStr):
+            continue
+        text = (",".join(value) or "none") if isinstance(value, list) else str(value)
+        changed[name] = _URL_LOGIN_OR_QUERY.sub("", text) if "://" in text else text
+    return changed
+
+
+def _count_model_failures(results: Sequence[QuestionResult]) -> Counter[str]:
+    """Return how many answers got no mark because a language model failed, by cause."""
+    failures: Counter[str] = Counter()
+    for result in results:
+        for budget_result in result.budgets.values():
+            if budget_result.failure:
+                failures[f"answers not scored, because {budget_result.failure}"] += 1
+    return failures
+
+
+def _make_keys_unique(results: Sequence[QuestionResult]) -> None:
+    """Number the keys of any repeats of a question, so that each can be paired with its own in another run."""
+    times_seen: Counter[str] = Counter()
+    for result in results:
+        times_seen[result.key] += 1
+        if times_seen[result.key] > 1:
+            result.key += f"-{times_seen[result.key]}"
 
 
 def _excerpt(text: str) -> str:

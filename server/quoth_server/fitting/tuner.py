@@ -1,6 +1,7 @@
-"""Adopting a refitted ranker, and putting the earlier one back."""
+"""Tune a tenant's ranker to its feedback: adopt a refit that clearly wins, and roll it back if it later loses."""
 
 import asyncio
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -9,21 +10,26 @@ import numpy as np
 from quoth_server.domain import times
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.record_state import Feedback, Verdict
-from quoth_server.fitting import validation
-from quoth_server.fitting.validation import Case, Result
+from quoth_server.fitting.examples import TrainingExample
+from quoth_server.fitting.fit import fit_to_feedback
+from quoth_server.fitting.validation import RankerComparison, compare_rankers, compare_with_refit
 from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.store import feedback
 from quoth_server.store.database import Database
 from quoth_server.store.feedback import Tuned
 
-FEWEST_QUESTIONS = 30
+_MIN_QUESTIONS = 30
+_SIGNIFICANCE_LEVEL = 0.05
+_NOT_COMPARED = RankerComparison(current_hits=0, rival_hits=0, p_value=1)
 
-_MOST_QUESTIONS, _MOST_VERDICTS = 1_000, 20_000  # The newest of each scope in turn.
-_SIGNIFICANT = 0.05
-_UNTRIED = Result(0, 0, 1)
+# Feedback is read newest first, from each scope in turn, up to these limits.
+_MAX_QUESTIONS = 1_000
+_MAX_VERDICTS = 20_000
 
 
 class TuningOutcome(IntEnum):
+    """What a tuning did to the ranker. The names, in lower case, are also the actions in the audit log."""
+
     KEPT = 1
     ADOPTED = 2
     ROLLED_BACK = 3
@@ -31,82 +37,150 @@ class TuningOutcome(IntEnum):
 
 
 class Tuning(NamedTuple):
+    """What a tuning did, or in a preview would do, and why."""
+
     outcome: TuningOutcome
     explanation: str
     questions: int = 0
-    result: Result = _UNTRIED
+    """How many questions the decision rests on."""
+    result: RankerComparison = _NOT_COMPARED
 
 
 class Tuner:
+    """Tunes tenants' rankers, one tenant at a time."""
+
     def __init__(self, database: Database, recaller: RecallPipeline) -> None:
-        self._database, self._recaller = database, recaller
-        self._running = asyncio.Lock()  # Each holds some hundred megabytes.
+        self._database = database
+        self._pipeline = recaller
+        self._lock = asyncio.Lock()  # Each tuning holds some hundred megabytes.
 
     async def tune(self, tenant_id: int, by: str, *, preview: bool = False, reset: bool = False) -> Tuning:
-        async with self._running:
-            before, verb = await feedback.tuned(self._database, tenant_id), "would be" if preview else "is"
+        """Tune a tenant's ranker, or with `reset` go back to the default one. With `preview`, store nothing.
+
+        `key_id` is whom the audit log names. It is empty for a scheduled tuning.
+        """
+        verb = "would be" if preview else "is"
+        async with self._lock:
+            state = await feedback.tuned(self._database, tenant_id)
             if reset:
-                text = f"The server's own ranker {verb} back, and earlier feedback no longer counts."
-                tuning, after = Tuning(TuningOutcome.RESET, text), Tuned(feedback_since=times.now())
+                explanation = f"The server's own ranker {verb} back, and earlier feedback no longer counts."
+                report = Tuning(TuningOutcome.RESET, explanation)
+                new_state = Tuned(feedback_since=times.now())
             else:
-                cases = await self._cases(tenant_id, before.feedback_since)
-                tuning, after = await asyncio.to_thread(self._decide, cases, before, verb)
-        if after != before and not preview:
-            action = f"ranker.{tuning.outcome.name.lower()}"
-            await feedback.retune(self._database, tenant_id, before, after, action, by, tuning.questions)
-        return tuning
+                examples = await self._collect_examples(tenant_id, state.feedback_since)
+                report, new_state = await asyncio.to_thread(self._decide, examples, state, verb)
 
-    def _decide(self, cases: list[Case], before: Tuned, verb: str) -> tuple[Tuning, Tuned]:
-        base, current, earlier = map(self._recaller.ranker, ("", before.ranker, before.earlier_ranker))
-        newer = [case for case in cases if case.given > before.tuned_at]
-        if before.tuned_at and newer and (result := validation.mcnemar(newer, current, earlier)).p_value < _SIGNIFICANT:
-            figures = f"On {_figures(newer, 'newer', result)} with it (McNemar's {_p(result)})"
-            tuning = Tuning(
-                TuningOutcome.ROLLED_BACK, f"The earlier ranker {verb} back. {figures}.", len(newer), result
-            )
-            return tuning, Tuned(before.earlier_ranker, "", 0, before.tuned_at)
-        if len(cases) < FEWEST_QUESTIONS:
-            text = f"The ranker stays: {len(cases)} of the {FEWEST_QUESTIONS} questions needed have a helpful record."
-            return Tuning(TuningOutcome.KEPT, text, len(cases)), before
-        result = validation.held_back(cases, current, base)
-        figures = f"On {_figures(cases, 'held-back', result)} with a refit"
-        if result.p_value >= _SIGNIFICANT or result.rival_hits < result.current_hits:
-            text = f"The ranker stays. {figures}, which is no clear win ({_p(result)})."
-            return Tuning(TuningOutcome.KEPT, text, len(cases), result), before
-        after = Tuned(validation.fit(cases, base).text, before.ranker, times.now(), before.feedback_since)
-        text = f"A new ranker {verb} in use. {figures} ({_p(result)})."
-        return Tuning(TuningOutcome.ADOPTED, text, len(cases), result), after
+        if new_state != state and not preview:
+            action = f"ranker.{report.outcome.name.lower()}"
+            await feedback.retune(self._database, tenant_id, state, new_state, action, by, report.questions)
+        return report
 
-    async def _cases(self, tenant_id: int, since: int) -> list[Case]:
-        questions: dict[tuple[str, str], list[Feedback]] = {}
-        for scope, one in await feedback.of_tenant(self._database, tenant_id, since, _MOST_VERDICTS):
-            questions.setdefault((scope, one.query), []).append(one)
-        answered = [
-            (scope, own) for (scope, _), own in questions.items() if any(f.verdict == Verdict.HELPFUL for f in own)
-        ]
-        by_scope = sorted(answered[:_MOST_QUESTIONS], key=lambda question: question[0])  # So each index loads once.
-        return [case for scope, own in by_scope if (case := await self._case(ScopeAccess(tenant_id, scope), own))]
+    def _decide(self, examples: Sequence[TrainingExample], state: Tuned, verb: str) -> tuple[Tuning, Tuned]:
+        """Return what to do with a tenant's ranker, and the state to store for it."""
+        if report := self._consider_rollback(examples, state, verb):
+            # The feedback that led to the losing ranker no longer counts.
+            return report, Tuned(ranker=state.earlier_ranker, feedback_since=state.tuned_at)
 
-    async def _case(self, grant: ScopeAccess, verdicts: list[Feedback]) -> Case | None:
-        """The question is asked again, so feedback outlasts a change of signals or of embedder."""
-        latest = verdicts[0]
-        asked = times.moment(latest.asked, latest.utc_offset)
-        if (measured := await self._recaller.measure(grant, latest.query, asked)) is None:
+        count = len(examples)
+        if count < _MIN_QUESTIONS:
+            explanation = f"The ranker stays: {count} of the {_MIN_QUESTIONS} questions needed have a helpful record."
+            return Tuning(TuningOutcome.KEPT, explanation, count), state
+
+        default = self._pipeline.default_ranker
+        comparison = compare_with_refit(examples, self._pipeline.tenant_ranker(state.ranker), default)
+        figures = f"On {count:,} held-back questions, {_format_hits(comparison)} with a refit"
+        if comparison.p_value >= _SIGNIFICANCE_LEVEL or comparison.rival_hits < comparison.current_hits:
+            explanation = f"The ranker stays. {figures}, which is no clear win ({_format_p(comparison)})."
+            return Tuning(TuningOutcome.KEPT, explanation, count, comparison), state
+
+        new_state = Tuned(
+            ranker=fit_to_feedback(examples, default).to_json(),
+            earlier_ranker=state.ranker,
+            tuned_at=times.now(),
+            feedback_since=state.feedback_since,
+        )
+        explanation = f"A new ranker {verb} in use. {figures} ({_format_p(comparison)})."
+        return Tuning(TuningOutcome.ADOPTED, explanation, count, comparison), new_state
+
+    def _consider_rollback(self, examples: Sequence[TrainingExample], state: Tuned, verb: str) -> Tuning | None:
+        """Return the report of a rollback, if the earlier ranker clearly wins on the feedback since it was replaced."""
+        newer = [example for example in examples if example.feedback_time > state.tuned_at]
+        if not state.tuned_at or not newer:
             return None
-        there = measured.candidates.arrived <= latest.given  # A later record could not have been marked.
-        signals, seqs = {name: own[there] for name, own in measured.signals.items()}, measured.candidates.seq[there]
-        scores, marked = self._recaller.ranker("").score(signals), dict[bool, list[int]]({True: [], False: []})
-        for one in verdicts:
-            if len(spans := np.flatnonzero(seqs == one.record_seq)):
-                marked[one.verdict == Verdict.HELPFUL].append(int(spans[scores[spans].argmax()]))
-        sizes = measured.candidates.size[there]
-        return Case(signals, sizes, marked[True], marked[False], latest.given) if marked[True] else None
+        current = self._pipeline.tenant_ranker(state.ranker)
+        earlier = self._pipeline.tenant_ranker(state.earlier_ranker)
+        comparison = compare_rankers(newer, current, earlier)
+        if comparison.p_value >= _SIGNIFICANCE_LEVEL:
+            return None
+        figures = f"On {len(newer):,} newer questions, {_format_hits(comparison)} with it"
+        explanation = f"The earlier ranker {verb} back. {figures} (McNemar's {_format_p(comparison)})."
+        return Tuning(TuningOutcome.ROLLED_BACK, explanation, len(newer), comparison)
+
+    async def _collect_examples(self, tenant_id: int, since: int) -> list[TrainingExample]:
+        """Return an example for each of a tenant's recent questions that has a helpful record."""
+        verdicts_by_question: dict[tuple[str, str], list[Feedback]] = {}
+        for scope, verdict in await feedback.of_tenant(self._database, tenant_id, since, _MAX_VERDICTS):
+            verdicts_by_question.setdefault((scope, verdict.query), []).append(verdict)
+        answered = [
+            (scope, verdicts)
+            for (scope, _), verdicts in verdicts_by_question.items()
+            if any(map(_is_helpful, verdicts))
+        ]
+
+        examples = []
+        by_scope = sorted(answered[:_MAX_QUESTIONS], key=lambda question: question[0])  # So each index loads once.
+        for scope, verdicts in by_scope:
+            if example := await self._make_example(ScopeAccess(tenant_id, scope), verdicts):
+                examples.append(example)
+        return examples
+
+    async def _make_example(self, access: ScopeAccess, verdicts: Sequence[Feedback]) -> TrainingExample | None:
+        """Return the example for one question's verdicts, newest first, or None if no helpful record is a candidate.
+
+        The question is asked again, so feedback outlasts a change of signals or of embedder.
+        """
+        latest = verdicts[0]
+        asked_at = times.moment(latest.asked, latest.utc_offset)
+        scored = await self._pipeline.find_candidates(access, latest.query, asked_at)
+        if scored is None:
+            return None
+
+        existed = scored.candidates.arrived <= latest.given  # A later record could not have been marked.
+        signals = {name: values[existed] for name, values in scored.signals.items()}
+        seqs = scored.candidates.seq[existed]
+        scores = self._pipeline.default_ranker.score(signals)
+
+        answers = []
+        rejected = []
+        for verdict in verdicts:
+            positions = np.flatnonzero(seqs == verdict.record_seq)
+            if not len(positions):
+                continue
+            best_span = int(positions[scores[positions].argmax()])  # A verdict is on a record, not on one of its spans.
+            if _is_helpful(verdict):
+                answers.append(best_span)
+            else:
+                rejected.append(best_span)
+        if not answers:
+            return None
+        return TrainingExample(
+            scope=access.scope,
+            signals=signals,
+            sizes=scored.candidates.size[existed],
+            answers=answers,
+            labelled_count=sum(map(_is_helpful, verdicts)),
+            rejected=rejected,
+            feedback_time=latest.given,
+        )
 
 
-def _figures(cases: list[Case], which: str, result: Result) -> str:
-    hits = f"{result.current_hits:.1%} had a helpful record among the first five, and {result.rival_hits:.1%}"
-    return f"{len(cases):,} {which} questions, {hits}"
+def _is_helpful(verdict: Feedback) -> bool:
+    return verdict.verdict == Verdict.HELPFUL
 
 
-def _p(result: Result) -> str:
-    return "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"
+def _format_hits(comparison: RankerComparison) -> str:
+    return f"{comparison.current_hits:.1%} had a helpful record among the first five, and {comparison.rival_hits:.1%}"
+
+
+def _format_p(comparison: RankerComparison) -> str:
+    return "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.3f}"

@@ -1,1 +1,13 @@
-"""Read the query, gather, rank, pack, render."""
+"""Recall: from a query to a pack of quoted evidence that fits a budget.
+
+The stages, in order:
+
+1. `query` parses the query.
+2. `candidates` gathers spans from the scopes' indexes, and `signals` measures them.
+3. `ranker` scores them.
+4. `pack_builder` fills the budget, with the help of `budget`, `annotations` and `relevant_facts`.
+5. `prompt` renders the result.
+
+Each stage is a synchronous function from values to values, and reads neither the database nor the clock.
+`pipeline` runs them, and between them reads the database and calls the models.
+"""

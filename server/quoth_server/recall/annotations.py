@@ -1,173 +1,314 @@
-"""What a pack says besides its quotes: notes beside them, facts, a timeline, calculations and a summary."""
+"""Write what a pack says besides its quotes: notes beside them, facts, a timeline, calculations and a summary.
+
+These functions only propose annotations. `pack_builder` puts them in order of importance, and `budget` decides which
+of them fit. Wherever a function takes quotes, they are best first.
+"""
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
 
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.claims import Action, Claim
 from quoth_server.domain.days import Days, Precision
-from quoth_server.domain.records import Role
+from quoth_server.domain.records import DOCUMENT, Role
 from quoth_server.dynamics.summaries import ResolvedSummary
-from quoth_server.knowledge import prompt, timeline
+from quoth_server.knowledge import timeline
 from quoth_server.knowledge.calculations import Calculation, Operation
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Status
-from quoth_server.recall.prompt import Annotation, AnnotationKind, Citation, Quote
+from quoth_server.knowledge.prompt import described, one_line
+from quoth_server.recall.budget import WIDEST_QUOTE_NUMBER
+from quoth_server.recall.prompt import annotation_heading
 from quoth_server.recall.query import Intent, ParsedQuery
 from quoth_server.recall.relevant_facts import ScoredFact
+from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Quote, SupersededBy
 
-LEADING = 4
-"""The best quotes, whose notes are worth the room of the last. The others get theirs only from room that is left."""
+LEADING_QUOTES = 4
+"""How many of the best quotes have notes that are worth displacing the worst quotes for."""
 
-_MOST_FACTS, _MOST_EVENTS, _QUOTES_READ = 8, 12, 16
-_ITEM_CHARACTERS, _HINT_CHARACTERS = 50, 200
-_EVENT_MARGIN = 4.0  # In the ranker's log odds: a quote fifty times less likely than the best is not on the subject.
-_ABOUT_TIME = frozenset((Intent.ORDER, Intent.HISTORY))
+ClaimFilter = Callable[[str, Claim], bool]
+"""Takes a scope's name and a claim, and says whether the request allows the claim's record to be quoted."""
+
+Hints = Mapping[tuple[str, str], str]
+"""The texts of documents' hints, by scope name and external id."""
+
+_MAX_FACTS = 8
+_MAX_EVENTS = 12
+_MAX_QUOTES_FOR_TIMELINE = 16
+_EVENT_SCORE_MARGIN = 4.0  # In log odds: a quote fifty times less likely than the best is not on the subject.
+_TIME_INTENTS = frozenset((Intent.ORDER, Intent.HISTORY))
+
+# The most characters that are shown of each.
+_HINT_CHARACTERS = 200
+_VALUE_CHARACTERS = 40
+_RESULT_CHARACTERS = 200
+_ORDERED_ITEM_CHARACTERS = 50
 
 
-class SupersededBy(NamedTuple):
-    """What a quote says no longer holds."""
-
-    by: str
-    """The id of the record that says so, if one does."""
-
-
-def cite(scope: str, claim: Claim) -> Citation:
-    return Citation(scope, claim.record_id, claim.start, claim.end, claim.record_seq)
-
-
-def leading(reading: ParsedQuery) -> int:
-    """How many quotes have their dates noted at the cost of evidence."""
-    return LEADING * (1 if _ABOUT_TIME.isdisjoint(reading.intents) and not reading.period else 2)
+def count_dated_quotes(query: ParsedQuery) -> int:
+    """Return how many of the best quotes have their dates noted even at the cost of evidence."""
+    is_about_time = query.period or not _TIME_INTENTS.isdisjoint(query.intents)
+    return 2 * LEADING_QUOTES if is_about_time else LEADING_QUOTES
 
 
 def date_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
+    """Yield a note such as "last year = 2025" for each relative date, unless it means the day of the quote itself."""
     for quote in quotes:
         if not quote.dates:
             continue
-        said, today = quote.record.text, times.local_date(quote.record.time, quote.record.utc_offset)
-        phrases = {said[m.start : m.end]: m for m in quote.dates if m.relative and m.days[:2] != (today, today)}
-        for phrase, mention in phrases.items():
-            text = f"{prompt.one_line(phrase)} = {mention.days}"
-            yield Annotation(AnnotationKind.NOTE, text, beside=quote.place)
+        record = quote.record
+        day_said = times.local_date(record.time, record.utc_offset)
+        days_by_phrase = {}
+        for mention in quote.dates:
+            if mention.relative and (mention.days.first, mention.days.last) != (day_said, day_said):
+                days_by_phrase[record.text[mention.start : mention.end]] = mention.days
+        for phrase, days in days_by_phrase.items():
+            yield _note(quote, f"{one_line(phrase)} = {days}")
+
+
+def state_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
+    """Yield a note for each quote whose record is marked stale or is archived."""
+    for quote in quotes:
+        if quote.stale and quote.archived:
+            yield _note(quote, "marked stale, archived")
+        elif quote.stale:
+            yield _note(quote, "marked stale")
+        elif quote.archived:
+            yield _note(quote, "archived")
+
+
+def hint_ids(quotes: Iterable[Quote]) -> dict[str, set[str]]:
+    """Return, by scope name, the external ids of all the hints that the quoted documents could have."""
+    ids_by_scope: dict[str, set[str]] = {}
+    for scope, document_path in {(quote.scope, quote.record.source) for quote in _document_quotes(quotes)}:
+        ids = ids_by_scope.setdefault(scope, set())
+        ids.update(identifiers.hint_id(path) for path in identifiers.lineage(document_path))
+    return ids_by_scope
+
+
+def hint_notes(quotes: Iterable[Quote], hints: Hints) -> Iterator[Annotation]:
+    """Yield the hints of each quoted document, its folders and its collection, beside the document's best quote."""
+    if not hints:
+        return
+    best_by_document = {(quote.scope, quote.record.source): quote for quote in reversed(_document_quotes(quotes))}
+    for quote in sorted(best_by_document.values(), key=lambda quote: -quote.score):
+        for path in identifiers.lineage(quote.record.source):
+            if hint := hints.get((quote.scope, identifiers.hint_id(path))):
+                if len(hint) > _HINT_CHARACTERS:
+                    hint = f"{hint[:_HINT_CHARACTERS]} …"
+                yield _note(quote, f"hint: {one_line(hint)}")
 
 
 def change_notes(
-    quotes: Sequence[Quote], ledgers: Mapping[str, FactView], at: int, allowed: Callable[[str, Claim], bool]
+    quotes: Sequence[Quote], fact_views: Mapping[str, FactView], valid_at: int, may_use: ClaimFilter
 ) -> Iterator[Annotation]:
-    """For each quote that states what has since been superseded, retracted or resolved."""
+    """Yield a note for each thing that a quote states and that has since been superseded, retracted or resolved."""
     for rank, quote in enumerate(quotes):
-        ledger = ledgers[quote.scope]
-        if not (own := ledger.claims.by_record.get(quote.record.seq)):
+        fact_view = fact_views[quote.scope]
+        record_claims = fact_view.claims.by_record.get(quote.record.seq)
+        if not record_claims:
             continue
-        stated = [c for c in own.values() if c.action is Action.STATE and c.start < quote.end and c.end > quote.start]
-        for claim in {(c.predicate, c.value): c for c in stated if not ledger.stands_alone(c)}.values():
-            # In a quote that says more than this, the note must say which part it is about.
-            whole = len(stated) == 1 and claim.end - claim.start > len(quote.text) / 2
-            which = "" if whole else f"{prompt.one_line(claim.value[:40])}: "
-            if (fact := ledger.fact_of(claim)) is None:
-                if any(edit.action is Action.RETRACT for edit in ledger.edits_of(claim)):
-                    yield Annotation(
-                        AnnotationKind.NOTE, f"{which}retracted", beside=quote.place, subject=SupersededBy("")
-                    )
-            elif fact.status(at) is Status.RESOLVED:
-                yield Annotation(AnnotationKind.NOTE, f"{which}resolved", beside=quote.place)
-            elif fact.end is not None and fact.end <= at:
-                # Not whatever ended it, which may itself have ended since.
-                latest = next(one for one in reversed(ledger.facts(ledger.slot_of(claim))) if one.start <= at)
-                by = latest.claims[0] if latest.holds_at(at) else latest.ended_by
-                by = by if by and by.record_seq not in (0, claim.record_seq) and allowed(quote.scope, by) else None
-                cites = (cite(quote.scope, by),) if by and rank < LEADING else ()
-                overtaken = SupersededBy(by.record_id if by else "")
-                yield Annotation(AnnotationKind.NOTE, f"{which}superseded", cites, quote.place, overtaken)
+        stated = [
+            claim
+            for claim in record_claims.values()
+            if claim.action is Action.STATE and claim.start < quote.end and claim.end > quote.start
+        ]
+        maybe_changed = {(claim.predicate, claim.value): claim for claim in stated if not fact_view.stands_alone(claim)}
+
+        for claim in maybe_changed.values():
+            # In a quote that says more than this claim, the note must say which part it is about.
+            is_whole_quote = len(stated) == 1 and claim.end - claim.start > len(quote.text) / 2
+            prefix = "" if is_whole_quote else f"{one_line(claim.value[:_VALUE_CHARACTERS])}: "
+
+            fact = fact_view.fact_of(claim)
+            if fact is None:
+                if any(edit.action is Action.RETRACT for edit in fact_view.edits_of(claim)):
+                    yield _note(quote, f"{prefix}retracted", superseded_by=SupersededBy(""))
+            elif fact.status(valid_at) is Status.RESOLVED:
+                yield _note(quote, f"{prefix}resolved")
+            elif fact.end is not None and fact.end <= valid_at:
+                successor = _find_successor(fact_view, claim, valid_at, may_use)
+                citations = (_cite_claim(quote.scope, successor),) if successor and rank < LEADING_QUOTES else ()
+                superseded_by = SupersededBy(successor.record_id if successor else "")
+                yield _note(quote, f"{prefix}superseded", citations, superseded_by)
 
 
-def standing_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
-    for quote in quotes:
-        if quote.stale or quote.archived:
-            marks = (("marked stale", quote.stale), ("archived", quote.archived))
-            yield Annotation(AnnotationKind.NOTE, ", ".join(text for text, given in marks if given), beside=quote.place)
+def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: ClaimFilter) -> Iterator[Annotation]:
+    """Yield a line for each of the most relevant facts, best first.
+
+    A line cites the claim that gives the fact its date, and any that ends it without putting another in its place.
+    """
+    for scored_fact in sorted(scored_facts, key=lambda scored_fact: -scored_fact.score)[:_MAX_FACTS]:
+        fact = scored_fact.fact
+        scope = scored_fact.ledger.scope.name
+        text = described(scored_fact.ledger, fact, valid_at)
+
+        cited_claims = []
+        if quotable_claims := [claim for claim in fact.claims if claim.record_seq and may_use(scope, claim)]:
+            cited_claims.append(min(quotable_claims, key=lambda claim: claim.since))
+        else:
+            text += " (asserted)"
+        ending = fact.ended_by
+        if ending and ending.action is Action.DENY and ending.record_seq and may_use(scope, ending):
+            cited_claims.append(ending)
+
+        citations = tuple(_cite_claim(scope, claim) for claim in cited_claims)
+        yield Annotation(AnnotationKind.FACTS, text, citations, subject=scored_fact)
 
 
-def summary_line(digest: ResolvedSummary, quotes: Sequence[Quote], most_bytes: int) -> Iterator[Annotation]:
-    """With as many of its latest sentences as fit. It cites the best of its records among the quotes."""
-    members = {member.record_id for member in digest.members}
-    cited = [quote for quote in quotes if quote.record.record_id in members][:LEADING]
-    cites = tuple({q.record.record_id: Citation(q.scope, q.record.record_id, q.start, q.end) for q in cited}.values())
-    first, last = (times.local_date(m.time, m.utc_offset) for m in (digest.members[0], digest.members[-1]))
-    opening = f"Of {len(members)} records, {first}{f' to {last}' * (last != first)}"
-    said = []
-    for text, (record, *_), speaker in digest.lines:
-        whose = ", ".join(filter(None, (speaker, str(times.local_date(record.time, record.utc_offset)))))
-        said.append(text if digest.summary.author else f"{text} ({whose})")
-    for start in range(len(said)) if cites else ():
-        text = prompt.one_line(
-            f"{opening}{', in a model’s words' * bool(digest.summary.author)}: {' '.join(said[start:])}"
-        )
-        if len(f"{AnnotationKind.SUMMARY.heading}- {text} \n".encode()) + len(cites) * len("[999]") <= most_bytes:
-            yield Annotation(AnnotationKind.SUMMARY, text, cites, subject=digest._replace(lines=digest.lines[start:]))
-            return
+def date_question_lines(
+    quotes: Sequence[Quote], query_text: str, query: ParsedQuery, today: date
+) -> tuple[list[Annotation], list[Annotation]]:
+    """Return the calculation that answers a plain date question, and the timeline for a question about history.
 
+    Both are worked out from the sentences of the best quotes, and either list may be empty.
+    """
+    wants_timeline = Intent.HISTORY in query.intents
+    if not quotes or not (wants_timeline or timeline.is_one(query_text)):
+        return [], []
+    sentences = _quoted_sentences(quotes, query)
 
-def hint_notes(quotes: Iterable[Quote], hints: Mapping[tuple[str, str], str]) -> Iterator[Annotation]:
-    """Beside the best quote of each document. `hints` are by scope and external id."""
-    best = {(quote.scope, quote.record.source): quote for quote in reversed(list(quotes))}
-    for quote in sorted(best.values(), key=lambda quote: -quote.score):
-        for path in identifiers.lineage(quote.record.source):
-            if hint := hints.get((quote.scope, identifiers.hint_id(path))):
-                text = hint[:_HINT_CHARACTERS] + " …" * (len(hint) > _HINT_CHARACTERS)
-                yield Annotation(AnnotationKind.NOTE, f"hint: {prompt.one_line(text)}", beside=quote.place)
+    calculation = timeline.answer(query_text, today, [sentence for _, sentence in sentences])
+    calculation_lines = [calculation_line(calculation)] if calculation else []
+    if not wants_timeline:
+        return calculation_lines, []
 
-
-def fact_lines(found: Sequence[ScoredFact], at: int, allowed: Callable[[str, Claim], bool]) -> Iterator[Annotation]:
-    for one in sorted(found, key=lambda one: -one.score)[:_MOST_FACTS]:
-        fact, scope = one.fact, one.ledger.scope.name
-        stating = [claim for claim in fact.claims if claim.record_seq and allowed(scope, claim)]
-        # The claim that gives its date, and any that ends it without putting another fact in its place.
-        cited = [min(stating, key=lambda claim: claim.since)] if stating else []
-        if (by := fact.ended_by) and by.action is Action.DENY and by.record_seq and allowed(scope, by):
-            cited.append(by)
-        text = prompt.described(one.ledger, fact, at) + ("" if stating else " (asserted)")
-        yield Annotation(AnnotationKind.FACTS, text, tuple(cite(scope, claim) for claim in cited), subject=one)
-
-
-def from_sentences(quotes: Sequence[Quote], query: str, reading: ParsedQuery, today: date) -> Iterator[Annotation]:
-    """The answer to a plain date question, and for one about order or history the timeline."""
-    wants_timeline = Intent.HISTORY in reading.intents
-    if not (quotes and (wants_timeline or timeline.is_one(query))):
-        return
-    told = [
-        (quote, sentence)
-        for quote in [quote for quote in quotes if quote.record.role in (Role.NONE, Role.USER)][:_QUOTES_READ]
-        for sentence in timeline.sentences(quote.scope, quote.record, quote.speaker, (quote.start, quote.end))
-    ]
-    if named := {person.name for people in reading.people for person in people}:  # What others did is not theirs.
-        told = [(quote, one) for quote, one in told if one.speaker in named or any(name in one.text for name in named)]
-    if calculation := timeline.answer(query, today, [sentence for _, sentence in told]):
-        yield calculation_line(calculation)
-    if wants_timeline:
-        relevant = [sentence for quote, sentence in told if quote.score > quotes[0].score - _EVENT_MARGIN]
-        period = reading.period and Days(reading.period.first, reading.period.last, Precision.DAY)
-        events = timeline.events(relevant, reading.terms, period)[:_MOST_EVENTS]
-        for event in events if len(events) > 1 else ():
-            when = f"{'by ' * (event.days.precision is Precision.SAID)}{event.days}"
-            cites = (Citation(event.scope, event.record_id, event.start, event.start + 1),)
-            yield Annotation(AnnotationKind.TIMELINE, f"{when}: {prompt.one_line(event.text)}", cites, subject=event)
+    min_score = quotes[0].score - _EVENT_SCORE_MARGIN
+    on_subject = [sentence for quote, sentence in sentences if quote.score > min_score]
+    return calculation_lines, _timeline_lines(on_subject, query)
 
 
 def calculation_line(calculation: Calculation) -> Annotation:
+    """Return the line that shows a calculation's operands and result, citing the operands' records."""
     operands = list(calculation.operands)
     if calculation.operation in (Operation.ORDER, Operation.LATEST):
         operands.sort(key=lambda operand: operand.value)
-    cites = tuple(Citation(one.scope, one.record_id, one.start, one.start + 1) for one in operands if one.record_id)
-    name, values = calculation.operation.name.lower().replace("_", " "), ", ".join(one.value[:40] for one in operands)
-    result = calculation.result[:200]
-    if calculation.operation is Operation.ORDER:
-        result = ", then ".join(
-            textwrap.shorten(item, _ITEM_CHARACTERS, placeholder=" …") for item in calculation.items
-        )
-    return Annotation(
-        AnnotationKind.CALCULATIONS, prompt.one_line(f"{name} ({values}) = {result}"), cites, subject=calculation
+    citations = tuple(
+        Citation(operand.scope, operand.record_id, operand.start, operand.start + 1)
+        for operand in operands
+        if operand.record_id
     )
+
+    name = calculation.operation.name.lower().replace("_", " ")
+    values = ", ".join(operand.value[:_VALUE_CHARACTERS] for operand in operands)
+    if calculation.operation is Operation.ORDER:
+        items = [textwrap.shorten(item, _ORDERED_ITEM_CHARACTERS, placeholder=" …") for item in calculation.items]
+        result = ", then ".join(items)
+    else:
+        result = calculation.result[:_RESULT_CHARACTERS]
+    text = one_line(f"{name} ({values}) = {result}")
+    return Annotation(AnnotationKind.CALCULATIONS, text, citations, subject=calculation)
+
+
+def summary_line(summary: ResolvedSummary, quotes: Sequence[Quote], max_bytes: int) -> Annotation | None:
+    """Return a summary's line, with as many of its latest sentences as fit.
+
+    The line cites the best quotes of the summary's records. Return None if there are none, or if no sentence fits.
+    """
+    member_ids = {member.record_id for member in summary.members}
+    member_quotes = [quote for quote in quotes if quote.record.record_id in member_ids][:LEADING_QUOTES]
+    citation_by_record = {
+        quote.record.record_id: Citation(quote.scope, quote.record.record_id, quote.start, quote.end)
+        for quote in member_quotes
+    }
+    citations = tuple(citation_by_record.values())
+    if not citations:
+        return None
+
+    opening = _summary_opening(summary, len(member_ids))
+    sentences = _summary_sentences(summary)
+    heading = annotation_heading(AnnotationKind.SUMMARY)
+    for first in range(len(sentences)):
+        text = one_line(f"{opening}: {' '.join(sentences[first:])}")
+        size = len(f"{heading}- {text} \n".encode()) + len(citations) * len(WIDEST_QUOTE_NUMBER)
+        if size <= max_bytes:
+            shortened = summary._replace(lines=summary.lines[first:])
+            return Annotation(AnnotationKind.SUMMARY, text, citations, subject=shortened)
+    return None
+
+
+def _note(
+    quote: Quote, text: str, citations: tuple[Citation, ...] = (), superseded_by: SupersededBy | None = None
+) -> Annotation:
+    return Annotation(AnnotationKind.NOTE, text, citations, beside=quote.place, subject=superseded_by)
+
+
+def _cite_claim(scope: str, claim: Claim) -> Citation:
+    return Citation(scope, claim.record_id, claim.start, claim.end, seq=claim.record_seq)
+
+
+def _document_quotes(quotes: Iterable[Quote]) -> list[Quote]:
+    return [quote for quote in quotes if quote.record.kind == DOCUMENT]
+
+
+def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: ClaimFilter) -> Claim | None:
+    """Return the claim that says what holds in place of a superseded one, if another record can be quoted for it.
+
+    That is not always the claim that ended it, which may itself have ended since.
+    """
+    facts = fact_view.facts(fact_view.slot_of(claim))
+    latest_fact = next(fact for fact in reversed(facts) if fact.start <= valid_at)
+    successor = latest_fact.claims[0] if latest_fact.holds_at(valid_at) else latest_fact.ended_by
+    if not successor or successor.record_seq in (0, claim.record_seq):
+        return None
+    return successor if may_use(fact_view.scope.name, successor) else None
+
+
+def _quoted_sentences(quotes: Sequence[Quote], query: ParsedQuery) -> list[tuple[Quote, timeline.Sentence]]:
+    """Return the sentences that people said in the best quotes, each with its quote.
+
+    If the query names people, only the sentences by them or about them count, since what others did is not theirs.
+    """
+    quotes_by_people = [quote for quote in quotes if quote.record.role in (Role.NONE, Role.USER)]
+    names = {person.name for people in query.people for person in people}
+    sentences = []
+    for quote in quotes_by_people[:_MAX_QUOTES_FOR_TIMELINE]:
+        for sentence in timeline.sentences(quote.scope, quote.record, quote.speaker, (quote.start, quote.end)):
+            if not names or sentence.speaker in names or any(name in sentence.text for name in names):
+                sentences.append((quote, sentence))
+    return sentences
+
+
+def _timeline_lines(sentences: Sequence[timeline.Sentence], query: ParsedQuery) -> list[Annotation]:
+    """Return a line for each event in the sentences, or none if there are fewer than two events."""
+    period = Days(query.period.first, query.period.last, Precision.DAY) if query.period else None
+    events = timeline.events(sentences, query.terms, period)[:_MAX_EVENTS]
+    if len(events) < 2:
+        return []
+
+    lines = []
+    for event in events:
+        # An event with no date of its own happened by the day on which it was told.
+        when = f"by {event.days}" if event.days.precision is Precision.SAID else f"{event.days}"
+        citation = Citation(event.scope, event.record_id, event.start, event.start + 1)
+        lines.append(Annotation(AnnotationKind.TIMELINE, f"{when}: {one_line(event.text)}", (citation,), subject=event))
+    return lines
+
+
+def _summary_opening(summary: ResolvedSummary, record_count: int) -> str:
+    """Return the words that say what a summary covers, such as "Of 3 records, 2026-03-02 to 2026-03-09"."""
+    first_member = summary.members[0]
+    last_member = summary.members[-1]
+    first_day = times.local_date(first_member.time, first_member.utc_offset)
+    last_day = times.local_date(last_member.time, last_member.utc_offset)
+
+    opening = f"Of {record_count} records, {first_day}"
+    if last_day != first_day:
+        opening += f" to {last_day}"
+    if summary.summary.author:
+        opening += ", in a model’s words"
+    return opening
+
+
+def _summary_sentences(summary: ResolvedSummary) -> list[str]:
+    """Return a summary's sentences. Those that are the records' own words end with their speaker and day."""
+    if summary.summary.author:
+        return [sentence.text for sentence in summary.lines]
+    texts = []
+    for sentence in summary.lines:
+        record = sentence.records[0]
+        day = times.local_date(record.time, record.utc_offset)
+        origin = f"{sentence.speaker}, {day}" if sentence.speaker else f"{day}"
+        texts.append(f"{sentence.text} ({origin})")
+    return texts

@@ -1,181 +1,267 @@
-"""Stage 4: fill the budget. A token is four UTF-8 bytes of the prompt, framing included.
+"""Fit quotes and annotations into a budget.
 
-Making room for asides in a full pack, and for the quotes that they cite.
+A token is four UTF-8 bytes of the prompt, framing included. Quotes fill the budget first. Annotations, and any further
+quotes that they cite, then take a limited share of it back from the quotes that were last in line.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from quoth_server.domain import limits
 from quoth_server.domain.limits import TOKEN_BYTES
 from quoth_server.index import chunker, tokenizer
 from quoth_server.models.interface import Floats
-from quoth_server.recall import prompt
 from quoth_server.recall.candidates import Ints
-from quoth_server.recall.prompt import Annotation, AnnotationKind, Citation, Quote, QuoteLine, Section
+from quoth_server.recall.prompt import (
+    FRAME_BYTES,
+    QuoteLine,
+    Section,
+    annotation_heading,
+    render_annotation,
+    render_quote,
+    section_heading,
+)
+from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Place, Quote
 
-FRAMING_BYTES = 24
-"""Of a quote, on average: its number and speaker, and its part of a heading."""
+QUOTE_OVERHEAD_BYTES = 24
+"""What a quote adds to its text on average: its number, its speaker and its part of a heading."""
 
-_LINE_BYTES = 10  # The least that a number, a speaker and a line break usually add.
-_SPARES = 6  # Further quotes to try, in case they fill the last gap.
+WIDEST_QUOTE_NUMBER = "[999]"
+"""The most room that a quote's number takes, in a pack of under a thousand quotes."""
+
+_ANNOTATION_SHARE = 0.15
+_MIN_QUOTE_OVERHEAD_BYTES = 10  # The least that a number, a speaker and a line break usually add.
+_SPARE_QUOTES = 6  # How many further quotes to try, in case they fill the last gap.
+_SHORTEST_NOTE_BYTES = len(" (last year = 2026)")
 
 
-def by_value(scores: Floats, sizes: Ints) -> Ints:
-    """The order in which candidates get room: the best one, then the rest by value for their size."""
-    priority = scores - np.log(sizes + FRAMING_BYTES)  # A score is a log of odds, so this is value per byte.
+class Packing(NamedTuple):
+    """The quotes on offer for one pack, and the rules by which they fill it."""
+
+    offered: Sequence[QuoteLine]
+    """In the order in which they get room."""
+    budget: int
+    """Tokens."""
+    query_terms: Collection[str] = ()
+    """What to keep if the first quote has to be cut down."""
+    show_scope: bool = False
+    no_gaps: bool = False
+    """Stop at the first quote that does not fit, as a list of the latest records must."""
+
+
+def room_for_quotes(budget: int) -> int:
+    """Return how many bytes of a budget are left once the prompt's opening and closing are paid for."""
+    return budget * TOKEN_BYTES - FRAME_BYTES
+
+
+def room_for_annotations(budget: int) -> int:
+    """Return the most bytes that annotations may take, with any quotes that are there only because they are cited."""
+    return int(budget * TOKEN_BYTES * _ANNOTATION_SHARE)
+
+
+def packing_order(scores: Floats, sizes: Ints) -> Ints:
+    """Return the order in which candidates get room: the best one, then the rest by value for their size."""
+    priority = scores - np.log(sizes + QUOTE_OVERHEAD_BYTES)  # A score is a log of odds, so this is value per byte.
     priority[scores.argmax()] = np.inf
     return np.argsort(-priority, kind="stable")
 
 
-def shortlist(order: Ints, sizes: Ints, budget: int, *, unbroken: bool = False) -> list[int]:
-    """Those of `order` that stand a chance of fitting, so that only their text need be read."""
-    room = budget * TOKEN_BYTES - prompt.FRAME_BYTES
-    costs = sizes[order] + _LINE_BYTES
-    count = max(int(costs.cumsum().searchsorted(room)), 1)
-    if unbroken:
-        return list(order[: count + _SPARES].tolist())
-    gap = max(room - int(costs[:count].sum()), 0) + room // 10
-    return [*order[:count].tolist(), *order[count:][costs[count:] <= gap][:_SPARES].tolist()]
+def shortlist(order: Ints, sizes: Ints, budget: int, *, no_gaps: bool = False) -> list[int]:
+    """Return the positions in `order` that stand a chance of fitting, so that only their text need be read."""
+    room = room_for_quotes(budget)
+    costs = sizes[order] + _MIN_QUOTE_OVERHEAD_BYTES
+    fitting_count = max(int(costs.cumsum().searchsorted(room)), 1)
+    if no_gaps:
+        return list(order[: fitting_count + _SPARE_QUOTES].tolist())
+
+    # The costs are only estimates, so the last gap may be somewhat larger than they suggest.
+    gap = max(room - int(costs[:fitting_count].sum()), 0) + room // 10
+    spares = order[fitting_count:][costs[fitting_count:] <= gap][:_SPARE_QUOTES]
+    return [*order[:fitting_count].tolist(), *spares.tolist()]
 
 
-def pack(
-    offered: Sequence[QuoteLine],
-    most_bytes: int,
-    query_terms: Collection[str],
-    show_scope: bool,
-    *,
-    unbroken: bool = False,
-) -> list[QuoteLine]:
-    """Take each line in turn if it fits, or with `unbroken` until one does not. The first is cut down to fit."""
-    room = most_bytes - prompt.FRAME_BYTES
+def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_bytes: int = 0) -> list[QuoteLine]:
+    """Return the offered lines that fit, taking each in turn. The first is cut down if it is too long.
+
+    `promoted` quotes get room straight after the best one, whether or not they were on offer.
+    """
+    offered = _promote(packing.offered, promoted) if promoted else packing.offered
+    room = room_for_quotes(packing.budget) - reserved_bytes
     lines: list[QuoteLine] = []
     sections: set[Section] = set()
-    for whole in offered:
-        for line in (whole,) if lines else _shrinking(whole, query_terms):
-            needed = len(f"[{len(lines) + 1}]") + line.size
-            if needed <= room and line.section not in sections:
-                needed += len(prompt.heading(line.section, show_scope).encode())
-            if needed <= room:
-                room -= needed
+    for whole_line in offered:
+        versions = (whole_line,) if lines else _ever_shorter_cuts(whole_line, packing.query_terms)
+        for line in versions:
+            cost = len(f"[{len(lines) + 1}]") + line.size
+            if cost <= room and line.section not in sections:
+                cost += len(section_heading(line.section, packing.show_scope).encode())
+            if cost <= room:
+                room -= cost
                 lines.append(line)
                 sections.add(line.section)
                 break
-        else:
-            if unbroken:
+        else:  # No version of this quote fits.
+            if packing.no_gaps:
                 break
     return lines
 
 
-def cost(quote: Quote, show_scope: bool) -> int:
-    """At most, in a pack of under a thousand."""
-    line = prompt.line(quote)
-    return len(f"{prompt.heading(line.section, show_scope)}[999]{line.text}".encode())
+def missing_citations(
+    packing: Packing, lines: Sequence[QuoteLine], annotations: Sequence[Annotation]
+) -> list[Citation]:
+    """Return what the annotations cite that the lines do not quote, for the caller to fetch.
+
+    A pack without gaps takes no quote out of its order, so it has nothing to fetch.
+    """
+    if packing.no_gaps:
+        return []
+    quotes = [line.quote for line in lines]
+    citations = (citation for annotation in annotations for citation in annotation.citations)
+    return [citation for citation in citations if not citation.find_quote(quotes)]
 
 
-def size(lines: Sequence[QuoteLine], show_scope: bool) -> int:
-    headings = (prompt.heading(section, show_scope) for section in {line.section for line in lines})
-    numbered = (f"[{number}]{line.text}" for number, line in enumerate(lines, 1))
-    return prompt.FRAME_BYTES + len("".join((*headings, *numbered)).encode())
+def fit_annotations(
+    packing: Packing,
+    lines: Sequence[QuoteLine],
+    annotations: Sequence[Annotation],
+    *,
+    fetched_quotes: Sequence[Quote] = (),
+    optional_notes: Iterable[Annotation] = (),
+) -> tuple[Sequence[QuoteLine], list[Annotation]]:
+    """Make room for annotations in a full pack, and return the lines and the annotations that fit together.
+
+    `lines` fill the budget without annotations, and `annotations` come most important first. `fetched_quotes` are the
+    quotes for `missing_citations`. `optional_notes` are not worth the room of any quote, so they are iterated only if
+    some room is left over.
+    """
+    available_quotes = [line.quote for line in lines] + list(fetched_quotes)
+    room = _AnnotationRoom(room_for_annotations(packing.budget), quote_count=len(available_quotes))
+    cited_quotes: dict[Place, Quote] = {}
+    paid_for = []
+    for annotation in annotations:
+        matches = [citation.find_quote(available_quotes) for citation in annotation.citations]
+        quotes = [quote for quote in matches if quote]
+        new_quotes = {
+            quote.place: quote
+            for quote in quotes
+            if quote.place not in cited_quotes and any(quote is fetched for fetched in fetched_quotes)
+        }
+        new_quote_bytes = sum(_max_quote_bytes(quote, packing.show_scope) for quote in new_quotes.values())
+        if len(quotes) == len(matches) and room.take(annotation, new_quote_bytes):
+            cited_quotes.update((quote.place, quote) for quote in quotes)
+            paid_for.append(annotation)
+        elif annotation.beside and annotation.citations:
+            # A note is still worth having without its citations: "superseded", if not by what.
+            bare_note = annotation._replace(citations=())
+            if room.take(bare_note):
+                paid_for.append(bare_note)
+
+    if paid_for:
+        # Cited quotes get room first, unless that would leave a gap in an order that must have none.
+        promoted = [] if packing.no_gaps else list(cited_quotes.values())
+        lines = fill_budget(packing, promoted=promoted, reserved_bytes=room.used)
+    quotes = [line.quote for line in lines]
+    quote_keys = {quote.place for quote in quotes}
+    shown = _drop_unsupported(paid_for, quotes, quote_keys)
+
+    unused_bytes = room_for_quotes(packing.budget) - _lines_bytes(lines, packing.show_scope) - room.used
+    room.left = min(room.left, unused_bytes)
+    if room.left >= _SHORTEST_NOTE_BYTES:
+        for note in optional_notes:
+            if note.beside in quote_keys and room.take(note):
+                shown.append(note)
+    return lines, shown
 
 
-def _shrinking(whole: QuoteLine, query_terms: Collection[str]) -> Iterator[QuoteLine]:
-    """Ever shorter cuts of a quote: by sentences and then by words, dropping the end that matches less."""
-    yield whole
-    quote = whole.quote
-    text, wanted = quote.record.text, set(query_terms)
+class _AnnotationRoom:
+    """The account of the bytes that one pack's annotations may take."""
 
-    def matches(span: chunker.Span) -> set[str]:
-        pieces = map(tokenizer.analyse, text[span[0] : span[1]].split())
-        return wanted.intersection(term for p in pieces for term in (*tokenizer.stems(p.words), *p.exact, *p.symbols))
+    def __init__(self, max_bytes: int, quote_count: int) -> None:
+        self.left = max_bytes
+        self.used = 0
+        """The bytes of the annotations themselves, without the quotes that they brought in."""
+        self._highest_number = quote_count + 1
+        self._kinds_with_heading = {AnnotationKind.NOTE}  # Notes need none.
+
+    def take(self, annotation: Annotation, new_quote_bytes: int = 0) -> bool:
+        """Pay for an annotation and the quotes that it brings in, and return whether there was room."""
+        heading = "" if annotation.kind in self._kinds_with_heading else annotation_heading(annotation.kind)
+        # The quotes have no numbers yet, so allow for the widest.
+        text = render_annotation(annotation, [self._highest_number] * len(annotation.citations))
+        annotation_bytes = len(f"{heading}{text}".encode())
+        if annotation_bytes + new_quote_bytes > self.left:
+            return False
+        self.left -= annotation_bytes + new_quote_bytes
+        self.used += annotation_bytes
+        self._kinds_with_heading.add(annotation.kind)
+        return True
+
+
+def _drop_unsupported(
+    annotations: Sequence[Annotation], quotes: Sequence[Quote], quote_keys: Collection[Place]
+) -> list[Annotation]:
+    """Return the annotations whose quotes are all still in the pack, without a timeline of only one event."""
+    supported = []
+    for annotation in annotations:
+        if annotation.beside and annotation.beside not in quote_keys:
+            continue
+        if all(citation.find_quote(quotes) for citation in annotation.citations):
+            supported.append(annotation)
+    if sum(annotation.kind is AnnotationKind.TIMELINE for annotation in supported) == 1:
+        return [annotation for annotation in supported if annotation.kind is not AnnotationKind.TIMELINE]
+    return supported
+
+
+def _promote(offered: Sequence[QuoteLine], promoted: Sequence[Quote]) -> list[QuoteLine]:
+    """Return the offered lines with the promoted quotes straight after the first, and no quote twice."""
+    front = {line.quote.place: line for line in (*offered[:1], *map(render_quote, promoted))}
+    rest = [line for line in offered if line.quote.place not in front]
+    return [*front.values(), *rest]
+
+
+def _max_quote_bytes(quote: Quote, show_scope: bool) -> int:
+    """Return an upper bound on the bytes that a quote adds to a prompt, heading and number included."""
+    line = render_quote(quote)
+    return len(f"{section_heading(line.section, show_scope)}{WIDEST_QUOTE_NUMBER}{line.text}".encode())
+
+
+def _lines_bytes(lines: Sequence[QuoteLine], show_scope: bool) -> int:
+    """Return the bytes that these lines take in a prompt, with their headings and numbers."""
+    headings = [section_heading(section, show_scope) for section in {line.section for line in lines}]
+    numbered = [f"[{number}]{line.text}" for number, line in enumerate(lines, 1)]
+    return len("".join(headings + numbered).encode())
+
+
+def _ever_shorter_cuts(whole_line: QuoteLine, query_terms: Collection[str]) -> Iterator[QuoteLine]:
+    """Yield a line and then ever shorter cuts of it, first by sentences and then by words.
+
+    Each cut drops a part from the end that is further from the part which matches the query best.
+    """
+    yield whole_line
+    quote = whole_line.quote
+    text = quote.record.text
+    wanted_terms = set(query_terms)
 
     span = (quote.start, quote.end)
     for divide in (chunker.sentences, chunker.words):
         parts = divide(text, span)
-        best = max(range(len(parts)), key=lambda place: len(matches(parts[place])))
-        first, last = 0, len(parts) - 1
+        match_counts = [len(wanted_terms & _terms_in(text[start:end])) for start, end in parts]
+        best = match_counts.index(max(match_counts))
+        first = 0
+        last = len(parts) - 1
         while first < last:
-            first, last = (first + 1, last) if best - first > last - best else (first, last - 1)
+            if best - first > last - best:
+                first += 1
+            else:
+                last -= 1
             span = (parts[first][0], parts[last][1])
-            yield prompt.line(quote.cut(*span))
+            yield render_quote(quote.cut(*span))
 
 
-SHARE = 0.15
-"""Of the budget: the most that asides take, with any quotes that are there only because they are cited."""
-
-_SHORTEST_NOTE = len(" (last year = 2026)")
-
-
-class Packing(NamedTuple):
-    offered: Sequence[QuoteLine]
-    """In the order in which they get room."""
-    budget: int
-    query_terms: Collection[str]
-    show_scope: bool
-    unbroken: bool
-
-    def lines(self, first: Sequence[Quote] = (), reserved: int = 0) -> list[QuoteLine]:
-        """`first` follow the best quote, ahead of their turn."""
-        ordered = self.offered
-        if first:
-            ahead = {line.quote.place: line for line in (*ordered[:1], *map(prompt.line, first))}
-            ordered = [*ahead.values(), *(line for line in ordered if line.quote.place not in ahead)]
-        room = self.budget * limits.TOKEN_BYTES - reserved
-        return pack(ordered, room, self.query_terms, self.show_scope, unbroken=self.unbroken)
-
-
-async def compose(
-    plan: Packing,
-    lines: list[QuoteLine],
-    asides: Sequence[Annotation],
-    spares: Iterable[Annotation],
-    fetch: Callable[[Sequence[Citation]], Awaitable[list[Quote]]],
-) -> tuple[list[QuoteLine], list[Annotation]]:
-    """`lines` fill the budget without asides, which come most important first. `fetch` quotes what is not there.
-
-    `spares` are notes that are not worth the room of any quote. They are read only if some is left.
-    """
-    packed, most = [line.quote for line in lines], int(plan.budget * limits.TOKEN_BYTES * SHARE)
-    missing = [cite for aside in asides for cite in aside.cites if not cite.among(packed)]
-    fetched = await fetch(missing) if missing and not plan.unbroken else []
-    room = _Room(most, len(packed) + len(fetched))
-    needed: dict[prompt.Place, Quote] = {}
-    paid = []
-    for aside in asides:
-        cited = [cite.among([*packed, *fetched]) for cite in aside.cites]
-        extra = {q.place: q for q in cited if q and q.place not in needed and any(q is other for other in fetched)}
-        if None not in cited and room.take(aside, sum(cost(q, plan.show_scope) for q in extra.values())):
-            needed.update((quote.place, quote) for quote in cited if quote)
-            paid.append(aside)
-        elif aside.beside and aside.cites and room.take(bare := aside._replace(cites=())):
-            paid.append(bare)
-    if paid:
-        # Cited quotes get room first, unless that would leave a gap in an unbroken order.
-        lines = plan.lines([] if plan.unbroken else list(needed.values()), room.used)
-    quotes = [line.quote for line in lines]
-    places = {quote.place for quote in quotes}
-    kept = [a for a in paid if (not a.beside or a.beside in places) and all(cite.among(quotes) for cite in a.cites)]
-    if sum(aside.part is AnnotationKind.TIMELINE for aside in kept) == 1:
-        kept = [aside for aside in kept if aside.part is not AnnotationKind.TIMELINE]
-    room.left = min(room.left, plan.budget * limits.TOKEN_BYTES - size(lines, plan.show_scope) - room.used)
-    if room.left >= _SHORTEST_NOTE:
-        kept += (note for note in spares if note.beside in places and room.take(note))
-    return lines, kept
-
-
-class _Room:
-    def __init__(self, most: int, quotes: int) -> None:
-        self.left, self.used = most, 0
-        self._widest, self._parts = quotes + 1, {AnnotationKind.NOTE}
-
-    def take(self, aside: Annotation, cited_bytes: int = 0) -> bool:
-        heading = "" if aside.part in self._parts else aside.part.heading
-        aside_bytes = len(f"{heading}{aside.shown([self._widest] * len(aside.cites))}".encode())
-        if aside_bytes + cited_bytes > self.left:
-            return False
-        self.left -= aside_bytes + cited_bytes
-        self.used += aside_bytes
-        self._parts.add(aside.part)
-        return True
+def _terms_in(text: str) -> set[str]:
+    """Return every term by which a query could match a text."""
+    terms: set[str] = set()
+    for piece in map(tokenizer.analyse, text.split()):
+        terms.update(tokenizer.stems(piece.words), piece.exact, piece.symbols)
+    return terms

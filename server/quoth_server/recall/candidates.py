@@ -1,7 +1,9 @@
-"""Stage 2: gather candidates by words and by vectors, with their neighbouring turns.
+"""Stage 2: gather candidate spans by their words and by their vectors, with their neighbouring turns.
 
 Several scopes are searched as one body of text: rarity, lengths and cosines are measured over all of
 them, so that each scope's best hit does not come out as perfect.
+
+A row is a span's place in its scope's index. A position is its place in the arrays that this module returns.
 """
 
 import contextlib
@@ -23,55 +25,80 @@ from quoth_server.recall.query import ParsedQuery
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
-_K1, _B = 1.2, 0.6  # BM25's saturation and length normalisation.
-_WINDOW = 5  # A span and two neighbours each way.
-_FOLLOWED = 4  # The best by words, and by meaning, whose linked records become candidates too.
-_MOST_TERMS = 48  # Of a long query, the rarest.
+_BM25_K1 = 1.2  # How quickly further repeats of a term stop counting.
+_BM25_B = 0.6  # How much a text's length counts against it.
+_MAX_TERMS = 48  # A longer query keeps only its rarest terms.
+_LINK_SEEDS = 4  # How many of the best spans by words, and as many by meaning, bring in their linked records.
+
+_MIN_POOL = 80
+_TOKENS_PER_QUOTE = 25  # The size of the shortest useful quotes, from which a large budget's pool is worked out.
+_POOLS_TO_TAKE_ALL = 8  # If so few spans pass the filter, choosing would keep most, and costs more than it saves.
+
+# A window is a span with two neighbours on each side. These are the places within one.
+_WINDOW_SIZE = 5
+_SECOND_BEFORE, _BEFORE, _CENTRE, _AFTER, _SECOND_AFTER = range(_WINDOW_SIZE)
 
 
 @dataclass(frozen=True, slots=True)
 class Spans:
-    """Where some spans are: parallel arrays."""
+    """The locations of some spans, as parallel arrays."""
 
     scope: Ints
-    """The place of its index among those searched."""
+    """The number of the span's scope, counting from 0 among the scopes searched."""
     seq: Ints
+    """The sequence number of the span's record."""
     start: Ints
     end: Ints
     size: Ints
+    """Bytes of UTF-8."""
 
 
 @dataclass(frozen=True, slots=True)
 class Candidates(Spans):
-    """Spans with all that was measured of them, not yet normalised."""
+    """Spans with all that was measured of them, as parallel arrays. `signals` normalises the measurements."""
 
     words: Floats
+    """The span's BM25 score. The next four are those of its neighbours, its window and its session."""
     words_before: Floats
     words_after: Floats
     window_words: Floats
-    thread_words: Floats
+    session_words: Floats
     coverage: Floats
     """The share of the query's terms that the span holds, weighted by rarity."""
-    complete: Flags
+    has_all_terms: Flags
+
     cosine: Floats
-    """NaN, like the three below, where there is no vector."""
+    """The span's cosine with the query. Like the next three, it is NaN where there is no vector."""
     cosine_before: Floats
     window_cosine: Floats
-    thread_cosine: Floats
-    named: Flags
-    among_others: Flags
+    """The best cosine in the span's window."""
+    session_cosine: Floats
+    """The best cosine among the candidates of the span's session."""
+
+    involves_named_person: Flags
+    """Someone whom the query names said the span, or is spoken of in it."""
+    only_other_people: Flags
     """The scope is a conversation between people, and the query is about none of them."""
-    traits_before: Ints
-    traits: Ints
+    is_conversational: Flags
+    """More than one voice speaks in the span's session."""
+    has_assistant: Flags
+    """An assistant speaks in the span's session."""
+
+    features: Ints
+    """The span's bits from `index.text_features`."""
+    features_before: Ints
     role: Ints
-    position: Ints
+    turn_number: Ints
+    """How many records of the session come earlier."""
     day: Ints
-    told_first: Ints
-    told_last: Ints
+    """The ordinal of the day on which the span was said."""
+    first_mentioned_day: Ints
+    """With `last_mentioned_day`, the ordinals of the days that the span speaks of, or 0."""
+    last_mentioned_day: Ints
     time: Ints
-    conversational: Flags
-    assisted: Flags
+
     arrived: Ints
+    """When the record was stored. This and the rest are what `ranker` adjusts the scores by."""
     importance: Floats
     uses: Ints
     last_used: Ints
@@ -80,221 +107,356 @@ class Candidates(Spans):
 
 
 class SearchOptions(NamedTuple):
-    """Where to look."""
+    """Which spans a search may return."""
 
-    only: Filter
-    archive: bool
-    links: bool
+    filter: Filter
+    include_archived: bool
+    follow_links: bool = False
+    """Add the records that are linked to the best matches."""
 
 
 class _Hits(NamedTuple):
+    """Where the query's terms occur in one scope, as parallel arrays with an entry for each term in each row."""
+
     term: Ints
+    """The term's number among the query's."""
     row: Ints
-    times: NDArray[np.uint8]
+    frequency: NDArray[np.uint8]
+
+    def where(self, mask: Flags) -> "_Hits":
+        """Return the hits that the mask selects."""
+        return _Hits(self.term[mask], self.row[mask], self.frequency[mask])
 
 
-class _Corpus(NamedTuple):
+class _CorpusStats(NamedTuple):
+    """What BM25 needs to know about all the searched scopes together."""
+
     idf: Floats
-    """Zero for a term that is left out."""
-    mean_words: float
-    mean_thread_words: float
+    """Each term's weight by rarity. It is zero for an optional term that no span has."""
+    mean_span_words: float
+    mean_session_words: float
 
 
-def gather(
-    indexes: Sequence[ScopeIndex], reading: ParsedQuery, vector: Floats, among: SearchOptions, pool: int
+def pool_size(budget: int) -> int:
+    """Return how many spans each way of searching should contribute, to fill a budget of so many tokens."""
+    return max(_MIN_POOL, budget // _TOKENS_PER_QUOTE)
+
+
+def gather_candidates(
+    indexes: Sequence[ScopeIndex], query: ParsedQuery, vector: Floats, options: SearchOptions, pool: int
 ) -> tuple[Candidates, CosineStats]:
-    """`pool` is how many spans each way of searching contributes in each scope."""
-    term_ids = postings.ids(dict.fromkeys([*reading.terms, *reading.extras]))
+    """Return a query's candidates, and the statistics of its cosines with every span in the scopes.
+
+    `pool` is how many spans each way of searching contributes in each scope.
+    """
+    term_ids = postings.ids(dict.fromkeys([*query.terms, *query.optional_terms]))
     with contextlib.ExitStack() as locks:
-        for index in sorted(indexes, key=id):
+        for index in sorted(indexes, key=id):  # Always in one order, so that two recalls cannot deadlock.
             locks.enter_context(index.lock)
-        near = [VectorSearch(index.vectors, index.rows.embedded, vector) for index in indexes]
-        hits = [_live_hits(index, term_ids) for index in indexes]
-        corpus, hits = _weigh(indexes, hits, len(term_ids), len(reading.terms))
-        count, total, squares = map(sum, zip(*(own.background() for own in near), strict=True))
-        parts = [
-            _gather_one(index, n, reading, hits[n], corpus, near[n], among, pool) for n, index in enumerate(indexes)
-        ]
-    pooled = (
-        [np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Candidates)] if parts[1:] else ()
+        searches = [VectorSearch(index.vectors, index.rows.embedded, vector) for index in indexes]
+        hits_by_scope = [_find_live_hits(index, term_ids) for index in indexes]
+        corpus, hits_by_scope = _weigh_terms(indexes, hits_by_scope, len(term_ids), len(query.terms))
+        stats_by_scope = [search.background() for search in searches]
+
+        candidates_by_scope = []
+        for number, (index, hits, search) in enumerate(zip(indexes, hits_by_scope, searches, strict=True)):
+            scope_search = _ScopeSearch(index, number, query, hits=hits, corpus=corpus, vector_search=search)
+            candidates_by_scope.append(scope_search.measure(scope_search.choose_rows(options, pool)))
+
+    cosine_stats = CosineStats(
+        sum(stats.count for stats in stats_by_scope),
+        sum(stats.total for stats in stats_by_scope),
+        sum(stats.squares for stats in stats_by_scope),
     )
-    return Candidates(*pooled) if pooled else parts[0], CosineStats(int(count), float(total), float(squares))
+    return _concatenate(candidates_by_scope), cosine_stats
 
 
-def latest(
-    indexes: Sequence[ScopeIndex], among: SearchOptions, by_importance: bool, limit: int
+def gather_without_query(
+    indexes: Sequence[ScopeIndex], options: SearchOptions, *, by_importance: bool, limit: int
 ) -> tuple[Spans, Floats]:
-    """Without a query: the opening spans of the newest or most important records, best first, and their scores."""
-    parts = []
+    """Return the first spans of the newest or the most important records, best first, and their scores.
+
+    The score is the record's importance, or else zero. Of equal scores, the newest comes first.
+    """
+    columns_by_scope = []
     for number, index in enumerate(indexes):
         with index.lock:
             rows = index.rows
-            opening = np.flatnonzero(index.filter_mask(*among[:2]) & (np.diff(rows.seq, prepend=0) != 0))
-            score = np.nan_to_num(rows.importance[opening], nan=DEFAULT_IMPORTANCE) * by_importance
-            best = np.lexsort((rows.time[opening], score))[-limit:]
-            columns = (rows.seq, rows.start, rows.end, rows.size, rows.time)
-            parts.append((np.full(len(best), number), *(column[opening[best]] for column in columns), score[best]))
-    *where, time, score = map(np.concatenate, zip(*parts, strict=True))
-    order = np.lexsort((time, score))[::-1][:limit]
-    return Spans(*(column[order] for column in where)), score[order]
+            opens_record = np.diff(rows.seq, prepend=0) != 0
+            eligible = np.flatnonzero(index.filter_mask(options.filter, options.include_archived) & opens_record)
+            if by_importance:
+                scores = np.nan_to_num(rows.importance[eligible], nan=DEFAULT_IMPORTANCE)
+            else:
+                scores = np.zeros(len(eligible), np.float32)
+            best = np.lexsort((rows.time[eligible], scores))[-limit:]
+            chosen = eligible[best]
+            columns = [column[chosen] for column in (rows.seq, rows.start, rows.end, rows.size, rows.time)]
+            columns_by_scope.append((np.full(len(chosen), number), *columns, scores[best]))
+
+    scope, seq, start, end, size, time, scores = map(np.concatenate, zip(*columns_by_scope, strict=True))
+    order = np.lexsort((time, scores))[::-1][:limit]
+    spans = Spans(scope=scope[order], seq=seq[order], start=start[order], end=end[order], size=size[order])
+    return spans, scores[order]
 
 
-def _live_hits(index: ScopeIndex, term_ids: NDArray[np.int64]) -> _Hits:
+class _ScopeSearch:
+    """One query's search of one scope. The caller holds the index's lock throughout."""
+
+    def __init__(
+        self,
+        index: ScopeIndex,
+        scope_number: int,
+        query: ParsedQuery,
+        *,
+        hits: _Hits,
+        corpus: _CorpusStats,
+        vector_search: VectorSearch,
+    ) -> None:
+        self._index = index
+        self._scope_number = scope_number
+        self._query = query
+        self._hits = hits
+        self._corpus = corpus
+        self._vector_search = vector_search
+        self._bm25 = self._score_every_row()
+        self._involves_named_person = self._find_named_people()
+
+    def choose_rows(self, options: SearchOptions, pool: int) -> Ints:
+        """Return the best rows by words and by meaning, with their neighbours.
+
+        Smaller pools are also taken from the rows of the people and the days that the query names.
+        """
+        index = self._index
+        rows = index.rows
+        allowed = index.filter_mask(options.filter, options.include_archived)
+        if np.count_nonzero(allowed) <= _POOLS_TO_TAKE_ALL * pool:
+            return np.flatnonzero(allowed)
+
+        groups = [(allowed, pool)]
+        if self._involves_named_person.any():
+            groups.append((allowed & self._involves_named_person, pool // 2))
+        if period := self._query.period:
+            first_day = period.first.toordinal()
+            last_day = period.last.toordinal()
+            groups.append((allowed & (rows.day >= first_day) & (rows.day <= last_day), pool // 2))
+            groups.append((allowed & (rows.told_last >= first_day) & (rows.told_first <= last_day), pool // 2))
+
+        has_a_term = self._bm25 > 0
+        best_of_groups = []
+        for group, size in groups:
+            best_of_groups.append(top(self._bm25, group & has_a_term, size))
+            best_of_groups.append(self._vector_search.nearest(group, size))
+        best = np.concatenate(best_of_groups)
+
+        chosen = np.zeros(len(rows) + 1, np.bool_)  # A missing neighbour is row -1, which lands on the spare entry.
+        chosen[_windows(index, best)] = True
+        if options.follow_links and index.links:
+            chosen[self._linked_rows(np.unique(best))] = True
+        return np.flatnonzero(chosen[:-1] & allowed)
+
+    def measure(self, chosen: Ints) -> Candidates:
+        """Return the chosen rows as candidates.
+
+        Context comes from the turns around a candidate, whether or not those pass the filter.
+        """
+        index = self._index
+        rows = index.rows
+        idf = self._corpus.idf
+        window = _windows(index, chosen)
+        exists = window != NOBODY
+        sessions = rows.thread[chosen]
+
+        # By term, by place in the window, and by candidate.
+        term_counts = _count_terms(
+            self._hits, owners=self._hits.row, wanted=window, owner_count=len(rows), term_count=len(idf)
+        )
+        window_length = (rows.words[window] * exists).sum(axis=0) / (exists.sum(axis=0) * self._corpus.mean_span_words)
+        window_bm25 = _sum_by_idf(idf, _saturate(term_counts.sum(axis=1), window_length.astype(np.float32)))
+        adjacent = slice(_BEFORE, _AFTER + 1)
+        bm25_before, bm25, bm25_after = self._bm25[window[adjacent]] * exists[adjacent]
+        matched_idf = _sum_by_idf(idf, term_counts[:, _CENTRE] > 0)
+
+        cosines = np.where(exists & rows.embedded[window], self._vector_search.cosines(window), np.float32("nan"))
+        best_cosine_by_session = np.full(index.turn_order.count, np.nan, np.float32)
+        np.fmax.at(best_cosine_by_session, sessions, cosines[_CENTRE])
+
+        only_other_people = (
+            self._query.is_personal and index.speaker_lookup.size > 1 and not self._involves_named_person.any()
+        )
+        return Candidates(
+            scope=np.full(len(chosen), self._scope_number),
+            seq=rows.seq[chosen],
+            start=rows.start[chosen],
+            end=rows.end[chosen],
+            size=rows.size[chosen],
+            words=bm25,
+            words_before=bm25_before,
+            words_after=bm25_after,
+            window_words=window_bm25,
+            session_words=self._score_sessions(sessions),
+            coverage=matched_idf / max(float(idf.sum()), 1e-9),
+            has_all_terms=(matched_idf > 0) & term_counts[idf > 0, _CENTRE].all(axis=0),
+            cosine=cosines[_CENTRE],
+            cosine_before=cosines[_BEFORE],
+            window_cosine=np.fmax.reduce(cosines),
+            session_cosine=best_cosine_by_session[sessions],
+            involves_named_person=self._involves_named_person[chosen],
+            only_other_people=np.full(len(chosen), only_other_people),
+            is_conversational=index.turn_order.conversational[sessions],
+            has_assistant=index.turn_order.assisted[sessions],
+            features=rows.traits[chosen],
+            features_before=rows.traits[window[_BEFORE]] * exists[_BEFORE],
+            role=rows.role[chosen],
+            turn_number=rows.position[chosen],
+            day=rows.day[chosen],
+            first_mentioned_day=rows.told_first[chosen],
+            last_mentioned_day=rows.told_last[chosen],
+            time=rows.time[chosen],
+            arrived=rows.arrived[chosen],
+            importance=rows.importance[chosen],
+            uses=rows.uses[chosen],
+            last_used=rows.last_used[chosen],
+            stale=rows.stale[chosen],
+            approval=rows.approval[chosen],
+        )
+
+    def _score_every_row(self) -> Floats:
+        """Return the BM25 score of every row in the index."""
+        hits = self._hits
+        relative_length = self._index.rows.words[hits.row] / self._corpus.mean_span_words
+        hit_scores = self._corpus.idf[hits.term] * _saturate(hits.frequency.astype(np.float32), relative_length)
+        scores = np.zeros(len(self._index.rows), np.float32)
+        np.add.at(scores, hits.row, hit_scores)
+        return scores
+
+    def _score_sessions(self, sessions: Ints) -> Floats:
+        """Return the BM25 score of each of these sessions, taken as one text."""
+        turn_order = self._index.turn_order
+        idf = self._corpus.idf
+        term_counts = _count_terms(
+            self._hits,
+            owners=self._index.rows.thread[self._hits.row],
+            wanted=sessions,
+            owner_count=turn_order.count,
+            term_count=len(idf),
+        )
+        relative_length = (turn_order.words[sessions] / self._corpus.mean_session_words).astype(np.float32)
+        return _sum_by_idf(idf, _saturate(term_counts, relative_length))
+
+    def _find_named_people(self) -> Flags:
+        """Return which rows were spoken by someone whom the query names, or speak of them rather than to them."""
+        index = self._index
+        speaker_ids = {speaker_id for person in self._query.people[self._scope_number] for speaker_id in person.ids}
+        involved = index.spoken_by(speaker_ids) if speaker_ids else np.zeros(len(index.rows), np.bool_)
+        if names := list(self._query.name_words):
+            # "Thanks, Ada!" has both the name and its vocative term, which cancel out.
+            terms = [*tokenizer.stems(names), *map(tokenizer.vocative, names)]
+            hits = _Hits(*index.postings.find(postings.ids(terms)))
+            signs = np.where(hits.term < len(names), 1, -1).astype(np.int16)
+            times_spoken_of = np.zeros(len(involved), np.int16)
+            np.add.at(times_spoken_of, hits.row, signs * hits.frequency)
+            involved |= times_spoken_of > 0
+        return involved
+
+    def _linked_rows(self, best: Ints) -> Ints:
+        """Return the rows of the records that are linked to the few best of these rows."""
+        index = self._index
+        best_by_words = best[np.argsort(-self._bm25[best])[:_LINK_SEEDS]]
+        best_by_meaning = best[np.argsort(-self._vector_search.cosines(best))[:_LINK_SEEDS]]
+        seed_seqs = index.rows.seq[np.concatenate([best_by_words, best_by_meaning])]
+        first_rows = index.rows.seq.searchsorted(seed_seqs)  # A record's links are stored at its first row.
+        return index.rows_of(index.links.others(first_rows).tolist())
+
+
+def _find_live_hits(index: ScopeIndex, term_ids: NDArray[np.int64]) -> _Hits:
+    """Return where the terms occur in an index, leaving out erased rows."""
     hits = _Hits(*index.postings.find(term_ids))
-    return hits if index.alive == len(index.rows) else _kept(hits, index.rows.alive[hits.row])
+    if index.alive == len(index.rows):
+        return hits
+    return hits.where(index.rows.alive[hits.row])
 
 
-def _kept(hits: _Hits, mask: Flags) -> _Hits:
-    return _Hits(hits.term[mask], hits.row[mask], hits.times[mask])
+def _weigh_terms(
+    indexes: Sequence[ScopeIndex], hits_by_scope: list[_Hits], term_count: int, required_count: int
+) -> tuple[_CorpusStats, list[_Hits]]:
+    """Weigh the query's terms by rarity, and return the statistics with the hits of the terms that are kept.
 
+    The first `required_count` terms keep their weight even if no span has them. The rest are the optional terms.
+    """
+    span_count = sum(index.alive for index in indexes)
+    spans_with_term = np.sum([np.bincount(hits.term, minlength=term_count) for hits in hits_by_scope], axis=0)
+    idf = np.log1p((span_count - spans_with_term + 0.5) / (spans_with_term + 0.5)).astype(np.float32)
+    idf[required_count:] *= spans_with_term[required_count:] > 0
 
-def _weigh(indexes: Sequence[ScopeIndex], hits: list[_Hits], count: int, needed: int) -> tuple[_Corpus, list[_Hits]]:
-    """Weigh the terms by rarity. The first `needed` count even if no span has them."""
-    spans = sum(index.alive for index in indexes)
-    holders = np.sum([np.bincount(own.term, minlength=count) for own in hits], axis=0)
-    idf = np.log1p((spans - holders + 0.5) / (holders + 0.5)).astype(np.float32)
-    idf[needed:] *= holders[needed:] > 0
-    if count > _MOST_TERMS:
-        kept = np.lexsort((holders, holders == 0))[:_MOST_TERMS]
-        renumbered = np.full(count, -1)
-        renumbered[kept] = np.arange(_MOST_TERMS)
-        idf, hits = idf[kept], [_kept(h._replace(term=renumbered[h.term]), renumbered[h.term] >= 0) for h in hits]
-    words = max(sum(index.turn_order.total_words for index in indexes), 1)
-    threads = sum(index.turn_order.worded for index in indexes)
-    return _Corpus(idf, words / max(spans, 1), words / max(threads, 1)), hits
+    if term_count > _MAX_TERMS:
+        rarest = np.lexsort((spans_with_term, spans_with_term == 0))[:_MAX_TERMS]  # Terms that occur nowhere are last.
+        new_numbers = np.full(term_count, -1)
+        new_numbers[rarest] = np.arange(_MAX_TERMS)
+        idf = idf[rarest]
+        renumbered = [hits._replace(term=new_numbers[hits.term]) for hits in hits_by_scope]
+        hits_by_scope = [hits.where(hits.term >= 0) for hits in renumbered]
 
-
-def _gather_one(
-    index: ScopeIndex,
-    number: int,
-    reading: ParsedQuery,
-    hits: _Hits,
-    corpus: _Corpus,
-    near: VectorSearch,
-    among: SearchOptions,
-    pool: int,
-) -> Candidates:
-    rows, idf = index.rows, corpus.idf
-    each = idf[hits.term] * _saturated(hits.times.astype(np.float32), rows.words[hits.row] / corpus.mean_words)
-    words = np.zeros(len(rows), np.float32)
-    np.add.at(words, hits.row, each)
-    named = _named(index, reading, number)
-    chosen = _choose(index, reading, words, near, named, among, pool)
-
-    # Context comes from the turns around a candidate, whether or not those pass the filter.
-    window = _windows(index, chosen)
-    present = window != NOBODY
-    counts = _counts(hits, hits.row, window, len(rows), len(idf))
-    window_length = (rows.words[window] * present).sum(axis=0) / (present.sum(axis=0) * corpus.mean_words)
-    threads = rows.thread[chosen]
-    thread_counts = _counts(hits, rows.thread[hits.row], threads, index.turn_order.count, len(idf))
-    thread_length = (index.turn_order.words[threads] / corpus.mean_thread_words).astype(np.float32)
-    nearby_words = words[window[1:4]] * present[1:4]
-    cosines = np.where(present & rows.embedded[window], near.cosines(window), np.float32("nan"))
-    thread_cosines = np.full(index.turn_order.count, np.nan, np.float32)
-    np.fmax.at(thread_cosines, threads, cosines[2])
-    held = _weighted(idf, counts[:, 2] > 0)
-    return Candidates(
-        scope=np.full(len(chosen), number),
-        **{name: getattr(rows, name)[chosen] for name in _COPIED},
-        words=nearby_words[1],
-        words_before=nearby_words[0],
-        words_after=nearby_words[2],
-        window_words=_weighted(idf, _saturated(counts.sum(axis=1), window_length.astype(np.float32))),
-        thread_words=_weighted(idf, _saturated(thread_counts, thread_length)),
-        coverage=held / max(float(idf.sum()), 1e-9),
-        complete=(held > 0) & counts[idf > 0, 2].all(axis=0),
-        cosine=cosines[2],
-        cosine_before=cosines[1],
-        window_cosine=np.fmax.reduce(cosines),
-        thread_cosine=thread_cosines[threads],
-        named=named[chosen],
-        conversational=index.turn_order.conversational[threads],
-        assisted=index.turn_order.assisted[threads],
-        among_others=np.full(len(chosen), reading.personal and index.speaker_lookup.size > 1 and not named.any()),
-        traits_before=rows.traits[window[1]] * present[1],
+    word_count = max(sum(index.turn_order.total_words for index in indexes), 1)
+    session_count = sum(index.turn_order.worded for index in indexes)
+    corpus = _CorpusStats(
+        idf,
+        mean_span_words=word_count / max(span_count, 1),
+        mean_session_words=word_count / max(session_count, 1),
     )
-
-
-_COPIED = (
-    "seq start end size traits role position day told_first told_last time "
-    "arrived importance uses last_used stale approval"
-).split()
-
-
-def _named(index: ScopeIndex, reading: ParsedQuery, number: int) -> Flags:
-    """Rows spoken by someone whom the query names, or that speak of them rather than to them."""
-    ids = {speaker for person in reading.people[number] for speaker in person.ids}
-    named = index.spoken_by(ids) if ids else np.zeros(len(index.rows), np.bool_)
-    if names := list(reading.name_words):
-        term, row, times = index.postings.find(postings.ids([*tokenizer.stems(names), *map(tokenizer.vocative, names)]))
-        uncalled = np.zeros(len(named), np.int16)
-        np.add.at(uncalled, row, np.where(term < len(names), 1, -1).astype(np.int16) * times)
-        named |= uncalled > 0
-    return named
-
-
-def _choose(
-    index: ScopeIndex,
-    reading: ParsedQuery,
-    words: Floats,
-    near: VectorSearch,
-    named: Flags,
-    among: SearchOptions,
-    pool: int,
-) -> Ints:
-    """The best rows by words and by meaning, overall and within what the query names, and their neighbours."""
-    rows, allowed = index.rows, index.filter_mask(*among[:2])
-    if np.count_nonzero(allowed) <= 8 * pool:  # Choosing would keep most of them, and costs more than it saves.
-        return np.flatnonzero(allowed)
-    groups = [(allowed, pool)]
-    if named.any():
-        groups.append((allowed & named, pool // 2))
-    if period := reading.period:
-        first, last = period.first.toordinal(), period.last.toordinal()
-        groups.append((allowed & (rows.day >= first) & (rows.day <= last), pool // 2))
-        groups.append((allowed & (rows.told_last >= first) & (rows.told_first <= last), pool // 2))
-    matching = words > 0
-    best = np.concatenate(
-        [found for group, size in groups for found in (top(words, group & matching, size), near.nearest(group, size))]
-    )
-    around = np.zeros(len(rows) + 1, np.bool_)  # The spare last entry takes NOBODY.
-    around[_windows(index, best)] = True
-    if among.links and index.links:
-        best = np.unique(best)
-        leading = np.concatenate([best[np.argsort(-own)[:_FOLLOWED]] for own in (words[best], near.cosines(best))])
-        around[index.rows_of(index.links.others(rows.seq.searchsorted(rows.seq[leading])).tolist())] = True
-    return np.flatnonzero(around[:-1] & allowed)
+    return corpus, hits_by_scope
 
 
 def _windows(index: ScopeIndex, centres: Ints) -> Ints:
-    """A column for each centre: the rows from two before it to two after it."""
-    window = np.empty((_WINDOW, len(centres)), np.int32)
-    window[2] = centres
-    for place, origin, links in (
-        (1, 2, index.rows.before),
-        (0, 1, index.rows.before),
-        (3, 2, index.rows.after),
-        (4, 3, index.rows.after),
-    ):
-        window[place] = np.where(window[origin] == NOBODY, NOBODY, links.take(window[origin]))
+    """Return a column for each centre, with the rows from two before it to two after it in its session."""
+
+    def step(rows: Ints, neighbours: Ints) -> Ints:
+        return np.where(rows == NOBODY, NOBODY, neighbours.take(rows))
+
+    window = np.empty((_WINDOW_SIZE, len(centres)), np.int32)
+    window[_CENTRE] = centres
+    window[_BEFORE] = step(window[_CENTRE], index.rows.before)
+    window[_SECOND_BEFORE] = step(window[_BEFORE], index.rows.before)
+    window[_AFTER] = step(window[_CENTRE], index.rows.after)
+    window[_SECOND_AFTER] = step(window[_AFTER], index.rows.after)
     return window
 
 
-def _counts(hits: _Hits, owners: Ints, wanted: Ints, owner_count: int, term_count: int) -> Floats:
-    """For each term, how often it occurs in each wanted row or thread, given the one that owns each hit."""
-    marked = np.zeros(owner_count + 1, np.bool_)  # The spare last entry is NOBODY's, and owns no hit.
-    marked[wanted] = True
-    distinct, kept = np.flatnonzero(marked), np.flatnonzero(marked.take(owners))
-    width, slots = len(distinct), np.empty(len(marked), np.int32)
-    slots[distinct] = np.arange(width)
-    table = np.bincount(hits.term[kept] * width + slots[owners[kept]], hits.times[kept], term_count * width)
-    return table.astype(np.float32).reshape(term_count, width).take(slots[wanted], axis=1)
+def _count_terms(hits: _Hits, *, owners: Ints, wanted: Ints, owner_count: int, term_count: int) -> Floats:
+    """Return how often each term occurs in each wanted owner, which is a row or a session.
+
+    `owners` gives each hit's owner. The result's first axis is the term, and the others are those of `wanted`.
+    """
+    is_wanted = np.zeros(owner_count + 1, np.bool_)  # The spare entry is for a missing neighbour, and owns no hit.
+    is_wanted[wanted] = True
+    distinct_owners = np.flatnonzero(is_wanted)
+    wanted_hits = np.flatnonzero(is_wanted.take(owners))
+
+    # The table has a column for each distinct wanted owner only, which keeps it small.
+    width = len(distinct_owners)
+    column_of_owner = np.empty(len(is_wanted), np.int32)
+    column_of_owner[distinct_owners] = np.arange(width)
+    cells = hits.term[wanted_hits] * width + column_of_owner[owners[wanted_hits]]
+    table = np.bincount(cells, weights=hits.frequency[wanted_hits], minlength=term_count * width)
+    return table.astype(np.float32).reshape(term_count, width).take(column_of_owner[wanted], axis=1)
 
 
-def _weighted(idf: Floats, by_term: Floats | Flags) -> Floats:
+def _sum_by_idf(idf: Floats, by_term: Floats | Flags) -> Floats:
+    """Sum a table over its first axis, the terms, weighting each by its rarity."""
     return np.asarray((idf[:, None] * by_term).sum(axis=0), np.float32)
 
 
-def _saturated(counts: Floats, relative_length: Floats) -> Floats:
-    return np.asarray(counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative_length)), np.float32)
+def _saturate(counts: Floats, relative_length: Floats) -> Floats:
+    """Return BM25's term-frequency factor, for texts whose lengths are given relative to the mean."""
+    length_penalty = _BM25_K1 * (1 - _BM25_B + _BM25_B * relative_length)
+    return np.asarray(counts * (_BM25_K1 + 1) / (counts + length_penalty), np.float32)
+
+
+def _concatenate(candidates_by_scope: Sequence[Candidates]) -> Candidates:
+    """Join several scopes' candidates into one set of arrays."""
+    if len(candidates_by_scope) == 1:
+        return candidates_by_scope[0]
+    columns = {
+        field.name: np.concatenate([getattr(candidates, field.name) for candidates in candidates_by_scope])
+        for field in fields(Candidates)
+    }
+    return Candidates(**columns)

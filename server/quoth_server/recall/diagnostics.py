@@ -1,42 +1,61 @@
-"""How far some records got in a recall."""
+"""Work out at which stage of a recall each followed record dropped out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from quoth_server.domain.limits import TOKEN_BYTES
-from quoth_server.recall import prompt
-from quoth_server.recall.budget import FRAMING_BYTES
-from quoth_server.recall.pack_builder import IndexedScope, Ranked
-from quoth_server.recall.types import Fate, Pack, RecallRequest, Stage
-from quoth_server.store import records
-from quoth_server.store.database import Database
+from quoth_server.domain.records import StoredRecord
+from quoth_server.recall.budget import QUOTE_OVERHEAD_BYTES, room_for_quotes
+from quoth_server.recall.ranker import Ranking
+from quoth_server.recall.types import Fate, IndexedScope, Pack, RecallRequest, Stage
 
 
-async def fates(
-    database: Database, sources: Sequence[IndexedScope], request: RecallRequest, ranked: Ranked | None, pack: Pack
+def find_fates(
+    scopes: Sequence[IndexedScope],
+    request: RecallRequest,
+    ranking: Ranking | None,
+    pack: Pack,
+    *,
+    followed_records: Sequence[Mapping[str, StoredRecord]],
 ) -> list[Fate]:
-    found = {record_id: Fate(record_id, Stage.STORE) for record_id in request.follow}
-    quoted = {quote.record.record_id for quote in pack.quotes}
-    for number, (scope, index) in enumerate(sources):
-        for record_id, record in (await records.by_id(database, scope, request.follow)).items():
+    """Return the fate of each record that the request follows, in the request's order.
+
+    `followed_records` has, for each scope, those of the records that it holds, by id.
+    """
+    fates = {record_id: Fate(record_id, Stage.STORE) for record_id in request.follow}
+    quoted_ids = {quote.record.record_id for quote in pack.quotes}
+    for scope_number, (_, index) in enumerate(scopes):
+        for record_id, record in followed_records[scope_number].items():
             with index.lock:
-                if (row := index.first_row(record.seq)) is None:
+                row = index.first_row(record.seq)
+                if row is None:
                     continue
-                passes, embedded = index.filter_mask(request.only, request.archive)[row], index.rows.embedded[row]
-            rank, fits = _place(ranked, number, record.seq, request.budget) if ranked else (0, False)
-            if rank:
-                stage = Stage.PACK if fits else Stage.RANK
+                passes_filter = index.filter_mask(request.only, request.archive)[row]
+                has_vector = index.rows.embedded[row]
+            rank, fits = _find_rank(ranking, scope_number, record.seq, request.budget) if ranking else (0, False)
+
+            if record_id in quoted_ids:
+                lost_at = Stage.NONE
+            elif rank:
+                lost_at = Stage.PACK if fits else Stage.RANK
+            elif not passes_filter:
+                lost_at = Stage.FILTER
             else:
-                stage = (Stage.GATHER if embedded else Stage.INDEX) if passes else Stage.FILTER
-            found[record_id] = Fate(record_id, Stage.NONE if record_id in quoted else stage, rank)
-    return list(found.values())
+                lost_at = Stage.GATHER if has_vector else Stage.INDEX
+            fates[record_id] = Fate(record_id, lost_at, rank)
+    return list(fates.values())
 
 
-def _place(ranked: Ranked, scope: int, seq: int, budget: int) -> tuple[int, bool]:
-    """The rank of a record's best span, and whether that would fit if the pack were filled by score alone."""
-    order = np.argsort(-ranked.scores, kind="stable")
-    if not len(own := np.flatnonzero((ranked.spans.scope[order] == scope) & (ranked.spans.seq[order] == seq))):
+def _find_rank(ranking: Ranking, scope_number: int, seq: int, budget: int) -> tuple[int, bool]:
+    """Return the rank of a record's best span, and whether that would fit if the pack were filled by score alone.
+
+    Ranks count from 1. A record that was no candidate gets 0.
+    """
+    spans = ranking.spans
+    order = ranking.best_first()
+    matches = np.flatnonzero((spans.scope[order] == scope_number) & (spans.seq[order] == seq))
+    if not len(matches):
         return 0, False
-    needed = prompt.FRAME_BYTES + int((ranked.spans.size[order[: own[0] + 1]] + FRAMING_BYTES).sum())
-    return int(own[0]) + 1, needed <= budget * TOKEN_BYTES
+    rank = int(matches[0]) + 1
+    bytes_so_far = int((spans.size[order[:rank]] + QUOTE_OVERHEAD_BYTES).sum())
+    return rank, bytes_so_far <= room_for_quotes(budget)

@@ -1,229 +1,351 @@
-"""From ranked candidates to a pack: fetch their text, pack it, add what is known, and render."""
+"""Stage 4: turn a ranking into a pack.
+
+The index holds no text, so building a pack needs several reads of the database. Nothing here does one. The work is cut
+into steps instead: one says what it needs, the caller fetches that, and the next takes it as a value.
+"""
 
 import functools
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
-from quoth_server.domain import identifiers, limits
+import numpy as np
+
 from quoth_server.domain.claims import Claim
-from quoth_server.domain.records import DOCUMENT, NO_FILTER, StoredRecord
-from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics.summaries import resolve_summaries
-from quoth_server.index import chunker as cutting
-from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.domain.records import NO_FILTER, StoredRecord
+from quoth_server.dynamics.summaries import ResolvedSummary
+from quoth_server.index import chunker
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.timeline import TimelineEvent
-from quoth_server.models.interface import Floats
-from quoth_server.recall import annotations, budget, relevant_facts
-from quoth_server.recall import prompt as recall_prompt
-from quoth_server.recall.candidates import Ints, Spans
-from quoth_server.recall.prompt import Annotation, AnnotationKind, Citation, Quote
-from quoth_server.recall.query import Intent, ParsedQuery
-from quoth_server.recall.ranker import Contribution
-from quoth_server.recall.types import Order, Pack, RecallRequest
-from quoth_server.store import records, summaries
-from quoth_server.store.database import Database
+from quoth_server.recall.annotations import (
+    LEADING_QUOTES,
+    Hints,
+    calculation_line,
+    change_notes,
+    count_dated_quotes,
+    date_notes,
+    date_question_lines,
+    fact_lines,
+    hint_notes,
+    state_notes,
+    summary_line,
+)
+from quoth_server.recall.budget import (
+    Packing,
+    fill_budget,
+    fit_annotations,
+    packing_order,
+    room_for_annotations,
+    shortlist,
+)
+from quoth_server.recall.prompt import QuoteLine, render_prompt, render_quote
+from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
+from quoth_server.recall.ranker import Ranking
+from quoth_server.recall.relevant_facts import ScoredFact, find_relevant_facts
+from quoth_server.recall.types import (
+    Annotation,
+    AnnotationKind,
+    Citation,
+    Contribution,
+    IndexedScope,
+    Order,
+    Pack,
+    Place,
+    Quote,
+    RecallRequest,
+    SupersededBy,
+)
 
-_SUMMARY_MARGIN = 2.0  # In the ranker's log odds. A quote further behind the best may be on another subject.
+RecordsByScope = Sequence[Mapping[int, StoredRecord]]
+"""For each scope searched, in order, some of its records by sequence number."""
+
+_SUMMARY_SCORE_MARGIN = 2.0  # In log odds. A quote that is further behind the best may be on another subject.
 
 
-class IndexedScope(NamedTuple):
-    scope: Scope
-    index: ScopeIndex  # type: ignore[assignment]
+class Evidence(NamedTuple):
+    """The quotes that fill a budget before any annotation takes room."""
 
-    def quote(self, record: StoredRecord, start: int, end: int, score: float, *signals: Contribution) -> Quote:
-        speaker_id, speaker = self.index.speaker_map.attribute(record.seq, record.speaker)
-        dates = self.index.dates.within(record.seq, start, end)
-        marks = self.index.archived, self.index.stale
-        found = (speaker_id, speaker, score, signals, dates, record.seq in marks[0], record.seq in marks[1])
-        return Quote(self.scope.name, record, start, end, *found)
+    packing: Packing
+    lines: Sequence[QuoteLine]
+    """In the order in which they got room."""
+    quotes: Sequence[Quote]
+    """The same quotes, best first."""
 
-
-@dataclass(frozen=True, slots=True)
-class Ranked:
-    spans: Spans
-    scores: Floats
-    order: Ints
-    """In which candidates get room."""
-    weak: bool
-    explain: Callable[[int], tuple[Contribution, ...]] = lambda _: ()
+    @property
+    def lowest_score(self) -> float:
+        """The score of the worst quote, which is also given to any quote that is added only because it is cited."""
+        return self.quotes[-1].score if self.quotes else 0
 
 
-class Trace(dict[str, float]):
-    def __init__(self) -> None:
-        self._last = time.perf_counter()
+class PackContents(NamedTuple):
+    """What fits in a pack, ready to be rendered."""
 
-    def lap(self, stage: str) -> None:
-        now = time.perf_counter()
-        self[stage] = self.get(stage, 0) + (now - self._last) * 1000
-        self._last = now
+    lines: Sequence[QuoteLine]
+    """Best first."""
+    annotations: list[Annotation]
+    superseded_by: Mapping[Place, str]
 
 
 class PackBuilder:
+    """The steps that build a pack for one request.
+
+    In order, they are `shortlist`, `fill`, `propose_annotations`, `annotate` and `render`. None of them changes what
+    another will return, so one builder can make both the draft and the final pack of a thorough recall.
+    """
+
     def __init__(
         self,
-        database: Database,
-        sources: Sequence[IndexedScope],
+        scopes: Sequence[IndexedScope],
         request: RecallRequest,
-        reading: ParsedQuery,
-        meaning: relevant_facts.QueryEmbedding | None,
-        trace: Trace,
-        summarised: bool,
+        query: ParsedQuery,
+        embedding: QueryEmbedding | None,
+        *,
+        now: int,
     ) -> None:
-        self._summarised = summarised and bool(meaning) and (reading.lookup or Intent.OVERVIEW in reading.intents)
-        self._database, self._request, self._reading, self._meaning = database, request, reading, meaning
-        self._sources, self._trace = {source.scope.name: source for source in sources}, trace
-        self._ledgers = {scope.name: FactView(scope, index.claims) for scope, index in sources}
-        self._at, self._passing = request.valid_at, dict[str, set[int]]()
+        """`embedding` is None for a recall without a query, which shows neither facts nor a summary."""
+        self.scopes = scopes
+        self.fact_views = {scope.name: FactView(scope, index.claims) for scope, index in scopes}
+        self._indexes = {scope.name: index for scope, index in scopes}
+        self._request = request
+        self._query = query
+        self._embedding = embedding
+        self._valid_at = request.valid_at(now)
+        self._show_scope = len(request.scopes) > 1
+        self._no_gaps = request.order is not Order.RELEVANCE
+        self._passing_seqs: dict[str, set[int]] = {}  # A cache, by scope name, of the records that pass the filter.
 
-    async def pack(self, ranked: Ranked | None, planned: Sequence[Calculation] = (), *, draft: bool = False) -> Pack:
-        request, reading, trace, sources = self._request, self._reading, self._trace, list(self._sources.values())
-        unbroken, quotes = request.order is not Order.RELEVANCE, {}  # "The latest" must have no gaps.
-        if ranked:
-            chosen = budget.shortlist(ranked.order, ranked.spans.size, request.budget, unbroken=unbroken)
-            quotes = await quoted(self._database, sources, ranked.spans, ranked.scores, chosen, ranked.explain)
-            trace.lap("fetch")
-        wanted, show_scope = (*reading.terms, *reading.extras), len(request.scopes) > 1
-        plan = budget.Packing(
-            list(map(recall_prompt.line, quotes.values())), request.budget, wanted, show_scope, unbroken
+    def shortlist(self, ranking: Ranking) -> list[int]:
+        """Return the positions of the spans whose text is worth fetching, in the order in which they get room."""
+        sizes = ranking.spans.size
+        # A ranking without a query is in its final order already.
+        order = np.arange(len(sizes)) if self._no_gaps else packing_order(ranking.scores, sizes)
+        return shortlist(order, sizes, self._request.budget, no_gaps=self._no_gaps)
+
+    def fill(self, quotes: Sequence[Quote]) -> Evidence:
+        """Fill the budget from the shortlist's quotes, which are in the shortlist's order."""
+        packing = Packing(
+            offered=[render_quote(quote) for quote in quotes],
+            budget=self._request.budget,
+            query_terms=(*self._query.terms, *self._query.optional_terms),
+            show_scope=self._show_scope,
+            no_gaps=self._no_gaps,
         )
-        lines = plan.lines()
-        trace.lap("pack")
+        lines = fill_budget(packing)
+        best_first = sorted((line.quote for line in lines), key=lambda quote: -quote.score)
+        return Evidence(packing, lines, best_first)
 
-        best = sorted((line.quote for line in lines), key=lambda quote: -quote.score)
-        lowest = best[-1].score if best else 0
-        places = {quote.place for quote in best}
-        spares = [line.quote for line in plan.offered[1:] if line.quote.place not in places]
-        # One that is out of date must not slip in unmarked when the pack is filled again.
-        stale = {note.beside for note in annotations.change_notes(spares, self._ledgers, self._at, self._allowed)}
-        stale.update(quote.place for quote in spares if quote.stale)
-        if stale and not unbroken:
-            plan = plan._replace(offered=[line for line in plan.offered if line.quote.place not in stale])
-        offered = [*await self._hints(best), *annotations.standing_notes(best), *self._asides(best, planned)]
-        if self._summarised:
-            # After what is out of date, and the one fact that bears most.
-            notes = sum(aside.part is AnnotationKind.NOTE and aside.subject is not None for aside in offered)
-            offered[notes + 1 : notes + 1] = await self._summary(best)
-        lesser = annotations.date_notes(best[annotations.leading(reading) :])
-        lines, kept = await budget.compose(plan, lines, offered, lesser, lambda cites: self._fetch(cites, lowest))
-        lines.sort(key=lambda line: -line.quote.score)
-        kept.sort(key=lambda aside: aside.subject.days[:2] if isinstance(aside.subject, TimelineEvent) else ())
-        trace.lap("knowledge")
-        prompt = recall_prompt.render(lines, show_scope, kept)
-        trace.lap("render")
-        return Pack(
-            quotes=[line.quote for line in lines],
-            annotations=kept,
-            superseded_by={
-                a.beside: a.subject.by for a in offered if a.beside and isinstance(a.subject, annotations.SupersededBy)
-            },
-            valid_at=self._at,
-            prompt=prompt,
-            weak=(not ranked or ranked.weak or not lines)
-            and all(aside.part is not AnnotationKind.FACTS for aside in kept),
-            draft=draft,
-            revisions={**dict.fromkeys(request.scopes, 0), **{scope.name: scope.revision for scope, _ in sources}},
-            unindexed=sum(source.index.unindexed for source in sources),
-            trace=dict(trace),
-        )
+    def summary_themes(self, evidence: Evidence) -> Iterator[tuple[IndexedScope, int]]:
+        """Yield the themes whose summary could go in the pack, best first: those of the leading quotes.
 
-    def _asides(self, best: Sequence[Quote], planned: Sequence[Calculation]) -> list[Annotation]:
-        """Most important first: which quotes are out of date, and what holds instead."""
-        request, reading, at = self._request, self._reading, self._at
-        facts: list[relevant_facts.ScoredFact] = []
-        for (name, ledger), people in zip(self._ledgers.items(), reading.people, strict=True):
-            if self._meaning and ledger.claims.by_subject:
-                names, allowed = [person.name for person in people], functools.partial(self._allowed, name)
-                facts += relevant_facts.facts_for(ledger, request.query, reading, names, self._meaning, at, allowed)
-        told = list(annotations.from_sentences(best, request.query, reading, request.asked_at.date()))
-        notes = list(annotations.date_notes(best[: annotations.leading(reading)]))
-        changes = list(annotations.change_notes(best, self._ledgers, at, self._allowed))
-        lines = list(annotations.fact_lines(facts, at, self._allowed))
-        return [
-            *changes[:2],
-            *lines[:1],
-            *changes[2:],
-            *(
-                [aside for aside in told if aside.part is AnnotationKind.CALCULATIONS]
-                or map(annotations.calculation_line, planned)
-            ),
-            *(note for note in notes if note.beside == best[0].place),
-            *lines[1:],
-            *(aside for aside in told if aside.part is AnnotationKind.TIMELINE),
-            *(note for note in notes if note.beside != best[0].place),
-        ]
-
-    async def _hints(self, best: Sequence[Quote]) -> list[Annotation]:
-        documents, hints = [quote for quote in best if quote.record.kind == DOCUMENT], {}
-        for name in {quote.scope for quote in documents}:
-            sources = {quote.record.source for quote in documents if quote.scope == name}
-            wanted = list({identifiers.hint_id(path) for source in sources for path in identifiers.lineage(source)})
-            found = await records.by_external_id(self._database, self._sources[name].scope, wanted)
-            hints.update({(name, own_id): record.text for own_id, record in found.items()})
-        return list(annotations.hint_notes(documents, hints)) if hints else []
-
-    async def _summary(self, best: Sequence[Quote]) -> list[Annotation]:
-        """That of the first leading quote which has one. Under a filter, all that it covers must pass."""
-        for quote in best[: annotations.LEADING]:
-            scope, index = self._sources[quote.scope]
-            if quote.score < best[0].score - _SUMMARY_MARGIN or (row := index.first_row(quote.record.seq)) is None:
+        Only a look-up or a request for an overview gets a summary.
+        """
+        if not self._embedding or not (self._query.is_lookup or Intent.OVERVIEW in self._query.intents):
+            return
+        for quote in evidence.quotes[:LEADING_QUOTES]:
+            if quote.score < evidence.quotes[0].score - _SUMMARY_SCORE_MARGIN:
                 continue
-            stored = (
-                await summaries.by_theme(self._database, scope, [theme])
-                if (theme := int(index.rows.theme[row]))
-                else []
-            )
-            for digest in await resolve_summaries(self._database, self._ledgers[scope.name], index.speaker_map, stored):
-                if all(self._passes(scope.name, member.seq) for member in digest.members):
-                    most = int(self._request.budget * limits.TOKEN_BYTES * budget.SHARE)
-                    return list(annotations.summary_line(digest, best, most))
-        return []
+            index = self._indexes[quote.scope]
+            row = index.first_row(quote.record.seq)
+            if row is not None and (theme := int(index.rows.theme[row])):
+                yield IndexedScope(self.fact_views[quote.scope].scope, index), theme
 
-    def _allowed(self, scope: str, claim: Claim) -> bool:
-        """Only a claim whose record could be quoted."""
-        return self._passes(scope, claim.record_seq)
+    def may_show_summary(self, summary: ResolvedSummary) -> bool:
+        """Return whether the request allows every record that a summary covers to be quoted."""
+        return all(self._may_quote(summary.scope, member.seq) for member in summary.members)
 
-    def _passes(self, scope: str, seq: int) -> bool:
+    def propose_annotations(
+        self,
+        evidence: Evidence,
+        *,
+        hints: Hints | None = None,
+        summary: ResolvedSummary | None = None,
+        planned: Calculation | None = None,
+    ) -> list[Annotation]:
+        """Return the annotations that are worth taking room from the evidence, most important first.
+
+        What matters most is which quotes are out of date, and what holds instead. `planned` is a language model's
+        calculation, which is used only if the rules made none.
+        """
+        quotes = evidence.quotes
         request = self._request
+        changes = list(change_notes(quotes, self.fact_views, self._valid_at, self._may_use))
+        facts = list(fact_lines(self._find_facts(), self._valid_at, self._may_use))
+        dates = list(date_notes(quotes[: count_dated_quotes(self._query)]))
+        calculations, timeline = date_question_lines(quotes, request.query, self._query, request.asked_at.date())
+        if planned and not calculations:
+            calculations = [calculation_line(planned)]
+
+        proposed = [
+            *hint_notes(quotes, hints or {}),
+            *state_notes(quotes),
+            *changes[:2],
+            *facts[:1],
+            *changes[2:],
+            *calculations,
+            *(note for note in dates if note.beside == quotes[0].place),
+            *facts[1:],
+            *timeline,
+            *(note for note in dates if note.beside != quotes[0].place),
+        ]
+        if summary and (line := summary_line(summary, quotes, room_for_annotations(request.budget))):
+            # Leave as many places ahead of it as the notes on superseded quotes and the best fact take.
+            superseded_count = sum(isinstance(note.subject, SupersededBy) for note in changes)
+            proposed.insert(superseded_count + 1, line)
+        return proposed
+
+    def annotate(
+        self, evidence: Evidence, proposed: Sequence[Annotation], cited_quotes: Sequence[Quote] = ()
+    ) -> PackContents:
+        """Make room for as many of the proposed annotations as fit.
+
+        `cited_quotes` are the quotes for what `budget.missing_citations` lists. An annotation whose citation has no
+        quote is left out, or if it is a note, shown without the citation.
+        """
+        lines, annotations = fit_annotations(
+            self._without_outdated_spares(evidence),
+            evidence.lines,
+            proposed,
+            fetched_quotes=cited_quotes,
+            optional_notes=date_notes(evidence.quotes[count_dated_quotes(self._query) :]),
+        )
+        superseded_by = {}
+        for note in proposed:
+            if note.beside and isinstance(note.subject, SupersededBy):
+                superseded_by[note.beside] = note.subject.record_id
+        return PackContents(
+            lines=sorted(lines, key=lambda line: -line.quote.score),
+            annotations=sorted(annotations, key=_timeline_order),
+            superseded_by=superseded_by,
+        )
+
+    def render(self, contents: PackContents, ranking: Ranking | None) -> Pack:
+        """Render the contents, and return the finished pack. `ranking` is None if there were no candidates."""
+        has_good_quote = ranking is not None and not ranking.weak and bool(contents.lines)
+        has_fact = any(annotation.kind is AnnotationKind.FACTS for annotation in contents.annotations)
+        revisions = dict.fromkeys(self._request.scopes, 0)
+        revisions.update((scope.name, scope.revision) for scope, _ in self.scopes)
+        return Pack(
+            quotes=[line.quote for line in contents.lines],
+            annotations=contents.annotations,
+            superseded_by=contents.superseded_by,
+            valid_at=self._valid_at,
+            prompt=render_prompt(contents.lines, contents.annotations, show_scope=self._show_scope),
+            weak=not (has_good_quote or has_fact),
+            revisions=revisions,
+            unindexed=sum(index.unindexed for _, index in self.scopes),
+        )
+
+    def _find_facts(self) -> list[ScoredFact]:
+        """Return the relevant facts of every scope."""
+        if not self._embedding:
+            return []
+        facts = []
+        for (scope_name, fact_view), people in zip(self.fact_views.items(), self._query.people, strict=True):
+            if fact_view.claims.by_subject:
+                facts += find_relevant_facts(
+                    fact_view,
+                    self._request.query,
+                    self._query,
+                    self._embedding,
+                    speaker_names=[person.name for person in people],
+                    valid_at=self._valid_at,
+                    may_use=functools.partial(self._may_use, scope_name),
+                )
+        return facts
+
+    def _without_outdated_spares(self, evidence: Evidence) -> Packing:
+        """Return the packing without the quotes that got no room and are out of date.
+
+        Only the quotes that got room have notes. So when the budget is filled again, one of these could slip in with
+        nothing to say that it no longer holds.
+        """
+        packing = evidence.packing
+        if packing.no_gaps:
+            return packing
+        packed_keys = {quote.place for quote in evidence.quotes}
+        spares = [line.quote for line in packing.offered[1:] if line.quote.place not in packed_keys]
+        outdated_keys = {note.beside for note in change_notes(spares, self.fact_views, self._valid_at, self._may_use)}
+        outdated_keys.update(quote.place for quote in spares if quote.stale)
+        if not outdated_keys:
+            return packing
+        return packing._replace(offered=[line for line in packing.offered if line.quote.place not in outdated_keys])
+
+    def _may_use(self, scope_name: str, claim: Claim) -> bool:
+        """Return whether the request allows a claim's record to be quoted."""
+        return self._may_quote(scope_name, claim.record_seq)
+
+    def _may_quote(self, scope_name: str, seq: int) -> bool:
+        """Return whether a record passes the request's filter, and is not archived unless the request allows that."""
+        request = self._request
+        index = self._indexes[scope_name]
         if request.only == NO_FILTER:
-            return request.archive or seq not in self._sources[scope].index.archived
-        if scope not in self._passing:
-            index = self._sources[scope].index
+            return request.archive or seq not in index.archived
+        if scope_name not in self._passing_seqs:
             with index.lock:
-                self._passing[scope] = set(index.rows.seq[index.filter_mask(request.only, request.archive)].tolist())
-        return seq in self._passing[scope]
-
-    async def _fetch(self, cites: Sequence[Citation], score: float) -> list[Quote]:
-        found = []
-        for name, source in self._sources.items():
-            if own := {cite for cite in cites if cite.scope == name and cite.seq}:
-                stored = await records.by_seq(self._database, source.scope, [cite.seq for cite in own])
-                for cite in sorted(cite for cite in own if cite.seq in stored):
-                    start, end = cutting.split(stored[cite.seq].text[cite.start : cite.end])[0]
-                    found.append(source.quote(stored[cite.seq], cite.start + start, cite.start + end, score))
-        return found
+                passes = index.filter_mask(request.only, request.archive)
+                self._passing_seqs[scope_name] = set(index.rows.seq[passes].tolist())
+        return seq in self._passing_seqs[scope_name]
 
 
-async def quoted(
-    database: Database,
-    sources: Sequence[IndexedScope],
-    spans: Spans,
-    scores: Floats,
-    chosen: list[int],
-    explain: Callable[[int], tuple[Contribution, ...]] = lambda _: (),
+def quote_spans(
+    scopes: Sequence[IndexedScope], ranking: Ranking, positions: list[int], records: RecordsByScope
 ) -> dict[int, Quote]:
-    """Text comes from the database, so a record erased since the index was read is not quoted."""
-    columns = (spans.scope, spans.seq, spans.start, spans.end, scores)
-    wanted = list(zip(chosen, *(column[chosen].tolist() for column in columns), strict=True))
-    stored = [
-        await records.by_seq(database, scope, seqs) if (seqs := [w[2] for w in wanted if w[1] == number]) else {}
-        for number, (scope, _) in enumerate(sources)
-    ]
-    return {
-        place: sources[number].quote(record, start, end, score, *explain(place))
-        for place, number, seq, start, end, score in wanted
-        if (record := stored[number].get(seq))
-    }
+    """Return the quote of each of these spans, by position. A span whose record is not in `records` is left out."""
+    spans = ranking.spans
+    columns = [column[positions].tolist() for column in (spans.scope, spans.seq, spans.start, spans.end)]
+    scores = ranking.scores[positions].tolist()
+    quotes = {}
+    for position, scope_number, seq, start, end, score in zip(positions, *columns, scores, strict=True):
+        if record := records[scope_number].get(seq):
+            signals = ranking.explain(position) if ranking.explain else ()
+            quotes[position] = _make_quote(scopes[scope_number], record, start, end, score=score, signals=signals)
+    return quotes
+
+
+def quote_citations(
+    scopes: Sequence[IndexedScope], citations: Sequence[Citation], records: RecordsByScope, score: float
+) -> list[Quote]:
+    """Return a quote for each distinct citation whose record is in `records`. A long one gives only its first span."""
+    quotes = []
+    for indexed_scope, records_by_seq in zip(scopes, records, strict=True):
+        for citation in sorted({citation for citation in citations if citation.scope == indexed_scope.scope.name}):
+            if record := records_by_seq.get(citation.seq):
+                start, end = chunker.split(record.text[citation.start : citation.end])[0]
+                offset = citation.start
+                quotes.append(_make_quote(indexed_scope, record, offset + start, offset + end, score=score))
+    return quotes
+
+
+def _make_quote(
+    indexed_scope: IndexedScope,
+    record: StoredRecord,
+    start: int,
+    end: int,
+    *,
+    score: float,
+    signals: tuple[Contribution, ...] = (),
+) -> Quote:
+    """Return a quote of a record, with what the index knows of its speaker, its dates and its state."""
+    scope, index = indexed_scope
+    speaker_id, speaker = index.speaker_map.attribute(record.seq, record.speaker)
+    return Quote(
+        scope=scope.name,
+        record=record,
+        start=start,
+        end=end,
+        speaker_id=speaker_id,
+        speaker=speaker,
+        score=score,
+        signals=signals,
+        dates=index.dates.within(record.seq, start, end),
+        archived=record.seq in index.archived,
+        stale=record.seq in index.stale,
+    )
+
+
+def _timeline_order(annotation: Annotation) -> tuple[date, ...]:
+    """Return a sort key that puts a timeline's events last and in order of time, and leaves the rest as they are."""
+    if isinstance(annotation.subject, TimelineEvent):
+        return annotation.subject.days.first, annotation.subject.days.last
+    return ()

@@ -1,11 +1,15 @@
-"""A recall from query to pack. The stages are pure; this is where they meet the store, the models and the clock."""
+"""Run a recall from query to pack.
+
+The stages are pure functions. This is where they meet the database, the models, the scheduler and the clock.
+The `fetch_` functions are all of a recall's reads. Text always comes from the database and never from the index, so a
+record that was erased since the index was read is not quoted.
+"""
 
 import asyncio
 import contextlib
 import functools
-import json
 import time
-from collections.abc import AsyncGenerator, Awaitable, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -17,9 +21,12 @@ from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.domain.models import PLANNER
+from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.dynamics.use_counter import UseCounter
 from quoth_server.index.cache import IndexCache
+from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.llm import planner
 from quoth_server.knowledge.llm.client import LlmClient
@@ -28,40 +35,78 @@ from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import CORES, Floats
 from quoth_server.models.loader import TORCH_EXTRA
 from quoth_server.models.reranker import Reranker
-from quoth_server.recall import budget, diagnostics, signals
-from quoth_server.recall import candidates as recall_candidates
-from quoth_server.recall.candidates import Candidates, SearchOptions, Spans
-from quoth_server.recall.pack_builder import IndexedScope, PackBuilder, Ranked, Trace, quoted
-from quoth_server.recall.prompt import Quote
-from quoth_server.recall.query import Intent, ParsedQuery, parse_query
-from quoth_server.recall.ranker import ASSOCIATION, RERANKER, SUMMARIES, WEIGHTS, Ranker, adjust
-from quoth_server.recall.relevant_facts import QueryEmbedding, ScoredFact
-from quoth_server.recall.types import Order, Pack, RecallRequest
-from quoth_server.store import scopes
+from quoth_server.recall.annotations import Hints, hint_ids
+from quoth_server.recall.budget import missing_citations
+from quoth_server.recall.diagnostics import find_fates
+from quoth_server.recall.pack_builder import Evidence, PackBuilder, RecordsByScope, quote_citations, quote_spans
+from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding, parse_query
+from quoth_server.recall.ranker import ASSOCIATION, SUMMARIES, Ranker, Ranking, rank_candidates, rank_without_query
+from quoth_server.recall.relevant_facts import ScoredFact
+from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals, normalise_reranker_scores
+from quoth_server.recall.types import Citation, IndexedScope, Pack, Quote, RecallRequest
+from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
+from quoth_server.store.scopes import find, topic
 
-RERANKED = 30
-"""How many of the best candidates a cross-encoder sees."""
-
-_PLANNED = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
-_LEAST_POOL = 80
-_TOKENS_PER_QUOTE = 25  # Of the shortest useful ones; sizes the pool for large budgets.
-_REVISION_WAIT_SECONDS = 5
-_REMOTE_TURNS = 8
-_USED, _USED_MARGIN = 3, 2.0  # Of a pack's many quotes only the leading few count as used, within so many log odds.
+_RERANKED_CANDIDATES = 30  # How many of the best candidates a cross-encoder sees.
+_PLANNER_INTENTS = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
+_CACHED_RANKERS = 256
 _BUSY_SECONDS = 1
-_INLINE_SPANS = (
-    2_000  # A search this small holds the interpreter throughout, so a thread would only add two hand-overs.
-)
+_REVISION_WAIT_SECONDS = 5
+
+# With a remote embedder, a recall spends most of its slot waiting, so this many times more can run at once.
+_REMOTE_SLOTS_FACTOR = 8
+
+# A search of so few spans holds the interpreter throughout, so a thread would only add two hand-overs.
+_MAX_SPANS_WITHOUT_THREAD = 2_000
+
+# A recall counts as a use of only its best few quotes, and only of those within this many log odds of the first.
+_USED_QUOTES = 3
+_USED_SCORE_MARGIN = 2.0
 
 
-class ScoredCandidates(NamedTuple):
-    candidates: Candidates
-    signals: dict[str, Floats]
-    weak: bool
+class Trace:
+    """A stopwatch that adds up the milliseconds of each stage of a recall."""
+
+    def __init__(self) -> None:
+        self.milliseconds: dict[str, float] = {}
+        self._last_lap = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        """Charge the time since the last lap to a stage."""
+        now = time.perf_counter()
+        self.milliseconds[stage] = self.milliseconds.get(stage, 0) + (now - self._last_lap) * 1000
+        self._last_lap = now
+
+
+class OpenScopes(NamedTuple):
+    """Scopes that are ready to be searched, and the embedder that made all of their vectors."""
+
+    scopes: list[IndexedScope]
+    embedder: EmbedderPool
+
+    @property
+    def indexes(self) -> list[ScopeIndex]:
+        """The scopes' indexes, in order."""
+        return [index for _, index in self.scopes]
+
+    def parse_query(self, request: RecallRequest) -> ParsedQuery:
+        """Parse a request's query, recognising the speakers of these scopes."""
+        speaker_lookups = [index.speaker_lookup for _, index in self.scopes]
+        return parse_query(request.query, request.asked_at.date(), speaker_lookups)
+
+
+class SearchResult(NamedTuple):
+    """What the stages up to ranking give. Without a query there is only a ranking, and without candidates none."""
+
+    embedding: QueryEmbedding | None = None
+    scored: ScoredCandidates | None = None
+    ranking: Ranking | None = None
 
 
 class RecallPipeline:
+    """Runs the recalls of every tenant, sharing the processor fairly between them."""
+
     def __init__(
         self,
         database: Database,
@@ -73,205 +118,313 @@ class RecallPipeline:
         uses: UseCounter,
         mechanisms: Collection[str],
     ) -> None:
-        self._database, self._indexes, self._model = database, indexes, model
-        self._reranker, self._panel, self._uses, self._on = reranker, panel, uses, frozenset(mechanisms)
-        self.ranker = functools.lru_cache(256)(lambda own: Ranker(**json.loads(own)) if own else ranker)
-        """A tenant's, given what is stored for it. A newer signal has no weight: the rest were fitted without it."""
-        self._last_asked = 0.0
-        remote = model.loaded.encoder.placement.device == "remote"  # Then a recall spends most of its turn waiting.
-        self.scheduler = FairScheduler(max(2, CORES) * (_REMOTE_TURNS if remote else 1))
+        self._database = database
+        self._indexes = indexes
+        self._embedder = model
+        self._reranker = reranker
+        self._llm = panel
+        self._use_counter = uses
+        self._mechanisms = frozenset(mechanisms)
+        self._last_recall_started = 0.0
+
+        self.default_ranker = ranker
+        """The ranker of a tenant that has not been tuned."""
+        self._parse_ranker = functools.lru_cache(_CACHED_RANKERS)(Ranker.from_json)
+
+        slots = max(2, CORES)
+        if self._embedder.loaded.encoder.placement.device == "remote":
+            slots *= _REMOTE_SLOTS_FACTOR
+        self.scheduler = FairScheduler(slots)
 
     @property
     def busy(self) -> bool:
-        return time.monotonic() - self._last_asked < _BUSY_SECONDS
+        """Whether a recall began within the last second, so that background work should give way."""
+        return time.monotonic() - self._last_recall_started < _BUSY_SECONDS
+
+    def tenant_ranker(self, stored_json: str) -> Ranker:
+        """Return a tenant's ranker, given the JSON that is stored for it. Empty text means the default ranker."""
+        return self._parse_ranker(stored_json) if stored_json else self.default_ranker
 
     async def recall(self, key: Key, request: RecallRequest) -> AsyncGenerator[ParsedQuery | Pack]:
+        """Run a recall. Yield the parsed query, then for a thorough recall a draft pack, and last the final pack."""
         with self.scheduler.track(key.tenant_id):
             async with contextlib.aclosing(self._recall(key, request)) as events:
                 async for event in events:
                     yield event
 
-    async def _recall(self, key: Key, request: RecallRequest) -> AsyncGenerator[ParsedQuery | Pack]:
-        grants = [key.grant(scope, Permission.READ) for scope in request.scopes]
-        if request.thorough and self._reranker is None and PLANNER not in self._panel.models:
-            advice = f"install {TORCH_EXTRA} and serve with --reranker cross-encoder/ms-marco-MiniLM-L6-v2"
-            raise ServiceError(Reason.NO_RERANKER, f"thorough recall needs a reranker; {advice}")
-        trace, self._last_asked = Trace(), time.monotonic()
-        sources, encoder = await self.open(grants, request.min_revisions)
-        trace.lap("load")
-        reading = parse_query(
-            request.query, request.asked_at.date(), [source.index.speaker_lookup for source in sources]
-        )
-        trace.lap("read")
-        # With nobody to get ahead of, the query is embedded while its reading is being sent.
-        begun = (
-            encoder.query(reading.meaning)
-            if sources and request.query and self.scheduler.has_room(key.tenant_id)
-            else None
-        )
-        try:
-            yield reading
-            async with self.scheduler.slot(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
-                trace.lap("wait")
-                meaning, measured, ranked = await self._search(sources, encoder, reading, request, trace, begun)
-                finisher = PackBuilder(self._database, sources, request, reading, meaning, trace, SUMMARIES in self._on)
-                pack = await finisher.pack(ranked, draft=request.thorough and ranked is not None)
-        finally:
-            if begun:
-                begun.cancel()
-        if pack.draft and measured and ranked:
-            yield pack
-            measured.signals[RERANKER] = await self.rerank(sources, request.query, measured.candidates, ranked.scores)
-            ranked = self._rank(sources, measured, request.explain)
-            trace.lap("rerank")
-            planned = await self._plan(sources[0].scope, request.query, reading, pack)
-            trace.lap("plan")
-            pack = await finisher.pack(ranked, planned)
-        if request.query and not request.passive:
-            self._reinforce(sources, pack)
-        if request.follow:
-            pack = replace(pack, fates=await diagnostics.fates(self._database, sources, request, ranked, pack))
-        yield pack
-
-    async def measure(self, grant: ScopeAccess, query: str, asked_at: datetime) -> ScoredCandidates | None:
-        """A query's candidates and their signals, from the archive too."""
-        sources, encoder = await self.open([grant], {})
-        if not sources:
-            return None
-        reading = parse_query(query, asked_at.date(), [source.index.speaker_lookup for source in sources])
-        async with self.scheduler.slot(grant.tenant_id):
-            request = RecallRequest((grant.scope,), query, asked_at, archive=True)
-            return (await self._search(sources, encoder, reading, request, Trace()))[1]
-
     async def best(self, key: Key, request: RecallRequest, count: int) -> list[Quote]:
-        """The best spans whatever their size, with no pack."""
-        sources, encoder = await self.open([key.grant(scope, Permission.READ) for scope in request.scopes], {})
-        if not sources:
+        """Return the `count` best quotes whatever their size, with no pack and without counting them as used."""
+        opened = await self.open_scopes([key.grant(scope, Permission.READ) for scope in request.scopes])
+        if not opened.scopes:
             return []
-        reading = parse_query(
-            request.query, request.asked_at.date(), [source.index.speaker_lookup for source in sources]
-        )
+        query = opened.parse_query(request)
         async with self.scheduler.slot(key.tenant_id):
-            *_, ranked = await self._search(sources, encoder, reading, request, Trace())
-        if ranked is None:
+            ranking = (await self.search(opened, request, query, Trace())).ranking
+        if ranking is None:
             return []
-        chosen = np.argsort(-ranked.scores, kind="stable")[:count].tolist()
-        return list((await quoted(self._database, sources, ranked.spans, ranked.scores, chosen)).values())
+        quotes = await fetch_quotes(self._database, opened.scopes, ranking, ranking.best_first()[:count].tolist())
+        return list(quotes.values())
 
-    async def open(
-        self, grants: Sequence[ScopeAccess], min_revisions: Mapping[str, int]
-    ) -> tuple[list[IndexedScope], EmbedderPool]:
-        """Those of the scopes that exist, each with an up-to-date index, and the encoder that matches them all."""
+    async def find_candidates(
+        self, access: ScopeAccess, query_text: str, asked_at: datetime
+    ) -> ScoredCandidates | None:
+        """Return a query's candidates in one scope with their signals, archived records included."""
+        opened = await self.open_scopes([access])
+        if not opened.scopes:
+            return None
+        request = RecallRequest((access.scope,), query_text, asked_at, archive=True)
+        query = opened.parse_query(request)
+        async with self.scheduler.slot(access.tenant_id):
+            return (await self.search(opened, request, query, Trace())).scored
+
+    async def open_scopes(
+        self, accesses: Sequence[ScopeAccess], min_revisions: Mapping[str, int] | None = None
+    ) -> OpenScopes:
+        """Return those of the scopes that exist, each with an up-to-date index."""
+        min_revisions = min_revisions or {}
         while True:
-            found = [await self._find(grant, min_revisions.get(grant.scope, 0)) for grant in grants]
-            existing = [scope for scope in found if scope]
-            loaded = await self._model.current(existing[0].model_id) if existing else self._model.loaded
-            if all(scope.model_id == loaded.model_id for scope in existing):
-                sources = [IndexedScope(s, await self._indexes.get(s, loaded.encoder.dimensions)) for s in existing]
-                if all(source.index.model_id == loaded.model_id for source in sources):
-                    return sources, loaded.encoder
-            # A reindex finished just now, so look again.
+            scopes: list[Scope] = []
+            for access in accesses:
+                if scope := await fetch_scope(self._database, access, min_revisions.get(access.scope, 0)):
+                    scopes.append(scope)
 
-    async def rerank(self, sources: Sequence[IndexedScope], query: str, spans: Spans, scores: Floats) -> Floats:
-        """The cross-encoder's signal for every candidate."""
-        best = np.argsort(-scores, kind="stable")[:RERANKED].tolist()
-        quotes = await quoted(self._database, sources, spans, scores, best)
-        signal = np.zeros(len(scores), np.float32)
-        if quotes and self._reranker:
-            texts = [f"{quote.speaker}: {quote.text}" if quote.speaker else quote.text for quote in quotes.values()]
-            signal[list(quotes)] = signals.normalise_reranker_scores(await self._reranker.score(query, texts))
-        return signal
+            loaded = await self._embedder.current(scopes[0].model_id) if scopes else self._embedder.loaded
+            if all(scope.model_id == loaded.model_id for scope in scopes):
+                dimensions = loaded.encoder.dimensions
+                indexed = [IndexedScope(scope, await self._indexes.get(scope, dimensions)) for scope in scopes]
+                if all(index.model_id == loaded.model_id for _, index in indexed):
+                    return OpenScopes(indexed, loaded.encoder)
+            # A reindex changed the embedder just now, so look again.
 
-    async def _search(
+    async def search(
         self,
-        sources: Sequence[IndexedScope],
-        encoder: EmbedderPool,
-        reading: ParsedQuery,
+        opened: OpenScopes,
         request: RecallRequest,
+        query: ParsedQuery,
         trace: Trace,
-        begun: Awaitable[Floats] | None = None,
-    ) -> tuple[QueryEmbedding | None, ScoredCandidates | None, Ranked | None]:
-        if not (sources and request.query):
-            latest = await asyncio.to_thread(_without_query, sources, request) if sources else None
+        *,
+        pending_vector: Awaitable[Floats] | None = None,
+    ) -> SearchResult:
+        """Embed the query, then gather and rank its candidates. The caller holds one of the scheduler's slots.
+
+        `pending_vector` is the query's vector, if the caller has already asked the embedder for it.
+        """
+        indexes = opened.indexes
+        if not indexes or not request.query:
+            ranking = await asyncio.to_thread(rank_without_query, indexes, request) if indexes else None
             trace.lap("gather")
-            return None, None, latest
-        vector = await (begun or encoder.query(reading.meaning))
-        self._model.meter.add(encoder.spec.name, sources[0].scope, [reading.meaning])
+            return SearchResult(ranking=ranking)
+
+        embedder = opened.embedder
+        vector = await (pending_vector or embedder.query(query.text_to_embed))
+        embedding = QueryEmbedding(vector, embedder.unrelated)
+        self._embedder.meter.add(embedder.spec.name, opened.scopes[0].scope, [query.text_to_embed])
         trace.lap("embed")
 
-        def search() -> tuple[ScoredCandidates | None, Ranked | None]:
-            found = measure(sources, reading, vector, encoder, request, ASSOCIATION in self._on)
+        def gather_and_rank() -> SearchResult:
+            follow_links = ASSOCIATION in self._mechanisms
+            scored = gather_with_signals(indexes, request, query, embedding, follow_links=follow_links)
             trace.lap("gather")
-            return found, found and self._rank(sources, found, request.explain)
+            ranking = self._rank(opened, request, scored) if scored else None
+            return SearchResult(embedding, scored, ranking)
 
-        small = sum(len(source.index.rows) for source in sources) <= _INLINE_SPANS
-        measured, ranked = search() if small else await asyncio.to_thread(search)
+        if sum(len(index.rows) for index in indexes) <= _MAX_SPANS_WITHOUT_THREAD:
+            result = gather_and_rank()
+        else:
+            result = await asyncio.to_thread(gather_and_rank)
         trace.lap("rank")
-        return QueryEmbedding(vector, encoder.unrelated), measured, ranked
+        return result
 
-    async def _plan(self, scope: Scope, query: str, reading: ParsedQuery, draft: Pack) -> list[Calculation]:
-        """The planner's calculation, for a question that may need one and that the rules could not answer."""
-        answered = any(isinstance(aside.subject, Calculation) for aside in draft.annotations)
-        if answered or PLANNER not in self._panel.models or not draft.quotes or _PLANNED.isdisjoint(reading.intents):
-            return []
+    async def build_pack(
+        self, builder: PackBuilder, ranking: Ranking | None, trace: Trace, *, planned: Calculation | None = None
+    ) -> Pack:
+        """Take a builder through its steps, fetching what each one needs, and return the pack."""
+        database = self._database
+        scopes = builder.scopes
+        quotes: dict[int, Quote] = {}
+        if ranking:
+            quotes = await fetch_quotes(database, scopes, ranking, builder.shortlist(ranking))
+            trace.lap("fetch")
+
+        evidence = builder.fill(list(quotes.values()))
+        trace.lap("pack")
+
+        hints = await fetch_hints(database, scopes, evidence.quotes)
+        summary = await fetch_summary(database, builder, evidence) if SUMMARIES in self._mechanisms else None
+        proposed = builder.propose_annotations(evidence, hints=hints, summary=summary, planned=planned)
+        citations = missing_citations(evidence.packing, evidence.lines, proposed)
+        cited_quotes = await fetch_cited_quotes(database, scopes, citations, evidence.lowest_score)
+        contents = builder.annotate(evidence, proposed, cited_quotes)
+        trace.lap("knowledge")
+
+        pack = builder.render(contents, ranking)
+        trace.lap("render")
+        return replace(pack, trace=dict(trace.milliseconds))
+
+    async def reranker_signal(self, scopes: Sequence[IndexedScope], query_text: str, ranking: Ranking) -> Floats:
+        """Return the cross-encoder's signal for every candidate. Only the best are shown to it, and the rest get 0."""
+        best = ranking.best_first()[:_RERANKED_CANDIDATES].tolist()
+        quotes = await fetch_quotes(self._database, scopes, ranking, best)
+        signal = np.zeros(len(ranking.scores), np.float32)
+        if quotes and self._reranker:
+            texts = [f"{quote.speaker}: {quote.text}" if quote.speaker else quote.text for quote in quotes.values()]
+            signal[list(quotes)] = normalise_reranker_scores(await self._reranker.score(query_text, texts))
+        return signal
+
+    async def _recall(self, key: Key, request: RecallRequest) -> AsyncGenerator[ParsedQuery | Pack]:
+        accesses = [key.grant(scope, Permission.READ) for scope in request.scopes]
+        if request.thorough and self._reranker is None and PLANNER not in self._llm.models:
+            advice = f"install {TORCH_EXTRA} and serve with --reranker cross-encoder/ms-marco-MiniLM-L6-v2"
+            raise ServiceError(Reason.NO_RERANKER, f"thorough recall needs a reranker; {advice}")
+
+        trace = Trace()
+        self._last_recall_started = time.monotonic()
+        opened = await self.open_scopes(accesses, request.min_revisions)
+        scopes = opened.scopes
+        trace.lap("load")
+        query = opened.parse_query(request)
+        trace.lap("read")
+
+        # If that jumps no queue, the query is embedded while its parsed form is being sent.
+        pending_vector = None
+        if scopes and request.query and self.scheduler.has_room(key.tenant_id):
+            pending_vector = opened.embedder.query(query.text_to_embed)
+        try:
+            yield query
+            async with self.scheduler.slot(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
+                trace.lap("wait")
+                result = await self.search(opened, request, query, trace, pending_vector=pending_vector)
+                builder = PackBuilder(scopes, request, query, result.embedding, now=times.now())
+                pack = await self.build_pack(builder, result.ranking, trace)
+        finally:
+            if pending_vector:
+                pending_vector.cancel()
+
+        ranking = result.ranking
+        if request.thorough and result.scored and ranking:
+            yield replace(pack, draft=True)
+            result.scored.signals[RERANKER] = await self.reranker_signal(scopes, request.query, ranking)
+            ranking = self._rank(opened, request, result.scored)
+            trace.lap("rerank")
+            planned = await self._plan_calculation(scopes[0].scope, request.query, query, pack)
+            trace.lap("plan")
+            pack = await self.build_pack(builder, ranking, trace, planned=planned)
+
+        if request.query and not request.passive:
+            self._count_uses(scopes, pack)
+        if request.follow:
+            followed = await fetch_records_by_id(self._database, scopes, request.follow)
+            pack = replace(pack, fates=find_fates(scopes, request, ranking, pack, followed_records=followed))
+        yield pack
+
+    def _rank(self, opened: OpenScopes, request: RecallRequest, scored: ScoredCandidates) -> Ranking:
+        """Rank candidates with their tenant's ranker, which every scope of one recall shares."""
+        return rank_candidates(
+            self.tenant_ranker(opened.scopes[0].scope.ranker),
+            scored,
+            opened.indexes,
+            mechanisms=self._mechanisms,
+            now=times.now(),
+            explain=request.explain,
+        )
+
+    async def _plan_calculation(
+        self, scope: Scope, query_text: str, query: ParsedQuery, draft: Pack
+    ) -> Calculation | None:
+        """Ask the planner for a calculation, if the question may need one and the rules could not answer it."""
+        if PLANNER not in self._llm.models or not draft.quotes or _PLANNER_INTENTS.isdisjoint(query.intents):
+            return None
+        if any(isinstance(annotation.subject, Calculation) for annotation in draft.annotations):
+            return None
         quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planner.MOST_QUOTES]]
-        return list(filter(None, [await planner.plan(self._panel, scope.id, query, quotes)]))
+        return await planner.plan(self._llm, scope.id, query_text, quotes)
 
-    async def _find(self, grant: ScopeAccess, revision: int) -> Scope | None:
-        scope = await scopes.find(self._database, grant)
-        if (scope.revision if scope else 0) >= revision:
-            return scope
-        deadline = time.monotonic() + _REVISION_WAIT_SECONDS
-        with self._database.notifier.listen(scopes.topic(grant.scope)) as wait:
-            while not (scope := await scopes.find(self._database, grant)) or scope.revision < revision:
-                if time.monotonic() > deadline:
-                    message = f"the scope {grant.scope!r} has not reached revision {revision}; it may have been deleted"
-                    raise ServiceError(Reason.REVISION_NOT_REACHED, message)
-                await wait()
+    def _count_uses(self, scopes: Sequence[IndexedScope], pack: Pack) -> None:
+        """Count a use of the pack's facts and of its best few quotes, or of only the best if the pack is weak."""
+        leading = pack.quotes[: 1 if pack.weak else _USED_QUOTES]
+        used_quotes = [quote for quote in leading if quote.score > leading[0].score - _USED_SCORE_MARGIN]
+        used_facts = [item.subject for item in pack.annotations if isinstance(item.subject, ScoredFact)]
+        for scope, _ in scopes:
+            record_seqs = dict.fromkeys(quote.record.seq for quote in used_quotes if quote.scope == scope.name)
+            claim_seqs = [scored.fact.claims[0].seq for scored in used_facts if scored.ledger.scope is scope]
+            self._use_counter.note(scope, list(record_seqs), claim_seqs)
+
+
+async def fetch_scope(database: Database, access: ScopeAccess, min_revision: int = 0) -> Scope | None:
+    """Return a scope, or None if it does not exist. Wait a few seconds for it to reach `min_revision`, or else fail."""
+    scope = await find(database, access)
+    if (scope.revision if scope else 0) >= min_revision:
         return scope
 
-    def _rank(self, sources: Sequence[IndexedScope], measured: ScoredCandidates, explain: bool) -> Ranked:
-        ranker, found, indexes = self.ranker(sources[0].scope.ranker), measured.candidates, [s.index for s in sources]
-        scores, more = adjust(found, ranker.score(measured.signals), indexes, self._on, times.now())
-        ranked = Ranked(found, scores, budget.by_value(scores, found.size), measured.weak)
-        explained = functools.partial(ranker.explain, measured.signals | more, WEIGHTS)
-        return replace(ranked, explain=explained) if explain else ranked
-
-    def _reinforce(self, sources: Sequence[IndexedScope], pack: Pack) -> None:
-        leading = [q for q in pack.quotes[: 1 if pack.weak else _USED] if q.score > pack.quotes[0].score - _USED_MARGIN]
-        facts = [aside.subject for aside in pack.annotations if isinstance(aside.subject, ScoredFact)]
-        for scope, _ in sources:
-            seqs = dict.fromkeys(quote.record.seq for quote in leading if quote.scope == scope.name)
-            self._uses.note(scope, list(seqs), [one.fact.claims[0].seq for one in facts if one.ledger.scope is scope])
+    deadline = time.monotonic() + _REVISION_WAIT_SECONDS
+    with database.notifier.listen(topic(access.scope)) as wait_for_change:
+        while True:
+            scope = await find(database, access)
+            if scope and scope.revision >= min_revision:
+                return scope
+            if time.monotonic() > deadline:
+                problem = f"the scope {access.scope!r} has not reached revision {min_revision}"
+                raise ServiceError(Reason.REVISION_NOT_REACHED, f"{problem}; it may have been deleted")
+            await wait_for_change()
 
 
-def measure(
-    sources: Sequence[IndexedScope],
-    reading: ParsedQuery,
-    vector: Floats,
-    encoder: EmbedderPool,
-    request: RecallRequest,
-    links: bool = False,
-) -> ScoredCandidates | None:
-    """Gather candidates and their signals; None if there are none."""
-    among = SearchOptions(request.only, request.archive, links)
-    found, background = recall_candidates.gather([s.index for s in sources], reading, vector, among, _pool(request))
-    if not len(found.seq):
-        return None
-    return ScoredCandidates(
-        found,
-        signals.measure(found, background, reading, encoder.unrelated),
-        signals.is_weak(found, background, encoder.unrelated),
-    )
+async def fetch_quotes(
+    database: Database, scopes: Sequence[IndexedScope], ranking: Ranking, positions: list[int]
+) -> dict[int, Quote]:
+    """Return the quotes of the spans at these positions of a ranking, by position and in the order given."""
+    seqs_by_scope: list[list[int]] = [[] for _ in scopes]
+    scope_numbers = ranking.spans.scope[positions].tolist()
+    for scope_number, seq in zip(scope_numbers, ranking.spans.seq[positions].tolist(), strict=True):
+        seqs_by_scope[scope_number].append(seq)
+    return quote_spans(scopes, ranking, positions, await _fetch_records(database, scopes, seqs_by_scope))
 
 
-def _without_query(sources: Sequence[IndexedScope], request: RecallRequest) -> Ranked | None:
-    indexes, by_importance = [source.index for source in sources], request.order is Order.IMPORTANT
-    spans, scores = recall_candidates.latest(
-        indexes, SearchOptions(request.only, request.archive, False), by_importance, limit=request.budget
-    )
-    return Ranked(spans, scores, np.arange(len(scores)), weak=False) if len(scores) else None
+async def fetch_cited_quotes(
+    database: Database, scopes: Sequence[IndexedScope], citations: Sequence[Citation], score: float
+) -> list[Quote]:
+    """Return quotes of the text that some citations point to, all with the same score."""
+    if not citations:
+        return []
+    seqs_by_scope = [
+        [citation.seq for citation in set(citations) if citation.scope == scope.name and citation.seq]
+        for scope, _ in scopes
+    ]
+    return quote_citations(scopes, citations, await _fetch_records(database, scopes, seqs_by_scope), score)
 
 
-def _pool(request: RecallRequest) -> int:
-    return max(_LEAST_POOL, request.budget // _TOKENS_PER_QUOTE)
+async def fetch_hints(database: Database, scopes: Sequence[IndexedScope], quotes: Iterable[Quote]) -> Hints:
+    """Return the hints of the documents among some quotes. If there is no document, nothing is read."""
+    ids_by_scope = hint_ids(quotes)
+    hints = {}
+    for scope, _ in scopes:
+        if external_ids := ids_by_scope.get(scope.name):
+            hint_records = await records.by_external_id(database, scope, list(external_ids))
+            for external_id, record in hint_records.items():
+                hints[scope.name, external_id] = record.text
+    return hints
+
+
+async def fetch_summary(database: Database, builder: PackBuilder, evidence: Evidence) -> ResolvedSummary | None:
+    """Return the first summary that the builder wants and may show. The later ones are not read."""
+    for (scope, index), theme in builder.summary_themes(evidence):
+        stored = await summaries.by_theme(database, scope, [theme])
+        for summary in await resolve_summaries(database, builder.fact_views[scope.name], index.speaker_map, stored):
+            if builder.may_show_summary(summary):
+                return summary
+    return None
+
+
+async def fetch_records_by_id(
+    database: Database, scopes: Sequence[IndexedScope], record_ids: Sequence[str]
+) -> list[Mapping[str, StoredRecord]]:
+    """Return, for each scope, those of these records that it holds."""
+    return [await records.by_id(database, scope, record_ids) for scope, _ in scopes]
+
+
+async def _fetch_records(
+    database: Database, scopes: Sequence[IndexedScope], seqs_by_scope: Sequence[Sequence[int]]
+) -> RecordsByScope:
+    return [
+        await records.by_seq(database, scope, seqs) if seqs else {}
+        for (scope, _), seqs in zip(scopes, seqs_by_scope, strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""Stage 5: render quotes as a prompt, in order of time.
+"""Stage 5: render quotes and annotations as a prompt, in order of time.
 
 Text is escaped as in HTML and its later lines are indented, so no record can close the block or pass
 for a heading or for another speaker.
@@ -7,109 +7,34 @@ for a heading or for another speaker.
 import functools
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
-from enum import Enum, auto
 from typing import NamedTuple
 
 from quoth import memory_block
-from quoth_server.dates import DateMention
 from quoth_server.domain import times
-from quoth_server.domain.records import Role, StoredRecord
-from quoth_server.recall.ranker import Contribution
+from quoth_server.domain.records import Role
+from quoth_server.recall.types import Annotation, AnnotationKind, Place, Quote
+
+__all__ = ["Place", "Quote"]  # For api/convert/recall.py.
 
 FRAME_BYTES = len(memory_block.OPENING) + len(memory_block.CLOSING)
+"""The size of the lines that open and close every prompt."""
 
 _LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
-_MARKUP = re.compile("[&<>]").search
-_COLON = re.compile(r"\s*.*[:：]")
+_MARKUP = re.compile("[&<>]")
+_COLON_IN_FIRST_LINE = re.compile(r"\s*.*[:：]")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # Not strftime, which follows the locale.
-_ROLES = {role.value: role.name.lower() if role else "" for role in Role}
-
-
-Place = tuple[str, int, int]
-"""A quote's scope, record and start."""
-
-
-class Quote(NamedTuple):
-    scope: str
-    record: StoredRecord
-    start: int
-    end: int
-    speaker_id: str
-    speaker: str
-    score: float
-    signals: tuple[Contribution, ...] = ()
-    dates: Sequence[DateMention] = ()
-    """Placed within the record's text."""
-    archived: bool = False
-    stale: bool = False
-
-    @property
-    def text(self) -> str:
-        return self.record.text[self.start : self.end]
-
-    @property
-    def place(self) -> Place:
-        return self.scope, self.record.seq, self.start
-
-    def cut(self, start: int, end: int) -> "Quote":
-        return self._replace(start=start, end=end, dates=[m for m in self.dates if start <= m.start and m.end <= end])
-
-
-class Citation(NamedTuple):
-    scope: str
-    record_id: str
-    start: int
-    end: int
-    seq: int = 0
-    """Of the record, if it may have to be fetched."""
-
-    def among(self, quotes: Iterable[Quote]) -> Quote | None:
-        for quote in quotes:
-            if quote.record.record_id == self.record_id and quote.start < self.end and quote.end > self.start:
-                return quote
-        return None
-
-
-class AnnotationKind(Enum):
-    """In the order in which they stand."""
-
-    NOTE = auto()
-    FACTS = auto()
-    TIMELINE = auto()
-    CALCULATIONS = auto()
-    SUMMARY = auto()
-
-    @property
-    def heading(self) -> str:
-        return "## Summary (derived)\n" if self is AnnotationKind.SUMMARY else f"## {self.name.title()}\n"
-
-
-class Annotation(NamedTuple):
-    """Something derived: a note beside a quote, or a line below them all."""
-
-    part: AnnotationKind
-    text: str
-    """Already escaped."""
-    cites: tuple[Citation, ...] = ()
-    beside: Place | None = None
-    subject: object = None
-    """What it renders, for the pack's own fields."""
-
-    def shown(self, numbers: Sequence[int]) -> str:
-        cited = "".join(f"[{number}]" for number in numbers)
-        if self.part is AnnotationKind.NOTE:
-            return f" ({self.text} by {cited})" if cited else f" ({self.text})"
-        return f"- {self.text} {cited}\n" if cited else f"- {self.text}\n"
+_ROLE_NAMES = {role.value: role.name.lower() if role else "" for role in Role}
 
 
 class Section(NamedTuple):
-    """Quotes that share one heading."""
+    """What the quotes under one heading have in common."""
 
     scope: str
     session: str
     day: int
+    """The ordinal of the day on the speaker's own calendar."""
     source: str
 
 
@@ -119,67 +44,102 @@ class QuoteLine(NamedTuple):
     quote: Quote
     section: Section
     text: str
+    """With the speaker before it, and a line break after it."""
     size: int
     """Bytes of `text`."""
 
 
-def line(quote: Quote) -> QuoteLine:
+def render_prompt(lines: Sequence[QuoteLine], annotations: Sequence[Annotation] = (), *, show_scope: bool) -> str:
+    """Return the prompt, or "" if there is nothing to say.
+
+    `lines` are best first, which gives them their numbers. They must hold every quote that the annotations cite.
+    """
+    if not lines and not annotations:
+        return ""
+    quotes = [line.quote for line in lines]
+    texts = [line.text for line in lines]
+
+    numbers = {quote.place: number for number, quote in enumerate(quotes, 1)} if annotations else {}
+    blocks_below: dict[AnnotationKind, str] = {}
+    for annotation in sorted(annotations, key=lambda annotation: annotation.kind.value):
+        cited_quotes = (citation.find_quote(quotes) for citation in annotation.citations)
+        rendered = render_annotation(annotation, [numbers[quote.place] for quote in cited_quotes if quote])
+        if annotation.beside:
+            position = numbers[annotation.beside] - 1
+            texts[position] = texts[position].removesuffix("\n") + rendered + "\n"
+        else:
+            block = blocks_below.get(annotation.kind, annotation_heading(annotation.kind))
+            blocks_below[annotation.kind] = block + rendered
+
+    by_time = sorted(
+        (quote.record.time, quote.scope, quote.record.seq, quote.start, position)
+        for position, quote in enumerate(quotes)
+    )
+    sections: dict[Section, list[str]] = {}
+    for *_, position in by_time:
+        sections.setdefault(lines[position].section, []).append(f"[{position + 1}]{texts[position]}")
+
+    body = "".join(section_heading(section, show_scope) + "".join(numbered) for section, numbered in sections.items())
+    return memory_block.OPENING + body + "".join(blocks_below.values()) + memory_block.CLOSING
+
+
+def render_quote(quote: Quote) -> QuoteLine:
+    """Return a quote's line: escaped, with its speaker, and with "…" wherever it is cut from a longer text."""
     record = quote.record
     text = _escape(quote.text)
     if not text.isprintable():
         text = _LINE_BREAKS.sub(r"\g<0>  ", text)
-    if quote.end - quote.start < len(record.text):
-        text = ("… " if quote.start else "") + text + (" …" if quote.end < len(record.text.rstrip()) else "")
+    if quote.start:
+        text = f"… {text}"
+    if quote.end < len(record.text) and quote.end < len(record.text.rstrip()):  # The first test spares most a copy.
+        text = f"{text} …"
+
+    attribution = _attribution(quote.speaker, record.role)
+    if not attribution and _COLON_IN_FIRST_LINE.match(text):
+        attribution = "(no speaker): "  # A text that opens like "Alice: " must not read as hers.
+    text = f" {attribution}{text}\n"
+
     section = Section(quote.scope, record.session, times.local_day(record.time, record.utc_offset), record.source)
-    # A text that opens like "Alice: " must not read as hers.
-    who = _attribution(quote.speaker, record.role) or ("(no speaker): " if _COLON.match(text) else "")
-    text = f" {who}{text}\n"
     return QuoteLine(quote, section, text, len(text.encode()))
 
 
-def heading(section: Section, show_scope: bool) -> str:
+def render_annotation(annotation: Annotation, cited_numbers: Sequence[int]) -> str:
+    """Return an annotation as it stands in the prompt, with the numbers of the quotes that it cites."""
+    citations = "".join(f"[{number}]" for number in cited_numbers)
+    if annotation.kind is AnnotationKind.NOTE:
+        return f" ({annotation.text} by {citations})" if citations else f" ({annotation.text})"
+    return f"- {annotation.text} {citations}\n" if citations else f"- {annotation.text}\n"
+
+
+def section_heading(section: Section, show_scope: bool) -> str:
+    """Return the heading line of a section of quotes."""
     source = f", {_escape(section.source)}" if section.source else ""
     scope = f", in {_escape(section.scope)}" if show_scope else ""
-    return f"## {_day(section.day)}{source}{scope}\n"
+    return f"## {_format_day(section.day)}{source}{scope}\n"
 
 
-def render(lines: Sequence[QuoteLine], show_scope: bool, asides: Sequence[Annotation] = ()) -> str:
-    """`lines` are best first, which gives them their numbers. They hold all that the asides cite."""
-    if not lines and not asides:
-        return ""
-    quotes, texts = [line.quote for line in lines], [line.text for line in lines]
-    numbers = {quote.place: number for number, quote in enumerate(quotes, 1)} if asides else {}
-    below: dict[AnnotationKind, str] = {}
-    for aside in sorted(asides, key=lambda aside: aside.part.value):
-        shown = aside.shown([numbers[quote.place] for cite in aside.cites if (quote := cite.among(quotes))])
-        if aside.beside:
-            texts[numbers[aside.beside] - 1] = f"{texts[numbers[aside.beside] - 1][:-1]}{shown}\n"
-        else:
-            below[aside.part] = below.get(aside.part, aside.part.heading) + shown
-    sections: dict[Section, list[str]] = {}
-    order = [(q.record.time, q.scope, q.record.seq, q.start, number) for number, q in enumerate(quotes, 1)]
-    for *_, number in sorted(order):
-        sections.setdefault(lines[number - 1].section, []).append(f"[{number}]{texts[number - 1]}")
-    body = (heading(section, show_scope) + "".join(own) for section, own in sections.items())
-    return f"{memory_block.OPENING}{''.join(body)}{''.join(below.values())}{memory_block.CLOSING}"
+def annotation_heading(kind: AnnotationKind) -> str:
+    """Return the heading line that the annotations of one kind share."""
+    if kind is AnnotationKind.SUMMARY:
+        return "## Summary (derived)\n"
+    return f"## {kind.name.title()}\n"
 
 
 def _attribution(speaker: str, role: int) -> str:
-    role_name = _ROLES[role]
+    """Return the "Speaker: " that opens a quote, or "" if the record has neither a speaker nor a role."""
+    role_name = _ROLE_NAMES[role]
     if not speaker:
         return f"{role_name}: " if role_name else ""
-    return (
-        f"{_escape(speaker)} ({role_name}): "
-        if role > Role.USER and speaker.lower() != role_name
-        else f"{_escape(speaker)}: "
-    )
+    if role > Role.USER and speaker.lower() != role_name:
+        return f"{_escape(speaker)} ({role_name}): "
+    return f"{_escape(speaker)}: "
 
 
 @functools.lru_cache(maxsize=4096)
-def _day(ordinal: int) -> str:
+def _format_day(ordinal: int) -> str:
     day = date.fromordinal(ordinal)
     return f"{day.isoformat()} {_WEEKDAYS[day.weekday()]}"
 
 
 def _escape(text: str) -> str:
-    return html.escape(text, quote=False) if _MARKUP(text) else text
+    return html.escape(text, quote=False) if _MARKUP.search(text) else text

@@ -1,7 +1,4 @@
-"""The days that a query asks about. They only favour records and never filter, so a rough phrase gets plenty.
-
-Stage 1: read the query for its terms, the speakers and days it names, and its intent.
-"""
+"""Stage 1: parse a query into its search terms, the speakers and days that it names, and its intents."""
 
 import re
 from collections.abc import Sequence
@@ -14,37 +11,27 @@ from quoth_server import dates
 from quoth_server.index import tokenizer
 from quoth_server.index.speaker_lookup import Person, SpeakerLookup
 from quoth_server.knowledge.operands import possible
-
-
-class Period(NamedTuple):
-    first: date
-    last: date
-    start: int
-    """With `end`, where the query says so."""
-    end: int
-
-
-def find_period(query: str, today: date) -> Period | None:
-    """The most exact kind of phrase wins. Two of one kind, as in "on 3 May or 9 May", span both."""
-    mentions = dates.find(query, today)
-    if not mentions:
-        return None
-    finest = min(mention.days.precision for mention in mentions)
-    chosen = [mention for mention in mentions if mention.days.precision is finest]
-    days = list(map(possible, chosen))
-    return Period(min(one.first for one in days), max(one.last for one in days), chosen[0].start, chosen[0].end)
+from quoth_server.models.interface import Floats
 
 
 class Intent(IntEnum):
+    """A kind of answer that a query's wording asks for. A query may have several intents, or none."""
+
     ORDER = 1
+    """When something happened, or what came before what."""
     COUNT = 2
+    """A number, such as a count or a total."""
     CURRENT = 3
+    """How things stand now."""
     ASSISTANT = 4
+    """What the assistant said."""
     HISTORY = 5
+    """How things went over time."""
     OVERVIEW = 6
+    """A summary of a subject."""
 
 
-_INTENTS = {
+_INTENT_PATTERNS = {
     intent: re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
     for intent, pattern in {
         Intent.ORDER: r"when|first|order|before|after|earliest|ago|since|how long"
@@ -65,95 +52,183 @@ _INTENTS = {
     }.items()
 }
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)
-_LOOKUP_WORDS = 3
 _QUESTION = re.compile(r"^(?:who|what|when|where|which|why|how)\b|\?", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s\b")
+_MAX_LOOKUP_WORDS = 3
+_CAPITALS_PREFIX = "^"  # How the tokenizer marks the exact form of a word in capitals, such as "US".
+
+
+class Period(NamedTuple):
+    """The days that a query asks about, and where in the query it names them."""
+
+    first: date
+    last: date
+    start: int
+    """With `end`, the offsets of the date phrase in the query. Of several phrases, it is the first."""
+    end: int
 
 
 @dataclass(frozen=True, slots=True)
 class ParsedQuery:
+    """What the later stages need to know about a query."""
+
     words: tuple[str, ...]
     """What is searched for, as a person would read it."""
     terms: tuple[str, ...]
-    """The same, as the index spells it."""
-    extras: tuple[str, ...]
-    """Exact forms and the words of a date. They help where they occur, and are not missed where they don't."""
-    meaning: str
-    """The text to embed."""
+    """What is searched for, as the index spells it."""
+    optional_terms: tuple[str, ...]
+    """Exact forms and the words of a date. They help a span that has them, and are not missed if no span does."""
+    text_to_embed: str
     people: tuple[tuple[Person, ...], ...]
-    """For each scope, the speakers named."""
+    """For each scope, the speakers whom the query names. "I" names the scope's owner, if nobody else is named."""
     name_words: tuple[str, ...]
-    personal: bool
+    """The first word of each name in the query, to find the spans that speak of that person."""
+    is_personal: bool
     """The query is about someone: a speaker, or whoever asks."""
     period: Period | None
     intents: frozenset[Intent]
-    lookup: bool
+    is_lookup: bool
     """The query is a word or a short phrase to find, rather than a question."""
 
 
-def parse_query(query: str, today: date, directories: Sequence[SpeakerLookup]) -> ParsedQuery:
-    mentions = [list(directory.mentions(query)) for directory in directories]
-    named = sorted({(m.start, m.end) for own in mentions for m in own}, key=lambda span: (span[0], -span[1]))
-    about_owner = not named and _FIRST_PERSON.search(query)
-    people = tuple(
-        (directory.owner,) if about_owner and directory.owner else tuple(dict.fromkeys(m.person for m in own))
-        for directory, own in zip(directories, mentions, strict=True)
+class QueryEmbedding(NamedTuple):
+    """A query's vector, with the baseline that its cosines are judged against."""
+
+    vector: Floats
+    unrelated_cosine: float
+    """The embedder's cosine for texts with nothing in common."""
+
+
+def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup]) -> ParsedQuery:
+    """Parse a query, given the speakers of each scope that it will search."""
+    mentions_by_scope = [list(lookup.mentions(query)) for lookup in speaker_lookups]
+    name_spans = sorted(
+        {(mention.start, mention.end) for mentions in mentions_by_scope for mention in mentions},
+        key=lambda span: (span[0], -span[1]),
     )
-    # Names are left out of the search, or every turn that greets the person would match.
-    unnamed = _as_first_person(query, named)
-    words, exact = _content(unnamed)
-    if not words:
-        unnamed = query
-        words, exact = _content(query)
-    symbols: list[str] = []
-    if not words:
-        words, exact, symbols = _everything(query)
+    is_about_owner = not name_spans and bool(_FIRST_PERSON.search(query))
+    people: list[tuple[Person, ...]] = []
+    for lookup, mentions in zip(speaker_lookups, mentions_by_scope, strict=True):
+        if is_about_owner and lookup.owner:
+            people.append((lookup.owner,))
+        else:
+            people.append(tuple(dict.fromkeys(mention.person for mention in mentions)))
+
+    # Names are left out of the search, or every turn that greets the person would match. If that leaves nothing, the
+    # names are searched for after all, and failing that the stop words and symbols.
+    search_text = _replace_names_with_first_person(query, name_spans)
+    tokens = _content_tokens(search_text)
+    if not tokens.words:
+        search_text = query
+        tokens = _content_tokens(query)
+    if not tokens.words:
+        tokens = _all_tokens(query)
+
     period = find_period(query, today)
-    dated = set(_everything(query[period.start : period.end])[0]) if period else set()
-    if dated.issuperset(words):
-        dated = set()
+    date_words = set(_all_tokens(query[period.start : period.end]).words) if period else set()
+    if date_words.issuperset(tokens.words):  # The date is all that there is to search for.
+        date_words = set()
+    topic_stems = tokenizer.stems([word for word in tokens.words if word not in date_words])
+    date_stems = tokenizer.stems([word for word in tokens.words if word in date_words])
+
+    # Exact forms and symbols begin with a character that marks their kind, which a reader should not see.
+    readable_forms = [form[1:] for form in (*tokens.exact, *tokens.symbols)]
+    name_words = [word for start, end in name_spans for word in _all_tokens(query[start:end]).words[:1]]
     return ParsedQuery(
-        words=tuple(dict.fromkeys([*words, *(form[1:] for form in (*exact, *symbols))])),
-        terms=tuple(dict.fromkeys([*tokenizer.stems([word for word in words if word not in dated]), *symbols])),
-        extras=tuple(dict.fromkeys([*exact, *tokenizer.stems([word for word in words if word in dated])])),
-        meaning=unnamed,
-        people=people,
-        name_words=tuple(dict.fromkeys(word for a, b in named for word in _everything(query[a:b])[0][:1])),
-        personal=bool(named or about_owner),
+        words=_distinct(tokens.words + readable_forms),
+        terms=_distinct(topic_stems + tokens.symbols),
+        optional_terms=_distinct(tokens.exact + date_stems),
+        text_to_embed=search_text,
+        people=tuple(people),
+        name_words=_distinct(name_words),
+        is_personal=bool(name_spans) or is_about_owner,
         period=period,
-        intents=frozenset(intent for intent, pattern in _INTENTS.items() if pattern.search(query)),
-        lookup=len(query.split()) <= _LOOKUP_WORDS and not (" " in query and _QUESTION.search(query)),
+        intents=frozenset(intent for intent, pattern in _INTENT_PATTERNS.items() if pattern.search(query)),
+        is_lookup=_is_lookup(query),
     )
 
 
-def _as_first_person(query: str, names: Sequence[tuple[int, int]]) -> str:
-    """People speak of themselves as "I", so that is what a query about them should resemble."""
-    pieces, position = [], 0
-    for start, end in names:
-        if start >= position:
-            possessive = _POSSESSIVE.match(query, end)
-            pieces += [query[position:start], " my " if possessive else " I "]
-            position = possessive.end() if possessive else end
-    return " ".join("".join([*pieces, query[position:]]).split())
+def find_period(query: str, today: date) -> Period | None:
+    """Return the days that a query asks about, if it names any.
+
+    The most exact kind of phrase wins. Two of one kind, as in "on 3 May or 9 May", span both. A period only favours
+    records and never filters them, so a rough phrase gets all the days that it could mean.
+    """
+    mentions = dates.find(query, today)
+    if not mentions:
+        return None
+    finest_precision = min(mention.days.precision for mention in mentions)
+    finest_mentions = [mention for mention in mentions if mention.days.precision is finest_precision]
+    ranges = [possible(mention) for mention in finest_mentions]
+    return Period(
+        first=min(days.first for days in ranges),
+        last=max(days.last for days in ranges),
+        start=finest_mentions[0].start,
+        end=finest_mentions[0].end,
+    )
 
 
-def _content(text: str) -> tuple[list[str], list[str]]:
-    """The words that are not stop words, and the exact forms worth having."""
+class _Tokens(NamedTuple):
+    """The searchable parts of a text. The words are not yet stemmed."""
+
+    words: list[str]
+    exact: list[str]
+    symbols: list[str]
+
+
+def _content_tokens(text: str) -> _Tokens:
+    """Return the words that are not stop words, and the exact forms that are worth searching for."""
     words: list[str] = []
-    exact: list[str] = []
-    shouted = text.isupper() and " " in text
+    exact_forms: list[str] = []
+    is_shouted = text.isupper() and " " in text
     for piece in map(tokenizer.analyse, text.split()):
-        own = [word for word in piece.words if word not in tokenizer.STOP_WORDS]
-        words += own
+        content_words = [word for word in piece.words if word not in tokenizer.STOP_WORDS]
+        words += content_words
         for form in piece.exact:
-            if not shouted if form[0] == "^" else own and not form.endswith("'s"):
-                exact.append(form)
-    return words, exact
+            if form.startswith(_CAPITALS_PREFIX):
+                if not is_shouted:  # Capitals mean nothing when every word has them.
+                    exact_forms.append(form)
+            elif content_words and not form.endswith("'s"):
+                exact_forms.append(form)
+    return _Tokens(words, exact_forms, symbols=[])
 
 
-def _everything(text: str) -> tuple[list[str], list[str], list[str]]:
-    """All words and exact forms; and symbols, if there are no words."""
+def _all_tokens(text: str) -> _Tokens:
+    """Return every word and exact form of a text, and its symbols if it has no words."""
     pieces = [tokenizer.analyse(piece) for piece in text.split()]
     words = [word for piece in pieces for word in piece.words]
+    exact_forms = [form for piece in pieces for form in piece.exact]
     symbols = [] if words else [symbol for piece in pieces for symbol in piece.symbols]
-    return words, [form for piece in pieces for form in piece.exact], symbols
+    return _Tokens(words, exact_forms, symbols)
+
+
+def _replace_names_with_first_person(query: str, name_spans: Sequence[tuple[int, int]]) -> str:
+    """Return the query with "I" or "my" in place of each name.
+
+    People speak of themselves as "I", so that is what a query about them should resemble.
+    """
+    pieces = []
+    position = 0
+    for start, end in name_spans:
+        if start < position:  # It overlaps the name before.
+            continue
+        pieces.append(query[position:start])
+        if possessive := _POSSESSIVE.match(query, end):
+            pieces.append(" my ")
+            position = possessive.end()
+        else:
+            pieces.append(" I ")
+            position = end
+    pieces.append(query[position:])
+    return " ".join("".join(pieces).split())
+
+
+def _is_lookup(query: str) -> bool:
+    """Return whether a query is a few words that are not a question."""
+    if len(query.split()) > _MAX_LOOKUP_WORDS:
+        return False
+    return " " not in query or not _QUESTION.search(query)
+
+
+def _distinct(words: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(words))

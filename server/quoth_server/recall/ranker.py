@@ -1,14 +1,17 @@
-"""Stage 3: a linear model over named signals, whose weights are a data file.
+"""Stage 3: score the candidates.
 
-What a memory's life adds to the ranker's scores. Each part is bounded, so that a clear match always wins.
+A linear model, whose weights are a data file, scores each candidate from its signals. The memory's mechanisms (use,
+importance, feedback and links) then adjust that score. Each adjustment is bounded, so that a clear match always wins.
+A score is a log of odds.
 """
 
+import functools
 import json
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -17,20 +20,43 @@ from quoth_server.domain.record_state import link_strength
 from quoth_server.dynamics import importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Candidates
+from quoth_server.recall.candidates import Candidates, Ints, SearchOptions, Spans, gather_without_query
+from quoth_server.recall.signals import ScoredCandidates, Signals
+from quoth_server.recall.types import Contribution, Order, RecallRequest
 
 SHIPPED = Path(__file__).with_name("weights.json")
-RERANKER = "reranker"
+"""The weights that come with the server."""
 
+Mechanism = Literal["activation", "importance", "feedback", "association", "summaries"]
+"""A part of the memory's dynamics that the `mechanisms` setting can turn on or off in recall."""
 
-class Contribution(NamedTuple):
-    name: str
-    value: float
-    contribution: float
+MECHANISMS = get_args(Mechanism)
+ACTIVATION: Mechanism = "activation"
+IMPORTANCE: Mechanism = "importance"
+FEEDBACK: Mechanism = "feedback"
+ASSOCIATION: Mechanism = "association"
+SUMMARIES: Mechanism = "summaries"
+
+# These are not fitted. The first three signals span at most 1, so together they move a record by 1.7 at the very most,
+# whereas holding all of the query's words best is worth over 2.
+_MECHANISM_WEIGHTS: dict[str, float] = {ACTIVATION: 0.3, IMPORTANCE: 0.5, FEEDBACK: 0.9, ASSOCIATION: 1.0}
+
+_NEUTRAL_IMPORTANCE = 0.5
+_MAX_APPROVAL = 2  # Further verdicts either way count for nothing.
+_APPROVAL_STEP = 0.1
+_STALE_PENALTY = 0.6
+_ASSOCIATION_SEEDS = 3  # How many of the best candidates lift the records that they are linked to.
+_ASSOCIATION_SHARE = 0.05  # The share of a seed's odds that the strongest link passes on.
 
 
 @dataclass(frozen=True, slots=True)
 class Ranker:
+    """The linear model: a weight for each signal, for each of the two kinds of span.
+
+    A signal that is not listed has no weight. That is right for a signal that is newer than the ranker, since the
+    other weights were fitted without it.
+    """
+
     turn: Mapping[str, float]
     """Weights for a turn in a conversation."""
     standalone: Mapping[str, float]
@@ -38,89 +64,157 @@ class Ranker:
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> "Ranker":
+        """Read a weights file. It may name only signals that the shipped file names."""
         advice = "give a file that quoth fit-ranker wrote"
         try:
             data = json.loads(path.read_bytes())
-            turn, standalone = ({name: float(w) for name, w in data[kind].items()} for kind in ("turn", "standalone"))
+            ranker = cls(
+                turn={name: float(weight) for name, weight in data["turn"].items()},
+                standalone={name: float(weight) for name, weight in data["standalone"].items()},
+            )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise invalid(f"cannot read the ranker {path}: {first_line(error)}; {advice}") from error
-        known = cls.load().names if path != SHIPPED else {*turn, *standalone}
-        if wrong := [
-            name for own in (turn, standalone) for name in own if name not in known or not math.isfinite(own[name])
-        ]:
-            raise invalid(f"the ranker {path} has an unknown signal or no number for {wrong[0]!r}; {advice}")
-        return cls(turn, standalone)
+
+        known_signals = ranker.signal_names if path == SHIPPED else cls.load().signal_names
+        for name, weight in (*ranker.turn.items(), *ranker.standalone.items()):
+            if name not in known_signals or not math.isfinite(weight):
+                raise invalid(f"the ranker {path} has an unknown signal or no number for {name!r}; {advice}")
+        return ranker
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps({"turn": self.turn, "standalone": self.standalone}, indent=2) + "\n")
+        """Write a weights file."""
+        path.write_text(json.dumps(self.weights_by_kind, indent=2) + "\n")
+
+    @classmethod
+    def from_json(cls, text: str) -> "Ranker":
+        """Return the ranker that `to_json` wrote, without checking it."""
+        return cls(**json.loads(text))
+
+    def to_json(self) -> str:
+        """Return the weights as one line of JSON, which is how a tenant's ranker is stored."""
+        return json.dumps(self.weights_by_kind)
 
     @property
-    def text(self) -> str:
-        return json.dumps({"turn": self.turn, "standalone": self.standalone})
+    def weights_by_kind(self) -> dict[str, Mapping[str, float]]:
+        """Both sets of weights, under the keys "turn" and "standalone"."""
+        return {"turn": self.turn, "standalone": self.standalone}
 
     @property
-    def names(self) -> set[str]:
+    def signal_names(self) -> set[str]:
+        """The signals that have a weight for either kind of span."""
         return {*self.turn, *self.standalone}
 
     def score(self, signals: Mapping[str, Floats]) -> Floats:
-        weights = np.array([[own.get(name, 0) for name in signals] for own in (self.turn, self.standalone)], np.float32)
-        as_turn, as_standalone = weights @ np.array(list(signals.values()))
-        return np.asarray(np.where(signals["standalone"] > 0, as_standalone, as_turn), np.float32)
+        """Return each candidate's score, by the weights for its kind of span."""
+        turn_weights = [self.turn.get(name, 0) for name in signals]
+        standalone_weights = [self.standalone.get(name, 0) for name in signals]
+        weights = np.array([turn_weights, standalone_weights], np.float32)
+        turn_scores, standalone_scores = weights @ np.array(list(signals.values()))
+        return np.asarray(np.where(signals["standalone"] > 0, standalone_scores, turn_scores), np.float32)
 
-    def explain(
-        self, signals: Mapping[str, Floats], fixed: Mapping[str, float], candidate: int
-    ) -> tuple[Contribution, ...]:
-        """`fixed` are the weights of the signals that are not fitted."""
-        weights = {**(self.standalone if signals["standalone"][candidate] else self.turn), **fixed}
-        values = {name: float(column[candidate]) for name, column in signals.items()}
-        parts = (Contribution(name, value, value * weights.get(name, 0)) for name, value in values.items())
-        return tuple(sorted((part for part in parts if part.contribution), key=lambda part: -abs(part.contribution)))
-
-
-Mechanism = Literal["activation", "importance", "feedback", "association", "summaries"]
-ACTIVATION, IMPORTANCE, FEEDBACK, ASSOCIATION, SUMMARIES = MECHANISMS = get_args(Mechanism)
-
-# In the ranker's log odds, like its own weights. The first three signals span at most 1, so together they move a
-# record by 1.7 at the very most, whereas holding all of the query's words best is worth over 2.
-WEIGHTS = {ACTIVATION: 0.3, IMPORTANCE: 0.5, FEEDBACK: 0.9, ASSOCIATION: 1.0}
-
-_SEEDS = 3
-_SPREAD = 0.05  # The share of a seed's odds that the strongest link passes on.
+    def explain(self, signals: Mapping[str, Floats], position: int) -> tuple[Contribution, ...]:
+        """Return the signals that moved one candidate's score, largest first. They may include the mechanisms'."""
+        fitted_weights = self.standalone if signals["standalone"][position] else self.turn
+        weights = {**fitted_weights, **_MECHANISM_WEIGHTS}
+        contributions = []
+        for name, values in signals.items():
+            value = float(values[position])
+            if contribution := value * weights.get(name, 0):
+                contributions.append(Contribution(name, value, contribution))
+        return tuple(sorted(contributions, key=lambda part: -abs(part.contribution)))
 
 
-def adjust(
-    found: Candidates, scores: Floats, indexes: Sequence[ScopeIndex], on: Collection[str], now: int
-) -> tuple[Floats, dict[str, Floats]]:
-    """The new scores, and the signals that made the difference."""
-    signals: dict[str, Floats] = {}
-    if ACTIVATION in on:
-        level = strength.activation(found.arrived, found.uses, found.last_used, now)
-        signals[ACTIVATION] = (1 / (1 + np.exp(-level))).astype(np.float32)
-    if IMPORTANCE in on:
-        signals[IMPORTANCE] = importance.of_spans(found.importance, found.traits, found.size, found.role) - 0.5
-    if FEEDBACK in on and (found.approval.any() or found.stale.any()):
-        signals[FEEDBACK] = (0.1 * found.approval.clip(-2, 2) - 0.6 * found.stale).astype(np.float32)
-    for name, values in signals.items():
-        scores = scores + WEIGHTS[name] * values
-    if ASSOCIATION in on and any(index.links for index in indexes):
-        signals[ASSOCIATION] = _spread(found, scores, indexes)
-        scores = scores + signals[ASSOCIATION]
-    return scores, signals
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Spans with their final scores."""
+
+    spans: Spans
+    scores: Floats
+    weak: bool
+    """No span matches the query well."""
+    explain: Callable[[int], tuple[Contribution, ...]] | None = None
+    """If the request asked for it, gives the parts of the score of the span at a position."""
+
+    def best_first(self) -> Ints:
+        """Return the spans' positions in order of score."""
+        return np.argsort(-self.scores, kind="stable")
 
 
-def _spread(found: Candidates, scores: Floats, indexes: Sequence[ScopeIndex]) -> Floats:
-    """One hop: the best few add a share of their odds to those of each record that they are linked to."""
-    passed: dict[tuple[int, int], float] = {}
-    for seed in np.argsort(-scores, kind="stable")[:_SEEDS].tolist():
-        number, score = int(found.scope[seed]), float(scores[seed])
-        row = indexes[number].first_row(int(found.seq[seed]))
-        for link in indexes[number].links.of(row) if row is not None else ():
-            share = score + math.log(_SPREAD * link_strength(link))
-            passed[number, link.other] = max(share, passed.get((number, link.other), -math.inf))
+def rank_candidates(
+    ranker: Ranker,
+    scored: ScoredCandidates,
+    indexes: Sequence[ScopeIndex],
+    *,
+    mechanisms: Collection[str],
+    now: int,
+    explain: bool = False,
+) -> Ranking:
+    """Score the candidates with a ranker, and adjust the scores by the mechanisms that are on."""
+    adjustments = _record_signals(scored.candidates, mechanisms, now)
+    scores = ranker.score(scored.signals)
+    for name, values in adjustments.items():
+        scores = scores + _MECHANISM_WEIGHTS[name] * values
+
+    if ASSOCIATION in mechanisms and any(index.links for index in indexes):
+        adjustments[ASSOCIATION] = _association_signal(scored.candidates, scores, indexes)
+        scores = scores + adjustments[ASSOCIATION]
+
+    explainer = functools.partial(ranker.explain, scored.signals | adjustments) if explain else None
+    return Ranking(scored.candidates, scores, scored.weak, explainer)
+
+
+def rank_without_query(indexes: Sequence[ScopeIndex], request: RecallRequest) -> Ranking | None:
+    """Rank the newest or the most important records, best first. Return None if no record passes the filter."""
+    options = SearchOptions(request.only, request.archive)
+    by_importance = request.order is Order.IMPORTANT
+    # Every quote takes at least a token, so the budget also bounds their number.
+    spans, scores = gather_without_query(indexes, options, by_importance=by_importance, limit=request.budget)
+    return Ranking(spans, scores, weak=False) if len(scores) else None
+
+
+def _record_signals(candidates: Candidates, mechanisms: Collection[str], now: int) -> Signals:
+    """Return the signals that come from each candidate's own record: its use, its importance and its feedback."""
+    signals: Signals = {}
+    if ACTIVATION in mechanisms:
+        activation = strength.activation(candidates.arrived, candidates.uses, candidates.last_used, now)
+        signals[ACTIVATION] = (1 / (1 + np.exp(-activation))).astype(np.float32)
+    if IMPORTANCE in mechanisms:
+        ratings = importance.of_spans(candidates.importance, candidates.features, candidates.size, candidates.role)
+        signals[IMPORTANCE] = ratings - _NEUTRAL_IMPORTANCE
+    if FEEDBACK in mechanisms and (candidates.approval.any() or candidates.stale.any()):
+        approval = candidates.approval.clip(-_MAX_APPROVAL, _MAX_APPROVAL)
+        signals[FEEDBACK] = (_APPROVAL_STEP * approval - _STALE_PENALTY * candidates.stale).astype(np.float32)
+    return signals
+
+
+def _association_signal(candidates: Candidates, scores: Floats, indexes: Sequence[ScopeIndex]) -> Floats:
+    """Return how much each candidate's score rises because one of the best few is linked to it.
+
+    Each of those seeds adds a share of its odds to the odds of its linked records. That goes no further than one link.
+    """
+    passed_on: dict[tuple[int, int], float] = {}  # By scope number and sequence number, the log of the largest share.
+    for seed in np.argsort(-scores, kind="stable")[:_ASSOCIATION_SEEDS].tolist():
+        scope_number = int(candidates.scope[seed])
+        index = indexes[scope_number]
+        row = index.first_row(int(candidates.seq[seed]))
+        if row is None:
+            continue
+        seed_score = float(scores[seed])
+        for link in index.links.of(row):
+            share = seed_score + math.log(_ASSOCIATION_SHARE * link_strength(link))
+            linked_record = (scope_number, link.other)
+            passed_on[linked_record] = max(share, passed_on.get(linked_record, -math.inf))
+
     lift = np.zeros(len(scores), np.float32)
-    if passed:
-        numbers, seqs = np.array(list(passed)).T
-        own = np.where((found.seq == seqs[:, None]) & (found.scope == numbers[:, None]), scores, -np.inf)
-        best, among = own.argmax(axis=1), own.max(axis=1) > -np.inf  # Only one span of a long record is lifted.
-        lift[best[among]] = np.logaddexp(0, np.array(list(passed.values()))[among] - scores[best[among]])
+    if not passed_on:
+        return lift
+
+    # A row for each linked record, and a column for each candidate. Only the best span of a long record is lifted.
+    scope_numbers, seqs = np.array(list(passed_on)).T
+    is_span_of_record = (candidates.seq == seqs[:, None]) & (candidates.scope == scope_numbers[:, None])
+    span_scores = np.where(is_span_of_record, scores, -np.inf)
+    is_candidate = span_scores.max(axis=1) > -np.inf
+    lifted = span_scores.argmax(axis=1)[is_candidate]
+    shares = np.array(list(passed_on.values()))[is_candidate]
+    lift[lifted] = np.logaddexp(0, shares - scores[lifted])
     return lift

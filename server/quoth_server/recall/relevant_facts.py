@@ -1,6 +1,10 @@
-"""Which facts bear on a query. Each takes room from the evidence, so a fact must be what the query asks about."""
+"""Choose the facts that a query asks about.
 
-from collections.abc import Callable, Iterator, Sequence
+Each fact in a pack takes room from the evidence, so being on the subject is not enough.
+"""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,91 +15,150 @@ from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import predicates, queries
 from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.knowledge.facts import Fact, Status
-from quoth_server.models.interface import Floats
-from quoth_server.recall.query import Intent, ParsedQuery
+from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
 
-_NEAREST, _MOST_ASKED, _FEW_SUBJECTS = 8, 8, 20
-# A fact bears if the share of the query's words that it covers and its closeness in meaning add up to this. A bare
-# assertion needs less, since no quote can stand in for it.
-_ENOUGH, _ENOUGH_FOR_ASSERTION = 0.9, 0.35
-_FRAMING = frozenset(
+_NEAREST_CLAIMS = 8
+_MAX_VALUES_PER_PREDICATE = 8
+_MAX_SUBJECTS_TO_SCAN = 20
+_VALUE_CHARACTERS_READ = 400
+
+# A claim is relevant if the share of the query's terms that it covers and its closeness in meaning add up to this.
+_MIN_SCORE = 0.9
+_MIN_SCORE_WITHOUT_RECORD = 0.35  # A claim that was asserted directly needs less, since no quote can stand in for it.
+
+# Words that frame a question without saying what it is about.
+_FRAMING_TERMS = frozenset(
     tokenizer.stems("now current currently still latest these days anymore know tell remember".split())
 )
 
 
 class ScoredFact(NamedTuple):
+    """A fact with its relevance to a query, and the view of the scope that it comes from."""
+
     score: float
     ledger: FactView
     fact: Fact
 
 
-class QueryEmbedding(NamedTuple):
-    vector: Floats
-    unrelated: float
-    """The embedder's cosine for texts with nothing in common."""
-
-
-def facts_for(
-    ledger: FactView,
-    query: str,
-    reading: ParsedQuery,
-    people: Sequence[str],
-    meaning: QueryEmbedding,
-    at: int,
-    allowed: Callable[[Claim], bool],
+def find_relevant_facts(
+    fact_view: FactView,
+    query_text: str,
+    query: ParsedQuery,
+    embedding: QueryEmbedding,
+    *,
+    speaker_names: Sequence[str],
+    valid_at: int,
+    may_use: Callable[[Claim], bool],
 ) -> list[ScoredFact]:
-    """`people` are the speakers whom the query names."""
-    about = queries.canonical_subjects(ledger, people) | ledger.named_in(query)
-    if not about and reading.personal and ledger.subjects.main(claim_index.USER) in ledger.all_subjects():
-        about = {ledger.subjects.main(claim_index.USER)}
-    wanted = set(tokenizer.of_text(" ".join(reading.words))) - _FRAMING - set(tokenizer.of_text(" ".join(about)))
-    if reading.period:
-        wanted -= set(tokenizer.of_text(query[reading.period.start : reading.period.end]))
-    scores: dict[Slot, float] = {}
-    for claim, closeness in _candidates(ledger, about, wanted, meaning):
-        if claim.kind is Kind.EPISODE or not allowed(claim):
+    """Return one scope's facts that are relevant to a query, in no particular order.
+
+    `speaker_names` are the speakers of this scope whom the query names. A fact is left out unless `may_use` accepts one
+    of its claims.
+    """
+    subjects = _subjects_asked_about(fact_view, query_text, query, speaker_names)
+    topic_terms = _topic_terms(query_text, query, subjects)
+
+    slot_scores: dict[Slot, float] = {}
+    for claim, closeness in _candidate_claims(fact_view, subjects, topic_terms, embedding):
+        if claim.kind is Kind.EPISODE or not may_use(claim):
             continue
-        words = predicates.query_terms_for(ledger.predicates[claim.predicate]).union(
-            tokenizer.of_text(claim.value[:400])
-        )
-        score = closeness + (len(wanted & words) / len(wanted) if wanted else bool(about))
-        if score >= (_ENOUGH if claim.record_seq else _ENOUGH_FOR_ASSERTION) and (slot := ledger.slot_of(claim)):
-            scores[slot] = max(score, scores.get(slot, 0))
-    return [
-        ScoredFact(score, ledger, fact)
-        for slot, score in scores.items()
-        for fact in _shown(ledger.facts(slot), reading, at)
-        if any(map(allowed, fact.claims))
-    ]
+        if topic_terms:
+            coverage = len(topic_terms & _claim_terms(fact_view, claim)) / len(topic_terms)
+        else:
+            coverage = 1 if subjects else 0  # A query that only names a subject asks for all of its facts.
+        score = closeness + coverage
+        min_score = _MIN_SCORE if claim.record_seq else _MIN_SCORE_WITHOUT_RECORD
+        if score >= min_score and (slot := fact_view.slot_of(claim)):
+            slot_scores[slot] = max(score, slot_scores.get(slot, 0))
+
+    relevant = []
+    for slot, score in slot_scores.items():
+        for fact in _facts_to_show(fact_view.facts(slot), query, valid_at):
+            if any(may_use(claim) for claim in fact.claims):
+                relevant.append(ScoredFact(score, fact_view, fact))
+    return relevant
 
 
-def _candidates(
-    ledger: FactView, about: set[str], wanted: set[str], meaning: QueryEmbedding
+def _subjects_asked_about(
+    fact_view: FactView, query_text: str, query: ParsedQuery, speaker_names: Sequence[str]
+) -> set[str]:
+    """Return the canonical keys of the subjects that a query names, or else the user's if it is about whoever asks."""
+    subjects = queries.canonical_subjects(fact_view, speaker_names) | fact_view.named_in(query_text)
+    if not subjects and query.is_personal:
+        user = fact_view.subjects.main(claim_index.USER)
+        if user in fact_view.all_subjects():
+            return {user}
+    return subjects
+
+
+def _topic_terms(query_text: str, query: ParsedQuery, subjects: set[str]) -> set[str]:
+    """Return the terms that say what a query wants to know, without those that say of whom or when."""
+    terms = set(tokenizer.of_text(" ".join(query.words))) - _FRAMING_TERMS
+    terms -= set(tokenizer.of_text(" ".join(subjects)))
+    if query.period:
+        terms -= set(tokenizer.of_text(query_text[query.period.start : query.period.end]))
+    return terms
+
+
+def _claim_terms(fact_view: FactView, claim: Claim) -> frozenset[str]:
+    """Return the terms of a claim's value, and those by which a query asks for its predicate."""
+    predicate_terms = predicates.query_terms_for(fact_view.predicates[claim.predicate])
+    return predicate_terms.union(tokenizer.of_text(claim.value[:_VALUE_CHARACTERS_READ]))
+
+
+def _candidate_claims(
+    fact_view: FactView, subjects: set[str], topic_terms: set[str], embedding: QueryEmbedding
 ) -> Iterator[tuple[Claim, float]]:
-    """The nearest claims, and the latest of each predicate that the query asks for by name."""
-    seqs, cosines = ledger.claims.cosines(meaning.vector, about)
-    closeness = (cosines - meaning.unrelated) / (1 - meaning.unrelated)
-    places = set(np.argpartition(-cosines, _NEAREST)[:_NEAREST].tolist() if len(seqs) > _NEAREST else range(len(seqs)))
-    shelves = ledger.claims.by_subject
-    keys = [own for main in about for own in ledger.subjects.keys(main)] or shelves
-    for shelf in (shelves.get(own, {}) for own in (keys if len(about or keys) <= _FEW_SUBJECTS else ())):
-        for name, values in shelf.items():
-            if not wanted or not wanted.isdisjoint(predicates.query_terms_for(ledger.predicates[name])):
-                latest = (
-                    next(reversed(own)) for own, _ in zip(reversed(values.values()), range(_MOST_ASKED), strict=False)
-                )
-                places.update(seqs.searchsorted(list(latest)).tolist())
-    for place in sorted(places):
-        yield ledger.claims.by_seq[int(seqs[place])], max(0.0, float(closeness[place]))
+    """Yield the claims that are worth scoring, each with its closeness in meaning to the query, from 0 to 1.
+
+    They are the nearest claims, and the latest ones of each predicate that the query asks for by name.
+    """
+    seqs, cosines = fact_view.claims.cosines(embedding.vector, subjects)
+    closeness = (cosines - embedding.unrelated_cosine) / (1 - embedding.unrelated_cosine)
+    if len(seqs) > _NEAREST_CLAIMS:
+        positions = set(np.argpartition(-cosines, _NEAREST_CLAIMS)[:_NEAREST_CLAIMS].tolist())
+    else:
+        positions = set(range(len(seqs)))
+    if latest_seqs := _latest_claims_asked_for(fact_view, subjects, topic_terms):
+        positions.update(seqs.searchsorted(latest_seqs).tolist())
+
+    for position in sorted(positions):
+        yield fact_view.claims.by_seq[int(seqs[position])], max(0.0, float(closeness[position]))
 
 
-def _shown(facts: Sequence[Fact], reading: ParsedQuery, at: int) -> Sequence[Fact]:
-    """Of one slot's facts: those of the period asked about, or all for a history, or else how things stand."""
+def _latest_claims_asked_for(fact_view: FactView, subjects: set[str], topic_terms: set[str]) -> list[int]:
+    """Return the sequence number of the latest claim for each recent value of each predicate that a query asks for.
+
+    A query that names no subject is taken to be about all of them. If that makes too many subjects, none is scanned.
+    """
+    by_subject = fact_view.claims.by_subject
+    subject_keys: Collection[str] = [key for subject in subjects for key in fact_view.subjects.keys(subject)]
+    subject_keys = subject_keys or by_subject
+    if len(subjects or subject_keys) > _MAX_SUBJECTS_TO_SCAN:
+        return []
+
+    seqs = []
+    for subject_key in subject_keys:
+        for predicate, claims_by_value in by_subject.get(subject_key, {}).items():
+            if topic_terms and topic_terms.isdisjoint(predicates.query_terms_for(fact_view.predicates[predicate])):
+                continue
+            for claims_by_seq in itertools.islice(reversed(claims_by_value.values()), _MAX_VALUES_PER_PREDICATE):
+                seqs.append(next(reversed(claims_by_seq)))
+    return seqs
+
+
+def _facts_to_show(facts: Sequence[Fact], query: ParsedQuery, valid_at: int) -> Sequence[Fact]:
+    """Choose among the facts of one slot, which come earliest first.
+
+    Return those of the period asked about; or all of them, latest first, for a history; or else the last to have begun.
+    """
     facts = [fact for fact in facts if fact.mark is not Status.ARCHIVED and fact.start != fact.end]
-    if period := reading.period:
-        first, last = times.day_start(period.first, 0), times.day_start(period.last, 0) + times.DAY
-        if during := [fact for fact in facts if fact.start < last and (fact.end is None or fact.end > first)]:
-            return during
-    if Intent.HISTORY in reading.intents:
+    if period := query.period:
+        start = times.day_start(period.first, 0)
+        end = times.day_start(period.last, 0) + times.DAY
+        in_period = [fact for fact in facts if fact.start < end and (fact.end is None or fact.end > start)]
+        if in_period:
+            return in_period
+    if Intent.HISTORY in query.intents:
         return facts[::-1]
-    return [fact for fact in facts if fact.start <= at][-1:]
+    return [fact for fact in facts if fact.start <= valid_at][-1:]

@@ -1,102 +1,188 @@
-"""The named signals that the ranker weighs. `docs/reference/recall.md` says what each means."""
+"""The named signals that the ranker weighs, worked out from the candidates' measurements.
+
+`docs/reference/recall.md` says what each signal means. Their names are the keys of a weights file.
+"""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from quoth_server.domain.records import Role
 from quoth_server.index import text_features
+from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.vector_search import CosineStats
 from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Candidates
-from quoth_server.recall.query import Intent, ParsedQuery
+from quoth_server.recall.candidates import Candidates, SearchOptions, gather_candidates, pool_size
+from quoth_server.recall.query import Intent, ParsedQuery, Period, QueryEmbedding
+from quoth_server.recall.types import RecallRequest
+
+Signals = dict[str, Floats]
+"""By name, a signal's value for each candidate."""
+
+RERANKER = "reranker"
+"""The name of the cross-encoder's signal, which only a thorough recall has."""
 
 # A few records say little about what an ordinary cosine is, so they are joined by this many imagined ones
 # that are unrelated to the query. Their spread is that of MiniLM's cosines over a conversation.
 _PRIOR_SPANS = 20
 _PRIOR_SPREAD = 0.1
-_ON_TOPIC = 2  # In standard deviations.
-_TYPICAL_BYTES = 200
+_ON_TOPIC_DEVIATIONS = 2
+_TYPICAL_SPAN_BYTES = 200
 _AFTERMATH_DAYS = 7  # People tell of a day in the days that follow it.
-# People who write to an assistant state their business whole and early, where friends spread it over turns.
-_DIFFERENT_IF_ASSISTED = ("words", "window_words", "position")
-# Turns. Later is no worse: the sets have almost no evidence beyond these, and an agent's session runs to hundreds.
-_LATE, _LATE_IF_ASSISTED = 30, 10
+
+# These signals get a second weight in sessions with an assistant. People who write to an assistant state their
+# business whole and early, where friends spread it over turns.
+_DIFFERENT_WITH_ASSISTANT = ("words", "window_words", "position")
+
+# A turn that is later in its session than these counts as no worse. The labelled sets have almost no evidence
+# beyond them, and an agent's session runs to hundreds of turns.
+_LATE_TURN = 30
+_LATE_TURN_WITH_ASSISTANT = 10
 
 # Chosen so that about one in ten answerable questions is called weak; `docs/reference/benchmarks.md` has the rates.
 _WEAK_COVERAGE = 0.6
-_LEAST_CLOSENESS = 0.2
+_WEAK_CLOSENESS = 0.2
 
 
-def measure(found: Candidates, background: CosineStats, reading: ParsedQuery, unrelated: float) -> dict[str, Floats]:
-    """`unrelated` is the embedder's cosine for texts with nothing in common."""
-    best_words = _best(found.words)
-    words = found.words / best_words
+class ScoredCandidates(NamedTuple):
+    """A query's candidates with their signals, ready for the ranker."""
 
-    count = background.count + _PRIOR_SPANS
-    mean = (background.total + _PRIOR_SPANS * unrelated) / count
-    squares = background.squares + _PRIOR_SPANS * (unrelated**2 + (_PRIOR_SPREAD * (1 - unrelated)) ** 2)
-    spread = math.sqrt(max(squares / count - mean**2, 1e-8))
-    cosines = np.stack([found.cosine, found.cosine_before, found.window_cosine, found.thread_cosine])
-    standard = np.where(np.isnan(cosines), 0, (cosines - mean) / spread)
+    candidates: Candidates
+    signals: Signals
+    weak: bool
+    """No candidate matches the query well."""
+
+
+def gather_with_signals(
+    indexes: Sequence[ScopeIndex],
+    request: RecallRequest,
+    query: ParsedQuery,
+    embedding: QueryEmbedding,
+    *,
+    follow_links: bool = False,
+) -> ScoredCandidates | None:
+    """Gather a request's candidates and work out their signals. Return None if there are no candidates."""
+    options = SearchOptions(request.only, request.archive, follow_links)
+    candidates, cosine_stats = gather_candidates(indexes, query, embedding.vector, options, pool_size(request.budget))
+    if not len(candidates.seq):
+        return None
+    return ScoredCandidates(
+        candidates,
+        compute_signals(candidates, cosine_stats, query, embedding.unrelated_cosine),
+        is_weak(candidates, cosine_stats, embedding.unrelated_cosine),
+    )
+
+
+def compute_signals(
+    candidates: Candidates, cosine_stats: CosineStats, query: ParsedQuery, unrelated_cosine: float
+) -> Signals:
+    """Return every signal but the reranker's."""
+    best_words = _best_or_one(candidates.words)
+    words = candidates.words / best_words
+
+    meaning, meaning_before, window_meaning, session_meaning = _standardise_cosines(
+        candidates, cosine_stats, unrelated_cosine
+    )
     # Until a record has its vector, its words stand in, or it would lose to every older near miss.
-    meaning = np.where(np.isnan(found.cosine), words * max(standard[0].max(), 1), standard[0])
+    meaning = np.where(np.isnan(candidates.cosine), words * max(meaning.max(), 1), meaning)
 
-    asked_before = found.traits_before & text_features.QUESTION > 0
-    time_words = found.traits & text_features.TIME_WORDS > 0
-    in_period, after_period = np.zeros(len(words)), np.zeros(len(words))
-    if period := reading.period:
-        first, last = period.first.toordinal(), period.last.toordinal()
-        days_after = found.day - last
-        # "Last week" may well mean the day asked about, whereas "last year" hardly does.
-        shared = (np.minimum(found.told_last, last) - np.maximum(found.told_first, first) + 1).clip(0)
-        told = np.minimum(1, _AFTERMATH_DAYS * shared / (found.told_last - found.told_first + 1))
-        in_period = np.maximum(told, (found.day >= first) & (days_after <= 0))
-        after_period = np.where(days_after > 0, np.exp(-np.abs(days_after) / _AFTERMATH_DAYS), 0) * (1 - in_period)
+    in_period, after_period = _period_signals(candidates, query.period)
+    features = candidates.features
+    follows_question = candidates.features_before & text_features.QUESTION > 0
+    has_time_words = features & text_features.TIME_WORDS > 0
+    late_turn = np.where(candidates.has_assistant, _LATE_TURN_WITH_ASSISTANT, _LATE_TURN)
     signals = {
         "words": words,
-        "coverage": found.coverage,
-        "lookup_match": found.complete & reading.lookup,
+        "coverage": candidates.coverage,
+        "lookup_match": candidates.has_all_terms & query.is_lookup,
         "meaning": meaning,
-        "on_topic": np.minimum(meaning, _ON_TOPIC),
-        "speaker": found.named,
-        "other_people": found.among_others & ~found.among_others.all(),
+        "on_topic": np.minimum(meaning, _ON_TOPIC_DEVIATIONS),
+        "speaker": candidates.involves_named_person,
+        "other_people": candidates.only_other_people & ~candidates.only_other_people.all(),
         "period": in_period,
         "after_period": after_period,
-        "words_before": found.words_before / best_words,
-        "words_after": found.words_after / best_words,
-        "standalone": ~found.conversational,
-        "window_words": found.window_words / _best(found.window_words),
-        "window_meaning": np.maximum(standard[2], meaning),
-        "session_words": found.thread_words / _best(found.thread_words),
-        "session_meaning": np.maximum(standard[3], meaning),
-        "answers": asked_before * standard[1],
-        "question": found.traits & text_features.QUESTION > 0,
-        "first_person": found.traits & text_features.FIRST_PERSON > 0,
-        "second_person": found.traits & text_features.SECOND_PERSON > 0,
-        "own_deed": found.traits & text_features.OWN_DEED > 0,
-        "number": found.traits & text_features.NUMBER > 0,
-        "time_words": time_words,
-        "time_words_asked": time_words & (Intent.ORDER in reading.intents),
-        "length": np.log(np.minimum(found.size, 2 * _TYPICAL_BYTES) / _TYPICAL_BYTES),
-        "position": np.log1p(np.minimum(found.position, np.where(found.assisted, _LATE_IF_ASSISTED, _LATE))),
-        "assistant": (found.role == Role.ASSISTANT) & (Intent.ASSISTANT not in reading.intents),
+        "words_before": candidates.words_before / best_words,
+        "words_after": candidates.words_after / best_words,
+        "standalone": ~candidates.is_conversational,
+        "window_words": candidates.window_words / _best_or_one(candidates.window_words),
+        "window_meaning": np.maximum(window_meaning, meaning),
+        "session_words": candidates.session_words / _best_or_one(candidates.session_words),
+        "session_meaning": np.maximum(session_meaning, meaning),
+        "answers": follows_question * meaning_before,
+        "question": features & text_features.QUESTION > 0,
+        "first_person": features & text_features.FIRST_PERSON > 0,
+        "second_person": features & text_features.SECOND_PERSON > 0,
+        "own_deed": features & text_features.OWN_DEED > 0,
+        "number": features & text_features.NUMBER > 0,
+        "time_words": has_time_words,
+        "time_words_asked": has_time_words & (Intent.ORDER in query.intents),
+        "length": np.log(np.minimum(candidates.size, 2 * _TYPICAL_SPAN_BYTES) / _TYPICAL_SPAN_BYTES),
+        "position": np.log1p(np.minimum(candidates.turn_number, late_turn)),
+        "assistant": (candidates.role == Role.ASSISTANT) & (Intent.ASSISTANT not in query.intents),
     }
-    signals |= {f"assisted_{name}": found.assisted * signals[name] for name in _DIFFERENT_IF_ASSISTED}
+    for name in _DIFFERENT_WITH_ASSISTANT:
+        signals[f"assisted_{name}"] = candidates.has_assistant * signals[name]
     return {name: np.asarray(values, np.float32) for name, values in signals.items()}
 
 
 def normalise_reranker_scores(scores: Floats) -> Floats:
-    """The `reranker` signal, from a cross-encoder's scores on any scale. It is never below the 0 of the unscored."""
+    """Turn a cross-encoder's scores, on any scale, into the `reranker` signal.
+
+    The signal is never below 0, which is what the candidates that were not reranked get.
+    """
     return np.asarray((scores - scores.min()) / max(float(scores.std()), 1e-6), np.float32)
 
 
-def is_weak(found: Candidates, background: CosineStats, unrelated: float) -> bool:
-    """Whether no span holds most of the query's words, and none is closer in meaning than chance would bring."""
-    closeness = (np.fmax.reduce(found.cosine, initial=-1) - unrelated) / (1 - unrelated)
-    by_chance = _PRIOR_SPREAD * math.sqrt(2 * math.log1p(background.count))  # The expected best of that many draws.
-    return bool(found.coverage.max() < _WEAK_COVERAGE and closeness < max(by_chance, _LEAST_CLOSENESS))
+def is_weak(candidates: Candidates, cosine_stats: CosineStats, unrelated_cosine: float) -> bool:
+    """Return whether no span holds most of the query's terms, and none is closer in meaning than chance would bring."""
+    best_cosine = np.fmax.reduce(candidates.cosine, initial=-1)
+    closeness = (best_cosine - unrelated_cosine) / (1 - unrelated_cosine)
+    # The expected best of as many random draws as there are spans.
+    closeness_by_chance = _PRIOR_SPREAD * math.sqrt(2 * math.log1p(cosine_stats.count))
+    return bool(candidates.coverage.max() < _WEAK_COVERAGE and closeness < max(closeness_by_chance, _WEAK_CLOSENESS))
 
 
-def _best(values: Floats) -> float:
-    return float(values.max()) or 1.0
+def _standardise_cosines(candidates: Candidates, cosine_stats: CosineStats, unrelated_cosine: float) -> Floats:
+    """Return the candidates' cosines in standard deviations from the mean of all spans, or 0 without a vector.
+
+    The four rows are for the span, the turn before it, its window and its session.
+    """
+    prior_square = unrelated_cosine**2 + (_PRIOR_SPREAD * (1 - unrelated_cosine)) ** 2
+    count = cosine_stats.count + _PRIOR_SPANS
+    mean = (cosine_stats.total + _PRIOR_SPANS * unrelated_cosine) / count
+    mean_square = (cosine_stats.squares + _PRIOR_SPANS * prior_square) / count
+    deviation = math.sqrt(max(mean_square - mean**2, 1e-8))
+
+    cosines = np.stack(
+        [candidates.cosine, candidates.cosine_before, candidates.window_cosine, candidates.session_cosine]
+    )
+    return np.where(np.isnan(cosines), 0, (cosines - mean) / deviation)
+
+
+def _period_signals(candidates: Candidates, period: Period | None) -> tuple[Floats, Floats]:
+    """Return how far each candidate belongs to the period, and how soon after the period it was said."""
+    if period is None:
+        zeros = np.zeros(len(candidates.seq), np.float32)
+        return zeros, zeros.copy()
+    first_day = period.first.toordinal()
+    last_day = period.last.toordinal()
+    days_after = candidates.day - last_day
+    said_in_period = (candidates.day >= first_day) & (days_after <= 0)
+
+    # A mention counts by the share of its days that are in the period. "Last week" may well mean the day asked about,
+    # whereas "last year" hardly does.
+    first_mentioned = candidates.first_mentioned_day
+    last_mentioned = candidates.last_mentioned_day
+    shared_days = (np.minimum(last_mentioned, last_day) - np.maximum(first_mentioned, first_day) + 1).clip(0)
+    mentions_period = np.minimum(1, _AFTERMATH_DAYS * shared_days / (last_mentioned - first_mentioned + 1))
+
+    in_period = np.maximum(mentions_period, said_in_period)
+    soon_after = np.where(days_after > 0, np.exp(-np.abs(days_after) / _AFTERMATH_DAYS), 0)
+    return in_period, soon_after * (1 - in_period)
+
+
+def _best_or_one(scores: Floats) -> float:
+    """Return the highest score, or 1 if that is zero, so that it is safe to divide by."""
+    return float(scores.max()) or 1.0

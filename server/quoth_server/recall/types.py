@@ -1,57 +1,59 @@
-"""What a recall asks for, and what it gets."""
+"""The values that a recall takes, passes between its stages and returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
+from quoth_server.dates import DateMention
 from quoth_server.domain import limits, times
 from quoth_server.domain.errors import invalid
-from quoth_server.domain.records import NO_FILTER, Filter
-from quoth_server.recall.prompt import Annotation, Place, Quote
+from quoth_server.domain.records import NO_FILTER, Filter, StoredRecord
+from quoth_server.domain.scopes import Scope
+from quoth_server.index.scope_index import ScopeIndex
 
 DEFAULT_BUDGET = 2_000
+"""Tokens."""
 
-_CLOCK_SKEW = 300 * times.SECOND
+_MAX_CLOCK_SKEW = 300 * times.SECOND
+
+Place = tuple[str, int, int]
+"""What identifies a quote: its scope's name, its record's sequence number and its start in the record's text."""
 
 
 class Order(IntEnum):
+    """How a recall chooses its quotes. Only `RELEVANCE` takes a query."""
+
     RELEVANCE = 1
     RECENT = 2
     IMPORTANT = 3
 
 
-class Stage(IntEnum):
-    NONE = 0
-    STORE = 1
-    FILTER = 2
-    INDEX = 3
-    GATHER = 4
-    RANK = 5
-    PACK = 6
-
-
-class Fate(NamedTuple):
-    record_id: str
-    lost_at: Stage
-    rank: int = 0
-
-
 @dataclass(frozen=True, slots=True)
 class RecallRequest:
+    """What a recall asks for. Creating one checks it against the limits."""
+
     scopes: tuple[str, ...]
     query: str
     asked_at: datetime
+    """The time that phrases such as "last week" are counted from, and at which the facts should hold."""
     budget: int = DEFAULT_BUDGET
+    """The most tokens that the prompt may take."""
     only: Filter = NO_FILTER
     order: Order = Order.RELEVANCE
     thorough: bool = False
+    """Send the fast pack as a draft, then improve it with the reranker and the planner."""
     explain: bool = False
+    """Give each quote the signals that made its score."""
     min_revisions: Mapping[str, int] = field(default_factory=dict)
+    """By scope, a revision to wait for, so that a caller can read its own writes."""
     passive: bool = True
+    """Do not count this recall as a use of its quotes and facts."""
     archive: bool = False
+    """Search archived records too."""
     follow: tuple[str, ...] = ()
+    """The ids of records whose fates the pack should report."""
 
     def __post_init__(self) -> None:
         limits.within(range(1, limits.SCOPES_PER_RECALL + 1), len(self.scopes), "the number of scopes")
@@ -64,27 +66,155 @@ class RecallRequest:
         if not self.min_revisions.keys() <= set(self.scopes):
             raise invalid("min_revisions names a scope that is not among those recalled")
 
+    def valid_at(self, now: int) -> int:
+        """Return the time at which the pack's facts should hold.
+
+        That is `asked_at`, unless it is only a little before `now`: a client whose clock is slow must still see what
+        it has just said.
+        """
+        asked_at = times.instant(self.asked_at)
+        return now if 0 < now - asked_at < _MAX_CLOCK_SKEW else asked_at
+
+
+class IndexedScope(NamedTuple):
+    """A scope together with its up-to-date index."""
+
+    scope: Scope
+    index: ScopeIndex  # type: ignore[assignment]
+
+
+class Contribution(NamedTuple):
+    """One signal's part in a score."""
+
+    name: str
+    value: float
+    contribution: float
+    """The value times the signal's weight."""
+
+
+class Quote(NamedTuple):
+    """A span of a record's text, offered as evidence."""
+
+    scope: str
+    record: StoredRecord
+    start: int
+    end: int
+    speaker_id: str
+    speaker: str
+    """The name to show for the speaker."""
+    score: float
+    signals: tuple[Contribution, ...] = ()
+    dates: Sequence[DateMention] = ()
+    """The date phrases in the span. Their offsets are into the record's whole text."""
+    archived: bool = False
+    stale: bool = False
+
     @property
-    def valid_at(self) -> int:
-        """The time of the pack's facts. A client whose clock is a little slow must still see what it has just said."""
-        asked, now = times.instant(self.asked_at), times.now()
-        return now if 0 < now - asked < _CLOCK_SKEW else asked
+    def text(self) -> str:
+        """The quoted text."""
+        return self.record.text[self.start : self.end]
+
+    @property
+    def place(self) -> Place:
+        """What identifies the quote within a pack."""
+        return self.scope, self.record.seq, self.start
+
+    def cut(self, start: int, end: int) -> "Quote":
+        """Return a shorter quote of the same record, with only the dates that are still inside it."""
+        dates = [mention for mention in self.dates if start <= mention.start and mention.end <= end]
+        return self._replace(start=start, end=end, dates=dates)
+
+
+class Citation(NamedTuple):
+    """The part of a record that an annotation rests on."""
+
+    scope: str
+    record_id: str
+    start: int
+    end: int
+    seq: int = 0
+    """The record's sequence number if it may have to be fetched, or 0 if it was cited from a quote."""
+
+    def find_quote(self, quotes: Iterable[Quote]) -> Quote | None:
+        """Return the first of the quotes that overlaps the cited text."""
+        for quote in quotes:
+            if quote.record.record_id == self.record_id and quote.start < self.end and quote.end > self.start:
+                return quote
+        return None
+
+
+class AnnotationKind(Enum):
+    """The kinds of annotation, in the order of the prompt. A note stands beside a quote, and the rest below them."""
+
+    NOTE = auto()
+    FACTS = auto()
+    TIMELINE = auto()
+    CALCULATIONS = auto()
+    SUMMARY = auto()
+
+
+class SupersededBy(NamedTuple):
+    """The payload of a note which says that a quote no longer holds."""
+
+    record_id: str
+    """The record that says so, or "" if none can be named."""
+
+
+class Annotation(NamedTuple):
+    """Something that a pack says besides its quotes: a note beside one of them, or a line below them all."""
+
+    kind: AnnotationKind
+    text: str
+    """Already escaped for the prompt."""
+    citations: tuple[Citation, ...] = ()
+    beside: Place | None = None
+    """For a note, the quote that it is about."""
+    subject: object = None
+    """The value that `text` renders, such as a fact or a calculation, for the pack's structured fields."""
+
+
+class Stage(IntEnum):
+    """The stage at which a record dropped out of a recall. `NONE` means that it was quoted."""
+
+    NONE = 0
+    STORE = 1
+    FILTER = 2
+    INDEX = 3
+    GATHER = 4
+    RANK = 5
+    PACK = 6
+
+
+class Fate(NamedTuple):
+    """How far a followed record got in a recall."""
+
+    record_id: str
+    lost_at: Stage
+    rank: int = 0
+    """Its best span's rank by score, from 1, or 0 if it was no candidate."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pack:
+    """The result of a recall: quotes and annotations, and the prompt that renders them."""
+
     quotes: list[Quote]
     """Best first."""
     annotations: list[Annotation]
-    """Those in the prompt, in its order."""
+    """The annotations that are in the prompt. Those of one kind are in the prompt's order."""
     superseded_by: Mapping[Place, str]
     """The quotes that no longer hold, even if there was no room to say so, each with any record that says so."""
     valid_at: int
+    """The time at which the facts hold."""
     prompt: str
     weak: bool
-    draft: bool
+    """No quote matches the query well, and no fact is shown."""
     revisions: Mapping[str, int]
+    """By scope, the revision that was searched, or 0 for a scope that does not exist."""
     unindexed: int
-    trace: Mapping[str, float]
+    """How many of the scopes' records have no vector yet."""
+    draft: bool = False
+    """A better pack follows this one."""
+    trace: Mapping[str, float] = field(default_factory=dict)
     """Milliseconds by stage."""
     fates: Sequence[Fate] = ()

@@ -1,3 +1,5 @@
+"""Parsing a query for the days and speakers that it names, and for its intents."""
+
 from datetime import date
 
 import pytest
@@ -7,6 +9,15 @@ from quoth_server.index.speaker_lookup import SpeakerLookup
 from quoth_server.recall.query import Intent, find_period, parse_query
 
 TODAY = date(2026, 6, 10)  # A Wednesday.
+
+
+def parse_among(speakers, query):
+    """Parse a query for one scope, which has these speakers and no owner."""
+    return parse_query(query, TODAY, [SpeakerLookup(SpeakerMap().people(speakers), "")])
+
+
+def people_named(speakers, query):
+    return [person.name for person in parse_among(speakers, query).people[0]]
 
 
 @pytest.mark.parametrize(
@@ -48,20 +59,18 @@ def test_a_phrase_names_its_days(phrase, days):
     ],
 )
 def test_speakers_are_recognised_but_everyday_words_are_not(query, named):
-    directory = SpeakerLookup(SpeakerMap().people(["Ana Reis", "Will", "user", "田中"]), "")
-    assert [person.name for person in parse_query(query, TODAY, [directory]).people[0]] == named
+    assert people_named(["Ana Reis", "Will", "user", "田中"], query) == named
 
 
 def test_a_whole_name_does_not_name_those_who_share_its_first():
-    directory = SpeakerLookup(SpeakerMap().people(["Ana Reis", "Ana Ng"]), "")
-    assert [person.name for person in parse_query("Where is Ana Ng?", TODAY, [directory]).people[0]] == ["Ana Ng"]
-    assert len(parse_query("Where is Ana?", TODAY, [directory]).people[0]) == 2
+    speakers = ["Ana Reis", "Ana Ng"]
+    assert people_named(speakers, "Where is Ana Ng?") == ["Ana Ng"]
+    assert sorted(people_named(speakers, "Where is Ana?")) == ["Ana Ng", "Ana Reis"]
 
 
 def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
-    directory = SpeakerLookup(SpeakerMap().people(["Ana"]), "")
-    assert parse_query("Where is Ana's bicycle?", TODAY, [directory]).words == ("bicycle",)
-    assert parse_query("Ana", TODAY, [directory]).words == ("ana",)
+    assert parse_among(["Ana"], "Where is Ana's bicycle?").words == ("bicycle",)
+    assert parse_among(["Ana"], "Ana").words == ("ana",)
 
 
 @pytest.mark.parametrize(
