@@ -1,3 +1,5 @@
+"""The cache of indexes against a real database: following the change log, and keeping to the memory cap."""
+
 import random
 
 import numpy as np
@@ -7,63 +9,85 @@ from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import Record
 from quoth_server.index import postings
 from quoth_server.index.cache import IndexCache
+from quoth_server.index.columns import NOBODY
+from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.store import erase, scopes, vectors
 from quoth_server.store.ingest import Batch, append
 
 HOME = ScopeAccess(1, "home")
+WORDS = "abcde"
+AMPLE_BYTES = 2**30
 
 
-def contents(index):
-    """What a search can see, free of row numbers."""
+def searchable_contents(index: ScopeIndex):
+    """Return what a search can see, with sequence numbers in place of row numbers."""
     rows = index.rows
-    term, hit, count = index.postings.find(postings.ids("abcde"))
 
-    def seq(row):
-        return int(rows.seq[row]) if row >= 0 else None
+    def seq_at(row):
+        return None if row == NOBODY else int(rows.seq[row])
 
     cosines = index.vectors.cosines(np.array([1, 0], np.float32))
-    talk = index.turn_order.conversational[rows.thread]
-    live = [
-        (seq(r), seq(rows.before[r]), seq(rows.after[r]), rows.position[r], talk[r], cosines[r])
-        for r in np.flatnonzero(rows.alive)
+    spans = [
+        {
+            "seq": seq_at(row),
+            "before": seq_at(rows.before[row]),
+            "after": seq_at(rows.after[row]),
+            "position": rows.position[row],
+            "conversational": index.turn_order.conversational[rows.thread[row]],
+            "cosine": cosines[row],
+        }
+        for row in np.flatnonzero(rows.alive)
     ]
-    hits = sorted((t, seq(r), c) for t, r, c in zip(term, hit, count, strict=True) if rows.alive[r])
-    return live, hits, index.turn_order.total_words, index.unindexed
+    all_postings = zip(*index.postings.find(postings.ids(WORDS)), strict=True)
+    live_postings = sorted((term, seq_at(row), count) for term, row, count in all_postings if rows.alive[row])
+    return spans, live_postings, index.turn_order.total_words, index.unindexed
+
+
+def random_record(rng):
+    return Record(
+        text=" ".join(rng.choices(WORDS, k=4)),
+        speaker=rng.choice("xy"),
+        session=rng.choice(["", "s", "t"]),
+        time=rng.randrange(9),
+    )
 
 
 async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
-    chance, cache, ids = random.Random(4), IndexCache(database, 2**30), []
+    rng = random.Random(4)
+    cache = IndexCache(database, AMPLE_BYTES)
+    record_ids = []
     for step in range(40):
-        sent = [
-            Record(
-                " ".join(chance.choices("abcde", k=4)),
-                chance.choice("xy"),
-                0,
-                chance.choice(["", "s", "t"]),
-                chance.randrange(9),
-            )
-            for _ in range(chance.randrange(1, 5))
-        ]
-        ids += [ack.record_id for ack in (await append(database, [Batch(HOME, sent)]))[0]]
+        records = [random_record(rng) for _ in range(rng.randrange(1, 5))]
+        [acks] = await append(database, [Batch(HOME, records)])
+        record_ids += [ack.record_id for ack in acks]
+
         scope = await scopes.find(database, HOME)
-        seq = chance.randint(1, scope.last_seq)
+        seq = rng.randint(1, scope.last_seq)
         await vectors.save(database, scope.id, scope.model_id, {seq: bytes([seq, 9])})
-        await erase.erase_records(database, HOME, chance.sample(ids, min(len(ids), chance.choice((0, 1, 4)))), [])
+
+        erased_count = min(len(record_ids), rng.choice((0, 1, 4)))
+        await erase.erase_records(database, HOME, rng.sample(record_ids, erased_count), [])
         if step == 20:
             await scopes.trim_log(database, times.now())
+
         scope = await scopes.find(database, HOME)
-        assert contents(await cache.get(scope, 2)) == contents(await IndexCache(database, 2**30).get(scope, 2))
+        followed = await cache.get(scope, dimensions=2)
+        fresh = await IndexCache(database, AMPLE_BYTES).get(scope, dimensions=2)
+        assert searchable_contents(followed) == searchable_contents(fresh)
 
 
 async def test_the_least_recently_used_index_goes_when_the_cap_is_passed(database):
-    grants = [ScopeAccess(1, name) for name in "abc"]
-    await append(database, [Batch(grant, [Record("x")] * 100) for grant in grants])
-    a, b, c = [await scopes.find(database, grant) for grant in grants]
-    cap = 170_000  # Room for two.
-    cache = IndexCache(database, cap)
-    first_a, first_b = await cache.get(a, 384), await cache.get(b, 384)
-    await cache.get(a, 384)
-    await cache.get(c, 384)
-    assert cache.nbytes <= cap
-    assert await cache.get(a, 384) is first_a
-    assert await cache.get(b, 384) is not first_b
+    accesses = [ScopeAccess(1, name) for name in "abc"]
+    await append(database, [Batch(access, [Record("x")] * 100) for access in accesses])
+    scope_a, scope_b, scope_c = [await scopes.find(database, access) for access in accesses]
+    room_for_two = 170_000
+    cache = IndexCache(database, room_for_two)
+
+    index_a = await cache.get(scope_a, dimensions=384)
+    index_b = await cache.get(scope_b, dimensions=384)
+    await cache.get(scope_a, dimensions=384)
+    await cache.get(scope_c, dimensions=384)
+
+    assert cache.nbytes <= room_for_two
+    assert await cache.get(scope_a, dimensions=384) is index_a
+    assert await cache.get(scope_b, dimensions=384) is not index_b

@@ -1,1 +1,1 @@
-"""How memory changes with use and time."""
+"""How memory changes with use and time: strength, importance, links, summaries and forgetting."""

@@ -1,14 +1,12 @@
-"""The slow pass: link what is new, then write the summaries that are out of date.
+"""Consolidation: the background pass that links new records, and then writes the summaries that are out of date.
 
-When a scope is due to be consolidated.
-
-No job is queued ahead of its time, since one that waited for a scope to fall idle would look like a backlog.
+`Consolidator` does a pass, and `ConsolidationSchedule` decides when a scope is due for one.
 """
 
 import asyncio
 import functools
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import NamedTuple
 
 from quoth_server.domain import limits, times
@@ -16,11 +14,16 @@ from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.record_state import SummaryMember
-from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics import links
-from quoth_server.dynamics.links import Found, Linker
-from quoth_server.dynamics.summaries import Author, ResolvedSummary, contradicted, extracted, read, resolve_summaries
+from quoth_server.dynamics.links import RECORDS_PER_BATCH, Linker, LinkResult
+from quoth_server.dynamics.summaries import (
+    ResolvedSummary,
+    SummaryAuthor,
+    extract_summaries,
+    find_contradicted_records,
+    read_sentences,
+    resolve_summaries,
+)
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.jobs import until_final
 from quoth_server.knowledge.fact_view import FactView, FactViews
@@ -29,206 +32,329 @@ from quoth_server.models.plugins import Plugins
 from quoth_server.store import consolidation, quotas, records, scopes, summaries
 from quoth_server.store.consolidation import Backlog
 from quoth_server.store.record_state import RecordStateBatch
+from quoth_server.store.summaries import Members
 
-_PREVIEWED, _SHOWN = 5_000, 100
-_THEMES_A_COMMIT = 50
-_FAILURES_IN_A_ROW = 3  # Then the fault is the author's, not a theme's.
-_GIVING_WAY = 9  # While recalls are coming in, a pass that nobody waits for rests this many times as long as it works.
+_MAX_PREVIEWED = 5_000  # New records, and also themes that are out of date.
+_MAX_SUMMARIES_SHOWN = 100
+_JOBS_PER_REQUEST = 2  # A job that was already under way may stop short of the latest records, so one more follows.
+_THEMES_PER_COMMIT = 50
+_MAX_FAILURES_IN_A_ROW = 3  # After so many, the fault is the author's and not a theme's.
+_REST_FACTOR = 9  # While recalls are coming in, a pass that nobody waits for rests this many times as long as it works.
+_MAX_REST_SECONDS = 2
+_COOLDOWN_SHARE_AFTER_CONFLICT = 0.1
+_MAX_SCOPES_PER_ROUND = 200  # Those queued, and those looked into for a conflict.
 
 
 class ConsolidationResult(NamedTuple):
+    """What a consolidation did, or in a preview would do."""
+
     records: int = 0
+    """How many new records it took in."""
     written: int = 0
+    """How many summaries it wrote."""
     digests: tuple[ResolvedSummary, ...] = ()
+    """The first of those summaries."""
     remaining: int = 0
+    """How many new records a preview did not reach."""
     revision: int = 0
 
 
+class _LinkedBatch(NamedTuple):
+    """The outcome of linking one batch of new records."""
+
+    record_count: int
+    last_seq: int
+    result: LinkResult
+
+
+class _Pacer:
+    """The pauses between the steps of a pass, which leave the processor to recalls."""
+
+    def __init__(self, should_rest: Callable[[], bool]) -> None:
+        self._should_rest = should_rest
+        self._working_since = time.monotonic()
+
+    async def rest(self) -> None:
+        """Sleep in proportion to the work since the last call, if there is reason to."""
+        if self._should_rest():
+            worked_seconds = time.monotonic() - self._working_since
+            await asyncio.sleep(min(_REST_FACTOR * worked_seconds, _MAX_REST_SECONDS))
+        self._working_since = time.monotonic()
+
+
 class Consolidator:
+    """The handler of CONSOLIDATE jobs, which also consolidates or previews on a caller's request."""
+
     def __init__(self, ledgers: FactViews, panel: LlmClient, plugins: Plugins, busy: Callable[[], bool]) -> None:
-        self._ledgers, self._database, self._panel, self._busy = ledgers, ledgers.database, panel, busy
-        self._author = Author(panel, plugins)
+        """`is_busy` tells whether recalls are coming in, which makes a pass that nobody waits for slow down."""
+        self._fact_views = ledgers
+        self._database = ledgers.database
+        self._llm = panel
+        self._is_busy = busy
+        self._author = SummaryAuthor(panel, plugins)
 
     async def __call__(self, job: Job) -> None:
-        """The handler of CONSOLIDATE jobs."""
-        async with self._panel.resuming(job):
-            if (opened := await self._ledgers.index_of(job.scope_id)) is None:
+        """Do one pass over a job's scope."""
+        async with self._llm.resuming(job):
+            opened = await self._fact_views.index_of(job.scope_id)
+            if opened is None:
                 return
             scope, index = opened
-            ledger, after = FactView(scope, index.claims), scope.consolidated_seq
-            await consolidation.begin(self._database, scope.id, scope.last_claim, await _contradicted(ledger, index))
-            pace = _Pace(lambda: not job.urgent and self._busy())
-            async for _, last, found in self._runs(scope, index, job.last_seq):
-                if not await consolidation.advance(
-                    self._database, scope.id, after, last, functools.partial(_put, found)
-                ):
-                    return
-                after = last
-                await pace.rest()
-            await self._sum_up(job, scope, pace)
-            await self._ledgers.index_of(scope.id)  # Or the next recall would have to catch up.
+            contradicted_themes = await _find_contradicted_themes(FactView(scope, index.claims), index)
+            await consolidation.begin(self._database, scope.id, scope.last_claim, contradicted_themes)
+
+            pacer = _Pacer(should_rest=lambda: not job.urgent and self._is_busy())
+            done_seq = scope.consolidated_seq
+            async for batch in self._link_new_records(scope, index, job.last_seq):
+                save = functools.partial(_save_links, batch.result)
+                if not await consolidation.advance(self._database, scope.id, done_seq, batch.last_seq, save):
+                    return  # The scope has gone, or another worker got there first.
+                done_seq = batch.last_seq
+                await pacer.rest()
+
+            await self._write_summaries(job, scope, pacer)
+            await self._fact_views.index_of(scope.id)  # Update the index now, or the next recall would have to.
 
     async def run(self, grant: ScopeAccess, reach: PatternAccess) -> ConsolidationResult:
-        """Have all that is stored now consolidated, by whichever process runs jobs."""
-        database, before = self._database, await scopes.find(self._database, grant)
-        if before is None:
+        """Have all that a scope now holds consolidated, by whichever process runs jobs, and wait for that."""
+        database = self._database
+        scope_before = await scopes.find(database, grant)
+        if scope_before is None:
             return ConsolidationResult()
-        place = next((place for place, _ in await summaries.page(database, before, "", 1)), "")
-        for job_id in await consolidation.open_indexing(database, before):
-            await until_final(database, reach, job_id)
-        for _ in range(2):  # A job that was already under way may stop short of the latest records.
-            if (own_id := await consolidation.queue(database, before.id, asked=True)) is None:
+        # Summaries are ordered by when they were written, so those after this position are new.
+        newest = await summaries.page(database, scope_before, "", 1)
+        position_before = next((position for position, _summary in newest), "")
+
+        await self._wait_for_indexing(scope_before, reach)
+        for _ in range(_JOBS_PER_REQUEST):
+            job_id = await consolidation.queue(database, scope_before.id, asked=True)
+            if job_id is None:
                 break
-            if (job := await until_final(database, reach, own_id, self._check_spend)).state is not JobState.SUCCEEDED:
+            job = await until_final(database, reach, job_id, self._raise_if_over_quota)
+            if job.state is not JobState.SUCCEEDED:
                 raise ServiceError(Reason.WRONG_JOB_STATE, f"the job {job.id} did not consolidate: {job.error}")
-        if (opened := await self._ledgers.index_of(before.id)) is None:
+
+        opened = await self._fact_views.index_of(scope_before.id)
+        if opened is None:
             return ConsolidationResult()
         scope, index = opened
-        written = [summary for own, summary in await summaries.page(database, scope, "", _SHOWN) if own > place]
-        shown = await resolve_summaries(database, FactView(scope, index.claims), index.speaker_map, written)
-        taken = await asyncio.to_thread(_count, index, before.consolidated_seq, scope.consolidated_seq)
+        latest = await summaries.page(database, scope, "", _MAX_SUMMARIES_SHOWN)
+        written = [summary for position, summary in latest if position > position_before]
+        resolved = await resolve_summaries(database, FactView(scope, index.claims), index.speaker_map, written)
+        record_count = await asyncio.to_thread(
+            _count_records, index, after_seq=scope_before.consolidated_seq, last_seq=scope.consolidated_seq
+        )
         return ConsolidationResult(
-            taken, await summaries.count_after(database, scope, place), tuple(shown), 0, scope.revision
+            records=record_count,
+            written=await summaries.count_after(database, scope, position_before),
+            digests=tuple(resolved),
+            revision=scope.revision,
         )
 
     async def preview(self, grant: ScopeAccess, reach: PatternAccess) -> ConsolidationResult:
-        database, found = self._database, await scopes.find(self._database, grant)
-        for job_id in await consolidation.open_indexing(database, found) if found else ():
-            await until_final(database, reach, job_id)
-        if not found or (opened := await self._ledgers.index_of(found.id)) is None:
+        """Return what a consolidation would do, and store nothing. The summaries are always extractive."""
+        database = self._database
+        stored_scope = await scopes.find(database, grant)
+        if stored_scope is None:
+            return ConsolidationResult()
+        await self._wait_for_indexing(stored_scope, reach)
+        opened = await self._fact_views.index_of(stored_scope.id)
+        if opened is None:
             return ConsolidationResult()
         scope, index = opened
-        ledger, joined, taken, last = FactView(scope, index.claims), dict[int, int](), 0, scope.last_seq
-        async for run, last, one in self._runs(scope, index, scope.last_seq):  # noqa: B007
-            joined |= one.themes
-            if (taken := taken + len(run)) >= _PREVIEWED:
+        view = FactView(scope, index.claims)
+
+        new_themes: dict[int, int] = {}
+        record_count = 0
+        reached_seq = scope.last_seq
+        async for batch in self._link_new_records(scope, index, scope.last_seq):
+            new_themes |= batch.result.themes
+            record_count += batch.record_count
+            reached_seq = batch.last_seq
+            if record_count >= _MAX_PREVIEWED:
                 break
-        waiting = await summaries.next_outdated(database, scope, 0, _PREVIEWED)
-        members = await summaries.members(
-            database, scope, {*joined.values(), *waiting, *await _contradicted(ledger, index)}
+
+        members = await self._preview_members(view, index, new_themes)
+        extracted = await extract_summaries(await read_sentences(database, view, members))
+        stored = await summaries.by_theme(database, scope, list(extracted))
+        unchanged = {summary._replace(written=0) for summary in stored}
+        changed = [summary for _theme, summary in sorted(extracted.items(), reverse=True) if summary not in unchanged]
+        resolved = await resolve_summaries(database, view, index.speaker_map, changed[:_MAX_SUMMARIES_SHOWN], members)
+        return ConsolidationResult(
+            records=record_count,
+            written=len(changed),
+            digests=tuple(resolved),
+            remaining=await asyncio.to_thread(_count_records, index, after_seq=reached_seq, last_seq=scope.last_seq),
+            revision=scope.revision,
         )
-        for record in (await records.by_seq(database, scope, list(joined))).values():
-            if (row := index.first_row(record.seq)) is not None and not index.rows.archived[row]:
-                member = SummaryMember(
-                    record.seq, record.record_id, record.time, record.utc_offset, bool(index.rows.stale[row])
-                )
-                members[joined[record.seq]].append(member)
-        for own in members.values():
-            own.sort(key=lambda member: (member.time, member.seq))
-        fresh = await extracted(await read(database, ledger, members))
-        held = {one._replace(written=0) for one in await summaries.by_theme(database, scope, list(fresh))}
-        changed = [summary for _, summary in sorted(fresh.items(), reverse=True) if summary not in held]
-        shown = await resolve_summaries(database, ledger, index.speaker_map, changed[:_SHOWN], members)
-        remaining = await asyncio.to_thread(_count, index, last, scope.last_seq)
-        return ConsolidationResult(taken, len(changed), tuple(shown), remaining, scope.revision)
 
-    async def _sum_up(self, job: Job, scope: Scope, pace: "_Pace") -> None:
-        """A theme that its author fails on stays out of date, and fails the job once the others are done."""
-        database, theme, size = self._database, 0, 1 if self._author.name else _THEMES_A_COMMIT
-        failure, in_a_row = None, 0
-        while in_a_row < _FAILURES_IN_A_ROW and (themes := await summaries.next_outdated(database, scope, theme, size)):
-            if (opened := await self._ledgers.index_of(scope.id)) is None:
-                return
-            (scope, index), theme = opened, themes[-1]
-            roster, members = index.speaker_map, await summaries.members(database, scope, themes)
-            told = await read(database, FactView(scope, index.claims), members)
-            try:
-                fresh, in_a_row = await self._author.write(job, roster, told), 0
-            except RetryLaterError:
-                raise
-            except ServiceError as error:
-                failure, in_a_row = failure or error, in_a_row + 1
-            else:
-                await summaries.save(database, scope.id, members, fresh, scope.revision)
-            await pace.rest()
-        if failure:
-            raise failure
+    async def _preview_members(self, view: FactView, index: ScopeIndex, new_themes: Mapping[int, int]) -> Members:
+        """Return the members of each theme that a pass would summarise, given the theme of each record that joins."""
+        outdated_themes = await summaries.next_outdated(self._database, view.scope, 0, _MAX_PREVIEWED)
+        themes = {*new_themes.values(), *outdated_themes, *await _find_contradicted_themes(view, index)}
+        members = await summaries.members(self._database, view.scope, themes)
 
-    async def _check_spend(self, job: Job) -> None:
-        """A job that waits for tomorrow's quota is not worth a caller's wait."""
+        joining = await records.by_seq(self._database, view.scope, list(new_themes))
+        for record in joining.values():
+            row = index.first_row(record.seq)
+            if row is not None and not index.rows.archived[row]:
+                stale = bool(index.rows.stale[row])
+                member = SummaryMember(record.seq, record.record_id, record.time, record.utc_offset, stale)
+                members[new_themes[record.seq]].append(member)
+        for theme_members in members.values():
+            theme_members.sort(key=lambda member: (member.time, member.seq))
+        return members
+
+    async def _wait_for_indexing(self, scope: Scope, job_access: PatternAccess) -> None:
+        for job_id in await consolidation.open_indexing(self._database, scope):
+            await until_final(self._database, job_access, job_id)
+
+    async def _raise_if_over_quota(self, job: Job) -> None:
+        """Raise if a job is waiting for tomorrow's spending quota, which is not worth a caller's wait."""
         if job.state is JobState.QUEUED and job.error:
             quota, used = await quotas.standing(self._database, job.tenant_id)
             if quota.daily_spend is not None and (used.daily_spend or 0) >= quota.daily_spend:
                 raise ServiceError(Reason.QUOTA_EXCEEDED, f"the job {job.id} has not consolidated yet: {job.error}")
 
-    async def _runs(
-        self, scope: Scope, index: ScopeIndex, last_seq: int
-    ) -> AsyncIterator[tuple[list[StoredRecord], int, Found]]:
-        """Each run of new records, the sequence number that it reaches, and what it gives."""
-        linker, seq = Linker(index, self._ledgers.model.loaded.encoder.unrelated), scope.consolidated_seq
+    async def _link_new_records(self, scope: Scope, index: ScopeIndex, last_seq: int) -> AsyncIterator[_LinkedBatch]:
+        """Find the links and themes of the unconsolidated records up to `last_seq`, a batch at a time."""
+        linker = Linker(index, self._fact_views.model.loaded.encoder.unrelated)
+        seq = scope.consolidated_seq
         while seq < last_seq:
-            run = await records.run_after(self._database, scope, seq, links.RUN, last_seq)
-            seq = run[-1].seq if run else last_seq
-            yield run, seq, await asyncio.to_thread(linker.take, run) if run else Found([], {})
+            batch = await records.run_after(self._database, scope, seq, RECORDS_PER_BATCH, last_seq)
+            if batch:
+                seq = batch[-1].seq
+                result = await asyncio.to_thread(linker.link, batch)
+            else:  # The rest have been erased.
+                seq = last_seq
+                result = LinkResult(links=[], themes={})
+            yield _LinkedBatch(len(batch), seq, result)
+
+    async def _write_summaries(self, job: Job, scope: Scope, pacer: _Pacer) -> None:
+        """Write the summary of each theme that is out of date.
+
+        A theme that the author fails on stays out of date, and fails the job once the others are done.
+        """
+        database = self._database
+        themes_per_commit = 1 if self._author.name else _THEMES_PER_COMMIT
+        last_theme = 0
+        first_failure = None
+        failures_in_a_row = 0
+        while failures_in_a_row < _MAX_FAILURES_IN_A_ROW:
+            themes = await summaries.next_outdated(database, scope, last_theme, themes_per_commit)
+            if not themes:
+                break
+            last_theme = themes[-1]
+            opened = await self._fact_views.index_of(scope.id)
+            if opened is None:
+                return
+            scope, index = opened
+
+            speaker_map = index.speaker_map  # As it is at `scope.revision`, since the index may move on.
+            members = await summaries.members(database, scope, themes)
+            sentences = await read_sentences(database, FactView(scope, index.claims), members)
+            try:
+                written = await self._author.write(job, speaker_map, sentences)
+            except RetryLaterError:
+                raise
+            except ServiceError as error:
+                first_failure = first_failure or error
+                failures_in_a_row += 1
+            else:
+                failures_in_a_row = 0
+                await summaries.save(database, scope.id, members, written, scope.revision)
+            await pacer.rest()
+
+        if first_failure:
+            raise first_failure
 
 
-class _Pace:
-    def __init__(self, should_rest: Callable[[], bool]) -> None:
-        self._should_rest, self._since = should_rest, time.monotonic()
-
-    async def rest(self) -> None:
-        if self._should_rest():
-            await asyncio.sleep(min(_GIVING_WAY * (time.monotonic() - self._since), 2))
-        self._since = time.monotonic()
+def _save_links(result: LinkResult, states: RecordStateBatch) -> None:
+    states.link(result.links)
+    for seq in states.load(result.themes):
+        states.change(seq, theme=result.themes[seq])
 
 
-def _put(found: Found, sheet: RecordStateBatch) -> None:
-    sheet.link(found.links)
-    for seq in sheet.load(found.themes):
-        sheet.change(seq, theme=found.themes[seq])
+async def _find_contradicted_themes(view: FactView, index: ScopeIndex) -> set[int]:
+    """Return the themes of the records that a new claim contradicts."""
+    rows = [index.first_row(seq) async for seq in find_contradicted_records(view)]
+    themes = {int(index.rows.theme[row]) for row in rows if row is not None}
+    return themes - {0}
 
 
-async def _contradicted(ledger: FactView, index: ScopeIndex) -> set[int]:
-    rows = [index.first_row(seq) async for seq in contradicted(ledger)]
-    return {int(index.rows.theme[row]) for row in rows if row is not None} - {0}
-
-
-def _count(index: ScopeIndex, after: int, last: int) -> int:
-    """How many records of a range still exist."""
+def _count_records(index: ScopeIndex, after_seq: int, last_seq: int) -> int:
+    """Return how many records of a range still exist."""
     with index.lock:
-        rows = slice(*index.rows.seq.searchsorted([after, last], "right"))
-        return len(set(index.rows.seq[rows][index.rows.alive[rows]].tolist()))
-
-
-_AFTER_CONFLICT = 0.1  # Of the cooldown.
-_MOST_A_ROUND = 200  # Scopes queued, or looked into for a conflict.
+        start, end = index.rows.seq.searchsorted([after_seq, last_seq], "right")
+        live_seqs = index.rows.seq[start:end][index.rows.alive[start:end]]
+        return len(set(live_seqs.tolist()))
 
 
 class Triggers(NamedTuple):
+    """When a scope is due: after enough new tokens or turns, or an idle time, but never within the cooldown."""
+
     tokens: int
     turns: int
     idle: int
-    """Like `cooldown`, in microseconds."""
+    """The time since the last write, in microseconds."""
     cooldown: int
+    """The time since the last consolidation, in microseconds."""
 
 
 def is_due(backlog: Backlog, triggers: Triggers, now: int, *, conflict: bool = False) -> bool:
-    if now - backlog.since < triggers.cooldown * (_AFTER_CONFLICT if conflict else 1):
+    """Return whether a scope should be consolidated now.
+
+    `conflict` means that a new claim contradicts a consolidated record. That is a trigger by itself, and shortens the
+    cooldown.
+    """
+    cooldown = triggers.cooldown * _COOLDOWN_SHARE_AFTER_CONFLICT if conflict else triggers.cooldown
+    if now - backlog.since < cooldown:
         return False
-    enough = backlog.turns >= triggers.turns or backlog.size >= triggers.tokens * limits.TOKEN_BYTES
-    return conflict or enough or backlog.outdated or now - backlog.written >= triggers.idle
+    has_enough = backlog.turns >= triggers.turns or backlog.size >= triggers.tokens * limits.TOKEN_BYTES
+    is_idle = now - backlog.written >= triggers.idle
+    return conflict or has_enough or backlog.outdated or is_idle
 
 
 class Schedule:
+    """The regular check for scopes that are due to be consolidated.
+
+    No job is queued ahead of its time, since one that waited for a scope to fall idle would look like a backlog.
+    """
+
     def __init__(self, ledgers: FactViews, triggers: Triggers) -> None:
-        self._ledgers, self._database, self._triggers = ledgers, ledgers.database, triggers
-        self._peaceful: dict[int, int] = {}  # By scope, the last claim up to which it had no conflict.
+        self._fact_views = ledgers
+        self._database = ledgers.database
+        self._triggers = triggers
+        self._checked_claims: dict[int, int] = {}  # By scope id, the last claim up to which it had no conflict.
 
     async def queue_due(self) -> None:
-        backlogs, now = await consolidation.backlogs(self._database, self._triggers.turns), times.now()
-        self._peaceful = {one.scope_id: self._peaceful.get(one.scope_id, 0) for one in backlogs if one.last_claim}
-        left = _MOST_A_ROUND
-        for one in sorted(backlogs, key=lambda one: one.since):
-            due = is_due(one, self._triggers, now)
-            unread = one.last_claim > self._peaceful.get(one.scope_id, 0)
-            if left and (due or (unread and is_due(one, self._triggers, now, conflict=True))):
-                left -= 1
-                if due or await self._has_conflict(one):
-                    await consolidation.queue(self._database, one.scope_id, asked=False)
+        """Queue a job for each scope that is due, starting with those that have waited longest."""
+        backlogs = await consolidation.backlogs(self._database, self._triggers.turns)
+        now = times.now()
+        self._checked_claims = {
+            backlog.scope_id: self._checked_claims.get(backlog.scope_id, 0)
+            for backlog in backlogs
+            if backlog.last_claim
+        }
+
+        scopes_left = _MAX_SCOPES_PER_ROUND
+        for backlog in sorted(backlogs, key=lambda backlog: backlog.since):
+            due = is_due(backlog, self._triggers, now)
+            has_unchecked_claims = backlog.last_claim > self._checked_claims.get(backlog.scope_id, 0)
+            due_if_conflict = has_unchecked_claims and is_due(backlog, self._triggers, now, conflict=True)
+            if not (due or due_if_conflict):
+                continue
+            if due or await self._has_conflict(backlog):
+                await consolidation.queue(self._database, backlog.scope_id, asked=False)
+            scopes_left -= 1
+            if not scopes_left:
+                break
 
     async def _has_conflict(self, backlog: Backlog) -> bool:
-        if opened := await self._ledgers.index_of(backlog.scope_id):
-            async for _ in contradicted(FactView(opened[0], opened[1].claims)):
+        """Return whether a new claim contradicts a consolidated record. If none does, note the claims as checked."""
+        if opened := await self._fact_views.index_of(backlog.scope_id):
+            scope, index = opened
+            async for _seq in find_contradicted_records(FactView(scope, index.claims)):
                 return True
-        self._peaceful[backlog.scope_id] = backlog.last_claim
+        self._checked_claims[backlog.scope_id] = backlog.last_claim
         return False

@@ -1,4 +1,4 @@
-"""Archiving what has faded, and undoing that."""
+"""Forgetting: archiving the records that have faded, unless there is a reason to keep them, and undoing that."""
 
 import asyncio
 import functools
@@ -20,100 +20,119 @@ from quoth_server.store import record_state, records, scopes
 from quoth_server.store.database import Database
 from quoth_server.store.record_state import RecordStateBatch
 
-_WELL_LINKED = 3
-
-
-def importance_of(index: ScopeIndex, firsts: NDArray[np.intp]) -> NDArray[np.float32]:
-    """Of records, given the row of each one's first span: that of its weightiest. Hold the lock."""
-    rows, own = index.rows, index.rows_of(index.rows.seq[firsts].tolist())
-    each = importance.of_spans(rows.importance[own], rows.traits[own], rows.size[own], rows.role[own])
-    return np.maximum.reduceat(each, own.searchsorted(firsts)) if len(firsts) else each
-
-
-def kept_by_standing(index: ScopeIndex, firsts: NDArray[np.intp]) -> dict[str, NDArray[np.bool_]]:
-    """For each reason, which of some records it spares. Hold the lock."""
-    return {
-        "pinned": index.rows.pinned[firsts],
-        "important": importance_of(index, firsts) >= np.float32(importance.IMPORTANT),
-        "linked": index.links.firm(firsts) >= _WELL_LINKED,
-        "document": index.is_document(firsts),
-    }
-
-
-def stated_by(ledger: FactView, seq: int) -> list[Fact]:
-    facts = (ledger.fact_of(claim) for claim in ledger.claims.by_record.get(seq, {}).values())
-    return list({fact.claims[0].seq: fact for fact in facts if fact}.values())
-
-
-def kept_by_facts(ledger: FactView, seq: int, at: int) -> set[str]:
-    current = (fact for fact in stated_by(ledger, seq) if _is_current(fact, at))
-    return {"commitment" if fact.lead.kind is Kind.COMMITMENT else "fact" for fact in current}
-
-
-def _is_current(fact: Fact, at: int) -> bool:
-    """What holds now counts too, since that is when the record would be archived."""
-    return fact.status(at) is Status.ACTIVE or fact.status(times.now()) is Status.ACTIVE
-
-
-async def _sources(ledger: FactView, at: int) -> set[int]:
-    """The records that state a current fact."""
-    found = set[int]()
-    async for slot in in_turns(slot for subject in ledger.all_subjects() for slot in ledger.slots(subject)):
-        claims = ledger.undisputed(slot) or [
-            c for one in ledger.facts(slot) if _is_current(one, at) for c in one.claims
-        ]
-        found.update(claim.record_seq for claim in claims)
-    return found
+_MIN_STRONG_LINKS = 3  # A record with so many is kept.
 
 
 async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
-    """The sequence numbers of the records that may go, in order."""
-
-    def unspared() -> list[int]:
-        with index.lock:
-            rows = index.rows
-            firsts = np.flatnonzero(rows.alive & ~rows.archived & (np.diff(rows.seq, prepend=0) != 0))
-            left = strength.retention(rows.arrived[firsts], rows.last_used[firsts], rows.stability[firsts], at)
-            firsts = firsts[left < strength.FADED]
-            return list(rows.seq[firsts[~np.any(list(kept_by_standing(index, firsts).values()), axis=0)]].tolist())
-
-    seqs = await asyncio.to_thread(unspared)
-    sources = await _sources(FactView(scope, index.claims), at) if seqs else ()
-    return [seq for seq in seqs if seq not in sources]
+    """Return in order the sequence numbers of the records that have faded by a time, and that nothing keeps."""
+    seqs = await asyncio.to_thread(_find_faded, index, at)
+    if not seqs:
+        return []
+    fact_sources = await _find_fact_sources(FactView(scope, index.claims), at)
+    return [seq for seq in seqs if seq not in fact_sources]
 
 
 async def archive(
     database: Database, grant: ScopeAccess, scope: Scope, seqs: Sequence[int], at: int, by: str
 ) -> AsyncIterator[list[int]]:
-    """Yield those of each commit. They all share one time, by which an undo finds them."""
+    """Archive the records that `find_forgettable` chose, and yield those of each commit.
+
+    They all get the same time of archiving, by which `undo` finds them. `key_id` is for the audit log.
+    """
     now = times.now()
 
-    def change(sheet: RecordStateBatch, some: Sequence[int]) -> list[int]:
-        taken = []
-        for seq in sheet.load(some) if sheet.scope.id == scope.id else ():
-            one = sheet[seq]  # It may have been pinned or used since it was chosen.
-            if not (one.pinned or one.archived) and strength.fades_at(sheet.arrivals[seq], one.usage) <= at:
-                sheet.mark(seq, archived=now, faded=True)
-                taken.append(seq)
-        return taken
+    def change(states: RecordStateBatch, chunk: Sequence[int]) -> list[int]:
+        if states.scope.id != scope.id:  # The scope was deleted, and another has its name.
+            return []
+        archived = []
+        for seq in states.load(chunk):
+            state = states[seq]  # It may have been pinned or used since it was chosen.
+            if not (state.pinned or state.archived) and strength.fades_at(states.arrivals[seq], state.usage) <= at:
+                states.mark(seq, archived=now, faded=True)
+                archived.append(seq)
+        return archived
 
     for chunk in records.chunks(seqs):
-        yield (await record_state.edit(database, grant, functools.partial(change, some=chunk), "scope.forget", by))[0]
+        change_chunk = functools.partial(change, chunk=chunk)
+        archived, _revision = await record_state.edit(database, grant, change_chunk, "scope.forget", by)
+        yield archived
 
 
 async def undo(database: Database, grant: ScopeAccess) -> tuple[int, int]:
-    """Return how many records came back, and the revision."""
-    if (scope := await scopes.find(database, grant)) is None:
+    """Bring back the records that the latest forgetting archived. Return how many, and the scope's revision."""
+    scope = await scopes.find(database, grant)
+    if scope is None:
         return 0, 0
 
-    def change(sheet: RecordStateBatch, some: Sequence[int]) -> int:
-        faded_still = [seq for seq in sheet.load(some) if sheet[seq].faded]
-        for seq in faded_still:
-            feedback.bring_back(sheet, seq, times.now())
-        return len(faded_still)
+    def change(states: RecordStateBatch, chunk: Sequence[int]) -> int:
+        still_faded = [seq for seq in states.load(chunk) if states[seq].faded]
+        for seq in still_faded:
+            feedback.unarchive(states, seq, times.now())
+        return len(still_faded)
 
-    total, revision = 0, scope.revision
+    total = 0
+    revision = scope.revision
     for chunk in records.chunks(await record_state.last_forgotten(database, scope)):
-        count, revision = await record_state.edit(database, grant, functools.partial(change, some=chunk))
+        count, revision = await record_state.edit(database, grant, functools.partial(change, chunk=chunk))
         total += count
     return total, revision
+
+
+def keep_reasons_from_state(index: ScopeIndex, first_rows: NDArray[np.intp]) -> dict[str, NDArray[np.bool_]]:
+    """Return, for each reason to keep a record that does not depend on facts, which of some records it applies to.
+
+    The records are given by the rows of their first spans, in order. Hold the index's lock.
+    """
+    return {
+        "pinned": index.rows.pinned[first_rows],
+        "important": importance.of_records(index, first_rows) >= np.float32(importance.IMPORTANT),
+        "linked": index.links.count_strong(first_rows) >= _MIN_STRONG_LINKS,
+        "document": index.is_document(first_rows),
+    }
+
+
+def keep_reasons_from_facts(view: FactView, seq: int, at: int) -> set[str]:
+    """Return the reasons to keep a record that come from what it states: a current "fact" or "commitment"."""
+    current_facts = (fact for fact in facts_stated_by(view, seq) if _is_current(fact, at))
+    return {"commitment" if fact.lead.kind is Kind.COMMITMENT else "fact" for fact in current_facts}
+
+
+def facts_stated_by(view: FactView, seq: int) -> list[Fact]:
+    """Return the facts that a record states, each once."""
+    facts: dict[int, Fact] = {}
+    for claim in view.claims.by_record.get(seq, {}).values():
+        if fact := view.fact_of(claim):
+            facts[fact.claims[0].seq] = fact
+    return list(facts.values())
+
+
+def _find_faded(index: ScopeIndex, at: int) -> list[int]:
+    """Return the unarchived records that have faded by a time, less those that `keep_reasons_from_state` keeps."""
+    with index.lock:
+        rows = index.rows
+        first_rows = np.flatnonzero(rows.alive & ~rows.archived & (np.diff(rows.seq, prepend=0) != 0))
+        retention = strength.retention(
+            rows.arrived[first_rows], rows.last_used[first_rows], rows.stability[first_rows], at
+        )
+        faded_rows = first_rows[retention < strength.FADED_RETENTION]
+        is_kept = np.any(list(keep_reasons_from_state(index, faded_rows).values()), axis=0)
+        seqs: list[int] = rows.seq[faded_rows[~is_kept]].tolist()
+        return seqs
+
+
+async def _find_fact_sources(view: FactView, at: int) -> set[int]:
+    """Return the sequence numbers of the records that state a current fact."""
+    seqs: set[int] = set()
+    slots = (slot for subject in view.all_subjects() for slot in view.slots(subject))
+    async for slot in in_turns(slots):
+        claims = view.undisputed(slot)  # The usual case, which is quicker than working out the facts.
+        if not claims:
+            current_facts = (fact for fact in view.facts(slot) if _is_current(fact, at))
+            claims = [claim for fact in current_facts for claim in fact.claims]
+        seqs.update(claim.record_seq for claim in claims)
+    return seqs
+
+
+def _is_current(fact: Fact, at: int) -> bool:
+    """Return whether a fact holds at a time, or holds now, which is when its record would be archived."""
+    return fact.status(at) is Status.ACTIVE or fact.status(times.now()) is Status.ACTIVE

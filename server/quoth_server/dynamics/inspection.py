@@ -1,4 +1,4 @@
-"""All that is known of one record's or fact's life in memory."""
+"""Inspecting one record or fact: how it has been used, what it is related to, and what keeps it in memory."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from quoth_server.domain.record_state import (
     unpack_links,
 )
 from quoth_server.domain.records import StoredRecord
-from quoth_server.dynamics import forgetting
+from quoth_server.dynamics import forgetting, importance
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.fact_view import FactView
@@ -25,48 +25,69 @@ from quoth_server.store.database import Database
 
 
 class Inspection(NamedTuple):
+    """All that has become of one record since it was stored."""
+
     record: StoredRecord
     standing: RecordState
     importance: float
     importance_from: str
+    """Who gave the importance: "caller", a rater's name, or "heuristic"."""
     kept_for: list[str]
+    """The reasons why forgetting would spare the record."""
     links: list[tuple[Link, StoredRecord]]
+    """Each link with the record at its other end, strongest first."""
     facts: list[Fact]
+    """The facts that the record states."""
     digests: list[ResolvedSummary]
+    """The summary that covers the record, if there is one."""
     feedback: list[Feedback]
 
 
 async def inspect(database: Database, ledger: FactView, index: ScopeIndex, record_id: str, at: int) -> Inspection:
+    """Gather all that is known of a record. `at` is the time at which its facts are judged to be current or not."""
     scope = ledger.scope
     record = await records.get(database, scope, record_id)
-    if record is None or (row := index.first_row(record.seq)) is None:
+    row = index.first_row(record.seq) if record else None
+    if record is None or row is None:
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
-    standing = (await record_state.by_seq(database, scope, [record.seq])).get(record.seq, RecordState())
+    states = await record_state.by_seq(database, scope, [record.seq])
+    state = states.get(record.seq, RecordState())
+
     with index.lock:
-        guessed = round(float(forgetting.importance_of(index, np.array([row]))[0]), 2)
-        kept = [reason for reason, spared in forgetting.kept_by_standing(index, np.array([row])).items() if spared[0]]
-    given = ((record.importance, "caller"), (standing.rating, standing.rater), (guessed, "heuristic"))
-    links = sorted(unpack_links(standing.links), key=link_strength, reverse=True)
-    others = await records.by_seq(database, scope, [link.other for link in links])
-    covering = await summaries.by_theme(database, scope, [standing.theme]) if not standing.archived else []
+        rows = np.array([row])
+        guessed_importance = round(float(importance.of_records(index, rows)[0]), 2)
+        kept_for = [reason for reason, applies in forgetting.keep_reasons_from_state(index, rows).items() if applies[0]]
+
+    if record.importance is not None:
+        record_importance, importance_from = record.importance, "caller"
+    elif state.rating is not None:
+        record_importance, importance_from = state.rating, state.rater
+    else:
+        record_importance, importance_from = guessed_importance, "heuristic"
+
+    links = sorted(unpack_links(state.links), key=link_strength, reverse=True)
+    linked_records = await records.by_seq(database, scope, [link.other for link in links])
+    theme_summaries = [] if state.archived else await summaries.by_theme(database, scope, [state.theme])
     return Inspection(
-        record,
-        standing,
-        *next((value, source) for value, source in given if value is not None),
-        [*kept, *sorted(forgetting.kept_by_facts(ledger, record.seq, at))],
-        [(link, others[link.other]) for link in links if link.other in others],
-        forgetting.stated_by(ledger, record.seq),
-        await resolve_summaries(database, ledger, index.speaker_map, covering),
-        await feedback.on_records(database, scope, record.seq, record.seq),
+        record=record,
+        standing=state,
+        importance=record_importance,
+        importance_from=importance_from,
+        kept_for=kept_for + sorted(forgetting.keep_reasons_from_facts(ledger, record.seq, at)),
+        links=[(link, linked_records[link.other]) for link in links if link.other in linked_records],
+        facts=forgetting.facts_stated_by(ledger, record.seq),
+        digests=await resolve_summaries(database, ledger, index.speaker_map, theme_summaries),
+        feedback=await feedback.on_records(database, scope, record.seq, record.seq),
     )
 
 
 def usage_of(ledger: FactView, fact: Fact) -> tuple[int, Usage]:
-    """When a fact became known, and its uses. Being stated again is one too."""
-    recorded = sorted(claim.recorded for claim in fact.claims)
-    own = [usage for claim in fact.claims if (usage := ledger.claims.uses.get(claim.seq))]
-    return recorded[0], Usage(
-        len(recorded) - 1 + sum(usage.uses for usage in own),
-        max((*recorded[1:], *(usage.last_used for usage in own)), default=0),
-        max((usage.stability for usage in own), default=FIRST_STABILITY),
+    """Return when a fact became known, and the combined usage of its claims. Being stated again counts as a use."""
+    first_recorded, *restated = sorted(claim.recorded for claim in fact.claims)
+    usage_by_seq = ledger.claims.usage_by_seq
+    usages = [usage_by_seq[claim.seq] for claim in fact.claims if claim.seq in usage_by_seq]
+    return first_recorded, Usage(
+        uses=len(restated) + sum(usage.uses for usage in usages),
+        last_used=max([*restated, *(usage.last_used for usage in usages)], default=0),
+        stability=max((usage.stability for usage in usages), default=FIRST_STABILITY),
     )

@@ -1,4 +1,7 @@
-"""Activation and retention. They take single values and arrays alike."""
+"""The strength of a memory: its activation, which raises its rank, and its retention, which decides when it has faded.
+
+Both grow with use and decay with time. `activation` and `retention` take single values and arrays alike.
+"""
 
 import math
 
@@ -8,40 +11,54 @@ from numpy.typing import ArrayLike, NDArray
 from quoth_server.domain import times
 from quoth_server.domain.record_state import FIRST_STABILITY, Usage
 
-FADED = 0.1
+FADED_RETENTION = 0.1
 """The retention below which a record may be forgotten."""
 
-_LEAST_DAYS = 1 / 24  # The power law has no bound as an age nears zero.
+_MIN_AGE_DAYS = 1 / 24  # The power law has no bound as an age nears zero.
 _SPACING_GAIN = 3.0  # A use of what has all but faded makes it last four times as long.
-_MASSED_GAIN = FIRST_STABILITY / 8  # Days, for the first use. The nth gains an nth of it.
-_MOST_STABILITY = 36_500.0
+_FIRST_USE_GAIN_DAYS = FIRST_STABILITY / 8  # Added however soon the use comes. The nth use adds an nth of it.
+_MAX_STABILITY_DAYS = 36_500.0
 
 
 def activation(arrived: ArrayLike, uses: ArrayLike, last_used: ArrayLike, at: int) -> NDArray[np.float64]:
-    """ACT-R's base level with its usual decay: the log of the sum of 1/√age over the arrival and each use.
+    """Return ACT-R's base-level activation with its usual decay: the log of the sum of 1/√age over arrival and uses.
 
     Only the last use's time is kept. The others count as spread evenly since the arrival (Petrov's approximation).
     """
-    first, last = (np.sqrt(np.maximum(_days(since, at), _LEAST_DAYS)) for since in (arrived, last_used))
-    last, count = np.minimum(first, last), np.asarray(uses)
-    return np.asarray(np.log(1 / first + (count > 0) * (1 / last + (count - 1) * 2 / (first + last))))
+    root_age = np.sqrt(np.maximum(_days_between(arrived, at), _MIN_AGE_DAYS))
+    root_idle = np.sqrt(np.maximum(_days_between(last_used, at), _MIN_AGE_DAYS))
+    root_idle = np.minimum(root_age, root_idle)
+
+    use_count = np.asarray(uses)
+    from_arrival = 1 / root_age
+    from_uses = 1 / root_idle + (use_count - 1) * 2 / (root_age + root_idle)
+    return np.asarray(np.log(from_arrival + (use_count > 0) * from_uses))
 
 
 def retention(arrived: ArrayLike, last_used: ArrayLike, stability: ArrayLike, at: int) -> NDArray[np.float64]:
-    """Ebbinghaus's curve. It runs from the arrival and not from when it was said, or an import would fade at once."""
-    return np.asarray(np.exp(-np.maximum(_days(np.maximum(arrived, last_used), at), 0) / np.asarray(stability)))
+    """Return the share of a memory that is left at a time, by Ebbinghaus's curve. `stability` is in days.
+
+    The curve runs from the last use or the arrival, and not from when the record was said, or an import would fade at
+    once.
+    """
+    idle_days = np.maximum(_days_between(np.maximum(arrived, last_used), at), 0)
+    return np.asarray(np.exp(-idle_days / np.asarray(stability)))
 
 
 def fades_at(arrived: int, usage: Usage) -> int:
-    return max(arrived, usage.last_used) + int(-math.log(FADED) * usage.stability * times.DAY)
+    """Return the time at which a memory's retention falls to `FADED_RETENTION`, if it is not used again."""
+    return max(arrived, usage.last_used) + int(-math.log(FADED_RETENTION) * usage.stability * times.DAY)
 
 
-def used(usage: Usage, arrived: int, at: int) -> Usage:
-    """The more that had been lost, the more stability grows. So uses in a burst add little."""
-    lost = 1 - float(retention(arrived, usage.last_used, usage.stability, at))
-    stability = usage.stability * (1 + _SPACING_GAIN * lost) + _MASSED_GAIN / (usage.uses + 1)
-    return Usage(usage.uses + 1, max(at, usage.last_used), min(stability, _MOST_STABILITY))
+def after_use(usage: Usage, arrived: int, at: int) -> Usage:
+    """Return a memory's usage after one more use.
+
+    The more of it had faded, the more its stability grows. So uses in a burst add little.
+    """
+    faded_share = 1 - float(retention(arrived, usage.last_used, usage.stability, at))
+    stability = usage.stability * (1 + _SPACING_GAIN * faded_share) + _FIRST_USE_GAIN_DAYS / (usage.uses + 1)
+    return Usage(uses=usage.uses + 1, last_used=max(at, usage.last_used), stability=min(stability, _MAX_STABILITY_DAYS))
 
 
-def _days(since: ArrayLike, at: int) -> NDArray[np.float64]:
+def _days_between(since: ArrayLike, at: int) -> NDArray[np.float64]:
     return np.asarray((at - np.asarray(since)) / times.DAY)

@@ -1,10 +1,8 @@
-"""Which sentences no longer hold, going by the facts.
+"""Writing and reading the summaries of themes.
 
-A summary without a language model: the few of its records' own sentences that say most of what they share.
-
-Summaries as a reader gets them: with the text, speakers and ids of their records.
-
-Writing a theme's summary: by a plug-in or a language model if there is one, or else by extraction.
+A plug-in or a language model writes a summary if there is one. Otherwise the summary is extractive: the few of its
+records' own sentences that say most of what they share. A sentence that the facts have since overturned is left out,
+both when a summary is written and when it is read.
 """
 
 import asyncio
@@ -19,7 +17,7 @@ from quoth_server.domain.claims import Action
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.models import SUMMARISER
 from quoth_server.domain.record_state import FEWEST_MEMBERS, Summary, SummaryLine, SummaryMember
-from quoth_server.domain.records import Role, StoredRecord
+from quoth_server.domain.records import DEFAULT_IMPORTANCE, Role, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, tokenizer
 from quoth_server.index.chunker import Span
@@ -32,102 +30,57 @@ from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
 from quoth_server.store.summaries import Members
 
-_BETWEEN_PAUSES = 200  # Claims, which are read on the event loop.
+_CLAIMS_BETWEEN_PAUSES = 200  # Claims are read on the event loop, which other work needs too.
+_READ_CHARACTERS = 1_200  # Only the sentences that begin this early in a record are summarised.
+_MAX_SENTENCE_CHARACTERS = 240
+_SHOWN_CHARACTERS = 400  # Of each record, to a language model.
+
+# Choosing the sentences of an extractive summary.
+_MIN_LINES = 2
+_MAX_LINES = 4
+_REPEAT_SHARE = 0.7  # A sentence is a repeat if the summary already has this share of its words.
+_WORD_DISCOUNT = 0.7  # Under 1, so a word that only one record has is worth a little: it is what that record adds.
+_LENGTH_PADDING = 4  # Words added to each sentence's length, so that a very short one has no great advantage.
+_BASE_WEIGHT = 0.5
+_LATEST_RECORD_BONUS = 0.5
+_QUESTION_FACTOR = 0.3
+_ASSISTANT_FACTOR = 0.6
 
 
-def outdated_ranges(ledger: FactView, seq: int, at: int) -> list[Span]:
-    """The spans of a record that state what has been superseded, resolved, retracted or outweighed."""
-    return [
-        (claim.start, claim.end)
-        for claim in ledger.claims.by_record.get(seq, {}).values()
-        if claim.action is Action.STATE and ledger.slot_of(claim) and not ledger.stands_alone(claim)
-        if (fact := ledger.fact_of(claim)) is None or fact.status(at) is not Status.ACTIVE
-    ]
+class RecordSentence(NamedTuple):
+    """A sentence of a record, which a summary may quote or cite."""
 
-
-async def contradicted(ledger: FactView) -> AsyncIterator[int]:
-    """The consolidated records that state something which a newer claim has ended, contested or edited."""
-    scope, seen = ledger.scope, set[Slot]()
-    for seq in range(scope.consolidated_claim + 1, scope.last_claim + 1) if scope.consolidated_seq else ():
-        if seq % _BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
-        new = ledger.claims.by_seq.get(seq)
-        claim = ledger.claims.by_seq.get(new.target) if new and new.target else new
-        if not (new and claim and (slot := ledger.slot_of(claim))) or slot in seen or ledger.stands_alone(claim):
-            continue
-        if new.target or any(fact.end is not None or fact.rivals for fact in ledger.facts(slot)):
-            seen.add(slot)
-            for record_seq in [other.record_seq for other in ledger.claims_in(slot)]:
-                if 0 < record_seq <= scope.consolidated_seq:
-                    yield record_seq
-
-
-_MOST_LINES = 4
-_READ_CHARACTERS = 1_200  # Of each record.
-_LONGEST = 240
-_REPEATS = 0.7  # The share of a sentence's words that, if already said, make it a repeat.
-
-
-class Sentence(NamedTuple):
     record: StoredRecord
     start: int
     end: int
 
     @property
     def text(self) -> str:
+        """The sentence's words."""
         return self.record.text[self.start : self.end]
 
-
-def sentences(record: StoredRecord, outdated: Collection[Span]) -> list[Sentence]:
-    """Its first ones, less those that no longer hold."""
-    found = []
-    for start, end in chunker.sentences(record.text, (0, min(len(record.text), _READ_CHARACTERS + _LONGEST))):
-        if start < _READ_CHARACTERS and not any(a < end and b > start for a, b in outdated):
-            space = record.text.rfind(" ", start + 1, start + _LONGEST)
-            found.append(Sentence(record, start, end if end - start <= _LONGEST else max(space, start + _LONGEST // 2)))
-    return found
+    @property
+    def citation(self) -> tuple[int, int, int]:
+        """The sentence as a `SummaryLine` cites it."""
+        return self.record.seq, self.start, self.end
 
 
-def extract(told: Sequence[Sentence]) -> tuple[SummaryLine, ...]:
-    """`told` are in order of time, and so is the result."""
-    words = [set(tokenizer.of_text(sentence.text)) for sentence in told]
-    by_record: dict[int, set[str]] = {}
-    for sentence, own in zip(told, words, strict=True):
-        by_record.setdefault(sentence.record.seq, set()).update(own)
-    holders = Counter(word for own in by_record.values() for word in own)
-    # A word that only one record has is worth a little, since it is what that record adds.
-    worth = {word: (count - 0.7) / len(by_record) for word, count in holders.items()}
-    left = {place: _standing(sentence, told[-1]) for place, sentence in enumerate(told) if words[place]}
-    chosen, said = list[int](), set[str]()
-    while left and len(chosen) < min(_MOST_LINES, max(2, len(by_record) - 1)):
-        best = max(
-            left, key=lambda p: left[p] * sum(sorted(map(worth.__getitem__, words[p]))) / math.sqrt(len(words[p]) + 4)
-        )
-        chosen.append(best)
-        said |= words[best]
-        worth.update((word, worth[word] / 2) for word in words[best])
-        left = {
-            place: weight
-            for place, weight in left.items()
-            if told[place].record is not told[best].record and len(words[place] & said) < _REPEATS * len(words[place])
-        }
-    return tuple(SummaryLine(((told[p].record.seq, told[p].start, told[p].end),)) for p in sorted(chosen))
-
-
-def _standing(sentence: Sentence, last: Sentence) -> float:
-    """People's statements count most, and the latest word on a matter more than any."""
-    record = sentence.record
-    weight = 0.5 + (0.5 if record.importance is None else record.importance) + 0.5 * (record is last.record)
-    return weight * (0.3 if sentence.text.endswith(("?", "？")) else 1) * (0.6 if record.role == Role.ASSISTANT else 1)
+SentencesByTheme = dict[int, list[RecordSentence]]
+"""The sentences of each theme's records, in order of time."""
 
 
 class SummarySentence(NamedTuple):
+    """A line of a summary as a reader gets it, with the records that it cites."""
+
     text: str
     records: list[StoredRecord]
     speaker: str
+    """The name of whoever said an extracted sentence. It is empty for one that an author wrote."""
 
 
 class ResolvedSummary(NamedTuple):
+    """A summary as a reader gets it: with the text, speakers and ids of its records."""
+
     scope: str
     summary: Summary
     lines: list[SummarySentence]
@@ -135,101 +88,272 @@ class ResolvedSummary(NamedTuple):
 
     @property
     def id(self) -> str:
+        """The id by which callers know the summary."""
         return f"summary-{self.summary.theme}"
 
 
+# Reading
+
+
 async def resolve_summaries(
-    database: Database, ledger: FactView, roster: SpeakerMap, found: Sequence[Summary], members: Members | None = None
+    database: Database,
+    ledger: FactView,
+    roster: SpeakerMap,
+    found: Sequence[Summary],
+    members: Members | None = None,
 ) -> list[ResolvedSummary]:
-    """A line that has gone out of date since it was written is left out, without waiting for the revision."""
-    scope, now, digests = ledger.scope, times.now(), []
+    """Fill in summaries with the text and speakers of the records that they cite.
+
+    A line that has gone out of date is left out, without waiting for its summary to be rewritten, and so is a summary
+    with no line left. `members` are read from the database unless they are given.
+    """
     if not found:
         return []
+    scope = ledger.scope
+    now = times.now()
     members = members or await summaries.members(database, scope, [summary.theme for summary in found])
-    cited = {cite[0] for summary in found for line in summary.lines for cite in line.cites}
-    stored = await records.by_seq(database, scope, list(cited))
+    all_lines = (line for summary in found for line in summary.lines)
+    cited_seqs = {seq for line in all_lines for seq, _start, _end in line.cites}
+    records_by_seq = await records.by_seq(database, scope, list(cited_seqs))
+
+    resolved = []
     for summary in found:
-        current, lines = {m.seq for m in members[summary.theme] if not m.stale and m.seq in stored}, []
-        for cites, text in summary.lines:
-            if all(seq in current and _holds(ledger, seq, start, end, now) for seq, start, end in cites):
-                (seq, start, end), own = cites[0], list({cite[0]: stored[cite[0]] for cite in cites}.values())
-                speaker = "" if text else roster.attribute(seq, own[0].speaker)[1]
-                lines.append(SummarySentence(text or own[0].text[start:end], own, speaker))
+        theme_members = members[summary.theme]
+        current_seqs = {member.seq for member in theme_members if not member.stale and member.seq in records_by_seq}
+        lines = [
+            _resolve_line(line, records_by_seq, roster)
+            for line in summary.lines
+            if _is_current(line, current_seqs, ledger, now)
+        ]
         if lines:
-            digests.append(ResolvedSummary(scope.name, summary, lines, members[summary.theme]))
-    return digests
+            resolved.append(ResolvedSummary(scope.name, summary, lines, theme_members))
+    return resolved
 
 
-def _holds(ledger: FactView, seq: int, start: int, end: int, at: int) -> bool:
-    return not any(a < end and b > start for a, b in outdated_ranges(ledger, seq, at))
+def _resolve_line(
+    line: SummaryLine, records_by_seq: Mapping[int, StoredRecord], speaker_map: SpeakerMap
+) -> SummarySentence:
+    cited_seqs = dict.fromkeys(seq for seq, _start, _end in line.cites)
+    cited_records = [records_by_seq[seq] for seq in cited_seqs]
+    if line.text:
+        return SummarySentence(line.text, cited_records, speaker="")
+
+    seq, start, end = line.cites[0]
+    record = records_by_seq[seq]
+    _speaker_id, speaker_name = speaker_map.attribute(seq, record.speaker)
+    return SummarySentence(record.text[start:end], cited_records, speaker_name)
 
 
-_SHOWN_CHARACTERS = 400  # Of each record, to a model.
-
-Told = dict[int, list[Sentence]]
-"""By theme, in order of time."""
+# Telling what is out of date
 
 
-async def read(database: Database, ledger: FactView, members: Members) -> Told:
-    """The sentences that still hold, for those of the themes that are large enough."""
-    current = {theme: own for theme, own in members.items() if len(own) >= FEWEST_MEMBERS}
-    seqs = [member.seq for own in current.values() for member in own if not member.stale]
-    stored, now = await records.by_seq(database, ledger.scope, seqs), times.now()
-    outdated = {seq: outdated_ranges(ledger, seq, now) for seq in stored}
+async def find_contradicted_records(view: FactView) -> AsyncIterator[int]:
+    """Yield the consolidated records that state something which a claim since then has ended, contested or edited."""
+    scope = view.scope
+    if not scope.consolidated_seq:
+        return
 
-    def cut() -> Told:
-        return {
-            theme: [s for m in own if m.seq in stored for s in sentences(stored[m.seq], outdated[m.seq])]
-            for theme, own in current.items()
-        }
+    reported_slots: set[Slot] = set()
+    for seq in range(scope.consolidated_claim + 1, scope.last_claim + 1):
+        if seq % _CLAIMS_BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
+        new_claim = view.claims.by_seq.get(seq)
+        if new_claim is None:
+            continue
+        is_edit = bool(new_claim.target)
+        claim = view.claims.by_seq.get(new_claim.target) if is_edit else new_claim
+        if claim is None:
+            continue
+        slot = view.slot_of(claim)
+        if slot is None or slot in reported_slots or view.stands_alone(claim):
+            continue
 
-    return await asyncio.to_thread(cut)
+        if is_edit or any(fact.end is not None or fact.rivals for fact in view.facts(slot)):
+            reported_slots.add(slot)
+            record_seqs = [other.record_seq for other in view.claims_in(slot)]
+            for record_seq in record_seqs:
+                if 0 < record_seq <= scope.consolidated_seq:
+                    yield record_seq
 
 
-async def extracted(told: Told) -> dict[int, Summary]:
+def _find_outdated_spans(view: FactView, seq: int, at: int) -> list[Span]:
+    """Return the spans of a record that state what has been superseded, resolved, retracted or outweighed."""
+    spans = []
+    for claim in view.claims.by_record.get(seq, {}).values():
+        if claim.action is not Action.STATE or not view.slot_of(claim) or view.stands_alone(claim):
+            continue
+        fact = view.fact_of(claim)
+        if fact is None or fact.status(at) is not Status.ACTIVE:
+            spans.append((claim.start, claim.end))
+    return spans
+
+
+def _is_current(line: SummaryLine, current_seqs: Collection[int], view: FactView, at: int) -> bool:
+    """Return whether all that a line cites is in a current record, and still holds."""
+    return all(
+        seq in current_seqs and not _overlaps_any(start, end, _find_outdated_spans(view, seq, at))
+        for seq, start, end in line.cites
+    )
+
+
+def _overlaps_any(start: int, end: int, spans: Collection[Span]) -> bool:
+    return any(span_start < end and span_end > start for span_start, span_end in spans)
+
+
+# Writing
+
+
+async def read_sentences(database: Database, view: FactView, members: Members) -> SentencesByTheme:
+    """Return the sentences that still hold, for each of the themes that have enough members to be summarised."""
+    large_themes = {theme: group for theme, group in members.items() if len(group) >= FEWEST_MEMBERS}
+    seqs = [member.seq for group in large_themes.values() for member in group if not member.stale]
+    records_by_seq = await records.by_seq(database, view.scope, seqs)
+    now = times.now()
+    outdated_by_seq = {seq: _find_outdated_spans(view, seq, now) for seq in records_by_seq}
+
+    def split_all() -> SentencesByTheme:
+        by_theme: SentencesByTheme = {}
+        for theme, group in large_themes.items():
+            by_theme[theme] = []
+            for member in group:
+                if member.seq in records_by_seq:
+                    by_theme[theme] += _leading_sentences(records_by_seq[member.seq], outdated_by_seq[member.seq])
+        return by_theme
+
+    return await asyncio.to_thread(split_all)
+
+
+def _leading_sentences(record: StoredRecord, outdated: Collection[Span]) -> list[RecordSentence]:
+    """Return a record's first sentences, less those that overlap an outdated span. A long one is cut at a space."""
+    read_span = (0, min(len(record.text), _READ_CHARACTERS + _MAX_SENTENCE_CHARACTERS))
+    sentences = []
+    for start, end in chunker.sentences(record.text, read_span):
+        if start >= _READ_CHARACTERS or _overlaps_any(start, end, outdated):
+            continue
+        if end - start > _MAX_SENTENCE_CHARACTERS:
+            last_space = record.text.rfind(" ", start + 1, start + _MAX_SENTENCE_CHARACTERS)
+            end = max(last_space, start + _MAX_SENTENCE_CHARACTERS // 2)
+        sentences.append(RecordSentence(record, start, end))
+    return sentences
+
+
+async def extract_summaries(sentences_by_theme: SentencesByTheme) -> dict[int, Summary]:
+    """Return an extractive summary for each theme that has a sentence worth quoting."""
+
     def extract_all() -> dict[int, Summary]:
-        return {theme: Summary(theme, lines) for theme, own in told.items() if (lines := extract(own))}
+        extracted = {}
+        for theme, sentences in sentences_by_theme.items():
+            if lines := _choose_lines(sentences):
+                extracted[theme] = Summary(theme, lines)
+        return extracted
 
     return await asyncio.to_thread(extract_all)
 
 
-class Author:
-    def __init__(self, panel: LlmClient, plugins: Plugins) -> None:
-        self._panel, self._plugins = panel, plugins
-        model = panel.models.get(SUMMARISER)
+def _choose_lines(sentences: Sequence[RecordSentence]) -> tuple[SummaryLine, ...]:
+    """Choose the sentences that best sum up a theme, at most one from each record. They stay in order of time.
+
+    A word is worth more the more records have it, and half as much each time that a chosen sentence has it.
+    """
+    stems = [set(tokenizer.of_text(sentence.text)) for sentence in sentences]
+    stems_by_record: dict[int, set[str]] = {}
+    for sentence, sentence_stems in zip(sentences, stems, strict=True):
+        stems_by_record.setdefault(sentence.record.seq, set()).update(sentence_stems)
+    record_count = len(stems_by_record)
+    record_counts = Counter(stem for record_stems in stems_by_record.values() for stem in record_stems)
+    worth = {stem: (count - _WORD_DISCOUNT) / record_count for stem, count in record_counts.items()}
+
+    candidates = [position for position, sentence_stems in enumerate(stems) if sentence_stems]
+    weights = {position: _weigh_sentence(sentences[position], sentences[-1].record) for position in candidates}
+
+    def score(position: int) -> float:
+        total_worth = sum(sorted(worth[stem] for stem in stems[position]))  # Sorted, since a set's order varies.
+        return weights[position] * total_worth / math.sqrt(len(stems[position]) + _LENGTH_PADDING)
+
+    line_count = min(_MAX_LINES, max(_MIN_LINES, record_count - 1))
+    chosen: list[int] = []
+    covered_stems: set[str] = set()
+    while candidates and len(chosen) < line_count:
+        best = max(candidates, key=score)
+        chosen.append(best)
+        covered_stems |= stems[best]
+        for stem in stems[best]:
+            worth[stem] /= 2
+        candidates = [
+            position
+            for position in candidates
+            if sentences[position].record is not sentences[best].record
+            and len(stems[position] & covered_stems) < _REPEAT_SHARE * len(stems[position])
+        ]
+    return tuple(SummaryLine((sentences[position].citation,)) for position in sorted(chosen))
+
+
+def _weigh_sentence(sentence: RecordSentence, latest_record: StoredRecord) -> float:
+    """Return how much a sentence counts. People's statements count most, and those of the latest record more still."""
+    record = sentence.record
+    weight = _BASE_WEIGHT + (DEFAULT_IMPORTANCE if record.importance is None else record.importance)
+    if record is latest_record:
+        weight += _LATEST_RECORD_BONUS
+    if sentence.text.endswith(("?", "？")):
+        weight *= _QUESTION_FACTOR
+    if record.role == Role.ASSISTANT:
+        weight *= _ASSISTANT_FACTOR
+    return weight
+
+
+class SummaryAuthor:
+    """Whatever writes summaries in this process: a plug-in, or else a language model, or else extraction."""
+
+    def __init__(self, llm: LlmClient, plugins: Plugins) -> None:
+        self._llm = llm
+        self._plugins = plugins
+        model = llm.models.get(SUMMARISER)
         self.name = plugins.name_of(plugins.summariser) or (model.name if model else "")
-        """Empty if there is none."""
+        """The name of the plug-in or the language model. It is empty if there is neither."""
 
-    async def write(self, job: Job, roster: SpeakerMap, told: Told) -> dict[int, Summary]:
-        """Where the records support none of its sentences, the summary is extractive, and says so."""
-        fresh = await extracted(told)
-        for theme in fresh if self.name else ():
-            by_record = [list(own) for _, own in itertools.groupby(told[theme], lambda sentence: sentence.record.seq)]
-            if lines := tuple([line async for line in self._lines(job, roster, by_record)]):
-                fresh[theme] = Summary(theme, lines, self.name)
-        return fresh
+    async def write(
+        self, job: Job, speaker_map: SpeakerMap, sentences_by_theme: SentencesByTheme
+    ) -> dict[int, Summary]:
+        """Return a summary for each theme.
 
-    async def _lines(
-        self, job: Job, roster: SpeakerMap, by_record: Sequence[Sequence[Sentence]]
-    ) -> AsyncIterator[SummaryLine]:
-        texts = {
-            own[0].record._replace(speaker=roster.attribute(own[0].record.seq, own[0].record.speaker)[1]): " ".join(
-                sentence.text for sentence in own
-            )
-            for own in by_record
-        }
+        If the records support none of the author's sentences, the summary is extractive, and names no author.
+        """
+        written = await extract_summaries(sentences_by_theme)
+        if self.name:
+            for theme in written:
+                if lines := await self._write_lines(job, speaker_map, sentences_by_theme[theme]):
+                    written[theme] = Summary(theme, lines, self.name)
+        return written
+
+    async def _write_lines(
+        self, job: Job, speaker_map: SpeakerMap, sentences: Sequence[RecordSentence]
+    ) -> tuple[SummaryLine, ...]:
+        """Have the author summarise one theme. A line cites every given sentence of the records that support it."""
+        groups = itertools.groupby(sentences, key=lambda sentence: sentence.record.seq)
+        sentences_by_record = [list(group) for _seq, group in groups]
+        excerpts = [_make_excerpt(group, speaker_map) for group in sentences_by_record]
+
         if self._plugins.summariser:
-            said = await self._plugins.summarise([record._replace(text=text) for record, text in texts.items()])
+            authored = await self._plugins.summarise(excerpts)
         else:
-            within = Resumable(job, [record.seq for record in texts])
-            said = await summariser.sum_up(self._panel, job.scope_id, _shown(texts), within)
-        for text, places in said:
-            cited = (sentence for place in places for sentence in by_record[place])
-            yield SummaryLine(tuple((one.record.seq, one.start, one.end) for one in cited), text)
+            statements = [_describe_for_llm(excerpt) for excerpt in excerpts]
+            resumable = Resumable(job, [excerpt.seq for excerpt in excerpts])
+            authored = await summariser.sum_up(self._llm, job.scope_id, statements, resumable)
+
+        lines = []
+        for text, positions in authored:
+            cites = tuple(sentence.citation for position in positions for sentence in sentences_by_record[position])
+            lines.append(SummaryLine(cites, text))
+        return tuple(lines)
 
 
-def _shown(texts: Mapping[StoredRecord, str]) -> list[str]:
-    return [
-        f"{times.local_date(record.time, record.utc_offset)} {record.speaker or 'Someone'}: {text[:_SHOWN_CHARACTERS]}"
-        for record, text in texts.items()
-    ]
+def _make_excerpt(sentences: Sequence[RecordSentence], speaker_map: SpeakerMap) -> StoredRecord:
+    """Return a record as an author sees it: with only these sentences of it, and its speaker's present name."""
+    record = sentences[0].record
+    _speaker_id, speaker_name = speaker_map.attribute(record.seq, record.speaker)
+    return record._replace(speaker=speaker_name, text=" ".join(sentence.text for sentence in sentences))
+
+
+def _describe_for_llm(record: StoredRecord) -> str:
+    day = times.local_date(record.time, record.utc_offset)
+    return f"{day} {record.speaker or 'Someone'}: {record.text[:_SHOWN_CHARACTERS]}"

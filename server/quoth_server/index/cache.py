@@ -1,12 +1,16 @@
-"""The indexes that this process holds: each follows its scope's change log, and all share a memory cap."""
+"""The cache of scope indexes in this process.
+
+Each index is kept up to date from its scope's change log, and all of them share one memory cap.
+"""
 
 import asyncio
 import contextlib
 import logging
 from collections import OrderedDict
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from quoth_server.domain import limits
 from quoth_server.domain.errors import ServiceError, loggable
 from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
@@ -17,185 +21,251 @@ from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
-_LOAD_RECORDS = 4_000  # Enough for words to repeat, which makes analysis cheap; few enough not to stall the loop.
-_LOAD_CLAIMS = 1_000  # They are added on the event loop.
-_LOAD_STANDINGS = 4_000
-_MOST_CHANGES = 20_000  # Further behind than this, loading afresh is no slower.
-_CLOSING_SECONDS = 2
-_OVERHEAD_BYTES = 10_000  # Of an empty index.
 SAVED_ROWS = 10_000
 """A smaller index is loaded from the database in half a second, and gets no snapshot."""
-_UNSAVED_WORK = 4_000  # Rows. Less than this is quickly done again.
+
+_RESAVE_MIN_ROWS = 4_000  # Fewer changed rows than this are quickly replayed, and are not worth a new snapshot.
+_RECORDS_PER_READ = 4_000  # Enough for words to repeat, which makes analysis cheap; few enough not to stall the loop.
+_CLAIMS_PER_READ = 1_000  # Fewer, since claims are added on the event loop.
+_STATES_PER_READ = 4_000
+_MAX_REPLAYED_CHANGES = 20_000  # Further behind than this, loading afresh is no slower.
+_CLOSE_TIMEOUT_SECONDS = 2
+_EMPTY_INDEX_BYTES = 10_000
 
 
 @dataclass(slots=True)
-class _Held:
+class _CacheEntry:
+    """A cached index with its bookkeeping."""
+
     index: ScopeIndex
     scope: Scope
-    """As it was at the last update."""
-    size: int = 0
-    saved_work: int = 0
-    changing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """The scope's row as it was at the last update."""
+    nbytes: int = 0
+    rows_changed_at_save: int = 0
+    """The index's `rows_changed` when its last snapshot was taken."""
+    update_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps an update and the taking of a snapshot apart."""
 
 
 class IndexCache:
+    """The indexes of recently used scopes. When they pass the memory cap, the least recently used are dropped."""
+
     def __init__(self, database: Database, memory_bytes: int) -> None:
-        self._database, self._cap = database, memory_bytes
-        self._held: OrderedDict[int, _Held] = OrderedDict()  # Least recently used first.
-        self._updates: dict[int, asyncio.Task[ScopeIndex]] = {}
-        self._saving = asyncio.Lock()
         self.nbytes = 0
+        self._database = database
+        self._max_bytes = memory_bytes
+        self._entries: OrderedDict[int, _CacheEntry] = OrderedDict()  # By scope id, least recently used first.
+        self._updates: dict[int, asyncio.Task[ScopeIndex]] = {}  # By scope id, those under way.
+        self._save_lock = asyncio.Lock()
 
     async def get(self, scope: Scope, dimensions: int) -> ScopeIndex:
-        """The scope's index, at its revision or later. An update outlives a caller who gives up."""
-        index = held.index if (held := self._held.get(scope.id)) else None
+        """Return the scope's index at the scope's revision or a later one, loading or updating it if need be.
+
+        An update goes on even if the caller is cancelled.
+        """
+        entry = self._entries.get(scope.id)
+        index = entry.index if entry else None
         while index is None or _is_behind(index, scope) or index.model_id < scope.model_id:
-            index = await asyncio.shield(self._updates.get(scope.id) or self._start_update(scope, dimensions))
-        if scope.id in self._held:
-            self._held.move_to_end(scope.id)
+            update = self._updates.get(scope.id) or self._start_update(scope, dimensions)
+            index = await asyncio.shield(update)
+        if scope.id in self._entries:
+            self._entries.move_to_end(scope.id)
         return index
 
     def follow(self, scope: Scope) -> None:
-        """If a scope's index is held, bring it up to date now rather than in its next recall."""
-        held = None if scope.id in self._updates else self._held.get(scope.id)
-        if held and held.index.model_id == scope.model_id and _is_behind(held.index, scope):
-            self._start_update(scope, held.index.vectors.dimensions)
+        """Start updating the scope's index, if it is cached, so that its next recall need not."""
+        if scope.id in self._updates:
+            return
+        entry = self._entries.get(scope.id)
+        if entry and entry.index.model_id == scope.model_id and _is_behind(entry.index, scope):
+            self._start_update(scope, entry.index.vectors.dimensions)
 
     def warm(self, scope: Scope, dimensions: int) -> None:
-        """Load a scope's index ahead of its first recall, if there is plenty of room."""
-        if scope.id not in self._held and scope.id not in self._updates and self.nbytes < self._cap // 2:
+        """Start loading the scope's index ahead of its first recall, if the cache is less than half full."""
+        if scope.id not in self._entries and scope.id not in self._updates and self.nbytes < self._max_bytes // 2:
             self._start_update(scope, dimensions)
 
     def drop(self, scope_id: int) -> None:
-        if held := self._held.pop(scope_id, None):
-            self.nbytes -= held.size
+        """Remove a scope's index from the cache, if it is there."""
+        if entry := self._entries.pop(scope_id, None):
+            self.nbytes -= entry.nbytes
 
     async def save(self) -> None:
-        """Write a snapshot of each large index that has none, or has moved well past its last."""
-        async with self._saving:
-            for held in [held for held in self._held.values() if held.index.alive >= SAVED_ROWS]:
-                async with held.changing:
-                    scope, work = held.scope, held.index.work
-                    file = snapshot_files.place(self._database, scope)
-                    if not file or self._held.get(scope.id) is not held:
-                        continue
-                    if file.exists() and work - held.saved_work < _UNSAVED_WORK:
-                        continue
-                    if not await snapshot_files.is_current(self._database, file):
-                        continue  # It has yet to learn of an erasure.
-                    state = await asyncio.to_thread(held.index.state)
-                await snapshots.save(self._database, scope, state)
-                held.saved_work = work
+        """Write a snapshot of each large index that has none, or has changed much since its last."""
+        async with self._save_lock:
+            large = [entry for entry in self._entries.values() if entry.index.alive >= SAVED_ROWS]
+            for entry in large:
+                await self._save_snapshot(entry)
 
     async def close(self) -> None:
-        """Updates that only catch up are waited for, since an index that is half updated cannot be saved."""
+        """Stop all updates and write the snapshots that are due.
+
+        Loads are cancelled at once. Updates of cached indexes get a moment to finish, since an index that is half
+        updated cannot be saved.
+        """
         for scope_id, update in self._updates.items():
-            if scope_id not in self._held:
+            if scope_id not in self._entries:
                 update.cancel()
         if self._updates:
-            await asyncio.wait(self._updates.values(), timeout=_CLOSING_SECONDS)
+            await asyncio.wait(self._updates.values(), timeout=_CLOSE_TIMEOUT_SECONDS)
         for update in self._updates.values():
             update.cancel()
         await asyncio.gather(*self._updates.values(), return_exceptions=True)
-        with contextlib.suppress(ServiceError):  # The database is out of reach.
+
+        with contextlib.suppress(ServiceError):  # The database may be out of reach.
             await self.save()
 
+    async def _save_snapshot(self, entry: _CacheEntry) -> None:
+        async with entry.update_lock:
+            scope = entry.scope
+            rows_changed = entry.index.rows_changed
+            file = snapshot_files.place(self._database, scope)
+            if not file or self._entries.get(scope.id) is not entry:
+                return
+            if file.exists() and rows_changed - entry.rows_changed_at_save < _RESAVE_MIN_ROWS:
+                return
+            if not await snapshot_files.is_current(self._database, file):
+                return  # The index still holds something that has been erased.
+            parts = await asyncio.to_thread(entry.index.to_arrays)
+        await snapshots.save(self._database, scope, parts)
+        entry.rows_changed_at_save = rows_changed
+
     def _start_update(self, scope: Scope, dimensions: int) -> asyncio.Task[ScopeIndex]:
-        update = self._updates[scope.id] = asyncio.create_task(self._update(scope, dimensions))
+        update = asyncio.create_task(self._update(scope, dimensions))
         update.add_done_callback(_log_failure)
+        self._updates[scope.id] = update
         return update
 
     async def _update(self, scope: Scope, dimensions: int) -> ScopeIndex:
+        """Bring the scope's cached index up to date, or load a new one, and return it."""
         try:
-            held = self._held.get(scope.id)
-            changes = await self._changes_for(held.index, scope) if held else None
-            if fresh := held is None or changes is None:
+            entry = self._entries.get(scope.id)
+            changes = await self._changes_to_replay(entry.index, scope) if entry else None
+            is_new = changes is None
+            if entry is None or is_new:
                 self.drop(scope.id)
-                held = None  # Its memory is given back before the next is loaded.
-                index, changes = await self._beginning(scope, dimensions)
-            held = held or _Held(index, scope)
-            async with held.changing:
-                await self._apply(held.index, scope, changes, fresh)
-                held.scope = scope
+                entry = None  # Free the old index's memory before the new one is loaded.
+                index, changes = await self._load_snapshot_or_start_empty(scope, dimensions)
+                entry = _CacheEntry(index, scope)
+            async with entry.update_lock:
+                await self._apply(entry.index, scope, changes or [], is_new=is_new)
+                entry.scope = scope
         except BaseException:
-            self.drop(scope.id)  # It may be half updated.
+            self.drop(scope.id)  # The index may be half updated.
             raise
         finally:
             del self._updates[scope.id]
-        self.nbytes -= held.size if scope.id in self._held else 0
-        self._held[scope.id], held.size = held, held.index.nbytes + _OVERHEAD_BYTES
-        self.nbytes += held.size
-        # The newest index stays even if it is over the cap by itself, or every recall would load it again.
-        while self.nbytes > self._cap and len(self._held) > 1:
-            self.drop(next(scope_id for scope_id in self._held if scope_id != scope.id))
-        return held.index
+        self._store(entry)
+        return entry.index
 
-    async def _beginning(self, scope: Scope, dimensions: int) -> tuple[ScopeIndex, list[Change] | None]:
-        """A snapshot and the changes since, or else an empty index."""
+    def _store(self, entry: _CacheEntry) -> None:
+        """Put an updated entry in the cache, and drop others until the cache is within its cap."""
+        scope_id = entry.scope.id
+        if scope_id in self._entries:
+            self.nbytes -= entry.nbytes
+        self._entries[scope_id] = entry
+        entry.nbytes = entry.index.nbytes + _EMPTY_INDEX_BYTES
+        self.nbytes += entry.nbytes
+
+        # This index stays even if it is over the cap by itself, or every recall would load it again.
+        while self.nbytes > self._max_bytes and len(self._entries) > 1:
+            self.drop(next(other_id for other_id in self._entries if other_id != scope_id))
+
+    async def _load_snapshot_or_start_empty(self, scope: Scope, dimensions: int) -> tuple[ScopeIndex, list[Change]]:
+        """Return the scope's saved index and the changes since, or else an empty index and no changes."""
         index = await snapshots.load(self._database, scope, dimensions)
         if index and (index.revision > scope.revision or index.stamp > scope.last_stamp):
             index = None  # Another process has saved it this instant, or the database is an older copy.
-        if index and (changes := await self._changes_for(index, scope)) is not None:
-            return index, changes
-        return ScopeIndex(scope.model_id, dimensions), None
+        if index:
+            changes = await self._changes_to_replay(index, scope)
+            if changes is not None:
+                return index, changes
+        return ScopeIndex(scope.model_id, dimensions), []
 
-    async def _changes_for(self, index: ScopeIndex, scope: Scope) -> list[Change] | None:
-        """None if the index is better loaded afresh."""
+    async def _changes_to_replay(self, index: ScopeIndex, scope: Scope) -> list[Change] | None:
+        """Return the changes that an index has yet to see, or None if it is better loaded afresh."""
         mostly_erased = index.alive < len(index.rows) // 2
-        if index.model_id != scope.model_id or mostly_erased or scope.revision - index.revision > _MOST_CHANGES:
+        far_behind = scope.revision - index.revision > _MAX_REPLAYED_CHANGES
+        if index.model_id != scope.model_id or mostly_erased or far_behind:
             return None
         if index.revision == scope.revision:
             return []
-        return await scopes.changes_after(self._database, scope, index.revision, _MOST_CHANGES)
+        return await scopes.changes_after(self._database, scope, index.revision, _MAX_REPLAYED_CHANGES)
 
-    async def _apply(self, index: ScopeIndex, scope: Scope, changes: list[Change] | None, fresh: bool) -> None:
-        """Rows are read as they are now, perhaps past `scope.revision`. Replaying those changes later is harmless."""
+    async def _apply(self, index: ScopeIndex, scope: Scope, changes: list[Change], *, is_new: bool) -> None:
+        """Read into an index all that it lacks. `is_new` means that it is empty or straight from a snapshot.
 
-        def touched(kind: ChangeKind) -> list[int]:
-            return [seq for change in changes or () if change.kind is kind for seq in change.seqs]
+        Rows are read as they are now, which may be past `scope.revision`. Replaying those changes later is harmless.
+        """
+        erased = _changed_seqs(changes, ChangeKind.ERASED)
+        embedded = {seq for seq in _changed_seqs(changes, ChangeKind.INDEXED) if seq <= index.last_seq}
+        for seqs in records.chunks(sorted(embedded - set(erased))):
+            await self._load_vectors(index, scope, seqs)
+        await self._load_new_records(index, scope)
 
-        erased = touched(ChangeKind.ERASED)
-        embedded = sorted({seq for seq in touched(ChangeKind.INDEXED) if seq <= index.last_seq} - set(erased))
-        for start in range(0, len(embedded), limits.BATCH):
-            await self._embed(index, scope, embedded[start : start + limits.BATCH])
+        speakers_changed = any(change.kind is ChangeKind.SPEAKERS for change in changes)
+        correction_erased = not index.speaker_map.corrections.keys().isdisjoint(erased)
+        speaker_map = None
+        if is_new or speakers_changed or correction_erased:
+            speaker_map = await speakers.roster(self._database, scope)
+            index.claims.set_speaker_map(speaker_map)
+        await self._load_claims(index, scope, _changed_seqs(changes, ChangeKind.FACTS))
+
+        if is_new or index.stamp < scope.last_stamp:
+            # A snapshot holds no claims, so a new index reads the usage of its claims from the start.
+            await self._load_usage(index, scope, claims_stamp=0 if is_new else index.stamp)
+        if is_new or changes:
+            await asyncio.to_thread(index.finish_update, scope.revision, scope.last_seq, erased, speaker_map)
+
+    async def _load_new_records(self, index: ScopeIndex, scope: Scope) -> None:
         seq = index.last_seq
-        while seq < scope.last_seq and (run := await records.run_after(self._database, scope, seq, _LOAD_RECORDS)):
-            await asyncio.to_thread(index.add, run)
-            await self._embed(index, scope, [record.seq for record in run])
-            seq = run[-1].seq
-        renamed = fresh or any(change.kind is ChangeKind.SPEAKERS for change in changes or ())
-        corrected_erased = not index.speaker_map.corrections.keys().isdisjoint(erased)
-        roster = await speakers.roster(self._database, scope) if renamed or corrected_erased else None
-        if roster:
-            index.claims.attribute(roster)
-        for seqs in records.chunks([seq for seq in touched(ChangeKind.FACTS) if seq <= index.claims.last_seq]):
-            index.claims.refresh(seqs, await claims.by_seq(self._database, scope, seqs))
-        while (seq := index.claims.last_seq) < scope.last_claim:
-            last = min(seq + _LOAD_CLAIMS, scope.last_claim)
-            index.claims.add(await claims.between(self._database, scope, seq + 1, last), last)
-        if fresh or index.stamp < scope.last_stamp:
-            await self._stand(index, scope, 0 if fresh else index.stamp)
-        if fresh or changes:
-            await asyncio.to_thread(index.settle, scope.revision, scope.last_seq, erased, roster)
+        while seq < scope.last_seq:
+            batch = await records.run_after(self._database, scope, seq, _RECORDS_PER_READ)
+            if not batch:
+                break
+            await asyncio.to_thread(index.add, batch)
+            await self._load_vectors(index, scope, [record.seq for record in batch])
+            seq = batch[-1].seq
 
-    async def _stand(self, index: ScopeIndex, scope: Scope, claims_stamp: int) -> None:
-        for of_claims in (False, True) if scope.last_claim else (False,):
-            stamp = claims_stamp if of_claims else index.stamp
-            after, more = (stamp + 1, 0), stamp < scope.last_stamp
-            while more and (
-                rows := await record_state.stamped(self._database, scope, after, _LOAD_STANDINGS, of_claims=of_claims)
-            ):
-                after, more = (rows[-1].stamp, rows[-1].seq), len(rows) == _LOAD_STANDINGS
-                if of_claims:
-                    index.claims.uses.update((row.seq, Usage(*row[2:])) for row in rows)
-                else:
-                    _, seqs, *fields = zip(*rows, strict=True)
-                    await asyncio.to_thread(index.set_record_state, seqs, fields)
+    async def _load_vectors(self, index: ScopeIndex, scope: Scope, seqs: Sequence[int]) -> None:
+        if vectors_by_seq := await vectors.by_seq(self._database, scope, seqs):
+            await asyncio.to_thread(index.set_vectors, vectors_by_seq)
+
+    async def _load_claims(self, index: ScopeIndex, scope: Scope, changed_seqs: list[int]) -> None:
+        """Read again the known claims that were erased or given vectors, then read the new claims."""
+        for seqs in records.chunks([seq for seq in changed_seqs if seq <= index.claims.last_seq]):
+            index.claims.refresh(seqs, await claims.by_seq(self._database, scope, seqs))
+
+        while index.claims.last_seq < scope.last_claim:
+            first_seq = index.claims.last_seq + 1
+            last_seq = min(index.claims.last_seq + _CLAIMS_PER_READ, scope.last_claim)
+            index.claims.add(await claims.between(self._database, scope, first_seq, last_seq), last_seq)
+
+    async def _load_usage(self, index: ScopeIndex, scope: Scope, claims_stamp: int) -> None:
+        """Read the record states stamped after the index's stamp, and the claims' usage after `claims_stamp`."""
+        async for rows in self._read_stamped(scope, index.stamp, of_claims=False):
+            _stamps, seqs, *fields = zip(*rows, strict=True)
+            await asyncio.to_thread(index.set_record_state, seqs, fields)
+        if scope.last_claim:
+            async for rows in self._read_stamped(scope, claims_stamp, of_claims=True):
+                index.claims.usage_by_seq.update((seq, Usage(*fields)) for _stamp, seq, *fields in rows)
         index.stamp = scope.last_stamp
 
-    async def _embed(self, index: ScopeIndex, scope: Scope, seqs: list[int]) -> None:
-        if data := await vectors.by_seq(self._database, scope, seqs):
-            await asyncio.to_thread(index.embed, data)
+    async def _read_stamped(self, scope: Scope, stamp: int, *, of_claims: bool) -> AsyncIterator[Sequence[Any]]:
+        """Yield pages of the rows stamped after `stamp`. A row is its stamp, its sequence number, then its fields."""
+        after = (stamp + 1, 0)
+        has_more = stamp < scope.last_stamp
+        while has_more:
+            rows = await record_state.stamped(self._database, scope, after, _STATES_PER_READ, of_claims=of_claims)
+            if not rows:
+                break
+            after = (rows[-1].stamp, rows[-1].seq)
+            has_more = len(rows) == _STATES_PER_READ
+            yield rows
+
+
+def _changed_seqs(changes: list[Change], kind: ChangeKind) -> list[int]:
+    return [seq for change in changes if change.kind is kind for seq in change.seqs]
 
 
 def _is_behind(index: ScopeIndex, scope: Scope) -> bool:
@@ -203,5 +273,7 @@ def _is_behind(index: ScopeIndex, scope: Scope) -> bool:
 
 
 def _log_failure(update: asyncio.Task[ScopeIndex]) -> None:
-    if not update.cancelled() and (error := update.exception()):
+    if update.cancelled():
+        return
+    if error := update.exception():
         log.error("An index could not be updated: %s", loggable(error))

@@ -1,14 +1,18 @@
-"""Cut a record into spans, the unit that is embedded, ranked and quoted.
+"""Cutting a record's text into spans, the unit that is embedded, ranked and quoted.
 
-Stored vectors line up with these cuts. A change that moves a cut needs a migration that drops the
-vectors of long records and queues them for indexing.
+Stored vectors line up with these cuts. A change that moves a cut needs a migration that drops the vectors of long
+records and queues them for indexing.
 """
 
 import math
 import re
 
-# About 180 word pieces of English or 266 Han characters, which MiniLM's window just holds.
 SPAN_BYTES = 800
+"""The largest span in UTF-8: about 180 word pieces of English or 266 Han characters, which MiniLM's window just holds.
+"""
+
+Span = tuple[int, int]
+"""A start and an end in code points. The end is not included."""
 
 _SENTENCE_END = re.compile(
     r"""
@@ -23,51 +27,60 @@ _SENTENCE_END = re.compile(
 )
 _WORD_END = re.compile(r"(?<=\S)(?=\s)")
 _VISIBLE = re.compile(r"\S")
-_SHORT_RUN = re.compile(r"\S{1,16}")
-
-Span = tuple[int, int]
-"""Start and end in code points, half-open."""
+_SHORT_WORD = re.compile(r"\S{1,16}")
 
 
 def split(text: str) -> list[Span]:
     """Cut `text` into spans of similar size, at sentence ends where it has any."""
     if len(text) <= SPAN_BYTES and len(text.encode()) <= SPAN_BYTES:
         return [(0, len(text))]
+
     spans: list[Span] = []
-    position, last = 0, len(text.rstrip())
-    while visible := _VISIBLE.search(text, position):
+    text_end = len(text.rstrip())
+    cut = 0
+    while visible := _VISIBLE.search(text, cut):
         start = visible.start()
-        room = _characters_within(text[start : start + SPAN_BYTES], SPAN_BYTES)
-        left = last - start
-        position = last if left <= room else _cut(text, start, room, left // math.ceil(left / room))
-        spans.append((start, start + len(text[start:position].rstrip())))
+        max_length = _characters_within(text[start : start + SPAN_BYTES], SPAN_BYTES)
+        remaining = text_end - start
+        if remaining <= max_length:
+            cut = text_end
+        else:
+            spans_needed = math.ceil(remaining / max_length)
+            cut = _find_cut(text, start, max_length, ideal_length=remaining // spans_needed)
+        spans.append((start, start + len(text[start:cut].rstrip())))
     return spans
 
 
 def sentences(text: str, span: Span) -> list[Span]:
-    """The sentences of one span, without the white space between them."""
+    """Return the sentences of one span, without the white space between them."""
     start, end = span
-    found: list[Span] = []
-    for cut in (*(match.end() for match in _SENTENCE_END.finditer(text, start, end)), end):
+    cuts = [match.end() for match in _SENTENCE_END.finditer(text, start, end)]
+    cuts.append(end)
+
+    sentence_spans: list[Span] = []
+    for cut in cuts:
         if visible := _VISIBLE.search(text, start, cut):
-            found.append((visible.start(), start + len(text[start:cut].rstrip())))
+            sentence_spans.append((visible.start(), start + len(text[start:cut].rstrip())))
         start = cut
-    return found
+    return sentence_spans
 
 
 def words(text: str, span: Span) -> list[Span]:
-    """The words of one span. A long run without spaces counts as several."""
-    return [match.span() for match in _SHORT_RUN.finditer(text, *span)]
+    """Return the words of one span. A long run of characters without a space counts as several words."""
+    return [match.span() for match in _SHORT_WORD.finditer(text, *span)]
 
 
 def _characters_within(text: str, size: int) -> int:
-    """How many leading characters of `text` fit in `size` bytes of UTF-8."""
+    """Return how many leading characters of `text` fit in `size` bytes of UTF-8."""
     return len(text.encode()[:size].decode(errors="ignore"))
 
 
-def _cut(text: str, start: int, room: int, ideal: int) -> int:
+def _find_cut(text: str, start: int, max_length: int, ideal_length: int) -> int:
+    """Return where a span should end: at the sentence end nearest its ideal length, or else at such a word end."""
+    limit = start + max_length
     for boundary in (_SENTENCE_END, _WORD_END):
-        ends = (match.end() for match in boundary.finditer(text, start + ideal // 2, start + room + 1))
-        if fitting := [end for end in ends if end <= start + room]:
-            return min(fitting, key=lambda end: abs(end - start - ideal))
-    return start + ideal
+        matches = boundary.finditer(text, start + ideal_length // 2, limit + 1)
+        ends = [match.end() for match in matches if match.end() <= limit]
+        if ends:
+            return min(ends, key=lambda end: abs(end - start - ideal_length))
+    return start + ideal_length

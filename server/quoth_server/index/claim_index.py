@@ -1,9 +1,7 @@
-"""When two subjects, or two values, are the same.
+"""One scope's claims in memory, filed by subject, predicate and value.
 
-One scope's claims in memory, filed by subject, predicate and value.
-
-They are filed under the speaker as written, so naming or merging speakers moves nothing. It is read and changed only
-on the event loop.
+Subjects and values are compared by their keys, which ignore differences such as letter case: see `match_key`. A claim
+is filed under its speaker as written, so naming or merging speakers moves nothing.
 """
 
 import re
@@ -17,198 +15,269 @@ from numpy.typing import NDArray
 from quoth_server.domain.claims import Claim, Kind
 from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import SpeakerMap, names_of
-from quoth_server.index import tokenizer, vectors
+from quoth_server.index import tokenizer
+from quoth_server.index.vectors import VectorMatrix
 from quoth_server.models.interface import Floats
 from quoth_server.store.claims import Embedded
 
 USER = "user"
-"""Whoever writes without a name. Once the scope has an owner, it is the owner."""
+"""The subject that stands for whoever writes without a name. Once the scope has an owner, it means the owner."""
 UNKNOWN = "unknown"
-"""A voice that could not be told. It may be a different person each time."""
+"""The speaker of a voice that was not identified. It may be a different person each time."""
+
+ClaimsByPredicate = dict[str, dict[str, dict[int, Claim]]]
+"""One subject's claims by predicate, then by `value_key`, then by sequence number."""
 
 _ARTICLE = re.compile(r"^(?:the|an?|my|our) ")
-_USERS = frozenset(("", USER, "human", "me", "i"))
-_MACHINES = frozenset(("assistant", "system", "tool", "ai", "bot", "agent"))
+_END_PUNCTUATION = ".,;:!?\"'“”‘’ "
+_USER_KEYS = frozenset(("", USER, "human", "me", "i"))
+_MACHINE_KEYS = frozenset(("assistant", "system", "tool", "ai", "bot", "agent"))
+_CLAIM_BYTES = 1_600  # The memory of one claim: the tuple, its strings and its entries in the dicts.
 
 
 def key(text: str) -> str:
-    """Without case, accents, a leading article, or punctuation at the ends. "C++", "C#" and "-5" keep theirs."""
-    folded = " ".join(tokenizer.fold(text if text.isascii() else unicodedata.normalize("NFKC", text)).split())
-    return _ARTICLE.sub("", folded.strip(".,;:!?\"'“”‘’ ") or folded)
+    """Return the key by which two subjects, or two values, count as the same.
 
-
-def is_machine(speaker: str) -> bool:
-    return key(speaker) in _MACHINES
-
-
-class Subjects:
-    """Each subject has one key, that of its present name. Its other keys are its ids and aliases."""
-
-    def __init__(self, roster: SpeakerMap) -> None:
-        self._roster = roster
-        self._names: dict[str, str] = {}
-        self._mains: dict[str, str] = {}
-        self._others: dict[str, list[str]] = {}
-        people = sorted(roster.people(()).items())
-        for person, ids in people:  # Ids first, so that nobody's alias takes over another's id.
-            self._add(roster.name(person), (speaker.id for speaker in ids))
-        for person, ids in people:
-            self._add(roster.name(person), names_of(ids))
-        if roster.owner:
-            self._add(roster.name(roster.owner), [USER])
-
-    def main(self, any_key: str) -> str:
-        any_key = USER if any_key in _USERS else any_key
-        return self._mains.get(any_key, any_key)
-
-    def keys(self, main: str) -> list[str]:
-        return self._others.get(main, [main])
-
-    def speaker(self, claim: Claim) -> str:
-        """The id of whoever spoke a claim's record, before merges."""
-        return self._roster.corrections.get(claim.record_seq, claim.speaker)
-
-    def filed_under(self, claim: Claim) -> str:
-        """One of its subject's keys. It is empty if the claim counts for nobody, at least until a correction."""
-        speaker = self.speaker(claim)
-        if is_machine(speaker) or (not claim.subject and key(speaker) == UNKNOWN):
-            return ""
-        own = key(claim.subject or speaker)
-        return USER if own in _USERS else own
-
-    def name(self, written: str) -> str:
-        main = self.main(key(written))
-        return self._names.get(main) or (USER if main == USER else written)
-
-    def _add(self, name: str, others: Iterable[str]) -> None:
-        main = key(name)
-        self._names.setdefault(main, name)
-        for other in map(key, others):
-            if other not in self._mains:
-                self._mains[other] = main
-                self._others.setdefault(main, []).append(other)
-
-
-Shelf = dict[str, dict[str, dict[int, Claim]]]
-"""By predicate, `value_key` and sequence number."""
-
-_CLAIM_BYTES = 1_600  # The tuple, its strings and its places in the dicts.
+    It drops letter case, accents, a leading article and punctuation at the ends. "C++", "C#" and "-5" keep theirs.
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+    folded = " ".join(tokenizer.fold(text).split())
+    return _ARTICLE.sub("", folded.strip(_END_PUNCTUATION) or folded)
 
 
 def value_key(claim: Claim) -> str:
-    """The same deed on two days is two episodes, and the same promise for two days is two commitments."""
+    """Return the key by which two claims have the same value.
+
+    It includes the occasion, since the same deed on two days is two episodes, and the same promise for two days is two
+    commitments.
+    """
     occasion = claim.since if claim.kind is Kind.EPISODE else claim.due
-    return key(claim.value) if occasion is None else f"{key(claim.value)}\n{occasion}"
+    if occasion is None:
+        return key(claim.value)
+    return f"{key(claim.value)}\n{occasion}"
+
+
+def is_machine(speaker: str) -> bool:
+    """Return whether a speaker's name is a program's, such as "assistant" or "tool"."""
+    return key(speaker) in _MACHINE_KEYS
+
+
+class SubjectResolver:
+    """The keys that stand for each subject, according to a scope's speaker map.
+
+    A subject's canonical key is that of its present name. Its other keys are those of its ids and aliases.
+    """
+
+    def __init__(self, speaker_map: SpeakerMap) -> None:
+        self._speaker_map = speaker_map
+        self._names: dict[str, str] = {}  # By canonical key.
+        self._canonical_keys: dict[str, str] = {}  # By any key.
+        self._all_keys: dict[str, list[str]] = {}  # By canonical key.
+
+        people = sorted(speaker_map.people(()).items())
+        for person_id, speakers in people:  # Ids first, so that nobody's alias takes over another's id.
+            self._add(speaker_map.name(person_id), (speaker.id for speaker in speakers))
+        for person_id, speakers in people:
+            self._add(speaker_map.name(person_id), names_of(speakers))
+        if speaker_map.owner:
+            self._add(speaker_map.name(speaker_map.owner), [USER])
+
+    def main(self, any_key: str) -> str:
+        """Return the canonical key of the subject that has this key."""
+        if any_key in _USER_KEYS:
+            any_key = USER
+        return self._canonical_keys.get(any_key, any_key)
+
+    def keys(self, main: str) -> list[str]:
+        """Return every key of the subject that has this canonical key."""
+        return self._all_keys.get(main, [main])
+
+    def speaker(self, claim: Claim) -> str:
+        """Return the id of whoever spoke a claim's record, after corrections but before merges."""
+        return self._speaker_map.corrections.get(claim.record_seq, claim.speaker)
+
+    def filed_under(self, claim: Claim) -> str:
+        """Return the subject key under which a claim is filed, which need not be the canonical one.
+
+        It is empty if the claim counts for nobody: a machine said it, or an unknown voice said it of itself. Correcting
+        the record's speaker can change that.
+        """
+        speaker = self.speaker(claim)
+        if is_machine(speaker) or (not claim.subject and key(speaker) == UNKNOWN):
+            return ""
+        subject_key = key(claim.subject or speaker)
+        return USER if subject_key in _USER_KEYS else subject_key
+
+    def name(self, written: str) -> str:
+        """Return the present name of a subject, given any way of writing it."""
+        canonical = self.main(key(written))
+        return self._names.get(canonical) or (USER if canonical == USER else written)
+
+    def _add(self, name: str, spellings: Iterable[str]) -> None:
+        """Give the subject with this name the keys of some spellings, except those that are taken."""
+        canonical = key(name)
+        self._names.setdefault(canonical, name)
+        for spelling_key in map(key, spellings):
+            if spelling_key not in self._canonical_keys:
+                self._canonical_keys[spelling_key] = canonical
+                self._all_keys.setdefault(canonical, []).append(spelling_key)
 
 
 class ClaimIndex:
+    """A scope's claims, with their vectors and several ways to look them up.
+
+    It has no lock, since it is read and changed only on the event loop. In each lookup, the innermost dict is by the
+    claim's sequence number.
+    """
+
     def __init__(self, dimensions: int) -> None:
         self.last_seq = 0
-        self.subjects = Subjects(SpeakerMap())
+        self.subjects = SubjectResolver(SpeakerMap())
         self.by_seq: dict[int, Claim] = {}
         self.by_id: dict[str, Claim] = {}
         self.by_record: dict[int, dict[int, Claim]] = {}
+        """Claims by the sequence number of the record that they cite."""
         self.edits: dict[int, dict[int, Claim]] = {}
-        """By the sequence number of their target."""
+        """Edits by the sequence number of the claim that they change."""
         self.mentions: dict[str, dict[int, Claim]] = {}
-        """By the key of each name in their value."""
-        self.by_subject: dict[str, Shelf] = {}
+        """Claims by the key of each name in their value."""
+        self.by_subject: dict[str, ClaimsByPredicate] = {}
+        """Claims by `SubjectResolver.filing_key`."""
         self.places: dict[int, tuple[str, str]] = {}
-        """The subject and `value_key` under which each claim is shelved."""
-        self.uses: dict[int, Usage] = {}
+        """The subject key and the `value_key` under which each claim is filed in `by_subject`."""
+        self.usage_by_seq: dict[int, Usage] = {}
         self.memo: dict[str, dict[tuple[str, ...], dict[Any, Any]]] = {}
-        """What readers have worked out, by a subject's main key and some predicates, until a claim of those changes."""
-        self._corrected: Collection[int] = ()
-        self._vectors = vectors.Matrix(dimensions)
-        self._seqs: NDArray[np.int64] = np.zeros(0, np.int64)  # Of each row of vectors.
-        self._filed: NDArray[np.int64] = np.zeros(0, np.int64)  # The hash of the key that each is filed under.
+        """The facts that readers have worked out, by a subject's canonical key and then by a group of predicates.
+
+        An entry is dropped when a claim with that subject and one of those predicates changes.
+        """
+        self._corrected_records: Collection[int] = ()
+        self._vectors = VectorMatrix(dimensions)
+        # For each row of vectors: the claim's sequence number, and the hash of its filing key or 0 if it has none.
+        self._row_seqs: NDArray[np.int64] = np.zeros(0, np.int64)
+        self._row_subject_hashes: NDArray[np.int64] = np.zeros(0, np.int64)
 
     @property
     def nbytes(self) -> int:
+        """An estimate of the memory in use."""
         return len(self.by_seq) * _CLAIM_BYTES + self._vectors.nbytes
 
     def add(self, new: Sequence[Embedded], last_seq: int) -> None:
-        self._seqs = np.append(self._seqs, np.array([claim.seq for claim, _ in new], np.int64))
-        self._filed = np.pad(self._filed, (0, len(new)))
-        self._vectors.grow(len(self._seqs))
-        for claim, _ in new:
-            self.by_seq[claim.seq] = self.by_id[claim.id] = claim
-            for lists, name in self._listings(claim):
-                lists.setdefault(name, {})[claim.seq] = claim
-        self._file([claim for claim, _ in new if not claim.target])
-        self._outdate(claim for claim, _ in new)
+        """Add the claims that follow those already here, up to `last_seq`."""
+        claims = [claim for claim, _vector in new]
+        self._row_seqs = np.append(self._row_seqs, np.array([claim.seq for claim in claims], np.int64))
+        self._row_subject_hashes = np.pad(self._row_subject_hashes, (0, len(claims)))
+        self._vectors.grow(len(self._row_seqs))
+
+        for claim in claims:
+            self.by_seq[claim.seq] = claim
+            self.by_id[claim.id] = claim
+            for lookup, lookup_key in self._lookups_for(claim):
+                lookup.setdefault(lookup_key, {})[claim.seq] = claim
+        self._file([claim for claim in claims if not claim.target])
+        self._drop_cached_facts(claims)
         self._set_vectors(new)
         self.last_seq = last_seq
 
     def refresh(self, seqs: Iterable[int], remaining: Sequence[Embedded]) -> None:
-        """Of these claims, drop those that do not remain, and take the vectors of the rest."""
-        gone = [self.by_seq.pop(seq) for seq in {*seqs} - {claim.seq for claim, _ in remaining} if seq in self.by_seq]
-        for claim in gone:
+        """Update the claims with these sequence numbers: set the vectors of `remaining`, and remove the others."""
+        erased_seqs = set(seqs) - {claim.seq for claim, _vector in remaining}
+        erased = [self.by_seq.pop(seq) for seq in erased_seqs if seq in self.by_seq]
+        for claim in erased:
             del self.by_id[claim.id]
-            self.uses.pop(claim.seq, None)
-            for lists, name in self._listings(claim):
-                _remove(lists, name, claim.seq)
-        self._outdate(gone)
-        self._unfile([claim for claim in gone if not claim.target])
-        blank = bytes(self._vectors.dimensions)
-        self._set_vectors([*(Embedded(claim, blank) for claim in gone), *remaining])
+            self.usage_by_seq.pop(claim.seq, None)
+            for lookup, lookup_key in self._lookups_for(claim):
+                _remove_nested(lookup, lookup_key, claim.seq)
+        self._drop_cached_facts(erased)
+        self._unfile([claim for claim in erased if not claim.target])
 
-    def attribute(self, roster: SpeakerMap) -> None:
+        zero_vector = bytes(self._vectors.dimensions)
+        cleared = [Embedded(claim, zero_vector) for claim in erased]
+        self._set_vectors([*cleared, *remaining])
+
+    def set_speaker_map(self, speaker_map: SpeakerMap) -> None:
+        """Switch to a new speaker map, and file again the claims of records whose speaker is or was corrected."""
         self.memo.clear()
-        corrected = {*self._corrected, *roster.corrections}
+        corrected = {*self._corrected_records, *speaker_map.corrections}
         moved = [claim for seq in corrected for claim in self.by_record.get(seq, {}).values()]
         self._unfile(moved)
-        self.subjects, self._corrected = Subjects(roster), roster.corrections
+        self.subjects = SubjectResolver(speaker_map)
+        self._corrected_records = speaker_map.corrections
         self._file(moved)
 
     def cosines(self, query: Floats, subjects: Iterable[str] = ()) -> tuple[NDArray[np.int64], Floats]:
-        """The sequence numbers of all claims, or of those of some subjects, and their cosines with a query."""
-        keys = [hash(own) for main in subjects for own in self.subjects.keys(main)]
-        rows = np.flatnonzero(np.isin(self._filed, keys) if keys else self._filed)
-        return self._seqs[rows], self._vectors.cosines_of(rows, query)
+        """Return the sequence numbers of the filed claims, and their cosines with a query vector.
 
-    def _listings(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
+        If `subjects` has any canonical keys, only the claims about those subjects are returned.
+        """
+        hashes = [hash(subject_key) for subject in subjects for subject_key in self.subjects.keys(subject)]
+        wanted = np.isin(self._row_subject_hashes, hashes) if hashes else self._row_subject_hashes
+        rows = np.flatnonzero(wanted)
+        return self._row_seqs[rows], self._vectors.cosines_for_rows(rows, query)
+
+    def _lookups_for(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
+        """Return where a claim belongs in `edits_by_target`, `by_record` and `by_entity`: each dict with a key."""
         if claim.target:
             return [(self.edits, claim.target)]
-        named = [(self.mentions, name) for name in {*map(key, claim.entities)}]
-        return [(self.by_record, claim.record_seq), *named] if claim.record_seq else [*named]
+        lookups: list[tuple[dict[Any, dict[int, Claim]], Any]] = []
+        if claim.record_seq:
+            lookups.append((self.by_record, claim.record_seq))
+        for entity_key in set(map(key, claim.entities)):
+            lookups.append((self.mentions, entity_key))
+        return lookups
 
-    def _outdate(self, claims: Iterable[Claim]) -> None:
-        """An edit names no predicate, so it outdates all of its subject's."""
-        for claim in claims if self.memo else ():
-            if place := self.places.get(claim.target or claim.seq):
-                own = self.memo.pop(main := self.subjects.main(place[0]), {})
-                if not claim.target and (kept := {group: own[group] for group in own if claim.predicate not in group}):
-                    self.memo[main] = kept
+    def _drop_cached_facts(self, claims: Iterable[Claim]) -> None:
+        """Drop the entries of `fact_cache` that these claims affect."""
+        if not self.memo:
+            return
+        for claim in claims:
+            filed_as = self.places.get(claim.target or claim.seq)
+            if not filed_as:
+                continue
+            subject_key, _value = filed_as
+            subject = self.subjects.main(subject_key)
+            cached = self.memo.pop(subject, {})
+            if claim.target:
+                continue  # An edit names no predicate, so all of its subject's entries go.
+            unaffected = {group: facts for group, facts in cached.items() if claim.predicate not in group}
+            if unaffected:
+                self.memo[subject] = unaffected
 
     def _file(self, claims: Sequence[Claim]) -> None:
-        subjects = [self.subjects.filed_under(claim) for claim in claims]
-        self._filed[self._rows(claims)] = list(map(hash, subjects))  # The empty string's hash is 0.
-        for claim, subject in zip(claims, subjects, strict=True):
-            if subject:
-                values = self.by_subject.setdefault(subject, {}).setdefault(claim.predicate, {})
-                _, value = self.places[claim.seq] = subject, value_key(claim)
-                values.setdefault(value, {})[claim.seq] = claim
+        """Put claims in `by_subject`, except those that count for nobody."""
+        subject_keys = [self.subjects.filed_under(claim) for claim in claims]
+        self._row_subject_hashes[self._rows_of(claims)] = list(map(hash, subject_keys))  # The hash of "" is 0.
+        for claim, subject_key in zip(claims, subject_keys, strict=True):
+            if subject_key:
+                value = value_key(claim)
+                self.places[claim.seq] = (subject_key, value)
+                by_value = self.by_subject.setdefault(subject_key, {}).setdefault(claim.predicate, {})
+                by_value.setdefault(value, {})[claim.seq] = claim
 
     def _unfile(self, claims: Sequence[Claim]) -> None:
-        self._filed[self._rows(claims)] = 0
+        """Take claims out of `by_subject`, and leave no empty dict behind."""
+        self._row_subject_hashes[self._rows_of(claims)] = 0
         for claim in claims:
             if claim.seq in self.places:
-                subject, value = self.places.pop(claim.seq)
-                _remove(self.by_subject[subject][claim.predicate], value, claim.seq)
-                if not self.by_subject[subject][claim.predicate]:
-                    _remove(self.by_subject, subject, claim.predicate)
+                subject_key, value = self.places.pop(claim.seq)
+                by_value = self.by_subject[subject_key][claim.predicate]
+                _remove_nested(by_value, value, claim.seq)
+                if not by_value:
+                    _remove_nested(self.by_subject, subject_key, claim.predicate)
 
-    def _rows(self, claims: Iterable[Claim]) -> NDArray[np.intp]:
-        return self._seqs.searchsorted(np.array([claim.seq for claim in claims], np.int64))
+    def _rows_of(self, claims: Iterable[Claim]) -> NDArray[np.intp]:
+        return self._row_seqs.searchsorted(np.array([claim.seq for claim in claims], np.int64))
 
     def _set_vectors(self, claims: Sequence[Embedded]) -> None:
-        if given := {claim: vector for claim, vector in claims if vector}:
-            data = np.frombuffer(b"".join(given.values()), np.int8).reshape(len(given), -1)
-            self._vectors.set(self._rows(given), data)
+        vector_by_claim = {claim: vector for claim, vector in claims if vector}
+        if vector_by_claim:
+            matrix = np.frombuffer(b"".join(vector_by_claim.values()), np.int8).reshape(len(vector_by_claim), -1)
+            self._vectors.set(self._rows_of(vector_by_claim), matrix)
 
 
-def _remove(outer: dict[Any, dict[Any, Any]], name: object, inner: object) -> None:
-    del outer[name][inner]
-    if not outer[name]:
-        del outer[name]
+def _remove_nested(outer: dict[Any, dict[Any, Any]], outer_key: object, inner_key: object) -> None:
+    """Delete an entry from a dict of dicts, and the inner dict too if that leaves it empty."""
+    del outer[outer_key][inner_key]
+    if not outer[outer_key]:
+        del outer[outer_key]

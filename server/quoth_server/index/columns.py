@@ -1,26 +1,33 @@
-"""What the parts of an index share: arrays that grow, and the form in which they are saved.
+"""The tables of an index: the attributes of each span, and the links of each record.
 
-The columns of an index: one array an attribute, one row a span, in order of arrival.
-
-A scope's links as an array: a row of them for each record, at the row of its first span.
+Both are NumPy arrays that grow, with one row for each span, in order of arrival.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from quoth_server.domain.record_state import MOST_LINKS, Link
 
 T = TypeVar("T", bound=np.generic)
 
-State = dict[str, NDArray[Any]]
-"""A part of an index as named arrays, with nothing of any erased record."""
+NOBODY = -1
+"""In the columns `before` and `after`: the span has no such neighbour."""
+
+NamedArrays = dict[str, NDArray[Any]]
+"""A part of an index in the form in which a snapshot saves it. It must hold nothing of any erased record."""
+
+# The same layout as the packed links in the database.
+_LINK_DTYPE = np.dtype([("other", "<u4"), ("similar", "u1"), ("named", "u1"), ("together", "<u2")])
 
 
-def grown(buffer: NDArray[T], length: int) -> NDArray[T]:
-    """With at least that many rows, the new ones zero. Spare rows take no memory until they are written."""
+def with_capacity(buffer: NDArray[T], length: int) -> NDArray[T]:
+    """Return `buffer` if it has at least `length` rows, or else a larger copy whose new rows are zero.
+
+    A copy has a quarter more rows than asked for. Spare rows take no memory until they are written.
+    """
     if len(buffer) >= length:
         return buffer
     larger = np.zeros((length + length // 4, *buffer.shape[1:]), buffer.dtype)
@@ -28,130 +35,152 @@ def grown(buffer: NDArray[T], length: int) -> NDArray[T]:
     return larger
 
 
-NOBODY = -1
-"""In `before` and `after`: there is no such neighbour."""
-
-_TYPES: dict[str, type[np.generic]] = {
-    **dict.fromkeys(("seq", "time", "arrived", "last_used"), np.int64),
-    **dict.fromkeys(("start", "end", "size", "day", "speaker", "source", "kind", "thread"), np.int32),
-    **dict.fromkeys(("before", "after", "position", "told_first", "told_last", "uses", "theme"), np.int32),
-    **dict.fromkeys(("words", "importance", "stability"), np.float32),
-    **dict.fromkeys(("role", "traits"), np.uint8),
-    **dict.fromkeys(("alive", "embedded", "pinned", "archived", "stale"), np.bool_),
-    "approval": np.int8,
-}
+def _zeros(count: int, dtype: type[T]) -> NDArray[T]:
+    return np.zeros(count, dtype)
 
 
 class Columns:
-    seq: NDArray[np.int64]
-    time: NDArray[np.int64]
-    start: NDArray[np.int32]
-    end: NDArray[np.int32]
-    size: NDArray[np.int32]
-    """The span's bytes of UTF-8."""
-    day: NDArray[np.int32]
-    told_first: NDArray[np.int32]
-    """With `told_last`, the days that the span speaks of, or 0."""
-    told_last: NDArray[np.int32]
-    speaker: NDArray[np.int32]
-    """Like `source` and `kind`, the number of a label. This is the speaker as written."""
-    source: NDArray[np.int32]
-    kind: NDArray[np.int32]
-    thread: NDArray[np.int32]
-    """The number of the session, or one of the record's own if it has none."""
-    before: NDArray[np.int32]
-    """Like `after`, the neighbouring row in the thread, by time and then arrival."""
-    after: NDArray[np.int32]
-    position: NDArray[np.int32]
-    """How many records of the thread come earlier."""
-    words: NDArray[np.float32]
-    importance: NDArray[np.float32]
-    """The caller's or a rater's, or NaN."""
-    role: NDArray[np.uint8]
-    traits: NDArray[np.uint8]
-    alive: NDArray[np.bool_]
-    embedded: NDArray[np.bool_]
-    arrived: NDArray[np.int64]
-    uses: NDArray[np.int32]
-    """From here on, the record's Standing."""
-    last_used: NDArray[np.int64]
-    stability: NDArray[np.float32]
-    pinned: NDArray[np.bool_]
-    archived: NDArray[np.bool_]
-    stale: NDArray[np.bool_]
-    approval: NDArray[np.int8]
-    theme: NDArray[np.int32]
+    """A table of spans, with one array for each attribute. A record's own attributes repeat in each of its rows."""
 
-    def __init__(self) -> None:
-        self._buffers: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _TYPES.items()}
-        self._rows = 0
-        self.extend(0, {})
+    def __init__(self, count: int = 0) -> None:
+        """Make a table of `count` rows of zeros."""
+        # The record.
+        self.seq = _zeros(count, np.int64)
+        self.time = _zeros(count, np.int64)
+        self.arrived = _zeros(count, np.int64)
+        self.day = _zeros(count, np.int32)
+        """The local day on which the record was said, as an ordinal."""
+        self.role = _zeros(count, np.uint8)
+        self.speaker = _zeros(count, np.int32)
+        """The number that the index gave to the speaker as written. `source` and `kind` are numbered likewise."""
+        self.source = _zeros(count, np.int32)
+        self.kind = _zeros(count, np.int32)
+        self.thread = _zeros(count, np.int32)
+        """The number of the record's session. A record without a session has a number to itself."""
+        self.importance = _zeros(count, np.float32)
+        """The importance that the caller or a rater gave, or NaN."""
+
+        # The span.
+        self.start = _zeros(count, np.int32)
+        self.end = _zeros(count, np.int32)
+        self.size = _zeros(count, np.int32)
+        """The span's length in bytes of UTF-8."""
+        self.words = _zeros(count, np.float32)
+        self.traits = _zeros(count, np.uint8)
+        """The flags of `text_features`."""
+        self.told_first = _zeros(count, np.int32)
+        """With `last_mentioned_day`, the range of days that the span's text speaks of, as ordinals, or 0."""
+        self.told_last = _zeros(count, np.int32)
+        self.alive = _zeros(count, np.bool_)
+        """Whether searches see the row. False once it is erased, and until the update that added it has finished."""
+        self.embedded = _zeros(count, np.bool_)
+
+        # Its place in the session, which `TurnOrder` sets.
+        self.before = _zeros(count, np.int32)
+        """The previous row of the session, by time and then by arrival, or `NO_ROW`. `after` is the next."""
+        self.after = _zeros(count, np.int32)
+        self.position = _zeros(count, np.int32)
+        """How many records of the session come earlier."""
+
+        # The record's `RecordState`.
+        self.uses = _zeros(count, np.int32)
+        self.last_used = _zeros(count, np.int64)
+        self.stability = _zeros(count, np.float32)
+        self.pinned = _zeros(count, np.bool_)
+        self.archived = _zeros(count, np.bool_)
+        self.stale = _zeros(count, np.bool_)
+        self.approval = _zeros(count, np.int8)
+        self.theme = _zeros(count, np.int32)
+
+        # Every attribute above is a column. As the table grows, each becomes a view of a buffer with spare rows.
+        self._buffers: NamedArrays = dict(vars(self))
+        self._count = count
 
     def __len__(self) -> int:
-        return self._rows
-
-    def extend(self, count: int, values: Mapping[str, ArrayLike]) -> None:
-        """Append `count` rows. A column that is not given gets zeros."""
-        old, self._rows = self._rows, self._rows + count
-        for name, buffer in self._buffers.items():
-            buffer = self._buffers[name] = grown(buffer, self._rows)
-            buffer[old : self._rows] = values.get(name, 0)
-            setattr(self, name, buffer[: self._rows])
-
-    def state(self) -> State:
-        state, dead = {name: getattr(self, name).copy() for name in _TYPES}, np.flatnonzero(~self.alive)
-        for name in _TYPES.keys() - {"seq"}:
-            state[name][dead] = 0
-        return state
-
-    def restore(self, state: State) -> None:
-        self.extend(len(state["seq"]), state)
+        return self._count
 
     @property
     def nbytes(self) -> int:
+        """The size of all the columns, spare rows included."""
         return sum(buffer.nbytes for buffer in self._buffers.values())
 
+    def extend(self, other: "Columns") -> None:
+        """Append the rows of another table."""
+        self._append({name: getattr(other, name) for name in self._buffers})
 
-_LINK = np.dtype([("other", "<u4"), ("similar", "u1"), ("named", "u1"), ("together", "<u2")])  # As they are stored.
+    def to_arrays(self) -> NamedArrays:
+        """Return a copy of each column, with all but the sequence number of an erased row set to zero."""
+        arrays = {name: getattr(self, name).copy() for name in self._buffers}
+        erased = np.flatnonzero(~self.alive)
+        for name in arrays.keys() - {"seq"}:
+            arrays[name][erased] = 0
+        return arrays
+
+    def load_arrays(self, arrays: NamedArrays) -> None:
+        """Fill an empty table from the result of `to_arrays`."""
+        self._append(arrays)
+
+    def _append(self, arrays: NamedArrays) -> None:
+        start = self._count
+        self._count += len(arrays["seq"])
+        for name, buffer in self._buffers.items():
+            buffer = with_capacity(buffer, self._count)
+            buffer[start : self._count] = arrays[name]
+            self._buffers[name] = buffer
+            setattr(self, name, buffer[: self._count])
 
 
-class Links:
+class LinkTable:
+    """The links of each record, kept at the row of its first span. The table is false until any record has a link."""
+
     def __init__(self) -> None:
-        self._table = np.zeros((0, MOST_LINKS), _LINK)
+        self._table = np.zeros((0, MOST_LINKS), _LINK_DTYPE)  # An unused entry is all zeros.
 
     def __bool__(self) -> bool:
         return bool(len(self._table))
 
     @property
     def nbytes(self) -> int:
+        """The size of the table, spare rows included."""
         return self._table.nbytes
 
-    def set(self, rows: NDArray[np.intp], packed: Sequence[bytes]) -> None:
-        if not (self or any(packed)):
+    def set(self, rows: NDArray[np.intp], packed_links: Sequence[bytes]) -> None:
+        """Replace the links at some rows, given in the packed form that the database has."""
+        if not self and not any(packed_links):
             return
-        self._table = grown(self._table, int(rows.max()) + 1)
-        padded = b"".join(data.ljust(MOST_LINKS * _LINK.itemsize, b"\0") for data in packed)
-        self._table[rows] = np.frombuffer(padded, _LINK).reshape(-1, MOST_LINKS)
+        self._table = with_capacity(self._table, int(rows.max()) + 1)
+        row_bytes = MOST_LINKS * _LINK_DTYPE.itemsize
+        padded = b"".join(packed.ljust(row_bytes, b"\0") for packed in packed_links)
+        self._table[rows] = np.frombuffer(padded, _LINK_DTYPE).reshape(-1, MOST_LINKS)
 
-    def state(self, alive: NDArray[np.bool_]) -> State:
+    def of(self, row: int) -> list[Link]:
+        """Return the links of the record whose first span is at `row`."""
+        if row >= len(self._table):
+            return []
+        return [Link._make(fields) for fields in self._table[row].tolist() if fields[0]]
+
+    def others(self, rows: NDArray[np.intp]) -> NDArray[np.uint32]:
+        """Return the sequence numbers of all records that are linked to those at `rows`. They may repeat."""
+        seqs = self._table["other"][rows[rows < len(self._table)]]
+        return np.asarray(seqs[seqs > 0])
+
+    def count_strong(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Count each record's links that rest on a shared name or on repeated use together.
+
+        Similarity alone does not count, since a thousand dull notes are similar too.
+        """
+        counts = np.zeros(len(rows), np.intp)
+        in_table = rows < len(self._table)
+        links = self._table[rows[in_table]]
+        counts[in_table] = ((links["named"] > 0) | (links["together"] > 1)).sum(axis=1)
+        return counts
+
+    def to_arrays(self, alive: NDArray[np.bool_]) -> NamedArrays:
+        """Return a copy of the table, without the links of the rows that are not alive."""
         table = self._table[: len(alive)].copy()
         table[~alive[: len(table)]] = 0
         return {"table": table}
 
-    def restore(self, state: State) -> None:
-        self._table = state["table"]
-
-    def of(self, row: int) -> list[Link]:
-        return [Link._make(link) for link in self._table[row].tolist() if link[0]] if row < len(self._table) else []
-
-    def others(self, rows: NDArray[np.intp]) -> NDArray[np.uint32]:
-        """The sequence numbers of all that are linked to some records."""
-        linked = self._table["other"][rows[rows < len(self._table)]]
-        return np.asarray(linked[linked > 0])
-
-    def firm(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        """How many of each record's links rest on more than likeness, which a thousand dull notes have too."""
-        counts, known = np.zeros(len(rows), np.intp), rows < len(self._table)
-        own = self._table[rows[known]]
-        counts[known] = ((own["named"] > 0) | (own["together"] > 1)).sum(axis=1)
-        return counts
+    def load_arrays(self, arrays: NamedArrays) -> None:
+        """Take over the result of `to_arrays`."""
+        self._table = arrays["table"]

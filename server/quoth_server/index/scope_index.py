@@ -1,4 +1,4 @@
-"""Everything that recall searches in one scope. It is a cache: the database can always rebuild it."""
+"""The index of one scope: everything that a recall searches. It is a cache, which the database can always rebuild."""
 
 import itertools
 import json
@@ -14,161 +14,95 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.record_state import FIRST_STABILITY, RecordState
 from quoth_server.domain.records import DOCUMENT, HINT, NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
-from quoth_server.index import chunker, postings, vectors
+from quoth_server.index import chunker, postings, text_features
 from quoth_server.index.claim_index import ClaimIndex
-from quoth_server.index.columns import Columns, Links, State, grown
-from quoth_server.index.date_mentions import DateMentions
+from quoth_server.index.columns import Columns, LinkTable, NamedArrays, with_capacity
 from quoth_server.index.speaker_lookup import SpeakerLookup
-from quoth_server.index.text_features import traits
 from quoth_server.index.turn_order import TurnOrder
+from quoth_server.index.vectors import VectorMatrix
 
-_LABEL_BYTES = 150  # A short string and its place in a dict.
+_LABEL_BYTES = 150  # The memory of a short string and its entry in a dict.
+# The fields of a RecordState that are copied to the columns of the same names.
+_STATE_COLUMNS = ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme")
 
 
 class ScopeIndex:
-    """One thread at a time updates it. Any thread may read it while holding `lock`."""
+    """A scope's spans, with their words, vectors, dates and links, and the scope's claims.
+
+    Each span is a row, with the same number in every part. One thread at a time updates the index: it calls `add`,
+    `set_vectors` and `set_record_state` as needed, and then `finish_update`. Any thread may read it while holding
+    `lock`.
+    """
 
     def __init__(self, model_id: int, dimensions: int) -> None:
         self.lock = threading.Lock()
         self.model_id = model_id
         self.revision = 0
+        """With `last_seq` and `stamp`, how far the index has followed its scope."""
         self.last_seq = 0
         self.stamp = 0
-        self.work = 0
-        """How many rows have been added or changed since it was made or restored."""
+        self.rows_changed = 0
+        """How many rows have been added or changed since the index was made or loaded from a snapshot."""
+
         self.rows = Columns()
         self.turn_order = TurnOrder(self.rows)
         self.postings = postings.Postings()
-        self.vectors = vectors.Matrix(dimensions)
-        self.dates = DateMentions()
-        self.links = Links()
+        self.vectors = VectorMatrix(dimensions)
+        self.dates = text_features.DateMentions()
+        self.links = LinkTable()
         self.claims = ClaimIndex(dimensions)
         self.speaker_map = SpeakerMap()
         self.speaker_lookup = SpeakerLookup({}, "")
-        """Like `roster`, it is replaced and never changed, so reading it needs no lock."""
+        """Like `speaker_map`, it is replaced and never changed, so reading it needs no lock."""
+
         self.alive = 0
         self.unindexed = 0
+        """How many records have no vectors yet."""
         self.archived: set[int] = set()
-        """Like `stale`, the sequence numbers of the records whose column says so, to look up one at a time."""
+        """The archived records, for looking up one at a time. `stale_seqs` are likewise the stale ones."""
         self.stale: set[int] = set()
-        self._speakers: dict[str, int] = {}
-        self._sources: dict[str, int] = {}
-        self._kinds: dict[str, int] = {}
-        self._sessions: dict[str, int] = {}
-        self._speaking: list[str] = []
-        self._spans_by: NDArray[np.intp] = np.zeros(0, np.intp)  # For each speaker, how many are alive.
+
+        # The number that stands for each label in its column.
+        self._speaker_numbers: dict[str, int] = {}
+        self._source_numbers: dict[str, int] = {}
+        self._kind_numbers: dict[str, int] = {}
+        self._session_numbers: dict[str, int] = {}
+        self._live_rows_by_speaker: NDArray[np.intp] = np.zeros(0, np.intp)
+        self._live_speakers: list[str] = []  # Those who have any live row.
 
     @property
     def nbytes(self) -> int:
-        labels = len(self._speakers) + len(self._sources) + len(self._kinds) + len(self._sessions) + len(self.archived)
+        """An estimate of the memory in use."""
         parts = (self.rows, self.turn_order, self.postings, self.vectors, self.dates, self.links, self.claims)
-        return sum(part.nbytes for part in parts) + labels * _LABEL_BYTES
+        labels = (self._speaker_numbers, self._source_numbers, self._kind_numbers, self._session_numbers)
+        label_count = sum(map(len, labels)) + len(self.archived)
+        return sum(part.nbytes for part in parts) + label_count * _LABEL_BYTES
 
-    def add(self, records: Sequence[StoredRecord]) -> None:
-        """Append records that arrived after all those here. They stay unseen by readers until `settle`."""
-        cuts = [chunker.split(record.text) for record in records]
-        parts = [(record, start, end) for record, own in zip(records, cuts, strict=True) for start, end in own]
-        texts = [record.text[start:end] for record, start, end in parts]
-        segment, words = postings.invert(texts, [record.tags for record, _, _ in parts], len(self.rows))
-        extended = self.postings.plus(segment)
-        told = [self.dates.add(*part) for part in parts]
-        by_span = {
-            "told_first": [first for first, _ in told],
-            "told_last": [last for _, last in told],
-            "start": [start for _, start, _ in parts],
-            "end": [end for _, _, end in parts],
-            "size": [len(text.encode()) for text in texts],
-            "traits": [traits(text) for text in texts],
-        }
-        with self.lock:
-            by_record: dict[str, Sequence[float]] = {
-                "seq": [r.seq for r in records],
-                "time": [r.time for r in records],
-                "day": [times.local_day(r.time, r.utc_offset) for r in records],
-                "role": [r.role for r in records],
-                "arrived": [r.arrived for r in records],
-                "importance": [np.nan if r.importance is None else r.importance for r in records],
-                "speaker": [self._speakers.setdefault(r.speaker, len(self._speakers)) for r in records],
-                "source": [self._sources.setdefault(r.source, len(self._sources)) for r in records],
-                "kind": [self._kinds.setdefault(r.kind, len(self._kinds)) for r in records],
-                "thread": [self._thread(r.session) for r in records],
-            }
-            repeats = list(map(len, cuts))
-            spread = {name: np.repeat(values, repeats) for name, values in by_record.items()}
-            self.rows.extend(len(parts), {**by_span, **spread, "words": words, "stability": FIRST_STABILITY})
-            self.vectors.grow(len(self.rows))
-            self.postings = extended
-            self.work += len(parts)
-
-    def embed(self, data: Mapping[int, bytes]) -> None:
-        """Set the vectors of records that are here, given by sequence number."""
-        if not data:
-            return
-        found = np.frombuffer(b"".join(data.values()), np.int8).reshape(-1, self.vectors.dimensions)
-        rows = self.rows_of(data)
-        if len(rows) != len(found):
-            raise ServiceError(Reason.INTERNAL, "stored vectors do not line up with their records' spans")
-        with self.lock:
-            self.vectors.set(rows, found)
-            self.vectors.sign()
-            self.rows.embedded[rows] = True
-            self.work += len(rows)
-
-    def set_record_state(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
-        """Set the standings of records, given as a column for each field. Those that are not here are passed over."""
-        given, wanted = dict(zip(RecordState._fields, fields, strict=True)), np.array(seqs, np.int64)
-        first = self.rows.seq.searchsorted(wanted)
-        counts, rows = self.rows.seq.searchsorted(wanted, "right") - first, self.rows_of(seqs)
-        if not len(rows):
-            return
-        rating = np.array(given["rating"], np.float32).repeat(counts)
-        with self.lock:
-            for name in ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme"):
-                getattr(self.rows, name)[rows] = np.repeat(given[name], counts)
-            self.rows.importance[rows] = np.where(np.isnan(rating), self.rows.importance[rows], rating)
-            self.work += len(rows)
-            self.links.set(first[counts > 0], list(itertools.compress(given["links"], counts.tolist())))
-            for marked, column in ((self.archived, given["archived"]), (self.stale, given["stale"])):
-                marked.update(itertools.compress(seqs, column))
-                marked.difference_update(seq for seq, mark in zip(seqs, column, strict=True) if not mark)
-
-    def settle(self, revision: int, last_seq: int, erased: Sequence[int], roster: SpeakerMap | None) -> None:
-        """Finish an update: show what was added, hide what was erased, and join the turns up again."""
-        with self.lock:
-            rows, gone = self.rows, self.rows_of(erased)
-            new, dead = np.arange(rows.seq.searchsorted(self.last_seq, "right"), len(rows)), gone[rows.alive[gone]]
-            rows.alive[new] = True
-            if len(gone):
-                rows.alive[gone] = rows.embedded[gone] = False
-                self.vectors.set(gone, np.zeros((len(gone), self.vectors.dimensions), np.int8))
-            if len(new := new[rows.alive[new]]) or len(dead) or roster:
-                self.alive += len(new) - len(dead)
-                self.turn_order.update(new, dead)
-                self._list_speakers(new, dead, roster)
-            self.unindexed = int(np.count_nonzero(np.diff(rows.seq[rows.alive & ~rows.embedded], prepend=0)))
-            self.revision, self.last_seq = revision, last_seq
+    # Reading
 
     def rows_of(self, seqs: Iterable[int]) -> NDArray[np.intp]:
-        """The rows of some records, record after record."""
-        wanted = np.fromiter(seqs, np.int64)
-        first = self.rows.seq.searchsorted(wanted)
-        counts = self.rows.seq.searchsorted(wanted, "right") - first
-        return np.asarray((first - (counts.cumsum() - counts)).repeat(counts) + np.arange(counts.sum()))
+        """Return all the rows of some records, record after record. A record that is not here has none."""
+        first_rows, row_counts = self._locate(np.fromiter(seqs, np.int64))
+        result_starts = row_counts.cumsum() - row_counts
+        return np.asarray((first_rows - result_starts).repeat(row_counts) + np.arange(row_counts.sum()))
 
     def first_row(self, seq: int) -> int | None:
-        """That of a record's first span."""
+        """Return the row of a record's first span, or None if the record is not here."""
         row = int(self.rows.seq.searchsorted(seq))
         return row if row < len(self.rows) and self.rows.seq[row] == seq else None
 
     def is_document(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
-        return np.isin(self.rows.kind[rows], [self._kinds[kind] for kind in (DOCUMENT, HINT) if kind in self._kinds])
+        """Return which of these rows belong to a document or a hint."""
+        kinds = [self._kind_numbers[kind] for kind in (DOCUMENT, HINT) if kind in self._kind_numbers]
+        return np.isin(self.rows.kind[rows], kinds)
 
     def filter_mask(self, only: Filter, archive: bool) -> NDArray[np.bool_]:
-        """Which rows are alive and pass a filter. Those that are archived do only with `archive`."""
+        """Return which rows are alive and pass a filter. The result may be a column itself, so do not change it."""
         rows = self.rows
         mask = rows.alive if archive or not self.archived else rows.alive & ~rows.archived
         if only == NO_FILTER:
             return mask
+
         mask = mask.copy()
         if only.since is not None:
             mask &= rows.time >= only.since
@@ -176,80 +110,241 @@ class ScopeIndex:
             mask &= rows.time < only.until
         if only.roles:
             mask &= np.isin(rows.role, only.roles)
-        for column, numbers, wanted in (
-            (rows.source, self._sources, only.sources),
-            (rows.kind, self._kinds, only.kinds),
-            (rows.thread, self._sessions, only.sessions),
+        for column, numbers, labels in (
+            (rows.source, self._source_numbers, only.sources),
+            (rows.kind, self._kind_numbers, only.kinds),
+            (rows.thread, self._session_numbers, only.sessions),
         ):
-            if wanted:
-                mask &= np.isin(column, [numbers[label] for label in wanted if label in numbers])
+            if labels:
+                mask &= np.isin(column, [numbers[label] for label in labels if label in numbers])
         if only.speakers:
-            mask &= self.spoken_by(self.speaker_map.meant_by(only.speakers, self._speakers))
+            mask &= self.spoken_by(self.speaker_map.meant_by(only.speakers, self._speaker_numbers))
         if only.tags:
-            _, tagged, _ = self.postings.find(postings.ids(map(postings.tag_term, only.tags)))
-            mask &= np.bincount(tagged, minlength=len(rows)) == len(only.tags)
+            tag_ids = postings.ids(map(postings.tag_term, only.tags))
+            _terms, tagged_rows, _counts = self.postings.find(tag_ids)
+            mask &= np.bincount(tagged_rows, minlength=len(rows)) == len(only.tags)
         return mask
 
     def spoken_by(self, speaker_ids: set[str]) -> NDArray[np.bool_]:
-        """Which rows one of these ids spoke, after corrections."""
-        numbers = [self._speakers[speaker] for speaker in speaker_ids if speaker in self._speakers]
-        # For a few values, this kind is plain comparisons, which beat a table several times over.
+        """Return which rows were spoken by one of these speakers, after corrections."""
+        numbers = [self._speaker_numbers[speaker] for speaker in speaker_ids if speaker in self._speaker_numbers]
+        # For a few values, the kind "sort" makes plain comparisons, which beat a table several times over.
         mask = np.isin(self.rows.speaker, np.array(numbers, np.int32), kind="sort")
         if corrections := self.speaker_map.corrections:
             mask[self.rows_of(corrections)] = False
             mask[self.rows_of(seq for seq, speaker in corrections.items() if speaker in speaker_ids)] = True
         return mask
 
-    def state(self) -> dict[str, State]:
-        """By part, between two updates. The claims are left out, since they are text and are few."""
-        rows, labels = self.rows.state(), {}
-        alive = rows["alive"]
-        for column, numbers in self._labels().items():
-            used = np.flatnonzero(np.bincount(rows[column][alive], minlength=len(numbers)))
-            rows[column] = used.searchsorted(rows[column]).astype(np.int32) * alive
-            labels[column] = list(map(list(numbers).__getitem__, used.tolist()))
-        spoken = np.bincount(rows["thread"][alive], minlength=self.turn_order.count).tolist()
-        sessions = {name: thread for name, thread in self._sessions.items() if spoken[thread]}
-        own = {"place": (self.revision, self.last_seq, self.stamp), "sessions": sessions, **labels}
+    def _locate(self, seqs: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the first row of each record, and how many rows it has."""
+        first_rows = self.rows.seq.searchsorted(seqs)
+        return first_rows, self.rows.seq.searchsorted(seqs, "right") - first_rows
+
+    # Updating
+
+    def add(self, records: Sequence[StoredRecord]) -> None:
+        """Append records that arrived after all those here. Searches do not see them until `finish_update`."""
+        spans_by_record = [chunker.split(record.text) for record in records]
+        spans = [
+            (record, start, end)
+            for record, record_spans in zip(records, spans_by_record, strict=True)
+            for start, end in record_spans
+        ]
+        texts = [record.text[start:end] for record, start, end in spans]
+
+        # The slow work is done outside the lock.
+        tags = [record.tags for record, _, _ in spans]
+        segment, word_counts = postings.build_segment(texts, tags, first_row=len(self.rows))
+        new_postings = self.postings.with_segment(segment)
+        mentioned_days = [self.dates.add(record, start, end) for record, start, end in spans]
+
+        new_rows = Columns(len(spans))
+        new_rows.start[:] = [start for _, start, _ in spans]
+        new_rows.end[:] = [end for _, _, end in spans]
+        new_rows.size[:] = [len(text.encode()) for text in texts]
+        new_rows.words[:] = word_counts
+        new_rows.traits[:] = [text_features.traits(text) for text in texts]
+        new_rows.told_first[:] = [first for first, _ in mentioned_days]
+        new_rows.told_last[:] = [last for _, last in mentioned_days]
+        new_rows.stability[:] = FIRST_STABILITY
+
+        with self.lock:
+            self._fill_record_columns(new_rows, records, span_counts=list(map(len, spans_by_record)))
+            self.rows.extend(new_rows)
+            self.vectors.grow(len(self.rows))
+            self.postings = new_postings
+            self.rows_changed += len(spans)
+
+    def set_vectors(self, vectors_by_seq: Mapping[int, bytes]) -> None:
+        """Set the vectors of records that are here. Each record's bytes are its spans' vectors, end to end."""
+        if not vectors_by_seq:
+            return
+        matrix = np.frombuffer(b"".join(vectors_by_seq.values()), np.int8).reshape(-1, self.vectors.dimensions)
+        rows = self.rows_of(vectors_by_seq)
+        if len(rows) != len(matrix):
+            raise ServiceError(Reason.INTERNAL, "stored vectors do not line up with their records' spans")
+
+        with self.lock:
+            self.vectors.set(rows, matrix)
+            self.vectors.build_codes_if_large()
+            self.rows.embedded[rows] = True
+            self.rows_changed += len(rows)
+
+    def set_record_state(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
+        """Set the states of some records, ignoring any record that is not here.
+
+        `fields` has one sequence for each field of `RecordState`, with one value in it for each record.
+        """
+        values = dict(zip(RecordState._fields, fields, strict=True))
+        first_rows, row_counts = self._locate(np.array(seqs, np.int64))
+        rows = self.rows_of(seqs)
+        if not len(rows):
+            return
+        ratings = np.array(values["rating"], np.float32).repeat(row_counts)  # None becomes NaN.
+
+        with self.lock:
+            for name in _STATE_COLUMNS:
+                getattr(self.rows, name)[rows] = np.repeat(values[name], row_counts)
+            self.rows.importance[rows] = np.where(np.isnan(ratings), self.rows.importance[rows], ratings)
+            self.rows_changed += len(rows)
+            self.links.set(first_rows[row_counts > 0], list(itertools.compress(values["links"], row_counts.tolist())))
+            _set_members(self.archived, seqs, values["archived"])
+            _set_members(self.stale, seqs, values["stale"])
+
+    def finish_update(
+        self, revision: int, last_seq: int, erased_seqs: Sequence[int], speaker_map: SpeakerMap | None
+    ) -> None:
+        """Show the rows that were added, hide those that were erased, and put the turns in order again.
+
+        `speaker_map` is None if it has not changed.
+        """
+        with self.lock:
+            rows = self.rows
+            erased = self.rows_of(erased_seqs)
+            added = np.arange(rows.seq.searchsorted(self.last_seq, "right"), len(rows))
+            removed = erased[rows.alive[erased]]  # Those that searches have seen until now.
+
+            rows.alive[added] = True
+            if len(erased):
+                rows.alive[erased] = False
+                rows.embedded[erased] = False
+                self.vectors.set(erased, np.zeros((len(erased), self.vectors.dimensions), np.int8))
+            added = added[rows.alive[added]]
+
+            if len(added) or len(removed) or speaker_map:
+                self.alive += len(added) - len(removed)
+                self.turn_order.update(added, removed)
+                self._update_speakers(added, removed, speaker_map)
+
+            seqs_without_vectors = rows.seq[rows.alive & ~rows.embedded]
+            self.unindexed = int(np.count_nonzero(np.diff(seqs_without_vectors, prepend=0)))
+            self.revision = revision
+            self.last_seq = last_seq
+
+    def _fill_record_columns(self, rows: Columns, records: Sequence[StoredRecord], span_counts: list[int]) -> None:
+        """Copy each record's attributes to each of its new rows, and number the labels that are new."""
+
+        def per_span(values: Sequence[float]) -> NDArray[Any]:
+            return np.repeat(values, span_counts)
+
+        rows.seq[:] = per_span([record.seq for record in records])
+        rows.time[:] = per_span([record.time for record in records])
+        rows.day[:] = per_span([times.local_day(record.time, record.utc_offset) for record in records])
+        rows.role[:] = per_span([record.role for record in records])
+        rows.arrived[:] = per_span([record.arrived for record in records])
+        rows.importance[:] = per_span(
+            [np.nan if record.importance is None else record.importance for record in records]
+        )
+        rows.speaker[:] = per_span(_number_labels(self._speaker_numbers, [record.speaker for record in records]))
+        rows.source[:] = per_span(_number_labels(self._source_numbers, [record.source for record in records]))
+        rows.kind[:] = per_span(_number_labels(self._kind_numbers, [record.kind for record in records]))
+        rows.thread[:] = per_span([self._number_session(record.session) for record in records])
+
+    def _number_session(self, session: str) -> int:
+        """Return the number of a session. A record without a session gets a new number each time."""
+        if not session:
+            return self.turn_order.add_session()
+        if session not in self._session_numbers:
+            self._session_numbers[session] = self.turn_order.add_session()
+        return self._session_numbers[session]
+
+    def _update_speakers(
+        self, added: NDArray[np.intp], removed: NDArray[np.intp], speaker_map: SpeakerMap | None
+    ) -> None:
+        """Replace `speaker_lookup` if the speaker map has changed, or the speakers who have any live row."""
+        self._live_rows_by_speaker = with_capacity(self._live_rows_by_speaker, len(self._speaker_numbers))
+        np.add.at(self._live_rows_by_speaker, self.rows.speaker[added], 1)
+        np.subtract.at(self._live_rows_by_speaker, self.rows.speaker[removed], 1)
+
+        live_speakers = list(itertools.compress(self._speaker_numbers, self._live_rows_by_speaker.tolist()))
+        if speaker_map or live_speakers != self._live_speakers:
+            self.speaker_map = speaker_map or self.speaker_map
+            self._live_speakers = live_speakers
+            self.speaker_lookup = SpeakerLookup(self.speaker_map.people(live_speakers), self.speaker_map.owner)
+
+    # Snapshots
+
+    def to_arrays(self) -> dict[str, NamedArrays]:
+        """Return each part of the index as arrays, for a snapshot. Call it only between two updates.
+
+        The claims are left out, since they are text and are few.
+        """
+        columns = self.rows.to_arrays()
+        alive = columns["alive"]
+        header: dict[str, Any] = {"revision": self.revision, "last_seq": self.last_seq, "stamp": self.stamp}
+
+        # A label that only erased rows had must not be saved. So the others are numbered again, without gaps.
+        for name, numbers in self._label_numbers_by_column().items():
+            used_numbers = np.flatnonzero(np.bincount(columns[name][alive], minlength=len(numbers)))
+            columns[name] = used_numbers.searchsorted(columns[name]).astype(np.int32) * alive
+            labels = list(numbers)
+            header[name] = [labels[number] for number in used_numbers.tolist()]
+        session_sizes = np.bincount(self.rows.thread[alive], minlength=self.turn_order.count).tolist()
+        header["sessions"] = {name: number for name, number in self._session_numbers.items() if session_sizes[number]}
+
         return {
-            "own": {"json": np.frombuffer(json.dumps(own).encode(), np.uint8)},
-            "rows": rows,
-            "threads": self.turn_order.state(),
-            "postings": self.postings.state(alive),
-            "vectors": self.vectors.state(),
-            "dates": self.dates.state(rows["seq"][~alive]),
-            "links": self.links.state(alive),
+            "header": {"json": np.frombuffer(json.dumps(header).encode(), np.uint8)},
+            "rows": columns,
+            "turn_order": self.turn_order.to_arrays(),
+            "postings": self.postings.to_arrays(alive),
+            "vectors": self.vectors.to_arrays(),
+            "dates": self.dates.to_arrays(erased_seqs=columns["seq"][~alive]),
+            "links": self.links.to_arrays(alive),
         }
 
-    def restore(self, state: Mapping[str, State]) -> None:
-        """Into an empty index. It is ready once it has been settled with the roster."""
-        own, rows = json.loads(state["own"]["json"].tobytes()), self.rows
-        (self.revision, self.last_seq, self.stamp), self._sessions = own["place"], own["sessions"]
-        for column, numbers in self._labels().items():
-            numbers.update(zip(own[column], itertools.count()))
-        rows.restore(state["rows"])
-        self.turn_order.restore(state["threads"])
-        self.postings = postings.Postings.restored(state["postings"])
-        self.vectors.restore(state["vectors"])
-        self.dates.restore(state["dates"])
-        self.links.restore(state["links"])
-        self.archived, self.stale = (set(rows.seq[marked].tolist()) for marked in (rows.archived, rows.stale))
-        self._spans_by = np.bincount(rows.speaker[rows.alive])
-        self.alive = int(self._spans_by.sum())
+    def load_arrays(self, parts: Mapping[str, NamedArrays]) -> None:
+        """Fill an empty index from the result of `to_arrays`. It is ready once `finish_update` has a speaker map."""
+        header = json.loads(parts["header"]["json"].tobytes())
+        self.revision = header["revision"]
+        self.last_seq = header["last_seq"]
+        self.stamp = header["stamp"]
+        self._session_numbers = header["sessions"]
+        for name, numbers in self._label_numbers_by_column().items():
+            numbers.update(zip(header[name], itertools.count()))
 
-    def _labels(self) -> dict[str, dict[str, int]]:
-        return {"speaker": self._speakers, "source": self._sources, "kind": self._kinds}
+        rows = self.rows
+        rows.load_arrays(parts["rows"])
+        self.turn_order.load_arrays(parts["turn_order"])
+        self.postings = postings.Postings.from_arrays(parts["postings"])
+        self.vectors.load_arrays(parts["vectors"])
+        self.dates.load_arrays(parts["dates"])
+        self.links.load_arrays(parts["links"])
 
-    def _thread(self, session: str) -> int:
-        if session and session not in self._sessions:
-            self._sessions[session] = self.turn_order.begin()
-        return self._sessions[session] if session else self.turn_order.begin()
+        self.archived = set(rows.seq[rows.archived].tolist())
+        self.stale = set(rows.seq[rows.stale].tolist())
+        self._live_rows_by_speaker = np.bincount(rows.speaker[rows.alive])
+        self.alive = int(self._live_rows_by_speaker.sum())
 
-    def _list_speakers(self, new: NDArray[np.intp], dead: NDArray[np.intp], roster: SpeakerMap | None) -> None:
-        self._spans_by = grown(self._spans_by, len(self._speakers))
-        np.add.at(self._spans_by, self.rows.speaker[new], 1)
-        np.subtract.at(self._spans_by, self.rows.speaker[dead], 1)
-        speaking = list(itertools.compress(self._speakers, self._spans_by.tolist()))
-        if roster or speaking != self._speaking:
-            self.speaker_map, self._speaking = roster or self.speaker_map, speaking
-            self.speaker_lookup = SpeakerLookup(self.speaker_map.people(speaking), self.speaker_map.owner)
+    def _label_numbers_by_column(self) -> dict[str, dict[str, int]]:
+        return {"speaker": self._speaker_numbers, "source": self._source_numbers, "kind": self._kind_numbers}
+
+
+def _number_labels(numbers: dict[str, int], labels: Iterable[str]) -> list[int]:
+    """Return the number of each label. A new label is added to `numbers` with the next number."""
+    return [numbers.setdefault(label, len(numbers)) for label in labels]
+
+
+def _set_members(members: set[int], seqs: Sequence[int], flags: Sequence[Any]) -> None:
+    """Add to a set the sequence numbers whose flag is true, and remove the others."""
+    members.update(itertools.compress(seqs, flags))
+    members.difference_update(seq for seq, flag in zip(seqs, flags, strict=True) if not flag)

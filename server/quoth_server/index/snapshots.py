@@ -1,6 +1,6 @@
-"""An index on disk, so that a large scope need not be analysed again after a restart.
+"""Saving an index to disk and loading it again, so that a large scope need not be analysed after each restart.
 
-It is only a cache. One that is damaged, or was made by other code or from another database, is passed over.
+A snapshot is only a cache. One that is damaged, or was made by other code or from another database, is ignored.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from quoth_server import dates, domain
 from quoth_server.domain.errors import loggable
 from quoth_server.domain.scopes import Scope
-from quoth_server.index.columns import State
+from quoth_server.index.columns import NamedArrays
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import CORES
 from quoth_server.store import records, snapshot_files
@@ -31,20 +31,36 @@ from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
-# A digest of all that decides what an index holds, so that no change needs a version to be raised. It is taken at
-# once, since an upgrade may replace the files under a running server.
-_SOURCES = sorted(file for own in (__file__, dates.__file__, domain.__file__) for file in Path(own).parent.glob("*.py"))
-_VERSIONS = f"{Stemmer.version()} {unicodedata.unidata_version}"
-_MAKER = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES)) + _VERSIONS.encode()).digest()
+
+def _hash_code() -> bytes:
+    """Hash all that decides what an index holds: the source of three packages, and two libraries' versions."""
+    packages = [Path(module_file).parent for module_file in (__file__, dates.__file__, domain.__file__)]
+    sources = sorted(file for package in packages for file in package.glob("*.py"))
+    versions = f"{Stemmer.version()} {unicodedata.unidata_version}"
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + versions.encode()).digest()
 
 
-async def save(database: Database, scope: Scope, state: Mapping[str, State]) -> None:
-    """`state` is that of the index at the scope's revision. If another process is saving, this does nothing."""
-    if (file := snapshot_files.place(database, scope)) is None:
+# This stands in for a format version, so no change needs one to be raised. It is taken on import, since an upgrade may
+# replace the files under a running server.
+_CODE_HASH = _hash_code()
+
+
+async def save(database: Database, scope: Scope, parts: Mapping[str, NamedArrays]) -> None:
+    """Write a scope's snapshot, given `ScopeIndex.to_arrays` of its index at the scope's revision.
+
+    This does nothing if the database has no snapshots, if another process is saving one, or if a record has been
+    erased since that revision.
+    """
+    file = snapshot_files.place(database, scope)
+    if file is None:
         return
-    arrays = {f"{part}.{name}": array for part, own in state.items() for name, array in own.items()}
-    arrays["seal.digest"] = np.frombuffer(await _seal(database, scope, state), np.uint8)
     draft = file.with_suffix(snapshot_files.DRAFT_SUFFIX)
+
+    arrays: NamedArrays = {}
+    for part_name, part in parts.items():
+        for array_name, array in part.items():
+            arrays[f"{part_name}.{array_name}"] = array
+    arrays["seal.digest"] = np.frombuffer(await _hash_origin(database, scope, parts), np.uint8)
 
     def write(handle: BinaryIO) -> None:
         with handle:
@@ -56,51 +72,61 @@ async def save(database: Database, scope: Scope, state: Mapping[str, State]) -> 
         with FileLock(file.with_name("saving.lock"), timeout=0):
             try:
                 with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as handle:
+                    # An earlier erasure makes this remove the draft, and a later one removes the draft itself.
                     await snapshot_files.remove_stale(database)
                     if draft.exists():
                         await asyncio.to_thread(write, handle)
             finally:
                 draft.unlink(missing_ok=True)
-    except (Timeout, FileNotFoundError):  # The second means that an erasure has taken the draft away.
+    except (Timeout, FileNotFoundError):  # Another process is saving, or an erasure has removed the draft.
         pass
     except OSError as error:
         log.warning("The index of scope %d could not be saved: %s", scope.id, loggable(error))
 
 
 async def load(database: Database, scope: Scope, dimensions: int) -> ScopeIndex | None:
-    if (file := snapshot_files.place(database, scope)) is None or not file.exists():
+    """Return the index in a scope's snapshot, or None if there is no snapshot that can be trusted."""
+    file = snapshot_files.place(database, scope)
+    if file is None or not file.exists():
         return None
+
     index = ScopeIndex(scope.model_id, dimensions)
     try:
-        state = await asyncio.to_thread(_read, file)
-        if state["seal"]["digest"].tobytes() != await _seal(database, scope, state):
+        parts = await asyncio.to_thread(_read_parts, file)
+        if parts["seal"]["digest"].tobytes() != await _hash_origin(database, scope, parts):
             raise ValueError("it is from another release or database")
-        await asyncio.to_thread(index.restore, state)
+        await asyncio.to_thread(index.load_arrays, parts)
     except Exception as error:  # A damaged header can raise nearly anything, since NumPy parses it as Python.
         log.info("The saved index of scope %d is passed over: %s", scope.id, loggable(error))
         return None
     return index
 
 
-def _read(file: Path) -> dict[str, State]:
-    """On several threads, since the time goes into checksums and fresh pages."""
-    state: dict[str, State] = defaultdict(dict)
+def _read_parts(file: Path) -> dict[str, NamedArrays]:
+    """Read a snapshot's arrays on several threads, since the time goes into checksums and fresh pages of memory."""
+    parts: dict[str, NamedArrays] = defaultdict(dict)
 
-    def read(name: str) -> NDArray[Any]:
-        with saved.open(name) as member:
+    def read_array(member_name: str) -> NDArray[Any]:
+        with archive.open(member_name) as member:
             array = np.lib.format.read_array(member)
             member.read()  # The checksum is compared at the end, which a damaged shape would stop short of.
         return array
 
-    with zipfile.ZipFile(file) as saved, ThreadPoolExecutor(CORES) as readers:
-        for name, array in zip(saved.namelist(), readers.map(read, saved.namelist()), strict=True):
-            part, own, _ = name.split(".")
-            state[part][own] = array
-    return state
+    with zipfile.ZipFile(file) as archive, ThreadPoolExecutor(CORES) as readers:
+        member_names = archive.namelist()
+        for member_name, array in zip(member_names, readers.map(read_array, member_names), strict=True):
+            part_name, array_name, _suffix = member_name.split(".")
+            parts[part_name][array_name] = array
+    return parts
 
 
-async def _seal(database: Database, scope: Scope, state: Mapping[str, State]) -> bytes:
-    """The id of the last record is random, so it tells this history from that of an older copy which went on."""
-    rows = state["rows"]
-    ids = await records.ids_of(database, scope, rows["seq"][np.flatnonzero(rows["alive"])[-1:]].tolist())
-    return hashlib.sha256(_MAKER + repr(ids).encode()).digest()
+async def _hash_origin(database: Database, scope: Scope, parts: Mapping[str, NamedArrays]) -> bytes:
+    """Hash the code and the database that a snapshot comes from. The snapshot is sealed with this.
+
+    The database is known by the id of the snapshot's last live record. Ids are random, so that tells this database
+    from a copy of it that has since been given other records.
+    """
+    columns = parts["rows"]
+    last_live_row = np.flatnonzero(columns["alive"])[-1:]
+    record_ids = await records.ids_of(database, scope, columns["seq"][last_live_row].tolist())
+    return hashlib.sha256(_CODE_HASH + repr(record_ids).encode()).digest()

@@ -1,4 +1,4 @@
-"""Find the speakers that a query names."""
+"""Finding the speakers that a query names."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,64 +10,90 @@ from quoth_server.index import tokenizer
 
 _WORD = re.compile(r"[^\W_]+")
 _ROLE_NAMES = frozenset({*(role.name.lower() for role in Role), "human", "ai", "agent", "bot", "me", "you", "unknown"})
-# Also everyday words, so they name someone only with a capital in the middle of a sentence.
-_AMBIGUOUS = frozenset(
+# These are also everyday words, so they name someone only when capitalised after the query's first word.
+_AMBIGUOUS_NAMES = frozenset(
     "a i an he do so will may mark bill pat sue rob art grace hope rose dawn jack drew chase".split()
 )
+_MIN_FIRST_NAME_LETTERS = 3
 
 
 class Person(NamedTuple):
+    """Someone who speaks in a scope, with all the speaker ids that have been merged into theirs."""
+
     name: str
     ids: frozenset[str]
 
 
 class SpeakerMention(NamedTuple):
+    """A person that a query names, and the code points of the name in the query."""
+
     person: Person
     start: int
     end: int
 
 
 class SpeakerLookup:
+    """A scope's people by their ids, names, first names and aliases."""
+
     def __init__(self, people: Mapping[str, Sequence[Speaker]], owner: str) -> None:
+        """Index the result of `SpeakerMap.people`. `owner` is the speaker id of the scope's owner, or empty."""
         self.owner: Person | None = None
         self.size = 0
-        """How many people have a name of their own, rather than a role's."""
-        self._by_words: dict[tuple[str, ...], list[Person]] = {}
-        self._longest = 0
-        self._unspaced: list[tuple[str, Person]] = []
-        for speaker_id, ids in people.items():
-            person = Person(ids[0].name or speaker_id, frozenset(speaker.id for speaker in ids))
+        """How many people have a name of their own, rather than only a role's such as "user"."""
+        self._people_by_name: dict[tuple[str, ...], list[Person]] = {}  # A name is its folded words.
+        self._max_name_words = 0
+        self._unspaced_names: list[tuple[str, Person]] = []  # In scripts without spaces, such as Chinese.
+
+        for speaker_id, speakers in people.items():
+            person = Person(speakers[0].name or speaker_id, frozenset(speaker.id for speaker in speakers))
             if speaker_id == owner:
                 self.owner = person
-            proper = [name for name in names_of(ids) if _WORD.search(name) and name.casefold() not in _ROLE_NAMES]
-            self.size += bool(proper)
-            for name in proper:
+            names = [name for name in names_of(speakers) if _WORD.search(name) and name.casefold() not in _ROLE_NAMES]
+            if names:
+                self.size += 1
+            for name in names:
                 self._add(name, person)
 
-    def knows(self, word: str) -> bool:
-        """Whether a folded word is a speaker's name or first name."""
-        return (word,) in self._by_words
+    def is_name(self, word: str) -> bool:
+        """Return whether a folded word is a speaker's name or first name."""
+        return (word,) in self._people_by_name
 
     def mentions(self, query: str) -> Iterator[SpeakerMention]:
-        found = list(_WORD.finditer(query))
-        words = [tokenizer.fold(match[0]) for match in found]
-        for place, word in enumerate(words):
-            # Only the longest name, since "Ann Lee" does not name Ann Ng.
-            ends = range(min(place + self._longest, len(words)), place, -1)
-            end = next((end for end in ends if tuple(words[place:end]) in self._by_words), place)
-            everyday = end == place + 1 and word in _AMBIGUOUS and not (place and found[place][0].istitle())
-            for person in () if everyday else self._by_words.get(tuple(words[place:end]), ()):
-                yield SpeakerMention(person, found[place].start(), found[end - 1].end())
-        for spelling, person in self._unspaced:
-            if (start := query.find(spelling)) >= 0:
+        """Yield a mention for each person that a query names. A name that several people share mentions them all."""
+        matches = list(_WORD.finditer(query))
+        words = [tokenizer.fold(match[0]) for match in matches]
+        for position, match in enumerate(matches):
+            name = self._longest_name_at(words, position)
+            if not name:
+                continue
+            is_ambiguous = len(name) == 1 and name[0] in _AMBIGUOUS_NAMES
+            if is_ambiguous and not (position > 0 and match[0].istitle()):
+                continue
+            for person in self._people_by_name[name]:
+                yield SpeakerMention(person, match.start(), matches[position + len(name) - 1].end())
+
+        for spelling, person in self._unspaced_names:
+            start = query.find(spelling)
+            if start >= 0:
                 yield SpeakerMention(person, start, start + len(spelling))
 
+    def _longest_name_at(self, words: Sequence[str], start: int) -> tuple[str, ...]:
+        """Return the longest known name that begins at a word, or none. So "Ann Lee" does not also name Ann Ng."""
+        for end in range(min(start + self._max_name_words, len(words)), start, -1):
+            name = tuple(words[start:end])
+            if name in self._people_by_name:
+                return name
+        return ()
+
     def _add(self, name: str, person: Person) -> None:
-        words = _WORD.findall(tokenizer.fold(name)) or [name]
         if len(name) > 1 and tokenizer.is_unspaced(name):
-            self._unspaced.append((name, person))
+            self._unspaced_names.append((name, person))
             return
-        self._by_words.setdefault(tuple(words), []).append(person)
-        self._longest = max(self._longest, len(words))
-        if len(words) > 1 and len(words[0]) > 2 and name.istitle() and name.split()[0].isalpha():
-            self._by_words.setdefault((words[0],), []).append(person)  # A first name.
+
+        words = _WORD.findall(tokenizer.fold(name)) or [name]
+        self._people_by_name.setdefault(tuple(words), []).append(person)
+        self._max_name_words = max(self._max_name_words, len(words))
+
+        is_full_name = len(words) > 1 and name.istitle() and name.split()[0].isalpha()
+        if is_full_name and len(words[0]) >= _MIN_FIRST_NAME_LETTERS:
+            self._people_by_name.setdefault((words[0],), []).append(person)

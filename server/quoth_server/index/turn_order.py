@@ -1,85 +1,123 @@
-"""The order of turns. A thread is a session, or a record that has none."""
+"""The order of the turns in each session, and what is known about each session as a whole.
+
+A record without a session counts as a session of one turn.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain.records import Role
-from quoth_server.index.columns import NOBODY, Columns, State, grown
+from quoth_server.index.columns import NOBODY, Columns, NamedArrays, with_capacity
+
+_ROLE_BITS = 8
 
 
 class TurnOrder:
-    """It sets the columns `before`, `after` and `position`. Its arrays are by thread, and may have spare room."""
+    """The keeper of the columns `before`, `after` and `position`, and of statistics for each session.
+
+    Its own arrays are indexed by session number, and may have spare entries at the end.
+    """
 
     def __init__(self, rows: Columns) -> None:
         self._rows = rows
         self.count = 0
         self.worded = 0
-        """How many have any words."""
         self.total_words = 0
         self.words: NDArray[np.int64] = np.zeros(0, np.int64)
         self.conversational: NDArray[np.bool_] = np.zeros(0, np.bool_)
-        """More than one voice speaks in it. Otherwise it is a note, a document or a log."""
+        """Whether more than one voice speaks in the session. If not, it is a note, a document or a log."""
         self.assisted: NDArray[np.bool_] = np.zeros(0, np.bool_)
-        """An assistant speaks in it."""
-        self._ends: NDArray[np.int32] = np.zeros(0, np.int32)  # One more than the row of its last turn, or 0.
+        """Whether an assistant speaks in the session."""
+        self._ends: NDArray[np.int32] = np.zeros(0, np.int32)  # One more than the session's last row, or 0 for none.
 
     @property
     def nbytes(self) -> int:
+        """The size of the arrays."""
         return self.words.nbytes + self.conversational.nbytes + self.assisted.nbytes + self._ends.nbytes
 
-    def begin(self) -> int:
-        """The number of a new one."""
+    def add_session(self) -> int:
+        """Return the number of a new, empty session."""
         self.count += 1
         return self.count - 1
 
-    def update(self, new: NDArray[np.intp], dead: NDArray[np.intp]) -> None:
-        """Take in some rows and leave out others. Turns that follow on from a thread's last cost only themselves."""
+    def update(self, added: NDArray[np.intp], removed: NDArray[np.intp]) -> None:
+        """Put added rows in their sessions' order, and take removed rows out of it.
+
+        Turns that follow on from a session's last cost only themselves. A session that loses a row, or gains one from
+        before its last, is put in order afresh.
+        """
         rows = self._rows
-        self.words, self.conversational = grown(self.words, self.count), grown(self.conversational, self.count)
-        self.assisted, self._ends = grown(self.assisted, self.count), grown(self._ends, self.count)
-        changed = np.union1d(rows.thread[new], rows.thread[dead])
-        self.worded -= int(np.count_nonzero(self.words[changed]))
-        for some, sign in ((new, 1), (dead, -1)):
-            np.add.at(self.words, rows.thread[some], words := sign * rows.words[some].astype(np.int64))
-            self.total_words += int(words.sum())
-        self.worded += int(np.count_nonzero(self.words[changed]))
+        self.words = with_capacity(self.words, self.count)
+        self.conversational = with_capacity(self.conversational, self.count)
+        self.assisted = with_capacity(self.assisted, self.count)
+        self._ends = with_capacity(self._ends, self.count)
 
-        last = self._ends[rows.thread[new]] - 1
-        late = new[(last != NOBODY) & (rows.time[new] < rows.time[last])]  # It may belong anywhere in its thread.
-        if len(afresh := np.union1d(rows.thread[late], rows.thread[dead])):
-            self._ends[afresh], self.conversational[afresh], self.assisted[afresh] = 0, False, False
-            new = np.union1d(new, np.flatnonzero(np.isin(rows.thread, afresh) & rows.alive))
-        rows.before[new], rows.position[new] = NOBODY, 0
-        ends = self._ends[changed]
-        self._link(np.union1d(ends[ends > 0] - 1, new))
+        changed_sessions = np.union1d(rows.thread[added], rows.thread[removed])
+        self.worded -= int(np.count_nonzero(self.words[changed_sessions]))
+        self._count_words(added, sign=1)
+        self._count_words(removed, sign=-1)
+        self.worded += int(np.count_nonzero(self.words[changed_sessions]))
 
-    def state(self) -> State:
+        last_rows = self._ends[rows.thread[added]] - 1
+        out_of_order = added[(last_rows != NOBODY) & (rows.time[added] < rows.time[last_rows])]
+        reordered_sessions = np.union1d(rows.thread[out_of_order], rows.thread[removed])
+        unplaced = added
+        if len(reordered_sessions):
+            self._ends[reordered_sessions] = 0
+            self.conversational[reordered_sessions] = False
+            self.assisted[reordered_sessions] = False
+            unplaced = np.union1d(added, np.flatnonzero(np.isin(rows.thread, reordered_sessions) & rows.alive))
+
+        rows.before[unplaced] = NOBODY
+        rows.position[unplaced] = 0
+        ends = self._ends[changed_sessions]
+        self._chain(np.union1d(ends[ends > 0] - 1, unplaced))
+
+    def to_arrays(self) -> NamedArrays:
+        """Return a copy of the arrays, without their spare entries."""
         arrays = {
-            "words": self.words,
+            "word_counts": self.words,
             "conversational": self.conversational,
-            "assisted": self.assisted,
+            "has_assistant": self.assisted,
             "ends": self._ends,
         }
         return {name: array[: self.count].copy() for name, array in arrays.items()}
 
-    def restore(self, state: State) -> None:
-        self.words, self._ends = state["words"], state["ends"]
-        self.conversational, self.assisted = state["conversational"], state["assisted"]
-        self.count, self.total_words = len(self.words), int(self.words.sum())
+    def load_arrays(self, arrays: NamedArrays) -> None:
+        """Take over the result of `to_arrays`."""
+        self.words = arrays["word_counts"]
+        self.conversational = arrays["conversational"]
+        self.assisted = arrays["has_assistant"]
+        self._ends = arrays["ends"]
+        self.count = len(self.words)
+        self.total_words = int(self.words.sum())
         self.worded = int(np.count_nonzero(self.words))
 
-    def _link(self, members: NDArray[np.intp]) -> None:
-        """Each thread's members are its last turns, of which the first is in its place already."""
+    def _count_words(self, changed_rows: NDArray[np.intp], sign: int) -> None:
+        """Add the words of some rows to their sessions' counts, or subtract them if `sign` is -1."""
+        changes = sign * self._rows.words[changed_rows].astype(np.int64)
+        np.add.at(self.words, self._rows.thread[changed_rows], changes)
+        self.total_words += int(changes.sum())
+
+    def _chain(self, tail: NDArray[np.intp]) -> None:
+        """Link rows to their neighbours, and note who speaks in them.
+
+        `tail` holds the last rows of some sessions. The earliest of each session already has its `before` and its
+        `position`.
+        """
         rows = self._rows
-        members = members[np.lexsort((rows.time[members], rows.thread[members]))]  # Stable, so arrival breaks ties.
-        thread = rows.thread[members]
-        opens = np.diff(thread, prepend=NOBODY) != 0
-        closes, opening = np.roll(opens, -1), np.flatnonzero(opens)[opens.cumsum() - 1]
-        rows.before[members] = np.where(opens, rows.before[members], np.roll(members, 1))
-        rows.after[members] = np.where(closes, NOBODY, np.roll(members, -1))
-        turns = np.cumsum(np.diff(rows.seq[members], prepend=0) != 0)
-        rows.position[members] = rows.position[members[opening]] + turns - turns[opening]
-        voice = rows.speaker[members].astype(np.int64) << 8 | rows.role[members]
-        self.conversational[thread[~opens & (np.diff(voice, prepend=0) != 0)]] = True
-        self.assisted[thread[rows.role[members] == Role.ASSISTANT]] = True
-        self._ends[thread[closes]] = members[closes] + 1
+        tail = tail[np.lexsort((rows.time[tail], rows.thread[tail]))]  # The sort is stable, so arrival breaks ties.
+        sessions = rows.thread[tail]
+        is_first = np.diff(sessions, prepend=NOBODY) != 0
+        is_last = np.roll(is_first, -1)
+        session_starts = np.flatnonzero(is_first)[is_first.cumsum() - 1]  # Where in `tail` each row's session begins.
+
+        rows.before[tail] = np.where(is_first, rows.before[tail], np.roll(tail, 1))
+        rows.after[tail] = np.where(is_last, NOBODY, np.roll(tail, -1))
+        turn_numbers = np.cumsum(np.diff(rows.seq[tail], prepend=0) != 0)
+        rows.position[tail] = rows.position[tail[session_starts]] + turn_numbers - turn_numbers[session_starts]
+
+        voices = rows.speaker[tail].astype(np.int64) << _ROLE_BITS | rows.role[tail]  # A voice is a speaker in a role.
+        self.conversational[sessions[~is_first & (np.diff(voices, prepend=0) != 0)]] = True
+        self.assisted[sessions[rows.role[tail] == Role.ASSISTANT]] = True
+        self._ends[sessions[is_last]] = tail[is_last] + 1

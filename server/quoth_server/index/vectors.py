@@ -1,8 +1,6 @@
-"""A bit for each dimension of each vector: on which side of the scope's centre it lies.
+"""A scope's vectors, and the binary codes that speed up a search of many.
 
-Comparing those with a query's signs reads an eighth of the bytes, and tells which vectors are worth an exact look.
-
-A scope's vectors: a signed byte a dimension, in the database and in memory alike.
+A vector has one signed byte for each dimension, in the database and in memory alike.
 """
 
 import math
@@ -12,193 +10,259 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.index.columns import State, grown
+from quoth_server.index.columns import NamedArrays, with_capacity
 from quoth_server.models.interface import CORES, Floats
 
-TILE_ROWS = 16_384  # What is worked on at once stays in the processor's cache.
+QuantisedVectors = NDArray[np.int8]
+
+TILE_ROWS = 16_384
+"""How many binary codes are worked on at once, which is few enough to stay in the processor's cache."""
+BLOCK_ROWS = TILE_ROWS
+"""How many vectors share one array. Growing the matrix copies at most one such block."""
+MAX_EXACT_ROWS = 3 * BLOCK_ROWS
+"""With no more vectors than this, scanning them all is as quick as going by their binary codes."""
+
+scan_pool = ThreadPoolExecutor(CORES, "quoth-scan")
+"""The threads that share the work of a scan."""
+
+_MAX_BYTE = 127
+_WORD_BITS = 64
+_ROWS_PER_ENCODING_STEP = 4096
+_PICKING_COST = 8  # Picking out more than one row in this many costs more than scanning them all.
+# Where a sample's rows lie, from 0 to 1. By the golden ratio, since a stride might pick only one speaker's turns.
+_SAMPLE_POSITIONS = np.sort(np.arange(2_000) * 0.6180339887 % 1)
 # The sign of a dimension in which the query is near zero is noise. Leaving out the weakest 40% loses less than half as
 # many of the true nearest as comparing them all does.
-_COMPARED = 0.6
-_CENTRE_STEP = 1 / 512  # Far more than any one of the thousands of vectors adds, so an erased one leaves no trace.
+_COMPARED_SHARE = 0.6
+# The centre is rounded to this. It is far more than any one of thousands of vectors adds, so an erased vector leaves no
+# trace there.
+_CENTRE_STEP = 1 / 512
 
 
-class BinaryCodes:
-    def __init__(self, centre: Floats) -> None:
-        self._centre = np.asarray(np.rint(centre / _CENTRE_STEP) * _CENTRE_STEP, np.float32)
-        # By tile, word and row, so that NumPy's inner loops run along rows.
-        self._tiles: NDArray[np.uint64] = np.zeros((0, -(-len(centre) // 64), TILE_ROWS), np.uint64)
-
-    @property
-    def nbytes(self) -> int:
-        return self._tiles.nbytes
-
-    def grow(self, rows: int) -> None:
-        self._tiles = grown(self._tiles, -(-rows // TILE_ROWS))
-
-    def set(self, rows: NDArray[np.intp], vectors: Floats) -> None:
-        """They have a length of one, or of zero."""
-        self._tiles[rows // TILE_ROWS, :, rows % TILE_ROWS] = _packed(vectors > self._centre)
-
-    def masks(self, query: Floats) -> NDArray[np.uint64]:
-        """The bits that are opposite to a query's, and those of its stronger dimensions."""
-        # What all texts share, which is most of an E5 vector, says nothing of which are nearest.
-        along = float(query @ self._centre) / max(float(self._centre @ self._centre), 1e-9)
-        own = query - self._centre * min(along, 1) * float(np.linalg.norm(self._centre))
-        strong = np.abs(own) >= np.sort(np.abs(own))[-math.ceil(len(own) * _COMPARED)]
-        return _packed(np.stack([own < 0, strong]))[:, :, None]
-
-    def agreement(self, masks: NDArray[np.uint64], rows: range, out: NDArray[np.uint16]) -> None:
-        """For some rows that begin a tile, in how many of a query's stronger dimensions each is on its side."""
-        opposite, compared = masks
-        total = np.min_scalar_type(np.bitwise_count(compared).sum())  # Bytes add up as bytes several times quicker.
-        for start in range(rows.start, rows.stop, TILE_ROWS):
-            same = self._tiles[start // TILE_ROWS, :, : rows.stop - start] ^ opposite
-            same &= compared
-            out[start : start + same.shape[1]] = np.bitwise_count(same).sum(axis=0, dtype=total)
-
-    def state(self) -> State:
-        return {"centre": self._centre, "tiles": self._tiles}
-
-    @classmethod
-    def restored(cls, state: State) -> "BinaryCodes":
-        signs = cls(state["centre"])
-        signs._tiles = state["tiles"]
-        return signs
+def quantise(vectors: Floats) -> QuantisedVectors:
+    """Scale each vector to fill a signed byte, and round it. Its direction survives to a cosine of 0.9999."""
+    return np.asarray(np.rint(vectors * (_MAX_BYTE / np.abs(vectors).max(axis=-1, keepdims=True))), np.int8)
 
 
-def _packed(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    return np.packbits(np.pad(bits, ((0, 0), (0, -bits.shape[1] % 64))), axis=1).view(np.uint64)
-
-
-Bytes = NDArray[np.int8]
-
-BLOCK_ROWS = TILE_ROWS
-"""Growth copies at most one block."""
-EXACT_ROWS = 3 * BLOCK_ROWS
-"""With no more vectors than this, scanning them all is as quick as going by their signs."""
-# Where a sample's rows lie, from 0 to 1. By the golden ratio, since a stride might pick only one speaker's turns.
-_SAMPLE = np.sort(np.arange(2_000) * 0.6180339887 % 1)
-
-scanners = ThreadPoolExecutor(CORES, "quoth-scan")
-
-
-def quantise(vectors: Floats) -> Bytes:
-    """Each row is scaled to fill a signed byte. Its direction survives to a cosine of 0.9999."""
-    return np.asarray(np.rint(vectors * (127 / np.abs(vectors).max(axis=-1, keepdims=True))), np.int8)
-
-
-class Matrix:
-    """Rows of vectors. One that is not set has a cosine of zero with everything."""
+class VectorMatrix:
+    """A growing matrix of quantised vectors, one to a row. A row that is not set has a cosine of zero with anything."""
 
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
-        self.signs: BinaryCodes | None = None
-        self._rows = 0
-        self._blocks: list[Bytes] = []
-        self._inverse_lengths: Floats = np.zeros(0, np.float32)
-        self._sample: tuple[Bytes, Floats] | None = None  # Kept until the rows change, since picking it is slow.
+        self.codes: BinaryCodes | None = None
+        """The binary codes, once there are more than `MAX_EXACT_ROWS` vectors."""
+        self._row_count = 0
+        self._blocks: list[QuantisedVectors] = []
+        self._inverse_lengths: Floats = np.zeros(0, np.float32)  # Zero for a row that is not set.
+        self._sample: tuple[QuantisedVectors, Floats] | None = None  # Kept until a row changes: picking it is slow.
 
     def __len__(self) -> int:
-        return self._rows
+        return self._row_count
 
     @property
     def nbytes(self) -> int:
-        parts = (self._inverse_lengths, *self._blocks, *(self._sample or ()), self.signs)
-        return sum(part.nbytes for part in parts if part is not None)
+        """The size of all the arrays."""
+        total = self._inverse_lengths.nbytes + sum(block.nbytes for block in self._blocks)
+        if self._sample:
+            total += sum(array.nbytes for array in self._sample)
+        if self.codes:
+            total += self.codes.nbytes
+        return total
 
-    def grow(self, rows: int) -> None:
-        self._rows, self._inverse_lengths = rows, grown(self._inverse_lengths, rows)
+    def grow(self, row_count: int) -> None:
+        """Extend the matrix to `row_count` rows. The new rows are not set."""
+        self._row_count = row_count
+        self._inverse_lengths = with_capacity(self._inverse_lengths, row_count)
         self._sample = None
-        for number in range(max(len(self._blocks) - 1, 0), -(-rows // BLOCK_ROWS)):
+
+        last_block = max(len(self._blocks) - 1, 0)
+        for number in range(last_block, math.ceil(row_count / BLOCK_ROWS)):
             if number == len(self._blocks):
                 self._blocks.append(np.zeros((0, self.dimensions), np.int8))
-            self._blocks[number] = grown(self._blocks[number], min(rows - number * BLOCK_ROWS, BLOCK_ROWS))[:BLOCK_ROWS]
-        if self.signs:
-            self.signs.grow(rows)
+            rows_in_block = min(row_count - number * BLOCK_ROWS, BLOCK_ROWS)
+            self._blocks[number] = with_capacity(self._blocks[number], rows_in_block)[:BLOCK_ROWS]
+        if self.codes:
+            self.codes.grow(row_count)
 
-    def set(self, rows: NDArray[np.intp], vectors: Bytes) -> None:
-        """A vector of zeros unsets its row."""
+    def set(self, rows: NDArray[np.intp], vectors: QuantisedVectors) -> None:
+        """Store a vector in each of some rows. A vector of zeros unsets its row."""
         self._sample = None
-        lengths = np.linalg.norm(floats := vectors.astype(np.float32), axis=1)
-        self._inverse_lengths[rows] = inverse = (lengths > 0) / np.maximum(lengths, 1)
-        numbers = rows // BLOCK_ROWS
-        for number in np.unique(numbers):
-            self._blocks[number][rows[numbers == number] % BLOCK_ROWS] = vectors[numbers == number]
-        if self.signs:
-            self.signs.set(rows, floats * inverse[:, None])
+        floats = vectors.astype(np.float32)
+        lengths = np.linalg.norm(floats, axis=1)
+        inverse_lengths = (lengths > 0) / np.maximum(lengths, 1)
+        self._inverse_lengths[rows] = inverse_lengths
 
-    def sign(self) -> None:
-        """Begin to keep signs, if there are now enough vectors to need them."""
-        if self.signs or self._rows <= EXACT_ROWS or len(rows := np.flatnonzero(self._inverse_lengths)) <= EXACT_ROWS:
+        block_numbers = rows // BLOCK_ROWS
+        for number in np.unique(block_numbers):
+            in_block = block_numbers == number
+            self._blocks[number][rows[in_block] % BLOCK_ROWS] = vectors[in_block]
+        if self.codes:
+            self.codes.set(rows, floats * inverse_lengths[:, None])
+
+    def build_codes_if_large(self) -> None:
+        """Start keeping binary codes, if there are now enough vectors to need them."""
+        if self.codes or self._row_count <= MAX_EXACT_ROWS:
             return
-        runs = np.array_split(rows, len(rows) // 4096)
-        signs = BinaryCodes(np.mean([self._units(run).mean(axis=0) for run in runs], axis=0))
-        signs.grow(self._rows)
-        for run in runs:
-            signs.set(run, self._units(run))
-        self.signs = signs
+        set_rows = np.flatnonzero(self._inverse_lengths)
+        if len(set_rows) <= MAX_EXACT_ROWS:
+            return
+
+        steps = np.array_split(set_rows, len(set_rows) // _ROWS_PER_ENCODING_STEP)
+        codes = BinaryCodes(centre=np.mean([self._unit_vectors(rows).mean(axis=0) for rows in steps], axis=0))
+        codes.grow(self._row_count)
+        for rows in steps:
+            codes.set(rows, self._unit_vectors(rows))
+        self.codes = codes
 
     def cosines(self, query: Floats) -> Floats:
-        """Not through BLAS: in float32 it takes four times the memory, and its threads spin on after each call."""
-        coarse, rows = quantise(query)[None], self._rows
-        products = np.empty(rows, np.float32)
+        """Return the cosine of every row with a query.
 
-        def scan(start: int, block: Bytes) -> None:
-            products[start : start + BLOCK_ROWS] = np.asarray(numkong.cdist(coarse, block[: rows - start], "dot"))
+        This does not go through BLAS, which in float32 takes four times the memory, and whose threads spin on after
+        each call.
+        """
+        quantised_query = quantise(query)[None]
+        row_count = self._row_count
+        products = np.empty(row_count, np.float32)
 
-        each = scanners.map if len(self._blocks) > 1 else map
-        list(each(scan, range(0, rows, BLOCK_ROWS), self._blocks))
-        products *= self._inverse_lengths[:rows]
-        products /= np.linalg.norm(coarse.astype(np.float32))
+        def scan_block(start: int, block: QuantisedVectors) -> None:
+            block_products = numkong.cdist(quantised_query, block[: row_count - start], "dot")
+            products[start : start + BLOCK_ROWS] = np.asarray(block_products)
+
+        map_blocks = scan_pool.map if len(self._blocks) > 1 else map
+        list(map_blocks(scan_block, range(0, row_count, BLOCK_ROWS), self._blocks))
+
+        products *= self._inverse_lengths[:row_count]
+        products /= np.linalg.norm(quantised_query.astype(np.float32))
         return products
 
-    def cosines_of(self, rows: NDArray[np.intp], query: Floats) -> Floats:
-        """Of some rows, given in order."""
-        if len(rows) > self._rows // 8:  # Picking them out would cost more than it saves.
+    def cosines_for_rows(self, rows: NDArray[np.intp], query: Floats) -> Floats:
+        """Return the cosines of some rows with a query. The rows must be in ascending order."""
+        if len(rows) > self._row_count // _PICKING_COST:
             return self.cosines(query)[rows]
-        return _cosines(*self.take(rows), query)
+        vectors, inverse_lengths = self.take(rows)
+        return _cosines(vectors, inverse_lengths, query)
 
     def sampled_cosines(self, query: Floats) -> Floats:
-        """Of a spread of the rows that are set."""
+        """Return the cosines of a query with an evenly spread sample of the rows that are set."""
         if self._sample is None:
-            rows = (_SAMPLE * self._rows).astype(np.intp)
+            rows = (_SAMPLE_POSITIONS * self._row_count).astype(np.intp)
             self._sample = self.take(rows[self._inverse_lengths[rows] > 0])
-        return _cosines(*self._sample, query)
+        vectors, inverse_lengths = self._sample
+        return _cosines(vectors, inverse_lengths, query)
 
-    def between(self, row: int, other: int) -> float | None:
-        """The cosine of two rows, if both are set."""
-        scale = float(self._inverse_lengths[row]) * float(self._inverse_lengths[other])
-        first, second = (self._blocks[one // BLOCK_ROWS][one % BLOCK_ROWS] for one in (row, other))
-        return scale * float(first.astype(np.int32) @ second) if scale else None
+    def cosine_between(self, row: int, other_row: int) -> float | None:
+        """Return the cosine of two rows, or None if either is not set."""
+        scale = float(self._inverse_lengths[row]) * float(self._inverse_lengths[other_row])
+        if not scale:
+            return None
+        vector = self._blocks[row // BLOCK_ROWS][row % BLOCK_ROWS]
+        other_vector = self._blocks[other_row // BLOCK_ROWS][other_row % BLOCK_ROWS]
+        return scale * float(vector.astype(np.int32) @ other_vector)
 
-    def take(self, rows: NDArray[np.intp]) -> tuple[Bytes, Floats]:
-        """Copies of some rows, given in order, and one over the length of each."""
-        picked, within = np.empty((len(rows), self.dimensions), np.int8), rows % BLOCK_ROWS
-        cuts = rows.searchsorted(np.arange(len(self._blocks) + 1) * BLOCK_ROWS).tolist()
-        for block, start, end in zip(self._blocks, cuts, cuts[1:], strict=False):
+    def take(self, rows: NDArray[np.intp]) -> tuple[QuantisedVectors, Floats]:
+        """Return copies of some rows' vectors, and one over the length of each. The rows must be in ascending order."""
+        vectors = np.empty((len(rows), self.dimensions), np.int8)
+        rows_in_block = rows % BLOCK_ROWS
+        block_starts = rows.searchsorted(np.arange(len(self._blocks) + 1) * BLOCK_ROWS).tolist()
+        for block, start, end in zip(self._blocks, block_starts, block_starts[1:], strict=False):
             if start < end:
-                block.take(within[start:end], 0, picked[start:end], "clip")  # In the default mode, `out` is buffered.
-        return picked, self._inverse_lengths[rows]
+                # In the default mode, NumPy would write to `out` through a buffer.
+                block.take(rows_in_block[start:end], axis=0, out=vectors[start:end], mode="clip")
+        return vectors, self._inverse_lengths[rows]
 
-    def state(self) -> State:
-        """The large arrays are not copied. A row that is set meanwhile is set again when the log is replayed."""
-        blocks = {str(number): block for number, block in enumerate(self._blocks)}
-        signs = self.signs.state() if self.signs else {}
-        return {"inverse_lengths": self._inverse_lengths[: self._rows].copy(), **blocks, **signs}
+    def to_arrays(self) -> NamedArrays:
+        """Return the arrays, with each block under its number.
 
-    def restore(self, state: State) -> None:
-        self._inverse_lengths, self._rows = state["inverse_lengths"], len(state["inverse_lengths"])
-        self._blocks = [state[str(number)] for number in range(-(-self._rows // BLOCK_ROWS))]
-        self.signs = BinaryCodes.restored(state) if "centre" in state else None
+        The large ones are not copied. A row that is set while they are being saved is set again when the change log is
+        replayed.
+        """
+        arrays: NamedArrays = {"inverse_lengths": self._inverse_lengths[: self._row_count].copy()}
+        for number, block in enumerate(self._blocks):
+            arrays[str(number)] = block
+        if self.codes:
+            arrays |= self.codes.to_arrays()
+        return arrays
 
-    def _units(self, rows: NDArray[np.intp]) -> Floats:
-        picked, inverse_lengths = self.take(rows)
-        return np.asarray(picked * inverse_lengths[:, None], np.float32)
+    def load_arrays(self, arrays: NamedArrays) -> None:
+        """Take over the result of `to_arrays`."""
+        self._inverse_lengths = arrays["inverse_lengths"]
+        self._row_count = len(self._inverse_lengths)
+        self._blocks = [arrays[str(number)] for number in range(math.ceil(self._row_count / BLOCK_ROWS))]
+        self.codes = BinaryCodes.from_arrays(arrays) if "centre" in arrays else None
+
+    def _unit_vectors(self, rows: NDArray[np.intp]) -> Floats:
+        vectors, inverse_lengths = self.take(rows)
+        return np.asarray(vectors * inverse_lengths[:, None], np.float32)
 
 
-def _cosines(picked: Bytes, inverse_lengths: Floats, query: Floats) -> Floats:
-    if not len(picked):
+class BinaryCodes:
+    """One bit for each dimension of each vector, which says on which side of the scope's centre it lies.
+
+    Comparing the bits with a query's reads an eighth of the bytes, and tells which vectors are worth an exact look.
+    """
+
+    def __init__(self, centre: Floats) -> None:
+        self._centre = np.asarray(np.rint(centre / _CENTRE_STEP) * _CENTRE_STEP, np.float32)
+        words_per_code = math.ceil(len(centre) / _WORD_BITS)
+        # Indexed by tile, 64-bit word and row, so that NumPy's inner loops run along rows.
+        self._tiles: NDArray[np.uint64] = np.zeros((0, words_per_code, TILE_ROWS), np.uint64)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the codes."""
+        return self._tiles.nbytes
+
+    def grow(self, row_count: int) -> None:
+        """Make room for `row_count` codes."""
+        self._tiles = with_capacity(self._tiles, math.ceil(row_count / TILE_ROWS))
+
+    def set(self, rows: NDArray[np.intp], vectors: Floats) -> None:
+        """Store the codes of some rows' vectors, each of which has a length of one or of zero."""
+        self._tiles[rows // TILE_ROWS, :, rows % TILE_ROWS] = _pack_bits(vectors > self._centre)
+
+    def query_masks(self, query: Floats) -> NDArray[np.uint64]:
+        """Return two masks for `count_agreement`: the opposite of a query's code, and its stronger dimensions."""
+        # What all texts share, which is most of an E5 vector, says nothing of which are nearest. So it is taken away.
+        along_centre = float(query @ self._centre) / max(float(self._centre @ self._centre), 1e-9)
+        centred = query - self._centre * min(along_centre, 1) * float(np.linalg.norm(self._centre))
+
+        strengths = np.abs(centred)
+        is_compared = strengths >= np.sort(strengths)[-math.ceil(len(centred) * _COMPARED_SHARE)]
+        return _pack_bits(np.stack([centred < 0, is_compared]))[:, :, None]
+
+    def count_agreement(self, masks: NDArray[np.uint64], rows: range, out: NDArray[np.uint16]) -> None:
+        """Write to `out` in how many of a query's stronger dimensions each row is on the same side as the query.
+
+        `rows` must begin at the start of a tile.
+        """
+        opposite, compared = masks
+        sum_type = np.min_scalar_type(np.bitwise_count(compared).sum())  # Bytes add up as bytes several times quicker.
+        for start in range(rows.start, rows.stop, TILE_ROWS):
+            same = self._tiles[start // TILE_ROWS, :, : rows.stop - start] ^ opposite
+            same &= compared
+            out[start : start + same.shape[1]] = np.bitwise_count(same).sum(axis=0, dtype=sum_type)
+
+    def to_arrays(self) -> NamedArrays:
+        """Return the centre and the codes, without copying them."""
+        return {"centre": self._centre, "tiles": self._tiles}
+
+    @classmethod
+    def from_arrays(cls, arrays: NamedArrays) -> "BinaryCodes":
+        """Rebuild the codes from the result of `to_arrays`."""
+        codes = cls(arrays["centre"])
+        codes._tiles = arrays["tiles"]
+        return codes
+
+
+def _cosines(vectors: QuantisedVectors, inverse_lengths: Floats, query: Floats) -> Floats:
+    if not len(vectors):
         return np.zeros(0, np.float32)
-    coarse = quantise(query)[None]
-    products = np.asarray(numkong.cdist(coarse, picked, "dot"), np.float32)[0]
-    return np.asarray(products * inverse_lengths / np.linalg.norm(coarse.astype(np.float32)), np.float32)
+    quantised_query = quantise(query)[None]
+    products = np.asarray(numkong.cdist(quantised_query, vectors, "dot"), np.float32)[0]
+    return np.asarray(products * inverse_lengths / np.linalg.norm(quantised_query.astype(np.float32)), np.float32)
+
+
+def _pack_bits(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Pack each row of bits into 64-bit words, padded with zeros."""
+    padding = -bits.shape[1] % _WORD_BITS
+    return np.packbits(np.pad(bits, ((0, 0), (0, padding))), axis=1).view(np.uint64)

@@ -1,4 +1,4 @@
-"""The embedder that the database names, kept loaded, and replaced when a reindex names another."""
+"""The embedder that the database's vectors come from. It stays loaded, and is replaced when a reindex names another."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from quoth_server.domain.models import ModelSpec, StoredModel
 from quoth_server.domain.scopes import Scope
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder, specify
-from quoth_server.models.plugins import PREFIX
+from quoth_server.models.plugins import PLUGIN_PREFIX
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.store import vectors
 from quoth_server.store.database import Database
@@ -21,73 +21,100 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class LoadedEmbedder:
+    """An embedder that is ready for use, with the id under which the database stores its vectors."""
+
     model_id: int
     encoder: EmbedderPool
     meter: UsageMeter
 
     def count(self, scope: Scope, texts: Collection[str]) -> None:
-        """Note that these are embedded for a scope."""
+        """Add the embedding of some texts to a scope's usage."""
         self.meter.add(self.encoder.spec.name, scope, texts)
 
 
 class CurrentEmbedder:
-    def __init__(self, database: Database, host: RuntimeOptions, loaded: LoadedEmbedder) -> None:
-        self._database, self._host, self.meter = database, host, loaded.meter
+    """The holder of the database's active embedder in this process."""
+
+    def __init__(self, database: Database, options: RuntimeOptions, loaded: LoadedEmbedder) -> None:
         self.loaded = loaded
-        """The model last used, which a reindex may have replaced since."""
-        self._loading = asyncio.Lock()
+        """The embedder that was last used. A reindex may have replaced it since, which `get` finds out."""
+        self.meter = loaded.meter
+        self._database = database
+        self._options = options
+        self._load_lock = asyncio.Lock()
 
     @classmethod
     async def open(
         cls, database: Database, wanted: ModelSpec | None, host: RuntimeOptions, meter: UsageMeter
     ) -> "CurrentEmbedder":
-        """Load `wanted`, which must be the database's model; if None, load whichever that is."""
+        """Load the database's embedder. If `wanted` is given, refuse a database that has another.
+
+        A database that has none yet adopts `wanted`, or else the default.
+        """
         stored = await vectors.active_model(database)
         spec = wanted or (stored.spec if stored else ModelSpec(DEFAULT_EMBEDDER))
         if stored and stored.spec.fingerprint != spec.fingerprint:
-            raise _mismatch(database, stored, spec)
-        encoder = await load_encoder(spec, host)
-        stored = stored or await vectors.adopt_model(database, spec, encoder.probe)
-        return cls(database, host, _checked(database, stored, encoder, meter))
+            raise _mismatch_error(database, stored, spec)
+
+        pool = await load_encoder(spec, host)
+        stored = stored or await vectors.adopt_model(database, spec, pool.probe)
+        _check_same_model(database, stored, pool)
+        return cls(database, host, LoadedEmbedder(stored.id, pool, meter))
 
     async def current(self, model_id: int | None = None) -> LoadedEmbedder:
-        """The database's model. Pass a scope's `model_id` to skip asking the database when nothing has changed."""
-        if model_id != self.loaded.model_id:
-            async with self._loading:
-                stored = await vectors.active_model(self._database)
-                if stored and stored.id != self.loaded.model_id:
-                    log.info("A reindex changed the embedder to %s; loading it", stored.spec)
-                    # The old encoder is left to its last users. Its threads end when it is collected.
-                    encoder = await load_encoder(stored.spec, self._host)
-                    self.loaded = _checked(self._database, stored, encoder, self.meter)
+        """Return the database's embedder, loading it first if a reindex has changed it.
+
+        Pass a scope's `model_id` to skip asking the database when that model is the one loaded.
+        """
+        if model_id == self.loaded.model_id:
+            return self.loaded
+
+        async with self._load_lock:
+            stored = await vectors.active_model(self._database)
+            if stored and stored.id != self.loaded.model_id:
+                log.info("A reindex changed the embedder to %s; loading it", stored.spec)
+                pool = await load_encoder(stored.spec, self._options)
+                _check_same_model(self._database, stored, pool)
+                # The old pool is left to its last users. Its threads end when it is garbage collected.
+                self.loaded = LoadedEmbedder(stored.id, pool, self.meter)
         return self.loaded
 
     def close(self) -> None:
+        """Stop the loaded embedder's threads."""
         self.loaded.encoder.close()
 
 
 async def load_encoder(spec: ModelSpec, host: RuntimeOptions) -> EmbedderPool:
+    """Load an embedder and give it its threads, without blocking the event loop."""
     return await asyncio.to_thread(lambda: EmbedderPool(load_embedder(spec, host), spec))
 
 
-def _checked(database: Database, stored: StoredModel, encoder: EmbedderPool, meter: UsageMeter) -> LoadedEmbedder:
-    if stored.spec.fingerprint != encoder.spec.fingerprint or not encoder.agrees_with(stored.probe):
-        encoder.close()
-        raise _mismatch(database, stored, encoder.spec)
-    return LoadedEmbedder(stored.id, encoder, meter)
+def _check_same_model(database: Database, stored: StoredModel, pool: EmbedderPool) -> None:
+    """Close the pool and raise, unless it gives the same vectors as the model that the data was indexed with."""
+    if stored.spec.fingerprint != pool.spec.fingerprint or not pool.agrees_with(stored.probe):
+        pool.close()
+        raise _mismatch_error(database, stored, pool.spec)
 
 
-def _mismatch(database: Database, stored: StoredModel, wanted: ModelSpec) -> ServiceError:
-    named = ["--plugin", "MODULE:OBJECT"] if wanted.name.startswith(PREFIX) else ["--embedder", wanted.name]
-    command = ["quoth", "reindex", *named]
-    if wanted.url:
-        command += ["--embedder-url", wanted.url]
-    if wanted != specify(wanted.name, None, None, wanted.url):
-        command += ["--query-prefix", wanted.query_prefix, "--document-prefix", wanted.document_prefix]
-    if database.file:
-        command += ["--data", str(database.file.parent)]
+def _mismatch_error(database: Database, stored: StoredModel, wanted: ModelSpec) -> ServiceError:
     if stored.spec.fingerprint == wanted.fingerprint:
         problem = f"{wanted} no longer gives the vectors that this data was indexed with; restore that model"
     else:
         problem = f"this data was indexed with {stored.spec}, not {wanted}; leave the embedder unset to keep it"
-    return ServiceError(Reason.MODEL_MISMATCH, f"{problem}, or run: {shlex.join(command)}")
+    return ServiceError(Reason.MODEL_MISMATCH, f"{problem}, or run: {_reindex_command(database, wanted)}")
+
+
+def _reindex_command(database: Database, spec: ModelSpec) -> str:
+    """Return the shell command that switches a database to a model."""
+    command = ["quoth", "reindex"]
+    if spec.name.startswith(PLUGIN_PREFIX):
+        command += ["--plugin", "MODULE:OBJECT"]
+    else:
+        command += ["--embedder", spec.name]
+    if spec.url:
+        command += ["--embedder-url", spec.url]
+    if spec != specify(spec.name, query_prefix=None, document_prefix=None, url=spec.url):
+        command += ["--query-prefix", spec.query_prefix, "--document-prefix", spec.document_prefix]
+    if database.file:
+        command += ["--data", str(database.file.parent)]
+    return shlex.join(command)

@@ -1,4 +1,4 @@
-"""An embedder off the event loop, with separate threads for queries, small writes and bulk work."""
+"""Running an embedder off the event loop, with separate threads for queries, small writes and bulk work."""
 
 import asyncio
 import contextlib
@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.models import ModelSpec
-from quoth_server.models.interface import Embedder, Floats
+from quoth_server.models.interface import Embedder, Floats, unavailable_error
 
-# The first is the stored probe, so it must never change. They have nothing to do with one another.
-_PROBES = (
+# Sentences that have nothing to do with one another. The vector of the first is the stored probe, so it must never
+# change.
+_PROBE_TEXTS = (
     "The ferry to the island leaves at a quarter past seven.",
     "She sharpened the chisel before cutting the joint.",
     "Quarterly invoices are paid within thirty days.",
@@ -24,74 +24,92 @@ _PROBES = (
     "I think my brother has finally learned to whistle.",
 )
 # Between int8 ONNX and float32 torch the probe's cosine is 0.99; between MiniLM's sibling models it is under 0.9.
-_SAME_MODEL = 0.95
-_SPECIAL_TOKEN_BYTES = 8
+_SAME_MODEL_COSINE = 0.95
+_SPECIAL_TOKEN_BYTES = 8  # What the tokens that a model adds to each text count for in a batch.
+_MIN_QUERY_THREADS = 2
 _BULK_NICENESS = 10
 
 
 class EmbedderPool:
-    """Gives vectors of length one."""
+    """An embedder with the threads that run it. It adds the model's prefixes, and returns vectors of length one."""
 
     def __init__(self, embedder: Embedder, spec: ModelSpec) -> None:
-        """Blocks while it tries the model out."""
-        self.spec, self.placement = spec, embedder.placement
+        """Try the model out on a few sentences, which blocks."""
+        self.spec = spec
+        self.placement = embedder.placement
         self._embedder = embedder
-        self.dimensions = 0
-        probes = self._embed([spec.document_prefix + text for text in _PROBES], query=False)
+
+        self.dimensions = 0  # Until it is known, `_embed` accepts vectors of any size.
+        probes = self._embed([spec.document_prefix + text for text in _PROBE_TEXTS], query=False)
         self.dimensions = probes.shape[1]
         self._probe: Floats = probes[0]
         self.unrelated = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
-        """The cosine of texts that have nothing in common: near 0 for MiniLM, and 0.7 for E5."""
-        self._queries = ThreadPoolExecutor(max(2, self.placement.workers), "quoth-query")
-        self._urgent = ThreadPoolExecutor(1, "quoth-urgent")
-        self._bulk = ThreadPoolExecutor(self.placement.workers, "quoth-bulk", _yield_to_other_threads)
+        """The mean cosine of texts that have nothing in common: near 0 for MiniLM, and 0.7 for E5."""
+
+        workers = self.placement.workers
+        self._query_threads = ThreadPoolExecutor(max(_MIN_QUERY_THREADS, workers), "quoth-query")
+        self._urgent_threads = ThreadPoolExecutor(1, "quoth-urgent")
+        self._bulk_threads = ThreadPoolExecutor(workers, "quoth-bulk", initializer=_lower_thread_priority)
 
     @property
     def probe(self) -> bytes:
+        """The vector of a fixed sentence. The database stores it, to notice when the model behind a name changes."""
         return self._probe.astype("<f4").tobytes()
 
     def agrees_with(self, probe: bytes) -> bool:
-        other = np.frombuffer(probe, "<f4")
-        return other.shape == self._probe.shape and float(other @ self._probe) >= _SAME_MODEL
+        """Return whether a stored probe comes from this model, perhaps in another runtime or precision."""
+        stored = np.frombuffer(probe, "<f4")
+        return stored.shape == self._probe.shape and float(stored @ self._probe) >= _SAME_MODEL_COSINE
 
     def query(self, text: str) -> asyncio.Future[Floats]:
-        """Starts at once, so that the caller can do other work meanwhile."""
-        prefixed = [self.spec.query_prefix + text]
-        return asyncio.get_running_loop().run_in_executor(self._queries, lambda: self._embed(prefixed, query=True)[0])
+        """Start embedding a query at once, so that the caller can do other work before it awaits the vector."""
+        texts = [self.spec.query_prefix + text]
+        loop = asyncio.get_running_loop()
+        return loop.run_in_executor(self._query_threads, lambda: self._embed(texts, query=True)[0])
 
     async def documents(self, texts: Sequence[str], *, urgent: bool = False) -> Floats:
-        loop, pool = asyncio.get_running_loop(), self._urgent if urgent else self._bulk
+        """Return a vector for each text, in order. Urgent texts have their own thread, and skip the bulk queue."""
+        loop = asyncio.get_running_loop()
+        threads = self._urgent_threads if urgent else self._bulk_threads
         vectors = np.empty((len(texts), self.dimensions), np.float32)
 
-        def run(batch: list[int]) -> None:
-            vectors[batch] = self._embed([self.spec.document_prefix + texts[i] for i in batch], query=False)
+        def embed_batch(batch: list[int]) -> None:
+            vectors[batch] = self._embed([self.spec.document_prefix + texts[index] for index in batch], query=False)
 
-        running = [loop.run_in_executor(pool, run, batch) for batch in plan_batches(texts, self.placement.batch_bytes)]
+        batches = plan_batches(texts, self.placement.batch_bytes)
+        futures = [loop.run_in_executor(threads, embed_batch, batch) for batch in batches]
         try:
-            await asyncio.gather(*running)
+            await asyncio.gather(*futures)
         finally:
-            for future in running:
+            for future in futures:
                 future.cancel()
         return vectors
 
     def close(self) -> None:
-        for pool in (self._queries, self._urgent, self._bulk):
-            pool.shutdown(wait=False, cancel_futures=True)
+        """Cancel the work that has not begun, and close the embedder."""
+        for threads in (self._query_threads, self._urgent_threads, self._bulk_threads):
+            threads.shutdown(wait=False, cancel_futures=True)
         self._embedder.close()
 
     def _embed(self, texts: Sequence[str], *, query: bool) -> Floats:
+        """Embed texts on this thread, check the vectors, and scale them to length one."""
         vectors = self._embedder.embed(texts, query=query)
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        if self.dimensions not in (0, vectors.shape[1]) or not np.all(np.isfinite(lengths) & (lengths > 0)):
+        size_changed = self.dimensions not in (0, vectors.shape[1])
+        if size_changed or not np.all(np.isfinite(lengths) & (lengths > 0)):
             message = f"{self.spec.name} gave vectors that are empty, not finite or of a new size; check the model"
-            raise ServiceError(Reason.MODEL_UNAVAILABLE, message)
+            raise unavailable_error(message)
         return np.asarray(vectors / lengths, np.float32)
 
 
 def plan_batches(texts: Sequence[str], batch_bytes: int) -> Iterator[list[int]]:
-    """Indexes of `texts` in batches of like length, so that little of a batch is padding."""
+    """Yield the indexes of `texts` in batches of similar length, so that little of a batch is padding.
+
+    With each text padded to the batch's longest, a batch fits in `batch_bytes`. A text too long for that goes alone.
+    """
+    sizes = sorted((len(text.encode()) + _SPECIAL_TOKEN_BYTES, index) for index, text in enumerate(texts))
     batch: list[int] = []
-    for size, index in sorted((len(text.encode()) + _SPECIAL_TOKEN_BYTES, i) for i, text in enumerate(texts)):
+    for size, index in sizes:
         if batch and (len(batch) + 1) * size > batch_bytes:
             yield batch
             batch = []
@@ -100,7 +118,7 @@ def plan_batches(texts: Sequence[str], batch_bytes: int) -> Iterator[list[int]]:
         yield batch
 
 
-def _yield_to_other_threads() -> None:
+def _lower_thread_priority() -> None:
     if sys.platform == "linux":  # Elsewhere, niceness belongs to the whole process.
         with contextlib.suppress(PermissionError):  # The process is nicer than this already.
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BULK_NICENESS)

@@ -1,9 +1,4 @@
-"""What a runtime provides. Its methods block, and several threads call them at once.
-
-How many processors this process may use, which in a container can be fewer than the machine has.
-
-The interface of a language model whose answer is held to a JSON schema, and the loading of one.
-"""
+"""The interfaces that every runtime provides: for embedders, cross-encoders and language models."""
 
 import os
 import re
@@ -18,6 +13,11 @@ from quoth_server.domain.errors import Reason, ServiceError
 
 Floats = NDArray[np.float32]
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else (os.cpu_count() or 1)
+"""How many processors this process may use, which in a container can be fewer than the machine has."""
+
+_NAME_AT_URL = re.compile(r"(.+?)@(https?://.+)")
+
 
 @dataclass(frozen=True, slots=True)
 class RuntimeInfo:
@@ -29,75 +29,103 @@ class RuntimeInfo:
     workers: int
     """How many bulk batches may run at once."""
     batch_bytes: int
-    """The size of a bulk batch, padding included."""
+    """The largest size of a batch in bytes of text, padding included."""
 
 
 class Embedder(Protocol):
+    """A model that turns texts into vectors. Its methods block, and several threads call them at once."""
+
     placement: RuntimeInfo
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
-        """One row a text, of any length. Prefixes are already in place."""
+        """Return one vector for each text. The texts have their prefixes already, and the vectors may be any length."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release what the model holds."""
 
 
 class CrossEncoder(Protocol):
+    """A model that reads a query and a text together, and judges how relevant the text is. It blocks."""
+
     def score(self, query: str, texts: Sequence[str]) -> Floats:
-        """Higher is more relevant, on any scale."""
-
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        """Return a score for each text. Higher is more relevant, on any scale."""
 
 
 class Prompt(NamedTuple):
+    """A request to a language model, whose answer is held to a JSON schema."""
+
     instructions: str
     data: str
-    """Users' text, as JSON, so that none of it can pass for an instruction's framing."""
+    """Users' text, as JSON, so that none of it can pass for a part of the instructions."""
     schema: Mapping[str, Any]
     most_tokens: int
+    """The limit on the length of the answer."""
     examples: Sequence[tuple[str, str]] = ()
-    """Data, and the right answer to it."""
+    """Pairs of data and the right answer to it."""
 
     @property
     def messages(self) -> list[Any]:
-        shown = (turn for example in self.examples for turn in zip(("user", "assistant"), example, strict=True))
-        turns = (("system", self.instructions), *shown, ("user", self.data))
+        """The prompt as a chat, in the form that OpenAI's API takes."""
+        turns = [("system", self.instructions)]
+        for data, answer in self.examples:
+            turns += [("user", data), ("assistant", answer)]
+        turns.append(("user", self.data))
         return [{"role": role, "content": content} for role, content in turns]
 
 
 class Reply(NamedTuple):
+    """A language model's answer, and the tokens that the call used."""
+
     text: str
     prompt_tokens: int
     completion_tokens: int
 
 
 class NoAnswer(ServiceError):
-    """The request went out and nothing came back, so it may have been carried out and paid for."""
+    """A request went out and nothing came back, so it may have been carried out and paid for."""
 
     def __init__(self, message: str) -> None:
         super().__init__(Reason.MODEL_UNAVAILABLE, message)
 
 
 class LanguageModel(Protocol):
+    """A language model whose answers are held to a JSON schema."""
+
     name: str
     paid: bool
     """Whether repeating a call may cost money."""
 
-    async def complete(self, prompt: Prompt) -> Reply: ...
+    async def complete(self, prompt: Prompt) -> Reply:
+        """Return the model's answer to a prompt."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Release what the model holds."""
 
 
 class LanguageSpec(NamedTuple):
+    """Which language model to use, and how to reach it."""
+
     name: str
-    """A GGUF file, or a model's name at `url`."""
+    """The model's name at `url`, or the path of a GGUF file if `url` is empty."""
     url: str
     key: str
     timeout: float
+    """In seconds."""
 
     @classmethod
     def parse(cls, setting: str, url: str, key: str, timeout: float) -> "LanguageSpec":
-        """The key goes only to `url`, and never to an endpoint that the setting itself names."""
-        if named := re.fullmatch(r"(.+?)@(https?://.+)", setting):
-            return cls(named[1], named[2], key if named[2].rstrip("/") == url.rstrip("/") else "", timeout)
-        return cls(setting, "" if setting.lower().endswith(".gguf") else url, key, timeout)
+        """Read a setting that is a model's name at `url`, NAME@URL for another endpoint, or a GGUF file.
+
+        The key is sent only to `url`, and never to another endpoint that the setting names.
+        """
+        if match := _NAME_AT_URL.fullmatch(setting):
+            name, named_url = match.groups()
+            is_same_endpoint = named_url.rstrip("/") == url.rstrip("/")
+            return cls(name, named_url, key if is_same_endpoint else "", timeout)
+        is_file = setting.lower().endswith(".gguf")
+        return cls(setting, "" if is_file else url, key, timeout)
+
+
+def unavailable_error(message: str) -> ServiceError:
+    """Return the error for a model that cannot be loaded, or that fails to answer."""
+    return ServiceError(Reason.MODEL_UNAVAILABLE, message)

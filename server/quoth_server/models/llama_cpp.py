@@ -1,4 +1,4 @@
-"""A GGUF file in this process, through llama-cpp-python."""
+"""Running a language model from a GGUF file in this process, through llama-cpp-python."""
 
 import asyncio
 import threading
@@ -6,63 +6,76 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from quoth_server.domain.errors import Reason, ServiceError, first_line
-from quoth_server.models.interface import CORES, Prompt, Reply
+from quoth_server.domain.errors import first_line
+from quoth_server.models.interface import CORES, Prompt, Reply, unavailable_error
 
 _CONTEXT_TOKENS = 8192
+_ALL_LAYERS = -1
+_MIN_THREADS = 2  # The library's default, half of the cores, is one on a small machine.
 
 
-class LocalModel:
+class LlamaCppModel:
+    """A local language model, which answers one prompt at a time on a thread of its own."""
+
     paid = False
 
     def __init__(self, path: Path, device: str) -> None:
-        """Blocks while it loads. Unless `device` is "cpu", all layers go to a GPU if the library was built for one."""
+        """Load the file, which blocks. Unless `device` is "cpu", it runs on a GPU if the library was built for one."""
         self.name = path.name
         if not path.is_file():
-            raise _unavailable(f"there is no file {path}; give a GGUF file, or a model's name with --llm-url")
+            raise unavailable_error(f"there is no file {path}; give a GGUF file, or a model's name with --llm-url")
         try:
             import llama_cpp
         except ImportError:
-            raise _unavailable("a GGUF model needs the llm extra (pip install 'quoth[server,llm]')") from None
-        layers = -1 if device != "cpu" and llama_cpp.llama_supports_gpu_offload() else 0
-        threads = max(2, CORES // 2)  # The library's own half of the cores is one on a small machine.
+            raise unavailable_error("a GGUF model needs the llm extra (pip install 'quoth[server,llm]')") from None
+
+        use_gpu = device != "cpu" and llama_cpp.llama_supports_gpu_offload()
         try:
             self._llama = llama_cpp.Llama(
-                str(path), n_gpu_layers=layers, n_ctx=_CONTEXT_TOKENS, n_threads=threads, verbose=False
+                str(path),
+                n_gpu_layers=_ALL_LAYERS if use_gpu else 0,
+                n_ctx=_CONTEXT_TOKENS,
+                n_threads=max(_MIN_THREADS, CORES // 2),
+                verbose=False,
             )
         except ValueError as error:
-            raise _unavailable(f"cannot load {path}: {first_line(error)}; check that it is a whole GGUF file") from None
-        self._pool = ThreadPoolExecutor(1, "quoth-llm")
+            message = f"cannot load {path}: {first_line(error)}; check that it is a whole GGUF file"
+            raise unavailable_error(message) from None
+        self._thread = ThreadPoolExecutor(1, "quoth-llm")
 
     async def complete(self, prompt: Prompt) -> Reply:
-        unwanted = threading.Event()
+        """Return the model's answer to a prompt. If the call is cancelled, the model stops at its next token."""
+        stop = threading.Event()
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, self._complete, prompt, unwanted)
+            return await asyncio.get_running_loop().run_in_executor(self._thread, self._generate, prompt, stop)
         finally:
-            unwanted.set()
+            stop.set()
 
     async def close(self) -> None:
-        await asyncio.wrap_future(self._pool.submit(self._llama.close))
-        self._pool.shutdown()
+        """Free the model, once the answers that are under way or waiting have ended."""
+        await asyncio.wrap_future(self._thread.submit(self._llama.close))
+        self._thread.shutdown()
 
-    def _complete(self, prompt: Prompt, unwanted: threading.Event) -> Reply:
-        """Streamed, so that a cancelled call ends at its next token."""
-        shape: Any = {"type": "json_object", "schema": prompt.schema}
+    def _generate(self, prompt: Prompt, stop: threading.Event) -> Reply:
+        """Generate an answer as a stream, so that `stop` can be checked after each token."""
+        response_format: Any = {"type": "json_object", "schema": prompt.schema}
         pieces = []
         try:
             chunks: Any = self._llama.create_chat_completion(
-                prompt.messages, temperature=0, max_tokens=prompt.most_tokens, response_format=shape, stream=True
+                prompt.messages,
+                temperature=0,
+                max_tokens=prompt.most_tokens,
+                response_format=response_format,
+                stream=True,
             )
             for chunk in chunks:
                 pieces.append(chunk["choices"][0]["delta"].get("content") or "")
-                if unwanted.is_set():
+                if stop.is_set():
                     break
         except (ValueError, RuntimeError) as error:
-            raise _unavailable(f"{self.name} could not answer: {first_line(error)}") from None
+            raise unavailable_error(f"{self.name} could not answer: {first_line(error)}") from None
+
         text = "".join(pieces)
-        written = min(len(self._llama.tokenize(text.encode(), add_bos=False)), self._llama.n_tokens)
-        return Reply(text, self._llama.n_tokens - written, written)
-
-
-def _unavailable(message: str) -> ServiceError:
-    return ServiceError(Reason.MODEL_UNAVAILABLE, message)
+        total_tokens = self._llama.n_tokens
+        completion_tokens = min(len(self._llama.tokenize(text.encode(), add_bos=False)), total_tokens)
+        return Reply(text, prompt_tokens=total_tokens - completion_tokens, completion_tokens=completion_tokens)

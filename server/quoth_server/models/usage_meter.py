@@ -1,7 +1,8 @@
-"""Counting what the embedder does for each scope, off the path of a recall."""
+"""Counting how much each scope uses the embedder. Counts are kept in memory, so that a recall need not write them."""
 
 import asyncio
 import logging
+import math
 from collections.abc import Collection
 
 from quoth_server.domain import limits
@@ -13,43 +14,52 @@ from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
-EMBEDDER = "embedder"
-_FLUSH_SECONDS = 10  # What a crash can leave uncounted.
+_EMBEDDER_ROLE = "embedder"
+_FLUSH_SECONDS = 10  # A crash can lose the counts of this long.
 
 
 class UsageMeter:
+    """The embedder's usage since it was last saved. It saves itself regularly, from the moment that it is made."""
+
     def __init__(self, database: Database, prices: Prices) -> None:
-        self._database, self._prices = database, prices
+        self._database = database
+        self._prices = prices
+        # The calls and the bytes of text, by usage key and the model's name.
         self._counts: dict[tuple[quotas.UsageKey, str], tuple[int, int]] = {}
-        self._flushing = asyncio.create_task(self._flush_regularly())
+        self._flush_task = asyncio.create_task(self._flush_regularly())
 
     def add(self, model: str, scope: Scope, texts: Collection[str]) -> None:
+        """Count one call that embeds some texts for a scope."""
         if texts:
-            self._add(
-                (quotas.UsageKey(scope.tenant_id, quotas.today(), scope.id), model), 1, len("".join(texts).encode())
-            )
+            usage_key = quotas.UsageKey(scope.tenant_id, quotas.today(), scope.id)
+            self._add_counts(usage_key, model, calls=1, text_bytes=len("".join(texts).encode()))
 
     async def flush(self) -> None:
-        counts, self._counts = self._counts, {}
-        uses = [
-            (place, ModelUsage(EMBEDDER, model, calls, -(-size // limits.TOKEN_BYTES), 0).priced(self._prices))
-            for (place, model), (calls, size) in counts.items()
-        ]
+        """Save the counts. If the database cannot take them, keep them for the next flush."""
+        counts = self._counts
+        self._counts = {}
+        if not counts:
+            return
+
+        usages = []
+        for (usage_key, model), (calls, text_bytes) in counts.items():
+            tokens = math.ceil(text_bytes / limits.TOKEN_BYTES)
+            usages.append((usage_key, ModelUsage(_EMBEDDER_ROLE, model, calls, tokens, 0).priced(self._prices)))
         try:
-            if uses:
-                await quotas.add(self._database, uses)
+            await quotas.add(self._database, usages)
         except ServiceError as error:
             log.warning("Usage is not saved yet: %s", error)
-            for name, (calls, size) in counts.items():
-                self._add(name, calls, size)
+            for (usage_key, model), (calls, text_bytes) in counts.items():
+                self._add_counts(usage_key, model, calls, text_bytes)
 
     async def close(self) -> None:
-        self._flushing.cancel()
+        """Stop the regular saving, and save once more."""
+        self._flush_task.cancel()
         await self.flush()
 
-    def _add(self, name: tuple[quotas.UsageKey, str], calls: int, size: int) -> None:
-        earlier_calls, earlier_size = self._counts.get(name, (0, 0))
-        self._counts[name] = earlier_calls + calls, earlier_size + size
+    def _add_counts(self, usage_key: quotas.UsageKey, model: str, calls: int, text_bytes: int) -> None:
+        earlier_calls, earlier_bytes = self._counts.get((usage_key, model), (0, 0))
+        self._counts[usage_key, model] = (earlier_calls + calls, earlier_bytes + text_bytes)
 
     async def _flush_regularly(self) -> None:
         while True:

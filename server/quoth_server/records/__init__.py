@@ -1,1 +1,1 @@
-"""Validate, commit, acknowledge, index."""
+"""The life cycle of records: validating, writing, indexing, listing, watching and deleting them."""

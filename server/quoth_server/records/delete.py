@@ -1,4 +1,4 @@
-"""Deleting, from the tables through to the write-ahead log and this process's index."""
+"""Deleting records, sessions, scopes and tenants: from the tables, the write-ahead log and this process's index."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,70 +11,94 @@ from quoth_server.store import erase, keys, scopes
 from quoth_server.store.database import Database
 
 
-class Retained(NamedTuple):
+class RetentionResult(NamedTuple):
+    """What setting a scope's retention period did, or in a preview would do."""
+
     erased: int
     kept: int
     before: int | None
+    """The time before which records are erased, or None if they are kept for ever."""
 
 
 class RecordDeleter:
-    """Each call flushes even if nothing matched, so that repeating one finishes an incomplete erasure."""
+    """The deletions that callers can ask for.
+
+    Each one removes leftover copies from disk even if nothing matched, so repeating it finishes an incomplete erasure.
+    """
 
     def __init__(self, database: Database, indexes: IndexCache) -> None:
-        self._database, self._indexes = database, indexes
+        self._database = database
+        self._indexes = indexes
 
     async def records(
         self, key: Key, scope: str, record_ids: Sequence[str], external_ids: Sequence[str]
     ) -> tuple[int, int]:
-        """Return how many records were erased, and the scope's revision."""
-        grant = key.grant(scope, Permission.DELETE)
+        """Erase records by either kind of id. Return how many were erased, and the scope's revision."""
+        access = key.grant(scope, Permission.DELETE)
         limits.at_most(limits.BATCH, len(record_ids) + len(external_ids), "the request", "ids")
-        own = identifiers.labels(record_ids, "record_ids", limits.BATCH)
-        external = identifiers.labels(external_ids, "external_ids", limits.BATCH)
-        if not own and not external:
+        record_ids = identifiers.labels(record_ids, "record_ids", limits.BATCH)
+        external_ids = identifiers.labels(external_ids, "external_ids", limits.BATCH)
+        if not record_ids and not external_ids:
             raise invalid("give at least one of record_ids and external_ids")
-        result = await erase.erase_records(self._database, grant, own, external, key.id)
-        await self.finish(grant)
+
+        result = await erase.erase_records(self._database, access, record_ids, external_ids, key.id)
+        await self.finish_erasure(access)
         return result
 
     async def session(self, key: Key, scope: str, session: str) -> tuple[int, int]:
-        grant = key.grant(scope, Permission.DELETE)
-        result = await erase.erase_session(
-            self._database, grant, identifiers.required_label(session, "session"), key.id
-        )
-        await self.finish(grant)
+        """Erase a session's records. Return how many were erased, and the scope's revision."""
+        access = key.grant(scope, Permission.DELETE)
+        session = identifiers.required_label(session, "session")
+        result = await erase.erase_session(self._database, access, session, key.id)
+        await self.finish_erasure(access)
         return result
 
     async def scope(self, key: Key, scope: str) -> int:
-        erased = await erase.erase_scope(self._database, key.grant(scope, Permission.DELETE), key.id)
-        if erased:
-            self._indexes.drop(erased.id)
+        """Erase a whole scope, and return how many records it had."""
+        access = key.grant(scope, Permission.DELETE)
+        erased_scope = await erase.erase_scope(self._database, access, key.id)
+        if erased_scope:
+            self._indexes.drop(erased_scope.id)
         await erase.flush(self._database)
-        return erased.record_count if erased else 0
-
-    async def retain(self, key: Key, scope_name: str, days: int, preview: bool) -> Retained:
-        grant = key.grant(scope_name, Permission.DELETE)
-        before = erase.cutoff(days) if limits.within(limits.RETENTION_DAYS, days, "days") else None
-        if preview:
-            scope = await scopes.find(self._database, grant)
-            erased = await erase.count_before(self._database, scope, before) if scope and before is not None else 0
-        else:
-            scope = await erase.choose(self._database, grant, days, key.id)
-            erased = await erase.apply(self._database, scope.id)
-            await self.finish(grant)
-        return Retained(erased, max(0, scope.record_count - erased) if scope else 0, before)
+        return erased_scope.record_count if erased_scope else 0
 
     async def tenant(self, key: Key, name: str) -> int:
+        """Erase a tenant with all its scopes, and return how many records they had."""
         key.require(Permission.OPERATOR)
         if identifiers.required_label(name, "name") == key.tenant:
             raise invalid("a key cannot delete its own tenant, which would leave nobody to operate the server")
+
         await erase.flush(self._database)  # A repeat finds no tenant, and must still finish the work.
-        scope_ids, count = await erase.erase_tenant(self._database, await keys.tenant(self._database, name), key)
+        tenant = await keys.tenant(self._database, name)
+        scope_ids, record_count = await erase.erase_tenant(self._database, tenant, key)
         for scope_id in scope_ids:
             self._indexes.drop(scope_id)
-        return count
+        return record_count
 
-    async def finish(self, grant: ScopeAccess) -> None:
-        if scope := await scopes.find(self._database, grant):
+    async def retain(self, key: Key, scope_name: str, days: int, preview: bool) -> RetentionResult:
+        """Set how many days a scope keeps its records, and erase those that are older. 0 keeps them for ever.
+
+        A preview only counts them.
+        """
+        access = key.grant(scope_name, Permission.DELETE)
+        limits.within(limits.RETENTION_DAYS, days, "days")
+        cutoff = erase.cutoff(days) if days else None
+
+        if preview:
+            scope = await scopes.find(self._database, access)
+            erased_count = 0
+            if scope and cutoff is not None:
+                erased_count = await erase.count_before(self._database, scope, cutoff)
+        else:
+            scope = await erase.choose(self._database, access, days, key.id)
+            erased_count = await erase.apply(self._database, scope.id)
+            await self.finish_erasure(access)
+
+        kept_count = max(0, scope.record_count - erased_count) if scope else 0
+        return RetentionResult(erased_count, kept_count, cutoff)
+
+    async def finish_erasure(self, access: ScopeAccess) -> None:
+        """Start updating the scope's index in this process, and remove the copies that an erasure leaves on disk."""
+        if scope := await scopes.find(self._database, access):
             self._indexes.follow(scope)
         await erase.flush(self._database)

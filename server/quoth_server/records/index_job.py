@@ -1,4 +1,4 @@
-"""Giving stored records their vectors and the rules' claims: the handler of index jobs."""
+"""The background job that indexes stored records: it gives them their vectors, and draws claims from them by rule."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -17,58 +17,89 @@ from quoth_server.models.plugins import Plugins
 from quoth_server.store import consolidation, scopes, vectors
 from quoth_server.store.database import Database
 
-_STEP_RECORDS = 512
-_NEARLY_DONE = 1_000  # Records.
+_RECORDS_PER_COMMIT = 512
+_NEARLY_DONE_RECORDS = 1_000  # With fewer records than this after a job's last, an import counts as ending.
 
 
 class Indexer:
+    """The handler of INDEX and EMBED jobs."""
+
     def __init__(
         self, database: Database, model: CurrentEmbedder, indexes: IndexCache | None, plugins: Plugins
     ) -> None:
-        """A process that serves no recalls has no use for `indexes`."""
-        self._database, self._model, self._indexes, self._plugins = database, model, indexes, plugins
+        """`indexes` is None in a process that serves no recalls, and so has no use for them."""
+        self._database = database
+        self._embedder = model
+        self._indexes = indexes
+        self._plugins = plugins
 
     async def __call__(self, job: Job) -> None:
-        model_id = None
-        # Ordinarily once round. If a reindex changes the model meanwhile, the records are embedded again.
-        while (scope := await scopes.by_id(self._database, job.scope_id)) and scope.model_id != model_id:
-            loaded = await self._model.current(scope.model_id)
-            model_id = loaded.model_id
-            async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
-                pass
-        if scope and job.kind == INDEX:
+        """Index a job's records."""
+        embedded = await self._embed(job)
+        if embedded is None:
+            return
+        scope, loaded = embedded
+
+        if job.kind == INDEX:
             await extraction.apply_rules(self._database, scope, loaded, job, self._plugins)
-        if scope and self._plugins.scorer:
-            await importance.by_plugin(self._database, self._plugins, job, scope)
-        if scope and scope.consolidated_seq >= job.first_seq:  # The job had failed, and is retried.
+        if self._plugins.scorer:
+            await importance.rate_with_plugin(self._database, self._plugins, job, scope)
+        if scope.consolidated_seq >= job.first_seq:  # This is a retry, and consolidation has passed these records by.
             await consolidation.rewind(self._database, scope.id, job.first_seq)
+
         # Early in a large import, analysing words would only take time from the storing that is still going on.
-        if scope and self._indexes and scope.last_seq - job.last_seq < _NEARLY_DONE:
+        if self._indexes and scope.last_seq - job.last_seq < _NEARLY_DONE_RECORDS:
             self._indexes.follow(scope)
             if not job.urgent:
                 self._indexes.warm(scope, loaded.encoder.dimensions)
+
+    async def _embed(self, job: Job) -> tuple[Scope, LoadedEmbedder] | None:
+        """Embed a job's records. Return the scope as it then is and the embedder, or None if the scope has gone."""
+        scope = await scopes.by_id(self._database, job.scope_id)
+        while scope:  # Ordinarily once round. If a reindex changes the model meanwhile, the records are embedded again.
+            loaded = await self._embedder.current(scope.model_id)
+            async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
+                pass
+            scope = await scopes.by_id(self._database, job.scope_id)
+            if scope and scope.model_id == loaded.model_id:
+                return scope, loaded
+        return None
 
 
 async def embed_range(
     database: Database, scope: Scope, model: LoadedEmbedder, first_seq: int, last_seq: int, *, urgent: bool = False
 ) -> AsyncIterator[int]:
-    """Embed those records of a range that lack a model's vectors, yielding how many after each commit."""
-    more = True
-    while more:
-        records, more = await vectors.unembedded(database, scope, model.model_id, first_seq, last_seq, _STEP_RECORDS)
+    """Embed and store those records of a range that lack this embedder's vectors. Yield how many after each commit."""
+    has_more = True
+    while has_more:
+        records, has_more = await vectors.unembedded(
+            database, scope, model.model_id, first_seq, last_seq, _RECORDS_PER_COMMIT
+        )
         if records:
-            await vectors.save(database, scope.id, model.model_id, await embed(model.encoder, records, urgent))
+            vectors_by_seq = await embed(model.encoder, records, urgent)
+            await vectors.save(database, scope.id, model.model_id, vectors_by_seq)
             model.count(scope, [record.text for record in records])
             first_seq = records[-1].seq + 1
             yield len(records)
 
 
 async def embed(encoder: EmbedderPool, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
-    # Only the words are embedded. With the speaker's name too, every turn by one person looks alike.
-    parts = await asyncio.to_thread(lambda: [[r.text[a:b] for a, b in chunker.split(r.text)] for r in records])
-    data = quantise(await encoder.documents([text for own in parts for text in own], urgent=urgent)).tobytes()
-    by_seq, start = {}, 0
-    for record, own in zip(records, parts, strict=True):
-        end = start + len(own) * encoder.dimensions
-        by_seq[record.seq], start = data[start:end], end
-    return by_seq
+    """Return the quantised vectors of each record's spans, end to end, by sequence number.
+
+    Only the words are embedded. With the speaker's name too, every turn by one person would look alike.
+    """
+    texts_by_record = await asyncio.to_thread(lambda: [_span_texts(record.text) for record in records])
+    all_texts = [text for texts in texts_by_record for text in texts]
+    data = quantise(await encoder.documents(all_texts, urgent=urgent)).tobytes()
+
+    vectors_by_seq = {}
+    start = 0
+    for record, texts in zip(records, texts_by_record, strict=True):
+        end = start + len(texts) * encoder.dimensions
+        vectors_by_seq[record.seq] = data[start:end]
+        start = end
+    return vectors_by_seq
+
+
+def _span_texts(text: str) -> list[str]:
+    return [text[start:end] for start, end in chunker.split(text)]

@@ -1,5 +1,6 @@
-"""Reading records and speakers as they are, with no ranking."""
+"""Getting and listing a scope's records, days and speakers, with no ranking."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -14,13 +15,18 @@ from quoth_server.store.database import Database
 
 
 class Page(NamedTuple):
+    """Some records, with what is needed to show them."""
+
     records: list[StoredRecord]
     roster: SpeakerMap
     more: bool
     standings: dict[int, RecordState]
+    """By sequence number, for those of the records that have a state."""
 
 
 class SpeakerSummary(NamedTuple):
+    """One person who speaks in a scope. The fields are those of the proto's Speaker."""
+
     id: str
     name: str
     aliases: list[str]
@@ -30,18 +36,17 @@ class SpeakerSummary(NamedTuple):
 
 
 async def get_record(database: Database, key: Key, scope_name: str, record_id: str, external_id: str) -> Page:
-    grant = key.grant(scope_name, Permission.READ)
+    """Return a page that holds one record, found by either kind of id. Raise if there is none."""
+    access = key.grant(scope_name, Permission.READ)
     if not identifiers.label(record_id or external_id, "the id"):
         raise invalid("give a record_id or an external_id")
-    scope = await scopes.find(database, grant)
-    if scope is None or (record := await records.get(database, scope, record_id, external_id)) is None:
+
+    scope = await scopes.find(database, access)
+    record = await records.get(database, scope, record_id, external_id) if scope else None
+    if scope is None or record is None:
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
-    return Page(
-        [record],
-        await speakers.roster(database, scope),
-        False,
-        await record_state.by_seq(database, scope, [record.seq]),
-    )
+    speaker_map = await speakers.roster(database, scope)
+    return Page([record], speaker_map, more=False, standings=await _read_states(database, scope, [record]))
 
 
 async def list_records(
@@ -55,42 +60,76 @@ async def list_records(
     start_id: str = "",
     day: date | None = None,
 ) -> Page:
+    """Return a page of the records that pass a filter, in order of time.
+
+    `after` is the time and the sequence number of the previous page's last record. Without it, the page begins at the
+    record `start_id` if that is given. `day` keeps only the records of one day on their speaker's calendar.
+    """
     scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
     if start_id and not after:
-        (start,) = (await get_record(database, key, scope_name, start_id, "")).records
-        after = start.time, start.seq + (1 if newest_first else -1)
+        start_page = await get_record(database, key, scope_name, start_id, external_id="")
+        [start] = start_page.records
+        seq_before_start = start.seq + 1 if newest_first else start.seq - 1
+        after = (start.time, seq_before_start)
     if scope is None:
-        return Page([], SpeakerMap(), False, {})
-    roster = await speakers.roster(database, scope)
-    ids = await _speaker_ids(database, scope, roster, only)
-    found, more = await records.page(database, scope, only, ids, after, newest_first, size, day)
-    return Page(found, roster, more, await record_state.by_seq(database, scope, [record.seq for record in found]))
+        return Page([], SpeakerMap(), more=False, standings={})
+
+    speaker_map = await speakers.roster(database, scope)
+    speaker_ids = await _find_speaker_ids(database, scope, speaker_map, only)
+    page, has_more = await records.page(database, scope, only, speaker_ids, after, newest_first, size, day)
+    return Page(page, speaker_map, has_more, await _read_states(database, scope, page))
 
 
 async def list_days(
-    database: Database, key: Key, scope_name: str, only: Filter, after: int | None, newest_first: bool, size: int
+    database: Database,
+    key: Key,
+    scope_name: str,
+    only: Filter,
+    after: int | None,
+    newest_first: bool,
+    size: int,
 ) -> list[tuple[int, int]]:
-    """As ordinals, with their counts."""
+    """Return the days that have records which pass a filter, each as its ordinal and its number of such records."""
     scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
     if scope is None:
         return []
-    ids = await _speaker_ids(database, scope, await speakers.roster(database, scope), only)
-    return await records.days(database, scope, only, ids, after, newest_first, size)
+    speaker_map = await speakers.roster(database, scope)
+    speaker_ids = await _find_speaker_ids(database, scope, speaker_map, only)
+    return await records.days(database, scope, only, speaker_ids, after, newest_first, size)
 
 
 async def list_speakers(database: Database, key: Key, scope_name: str) -> list[SpeakerSummary]:
+    """Return a scope's speakers in order of id. Ids that have been merged count as one speaker."""
     scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
     if scope is None:
         return []
-    roster, counts = await speakers.roster(database, scope), await speakers.record_counts(database, scope)
+    speaker_map = await speakers.roster(database, scope)
+    record_counts = await speakers.record_counts(database, scope)
+
     summaries = []
-    for speaker_id, entries in sorted(roster.people(counts).items()):
-        ids, name = [entry.id for entry in entries], roster.name(speaker_id)
-        aliases = [alias for alias in dict.fromkeys(names_of(entries)) if alias not in (name, *ids)]
-        owner, count = speaker_id == roster.owner, sum(counts[own] for own in ids)
-        summaries.append(SpeakerSummary(speaker_id, name, aliases, owner, sorted(ids[1:]), count))
+    for speaker_id, entries in sorted(speaker_map.people(record_counts).items()):
+        ids = [entry.id for entry in entries]  # The person's own id comes first.
+        name = speaker_map.name(speaker_id)
+        summary = SpeakerSummary(
+            id=speaker_id,
+            name=name,
+            aliases=[alias for alias in dict.fromkeys(names_of(entries)) if alias != name and alias not in ids],
+            owner=speaker_id == speaker_map.owner,
+            merged_ids=sorted(ids[1:]),
+            record_count=sum(record_counts[entry.id] for entry in entries),
+        )
+        summaries.append(summary)
     return summaries
 
 
-async def _speaker_ids(database: Database, scope: Scope, roster: SpeakerMap, only: Filter) -> set[str]:
-    return roster.meant_by(only.speakers, await speakers.written(database, scope)) if only.speakers else set()
+async def _read_states(database: Database, scope: Scope, page: Sequence[StoredRecord]) -> dict[int, RecordState]:
+    return await record_state.by_seq(database, scope, [record.seq for record in page])
+
+
+async def _find_speaker_ids(
+    database: Database, scope: Scope, speaker_map: SpeakerMap, record_filter: Filter
+) -> set[str]:
+    """Return every id of the people whom a filter names."""
+    if not record_filter.speakers:
+        return set()
+    return speaker_map.meant_by(record_filter.speakers, await speakers.written(database, scope))

@@ -1,4 +1,4 @@
-"""Decide whether a submitted record can be stored."""
+"""Checking whether a submitted record can be stored."""
 
 import json
 import math
@@ -11,10 +11,11 @@ from quoth_server.domain.errors import ServiceError, invalid
 from quoth_server.domain.records import Ack, AckStatus, Record, Role
 
 _ROLES = frozenset(Role)
+_LABEL_FIELDS = ("speaker", "session", "source", "external_id", "kind")
 
 
 class Submission(NamedTuple):
-    """A record as a client sent it."""
+    """A record as a client sent it, not yet checked."""
 
     text: str
     speaker: str = ""
@@ -30,64 +31,90 @@ class Submission(NamedTuple):
 
 
 def admit(sent: Submission, *, strip: bool = True) -> Record | Ack:
-    """The record to store, or the ack that says why there is none. An export's text has had its `strip` already."""
+    """Return the record to store, or else the ack that says why there is none.
+
+    An invalid submission is rejected. One that holds only memory blocks, which Quoth itself wrote into a prompt, is
+    skipped. The text of an export has been stripped of those already.
+    """
     try:
-        record = _checked(sent, strip)
+        record = _to_record(sent, strip)
     except ServiceError as error:
         return Ack(AckStatus.REJECTED, sent.external_id[: limits.LABEL_CHARACTERS], error=str(error))
-    return record if record.text else Ack(AckStatus.SKIPPED, sent.external_id)
+    if not record.text:
+        return Ack(AckStatus.SKIPPED, sent.external_id)
+    return record
 
 
-def _checked(sent: Submission, strip: bool) -> Record:
-    limits.at_most(limits.TEXT_CHARACTERS, len(sent.text), "text", "characters")
-    if not sent.text or sent.text.isspace():
-        raise invalid("text is empty")
-    if "\0" in sent.text:
-        raise invalid(f"text holds a NUL character at position {sent.text.index(chr(0))}; remove it")
-    for field in ("speaker", "session", "source", "external_id", "kind"):
-        if value := getattr(sent, field):
-            identifiers.label(value, field)
-    if sent.role not in _ROLES:
-        raise invalid(f"role {sent.role} is not user, assistant, system or tool")
-    if sent.importance is not None and not 0 <= sent.importance <= 1:
-        raise invalid(f"importance is {sent.importance}; it must be from 0 to 1")
-    if sent.metadata_json:
-        _check_metadata(sent.metadata_json)
-    moment = times.parse_plausible(sent.time, "time") if sent.time else None
+def _to_record(submission: Submission, strip_memory_blocks: bool) -> Record:
+    """Check each field of a submission and convert it. Raise at the first that is wrong."""
+    _check_text(submission.text)
+    for field in _LABEL_FIELDS:
+        if label := getattr(submission, field):
+            identifiers.label(label, field)
+    if submission.role not in _ROLES:
+        raise invalid(f"role {submission.role} is not user, assistant, system or tool")
+    if submission.importance is not None and not 0 <= submission.importance <= 1:
+        raise invalid(f"importance is {submission.importance}; it must be from 0 to 1")
+    if submission.metadata_json:
+        _check_metadata(submission.metadata_json)
+    moment = times.parse_plausible(submission.time, "time") if submission.time else None
+
     return Record(
-        memory_block.strip_blocks(sent.text) if strip else sent.text,
-        sent.speaker,
-        sent.role,
-        sent.session,
-        times.instant(moment) if moment else None,
-        times.offset(moment) if moment else 0,
-        sent.source,
-        sent.external_id,
-        sent.kind,
-        identifiers.labels(sent.tags, "tags", limits.LIST) if sent.tags else (),
-        sent.importance,
-        sent.metadata_json,
+        text=memory_block.strip_blocks(submission.text) if strip_memory_blocks else submission.text,
+        speaker=submission.speaker,
+        role=submission.role,
+        session=submission.session,
+        time=times.instant(moment) if moment else None,
+        utc_offset=times.offset(moment) if moment else 0,
+        source=submission.source,
+        external_id=submission.external_id,
+        kind=submission.kind,
+        tags=identifiers.labels(submission.tags, "tags", limits.LIST) if submission.tags else (),
+        importance=submission.importance,
+        metadata_json=submission.metadata_json,
     )
+
+
+def _check_text(text: str) -> None:
+    limits.at_most(limits.TEXT_CHARACTERS, len(text), "text", "characters")
+    if not text or text.isspace():
+        raise invalid("text is empty")
+    if "\0" in text:
+        position = text.index("\0")
+        raise invalid(f"text holds a NUL character at position {position}; remove it")
 
 
 def _check_metadata(text: str) -> None:
     limits.at_most(limits.METADATA_BYTES, len(text.encode()), "metadata", "bytes")
     try:
-        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        metadata = json.loads(text, parse_constant=_parse_finite, parse_float=_parse_finite)
     except (ValueError, RecursionError):
         raise invalid("metadata is not valid JSON") from None
-    if not isinstance(value, dict):
+    if not isinstance(metadata, dict):
         raise invalid("metadata must be a JSON object")
-    # Whatever is stored must also parse in every client, whose stack may be shallower than ours.
-    level: list[object] = [value]
+    # Whatever is stored must also parse in every client, whose stack may be shallower than the server's.
+    if _is_nested_too_deep(metadata):
+        raise invalid(f"metadata is nested more than {limits.METADATA_DEPTH} deep")
+
+
+def _is_nested_too_deep(metadata: dict[str, object]) -> bool:
+    level: list[object] = [metadata]
     for _ in range(limits.METADATA_DEPTH):
-        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        if not (level := [child for group in groups for child in group]):
-            return
-    raise invalid(f"metadata is nested more than {limits.METADATA_DEPTH} deep")
+        children: list[object] = []
+        for value in level:
+            if isinstance(value, dict):
+                children.extend(value.values())
+            elif isinstance(value, list):
+                children.extend(value)
+        if not children:
+            return False
+        level = children
+    return True
 
 
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+def _parse_finite(text: str) -> float:
+    """Parse a JSON number, and refuse NaN and the infinities, which Python's parser would accept."""
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(text)
     return number

@@ -10,21 +10,26 @@ from quoth_server.domain.scopes import Change, ChangeKind
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
-_CHANGES_A_MESSAGE = 50
+_CHANGES_PER_BATCH = 50
 
 
 class Cursor(NamedTuple):
-    """With the scope's id in it, a cursor cannot be mistaken for a place in a later scope of the same name."""
+    """A position in a scope's change log.
+
+    It holds the scope's id, so that it cannot be mistaken for a position in a later scope of the same name.
+    """
 
     scope_id: int
     revision: int
 
 
-START = Cursor(0, 0)
-"""Before the first change of whichever scope has the name."""
+START = Cursor(scope_id=0, revision=0)
+"""The position before the first change of whichever scope has the name."""
 
 
 class Step(NamedTuple):
+    """Some changes, each with the cursor that follows it, and the cursor that follows them all."""
+
     changes: list[tuple[Change, Cursor]]
     cursor: Cursor
 
@@ -32,26 +37,35 @@ class Step(NamedTuple):
 async def watch(
     database: Database, caller: Callable[[], Awaitable[Key]], scope_name: str, cursor: Cursor | None
 ) -> AsyncGenerator[Step]:
-    """The first step is empty and gives the starting point. `caller` is asked again before every look."""
-    started = False
+    """Yield a scope's changes after a cursor, or from now if there is none, and go on waiting for more.
+
+    The first batch is empty, and gives the starting point. `authenticate` is called again before each read, so that
+    revoking the key ends the watch.
+    """
+    is_first = True
     with database.notifier.listen(scopes.topic(scope_name)) as wait:
         while True:
-            scope = await scopes.find(database, (await caller()).grant(scope_name, Permission.READ))
+            key = await caller()
+            scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
             if cursor is None:
                 cursor = Cursor(scope.id, scope.revision) if scope else START
-            deleted = cursor != START and (scope is None or scope.id != cursor.scope_id)
-            if scope and not deleted and not scope.log_floor <= cursor.revision <= scope.revision:
+
+            was_deleted = cursor != START and (scope is None or scope.id != cursor.scope_id)
+            if scope and not was_deleted and not scope.log_floor <= cursor.revision <= scope.revision:
                 advice = "list the records afresh, and watch from now"
                 raise ServiceError(Reason.CURSOR_EXPIRED, f"the change log does not reach that cursor; {advice}")
-            if not started:
-                started = True
+            if is_first:
+                is_first = False
                 yield Step([], cursor)
-            if deleted:
+
+            if was_deleted:
                 cursor = START
-                yield Step([(Change(0, ChangeKind.SCOPE_DELETED, [], [], times.now()), cursor)], cursor)
+                deletion = Change(revision=0, kind=ChangeKind.SCOPE_DELETED, seqs=[], record_ids=[], time=times.now())
+                yield Step([(deletion, cursor)], cursor)
             elif scope and cursor.revision < scope.revision:
-                # None means that the log was trimmed or the scope deleted just now, which the next look shows.
-                if changes := await scopes.changes_after(database, scope, cursor.revision, _CHANGES_A_MESSAGE):
+                # None means that the log was trimmed or the scope deleted just now, which the next round shows.
+                changes = await scopes.changes_after(database, scope, cursor.revision, _CHANGES_PER_BATCH)
+                if changes:
                     cursor = Cursor(scope.id, changes[-1].revision)
                     yield Step([(change, Cursor(scope.id, change.revision)) for change in changes], cursor)
             else:

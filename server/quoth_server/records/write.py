@@ -1,7 +1,4 @@
-"""Shared commits: all batches that arrive during one commit go into the next together.
-
-A write from start to finish: check the key, validate, commit, acknowledge.
-"""
+"""Writing records: checking the key, validating, committing and acknowledging."""
 
 import asyncio
 import contextlib
@@ -20,116 +17,161 @@ from quoth_server.store import erase, ingest
 from quoth_server.store.database import Database
 from quoth_server.store.ingest import STEP, Batch, Pause
 
-_COMMIT_RECORDS = 4_000  # Bounds how long one commit keeps other writers waiting.
+_RECORDS_PER_COMMIT = 4_000  # This bounds how long one commit keeps other writers waiting.
 
-_Waiter = tuple[Batch, asyncio.Future[list[Ack]]]
-
-
-class Committer:
-    def __init__(self, database: Database, pauses: Callable[[int], Pause | None] = lambda _: None) -> None:
-        """`pauses` gives what to wait for between the steps of one commit, given the tenant with most in it."""
-        self._database, self._pauses = database, pauses
-        self._waiting: deque[_Waiter] = deque()
-        self._draining: asyncio.Task[None] | None = None
-
-    async def commit(self, batch: Batch) -> list[Ack]:
-        """Return once the batch is durable."""
-        acks: asyncio.Future[list[Ack]] = asyncio.get_running_loop().create_future()
-        self._waiting.append((batch, acks))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
-        return await acks
-
-    async def close(self) -> None:
-        if self._draining:
-            await self._draining
-
-    async def _drain(self) -> None:
-        while self._waiting:
-            group: list[_Waiter] = []
-            size = 0
-            while self._waiting and size < _COMMIT_RECORDS:
-                batch, acks = self._waiting.popleft()
-                if not acks.cancelled():
-                    group.append((batch, acks))
-                    size += len(batch.records)
-            if group:
-                await self._commit(group)
-
-    async def _commit(self, group: list[_Waiter]) -> None:
-        batches = [batch for batch, _ in group]
-        pause = self._pauses(max(batches, key=lambda batch: len(batch.records)).grant.tenant_id)
-        try:
-            results = await ingest.append(self._database, batches, pause)
-        except Exception as error:  # Handed to the callers.
-            outage = isinstance(error, ServiceError) and error.reason is Reason.STORE_UNAVAILABLE
-            for waiter in group:
-                if len(group) > 1 and not outage:
-                    await self._commit([waiter])  # One batch's fault must not fail the others.
-                elif not waiter[1].done():
-                    waiter[1].set_exception(error)
-            return
-        for (_, acks), result in zip(group, results, strict=True):
-            if acks.done():
-                continue
-            if isinstance(result, ServiceError):
-                acks.set_exception(result)
-            else:
-                acks.set_result(result)
+_PendingBatch = tuple[Batch, asyncio.Future[list[Ack]]]
 
 
 class RecordWriter:
+    """The way in for callers' records."""
+
     def __init__(self, database: Database, extract: bool, rota: FairScheduler) -> None:
-        """With `extract`, each record is also queued for the language model."""
-        self._database, self._extract, self._rota = database, extract, rota
+        """With `extract`, each record is also queued for the language model that extracts claims."""
+        self._database = database
+        self._extract = extract
+        self._scheduler = rota
         self._committer = Committer(database, rota.pauses)
 
     async def write(
-        self, key: Key, scope: str, sent: Sequence[Submission], *, replace: bool = False, restore: bool = False
+        self,
+        key: Key,
+        scope: str,
+        sent: Sequence[Submission],
+        *,
+        replace: bool = False,
+        restore: bool = False,
     ) -> list[Ack]:
-        """One ack a record, in order, once all that could be stored is durable."""
-        grant = key.grant(scope, Permission.WRITE)
+        """Store records, and return an ack for each, in order, once all that could be stored is durable.
+
+        With `replace`, a record takes the place of one that has its external id. With `restore`, it is stored even if a
+        record with its external id was once deleted.
+        """
+        access = key.grant(scope, Permission.WRITE)
         if replace:
             key.require(Permission.DELETE)
         limits.at_most(limits.BATCH, len(sent), "the message", "records")
-        admitted: list[Record | Ack] = []
-        pause = self._rota.pauses(key.tenant_id) or (lambda: asyncio.sleep(0))
-        with self._rota.importing(key.tenant_id) if len(sent) > STEP else contextlib.nullcontext():
-            for start in range(0, len(sent), STEP):
-                if start:
-                    await pause()
-                admitted += map(admit, sent[start : start + STEP])
-            records = [item for item in admitted if isinstance(item, Record)]
-            batch = Batch(grant, records, replace, restore, self._extract, key.quotas)
+
+        pause = self._scheduler.pauses(key.tenant_id) or _yield_to_event_loop
+        is_large = len(sent) > STEP
+        with self._scheduler.importing(key.tenant_id) if is_large else contextlib.nullcontext():
+            validated = await _validate_in_steps(sent, pause)
+            records = [item for item in validated if isinstance(item, Record)]
+            batch = Batch(access, records, replace=replace, restore=restore, extract=self._extract, quotas=key.quotas)
             acks = await self._committer.commit(batch) if records else []
+
         # A duplicate may repeat a replace that was committed, here or by another process, but never flushed.
         if replace and any(ack.replaced or ack.status is AckStatus.DUPLICATE for ack in acks):
             await erase.flush(self._database)
-        stored = iter(acks)
-        return [next(stored) if isinstance(item, Record) else item for item in admitted]
+
+        committed_acks = iter(acks)
+        return [next(committed_acks) if isinstance(item, Record) else item for item in validated]
 
     async def await_job(self, key: Key, acks: Sequence[Ack]) -> None:
-        """Wait for the one job that these acks name, and give them their final index state."""
-        reach = key.reach(Permission.WRITE)
+        """Wait for the one index job that these acks share, and update them with how it ended."""
+        job_access = key.reach(Permission.WRITE)
         try:
-            job = await until_final(self._database, reach, acks[0].job_id)
-            error = "" if job.state is JobState.SUCCEEDED else job.error
-        except ServiceError as failure:
-            if failure.reason is not Reason.NOT_FOUND:
+            job = await until_final(self._database, job_access, acks[0].job_id)
+            problem = "" if job.state is JobState.SUCCEEDED else job.error
+        except ServiceError as error:
+            if error.reason is not Reason.NOT_FOUND:
                 raise
-            error = "the scope was deleted before the record was indexed"
+            problem = "the scope was deleted before the record was indexed"
+
         for ack in acks:
-            ack.index_state = IndexState.FAILED if error else IndexState.DONE
-            ack.error, ack.job_id = error, ack.job_id if error else ""
+            ack.error = problem
+            if problem:
+                ack.index_state = IndexState.FAILED
+            else:
+                ack.index_state = IndexState.DONE
+                ack.job_id = ""
 
     async def close(self) -> None:
+        """Wait for the writes that are under way."""
         await self._committer.close()
 
 
+class Committer:
+    """A queue of batches that share commits: those that arrive during one commit go into the next together."""
+
+    def __init__(self, database: Database, pauses: Callable[[int], Pause | None] = lambda _: None) -> None:
+        """`pause_for_tenant` gives what to await between a commit's steps, given the tenant with its largest batch."""
+        self._database = database
+        self._pause_for_tenant = pauses
+        self._queue: deque[_PendingBatch] = deque()
+        self._drain_task: asyncio.Task[None] | None = None
+
+    async def commit(self, batch: Batch) -> list[Ack]:
+        """Queue a batch, and return its acks once it is durable."""
+        future: asyncio.Future[list[Ack]] = asyncio.get_running_loop().create_future()
+        self._queue.append((batch, future))
+        if self._drain_task is None or self._drain_task.done():
+            self._drain_task = asyncio.create_task(self._drain())
+        return await future
+
+    async def close(self) -> None:
+        """Wait until the queue is empty."""
+        if self._drain_task:
+            await self._drain_task
+
+    async def _drain(self) -> None:
+        while self._queue:
+            if group := self._take_group():
+                await self._commit_group(group)
+
+    def _take_group(self) -> list[_PendingBatch]:
+        """Take the batches for one commit off the queue, and drop those whose callers have given up."""
+        group: list[_PendingBatch] = []
+        record_count = 0
+        while self._queue and record_count < _RECORDS_PER_COMMIT:
+            batch, future = self._queue.popleft()
+            if not future.cancelled():
+                group.append((batch, future))
+                record_count += len(batch.records)
+        return group
+
+    async def _commit_group(self, group: list[_PendingBatch]) -> None:
+        """Commit batches in one transaction, and hand each caller its acks or its error."""
+        batches = [batch for batch, _future in group]
+        largest = max(batches, key=lambda batch: len(batch.records))
+        pause = self._pause_for_tenant(largest.grant.tenant_id)
+        try:
+            results = await ingest.append(self._database, batches, pause)
+        except Exception as error:  # Whatever it is, it goes to the callers.
+            is_outage = isinstance(error, ServiceError) and error.reason is Reason.STORE_UNAVAILABLE
+            for batch, future in group:
+                if len(group) > 1 and not is_outage:
+                    await self._commit_group([(batch, future)])  # One batch's fault must not fail the others.
+                elif not future.done():
+                    future.set_exception(error)
+            return
+
+        for (_batch, future), result in zip(group, results, strict=True):
+            if future.done():
+                continue
+            if isinstance(result, ServiceError):
+                future.set_exception(result)
+            else:
+                future.set_result(result)
+
+
 def pending_by_job(acks: Sequence[Ack]) -> list[list[int]]:
-    """The places of the acks that await indexing, in groups that share a job."""
-    groups: dict[str, list[int]] = {}
-    for place, ack in enumerate(acks):
+    """Return the positions of the acks whose records await indexing, in groups that share a job."""
+    positions_by_job: dict[str, list[int]] = {}
+    for position, ack in enumerate(acks):
         if ack.index_state is IndexState.PENDING:
-            groups.setdefault(ack.job_id, []).append(place)
-    return list(groups.values())
+            positions_by_job.setdefault(ack.job_id, []).append(position)
+    return list(positions_by_job.values())
+
+
+async def _validate_in_steps(submissions: Sequence[Submission], pause: Pause) -> list[Record | Ack]:
+    """Validate submissions on the event loop, with a pause between steps so that other work gets its turn."""
+    validated: list[Record | Ack] = []
+    for start in range(0, len(submissions), STEP):
+        if start:
+            await pause()
+        validated += map(admit, submissions[start : start + STEP])
+    return validated
+
+
+async def _yield_to_event_loop() -> None:
+    await asyncio.sleep(0)

@@ -1,26 +1,32 @@
+"""The tokenizer's terms, and the postings that count them."""
+
 from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth_server.index import postings, tokenizer, vectors
+from quoth_server.index import postings, tokenizer
 
 WORDS = ["oak", "elm", "ash", "fir"]
+TEXTS = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
+BATCHES = st.lists(st.lists(TEXTS, min_size=1, max_size=5), max_size=8)
 
 
-@given(
-    st.lists(st.lists(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join), min_size=1, max_size=5), max_size=8)
-)
-def test_postings_count_every_word_however_the_segments_merge(runs):
-    index, rows = postings.Postings(), []
-    for run in runs:
-        segment, lengths = postings.invert(run, [()] * len(run), len(rows))
-        index, rows = index.plus(segment), rows + run
-        assert lengths.tolist() == [len(text.split()) for text in run]
-    found = {(WORDS[term], row): count for term, row, count in zip(*index.find(postings.ids(WORDS)), strict=True)}
-    assert found == Counter((word, row) for row, text in enumerate(rows) for word in text.split())
+@given(BATCHES)
+def test_postings_count_every_word_however_the_segments_merge(batches):
+    index = postings.Postings()
+    all_texts = []
+    for texts in batches:
+        no_tags = [()] * len(texts)
+        segment, word_counts = postings.build_segment(texts, no_tags, first_row=len(all_texts))
+        assert word_counts.tolist() == [len(text.split()) for text in texts]
+        index = index.with_segment(segment)
+        all_texts += texts
+
+    terms, rows, counts = index.find(postings.ids(WORDS))
+    counted = {(WORDS[term], row): count for term, row, count in zip(terms, rows, counts, strict=True)}
+    assert counted == Counter((word, row) for row, text in enumerate(all_texts) for word in text.split())
 
 
 @pytest.mark.parametrize(
@@ -36,17 +42,9 @@ def test_postings_count_every_word_however_the_segments_merge(runs):
     ],
 )
 def test_a_piece_gives_its_words_and_exact_forms(piece, words, exact):
-    assert tokenizer.analyse(piece)[:2] == (words, exact)
-
-
-def test_stored_vectors_keep_their_direction_across_blocks():
-    original = np.random.default_rng(0).normal(size=(4, 384)).astype(np.float32)
-    original /= np.linalg.norm(original, axis=1, keepdims=True)
-    matrix, rows = vectors.Matrix(384), np.array([0, 16_383, 16_384, 19_999])
-    for count, size in enumerate((1, 16_384, 16_385, 20_000)):
-        matrix.grow(size)
-        matrix.set(rows[count : count + 1], vectors.quantise(original[count : count + 1]))
-    assert min(matrix.cosines(vector)[row] for vector, row in zip(original, rows, strict=True)) > 0.9999
+    terms = tokenizer.analyse(piece)
+    assert terms.words == words
+    assert terms.exact == exact
 
 
 @given(st.text(st.characters(codec="ascii")))

@@ -1,3 +1,5 @@
+"""The order of turns within sessions, as records are added and erased."""
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,33 +8,65 @@ from quoth_server.domain.records import Role
 from quoth_server.index.columns import NOBODY, Columns
 from quoth_server.index.turn_order import TurnOrder
 
-THREADS = 3
-turns = st.tuples(st.integers(0, THREADS - 1), st.integers(0, 6), st.integers(0, 1), st.integers(1, 2))
-steps = st.lists(st.tuples(st.lists(turns, max_size=4), st.lists(st.integers(0, 20), max_size=2)), max_size=8)
+SESSIONS = 3
+WORDS_PER_SPAN = 2
+ROLE_BY_SPEAKER = (Role.USER, Role.ASSISTANT)
+
+TURNS = st.fixed_dictionaries(
+    {
+        "session": st.integers(0, SESSIONS - 1),
+        "time": st.integers(0, 6),
+        "speaker": st.integers(0, 1),
+        "span_count": st.integers(1, 2),
+    }
+)
+ERASED_SEQS = st.lists(st.integers(0, 20), max_size=2)
+UPDATES = st.lists(st.tuples(st.lists(TURNS, max_size=4), ERASED_SEQS), max_size=8)
 
 
-@given(steps)
-def test_turns_stand_in_order_of_time_however_they_come_and_go(steps):
-    rows, seq = Columns(), 0
-    threads = TurnOrder(rows)
-    for _ in range(THREADS):
-        threads.begin()
-    for added, erased in steps:
-        dead, first = np.flatnonzero(np.isin(rows.seq, erased) & rows.alive), len(rows)
-        for thread, time, speaker, spans in added:
+def rows_of_turn(seq, session, time, speaker, span_count):
+    rows = Columns(span_count)
+    rows.seq[:] = seq
+    rows.thread[:] = session
+    rows.time[:] = time
+    rows.speaker[:] = speaker
+    rows.role[:] = ROLE_BY_SPEAKER[speaker]
+    rows.words[:] = WORDS_PER_SPAN
+    rows.alive[:] = True
+    return rows
+
+
+def check_session(rows: Columns, turn_order: TurnOrder, session):
+    live_rows = np.flatnonzero(rows.alive & (rows.thread == session)).tolist()
+    ordered = sorted(live_rows, key=lambda row: rows.time[row])
+    ordered_seqs = list(dict.fromkeys(rows.seq[ordered].tolist()))
+
+    assert rows.before[ordered].tolist() == [NOBODY, *ordered][:-1]
+    assert rows.after[ordered].tolist() == [*ordered, NOBODY][1:]
+    assert rows.position[ordered].tolist() == [ordered_seqs.index(seq) for seq in rows.seq[ordered]]
+    assert turn_order.conversational[session] == (len(set(rows.speaker[ordered])) > 1)
+    assert turn_order.assisted[session] == (Role.ASSISTANT in rows.role[ordered])
+    assert turn_order.words[session] == WORDS_PER_SPAN * len(ordered)
+
+
+@given(UPDATES)
+def test_turns_stand_in_order_of_time_however_they_come_and_go(updates):
+    rows = Columns()
+    turn_order = TurnOrder(rows)
+    for _ in range(SESSIONS):
+        turn_order.add_session()
+
+    seq = 0
+    for turns, erased_seqs in updates:
+        removed = np.flatnonzero(np.isin(rows.seq, erased_seqs) & rows.alive)
+        first_added = len(rows)
+        for turn in turns:
             seq += 1
-            voice = {"speaker": speaker, "role": (Role.USER, Role.ASSISTANT)[speaker]}
-            rows.extend(spans, {"seq": seq, "thread": thread, "time": time, "words": 2, "alive": 1, **voice})
-        rows.alive[dead] = False
-        threads.update(np.arange(first, len(rows)), dead)
+            rows.extend(rows_of_turn(seq, **turn))
+        rows.alive[removed] = False
+        turn_order.update(np.arange(first_added, len(rows)), removed)
 
-        for thread in range(THREADS):
-            own = sorted(np.flatnonzero(rows.alive & (rows.thread == thread)).tolist(), key=lambda row: rows.time[row])
-            records = list(dict.fromkeys(rows.seq[own].tolist()))
-            assert rows.before[own].tolist() == [NOBODY, *own][:-1]
-            assert rows.after[own].tolist() == [*own, NOBODY][1:]
-            assert rows.position[own].tolist() == [records.index(seq) for seq in rows.seq[own]]
-            assert threads.conversational[thread] == (len(set(rows.speaker[own])) > 1)
-            assert threads.assisted[thread] == (Role.ASSISTANT in rows.role[own])
-            assert threads.words[thread] == 2 * len(own)
-        assert (threads.worded, threads.total_words) == (len(set(rows.thread[rows.alive])), 2 * rows.alive.sum())
+        for session in range(SESSIONS):
+            check_session(rows, turn_order, session)
+        assert turn_order.worded == len(set(rows.thread[rows.alive]))
+        assert turn_order.total_words == WORDS_PER_SPAN * rows.alive.sum()

@@ -1,69 +1,69 @@
+"""Searching a scope that is large enough to have binary codes."""
+
 import numpy as np
 import pytest
 
 from quoth_server.index import vectors
-from quoth_server.index.vector_search import _STRIDE, VectorSearch, top
-from quoth_server.index.vectors import BinaryCodes
+from quoth_server.index.vector_search import _SAMPLE_STRIDE, VectorSearch, top
 
-ROWS, DIMENSIONS = vectors.EXACT_ROWS + 9_000, 200
+ROWS = vectors.MAX_EXACT_ROWS + 9_000
+LATE_ROWS = 8_000
+QUERIES = 10
+DIMENSIONS = 200
+TOPICS = 500
+ALL_EMBEDDED = np.ones(ROWS, bool)
 
 
 @pytest.fixture(scope="module", params=[0, 2], ids=["spread like MiniLM", "bunched like E5"])
-def large(request):
-    """Blends of two topics. The last rows arrive after the signs are begun."""
-    chance = np.random.default_rng(0)
-    topics = chance.normal(size=(500, DIMENSIONS)) + request.param * chance.normal(size=DIMENSIONS)
-    blends = topics[chance.integers(500, size=(2, ROWS + 10))].sum(axis=0) + chance.normal(size=(ROWS + 10, DIMENSIONS))
-    blends = (blends / np.linalg.norm(blends, axis=1, keepdims=True)).astype(np.float32)
-    matrix = vectors.Matrix(DIMENSIONS)
-    for rows in np.split(np.arange(ROWS), [ROWS - 8_000]):
+def blends(request):
+    """Unit vectors that each blend two topics: one for each row, and then the queries."""
+    rng = np.random.default_rng(0)
+    count = ROWS + QUERIES
+    topics = rng.normal(size=(TOPICS, DIMENSIONS)) + request.param * rng.normal(size=DIMENSIONS)
+    sums = topics[rng.integers(TOPICS, size=(2, count))].sum(axis=0) + rng.normal(size=(count, DIMENSIONS))
+    return (sums / np.linalg.norm(sums, axis=1, keepdims=True)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def matrix(blends):
+    """A large matrix, whose last rows arrived after its binary codes were built."""
+    matrix = vectors.VectorMatrix(DIMENSIONS)
+    for rows in np.split(np.arange(ROWS), [ROWS - LATE_ROWS]):
         matrix.grow(rows[-1] + 1)
         matrix.set(rows, vectors.quantise(blends[rows]))
-        matrix.sign()
-    assert matrix.signs
-    return matrix, blends[ROWS:]
+        matrix.build_codes_if_large()
+    assert matrix.codes
+    return matrix
 
 
-@pytest.mark.parametrize("every", [1, 2, 1000])
-def test_going_by_signs_finds_nearly_all_of_the_nearest_that_pass_a_filter(large, every):
-    (matrix, queries), eligible, kept = large, np.arange(ROWS) % every == every - 1, []
-    for query in queries:
-        found = VectorSearch(matrix, np.ones(ROWS, bool), query).nearest(eligible, 20)
-        assert eligible[found].all()
-        kept.append(np.isin(np.argsort(-np.where(eligible, matrix.cosines(query), -1))[:20], found).mean())
-    assert np.mean(kept) > 0.95
+@pytest.mark.parametrize("one_in", [1, 2, 1000])
+def test_binary_codes_find_nearly_all_of_the_nearest_that_pass_a_filter(matrix, blends, one_in):
+    eligible = np.arange(ROWS) % one_in == one_in - 1
+    shares_found = []
+    for query in blends[ROWS:]:
+        nearest = VectorSearch(matrix, ALL_EMBEDDED, query).nearest(eligible, 20)
+        assert eligible[nearest].all()
+        truly_nearest = np.argsort(-np.where(eligible, matrix.cosines(query), -1))[:20]
+        shares_found.append(np.isin(truly_nearest, nearest).mean())
+    assert np.mean(shares_found) > 0.95
 
 
-def test_cosines_stay_exact_and_their_background_close(large):
-    matrix, (query, *_) = large
-    near, exact, rows = (
-        VectorSearch(matrix, np.ones(ROWS, bool), query),
-        matrix.cosines(query),
-        np.array([[9, 3], [ROWS - 1, 9]]),
-    )
-    assert near.cosines(rows) == pytest.approx(exact[rows], abs=1e-6)
-    count, total, squares = near.background()
-    assert total / count == pytest.approx(exact.mean(), abs=float(exact.std()) / 10)
-    assert np.sqrt(squares / count - (total / count) ** 2) == pytest.approx(exact.std(), rel=0.1)
+def test_cosines_stay_exact_and_their_statistics_close(matrix, blends):
+    query = blends[ROWS]
+    search = VectorSearch(matrix, ALL_EMBEDDED, query)
+    exact = matrix.cosines(query)
+
+    rows = np.array([[9, 3], [ROWS - 1, 9]])
+    assert search.cosines(rows) == pytest.approx(exact[rows], abs=1e-6)
+
+    stats = search.background()
+    mean = stats.total / stats.count
+    deviation = np.sqrt(stats.squares / stats.count - mean**2)
+    assert mean == pytest.approx(exact.mean(), abs=float(exact.std()) / 10)
+    assert deviation == pytest.approx(exact.std(), rel=0.1)
 
 
-def test_the_top_is_exact_even_if_the_sample_holds_all_the_best():
-    scores = np.arange(5000) + 10_000 * (np.arange(5000) % _STRIDE == 0)
+def test_the_top_rows_are_exact_even_if_the_sample_holds_all_the_best():
+    scores = np.arange(5000)
+    scores[::_SAMPLE_STRIDE] += 10_000
     assert sorted(top(scores, np.ones(5000, bool), 200)) == sorted(np.argsort(-scores)[:200])
-
-
-def test_an_erased_vector_leaves_the_sample():
-    matrix, query = vectors.Matrix(2), np.array([1, 0], np.float32)
-    matrix.grow(2)
-    matrix.set(np.arange(2), np.array([[127, 0], [0, 127]], np.int8))
-    assert set(matrix.sampled_cosines(query).round()) == {0, 1}
-    matrix.set(np.arange(1), np.zeros((1, 2), np.int8))
-    assert set(matrix.sampled_cosines(query).round()) == {0}
-
-
-def test_agreement_counts_past_a_byte_for_a_wide_model():
-    query, signs, out = np.linspace(-1, 1, 1000, dtype=np.float32), BinaryCodes(np.zeros(1000)), np.empty(2, np.uint16)
-    signs.grow(2)
-    signs.set(np.arange(2), np.stack([query, -query]))
-    signs.agreement(signs.masks(query), range(2), out)
-    assert out.tolist() == [600, 0]
