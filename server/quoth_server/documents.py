@@ -1,6 +1,7 @@
-"""A document as records. Most are one; a longer one is cut into parts, and each part describes the whole.
+"""Documents: text files that are kept as records, and go through the same writes and reads as any other.
 
-Putting, finding, reading and erasing documents, through the same writes and reads as any record.
+Most documents are one record. A longer one is cut into parts, and each part's metadata describes the whole. A path
+begins with the name of a collection. A hint is a note on a collection, a folder or a file, and is a record too.
 """
 
 import hashlib
@@ -27,102 +28,42 @@ from quoth_server.store import records, scopes
 from quoth_server.store.database import Database
 from quoth_server.store.records import Head
 
-Described = Head | StoredRecord
+_MAX_PARTS = 2 * limits.DOCUMENT_CHARACTERS // limits.TEXT_CHARACTERS  # All but the last are at least half full.
+_PAGE_CHARACTERS = 1_000_000
+_SEARCH_BUDGET = 2_500  # Tokens. For this budget a recall gathers as many candidates as a search may return.
+_MAX_TITLE_CHARACTERS = 200
+_TITLE_SEARCH_CHARACTERS = 4_000
 
 _FRONT_MATTER = re.compile(r"---\r?\n(.*?)\n---", re.DOTALL)
-_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
-_HEADING = re.compile(r"^(?:#{1,6}[ \t](.*)|(\S.*)\n={3,}\r?$|```|~~~)", re.MULTILINE)
-_TITLE_CHARACTERS, _TITLE_REACH = 200, 4_000
+_FRONT_MATTER_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
+_HEADING_OR_FENCE = re.compile(r"^(?:#{1,6}[ \t](.*)|(\S.*)\n={3,}\r?$|```|~~~)", re.MULTILINE)
 
-
-class DocumentPart(BaseModel):
-    """A part's metadata."""
-
-    path: str
-    title: str
-    sha256: str
-    lines: int
-    parts: int
-    number: int
-    first_line: int
-
-    @classmethod
-    def of(cls, record: Described) -> "DocumentPart | None":
-        """None for a record that only calls itself a document."""
-        try:
-            part = cls.model_validate_json(record.metadata_json)
-        except ValidationError:
-            return None
-        return part if record.external_id == part_id(part.path, part.number) else None
-
-
-def part_id(path: str, number: int) -> str:
-    return f"{DOCUMENT}:{number}:{path}"
-
-
-def collection_tag(collection: str) -> str:
-    return f"collection:{collection}"
-
-
-def submissions(path: str, text: str, modified_at: str) -> list[Submission]:
-    limits.at_most(limits.DOCUMENT_CHARACTERS, len(text), "the document", "characters")
-    digest, text = hashlib.sha256(text.encode()).hexdigest(), memory_block.blank_blocks(text)
-    if not text.strip():
-        raise invalid("the document is empty")
-    pieces, lines = list(_cut(text)), text.count("\n") + (not text.endswith("\n"))
-    part = DocumentPart(
-        path=path, title=title(path, text), sha256=digest, lines=lines, parts=len(pieces), number=0, first_line=1
-    )
-    shared = Submission("", session=path, source=path, time=modified_at, kind=DOCUMENT)
-    tags, made = [collection_tag(path.partition("/")[0])], []
-    for piece in pieces:
-        own_id = part_id(path, part.number)
-        made.append(shared._replace(text=piece, external_id=own_id, tags=tags, metadata_json=part.model_dump_json()))
-        part.number, part.first_line = part.number + 1, part.first_line + piece.count("\n")
-    return made
-
-
-def title(path: str, text: str) -> str:
-    """A heading after the first block of code is too far down to be one."""
-    front = _FRONT_MATTER.match(text, 0, _TITLE_REACH)
-    found = (front and _TITLE.search(front[1])) or _HEADING.search(text, front.end() if front else 0, _TITLE_REACH)
-    words = "".join(filter(None, found.groups())).split() if found else []
-    given = " ".join(word for word in words if word.strip("#"))
-    unquoted = given[1:-1] if given[:1] in "\"'" and given[:1] == given[-1:] else given
-    return unquoted[:_TITLE_CHARACTERS] or PurePosixPath(path).stem
-
-
-def _cut(text: str) -> Iterator[str]:
-    """At the ends of lines where it can. The last piece is never only white space, which no record may be."""
-    start, most = 0, limits.TEXT_CHARACTERS
-    while len(text) - start > most:
-        end = text.rfind("\n", start + most // 2, min(start + most, len(text.rstrip()))) + 1 or start + most * 3 // 4
-        yield text[start:end]
-        start = end
-    yield text[start:]
-
-
-_PAGE_CHARACTERS = 1_000_000
-_MOST_PARTS = 2 * limits.DOCUMENT_CHARACTERS // limits.TEXT_CHARACTERS  # All but the last are at least half full.
-_SEARCH_BUDGET = 2_500  # For which a recall gathers as many candidates as a search may return.
+_RecordOrHead = StoredRecord | Head
 
 
 class NewDocument(NamedTuple):
+    """A document as a client sent it."""
+
     path: str
     text: str
     modified_at: str
 
 
 class Document(NamedTuple):
+    """A stored document, without its text. The fields are those of the proto's Document."""
+
     path: str
     title: str
     lines: int
     sha256: str
     modified_at: str
     hints: list[str]
+    """The hints on its collection, its folders and itself, in that order."""
 
 
 class DocumentPassage(NamedTuple):
+    """Some lines of a document, which count from 1. The fields are those of the proto's Passage."""
+
     document: Document
     first_line: int
     last_line: int
@@ -130,152 +71,342 @@ class DocumentPassage(NamedTuple):
     score: float = 0
 
 
+class DocumentPart(BaseModel):
+    """The metadata that is stored with each part of a document. The first five fields describe the whole."""
+
+    path: str
+    title: str
+    sha256: str
+    lines: int
+    parts: int
+    number: int
+    """Which part this is, from 0."""
+    first_line: int
+    """The line of the document on which this part begins."""
+
+    @classmethod
+    def from_record(cls, record: _RecordOrHead) -> "DocumentPart | None":
+        """Parse a record's metadata. Return None if the record only calls itself a document."""
+        try:
+            part = cls.model_validate_json(record.metadata_json)
+        except ValidationError:
+            return None
+        return part if record.external_id == _part_id(part.path, part.number) else None
+
+
 class DocumentStore:
+    """Putting, listing, reading, searching and deleting the documents of a scope."""
+
     def __init__(
         self, database: Database, writer: RecordWriter, deleter: RecordDeleter, recaller: RecallPipeline
     ) -> None:
-        self._database, self._writer, self._deleter, self._recaller = database, writer, deleter, recaller
+        self._database = database
+        self._writer = writer
+        self._deleter = deleter
+        self._pipeline = recaller
 
     async def put(self, key: Key, scope_name: str, given: Sequence[NewDocument], wait: bool) -> list[str]:
-        """Each document's error, if it has one."""
-        grant = key.grant(scope_name, Permission.WRITE)
+        """Store documents, replacing any with the same paths. Return each one's error, or an empty string.
+
+        With `wait`, return only once they are indexed.
+        """
+        access = key.grant(scope_name, Permission.WRITE)
         limits.at_most(limits.DOCUMENTS, len(given), "the message", "documents")
-        if len({one.path for one in given}) < len(given):
+        if len({document.path for document in given}) < len(given):
             raise invalid("two of the documents have the same path")
-        made = list(map(_submissions, given))
-        good = {one.path: own for one, own in zip(given, made, strict=True) if isinstance(own, list)}
-        sent = [part for own in good.values() for part in own]
-        acks = await self._writer.write(key, scope_name, sent, replace=True, restore=True)
-        if scope := await scopes.find(self._database, grant):  # A document that has shrunk leaves parts behind.
-            beyond = [part_id(path, n) for path, own in good.items() for n in range(len(own), _MOST_PARTS)]
-            await self._erase(key, scope, (await records.by_external_id(self._database, scope, beyond)).values())
-        for group in pending_by_job(acks) if wait else ():
-            await self._writer.await_job(key, [acks[place] for place in group])
-        failed = {part.source: ack.error for part, ack in zip(sent, acks, strict=True) if ack.error}
-        return [own if isinstance(own, str) else failed.get(one.path, "") for one, own in zip(given, made, strict=True)]
+
+        parts_by_path: dict[str, list[Submission]] = {}
+        errors_by_path: dict[str, str] = {}
+        for document in given:
+            try:
+                parts_by_path[document.path] = _make_valid_parts(document)
+            except ServiceError as error:
+                errors_by_path[document.path] = str(error)
+        all_parts = [part for parts in parts_by_path.values() for part in parts]
+        acks = await self._writer.write(key, scope_name, all_parts, replace=True, restore=True)
+
+        if scope := await scopes.find(self._database, access):  # A document that has shrunk leaves parts behind.
+            leftover_ids = []
+            for path, parts in parts_by_path.items():
+                leftover_ids += [_part_id(path, number) for number in range(len(parts), _MAX_PARTS)]
+            leftovers = await records.by_external_id(self._database, scope, leftover_ids)
+            await self._erase(key, scope, leftovers.values())
+        if wait:
+            for positions in pending_by_job(acks):
+                await self._writer.await_job(key, [acks[position] for position in positions])
+
+        for part, ack in zip(all_parts, acks, strict=True):
+            if ack.error:
+                errors_by_path[part.source] = ack.error
+        return [errors_by_path.get(document.path, "") for document in given]
 
     async def page(self, key: Key, scope_name: str, pattern: str, after: str, size: int) -> tuple[list[Document], str]:
-        """And the path after which the next page begins, if there is one."""
-        if (scope := await scopes.find(self._database, key.grant(scope_name, Permission.READ))) is None:
+        """Return a page of the documents that match a pattern, in order of path, from those after the path `after`.
+
+        Also return the `after` for the next page, which is empty if there is none.
+        """
+        scope = await self._find_readable_scope(key, scope_name)
+        if scope is None:
             return [], ""
-        heads = {part.path: (part, head) for part, head in await self._parts(scope) if part.number == 0}
-        found = [path for path in identifiers.matching(pattern, heads) if path > after]
-        documents = await self._described(scope, [heads[path] for path in found[:size]])
-        return documents, found[size - 1] if found[size:] else ""
+        first_parts = {part.path: (part, head) for part, head in await self._read_parts(scope) if part.number == 0}
+        paths = [path for path in identifiers.matching(pattern, first_parts) if path > after]
+        documents = await self._describe(scope, [first_parts[path] for path in paths[:size]])
+        next_after = paths[size - 1] if len(paths) > size else ""
+        return documents, next_after
 
     async def get(
         self, key: Key, scope_name: str, pattern: str, first: int, last: int, after: str
     ) -> tuple[list[DocumentPassage], str]:
-        """Like `page`. Lines count from 1, and 0 leaves an end open."""
+        """Return a range of lines from each document that matches a pattern, in pages like those of `list_page`.
+
+        Lines count from 1, and 0 leaves that end of the range open.
+        """
         if min(first, last) < 0 or 0 < last < first:
             raise invalid(f"lines {first} to {last} are no range; they count from 1")
         identifiers.required_label(pattern, "the pattern")
-        documents, more = await self.page(key, scope_name, pattern, after, limits.DOCUMENTS)
-        scope = await scopes.find(self._database, key.grant(scope_name, Permission.READ))
-        if scope is None or not (documents or after):
+        listed, next_after = await self.page(key, scope_name, pattern, after, limits.DOCUMENTS)
+        scope = await self._find_readable_scope(key, scope_name)
+        if scope is None or not (listed or after):
             raise ServiceError(Reason.NOT_FOUND, "no document matches; give a path, the end of one, or a glob")
-        passages, size = list[DocumentPassage](), 0
-        for document in documents:
-            if size > _PAGE_CHARACTERS:
+
+        passages: list[DocumentPassage] = []
+        characters = 0
+        for listed_document in listed:
+            if characters > _PAGE_CHARACTERS:
                 return passages, passages[-1].document.path
-            if whole := await self._whole(scope, document):
-                passages.append(_lines(*whole, first or 1, last))
-                size += len(passages[-1].text)
-        return passages, more
+            if whole := await self._read_whole(scope, listed_document):
+                document, text = whole
+                passage = _select_lines(document, text, first or 1, last)
+                passages.append(passage)
+                characters += len(passage.text)
+        return passages, next_after
 
     async def search(self, key: Key, scope_name: str, query: str, collection: str, limit: int) -> list[DocumentPassage]:
+        """Return the passages that best match a query, from one collection or, if that is empty, from all."""
         limits.within(range(1, limits.DOCUMENTS + 1), limit, "the limit")
-        tags = (collection_tag(identifiers.checked(collection, file=False)),) if collection else ()
+        tags = (_collection_tag(identifiers.checked(collection, file=False)),) if collection else ()
         if "/" in collection.removesuffix("/"):
             raise invalid("a collection's name has no slash")
-        request = RecallRequest(
-            (scope_name,), query, datetime.now(UTC), _SEARCH_BUDGET, Filter(kinds=(DOCUMENT,), tags=tags)
-        )
-        quotes = await self._recaller.best(key, request, limit)
-        found = [(part, quote) for quote in quotes if (part := DocumentPart.of(quote.record))]
-        if not found or (scope := await scopes.find(self._database, key.grant(scope_name, Permission.READ))) is None:
+
+        only_documents = Filter(kinds=(DOCUMENT,), tags=tags)
+        request = RecallRequest((scope_name,), query, datetime.now(UTC), _SEARCH_BUDGET, only_documents)
+        hits = []
+        for quote in await self._pipeline.best(key, request, limit):
+            if part := DocumentPart.from_record(quote.record):
+                hits.append((part, quote))
+        scope = await self._find_readable_scope(key, scope_name) if hits else None
+        if scope is None:
             return []
-        documents, passages = await self._described(scope, [(part, quote.record) for part, quote in found]), []
-        for document, (part, quote) in zip(documents, found, strict=True):
+
+        documents = await self._describe(scope, [(part, quote.record) for part, quote in hits])
+        passages = []
+        for document, (part, quote) in zip(documents, hits, strict=True):
             text = quote.text.strip()
-            first = part.first_line + quote.record.text.count("\n", 0, quote.record.text.index(text, quote.start))
-            passages.append(DocumentPassage(document, first, first + text.count("\n"), text, quote.score))
+            start = quote.record.text.index(text, quote.start)
+            first_line = part.first_line + quote.record.text.count("\n", 0, start)
+            last_line = first_line + text.count("\n")
+            passages.append(DocumentPassage(document, first_line, last_line, text, score=quote.score))
         return passages
 
     async def delete(self, key: Key, scope_name: str, given: Sequence[str]) -> int:
-        grant = key.grant(scope_name, Permission.DELETE)
-        doomed = {identifiers.checked(path, file=False) for path in identifiers.labels(given, "paths", limits.BATCH)}
-        if not doomed:
+        """Erase the documents at or under some paths, and return how many there were.
+
+        The hints on and within a folder or a collection go with it. The hint on a file that is named by itself stays,
+        since an editor may save the file by removing it and writing it again.
+        """
+        access = key.grant(scope_name, Permission.DELETE)
+        targets = {identifiers.checked(path, file=False) for path in identifiers.labels(given, "paths", limits.BATCH)}
+        if not targets:
             raise invalid("give at least one path")
-        if (scope := await scopes.find(self._database, grant)) is None:
+        scope = await scopes.find(self._database, access)
+        if scope is None:
             return 0
-        found = [(part, head) for part, head in await self._parts(scope) if doomed & {*identifiers.lineage(part.path)}]
-        # A file's own hint stays, since an editor may save it by removing it and writing it again.
-        folders = doomed - {part.path for part, _ in found}
-        within = tuple(f"{identifiers.hint_id(folder)}/" for folder in folders)
-        hints = await records.heads(self._database, scope, HINT)
-        hints = [head for head in hints if f"{head.external_id}/".startswith(within)]
-        await self._erase(key, scope, [*(head for _, head in found), *hints], always=True)
-        return len({part.path for part, _ in found})
+
+        document_paths = set()
+        heads = []
+        for part, head in await self._read_parts(scope):
+            if not targets.isdisjoint(identifiers.lineage(part.path)):
+                document_paths.add(part.path)
+                heads.append(head)
+        hint_prefixes = tuple(f"{identifiers.hint_id(folder)}/" for folder in targets - document_paths)
+        for head in await records.heads(self._database, scope, HINT):
+            if f"{head.external_id}/".startswith(hint_prefixes):
+                heads.append(head)
+
+        if heads:
+            await self._erase(key, scope, heads)
+        else:  # This may be the repeat of a call whose erasure was left incomplete.
+            await self._deleter.finish_erasure(access)
+        return len(document_paths)
 
     async def set_hint(self, key: Key, scope_name: str, path: str, hint: str) -> None:
+        """Set the hint on a collection, a folder or a file. An empty hint removes it."""
         key.grant(scope_name, Permission.WRITE)
         path = identifiers.checked(path, file=False)
         limits.at_most(limits.VALUE_CHARACTERS, len(hint), "the hint", "characters")
+        hint_id = identifiers.hint_id(path)
         if not hint.strip():
-            await self._deleter.records(key, scope_name, (), [identifiers.hint_id(path)])
+            await self._deleter.records(key, scope_name, record_ids=(), external_ids=[hint_id])
             return
-        sent = Submission(hint, source=path, external_id=identifiers.hint_id(path), kind=HINT)
-        [ack] = await self._writer.write(key, scope_name, [sent], replace=True, restore=True)
+
+        submission = Submission(hint, source=path, external_id=hint_id, kind=HINT)
+        [ack] = await self._writer.write(key, scope_name, [submission], replace=True, restore=True)
         if not ack.record_id:
             raise invalid(ack.error or "the hint is only a memory block")
 
-    async def _parts(self, scope: Scope) -> list[tuple[DocumentPart, records.Head]]:
-        heads = await records.heads(self._database, scope, DOCUMENT)
-        return [(part, head) for head in heads if (part := DocumentPart.of(head))]
+    async def _find_readable_scope(self, key: Key, scope_name: str) -> Scope | None:
+        return await scopes.find(self._database, key.grant(scope_name, Permission.READ))
 
-    async def _described(self, scope: Scope, found: Sequence[tuple[DocumentPart, Described]]) -> list[Document]:
-        wanted = [[identifiers.hint_id(path) for path in identifiers.lineage(part.path)] for part, _ in found]
-        hints = await records.by_external_id(self._database, scope, list({one for own in wanted for one in own}))
-        return [
-            _document(part, head, [hints[one].text for one in own if one in hints])
-            for (part, head), own in zip(found, wanted, strict=True)
-        ]
+    async def _read_parts(self, scope: Scope) -> list[tuple[DocumentPart, Head]]:
+        """Return every part of every document in a scope, without its text."""
+        parts = []
+        for head in await records.heads(self._database, scope, DOCUMENT):
+            if part := DocumentPart.from_record(head):
+                parts.append((part, head))
+        return parts
 
-    async def _whole(self, scope: Scope, listed: Document) -> tuple[Document, str] | None:
-        """As it is now, read in one statement. None if it has gone since it was listed."""
-        ids = [part_id(listed.path, number) for number in range(_MOST_PARTS)]
-        stored = await records.by_external_id(self._database, scope, ids)
-        if ids[0] not in stored or not (part := DocumentPart.of(stored[ids[0]])):
+    async def _describe(self, scope: Scope, parts: Sequence[tuple[DocumentPart, _RecordOrHead]]) -> list[Document]:
+        """Return the document that each part belongs to, with its hints."""
+        hint_ids_by_part = [list(map(identifiers.hint_id, identifiers.lineage(part.path))) for part, _record in parts]
+        all_hint_ids = {hint_id for hint_ids in hint_ids_by_part for hint_id in hint_ids}
+        hints = await records.by_external_id(self._database, scope, list(all_hint_ids))
+
+        documents = []
+        for (part, record), hint_ids in zip(parts, hint_ids_by_part, strict=True):
+            hint_texts = [hints[hint_id].text for hint_id in hint_ids if hint_id in hints]
+            documents.append(_make_document(part, record, hint_texts))
+        return documents
+
+    async def _read_whole(self, scope: Scope, listed: Document) -> tuple[Document, str] | None:
+        """Return a document as it is now, with its text, or None if it has gone since it was listed.
+
+        All its parts are read in one statement, so they are of one version.
+        """
+        possible_ids = [_part_id(listed.path, number) for number in range(_MAX_PARTS)]
+        stored = await records.by_external_id(self._database, scope, possible_ids)
+        first_record = stored.get(possible_ids[0])
+        first_part = DocumentPart.from_record(first_record) if first_record else None
+        if first_record is None or first_part is None:
             return None
-        if any(one not in stored for one in ids[: part.parts]):
+
+        part_ids = possible_ids[: first_part.parts]
+        if any(part_id not in stored for part_id in part_ids):
             raise ServiceError(Reason.NOT_FOUND, "a record that held a part of the document was deleted; put it again")
-        return _document(part, stored[ids[0]], listed.hints), "".join(stored[one].text for one in ids[: part.parts])
+        text = "".join(stored[part_id].text for part_id in part_ids)
+        return _make_document(first_part, first_record, listed.hints), text
 
-    async def _erase(self, key: Key, scope: Scope, doomed: Iterable[Described], *, always: bool = False) -> None:
-        """`always` finishes an earlier erasure even if nothing is left to erase."""
-        ids = [one.record_id for one in doomed]
-        for chunk in records.chunks(ids):
-            await self._deleter.records(key, scope.name, chunk, ())
-        if always and not ids:
-            await self._deleter.finish(key.grant(scope.name, Permission.DELETE))
+    async def _erase(self, key: Key, scope: Scope, targets: Iterable[_RecordOrHead]) -> None:
+        for record_ids in records.chunks([record.record_id for record in targets]):
+            await self._deleter.records(key, scope.name, record_ids, external_ids=())
 
 
-def _submissions(given: NewDocument) -> list[Submission] | str:
-    """Or why it cannot be stored whole."""
-    try:
-        made = submissions(identifiers.checked(given.path, file=True), given.text, given.modified_at)
-    except ServiceError as error:
-        return str(error)
-    return next((ack.error for ack in map(admit, made) if isinstance(ack, Ack)), made)
+def title(path: str, text: str) -> str:
+    """Return a document's title: that in its front matter, or else its first heading, or else its file's name.
+
+    A heading after the first block of code is too far down to be the title.
+    """
+    front_matter = _FRONT_MATTER.match(text, 0, _TITLE_SEARCH_CHARACTERS)
+    match = _FRONT_MATTER_TITLE.search(front_matter[1]) if front_matter else None
+    if match is None:
+        body_start = front_matter.end() if front_matter else 0
+        match = _HEADING_OR_FENCE.search(text, body_start, _TITLE_SEARCH_CHARACTERS)
+
+    heading = "".join(filter(None, match.groups())) if match else ""  # A fence matches no group.
+    title = " ".join(word for word in heading.split() if word.strip("#"))
+    if title.startswith(('"', "'")) and title[0] == title[-1]:
+        title = title[1:-1]
+    return title[:_MAX_TITLE_CHARACTERS] or PurePosixPath(path).stem
 
 
-def _document(part: DocumentPart, head: Described, hints: list[str]) -> Document:
-    return Document(part.path, part.title, part.lines, part.sha256, times.text(head.time, head.utc_offset), hints)
+def _make_valid_parts(document: NewDocument) -> list[Submission]:
+    """Return the records that hold a document. Raise if any of them could not be stored."""
+    parts = _make_parts(identifiers.checked(document.path, file=True), document.text, document.modified_at)
+    for part in parts:
+        result = admit(part)
+        if isinstance(result, Ack):
+            raise invalid(result.error)
+    return parts
 
 
-def _lines(document: Document, text: str, first: int, last: int) -> DocumentPassage:
-    last = min(last or document.lines, document.lines)
+def _make_parts(path: str, text: str, modified_at: str) -> list[Submission]:
+    limits.at_most(limits.DOCUMENT_CHARACTERS, len(text), "the document", "characters")
+    sha256 = hashlib.sha256(text.encode()).hexdigest()  # Of the text as it was sent.
+    text = memory_block.blank_blocks(text)
+    if not text.strip():
+        raise invalid("the document is empty")
+
+    pieces = list(_split_into_pieces(text))
+    line_count = text.count("\n") if text.endswith("\n") else text.count("\n") + 1
+    metadata = DocumentPart(
+        path=path,
+        title=title(path, text),
+        sha256=sha256,
+        lines=line_count,
+        parts=len(pieces),
+        number=0,
+        first_line=1,
+    )
+    collection = path.partition("/")[0]
+
+    parts = []
+    for piece in pieces:
+        part = Submission(
+            text=piece,
+            session=path,
+            time=modified_at,
+            source=path,
+            external_id=_part_id(path, metadata.number),
+            kind=DOCUMENT,
+            tags=[_collection_tag(collection)],
+            metadata_json=metadata.model_dump_json(),
+        )
+        parts.append(part)
+        metadata.number += 1
+        metadata.first_line += piece.count("\n")
+    return parts
+
+
+def _split_into_pieces(text: str) -> Iterator[str]:
+    """Yield pieces of a text that each fit in a record, cut at the ends of lines where that is possible.
+
+    No line end is chosen in the white space at the end of the text, since no record may be only white space.
+    """
+    max_length = limits.TEXT_CHARACTERS
+    visible_end = len(text.rstrip())
+    start = 0
+    while len(text) - start > max_length:
+        newline = text.rfind("\n", start + max_length // 2, min(start + max_length, visible_end))
+        end = newline + 1 if newline >= 0 else start + max_length * 3 // 4
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _select_lines(document: Document, text: str, first_line: int, last_line: int) -> DocumentPassage:
+    """Return a range of a document's lines. A `last_line` of 0, or one past the end, stands for the last."""
+    last_line = min(last_line or document.lines, document.lines)
     lines = text.split("\n")
-    ended = first <= last < len(lines)
-    return DocumentPassage(document, first, max(last, first - 1), "\n".join(lines[first - 1 : last]) + "\n" * ended)
+    selected = "\n".join(lines[first_line - 1 : last_line])
+    if first_line <= last_line < len(lines):  # The last of them ends with a newline in the document.
+        selected += "\n"
+    return DocumentPassage(document, first_line, max(last_line, first_line - 1), selected)
+
+
+def _make_document(part: DocumentPart, record: _RecordOrHead, hints: list[str]) -> Document:
+    return Document(
+        path=part.path,
+        title=part.title,
+        lines=part.lines,
+        sha256=part.sha256,
+        modified_at=times.text(record.time, record.utc_offset),
+        hints=hints,
+    )
+
+
+def _part_id(path: str, number: int) -> str:
+    """Return the external id of the record that holds a part of a document."""
+    return f"{DOCUMENT}:{number}:{path}"
+
+
+def _collection_tag(collection: str) -> str:
+    return f"collection:{collection}"

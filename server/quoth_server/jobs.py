@@ -1,6 +1,7 @@
-"""Workers that lease jobs, keep their leases alive, and record how each ended.
+"""Running background jobs, and waiting for one to end.
 
-Waiting for a job, whichever process runs it.
+A job is a row in the database. A worker takes a lease on it, renews the lease while the job runs, and records how it
+ended. If a process dies, its leases run out and any other process takes its jobs.
 """
 
 import asyncio
@@ -18,33 +19,46 @@ from quoth_server.store.database import Database
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Job], Awaitable[None]]
-"""It must be safe to run twice, since a lease can run out under a worker that is only slow."""
+"""A function that does a job. It must be safe to run twice, as a lease can run out under a worker that is only slow."""
+
+_RENEWALS_PER_LEASE = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """How many workers a runner has, and how it leases and retries jobs."""
+
     lease_seconds: float = 6
     """How long a dead process's jobs wait. A lease is renewed after a third of this."""
     attempts: int = 5
     first_delay_seconds: float = 0.5
-    """Doubles with each failed attempt."""
+    """The wait after the first failed attempt. It doubles with each further one."""
     lanes: tuple[bool, ...] = (True, True, False, False)
-    """Whether each worker takes urgent jobs. With two of each, one's database work overlaps the other's embedding."""
+    """For each worker, whether it takes the urgent jobs or the others.
+
+    With two of each, one's database work overlaps the other's embedding.
+    """
     most_leases: int = 25
-    """A job whose leases keep running out may be what is killing the process."""
+    """After this many leases a job fails, since one whose leases keep running out may be what kills the process."""
 
 
 class Runner:
+    """A set of workers, which start at once. They lease only the kinds of job that there are handlers for."""
+
     def __init__(self, database: Database, handlers: Mapping[str, Handler], policy: Policy | None = None) -> None:
-        """Starts at once, and leases only the kinds of job that it has handlers for."""
-        self._database, self._handlers, self._policy = database, handlers, policy or Policy()
-        self._lease = int(self._policy.lease_seconds * times.SECOND)
-        self._served = {True: 0, False: 0}
-        lanes = {identifiers.new_id(): urgent for urgent in self._policy.lanes}
-        self._workers = {name: asyncio.create_task(self._work(name, urgent)) for name, urgent in lanes.items()}
+        self._database = database
+        self._handlers = handlers
+        self._policy = policy or Policy()
+        self._lease_duration = int(self._policy.lease_seconds * times.SECOND)
+        self._last_tenant_by_urgency = {True: 0, False: 0}  # Tenants take turns, going on from the one last served.
+
+        self._workers: dict[str, asyncio.Task[None]] = {}
+        for urgent in self._policy.lanes:
+            worker_id = identifiers.new_id()
+            self._workers[worker_id] = asyncio.create_task(self._work(worker_id, urgent))
 
     async def close(self) -> None:
-        """Stop, and hand unfinished jobs back for the next process."""
+        """Stop the workers, and hand their unfinished jobs back for the next process."""
         for task in self._workers.values():
             task.cancel()
         await asyncio.gather(*self._workers.values(), return_exceptions=True)
@@ -53,68 +67,83 @@ class Runner:
         except ServiceError as error:
             log.warning("Leases will be left to run out: %s", error)
 
-    async def _work(self, worker: str, urgent: bool) -> None:
-        database, kinds = self._database, list(self._handlers)
-        with database.notifier.listen(jobs.queue_topic(urgent)) as wait:
+    async def _work(self, worker_id: str, urgent: bool) -> None:
+        with self._database.notifier.listen(jobs.queue_topic(urgent)) as wait:
             while True:
                 try:
-                    while await jobs.any_due(database, kinds, urgent):
-                        job = await jobs.lease(database, worker, kinds, urgent, self._lease, self._served[urgent])
-                        if job is None:
-                            break
-                        self._served[urgent] = job.tenant_id
-                        await self._attempt(job, worker)
+                    await self._run_due_jobs(worker_id, urgent)
                 except Exception as error:  # A worker must outlive a full disk or a lost connection.
                     log.error("A worker will try again: %s", loggable(error))
                 await wait()
 
-    async def _attempt(self, job: Job, worker: str) -> None:
-        database, policy = self._database, self._policy
-        if job.attempts > policy.most_leases:
-            error = f"{policy.most_leases} workers stopped while running it; see the server's log and memory"
-            await jobs.finish_job(database, job, worker, JobState.FAILED, error)
+    async def _run_due_jobs(self, worker_id: str, urgent: bool) -> None:
+        kinds = list(self._handlers)
+        while await jobs.any_due(self._database, kinds, urgent):
+            last_tenant = self._last_tenant_by_urgency[urgent]
+            job = await jobs.lease(self._database, worker_id, kinds, urgent, self._lease_duration, last_tenant)
+            if job is None:
+                return
+            self._last_tenant_by_urgency[urgent] = job.tenant_id
+            await self._attempt(job, worker_id)
+
+    async def _attempt(self, job: Job, worker_id: str) -> None:
+        """Run a leased job's handler, renewing the lease meanwhile, and record how it ended."""
+        if job.attempts > self._policy.most_leases:
+            message = f"{self._policy.most_leases} workers stopped while running it; see the server's log and memory"
+            await jobs.finish_job(self._database, job, worker_id, JobState.FAILED, message)
             return
-        running = asyncio.ensure_future(self._handlers[job.kind](job))
+
+        task = asyncio.ensure_future(self._handlers[job.kind](job))
         try:
-            while not (await asyncio.wait([running], timeout=policy.lease_seconds / 3))[0]:
-                if not await jobs.renew(database, job, worker, self._lease):
-                    return
+            while True:
+                done, _pending = await asyncio.wait([task], timeout=self._policy.lease_seconds / _RENEWALS_PER_LEASE)
+                if done:
+                    break
+                if not await jobs.renew(self._database, job, worker_id, self._lease_duration):
+                    return  # The job was cancelled, deleted or taken over.
         finally:
-            running.cancel()
-        failure = running.exception()
-        if isinstance(failure, ServiceError) and failure.reason is Reason.STORE_UNAVAILABLE:
-            raise failure  # An outage must not fail the job. Its lease runs out, and it is taken again.
-        if isinstance(failure, RuntimeError) and "cannot schedule new futures" in str(failure):
+            task.cancel()
+
+        error = task.exception()
+        if error is None:
+            await jobs.finish_job(self._database, job, worker_id, JobState.SUCCEEDED)
+        else:
+            await self._record_failure(job, worker_id, error)
+
+    async def _record_failure(self, job: Job, worker_id: str, error: BaseException) -> None:
+        """Queue a job again after a delay, or fail it for good."""
+        if isinstance(error, ServiceError) and error.reason is Reason.STORE_UNAVAILABLE:
+            raise error  # An outage must not fail the job. Its lease runs out, and it is taken again.
+        if isinstance(error, RuntimeError) and "cannot schedule new futures" in str(error):
             return  # An exiting program's thread pools stop before `close` comes to hand the job back.
-        if failure is None:
-            await jobs.finish_job(database, job, worker, JobState.SUCCEEDED)
+        if isinstance(error, RetryLaterError) and error.reason is Reason.QUOTA_EXCEEDED:
+            uncounted = job._replace(attempts=job.attempts - 1)  # Waiting for a quota is no fault of the job's.
+            delay = int(error.seconds * times.SECOND)
+            await jobs.finish_job(self._database, uncounted, worker_id, JobState.QUEUED, str(error), delay)
             return
-        if isinstance(failure, RetryLaterError) and failure.reason is Reason.QUOTA_EXCEEDED:  # No fault of the job's.
-            waiting, pause = job._replace(attempts=job.attempts - 1), int(failure.seconds * times.SECOND)
-            await jobs.finish_job(database, waiting, worker, JobState.QUEUED, str(failure), pause)
-            return
-        log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(failure))
-        error = str(failure) if isinstance(failure, ServiceError) else f"{type(failure).__name__}; see the server's log"
-        state = (
-            JobState.FAILED
-            if job.attempts >= policy.attempts or isinstance(failure, PermanentJobError)
-            else JobState.QUEUED
-        )
-        delay = max(
-            policy.first_delay_seconds * 2 ** (job.attempts - 1),
-            failure.seconds if isinstance(failure, RetryLaterError) else 0,
-        )
-        await jobs.finish_job(database, job, worker, state, error, int(delay * times.SECOND))
+
+        log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(error))
+        message = str(error) if isinstance(error, ServiceError) else f"{type(error).__name__}; see the server's log"
+        give_up = job.attempts >= self._policy.attempts or isinstance(error, PermanentJobError)
+        state = JobState.FAILED if give_up else JobState.QUEUED
+        delay_seconds = self._policy.first_delay_seconds * 2 ** (job.attempts - 1)
+        if isinstance(error, RetryLaterError):
+            delay_seconds = max(delay_seconds, error.seconds)
+        await jobs.finish_job(self._database, job, worker_id, state, message, int(delay_seconds * times.SECOND))
 
 
-Check = Callable[[Job], Awaitable[None]]
-"""It sees the unfinished job, and raises if that is not worth waiting for."""
+async def until_final(
+    database: Database, reach: PatternAccess, job_id: str, check: Callable[[Job], Awaitable[None]] | None = None
+) -> Job:
+    """Wait until a job has ended, whichever process runs it, and return it.
 
-
-async def until_final(database: Database, reach: PatternAccess, job_id: str, check: Check | None = None) -> Job:
+    `check` is called with the unfinished job before each wait, and may raise if the job is not worth waiting for.
+    """
     with database.notifier.listen(jobs.topic(job_id)) as wait:
-        while not (job := await jobs.get(database, reach, job_id)).state.final:
+        while True:
+            job = await jobs.get(database, reach, job_id)
+            if job.state.final:
+                return job
             if check:
                 await check(job)
             await wait()
-        return job

@@ -1,1 +1,1 @@
-"""A scope as a file, and back."""
+"""Exporting a scope as the lines of a file, and restoring a scope from them."""

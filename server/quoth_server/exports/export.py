@@ -1,8 +1,11 @@
-"""A scope into lines. It is read in pages, up to the record and the claim that were its last when it began."""
+"""Exporting a scope as lines of JSON.
+
+The scope is read a page at a time, up to the record and the claim that were its last when the export began.
+"""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import date
 from typing import Any
@@ -11,116 +14,183 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, Origin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import RecordState, Usage, Verdict
+from quoth_server.domain.record_state import Feedback, RecordState, Usage, Verdict
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope, SpeakerMap
 from quoth_server.exports import schema
-from quoth_server.exports.schema import ClaimFields, ClaimLine, FeedbackFields, RecordLine
+from quoth_server.exports.schema import ClaimFields, ClaimLine, ExportLine, FeedbackFields, RecordLine
 from quoth_server.knowledge import predicates
 from quoth_server.store import audit, claims, record_state, records, scopes, speakers
 from quoth_server.store import export as store_export
 from quoth_server.store.database import Database
+from quoth_server.store.export import ExportedClaims, UsageBySeq
 
 _MESSAGE_BYTES = 1_000_000
 
 
 async def export(database: Database, key: Key, scope_name: str) -> AsyncIterator[list[str]]:
-    grant = key.grant(scope_name, Permission.READ)
-    if (scope := await scopes.find(database, grant)) is None:
+    """Yield the lines of a scope's export, from its header to its end, in lists that each fit in one message."""
+    scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
+    if scope is None:
         raise ServiceError(Reason.NOT_FOUND, f"the scope {scope_name!r} has never been written; check its name")
     await audit.add(database, scope, "scope.export", key.id, amount=scope.record_count)
-    yield [schema.header(scope.name)]
-    count = 0
-    async for page in _pages(database, scope):
-        count += sum(isinstance(line, RecordLine) for line in page)
-        for message in await asyncio.to_thread(_messages, page):
+    yield [schema.format_header(scope.name)]
+
+    record_count = 0
+    async for page in _read_pages(database, scope):
+        record_count += sum(isinstance(line, RecordLine) for line in page)
+        for message in await asyncio.to_thread(_format_messages, page):
             yield message
+
     if await scopes.by_id(database, scope.id) is None:
         raise ServiceError(Reason.NOT_FOUND, "the scope was deleted during its export")
-    yield [schema.written(schema.EndLine(type="end", records=count))]
+    yield [schema.format_line(schema.EndLine(type="end", records=record_count))]
 
 
-async def _pages(database: Database, scope: Scope) -> AsyncIterator[Sequence[schema.Line]]:
-    roster, own = await speakers.roster(database, scope), dict(predicates.of_tenant(scope.predicates).own)
-    yield [schema.SettingsLine(type="settings", retention_days=scope.retention_days, predicates=own)]
-    yield [schema.SpeakerLine(type="speaker", **asdict(speaker)) for speaker in roster.speakers.values()]
-    seq = 0
-    while seq < scope.last_seq and (run := await records.run_after(database, scope, seq, limits.BATCH)):
-        seq = run[-1].seq
-        drawn = await store_export.drawn(database, scope, run[0].seq, seq)
-        lives = await store_export.lives(database, scope, [r.seq for r in run], [claim.seq for claim in drawn.claims])
-        yield await asyncio.to_thread(_records, run, roster, drawn, lives)
-    for first in range(1, scope.last_claim + 1, limits.BATCH):
-        page = await claims.between(database, scope, first, min(first + limits.BATCH - 1, scope.last_claim))
-        stated = [claim for claim, _ in page if claim.origin is Origin.CALLER]
-        targets = await claims.by_seq(database, scope, [claim.target for claim in stated if claim.target])
-        ids = {0: ""} | {claim.seq: claim.id for claim, _ in targets}
-        kept = (claim for claim in stated if claim.target in ids)  # An edit of what was erased means nothing.
-        uses = await record_state.uses_of_claims(database, scope, [claim.seq for claim in stated])
-        yield [
-            ClaimLine(type="claim", **_fields(c, uses), record_id=c.record_id, target_id=ids[c.target]) for c in kept
-        ]
-    after = b""
-    while hashes := await store_export.tombstones_after(database, scope, after, limits.BATCH):
-        after = hashes[-1]
-        yield [schema.TombstonesLine(type="tombstones", hashes=[one.hex() for one in hashes])]
+async def _read_pages(database: Database, scope: Scope) -> AsyncIterator[Sequence[ExportLine]]:
+    """Yield all the lines between the header and the end, a page at a time."""
+    speaker_map = await speakers.roster(database, scope)
+    tenant_predicates = dict(predicates.of_tenant(scope.predicates).own)
+    yield [schema.SettingsLine(type="settings", retention_days=scope.retention_days, predicates=tenant_predicates)]
+    yield [schema.SpeakerLine(type="speaker", **asdict(speaker)) for speaker in speaker_map.speakers.values()]
+
+    async for record_lines in _read_record_pages(database, scope, speaker_map):
+        yield record_lines
+
+    for first_seq in range(1, scope.last_claim + 1, limits.BATCH):
+        last_seq = min(first_seq + limits.BATCH - 1, scope.last_claim)
+        yield await _read_callers_claims(database, scope, first_seq, last_seq)
+
+    last_hash = b""
+    while hashes := await store_export.tombstones_after(database, scope, last_hash, limits.BATCH):
+        last_hash = hashes[-1]
+        yield [schema.TombstonesLine(type="tombstones", hashes=[id_hash.hex() for id_hash in hashes])]
 
 
-def _records(
-    run: Sequence[StoredRecord], roster: SpeakerMap, drawn: store_export.ExportedClaims, lives: store_export.UsageBySeq
+async def _read_record_pages(
+    database: Database, scope: Scope, speaker_map: SpeakerMap
+) -> AsyncIterator[list[RecordLine]]:
+    last_seq = 0
+    while last_seq < scope.last_seq:
+        page = await records.run_after(database, scope, last_seq, limits.BATCH)
+        if not page:
+            return
+        last_seq = page[-1].seq
+        extracted = await store_export.drawn(database, scope, page[0].seq, last_seq)
+        record_seqs = [record.seq for record in page]
+        claim_seqs = [claim.seq for claim in extracted.claims]
+        usage = await store_export.lives(database, scope, record_seqs, claim_seqs)
+        yield await asyncio.to_thread(_make_record_lines, page, speaker_map, extracted, usage)
+
+
+async def _read_callers_claims(database: Database, scope: Scope, first_seq: int, last_seq: int) -> list[ClaimLine]:
+    """Return a line for each claim in a range that a caller made. The others are on the lines of their records."""
+    page = await claims.between(database, scope, first_seq, last_seq)
+    callers_claims = [claim for claim, _vector in page if claim.origin is Origin.CALLER]
+    targets = await claims.by_seq(database, scope, [claim.target for claim in callers_claims if claim.target])
+    target_ids = {target.seq: target.id for target, _vector in targets}
+    usage_by_seq = await record_state.uses_of_claims(database, scope, [claim.seq for claim in callers_claims])
+
+    lines = []
+    for claim in callers_claims:
+        if claim.target and claim.target not in target_ids:
+            continue  # An edit of what was erased means nothing.
+        fields = _claim_fields(claim, usage_by_seq)
+        target_id = target_ids.get(claim.target, "")
+        lines.append(ClaimLine(type="claim", **fields, record_id=claim.record_id, target_id=target_id))
+    return lines
+
+
+def _make_record_lines(
+    page: Sequence[StoredRecord], speaker_map: SpeakerMap, extracted: ExportedClaims, usage: UsageBySeq
 ) -> list[RecordLine]:
-    by_record, verdicts = defaultdict(list), defaultdict(list)
-    for seq, verdict, query, asked, utc_offset, given in lives.feedback:
-        when = {"asked": times.moment(asked, utc_offset), "given": times.moment(given)}
-        verdicts[seq].append(FeedbackFields(verdict=Verdict(verdict), query=query, **when))
-    for claim in drawn.claims:
-        by_record[claim.record_seq].append(ClaimFields(**_fields(claim, lives.claim_uses)))
+    feedback_by_record = defaultdict(list)
+    for feedback in usage.feedback:
+        feedback_by_record[feedback.record_seq].append(_make_feedback_fields(feedback))
+    claims_by_record = defaultdict(list)
+    for claim in extracted.claims:
+        claims_by_record[claim.record_seq].append(ClaimFields(**_claim_fields(claim, usage.claim_uses)))
+
     return [
         RecordLine(
             type="record",
-            **{
-                name: value
-                for name, value in r._asdict().items()
-                if name not in ("seq", "utc_offset", "time", "arrived")
-            },
-            time=times.text(r.time, r.utc_offset),
-            arrived=times.moment(r.arrived),
-            corrected_speaker=roster.corrections.get(r.seq, ""),
-            unread_by_rules=any(first <= r.seq <= last for first, last in drawn.unread_by_rules),
-            read_by_model=any(first <= r.seq <= last for first, last in drawn.read_by_model),
-            claims=by_record[r.seq],
-            used_with=lives.used_with.get(r.seq, {}),
-            feedback=verdicts[r.seq],
-            **_standing(lives.standings.get(r.seq)),
+            **_record_fields(record),
+            corrected_speaker=speaker_map.corrections.get(record.seq, ""),
+            unread_by_rules=_in_ranges(record.seq, extracted.unread_by_rules),
+            read_by_model=_in_ranges(record.seq, extracted.read_by_model),
+            claims=claims_by_record[record.seq],
+            used_with=usage.used_with.get(record.seq, {}),
+            feedback=feedback_by_record[record.seq],
+            **_state_fields(usage.standings.get(record.seq)),
         )
-        for r in run
+        for record in page
     ]
 
 
-def _standing(one: RecordState | None) -> dict[str, Any]:
-    if one is None:
+def _make_feedback_fields(feedback: Feedback) -> FeedbackFields:
+    return FeedbackFields(
+        verdict=Verdict(feedback.verdict),
+        query=feedback.query,
+        asked=times.moment(feedback.asked, feedback.utc_offset),
+        given=times.moment(feedback.given),
+    )
+
+
+def _record_fields(record: StoredRecord) -> dict[str, Any]:
+    """Return a record's own fields as a file has them."""
+    fields = record._asdict()
+    del fields["seq"]
+    del fields["utc_offset"]
+    fields["time"] = times.text(record.time, record.utc_offset)
+    fields["arrived"] = times.moment(record.arrived)
+    return fields
+
+
+def _state_fields(state: RecordState | None) -> dict[str, Any]:
+    """Return those fields of a record's line that come from its state."""
+    if state is None:
         return {}
-    marks = {name: getattr(one, name) for name in ("pinned", "faded", "rating", "rater")}
-    return _usage(one.usage) | marks | {"archived": times.moment(one.archived) if one.archived else None}
+    return {
+        **_usage_fields(state.usage),
+        "pinned": state.pinned,
+        "archived": times.moment(state.archived) if state.archived else None,
+        "faded": state.faded,
+        "rating": state.rating,
+        "rater": state.rater,
+    }
 
 
-def _usage(one: Usage) -> dict[str, Any]:
-    last_used = times.moment(one.last_used) if one.last_used else None
-    return {"uses": one.uses, "last_used": last_used, "stability_days": one.stability}
+def _usage_fields(usage: Usage) -> dict[str, Any]:
+    return {
+        "uses": usage.uses,
+        "last_used": times.moment(usage.last_used) if usage.last_used else None,
+        "stability_days": usage.stability,
+    }
 
 
-def _fields(claim: Claim, uses: dict[int, Usage]) -> dict[str, Any]:
-    own = {name: value for name, value in claim._asdict().items() if name in ClaimFields.model_fields}
-    moments = {name: times.text(at) for name in schema.CLAIM_MOMENTS if (at := getattr(claim, name)) is not None}
-    del own["record_id"]
-    own |= _usage(uses.get(claim.seq, Usage()))
-    return own | moments | {"due": claim.due and date.fromordinal(claim.due), "by_arrival": bool(claim.turn)}
+def _claim_fields(claim: Claim, usage_by_seq: Mapping[int, Usage]) -> dict[str, Any]:
+    """Return a claim's fields as a file has them, except `record_id` and `target_id`."""
+    fields = {name: getattr(claim, name) for name in schema.SHARED_CLAIM_FIELDS}
+    del fields["record_id"]
+    for name in schema.CLAIM_TIME_FIELDS:
+        if fields[name] is not None:
+            fields[name] = times.text(fields[name])
+    if claim.due:
+        fields["due"] = date.fromordinal(claim.due)
+    fields["by_arrival"] = bool(claim.turn)
+    return fields | _usage_fields(usage_by_seq.get(claim.seq, Usage()))
 
 
-def _messages(page: Iterable[schema.Line]) -> list[list[str]]:
-    messages, size = list[list[str]](), _MESSAGE_BYTES
-    for text in map(schema.written, page):
-        if size >= _MESSAGE_BYTES:
+def _in_ranges(seq: int, ranges: Iterable[tuple[int, int]]) -> bool:
+    return any(first <= seq <= last for first, last in ranges)
+
+
+def _format_messages(lines: Iterable[ExportLine]) -> list[list[str]]:
+    """Format lines as JSON, and group them into messages. A message ends once it has reached `_MESSAGE_BYTES`."""
+    messages: list[list[str]] = []
+    size = 0
+    for text in map(schema.format_line, lines):
+        if not messages or size >= _MESSAGE_BYTES:
             messages.append([])
             size = 0
         messages[-1].append(text)

@@ -1,4 +1,4 @@
-"""Lines of an export into what the store restores."""
+"""Restoring a scope from the lines of an export: checking them, and converting them for the store."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,81 +15,140 @@ from quoth_server.records.validate import Submission, admit
 from quoth_server.store import erase
 from quoth_server.store import restore as store_restore
 from quoth_server.store.database import Database
-from quoth_server.store.restore import RecordUsage, RestoreBatch, RestoredClaim, RestoredRecord, RestoreResult
+from quoth_server.store.restore import (
+    RecordUsage,
+    RestoreBatch,
+    RestoredClaim,
+    RestoredRecord,
+    RestoredSettings,
+    RestoreResult,
+)
 
 
 async def restore(database: Database, key: Key, scope: str, header: str, texts: Sequence[str]) -> RestoreResult:
-    grant = key.grant(scope, Permission.WRITE)
+    """Put some lines of an export into a scope. `header` is the first line of their file.
+
+    A line that is wrong is reported in the result by its position, and the rest still go in.
+    """
+    access = key.grant(scope, Permission.WRITE)
     key.require(Permission.DELETE)
     schema.check_header(header)
     limits.at_most(limits.BATCH, len(texts), "the message", "lines")
-    parcel = RestoreBatch(may_set_predicates=Permission.ADMIN in key.permissions and key.covers("*"))
-    await asyncio.to_thread(_fill, parcel, texts)
-    outcome = await store_restore.restore(database, grant, key, parcel)
-    if parcel.tombstones:
+
+    batch = RestoreBatch(may_set_predicates=Permission.ADMIN in key.permissions and key.covers("*"))
+    await asyncio.to_thread(_parse_into, batch, texts)
+    result = await store_restore.restore(database, access, key, batch)
+    if batch.tombstones:  # They erase the records that they name.
         await erase.flush(database)
-    return outcome
+    return result
 
 
-def _fill(parcel: RestoreBatch, texts: Sequence[str]) -> None:
-    for place, text in enumerate(texts):
+def _parse_into(batch: RestoreBatch, lines: Sequence[str]) -> None:
+    for position, text in enumerate(lines):
+        if not text.strip():
+            continue
+        batch.ended = False  # Only the last line can end a file.
         try:
-            if text.strip():
-                parcel.ended = False
-                _add(parcel, place, schema.read(text))
+            _add_line(batch, position, schema.parse_line(text))
         except ServiceError as error:
-            parcel.errors[place] = str(error)
+            batch.errors[position] = str(error)
 
 
-def _add(parcel: RestoreBatch, place: int, line: schema.Entry) -> None:
+def _add_line(batch: RestoreBatch, position: int, line: schema.ExportLine) -> None:
     match line:
         case schema.RecordLine():
-            record = admit(Submission(**{name: getattr(line, name) for name in Submission._fields}), strip=False)
-            if isinstance(record, Ack) or record.time is None:
-                raise invalid(getattr(record, "error", "") or "it has no time")
-            drawn = [_claim(place, one.model_copy(update={"record_id": line.record_id})) for one in line.claims]
-            marks = (line.corrected_speaker, line.unread_by_rules, line.read_by_model)
-            arrived = times.instant(line.arrived)
-            parcel.records.append(RestoredRecord(place, record, line.record_id, arrived, *marks, drawn, _life(line)))
+            batch.records.append(_to_record(position, line))
         case schema.ClaimLine():
-            parcel.claims.append(_claim(place, line))
+            batch.claims.append(_to_claim(position, line))
         case schema.SpeakerLine():
-            parcel.speakers.append(Speaker(line.id, line.name, tuple(line.aliases), line.merged_into, line.owner))
+            speaker = Speaker(
+                id=line.id, name=line.name, aliases=tuple(line.aliases), merged_into=line.merged_into, owner=line.owner
+            )
+            batch.speakers.append(speaker)
         case schema.SettingsLine():
-            parcel.settings = store_restore.RestoredSettings(place, line.retention_days, line.predicates)
+            batch.settings = RestoredSettings(position, line.retention_days, line.predicates)
         case schema.TombstonesLine():
-            parcel.tombstones += map(bytes.fromhex, line.hashes)
+            batch.tombstones += map(bytes.fromhex, line.hashes)
         case schema.EndLine():
-            parcel.ended = True
+            batch.ended = True
 
 
-def _claim(place: int, line: schema.ClaimFields) -> RestoredClaim:
-    edit = line.action not in (Action.STATE, Action.DENY)
-    if edit != bool(line.target_id) or (edit and (line.record_id or line.origin is not Origin.CALLER)):
+def _to_record(position: int, line: schema.RecordLine) -> RestoredRecord:
+    submission = Submission(**{name: getattr(line, name) for name in Submission._fields})
+    record = admit(submission, strip=False)
+    if isinstance(record, Ack) and record.error:
+        raise invalid(record.error)
+    if isinstance(record, Ack) or record.time is None:
+        raise invalid("it has no time")
+
+    claims = [_to_claim(position, claim.model_copy(update={"record_id": line.record_id})) for claim in line.claims]
+    return RestoredRecord(
+        place=position,
+        record=record,
+        record_id=line.record_id,
+        arrived=times.instant(line.arrived),
+        corrected_speaker=line.corrected_speaker,
+        unread_by_rules=line.unread_by_rules,
+        read_by_model=line.read_by_model,
+        claims=claims,
+        life=RecordUsage(_to_state(line), line.used_with, [_to_feedback(feedback) for feedback in line.feedback]),
+    )
+
+
+def _to_claim(position: int, line: schema.ClaimFields) -> RestoredClaim:
+    _check_claim(line)
+    fields = {name: getattr(line, name) for name in schema.SHARED_CLAIM_FIELDS}
+    for name in schema.CLAIM_TIME_FIELDS:
+        if fields[name] is not None:
+            fields[name] = times.instant(fields[name])
+    for name in ("topics", "tags", "entities"):
+        fields[name] = tuple(fields[name])
+    fields["due"] = line.due.toordinal() if line.due else None
+    claim = Claim(**fields, turn=int(line.by_arrival))
+    return RestoredClaim(position, claim, line.target_id, _to_usage(line))
+
+
+def _check_claim(line: schema.ClaimFields) -> None:
+    """Raise if a claim's fields, each valid by itself, do not make sense together."""
+    is_edit = line.action not in (Action.STATE, Action.DENY)
+    from_caller = line.origin is Origin.CALLER
+    if is_edit != bool(line.target_id) or (is_edit and (line.record_id or not from_caller)):
         raise invalid("an edit, and only an edit, has a target_id; it comes from a caller and cites no record")
-    if not (edit or (line.predicate and (line.record_id or line.subject))) or line.start > line.end:
+
+    says_something = line.predicate and (line.record_id or line.subject)
+    if not (is_edit or says_something) or line.start > line.end:
         raise invalid("a claim needs a predicate, a subject or a record, and a start that is not past its end")
-    if line.origin is not Origin.CALLER and not line.record_id:
+
+    if not from_caller and not line.record_id:
         raise invalid("only a caller's claim can stand without a record")
-    own = {name: getattr(line, name) for name in Claim._fields if name in schema.ClaimFields.model_fields}
-    own |= {name: times.instant(moment) for name in schema.CLAIM_MOMENTS if (moment := own[name])}
-    own |= {name: tuple(own[name]) for name in ("topics", "tags", "entities")}
-    own |= {"due": line.due and line.due.toordinal(), "turn": int(line.by_arrival)}
-    return RestoredClaim(place, Claim(**own), line.target_id, _usage(line))
 
 
-def _usage(line: schema.UsageFields) -> Usage:
-    return Usage(line.uses, times.instant(line.last_used) if line.last_used else 0, line.stability_days)
+def _to_usage(line: schema.UsageFields) -> Usage:
+    last_used = times.instant(line.last_used) if line.last_used else 0
+    return Usage(line.uses, last_used, line.stability_days)
 
 
-def _life(line: schema.RecordLine) -> RecordUsage:
-    archived = max(times.instant(line.archived), 1) if line.archived else 0
-    rating = line.rating if line.importance is None else None
-    marks = (line.pinned, archived, line.faded and bool(archived))
-    verdicts = [
-        Feedback(
-            0, one.verdict.value, one.query, times.instant(one.asked), times.offset(one.asked), times.instant(one.given)
-        )
-        for one in line.feedback
-    ]
-    return RecordUsage(RecordState(*_usage(line), *marks, rating=rating, rater=line.rater), line.used_with, verdicts)
+def _to_state(line: schema.RecordLine) -> RecordState:
+    usage = _to_usage(line)
+    archived = max(times.instant(line.archived), 1) if line.archived else 0  # 0 would mean that it is not archived.
+    return RecordState(
+        uses=usage.uses,
+        last_used=usage.last_used,
+        stability=usage.stability,
+        pinned=line.pinned,
+        archived=archived,
+        faded=line.faded and bool(archived),
+        rating=line.rating if line.importance is None else None,
+        rater=line.rater,
+    )
+
+
+def _to_feedback(fields: schema.FeedbackFields) -> Feedback:
+    return Feedback(
+        record_seq=0,  # The record has none until it is stored.
+        verdict=fields.verdict.value,
+        query=fields.query,
+        asked=times.instant(fields.asked),
+        utc_offset=times.offset(fields.asked),
+        given=times.instant(fields.given),
+    )

@@ -1,6 +1,6 @@
 """The lines of an export file, as `docs/reference/exports.md` describes them.
 
-A file may come from anyone, so every field is checked.
+The fields' names are a released format. A file may come from anyone, so every field is checked.
 """
 
 import json
@@ -22,77 +22,98 @@ from pydantic import (
 )
 
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import Action, Kind, Origin
+from quoth_server.domain.claims import Action, Claim, Kind, Origin
 from quoth_server.domain.days import Precision
 from quoth_server.domain.errors import invalid
 from quoth_server.domain.record_state import FIRST_STABILITY, MOST_LINKS, Verdict
 from quoth_server.domain.records import Role
 
-FORMAT, VERSION = "quoth-export", 1
-CLAIM_MOMENTS = ("recorded", "since", "by", "until", "said")
-"""The fields of a claim that are instants in the store and text in a file."""
+FORMAT = "quoth-export"
+VERSION = 1
+
+CLAIM_TIME_FIELDS = ("recorded", "since", "by", "until", "said")
+"""The fields of a claim that are instants in the store, and text in a file."""
+
+_MAX_USES = 2**31 - 2**24  # A 32-bit count, with room left for more uses.
+_MAX_STABILITY_DAYS = 36_500
+_MAX_USED_TOGETHER = 0xFFFF
+_MAX_LIST_ITEMS = 10_000
+_DAY_SECONDS = 86_400
+_MAX_SHOWN_PATH_CHARACTERS = 100
 
 
-def _by_name(kind: type[IntEnum]) -> tuple[BeforeValidator, PlainSerializer]:
-    def read(value: object) -> object:
-        return kind.__members__.get(value.upper(), value) if isinstance(value, str) else value
+def _as_lower_case_name(enum_type: type[IntEnum]) -> tuple[BeforeValidator, PlainSerializer]:
+    """Return the annotations that make an enum's member its name in a file."""
 
-    return BeforeValidator(read), PlainSerializer(lambda member: member.name.lower())
+    def parse(value: object) -> object:
+        if isinstance(value, str):
+            return enum_type.__members__.get(value.upper(), value)
+        return value
+
+    return BeforeValidator(parse), PlainSerializer(lambda member: member.name.lower())
 
 
-def _checked(check: Callable[[str, str], str]) -> AfterValidator:
+def _checked_by(check: Callable[[str, str], str]) -> AfterValidator:
+    """Return the annotation that passes a field through one of the checks in `identifiers`."""
     return AfterValidator(lambda value: check(value, "a field"))
 
 
-Label = Annotated[str, _checked(identifiers.label)]
-Name = Annotated[str, _checked(identifiers.required_label)]
-Names = Annotated[list[Name], Field(max_length=limits.LIST)]
-# A claim's words are not held to a caller's limits, since extraction and correction can take them past those.
-Words = Annotated[str, Field(max_length=4 * limits.VALUE_CHARACTERS, pattern=r"^[^\x00]*$")]
-Listed = Annotated[
-    list[Annotated[str, Field(max_length=limits.VALUE_CHARACTERS, pattern=r"^[^\x00\n]*$")]], Field(max_length=10_000)
-]
+Label = Annotated[str, _checked_by(identifiers.label)]
+RequiredLabel = Annotated[str, _checked_by(identifiers.required_label)]
+RequiredLabels = Annotated[list[RequiredLabel], Field(max_length=limits.LIST)]
+# A claim's texts are not held to a caller's limits, since extraction and correction can take them past those.
+ClaimText = Annotated[str, Field(max_length=4 * limits.VALUE_CHARACTERS, pattern=r"^[^\x00]*$")]
+ClaimListItem = Annotated[str, Field(max_length=limits.VALUE_CHARACTERS, pattern=r"^[^\x00\n]*$")]
+ClaimList = Annotated[list[ClaimListItem], Field(max_length=_MAX_LIST_ITEMS)]
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,128}$")]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(2, 1, 1, tzinfo=UTC), lt=datetime(9998, 1, 1, tzinfo=UTC))]
 
 
-class Line(BaseModel):
+class _StrictModel(BaseModel):
+    """A JSON object that may have no unknown field, and no number that is not finite."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-class UsageFields(Line):
-    uses: int = Field(0, ge=0, lt=2**31 - 2**24)
+class UsageFields(_StrictModel):
+    """How a record or a claim has been used."""
+
+    uses: int = Field(0, ge=0, lt=_MAX_USES)
     last_used: Moment | None = None
-    stability_days: float = Field(FIRST_STABILITY, ge=1, le=36_500)
+    stability_days: float = Field(FIRST_STABILITY, ge=1, le=_MAX_STABILITY_DAYS)
 
 
-class FeedbackFields(Line):
-    verdict: Annotated[Verdict, *_by_name(Verdict)]
+class FeedbackFields(_StrictModel):
+    """A verdict on how a record served a query."""
+
+    verdict: Annotated[Verdict, *_as_lower_case_name(Verdict)]
     query: str = Field(max_length=limits.QUERY_CHARACTERS, pattern=r"^[^\x00]*$")
     asked: Moment
     given: Moment
 
 
 class ClaimFields(UsageFields):
+    """A claim. One that was drawn from a record stands in that record's line, and has no `record_id` there."""
+
     id: Id
-    action: Annotated[Action, *_by_name(Action)]
-    origin: Annotated[Origin, *_by_name(Origin)]
-    kind: Annotated[Kind, *_by_name(Kind)]
+    action: Annotated[Action, *_as_lower_case_name(Action)]
+    origin: Annotated[Origin, *_as_lower_case_name(Origin)]
+    kind: Annotated[Kind, *_as_lower_case_name(Kind)]
     recorded: Moment
-    subject: Words = ""
-    predicate: Words = ""
-    value: Words = ""
+    subject: ClaimText = ""
+    predicate: ClaimText = ""
+    value: ClaimText = ""
     since: Moment
     by: Moment
     until: Moment | None = None
-    precision: Annotated[Precision, *_by_name(Precision)]
-    utc_offset: int = Field(0, gt=-86_400, lt=86_400)
+    precision: Annotated[Precision, *_as_lower_case_name(Precision)]
+    utc_offset: int = Field(0, gt=-_DAY_SECONDS, lt=_DAY_SECONDS)
     due: date | None = None
     confidence: float = Field(1, ge=0, le=1)
-    topics: Listed = []
-    tags: Listed = []
-    entities: Listed = []
-    speaker: Words = ""
+    topics: ClaimList = []
+    tags: ClaimList = []
+    entities: ClaimList = []
+    speaker: ClaimText = ""
     start: int = Field(0, ge=0, le=limits.TEXT_CHARACTERS)
     end: int = Field(0, ge=0, le=limits.TEXT_CHARACTERS)
     said: Moment
@@ -102,17 +123,21 @@ class ClaimFields(UsageFields):
 
 
 class ClaimLine(ClaimFields):
+    """A claim or an edit that a caller made."""
+
     type: Literal["claim"]
 
 
 class RecordLine(UsageFields):
+    """A record, with the claims that were drawn from it and what has become of it since it was stored."""
+
     type: Literal["record"]
     record_id: Id
     arrived: Moment
     time: str
     text: str
     speaker: str = ""
-    role: Annotated[Role, *_by_name(Role)] = Role.NONE
+    role: Annotated[Role, *_as_lower_case_name(Role)] = Role.NONE
     session: str = ""
     source: str = ""
     external_id: str = ""
@@ -129,64 +154,82 @@ class RecordLine(UsageFields):
     faded: bool = False
     rating: float | None = Field(None, ge=0, le=1)
     rater: Label = ""
-    used_with: dict[Id, Annotated[int, Field(gt=0, le=0xFFFF)]] = Field({}, max_length=MOST_LINKS)
+    used_with: dict[Id, Annotated[int, Field(gt=0, le=_MAX_USED_TOGETHER)]] = Field({}, max_length=MOST_LINKS)
     feedback: list[FeedbackFields] = Field([], max_length=limits.LIST)
 
 
-class SpeakerLine(Line):
+class SpeakerLine(_StrictModel):
+    """What a user has said about one speaker id."""
+
     type: Literal["speaker"]
-    id: Name
+    id: RequiredLabel
     name: Label = ""
-    aliases: Names = []
+    aliases: RequiredLabels = []
     merged_into: Label = ""
     owner: bool = False
 
 
-class SettingsLine(Line):
+class SettingsLine(_StrictModel):
+    """The scope's retention period, and its tenant's own predicates, each with whether it holds only one value."""
+
     type: Literal["settings"]
     retention_days: int = Field(0, ge=0, lt=limits.RETENTION_DAYS.stop)
-    predicates: dict[Words, bool] = Field({}, max_length=limits.BATCH)
+    predicates: dict[ClaimText, bool] = Field({}, max_length=limits.BATCH)
 
 
-class TombstonesLine(Line):
+class TombstonesLine(_StrictModel):
+    """The hashes of some external ids whose records were deleted."""
+
     type: Literal["tombstones"]
     hashes: list[Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]] = Field(max_length=limits.BATCH)
 
 
-class EndLine(Line):
+class EndLine(_StrictModel):
+    """The last line, which shows that the file is whole and gives its number of records."""
+
     type: Literal["end"]
     records: int
 
 
-Entry = RecordLine | ClaimLine | SpeakerLine | SettingsLine | TombstonesLine | EndLine
-_ENTRY: TypeAdapter[Entry] = TypeAdapter(
-    Annotated[Entry, Field(discriminator="type")], config=ConfigDict(defer_build=True)
+ExportLine = RecordLine | ClaimLine | SpeakerLine | SettingsLine | TombstonesLine | EndLine
+"""Any line of a file but its header."""
+
+SHARED_CLAIM_FIELDS = tuple(name for name in Claim._fields if name in ClaimFields.model_fields)
+"""The fields that a claim has under the same name in the store and in a file."""
+
+_LINE_ADAPTER: TypeAdapter[ExportLine] = TypeAdapter(
+    Annotated[ExportLine, Field(discriminator="type")], config=ConfigDict(defer_build=True)
 )
 
 
-def header(scope: str) -> str:
-    return json.dumps({"format": FORMAT, "version": VERSION, "scope": scope, "exported": times.text(times.now())})
+def format_header(scope_name: str) -> str:
+    """Return the first line of a file."""
+    return json.dumps({"format": FORMAT, "version": VERSION, "scope": scope_name, "exported": times.text(times.now())})
 
 
 def check_header(text: str) -> None:
+    """Raise unless this is the first line of an export, in a version of the format that this release can read."""
     try:
-        given: Any = json.loads(text)
+        header: Any = json.loads(text)
     except (ValueError, RecursionError):
-        given = None
-    if not isinstance(given, dict) or given.get("format") != FORMAT or type(given.get("version")) is not int:
+        header = None
+    if not isinstance(header, dict) or header.get("format") != FORMAT or type(header.get("version")) is not int:
         raise invalid("this is not a file from quoth export, or its first line is damaged")
-    if given["version"] > VERSION:
-        raise invalid(f"this export has format {given['version']}, from a newer release of Quoth; upgrade the server")
+    if header["version"] > VERSION:
+        raise invalid(f"this export has format {header['version']}, from a newer release of Quoth; upgrade the server")
 
 
-def written(line: Line) -> str:
+def format_line(line: ExportLine) -> str:
+    """Return a line as JSON, without the fields that are at their defaults."""
     return line.model_dump_json(exclude_defaults=True)
 
 
-def read(text: str) -> Entry:
+def parse_line(text: str) -> ExportLine:
+    """Parse and check a line. The error for a wrong one names the first field that is wrong."""
     try:
-        return _ENTRY.validate_json(text)
-    except ValidationError as error:  # Its own message quotes the line.
+        return _LINE_ADAPTER.validate_json(text)
+    except ValidationError as error:  # Its own message is not used, since that quotes the line.
         problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"][1:]))[:100]
-        raise invalid(f"{where} is wrong: {problem['msg']}" if where else "it is not a line of an export") from None
+        field_path = ".".join(map(str, problem["loc"][1:]))[:_MAX_SHOWN_PATH_CHARACTERS]  # The first part is the type.
+        message = f"{field_path} is wrong: {problem['msg']}" if field_path else "it is not a line of an export"
+        raise invalid(message) from None
