@@ -18,6 +18,8 @@ from quoth.adapters.langgraph import QuothMiddleware
 
 @dataclass
 class Context:
+    """What each run is told about its caller. The user's name chooses the scope."""
+
     user: str
 
 
@@ -30,10 +32,13 @@ parser.add_argument("--data", default="~/.quoth")
 options = parser.parse_args()
 
 with Memory.open(options.data, prefer_running=True) as memory:
+    model = ChatOpenAI(model=options.model, base_url=options.url, api_key=os.environ.get("OPENAI_API_KEY", "none"))
     agent = create_agent(
-        ChatOpenAI(model=options.model, base_url=options.url, api_key=os.environ.get("OPENAI_API_KEY", "none")),
+        model,
         middleware=[QuothMiddleware(memory, scope=lambda runtime: runtime.context.user)],
         context_schema=Context,
     )
-    state = agent.invoke({"messages": [{"role": "user", "content": options.message}]}, context=Context(options.user))
+
+    question = {"role": "user", "content": options.message}
+    state = agent.invoke({"messages": [question]}, context=Context(user=options.user))
     print(state["messages"][-1].text)

@@ -17,13 +17,16 @@ from quoth.adapters.openai_agents import QuothTurn
 
 
 async def main(options: argparse.Namespace) -> None:
+    """Answer one message with what the user's scope recalls, and store the turn."""
     async with (
         AsyncOpenAI(base_url=options.url, api_key=os.environ.get("OPENAI_API_KEY", "none")) as client,
         AsyncMemory.open(options.data, prefer_running=True) as memory,
     ):
-        agent = Agent("Assistant", instructions="Be brief.", model=OpenAIChatCompletionsModel(options.model, client))
-        turn = QuothTurn(memory, options.user)
-        # A trace would take what was recalled to OpenAI.
+        model = OpenAIChatCompletionsModel(options.model, client)
+        agent = Agent("Assistant", instructions="Be brief.", model=model)
+        turn = QuothTurn(memory, scope=options.user)
+
+        # Tracing is off, since a trace would take what was recalled to OpenAI.
         config = RunConfig(call_model_input_filter=turn.recall, tracing_disabled=True)
         result = await Runner.run(agent, options.message, run_config=config)
         await turn.remember(result)
