@@ -1,4 +1,7 @@
-"""Long-term memory for AI agents that quotes its sources."""
+"""Long-term memory for AI agents that quotes its sources.
+
+Start from `Memory.open` or `Memory.connect`, take a `Scope` from it, and call `remember` and `recall` on that.
+"""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -162,8 +165,8 @@ __all__ = [
     "__version__",
 ]
 
-# The lightest first.
-_HOMES = (
+# The modules that define those names, in the order in which they are searched: the quickest to import first.
+_MODULES = (
     "errors",
     "types",
     "facts",
@@ -183,13 +186,18 @@ def __dir__() -> list[str]:
     return __all__
 
 
-if not TYPE_CHECKING:  # Or a misspelt name would pass the checker.
+if not TYPE_CHECKING:  # A type checker that saw `__getattr__` would accept any misspelt name.
 
     def __getattr__(name: str) -> object:
-        """Names load on first use, since gRPC and asyncio take longer to import than `quoth --help` may run."""
-        if name in _HOMES:
+        """Import a public name, or a module that defines some, when it is first used.
+
+        Importing gRPC and asyncio at once would take longer than a command such as `quoth --help` may run.
+        """
+        if name in _MODULES:
             return importlib.import_module(f"quoth.{name}")
-        for home in _HOMES if name in __all__ else ():
-            if found := getattr(importlib.import_module(f"quoth.{home}"), name, None):
-                return globals().setdefault(name, found)
+        if name in __all__:
+            for module_name in _MODULES:
+                module = importlib.import_module(f"quoth.{module_name}")
+                if hasattr(module, name):
+                    return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'quoth' has no attribute {name!r}")

@@ -11,102 +11,124 @@ _LOCK_WAIT_SECONDS = 30
 
 
 class LocalFile:
-    """Only its owner can read it, a commit outlasts a power cut, and no log keeps what was deleted."""
+    """A SQLite file that only its owner can read, whose commits outlast a power cut.
 
-    def __init__(self, path: Path, what: str, mark: bytes, migrations: Sequence[str]) -> None:
-        """`mark` is four bytes that tell this kind of file from others. Each migration makes the next version."""
-        self.path, self._what = path.expanduser().resolve(), what
-        with self._reported():
+    It has no write-ahead log, which would keep what was deleted. Each transaction opens a connection of its own, and
+    any failure is raised as a QuothError whose reason is LOCAL_FILE.
+    """
+
+    def __init__(self, path: Path, description: str, application_id: bytes, migrations: Sequence[str]) -> None:
+        """Open the file, making it if it is missing, and bring it up to date.
+
+        `description` names the file in errors, as in "an outbox". `application_id` is four bytes that tell this kind of
+        file from others. Each migration is a script that makes the next version; it is split at every semicolon.
+        """
+        self.path = path.expanduser().resolve()
+        self._description = description
+        with self._reporting_errors():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _create(self.path)
-        self._migrate(int.from_bytes(mark), migrations)
+            _create_if_missing(self.path)
+        self._migrate(int.from_bytes(application_id), migrations)
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._connected() as connection:
+        """Open a transaction in which every query sees the same state of the file."""
+        with self._connect() as connection:
             connection.execute("BEGIN")
             yield connection
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, which is durable when the block ends."""
-        with self._connected() as connection:
+        """Open a transaction that is durable when the block ends, and is rolled back if the block raises."""
+        with self._connect() as connection:
             connection.executescript("PRAGMA synchronous=EXTRA; PRAGMA secure_delete=ON")
             connection.execute("BEGIN IMMEDIATE")
             yield connection
             connection.execute("COMMIT")
 
     def scrub(self) -> None:
-        """Rewrite the file. Even a secure delete can leave a copy of a row that once moved between pages."""
-        with self._connected() as connection:
+        """Rewrite the file, so that it holds no trace of deleted rows.
+
+        Even a secure delete can leave a copy of a row that once moved between pages.
+        """
+        with self._connect() as connection:
             # Android has no folder for temporary files that SQLite could find.
             connection.executescript("PRAGMA temp_store=MEMORY; VACUUM")
 
-    def _migrate(self, mark: int, migrations: Sequence[str]) -> None:
+    def _migrate(self, application_id: int, migrations: Sequence[str]) -> None:
+        """Run the migrations that the file lacks, or refuse a file of another kind or from a newer release."""
         with self.writing() as connection:
-            found, version, tables = (
-                connection.execute(query).fetchone()[0]
-                for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
-            )
-            if tables and found != mark:
-                raise self._unusable("it is a database of another kind")
-            if version > len(migrations):
-                raise self._unusable("a newer release of Quoth wrote it; upgrade Quoth")
-            for number, script in enumerate(migrations[version:], version + 1):
-                for statement in f"{script}; PRAGMA application_id={mark}; PRAGMA user_version={number}".split(";"):
+            (stored_id,) = connection.execute("PRAGMA application_id").fetchone()
+            (stored_version,) = connection.execute("PRAGMA user_version").fetchone()
+            (schema_size,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+            if schema_size and stored_id != application_id:
+                raise self._unusable_error("it is a database of another kind")
+            if stored_version > len(migrations):
+                raise self._unusable_error("a newer release of Quoth wrote it; upgrade Quoth")
+
+            for version, script in enumerate(migrations[stored_version:], start=stored_version + 1):
+                for statement in script.split(";"):  # `executescript` would commit the transaction first.
                     connection.execute(statement)
+                connection.execute(f"PRAGMA application_id={application_id}")
+                connection.execute(f"PRAGMA user_version={version}")
 
     @contextlib.contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        with (
-            self._reported(),
-            contextlib.closing(sqlite3.connect(self.path, _LOCK_WAIT_SECONDS, isolation_level=None)) as connection,
-        ):
-            yield connection
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        with self._reporting_errors():
+            connection = sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
+            with contextlib.closing(connection):
+                yield connection
 
     @contextlib.contextmanager
-    def _reported(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
+        """Turn an error from SQLite or the operating system into a QuothError that names the file."""
         try:
             yield
         except sqlite3.Error as error:
-            raise self._unusable(str(error)) from None
+            raise self._unusable_error(str(error)) from None
         except OSError as error:
-            raise self._unusable(error.strerror or str(error)) from None
+            raise self._unusable_error(error.strerror or str(error)) from None
 
-    def _unusable(self, cause: str) -> QuothError:
-        return for_reason("LOCAL_FILE", f"cannot use {self.path} as {self._what}: {cause}")
+    def _unusable_error(self, cause: str) -> QuothError:
+        return for_reason("LOCAL_FILE", f"cannot use {self.path} as {self._description}: {cause}")
 
 
 class LocalLock:
-    """It is SQLite's lock on an empty file, which works between threads too and ends with its process."""
+    """A lock that works between processes and between threads, and is released if its holder's process ends.
+
+    It is SQLite's own lock, on an empty file.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
 
     def attempt(self, seconds: float) -> contextlib.AbstractContextManager[bool]:
-        """Wait that long for it, and say whether the block holds it."""
-        return self._run("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE", seconds)
+        """Wait up to `seconds` for the lock, and hold it for the `with` block. The block is told whether it has it."""
+        return self._try_script("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE", wait_seconds=seconds)
 
     def is_held(self) -> bool:
-        with self._run("PRAGMA schema_version", 0) as ran:
-            return not ran
+        """Return whether anyone holds the lock now."""
+        with self._try_script("PRAGMA schema_version", wait_seconds=0) as could_read:
+            return not could_read
 
     @contextlib.contextmanager
-    def _run(self, script: str, seconds: float) -> Iterator[bool]:
+    def _try_script(self, script: str, *, wait_seconds: float) -> Iterator[bool]:
+        """Run a script on a connection that stays open for the block, and yield False if the file was locked."""
         with contextlib.ExitStack() as stack:
             try:
-                _create(self._path)
-                connection = sqlite3.connect(self._path, seconds, isolation_level=None)
-                stack.enter_context(contextlib.closing(connection)).executescript(script)
-                ran = True
+                _create_if_missing(self._path)
+                connection = sqlite3.connect(self._path, timeout=wait_seconds, isolation_level=None)
+                stack.callback(connection.close)
+                connection.executescript(script)
+                succeeded = True
             except (sqlite3.Error, OSError) as error:
                 if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
                     raise for_reason("LOCAL_FILE", f"cannot lock {self._path}: {error}") from None
-                ran = False
-            yield ran
+                succeeded = False
+            yield succeeded
 
 
-def _create(path: Path) -> None:
-    # Only if it is missing: closing any handle on it drops this process's SQLite locks.
+def _create_if_missing(path: Path) -> None:
+    # An existing file must not be opened here: closing any handle on it drops this process's SQLite locks.
     if not path.exists():
-        path.touch(0o600)
+        path.touch(mode=0o600)

@@ -1,6 +1,6 @@
-"""Reading the message lists of chat APIs: what to recall for the next turn, and what to store of the last."""
+"""Reading the message lists of chat APIs: what to recall for the next turn, and what to store of the last one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
@@ -12,93 +12,181 @@ Message = Mapping[str, Any] | str | Any
 """A mapping or an object with a "role", and text or a list of parts in "content" or "parts". Bare text is a user's."""
 
 TEXT_CHARACTERS = 200_000
-"""The most that one record holds."""
+"""The most characters that one record's text may have."""
 
+# What the chat APIs call each role. Anything else counts as a tool.
 _ROLES: dict[str, Role] = {
-    **dict.fromkeys(("user", "human", "HumanMessageChunk"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "AIMessageChunk"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
+    "user": "user",
+    "human": "user",
+    "HumanMessageChunk": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "AIMessageChunk": "assistant",
+    "system": "system",
+    "developer": "system",
 }
-_TEXT_PARTS = (None, "text", "input_text", "output_text")
-_NO_IDS = (None, "", "__fake_id__")  # The OpenAI Agents SDK gives the last to every Chat Completions reply.
-_QUERY_CHARACTERS = 2_000  # The embedder reads no more than this.
-_FOLLOW_UP_WORDS = 4
+_TEXT_PART_TYPES = (None, "text", "input_text", "output_text")
+_MISSING_IDS = (None, "", "__fake_id__")  # The OpenAI Agents SDK gives the last to every Chat Completions reply.
+
+_MAX_QUERY_CHARACTERS = 2_000  # The embedder reads no more than this.
+# A message within both of these limits is taken for a follow-up to the one before it.
+_MAX_FOLLOW_UP_WORDS = 4
+_MAX_FOLLOW_UP_BYTES = 39
 
 
-class _Said(NamedTuple):
+class _ParsedMessage(NamedTuple):
+    """A message of the user's or the assistant's, in the same form whichever API it came from."""
+
     role: Role
     text: str
+    """Its text without any memory block. It may be empty."""
     name: str | None
     id: str | None
-    opens: bool
-    """A turn begins with it."""
+    starts_turn: bool
 
 
 def query(messages: Iterable[Message]) -> str:
-    """The user's latest words. A follow-up as short as "and her sister?" gets their message before it too."""
-    asked = [said.text.strip() for said in _spoken(messages) if said.role == "user" and said.text]
-    short = asked and len(asked[-1].split()) <= _FOLLOW_UP_WORDS and len(asked[-1].encode()) < 40
-    text = "\n".join(asked[-2:] if short else asked[-1:])
-    if len(text) > _QUERY_CHARACTERS:  # The question comes before or after what was pasted.
-        text = f"{text[: _QUERY_CHARACTERS // 2]}\n{text[-_QUERY_CHARACTERS // 2 :]}"
+    """Return what to recall for a conversation, which is the user's latest message, or "" if there is none.
+
+    A follow-up as short as "and her sister?" is joined to the user's message before it.
+    """
+    user_texts = [message.text.strip() for message in _parse(messages) if message.role == "user" and message.text]
+    if not user_texts:
+        return ""
+
+    text = user_texts[-1]
+    if len(text.split()) <= _MAX_FOLLOW_UP_WORDS and len(text.encode()) <= _MAX_FOLLOW_UP_BYTES:
+        text = "\n".join(user_texts[-2:])
+
+    if len(text) > _MAX_QUERY_CHARACTERS:  # Keep both ends, since the question comes before or after what was pasted.
+        half = _MAX_QUERY_CHARACTERS // 2
+        text = f"{text[:half]}\n{text[-half:]}"
     return text
 
 
 def last_turn(messages: Iterable[Message], **fields: Unpack[RecordFields]) -> list[Record]:
-    """The user's latest messages and the replies to them. `speaker` is the user's; the other fields go on each record.
+    """Return the user's latest messages and the replies to them, as records.
 
-    Instructions, reasoning, tool calls and their results are left out. A message's "id" is its external id.
+    Instructions, reasoning, tool calls and their results are left out. `speaker` names the user, and the other fields
+    go on every record. A record's external id is `external_id` with a count added, or else comes from its message's
+    "id".
     """
-    spoken = _spoken(messages)
-    opening = max((n for n, said in enumerate(spoken) if said.opens), default=0)
-    template, records = Record("", **fields), list[Record]()
-    for count, said in enumerate(said for said in spoken[opening:] if said.text):
-        speaker = said.name or (template.speaker if said.role == "user" else None)
-        own_id = f"{template.external_id}:{count}" if template.external_id else said.id
-        if own_id and not template.external_id and template.session:  # An application may count from 1 in each chat.
-            own_id = f"{template.session}:{own_id}"
-        records += pieces(replace(template, text=said.text, role=said.role, speaker=speaker, external_id=own_id))
+    parsed = _parse(messages)
+    turn_start = max((index for index, message in enumerate(parsed) if message.starts_turn), default=0)
+    turn = [message for message in parsed[turn_start:] if message.text]
+
+    template = Record("", **fields)
+    records: list[Record] = []
+    for position, message in enumerate(turn):
+        default_speaker = template.speaker if message.role == "user" else None
+        record = replace(
+            template,
+            text=message.text,
+            role=message.role,
+            speaker=message.name or default_speaker,
+            external_id=_external_id(message, position, template),
+        )
+        records += pieces(record)
     return records
 
 
 def pieces(record: Record) -> list[Record]:
-    """The record, or several in a row if its text is past the limit. A blank one would be refused, and is left out."""
-    text, own_id = record.text, record.external_id
-    return [
-        replace(record, text=piece, external_id=f"{own_id}+{n}" if own_id and n else own_id)
-        for n, at in enumerate(range(0, len(text), TEXT_CHARACTERS))
-        if not (piece := text[at : at + TEXT_CHARACTERS]).isspace()
-    ]
+    """Return a record as one or more that are each within the limit on text.
 
-
-def _spoken(messages: Iterable[Message]) -> list[_Said]:
-    spoken, before = list[_Said](), "assistant"
-    for given in [messages] if isinstance(messages, str | Mapping) or hasattr(messages, "content") else messages:
-        message = {"role": "user", "content": given} if isinstance(given, str) else given
-        if not (kind := _field(message, "role") or _field(message, "type")):
-            raise invalid(f'a message needs a "role" and its "content"; this {type(message).__name__} has no role')
-        role = _ROLES.get(kind, "tool")
-        if role not in ("user", "assistant"):
-            before = before if role == "system" else role
+    The later pieces have "+1", "+2" and so on added to the external id. A blank piece is left out, since the server
+    would refuse it.
+    """
+    records = []
+    for number, start in enumerate(range(0, len(record.text), TEXT_CHARACTERS)):
+        text = record.text[start : start + TEXT_CHARACTERS]
+        if text.isspace():
             continue
-        parts = _parts(_field(message, "content") or _field(message, "parts"))
-        others = {_field(part, "type") for part in parts}.difference(_TEXT_PARTS)
-        text = strip_blocks("\n".join(filter(None, map(_text, parts))))
-        text = "" if text.isspace() else text
+        external_id = record.external_id
+        if external_id and number:
+            external_id = f"{external_id}+{number}"
+        records.append(replace(record, text=text, external_id=external_id))
+    return records
+
+
+def _external_id(message: _ParsedMessage, position: int, template: Record) -> str | None:
+    """Return the external id for the message at a position in its turn. `template` holds the caller's fields."""
+    if template.external_id:
+        return f"{template.external_id}:{position}"
+    if message.id and template.session:  # An application may number its messages from 1 in each chat.
+        return f"{template.session}:{message.id}"
+    return message.id
+
+
+def _parse(messages: Iterable[Message]) -> list[_ParsedMessage]:
+    """Return the user's and the assistant's messages, marking where each turn starts.
+
+    A turn starts with the first of a run of messages from the user.
+    """
+    parsed: list[_ParsedMessage] = []
+    previous_role: Role = "assistant"  # A message that only calls a tool, or carries its result, counts as the tool's.
+    for message in _iterate_messages(messages):
+        role = _read_role(message)
+        if role == "system":
+            continue
+        if role == "tool":
+            previous_role = "tool"
+            continue
+
+        text, other_part_types = _read_content(message)
+        starts_turn = False
         if role == "assistant":
-            opens, before = False, role if text else "tool"
-        elif "tool_result" in others:  # Anthropic's API carries a tool's result in a message of the user's.
-            opens, before = False, "tool"
-        elif text or (others and before == "assistant"):  # A bare picture is a turn, unless a tool took it.
-            opens, before = before != role, role
+            previous_role = "assistant" if text else "tool"
+        elif "tool_result" in other_part_types:  # Anthropic's API carries a tool's result in a message of the user's.
+            previous_role = "tool"
+        elif text or (other_part_types and previous_role == "assistant"):
+            # A picture without text starts a turn too, unless it comes from a tool.
+            starts_turn = previous_role != "user"
+            previous_role = "user"
         else:
             continue
-        own_id = _field(message, "id")
-        spoken.append(_Said(role, text, _field(message, "name"), None if own_id in _NO_IDS else str(own_id), opens))
-    return spoken
+
+        raw_id = _get_field(message, "id")
+        parsed.append(
+            _ParsedMessage(
+                role=role,
+                text=text,
+                name=_get_field(message, "name"),
+                id=None if raw_id in _MISSING_IDS else str(raw_id),
+                starts_turn=starts_turn,
+            )
+        )
+    return parsed
 
 
-def _parts(content: Any) -> list[Any]:
+def _iterate_messages(messages: Iterable[Message]) -> Iterator[Any]:
+    """Yield each message, with bare text as a user's. A single message may be given in place of a list."""
+    if isinstance(messages, str | Mapping) or hasattr(messages, "content"):
+        messages = [messages]
+    for message in messages:
+        yield {"role": "user", "content": message} if isinstance(message, str) else message
+
+
+def _read_role(message: Any) -> Role:
+    name = _get_field(message, "role") or _get_field(message, "type")
+    if not name:
+        raise invalid(f'a message needs a "role" and its "content"; this {type(message).__name__} has no role')
+    return _ROLES.get(name, "tool")
+
+
+def _read_content(message: Any) -> tuple[str, set[Any]]:
+    """Return a message's text without any memory block, and the types of those of its parts that are not text."""
+    parts = _as_parts(_get_field(message, "content") or _get_field(message, "parts"))
+    other_part_types = {_get_field(part, "type") for part in parts}.difference(_TEXT_PART_TYPES)
+
+    part_texts = [_read_part_text(part) for part in parts]
+    text = strip_blocks("\n".join(part_text for part_text in part_texts if part_text))
+    if text.isspace():
+        text = ""
+    return text, other_part_types
+
+
+def _as_parts(content: Any) -> list[Any]:
     if content is None or isinstance(content, str):
         return [content or ""]
     if not isinstance(content, list | tuple):
@@ -106,14 +194,19 @@ def _parts(content: Any) -> list[Any]:
     return list(content)
 
 
-def _text(part: Any) -> str:
+def _read_part_text(part: Any) -> str:
+    """Return the text of one part of a message, or "" if it is not text or is the model's reasoning."""
     if isinstance(part, str):
         return part
-    text = _field(part, "text") if _field(part, "type") in _TEXT_PARTS and not _field(part, "thought") else None
+    if _get_field(part, "type") not in _TEXT_PART_TYPES or _get_field(part, "thought"):
+        return ""
+
+    text = _get_field(part, "text")
     if not isinstance(text, str | None):
         raise invalid(f'the "text" of a part of a message must be text, not {type(text).__name__}')
     return text or ""
 
 
-def _field(item: Any, name: str) -> Any:
+def _get_field(item: Any, name: str) -> Any:
+    """Return a mapping's value or an object's attribute, or None if it has no such field."""
     return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)

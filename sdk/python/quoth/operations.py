@@ -1,29 +1,13 @@
-"""Quotas, usage, metrics, the audit log, webhooks and the console, and the methods of a Memory that are about them."""
+"""The types about operating a server: quotas, usage, metrics, console links, the audit log and webhooks."""
 
-from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal, TypedDict, Unpack
-from urllib.parse import urlsplit
+from typing import Literal, TypedDict
 
-from quoth._convert.fields import (
-    EnumNames,
-    as_filter_list,
-    as_list,
-    build_message,
-    check_keywords,
-    encode_day,
-    encode_enum,
-)
-from quoth._transport.connection import PAGE, Connection
 from quoth.types import ChangeKind
-from quoth.v1 import admin_service_pb2 as admin_pb
-from quoth.v1 import memory_service_pb2 as memory_pb
-from quoth.v1 import webhook_service_pb2 as webhook_pb
 
 DeliveryState = Literal["pending", "delivered", "failed"]
-
-_CHANGE_KINDS, _DELIVERY_STATES = EnumNames(memory_pb.ChangeKind), EnumNames(webhook_pb.DeliveryState)
+"""How far a webhook's delivery has got. It has "failed" once it has used up its attempts."""
 
 
 @dataclass(slots=True)
@@ -31,16 +15,22 @@ class Quotas:
     """A tenant's limits, or its use of them. A limit of None does not apply."""
 
     requests_per_second: float | None = None
-    """Like the next, it holds for each replica by itself."""
+    """Calls a second, counting each message of an ingest stream. Each replica of the server counts by itself."""
     open_streams: int | None = None
+    """Ingests, watches and exports that are open at once. Each replica of the server counts by itself."""
     queued_jobs: int | None = None
+    """Jobs that are waiting or running. At this limit, writes are told to wait."""
     records: int | None = None
+    """Records in all of the tenant's scopes."""
     stored_bytes: int | None = None
+    """The size in UTF-8 of the records' text and metadata, and of the values of asserted facts."""
     daily_spend: float | None = None
-    """In a UTC day, in the currency of the server's prices."""
+    """Spending in a UTC day, in the currency of the server's prices. Past it, language models are not called."""
 
 
 class QuotaChanges(TypedDict, total=False):
+    """The keyword arguments of `Memory.set_quotas`. Quotas describes each, and None removes a limit."""
+
     requests_per_second: float | None
     open_streams: int | None
     queued_jobs: int | None
@@ -51,206 +41,134 @@ class QuotaChanges(TypedDict, total=False):
 
 @dataclass(slots=True)
 class QuotaStatus:
+    """A tenant's limits, beside how much of each it uses."""
+
     quotas: Quotas
+    """The limits."""
     used: Quotas
+    """The present use. It has no `requests_per_second`."""
 
 
 @dataclass(slots=True)
 class Usage:
+    """One model's work in one role, for one scope on one day."""
+
     day: date
-    """In UTC."""
+    """The day, in UTC."""
     scope: str | None
-    """None once it has been deleted."""
+    """The scope's name. None once the scope has been deleted."""
     role: str
+    """What the model did: "embedder", "writer", "reviewer", "planner" or "summariser"."""
     model: str
+    """The model's name."""
     calls: int
+    """How many times it was called."""
     prompt_tokens: int
+    """How many tokens were sent to it. For the embedder this is an estimate, at four UTF-8 bytes a token."""
     completion_tokens: int
+    """How many tokens it wrote."""
     cost: float | None
-    """None if the model had no price, which is not to say that it was free."""
+    """The cost at the prices of the time. None if the model had no price, which does not mean that it was free."""
 
 
 @dataclass(slots=True)
 class CallStats:
+    """Counts and timings of the calls in one minute or one hour.
+
+    The percentiles are of the calls that succeeded, and are None if none of those was timed.
+    """
+
     time: datetime
     """When the minute or the hour began."""
     method: str | None
+    """The method that was called, such as "Recall". None unless these are the calls of one method."""
     calls: int
+    """How many calls ended."""
     errors: int
+    """How many of them failed or were refused."""
     p50_ms: float | None
-    """Of those that succeeded, and None if none was timed."""
+    """The median duration, in milliseconds."""
     p95_ms: float | None
+    """The 95th percentile of the durations, in milliseconds."""
     p99_ms: float | None
+    """The 99th percentile of the durations, in milliseconds."""
 
 
 @dataclass(slots=True)
 class Metrics:
+    """A tenant's calls in the last hour, as one replica of the server saw them."""
+
     minutes: list[CallStats]
-    """Sixty, earliest first."""
+    """Each of the sixty minutes, earliest first."""
     methods: list[CallStats]
+    """The whole hour, for each method that was called."""
     total: CallStats
+    """The whole hour, for all methods together."""
 
 
 @dataclass(slots=True)
 class ConsoleLink:
+    """A link that signs one browser in to the web console."""
+
     link: str = field(repr=False)
+    """The URL to open. It holds a secret, and works once."""
     expires_at: datetime
+    """When it stops working."""
 
 
 @dataclass(slots=True)
 class AuditEvent:
+    """One entry of the audit log. It holds no text from the memory."""
+
     id: str
+    """The entry's id."""
     time: datetime
+    """When the action was taken."""
     action: str
+    """What was done, such as "key.create" or "scope.export"."""
     key_id: str | None
-    """None for the server itself."""
+    """The key that did it. None if the server itself did."""
     scope: str | None
-    """None once it has been deleted. Asking by its name still finds the event."""
+    """The scope that it was done in. None once that has been deleted, though asking by name still finds the event."""
     subject: str | None
+    """The id of the key or webhook, or the name of the tenant, that it was done to."""
     count: int
+    """How many records or claims it concerned. For "retention.set" it is the number of days."""
 
 
 @dataclass(slots=True)
 class Webhook:
+    """A URL to which the server posts a tenant's changes."""
+
     id: str
+    """The id to give to `Memory.deliveries` and `Memory.delete_webhook`."""
     url: str
+    """Where the changes are posted."""
     scopes: list[str]
+    """The scopes whose changes are posted: names, or prefixes that end in "*"."""
     kinds: list[ChangeKind]
-    """Empty for all."""
+    """The kinds of change that are posted. Empty means all."""
     created_at: datetime
+    """When it was made."""
     secret: str | None = field(default=None, repr=False)
-    """Only from the call that made it."""
+    """The secret that signs its messages. Only the call that made the webhook returns it."""
 
 
 @dataclass(slots=True)
 class Delivery:
+    """One change on its way to one webhook."""
+
     id: str
+    """Its id, which is also sent as the "webhook-id" header."""
     state: DeliveryState
+    """How far it has got."""
     body: str
+    """The JSON that is posted."""
     attempts: int
+    """How many times it has been tried."""
     error: str | None
+    """Why the last attempt failed."""
     created_at: datetime
+    """When it was queued."""
     next_attempt_at: datetime | None
-
-
-class Operations:
-    """`tenant` is the key's own unless an operator names another."""
-
-    _connection: Connection
-
-    def delete_tenant(self, name: str) -> int:
-        """Erase another tenant whole, and return how many records it had."""
-        request = build_message(admin_pb.DeleteTenantRequest, name=name)
-        return int(
-            self._connection.call_within(None, self._connection.admin.DeleteTenant, request, retry=False).deleted
-        )
-
-    def quotas(self, tenant: str | None = None) -> QuotaStatus:
-        response = self._connection.call(
-            self._connection.admin.GetQuotas, build_message(admin_pb.GetQuotasRequest, tenant=tenant)
-        )
-        return QuotaStatus(_quotas(response.quotas), _quotas(response.used))
-
-    def set_quotas(self, tenant: str | None = None, **changes: Unpack[QuotaChanges]) -> Quotas:
-        """Those that are not named stay as they are, and None removes one. It needs an operator's key."""
-        check_keywords(changes, QuotaChanges)
-        removed = [name for name, value in changes.items() if value is None]
-        request = build_message(
-            admin_pb.SetQuotasRequest, tenant=tenant, quotas=build_message(admin_pb.Quotas, **changes), remove=removed
-        )
-        return _quotas(self._connection.call(self._connection.admin.SetQuotas, request).quotas)
-
-    def usage(
-        self,
-        first_day: date | None = None,
-        last_day: date | None = None,
-        *,
-        scope: str | None = None,
-        tenant: str | None = None,
-    ) -> Generator[Usage]:
-        """By day, scope, role and model, earliest first."""
-        days = {"first_day": encode_day(first_day, "first_day"), "last_day": encode_day(last_day, "last_day")}
-        request = build_message(admin_pb.ListUsageRequest, tenant=tenant, scope=scope, page_size=PAGE, **days)
-        return self._connection.pages(self._connection.admin.ListUsage, request, lambda page: map(_usage, page.usage))
-
-    def metrics(self, methods: Sequence[str] | None = None, *, tenant: str | None = None) -> Metrics:
-        """The last hour's calls, or those of some methods such as "Recall", to the replica that answers."""
-        request = build_message(admin_pb.GetMetricsRequest, tenant=tenant, methods=as_filter_list(methods, "methods"))
-        m = self._connection.call(self._connection.admin.GetMetrics, request)
-        return Metrics(list(map(_stats, m.minutes)), list(map(_stats, m.methods)), _stats(m.total))
-
-    def console_link(self) -> ConsoleLink:
-        """A link that signs one browser in to the console as this key, once, within ten minutes."""
-        request = build_message(
-            admin_pb.CreateConsoleLinkRequest, host=urlsplit(f"//{self._connection.address}").hostname
-        )
-        response = self._connection.call(self._connection.admin.CreateConsoleLink, request)
-        return ConsoleLink(response.link, datetime.fromisoformat(response.expires_at))
-
-    def audit(self, *, scope: str | None = None, tenant: str | None = None) -> Generator[AuditEvent]:
-        """Key, export and delete actions, newest first."""
-        request = build_message(admin_pb.ListAuditRequest, tenant=tenant, scope=scope, page_size=PAGE)
-        return self._connection.pages(self._connection.admin.ListAudit, request, lambda page: map(_event, page.events))
-
-    def create_webhook(
-        self, url: str, *, scopes: Sequence[str] | None = None, kinds: Sequence[ChangeKind] | None = None
-    ) -> Webhook:
-        """Post changes to a URL from now on. Only the result shows the `secret` that signs them."""
-        numbers = [encode_enum(memory_pb.ChangeKind, kind, "a kind") for kind in as_filter_list(kinds, "kinds")]
-        request = build_message(
-            webhook_pb.CreateWebhookRequest, url=url, scopes=as_filter_list(scopes, "scopes"), kinds=numbers
-        )
-        response = self._connection.call(self._connection.webhooks.CreateWebhook, request, retry=False)
-        return _webhook(response.webhook, response.secret)
-
-    def webhooks(self) -> list[Webhook]:
-        response = self._connection.call(self._connection.webhooks.ListWebhooks, webhook_pb.ListWebhooksRequest())
-        return list(map(_webhook, response.webhooks))
-
-    def delete_webhook(self, webhook_id: str) -> None:
-        request = build_message(webhook_pb.DeleteWebhookRequest, id=webhook_id)
-        self._connection.call(self._connection.webhooks.DeleteWebhook, request)
-
-    def deliveries(self, webhook_id: str, state: DeliveryState | None = None) -> Generator[Delivery]:
-        """Newest first."""
-        number = state and encode_enum(webhook_pb.DeliveryState, state, "state")
-        request = build_message(webhook_pb.ListDeliveriesRequest, webhook_id=webhook_id, state=number)
-        method = self._connection.webhooks.ListDeliveries
-        return self._connection.pages(method, request, lambda page: map(_delivery, page.deliveries))
-
-    def replay_deliveries(self, webhook_id: str, ids: Iterable[str] | None = None) -> int:
-        """Send some again, by default all that have failed, and return how many."""
-        if ids is not None and not (ids := as_list(ids)):
-            return 0
-        request = build_message(webhook_pb.ReplayDeliveriesRequest, webhook_id=webhook_id, ids=ids)
-        return int(self._connection.call(self._connection.webhooks.ReplayDeliveries, request).replayed)
-
-
-def _quotas(m: admin_pb.Quotas) -> Quotas:
-    return Quotas(**{own.name: value for own, value in m.ListFields()})
-
-
-def _usage(m: Any) -> Usage:
-    counts, cost = (m.calls, m.prompt_tokens, m.completion_tokens), m.cost if m.HasField("cost") else None
-    return Usage(date.fromisoformat(m.day), m.scope or None, m.role, m.model, *counts, cost)
-
-
-def _stats(m: Any) -> CallStats:
-    taken = (getattr(m, name) if m.HasField(name) else None for name in ("p50_ms", "p95_ms", "p99_ms"))
-    return CallStats(datetime.fromisoformat(m.time), m.method or None, m.calls, m.errors, *taken)
-
-
-def _event(m: Any) -> AuditEvent:
-    time = datetime.fromisoformat(m.time)
-    return AuditEvent(m.id, time, m.action, m.key_id or None, m.scope or None, m.subject or None, m.count)
-
-
-def _webhook(m: Any, secret: str | None = None) -> Webhook:
-    kinds = [_CHANGE_KINDS[kind] for kind in m.kinds]
-    return Webhook(m.id, m.url, m.scopes[:], kinds, datetime.fromisoformat(m.created_at), secret)
-
-
-def _delivery(m: Any) -> Delivery:
-    due = datetime.fromisoformat(m.next_attempt_at) if m.next_attempt_at else None
-    created = datetime.fromisoformat(m.created_at)
-    return Delivery(m.id, _DELIVERY_STATES[m.state], m.body, m.attempts, m.error or None, created, due)
+    """When it will next be tried. None unless it is pending."""

@@ -1,4 +1,4 @@
-"""The link that tells a device where its server is, whom to trust, and which key and scope to use."""
+"""The pairing link, which tells a device where its server is, whom to trust, and which key and scope to use."""
 
 import base64
 import socket
@@ -8,34 +8,48 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from quoth._transport.connection import is_loopback
+from quoth._transport.connection import is_loopback, parse_host
 from quoth.errors import QuothError, invalid
 from quoth.memory import DEFAULT_TIMEOUT, Memory
-from quoth.types import Permission
 
 if TYPE_CHECKING:
     from segno import QRCode
 
 PREFIX = "quoth://pair?"
+"""How every pairing link begins."""
 DEVICE_NAME = "paired device"
+"""The default name of the key that a pairing makes."""
 
 _VERSION = "1"
-_LONGEST = 8000
-_DER_HEADER = 4  # A certificate begins 30 82 and two bytes of length.
+_MAX_LINK_CHARACTERS = 8000
+_QUOTE_MARKS = "\"'“”‘’<>"
+_PEM_LINE_CHARACTERS = 64
+
+# A certificate in DER begins with these two bytes, and then two that give the length of the rest.
+_DER_PREFIX = b"\x30\x82"
+_DER_HEADER_BYTES = 4
+
+_OUTSIDE_ADDRESS = ("192.0.2.1", 9)  # It is reserved for documentation, and is only used to look up a route.
 
 
 @dataclass(frozen=True, slots=True)
 class Pairing:
+    """All that a device needs in order to use one scope of a server, which travels as a link or a QR code."""
+
     address: str
+    """Where the device finds the server, as HOST:PORT."""
     scope: str
+    """The scope that the device uses."""
     key: str = field(repr=False)
+    """The secret of the device's key."""
     tls: bool = True
+    """Whether to connect with TLS."""
     certificate: bytes | None = field(default=None, repr=False)
-    """The one to trust, in DER. Without it, the usual authorities are trusted."""
+    """The certificate to trust, in DER. Without it, the usual authorities are trusted."""
     server_name: str | None = None
     """The name that the server's certificate must have, if that is not the address."""
     key_id: str | None = field(default=None, compare=False)
-    """For revoking the key. Only `create` knows it."""
+    """The key's id, for revoking it. It is not in the link, so only `create` sets it."""
 
     @classmethod
     def create(
@@ -47,61 +61,83 @@ class Pairing:
         name: str = DEVICE_NAME,
         expires_at: datetime | None = None,
     ) -> Self:
-        """Make a key that may read, write and delete in one scope. `address` is where the device will find the server.
+        """Make a key that may read, write and delete in one scope, and return the pairing that carries it.
 
-        By default that is the address in use, or for a server on this machine its address on the local network.
+        `address` is where the device will find the server. By default that is the address in use, or for a server on
+        this machine its address on the local network. Raises InvalidRequestError if the server runs inside this
+        process, where no device can reach it.
         """
         listener = memory.status().listener
         if not listener.address:
             raise invalid("no server is running for a device to reach; start one with quoth serve, and try again")
         if not scope or "*" in scope:
             raise invalid(f"{scope!r} is not one scope's name")
+
         connection = memory._connection
-        here = is_loopback(connection.address)
-        address = address or (_reachable(listener.address) if here else connection.address)
-        is_loopback(address)
-        rights: list[Permission] = ["read", "write", "delete"]
-        key = memory.create_key(name, permissions=rights, scopes=[scope], expires_at=expires_at)
-        # A server behind a proxy knows nothing of the TLS that its clients use.
-        tls = listener.tls or connection.tls
-        return cls(address, scope, key.secret or "", tls, listener.certificate, listener.server_name, key.id)
+        if not address:
+            is_local = is_loopback(connection.address)
+            address = _local_network_address(listener.address) if is_local else connection.address
+        parse_host(address)  # Refuse a malformed address before a key is made for it.
+
+        key = memory.create_key(name, permissions=["read", "write", "delete"], scopes=[scope], expires_at=expires_at)
+        return cls(
+            address=address,
+            scope=scope,
+            key=key.secret or "",
+            tls=listener.tls or connection.tls,  # A server behind a proxy does not know that its clients use TLS.
+            certificate=listener.certificate,
+            server_name=listener.server_name,
+            key_id=key.id,
+        )
 
     @classmethod
     def parse(cls, link: str) -> Self:
-        """Line breaks, spaces and quotes that copying has added are ignored. No error repeats any of the link."""
-        link = "".join(link[: 2 * _LONGEST].split()).strip("\"'“”‘’<>")
-        if not link.lower().startswith(PREFIX) or len(link) > _LONGEST:
+        """Return the pairing in a link, ignoring any line breaks, spaces and quotes that copying has added.
+
+        Raises InvalidRequestError if the link is damaged. The error never repeats any of it, since it holds a key.
+        """
+        link = link[: 2 * _MAX_LINK_CHARACTERS]  # This bounds the work, and leaves room for added white space.
+        link = "".join(link.split()).strip(_QUOTE_MARKS)
+        if not link.lower().startswith(PREFIX) or len(link) > _MAX_LINK_CHARACTERS:
             raise invalid(f"that is not a pairing link, which begins {PREFIX}; make one with quoth pair")
-        parts = dict(parse_qsl(urlsplit(link).query))
-        # The version comes last, so that a link which was cut short anywhere is noticed.
-        if not {"address", "scope", "key", "v"} <= parts.keys():
-            raise _damaged()
-        if parts["v"] != _VERSION:
+
+        parameters = dict(parse_qsl(urlsplit(link).query))
+        # The version comes last in a link, so that a link which was cut short anywhere is noticed here.
+        if not {"address", "scope", "key", "v"} <= parameters.keys():
+            raise _damaged_link_error()
+        if parameters["v"] != _VERSION:
             raise invalid("the pairing link is from a newer release of Quoth, or has stray text at its end")
         try:
-            is_loopback(parts["address"])
+            parse_host(parameters["address"])
         except QuothError:
-            raise _damaged() from None
-        certificate = _certificate(parts["cert"]) if "cert" in parts else None
-        tls = parts.get("tls") != "0"
-        return cls(parts["address"], parts["scope"], parts["key"], tls, certificate, parts.get("name"))
+            raise _damaged_link_error() from None
+
+        return cls(
+            address=parameters["address"],
+            scope=parameters["scope"],
+            key=parameters["key"],
+            tls=parameters.get("tls") != "0",
+            certificate=_decode_certificate(parameters["cert"]) if "cert" in parameters else None,
+            server_name=parameters.get("name"),
+        )
 
     @property
     def link(self) -> str:
-        parts = {
+        """The pairing as a link that `parse` reads. It holds the key, so treat it as a secret."""
+        parameters = {
             "address": self.address,
             "scope": self.scope,
             "key": self.key,
             "tls": None if self.tls else "0",
             "name": self.server_name,
-            "cert": self.certificate and base64.urlsafe_b64encode(self.certificate).decode().rstrip("="),
+            "cert": _encode_certificate(self.certificate) if self.certificate else None,
             "v": _VERSION,
         }
-        return PREFIX + urlencode({name: value for name, value in parts.items() if value}, safe=":")
+        return PREFIX + urlencode({name: value for name, value in parameters.items() if value}, safe=":")
 
     @property
     def warning(self) -> str:
-        """Why it may not do for a phone. Empty if it will."""
+        """Why this pairing may not suit a phone, or an empty string if there is nothing to warn of."""
         if is_loopback(self.address):
             return (
                 "Only this machine can reach that address. For a phone: quoth serve --listen 0.0.0.0:50051 --tls auto"
@@ -113,16 +149,20 @@ class Pairing:
         return ""
 
     def qr_code(self) -> "QRCode":
-        import segno  # A phone has no use for it, and lacks it.
+        """Return the link as a QR code of the `segno` package."""
+        import segno  # It is imported here because a phone has no use for it, and lacks it.
 
         return segno.make(self.link, error="L", micro=False)
 
     def connect(
         self, *, roots: bytes | None = None, timeout: float | None = DEFAULT_TIMEOUT, retry_for: float | None = None
     ) -> Memory:
-        """`roots` are the authorities to trust, in PEM, if the link has no certificate; by default the system's."""
+        """Return a client of the paired server. `timeout` and `retry_for` are as in `Memory.connect`.
+
+        `roots` are the authorities to trust, in PEM, if the link has no certificate; by default the system's.
+        """
         if self.certificate:
-            body = textwrap.fill(base64.b64encode(self.certificate).decode(), 64)
+            body = textwrap.fill(base64.b64encode(self.certificate).decode(), width=_PEM_LINE_CHARACTERS)
             roots = f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n".encode()
         return Memory.connect(
             self.address,
@@ -135,28 +175,36 @@ class Pairing:
         )
 
 
-def _reachable(bound: str) -> str:
-    host, _, port = bound.rpartition(":")
+def _local_network_address(bound_address: str) -> str:
+    """Return the address that a server is bound to, with this machine's own in place of "all interfaces"."""
+    host, _, port = bound_address.rpartition(":")
     if host not in ("0.0.0.0", "[::]"):
-        return bound
+        return bound_address
     try:
         # Connecting a UDP socket sends nothing, and picks the address that routes out of this machine.
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-            probe.connect(("192.0.2.1", 9))
+            probe.connect(_OUTSIDE_ADDRESS)
             return f"{probe.getsockname()[0]}:{port}"
     except OSError:
         raise invalid("this machine's network address is unclear; give the address, as HOST:PORT") from None
 
 
-def _certificate(text: str) -> bytes:
+def _encode_certificate(der: bytes) -> str:
+    return base64.urlsafe_b64encode(der).decode().rstrip("=")
+
+
+def _decode_certificate(text: str) -> bytes:
+    """Return a link's certificate in DER, checking that it is as long as its own header says."""
     try:
-        der = base64.urlsafe_b64decode(f"{text}==")
+        der = base64.urlsafe_b64decode(f"{text}==")  # The link leaves the padding off, and too much does no harm.
     except ValueError:
-        raise _damaged() from None
-    if not der.startswith(b"\x30\x82") or len(der) != _DER_HEADER + int.from_bytes(der[2:_DER_HEADER]):
-        raise _damaged()
+        raise _damaged_link_error() from None
+
+    body_length = int.from_bytes(der[len(_DER_PREFIX) : _DER_HEADER_BYTES])
+    if not der.startswith(_DER_PREFIX) or len(der) != _DER_HEADER_BYTES + body_length:
+        raise _damaged_link_error()
     return der
 
 
-def _damaged() -> QuothError:
+def _damaged_link_error() -> QuothError:
     return invalid("the pairing link is cut short or damaged; copy all of it, or scan the QR code")

@@ -1,7 +1,8 @@
-"""Your own models, run inside the server. A plug-in is any object or module with one or more of these methods.
+"""The interfaces for your own models, which run inside the server.
 
-Give it as `Memory.open(folder, plugins=[mine])` or `quoth serve --plugin package.module:mine`. The methods may block,
-and are called from several threads.
+A plug-in is any object or module that follows one or more of these protocols. Give it to the server with
+`Memory.open(folder, plugins=[mine])` or `quoth serve --plugin package.module:mine`. Its methods may block, and are
+called from several threads.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,38 +12,50 @@ from quoth.types import Record
 
 
 class Statement(NamedTuple):
+    """Something that an Extractor found a record to say."""
+
     predicate: str
+    """Which property of the subject it gives, such as "lives_in"."""
     value: str
+    """The value of that property."""
     quote: str
-    """The words of the record that say so, exactly."""
+    """The exact words of the record that say so."""
     subject: str | None = None
-    """None for whoever spoke."""
+    """Whom or what it is about. None means whoever spoke."""
     holds: bool = True
-    """False if the record says that it does not, or no longer does."""
+    """False if the record says that it does not hold, or no longer does."""
 
 
 @runtime_checkable
 class Embedder(Protocol):
+    """A plug-in that turns texts into vectors, in place of the server's embedding model."""
+
     name: str
-    """The data remembers it. Change it when the vectors change."""
+    """A name for the model, which is stored with the data. Change it whenever the vectors change."""
 
     def embed(self, texts: list[str], query: bool) -> Any:
-        """One vector a text, as an array or as lists."""
+        """Return one vector for each text, as an array or as lists. `query` says whether the texts are queries."""
 
 
 @runtime_checkable
 class ImportanceScorer(Protocol):
+    """A plug-in that rates how much records matter."""
+
     def score_importance(self, records: list[Record]) -> Iterable[float]:
-        """From 0 to 1 for each. It gets only those whose caller gave no importance."""
+        """Return an importance from 0 to 1 for each record. It is given only the records that were sent without one."""
 
 
 @runtime_checkable
 class Extractor(Protocol):
+    """A plug-in that draws statements from records, to become facts."""
+
     def extract(self, record: Record) -> Iterable[Statement]:
-        """They are kept beside those of the built-in rules."""
+        """Return the statements that a record makes. They are kept beside those that the built-in rules find."""
 
 
 @runtime_checkable
 class Summariser(Protocol):
+    """A plug-in that writes the summaries of related records."""
+
     def summarise(self, records: list[Record]) -> Iterable[tuple[str, Sequence[int]]]:
-        """A few sentences on related records, each with the places in `records` of those that support it."""
+        """Return a few sentences that sum up the records, each with the indexes in `records` of those supporting it."""

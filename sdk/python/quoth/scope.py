@@ -1,27 +1,32 @@
-"""One memory: writing to it, recalling from it, and looking after it."""
+"""The Scope class, which writes to one memory, recalls from it, and looks after it.
+
+Its methods about facts, documents and dynamics are in `_methods/`.
+"""
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any, Unpack
 
 from quoth import chat, exports
-from quoth._convert.fields import as_list, build_message, encode_day
+from quoth._convert.fields import as_list, encode_day
 from quoth._convert.records import (
     decode_ack,
     decode_change,
+    decode_day,
+    decode_retention,
     decode_speaker,
     decode_stored_record,
     encode_filter,
     encode_record,
 )
-from quoth._knowledge import Knowledge, as_record
-from quoth._transport import indexing
-from quoth._transport.connection import PAGE, Attempts, Connection
-from quoth._transport.recall_stream import Event, context, events, final_pack
+from quoth._methods.documents import DocumentMethods
+from quoth._methods.dynamics import DynamicsMethods
+from quoth._methods.facts import FactMethods
+from quoth._transport.connection import PAGE_SIZE, Retrier, in_batches
+from quoth._transport.indexing import wait_for_indexing
+from quoth._transport.recall import RecallEvent, final_pack, recall_for_chat, stream_recall
 from quoth._transport.upload import Upload
-from quoth.documents import Documents
-from quoth.dynamics import Dynamics
-from quoth.errors import QuothError, for_reason, rejected
+from quoth.errors import QuothError, for_reason, invalid, rejected
 from quoth.facts import Claim
 from quoth.types import (
     Ack,
@@ -41,12 +46,11 @@ from quoth.types import (
 from quoth.v1 import memory_service_pb2 as pb
 
 
-class Scope(Knowledge, Documents, Dynamics):
-    """From `Memory.scope`. It is made by its first write, and until then reads as empty."""
+class Scope(FactMethods, DocumentMethods, DynamicsMethods):
+    """One memory, such as a user's or a project's, with its records, facts and documents.
 
-    def __init__(self, connection: Connection, name: str) -> None:
-        self._connection, self._stub = connection, connection.memory
-        self.name = name
+    Get one from `Memory.scope`. The server makes a scope on its first write, and until then it reads as empty.
+    """
 
     def remember(
         self,
@@ -57,20 +61,24 @@ class Scope(Knowledge, Documents, Dynamics):
         restore: bool = False,
         **fields: Unpack[RecordFields],
     ) -> Ack:
-        """Store one record and return once it is indexed, or with `wait=False` once it is durable.
+        """Store one record, and return its ack once it is indexed, or with `wait=False` once it is durable.
 
-        Raises RejectedError for a bad record. `replace` erases a different record under the same
-        `external_id`; `restore` stores it even if that id was deleted.
+        `replace` erases a different record that has the same `external_id`. `restore` stores the record even if that
+        id was deleted. Raises RejectedError for a bad record.
         """
-        ack = encode_record(Record(text, **fields))
-        if not isinstance(ack, Ack):
-            request = {"records": [ack], "replace": replace, "restore": restore}
-            response = self._call(self._stub.Write, pb.WriteRequest, **request)
-            ack = decode_ack(response.acks[0], generated_id=not fields.get("external_id"))
+        message = encode_record(Record(text, **fields))
+        if isinstance(message, Ack):
+            raise rejected(message)
+
+        response = self._call(
+            self._connection.memory.Write, pb.WriteRequest, records=[message], replace=replace, restore=restore
+        )
+        ack = decode_ack(response.acks[0], generated_id=not fields.get("external_id"))
         if ack.status is AckStatus.REJECTED:
             raise rejected(ack)
-        if wait:  # A call of its own, so that an outage during the wait does not repeat the write.
-            indexing.settle(self._connection, [ack])
+
+        if wait:  # The wait is a call of its own, so that an outage during it does not repeat the write.
+            wait_for_indexing(self._connection, [ack])
         return ack
 
     def ingest(
@@ -82,22 +90,23 @@ class Scope(Knowledge, Documents, Dynamics):
         restore: bool = False,
         on_ack: Callable[[Ack], object] | None = None,
     ) -> list[Ack]:
-        """Stream any number of records, and return their acks in order once they are indexed.
+        """Store any number of records as a stream, and return their acks in order once they are indexed.
 
-        With `wait=False` it returns once they are durable. A rejected record does not stop the rest.
-        `on_ack` is called with each final ack in order, from another thread. If `records` raises, what it
-        gave until then is stored first.
+        With `wait=False` it returns once they are durable. `replace` and `restore` are as in `remember`. A rejected
+        record raises nothing and does not stop the rest, so check each ack's `status`. `on_ack` is called with each
+        final ack in order, from another thread. If iterating over `records` raises, those that came before are stored
+        first.
         """
-        upload = self._upload(wait, replace, restore, on_ack)
+        upload = self._start_upload(wait=wait, replace=replace, restore=restore, on_ack=on_ack)
         try:
-            try:
-                for record in records:
-                    if not upload.has_room:
-                        upload.wait_for_room()
-                    upload.add(record)
-            except Exception:
-                upload.finish()
-                raise
+            for record in records:
+                if not upload.has_room:
+                    upload.wait_for_room()
+                upload.add(record)
+        except Exception:
+            upload.finish()
+            raise
+        else:
             return upload.finish()
         finally:
             upload.cancel()
@@ -108,48 +117,66 @@ class Scope(Knowledge, Documents, Dynamics):
         A message is a Record, a text, or a chat message with "role" and "content". If one is invalid, this raises
         RejectedError and stores none.
         """
-        records = list(map(as_record, as_list(messages)))
-        found = self._preview(records)
-        for ack, claims in () if preview else zip(self.ingest(records), found, strict=True):
+        records = [_as_record(message) for message in as_list(messages)]
+        claims_by_record = self._preview_claims(records)
+        if preview:
+            return [claim for claims in claims_by_record for claim in claims]
+
+        stored_claims: list[Claim] = []
+        for ack, claims in zip(self.ingest(records), claims_by_record, strict=True):
             if ack.status is AckStatus.REJECTED:
                 raise rejected(ack)
+            if not ack.record_id:  # The record was skipped, or its external id had been erased.
+                continue
             for claim in claims:
                 claim.record_id = ack.record_id
-            if not ack.record_id:
-                claims.clear()
-        return [claim for claims in found for claim in claims]
+            stored_claims += claims
+        return stored_claims
 
     def prepare_context(
         self, messages: Iterable[chat.Message], budget: int | None = None, **options: Unpack[ContextOptions]
     ) -> str:
-        """The block to show a model before it answers the user's latest message. It is empty if there is nothing."""
-        return context(self._connection, [self.name], messages, budget, options)
+        """Return the memory block to show a model before it answers the user's latest message.
+
+        The block takes at most `budget` tokens, 2,000 by default. It is empty if there is nothing to show.
+        """
+        return recall_for_chat(self._connection, [self.name], messages, budget=budget, options=options)
 
     def remember_turn(
         self, messages: Iterable[chat.Message], *, wait: bool = False, **fields: Unpack[RecordFields]
     ) -> list[Ack]:
-        """Store the user's latest messages and the replies to them, and return once they are durable.
+        """Store the user's latest messages and the replies to them, and return their acks once they are durable.
 
-        Pass the whole conversation or only its last turn. See `chat.last_turn` for what is kept. Raises RejectedError
-        for a bad record, after storing the others.
+        Pass the whole conversation, or only its last turn; `chat.last_turn` says what is kept. With `wait=True` it
+        returns once they are indexed. Raises RejectedError for a bad record, after storing the others.
         """
         records = chat.last_turn(messages, **fields)
-        acks = self.ingest(records, wait=wait) if records else []
-        if refused := [ack for ack in acks if ack.status is AckStatus.REJECTED]:
-            raise rejected(refused[0])
+        if not records:
+            return []
+
+        acks = self.ingest(records, wait=wait)
+        for ack in acks:
+            if ack.status is AckStatus.REJECTED:
+                raise rejected(ack)
         return acks
 
     def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
-        """The best evidence for a query, or without one the latest records, within a budget."""
+        """Return the best evidence for a query, or without a query the latest records, within a budget of tokens."""
         return final_pack(self.recall_stream(query, **options))
 
-    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[Event]:
-        """A Reading, lists of Evidence, then the Pack. With `effort="thorough"` a draft Pack comes first."""
-        return events(self._connection, [self.name], query, options)
+    def recall_stream(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Generator[RecallEvent]:
+        """Yield the parts of a recall as they arrive: a Reading, lists of Evidence, and then the Pack.
+
+        With `effort="thorough"`, a draft's evidence and Pack come before the final ones. After an outage the stream
+        starts over, with a new Reading that voids what came before.
+        """
+        return stream_recall(self._connection, [self.name], query, options)
 
     def get(self, record_id: str | None = None, *, external_id: str | None = None) -> StoredRecord:
-        """Raises NotFoundError if there is no such record."""
-        response = self._call(self._stub.GetRecord, pb.GetRecordRequest, record_id=record_id, external_id=external_id)
+        """Return one record, by its id or by its external id. Raises NotFoundError if there is no such record."""
+        response = self._call(
+            self._connection.memory.GetRecord, pb.GetRecordRequest, record_id=record_id, external_id=external_id
+        )
         return decode_stored_record(response.record)
 
     def records(
@@ -162,16 +189,23 @@ class Scope(Knowledge, Documents, Dynamics):
         start: str | None = None,
         **only: Unpack[Filter],
     ) -> Generator[StoredRecord]:
-        """Every record that passes the filter, by time and then arrival. By default that includes the archive.
+        """Yield every record that passes the filter, in order of time and then of arrival.
 
-        `day` is one of `days`. `start` is the id of the record to begin at, going back from it if `newest_first`.
+        `archived` and `pinned` keep only the records that are so, or are not; by default both sorts are listed. `day`
+        keeps the records of one of the days that `days` lists. `start` is the id of the record to begin at, from which
+        the list goes back if `newest_first` is set.
         """
-        fields = {"filter": encode_filter(only), "newest_first": newest_first, "page_size": PAGE}
-        fields |= {"day": encode_day(day, "day"), "start_record_id": start}
-        request = build_message(pb.ListRecordsRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
-        return self._connection.pages(
-            self._stub.ListRecords, request, lambda page: map(decode_stored_record, page.records)
+        request = self._request(
+            pb.ListRecordsRequest,
+            archived=archived,
+            pinned=pinned,
+            filter=encode_filter(only),
+            newest_first=newest_first,
+            page_size=PAGE_SIZE,
+            day=encode_day(day, "day"),
+            start_record_id=start,
         )
+        return self._connection.paginate(self._connection.memory.ListRecords, request, "records", decode_stored_record)
 
     def days(
         self,
@@ -181,93 +215,125 @@ class Scope(Knowledge, Documents, Dynamics):
         pinned: bool | None = None,
         **only: Unpack[Filter],
     ) -> Generator[Day]:
-        """The days on which those records were said, by their own UTC offsets, with how many each has."""
-        fields = {"filter": encode_filter(only), "newest_first": newest_first, "page_size": PAGE}
-        request = build_message(pb.ListDaysRequest, scope=self.name, archived=archived, pinned=pinned, **fields)
-        return self._connection.pages(
-            self._stub.ListDays,
-            request,
-            lambda page: (Day(date.fromisoformat(d.day), d.record_count) for d in page.days),
+        """Yield the days that have records, with how many each has. The arguments are as in `records`.
+
+        A record belongs to the day on which it was said, going by its own UTC offset.
+        """
+        request = self._request(
+            pb.ListDaysRequest,
+            archived=archived,
+            pinned=pinned,
+            filter=encode_filter(only),
+            newest_first=newest_first,
+            page_size=PAGE_SIZE,
         )
+        return self._connection.paginate(self._connection.memory.ListDays, request, "days", decode_day)
 
     def watch(self, cursor: str | None = None) -> Generator[Change]:
-        """Changes in commit order, without end, resuming by itself after an outage.
+        """Yield the scope's changes in commit order, without end, resuming by itself after an outage.
 
-        It starts from the moment of this call, or after a Change's `cursor`, or with "start" from the first.
+        It starts from the moment of this call, or after the Change whose `cursor` is given, or with "start" from the
+        scope's first change. Raises CursorExpiredError if the change log no longer reaches back that far.
         """
-        changes = self._watch(build_message(pb.WatchRequest, scope=self.name, cursor=cursor))
-        next(changes)
+        changes = self._stream_changes(self._request(pb.WatchRequest, cursor=cursor))
+        next(changes)  # Start the watch now, so that it misses nothing before the caller begins to iterate.
         return changes  # type: ignore[return-value]
 
     def delete(self, record_ids: Iterable[str] = (), *, external_ids: Iterable[str] = ()) -> int:
-        """Erase records, and return how many there were. An external id need not have arrived yet."""
-        return sum(
-            self._call(self._stub.DeleteRecords, pb.DeleteRecordsRequest, **{field: ids[start : start + PAGE]}).deleted
-            for field, ids in (("record_ids", as_list(record_ids)), ("external_ids", as_list(external_ids)))
-            for start in range(0, len(ids), PAGE)
-        )
+        """Erase records with all that derives from them, and return how many there were.
+
+        An id that matches nothing is no error. An external id that has not arrived yet is remembered, and its record is
+        not stored when it does arrive.
+        """
+        record_id_batches = in_batches(as_list(record_ids))
+        external_id_batches = in_batches(as_list(external_ids))
+        method = self._connection.memory.DeleteRecords
+
+        deleted = 0
+        for batch in record_id_batches:
+            deleted += self._call(method, pb.DeleteRecordsRequest, record_ids=batch).deleted
+        for batch in external_id_batches:
+            deleted += self._call(method, pb.DeleteRecordsRequest, external_ids=batch).deleted
+        return deleted
 
     def delete_session(self, session: str) -> int:
         """Erase a session's records, and return how many there were."""
-        return int(self._call(self._stub.DeleteSession, pb.DeleteSessionRequest, session=session).deleted)
+        response = self._call(self._connection.memory.DeleteSession, pb.DeleteSessionRequest, session=session)
+        return int(response.deleted)
 
     def delete_scope(self) -> int:
-        """Erase the whole scope, and return how many records it had."""
-        return int(self._call(self._stub.DeleteScope, pb.DeleteScopeRequest).deleted)
+        """Erase the whole scope, and return how many records it had. A later write starts a new scope."""
+        response = self._call(self._connection.memory.DeleteScope, pb.DeleteScopeRequest)
+        return int(response.deleted)
 
     def set_retention(self, days: int | None, *, preview: bool = False) -> Retention:
-        """Erase records once their own time is this many days past, now and from now on. None keeps them for ever."""
-        request = build_message(pb.SetRetentionRequest, scope=self.name, days=days, preview=preview)
-        done = self._connection.call_within(None, self._stub.SetRetention, request)
-        return Retention(done.erased, done.kept, datetime.fromisoformat(done.before) if done.before else None)
+        """Erase the records that were said more than `days` ago, now and from now on, and return the counts.
+
+        None keeps records for ever. With `preview` it only counts, and changes nothing.
+        """
+        request = self._request(pb.SetRetentionRequest, days=days, preview=preview)
+        response = self._connection.call_with_timeout(self._connection.memory.SetRetention, request, timeout=None)
+        return decode_retention(response)
 
     def export(self, file: exports.File) -> int:
-        """Write the whole scope to a file, and return how many records it had."""
-        return exports.export(self._connection, self.name, file)
+        """Write the whole scope to a path or a binary stream, and return how many records it had.
+
+        A path gets a file that only its owner can read, whole or not at all. One that ends in .gz is compressed.
+        """
+        return exports.export_scope(self._connection, self.name, file)
 
     def restore(self, file: exports.File, *, wait: bool = True) -> exports.Restored:
-        """Store what an export has and this scope lacks, and return once it is indexed or else durable."""
-        return exports.restore(self._connection, self.name, file, wait)
+        """Store what an export has and this scope lacks, and return the counts, with any lines that were left out.
+
+        It returns once the records are indexed, or with `wait=False` once they are durable.
+        """
+        return exports.restore_scope(self._connection, self.name, file, wait=wait)
 
     def speakers(self) -> list[Speaker]:
-        return list(map(decode_speaker, self._call(self._stub.ListSpeakers, pb.ListSpeakersRequest).speakers))
+        """Return everyone who has spoken in the scope, or has been given a name there."""
+        response = self._call(self._connection.memory.ListSpeakers, pb.ListSpeakersRequest)
+        return [decode_speaker(speaker) for speaker in response.speakers]
 
     def name_speaker(self, speaker: str, name: str | None) -> None:
-        """Give a speaker id a display name, for all that they ever said. None removes it."""
-        self._call(self._stub.SetSpeakerName, pb.SetSpeakerNameRequest, speaker=speaker, name=name)
+        """Give a speaker id a display name, which applies to all that they ever said. None removes the name."""
+        self._call(self._connection.memory.SetSpeakerName, pb.SetSpeakerNameRequest, speaker=speaker, name=name)
 
     def alias_speaker(self, speaker: str, aliases: Sequence[str]) -> None:
-        """Replace the other names by which a query may mean a speaker."""
-        self._call(self._stub.SetSpeakerAliases, pb.SetSpeakerAliasesRequest, speaker=speaker, aliases=as_list(aliases))
+        """Replace the list of other names by which a query or a filter may mean a speaker."""
+        method = self._connection.memory.SetSpeakerAliases
+        self._call(method, pb.SetSpeakerAliasesRequest, speaker=speaker, aliases=as_list(aliases))
 
     def merge_speakers(self, speaker: str, into: str | None) -> None:
-        """Attribute all that `speaker` says to another id. None undoes that."""
-        self._call(self._stub.MergeSpeakers, pb.MergeSpeakersRequest, speaker=speaker, into=into)
+        """Attribute all that `speaker` has said, and will say, to the speaker id `into`. None undoes that."""
+        self._call(self._connection.memory.MergeSpeakers, pb.MergeSpeakersRequest, speaker=speaker, into=into)
 
     def set_owner(self, speaker: str | None) -> None:
-        """Say whom "I" and "my" mean in a query."""
-        self._call(self._stub.SetOwner, pb.SetOwnerRequest, speaker=speaker)
+        """Make a speaker the scope's owner, whom "I" and "my" in a query mean. None leaves it without an owner."""
+        self._call(self._connection.memory.SetOwner, pb.SetOwnerRequest, speaker=speaker)
 
     def correct_speaker(self, record_id: str, speaker: str | None) -> None:
-        """Attribute one record to another speaker id. None undoes that."""
-        self._call(self._stub.CorrectSpeaker, pb.CorrectSpeakerRequest, record_id=record_id, speaker=speaker)
+        """Attribute one record to another speaker id. None undoes that.
 
-    def _call(self, method: Any, request: Any, **fields: Any) -> Any:
-        return self._connection.call(method, build_message(request, scope=self.name, **fields))
+        Raises NotFoundError if there is no such record.
+        """
+        method = self._connection.memory.CorrectSpeaker
+        self._call(method, pb.CorrectSpeakerRequest, record_id=record_id, speaker=speaker)
 
-    def _upload(self, wait: bool, replace: bool, restore: bool, on_ack: Callable[[Ack], object] | None) -> Upload:
-        options = build_message(
-            pb.IngestRequest, scope=self.name, wait_for_index=wait, replace=replace, restore=restore
-        )
+    def _start_upload(
+        self, *, wait: bool, replace: bool, restore: bool, on_ack: Callable[[Ack], object] | None
+    ) -> Upload:
+        """Open the stream behind `ingest`. `AsyncScope.ingest` uses it too."""
+        options = self._request(pb.IngestRequest, wait_for_index=wait, replace=replace, restore=restore)
         return Upload(self._connection, options, on_ack)
 
-    def _watch(self, request: pb.WatchRequest) -> Generator[Change | None]:
-        """Yields None first, once the server has fixed the starting point."""
-        attempts, started = Attempts(self._connection, None), False
+    def _stream_changes(self, request: pb.WatchRequest) -> Generator[Change | None]:
+        """Yield None once the server has fixed the starting point, and then each change, resuming after outages."""
+        retrier = Retrier(self._connection, timeout=None)
+        started = False
         while True:
             try:
-                for response in self._connection.stream(self._stub.Watch, request, None):
-                    attempts.progressed()
+                for response in self._connection.stream(self._connection.memory.Watch, request, timeout=None):
+                    retrier.note_progress()
                     request.cursor = response.cursor
                     if not started:
                         started = True
@@ -275,4 +341,17 @@ class Scope(Knowledge, Documents, Dynamics):
                     yield from map(decode_change, response.changes)
                 raise for_reason("UNREACHABLE", f"{self._connection.address} ended the watch; try again")
             except QuothError as error:
-                attempts.failed(error)
+                retrier.wait_or_raise(error)
+
+
+def _as_record(message: Record | Mapping[str, Any] | str) -> Record:
+    """Return a message of `capture` as a Record. A mapping needs "content", and may have "role" and "name"."""
+    if isinstance(message, str):
+        return Record(message)
+    if not isinstance(message, Mapping):
+        return message
+
+    if not isinstance(message.get("content"), str):
+        raise invalid('a message needs its text in "content"')
+    role: Any = "system" if message.get("role") == "developer" else message.get("role")
+    return Record(message["content"], speaker=message.get("name"), role=role)

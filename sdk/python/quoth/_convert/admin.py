@@ -1,14 +1,34 @@
 """Conversions of what a server's operator deals with: status, jobs, keys, tenants, quotas, logs and webhooks."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Any
 
-from quoth._convert.fields import EnumNames, decode_optional_time
-from quoth.types import Job, Key, Listener, Status, Tenant
+from quoth._convert.fields import EnumNames, as_list, decode_optional_time, encode_enum
+from quoth._convert.records import CHANGE_KINDS
+from quoth.errors import invalid
+from quoth.operations import AuditEvent, CallStats, ConsoleLink, Delivery, Metrics, Quotas, QuotaStatus, Usage, Webhook
+from quoth.types import Job, Key, Listener, Permission, Status, Tenant
 from quoth.v1 import admin_service_pb2 as admin_pb
 from quoth.v1 import job_service_pb2 as job_pb
+from quoth.v1 import webhook_service_pb2 as webhook_pb
 
 _JOB_STATES = EnumNames(job_pb.JobState)
 _PERMISSIONS = EnumNames(admin_pb.Permission)
+_DELIVERY_STATES = EnumNames(webhook_pb.DeliveryState)
+
+
+def encode_key_rights(permissions: Sequence[Permission] | None, scopes: Sequence[str] | None) -> dict[str, list[Any]]:
+    """Return the `permissions` and `scopes` fields of a request for a key or a token.
+
+    A list that is given empty is refused. It would ask for no rights, but the server reads it as "all the caller has".
+    """
+    for name, values in (("permissions", permissions), ("scopes", scopes)):
+        if values is not None and not as_list(values):
+            raise invalid(f"{name} is empty; name at least one, or leave it out")
+
+    numbers = [encode_enum(admin_pb.Permission, permission, "a permission") for permission in as_list(permissions)]
+    return {"permissions": numbers, "scopes": as_list(scopes)}
 
 
 def decode_status(message: admin_pb.GetStatusResponse) -> Status:
@@ -64,6 +84,94 @@ def decode_key(message: admin_pb.Key, secret: str | None = None) -> Key:
 def decode_tenant(message: admin_pb.Tenant) -> Tenant:
     """Convert a tenant."""
     return Tenant(name=message.name, created_at=datetime.fromisoformat(message.created_at))
+
+
+def decode_quotas(message: admin_pb.Quotas) -> Quotas:
+    """Convert a tenant's limits, or its use of them. A field that is unset becomes None."""
+    return Quotas(**{field.name: value for field, value in message.ListFields()})
+
+
+def decode_quota_status(message: admin_pb.GetQuotasResponse) -> QuotaStatus:
+    """Convert a tenant's limits together with its use of them."""
+    return QuotaStatus(quotas=decode_quotas(message.quotas), used=decode_quotas(message.used))
+
+
+def decode_usage(message: admin_pb.Usage) -> Usage:
+    """Convert one row of a tenant's use of models."""
+    return Usage(
+        day=date.fromisoformat(message.day),
+        scope=message.scope or None,
+        role=message.role,
+        model=message.model,
+        calls=message.calls,
+        prompt_tokens=message.prompt_tokens,
+        completion_tokens=message.completion_tokens,
+        cost=message.cost if message.HasField("cost") else None,
+    )
+
+
+def decode_metrics(message: admin_pb.GetMetricsResponse) -> Metrics:
+    """Convert the counts and timings of the last hour's calls."""
+    return Metrics(
+        minutes=[_decode_call_stats(stats) for stats in message.minutes],
+        methods=[_decode_call_stats(stats) for stats in message.methods],
+        total=_decode_call_stats(message.total),
+    )
+
+
+def decode_console_link(message: admin_pb.CreateConsoleLinkResponse) -> ConsoleLink:
+    """Convert a link that signs in to the console."""
+    return ConsoleLink(link=message.link, expires_at=datetime.fromisoformat(message.expires_at))
+
+
+def decode_audit_event(message: admin_pb.AuditEvent) -> AuditEvent:
+    """Convert one entry of the audit log."""
+    return AuditEvent(
+        id=message.id,
+        time=datetime.fromisoformat(message.time),
+        action=message.action,
+        key_id=message.key_id or None,
+        scope=message.scope or None,
+        subject=message.subject or None,
+        count=message.count,
+    )
+
+
+def decode_webhook(message: webhook_pb.Webhook, secret: str | None = None) -> Webhook:
+    """Convert a webhook. `secret` comes beside the message, and only from the call that made it."""
+    return Webhook(
+        id=message.id,
+        url=message.url,
+        scopes=message.scopes[:],
+        kinds=[CHANGE_KINDS[kind] for kind in message.kinds],
+        created_at=datetime.fromisoformat(message.created_at),
+        secret=secret,
+    )
+
+
+def decode_delivery(message: webhook_pb.Delivery) -> Delivery:
+    """Convert one entry of a webhook's log of deliveries."""
+    return Delivery(
+        id=message.id,
+        state=_DELIVERY_STATES[message.state],
+        body=message.body,
+        attempts=message.attempts,
+        error=message.error or None,
+        created_at=datetime.fromisoformat(message.created_at),
+        next_attempt_at=decode_optional_time(message.next_attempt_at),
+    )
+
+
+def _decode_call_stats(message: admin_pb.CallStats) -> CallStats:
+    return CallStats(
+        time=datetime.fromisoformat(message.time),
+        method=message.method or None,
+        calls=message.calls,
+        errors=message.errors,
+        p50_ms=message.p50_ms if message.HasField("p50_ms") else None,
+        p95_ms=message.p95_ms if message.HasField("p95_ms") else None,
+        p99_ms=message.p99_ms if message.HasField("p99_ms") else None,
+    )
 
 
 def _decode_listener(message: admin_pb.Listener) -> Listener:

@@ -1,4 +1,7 @@
-"""Stopping a blocking call from another thread, which is how a cancelled coroutine stops its RPC."""
+"""Stopping a blocking call from another thread, which is how a cancelled coroutine stops its RPC.
+
+The thread that makes the calls sets a Cancellation in the context variable, and any other thread may cancel it.
+"""
 
 import contextlib
 import threading
@@ -7,32 +10,38 @@ from contextvars import ContextVar
 
 
 class Cancellation:
+    """A request to stop, which ends the calls that are running under it and any that start later."""
+
     def __init__(self) -> None:
         self.requested = threading.Event()
-        self._stoppers: list[Callable[[], object]] = []
+        self._stop_callbacks: list[Callable[[], object]] = []
 
     def cancel(self) -> None:
+        """Stop the calls. Any thread may do this, any number of times."""
         self.requested.set()
-        for stop in self._stoppers.copy():
+        for stop in self._stop_callbacks.copy():
             stop()
 
 
 current: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+"""The Cancellation that the calls made in this context obey, if there is one."""
 
 
 def is_requested() -> bool:
-    return (cancellation := current.get()) is not None and cancellation.requested.is_set()
+    """Return whether the calls of this context have been cancelled."""
+    cancellation = current.get()
+    return cancellation is not None and cancellation.requested.is_set()
 
 
 @contextlib.contextmanager
-def stopped_by(cancellation: Cancellation | None, stop: Callable[[], object]) -> Iterator[None]:
-    """Call `stop` on cancellation, and in any case when the block ends."""
-    stoppers = cancellation._stoppers if cancellation else []
-    stoppers.append(stop)
+def stop_on_cancel(cancellation: Cancellation | None, stop: Callable[[], object]) -> Iterator[None]:
+    """Call `stop` if there is a cancellation before or during the block, and in any case when the block ends."""
+    callbacks = cancellation._stop_callbacks if cancellation else []
+    callbacks.append(stop)
     try:
         if cancellation and cancellation.requested.is_set():
             stop()
         yield
     finally:
-        stoppers.remove(stop)
+        callbacks.remove(stop)
         stop()

@@ -1,19 +1,21 @@
-"""The channel to a server: credentials, deadlines, retries and typed errors."""
+"""The gRPC channel to a server, with its credentials, deadlines, retries, paging and typed errors."""
 
+import contextlib
 import ipaddress
+import math
 import random
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import grpc
 from google.protobuf.message import Message
 
-from quoth._transport.cancellation import current, stopped_by
+from quoth._transport.cancellation import current, stop_on_cancel
 from quoth.errors import QuothError, RateLimitedError, UnavailableError, for_reason, invalid
 from quoth.v1 import (
     admin_service_pb2_grpc,
@@ -25,34 +27,46 @@ from quoth.v1 import (
     webhook_service_pb2_grpc,
 )
 
-PAGE = 1000
+T = TypeVar("T")
+
+PAGE_SIZE = 1000
 """The most items that the server gives on a page, or takes in one request."""
 
-# A server that has never answered is more likely a wrong address than one that is restarting.
-_RETRY_SECONDS_AT_FIRST = 2.0
+# For how long an outage is retried. A server that has never answered is more likely a wrong address than a restart.
 _RETRY_SECONDS = 30.0
-_LONGEST_WAIT_SECONDS = 60
-_OPTIONS: tuple[tuple[str, int | str], ...] = (
+_RETRY_SECONDS_IF_NEVER_ANSWERED = 2.0
+
+_FIRST_BACKOFF_SECONDS = 0.05
+_MAX_BACKOFF_SECONDS = 1.0
+_MAX_RATE_LIMIT_WAIT_SECONDS = 60  # A server that asks for a longer wait gets no retry.
+_MAX_JITTER_PER_WAIT = 4  # The jitter on a rate limit's wait is at most this many times that wait.
+_MAX_CAUSE_CHARACTERS = 200  # Of gRPC's own words, in an error message.
+
+_CHANNEL_OPTIONS: tuple[tuple[str, int | str], ...] = (
     ("grpc.max_receive_message_length", 64 * 1024 * 1024),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.use_local_subchannel_pool", 1),  # Or a new client inherits another's backoff.
+    ("grpc.use_local_subchannel_pool", 1),  # Otherwise a new client inherits another's backoff.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
-    ("SingleThreadedUnaryStream", 1),  # Saves starting a thread for each recall.
+    ("SingleThreadedUnaryStream", 1),  # It saves starting a thread for each recall.
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class Credentials:
     """What another process needs, besides the address, to make the same connection."""
 
     key: str = field(repr=False)
     roots: bytes | None
+    """The certificates to trust, in PEM. None for the default authorities, or without TLS."""
     server_name: str
+    """The name that the server's certificate must have. Empty if that is the address."""
 
 
 class Connection:
+    """A channel to one server, with a stub for each of its services. `Memory.connect` explains the arguments."""
+
     def __init__(
         self,
         address: str,
@@ -64,21 +78,23 @@ class Connection:
         timeout: float | None,
         retry_for: float | None = None,
     ) -> None:
-        loopback, key = is_loopback(address), key.strip()
+        loopback = is_loopback(address)
+        key = key.strip()
         if not (key.isascii() and key.isprintable()):
             raise for_reason("BAD_KEY", "the key holds characters that no key has; copy it again")
-        self.address, self.timeout, self._retry_for = address, timeout, retry_for
-        self.tls = (ca is not None or bool(server_name) or not loopback) if tls is None else tls
+        if tls is None:
+            tls = ca is not None or bool(server_name) or not loopback
+
+        self.address = address
+        self.timeout = timeout
+        self.tls = tls
+        self.access = Credentials(key=key, roots=_read_roots(ca) if tls else None, server_name=server_name or "")
+        self._retry_for = retry_for
         self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
-        self.access = Access(key, _roots(ca) if self.tls else None, server_name or "")
-        self._answered = self._closed = False
-        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not loopback))]
-        if self.tls:
-            if server_name:
-                options.append(("grpc.ssl_target_name_override", server_name))
-            self._channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(self.access.roots), options)
-        else:
-            self._channel = grpc.insecure_channel(address, options)
+        self._has_answered = False
+        self._closed = False
+
+        self._channel = self._open_channel(use_proxy=not loopback)
         self.memory: Any = memory_service_pb2_grpc.MemoryServiceStub(self._channel)
         self.knowledge: Any = knowledge_service_pb2_grpc.KnowledgeServiceStub(self._channel)
         self.documents: Any = document_service_pb2_grpc.DocumentServiceStub(self._channel)
@@ -87,138 +103,200 @@ class Connection:
         self.webhooks: Any = webhook_service_pb2_grpc.WebhookServiceStub(self._channel)
         self.admin: Any = admin_service_pb2_grpc.AdminServiceStub(self._channel)
 
+    @property
+    def retry_seconds(self) -> float:
+        """For how many seconds an outage is retried."""
+        if self._retry_for is not None:
+            return self._retry_for
+        return _RETRY_SECONDS if self._has_answered else _RETRY_SECONDS_IF_NEVER_ANSWERED
+
     def close(self) -> None:
+        """Close the channel. Calls that are running, and later ones, raise a QuothError whose reason is CLOSED."""
         self._closed = True
         self._channel.close()
 
     def call(self, method: Any, request: Message, *, retry: bool = True) -> Any:
-        """A unary call under the connection's timeout. Pass `retry=False` if doing it twice would differ."""
-        return self.call_within(self.timeout, method, request, retry=retry)
+        """Make a unary call under the connection's timeout, and return its response.
 
-    def call_within(self, timeout: float | None, method: Any, request: Message, *, retry: bool = True) -> Any:
-        attempts = Attempts(self, timeout)
+        It is retried during an outage. Pass `retry=False` for a call whose effect would differ if it ran twice.
+        """
+        return self.call_with_timeout(method, request, timeout=self.timeout, retry=retry)
+
+    def call_with_timeout(self, method: Any, request: Message, *, timeout: float | None, retry: bool = True) -> Any:
+        """Make a unary call as `call` does, under a timeout of its own that covers every attempt. None is no limit."""
+        retrier = Retrier(self, timeout=timeout)
         while True:
             try:
-                self._check_open()
-                if cancellation := current.get():
-                    future = method.future(request, timeout=attempts.time_left, metadata=self._metadata)
-                    with stopped_by(cancellation, future.cancel):
-                        response = future.result()
-                else:
-                    response = method(request, timeout=attempts.time_left, metadata=self._metadata)
+                response = self._call_once(method, request, retrier.time_left)
             except grpc.RpcError as error:
-                attempts.failed(self._typed(error), retry=retry)
+                retrier.wait_or_raise(self._translate_error(error), retry=retry)
             except grpc.FutureCancelledError:
                 raise QuothError("the call was cancelled", "CLOSED") from None
             else:
-                self._answered = True
+                self._has_answered = True
                 return response
 
     def stream(self, method: Any, request: Message | Iterator[Message], timeout: float | None) -> Generator[Any]:
-        """One attempt at a streaming call, which is cancelled when the iterator is closed."""
+        """Yield the responses of one attempt at a streaming call. Closing the generator cancels the call."""
         self._check_open()
         call = method(request, timeout=timeout, metadata=self._metadata)
         try:
-            with stopped_by(current.get(), call.cancel):
+            with stop_on_cancel(current.get(), call.cancel):
                 for response in call:
-                    self._answered = True
+                    self._has_answered = True
                     yield response
         except grpc.RpcError as error:
-            raise self._typed(error) from None
+            raise self._translate_error(error) from None
 
-    def pages(self, method: Any, request: Any, items: Callable[[Any], Iterator[Any]]) -> Generator[Any]:
+    def paginate(self, method: Any, request: Any, items_field: str, decode: Callable[[Any], T]) -> Generator[T]:
+        """Yield the decoded items of a listing, fetching each page as it is needed.
+
+        `items_field` names the repeated field of the response that holds a page's items.
+        """
         while True:
             response = self.call(method, request)
-            yield from items(response)
+            yield from map(decode, getattr(response, items_field))
             if not response.next_page_token:
                 return
             request.page_token = response.next_page_token
 
-    @property
-    def patience(self) -> float:
-        """For how many seconds an outage is retried."""
-        if self._retry_for is not None:
-            return self._retry_for
-        return _RETRY_SECONDS if self._answered else _RETRY_SECONDS_AT_FIRST
+    def _open_channel(self, *, use_proxy: bool) -> grpc.Channel:
+        options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(use_proxy))]
+        if not self.tls:
+            return grpc.insecure_channel(self.address, options)
+
+        if self.access.server_name:
+            options.append(("grpc.ssl_target_name_override", self.access.server_name))
+        return grpc.secure_channel(self.address, grpc.ssl_channel_credentials(self.access.roots), options)
+
+    def _call_once(self, method: Any, request: Message, timeout: float | None) -> Any:
+        """Make one attempt at a unary call. It goes through a future only if something may need to cancel it."""
+        self._check_open()
+        cancellation = current.get()
+        if cancellation is None:
+            return method(request, timeout=timeout, metadata=self._metadata)
+
+        future = method.future(request, timeout=timeout, metadata=self._metadata)
+        with stop_on_cancel(cancellation, future.cancel):
+            return future.result()
 
     def _check_open(self) -> None:
         if self._closed:
             raise QuothError("this Memory is closed; open or connect again", "CLOSED")
 
-    def _typed(self, error: Any) -> QuothError:
+    def _translate_error(self, rpc_error: Any) -> QuothError:
+        """Return the QuothError for a failed call: by the reason that the server gave, or else by gRPC's status."""
         self._check_open()
-        code, details = error.code(), error.details() or ""
-        trailers = dict(error.trailing_metadata() or ())
+        code = rpc_error.code()
+        details = rpc_error.details() or ""
+        trailers = dict(rpc_error.trailing_metadata() or ())
+
         if reason := trailers.get("quoth-reason"):
-            self._answered, typed = True, for_reason(reason, details)
-            typed.request_id, wait = trailers.get("x-request-id"), trailers.get("quoth-retry-after-ms")
-            typed.retry_after = int(wait) / 1000 if wait else None
-            return typed
+            self._has_answered = True
+            error = for_reason(reason, details)
+            error.request_id = trailers.get("x-request-id")
+            retry_after_ms = trailers.get("quoth-retry-after-ms")
+            error.retry_after = int(retry_after_ms) / 1000 if retry_after_ms else None
+            return error
+
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             return for_reason("DEADLINE", f"{self.address} did not answer in time; try again, or raise the timeout")
         if code is grpc.StatusCode.RESOURCE_EXHAUSTED:
             return for_reason("LIMIT_EXCEEDED", f"the request is too large ({details}); the limit is 16 MiB")
-        # A server cancels the calls that outlast its grace when it stops.
+        # CANCELLED counts as an outage, because a server that is stopping cancels the calls that outlast its grace.
         if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-            cause = details.rpartition(": ")[2].strip()[:200]
+            cause = details.rpartition(": ")[2].strip()[:_MAX_CAUSE_CHARACTERS]
             expects = "that it uses TLS with a certificate that you trust" if self.tls else "that it does not need TLS"
             advice = f"start it with quoth serve, or check the address and {expects}"
             return for_reason("UNREACHABLE", f"cannot reach a Quoth server at {self.address} ({cause}); {advice}")
         return QuothError(f"{self.address} answered {code.name} ({details}); check that it is a Quoth server")
 
 
-class Attempts:
-    """The deadline and the backoff of one operation."""
+class Retrier:
+    """The deadline and the backoff of one operation, which decide whether and when it is tried again."""
 
-    def __init__(self, connection: Connection, timeout: float | None) -> None:
+    def __init__(self, connection: Connection, *, timeout: float | None) -> None:
         self._connection = connection
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self.progressed()
+        self._outage_start: float | None = None
+        self._backoff = _FIRST_BACKOFF_SECONDS
 
     @property
     def time_left(self) -> float | None:
+        """The seconds until the deadline, or None if there is no deadline."""
         return None if self._deadline is None else self._deadline - time.monotonic()
 
-    def progressed(self) -> None:
-        """A later outage is a new one."""
-        self._outage: float | None = None
-        self._delay = 0.05
+    def note_progress(self) -> None:
+        """Note that the operation got somewhere, so that a later failure starts a new outage and a new backoff."""
+        self._outage_start = None
+        self._backoff = _FIRST_BACKOFF_SECONDS
 
-    def failed(self, error: QuothError, *, retry: bool = True) -> None:
-        """Wait until it is time to try again, or raise `error`."""
-        now = time.monotonic()
-        self._outage = self._outage or now
-        give_up = min(self._outage + self._connection.patience, self._deadline or float("inf"))
-        delay, self._delay = self._delay * random.uniform(0.5, 1.5), min(self._delay * 2, 1.0)
-        if isinstance(error, RateLimitedError) and error.retry_after and self._connection.patience:
-            # Nothing was done, so any call may go again. Callers who were refused together must not return together.
-            self._outage, delay = None, error.retry_after + random.uniform(0, min(delay, error.retry_after * 4))
-            if error.retry_after > _LONGEST_WAIT_SECONDS or (self._deadline and now + delay >= self._deadline):
-                raise error from None
-        elif not (retry and isinstance(error, UnavailableError)) or now + delay >= give_up:
+    def wait_or_raise(self, error: QuothError, *, retry: bool = True) -> None:
+        """Sleep until it is time to try again, or raise `error` if it should not be retried or the wait is cancelled.
+
+        With `retry=False` an outage is not retried. A rate limit still is, since the server did none of the call.
+        """
+        delay = self._next_delay(error, retry=retry)
+        if delay is None:
             raise error from None
+
         cancellation = current.get()
-        if (cancellation.requested if cancellation else threading.Event()).wait(delay):
+        cancelled = cancellation.requested if cancellation else threading.Event()
+        if cancelled.wait(delay):
             raise error from None
+
+    def _next_delay(self, error: QuothError, *, retry: bool) -> float | None:
+        """Advance the backoff, and return how many seconds to wait after this error, or None to give up."""
+        now = time.monotonic()
+        deadline = self._deadline or math.inf
+        retry_seconds = self._connection.retry_seconds
+        delay = self._backoff * random.uniform(0.5, 1.5)
+        self._backoff = min(self._backoff * 2, _MAX_BACKOFF_SECONDS)
+
+        if isinstance(error, RateLimitedError) and error.retry_after and retry_seconds:
+            self._outage_start = None
+            # The jitter keeps callers who were refused together from returning together.
+            delay = error.retry_after + random.uniform(0, min(delay, error.retry_after * _MAX_JITTER_PER_WAIT))
+            if error.retry_after > _MAX_RATE_LIMIT_WAIT_SECONDS or now + delay >= deadline:
+                return None
+            return delay
+
+        self._outage_start = self._outage_start or now
+        give_up_at = min(self._outage_start + retry_seconds, deadline)
+        if retry and isinstance(error, UnavailableError) and now + delay < give_up_at:
+            return delay
+        return None
+
+
+def in_batches(items: list[T], size: int = PAGE_SIZE) -> Iterator[list[T]]:
+    """Yield a list in slices that each fit one request. An empty list yields nothing."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
 
 
 def is_loopback(address: str) -> bool:
-    """Raises if it is not HOST:PORT."""
-    try:
-        parts = urlsplit(f"//{address}")
-        host, port = parts.hostname, parts.port
-    except ValueError:
-        host = port = None
-    if not host or port is None or "/" in address:
-        raise invalid(f"{address!r} is not a server's address; give HOST:PORT, such as 127.0.0.1:50051")
+    """Return whether an address is on this machine's loopback. Raises InvalidRequestError unless it is HOST:PORT."""
+    host = parse_host(address)
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
 
 
-def _roots(ca: str | Path | bytes | None) -> bytes | None:
+def parse_host(address: str) -> str:
+    """Return the host of a server's address. Raises InvalidRequestError unless the address is HOST:PORT."""
+    with contextlib.suppress(ValueError):  # From a malformed port, or malformed brackets.
+        parts = urlsplit(f"//{address}")
+        if parts.hostname and parts.port is not None and "/" not in address:
+            return parts.hostname
+    raise invalid(f"{address!r} is not a server's address; give HOST:PORT, such as 127.0.0.1:50051")
+
+
+def _read_roots(ca: str | Path | bytes | None) -> bytes | None:
+    """Return the certificates to trust in PEM, reading them from a file if `ca` is a path."""
+    if ca is None or isinstance(ca, bytes):
+        return ca
     try:
-        return ca if ca is None or isinstance(ca, bytes) else Path(ca).read_bytes()
+        return Path(ca).read_bytes()
     except OSError as error:
         raise invalid(f"cannot read the certificate {error.filename}: {error.strerror}") from None

@@ -1,1 +1,1 @@
-"""The agent loop inside other people's frameworks. Each module needs the extra of its name."""
+"""Adapters that give the agents of other frameworks a memory. Each module needs the extra of the same name."""

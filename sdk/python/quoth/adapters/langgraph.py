@@ -8,8 +8,8 @@ from typing import Any, Unpack
 
 from quoth import chat
 from quoth._extras import needs_extra
-from quoth.adapters._loop import Loop, OnError, Scopes, scope_names
-from quoth.aio import AsyncMemory, _off_loop
+from quoth.adapters._agent_memory import AgentMemory, OnError, Scopes, scope_names
+from quoth.aio import AsyncMemory, _run_in_thread
 from quoth.memory import Memory
 from quoth.types import RecordFields
 
@@ -20,19 +20,24 @@ with needs_extra("langgraph", "the LangGraph adapter"):
     from langgraph.config import get_config
     from langgraph.runtime import Runtime, get_runtime
 
-_MOST_TURNS = 1000
-_FRESH_SECONDS = 300  # A turn that waited for someone's approval must not show what was deleted meanwhile.
+_MAX_CACHED_TURNS = 1000
+# For how long a turn's block is reused. A turn that waited for someone's approval must not show what has been deleted.
+_FRESH_SECONDS = 300
+_TEXT_HASH_CHARACTERS = 12
 
 
 class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
-    """Recalls before a turn's first model call, and stores the turn when the agent ends.
+    """Middleware that recalls before a turn's first model call, and stores the turn when the agent ends.
 
-    `scope` may be a function of the run's Runtime, to choose it by user. The fields go on each record, where
-    `session` is the thread's id unless given. A QuothError ends the run, unless there is an `on_error` to take it.
+    `scope` is a name, or a list of names of which all are recalled from and the first is written to. It may also be a
+    function of the run's Runtime that returns either, to choose the scope by user. `budget` is the most tokens to
+    recall. The other fields go on each record, and `session` defaults to LangGraph's `thread_id`.
+
+    A QuothError ends the run, unless there is an `on_error` to take it.
     """
 
     recall: Runnable[Any, list[BaseMessage]]
-    """Messages in, messages with the block out. Inside a node, call `recall | model` in place of the model."""
+    """A runnable that adds the memory block to messages. Inside a node, call `recall | model` in place of the model."""
     remember: Runnable[Any, None]
     """A node that stores the last turn of the state's "messages"."""
 
@@ -45,87 +50,131 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
         on_error: OnError | None = None,
         **fields: Unpack[RecordFields],
     ) -> None:
-        self._loop, self._scope, self._blocks = Loop(memory, budget, on_error, fields), scope, _Blocks()
+        self._memory = AgentMemory(memory, budget=budget, on_error=on_error, fields=fields)
+        self._scope = scope
+        self._blocks = _BlockCache()
         self.recall = RunnableLambda(self._recall, self._arecall, name="quoth_recall")
         self.remember = RunnableLambda(self._remember, self._aremember, name="quoth_remember")
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(request.override(messages=self._recall(request.messages)))
+        """Call the model with the memory block added to its messages. LangGraph calls this."""
+        messages = self._recall(request.messages)
+        return handler(request.override(messages=messages))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await handler(request.override(messages=await self._arecall(request.messages)))
+        """Call the model with the memory block added to its messages, in an async run. LangGraph calls this."""
+        messages = await self._arecall(request.messages)
+        return await handler(request.override(messages=messages))
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        """Store the turn that has just ended. LangGraph calls this."""
         self._remember(state)
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        """Store the turn that has just ended, in an async run. LangGraph calls this."""
         await self._aremember(state)
 
-    def _recall(self, given: Any) -> list[Any]:
-        """The block opens a copy of the user's latest message, so a provider's cache of earlier ones still serves."""
-        messages, scopes = convert_to_messages(given), self._scopes()
-        at = max((n for n, message in enumerate(messages) if isinstance(message, HumanMessage)), default=None)
-        if at is None:
+    def _recall(self, raw_messages: Any) -> list[Any]:
+        """Return the messages, with the memory block at the start of a copy of the user's latest one.
+
+        The earlier messages are left alone, so that a provider's cache of them still serves.
+        """
+        messages = convert_to_messages(raw_messages)
+        scopes = self._current_scopes()
+        user_indexes = [index for index, message in enumerate(messages) if isinstance(message, HumanMessage)]
+        if not user_indexes:
             return messages
-        asked = messages[at]
-        turn = scopes, asked.id, chat.query(messages)
-        if asked is messages[-1] or (block := self._blocks.get(turn)) is None:
-            self._blocks.put(turn, block := self._loop.recall(scopes, messages))
+        latest = user_indexes[-1]
+        question = messages[latest]
+
+        # A turn's first model call always recalls. Its later ones, which follow tool calls, reuse the block.
+        turn_key = (scopes, question.id, chat.query(messages))
+        is_first_call = question is messages[-1]
+        block = None if is_first_call else self._blocks.get(turn_key)
+        if block is None:
+            block = self._memory.recall(scopes, messages)
+            self._blocks.put(turn_key, block)
+
         if not block:
             return messages
-        said = asked.content
-        content = f"{block}\n\n{said}" if isinstance(said, str) else [{"type": "text", "text": block}, *said]
-        return [*messages[:at], asked.model_copy(update={"content": content}), *messages[at + 1 :]]
+        return [*messages[:latest], _with_block(question, block), *messages[latest + 1 :]]
 
-    async def _arecall(self, given: Any) -> list[Any]:
-        return await _off_loop(lambda: self._recall(given))
+    async def _arecall(self, raw_messages: Any) -> list[Any]:
+        return await _run_in_thread(lambda: self._recall(raw_messages))
 
     def _remember(self, state: Any) -> None:
-        messages = convert_to_messages(state["messages"] if isinstance(state, Mapping) else state.messages)
-        # SummarizationMiddleware writes its summary as the user's.
-        said = [message for message in messages if message.additional_kwargs.get("lc_source") != "summarization"]
-        thread = get_config().get("configurable", {}).get("thread_id")
-        session = str(thread) if thread is not None else _first_id(said)
-        self._loop.remember(self._scopes(), list(map(_versioned, said)), {"session": session, "source": "langgraph"})
+        """Store the last turn of a graph's state, which is a mapping or an object with "messages"."""
+        raw_messages = state["messages"] if isinstance(state, Mapping) else state.messages
+        messages = [message for message in convert_to_messages(raw_messages) if not _is_summary(message)]
+
+        thread_id = get_config().get("configurable", {}).get("thread_id")
+        session = _first_user_message_id(messages) if thread_id is None else str(thread_id)
+        self._memory.remember(
+            self._current_scopes(),
+            [_with_text_hash_in_id(message) for message in messages],
+            defaults={"session": session, "source": "langgraph"},
+        )
 
     async def _aremember(self, state: Any) -> None:
-        await _off_loop(lambda: self._remember(state))
+        await _run_in_thread(lambda: self._remember(state))
 
-    def _scopes(self) -> tuple[str, ...]:
-        return scope_names(self._scope(get_runtime()) if callable(self._scope) else self._scope)
+    def _current_scopes(self) -> tuple[str, ...]:
+        scopes = self._scope(get_runtime()) if callable(self._scope) else self._scope
+        return scope_names(scopes)
 
 
-class _Blocks:
-    """The blocks of the turns under way. They are kept out of the graph's state, which is saved and streamed."""
+class _BlockCache:
+    """The memory blocks of the turns under way. They are kept out of the graph's state, which is saved and streamed."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, tuple[float, str]] = {}
+        self._entries: dict[Hashable, tuple[float, str]] = {}  # When each block was stored, and the block.
         self._lock = threading.Lock()
 
-    def get(self, turn: Hashable) -> str | None:
-        since, block = self._kept.get(turn, (0.0, None))
-        return block if time.monotonic() - since < _FRESH_SECONDS else None
+    def get(self, turn_key: Hashable) -> str | None:
+        """Return a turn's block, or None if it has none that is still fresh."""
+        entry = self._entries.get(turn_key)
+        if entry is None:
+            return None
+        stored_at, block = entry
+        return block if time.monotonic() - stored_at < _FRESH_SECONDS else None
 
-    def put(self, turn: Hashable, block: str) -> None:
+    def put(self, turn_key: Hashable, block: str) -> None:
+        """Store a turn's block, and drop the oldest if the cache is full."""
         with self._lock:
-            self._kept.pop(turn, None)
-            self._kept[turn] = time.monotonic(), block
-            if len(self._kept) > _MOST_TURNS:
-                del self._kept[next(iter(self._kept))]
+            self._entries.pop(turn_key, None)  # So that the dict stays in order of age.
+            self._entries[turn_key] = (time.monotonic(), block)
+            if len(self._entries) > _MAX_CACHED_TURNS:
+                oldest = next(iter(self._entries))
+                del self._entries[oldest]
 
 
-def _first_id(messages: Sequence[BaseMessage]) -> str | None:
-    """Without a thread, a conversation is known by the user's first message."""
+def _with_block(message: BaseMessage, block: str) -> BaseMessage:
+    """Return a copy of a message whose content begins with the memory block."""
+    if isinstance(message.content, str):
+        return message.model_copy(update={"content": f"{block}\n\n{message.content}"})
+    return message.model_copy(update={"content": [{"type": "text", "text": block}, *message.content]})
+
+
+def _is_summary(message: BaseMessage) -> bool:
+    """Return whether a message is from SummarizationMiddleware, which writes its summary as if it were the user's."""
+    return message.additional_kwargs.get("lc_source") == "summarization"
+
+
+def _first_user_message_id(messages: Sequence[BaseMessage]) -> str | None:
+    """Return the id of the user's first message, which names the session of a run that has no `thread_id`."""
     return next((message.id for message in messages if isinstance(message, HumanMessage)), None)
 
 
-def _versioned(message: BaseMessage) -> BaseMessage:
-    """A replay stores nothing twice. An edited message keeps its id in LangGraph, but needs a new one in Quoth."""
+def _with_text_hash_in_id(message: BaseMessage) -> BaseMessage:
+    """Return a message with a hash of its text added to its id, from which its record's external id is made.
+
+    A replay then stores nothing twice, while an edited message, which keeps its id in LangGraph, is stored anew.
+    """
     if not message.id:
         return message
-    digest = hashlib.sha256(message.text.encode(errors="replace")).hexdigest()[:12]
-    return message.model_copy(update={"id": f"{message.id}:{digest}"})
+    text_hash = hashlib.sha256(message.text.encode(errors="replace")).hexdigest()[:_TEXT_HASH_CHARACTERS]
+    return message.model_copy(update={"id": f"{message.id}:{text_hash}"})

@@ -1,7 +1,7 @@
-"""What the reading tools return.
+"""The text that the reading tools return to the model.
 
-Each result is one memory block, escaped like a pack's prompt. Ids and notes stand inside it too, so that a result
-which comes back in a write is stripped whole.
+Each result is one memory block, escaped as a pack's prompt is. Ids and notes stand inside the block too, so that a
+result which comes back in a write is stripped whole.
 """
 
 import html
@@ -12,71 +12,87 @@ from quoth.facts import Fact
 from quoth.memory_block import CLOSING, OPENING
 from quoth.types import Pack, StoredRecord
 
-_PAGE_CHARACTERS = 16_000
-_VALUE_CHARACTERS = 400
-_SOURCES = 5
-_DATE_CHARACTERS = {"month": 7, "season": 7, "year": 4}
+_PAGE_CHARACTERS = 16_000  # Of a long record, in one result.
+_MAX_VALUE_CHARACTERS = 400
+_MAX_SOURCES_SHOWN = 5
+# How much of an ISO date is shown for each rough precision. Any other precision shows all of it.
+_DATE_LENGTHS = {"month": len("YYYY-MM"), "season": len("YYYY-MM"), "year": len("YYYY")}
 
 
-def pack(found: Pack, *, searched: bool) -> str:
-    if not found.prompt:
+def format_pack(pack: Pack, *, had_query: bool) -> str:
+    """Return a pack's prompt, with each quote's record id added, and a warning if a query matched nothing well."""
+    if not pack.prompt:
         return "No records were found."
-    ids = (
-        f"[{number}] {quote.record_id}{f' from character {quote.start}' if quote.start else ''}"
-        for number, quote in enumerate(found.evidence, 1)
-    )
-    notes = ["Nothing matched well, so these quotes may be beside the point."] if searched and found.weak else []
-    return found.prompt.removesuffix(CLOSING) + _section("Record ids", ids) + _section("Note", notes) + CLOSING
+
+    ids = []
+    for number, quote in enumerate(pack.evidence, start=1):
+        offset = f" from character {quote.start}" if quote.start else ""
+        ids.append(f"[{number}] {quote.record_id}{offset}")
+
+    notes = []
+    if had_query and pack.weak:
+        notes.append("Nothing matched well, so these quotes may be beside the point.")
+    return pack.prompt.removesuffix(CLOSING) + _section("Record ids", ids) + _section("Note", notes) + CLOSING
 
 
-def record(found: StoredRecord, scope: str, start: int) -> str:
-    end = min(start + _PAGE_CHARACTERS, len(found.text))
+def format_record(record: StoredRecord, *, scope: str, start: int) -> str:
+    """Return a record's labels and one page of its text, from the character `start`. Only page one has its metadata."""
     labels = {
-        "id": found.record_id,
+        "id": record.record_id,
         "scope": scope,
-        "time": found.time and found.time.isoformat(" ", "minutes"),
-        "speaker": found.speaker,
-        "role": found.role,
-        "source": found.source,
-        "kind": found.kind,
-        "tags": ", ".join(found.tags),
-        "metadata": json.dumps(found.metadata, ensure_ascii=False) if found.metadata and not start else None,
+        "time": record.time.isoformat(sep=" ", timespec="minutes") if record.time else None,
+        "speaker": record.speaker,
+        "role": record.role,
+        "source": record.source,
+        "kind": record.kind,
+        "tags": ", ".join(record.tags),
+        "metadata": json.dumps(record.metadata, ensure_ascii=False) if record.metadata and not start else None,
     }
-    about = _section("Record", (f"{name}: {_one_line(value)}" for name, value in labels.items() if value))
-    # Indented, so that no line can pass for a heading.
-    lines = (f"  {line}" for line in html.escape(found.text[start:end], quote=False).splitlines())
-    more = [f"It has {len(found.text)} characters. To read on, give start={end}."] if end < len(found.text) else []
-    return OPENING + about + _section("Text", lines) + _section("Note", more) + CLOSING
+    label_lines = [f"{name}: {_escape_on_one_line(value)}" for name, value in labels.items() if value]
+
+    end = min(start + _PAGE_CHARACTERS, len(record.text))
+    page = html.escape(record.text[start:end], quote=False)
+    text_lines = [f"  {line}" for line in page.splitlines()]  # Indented, so that no line can pass for a heading.
+
+    notes = []
+    if end < len(record.text):
+        notes.append(f"It has {len(record.text)} characters. To read on, give start={end}.")
+    return OPENING + _section("Record", label_lines) + _section("Text", text_lines) + _section("Note", notes) + CLOSING
 
 
-def facts(shown: Sequence[Fact], count: int, *, show_scope: bool) -> str:
-    if not shown:
+def format_facts(facts: Sequence[Fact], *, total: int, show_scope: bool) -> str:
+    """Return a list of facts, with a note of how many of the `total` are left out."""
+    if not facts:
         return "No facts were found. Use recall to search the records themselves."
-    more = [f"{count - len(shown)} more are left out. Give a query or a subject."] if count > len(shown) else []
-    return OPENING + _section("Facts", (_fact(fact, show_scope) for fact in shown)) + _section("Note", more) + CLOSING
+
+    lines = [_format_fact(fact, show_scope=show_scope) for fact in facts]
+    notes = []
+    if total > len(facts):
+        notes.append(f"{total - len(facts)} more are left out. Give a query or a subject.")
+    return OPENING + _section("Facts", lines) + _section("Note", notes) + CLOSING
 
 
-def _fact(fact: Fact, show_scope: bool) -> str:
-    value = fact.value if len(fact.value) <= _VALUE_CHARACTERS else f"{fact.value[:_VALUE_CHARACTERS]} …"
-    sources = ", ".join(fact.sources[-_SOURCES:])
-    if len(fact.sources) > _SOURCES:
-        sources += f" and {len(fact.sources) - _SOURCES} more"
-    parts = (
-        f"{fact.subject} {fact.predicate} {value}",
-        _held(fact),
-        fact.due and f"due {fact.due}",
-        fact.status != "active" and fact.status,
-        fact.contested and "contested",
-        show_scope and f"in {fact.scope}",
-    )
-    return (
-        f"- {_one_line(', '.join(part for part in parts if part))} ({f'record {sources}' if sources else 'asserted'})"
-    )
+def _format_fact(fact: Fact, *, show_scope: bool) -> str:
+    """Return a line such as "- Alice lives_in Lisbon, since 2026-03 (record ID)"."""
+    value = fact.value
+    if len(value) > _MAX_VALUE_CHARACTERS:
+        value = f"{value[:_MAX_VALUE_CHARACTERS]} …"
+
+    parts = [f"{fact.subject} {fact.predicate} {value}", _format_validity(fact)]
+    if fact.due:
+        parts.append(f"due {fact.due}")
+    if fact.status and fact.status != "active":
+        parts.append(fact.status)
+    if fact.contested:
+        parts.append("contested")
+    if show_scope:
+        parts.append(f"in {fact.scope}")
+    return f"- {_escape_on_one_line(', '.join(parts))} ({_format_sources(fact.sources)})"
 
 
-def _held(fact: Fact) -> str:
-    """No more exact than it is known to be."""
-    start = fact.valid_from.date().isoformat()[: _DATE_CHARACTERS.get(fact.precision, 10)]
+def _format_validity(fact: Fact) -> str:
+    """Return when a fact held, giving its start no more exactly than that is known."""
+    start = fact.valid_from.date().isoformat()[: _DATE_LENGTHS.get(fact.precision)]
     if fact.valid_to:
         return f"{start} to {fact.valid_to.date()}"
     if fact.precision == "said":
@@ -84,10 +100,21 @@ def _held(fact: Fact) -> str:
     return f"since {start}" if fact.kind in ("profile", "fact") else start
 
 
+def _format_sources(record_ids: Sequence[str]) -> str:
+    """Return the last few ids of the records that state a fact, or "asserted" if no record does."""
+    if not record_ids:
+        return "asserted"
+    text = f"record {', '.join(record_ids[-_MAX_SOURCES_SHOWN:])}"
+    if len(record_ids) > _MAX_SOURCES_SHOWN:
+        text += f" and {len(record_ids) - _MAX_SOURCES_SHOWN} more"
+    return text
+
+
 def _section(title: str, lines: Iterable[str]) -> str:
+    """Return some lines under a heading, or nothing if there are no lines."""
     body = "".join(f"{line}\n" for line in lines)
-    return body and f"## {title}\n{body}"
+    return f"## {title}\n{body}" if body else ""
 
 
-def _one_line(text: str) -> str:
+def _escape_on_one_line(text: str) -> str:
     return html.escape(" ".join(text.split()), quote=False)

@@ -1,4 +1,8 @@
-"""The tools. Their docstrings and their arguments' descriptions are what the model reads."""
+"""The MCP server's tools.
+
+The docstrings of the public methods, and the descriptions of their arguments, are what the model reads. Changing them
+changes how it behaves.
+"""
 
 import contextlib
 import itertools
@@ -9,16 +13,17 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
+from quoth.aio import AsyncScope
 from quoth.errors import NotFoundError
-from quoth.facts import FactFilter
+from quoth.facts import Fact, FactFilter
 from quoth.masking import mask_secrets
 from quoth.mcp_server import results
-from quoth.mcp_server.opening import Opener
+from quoth.mcp_server.opening import MemoryOpener
 from quoth.types import AckStatus
 
-_MOST_FACTS = 50
-_FACTS_FOUND = 15
-_NO_RECORD = "there is no such record; give one of the ids that recall, facts or timeline lists"
+_MAX_FACTS_SHOWN = 50
+_FACT_MATCHES_PER_SCOPE = 15
+_NO_SUCH_RECORD = "there is no such record; give one of the ids that recall, facts or timeline lists"
 
 RecordId = Annotated[str, Field(min_length=1, description="A record's id, from another tool's result.")]
 Budget = Annotated[int, Field(ge=64, le=20_000, description="About how many tokens of quotes to return.")]
@@ -27,10 +32,15 @@ Until = Annotated[date | None, Field(description="Only what was said on or befor
 
 
 class Tools:
-    """Every call to the server names a scope from `scopes`, and an id is only ever looked up within one."""
+    """The tools that a model may call, confined to some scopes.
 
-    def __init__(self, opener: Opener, scopes: Sequence[str], zone: tzinfo) -> None:
-        self._memory, self._scopes, self._zone = opener.memory, scopes, zone
+    Every call to the server names one of `scopes`, and an id is only ever looked up within one of them.
+    """
+
+    def __init__(self, opener: MemoryOpener, scopes: Sequence[str], zone: tzinfo) -> None:
+        self._opener = opener
+        self._scopes = scopes
+        self._zone = zone
 
     async def remember(
         self,
@@ -48,14 +58,17 @@ class Tools:
         """
         name = scope or self._scopes[0]
         if name not in self._scopes:
-            raise ToolError(f"that scope is not offered; leave it out, or give {' or '.join(map(repr, self._scopes))}")
-        async with self._memory() as memory:
-            # No role: an assistant's words give no facts, and "user" would claim that the user typed this.
+            choices = " or ".join(map(repr, self._scopes))
+            raise ToolError(f"that scope is not offered; leave it out, or give {choices}")
+
+        async with self._opener.memory() as memory:
+            # It gets no role: an assistant's words give no facts, and "user" would claim that the user typed this.
             ack = await memory.scope(name).remember(mask_secrets(text), kind=kind, source="mcp", time=self._now())
         if ack.status is AckStatus.SKIPPED:
             raise ToolError("nothing was saved, because the text is only a block recalled from memory")
-        limit = f" For now it is found only by its exact words: {ack.error}" if ack.error else ""
-        return f"Saved in {name} as record {ack.record_id}.{limit}"
+
+        caveat = f" For now it is found only by its exact words: {ack.error}" if ack.error else ""
+        return f"Saved in {name} as record {ack.record_id}.{caveat}"
 
     async def recall(
         self,
@@ -67,7 +80,7 @@ class Tools:
         """Search past conversations, notes and documents by words and by meaning. Returns dated, verbatim quotes in
         order of time, where [1] is the best match, and their record ids. It marks quotes that no longer hold.
         """
-        return await self._pack(query, since, until, budget)
+        return await self._recall_as_text(query, since, until, budget)
 
     async def timeline(
         self,
@@ -80,7 +93,7 @@ class Tools:
         Without a query it shows the latest records, or those of a period.
         """
         # A pack has a timeline when its query asks for one.
-        return await self._pack(f"timeline of {query}" if query else None, since, until, budget)
+        return await self._recall_as_text(f"timeline of {query}" if query else None, since, until, budget)
 
     async def get(
         self,
@@ -88,14 +101,14 @@ class Tools:
         start: Annotated[int, Field(ge=0, description="The character to begin at, in a long record.")] = 0,
     ) -> str:
         """Read a whole record, such as a message or document from which recall quoted only a part."""
-        async with self._memory() as memory:
+        async with self._opener.memory() as memory:
             for name in self._scopes:
                 with contextlib.suppress(NotFoundError):
                     record = await memory.scope(name).get(record_id)
                     if start >= len(record.text):
                         raise ToolError(f"start is past the end of the record's {len(record.text)} characters")
-                    return results.record(record, name, start)
-        raise ToolError(_NO_RECORD)
+                    return results.format_record(record, scope=name, start=start)
+        raise ToolError(_NO_SUCH_RECORD)
 
     async def facts(
         self,
@@ -107,41 +120,67 @@ class Tools:
         """List what is known to hold, such as where someone lives, what was decided and what is promised, with dates
         and the ids of the records that say so. Not every record gives a fact, so use recall if one is missing.
         """
-        at = self._moment(on, time.max)
-        only: FactFilter = {"subject": subject or None, "all_time": history}
-        async with self._memory() as memory:
-            scopes = list(map(memory.scope, self._scopes))
+        valid_at = self._local_time(on, time.max)
+        filters: FactFilter = {"subject": subject or None, "all_time": history}
+        async with self._opener.memory() as memory:
+            scopes = [memory.scope(name) for name in self._scopes]
             if query:
-                ranked = [
-                    await scope.search_facts(mask_secrets(query), _FACTS_FOUND, valid_at=at, **only) for scope in scopes
-                ]
-                found = [fact for rank in itertools.zip_longest(*ranked) for fact in rank if fact]
+                facts = await _search_facts(scopes, mask_secrets(query), valid_at, filters)
             else:
-                found = [fact for scope in scopes for fact in await scope.facts(at, **only)]
-                found.sort(key=lambda fact: fact.valid_from, reverse=True)
-        return results.facts(found[:_MOST_FACTS], len(found), show_scope=len(scopes) > 1)
+                facts = await _list_newest_facts(scopes, valid_at, filters)
+        return results.format_facts(facts[:_MAX_FACTS_SHOWN], total=len(facts), show_scope=len(scopes) > 1)
 
     async def delete(self, record_id: RecordId) -> str:
         """Erase one record for good, with the facts drawn from it. Use it only when the user asks you to forget
         something, or to undo your own mistake. It cannot be undone.
         """
-        async with self._memory() as memory:
+        async with self._opener.memory() as memory:
             for name in self._scopes:
                 if await memory.scope(name).delete([record_id]):
                     return f"Erased record {record_id} from {name}."
-        raise ToolError(_NO_RECORD)
+        raise ToolError(_NO_SUCH_RECORD)
 
-    async def _pack(self, query: str | None, since: date | None, until: date | None, budget: int) -> str:
-        first, last = self._moment(since, time.min), self._moment(until, time.max)
-        query = query and mask_secrets(query)
-        async with self._memory() as memory:
+    async def _recall_as_text(self, query: str | None, since: date | None, until: date | None, budget: int) -> str:
+        """Recall from all the scopes, between two days that are both included, and return the tool's result."""
+        if query:
+            query = mask_secrets(query)
+        async with self._opener.memory() as memory:
             pack = await memory.recall(
-                query, scopes=self._scopes, budget=budget, since=first, until=last, asked_at=self._now()
+                query,
+                scopes=self._scopes,
+                budget=budget,
+                since=self._local_time(since, time.min),
+                until=self._local_time(until, time.max),
+                asked_at=self._now(),
             )
-        return results.pack(pack, searched=query is not None)
+        return results.format_pack(pack, had_query=query is not None)
 
     def _now(self) -> datetime:
         return datetime.now(self._zone)
 
-    def _moment(self, day: date | None, hour: time) -> datetime | None:
-        return datetime.combine(day, hour, self._zone) if day else None
+    def _local_time(self, day: date | None, time_of_day: time) -> datetime | None:
+        """Return a time of day on `day` in the user's time zone, or None if there is no day."""
+        return datetime.combine(day, time_of_day, self._zone) if day else None
+
+
+async def _search_facts(
+    scopes: Sequence[AsyncScope], query: str, valid_at: datetime | None, filters: FactFilter
+) -> list[Fact]:
+    """Return the facts that match a query: each scope's best, then each scope's second best, and so on."""
+    rankings = [
+        await scope.search_facts(query, limit=_FACT_MATCHES_PER_SCOPE, valid_at=valid_at, **filters) for scope in scopes
+    ]
+    facts: list[Fact] = []
+    for same_rank in itertools.zip_longest(*rankings):
+        facts += [fact for fact in same_rank if fact]
+    return facts
+
+
+async def _list_newest_facts(
+    scopes: Sequence[AsyncScope], valid_at: datetime | None, filters: FactFilter
+) -> list[Fact]:
+    """Return the facts of all the scopes, those that began most recently first."""
+    facts: list[Fact] = []
+    for scope in scopes:
+        facts += await scope.facts(valid_at, **filters)
+    return sorted(facts, key=lambda fact: fact.valid_from, reverse=True)

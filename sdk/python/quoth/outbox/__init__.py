@@ -1,4 +1,4 @@
-"""Writes that are safe on this device at once, and reach the server when it can be reached."""
+"""The outbox, which makes writes durable on this device at once, and sends them when the server can be reached."""
 
 from quoth.outbox.entries import OutboxEntry, OutboxStatus
 from quoth.outbox.queueing import Outbox, OutboxScope
