@@ -35,7 +35,7 @@ COMMANDS = {
     "summaries": ("tending", "List a scope's summaries."),
     "forget": ("tending", "Archive the records that have faded."),
     "tune": ("tending", "Refit the ranker to feedback, if that helps."),
-    "eval": ("evaluating", "Measure recall on a labelled set, and compare runs."),
+    "eval": ("eval.commands", "Measure recall on a labelled set, and compare runs."),
     "documents": ("documents", "Keep folders of text in sync, and search them."),
     "speakers": ("speakers", "List, name, merge and correct speakers."),
     "connect": ("connecting", "Give Claude Code or Codex a memory."),
@@ -54,14 +54,14 @@ COMMANDS = {
     "metrics": ("tenants", "Show the last hour's calls, errors and latency."),
     "audit": ("tenants", "List key, export and delete actions."),
     "webhooks": ("webhooks", "Post changes to your own servers."),
-    "serve": ("operating", "Run the server."),
+    "serve": ("serve", "Run the server."),
     "doctor": ("upkeep", "Check that everything a server needs is in order."),
     "verify": ("upkeep", "Check the stored data, or rebuild what is derived."),
     "backup": ("upkeep", "Copy the whole database into a file."),
     "restore": ("upkeep", "Put a backup into a new folder or database."),
     "move": ("upkeep", "Move a data folder's memory into PostgreSQL."),
-    "reindex": ("operating", "Change the embedder."),
-    "fit-ranker": ("operating", "Fit the ranker's weights to labelled questions."),
+    "reindex": ("serve", "Change the embedder."),
+    "fit-ranker": ("serve", "Fit the ranker's weights to labelled questions."),
 }
 """Each one's module within `quoth_cli`, whose `app` has it, and its line in the help."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from quoth_cli.operating import DatabaseUrl, Device
+from quoth_cli.serve import DatabaseUrl, Device
 from quoth_cli.options import DEFAULT_FOLDER, AsJson, Data, server_package
 from quoth_cli.output import counted, note, print_json, progress_bar, say
 

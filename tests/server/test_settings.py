@@ -1,6 +1,6 @@
 import pytest
 
-from quoth_cli import operating
+from quoth_cli.serve import serve as serve_command
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import ServiceError
 from quoth_server.server import serve
@@ -50,4 +50,4 @@ async def test_an_unsafe_or_malformed_listener_is_refused(given, cause, tmp_path
 def test_every_setting_is_documented_and_all_but_the_secrets_are_flags():
     page = (ROOT / "docs/reference/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"| `{name}`" not in page] == []
-    assert Settings.model_fields.keys() - operating.serve.__annotations__.keys() == {"embedder_key", "llm_key"}
+    assert Settings.model_fields.keys() - serve_command.__annotations__.keys() == {"embedder_key", "llm_key"}

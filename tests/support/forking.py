@@ -22,7 +22,7 @@ _SLOW_TO_IMPORT = (
     "asyncpg",
     "httpcore",
     "huggingface_hub.file_download",
-    "quoth_cli.operating",
+    "quoth_cli.serve",
     "quoth_server.api.http.gateway",
     "quoth_server.console.routes",
     "quoth_server.models.onnx_runtime",

@@ -2,7 +2,7 @@
 
 import math
 
-from quoth_cli import eval_chart
+from quoth_cli.eval import chart
 
 LEFT, RIGHT, TOP, BOTTOM = 64, 600, 84, 364
 
@@ -20,25 +20,20 @@ def draw(set_name, curves):
 
     title = f"Labelled evidence in the prompt, on {set_name}"
     parts = [
-        eval_chart.text(24, 34, title, size=18, bold=True),
-        eval_chart.text(24, 56, "The same embedder for all, and no language model or reranker", fill=eval_chart.FAINT),
-        eval_chart.text(
-            (LEFT + RIGHT) / 2, BOTTOM + 42, "Tokens in the prompt", fill=eval_chart.FAINT, anchor="middle"
-        ),
-        *(
-            eval_chart.text(x(budget), BOTTOM + 20, f"{budget:,}", fill=eval_chart.FAINT, anchor="middle")
-            for budget in budgets
-        ),
+        chart.text(24, 34, title, size=18, bold=True),
+        chart.text(24, 56, "The same embedder for all, and no language model or reranker", fill=chart.FAINT),
+        chart.text((LEFT + RIGHT) / 2, BOTTOM + 42, "Tokens in the prompt", fill=chart.FAINT, anchor="middle"),
+        *(chart.text(x(budget), BOTTOM + 20, f"{budget:,}", fill=chart.FAINT, anchor="middle") for budget in budgets),
     ]
     for share in range(floor, 101, 10):
-        parts.append(f'<path d="M{LEFT} {y(share):.1f}H{RIGHT}" stroke="{eval_chart.RULE}"/>')
-        parts.append(eval_chart.text(LEFT - 10, y(share) + 4, f"{share}%", fill=eval_chart.FAINT, anchor="end"))
+        parts.append(f'<path d="M{LEFT} {y(share):.1f}H{RIGHT}" stroke="{chart.RULE}"/>')
+        parts.append(chart.text(LEFT - 10, y(share) + 4, f"{share}%", fill=chart.FAINT, anchor="end"))
     label = 0
     for n, (name, curve) in enumerate(sorted(curves.items(), key=lambda item: -item[1][budgets[-1]])):
-        points, colour = [(f"{x(budget):.1f}", f"{y(curve[budget]):.1f}") for budget in budgets], eval_chart.colour(n)
+        points, colour = [(f"{x(budget):.1f}", f"{y(curve[budget]):.1f}") for budget in budgets], chart.colour(n)
         line = " ".join(map(",".join, points))
         parts.append(f'<polyline points="{line}" fill="none" stroke="{colour}" stroke-width="2.5"/>')
         parts += [f'<circle cx="{cx}" cy="{cy}" r="4" fill="{colour}"/>' for cx, cy in points]
         label = max(y(curve[budgets[-1]]) + 4, label + 15)  # Names must not overlap.
-        parts.append(eval_chart.text(RIGHT + 12, label, name, fill=colour, bold=True))
-    return eval_chart.picture(title, RIGHT + 110, BOTTOM + 60, parts)
+        parts.append(chart.text(RIGHT + 12, label, name, fill=colour, bold=True))
+    return chart.picture(title, RIGHT + 110, BOTTOM + 60, parts)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from quoth_cli.operating import app
+from quoth_cli.serve import app
 from quoth_server.settings import Settings
 
 ROOT = Path(__file__).parents[3]

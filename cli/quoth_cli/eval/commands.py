@@ -73,10 +73,10 @@ def run(
         raise invalid(f"--set {malformed[0]} has no value; write it as NAME=VALUE")
     given = {name.strip().replace("-", "_"): value for name, value in (s.split("=", 1) for s in settings or ())}
     with server_package():
-        from quoth_cli import eval_files
+        from quoth_cli.eval import files
         from quoth_server.evaluation import runner
 
-        eval_files.check_outputs([out, chart], sets)
+        files.check_outputs([out, chart], sets)
         plan = runner.Plan(
             sets,
             budget or (2000, 500),
@@ -94,7 +94,7 @@ def run(
             task = bar.add_task("Reading the sets", total=None)
             done = runner.run(plan, lambda doing, n, of: bar.update(task, description=doing, completed=n, total=of))
         if out:
-            eval_files.write(out, [done.model_dump_json(exclude_defaults=True)])
+            files.write(out, [done.model_dump_json(exclude_defaults=True)])
         _report(done, chart, misses, as_json)
     raise typer.Exit(bool(done.faults))
 
@@ -103,10 +103,10 @@ def run(
 def show(saved: RunFile, chart: Chart = None, misses: Misses = False, as_json: AsJson = False) -> None:
     """Report a saved run again."""
     with server_package():
-        from quoth_cli import eval_files
+        from quoth_cli.eval import files
         from quoth_server.evaluation import results
 
-        eval_files.check_outputs([chart], [saved])
+        files.check_outputs([chart], [saved])
         _report(results.Run.load(saved), chart, misses, as_json)
 
 
@@ -114,11 +114,11 @@ def show(saved: RunFile, chart: Chart = None, misses: Misses = False, as_json: A
 def compare(a: RunFile, b: RunFile, as_json: AsJson = False) -> None:
     """Test whether two runs of one set differ, question by question."""
     with server_package():
-        from quoth_cli import eval_reports
+        from quoth_cli.eval import reports
         from quoth_server.evaluation import comparing, results
 
         comparison = comparing.compare(results.Run.load(a), results.Run.load(b))
-    (print_json if as_json else eval_reports.show_comparison)(comparison)
+    (print_json if as_json else reports.show_comparison)(comparison)
 
 
 @commands.command()
@@ -138,7 +138,7 @@ def gate(
     """Fail on a regression. The exit status is then 1, and 2 if the runs cannot be compared."""
     try:
         with server_package():
-            from quoth_cli import eval_reports
+            from quoth_cli.eval import reports
             from quoth_server.evaluation import comparing, results
 
             both = results.Run.load(base), results.Run.load(new)
@@ -150,7 +150,7 @@ def gate(
     if as_json:
         print_json({"passed": passed, "checks": checks})
     else:
-        eval_reports.show_checks(checks)
+        reports.show_checks(checks)
     raise typer.Exit(not passed)
 
 
@@ -162,30 +162,30 @@ def convert(
 ) -> None:
     """Write a download as a labelled set."""
     with server_package():
-        from quoth_cli import eval_files, eval_reports
+        from quoth_cli.eval import files, reports
 
-        done = eval_files.convert(source, out)
+        done = files.convert(source, out)
     if as_json:
         print_json(done)
         return
     held = f"{counted(done.scopes, 'scope')}, {counted(done.records, 'record')}, {counted(done.questions, 'question')}"
     say(f"Wrote {out}: {held}.")
-    eval_reports.show_counts("Left out", done.left_out)
+    reports.show_counts("Left out", done.left_out)
 
 
 def _report(done: "Run", chart: Path | None, misses: bool, as_json: bool) -> None:
-    from quoth_cli import eval_files, eval_reports
-    from quoth_cli.eval_chart import draw
+    from quoth_cli.eval import files, reports
+    from quoth_cli.eval.chart import draw
     from quoth_server.evaluation import results
 
     summary = results.summarise(done)
     if chart:
-        eval_files.write(chart, [draw(summary)])
+        files.write(chart, [draw(summary)])
     if as_json:
         print_json(summary)
         for miss in done.misses() if misses else ():
             print_json(miss)
         return
-    eval_reports.show_summary(summary)
+    reports.show_summary(summary)
     if misses:
-        eval_reports.show_misses(done)
+        reports.show_misses(done)

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
-from quoth_cli.eval_reports import method
+from quoth_cli.eval.reports import method
 from quoth_cli.output import counted
 from quoth_server.evaluation.results import STAGES, Summary
 

@@ -1,0 +1,1 @@
+"""`quoth eval`: its commands, and the reports, chart and files that they make."""
