@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from quoth_server.domain.claims import Claim, Origin
 from quoth_server.domain.jobs import EXTRACT, INDEX, JobState
-from quoth_server.domain.record_state import Feedback, RecordState, Usage, unpack_links
+from quoth_server.domain.record_state import Feedback, Link, RecordState, Usage, unpack_links
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import claims, feedback, record_state, records, tables
 from quoth_server.store.database import Database, reads
@@ -37,7 +37,7 @@ class UsageBySeq(NamedTuple):
 async def lives(database: Database, scope: Scope, seqs: list[int], claim_seqs: list[int]) -> UsageBySeq:
     """Return the states, joint uses and feedback of consecutive records, and the uses of their claims."""
     states = await record_state.by_seq(database, scope, seqs)
-    links_by_seq = {}
+    links_by_seq: dict[int, list[Link]] = {}
     for seq, state in states.items():
         links_by_seq[seq] = [link for link in unpack_links(state.links) if link.together and link.other < seq]
 
