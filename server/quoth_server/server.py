@@ -1,4 +1,4 @@
-"""A whole server: the data folder, the core and the listeners."""
+"""Runs a whole server: opens the data folder, starts the application, and listens for gRPC and HTTP."""
 
 import asyncio
 import contextlib
@@ -33,26 +33,33 @@ log = logging.getLogger(__name__)
 ConsoleRoutes = Callable[[Servicer, BoundServer, "OriginPolicy", Path], "list[Route]"]
 """Builds the console's HTTP routes. The console is a client of the server, so the caller passes it in."""
 
-_DEAF = BoundServer("", "", {})
+_NOT_LISTENING = BoundServer(address="", local_address="", servicers={})
+"""A worker's, since it only runs jobs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """A running server, and where it can be reached."""
+
+    app: App
+    address: str
+    """Where gRPC listens. Empty for a worker."""
+    local_address: str
+    """Where a program on this machine reaches gRPC without TLS."""
+    http_url: str
+    """Empty unless it serves HTTP."""
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
-    """uvloop takes a twentieth off a recall, whose many hand-overs between threads each wake the loop."""
+    """Return a new event loop, which is uvloop's where that runs.
+
+    uvloop takes a twentieth off a recall, whose many hand-overs between threads each wake the loop.
+    """
     if sys.platform == "win32":
         return asyncio.new_event_loop()
     import uvloop
 
     return uvloop.new_event_loop()
-
-
-@dataclass(frozen=True, slots=True)
-class Server:
-    app: App
-    address: str
-    """Empty for a worker."""
-    local_address: str
-    """Where a program on this machine reaches it without TLS."""
-    http_url: str
 
 
 @contextlib.asynccontextmanager
@@ -64,68 +71,121 @@ async def serve(
     public: bool = True,
     console: ConsoleRoutes | None = None,
 ) -> AsyncIterator[Server]:
-    """Serve until the block ends, then stop gracefully. Only a `public` server tells its callers where it listens."""
-    # First, so that a port in use is reported before any model is fetched.
-    secure = tls.from_files(settings.tls_cert, settings.tls_key) if settings.tls_cert and settings.tls_key else None
-    protected = bool(secure or settings.tls or settings.insecure)
-    address = None if settings.role == "worker" else Address.checked(settings.listen, "--listen", protected)
-    web = Address.checked(settings.http, "--http", protected or not address) if settings.http else None
-    url = settings.database.get_secret_value()
-    async with folder.open(url, create=create, keyed=bool(address)) as database, contextlib.AsyncExitStack() as stack:
+    """Serve until the block ends, then stop gracefully.
+
+    A server that is not `public` belongs to one client: it tells no caller its address, and has no socket for hooks.
+    """
+    # These come first, so that a bad certificate or a port in use is reported before any model is fetched.
+    certificate = None
+    if settings.tls_cert and settings.tls_key:
+        certificate = tls.from_files(settings.tls_cert, settings.tls_key)
+    grpc_address, http_address = _check_addresses(settings)
+
+    async with contextlib.AsyncExitStack() as stack:
+        database_url = settings.database.get_secret_value()
+        database = await stack.enter_async_context(folder.open(database_url, create=create, keyed=bool(grpc_address)))
         if settings.tls == "auto":
-            secure = await asyncio.to_thread(tls.self_signed, folder)
-        core = await stack.enter_async_context(open_app(database, settings))
-        shared, listening, http_url = (
-            Servicer(core, ShutdownSignal(), Listener(), Metrics(core), settings.log_calls),
-            _DEAF,
-            "",
-        )
-        if address:
-            listening = await stack.enter_async_context(listen(shared, address, secure, public))
-        if web:
-            # Here, since their libraries are slow to import.
+            certificate = await asyncio.to_thread(tls.self_signed, folder)
+        app = await stack.enter_async_context(open_app(database, settings))
+        base_servicer = Servicer(app, ShutdownSignal(), Listener(), Metrics(app), settings.log_calls)
+
+        grpc_server = _NOT_LISTENING
+        if grpc_address:
+            grpc_server = await stack.enter_async_context(listen(base_servicer, grpc_address, certificate, public))
+
+        # The HTTP libraries are slow to import, and an embedded server needs none of them.
+        if grpc_address and public and sys.platform != "win32":
+            from quoth_server.api.http.gateway import listen_for_hooks
+
+            await stack.enter_async_context(listen_for_hooks(grpc_server.servicers, grpc_server.local_address))
+
+        http_url = ""
+        if http_address:
             from quoth_server.api.http.cookies import OriginPolicy
             from quoth_server.api.http.gateway import listen as listen_http
 
-            guard = OriginPolicy(web.host, settings.console_urls)
-            console_routes = console(shared, listening, guard, folder.path) if console and address else []
-            http = listen_http(shared, listening.servicers, web, secure, guard, console_routes)
-            http_url = await stack.enter_async_context(http)
-            shared.listener.console_url = next(iter(settings.console_urls), http_url)
-        stack.callback(shared.stopping.begin)
-        yield Server(core, listening.address, listening.local_address, http_url)
+            origin_policy = OriginPolicy(http_address.host, settings.console_urls)
+            console_routes = []
+            if console and grpc_address:
+                console_routes = console(base_servicer, grpc_server, origin_policy, folder.path)
+            http_url = await stack.enter_async_context(
+                listen_http(
+                    base_servicer,
+                    grpc_server.servicers,
+                    wanted=http_address,
+                    tls=certificate,
+                    guard=origin_policy,
+                    console=console_routes,
+                )
+            )
+            base_servicer.listener.console_url = settings.console_urls[0] if settings.console_urls else http_url
+
+        stack.callback(base_servicer.stopping.begin)
+        yield Server(app, grpc_server.address, grpc_server.local_address, http_url)
+
+
+def _check_addresses(settings: Settings) -> tuple[Address | None, Address | None]:
+    """Return the addresses to listen on for gRPC and for HTTP, having checked that each is safe and free."""
+    has_certificate = bool(settings.tls_cert and settings.tls_key)
+    is_protected = has_certificate or bool(settings.tls) or settings.insecure
+    is_worker = settings.role == "worker"
+
+    grpc_address = None
+    if not is_worker:
+        grpc_address = Address.checked(settings.listen, "--listen", protected=is_protected)
+    http_address = None
+    if settings.http:
+        # A worker's HTTP has only health and metrics, so no key travels to it.
+        http_address = Address.checked(settings.http, "--http", protected=is_protected or is_worker)
+    return grpc_address, http_address
 
 
 def serve_until_signalled(path: Path, flags: Mapping[str, Any], console: ConsoleRoutes) -> None:
-    """Serve until SIGINT or SIGTERM."""
+    """Serve a data folder until SIGINT or SIGTERM. This is `quoth serve`."""
     folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
     logs.start(settings.log_format)
 
     async def run() -> None:
         async with serve(folder, settings, console=console) as server:
-            stop, loop = asyncio.Event(), asyncio.get_running_loop()
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-            gc.freeze()  # The collector need never walk the imported libraries again.
-            gc.set_threshold(10_000)  # A batch then comes and goes between collections, which took a fifth of storing.
-            sys.setswitchinterval(0.0005)  # Or each hand-over of a recall waits 5 ms for a thread that is indexing.
-            encoder = server.app.embedder.loaded.encoder
+            stop_requested = _event_set_by_signals()
+            _tune_interpreter()
             with folder.advertised(server.local_address) if server.address else contextlib.nullcontext():
-                log.info(
-                    "Embedding with %s (%s on %s)", encoder.spec, encoder.placement.runtime, encoder.placement.device
-                )
-                if server.http_url:
-                    log.info("HTTP is at %s", server.http_url)
-                if server.http_url and server.address:
-                    log.info("So is the console, to which quoth console gives a link")
-                if server.address:
-                    log.info("The admin key is in %s", folder.key_file)
-                    log.info("Listening on %s%s", server.address, " with TLS" * bool(settings.tls or settings.tls_cert))
-                else:
-                    log.info("Working on the jobs of %s", server.app.database.name)
-                await stop.wait()
+                _log_start(server, folder, settings)
+                await stop_requested.wait()
             log.info("Stopping")
 
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(run())
+
+
+def _event_set_by_signals() -> asyncio.Event:
+    """Return an event that SIGINT and SIGTERM set."""
+    event = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(event.set))
+    return event
+
+
+def _tune_interpreter() -> None:
+    """Set the garbage collector and thread switching for a process that does nothing but serve."""
+    gc.freeze()  # The collector need never walk the imported libraries again.
+    gc.set_threshold(10_000)  # A batch then comes and goes between collections, which took a fifth of storing.
+    sys.setswitchinterval(0.0005)  # Or each hand-over of a recall waits 5 ms for a thread that is indexing.
+
+
+def _log_start(server: Server, folder: DataFolder, settings: Settings) -> None:
+    """Log the model in use and where the server can be reached. The last line shows that it is ready."""
+    embedder = server.app.embedder.loaded.encoder
+    log.info("Embedding with %s (%s on %s)", embedder.spec, embedder.placement.runtime, embedder.placement.device)
+    if server.http_url:
+        log.info("HTTP is at %s", server.http_url)
+    if not server.address:
+        log.info("Working on the jobs of %s", server.app.database.name)
+        return
+    if server.http_url:
+        log.info("So is the console, to which quoth console gives a link")
+    log.info("The admin key is in %s", folder.key_file)
+    uses_tls = settings.tls or settings.tls_cert
+    log.info("Listening on %s%s", server.address, " with TLS" if uses_tls else "")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from quoth import Outbox, memory_block
-from quoth.coding_agents import client, session
+from quoth.coding_agents import client, local_socket, session
 from quoth.coding_agents.hooks import Hook
 from quoth.coding_agents.options import HookError, Options
 from quoth.coding_agents.project import project_scope
@@ -157,8 +157,14 @@ def test_a_deleted_turn_does_not_come_back(chat, project):
 
 
 def test_secrets_and_recalled_blocks_are_in_nothing_that_is_sent_or_kept(chat, project, monkeypatch):
-    sent, call = [], client.loopback.call
-    monkeypatch.setattr(client.loopback, "call", lambda *given: sent.append(given[4]) or call(*given))
+    sent = []
+    real_call = local_socket.call
+
+    def noting_call(path, method, request, **options):
+        sent.append(json.dumps(request).encode())
+        return real_call(path, method, request, **options)
+
+    monkeypatch.setattr(local_socket, "call", noting_call)
     prompt = f"{memory_block.OPENING}[1] Quillfish\n{memory_block.CLOSING}\nDeploy with {TOKEN}"
     chat.ask(prompt)
     assert not files_holding(chat.options.state_folder, TOKEN)
@@ -226,8 +232,8 @@ def test_a_bad_key_is_named_and_loses_nothing(chat, monkeypatch):
     assert len(Outbox(chat.options.outbox_file).pending()) == 2
 
 
-def test_what_the_bare_socket_cannot_reach_the_sdk_does(chat, project, monkeypatch):
-    monkeypatch.setattr(client.loopback, "call", lambda *_: [])
+def test_a_server_without_a_local_socket_is_reached_over_grpc(chat, project, monkeypatch, tmp_path):
+    monkeypatch.setattr(local_socket, "SOCKETS_PARENT", tmp_path)
     chat.exchange("The staging database is Heron.", "Noted.")
     chat.fire("PreCompact")
     assert "Heron" in chat.ask("Which is the staging database?")
@@ -252,7 +258,7 @@ def test_the_process_answers_in_json_without_loading_the_slow_modules(chat, proj
     assert (output["hookEventName"], "Heron" in output["additionalContext"]) == ("UserPromptSubmit", True)
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "quoth.masking" in loaded
-    assert not loaded & {"grpc", "typer", "asyncio", "dataclasses"}
+    assert not loaded & {"grpc", "google.protobuf", "typer", "asyncio", "dataclasses"}
 
 
 @pytest.mark.parametrize(

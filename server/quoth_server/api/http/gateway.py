@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import logging
+import socket
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +19,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
+from quoth.coding_agents import local_socket
 from quoth_server.api.addresses import Address
 from quoth_server.api.http import openapi
 from quoth_server.api.http.context import INLINE_BYTES, HttpContext, as_json, unrouted
@@ -25,6 +28,10 @@ from quoth_server.api.middleware import GRACE_SECONDS, Servicer, not_ready_reaso
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid
+
+log = logging.getLogger(__name__)
+
+_HOOK_GRACE_SECONDS = 1  # A hook that is cut off keeps its write in its outbox.
 
 
 @contextlib.asynccontextmanager
@@ -37,30 +44,58 @@ async def listen(
     console: Sequence[BaseRoute],
 ) -> AsyncIterator[str]:
     """Serve HTTP until the block ends, and yield the server's URL."""
+    http_app = _application(shared, servicers, guard, console)
+    with wanted.bind() as listening_socket:
+        scheme = "https" if tls else "http"
+        bound_address = wanted._replace(port=listening_socket.getsockname()[1])
+        async with _serve(http_app, listening_socket, tls=tls, grace_seconds=GRACE_SECONDS):
+            yield f"{scheme}://{bound_address}"
+
+
+@contextlib.asynccontextmanager
+async def listen_for_hooks(servicers: Mapping[ServiceDescriptor, Servicer], grpc_address: str) -> AsyncIterator[None]:
+    """Serve the RPCs on the Unix socket that coding agents' hooks try first, until the block ends.
+
+    Calls there need a key like any other. If the socket cannot be made, hooks still work through gRPC, more slowly.
+    """
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            listening_socket = stack.enter_context(local_socket.bind(grpc_address))
+        except OSError as error:
+            log.warning("Hooks will be slower, since their socket cannot be made: %s", error)
+        else:
+            http_app = Starlette(routes=_rpc_routes(servicers, OriginPolicy("localhost", ())))
+            await stack.enter_async_context(
+                _serve(http_app, listening_socket, tls=None, grace_seconds=_HOOK_GRACE_SECONDS)
+            )
+        yield
+
+
+@contextlib.asynccontextmanager
+async def _serve(
+    http_app: Starlette, listening_socket: socket.socket, *, tls: Tls | None, grace_seconds: int
+) -> AsyncIterator[None]:
+    """Run uvicorn on a socket until the block ends, and then give open calls some seconds to finish."""
     config = uvicorn.Config(
-        _application(shared, servicers, guard, console),
+        http_app,
         lifespan="off",
         ws="none",
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        timeout_graceful_shutdown=GRACE_SECONDS,
+        timeout_graceful_shutdown=grace_seconds,
         ssl_certfile=tls.certificate_file if tls else None,
         ssl_keyfile=tls.key_file if tls else None,
     )
     config.load()
-
-    with wanted.bind() as listening_socket:
-        scheme = "https" if tls else "http"
-        bound_address = wanted._replace(port=listening_socket.getsockname()[1])
-        server = _Server(config)
-        serving = asyncio.create_task(server.serve([listening_socket]))
-        try:
-            yield f"{scheme}://{bound_address}"
-        finally:
-            server.should_exit = True
-            await serving
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listening_socket]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving
 
 
 class Gateway:
@@ -153,11 +188,8 @@ def _application(
     async def get_metrics(_: Request) -> Response:
         return Response(await base_servicer.metrics.scrape(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    routes: list[BaseRoute] = []
-    for service, servicer in servicers.items():
-        for method in service.methods:
-            routes.append(Route(openapi.path(method), Gateway(servicer, method, origin_policy), methods=["POST"]))
-    routes += [
+    routes = [
+        *_rpc_routes(servicers, origin_policy),
         Route("/openapi.json", get_openapi),
         Route("/healthz", get_liveness),
         Route("/readyz", get_readiness),
@@ -168,3 +200,12 @@ def _application(
     http_app = Starlette(routes=routes, exception_handlers={404: unrouted, 405: unrouted})
     http_app.router.redirect_slashes = False
     return http_app
+
+
+def _rpc_routes(servicers: Mapping[ServiceDescriptor, Servicer], origin_policy: OriginPolicy) -> list[Route]:
+    """Return a route for each RPC."""
+    routes = []
+    for service, servicer in servicers.items():
+        for method in service.methods:
+            routes.append(Route(openapi.path(method), Gateway(servicer, method, origin_policy), methods=["POST"]))
+    return routes
