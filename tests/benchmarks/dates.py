@@ -1,4 +1,4 @@
-"""How often the date resolver answers, and is right, on the date and date-range cases of Recognizers-Text.
+"""How often the date parser answers, and is right, on the date and date-range cases of Recognizers-Text.
 
     python tests/benchmarks/dates.py English_DateTimeModel.json [--show]
 
@@ -17,74 +17,113 @@ from pathlib import Path
 from quoth_server.dates import find
 from quoth_server.domain.days import Precision
 
-KINDS = ("datetimeV2.date", "datetimeV2.daterange")
-ANY_DAY = "2020-01-01"  # For the cases that give none.
-TWO_ENDS = re.compile(r"\b(?:to|till?|until|through|thru|and)\b|[-~–]")
+LABEL_TYPES = ("datetimeV2.date", "datetimeV2.daterange")
+DEFAULT_TODAY = "2020-01-01"  # For the cases that give no reference date.
+RANGE_CONNECTOR = re.compile(r"\b(?:to|till?|until|through|thru|and)\b|[-~–]")
+MONTHS_IN_PRECISION = {Precision.MONTH: 1, Precision.SEASON: 3, Precision.YEAR: 12}
 
 
-def listed(label):
+def dated_values(label):
+    """Return those of a label's values that give a date with its year. A label of another type has none."""
+    if label.get("TypeName", label.get("Typename")) not in LABEL_TYPES:
+        return []
     values = (label.get("Resolution") or {}).get("values", [])
-    return [v for v in values if any(re.match(r"\d{4}-", v.get(key, "")) for key in ("value", "start", "end"))]
+    return [
+        value for value in values if any(re.match(r"\d{4}-", value.get(key, "")) for key in ("value", "start", "end"))
+    ]
 
 
-def matches(days, value, phrase, strict):
-    first, last, after = str(days.first), str(days.last), str(days.last + timedelta(1))
+def matches_value(days, value, phrase, *, strict):
+    """Return whether the parser's days are those of one of a label's values."""
+    first = str(days.first)
+    last = str(days.last)
+    day_after = str(days.last + timedelta(days=1))
     if "value" in value:
         return first == last == value["value"]
-    start, end, mod = value.get("start"), value.get("end"), value.get("Mod", "")
+
+    start = value.get("start")
+    end = value.get("end")
+    modifier = value.get("Mod", "")
     if not start:
-        return end in ((first,) if mod in ("before", "before-start") and "end of" not in phrase else (last, after))
+        if modifier in ("before", "before-start") and "end of" not in phrase:
+            return end == first
+        return end in (last, day_after)
     if not end:
-        return start in ((last, after) if mod.startswith("after") and mod != "after-start" else (first,))
-    ends = {after}
+        if modifier.startswith("after") and modifier != "after-start":
+            return start in (last, day_after)
+        return start == first
+
+    accepted_ends = {day_after}
     if not strict:
-        ends.add(last)
-        if TWO_ENDS.search(phrase) and days.precision >= Precision.MONTH:
-            size = {Precision.MONTH: 1, Precision.SEASON: 3, Precision.YEAR: 12}[days.precision]
-            ends.add(str(date(days.last.year, (days.last.month - 1) // size * size + 1, 1)))
-    return start == first and end in ends
+        accepted_ends.add(last)
+        if RANGE_CONNECTOR.search(phrase) and days.precision >= Precision.MONTH:
+            months = MONTHS_IN_PRECISION[days.precision]
+            start_of_last_unit = date(days.last.year, (days.last.month - 1) // months * months + 1, 1)
+            accepted_ends.add(str(start_of_last_unit))
+    return start == first and end in accepted_ends
+
+
+def are_right(answers, values, phrase, *, strict):
+    """Return whether there is an answer, and each answer matches one of the values."""
+    return bool(answers) and all(
+        any(matches_value(answer.days, value, phrase, strict=strict) for value in values) for answer in answers
+    )
+
+
+def score_case(case, *, show):
+    """Return the verdicts on one case, counted. With `show`, print all but the right answers."""
+    text = case["Input"]
+    today = date.fromisoformat(case.get("Context", {}).get("ReferenceDateTime", DEFAULT_TODAY)[:10])
+    counts = Counter()
+
+    def record(verdict, answers, expected=""):
+        counts[verdict] += 1
+        if show and verdict != "right":
+            described = [f"{text[answer.start : answer.end]}={answer.days}" for answer in answers]
+            print(verdict, today, repr(text), described, expected)
+
+    mentions = find(text, today)
+    unlabelled = set(mentions)
+    for label in case["Results"]:
+        phrase = label["Text"]
+        start = label.get("Start", text.lower().find(phrase))
+        answers = [mention for mention in mentions if mention.start < start + len(phrase) and mention.end > start]
+        unlabelled -= set(answers)
+        values = dated_values(label)
+        if not values:
+            continue
+
+        if are_right(answers, values, phrase, strict=True):
+            counts["strictly right"] += 1
+        if are_right(answers, values, phrase, strict=False):
+            record("right", answers)
+        else:
+            expected = [value.get("value") or f"{value.get('start', '')}..{value.get('end', '')}" for value in values]
+            record("wrong" if answers else "missed", answers, expected)
+
+    if not case["Results"]:
+        counts["without labels"] += 1
+    for mention in unlabelled:
+        record("beside" if case["Results"] else "invented", [mention])
+    return counts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
     parser.add_argument("--show", action="store_true", help="print each wrong, missing and unlabelled answer")
-    args = parser.parse_args()
+    options = parser.parse_args()
+
     counts = Counter()
-
-    def note(verdict, text, today, mentions, expected=""):
-        counts[verdict] += 1
-        if args.show and verdict != "right":
-            print(verdict, today, repr(text), [f"{text[m.start : m.end]}={m.days}" for m in mentions], expected)
-
-    for case in json.loads(args.path.read_text(encoding="utf-8-sig")):
-        text = case["Input"]
-        today = date.fromisoformat(case.get("Context", {}).get("ReferenceDateTime", ANY_DAY)[:10])
-        found = find(text, today)
-        unlabelled = set(found)
-        for label in case["Results"]:
-            start = label.get("Start", text.lower().find(label["Text"]))
-            answers = [m for m in found if m.start < start + len(label["Text"]) and m.end > start]
-            unlabelled -= set(answers)
-            if label.get("TypeName", label.get("Typename")) not in KINDS or not (values := listed(label)):
-                continue
-            right, strictly = (
-                bool(answers) and all(any(matches(m.days, v, label["Text"], strict) for v in values) for m in answers)
-                for strict in (False, True)
-            )
-            counts["strictly"] += strictly
-            expected = [v.get("value") or f"{v.get('start', '')}..{v.get('end', '')}" for v in values]
-            note("right" if right else "wrong" if answers else "missed", text, today, answers, expected)
-        counts["empty"] += not case["Results"]
-        for mention in unlabelled:
-            note("beside" if case["Results"] else "invented", text, today, [mention])
+    for case in json.loads(options.path.read_text(encoding="utf-8-sig")):
+        counts += score_case(case, show=options.show)
 
     answered = counts["right"] + counts["wrong"]
     cases = answered + counts["missed"]
     print(f"cases {cases}, answered {answered} ({answered / cases:.1%})")
     print(f"right {counts['right']} ({counts['right'] / answered:.1%} of answers)")
-    print(f"right if every range must end on the day before the label's end: {counts['strictly'] / answered:.1%}")
-    print(f"answers on the {counts['empty']} inputs with no label: {counts['invented']}")
+    print(f"right if every range must end on the day before the label's end: {counts['strictly right'] / answered:.1%}")
+    print(f"answers on the {counts['without labels']} inputs with no label: {counts['invented']}")
     print(f"answers outside the labels of other inputs: {counts['beside']}")
 
 

@@ -1,4 +1,7 @@
-"""Finds the days that English text names, such as "3 May 2024", "last March" or "two weeks ago"."""
+"""A parser for the dates that English text names, such as "3 May 2024", "last March" or "two weeks ago".
+
+`parser.find` is the entry point. The rules that it tries are in `absolute`, `calendar_names`, `relative` and `ranges`.
+"""
 
 from quoth_server.dates.parser import find
 from quoth_server.domain.days import DateDirection, DateMention

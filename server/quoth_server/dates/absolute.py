@@ -1,17 +1,18 @@
-"""Years and decades, which must be told from other numbers.
+"""Rules for dates that are written with numbers: "2019", "the 1980s", "3 May 2024", "13/04/2024", "the 15th".
 
-Dates that give a day of the month: "3 May 2024", "May 3-9", "13/04/2024", "the 15th".
+Most of the work is to tell these from other numbers. A cue is a word before a number, such as "in" or "on", that marks
+it as a date.
 """
 
 import re
 from datetime import date
 
 from quoth_server.dates import vocabulary
-from quoth_server.dates.arithmetic import Cycle, days_of_month, days_of_year, months, one_day
-from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
+from quoth_server.dates.arithmetic import RecurringDate, every_month_on, every_year_on, one_day, whole_months
+from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
 from quoth_server.dates.vocabulary import (
     FULL_MONTHS,
-    JOINING_WORDS,
+    FUNCTION_WORDS,
     MONTH,
     MONTHS,
     NUMBER,
@@ -20,253 +21,361 @@ from quoth_server.dates.vocabulary import (
     STEPS,
     YEAR,
     any_of,
-    value,
+    parse_number,
 )
 
-_SURE_CUES = frozenset("in since during year circa".split())
-_CUES = frozenset("of from by until till before after around through for than".split())
-_MEASURES = frozenset(
+_STRONG_YEAR_CUES = frozenset("in since during year circa".split())
+_WEAK_YEAR_CUES = frozenset("of from by until till before after around through for than".split())
+_DAY_CUES = frozenset("on by since until till from before after between due through".split())
+_MONTH_CUES = _DAY_CUES | {"in", "for", "during"}
+_BARE_ORDINAL_CUES = _DAY_CUES | {"for"}
+
+_NON_CALENDAR_YEARS = ("financial", "fiscal", "tax", "academic", "school", "model")
+_MAX_YEARS_AHEAD = 20  # For a year of two digits.
+_MONTHS_IN_PART = {"q": 3, "h": 6}  # As in "Q3" and "H1".
+
+# Signs that a number is not a date.
+
+_MEASURE_WORDS = frozenset(
     """people feet ft km kg mm cm ml mg mb gb rpm hz mah kcal sq square usd eur gbp yen percent bc bce ad ce px dpi
     m g w x different more other""".split()
 )
-_AMOUNTS = re.compile(
+_COUNTED_AFTER_IN = frozenset(
+    "words steps days hours minutes seconds years pieces characters pixels cases lines".split()
+)
+"""As in "say it in 1999 words"."""
+_DURATION_WORDS = (*vocabulary.UNITS, "time", "hour", "minute")
+_NUMBERING_WORDS = frozenset("version v release build chapter section page room no. number score rated ip".split())
+_AMOUNT_WORD = re.compile(
     r"\b(?:total|price|cost|costs|budget|score|rating|limit|maximum|minimum|sum|value|count|number|size"
     r"|population|resolution|elevation|height|rent|salary|balance|goal|port|increased|reduced|divided|multiplied)\b"
 )
-_SPENT = frozenset("words steps days hours minutes seconds years pieces characters pixels cases lines".split())
-_WEATHER = re.compile(r"\b(?:temp|highs?\b|lows?\b|weather|degrees|fahrenheit|scor)")
-_GLUED = re.compile(r"[.,:/]\d|[%$+]|-[a-z]")
-_UNDER_100 = rf"(?!\d){NUMBER}"
-_SPELLED = rf"two thousand(?: (?:and )?{_UNDER_100})?|(?:nineteen|twenty) (?!{ONES}\b){_UNDER_100}"
-_ITS_YEAR = pattern(
-    rf"(?: ?, ?| of | in |[-/]|\.? |)(?:(?P<year>{YEAR}|{_SPELLED})|(?:'|(?<=of.)(?=[3-9]\d))(?P<short>\d\d)|"
-    r"(?P<which>last|this|next) year)"
+_AMOUNT_WORD_DISTANCE = 24  # Characters before the number.
+_WEATHER_OR_SCORE = re.compile(r"\b(?:temp|highs?\b|lows?\b|weather|degrees|fahrenheit|scor)")
+_NUMBER_GOES_ON = re.compile(r"[.,:/]\d|[%$+]|-[a-z]")
+_AFTER_FRACTION = compile_phrase(r""" ?(?:"|inch|in\.|of\b|th\b|mm\b|cups?\b|scale\b|basis\b|odds\b)""")
+_MORE_RANKS = compile_phrase(
+    rf"(?:,|,? (?:and|or|to|through)) (?:the )?{ORDINAL} (?:centur|floor|grade|place|hole|round)"
+)
+"""What follows the first ordinal in "the 3rd and 4th floors"."""
+
+# Years that follow a day, a month or a season.
+
+_SPELLED_UNDER_100 = rf"(?!\d){NUMBER}"
+_SPELLED_YEAR = rf"two thousand(?: (?:and )?{_SPELLED_UNDER_100})?|(?:nineteen|twenty) (?!{ONES}\b){_SPELLED_UNDER_100}"
+_FOLLOWING_YEAR = compile_phrase(
+    rf"(?: ?, ?| of | in |[-/]|\.? |)(?:(?P<year>{YEAR}|{_SPELLED_YEAR})|(?:'|(?<=of.)(?=[3-9]\d))(?P<short>\d\d)|"
+    r"(?P<qualifier>last|this|next) year)"
     r"(?![a-z0-9]|[.:]\d\d?\b|,\d{3}\b)"
 )
+_JOINED_SHORT_YEAR = compile_phrase(r"[-/](?P<year>\d\d)\b(?![-/:])")
+_SPACED_SHORT_YEAR = compile_phrase(r" \d\d(?=[.?!,]?(?:\n|$))")
 
 
-def counts_something(passage: Scanner, end: int) -> bool:
-    """As in "2000 words" and "1500 km"."""
-    word = passage.word_after(end)
-    return word in _MEASURES or (word.endswith("s") and "'" not in word and word not in JOINING_WORDS)
+def parse_following_year(scanner: Scanner, recurring: RecurringDate, end: int) -> ParsedDate | None:
+    """Return the occurrence of a recurring date in the year that follows it at `end`, or None if no year follows.
 
-
-def in_its_year(passage: Scanner, cycle: Cycle, end: int) -> ParsedDate | None:
-    """The occurrence in the year that is named at `end`, if one is."""
-    match = _ITS_YEAR.match(passage.low, end)
+    The year may be written as "2024", "'24", "nineteen ninety four" or "last year".
+    """
+    match = _FOLLOWING_YEAR.match(scanner.lower, end)
     if not match:
         return None
-    today = passage.today
-    if match["which"]:
-        return ParsedDate(match.end(), cycle.occurrence(today, STEPS[match["which"]]))
-    year = _number(match["year"]) if match["year"] else full_year(match["short"], today)
-    if year % 100 == 0 and year != 2000 and counts_something(passage, match.end()):
+    if match["qualifier"]:
+        return ParsedDate(match.end(), recurring.occurrence(scanner.today, STEPS[match["qualifier"]]))
+
+    year = _year_number(match["year"]) if match["year"] else _expand_year(match["short"], scanner.today)
+    if _is_round_hundred(year) and _counts_something(scanner, match.end()):
         return None
-    return ParsedDate(match.end(), cycle.occurrence(date(year, 1, 1), 0), relative=False)
+    return ParsedDate(match.end(), recurring.occurrence(date(year, 1, 1), 0), relative=False)
 
 
-def _number(year: str) -> int:
+def is_amount(scanner: Scanner, start: int, end: int) -> bool:
+    """Return whether the number from `start` to `end` is an amount, as in "2000 words" or "a total of 1999"."""
+    if _counts_something(scanner, end):
+        return True
+    return bool(_AMOUNT_WORD.search(scanner.lower, max(0, start - _AMOUNT_WORD_DISTANCE), start))
+
+
+def _counts_something(scanner: Scanner, end: int) -> bool:
+    """Return whether a unit or a plural follows the number that ends at `end`, as in "1500 km" and "2000 words"."""
+    word = scanner.word_after(end)
+    return word in _MEASURE_WORDS or (word.endswith("s") and "'" not in word and word not in FUNCTION_WORDS)
+
+
+def _is_round_hundred(year: int) -> bool:
+    """Return whether a number such as 1500 is likelier to be an amount than a year. 2000 is not."""
+    return year % 100 == 0 and year != 2000
+
+
+def _year_number(year: str) -> int:
+    """Return the value of "1994", "nineteen ninety four" or "two thousand and five"."""
     if year.isdigit():
         return int(year)
     century, *rest = year.replace("two thousand", "twenty").replace("and", "").split()
-    return value(century) * 100 + (value(" ".join(rest)) if rest else 0)
+    year_of_century = parse_number(" ".join(rest)) if rest else 0
+    return parse_number(century) * 100 + year_of_century
 
 
-def full_year(digits: str, today: date) -> int:
-    """Two digits are the latest such year that is at most 20 ahead."""
-    return int(digits) if len(digits) == 4 else today.year + 20 - (today.year + 20 - int(digits)) % 100
-
-
-def is_amount(passage: Scanner, start: int, end: int) -> bool:
-    return counts_something(passage, end) or bool(_AMOUNTS.search(passage.low, max(0, start - 24), start))
-
-
-def _year(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    start, end = match.span()
-    if _GLUED.match(passage.low, end) or passage.word_after(end) in _MEASURES:
-        return None
-    year, (far, cue) = _number(match[0]), passage.words_before(start)
-    if far in ("financial", "fiscal", "tax", "academic", "school", "model") and cue == "year":
-        return None
-    if cue in _SURE_CUES:
-        cued = passage.word_after(end) not in _SPENT and (year % 50 != 0 or not counts_something(passage, end))
-    else:
-        plausible = year % 100 != 0 or year == 2000
-        cued = cue in _CUES and plausible and passage.stands_alone(end) and not is_amount(passage, start, end)
-    return ParsedDate(end, months(year, 1, 12), relative=False, doubtful=not cued)
-
-
-def _spelled_year(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    cued = passage.words_before(match.start())[1] in _SURE_CUES and passage.stands_alone(match.end())
-    return _year(passage, match) if cued and match[0] != "two thousand" else None
-
-
-def _year_and_part(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    if match["month"] and not passage.stands_alone(match.end()):
-        return None
-    size = {"q": 3, "h": 6}.get(match["kind"], 1)
-    first = FULL_MONTHS.get(match["month"]) or (int(match["n"]) - 1) * size + 1
-    return ParsedDate(match.end(), months(int(match[1]), first, size), relative=False) if first <= 12 else None
-
-
-def _decade(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    far, near = passage.words_before(match.start())
-    digits = match[1]
+def _expand_year(digits: str, today: date) -> int:
+    """Return the year that two or four digits mean. Two mean the latest such year that is at most 20 years ahead."""
     if len(digits) == 4:
-        years = 100 if digits.endswith("00") and digits != "2000" else 10
-        return ParsedDate(match.end(), months(int(digits), 1, 12 * years), relative=False, doubtful=near != "the")
-    # "In her 30s" is an age and "highs in the 70s" is the weather.
-    if _WEATHER.search(passage.low, max(0, match.start() - 60), match.end() + 16) or digits < "50":
+        return int(digits)
+    latest = today.year + _MAX_YEARS_AHEAD
+    return latest - (latest - int(digits)) % 100
+
+
+# Years and decades.
+
+
+def _parse_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a year by itself: "in 2019"."""
+    start, end = match.span()
+    word_after = scanner.word_after(end)
+    if _NUMBER_GOES_ON.match(scanner.lower, end) or word_after in _MEASURE_WORDS:
         return None
-    cued = "the" in (near, far if near == "'" else "") and passage.stands_alone(match.end())
-    return ParsedDate(match.end(), months(1900 + int(digits), 1, 120), relative=False, doubtful=not cued)
+    earlier_word, cue = scanner.two_words_before(start)
+    if earlier_word in _NON_CALENDAR_YEARS and cue == "year":
+        return None
+
+    year = _year_number(match[0])
+    if cue in _STRONG_YEAR_CUES:
+        is_count = word_after in _COUNTED_AFTER_IN or (year % 50 == 0 and _counts_something(scanner, end))
+        is_date = not is_count
+    else:
+        is_date = (
+            cue in _WEAK_YEAR_CUES
+            and not _is_round_hundred(year)
+            and scanner.stands_alone(end)
+            and not is_amount(scanner, start, end)
+        )
+    return ParsedDate(end, whole_months(year, month=1, count=12), relative=False, doubtful=not is_date)
+
+
+def _parse_spelled_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a year in words, which needs a strong cue: "in nineteen eighty two"."""
+    has_cue = scanner.word_before(match.start()) in _STRONG_YEAR_CUES
+    if not has_cue or not scanner.stands_alone(match.end()) or match[0] == "two thousand":
+        return None
+    return _parse_year(scanner, match)
+
+
+def _parse_year_then_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a year followed by a quarter, a half or a month: "2025 Q3", "2025-H1", "2025 March"."""
+    if match["month"]:
+        if not scanner.stands_alone(match.end()):
+            return None
+        month_count = 1
+        first_month = FULL_MONTHS[match["month"]]
+    else:
+        month_count = _MONTHS_IN_PART[match["part"]]
+        first_month = (int(match["number"]) - 1) * month_count + 1
+        if first_month > 12:
+            return None
+    return ParsedDate(match.end(), whole_months(int(match["year"]), first_month, month_count), relative=False)
+
+
+def _parse_decade(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a decade or a century: "the 1980s", "the '80s", "the 1800s"."""
+    start, end = match.span()
+    earlier_word, word_before = scanner.two_words_before(start)
+    digits = match["digits"]
+    if len(digits) == 4:
+        year_count = 100 if _is_round_hundred(int(digits)) else 10
+        days = whole_months(int(digits), month=1, count=12 * year_count)
+        return ParsedDate(end, days, relative=False, doubtful=word_before != "the")
+
+    # "In her 30s" is an age, and "highs in the 70s" is the weather.
+    if int(digits) < 50 or _WEATHER_OR_SCORE.search(scanner.lower, max(0, start - 60), end + 16):
+        return None
+    has_article = word_before == "the" or (word_before == "'" and earlier_word == "the")
+    is_date = has_article and scanner.stands_alone(end)
+    days = whole_months(1900 + int(digits), month=1, count=12 * 10)
+    return ParsedDate(end, days, relative=False, doubtful=not is_date)
 
 
 YEAR_RULES = [
-    rule(["0000", "0000s", "00", "00s"], r"((?:1[5-9]|20)\d0|\d0)(?:'?s| s(?![-/']))", _decade),
-    rule(
+    make_rule(["0000", "0000s", "00", "00s"], r"(?P<digits>(?:1[5-9]|20)\d0|\d0)(?:'?s| s(?![-/']))", _parse_decade),
+    make_rule(
         ["0000"],
-        rf"({YEAR})(?: |-)(?:(?P<kind>[qh])(?P<n>[1-4])|(?P<month>{any_of(FULL_MONTHS)})(?!,? \d))",
-        _year_and_part,
+        rf"(?P<year>{YEAR})(?: |-)(?:(?P<part>[qh])(?P<number>[1-4])|(?P<month>{any_of(FULL_MONTHS)})(?!,? \d))",
+        _parse_year_then_part,
     ),
-    rule(["0000"], YEAR, _year),
-    rule(["two", "nineteen"], _SPELLED, _spelled_year),
+    make_rule(["0000"], YEAR, _parse_year),
+    make_rule(["two", "nineteen"], _SPELLED_YEAR, _parse_spelled_year),
 ]
 
 
-_DAY = rf"(?:{ORDINAL}|\d\d?(?![0-9]|[.,:]\d\d?\b(?![-.])|,000|%| ?[ap]\.?m\b))"
-_UP_TO = r"(?: ?[-~] ?| (?:to|until|till|through|thru|and) )(?:the )?"
-_ORDINAL_WORDS = ["twenty", "thirty", *vocabulary.ORDINAL_WORDS, *vocabulary.ORDINALS]
-_DAY_CUES = frozenset("on by since until till from before after between due through".split())
-_NUMBERING = frozenset("version v release build chapter section page room no. number score rated ip".split())
-_SHORT_YEAR = pattern(r"[-/](\d\d)\b(?![-/:])")
-_SPACED_YEAR = pattern(r" \d\d(?=[.?!,]?(?:\n|$))")
-_RANKED = pattern(rf"(?:,|,? (?:and|or|to|through)) (?:the )?{ORDINAL} (?:centur|floor|grade|place|hole|round)")
-_MEASURE = pattern(r""" ?(?:"|inch|in\.|of\b|th\b|mm\b|cups?\b|scale\b|basis\b|odds\b)""")
+# Dates in digits alone.
 
 
-def _numbered(passage: Scanner, match: re.Match[str]) -> bool:
-    return passage.words_before(match.start())[1] in _NUMBERING
+def _follows_numbering_word(scanner: Scanner, match: re.Match[str]) -> bool:
+    """Return whether the match numbers something, as in "version 2024.01.15"."""
+    return scanner.word_before(match.start()) in _NUMBERING_WORDS
 
 
-def _year_first(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    if _numbered(passage, match) or (match[2] == "." and len(match[0]) < len("2024.05.03")):
+def _month_and_day(match: re.Match[str]) -> tuple[int, int] | None:
+    """Return the groups `first` and `second` as a month and a day, or None if either could be the month."""
+    smaller, larger = sorted((int(match["first"]), int(match["second"])))
+    return (smaller, larger) if smaller == larger or larger > 12 else None
+
+
+def _parse_year_first(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a date that begins with its year: "2024-05-03", "2024/5/3", "2024-May-03"."""
+    looks_like_version = match["separator"] == "." and len(match[0]) < len("2024.05.03")
+    if looks_like_version or _follows_numbering_word(scanner, match):
         return None
     month = MONTHS.get(match["month"]) or int(match["month"])
-    return ParsedDate(match.end("day"), one_day(date(int(match["year"]), month, int(match["day"]))), relative=False)
+    day = date(int(match["year"]), month, int(match["day"]))
+    return ParsedDate(match.end("day"), one_day(day), relative=False)
 
 
-def _month_and_day(one: int, other: int) -> tuple[int, int] | None:
-    """None if they can be read either way."""
-    return (min(one, other), max(one, other)) if one == other or max(one, other) > 12 else None
-
-
-def _year_last(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    order = _month_and_day(int(match[1]), int(match[3]))
-    if not order or _numbered(passage, match):
+def _parse_year_last(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a date that ends with its year: "13/04/2024", "4/13/24"."""
+    month_and_day = _month_and_day(match)
+    if not month_and_day or _follows_numbering_word(scanner, match):
         return None
-    year, cued = match["year"], passage.words_before(match.start())[1] in _DAY_CUES
-    day = date(full_year(year, passage.today), *order)
-    return ParsedDate(match.end(), one_day(day), False, doubtful=len(year) == 2 and match[2] != "/" and not cued)
+
+    day = date(_expand_year(match["year"], scanner.today), *month_and_day)
+    needs_cue = len(match["year"]) == 2 and match["separator"] != "/"
+    doubtful = needs_cue and scanner.word_before(match.start()) not in _DAY_CUES
+    return ParsedDate(match.end(), one_day(day), relative=False, doubtful=doubtful)
 
 
-def _fraction(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    order = _month_and_day(int(match[1]), int(match[2]))
-    if not order or match[0] == "24/7" or _MEASURE.match(passage.low, match.end()):
+def _parse_slashed_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a day and a month with no year, which may also be a fraction: "on 4/13"."""
+    month_and_day = _month_and_day(match)
+    if not month_and_day or match[0] == "24/7" or _AFTER_FRACTION.match(scanner.lower, match.end()):
         return None
-    cue = passage.words_before(match.start())[1]
-    cued = cue in _DAY_CUES and (cue == "on" or passage.stands_alone(match.end()))
-    return ParsedDate(match.end(), days_of_year(*order), doubtful=not cued)
+    cue = scanner.word_before(match.start())
+    is_date = cue in _DAY_CUES and (cue == "on" or scanner.stands_alone(match.end()))
+    return ParsedDate(match.end(), every_year_on(*month_and_day), doubtful=not is_date)
 
 
-def _numeric_month(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    year, month = int(match["year"]), int(match["month"])
-    if month == (year + 1) % 100 or year < 1900 or _numbered(passage, match):  # 2011-12 is a school year.
+def _parse_numeric_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a month and its year: "2024-05", "5/2024"."""
+    year = int(match["year"])
+    month = int(match["month"])
+    is_school_year = month == (year + 1) % 100  # Such as 2011-12.
+    if is_school_year or year < 1900 or _follows_numbering_word(scanner, match):
         return None
-    cued = passage.words_before(match.start())[1] in _DAY_CUES | {"in", "for", "during"}
-    return ParsedDate(match.end(), months(year, month), relative=False, doubtful=not cued)
+    has_cue = scanner.word_before(match.start()) in _MONTH_CUES
+    return ParsedDate(match.end(), whole_months(year, month), relative=False, doubtful=not has_cue)
 
 
-def _with_month(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    month, first, end = MONTHS[match["month"]], value(match["day"]), match.end()
-    when = days_of_year(month, first)
-    far, near = passage.words_before(match.start())
-    if match["last"]:
-        last = value(match["last"])
-        if not first < last or (" and " in match[0] and "between" not in (far, near) and last > first + 1):
+# Days of a named month, and ordinals by themselves.
+
+
+def _parse_day_and_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a day or a run of days in a named month, with its year if one follows: "3 May 2024", "May 3-9"."""
+    end = match.end()
+    month = MONTHS[match["month"]]
+    day = parse_number(match["day"])
+    recurring = every_year_on(month, day)
+    words_before = scanner.two_words_before(match.start())
+
+    if match["last_day"]:
+        last_day = parse_number(match["last_day"])
+        # "3 and 9 May" are two days and not a run, unless "between" comes first.
+        are_separate_days = " and " in match[0] and "between" not in words_before and last_day > day + 1
+        if last_day <= day or are_separate_days:
             return None
-        when = when.narrowed(lambda days: days._replace(last=days.first.replace(day=last)))
-    elif match[0].count("-") == 1 and " " not in match[0] and (short := _SHORT_YEAR.match(passage.low, end)):
-        return ParsedDate(short.end(), one_day(date(full_year(short[1], passage.today), month, first)), relative=False)
-    elif match.start("day") == match.start() and (short := _SPACED_YEAR.match(passage.low, end)):
-        return ParsedDate(short.end(), when, doubtful=True)  # In "12 Jan 24" either number can be the day.
-    if dated := in_its_year(passage, when, end):
-        return dated
-    if match["day"].isdigit() and passage.word_after(end).rstrip("s") in (*vocabulary.UNITS, "time", "hour", "minute"):
+        recurring = recurring.transform(lambda days: days._replace(last=days.first.replace(day=last_day)))
+    else:
+        is_hyphenated = match[0].count("-") == 1 and " " not in match[0]
+        if is_hyphenated and (short_year := _JOINED_SHORT_YEAR.match(scanner.lower, end)):  # "07-Aug-19".
+            year = _expand_year(short_year["year"], scanner.today)
+            return ParsedDate(short_year.end(), one_day(date(year, month, day)), relative=False)
+        day_comes_first = match.start("day") == match.start()
+        if day_comes_first and (short_year := _SPACED_SHORT_YEAR.match(scanner.lower, end)):
+            return ParsedDate(short_year.end(), recurring, doubtful=True)  # In "12 Jan 24" either number is the day.
+
+    if with_year := parse_following_year(scanner, recurring, end):
+        return with_year
+    if match["day"].isdigit() and scanner.word_after(end).rstrip("s") in _DURATION_WORDS:
         return None
-    if not _reads_as_date(passage, match, near if near != "the" else far):
+    if not _is_day_and_month(scanner, match, skip_article(*words_before)):
         return None
-    return ParsedDate(end, when)
+    return ParsedDate(end, recurring)
 
 
-def _reads_as_date(passage: Scanner, match: re.Match[str], cue: str) -> bool:
-    """Not so in "option 2 may work", "we march 10 miles" or "a May first edition"."""
-    if cue in _NUMBERING:
+def _is_day_and_month(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
+    """Return whether a number beside a month's name is a date.
+
+    It is not in "option 2 may work", "we march 10 miles" or "a May first edition".
+    """
+    if cue in _NUMBERING_WORDS:
         return False
     if cue in _DAY_CUES or " of " in match[0]:
         return True
+
+    month_comes_first = match.start("month") == match.start()
     if match["day"].isalpha():
-        return match.start("month") == match.start() and passage.stands_alone(match.end())
+        return month_comes_first and scanner.stands_alone(match.end())
     if match["month"] not in ("may", "march", "mar"):
         return True
-    if passage.text[match.start("month")].isupper():
-        return not (match["day"].isdigit() and counts_something(passage, match.end()))
-    return not passage.word_after(match.end()) or (match.start("month") == match.start() and not match["day"].isdigit())
+
+    # These three months are also verbs.
+    is_plain_number = match["day"].isdigit()
+    if scanner.text[match.start("month")].isupper():
+        return not (is_plain_number and _counts_something(scanner, match.end()))
+    return not scanner.word_after(match.end()) or (month_comes_first and not is_plain_number)
 
 
-def _day_alone(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    far, near = passage.words_before(match.start())
-    when = days_of_month(value(match["day"]))
-    if match["which"]:
-        step = STEPS[match["which"]]
-        return ParsedDate(match.end(), when.occurrence(passage.today, step))
-    following = passage.word_after(match.end())
-    if following == "of" or not passage.stands_alone(match.end()) or passage.low.startswith("-", match.end()):
+def _parse_ordinal_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a day of the month with no month's name: "on the 15th", "the 3rd of next month"."""
+    end = match.end()
+    recurring = every_month_on(parse_number(match["day"]))
+    if match["qualifier"]:
+        return ParsedDate(end, recurring.occurrence(scanner.today, STEPS[match["qualifier"]]))
+
+    if scanner.word_after(end) == "of" or not scanner.stands_alone(end) or scanner.lower.startswith("-", end):
         return None
-    if _RANKED.match(passage.low, match.end()):
+    if _MORE_RANKS.match(scanner.lower, end):
         return None
-    cued = match["day"][0].isdigit() and (near == "on" or (near == "the" and far in _DAY_CUES | {"for"}))
-    return ParsedDate(match.end(), when, doubtful=not cued)
+    earlier_word, word_before = scanner.two_words_before(match.start())
+    has_cue = word_before == "on" or (word_before == "the" and earlier_word in _BARE_ORDINAL_CUES)
+    is_date = has_cue and match["day"][0].isdigit()
+    return ParsedDate(end, recurring, doubtful=not is_date)
 
 
-_MONTH = rf"(?P<month>{MONTH})"
-_SHORT_DOT = r"(?:(?<![a-z]{5})(?<!may)(?<!june)(?<!july)\.)?"
-_ALONE = r"(?![-/.]\d)"
-_NO_RANGE = "(?P<last>(?!))?"
+_ORDINAL_SHAPES = ["twenty", "thirty", *vocabulary.DIGIT_ORDINAL_SHAPES, *vocabulary.ORDINALS]
+_MONTH_SHAPES = [*MONTHS, *vocabulary.DAY_AND_MONTH_SHAPES]
 
-WRITTEN_RULES = [
-    rule(
+_DAY = rf"(?:{ORDINAL}|\d\d?(?![0-9]|[.,:]\d\d?\b(?![-.])|,000|%| ?[ap]\.?m\b))"
+"""A day of the month, and not the start of a time, a percentage or a longer number."""
+_UP_TO = r"(?: ?[-~] ?| (?:to|until|till|through|thru|and) )(?:the )?"
+_ABBREVIATION_DOT = r"(?:(?<![a-z]{5})(?<!may)(?<!june)(?<!july)\.)?"
+_MONTH_THEN_DAY = rf"(?P<month>{MONTH}){_ABBREVIATION_DOT}(?: the | |[-/]|, (?={ORDINAL}))?(?P<day>{_DAY})"
+_NO_LAST_DAY = "(?P<last_day>(?!))?"
+"""A group that never matches, so that every pattern of `_parse_day_and_month` has the group `last_day`."""
+
+DAY_RULES = [
+    make_rule(
         ["0000"],
-        rf"(?P<year>{YEAR})([-/.])(?P<month>\d\d?|{MONTH})\2(?P<day>\d\d?)(?:t\d\d|(?![/.]\d|-\d+\b(?![-/])))",
-        _year_first,
+        rf"(?P<year>{YEAR})(?P<separator>[-/.])(?P<month>\d\d?|{MONTH})(?P=separator)(?P<day>\d\d?)"
+        r"(?:t\d\d|(?![/.]\d|-\d+\b(?![-/])))",
+        _parse_year_first,
     ),
-    rule(["0000"], rf"(?P<year>{YEAR})[-/](?P<month>0[1-9]|1[0-2]){_ALONE}", _numeric_month),
-    rule(["0", "00"], rf"(\d\d?)([-/.])(\d\d?)\2(?P<year>{YEAR}|(?<!\.)\d\d)(?![/.]\d)", _year_last),
-    rule(["0", "00"], rf"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>{YEAR})(?![/.]\d)", _numeric_month),
-    rule(["0", "00"], r"(\d\d?)/(\d\d?)(?![/.]\d)", _fraction),
-    rule(
-        ["0", "00", *_ORDINAL_WORDS, *vocabulary.JOINED_MONTHS],
-        rf"(?P<day>{ORDINAL}|\d\d?)(?:{_UP_TO}(?P<last>{ORDINAL}|\d\d?))?(?: (?:day )?of |\.? |[-/])?{_MONTH}"
-        rf"(?! \d\d?(?:st|nd|rd|th|, {YEAR}))",
-        _with_month,
+    make_rule(["0000"], rf"(?P<year>{YEAR})[-/](?P<month>0[1-9]|1[0-2])(?![-/.]\d)", _parse_numeric_month),
+    make_rule(
+        ["0", "00"],
+        r"(?P<first>\d\d?)(?P<separator>[-/.])(?P<second>\d\d?)(?P=separator)"
+        rf"(?P<year>{YEAR}|(?<!\.)\d\d)(?![/.]\d)",
+        _parse_year_last,
     ),
-    *(
-        rule(
-            [*MONTHS, *vocabulary.JOINED_MONTHS],
-            rf"{_MONTH}{_SHORT_DOT}(?: the | |[-/]|, (?={ORDINAL}))?(?P<day>{_DAY}){last}",
-            _with_month,
-        )
-        for last in (rf"{_UP_TO}(?P<last>{_DAY})(?! (?:of )?{MONTH}|/)", _NO_RANGE)
+    make_rule(["0", "00"], rf"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>{YEAR})(?![/.]\d)", _parse_numeric_month),
+    make_rule(["0", "00"], r"(?P<first>\d\d?)/(?P<second>\d\d?)(?![/.]\d)", _parse_slashed_day),
+    make_rule(
+        ["0", "00", *_ORDINAL_SHAPES, *vocabulary.DAY_AND_MONTH_SHAPES],
+        rf"(?P<day>{ORDINAL}|\d\d?)(?:{_UP_TO}(?P<last_day>{ORDINAL}|\d\d?))?(?: (?:day )?of |\.? |[-/])?"
+        rf"(?P<month>{MONTH})(?! \d\d?(?:st|nd|rd|th|, {YEAR}))",
+        _parse_day_and_month,
     ),
-    rule(_ORDINAL_WORDS, rf"(?P<day>{ORDINAL})(?: (?:of )?(?P<which>last|this|next) month)?", _day_alone),
+    make_rule(
+        _MONTH_SHAPES, rf"{_MONTH_THEN_DAY}{_UP_TO}(?P<last_day>{_DAY})(?! (?:of )?{MONTH}|/)", _parse_day_and_month
+    ),
+    make_rule(_MONTH_SHAPES, _MONTH_THEN_DAY + _NO_LAST_DAY, _parse_day_and_month),
+    make_rule(
+        _ORDINAL_SHAPES, rf"(?P<day>{ORDINAL})(?: (?:of )?(?P<qualifier>last|this|next) month)?", _parse_ordinal_day
+    ),
 ]

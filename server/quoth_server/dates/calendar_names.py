@@ -1,191 +1,304 @@
-"""A weekday alone, with its week, or with its date: "on Friday", "Friday next week", "Friday, 3 May".
+"""Rules for the names of weekdays, months, seasons, quarters and holidays: "on Friday", "last March", "Easter 2025".
 
-Weekdays, months, seasons, quarters and holidays, alone or after "last", "this" or "next".
+Many of these are also people's names or ordinary words. So a name by itself counts only after a cue, which is a word
+such as "in" or "on" that marks it as a date.
 """
 
+import calendar
 import re
 from datetime import timedelta
 
-from quoth_server.dates import arithmetic, vocabulary
-from quoth_server.dates.absolute import in_its_year
-from quoth_server.dates.arithmetic import Cycle, around
-from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
-from quoth_server.dates.tense import is_habit, tense
-from quoth_server.dates.vocabulary import HOLIDAYS, MONTHS, OWNERS, SEASONS, STEPS, WEEKDAY, WEEKDAYS, any_of
+from quoth_server.dates import arithmetic, tense
+from quoth_server.dates.absolute import parse_following_year
+from quoth_server.dates.arithmetic import RecurringDate
+from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
+from quoth_server.dates.vocabulary import (
+    DETERMINERS,
+    FULL_MONTHS,
+    FULL_WEEKDAYS,
+    HOLIDAYS,
+    MONTHS,
+    SEASONS,
+    STEPS,
+    WEEKDAY,
+    WEEKDAYS,
+    any_of,
+)
 from quoth_server.domain.days import DateDirection, Days, Precision
 
-_WEEKDAY_CYCLES = {name: arithmetic.weekdays(n) for name, n in WEEKDAYS.items()}
-_NOT_THIS_WEEKS = OWNERS | frozenset(
+_RECURRING_BY_NAME = {
+    **{name: arithmetic.every_week_on(weekday) for name, weekday in WEEKDAYS.items()},
+    **{name: arithmetic.every_year_in(month) for name, month in MONTHS.items()},
+    **{name: arithmetic.every_year_in(first_month, count=3) for name, first_month in SEASONS.items()},
+    **{f"q{quarter}": arithmetic.every_year_in(3 * quarter - 2, count=3) for quarter in (1, 2, 3, 4)},
+    **{name: arithmetic.every_year_on(month, day) for name, (month, day) in HOLIDAYS.items()},
+    "easter": arithmetic.EVERY_EASTER,
+    "easter sunday": arithmetic.EVERY_EASTER,
+    "weekend": arithmetic.EVERY_WEEKEND,
+}
+
+_WEEKDAY_CUES = frozenset("on by since until till before after from for due".split())
+_HOLIDAY_CUES = frozenset("on for at since by until till before after over".split())
+_WEEKEND_CUES = frozenset("over on at for during".split())
+_STRONG_MONTH_CUES = frozenset("in since during until till through throughout".split())
+_WEAK_MONTH_CUES = frozenset("by from before after for of around to".split())
+_SEASON_CUES = _STRONG_MONTH_CUES | {"over", "by"}
+
+_ALSO_FIRST_NAMES = frozenset("april may june august jan mar".split())
+_BEFORE_UNKNOWN_WEEKDAY = DETERMINERS | frozenset(
     "the any some same following previous next last first third fourth final black good cyber easter palm ash".split()
 )
+"""Words after which a weekday is not the one nearest to today, as in "the following Monday" or "Black Friday"."""
 _PARTS_OF_DAY = frozenset("morning afternoon evening night lunchtime noon".split())
-_ITS_WEEK = pattern(r",? (?:of )?(last|this|next) week\b")
-_APPOSED = pattern(r"\.?(?:, ?| \(| - |-| )")
-_UNREAD_DATE = pattern(r"\d\d?(?:/\d|\.\d\b)|the \w+(?:th|(?:nty|rty)[-\s]\w+)\b(?! [a-z])")
-_BARE_DAY = pattern(r"(\d\d?)(?![a-z0-9]|[-:./]\d| ?[ap]\.?m\b| o'clock| to \d)")
+_MAX_DAYS_TO_THIS = 270  # A month that is further off is called "next", not "this".
+
+# What can follow a weekday.
+_FOLLOWING_WEEK = compile_phrase(r",? (?:of )?(?P<qualifier>last|this|next) week\b")
+_GAP_BEFORE_DATE = compile_phrase(r"\.?(?:, ?| \(| - |-| )")
+_BARE_DAY_NUMBER = compile_phrase(r"(?P<day>\d\d?)(?![a-z0-9]|[-:./]\d| ?[ap]\.?m\b| o'clock| to \d)")
+_UNPARSED_DATE = compile_phrase(r"\d\d?(?:/\d|\.\d\b)|the \w+(?:th|(?:nty|rty)[-\s]\w+)\b(?! [a-z])")
 
 
-def with_date(passage: Scanner, name: str, end: int) -> ParsedDate | None:
-    """The date after a weekday, as in "Friday, 3 May". The weekday settles what that leaves open."""
-    if name not in WEEKDAYS or not (gap := _APPOSED.match(passage.low, end)):
-        return None
-    reading, today = passage.inner(gap.end()), passage.today
-    if not reading and gap[0] == " " and (bare := _BARE_DAY.match(passage.low, gap.end())):
-        reading = (
-            ParsedDate(bare.end(), arithmetic.days_of_month(int(bare[1]))) if passage.stands_alone(bare.end()) else None
-        )
-    if not reading:
-        # The date that follows cannot be read, and it may be weeks away.
-        unread = _UNREAD_DATE.match(passage.low, gap.end())
-        return unread and ParsedDate(unread.end(), _WEEKDAY_CYCLES[name], doubtful=True)
-    if gap[0] == " (" and passage.low.startswith(")", reading.end):
-        reading = reading._replace(end=reading.end + 1)
-    when = reading.when
-    if isinstance(when, Days):
-        if reading.rough or (reading.relative and when.first.weekday() != WEEKDAYS[name]):
-            return None
-        return reading._replace(doubtful=False) if when.length == 1 and when.precision is Precision.DAY else None
-    if when.unit == "week" or when.latest(today).length > 1:
-        return None
-    for days in (when.toward(None, today), when.latest(today), when.soonest(today)):
-        if days.first.weekday() == WEEKDAYS[name]:
-            return ParsedDate(reading.end, days)
-    return reading._replace(doubtful=False) if when.unit == "year" else reading._replace(doubtful=True)
+# Weekdays.
 
 
-def _weekday(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    name, (start, end) = match[0], match.span()
-    if week := _ITS_WEEK.match(passage.low, end):
-        return ParsedDate(week.end(), _WEEKDAY_CYCLES[name].occurrence(passage.today, STEPS[week[1]]))
-    if day := with_date(passage, name, end):
-        return day
-    near, following = passage.words_before(start)[1], passage.word_after(end)
-    if near in _NOT_THIS_WEEKS or following == "of" or passage.follows_name(start) or passage.runs_into_name(end):
+def _parse_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a weekday alone, or with its week or date: "on Friday", "Friday next week", "Friday, 3 May"."""
+    name = match[0]
+    start, end = match.span()
+    recurring = _RECURRING_BY_NAME[name]
+    if week := _FOLLOWING_WEEK.match(scanner.lower, end):
+        return ParsedDate(week.end(), recurring.occurrence(scanner.today, STEPS[week["qualifier"]]))
+    if with_date := _parse_date_after_weekday(scanner, name, end):
+        return with_date
+
+    word_before = scanner.word_before(start)
+    word_after = scanner.word_after(end)
+    if word_before in _BEFORE_UNKNOWN_WEEKDAY or word_after in ("of", "mornings", "afternoons", "evenings", "nights"):
         return None
-    if following in ("mornings", "afternoons", "evenings", "nights"):
+    if scanner.ends_name(start) or scanner.begins_name(end):
         return None
-    alone = passage.stands_alone(end) or following in _PARTS_OF_DAY
-    if near in ("on", "by", "since", "until", "till", "before", "after", "from", "for", "due"):
-        cued = name in vocabulary.FULL_WEEKDAYS or name not in ("sun", "sat", "wed") or passage.text[start].isupper()
-        cued = cued and (alone or near == "on")
+
+    stands_alone = scanner.stands_alone(end) or word_after in _PARTS_OF_DAY
+    if word_before in _WEEKDAY_CUES:
+        is_ordinary_word = name in ("sun", "sat", "wed") and not scanner.text[start].isupper()
+        is_date = not is_ordinary_word and (stands_alone or word_before == "on")
     else:
-        # A weekday with no word before it or after it is a heading or an item in a timetable.
-        cued = name in vocabulary.FULL_WEEKDAYS and alone and bool(near[-1:].isalpha() or following)
-        cued = cued and not passage.low.startswith(("*", ":"), end)
-    return ParsedDate(end, _WEEKDAY_CYCLES[name], doubtful=not cued)
+        # A weekday with no word on either side is a heading, or an item in a timetable.
+        has_neighbour = word_before[-1:].isalpha() or bool(word_after)
+        is_heading = not has_neighbour or scanner.lower.startswith(("*", ":"), end)
+        is_date = name in FULL_WEEKDAYS and stands_alone and not is_heading
+    return ParsedDate(end, recurring, doubtful=not is_date)
 
 
-def _in_week(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    if passage.words_before(match.start())[1] in OWNERS | {"the"}:
+def _parse_date_after_weekday(scanner: Scanner, name: str, end: int) -> ParsedDate | None:
+    """Parse the date that follows a weekday, as in "Friday, 3 May". Return None if `name` is not a weekday."""
+    if name not in WEEKDAYS:
         return None
-    return ParsedDate(match.end(), _WEEKDAY_CYCLES[match["name"]].occurrence(passage.today, STEPS[match["which"]]))
+    gap = _GAP_BEFORE_DATE.match(scanner.lower, end)
+    if not gap:
+        return None
+
+    parsed = scanner.parse_nested(gap.end())
+    if not parsed and gap[0] == " ":
+        number = _BARE_DAY_NUMBER.match(scanner.lower, gap.end())
+        if number and scanner.stands_alone(number.end()):  # "Friday 13".
+            parsed = ParsedDate(number.end(), arithmetic.every_month_on(int(number["day"])))
+    if not parsed:
+        # A date that cannot be parsed may be weeks away, so the weekday before it must not count by itself.
+        unparsed = _UNPARSED_DATE.match(scanner.lower, gap.end())
+        return ParsedDate(unparsed.end(), _RECURRING_BY_NAME[name], doubtful=True) if unparsed else None
+
+    if gap[0] == " (" and scanner.lower.startswith(")", parsed.end):
+        parsed = parsed._replace(end=parsed.end + 1)
+    return _reconcile_with_weekday(scanner, parsed, WEEKDAYS[name])
+
+
+def _reconcile_with_weekday(scanner: Scanner, parsed: ParsedDate, weekday: int) -> ParsedDate | None:
+    """Use a weekday to settle the month or year that a date leaves open. Return None if the two are not one day."""
+    when = parsed.when
+    if isinstance(when, Days):
+        if parsed.rough or (parsed.relative and when.first.weekday() != weekday):
+            return None
+        is_one_day = when.length == 1 and when.precision is Precision.DAY
+        return parsed._replace(doubtful=False) if is_one_day else None
+
+    today = scanner.today
+    if when.unit == "week" or when.last_begun_by(today).length > 1:
+        return None
+    for days in (when.nearest(today), when.last_begun_by(today), when.first_not_over_by(today)):
+        if days.first.weekday() == weekday:
+            return ParsedDate(parsed.end, days)
+    # No occurrence near today falls on that weekday. "3 May" is still a date then, but "the 3rd" is in doubt.
+    return parsed._replace(doubtful=when.unit != "year")
+
+
+def _parse_week_then_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a week followed by one of its days: "next week on Friday"."""
+    word_before = scanner.word_before(match.start())
+    if word_before in DETERMINERS or word_before == "the":
+        return None
+    recurring = _RECURRING_BY_NAME[match["name"]]
+    return ParsedDate(match.end(), recurring.occurrence(scanner.today, STEPS[match["qualifier"]]))
 
 
 WEEKDAY_RULES = [
-    rule(["last", "this", "next"], rf"(?P<which>last|this|next) week,? (?:on )?(?P<name>{WEEKDAY})", _in_week),
-    rule(WEEKDAYS, WEEKDAY, _weekday),
+    make_rule(
+        ["last", "this", "next"],
+        rf"(?P<qualifier>last|this|next) week,? (?:on )?(?P<name>{WEEKDAY})",
+        _parse_week_then_weekday,
+    ),
+    make_rule(WEEKDAYS, WEEKDAY, _parse_weekday),
 ]
 
 
-_CYCLES = {
-    **{name: arithmetic.weekdays(n) for name, n in WEEKDAYS.items()},
-    **{name: arithmetic.months_of_year(n) for name, n in MONTHS.items()},
-    **{name: arithmetic.months_of_year(n, 3) for name, n in SEASONS.items()},
-    **{f"q{n + 1}": arithmetic.months_of_year(3 * n + 1, 3) for n in range(4)},
-    **{name: arithmetic.days_of_year(*day) for name, day in HOLIDAYS.items()},
-    "easter": arithmetic.EASTERS,
-    "easter sunday": arithmetic.EASTERS,
-    "weekend": arithmetic.WEEKENDS,
-}
-_NAME = any_of(name.replace("s ", "'?s ").replace("st ", r"st\.? ") for name in _CYCLES)
-_STILL_THIS = 270  # Days. A month that is further off is called "next".
-_TIME_CUES = frozenset("in since during until till through throughout".split())
-_LOOSE_CUES = frozenset("by from before after for of around to".split())
-_ALSO_PEOPLE = frozenset("april may june august jan mar".split())
+# Any name after "last", "this" or "next", and the names other than weekdays by themselves.
 
 
-def _name(match: re.Match[str]) -> str:
+def _normalised_name(match: re.Match[str]) -> str:
+    """Return the matched name as `_RECURRING_BY_NAME` spells it, without apostrophes or full stops."""
     return " ".join(match["name"].replace("'", "").replace(".", "").split())
 
 
-def _this(passage: Scanner, cycle: Cycle, start: int, end: int) -> Days:
-    """That of this week or year, unless the tense rules it out."""
-    today, said = passage.today, tense(passage.low, start, end)
-    own, coming = cycle.occurrence(today, 0), cycle.soonest(today)
-    if coming.first <= today or (said is DateDirection.FUTURE and (coming.first - today).days < _STILL_THIS):
-        return coming
-    if said is DateDirection.PAST:
-        return own if own.first <= today else cycle.toward(None, today)
-    return coming if cycle.unit == "week" and today.weekday() >= 5 else own
-
-
-def _qualified(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    name, which, today = _name(match), match["which"], passage.today
-    cycle, end, near = _CYCLES[name], match.end(), passage.words_before(match.start())[1]
-    if which == "this":
-        verb = name == "may" and passage.text[match.start("name")].islower() and passage.word_after(end)
-        if verb or name in ("sat", "sun", "mar") or (name == "march" and passage.text[match.start("name")].islower()):
-            return None
-    elif near in OWNERS - {"that"} or (near == "the" and which in ("last", "next")):
+def _parse_qualified_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a name after a qualifier: "last Friday", "this summer", "next March 3rd"."""
+    name = _normalised_name(match)
+    if not _qualifier_counts_from_today(scanner, match, name):
         return None
-    if passage.word_after(end) == "of" and not in_its_year(passage, cycle, end):
-        return None
-    if day := with_date(passage, name, end):
-        return day
-    if name in MONTHS and (day := passage.inner(match.start("name"))) and day.end > end:
-        if isinstance(day.when, Days):
-            return day
-        cycle, end = day.when, day.end
-    if which == "this":
-        return ParsedDate(end, _this(passage, cycle, match.start(), end))
-    if STEPS[which] < 0:
-        # On a Thursday, "last Wednesday" is not yesterday.
-        return ParsedDate(end, cycle.before(today - timedelta(which == "last" and name in WEEKDAYS)))
-    if which == "next" and cycle.unit == "week":
-        return ParsedDate(end, cycle.occurrence(today, 1))
-    return ParsedDate(end, cycle.after(today))
 
-
-def _yearly(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    name, (start, end) = _name(match), match.span()
-    cycle, (far, near) = _CYCLES[name], passage.words_before(start)
-    if dated := in_its_year(passage, cycle, end):
-        return dated if name != "may" or not dated.relative or passage.text[start].isupper() or near == "in" else None
-    if passage.runs_into_name(end) or passage.low.startswith("'s", end):
+    end = match.end()
+    recurring = _RECURRING_BY_NAME[name]
+    if scanner.word_after(end) == "of" and not parse_following_year(scanner, recurring, end):
         return None
-    alone = passage.stands_alone(end)
+    if with_date := _parse_date_after_weekday(scanner, name, end):
+        return with_date
     if name in MONTHS:
-        loose = near in _LOOSE_CUES and alone and name in vocabulary.FULL_MONTHS and name not in _ALSO_PEOPLE
-        loose |= near in ("by", "before", "after") and alone and passage.text[start].isupper() and name != "jan"
-        cued = loose or (near in _TIME_CUES and (alone or name not in ("may", "mar") or passage.text[start].isupper()))
-    elif name in HOLIDAYS or name.startswith("easter"):
-        cued = alone and near in ("on", "for", "at", "since", "by", "until", "till", "before", "after", "over")
+        with_day_or_year = scanner.parse_nested(match.start("name"))
+        if with_day_or_year and with_day_or_year.end > end:
+            if isinstance(with_day_or_year.when, Days):
+                return with_day_or_year
+            recurring = with_day_or_year.when
+            end = with_day_or_year.end
+
+    qualifier = match["qualifier"]
+    today = scanner.today
+    if qualifier == "this":
+        days = _this_occurrence(scanner, recurring, match.start(), end)
+    elif qualifier == "last" and name in WEEKDAYS:
+        days = recurring.last_before(today - timedelta(days=1))  # On a Thursday, "last Wednesday" is not yesterday.
+    elif STEPS[qualifier] < 0:
+        days = recurring.last_before(today)
+    elif qualifier == "next" and recurring.unit == "week":
+        days = recurring.occurrence(today, 1)
     else:
-        # "In summer" is as often about summers in general, so it takes a tense to make it one.
-        cue = far if near == "the" else near
-        cued = alone and (cue in _TIME_CUES or cue in ("over", "by")) and _is_one_time(passage, start, end)
-    return ParsedDate(end, cycle, doubtful=not cued)
+        days = recurring.first_after(today)
+    return ParsedDate(end, days)
 
 
-def _is_one_time(passage: Scanner, start: int, end: int) -> bool:
-    return tense(passage.low, start, end, firm=True) is not None and not is_habit(passage.low, start, end)
+def _qualifier_counts_from_today(scanner: Scanner, match: re.Match[str], name: str) -> bool:
+    """Return whether a qualified name is a date, unlike "this may work", "my last summer" or "the next Friday"."""
+    qualifier = match["qualifier"]
+    if qualifier == "this":
+        is_lower_case = scanner.text[match.start("name")].islower()
+        if name == "may":
+            return not (is_lower_case and scanner.word_after(match.end()))
+        if name == "march":
+            return not is_lower_case
+        return name not in ("sat", "sun", "mar")
+
+    word_before = scanner.word_before(match.start())
+    if word_before == "the":
+        return qualifier not in ("last", "next")
+    return word_before == "that" or word_before not in DETERMINERS
 
 
-def _weekend(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    far, near = passage.words_before(match.start())
-    if near != "the" or far not in ("over", "on", "at", "for", "during") or not passage.stands_alone(match.end()):
+def _this_occurrence(scanner: Scanner, recurring: RecurringDate, start: int, end: int) -> Days:
+    """Return the occurrence that "this" means: that of the current week or year, unless the tense rules it out."""
+    today = scanner.today
+    direction = tense.direction_from_tense(scanner.lower, start, end)
+    current = recurring.occurrence(today, 0)
+    coming = recurring.first_not_over_by(today)
+
+    if coming.first <= today:
+        return coming
+    if direction is DateDirection.FUTURE and (coming.first - today).days < _MAX_DAYS_TO_THIS:
+        return coming
+    if direction is DateDirection.PAST:
+        return current if current.first <= today else recurring.nearest(today)
+    if recurring.unit == "week" and today.weekday() >= calendar.SATURDAY:
+        return coming
+    return current
+
+
+def _parse_yearly_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a month, season, quarter or holiday, with its year if one follows: "in March", "Q3 2025"."""
+    name = _normalised_name(match)
+    start, end = match.span()
+    recurring = _RECURRING_BY_NAME[name]
+    earlier_word, word_before = scanner.two_words_before(start)
+    is_capitalised = scanner.text[start].isupper()
+
+    if with_year := parse_following_year(scanner, recurring, end):
+        is_verb = name == "may" and with_year.relative and not is_capitalised and word_before != "in"
+        return None if is_verb else with_year  # As in "we may next year".
+    if scanner.begins_name(end) or scanner.lower.startswith("'s", end):
         return None
-    if not _is_one_time(passage, *match.span()):
+
+    stands_alone = scanner.stands_alone(end)
+    if name in MONTHS:
+        is_date = _is_month(name, word_before, stands_alone=stands_alone, is_capitalised=is_capitalised)
+    elif name in HOLIDAYS or name.startswith("easter"):
+        is_date = stands_alone and word_before in _HOLIDAY_CUES
+    else:
+        # "In summer" is as often about summers in general, so it takes a tense to make it a particular one.
+        has_cue = skip_article(earlier_word, word_before) in _SEASON_CUES
+        is_date = stands_alone and has_cue and _is_single_occasion(scanner, start, end)
+    return ParsedDate(end, recurring, doubtful=not is_date)
+
+
+def _is_month(name: str, cue: str, *, stands_alone: bool, is_capitalised: bool) -> bool:
+    """Return whether a month's name, with no day or year, is the month and not a person or a verb."""
+    if cue in _STRONG_MONTH_CUES:
+        return stands_alone or is_capitalised or name not in ("may", "mar")
+    if not stands_alone or cue not in _WEAK_MONTH_CUES:
+        return False
+    if name in FULL_MONTHS and name not in _ALSO_FIRST_NAMES:
+        return True
+    return cue in ("by", "before", "after") and is_capitalised and name != "jan"
+
+
+def _is_single_occasion(scanner: Scanner, start: int, end: int) -> bool:
+    """Return whether the clause tells of something that the speaker did or will do, and not of a habit."""
+    has_tense = tense.direction_from_tense(scanner.lower, start, end, personal=True) is not None
+    return has_tense and not tense.is_habit(scanner.lower, start, end)
+
+
+def _parse_weekend(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a weekend with no qualifier: "we painted it over the weekend"."""
+    start, end = match.span()
+    earlier_word, word_before = scanner.two_words_before(start)
+    if word_before != "the" or earlier_word not in _WEEKEND_CUES or not scanner.stands_alone(end):
         return None
-    current = around(passage.today, "weekend")
-    return ParsedDate(match.end(), current if current.first <= passage.today else arithmetic.WEEKENDS)
+    if not _is_single_occasion(scanner, start, end):
+        return None
+    this_weekend = arithmetic.calendar_period(scanner.today, "weekend")
+    has_begun = this_weekend.first <= scanner.today
+    return ParsedDate(end, this_weekend if has_begun else arithmetic.EVERY_WEEKEND)
 
 
-_QUALIFIER = rf"(?:this (?=past|coming|upcoming|last|next))?(?P<which>{any_of(STEPS.keys() - {'current', 'previous'})})"
-_YEARLY = {name.partition(" ")[0] for name, cycle in _CYCLES.items() if cycle.unit == "year"}
+_NAME = any_of(name.replace("s ", "'?s ").replace("st ", r"st\.? ") for name in _RECURRING_BY_NAME)
+"""Any name, with or without the punctuation of "St. Patrick's Day"."""
+_QUALIFIER = any_of(STEPS.keys() - {"current", "previous"})
+_YEARLY_FIRST_WORDS = {
+    name.partition(" ")[0] for name, recurring in _RECURRING_BY_NAME.items() if recurring.unit == "year"
+}
 
-NAMED_RULES = [
-    rule(STEPS, rf"{_QUALIFIER} (?P<name>{_NAME})", _qualified),
-    rule([*_YEARLY, "q0", "valentine"], rf"(?P<name>{_NAME})", _yearly),
-    rule(["weekend"], "weekend", _weekend),
+NAME_RULES = [
+    make_rule(
+        STEPS,
+        rf"(?:this (?=past|coming|upcoming|last|next))?(?P<qualifier>{_QUALIFIER}) (?P<name>{_NAME})",
+        _parse_qualified_name,
+    ),
+    make_rule([*_YEARLY_FIRST_WORDS, "q0", "valentine"], rf"(?P<name>{_NAME})", _parse_yearly_name),
+    make_rule(["weekend"], "weekend", _parse_weekend),
 ]

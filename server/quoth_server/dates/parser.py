@@ -1,169 +1,230 @@
-"""Tells when a reading is only a piece of something else, where half an answer would be a wrong one.
-
-Walks a text, and keeps the readings that their surroundings bear out.
-"""
+"""The date parser's main loop: walk a text, try the rules at each word, and keep the phrases that really are dates."""
 
 from collections import defaultdict
 from datetime import date
 
-from quoth_server.dates import absolute, calendar_names, ranges, relative, vocabulary
-from quoth_server.dates.arithmetic import Cycle
-from quoth_server.dates.ranges import extended
-from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, folded, pattern, shapes
-from quoth_server.dates.tense import is_arranged, is_habit, same_sentence, tense
+from quoth_server.dates import absolute, calendar_names, ranges, relative, tense, vocabulary
+from quoth_server.dates.arithmetic import RecurringDate
+from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, compile_phrase, fold_to_ascii, word_shapes
 from quoth_server.dates.vocabulary import NUMBER, UNIT, UNITS, WEEKDAY, WEEKDAYS
 from quoth_server.domain.days import DateDirection, DateMention, Days, Precision
 
-_LOOK_BACK = 32
-_TOKEN_BEFORE = pattern(r"(?:[a-z0-9$#@_=\\/]|\d[-.,:]|\$ )\Z")
-_DAYS_BEFORE = pattern(r"\b\d\d?(?:-| to | and )\d\d? (?:in|of) \Z")
-_TOKEN_AFTER = pattern(r"[_@]|-\d+\b(?![:.]\d| ?[ap]m)|\.[a-z]{2,4}\b(?! )")
-_LONGER_BEFORE = pattern(
+_RULES_IN_ORDER = (
+    *ranges.PART_RULES,
+    *absolute.DAY_RULES,
+    *calendar_names.NAME_RULES,
+    *calendar_names.WEEKDAY_RULES,
+    *relative.OFFSET_RULES,
+    *relative.NEARBY_RULES,
+    *absolute.YEAR_RULES,
+)
+"""All the rules. Of those that accept a phrase, the first wins."""
+
+
+def _group_by_first_word(rules: tuple[DateRule, ...]) -> dict[bytes, list[DateRule]]:
+    groups = defaultdict(list)
+    for rule in rules:
+        for shape in rule.first_words:
+            groups[shape.encode()].append(rule)
+    return dict(groups)
+
+
+def _with_plurals(*nouns: str) -> list[str]:
+    return [*nouns, *(f"{noun}s" for noun in nouns)]
+
+
+_RULES_BY_FIRST_WORD = _group_by_first_word(_RULES_IN_ORDER)
+
+_DATE_KEYWORDS = frozenset(
+    shape.encode()
+    for shape in (
+        *vocabulary.MONTHS,
+        *vocabulary.WEEKDAYS,
+        *vocabulary.SEASONS,
+        *relative.DAYS_FROM_TODAY,
+        *vocabulary.DAY_AND_MONTH_SHAPES,
+        *vocabulary.DIGIT_ORDINAL_SHAPES,
+        *_with_plurals(*UNITS, "yr", "wk"),
+        *"nineteen thousand 0000 0000s 00s q0".split(),
+        *"weekend morning afternoon evening night nite christmas xmas halloween easter eve".split(),
+    )
+)
+"""Every date phrase has a word of one of these shapes, or a slash. A text with neither is not scanned."""
+
+_LIST_SEPARATOR = compile_phrase(r", |,? (?:and|or) ")
+_MAX_YEARS_APART_IN_LIST = 50
+_MAX_GAP_AFTER_WEEK = 7  # Characters between a week and a weekday that belongs to it.
+
+# The rest of the patterns tell that a phrase is only a fragment of something else.
+
+_LOOK_BACK_CHARACTERS = 32
+
+# Part of a price, a handle, a path, a file name or a longer number.
+_TOKEN_BEFORE = compile_phrase(r"(?:[a-z0-9$#@_=\\/]|\d[-.,:]|\$ )\Z")
+_TOKEN_AFTER = compile_phrase(r"[_@]|-\d+\b(?![:.]\d| ?[ap]m)|\.[a-z]{2,4}\b(?! )")
+# "From 4 to 9 in [next month]".
+_DAY_RANGE_BEFORE = compile_phrase(r"\b\d\d?(?:-| to | and )\d\d? (?:in|of) \Z")
+# "The week before [Friday]", "more than [two years ago]".
+_LONGER_PHRASE_BEFORE = compile_phrase(
     rf"\b(?:(?:{UNIT}|night|weekend)s?,? (?:before|after|prior to|following|since|(?:\d\d? )?of)"
     rf"|(?:{NUMBER}|a|few|several) {UNIT}s?,? (?:from|starting(?: from| on)?)"
     r"|(?:more|less|fewer) than|hundred|thousand|(?:twenty|thirty)[-\s]\w+)(?: the)?(?: year)? \Z"
 )
-_LONGER_AFTER = pattern(
+# "[May] of that year", "[Friday] two weeks ago".
+_LONGER_PHRASE_AFTER = compile_phrase(
     r",? (?:(?:of|in) )?(?:that|the same|the following|the previous|the next|each|every) (?:year|month|week)\b"
     r"| (?:a while|a long time|\w+ years|years) (?:ago|back)\b"
     r"| (?:hundred|thousand)\b| (?:two thousand|(?:seven|eigh|nine)teen \w)"
     rf"|,? (?:{NUMBER}|a) {UNIT}s? (?:ago|from|after|before)\b"
 )
-_COUNT = pattern(rf"(?:the )?(?:\w+ )?(?:{NUMBER}|an?) {UNIT}")
-_COUNT_BEFORE = pattern(rf"(?:\b(?:{NUMBER}|a) {UNIT}s?(?:,| and)?|\b{WEEKDAY},?) \Z")
-_COUNT_AFTER = pattern(rf" (?:and {NUMBER} {UNIT}s?\b(?! ago| later)|on {WEEKDAY}\b)")
-_COUNTED = pattern(rf"\b(?:{NUMBER}|a) {UNIT}s?(?: (?:ago|from|after|before)(?: \w+)?)? on \Z")
-_SIGNS = frozenset(
+# A phrase that counts units, and what can extend one: "a year and [two months ago]", "in [two weeks] on Friday".
+_COUNT_OF_UNITS = compile_phrase(rf"(?:the )?(?:\w+ )?(?:{NUMBER}|an?) {UNIT}")
+_MORE_BEFORE_COUNT = compile_phrase(rf"(?:\b(?:{NUMBER}|a) {UNIT}s?(?:,| and)?|\b{WEEKDAY},?) \Z")
+_MORE_AFTER_COUNT = compile_phrase(rf" (?:and {NUMBER} {UNIT}s?\b(?! ago| later)|on {WEEKDAY}\b)")
+# "Two weeks ago on [Friday]".
+_COUNT_BEFORE_RECURRING = compile_phrase(rf"\b(?:{NUMBER}|a) {UNIT}s?(?: (?:ago|from|after|before)(?: \w+)?)? on \Z")
+
+_LOOK_BACK_KEYWORDS = frozenset(
     word.encode()
     for word in (
-        *(unit + plural for unit in (*UNITS, "night", "weekend") for plural in ("", "s")),
+        *_with_plurals(*UNITS, "night", "weekend"),
         *WEEKDAYS,
         *"than hundred thousand twenty thirty".split(),
     )
 )
-"""Each pattern that looks back over words needs one of these, and testing for them is ten times cheaper."""
+"""Each pattern that looks back over whole words needs one of these, and testing for them is ten times cheaper."""
 
 
-def is_fragment(passage: Scanner, start: int, end: int, *, recurs: bool) -> bool:
-    """Of a price, an address or a part number, or of a longer phrase such as "the week before Friday"."""
-    low, back = passage.low, max(0, start - _LOOK_BACK)
-    if _TOKEN_BEFORE.search(low, max(0, start - 2), start) or _TOKEN_AFTER.match(low, end):
+def find(text: str, today: date, direction: DateDirection | None = None) -> list[DateMention]:
+    """Return the dates that a text names, in text order and never overlapping.
+
+    A phrase such as "on Friday" does not say which Friday. `direction` then decides. Without it the tense of the clause
+    does, or failing that the nearest Friday is taken.
+    """
+    shapes = word_shapes(text)
+    words = shapes.split(b" ")
+    if _DATE_KEYWORDS.isdisjoint(words) and "/" not in text:
+        return []
+
+    scanner = Scanner(
+        text=text,
+        lower=fold_to_ascii(text),
+        shapes=shapes,
+        today=today,
+        direction=direction,
+        rules=_RULES_BY_FIRST_WORD,
+    )
+    mentions: list[DateMention] = []
+    start = 0
+    parsed_up_to = 0
+    for word in words:
+        if word in _RULES_BY_FIRST_WORD and start >= parsed_up_to:
+            try:
+                if parsed := scanner.parse(start, _RULES_BY_FIRST_WORD[word]):
+                    parsed = ranges.extend_to_range(scanner, start, parsed) or parsed
+                    parsed_up_to = parsed.end
+                    previous = mentions[-1] if mentions else None
+                    if mention := _to_mention(scanner, start, parsed, previous):
+                        mentions.append(mention)
+            except (ValueError, OverflowError):
+                # There is no such day, as in "30 February 2024". Skip all of it, so that "February 2024" is not found.
+                parsed_up_to = scanner.furthest_end
+        start += len(word) + 1
+    return mentions
+
+
+def _to_mention(scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention | None) -> DateMention | None:
+    """Return the mention for a parsed phrase, or None if its surroundings show that it names no particular days."""
+    if parsed.doubtful and not (previous and _continues_list(scanner, start, parsed, previous)):
+        return None
+    if _is_fragment(scanner, start, parsed.end, recurs=isinstance(parsed.when, RecurringDate)):
+        return None
+    if _includes_article(scanner, start, parsed.end):
+        start -= len("the ")
+
+    if isinstance(parsed.when, Days):
+        days: Days | None = parsed.when
+    else:
+        days = _choose_occurrence(scanner, start, parsed.end, parsed.when, previous)
+    if days is None:
+        return None
+    return DateMention(start, parsed.end, days, relative=parsed.relative, rough=parsed.rough)
+
+
+def _continues_list(scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention) -> bool:
+    """Return whether a doubtful phrase is listed after a date of the same kind, like "2021" in "in 2019 and 2021"."""
+    if not _LIST_SEPARATOR.fullmatch(scanner.lower, previous.end, start) or not scanner.stands_alone(parsed.end):
+        return False
+
+    days = scanner.sample_days(parsed)
+    written_alike = scanner.lower[start].isdigit() == scanner.lower[previous.start].isdigit()
+    years_apart = abs(days.first.year - previous.days.first.year)
+    return written_alike and days.precision is previous.days.precision and years_apart < _MAX_YEARS_APART_IN_LIST
+
+
+def _is_fragment(scanner: Scanner, start: int, end: int, *, recurs: bool) -> bool:
+    """Return whether a phrase is only part of something else, where half an answer would be a wrong one.
+
+    That may be a price, an address or a part number, or a longer phrase that no rule parses, such as "the week before
+    Friday".
+    """
+    lower = scanner.lower
+    if _TOKEN_BEFORE.search(lower, max(0, start - 2), start) or _TOKEN_AFTER.match(lower, end):
         return True
-    if low[start].isdigit() and low[start - 1 : start] in ("-", ".") and low[start - 2 : start - 1].isalpha():
+    # As in "ISO-2022".
+    if lower[start].isdigit() and lower[start - 1 : start] in ("-", ".") and lower[start - 2 : start - 1].isalpha():
         return True
-    if low.startswith("month", end - 5) and _DAYS_BEFORE.search(low, back, start):  # "From 4 to 9 in next month."
+
+    look_back = max(0, start - _LOOK_BACK_CHARACTERS)
+    if lower.startswith("month", end - len("month")) and _DAY_RANGE_BEFORE.search(lower, look_back, start):
         return True
-    counted = not recurs and _COUNT.match(low, start)
-    if (recurs and _LONGER_AFTER.match(low, end)) or (counted and _COUNT_AFTER.match(low, end)):
+
+    counts_units = not recurs and _COUNT_OF_UNITS.match(lower, start)
+    if recurs and _LONGER_PHRASE_AFTER.match(lower, end):
         return True
-    if _SIGNS.isdisjoint(passage.shapes[back:start].split()):
+    if counts_units and _MORE_AFTER_COUNT.match(lower, end):
+        return True
+
+    if _LOOK_BACK_KEYWORDS.isdisjoint(scanner.shapes[look_back:start].split()):
         return False
     return bool(
-        _LONGER_BEFORE.search(low, back, start)
-        or (recurs and _COUNTED.search(low, back, start))
-        or (counted and _COUNT_BEFORE.search(low, back, start))
+        _LONGER_PHRASE_BEFORE.search(lower, look_back, start)
+        or (recurs and _COUNT_BEFORE_RECURRING.search(lower, look_back, start))
+        or (counts_units and _MORE_BEFORE_COUNT.search(lower, look_back, start))
     )
 
 
-def _by_opener() -> dict[bytes, list[DateRule]]:
-    rules = defaultdict(list)
-    for rule in (
-        *ranges.PART_RULES,
-        *absolute.WRITTEN_RULES,
-        *calendar_names.NAMED_RULES,
-        *calendar_names.WEEKDAY_RULES,
-        *relative.OFFSET_RULES,
-        *relative.COUNTED_RULES,
-        *absolute.YEAR_RULES,
-    ):
-        for opener in rule.openers:
-            rules[opener.encode()].append(rule)
-    return dict(rules)
-
-
-_RULES = _by_opener()
-_TELLTALES = frozenset(
-    word.encode()
-    for word in (
-        *(vocabulary.MONTHS | vocabulary.WEEKDAYS | vocabulary.SEASONS | relative.NEAR),
-        *vocabulary.JOINED_MONTHS,
-        *("nineteen", "thousand"),
-        *vocabulary.ORDINAL_WORDS,
-        *(unit + plural for unit in (*vocabulary.UNITS, "yr", "wk") for plural in ("", "s")),
-        *"0000 0000s 00s q0 weekend morning afternoon evening night nite christmas xmas halloween easter eve".split(),
-    )
-)
-"""Every phrase has one of these words, or a slash."""
-_AND = pattern(r", |,? (?:and|or) ")
-
-
-def find(text: str, today: date, lean: DateDirection | None = None) -> list[DateMention]:
-    """In text order, never overlapping. Without `lean`, an open direction follows the tense, or else is the nearest."""
-    shaped = shapes(text)
-    pieces = shaped.split(b" ")
-    if _TELLTALES.isdisjoint(pieces) and "/" not in text:
-        return []
-    passage = Scanner(text, folded(text), shaped, today, lean, _RULES)
-    found: list[DateMention] = []
-    at = done = 0
-    for word in pieces:
-        if word in _RULES and at >= done:
-            try:
-                if reading := passage.read(at, _RULES[word]):
-                    reading = extended(passage, at, reading) or reading
-                    done = reading.end
-                    if mention := _settled(passage, at, reading, found[-1] if found else None):
-                        found.append(mention)
-            except (ValueError, OverflowError):  # No such day, as in "30 February 2024". Its parts are none either.
-                done = passage.reached
-        at += len(word) + 1
-    return found
-
-
-def _settled(passage: Scanner, start: int, reading: ParsedDate, previous: DateMention | None) -> DateMention | None:
-    low, end, when = passage.low, reading.end, reading.when
-    if reading.doubtful and not (previous and _is_listed(passage, start, reading, previous)):
-        return None
-    if is_fragment(passage, start, end, recurs=isinstance(when, Cycle)):
-        return None
-    if (
-        low.endswith("the ", 0, start)
-        and not low[start - 5 : start - 4].isalpha()
-        and _takes_article(passage, start, end)
-    ):
-        start -= 4
-    days = _occurrence(passage, start, end, when, previous) if isinstance(when, Cycle) else when
-    return days and DateMention(start, end, days, reading.relative, reading.rough)
-
-
-def _is_listed(passage: Scanner, start: int, reading: ParsedDate, previous: DateMention) -> bool:
-    """In "in 2019 and 2021" the first date vouches for the second."""
-    if not _AND.fullmatch(passage.low, previous.end, start) or not passage.stands_alone(reading.end):
+def _includes_article(scanner: Scanner, start: int, end: int) -> bool:
+    """Return whether a "the" before the phrase belongs to it. In "the 3 May meeting" it belongs to the meeting."""
+    lower = scanner.lower
+    article_start = start - len("the ")
+    if not lower.endswith("the ", 0, start) or lower[article_start - 1 : article_start].isalpha():
         return False
-    days, before = passage.sample(reading), previous.days
-    alike = passage.low[start].isdigit() == passage.low[previous.start].isdigit()
-    return alike and days.precision is before.precision and abs(days.first.year - before.first.year) < 50
+    return scanner.stands_alone(end) or lower.startswith(("past", "last", "next", "day", "end"), start)
 
 
-def _takes_article(passage: Scanner, start: int, end: int) -> bool:
-    """In "the 3 May meeting" the article is the meeting's."""
-    return passage.stands_alone(end) or passage.low.startswith(("past", "last", "next", "day", "end"), start)
-
-
-def _occurrence(passage: Scanner, start: int, end: int, cycle: Cycle, previous: DateMention | None) -> Days | None:
-    low, today = passage.low, passage.today
-    if is_habit(low, start, end):
+def _choose_occurrence(
+    scanner: Scanner, start: int, end: int, recurring: RecurringDate, previous: DateMention | None
+) -> Days | None:
+    """Return the occurrence of a recurring date that the text means, or None if it means no particular one."""
+    lower = scanner.lower
+    today = scanner.today
+    if tense.is_habit(lower, start, end):
         return None
-    if previous and same_sentence(low, previous.end, start):
+
+    if previous and tense.in_same_sentence(lower, previous.end, start):
         if not previous.relative and abs(previous.days.first.year - today.year) > 1:
-            return None  # It is told from that year, not from today.
-        if cycle.unit == "week" and previous.days.length == 7 and not previous.rough and start - previous.end < 8:
-            return cycle.soonest(previous.days.first)
-        if cycle.unit == "month" and previous.days.precision is Precision.DAY and not previous.rough:
-            return cycle.toward(None, previous.days.last)  # "Out on 10 April and back on the 17th."
-    if low.endswith("since ", 0, start):
-        return cycle.toward(DateDirection.PAST, today)
-    lean = passage.lean or tense(low, start, end)
-    if lean is None and cycle.unit == "week" and is_arranged(low, start):
-        return cycle.soonest(today)
-    return cycle.toward(lean, today)
+            return None  # "In 1969 they landed on July 20" is not counted from today.
+        if not previous.rough:
+            follows_week = previous.days.length == 7 and start - previous.end <= _MAX_GAP_AFTER_WEEK
+            if recurring.unit == "week" and follows_week:
+                return recurring.first_not_over_by(previous.days.first)
+            if recurring.unit == "month" and previous.days.precision is Precision.DAY:
+                return recurring.nearest(previous.days.last)  # "Out on 10 April and back on the 17th."
+
+    if lower.endswith("since ", 0, start):
+        return recurring.nearest(today, DateDirection.PAST)
+    direction = scanner.direction or tense.direction_from_tense(lower, start, end)
+    if direction is None and recurring.unit == "week" and tense.is_arrangement(lower, start):
+        return recurring.first_not_over_by(today)
+    return recurring.nearest(today, direction)

@@ -1,275 +1,409 @@
-"""A part of a longer time: "early March", "the end of the year", "the first Monday of May", "the week of 3 May".
+"""Dates that are built from other dates: a part of a period, or a range between two dates.
 
-Two dates joined into one run of days: "from May to October 2020", "between Monday and Friday".
+`PART_RULES` parse "early March", "the end of the year", "the first Monday of May" and "the week of 3 May".
+`extend_to_range` joins two dates, as in "from May to October 2020" and "between Monday and Friday".
 """
 
+import calendar
 import functools
 import re
 from collections.abc import Callable
 from datetime import date, timedelta
 
-from quoth_server.dates import arithmetic, vocabulary
-from quoth_server.dates.absolute import in_its_year, is_amount
-from quoth_server.dates.arithmetic import PRECISIONS, Cycle, around, months, one_day, shift
-from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
-from quoth_server.dates.tense import is_habit, is_moved, tense
-from quoth_server.dates.vocabulary import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, any_of, value
+from quoth_server.dates import arithmetic, tense, vocabulary
+from quoth_server.dates.absolute import is_amount, parse_following_year
+from quoth_server.dates.arithmetic import (
+    PRECISION_OF_UNIT,
+    RecurringDate,
+    add_units,
+    calendar_period,
+    one_day,
+    whole_months,
+)
+from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
+from quoth_server.dates.vocabulary import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, YEAR, any_of, parse_number
 from quoth_server.domain.days import DateDirection, Days, Precision
 
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
+"""Which third of a period each word means."""
 _POINTS = {"beginning": 0, "start": 0, "middle": 0.5, "end": 1}
-_CURRENT = pattern(r"(?:the )?(week|month|quarter|year)\b(?! of|-)")
-_AGE = pattern(r"\d0'?s")
-_BEING = frozenset("was were be been up am is are i'm arrived left came stayed worked working running home".split())
-_CUES = frozenset("by at until till before towards toward near around since for".split())
+"""How far into a period each word points, when it stands at one end of a range."""
+_THIRDS_OF_WEEK = ((0, 2), (1, 3), (3, 6))  # The first and the last weekday of each. Monday is 0.
+_MEAN_DAYS_IN_MONTH = 30.44
+_DECIDING_WEEKDAY = {"week": calendar.THURSDAY, "weekend": calendar.SATURDAY, **FULL_WEEKDAYS}
+"""The day that says to which month or year each unit belongs. For a week it is Thursday, as in ISO 8601."""
+
+_CURRENT_PERIOD = compile_phrase(r"(?:the )?(?P<unit>week|month|quarter|year)\b(?! of|-)")
+_CURRENT_PERIOD_CUES = frozenset("by at until till before towards toward near around since for".split())
+_DEADLINE_CUES = frozenset("by before until till".split())
+_AGE = compile_phrase(r"\d0'?s")
+_BEFORE_UNPUNCTUAL = frozenset(
+    "was were be been up am is are i'm arrived left came stayed worked working running home".split()
+)
+"""Words after which "early" and "late" are about the time of day, as in "I worked late last week"."""
+
+_RANGE_CONNECTOR = compile_phrase(r" ?[-~] ?| (?P<word>to|until|till|til|through|thru|and) ")
+_RANGE_CUES = ("from", "between")
+_SHORT_END_YEAR = compile_phrase(r"-(?P<year>\d\d)\b(?![-/.:]\d)")
+_NOW = compile_phrase(r"(?:now|(?:the )?present|(?:(?:the )?current )?date)\b")
 
 
-def _part(whole: ParsedDate | None, narrow: Callable[[Days], Days], *, rough: bool = False) -> ParsedDate | None:
-    if not whole:
+# Parts of a period.
+
+
+def _parse_period_after(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse the phrase that follows a match, if it names a week or more."""
+    period = scanner.parse_nested(match.end() + 1)
+    return period if period and scanner.sample_days(period).length >= 7 else None
+
+
+def _transform(
+    parsed: ParsedDate | None, function: Callable[[Days], Days], *, rough: bool = False
+) -> ParsedDate | None:
+    """Apply `function` to the days of a parsed date. Return None if there is no date, or if it raises ValueError."""
+    if not parsed:
         return None
     try:
-        when = narrow(whole.when) if isinstance(whole.when, Days) else whole.when.narrowed(narrow)
+        when = function(parsed.when) if isinstance(parsed.when, Days) else parsed.when.transform(function)
     except ValueError:
         return None
-    return ParsedDate(whole.end, when, whole.relative, rough or whole.rough)
+    return ParsedDate(parsed.end, when, relative=parsed.relative, rough=rough or parsed.rough)
 
 
-def _whole(passage: Scanner, at: int) -> ParsedDate | None:
-    whole = passage.inner(at)
-    return whole if whole and passage.sample(whole).length >= 7 else None
+def _count_months(period: Days) -> int:
+    return round(period.length / _MEAN_DAYS_IN_MONTH)
 
 
-def _third(days: Days, n: int) -> Days:
-    if days.precision is Precision.WEEK:
-        first, last = ((0, 2), (1, 3), (3, 6))[n]
-        return Days(days.first + timedelta(first), days.first + timedelta(last), Precision.DAY)
-    if days.precision is Precision.MONTH:
-        first, last = ((1, 10), (10, 20), (21, days.last.day))[n]
-        return Days(days.first.replace(day=first), days.first.replace(day=last), Precision.WEEK)
-    count = round(days.length / 30.44)
-    step = 12 if count > 12 else 1  # A decade divides into whole years.
-    start, stop = (round(count / step * third / 3) * step for third in (n, n + 1))
-    if days.first.day != 1 or start == stop:
+def _third_of(period: Days, index: int) -> Days:
+    """Return the early, middle or late part of a period, for an index of 0, 1 or 2."""
+    if period.precision is Precision.WEEK:
+        first, last = _THIRDS_OF_WEEK[index]
+        return Days(period.first + timedelta(days=first), period.first + timedelta(days=last), Precision.DAY)
+    if period.precision is Precision.MONTH:
+        first, last = ((1, 10), (10, 20), (21, period.last.day))[index]
+        return Days(period.first.replace(day=first), period.first.replace(day=last), Precision.WEEK)
+
+    month_count = _count_months(period)
+    step = 12 if month_count > 12 else 1  # A decade divides into whole years.
+    start = round(month_count / step * index / 3) * step
+    stop = round(month_count / step * (index + 1) / 3) * step
+    if period.first.day != 1 or start == stop:
         raise ValueError("not whole months")
-    return months(days.first.year, days.first.month + start, stop - start)
+    return whole_months(period.first.year, period.first.month + start, stop - start)
 
 
-def _is_now(passage: Scanner, match: re.Match[str], cue: str) -> bool:
-    """Whether "the end of the month" is that of this month, rather than of any or of one long past."""
-    low, (start, end) = passage.low, match.span()
-    if "of" not in match[0] or is_habit(low, start, end):
+def _day_beside_point(period: Days, point: str, *, ends_range: bool) -> Days:
+    """Return the day just after the start, middle or end of a period, or just before it if a range ends there."""
+    offset = int(period.length * _POINTS[point])
+    if ends_range:
+        offset -= 1
+    day = period.first + timedelta(days=offset)
+    return Days(day, day, Precision.WEEK if period.precision is Precision.MONTH else Precision.MONTH)
+
+
+def _means_current_period(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
+    """Return whether "the end of the month" is that of this month, rather than of any month or of one long past."""
+    start, end = match.span()
+    if "of" not in match[0] or tense.is_habit(scanner.lower, start, end):
         return False
-    said = tense(low, start, end)
-    return said is DateDirection.FUTURE or (said is None and cue in _CUES)
+    direction = tense.direction_from_tense(scanner.lower, start, end)
+    return direction is DateDirection.FUTURE or (direction is None and cue in _CURRENT_PERIOD_CUES)
 
 
-def _portion(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    far, near = passage.words_before(match.start())
-    cue = far if near == "the" else near
-    if (current := _CURRENT.match(passage.low, match.end() + 1)) and _is_now(passage, match, cue):
-        whole: ParsedDate | None = ParsedDate(current.end(), around(passage.today, current[1]))
+def _parse_third(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse the early, middle or late part of a period: "early March", "mid-2023", "the end of the year"."""
+    part_word = match["part"]
+    period_start = match.end() + 1
+    earlier_word, word_before = scanner.two_words_before(match.start())
+    cue = skip_article(earlier_word, word_before)
+
+    period: ParsedDate | None
+    current = _CURRENT_PERIOD.match(scanner.lower, period_start)
+    if current and _means_current_period(scanner, match, cue):
+        period = ParsedDate(current.end(), calendar_period(scanner.today, current["unit"]))
     else:
-        whole = _whole(passage, match.end() + 1)
-    if not whole or near in ("my", "your", "his", "her", "their", "our", "too"):
+        period = _parse_period_after(scanner, match)
+    if not period or word_before in ("my", "your", "his", "her", "their", "our", "too"):
         return None
-    if match[1] in ("early", "late") and whole.relative and isinstance(whole.when, Days) and near in _BEING:
+    if part_word in ("early", "late") and _is_counted_from_today(period) and word_before in _BEFORE_UNPUNCTUAL:
         return None
-    if match[1] == "end" and cue in ("by", "before", "until", "till"):  # A deadline.
-        return _part(whole, lambda days: one_day(days.last))
-    part = _part(whole, lambda days: _third(days, _THIRDS[match[1]]), rough=True)
-    season = isinstance(whole.when, arithmetic.Cycle) and passage.sample(whole).precision is Precision.SEASON
-    age = whole.doubtful and near != "the" and _AGE.match(passage.low, match.end() + 1) is not None
-    edges = None
-    if part and match[1] in _POINTS and passage.sample(whole).length > 7:
-        opening, closing = (_part(whole, functools.partial(_edge, match[1], closes)) for closes in (False, True))
-        edges = opening and closing and (opening.when, closing.when)
-    return part and part._replace(doubtful=age or (season and whole.doubtful), edges=edges)
+    if part_word == "end" and cue in _DEADLINE_CUES:
+        return _transform(period, lambda days: one_day(days.last))
+
+    part = _transform(period, lambda days: _third_of(days, _THIRDS[part_word]), rough=True)
+    if not part:
+        return None
+
+    # "Early summer" may be about summers in general, and "late 60s" may be an age.
+    sample = scanner.sample_days(period)
+    is_any_season = isinstance(period.when, RecurringDate) and sample.precision is Precision.SEASON
+    is_age = word_before != "the" and _AGE.match(scanner.lower, period_start) is not None
+    part = part._replace(doubtful=period.doubtful and (is_any_season or is_age))
+
+    if part_word in _POINTS and sample.length > 7:
+        as_start = _transform(period, functools.partial(_day_beside_point, point=part_word, ends_range=False))
+        as_end = _transform(period, functools.partial(_day_beside_point, point=part_word, ends_range=True))
+        if as_start and as_end:
+            part = part._replace(as_range_ends=(as_start.when, as_end.when))
+    return part
 
 
-def _edge(point: str, closes: bool, days: Days) -> Days:
-    """The day after a point in `days`, or the day before it for a range that it `closes`."""
-    day = days.first + timedelta(int(days.length * _POINTS[point]) - closes)
-    return Days(day, day, Precision.WEEK if days.precision is Precision.MONTH else Precision.MONTH)
+def _parse_split_at_today(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
+    """Parse the current period up to today or from today: "earlier this month", "the rest of this year"."""
+    period = calendar_period(scanner.today, match["unit"])
+    if match[0].startswith(("later", "rest")):
+        return ParsedDate(match.end(), period._replace(first=scanner.today))
+    return ParsedDate(match.end(), period._replace(last=scanner.today))
 
 
-def _so_far(passage: Scanner, match: re.Match[str]) -> ParsedDate:
-    today, whole = passage.today, around(passage.today, match["unit"])
-    days = whole._replace(first=today) if match[0].startswith(("later", "rest")) else whole._replace(last=today)
-    return ParsedDate(match.end(), days)
-
-
-def _nth(days: Days, place: str, unit: str) -> Days:
-    n = -1 if place in ("last", "final") else value(place) - 1
+def _nth_part(period: Days, ordinal: str, unit: str) -> Days:
+    """Return a numbered part of a period, such as its "second" "week", "last" "friday" or "first" "half"."""
+    index = -1 if ordinal in ("last", "final") else parse_number(ordinal) - 1
     if unit in ("month", "quarter", "half"):
-        count = round(days.length / 30.44)
-        size = {"month": 1, "quarter": count // 4, "half": count // 2}[unit]
-        if count == 1 and unit == "half" and n < 2:
-            middle = days.first + timedelta(14)
-            return Days(*((middle + timedelta(1), days.last) if n else (days.first, middle)), Precision.WEEK)
-        if not size or days.first.day != 1:
-            raise ValueError("not whole months")
-        part = months(days.first.year, days.first.month + (count - size if n < 0 else n * size), size)
+        month_count = _count_months(period)
+        if month_count == 1 and unit == "half" and index < 2:
+            return _half_of_month(period, is_first=index == 0)
+        part = _nth_months(
+            period, index, size={"month": 1, "quarter": month_count // 4, "half": month_count // 2}[unit]
+        )
     elif unit == "day":
-        part = one_day(days.last if n < 0 else days.first + timedelta(n))
+        part = one_day(period.last if index < 0 else period.first + timedelta(days=index))
     else:
-        # As in ISO 8601, a week belongs where its Thursday is.
-        cycle = arithmetic.weekdays({"week": 3, "weekend": 5, **FULL_WEEKDAYS}[unit])
-        day = cycle.latest(days.last).first if n < 0 else cycle.soonest(days.first).first + timedelta(7 * n)
-        part = one_day(day) if unit in FULL_WEEKDAYS else around(day, unit)
-    if part.first > days.last:
+        part = _nth_weekly(period, index, unit)
+
+    if part.first > period.last:
         raise ValueError("there are not so many")
     return part
 
 
-def _ranked(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    whole = _whole(passage, match.end() + 1)
-    return _part(whole, lambda days: _nth(days, match["place"], match["unit"]))
+def _half_of_month(month: Days, *, is_first: bool) -> Days:
+    fifteenth = month.first + timedelta(days=14)
+    if is_first:
+        return Days(month.first, fifteenth, Precision.WEEK)
+    return Days(fifteenth + timedelta(days=1), month.last, Precision.WEEK)
 
 
-def _several(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    count, unit = value(match["count"]), match["unit"]
+def _nth_months(period: Days, index: int, size: int) -> Days:
+    """Return one of the runs of `size` months into which a period divides. An index of -1 gives the last."""
+    if not size or period.first.day != 1:
+        raise ValueError("not whole months")
+    offset = _count_months(period) - size if index < 0 else index * size
+    return whole_months(period.first.year, period.first.month + offset, size)
 
-    def cut(days: Days) -> Days:
+
+def _nth_weekly(period: Days, index: int, unit: str) -> Days:
+    """Return one of a period's weeks or weekends, or one occurrence of a weekday. An index of -1 gives the last."""
+    deciding_day = arithmetic.every_week_on(_DECIDING_WEEKDAY[unit])
+    if index < 0:
+        day = deciding_day.last_begun_by(period.last).first
+    else:
+        day = deciding_day.first_not_over_by(period.first).first + timedelta(weeks=index)
+    return one_day(day) if unit in FULL_WEEKDAYS else calendar_period(day, unit)
+
+
+def _parse_nth_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a numbered part of a period: "the first Monday of July", "the last week of May"."""
+    period = _parse_period_after(scanner, match)
+    return _transform(period, lambda days: _nth_part(days, match["ordinal"], match["unit"]))
+
+
+def _parse_first_or_last_units(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse several days, weeks or months at one end of a period: "the first two weeks of 2027"."""
+    count = parse_number(match["count"])
+    unit = match["unit"]
+    is_first = match["ordinal"] == "first"
+
+    def cut(period: Days) -> Days:
         if not count:
             raise ValueError("no days")
-        if unit == "week" and days.precision >= Precision.MONTH:  # Whole weeks, as in "the first week of".
-            week = _nth(days, match["place"], unit)
-            days = days._replace(first=week.first) if match["place"] == "first" else days._replace(last=week.last)
-        if match["place"] == "first":
-            return Days(days.first, shift(days.first, count, unit) - timedelta(1), PRECISIONS[unit])
-        return Days(shift(days.last + timedelta(1), -count, unit), days.last, PRECISIONS[unit])
+        if unit == "week" and period.precision >= Precision.MONTH:
+            # Count whole weeks, from the one that "the first week of" or "the last week of" would mean.
+            period = _nth_part(period, match["ordinal"], unit)
+        if is_first:
+            day_after = add_units(period.first, count, unit)
+            return Days(period.first, day_after - timedelta(days=1), PRECISION_OF_UNIT[unit])
+        day_after = period.last + timedelta(days=1)
+        return Days(add_units(day_after, -count, unit), period.last, PRECISION_OF_UNIT[unit])
 
-    return _part(_whole(passage, match.end() + 1), cut)
-
-
-def _quarter(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    return in_its_year(passage, arithmetic.months_of_year(3 * value(match[1]) - 2, 3), match.end())
+    return _transform(_parse_period_after(scanner, match), cut)
 
 
-def _numbered_week(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Only with its year, since a bare "week 12" may be that of a course or a pregnancy."""
-    year = passage.inner(match.end() + 1)
-    if not year or passage.sample(year).precision is not Precision.YEAR or passage.sample(year).length > 366:
+def _parse_quarter(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a quarter followed by its year: "third quarter 2025"."""
+    first_month = 3 * parse_number(match["ordinal"]) - 2
+    return parse_following_year(scanner, arithmetic.every_year_in(first_month, count=3), match.end())
+
+
+def _parse_numbered_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse an ISO week with its year: "week 9 of 2027". A bare "week 12" may be that of a course or a pregnancy."""
+    year = scanner.parse_nested(match.end() + 1)
+    if not year:
         return None
-    return _part(year, lambda days: around(date.fromisocalendar(days.first.year, int(match[1]), 1), "week"))
-
-
-def _month(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    return _part(_whole(passage, match.end() + 1), lambda days: days)
-
-
-def _holding(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    day = passage.inner(match.end() + 1)
-    if not day or passage.sample(day).precision is not Precision.DAY:
+    sample = scanner.sample_days(year)
+    if sample.precision is not Precision.YEAR or sample.length > 366:
         return None
-    if match[1] == "weekend":  # That of a Monday is the one before it.
-        return _part(day, lambda days: around(days.first - timedelta(2), "weekend"))
-    return _part(day, lambda days: around(days.first, "week"))
+
+    def numbered_week(days: Days) -> Days:
+        monday = date.fromisocalendar(days.first.year, int(match["week"]), 1)
+        return calendar_period(monday, "week")
+
+    return _transform(year, numbered_week)
 
 
-_UNIT = "(?P<unit>week|month|quarter|year)"
+def _parse_month_or_year_of(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse "the month of March" or "the year of 2020". The words before the name remove any doubt about it."""
+    return _transform(_parse_period_after(scanner, match), lambda days: days)
+
+
+def _parse_week_of_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse the week or weekend that holds a day: "the week of 3 May", "w/c 3 May"."""
+    day = scanner.parse_nested(match.end() + 1)
+    if not day or scanner.sample_days(day).precision is not Precision.DAY:
+        return None
+    if match["unit"] == "weekend":  # The weekend of a Monday or a Tuesday is the one before it.
+        return _transform(day, lambda days: calendar_period(days.first - timedelta(days=2), "weekend"))
+    return _transform(day, lambda days: calendar_period(days.first, "week"))
+
+
+_PERIOD_UNIT = "(?P<unit>week|month|quarter|year)"
+_ORDINAL_SHAPES = [*vocabulary.DIGIT_ORDINAL_SHAPES, *vocabulary.ORDINALS]
 
 PART_RULES = [
-    rule(
-        ["earlier", "later", "rest", "so"], rf"(?:earlier|later(?: on)?|rest of|so far)(?: in)? this {_UNIT}", _so_far
+    make_rule(
+        ["earlier", "later", "rest", "so"],
+        rf"(?:earlier|later(?: on)?|rest of|so far)(?: in)? this {_PERIOD_UNIT}",
+        _parse_split_at_today,
     ),
-    rule(["year", "month"], rf"{_UNIT}[-\s]to[-\s]date", _so_far),
-    rule(
-        ["last", "final", *vocabulary.ORDINAL_WORDS, *vocabulary.ORDINALS],
-        rf"(?P<place>last|final|{ORDINAL}) (?P<unit>day|weekend|week|month|quarter|half|{any_of(FULL_WEEKDAYS)})"
+    make_rule(["year", "month"], rf"{_PERIOD_UNIT}[-\s]to[-\s]date", _parse_split_at_today),
+    make_rule(
+        ["last", "final", *_ORDINAL_SHAPES],
+        rf"(?P<ordinal>last|final|{ORDINAL}) (?P<unit>day|weekend|week|month|quarter|half|{any_of(FULL_WEEKDAYS)})"
         r" (?:of|in)(?= )",
-        _ranked,
+        _parse_nth_part,
     ),
-    rule(
-        [*vocabulary.ORDINAL_WORDS, *vocabulary.ORDINALS],
-        "(first|second|third|fourth|1st|2nd|3rd|4th) quarter",
-        _quarter,
-    ),
-    rule(
+    make_rule(_ORDINAL_SHAPES, "(?P<ordinal>first|second|third|fourth|1st|2nd|3rd|4th) quarter", _parse_quarter),
+    make_rule(
         ["first", "last", "final"],
-        rf"(?P<place>first|last|final) (?P<count>{NUMBER}) (?P<unit>day|week|month)s of(?= )",
-        _several,
+        rf"(?P<ordinal>first|last|final) (?P<count>{NUMBER}) (?P<unit>day|week|month)s of(?= )",
+        _parse_first_or_last_units,
     ),
-    rule(["month", "year"], rf"month of(?= {MONTH})|year of(?= {vocabulary.YEAR})", _month),
-    rule(["week"], r"week (\d\d?) of(?= )", _numbered_week),
-    rule(["w"], "(w/c)(?= )", _holding),
-    rule(["week", "weekend"], "(week|weekend) (?:of|commencing|beginning|starting)(?: on)?(?= )", _holding),
-    rule(_THIRDS, r"(early|late|mid|(?:beginning|start|middle|end)(?= of ))(?: of| in)?(?=[-\s])", _portion),
+    make_rule(["month", "year"], rf"month of(?= {MONTH})|year of(?= {YEAR})", _parse_month_or_year_of),
+    make_rule(["week"], r"week (?P<week>\d\d?) of(?= )", _parse_numbered_week),
+    make_rule(["w"], "(?P<unit>w/c)(?= )", _parse_week_of_day),
+    make_rule(
+        ["week", "weekend"],
+        "(?P<unit>week|weekend) (?:of|commencing|beginning|starting)(?: on)?(?= )",
+        _parse_week_of_day,
+    ),
+    make_rule(
+        _THIRDS,
+        r"(?P<part>early|late|mid|(?:beginning|start|middle|end)(?= of ))(?: of| in)?(?=[-\s])",
+        _parse_third,
+    ),
 ]
 
 
-_JOINT = pattern(r" ?[-~] ?| (?P<word>to|until|till|til|through|thru|and) ")
-_SHORT_YEAR = pattern(r"-(\d\d)\b(?![-/.:]\d)")
-_NOW = pattern(r"(?:now|(?:the )?present|(?:(?:the )?current )?date)\b")
-_OPENERS = ("from", "between")
+# Ranges between two dates.
 
 
-def _joined(first: Days, last: Days) -> Days:
-    if last.last <= first.first or last.first < first.first:
-        raise ValueError("it runs backwards")
-    return Days(first.first, last.last, min(first.precision, last.precision))
+def extend_to_range(scanner: Scanner, start: int, head: ParsedDate) -> ParsedDate | None:
+    """Return the range that begins with `head`, the date at `start`, or None if no range begins there.
 
-
-def extended(passage: Scanner, start: int, head: ParsedDate) -> ParsedDate | None:
-    """The range that `head` opens, if it does. An end that names no year or week takes the other's."""
-    joint = _JOINT.match(passage.low, head.end)
-    if not joint:
+    An end of the range that names no year or week takes the other end's.
+    """
+    connector = _RANGE_CONNECTOR.match(scanner.lower, head.end)
+    if not connector:
         return None
-    far, near = passage.words_before(start)
-    opener = far if near == "the" else near
-    if (joint["word"] == "and" and opener != "between") or (joint["word"] == "to" and is_moved(passage.low, start)):
+    cue = skip_article(*scanner.two_words_before(start))
+    if connector["word"] == "and" and cue != "between":
         return None
+    if connector["word"] == "to" and tense.is_rescheduling(scanner.lower, start):
+        return None
+
     try:
-        tail = passage.inner(joint.end()) or _rest(passage, joint.end(), head)
-        when = tail and _between(head.edges[0] if head.edges else head.when, tail.edges[1] if tail.edges else tail.when)
-        if not tail or not when:
+        tail = scanner.parse_nested(connector.end()) or _parse_dependent_end(scanner, connector.end(), head)
+        if not tail:
             return None
-        one, other = passage.sample(head), passage.sample(tail)
+        when = _range_between(head, tail)
+        head_precision = scanner.sample_days(head).precision
+        tail_precision = scanner.sample_days(tail).precision
     except ValueError:
         return None
-    if opener not in _OPENERS and _is_aside(joint[0], head, tail, alike=one.precision is other.precision):
+
+    has_cue = cue in _RANGE_CUES
+    if not has_cue and _are_unrelated(head, connector[0], tail, same_precision=head_precision is tail_precision):
         return None
-    # Two ordinals are no range of days by themselves: "from first to third".
-    ordinals = isinstance(when, Cycle) and when.unit == "month"
-    doubtful = head.doubtful and tail.doubtful and (ordinals or opener not in _OPENERS)
-    if one.precision is Precision.YEAR and head.doubtful and isinstance(when, Days):
-        round_numbers = when.first.year % 50 == 0 and when.last.year % 50 == 0
-        doubtful = round_numbers or is_amount(passage, start, tail.end) or opener.endswith("$")
-    elif isinstance(when, Cycle) and when.unit == "week" and opener not in _OPENERS:
+
+    recurs_every = when.unit if isinstance(when, RecurringDate) else ""
+    if head_precision is Precision.YEAR and head.doubtful and isinstance(when, Days):
+        # Two numbers that look like years may be amounts, as in "1500-2000 words".
+        are_round = when.first.year % 50 == 0 and when.last.year % 50 == 0
+        doubtful = are_round or is_amount(scanner, start, tail.end) or cue.endswith("$")
+    elif recurs_every == "week" and not has_cue:
         doubtful = True  # "Monday to Friday" is most often opening hours.
-    fixed = any(isinstance(end.when, Days) and not end.relative for end in (head, tail))
-    relative = not fixed or any(isinstance(end.when, Days) and end.relative for end in (head, tail))
-    return ParsedDate(tail.end, when, relative, head.rough or tail.rough, doubtful)
+    else:
+        # A cue removes the doubt, except between two bare ordinals: "from first to third".
+        doubtful = head.doubtful and tail.doubtful and (recurs_every == "month" or not has_cue)
+
+    both_recur = isinstance(head.when, RecurringDate) and isinstance(tail.when, RecurringDate)
+    relative = both_recur or _is_counted_from_today(head) or _is_counted_from_today(tail)
+    return ParsedDate(tail.end, when, relative=relative, rough=head.rough or tail.rough, doubtful=doubtful)
 
 
-def _is_aside(joint: str, head: ParsedDate, tail: ParsedDate, *, alike: bool) -> bool:
-    """As in "I did it yesterday - today I rest" and "I moved in 2019 - May was lovely"."""
-    if any(isinstance(end.when, Days) and end.relative for end in (head, tail)):
-        return "-" in joint or not alike
-    return not alike and head.relative != tail.relative and joint.strip() in ("to", "-") and joint != "-"
+def _is_counted_from_today(parsed: ParsedDate) -> bool:
+    """Return whether a phrase names particular days by counting from today, like "yesterday" or "last March"."""
+    return isinstance(parsed.when, Days) and parsed.relative
 
 
-def _rest(passage: Scanner, at: int, head: ParsedDate) -> ParsedDate | None:
-    """An end that means nothing alone: "now", or the "19" of "2015-19"."""
-    if (now := _NOW.match(passage.low, at)) and passage.stands_alone(now.end()):
-        return ParsedDate(now.end(), one_day(passage.today))
-    short = _SHORT_YEAR.match(passage.low, head.end)
-    if short and isinstance(head.when, Days) and head.when.precision is Precision.YEAR and not head.doubtful:
-        year = head.when.first.year // 100 * 100 + int(short[1])
+def _are_unrelated(head: ParsedDate, connector: str, tail: ParsedDate, *, same_precision: bool) -> bool:
+    """Return whether two dates only happen to be neighbours.
+
+    They do in "I did it yesterday - today I rest" and in "I moved in 2019 - May was lovely".
+    """
+    if _is_counted_from_today(head) or _is_counted_from_today(tail):
+        return "-" in connector or not same_precision
+    is_loose_connector = connector.strip() in ("to", "-") and connector != "-"
+    return not same_precision and head.relative != tail.relative and is_loose_connector
+
+
+def _parse_dependent_end(scanner: Scanner, start: int, head: ParsedDate) -> ParsedDate | None:
+    """Parse an end of a range that is no date by itself: "now", or the "19" of "2015-19"."""
+    now = _NOW.match(scanner.lower, start)
+    if now and scanner.stands_alone(now.end()):
+        return ParsedDate(now.end(), one_day(scanner.today))
+
+    short_year = _SHORT_END_YEAR.match(scanner.lower, head.end)
+    if short_year and isinstance(head.when, Days) and head.when.precision is Precision.YEAR and not head.doubtful:
+        year = head.when.first.year // 100 * 100 + int(short_year["year"])
         days = Days(head.when.first.replace(year=year), head.when.last.replace(year=year), Precision.YEAR)
-        return ParsedDate(short.end(), days, relative=False)
+        return ParsedDate(short_year.end(), days, relative=False)
     return None
 
 
-def _between(head: Days | Cycle, tail: Days | Cycle) -> Days | Cycle:
-    def onward(first: Days) -> Days:
-        return _joined(first, tail if isinstance(tail, Days) else tail.after(first.first))
+def _range_between(head: ParsedDate, tail: ParsedDate) -> Days | RecurringDate:
+    """Return the days from one date to another. The range recurs if both of its ends do."""
+    opening = head.as_range_ends[0] if head.as_range_ends else head.when
+    closing = tail.as_range_ends[1] if tail.as_range_ends else tail.when
 
-    def backward(last: Days) -> Days:
-        return _joined(head if isinstance(head, Days) else head.before(last.last), last)
+    def starting_with(first: Days) -> Days:
+        last = closing if isinstance(closing, Days) else closing.first_after(first.first)
+        return _join(first, last)
 
-    if isinstance(head, Days):
-        return onward(head)
-    if isinstance(tail, Days):
-        return backward(tail)
-    return tail.narrowed(backward) if tail.unit == "year" != head.unit else head.narrowed(onward)
+    def ending_with(last: Days) -> Days:
+        first = opening if isinstance(opening, Days) else opening.last_before(last.last)
+        return _join(first, last)
+
+    if isinstance(opening, Days):
+        return starting_with(opening)
+    if isinstance(closing, Days):
+        return ending_with(closing)
+    if closing.unit == "year" and opening.unit != "year":  # In "from Monday to 9 May", the end fixes the range.
+        return closing.transform(ending_with)
+    return opening.transform(starting_with)
+
+
+def _join(first: Days, last: Days) -> Days:
+    """Return the days from the start of one span to the end of another, at the finer of their precisions."""
+    if last.last <= first.first or last.first < first.first:
+        raise ValueError("it runs backwards")
+    return Days(first.first, last.last, min(first.precision, last.precision))

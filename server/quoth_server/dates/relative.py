@@ -1,225 +1,340 @@
-"""The days, weeks, months and years next to today: "yesterday", "last week", "the year after next".
+"""Rules for dates that are counted from today or from another day.
 
-Lengths of time counted from a day: "two months ago", "in a week", "the next three days".
+Some name a day or period next to today: "yesterday", "last week", "the year after next". Others give a length of time:
+"two months ago", "a week from Friday", "the next three days".
 """
 
 import re
 from datetime import date, timedelta
+from typing import NamedTuple
 
-from quoth_server.dates import vocabulary
-from quoth_server.dates.arithmetic import PRECISIONS, around, one_day, shift
-from quoth_server.dates.scanner import ParsedDate, Scanner, pattern, rule
-from quoth_server.dates.tense import is_habit, is_possible, is_present, tense
-from quoth_server.dates.vocabulary import NUMBER, OWNERS, STEPS, UNIT, any_of, value
+from quoth_server.dates import tense, vocabulary
+from quoth_server.dates.arithmetic import PRECISION_OF_UNIT, add_units, calendar_period, one_day
+from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule
+from quoth_server.dates.vocabulary import DETERMINERS, NUMBER, STEPS, UNIT, any_of, parse_number
 from quoth_server.domain.days import DateDirection, Days, Precision
 
-NEAR = {"yesterday": -1, "today": 0, "tonight": 0, "tonite": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1}
-_NOWADAYS = pattern(
+DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tonight": 0, "tonite": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1}
+
+_A_FEW = (2, 4)  # The least and the most that "a few" can mean.
+_UNIT_ABBREVIATIONS = {"yr": "year", "wk": "week"}
+_HEDGES = frozenset("about around roughly approximately almost nearly over under than like maybe".split())
+_DURATION_CUES = frozenset("in over for during within throughout from of across".split())
+_LARGER_NUMBER_WORDS = frozenset("hundred thousand million billion point".split())
+"""Words that make the number after them the end of a larger one, as in "a hundred and two years ago"."""
+
+_NOWADAYS = compile_phrase(
     r"'s (?:world|society|age|digital|fast|modern|market|economy|standards|\w{1,16} (?:world|age|landscape|market))"
 )
+"""What follows "today" when it means the present age."""
+_TO_THE_DAY = compile_phrase(r" (?P<day>today|yesterday)\b")
+"""What makes "a year ago" exact, in "a year ago today"."""
 
 
-def _near(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    far, near = passage.words_before(match.start())
-    if near in ("a", "no", "better", "brighter", "usa") or passage.follows_name(match.start()):
+def _belongs_to_something_else(scanner: Scanner, match: re.Match[str], *, after_article: bool) -> bool:
+    """Return whether "last" or "next" does not count from today, as in "my last week" and "last year of school".
+
+    With `after_article`, the same goes for a phrase that follows "the", as in "the next week".
+    """
+    if scanner.word_after(match.end()) == "of" and not scanner.lower.startswith(" of course", match.end()):
+        return True
+    word_before = scanner.word_before(match.start())
+    if word_before == "the":
+        return after_article
+    # These three can also end a clause, as in "I saw her last week".
+    return word_before in DETERMINERS and word_before not in ("that", "one", "her")
+
+
+# Days and periods next to today.
+
+
+def _parse_now(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse "now", which counts only as the start of a range: "between now and Friday"."""
+    if scanner.word_before(match.start()) not in ("between", "from"):
         return None
-    if _NOWADAYS.match(passage.low, match.end()) or (near == "of" and far.endswith("s") and far != "as"):
+    return ParsedDate(match.end(), one_day(scanner.today), doubtful=True)
+
+
+def _parse_nearby_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse "yesterday", "today" or "tomorrow", but not "a better tomorrow" or "the leaders of tomorrow"."""
+    start, end = match.span()
+    earlier_word, word_before = scanner.two_words_before(start)
+    if word_before in ("a", "no", "better", "brighter", "usa") or scanner.ends_name(start):
         return None
-    return ParsedDate(match.end(), one_day(passage.today + timedelta(NEAR[match[0]])))
-
-
-def _now(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Only as the start of a range."""
-    if passage.words_before(match.start())[1] not in ("between", "from"):
+    follows_plural = word_before == "of" and earlier_word.endswith("s") and earlier_word != "as"
+    if follows_plural or _NOWADAYS.match(scanner.lower, end):
         return None
-    return ParsedDate(match.end(), one_day(passage.today), doubtful=True)
+    return ParsedDate(end, one_day(scanner.today + timedelta(days=DAYS_FROM_TODAY[match[0]])))
 
 
-def _part_of_day(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    last = match[0].startswith("last")
-    if last and of_something(passage, match, "the"):
+def _parse_part_of_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a part of today or of yesterday, as the whole day: "this morning", "last night"."""
+    if not match[0].startswith("last"):
+        return ParsedDate(match.end(), one_day(scanner.today))
+    if _belongs_to_something_else(scanner, match, after_article=True):
         return None
-    return ParsedDate(match.end(), one_day(passage.today - timedelta(last)))
+    return ParsedDate(match.end(), one_day(scanner.today - timedelta(days=1)))
 
 
-def _two_days_off(passage: Scanner, match: re.Match[str]) -> ParsedDate:
-    day = passage.today + timedelta(2 if "after" in match[0] else -2)
-    return ParsedDate(match.end(), one_day(day), doubtful=passage.text[match.start() : match.end()].istitle())
+def _parse_day_after_tomorrow(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
+    """Parse "the day after tomorrow" or "the day before yesterday". With capitals it may be a title."""
+    day = scanner.today + timedelta(days=2 if "after" in match[0] else -2)
+    is_title = scanner.text[match.start() : match.end()].istitle()
+    return ParsedDate(match.end(), one_day(day), doubtful=is_title)
 
 
-def of_something(passage: Scanner, match: re.Match[str], *also: str) -> bool:
-    """As in "my last week" and "last year of school"."""
-    near = passage.words_before(match.start())[1]
-    of = passage.word_after(match.end()) == "of" and not passage.low.startswith(" of course", match.end())
-    return of or near in also or (near in OWNERS and near not in ("that", "one", "her"))
-
-
-def _calendar_unit(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    which = match["which"]
-    if which in ("last", "next", "previous") and of_something(passage, match, "the"):
+def _parse_period_after_next(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a period two away from the current one: "the week after next", "the year before last"."""
+    if not scanner.stands_alone(match.end()):
         return None
-    if which == "previous" and passage.words_before(match.start())[1] not in ("", "in", "for"):
+    step = 2 if "after" in match[0] else -2
+    return ParsedDate(match.end(), calendar_period(scanner.today, match["unit"], step))
+
+
+def _parse_nearby_period(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse the current period or one beside it: "last week", "this month", "next year"."""
+    qualifier = match["qualifier"]
+    if qualifier in ("last", "next", "previous") and _belongs_to_something_else(scanner, match, after_article=True):
         return None
-    return ParsedDate(match.end(), around(passage.today, match["unit"], STEPS[which]))
-
-
-def _next_but_one(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    if not passage.stands_alone(match.end()):
+    if qualifier == "previous" and scanner.word_before(match.start()) not in ("", "in", "for"):
         return None
-    return ParsedDate(match.end(), around(passage.today, match["unit"], 2 if "after" in match[0] else -2))
+    return ParsedDate(match.end(), calendar_period(scanner.today, match["unit"], STEPS[qualifier]))
 
 
-COUNTED_RULES = [
-    rule(["now"], "now(?= (?:and|to|until|till|through) )", _now),
-    rule(NEAR, any_of(NEAR), _near),
-    rule(["this", "last"], "this (?:morning|afternoon|evening)|last (?:night|nite|evening)", _part_of_day),
-    rule(["day"], "day (?:after tomorrow|before yesterday)", _two_days_off),
-    rule(["week", "weekend", "month", "year"], r"(?P<unit>\w{4,7}) (?:after next|before last)", _next_but_one),
-    rule(
+NEARBY_RULES = [
+    make_rule(["now"], "now(?= (?:and|to|until|till|through) )", _parse_now),
+    make_rule(DAYS_FROM_TODAY, any_of(DAYS_FROM_TODAY), _parse_nearby_day),
+    make_rule(["this", "last"], "this (?:morning|afternoon|evening)|last (?:night|nite|evening)", _parse_part_of_day),
+    make_rule(["day"], "day (?:after tomorrow|before yesterday)", _parse_day_after_tomorrow),
+    make_rule(
+        ["week", "weekend", "month", "year"], r"(?P<unit>\w{4,7}) (?:after next|before last)", _parse_period_after_next
+    ),
+    make_rule(
         STEPS,
-        r"(?:this (?=coming|upcoming))?(?P<which>last|this|current|next|coming|upcoming|previous) "
+        r"(?:this (?=coming|upcoming))?(?P<qualifier>last|this|current|next|coming|upcoming|previous) "
         r"(?:calendar )?(?P<unit>week|month|quarter|year)",
-        _calendar_unit,
+        _parse_nearby_period,
     ),
 ]
 
 
-_FEW = (2, 4)
-_COUNT = rf"(?P<count>(?:a )?couple(?: of)?|(?:a )?few|half an?|\d\d?\.\d|{NUMBER}|an?)"
-_LENGTH = (
-    rf"{_COUNT}(?:(?:-| to | or )(?P<most>{NUMBER}))?(?P<half> and a half)? ?(?P<unit>{UNIT}|yr|wk)s?"
-    r"(?P<more> and a half)?(?P<or_so> or (?:so|two))?"
-)
-_COUNT_WORDS = [*vocabulary.NUMBER_WORDS, "a", "an", "couple", "few", "half"]
-_TO_THE_DAY = pattern(r" (today|yesterday)\b")
-_HEDGES = frozenset("about around roughly approximately almost nearly over under than like maybe".split())
-_SPANNING = frozenset("in over for during within throughout from of across".split())
-_LARGER = frozenset("hundred thousand million billion point".split())
-_WAY = (
-    r"(?:(?P<time>'?s?'? time)"
-    r"|(?:,(?= from| starting))? (?P<way>ago|back|from now|hence|before|after|from|starting(?: from| on)?))?"
-)
-_STRETCH = rf"(?P<which>{any_of(STEPS.keys() - {'this', 'current'})}) " + _LENGTH.replace(
-    _COUNT, f"{_COUNT}?", 1
-).replace("|an?)", ")", 1)
-_COUNT_FIRST = _LENGTH.replace(
-    " ?(?P<unit>", rf" (?P<which>past|last|previous|next|coming|upcoming) (?={UNIT}s)(?P<unit>", 1
-)
-"""As in "the five past years", but not "we are five next week"."""
+# Lengths of time.
 
 
-def _length(match: re.Match[str]) -> tuple[float, float, str, bool]:
-    """The least and the most that it can be, the unit, and whether it was said loosely."""
-    said, unit = match["count"] or "a", {"yr": "year", "wk": "week"}.get(match["unit"], match["unit"])
-    if said.endswith("few"):
-        return *_FEW, unit, True
-    count = 2 if "couple" in said else 0.5 if "half" in said else float(said) if "." in said else value(said)
-    count += 0.5 * bool(match["half"] or match["more"])
-    most = max(count, value(match["most"])) if match["most"] else count
-    return count, most, unit, bool("couple" in said or match["or_so"] or most > count or count % 1)
+class _Duration(NamedTuple):
+    """A length of time, such as "two or three weeks"."""
+
+    least: float
+    most: float
+    unit: str
+    is_vague: bool
+    """Whether it was given loosely, as in "a couple of weeks" or "a week or so"."""
+
+    def days_from(self, origin: date, direction: DateDirection, *, rough: bool) -> Days:
+        """Return the days that lie this far from `origin`."""
+        nearer = add_units(origin, direction.value * self.least, self.unit)
+        further = add_units(origin, direction.value * self.most, self.unit)
+        precision = PRECISION_OF_UNIT[self.unit] if rough else Precision.DAY
+        return Days(min(nearer, further), max(nearer, further), precision)
 
 
-def _moved(origin: date, match: re.Match[str], sign: int, *, rough: bool) -> Days:
-    least, most, unit, _ = _length(match)
-    first, last = sorted(shift(origin, sign * count, unit) for count in (least, most))
-    return Days(first, last, PRECISIONS[unit] if rough else Precision.DAY)
+def _read_duration(match: re.Match[str]) -> _Duration:
+    """Return the length of time in a match of `_duration_pattern`. With no count, it is one unit."""
+    count = match["count"] or "a"
+    unit = _UNIT_ABBREVIATIONS.get(match["unit"], match["unit"])
+    if count.endswith("few"):
+        return _Duration(*_A_FEW, unit, is_vague=True)
+
+    least: float
+    if "couple" in count:
+        least = 2
+    elif "half" in count:
+        least = 0.5
+    elif "." in count:
+        least = float(count)
+    else:
+        least = parse_number(count)
+    if match["half_before_unit"] or match["half_after_unit"]:
+        least += 0.5
+
+    most = max(least, parse_number(match["most"])) if match["most"] else least
+    is_vague = "couple" in count or bool(match["or_so"]) or most > least or least % 1 != 0
+    return _Duration(least, most, unit, is_vague)
 
 
-def _offset(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    (start, end), way = match.span(), match["way"]
-    far, near = passage.words_before(start)
-    if near in _LARGER or far in _LARGER:
+def _parse_offset(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a day that is a length of time away: "two months ago", "in a week", "three days after Christmas"."""
+    start, end = match.span()
+    earlier_word, word_before = scanner.two_words_before(start)
+    if word_before in _LARGER_NUMBER_WORDS or earlier_word in _LARGER_NUMBER_WORDS:
         return None
-    *_, unit, loose = _length(match)
-    if way in ("before", "after") or (way and way != "from now" and way.startswith(("from", "starting"))):
-        return _from_anchor(passage, match, lasting=near == "for" or "starting" in way, rough=loose or near in _HEDGES)
-    if way == "back":
-        if tense(passage.low, start, end) is DateDirection.FUTURE or passage.word_after(end) in (
-            "to",
-            "in",
-            "at",
-            "home",
-        ):
+
+    duration = _read_duration(match)
+    is_hedged = word_before in _HEDGES
+    relation = match["relation"] or ""
+    if relation != "from now" and relation.startswith(("before", "after", "from", "starting")):
+        is_span = word_before == "for" or "starting" in relation
+        return _parse_offset_from_date(scanner, match, duration, is_span=is_span, rough=duration.is_vague or is_hedged)
+
+    if relation == "back" and not _back_means_ago(scanner, start, end):
+        return None
+    if not relation and not _is_time_from_now(scanner, match, cue=earlier_word if is_hedged else word_before):
+        return None
+
+    if relation == "ago" and (to_the_day := _TO_THE_DAY.match(scanner.lower, end)):
+        origin = scanner.today + timedelta(days=DAYS_FROM_TODAY[to_the_day["day"]])
+        days = duration.days_from(origin, DateDirection.PAST, rough=duration.is_vague)
+        return ParsedDate(to_the_day.end(), days, rough=duration.is_vague)
+
+    rough = duration.is_vague or is_hedged or duration.unit != "day"
+    direction = DateDirection.PAST if relation in ("ago", "back") else DateDirection.FUTURE
+    return ParsedDate(end, duration.days_from(scanner.today, direction, rough=rough), rough=rough)
+
+
+def _parse_offset_from_date(
+    scanner: Scanner, match: re.Match[str], duration: _Duration, *, is_span: bool, rough: bool
+) -> ParsedDate | None:
+    """Parse a length of time that is counted from the date after it.
+
+    "A week from Friday" is one day. "For a week from Friday" is a span: the days from Friday up to that one.
+    """
+    anchor = scanner.parse_nested(match.end() + 1)
+    if not anchor or anchor.rough or scanner.sample_days(anchor).length > 1:
+        return None
+    if is_span and (match["relation"] in ("before", "after") or duration.least < 1):
+        return None
+
+    if isinstance(anchor.when, Days):
+        origin = anchor.when.first
+    else:
+        if anchor.doubtful and not scanner.stands_alone(anchor.end):
             return None
-    elif not way and not _is_wait(passage, match, far if near in _HEDGES else near):
-        return None
-    rough = loose or near in _HEDGES or unit != "day"
-    if way == "ago" and (to_the_day := _TO_THE_DAY.match(passage.low, end)):
-        anchor = passage.today - timedelta(to_the_day[1] == "yesterday")
-        return ParsedDate(to_the_day.end(), _moved(anchor, match, -1, rough=loose), rough=loose)
-    return ParsedDate(end, _moved(passage.today, match, -1 if way in ("ago", "back") else 1, rough=rough), rough=rough)
+        anchor_direction = scanner.direction or tense.direction_from_tense(scanner.lower, match.start(), anchor.end)
+        if anchor_direction is None and is_span:
+            anchor_direction = DateDirection.FUTURE
+        origin = anchor.when.nearest(scanner.today, anchor_direction).first
+
+    direction = DateDirection.PAST if match["relation"] == "before" else DateDirection.FUTURE
+    days = duration.days_from(origin, direction, rough=rough)
+    if is_span:
+        days = Days(origin, days.last - timedelta(days=1), days.precision)
+    return ParsedDate(anchor.end, days, relative=anchor.relative, rough=rough)
 
 
-def _from_anchor(passage: Scanner, match: re.Match[str], *, lasting: bool, rough: bool) -> ParsedDate | None:
-    """While "a week from Friday" is a day, "for a week from Friday" is the days up to it."""
-    anchor = passage.inner(match.end() + 1)
-    if not anchor or anchor.rough or passage.sample(anchor).length > 1:
-        return None
-    if lasting and (match["way"] in ("before", "after") or _length(match)[0] < 1):
-        return None
-
-    def move(days: Days) -> Days:
-        moved = _moved(days.first, match, -1 if match["way"] == "before" else 1, rough=rough)
-        return moved._replace(first=days.first, last=moved.last - timedelta(1)) if lasting else moved
-
-    when = anchor.when
-    if not isinstance(when, Days):
-        if anchor.doubtful and not passage.stands_alone(anchor.end):
-            return None
-        lean = passage.lean or tense(passage.low, match.start(), anchor.end)
-        when = when.toward(lean or (DateDirection.FUTURE if lasting else None), passage.today)
-    return ParsedDate(anchor.end, move(when), anchor.relative, rough)
+def _back_means_ago(scanner: Scanner, start: int, end: int) -> bool:
+    """Return whether "two weeks back" is in the past, unlike "two weeks back home"."""
+    if tense.direction_from_tense(scanner.lower, start, end) is DateDirection.FUTURE:
+        return False
+    return scanner.word_after(end) not in ("to", "in", "at", "home")
 
 
-def _is_wait(passage: Scanner, match: re.Match[str], cue: str) -> bool:
-    """Whether "in two weeks" says when, and not how long something takes."""
-    low, (start, end) = passage.low, match.span()
+def _is_time_from_now(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
+    """Return whether "in two weeks" says when something will happen, and not how long it takes."""
     if cue != "in":
         return False
-    if match["time"]:
+    if match["time"]:  # "In two weeks' time."
         return True
-    if passage.word_after(end) in ("of", "since", "before", "after") or not passage.stands_alone(end):
+
+    lower = scanner.lower
+    start, end = match.span()
+    if scanner.word_after(end) in ("of", "since", "before", "after") or not scanner.stands_alone(end):
         return False
-    if match[0] in ("a day", "one day") or is_possible(low, start) or is_habit(low, start, end):
+    if match[0] in ("a day", "one day") or tense.is_hypothetical(lower, start) or tense.is_habit(lower, start, end):
         return False
-    said = tense(low, start, end)
-    return said is DateDirection.FUTURE or (
-        said is None and (passage.lean is DateDirection.FUTURE or is_present(low, start))
+    if direction := tense.direction_from_tense(lower, start, end):
+        return direction is DateDirection.FUTURE
+    return scanner.direction is DateDirection.FUTURE or tense.is_present_tense(lower, start)
+
+
+def _parse_span_beside_today(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a span that ends or begins today: "the last three days", "the next two weeks", "over the past year"."""
+    words_before = scanner.two_words_before(match.start())
+    if not _is_span_beside_today(scanner, match, *words_before):
+        return None
+
+    today = scanner.today
+    least, most, unit, is_vague = _read_duration(match)
+    count = (least + most) / 2 if (least, most) == _A_FEW else most
+    ahead = add_units(today, count, unit)
+    if ahead == today:
+        return None
+
+    step = STEPS[match["qualifier"]]
+    if unit == "quarter" and not is_vague:  # Only those who keep books count in quarters, and they mean whole ones.
+        earliest, latest = sorted(calendar_period(today, unit, steps) for steps in (step, step * int(count)))
+        return ParsedDate(match.end(), Days(earliest.first, latest.last, Precision.SEASON))
+
+    precision = PRECISION_OF_UNIT[unit] if is_vague else Precision.DAY
+    if step < 0:
+        days = Days(add_units(today, -count, unit), today, precision)
+    elif "within" in words_before:
+        days = Days(today, ahead, precision)
+    else:
+        days = Days(today + timedelta(days=1), ahead, precision)
+    return ParsedDate(match.end(), days, rough=is_vague)
+
+
+def _is_span_beside_today(scanner: Scanner, match: re.Match[str], earlier_word: str, word_before: str) -> bool:
+    """Return whether a phrase such as "the next two weeks" is counted from today, and has one clear meaning."""
+    start, end = match.span()
+    if _belongs_to_something_else(scanner, match, after_article=False):
+        return False
+    if scanner.word_after(end) in ("before", "after", "following"):
+        return False
+
+    qualifier = match["qualifier"]
+    if not match["count"]:
+        # "Over the last week" and "this past week" are seven days, while "last week" is the calendar's.
+        has_cue = word_before == "the" and earlier_word in _DURATION_CUES
+        is_span = has_cue or (qualifier == "past" and word_before in ("the", "this"))
+        if match[0].endswith("s") or not is_span:
+            return False
+        if match["unit"] == "day" and qualifier != "past":
+            return False
+        if qualifier == "previous":  # "Up on the previous year" counts from the year under discussion.
+            return False
+
+    if (
+        match["unit"] == "decade" and STEPS[qualifier] > 0
+    ):  # It may be ten years from today, or the calendar's next ten.
+        return False
+    if qualifier in ("next", "previous") and word_before == "the":  # In a story, these count from the story's time.
+        return tense.direction_from_tense(scanner.lower, start, end) is not DateDirection.PAST
+    return True
+
+
+def _duration_pattern(count: str, before_unit: str = " ?") -> str:
+    """Return the pattern of a length of time, such as "two or three weeks" or "a year and a half"."""
+    return (
+        rf"{count}(?:(?:-| to | or )(?P<most>{NUMBER}))?(?P<half_before_unit> and a half)?"
+        rf"{before_unit}(?P<unit>{UNIT}|yr|wk)s?(?P<half_after_unit> and a half)?(?P<or_so> or (?:so|two))?"
     )
 
 
-def _stretch(passage: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    far, near = passage.words_before(match.start())
-    which, today = match["which"], passage.today
-    if of_something(passage, match) or passage.word_after(match.end()) in ("before", "after", "following"):
-        return None
-    if not match["count"]:
-        spanning = near == "the" and far in _SPANNING
-        if match[0].endswith("s") or not (spanning or (which == "past" and near in ("the", "this"))):
-            return None
-        if match["unit"] == "day" and which != "past":
-            return None
-    if which == "previous" and not match["count"]:  # "Up on the previous year" counts from the year under discussion.
-        return None
-    if match["unit"] == "decade" and STEPS[which] > 0:  # Ten years from today, or the calendar's next ten.
-        return None
-    if which in ("next", "previous") and near == "the" and tense(passage.low, *match.span()) is DateDirection.PAST:
-        return None
-    least, most, unit, loose = _length(match)
-    count = (least + most) / 2 if (least, most) == _FEW else most
-    if shift(today, count, unit) == today:
-        return None
-    if unit == "quarter" and not loose:  # Only those who keep books count in quarters, and theirs are whole.
-        ends = around(today, unit, STEPS[which]), around(today, unit, STEPS[which] * int(count))
-        return ParsedDate(match.end(), Days(min(ends).first, max(ends).last, Precision.SEASON))
-    first, last = today + timedelta("within" not in (far, near)), shift(today, count, unit)
-    if STEPS[which] < 0:
-        first, last = shift(today, -count, unit), today
-    return ParsedDate(match.end(), Days(first, last, PRECISIONS[unit] if loose else Precision.DAY), rough=loose)
-
+_AMOUNT = rf"(?:a )?couple(?: of)?|(?:a )?few|half an?|\d\d?\.\d|{NUMBER}"
+_COUNT = rf"(?P<count>{_AMOUNT}|an?)"
+_SPAN_QUALIFIER = any_of(STEPS.keys() - {"this", "current"})
+_RELATION = (
+    r"(?:(?P<time>'?s?'? time)"
+    r"|(?:,(?= from| starting))? (?P<relation>ago|back|from now|hence|before|after|from|starting(?: from| on)?))?"
+)
 
 OFFSET_RULES = [
-    rule(STEPS, _STRETCH, _stretch),
-    rule(vocabulary.NUMBER_WORDS, _COUNT_FIRST, _stretch),
-    rule(_COUNT_WORDS, _LENGTH + _WAY, _offset),
+    # "The past five years", "the past year".
+    make_rule(
+        STEPS,
+        rf"(?P<qualifier>{_SPAN_QUALIFIER}) " + _duration_pattern(rf"(?P<count>{_AMOUNT})?"),
+        _parse_span_beside_today,
+    ),
+    # "The five past years". The unit must be plural, which keeps out "we are five next week".
+    make_rule(
+        vocabulary.NUMBER_SHAPES,
+        _duration_pattern(_COUNT, before_unit=rf" (?P<qualifier>past|last|previous|next|coming|upcoming) (?={UNIT}s)"),
+        _parse_span_beside_today,
+    ),
+    make_rule(
+        [*vocabulary.NUMBER_SHAPES, "a", "an", "couple", "few", "half"],
+        _duration_pattern(_COUNT) + _RELATION,
+        _parse_offset,
+    ),
 ]

@@ -1,4 +1,4 @@
-"""A text being read, the rules that read it, and what they give."""
+"""What every date rule works with: the text being scanned, the form of a rule, and the date that a rule returns."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,127 +6,189 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from quoth_server.dates.arithmetic import Cycle
-from quoth_server.dates.vocabulary import JOINING_WORDS
+from quoth_server.dates.arithmetic import RecurringDate
+from quoth_server.dates.vocabulary import FUNCTION_WORDS
 from quoth_server.domain.days import DateDirection, Days
 
-_SHAPES = bytes(
-    ord("0" if c.isdigit() else c.lower() if c.isalpha() else " ") if c.isascii() else ord(" ")
-    for c in map(chr, range(256))
-)
-_ACCENTED = re.compile("[À-ÖØ-öø-ɏ]")
-_LOOKALIKES = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "—": "-", "‑": "-", "\xa0": " ", "\u202f": " "}
+_ACCENTED_LETTER = re.compile("[À-ÖØ-öø-ɏ]")
+_ASCII_LOOKALIKES = {
+    "’": "'",
+    "‘": "'",
+    "“": '"',
+    "”": '"',
+    "–": "-",
+    "—": "-",
+    "‑": "-",
+    "\xa0": " ",
+    "\u202f": " ",
+}
 _WORD = re.compile(r"[a-z0-9]{1,20}")
 _NEXT_WORD = re.compile(r" {1,2}([a-z][a-z']{0,20})")
-_LOOK_BACK = 32
-_MAX_DEPTH = 3  # Enough for "the end of the first week of May", and it keeps the work linear.
+_OPENING_PUNCTUATION = '("*'
+_LOOK_BACK_CHARACTERS = 32
+_MAX_NESTING = 3  # Enough for "the end of the first week of May", and it keeps the work linear.
 
 
-def shapes(text: str) -> bytes:
-    """One byte a code point: letters in lower case, 0 for a digit and a space for the rest."""
-    return text.encode("ascii", "replace").translate(_SHAPES)
+def _shape_of(character: str) -> str:
+    if not (character.isascii() and character.isalnum()):
+        return " "
+    return "0" if character.isdigit() else character.lower()
 
 
-def folded(text: str) -> str:
-    """Lower-case ASCII with the same offsets, which `lower` alone would not keep."""
+_SHAPE_TABLE = bytes(ord(_shape_of(chr(code))) for code in range(256))
+
+
+def word_shapes(text: str) -> bytes:
+    """Return the text with ASCII letters in lower case, 0 for each digit and a space for anything else.
+
+    So "May 3rd, 2024" becomes "may 0rd  0000". Each code point gives one byte, so offsets are kept. Rules are looked
+    up by the shape of a phrase's first word.
+    """
+    return text.encode("ascii", "replace").translate(_SHAPE_TABLE)
+
+
+def fold_to_ascii(text: str) -> str:
+    """Return the text as lower-case ASCII with the same offsets, which `str.lower` alone would not keep."""
     if not text.isascii():
-        text = _ACCENTED.sub("x", text)
-        for fancy, plain in _LOOKALIKES.items():
-            text = text.replace(fancy, plain)
+        text = _ACCENTED_LETTER.sub("x", text)
+        for typographic, plain in _ASCII_LOOKALIKES.items():
+            text = text.replace(typographic, plain)
         text = text.encode("ascii", "replace").decode()
     return text.lower()
 
 
-def pattern(source: str) -> re.Pattern[str]:
-    """A space in `source` also matches two, or the break in a wrapped line."""
+def compile_phrase(source: str) -> re.Pattern[str]:
+    """Compile a regular expression in which a space also matches two spaces, or the break in a wrapped line."""
     return re.compile(source.replace(" ", r"(?:\x20\x20?|\n(?=[a-z]))"), re.ASCII)
 
 
 class ParsedDate(NamedTuple):
+    """What a rule makes of a phrase, before the parser checks it against its surroundings."""
+
     end: int
-    when: Days | Cycle
+    """The offset at which the phrase ends."""
+    when: Days | RecurringDate
+    """The days that it names, or a recurring date of which the parser has yet to choose an occurrence."""
     relative: bool = True
+    """Whether its meaning depends on today's date."""
     rough: bool = False
+    """Whether the days are only approximate, as for "two weeks ago"."""
     doubtful: bool = False
-    """No date by itself, like "May" or "2020" without a cue, but one inside a longer phrase."""
-    edges: "tuple[Days | Cycle, Days | Cycle] | None" = None
-    """What it means instead as the start and as the end of a range, where "the end of May" is a point."""
+    """Whether it counts only as part of a longer phrase or of a list, like "May" or "2020" with no "in" before it."""
+    as_range_ends: tuple[Days | RecurringDate, Days | RecurringDate] | None = None
+    """What it means as the start and as the end of a range, if not `when`. In a range, "the end of May" is a point."""
 
 
-Read = Callable[["Scanner", re.Match[str]], ParsedDate | None]
+ParseFunction = Callable[["Scanner", re.Match[str]], ParsedDate | None]
 
 
 class DateRule(NamedTuple):
-    openers: Iterable[str]
-    """The shapes of the words that the phrase can start with. A leading "the" is not part of it."""
+    """One kind of date phrase: how to recognise it, and how to parse it."""
+
+    first_words: Iterable[str]
+    """The shapes of the words that the phrase can start with. A leading "the" is not part of the phrase."""
     pattern: re.Pattern[str]
-    read: Read
+    parse: ParseFunction
+    """Parses a match of `pattern`, or returns None to leave the phrase to later rules."""
 
 
-def rule(openers: Iterable[str], source: str, read: Read) -> DateRule:
-    return DateRule(openers, pattern(rf"(?:{source})(?![a-z0-9])"), read)
+def make_rule(first_words: Iterable[str], source: str, parse: ParseFunction) -> DateRule:
+    """Return a rule whose pattern is `source`, and must not end in the middle of a word."""
+    return DateRule(first_words, compile_phrase(rf"(?:{source})(?![a-z0-9])"), parse)
 
 
 @dataclass(slots=True)
 class Scanner:
-    text: str
-    low: str
-    shapes: bytes
-    today: date
-    lean: DateDirection | None
-    rules: Mapping[bytes, Sequence[DateRule]]
-    depth: int = 0
-    reached: int = 0
-    """The end of the furthest phrase that a rule has tried to read."""
+    """A text that is being searched for dates, with the means to parse a phrase and to look at the words around it."""
 
-    def read(self, at: int, rules: Sequence[DateRule]) -> ParsedDate | None:
-        """The first rule that gives a reading wins. Raises ValueError if the phrase names no real day."""
-        for _, phrase, read in rules:
-            if match := phrase.match(self.low, at):
-                self.reached = max(self.reached, match.end())
-                if reading := read(self, match):
-                    return reading
+    text: str
+    lower: str
+    """The text after `fold_to_ascii`. The rules' patterns are matched against this."""
+    shapes: bytes
+    """The text after `word_shapes`."""
+    today: date
+    direction: DateDirection | None
+    """Which way the caller says to look from today, when a phrase leaves that open."""
+    rules: Mapping[bytes, Sequence[DateRule]]
+    """The rules to try, in order, for each shape of a first word."""
+    nesting: int = 0
+    """How many calls of `parse_nested` are under way."""
+    furthest_end: int = 0
+    """The end of the furthest phrase that a rule's pattern has matched."""
+
+    def parse(self, start: int, rules: Sequence[DateRule]) -> ParsedDate | None:
+        """Parse the phrase at `start` with the first of the rules that accepts it.
+
+        Raises ValueError if the phrase names no real day.
+        """
+        for _, pattern, parse in rules:
+            if match := pattern.match(self.lower, start):
+                self.furthest_end = max(self.furthest_end, match.end())
+                if parsed := parse(self, match):
+                    return parsed
         return None
 
-    def inner(self, at: int) -> ParsedDate | None:
-        """The phrase at `at`, as a part of a longer one."""
-        word = _WORD.match(self.low, at + 4 * self.low.startswith("the ", at))
-        if not word or self.depth == _MAX_DEPTH:
+    def parse_nested(self, start: int) -> ParsedDate | None:
+        """Parse the phrase at `start` as part of a longer one, like the "May" of "the end of May"."""
+        if self.lower.startswith("the ", start):
+            start += len("the ")
+        word = _WORD.match(self.lower, start)
+        if not word or self.nesting == _MAX_NESTING:
             return None
-        self.depth += 1
+
+        self.nesting += 1
         try:
-            return self.read(word.start(), self.rules.get(shapes(word[0]), ()))
+            return self.parse(start, self.rules.get(word_shapes(word[0]), ()))
         finally:
-            self.depth -= 1
+            self.nesting -= 1
 
-    def sample(self, reading: ParsedDate) -> Days:
-        """One of the times that it can mean, to tell its length and precision by."""
-        return reading.when if isinstance(reading.when, Days) else reading.when.latest(self.today)
+    def sample_days(self, parsed: ParsedDate) -> Days:
+        """Return one span that the phrase can mean, from which to tell its length and precision."""
+        if isinstance(parsed.when, Days):
+            return parsed.when
+        return parsed.when.last_begun_by(self.today)
 
-    def words_before(self, at: int) -> tuple[str, str]:
-        """The two words before `at`, with their punctuation, and empty where the line has none."""
-        far, near = ["", "", *self.low[max(0, at - _LOOK_BACK) : at].rpartition("\n")[2].rsplit(None, 2)][-2:]
-        return far.lstrip('("*'), near.lstrip('("*')
+    def two_words_before(self, position: int) -> tuple[str, str]:
+        """Return the two words before a position, in text order. A word that the line lacks is empty.
 
-    def word_after(self, at: int) -> str:
-        """Empty if punctuation comes first."""
-        match = _NEXT_WORD.match(self.low, at)
+        Each keeps the punctuation that follows it, so that the "in" of "come in. May we..." is not taken for a cue.
+        """
+        line = self.lower[max(0, position - _LOOK_BACK_CHARACTERS) : position].rpartition("\n")[2]
+        words = ["", "", *line.rsplit(None, 2)]
+        return words[-2].lstrip(_OPENING_PUNCTUATION), words[-1].lstrip(_OPENING_PUNCTUATION)
+
+    def word_before(self, position: int) -> str:
+        """Return the word before a position, as `two_words_before` gives it."""
+        return self.two_words_before(position)[1]
+
+    def word_after(self, position: int) -> str:
+        """Return the word after a position, or an empty string if punctuation or a digit comes first."""
+        match = _NEXT_WORD.match(self.lower, position)
         return match[1] if match else ""
 
     def stands_alone(self, end: int) -> bool:
-        """Nothing follows that the phrase could be counting or describing."""
+        """Return whether the phrase that ends at `end` is followed by no word that it could count or describe."""
         word = self.word_after(end)
-        return not word or word.partition("'")[0] in JOINING_WORDS
+        return not word or word.partition("'")[0] in FUNCTION_WORDS
 
-    def runs_into_name(self, end: int) -> bool:
-        """As in "June Carter" or "Saturday Night Live"."""
-        return (
-            not self.stands_alone(end) and self.text[end + 1].isupper() and not self.text[end + 2 : end + 3].isupper()
-        )
-
-    def follows_name(self, at: int) -> bool:
-        """As in "Theresa May", "Black Friday" or "USA Today". The capital of a sentence's first word is no sign."""
-        far, near = self.words_before(at)
-        if not near.isalpha() or near in JOINING_WORDS or not self.text[at].isupper():
+    def begins_name(self, end: int) -> bool:
+        """Return whether the word that ends at `end` begins a name, as in "June Carter" or "Saturday Night Live"."""
+        if self.stands_alone(end):
             return False
-        return self.text[max(0, at - len(near) - 1)].isupper() and (far[-1:].isalnum() or far[-1:] == ",")
+        return self.text[end + 1].isupper() and not self.text[end + 2 : end + 3].isupper()
+
+    def ends_name(self, start: int) -> bool:
+        """Return whether the word at `start` ends a name, as in "Theresa May", "Black Friday" or "USA Today"."""
+        earlier_word, word_before = self.two_words_before(start)
+        if not word_before.isalpha() or word_before in FUNCTION_WORDS or not self.text[start].isupper():
+            return False
+
+        is_capitalised = self.text[max(0, start - len(word_before) - 1)].isupper()
+        # The first word of a sentence has a capital whether or not it is a name.
+        is_mid_sentence = earlier_word[-1:].isalnum() or earlier_word.endswith(",")
+        return is_capitalised and is_mid_sentence
+
+
+def skip_article(earlier_word: str, word_before: str) -> str:
+    """Return the word before a phrase, or the one before that if it is "the": the "by" of "by the 15th"."""
+    return earlier_word if word_before == "the" else word_before

@@ -1,3 +1,5 @@
+"""The date parser. In the tables, brackets mark each phrase that it must find, and the days follow the bar."""
+
 from datetime import date, timedelta
 
 import pytest
@@ -11,19 +13,20 @@ TODAY = date(2026, 6, 10)  # A Wednesday.
 
 
 def table(rows):
+    """Return the cells of each line of a table whose columns are separated by bars."""
     return [tuple(cell.strip() for cell in row.split("|")) for row in rows.strip().splitlines()]
 
 
-def marked(sentence, today=TODAY, lean=None):
-    """The sentence with each phrase in brackets, and what they mean."""
+def mark_dates(sentence, direction=None):
+    """Parse a sentence without its brackets. Return it with brackets around each date found, and their days."""
     text = sentence.replace("[", "").replace("]", "")
-    found = find(text, today, lean)
-    for mention in reversed(found):
+    mentions = find(text, TODAY, direction)
+    for mention in reversed(mentions):
         text = f"{text[: mention.start]}[{text[mention.start : mention.end]}]{text[mention.end :]}"
-    return text, "; ".join(str(mention.days) for mention in found)
+    return text, "; ".join(str(mention.days) for mention in mentions)
 
 
-WRITTEN = """
+ABSOLUTE = """
 The lease began on [2026-03-02].                     | 2026-03-02
 Logged at [2025-11-30]T08:15:00Z                     | 2025-11-30
 We signed on [the 3rd of May, 2024].                 | 2024-05-03
@@ -142,13 +145,13 @@ Speed matters in today's world.
 """
 
 
-@pytest.mark.parametrize(("sentence", "days"), table(WRITTEN) + table(RELATIVE) + table(RANGES) + table(TENSES))
+@pytest.mark.parametrize(("sentence", "days"), table(ABSOLUTE) + table(RELATIVE) + table(RANGES) + table(TENSES))
 def test_a_phrase_names_its_days(sentence, days):
-    assert marked(sentence) == (sentence, days)
+    assert mark_dates(sentence) == (sentence, days)
 
 
 @pytest.mark.parametrize("text", NO_DATES.strip().splitlines())
-def test_what_names_no_particular_days_gives_none(text):
+def test_a_text_that_names_no_particular_days_has_no_dates(text):
     assert find(text, TODAY) == []
 
 
@@ -161,8 +164,9 @@ def test_what_names_no_particular_days_gives_none(text):
     Come [next week]                 | 2026-06-15 to 06-21 | 2026-06-15 to 06-21
     """),
 )
-def test_a_lean_decides_only_what_the_phrase_leaves_open(sentence, past, future):
-    assert [marked(sentence, lean=lean)[1] for lean in (DateDirection.PAST, DateDirection.FUTURE)] == [past, future]
+def test_a_direction_decides_only_what_the_phrase_leaves_open(sentence, past, future):
+    assert mark_dates(sentence, DateDirection.PAST)[1] == past
+    assert mark_dates(sentence, DateDirection.FUTURE)[1] == future
 
 
 @pytest.mark.parametrize(
@@ -177,16 +181,16 @@ def test_a_lean_decides_only_what_the_phrase_leaves_open(sentence, past, future)
         ("in 2020", Precision.YEAR, False, False),
     ],
 )
-def test_a_mention_says_how_sure_it_is(text, precision, relative, rough):
+def test_a_mention_gives_its_precision_and_whether_it_is_relative_or_rough(text, precision, relative, rough):
     (mention,) = find(text, TODAY)
     assert (mention.days.precision, mention.relative, mention.rough) == (precision, relative, rough)
 
 
 def test_a_day_in_a_story_of_another_year_is_not_counted_from_today():
-    assert marked("In 1969 they landed on July 20.") == ("In [1969] they landed on July 20.", "1969")
+    assert mark_dates("In 1969 they landed on July 20.") == ("In [1969] they landed on July 20.", "1969")
 
 
-def test_phrases_nested_without_end_are_read_to_a_bounded_depth():
+def test_deeply_nested_phrases_are_parsed_to_a_bounded_depth():
     assert len(find("the end of " * 400 + "May", TODAY)) <= 1
 
 
@@ -194,19 +198,20 @@ PIECES = """the last next this past of in on by from to between and since early 
 999 1.5 2024 2199 1500 1990s 90s may March feb Friday sat week weekend day days months quarters year decades half a few
 ago after before starting tomorrow now winter q4
 easter christmas twenty nineteen thousand will was İ ٣ ² \ud800""".split()
-TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from("     -/.,\n")), max_size=12).map(
-    lambda pairs: "".join(map("".join, pairs))
-)
+WORDS_WITH_SEPARATORS = st.tuples(st.sampled_from(PIECES), st.sampled_from("     -/.,\n")).map("".join)
+TEXTS = st.lists(WORDS_WITH_SEPARATORS, max_size=12).map("".join)
 
 
 @settings(max_examples=120, derandomize=True, deadline=None, database=None)
 @given(TEXTS, st.dates(date(1800, 1, 1), date(2199, 12, 31)), st.sampled_from([None, *DateDirection]))
-def test_mentions_are_ordered_and_apart_and_absolute_ones_ignore_today(text, today, lean):
-    done = 0
-    tomorrows = {(m.start, m.end): m for m in find(text, today + timedelta(1), lean)}
-    for mention in find(text, today, lean):
-        assert done <= mention.start < mention.end <= len(text)
+def test_mentions_are_ordered_and_apart_and_absolute_ones_ignore_today(text, today, direction):
+    tomorrow = today + timedelta(days=1)
+    as_of_tomorrow = {(mention.start, mention.end): mention for mention in find(text, tomorrow, direction)}
+    previous_end = 0
+    for mention in find(text, today, direction):
+        assert previous_end <= mention.start < mention.end <= len(text)
         assert mention.days.first <= mention.days.last
-        done = mention.end
+        previous_end = mention.end
+        # What a year of two digits means can change at the turn of the year.
         if not mention.relative and today.timetuple().tm_yday < 365:
-            assert tomorrows.get((mention.start, mention.end), mention) == mention
+            assert as_of_tomorrow.get((mention.start, mention.end), mention) == mention
