@@ -17,7 +17,7 @@ from quoth_server.knowledge.rules import extract
 
 
 def user_turns(path):
-    """The day on which each text was first said."""
+    """Return the distinct texts of a set's user turns, each with the day on which it was first said."""
     turns = {}
     for scope in read_set(path):
         for record in scope.records:
@@ -26,24 +26,48 @@ def user_turns(path):
     return turns
 
 
-def claims(name, turns):
+def extract_claims(set_name, turns):
+    """Run the rules on each turn, and return every statement found in a form that can be printed as JSON."""
     return [
         {
-            "set": name,
-            "kind": found.kind.name.lower(),
-            "subject": found.subject,
-            "predicate": found.predicate,
-            "value": found.value,
-            "holds": found.holds,
-            "when": found.when and str(found.when),
-            "due": found.due and str(found.due),
+            "set": set_name,
+            "kind": statement.kind.name.lower(),
+            "subject": statement.subject,
+            "predicate": statement.predicate,
+            "value": statement.value,
+            "holds": statement.holds,
+            "when": statement.when and str(statement.when),
+            "due": statement.due and str(statement.due),
             "said": str(day),
-            "sentence": text[found.start : found.end],
+            "sentence": text[statement.start : statement.end],
             "text": text,
         }
         for text, day in turns.items()
-        for found in extract(text, day)
+        for statement in extract(text, day)
     ]
+
+
+def measure_set(path):
+    """Return the counts and the speed for one set, and its claims."""
+    set_name = path.name.partition(".")[0]
+    turns = user_turns(path)
+    claims = extract_claims(set_name, turns)
+
+    # Time a second pass, since the first also compiled the patterns.
+    started = time.process_time()
+    extract_claims(set_name, turns)
+    seconds = time.process_time() - started
+
+    counts = {
+        "set": set_name,
+        "turns": len(turns),
+        "characters_a_turn": round(sum(map(len, turns)) / len(turns)),
+        "microseconds_a_turn": round(seconds / len(turns) * 1e6),
+        "claims": len(claims),
+        "per_1000_turns": round(len(claims) / len(turns) * 1000, 1),
+        "kinds": dict(Counter(claim["kind"] for claim in claims).most_common()),
+    }
+    return counts, claims
 
 
 def main():
@@ -52,25 +76,15 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sample", type=int, default=200)
     arguments = parser.parse_args()
-    pool = []
+
+    all_claims = []
     for path in arguments.sets:
-        name, turns = path.name.partition(".")[0], user_turns(path)
-        found = claims(name, turns)
-        started = time.process_time()  # The first pass compiled the patterns.
-        claims(name, turns)
-        spent = time.process_time() - started
-        counts = {
-            "set": name,
-            "turns": len(turns),
-            "characters_a_turn": round(sum(map(len, turns)) / len(turns)),
-            "microseconds_a_turn": round(spent / len(turns) * 1e6),
-            "claims": len(found),
-            "per_1000_turns": round(len(found) / len(turns) * 1000, 1),
-            "kinds": dict(Counter(claim["kind"] for claim in found).most_common()),
-        }
+        counts, claims = measure_set(path)
         print(json.dumps(counts))
-        pool += found
-    for claim in random.Random(arguments.seed).sample(pool, min(arguments.sample, len(pool))):
+        all_claims += claims
+
+    sample_size = min(arguments.sample, len(all_claims))
+    for claim in random.Random(arguments.seed).sample(all_claims, sample_size):
         print(json.dumps(claim, ensure_ascii=False))
 
 

@@ -23,23 +23,26 @@ from quoth import Record
 from support.harness import MONDAY, ServerProcess
 
 FORMS = ("I live in Town{}.", "I work at Firm{}.", "I use Tool{}.", "I love Band{}.")
-A_RECORD = 20  # Claims. It spares embedding a record for each.
+CLAIMS_PER_RECORD = 20  # Several, which saves embedding a record for each claim.
 
 
-def records(claims, entities):
-    chance = random.Random(0)
-    for n in range(claims // A_RECORD):
-        text = " ".join(chance.choice(FORMS).format(value) for value in chance.sample(range(200), A_RECORD))
-        yield Record(text, f"Person {n % entities}", time=MONDAY - timedelta(hours=n))
+def make_records(claim_count, entity_count):
+    """Yield records that state so many claims, spread evenly over so many speakers."""
+    rng = random.Random(0)
+    for number in range(claim_count // CLAIMS_PER_RECORD):
+        values = rng.sample(range(200), CLAIMS_PER_RECORD)
+        text = " ".join(rng.choice(FORMS).format(value) for value in values)
+        yield Record(text, f"Person {number % entity_count}", time=MONDAY - timedelta(hours=number))
 
 
-def p50(call, entities):
-    took = []
-    for entity in random.Random(1).choices(range(entities), k=100):
+def median_milliseconds(call, entity_count):
+    """Return the median time of a call, over a hundred random speakers' names."""
+    seconds = []
+    for entity in random.Random(1).choices(range(entity_count), k=100):
         started = time.perf_counter()
         call(f"Person {entity}")
-        took.append(time.perf_counter() - started)
-    return round(1000 * statistics.median(took), 1)
+        seconds.append(time.perf_counter() - started)
+    return round(1000 * statistics.median(seconds), 1)
 
 
 def main():
@@ -47,13 +50,15 @@ def main():
     parser.add_argument("--claims", type=int, default=100_000)
     parser.add_argument("--entities", type=int, default=1_000)
     options = parser.parse_args()
+
     with (
         tempfile.TemporaryDirectory() as folder,
         ServerProcess(Path(folder, "data")) as server,
         server.connect() as memory,
     ):
         scope = memory.scope("many")
-        scope.ingest(records(options.claims, options.entities))
+        scope.ingest(make_records(options.claims, options.entities))
+
         calls = {
             "facts_ms": lambda name: scope.facts(entity=name),
             "profile_ms": scope.profile,
@@ -63,7 +68,7 @@ def main():
         figures = {
             "claims": sum(len(fact.sources) for fact in scope.facts(all_time=True)),
             "facts_of_one": len(scope.facts(entity="Person 0")),
-            **{name: p50(call, options.entities) for name, call in calls.items()},
+            **{name: median_milliseconds(call, options.entities) for name, call in calls.items()},
             "resident_mb": round(psutil.Process(server.process.pid).memory_info().rss / 1e6),
         }
         print(json.dumps(figures))

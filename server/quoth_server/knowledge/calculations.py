@@ -1,6 +1,6 @@
-"""The one number that some words state, with its unit.
+"""Calculations on quoted dates, numbers and sets, done by code and never by a language model.
 
-Arithmetic on dates, numbers and sets, by code. It gives a result only if every operand can be read one way.
+A calculation gives a result only if each of its operands can be read in exactly one way.
 """
 
 import itertools
@@ -12,80 +12,37 @@ from typing import NamedTuple, TypeVar
 
 from quoth_server.domain.days import Days, Precision
 from quoth_server.domain.errors import invalid
-from quoth_server.index import tokenizer
-from quoth_server.index.claim_index import key
-
-_WORDS = dict(
-    zip(
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-        "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety".split(),
-        [*range(21), *range(30, 100, 10)],
-        strict=True,
-    )
-)
-_SCALES = {"k": 10**3, "dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_UNITS = {"dollar": "$", "usd": "$", "buck": "$", "euro": "€", "eur": "€", "gbp": "£", "percent": "%"}
-_NUMBER = re.compile(
-    rf"""(?<![\w.,]) (?P<sign>[-−])? (?:(?P<currency>(?:[A-Z]{{1,2}})?[$€£¥₹])[ ]?)?
-    (?P<number> \d (?:[\d.,/:-]*\d)? | (?a:{"|".join(_WORDS)})\b (?:-(?a:{"|".join(list(_WORDS)[1:10])})\b)? )
-    (?: (?P<k>k)\b | [ ](?P<scale>{"|".join(list(_SCALES)[1:])})\b )?
-    (?: (?P<gap>[ -])? (?P<unit> [%$€£¥₹] | (?:(?:square|sq|cubic|fluid|nautical)[ ])? [^\W\d_]+ (?:/\w+)? ) )?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_PLAIN = re.compile(r"(?:\d{1,15}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d{1,9})?")
-_FRACTION = re.compile(r"\b(?:half|quarters?|thirds?)\b|[¼½¾]", re.IGNORECASE)
-
-
-class Unclear(Exception):
-    """The message says why, and holds no memory text."""
-
-
-class Quantity(NamedTuple):
-    number: Decimal
-    unit: str
-
-    @property
-    def dimension(self) -> str:
-        """The same for "mile" and "miles"."""
-        return tokenizer.stems([self.unit])[0]
-
-    @property
-    def digits(self) -> str:
-        return f"{self.number.normalize():f}"
-
-    def __str__(self) -> str:
-        if self.unit.endswith(tuple("$€£¥₹")):
-            return f"{'-' * (self.number < 0)}{self.unit.upper()}{self.digits.lstrip('-')}"
-        return f"{self.digits}{' ' * self.unit[:1].isalpha()}{self.unit}"
-
-
-def quantity(text: str) -> Quantity:
-    found = list(_NUMBER.finditer(text))
-    if len(found) != 1 or _FRACTION.search(text):
-        raise Unclear("has no number" if not found else "has more than one number; quote just the one")
-    parts = {name: value.lower() for name, value in found[0].groupdict("").items()}
-    if not parts["number"][0].isdigit():
-        number = Decimal(sum(_WORDS[word] for word in parts["number"].split("-")))
-    elif _PLAIN.fullmatch(parts["number"]):
-        number = Decimal(parts["number"].replace(",", ""))
-    else:
-        raise Unclear("has a number that can be read in more than one way")
-    if parts["currency"] and parts["unit"] and not parts["gap"]:  # Such as $1.5M.
-        raise Unclear("has a number that can be read in more than one way")
-    code = bool(re.fullmatch("[A-Z]{3}", found[0]["unit"] or ""))  # Such as $40 CAD.
-    unit = (
-        parts["unit"] if code else parts["currency"] or ("" if parts["unit"] in tokenizer.STOP_WORDS else parts["unit"])
-    )
-    scale = _SCALES.get(parts["k"] or parts["scale"], 1)
-    return Quantity(number * scale * (-1 if parts["sign"] else 1), _UNITS.get(unit.removesuffix("s"), unit))
-
+from quoth_server.index import claim_index, tokenizer
 
 T = TypeVar("T")
 
-_PLACES = Decimal("0.0001")
+_ONES = "one two three four five six seven eight nine".split()
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_NUMBER_WORDS = dict(zip(["zero", *_ONES, *_TEENS, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
+_SCALE_WORDS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_UNIT_SYMBOLS = {"dollar": "$", "usd": "$", "buck": "$", "euro": "€", "eur": "€", "gbp": "£", "percent": "%"}
+_CURRENCY_SYMBOLS = ("$", "€", "£", "¥", "₹")
+
+_QUANTITY = re.compile(
+    rf"""(?<![\w.,]) (?P<sign>[-−])? (?:(?P<currency>(?:[A-Z]{{1,2}})?[$€£¥₹])[ ]?)?
+    (?P<number> \d (?:[\d.,/:-]*\d)? | (?a:{"|".join(_NUMBER_WORDS)})\b (?:-(?a:{"|".join(_ONES)})\b)? )
+    (?: (?P<k>k)\b | [ ](?P<scale>{"|".join(_SCALE_WORDS)})\b )?
+    (?: (?P<gap>[ -])? (?P<unit> [%$€£¥₹] | (?:(?:square|sq|cubic|fluid|nautical)[ ])? [^\W\d_]+ (?:/\w+)? ) )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_UNAMBIGUOUS_DIGITS = re.compile(r"(?:\d{1,15}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d{1,9})?")
+"""Matches "1200.5" and "1,200.5", but not "1,5", "3-4" or "3/4"."""
+_FRACTION = re.compile(r"\b(?:half|quarters?|thirds?)\b|[¼½¾]", re.IGNORECASE)
+_CURRENCY_CODE = re.compile("[A-Z]{3}")
+
+_AVERAGE_PLACES = Decimal("0.0001")
+_MAX_TOTAL_WITH_PLACES = 10**20  # A Decimal has 28 digits, so the average of a larger total is a whole number.
 
 
 class Operation(IntEnum):
+    """The kinds of calculation, numbered as in the proto."""
+
     DAYS_BETWEEN = 1
     ORDER = 2
     COUNT = 3
@@ -100,98 +57,204 @@ class Operation(IntEnum):
 
 
 class Operand(NamedTuple):
+    """Some quoted words that go into a calculation, with where they come from."""
+
     quote: str
     dates: tuple[Days, ...] = ()
-    """All that it names."""
-    undated: str = ""
-    """The quote without those, so that their digits are not taken for its number."""
+    """Every date that the quote names."""
+    quote_without_dates: str = ""
+    """The text in which its number is sought, so that the digits of a date are not taken for that."""
     scope: str = ""
     record_id: str = ""
     start: int = 0
+    """The offset of the quote in its record."""
     fact_id: str = ""
     second: bool = False
+    """Whether it belongs to the second set of a set operation."""
     value: str = ""
-    """What was read from it."""
+    """The date, number or key that the calculation read from it."""
+
+
+class Quantity(NamedTuple):
+    """A number with its unit, which may be empty."""
+
+    number: Decimal
+    unit: str
+
+    @property
+    def unit_stem(self) -> str:
+        """The unit in a form that is the same for "mile" and "miles"."""
+        return tokenizer.stems([self.unit])[0]
+
+    @property
+    def digits(self) -> str:
+        """The number as text, with no exponent and no zeros at the end of a fraction."""
+        return f"{self.number.normalize():f}"
+
+    def __str__(self) -> str:
+        if self.unit.endswith(_CURRENCY_SYMBOLS):
+            sign = "-" if self.number < 0 else ""
+            return f"{sign}{self.unit.upper()}{self.digits.lstrip('-')}"
+        space = " " if self.unit[:1].isalpha() else ""
+        return f"{self.digits}{space}{self.unit}"
 
 
 class Calculation(NamedTuple):
+    """A calculation with its result, or with the reason why it has none."""
+
     operation: Operation
     operands: Sequence[Operand]
     result: str = ""
+    """The result as text. It is empty if the calculation is unclear."""
     number: Quantity | None = None
+    """The result of an operation that gives a number."""
     items: Sequence[str] = ()
+    """The result of an operation that gives a list: the quotes of some operands."""
     unclear: str = ""
+    """Why there is no result."""
+
+
+class _UnclearError(Exception):
+    """The operands give no single result. The message says why, and never quotes a record."""
 
 
 def calculate(operation: Operation, operands: Sequence[Operand]) -> Calculation:
+    """Carry out a calculation.
+
+    Operands that cannot be read in one way give a calculation with no result. Operands of the wrong number, or a set
+    operation with only one set, raise a ServiceError.
+    """
     if operation in (Operation.DAYS_BETWEEN, Operation.DIFFERENCE) and len(operands) != 2:
         raise invalid(f"{operation.name.lower()} takes two operands, not {len(operands)}")
     try:
         if operation in (Operation.DAYS_BETWEEN, Operation.ORDER, Operation.LATEST):
-            return _of_dates(operation, *_read(operands, _date))
+            return _calculate_with_dates(operation, operands)
+        if len(set(operands)) < len(operands):
+            raise _UnclearError("the same words are given twice")
         if operation in (Operation.SUM, Operation.DIFFERENCE, Operation.AVERAGE):
-            return _of_numbers(operation, *_read(_once(operands), lambda one: quantity(one.undated)))
-        return _of_values(operation, *_read(_once(operands), lambda one: key(one.quote)))
-    except Unclear as why:
-        return Calculation(operation, operands, unclear=str(why))
+            return _calculate_with_numbers(operation, operands)
+        return _calculate_with_sets(operation, operands)
+    except _UnclearError as error:
+        return Calculation(operation, operands, unclear=str(error))
 
 
-def _read(operands: Sequence[Operand], read: Callable[[Operand], T]) -> tuple[list[Operand], list[T]]:
+def _calculate_with_dates(operation: Operation, operands: Sequence[Operand]) -> Calculation:
+    operands, spans = _read_each(operands, _read_date)
+    if operation is Operation.DAYS_BETWEEN:
+        if any(span.length > 1 or span.precision is not Precision.DAY for span in spans):
+            raise _UnclearError("a date is not known to the day")
+        count = abs((spans[1].first - spans[0].first).days)
+        quantity = Quantity(Decimal(count), "day" if count == 1 else "days")
+        return Calculation(operation, operands, result=str(quantity), number=quantity)
+
+    order = sorted(range(len(spans)), key=lambda index: spans[index].last)
+    if operation is Operation.LATEST:
+        order = order[-2:]  # Only the last two must be told apart.
+    if any(spans[earlier].last >= spans[later].first for earlier, later in itertools.pairwise(order)):
+        raise _UnclearError("the dates overlap, so their order is not known")
+    items = [operands[index].quote for index in order]
+    if operation is Operation.LATEST:
+        items = items[-1:]
+    return Calculation(operation, operands, result=", then ".join(items), items=items)
+
+
+def _calculate_with_numbers(operation: Operation, operands: Sequence[Operand]) -> Calculation:
+    operands, quantities = _read_each(operands, _read_quantity)
+    if len({quantity.unit_stem for quantity in quantities}) > 1:
+        raise _UnclearError("the numbers are not all in one unit")
+
+    numbers = [quantity.number for quantity in quantities]
+    if operation is Operation.DIFFERENCE:
+        number = numbers[0] - numbers[1]
+    elif operation is Operation.SUM:
+        number = sum(numbers, Decimal())
+    else:
+        number = _average(numbers)
+    longest_unit = max((quantity.unit for quantity in quantities), key=len)  # So "miles" rather than "mile".
+    result = Quantity(number, longest_unit)
+    return Calculation(operation, operands, result=str(result), number=result)
+
+
+def _average(numbers: Sequence[Decimal]) -> Decimal:
+    total = sum(numbers, Decimal())
+    if abs(total) < _MAX_TOTAL_WITH_PLACES:
+        return (total / len(numbers)).quantize(_AVERAGE_PLACES)
+    return total // len(numbers)
+
+
+def _calculate_with_sets(operation: Operation, operands: Sequence[Operand]) -> Calculation:
+    operands, keys = _read_each(operands, lambda operand: claim_index.key(operand.quote))
+    if operation in (Operation.COUNT, Operation.DISTINCT_COUNT):
+        count = len(keys) if operation is Operation.COUNT else len(set(keys))
+        quantity = Quantity(Decimal(count), unit="")
+        return Calculation(operation, operands, result=str(quantity), number=quantity)
+
+    first_set = {operand.value for operand in operands if not operand.second}
+    second_set = {operand.value for operand in operands if operand.second}
+    if not (first_set and second_set):
+        raise invalid(f"{operation.name.lower()} takes two sets; mark the operands of the second")
+    if operation is Operation.UNION:
+        members = first_set | second_set
+    elif operation is Operation.INTERSECTION:
+        members = first_set & second_set
+    else:
+        members = first_set - second_set
+
+    first_spellings: dict[str, str] = {}
+    for operand in operands:
+        first_spellings.setdefault(operand.value, operand.quote)
+    items = [quote for key, quote in first_spellings.items() if key in members]
+    return Calculation(operation, operands, result=", ".join(items) or "none", items=items)
+
+
+def _read_each(operands: Sequence[Operand], read: Callable[[Operand], T]) -> tuple[list[Operand], list[T]]:
+    """Read a value from each operand. Return the operands with their `value` filled in, and the values."""
     values = []
     for number, operand in enumerate(operands, 1):
         try:
             values.append(read(operand))
-        except Unclear as why:
-            raise Unclear(f"operand {number} {why}") from None
-    return [operand._replace(value=str(value)) for operand, value in zip(operands, values, strict=True)], values
+        except _UnclearError as error:
+            raise _UnclearError(f"operand {number} {error}") from None
+    filled_in = [operand._replace(value=str(value)) for operand, value in zip(operands, values, strict=True)]
+    return filled_in, values
 
 
-def _once(operands: Sequence[Operand]) -> Sequence[Operand]:
-    if len(set(operands)) < len(operands):
-        raise Unclear("the same words are given twice")
-    return operands
-
-
-def _date(operand: Operand) -> Days:
-    if len(set(operand.dates)) != 1:
-        raise Unclear("has more than one date; quote just the one" if operand.dates else "has no date")
+def _read_date(operand: Operand) -> Days:
+    if not operand.dates:
+        raise _UnclearError("has no date")
+    if len(set(operand.dates)) > 1:
+        raise _UnclearError("has more than one date; quote just the one")
     return operand.dates[0]
 
 
-def _of_dates(operation: Operation, operands: list[Operand], days: list[Days]) -> Calculation:
-    if operation is Operation.DAYS_BETWEEN:
-        if any(one.length > 1 or one.precision is not Precision.DAY for one in days):
-            raise Unclear("a date is not known to the day")
-        count = abs((days[1].first - days[0].first).days)
-        number = Quantity(Decimal(count), "day" if count == 1 else "days")
-        return Calculation(operation, operands, str(number), number)
-    order = sorted(range(len(days)), key=lambda n: days[n].last)
-    pairs = list(itertools.pairwise(order))[-1 if operation is Operation.LATEST else 0 :]
-    if any(days[earlier].last >= days[later].first for earlier, later in pairs):
-        raise Unclear("the dates overlap, so their order is not known")
-    items = [operands[n].quote for n in (order[-1:] if operation is Operation.LATEST else order)]
-    return Calculation(operation, operands, ", then ".join(items), items=items)
+def _read_quantity(operand: Operand) -> Quantity:
+    """Return the one number that an operand states, with its unit."""
+    text = operand.quote_without_dates
+    matches = list(_QUANTITY.finditer(text))
+    if not matches:
+        raise _UnclearError("has no number")
+    if len(matches) > 1 or _FRACTION.search(text):
+        raise _UnclearError("has more than one number; quote just the one")
+    match = matches[0]
+    parts = {name: part.lower() for name, part in match.groupdict("").items()}
 
+    is_spelled = not parts["number"][0].isdigit()
+    has_ambiguous_digits = not is_spelled and not _UNAMBIGUOUS_DIGITS.fullmatch(parts["number"])
+    has_unknown_suffix = parts["currency"] and parts["unit"] and not parts["gap"]  # Such as $1.5M.
+    if has_ambiguous_digits or has_unknown_suffix:
+        raise _UnclearError("has a number that can be read in more than one way")
 
-def _of_numbers(operation: Operation, operands: list[Operand], amounts: list[Quantity]) -> Calculation:
-    if len({amount.dimension for amount in amounts}) > 1:
-        raise Unclear("the numbers are not all in one unit")
-    numbers = [amount.number for amount in amounts]
-    total = numbers[0] - numbers[1] if operation is Operation.DIFFERENCE else sum(numbers, Decimal())
-    if operation is Operation.AVERAGE:
-        total = (total / len(numbers)).quantize(_PLACES) if abs(total) < 10**20 else total // len(numbers)
-    number = Quantity(total, max((amount.unit for amount in amounts), key=len))
-    return Calculation(operation, operands, str(number), number)
+    if is_spelled:
+        number = Decimal(sum(_NUMBER_WORDS[word] for word in parts["number"].split("-")))
+    else:
+        number = Decimal(parts["number"].replace(",", ""))
+    scale = 1000 if parts["k"] else _SCALE_WORDS.get(parts["scale"], 1)
+    sign = -1 if parts["sign"] else 1
 
-
-def _of_values(operation: Operation, operands: list[Operand], values: list[str]) -> Calculation:
-    if operation in (Operation.COUNT, Operation.DISTINCT_COUNT):
-        number = Quantity(Decimal(len(values if operation is Operation.COUNT else set(values))), "")
-        return Calculation(operation, operands, str(number), number)
-    first, second = ({one.value for one in operands if one.second is which} for which in (False, True))
-    if not (first and second):
-        raise invalid(f"{operation.name.lower()} takes two sets; mark the operands of the second")
-    members = {Operation.UNION: first | second, Operation.INTERSECTION: first & second}.get(operation, first - second)
-    spellings = {one.value: one.quote for one in reversed(operands)}
-    items = [spellings[value] for value in dict.fromkeys(values) if value in members]
-    return Calculation(operation, operands, ", ".join(items) or "none", items=items)
+    if _CURRENCY_CODE.fullmatch(match["unit"] or ""):  # In "$40 CAD" the code says more than the symbol.
+        unit = parts["unit"]
+    elif parts["currency"]:
+        unit = parts["currency"]
+    else:
+        unit = "" if parts["unit"] in tokenizer.STOP_WORDS else parts["unit"]
+    return Quantity(number * scale * sign, _UNIT_SYMBOLS.get(unit.removesuffix("s"), unit))

@@ -1,4 +1,7 @@
-"""What callers say of facts. Each edit only appends claims, so what was known before it can still be read."""
+"""A caller's changes to facts: asserting, correcting, retracting, settling and deleting them.
+
+Every change but a deletion only appends claims, so what was known before it can still be read.
+"""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -13,214 +16,317 @@ from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.index import claim_index
 from quoth_server.knowledge import extraction, predicates
 from quoth_server.knowledge.fact_view import FactView, FactViews, no_such_fact
-from quoth_server.knowledge.facts import Fact, Status
-from quoth_server.store import claims, erase, records, scopes
+from quoth_server.knowledge.facts import STATUS_SET_BY_EDIT, Fact, Status
+from quoth_server.store import claims as claim_store
+from quoth_server.store import erase, records, scopes
 
-_MARKING = {Status.ACTIVE: Action.REOPEN, Status.RESOLVED: Action.RESOLVE, Status.ARCHIVED: Action.ARCHIVE}
+_EDIT_FOR_STATUS = {status: action for action, status in STATUS_SET_BY_EDIT.items()}
+_CLAIM_ID_CHARACTERS = 28
 
 
 class Wording(NamedTuple):
-    """The parts of an assertion that a correction can change."""
+    """The parts of an assertion that a correction can change. In a correction, an empty part stays as it was."""
 
     value: str
     valid_from: datetime | None
     valid_to: datetime | None
     due: date | None
     request_id: str
+    """Chosen by the caller. A request that repeats one has no further effect."""
 
 
 class Assertion(NamedTuple):
+    """A fact as a caller states it."""
+
     subject: str
     predicate: str
     wording: Wording
     kind: Kind | None
     sources: Sequence[str]
+    """The ids of the records that it cites."""
     entities: Sequence[str]
     topics: Sequence[str]
     tags: Sequence[str]
 
 
 class FactEditor:
-    """Every call returns the scope's revision, and is harmless to repeat."""
+    """Checks and stores callers' changes to facts.
 
-    def __init__(self, ledgers: FactViews) -> None:
-        self._ledgers, self._database = ledgers, ledgers.database
+    Each change is harmless to repeat, and returns the scope's revision after it.
+    """
 
-    async def assert_fact(self, key: Key, scope_name: str, given: Assertion) -> tuple[list[Claim], int]:
-        grant, predicate = key.grant(scope_name, Permission.WRITE), predicates.name(given.predicate)
-        if not given.wording.value.strip():
+    def __init__(self, views: FactViews) -> None:
+        self._views = views
+        self._database = views.database
+
+    async def assert_fact(self, key: Key, scope_name: str, assertion: Assertion) -> tuple[list[Claim], int]:
+        """Store an assertion as one claim for each record that it cites, or just one. Return those and the revision."""
+        access = key.grant(scope_name, Permission.WRITE)
+        predicate = predicates.name(assertion.predicate)
+        if not assertion.wording.value.strip():
             raise invalid("value is empty")
-        now, subject = times.now(), identifiers.required_label(given.subject, "subject").strip()
-        kind = given.kind or (Kind.COMMITMENT if given.wording.due else predicates.Predicates({})[predicate].kind)
-        lists = {name: identifiers.labels(getattr(given, name), name, limits.LIST) for name in Assertion._fields[-4:]}
-        bare = Claim(Action.STATE, Origin.CALLER, kind, subject, predicate, "", now, now, precision=Precision.EXACT)
-        bare = bare._replace(entities=lists["entities"], topics=lists["topics"], tags=lists["tags"])
-        claim = _worded(bare, given.wording)
-        scope = await scopes.find(self._database, grant) if given.sources else None
-        cited = await records.by_id(self._database, scope, lists["sources"]) if scope else {}
-        if len(cited) < len(lists["sources"]):
-            raise ServiceError(Reason.NOT_FOUND, "a record among the sources is not in this scope")
-        new = [
-            claim._replace(record_seq=r.seq, record_id=r.record_id, end=len(r.text), said=r.time)
-            for r in cited.values()
-        ]
-        new = _identified(new or [claim], given.wording.request_id)
-        return await self._state(grant, new)
+        subject = identifiers.required_label(assertion.subject, "subject").strip()
+        source_ids = identifiers.labels(assertion.sources, "sources", limits.LIST)
 
-    async def correct(self, key: Key, scope: str, fact_id: str, wording: Wording) -> tuple[FactView, list[Claim], int]:
+        default_kind = Kind.COMMITMENT if assertion.wording.due else predicates.DEFAULTS[predicate].kind
+        now = times.now()
+        claim = Claim(
+            action=Action.STATE,
+            origin=Origin.CALLER,
+            kind=assertion.kind or default_kind,
+            subject=subject,
+            predicate=predicate,
+            since=now,
+            by=now,
+            precision=Precision.EXACT,
+            entities=identifiers.labels(assertion.entities, "entities", limits.LIST),
+            topics=identifiers.labels(assertion.topics, "topics", limits.LIST),
+            tags=identifiers.labels(assertion.tags, "tags", limits.LIST),
+        )
+        claim = _with_content(claim, assertion.wording)
+
+        claims = await self._cite_records(access, claim, source_ids) if source_ids else [claim]
+        return await self._store_claims(access, _with_ids(claims, assertion.wording.request_id))
+
+    async def correct(
+        self, key: Key, scope_name: str, fact_id: str, content: Wording
+    ) -> tuple[FactView, list[Claim], int]:
+        """Retract a fact and assert a changed copy of it, in one commit.
+
+        Return the view in which the fact was found, the new claims and the revision.
+        """
         key.require(Permission.READ)
-        grant = key.grant(scope, Permission.WRITE)
-        if not (wording.value.strip() or wording.valid_from or wording.valid_to or wording.due):
+        access = key.grant(scope_name, Permission.WRITE)
+        if not (content.value.strip() or content.valid_from or content.valid_to or content.due):
             raise invalid("give a new value, valid_from, valid_to or due")
-        ledger = await self._ledgers.open(grant)
-        if wording.request_id and (done := ledger.claims.by_id.get(_id(wording.request_id, 0))):
-            return ledger, [done], ledger.scope.revision
-        if (fact := ledger.fact_of(ledger.find(fact_id))) is None:
-            raise no_such_fact()
-        kept = wording.value.strip() in ("", fact.lead.value)
-        new = _identified([_worded(claim, wording) for claim in _restated(ledger, fact, kept)], wording.request_id)
-        marked = [] if fact.mark is Status.ACTIVE else [claim._replace(seq=-n) for n, claim in enumerate(new, 1)]
-        edits = [*_edits(Action.RETRACT, fact.claims), *_edits(_MARKING[fact.mark], marked)]
-        return ledger, *await self._state(grant, new, edits)
 
-    async def retract(self, key: Key, scope: str, fact_id: str, ended_at: datetime | None) -> int:
-        grant, ledger, claim = await self._find(key, scope, fact_id)
-        fact = ledger.fact_of(claim)
+        view = await self._views.open(access)
+        if content.request_id and (repeated := view.claims.by_id.get(_claim_id(content.request_id, 0))):
+            return view, [repeated], view.scope.revision
+        fact = view.fact_of(view.find(fact_id))
+        if fact is None:
+            raise no_such_fact()
+
+        restated = _restate(view, fact, keeps_value=content.value.strip() in ("", fact.lead.value))
+        claims = _with_ids([_with_content(claim, content) for claim in restated], content.request_id)
+        edits = _make_edits(Action.RETRACT, fact.claims)
+        if fact.mark is not Status.ACTIVE:
+            # The copy keeps the fact's status. A target of -n means the nth claim of the same commit.
+            unstored = [claim._replace(seq=-number) for number, claim in enumerate(claims, 1)]
+            edits += _make_edits(_EDIT_FOR_STATUS[fact.mark], unstored)
+        stored, revision = await self._store_claims(access, claims, edits)
+        return view, stored, revision
+
+    async def retract(self, key: Key, scope_name: str, fact_id: str, ended_at: datetime | None) -> int:
+        """Take a fact back as never true, or with `ended_at` end it at that time."""
+        access, view, claim = await self._find_claim(key, scope_name, fact_id)
+        fact = view.fact_of(claim)
         if ended_at is None:
-            standing = [claim] if Action.RETRACT not in {edit.action for edit in ledger.edits_of(claim)} else []
-            return await self._edit(grant, ledger, _edits(Action.RETRACT, fact.claims if fact else standing))
+            if fact:
+                targets = fact.claims
+            else:  # The claim is a denial or a rival, unless it has been retracted already.
+                is_retracted = any(edit.action is Action.RETRACT for edit in view.edits_of(claim))
+                targets = [] if is_retracted else [claim]
+            return await self._store_edits(access, view, _make_edits(Action.RETRACT, targets))
+
         if fact is None:
             raise no_such_fact()
         end = times.instant(ended_at)
         if end <= fact.start:
             raise invalid("that is not after the fact began; to say that it was never true, give no time")
         if fact.end == end:
-            return ledger.scope.revision
+            return view.scope.revision
         if fact.end is not None and fact.end < end:
             raise invalid("the fact already ends before that; to move its end, correct it with a valid_to")
-        earlier = [claim for claim in fact.claims if claim.by < end]
-        if not earlier:  # It was said only later, of a time before.
-            return (await self.correct(key, scope, fact_id, Wording("", None, ended_at, None, "")))[2]
-        endings = [edit._replace(since=end, by=end) for edit in _edits(Action.END, earlier)]
-        return await self._edit(grant, ledger, [*endings, *_edits(Action.RETRACT, fact.claims[len(earlier) :])])
 
-    async def set_status(self, key: Key, scope: str, fact_id: str, status: Status) -> int:
-        if status not in _MARKING:
+        claims_before_end = [claim for claim in fact.claims if claim.by < end]
+        if not claims_before_end:  # The fact was stated only after `end`, about the time before, so restate it.
+            content = Wording(value="", valid_from=None, valid_to=ended_at, due=None, request_id="")
+            _, _, revision = await self.correct(key, scope_name, fact_id, content)
+            return revision
+        endings = [edit._replace(since=end, by=end) for edit in _make_edits(Action.END, claims_before_end)]
+        retractions = _make_edits(Action.RETRACT, fact.claims[len(claims_before_end) :])
+        return await self._store_edits(access, view, [*endings, *retractions])
+
+    async def set_status(self, key: Key, scope_name: str, fact_id: str, status: Status) -> int:
+        """Resolve a fact, archive it, or make it active again."""
+        if status not in _EDIT_FOR_STATUS:
             raise invalid("the status must be active, resolved or archived; to end a fact, retract it with a time")
-        grant, ledger, claim = await self._find(key, scope, fact_id)
-        if (fact := ledger.fact_of(claim)) is None:
+        access, view, claim = await self._find_claim(key, scope_name, fact_id)
+        fact = view.fact_of(claim)
+        if fact is None:
             raise no_such_fact()
-        return await self._edit(grant, ledger, [] if fact.mark is status else _edits(_MARKING[status], fact.claims))
+        edits = [] if fact.mark is status else _make_edits(_EDIT_FOR_STATUS[status], fact.claims)
+        return await self._store_edits(access, view, edits)
 
-    async def settle(self, key: Key, scope: str, winner_id: str) -> int:
-        grant, ledger, winner = await self._find(key, scope, winner_id)
+    async def settle(self, key: Key, scope_name: str, winner_id: str) -> int:
+        """Settle a conflict in favour of one claim, which either states the contested fact or is one of its rivals."""
+        access, view, winner = await self._find_claim(key, scope_name, winner_id)
         edits: list[Claim] = []
-        for fact in ledger.facts(ledger.slot_of(winner)):
+        for fact in view.facts(view.slot_of(winner)):
             if winner in fact.claims:
-                edits += _edits(Action.RETRACT, fact.rivals)
+                edits += _make_edits(Action.RETRACT, fact.rivals)
             elif winner in fact.rivals:
-                right = [rival for rival in fact.rivals if _side(rival) == _side(winner)]
-                wrong = [rival for rival in fact.rivals if _side(rival) != _side(winner)]
-                wrong += [claim for claim in fact.claims if claim.by >= right[0].by]
-                edits += [*_edits(Action.CONFIRM, right), *_edits(Action.RETRACT, wrong)]
-        return await self._edit(grant, ledger, edits)
+                winners = [rival for rival in fact.rivals if _say_the_same(rival, winner)]
+                losers = [rival for rival in fact.rivals if not _say_the_same(rival, winner)]
+                losers += [claim for claim in fact.claims if claim.by >= winners[0].by]
+                edits += _make_edits(Action.CONFIRM, winners)
+                edits += _make_edits(Action.RETRACT, losers)
+        return await self._store_edits(access, view, edits)
 
-    async def delete(self, key: Key, scope: str, fact_id: str) -> tuple[int, int]:
-        """Return also how many claims were erased."""
-        ledger = await self._ledgers.open(key.grant(scope, Permission.DELETE))
-        doomed, revision = [], ledger.scope.revision
-        if (claim := ledger.claims.by_id.get(fact_id)) and not claim.target:
-            fact = ledger.fact_of(claim)
-            doomed = fact.claims if fact else [claim]
-            seqs = [one.seq for claim in _with_replaced(ledger, doomed) for one in (claim, *ledger.edits_of(claim))]
-            revision = await erase.erase_claims(self._database, ledger.scope.id, seqs, key.id)
+    async def delete(self, key: Key, scope_name: str, fact_id: str) -> tuple[int, int]:
+        """Erase a fact's claims, with their edits and the claims that they corrected. Its records stay.
+
+        Return how many claims stated the fact, and the revision.
+        """
+        view = await self._views.open(key.grant(scope_name, Permission.DELETE))
+        revision = view.scope.revision
+        claims = []
+        claim = view.claims.by_id.get(fact_id)
+        if claim and not claim.target:
+            fact = view.fact_of(claim)
+            claims = fact.claims if fact else [claim]
+            seqs = []
+            for erased in _with_corrected_claims(view, claims):
+                seqs.append(erased.seq)
+                seqs += [edit.seq for edit in view.edits_of(erased)]
+            revision = await erase.erase_claims(self._database, view.scope.id, seqs, key.id)
         await erase.flush(self._database)
-        return len(doomed), revision
+        return len(claims), revision
 
-    async def set_predicate(self, key: Key, name: str, one: bool) -> None:
-        reach = key.reach(Permission.ADMIN)
+    async def set_predicate(self, key: Key, name: str, one_valued: bool) -> None:
+        """Set whether a predicate holds one value, in every scope of the key's tenant."""
+        access = key.reach(Permission.ADMIN)
         if not key.covers("*"):
             raise ServiceError(Reason.NOT_PERMITTED, "predicates hold in every scope; use a key that reaches them all")
-        await claims.set_predicate(self._database, reach, predicates.name(name), one)
+        await claim_store.set_predicate(self._database, access, predicates.name(name), one_valued)
 
-    async def _find(self, key: Key, scope: str, fact_id: str) -> tuple[ScopeAccess, FactView, Claim]:
-        grant = key.grant(scope, Permission.WRITE)
-        ledger = await self._ledgers.open(grant)
-        return grant, ledger, ledger.find(fact_id)
+    async def _find_claim(self, key: Key, scope_name: str, claim_id: str) -> tuple[ScopeAccess, FactView, Claim]:
+        """Check that the key may write to the scope, open a view of it, and find a claim there."""
+        access = key.grant(scope_name, Permission.WRITE)
+        view = await self._views.open(access)
+        return access, view, view.find(claim_id)
 
-    async def _edit(self, grant: ScopeAccess, ledger: FactView, edits: Sequence[Claim]) -> int:
-        return (await self._add(grant, edits)).revision if edits else ledger.scope.revision
+    async def _cite_records(self, access: ScopeAccess, claim: Claim, record_ids: Sequence[str]) -> list[Claim]:
+        """Return a copy of a claim for each record, which cites the whole of that record."""
+        scope = await scopes.find(self._database, access)
+        cited = await records.by_id(self._database, scope, record_ids) if scope else {}
+        if len(cited) < len(record_ids):
+            raise ServiceError(Reason.NOT_FOUND, "a record among the sources is not in this scope")
+        return [
+            claim._replace(record_seq=record.seq, record_id=record.record_id, end=len(record.text), said=record.time)
+            for record in cited.values()
+        ]
 
-    async def _state(
-        self, grant: ScopeAccess, new: Sequence[Claim], edits: Sequence[Claim] = ()
+    async def _store_edits(self, access: ScopeAccess, view: FactView, edits: Sequence[Claim]) -> int:
+        """Commit edits, if there are any, and return the revision."""
+        if not edits:
+            return view.scope.revision
+        _, revision = await self._store_claims(access, [], edits)
+        return revision
+
+    async def _store_claims(
+        self, access: ScopeAccess, claims: Sequence[Claim], edits: Sequence[Claim] = ()
     ) -> tuple[list[Claim], int]:
-        revision, recorded = await self._add(grant, [*new, *edits])
-        return [claim._replace(recorded=recorded) for claim in new], revision
-
-    async def _add(self, grant: ScopeAccess, new: Sequence[Claim]) -> claims.Added:
-        model = self._ledgers.model.loaded
-        return await claims.add(
-            self._database, grant, await extraction.embedded(new, model, urgent=True), model.model_id
-        )
+        """Commit claims and edits together. Return the claims with the time of their commit, and the revision."""
+        embedder = self._views.model.loaded
+        with_vectors = await extraction.embedded([*claims, *edits], embedder, urgent=True)
+        revision, recorded = await claim_store.add(self._database, access, with_vectors, embedder.model_id)
+        return [claim._replace(recorded=recorded) for claim in claims], revision
 
 
-def _edits(action: Action, targets: Iterable[Claim]) -> list[Claim]:
+def _make_edits(action: Action, targets: Iterable[Claim]) -> list[Claim]:
     return [Claim(action, Origin.CALLER, precision=Precision.EXACT, target=claim.seq) for claim in targets]
 
 
-def _side(claim: Claim) -> tuple[Action, str, str]:
-    return claim.action, claim.predicate, claim_index.key(claim.value)
+def _say_the_same(claim: Claim, other: Claim) -> bool:
+    """Return whether two claims both state, or both deny, the same value of the same predicate."""
+    return (
+        claim.action == other.action
+        and claim.predicate == other.predicate
+        and claim_index.key(claim.value) == claim_index.key(other.value)
+    )
 
 
-def _with_replaced(ledger: FactView, claims: Sequence[Claim]) -> list[Claim]:
-    """With all that they are corrections of. A correction retracts in its own commit, and so at its own instant."""
-    retracted: dict[int, list[int]] = {}
-    for edit in (edit for own in ledger.claims.edits.values() for edit in own.values()):
-        if edit.action is Action.RETRACT and edit.target in ledger.claims.by_seq:
-            retracted.setdefault(edit.recorded, []).append(edit.target)
-    found = list(claims)
-    for claim in found:
-        found += [ledger.claims.by_seq[seq] for seq in retracted.pop(claim.recorded, ())]
-    return found
+def _with_corrected_claims(view: FactView, claims: Sequence[Claim]) -> list[Claim]:
+    """Return the claims, followed by every claim that they replaced through a chain of corrections.
+
+    A correction retracts the old claims in the commit that adds the new ones, so the time of that commit links them.
+    """
+    retracted_at: dict[int, list[int]] = {}
+    for edits in view.claims.edits.values():
+        for edit in edits.values():
+            if edit.action is Action.RETRACT and edit.target in view.claims.by_seq:
+                retracted_at.setdefault(edit.recorded, []).append(edit.target)
+
+    chain = list(claims)
+    for claim in chain:  # The list grows as it is read, which follows each chain to its beginning.
+        chain += [view.claims.by_seq[seq] for seq in retracted_at.pop(claim.recorded, ())]
+    return chain
 
 
-def _restated(ledger: FactView, fact: Fact, same_value: bool) -> list[Claim]:
-    """As a caller's claims. Words that a record supplied keep citing it, so that they are erased with it."""
-    lead, began = fact.lead, fact.claims[0]
-    by = began.by if fact.start < began.by else fact.start
-    claim = lead._replace(origin=Origin.CALLER, confidence=1.0, since=fact.start, by=by, precision=fact.precision)
-    if fact.end is not None:  # Or, being explicit, it would hold out against whatever ended it.
-        claim = claim._replace(until=max(fact.end, fact.start + 1))
-    if not same_value:
-        subject = lead.subject or ledger.subjects.speaker(lead) or ledger.subject(lead)
-        return [claim._replace(subject=subject, entities=(), record_seq=0, record_id="", speaker="", start=0, end=0)]
-    cited = ("subject", "record_seq", "record_id", "speaker", "start", "end", "said")
-    return [claim._replace(**{name: getattr(one, name) for name in cited}) for one in fact.claims[-limits.LIST :]]
+def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
+    """Return a caller's claims that state the same fact, ready for a correction to be applied to them.
+
+    If the value stays, they go on citing the records that supplied it, so that it is erased with those records.
+    """
+    lead = fact.lead
+    restated = lead._replace(
+        origin=Origin.CALLER,
+        confidence=1.0,
+        since=fact.start,
+        by=max(fact.start, fact.claims[0].by),
+        precision=fact.precision,
+    )
+    if fact.end is not None:  # With no end of its own, an explicit claim would overrule whatever ended the fact.
+        restated = restated._replace(until=max(fact.end, fact.start + 1))
+
+    if not keeps_value:
+        subject = lead.subject or view.subjects.speaker(lead) or view.subject(lead)
+        return [restated._replace(subject=subject, entities=(), record_seq=0, record_id="", speaker="", start=0, end=0)]
+    return [
+        restated._replace(
+            subject=claim.subject,
+            record_seq=claim.record_seq,
+            record_id=claim.record_id,
+            speaker=claim.speaker,
+            start=claim.start,
+            end=claim.end,
+            said=claim.said,
+        )
+        for claim in fact.claims[-limits.LIST :]
+    ]
 
 
-def _worded(claim: Claim, wording: Wording) -> Claim:
-    limits.at_most(limits.VALUE_CHARACTERS, len(wording.value), "value", "characters")
-    if "\0" in wording.value:
+def _with_content(claim: Claim, content: Wording) -> Claim:
+    """Validate the parts of `content` that are given, and return the claim with those in place of its own."""
+    limits.at_most(limits.VALUE_CHARACTERS, len(content.value), "value", "characters")
+    if "\0" in content.value:
         raise invalid("value holds a NUL character; remove it")
-    if value := wording.value.strip():
-        entities = tuple(dict.fromkeys([*claim.entities, *extraction.names_in(value, claim.kind)]))
-        claim = claim._replace(value=value, entities=entities)
-    if start := wording.valid_from:
-        at = times.instant(start)
-        claim = claim._replace(since=at, by=at, utc_offset=times.offset(start), precision=Precision.EXACT)
-    if wording.valid_to:
-        claim = claim._replace(until=times.instant(wording.valid_to))
+
+    if value := content.value.strip():
+        entities = dict.fromkeys([*claim.entities, *extraction.find_entities(value, claim.kind)])
+        claim = claim._replace(value=value, entities=tuple(entities))
+    if content.valid_from:
+        start = times.instant(content.valid_from)
+        utc_offset = times.offset(content.valid_from)
+        claim = claim._replace(since=start, by=start, utc_offset=utc_offset, precision=Precision.EXACT)
+    if content.valid_to:
+        claim = claim._replace(until=times.instant(content.valid_to))
     if claim.until is not None:
         if claim.until <= claim.since:
             raise invalid("valid_to is not after valid_from, which is now unless it is given")
         claim = claim._replace(by=min(claim.by, claim.until - 1))
-    return claim._replace(due=wording.due.toordinal()) if wording.due else claim
+    if content.due:
+        claim = claim._replace(due=content.due.toordinal())
+    return claim
 
 
-def _identified(new: Sequence[Claim], request_id: str) -> list[Claim]:
+def _with_ids(claims: Sequence[Claim], request_id: str) -> list[Claim]:
+    """Return the claims with ids that follow from the request's id, by which a repeated request is recognised."""
     request_id = identifiers.label(request_id, "request_id") or identifiers.new_id()
-    return [claim._replace(id=_id(request_id, n)) for n, claim in enumerate(new)]
+    return [claim._replace(id=_claim_id(request_id, number)) for number, claim in enumerate(claims)]
 
 
-def _id(request_id: str, number: int) -> str:
-    return hashlib.sha256(f"{number} {request_id}".encode()).hexdigest()[:28]
+def _claim_id(request_id: str, number: int) -> str:
+    return hashlib.sha256(f"{number} {request_id}".encode()).hexdigest()[:_CLAIM_ID_CHARACTERS]

@@ -1,7 +1,4 @@
-"""From a record to its claims.
-
-Giving claims their vectors and committing them.
-"""
+"""The path from records to stored claims: extract them by rules and plug-ins, embed them, and commit them."""
 
 import asyncio
 from collections.abc import Sequence
@@ -11,7 +8,7 @@ import regex
 from quoth_server import dates
 from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Action, Claim, Kind, Origin, Statement
-from quoth_server.domain.days import Precision
+from quoth_server.domain.days import DateDirection, Precision
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT, HINT, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
@@ -20,67 +17,116 @@ from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import predicates, rules
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.plugins import Plugins
-from quoth_server.store import claims, records, scopes
+from quoth_server.store import claims as claim_store
+from quoth_server.store import records, scopes
 from quoth_server.store.claims import Embedded
 from quoth_server.store.database import Database
 
-_NAME = regex.compile(r"(?<![\w'’])(?!I\b)\p{Lu}[\w&+#-]*(?: (?:(?!I\b)\p{Lu}[\w&+#-]*|\d+\b))*")
-_MOST_NAMES = 16
-_PHRASED = (Kind.DECISION, Kind.COMMITMENT, Kind.EPISODE, Kind.PROCEDURE, Kind.HANDOFF)
-_LABELLED = {
+_CAPITALISED_WORDS = regex.compile(r"(?<![\w'’])(?!I\b)\p{Lu}[\w&+#-]*(?: (?:(?!I\b)\p{Lu}[\w&+#-]*|\d+\b))*")
+_MAX_ENTITIES = 16
+_MAX_ENTITY_CHARACTERS = 200
+_MAX_EMBEDDED_CHARACTERS = 800
+_KINDS_WITH_PHRASES = (Kind.DECISION, Kind.COMMITMENT, Kind.EPISODE, Kind.PROCEDURE, Kind.HANDOFF)
+"""The kinds of claim whose value is a phrase or a sentence."""
+_CLAIM_FOR_RECORD_KIND = {
     "decision": (Kind.DECISION, "decided"),
     "commitment": (Kind.COMMITMENT, "will"),
     "procedure": (Kind.PROCEDURE, "procedure"),
     "handoff": (Kind.HANDOFF, "handoff"),
 }
+"""The kinds of record that give a claim whatever their wording, each with that claim's kind and predicate."""
 
 
-def is_a_persons(record: StoredRecord) -> bool:
-    said = record.role in (Role.NONE, Role.USER) and record.kind not in (DOCUMENT, HINT)
-    return said and not claim_index.is_machine(record.speaker)
+# From a record to its claims.
+
+
+def is_said_by_person(record: StoredRecord) -> bool:
+    """Return whether a record holds a person's own words, and not a machine's or a document's."""
+    if record.role not in (Role.NONE, Role.USER) or record.kind in (DOCUMENT, HINT):
+        return False
+    return not claim_index.is_machine(record.speaker)
 
 
 def by_rules(record: StoredRecord) -> list[Claim]:
-    """From this record alone, so that deleting another can never change them."""
+    """Return the claims that the rules find in a record.
+
+    They depend on this record alone, so that deleting another can never change them.
+    """
     today = times.local_date(record.time, record.utc_offset)
-    found = rules.extract(record.text, today) if is_a_persons(record) else []
-    claims = [claim_of(record, statement, Origin.RULE) for statement in found]
-    if (label := _LABELLED.get(record.kind.lower())) and label[0] not in {claim.kind for claim in claims}:
-        claims.append(_labelled(record, *label))
+    statements = rules.extract(record.text, today) if is_said_by_person(record) else []
+    claims = [make_claim(record, statement, Origin.RULE) for statement in statements]
+
+    if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
+        kind, predicate = kind_and_predicate
+        if not any(claim.kind is kind for claim in claims):
+            claims.append(_claim_from_record_kind(record, kind, predicate))
     return claims
 
 
-def by_plugin(record: StoredRecord, plugins: Plugins) -> list[Claim]:
-    """They count as the rules' do."""
-    claims, known = [], predicates.of_tenant("{}")
-    for one in plugins.extract(record):
-        predicate, start = known[predicates.name(one.predicate)], record.text.index(one.quote)
-        found = Statement(predicate.kind, one.subject or "", predicate.name, one.value, start, start + len(one.quote))
-        claims.append(claim_of(record, found._replace(holds=one.holds), Origin.RULE))
+def _extract_by_plugin(record: StoredRecord, plugins: Plugins) -> list[Claim]:
+    """Return the claims that a plug-in finds in a record. They count for as much as those of the rules."""
+    claims = []
+    for extracted in plugins.extract(record):
+        predicate = predicates.DEFAULTS[predicates.name(extracted.predicate)]
+        start = record.text.index(extracted.quote)
+        statement = Statement(
+            kind=predicate.kind,
+            subject=extracted.subject or "",
+            predicate=predicate.name,
+            value=extracted.value,
+            start=start,
+            end=start + len(extracted.quote),
+            holds=extracted.holds,
+        )
+        claims.append(make_claim(record, statement, Origin.RULE))
     return claims
 
 
-def claim_of(record: StoredRecord, statement: Statement, origin: Origin) -> Claim:
+def _claim_from_record_kind(record: StoredRecord, kind: Kind, predicate: str) -> Claim:
+    """Return the claim of a record whose own kind says what it is. Its value is the record's first span."""
+    start, end = chunker.split(record.text)[0]
+    value = record.text[start:end].strip()
+
+    due = None
+    if kind is Kind.COMMITMENT:
+        today = times.local_date(record.time, record.utc_offset)
+        mentions = dates.find(value, today, DateDirection.FUTURE)
+        due = next((mention.days.last for mention in mentions if mention.days.last >= today), None)
+
+    statement = Statement(kind=kind, subject="", predicate=predicate, value=value, start=start, end=end, due=due)
+    claim = make_claim(record, statement, Origin.RULE)
+    if is_said_by_person(record):
+        return claim
+    return claim._replace(subject="assistant", speaker="")  # An agent's decision is the agent's, never the user's.
+
+
+def make_claim(record: StoredRecord, statement: Statement, origin: Origin) -> Claim:
+    """Return the claim for a statement that was found in a record."""
     since = by = record.time
-    if when := statement.when:
-        since = times.day_start(when.first, record.utc_offset)
-        over = times.day_start(when.last, record.utc_offset) + times.DAY - 1
-        by = max(since, min(over, record.time) if statement.event else record.time)
+    precision = Precision.SAID
+    if days := statement.when:
+        since = times.day_start(days.first, record.utc_offset)
+        if statement.event:  # It had happened by the end of those days, or by the time that it was told.
+            end_of_days = times.day_start(days.last, record.utc_offset) + times.DAY - 1
+            by = min(end_of_days, record.time)
+        by = max(since, by)
+        precision = days.precision
+
     return Claim(
-        Action.STATE if statement.holds else Action.DENY,
-        origin,
-        statement.kind,
-        statement.subject,
-        statement.predicate,
-        statement.value,
-        since,
-        by,
-        precision=when.precision if when else Precision.SAID,
+        action=Action.STATE if statement.holds else Action.DENY,
+        origin=origin,
+        kind=statement.kind,
+        subject=statement.subject,
+        predicate=statement.predicate,
+        value=statement.value,
+        since=since,
+        by=by,
+        precision=precision,
         utc_offset=record.utc_offset,
         due=statement.due.toordinal() if statement.due else None,
         confidence=statement.confidence,
         tags=record.tags,
-        entities=names_in(statement.value, statement.kind),
+        entities=find_entities(statement.value, statement.kind),
         record_seq=record.seq,
         record_id=record.record_id,
         # Anyone may be speaking into a microphone, whereas a typed note without a name is the user's.
@@ -88,70 +134,84 @@ def claim_of(record: StoredRecord, statement: Statement, origin: Origin) -> Clai
         start=statement.start,
         end=statement.end,
         said=record.time,
-        # Records that came without a time have only their order. For the others that would depend on arrival.
+        # Records that came without a time have only their order of arrival. For the others it must not matter.
         turn=record.seq if record.time == record.arrived else 0,
     )
 
 
-def names_in(value: str, kind: Kind) -> tuple[str, ...]:
-    """Runs of capitalised words. A phrase's first word may have its capital only because it begins a sentence."""
-    start = len(value.partition(" ")[0]) if kind in _PHRASED else 0
-    return tuple(dict.fromkeys(name[:200] for name in _NAME.findall(value, pos=start)))[:_MOST_NAMES]
+def find_entities(value: str, kind: Kind) -> tuple[str, ...]:
+    """Return the names in a claim's value, which are its runs of capitalised words.
+
+    The first word of a phrase is skipped, since it may have its capital only because it begins a sentence.
+    """
+    start = len(value.partition(" ")[0]) if kind in _KINDS_WITH_PHRASES else 0
+    names = dict.fromkeys(name[:_MAX_ENTITY_CHARACTERS] for name in _CAPITALISED_WORDS.findall(value, pos=start))
+    return tuple(names)[:_MAX_ENTITIES]
 
 
-def _labelled(record: StoredRecord, kind: Kind, predicate: str) -> Claim:
-    """A record whose own kind says what it is. An agent's is about the agent, never the user."""
-    start, end = chunker.split(record.text)[0]
-    text, today = record.text[start:end].strip(), times.local_date(record.time, record.utc_offset)
-    named = dates.find(text, today, dates.DateDirection.FUTURE) if kind is Kind.COMMITMENT else []
-    due = next((mention.days.last for mention in named if mention.days.last >= today), None)
-    claim = claim_of(record, Statement(kind, "", predicate, text, start, end, due=due), Origin.RULE)
-    return claim if is_a_persons(record) else claim._replace(subject="assistant", speaker="")
+# Embedding and storing claims.
 
 
-_EMBEDDED_CHARACTERS = 800
+def text_to_embed(claim: Claim) -> str:
+    """Return the text from which a claim's vector is made: its predicate and its value.
+
+    The subject is left out, since names change, and since with it all of one person's facts would look alike.
+    """
+    text = claim.value if claim.kind is Kind.EPISODE else f"{claim.predicate.replace('_', ' ')} {claim.value}"
+    return text[:_MAX_EMBEDDED_CHARACTERS]
 
 
-def sentence(claim: Claim) -> str:
-    """What is embedded. It has no subject, since names change, and with one all of a person's facts look alike."""
-    words = claim.value if claim.kind is Kind.EPISODE else f"{claim.predicate.replace('_', ' ')} {claim.value}"
-    return words[:_EMBEDDED_CHARACTERS]
-
-
-async def embedded(new: Sequence[Claim], model: LoadedEmbedder, *, urgent: bool) -> list[Embedded]:
-    texts = list(dict.fromkeys(sentence(claim) for claim in new if not claim.target))
-    rows = quantise(await model.encoder.documents(texts, urgent=urgent)) if texts else ()
-    vectors = {text: row.tobytes() for text, row in zip(texts, rows, strict=True)}
-    return [Embedded(claim, None if claim.target else vectors[sentence(claim)]) for claim in new]
+async def embedded(claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool) -> list[Embedded]:
+    """Return each claim with its vector. An edit has none, and a text that several claims share is embedded once."""
+    texts = list(dict.fromkeys(text_to_embed(claim) for claim in claims if not claim.target))
+    rows = quantise(await embedder.encoder.documents(texts, urgent=urgent)) if texts else ()
+    vector_by_text = {text: row.tobytes() for text, row in zip(texts, rows, strict=True)}
+    return [Embedded(claim, None if claim.target else vector_by_text[text_to_embed(claim)]) for claim in claims]
 
 
 async def derive(
-    database: Database, scope: Scope, new: Sequence[Claim], model: LoadedEmbedder, *, urgent: bool
+    database: Database, scope: Scope, claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool
 ) -> None:
-    if new:
-        await claims.derive(database, scope.id, await embedded(new, model, urgent=urgent), model.model_id)
-        model.count(scope, set(map(sentence, new)))
-
-
-async def apply_rules(database: Database, scope: Scope, model: LoadedEmbedder, job: Job, plugins: Plugins) -> None:
-    def draw() -> list[Claim]:
-        return [claim for record in run for claim in (*by_rules(record), *by_plugin(record, plugins))]
-
-    seq = job.first_seq - 1
-    while seq < job.last_seq and (run := await records.run_after(database, scope, seq, limits.BATCH, job.last_seq)):
-        await derive(database, scope, await asyncio.to_thread(draw), model, urgent=job.urgent)
-        seq = run[-1].seq
-
-
-async def embed_missing(database: Database, model: CurrentEmbedder, job: Job) -> None:
-    """The handler of EMBED_FACTS jobs."""
-    if (scope := await scopes.by_id(database, job.scope_id)) is None:
+    """Embed and commit claims that were extracted from records, and count the embedding in the scope's usage."""
+    if not claims:
         return
-    loaded = await model.current(scope.model_id)
-    last = job.last_seq or scope.last_claim
-    for first in range(job.first_seq or 1, last + 1, limits.BATCH):
-        stored = await claims.between(database, scope, first, min(first + limits.BATCH - 1, last))
-        done = await embedded([claim for claim, vector in stored if not vector], loaded, urgent=False)
-        if data := {claim.seq: vector for claim, vector in done if vector}:
-            await claims.save_vectors(database, scope.id, loaded.model_id, data)
-            loaded.count(scope, {sentence(claim) for claim, vector in done if vector})
+    with_vectors = await embedded(claims, embedder, urgent=urgent)
+    await claim_store.derive(database, scope.id, with_vectors, embedder.model_id)
+    embedder.count(scope, {text_to_embed(claim) for claim in claims})
+
+
+async def apply_rules(database: Database, scope: Scope, embedder: LoadedEmbedder, job: Job, plugins: Plugins) -> None:
+    """Extract and store the claims of an index job's records, by the rules and by any plug-in."""
+    done_seq = job.first_seq - 1
+    while done_seq < job.last_seq:
+        batch = await records.run_after(database, scope, done_seq, limits.BATCH, job.last_seq)
+        if not batch:
+            break
+        claims = await asyncio.to_thread(_extract_from_batch, batch, plugins)
+        await derive(database, scope, claims, embedder, urgent=job.urgent)
+        done_seq = batch[-1].seq
+
+
+def _extract_from_batch(batch: Sequence[StoredRecord], plugins: Plugins) -> list[Claim]:
+    claims = []
+    for record in batch:
+        claims += by_rules(record)
+        claims += _extract_by_plugin(record, plugins)
+    return claims
+
+
+async def embed_missing(database: Database, current_embedder: CurrentEmbedder, job: Job) -> None:
+    """Run an EMBED_FACTS job: embed those of its claims that have no vector. A job with no range covers them all."""
+    scope = await scopes.by_id(database, job.scope_id)
+    if scope is None:
+        return
+    embedder = await current_embedder.current(scope.model_id)
+
+    last_seq = job.last_seq or scope.last_claim
+    for first_seq in range(job.first_seq or 1, last_seq + 1, limits.BATCH):
+        stored = await claim_store.between(database, scope, first_seq, min(first_seq + limits.BATCH - 1, last_seq))
+        missing = [claim for claim, vector in stored if not vector]
+        with_vectors = await embedded(missing, embedder, urgent=False)
+        if vector_by_seq := {claim.seq: vector for claim, vector in with_vectors if vector}:
+            await claim_store.save_vectors(database, scope.id, embedder.model_id, vector_by_seq)
+            embedder.count(scope, {text_to_embed(claim) for claim, vector in with_vectors if vector})

@@ -1,6 +1,6 @@
-"""A scope's facts as they were known at one time: its claims, read with its speakers' names and its predicates.
+"""A scope's facts as they were known at one time, derived on demand from its claims.
 
-From a key's grant to a scope's ledger.
+A subject can go by several names. Its canonical key is the key of its present name, and stands for all of them.
 """
 
 import functools
@@ -25,38 +25,127 @@ from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
 
-REVIEWED = 0.9
-"""The confidence of a model's claim that a reviewer has approved. With less it is only an inference."""
+REVIEWED_CONFIDENCE = 0.9
+"""The confidence of a model's claim that the reviewer has approved. A model's claim with less is only an inference."""
 
+_MAX_UNCACHED_CLAIMS = 8  # The facts of a slot are worth caching only if more claims than this state them.
+_MAX_WORDS_IN_NAME = 4
+_MAX_QUERY_WORDS = 60
 _POSSESSIVE = re.compile(r"['’]s$")
-_WORTH_KEEPING = 8  # Claims in a slot.
-_NAME_WORDS, _MOST_WORDS = 4, 60
 
 
 class Slot(NamedTuple):
-    """What holds at most one fact at a time."""
+    """A group of claims that compete with each other, so that at most one of their facts holds at a time.
+
+    All of Alice's `lives_in` claims share a slot, since she lives in one place. Her `likes` have one for each value.
+    """
 
     subject: str
+    """The subject's canonical key."""
     predicate: str
+    """The first name in the predicate's `group`."""
     value: str
-    """Empty if the predicate holds one value."""
+    """The value's key, or empty if the predicate holds one value."""
+
+
+_DerivedFacts = tuple[list[Fact], dict[int, Fact]]
+"""The facts of a slot, and the same facts by the sequence number of each claim that states one."""
 
 
 class FactView:
+    """The facts of one scope, read with its speakers' present names and its tenant's predicates.
+
+    With `known_at`, claims and edits that were recorded after that instant are ignored. A view is cheap to make, and is
+    meant to serve one call.
+    """
+
     def __init__(self, scope: Scope, index: ClaimIndex, known_at: int | None = None) -> None:
-        self.scope, self.claims, self.subjects = scope, index, index.subjects
+        self.scope = scope
+        self.claims = index
+        self.subjects = index.subjects
         self.predicates = predicates.of_tenant(scope.predicates)
-        # A listing asks about the same few names for every fact. These last only as long as the call.
-        self.name = functools.cache(index.subjects.name)
-        self.main = functools.cache(lambda name: index.subjects.main(key(name)))
         self._known_at = math.inf if known_at is None else known_at
 
+        # A listing asks about the same few names for every fact, so these are cached for the life of the view.
+        self.name = functools.cache(index.subjects.name)
+        """Returns the present name of a subject, given any of its names."""
+        self.canonical_key = functools.cache(lambda name: index.subjects.main(key(name)))
+        """Returns the canonical key of a subject, given any of its names."""
+
     @classmethod
-    def empty(cls, scope: str, dimensions: int = 0) -> "FactView":
-        return cls(Scope(0, scope, 0, 0, 0, 0, 0, 0, 0, "{}"), ClaimIndex(dimensions))
+    def empty(cls, scope_name: str, dimensions: int = 0) -> "FactView":
+        """Return the view of a scope that has no claims, with the built-in predicates."""
+        scope = Scope(
+            id=0,
+            name=scope_name,
+            revision=0,
+            last_seq=0,
+            record_count=0,
+            log_floor=0,
+            created=0,
+            last_claim=0,
+            model_id=0,
+            predicates="{}",
+        )
+        return cls(scope, ClaimIndex(dimensions))
+
+    # Subjects and slots.
+
+    def all_subjects(self) -> set[str]:
+        """Return the canonical key of every subject that has a claim."""
+        return set(map(self.subjects.main, self.claims.by_subject))
+
+    def named_in(self, query: str) -> set[str]:
+        """Return the canonical keys of the subjects that a query names. "Pier 31" does not name "Pier 3"."""
+        words = [_POSSESSIVE.sub("", key(word)) for word in query.split()[:_MAX_QUERY_WORDS]]
+        subjects = set()
+        position = 0
+        while position < len(words):
+            longest = min(_MAX_WORDS_IN_NAME, len(words) - position)
+            for length in range(longest, 0, -1):
+                name = " ".join(words[position : position + length])
+                subject = self.subjects.main(name)
+                if name not in tokenizer.STOP_WORDS and self._has_claims(subject):
+                    subjects.add(subject)
+                    break
+            position += length  # That of the name, or 1 if none begins here.
+        return subjects
+
+    def slot_of(self, claim: Claim) -> Slot | None:
+        """Return a claim's slot, or None if the claim counts for nobody, as when a machine said it."""
+        subject, value = self.claims.places.get(claim.seq) or (self.subjects.filed_under(claim), value_key(claim))
+        if not subject:
+            return None
+        predicate = self.predicates[claim.predicate]
+        return Slot(self.subjects.main(subject), predicate.group[0], "" if predicate.one else value)
+
+    def slots(self, subject: str, predicate_names: Iterable[str] = (), min_claims: int = 1) -> Iterator[Slot]:
+        """Yield in order those of a subject's slots that have at least `min_claims` claims.
+
+        `subject` is a canonical key. If `predicate_names` are given, only the slots of those are yielded.
+        """
+        by_subject = self.claims.by_subject
+        claims_of_aliases = [by_subject[alias] for alias in self.subjects.keys(subject) if alias in by_subject]
+        names = set(predicate_names) or {name for by_predicate in claims_of_aliases for name in by_predicate}
+
+        for group in sorted({self.predicates[name].group for name in names}):
+            count_by_value = Counter[str]()
+            for by_predicate, name in itertools.product(claims_of_aliases, group):
+                count_by_value.update({value: len(claims) for value, claims in by_predicate.get(name, {}).items()})
+
+            if self.predicates[group[0]].one:
+                if count_by_value.total() >= min_claims:
+                    yield Slot(subject, group[0], "")
+                continue
+            without_value = count_by_value.pop("", 0)  # A claim with no value belongs to the slot of every value.
+            for value in sorted(count_by_value):
+                if count_by_value[value] + without_value >= min_claims:
+                    yield Slot(subject, group[0], value)
+
+    # Claims.
 
     def find(self, claim_id: str) -> Claim:
-        """The claim, or for an edit the one that it is about."""
+        """Return the claim with an id, or for an edit the claim that it edits. Raise NOT_FOUND if there is none."""
         claim = self.claims.by_id.get(claim_id)
         if claim and claim.target:
             claim = self.claims.by_seq.get(claim.target)
@@ -64,22 +153,39 @@ class FactView:
             raise no_such_fact()
         return claim
 
-    def slot_of(self, claim: Claim) -> Slot | None:
-        """None if the claim counts for nobody."""
-        subject, value = self.claims.places.get(claim.seq) or (self.subjects.filed_under(claim), value_key(claim))
-        if not subject:
-            return None
-        predicate = self.predicates[claim.predicate]
-        return Slot(self.subjects.main(subject), predicate.group[0], "" if predicate.one else value)
+    def claims_in(self, slot: Slot) -> Iterator[Claim]:
+        """Yield the claims of a slot that were known at the view's time, without their edits."""
+        predicate = self.predicates[slot.predicate]
+        known_at = self._known_at
+        for alias, name in itertools.product(self.subjects.keys(slot.subject), predicate.group):
+            by_value = self.claims.by_subject.get(alias, {}).get(name)
+            if not by_value:
+                continue
+            values = by_value if predicate.one else by_value.keys() & {slot.value, ""}
+            for value in values:
+                yield from [claim for claim in by_value[value].values() if claim.recorded <= known_at]
+
+    def edits_of(self, claim: Claim) -> list[Claim]:
+        """Return the edits of a claim that were known at the view's time, in the order in which they were made."""
+        edits = self.claims.edits.get(claim.seq)
+        return [edit for edit in edits.values() if edit.recorded <= self._known_at] if edits else []
 
     def stands_alone(self, claim: Claim) -> bool:
-        """Whether nothing else bears on a record's claim, as is usual. It is quicker to tell than the facts."""
-        slot = None if claim.seq in self.claims.edits else self.slot_of(claim)
+        """Return whether a claim has no edits and is the only one in its slot.
+
+        That is the usual case for a record's claim, and it is quicker to test than the facts are to derive.
+        """
+        if claim.seq in self.claims.edits:
+            return False
+        slot = self.slot_of(claim)
         return slot is not None and all(other is claim for other in self.claims_in(slot))
 
     def undisputed(self, slot: Slot) -> list[Claim]:
-        """A slot's claims if they all just state the same, as is usual, and otherwise none. Then their fact holds."""
-        claims = list[Claim]()
+        """Return a slot's claims if they all state the same value with no end and no edit, and otherwise none.
+
+        That is the usual case. It shows that the slot has one fact, which is active, without deriving it.
+        """
+        claims: list[Claim] = []
         for claim in self.claims_in(slot):
             if claim.action is not Action.STATE or claim.until is not None or claim.seq in self.claims.edits:
                 return []
@@ -88,131 +194,117 @@ class FactView:
             claims.append(claim)
         return claims
 
-    def slots(self, subject: str, only: Iterable[str] = (), least: int = 1) -> Iterator[Slot]:
-        """In order, for a subject's main key, and for all of its predicates or `only` some: those of `least` claims."""
-        shelves = [shelf for own in self.subjects.keys(subject) if (shelf := self.claims.by_subject.get(own))]
-        names = set(only) or {name for shelf in shelves for name in shelf}
-        for group in sorted({self.predicates[name].group for name in names}):
-            sizes = Counter[str]()
-            for shelf, name in itertools.product(shelves, group):
-                sizes.update({value: len(claims) for value, claims in shelf.get(name, {}).items()})
-            if self.predicates[group[0]].one:
-                values = [""] * (sizes.total() >= least)
-            else:
-                general = sizes.pop("", 0)  # A claim without a value bears on them all.
-                values = sorted(value for value, size in sizes.items() if size + general >= least)
-            yield from (Slot(subject, group[0], value) for value in values)
-
-    def all_subjects(self) -> set[str]:
-        return set(map(self.subjects.main, self.claims.by_subject))
-
-    def named_in(self, query: str) -> set[str]:
-        """The main keys of the subjects that a query names. "Pier 3" is not named by "Pier 31"."""
-        words = [_POSSESSIVE.sub("", key(word)) for word in query.split()[:_MOST_WORDS]]
-        named, place = set(), 0
-        while place < len(words):
-            for length in range(min(_NAME_WORDS, len(words) - place), 0, -1):
-                name = " ".join(words[place : place + length])
-                main = self.subjects.main(name)
-                if name not in tokenizer.STOP_WORDS and any(
-                    own in self.claims.by_subject for own in self.subjects.keys(main)
-                ):
-                    named.add(main)
-                    break
-            place += length
-        return named
-
-    def claims_in(self, slot: Slot) -> Iterator[Claim]:
-        predicate, known_at = self.predicates[slot.predicate], self._known_at
-        for own, name in itertools.product(self.subjects.keys(slot.subject), predicate.group):
-            if values := self.claims.by_subject.get(own, {}).get(name):
-                for value in values if predicate.one else values.keys() & {slot.value, ""}:
-                    yield from [claim for claim in values[value].values() if claim.recorded <= known_at]
-
-    def edits_of(self, claim: Claim) -> list[Claim]:
-        edits = self.claims.edits.get(claim.seq)
-        return [edit for edit in edits.values() if edit.recorded <= self._known_at] if edits else []
-
-    def facts(self, slot: Slot | None) -> list[Fact]:
-        return self._worked_out(slot)[0]
-
-    def fact_of(self, claim: Claim) -> Fact | None:
-        """The one that a claim states, unless it is retracted or only a rival."""
-        return self._worked_out(self.slot_of(claim))[1].get(claim.seq)
-
     def authority(self, claim: Claim) -> Authority:
+        """Return how much a claim counts for, going by who made it and whom it is about."""
         if claim.origin is Origin.CALLER:
             return Authority.EXPLICIT
-        if claim.origin is Origin.MODEL and claim.confidence < REVIEWED:
+        if claim.origin is Origin.MODEL and claim.confidence < REVIEWED_CONFIDENCE:
             return Authority.INFERENCE
-        own = not claim.subject or self.main(claim.subject) == self.main(self.subjects.speaker(claim))
-        return Authority.OWN if own else Authority.HEARSAY
+        if not claim.subject or self.canonical_key(claim.subject) == self.canonical_key(self.subjects.speaker(claim)):
+            return Authority.OWN
+        return Authority.HEARSAY
 
     def subject(self, claim: Claim) -> str:
-        """Its present name."""
+        """Return the present name of a claim's subject."""
         return self.name(claim.subject or self.subjects.speaker(claim))
 
+    # Facts.
+
+    def facts(self, slot: Slot | None) -> list[Fact]:
+        """Return the facts of a slot, earliest first."""
+        facts, _ = self._derive(slot)
+        return facts
+
+    def fact_of(self, claim: Claim) -> Fact | None:
+        """Return the fact that a claim states, or None if the claim is a denial, is retracted or is only a rival."""
+        _, fact_by_seq = self._derive(self.slot_of(claim))
+        return fact_by_seq.get(claim.seq)
+
     def entities(self, fact: Fact) -> list[str]:
-        named = (self.name(name) for claim in fact.claims for name in claim.entities)
-        return list(dict.fromkeys([self.subject(fact.lead), *named]))
+        """Return the present names of a fact's subject and of the entities in its claims, without repeats."""
+        names = (self.name(entity) for claim in fact.claims for entity in claim.entities)
+        return list(dict.fromkeys([self.subject(fact.lead), *names]))
 
     def topics(self, fact: Fact) -> list[str]:
-        given = (topic for claim in fact.claims for topic in claim.topics)
-        return list(filter(None, dict.fromkeys([self.predicates[fact.lead.predicate].topic, *given])))
+        """Return the topic of a fact's predicate and the topics of its claims, without repeats."""
+        claim_topics = (topic for claim in fact.claims for topic in claim.topics)
+        topics = dict.fromkeys([self.predicates[fact.lead.predicate].topic, *claim_topics])
+        return [topic for topic in topics if topic]
 
-    def _worked_out(self, slot: Slot | None) -> tuple[list[Fact], dict[int, Fact]]:
-        """A slot's facts, also by the claims that state them."""
+    def _has_claims(self, subject: str) -> bool:
+        return any(alias in self.claims.by_subject for alias in self.subjects.keys(subject))
+
+    def _derive(self, slot: Slot | None) -> _DerivedFacts:
+        """Derive the facts of a slot, or take them from the claim index's cache."""
         if slot is None:
             return [], {}
-        memo, name = self.claims.memo if self._known_at == math.inf else {}, (slot, self.predicates)
+
+        # The cache holds facts as they are known now, so a view of the past neither reads it nor fills it.
+        cache = self.claims.memo if self._known_at == math.inf else {}
         group = self.predicates[slot.predicate].group
-        if name in (known := memo.get(slot.subject, {}).get(group, {})):
-            return known[name]  # type: ignore[no-any-return]
-        facts = facts_of(
-            WeightedClaim(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot)
-        )
-        stating = {claim.seq: fact for fact in facts for claim in fact.claims}
-        if len(stating) > _WORTH_KEEPING:
-            memo.setdefault(slot.subject, {}).setdefault(group, {})[name] = facts, stating
-        return facts, stating
+        cache_key = (slot, self.predicates)
+        cached: _DerivedFacts | None = cache.get(slot.subject, {}).get(group, {}).get(cache_key)
+        if cached:
+            return cached
+
+        claims = (WeightedClaim(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot))
+        facts = facts_of(claims)
+        fact_by_seq = {claim.seq: fact for fact in facts for claim in fact.claims}
+        if len(fact_by_seq) > _MAX_UNCACHED_CLAIMS:
+            cache.setdefault(slot.subject, {}).setdefault(group, {})[cache_key] = (facts, fact_by_seq)
+        return facts, fact_by_seq
+
+
+class FactViews:
+    """Opens a `FactView` of any scope, after bringing the scope's index up to date."""
+
+    def __init__(self, database: Database, indexes: IndexCache, embedder: CurrentEmbedder) -> None:
+        self.database = database
+        self.model = embedder
+        self._indexes = indexes
+
+    async def open(self, access: ScopeAccess, known_at: int | None = None) -> FactView:
+        """Return a view of the scope to which a caller has access. It is empty if the scope was never written."""
+        view, _ = await self.open_with_model(access, known_at)
+        return view
+
+    async def open_with_model(
+        self, access: ScopeAccess, known_at: int | None = None
+    ) -> tuple[FactView, LoadedEmbedder]:
+        """Return a view as `open` does, and the embedder that its claims' vectors come from."""
+        while scope := await scopes.find(self.database, access):
+            # If the three do not agree on the embedder, a reindex has just finished, so read the scope again.
+            embedder = await self.model.current(scope.model_id)
+            if embedder.model_id == scope.model_id:
+                index = await self._indexes.get(scope, embedder.encoder.dimensions)
+                if index.model_id == embedder.model_id:
+                    return FactView(scope, index.claims, known_at), embedder
+
+        embedder = self.model.loaded
+        return FactView.empty(access.scope, embedder.encoder.dimensions), embedder
+
+    async def index_of(self, scope_id: int) -> tuple[Scope, ScopeIndex] | None:
+        """Return a scope and its index, or None if the scope is gone. This is for background work, which has no key."""
+        scope = await scopes.by_id(self.database, scope_id)
+        if scope is None:
+            return None
+        embedder = await self.model.current(scope.model_id)
+        index = await self._indexes.get(scope._replace(model_id=embedder.model_id), embedder.encoder.dimensions)
+        return scope, index
 
 
 def tags(fact: Fact) -> list[str]:
+    """Return the tags of a fact's claims, without repeats."""
     return list(dict.fromkeys(tag for claim in fact.claims for tag in claim.tags))
 
 
 def sources(fact: Fact) -> list[str]:
+    """Return the ids of the records that state a fact, without repeats."""
     return list(dict.fromkeys(claim.record_id for claim in fact.claims if claim.record_id))
 
 
 def no_such_fact() -> ServiceError:
+    """Return the error for a fact id that names nothing."""
     return ServiceError(
         Reason.NOT_FOUND, "there is no such fact in this scope, or it was retracted; check the id and the scope"
     )
-
-
-class FactViews:
-    def __init__(self, database: Database, indexes: IndexCache, model: CurrentEmbedder) -> None:
-        self.database, self.model, self._indexes = database, model, indexes
-
-    async def open(self, grant: ScopeAccess, known_at: int | None = None) -> FactView:
-        return (await self.open_with_model(grant, known_at))[0]
-
-    async def index_of(self, scope_id: int) -> tuple[Scope, ScopeIndex] | None:
-        """For background work, which has no key."""
-        scope = await scopes.by_id(self.database, scope_id)
-        if scope is None:
-            return None
-        loaded = await self.model.current(scope.model_id)
-        index = await self._indexes.get(scope._replace(model_id=loaded.model_id), loaded.encoder.dimensions)
-        return scope, index
-
-    async def open_with_model(self, grant: ScopeAccess, known_at: int | None = None) -> tuple[FactView, LoadedEmbedder]:
-        """With the model that its vectors come from. A scope that was never written has an empty ledger."""
-        while scope := await scopes.find(self.database, grant):
-            loaded = await self.model.current(scope.model_id)
-            if loaded.model_id == scope.model_id:
-                index = await self._indexes.get(scope, loaded.encoder.dimensions)
-                if index.model_id == loaded.model_id:  # Otherwise a reindex finished just now.
-                    return FactView(scope, index.claims, known_at), loaded
-        return FactView.empty(grant.scope, self.model.loaded.encoder.dimensions), self.model.loaded

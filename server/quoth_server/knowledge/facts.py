@@ -1,153 +1,222 @@
 """Facts, as a pure function of claims.
 
-Claims are sorted by what they say and never by when they arrived, so the order of arrival cannot matter, and deleting
-a record needs no repair. Intervals are half-open.
+Claims are sorted by what they say and never by when they arrived. So the order of arrival cannot matter, and deleting
+a record needs no repair. A fact's interval includes its start and excludes its end.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
 from quoth_server.domain.claims import Action, Authority, Claim, Origin
 from quoth_server.domain.days import Precision
-from quoth_server.index.claim_index import key
+from quoth_server.index import claim_index
 
 
 class Status(IntEnum):
+    """The status of a fact. Edits set all but `SUPERSEDED`, which follows from the fact's having ended."""
+
     ACTIVE = 1
     SUPERSEDED = 2
     RESOLVED = 3
     ARCHIVED = 4
 
 
-_MARKS = {Action.REOPEN: Status.ACTIVE, Action.RESOLVE: Status.RESOLVED, Action.ARCHIVE: Status.ARCHIVED}
+STATUS_SET_BY_EDIT = {Action.REOPEN: Status.ACTIVE, Action.RESOLVE: Status.RESOLVED, Action.ARCHIVE: Status.ARCHIVED}
 
 
 class WeightedClaim(NamedTuple):
-    """A claim, with what it takes the rest of the scope to know."""
+    """A claim with its authority and its edits, which both depend on the rest of its scope."""
 
     claim: Claim
     authority: Authority
     edits: Sequence[Claim] = ()
-    """In the order made."""
+    """In the order in which they were made."""
 
 
 @dataclass(slots=True)
 class Fact:
-    """Only `facts_of` changes one."""
+    """A value that a subject's predicate holds over one interval, with the claims for it and against it.
 
-    about: tuple[str, str]
-    """The predicate, and the key of the value."""
+    Facts are cached and shared between readers, so nothing but `derive_facts` may change one.
+    """
+
+    predicate_and_value: tuple[str, str]
+    """The predicate's name, and the key by which the value is compared with others."""
     claims: list[Claim] = field(default_factory=list)
-    """Those that state it, earliest first."""
+    """The claims that state it, earliest first."""
     lead: Claim = field(init=False)
-    """The latest of the strongest, which gives the fact its wording and kind."""
+    """The latest of its strongest claims, which gives the fact its wording and kind."""
     authority: Authority = Authority.INFERENCE
+    """That of its strongest claim."""
     mark: Status = Status.ARCHIVED
-    """As edits left it. Stating it afresh makes it active again."""
+    """The most active status that edits have left any of its claims with. So stating it afresh makes it active."""
     start: int = 0
     precision: Precision = Precision.SAID
+    """How exactly `start` is known."""
     utc_offset: int = 0
     end: int | None = None
     ended_by: Claim | None = None
     rivals: list[Claim] = field(default_factory=list)
+    """The claims that contradict it without having superseded it. A fact that has any is contested."""
 
     def holds_at(self, time: int) -> bool:
+        """Return whether an instant lies in the fact's interval."""
         return self.start <= time and (self.end is None or time < self.end)
 
     def status(self, time: int) -> Status:
-        ended = self.end is not None and self.end <= time
-        return Status.SUPERSEDED if ended and self.mark is Status.ACTIVE else self.mark
+        """Return the fact's status at an instant."""
+        has_ended = self.end is not None and self.end <= time
+        return Status.SUPERSEDED if has_ended and self.mark is Status.ACTIVE else self.mark
 
 
 class _Step(NamedTuple):
-    """They sort in the order in which they take effect, so that of two at one time the stronger has the last word."""
+    """One effect of a claim, at one instant: it states a value or denies one.
+
+    Sorted by their first `_SORTED_FIELDS` fields, steps are in the order in which they take effect.
+    """
 
     time: int
     rank: tuple[int, ...]
+    """Orders the steps of one instant: by authority, so that the strongest comes last, then as they were said."""
     denies: bool
-    about: tuple[str, str]
+    predicate_and_value: tuple[str, str]
     value: str
     claim: Claim
     authority: Authority
-    mark: Status = Status.ACTIVE
+    status: Status = Status.ACTIVE
+
+
+_SORTED_FIELDS = 5
+_FIRST_AT_ITS_INSTANT = (0,)  # A rank below that of any authority.
 
 
 def facts_of(claims: Iterable[WeightedClaim]) -> list[Fact]:
-    """Earliest first, from claims of which at most one value holds at a time."""
+    """Return the facts that the claims of one slot add up to, earliest first. At most one of them holds at a time."""
+    steps = [step for claim in claims for step in _steps_of(claim)]
+    steps.sort(key=lambda step: step[:_SORTED_FIELDS])
+
     facts: list[Fact] = []
-    last: _Step | None = None
-    for step in sorted((step for weighed in claims for step in _steps(weighed)), key=lambda step: step[:5]):
-        standing = facts[-1] if facts and facts[-1].end is None else None
-        same = standing is not None and step.about in (standing.about, (standing.about[0], ""))
-        if step.denies and (not same or (standing and _outlasted(standing, step))):
+    last_stated: _Step | None = None
+    for step in steps:
+        current = facts[-1] if facts and facts[-1].end is None else None
+        if step.denies:
+            if current and _is_about(step, current):
+                _deny(current, step)
             continue
-        if standing and same != (not step.denies) and step.authority < standing.authority:
-            standing.rivals.append(step.claim)
-        elif standing and step.denies:
-            since = step.claim.since if step.time == step.claim.by else step.time
-            standing.end, standing.ended_by = since if since > standing.claims[-1].by else step.time, step.claim
-        else:
-            if standing is None or not same:
-                tied = standing and last and standing.claims[0].by == step.time and _is_tie(last, step)
-                beaten = facts.pop() if tied else None
-                facts.append(Fact(step.about, rivals=[*beaten.rivals, *beaten.claims] if beaten else []))
-                if standing and not tied:
-                    standing.end, standing.ended_by = step.time, step.claim
-            _support(facts[-1], step)
-            last = step
-    _date(facts)
+
+        if current is None:
+            facts.append(Fact(step.predicate_and_value))
+        elif not _is_about(step, current):
+            if step.authority < current.authority:
+                current.rivals.append(step.claim)
+                continue
+            if last_stated and current.claims[0].by == step.time and _are_in_conflict(last_stated, step):
+                # The current fact never held, so the new one takes its place, and is contested by its claims.
+                facts[-1] = Fact(step.predicate_and_value, rivals=[*current.rivals, *current.claims])
+            else:
+                current.end = step.time
+                current.ended_by = step.claim
+                facts.append(Fact(step.predicate_and_value))
+        _add_support(facts[-1], step)
+        last_stated = step
+
+    _set_starts(facts)
     return facts
 
 
-def _steps(weighed: WeightedClaim) -> Iterable[_Step]:
-    claim, authority, edits = weighed
-    mark, value = Status.ACTIVE, ((claim.predicate, key(claim.value)), claim.value)
+def _steps_of(weighted: WeightedClaim) -> Iterator[_Step]:
+    """Yield a claim's own step, and one for each end that it or an edit gives it. A retracted claim has none."""
+    claim, authority, edits = weighted
+    status = Status.ACTIVE
     for edit in edits:
         if edit.action is Action.RETRACT:
             return
-        authority = Authority.EXPLICIT if edit.action is Action.CONFIRM else authority
-        mark = _MARKS.get(edit.action, mark)
+        if edit.action is Action.CONFIRM:
+            authority = Authority.EXPLICIT
+        status = STATUS_SET_BY_EDIT.get(edit.action, status)
+
     order = (claim.recorded, claim.seq) if claim.origin is Origin.CALLER else (claim.said, claim.turn)
-    yield _Step(claim.by, (authority, *order, claim.start), claim.action is Action.DENY, *value, claim, authority, mark)
-    if claim.until is not None:  # First at its instant, so that the next stretch can begin there.
-        yield _Step(claim.until, (0,), True, *value, claim, authority)
+    step = _Step(
+        time=claim.by,
+        rank=(authority, *order, claim.start),
+        denies=claim.action is Action.DENY,
+        predicate_and_value=(claim.predicate, claim_index.key(claim.value)),
+        value=claim.value,
+        claim=claim,
+        authority=authority,
+        status=status,
+    )
+    yield step
+
+    if claim.until is not None:  # It comes first at its instant, so that the next fact can begin there.
+        yield step._replace(time=claim.until, rank=_FIRST_AT_ITS_INSTANT, denies=True)
     for edit in edits:
         if edit.action is Action.END:
-            yield _Step(edit.by, (Authority.EXPLICIT, edit.recorded, edit.seq), True, *value, edit, Authority.EXPLICIT)
+            rank = (Authority.EXPLICIT, edit.recorded, edit.seq)
+            yield step._replace(time=edit.by, rank=rank, denies=True, claim=edit, authority=Authority.EXPLICIT)
 
 
-def _outlasted(fact: Fact, step: _Step) -> bool:
-    """Whether this is only the end of one assertion, and another goes on."""
-    others = (claim for claim in fact.claims if claim.origin is Origin.CALLER)
-    return step.claim.until == step.time and any(claim.until is None or claim.until > step.time for claim in others)
+def _is_about(step: _Step, fact: Fact) -> bool:
+    """Return whether a step has the fact's predicate and value. With no value, as in "I quit my job", it has any."""
+    predicate, _ = fact.predicate_and_value
+    return step.predicate_and_value in (fact.predicate_and_value, (predicate, ""))
 
 
-def _is_tie(earlier: _Step, later: _Step) -> bool:
-    """Whether two values for one instant contradict each other, and neither merely follows the other."""
+def _deny(fact: Fact, step: _Step) -> None:
+    """End a fact with a step that denies it, or only contest it if the step is weaker."""
+    if _is_outlasted(step, fact):
+        return
+    if step.authority < fact.authority:
+        fact.rivals.append(step.claim)
+        return
+
+    # The fact ends as early as the denial says, but not while it was still being stated.
+    earliest_end = step.claim.since if step.time == step.claim.by else step.time
+    fact.end = earliest_end if earliest_end > fact.claims[-1].by else step.time
+    fact.ended_by = step.claim
+
+
+def _is_outlasted(step: _Step, fact: Fact) -> bool:
+    """Return whether a step is only the end of one assertion of a fact, while another assertion of it goes on."""
+    if step.claim.until != step.time:
+        return False
+    assertions = (claim for claim in fact.claims if claim.origin is Origin.CALLER)
+    return any(claim.until is None or claim.until > step.time for claim in assertions)
+
+
+def _are_in_conflict(earlier: _Step, later: _Step) -> bool:
+    """Return whether two values for one instant contradict each other, as opposed to one following the other."""
     if earlier.authority < later.authority:
         return True
-    return earlier.rank[:3] == later.rank[:3] and earlier.claim.record_seq != later.claim.record_seq
+    # The last part of a rank is the offset in the record, which says nothing of the order of two records.
+    return earlier.rank[:-1] == later.rank[:-1] and earlier.claim.record_seq != later.claim.record_seq
 
 
-def _support(fact: Fact, step: _Step) -> None:
+def _add_support(fact: Fact, step: _Step) -> None:
     fact.claims.append(step.claim)
-    fact.mark = min(fact.mark, step.mark)
+    fact.mark = min(fact.mark, step.status)
     if step.authority >= fact.authority:
-        fact.authority, fact.lead = step.authority, step.claim
+        fact.authority = step.authority
+        fact.lead = step.claim
 
 
-def _date(facts: Sequence[Fact]) -> None:
-    """A fact begins as early as its claims say, but not while the one before it was still being stated."""
-    before = None
+def _set_starts(facts: Sequence[Fact]) -> None:
+    """Set each fact's start to the earliest that its claims allow, and end the fact before it no later than that."""
+    previous = None
     for fact in facts:
-        fact.start, fact.precision, fact.utc_offset = min(
-            (claim.since, claim.precision, claim.utc_offset)
-            if before is None or claim.since > before.claims[-1].by or claim.since == claim.by
-            else (claim.by, Precision.SAID, claim.utc_offset)
-            for claim in fact.claims
-        )
-        if before and before.end is not None:
-            before.end = min(before.end, fact.start)
-        before = fact
+        fact.start, fact.precision, fact.utc_offset = min(_start_of(claim, previous) for claim in fact.claims)
+        if previous and previous.end is not None:
+            previous.end = min(previous.end, fact.start)
+        previous = fact
+
+
+def _start_of(claim: Claim, previous: Fact | None) -> tuple[int, Precision, int]:
+    """Return the start, precision and UTC offset that a claim gives its fact.
+
+    A fact begins as early as the claim says, but not while the previous fact was still being stated.
+    """
+    if previous is None or claim.since > previous.claims[-1].by or claim.since == claim.by:
+        return claim.since, claim.precision, claim.utc_offset
+    return claim.by, Precision.SAID, claim.utc_offset

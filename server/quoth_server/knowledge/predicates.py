@@ -1,11 +1,11 @@
-"""What is known of each predicate: the shipped table, under a tenant's own entries."""
+"""Predicates, such as `lives_in` and `likes`: the table in `predicates.toml`, and each tenant's changes to it."""
 
 import functools
 import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from quoth_server.domain import identifiers
 from quoth_server.domain.claims import Kind
@@ -13,57 +13,90 @@ from quoth_server.index import tokenizer
 
 
 class Predicate(NamedTuple):
+    """The relation between a fact's subject and its value."""
+
     name: str
     one: bool = False
+    """Whether it holds one value at a time, so that a new value supersedes the old."""
     kind: Kind = Kind.FACT
     topic: str = ""
     opposite: str = ""
-    asked: str = ""
+    """The predicate that cannot hold the same value at the same time, as `dislikes` is to `likes`."""
+    query_words: str = ""
+    """The words by which a question asks for it, besides those of its name."""
 
     @property
     def group(self) -> tuple[str, ...]:
-        """With its opposite, since a value has only one of the two at a time."""
+        """Its name and that of its opposite, sorted. Their claims share slots, since only one can hold of a value."""
         return tuple(sorted([self.name, self.opposite])) if self.opposite else (self.name,)
 
 
-SHIPPED = {
-    name: Predicate(name, **entry | {"kind": Kind[entry.get("kind", "profile").upper()]})
-    for name, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
+def _from_toml(predicate_name: str, entry: Mapping[str, Any]) -> Predicate:
+    return Predicate(
+        name=predicate_name,
+        one=entry.get("one_valued", False),
+        kind=Kind[entry.get("kind", "profile").upper()],
+        topic=entry.get("topic", ""),
+        opposite=entry.get("opposite", ""),
+        query_words=entry.get("query_words", ""),
+    )
+
+
+_BUILT_IN = {
+    predicate_name: _from_toml(predicate_name, entry)
+    for predicate_name, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
 }
 
 
 class Predicates:
-    def __init__(self, own: Mapping[str, bool]) -> None:
-        """`own` says of each of a tenant's predicates whether it holds one value."""
-        self.own = own
-        self._described = functools.lru_cache(maxsize=1024)(self._describe)
+    """The predicates of one tenant: the built-in ones, with the tenant's overrides."""
 
-    def __getitem__(self, name: str) -> Predicate:
-        return self._described(name)
+    def __init__(self, overrides: Mapping[str, bool]) -> None:
+        self.own = overrides
+        """Whether each predicate that the tenant has set holds one value."""
+        self._cached_look_up = functools.lru_cache(maxsize=1024)(self._look_up)
 
-    def _describe(self, name: str) -> Predicate:
-        """One that nobody has described holds many values, which never hides a fact."""
-        family = f"{name.partition('_')[0]}_*"
-        known = SHIPPED.get(name) or SHIPPED.get(family) or Predicate(name)
-        one = self.own.get(name, self.own.get(family, known.one))
-        paired = not (one or self.own.get(known.opposite))
-        return known._replace(name=name, one=one, opposite=known.opposite * paired)
+    def __getitem__(self, predicate_name: str) -> Predicate:
+        """Return a predicate by name. One that nobody has described holds many values, which never hides a fact."""
+        return self._cached_look_up(predicate_name)
 
     def listed(self) -> list[Predicate]:
-        return [self[name] for name in sorted({*SHIPPED, *self.own})]
+        """Return the built-in predicates and those that the tenant has set, sorted by name."""
+        return [self[predicate_name] for predicate_name in sorted({*_BUILT_IN, *self.own})]
+
+    def _look_up(self, predicate_name: str) -> Predicate:
+        wildcard = f"{predicate_name.partition('_')[0]}_*"  # Such as "favorite_*".
+        built_in = _BUILT_IN.get(predicate_name) or _BUILT_IN.get(wildcard) or Predicate(predicate_name)
+        one_valued = self.own.get(predicate_name, self.own.get(wildcard, built_in.one))
+        # Opposites share a slot for each value, so they are paired only while both hold many values.
+        is_paired = not (one_valued or self.own.get(built_in.opposite))
+        return Predicate(
+            name=predicate_name,
+            one=one_valued,
+            kind=built_in.kind,
+            topic=built_in.topic,
+            opposite=built_in.opposite if is_paired else "",
+            query_words=built_in.query_words,
+        )
+
+
+DEFAULTS = Predicates({})
+"""The predicates of a tenant that has changed none."""
 
 
 @functools.lru_cache(maxsize=256)
-def of_tenant(stored: str) -> Predicates:
-    return Predicates(json.loads(stored))
+def of_tenant(overrides_json: str) -> Predicates:
+    """Return a tenant's predicates, from its overrides as the database stores them."""
+    return Predicates(json.loads(overrides_json))
 
 
-def name(typed: str) -> str:
-    """So that "Lives in" and "lives-in" are lives_in."""
-    return "_".join(identifiers.required_label(typed, "predicate").lower().replace("-", " ").split()) or typed
+def name(text: str) -> str:
+    """Validate a predicate's name and return its standard form: "Lives in" and "lives-in" both give `lives_in`."""
+    words = identifiers.required_label(text, "predicate").lower().replace("-", " ").split()
+    return "_".join(words) or text
 
 
 @functools.lru_cache(maxsize=4096)
 def query_terms_for(predicate: Predicate) -> frozenset[str]:
-    """The stems of the words by which a question asks for it."""
-    return frozenset(tokenizer.stems([*predicate.name.split("_"), *predicate.asked.split()]))
+    """Return the stems of the words by which a question asks for a predicate."""
+    return frozenset(tokenizer.stems([*predicate.name.split("_"), *predicate.query_words.split()]))

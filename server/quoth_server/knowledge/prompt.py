@@ -1,7 +1,4 @@
-"""Facts as lines of a prompt.
-
-One entity's facts as a prompt.
-"""
+"""Facts as text for a prompt: one fact as a line, and all of an entity's facts as a profile."""
 
 import html
 from datetime import date
@@ -15,63 +12,95 @@ from quoth_server.knowledge import queries
 from quoth_server.knowledge.fact_view import FactView, sources
 from quoth_server.knowledge.facts import Fact, Status
 
+_PROFILE_ORDER = (Kind.HANDOFF, Kind.COMMITMENT, Kind.PROFILE, Kind.FACT, Kind.DECISION, Kind.PROCEDURE, Kind.EPISODE)
+"""The order of a profile's sections. What must not be missed comes first, and what is most plentiful last."""
+
+
+class Profile(NamedTuple):
+    """The facts about one entity that fit a token budget."""
+
+    entity: str
+    """Its present name."""
+    prompt: str
+    facts: list[Fact]
+    """The facts in the prompt, in the same order."""
+    omitted: int
+    """How many facts did not fit."""
+
 
 def one_line(text: str) -> str:
-    """Escaped like a quote, and unable to begin a line of its own."""
+    """Escape text as a quote is escaped, and put it on one line, so that it cannot pass for a line of the prompt."""
     return html.escape(" ".join(text.split()), quote=False)
 
 
-def described(ledger: FactView, fact: Fact, at: int, most: int = 200) -> str:
-    """Such as "Alice lives_in Lisbon, since 2026-06". The value is cut after `most` characters."""
-    lead, status = fact.lead, fact.status(at)
-    value = lead.value if len(lead.value) <= most else f"{lead.value[:most].rsplit(' ', 1)[0]} …"
-    start = _day(fact.start, fact.utc_offset, fact.precision)
-    if fact.end is not None:
-        ending = fact.ended_by or lead
-        end = _day(fact.end, ending.utc_offset, ending.precision if fact.end == ending.since else Precision.SAID)
-        parts = [f"{start} to {end}", *(["ended"] if fact.end <= at else [])]
-    elif lead.kind in (Kind.PROFILE, Kind.FACT):
-        parts = [f"as of {start}" if fact.precision is Precision.SAID else f"since {start}"]
-    else:
-        parts = [f"said {start}" if fact.precision is Precision.SAID else start]
+def described(view: FactView, fact: Fact, at: int, max_value_characters: int = 200) -> str:
+    """Return a fact as it stands at an instant, as an escaped line such as "Alice lives_in Lisbon, since 2026-06"."""
+    lead = fact.lead
+    value = lead.value
+    if len(value) > max_value_characters:
+        whole_words = value[:max_value_characters].rsplit(" ", 1)[0]
+        value = f"{whole_words} …"
+
+    parts = [f"{view.subject(lead)} {lead.predicate} {value}", _describe_interval(fact)]
+    if fact.end is not None and fact.end <= at:
+        parts.append("ended")
     if lead.due:
         parts.append(f"due {date.fromordinal(lead.due)}")
+    status = fact.status(at)
     if status in (Status.RESOLVED, Status.ARCHIVED):
         parts.append(status.name.lower())
     if fact.rivals:
         parts.append("contested")
-    return one_line(", ".join([f"{ledger.subject(lead)} {lead.predicate} {value}", *parts]))
+    return one_line(", ".join(parts))
 
 
-def _day(at: int, utc_offset: int, precision: Precision) -> str:
-    return times.local_date(at, utc_offset).isoformat()[: precision.characters]
+async def profile(view: FactView, entity: str, at: int, budget: int) -> Profile:
+    """Return the facts that name an entity and hold at an instant, as a prompt of at most `budget` tokens."""
+    name = view.subjects.name(identifiers.label(entity, "entity"))
+    facts: list[Fact] = []
+    async for _, facts_of_slot in queries.matching_facts(view, queries.FactFilter(valid_at=at, entities=(name,))):
+        facts += facts_of_slot
 
+    def priority(fact: Fact) -> tuple[int, bool, int]:
+        """Sort by section, then one-valued predicates before the others, then the latest first."""
+        return _PROFILE_ORDER.index(fact.lead.kind), not view.predicates[fact.lead.predicate].one, -fact.start
 
-# What must not be missed comes first, and what is most plentiful last.
-_ORDER = (Kind.HANDOFF, Kind.COMMITMENT, Kind.PROFILE, Kind.FACT, Kind.DECISION, Kind.PROCEDURE, Kind.EPISODE)
-
-
-class Profile(NamedTuple):
-    entity: str
-    prompt: str
-    facts: list[Fact]
-    omitted: int
-
-
-async def profile(ledger: FactView, entity: str, at: int, budget: int) -> Profile:
-    name = ledger.subjects.name(identifiers.label(entity, "entity"))
-    only = queries.FactFilter(at, entities=(name,))
-    found = [fact async for _, facts in queries.passing(ledger, only) for fact in facts]
-    found.sort(key=lambda f: (_ORDER.index(f.lead.kind), not ledger.predicates[f.lead.predicate].one, -f.start))
-    room = budget * limits.TOKEN_BYTES - len(memory_block.OPENING) - len(memory_block.CLOSING)
-    kept: list[Fact] = []
+    bytes_left = budget * limits.TOKEN_BYTES - len(memory_block.OPENING) - len(memory_block.CLOSING)
+    included: list[Fact] = []
     body = ""
-    for fact in found:
-        heading = "" if kept and kept[-1].lead.kind is fact.lead.kind else f"## {fact.lead.kind.name.title()}\n"
-        cited = f"[{ids[-1]}]" if (ids := sources(fact)) else "(asserted)"
-        line = f"{heading}- {described(ledger, fact, at, limits.VALUE_CHARACTERS)} {cited}\n"
-        if len(line.encode()) <= room:
-            room -= len(line.encode())
-            body += line
-            kept.append(fact)
-    return Profile(name, body and f"{memory_block.OPENING}{body}{memory_block.CLOSING}", kept, len(found) - len(kept))
+    for fact in sorted(facts, key=priority):
+        text = f"- {described(view, fact, at, limits.VALUE_CHARACTERS)} {_describe_source(fact)}\n"
+        if not included or included[-1].lead.kind is not fact.lead.kind:
+            text = f"## {fact.lead.kind.name.title()}\n{text}"
+        size = len(text.encode())
+        if size <= bytes_left:
+            bytes_left -= size
+            body += text
+            included.append(fact)
+
+    prompt = f"{memory_block.OPENING}{body}{memory_block.CLOSING}" if body else ""
+    return Profile(entity=name, prompt=prompt, facts=included, omitted=len(facts) - len(included))
+
+
+def _describe_interval(fact: Fact) -> str:
+    """Return when a fact holds, in words that tell a stated date from the day on which it was merely said."""
+    start = _format_date(fact.start, fact.utc_offset, fact.precision)
+    if fact.end is not None:
+        ending = fact.ended_by or fact.lead
+        precision = ending.precision if fact.end == ending.since else Precision.SAID
+        return f"{start} to {_format_date(fact.end, ending.utc_offset, precision)}"
+
+    is_dated = fact.precision is not Precision.SAID
+    if fact.lead.kind in (Kind.PROFILE, Kind.FACT):
+        return f"since {start}" if is_dated else f"as of {start}"
+    return start if is_dated else f"said {start}"
+
+
+def _describe_source(fact: Fact) -> str:
+    record_ids = sources(fact)
+    return f"[{record_ids[-1]}]" if record_ids else "(asserted)"
+
+
+def _format_date(instant: int, utc_offset: int, precision: Precision) -> str:
+    """Return as much of an instant's ISO date as is known: 2026, 2026-06 or 2026-06-10."""
+    return times.local_date(instant, utc_offset).isoformat()[: precision.characters]

@@ -1,6 +1,6 @@
-"""Reading a ledger: facts that pass a filter, in order or by meaning, and one fact's history.
+"""Queries on a `FactView`: list and search facts, read one fact's history, and list entities and their neighbours.
 
-The people and things that a ledger's facts name, and which of them share a fact.
+They run on the event loop, where the claim index lives, so the long ones pause often to let other calls through.
 """
 
 import asyncio
@@ -14,8 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from quoth_server.domain.claims import Claim, Kind
-from quoth_server.index import tokenizer
-from quoth_server.index.claim_index import key
+from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import extraction, predicates
 from quoth_server.knowledge.fact_view import FactView, Slot, tags
 from quoth_server.knowledge.facts import Fact, Status
@@ -23,247 +22,365 @@ from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 
 T = TypeVar("T")
-DuePlace = tuple[int, int, int]
 
+DueCursor = tuple[int, int, int]
+"""A position in a listing by due date: a claim's due day, start and sequence number."""
+
+_ITEMS_BETWEEN_PAUSES = 200  # A few milliseconds' work.
 _NEVER_DUE = date.max.toordinal() + 1
-_SLOTS_A_TURN = 200  # A few milliseconds. Between turns the event loop serves other calls.
-_PAGE_CHARACTERS = 1_000_000
-_LEAST_SEARCHED = 50
-_WORDS_WEIGHT = 0.3  # Against a cosine: enough for an exact name to beat its near synonyms.
+_MAX_PAGE_CHARACTERS = 1_000_000
+_CHARACTERS_PER_SOURCE = 30  # What each claim adds to the size of its fact, roughly.
+_MIN_SEARCH_CANDIDATES = 50
+_SHARED_WORDS_WEIGHT = 0.3  # Against a cosine: enough for an exact name to beat its near synonyms.
+_MAX_FACTS_PER_NEIGHBOUR = 3
 
 
 @dataclass(frozen=True, slots=True)
 class FactFilter:
+    """Which facts a query returns. A fact needs every one of the tags, and any one item of each other list given."""
+
     valid_at: int
     all_time: bool = False
+    """Whether to include facts that do not hold at `valid_at`."""
     subjects: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     predicates: tuple[str, ...] = ()
     kinds: tuple[Kind, ...] = ()
     statuses: tuple[Status, ...] = ()
+    """If none is given, facts that are resolved or archived are left out."""
     topics: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     contested: bool = False
+    """Whether to return only facts that have rivals."""
 
-    def may_pass(self, ledger: FactView, slot: Slot) -> bool:
-        """Whether a slot's facts are worth working out."""
-        if self.contested and (ledger.undisputed(slot) or not _may_have_rivals(ledger, [*ledger.claims_in(slot)])):
+    def may_match_in(self, view: FactView, slot: Slot) -> bool:
+        """Return False if a slot's claims show that none of its facts can match, which saves deriving them."""
+        if self.contested and (view.undisputed(slot) or not _may_have_rivals(view, list(view.claims_in(slot)))):
             return False
-        return not self.kinds or any(claim.kind in self.kinds for claim in ledger.claims_in(slot))
+        return not self.kinds or any(claim.kind in self.kinds for claim in view.claims_in(slot))
 
-    def passes(self, ledger: FactView, fact: Fact) -> bool:
-        status, lead = fact.status(self.valid_at), fact.lead
+    def matches(self, view: FactView, fact: Fact) -> bool:
+        """Return whether a fact meets every condition."""
+        status = fact.status(self.valid_at)
         if status not in (self.statuses or (Status.ACTIVE, Status.SUPERSEDED)):
             return False
+        # A superseded fact does not hold, so asking for that status overrides `valid_at`.
         if not (self.all_time or fact.holds_at(self.valid_at) or (self.statuses and status is Status.SUPERSEDED)):
             return False
+
+        lead = fact.lead
         return (
             (not self.kinds or lead.kind in self.kinds)
             and (not self.predicates or lead.predicate in self.predicates)
             and (not self.contested or bool(fact.rivals))
-            and (not self.subjects or _meet(ledger, self.subjects, [ledger.subject(lead)]))
-            and (not self.entities or _meet(ledger, self.entities, ledger.entities(fact)))
-            and (not self.topics or not {*map(key, self.topics)}.isdisjoint(map(key, ledger.topics(fact))))
-            and (not self.tags or {*self.tags} <= {*tags(fact)})
+            and (not self.subjects or _share_a_subject(view, self.subjects, [view.subject(lead)]))
+            and (not self.entities or _share_a_subject(view, self.entities, view.entities(fact)))
+            and (not self.topics or _share_a_key(self.topics, view.topics(fact)))
+            and (not self.tags or set(self.tags).issubset(tags(fact)))
         )
 
 
-class FactResolver:
-    """The facts that claims state. Unlike a ledger as known in the past, it works out each slot only once."""
-
-    def __init__(self, ledger: FactView) -> None:
-        self._ledger, self._slots, self._facts = ledger, set[Slot | None](), dict[int, Fact]()
-
-    def fact(self, claim: Claim) -> Fact | None:
-        if claim.seq not in self._facts and (slot := self._ledger.slot_of(claim)) not in self._slots:
-            self._slots.add(slot)
-            self._facts.update((own.seq, fact) for fact in self._ledger.facts(slot) for own in fact.claims)
-        return self._facts.get(claim.seq)
-
-
-async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
-    for count, item in enumerate(items, 1):
-        yield item
-        if count % _SLOTS_A_TURN == 0:
-            await asyncio.sleep(0)
-
-
-def canonical_subjects(ledger: FactView, names: Iterable[str]) -> set[str]:
-    return set(map(ledger.main, names))
-
-
-async def page(ledger: FactView, only: FactFilter, after: Slot | None, size: int) -> tuple[list[Fact], Slot | None]:
-    """And the slot after which the next page begins, if there may be one."""
-    found: list[Fact] = []
-    characters = 0
-    async for slot, facts in passing(ledger, only, after):
-        found += facts
-        characters += sum(map(_characters, facts))
-        if len(found) >= size or characters > _PAGE_CHARACTERS:
-            return found, slot
-    return found, None
-
-
-async def page_by_due(
-    ledger: FactView, only: FactFilter, after: DuePlace | None, size: int
-) -> tuple[list[Fact], DuePlace | None]:
-    """Like `page`. Each fact stands where its lead claim does, so only those of this page are worked out."""
-    claims = (claim for claim in ledger.claims.by_seq.values() if not only.kinds or claim.kind in only.kinds)
-    placed = sorted(((claim.due or _NEVER_DUE, claim.since, claim.seq), claim) for claim in claims if not claim.target)
-    found, stating, characters = list[Fact](), FactResolver(ledger), 0
-    async for place, claim in in_turns(pair for pair in placed if not after or pair[0] > after):
-        if (fact := stating.fact(claim)) and fact.lead is claim and only.passes(ledger, fact):
-            found.append(fact)
-            characters += _characters(fact)
-            if len(found) == size or characters > _PAGE_CHARACTERS:
-                return found, place
-    return found, None
-
-
-def passing(ledger: FactView, only: FactFilter, after: Slot | None = None) -> AsyncIterator[tuple[Slot, list[Fact]]]:
-    return _passing(ledger, only, (slot for slot in _slots(ledger, only, after) if not after or slot > after))
-
-
-async def search(ledger: FactView, only: FactFilter, query: str, encoder: EmbedderPool, limit: int) -> list[Fact]:
-    """The nearest by meaning are ranked again with the words that they share with the query, subject included."""
-    wanted, scored = set(tokenizer.of_text(query)), list[tuple[float, Fact]]()
-    searches, named = [canonical_subjects(ledger, only.subjects)], ledger.named_in(query)
-    # Facts are embedded without their subjects, so a name would only draw those that have a name as their value.
-    names = set(tokenizer.of_text(" ".join(named)))
-    vector = await encoder.query(" ".join(w for w in query.split() if names.isdisjoint(tokenizer.of_text(w))) or query)
-    if named and not only.subjects:
-        searches.insert(0, named)
-    seen: dict[Slot, float] = {}
-    for subjects in searches:
-        enough = len(scored) + max(limit, _LEAST_SEARCHED)
-        async for slot, facts in _passing(ledger, only, _nearest(ledger, vector, subjects, seen)):
-            for fact in facts:
-                words = tokenizer.of_text(f"{ledger.subject(fact.lead)} {extraction.sentence(fact.lead)}")
-                shared = len(
-                    wanted & predicates.query_terms_for(ledger.predicates[fact.lead.predicate]).union(words)
-                ) / max(len(wanted), 1)
-                scored.append((seen[slot] + _WORDS_WEIGHT * shared, fact))
-            if len(scored) >= enough:
-                break
-    return [fact for _, fact in sorted(scored, key=lambda pair: -pair[0])[:limit]]
-
-
-def history(ledger: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
-    slot = ledger.slot_of(ledger.find(fact_id))
-    stated = list(ledger.claims_in(slot)) if slot else []
-    edits = [edit for claim in stated for edit in ledger.edits_of(claim)]
-    return ledger.facts(slot), sorted([*stated, *edits], key=lambda claim: (claim.recorded, claim.seq))
-
-
-async def _passing(ledger: FactView, only: FactFilter, slots: Iterable[Slot]) -> AsyncIterator[tuple[Slot, list[Fact]]]:
-    async for slot in in_turns(slots):
-        if only.may_pass(ledger, slot) and (
-            facts := [fact for fact in ledger.facts(slot) if only.passes(ledger, fact)]
-        ):
-            yield slot, facts
-
-
-def _slots(ledger: FactView, only: FactFilter, after: Slot | None) -> Iterator[Slot]:
-    """In order, all those in which a fact could pass."""
-    subjects = canonical_subjects(ledger, only.subjects or only.entities) or ledger.all_subjects()
-    ordered = sorted(subject for subject in subjects if not after or subject >= after.subject)
-    own = (slot for subject in ordered for slot in ledger.slots(subject, only.predicates, 1 + only.contested))
-    if only.subjects or not only.entities:
-        return own
-    names = (name for subject in subjects for name in ledger.subjects.keys(subject))
-    naming = {ledger.slot_of(claim) for name in names for claim in ledger.claims.mentions.get(name, {}).values()}
-    return heapq.merge(own, sorted(slot for slot in naming if slot and slot.subject not in subjects))
-
-
-def _nearest(ledger: FactView, vector: Floats, subjects: set[str], seen: dict[Slot, float]) -> Iterator[Slot]:
-    """Those not yet in `seen`, which gets each one's cosine."""
-    seqs, cosines = ledger.claims.cosines(vector, subjects)
-    for place in np.argsort(-cosines):
-        claim = ledger.claims.by_seq.get(int(seqs[place]))
-        if claim and (slot := ledger.slot_of(claim)) and slot not in seen:
-            seen[slot] = float(cosines[place])
-            yield slot
-
-
-def _may_have_rivals(ledger: FactView, claims: Sequence[Claim]) -> bool:
-    """Rivals speak of one instant or differ in authority, which an edit can raise."""
-    return len(claims) > 1 and (
-        len({claim.by for claim in claims}) < len(claims)
-        or len({*map(ledger.authority, claims)}) > 1
-        or any(map(ledger.edits_of, claims))
-    )
-
-
-def _characters(fact: Fact) -> int:
-    return len(fact.lead.value) + 30 * len(fact.claims)
-
-
-def _meet(ledger: FactView, wanted: Iterable[str], names: Iterable[str]) -> bool:
-    return not canonical_subjects(ledger, wanted).isdisjoint(canonical_subjects(ledger, names))
-
-
-_FACTS_A_NEIGHBOUR = 3
-
-
 class Entity(NamedTuple):
+    """A person or thing that facts name."""
+
     key: str
+    """Its canonical key."""
     name: str
     fact_count: int
 
 
 class Neighbour(NamedTuple):
+    """An entity that shares facts with another, with the latest few of those facts."""
+
     name: str
     facts: list[Fact]
 
 
-async def page_of_entities(ledger: FactView, prefix: str, after: str, size: int, now: int) -> list[Entity]:
-    """By key, from those after one."""
-    start, stating, only = f" {key(prefix)}", FactResolver(ledger), FactFilter(now, all_time=True)
-    mains = set(map(ledger.subjects.main, (*ledger.claims.by_subject, *ledger.claims.mentions)))
-    found: list[Entity] = []
-    async for main in in_turns(sorted(main for main in mains if main > after and start in f" {main}")):
-        counted: dict[int, Claim] = {}
-        async for claim in in_turns(list(_naming(ledger, main))):
-            if (fact := stating.fact(claim)) and only.passes(ledger, fact):
-                counted.setdefault(fact.lead.seq, claim)
-        if counted:
-            found.append(Entity(main, _names(ledger, next(iter(counted.values())))[main], len(counted)))
-        if len(found) == size:
+class _FactResolver:
+    """Finds the fact that each of many claims states, and derives each slot's facts only once.
+
+    `FactView.fact_of` would derive them again for each claim whenever they are not cached, as in a view of the past.
+    """
+
+    def __init__(self, view: FactView) -> None:
+        self._view = view
+        self._derived_slots: set[Slot | None] = set()
+        self._fact_by_seq: dict[int, Fact] = {}
+
+    def fact_of(self, claim: Claim) -> Fact | None:
+        """Return the fact that a claim states, as `FactView.fact_of` does."""
+        if claim.seq not in self._fact_by_seq:
+            slot = self._view.slot_of(claim)
+            if slot not in self._derived_slots:
+                self._derived_slots.add(slot)
+                for fact in self._view.facts(slot):
+                    for stating_claim in fact.claims:
+                        self._fact_by_seq[stating_claim.seq] = fact
+        return self._fact_by_seq.get(claim.seq)
+
+
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    """Yield the items, and pause every so often so that the event loop can serve other calls."""
+    for count, item in enumerate(items, 1):
+        yield item
+        if count % _ITEMS_BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
+
+
+def canonical_subjects(view: FactView, names: Iterable[str]) -> set[str]:
+    """Return the canonical keys of the subjects that go by these names."""
+    return set(map(view.canonical_key, names))
+
+
+def _share_a_subject(view: FactView, names: Iterable[str], other_names: Iterable[str]) -> bool:
+    return not canonical_subjects(view, names).isdisjoint(canonical_subjects(view, other_names))
+
+
+def _share_a_key(texts: Iterable[str], other_texts: Iterable[str]) -> bool:
+    return not set(map(claim_index.key, texts)).isdisjoint(map(claim_index.key, other_texts))
+
+
+def _may_have_rivals(view: FactView, claims: Sequence[Claim]) -> bool:
+    """Return whether any of a slot's claims could be a rival.
+
+    That takes two claims about one instant, or two that differ in authority, which an edit can bring about.
+    """
+    return len(claims) > 1 and (
+        len({claim.by for claim in claims}) < len(claims)
+        or len({view.authority(claim) for claim in claims}) > 1
+        or any(view.edits_of(claim) for claim in claims)
+    )
+
+
+# Listing facts.
+
+
+def matching_facts(
+    view: FactView, fact_filter: FactFilter, after: Slot | None = None
+) -> AsyncIterator[tuple[Slot, list[Fact]]]:
+    """Yield, in order, each slot beyond `after` that has facts that match a filter, with those facts."""
+    slots = (slot for slot in _candidate_slots(view, fact_filter, after) if not after or slot > after)
+    return _matching_facts_in(view, fact_filter, slots)
+
+
+async def page(
+    view: FactView, fact_filter: FactFilter, after: Slot | None, size: int
+) -> tuple[list[Fact], Slot | None]:
+    """Return a page of facts in slot order, and the slot after which the next page begins, if there may be one.
+
+    A slot is never split between pages, so a page can have more than `size` facts.
+    """
+    facts: list[Fact] = []
+    characters = 0
+    async for slot, facts_of_slot in matching_facts(view, fact_filter, after):
+        facts += facts_of_slot
+        characters += sum(map(_estimate_characters, facts_of_slot))
+        if len(facts) >= size or characters > _MAX_PAGE_CHARACTERS:
+            return facts, slot
+    return facts, None
+
+
+async def page_by_due(
+    view: FactView, fact_filter: FactFilter, after: DueCursor | None, size: int
+) -> tuple[list[Fact], DueCursor | None]:
+    """Return a page of facts with the soonest due first, and the cursor for the next page, if there may be one.
+
+    Claims are sorted, and each fact takes the position of its lead claim. So facts are derived only as far as the page
+    reaches.
+    """
+    kinds = fact_filter.kinds
+    claims_in_order = sorted(
+        ((claim.due or _NEVER_DUE, claim.since, claim.seq), claim)
+        for claim in view.claims.by_seq.values()
+        if not claim.target and (not kinds or claim.kind in kinds)
+    )
+    remaining = ((cursor, claim) for cursor, claim in claims_in_order if not after or cursor > after)
+
+    resolver = _FactResolver(view)
+    facts: list[Fact] = []
+    characters = 0
+    async for cursor, claim in in_turns(remaining):
+        fact = resolver.fact_of(claim)
+        if fact and fact.lead is claim and fact_filter.matches(view, fact):
+            facts.append(fact)
+            characters += _estimate_characters(fact)
+            if len(facts) == size or characters > _MAX_PAGE_CHARACTERS:
+                return facts, cursor
+    return facts, None
+
+
+def history(view: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
+    """Return every fact in the same slot as one fact, and the slot's claims and edits in the order of their commits."""
+    slot = view.slot_of(view.find(fact_id))
+    claims = list(view.claims_in(slot)) if slot else []
+    edits = [edit for claim in claims for edit in view.edits_of(claim)]
+    return view.facts(slot), sorted([*claims, *edits], key=lambda claim: (claim.recorded, claim.seq))
+
+
+async def _matching_facts_in(
+    view: FactView, fact_filter: FactFilter, slots: Iterable[Slot]
+) -> AsyncIterator[tuple[Slot, list[Fact]]]:
+    async for slot in in_turns(slots):
+        if not fact_filter.may_match_in(view, slot):
+            continue
+        if facts := [fact for fact in view.facts(slot) if fact_filter.matches(view, fact)]:
+            yield slot, facts
+
+
+def _candidate_slots(view: FactView, fact_filter: FactFilter, after: Slot | None) -> Iterator[Slot]:
+    """Return, in order, every slot in which a fact could match. Some slots up to `after` may be left out."""
+    subjects = canonical_subjects(view, fact_filter.subjects or fact_filter.entities) or view.all_subjects()
+    remaining = sorted(subject for subject in subjects if not after or subject >= after.subject)
+    min_claims = 2 if fact_filter.contested else 1
+    slots = (slot for subject in remaining for slot in view.slots(subject, fact_filter.predicates, min_claims))
+    if fact_filter.subjects or not fact_filter.entities:
+        return slots
+
+    # An entity is also found in the values of other subjects' claims.
+    mentioning_slots: set[Slot | None] = set()
+    for subject in subjects:
+        for alias in view.subjects.keys(subject):
+            mentioning_slots.update(map(view.slot_of, view.claims.mentions.get(alias, {}).values()))
+    return heapq.merge(slots, sorted(slot for slot in mentioning_slots if slot and slot.subject not in subjects))
+
+
+def _estimate_characters(fact: Fact) -> int:
+    """Return roughly how much a fact adds to a response."""
+    return len(fact.lead.value) + _CHARACTERS_PER_SOURCE * len(fact.claims)
+
+
+# Searching facts.
+
+
+async def search(view: FactView, fact_filter: FactFilter, query: str, embedder: EmbedderPool, limit: int) -> list[Fact]:
+    """Return the facts that best fit a query, best first.
+
+    The nearest by meaning are ranked again by the words that they share with the query, their subject's included.
+    """
+    query_terms = set(tokenizer.of_text(query))
+    # Each of these sets of subjects is searched in turn. An empty set stands for all subjects.
+    subject_sets = [canonical_subjects(view, fact_filter.subjects)]
+    named_subjects = view.named_in(query)
+    if named_subjects and not fact_filter.subjects:
+        subject_sets.insert(0, named_subjects)
+    vector = await embedder.query(_without_names(query, named_subjects))
+
+    scored: list[tuple[float, Fact]] = []
+    cosine_by_slot: dict[Slot, float] = {}
+    for subjects in subject_sets:
+        enough = len(scored) + max(limit, _MIN_SEARCH_CANDIDATES)
+        slots = _nearest_slots(view, vector, subjects, cosine_by_slot)
+        async for slot, facts in _matching_facts_in(view, fact_filter, slots):
+            for fact in facts:
+                score = cosine_by_slot[slot] + _SHARED_WORDS_WEIGHT * _share_of_terms(view, fact, query_terms)
+                scored.append((score, fact))
+            if len(scored) >= enough:
+                break
+
+    scored.sort(key=lambda pair: -pair[0])
+    return [fact for _, fact in scored[:limit]]
+
+
+def _without_names(query: str, names: Iterable[str]) -> str:
+    """Return a query without the words of some names, unless that would leave nothing.
+
+    Facts are embedded without their subjects, so a name would only draw the facts that have a name as their value.
+    """
+    name_terms = set(tokenizer.of_text(" ".join(names)))
+    return " ".join(word for word in query.split() if name_terms.isdisjoint(tokenizer.of_text(word))) or query
+
+
+def _share_of_terms(view: FactView, fact: Fact, query_terms: set[str]) -> float:
+    """Return the share of a query's terms that are found in a fact, or that ask for its predicate."""
+    lead = fact.lead
+    text_terms = tokenizer.of_text(f"{view.subject(lead)} {extraction.text_to_embed(lead)}")
+    fact_terms = predicates.query_terms_for(view.predicates[lead.predicate]).union(text_terms)
+    return len(query_terms & fact_terms) / max(len(query_terms), 1)
+
+
+def _nearest_slots(
+    view: FactView, vector: Floats, subjects: set[str], cosine_by_slot: dict[Slot, float]
+) -> Iterator[Slot]:
+    """Yield the slots that are not yet in `cosine_by_slot`, nearest first, and add each one's best cosine to it."""
+    seqs, cosines = view.claims.cosines(vector, subjects)
+    for row in np.argsort(-cosines):
+        claim = view.claims.by_seq.get(int(seqs[row]))
+        slot = view.slot_of(claim) if claim else None
+        if slot and slot not in cosine_by_slot:
+            cosine_by_slot[slot] = float(cosines[row])
+            yield slot
+
+
+# Entities.
+
+
+async def page_of_entities(view: FactView, prefix: str, after: str, size: int, now: int) -> list[Entity]:
+    """Return up to `size` entities in the order of their canonical keys, beginning after the key `after`.
+
+    Only those are returned in whose key a word begins with `prefix`. Their superseded facts are counted too.
+    """
+    word_start = f" {claim_index.key(prefix)}"
+    all_keys = set(map(view.subjects.main, (*view.claims.by_subject, *view.claims.mentions)))
+    entity_keys = sorted(entity_key for entity_key in all_keys if entity_key > after and word_start in f" {entity_key}")
+
+    resolver = _FactResolver(view)
+    fact_filter = FactFilter(valid_at=now, all_time=True)
+    entities: list[Entity] = []
+    async for entity_key in in_turns(entity_keys):
+        claim_by_fact: dict[int, Claim] = {}  # The first claim of each fact, by the sequence number of the fact's lead.
+        async for claim in in_turns(list(_claims_naming(view, entity_key))):
+            fact = resolver.fact_of(claim)
+            if fact and fact_filter.matches(view, fact):
+                claim_by_fact.setdefault(fact.lead.seq, claim)
+        if claim_by_fact:
+            first_claim = next(iter(claim_by_fact.values()))
+            name = _entity_names(view, first_claim)[entity_key]
+            entities.append(Entity(entity_key, name, fact_count=len(claim_by_fact)))
+        if len(entities) == size:
             break
-    return found
+    return entities
 
 
-async def neighbours(ledger: FactView, entity: str, only: FactFilter, limit: int) -> list[Neighbour]:
-    """They are ranked by claims, so that facts need to be worked out only for the first."""
-    main, stating, shared = ledger.main(entity), FactResolver(ledger), defaultdict[str, list[Claim]](list)
-    async for claim in in_turns([claim for claim in _naming(ledger, main) if claim.entities]):
-        for other in _names(ledger, claim).keys() - {main}:
-            shared[other].append(claim)
-    found: list[Neighbour] = []
-    async for other in in_turns(sorted(shared, key=lambda other: (-len(shared[other]), other))):
-        facts: dict[int, Fact] = {}
-        async for claim in in_turns(sorted(shared[other], key=lambda claim: -claim.seq)):
-            if (fact := stating.fact(claim)) and only.passes(ledger, fact):
-                facts[fact.lead.seq], name = fact, _names(ledger, claim)[other]
-                if len(facts) == _FACTS_A_NEIGHBOUR:
+async def neighbours(view: FactView, entity: str, fact_filter: FactFilter, limit: int) -> list[Neighbour]:
+    """Return up to `limit` entities that share a matching fact with an entity.
+
+    Those that share the most claims with it come first. Counting claims saves deriving facts for the rest.
+    """
+    entity_key = view.canonical_key(entity)
+    shared_claims: defaultdict[str, list[Claim]] = defaultdict(list)
+    async for claim in in_turns([claim for claim in _claims_naming(view, entity_key) if claim.entities]):
+        for other_key in _entity_names(view, claim).keys() - {entity_key}:
+            shared_claims[other_key].append(claim)
+    ranked_keys = sorted(shared_claims, key=lambda other_key: (-len(shared_claims[other_key]), other_key))
+
+    resolver = _FactResolver(view)
+    results: list[Neighbour] = []
+    async for other_key in in_turns(ranked_keys):
+        fact_by_lead: dict[int, Fact] = {}
+        async for claim in in_turns(sorted(shared_claims[other_key], key=lambda claim: -claim.seq)):
+            fact = resolver.fact_of(claim)
+            if fact and fact_filter.matches(view, fact):
+                fact_by_lead[fact.lead.seq] = fact
+                name = _entity_names(view, claim)[other_key]
+                if len(fact_by_lead) == _MAX_FACTS_PER_NEIGHBOUR:
                     break
-        if facts:
-            found.append(Neighbour(name, list(facts.values())))
-        if len(found) == limit:
+        if fact_by_lead:
+            results.append(Neighbour(name, list(fact_by_lead.values())))
+        if len(results) == limit:
             break
-    return found
+    return results
 
 
-def _naming(ledger: FactView, main: str) -> Iterator[Claim]:
-    """The claims about an entity, and those with it in their values. One may be both."""
-    for own in ledger.subjects.keys(main):
-        for values in ledger.claims.by_subject.get(own, {}).values():
-            for claims in values.values():
+def _claims_naming(view: FactView, entity_key: str) -> Iterator[Claim]:
+    """Yield the claims about an entity, and those that have it in their values. A claim that is both comes twice."""
+    for alias in view.subjects.keys(entity_key):
+        for by_value in view.claims.by_subject.get(alias, {}).values():
+            for claims in by_value.values():
                 yield from claims.values()
-        yield from ledger.claims.mentions.get(own, {}).values()
+        yield from view.claims.mentions.get(alias, {}).values()
 
 
-def _names(ledger: FactView, claim: Claim) -> dict[str, str]:
-    """The present names of those in a claim, by their main keys."""
-    written = (*claim.entities, claim.subject or ledger.subjects.speaker(claim))
-    return {ledger.main(name): ledger.name(name) for name in written}
+def _entity_names(view: FactView, claim: Claim) -> dict[str, str]:
+    """Return the present names of a claim's entities and its subject, by canonical key."""
+    names_as_written = (*claim.entities, claim.subject or view.subjects.speaker(claim))
+    return {view.canonical_key(name): view.name(name) for name in names_as_written}

@@ -1,3 +1,5 @@
+"""Calculations on numbers and sets. Bars separate the operands, and "+" marks those of the second set."""
+
 import pytest
 
 from quoth_server.knowledge.calculations import Operand, Operation, calculate
@@ -35,6 +37,16 @@ from quoth_server.knowledge.calculations import Operand, Operation, calculate
     ],
 )
 def test_a_result_comes_only_from_operands_that_read_one_way(operation, quotes, result):
-    operands = [Operand(q.lstrip("+"), undated=q, second=q[0] == "+") for q in quotes.split("|")]
+    operands = [
+        Operand(quote.lstrip("+"), quote_without_dates=quote, second=quote.startswith("+"))
+        for quote in quotes.split("|")
+    ]
+
     calculation = calculate(Operation[operation.upper()], operands)
-    assert (calculation.result or None, bool(calculation.unclear)) == (result, result is None)
+
+    if result is None:
+        assert calculation.unclear
+        assert calculation.result == ""
+    else:
+        assert calculation.unclear == ""
+        assert calculation.result == result

@@ -1,18 +1,20 @@
+"""The checks on a model's claims. A proposal is written as quote|subject|predicate|value, and then |denied if so."""
+
 from datetime import date
 
 import pytest
 
-from quoth_server.knowledge.llm.grounding import SUPPORTED, UNSUPPORTED, Proposal, checked
-from quoth_server.knowledge.predicates import Predicates
+from quoth_server.knowledge import predicates
+from quoth_server.knowledge.llm.grounding import SUPPORTED_CONFIDENCE, UNSUPPORTED_CONFIDENCE, Proposal, ground_proposal
 
 
 @pytest.mark.parametrize(
-    ("text", "proposed", "kept"),
+    ("text", "proposed", "expected"),
     [
-        ("Hi. Our home is Tromsø now.", "our home is tromsø|Ann|lives_in|TROMSØ", ("", "Tromsø", SUPPORTED)),
-        ("I've settled in Oslo.", "I’ve settled in Oslo.|I|lives_in|Oslo", ("", "Oslo", UNSUPPORTED)),
-        ("Bob settled in Oslo.", "Bob settled|bob|lives_in|Oslo", ("Bob", "Oslo", UNSUPPORTED)),
-        ("I don't live in Oslo.", "in Oslo|I|lives_in|Oslo|denied", ("", "Oslo", SUPPORTED)),
+        ("Hi. Our home is Tromsø now.", "our home is tromsø|Ann|lives_in|TROMSØ", ("", "Tromsø", SUPPORTED_CONFIDENCE)),
+        ("I've settled in Oslo.", "I’ve settled in Oslo.|I|lives_in|Oslo", ("", "Oslo", UNSUPPORTED_CONFIDENCE)),
+        ("Bob settled in Oslo.", "Bob settled|bob|lives_in|Oslo", ("Bob", "Oslo", UNSUPPORTED_CONFIDENCE)),
+        ("I don't live in Oslo.", "in Oslo|I|lives_in|Oslo|denied", ("", "Oslo", SUPPORTED_CONFIDENCE)),
         ("I don't live in Oslo.", "live in Oslo|I|lives_in|Oslo", None),
         ("I live in Oslo.", "I live in Oslo|I|lives_in|Oslo|denied", None),
         ("I live in Oslo.", "I reside in Oslo|I|lives_in|Oslo", None),
@@ -35,8 +37,13 @@ from quoth_server.knowledge.predicates import Predicates
         ("I live in Oslo.", " |I|lives_in|Oslo", None),
     ],
 )
-def test_a_claim_needs_its_quote_subject_value_polarity_and_modality(text, proposed, kept):
+def test_a_claim_needs_its_quote_subject_value_polarity_and_modality(text, proposed, expected):
     quote, subject, predicate, value, *denied = proposed.split("|")
     proposal = Proposal(message=1, quote=quote, subject=subject, predicate=predicate, value=value, holds=not denied)
-    found = checked(proposal, text, "Ann", date(2026, 6, 10), Predicates({}))
-    assert (found and (found.subject, found.value, found.confidence)) == kept
+
+    statement = ground_proposal(proposal, text, speaker="Ann", today=date(2026, 6, 10), predicates=predicates.DEFAULTS)
+
+    if expected is None:
+        assert statement is None
+    else:
+        assert (statement.subject, statement.value, statement.confidence) == expected

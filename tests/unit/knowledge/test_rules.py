@@ -1,3 +1,5 @@
+"""The rules that find statements in a text, and the modality of a clause."""
+
 from datetime import date
 
 import pytest
@@ -5,24 +7,30 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quoth_server.domain.claims import Kind
-from quoth_server.knowledge.rules import Mood, extract, mood
+from quoth_server.knowledge.rules import Modality, extract, modality_of
 
 TODAY = date(2026, 6, 10)  # A Wednesday.
 
 
-def shown(statement):
-    parts = [
-        f"{statement.subject}:" * bool(statement.subject),
-        "not" * (not statement.holds),
-        statement.predicate,
-        statement.value,
-        f"@{statement.when}" * bool(statement.when),
-        f"due {statement.due}" * bool(statement.due),
-    ]
-    return " ".join(filter(None, parts))
+def describe(statement):
+    """Return a statement as the tables write it: "Tomas: not lives_in Riga @2024"."""
+    parts = []
+    if statement.subject:
+        parts.append(f"{statement.subject}:")
+    if not statement.holds:
+        parts.append("not")
+    parts.append(statement.predicate)
+    if statement.value:
+        parts.append(statement.value)
+    if statement.when:
+        parts.append(f"@{statement.when}")
+    if statement.due:
+        parts.append(f"due {statement.due}")
+    return " ".join(parts)
 
 
 def table(rows):
+    """Return the cells of each line of a table whose columns are separated by arrows."""
     return [tuple(cell.strip() for cell in row.split("=>")) for row in rows.strip().splitlines()]
 
 
@@ -178,7 +186,7 @@ NOT_STATED = [
 
 @pytest.mark.parametrize(("text", "expected"), STATED)
 def test_what_is_plainly_stated_is_found(text, expected):
-    assert "; ".join(map(shown, extract(text, TODAY))) == expected
+    assert "; ".join(map(describe, extract(text, TODAY))) == expected
 
 
 @pytest.mark.parametrize("text", NOT_STATED)
@@ -188,7 +196,8 @@ def test_what_is_not_plainly_stated_gives_nothing(text):
 
 def test_a_statement_cites_its_sentence_and_tells_a_change_from_a_state():
     text = "İyi günler! We moved to Ghent. I've worked at Nortek since 2020. Oiled the hinges yesterday."
-    assert [(text[found.start : found.end], found.kind, found.event) for found in extract(text, TODAY)] == [
+    statements = extract(text, TODAY)
+    assert [(text[statement.start : statement.end], statement.kind, statement.event) for statement in statements] == [
         ("We moved to Ghent.", Kind.PROFILE, True),
         ("I've worked at Nortek since 2020.", Kind.PROFILE, False),
         ("Oiled the hinges yesterday.", Kind.EPISODE, True),
@@ -224,9 +233,11 @@ def test_statements_and_values_are_bounded():
         I keep bees.[] => UNSURE
     """),
 )
-def test_mood_tells_how_the_clause_is_put(marked, expected):
+def test_the_clause_in_brackets_is_plain_negated_or_unsure(marked, expected):
     text = marked.replace("[", "").replace("]", "")
-    assert mood(text, marked.index("["), marked.index("]") - 1) is Mood[expected]
+    start = marked.index("[")
+    end = marked.index("]") - len("[")
+    assert modality_of(text, start, end) is Modality[expected]
 
 
 PIECES = st.sampled_from(sorted({word for text, _ in STATED for word in text.split()})) | st.text(max_size=4)
@@ -240,7 +251,7 @@ PIECES = st.sampled_from(sorted({word for text, _ in STATED for word in text.spl
 )
 def test_any_text_gives_values_that_are_in_the_cited_span(pieces, today, position):
     text = " ".join(pieces)
-    for found in extract(text, today):
-        assert 0 <= found.start < found.end <= len(text)
-        assert found.value in text[found.start : found.end]
-    assert mood(text, position, position + 9) in Mood
+    for statement in extract(text, today):
+        assert 0 <= statement.start < statement.end <= len(text)
+        assert statement.value in text[statement.start : statement.end]
+    assert modality_of(text, position, position + 9) in Modality

@@ -1,1 +1,4 @@
-"""Asking language models. Nothing that one says is kept or shown until code has checked it against the records."""
+"""The uses of language models: extracting and reviewing claims, planning calculations, and writing summaries.
+
+Nothing that a model says is stored or shown until code has checked it against the records.
+"""

@@ -1,4 +1,4 @@
-"""The language models of a server, by role, and one call to any of them from start to finish."""
+"""The client through which the server calls its language models, and helpers to build their prompts and schemas."""
 
 import contextlib
 import hashlib
@@ -17,86 +17,131 @@ from quoth_server.models.interface import LanguageModel, NoAnswer, Prompt
 from quoth_server.store import llm_calls
 from quoth_server.store.database import Database
 
-Answer = TypeVar("Answer", bound=BaseModel)
+AnswerT = TypeVar("AnswerT", bound=BaseModel)
 
-_UNKNOWN = "so the call may have been paid for; retry the job to send it again"
+STRING_SCHEMA = {"type": "string"}
+BOOLEAN_SCHEMA = {"type": "boolean"}
+
+_MAY_HAVE_BEEN_PAID = "so the call may have been paid for; retry the job to send it again"
 
 
 class Resumable(NamedTuple):
-    """A job's calls save their replies, so that running it again repeats none that was answered."""
+    """The job to which a call belongs. Its reply is saved, so that running the job again does not repeat the call."""
 
     job: Job
-    inputs: Collection[int]
+    record_seqs: Collection[int]
+    """The records that the model is shown. The saved reply is erased with any of them."""
 
 
 class LlmClient:
+    """Calls the language model that has a role, logs and prices each call, and parses the reply."""
+
     def __init__(self, database: Database, models: Mapping[str, LanguageModel], prices: Prices) -> None:
-        self.database, self.models, self._prices = database, models, prices
+        self.database = database
+        self.models = models
+        """The model for each role that has one."""
+        self._prices = prices
 
     def require(self, role: str) -> LanguageModel:
+        """Return the model for a role, or raise an error that says how to configure one."""
         if role not in self.models:
             raise ServiceError(Reason.NO_LANGUAGE_MODEL, f"this needs a {role}; serve with --llm or --{role}")
         return self.models[role]
 
     @contextlib.asynccontextmanager
     async def resuming(self, job: Job) -> AsyncIterator[None]:
-        """Around a job that may ask. A call whose outcome is unknown fails it, so that none is repeated unasked."""
+        """Wrap one run of a job that may call a model, and drop the job's saved replies once it succeeds.
+
+        A call that gets no answer fails the job for good, so that it is not sent again until someone asks. So does a
+        call that a stopped worker left unanswered, unless its model is known to be free.
+        """
         for role in await llm_calls.abandon(self.database, job):
-            if (model := self.models.get(role)) is None or model.paid:
-                raise PermanentJobError(
-                    Reason.MODEL_UNAVAILABLE, f"a worker stopped while the {role} was answering, {_UNKNOWN}"
-                )
+            model = self.models.get(role)
+            if model is None or model.paid:
+                message = f"a worker stopped while the {role} was answering, {_MAY_HAVE_BEEN_PAID}"
+                raise PermanentJobError(Reason.MODEL_UNAVAILABLE, message)
         try:
             yield
         except NoAnswer as error:
-            raise PermanentJobError(error.reason, f"{error}, {_UNKNOWN}") from None
+            raise PermanentJobError(error.reason, f"{error}, {_MAY_HAVE_BEEN_PAID}") from None
         await llm_calls.drop_replies(self.database, job)
 
     async def ask(
-        self, role: str, scope_id: int, prompt: Prompt, shape: type[Answer], within: Resumable | None = None
-    ) -> Answer:
-        model, request_hash = self.require(role), hashlib.sha256(json.dumps(prompt).encode()).digest()
-        if within and (saved := await llm_calls.saved(self.database, within.job, request_hash)):
-            call, text = saved
-        else:
-            call = ModelCall(identifiers.new_id(), role, model.name, within.job.id if within else "", times.now())
-            payer = await llm_calls.begin(self.database, scope_id, call)
-            try:
-                reply = await model.complete(prompt)
-            except ServiceError as error:
-                state = CallState.UNKNOWN if isinstance(error, NoAnswer) else CallState.FAILED
-                await llm_calls.finish(self.database, scope_id, call._replace(state=state))
-                raise
-            text = reply.text.encode(errors="replace").decode().replace("\0", "")  # As a database can hold it.
-            call = ModelCall(*call[:5], CallState.ANSWERED, reply.prompt_tokens, reply.completion_tokens)
-            kept = llm_calls.Saved(request_hash, within.inputs, text) if within else None
-            use = ModelUsage(role, model.name, 1, reply.prompt_tokens, reply.completion_tokens).priced(self._prices)
-            await llm_calls.finish(self.database, scope_id, call, kept, (payer, use))
+        self, role: str, scope_id: int, prompt: Prompt, answer_type: type[AnswerT], resumable: Resumable | None = None
+    ) -> AnswerT:
+        """Send a prompt to the model for a role, and return its reply parsed as `answer_type`.
+
+        A reply that does not parse marks the call as failed and raises a ServiceError.
+        """
+        model = self.require(role)
+        request_hash = hashlib.sha256(json.dumps(prompt).encode()).digest()
+        saved = await llm_calls.saved(self.database, resumable.job, request_hash) if resumable else None
+        call, text = saved or await self._send(role, scope_id, prompt, request_hash, resumable)
+
         try:
-            return shape.model_validate_json(text)
-        except ValidationError as error:  # Its message quotes the reply.
+            return answer_type.model_validate_json(text)
+        except ValidationError as error:  # Its message quotes the reply, so it must not be passed on.
             await llm_calls.finish(self.database, scope_id, call._replace(state=CallState.FAILED))
             fault = "prose or cut-off JSON" if error.errors()[0]["type"] == "json_invalid" else "JSON of another shape"
             message = f"the {role}, {model.name}, answered with {fault}; check that it follows a JSON schema"
             raise ServiceError(Reason.MODEL_UNAVAILABLE, message) from None
 
+    async def _send(
+        self, role: str, scope_id: int, prompt: Prompt, request_hash: bytes, resumable: Resumable | None
+    ) -> tuple[ModelCall, str]:
+        """Log a call, make it, and log its outcome and cost. Return the call and the text of the reply."""
+        model = self.models[role]
+        call = ModelCall(
+            id=identifiers.new_id(),
+            role=role,
+            model=model.name,
+            job_id=resumable.job.id if resumable else "",
+            started=times.now(),
+        )
+        usage_key = await llm_calls.begin(self.database, scope_id, call)
+        try:
+            reply = await model.complete(prompt)
+        except ServiceError as error:
+            state = CallState.UNKNOWN if isinstance(error, NoAnswer) else CallState.FAILED
+            await llm_calls.finish(self.database, scope_id, call._replace(state=state))
+            raise
+
+        # A database can hold neither a lone surrogate nor a NUL.
+        text = reply.text.encode(errors="replace").decode().replace("\0", "")
+        call = call._replace(
+            state=CallState.ANSWERED, prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens
+        )
+        reply_to_save = llm_calls.Saved(request_hash, resumable.record_seqs, text) if resumable else None
+        usage = ModelUsage(
+            role=role,
+            model=model.name,
+            calls=1,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+        )
+        await llm_calls.finish(self.database, scope_id, call, reply_to_save, (usage_key, usage.priced(self._prices)))
+        return call, text
+
 
 def as_data(value: object) -> str:
-    """With "<" escaped, since a tokeniser would read <|im_end|> in a record as the end of the message."""
+    """Return a value as JSON for a prompt.
+
+    Each "<" is escaped, since a model's tokeniser would read <|im_end|> in a record as the end of the message.
+    """
     return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
 
 
 def fields(**properties: Mapping[str, Any]) -> dict[str, Any]:
-    """The schema of an object, in the strict form that OpenAI requires."""
+    """Return the JSON schema of an object with exactly these properties, in the strict form that OpenAI requires."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def one_of(values: Collection[str] | Collection[int]) -> dict[str, Any]:
-    return {"type": "integer" if isinstance(next(iter(values)), int) else "string", "enum": list(values)}
+    """Return the JSON schema of a choice among some strings or some integers."""
+    json_type = "integer" if isinstance(next(iter(values)), int) else "string"
+    return {"type": json_type, "enum": list(values)}
 
 
-def list_of(item: Mapping[str, Any], most: int) -> dict[str, Any]:
-    return {"type": "array", "items": item, "maxItems": most}
-
-
-TEXT = {"type": "string"}
+def array_schema(item: Mapping[str, Any], max_items: int) -> dict[str, Any]:
+    """Return the JSON schema of an array."""
+    return {"type": "array", "items": item, "maxItems": max_items}

@@ -1,4 +1,7 @@
-"""Whether a record supports what a model says it states. A real quote is not enough."""
+"""The checks that a record really states the claim that a language model proposes for it.
+
+A real quote is not enough. The subject, the value, any negation and the time must each be borne out by the text.
+"""
 
 import re
 from datetime import date
@@ -7,28 +10,39 @@ from pydantic import BaseModel
 
 from quoth_server import dates
 from quoth_server.domain.claims import Kind, Statement
-from quoth_server.index import chunker, tokenizer
-from quoth_server.index.claim_index import key
-from quoth_server.knowledge import predicates, rules
+from quoth_server.index import chunker, claim_index, tokenizer
+from quoth_server.knowledge import rules
+from quoth_server.knowledge.predicates import Predicate, Predicates, query_terms_for
 
-SUPPORTED, UNSUPPORTED = 0.8, 0.5
-"""Confidence: the sentence has a word of the predicate's, or has none."""
+SUPPORTED_CONFIDENCE = 0.8
+"""The confidence of a claim whose sentence has one of its predicate's words, such as "home" for `lives_in`."""
+UNSUPPORTED_CONFIDENCE = 0.5
+"""The confidence of a claim whose sentence has none."""
 
-# Whoever is last mentioned before the value is taken to be its subject.
-_SOMEONE = re.compile(
-    r"\b(?:(?P<self>(?i:i|im|ive|we))|(?i:my|our) (?P<mine>\w+)|(?i:he|she|they|you|his|her|their|who|which)"
-    r"|(?P<name>[A-Z]\w+(?: \d+)?)(?:['’]s (?P<theirs>\w+))?)\b"
-)
-_PASSING = re.compile(r"\b(?:staying|visiting|temporarily|for now|right now|on (?:holiday|vacation))\b", re.IGNORECASE)
-_OVER = re.compile(r"(?<!ve )(?<!has )\b(?:was|were|had|lived|worked|owned|liked|loved|studied|drove)\b", re.IGNORECASE)
-_FUTURE = re.compile(r"['’]ll\b|\b(?:will|going to|gonna|about to|plan(?:s|ning)? (?:to|on))\b", re.IGNORECASE)
-_SELF = frozenset(("i", "me", "we", "speaker", "user"))
+_MAX_VALUE_CHARACTERS = 200
+_WORDS_FOR_SPEAKER = frozenset(("i", "me", "we", "speaker", "user"))
 _PRONOUNS = frozenset("he she it they you him her them this that these those there here one something someone".split())
-_LONGEST_VALUE = 200
+
+_PERSON = re.compile(
+    r"\b(?:(?P<speaker>(?i:i|im|ive|we))|(?i:my|our) (?P<owned_by_speaker>\w+)"
+    r"|(?i:he|she|they|you|his|her|their|who|which)"
+    r"|(?P<name>[A-Z]\w+(?: \d+)?)(?:['’]s (?P<owned_by_name>\w+))?)\b"
+)
+"""A mention of someone: "I", "my sister", "she", "Bob" or "Bob's sister"."""
+_TEMPORARY = re.compile(
+    r"\b(?:staying|visiting|temporarily|for now|right now|on (?:holiday|vacation))\b", re.IGNORECASE
+)
+_PAST_STATE = re.compile(
+    r"(?<!ve )(?<!has )\b(?:was|were|had|lived|worked|owned|liked|loved|studied|drove)\b", re.IGNORECASE
+)
+_FUTURE = re.compile(r"['’]ll\b|\b(?:will|going to|gonna|about to|plan(?:s|ning)? (?:to|on))\b", re.IGNORECASE)
 
 
 class Proposal(BaseModel):
+    """A claim as the extraction model gives it. The model sees the names of these fields, in this order."""
+
     message: int
+    """The number of its message in the batch, from 1."""
     quote: str
     subject: str
     predicate: str
@@ -36,61 +50,118 @@ class Proposal(BaseModel):
     holds: bool
 
 
-def checked(proposal: Proposal, text: str, speaker: str, today: date, known: predicates.Predicates) -> Statement | None:
-    """Its subject and value are the record's own words, so nothing from a neighbouring record can end up in it."""
-    if not (quote := _find(proposal.quote, text, 0, len(text))):
+def ground_proposal(
+    proposal: Proposal, text: str, speaker: str, today: date, predicates: Predicates
+) -> Statement | None:
+    """Return the statement for a proposal, or None unless a record's text supports it.
+
+    The statement's subject and value are cut from the text, so nothing from a neighbouring record can end up in it.
+    """
+    located = _locate_value(proposal, text)
+    if located is None:
         return None
-    around = [(a, b) for a, b in chunker.sentences(text, (0, len(text))) if a < quote.end() and b > quote.start()]
-    value = _find(proposal.value, text, around[0][0], around[-1][1])
-    if not value or len(value[0]) > _LONGEST_VALUE or not set(tokenizer.of_text(value[0])) - _PRONOUNS:
+    value, (start, end) = located
+    sentence = text[start:end]
+    before_value = text[start : value.start()]
+
+    predicate = predicates[proposal.predicate]
+    subject = _find_subject(proposal.subject, before_value, speaker, predicate)
+    expected_modality = rules.Modality.PLAIN if proposal.holds else rules.Modality.NEGATED
+    if subject is None or rules.modality_of(text, *value.span()) is not expected_modality:
         return None
-    start, end = next(((a, b) for a, b in around if a <= value.start() < b), around[0])
-    end, sentence = max(end, value.end()), text[start:end]
-    predicate = known[proposal.predicate]
-    lead = text[start : value.start()]
-    subject = _subject(proposal.subject, lead, speaker, predicate)
-    polarity = rules.Mood.PLAIN if proposal.holds else rules.Mood.NEGATED
-    if subject is None or rules.mood(text, *value.span()) is not polarity:
-        return None
-    supported = not predicates.query_terms_for(predicate).isdisjoint(tokenizer.of_text(sentence.replace(value[0], " ")))
-    found = Statement(predicate.kind, subject, predicate.name, value[0], start, end, proposal.holds)
-    return _timed(found._replace(confidence=SUPPORTED if supported else UNSUPPORTED), lead, sentence, today)
+
+    is_supported = _has_word_for(predicate, sentence.replace(value[0], " "))
+    statement = Statement(
+        kind=predicate.kind,
+        subject=subject,
+        predicate=predicate.name,
+        value=value[0],
+        start=start,
+        end=max(end, value.end()),  # A value may run on into the next sentence.
+        holds=proposal.holds,
+        confidence=SUPPORTED_CONFIDENCE if is_supported else UNSUPPORTED_CONFIDENCE,
+    )
+    return _with_date(statement, before_value, sentence, today)
 
 
-def _subject(proposed: str, lead: str, speaker: str, predicate: predicates.Predicate) -> str | None:
-    """As the text has it, if it is the last to be mentioned before the value; empty for the speaker."""
-    *_, last = None, *_SOMEONE.finditer(lead)
-    if last is None:
+def _locate_value(proposal: Proposal, text: str) -> tuple[re.Match[str], chunker.Span] | None:
+    """Find a proposal's value in the sentences that its quote touches. Return it, and the sentence where it begins.
+
+    Return None if the quote or the value is not there, or if the value is too long or would mean nothing alone.
+    """
+    quote = _find_words(proposal.quote, text, 0, len(text))
+    if not quote:
         return None
-    # For lives_in, "my home is" is about the speaker, and "my sister lives in" is not.
-    owned = last["mine"] or last["theirs"]
-    if owned and predicates.query_terms_for(predicate).isdisjoint(tokenizer.of_text(owned)):
+    all_sentences = chunker.sentences(text, (0, len(text)))
+    quoted = [(start, end) for start, end in all_sentences if start < quote.end() and end > quote.start()]
+
+    value = _find_words(proposal.value, text, quoted[0][0], quoted[-1][1])
+    if not value or len(value[0]) > _MAX_VALUE_CHARACTERS or _PRONOUNS.issuperset(tokenizer.of_text(value[0])):
         return None
-    if key(proposed) in (*_SELF, key(speaker)) and (last["self"] or last["mine"]):
+    sentence = next(((start, end) for start, end in quoted if start <= value.start() < end), quoted[0])
+    return value, sentence
+
+
+def _find_subject(proposed: str, before_value: str, speaker: str, predicate: Predicate) -> str | None:
+    """Return the proposed subject as the text has it, or None unless it is the last one mentioned before the value.
+
+    The speaker is returned as an empty string.
+    """
+    mentions = list(_PERSON.finditer(before_value))
+    if not mentions:
+        return None
+    last = mentions[-1]
+
+    # For `lives_in`, "my home is" is about the speaker, and "my sister lives in" is not.
+    owned = last["owned_by_speaker"] or last["owned_by_name"]
+    if owned and not _has_word_for(predicate, owned):
+        return None
+
+    proposed_key = claim_index.key(proposed)
+    proposes_speaker = proposed_key in _WORDS_FOR_SPEAKER or proposed_key == claim_index.key(speaker)
+    if proposes_speaker and (last["speaker"] or last["owned_by_speaker"]):
         return ""
-    named = last["name"] and _find(proposed, lead, 0, last.end("name"))
-    return named[0] if named and named.end() == last.end("name") and key(named[0]) not in _PRONOUNS else None
-
-
-def _timed(found: Statement, lead: str, sentence: str, today: date) -> Statement | None:
-    """None for a plan, a state that is over or passing, or an episode without a date."""
-    named = [mention.days for mention in dates.find(sentence, today)]
-    past, coming = [days for days in named if days.first <= today], [days for days in named if days.last >= today]
-    if found.kind is Kind.COMMITMENT:
-        return found._replace(due=coming[0].last if len(coming) == 1 else None)
-    if found.kind is Kind.DECISION:
-        return found
-    if _FUTURE.search(lead + found.value):
+    if not last["name"]:
         return None
-    if found.kind is Kind.EPISODE:
-        return found._replace(when=past[0], event=True) if len(past) == 1 else None
-    if coming or len(past) > 1 or _PASSING.search(sentence) or (found.holds and _OVER.search(lead)):
+    name = _find_words(proposed, before_value, 0, last.end("name"))
+    if name and name.end() == last.end("name") and claim_index.key(name[0]) not in _PRONOUNS:
+        return name[0]
+    return None
+
+
+def _has_word_for(predicate: Predicate, text: str) -> bool:
+    return not query_terms_for(predicate).isdisjoint(tokenizer.of_text(text))
+
+
+def _with_date(statement: Statement, before_value: str, sentence: str, today: date) -> Statement | None:
+    """Return a statement with the date that its sentence gives it, if any.
+
+    Return None for a mere plan, for a state that is over or only temporary, and for an episode without one past date.
+    """
+    named_days = [mention.days for mention in dates.find(sentence, today)]
+    past = [days for days in named_days if days.first <= today]
+    coming = [days for days in named_days if days.last >= today]
+    if statement.kind is Kind.COMMITMENT:
+        return statement._replace(due=coming[0].last if len(coming) == 1 else None)
+    if statement.kind is Kind.DECISION:
+        return statement
+    if _FUTURE.search(before_value + statement.value):
         return None
-    return found._replace(when=past[0], event="since" not in sentence.lower()) if past else found
+    if statement.kind is Kind.EPISODE:
+        return statement._replace(when=past[0], event=True) if len(past) == 1 else None
+
+    is_over = statement.holds and _PAST_STATE.search(before_value)
+    if coming or len(past) > 1 or is_over or _TEMPORARY.search(sentence):
+        return None
+    if past:
+        return statement._replace(when=past[0], event="since" not in sentence.lower())
+    return statement
 
 
-def _find(words: str, text: str, start: int, end: int) -> re.Match[str] | None:
-    """Whole words, whatever a model has done to their case, spacing, apostrophes or final stop."""
-    pieces = [re.sub("['’]", "['’]", re.escape(piece)) for piece in words.strip(' .!"“”').split()]
-    pattern = r"(?<![A-Za-z0-9])" + r"\s+".join(pieces) + r"(?![A-Za-z0-9])"
-    return re.compile(pattern, re.IGNORECASE).search(text, start, end) if pieces else None
+def _find_words(words: str, text: str, start: int, end: int) -> re.Match[str] | None:
+    """Find whole words in a text, whatever a model has done to their case, spacing, apostrophes or final stop."""
+    word_patterns = [re.sub("['’]", "['’]", re.escape(word)) for word in words.strip(' .!"“”').split()]
+    if not word_patterns:
+        return None
+    pattern = r"(?<![A-Za-z0-9])" + r"\s+".join(word_patterns) + r"(?![A-Za-z0-9])"
+    return re.compile(pattern, re.IGNORECASE).search(text, start, end)

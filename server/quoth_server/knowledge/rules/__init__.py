@@ -1,6 +1,10 @@
-"""Statements found by patterns, with no language model. The rules are cautious: a wrong fact costs more than none."""
+"""Rules that find statements in a text by patterns, with no language model.
 
-from quoth_server.knowledge.rules.extraction import extract
-from quoth_server.knowledge.rules.modality import Mood, mood
+The rules are cautious, since a wrong fact costs more than a missing one. They are data, in `patterns.toml` and
+`words.toml`. `grammar` compiles them, and `matcher` applies them.
+"""
 
-__all__ = ["Mood", "extract", "mood"]
+from quoth_server.knowledge.rules.clauses import Modality, modality_of
+from quoth_server.knowledge.rules.matcher import extract
+
+__all__ = ["Modality", "extract", "modality_of"]

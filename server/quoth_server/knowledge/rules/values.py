@@ -1,169 +1,232 @@
-"""Cut a value out of a clause, and refuse one that would mean nothing alone.
-
-Tie a date in a clause to the statement that the clause makes.
-"""
+"""What follows a rule's match in a clause: the value or values that it states, and the date that goes with them."""
 
 from datetime import date
 from typing import NamedTuple
 
-from quoth_server.dates import DateDirection, find
-from quoth_server.domain.days import Days
+from quoth_server import dates
+from quoth_server.domain.days import DateDirection, Days
 from quoth_server.index.chunker import Span
-from quoth_server.knowledge.rules.clauses import REACH, Passage
-from quoth_server.knowledge.rules.grammar import Shape, Tense, pattern, words
+from quoth_server.knowledge.rules.clauses import MAX_DISTANCE, SourceText
+from quoth_server.knowledge.rules.grammar import Tense, ValueShape, get_pattern, get_word_list
 
-MAX_VALUE = 200
+_MAX_VALUE_CHARACTERS = 200
+_MAX_LINK_CHARACTERS = 60
 
 
-def end_of(passage: Passage, shape: Shape, start: int) -> int:
-    lower = passage.lower
-    listed = pattern("{commas}").match(lower, start, start + REACH) if shape.several else None
-    for stop in pattern(shape.stop).finditer(lower, listed.end() if listed else start, start + REACH):
-        # With a capital it is part of a name, as in "Google Drive".
-        if not pattern(" [A-Z][a-z]").match(passage.text, stop.start()):
+# Values.
+
+
+def find_value_end(text: SourceText, shape: ValueShape, start: int) -> int:
+    """Return where the value, or the list of values, that begins at `start` ends."""
+    lower = text.lower
+    limit = start + MAX_DISTANCE
+    position = start
+    if shape.several and (items := get_pattern("{commas}").match(lower, start, limit)):
+        position = items.end()  # The commas of a list do not end it.
+
+    for stop in get_pattern(shape.stop).finditer(lower, position, limit):
+        # A stop word with a capital is part of a name, as in "Google Drive".
+        if not get_pattern(" [A-Z][a-z]").match(text.original, stop.start()):
             return stop.start()
-    return min(start + REACH, len(lower))
+    return min(limit, len(lower))
 
 
-def values(passage: Passage, shape: Shape, start: int, end: int) -> list[Span]:
-    unfinished = shape.unfinished and pattern(shape.unfinished).match(passage.lower, end)
-    end = start + len(passage.text[start:end].rstrip(" \t\r\n,.-"))
-    if shape.clipped and end - start > MAX_VALUE:
-        end = start + len(passage.text[start : start + MAX_VALUE + 1].rpartition(" ")[0].rstrip())
-    items = _items(passage.lower, start, end) if shape.several else [(start, end)]
-    if unfinished:
+def split_values(text: SourceText, shape: ValueShape, start: int, end: int) -> list[Span]:
+    """Return the values between `start` and `end`, up to the first that does not fit the shape."""
+    last_is_unfinished = shape.unfinished and get_pattern(shape.unfinished).match(text.lower, end)
+    end = start + len(text.original[start:end].rstrip(" \t\r\n,.-"))
+    if shape.clipped and end - start > _MAX_VALUE_CHARACTERS:
+        whole_words = text.original[start : start + _MAX_VALUE_CHARACTERS + 1].rpartition(" ")[0]
+        end = start + len(whole_words.rstrip())
+
+    items = _split_list(text.lower, start, end) if shape.several else [(start, end)]
+    if last_is_unfinished:
         items.pop()
-    if shape.capital:
-        items = [(first, _name_end(passage, shape, first, last)) for first, last in items]
-    # What follows a refused item may be part of it: "I love your hat and scarf".
-    kept = []
-    for first, last in items:
-        if not _fits(passage.lower[first:last], shape):
-            break
-        kept.append((first, last))
-    return kept
+
+    values = []
+    for item_start, item_end in items:
+        value_end = _find_name_end(text, shape, item_start, item_end) if shape.capital else item_end
+        if not _fits_shape(text.lower[item_start:value_end], shape):
+            break  # What follows a refused item may be part of it: "I love your hat and scarf".
+        values.append((item_start, value_end))
+    return values
 
 
-def _items(lower: str, start: int, end: int) -> list[Span]:
-    if pattern("{pair}").search(lower, start, end):
+def _split_list(lower: str, start: int, end: int) -> list[Span]:
+    """Return the items of a list such as "figs, plums and pears". A set phrase like "fish and chips" is one item."""
+    if get_pattern("{pair}").search(lower, start, end):
         return [(start, end)]
-    cuts = [cut.span() for cut in pattern(",? (?:and|or) |, ").finditer(lower, start, end)]
+
+    separators = list(get_pattern(",? (?:and|or) |, ").finditer(lower, start, end))
+    starts = [start, *(separator.end() for separator in separators)]
+    ends = [*(separator.start() for separator in separators), end]
     items: list[Span] = []
-    for first, last in zip([start, *(after for _, after in cuts)], [*(before for before, _ in cuts), end], strict=True):
-        # The items of "baking bread and buns" share a word, and so may those of "old and rare books".
-        if (
-            items
-            and not pattern(r"[a-z]+ing\b|{count} ").match(lower, first, last)
-            and (
-                pattern("(?:[a-z]+ing|to) ").match(lower, *items[-1])
-                or (len(cuts) == 1 and " " in lower[first:last] and not pattern("the ").match(lower, first))
-            )
-        ):
-            first = items.pop()[0]
-        items.append((first, last))
+    for item in zip(starts, ends, strict=True):
+        if items and _shares_word(lower, items[-1], item, only_two=len(separators) == 1):
+            items[-1] = (items[-1][0], item[1])
+        else:
+            items.append(item)
     return items
 
 
-def _name_end(passage: Passage, shape: Shape, start: int, end: int) -> int:
-    """Where the name at `start` ends, which is `start` if there is none."""
-    if shape.known and passage.lower[start:end] in words(shape.known):
+def _shares_word(lower: str, previous: Span, item: Span, *, only_two: bool) -> bool:
+    """Return whether two neighbouring items may share a word, and so must stay together.
+
+    Those of "baking bread and buns" share their first word, and those of "old and rare books" their last.
+    """
+    start, end = item
+    if get_pattern(r"[a-z]+ing\b|{count} ").match(lower, start, end):
+        return False
+    if get_pattern("(?:[a-z]+ing|to) ").match(lower, *previous):
+        return True
+    return only_two and " " in lower[start:end] and not lower.startswith("the ", start)
+
+
+def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) -> int:
+    """Return where the name that begins at `start` ends, or `start` itself if no name begins there."""
+    if shape.known and text.lower[start:end] in get_word_list(shape.known):
         return end
     if shape.capital == "first":
-        name = passage.text[start:end].removeprefix("the ").partition(" ")[0]
-        return end if name != name.lower() else start
-    last = start
-    for word in pattern(r"\S+").finditer(passage.text, start, end):
-        if word[0] != word[0].lower() or (last > start and word[0][0].isdigit()):
-            last = word.end()
-        elif not pattern("{particle}").fullmatch(word[0]):
+        first_word = text.original[start:end].removeprefix("the ").partition(" ")[0]
+        return end if _has_capital(first_word) else start
+
+    name_end = start
+    for word in get_pattern(r"\S+").finditer(text.original, start, end):
+        is_number_in_name = name_end > start and word[0][0].isdigit()
+        if _has_capital(word[0]) or is_number_in_name:
+            name_end = word.end()
+        elif not get_pattern("{particle}").fullmatch(word[0]):
             break
-    if last == start and shape.capital == "loosely" and _is_casual(passage, start):
-        return start if pattern("{no_name}").match(passage.lower, start, end) else end
+
+    if name_end == start and shape.capital == "loosely" and _is_typed_without_capitals(text, start):
+        return start if get_pattern("{no_name}").match(text.lower, start, end) else end
     # In "the Lisbon office" the name only describes something else.
-    return last if last == end or shape.capital == "leading" else start
+    return name_end if name_end == end or shape.capital == "leading" else start
 
 
-def _is_casual(passage: Passage, position: int) -> bool:
-    """Whether the lack of a capital says nothing. A phone gives one to a sentence's first word and to "I"."""
-    first, last = passage.sentence(position)
-    sentence = passage.text[first:last]
-    rest = pattern(r"\bI\b").sub("", sentence[1:])
-    return rest == rest.lower() and (sentence[:1].islower() or not sentence.endswith("."))
+def _has_capital(words: str) -> bool:
+    return words != words.lower()
 
 
-def _fits(value: str, shape: Shape) -> bool:
+def _is_typed_without_capitals(text: SourceText, position: int) -> bool:
+    """Return whether the sentence is typed so casually that a name in it would have no capital either.
+
+    A phone gives a capital to a sentence's first word and to "I", so those do not count.
+    """
+    start, end = text.sentence_at(position)
+    sentence = text.original[start:end]
+    if _has_capital(get_pattern(r"\bI\b").sub("", sentence[1:])):
+        return False
+    return sentence[:1].islower() or not sentence.endswith(".")
+
+
+def _fits_shape(value: str, shape: ValueShape) -> bool:
     return bool(
-        len(value) <= MAX_VALUE
+        len(value) <= _MAX_VALUE_CHARACTERS
         and len(value.split()) <= shape.words
-        and pattern(r"\w").search(value)
-        and pattern(shape.need).search(value)
-        and not (shape.refuse and pattern(shape.refuse).search(value))
+        and get_pattern(r"\w").search(value)
+        and get_pattern(shape.need).search(value)
+        and not (shape.refuse and get_pattern(shape.refuse).search(value))
     )
+
+
+# Dates.
 
 
 class Timing(NamedTuple):
-    end: int
+    """The date of a statement, and what that leaves of its value."""
+
+    value_end: int
     """Where the value ends once the date is cut from it."""
     days: Days | None = None
+    """When it began, happened or is due, if the clause says."""
 
 
-class _Dated(NamedTuple):
+class _ClauseDate(NamedTuple):
+    """A date in a clause."""
+
     start: int
-    """With the words that link it to the clause."""
+    """The offset of the link, or of the date if there is none."""
     link: str
+    """The words that tie the date to the clause, such as " since" or " back in"."""
     days: Days
 
 
-def timing(passage: Passage, tense: Tense, head: int, start: int, end: int, today: date) -> Timing | None:
-    """For a value from `start` to `end` in the clause that begins at `head`. None if the time rules it out."""
+def find_timing(text: SourceText, tense: Tense, clause_start: int, value: Span, today: date) -> Timing | None:
+    """Return the date that a clause gives to its statement, or None if what it says of time rules the statement out.
+
+    That happens for a state that is only temporary, a change that lies long back, and a deed or deadline with no date.
+    """
+    value_start, value_end = value
     if tense is Tense.TIMELESS:
-        return Timing(end)
+        return Timing(value_end)
     if tense is Tense.CHOICE:
-        # A date in what was decided, as in "to launch on Friday", is part of it.
-        before = _dates(passage, head, start, today, DateDirection.PAST)
-        return Timing(end, before[0].days if before and before[0].days.first <= today else None)
-    lower = passage.lower
-    ahead = tense in (Tense.FUTURE, Tense.DEADLINE)
-    found = _dates(
-        passage, head, _clause_end(passage, tense, end), today, DateDirection.FUTURE if ahead else DateDirection.PAST
-    )
+        # A date in what was decided, as in "to launch on Friday", is part of the value.
+        before_value = _find_dates(text, (clause_start, value_start), today, DateDirection.PAST)
+        is_dated = before_value and before_value[0].days.first <= today
+        return Timing(value_end, before_value[0].days if is_dated else None)
+
+    direction = DateDirection.FUTURE if tense.is_commitment else DateDirection.PAST
+    clause_dates = _find_dates(text, (clause_start, _find_clause_end(text, tense, value_end)), today, direction)
     if tense is Tense.STATE:
-        if pattern("{passing}").match(lower, end, end + REACH) or pattern("{passing}").match(lower, head, start):
+        if _is_temporary(text, clause_start, value):
             return None
-        return Timing(end, next((one.days for one in found if "since" in one.link and one.days.first <= today), None))
-    if not found:
-        if tense is Tense.CHANGE and pattern("{bygone}|{passing}").match(lower, end, end + REACH):
-            return None
-        return None if tense in (Tense.DEED, Tense.DEADLINE) else Timing(end)
-    dated = found[0]
-    cut = dated.start if start < dated.start < end else end
-    if ahead:
-        if dated.days.last >= today and not pattern(r"\b(?:for|from|of|about|since|after)\b").search(dated.link):
-            return Timing(cut, dated.days)
-        return Timing(end) if tense is Tense.FUTURE else None
-    if dated.days.first <= today and not pattern("{other_time}").search(dated.link) and len(found) == 1:
-        return Timing(cut, dated.days)
+        beginnings = (named.days for named in clause_dates if "since" in named.link and named.days.first <= today)
+        return Timing(value_end, next(beginnings, None))
+    if not clause_dates:
+        return _timing_without_date(text, tense, value_end)
+
+    first = clause_dates[0]
+    end_without_date = first.start if value_start < first.start < value_end else value_end
+    if tense.is_commitment:
+        if first.days.last >= today and not get_pattern(r"\b(?:for|from|of|about|since|after)\b").search(first.link):
+            return Timing(end_without_date, first.days)
+        return Timing(value_end) if tense is Tense.FUTURE else None
+    if len(clause_dates) == 1 and first.days.first <= today and not get_pattern("{other_time}").search(first.link):
+        return Timing(end_without_date, first.days)
     return None
 
 
-def _clause_end(passage: Passage, tense: Tense, end: int) -> int:
-    if tense in (Tense.DEED, Tense.FUTURE, Tense.DEADLINE):
-        year = pattern(r", \d{4}\b").match(passage.lower, end)
-        return year.end() if year else end
-    stop = pattern("{clause_end}").search(passage.lower, end, end + REACH)
-    return stop.start() if stop else end
+def _is_temporary(text: SourceText, clause_start: int, value: Span) -> bool:
+    """Return whether words such as "for the summer" stand before or after the value."""
+    value_start, value_end = value
+    temporary = get_pattern("{temporary}")
+    return bool(
+        temporary.match(text.lower, value_end, value_end + MAX_DISTANCE)
+        or temporary.match(text.lower, clause_start, value_start)
+    )
 
 
-def _dates(passage: Passage, start: int, end: int, today: date, lean: DateDirection) -> list[_Dated]:
-    lower = passage.lower
-    if not pattern("{date_sign}").search(lower, start, end):
+def _timing_without_date(text: SourceText, tense: Tense, value_end: int) -> Timing | None:
+    if tense in (Tense.DEED, Tense.DEADLINE):
+        return None
+    limit = value_end + MAX_DISTANCE
+    if tense is Tense.CHANGE and get_pattern("{long_ago}|{temporary}").match(text.lower, value_end, limit):
+        return None
+    return Timing(value_end)
+
+
+def _find_clause_end(text: SourceText, tense: Tense, value_end: int) -> int:
+    """Return how far to look for a date. The value of a deed or a commitment already runs to the end of its clause."""
+    if tense is Tense.DEED or tense.is_commitment:
+        year = get_pattern(r", \d{4}\b").match(text.lower, value_end)
+        return year.end() if year else value_end
+    stop = get_pattern("{clause_end}").search(text.lower, value_end, value_end + MAX_DISTANCE)
+    return stop.start() if stop else value_end
+
+
+def _find_dates(text: SourceText, span: Span, today: date, direction: DateDirection) -> list[_ClauseDate]:
+    lower = text.lower
+    start, end = span
+    if not get_pattern("{date_sign}").search(lower, start, end):
         return []
-    found = []
-    for mention in find(passage.text[start:end], today, lean):
+
+    clause_dates = []
+    for mention in dates.find(text.original[start:end], today, direction):
+        if lower.startswith("'s", start + mention.end):  # "Last week's report" dates the report.
+            continue
         before = f" {lower[start : start + mention.start]}"
-        link = pattern("{link}").search(before, max(0, len(before) - 60))
-        words = link[0] if link else ""
-        # "Last week's report" is a report.
-        if not lower.startswith("'s", start + mention.end):
-            found.append(_Dated(start + mention.start - len(words), words, mention.days))
-    return found
+        link_match = get_pattern("{link}").search(before, max(0, len(before) - _MAX_LINK_CHARACTERS))
+        link = link_match[0] if link_match else ""
+        clause_dates.append(_ClauseDate(start + mention.start - len(link), link, mention.days))
+    return clause_dates
