@@ -1,4 +1,8 @@
-"""A real GGUF, too small to be right often, so these check that the schema holds it and that its calls are counted."""
+"""Each role of a language model, played by a real GGUF file.
+
+The model is too small to be right often. So these tests check that it answers within each schema, that its answers are
+checked, and that its calls are counted. Every time is fixed, so that each run sends the same prompts.
+"""
 
 import contextlib
 import json
@@ -8,72 +12,139 @@ import httpx
 import pytest
 
 from quoth import Memory, ModelError, Record
+from quoth_server.knowledge.llm import grounding
+from quoth_server.knowledge.llm.client import LlmClient
 from support.gguf_model import converted
-from support.harness import PUMP, ROOT, ChatEndpoint, eventually, free_port, program
+from support.harness import MONDAY, PUMP, ROOT, ChatEndpoint, eventually, free_port, program
 
 TEXT = "I've settled in Bergen for good."
 
 
 @pytest.fixture(params=["in process", "llama-server"])
 def settings(request):
+    """The settings that make a server use the model, in its own process or through llama.cpp's server."""
     if request.param == "in process":
         yield {"llm": str(converted())}
         return
-    port, server = free_port(), program("llama-server", ROOT / ".tools/llama/bin")
-    command = [server, "-m", converted(), "--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-t", "1"]
 
-    def ready():
+    port = free_port()
+    llama_server = program("llama-server", ROOT / ".tools/llama/bin")
+    command = [llama_server, "-m", converted(), "--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-t", "1"]
+
+    def is_ready():
         with contextlib.suppress(httpx.TransportError):
             return httpx.get(f"http://127.0.0.1:{port}/health").is_success
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            eventually(ready)
+            eventually(is_ready)
             yield {"llm": "smol", "llm_url": f"http://127.0.0.1:{port}/v1"}
         finally:
             process.kill()
 
 
-def test_each_role_answers_within_its_schema_and_its_tokens_are_counted(settings, tmp_path):
+@pytest.fixture
+def first_answers(monkeypatch):
+    """The first parsed answer that each role gives. The API shows only what is left of an answer after its checks."""
+    answers = {}
+    ask = LlmClient.ask
+
+    async def ask_and_record(client, role, *arguments, **keywords):
+        answer = await ask(client, role, *arguments, **keywords)
+        answers.setdefault(role, answer)
+        return answer
+
+    monkeypatch.setattr(LlmClient, "ask", ask_and_record)
+    return answers
+
+
+@pytest.fixture
+def checked_proposals(monkeypatch):
+    """Each proposed claim that is checked against its record."""
+    proposals = []
+    ground_proposal = grounding.ground_proposal
+
+    def ground_and_record(proposal, *arguments):
+        proposals.append(proposal)
+        return ground_proposal(proposal, *arguments)
+
+    monkeypatch.setattr(grounding, "ground_proposal", ground_and_record)
+    return proposals
+
+
+def wait_for_extraction(memory):
+    """Return the one extraction job, once it has ended."""
+    (job,) = (job for job in memory.jobs() if job.kind == "extract")
+    return memory.wait_job(job.id)
+
+
+def test_each_role_answers_within_its_schema_and_its_tokens_are_counted(
+    settings, first_answers, checked_proposals, tmp_path
+):
     with Memory.open(tmp_path, llm_importance=True, llm_timeout=600, **settings) as memory:
         scope = memory.scope("s")
-        ack = scope.remember(TEXT, speaker="Ann")
-        job = memory.wait_job(next(job.id for job in memory.jobs() if job.kind == "extract"))
+
+        # The extraction model proposes claims, and then rates the record's importance.
+        ack = scope.remember(TEXT, speaker="Ann", time=MONDAY)
+        job = wait_for_extraction(memory)
         assert (job.state, job.attempts) == ("succeeded", 1), job.error
-        *_, call = scope.model_calls()
-        assert (call.role, call.state, call.model) == ("writer", "answered", memory.status().language_models["writer"])
-        assert call.prompt_tokens > 200 > call.completion_tokens > 3
-        assert scope.inspect(ack.record_id).importance_from == call.model
+        proposals = first_answers["writer"].claims
+        assert proposals
+        assert checked_proposals == proposals  # So the schema held each to a known message and predicate.
+        *_, first_call = scope.model_calls()
+        assert (first_call.role, first_call.state) == ("writer", "answered")
+        assert first_call.model == memory.status().language_models["writer"]
+        assert first_call.prompt_tokens > 200 > first_call.completion_tokens > 3
+        assert scope.inspect(ack.record_id).importance_from == first_call.model
 
-        fact = scope.assert_fact("Ann", "drives", "a van")
-        assert all(fact.id in sentence.fact_ids for sentence in scope.profile("Ann", summarise=True).summary)
-        assert scope.recall("How many homes?", effort="thorough").evidence[0].text == TEXT
-        assert [(call.role, call.state) for call in scope.model_calls()][:2] == [
-            ("planner", "answered"),
-            ("summariser", "answered"),
-        ]
+        # The summariser repeats a single fact closely enough to pass the check.
+        fact = scope.assert_fact("Ann", "drives", "a van", valid_from=MONDAY)
+        summary = scope.profile("Ann", summarise=True).summary
+        assert summary
+        assert all(fact.id in sentence.fact_ids for sentence in summary)
+
+        # The planner is asked, though its plan seldom gives a result.
+        pack = scope.recall("How many homes?", effort="thorough")
+        assert pack.evidence[0].text == TEXT
+        assert first_answers["planner"].operation
+        latest_calls = [(call.role, call.state) for call in scope.model_calls()][:2]
+        assert latest_calls == [("planner", "answered"), ("summariser", "answered")]
 
 
-def test_a_real_reviewer_gives_its_verdict_on_a_doubtful_claim(tmp_path):
-    """The writer is scripted, since a model this small seldom proposes a claim that passes the checks."""
+def test_a_real_reviewer_decides_whether_a_doubtful_claim_becomes_a_fact(first_answers, tmp_path):
+    """The extraction model is scripted, since one this small seldom proposes a claim that passes the checks."""
     claim = {"message": 1, "quote": TEXT, "subject": "I", "predicate": "lives_in", "value": "Bergen", "holds": True}
     with ChatEndpoint() as chat, Memory.open(tmp_path, writer=f"w@{chat.url}", reviewer=str(converted())) as memory:
         chat.answers.append(json.dumps({"claims": [claim]}))
         scope = memory.scope("s")
-        scope.remember(TEXT, speaker="Ann")
-        assert memory.wait_job(next(job.id for job in memory.jobs() if job.kind == "extract")).state == "succeeded"
-        verdict, _ = scope.model_calls()
-        assert (verdict.role, verdict.state) == ("reviewer", "answered") and 0 < verdict.completion_tokens < 40
-        assert all(fact.authority == "own" for fact in scope.facts())  # Approved or dropped, never left an inference.
+        scope.remember(TEXT, speaker="Ann", time=MONDAY)
+        assert wait_for_extraction(memory).state == "succeeded"
+
+        review_call, _ = scope.model_calls()
+        assert (review_call.role, review_call.state) == ("reviewer", "answered")
+        assert 0 < review_call.completion_tokens < 40
+
+        # The claim is approved or dropped, and never left as an inference.
+        facts_by_verdict = {"yes": [("Bergen", "own")], "no": []}
+        facts = [(fact.value, fact.authority) for fact in scope.facts()]
+        assert facts == facts_by_verdict[first_answers["reviewer"].answer]
 
 
-def test_a_real_model_is_asked_for_a_summary(tmp_path):
+def test_consolidation_asks_a_real_model_and_gives_a_summary_that_cites_its_records(first_answers, tmp_path):
+    """If the model's sentences fail the check, as they often do, the summary is made of the records' own."""
     with Memory.open(tmp_path / "summed", summariser=str(converted())) as memory:
         scope = memory.scope("s")
-        ids = {ack.record_id for ack in scope.ingest(map(Record, PUMP[:3]))}
-        (summary,), (call,) = scope.consolidate().summaries, scope.model_calls()
+        record_ids = {ack.record_id for ack in scope.ingest(Record(text, time=MONDAY) for text in PUMP[:3])}
+
+        (summary,) = scope.consolidate().summaries
+
+        (call,) = scope.model_calls()
         assert (call.role, call.state) == ("summariser", "answered")
-        assert all(ids.issuperset(line.record_ids) for line in summary.lines)
+        assert first_answers["summariser"].sentences
+        assert summary.lines
+        for line in summary.lines:
+            assert line.record_ids
+            assert record_ids.issuperset(line.record_ids)
 
 
 def test_a_file_that_is_not_a_whole_model_is_named(tmp_path):
