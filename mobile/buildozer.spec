@@ -10,7 +10,7 @@ source.dir = staged
 
 # The grpcio recipe does not build on newer Pythons, and hostpython3 must match python3.
 requirements = python3==3.11.13,hostpython3==3.11.13,sqlite3,openssl,kivy,pyjnius,android,numpy,grpcio,protobuf==5.29.6,certifi
-# Only for its libonnxruntime.so, whose C API the edge package calls.
+# This is needed only for its libonnxruntime.so, whose C API the edge package calls.
 android.gradle_dependencies = com.microsoft.onnxruntime:onnxruntime-android:1.24.2
 
 icon.filename = quoth_mobile/icon.png
@@ -34,7 +34,7 @@ android.manifest.launch_mode = singleTask
 android.manifest.intent_filters = android/intent_filters.xml
 android.extra_manifest_application_arguments = android/application_attributes.txt
 
-# Not sticky: Android lets a service take the microphone only if it is started while the app is visible.
+# The service is not sticky, because Android gives it the microphone only if it starts while the app is visible.
 services = listener:listener.py:foreground:foregroundServiceType=microphone
 android.service_class_name = org.quoth.app.ListeningService
 

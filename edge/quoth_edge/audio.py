@@ -1,4 +1,4 @@
-"""Audio as the pipeline takes it: mono float32 at 16 kHz, in chunks that know when they were heard."""
+"""The pipeline's audio format, mono float32 at 16 kHz, and the interface of an audio source."""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -11,35 +11,45 @@ from numpy.typing import NDArray
 from quoth_edge.events import Gap
 
 RATE = 16_000
+"""Samples per second."""
 
 Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
+    """A short piece of audio from a source."""
+
     samples: Floats
     time: datetime
-    """Of the first sample."""
+    """When the first sample was recorded."""
 
 
 class Source(Protocol):
+    """Where a pipeline's audio comes from, such as a microphone or a file."""
+
     live: bool
-    """A live source cannot be made to wait."""
+    """Whether the audio arrives in real time, so that the source cannot wait for recognition to catch up."""
     key: str
-    """The same for the same audio, so that a file which is heard twice is stored once."""
+    """Identifies the audio. The same audio has the same key, so a file that is transcribed twice is stored once."""
 
     def chunks(self) -> Generator[Chunk | Gap | None]:
-        """None means that no audio is coming for now. A live source yields something several times a second."""
+        """Yield the audio in order, a `Gap` where some was lost, and None while none is coming.
+
+        A live source must yield something several times a second, so that its reader can stop promptly.
+        """
 
 
-def seconds(samples: Floats) -> float:
+def duration(samples: Floats) -> float:
+    """Return the length of the audio in seconds."""
     return len(samples) / RATE
 
 
 def to_pcm(samples: Floats) -> bytes:
+    """Encode audio as 16-bit little-endian samples."""
     return (samples * 32768).round().clip(-32768, 32767).astype("<i2").tobytes()
 
 
 def from_pcm(pcm: bytes) -> Floats:
-    """From 16-bit little-endian samples."""
+    """Decode 16-bit little-endian samples."""
     return np.frombuffer(pcm, "<i2").astype(np.float32) / np.float32(32768)

@@ -1,26 +1,27 @@
-"""What a pipeline tells whoever shows it. Every time is aware."""
+"""The events that a pipeline reports to its `on_event` callback. Every time in them has a time zone."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 UNKNOWN = "unknown"
-"""The speaker of what is too short or unclear to judge."""
+"""The speaker of an utterance that is too short or unclear to tell who said it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """About ten a second."""
+    """How loud the latest audio is, for a meter. A microphone gives about ten of these a second."""
 
     loudness: float
     """From 0 at -60 dBFS to 1 at full scale."""
     speaking: bool
+    """Whether a segment of speech is under way."""
     position: float
     """Seconds since the source began."""
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """One speaker's turn. It is in the outbox before it is announced."""
+    """One speaker's turn, as text. Its record is already in the outbox when this is reported."""
 
     id: str
     """The record's external id."""
@@ -28,16 +29,21 @@ class Utterance:
     speaker: str
     """A voice's id, or UNKNOWN."""
     time: datetime
+    """When the turn began."""
     start: float
-    """Seconds since the source began."""
+    """Where the turn begins, in seconds since the source began."""
     end: float
+    """Where it ends, likewise."""
     session: str
     language: str
 
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """A stretch that was not heard. It is announced when it begins, and again with its `end`."""
+    """A stretch of audio that was lost.
+
+    While a microphone is away, its gap is reported twice: without an `end` when it begins, and with one when it ends.
+    """
 
     start: datetime
     end: datetime | None
@@ -46,9 +52,10 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Speech that could not be recognised. Its audio is held on the device until it is retried or discarded."""
+    """Speech that could not be recognised. Its audio stays on the device until it is retried or discarded."""
 
     id: int
+    """The id to give to `Profile.discard`."""
     time: datetime
     seconds: float
     message: str

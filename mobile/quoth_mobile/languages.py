@@ -1,6 +1,6 @@
-"""The languages that Whisper's multilingual models know, by code."""
+"""The languages that Whisper's multilingual models know, for the choice of language in Settings."""
 
-_TABLE = """
+_CODES_AND_NAMES = """
 af Afrikaans, sq Albanian, am Amharic, ar Arabic, hy Armenian, as Assamese, az Azerbaijani, ba Bashkir, eu Basque,
 be Belarusian, bn Bengali, bs Bosnian, br Breton, bg Bulgarian, my Burmese, ca Catalan, zh Chinese, hr Croatian,
 cs Czech, da Danish, nl Dutch, en English, et Estonian, fo Faroese, fi Finnish, fr French, gl Galician, ka Georgian,
@@ -14,6 +14,8 @@ tt Tatar, te Telugu, th Thai, bo Tibetan, tr Turkish, tk Turkmen, uk Ukrainian, 
 cy Welsh, yi Yiddish, yo Yoruba
 """
 
-NAMES = dict(entry.strip().split(" ", 1) for entry in _TABLE.split(","))
-COMMON = ("en", "es", "zh", "de", "fr")
-"""Offered before anything is typed."""
+LANGUAGE_NAMES = dict(entry.strip().split(" ", maxsplit=1) for entry in _CODES_AND_NAMES.split(","))
+"""Each language's English name, by its code."""
+
+COMMON_LANGUAGES = ("en", "es", "zh", "de", "fr")
+"""The languages that are offered before anything is typed."""

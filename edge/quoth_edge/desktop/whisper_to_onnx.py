@@ -1,90 +1,148 @@
-"""Whisper as two ONNX graphs in 8 bits: an encoder, and a decoder that keeps its keys and values between steps."""
+"""Converts Whisper to two 8-bit ONNX models: an encoder, and a decoder that takes one token at a time."""
 
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from quoth_edge.desktop.checkpoint import Checkpoint
-from quoth_edge.desktop.graph import GraphWriter, to_int8
+from quoth_edge.desktop.onnx_writer import OnnxWriter, quantise_rows
+from quoth_edge.desktop.whisper_checkpoint import WhisperCheckpoint
 
 
-def write_encoder(model: Checkpoint, path: Path) -> None:
-    """From `mel` [1, bands, 3000] to each decoder layer's `audio_keys` and `audio_values`."""
-    g = _Layers(model)
-    x = g.input("mel")
-    for name, stride in (("conv1", 1), ("conv2", 2)):
-        x = g("Gelu", g("Conv", x, *model.affine(f"encoder.{name}"), pads=[1, 1], strides=[stride]))
-    x = g("Add", g("Transpose", x, perm=[0, 2, 1]), model["encoder.embed_positions.weight"])
-    for n in range(model.layers["encoder"]):
-        layer = f"encoder.layers.{n}"
-        normal = g.norm(x, f"{layer}.self_attn_layer_norm")
-        projected = [g.dense(normal, f"{layer}.self_attn.{part}_proj") for part in "qkv"]
-        # The fused operator never holds the whole 1,500 by 1,500 scores.
-        attended = g("MultiHeadAttention", *projected, domain="com.microsoft", num_heads=model.heads)
-        x = g.feed_forward(g("Add", x, g.dense(attended, f"{layer}.self_attn.out_proj")), layer)
-    x = g.norm(x, "encoder.layer_norm")
-    for n in range(model.layers["decoder"]):
-        attention = f"decoder.layers.{n}.encoder_attn"
-        g.output(f"audio_keys{n}", g("Transpose", g.by_head(x, f"{attention}.k_proj"), perm=[0, 2, 1]))
-        g.output(f"audio_values{n}", g.by_head(x, f"{attention}.v_proj"))
-    g.save(path)
+def convert_encoder(checkpoint: WhisperCheckpoint, path: Path) -> None:
+    """Write Whisper's encoder as an ONNX model.
 
-
-def write_decoder(model: Checkpoint, path: Path) -> None:
-    """From one `token` at a `position`, and each layer's earlier `keys` and `values`, to the next token's `logits`.
-
-    It also gives the longer `new_keys` and `new_values`, and the alignment heads' `attention` to the audio.
+    Its input is `mel`, [1, bands, 3000]. Its outputs are `audio_keysN` and `audio_valuesN` for each decoder layer N.
     """
-    g = _Layers(model)
-    token, embeddings = g.input("token", np.int64), model["decoder.embed_tokens.weight"]
-    codes, scales = to_int8(embeddings)
-    x = g("Mul", g("Cast", g("Gather", codes, token), to=onnx.TensorProto.FLOAT), g("Gather", scales, token))
-    x = g("Add", x, g("Gather", model["decoder.embed_positions.weight"], g.input("position", np.int64)))
-    aligned = []
-    for n in range(model.layers["decoder"]):
-        layer = f"decoder.layers.{n}"
-        normal, kept = g.norm(x, f"{layer}.self_attn_layer_norm"), []
-        for name in ("keys", "values"):
-            latest = g.by_head(normal, f"{layer}.self_attn.{name[0]}_proj")
-            kept.append(g("Concat", g.input(f"{name}{n}"), latest, axis=1))
-            g.output(f"new_{name}{n}", kept[-1])
-        x, _ = g.attend(x, normal, g("Transpose", kept[0], perm=[0, 2, 1]), kept[1], f"{layer}.self_attn")
-        normal = g.norm(x, f"{layer}.encoder_attn_layer_norm")
-        x, weights = g.attend(
-            x, normal, g.input(f"audio_keys{n}"), g.input(f"audio_values{n}"), f"{layer}.encoder_attn"
+    graph = _WhisperWriter(checkpoint)
+
+    hidden = graph.input("mel")
+    for name, stride in (("conv1", 1), ("conv2", 2)):
+        weight, bias = checkpoint.weight_and_bias(f"encoder.{name}")
+        hidden = graph.node("Conv", hidden, weight, bias, pads=[1, 1], strides=[stride])
+        hidden = graph.node("Gelu", hidden)
+    hidden = graph.transpose(hidden)
+    hidden = graph.node("Add", hidden, checkpoint["encoder.embed_positions.weight"])
+
+    for index in range(checkpoint.encoder_layer_count):
+        layer = f"encoder.layers.{index}"
+        normalised = graph.layer_norm(hidden, f"{layer}.self_attn_layer_norm")
+        projections = [graph.dense(normalised, f"{layer}.self_attn.{part}_proj") for part in ("q", "k", "v")]
+        # This fused operator never holds all 1,500 by 1,500 attention scores in memory at once.
+        attended = graph.node(
+            "MultiHeadAttention", *projections, domain="com.microsoft", num_heads=checkpoint.head_count
         )
-        if heads := [head for at, head in model.alignment_heads if at == n]:
-            aligned.append(g("Gather", weights, np.array(heads, np.int64)))
-        x = g.feed_forward(x, layer)
-    g.output("logits", g.linear(g.norm(x, "decoder.layer_norm"), embeddings))
-    g.output("attention", g("Concat", *aligned, axis=0))
-    g.save(path)
+        hidden = graph.node("Add", hidden, graph.dense(attended, f"{layer}.self_attn.out_proj"))
+        hidden = graph.feed_forward(hidden, layer)
+    hidden = graph.layer_norm(hidden, "encoder.layer_norm")
+
+    # The decoder's keys and values for the audio are the same at every step, so they are computed once, here.
+    for index in range(checkpoint.decoder_layer_count):
+        attention = f"decoder.layers.{index}.encoder_attn"
+        keys = graph.project_by_head(hidden, f"{attention}.k_proj")
+        graph.output(f"audio_keys{index}", graph.transpose(keys))
+        values = graph.project_by_head(hidden, f"{attention}.v_proj")
+        graph.output(f"audio_values{index}", values)
+
+    graph.save(path)
 
 
-class _Layers(GraphWriter):
-    def __init__(self, model: Checkpoint) -> None:
+def convert_decoder(checkpoint: WhisperCheckpoint, path: Path) -> None:
+    """Write one step of Whisper's decoder as an ONNX model.
+
+    Its inputs are a `token`, its `position`, the encoder's outputs, and the earlier tokens' `keysN` and `valuesN`
+    for each layer N. Its outputs are the next token's `logits`, `new_keysN` and `new_valuesN` with this token added,
+    and the alignment heads' `attention` to the audio.
+    """
+    graph = _WhisperWriter(checkpoint)
+    embeddings = checkpoint["decoder.embed_tokens.weight"]
+
+    token = graph.input("token", np.int64)
+    codes, scales = quantise_rows(embeddings)
+    token_codes = graph.node("Cast", graph.node("Gather", codes, token), to=onnx.TensorProto.FLOAT)
+    token_scale = graph.node("Gather", scales, token)
+    hidden = graph.node("Mul", token_codes, token_scale)
+
+    position = graph.input("position", np.int64)
+    hidden = graph.node("Add", hidden, graph.node("Gather", checkpoint["decoder.embed_positions.weight"], position))
+
+    alignment_weights = []
+    for index in range(checkpoint.decoder_layer_count):
+        layer = f"decoder.layers.{index}"
+
+        normalised = graph.layer_norm(hidden, f"{layer}.self_attn_layer_norm")
+        keys = graph.extend_cache(f"keys{index}", normalised, f"{layer}.self_attn.k_proj")
+        values = graph.extend_cache(f"values{index}", normalised, f"{layer}.self_attn.v_proj")
+        hidden, _ = graph.attention(
+            f"{layer}.self_attn", hidden, normalised, transposed_keys=graph.transpose(keys), values=values
+        )
+
+        normalised = graph.layer_norm(hidden, f"{layer}.encoder_attn_layer_norm")
+        audio_keys = graph.input(f"audio_keys{index}")
+        audio_values = graph.input(f"audio_values{index}")
+        hidden, weights = graph.attention(
+            f"{layer}.encoder_attn", hidden, normalised, transposed_keys=audio_keys, values=audio_values
+        )
+
+        heads = [head for layer_index, head in checkpoint.alignment_heads if layer_index == index]
+        if heads:
+            alignment_weights.append(graph.node("Gather", weights, np.array(heads, np.int64)))
+        hidden = graph.feed_forward(hidden, layer)
+
+    hidden = graph.layer_norm(hidden, "decoder.layer_norm")
+    graph.output("logits", graph.quantised_linear(hidden, embeddings))
+    graph.output("attention", graph.node("Concat", *alignment_weights, axis=0))
+    graph.save(path)
+
+
+class _WhisperWriter(OnnxWriter):
+    """An `OnnxWriter` with Whisper's kinds of layer, which take their weights from the checkpoint by name."""
+
+    def __init__(self, checkpoint: WhisperCheckpoint) -> None:
         super().__init__()
-        self._model, self._width = model, model.config["d_model"]
+        self._checkpoint = checkpoint
+        self._width = checkpoint.config["d_model"]
+        self._head_size = self._width // checkpoint.head_count
 
-    def norm(self, x: str, name: str) -> str:
-        return self("LayerNormalization", x, *self._model.affine(name), epsilon=1e-5)
+    def transpose(self, value: str) -> str:
+        """Swap the last two of a value's three axes."""
+        return self.node("Transpose", value, perm=[0, 2, 1])
 
-    def dense(self, x: str, name: str) -> str:
-        return self.linear(x, *self._model.affine(name))
+    def layer_norm(self, value: str, name: str) -> str:
+        """Add a layer normalisation."""
+        weight, bias = self._checkpoint.weight_and_bias(name)
+        return self.node("LayerNormalization", value, weight, bias, epsilon=1e-5)
 
-    def feed_forward(self, x: str, layer: str) -> str:
-        hidden = self("Gelu", self.dense(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
-        return self("Add", x, self.dense(hidden, f"{layer}.fc2"))
+    def dense(self, value: str, name: str) -> str:
+        """Add a linear layer with a bias."""
+        weight, bias = self._checkpoint.weight_and_bias(name)
+        return self.quantised_linear(value, weight, bias)
 
-    def by_head(self, x: str, name: str) -> str:
-        """A projection, as [heads, positions, size]."""
-        heads = self._model.heads
-        return self("Transpose", self.reshape(self.dense(x, name), -1, heads, self._width // heads), perm=[1, 0, 2])
+    def feed_forward(self, residual: str, layer: str) -> str:
+        """Add a transformer layer's feed-forward block, and return its sum with `residual`."""
+        hidden = self.layer_norm(residual, f"{layer}.final_layer_norm")
+        hidden = self.node("Gelu", self.dense(hidden, f"{layer}.fc1"))
+        return self.node("Add", residual, self.dense(hidden, f"{layer}.fc2"))
 
-    def attend(self, x: str, normal: str, keys: str, values: str, name: str) -> tuple[str, str]:
-        """For one position. Returns the sum with the residual `x`, and the weights."""
-        scale = np.array((self._width // self._model.heads) ** -0.5, np.float32)
-        weights = self("Softmax", self("MatMul", self("Mul", self.by_head(normal, f"{name}.q_proj"), scale), keys))
-        joined = self.reshape(self("MatMul", weights, values), 1, self._width)
-        return self("Add", x, self.dense(joined, f"{name}.out_proj")), weights
+    def project_by_head(self, value: str, name: str) -> str:
+        """Add a linear layer whose result is split among the heads, as [heads, positions, head size]."""
+        projected = self.dense(value, name)
+        by_position = self.reshape(projected, -1, self._checkpoint.head_count, self._head_size)
+        return self.node("Transpose", by_position, perm=[1, 0, 2])
+
+    def extend_cache(self, cache: str, value: str, name: str) -> str:
+        """Append this token's projection to the input called `cache`, and make the result an output too."""
+        projected = self.project_by_head(value, name)
+        extended = self.node("Concat", self.input(cache), projected, axis=1)
+        self.output(f"new_{cache}", extended)
+        return extended
+
+    def attention(
+        self, name: str, residual: str, normalised: str, *, transposed_keys: str, values: str
+    ) -> tuple[str, str]:
+        """Add an attention block for one position. Return its sum with `residual`, and the attention weights."""
+        query = self.project_by_head(normalised, f"{name}.q_proj")
+        query = self.node("Mul", query, np.array(self._head_size**-0.5, np.float32))
+        weights = self.node("Softmax", self.node("MatMul", query, transposed_keys))
+        attended = self.reshape(self.node("MatMul", weights, values), 1, self._width)
+        return self.node("Add", residual, self.dense(attended, f"{name}.out_proj")), weights

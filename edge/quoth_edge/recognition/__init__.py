@@ -1,1 +1,1 @@
-"""Speech to timed words."""
+"""Speech recognition: turns audio into words with their times."""

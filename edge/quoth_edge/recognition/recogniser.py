@@ -1,4 +1,4 @@
-"""What both recognisers share: choosing the language, doubting the result, and timing each word."""
+"""Speech recognition on top of either Whisper engine: it chooses the language, rejects noise and times each word."""
 
 import math
 from collections.abc import Sequence
@@ -7,104 +7,174 @@ from typing import Protocol
 
 import numpy as np
 
-from quoth_edge import mel
-from quoth_edge.audio import RATE, Floats, seconds
+from quoth_edge.audio import RATE, Floats, duration
+from quoth_edge.mel import HOP_SAMPLES, WINDOW_SAMPLES, mel_spectrogram
 from quoth_edge.recognition.vocabulary import Vocabulary
 
-STEP_SECONDS = 0.02
-"""Of one position of Whisper's encoder."""
+_STEP_SECONDS = 0.02  # The audio that one step, or position, of Whisper's encoder covers.
+_INPUT_SECONDS = 30
+_INPUT_FRAMES = 3000
 
-_FRAMES = 3000
-_MOST_TOKENS = 440
-# Whisper's own test for silence: it says so, and is unsure of the words that it gave anyway.
-_NO_SPEECH, _UNSURE = 0.6, -1.0
-# A short phrase is often taken for another language, so only clear evidence changes the one in use.
-_SURE_OF_LANGUAGE, _LANGUAGE_SECONDS = 0.8, 2.0
+# Limits on the length of a transcript. Scripts that are spelled byte by byte take up to 30 tokens a second.
+_MAX_TOKENS = 440
+_MAX_TOKENS_PER_SECOND = 30
+_SPARE_TOKENS = 16
+
+# A decoding is looping when it ends in one phrase repeated this often, over at least this many tokens.
+_LOOP_REPEATS = 4
+_MIN_LOOP_TOKENS = 24
+_RETRY_NO_REPEAT_NGRAM_SIZE = 4
+
+# Whisper's own test for silence: it predicts no speech, and is unsure of the words that it gave anyway.
+_NO_SPEECH_PROBABILITY = 0.6
+_UNSURE_LOG_PROBABILITY = -1.0
+
+# A short phrase is often taken for another language, so only clear evidence changes the language in use.
+_SURE_LANGUAGE_PROBABILITY = 0.8
+_SURE_LANGUAGE_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """A recognised word. Its times are in seconds from the start of the audio."""
+
     text: str
-    """With the space before it."""
+    """The word, with its punctuation and the space before it."""
     start: float
     end: float
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
+    """The words recognised in a piece of audio."""
+
     words: list[Word]
     language: str
     sure_of_language: bool = False
+    """Whether the language was detected clearly enough to assume it for later speech."""
 
 
 @dataclass(frozen=True, slots=True)
-class Decoded:
+class Decoding:
+    """The result of one run of Whisper's decoder."""
+
     tokens: list[int]
-    """Text only."""
-    log_probability: float
-    """The mean for a token."""
-    no_speech: float
+    """The text tokens, without the prompt or the end token."""
+    mean_log_probability: float
+    no_speech_probability: float
 
 
-class Hearing(Protocol):
-    """One stretch of audio, encoded."""
+class EncodedAudio(Protocol):
+    """A piece of audio that has been through Whisper's encoder, and can be decoded more than once."""
 
-    def languages(self) -> dict[str, float]:
-        """The probability of each."""
+    def language_probabilities(self) -> dict[str, float]:
+        """Return the probability of each language, by its code."""
 
-    def decode(self, prompt: Sequence[int], most: int, unique_run: int) -> Decoded:
-        """If `unique_run` is not 0, no run of that many tokens may come twice."""
+    def decode(self, prompt: Sequence[int], max_tokens: int, no_repeat_ngram_size: int) -> Decoding:
+        """Decode the audio into tokens. Unless `no_repeat_ngram_size` is 0, no run of that many may come twice."""
 
-    def times(self, prompt: Sequence[int], tokens: Sequence[int], steps: int) -> list[int]:
-        """The step at which each token of the last decoding begins, and then the one at which the last ends."""
+    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> list[int]:
+        """Return the encoder step at which each token of the latest decoding begins, then the one where the last ends.
+
+        Only the first `step_count` steps are considered, since the rest are padding.
+        """
 
 
-class Engine(Protocol):
+class WhisperEngine(Protocol):
+    """A library that runs Whisper: `OnnxWhisper`, or `FasterWhisper` on a desktop."""
+
     device: str
 
-    def hear(self, features: Floats) -> Hearing: ...
+    def encode(self, features: Floats) -> EncodedAudio:
+        """Run Whisper's encoder on the result of `log_mel_features`."""
 
 
 class Recogniser:
-    def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
-        self._engine, self._vocabulary = engine, vocabulary
+    """Turns a segment of audio into timed words."""
+
+    def __init__(self, engine: WhisperEngine, vocabulary: Vocabulary) -> None:
+        self._engine = engine
+        self._vocabulary = vocabulary
         self.device = engine.device
-        self.languages = sorted(vocabulary.languages) or ["en"]
+        self.languages = sorted(vocabulary.language_tokens) or ["en"]
 
-    def recognise(self, samples: Floats, language: str | None = None, likely: str | None = None) -> Transcript:
-        """At most 30 seconds. Without a `language` it is detected, and `likely` stands unless that is clear."""
-        vocabulary, length = self._vocabulary, seconds(samples)
-        hearing, sure = self._engine.hear(features(samples, vocabulary.bands)), False
-        if not language and vocabulary.languages:
-            found, probability = max(hearing.languages().items(), key=lambda item: item[1])
-            sure = probability >= _SURE_OF_LANGUAGE and length >= _LANGUAGE_SECONDS
-            language = found if sure else likely or found
+    def recognise(self, samples: Floats, language: str | None = None, likely_language: str | None = None) -> Transcript:
+        """Recognise up to 30 seconds of audio. The transcript has no words if the audio has no speech.
+
+        Without a `language` it is detected, but `likely_language` is preferred unless the detection is clear.
+        """
+        vocabulary = self._vocabulary
+        seconds = duration(samples)
+        encoded = self._engine.encode(log_mel_features(samples, vocabulary.mel_bands))
+
+        sure_of_language = False
+        if not language and vocabulary.language_tokens:
+            language, sure_of_language = _detect_language(encoded, seconds, likely_language)
         language = language or "en"
-        # Scripts that are spelled byte by byte take up to 30 tokens a second.
-        prompt, most = vocabulary.prompt(language), min(_MOST_TOKENS, 16 + math.ceil(30 * length))
-        decoded = hearing.decode(prompt, most, 0)
-        if len(decoded.tokens) >= most - 1 or is_looping(decoded.tokens):
-            decoded = hearing.decode(prompt, most, 4)
-        words = vocabulary.words(decoded.tokens, language)
-        silent = decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNSURE
-        if silent or not any(character.isalnum() for text, _ in words for character in text):
+
+        prompt = vocabulary.prompt(language)
+        decoding = _decode_without_loops(encoded, prompt, seconds)
+        words = vocabulary.split_into_words(decoding.tokens, language)
+        if _is_silence(decoding) or not any(_has_letter_or_digit(text) for text, _ in words):
             return Transcript([], language)
-        steps = hearing.times(prompt, decoded.tokens, max(1, int(length / STEP_SECONDS)))
-        edges = [steps[first] * STEP_SECONDS for _, first in words] + [steps[-1] * STEP_SECONDS]
-        return Transcript([Word(text, *edges[n : n + 2]) for n, (text, _) in enumerate(words)], language, sure)
+
+        token_steps = encoded.align_tokens(prompt, decoding.tokens, step_count=max(1, int(seconds / _STEP_SECONDS)))
+        return Transcript(_time_words(words, token_steps), language, sure_of_language)
 
 
-def features(samples: Floats, bands: int) -> Floats:
-    """Whisper's input, [1, bands, 3000]: the log of the power over 80 dB, padded with silence."""
-    power = mel.power(np.pad(samples[: 30 * RATE], (0, 2 * mel.HOP + RATE // 40)), bands)[:_FRAMES]
-    logs = np.log10(np.maximum(np.pad(power, ((0, _FRAMES - len(power)), (0, 0))), 1e-10))
-    return np.ascontiguousarray(((np.maximum(logs, logs.max() - 8) + 4) / 4).T[None], np.float32)
+def log_mel_features(samples: Floats, bands: int) -> Floats:
+    """Return Whisper's input, [1, bands, 3000]: the log mel spectrogram, padded with silence to 30 seconds."""
+    # Only the frames that overlap the audio are computed. The others are known to be zero.
+    padded = np.pad(samples[: _INPUT_SECONDS * RATE], (0, 2 * HOP_SAMPLES + WINDOW_SAMPLES))
+    power = mel_spectrogram(padded, bands)[:_INPUT_FRAMES]
+    power = np.pad(power, ((0, _INPUT_FRAMES - len(power)), (0, 0)))
+
+    # As in Whisper's training, keep the top 80 dB and scale it to about -1 to 1.
+    log_power = np.log10(np.maximum(power, 1e-10))
+    log_power = np.maximum(log_power, log_power.max() - 8)
+    scaled = (log_power + 4) / 4
+    return np.ascontiguousarray(scaled.T[None], np.float32)
 
 
 def is_looping(tokens: Sequence[int]) -> bool:
-    """Whether the end is one phrase said at least four times over, and for longer than people repeat themselves."""
-    for period in range(1, len(tokens) // 4 + 1):
-        span = max(4 * period, 24)
+    """Return whether the tokens end in one phrase repeated at least four times, for longer than a person would."""
+    for period in range(1, len(tokens) // _LOOP_REPEATS + 1):
+        span = max(_LOOP_REPEATS * period, _MIN_LOOP_TOKENS)
         if len(tokens) >= span and tokens[period - span :] == tokens[-span:-period]:
             return True
     return False
+
+
+def _detect_language(encoded: EncodedAudio, seconds: float, likely_language: str | None) -> tuple[str, bool]:
+    """Return the language to decode in, and whether it was detected clearly."""
+    detected, probability = max(encoded.language_probabilities().items(), key=lambda item: item[1])
+    if probability >= _SURE_LANGUAGE_PROBABILITY and seconds >= _SURE_LANGUAGE_SECONDS:
+        return detected, True
+    return likely_language or detected, False
+
+
+def _decode_without_loops(encoded: EncodedAudio, prompt: list[int], seconds: float) -> Decoding:
+    """Decode the audio. If Whisper loops or runs to the limit, decode it again with repetition forbidden."""
+    max_tokens = min(_MAX_TOKENS, _SPARE_TOKENS + math.ceil(_MAX_TOKENS_PER_SECOND * seconds))
+    decoding = encoded.decode(prompt, max_tokens, no_repeat_ngram_size=0)
+    if len(decoding.tokens) >= max_tokens - 1 or is_looping(decoding.tokens):
+        return encoded.decode(prompt, max_tokens, no_repeat_ngram_size=_RETRY_NO_REPEAT_NGRAM_SIZE)
+    return decoding
+
+
+def _is_silence(decoding: Decoding) -> bool:
+    return (
+        decoding.no_speech_probability > _NO_SPEECH_PROBABILITY
+        and decoding.mean_log_probability < _UNSURE_LOG_PROBABILITY
+    )
+
+
+def _has_letter_or_digit(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
+def _time_words(words: list[tuple[str, int]], token_steps: list[int]) -> list[Word]:
+    """Give each word its times. A word starts with its first token, and ends where the next word starts."""
+    boundaries = [token_steps[first_token] * _STEP_SECONDS for _, first_token in words]
+    boundaries.append(token_steps[-1] * _STEP_SECONDS)
+    return [Word(text, boundaries[index], boundaries[index + 1]) for index, (text, _) in enumerate(words)]

@@ -5,49 +5,90 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-# The vocabulary spells bytes as printable characters: these as themselves, and the rest from U+0100 on.
-_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
-    chr(256 + n): byte for n, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))
+# Tokens spell each byte as a printable character: these bytes as themselves, and the others from U+0100 on.
+_PRINTABLE_BYTES = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_OTHER_BYTES = [byte for byte in range(256) if byte not in _PRINTABLE_BYTES]
+_BYTE_BY_CHARACTER = {
+    **{chr(byte): byte for byte in _PRINTABLE_BYTES},
+    **{chr(256 + index): byte for index, byte in enumerate(_OTHER_BYTES)},
 }
-_WITHOUT_SPACES = frozenset(("zh", "yue", "ja", "th", "lo", "my", "km", "bo"))
+
+_LANGUAGES_WITHOUT_SPACES = frozenset(("zh", "yue", "ja", "th", "lo", "my", "km", "bo"))
+_REPLACEMENT_CHARACTER = "\ufffd"
 
 
 class Vocabulary:
+    """A Whisper model's tokens and dimensions, read from a bundle's whisper.json."""
+
     def __init__(self, path: Path) -> None:
-        described = json.loads(path.read_bytes())
-        self._tokens: list[str] = described["tokens"]
-        self._special = {token[2:-2]: n for n, token in enumerate(self._tokens) if token.startswith("<|")}
-        self.bands: int = described["bands"]
-        self.layers: int = described["layers"]
-        self.heads: int = described["heads"]
-        self.suppressed: list[int] = described["suppressed"]
-        self.suppressed_first: list[int] = described["suppressed_first"]
-        self.languages: dict[str, int] = {code: self._special[code] for code in described["languages"]}
-        """Empty if the model knows only English."""
+        description = json.loads(path.read_bytes())
+        self._tokens: list[str] = description["tokens"]
+        # A control token is spelled "<|name|>". This maps each name to its id.
+        self._controls = {
+            token[2:-2]: token_id for token_id, token in enumerate(self._tokens) if token.startswith("<|")
+        }
+
+        self.mel_bands: int = description["bands"]
+        self.decoder_layer_count: int = description["layers"]
+        self.head_count: int = description["heads"]
+
+        self.suppressed_tokens: list[int] = description["suppressed"]
+        """Tokens that the decoder may never choose."""
+        self.suppressed_first_tokens: list[int] = description["suppressed_first"]
+        """Tokens that may not begin a transcript."""
+        self.language_tokens: dict[str, int] = {code: self._controls[code] for code in description["languages"]}
+        """Each language's token, by its code. Empty if the model knows only English."""
+
         self.size = len(self._tokens)
-        self.end, self.start = self._special["endoftext"], self._special["startoftranscript"]
-        """Every token from `end` on is a control, not text."""
-        self.no_speech = self._special.get("nospeech") or self._special["nocaptions"]
+        self.end_token = self._controls["endoftext"]
+        """Ends a transcript. Every token from this one on is a control token, not text."""
+        self.start_token = self._controls["startoftranscript"]
+        self.no_speech_token = self._controls.get("nospeech") or self._controls["nocaptions"]
 
     def prompt(self, language: str) -> list[int]:
-        task = [self.languages[language], self._special["transcribe"]] if self.languages else []
-        return [self.start, *task, self._special["notimestamps"]]
+        """Return the tokens that ask the decoder for a transcript in this language, without timestamps."""
+        tokens = [self.start_token]
+        if self.language_tokens:
+            tokens += [self.language_tokens[language], self._controls["transcribe"]]
+        tokens.append(self._controls["notimestamps"])
+        return tokens
 
-    def words(self, tokens: Sequence[int], language: str) -> list[tuple[str, int]]:
-        """Each word with the space before it and its punctuation, and the index of its first token."""
+    def split_into_words(self, tokens: Sequence[int], language: str) -> list[tuple[str, int]]:
+        """Join tokens into words, and return each with the index of its first token.
+
+        A word includes its punctuation and the space before it.
+        """
         words: list[tuple[str, int]] = []
-        pending, first = b"", 0
-        for n, token in enumerate(tokens):
-            pending += bytes(_BYTES[character] for character in self._tokens[token])
-            text = pending.decode(errors="replace")
-            if text.endswith("\ufffd") and n + 1 < len(tokens):  # The next token may complete the character.
-                continue
-            text = "".join(c if c.isprintable() else " " for c in text if c != "\ufffd")
-            begins = text[:1] == " " or (language in _WITHOUT_SPACES and text and unicodedata.category(text[0]) == "Lo")
-            if words and not begins:
-                words[-1] = (words[-1][0] + text, words[-1][1])
+        pending_bytes = b""
+        first_pending_token = 0
+
+        for index, token in enumerate(tokens):
+            pending_bytes += bytes(_BYTE_BY_CHARACTER[character] for character in self._tokens[token])
+            text = pending_bytes.decode(errors="replace")
+            if text.endswith(_REPLACEMENT_CHARACTER) and index + 1 < len(tokens):
+                continue  # The next token may complete the character.
+
+            text = _make_printable(text)
+            if words and not _starts_word(text, language):
+                word, first_token = words[-1]
+                words[-1] = (word + text, first_token)
             else:
-                words.append((text, first))
-            pending, first = b"", n + 1
+                words.append((text, first_pending_token))
+            pending_bytes = b""
+            first_pending_token = index + 1
         return words
+
+
+def _make_printable(text: str) -> str:
+    """Drop the characters that could not be decoded, and turn unprintable ones into spaces."""
+    text = text.replace(_REPLACEMENT_CHARACTER, "")
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _starts_word(text: str, language: str) -> bool:
+    """Return whether the text begins a new word. In a language without spaces, any letter of its script does."""
+    if text.startswith(" "):
+        return True
+    if not text or language not in _LANGUAGES_WITHOUT_SPACES:
+        return False
+    return unicodedata.category(text[0]) == "Lo"

@@ -1,6 +1,6 @@
-"""What python-for-android runs in the activity's process."""
+"""The script that python-for-android runs in the activity's process, to show the screens."""
 
-from quoth_mobile.android import AndroidHost
-from quoth_mobile.ui import run
+from quoth_mobile.platforms.android import AndroidPlatform
+from quoth_mobile.ui import run_app
 
-run(AndroidHost())
+run_app(AndroidPlatform())

@@ -1,4 +1,4 @@
-"""The parts that the screens are made of."""
+"""The buttons, fields, notices and other small widgets that the screens are made of."""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,70 +13,118 @@ from kivy.uix.widget import Widget
 
 from quoth_mobile.ui import theme
 from quoth_mobile.ui.icons import Icon
-from quoth_mobile.ui.layout import Column, Row, Text, Word, space
+from quoth_mobile.ui.layout import Column, InlineText, Row, Text, spacer
 
 Action = Callable[[], object]
+"""What to do when a control is used. Its result is ignored."""
 
-_TAP_SECONDS = 0.15
-_BUTTONS = {
+_FOCUS_DELAY_SECONDS = 0.15
+_PRESSED_HIGHLIGHT = 0.1
+_METER_BARS = 44
+
+# The background and the text colour of each kind of button.
+_BUTTON_COLOURS = {
     "primary": (theme.ACCENT, theme.BACKGROUND),
     "plain": (theme.RAISED, theme.TEXT),
-    "danger": (theme.blend(theme.BAD, theme.SURFACE, 0.16), theme.BAD),
+    "danger": (theme.blend(theme.BAD, theme.SURFACE, opacity=0.16), theme.BAD),
 }
 
 
 class Tappable(ButtonBehavior, Row):
+    """A filled row that runs an action when it is tapped."""
+
     def __init__(self, action: Action, fill: theme.Colour, **options: Any) -> None:
         super().__init__(fill=fill, **options)
-        self._action, self._resting = action, fill
+        self._action = action
+        self._resting_fill = fill
 
     def on_state(self, _: object, state: str) -> None:
-        self.fill.rgba = theme.blend(theme.TEXT, self._resting, 0.1 if state == "down" else 0)
+        """Lighten the row while it is pressed. Kivy calls this by its name."""
+        highlight = _PRESSED_HIGHLIGHT if state == "down" else 0
+        self.fill.rgba = theme.blend(theme.TEXT, self._resting_fill, opacity=highlight)
 
     def on_release(self) -> None:
+        """Run the action. Kivy calls this by its name."""
         self._action()
 
 
-class Pill(Tappable):
-    """A button. Kivy would apply its own styling to any class named Button."""
+class PillButton(Tappable):
+    """A button with round ends. It is not named Button, because Kivy would apply its own styling to such a class."""
 
     def __init__(
-        self, label: str, action: Action, kind: Literal["primary", "plain", "danger"] = "plain", icon: str | None = None
+        self,
+        label: str,
+        action: Action,
+        *,
+        kind: Literal["primary", "plain", "danger"] = "plain",
+        icon: str | None = None,
     ) -> None:
-        fill, ink = _BUTTONS[kind]
-        super().__init__(action, fill, radius=theme.TOUCH / 2, pad=(12, 0))
-        face = Row(*([Icon(icon, ink, 20)] if icon else []), Word(label, theme.LABEL, ink), gap=8)
-        face.hug()
-        self.hold(space(theme.TOUCH), face, space(theme.TOUCH))
+        fill, text_colour = _BUTTON_COLOURS[kind]
+        super().__init__(action, fill, radius=theme.TOUCH_TARGET / 2, pad=(12, 0))
+
+        content = Row(gap=8)
+        if icon:
+            content.add_widget(Icon(icon, text_colour, size=20))
+        content.add_widget(InlineText(label, theme.LABEL, text_colour))
+        content.shrink_to_fit()
+
+        # The spacers centre the content, and give the button its height.
+        self.set_children(spacer(theme.TOUCH_TARGET), content, spacer(theme.TOUCH_TARGET))
 
 
-class Choice(Tappable):
-    """A row of a list that leads somewhere."""
+class MenuRow(Tappable):
+    """A row of a menu or a list of choices, with a title and an optional line of detail."""
 
     def __init__(
-        self, title: str, detail: str, action: Action, *, lead: Widget | None = None, mark: str | None = "next"
+        self,
+        title: str,
+        detail: str,
+        action: Action,
+        *,
+        leading: Widget | None = None,
+        trailing_icon: str | None = "next",
     ) -> None:
         super().__init__(action, theme.SURFACE, pad=(16, 14), gap=12)
-        words = Column(Text(title, one_line=True), *([Text(detail, theme.NOTE, theme.MUTED)] if detail else []), gap=3)
-        self.hold(*([lead] if lead else []), words, *([Icon(mark, size=20)] if mark else []))
+        labels = Column(Text(title, one_line=True), gap=3)
+        if detail:
+            labels.add_widget(note(detail))
+
+        if leading:
+            self.add_widget(leading)
+        self.add_widget(labels)
+        if trailing_icon:
+            self.add_widget(Icon(trailing_icon, size=20))
 
 
-class Chip(Tappable):
+class StatusChip(Tappable):
+    """A small tappable label with a coloured dot."""
+
     def __init__(self, label: str, colour: theme.Colour, action: Action) -> None:
         super().__init__(action, theme.SURFACE, radius=18, pad=(14, 10), gap=8)
-        dot = Row(space(8), fill=colour, radius=4, size_hint_x=None, width=dp(8))
-        self.hold(dot, Word(label, theme.NOTE, theme.TEXT))
-        self.hug()
+        dot = Row(spacer(8), fill=colour, radius=4, size_hint_x=None, width=dp(8))
+        self.set_children(dot, InlineText(label, theme.NOTE, theme.TEXT))
+        self.shrink_to_fit()
 
 
 class Avatar(Row):
+    """A circle with the first letter of a speaker's name."""
+
     def __init__(self, name: str, colour: theme.Colour) -> None:
-        initial = Word(name[:1].upper(), theme.LABEL, colour)
-        fill = theme.blend(colour, theme.BACKGROUND, 0.2)
-        super().__init__(space(36), initial, space(36), fill=fill, radius=18, size_hint_x=None, width=dp(36))
+        diameter = 36
+        super().__init__(
+            spacer(diameter),
+            InlineText(name[:1].upper(), theme.LABEL, colour),
+            spacer(diameter),
+            fill=theme.blend(colour, theme.BACKGROUND, opacity=0.2),
+            radius=diameter / 2,
+            size_hint_x=None,
+            width=dp(diameter),
+        )
 
 
-class Field(Row):
+class TextField(Row):
+    """A field for one line of text. `submit` is called when the user presses Enter."""
+
     def __init__(
         self,
         hint: str,
@@ -104,69 +152,91 @@ class Field(Row):
         self.input.bind(minimum_height=self.input.setter("height"))
         if submit:
             self.input.bind(on_text_validate=lambda _: submit())
-        self.hold(*([Icon(icon, size=20)] if icon else []), self.input)
+
+        if icon:
+            self.add_widget(Icon(icon, size=20))
+        self.add_widget(self.input)
 
     def take_focus(self) -> None:
-        """After the tap that opened it has ended, which would take the focus away again."""
+        """Focus the field and select its text.
+
+        This waits for the tap that opened the field to end, since that would take the focus away again.
+        """
 
         def focus(_: float) -> None:
             self.input.focus = True
             self.input.select_all()
 
-        Clock.schedule_once(focus, _TAP_SECONDS)
+        Clock.schedule_once(focus, _FOCUS_DELAY_SECONDS)
 
     @property
     def value(self) -> str:
+        """The text, without white space at its ends."""
         return str(self.input.text).strip()
 
 
 class Notice(Column):
-    def __init__(self, message: str, colour: theme.Colour, *buttons: Pill) -> None:
-        super().__init__(fill=theme.blend(colour, theme.BACKGROUND, 0.13), pad=(14, 12), gap=10)
-        icon = Icon("alert", colour, 20)
+    """A tinted box with a warning or an error, and any buttons that deal with it."""
+
+    def __init__(self, message: str, colour: theme.Colour, *buttons: PillButton) -> None:
+        super().__init__(fill=theme.blend(colour, theme.BACKGROUND, opacity=0.13), pad=(14, 12), gap=10)
+        icon = Icon("alert", colour, size=20)
         icon.pos_hint = {"top": 1}
-        words = Row(icon, Text(message, theme.NOTE), gap=10)
-        self.hold(words, *([Row(*buttons, gap=8)] if buttons else []))
+        self.add_widget(Row(icon, Text(message, theme.NOTE), gap=10))
+        if buttons:
+            self.add_widget(button_row(*buttons))
 
 
-class Empty(Column):
-    """What a list shows when it has nothing."""
+class EmptyState(Column):
+    """The icon, title and advice that a list shows when it has no items."""
 
     def __init__(self, icon: str, title: str, advice: str) -> None:
         super().__init__(pad=(28, 72, 28, 16), gap=10)
-        picture = Row(Widget(), Icon(icon, theme.ACCENT, 48), Widget())
-        self.hold(picture, Text(title, theme.TITLE, centred=True), Text(advice, theme.NOTE, theme.MUTED, centred=True))
+        self.set_children(
+            Row(Widget(), Icon(icon, theme.ACCENT, size=48), Widget()),
+            Text(title, theme.TITLE, centred=True),
+            Text(advice, theme.NOTE, theme.MUTED, centred=True),
+        )
 
 
-class Meter(Widget):
-    """The last few seconds of loudness, lit where there was speech."""
-
-    _BARS = 44
+class LevelMeter(Widget):
+    """A bar chart of the last few seconds of loudness, lit where there was speech."""
 
     def __init__(self) -> None:
         super().__init__(size_hint_y=None, height=dp(36))
-        self._levels = deque([(0.0, False)] * self._BARS, self._BARS)
+        self._levels = deque([(0.0, False)] * _METER_BARS, maxlen=_METER_BARS)
         self.bind(pos=self._draw, size=self._draw)
 
-    def add(self, loudness: float, speaking: bool) -> None:
-        if loudness or any(map(any, self._levels)):
+    def add_level(self, loudness: float, speaking: bool) -> None:
+        """Add a bar on the right. A meter that is flat and stays flat is not redrawn."""
+        is_flat = not any(old_loudness or was_speaking for old_loudness, was_speaking in self._levels)
+        if loudness or not is_flat:
             self._levels.append((loudness, speaking))
             self._draw()
 
     def _draw(self, *_: object) -> None:
         self.canvas.clear()
         width = dp(3)
+        unlit_colour = theme.blend(theme.MUTED, theme.SURFACE, opacity=0.4)
         with self.canvas:
             for index, (loudness, speaking) in enumerate(self._levels):
                 height = max(width, loudness * self.height)
-                left = round(self.x + index * (self.width - width) / (self._BARS - 1))
-                Color(*(theme.ACCENT if speaking else theme.blend(theme.MUTED, theme.SURFACE, 0.4)))
+                left = round(self.x + index * (self.width - width) / (_METER_BARS - 1))
+                colour = theme.ACCENT if speaking else unlit_colour
+                Color(*colour)
                 RoundedRectangle(pos=(left, self.center_y - height / 2), size=(width, height), radius=[width / 2])
 
 
+def button_row(*buttons: PillButton) -> Row:
+    """Return buttons side by side, with equal widths."""
+    return Row(*buttons, gap=8)
+
+
 def heading(text: str) -> Row:
+    """Return a heading for a section of a list."""
     return Row(Text(text, theme.LABEL, theme.MUTED), pad=(4, 14, 4, 2))
 
 
 def note(text: str) -> Text:
+    """Return small, muted text, for an explanation."""
     return Text(text, theme.NOTE, theme.MUTED)

@@ -1,4 +1,4 @@
-"""Line icons on a grid of 24, drawn at the screen's own density."""
+"""The app's icons, defined as strokes on a 24 by 24 grid and rendered at the screen's own density."""
 
 import functools
 import itertools
@@ -11,14 +11,17 @@ from kivy.uix.image import Image
 
 from quoth_mobile.ui import theme
 
-_Stroke = list[complex]  # Points as x + yj, with y downwards.
+_Stroke = list[complex]
+"""Points joined by straight lines. Each is written x + yj, with y downwards."""
 
-_GRID = 24
-_PEN = 1.8
+_GRID_SIZE = 24
+_STROKE_WIDTH = 1.8
+_LINES_PER_ARC = 24
 
 
 def _arc(centre: complex, radius: float, start: int = 0, end: int = 360) -> _Stroke:
-    angles = (math.radians(start + (end - start) * step / 24) for step in range(25))
+    """Return a circle, or the part of one between two angles, in degrees clockwise from the right."""
+    angles = (math.radians(start + (end - start) * step / _LINES_PER_ARC) for step in range(_LINES_PER_ARC + 1))
     return [centre + radius * complex(math.cos(angle), math.sin(angle)) for angle in angles]
 
 
@@ -56,26 +59,40 @@ _ICONS: dict[str, list[_Stroke]] = {
 
 
 class Icon(Image):
+    """A square icon in one colour. `name` is a key of `_ICONS`, and `size` is in dp."""
+
     def __init__(self, name: str, colour: theme.Colour = theme.MUTED, size: int = 24) -> None:
         side = round(dp(size))
         super().__init__(color=colour, size_hint=(None, None), size=(side, side), pos_hint={"center_y": 0.5})
         self.draw(name)
 
     def draw(self, name: str) -> None:
-        self.texture = _texture(name, int(self.width))
+        """Show the icon with this name."""
+        self.texture = _render_icon(name, int(self.width))
 
 
 @functools.cache
-def _texture(name: str, side: int) -> Texture:
-    """From each pixel's distance to the nearest stroke, since Kivy's own lines are jagged."""
-    axis = (np.arange(side) + 0.5) * _GRID / side
-    pixels = axis[None, :] + 1j * axis[::-1, None]
-    distance = np.full(pixels.shape, np.inf)
-    for start, end in (pair for stroke in _ICONS[name] for pair in itertools.pairwise(stroke) if pair[0] != pair[1]):
-        along = ((pixels - start) / (end - start)).real.clip(0, 1)
-        distance = np.minimum(distance, np.abs(pixels - start - along * (end - start)))
+def _render_icon(name: str, side: int) -> Texture:
+    """Return a white icon, `side` pixels square, with smooth edges.
+
+    Kivy's own lines are jagged, so each pixel's opacity is computed from its distance to the nearest stroke.
+    """
+    axis = (np.arange(side) + 0.5) * _GRID_SIZE / side
+    pixel_centres = axis[None, :] + 1j * axis[::-1, None]  # A texture's rows go from the bottom up.
+
+    distance = np.full(pixel_centres.shape, np.inf)
+    for stroke in _ICONS[name]:
+        for start, end in itertools.pairwise(stroke):
+            if start == end:
+                continue
+            # How far along this line, from 0 to 1, its nearest point to each pixel is.
+            fraction = ((pixel_centres - start) / (end - start)).real.clip(0, 1)
+            distance = np.minimum(distance, np.abs(pixel_centres - start - fraction * (end - start)))
+
+    pixels_inside_edge = (_STROKE_WIDTH / 2 - distance) * side / _GRID_SIZE
     rgba = np.full((side, side, 4), 255, np.uint8)
-    rgba[..., 3] = 255 * ((_PEN / 2 - distance) * side / _GRID + 0.5).clip(0, 1)
+    rgba[..., 3] = 255 * (pixels_inside_edge + 0.5).clip(0, 1)
+
     texture = Texture.create(size=(side, side))
     texture.blit_buffer(rgba.tobytes(), colorfmt="rgba")
     return texture

@@ -1,4 +1,4 @@
-"""A panel that rises over a screen, for a question or a short task."""
+"""The sheet: a dialog at the bottom of the window, for a question or a short task."""
 
 from typing import Any
 
@@ -11,36 +11,43 @@ from quoth_mobile.ui import theme
 from quoth_mobile.ui.controls import Action
 from quoth_mobile.ui.layout import Column, Scroller, Text
 
-_TALLEST = 0.85
-_INSET = 8
-_PAD = 20
+_MAX_HEIGHT_FRACTION = 0.85  # Of the window. A taller sheet scrolls.
+_OUTER_MARGIN = 8
+_PADDING = 20
+_BACKDROP_COLOUR = (0, 0, 0, 0.65)
 
 
 class Sheet(AnchorLayout):
-    def __init__(self, title: str, *content: Widget, leave: Action) -> None:
-        """`leave` is called for a tap outside the panel."""
-        super().__init__(anchor_y="bottom", padding=dp(_INSET))
-        self.leave = leave
+    """A panel with a title and a body, over a backdrop that dims the screen and blocks taps on it."""
+
+    def __init__(self, title: str, *content: Widget, dismiss_action: Action) -> None:
+        super().__init__(anchor_y="bottom", padding=dp(_OUTER_MARGIN))
+        self.dismiss_action = dismiss_action
+        """What a tap outside the panel, or the back key, does."""
         self.body = Column(*content, gap=12)
-        self._whole = Column(Text(title, theme.TITLE), self.body, gap=12, pad=(_PAD, 0))
-        self._scroller = Scroller(self._whole)
+
+        self._title_and_body = Column(Text(title, theme.TITLE), self.body, gap=12, pad=(_PADDING, 0))
+        self._scroller = Scroller(self._title_and_body)
         self._scroller.size_hint_y = None
-        self._panel = Column(self._scroller, fill=theme.SURFACE, radius=24, pad=(0, _PAD))
-        self._panel.size_hint_max_x = dp(theme.WIDEST)
+        self._panel = Column(self._scroller, fill=theme.SURFACE, radius=24, pad=(0, _PADDING))
+        self._panel.size_hint_max_x = dp(theme.MAX_WIDTH)
         self.add_widget(self._panel)
+
         with self.canvas.before:
-            Color(0, 0, 0, 0.65)
-            self._scrim = Rectangle()
-        self.bind(size=self._fit)
-        self._whole.bind(height=self._fit)
+            Color(*_BACKDROP_COLOUR)
+            self._backdrop = Rectangle()
+        self.bind(size=self._resize)
+        self._title_and_body.bind(height=self._resize)
 
     def on_touch_down(self, touch: Any) -> bool:
+        """Pass a touch to the panel, or dismiss the sheet if it is outside. The screen below never gets it."""
         if self._panel.collide_point(*touch.pos):
             super().on_touch_down(touch)
         elif not touch.is_mouse_scrolling:
-            self.leave()
+            self.dismiss_action()
         return True
 
-    def _fit(self, *_: object) -> None:
-        self._scrim.size = self.size
-        self._scroller.height = min(self._whole.height, self.height * _TALLEST - dp(2 * _PAD))
+    def _resize(self, *_: object) -> None:
+        self._backdrop.size = self.size
+        max_height = self.height * _MAX_HEIGHT_FRACTION - dp(2 * _PADDING)
+        self._scroller.height = min(self._title_and_body.height, max_height)

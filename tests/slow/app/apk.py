@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from quoth_edge.runtime import _packaged_library
+from quoth_edge.onnx_runtime import _find_packaged_library
 from support.harness import ROOT, program
 
 MOBILE = ROOT / "mobile"
@@ -59,7 +59,7 @@ class Apk:
         site.mkdir()
         for library in {library.name: library for library in libraries()}.values():
             (site / library.name).symlink_to(library)
-        (site / "libonnxruntime.so").symlink_to(_packaged_library())
+        (site / "libonnxruntime.so").symlink_to(_find_packaged_library())
         self._variables = {
             "PYTHONPATH": os.pathsep.join(map(str, [self.sources, site, ROOT / "tests"])),
             "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION": "python",

@@ -8,8 +8,8 @@ import numpy as np
 from quoth_edge.audio import from_pcm
 from quoth_edge.bundle import Bundle
 from quoth_edge.microphone import MicrophoneLost
-from quoth_mobile.desktop import DesktopHost
-from quoth_mobile.ui import run
+from quoth_mobile.platforms.desktop import DesktopPlatform
+from quoth_mobile.ui import run_app
 from slow.app import screen_reader
 from support.speech import PlayedMicrophone
 
@@ -35,11 +35,11 @@ class RoomMicrophone(PlayedMicrophone):
         return super().read()
 
 
-class RoomHost(DesktopHost):
+class RoomPlatform(DesktopPlatform):
     def standard_bundle(self, progress):
         return Bundle.open(BUNDLE)
 
-    def microphone(self):
+    def create_microphone(self):
         return RoomMicrophone(np.zeros(0, np.float32))
 
     def take_link(self):
@@ -47,4 +47,4 @@ class RoomHost(DesktopHost):
 
 
 screen_reader.install()
-run(RoomHost(ROOM / "app"))
+run_app(RoomPlatform(ROOM / "app"))

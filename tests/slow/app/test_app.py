@@ -12,7 +12,7 @@ import pytest
 
 from quoth import Pairing, Record
 from quoth_edge.profile import Profile
-from quoth_edge.segmenting import Segment
+from quoth_edge.segmenter import Segment
 from quoth_mobile.preferences import Preferences
 from slow.app.window import Window, python
 from support.harness import MONDAY, assert_one_line, conversation, eventually, files_holding, free_port, quoth
@@ -37,7 +37,7 @@ def app(launch, pairing):
 
 
 def profile_of(room):
-    destination = Preferences(room.app_folder).current()
+    destination = Preferences(room.app_folder).current_destination()
     return Profile(destination.folder, destination.scope)
 
 

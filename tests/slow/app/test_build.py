@@ -33,7 +33,7 @@ def test_the_staged_sources_import_only_what_the_spec_provides(tmp_path):
         if module not in own and module.partition(".")[0] not in provided
         if not (node.col_offset and DESKTOP_ONLY.match(module))
     }
-    assert {"main", "listener", "quoth_mobile.android", "quoth_edge.pipeline", "quoth.outbox"} <= own
+    assert {"main", "listener", "quoth_mobile.platforms.android", "quoth_edge.pipeline", "quoth.outbox"} <= own
     assert not missing
 
 

@@ -9,10 +9,10 @@ ROBOTO, DEJAVU = (str(FOLDER / name) for name in ("Roboto-Regular.ttf", "DejaVuS
 
 
 def test_a_fonts_characters_are_read_from_its_file_and_a_damaged_one_has_none(tmp_path):
-    assert [fonts.covers(ROBOTO, character) for character in "aéяש"] == [True, True, True, False]
-    assert fonts.covers(DEJAVU, "ש")
+    assert [fonts.has_character(ROBOTO, character) for character in "aéяש"] == [True, True, True, False]
+    assert fonts.has_character(DEJAVU, "ש")
     (tmp_path / "cut.ttf").write_bytes((FOLDER / "DejaVuSans.ttf").read_bytes()[:100])
-    assert not fonts.covers(str(tmp_path / "cut.ttf"), "a")
+    assert not fonts.has_character(str(tmp_path / "cut.ttf"), "a")
 
 
 @pytest.mark.parametrize(
@@ -24,4 +24,4 @@ def test_a_fonts_characters_are_read_from_its_file_and_a_damaged_one_has_none(tm
     ],
 )
 def test_a_line_of_two_directions_keeps_its_order_and_its_spaces(line, from_the_left):
-    assert [run.text for run in fonts.runs(line, DEJAVU)] == from_the_left
+    assert [run.text for run in fonts.split_into_runs(line, DEJAVU)] == from_the_left

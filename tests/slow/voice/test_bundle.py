@@ -14,7 +14,7 @@ from support.harness import assert_one_line, quoth
 def small(tmp_path):
     (tmp_path / "small/inner").mkdir(parents=True)
     (tmp_path / "small/inner/a.onnx").write_bytes(b"weights" * 100)
-    return Bundle.seal(tmp_path / "small", "tiny", ["onnx"])
+    return Bundle.create(tmp_path / "small", "tiny", ["onnx"])
 
 
 def test_a_built_bundle_matches_its_checksums_and_credits_its_makers(bundle):

@@ -5,9 +5,9 @@ import io
 import numpy as np
 import pytest
 
-from quoth_edge import mel
 from quoth_edge.desktop import building
-from quoth_edge.recognition.recogniser import features, is_looping
+from quoth_edge.mel import mel_spectrogram
+from quoth_edge.recognition.recogniser import is_looping, log_mel_features
 from support.speech import say
 
 LINE = ("cora", "We could have dinner at the little place by the old bridge.")
@@ -26,18 +26,18 @@ def reference():
 
 def test_whisper_hears_and_writes_what_it_does_in_transformers(reference, either):
     given, text = reference
-    assert np.abs(features(say(*LINE), 80) - given).max() < 1e-3
+    assert np.abs(log_mel_features(say(*LINE), 80) - given).max() < 1e-3
     assert "".join(word.text for word in either.recogniser.recognise(say(*LINE)).words).strip() == text
 
 
 def test_the_speaker_encoder_matches_its_torch_layers(models):
     import torch
 
-    with building._wheel(*building._RESEMBLYZER) as wheel, wheel.open("resemblyzer/pretrained.pt") as file:
+    with building._open_wheel(*building._RESEMBLYZER_WHEEL) as wheel, wheel.open("resemblyzer/pretrained.pt") as file:
         saved = torch.load(io.BytesIO(file.read()), map_location="cpu")["model_state"]
     layers = torch.nn.ModuleDict({"lstm": torch.nn.LSTM(40, 256, 3), "linear": torch.nn.Linear(256, 256)})
     assert not layers.load_state_dict(saved, strict=False).missing_keys
-    frames = mel.power(say(*LINE), 40)[:160, None]
+    frames = mel_spectrogram(say(*LINE), 40)[:160, None]
     expected = layers["linear"](layers["lstm"](torch.from_numpy(frames))[1][0][-1]).relu().detach().numpy()
     assert np.abs(models.voice_encoder.run({"mel": frames}, ["voice"])[0] - expected).max() < 1e-3
 

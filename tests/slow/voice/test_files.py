@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from quoth import InvalidRequestError
-from quoth_edge.audio import RATE, Chunk, seconds, to_pcm
+from quoth_edge.audio import RATE, Chunk, duration, to_pcm
 from quoth_edge.desktop.files import FileSource
 from support.harness import MONDAY
 from support.speech import talk, write
@@ -39,7 +39,7 @@ def envelope(samples):
 @pytest.mark.parametrize(("name", "codec", "rate", "layout"), FORMATS)
 def test_every_format_gives_the_same_sound_whatever_its_name(tmp_path, spoken, name, codec, rate, layout):
     samples = read(write(tmp_path / name, spoken, codec, rate, layout).rename(tmp_path / "Café notes: 1.WAV"))
-    assert seconds(samples) == pytest.approx(seconds(spoken), abs=0.1)
+    assert duration(samples) == pytest.approx(duration(spoken), abs=0.1)
     assert np.corrcoef(envelope(samples), envelope(spoken))[0, 1] > 0.97
 
 
@@ -99,7 +99,7 @@ def test_a_missing_file_a_folder_and_a_bare_header_are_named(tmp_path, spoken):
 def test_a_recording_is_dated_as_given_or_by_its_tag_or_by_when_it_was_saved(tmp_path, spoken):
     path = write(tmp_path / "a.wav", spoken)
     os.utime(path, (MONDAY.timestamp(),) * 2)
-    assert abs(FileSource(path).time - (MONDAY - timedelta(seconds=seconds(spoken)))) < timedelta(seconds=0.01)
+    assert abs(FileSource(path).time - (MONDAY - timedelta(seconds=duration(spoken)))) < timedelta(seconds=0.01)
     given = FileSource(path, MONDAY + timedelta(days=1))
     assert isinstance(first := next(given.chunks()), Chunk) and first.time == MONDAY + timedelta(days=1)
     assert given.key != FileSource(path).key

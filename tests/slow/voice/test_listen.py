@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from quoth import Pairing
-from quoth_edge.segmenting import Segment
-from quoth_edge.speakers.voiceprints import Print
+from quoth_edge.segmenter import Segment
+from quoth_edge.speakers.voiceprints import Voiceprint
 from support.harness import MONDAY, assert_one_line, eventually, free_port, program, quoth, texts
 from support.speech import silence, talk, write
 
@@ -43,7 +43,7 @@ def succeeded(result):
 
 
 def learn(profile, voice, utterance):
-    profile.prints.learn(voice, utterance, Print(np.full(256, 1 / 16, np.float32), 3), MONDAY)
+    profile.prints.learn(voice, utterance, Voiceprint(np.full(256, 1 / 16, np.float32), 3), MONDAY)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from quoth import InvalidRequestError, Memory
 from quoth_edge import pending_audio
-from quoth_edge.audio import RATE, Chunk, seconds
+from quoth_edge.audio import RATE, Chunk, duration
 from quoth_edge.desktop.files import FileSource
 from quoth_edge.events import Behind, Failure, Gap, Level, Utterance
 from quoth_edge.microphone import LiveSource, MicrophoneLost
@@ -46,7 +46,7 @@ class Saying:
         self.models.recogniser = self
 
     def recognise(self, samples, *_):
-        return Transcript([Word(self._word, 0, seconds(samples))], "en")
+        return Transcript([Word(self._word, 0, duration(samples))], "en")
 
 
 def of_kind(events, kind):
@@ -67,7 +67,7 @@ def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, profile
     assert all(entry.record.metadata.keys() == {"language", "seconds"} for entry in queued[:2])
     # With its headers it is too little for one voiceprint more, or for a thirtieth of a second of audio.
     assert KEY[5:].encode() in relay.sent and len(relay.sent) < 2000
-    assert profile.held.next() is None and not profile.failures()
+    assert profile.held.earliest_waiting() is None and not profile.failures()
 
 
 def test_an_utterance_is_in_the_outbox_before_it_is_announced_and_is_stored_once(models, profile, memory, scope):
@@ -165,7 +165,7 @@ class Scripted:
         block, self._steps[0] = np.split(self._steps[0], [1600])
         if not len(self._steps[0]):
             del self._steps[0]
-        self.now += timedelta(seconds=seconds(block))
+        self.now += timedelta(seconds=duration(block))
         return block
 
     def close(self):
@@ -181,7 +181,7 @@ def test_capture_resumes_when_the_microphone_comes_back_and_the_gap_shows(models
     began, ended = of_kind(events, Gap)
     assert (first.text, second.text) == (KEY[5:], ROSES[5:])
     assert (began.end, began.reason) == (None, "a call took the microphone")
-    assert (ended.start - MONDAY).total_seconds() == pytest.approx(seconds(before), abs=0.01)
+    assert (ended.start - MONDAY).total_seconds() == pytest.approx(duration(before), abs=0.01)
     assert (ended.end - ended.start).total_seconds() == pytest.approx(away, abs=0.01)
     assert abs(second.time - ended.end) < timedelta(seconds=0.5)
     assert len({first.session, second.session}) == sessions
@@ -231,7 +231,7 @@ def test_speech_waits_on_disk_when_recognition_is_behind_even_through_a_restart(
 
 
 def test_speech_past_what_the_disk_may_hold_is_dropped_aloud(models, profile, events, monkeypatch):
-    monkeypatch.setattr(pending_audio, "MOST_SECONDS", 1)
+    monkeypatch.setattr(pending_audio, "MAX_SECONDS", 1)
     run_behind(models, profile, events, finish=False)
     gaps = of_kind(events, Gap)
     assert len(gaps) + len(of_kind(events, Utterance)) == len(COUNTING)

@@ -7,7 +7,7 @@ from quoth_edge import enrolment
 from quoth_edge.events import UNKNOWN
 from quoth_edge.profile import Profile
 from quoth_edge.speakers import voiceprints
-from quoth_edge.speakers.labelling import Known, Labeller
+from quoth_edge.speakers.identification import KnownVoice, SpeakerIdentifier
 from support.harness import texts
 from support.speech import Samples, silence, talk
 
@@ -37,11 +37,13 @@ def test_too_little_speech_is_unknown_and_teaches_nothing(hear, profile):
 
 def test_of_two_voices_that_are_one_person_the_named_or_better_known_is_chosen(models):
     speech = talk(ANA)
-    heard = voiceprints.take(models.voice_encoder, speech)
+    heard = voiceprints.compute(models.voice_encoder, speech)
 
     def label(*named):
-        known = {voice: Known(replace(heard, seconds=n), voice, voice in named) for voice, n in (("a", 9), ("b", 60))}
-        return Labeller(models.segmentation).label(heard, speech, known, {})
+        known = {
+            voice: KnownVoice(replace(heard, seconds=n), voice, voice in named) for voice, n in (("a", 9), ("b", 60))
+        }
+        return SpeakerIdentifier(models.segmentation).identify(heard, speech, known, {})
 
     assert [label(), label("a"), label("a", "b")] == ["b", "a", None]
 
@@ -78,7 +80,7 @@ def test_merging_and_correcting_reach_the_server_and_later_speech(hear, profile,
 
 def test_forgetting_a_voice_or_deleting_its_words_erases_its_print(hear, profile, memory, scope):
     ana, ben = hear(talk(ANA, BEN, pause=0.3))
-    vectors = [known.print.vector.tobytes()[100:300] for known in profile.prints.known().values()]
+    vectors = [known.voiceprint.vector.tobytes()[100:300] for known in profile.prints.known_voices().values()]
 
     def on_disk():
         return sum(vector in b"".join(file.read_bytes() for file in profile.folder.iterdir()) for vector in vectors)

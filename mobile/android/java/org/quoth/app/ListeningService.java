@@ -11,7 +11,11 @@ import android.os.PowerManager;
 import java.util.concurrent.atomic.AtomicReference;
 import org.kivy.android.PythonService;
 
-/** The base of the generated ServiceListener. PythonService's own notification is in a channel that is never shown. */
+/**
+ * The foreground service that the Python listener runs in. python-for-android generates its subclass, ServiceListener.
+ *
+ * <p>It posts a notification of its own, because PythonService's is in a channel that is never shown.
+ */
 public class ListeningService extends PythonService {
     private static final String CHANNEL = "listening";
 
@@ -23,7 +27,8 @@ public class ListeningService extends PythonService {
         if (intent == null || intent.getAction() == null) {
             return super.onStartCommand(intent, flags, startId);
         }
-        // A button of the notification. One that is tapped just as listening ends finds no listener.
+        // The intent comes from a button of the notification. If that was tapped just as listening ended, Android has
+        // started a new service with no listener in it, which must stop again.
         if (awake == null) {
             stopSelf();
         } else {
@@ -43,20 +48,22 @@ public class ListeningService extends PythonService {
         try {
             startForeground(getServiceId(), notification("Getting ready", false));
         } catch (SecurityException | IllegalStateException refused) {
-            // The app left the screen, or lost its permission, just after it asked. It reports the failed start.
+            // The app left the screen, or lost its permission, just after asking for the service. The app itself
+            // notices that listening did not start, and says so.
             stopSelf();
         }
     }
 
-    /** Listening goes on when the app is swiped away. The notification can stop it. */
+    /** Does nothing, so that listening goes on when the app is swiped away. The notification can stop it. */
     @Override
     public void onTaskRemoved(Intent rootIntent) {}
 
-    /** The button that was last tapped, once: "listen", "pause" or "stop". Otherwise null. */
+    /** Returns the last tapped button's command, "listen", "pause" or "stop", or null. A tap is returned only once. */
     public String takeRequest() {
         return request.getAndSet(null);
     }
 
+    /** Updates the notification, and keeps the CPU awake unless listening is paused. */
     public synchronized void show(String title, boolean paused) {
         if (paused) {
             awake.release();
@@ -66,7 +73,7 @@ public class ListeningService extends PythonService {
         getSystemService(NotificationManager.class).notify(getServiceId(), notification(title, paused));
     }
 
-    /** It never holds what was said, so a locked screen may show it. */
+    /** Builds the notification. It never holds what was said, so a locked screen may show it. */
     private Notification notification(String title, boolean paused) {
         Notification.Builder builder = Build.VERSION.SDK_INT >= Build.VERSION_CODES.O
                 ? new Notification.Builder(this, CHANNEL)

@@ -7,20 +7,21 @@ import android.media.MediaRecorder;
 import android.os.Build;
 import java.io.IOException;
 
-/** Mono 16-bit audio. Each IOException has a message that is fit to show. */
+/** Records mono 16-bit audio. Every IOException that it throws has a message that is fit to show to the user. */
 public class Microphone {
     private static final String TAKEN = "a call or another app has the microphone";
     private static final int BYTES_A_SAMPLE = 2;
-    // Python can be late to read while a model runs, and what overflows is lost unnoticed.
+    // Python can be late to read while a model runs, and audio that overflows the buffer is lost without an error.
     private static final int BUFFER_SECONDS = 2;
 
     private final AudioRecord record;
     private final byte[] tenthOfASecond;
 
+    /** Opens the microphone, and starts recording this many samples a second. */
     public Microphone(int rate) throws IOException {
         tenthOfASecond = new byte[rate / 10 * BYTES_A_SAMPLE];
         try {
-            // The source without gain control or noise suppression, which blur what tells voices apart.
+            // VOICE_RECOGNITION has no gain control or noise suppression, which would blur what tells voices apart.
             record = new AudioRecord(MediaRecorder.AudioSource.VOICE_RECOGNITION, rate, AudioFormat.CHANNEL_IN_MONO,
                     AudioFormat.ENCODING_PCM_16BIT, rate * BYTES_A_SAMPLE * BUFFER_SECONDS);
         } catch (IllegalArgumentException | SecurityException refused) {
@@ -31,13 +32,14 @@ public class Microphone {
             throw new IOException("the microphone cannot be opened; check that Quoth may use it");
         }
         record.startRecording();
-        // Before Android 10, whoever came first keeps the microphone.
+        // Before Android 10, the app that opened the microphone first keeps it.
         if (record.getRecordingState() != AudioRecord.RECORDSTATE_RECORDING) {
             close();
             throw new IOException(TAKEN);
         }
     }
 
+    /** Waits for a tenth of a second of audio, and returns it in a buffer that the next call overwrites. */
     public byte[] read() throws IOException {
         if (record.read(tenthOfASecond, 0, tenthOfASecond.length) != tenthOfASecond.length) {
             throw new IOException("the microphone stopped giving sound");
@@ -52,6 +54,7 @@ public class Microphone {
         return tenthOfASecond;
     }
 
+    /** Releases the microphone. */
     public void close() {
         record.release();
     }

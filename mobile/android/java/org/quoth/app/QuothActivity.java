@@ -19,7 +19,11 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import org.kivy.android.PythonActivity;
 
-/** The methods that ask the user block until there is an answer, so Python calls them from a worker thread. */
+/**
+ * The app's activity. It gives Python pairing links, the microphone permission and a file picker.
+ *
+ * <p>The methods that ask the user something block until there is an answer, so Python calls them from a worker thread.
+ */
 public class QuothActivity extends PythonActivity {
     private static final int PERMISSIONS = 100;
     private static final int PICK = 101;
@@ -45,12 +49,16 @@ public class QuothActivity extends PythonActivity {
         link.set(intent.getDataString());
     }
 
-    /** The link that opened the app, once. Otherwise null. */
+    /** Returns the link that the app was last opened with, or null. Each link is returned only once. */
     public String takeLink() {
         return link.getAndSet(null);
     }
 
-    /** Notifications are asked for with it, but listening works without them. */
+    /**
+     * Asks for permission to record unless the app has it, and returns whether it now does.
+     *
+     * <p>Permission to post notifications is asked for at the same time, but listening works without it.
+     */
     public boolean askForMicrophone() throws InterruptedException {
         if (!mayRecord()) {
             String[] wanted = Build.VERSION.SDK_INT >= Build.VERSION_CODES.TIRAMISU
@@ -71,7 +79,11 @@ public class QuothActivity extends PythonActivity {
         }
     }
 
-    /** Copy a document that the user picks, since Python cannot open a content URI. False if none was picked. */
+    /**
+     * Lets the user pick a document, copies it to the target path, and returns whether one was picked.
+     *
+     * <p>It is copied because Python cannot open a content URI.
+     */
     public boolean pickFile(String target) throws InterruptedException, IOException {
         Intent intent = new Intent(Intent.ACTION_OPEN_DOCUMENT).addCategory(Intent.CATEGORY_OPENABLE).setType("*/*");
         runOnUiThread(() -> startActivityForResult(intent, PICK));
@@ -102,7 +114,11 @@ public class QuothActivity extends PythonActivity {
         return checkSelfPermission(Manifest.permission.RECORD_AUDIO) == PackageManager.PERMISSION_GRANTED;
     }
 
-    /** From Android 15 on a window lies under the system's bars and the keyboard, and Kivy knows of neither. */
+    /**
+     * Pads the content so that the system's bars and the keyboard do not cover it.
+     *
+     * <p>From Android 15 on, a window extends under both, and Kivy knows of neither.
+     */
     private void keepClearOfBarsAndKeyboard() {
         getWindow().setSoftInputMode(WindowManager.LayoutParams.SOFT_INPUT_ADJUST_RESIZE);
         if (Build.VERSION.SDK_INT < Build.VERSION_CODES.VANILLA_ICE_CREAM) {

@@ -11,7 +11,7 @@ import javax.crypto.Cipher;
 import javax.crypto.KeyGenerator;
 import javax.crypto.spec.GCMParameterSpec;
 
-/** AES-GCM under a key that never leaves the Keystore. What is sealed is the nonce, then the ciphertext. */
+/** Encrypts the pairing link with AES-GCM, under a key that never leaves Android's Keystore. */
 public class Seal {
     private static final String KEYSTORE = "AndroidKeyStore";
     private static final String ALIAS = "pairing";
@@ -19,6 +19,7 @@ public class Seal {
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
 
+    /** Encrypts a secret, and returns the nonce followed by the ciphertext. */
     public static byte[] seal(byte[] secret) throws GeneralSecurityException, IOException {
         Cipher cipher = Cipher.getInstance(CIPHER);
         cipher.init(Cipher.ENCRYPT_MODE, key());
@@ -26,12 +27,14 @@ public class Seal {
         return ByteBuffer.allocate(NONCE_BYTES + body.length).put(cipher.getIV()).put(body).array();
     }
 
+    /** Decrypts the result of {@link #seal}. */
     public static byte[] unseal(byte[] sealed) throws GeneralSecurityException, IOException {
         Cipher cipher = Cipher.getInstance(CIPHER);
         cipher.init(Cipher.DECRYPT_MODE, key(), new GCMParameterSpec(TAG_BITS, sealed, 0, NONCE_BYTES));
         return cipher.doFinal(sealed, NONCE_BYTES, sealed.length - NONCE_BYTES);
     }
 
+    /** Returns the key from the Keystore, generating it on first use. */
     private static synchronized Key key() throws GeneralSecurityException, IOException {
         KeyStore store = KeyStore.getInstance(KEYSTORE);
         store.load(null);

@@ -1,0 +1,1 @@
+"""The implementations of `platform_interface.Platform`, for Android and for a desktop."""

@@ -1,0 +1,52 @@
+import itertools
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from quoth_edge.audio import RATE, Chunk, duration
+from quoth_edge.segmenter import Segmenter
+from support.harness import MONDAY
+from support.speech import say, silence, talk
+
+LINE = "ana: The spare key is in the blue tin behind the coffee machine."
+
+
+def segments(models, samples, sizes=(1600,)):
+    segmenter, found, at = Segmenter(models.detector, "key"), [], 0
+    for size in itertools.cycle(sizes):
+        if at >= len(samples):
+            return found + segmenter.flush()
+        found += segmenter.push(Chunk(samples[at : at + size], MONDAY + timedelta(seconds=at / RATE)))
+        at += size
+
+
+def test_a_segment_has_a_lead_in_and_knows_its_time(models):
+    spoken = say(*LINE.split(": "))
+    (segment,) = segments(models, np.concatenate([silence(3), spoken, silence(3)]))
+    assert 2.5 < segment.start < 2.9
+    assert 3 + duration(spoken) - 0.2 < segment.start + duration(segment.samples) < 3 + duration(spoken) + 0.5
+    assert (segment.time - MONDAY).total_seconds() == pytest.approx(segment.start, abs=0.001)
+
+
+def test_speech_without_a_pause_is_cut_to_length_and_none_is_lost(models):
+    samples = np.tile(say(*LINE.split(": "))[1600:-4800], 24)
+    found = segments(models, samples)
+    assert len(found) > 2 and max(duration(segment.samples) for segment in found) <= 28
+    joined = np.concatenate([segment.samples for segment in found])
+    assert np.array_equal(joined, samples[: len(joined)]) and len(samples) - len(joined) < RATE / 4
+
+
+def test_how_the_audio_is_chunked_changes_nothing(load):
+    models, samples = load("onnx"), talk(LINE, LINE)
+    expected = [(round(one.start, 3), one.samples.tobytes()) for one in segments(models, samples)]
+    assert len(expected) == 2
+
+    @settings(max_examples=10)
+    @given(st.lists(st.integers(100, 40_000), min_size=1, max_size=5))
+    def check(sizes):
+        assert [(round(one.start, 3), one.samples.tobytes()) for one in segments(models, samples, sizes)] == expected
+
+    check()
