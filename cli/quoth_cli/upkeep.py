@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from quoth_cli.serve import DatabaseUrl, Device
 from quoth_cli.options import DEFAULT_FOLDER, AsJson, Data, server_package
 from quoth_cli.output import counted, note, print_json, progress_bar, say
+from quoth_cli.serve import DatabaseUrl, Device
 
 if TYPE_CHECKING:
     from quoth_server.admin.doctor import Finding
