@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from quoth_server.domain.days import DateDirection, Days, Precision
 
+ONE_DAY = timedelta(days=1)
 PRECISION_OF_UNIT = {
     "day": Precision.DAY,
     "week": Precision.WEEK,
@@ -49,7 +50,7 @@ def whole_months(year: int, month: int, count: int = 1) -> Days:
         precision = Precision.SEASON
     else:
         precision = Precision.YEAR
-    return Days(first_day, day_after - timedelta(days=1), precision)
+    return Days(first_day, day_after - ONE_DAY, precision)
 
 
 def add_units(day: date, count: float, unit: str) -> date:

@@ -6,11 +6,10 @@ such as "in" or "on" that marks it as a date.
 
 import calendar
 import re
-from datetime import timedelta
 
 from quoth_server.dates import arithmetic, tense
 from quoth_server.dates.absolute import parse_following_year
-from quoth_server.dates.arithmetic import RecurringDate
+from quoth_server.dates.arithmetic import ONE_DAY, RecurringDate
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
 from quoth_server.dates.vocabulary import (
     DETERMINERS,
@@ -185,7 +184,7 @@ def _parse_qualified_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate 
     if qualifier == "this":
         days = _this_occurrence(scanner, recurring, match.start(), end)
     elif qualifier == "last" and name in WEEKDAYS:
-        days = recurring.last_before(today - timedelta(days=1))  # On a Thursday, "last Wednesday" is not yesterday.
+        days = recurring.last_before(today - ONE_DAY)  # On a Thursday, "last Wednesday" is not yesterday.
     elif STEPS[qualifier] < 0:
         days = recurring.last_before(today)
     elif qualifier == "next" and recurring.unit == "week":

@@ -106,14 +106,8 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
     if _DATE_KEYWORDS.isdisjoint(words) and "/" not in text:
         return []
 
-    scanner = Scanner(
-        text=text,
-        lower=fold_to_ascii(text),
-        shapes=shapes,
-        today=today,
-        direction=direction,
-        rules=_RULES_BY_FIRST_WORD,
-    )
+    lower = fold_to_ascii(text)
+    scanner = Scanner(text, lower, shapes, today, direction, _RULES_BY_FIRST_WORD)
     mentions: list[DateMention] = []
     start = 0
     parsed_up_to = 0
@@ -148,7 +142,7 @@ def _to_mention(scanner: Scanner, start: int, parsed: ParsedDate, previous: Date
         days = _choose_occurrence(scanner, start, parsed.end, parsed.when, previous)
     if days is None:
         return None
-    return DateMention(start, parsed.end, days, relative=parsed.relative, rough=parsed.rough)
+    return DateMention(start, parsed.end, days, parsed.relative, parsed.rough)
 
 
 def _continues_list(scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention) -> bool:
@@ -197,8 +191,10 @@ def _is_fragment(scanner: Scanner, start: int, end: int, *, recurs: bool) -> boo
 def _includes_article(scanner: Scanner, start: int, end: int) -> bool:
     """Return whether a "the" before the phrase belongs to it. In "the 3 May meeting" it belongs to the meeting."""
     lower = scanner.lower
+    if not lower.endswith("the ", 0, start):
+        return False
     article_start = start - len("the ")
-    if not lower.endswith("the ", 0, start) or lower[article_start - 1 : article_start].isalpha():
+    if lower[article_start - 1 : article_start].isalpha():  # It is only the end of a word such as "bathe".
         return False
     return scanner.stands_alone(end) or lower.startswith(("past", "last", "next", "day", "end"), start)
 

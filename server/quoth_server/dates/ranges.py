@@ -13,6 +13,7 @@ from datetime import date, timedelta
 from quoth_server.dates import arithmetic, tense, vocabulary
 from quoth_server.dates.absolute import is_amount, parse_following_year
 from quoth_server.dates.arithmetic import (
+    ONE_DAY,
     PRECISION_OF_UNIT,
     RecurringDate,
     add_units,
@@ -180,7 +181,7 @@ def _half_of_month(month: Days, *, is_first: bool) -> Days:
     fifteenth = month.first + timedelta(days=14)
     if is_first:
         return Days(month.first, fifteenth, Precision.WEEK)
-    return Days(fifteenth + timedelta(days=1), month.last, Precision.WEEK)
+    return Days(fifteenth + ONE_DAY, month.last, Precision.WEEK)
 
 
 def _nth_months(period: Days, index: int, size: int) -> Days:
@@ -221,8 +222,8 @@ def _parse_first_or_last_units(scanner: Scanner, match: re.Match[str]) -> Parsed
             period = _nth_part(period, match["ordinal"], unit)
         if is_first:
             day_after = add_units(period.first, count, unit)
-            return Days(period.first, day_after - timedelta(days=1), PRECISION_OF_UNIT[unit])
-        day_after = period.last + timedelta(days=1)
+            return Days(period.first, day_after - ONE_DAY, PRECISION_OF_UNIT[unit])
+        day_after = period.last + ONE_DAY
         return Days(add_units(day_after, -count, unit), period.last, PRECISION_OF_UNIT[unit])
 
     return _transform(_parse_period_after(scanner, match), cut)

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from quoth_server.dates import tense, vocabulary
-from quoth_server.dates.arithmetic import PRECISION_OF_UNIT, add_units, calendar_period, one_day
+from quoth_server.dates.arithmetic import ONE_DAY, PRECISION_OF_UNIT, add_units, calendar_period, one_day
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule
 from quoth_server.dates.vocabulary import DETERMINERS, NUMBER, STEPS, UNIT, any_of, parse_number
 from quoth_server.domain.days import DateDirection, Days, Precision
@@ -73,7 +73,7 @@ def _parse_part_of_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
         return ParsedDate(match.end(), one_day(scanner.today))
     if _belongs_to_something_else(scanner, match, after_article=True):
         return None
-    return ParsedDate(match.end(), one_day(scanner.today - timedelta(days=1)))
+    return ParsedDate(match.end(), one_day(scanner.today - ONE_DAY))
 
 
 def _parse_day_after_tomorrow(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
@@ -217,7 +217,7 @@ def _parse_offset_from_date(
     direction = DateDirection.PAST if match["relation"] == "before" else DateDirection.FUTURE
     days = duration.days_from(origin, direction, rough=rough)
     if is_span:
-        days = Days(origin, days.last - timedelta(days=1), days.precision)
+        days = Days(origin, days.last - ONE_DAY, days.precision)
     return ParsedDate(anchor.end, days, relative=anchor.relative, rough=rough)
 
 
@@ -270,7 +270,7 @@ def _parse_span_beside_today(scanner: Scanner, match: re.Match[str]) -> ParsedDa
     elif "within" in words_before:
         days = Days(today, ahead, precision)
     else:
-        days = Days(today + timedelta(days=1), ahead, precision)
+        days = Days(today + ONE_DAY, ahead, precision)
     return ParsedDate(match.end(), days, rough=is_vague)
 
 

@@ -159,7 +159,9 @@ class Scanner:
 
     def word_before(self, position: int) -> str:
         """Return the word before a position, as `two_words_before` gives it."""
-        return self.two_words_before(position)[1]
+        line = self.lower[max(0, position - _LOOK_BACK_CHARACTERS) : position].rpartition("\n")[2]
+        words = line.rsplit(None, 1)
+        return words[-1].lstrip(_OPENING_PUNCTUATION) if words else ""
 
     def word_after(self, position: int) -> str:
         """Return the word after a position, or an empty string if punctuation or a digit comes first."""
