@@ -31,8 +31,11 @@ if _version_not_supported:
 
 
 class AdminServiceStub(object):
-    """Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
-    comes from its key. Only an OPERATOR key may name another, and never to read its memory.
+    """Manages tenants and keys, and reports the state of the server.
+
+    A tenant is a customer, and the security boundary. A call acts on the tenant of its key. Only an OPERATOR key may
+    name another tenant, and never to read that tenant's memory. "Needs ADMIN and every scope" means a key with that
+    permission and the scope pattern "*".
     """
 
     def __init__(self, channel):
@@ -114,27 +117,30 @@ class AdminServiceStub(object):
 
 
 class AdminServiceServicer(object):
-    """Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
-    comes from its key. Only an OPERATOR key may name another, and never to read its memory.
+    """Manages tenants and keys, and reports the state of the server.
+
+    A tenant is a customer, and the security boundary. A call acts on the tenant of its key. Only an OPERATOR key may
+    name another tenant, and never to read that tenant's memory. "Needs ADMIN and every scope" means a key with that
+    permission and the scope pattern "*".
     """
 
     def GetStatus(self, request, context):
-        """Describes the server, and counts what is in the key's scopes. Any valid key may ask.
+        """Describes the server, and counts the scopes, records and jobs that the key covers. Any valid key may call it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetMetrics(self, request, context):
-        """Counts and times a tenant's calls of the last hour, minute by minute. It covers only the process that answers,
-        since that started. Needs ADMIN and every scope.
+        """Reports the count and latency of a tenant's calls in the last hour, minute by minute. It covers only the server
+        process that answers, and only since that process started. Needs ADMIN and every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CreateTenant(self, request, context):
-        """Makes an empty tenant, or fails with ALREADY_EXISTS. CreateKey gives it a key. Needs OPERATOR.
+        """Creates an empty tenant, or fails with ALREADY_EXISTS. Call CreateKey to give it a key. Needs OPERATOR.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -148,73 +154,78 @@ class AdminServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteTenant(self, request, context):
-        """Erases another tenant whole: its scopes, keys, webhooks, usage and audit log. Needs OPERATOR.
+        """Erases a tenant other than the caller's, with its scopes, keys, webhooks, usage and audit log. Needs OPERATOR.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetQuotas(self, request, context):
-        """Changes those of a tenant's quotas that are set in the request. Needs OPERATOR.
+        """Sets or removes some of a tenant's quotas. Those that the request does not name stay as they are.
+        Needs OPERATOR.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetQuotas(self, request, context):
-        """Gives a tenant's quotas, and how much of each it uses now. Needs ADMIN and every scope.
+        """Returns a tenant's quotas, and how much of each it uses now. Needs ADMIN and every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListUsage(self, request, context):
-        """Lists what models were used for, by day, scope, role and model. Needs ADMIN and every scope.
+        """Lists a tenant's use of models (calls, tokens and cost) by day, scope, role and model. Needs ADMIN and every
+        scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListAudit(self, request, context):
-        """Lists key, export and delete actions, newest first. Needs ADMIN and every scope.
+        """Lists a tenant's audit log, newest first: actions such as making keys, exporting and deleting. Needs ADMIN and
+        every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CreateKey(self, request, context):
-        """Makes a key that reaches no further, and lasts no longer, than the caller's. Needs ADMIN.
+        """Creates a key. It cannot cover a scope that the calling key does not, or expire later than that key. Only an
+        OPERATOR key can grant a permission that it lacks itself. Needs ADMIN.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListKeys(self, request, context):
-        """Lists the keys that reach no further than the caller's, oldest first, without tokens. Needs ADMIN.
+        """Lists a tenant's keys, oldest first. It leaves out tokens, keys that cover a scope which the calling key does
+        not and, unless the caller is an operator, OPERATOR keys. Needs ADMIN.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RevokeKey(self, request, context):
-        """Ends a key and its tokens at once, or one token. Their open streams end too. Revoking twice is
-        harmless. Needs ADMIN, unless the id is the caller's own or one of its tokens.
+        """Revokes a key together with its tokens, or one token, at once. Their open streams end too. Revoking twice is
+        harmless. Needs ADMIN, unless the id is that of the calling key or of one of its tokens.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def MintToken(self, request, context):
-        """Makes a short-lived token that can do at most what the calling key can. A token never has ADMIN or
-        OPERATOR, and cannot mint. Any key may ask.
+        """Creates a token: a short-lived key that can do at most what the calling key can. A token never has ADMIN or
+        OPERATOR, and cannot mint tokens. Any key may call it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CreateConsoleLink(self, request, context):
-        """Makes a link that signs one browser in to the console as the calling key, once, within ten minutes. Fails with
-        NOT_FOUND if the server has no console. Any key may ask.
+        """Creates a link that signs one browser in to the web console as the calling key. The link works once, within ten
+        minutes. Fails with NOT_FOUND if the server has no console. Any key may call it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -302,8 +313,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
-    """Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
-    comes from its key. Only an OPERATOR key may name another, and never to read its memory.
+    """Manages tenants and keys, and reports the state of the server.
+
+    A tenant is a customer, and the security boundary. A call acts on the tenant of its key. Only an OPERATOR key may
+    name another tenant, and never to read that tenant's memory. "Needs ADMIN and every scope" means a key with that
+    permission and the scope pattern "*".
     """
 
     @staticmethod

@@ -31,13 +31,13 @@ if _version_not_supported:
 
 
 class DocumentServiceStub(object):
-    """Keeps text files in a scope, and finds their lines.
+    """Stores text files in a scope, and reads and searches them by line.
 
-    A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as
-    records of the kind "document" whose source is its path, so Recall quotes it too. No facts are drawn from it.
+    A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as records
+    of the kind "document" whose source is its path, so Recall quotes it too. No facts are extracted from it.
 
-    A pattern names documents. It is a whole path; or else a collection or folder; or else the end of a path, from
-    a "/" on; or else a glob, in which "*" and "?" stay within a folder and "**" crosses folders. A glob also
+    A pattern selects documents. It is tried in turn as a whole path, as a collection or folder, as the end of a path
+    from a "/" on, and as a glob. In a glob, "*" and "?" stay within a folder and "**" crosses folders. A glob also
     matches the end of a path.
     """
 
@@ -80,19 +80,19 @@ class DocumentServiceStub(object):
 
 
 class DocumentServiceServicer(object):
-    """Keeps text files in a scope, and finds their lines.
+    """Stores text files in a scope, and reads and searches them by line.
 
-    A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as
-    records of the kind "document" whose source is its path, so Recall quotes it too. No facts are drawn from it.
+    A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as records
+    of the kind "document" whose source is its path, so Recall quotes it too. No facts are extracted from it.
 
-    A pattern names documents. It is a whole path; or else a collection or folder; or else the end of a path, from
-    a "/" on; or else a glob, in which "*" and "?" stay within a folder and "**" crosses folders. A glob also
+    A pattern selects documents. It is tried in turn as a whole path, as a collection or folder, as the end of a path
+    from a "/" on, and as a glob. In a glob, "*" and "?" stay within a folder and "**" crosses folders. A glob also
     matches the end of a path.
     """
 
     def PutDocuments(self, request, context):
-        """Stores documents, each in place of any at its path, whose text is erased. One that is refused does not stop
-        the rest. Needs WRITE and DELETE.
+        """Stores documents. Each replaces any document at its path, whose text is erased. A document that is refused does
+        not stop the rest. Needs WRITE and DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -106,7 +106,7 @@ class DocumentServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetDocuments(self, request, context):
-        """Reads the documents that a pattern names, or fails with NOT_FOUND. Needs READ.
+        """Reads the text of the documents that a pattern selects, or fails with NOT_FOUND if there are none. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,14 +120,15 @@ class DocumentServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteDocuments(self, request, context):
-        """Erases documents. A path that matches nothing is no error. Needs DELETE.
+        """Erases documents. A path that matches nothing is not an error. Needs DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetHint(self, request, context):
-        """Attaches a hint to a collection, folder or file, which need not exist yet. Needs WRITE and DELETE.
+        """Attaches a hint to a collection, folder or file, which need not exist yet. A hint is a note that is returned
+        with each document under that path. Needs WRITE and DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -175,13 +176,13 @@ def add_DocumentServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class DocumentService(object):
-    """Keeps text files in a scope, and finds their lines.
+    """Stores text files in a scope, and reads and searches them by line.
 
-    A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as
-    records of the kind "document" whose source is its path, so Recall quotes it too. No facts are drawn from it.
+    A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as records
+    of the kind "document" whose source is its path, so Recall quotes it too. No facts are extracted from it.
 
-    A pattern names documents. It is a whole path; or else a collection or folder; or else the end of a path, from
-    a "/" on; or else a glob, in which "*" and "?" stay within a folder and "**" crosses folders. A glob also
+    A pattern selects documents. It is tried in turn as a whole path, as a collection or folder, as the end of a path
+    from a "/" on, and as a glob. In a glob, "*" and "?" stay within a folder and "**" crosses folders. A glob also
     matches the end of a path.
     """
 

@@ -31,7 +31,8 @@ if _version_not_supported:
 
 
 class DynamicsServiceStub(object):
-    """How memory changes with use and time: strength, links, summaries, the archive, and feedback.
+    """Shows and manages how memory changes with use and time: how strongly records are remembered, the links between
+    them, summaries, the archive, and feedback on recalls.
     """
 
     def __init__(self, channel):
@@ -83,67 +84,73 @@ class DynamicsServiceStub(object):
 
 
 class DynamicsServiceServicer(object):
-    """How memory changes with use and time: strength, links, summaries, the archive, and feedback.
+    """Shows and manages how memory changes with use and time: how strongly records are remembered, the links between
+    them, summaries, the archive, and feedback on recalls.
     """
 
     def Inspect(self, request, context):
-        """Explains one record or fact, or fails with NOT_FOUND. It does not count as a use. Needs READ.
+        """Returns how strongly one record or fact is remembered, and for a record its links, facts, summary and feedback.
+        It fails with NOT_FOUND if there is none, and does not count as a use. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def MarkRecords(self, request, context):
-        """Pins or archives records, or undoes that. If an id matches nothing, it fails with NOT_FOUND and changes none.
-        Needs WRITE.
+        """Pins or archives records, or undoes that. If any id matches nothing, it fails with NOT_FOUND and changes no
+        record. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Consolidate(self, request, context):
-        """Links the records that are new since the last time, and writes the summaries that they change. It waits for their
-        indexing, and returns when done. With nothing new it changes nothing. Needs READ, and WRITE unless it previews.
+        """Links the records that are new since the last consolidation to related ones, and writes the summaries that they
+        change. It waits for those records to be indexed, and returns when it is done. With nothing new it changes
+        nothing. Needs READ, and also WRITE unless it is a preview.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListSummaries(self, request, context):
-        """Lists summaries, the last written first. Needs READ.
+        """Lists a scope's summaries, the most recently written first. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Forget(self, request, context):
-        """Archives the records that have faded, and streams their ids in order of arrival. It spares those that are
-        important, pinned or well linked, documents, and the sources of current facts and open commitments. Needs READ,
-        and WRITE unless it previews.
+        """Archives the records that have faded from disuse, and streams their ids in order of arrival. It spares records
+        that are important, pinned or well linked, documents, and the sources of current facts and open commitments.
+        Needs READ, and also WRITE unless it is a preview.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def UndoForget(self, request, context):
-        """Brings back what the latest Forget archived. Calling it again undoes the one before. Needs WRITE.
+        """Brings back the records that the latest Forget archived. Each further call undoes the Forget before that.
+        Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GiveFeedback(self, request, context):
-        """Says what some records were worth as evidence for a query. A later verdict on the same query and record replaces
-        the earlier. If an id matches nothing, it fails with NOT_FOUND and keeps none. Needs WRITE.
+        """Stores whether some records were helpful, wrong or stale as evidence for a query. A later verdict on the same
+        query and record replaces the earlier. If any id matches nothing, it fails with NOT_FOUND and stores no
+        verdict. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Tune(self, request, context):
-        """Refits the tenant's ranker to its feedback, and adopts the result only if it wins on feedback that was held back.
-        If feedback since the last adoption shows a significant drop, it puts the earlier ranker back instead. Needs ADMIN
-        over every scope.
+        """Refits the tenant's ranker (the weights that score a recall's candidates) to the tenant's feedback. The refit
+        is adopted only if it does better on feedback that was held back from fitting. If feedback since the last
+        adoption shows a significant drop, the earlier ranker is put back instead. Needs ADMIN and a key that covers
+        every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -201,7 +208,8 @@ def add_DynamicsServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class DynamicsService(object):
-    """How memory changes with use and time: strength, links, summaries, the archive, and feedback.
+    """Shows and manages how memory changes with use and time: how strongly records are remembered, the links between
+    them, summaries, the archive, and feedback on recalls.
     """
 
     @staticmethod

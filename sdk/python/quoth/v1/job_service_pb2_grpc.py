@@ -31,8 +31,8 @@ if _version_not_supported:
 
 
 class JobServiceStub(object):
-    """Shows and steers background work, such as indexing. A key reaches the jobs of its own scopes.
-    Looking needs READ or WRITE, and steering needs WRITE.
+    """Shows, retries and cancels background work, such as indexing. A key sees the jobs of the scopes that it covers.
+    Reading jobs needs READ or WRITE, and retrying or cancelling them needs WRITE.
     """
 
     def __init__(self, channel):
@@ -69,8 +69,8 @@ class JobServiceStub(object):
 
 
 class JobServiceServicer(object):
-    """Shows and steers background work, such as indexing. A key reaches the jobs of its own scopes.
-    Looking needs READ or WRITE, and steering needs WRITE.
+    """Shows, retries and cancels background work, such as indexing. A key sees the jobs of the scopes that it covers.
+    Reading jobs needs READ or WRITE, and retrying or cancelling them needs WRITE.
     """
 
     def GetJob(self, request, context):
@@ -81,22 +81,22 @@ class JobServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListJobs(self, request, context):
-        """Lists jobs, newest first. Those that succeeded are kept as long as the change log.
+        """Lists jobs, newest first. A job that succeeded is kept for as long as the change log is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def WaitJob(self, request, context):
-        """Returns when the job has succeeded, failed or been cancelled. Set a deadline to bound the wait.
+        """Waits until a job has succeeded, failed or been cancelled, and returns it. Set a deadline to bound the wait.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RetryJob(self, request, context):
-        """Queues a failed or cancelled job again, with fresh attempts. Fails with WRONG_JOB_STATE for one
-        that succeeded, and changes nothing for one that is queued or running.
+        """Queues a failed or cancelled job again, with its count of attempts reset. It fails with WRONG_JOB_STATE for a
+        job that succeeded, and changes nothing for one that is queued or running.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,8 +146,8 @@ def add_JobServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class JobService(object):
-    """Shows and steers background work, such as indexing. A key reaches the jobs of its own scopes.
-    Looking needs READ or WRITE, and steering needs WRITE.
+    """Shows, retries and cancels background work, such as indexing. A key sees the jobs of the scopes that it covers.
+    Reading jobs needs READ or WRITE, and retrying or cancelling them needs WRITE.
     """
 
     @staticmethod

@@ -31,11 +31,15 @@ if _version_not_supported:
 
 
 class KnowledgeServiceStub(object):
-    """Facts: what is true now, what was true then, and who said so. Keys and scopes are as in MemoryService.
+    """Reads and edits facts: what is true now, what was true then, and who said so. Keys and scopes are as in
+    MemoryService.
 
-    Facts have two times. `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a
-    time; empty means now. An edit names a fact by its id or that of any of its claims, and fails with NOT_FOUND
-    if there is none. Edits add to the history and remove nothing from it; only DeleteFact erases.
+    Quoth extracts claims (single statements) from records, and computes facts from the claims. A read can name two
+    times: `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a time. For both,
+    empty means now.
+
+    An edit names a fact by its id or by that of any of its claims, and fails with NOT_FOUND if there is none. Edits
+    add to the history and remove nothing from it; only DeleteFact erases.
     """
 
     def __init__(self, channel):
@@ -142,22 +146,28 @@ class KnowledgeServiceStub(object):
 
 
 class KnowledgeServiceServicer(object):
-    """Facts: what is true now, what was true then, and who said so. Keys and scopes are as in MemoryService.
+    """Reads and edits facts: what is true now, what was true then, and who said so. Keys and scopes are as in
+    MemoryService.
 
-    Facts have two times. `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a
-    time; empty means now. An edit names a fact by its id or that of any of its claims, and fails with NOT_FOUND
-    if there is none. Edits add to the history and remove nothing from it; only DeleteFact erases.
+    Quoth extracts claims (single statements) from records, and computes facts from the claims. A read can name two
+    times: `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a time. For both,
+    empty means now.
+
+    An edit names a fact by its id or by that of any of its claims, and fails with NOT_FOUND if there is none. Edits
+    add to the history and remove nothing from it; only DeleteFact erases.
     """
 
     def AssertFact(self, request, context):
-        """States a fact with explicit authority. Needs WRITE.
+        """States a fact with explicit authority, so that what people later say can contest it but not supersede it.
+        Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CorrectFact(self, request, context):
-        """Retracts a fact and asserts it anew with another value, time or due day, in one transaction. Needs READ and WRITE.
+        """Replaces a fact's value, times or due day. It retracts the fact and asserts the corrected one, in one
+        transaction. Needs READ and WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -178,37 +188,38 @@ class KnowledgeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def SettleConflict(self, request, context):
-        """Decides a conflict for one side, and retracts the claims that contested it. Needs WRITE.
+        """Decides a conflict in favour of one side, and retracts the claims that contradict that side. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteFact(self, request, context):
-        """Erases a fact's claims and those that it corrected, and returns when the bytes are gone. Its records stay.
-        Needs DELETE.
+        """Erases a fact's claims, with any earlier claims that they corrected, and returns when the bytes are gone. The
+        records that stated it stay. Needs DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListFacts(self, request, context):
-        """Lists facts by subject, predicate and value, or by the day that they are due. Needs READ.
+        """Lists facts in order of subject, predicate and value, or of the day on which they are due. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SearchFacts(self, request, context):
-        """The facts nearest in meaning to a query, best first. Needs READ.
+        """Finds the facts nearest in meaning to a query, best first. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetFactHistory(self, request, context):
-        """Every value that a fact's predicate has had, or for one of many values every stretch of it, with all their
-        claims and edits. Needs READ.
+        """Returns a fact's history, with all its claims and edits. For a predicate that holds one value, that is every
+        value that the subject has had. For one that holds many, it is every stretch of time in which this value held.
+        Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,42 +233,46 @@ class KnowledgeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListEntities(self, request, context):
-        """Lists, by name, the people and things that facts are about or name in their values. Needs READ.
+        """Lists entities in order of name: the people and things that facts are about, or name in their values.
+        Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetNeighbours(self, request, context):
-        """The entities that share a fact with one, those most often named with it first. Needs READ.
+        """Returns the entities that share a fact with a given entity. Those most often named with it come first.
+        Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetProfile(self, request, context):
-        """One entity's facts as a prompt. An entity that nothing is known of gives an empty one. Needs READ.
+        """Renders one entity's facts as a prompt. The prompt is empty if nothing is known of the entity. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Calculate(self, request, context):
-        """Works out a result from cited values. Unclear operands give a Calculation that says why. Needs READ.
+        """Computes a result, such as a sum or the days between two dates, from values cited in records or facts. If the
+        operands are unclear, the call succeeds and the Calculation says why it has no result. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def PreviewClaims(self, request, context):
-        """The claims that the rules would draw from some records. It stores nothing. Needs WRITE.
+        """Returns the claims that the extraction rules would find in some records, and stores nothing. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ExtractClaims(self, request, context):
-        """Queues the writer over all of a scope's records that it has not read. Needs WRITE.
+        """Queues jobs in which the writer (the language model that extracts claims) reads those of a scope's records that
+        it has not read yet. Fails with NO_LANGUAGE_MODEL if the server has no writer. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -271,14 +286,15 @@ class KnowledgeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListPredicates(self, request, context):
-        """Lists the shipped predicates and the tenant's own. Needs READ.
+        """Lists the built-in predicates and those that the tenant has set. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetPredicate(self, request, context):
-        """Says whether a predicate holds one value, in all of the tenant's scopes. Needs ADMIN over all of them.
+        """Sets whether a predicate holds one value at a time or many, in all of the tenant's scopes. Needs ADMIN and a
+        key that covers every scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -391,11 +407,15 @@ def add_KnowledgeServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class KnowledgeService(object):
-    """Facts: what is true now, what was true then, and who said so. Keys and scopes are as in MemoryService.
+    """Reads and edits facts: what is true now, what was true then, and who said so. Keys and scopes are as in
+    MemoryService.
 
-    Facts have two times. `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a
-    time; empty means now. An edit names a fact by its id or that of any of its claims, and fails with NOT_FOUND
-    if there is none. Edits add to the history and remove nothing from it; only DeleteFact erases.
+    Quoth extracts claims (single statements) from records, and computes facts from the claims. A read can name two
+    times: `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a time. For both,
+    empty means now.
+
+    An edit names a fact by its id or by that of any of its claims, and fails with NOT_FOUND if there is none. Edits
+    add to the history and remove nothing from it; only DeleteFact erases.
     """
 
     @staticmethod

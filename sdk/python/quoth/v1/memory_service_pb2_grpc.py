@@ -31,11 +31,13 @@ if _version_not_supported:
 
 
 class MemoryServiceStub(object):
-    """Stores records and recalls them. Send a key as the header "authorization: Bearer KEY".
+    """Stores records and recalls them. Send a key as the header "authorization: Bearer KEY". "Needs READ" and the like
+    name the Permission that the key must have.
 
-    A scope is one memory inside the key's tenant, made by its first write. Its name is 1 to 200
-    characters on one line, without "*" or space at either end. A scope that was never written reads as
-    empty. Every read sees every write that was acknowledged before it began.
+    A scope is one memory inside the key's tenant, such as a person's or a project's, and its first write creates it.
+    Its name is 1 to 200 characters on one line, without "*", and without space at either end. A scope that was never
+    written reads as empty. A scope's revision counts its changes. Every read sees every write that was acknowledged
+    before the read began.
     """
 
     def __init__(self, channel):
@@ -147,11 +149,13 @@ class MemoryServiceStub(object):
 
 
 class MemoryServiceServicer(object):
-    """Stores records and recalls them. Send a key as the header "authorization: Bearer KEY".
+    """Stores records and recalls them. Send a key as the header "authorization: Bearer KEY". "Needs READ" and the like
+    name the Permission that the key must have.
 
-    A scope is one memory inside the key's tenant, made by its first write. Its name is 1 to 200
-    characters on one line, without "*" or space at either end. A scope that was never written reads as
-    empty. Every read sees every write that was acknowledged before it began.
+    A scope is one memory inside the key's tenant, such as a person's or a project's, and its first write creates it.
+    Its name is 1 to 200 characters on one line, without "*", and without space at either end. A scope that was never
+    written reads as empty. A scope's revision counts its changes. Every read sees every write that was acknowledged
+    before the read began.
     """
 
     def Ingest(self, request_iterator, context):
@@ -163,15 +167,16 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Write(self, request, context):
-        """Stores one batch in one transaction, with one ack a record. Needs WRITE.
+        """Stores one batch of records in one transaction, and returns an ack for each. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Recall(self, request, context):
-        """Streams a Reading, batches of evidence, then the Pack. With EFFORT_THOROUGH a draft's evidence and
-        Pack come before the final ones. Needs READ on every scope.
+        """Finds the quotes that best answer a query, and renders them as a prompt within a token budget. The result is
+        called a pack. The stream has a Reading, then batches of evidence, then the Pack. With EFFORT_THOROUGH a
+        draft's evidence and Pack come before the final ones. Needs READ on every scope that it names.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -192,15 +197,15 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListRecords(self, request, context):
-        """Lists records by time, then arrival. Needs READ.
+        """Lists records in order of their time, then of arrival. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListDays(self, request, context):
-        """Lists the days that have records, with how many. A record's day is the one where it was said, by its own UTC
-        offset. Needs READ.
+        """Lists the days that have records, with a count for each. A record belongs to the day on which it was said, by
+        its own UTC offset. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -214,8 +219,8 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteRecords(self, request, context):
-        """Erases records and all that derives from them, in one transaction, and returns when the bytes are
-        gone. Ids that match nothing are no error. Needs DELETE.
+        """Erases records and everything derived from them, in one transaction, and returns when the bytes are gone. An id
+        that matches nothing is not an error. Needs DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -229,43 +234,47 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteScope(self, request, context):
-        """Erases a scope whole, with its memory of deleted ids. A later write starts a new one. Needs DELETE.
+        """Erases a whole scope, including its list of deleted external ids. A later write under the same name starts a
+        new scope. Needs DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetRetention(self, request, context):
-        """Erases the records that are older than some days, now and from now on. Needs DELETE.
+        """Sets how many days a scope keeps its records. Older records are erased now, and others as they reach that age.
+        Needs DELETE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ExportScope(self, request, context):
-        """Streams the lines of a scope's export file. Needs READ.
+        """Streams a whole scope as the lines of an export file. Fails with NOT_FOUND if the scope was never written.
+        Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RestoreScope(self, request, context):
-        """Stores the next lines of an export file, in one transaction. What the scope already has is left as it is, so
-        repeating a call is harmless. Needs WRITE and DELETE, and to restore the tenant's predicates ADMIN.
+        """Loads a batch of an export file's lines into a scope, in one transaction. What the scope already has is left as
+        it is, so repeating a call is harmless. Needs WRITE and DELETE, and also ADMIN to restore the tenant's
+        predicates.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListSpeakers(self, request, context):
-        """Lists everyone who has spoken or been named. Needs READ.
+        """Lists a scope's speakers: everyone who has spoken or been given a name. Needs READ.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetSpeakerName(self, request, context):
-        """Sets a display name, also for a speaker who has not spoken yet. Needs WRITE.
+        """Sets a speaker's display name. The speaker need not have spoken yet. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -411,11 +420,13 @@ def add_MemoryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class MemoryService(object):
-    """Stores records and recalls them. Send a key as the header "authorization: Bearer KEY".
+    """Stores records and recalls them. Send a key as the header "authorization: Bearer KEY". "Needs READ" and the like
+    name the Permission that the key must have.
 
-    A scope is one memory inside the key's tenant, made by its first write. Its name is 1 to 200
-    characters on one line, without "*" or space at either end. A scope that was never written reads as
-    empty. Every read sees every write that was acknowledged before it began.
+    A scope is one memory inside the key's tenant, such as a person's or a project's, and its first write creates it.
+    Its name is 1 to 200 characters on one line, without "*", and without space at either end. A scope that was never
+    written reads as empty. A scope's revision counts its changes. Every read sees every write that was acknowledged
+    before the read began.
     """
 
     @staticmethod

@@ -31,9 +31,10 @@ if _version_not_supported:
 
 
 class WebhookServiceStub(object):
-    """Posts a tenant's changes to its own servers, signed as Standard Webhooks. A message holds ids, never memory
-    text. It arrives at least once, and perhaps out of order. Every call needs ADMIN and READ, and sees only the
-    webhooks that reach no further than its key.
+    """Manages webhooks, which post a tenant's changes to URLs of its own, signed as Standard Webhooks specifies.
+
+    A message holds ids, never memory text. It arrives at least once, and perhaps out of order. Every call needs
+    ADMIN and READ, and sees only the webhooks whose scopes its key covers.
     """
 
     def __init__(self, channel):
@@ -70,13 +71,15 @@ class WebhookServiceStub(object):
 
 
 class WebhookServiceServicer(object):
-    """Posts a tenant's changes to its own servers, signed as Standard Webhooks. A message holds ids, never memory
-    text. It arrives at least once, and perhaps out of order. Every call needs ADMIN and READ, and sees only the
-    webhooks that reach no further than its key.
+    """Manages webhooks, which post a tenant's changes to URLs of its own, signed as Standard Webhooks specifies.
+
+    A message holds ids, never memory text. It arrives at least once, and perhaps out of order. Every call needs
+    ADMIN and READ, and sees only the webhooks whose scopes its key covers.
     """
 
     def CreateWebhook(self, request, context):
-        """Starts posting changes from now on. Fails with NOT_PERMITTED unless the operator allows the address.
+        """Creates a webhook, which posts changes from now on. Fails with NOT_PERMITTED unless the server's operator
+        allows the URL's address.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -90,7 +93,7 @@ class WebhookServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteWebhook(self, request, context):
-        """Ends a webhook, with its log and all that is not yet delivered.
+        """Deletes a webhook, with its log of deliveries and any that are still pending.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -104,7 +107,7 @@ class WebhookServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ReplayDeliveries(self, request, context):
-        """Sends deliveries again, under the same ids.
+        """Queues deliveries to be sent again, under the same ids.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -147,9 +150,10 @@ def add_WebhookServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class WebhookService(object):
-    """Posts a tenant's changes to its own servers, signed as Standard Webhooks. A message holds ids, never memory
-    text. It arrives at least once, and perhaps out of order. Every call needs ADMIN and READ, and sees only the
-    webhooks that reach no further than its key.
+    """Manages webhooks, which post a tenant's changes to URLs of its own, signed as Standard Webhooks specifies.
+
+    A message holds ids, never memory text. It arrives at least once, and perhaps out of order. Every call needs
+    ADMIN and READ, and sees only the webhooks whose scopes its key covers.
     """
 
     @staticmethod

@@ -13,7 +13,7 @@ export const file_quoth_v1_admin_service: GenFile = /*@__PURE__*/
   fileDesc("ChxxdW90aC92MS9hZG1pbl9zZXJ2aWNlLnByb3RvEghxdW90aC52MSIqCgZUZW5hbnQSDAoEbmFtZRgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrkBCgNLZXkSCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoLcGVybWlzc2lvbnMYBCADKA4yFC5xdW90aC52MS5QZXJtaXNzaW9uEg4KBnNjb3BlcxgFIAMoCRISCgpjcmVhdGVkX2F0GAYgASgJEhIKCmV4cGlyZXNfYXQYByABKAkSEgoKcmV2b2tlZF9hdBgIIAEoCRIRCglwYXJlbnRfaWQYCSABKAkiEgoQR2V0U3RhdHVzUmVxdWVzdCKnAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCRIQCghkYXRhYmFzZRgCIAEoCRIQCghlbWJlZGRlchgDIAEoCRIPCgdydW50aW1lGAQgASgJEg4KBmRldmljZRgFIAEoCRIRCglwcmVjaXNpb24YBiABKAkSEAoIcmVyYW5rZXIYByABKAkSGgoDa2V5GAggASgLMg0ucXVvdGgudjEuS2V5EhMKC3Njb3BlX2NvdW50GAkgASgDEhQKDHJlY29yZF9jb3VudBgKIAEoAxIUCgxwZW5kaW5nX2pvYnMYCyABKAMSEwoLZmFpbGVkX2pvYnMYDCABKAMSJAoIbGlzdGVuZXIYDSABKAsyEi5xdW90aC52MS5MaXN0ZW5lchJICg9sYW5ndWFnZV9tb2RlbHMYDiADKAsyLy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZS5MYW5ndWFnZU1vZGVsc0VudHJ5GjUKE0xhbmd1YWdlTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJnCghMaXN0ZW5lchIPCgdhZGRyZXNzGAEgASgJEgsKA3RscxgCIAEoCBITCgtjZXJ0aWZpY2F0ZRgDIAEoDBITCgtzZXJ2ZXJfbmFtZRgEIAEoCRITCgtjb25zb2xlX3VybBgFIAEoCSI0ChFHZXRNZXRyaWNzUmVxdWVzdBIOCgZ0ZW5hbnQYASABKAkSDwoHbWV0aG9kcxgCIAMoCSKEAQoSR2V0TWV0cmljc1Jlc3BvbnNlEiQKB21pbnV0ZXMYASADKAsyEy5xdW90aC52MS5DYWxsU3RhdHMSJAoHbWV0aG9kcxgCIAMoCzITLnF1b3RoLnYxLkNhbGxTdGF0cxIiCgV0b3RhbBgDIAEoCzITLnF1b3RoLnYxLkNhbGxTdGF0cyKoAQoJQ2FsbFN0YXRzEgwKBHRpbWUYASABKAkSDgoGbWV0aG9kGAIgASgJEg0KBWNhbGxzGAMgASgDEg4KBmVycm9ycxgEIAEoAxITCgZwNTBfbXMYBSABKAFIAIgBARITCgZwOTVfbXMYBiABKAFIAYgBARITCgZwOTlfbXMYByABKAFIAogBAUIJCgdfcDUwX21zQgkKB19wOTVfbXNCCQoHX3A5OV9tcyIjChNDcmVhdGVUZW5hbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkiOAoUQ3JlYXRlVGVuYW50UmVzcG9uc2USIAoGdGVuYW50GAEgASgLMhAucXVvdGgudjEuVGVuYW50IhQKEkxpc3RUZW5hbnRzUmVxdWVzdCI4ChNMaXN0VGVuYW50c1Jlc3BvbnNlEiEKB3RlbmFudHMYASADKAsyEC5xdW90aC52MS5UZW5hbnQiIwoTRGVsZXRlVGVuYW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIicKFERlbGV0ZVRlbmFudFJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMikAIKBlF1b3RhcxIgChNyZXF1ZXN0c19wZXJfc2Vjb25kGAEgASgBSACIAQESGQoMb3Blbl9zdHJlYW1zGAIgASgDSAGIAQESGAoLcXVldWVkX2pvYnMYAyABKANIAogBARIUCgdyZWNvcmRzGAQgASgDSAOIAQESGQoMc3RvcmVkX2J5dGVzGAUgASgDSASIAQESGAoLZGFpbHlfc3BlbmQYBiABKAFIBYgBAUIWChRfcmVxdWVzdHNfcGVyX3NlY29uZEIPCg1fb3Blbl9zdHJlYW1zQg4KDF9xdWV1ZWRfam9ic0IKCghfcmVjb3Jkc0IPCg1fc3RvcmVkX2J5dGVzQg4KDF9kYWlseV9zcGVuZCJUChBTZXRRdW90YXNSZXF1ZXN0Eg4KBnRlbmFudBgBIAEoCRIgCgZxdW90YXMYAiABKAsyEC5xdW90aC52MS5RdW90YXMSDgoGcmVtb3ZlGAMgAygJIjUKEVNldFF1b3Rhc1Jlc3BvbnNlEiAKBnF1b3RhcxgBIAEoCzIQLnF1b3RoLnYxLlF1b3RhcyIiChBHZXRRdW90YXNSZXF1ZXN0Eg4KBnRlbmFudBgBIAEoCSJVChFHZXRRdW90YXNSZXNwb25zZRIgCgZxdW90YXMYASABKAsyEC5xdW90aC52MS5RdW90YXMSHgoEdXNlZBgCIAEoCzIQLnF1b3RoLnYxLlF1b3RhcyKdAQoFVXNhZ2USCwoDZGF5GAEgASgJEg0KBXNjb3BlGAIgASgJEgwKBHJvbGUYAyABKAkSDQoFbW9kZWwYBCABKAkSDQoFY2FsbHMYBSABKAMSFQoNcHJvbXB0X3Rva2VucxgGIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgHIAEoAxIRCgRjb3N0GAggASgBSACIAQFCBwoFX2Nvc3QifQoQTGlzdFVzYWdlUmVxdWVzdBIOCgZ0ZW5hbnQYASABKAkSEQoJZmlyc3RfZGF5GAIgASgJEhAKCGxhc3RfZGF5GAMgASgJEg0KBXNjb3BlGAQgASgJEhEKCXBhZ2Vfc2l6ZRgFIAEoBRISCgpwYWdlX3Rva2VuGAYgASgJIkwKEUxpc3RVc2FnZVJlc3BvbnNlEh4KBXVzYWdlGAEgAygLMg8ucXVvdGgudjEuVXNhZ2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJInUKCkF1ZGl0RXZlbnQSCgoCaWQYASABKAkSDAoEdGltZRgCIAEoCRIOCgZhY3Rpb24YAyABKAkSDgoGa2V5X2lkGAQgASgJEg0KBXNjb3BlGAUgASgJEg8KB3N1YmplY3QYBiABKAkSDQoFY291bnQYByABKAMiWAoQTGlzdEF1ZGl0UmVxdWVzdBIOCgZ0ZW5hbnQYASABKAkSDQoFc2NvcGUYAiABKAkSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiUgoRTGlzdEF1ZGl0UmVzcG9uc2USJAoGZXZlbnRzGAEgAygLMhQucXVvdGgudjEuQXVkaXRFdmVudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkifwoQQ3JlYXRlS2V5UmVxdWVzdBIMCgRuYW1lGAEgASgJEikKC3Blcm1pc3Npb25zGAIgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAyADKAkSEgoKZXhwaXJlc19hdBgEIAEoCRIOCgZ0ZW5hbnQYBSABKAkiPwoRQ3JlYXRlS2V5UmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSIhCg9MaXN0S2V5c1JlcXVlc3QSDgoGdGVuYW50GAEgASgJIi8KEExpc3RLZXlzUmVzcG9uc2USGwoEa2V5cxgBIAMoCzINLnF1b3RoLnYxLktleSIeChBSZXZva2VLZXlSZXF1ZXN0EgoKAmlkGAEgASgJIi8KEVJldm9rZUtleVJlc3BvbnNlEhoKA2tleRgBIAEoCzINLnF1b3RoLnYxLktleSJ3ChBNaW50VG9rZW5SZXF1ZXN0EikKC3Blcm1pc3Npb25zGAEgAygOMhQucXVvdGgudjEuUGVybWlzc2lvbhIOCgZzY29wZXMYAiADKAkSGAoLdHRsX3NlY29uZHMYAyABKAVIAIgBAUIOCgxfdHRsX3NlY29uZHMiPwoRTWludFRva2VuUmVzcG9uc2USGgoDa2V5GAEgASgLMg0ucXVvdGgudjEuS2V5Eg4KBnNlY3JldBgCIAEoCSIoChhDcmVhdGVDb25zb2xlTGlua1JlcXVlc3QSDAoEaG9zdBgBIAEoCSI9ChlDcmVhdGVDb25zb2xlTGlua1Jlc3BvbnNlEgwKBGxpbmsYASABKAkSEgoKZXhwaXJlc19hdBgCIAEoCSqZAQoKUGVybWlzc2lvbhIaChZQRVJNSVNTSU9OX1VOU1BFQ0lGSUVEEAASEwoPUEVSTUlTU0lPTl9SRUFEEAESFAoQUEVSTUlTU0lPTl9XUklURRACEhUKEVBFUk1JU1NJT05fREVMRVRFEAMSFAoQUEVSTUlTU0lPTl9BRE1JThAEEhcKE1BFUk1JU1NJT05fT1BFUkFUT1IQBTKSCAoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnF1b3RoLnYxLkdldFN0YXR1c1JlcXVlc3QaGy5xdW90aC52MS5HZXRTdGF0dXNSZXNwb25zZRJHCgpHZXRNZXRyaWNzEhsucXVvdGgudjEuR2V0TWV0cmljc1JlcXVlc3QaHC5xdW90aC52MS5HZXRNZXRyaWNzUmVzcG9uc2USTQoMQ3JlYXRlVGVuYW50Eh0ucXVvdGgudjEuQ3JlYXRlVGVuYW50UmVxdWVzdBoeLnF1b3RoLnYxLkNyZWF0ZVRlbmFudFJlc3BvbnNlEkoKC0xpc3RUZW5hbnRzEhwucXVvdGgudjEuTGlzdFRlbmFudHNSZXF1ZXN0Gh0ucXVvdGgudjEuTGlzdFRlbmFudHNSZXNwb25zZRJNCgxEZWxldGVUZW5hbnQSHS5xdW90aC52MS5EZWxldGVUZW5hbnRSZXF1ZXN0Gh4ucXVvdGgudjEuRGVsZXRlVGVuYW50UmVzcG9uc2USRAoJU2V0UXVvdGFzEhoucXVvdGgudjEuU2V0UXVvdGFzUmVxdWVzdBobLnF1b3RoLnYxLlNldFF1b3Rhc1Jlc3BvbnNlEkQKCUdldFF1b3RhcxIaLnF1b3RoLnYxLkdldFF1b3Rhc1JlcXVlc3QaGy5xdW90aC52MS5HZXRRdW90YXNSZXNwb25zZRJECglMaXN0VXNhZ2USGi5xdW90aC52MS5MaXN0VXNhZ2VSZXF1ZXN0GhsucXVvdGgudjEuTGlzdFVzYWdlUmVzcG9uc2USRAoJTGlzdEF1ZGl0EhoucXVvdGgudjEuTGlzdEF1ZGl0UmVxdWVzdBobLnF1b3RoLnYxLkxpc3RBdWRpdFJlc3BvbnNlEkQKCUNyZWF0ZUtleRIaLnF1b3RoLnYxLkNyZWF0ZUtleVJlcXVlc3QaGy5xdW90aC52MS5DcmVhdGVLZXlSZXNwb25zZRJBCghMaXN0S2V5cxIZLnF1b3RoLnYxLkxpc3RLZXlzUmVxdWVzdBoaLnF1b3RoLnYxLkxpc3RLZXlzUmVzcG9uc2USRAoJUmV2b2tlS2V5EhoucXVvdGgudjEuUmV2b2tlS2V5UmVxdWVzdBobLnF1b3RoLnYxLlJldm9rZUtleVJlc3BvbnNlEkQKCU1pbnRUb2tlbhIaLnF1b3RoLnYxLk1pbnRUb2tlblJlcXVlc3QaGy5xdW90aC52MS5NaW50VG9rZW5SZXNwb25zZRJcChFDcmVhdGVDb25zb2xlTGluaxIiLnF1b3RoLnYxLkNyZWF0ZUNvbnNvbGVMaW5rUmVxdWVzdBojLnF1b3RoLnYxLkNyZWF0ZUNvbnNvbGVMaW5rUmVzcG9uc2ViBnByb3RvMw");
 
 /**
- * A customer.
+ * A customer, whose scopes and keys are separate from every other tenant's.
  *
  * @generated from message quoth.v1.Tenant
  */
@@ -48,6 +48,8 @@ export type Key = Message<"quoth.v1.Key"> & {
   id: string;
 
   /**
+   * A label for people.
+   *
    * @generated from field: string name = 2;
    */
   name: string;
@@ -63,7 +65,7 @@ export type Key = Message<"quoth.v1.Key"> & {
   permissions: Permission[];
 
   /**
-   * Scope names, or prefixes that end in "*". A lone "*" is every scope.
+   * The scopes that it covers, as patterns: scope names, or prefixes that end in "*". A lone "*" is every scope.
    *
    * @generated from field: repeated string scopes = 5;
    */
@@ -75,21 +77,21 @@ export type Key = Message<"quoth.v1.Key"> & {
   createdAt: string;
 
   /**
-   * Empty if it never expires.
+   * When it expires. Empty if it never does.
    *
    * @generated from field: string expires_at = 7;
    */
   expiresAt: string;
 
   /**
-   * Empty unless revoked.
+   * When it was revoked. Empty if it has not been.
    *
    * @generated from field: string revoked_at = 8;
    */
   revokedAt: string;
 
   /**
-   * For a token, the key that minted it.
+   * The id of the key that minted this token. Empty for a key.
    *
    * @generated from field: string parent_id = 9;
    */
@@ -121,45 +123,49 @@ export const GetStatusRequestSchema: GenMessage<GetStatusRequest> = /*@__PURE__*
  */
 export type GetStatusResponse = Message<"quoth.v1.GetStatusResponse"> & {
   /**
+   * The server's version of Quoth.
+   *
    * @generated from field: string version = 1;
    */
   version: string;
 
   /**
-   * "sqlite" or "postgresql".
+   * The kind of database: "sqlite" or "postgresql".
    *
    * @generated from field: string database = 2;
    */
   database: string;
 
   /**
+   * The name of the embedding model.
+   *
    * @generated from field: string embedder = 3;
    */
   embedder: string;
 
   /**
-   * "onnx", "torch" or "endpoint".
+   * What runs the embedder: "onnx", "torch", "endpoint" or "plugin".
    *
    * @generated from field: string runtime = 4;
    */
   runtime: string;
 
   /**
-   * Where the embedder runs: "cpu", "cuda" or "remote".
+   * Where the embedder runs: "cpu", "cuda", "remote", or "unknown" for a plug-in.
    *
    * @generated from field: string device = 5;
    */
   device: string;
 
   /**
-   * "int8", "float16", "float32", or empty if unknown.
+   * The embedder's number format: "int8", "float16", "float32", or empty if unknown.
    *
    * @generated from field: string precision = 6;
    */
   precision: string;
 
   /**
-   * Empty if there is none.
+   * The name of the reranking model. Empty if there is none.
    *
    * @generated from field: string reranker = 7;
    */
@@ -183,7 +189,7 @@ export type GetStatusResponse = Message<"quoth.v1.GetStatusResponse"> & {
   recordCount: bigint;
 
   /**
-   * Jobs that are queued or running.
+   * How many jobs are queued or running.
    *
    * @generated from field: int64 pending_jobs = 11;
    */
@@ -200,7 +206,8 @@ export type GetStatusResponse = Message<"quoth.v1.GetStatusResponse"> & {
   listener?: Listener | undefined;
 
   /**
-   * By role: "writer", "reviewer", "planner" and "summariser". A role without a model is left out.
+   * The names of the language models, by role: "writer", "reviewer", "planner" and "summariser". A role without a
+   * model is left out.
    *
    * @generated from field: map<string, string> language_models = 14;
    */
@@ -221,19 +228,22 @@ export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE_
  */
 export type Listener = Message<"quoth.v1.Listener"> & {
   /**
-   * HOST:PORT as bound, so the host may be 0.0.0.0 or [::]. Empty for a server inside a client's process.
+   * The gRPC address as bound, HOST:PORT, so the host may be 0.0.0.0 or [::]. Empty for a server that runs inside a
+   * client's process.
    *
    * @generated from field: string address = 1;
    */
   address: string;
 
   /**
+   * Whether the server uses TLS.
+   *
    * @generated from field: bool tls = 2;
    */
   tls: boolean;
 
   /**
-   * The certificate, in DER, if the server made its own. Clients trust it in place of any authority.
+   * The server's certificate in DER, if it signed its own. Clients trust it in place of any certificate authority.
    *
    * @generated from field: bytes certificate = 3;
    */
@@ -247,7 +257,7 @@ export type Listener = Message<"quoth.v1.Listener"> & {
   serverName: string;
 
   /**
-   * Where its console is, which may have the host 0.0.0.0 or [::] too. Empty if it has none.
+   * The URL of the web console, whose host may also be 0.0.0.0 or [::]. Empty if the server has no console.
    *
    * @generated from field: string console_url = 5;
    */
@@ -266,14 +276,14 @@ export const ListenerSchema: GenMessage<Listener> = /*@__PURE__*/
  */
 export type GetMetricsRequest = Message<"quoth.v1.GetMetricsRequest"> & {
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 1;
    */
   tenant: string;
 
   /**
-   * Only these calls, by names such as "Recall". Empty means all.
+   * The methods to count, by names such as "Recall". Empty means all.
    *
    * @generated from field: repeated string methods = 2;
    */
@@ -292,21 +302,22 @@ export const GetMetricsRequestSchema: GenMessage<GetMetricsRequest> = /*@__PURE_
  */
 export type GetMetricsResponse = Message<"quoth.v1.GetMetricsResponse"> & {
   /**
-   * Sixty, earliest first, the quiet ones too. The last is the present minute.
+   * One entry for each of the last sixty minutes, including those without calls, earliest first. The last is the
+   * present minute.
    *
    * @generated from field: repeated quoth.v1.CallStats minutes = 1;
    */
   minutes: CallStats[];
 
   /**
-   * The whole hour for each method that was called, by name.
+   * One entry over the whole hour for each method that was called, in order of name.
    *
    * @generated from field: repeated quoth.v1.CallStats methods = 2;
    */
   methods: CallStats[];
 
   /**
-   * The whole hour.
+   * All the calls of the whole hour.
    *
    * @generated from field: quoth.v1.CallStats total = 3;
    */
@@ -321,7 +332,7 @@ export const GetMetricsResponseSchema: GenMessage<GetMetricsResponse> = /*@__PUR
   messageDesc(file_quoth_v1_admin_service, 6);
 
 /**
- * Some calls that have ended.
+ * The count and latency of the calls that ended in one minute or one hour.
  *
  * @generated from message quoth.v1.CallStats
  */
@@ -334,7 +345,7 @@ export type CallStats = Message<"quoth.v1.CallStats"> & {
   time: string;
 
   /**
-   * Empty unless these are the calls of one method.
+   * The method's name, if the entry is for one method. Otherwise empty.
    *
    * @generated from field: string method = 2;
    */
@@ -346,26 +357,30 @@ export type CallStats = Message<"quoth.v1.CallStats"> & {
   calls: bigint;
 
   /**
-   * Those that failed or were refused. One that its caller cancelled is no error.
+   * How many calls failed or were refused. A call that its caller cancelled is not an error.
    *
    * @generated from field: int64 errors = 4;
    */
   errors: bigint;
 
   /**
-   * Percentiles of how long those that succeeded took, to within 5%. Unset if there were none. Ingest, Watch,
-   * ExportScope and WaitJob last as long as their callers like, and are not timed.
+   * The median duration of the calls that succeeded, in milliseconds, to within 5%. Unset if there were none.
+   * Ingest, Watch, ExportScope and WaitJob last as long as their callers like, and are not timed.
    *
    * @generated from field: optional double p50_ms = 5;
    */
   p50Ms?: number | undefined;
 
   /**
+   * The 95th percentile of the same durations.
+   *
    * @generated from field: optional double p95_ms = 6;
    */
   p95Ms?: number | undefined;
 
   /**
+   * The 99th percentile of the same durations.
+   *
    * @generated from field: optional double p99_ms = 7;
    */
   p99Ms?: number | undefined;
@@ -383,7 +398,7 @@ export const CallStatsSchema: GenMessage<CallStats> = /*@__PURE__*/
  */
 export type CreateTenantRequest = Message<"quoth.v1.CreateTenantRequest"> & {
   /**
-   * Follows the rules of a scope's name.
+   * The new tenant's name: 1 to 200 characters on one line, without "*", and without space at either end.
    *
    * @generated from field: string name = 1;
    */
@@ -481,46 +496,50 @@ export const DeleteTenantResponseSchema: GenMessage<DeleteTenantResponse> = /*@_
   messageDesc(file_quoth_v1_admin_service, 13);
 
 /**
- * A tenant's limits, or its use of them. As a limit, one that is unset does not apply.
+ * A tenant's limits, or how much of each it uses. A limit that is unset does not apply.
  *
  * @generated from message quoth.v1.Quotas
  */
 export type Quotas = Message<"quoth.v1.Quotas"> & {
   /**
-   * Calls, and messages of an Ingest stream. Like open_streams, it holds for each replica by itself.
+   * Calls a second, counting each message of an Ingest stream as a call. Each replica of the server counts
+   * separately.
    *
    * @generated from field: optional double requests_per_second = 1;
    */
   requestsPerSecond?: number | undefined;
 
   /**
-   * Of Ingest, Watch and ExportScope.
+   * Ingest, Watch and ExportScope streams that are open at once. Each replica of the server counts separately.
    *
    * @generated from field: optional int64 open_streams = 2;
    */
   openStreams?: bigint | undefined;
 
   /**
-   * With this many waiting or running, writes are told to wait.
+   * Jobs that are queued or running, other than consolidations. At the limit, writes fail with RATE_LIMITED.
    *
    * @generated from field: optional int64 queued_jobs = 3;
    */
   queuedJobs?: bigint | undefined;
 
   /**
+   * Records in all of the tenant's scopes.
+   *
    * @generated from field: optional int64 records = 4;
    */
   records?: bigint | undefined;
 
   /**
-   * Of records' text and metadata, and the values of asserted facts, in UTF-8.
+   * Bytes in all of the tenant's scopes, counted as in a Scope's `stored_bytes`.
    *
    * @generated from field: optional int64 stored_bytes = 5;
    */
   storedBytes?: bigint | undefined;
 
   /**
-   * In a UTC day, in the currency of the server's prices. Past it, language models are not called.
+   * The cost of models in one UTC day, in the currency of the server's prices. Past the limit, language models are
+   * not called.
    *
    * @generated from field: optional double daily_spend = 6;
    */
@@ -539,19 +558,21 @@ export const QuotasSchema: GenMessage<Quotas> = /*@__PURE__*/
  */
 export type SetQuotasRequest = Message<"quoth.v1.SetQuotasRequest"> & {
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 1;
    */
   tenant: string;
 
   /**
+   * The limits to set. Those that are unset here stay as they are.
+   *
    * @generated from field: quoth.v1.Quotas quotas = 2;
    */
   quotas?: Quotas | undefined;
 
   /**
-   * The names of quotas that no longer apply, such as "records".
+   * The names of the limits to remove, such as "records".
    *
    * @generated from field: repeated string remove = 3;
    */
@@ -570,7 +591,7 @@ export const SetQuotasRequestSchema: GenMessage<SetQuotasRequest> = /*@__PURE__*
  */
 export type SetQuotasResponse = Message<"quoth.v1.SetQuotasResponse"> & {
   /**
-   * All that now apply.
+   * All the limits that now apply.
    *
    * @generated from field: quoth.v1.Quotas quotas = 1;
    */
@@ -589,7 +610,7 @@ export const SetQuotasResponseSchema: GenMessage<SetQuotasResponse> = /*@__PURE_
  */
 export type GetQuotasRequest = Message<"quoth.v1.GetQuotasRequest"> & {
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 1;
    */
@@ -608,12 +629,14 @@ export const GetQuotasRequestSchema: GenMessage<GetQuotasRequest> = /*@__PURE__*
  */
 export type GetQuotasResponse = Message<"quoth.v1.GetQuotasResponse"> & {
   /**
+   * The tenant's limits.
+   *
    * @generated from field: quoth.v1.Quotas quotas = 1;
    */
   quotas?: Quotas | undefined;
 
   /**
-   * Without requests_per_second.
+   * How much of each the tenant uses now. `requests_per_second` is not set.
    *
    * @generated from field: quoth.v1.Quotas used = 2;
    */
@@ -628,27 +651,27 @@ export const GetQuotasResponseSchema: GenMessage<GetQuotasResponse> = /*@__PURE_
   messageDesc(file_quoth_v1_admin_service, 18);
 
 /**
- * One model's work in one role, for one scope on one day.
+ * The use of one model in one role, for one scope on one day.
  *
  * @generated from message quoth.v1.Usage
  */
 export type Usage = Message<"quoth.v1.Usage"> & {
   /**
-   * In UTC, as YYYY-MM-DD.
+   * The day in UTC, as YYYY-MM-DD.
    *
    * @generated from field: string day = 1;
    */
   day: string;
 
   /**
-   * Empty if the scope has been deleted.
+   * The scope's name. Empty if the scope has been deleted.
    *
    * @generated from field: string scope = 2;
    */
   scope: string;
 
   /**
-   * "embedder", "writer", "reviewer", "planner" or "summariser".
+   * What the model was used as: "embedder", "writer", "reviewer", "planner" or "summariser".
    *
    * @generated from field: string role = 3;
    */
@@ -665,7 +688,8 @@ export type Usage = Message<"quoth.v1.Usage"> & {
   calls: bigint;
 
   /**
-   * For the embedder this is an estimate, of four UTF-8 bytes a token.
+   * How many tokens were sent to the model. For the embedder this is an estimate, counting four UTF-8 bytes as a
+   * token.
    *
    * @generated from field: int64 prompt_tokens = 6;
    */
@@ -677,7 +701,8 @@ export type Usage = Message<"quoth.v1.Usage"> & {
   completionTokens: bigint;
 
   /**
-   * At the prices that held at the time. Unset if the model had none, which does not mean that it was free.
+   * The cost, at the prices that applied at the time. Unset if the model had no price, which does not mean that it
+   * was free.
    *
    * @generated from field: optional double cost = 8;
    */
@@ -696,39 +721,43 @@ export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
  */
 export type ListUsageRequest = Message<"quoth.v1.ListUsageRequest"> & {
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 1;
    */
   tenant: string;
 
   /**
-   * As YYYY-MM-DD, both included. Empty leaves that end open.
+   * The first day to include, as YYYY-MM-DD. Empty means no limit.
    *
    * @generated from field: string first_day = 2;
    */
   firstDay: string;
 
   /**
+   * The last day to include, as YYYY-MM-DD. Empty means no limit.
+   *
    * @generated from field: string last_day = 3;
    */
   lastDay: string;
 
   /**
-   * Empty means all.
+   * Only this scope's usage. Empty means every scope's.
    *
    * @generated from field: string scope = 4;
    */
   scope: string;
 
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 5;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 6;
    */
   pageToken: string;
@@ -746,14 +775,14 @@ export const ListUsageRequestSchema: GenMessage<ListUsageRequest> = /*@__PURE__*
  */
 export type ListUsageResponse = Message<"quoth.v1.ListUsageResponse"> & {
   /**
-   * Earliest first.
+   * The entries, earliest day first.
    *
    * @generated from field: repeated quoth.v1.Usage usage = 1;
    */
   usage: Usage[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -768,7 +797,7 @@ export const ListUsageResponseSchema: GenMessage<ListUsageResponse> = /*@__PURE_
   messageDesc(file_quoth_v1_admin_service, 21);
 
 /**
- * Something that was done. It holds no memory text.
+ * One action in a tenant's audit log. It holds no memory text.
  *
  * @generated from message quoth.v1.AuditEvent
  */
@@ -784,7 +813,7 @@ export type AuditEvent = Message<"quoth.v1.AuditEvent"> & {
   time: string;
 
   /**
-   * "key.create", "token.mint", "key.revoke", "scope.export", "scope.restore", "records.delete",
+   * What was done: "key.create", "token.mint", "key.revoke", "scope.export", "scope.restore", "records.delete",
    * "session.delete", "fact.delete", "scope.delete", "retention.set", "retention.delete", "tenant.create",
    * "tenant.delete", "quotas.set", "webhook.create", "webhook.delete", "scope.forget", "ranker.adopted",
    * "ranker.rolled_back", "ranker.reset" or "console.sign_in".
@@ -794,14 +823,15 @@ export type AuditEvent = Message<"quoth.v1.AuditEvent"> & {
   action: string;
 
   /**
-   * The key that did it. Empty for the server itself.
+   * The id of the key that did it. Empty if the server did it by itself.
    *
    * @generated from field: string key_id = 4;
    */
   keyId: string;
 
   /**
-   * Empty once the scope has been deleted. Asking by its name still finds the event.
+   * The name of the scope that it was done to. Empty once the scope has been deleted, though ListAudit with that
+   * name still finds the event.
    *
    * @generated from field: string scope = 5;
    */
@@ -815,7 +845,7 @@ export type AuditEvent = Message<"quoth.v1.AuditEvent"> & {
   subject: string;
 
   /**
-   * How many records or claims; for "retention.set", days.
+   * How many records or claims it affected. For "retention.set", the number of days.
    *
    * @generated from field: int64 count = 7;
    */
@@ -834,27 +864,29 @@ export const AuditEventSchema: GenMessage<AuditEvent> = /*@__PURE__*/
  */
 export type ListAuditRequest = Message<"quoth.v1.ListAuditRequest"> & {
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 1;
    */
   tenant: string;
 
   /**
-   * Empty means all.
+   * Only this scope's events. Empty means all events.
    *
    * @generated from field: string scope = 2;
    */
   scope: string;
 
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 3;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -877,7 +909,7 @@ export type ListAuditResponse = Message<"quoth.v1.ListAuditResponse"> & {
   events: AuditEvent[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -903,28 +935,29 @@ export type CreateKeyRequest = Message<"quoth.v1.CreateKeyRequest"> & {
   name: string;
 
   /**
-   * At least one.
+   * What the key may do. Give at least one.
    *
    * @generated from field: repeated quoth.v1.Permission permissions = 2;
    */
   permissions: Permission[];
 
   /**
-   * Up to 64 patterns. Empty means the caller's.
+   * The scopes that it covers: up to 64 names, or prefixes that end in "*". Empty means the same as the calling
+   * key.
    *
    * @generated from field: repeated string scopes = 3;
    */
   scopes: string[];
 
   /**
-   * Empty means the caller's expiry, if it has one.
+   * When the key expires. Empty means when the calling key does, which may be never.
    *
    * @generated from field: string expires_at = 4;
    */
   expiresAt: string;
 
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 5;
    */
@@ -948,7 +981,8 @@ export type CreateKeyResponse = Message<"quoth.v1.CreateKeyResponse"> & {
   key?: Key | undefined;
 
   /**
-   * Shown only here. The server keeps a hash.
+   * The secret to send as "authorization: Bearer SECRET". It is shown only here, since the server keeps only a
+   * hash.
    *
    * @generated from field: string secret = 2;
    */
@@ -967,7 +1001,7 @@ export const CreateKeyResponseSchema: GenMessage<CreateKeyResponse> = /*@__PURE_
  */
 export type ListKeysRequest = Message<"quoth.v1.ListKeysRequest"> & {
   /**
-   * Empty means the caller's.
+   * The tenant's name. Empty means the caller's own tenant.
    *
    * @generated from field: string tenant = 1;
    */
@@ -1003,6 +1037,8 @@ export const ListKeysResponseSchema: GenMessage<ListKeysResponse> = /*@__PURE__*
  */
 export type RevokeKeyRequest = Message<"quoth.v1.RevokeKeyRequest"> & {
   /**
+   * The id of the key or token.
+   *
    * @generated from field: string id = 1;
    */
   id: string;
@@ -1037,21 +1073,23 @@ export const RevokeKeyResponseSchema: GenMessage<RevokeKeyResponse> = /*@__PURE_
  */
 export type MintTokenRequest = Message<"quoth.v1.MintTokenRequest"> & {
   /**
-   * Empty means those of READ, WRITE and DELETE that the caller has.
+   * What the token may do. Empty means whichever of READ, WRITE and DELETE the calling key has.
    *
    * @generated from field: repeated quoth.v1.Permission permissions = 1;
    */
   permissions: Permission[];
 
   /**
-   * Up to 64 patterns. Empty means the caller's.
+   * The scopes that it covers: up to 64 names, or prefixes that end in "*". Empty means the same as the calling
+   * key.
    *
    * @generated from field: repeated string scopes = 2;
    */
   scopes: string[];
 
   /**
-   * From 1 second to 24 hours; 15 minutes if unset. Cut short if the key expires first.
+   * How long the token lasts, from 1 second to 24 hours; 15 minutes if unset. It ends sooner if the calling key
+   * expires first.
    *
    * @generated from field: optional int32 ttl_seconds = 3;
    */
@@ -1075,7 +1113,8 @@ export type MintTokenResponse = Message<"quoth.v1.MintTokenResponse"> & {
   key?: Key | undefined;
 
   /**
-   * Shown only here. The server keeps a hash.
+   * The secret to send as "authorization: Bearer SECRET". It is shown only here, since the server keeps only a
+   * hash.
    *
    * @generated from field: string secret = 2;
    */
@@ -1094,7 +1133,8 @@ export const MintTokenResponseSchema: GenMessage<MintTokenResponse> = /*@__PURE_
  */
 export type CreateConsoleLinkRequest = Message<"quoth.v1.CreateConsoleLinkRequest"> & {
   /**
-   * The name or address by which the caller knows the server. The link has it if the console listens on all addresses.
+   * The host name or address by which the caller reaches the server. The link uses it if the console listens on all
+   * addresses.
    *
    * @generated from field: string host = 1;
    */
@@ -1113,7 +1153,8 @@ export const CreateConsoleLinkRequestSchema: GenMessage<CreateConsoleLinkRequest
  */
 export type CreateConsoleLinkResponse = Message<"quoth.v1.CreateConsoleLinkResponse"> & {
   /**
-   * Such as http://127.0.0.1:8080/#link=SECRET. Shown only here. The server keeps a hash.
+   * The link, such as http://127.0.0.1:8080/#link=SECRET. It is shown only here, since the server keeps only a
+   * hash.
    *
    * @generated from field: string link = 1;
    */
@@ -1133,7 +1174,7 @@ export const CreateConsoleLinkResponseSchema: GenMessage<CreateConsoleLinkRespon
   messageDesc(file_quoth_v1_admin_service, 34);
 
 /**
- * What a key may do. None implies another.
+ * What a key may do. No permission implies another.
  *
  * @generated from enum quoth.v1.Permission
  */
@@ -1144,29 +1185,35 @@ export enum Permission {
   UNSPECIFIED = 0,
 
   /**
+   * Recall, list, watch and export.
+   *
    * @generated from enum value: PERMISSION_READ = 1;
    */
   READ = 1,
 
   /**
+   * Store records, and edit speakers and facts.
+   *
    * @generated from enum value: PERMISSION_WRITE = 2;
    */
   WRITE = 2,
 
   /**
+   * Erase records, facts and scopes, and set retention.
+   *
    * @generated from enum value: PERMISSION_DELETE = 3;
    */
   DELETE = 3,
 
   /**
-   * Manage the keys of its own tenant.
+   * Manage the key's own tenant: its keys, and whatever else a call says needs ADMIN.
    *
    * @generated from enum value: PERMISSION_ADMIN = 4;
    */
   ADMIN = 4,
 
   /**
-   * Manage tenants and, with ADMIN, their keys. Only an operator can grant it.
+   * Manage tenants and, together with ADMIN, their keys. Only an operator can grant it.
    *
    * @generated from enum value: PERMISSION_OPERATOR = 5;
    */
@@ -1180,14 +1227,17 @@ export const PermissionSchema: GenEnum<Permission> = /*@__PURE__*/
   enumDesc(file_quoth_v1_admin_service, 0);
 
 /**
- * Tenants, keys and the state of the server. A tenant is the security boundary, and a call's tenant
- * comes from its key. Only an OPERATOR key may name another, and never to read its memory.
+ * Manages tenants and keys, and reports the state of the server.
+ *
+ * A tenant is a customer, and the security boundary. A call acts on the tenant of its key. Only an OPERATOR key may
+ * name another tenant, and never to read that tenant's memory. "Needs ADMIN and every scope" means a key with that
+ * permission and the scope pattern "*".
  *
  * @generated from service quoth.v1.AdminService
  */
 export const AdminService: GenService<{
   /**
-   * Describes the server, and counts what is in the key's scopes. Any valid key may ask.
+   * Describes the server, and counts the scopes, records and jobs that the key covers. Any valid key may call it.
    *
    * @generated from rpc quoth.v1.AdminService.GetStatus
    */
@@ -1197,8 +1247,8 @@ export const AdminService: GenService<{
     output: typeof GetStatusResponseSchema;
   },
   /**
-   * Counts and times a tenant's calls of the last hour, minute by minute. It covers only the process that answers,
-   * since that started. Needs ADMIN and every scope.
+   * Reports the count and latency of a tenant's calls in the last hour, minute by minute. It covers only the server
+   * process that answers, and only since that process started. Needs ADMIN and every scope.
    *
    * @generated from rpc quoth.v1.AdminService.GetMetrics
    */
@@ -1208,7 +1258,7 @@ export const AdminService: GenService<{
     output: typeof GetMetricsResponseSchema;
   },
   /**
-   * Makes an empty tenant, or fails with ALREADY_EXISTS. CreateKey gives it a key. Needs OPERATOR.
+   * Creates an empty tenant, or fails with ALREADY_EXISTS. Call CreateKey to give it a key. Needs OPERATOR.
    *
    * @generated from rpc quoth.v1.AdminService.CreateTenant
    */
@@ -1228,7 +1278,7 @@ export const AdminService: GenService<{
     output: typeof ListTenantsResponseSchema;
   },
   /**
-   * Erases another tenant whole: its scopes, keys, webhooks, usage and audit log. Needs OPERATOR.
+   * Erases a tenant other than the caller's, with its scopes, keys, webhooks, usage and audit log. Needs OPERATOR.
    *
    * @generated from rpc quoth.v1.AdminService.DeleteTenant
    */
@@ -1238,7 +1288,8 @@ export const AdminService: GenService<{
     output: typeof DeleteTenantResponseSchema;
   },
   /**
-   * Changes those of a tenant's quotas that are set in the request. Needs OPERATOR.
+   * Sets or removes some of a tenant's quotas. Those that the request does not name stay as they are.
+   * Needs OPERATOR.
    *
    * @generated from rpc quoth.v1.AdminService.SetQuotas
    */
@@ -1248,7 +1299,7 @@ export const AdminService: GenService<{
     output: typeof SetQuotasResponseSchema;
   },
   /**
-   * Gives a tenant's quotas, and how much of each it uses now. Needs ADMIN and every scope.
+   * Returns a tenant's quotas, and how much of each it uses now. Needs ADMIN and every scope.
    *
    * @generated from rpc quoth.v1.AdminService.GetQuotas
    */
@@ -1258,7 +1309,8 @@ export const AdminService: GenService<{
     output: typeof GetQuotasResponseSchema;
   },
   /**
-   * Lists what models were used for, by day, scope, role and model. Needs ADMIN and every scope.
+   * Lists a tenant's use of models (calls, tokens and cost) by day, scope, role and model. Needs ADMIN and every
+   * scope.
    *
    * @generated from rpc quoth.v1.AdminService.ListUsage
    */
@@ -1268,7 +1320,8 @@ export const AdminService: GenService<{
     output: typeof ListUsageResponseSchema;
   },
   /**
-   * Lists key, export and delete actions, newest first. Needs ADMIN and every scope.
+   * Lists a tenant's audit log, newest first: actions such as making keys, exporting and deleting. Needs ADMIN and
+   * every scope.
    *
    * @generated from rpc quoth.v1.AdminService.ListAudit
    */
@@ -1278,7 +1331,8 @@ export const AdminService: GenService<{
     output: typeof ListAuditResponseSchema;
   },
   /**
-   * Makes a key that reaches no further, and lasts no longer, than the caller's. Needs ADMIN.
+   * Creates a key. It cannot cover a scope that the calling key does not, or expire later than that key. Only an
+   * OPERATOR key can grant a permission that it lacks itself. Needs ADMIN.
    *
    * @generated from rpc quoth.v1.AdminService.CreateKey
    */
@@ -1288,7 +1342,8 @@ export const AdminService: GenService<{
     output: typeof CreateKeyResponseSchema;
   },
   /**
-   * Lists the keys that reach no further than the caller's, oldest first, without tokens. Needs ADMIN.
+   * Lists a tenant's keys, oldest first. It leaves out tokens, keys that cover a scope which the calling key does
+   * not and, unless the caller is an operator, OPERATOR keys. Needs ADMIN.
    *
    * @generated from rpc quoth.v1.AdminService.ListKeys
    */
@@ -1298,8 +1353,8 @@ export const AdminService: GenService<{
     output: typeof ListKeysResponseSchema;
   },
   /**
-   * Ends a key and its tokens at once, or one token. Their open streams end too. Revoking twice is
-   * harmless. Needs ADMIN, unless the id is the caller's own or one of its tokens.
+   * Revokes a key together with its tokens, or one token, at once. Their open streams end too. Revoking twice is
+   * harmless. Needs ADMIN, unless the id is that of the calling key or of one of its tokens.
    *
    * @generated from rpc quoth.v1.AdminService.RevokeKey
    */
@@ -1309,8 +1364,8 @@ export const AdminService: GenService<{
     output: typeof RevokeKeyResponseSchema;
   },
   /**
-   * Makes a short-lived token that can do at most what the calling key can. A token never has ADMIN or
-   * OPERATOR, and cannot mint. Any key may ask.
+   * Creates a token: a short-lived key that can do at most what the calling key can. A token never has ADMIN or
+   * OPERATOR, and cannot mint tokens. Any key may call it.
    *
    * @generated from rpc quoth.v1.AdminService.MintToken
    */
@@ -1320,8 +1375,8 @@ export const AdminService: GenService<{
     output: typeof MintTokenResponseSchema;
   },
   /**
-   * Makes a link that signs one browser in to the console as the calling key, once, within ten minutes. Fails with
-   * NOT_FOUND if the server has no console. Any key may ask.
+   * Creates a link that signs one browser in to the web console as the calling key. The link works once, within ten
+   * minutes. Fails with NOT_FOUND if the server has no console. Any key may call it.
    *
    * @generated from rpc quoth.v1.AdminService.CreateConsoleLink
    */

@@ -13,7 +13,7 @@ export const file_quoth_v1_document_service: GenFile = /*@__PURE__*/
   fileDesc("Ch9xdW90aC92MS9kb2N1bWVudF9zZXJ2aWNlLnByb3RvEghxdW90aC52MSJqCghEb2N1bWVudBIMCgRwYXRoGAEgASgJEg0KBXRpdGxlGAIgASgJEg0KBWxpbmVzGAMgASgFEg4KBnNoYTI1NhgEIAEoCRITCgttb2RpZmllZF9hdBgFIAEoCRINCgVoaW50cxgGIAMoCSJzCgdQYXNzYWdlEiQKCGRvY3VtZW50GAEgASgLMhIucXVvdGgudjEuRG9jdW1lbnQSEgoKZmlyc3RfbGluZRgCIAEoBRIRCglsYXN0X2xpbmUYAyABKAUSDAoEdGV4dBgEIAEoCRINCgVzY29yZRgFIAEoASI+CgtOZXdEb2N1bWVudBIMCgRwYXRoGAEgASgJEgwKBHRleHQYAiABKAkSEwoLbW9kaWZpZWRfYXQYAyABKAkiZgoTUHV0RG9jdW1lbnRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIoCglkb2N1bWVudHMYAiADKAsyFS5xdW90aC52MS5OZXdEb2N1bWVudBIWCg53YWl0X2Zvcl9pbmRleBgDIAEoCCImChRQdXREb2N1bWVudHNSZXNwb25zZRIOCgZlcnJvcnMYASADKAkiXQoUTGlzdERvY3VtZW50c1JlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHcGF0dGVybhgCIAEoCRIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJXChVMaXN0RG9jdW1lbnRzUmVzcG9uc2USJQoJZG9jdW1lbnRzGAEgAygLMhIucXVvdGgudjEuRG9jdW1lbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJInAKE0dldERvY3VtZW50c1JlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHcGF0dGVybhgCIAEoCRISCgpmaXJzdF9saW5lGAMgASgFEhEKCWxhc3RfbGluZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJIlQKFEdldERvY3VtZW50c1Jlc3BvbnNlEiMKCHBhc3NhZ2VzGAEgAygLMhEucXVvdGgudjEuUGFzc2FnZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiWQoWU2VhcmNoRG9jdW1lbnRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRINCgVxdWVyeRgCIAEoCRISCgpjb2xsZWN0aW9uGAMgASgJEg0KBWxpbWl0GAQgASgFIj4KF1NlYXJjaERvY3VtZW50c1Jlc3BvbnNlEiMKCHBhc3NhZ2VzGAEgAygLMhEucXVvdGgudjEuUGFzc2FnZSI2ChZEZWxldGVEb2N1bWVudHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg0KBXBhdGhzGAIgAygJIioKF0RlbGV0ZURvY3VtZW50c1Jlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMiOwoOU2V0SGludFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDAoEcGF0aBgCIAEoCRIMCgRoaW50GAMgASgJIhEKD1NldEhpbnRSZXNwb25zZTLxAwoPRG9jdW1lbnRTZXJ2aWNlEk0KDFB1dERvY3VtZW50cxIdLnF1b3RoLnYxLlB1dERvY3VtZW50c1JlcXVlc3QaHi5xdW90aC52MS5QdXREb2N1bWVudHNSZXNwb25zZRJQCg1MaXN0RG9jdW1lbnRzEh4ucXVvdGgudjEuTGlzdERvY3VtZW50c1JlcXVlc3QaHy5xdW90aC52MS5MaXN0RG9jdW1lbnRzUmVzcG9uc2USTQoMR2V0RG9jdW1lbnRzEh0ucXVvdGgudjEuR2V0RG9jdW1lbnRzUmVxdWVzdBoeLnF1b3RoLnYxLkdldERvY3VtZW50c1Jlc3BvbnNlElYKD1NlYXJjaERvY3VtZW50cxIgLnF1b3RoLnYxLlNlYXJjaERvY3VtZW50c1JlcXVlc3QaIS5xdW90aC52MS5TZWFyY2hEb2N1bWVudHNSZXNwb25zZRJWCg9EZWxldGVEb2N1bWVudHMSIC5xdW90aC52MS5EZWxldGVEb2N1bWVudHNSZXF1ZXN0GiEucXVvdGgudjEuRGVsZXRlRG9jdW1lbnRzUmVzcG9uc2USPgoHU2V0SGludBIYLnF1b3RoLnYxLlNldEhpbnRSZXF1ZXN0GhkucXVvdGgudjEuU2V0SGludFJlc3BvbnNlYgZwcm90bzM");
 
 /**
- * A stored file.
+ * A stored file's details, without its text.
  *
  * @generated from message quoth.v1.Document
  */
@@ -24,19 +24,21 @@ export type Document = Message<"quoth.v1.Document"> & {
   path: string;
 
   /**
-   * From its front matter or its first heading, or else its file name.
+   * The title from its front matter or its first heading, or else its file name.
    *
    * @generated from field: string title = 2;
    */
   title: string;
 
   /**
+   * How many lines it has.
+   *
    * @generated from field: int32 lines = 3;
    */
   lines: number;
 
   /**
-   * In hexadecimal, of the text as it was put, in UTF-8.
+   * The SHA-256 of the text as it was put, encoded in UTF-8. It is given in hexadecimal.
    *
    * @generated from field: string sha256 = 4;
    */
@@ -48,7 +50,7 @@ export type Document = Message<"quoth.v1.Document"> & {
   modifiedAt: string;
 
   /**
-   * Those of its collection, its folders and itself, in that order.
+   * The hints of its collection, of its folders and of the file itself, in that order.
    *
    * @generated from field: repeated string hints = 6;
    */
@@ -74,26 +76,28 @@ export type Passage = Message<"quoth.v1.Passage"> & {
   document?: Document | undefined;
 
   /**
-   * Lines count from 1 and end at line feeds. The last is included.
+   * The number of the passage's first line. Lines count from 1, and end at line feeds.
    *
    * @generated from field: int32 first_line = 2;
    */
   firstLine: number;
 
   /**
+   * The number of its last line, which is included.
+   *
    * @generated from field: int32 last_line = 3;
    */
   lastLine: number;
 
   /**
-   * Verbatim. From a search it may begin or end within a line.
+   * The verbatim text. In a search result it may begin or end within a line.
    *
    * @generated from field: string text = 4;
    */
   text: string;
 
   /**
-   * From a search. Higher is better.
+   * How well it matches the query; higher is better. Set only in a search result.
    *
    * @generated from field: double score = 5;
    */
@@ -114,19 +118,21 @@ export const PassageSchema: GenMessage<Passage> = /*@__PURE__*/
  */
 export type NewDocument = Message<"quoth.v1.NewDocument"> & {
   /**
+   * Where to store it, such as "notes/garden/beds.md".
+   *
    * @generated from field: string path = 1;
    */
   path: string;
 
   /**
-   * Up to 2,000,000 characters, without NUL.
+   * The file's text: up to 2,000,000 characters, without NUL.
    *
    * @generated from field: string text = 2;
    */
   text: string;
 
   /**
-   * The time of arrival if empty.
+   * When the file was last changed; the time of arrival if empty.
    *
    * @generated from field: string modified_at = 3;
    */
@@ -150,14 +156,14 @@ export type PutDocumentsRequest = Message<"quoth.v1.PutDocumentsRequest"> & {
   scope: string;
 
   /**
-   * Up to 100.
+   * The documents to store, up to 100.
    *
    * @generated from field: repeated quoth.v1.NewDocument documents = 2;
    */
   documents: NewDocument[];
 
   /**
-   * Answer only when they can be found by meaning too.
+   * Answer only when the documents are indexed, and so can be found by meaning too.
    *
    * @generated from field: bool wait_for_index = 3;
    */
@@ -176,7 +182,8 @@ export const PutDocumentsRequestSchema: GenMessage<PutDocumentsRequest> = /*@__P
  */
 export type PutDocumentsResponse = Message<"quoth.v1.PutDocumentsResponse"> & {
   /**
-   * One for each document, in order. It is empty if the document is stored, and indexed if that was asked for.
+   * Why each document failed, with one entry for each in the order sent. An entry is empty if its document was
+   * stored and, with `wait_for_index`, indexed.
    *
    * @generated from field: repeated string errors = 1;
    */
@@ -200,20 +207,22 @@ export type ListDocumentsRequest = Message<"quoth.v1.ListDocumentsRequest"> & {
   scope: string;
 
   /**
-   * Empty lists them all.
+   * Which documents to list, as DocumentService describes. Empty lists them all.
    *
    * @generated from field: string pattern = 2;
    */
   pattern: string;
 
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 3;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -236,7 +245,7 @@ export type ListDocumentsResponse = Message<"quoth.v1.ListDocumentsResponse"> & 
   documents: Document[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -260,23 +269,29 @@ export type GetDocumentsRequest = Message<"quoth.v1.GetDocumentsRequest"> & {
   scope: string;
 
   /**
+   * Which documents to read, as DocumentService describes.
+   *
    * @generated from field: string pattern = 2;
    */
   pattern: string;
 
   /**
-   * Of each document. Unset, they are its first and its last.
+   * The first line to read of each document, from 1; its first if unset.
    *
    * @generated from field: int32 first_line = 3;
    */
   firstLine: number;
 
   /**
+   * The last line to read of each document; its last if unset.
+   *
    * @generated from field: int32 last_line = 4;
    */
   lastLine: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
@@ -294,14 +309,14 @@ export const GetDocumentsRequestSchema: GenMessage<GetDocumentsRequest> = /*@__P
  */
 export type GetDocumentsResponse = Message<"quoth.v1.GetDocumentsResponse"> & {
   /**
-   * By path.
+   * The documents' text, in order of path.
    *
    * @generated from field: repeated quoth.v1.Passage passages = 1;
    */
   passages: Passage[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -330,14 +345,14 @@ export type SearchDocumentsRequest = Message<"quoth.v1.SearchDocumentsRequest"> 
   query: string;
 
   /**
-   * Empty searches them all.
+   * The collection to search. Empty searches them all.
    *
    * @generated from field: string collection = 3;
    */
   collection: string;
 
   /**
-   * Up to 100; 10 if unset.
+   * The most passages to return, up to 100; 10 if unset.
    *
    * @generated from field: int32 limit = 4;
    */
@@ -356,7 +371,7 @@ export const SearchDocumentsRequestSchema: GenMessage<SearchDocumentsRequest> = 
  */
 export type SearchDocumentsResponse = Message<"quoth.v1.SearchDocumentsResponse"> & {
   /**
-   * Best first.
+   * The matching passages, best first.
    *
    * @generated from field: repeated quoth.v1.Passage passages = 1;
    */
@@ -380,7 +395,8 @@ export type DeleteDocumentsRequest = Message<"quoth.v1.DeleteDocumentsRequest"> 
   scope: string;
 
   /**
-   * Up to 1,000 whole paths, never patterns. That of a collection or folder erases all within it, hints included.
+   * What to erase: up to 1,000 whole paths, never patterns. The path of a collection or folder erases everything
+   * within it, hints included.
    *
    * @generated from field: repeated string paths = 2;
    */
@@ -423,12 +439,14 @@ export type SetHintRequest = Message<"quoth.v1.SetHintRequest"> & {
   scope: string;
 
   /**
+   * The path of the collection, folder or file.
+   *
    * @generated from field: string path = 2;
    */
   path: string;
 
   /**
-   * Up to 4,000 characters on what is there, or how far to trust it. Empty erases the hint.
+   * The note, such as what is there or how far to trust it: up to 4,000 characters. Empty erases the hint.
    *
    * @generated from field: string hint = 3;
    */
@@ -456,21 +474,21 @@ export const SetHintResponseSchema: GenMessage<SetHintResponse> = /*@__PURE__*/
   messageDesc(file_quoth_v1_document_service, 14);
 
 /**
- * Keeps text files in a scope, and finds their lines.
+ * Stores text files in a scope, and reads and searches them by line.
  *
- * A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as
- * records of the kind "document" whose source is its path, so Recall quotes it too. No facts are drawn from it.
+ * A path is "COLLECTION/FILE" or "COLLECTION/FOLDER/FILE", of up to 480 characters. A document is stored as records
+ * of the kind "document" whose source is its path, so Recall quotes it too. No facts are extracted from it.
  *
- * A pattern names documents. It is a whole path; or else a collection or folder; or else the end of a path, from
- * a "/" on; or else a glob, in which "*" and "?" stay within a folder and "**" crosses folders. A glob also
+ * A pattern selects documents. It is tried in turn as a whole path, as a collection or folder, as the end of a path
+ * from a "/" on, and as a glob. In a glob, "*" and "?" stay within a folder and "**" crosses folders. A glob also
  * matches the end of a path.
  *
  * @generated from service quoth.v1.DocumentService
  */
 export const DocumentService: GenService<{
   /**
-   * Stores documents, each in place of any at its path, whose text is erased. One that is refused does not stop
-   * the rest. Needs WRITE and DELETE.
+   * Stores documents. Each replaces any document at its path, whose text is erased. A document that is refused does
+   * not stop the rest. Needs WRITE and DELETE.
    *
    * @generated from rpc quoth.v1.DocumentService.PutDocuments
    */
@@ -490,7 +508,7 @@ export const DocumentService: GenService<{
     output: typeof ListDocumentsResponseSchema;
   },
   /**
-   * Reads the documents that a pattern names, or fails with NOT_FOUND. Needs READ.
+   * Reads the text of the documents that a pattern selects, or fails with NOT_FOUND if there are none. Needs READ.
    *
    * @generated from rpc quoth.v1.DocumentService.GetDocuments
    */
@@ -510,7 +528,7 @@ export const DocumentService: GenService<{
     output: typeof SearchDocumentsResponseSchema;
   },
   /**
-   * Erases documents. A path that matches nothing is no error. Needs DELETE.
+   * Erases documents. A path that matches nothing is not an error. Needs DELETE.
    *
    * @generated from rpc quoth.v1.DocumentService.DeleteDocuments
    */
@@ -520,7 +538,8 @@ export const DocumentService: GenService<{
     output: typeof DeleteDocumentsResponseSchema;
   },
   /**
-   * Attaches a hint to a collection, folder or file, which need not exist yet. Needs WRITE and DELETE.
+   * Attaches a hint to a collection, folder or file, which need not exist yet. A hint is a note that is returned
+   * with each document under that path. Needs WRITE and DELETE.
    *
    * @generated from rpc quoth.v1.DocumentService.SetHint
    */

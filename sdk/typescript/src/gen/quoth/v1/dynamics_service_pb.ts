@@ -45,7 +45,7 @@ export type InspectRequest = Message<"quoth.v1.InspectRequest"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * The time for which strength is worked out; now if empty.
+   * The time for which the strength is computed; now if empty.
    *
    * @generated from field: string as_of = 4;
    */
@@ -60,7 +60,8 @@ export const InspectRequestSchema: GenMessage<InspectRequest> = /*@__PURE__*/
   messageDesc(file_quoth_v1_dynamics_service, 0);
 
 /**
- * For a fact, only `strength` and `facts`, which holds the fact itself, are set.
+ * What is known of a record or a fact. For a fact only `strength` and `facts` are set, and `facts` holds the fact
+ * itself.
  *
  * @generated from message quoth.v1.InspectResponse
  */
@@ -76,49 +77,51 @@ export type InspectResponse = Message<"quoth.v1.InspectResponse"> & {
   strength?: Strength | undefined;
 
   /**
-   * From 0 to 1.
+   * How much the record matters, from 0 to 1.
    *
    * @generated from field: double importance = 3;
    */
   importance: number;
 
   /**
-   * "caller", "heuristic", or the name of the model or plug-in that rated it.
+   * Where `importance` comes from: "caller", "heuristic", or the name of the model or plug-in that rated the
+   * record.
    *
    * @generated from field: string importance_from = 4;
    */
   importanceFrom: string;
 
   /**
-   * Why forgetting spares it however far it fades: "pinned", "important", "linked", "commitment", "fact" or "document".
+   * The reasons why Forget spares the record however far it fades: "pinned", "important", "linked", "commitment",
+   * "fact" or "document".
    *
    * @generated from field: repeated string kept_for = 5;
    */
   keptFor: string[];
 
   /**
-   * Strongest first.
+   * Its links to other records, strongest first.
    *
    * @generated from field: repeated quoth.v1.Link links = 6;
    */
   links: Link[];
 
   /**
-   * Those that it states.
+   * The facts that it states.
    *
    * @generated from field: repeated quoth.v1.Fact facts = 7;
    */
   facts: Fact[];
 
   /**
-   * The one that covers it, if any does.
+   * The summary that covers it, if one does.
    *
    * @generated from field: quoth.v1.Summary summary = 8;
    */
   summary?: Summary | undefined;
 
   /**
-   * Newest first.
+   * The verdicts that callers gave on it, newest first.
    *
    * @generated from field: repeated quoth.v1.Feedback feedback = 9;
    */
@@ -133,53 +136,58 @@ export const InspectResponseSchema: GenMessage<InspectResponse> = /*@__PURE__*/
   messageDesc(file_quoth_v1_dynamics_service, 1);
 
 /**
- * How well something is remembered at one time.
+ * How well a record or a fact is remembered at one time.
  *
  * @generated from message quoth.v1.Strength
  */
 export type Strength = Message<"quoth.v1.Strength"> & {
   /**
+   * How many times it has been used, as by a recall or by helpful feedback.
+   *
    * @generated from field: int64 uses = 1;
    */
   uses: bigint;
 
   /**
-   * Empty if it was never used.
+   * When it was last used. Empty if it never was.
    *
    * @generated from field: string last_used_at = 2;
    */
   lastUsedAt: string;
 
   /**
-   * ACT-R's base level, with time in days: 0 for what arrived a day ago and was never used.
+   * How readily it is recalled, given how often and how lately it was used. This is the base-level activation of
+   * the ACT-R model of memory, with time in days: 0 for what arrived a day ago and was never used.
    *
    * @generated from field: double activation = 3;
    */
   activation: number;
 
   /**
-   * From 1 down to 0, since the later of its arrival and its last use.
+   * How much of it is still remembered. It falls from 1 towards 0, starting at the later of its arrival and its
+   * last use. It has nothing to do with SetRetention.
    *
    * @generated from field: double retention = 4;
    */
   retention: number;
 
   /**
-   * The time in which retention falls to 1/e. Spaced uses lengthen it.
+   * The number of days in which `retention` falls to 1/e. Uses that are spread over time lengthen it.
    *
    * @generated from field: double stability_days = 5;
    */
   stabilityDays: number;
 
   /**
-   * When it will have faded, unless it is used again.
+   * When `retention` will fall to 0.1, unless it is used again. From then on it counts as faded, and Forget may
+   * archive a record.
    *
    * @generated from field: string fades_at = 6;
    */
   fadesAt: string;
 
   /**
-   * Retention from its last refreshing until past `fades_at`.
+   * Points that plot `retention` from its arrival or last use until after `fades_at`.
    *
    * @generated from field: repeated quoth.v1.RetentionPoint curve = 7;
    */
@@ -194,6 +202,8 @@ export const StrengthSchema: GenMessage<Strength> = /*@__PURE__*/
   messageDesc(file_quoth_v1_dynamics_service, 2);
 
 /**
+ * One point on the curve of a Strength's `retention` over time.
+ *
  * @generated from message quoth.v1.RetentionPoint
  */
 export type RetentionPoint = Message<"quoth.v1.RetentionPoint"> & {
@@ -216,12 +226,14 @@ export const RetentionPointSchema: GenMessage<RetentionPoint> = /*@__PURE__*/
   messageDesc(file_quoth_v1_dynamics_service, 3);
 
 /**
- * A tie to another record of the scope. A record has at most eight.
+ * A link to a related record of the same scope. A record has at most eight.
  *
  * @generated from message quoth.v1.Link
  */
 export type Link = Message<"quoth.v1.Link"> & {
   /**
+   * The other record's id.
+   *
    * @generated from field: string record_id = 1;
    */
   recordId: string;
@@ -234,28 +246,28 @@ export type Link = Message<"quoth.v1.Link"> & {
   text: string;
 
   /**
-   * From 0 to 1.
+   * How strong the link is, from 0 to 1.
    *
    * @generated from field: double strength = 3;
    */
   strength: number;
 
   /**
-   * The two are close in meaning.
+   * True if the two records are close in meaning.
    *
    * @generated from field: bool similar = 4;
    */
   similar: boolean;
 
   /**
-   * They share a rare name.
+   * True if the two records mention the same rare name.
    *
    * @generated from field: bool shared_name = 5;
    */
   sharedName: boolean;
 
   /**
-   * How often they were useful together.
+   * How often the two records were useful together.
    *
    * @generated from field: int32 used_together = 6;
    */
@@ -270,13 +282,14 @@ export const LinkSchema: GenMessage<Link> = /*@__PURE__*/
   messageDesc(file_quoth_v1_dynamics_service, 4);
 
 /**
- * What a caller said of a record as evidence.
+ * A caller's verdict on a record as evidence for a query.
  *
  * @generated from message quoth.v1.Feedback
  */
 export type Feedback = Message<"quoth.v1.Feedback"> & {
   /**
-   * Empty once another record that was judged for it has been erased.
+   * The query. It becomes empty once another record that was judged for the same query has been erased, since it
+   * may repeat that record's words.
    *
    * @generated from field: string query = 1;
    */
@@ -310,21 +323,22 @@ export type MarkRecordsRequest = Message<"quoth.v1.MarkRecordsRequest"> & {
   scope: string;
 
   /**
-   * Up to 1,000.
+   * The records to change, up to 1,000.
    *
    * @generated from field: repeated string record_ids = 2;
    */
   recordIds: string[];
 
   /**
-   * Forgetting spares a pinned record. Unset leaves it as it is.
+   * True pins the records, false unpins them, and unset leaves them as they are. Forget spares a pinned record.
    *
    * @generated from field: optional bool pinned = 3;
    */
   pinned?: boolean | undefined;
 
   /**
-   * An archived record is left out of a recall unless that asks for the archive. Unset leaves it as it is.
+   * True archives the records, false brings them back, and unset leaves them as they are. A recall leaves out
+   * archived records unless it sets `include_archived`.
    *
    * @generated from field: optional bool archived = 4;
    */
@@ -343,13 +357,15 @@ export const MarkRecordsRequestSchema: GenMessage<MarkRecordsRequest> = /*@__PUR
  */
 export type MarkRecordsResponse = Message<"quoth.v1.MarkRecordsResponse"> & {
   /**
-   * How many were not so already.
+   * How many records changed. Those already in the requested state are not counted.
    *
    * @generated from field: int64 changed = 1;
    */
   changed: bigint;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -372,7 +388,8 @@ export type ConsolidateRequest = Message<"quoth.v1.ConsolidateRequest"> & {
   scope: string;
 
   /**
-   * Change nothing and call no model. It covers the first 5,000 new records, and its summaries are extractive.
+   * Only show what would be written: change nothing and call no model. A preview covers the first 5,000 new
+   * records, and its summaries are sentences copied from them.
    *
    * @generated from field: bool preview = 2;
    */
@@ -391,7 +408,7 @@ export const ConsolidateRequestSchema: GenMessage<ConsolidateRequest> = /*@__PUR
  */
 export type ConsolidateResponse = Message<"quoth.v1.ConsolidateResponse"> & {
   /**
-   * How many new records were taken in.
+   * How many new records were consolidated.
    *
    * @generated from field: int64 records = 1;
    */
@@ -405,20 +422,22 @@ export type ConsolidateResponse = Message<"quoth.v1.ConsolidateResponse"> & {
   written: bigint;
 
   /**
-   * Up to 100 of them.
+   * Up to 100 of the summaries that were written or revised.
    *
    * @generated from field: repeated quoth.v1.Summary summaries = 3;
    */
   summaries: Summary[];
 
   /**
-   * New records that a preview did not reach.
+   * How many new records a preview did not reach.
    *
    * @generated from field: int64 remaining = 4;
    */
   remaining: bigint;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 5;
    */
   revision: bigint;
@@ -441,13 +460,15 @@ export type ListSummariesRequest = Message<"quoth.v1.ListSummariesRequest"> & {
   scope: string;
 
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 2;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -470,7 +491,7 @@ export type ListSummariesResponse = Message<"quoth.v1.ListSummariesResponse"> & 
   summaries: Summary[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -494,14 +515,14 @@ export type ForgetRequest = Message<"quoth.v1.ForgetRequest"> & {
   scope: string;
 
   /**
-   * Change nothing.
+   * Only list the records that would be archived, and change nothing.
    *
    * @generated from field: bool preview = 2;
    */
   preview: boolean;
 
   /**
-   * Go by what will have faded at this time; now if empty.
+   * Choose the records that will have faded by this time; now if empty.
    *
    * @generated from field: string as_of = 3;
    */
@@ -520,14 +541,14 @@ export const ForgetRequestSchema: GenMessage<ForgetRequest> = /*@__PURE__*/
  */
 export type ForgetResponse = Message<"quoth.v1.ForgetResponse"> & {
   /**
-   * Up to 1,000.
+   * The ids of the next records that were archived, or in a preview would be; up to 1,000.
    *
    * @generated from field: repeated string record_ids = 1;
    */
   recordIds: string[];
 
   /**
-   * In the first message, how many there are in all.
+   * How many records the whole stream has. Set only in the first message.
    *
    * @generated from field: int64 total = 2;
    */
@@ -563,11 +584,15 @@ export const UndoForgetRequestSchema: GenMessage<UndoForgetRequest> = /*@__PURE_
  */
 export type UndoForgetResponse = Message<"quoth.v1.UndoForgetResponse"> & {
   /**
+   * How many records were brought back from the archive.
+   *
    * @generated from field: int64 restored = 1;
    */
   restored: bigint;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -590,38 +615,43 @@ export type GiveFeedbackRequest = Message<"quoth.v1.GiveFeedbackRequest"> & {
   scope: string;
 
   /**
-   * As it was asked. It is stored with each verdict, and erased with any record that was judged for it.
+   * The query, as it was asked. It is stored with each verdict, and erased with any record that was judged for it.
    *
    * @generated from field: string query = 2;
    */
   query: string;
 
   /**
-   * As in the recall; now if empty.
+   * The `asked_at` of the recall that is judged; now if empty.
    *
    * @generated from field: string asked_at = 3;
    */
   askedAt: string;
 
   /**
-   * Record ids, up to 100 in all, and none in two lists. Each helpful one counts as a use, and links to the others.
+   * The ids of the records that helped. Each counts as used, and is linked to the other helpful ones. The four
+   * lists may have up to 100 ids in all, and no id may be in two of them.
    *
    * @generated from field: repeated string helpful = 4;
    */
   helpful: string[];
 
   /**
+   * The ids of the records that should not have been returned for this query.
+   *
    * @generated from field: repeated string wrong = 5;
    */
   wrong: string[];
 
   /**
+   * The ids of the records that are out of date.
+   *
    * @generated from field: repeated string stale = 6;
    */
   stale: string[];
 
   /**
-   * Erase the verdict on these for this query.
+   * The ids of the records whose earlier verdict for this query is to be erased.
    *
    * @generated from field: repeated string withdrawn = 7;
    */
@@ -640,6 +670,8 @@ export const GiveFeedbackRequestSchema: GenMessage<GiveFeedbackRequest> = /*@__P
  */
 export type GiveFeedbackResponse = Message<"quoth.v1.GiveFeedbackResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -657,14 +689,14 @@ export const GiveFeedbackResponseSchema: GenMessage<GiveFeedbackResponse> = /*@_
  */
 export type TuneRequest = Message<"quoth.v1.TuneRequest"> & {
   /**
-   * Change nothing.
+   * Only report what would be decided, and change nothing.
    *
    * @generated from field: bool preview = 1;
    */
   preview: boolean;
 
   /**
-   * Go back to the server's own ranker instead, and set the feedback so far aside.
+   * Instead of refitting, go back to the server's own ranker. Later tuning ignores the feedback given so far.
    *
    * @generated from field: bool reset = 2;
    */
@@ -695,20 +727,22 @@ export type TuneResponse = Message<"quoth.v1.TuneResponse"> & {
   explanation: string;
 
   /**
-   * How many questions the decision rests on. Only those with a helpful record count.
+   * How many queries the decision rests on. Only those with a helpful record count.
    *
    * @generated from field: int64 questions = 3;
    */
   questions: bigint;
 
   /**
-   * The share of them with a helpful record among the first five: with the ranker that was in use, and with its rival.
+   * The share of those queries that have a helpful record among the first five, with the ranker that was in use.
    *
    * @generated from field: double current_hits = 4;
    */
   currentHits: number;
 
   /**
+   * The same share with the rival ranker: the refit, or for a roll-back the earlier ranker.
+   *
    * @generated from field: double rival_hits = 5;
    */
   rivalHits: number;
@@ -729,7 +763,7 @@ export const TuneResponseSchema: GenMessage<TuneResponse> = /*@__PURE__*/
   messageDesc(file_quoth_v1_dynamics_service, 19);
 
 /**
- * What a record was worth.
+ * What a record was worth as evidence for a query.
  *
  * @generated from enum quoth.v1.Verdict
  */
@@ -740,19 +774,21 @@ export enum Verdict {
   UNSPECIFIED = 0,
 
   /**
+   * The record helped to answer the query.
+   *
    * @generated from enum value: VERDICT_HELPFUL = 1;
    */
   HELPFUL = 1,
 
   /**
-   * It should not have been given for this query.
+   * The record should not have been returned for this query.
    *
    * @generated from enum value: VERDICT_WRONG = 2;
    */
   WRONG = 2,
 
   /**
-   * It is out of date. Packs say so beside it.
+   * The record is out of date. A pack that quotes it says so.
    *
    * @generated from enum value: VERDICT_STALE = 3;
    */
@@ -766,7 +802,7 @@ export const VerdictSchema: GenEnum<Verdict> = /*@__PURE__*/
   enumDesc(file_quoth_v1_dynamics_service, 0);
 
 /**
- * What became of the tenant's ranker.
+ * What Tune did to the tenant's ranker.
  *
  * @generated from enum quoth.v1.TuneOutcome
  */
@@ -777,23 +813,29 @@ export enum TuneOutcome {
   UNSPECIFIED = 0,
 
   /**
-   * The ranker stays, for too little feedback or no clear win.
+   * The ranker stays, because there is too little feedback or the refit is not clearly better.
    *
    * @generated from enum value: TUNE_OUTCOME_KEPT = 1;
    */
   KEPT = 1,
 
   /**
+   * The refitted ranker is now in use.
+   *
    * @generated from enum value: TUNE_OUTCOME_ADOPTED = 2;
    */
   ADOPTED = 2,
 
   /**
+   * The earlier ranker is back in use, because the last one adopted did worse on newer feedback.
+   *
    * @generated from enum value: TUNE_OUTCOME_ROLLED_BACK = 3;
    */
   ROLLED_BACK = 3,
 
   /**
+   * The server's own ranker is back in use, as the request asked.
+   *
    * @generated from enum value: TUNE_OUTCOME_RESET = 4;
    */
   RESET = 4,
@@ -806,13 +848,15 @@ export const TuneOutcomeSchema: GenEnum<TuneOutcome> = /*@__PURE__*/
   enumDesc(file_quoth_v1_dynamics_service, 1);
 
 /**
- * How memory changes with use and time: strength, links, summaries, the archive, and feedback.
+ * Shows and manages how memory changes with use and time: how strongly records are remembered, the links between
+ * them, summaries, the archive, and feedback on recalls.
  *
  * @generated from service quoth.v1.DynamicsService
  */
 export const DynamicsService: GenService<{
   /**
-   * Explains one record or fact, or fails with NOT_FOUND. It does not count as a use. Needs READ.
+   * Returns how strongly one record or fact is remembered, and for a record its links, facts, summary and feedback.
+   * It fails with NOT_FOUND if there is none, and does not count as a use. Needs READ.
    *
    * @generated from rpc quoth.v1.DynamicsService.Inspect
    */
@@ -822,8 +866,8 @@ export const DynamicsService: GenService<{
     output: typeof InspectResponseSchema;
   },
   /**
-   * Pins or archives records, or undoes that. If an id matches nothing, it fails with NOT_FOUND and changes none.
-   * Needs WRITE.
+   * Pins or archives records, or undoes that. If any id matches nothing, it fails with NOT_FOUND and changes no
+   * record. Needs WRITE.
    *
    * @generated from rpc quoth.v1.DynamicsService.MarkRecords
    */
@@ -833,8 +877,9 @@ export const DynamicsService: GenService<{
     output: typeof MarkRecordsResponseSchema;
   },
   /**
-   * Links the records that are new since the last time, and writes the summaries that they change. It waits for their
-   * indexing, and returns when done. With nothing new it changes nothing. Needs READ, and WRITE unless it previews.
+   * Links the records that are new since the last consolidation to related ones, and writes the summaries that they
+   * change. It waits for those records to be indexed, and returns when it is done. With nothing new it changes
+   * nothing. Needs READ, and also WRITE unless it is a preview.
    *
    * @generated from rpc quoth.v1.DynamicsService.Consolidate
    */
@@ -844,7 +889,7 @@ export const DynamicsService: GenService<{
     output: typeof ConsolidateResponseSchema;
   },
   /**
-   * Lists summaries, the last written first. Needs READ.
+   * Lists a scope's summaries, the most recently written first. Needs READ.
    *
    * @generated from rpc quoth.v1.DynamicsService.ListSummaries
    */
@@ -854,9 +899,9 @@ export const DynamicsService: GenService<{
     output: typeof ListSummariesResponseSchema;
   },
   /**
-   * Archives the records that have faded, and streams their ids in order of arrival. It spares those that are
-   * important, pinned or well linked, documents, and the sources of current facts and open commitments. Needs READ,
-   * and WRITE unless it previews.
+   * Archives the records that have faded from disuse, and streams their ids in order of arrival. It spares records
+   * that are important, pinned or well linked, documents, and the sources of current facts and open commitments.
+   * Needs READ, and also WRITE unless it is a preview.
    *
    * @generated from rpc quoth.v1.DynamicsService.Forget
    */
@@ -866,7 +911,8 @@ export const DynamicsService: GenService<{
     output: typeof ForgetResponseSchema;
   },
   /**
-   * Brings back what the latest Forget archived. Calling it again undoes the one before. Needs WRITE.
+   * Brings back the records that the latest Forget archived. Each further call undoes the Forget before that.
+   * Needs WRITE.
    *
    * @generated from rpc quoth.v1.DynamicsService.UndoForget
    */
@@ -876,8 +922,9 @@ export const DynamicsService: GenService<{
     output: typeof UndoForgetResponseSchema;
   },
   /**
-   * Says what some records were worth as evidence for a query. A later verdict on the same query and record replaces
-   * the earlier. If an id matches nothing, it fails with NOT_FOUND and keeps none. Needs WRITE.
+   * Stores whether some records were helpful, wrong or stale as evidence for a query. A later verdict on the same
+   * query and record replaces the earlier. If any id matches nothing, it fails with NOT_FOUND and stores no
+   * verdict. Needs WRITE.
    *
    * @generated from rpc quoth.v1.DynamicsService.GiveFeedback
    */
@@ -887,9 +934,10 @@ export const DynamicsService: GenService<{
     output: typeof GiveFeedbackResponseSchema;
   },
   /**
-   * Refits the tenant's ranker to its feedback, and adopts the result only if it wins on feedback that was held back.
-   * If feedback since the last adoption shows a significant drop, it puts the earlier ranker back instead. Needs ADMIN
-   * over every scope.
+   * Refits the tenant's ranker (the weights that score a recall's candidates) to the tenant's feedback. The refit
+   * is adopted only if it does better on feedback that was held back from fitting. If feedback since the last
+   * adoption shows a significant drop, the earlier ranker is put back instead. Needs ADMIN and a key that covers
+   * every scope.
    *
    * @generated from rpc quoth.v1.DynamicsService.Tune
    */

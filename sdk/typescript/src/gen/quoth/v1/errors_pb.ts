@@ -12,9 +12,9 @@ export const file_quoth_v1_errors: GenFile = /*@__PURE__*/
   fileDesc("ChVxdW90aC92MS9lcnJvcnMucHJvdG8SCHF1b3RoLnYxKpUFCgtFcnJvclJlYXNvbhIcChhFUlJPUl9SRUFTT05fVU5TUEVDSUZJRUQQABIgChxFUlJPUl9SRUFTT05fSU5WQUxJRF9SRVFVRVNUEAESHwobRVJST1JfUkVBU09OX0xJTUlUX0VYQ0VFREVEEAISGAoURVJST1JfUkVBU09OX0JBRF9LRVkQAxIeChpFUlJPUl9SRUFTT05fTk9UX1BFUk1JVFRFRBAEEhoKFkVSUk9SX1JFQVNPTl9OT1RfRk9VTkQQBRIfChtFUlJPUl9SRUFTT05fQUxSRUFEWV9FWElTVFMQBhIfChtFUlJPUl9SRUFTT05fQ1VSU09SX0VYUElSRUQQBxIlCiFFUlJPUl9SRUFTT05fUkVWSVNJT05fTk9UX1JFQUNIRUQQCBIcChhFUlJPUl9SRUFTT05fTk9fUkVSQU5LRVIQCRIgChxFUlJPUl9SRUFTT05fV1JPTkdfSk9CX1NUQVRFEAoSHwobRVJST1JfUkVBU09OX01PREVMX01JU01BVENIEAsSIgoeRVJST1JfUkVBU09OX01PREVMX1VOQVZBSUxBQkxFEAwSIgoeRVJST1JfUkVBU09OX1NUT1JFX1VOQVZBSUxBQkxFEA0SGQoVRVJST1JfUkVBU09OX1NUT1BQSU5HEA4SIwofRVJST1JfUkVBU09OX0VSQVNVUkVfSU5DT01QTEVURRAPEhkKFUVSUk9SX1JFQVNPTl9JTlRFUk5BTBAQEiIKHkVSUk9SX1JFQVNPTl9OT19MQU5HVUFHRV9NT0RFTBAREh0KGUVSUk9SX1JFQVNPTl9SQVRFX0xJTUlURUQQEhIfChtFUlJPUl9SRUFTT05fUVVPVEFfRVhDRUVERUQQE2IGcHJvdG8z");
 
 /**
- * Why a call failed. The name, without its prefix, is the `reason` of a google.rpc.ErrorInfo with the
- * domain "quoth" in the status details. The trailer "quoth-reason" repeats it for clients that do not
- * decode details. The status message says what to do.
+ * Why a call failed. The value's name, without its prefix, is the `reason` of a google.rpc.ErrorInfo with the
+ * domain "quoth" in the status details. The trailer "quoth-reason" repeats it for clients that do not decode
+ * details. The status message says what to do. Each value's comment begins with its gRPC status code.
  *
  * @generated from enum quoth.v1.ErrorReason
  */
@@ -32,7 +32,7 @@ export enum ErrorReason {
   INVALID_REQUEST = 1,
 
   /**
-   * INVALID_ARGUMENT: the request is past a stated limit.
+   * INVALID_ARGUMENT: the request exceeds a stated limit.
    *
    * @generated from enum value: ERROR_REASON_LIMIT_EXCEEDED = 2;
    */
@@ -46,14 +46,14 @@ export enum ErrorReason {
   BAD_KEY = 3,
 
   /**
-   * PERMISSION_DENIED: the key lacks the permission or the scope.
+   * PERMISSION_DENIED: the key lacks the permission, or does not cover the scope.
    *
    * @generated from enum value: ERROR_REASON_NOT_PERMITTED = 4;
    */
   NOT_PERMITTED = 4,
 
   /**
-   * NOT_FOUND: no such record, fact, job, key or tenant is within the key's reach.
+   * NOT_FOUND: there is no such record, fact, job, key or tenant among those that the key may access.
    *
    * @generated from enum value: ERROR_REASON_NOT_FOUND = 5;
    */
@@ -88,14 +88,14 @@ export enum ErrorReason {
   NO_RERANKER = 9,
 
   /**
-   * FAILED_PRECONDITION: the job's state does not allow this.
+   * FAILED_PRECONDITION: the job is in a state that does not allow the call.
    *
    * @generated from enum value: ERROR_REASON_WRONG_JOB_STATE = 10;
    */
   WRONG_JOB_STATE = 10,
 
   /**
-   * FAILED_PRECONDITION: the stored vectors come from another model.
+   * FAILED_PRECONDITION: the stored vectors come from another embedding model than the server's.
    *
    * @generated from enum value: ERROR_REASON_MODEL_MISMATCH = 11;
    */
@@ -123,7 +123,8 @@ export enum ErrorReason {
   STOPPING = 14,
 
   /**
-   * ABORTED: the records are deleted, but their bytes are still in the write-ahead log. Delete again.
+   * ABORTED: the records are deleted, but their bytes are still in the database's write-ahead log. Repeat the call
+   * to finish erasing them.
    *
    * @generated from enum value: ERROR_REASON_ERASURE_INCOMPLETE = 15;
    */
@@ -152,8 +153,8 @@ export enum ErrorReason {
   RATE_LIMITED = 18,
 
   /**
-   * RESOURCE_EXHAUSTED: the tenant is at its quota of records, bytes or spend. Nothing was done. Only for
-   * spend does waiting help, and then it says how long as RATE_LIMITED does.
+   * RESOURCE_EXHAUSTED: the tenant is at its quota of records, bytes or daily spend. Nothing was done. Waiting
+   * helps only for spend, and then the error says how long to wait, in the same way as RATE_LIMITED.
    *
    * @generated from enum value: ERROR_REASON_QUOTA_EXCEEDED = 19;
    */

@@ -24,7 +24,9 @@ export type Job = Message<"quoth.v1.Job"> & {
   id: string;
 
   /**
-   * "index", "embed", "extract", "embed_facts" or "consolidate".
+   * What the job does: "index" embeds records and extracts claims from them by rules, "embed" only embeds records,
+   * "extract" has a language model extract claims, "embed_facts" embeds claims, and "consolidate" links records and
+   * writes summaries.
    *
    * @generated from field: string kind = 2;
    */
@@ -111,27 +113,29 @@ export const GetJobResponseSchema: GenMessage<GetJobResponse> = /*@__PURE__*/
  */
 export type ListJobsRequest = Message<"quoth.v1.ListJobsRequest"> & {
   /**
-   * Empty means every scope that the key reaches.
+   * Only this scope's jobs. Empty means every scope that the key covers.
    *
    * @generated from field: string scope = 1;
    */
   scope: string;
 
   /**
-   * Empty means any state.
+   * Only jobs in these states. Empty means any state.
    *
    * @generated from field: repeated quoth.v1.JobState states = 2;
    */
   states: JobState[];
 
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 3;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -154,7 +158,7 @@ export type ListJobsResponse = Message<"quoth.v1.ListJobsResponse"> & {
   jobs: Job[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -271,7 +275,7 @@ export const CancelJobResponseSchema: GenMessage<CancelJobResponse> = /*@__PURE_
   messageDesc(file_quoth_v1_job_service, 10);
 
 /**
- * Where a job stands. The last three are final.
+ * The state of a job. SUCCEEDED, FAILED and CANCELLED are final.
  *
  * @generated from enum quoth.v1.JobState
  */
@@ -314,8 +318,8 @@ export const JobStateSchema: GenEnum<JobState> = /*@__PURE__*/
   enumDesc(file_quoth_v1_job_service, 0);
 
 /**
- * Shows and steers background work, such as indexing. A key reaches the jobs of its own scopes.
- * Looking needs READ or WRITE, and steering needs WRITE.
+ * Shows, retries and cancels background work, such as indexing. A key sees the jobs of the scopes that it covers.
+ * Reading jobs needs READ or WRITE, and retrying or cancelling them needs WRITE.
  *
  * @generated from service quoth.v1.JobService
  */
@@ -331,7 +335,7 @@ export const JobService: GenService<{
     output: typeof GetJobResponseSchema;
   },
   /**
-   * Lists jobs, newest first. Those that succeeded are kept as long as the change log.
+   * Lists jobs, newest first. A job that succeeded is kept for as long as the change log is.
    *
    * @generated from rpc quoth.v1.JobService.ListJobs
    */
@@ -341,7 +345,7 @@ export const JobService: GenService<{
     output: typeof ListJobsResponseSchema;
   },
   /**
-   * Returns when the job has succeeded, failed or been cancelled. Set a deadline to bound the wait.
+   * Waits until a job has succeeded, failed or been cancelled, and returns it. Set a deadline to bound the wait.
    *
    * @generated from rpc quoth.v1.JobService.WaitJob
    */
@@ -351,8 +355,8 @@ export const JobService: GenService<{
     output: typeof WaitJobResponseSchema;
   },
   /**
-   * Queues a failed or cancelled job again, with fresh attempts. Fails with WRONG_JOB_STATE for one
-   * that succeeded, and changes nothing for one that is queued or running.
+   * Queues a failed or cancelled job again, with its count of attempts reset. It fails with WRONG_JOB_STATE for a
+   * job that succeeded, and changes nothing for one that is queued or running.
    *
    * @generated from rpc quoth.v1.JobService.RetryJob
    */

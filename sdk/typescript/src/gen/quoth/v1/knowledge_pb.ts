@@ -13,13 +13,14 @@ export const file_quoth_v1_knowledge: GenFile = /*@__PURE__*/
   fileDesc("ChhxdW90aC92MS9rbm93bGVkZ2UucHJvdG8SCHF1b3RoLnYxIq4DCgRGYWN0EgoKAmlkGAEgASgJEg0KBXNjb3BlGAIgASgJEg8KB3N1YmplY3QYAyABKAkSEQoJcHJlZGljYXRlGAQgASgJEg0KBXZhbHVlGAUgASgJEhIKCnZhbGlkX2Zyb20YBiABKAkSEAoIdmFsaWRfdG8YByABKAkSJgoJcHJlY2lzaW9uGAggASgOMhMucXVvdGgudjEuUHJlY2lzaW9uEg8KB3NvdXJjZXMYCSADKAkSEAoIZW5kZWRfYnkYCiADKAkSIAoEa2luZBgLIAEoDjISLnF1b3RoLnYxLkZhY3RLaW5kEiQKBnN0YXR1cxgMIAEoDjIULnF1b3RoLnYxLkZhY3RTdGF0dXMSJgoJYXV0aG9yaXR5GA0gASgOMhMucXVvdGgudjEuQXV0aG9yaXR5EhIKCmNvbmZpZGVuY2UYDiABKAESEQoJY29udGVzdGVkGA8gASgIEgsKA2R1ZRgQIAEoCRIQCghlbnRpdGllcxgRIAMoCRIOCgZ0b3BpY3MYEiADKAkSDAoEdGFncxgTIAMoCRITCgtyZWNvcmRlZF9hdBgUIAEoCSLEAwoFQ2xhaW0SCgoCaWQYASABKAkSJQoGYWN0aW9uGAIgASgOMhUucXVvdGgudjEuQ2xhaW1BY3Rpb24SJQoGb3JpZ2luGAMgASgOMhUucXVvdGgudjEuQ2xhaW1PcmlnaW4SIAoEa2luZBgEIAEoDjISLnF1b3RoLnYxLkZhY3RLaW5kEg8KB3N1YmplY3QYBSABKAkSEQoJcHJlZGljYXRlGAYgASgJEg0KBXZhbHVlGAcgASgJEhIKCnZhbGlkX2Zyb20YCCABKAkSEAoIdmFsaWRfdG8YCSABKAkSJgoJcHJlY2lzaW9uGAogASgOMhMucXVvdGgudjEuUHJlY2lzaW9uEgsKA2R1ZRgLIAEoCRImCglhdXRob3JpdHkYDCABKA4yEy5xdW90aC52MS5BdXRob3JpdHkSEgoKY29uZmlkZW5jZRgNIAEoARITCgtyZWNvcmRlZF9hdBgOIAEoCRIRCglyZWNvcmRfaWQYDyABKAkSDwoHc3BlYWtlchgQIAEoCRINCgVxdW90ZRgRIAEoCRINCgVzdGFydBgSIAEoBRILCgNlbmQYEyABKAUSEQoJdGFyZ2V0X2lkGBQgASgJImgKC0RhdGVNZW50aW9uEgwKBHRleHQYASABKAkSEQoJZmlyc3RfZGF5GAIgASgJEhAKCGxhc3RfZGF5GAMgASgJEiYKCXByZWNpc2lvbhgEIAEoDjITLnF1b3RoLnYxLlByZWNpc2lvbiKVAQoFRXZlbnQSDAoEdGV4dBgBIAEoCRIRCglmaXJzdF9kYXkYAiABKAkSEAoIbGFzdF9kYXkYAyABKAkSJgoJcHJlY2lzaW9uGAQgASgOMhMucXVvdGgudjEuUHJlY2lzaW9uEg0KBXNjb3BlGAUgASgJEhEKCXJlY29yZF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJIlsKB09wZXJhbmQSEQoJcmVjb3JkX2lkGAEgASgJEg0KBXF1b3RlGAIgASgJEg8KB2ZhY3RfaWQYAyABKAkSDgoGc2Vjb25kGAQgASgIEg0KBXZhbHVlGAUgASgJIqgBCgtDYWxjdWxhdGlvbhImCglvcGVyYXRpb24YASABKA4yEy5xdW90aC52MS5PcGVyYXRpb24SIwoIb3BlcmFuZHMYAiADKAsyES5xdW90aC52MS5PcGVyYW5kEg4KBnJlc3VsdBgDIAEoCRIOCgZudW1iZXIYBCABKAkSDAoEdW5pdBgFIAEoCRINCgVpdGVtcxgGIAMoCRIPCgd1bmNsZWFyGAcgASgJKskBCghGYWN0S2luZBIZChVGQUNUX0tJTkRfVU5TUEVDSUZJRUQQABIVChFGQUNUX0tJTkRfUFJPRklMRRABEhIKDkZBQ1RfS0lORF9GQUNUEAISFgoSRkFDVF9LSU5EX0RFQ0lTSU9OEAMSGAoURkFDVF9LSU5EX0NPTU1JVE1FTlQQBBIVChFGQUNUX0tJTkRfRVBJU09ERRAFEhcKE0ZBQ1RfS0lORF9QUk9DRURVUkUQBhIVChFGQUNUX0tJTkRfSEFORE9GRhAHKpEBCgpGYWN0U3RhdHVzEhsKF0ZBQ1RfU1RBVFVTX1VOU1BFQ0lGSUVEEAASFgoSRkFDVF9TVEFUVVNfQUNUSVZFEAESGgoWRkFDVF9TVEFUVVNfU1VQRVJTRURFRBACEhgKFEZBQ1RfU1RBVFVTX1JFU09MVkVEEAMSGAoURkFDVF9TVEFUVVNfQVJDSElWRUQQBCqBAQoJQXV0aG9yaXR5EhkKFUFVVEhPUklUWV9VTlNQRUNJRklFRBAAEhcKE0FVVEhPUklUWV9JTkZFUkVOQ0UQARIVChFBVVRIT1JJVFlfSEVBUlNBWRACEhEKDUFVVEhPUklUWV9PV04QAxIWChJBVVRIT1JJVFlfRVhQTElDSVQQBCq1AQoJUHJlY2lzaW9uEhkKFVBSRUNJU0lPTl9VTlNQRUNJRklFRBAAEhIKDlBSRUNJU0lPTl9TQUlEEAESEwoPUFJFQ0lTSU9OX0VYQUNUEAISEQoNUFJFQ0lTSU9OX0RBWRADEhIKDlBSRUNJU0lPTl9XRUVLEAQSEwoPUFJFQ0lTSU9OX01PTlRIEAUSFAoQUFJFQ0lTSU9OX1NFQVNPThAGEhIKDlBSRUNJU0lPTl9ZRUFSEAcq8QEKC0NsYWltQWN0aW9uEhwKGENMQUlNX0FDVElPTl9VTlNQRUNJRklFRBAAEhYKEkNMQUlNX0FDVElPTl9TVEFURRABEhUKEUNMQUlNX0FDVElPTl9ERU5ZEAISGAoUQ0xBSU1fQUNUSU9OX1JFVFJBQ1QQAxIYChRDTEFJTV9BQ1RJT05fQ09ORklSTRAEEhQKEENMQUlNX0FDVElPTl9FTkQQBRIYChRDTEFJTV9BQ1RJT05fUkVTT0xWRRAGEhgKFENMQUlNX0FDVElPTl9BUkNISVZFEAcSFwoTQ0xBSU1fQUNUSU9OX1JFT1BFThAIKnMKC0NsYWltT3JpZ2luEhwKGENMQUlNX09SSUdJTl9VTlNQRUNJRklFRBAAEhcKE0NMQUlNX09SSUdJTl9DQUxMRVIQARIVChFDTEFJTV9PUklHSU5fUlVMRRACEhYKEkNMQUlNX09SSUdJTl9NT0RFTBADKqsCCglPcGVyYXRpb24SGQoVT1BFUkFUSU9OX1VOU1BFQ0lGSUVEEAASGgoWT1BFUkFUSU9OX0RBWVNfQkVUV0VFThABEhMKD09QRVJBVElPTl9PUkRFUhACEhMKD09QRVJBVElPTl9DT1VOVBADEhwKGE9QRVJBVElPTl9ESVNUSU5DVF9DT1VOVBAEEhEKDU9QRVJBVElPTl9TVU0QBRIYChRPUEVSQVRJT05fRElGRkVSRU5DRRAGEhUKEU9QRVJBVElPTl9BVkVSQUdFEAcSFAoQT1BFUkFUSU9OX0xBVEVTVBAIEhMKD09QRVJBVElPTl9VTklPThAJEhoKFk9QRVJBVElPTl9JTlRFUlNFQ1RJT04QChIUChBPUEVSQVRJT05fRVhDRVBUEAtiBnByb3RvMw");
 
 /**
- * What claims add up to: one value of one subject's predicate, over one stretch of time.
+ * One value of one subject's predicate over one stretch of time, such as "Ana lives_in Lisbon" since March. Facts
+ * are computed from claims, which are the single statements and edits.
  *
  * @generated from message quoth.v1.Fact
  */
 export type Fact = Message<"quoth.v1.Fact"> & {
   /**
-   * The id of its first claim. The id of any of its claims also names it in an edit.
+   * The fact's id, which is that of its first claim. In an edit, the id of any of its claims also names the fact.
    *
    * @generated from field: string id = 1;
    */
@@ -31,13 +32,15 @@ export type Fact = Message<"quoth.v1.Fact"> & {
   scope: string;
 
   /**
-   * A speaker's present name, or a name from the text.
+   * Who or what it is about: a speaker's present name, or a name from the text.
    *
    * @generated from field: string subject = 3;
    */
   subject: string;
 
   /**
+   * The relation between the subject and the value, such as "lives_in".
+   *
    * @generated from field: string predicate = 4;
    */
   predicate: string;
@@ -48,26 +51,28 @@ export type Fact = Message<"quoth.v1.Fact"> & {
   value: string;
 
   /**
-   * It holds from the first up to but not at the second, which is empty if no end is known.
+   * When it began to hold.
    *
    * @generated from field: string valid_from = 6;
    */
   validFrom: string;
 
   /**
+   * When it stopped holding; it does not hold at this time. Empty if no end is known.
+   *
    * @generated from field: string valid_to = 7;
    */
   validTo: string;
 
   /**
-   * Of `valid_from`.
+   * How exactly `valid_from` is known.
    *
    * @generated from field: quoth.v1.Precision precision = 8;
    */
   precision: Precision;
 
   /**
-   * The ids of the records that state it; none for a bare assertion.
+   * The ids of the records that state it. Empty for a fact that a caller asserted without sources.
    *
    * @generated from field: repeated string sources = 9;
    */
@@ -91,33 +96,35 @@ export type Fact = Message<"quoth.v1.Fact"> & {
   status: FactStatus;
 
   /**
-   * That of its strongest claim.
+   * The authority of its strongest claim.
    *
    * @generated from field: quoth.v1.Authority authority = 13;
    */
   authority: Authority;
 
   /**
+   * The highest confidence among its claims, from 0 to 1.
+   *
    * @generated from field: double confidence = 14;
    */
   confidence: number;
 
   /**
-   * A weaker claim contradicts it. ListConflicts has that claim.
+   * True if a claim contradicts it but is too weak to supersede it. ListConflicts returns that claim.
    *
    * @generated from field: bool contested = 15;
    */
   contested: boolean;
 
   /**
-   * For a commitment, the day said, as YYYY-MM-DD.
+   * The day on which a commitment was said to be due, as YYYY-MM-DD.
    *
    * @generated from field: string due = 16;
    */
   due: string;
 
   /**
-   * Its subject, and the names in its value.
+   * The people and things that it names: its subject, and the names in its value.
    *
    * @generated from field: repeated string entities = 17;
    */
@@ -149,7 +156,8 @@ export const FactSchema: GenMessage<Fact> = /*@__PURE__*/
   messageDesc(file_quoth_v1_knowledge, 0);
 
 /**
- * One statement or edit. Claims are never changed; they go only when they, or their record, are deleted.
+ * One statement about a subject, or one edit of such a statement. A claim is never changed. It goes only when it or
+ * its record is deleted.
  *
  * @generated from message quoth.v1.Claim
  */
@@ -170,7 +178,8 @@ export type Claim = Message<"quoth.v1.Claim"> & {
   origin: ClaimOrigin;
 
   /**
-   * For an edit, these four are those of the claim that it is about.
+   * The sort of fact that it states. In an edit, `kind`, `subject`, `predicate` and `value` are those of the claim
+   * that is edited.
    *
    * @generated from field: quoth.v1.FactKind kind = 4;
    */
@@ -192,23 +201,29 @@ export type Claim = Message<"quoth.v1.Claim"> & {
   value: string;
 
   /**
-   * When it began, ended or happened.
+   * When what it states began or happened. For a denial or an END edit, when that ended.
    *
    * @generated from field: string valid_from = 8;
    */
   validFrom: string;
 
   /**
+   * When what it states stopped holding, if the claim says so.
+   *
    * @generated from field: string valid_to = 9;
    */
   validTo: string;
 
   /**
+   * How exactly `valid_from` is known.
+   *
    * @generated from field: quoth.v1.Precision precision = 10;
    */
   precision: Precision;
 
   /**
+   * The day on which a commitment is due, as YYYY-MM-DD.
+   *
    * @generated from field: string due = 11;
    */
   due: string;
@@ -224,23 +239,29 @@ export type Claim = Message<"quoth.v1.Claim"> & {
   confidence: number;
 
   /**
+   * When Quoth recorded the claim.
+   *
    * @generated from field: string recorded_at = 14;
    */
   recordedAt: string;
 
   /**
-   * The record that says so, who spoke it, and the words, which are its text from `start` up to `end`.
+   * The id of the record that states it, if one does.
    *
    * @generated from field: string record_id = 15;
    */
   recordId: string;
 
   /**
+   * Who spoke that record.
+   *
    * @generated from field: string speaker = 16;
    */
   speaker: string;
 
   /**
+   * The words that state it: the record's text from `start` up to `end`.
+   *
    * @generated from field: string quote = 17;
    */
   quote: string;
@@ -256,7 +277,7 @@ export type Claim = Message<"quoth.v1.Claim"> & {
   end: number;
 
   /**
-   * For an edit, the id of the claim that it is about.
+   * In an edit, the id of the claim that is edited.
    *
    * @generated from field: string target_id = 20;
    */
@@ -271,7 +292,7 @@ export const ClaimSchema: GenMessage<Claim> = /*@__PURE__*/
   messageDesc(file_quoth_v1_knowledge, 1);
 
 /**
- * A phrase that names some days.
+ * A phrase that names a day or a range of days, such as "last week".
  *
  * @generated from message quoth.v1.DateMention
  */
@@ -282,13 +303,15 @@ export type DateMention = Message<"quoth.v1.DateMention"> & {
   text: string;
 
   /**
-   * As YYYY-MM-DD, both included.
+   * The first day that it names, as YYYY-MM-DD.
    *
    * @generated from field: string first_day = 2;
    */
   firstDay: string;
 
   /**
+   * The last day that it names, as YYYY-MM-DD.
+   *
    * @generated from field: string last_day = 3;
    */
   lastDay: string;
@@ -307,26 +330,29 @@ export const DateMentionSchema: GenMessage<DateMention> = /*@__PURE__*/
   messageDesc(file_quoth_v1_knowledge, 2);
 
 /**
- * One line of a timeline.
+ * One event in a timeline.
  *
  * @generated from message quoth.v1.Event
  */
 export type Event = Message<"quoth.v1.Event"> & {
   /**
-   * Words from the record.
+   * The record's words that tell of the event.
    *
    * @generated from field: string text = 1;
    */
   text: string;
 
   /**
-   * As YYYY-MM-DD, both included. With PRECISION_SAID the record gives no date, and these are its own day.
+   * The first day of the event, as YYYY-MM-DD. With PRECISION_SAID the record gives no date, and both days are the
+   * record's own.
    *
    * @generated from field: string first_day = 2;
    */
   firstDay: string;
 
   /**
+   * The last day of the event, as YYYY-MM-DD.
+   *
    * @generated from field: string last_day = 3;
    */
   lastDay: string;
@@ -360,7 +386,8 @@ export const EventSchema: GenMessage<Event> = /*@__PURE__*/
   messageDesc(file_quoth_v1_knowledge, 3);
 
 /**
- * A cited value. Give a `record_id` with an optional `quote`, or a `fact_id`.
+ * One input of a calculation, cited from a record or a fact. Give a `record_id` with an optional `quote`, or a
+ * `fact_id`.
  *
  * @generated from message quoth.v1.Operand
  */
@@ -371,7 +398,8 @@ export type Operand = Message<"quoth.v1.Operand"> & {
   recordId: string;
 
   /**
-   * Words that stand in the record; all of it if empty. For a fact, its value.
+   * The words to read, which must appear in the record. Empty means the whole record. In a result, a fact's operand
+   * has the fact's value here.
    *
    * @generated from field: string quote = 2;
    */
@@ -383,14 +411,14 @@ export type Operand = Message<"quoth.v1.Operand"> & {
   factId: string;
 
   /**
-   * For a set operation: it belongs to the second set.
+   * True if the operand belongs to the second set of a set operation.
    *
    * @generated from field: bool second = 4;
    */
   second: boolean;
 
   /**
-   * In a result: the date, number or text that was read from it.
+   * The date, number or text that was read from the operand. Set only in a result.
    *
    * @generated from field: string value = 5;
    */
@@ -405,7 +433,7 @@ export const OperandSchema: GenMessage<Operand> = /*@__PURE__*/
   messageDesc(file_quoth_v1_knowledge, 4);
 
 /**
- * A result worked out by code, with what went into it.
+ * A result that was computed by code and not by a model, with the operands that went into it.
  *
  * @generated from message quoth.v1.Calculation
  */
@@ -421,33 +449,35 @@ export type Calculation = Message<"quoth.v1.Calculation"> & {
   operands: Operand[];
 
   /**
-   * Such as "14 days". Empty if the operands are unclear.
+   * The result as text, such as "14 days". Empty if the operands are unclear.
    *
    * @generated from field: string result = 3;
    */
   result: string;
 
   /**
-   * For a numeric result, the exact decimal and its unit.
+   * A numeric result as an exact decimal.
    *
    * @generated from field: string number = 4;
    */
   number: string;
 
   /**
+   * The unit of `number`.
+   *
    * @generated from field: string unit = 5;
    */
   unit: string;
 
   /**
-   * For an order, the latest, or a set: the quotes that make it up.
+   * The quotes that make up the result of ORDER, LATEST or a set operation.
    *
    * @generated from field: repeated string items = 6;
    */
   items: string[];
 
   /**
-   * Why there is no result.
+   * Why there is no result, if there is none.
    *
    * @generated from field: string unclear = 7;
    */
@@ -480,19 +510,21 @@ export enum FactKind {
   PROFILE = 1,
 
   /**
-   * Something about anything else.
+   * Something about anything other than a person.
    *
    * @generated from enum value: FACT_KIND_FACT = 2;
    */
   FACT = 2,
 
   /**
+   * Something that was decided.
+   *
    * @generated from enum value: FACT_KIND_DECISION = 3;
    */
   DECISION = 3,
 
   /**
-   * Something that the subject is to do. It is open while it is ACTIVE.
+   * Something that the subject is to do. It is open while its status is ACTIVE.
    *
    * @generated from enum value: FACT_KIND_COMMITMENT = 4;
    */
@@ -527,7 +559,7 @@ export const FactKindSchema: GenEnum<FactKind> = /*@__PURE__*/
   enumDesc(file_quoth_v1_knowledge, 0);
 
 /**
- * How a fact stands at the valid time that was asked for.
+ * The status of a fact at the time that the request asked about (`valid_at`).
  *
  * @generated from enum quoth.v1.FactStatus
  */
@@ -550,12 +582,14 @@ export enum FactStatus {
   SUPERSEDED = 2,
 
   /**
+   * It was marked as done, as a commitment is. It is listed only when asked for.
+   *
    * @generated from enum value: FACT_STATUS_RESOLVED = 3;
    */
   RESOLVED = 3,
 
   /**
-   * Set aside: it is listed only when asked for, and enters no pack.
+   * It was set aside. It is listed only when asked for, and enters no pack.
    *
    * @generated from enum value: FACT_STATUS_ARCHIVED = 4;
    */
@@ -569,7 +603,8 @@ export const FactStatusSchema: GenEnum<FactStatus> = /*@__PURE__*/
   enumDesc(file_quoth_v1_knowledge, 1);
 
 /**
- * Weakest first. A claim supersedes only a fact that is no stronger than itself.
+ * How strong a claim is, by who made it. The values go from weakest to strongest. A claim supersedes only a fact
+ * that is no stronger than itself.
  *
  * @generated from enum quoth.v1.Authority
  */
@@ -580,28 +615,28 @@ export enum Authority {
   UNSPECIFIED = 0,
 
   /**
-   * A language model's claim that no reviewer has approved.
+   * Made by a language model, and not approved by the reviewer model.
    *
    * @generated from enum value: AUTHORITY_INFERENCE = 1;
    */
   INFERENCE = 1,
 
   /**
-   * Said of someone or something else.
+   * Said by a speaker about someone or something else.
    *
    * @generated from enum value: AUTHORITY_HEARSAY = 2;
    */
   HEARSAY = 2,
 
   /**
-   * Said by its subject.
+   * Said by its subject about themselves.
    *
    * @generated from enum value: AUTHORITY_OWN = 3;
    */
   OWN = 3,
 
   /**
-   * Made through this API.
+   * Asserted or confirmed by a caller of this API.
    *
    * @generated from enum value: AUTHORITY_EXPLICIT = 4;
    */
@@ -626,7 +661,7 @@ export enum Precision {
   UNSPECIFIED = 0,
 
   /**
-   * No date was given. The time is when it was said, and it was so by then.
+   * No date was given, so the time is when it was said. The statement was true by then.
    *
    * @generated from enum value: PRECISION_SAID = 1;
    */
@@ -653,7 +688,7 @@ export enum Precision {
   MONTH = 5,
 
   /**
-   * Also a quarter or a half of a year.
+   * A season, or a quarter or a half of a year.
    *
    * @generated from enum value: PRECISION_SEASON = 6;
    */
@@ -672,7 +707,7 @@ export const PrecisionSchema: GenEnum<Precision> = /*@__PURE__*/
   enumDesc(file_quoth_v1_knowledge, 3);
 
 /**
- * What a claim does.
+ * What a claim does. STATE and DENY are statements, and the others are edits of the claim `target_id`.
  *
  * @generated from enum quoth.v1.ClaimAction
  */
@@ -683,49 +718,58 @@ export enum ClaimAction {
   UNSPECIFIED = 0,
 
   /**
+   * States that the value holds.
+   *
    * @generated from enum value: CLAIM_ACTION_STATE = 1;
    */
   STATE = 1,
 
   /**
-   * It does not hold, or no longer does. Without a value, that goes for any.
+   * States that the value does not hold, or no longer does. Without a value, it denies every value of the
+   * predicate.
    *
    * @generated from enum value: CLAIM_ACTION_DENY = 2;
    */
   DENY = 2,
 
   /**
-   * The rest are edits. This one says that the claim was never true.
+   * Says that the edited claim was never true.
    *
    * @generated from enum value: CLAIM_ACTION_RETRACT = 3;
    */
   RETRACT = 3,
 
   /**
-   * The claim now has explicit authority.
+   * Gives the edited claim explicit authority.
    *
    * @generated from enum value: CLAIM_ACTION_CONFIRM = 4;
    */
   CONFIRM = 4,
 
   /**
-   * What the claim states ended at `valid_from`.
+   * Says that what the edited claim states ended at this claim's `valid_from`.
    *
    * @generated from enum value: CLAIM_ACTION_END = 5;
    */
   END = 5,
 
   /**
+   * Sets the fact's status to RESOLVED.
+   *
    * @generated from enum value: CLAIM_ACTION_RESOLVE = 6;
    */
   RESOLVE = 6,
 
   /**
+   * Sets the fact's status to ARCHIVED.
+   *
    * @generated from enum value: CLAIM_ACTION_ARCHIVE = 7;
    */
   ARCHIVE = 7,
 
   /**
+   * Undoes a RESOLVE or an ARCHIVE.
+   *
    * @generated from enum value: CLAIM_ACTION_REOPEN = 8;
    */
   REOPEN = 8,
@@ -749,16 +793,22 @@ export enum ClaimOrigin {
   UNSPECIFIED = 0,
 
   /**
+   * A call to this API.
+   *
    * @generated from enum value: CLAIM_ORIGIN_CALLER = 1;
    */
   CALLER = 1,
 
   /**
+   * The extraction rules or an extractor plug-in, from a record's wording.
+   *
    * @generated from enum value: CLAIM_ORIGIN_RULE = 2;
    */
   RULE = 2,
 
   /**
+   * A language model that read the record.
+   *
    * @generated from enum value: CLAIM_ORIGIN_MODEL = 3;
    */
   MODEL = 3,
@@ -771,8 +821,11 @@ export const ClaimOriginSchema: GenEnum<ClaimOrigin> = /*@__PURE__*/
   enumDesc(file_quoth_v1_knowledge, 5);
 
 /**
- * What to work out. Dates are read from a quote against its record's day; a quote without one is unclear. A whole
- * record that names no date and tells of no past deed stands for its own day.
+ * What a calculation computes from its operands.
+ *
+ * A date is read from an operand's quote, counting from its record's day, and a quote without a date makes the
+ * calculation unclear. The exception is a whole record that names no date and tells of nothing done in the past: it
+ * stands for its own day.
  *
  * @generated from enum quoth.v1.Operation
  */
@@ -783,46 +836,51 @@ export enum Operation {
   UNSPECIFIED = 0,
 
   /**
-   * Two dates, each known to the day.
+   * The number of days between two dates, each of which must be known to the day.
    *
    * @generated from enum value: OPERATION_DAYS_BETWEEN = 1;
    */
   DAYS_BETWEEN = 1,
 
   /**
-   * Dates that do not overlap, earliest first.
+   * The operands in order of date, earliest first. Their dates must not overlap.
    *
    * @generated from enum value: OPERATION_ORDER = 2;
    */
   ORDER = 2,
 
   /**
+   * The number of operands.
+   *
    * @generated from enum value: OPERATION_COUNT = 3;
    */
   COUNT = 3,
 
   /**
-   * Values are the same if they differ only in case, a leading article or punctuation at their ends.
+   * The number of different values. Values are the same if they differ only in case, a leading article or
+   * punctuation at their ends.
    *
    * @generated from enum value: OPERATION_DISTINCT_COUNT = 4;
    */
   DISTINCT_COUNT = 4,
 
   /**
-   * These three take one number from each operand, all in one unit.
+   * The sum. SUM, DIFFERENCE and AVERAGE take one number from each operand, and all must have the same unit.
    *
    * @generated from enum value: OPERATION_SUM = 5;
    */
   SUM = 5,
 
   /**
-   * The first less the second.
+   * The first number minus the second.
    *
    * @generated from enum value: OPERATION_DIFFERENCE = 6;
    */
   DIFFERENCE = 6,
 
   /**
+   * The mean of the numbers.
+   *
    * @generated from enum value: OPERATION_AVERAGE = 7;
    */
   AVERAGE = 7,
@@ -835,19 +893,22 @@ export enum Operation {
   LATEST = 8,
 
   /**
-   * These three take two sets of values.
+   * The values that are in either set. UNION, INTERSECTION and EXCEPT take two sets of operands, told apart by
+   * `second`.
    *
    * @generated from enum value: OPERATION_UNION = 9;
    */
   UNION = 9,
 
   /**
+   * The values that are in both sets.
+   *
    * @generated from enum value: OPERATION_INTERSECTION = 10;
    */
   INTERSECTION = 10,
 
   /**
-   * Those of the first set that are not in the second.
+   * The values of the first set that are not in the second.
    *
    * @generated from enum value: OPERATION_EXCEPT = 11;
    */

@@ -17,37 +17,43 @@ export const file_quoth_v1_knowledge_service: GenFile = /*@__PURE__*/
   fileDesc("CiBxdW90aC92MS9rbm93bGVkZ2Vfc2VydmljZS5wcm90bxIIcXVvdGgudjEi4wEKCkZhY3RGaWx0ZXISEAoIdmFsaWRfYXQYASABKAkSEAoIa25vd25fYXQYAiABKAkSEAoIYWxsX3RpbWUYAyABKAgSEAoIc3ViamVjdHMYBCADKAkSEAoIZW50aXRpZXMYBSADKAkSEgoKcHJlZGljYXRlcxgGIAMoCRIhCgVraW5kcxgHIAMoDjISLnF1b3RoLnYxLkZhY3RLaW5kEiYKCHN0YXR1c2VzGAggAygOMhQucXVvdGgudjEuRmFjdFN0YXR1cxIOCgZ0b3BpY3MYCSADKAkSDAoEdGFncxgKIAMoCSL/AQoRQXNzZXJ0RmFjdFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHc3ViamVjdBgCIAEoCRIRCglwcmVkaWNhdGUYAyABKAkSDQoFdmFsdWUYBCABKAkSEgoKdmFsaWRfZnJvbRgFIAEoCRIQCgh2YWxpZF90bxgGIAEoCRIgCgRraW5kGAcgASgOMhIucXVvdGgudjEuRmFjdEtpbmQSCwoDZHVlGAggASgJEg8KB3NvdXJjZXMYCSADKAkSEAoIZW50aXRpZXMYCiADKAkSDgoGdG9waWNzGAsgAygJEgwKBHRhZ3MYDCADKAkSEgoKcmVxdWVzdF9pZBgNIAEoCSJEChJBc3NlcnRGYWN0UmVzcG9uc2USHAoEZmFjdBgBIAEoCzIOLnF1b3RoLnYxLkZhY3QSEAoIcmV2aXNpb24YAiABKAMiigEKEkNvcnJlY3RGYWN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdmYWN0X2lkGAIgASgJEg0KBXZhbHVlGAMgASgJEhIKCnZhbGlkX2Zyb20YBCABKAkSEAoIdmFsaWRfdG8YBSABKAkSCwoDZHVlGAYgASgJEhIKCnJlcXVlc3RfaWQYByABKAkiRQoTQ29ycmVjdEZhY3RSZXNwb25zZRIcCgRmYWN0GAEgASgLMg4ucXVvdGgudjEuRmFjdBIQCghyZXZpc2lvbhgCIAEoAyJGChJSZXRyYWN0RmFjdFJlcXVlc3QSDQoFc2NvcGUYASABKAkSDwoHZmFjdF9pZBgCIAEoCRIQCghlbmRlZF9hdBgDIAEoCSInChNSZXRyYWN0RmFjdFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIlwKFFNldEZhY3RTdGF0dXNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkSJAoGc3RhdHVzGAMgASgOMhQucXVvdGgudjEuRmFjdFN0YXR1cyIpChVTZXRGYWN0U3RhdHVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiOQoVU2V0dGxlQ29uZmxpY3RSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXdpbm5lcl9pZBgCIAEoCSIqChZTZXR0bGVDb25mbGljdFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIjMKEURlbGV0ZUZhY3RSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB2ZhY3RfaWQYAiABKAkiNwoSRGVsZXRlRmFjdFJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMSEAoIcmV2aXNpb24YAiABKAMifgoQTGlzdEZhY3RzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIkCgZmaWx0ZXIYAiABKAsyFC5xdW90aC52MS5GYWN0RmlsdGVyEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJEg4KBmJ5X2R1ZRgFIAEoCCJLChFMaXN0RmFjdHNSZXNwb25zZRIdCgVmYWN0cxgBIAMoCzIOLnF1b3RoLnYxLkZhY3QSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImcKElNlYXJjaEZhY3RzUmVxdWVzdBINCgVzY29wZRgBIAEoCRINCgVxdWVyeRgCIAEoCRIkCgZmaWx0ZXIYAyABKAsyFC5xdW90aC52MS5GYWN0RmlsdGVyEg0KBWxpbWl0GAQgASgFIjQKE1NlYXJjaEZhY3RzUmVzcG9uc2USHQoFZmFjdHMYASADKAsyDi5xdW90aC52MS5GYWN0IkkKFUdldEZhY3RIaXN0b3J5UmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdmYWN0X2lkGAIgASgJEhAKCGtub3duX2F0GAMgASgJIlgKFkdldEZhY3RIaXN0b3J5UmVzcG9uc2USHQoFZmFjdHMYASADKAsyDi5xdW90aC52MS5GYWN0Eh8KBmNsYWltcxgCIAMoCzIPLnF1b3RoLnYxLkNsYWltIkwKFExpc3RDb25mbGljdHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlcKFUxpc3RDb25mbGljdHNSZXNwb25zZRIlCgljb25mbGljdHMYASADKAsyEi5xdW90aC52MS5Db25mbGljdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiSQoIQ29uZmxpY3QSHAoEZmFjdBgBIAEoCzIOLnF1b3RoLnYxLkZhY3QSHwoGcml2YWxzGAIgAygLMg8ucXVvdGgudjEuQ2xhaW0ibQoTTGlzdEVudGl0aWVzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIOCgZwcmVmaXgYAiABKAkSEAoIa25vd25fYXQYAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkiUwoUTGlzdEVudGl0aWVzUmVzcG9uc2USIgoIZW50aXRpZXMYASADKAsyEC5xdW90aC52MS5FbnRpdHkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIioKBkVudGl0eRIMCgRuYW1lGAEgASgJEhIKCmZhY3RfY291bnQYAiABKAMiagoUR2V0TmVpZ2hib3Vyc1JlcXVlc3QSDQoFc2NvcGUYASABKAkSDgoGZW50aXR5GAIgASgJEiQKBmZpbHRlchgDIAEoCzIULnF1b3RoLnYxLkZhY3RGaWx0ZXISDQoFbGltaXQYBCABKAUiXgoVR2V0TmVpZ2hib3Vyc1Jlc3BvbnNlEg4KBmVudGl0eRgBIAEoCRInCgpuZWlnaGJvdXJzGAIgAygLMhMucXVvdGgudjEuTmVpZ2hib3VyEgwKBG1vcmUYAyABKAgiOAoJTmVpZ2hib3VyEgwKBG5hbWUYASABKAkSHQoFZmFjdHMYAiADKAsyDi5xdW90aC52MS5GYWN0IokBChFHZXRQcm9maWxlUmVxdWVzdBINCgVzY29wZRgBIAEoCRIOCgZlbnRpdHkYAiABKAkSEAoIdmFsaWRfYXQYAyABKAkSEAoIa25vd25fYXQYBCABKAkSEwoGYnVkZ2V0GAUgASgFSACIAQESEQoJc3VtbWFyaXNlGAYgASgIQgkKB19idWRnZXQikAEKEkdldFByb2ZpbGVSZXNwb25zZRIOCgZlbnRpdHkYASABKAkSDgoGcHJvbXB0GAIgASgJEh0KBWZhY3RzGAMgAygLMg4ucXVvdGgudjEuRmFjdBIPCgdvbWl0dGVkGAQgASgFEioKB3N1bW1hcnkYBSADKAsyGS5xdW90aC52MS5TdW1tYXJ5U2VudGVuY2UiMQoPU3VtbWFyeVNlbnRlbmNlEgwKBHRleHQYASABKAkSEAoIZmFjdF9pZHMYAiADKAkibgoQQ2FsY3VsYXRlUmVxdWVzdBINCgVzY29wZRgBIAEoCRImCglvcGVyYXRpb24YAiABKA4yEy5xdW90aC52MS5PcGVyYXRpb24SIwoIb3BlcmFuZHMYAyADKAsyES5xdW90aC52MS5PcGVyYW5kIj8KEUNhbGN1bGF0ZVJlc3BvbnNlEioKC2NhbGN1bGF0aW9uGAEgASgLMhUucXVvdGgudjEuQ2FsY3VsYXRpb24iSAoUUHJldmlld0NsYWltc1JlcXVlc3QSDQoFc2NvcGUYASABKAkSIQoHcmVjb3JkcxgCIAMoCzIQLnF1b3RoLnYxLlJlY29yZCI8ChVQcmV2aWV3Q2xhaW1zUmVzcG9uc2USIwoIcHJldmlld3MYASADKAsyES5xdW90aC52MS5QcmV2aWV3IjkKB1ByZXZpZXcSHwoGY2xhaW1zGAEgAygLMg8ucXVvdGgudjEuQ2xhaW0SDQoFZXJyb3IYAiABKAkiJQoURXh0cmFjdENsYWltc1JlcXVlc3QSDQoFc2NvcGUYASABKAkiKAoVRXh0cmFjdENsYWltc1Jlc3BvbnNlEg8KB2pvYl9pZHMYASADKAkiTQoVTGlzdE1vZGVsQ2FsbHNSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlUKFkxpc3RNb2RlbENhbGxzUmVzcG9uc2USIgoFY2FsbHMYASADKAsyEy5xdW90aC52MS5Nb2RlbENhbGwSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIrMBCglNb2RlbENhbGwSCgoCaWQYASABKAkSDAoEcm9sZRgCIAEoCRINCgVtb2RlbBgDIAEoCRInCgVzdGF0ZRgEIAEoDjIYLnF1b3RoLnYxLk1vZGVsQ2FsbFN0YXRlEhUKDXByb21wdF90b2tlbnMYBSABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYBiABKAMSEgoKc3RhcnRlZF9hdBgHIAEoCRIOCgZqb2JfaWQYCCABKAkiFwoVTGlzdFByZWRpY2F0ZXNSZXF1ZXN0IkEKFkxpc3RQcmVkaWNhdGVzUmVzcG9uc2USJwoKcHJlZGljYXRlcxgBIAMoCzITLnF1b3RoLnYxLlByZWRpY2F0ZSJeCglQcmVkaWNhdGUSDAoEbmFtZRgBIAEoCRISCgpvbmVfdmFsdWVkGAIgASgIEiAKBGtpbmQYAyABKA4yEi5xdW90aC52MS5GYWN0S2luZBINCgV0b3BpYxgEIAEoCSI3ChNTZXRQcmVkaWNhdGVSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoKb25lX3ZhbHVlZBgCIAEoCCIWChRTZXRQcmVkaWNhdGVSZXNwb25zZSqqAQoOTW9kZWxDYWxsU3RhdGUSIAocTU9ERUxfQ0FMTF9TVEFURV9VTlNQRUNJRklFRBAAEhwKGE1PREVMX0NBTExfU1RBVEVfU1RBUlRFRBABEh0KGU1PREVMX0NBTExfU1RBVEVfQU5TV0VSRUQQAhIbChdNT0RFTF9DQUxMX1NUQVRFX0ZBSUxFRBADEhwKGE1PREVMX0NBTExfU1RBVEVfVU5LTk9XThAEMukLChBLbm93bGVkZ2VTZXJ2aWNlEkcKCkFzc2VydEZhY3QSGy5xdW90aC52MS5Bc3NlcnRGYWN0UmVxdWVzdBocLnF1b3RoLnYxLkFzc2VydEZhY3RSZXNwb25zZRJKCgtDb3JyZWN0RmFjdBIcLnF1b3RoLnYxLkNvcnJlY3RGYWN0UmVxdWVzdBodLnF1b3RoLnYxLkNvcnJlY3RGYWN0UmVzcG9uc2USSgoLUmV0cmFjdEZhY3QSHC5xdW90aC52MS5SZXRyYWN0RmFjdFJlcXVlc3QaHS5xdW90aC52MS5SZXRyYWN0RmFjdFJlc3BvbnNlElAKDVNldEZhY3RTdGF0dXMSHi5xdW90aC52MS5TZXRGYWN0U3RhdHVzUmVxdWVzdBofLnF1b3RoLnYxLlNldEZhY3RTdGF0dXNSZXNwb25zZRJTCg5TZXR0bGVDb25mbGljdBIfLnF1b3RoLnYxLlNldHRsZUNvbmZsaWN0UmVxdWVzdBogLnF1b3RoLnYxLlNldHRsZUNvbmZsaWN0UmVzcG9uc2USRwoKRGVsZXRlRmFjdBIbLnF1b3RoLnYxLkRlbGV0ZUZhY3RSZXF1ZXN0GhwucXVvdGgudjEuRGVsZXRlRmFjdFJlc3BvbnNlEkQKCUxpc3RGYWN0cxIaLnF1b3RoLnYxLkxpc3RGYWN0c1JlcXVlc3QaGy5xdW90aC52MS5MaXN0RmFjdHNSZXNwb25zZRJKCgtTZWFyY2hGYWN0cxIcLnF1b3RoLnYxLlNlYXJjaEZhY3RzUmVxdWVzdBodLnF1b3RoLnYxLlNlYXJjaEZhY3RzUmVzcG9uc2USUwoOR2V0RmFjdEhpc3RvcnkSHy5xdW90aC52MS5HZXRGYWN0SGlzdG9yeVJlcXVlc3QaIC5xdW90aC52MS5HZXRGYWN0SGlzdG9yeVJlc3BvbnNlElAKDUxpc3RDb25mbGljdHMSHi5xdW90aC52MS5MaXN0Q29uZmxpY3RzUmVxdWVzdBofLnF1b3RoLnYxLkxpc3RDb25mbGljdHNSZXNwb25zZRJNCgxMaXN0RW50aXRpZXMSHS5xdW90aC52MS5MaXN0RW50aXRpZXNSZXF1ZXN0Gh4ucXVvdGgudjEuTGlzdEVudGl0aWVzUmVzcG9uc2USUAoNR2V0TmVpZ2hib3VycxIeLnF1b3RoLnYxLkdldE5laWdoYm91cnNSZXF1ZXN0Gh8ucXVvdGgudjEuR2V0TmVpZ2hib3Vyc1Jlc3BvbnNlEkcKCkdldFByb2ZpbGUSGy5xdW90aC52MS5HZXRQcm9maWxlUmVxdWVzdBocLnF1b3RoLnYxLkdldFByb2ZpbGVSZXNwb25zZRJECglDYWxjdWxhdGUSGi5xdW90aC52MS5DYWxjdWxhdGVSZXF1ZXN0GhsucXVvdGgudjEuQ2FsY3VsYXRlUmVzcG9uc2USUAoNUHJldmlld0NsYWltcxIeLnF1b3RoLnYxLlByZXZpZXdDbGFpbXNSZXF1ZXN0Gh8ucXVvdGgudjEuUHJldmlld0NsYWltc1Jlc3BvbnNlElAKDUV4dHJhY3RDbGFpbXMSHi5xdW90aC52MS5FeHRyYWN0Q2xhaW1zUmVxdWVzdBofLnF1b3RoLnYxLkV4dHJhY3RDbGFpbXNSZXNwb25zZRJTCg5MaXN0TW9kZWxDYWxscxIfLnF1b3RoLnYxLkxpc3RNb2RlbENhbGxzUmVxdWVzdBogLnF1b3RoLnYxLkxpc3RNb2RlbENhbGxzUmVzcG9uc2USUwoOTGlzdFByZWRpY2F0ZXMSHy5xdW90aC52MS5MaXN0UHJlZGljYXRlc1JlcXVlc3QaIC5xdW90aC52MS5MaXN0UHJlZGljYXRlc1Jlc3BvbnNlEk0KDFNldFByZWRpY2F0ZRIdLnF1b3RoLnYxLlNldFByZWRpY2F0ZVJlcXVlc3QaHi5xdW90aC52MS5TZXRQcmVkaWNhdGVSZXNwb25zZWIGcHJvdG8z", [file_quoth_v1_knowledge, file_quoth_v1_record]);
 
 /**
- * Narrows a read of facts. A fact must pass every field that is set, and any one value of a list.
+ * Conditions that narrow a read of facts. A fact must pass every field that is set, and for a list it must match
+ * any one value.
  *
  * @generated from message quoth.v1.FactFilter
  */
 export type FactFilter = Message<"quoth.v1.FactFilter"> & {
   /**
+   * The time at which the facts must hold; now if empty.
+   *
    * @generated from field: string valid_at = 1;
    */
   validAt: string;
 
   /**
+   * Use only what Quoth had been told by this time; now if empty.
+   *
    * @generated from field: string known_at = 2;
    */
   knownAt: string;
 
   /**
-   * Also the facts that do not hold at `valid_at`. Asking for the status SUPERSEDED implies it.
+   * Include the facts that do not hold at `valid_at`. Asking for the status SUPERSEDED includes superseded facts
+   * without it.
    *
    * @generated from field: bool all_time = 3;
    */
   allTime: boolean;
 
   /**
-   * Names or speaker ids, in any letter case.
+   * Only facts about these subjects, given as names or speaker ids in any letter case.
    *
    * @generated from field: repeated string subjects = 4;
    */
   subjects: string[];
 
   /**
-   * The same, as the subject or named in the value.
+   * Only facts that have one of these as their subject or name it in their value. They are given like `subjects`.
    *
    * @generated from field: repeated string entities = 5;
    */
@@ -64,7 +70,7 @@ export type FactFilter = Message<"quoth.v1.FactFilter"> & {
   kinds: FactKind[];
 
   /**
-   * If empty, all but RESOLVED and ARCHIVED.
+   * Only facts with these statuses. Empty means all but RESOLVED and ARCHIVED.
    *
    * @generated from field: repeated quoth.v1.FactStatus statuses = 8;
    */
@@ -76,7 +82,7 @@ export type FactFilter = Message<"quoth.v1.FactFilter"> & {
   topics: string[];
 
   /**
-   * Unlike the other lists, a fact must have all of these.
+   * Only facts that have all of these tags. Unlike the other lists, one match is not enough.
    *
    * @generated from field: repeated string tags = 10;
    */
@@ -100,58 +106,65 @@ export type AssertFactRequest = Message<"quoth.v1.AssertFactRequest"> & {
   scope: string;
 
   /**
+   * Who or what the fact is about: a name or a speaker id.
+   *
    * @generated from field: string subject = 2;
    */
   subject: string;
 
   /**
-   * Spaces and hyphens become "_", and letters lower case.
+   * The relation, such as "lives_in". Spaces and hyphens become "_", and letters become lower case.
    *
    * @generated from field: string predicate = 3;
    */
   predicate: string;
 
   /**
-   * Up to 4,000 characters.
+   * The value, such as "Lisbon": up to 4,000 characters.
    *
    * @generated from field: string value = 4;
    */
   value: string;
 
   /**
-   * Now if empty.
+   * When the fact began to hold; now if empty.
    *
    * @generated from field: string valid_from = 5;
    */
   validFrom: string;
 
   /**
+   * When it stops holding, which must be after `valid_from`. Empty if no end is known.
+   *
    * @generated from field: string valid_to = 6;
    */
   validTo: string;
 
   /**
-   * By default the predicate's.
+   * The sort of fact. By default it is COMMITMENT if `due` is set, and otherwise the predicate's kind.
    *
    * @generated from field: quoth.v1.FactKind kind = 7;
    */
   kind: FactKind;
 
   /**
-   * YYYY-MM-DD.
+   * The day on which a commitment is due, as YYYY-MM-DD.
    *
    * @generated from field: string due = 8;
    */
   due: string;
 
   /**
-   * Up to 64 record ids. The assertion is erased with the last of them.
+   * The ids of up to 64 records that support the fact. The assertion is erased when the last of them is. The call
+   * fails with NOT_FOUND if the scope lacks one.
    *
    * @generated from field: repeated string sources = 9;
    */
   sources: string[];
 
   /**
+   * People and things that the fact names, besides its subject and the names found in its value.
+   *
    * @generated from field: repeated string entities = 10;
    */
   entities: string[];
@@ -167,7 +180,7 @@ export type AssertFactRequest = Message<"quoth.v1.AssertFactRequest"> & {
   tags: string[];
 
   /**
-   * The caller's id for this assertion. With one, sending it again is harmless.
+   * The caller's own id for this assertion. If it is set, sending the request again is harmless.
    *
    * @generated from field: string request_id = 13;
    */
@@ -186,13 +199,15 @@ export const AssertFactRequestSchema: GenMessage<AssertFactRequest> = /*@__PURE_
  */
 export type AssertFactResponse = Message<"quoth.v1.AssertFactResponse"> & {
   /**
-   * As asserted. ListFacts shows it together with any other claims.
+   * The fact as asserted, by itself. ListFacts shows it combined with any other claims.
    *
    * @generated from field: quoth.v1.Fact fact = 1;
    */
   fact?: Fact | undefined;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -220,7 +235,8 @@ export type CorrectFactRequest = Message<"quoth.v1.CorrectFactRequest"> & {
   factId: string;
 
   /**
-   * What is left empty stays as it was. If the value does, the correction is erased with the fact's records.
+   * The new value. This and the next three fields stay as they were if left empty. If the value stays, the
+   * correction still cites the fact's records, and is erased with them.
    *
    * @generated from field: string value = 3;
    */
@@ -237,12 +253,14 @@ export type CorrectFactRequest = Message<"quoth.v1.CorrectFactRequest"> & {
   validTo: string;
 
   /**
+   * The new due day, as YYYY-MM-DD.
+   *
    * @generated from field: string due = 6;
    */
   due: string;
 
   /**
-   * As in AssertFactRequest.
+   * The caller's own id for this correction. If it is set, sending the request again is harmless.
    *
    * @generated from field: string request_id = 7;
    */
@@ -261,11 +279,15 @@ export const CorrectFactRequestSchema: GenMessage<CorrectFactRequest> = /*@__PUR
  */
 export type CorrectFactResponse = Message<"quoth.v1.CorrectFactResponse"> & {
   /**
+   * The corrected fact.
+   *
    * @generated from field: quoth.v1.Fact fact = 1;
    */
   fact?: Fact | undefined;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -293,7 +315,7 @@ export type RetractFactRequest = Message<"quoth.v1.RetractFactRequest"> & {
   factId: string;
 
   /**
-   * When it stopped being true. Empty means that it never was.
+   * When the fact stopped being true. Empty means that it was never true.
    *
    * @generated from field: string ended_at = 3;
    */
@@ -312,6 +334,8 @@ export const RetractFactRequestSchema: GenMessage<RetractFactRequest> = /*@__PUR
  */
 export type RetractFactResponse = Message<"quoth.v1.RetractFactResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -339,7 +363,7 @@ export type SetFactStatusRequest = Message<"quoth.v1.SetFactStatusRequest"> & {
   factId: string;
 
   /**
-   * ACTIVE, RESOLVED or ARCHIVED.
+   * The new status: ACTIVE, RESOLVED or ARCHIVED.
    *
    * @generated from field: quoth.v1.FactStatus status = 3;
    */
@@ -358,6 +382,8 @@ export const SetFactStatusRequestSchema: GenMessage<SetFactStatusRequest> = /*@_
  */
 export type SetFactStatusResponse = Message<"quoth.v1.SetFactStatusResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -380,7 +406,7 @@ export type SettleConflictRequest = Message<"quoth.v1.SettleConflictRequest"> & 
   scope: string;
 
   /**
-   * The id of the fact, or of the rival claim, that is right.
+   * The id of the side that is right: the conflict's fact, or one of its rival claims.
    *
    * @generated from field: string winner_id = 2;
    */
@@ -399,6 +425,8 @@ export const SettleConflictRequestSchema: GenMessage<SettleConflictRequest> = /*
  */
 export type SettleConflictResponse = Message<"quoth.v1.SettleConflictResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -421,7 +449,7 @@ export type DeleteFactRequest = Message<"quoth.v1.DeleteFactRequest"> & {
   scope: string;
 
   /**
-   * One that matches nothing is no error.
+   * The fact to erase. An id that matches nothing is not an error.
    *
    * @generated from field: string fact_id = 2;
    */
@@ -440,13 +468,15 @@ export const DeleteFactRequestSchema: GenMessage<DeleteFactRequest> = /*@__PURE_
  */
 export type DeleteFactResponse = Message<"quoth.v1.DeleteFactResponse"> & {
   /**
-   * How many claims stated it. Their edits are erased too.
+   * How many claims stated the fact. Their edits are erased too, and are not counted.
    *
    * @generated from field: int64 deleted = 1;
    */
   deleted: bigint;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -474,19 +504,23 @@ export type ListFactsRequest = Message<"quoth.v1.ListFactsRequest"> & {
   filter?: FactFilter | undefined;
 
   /**
-   * From 1 to 1,000; 100 if unset. One predicate's values over time stay on one page, which may make it longer.
+   * How many facts a page has, from 1 to 1,000; 100 if unset. One predicate's values over time stay on one page,
+   * which may make it longer.
    *
    * @generated from field: int32 page_size = 3;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
 
   /**
-   * Soonest due first, and last those with no day. With the kind COMMITMENT, that lists the open commitments.
+   * Order by due day: the soonest first, and those without one last. With a filter for the kind COMMITMENT, this
+   * lists the open commitments.
    *
    * @generated from field: bool by_due = 5;
    */
@@ -510,6 +544,8 @@ export type ListFactsResponse = Message<"quoth.v1.ListFactsResponse"> & {
   facts: Fact[];
 
   /**
+   * The `page_token` for the next page. Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -542,7 +578,7 @@ export type SearchFactsRequest = Message<"quoth.v1.SearchFactsRequest"> & {
   filter?: FactFilter | undefined;
 
   /**
-   * From 1 to 1,000; 10 if unset.
+   * The most facts to return, from 1 to 1,000; 10 if unset.
    *
    * @generated from field: int32 limit = 4;
    */
@@ -588,6 +624,8 @@ export type GetFactHistoryRequest = Message<"quoth.v1.GetFactHistoryRequest"> & 
   factId: string;
 
   /**
+   * Use only what Quoth had been told by this time; now if empty.
+   *
    * @generated from field: string known_at = 3;
    */
   knownAt: string;
@@ -605,14 +643,14 @@ export const GetFactHistoryRequestSchema: GenMessage<GetFactHistoryRequest> = /*
  */
 export type GetFactHistoryResponse = Message<"quoth.v1.GetFactHistoryResponse"> & {
   /**
-   * Earliest first. One that was retracted is not among them, though its claims are below.
+   * The facts of the history, earliest first. A retracted fact is left out, though its claims are in `claims`.
    *
    * @generated from field: repeated quoth.v1.Fact facts = 1;
    */
   facts: Fact[];
 
   /**
-   * In the order recorded; at most the last 1,000.
+   * The claims and edits, in the order recorded; at most the last 1,000.
    *
    * @generated from field: repeated quoth.v1.Claim claims = 2;
    */
@@ -636,11 +674,15 @@ export type ListConflictsRequest = Message<"quoth.v1.ListConflictsRequest"> & {
   scope: string;
 
   /**
+   * The most items on a page, up to 1,000; 100 if unset.
+   *
    * @generated from field: int32 page_size = 2;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -663,6 +705,8 @@ export type ListConflictsResponse = Message<"quoth.v1.ListConflictsResponse"> & 
   conflicts: Conflict[];
 
   /**
+   * The `page_token` for the next page. Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -687,6 +731,8 @@ export type Conflict = Message<"quoth.v1.Conflict"> & {
   fact?: Fact | undefined;
 
   /**
+   * The claims that contradict the fact; at most the last 64.
+   *
    * @generated from field: repeated quoth.v1.Claim rivals = 2;
    */
   rivals: Claim[];
@@ -709,25 +755,29 @@ export type ListEntitiesRequest = Message<"quoth.v1.ListEntitiesRequest"> & {
   scope: string;
 
   /**
-   * Only those with a word in their names that begins so, in any letter case.
+   * Only entities with a word in their name that begins with this, in any letter case.
    *
    * @generated from field: string prefix = 2;
    */
   prefix: string;
 
   /**
+   * Use only what Quoth had been told by this time; now if empty.
+   *
    * @generated from field: string known_at = 3;
    */
   knownAt: string;
 
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 4;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
@@ -750,7 +800,7 @@ export type ListEntitiesResponse = Message<"quoth.v1.ListEntitiesResponse"> & {
   entities: Entity[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -778,7 +828,7 @@ export type Entity = Message<"quoth.v1.Entity"> & {
   name: string;
 
   /**
-   * How many facts ListFacts gives with `all_time` and this among the `entities`.
+   * How many facts name it, at any time. ListFacts returns them with `all_time` and this name in `entities`.
    *
    * @generated from field: int64 fact_count = 2;
    */
@@ -802,21 +852,21 @@ export type GetNeighboursRequest = Message<"quoth.v1.GetNeighboursRequest"> & {
   scope: string;
 
   /**
-   * A name or speaker id, in any letter case. One that nothing is known of has no neighbours.
+   * The entity, as a name or speaker id in any letter case. One that nothing is known of has no neighbours.
    *
    * @generated from field: string entity = 2;
    */
   entity: string;
 
   /**
-   * Which facts count.
+   * Which facts count as joining two entities.
    *
    * @generated from field: quoth.v1.FactFilter filter = 3;
    */
   filter?: FactFilter | undefined;
 
   /**
-   * From 1 to 100; 12 if unset.
+   * The most neighbours to return, from 1 to 100; 12 if unset.
    *
    * @generated from field: int32 limit = 4;
    */
@@ -835,7 +885,7 @@ export const GetNeighboursRequestSchema: GenMessage<GetNeighboursRequest> = /*@_
  */
 export type GetNeighboursResponse = Message<"quoth.v1.GetNeighboursResponse"> & {
   /**
-   * Its present name.
+   * The present name of the entity that was asked about.
    *
    * @generated from field: string entity = 1;
    */
@@ -847,7 +897,7 @@ export type GetNeighboursResponse = Message<"quoth.v1.GetNeighboursResponse"> & 
   neighbours: Neighbour[];
 
   /**
-   * It has more than these.
+   * True if the entity has more neighbours than were returned.
    *
    * @generated from field: bool more = 3;
    */
@@ -862,7 +912,7 @@ export const GetNeighboursResponseSchema: GenMessage<GetNeighboursResponse> = /*
   messageDesc(file_quoth_v1_knowledge_service, 26);
 
 /**
- * An entity, and what joins it to another.
+ * An entity that shares facts with the one that was asked about.
  *
  * @generated from message quoth.v1.Neighbour
  */
@@ -873,7 +923,8 @@ export type Neighbour = Message<"quoth.v1.Neighbour"> & {
   name: string;
 
   /**
-   * Up to three that name both, the most recently learned first. A fact's subject tells which way it points.
+   * Up to three facts that name both entities, the most recently learned first. A fact's subject shows the
+   * direction of the relation.
    *
    * @generated from field: repeated quoth.v1.Fact facts = 2;
    */
@@ -897,31 +948,36 @@ export type GetProfileRequest = Message<"quoth.v1.GetProfileRequest"> & {
   scope: string;
 
   /**
-   * A name or speaker id; the scope's owner if empty.
+   * The entity, as a name or speaker id; the scope's owner if empty.
    *
    * @generated from field: string entity = 2;
    */
   entity: string;
 
   /**
+   * The time at which the facts must hold; now if empty.
+   *
    * @generated from field: string valid_at = 3;
    */
   validAt: string;
 
   /**
+   * Use only what Quoth had been told by this time; now if empty.
+   *
    * @generated from field: string known_at = 4;
    */
   knownAt: string;
 
   /**
-   * As in RecallRequest.
+   * The most tokens that the prompt may take, from 64 to 100,000; 2,000 if unset.
    *
    * @generated from field: optional int32 budget = 5;
    */
   budget?: number | undefined;
 
   /**
-   * Have the summariser write a few sentences too, or fail with NO_LANGUAGE_MODEL.
+   * Also have the summariser, a language model, write a few sentences. The call fails with NO_LANGUAGE_MODEL if the
+   * server has none.
    *
    * @generated from field: bool summarise = 6;
    */
@@ -940,32 +996,37 @@ export const GetProfileRequestSchema: GenMessage<GetProfileRequest> = /*@__PURE_
  */
 export type GetProfileResponse = Message<"quoth.v1.GetProfileResponse"> & {
   /**
+   * The present name of the entity that was asked about.
+   *
    * @generated from field: string entity = 1;
    */
   entity: string;
 
   /**
-   * Framed as untrusted data. Each line ends with the id of the latest record that states it, or "(asserted)".
+   * The facts as text for a model to read, framed as untrusted data. Each line ends with the id of the latest
+   * record that states the fact, or with "(asserted)".
    *
    * @generated from field: string prompt = 2;
    */
   prompt: string;
 
   /**
-   * Those in the prompt: by kind, the most recent first.
+   * The facts in the prompt, grouped by kind, the most recent first.
    *
    * @generated from field: repeated quoth.v1.Fact facts = 3;
    */
   facts: Fact[];
 
   /**
-   * How many more did not fit.
+   * How many more facts did not fit in the budget.
    *
    * @generated from field: int32 omitted = 4;
    */
   omitted: number;
 
   /**
+   * The summariser's sentences. Set only with `summarise`.
+   *
    * @generated from field: repeated quoth.v1.SummarySentence summary = 5;
    */
   summary: SummarySentence[];
@@ -979,7 +1040,7 @@ export const GetProfileResponseSchema: GenMessage<GetProfileResponse> = /*@__PUR
   messageDesc(file_quoth_v1_knowledge_service, 29);
 
 /**
- * A language model's words, with the facts that they rest on.
+ * One sentence that a language model wrote, with the ids of the facts that support it.
  *
  * @generated from message quoth.v1.SummarySentence
  */
@@ -1017,7 +1078,7 @@ export type CalculateRequest = Message<"quoth.v1.CalculateRequest"> & {
   operation: Operation;
 
   /**
-   * From 1 to 1,000.
+   * The inputs, from 1 to 1,000.
    *
    * @generated from field: repeated quoth.v1.Operand operands = 3;
    */
@@ -1058,7 +1119,7 @@ export type PreviewClaimsRequest = Message<"quoth.v1.PreviewClaimsRequest"> & {
   scope: string;
 
   /**
-   * Up to 1,000.
+   * The records to read, up to 1,000.
    *
    * @generated from field: repeated quoth.v1.Record records = 2;
    */
@@ -1077,7 +1138,7 @@ export const PreviewClaimsRequestSchema: GenMessage<PreviewClaimsRequest> = /*@_
  */
 export type PreviewClaimsResponse = Message<"quoth.v1.PreviewClaimsResponse"> & {
   /**
-   * One for each record, in order.
+   * One preview for each record, in the order sent.
    *
    * @generated from field: repeated quoth.v1.Preview previews = 1;
    */
@@ -1092,18 +1153,20 @@ export const PreviewClaimsResponseSchema: GenMessage<PreviewClaimsResponse> = /*
   messageDesc(file_quoth_v1_knowledge_service, 34);
 
 /**
+ * What the extraction rules would find in one record.
+ *
  * @generated from message quoth.v1.Preview
  */
 export type Preview = Message<"quoth.v1.Preview"> & {
   /**
-   * Without ids.
+   * The claims, which have no ids since they are not stored.
    *
    * @generated from field: repeated quoth.v1.Claim claims = 1;
    */
   claims: Claim[];
 
   /**
-   * Why the record would be rejected.
+   * Why the record would be rejected, if it would be.
    *
    * @generated from field: string error = 2;
    */
@@ -1139,7 +1202,7 @@ export const ExtractClaimsRequestSchema: GenMessage<ExtractClaimsRequest> = /*@_
  */
 export type ExtractClaimsResponse = Message<"quoth.v1.ExtractClaimsResponse"> & {
   /**
-   * Those that were queued. Records that an earlier job covers are left to it.
+   * The ids of the jobs that were queued. Records that an earlier job covers are left to that job.
    *
    * @generated from field: repeated string job_ids = 1;
    */
@@ -1163,11 +1226,15 @@ export type ListModelCallsRequest = Message<"quoth.v1.ListModelCallsRequest"> & 
   scope: string;
 
   /**
+   * The most items on a page, up to 1,000; 100 if unset.
+   *
    * @generated from field: int32 page_size = 2;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
@@ -1190,6 +1257,8 @@ export type ListModelCallsResponse = Message<"quoth.v1.ListModelCallsResponse"> 
   calls: ModelCall[];
 
   /**
+   * The `page_token` for the next page. Empty on the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -1203,6 +1272,8 @@ export const ListModelCallsResponseSchema: GenMessage<ListModelCallsResponse> = 
   messageDesc(file_quoth_v1_knowledge_service, 39);
 
 /**
+ * One call that the server made to a language model.
+ *
  * @generated from message quoth.v1.ModelCall
  */
 export type ModelCall = Message<"quoth.v1.ModelCall"> & {
@@ -1212,7 +1283,7 @@ export type ModelCall = Message<"quoth.v1.ModelCall"> & {
   id: string;
 
   /**
-   * "writer", "reviewer", "planner" or "summariser".
+   * What the model was used as: "writer", "reviewer", "planner" or "summariser".
    *
    * @generated from field: string role = 2;
    */
@@ -1244,6 +1315,8 @@ export type ModelCall = Message<"quoth.v1.ModelCall"> & {
   startedAt: string;
 
   /**
+   * The id of the job that made the call, if a job did.
+   *
    * @generated from field: string job_id = 8;
    */
   jobId: string;
@@ -1287,24 +1360,29 @@ export const ListPredicatesResponseSchema: GenMessage<ListPredicatesResponse> = 
   messageDesc(file_quoth_v1_knowledge_service, 42);
 
 /**
+ * A relation that facts can have, such as "lives_in".
+ *
  * @generated from message quoth.v1.Predicate
  */
 export type Predicate = Message<"quoth.v1.Predicate"> & {
   /**
-   * One that ends in "_*" stands for all that begin so.
+   * The predicate's name. A name that ends in "_*" stands for every predicate with that beginning.
    *
    * @generated from field: string name = 1;
    */
   name: string;
 
   /**
-   * A new value supersedes the old. A predicate that is not listed holds many.
+   * True if a subject has one value at a time, so that a new value supersedes the old. A predicate that is not
+   * listed holds many values.
    *
    * @generated from field: bool one_valued = 2;
    */
   oneValued: boolean;
 
   /**
+   * The kind that its facts have by default.
+   *
    * @generated from field: quoth.v1.FactKind kind = 3;
    */
   kind: FactKind;
@@ -1332,6 +1410,8 @@ export type SetPredicateRequest = Message<"quoth.v1.SetPredicateRequest"> & {
   name: string;
 
   /**
+   * True if a new value is to supersede the old, and false if values are to hold side by side.
+   *
    * @generated from field: bool one_valued = 2;
    */
   oneValued: boolean;
@@ -1358,7 +1438,7 @@ export const SetPredicateResponseSchema: GenMessage<SetPredicateResponse> = /*@_
   messageDesc(file_quoth_v1_knowledge_service, 45);
 
 /**
- * How a call to a language model ended.
+ * How far a call to a language model got.
  *
  * @generated from enum quoth.v1.ModelCallState
  */
@@ -1379,14 +1459,14 @@ export enum ModelCallState {
   ANSWERED = 2,
 
   /**
-   * It was refused, or its answer could not be used.
+   * The call was refused, or its answer could not be used.
    *
    * @generated from enum value: MODEL_CALL_STATE_FAILED = 3;
    */
   FAILED = 3,
 
   /**
-   * It was sent and no answer came, so it may have been paid for. Only RetryJob sends it again.
+   * The call was sent and no answer came, so it may have been paid for. Only RetryJob sends it again.
    *
    * @generated from enum value: MODEL_CALL_STATE_UNKNOWN = 4;
    */
@@ -1400,17 +1480,22 @@ export const ModelCallStateSchema: GenEnum<ModelCallState> = /*@__PURE__*/
   enumDesc(file_quoth_v1_knowledge_service, 0);
 
 /**
- * Facts: what is true now, what was true then, and who said so. Keys and scopes are as in MemoryService.
+ * Reads and edits facts: what is true now, what was true then, and who said so. Keys and scopes are as in
+ * MemoryService.
  *
- * Facts have two times. `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a
- * time; empty means now. An edit names a fact by its id or that of any of its claims, and fails with NOT_FOUND
- * if there is none. Edits add to the history and remove nothing from it; only DeleteFact erases.
+ * Quoth extracts claims (single statements) from records, and computes facts from the claims. A read can name two
+ * times: `valid_at` asks what held at a time, and `known_at` asks what Quoth had been told by a time. For both,
+ * empty means now.
+ *
+ * An edit names a fact by its id or by that of any of its claims, and fails with NOT_FOUND if there is none. Edits
+ * add to the history and remove nothing from it; only DeleteFact erases.
  *
  * @generated from service quoth.v1.KnowledgeService
  */
 export const KnowledgeService: GenService<{
   /**
-   * States a fact with explicit authority. Needs WRITE.
+   * States a fact with explicit authority, so that what people later say can contest it but not supersede it.
+   * Needs WRITE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.AssertFact
    */
@@ -1420,7 +1505,8 @@ export const KnowledgeService: GenService<{
     output: typeof AssertFactResponseSchema;
   },
   /**
-   * Retracts a fact and asserts it anew with another value, time or due day, in one transaction. Needs READ and WRITE.
+   * Replaces a fact's value, times or due day. It retracts the fact and asserts the corrected one, in one
+   * transaction. Needs READ and WRITE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.CorrectFact
    */
@@ -1450,7 +1536,7 @@ export const KnowledgeService: GenService<{
     output: typeof SetFactStatusResponseSchema;
   },
   /**
-   * Decides a conflict for one side, and retracts the claims that contested it. Needs WRITE.
+   * Decides a conflict in favour of one side, and retracts the claims that contradict that side. Needs WRITE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.SettleConflict
    */
@@ -1460,8 +1546,8 @@ export const KnowledgeService: GenService<{
     output: typeof SettleConflictResponseSchema;
   },
   /**
-   * Erases a fact's claims and those that it corrected, and returns when the bytes are gone. Its records stay.
-   * Needs DELETE.
+   * Erases a fact's claims, with any earlier claims that they corrected, and returns when the bytes are gone. The
+   * records that stated it stay. Needs DELETE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.DeleteFact
    */
@@ -1471,7 +1557,7 @@ export const KnowledgeService: GenService<{
     output: typeof DeleteFactResponseSchema;
   },
   /**
-   * Lists facts by subject, predicate and value, or by the day that they are due. Needs READ.
+   * Lists facts in order of subject, predicate and value, or of the day on which they are due. Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.ListFacts
    */
@@ -1481,7 +1567,7 @@ export const KnowledgeService: GenService<{
     output: typeof ListFactsResponseSchema;
   },
   /**
-   * The facts nearest in meaning to a query, best first. Needs READ.
+   * Finds the facts nearest in meaning to a query, best first. Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.SearchFacts
    */
@@ -1491,8 +1577,9 @@ export const KnowledgeService: GenService<{
     output: typeof SearchFactsResponseSchema;
   },
   /**
-   * Every value that a fact's predicate has had, or for one of many values every stretch of it, with all their
-   * claims and edits. Needs READ.
+   * Returns a fact's history, with all its claims and edits. For a predicate that holds one value, that is every
+   * value that the subject has had. For one that holds many, it is every stretch of time in which this value held.
+   * Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.GetFactHistory
    */
@@ -1512,7 +1599,8 @@ export const KnowledgeService: GenService<{
     output: typeof ListConflictsResponseSchema;
   },
   /**
-   * Lists, by name, the people and things that facts are about or name in their values. Needs READ.
+   * Lists entities in order of name: the people and things that facts are about, or name in their values.
+   * Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.ListEntities
    */
@@ -1522,7 +1610,8 @@ export const KnowledgeService: GenService<{
     output: typeof ListEntitiesResponseSchema;
   },
   /**
-   * The entities that share a fact with one, those most often named with it first. Needs READ.
+   * Returns the entities that share a fact with a given entity. Those most often named with it come first.
+   * Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.GetNeighbours
    */
@@ -1532,7 +1621,7 @@ export const KnowledgeService: GenService<{
     output: typeof GetNeighboursResponseSchema;
   },
   /**
-   * One entity's facts as a prompt. An entity that nothing is known of gives an empty one. Needs READ.
+   * Renders one entity's facts as a prompt. The prompt is empty if nothing is known of the entity. Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.GetProfile
    */
@@ -1542,7 +1631,8 @@ export const KnowledgeService: GenService<{
     output: typeof GetProfileResponseSchema;
   },
   /**
-   * Works out a result from cited values. Unclear operands give a Calculation that says why. Needs READ.
+   * Computes a result, such as a sum or the days between two dates, from values cited in records or facts. If the
+   * operands are unclear, the call succeeds and the Calculation says why it has no result. Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.Calculate
    */
@@ -1552,7 +1642,7 @@ export const KnowledgeService: GenService<{
     output: typeof CalculateResponseSchema;
   },
   /**
-   * The claims that the rules would draw from some records. It stores nothing. Needs WRITE.
+   * Returns the claims that the extraction rules would find in some records, and stores nothing. Needs WRITE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.PreviewClaims
    */
@@ -1562,7 +1652,8 @@ export const KnowledgeService: GenService<{
     output: typeof PreviewClaimsResponseSchema;
   },
   /**
-   * Queues the writer over all of a scope's records that it has not read. Needs WRITE.
+   * Queues jobs in which the writer (the language model that extracts claims) reads those of a scope's records that
+   * it has not read yet. Fails with NO_LANGUAGE_MODEL if the server has no writer. Needs WRITE.
    *
    * @generated from rpc quoth.v1.KnowledgeService.ExtractClaims
    */
@@ -1582,7 +1673,7 @@ export const KnowledgeService: GenService<{
     output: typeof ListModelCallsResponseSchema;
   },
   /**
-   * Lists the shipped predicates and the tenant's own. Needs READ.
+   * Lists the built-in predicates and those that the tenant has set. Needs READ.
    *
    * @generated from rpc quoth.v1.KnowledgeService.ListPredicates
    */
@@ -1592,7 +1683,8 @@ export const KnowledgeService: GenService<{
     output: typeof ListPredicatesResponseSchema;
   },
   /**
-   * Says whether a predicate holds one value, in all of the tenant's scopes. Needs ADMIN over all of them.
+   * Sets whether a predicate holds one value at a time or many, in all of the tenant's scopes. Needs ADMIN and a
+   * key that covers every scope.
    *
    * @generated from rpc quoth.v1.KnowledgeService.SetPredicate
    */

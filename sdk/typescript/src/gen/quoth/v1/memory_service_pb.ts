@@ -21,28 +21,28 @@ export const file_quoth_v1_memory_service: GenFile = /*@__PURE__*/
  */
 export type IngestRequest = Message<"quoth.v1.IngestRequest"> & {
   /**
-   * Each message names its scope, so one stream can feed many.
+   * The scope to write to. Each message names its own, so one stream can write to many.
    *
    * @generated from field: string scope = 1;
    */
   scope: string;
 
   /**
-   * Up to 1,000 records and 16 MiB a message.
+   * The records to store: up to 1,000 and 16 MiB in one message.
    *
    * @generated from field: repeated quoth.v1.Record records = 2;
    */
   records: Record[];
 
   /**
-   * Follow each ack whose index state is PENDING with a second, which has the final state.
+   * Follow each ack whose index state is PENDING with a second ack, which has the final index state.
    *
    * @generated from field: bool wait_for_index = 3;
    */
   waitForIndex: boolean;
 
   /**
-   * Erase a different record that holds the same external id, in the same transaction. Needs DELETE too.
+   * If a different record has the same external id, erase it in the same transaction. Needs DELETE too.
    *
    * @generated from field: bool replace = 4;
    */
@@ -68,7 +68,8 @@ export const IngestRequestSchema: GenMessage<IngestRequest> = /*@__PURE__*/
  */
 export type IngestResponse = Message<"quoth.v1.IngestResponse"> & {
   /**
-   * Either the first acks of one request, or second acks of one request. First acks come in order.
+   * Acks for the records of one request: either first acks or second acks, never both. First acks come in the order
+   * sent. Second acks come only with `wait_for_index`.
    *
    * @generated from field: repeated quoth.v1.Ack acks = 1;
    */
@@ -92,21 +93,21 @@ export type WriteRequest = Message<"quoth.v1.WriteRequest"> & {
   scope: string;
 
   /**
-   * Up to 1,000 records and 16 MiB.
+   * The records to store: up to 1,000 and 16 MiB.
    *
    * @generated from field: repeated quoth.v1.Record records = 2;
    */
   records: Record[];
 
   /**
-   * Answer only when no index state is PENDING.
+   * Answer only when indexing has ended, so that no ack's index state is PENDING.
    *
    * @generated from field: bool wait_for_index = 3;
    */
   waitForIndex: boolean;
 
   /**
-   * Erase a different record that holds the same external id, in the same transaction. Needs DELETE too.
+   * If a different record has the same external id, erase it in the same transaction. Needs DELETE too.
    *
    * @generated from field: bool replace = 4;
    */
@@ -132,6 +133,8 @@ export const WriteRequestSchema: GenMessage<WriteRequest> = /*@__PURE__*/
  */
 export type WriteResponse = Message<"quoth.v1.WriteResponse"> & {
   /**
+   * One ack for each record, in the order sent.
+   *
    * @generated from field: repeated quoth.v1.Ack acks = 1;
    */
   acks: Ack[];
@@ -149,14 +152,14 @@ export const WriteResponseSchema: GenMessage<WriteResponse> = /*@__PURE__*/
  */
 export type RecallRequest = Message<"quoth.v1.RecallRequest"> & {
   /**
-   * From 1 to 32 scopes, ranked together.
+   * The scopes to search, from 1 to 32. Their records are ranked together.
    *
    * @generated from field: repeated string scopes = 1;
    */
   scopes: string[];
 
   /**
-   * Up to 8,000 characters of plain text. No character is an operator.
+   * The question or topic: up to 8,000 characters of plain text. No character is a search operator.
    *
    * @generated from field: string query = 2;
    */
@@ -170,14 +173,16 @@ export type RecallRequest = Message<"quoth.v1.RecallRequest"> & {
   budget?: number | undefined;
 
   /**
-   * The time against which "last week" in the query is read; now if empty. It never filters.
+   * The time from which phrases such as "last week" in the query are counted; now if empty. It never filters
+   * records.
    *
    * @generated from field: string asked_at = 4;
    */
   askedAt: string;
 
   /**
-   * Applies before any cut, so a match within the filter is never crowded out.
+   * Which records may be quoted. It applies before candidates are cut, so records outside the filter never crowd
+   * out a match within it.
    *
    * @generated from field: quoth.v1.Filter filter = 5;
    */
@@ -194,21 +199,22 @@ export type RecallRequest = Message<"quoth.v1.RecallRequest"> & {
   effort: Effort;
 
   /**
-   * Return each item's signals.
+   * Fill in each piece of evidence's `signals`, which explain its score.
    *
    * @generated from field: bool explain = 8;
    */
   explain: boolean;
 
   /**
-   * This recall is an inspection or evaluation, and must never count as a use of its evidence.
+   * Do not count this recall as a use of its evidence. Set it for an inspection or evaluation.
    *
    * @generated from field: bool passive = 9;
    */
   passive: boolean;
 
   /**
-   * Wait up to five seconds for scopes to reach these revisions, or fail with REVISION_NOT_REACHED.
+   * The least revision to read, by scope name. The call waits up to five seconds for the scopes to reach them, and
+   * otherwise fails with REVISION_NOT_REACHED.
    *
    * @generated from field: map<string, int64> min_revisions = 10;
    */
@@ -222,7 +228,8 @@ export type RecallRequest = Message<"quoth.v1.RecallRequest"> & {
   includeArchived: boolean;
 
   /**
-   * Up to 100 record ids. The pack says of each whether it is quoted, or else which stage lost it.
+   * The ids of up to 100 records to trace through the recall. The pack's `fates` say of each whether it is quoted,
+   * or else at which stage it dropped out.
    *
    * @generated from field: repeated string follow = 12;
    */
@@ -245,18 +252,24 @@ export type RecallResponse = Message<"quoth.v1.RecallResponse"> & {
    */
   event: {
     /**
+     * How the query was understood. It comes first.
+     *
      * @generated from field: quoth.v1.Reading reading = 1;
      */
     value: Reading;
     case: "reading";
   } | {
     /**
+     * The next quotes of the pack.
+     *
      * @generated from field: quoth.v1.EvidenceBatch evidence = 2;
      */
     value: EvidenceBatch;
     case: "evidence";
   } | {
     /**
+     * The prompt, which ends a pack.
+     *
      * @generated from field: quoth.v1.Pack pack = 3;
      */
     value: Pack;
@@ -281,8 +294,9 @@ export type WatchRequest = Message<"quoth.v1.WatchRequest"> & {
   scope: string;
 
   /**
-   * Resume after the change that carried this cursor. Empty starts from now, and "start" from the
-   * scope's first change. Fails with CURSOR_EXPIRED if the log no longer reaches back that far.
+   * Where to start. A cursor from an earlier response resumes after that change, empty starts from now, and "start"
+   * starts from the scope's first change. The call fails with CURSOR_EXPIRED if the change log no longer reaches
+   * back that far.
    *
    * @generated from field: string cursor = 2;
    */
@@ -301,14 +315,14 @@ export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
  */
 export type WatchResponse = Message<"quoth.v1.WatchResponse"> & {
   /**
-   * None in the first message, which only gives the cursor of the starting point.
+   * The next changes. The first message has none, and only gives the cursor of the starting point.
    *
    * @generated from field: repeated quoth.v1.Change changes = 1;
    */
   changes: Change[];
 
   /**
-   * Where to resume after this message.
+   * The cursor with which to resume after this message.
    *
    * @generated from field: string cursor = 2;
    */
@@ -323,7 +337,7 @@ export const WatchResponseSchema: GenMessage<WatchResponse> = /*@__PURE__*/
   messageDesc(file_quoth_v1_memory_service, 7);
 
 /**
- * One step in a scope's history. It holds ids, never text.
+ * One committed change to a scope. It holds ids, never text.
  *
  * @generated from message quoth.v1.Change
  */
@@ -334,6 +348,8 @@ export type Change = Message<"quoth.v1.Change"> & {
   kind: ChangeKind;
 
   /**
+   * The scope's revision after this change.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -349,7 +365,7 @@ export type Change = Message<"quoth.v1.Change"> & {
   time: string;
 
   /**
-   * Where to resume after this change.
+   * The cursor with which to resume after this change.
    *
    * @generated from field: string cursor = 5;
    */
@@ -377,12 +393,16 @@ export type GetRecordRequest = Message<"quoth.v1.GetRecordRequest"> & {
    */
   id: {
     /**
+     * The id that the server gave the record.
+     *
      * @generated from field: string record_id = 2;
      */
     value: string;
     case: "recordId";
   } | {
     /**
+     * The id that the caller gave the record.
+     *
      * @generated from field: string external_id = 3;
      */
     value: string;
@@ -434,41 +454,44 @@ export type ListRecordsRequest = Message<"quoth.v1.ListRecordsRequest"> & {
   newestFirst: boolean;
 
   /**
-   * Up to 1,000; 100 if unset. A page of long records may be shorter.
+   * The most records on a page, up to 1,000; 100 if unset. A page of long records may be shorter.
    *
    * @generated from field: int32 page_size = 4;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
 
   /**
-   * Only the archived records, or only the others. Unset lists both.
+   * True takes only archived records, false only the others, and unset both.
    *
    * @generated from field: optional bool archived = 6;
    */
   archived?: boolean | undefined;
 
   /**
-   * Likewise.
+   * True takes only pinned records, false only the others, and unset both.
    *
    * @generated from field: optional bool pinned = 7;
    */
   pinned?: boolean | undefined;
 
   /**
-   * Begin at this record, or where it would be if the filter leaves it out, or fail with NOT_FOUND. With
-   * `newest_first` the list goes back from it. A `page_token` takes its place.
+   * The id of the record at which to begin. If the filter leaves it out, the list begins where it would be; if
+   * there is no such record, the call fails with NOT_FOUND. With `newest_first` the list goes back in time from it.
+   * A `page_token` overrides it.
    *
    * @generated from field: string start_record_id = 8;
    */
   startRecordId: string;
 
   /**
-   * Only the records of this day, as ListDays counts them. YYYY-MM-DD.
+   * Only the records of this day, given as YYYY-MM-DD. Days are as ListDays counts them.
    *
    * @generated from field: string day = 9;
    */
@@ -492,7 +515,7 @@ export type ListRecordsResponse = Message<"quoth.v1.ListRecordsResponse"> & {
   records: StoredRecord[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -511,13 +534,13 @@ export const ListRecordsResponseSchema: GenMessage<ListRecordsResponse> = /*@__P
  */
 export type ListDaysRequest = Message<"quoth.v1.ListDaysRequest"> & {
   /**
-   * These are as in ListRecordsRequest.
-   *
    * @generated from field: string scope = 1;
    */
   scope: string;
 
   /**
+   * Which records are counted.
+   *
    * @generated from field: quoth.v1.Filter filter = 2;
    */
   filter?: Filter | undefined;
@@ -528,21 +551,29 @@ export type ListDaysRequest = Message<"quoth.v1.ListDaysRequest"> & {
   newestFirst: boolean;
 
   /**
+   * The most items on a page, up to 1,000; 100 if unset.
+   *
    * @generated from field: int32 page_size = 4;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
 
   /**
+   * True takes only archived records, false only the others, and unset both.
+   *
    * @generated from field: optional bool archived = 6;
    */
   archived?: boolean | undefined;
 
   /**
+   * True takes only pinned records, false only the others, and unset both.
+   *
    * @generated from field: optional bool pinned = 7;
    */
   pinned?: boolean | undefined;
@@ -565,7 +596,7 @@ export type ListDaysResponse = Message<"quoth.v1.ListDaysResponse"> & {
   days: Day[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -586,14 +617,14 @@ export const ListDaysResponseSchema: GenMessage<ListDaysResponse> = /*@__PURE__*
  */
 export type Day = Message<"quoth.v1.Day"> & {
   /**
-   * YYYY-MM-DD.
+   * The date, as YYYY-MM-DD.
    *
    * @generated from field: string day = 1;
    */
   day: string;
 
   /**
-   * Of those that pass the filter.
+   * How many of the day's records pass the filter.
    *
    * @generated from field: int64 record_count = 2;
    */
@@ -608,7 +639,7 @@ export const DaySchema: GenMessage<Day> = /*@__PURE__*/
   messageDesc(file_quoth_v1_memory_service, 15);
 
 /**
- * One memory inside a tenant.
+ * One memory inside a tenant, such as a person's or a project's.
  *
  * @generated from message quoth.v1.Scope
  */
@@ -619,7 +650,7 @@ export type Scope = Message<"quoth.v1.Scope"> & {
   name: string;
 
   /**
-   * Counts the scope's changes.
+   * How many changes the scope has had.
    *
    * @generated from field: int64 revision = 2;
    */
@@ -636,14 +667,15 @@ export type Scope = Message<"quoth.v1.Scope"> & {
   createdAt: string;
 
   /**
-   * Of its records' text and metadata, and the values of its asserted facts, in UTF-8.
+   * The size in UTF-8 of its records' text and metadata, the values of its asserted facts, and the queries of its
+   * feedback.
    *
    * @generated from field: int64 stored_bytes = 5;
    */
   storedBytes: bigint;
 
   /**
-   * 0 if its records are kept for ever.
+   * How many days it keeps a record, or 0 for ever.
    *
    * @generated from field: int32 retention_days = 6;
    */
@@ -662,13 +694,15 @@ export const ScopeSchema: GenMessage<Scope> = /*@__PURE__*/
  */
 export type ListScopesRequest = Message<"quoth.v1.ListScopesRequest"> & {
   /**
-   * Up to 1,000; 100 if unset.
+   * The most items on a page, up to 1,000; 100 if unset.
    *
    * @generated from field: int32 page_size = 1;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
@@ -691,7 +725,7 @@ export type ListScopesResponse = Message<"quoth.v1.ListScopesResponse"> & {
   scopes: Scope[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -715,14 +749,15 @@ export type DeleteRecordsRequest = Message<"quoth.v1.DeleteRecordsRequest"> & {
   scope: string;
 
   /**
-   * Up to 1,000 ids in the two lists together.
+   * The records to erase, by the ids that the server gave them. The two lists may have up to 1,000 ids together.
    *
    * @generated from field: repeated string record_ids = 2;
    */
   recordIds: string[];
 
   /**
-   * An external id that has not arrived yet is remembered, and gets ERASED when it does.
+   * The records to erase, by external id. An id that has not arrived yet is remembered, and a record that later
+   * comes with it is acknowledged as ERASED.
    *
    * @generated from field: repeated string external_ids = 3;
    */
@@ -748,6 +783,8 @@ export type DeleteRecordsResponse = Message<"quoth.v1.DeleteRecordsResponse"> & 
   deleted: bigint;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -787,11 +824,15 @@ export const DeleteSessionRequestSchema: GenMessage<DeleteSessionRequest> = /*@_
  */
 export type DeleteSessionResponse = Message<"quoth.v1.DeleteSessionResponse"> & {
   /**
+   * How many records were erased.
+   *
    * @generated from field: int64 deleted = 1;
    */
   deleted: bigint;
 
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
@@ -826,6 +867,8 @@ export const DeleteScopeRequestSchema: GenMessage<DeleteScopeRequest> = /*@__PUR
  */
 export type DeleteScopeResponse = Message<"quoth.v1.DeleteScopeResponse"> & {
   /**
+   * How many records were erased.
+   *
    * @generated from field: int64 deleted = 1;
    */
   deleted: bigint;
@@ -848,14 +891,14 @@ export type SetRetentionRequest = Message<"quoth.v1.SetRetentionRequest"> & {
   scope: string;
 
   /**
-   * Counted from each record's own time, up to 36,500. 0 keeps records for ever.
+   * How many days to keep a record, counted from its own `time`: up to 36,500, or 0 for ever.
    *
    * @generated from field: int32 days = 2;
    */
   days: number;
 
   /**
-   * Change nothing, and only count.
+   * Change nothing, and only count what would be erased.
    *
    * @generated from field: bool preview = 3;
    */
@@ -874,19 +917,21 @@ export const SetRetentionRequestSchema: GenMessage<SetRetentionRequest> = /*@__P
  */
 export type SetRetentionResponse = Message<"quoth.v1.SetRetentionResponse"> & {
   /**
-   * How many records were erased, or would be.
+   * How many records were erased, or in a preview would be.
    *
    * @generated from field: int64 erased = 1;
    */
   erased: bigint;
 
   /**
+   * How many records remain.
+   *
    * @generated from field: int64 kept = 2;
    */
   kept: bigint;
 
   /**
-   * Those said before this time. Empty if none.
+   * The cut-off: records said before this time are erased. Empty if `days` is 0.
    *
    * @generated from field: string before = 3;
    */
@@ -922,7 +967,8 @@ export const ExportScopeRequestSchema: GenMessage<ExportScopeRequest> = /*@__PUR
  */
 export type ExportScopeResponse = Message<"quoth.v1.ExportScopeResponse"> & {
   /**
-   * Each is a JSON object, without its line feed. The first of the stream is the header, and the last the end.
+   * The next lines of the file, each a JSON object without its line feed. The stream's first line is the header,
+   * and its last has the type "end".
    *
    * @generated from field: repeated string lines = 1;
    */
@@ -946,14 +992,14 @@ export type RestoreScopeRequest = Message<"quoth.v1.RestoreScopeRequest"> & {
   scope: string;
 
   /**
-   * The file's first line, in every request. A file from a newer release is refused.
+   * The file's first line, which every request repeats. A file from a newer release is refused.
    *
    * @generated from field: string header = 2;
    */
   header: string;
 
   /**
-   * Up to 1,000 of the lines after it, in the file's order.
+   * The next lines after the header, up to 1,000, in the file's order.
    *
    * @generated from field: repeated string lines = 3;
    */
@@ -972,38 +1018,42 @@ export const RestoreScopeRequestSchema: GenMessage<RestoreScopeRequest> = /*@__P
  */
 export type RestoreScopeResponse = Message<"quoth.v1.RestoreScopeResponse"> & {
   /**
-   * How many records were stored, were there already, or had been deleted from this scope.
+   * How many records were stored.
    *
    * @generated from field: int64 stored = 1;
    */
   stored: bigint;
 
   /**
+   * How many records the scope already had.
+   *
    * @generated from field: int64 duplicate = 2;
    */
   duplicate: bigint;
 
   /**
+   * How many records were left out because they had been deleted from this scope.
+   *
    * @generated from field: int64 erased = 3;
    */
   erased: bigint;
 
   /**
-   * Why lines were left out, by their place in `lines`, from 0.
+   * Why lines were left out, by their position in `lines`, from 0.
    *
    * @generated from field: map<int32, string> errors = 4;
    */
   errors: { [key: number]: string };
 
   /**
-   * The last line was the file's end, so the file is whole.
+   * True if the last line was the file's "end" line, which shows that the file is complete.
    *
    * @generated from field: bool ended = 5;
    */
   ended: boolean;
 
   /**
-   * Those that index what was stored.
+   * The ids of the jobs that index what was stored.
    *
    * @generated from field: repeated string job_ids = 6;
    */
@@ -1061,14 +1111,14 @@ export type SetSpeakerNameRequest = Message<"quoth.v1.SetSpeakerNameRequest"> & 
   scope: string;
 
   /**
-   * A speaker's id. One that was merged away stands for the speaker it was merged into.
+   * The speaker's id. An id that was merged into another stands for that other.
    *
    * @generated from field: string speaker = 2;
    */
   speaker: string;
 
   /**
-   * Empty removes the name.
+   * The display name. Empty removes it.
    *
    * @generated from field: string name = 3;
    */
@@ -1087,6 +1137,8 @@ export const SetSpeakerNameRequestSchema: GenMessage<SetSpeakerNameRequest> = /*
  */
 export type SetSpeakerNameResponse = Message<"quoth.v1.SetSpeakerNameResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -1109,12 +1161,14 @@ export type SetSpeakerAliasesRequest = Message<"quoth.v1.SetSpeakerAliasesReques
   scope: string;
 
   /**
+   * The speaker's id.
+   *
    * @generated from field: string speaker = 2;
    */
   speaker: string;
 
   /**
-   * Up to 64.
+   * Other names by which a query or filter may mean the speaker, up to 64.
    *
    * @generated from field: repeated string aliases = 3;
    */
@@ -1133,6 +1187,8 @@ export const SetSpeakerAliasesRequestSchema: GenMessage<SetSpeakerAliasesRequest
  */
 export type SetSpeakerAliasesResponse = Message<"quoth.v1.SetSpeakerAliasesResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -1155,14 +1211,14 @@ export type MergeSpeakersRequest = Message<"quoth.v1.MergeSpeakersRequest"> & {
   scope: string;
 
   /**
-   * The id that gives way. Its name and aliases become aliases of the other.
+   * The id of the speaker to merge away. Its name and aliases become aliases of `into`.
    *
    * @generated from field: string speaker = 2;
    */
   speaker: string;
 
   /**
-   * The id that remains. Empty undoes an earlier merge of `speaker`.
+   * The id of the speaker that remains. Empty undoes an earlier merge of `speaker`.
    *
    * @generated from field: string into = 3;
    */
@@ -1181,6 +1237,8 @@ export const MergeSpeakersRequestSchema: GenMessage<MergeSpeakersRequest> = /*@_
  */
 export type MergeSpeakersResponse = Message<"quoth.v1.MergeSpeakersResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -1203,7 +1261,7 @@ export type SetOwnerRequest = Message<"quoth.v1.SetOwnerRequest"> & {
   scope: string;
 
   /**
-   * Empty leaves the scope without an owner.
+   * The id of the speaker whom "I" and "my" in a query are to mean. Empty leaves the scope without an owner.
    *
    * @generated from field: string speaker = 2;
    */
@@ -1222,6 +1280,8 @@ export const SetOwnerRequestSchema: GenMessage<SetOwnerRequest> = /*@__PURE__*/
  */
 export type SetOwnerResponse = Message<"quoth.v1.SetOwnerResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -1249,7 +1309,7 @@ export type CorrectSpeakerRequest = Message<"quoth.v1.CorrectSpeakerRequest"> & 
   recordId: string;
 
   /**
-   * Empty undoes an earlier correction.
+   * The id of the speaker who really said it. Empty undoes an earlier correction.
    *
    * @generated from field: string speaker = 3;
    */
@@ -1268,6 +1328,8 @@ export const CorrectSpeakerRequestSchema: GenMessage<CorrectSpeakerRequest> = /*
  */
 export type CorrectSpeakerResponse = Message<"quoth.v1.CorrectSpeakerResponse"> & {
   /**
+   * The scope's revision after the call.
+   *
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
@@ -1292,29 +1354,35 @@ export enum ChangeKind {
   UNSPECIFIED = 0,
 
   /**
+   * Records were stored.
+   *
    * @generated from enum value: CHANGE_KIND_STORED = 1;
    */
   STORED = 1,
 
   /**
+   * Records were indexed, and can now be found by meaning.
+   *
    * @generated from enum value: CHANGE_KIND_INDEXED = 2;
    */
   INDEXED = 2,
 
   /**
+   * Records were erased.
+   *
    * @generated from enum value: CHANGE_KIND_ERASED = 3;
    */
   ERASED = 3,
 
   /**
-   * A name, alias, merge, owner or correction.
+   * A speaker's name, aliases or merge changed, or the owner did, or a record's speaker was corrected.
    *
    * @generated from enum value: CHANGE_KIND_SPEAKERS = 4;
    */
   SPEAKERS = 4,
 
   /**
-   * Its revision is 0. The watch goes on with any new scope of that name.
+   * The scope was deleted. This change's revision is 0. The watch goes on with any new scope of the same name.
    *
    * @generated from enum value: CHANGE_KIND_SCOPE_DELETED = 5;
    */
@@ -1349,11 +1417,13 @@ export const ChangeKindSchema: GenEnum<ChangeKind> = /*@__PURE__*/
   enumDesc(file_quoth_v1_memory_service, 0);
 
 /**
- * Stores records and recalls them. Send a key as the header "authorization: Bearer KEY".
+ * Stores records and recalls them. Send a key as the header "authorization: Bearer KEY". "Needs READ" and the like
+ * name the Permission that the key must have.
  *
- * A scope is one memory inside the key's tenant, made by its first write. Its name is 1 to 200
- * characters on one line, without "*" or space at either end. A scope that was never written reads as
- * empty. Every read sees every write that was acknowledged before it began.
+ * A scope is one memory inside the key's tenant, such as a person's or a project's, and its first write creates it.
+ * Its name is 1 to 200 characters on one line, without "*", and without space at either end. A scope that was never
+ * written reads as empty. A scope's revision counts its changes. Every read sees every write that was acknowledged
+ * before the read began.
  *
  * @generated from service quoth.v1.MemoryService
  */
@@ -1370,7 +1440,7 @@ export const MemoryService: GenService<{
     output: typeof IngestResponseSchema;
   },
   /**
-   * Stores one batch in one transaction, with one ack a record. Needs WRITE.
+   * Stores one batch of records in one transaction, and returns an ack for each. Needs WRITE.
    *
    * @generated from rpc quoth.v1.MemoryService.Write
    */
@@ -1380,8 +1450,9 @@ export const MemoryService: GenService<{
     output: typeof WriteResponseSchema;
   },
   /**
-   * Streams a Reading, batches of evidence, then the Pack. With EFFORT_THOROUGH a draft's evidence and
-   * Pack come before the final ones. Needs READ on every scope.
+   * Finds the quotes that best answer a query, and renders them as a prompt within a token budget. The result is
+   * called a pack. The stream has a Reading, then batches of evidence, then the Pack. With EFFORT_THOROUGH a
+   * draft's evidence and Pack come before the final ones. Needs READ on every scope that it names.
    *
    * @generated from rpc quoth.v1.MemoryService.Recall
    */
@@ -1411,7 +1482,7 @@ export const MemoryService: GenService<{
     output: typeof GetRecordResponseSchema;
   },
   /**
-   * Lists records by time, then arrival. Needs READ.
+   * Lists records in order of their time, then of arrival. Needs READ.
    *
    * @generated from rpc quoth.v1.MemoryService.ListRecords
    */
@@ -1421,8 +1492,8 @@ export const MemoryService: GenService<{
     output: typeof ListRecordsResponseSchema;
   },
   /**
-   * Lists the days that have records, with how many. A record's day is the one where it was said, by its own UTC
-   * offset. Needs READ.
+   * Lists the days that have records, with a count for each. A record belongs to the day on which it was said, by
+   * its own UTC offset. Needs READ.
    *
    * @generated from rpc quoth.v1.MemoryService.ListDays
    */
@@ -1442,8 +1513,8 @@ export const MemoryService: GenService<{
     output: typeof ListScopesResponseSchema;
   },
   /**
-   * Erases records and all that derives from them, in one transaction, and returns when the bytes are
-   * gone. Ids that match nothing are no error. Needs DELETE.
+   * Erases records and everything derived from them, in one transaction, and returns when the bytes are gone. An id
+   * that matches nothing is not an error. Needs DELETE.
    *
    * @generated from rpc quoth.v1.MemoryService.DeleteRecords
    */
@@ -1463,7 +1534,8 @@ export const MemoryService: GenService<{
     output: typeof DeleteSessionResponseSchema;
   },
   /**
-   * Erases a scope whole, with its memory of deleted ids. A later write starts a new one. Needs DELETE.
+   * Erases a whole scope, including its list of deleted external ids. A later write under the same name starts a
+   * new scope. Needs DELETE.
    *
    * @generated from rpc quoth.v1.MemoryService.DeleteScope
    */
@@ -1473,7 +1545,8 @@ export const MemoryService: GenService<{
     output: typeof DeleteScopeResponseSchema;
   },
   /**
-   * Erases the records that are older than some days, now and from now on. Needs DELETE.
+   * Sets how many days a scope keeps its records. Older records are erased now, and others as they reach that age.
+   * Needs DELETE.
    *
    * @generated from rpc quoth.v1.MemoryService.SetRetention
    */
@@ -1483,7 +1556,8 @@ export const MemoryService: GenService<{
     output: typeof SetRetentionResponseSchema;
   },
   /**
-   * Streams the lines of a scope's export file. Needs READ.
+   * Streams a whole scope as the lines of an export file. Fails with NOT_FOUND if the scope was never written.
+   * Needs READ.
    *
    * @generated from rpc quoth.v1.MemoryService.ExportScope
    */
@@ -1493,8 +1567,9 @@ export const MemoryService: GenService<{
     output: typeof ExportScopeResponseSchema;
   },
   /**
-   * Stores the next lines of an export file, in one transaction. What the scope already has is left as it is, so
-   * repeating a call is harmless. Needs WRITE and DELETE, and to restore the tenant's predicates ADMIN.
+   * Loads a batch of an export file's lines into a scope, in one transaction. What the scope already has is left as
+   * it is, so repeating a call is harmless. Needs WRITE and DELETE, and also ADMIN to restore the tenant's
+   * predicates.
    *
    * @generated from rpc quoth.v1.MemoryService.RestoreScope
    */
@@ -1504,7 +1579,7 @@ export const MemoryService: GenService<{
     output: typeof RestoreScopeResponseSchema;
   },
   /**
-   * Lists everyone who has spoken or been named. Needs READ.
+   * Lists a scope's speakers: everyone who has spoken or been given a name. Needs READ.
    *
    * @generated from rpc quoth.v1.MemoryService.ListSpeakers
    */
@@ -1514,7 +1589,7 @@ export const MemoryService: GenService<{
     output: typeof ListSpeakersResponseSchema;
   },
   /**
-   * Sets a display name, also for a speaker who has not spoken yet. Needs WRITE.
+   * Sets a speaker's display name. The speaker need not have spoken yet. Needs WRITE.
    *
    * @generated from rpc quoth.v1.MemoryService.SetSpeakerName
    */

@@ -30,20 +30,23 @@ export type Reading = Message<"quoth.v1.Reading"> & {
   terms: string[];
 
   /**
-   * Speakers that the query names.
+   * The speakers that the query names.
    *
    * @generated from field: repeated string speakers = 2;
    */
   speakers: string[];
 
   /**
-   * The first and last day of a period that the query names, as YYYY-MM-DD. It favours and never filters.
+   * The first day of a period that the query names, as YYYY-MM-DD. Records from the period are favoured, and others
+   * are not filtered out.
    *
    * @generated from field: string first_day = 3;
    */
   firstDay: string;
 
   /**
+   * The last day of that period, as YYYY-MM-DD.
+   *
    * @generated from field: string last_day = 4;
    */
   lastDay: string;
@@ -62,24 +65,28 @@ export const ReadingSchema: GenMessage<Reading> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 0);
 
 /**
- * A verbatim quote from one record.
+ * A verbatim quote from one record, with that record's details.
  *
  * @generated from message quoth.v1.Evidence
  */
 export type Evidence = Message<"quoth.v1.Evidence"> & {
   /**
-   * Equal to the record's text from `start` up to `end`, counted in Unicode code points.
+   * The quoted words: the record's text from `start` up to `end`.
    *
    * @generated from field: string text = 1;
    */
   text: string;
 
   /**
+   * Where the quote begins in the record's text, in Unicode code points from 0.
+   *
    * @generated from field: int32 start = 2;
    */
   start: number;
 
   /**
+   * Where the quote ends in the record's text: the position after its last code point.
+   *
    * @generated from field: int32 end = 3;
    */
   end: number;
@@ -107,6 +114,8 @@ export type Evidence = Message<"quoth.v1.Evidence"> & {
   speaker: string;
 
   /**
+   * The speaker's id after corrections and merges.
+   *
    * @generated from field: string speaker_id = 8;
    */
   speakerId: string;
@@ -147,47 +156,50 @@ export type Evidence = Message<"quoth.v1.Evidence"> & {
   metadataJson: string;
 
   /**
-   * Higher is better, within one pack. Without a query it is the record's importance, or 0 for RECENT.
+   * How well the quote matches. Higher is better, and scores are comparable only within one pack. Without a query
+   * it is the record's importance, or 0 for ORDER_RECENT.
    *
    * @generated from field: double score = 16;
    */
   score: number;
 
   /**
-   * With `explain`: the signals whose contributions add up to the score, largest first.
+   * The signals whose contributions add up to the score, largest first. They are set only with `explain`.
    *
    * @generated from field: repeated quoth.v1.Signal signals = 17;
    */
   signals: Signal[];
 
   /**
-   * The dates that the quote names, read against the record's own day.
+   * The dates that the quote names, with phrases such as "yesterday" counted from the record's own day.
    *
    * @generated from field: repeated quoth.v1.DateMention dates = 18;
    */
   dates: DateMention[];
 
   /**
-   * What the quote says no longer holds.
+   * True if what the quote says no longer holds.
    *
    * @generated from field: bool superseded = 19;
    */
   superseded: boolean;
 
   /**
-   * The record that says so, if one does.
+   * The id of the record that supersedes the quote, if a record does.
    *
    * @generated from field: string superseded_by = 20;
    */
   supersededBy: string;
 
   /**
+   * True if the record is archived.
+   *
    * @generated from field: bool archived = 21;
    */
   archived: boolean;
 
   /**
-   * A caller has marked it as out of date.
+   * True if a caller's feedback has marked the record as out of date.
    *
    * @generated from field: bool stale = 22;
    */
@@ -213,6 +225,8 @@ export type Signal = Message<"quoth.v1.Signal"> & {
   name: string;
 
   /**
+   * What was measured, before it is weighted.
+   *
    * @generated from field: double value = 2;
    */
   value: number;
@@ -233,7 +247,7 @@ export const SignalSchema: GenMessage<Signal> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 2);
 
 /**
- * A run of evidence, best first. The nth item of a pack is quote [n] in its prompt.
+ * The next quotes of a pack, best first. The pack's nth piece of evidence is quote [n] in its prompt.
  *
  * @generated from message quoth.v1.EvidenceBatch
  */
@@ -252,87 +266,93 @@ export const EvidenceBatchSchema: GenMessage<EvidenceBatch> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 3);
 
 /**
- * Closes a pack, whose evidence is all that was streamed since the previous Pack message.
+ * The result of a recall: a prompt, and details of how it was made. Its evidence is all that was streamed since the
+ * previous Pack message, or since the stream began.
  *
  * @generated from message quoth.v1.Pack
  */
 export type Pack = Message<"quoth.v1.Pack"> & {
   /**
-   * The evidence in order of time, framed as untrusted data, for a model to read. Empty without evidence.
+   * The text for a model to read: the evidence in order of time, framed as untrusted data. Empty if there is no
+   * evidence.
    *
    * @generated from field: string prompt = 1;
    */
   prompt: string;
 
   /**
-   * The prompt's size in tokens of four UTF-8 bytes. Never over the budget.
+   * The prompt's size, counting four UTF-8 bytes as a token. It is never over the budget.
    *
    * @generated from field: int32 tokens = 2;
    */
   tokens: number;
 
   /**
-   * Nothing matched well. The evidence is still the best there is.
+   * True if nothing matched well. The evidence is still the best there is.
    *
    * @generated from field: bool weak = 3;
    */
   weak: boolean;
 
   /**
-   * The revision of each scope that was read; 0 for a scope that has never been written.
+   * The revision that was read, by scope name; 0 for a scope that has never been written.
    *
    * @generated from field: map<string, int64> revisions = 4;
    */
   revisions: { [key: string]: bigint };
 
   /**
-   * A better pack follows and replaces this one.
+   * True if a better pack follows in the stream and replaces this one.
    *
    * @generated from field: bool draft = 5;
    */
   draft: boolean;
 
   /**
+   * How long each stage of the recall took.
+   *
    * @generated from field: repeated quoth.v1.StageTiming trace = 6;
    */
   trace: StageTiming[];
 
   /**
-   * Records of these scopes that could be found only by their words, because they are not indexed yet.
+   * How many records of these scopes are not indexed yet, and so could be found only by their words.
    *
    * @generated from field: int64 unindexed = 7;
    */
   unindexed: bigint;
 
   /**
-   * These four are in the prompt too. They come only when they bear on the query, and together with the notes
-   * beside the quotes take at most 15% of the budget.
+   * The facts in the prompt. Facts, timeline, calculations and summaries are included only when they are relevant
+   * to the query. Together with the notes beside the quotes, they take at most 15% of the budget.
    *
    * @generated from field: repeated quoth.v1.Fact facts = 8;
    */
   facts: Fact[];
 
   /**
-   * Earliest first.
+   * The events of the prompt's timeline, earliest first.
    *
    * @generated from field: repeated quoth.v1.Event timeline = 9;
    */
   timeline: Event[];
 
   /**
+   * The calculations in the prompt.
+   *
    * @generated from field: repeated quoth.v1.Calculation calculations = 10;
    */
   calculations: Calculation[];
 
   /**
-   * With only the sentences that fit.
+   * The summaries in the prompt, each with only the sentences that fitted.
    *
    * @generated from field: repeated quoth.v1.Summary summaries = 11;
    */
   summaries: Summary[];
 
   /**
-   * For each record that the request followed.
+   * What happened to each record that the request named in `follow`.
    *
    * @generated from field: repeated quoth.v1.Fate fates = 12;
    */
@@ -347,13 +367,14 @@ export const PackSchema: GenMessage<Pack> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 4);
 
 /**
- * What some related records come to. It is derived, and is revised as they come and go.
+ * A few sentences that sum up a group of related records. It is derived from them, and is revised as records join
+ * or leave the group.
  *
  * @generated from message quoth.v1.Summary
  */
 export type Summary = Message<"quoth.v1.Summary"> & {
   /**
-   * It stays the same through revisions.
+   * The summary's id, which stays the same when it is revised.
    *
    * @generated from field: string id = 1;
    */
@@ -365,40 +386,42 @@ export type Summary = Message<"quoth.v1.Summary"> & {
   scope: string;
 
   /**
-   * In order of time.
+   * Its sentences, in order of time.
    *
    * @generated from field: repeated quoth.v1.SummaryLine lines = 3;
    */
   lines: SummaryLine[];
 
   /**
-   * All the records that it covers, in order of time.
+   * The ids of all the records that it covers, in order of time.
    *
    * @generated from field: repeated string record_ids = 4;
    */
   recordIds: string[];
 
   /**
-   * When the first and the last of them were said.
+   * When the first of those records was said.
    *
    * @generated from field: string first_time = 5;
    */
   firstTime: string;
 
   /**
+   * When the last of those records was said.
+   *
    * @generated from field: string last_time = 6;
    */
   lastTime: string;
 
   /**
-   * The language model or plug-in that wrote it. Empty if its lines are the records' own sentences.
+   * The language model or plug-in that wrote it. Empty if its sentences are copied from the records.
    *
    * @generated from field: string author = 7;
    */
   author: string;
 
   /**
-   * Empty in a preview.
+   * When it was written. Empty in a preview.
    *
    * @generated from field: string written_at = 8;
    */
@@ -424,20 +447,22 @@ export type SummaryLine = Message<"quoth.v1.SummaryLine"> & {
   text: string;
 
   /**
-   * The records that support it.
+   * The ids of the records that support it.
    *
    * @generated from field: repeated string record_ids = 2;
    */
   recordIds: string[];
 
   /**
-   * For a record's own sentence, who said it and when.
+   * Who said it. Set only if the sentence is copied from a record.
    *
    * @generated from field: string speaker = 3;
    */
   speaker: string;
 
   /**
+   * When it was said. Set only if the sentence is copied from a record.
+   *
    * @generated from field: string time = 4;
    */
   time: string;
@@ -451,7 +476,7 @@ export const SummaryLineSchema: GenMessage<SummaryLine> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 6);
 
 /**
- * How far one record got in a recall.
+ * How far one record got in a recall: whether it was quoted, or else where it dropped out.
  *
  * @generated from message quoth.v1.Fate
  */
@@ -462,12 +487,14 @@ export type Fate = Message<"quoth.v1.Fate"> & {
   recordId: string;
 
   /**
+   * The stage at which it dropped out, or STAGE_UNSPECIFIED if it is quoted.
+   *
    * @generated from field: quoth.v1.Stage lost_at = 2;
    */
   lostAt: Stage;
 
   /**
-   * The place of its best span among the candidates by score, from 1; 0 if it was not gathered.
+   * The rank by score of its best passage among the candidates, from 1; 0 if it was not a candidate.
    *
    * @generated from field: int32 rank = 3;
    */
@@ -506,32 +533,34 @@ export const StageTimingSchema: GenMessage<StageTiming> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 8);
 
 /**
- * What decides which records enter a pack.
+ * How a recall chooses the records that enter its pack.
  *
  * @generated from enum quoth.v1.Order
  */
 export enum Order {
   /**
-   * RELEVANCE, or RECENT for a request with a filter and no query.
+   * The default: RELEVANCE, or RECENT for a request with a filter and no query.
    *
    * @generated from enum value: ORDER_UNSPECIFIED = 0;
    */
   UNSPECIFIED = 0,
 
   /**
-   * The best match for the query. The only order that takes one.
+   * The best matches for the query. This is the only order that takes a query.
    *
    * @generated from enum value: ORDER_RELEVANCE = 1;
    */
   RELEVANCE = 1,
 
   /**
+   * The most recent records.
+   *
    * @generated from enum value: ORDER_RECENT = 2;
    */
   RECENT = 2,
 
   /**
-   * By importance, then the most recent.
+   * The most important records, and among equals the most recent.
    *
    * @generated from enum value: ORDER_IMPORTANT = 3;
    */
@@ -558,13 +587,15 @@ export enum Effort {
   UNSPECIFIED = 0,
 
   /**
+   * One pass, without a reranker or a language model.
+   *
    * @generated from enum value: EFFORT_FAST = 1;
    */
   FAST = 1,
 
   /**
-   * Adds a cross-encoder's opinion of the best candidates, and a planner's calculations if the server has one.
-   * The server needs a reranker or a planner.
+   * Also has the reranker (a cross-encoder model) score the best candidates, and the planner (a language model)
+   * choose calculations, if the server has them. It needs at least one of the two.
    *
    * @generated from enum value: EFFORT_THOROUGH = 2;
    */
@@ -578,7 +609,7 @@ export const EffortSchema: GenEnum<Effort> = /*@__PURE__*/
   enumDesc(file_quoth_v1_recall, 1);
 
 /**
- * What a question is after, as far as its wording shows.
+ * What a question asks for, as far as its wording shows.
  *
  * @generated from enum quoth.v1.Intent
  */
@@ -617,14 +648,14 @@ export enum Intent {
   ASSISTANT = 4,
 
   /**
-   * Several events in their order, or how something changed. Its pack gets a timeline.
+   * Several events in their order, or how something changed. The pack gets a timeline.
    *
    * @generated from enum value: INTENT_HISTORY = 5;
    */
   HISTORY = 5,
 
   /**
-   * What is known of a subject as a whole. Its pack gets a summary, as does that of a query of up to three words.
+   * What is known of a subject as a whole. The pack gets a summary, as it does for any query of up to three words.
    *
    * @generated from enum value: INTENT_OVERVIEW = 6;
    */
@@ -638,20 +669,20 @@ export const IntentSchema: GenEnum<Intent> = /*@__PURE__*/
   enumDesc(file_quoth_v1_recall, 2);
 
 /**
- * Where a record dropped out.
+ * The stage of a recall at which a record dropped out.
  *
  * @generated from enum quoth.v1.Stage
  */
 export enum Stage {
   /**
-   * It did not: it is quoted.
+   * The record did not drop out: it is quoted.
    *
    * @generated from enum value: STAGE_UNSPECIFIED = 0;
    */
   UNSPECIFIED = 0,
 
   /**
-   * No scope of the recall has such a record.
+   * None of the recall's scopes has such a record.
    *
    * @generated from enum value: STAGE_STORE = 1;
    */
@@ -665,28 +696,29 @@ export enum Stage {
   FILTER = 2,
 
   /**
-   * It has no vector yet, and its words did not find it.
+   * It is not indexed yet, and its words did not match the query.
    *
    * @generated from enum value: STAGE_INDEX = 3;
    */
   INDEX = 3,
 
   /**
-   * Neither its words, its meaning, its neighbours nor its links made it a candidate.
+   * It did not become a candidate: not by its words, its meaning, its neighbouring turns or its links.
    *
    * @generated from enum value: STAGE_GATHER = 4;
    */
   GATHER = 4,
 
   /**
-   * Better candidates alone would fill the budget.
+   * It ranked too low: the candidates above it would fill the budget by themselves.
    *
    * @generated from enum value: STAGE_RANK = 5;
    */
   RANK = 5,
 
   /**
-   * It ranked high enough, but its room went to shorter quotes or to what is derived.
+   * It ranked high enough, but its room in the budget went to shorter quotes, or to derived text such as facts and
+   * summaries.
    *
    * @generated from enum value: STAGE_PACK = 6;
    */

@@ -13,16 +13,17 @@ export const file_quoth_v1_record: GenFile = /*@__PURE__*/
   fileDesc("ChVxdW90aC92MS9yZWNvcmQucHJvdG8SCHF1b3RoLnYxIuQBCgZSZWNvcmQSDAoEdGV4dBgBIAEoCRIPCgdzcGVha2VyGAIgASgJEhwKBHJvbGUYAyABKA4yDi5xdW90aC52MS5Sb2xlEg8KB3Nlc3Npb24YBCABKAkSDAoEdGltZRgFIAEoCRIOCgZzb3VyY2UYBiABKAkSEwoLZXh0ZXJuYWxfaWQYByABKAkSDAoEa2luZBgIIAEoCRIMCgR0YWdzGAkgAygJEhcKCmltcG9ydGFuY2UYCiABKAFIAIgBARIVCg1tZXRhZGF0YV9qc29uGAsgASgJQg0KC19pbXBvcnRhbmNlIrkBCgxTdG9yZWRSZWNvcmQSEQoJcmVjb3JkX2lkGAEgASgJEiAKBnJlY29yZBgCIAEoCzIQLnF1b3RoLnYxLlJlY29yZBISCgpzcGVha2VyX2lkGAMgASgJEhgKEG9yaWdpbmFsX3NwZWFrZXIYBCABKAkSEgoKYXJyaXZlZF9hdBgFIAEoCRIQCghzZXF1ZW5jZRgGIAEoAxIOCgZwaW5uZWQYByABKAgSEAoIYXJjaGl2ZWQYCCABKAgi0gEKA0FjaxIQCghwb3NpdGlvbhgBIAEoAxIjCgZzdGF0dXMYAiABKA4yEy5xdW90aC52MS5BY2tTdGF0dXMSEQoJcmVjb3JkX2lkGAMgASgJEhMKC2V4dGVybmFsX2lkGAQgASgJEikKC2luZGV4X3N0YXRlGAUgASgOMhQucXVvdGgudjEuSW5kZXhTdGF0ZRIQCghyZXZpc2lvbhgGIAEoAxINCgVlcnJvchgHIAEoCRIOCgZqb2JfaWQYCCABKAkSEAoIaWRfdGFrZW4YCSABKAgilwEKBkZpbHRlchINCgVzaW5jZRgBIAEoCRINCgV1bnRpbBgCIAEoCRIQCghzcGVha2VycxgDIAMoCRIdCgVyb2xlcxgEIAMoDjIOLnF1b3RoLnYxLlJvbGUSDwoHc291cmNlcxgFIAMoCRIQCghzZXNzaW9ucxgGIAMoCRINCgVraW5kcxgHIAMoCRIMCgR0YWdzGAggAygJIm0KB1NwZWFrZXISCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIPCgdhbGlhc2VzGAMgAygJEg0KBW93bmVyGAQgASgIEhIKCm1lcmdlZF9pZHMYBSADKAkSFAoMcmVjb3JkX2NvdW50GAYgASgDKl8KBFJvbGUSFAoQUk9MRV9VTlNQRUNJRklFRBAAEg0KCVJPTEVfVVNFUhABEhIKDlJPTEVfQVNTSVNUQU5UEAISDwoLUk9MRV9TWVNURU0QAxINCglST0xFX1RPT0wQBCqgAQoJQWNrU3RhdHVzEhoKFkFDS19TVEFUVVNfVU5TUEVDSUZJRUQQABIVChFBQ0tfU1RBVFVTX1NUT1JFRBABEhgKFEFDS19TVEFUVVNfRFVQTElDQVRFEAISFQoRQUNLX1NUQVRVU19FUkFTRUQQAxIWChJBQ0tfU1RBVFVTX1NLSVBQRUQQBBIXChNBQ0tfU1RBVFVTX1JFSkVDVEVEEAUqcAoKSW5kZXhTdGF0ZRIbChdJTkRFWF9TVEFURV9VTlNQRUNJRklFRBAAEhcKE0lOREVYX1NUQVRFX1BFTkRJTkcQARIUChBJTkRFWF9TVEFURV9ET05FEAISFgoSSU5ERVhfU1RBVEVfRkFJTEVEEANiBnByb3RvMw");
 
 /**
- * One message, utterance, event or document. Only `text` is required.
+ * One message, utterance, event or document to remember. Only `text` is required.
  *
- * Every time in this API is RFC 3339 text with a UTC offset, such as "2026-03-02T09:30:00+01:00".
- * A label (speaker, session, source, kind, tag, external id) is at most 512 characters on one line.
+ * Every time in this API is RFC 3339 text with a UTC offset, such as "2026-03-02T09:30:00+01:00". A label (speaker,
+ * session, source, kind, tag, external id) is at most 512 characters on one line.
  *
  * @generated from message quoth.v1.Record
  */
 export type Record = Message<"quoth.v1.Record"> & {
   /**
-   * Up to 200,000 characters, without NUL. Kept verbatim, less any complete memory block that Quoth rendered.
+   * What was said or written: up to 200,000 characters, without NUL. It is stored verbatim, except that any
+   * complete memory block (a prompt that Quoth rendered) is removed.
    *
    * @generated from field: string text = 1;
    */
@@ -36,6 +37,8 @@ export type Record = Message<"quoth.v1.Record"> & {
   speaker: string;
 
   /**
+   * The author's part in a conversation with an agent.
+   *
    * @generated from field: quoth.v1.Role role = 3;
    */
   role: Role;
@@ -48,7 +51,7 @@ export type Record = Message<"quoth.v1.Record"> & {
   session: string;
 
   /**
-   * When it was said, in the years 1800 to 2199. The offset is kept. Empty means the time of arrival.
+   * When it was said, in the years 1800 to 2199. The UTC offset is kept. Empty means the time of arrival.
    *
    * @generated from field: string time = 5;
    */
@@ -62,35 +65,36 @@ export type Record = Message<"quoth.v1.Record"> & {
   source: string;
 
   /**
-   * The caller's id, unique in the scope. With one, sending the record again is harmless.
+   * The caller's own id for the record, unique in the scope. If it is set, sending the record again is harmless.
    *
    * @generated from field: string external_id = 7;
    */
   externalId: string;
 
   /**
-   * A free label, such as "decision".
+   * A label of the caller's choice for the sort of record, such as "decision".
    *
    * @generated from field: string kind = 8;
    */
   kind: string;
 
   /**
-   * Up to 64 labels.
+   * Labels to filter by, up to 64.
    *
    * @generated from field: repeated string tags = 9;
    */
   tags: string[];
 
   /**
-   * From 0 to 1. A record without one sorts as 0.5, unless a model or plug-in has rated it.
+   * How much the record matters, from 0 to 1. If unset it sorts as 0.5, unless a model or plug-in has rated it.
    *
    * @generated from field: optional double importance = 10;
    */
   importance?: number | undefined;
 
   /**
-   * A JSON object of up to 16 KiB, as text so that large integers survive. Returned, never searched.
+   * The caller's own data: a JSON object of up to 16 KiB, sent as text so that large integers survive. It is
+   * returned with the record, and never searched.
    *
    * @generated from field: string metadata_json = 11;
    */
@@ -105,18 +109,20 @@ export const RecordSchema: GenMessage<Record> = /*@__PURE__*/
   messageDesc(file_quoth_v1_record, 0);
 
 /**
- * A record as it is read back.
+ * A record as it is read back, with what the server has added to it.
  *
  * @generated from message quoth.v1.StoredRecord
  */
 export type StoredRecord = Message<"quoth.v1.StoredRecord"> & {
   /**
+   * The id that the server gave the record.
+   *
    * @generated from field: string record_id = 1;
    */
   recordId: string;
 
   /**
-   * As written, except that `speaker` is the speaker's present name and `time` is always set.
+   * The record as written, except that `speaker` is the speaker's present name and `time` is always set.
    *
    * @generated from field: quoth.v1.Record record = 2;
    */
@@ -137,23 +143,29 @@ export type StoredRecord = Message<"quoth.v1.StoredRecord"> & {
   originalSpeaker: string;
 
   /**
+   * When the server stored it.
+   *
    * @generated from field: string arrived_at = 5;
    */
   arrivedAt: string;
 
   /**
-   * Counts up in order of arrival within the scope.
+   * A number that counts up in order of arrival within the scope.
    *
    * @generated from field: int64 sequence = 6;
    */
   sequence: bigint;
 
   /**
+   * Whether it is pinned, which keeps Forget from archiving it.
+   *
    * @generated from field: bool pinned = 7;
    */
   pinned: boolean;
 
   /**
+   * Whether it is archived, which leaves it out of a recall that does not set `include_archived`.
+   *
    * @generated from field: bool archived = 8;
    */
   archived: boolean;
@@ -167,13 +179,13 @@ export const StoredRecordSchema: GenMessage<StoredRecord> = /*@__PURE__*/
   messageDesc(file_quoth_v1_record, 1);
 
 /**
- * The outcome of writing one record.
+ * An acknowledgement: the outcome of writing one record.
  *
  * @generated from message quoth.v1.Ack
  */
 export type Ack = Message<"quoth.v1.Ack"> & {
   /**
-   * The record's place among all records of the request or stream, from 0.
+   * The record's position among all records of the request or stream, from 0.
    *
    * @generated from field: int64 position = 1;
    */
@@ -185,7 +197,7 @@ export type Ack = Message<"quoth.v1.Ack"> & {
   status: AckStatus;
 
   /**
-   * Set for STORED and DUPLICATE.
+   * The stored record's id. It is set only for STORED and DUPLICATE.
    *
    * @generated from field: string record_id = 3;
    */
@@ -216,14 +228,14 @@ export type Ack = Message<"quoth.v1.Ack"> & {
   error: string;
 
   /**
-   * The job that indexes the record, unless that is done.
+   * The id of the job that indexes the record. Empty once indexing is done.
    *
    * @generated from field: string job_id = 8;
    */
   jobId: string;
 
   /**
-   * It was rejected only because its external id already holds other text.
+   * True if the record was rejected only because another text is already stored under its external id.
    *
    * @generated from field: bool id_taken = 9;
    */
@@ -238,27 +250,28 @@ export const AckSchema: GenMessage<Ack> = /*@__PURE__*/
   messageDesc(file_quoth_v1_record, 2);
 
 /**
- * Narrows a read. A record must pass every field that is set, and any one value of a list.
+ * Conditions that narrow a read of records. A record must pass every field that is set, and for a list it must
+ * match any one value.
  *
  * @generated from message quoth.v1.Filter
  */
 export type Filter = Message<"quoth.v1.Filter"> & {
   /**
-   * Records said at or after this time.
+   * Only records said at or after this time.
    *
    * @generated from field: string since = 1;
    */
   since: string;
 
   /**
-   * Records said before this time.
+   * Only records said before this time.
    *
    * @generated from field: string until = 2;
    */
   until: string;
 
   /**
-   * Ids, or names and aliases in any letter case.
+   * Only records by these speakers, given by id, or by name or alias in any letter case.
    *
    * @generated from field: repeated string speakers = 3;
    */
@@ -285,7 +298,7 @@ export type Filter = Message<"quoth.v1.Filter"> & {
   kinds: string[];
 
   /**
-   * Unlike the other lists, a record must have all of these.
+   * Only records that have all of these tags. Unlike the other lists, one match is not enough.
    *
    * @generated from field: repeated string tags = 8;
    */
@@ -300,20 +313,20 @@ export const FilterSchema: GenMessage<Filter> = /*@__PURE__*/
   messageDesc(file_quoth_v1_record, 3);
 
 /**
- * Someone who speaks in a scope. Names apply when records are read, so they reach back to all of them.
+ * Someone who speaks in a scope. A name is applied when records are read, so it covers earlier records too.
  *
  * @generated from message quoth.v1.Speaker
  */
 export type Speaker = Message<"quoth.v1.Speaker"> & {
   /**
-   * The string that records carry.
+   * The speaker's id, which is the string in a record's `speaker` as written.
    *
    * @generated from field: string id = 1;
    */
   id: string;
 
   /**
-   * The display name; the id if none was set.
+   * The display name, or the id if no name was set.
    *
    * @generated from field: string name = 2;
    */
@@ -327,20 +340,22 @@ export type Speaker = Message<"quoth.v1.Speaker"> & {
   aliases: string[];
 
   /**
-   * The person whose memory this is: "I" and "my" in a query mean them.
+   * Whether this is the person whose memory the scope is. "I" and "my" in a query mean the owner.
    *
    * @generated from field: bool owner = 4;
    */
   owner: boolean;
 
   /**
-   * Ids that were merged into this one.
+   * The ids of the speakers that were merged into this one.
    *
    * @generated from field: repeated string merged_ids = 5;
    */
   mergedIds: string[];
 
   /**
+   * How many records are attributed to this speaker.
+   *
    * @generated from field: int64 record_count = 6;
    */
   recordCount: bigint;
@@ -403,35 +418,36 @@ export enum AckStatus {
   UNSPECIFIED = 0,
 
   /**
-   * Durable, and findable by its words.
+   * The record is durable, and can be found by its words.
    *
    * @generated from enum value: ACK_STATUS_STORED = 1;
    */
   STORED = 1,
 
   /**
-   * This external id already holds this text. The ack has the first record's id.
+   * The same text is already stored under this external id. The ack has that record's id.
    *
    * @generated from enum value: ACK_STATUS_DUPLICATE = 2;
    */
   DUPLICATE = 2,
 
   /**
-   * This external id was deleted, so a late retry does not bring it back. `restore` overrides.
+   * Not stored, because this external id was deleted and a late retry must not bring it back. Set `restore` in the
+   * request to store it anyway.
    *
    * @generated from enum value: ACK_STATUS_ERASED = 3;
    */
   ERASED = 3,
 
   /**
-   * Nothing was left once Quoth's own memory block was stripped.
+   * Not stored, because nothing was left of the text once Quoth's own memory block was removed.
    *
    * @generated from enum value: ACK_STATUS_SKIPPED = 4;
    */
   SKIPPED = 4,
 
   /**
-   * Not stored, for the reason in `error`. The records beside it are unaffected.
+   * Not stored, for the reason in `error`. The other records of the request are unaffected.
    *
    * @generated from enum value: ACK_STATUS_REJECTED = 5;
    */
@@ -445,13 +461,13 @@ export const AckStatusSchema: GenEnum<AckStatus> = /*@__PURE__*/
   enumDesc(file_quoth_v1_record, 1);
 
 /**
- * Whether a stored record can be found by meaning yet.
+ * How far a stored record's indexing has got. Only an indexed record can be found by meaning.
  *
  * @generated from enum quoth.v1.IndexState
  */
 export enum IndexState {
   /**
-   * The ack names no stored record.
+   * There is nothing to index, because the ack names no stored record.
    *
    * @generated from enum value: INDEX_STATE_UNSPECIFIED = 0;
    */
@@ -468,7 +484,7 @@ export enum IndexState {
   DONE = 2,
 
   /**
-   * The record stays findable by its words. RetryJob tries again.
+   * Indexing failed. The record can still be found by its words, and RetryJob tries again.
    *
    * @generated from enum value: INDEX_STATE_FAILED = 3;
    */

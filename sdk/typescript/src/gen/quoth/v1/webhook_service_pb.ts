@@ -15,7 +15,7 @@ export const file_quoth_v1_webhook_service: GenFile = /*@__PURE__*/
   fileDesc("Ch5xdW90aC92MS93ZWJob29rX3NlcnZpY2UucHJvdG8SCHF1b3RoLnYxImsKB1dlYmhvb2sSCgoCaWQYASABKAkSCwoDdXJsGAIgASgJEg4KBnNjb3BlcxgDIAMoCRIjCgVraW5kcxgEIAMoDjIULnF1b3RoLnYxLkNoYW5nZUtpbmQSEgoKY3JlYXRlZF9hdBgFIAEoCSKaAQoIRGVsaXZlcnkSCgoCaWQYASABKAkSJgoFc3RhdGUYAiABKA4yFy5xdW90aC52MS5EZWxpdmVyeVN0YXRlEgwKBGJvZHkYAyABKAkSEAoIYXR0ZW1wdHMYBCABKAUSDQoFZXJyb3IYBSABKAkSEgoKY3JlYXRlZF9hdBgGIAEoCRIXCg9uZXh0X2F0dGVtcHRfYXQYByABKAkiWAoUQ3JlYXRlV2ViaG9va1JlcXVlc3QSCwoDdXJsGAEgASgJEg4KBnNjb3BlcxgCIAMoCRIjCgVraW5kcxgDIAMoDjIULnF1b3RoLnYxLkNoYW5nZUtpbmQiSwoVQ3JlYXRlV2ViaG9va1Jlc3BvbnNlEiIKB3dlYmhvb2sYASABKAsyES5xdW90aC52MS5XZWJob29rEg4KBnNlY3JldBgCIAEoCSIVChNMaXN0V2ViaG9va3NSZXF1ZXN0IjsKFExpc3RXZWJob29rc1Jlc3BvbnNlEiMKCHdlYmhvb2tzGAEgAygLMhEucXVvdGgudjEuV2ViaG9vayIiChREZWxldGVXZWJob29rUmVxdWVzdBIKCgJpZBgBIAEoCSIXChVEZWxldGVXZWJob29rUmVzcG9uc2UiegoVTGlzdERlbGl2ZXJpZXNSZXF1ZXN0EhIKCndlYmhvb2tfaWQYASABKAkSJgoFc3RhdGUYAiABKA4yFy5xdW90aC52MS5EZWxpdmVyeVN0YXRlEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJIlkKFkxpc3REZWxpdmVyaWVzUmVzcG9uc2USJgoKZGVsaXZlcmllcxgBIAMoCzISLnF1b3RoLnYxLkRlbGl2ZXJ5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI6ChdSZXBsYXlEZWxpdmVyaWVzUmVxdWVzdBISCgp3ZWJob29rX2lkGAEgASgJEgsKA2lkcxgCIAMoCSIsChhSZXBsYXlEZWxpdmVyaWVzUmVzcG9uc2USEAoIcmVwbGF5ZWQYASABKAMqhAEKDURlbGl2ZXJ5U3RhdGUSHgoaREVMSVZFUllfU1RBVEVfVU5TUEVDSUZJRUQQABIaChZERUxJVkVSWV9TVEFURV9QRU5ESU5HEAESHAoYREVMSVZFUllfU1RBVEVfREVMSVZFUkVEEAISGQoVREVMSVZFUllfU1RBVEVfRkFJTEVEEAMyswMKDldlYmhvb2tTZXJ2aWNlElAKDUNyZWF0ZVdlYmhvb2sSHi5xdW90aC52MS5DcmVhdGVXZWJob29rUmVxdWVzdBofLnF1b3RoLnYxLkNyZWF0ZVdlYmhvb2tSZXNwb25zZRJNCgxMaXN0V2ViaG9va3MSHS5xdW90aC52MS5MaXN0V2ViaG9va3NSZXF1ZXN0Gh4ucXVvdGgudjEuTGlzdFdlYmhvb2tzUmVzcG9uc2USUAoNRGVsZXRlV2ViaG9vaxIeLnF1b3RoLnYxLkRlbGV0ZVdlYmhvb2tSZXF1ZXN0Gh8ucXVvdGgudjEuRGVsZXRlV2ViaG9va1Jlc3BvbnNlElMKDkxpc3REZWxpdmVyaWVzEh8ucXVvdGgudjEuTGlzdERlbGl2ZXJpZXNSZXF1ZXN0GiAucXVvdGgudjEuTGlzdERlbGl2ZXJpZXNSZXNwb25zZRJZChBSZXBsYXlEZWxpdmVyaWVzEiEucXVvdGgudjEuUmVwbGF5RGVsaXZlcmllc1JlcXVlc3QaIi5xdW90aC52MS5SZXBsYXlEZWxpdmVyaWVzUmVzcG9uc2ViBnByb3RvMw", [file_quoth_v1_memory_service]);
 
 /**
- * Where changes are posted.
+ * A URL to which changes are posted.
  *
  * @generated from message quoth.v1.Webhook
  */
@@ -31,14 +31,14 @@ export type Webhook = Message<"quoth.v1.Webhook"> & {
   url: string;
 
   /**
-   * Scope names, or prefixes that end in "*".
+   * The scopes whose changes it posts: scope names, or prefixes that end in "*".
    *
    * @generated from field: repeated string scopes = 3;
    */
   scopes: string[];
 
   /**
-   * Empty means all.
+   * The kinds of change that it posts. Empty means all.
    *
    * @generated from field: repeated quoth.v1.ChangeKind kinds = 4;
    */
@@ -58,13 +58,13 @@ export const WebhookSchema: GenMessage<Webhook> = /*@__PURE__*/
   messageDesc(file_quoth_v1_webhook_service, 0);
 
 /**
- * One change on its way to one webhook.
+ * The posting of one change to one webhook.
  *
  * @generated from message quoth.v1.Delivery
  */
 export type Delivery = Message<"quoth.v1.Delivery"> & {
   /**
-   * Also its "webhook-id" header.
+   * The delivery's id, which is also sent as the "webhook-id" header.
    *
    * @generated from field: string id = 1;
    */
@@ -100,7 +100,7 @@ export type Delivery = Message<"quoth.v1.Delivery"> & {
   createdAt: string;
 
   /**
-   * Empty unless it is pending.
+   * When it will next be tried. Empty unless it is pending.
    *
    * @generated from field: string next_attempt_at = 7;
    */
@@ -124,14 +124,15 @@ export type CreateWebhookRequest = Message<"quoth.v1.CreateWebhookRequest"> & {
   url: string;
 
   /**
-   * Up to 64 patterns. Empty means the caller's.
+   * The scopes whose changes to post: up to 64 names, or prefixes that end in "*". Empty means the same as the
+   * calling key.
    *
    * @generated from field: repeated string scopes = 2;
    */
   scopes: string[];
 
   /**
-   * Empty means all.
+   * The kinds of change that it posts. Empty means all.
    *
    * @generated from field: repeated quoth.v1.ChangeKind kinds = 3;
    */
@@ -155,7 +156,7 @@ export type CreateWebhookResponse = Message<"quoth.v1.CreateWebhookResponse"> & 
   webhook?: Webhook | undefined;
 
   /**
-   * What it signs with, as "whsec_…". Shown only here.
+   * The secret with which messages are signed, as "whsec_…". It is shown only here.
    *
    * @generated from field: string secret = 2;
    */
@@ -239,20 +240,22 @@ export type ListDeliveriesRequest = Message<"quoth.v1.ListDeliveriesRequest"> & 
   webhookId: string;
 
   /**
-   * Unset means all.
+   * Only deliveries in this state. Unset means all.
    *
    * @generated from field: quoth.v1.DeliveryState state = 2;
    */
   state: DeliveryState;
 
   /**
-   * Up to 1,000; 100 if unset. A page of long bodies may be shorter.
+   * The most deliveries on a page, up to 1,000; 100 if unset. A page of long bodies may be shorter.
    *
    * @generated from field: int32 page_size = 3;
    */
   pageSize: number;
 
   /**
+   * The `next_page_token` of the previous page. Empty for the first page.
+   *
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
@@ -275,7 +278,7 @@ export type ListDeliveriesResponse = Message<"quoth.v1.ListDeliveriesResponse"> 
   deliveries: Delivery[];
 
   /**
-   * Empty on the last page.
+   * The `page_token` for the next page. Empty on the last page.
    *
    * @generated from field: string next_page_token = 2;
    */
@@ -299,7 +302,7 @@ export type ReplayDeliveriesRequest = Message<"quoth.v1.ReplayDeliveriesRequest"
   webhookId: string;
 
   /**
-   * Up to 1,000. Empty means all that have failed.
+   * The ids of the deliveries to send again, up to 1,000. Empty means all that have failed.
    *
    * @generated from field: repeated string ids = 2;
    */
@@ -318,6 +321,8 @@ export const ReplayDeliveriesRequestSchema: GenMessage<ReplayDeliveriesRequest> 
  */
 export type ReplayDeliveriesResponse = Message<"quoth.v1.ReplayDeliveriesResponse"> & {
   /**
+   * How many deliveries were queued.
+   *
    * @generated from field: int64 replayed = 1;
    */
   replayed: bigint;
@@ -342,6 +347,8 @@ export enum DeliveryState {
   UNSPECIFIED = 0,
 
   /**
+   * It is waiting for its first or next attempt.
+   *
    * @generated from enum value: DELIVERY_STATE_PENDING = 1;
    */
   PENDING = 1,
@@ -354,7 +361,7 @@ export enum DeliveryState {
   DELIVERED = 2,
 
   /**
-   * It has used up its attempts.
+   * Every attempt failed. Only ReplayDeliveries sends it again.
    *
    * @generated from enum value: DELIVERY_STATE_FAILED = 3;
    */
@@ -368,15 +375,17 @@ export const DeliveryStateSchema: GenEnum<DeliveryState> = /*@__PURE__*/
   enumDesc(file_quoth_v1_webhook_service, 0);
 
 /**
- * Posts a tenant's changes to its own servers, signed as Standard Webhooks. A message holds ids, never memory
- * text. It arrives at least once, and perhaps out of order. Every call needs ADMIN and READ, and sees only the
- * webhooks that reach no further than its key.
+ * Manages webhooks, which post a tenant's changes to URLs of its own, signed as Standard Webhooks specifies.
+ *
+ * A message holds ids, never memory text. It arrives at least once, and perhaps out of order. Every call needs
+ * ADMIN and READ, and sees only the webhooks whose scopes its key covers.
  *
  * @generated from service quoth.v1.WebhookService
  */
 export const WebhookService: GenService<{
   /**
-   * Starts posting changes from now on. Fails with NOT_PERMITTED unless the operator allows the address.
+   * Creates a webhook, which posts changes from now on. Fails with NOT_PERMITTED unless the server's operator
+   * allows the URL's address.
    *
    * @generated from rpc quoth.v1.WebhookService.CreateWebhook
    */
@@ -396,7 +405,7 @@ export const WebhookService: GenService<{
     output: typeof ListWebhooksResponseSchema;
   },
   /**
-   * Ends a webhook, with its log and all that is not yet delivered.
+   * Deletes a webhook, with its log of deliveries and any that are still pending.
    *
    * @generated from rpc quoth.v1.WebhookService.DeleteWebhook
    */
@@ -416,7 +425,7 @@ export const WebhookService: GenService<{
     output: typeof ListDeliveriesResponseSchema;
   },
   /**
-   * Sends deliveries again, under the same ids.
+   * Queues deliveries to be sent again, under the same ids.
    *
    * @generated from rpc quoth.v1.WebhookService.ReplayDeliveries
    */
