@@ -1,4 +1,4 @@
-"""Runs the command for `python -m quoth_cli`."""
+"""The entry point of `python -m quoth_cli`, which `python -m quoth` runs too."""
 
 from quoth_cli.main import main
 

@@ -1,4 +1,8 @@
-"""quoth keys, pair and console."""
+"""The commands that give access to a memory: `quoth keys`, `pair` and `console`.
+
+Each prints a secret or a link alone on standard output, and its explanation on standard error, so that a script can
+capture it.
+"""
 
 import contextlib
 import sys
@@ -13,61 +17,68 @@ from quoth.errors import QuothError, invalid
 from quoth.memory import Memory
 from quoth.pairing import DEVICE_NAME, Pairing
 from quoth.types import Key
-from quoth_cli.options import DEFAULT_SCOPE, AsJson, Patterns, ScopeName, TenantName, group, moment, with_memory
-from quoth_cli.output import note, print_json, show, when
-
-app = typer.Typer()
-keys = group(app, "keys", "Make, list and revoke keys and tokens.")
+from quoth_cli.destination import with_memory
+from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName, ScopePatterns, TenantName, add_command_group, parse_time
+from quoth_cli.output import format_time, print_items, print_json, print_note
 
 Permissions = Annotated[
     list[str] | None,
     typer.Option("--permission", "-p", help="read, write, delete, admin or operator. May be repeated."),
 ]
+Expires = Annotated[str | None, typer.Option(help="A date or time, in ISO 8601.")]
+
+app = typer.Typer()
+keys_group = add_command_group(app, "keys", "Make, list and revoke keys and tokens.")
 
 
-@keys.command("list")
+@keys_group.command("list")
 @with_memory()
 def list_keys(memory: Memory, tenant: TenantName = None, as_json: AsJson = False) -> None:
     """List keys, without their secrets."""
-    _show(memory.keys(tenant=tenant), as_json)
+    _print_keys(memory.keys(tenant=tenant), as_json)
 
 
-@keys.command("create")
+@keys_group.command("create")
 @with_memory()
 def create_key(
     memory: Memory,
     name: Annotated[str, typer.Argument(help="A label for people.")] = "",
     permission: Permissions = None,
-    scope: Patterns = None,
-    expires: Annotated[str | None, typer.Option(help="A date or time, in ISO 8601.")] = None,
+    scope: ScopePatterns = None,
+    expires: Expires = None,
     tenant: TenantName = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print its secret. By default it may read and write all of your scopes."""
-    allowed, expiry = _split(permission) or ["read", "write"], moment(expires, "--expires")
-    _reveal(
-        memory.create_key(name, permissions=allowed, scopes=scope or None, expires_at=expiry, tenant=tenant), as_json
+    key = memory.create_key(
+        name,
+        permissions=_parse_permissions(permission) or ["read", "write"],
+        scopes=scope or None,
+        expires_at=parse_time(expires, "--expires"),
+        tenant=tenant,
     )
+    _print_new_key(key, as_json)
 
 
-@keys.command()
+@keys_group.command("token")
 @with_memory()
-def token(
+def mint_token(
     memory: Memory,
     permission: Permissions = None,
-    scope: Patterns = None,
+    scope: ScopePatterns = None,
     ttl: Annotated[int | None, typer.Option(help="Seconds that it lasts; 900 by default.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Mint a short-lived token that can do at most what your key can."""
-    _reveal(memory.mint_token(permissions=_split(permission) or None, scopes=scope or None, ttl=ttl), as_json)
+    token = memory.mint_token(permissions=_parse_permissions(permission) or None, scopes=scope or None, ttl=ttl)
+    _print_new_key(token, as_json)
 
 
-@keys.command()
+@keys_group.command("revoke")
 @with_memory()
-def revoke(memory: Memory, key_id: str, as_json: AsJson = False) -> None:
+def revoke_key(memory: Memory, key_id: str, as_json: AsJson = False) -> None:
     """End a key and its tokens at once."""
-    _show([memory.revoke_key(key_id)], as_json)
+    _print_keys([memory.revoke_key(key_id)], as_json)
 
 
 @app.command()
@@ -79,47 +90,84 @@ def pair(
         str | None, typer.Option(metavar="HOST:PORT", help="Where the device finds the server; else this machine's.")
     ] = None,
     name: Annotated[str, typer.Option(help="A label for the key, in quoth keys.")] = DEVICE_NAME,
-    expires: Annotated[str | None, typer.Option(help="A date or time, in ISO 8601.")] = None,
+    expires: Expires = None,
     png: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write the QR code to this file.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a link and a QR code that let one device use one scope."""
-    with _private_file(png) if png else contextlib.nullcontext():  # First, so that a bad path costs no key.
-        pairing = Pairing.create(memory, scope, address=address, name=name, expires_at=moment(expires, "--expires"))
-        code = pairing.qr_code()
+    # The file is made before the key, so that a bad path leaves no unused key behind.
+    with _reserve_private_file(png) if png else contextlib.nullcontext():
+        expires_at = parse_time(expires, "--expires")
+        pairing = Pairing.create(memory, scope, address=address, name=name, expires_at=expires_at)
+        qr_code = pairing.qr_code()
         if png:
-            code.save(str(png), kind="png", scale=8)
+            qr_code.save(str(png), kind="png", scale=8)
+
     if as_json:
         print_json({"link": pairing.link, "address": pairing.address, "scope": pairing.scope, "tls": pairing.tls})
     else:
-        code.terminal(sys.stderr, compact=True, border=2)
-        note(f"Scan this, or paste the link into the app. It holds a key to {scope!r}, which quoth keys revoke ends.")
+        qr_code.terminal(sys.stderr, compact=True, border=2)
+        print_note(
+            f"Scan this, or paste the link into the app. It holds a key to {scope!r}, which quoth keys revoke ends."
+        )
         print(pairing.link)
     if pairing.warning:
-        note(pairing.warning)
+        print_note(pairing.warning)
 
 
-@app.command()
+@app.command("console")
 @with_memory()
-def console(
+def open_console(
     memory: Memory,
-    browse: Annotated[bool, typer.Option("--open/--no-open", help="Open the link in a browser.")] = True,
+    open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the link in a browser.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Print a link that signs one browser in to the web console, with the rights of your key."""
-    made = memory.console_link()
+    sign_in = memory.console_link()
     if as_json:
-        print_json(made)
+        print_json(sign_in)
     else:
-        note(f"This link works once, until {made.expires_at.astimezone():%H:%M}:")
-        print(made.link, flush=True)
-    if browse:
-        webbrowser.open(made.link)
+        print_note(f"This link works once, until {sign_in.expires_at.astimezone():%H:%M}:")
+        print(sign_in.link, flush=True)
+
+    if open_browser:
+        webbrowser.open(sign_in.link)
+
+
+def _parse_permissions(values: list[str] | None) -> Any:
+    """Return the permissions in the values of --permission, each of which may hold several between commas.
+
+    The result is untyped because it is the SDK that checks the names.
+    """
+    permissions: list[str] = []
+    for value in values or ():
+        permissions += [name.strip() for name in value.split(",")]
+    return permissions
+
+
+def _print_keys(keys: Iterable[Key], as_json: bool) -> None:
+    columns = ("id", "name", "permissions", "scopes", "expires_at", "revoked_at")
+    print_items(keys, columns, as_json, if_empty="No keys.")
+
+
+def _print_new_key(key: Key, as_json: bool) -> None:
+    """Print a key or token that was just made, with its secret."""
+    if as_json:
+        print_json(key)
+        return
+
+    rights = f"{', '.join(key.permissions)} in {', '.join(key.scopes)}"
+    expiry = f" until {format_time(key.expires_at)}" if key.expires_at else ""
+    print_note(f"{key.id} has {rights}{expiry}. Its secret is shown only now:")
+    print(key.secret)
 
 
 @contextlib.contextmanager
-def _private_file(path: Path) -> Iterator[None]:
-    """Make it for the block to fill, and leave no empty one behind."""
+def _reserve_private_file(path: Path) -> Iterator[None]:
+    """Check that the block can write a file, and remove the file if the block leaves it empty.
+
+    If the file is new, only its owner can read it.
+    """
     try:
         path.touch(0o600)
         path.open("ab").close()
@@ -128,24 +176,7 @@ def _private_file(path: Path) -> Iterator[None]:
         finally:
             if path.is_file() and not path.stat().st_size:
                 path.unlink()
-    except QuothError:  # A deadline is an OSError too.
+    except QuothError:  # A DeadlineError is an OSError too, but is no fault of the file.
         raise
     except OSError as error:
         raise invalid(f"cannot write {path}: {error.strerror}") from None
-
-
-def _split(permissions: list[str] | None) -> Any:
-    return [name.strip() for given in permissions or () for name in given.split(",")]
-
-
-def _reveal(key: Key, as_json: bool) -> None:
-    if as_json:
-        print_json(key)
-        return
-    until = f" until {when(key.expires_at)}" if key.expires_at else ""
-    note(f"{key.id} has {', '.join(key.permissions)} in {', '.join(key.scopes)}{until}. Its secret is shown only now:")
-    print(key.secret)
-
-
-def _show(found: Iterable[Key], as_json: bool) -> None:
-    show(found, ("id", "name", "permissions", "scopes", "expires_at", "revoked_at"), as_json, if_none="No keys.")

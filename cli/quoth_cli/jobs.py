@@ -1,4 +1,4 @@
-"""quoth jobs."""
+"""`quoth jobs`: list, wait for, retry and cancel the server's background work."""
 
 import itertools
 from collections.abc import Iterable
@@ -9,16 +9,17 @@ import typer
 from quoth.errors import invalid
 from quoth.memory import Memory
 from quoth.types import Job
-from quoth_cli.options import AsJson, group, with_memory
-from quoth_cli.output import show
+from quoth_cli.destination import with_memory
+from quoth_cli.options import AsJson, add_command_group
+from quoth_cli.output import print_items
 
 app = typer.Typer()
-jobs = group(app, "jobs", "See and steer background work.")
+jobs_group = add_command_group(app, "jobs", "See and steer background work.")
 
 
-@jobs.command("list")
+@jobs_group.command("list")
 @with_memory()
-def list_(
+def list_jobs(
     memory: Memory,
     scope: Annotated[str | None, typer.Option("--scope", "-s", help="Only this scope's.")] = None,
     state: Annotated[list[str] | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")] = None,
@@ -26,18 +27,19 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List jobs, newest first."""
-    states: Any = state or ()
-    show_jobs(itertools.islice(memory.jobs(scope=scope, state=states), limit), as_json)
+    states: Any = state or ()  # The SDK checks them.
+    jobs = memory.jobs(scope=scope, state=states)
+    print_jobs(itertools.islice(jobs, limit), as_json)
 
 
-@jobs.command()
+@jobs_group.command("get")
 @with_memory()
-def get(memory: Memory, job_id: str, as_json: AsJson = False) -> None:
+def get_job(memory: Memory, job_id: str, as_json: AsJson = False) -> None:
     """Show one job."""
-    show_jobs([memory.job(job_id)], as_json)
+    print_jobs([memory.job(job_id)], as_json)
 
 
-@jobs.command()
+@jobs_group.command()
 @with_memory()
 def wait(
     memory: Memory,
@@ -46,11 +48,11 @@ def wait(
     as_json: AsJson = False,
 ) -> None:
     """Wait for jobs to end, and fail unless they succeeded."""
-    ids = [job_id] if job_id else [job.id for job in memory.jobs(state=("queued", "running"))]
-    wait_for(memory, ids, timeout, as_json)
+    job_ids = [job_id] if job_id else [job.id for job in memory.jobs(state=("queued", "running"))]
+    wait_for_jobs(memory, job_ids, timeout=timeout, as_json=as_json)
 
 
-@jobs.command()
+@jobs_group.command()
 @with_memory()
 def retry(
     memory: Memory,
@@ -61,23 +63,27 @@ def retry(
     """Queue a failed or cancelled job again."""
     if bool(job_id) == failed:
         raise invalid("give a job's id, or --failed")
-    ids = [job_id] if job_id else [job.id for job in memory.jobs(state="failed")]
-    show_jobs(map(memory.retry_job, ids), as_json)
+
+    job_ids = [job_id] if job_id else [job.id for job in memory.jobs(state="failed")]
+    print_jobs(map(memory.retry_job, job_ids), as_json)
 
 
-@jobs.command()
+@jobs_group.command()
 @with_memory()
 def cancel(memory: Memory, job_id: str, as_json: AsJson = False) -> None:
     """Stop a queued or running job."""
-    show_jobs([memory.cancel_job(job_id)], as_json)
+    print_jobs([memory.cancel_job(job_id)], as_json)
 
 
-def wait_for(memory: Memory, ids: Iterable[str], timeout: float | None, as_json: bool) -> None:
-    ended = [memory.wait_job(waited, timeout=timeout) for waited in ids]
-    show_jobs(ended, as_json)
-    if any(job.state != "succeeded" for job in ended):
+def wait_for_jobs(memory: Memory, job_ids: Iterable[str], *, timeout: float | None, as_json: bool) -> None:
+    """Wait up to `timeout` seconds for each job, and print them all. Exit with status 1 unless all succeeded."""
+    ended_jobs = [memory.wait_job(job_id, timeout=timeout) for job_id in job_ids]
+    print_jobs(ended_jobs, as_json)
+    if any(job.state != "succeeded" for job in ended_jobs):
         raise typer.Exit(1)
 
 
-def show_jobs(found: Iterable[Job], as_json: bool) -> None:
-    show(found, ("id", "kind", "scope", "state", "attempts", "updated_at", "error"), as_json, if_none="No jobs.")
+def print_jobs(jobs: Iterable[Job], as_json: bool) -> None:
+    """Print jobs as JSON or as a table."""
+    columns = ("id", "kind", "scope", "state", "attempts", "updated_at", "error")
+    print_items(jobs, columns, as_json, if_empty="No jobs.")

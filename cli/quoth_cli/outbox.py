@@ -1,4 +1,7 @@
-"""quoth outbox."""
+"""`quoth outbox`: list, send and discard the writes that wait on this device.
+
+By default that is the outbox in the voice profile of a scope. --file names any other, such as that of the hooks.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,100 +10,121 @@ import typer
 
 from quoth.errors import for_reason, invalid
 from quoth.outbox import Outbox
-from quoth_cli.device import ProfileFolder, bind, check_accepted, check_destination, deliver, is_profile, profile_folder
-from quoth_cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, group, with_memory
-from quoth_cli.output import counted, note, print_json, say, show
-from quoth_cli.voice.options import unlearn
+from quoth_cli.destination import Destination, with_destination
+from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName, add_command_group
+from quoth_cli.output import format_count, print_items, print_json, print_line, print_note
+from quoth_cli.voice.delivery import check_destination, check_none_rejected, save_destination, send_pending
+from quoth_cli.voice.options import ProfileFolder
+from quoth_cli.voice.profiles import is_profile, profile_folder, unlearn_utterances
+
+OutboxFile = Annotated[Path | None, typer.Option(dir_okay=False, help="An outbox; by default that of quoth listen.")]
 
 app = typer.Typer()
-outbox = group(app, "outbox", "See and send what waits on this device.")
-
-File = Annotated[Path | None, typer.Option(dir_okay=False, help="An outbox; by default that of quoth listen.")]
-Ids = Annotated[list[int] | None, typer.Argument(help="Entries, by the ids that quoth outbox lists.")]
+outbox_group = add_command_group(app, "outbox", "See and send what waits on this device.")
 
 
-@outbox.command("list")
-@with_memory(lazily=True)
-def list_(
+@outbox_group.command("list")
+@with_destination()
+def list_entries(
     _: Destination,
     scope: ScopeName = DEFAULT_SCOPE,
     profile: ProfileFolder = None,
-    file: File = None,
+    file: OutboxFile = None,
     as_json: AsJson = False,
 ) -> None:
     """List what is pending, then what the server rejected."""
-    if not (opened := _existing(scope, profile, file)):
+    outbox = _open_existing_outbox(scope, profile, file)
+    if outbox is None:
         return
-    show([*opened.pending(), *opened.rejected()], ("id", "scope", "action", "subject", "error"), as_json)
-    status = opened.status()
-    note(f"{status.pending:,} pending and {status.rejected:,} rejected in {opened.path}.")
+
+    entries = [*outbox.pending(), *outbox.rejected()]
+    print_items(entries, ("id", "scope", "action", "subject", "error"), as_json)
+
+    status = outbox.status()
+    print_note(f"{status.pending:,} pending and {status.rejected:,} rejected in {outbox.path}.")
     if status.error:
-        note(f"The last attempt to send failed: {status.error}")
+        print_note(f"The last attempt to send failed: {status.error}")
 
 
-@outbox.command()
-@with_memory(create=True, lazily=True)
-def send(
+@outbox_group.command("send")
+@with_destination(create=True)
+def send_entries(
     destination: Destination,
     scope: ScopeName = DEFAULT_SCOPE,
     profile: ProfileFolder = None,
-    file: File = None,
+    file: OutboxFile = None,
     rejected: Annotated[bool, typer.Option("--rejected", help="Also try again what was rejected.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Send all that is pending. To send it elsewhere than it was meant for, type --server or --data."""
-    if not (opened := _existing(scope, profile, file)):
+    outbox = _open_existing_outbox(scope, profile, file)
+    if outbox is None:
         return
-    of_profile = is_profile(opened.path.parent)
-    if of_profile and not destination.typed:
-        check_destination(opened, destination)
+
+    # A profile notes which memory its writes are for. Only a flag can choose another, which it then notes instead.
+    belongs_to_profile = is_profile(outbox.path.parent)
+    if belongs_to_profile and not destination.from_command_line:
+        check_destination(outbox, destination)
     if rejected:
-        opened.retry()
-    before = opened.status()
+        outbox.retry()
+
+    status_before = outbox.status()
     with destination.open() as memory:
-        deliver(opened, memory, destination)
-    if of_profile and destination.typed:
-        bind(opened, destination)
-    refused = opened.status().rejected - before.rejected
+        send_pending(outbox, memory, destination)
+    if belongs_to_profile and destination.from_command_line:
+        save_destination(outbox, destination)
+
+    rejected_count = outbox.status().rejected - status_before.rejected
+    sent_count = status_before.pending - rejected_count
     if as_json:
-        print_json({"sent": before.pending - refused, "rejected": refused})
+        print_json({"sent": sent_count, "rejected": rejected_count})
     else:
-        say(f"Sent {counted(before.pending - refused, 'write')} to {destination.name}.")
-    check_accepted(refused)
+        print_line(f"Sent {format_count(sent_count, 'write')} to {destination.name}.")
+    check_none_rejected(rejected_count)
 
 
-@outbox.command()
-@with_memory(lazily=True)
-def discard(
+@outbox_group.command("discard")
+@with_destination()
+def discard_entries(
     _: Destination,
-    ids: Ids = None,
+    ids: Annotated[list[int] | None, typer.Argument(help="Entries, by the ids that quoth outbox lists.")] = None,
     rejected: Annotated[bool, typer.Option("--rejected", help="All that the server rejected.")] = False,
     scope: ScopeName = DEFAULT_SCOPE,
     profile: ProfileFolder = None,
-    file: File = None,
+    file: OutboxFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Erase entries without sending them."""
     if bool(ids) == rejected:
         raise invalid("give the ids of entries, or --rejected")
-    if not (opened := _existing(scope, profile, file)):
+    outbox = _open_existing_outbox(scope, profile, file)
+    if outbox is None:
         return
-    chosen = set(ids or (entry.id for entry in opened.rejected()))
-    if is_profile(opened.path.parent):
-        entries = (*opened.pending(), *opened.rejected())
-        unlearn(opened.path.parent, [one.subject for one in entries if one.id in chosen and one.action == "record"])
-    count = opened.discard(chosen)
+
+    entry_ids = set(ids) if ids else {entry.id for entry in outbox.rejected()}
+    if is_profile(outbox.path.parent):
+        entries = (*outbox.pending(), *outbox.rejected())
+        external_ids = [entry.subject for entry in entries if entry.id in entry_ids and entry.action == "record"]
+        unlearn_utterances(outbox.path.parent, external_ids)
+
+    discarded_count = outbox.discard(entry_ids)
     if as_json:
-        print_json({"discarded": count})
+        print_json({"discarded": discarded_count})
     else:
-        say(f"Discarded {counted(count, 'write')}.")
+        print_line(f"Discarded {format_count(discarded_count, 'write')}.")
 
 
-def _existing(scope: str, profile: Path | None, file: Path | None) -> Outbox | None:
-    path = (file or profile_folder(scope, profile) / "outbox.db").expanduser()
+def _open_existing_outbox(scope: str, profile: Path | None, file: Path | None) -> Outbox | None:
+    """Open the outbox that the options choose, but never create one.
+
+    A missing outbox is an error if an option named it. If the scope's default one is missing, say so and return None.
+    """
+    path = file or profile_folder(scope, profile) / "outbox.db"
+    path = path.expanduser()
     if path.exists():
         return Outbox(path)
+
     if file or profile:
         raise for_reason("NOT_FOUND", f"there is no outbox at {path}")
-    note(f"This device has no outbox for the scope {scope!r}.")
+    print_note(f"This device has no outbox for the scope {scope!r}.")
     return None

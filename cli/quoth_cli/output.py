@@ -1,4 +1,8 @@
-"""Printing. Results go to standard output and remarks to standard error, and stored text is never markup."""
+"""Printing of lines, tables, JSON and progress bars.
+
+Results go to standard output, and notes and progress to standard error. Stored text is never read as Rich's markup,
+and its control characters are escaped.
+"""
 
 import base64
 import contextlib
@@ -6,108 +10,160 @@ import dataclasses
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+"""Any but a tab or a line feed."""
+
+_TABLE_WIDTH = 10_000
+"""So wide that no cell is cut short or wrapped, since an id could then not be copied."""
+
+StyledText = tuple[str, str]
+"""Some text and its Rich style, such as "bold" or "dim". The style shows only in a terminal."""
 
 
-def printable(text: str) -> str:
-    """With control characters spelled out, so that a record cannot steer the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))
-
-
-def say(*parts: str | tuple[str, str]) -> None:
-    """Print text, or pairs of text and style, as one line."""
-    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+def print_line(*parts: str | StyledText) -> None:
+    """Print one line of a command's result, joined from plain and styled parts."""
+    styled_parts = [(part, "") if isinstance(part, str) else part for part in parts]
     if sys.stdout.isatty():
-        Console(soft_wrap=True).print(Text.assemble(*((printable(text), style) for text, style in styled)))
+        escaped_parts = [(escape_controls(text), style) for text, style in styled_parts]
+        Console(soft_wrap=True).print(Text.assemble(*escaped_parts))
     else:
-        print(printable("".join(text for text, _ in styled)), flush=True)
+        line = "".join(text for text, _ in styled_parts)
+        print(escape_controls(line), flush=True)
 
 
-def note(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+def print_note(message: str) -> None:
+    """Print a remark or an error to standard error, where it stays out of piped results."""
+    print(escape_controls(message), file=sys.stderr)
+
+
+def print_heading(title: str, items: Sequence[object]) -> None:
+    """Print the title of a section, unless the section has no items."""
+    if items:
+        print_line((title, "cyan"))
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, default=_plain), flush=True)
+    """Print a value as one line of JSON. It may hold dataclasses, dates, decimals and bytes."""
+    print(json.dumps(value, default=_to_json_type), flush=True)
 
 
-def show(items: Iterable[Any], columns: Sequence[str], as_json: bool, *, if_none: str = "") -> None:
-    """Print dataclasses whole as JSON, or some of their fields as a table."""
+def print_items(items: Iterable[Any], columns: Sequence[str], as_json: bool, *, if_empty: str = "") -> None:
+    """Print dataclasses, either whole as JSON or as a table of the fields named in `columns`.
+
+    `if_empty` is a note that takes the place of a table without rows.
+    """
     if as_json:
         for item in items:
             print_json(item)
         return
+
+    headings = [name.replace("_", " ") for name in columns]
     rows = ([getattr(item, name) for name in columns] for item in items)
-    table([name.replace("_", " ") for name in columns], rows, if_none=if_none)
+    print_table(headings, rows, if_empty=if_empty)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, if_none: str = "") -> None:
-    grid = Table(*headings, box=None, pad_edge=False)
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, if_empty: str = "") -> None:
+    """Print a table, or the note `if_empty` when there are no rows."""
+    table = Table(*headings, box=None, pad_edge=False)
     for row in rows:
-        grid.add_row(*(Text(printable(_cell(value))) for value in row))
-    if grid.row_count:
-        Console(width=10_000).print(grid)  # An id that is cut short or wrapped cannot be copied.
-    elif if_none:
-        note(if_none)
+        cells = [Text(escape_controls(_format_cell(value))) for value in row]
+        table.add_row(*cells)
+
+    if table.row_count:
+        Console(width=_TABLE_WIDTH).print(table)
+    elif if_empty:
+        print_note(if_empty)
 
 
-def progress_bar(*, timed: bool = True) -> Progress:
-    console, figures = Console(stderr=True), (TaskProgressColumn(), TimeRemainingColumn()) if timed else ()
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), *figures)
+def progress_bar(*, show_estimate: bool = True) -> Progress:
+    """Return a progress bar that is drawn only if standard error is a terminal, and is erased when it ends.
+
+    With `show_estimate` it also shows the percentage done and the time left.
+    """
+    columns: list[ProgressColumn] = [TextColumn("{task.description}", markup=False), BarColumn()]
+    if show_estimate:
+        columns += [TaskProgressColumn(), TimeRemainingColumn()]
+
+    console = Console(stderr=True)
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
 @contextlib.contextmanager
-def working(description: str) -> Iterator[None]:
-    """A bar for work that cannot say how far it is."""
-    with progress_bar(timed=False) as bar:
+def show_progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a progress bar during the block, and yield a function that takes how much is done and the total."""
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextlib.contextmanager
+def show_busy(description: str) -> Iterator[None]:
+    """Show a pulsing bar during the block, for work that cannot say how far it has got."""
+    with progress_bar(show_estimate=False) as bar:
         bar.add_task(description, total=None)
         yield
 
 
-def heading(title: str, items: Sequence[object]) -> None:
-    if items:
-        say((title, "cyan"))
+def escape_controls(text: str) -> str:
+    """Return text with its control characters spelt out, so that a record cannot steer the terminal."""
+    text = text.replace("\r\n", "\n")
+    return _CONTROL_CHARACTER.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
-def indented(text: str) -> str:
-    """So that a line of someone's text cannot pass for one of the command's."""
+def indent_later_lines(text: str) -> str:
+    """Indent every line but the first, so that a line of stored text cannot pass for one of the command's own."""
     return "\n    ".join(text.splitlines())
 
 
-def when(time: datetime) -> str:
-    return time.isoformat(" ", "minutes")
+def collapse_whitespace(text: str) -> str:
+    """Return text as one line, with a single space between its words."""
+    return " ".join(text.split())
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def join_present(*parts: str | None) -> str:
+    """Join with commas the parts that are neither empty nor None."""
+    return ", ".join(part for part in parts if part)
 
 
-def _cell(value: object) -> str:
+def format_time(time: datetime) -> str:
+    """Return a time to the minute, such as "2026-03-02 09:30+01:00"."""
+    return time.isoformat(sep=" ", timespec="minutes")
+
+
+def format_count(count: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 record" or "1,200 records"."""
+    plural = "" if count == 1 else "s"
+    return f"{count:,} {noun}{plural}"
+
+
+def _format_cell(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, datetime):
-        return when(value)
+        return format_time(value)
     if isinstance(value, list):
         return ", ".join(value)
     if isinstance(value, bool):
         return "yes" if value else ""
-    return "" if value is None else str(value)
+    return str(value)
 
 
-def _plain(value: Any) -> Any:
+def _to_json_type(value: Any) -> Any:
+    """Convert a value that the `json` module cannot write. Any that is not listed here must be a dataclass."""
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Decimal):
-        return f"{value:f}"  # As text, since most readers of JSON would round it.
+        return f"{value:f}"  # As text, since most readers of JSON would round a number.
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

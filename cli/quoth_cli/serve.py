@@ -1,17 +1,18 @@
-"""quoth serve, reindex and fit-ranker. Their flags are here, and their work is in the server package."""
+"""`quoth serve`: the server's flags. The server itself is in `quoth_server`.
+
+Each flag but --data is a field of `quoth_server.settings.Settings`. It defaults to None, which leaves the setting to
+the environment, quoth.toml or its own default. The other commands that run the server's code share some of these flags.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from quoth_cli.options import DEFAULT_FOLDER, AsJson, Data, server_package, usual_folders
-from quoth_cli.output import counted, print_json, progress_bar, say
+from quoth_cli.destination import DEFAULT_FOLDER, DataPath, needs_server_extra
 
 if TYPE_CHECKING:
     from starlette.routing import Route
-
-app = typer.Typer()
 
 DatabaseUrl = Annotated[
     str | None,
@@ -32,10 +33,12 @@ RoleModel = Annotated[
     str | None, typer.Option(metavar="MODEL", help="Instead of --llm for this role; NAME@URL; or off.")
 ]
 
+app = typer.Typer()
+
 
 @app.command()
 def serve(
-    data: Data = None,
+    data: DataPath = None,
     database: DatabaseUrl = None,
     role: Annotated[
         Literal["all", "api", "worker"] | None, typer.Option(help="api runs no jobs, and worker nothing else.")
@@ -104,76 +107,17 @@ def serve(
     log_days: Annotated[float | None, typer.Option(help="How long the change log is kept; 7 by default.")] = None,
 ) -> None:
     """Run the server. The first start writes a key to admin.key in the data folder."""
-    flags = {name: value for name, value in locals().items() if name != "data"}
-    with server_package():
+    flags = dict(locals())  # Only the parameters, so long as this is the first statement.
+    del flags["data"]
+
+    with needs_server_extra():
         from quoth_server.server import serve_until_signalled
 
-        serve_until_signalled(data or DEFAULT_FOLDER, flags, _console_routes)
+        serve_until_signalled(data or DEFAULT_FOLDER, flags, _build_console_routes)
 
 
-def _console_routes(*arguments: Any) -> "list[Route]":
+def _build_console_routes(*arguments: Any) -> "list[Route]":
     """Build the console's routes. Only a server that serves HTTP calls this, and pays for the slow import."""
     from quoth_server.console.routes import routes
 
     return routes(*arguments)
-
-
-@app.command()
-def reindex(
-    data: Data = None,
-    database: DatabaseUrl = None,
-    embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="The new one: a hub name or folder.")] = None,
-    embedder_url: EmbedderUrl = None,
-    query_prefix: QueryPrefix = None,
-    document_prefix: DocumentPrefix = None,
-    runtime: Runtime = None,
-    device: Device = None,
-    plugins: Plugins = None,
-    as_json: AsJson = False,
-) -> None:
-    """Change the embedder. Servers keep answering meanwhile, and an interrupted run can be resumed."""
-    flags = {name: value for name, value in locals().items() if name not in ("data", "as_json")}
-    with server_package(), progress_bar() as bar:
-        from quoth_server.admin.reindex import reindex_folder
-
-        task = bar.add_task("Embedding", total=None)
-        name, count = reindex_folder(
-            data or DEFAULT_FOLDER, flags, lambda n, of: bar.update(task, completed=n, total=of)
-        )
-    if as_json:
-        print_json({"embedder": name, "embedded": count})
-    else:
-        say(f"Embedded {counted(count, 'record')}. The data is now indexed with {name}.")
-
-
-@app.command("fit-ranker")
-def fit_ranker(
-    sets: Annotated[
-        list[Path], typer.Argument(exists=True, dir_okay=False, help="Labelled sets, .jsonl or .jsonl.xz.")
-    ],
-    out: Annotated[Path, typer.Option(help="Where to write the weights.")],
-    work: Annotated[Path | None, typer.Option(help="A folder that keeps the vectors for the next run.")] = None,
-    embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="MiniLM by default.")] = None,
-    device: Device = None,
-    reranker: Reranker = None,
-    as_json: AsJson = False,
-) -> None:
-    """Fit the ranker's weights to labelled questions, for quoth serve --ranker."""
-    with server_package(), progress_bar() as bar:
-        from quoth_server.evaluation import fit_ranker as fitting
-
-        task = bar.add_task("Reading the sets", total=None)
-        flags = {"embedder": embedder, "device": device, "reranker": reranker}
-        estimates = fitting.fit_ranker(
-            sets, out, work, flags, lambda n, of: bar.update(task, completed=n, total=of), usual_folders()
-        )
-    if as_json:
-        print_json({name: {budget: one.value for budget, one in own.items()} for name, own in estimates.items()})
-        return
-    if not estimates:
-        say(f"Wrote {out}. It is untested, since no scope could be held back from the fit.")
-        return
-    say(f"Wrote {out}. Share of the evidence found, on scopes held back from the fit, with 95% intervals:")
-    for name, by_budget in estimates.items():
-        for budget, share in by_budget.items():
-            say(f"  {name} at {budget:,} tokens: {share.value:.1%} ({share.low:.1%} to {share.high:.1%})")

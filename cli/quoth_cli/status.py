@@ -1,34 +1,39 @@
-"""quoth status."""
+"""`quoth status`: the server's models and device, and how much it holds."""
 
 import typer
 
 from quoth.memory import Memory
-from quoth_cli.options import AsJson, with_memory
-from quoth_cli.output import counted, print_json, say
+from quoth_cli.destination import with_memory
+from quoth_cli.options import AsJson
+from quoth_cli.output import format_count, join_present, print_json, print_line
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command("status")
 @with_memory()
-def status(memory: Memory, as_json: AsJson = False) -> None:
+def show_status(memory: Memory, as_json: AsJson = False) -> None:
     """Show the server's models and device, and what it holds."""
-    now = memory.status()
+    status = memory.status()
     if as_json:
-        print_json(now)
+        print_json(status)
         return
+
+    address = status.listener.address or "none"
+    language_models = dict(sorted(status.language_models.items())) or {"llm": "none"}
     rows = {
-        "version": now.version,
-        "address": f"{now.listener.address or 'none'}{' with TLS' if now.listener.tls else ''}",
-        "database": now.database,
-        "embedder": f"{now.embedder} ({', '.join(filter(None, (now.runtime, now.precision)))})",
-        "device": now.device,
-        "reranker": now.reranker or "none",
-        **(dict(sorted(now.language_models.items())) or {"llm": "none"}),
-        "tenant": now.key.tenant,
-        "holds": f"{counted(now.record_count, 'record')} in {counted(now.scope_count, 'scope')}",
-        "jobs": f"{now.pending_jobs:,} pending, {now.failed_jobs:,} failed",
+        "version": status.version,
+        "address": f"{address} with TLS" if status.listener.tls else address,
+        "database": status.database,
+        "embedder": f"{status.embedder} ({join_present(status.runtime, status.precision)})",
+        "device": status.device,
+        "reranker": status.reranker or "none",
+        **language_models,
+        "tenant": status.key.tenant,
+        "holds": f"{format_count(status.record_count, 'record')} in {format_count(status.scope_count, 'scope')}",
+        "jobs": f"{status.pending_jobs:,} pending, {status.failed_jobs:,} failed",
     }
-    width = max(map(len, rows)) + 2
-    for name, value in rows.items():
-        say((name.ljust(width), "dim"), value)
+
+    label_width = max(map(len, rows)) + 2
+    for label, value in rows.items():
+        print_line((label.ljust(label_width), "dim"), value)

@@ -1,1 +1,5 @@
-"""`quoth eval`: its commands, and the reports, chart and files that they make."""
+"""The commands that run on labelled sets: `quoth eval` and `quoth fit-ranker`.
+
+Their flags and output are here, and their work is in `quoth_server.evaluation`. `reports`, `chart` and `files` import
+the server's package, so the commands import them only when they run.
+"""

@@ -1,4 +1,4 @@
-"""quoth eval. Its flags are here, and its work is in the server package."""
+"""`quoth eval` and its subcommands: `run`, `show`, `compare`, `gate` and `convert`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -7,36 +7,43 @@ import typer
 from typer.core import TyperGroup
 
 from quoth.errors import QuothError, invalid
-from quoth_cli.options import AsJson, server_package, usual_folders
-from quoth_cli.output import counted, note, print_json, progress_bar, say
+from quoth_cli.destination import default_data_folders, needs_server_extra
+from quoth_cli.options import AsJson
+from quoth_cli.output import format_count, join_present, print_json, print_line, print_note, progress_bar
 
 if TYPE_CHECKING:
     from quoth_server.evaluation.results import Run
 
+_DEFAULT_BUDGETS = (2000, 500)
 
-class _RunsByDefault(TyperGroup):
-    """Makes `quoth eval SET` mean `quoth eval run SET`."""
+RunFile = Annotated[Path, typer.Argument(help="A file from quoth eval --out.")]
+ChartFile = Annotated[
+    Path | None, typer.Option("--chart", metavar="FILE.svg", dir_okay=False, help="Draw the results.")
+]
+ListMisses = Annotated[bool, typer.Option("--misses", help="List each miss, with the stage that lost it.")]
+
+
+class _RunByDefault(TyperGroup):
+    """A group of subcommands in which `quoth eval SET` means `quoth eval run SET`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        named = not args or args[0] in (*self.commands, "--help")
-        return super().parse_args(ctx, args if named else ["run", *args])
+        """Parse the arguments, with `run` put first if there are some and they name no subcommand."""
+        if args and args[0] not in (*self.commands, "--help"):
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
 
 
 app = typer.Typer()
-commands = typer.Typer(
-    cls=_RunsByDefault,
+eval_group = typer.Typer(
+    cls=_RunByDefault,
     no_args_is_help=True,
     help="Measure recall on labelled questions. quoth eval SET is short for quoth eval run SET.",
 )
-app.add_typer(commands, name="eval")
-
-RunFile = Annotated[Path, typer.Argument(help="A file from quoth eval --out.")]
-Chart = Annotated[Path | None, typer.Option(metavar="FILE.svg", dir_okay=False, help="Draw the results.")]
-Misses = Annotated[bool, typer.Option("--misses", help="List each miss, with the stage that lost it.")]
+app.add_typer(eval_group, name="eval")
 
 
-@commands.command()
-def run(
+@eval_group.command("run")
+def run_sets(
     sets: Annotated[
         list[Path],
         typer.Argument(exists=True, dir_okay=False, help="Labelled sets, or LoCoMo or LongMemEval as downloaded."),
@@ -45,7 +52,7 @@ def run(
         list[int] | None, typer.Option(help="Tokens; 2000 and 500 by default. May be repeated. The first is timed.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only so many scopes of each set.")] = None,
-    settings: Annotated[
+    assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A server setting. May be repeated.")
     ] = None,
     effort: Annotated[Literal["fast", "thorough"], typer.Option(help="Of each recall.")] = "fast",
@@ -64,65 +71,74 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="RUN.json", dir_okay=False, help="Save the run, for compare and gate.")
     ] = None,
-    chart: Chart = None,
-    misses: Misses = False,
+    chart_file: ChartFile = None,
+    list_misses: ListMisses = False,
     as_json: AsJson = False,
 ) -> None:
     """Report evidence recall, nDCG and latency by kind of question. Your own memory is not used."""
-    if malformed := [setting for setting in settings or () if "=" not in setting]:
-        raise invalid(f"--set {malformed[0]} has no value; write it as NAME=VALUE")
-    given = {name.strip().replace("-", "_"): value for name, value in (s.split("=", 1) for s in settings or ())}
-    with server_package():
+    settings = dict(map(_parse_setting, assignments or ()))
+    with needs_server_extra():
         from quoth_cli.eval import files
         from quoth_server.evaluation import runner
 
-        files.check_outputs([out, chart], sets)
+        files.check_outputs([out, chart_file], inputs=sets)
         plan = runner.Plan(
             sets,
-            budget or (2000, 500),
+            budget or _DEFAULT_BUDGETS,
             limit=limit,
-            settings=given,
+            settings=settings,
             effort=effort,
             consolidate=consolidate,
             work=work,
-            private=usual_folders(),
+            private=default_data_folders(),
             answerer=answerer,
             judge=judge,
             llm_url=llm_url,
         )
         with progress_bar() as bar:
             task = bar.add_task("Reading the sets", total=None)
-            done = runner.run(plan, lambda doing, n, of: bar.update(task, description=doing, completed=n, total=of))
+
+            def on_progress(step: str, done: int, total: int) -> None:
+                bar.update(task, description=step, completed=done, total=total)
+
+            run = runner.run(plan, on_progress)
+
         if out:
-            files.write(out, [done.model_dump_json(exclude_defaults=True)])
-        _report(done, chart, misses, as_json)
-    raise typer.Exit(bool(done.faults))
+            files.write_atomically(out, [run.model_dump_json(exclude_defaults=True)])
+        _report_run(run, chart_file, list_misses=list_misses, as_json=as_json)
+    raise typer.Exit(1 if run.faults else 0)
 
 
-@commands.command()
-def show(saved: RunFile, chart: Chart = None, misses: Misses = False, as_json: AsJson = False) -> None:
+@eval_group.command("show")
+def show_run(
+    saved: RunFile, chart_file: ChartFile = None, list_misses: ListMisses = False, as_json: AsJson = False
+) -> None:
     """Report a saved run again."""
-    with server_package():
+    with needs_server_extra():
         from quoth_cli.eval import files
         from quoth_server.evaluation import results
 
-        files.check_outputs([chart], [saved])
-        _report(results.Run.load(saved), chart, misses, as_json)
+        files.check_outputs([chart_file], inputs=[saved])
+        _report_run(results.Run.load(saved), chart_file, list_misses=list_misses, as_json=as_json)
 
 
-@commands.command()
-def compare(a: RunFile, b: RunFile, as_json: AsJson = False) -> None:
+@eval_group.command("compare")
+def compare_runs(a: RunFile, b: RunFile, as_json: AsJson = False) -> None:
     """Test whether two runs of one set differ, question by question."""
-    with server_package():
+    with needs_server_extra():
         from quoth_cli.eval import reports
         from quoth_server.evaluation import comparing, results
 
         comparison = comparing.compare(results.Run.load(a), results.Run.load(b))
-    (print_json if as_json else reports.show_comparison)(comparison)
+
+    if as_json:
+        print_json(comparison)
+    else:
+        reports.show_comparison(comparison)
 
 
-@commands.command()
-def gate(
+@eval_group.command("gate")
+def gate_run(
     base: RunFile,
     new: RunFile,
     tolerance: Annotated[float, typer.Option(min=0, help="The percentage points that a metric may fall.")] = 0.5,
@@ -137,55 +153,73 @@ def gate(
 ) -> None:
     """Fail on a regression. The exit status is then 1, and 2 if the runs cannot be compared."""
     try:
-        with server_package():
+        with needs_server_extra():
             from quoth_cli.eval import reports
             from quoth_server.evaluation import comparing, results
 
-            both = results.Run.load(base), results.Run.load(new)
-            checks = comparing.gate(*both, tolerance, metrics=metric or (), by_kind=by_kind, slower=latency)
-    except QuothError as error:
-        note(f"quoth: {error}")
+            base_run = results.Run.load(base)
+            new_run = results.Run.load(new)
+            checks = comparing.gate(base_run, new_run, tolerance, metrics=metric or (), by_kind=by_kind, slower=latency)
+    except QuothError as error:  # Left to `main`, it would exit with 1, which here means a regression.
+        print_note(f"quoth: {error}")
         raise typer.Exit(2) from None
+
     passed = all(check.passed for check in checks)
     if as_json:
         print_json({"passed": passed, "checks": checks})
     else:
-        reports.show_checks(checks)
-    raise typer.Exit(not passed)
+        reports.print_checks(checks)
+    raise typer.Exit(0 if passed else 1)
 
 
-@commands.command()
-def convert(
+@eval_group.command("convert")
+def convert_download(
     source: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="LoCoMo or LongMemEval as downloaded.")],
     out: Annotated[Path, typer.Argument(dir_okay=False, help="A .jsonl or .jsonl.xz file.")],
     as_json: AsJson = False,
 ) -> None:
     """Write a download as a labelled set."""
-    with server_package():
+    with needs_server_extra():
         from quoth_cli.eval import files, reports
 
-        done = files.convert(source, out)
+        totals = files.convert(source, out)
+
     if as_json:
-        print_json(done)
+        print_json(totals)
         return
-    held = f"{counted(done.scopes, 'scope')}, {counted(done.records, 'record')}, {counted(done.questions, 'question')}"
-    say(f"Wrote {out}: {held}.")
-    reports.show_counts("Left out", done.left_out)
+
+    contents = join_present(
+        format_count(totals.scopes, "scope"),
+        format_count(totals.records, "record"),
+        format_count(totals.questions, "question"),
+    )
+    print_line(f"Wrote {out}: {contents}.")
+    reports.print_counts("Left out", totals.left_out)
 
 
-def _report(done: "Run", chart: Path | None, misses: bool, as_json: bool) -> None:
-    from quoth_cli.eval import files, reports
-    from quoth_cli.eval.chart import draw
+def _parse_setting(assignment: str) -> tuple[str, str]:
+    """Parse the NAME=VALUE of a --set. The name may be spelt with dashes, as its flag is."""
+    name, equals_sign, value = assignment.partition("=")
+    if not equals_sign:
+        raise invalid(f"--set {assignment} has no value; write it as NAME=VALUE")
+    return name.strip().replace("-", "_"), value
+
+
+def _report_run(run: "Run", chart_file: Path | None, *, list_misses: bool, as_json: bool) -> None:
+    """Print a run's summary, and draw its chart and list its misses if those are asked for."""
+    from quoth_cli.eval import chart, files, reports
     from quoth_server.evaluation import results
 
-    summary = results.summarise(done)
-    if chart:
-        files.write(chart, [draw(summary)])
+    summary = results.summarise(run)
+    if chart_file:
+        files.write_atomically(chart_file, [chart.draw(summary)])
+
     if as_json:
         print_json(summary)
-        for miss in done.misses() if misses else ():
-            print_json(miss)
-        return
-    reports.show_summary(summary)
-    if misses:
-        reports.show_misses(done)
+        if list_misses:
+            for miss in run.misses():
+                print_json(miss)
+    else:
+        reports.show_summary(summary)
+        if list_misses:
+            reports.print_misses(run)

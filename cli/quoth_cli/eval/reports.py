@@ -1,104 +1,121 @@
-"""Reports as text. Shares are shown in percent, with their intervals."""
+"""The reports of `quoth eval` as text. Shares are shown in percent, with their 95% intervals."""
 
 import sys
 from collections.abc import Mapping, Sequence
 
-from quoth_cli.output import counted, say, table
+from quoth_cli.output import collapse_whitespace, format_count, print_line, print_table
 from quoth_server.evaluation.comparing import Check, Comparison
-from quoth_server.evaluation.results import Run, Summary
+from quoth_server.evaluation.results import BudgetResult, Miss, QuestionResult, Run, Summary
 from quoth_server.evaluation.scoring import MAIN_METRICS
 from quoth_server.fitting.intervals import ENOUGH_SCOPES, Difference, Estimate
 
+_TABLE_METRICS = ("evidence", "complete", "ndcg", "accuracy")
+"""The metrics that have a column in a summary's table. Any other gets one line below it."""
+
 _BAR_CELLS = 12
+_PARTIAL_CELLS = " ▏▎▍▌▋▊▉"
+"""A character cell, filled by 0 to 7 eighths."""
+
+_SIGNIFICANT_P = 0.05
+_SMALLEST_SHOWN_P = 0.001
 
 
 def show_summary(summary: Summary) -> None:
-    everything = summary.rows[0]
-    sizes = f"{counted(everything.questions, 'question')} in {counted(summary.scopes, 'scope')}"
-    say((", ".join(summary.sets), "bold"), f": {sizes}")
-    say(", ".join(f"{name} {value}" for name, value in summary.setup.items()))
-    for budget, overall in everything.budgets.items():
-        _heading(f"At {budget:,} tokens, in percent")
-        main = [metric for metric in ("evidence", "complete", "ndcg", "accuracy") if metric in overall]
-        rows = []
-        for row in summary.rows:
-            marks = row.budgets[budget]
-            rows.append(
-                [_line(row.kind), row.questions, _bar(marks.get("evidence")), *(_share(marks.get(m)) for m in main)]
-            )
-        table(["kind", "questions", "", *main], rows)
-        for metric, estimate in overall.items():
-            if metric not in main or estimate.questions < everything.questions:
-                say(f"{metric}: {_share(estimate).strip()}, over {counted(estimate.questions, 'question')}")
-        lost = ", ".join(f"{count:,} at {stage}" for stage, count in everything.misses[budget].items())
-        say(f"Labelled records lost: {lost or 'none'}")
-    _heading(f"Latency at {next(iter(everything.budgets)):,} tokens, in ms")
-    table(["kind", "p50", "p95"], ([_line(r.kind), _range(r.p50_ms), _range(r.p95_ms)] for r in summary.rows))
-    say()
-    say((method(everything.p50_ms), "dim"))
-    show_counts("Left out", summary.left_out)
-    show_counts("Faults", summary.faults)
+    """Print a run's figures at each budget, its latency, and what was left out or went wrong."""
+    overall = summary.rows[0]
+    print_line((", ".join(summary.sets), "bold"), f": {describe_size(summary)}")
+    print_line(", ".join(f"{name} {value}" for name, value in summary.setup.items()))
+
+    for budget in overall.budgets:
+        _print_summary_at_budget(summary, budget)
+
+    timed_budget = next(iter(overall.budgets))
+    _print_section_title(f"Latency at {timed_budget:,} tokens, in ms")
+    latency_rows = [
+        [collapse_whitespace(row.kind), _format_latency(row.p50_ms), _format_latency(row.p95_ms)]
+        for row in summary.rows
+    ]
+    print_table(["kind", "p50", "p95"], latency_rows)
+
+    print_line()
+    print_line((describe_intervals(overall.p50_ms), "dim"))
+    print_counts("Left out", summary.left_out)
+    print_counts("Faults", summary.faults)
 
 
-def show_counts(title: str, counts: Mapping[str, int]) -> None:
-    for cause, count in counts.items():
-        say(f"{title}: {cause}: {count:,}")
-
-
-def show_misses(run: Run) -> None:
+def print_misses(run: Run) -> None:
+    """Print, for each budget, the questions that lost a labelled record or were answered wrongly."""
     for budget in run.budgets:
-        _heading(f"Misses at {budget:,} tokens")
-        missed = [r for r in run.results if r.budgets[budget].misses or r.budgets[budget].marks.get("accuracy") == 0]
-        for result in missed:
-            outcome = result.budgets[budget]
-            say((_line(" ".join(filter(None, (result.id, result.kind)))), "dim"), "  ", _line(result.text))
-            for miss in outcome.misses:
-                rank = f", ranked {miss.rank}" if miss.rank else ""
-                part = f", {miss.credit:.0%} quoted" if miss.stage == "cut" else ""
-                say((f"  {miss.stage:<7}", "red"), (f"{_line(miss.record)}{rank}{part}  ", "dim"), _line(miss.excerpt))
-            if outcome.marks.get("accuracy") == 0:
-                say(("  wrong  ", "red"), _line(outcome.reply or ""))
-        if not missed:
-            say("None.")
+        _print_section_title(f"Misses at {budget:,} tokens")
+        missed_questions = [
+            question
+            for question in run.results
+            if question.budgets[budget].misses or _is_answer_wrong(question.budgets[budget])
+        ]
+        for question in missed_questions:
+            _print_missed_question(question, question.budgets[budget])
+        if not missed_questions:
+            print_line("None.")
 
 
 def show_comparison(comparison: Comparison) -> None:
-    for name, (old, new) in comparison.setup.items():
-        say(f"{name}: {old or 'default'} in A, {new or 'default'} in B")
+    """Print how two runs, called A and B, differ in their settings, marks and latency."""
+    for name, (value_in_a, value_in_b) in comparison.setup.items():
+        print_line(f"{name}: {value_in_a or 'default'} in A, {value_in_b or 'default'} in B")
     if not comparison.setup:
-        say("Both runs have the same settings.")
-    everything = comparison.rows[0]
-    for budget, overall in everything.budgets.items():
-        _heading(f"At {budget:,} tokens, in percent")
-        rows = [
-            [metric, _line(row.kind), *_difference(row.budgets[budget][metric])]
-            for metric in overall
-            for row in (comparison.rows if metric in MAIN_METRICS else [everything])
-            if metric in row.budgets[budget]
-        ]
-        table(["metric", "kind", "questions", "A", "B", "B - A", "up", "down", "p", ""], rows)
+        print_line("Both runs have the same settings.")
+
+    overall = comparison.rows[0]
+    for budget in overall.budgets:
+        _print_comparison_at_budget(comparison, budget)
+
     if comparison.latency_ms:
-        _heading("Latency, in ms")
-        table(["", "A", "B"], ([name, *map(_range, both)] for name, both in comparison.latency_ms.items()))
-    say()
-    for difference in list(overall.values())[:1]:
-        say((method(difference.change), "dim"))
-    say(("One row in twenty gets a p under 0.05 by chance, so trust the rows for all the questions first.", "dim"))
-    for name, faults in zip("AB", comparison.faults, strict=True):
-        show_counts(f"Faults in {name}", faults)
+        _print_section_title("Latency, in ms")
+        latency_rows = [
+            [quantile, _format_latency(latency_in_a), _format_latency(latency_in_b)]
+            for quantile, (latency_in_a, latency_in_b) in comparison.latency_ms.items()
+        ]
+        print_table(["", "A", "B"], latency_rows)
+
+    print_line()
+    differences_at_last_budget = list(overall.budgets.values())[-1]
+    if differences_at_last_budget:
+        first_difference = next(iter(differences_at_last_budget.values()))
+        print_line((describe_intervals(first_difference.change), "dim"))
+    caution = "One row in twenty gets a p under 0.05 by chance, so trust the rows for all the questions first."
+    print_line((caution, "dim"))
+
+    faults_in_a, faults_in_b = comparison.faults
+    print_counts("Faults in A", faults_in_a)
+    print_counts("Faults in B", faults_in_b)
 
 
-def show_checks(checks: Sequence[Check]) -> None:
-    rows = (
-        ["ok" if c.passed else "FAILED", _line(c.subject), *(f"{v:.2f}{c.unit}" for v in (c.before, c.after, c.limit))]
-        for c in checks
-    )
-    table(["", "check", "base", "new", "limit"], rows)
-    failed = sum(not check.passed for check in checks)
-    say(f"{counted(failed, 'regression')}." if failed else "No regression.")
+def print_checks(checks: Sequence[Check]) -> None:
+    """Print each check of `quoth eval gate`, and how many of them failed."""
+    rows = []
+    for check in checks:
+        figures = [f"{figure:.2f}{check.unit}" for figure in (check.before, check.after, check.limit)]
+        rows.append(["ok" if check.passed else "FAILED", collapse_whitespace(check.subject), *figures])
+    print_table(["", "check", "base", "new", "limit"], rows)
+
+    failed_count = sum(not check.passed for check in checks)
+    print_line(f"{format_count(failed_count, 'regression')}." if failed_count else "No regression.")
 
 
-def method(estimate: Estimate) -> str:
+def print_counts(title: str, counts_by_cause: Mapping[str, int]) -> None:
+    """Print a line for each cause, with the title and its count."""
+    for cause, count in counts_by_cause.items():
+        print_line(f"{title}: {cause}: {count:,}")
+
+
+def describe_size(summary: Summary) -> str:
+    """Return how large a run was, such as "150 questions in 10 scopes"."""
+    overall = summary.rows[0]
+    return f"{format_count(overall.questions, 'question')} in {format_count(summary.scopes, 'scope')}"
+
+
+def describe_intervals(estimate: Estimate) -> str:
+    """Return the footnote that says how a report's intervals were found, going by one of its estimates."""
     if estimate.over == "scopes":
         return f"95% intervals, from resampling scopes; or questions, for a kind that fewer than {ENOUGH_SCOPES} have."
     return (
@@ -106,36 +123,109 @@ def method(estimate: Estimate) -> str:
     )
 
 
-def _heading(text: str) -> None:
-    say()
-    say((text, "bold"))
+def _print_summary_at_budget(summary: Summary, budget: int) -> None:
+    overall = summary.rows[0]
+    overall_marks = overall.budgets[budget]
+    _print_section_title(f"At {budget:,} tokens, in percent")
+
+    table_metrics = [metric for metric in _TABLE_METRICS if metric in overall_marks]
+    table_rows = []
+    for row in summary.rows:
+        marks = row.budgets[budget]
+        shares = [_format_share(marks.get(metric)) for metric in table_metrics]
+        table_rows.append([collapse_whitespace(row.kind), row.questions, _format_bar(marks.get("evidence")), *shares])
+    print_table(["kind", "questions", "", *table_metrics], table_rows)
+
+    # A metric that only some questions have also gets a line, since the table's count of questions is wrong for it.
+    for metric, estimate in overall_marks.items():
+        if metric not in table_metrics or estimate.questions < overall.questions:
+            share = _format_share(estimate).strip()
+            print_line(f"{metric}: {share}, over {format_count(estimate.questions, 'question')}")
+
+    losses = ", ".join(f"{count:,} at {stage}" for stage, count in overall.misses[budget].items())
+    print_line(f"Labelled records lost: {losses or 'none'}")
 
 
-def _line(text: str) -> str:
-    return " ".join(text.split())
+def _is_answer_wrong(result: BudgetResult) -> bool:
+    return result.marks.get("accuracy") == 0
 
 
-def _share(estimate: Estimate | None) -> str:
-    return f"{100 * estimate.value:5.1f} ({100 * estimate.low:.1f}-{100 * estimate.high:.1f})" if estimate else ""
+def _print_missed_question(question: QuestionResult, result: BudgetResult) -> None:
+    label = collapse_whitespace(f"{question.id} {question.kind}")
+    print_line((label, "dim"), "  ", collapse_whitespace(question.text))
+    for miss in result.misses:
+        _print_miss(miss)
+    if _is_answer_wrong(result):
+        print_line(("  wrong  ", "red"), collapse_whitespace(result.reply or ""))
 
 
-def _range(estimate: Estimate) -> str:
-    return f"{estimate.value:.1f} ({estimate.low:.1f}-{estimate.high:.1f})"
+def _print_miss(miss: Miss) -> None:
+    details = collapse_whitespace(miss.record)
+    if miss.rank:
+        details += f", ranked {miss.rank}"
+    if miss.stage == "cut":
+        details += f", {miss.credit:.0%} quoted"
+    print_line((f"  {miss.stage:<7}", "red"), (f"{details}  ", "dim"), collapse_whitespace(miss.excerpt))
 
 
-def _bar(estimate: Estimate | None) -> str:
-    if estimate is None:
+def _print_comparison_at_budget(comparison: Comparison, budget: int) -> None:
+    """Print a table of differences. The main metrics have a row for each kind of question, and the others only one."""
+    overall = comparison.rows[0]
+    _print_section_title(f"At {budget:,} tokens, in percent")
+
+    table_rows = []
+    for metric in overall.budgets[budget]:
+        rows = comparison.rows if metric in MAIN_METRICS else [overall]
+        for row in rows:
+            differences = row.budgets[budget]
+            if metric in differences:
+                table_rows.append([metric, collapse_whitespace(row.kind), *_difference_cells(differences[metric])])
+    print_table(["metric", "kind", "questions", "A", "B", "B - A", "up", "down", "p", ""], table_rows)
+
+
+def _difference_cells(difference: Difference) -> list[object]:
+    """Return a comparison table's cells, from "questions" to the verdict."""
+    change = difference.change
+    if difference.p >= _SIGNIFICANT_P:
+        verdict = ""
+    elif change.value > 0:
+        verdict = "better"
+    else:
+        verdict = "worse"
+
+    return [
+        change.questions,
+        f"{100 * difference.before:5.1f}",
+        f"{100 * difference.after:5.1f}",
+        f"{100 * change.value:+5.1f} ({100 * change.low:+.1f} to {100 * change.high:+.1f})",
+        difference.better,
+        difference.worse,
+        f"<{_SMALLEST_SHOWN_P}" if difference.p < _SMALLEST_SHOWN_P else f"{difference.p:.3f}",
+        verdict,
+    ]
+
+
+def _print_section_title(title: str) -> None:
+    print_line()
+    print_line((title, "bold"))
+
+
+def _format_share(share: Estimate | None) -> str:
+    if share is None:
+        return ""
+    return f"{100 * share.value:5.1f} ({100 * share.low:.1f}-{100 * share.high:.1f})"
+
+
+def _format_latency(milliseconds: Estimate) -> str:
+    return f"{milliseconds.value:.1f} ({milliseconds.low:.1f}-{milliseconds.high:.1f})"
+
+
+def _format_bar(share: Estimate | None) -> str:
+    """Return a share as a bar of block characters, or of # if the output is not Unicode."""
+    if share is None:
         return ""
     if not sys.stdout.encoding.lower().startswith("utf"):
-        return "#" * round(estimate.value * _BAR_CELLS)
-    whole, eighths = divmod(round(estimate.value * _BAR_CELLS * 8), 8)
-    return ("█" * whole + " ▏▎▍▌▋▊▉"[eighths]).rstrip()
+        return "#" * round(share.value * _BAR_CELLS)
 
-
-def _difference(found: Difference) -> list[object]:
-    change = found.change
-    moved = f"{100 * change.value:+5.1f} ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
-    p = "<0.001" if found.p < 0.001 else f"{found.p:.3f}"
-    verdict = "" if found.p >= 0.05 else "better" if change.value > 0 else "worse"
-    shares = (f"{100 * share:5.1f}" for share in (found.before, found.after))
-    return [change.questions, *shares, moved, found.better, found.worse, p, verdict]
+    full_cells, eighths = divmod(round(share.value * _BAR_CELLS * 8), 8)
+    return ("█" * full_cells + _PARTIAL_CELLS[eighths]).rstrip()

@@ -1,17 +1,28 @@
-"""A pipeline's events in the terminal: lines of text, above a meter of the level or of the way through a file."""
+"""What `quoth listen` shows while it runs. This module imports `quoth_edge`, so it is itself imported only then."""
 
-from quoth_cli.output import note, print_json, progress_bar, say
+from quoth_cli.output import print_json, print_line, print_note, progress_bar
 from quoth_edge.events import Behind, Event, Failure, Gap, Level, Utterance
 from quoth_edge.profile import Profile
 
+_MAX_METER_LEVEL = 0.99
+"""The meter is a progress bar, which would count as finished once it was full."""
+
 
 class Transcript:
-    def __init__(self, profile: Profile, as_json: bool, seconds: float | None, *, live: bool) -> None:
-        self._profile, self._as_json, self._live = profile, as_json, live
-        self._bar = progress_bar(timed=not live)
-        self._task = self._bar.add_task("Listening", total=1 if live else seconds)
-        self._announced = not live
-        self.count = self.failed = 0
+    """Prints a pipeline's events as lines of text, above a bar. Enter it to show the bar.
+
+    For a `live` microphone the bar is a meter of the loudness. Otherwise it shows the way through `total_seconds`.
+    """
+
+    def __init__(self, profile: Profile, total_seconds: float | None, *, live: bool, as_json: bool) -> None:
+        self._profile = profile
+        self._live = live
+        self._as_json = as_json
+        self._bar = progress_bar(show_estimate=not live)
+        self._task = self._bar.add_task("Listening", total=1 if live else total_seconds)
+        self._awaiting_first_audio = live
+        self.utterance_count = 0
+        self.failure_count = 0
 
     def __enter__(self) -> None:
         self._bar.start()
@@ -19,33 +30,51 @@ class Transcript:
     def __exit__(self, *_: object) -> None:
         self._bar.stop()
 
-    def show(self, event: Event) -> None:
+    def show_event(self, event: Event) -> None:
+        """Print an event or move the bar for it, and count the utterances and the failures."""
         match event:
             case Level():
-                if not self._announced:
-                    self._announced = True
-                    note("Listening. Ctrl-C stops.")
-                self._bar.update(self._task, completed=min(event.loudness, 0.99) if self._live else event.position)
+                self._show_level(event)
             case Utterance():
-                self.count += 1
-                self._print(event)
+                self.utterance_count += 1
+                self._print_utterance(event)
             case Gap(end=None):
-                note(f"{event.start:%H:%M:%S} Not listening: {event.reason}.")
+                print_note(f"{event.start:%H:%M:%S} Not listening: {event.reason}.")
             case Gap():
-                note(f"{event.start:%H:%M:%S} Nothing was heard until {event.end:%H:%M:%S}: {event.reason}.")
+                print_note(f"{event.start:%H:%M:%S} Nothing was heard until {event.end:%H:%M:%S}: {event.reason}.")
             case Failure():
-                self.failed += 1
-                note(f"{event.time:%H:%M:%S} Could not recognise {event.seconds:.0f} s of speech: {event.message}")
+                self.failure_count += 1
+                speech = f"{event.seconds:.0f} s of speech"
+                print_note(f"{event.time:%H:%M:%S} Could not recognise {speech}: {event.message}")
             case Behind():
-                behind = f", {event.seconds:.0f} s behind" if event.seconds else ""
-                self._bar.update(self._task, description=f"Listening{behind}")
+                lag = f", {event.seconds:.0f} s behind" if event.seconds else ""
+                self._bar.update(self._task, description=f"Listening{lag}")
 
-    def _print(self, said: Utterance) -> None:
-        name = self._profile.label(said.speaker)
+    def _show_level(self, level: Level) -> None:
+        if self._awaiting_first_audio:
+            self._awaiting_first_audio = False
+            print_note("Listening. Ctrl-C stops.")
+
+        completed = min(level.loudness, _MAX_METER_LEVEL) if self._live else level.position
+        self._bar.update(self._task, completed=completed)
+
+    def _print_utterance(self, utterance: Utterance) -> None:
+        name = self._profile.label(utterance.speaker)
         self._bar.stop()  # Or it would draw over the line.
         if self._as_json:
-            fields = ("text", "speaker", "start", "end", "time", "session", "language")
-            print_json({field: getattr(said, field) for field in fields} | {"name": name, "external_id": said.id})
+            print_json(
+                {
+                    "text": utterance.text,
+                    "speaker": utterance.speaker,
+                    "start": utterance.start,
+                    "end": utterance.end,
+                    "time": utterance.time,
+                    "session": utterance.session,
+                    "language": utterance.language,
+                    "name": name,
+                    "external_id": utterance.id,
+                }
+            )
         else:
-            say((f"{said.time:%H:%M:%S} ", "dim"), (f"{name}: ", "bold"), said.text)
+            print_line((f"{utterance.time:%H:%M:%S} ", "dim"), (f"{name}: ", "bold"), utterance.text)
         self._bar.start()

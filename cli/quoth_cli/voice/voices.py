@@ -1,4 +1,7 @@
-"""quoth voices."""
+"""`quoth voices`: the voices that this device knows, and the speech that it could not recognise.
+
+An edit is made in the profile and reaches the server through the outbox, so it also works while the server is down.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -9,52 +12,52 @@ import typer
 
 from quoth.errors import NotFoundError, PermissionDeniedError, QuothError, for_reason, invalid
 from quoth.memory import Memory
-from quoth_cli.device import ProfileFolder
-from quoth_cli.options import DEFAULT_SCOPE, AsJson, Destination, ScopeName, group, with_memory
-from quoth_cli.output import counted, note, show
+from quoth_cli.destination import Destination, with_destination
+from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName, add_command_group
+from quoth_cli.output import format_count, print_items, print_note
+from quoth_cli.voice.delivery import sending_writes
 from quoth_cli.voice.options import (
     AudioFile,
     BundleFolder,
     MicrophoneName,
-    edge_package,
-    existing_profile,
+    ProfileFolder,
     load_models,
-    open_profile,
-    sending,
+    needs_edge_extra,
 )
+from quoth_cli.voice.profiles import open_existing_profile, open_profile
 
 if TYPE_CHECKING:
     from quoth_edge.profile import Profile
 
+VoiceIdOrName = Annotated[str, typer.Argument(help="A voice's id, or its name.")]
+
 app = typer.Typer()
-voices = group(app, "voices", "Enrol, name, merge and forget the voices that this device knows.")
-
-VoiceName = Annotated[str, typer.Argument(help="A voice's id, or its name.")]
+voices_group = add_command_group(app, "voices", "Enrol, name, merge and forget the voices that this device knows.")
 
 
-@voices.command("list")
-@with_memory(lazily=True)
-def list_(
-    _: Destination, scope: ScopeName = DEFAULT_SCOPE, profile: ProfileFolder = None, as_json: AsJson = False
+@voices_group.command("list")
+@with_destination()
+def list_voices(
+    _: Destination, scope: ScopeName = DEFAULT_SCOPE, folder: ProfileFolder = None, as_json: AsJson = False
 ) -> None:
     """List the voices that have a voiceprint here."""
-    _show(existing_profile(scope, profile), scope, as_json)
+    _print_voices(open_existing_profile(scope, folder), scope, as_json)
 
 
-@voices.command()
-@with_memory(create=True, lazily=True)
-def enrol(
+@voices_group.command("enrol")
+@with_destination(create=True)
+def enrol_owner(
     destination: Destination,
     name: Annotated[str | None, typer.Argument(help="What to call the owner.")] = None,
     file: AudioFile = None,
     microphone: MicrophoneName = None,
     bundle: BundleFolder = None,
     scope: ScopeName = DEFAULT_SCOPE,
-    profile: ProfileFolder = None,
+    folder: ProfileFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn the owner's voice from ten seconds of their speech. What they say is not kept."""
-    with edge_package():
+    with needs_edge_extra():
         from quoth_edge import enrolment
         from quoth_edge.desktop.files import FileSource
         from quoth_edge.desktop.microphone import DesktopMicrophone
@@ -62,135 +65,161 @@ def enrol(
 
         source = FileSource(file) if file else LiveSource(DesktopMicrophone(microphone))
         with (
-            load_models(bundle, None, None, "cpu") as models,
-            _editing(destination, scope, profile, as_json, capturing=True) as (kept, _),
+            load_models(bundle, device="cpu") as models,
+            _edit_profile(destination, scope, folder, as_json, capturing=True) as (profile, _),
         ):
             if not file:
-                note("Talk for ten seconds, about anything, with nobody else speaking.")
-            enrolment.enrol(models, kept, source, name)
+                print_note("Talk for ten seconds, about anything, with nobody else speaking.")
+            enrolment.enrol(models, profile, source, name)
 
 
-@voices.command()
-@with_memory(create=True, lazily=True)
-def rename(
+@voices_group.command("rename")
+@with_destination(create=True)
+def rename_voice(
     destination: Destination,
-    voice: VoiceName,
+    voice: VoiceIdOrName,
     name: str,
     scope: ScopeName = DEFAULT_SCOPE,
-    profile: ProfileFolder = None,
+    folder: ProfileFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Name a voice, in all that it has said and will say. An empty name removes it."""
-    with _editing(destination, scope, profile, as_json) as (kept, _):
-        kept.rename(_find(kept, voice), name)
+    with _edit_profile(destination, scope, folder, as_json) as (profile, _):
+        profile.rename(_find_voice_id(profile, voice), name)
 
 
-@voices.command()
-@with_memory(create=True, lazily=True)
-def merge(
+@voices_group.command("merge")
+@with_destination(create=True)
+def merge_voices(
     destination: Destination,
-    voice: VoiceName,
-    into: VoiceName,
+    voice: VoiceIdOrName,
+    into: VoiceIdOrName,
     scope: ScopeName = DEFAULT_SCOPE,
-    profile: ProfileFolder = None,
+    folder: ProfileFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Say that VOICE is the same person as INTO. An empty INTO undoes that."""
-    with _editing(destination, scope, profile, as_json) as (kept, _):
-        kept.merge(_find(kept, voice), into and _find(kept, into))
+    with _edit_profile(destination, scope, folder, as_json) as (profile, _):
+        voice_id = _find_voice_id(profile, voice)
+        into_id = _find_voice_id(profile, into) if into else None
+        profile.merge(voice_id, into_id)
 
 
-@voices.command()
-@with_memory(create=True, lazily=True)
-def correct(
+@voices_group.command("correct")
+@with_destination(create=True)
+def correct_utterance(
     destination: Destination,
     external_id: Annotated[str, typer.Argument(help="The utterance's, as quoth records --json shows it.")],
     voice: Annotated[str, typer.Argument(help='A voice\'s id or name, or "unknown".')],
     new: Annotated[bool, typer.Option("--new", help="VOICE is the name of someone new.")] = False,
     scope: ScopeName = DEFAULT_SCOPE,
-    profile: ProfileFolder = None,
+    folder: ProfileFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Say who really spoke one utterance. The voiceprints learn from it."""
-    with _editing(destination, scope, profile, as_json) as (kept, memory):
+    with _edit_profile(destination, scope, folder, as_json) as (profile, memory):
         from quoth_edge.events import UNKNOWN
 
         if memory:
-            _check_stored(memory, scope, external_id)
-        kept.correct(external_id, kept.introduce(voice) if new else voice if voice == UNKNOWN else _find(kept, voice))
+            _check_utterance_is_stored(memory, scope, external_id)
+
+        if new:
+            voice_id = profile.introduce(voice)
+        elif voice == UNKNOWN:
+            voice_id = UNKNOWN
+        else:
+            voice_id = _find_voice_id(profile, voice)
+        profile.correct(external_id, voice_id)
 
 
-@voices.command()
-@with_memory(lazily=True)
-def forget(
+@voices_group.command("forget")
+@with_destination()
+def forget_voice(
     _: Destination,
-    voice: VoiceName,
+    voice: VoiceIdOrName,
     scope: ScopeName = DEFAULT_SCOPE,
-    profile: ProfileFolder = None,
+    folder: ProfileFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Erase a voiceprint. What the voice said stays, and if it speaks again it is a stranger."""
-    if not (kept := existing_profile(scope, profile)):
-        raise _no_voice(voice, scope)
-    kept.forget(_find(kept, voice))
-    _show(kept, scope, as_json)
+    profile = open_existing_profile(scope, folder)
+    if profile is None:
+        raise _unknown_voice_error(voice, scope)
+
+    profile.forget(_find_voice_id(profile, voice))
+    _print_voices(profile, scope, as_json)
 
 
-@voices.command()
-@with_memory(lazily=True)
-def failures(
+@voices_group.command("failures")
+@with_destination()
+def list_failures(
     _: Destination,
     discard: Annotated[bool, typer.Option("--discard", help="Erase their audio.")] = False,
     scope: ScopeName = DEFAULT_SCOPE,
-    profile: ProfileFolder = None,
+    folder: ProfileFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """List the speech that could not be recognised, which quoth listen --retry tries again."""
-    kept = existing_profile(scope, profile)
-    found = kept.failures() if kept else []
-    show(found, ("id", "time", "seconds", "message"), as_json, if_none="No speech is held after a failure.")
-    if discard and kept and found:
-        note(f"Erased {counted(kept.discard(failure.id for failure in found), 'segment')}.")
+    profile = open_existing_profile(scope, folder)
+    failures = profile.failures() if profile else []
+    print_items(failures, ("id", "time", "seconds", "message"), as_json, if_empty="No speech is held after a failure.")
+
+    if discard and profile and failures:
+        erased_count = profile.discard(failure.id for failure in failures)
+        print_note(f"Erased {format_count(erased_count, 'segment')}.")
 
 
 @contextlib.contextmanager
-def _editing(
+def _edit_profile(
     destination: Destination, scope: str, folder: Path | None, as_json: bool, *, capturing: bool = False
 ) -> Iterator[tuple["Profile", Memory | None]]:
-    with edge_package():
+    """Open a profile for the block to edit, then send the edits and list the voices.
+
+    It yields the profile, and the memory or None as `sending_writes` does.
+    """
+    with needs_edge_extra():
         profile = open_profile(scope, folder)
-    with sending(profile, destination, capturing=capturing) as memory:
+    with sending_writes(profile, destination, capturing=capturing) as memory:
         yield profile, memory
-    _show(profile, scope, as_json)
+    _print_voices(profile, scope, as_json)
 
 
-def _check_stored(memory: Memory, scope: str, external_id: str) -> None:
+def _check_utterance_is_stored(memory: Memory, scope: str, external_id: str) -> None:
     try:
-        with contextlib.suppress(PermissionDeniedError):  # A key that only writes cannot look.
-            memory.scope(scope).get(external_id=external_id)
+        memory.scope(scope).get(external_id=external_id)
+    except PermissionDeniedError:
+        pass  # A key that only writes cannot look.
     except NotFoundError:
         message = f"no utterance in {scope!r} has the external id {external_id!r}; see quoth records --json"
         raise for_reason("NOT_FOUND", message) from None
 
 
-def _find(profile: "Profile", wanted: str) -> str:
-    """A voice that was forgotten keeps its id and name, but one with a voiceprint has the first claim to a name."""
-    names = profile.prints.names()
-    if wanted in names:
-        return wanted
-    named = [voice for voice, name in names.items() if name and name.casefold() == wanted.strip().casefold()]
-    named = [voice.id for voice in profile.voices() if voice.id in named] or named
-    if len(named) > 1:
-        raise invalid(f"{' and '.join(named)} are both called {wanted!r}; give the id")
-    if not named:
-        raise _no_voice(wanted, profile.scope)
-    return named[0]
+def _find_voice_id(profile: "Profile", id_or_name: str) -> str:
+    """Return the id of the one voice that has this id, or this name in any case.
+
+    A voice that was forgotten keeps its id and name. If it shares the name with one that has a voiceprint, that wins.
+    """
+    names_by_id = profile.prints.names()
+    if id_or_name in names_by_id:
+        return id_or_name
+
+    wanted_name = id_or_name.strip().casefold()
+    named_ids = [voice_id for voice_id, name in names_by_id.items() if name and name.casefold() == wanted_name]
+    ids_with_voiceprint = [voice.id for voice in profile.voices() if voice.id in named_ids]
+    candidate_ids = ids_with_voiceprint or named_ids
+
+    if len(candidate_ids) > 1:
+        raise invalid(f"{' and '.join(candidate_ids)} are both called {id_or_name!r}; give the id")
+    if not candidate_ids:
+        raise _unknown_voice_error(id_or_name, profile.scope)
+    return candidate_ids[0]
 
 
-def _no_voice(wanted: str, scope: str) -> QuothError:
-    return for_reason("NOT_FOUND", f"this device knows no voice {wanted!r} in {scope!r}; see quoth voices")
+def _unknown_voice_error(id_or_name: str, scope: str) -> QuothError:
+    return for_reason("NOT_FOUND", f"this device knows no voice {id_or_name!r} in {scope!r}; see quoth voices")
 
 
-def _show(profile: "Profile | None", scope: str, as_json: bool) -> None:
-    columns, known = ("id", "name", "owner", "last_heard", "merged_ids"), profile.voices() if profile else []
-    show(known, columns, as_json, if_none=f"This device knows no voices in the scope {scope!r}.")
+def _print_voices(profile: "Profile | None", scope: str, as_json: bool) -> None:
+    voices = profile.voices() if profile else []
+    columns = ("id", "name", "owner", "last_heard", "merged_ids")
+    print_items(voices, columns, as_json, if_empty=f"This device knows no voices in the scope {scope!r}.")

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
+from typer.main import get_group
 
 from quoth_cli.serve import app
 from quoth_server.settings import Settings
@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[3]
 
 @pytest.mark.parametrize("name", ["Dockerfile", "compose.yaml", "quoth.service"])
 def test_a_deployment_gives_only_flags_and_variables_that_serve_takes(name):
-    text, serve = (ROOT / "deploy" / name).read_text(), get_command(app).commands["serve"]
+    text, serve = (ROOT / "deploy" / name).read_text(), get_group(app).commands["serve"]
     commands = re.findall(r'^(?:CMD \["| +command: |ExecStart=\S+ )serve\b(.*)', text, re.MULTILINE)
     assert commands
     for arguments in commands:

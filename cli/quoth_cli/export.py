@@ -1,4 +1,7 @@
-"""quoth export."""
+"""`quoth export`: write a whole scope to a file.
+
+It is apart from `import_.py` so that it does not load the importers.
+"""
 
 import sys
 from pathlib import Path
@@ -9,8 +12,9 @@ import typer
 from quoth.errors import invalid
 from quoth.exports import is_export
 from quoth.memory import Memory
-from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName, with_memory
-from quoth_cli.output import counted, print_json, say, working
+from quoth_cli.destination import with_memory
+from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName
+from quoth_cli.output import format_count, print_json, print_line, show_busy
 
 app = typer.Typer()
 
@@ -29,9 +33,11 @@ def export(
         return
     if file.is_file() and file.stat().st_size and not is_export(file):
         raise invalid(f"{file} exists and is not an export, so it is left as it is; give another name")
-    with working("Exporting"):
-        count = memory.scope(scope).export(file)
+
+    with show_busy("Exporting"):
+        record_count = memory.scope(scope).export(file)
+
     if as_json:
-        print_json({"exported": count})
+        print_json({"exported": record_count})
     else:
-        say(f"Exported {counted(count, 'record')} of {scope} to {file}.")
+        print_line(f"Exported {format_count(record_count, 'record')} of {scope} to {file}.")

@@ -1,0 +1,37 @@
+"""`quoth mcp`: run the SDK's MCP server over standard input and output."""
+
+import functools
+from typing import Annotated
+
+import typer
+
+from quoth._extras import needs_extra
+from quoth.memory import Memory
+from quoth_cli.destination import Destination, with_destination
+from quoth_cli.options import DEFAULT_SCOPE, DefaultScope, Timezone, parse_timezone
+
+_SCOPE_HELP = "Which memory; else QUOTH_SCOPE. Repeat it to read several, of which the first is the default for writes."
+
+app = typer.Typer()
+
+
+@app.command("mcp")
+@with_destination(create=True)
+def serve_mcp(
+    destination: Destination,
+    scope: Annotated[list[str] | None, typer.Option("--scope", "-s", metavar="NAME", help=_SCOPE_HELP)] = None,
+    default_scope: DefaultScope = DEFAULT_SCOPE,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Leave out remember and delete.")] = False,
+    timezone: Timezone = None,
+) -> None:
+    """Offer scopes to a model as MCP tools, over stdio. The model can reach no others."""
+    with needs_extra("mcp", "quoth mcp"):
+        from quoth.mcp_server import build
+
+    open_memory = destination.open
+    if read_only and destination.is_folder:  # It must not make a new memory either.
+        open_memory = functools.partial(Memory.open, destination.name, create=False, prefer_running=True)
+
+    distinct_scopes = list(dict.fromkeys(scope or [default_scope]))
+    mcp_server = build(open_memory, distinct_scopes, parse_timezone(timezone), read_only=read_only)
+    mcp_server.run()
