@@ -23,7 +23,7 @@ COMMANDS = {
     "commitments": ("facts.queries", "List open commitments, soonest due first."),
     "profile": ("facts.queries", "Show what is known of one person or thing."),
     "entities": ("facts.queries", "List the people and things that facts name."),
-    "neighbours": ("facts.queries", "List those that share a fact with one."),
+    "neighbours": ("facts.queries", "List the people and things that share a fact with a given one."),
     "facts": ("facts.queries", "See and edit what is true now, and what was true then."),
     "calculate": ("facts.calculate", "Work out a result from records and facts."),
     "predicates": ("facts.predicates", "See and set which predicates hold one value at a time."),

@@ -93,7 +93,7 @@ class _CollectionRegistry:
 def add_collection(
     destination: Destination,
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)],
-    name: Annotated[str | None, typer.Option(help="Of the collection; the folder's own by default.")] = None,
+    name: Annotated[str | None, typer.Option(help="The collection's name; the folder's by default.")] = None,
     suffix: Annotated[list[str] | None, typer.Option(help=f"Instead of {' '.join(SUFFIXES)}. May be repeated.")] = None,
     encoding: Annotated[str, typer.Option(help="Of the files, such as utf-16 or cp1252.")] = "utf-8-sig",
     force: Annotated[bool, typer.Option("--force", help="Replace a collection of that name.")] = False,

@@ -55,7 +55,7 @@ app = typer.Typer()
 @with_memory()
 def inspect(
     memory: Memory,
-    record_or_fact_id: Annotated[str, typer.Argument(metavar="ID", help="A record's, or with --fact a fact's.")],
+    record_or_fact_id: Annotated[str, typer.Argument(metavar="ID", help="A record's id, or with --fact a fact's.")],
     scope: ScopeName = DEFAULT_SCOPE,
     fact: Annotated[bool, typer.Option("--fact", help="Show a fact's strength.")] = False,
     as_of: Annotated[str | None, typer.Option(help="As it will stand at this time, if it is not used.")] = None,
@@ -116,13 +116,13 @@ def archive(
 @with_memory()
 def feedback(
     memory: Memory,
-    query: Annotated[str, typer.Argument(help="As it was asked.")],
+    query: Annotated[str, typer.Argument(help="The query of the recall, as it was asked.")],
     scope: ScopeName = DEFAULT_SCOPE,
     helpful: JudgedRecords = None,
     wrong: JudgedRecords = None,
     stale: JudgedRecords = None,
     withdraw: Annotated[list[str] | None, typer.Option(metavar="ID", help="Erase the verdict on a record.")] = None,
-    asked_at: Annotated[str | None, typer.Option(help="As in the recall.")] = None,
+    asked_at: Annotated[str | None, typer.Option(help="The --asked-at of the recall, if it had one.")] = None,
     timezone: Timezone = None,
     as_json: AsJson = False,
 ) -> None:

@@ -51,7 +51,9 @@ def recall(
     scope: Annotated[list[str] | None, typer.Option("--scope", "-s", help="Which memory. May be repeated.")] = None,
     default_scope: DefaultScope = DEFAULT_SCOPE,
     budget: Annotated[int, typer.Option(help="The most tokens in the prompt.")] = 2000,
-    order: Annotated[Literal["recent", "important"] | None, typer.Option(help="In place of a query.")] = None,
+    order: Annotated[
+        Literal["recent", "important"] | None, typer.Option(help="Choose records by this order, in place of a query.")
+    ] = None,
     effort: Annotated[
         Literal["fast", "thorough"], typer.Option(help="Thorough needs a reranker or a planner.")
     ] = "fast",
@@ -67,7 +69,9 @@ def recall(
     tag: AllOf = None,
     include_archived: Annotated[bool, typer.Option("--include-archived", help="Search the archive too.")] = False,
     reinforce: Annotated[bool, typer.Option(help="Whether the best quotes count as used.")] = True,
-    follow: Annotated[list[str] | None, typer.Option(metavar="ID", help="Say how far this record got.")] = None,
+    follow: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Say whether this record was quoted, or which stage lost it.")
+    ] = None,
     top: Annotated[int | None, typer.Option(min=1, help="Show only the best few quotes.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each score's signals, and stage timings.")] = False,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print the prompt that a model would get.")] = False,

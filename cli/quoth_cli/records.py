@@ -51,7 +51,7 @@ _ACK_MESSAGES = {
 }
 
 Archived = Annotated[bool | None, typer.Option(help="Only those in the archive, or only the others.")]
-Pinned = Annotated[bool | None, typer.Option(help="Likewise.")]
+Pinned = Annotated[bool | None, typer.Option(help="Only those that are pinned, or only the others.")]
 NewestFirst = Annotated[bool, typer.Option("--newest-first", help="Start from the latest.")]
 
 app = typer.Typer()
@@ -127,7 +127,9 @@ def list_records(
     tag: AllOf = None,
     archived: Archived = None,
     pinned: Pinned = None,
-    day: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Only one of quoth days.")] = None,
+    day: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Only this day, as quoth days lists it.")
+    ] = None,
     start: Annotated[str | None, typer.Option(metavar="ID", help="Begin at this record.")] = None,
     newest_first: NewestFirst = False,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,

@@ -83,19 +83,30 @@ def serve(
     ] = None,
     plugins: Plugins = None,
     mechanisms: Annotated[
-        str | None, typer.Option(help="Of activation,importance,feedback,association,summaries; or none.")
+        str | None,
+        typer.Option(
+            help="What adjusts a recall: any of activation,importance,feedback,association,summaries; or none."
+        ),
     ] = None,
     schedule: Annotated[
-        str | None, typer.Option(help="Of consolidate,forget,tune; or none. consolidate by default.")
+        str | None,
+        typer.Option(help="What runs by itself: any of consolidate,forget,tune; or none. consolidate by default."),
     ] = None,
-    consolidate_tokens: Annotated[int | None, typer.Option(help="Due after this many; 4,000 by default.")] = None,
-    consolidate_turns: Annotated[int | None, typer.Option(help="Or this many records; 50 by default.")] = None,
-    consolidate_idle_minutes: Annotated[float | None, typer.Option(help="Or this long idle; 30 by default.")] = None,
+    consolidate_tokens: Annotated[
+        int | None, typer.Option(help="Consolidate a scope after this many new tokens; 4,000 by default.")
+    ] = None,
+    consolidate_turns: Annotated[
+        int | None, typer.Option(help="Consolidate a scope after this many new records; 50 by default.")
+    ] = None,
+    consolidate_idle_minutes: Annotated[
+        float | None, typer.Option(help="Consolidate a scope after this long without a write; 30 by default.")
+    ] = None,
     consolidate_cooldown_minutes: Annotated[
-        float | None, typer.Option(help="But no more often; 10 by default.")
+        float | None, typer.Option(help="The least time between a scope's consolidations; 10 by default.")
     ] = None,
     prices: Annotated[
-        list[str] | None, typer.Option("--price", metavar="MODEL=IN,OUT", help="Of a million tokens. May be repeated.")
+        list[str] | None,
+        typer.Option("--price", metavar="MODEL=IN,OUT", help="The price of a million tokens. May be repeated."),
     ] = None,
     webhook_allow: Annotated[
         list[str] | None, typer.Option(metavar="RULE", help="A host, *.DOMAIN, * or a network. May be repeated.")
@@ -103,7 +114,9 @@ def serve(
     log_format: Literal["text", "json"] | None = None,
     log_calls: Annotated[bool | None, typer.Option("--log-calls", help="Log a line for each call.")] = None,
     audit_days: Annotated[float | None, typer.Option(help="How long the audit log is kept; 400 by default.")] = None,
-    index_memory_mb: Annotated[int | None, typer.Option(help="For the indexes in memory; 2,048 by default.")] = None,
+    index_memory_mb: Annotated[
+        int | None, typer.Option(help="The most memory that the indexes may use; 2,048 by default.")
+    ] = None,
     log_days: Annotated[float | None, typer.Option(help="How long the change log is kept; 7 by default.")] = None,
 ) -> None:
     """Run the server. The first start writes a key to admin.key in the data folder."""

@@ -23,7 +23,7 @@ _FRACTIONAL_QUOTAS = ("requests_per_second", "daily_spend")
 _USAGE_GROUPINGS = ("tenant", "day", "scope", "role", "model")
 _USAGE_COUNTS = ("calls", "prompt_tokens", "completion_tokens")
 
-OnlyScope = Annotated[str | None, typer.Option("--scope", "-s", help="Only this one.")]
+OnlyScope = Annotated[str | None, typer.Option("--scope", "-s", help="Only this scope.")]
 UtcDay = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="In UTC, and included.")]
 
 app = typer.Typer()
@@ -87,7 +87,9 @@ def set_quotas(
     memory: Memory,
     changes: Annotated[
         list[str],
-        typer.Argument(metavar="NAME=LIMIT...", help=f"Of {', '.join(_QUOTA_NAMES)}. A limit of none removes one."),
+        typer.Argument(
+            metavar="NAME=LIMIT...", help=f"NAME is one of {', '.join(_QUOTA_NAMES)}. A LIMIT of none removes it."
+        ),
     ],
     tenant: TenantName = None,
     as_json: AsJson = False,

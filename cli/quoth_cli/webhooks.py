@@ -72,7 +72,9 @@ def list_deliveries(
 def replay_deliveries(
     memory: Memory,
     webhook_id: str,
-    ids: Annotated[list[str] | None, typer.Argument(help="Of deliveries; by default all that have failed.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(help="The deliveries' ids; by default all that have failed.")
+    ] = None,
 ) -> None:
     """Send deliveries again, under the same ids."""
     queued_count = memory.replay_deliveries(webhook_id, ids or None)

@@ -55,7 +55,7 @@ def run_sets(
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A server setting. May be repeated.")
     ] = None,
-    effort: Annotated[Literal["fast", "thorough"], typer.Option(help="Of each recall.")] = "fast",
+    effort: Annotated[Literal["fast", "thorough"], typer.Option(help="The effort of each recall.")] = "fast",
     consolidate: Annotated[bool, typer.Option("--consolidate", help="Consolidate each scope first.")] = False,
     work: Annotated[
         Path | None, typer.Option(file_okay=False, help="A folder that keeps the vectors for the next run.")
@@ -173,7 +173,7 @@ def gate_run(
 
 
 @eval_group.command("convert")
-def convert_download(
+def convert_to_set(
     source: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="LoCoMo or LongMemEval as downloaded.")],
     out: Annotated[Path, typer.Argument(dir_okay=False, help="A .jsonl or .jsonl.xz file.")],
     as_json: AsJson = False,

@@ -109,7 +109,7 @@ def merge_voices(
 @with_destination(create=True)
 def correct_utterance(
     destination: Destination,
-    external_id: Annotated[str, typer.Argument(help="The utterance's, as quoth records --json shows it.")],
+    external_id: Annotated[str, typer.Argument(help="The utterance's external id, from quoth records --json.")],
     voice: Annotated[str, typer.Argument(help='A voice\'s id or name, or "unknown".')],
     new: Annotated[bool, typer.Option("--new", help="VOICE is the name of someone new.")] = False,
     scope: ScopeName = DEFAULT_SCOPE,
