@@ -32,7 +32,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 _SHARE_A_WORKER = ("slow/app", "slow/voice", "slow/browser", "slow/models")
-"""The tests in each of these folders share something that is slow to load. They are the longest, and start first."""
+"""The tests in each of these folders share something that is slow to load."""
 
 _numbers = itertools.count()
 
@@ -136,6 +136,17 @@ def channel(server):
 @pytest.fixture
 def auth(key):
     return [("authorization", f"Bearer {key}")]
+
+
+@pytest.fixture
+def empty_home(tmp_path, monkeypatch, server):
+    """A home folder in place of the person's own. The server starts first, since its models are in the real one."""
+    folder = tmp_path / "it's my $home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    for name in ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
 
 
 @pytest.fixture

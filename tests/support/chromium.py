@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
@@ -18,7 +19,8 @@ _PATIENCE_MS = 90_000  # It only keeps a failure from hanging.
 @contextlib.contextmanager
 def launched():
     """While it is open, Playwright holds this thread's event loop, so no asynchronous test can run."""
-    path = program("chromium")
+    # The headless shell is the same engine without the browser around it, and takes about half the time.
+    path = shutil.which("chromium-headless-shell") or program("chromium")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, "--disable-gpu"])

@@ -69,7 +69,8 @@ def model():
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex"])
-def test_a_host_recalls_stores_and_hands_off(host, home, model, server, key, memory):
+def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, key, memory):
+    home = empty_home
     path, folder = program(host.removesuffix("-code"), PROGRAMS), home / "app"
     variables = {"PATH": os.environ["PATH"], "HOME": str(home), "NO_PROXY": "127.0.0.1", "ANTHROPIC_API_KEY": "none"}
     variables |= dict.fromkeys(("ANTHROPIC_BASE_URL", "HTTP_PROXY", "HTTPS_PROXY"), model.url)
