@@ -1,6 +1,8 @@
-"""The Markdown pages, read as GitHub reads them."""
+"""Reading the Markdown pages as GitHub does: their code, links and headings.
 
-import contextlib
+A page is named by its path from the root of the repository.
+"""
+
 import re
 import shlex
 
@@ -15,46 +17,53 @@ PAGES = [
 ]
 
 
-def _tokens(page):
+def _block_tokens(page):
     return MarkdownIt().enable("table").parse((ROOT / page).read_text())
 
 
-def _inline(page):
-    return [child for token in _tokens(page) for child in (token, *(token.children or ()))]
+def _block_and_inline_tokens(page):
+    for token in _block_tokens(page):
+        yield token
+        yield from token.children or ()
 
 
-def blocks(page):
-    """The language and text of each fenced block. One without a language shows output, and is left out."""
-    return [(token.info, token.content) for token in _tokens(page) if token.type == "fence" and token.info]
+def code_blocks(page):
+    """Return the language and text of each fenced block. A block without a language shows output, and is left out."""
+    return [(token.info, token.content) for token in _block_tokens(page) if token.type == "fence" and token.info]
 
 
-def commands(block):
-    """A shell block's commands, each with all of its lines."""
+def shell_commands(block):
+    """Yield each command of a shell block, with all of its lines. Comment lines and blank lines are left out."""
     command = ""
     for line in block.replace("\\\n", "").splitlines(keepends=True):
         command += line
-        with contextlib.suppress(ValueError):  # A quote is still open.
-            if shlex.split(command, comments=True):
-                yield command.strip()
-            command = ""
+        try:
+            words = shlex.split(command, comments=True)
+        except ValueError:  # A quote is still open, so the command goes on in the next line.
+            continue
+        if words:
+            yield command.strip()
+        command = ""
     assert not command, "a quote is never closed"
 
 
 def code_spans(page):
-    return [token.content for token in _inline(page) if token.type == "code_inline"]
+    """Return the text of each piece of inline code."""
+    return [token.content for token in _block_and_inline_tokens(page) if token.type == "code_inline"]
 
 
 def links(page):
-    """Where its links and pictures lead, within the repository."""
-    found = []
-    for token in _inline(page):
-        found += [token.attrs[name] for name in ("href", "src") if name in token.attrs]
+    """Return the targets of a page's links and pictures, except those that lead outside the repository."""
+    targets = []
+    for token in _block_and_inline_tokens(page):
+        targets += [token.attrs[name] for name in ("href", "src") if name in token.attrs]
         if token.type.startswith("html_"):
-            found += re.findall(r'(?:href|src)="(.*?)"', token.content)
-    return [target for target in found if not re.match(r"\w+:", target)]
+            targets += re.findall(r'(?:href|src)="(.*?)"', token.content)
+    return [target for target in targets if not re.match(r"\w+:", target)]
 
 
 def anchors(page):
-    tokens = _tokens(page)
-    headings = [tokens[n + 1].content for n, token in enumerate(tokens) if token.type == "heading_open"]
+    """Return the anchor that GitHub gives each of a page's headings."""
+    tokens = _block_tokens(page)
+    headings = [tokens[position + 1].content for position, token in enumerate(tokens) if token.type == "heading_open"]
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
