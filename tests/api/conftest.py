@@ -1,6 +1,17 @@
-"""Every test in this folder that uses the shared server runs on SQLite and on PostgreSQL."""
+"""Every test in this folder that uses the shared server runs on SQLite and on PostgreSQL.
+
+A test whose subject lies above the store is marked `sqlite_only`, since the second run would show nothing more.
+"""
 
 import pytest
+
+
+def pytest_collection_modifyitems(items):
+    def repeats_on_postgresql(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        return item.get_closest_marker("sqlite_only") and parameters.get("server") == "postgresql"
+
+    items[:] = [item for item in items if not repeats_on_postgresql(item)]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])

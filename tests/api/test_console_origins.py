@@ -11,6 +11,8 @@ from quoth.pairing import Pairing
 from support.browsing import HEADER, Tab
 from support.harness import ServerProcess, eventually, quoth
 
+pytestmark = pytest.mark.sqlite_only
+
 PUBLIC = "https://memory.example.com"
 STATUS = "/quoth.v1.AdminService/GetStatus"
 CALLS = [

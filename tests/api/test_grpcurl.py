@@ -11,6 +11,8 @@ from quoth_server.api.middleware import CODES
 from quoth_server.domain.errors import Reason
 from support.harness import ROOT, program
 
+pytestmark = pytest.mark.sqlite_only
+
 
 @pytest.fixture
 def shell(server, key):

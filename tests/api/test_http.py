@@ -10,6 +10,8 @@ from quoth_server.api.grpc_server import SERVICES
 from quoth_server.api.http import openapi
 from support.harness import ServerProcess
 
+pytestmark = pytest.mark.sqlite_only
+
 MEMORY = "/quoth.v1.MemoryService"
 METHODS = [method for service in SERVICES for method in service.methods]
 

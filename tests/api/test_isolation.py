@@ -164,6 +164,7 @@ def test_a_stranger_neither_sees_nor_changes_anything(server, victim, new_tenant
     assert state(memory.scope("u10")) == before
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("rpc", CALLS)
 def test_a_call_needs_a_key_its_permission_and_its_scope(server, victim, rpc):
     memory, ack = victim

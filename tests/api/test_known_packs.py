@@ -8,6 +8,8 @@ import pytest
 from quoth import InvalidRequestError, NotFoundError, Operand, Record
 from support.harness import filler, texts
 
+pytestmark = pytest.mark.sqlite_only
+
 
 def day(month, number=10):
     return datetime(2026, month, number, 12, tzinfo=UTC)

@@ -1,6 +1,10 @@
 """What single signals do to a ranking, as `explain` shows them."""
 
+import pytest
+
 from support.harness import conversation, filler, texts
+
+pytestmark = pytest.mark.sqlite_only
 
 
 def signals(scope, query):
