@@ -1,4 +1,7 @@
+"""`quoth connect`, which edits the settings of Claude Code and Codex."""
+
 import json
+import os
 import shlex
 import tomllib
 
@@ -9,7 +12,7 @@ from typer.testing import CliRunner
 
 from quoth import Outbox, Pairing, QuothError
 from quoth.coding_agents import command
-from quoth.coding_agents.json_edits import rewritten
+from quoth.coding_agents.json_edits import rewrite_json
 from quoth.coding_agents.options import Options
 from quoth.coding_agents.project import project_scope
 from quoth_cli.commands import app
@@ -35,26 +38,33 @@ command = "other"
 
 @pytest.fixture
 def connect(home):
+    """A function that runs `quoth connect`, and types `answer` at its question or else gives --yes."""
+
     def run(*arguments, answer=None):
-        where = () if "--server" in arguments else ("--data", str(home / 'the "data"'))
-        asking = () if answer is not None else ("--yes",)
-        return CliRunner().invoke(app, ["connect", *arguments, *where, *asking], answer, catch_exceptions=False)
+        data_flag = () if "--server" in arguments else ("--data", str(home / 'the "data"'))
+        yes_flag = () if answer is not None else ("--yes",)
+        command_line = ["connect", *arguments, *data_flag, *yes_flag]
+        return CliRunner().invoke(app, command_line, input=answer, catch_exceptions=False)
 
     return run
 
 
-def put(path, text):
+def write_file(path, text):
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(text.encode())
     return path
 
 
 def hook_options(file):
-    return Options.parse(shlex.split(json.loads(file.read_text())["hooks"]["Stop"][-1]["hooks"][0]["command"])[6:])
+    """Return the options of the last Stop hook in a settings file."""
+    last_group = json.loads(file.read_text())["hooks"]["Stop"][-1]
+    words = shlex.split(last_group["hooks"][0]["command"])
+    return Options.parse(words[6:])  # After "python -E -P -m quoth hook".
 
 
 def test_claude_code_s_settings_gain_only_quoth_s_part_and_undo_restores_every_byte(connect, home):
-    file, state = put(home / ".claude/settings.json", SETTINGS), put(home / ".claude.json", '{"projects":{"/x":{}}}')
+    file = write_file(home / ".claude/settings.json", SETTINGS)
+    state = write_file(home / ".claude.json", '{"projects":{"/x":{}}}')
     shown = connect("claude-code").output
     assert '+\t\t"PreCompact": [' in shown
     assert "sesame" not in shown
@@ -73,13 +83,13 @@ def test_claude_code_s_settings_gain_only_quoth_s_part_and_undo_restores_every_b
 
 @pytest.mark.parametrize("config", [CONFIG, CONFIG.replace("\n", "\r\n"), ""])
 def test_codex_s_comments_stay_through_connecting_changing_and_undoing(connect, home, config):
-    file = put(home / ".codex/config.toml", config)
+    file = write_file(home / ".codex/config.toml", config)
     assert "/hooks" in connect("codex").output
     assert file.read_bytes().startswith(config.encode())
     connect("codex", "--scope", "mine")
     assert tomllib.loads(file.read_text())["mcp_servers"]["quoth"]["args"][-2:] == ["--scope", "mine"]
     assert len(json.loads((home / ".codex/hooks.json").read_text())["hooks"]["Stop"]) == 1
-    put(file, file.read_bytes().decode() + '[mcp_servers.quoth.tools.get]\nmode = "auto"\n# Later.\n[tui]\n')
+    write_file(file, file.read_bytes().decode() + '[mcp_servers.quoth.tools.get]\nmode = "auto"\n# Later.\n[tui]\n')
     connect("codex", "--undo")
     assert file.read_bytes().decode() == config + "# Later.\n[tui]\n"
     assert json.loads((home / ".codex/hooks.json").read_text()) == {}
@@ -89,7 +99,7 @@ def test_codex_s_comments_stay_through_connecting_changing_and_undoing(connect, 
     "config", ['mcp_servers = { a = { command = "a" } }\n', '[mcp_servers.quoth]\ncommand = "me"\n']
 )
 def test_servers_that_are_not_quoth_s_to_edit_are_left_with_a_note(connect, home, config):
-    file = put(home / ".codex/config.toml", config)
+    file = write_file(home / ".codex/config.toml", config)
     assert str(file) in connect("codex").stderr
     connect("codex", "--undo")
     assert file.read_text() == config
@@ -109,22 +119,24 @@ def test_without_a_yes_nothing_is_written(connect, home):
     [("config.toml", "a = "), ("hooks.json", "{,}"), ("hooks.json", "[]"), ("hooks.json", '{"hooks": {"Stop": 1}}')],
 )
 def test_a_file_that_cannot_be_parsed_stops_every_change(connect, home, name, text):
-    file = put(home / ".codex" / name, text)
+    file = write_file(home / ".codex" / name, text)
     with pytest.raises(QuothError, match=f"{name} is left alone"):
         connect("codex")
     assert (list(file.parent.iterdir()), file.read_text()) == ([file], text)
 
 
 def test_the_hosts_variables_move_the_files_and_a_link_and_its_mode_stay(connect, home, tmp_path, monkeypatch):
-    real = put(tmp_path / "dotfiles.json", "{}")
+    real = write_file(tmp_path / "dotfiles.json", "{}")
     real.chmod(0o640)
-    (moved := tmp_path / "moved").mkdir()
+    moved = tmp_path / "moved"
+    moved.mkdir()
     (moved / "settings.json").symlink_to(real)
     for name, host in (("CLAUDE_CONFIG_DIR", "claude-code"), ("CODEX_HOME", "codex")):
         monkeypatch.setenv(name, str(moved))
         connect(host)
     assert {file.name for file in moved.iterdir()} == {"settings.json", ".claude.json", "hooks.json", "config.toml"}
-    assert ("hooks" in json.loads(real.read_text()), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert "hooks" in json.loads(real.read_text())
+    assert real.stat().st_mode & 0o777 == 0o640
     assert not list(home.iterdir())
 
 
@@ -139,7 +151,7 @@ def test_a_key_goes_only_into_a_private_file_which_undo_removes(connect, home, s
     monkeypatch.chdir(home)
     scopes = [f"--scope={project_scope(home)}", "--scope=default"]
     assert command.run(["mcp", *options.arguments()]) == ["mcp", *scopes, f"--server={server.address}", "--no-tls"]
-    assert command.os.environ["QUOTH_KEY"] == key
+    assert os.environ["QUOTH_KEY"] == key
 
     Outbox(options.outbox_file).scope("x").remember("Unsent.")
     assert "still holds 1 write" in connect("codex", "--undo").stderr
@@ -169,4 +181,4 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(KEYS, VALUES), st.dictionaries(KEYS, VALUES), st.sampled_from([None, 0, 4, "\t"]))
 def test_any_json_can_be_rewritten_into_any_other(old, new, indent):
-    assert json.loads(rewritten(json.dumps(old, indent=indent), new)) == new
+    assert json.loads(rewrite_json(json.dumps(old, indent=indent), new)) == new

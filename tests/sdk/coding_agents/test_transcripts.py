@@ -1,9 +1,11 @@
+"""Reading the entries of Claude Code's and Codex's transcripts into records."""
+
 from datetime import UTC, datetime
 
 import pytest
 
 from quoth import memory_block
-from quoth.coding_agents.transcripts import Transcript, host_of
+from quoth.coding_agents.transcripts import Transcript, detect_host
 
 TIME = "2026-03-02T09:00:00.000Z"
 TURN = "0b0e6f0c-5a51-4c0e-9d55-3f1f2a7c9e11"
@@ -12,30 +14,39 @@ BLOCK = f"{memory_block.OPENING}## 2026-03-01 Sun\n[1] user: Old.\n{memory_block
 
 
 def claude(role, content, **fields):
+    """Return a message entry of a Claude Code transcript."""
     return {"type": role, "sessionId": "s", "timestamp": TIME, "message": {"role": role, "content": content}} | fields
 
 
 def codex(kind, **payload):
+    """Return an entry of a Codex transcript."""
     return {"timestamp": TIME, "type": kind, "payload": payload}
 
 
-def item(role, *texts, **fields):
+def codex_item(role, *texts, **fields):
     content = [{"type": "input_text", "text": text} for text in texts]
     return codex("response_item", type="message", role=role, content=content, **fields)
 
 
-def records(*entries):
-    transcript = Transcript(next(filter(None, map(host_of, entries))))
-    return [record for read in map(transcript.read, entries) if isinstance(read, list) for record in read]
+def read_records(*entries):
+    """Return the records of a transcript, whose host is told from its entries."""
+    host = next(filter(None, map(detect_host, entries)))
+    transcript = Transcript(host)
+    all_records = []
+    for entry in entries:
+        records_or_reason = transcript.read(entry)
+        if isinstance(records_or_reason, list):
+            all_records += records_or_reason
+    return all_records
 
 
-def said(*entries):
-    return [(record.role, record.text) for record in records(*entries)]
+def roles_and_texts(*entries):
+    return [(record.role, record.text) for record in read_records(*entries)]
 
 
 def test_a_message_keeps_its_role_time_and_session_and_loses_its_secrets():
     parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Set it."}, {"type": "tool_use"}]
-    asked, answered = records(claude("user", "Use ghp_" + "a1" * 18), claude("assistant", parts))
+    asked, answered = read_records(claude("user", "Use ghp_" + "a1" * 18), claude("assistant", parts))
     assert (asked.text, asked.role, asked.session, asked.source) == ("Use [secret]", "user", "s", "claude-code")
     assert (answered.text, answered.role, answered.time) == (
         "Set it.",
@@ -60,13 +71,13 @@ def test_a_message_keeps_its_role_time_and_session_and_loses_its_secrets():
         (claude("user", "So far...", isCompactSummary=True), "compaction summary"),
         (claude("assistant", "API Error", isApiErrorMessage=True), "the host's own notice"),
         ({"type": "never-seen", "sessionId": "s", "timestamp": "soon"}, "not a message"),
-        (item("developer", "Be brief."), "injected context"),
+        (codex_item("developer", "Be brief."), "injected context"),
         (
-            item("user", AGENTS, "<environment_context>\n</environment_context>"),
+            codex_item("user", AGENTS, "<environment_context>\n</environment_context>"),
             "injected context",
         ),
         (
-            item(
+            codex_item(
                 "user",
                 "New.",
                 internal_chat_message_metadata_passthrough={
@@ -75,21 +86,23 @@ def test_a_message_keeps_its_role_time_and_session_and_loses_its_secrets():
             ),
             "injected context",
         ),
-        (item("assistant", "So far...") | {"metadata": {"compaction_output": True}}, "compaction summary"),
+        (codex_item("assistant", "So far...") | {"metadata": {"compaction_output": True}}, "compaction summary"),
         (codex("response_item", type="function_call_output", output="ok"), "tool result"),
-        (codex("compacted", replacement_history=[item("user", "Old.")["payload"]]), "not a message"),
+        (codex("compacted", replacement_history=[codex_item("user", "Old.")["payload"]]), "not a message"),
     ],
 )
 def test_what_nobody_said_is_skipped_with_a_reason(entry, reason):
-    assert Transcript(host_of(entry)).read(entry) == reason
+    assert Transcript(detect_host(entry)).read(entry) == reason
 
 
 def test_injected_text_is_cut_out_of_a_message_but_a_mention_of_it_stays():
     mention = "Why is <system-reminder>this</system-reminder> shown?\n<div>Mine</div>"
-    assert said(claude("user", f"<system-reminder>\nx\n</system-reminder>\n{mention}\n{BLOCK}")) == [("user", mention)]
+    assert roles_and_texts(claude("user", f"<system-reminder>\nx\n</system-reminder>\n{mention}\n{BLOCK}")) == [
+        ("user", mention)
+    ]
 
 
-@pytest.mark.parametrize("entry", [claude, item])
+@pytest.mark.parametrize("make_entry", [claude, codex_item])
 @pytest.mark.parametrize(
     "text",
     [
@@ -100,67 +113,80 @@ def test_injected_text_is_cut_out_of_a_message_but_a_mention_of_it_stays():
         "[Request interrupted by user] keeps showing",
     ],
 )
-def test_people_s_own_tags_and_fenced_code_stay(entry, text):
-    assert said(entry("user", text)) == [("user", text)]
+def test_people_s_own_tags_and_fenced_code_stay(make_entry, text):
+    assert roles_and_texts(make_entry("user", text)) == [("user", text)]
 
 
 def test_a_host_s_tag_is_cut_only_where_that_host_writes_it():
-    reminder, context = "<system-reminder>x</system-reminder>", "<environment_context>x</environment_context>"
+    reminder = "<system-reminder>x</system-reminder>"
+    context = "<environment_context>x</environment_context>"
     both = f"{reminder}\n{context}"
-    assert said(claude("user", both), claude("assistant", both)) == [("user", context), ("assistant", both)]
+    assert roles_and_texts(claude("user", both), claude("assistant", both)) == [("user", context), ("assistant", both)]
     cited = f"{both}\n<oai-mem-citation>\nx\n</oai-mem-citation>"
-    assert said(item("user", both), item("assistant", cited)) == [("user", reminder), ("assistant", both)]
-    assert said(item("user", "<skill>\n<name>x</name>\n</skill>")) == []
+    assert roles_and_texts(codex_item("user", both), codex_item("assistant", cited)) == [
+        ("user", reminder),
+        ("assistant", both),
+    ]
+    assert roles_and_texts(codex_item("user", "<skill>\n<name>x</name>\n</skill>")) == []
 
 
 @pytest.mark.parametrize("code", ["```\na\n```", "```\nnever closed"])
 def test_injected_text_after_fenced_code_is_still_cut(code):
-    assert said(claude("user", f"{code}\n<system-reminder>x</system-reminder>")) == [("user", code)]
+    assert roles_and_texts(claude("user", f"{code}\n<system-reminder>x</system-reminder>")) == [("user", code)]
 
 
 def test_a_message_whose_time_cannot_be_read_has_that_of_the_line_before():
-    first, second = records(claude("user", "One"), claude("assistant", "Two", timestamp="noon"))
+    first, second = read_records(claude("user", "One"), claude("assistant", "Two", timestamp="noon"))
     assert second.time == first.time == datetime(2026, 3, 2, 9, tzinfo=UTC)
 
 
 def test_a_prompt_typed_while_the_assistant_works_is_kept():
     queued = {"type": "queued_command", "commandMode": "prompt", "prompt": "And the docs."}
-    assert said({"type": "attachment", "sessionId": "s", "attachment": queued}) == [("user", "And the docs.")]
+    assert roles_and_texts({"type": "attachment", "sessionId": "s", "attachment": queued}) == [
+        ("user", "And the docs.")
+    ]
 
 
 def test_codex_s_copies_are_dropped_in_either_order_and_what_is_said_twice_is_kept():
-    shown = codex("event_msg", type="user_message", message="Again")
-    done = codex(
+    prompt_copy = codex("event_msg", type="user_message", message="Again")
+    reply_copy = codex(
         "event_msg", type="item_completed", item={"type": "AgentMessage", "content": [{"type": "Text", "text": "Ok"}]}
     )
-    turn = [shown, item("user", "Again"), item("assistant", "Ok"), done]
-    both = records(*turn, *turn[1::-1], *turn[:1:-1])
+    prompt = codex_item("user", "Again")
+    reply = codex_item("assistant", "Ok")
+    first_turn = [prompt_copy, prompt, reply, reply_copy]
+    second_turn = [prompt, prompt_copy, reply_copy, reply]
+    both = read_records(*first_turn, *second_turn)
     assert [record.text for record in both] == ["Again", "Ok"] * 2
     assert len({record.external_id for record in both}) == 4
 
 
 def test_the_prompts_of_a_codex_subagent_are_not_the_user_s():
     header = codex("session_meta", id="child", source={"subagent": {}})
-    assert said(header, item("user", "Search."), item("assistant", "Found.")) == [("assistant", "Found.")]
+    assert roles_and_texts(header, codex_item("user", "Search."), codex_item("assistant", "Found.")) == [
+        ("assistant", "Found.")
+    ]
 
 
 def test_an_early_codex_file_has_bare_items_and_one_time():
     header = {"id": "early", "timestamp": TIME, "instructions": None}
-    (record,) = records(header, {"record_type": "state"}, item("user", "Hello")["payload"])
+    (record,) = read_records(header, {"record_type": "state"}, codex_item("user", "Hello")["payload"])
     assert (record.text, record.session, record.time.hour) == ("Hello", "early", 9)
 
 
 def test_a_fork_repeats_its_ids_and_another_session_does_not():
-    def own_id(**fields):
-        return records(claude("user", "Yes", **fields))[0].external_id
+    def external_id(**fields):
+        return read_records(claude("user", "Yes", **fields))[0].external_id
 
-    assert own_id(promptId=TURN) == own_id(promptId=TURN, sessionId="fork") != own_id(promptId=TURN[::-1])
-    assert own_id() != own_id(sessionId="other")
+    assert (
+        external_id(promptId=TURN) == external_id(promptId=TURN, sessionId="fork") != external_id(promptId=TURN[::-1])
+    )
+    assert external_id() != external_id(sessionId="other")
 
 
 def test_any_text_becomes_records_that_a_server_takes():
-    assert said(claude("user", "a\0b\ud83d")) == [("user", "ab?")]
-    assert [len(record.text) for record in records(claude("user", "x" * 200_001))] == [200_000, 1]
+    assert roles_and_texts(claude("user", "a\0b\ud83d")) == [("user", "ab?")]
+    assert [len(record.text) for record in read_records(claude("user", "x" * 200_001))] == [200_000, 1]
 
 
 @pytest.mark.parametrize(
@@ -188,4 +214,4 @@ def test_a_malformed_line_is_an_error(entry):
     ],
 )
 def test_other_json_is_not_taken_for_a_transcript(entry):
-    assert host_of(entry) is None
+    assert detect_host(entry) is None

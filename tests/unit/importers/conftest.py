@@ -1,3 +1,5 @@
+"""Fixtures that build an import's input and read it."""
+
 import io
 import json
 import zipfile
@@ -11,7 +13,9 @@ from quoth.importers import Broken, Options, Reading, Skipped
 
 
 @dataclass
-class Read:
+class ImportResult:
+    """Everything that a Reading gave."""
+
     items: list
     notes: list
     formats: dict
@@ -37,29 +41,37 @@ class Read:
         return {str(place): outcome.error for place, outcome in self.items if isinstance(outcome, Broken)}
 
 
-def _encoded(content):
-    text = json.dumps(content, indent=2) if isinstance(content, list | dict) else content
-    return text.encode() if isinstance(text, str) else text
+def _to_bytes(content):
+    """Return bytes as they are, text as UTF-8, and a list or a dict as JSON."""
+    if isinstance(content, list | dict):
+        content = json.dumps(content, indent=2)
+    return content.encode() if isinstance(content, str) else content
 
 
 @pytest.fixture
 def read():
-    """Reads a path, a stream, bytes, text, or a value written as JSON."""
+    """A function that imports a path, a stream, bytes, text, or a list or a dict as JSON. The zone defaults to UTC."""
 
     def run(content, name=None, **options):
-        source = io.BytesIO(data) if isinstance(data := _encoded(content), bytes) else data
-        with Reading(source, Options(**{"timezone": UTC, **options}), name) as reading:
-            return Read(list(reading), reading.notes, reading.formats)
+        source = content
+        if isinstance(content, bytes | str | list | dict):
+            source = io.BytesIO(_to_bytes(content))
+        options.setdefault("timezone", UTC)
+        with Reading(source, Options(**options), name) as reading:
+            return ImportResult(list(reading), reading.notes, reading.formats)
 
     return run
 
 
 @pytest.fixture
 def zipped():
+    """A function that returns the bytes of a zip archive, given its files' contents by name."""
+
     def pack(files, method=zipfile.ZIP_DEFLATED):
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", method) as archive:
             for name, content in files.items():
-                archive.writestr(name, _encoded(content))
+                archive.writestr(name, _to_bytes(content))
         return buffer.getvalue()
 
     return pack
@@ -67,10 +79,13 @@ def zipped():
 
 @pytest.fixture
 def folder(tmp_path):
+    """A function that writes a folder and returns its path, given its files' contents by name."""
+
     def write(files):
         for name, content in files.items():
-            (path := tmp_path / "export" / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(_encoded(content))
+            path = tmp_path / "export" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(_to_bytes(content))
         return tmp_path / "export"
 
     return write

@@ -1,3 +1,5 @@
+"""Choosing each file's format, and reading folders, archives and pipes."""
+
 import io
 import os
 import zipfile
@@ -9,7 +11,7 @@ from quoth import QuothError, Record
 from quoth.importers import Options, Reading
 
 CHAT = "25/03/2026, 09:00 - Ann: Olá\n"
-OPEN_CHAT = "03/04/2026, 09:00 - Ann: Hello\n"
+AMBIGUOUS_CHAT = "03/04/2026, 09:00 - Ann: Hello\n"
 
 
 def test_the_content_decides_the_format_unless_the_name_is_a_table_s(read):
@@ -28,8 +30,8 @@ def test_the_content_decides_the_format_unless_the_name_is_a_table_s(read):
     ],
 )
 def test_a_row_that_looks_like_a_message_does_not_make_a_table_a_chat(read, content):
-    found = read(content)
-    assert (found.formats, len(found.records)) == ({"csv": 1}, 2)
+    result = read(content)
+    assert (result.formats, len(result.records)) == ({"csv": 1}, 2)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,8 @@ def test_plain_json_is_not_taken_for_an_application_s(read, content, columns):
 
 def test_a_format_can_be_insisted_on(read):
     rows = [{"type": "message", "ts": "1772452800.1", "text": "Hi"}]
-    assert (read(rows).records[0].source, read(rows, format="json").records[0].source) == ("slack", None)
+    assert read(rows).records[0].source == "slack"
+    assert read(rows, format="json").records[0].source is None
 
 
 def test_another_encoding_is_asked_for_and_then_read(read):
@@ -80,7 +83,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, content, options, c
     [
         ({"a.jpg": b"x", "a.txt": "Dear diary"}, "no file in a known format"),
         ({"xl/workbook.xml": ""}, "save the sheet as CSV"),
-        ({"_chat.txt": OPEN_CHAT, "0001.jpg": b"x"}, "--date-order"),
+        ({"_chat.txt": AMBIGUOUS_CHAT, "0001.jpg": b"x"}, "--date-order"),
         ({"inner.zip": b"x"}, "import each by itself"),
     ],
 )
@@ -102,8 +105,10 @@ def test_an_archive_past_the_limit_is_refused_before_any_of_it_is_read(zipped):
 
 def test_a_member_that_understates_its_size_gives_no_more_than_that(read, zipped):
     archive = zipped({"a.txt": CHAT * 1000})
+    true_size = (len(CHAT.encode()) * 1000).to_bytes(4, "little")
+    false_size = (60).to_bytes(4, "little")
     with pytest.raises(QuothError, match="damaged in the archive"):
-        read(archive.replace((len(CHAT.encode()) * 1000).to_bytes(4, "little"), (60).to_bytes(4, "little")))
+        read(archive.replace(true_size, false_size))
 
 
 def test_an_archive_that_lost_some_bytes_is_refused(read, zipped):
@@ -118,21 +123,21 @@ def test_a_compression_whose_output_cannot_be_bounded_is_refused(read, zipped):
 
 
 def test_one_file_that_is_refused_does_not_stop_the_others(read, folder):
-    found = read(folder({"a.txt": OPEN_CHAT, "b.txt": CHAT, "._b.txt": b"\0\5", "sent.csv": "text\nx\n"}))
-    assert (found.texts, found.skips, list(found.errors)) == (["Olá"], ["other file"], ["a.txt"])
+    result = read(folder({"a.txt": AMBIGUOUS_CHAT, "b.txt": CHAT, "._b.txt": b"\0\5", "sent.csv": "text\nx\n"}))
+    assert (result.texts, result.skips, list(result.errors)) == (["Olá"], ["other file"], ["a.txt"])
 
 
 def test_a_pipe_may_carry_any_format(read, zipped):
-    out, into = os.pipe()
-    os.write(into, zipped({"_chat.txt": CHAT}))
-    os.close(into)
-    with os.fdopen(out, "rb") as pipe:
+    read_end, write_end = os.pipe()
+    os.write(write_end, zipped({"_chat.txt": CHAT}))
+    os.close(write_end)
+    with os.fdopen(read_end, "rb") as pipe:
         assert read(pipe).texts == ["Olá"]
 
 
 def test_json_lines_from_a_pipe_are_read_as_they_come():
-    out, into = os.pipe()
-    with os.fdopen(out, "rb") as pipe, os.fdopen(into, "wb", buffering=0) as feed:
+    read_end, write_end = os.pipe()
+    with os.fdopen(read_end, "rb") as pipe, os.fdopen(write_end, "wb", buffering=0) as feed:
         feed.write(b'{"text": "one"}\n')
         items = iter(Reading(pipe, Options(UTC)))
         assert next(items)[1].text == "one"

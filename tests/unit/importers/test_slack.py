@@ -1,13 +1,16 @@
+"""Importing Slack's workspace export."""
+
 from datetime import UTC, datetime
 
 import pytest
 
 
-def message(text, n=0, **more):
-    return {"type": "message", "user": "U1", "text": text, "ts": f"177245280{n}.000200", **more}
+def message(text, second=0, **fields):
+    return {"type": "message", "user": "U1", "text": text, "ts": f"177245280{second}.000200", **fields}
 
 
 def export(*messages, channel="garden"):
+    """Return the files of an export with one channel and one day, by name."""
     users = [
         {"id": "U1", "name": "ann", "profile": {"real_name": "Ann Lee", "display_name": "annie"}},
         {"id": "U2", "name": "bo", "real_name": "Bo Park"},
@@ -43,21 +46,21 @@ def test_mentions_links_and_escapes_read_as_they_were_shown(read, zipped, writte
 
 def test_a_thread_is_a_session_of_its_own(read, zipped):
     thread = {"thread_ts": message("")["ts"]}
-    found = read(zipped(export(message("Seeds?", **thread), message("Lunch", 1), message("Beans", 2, **thread))))
-    parent, other, reply = (record.session for record in found.records)
+    result = read(zipped(export(message("Seeds?", **thread), message("Lunch", 1), message("Beans", 2, **thread))))
+    parent, other, reply = (record.session for record in result.records)
     assert parent == reply != other
 
 
 def test_bots_are_not_people_and_notices_are_skipped(read, zipped):
     bot = message("", 1, user=None, subtype="bot_message", username="CI", attachments=[{"text": "Build passed"}])
     others = [message("joined", 2, subtype="channel_join"), message("", 3, files=[{}]), message("x", ts="soon")]
-    found = read(zipped(export(bot, *others, message("Hi", 4, user="W7", user_profile={"real_name": "Guest"}))))
-    assert [(r.speaker, r.role, r.text) for r in found.records] == [
+    result = read(zipped(export(bot, *others, message("Hi", 4, user="W7", user_profile={"real_name": "Guest"}))))
+    assert [(record.speaker, record.role, record.text) for record in result.records] == [
         ("CI", "tool", "Build passed"),
         ("Guest", "user", "Hi"),
     ]
-    assert found.skips == ["system notice", "media", "other file", "other file"]
-    assert [place.split(", ")[::2] for place in found.errors] == [["garden/2026-03-02.json", "item 4"]]
+    assert result.skips == ["system notice", "media", "other file", "other file"]
+    assert [place.split(", ")[::2] for place in result.errors] == [["garden/2026-03-02.json", "item 4"]]
 
 
 def test_renaming_a_channel_keeps_the_ids(read, zipped):
@@ -65,5 +68,6 @@ def test_renaming_a_channel_keeps_the_ids(read, zipped):
 
 
 def test_without_the_list_of_users_it_says_so(read):
-    found = read([message("Hi")])
-    assert (found.records[0].speaker, "users.json" in found.notes[0]) == ("U1", True)
+    result = read([message("Hi")])
+    assert result.records[0].speaker == "U1"
+    assert "users.json" in result.notes[0]

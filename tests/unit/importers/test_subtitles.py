@@ -1,3 +1,5 @@
+"""Importing WebVTT and SRT subtitles."""
+
 from datetime import UTC, datetime
 
 import pytest
@@ -6,7 +8,9 @@ SRT = "1\n00:00:01,000 --> 00:00:02,500\nWe sail\nat dawn.\n\n2\n01:00:03,000 --
 
 
 def vtt(*texts):
-    return "WEBVTT\n\n" + "".join(f"00:{n:02}.000 --> 00:{n + 1:02}.000\n{text}\n\n" for n, text in enumerate(texts))
+    """Return a WebVTT file with a cue of one second for each text."""
+    cues = [f"00:{second:02}.000 --> 00:{second + 1:02}.000\n{text}\n\n" for second, text in enumerate(texts)]
+    return "WEBVTT\n\n" + "".join(cues)
 
 
 @pytest.mark.parametrize(
@@ -23,17 +27,17 @@ def vtt(*texts):
     ],
 )
 def test_cues_keep_their_words_and_offsets_however_they_are_written(read, content):
-    found = read(content)
-    assert [(r.text, r.metadata["start"], r.metadata["end"]) for r in found.records] == [
+    result = read(content)
+    assert [(record.text, record.metadata["start"], record.metadata["end"]) for record in result.records] == [
         ("We sail\nat dawn.", 1, 2.5),
         ("42", 3603, 3604),
     ]
-    assert (found.errors, found.ids) == ({}, read(SRT, "another name.srt").ids)
+    assert (result.errors, result.ids) == ({}, read(SRT, "another name.srt").ids)
 
 
 def test_voices_are_speakers_and_an_unnamed_one_is_not_the_owner(read):
-    found = read(vtt("<v Ann Lee>Ready?</v> <v.loud Bo>Yes,\nnow.", "Note: a &lt; b"))
-    assert [(r.speaker, r.text) for r in found.records] == [
+    result = read(vtt("<v Ann Lee>Ready?</v> <v.loud Bo>Yes,\nnow.", "Note: a &lt; b"))
+    assert [(record.speaker, record.text) for record in result.records] == [
         ("Ann Lee", "Ready?"),
         ("Bo", "Yes,\nnow."),
         ("unknown", "Note: a < b"),
@@ -41,12 +45,13 @@ def test_voices_are_speakers_and_an_unnamed_one_is_not_the_owner(read):
 
 
 def test_a_name_before_each_cue_is_its_speaker(read):
-    assert [(r.speaker, r.text) for r in read(vtt("Ann: Hi", "Bo: Hello")).records] == [("Ann", "Hi"), ("Bo", "Hello")]
+    result = read(vtt("Ann: Hi", "Bo: Hello"))
+    assert [(record.speaker, record.text) for record in result.records] == [("Ann", "Hi"), ("Bo", "Hello")]
 
 
 def test_each_name_in_a_cue_opens_a_turn_and_a_wrapped_line_does_not(read):
-    found = read(vtt("Ann: I live in Rome\nBo: I live in Oslo, and\nhere is why: snow"))
-    assert [(r.speaker, r.text) for r in found.records] == [
+    result = read(vtt("Ann: I live in Rome\nBo: I live in Oslo, and\nhere is why: snow"))
+    assert [(record.speaker, record.text) for record in result.records] == [
         ("Ann", "I live in Rome"),
         ("Bo", "I live in Oslo, and\nhere is why: snow"),
     ]
@@ -58,7 +63,8 @@ def test_rolling_captions_give_each_line_once_but_a_cue_said_twice_is_kept(read)
 
 
 def test_the_start_gives_times_and_does_not_change_the_ids(read):
-    dated, undated = read(SRT, start=datetime(2026, 3, 2, 9, tzinfo=UTC)), read(SRT)
+    dated = read(SRT, start=datetime(2026, 3, 2, 9, tzinfo=UTC))
+    undated = read(SRT)
     assert [f"{record.time:%X}" for record in dated.records] == ["09:00:01", "10:00:03"]
     assert (dated.ids, undated.records[0].time) == (undated.ids, None)
     assert "--start" in undated.notes[0]
@@ -66,5 +72,5 @@ def test_the_start_gives_times_and_does_not_change_the_ids(read):
 
 @pytest.mark.parametrize("timing", ["00:01.000 -> 00:02.000", "00:0x.000 --> 00:02.000", "lost"])
 def test_a_broken_cue_is_named_and_the_rest_goes_in(read, timing):
-    found = read(vtt("one", "two", "three").replace("00:01.000 --> 00:02.000", timing))
-    assert (found.texts, list(found.errors)) == (["one", "three"], ["line 6"])
+    result = read(vtt("one", "two", "three").replace("00:01.000 --> 00:02.000", timing))
+    assert (result.texts, list(result.errors)) == (["one", "three"], ["line 6"])

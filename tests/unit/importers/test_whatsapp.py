@@ -1,3 +1,5 @@
+"""Importing WhatsApp chats."""
+
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -5,11 +7,12 @@ import pytest
 
 from quoth import QuothError
 
-LRM, RLM = "\u200e", "\u200f"
+LRM = "\u200e"  # The left-to-right mark.
+RLM = "\u200f"  # The right-to-left mark.
 
 
 def chat(*messages, day="25/03/2026"):
-    """From "09:00 Ann: text"."""
+    """Return an Android export of messages that are given as "09:00 Ann: text"."""
     return "".join(f"{day}, {message[:5]} - {message[6:]}\n" for message in messages)
 
 
@@ -63,9 +66,9 @@ def test_day_and_month_are_never_guessed(read):
 
 def test_the_last_line_can_decide_the_order_and_then_beats_the_option(read):
     content = chat(*["09:00 Ann: One"] * 200, day="03/04/26") + chat("09:00 Ann: Two", day="03/14/26")
-    found = read(content, date_order="dmy")
-    assert read(content).records[0].time.month == found.records[0].time.month == 3
-    assert "can only be mdy" in found.notes[0]
+    result = read(content, date_order="dmy")
+    assert read(content).records[0].time.month == result.records[0].time.month == 3
+    assert "can only be mdy" in result.notes[0]
 
 
 def test_dates_that_contradict_each_other_are_named(read):
@@ -125,8 +128,8 @@ def test_another_calendar_is_refused_by_name(read, day, calendar):
     ],
 )
 def test_what_android_wrote_is_told_from_what_was_said(read, rest, outcome):
-    found = read(chat(f"09:00 {rest}"))
-    assert found.texts + found.skips == [outcome]
+    result = read(chat(f"09:00 {rest}"))
+    assert result.texts + result.skips == [outcome]
 
 
 @pytest.mark.parametrize(
@@ -143,9 +146,9 @@ def test_what_android_wrote_is_told_from_what_was_said(read, rest, outcome):
     ids=ascii,
 )
 def test_what_an_iphone_wrote_is_known_by_its_marks_in_any_language(read, flag, text, outcome):
-    found = read(f"[25/03/2026, 09:00:00] Bo: Hi\n{flag}[25/03/2026, 09:00:01] \u202a+1 555 0100\u202c: {text}")
-    assert found.texts[1:] + found.skips == [outcome]
-    assert {record.speaker for record in found.records} <= {"Bo", "+1 555 0100"}
+    result = read(f"[25/03/2026, 09:00:00] Bo: Hi\n{flag}[25/03/2026, 09:00:01] \u202a+1 555 0100\u202c: {text}")
+    assert result.texts[1:] + result.skips == [outcome]
+    assert {record.speaker for record in result.records} <= {"Bo", "+1 555 0100"}
 
 
 def test_lines_pasted_from_another_chat_stay_in_their_message(read):
@@ -156,8 +159,8 @@ def test_lines_pasted_from_another_chat_stay_in_their_message(read):
 def test_a_broken_line_is_named_and_the_rest_goes_in(read):
     content = "stray\n" + chat("09:00 Ann: One", "29:00 Ann: Two") + chat("09:00 Ann: Three", day="31/02/2026")
     content += "25/03/2026, 9:00 zz - Ann: Four\n" + chat("09:02 Ann: café", "09:03 Ann: Six")
-    found = read(content.encode("cp1252"))
-    assert (found.texts, list(found.errors)) == (["One", "Six"], [f"line {n}" for n in (1, 3, 4, 5, 6)])
+    result = read(content.encode("cp1252"))
+    assert (result.texts, list(result.errors)) == (["One", "Six"], [f"line {n}" for n in (1, 3, 4, 5, 6)])
 
 
 def test_a_later_export_repeats_the_ids_in_any_zone_locale_and_packing(read, zipped):
@@ -216,15 +219,17 @@ def test_messages_sent_to_several_chats_without_names_are_kept_in_each(read):
         ["08:00 Bo: a", "08:01 Cy: b", *sent],
         ["08:00 Bo: c", "08:01 Cy: d", *sent],
     ]
-    ids = [r.external_id for messages in chats for r in read(chat(*messages)).records if r.speaker == "Ann"]
-    assert len(set(ids)) == 10
+    ids = set()
+    for messages in chats:
+        ids |= {record.external_id for record in read(chat(*messages)).records if record.speaker == "Ann"}
+    assert len(ids) == len(chats) * len(sent)
 
 
 def test_the_hour_that_comes_twice_keeps_its_order(read):
-    found = read(
+    result = read(
         chat("01:50 Ann: a", "01:10 Bo: b", "01:55 Ann: c", day="25/10/2026"), timezone=ZoneInfo("Europe/London")
     )
-    assert [record.time.isoformat()[11:] for record in found.records] == [
+    assert [record.time.isoformat()[11:] for record in result.records] == [
         "01:50:00+01:00",
         "01:10:00+00:00",
         "01:55:00+00:00",

@@ -1,4 +1,7 @@
-"""`quoth hook`. Whatever goes wrong in a hook, it says so in the host's own way and exits with 0."""
+"""The `quoth hook` command.
+
+A hook must never stop its host. Whatever goes wrong, it reports it as a warning in the host's format and exits with 0.
+"""
 
 import gc
 import json
@@ -6,13 +9,16 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from quoth.coding_agents.options import HookError, Options
 from quoth.coding_agents.project import project_scope
 from quoth.masking import mask_secrets
 
 LIMIT_SECONDS = 6
+"""How long a hook may run before it ends itself."""
+
+_MAX_WARNING_CHARACTERS = 1_000
 
 _HELP = """\
 Usage: quoth hook claude-code|codex [OPTIONS]      Handle the event on standard input.
@@ -30,57 +36,83 @@ Options:
   --budget TOKENS       The most that a recall adds.
   --state DIR           For the key, the outbox and how far each session has been read."""
 
-_finishing = threading.Lock()
+_exit_lock = threading.Lock()
+"""Taken and never released, so that only one of the main thread and the timer answers the host."""
 
 
 def run(arguments: list[str]) -> list[str]:
-    """It returns only for `mcp`, with the arguments of the command to run in its place."""
+    """Run `quoth hook` with these arguments, and exit.
+
+    Only `quoth hook mcp` returns. Its result is the arguments of the `quoth` command to run in its place.
+    """
+    if not arguments or "--help" in arguments:
+        print(_HELP)
+        sys.exit(0)
+
     match arguments:
-        case ["mcp", *rest] if "--help" not in rest:
+        case ["mcp", *hook_arguments]:
             try:
-                return _mcp(Options.parse(rest))
+                return _prepare_mcp_command(Options.parse(hook_arguments))
             except (HookError, OSError) as error:
                 sys.exit(f"quoth: {error}")
-        case ["scope"] | ["scope", _] if "--help" not in arguments:
-            print(project_scope(Path(*arguments[1:])))
-        case _ if not arguments or "--help" in arguments:
-            print(_HELP)
+        case ["scope"]:
+            print(project_scope(Path()))
+        case ["scope", folder]:
+            print(project_scope(Path(folder)))
         case _:
-            _hook(arguments)
+            _run_hook(arguments)
     sys.exit(0)
 
 
-def _mcp(options: Options) -> list[str]:
-    """A host's settings hold one fixed command line for all projects, and must not hold the key."""
-    scopes = [f"--scope={scope}" for scope in options.scopes()]
+def _prepare_mcp_command(options: Options) -> list[str]:
+    """Return the arguments of `quoth mcp` for the current project, and put any server's key in the environment.
+
+    A host's settings cannot call `quoth mcp` directly: they hold one command line for all projects, and no key.
+    """
+    command = ["mcp", *(f"--scope={scope}" for scope in options.scopes())]
     if not options.server:
-        return ["mcp", *scopes, f"--data={options.data_folder}"]
+        return [*command, f"--data={options.data_folder}"]
+
     os.environ["QUOTH_KEY"] = options.key()
-    flags = {"server": options.server, "ca": options.ca, "server-name": options.server_name}
-    tls = {"on": ["--tls"], "off": ["--no-tls"]}.get(options.tls, [])
-    return ["mcp", *scopes, *(f"--{name}={value}" for name, value in flags.items() if value), *tls]
+    command.append(f"--server={options.server}")
+    if options.ca:
+        command.append(f"--ca={options.ca}")
+    if options.server_name:
+        command.append(f"--server-name={options.server_name}")
+    if options.tls == "on":
+        command.append("--tls")
+    elif options.tls == "off":
+        command.append("--no-tls")
+    return command
 
 
-def _hook(arguments: list[str]) -> NoReturn:
-    gc.disable()  # The process is too short to gain from it.
-    notes: list[str] = []
-    late = f"the hook gave up after {LIMIT_SECONDS} seconds"
-    threading.Timer(LIMIT_SECONDS, lambda: _finish({}, [*notes, late])).start()
+def _run_hook(arguments: list[str]) -> NoReturn:
+    """Handle the event on standard input, and answer the host within the time limit."""
+    gc.disable()  # The process is too short to gain from collecting.
+    warnings: list[str] = []
+
+    def give_up() -> None:
+        _answer_and_exit({}, [*warnings, f"the hook gave up after {LIMIT_SECONDS} seconds"])
+
+    threading.Timer(LIMIT_SECONDS, give_up).start()
+
     answer = {}
     try:
         from quoth.coding_agents.hooks import Hook
 
-        event = _event()
-        if context := Hook(Options.parse(arguments), event, notes).run():
+        event = _read_event()
+        context = Hook(Options.parse(arguments), event, warnings).run()
+        if context:
             answer["hookSpecificOutput"] = {"hookEventName": event["hook_event_name"], "additionalContext": context}
     except HookError as error:
-        notes += [] if any(str(error) in note for note in notes) else [str(error)]
-    except BaseException as error:  # Even a fault of Quoth's own must not stop the host.
-        notes.append(f"the hook failed ({type(error).__name__}: {error})")
-    _finish(answer, notes)
+        if not any(str(error) in warning for warning in warnings):
+            warnings.append(str(error))
+    except BaseException as error:  # Even a bug in Quoth must not stop the host.
+        warnings.append(f"the hook failed ({type(error).__name__}: {error})")
+    _answer_and_exit(answer, warnings)
 
 
-def _event() -> dict[str, object]:
+def _read_event() -> dict[str, object]:
     try:
         event = json.loads(sys.stdin.buffer.read())
     except ValueError:
@@ -90,14 +122,24 @@ def _event() -> dict[str, object]:
     return event
 
 
-def _finish(answer: dict[str, dict[str, object]], notes: list[str]) -> NoReturn:
-    """At once, since tearing down the interpreter takes time, and a stuck thread would prevent it."""
-    _finishing.acquire()
+def _answer_and_exit(answer: dict[str, Any], warnings: list[str]) -> NoReturn:
+    """Print the answer with any warnings, and end the process at once.
+
+    An ordinary exit would spend time tearing down the interpreter, and a stuck thread would prevent it.
+    """
+    _exit_lock.acquire()
     try:
-        message = " ".join(mask_secrets(f"Quoth: {'. '.join(notes)}.").split())[:1000]
-        if whole := {**answer, **({"systemMessage": message} if notes else {})}:
-            print(json.dumps(whole), flush=True)
-        if notes:  # For the events whose answer a host does not show.
-            print(message, file=sys.stderr, flush=True)
+        if warnings:
+            message = _format_warnings(warnings)
+            print(json.dumps(answer | {"systemMessage": message}), flush=True)
+            print(message, file=sys.stderr, flush=True)  # For the events whose answer a host does not show.
+        elif answer:
+            print(json.dumps(answer), flush=True)
     finally:
         os._exit(0)
+
+
+def _format_warnings(warnings: list[str]) -> str:
+    """Return the warnings as one line, without secrets."""
+    masked = mask_secrets(f"Quoth: {'. '.join(warnings)}.")
+    return " ".join(masked.split())[:_MAX_WARNING_CHARACTERS]

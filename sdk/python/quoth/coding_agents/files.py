@@ -1,16 +1,20 @@
-"""Replacing a file that others may be reading."""
+"""Writing files atomically, and creating files and folders that only their owner can read."""
 
 import os
 from pathlib import Path
 
 
 def replace_file(path: Path, text: str) -> None:
-    """Whole or not at all. A link stays a link and a file keeps its mode; a new one is its owner's alone."""
+    """Write a file whole or not at all, so that no other process can read half of it.
+
+    A symbolic link stays a link, and an existing file keeps its mode. A new file can be read only by its owner.
+    """
     path = path.resolve()
     make_folder(path.parent)
+
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
-        draft.touch(0o600)
+        draft.touch(mode=0o600)
         draft.write_bytes(text.encode())
         if path.exists():
             draft.chmod(path.stat().st_mode)
@@ -20,6 +24,10 @@ def replace_file(path: Path, text: str) -> None:
 
 
 def make_folder(path: Path) -> None:
-    """Unlike `mkdir`, it keeps others out of the parents that it makes too. One may become the data folder."""
-    for folder in reversed([folder for folder in (path, *path.parents) if not folder.exists()]):
-        folder.mkdir(0o700, exist_ok=True)
+    """Create a folder and its missing parents, each open only to its owner.
+
+    `Path.mkdir` would give the parents the default mode, and one of them may later become the data folder.
+    """
+    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
+    for folder in reversed(missing):
+        folder.mkdir(mode=0o700, exist_ok=True)

@@ -1,52 +1,80 @@
-"""The note of where a session stood before compaction. It is made of quotes, so it needs no model."""
+"""The handoff: a note of where a session stood before its host compacted the conversation.
+
+It only quotes the latest messages, so writing it needs no language model.
+"""
 
 import html
 from datetime import datetime
 from pathlib import Path
 
 from quoth import memory_block
-from quoth.coding_agents.session import LOOK_BACK_BYTES, Bookmark
+from quoth.coding_agents.session import LOOK_BACK_BYTES, TranscriptCursor
 from quoth.coding_agents.turns import Message
 
-KIND = "handoff"
+RECORD_KIND = "handoff"
 
-# Together with the instructions they stay well within what a host lets a hook add.
-_QUOTED = {"user": (3, 700), "assistant": (2, 1_500)}  # How many of the latest, and the bytes of each.
+# At these sizes the whole note stays well within what a host lets a hook add.
+_QUOTE_COUNTS = {"user": 3, "assistant": 2}
+_QUOTE_BYTES = {"user": 700, "assistant": 1_500}
+_INSTRUCTIONS_BYTES = 700
 _BLOCK_BYTES = 9_000
+
+_LONG_LOOK_BACK_BYTES = 32 * LOOK_BACK_BYTES
 
 
 def compose(host: str, transcript: Path | None, prompt: str, instructions: str) -> str:
-    """The latest requests and replies, in order; nothing if there are none. `prompt` is the one being worked on."""
-    said = [(message.role, message.text) for message in _latest(host, transcript)]
-    if prompt and ("user", prompt) not in said:
-        said.append(("user", prompt))
-    kept = [
-        n for role, (most, _) in _QUOTED.items() for n in [n for n, one in enumerate(said) if one[0] == role][-most:]
-    ]
-    quotes = [f"{role.title()}: {shortened(text, _QUOTED[role][1])}" for role, text in (said[n] for n in sorted(kept))]
+    """Return a handoff that quotes the latest requests and replies in order, or an empty string if there are none.
+
+    `prompt` is the request being worked on, which the transcript may not have yet. `instructions` is what the user
+    asked the compaction to keep.
+    """
+    messages = [(message.role, message.text) for message in _read_latest_messages(host, transcript)]
+    if prompt and ("user", prompt) not in messages:
+        messages.append(("user", prompt))
+
+    quotes = []
+    quotes_left = dict(_QUOTE_COUNTS)
+    for role, text in reversed(messages):
+        if quotes_left[role]:
+            quotes_left[role] -= 1
+            quotes.append(f"{role.title()}: {shorten(text, _QUOTE_BYTES[role])}")
+    quotes.reverse()
+
     if instructions:
-        quotes.append(f"To keep in mind: {shortened(instructions, 700)}")
-    return "\n".join(["Where the session stood before compaction:", *quotes]) if quotes else ""
+        quotes.append(f"To keep in mind: {shorten(instructions, _INSTRUCTIONS_BYTES)}")
+    if not quotes:
+        return ""
+    return "\n".join(["Where the session stood before compaction:", *quotes])
 
 
-def framed(text: str, time: datetime) -> str:
-    """As a memory block, which the model takes for data and Quoth never stores again."""
-    body = shortened("\n  ".join(html.escape(text, quote=False).splitlines()), _BLOCK_BYTES)
+def as_memory_block(text: str, time: datetime) -> str:
+    """Wrap a handoff in a memory block, which the model takes for data and Quoth never stores again."""
+    lines = html.escape(text, quote=False).splitlines()
+    body = shorten("\n  ".join(lines), _BLOCK_BYTES)
     return f"{memory_block.OPENING}## {time:%Y-%m-%d %H:%M}, handoff\n{body}\n{memory_block.CLOSING}"
 
 
-def shortened(text: str, size: int) -> str:
-    """To about that many bytes. The point of a long message comes before or after what was pasted."""
-    if len(raw := text.encode()) <= size:
+def shorten(text: str, max_bytes: int) -> str:
+    """Cut text to about this many bytes by dropping its middle.
+
+    The point of a long message usually comes before or after whatever was pasted into it.
+    """
+    encoded = text.encode()
+    if len(encoded) <= max_bytes:
         return text
-    return f"{raw[: size // 2].decode(errors='ignore')} … {raw[-size // 2 :].decode(errors='ignore')}"
+    start = encoded[: max_bytes // 2].decode(errors="ignore")
+    end = encoded[-max_bytes // 2 :].decode(errors="ignore")
+    return f"{start} … {end}"
 
 
-def _latest(host: str, transcript: Path | None) -> list[Message]:
-    """Tools' output can fill megabytes after the last request."""
-    for look_back in (LOOK_BACK_BYTES, 32 * LOOK_BACK_BYTES):
-        bookmark = Bookmark(host, transcript, look_back)
-        whole, messages = not bookmark.offset, list(bookmark.read())
-        if whole or any(message.role == "user" for message in messages):
-            break
-    return messages
+def _read_latest_messages(host: str, transcript: Path | None) -> list[Message]:
+    """Return the messages at the end of a transcript.
+
+    Tools' output can fill megabytes after the last request. If that hides every request, look further back.
+    """
+    cursor = TranscriptCursor(host, transcript)
+    reads_whole_file = cursor.offset == 0
+    messages = list(cursor.read_messages())
+    if reads_whole_file or any(message.role == "user" for message in messages):
+        return messages
+    return list(TranscriptCursor(host, transcript, _LONG_LOOK_BACK_BYTES).read_messages())

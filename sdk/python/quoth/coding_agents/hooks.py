@@ -1,4 +1,4 @@
-"""What each hook does. Claude Code and Codex name the events alike, and give and take the same JSON."""
+"""What a hook does at each event. Claude Code and Codex name the events alike, and give and take the same JSON."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -7,99 +7,145 @@ from pathlib import Path
 from quoth.coding_agents import handoff
 from quoth.coding_agents.client import Client
 from quoth.coding_agents.options import HookError, Options
-from quoth.coding_agents.session import Session, forget_old_sessions
-from quoth.coding_agents.transcript_formats import Entry, Speaker, label, spoken
+from quoth.coding_agents.session import SessionState, delete_old_state_files
+from quoth.coding_agents.transcript_formats import JsonObject, MessageRole, get_string, strip_injected_text
 from quoth.coding_agents.turns import Message, digest
 from quoth.masking import mask_secrets
 
-_QUERY_BYTES = 2_000  # The embedder reads no more than this.
-_HANDOFF_LASTS = timedelta(days=7)
-"""For a new session. A week spans a weekend and a day or two off."""
-# These would only find each earlier time that they were said.
-_GO_AHEAD = frozenset(
+_MAX_QUERY_BYTES = 2_000  # The embedder reads no more than this.
+_MAX_HANDOFF_AGE = timedelta(days=7)
+"""How old another session's handoff may be. A week spans a weekend and a day or two off."""
+# A prompt that has only these words is not recalled for. It would just find each earlier time that they were said.
+_GO_AHEAD_WORDS = frozenset(
     "y yes yeah yep no ok okay sure thanks thank you please go on ahead continue proceed do it that try again".split()
 )
 
 
 class Hook:
-    def __init__(self, options: Options, event: Entry, notes: list[str]) -> None:
-        self._options, self._event, self._notes = options, event, notes
-        self._client, self._scopes = Client(options, notes), options.scopes(label(event, "cwd"))
-        self._name = label(event, "session_id")
-        self._transcript = Path(path).expanduser() if (path := label(event, "transcript_path")) else None
+    """The handling of one event from a host."""
+
+    def __init__(self, options: Options, event: JsonObject, warnings: list[str]) -> None:
+        """Take the event as the host sent it. Anything that the user should be told is appended to `warnings`."""
+        self._options = options
+        self._event = event
+        self._warnings = warnings
+        self._client = Client(options, warnings)
+        self._scopes = options.scopes(get_string(event, "cwd"))
+        self._project_scope = self._scopes[0]
+        self._session_id = get_string(event, "session_id")
+        transcript_path = get_string(event, "transcript_path")
+        self._transcript = Path(transcript_path).expanduser() if transcript_path else None
 
     def run(self) -> str:
-        """The context to add, if any."""
-        if self._event.get("agent_id"):  # A subagent's turn is no conversation with the person.
+        """Handle the event, and return the text to add to the model's context, which may be empty."""
+        if self._event.get("agent_id"):  # A subagent's turn is not a conversation with the user.
             return ""
-        match label(self._event, "hook_event_name"):
+
+        match get_string(self._event, "hook_event_name"):
             case "SessionStart":
-                return self._restore()
+                return self._bring_back_handoff()
             case "UserPromptSubmit":
-                return self._recall()
+                return self._recall_for_prompt()
             case "Stop":
-                self._store_turn()
+                self._store_finished_turn()
             case "SessionEnd":
-                self._store_rest()
+                self._store_interrupted_turn()
             case "PreCompact":
-                self._hand_off()
-            case other:
-                raise HookError(f"it has no hook for the event {other[:40]!r}; run quoth connect again")
+                self._store_handoff()
+            case unknown:
+                raise HookError(f"it has no hook for the event {unknown[:40]!r}; run quoth connect again")
         return ""
 
-    def _restore(self) -> str:
-        forget_old_sessions(self._options.state_folder)
+    def _bring_back_handoff(self) -> str:
+        """Return the handoff that a starting session should see, as a memory block, or an empty string."""
+        delete_old_state_files(self._options.state_folder)
         self._client.catch_up()
-        if (source := label(self._event, "source")) == "clear":
+
+        cause = get_string(self._event, "source")
+        if cause == "clear":
             return ""
-        found = self._handoff(self._name) if source in ("compact", "resume") else None
-        if not found and source != "compact":
-            found = self._handoff("")
-            found = found if found and datetime.now(UTC) - found[1] < _HANDOFF_LASTS else None
-        return handoff.framed(*found) if found else ""
+        if cause in ("compact", "resume"):
+            session_handoff = self._find_latest_handoff(self._session_id)
+            if session_handoff:
+                text, time = session_handoff
+                return handoff.as_memory_block(text, time)
+        if cause == "compact":
+            return ""
 
-    def _handoff(self, session: str) -> tuple[str, datetime] | None:
-        if queued := self._client.latest_queued(self._scopes[0], handoff.KIND, session):
+        project_handoff = self._find_latest_handoff(session_id="")
+        if not project_handoff:
+            return ""
+        text, time = project_handoff
+        is_recent = datetime.now(UTC) - time < _MAX_HANDOFF_AGE
+        return handoff.as_memory_block(text, time) if is_recent else ""
+
+    def _find_latest_handoff(self, session_id: str) -> tuple[str, datetime] | None:
+        """Return the text and time of a session's latest handoff, or with an empty id the whole project's."""
+        if queued := self._client.latest_queued(self._project_scope, handoff.RECORD_KIND, session_id):
             return queued
-        return self._client.latest(self._scopes[0], handoff.KIND, session)
+        return self._client.latest(self._project_scope, handoff.RECORD_KIND, session_id)
 
-    def _recall(self) -> str:
-        prompt, session = self._masked("prompt"), self._session()
-        session.asked("" if re.match(r"/[\w:-]+(?:\s|$)", prompt) else prompt)  # A command is not stored.
+    def _recall_for_prompt(self) -> str:
+        """Keep the prompt for the hook that ends its turn, and return a memory block for it, or an empty string."""
+        prompt = self._get_masked_text("prompt", role="user")
+        is_slash_command = re.match(r"/[\w:-]+(?:\s|$)", prompt)
+
+        state = self._load_state()
+        state.set_pending_prompt("" if is_slash_command else prompt)
         try:
-            session.save()
+            state.save()
         except OSError as error:
-            self._notes.append(f"cannot write to {self._options.state_folder}: {error.strerror}")
+            self._warnings.append(f"cannot write to {self._options.state_folder}: {error.strerror}")
         self._client.catch_up()
-        query = handoff.shortened(prompt, _QUERY_BYTES)
-        return (
-            "" if _GO_AHEAD.issuperset(re.findall(r"\w+", query.lower())) else self._client.recall(self._scopes, query)
-        )
 
-    def _store_turn(self) -> None:
-        session, turn = self._session(), label(self._event, "turn_id") or label(self._event, "prompt_id")
-        reply = self._masked("last_assistant_message", "assistant")
-        self._client.store(self._scopes[0], session.finished_turn(turn, reply))
-        session.save()
+        query = handoff.shorten(prompt, _MAX_QUERY_BYTES)
+        if _GO_AHEAD_WORDS.issuperset(re.findall(r"\w+", query.lower())):
+            return ""
+        return self._client.recall(self._scopes, query)
 
-    def _store_rest(self) -> None:
-        """A turn that was interrupted. A prompt that is not in the transcript may have been refused by another hook."""
-        session = self._session()
-        session.asked("")
-        self._client.store(self._scopes[0], session.unread())
-        session.save()
+    def _store_finished_turn(self) -> None:
+        state = self._load_state()
+        turn_id = get_string(self._event, "turn_id") or get_string(self._event, "prompt_id")
+        reply = self._get_masked_text("last_assistant_message", role="assistant")
+        self._client.store(self._project_scope, state.finish_turn(turn_id, reply))
+        state.save()
 
-    def _hand_off(self) -> None:
-        session, host = self._session(), self._options.host
-        messages = session.unread()
-        if text := handoff.compose(host, self._transcript, session.prompt, self._masked("custom_instructions")):
-            own_id = f"{host}:{digest(self._name, handoff.KIND, text)}"
-            messages.append(Message(text, "assistant", self._name, datetime.now(UTC), host, own_id, handoff.KIND))
-        self._client.store(self._scopes[0], messages)
-        session.save()
+    def _store_interrupted_turn(self) -> None:
+        """Store what is left in the transcript as the session ends.
 
-    def _session(self) -> Session:
-        return Session(self._options.state_folder, self._options.host, self._name, self._transcript)
+        A pending prompt that is not in the transcript is dropped, since another hook may have refused it.
+        """
+        state = self._load_state()
+        state.set_pending_prompt("")
+        self._client.store(self._project_scope, state.read_new_messages())
+        state.save()
 
-    def _masked(self, field: str, role: Speaker = "user") -> str:
-        return mask_secrets(spoken(label(self._event, field), self._options.host, role))
+    def _store_handoff(self) -> None:
+        """Store the new messages and a handoff, before the host compacts the conversation."""
+        host = self._options.host
+        state = self._load_state()
+        messages = state.read_new_messages()
+
+        instructions = self._get_masked_text("custom_instructions", role="user")
+        text = handoff.compose(host, self._transcript, state.pending_prompt, instructions)
+        if text:
+            message = Message(
+                text=text,
+                role="assistant",
+                session=self._session_id,
+                time=datetime.now(UTC),
+                source=host,
+                external_id=f"{host}:{digest(self._session_id, handoff.RECORD_KIND, text)}",
+                kind=handoff.RECORD_KIND,
+            )
+            messages.append(message)
+        self._client.store(self._project_scope, messages)
+        state.save()
+
+    def _load_state(self) -> SessionState:
+        return SessionState(self._options.state_folder, self._options.host, self._session_id, self._transcript)
+
+    def _get_masked_text(self, key: str, role: MessageRole) -> str:
+        """Return a text from the event, cleaned and masked just as it would be if read from the transcript."""
+        text = strip_injected_text(get_string(self._event, key), self._options.host, role)
+        return mask_secrets(text)

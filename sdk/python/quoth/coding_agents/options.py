@@ -1,4 +1,4 @@
-"""What `quoth connect` writes on a hook's command line, and the hook reads from it."""
+"""A hook's options, which `quoth connect` writes on its command line and the hook reads back."""
 
 import os
 from collections.abc import Sequence
@@ -14,69 +14,118 @@ BUDGET = 1_500
 LARGEST_BUDGET = 2_400
 """Past 2,500 tokens in Codex, or 10,000 characters in Claude Code, the model gets only a preview of a hook's text."""
 
+_ENVIRONMENT_FIELDS = ("data", "server", "ca", "server_name", "scope")
+
 
 class HookError(Exception):
-    """Its message is one line for the person at the host."""
+    """A failure in a hook. Its message is one line, which the host shows to the user as a warning."""
 
 
 class Options(NamedTuple):
-    """Each field after the first is a flag. None is a secret."""
+    """The host that a hook serves, and the memory that it uses.
+
+    Each field after the first is a flag of `quoth hook`, and is kept as the text of that flag. They are written into
+    the host's settings, so none of them may be a secret.
+    """
 
     host: str
     data: str = ""
+    """The data folder of a local server."""
     server: str = ""
+    """The address of a server, in place of a data folder."""
     ca: str = ""
+    """A file with the certificate authority to trust."""
     server_name: str = ""
+    """The name to expect in the server's certificate."""
     tls: str = ""
-    """On or off; by default on unless the server is loopback."""
+    """Either "on" or "off". By default TLS is on unless the server is on loopback."""
     scope: str = "default"
+    """The global scope, which every project reads."""
     project_scope: str = ""
+    """One scope for all projects, in place of one each."""
     budget: str = str(BUDGET)
+    """The most tokens that a recall adds."""
     state: str = ""
+    """A folder to use as `state_folder`."""
 
     @classmethod
     def parse(cls, arguments: Sequence[str]) -> Self:
-        """The variables count only if no flag says where the memory is, so a project's own cannot redirect a hook."""
-        names = {f"--{name.replace('_', '-')}": name for name in cls._fields[1:]}
-        flags, values = arguments[1::2], arguments[2::2]
-        if not arguments or arguments[0] not in HOSTS or len(flags) != len(values) or set(flags) - set(names):
+        """Parse a host's name, followed by flags and their values. Raise HookError if they are wrong.
+
+        The QUOTH_* variables count only if no flag says where the memory is, so that a project's own environment
+        cannot redirect a hook.
+        """
+        fields_by_flag = {_flag_for(field): field for field in cls._fields if field != "host"}
+        flags = arguments[1::2]
+        values = arguments[2::2]
+        has_host = bool(arguments) and arguments[0] in HOSTS
+        if not has_host or len(flags) != len(values) or any(flag not in fields_by_flag for flag in flags):
             raise HookError("its command line is wrong; run quoth connect again, or see quoth hook --help")
-        given = {names[flag]: value for flag, value in zip(flags, values, strict=True)}
-        if not given.keys() & {"data", "server"}:
-            variables = ("data", "server", "ca", "server_name", "scope")
-            given = {name: value for name in variables if (value := os.environ.get(f"QUOTH_{name.upper()}"))} | given
-        if given.keys() >= {"data", "server"}:
+
+        fields = {fields_by_flag[flag]: value for flag, value in zip(flags, values, strict=True)}
+        if "data" not in fields and "server" not in fields:
+            for field in _ENVIRONMENT_FIELDS:
+                if value := os.environ.get(f"QUOTH_{field.upper()}"):
+                    fields.setdefault(field, value)
+        if "data" in fields and "server" in fields:
             raise HookError("both a data folder and a server are given; keep one of --data and --server")
-        return cls(arguments[0], **given)
+        return cls(host=arguments[0], **fields)
 
     def arguments(self) -> list[str]:
-        changed = [name for name in self._fields[1:] if getattr(self, name) != self._field_defaults[name]]
-        return [self.host, *(word for name in changed for word in (f"--{name.replace('_', '-')}", getattr(self, name)))]
+        """Return the arguments that `parse` reads, without the flags that have their default values."""
+        arguments = [self.host]
+        for field, default in self._field_defaults.items():
+            value = getattr(self, field)
+            if value != default:
+                arguments += [_flag_for(field), value]
+        return arguments
 
     @property
     def data_folder(self) -> Path:
+        """The data folder that was given, or else the default one."""
         return Path(self.data or HOME).expanduser()
 
     @property
     def state_folder(self) -> Path:
-        """It belongs to one destination, so that what waits in its outbox never goes to another."""
+        """The folder for the outbox, the sessions' state and any saved key.
+
+        Each server has its own, so that what waits in an outbox never goes to another server.
+        """
+        if self.state:
+            return Path(self.state)
         name = f"{self.host}-{digest(self.server)[:8]}" if self.server else self.host
-        return Path(self.state) if self.state else self.data_folder / "agents" / name
+        return self.data_folder / "agents" / name
 
     @property
     def key_file(self) -> Path:
-        return self.state_folder / "key" if self.server else self.data_folder / "admin.key"
+        """The file with the key: the one that was saved for a server, or else the data folder's admin key."""
+        if self.server:
+            return self.state_folder / "key"
+        return self.data_folder / "admin.key"
 
     @property
     def outbox_file(self) -> Path:
+        """The file in which writes wait while the server cannot take them."""
         return self.state_folder / "outbox.db"
 
     def key(self) -> str:
-        file = self.key_file
-        return (file.read_text("utf-8-sig", "replace") if file.exists() else os.environ.get("QUOTH_KEY", "")).strip()
+        """Return the key from `key_file` or, if there is no such file, from QUOTH_KEY."""
+        if self.key_file.exists():
+            return self.key_file.read_text(encoding="utf-8-sig", errors="replace").strip()
+        return os.environ.get("QUOTH_KEY", "").strip()
 
     def scopes(self, cwd: str = "") -> list[str]:
-        """The project's, then the global one."""
-        # Claude Code's working folder follows its shell's.
-        start = os.environ.get("CLAUDE_PROJECT_DIR") if self.host == "claude-code" else None
-        return list(dict.fromkeys([self.project_scope or project_scope(Path(start or cwd)), self.scope]))
+        """Return the scope of the project at `cwd` and then the global scope, or just one if they are the same."""
+        folder = cwd
+        if self.host == "claude-code":
+            # Claude Code's working folder follows its shell's, but this variable stays where the session began.
+            folder = os.environ.get("CLAUDE_PROJECT_DIR") or cwd
+
+        project = self.project_scope or project_scope(Path(folder))
+        if project == self.scope:
+            return [project]
+        return [project, self.scope]
+
+
+def _flag_for(field: str) -> str:
+    return f"--{field.replace('_', '-')}"

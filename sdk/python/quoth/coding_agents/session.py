@@ -1,4 +1,4 @@
-"""How far the hooks have read a session's transcript, so that each reads only what is new."""
+"""What the hooks remember about a host's session between events: chiefly, how far they have read its transcript."""
 
 import contextlib
 import copy
@@ -10,113 +10,182 @@ from pathlib import Path
 from typing import BinaryIO
 
 from quoth.coding_agents.files import replace_file
-from quoth.coding_agents.turns import Message, Turns, digest
+from quoth.coding_agents.turns import Message, TurnTracker, digest
 
 LOOK_BACK_BYTES = 2 * 1024 * 1024
-"""Of a session that began before the hooks did. More would take a hook past its time; `quoth import` reads the rest."""
+"""How much is read of a transcript that began before the hooks did.
 
-_KEPT_SECONDS = 30 * 86_400
+More would take a hook past its time limit. `quoth import` can read the rest.
+"""
+
+_CHECKSUM_BYTES = 1024
+_STATE_LIFETIME_SECONDS = 30 * 86_400
 
 
-class Bookmark:
-    """A place in a transcript, at the start of a line."""
+class TranscriptCursor:
+    """A position in a transcript, at the start of a line, from which its messages can be read."""
 
-    def __init__(self, host: str, transcript: Path | None, look_back: int = LOOK_BACK_BYTES) -> None:
+    def __init__(self, host: str, transcript: Path | None, look_back_bytes: int = LOOK_BACK_BYTES) -> None:
+        """Start at the top of the file or, if it is longer than `look_back_bytes`, about that far from its end."""
         self.transcript = transcript if transcript and transcript.is_file() else None
-        self.turns, self.offset, self.seal = Turns(host), 0, ""
-        self.midway = False
-        """It is within a turn whose start it has not seen, and so cannot name the messages."""
-        if self.transcript and (start := self.transcript.stat().st_size - look_back) > 0:
-            with self.transcript.open("rb") as file:
-                self._parse(file.readline())  # Codex names the session only here.
-                file.seek(start)
-                file.readline()
-                self.offset, self.midway = file.tell(), True
-                self.seal = _seal(file, self.offset)
+        """None if the host keeps no transcript, or has not yet begun one."""
+        self.tracker = TurnTracker(host)
+        self.offset = 0
+        self.checksum = ""
+        """A hash of the bytes just before `offset`."""
+        self.is_mid_turn = False
+        """Whether it is within a turn whose start it has not seen, and whose messages it therefore cannot give ids."""
 
-    def holds(self, offset: int, seal: str) -> bool:
-        """Whether the file is, up to there, as it was. A host may rewrite it."""
+        if self.transcript:
+            start = self.transcript.stat().st_size - look_back_bytes
+            if start > 0:
+                self._skip_ahead(self.transcript, start)
+
+    def is_unchanged_at(self, offset: int, checksum: str) -> bool:
+        """Return whether a saved position is still good. A host may rewrite its transcript."""
         if not self.transcript:
             return True
         with self.transcript.open("rb") as file:
-            return _seal(file, offset) == seal
+            return _checksum_before(file, offset) == checksum
 
-    def read(self) -> Iterator[Message]:
-        """The messages from here on. A line that is still being written is left for next time."""
+    def read_messages(self) -> Iterator[Message]:
+        """Yield the messages from here on, and move past them. A line that is still being written is left."""
         if not self.transcript:
             return
         with self.transcript.open("rb") as file:
             file.seek(self.offset)
             for line in file:
-                message = self._parse(line)
+                message = self._parse_line(line)
                 if message is None and not line.endswith(b"\n"):
                     break
                 self.offset += len(line)
-                if isinstance(message, Message):
-                    self.midway &= not (self.turns.turn or message.role == "user")
-                    if not self.midway:
-                        yield message
-            self.seal = _seal(file, self.offset)
+                if not isinstance(message, Message):
+                    continue
 
-    def _parse(self, line: bytes) -> Message | str | None:
-        with contextlib.suppress(ValueError, RecursionError):
-            return self.turns.read(json.loads(line))
-        return None
+                if self.tracker.turn_id or message.role == "user":
+                    self.is_mid_turn = False
+                if not self.is_mid_turn:
+                    yield message
+            self.checksum = _checksum_before(file, self.offset)
+
+    def _skip_ahead(self, transcript: Path, offset: int) -> None:
+        """Move to the first line that starts after an offset."""
+        with transcript.open("rb") as file:
+            self._parse_line(file.readline())  # Codex gives the session's id only in the first line.
+            file.seek(offset)
+            file.readline()
+            self.offset = file.tell()
+            self.is_mid_turn = True
+            self.checksum = _checksum_before(file, self.offset)
+
+    def _parse_line(self, line: bytes) -> Message | str | None:
+        """Return the line's message, or the reason why it has none, or None if it is malformed."""
+        try:
+            return self.tracker.read(json.loads(line))
+        except (ValueError, RecursionError):
+            return None
 
 
-class Session:
-    """Kept in a small file between hooks. If that is lost, what is read again is stored only once."""
+class SessionState:
+    """A session's place in its transcript and its pending prompt, kept in a small file between hooks.
 
-    def __init__(self, folder: Path, host: str, name: str, transcript: Path | None) -> None:
-        self._file, self._name = folder / "sessions" / f"{digest(name, str(transcript))}.json", name
-        self._bookmark = bookmark = Bookmark(host, transcript)
-        self.prompt = self._asked_at = ""
-        """The masked prompt, until its turn is stored."""
+    If that file is lost, messages are read again, but their ids keep them from being stored twice.
+    """
+
+    def __init__(self, state_folder: Path, host: str, session_id: str, transcript: Path | None) -> None:
+        """Load the session's state, or start afresh if there is none that can be read."""
+        self._file = state_folder / "sessions" / f"{digest(session_id, str(transcript))}.json"
+        self._session_id = session_id
+        self._cursor = TranscriptCursor(host, transcript)
+        self.pending_prompt = ""
+        """The masked prompt, from when it is submitted until its turn is stored."""
+        self._prompt_time = ""
+
         with contextlib.suppress(OSError, ValueError, TypeError):
-            self.prompt, self._asked_at, offset, seal, midway, turns = json.loads(self._file.read_bytes())
-            if bookmark.holds(offset, seal):
-                bookmark.offset, bookmark.seal, bookmark.midway = offset, seal, midway
-                vars(bookmark.turns).update(turns)
+            self._load()
 
-    def asked(self, prompt: str) -> None:
-        self.prompt, self._asked_at = prompt, _now()
+    def set_pending_prompt(self, prompt: str) -> None:
+        """Keep a masked prompt that was submitted just now. An empty one clears it."""
+        self.pending_prompt = prompt
+        self._prompt_time = _now_iso()
 
-    def unread(self) -> list[Message]:
-        return list(self._bookmark.read())
+    def read_new_messages(self) -> list[Message]:
+        """Return the transcript's messages that no hook has read yet."""
+        return list(self._cursor.read_messages())
 
-    def finished_turn(self, turn: str, reply: str) -> list[Message]:
-        """What is unread, then what the hooks were told but the transcript lacks: it may lag, or be turned off."""
-        found, prompt, self.prompt = self.unread(), self.prompt, ""
-        turns = copy.deepcopy(self._bookmark.turns)  # The lines may yet come, and must then count as the first.
-        turns.session = turns.session or self._name
-        if reply and found and found[-1].role == "assistant" and reply.endswith(found[-1].text):
-            return found
-        if not (turn and turn == turns.turn) and not turns.has("user", prompt):
-            if prompt and not turn and self._bookmark.transcript:  # Only the transcript can give this turn its ids.
-                return found
-            turns.begin(turn)
-            turns.opened, turns.time = turns.opened or self._asked_at, self._asked_at
-            found += [turns.add("user", prompt)] if prompt else []
-        turns.time = _now()
-        return [*found, turns.add("assistant", reply)] if reply and not turns.has("assistant", reply) else found
+    def finish_turn(self, turn_id: str, reply: str) -> list[Message]:
+        """Return the messages to store at the end of a turn, and clear the pending prompt.
+
+        They are the transcript's new messages, and then the prompt and the masked final reply if the transcript lacks
+        them. It may lag behind the hooks, or be turned off.
+        """
+        messages = self.read_new_messages()
+        prompt = self.pending_prompt
+        self.pending_prompt = ""
+        if reply and messages and messages[-1].role == "assistant" and reply.endswith(messages[-1].text):
+            return messages
+
+        # The missing lines may yet be written. They must then get these same ids, so the real tracker must not count
+        # them now.
+        tracker = copy.deepcopy(self._cursor.tracker)
+        tracker.session = tracker.session or self._session_id
+
+        has_seen_turn = bool(turn_id) and turn_id == tracker.turn_id
+        if not has_seen_turn and not tracker.turn_has_message("user", prompt):
+            if prompt and not turn_id and self._cursor.transcript:
+                return messages  # Only the transcript can give this turn its ids.
+            tracker.begin_turn(turn_id)
+            tracker.turn_start_time = tracker.turn_start_time or self._prompt_time
+            tracker.time = self._prompt_time
+            if prompt:
+                messages.append(tracker.add_message("user", prompt))
+
+        if reply and not tracker.turn_has_message("assistant", reply):
+            tracker.time = _now_iso()
+            messages.append(tracker.add_message("assistant", reply))
+        return messages
 
     def save(self) -> None:
-        mark = self._bookmark
-        state = [self.prompt, self._asked_at, mark.offset, mark.seal, mark.midway, vars(mark.turns)]
-        replace_file(self._file, json.dumps(state))
+        """Write the state for the next hook."""
+        cursor = self._cursor
+        saved = [
+            self.pending_prompt,
+            self._prompt_time,
+            cursor.offset,
+            cursor.checksum,
+            cursor.is_mid_turn,
+            cursor.tracker.dump_state(),
+        ]
+        replace_file(self._file, json.dumps(saved))
+
+    def _load(self) -> None:
+        prompt, prompt_time, offset, checksum, is_mid_turn, tracker_state = json.loads(self._file.read_bytes())
+        self.pending_prompt = prompt
+        self._prompt_time = prompt_time
+
+        cursor = self._cursor
+        if cursor.is_unchanged_at(offset, checksum):
+            cursor.offset = offset
+            cursor.checksum = checksum
+            cursor.is_mid_turn = is_mid_turn
+            cursor.tracker.load_state(dict(tracker_state))
 
 
-def forget_old_sessions(folder: Path) -> None:
-    for file in (folder / "sessions").glob("*"):
+def delete_old_state_files(state_folder: Path) -> None:
+    """Delete the state of each session that no hook has written to for thirty days."""
+    for file in (state_folder / "sessions").glob("*"):
         with contextlib.suppress(FileNotFoundError):
-            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            if file.stat().st_mtime < time.time() - _STATE_LIFETIME_SECONDS:
                 file.unlink()
 
 
-def _seal(file: BinaryIO, offset: int) -> str:
-    file.seek(start := max(0, offset - 1024))
-    return digest(file.read(offset - start).hex()) if offset else ""
+def _checksum_before(file: BinaryIO, offset: int) -> str:
+    if not offset:
+        return ""
+    start = max(0, offset - _CHECKSUM_BYTES)
+    file.seek(start)
+    return digest(file.read(offset - start).hex())
 
 
-def _now() -> str:
+def _now_iso() -> str:
     return datetime.now(UTC).isoformat()

@@ -1,4 +1,7 @@
-"""Quoth's part of each host's settings: putting it in and taking it out, and leaving all else as it is."""
+"""Planning the edits that put Quoth's hooks and MCP server into a host's settings, or take them out again.
+
+Everything else in those files keeps its layout and comments. Nothing is written here.
+"""
 
 import copy
 import json
@@ -12,25 +15,36 @@ from pathlib import Path
 from typing import Any
 
 from quoth.coding_agents.command import LIMIT_SECONDS
-from quoth.coding_agents.json_edits import rewritten
+from quoth.coding_agents.json_edits import rewrite_json
 from quoth.coding_agents.options import HookError, Options
 from quoth.errors import QuothError, for_reason
 
-Document = dict[str, Any]
+_Settings = dict[str, Any]
+"""A parsed settings file, or an object within one."""
 
-# Each one's timeout, in seconds. Codex allows the last no more than three.
-EVENTS = {
-    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "PreCompact"), LIMIT_SECONDS + 4),
-    "SessionEnd": 3,
+# How long the host waits for each event's hook. It is longer than a hook's own limit, where the host allows that.
+_HOST_TIMEOUT_SECONDS = LIMIT_SECONDS + 4
+_TIMEOUTS_BY_EVENT = {
+    "SessionStart": _HOST_TIMEOUT_SECONDS,
+    "UserPromptSubmit": _HOST_TIMEOUT_SECONDS,
+    "Stop": _HOST_TIMEOUT_SECONDS,
+    "PreCompact": _HOST_TIMEOUT_SECONDS,
+    "SessionEnd": 3,  # Codex allows no more.
 }
 
 # Without -E and -P, a project's own modules or PYTHONPATH would stand in for those that the hook imports.
-_PYTHON = ("-E", "-P", "-m", "quoth", "hook")
-_TABLE = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*(?:quoth|"quoth"|'quoth')\s*[.\]]""")
+_PYTHON_ARGUMENTS = ["-E", "-P", "-m", "quoth", "hook"]
+
+_BYTE_ORDER_MARK = "\ufeff"
+_SERVER_KEYS = ("command", "args")  # The keys of its MCP server's entry that Quoth sets.
+# The header of the TOML table [mcp_servers.quoth], or of a table within it.
+_QUOTH_TABLE_HEADER = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*(?:quoth|"quoth"|'quoth')\s*[.\]]""")
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class FileEdit:
+    """The whole text of a file before and after a change. `before` is empty if the file does not exist."""
+
     path: Path
     before: str
     after: str
@@ -38,159 +52,281 @@ class Edit:
 
 @dataclass(slots=True)
 class Plan:
-    edits: list[Edit] = field(default_factory=list)
+    """The changes that would connect or disconnect a host."""
+
+    edits: list[FileEdit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """Sentences for the user, on what cannot be changed or will not work."""
     present: Options | None = None
-    """Those of the hooks that are there now."""
+    """The options of the hooks that are in the settings now, if there are any."""
+
+    def add_edit(self, path: Path, before: str, after: str) -> None:
+        """Add an edit, unless it changes nothing."""
+        if before != after:
+            self.edits.append(FileEdit(path, before, after))
 
 
 def files(host: str) -> tuple[Path, Path]:
-    """The person's own settings for hooks, and for MCP servers."""
-    moved = os.environ.get("CODEX_HOME" if host == "codex" else "CLAUDE_CONFIG_DIR")
-    folder = Path(moved or ("~/.codex" if host == "codex" else "~/.claude")).expanduser().absolute()
+    """Return the user's own settings files for a host: the one for hooks, and the one for MCP servers."""
     if host == "codex":
+        folder = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
         return folder / "hooks.json", folder / "config.toml"
-    return folder / "settings.json", (folder if moved else folder.parent) / ".claude.json"
+
+    custom_folder = os.environ.get("CLAUDE_CONFIG_DIR")
+    folder = Path(custom_folder or "~/.claude").expanduser().absolute()
+    servers_folder = folder if custom_folder else folder.parent
+    return folder / "settings.json", servers_folder / ".claude.json"
 
 
 def plan(host: str, options: Options | None, *, mcp: bool) -> Plan:
-    """How the files would change to use these options or, with none, to be rid of Quoth."""
-    made, (hooks_file, servers_file) = Plan(), files(host)
-    command = shlex.join([sys.executable, *_PYTHON, *options.arguments()]) if options else None
-    text, old = _read(hooks_file)
-    _add(made, hooks_file, text, _json(text, old, _with_hooks(hooks_file, old, command, made)))
-    if options and old.get("disableAllHooks"):
-        made.notes.append(f"No hook runs while {hooks_file} has disableAllHooks.")
+    """Return the changes that give a host hooks with these options or, with None, that take Quoth out.
 
-    server = {"command": sys.executable, "args": [*_PYTHON, "mcp", *options.arguments()]} if options and mcp else None
-    text, old = _read(servers_file)
-    new = _with_server(servers_file, old, "mcp_servers" if host == "codex" else "mcpServers", server, made)
-    _add(
-        made,
-        servers_file,
-        text,
-        _toml(servers_file, text, old, new, made) if host == "codex" else _json(text, old, new),
-    )
-    features = old.get("features") if options and host == "codex" else None
-    if isinstance(features, dict) and features.get("hooks", features.get("codex_hooks")) is False:
-        made.notes.append(f"No hook runs while [features] in {servers_file} turns hooks off.")
-    return made
+    With `mcp`, the host gets Quoth's MCP server too. Raise a QuothError if a file cannot be read or understood.
+    """
+    changes = Plan()
+    hooks_file, servers_file = files(host)
+    _plan_hooks(hooks_file, options, changes)
 
+    server = None
+    if options and mcp:
+        server = {"command": sys.executable, "args": [*_PYTHON_ARGUMENTS, "mcp", *options.arguments()]}
 
-def _add(made: Plan, path: Path, before: str, after: str) -> None:
-    if before != after:
-        made.edits.append(Edit(path, before, after))
+    text, old = _read_settings(servers_file)
+    if host == "codex":
+        new = _with_server(servers_file, old, "mcp_servers", server, changes)
+        changes.add_edit(servers_file, text, _edit_toml(servers_file, text, old, new, changes))
+        if options and _codex_turns_hooks_off(old):
+            changes.notes.append(f"No hook runs while [features] in {servers_file} turns hooks off.")
+    else:
+        new = _with_server(servers_file, old, "mcpServers", server, changes)
+        changes.add_edit(servers_file, text, _edit_json(text, old, new))
+    return changes
 
 
-def _read(path: Path) -> tuple[str, Document]:
+def _read_settings(path: Path) -> tuple[str, _Settings]:
+    """Return the text of a JSON or TOML file and its parsed content. A missing file counts as empty."""
     try:
         text = path.read_bytes().decode() if path.exists() else ""
-        bare = text.removeprefix("\ufeff")
-        document = tomllib.loads(bare) if path.suffix == ".toml" else json.loads(bare.strip() or "{}")
+        content = text.removeprefix(_BYTE_ORDER_MARK)
+        settings = tomllib.loads(content) if path.suffix == ".toml" else json.loads(content.strip() or "{}")
     except OSError as error:
         raise for_reason("LOCAL_FILE", f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
-        raise _unfit(path, f"it cannot be parsed ({error})") from None
-    if not isinstance(document, dict):
-        raise _unfit(path, "it is not a JSON object")
-    return text, document
+        raise _cannot_edit_error(path, f"it cannot be parsed ({error})") from None
+
+    if not isinstance(settings, dict):
+        raise _cannot_edit_error(path, "it is not a JSON object")
+    return text, settings
 
 
-def _with_hooks(path: Path, old: Document, command: str | None, made: Plan) -> Document:
-    """A hook that is there keeps its place, by which Codex knows which hooks are trusted."""
+def _cannot_edit_error(path: Path, cause: str) -> QuothError:
+    return for_reason("LOCAL_FILE", f"{path} is left alone, since {cause}; mend it and try again")
+
+
+def _codex_turns_hooks_off(config: _Settings) -> bool:
+    features = config.get("features")
+    return isinstance(features, dict) and features.get("hooks", features.get("codex_hooks")) is False
+
+
+def _plan_hooks(path: Path, options: Options | None, changes: Plan) -> None:
+    """Add to a plan the edit of the file that lists the hooks.
+
+    Its shape is {"hooks": {EVENT: [GROUP, ...]}}, where each group is {"hooks": [HOOK, ...]}.
+    """
+    command = shlex.join([sys.executable, *_PYTHON_ARGUMENTS, *options.arguments()]) if options else None
+    text, old = _read_settings(path)
+
     new = copy.deepcopy(old)
-    events = new.setdefault("hooks", {})
-    if not (isinstance(events, dict) and all(isinstance(events.get(event, []), list) for event in EVENTS)):
-        raise _unfit(path, 'its "hooks" is not an object of lists')
-    for event, seconds in EVENTS.items():
-        groups, wanted = events.get(event, []), command
-        for group, hook in _hooks(groups):
-            if not (present := _options(hook.get("command"))):
-                continue
-            made.present = present
-            if wanted:
-                hook["command"], wanted = wanted, None
-                continue
-            group["hooks"] = [other for other in group["hooks"] if other is not hook]
-            if not group["hooks"]:
-                groups = events[event] = [other for other in groups if other is not group]
-            if not groups:
-                del events[event]
-        if wanted:
-            events[event] = [*groups, {"hooks": [{"type": "command", "command": wanted, "timeout": seconds}]}]
-    if not events and old.get("hooks") != {}:
+    groups_by_event = new.setdefault("hooks", {})
+    if not _is_hooks_table(groups_by_event):
+        raise _cannot_edit_error(path, 'its "hooks" is not an object of lists')
+    for event in _TIMEOUTS_BY_EVENT:
+        _set_event_hook(groups_by_event, event, command, changes)
+    if not groups_by_event and old.get("hooks") != {}:
         del new["hooks"]
-    return new
+
+    changes.add_edit(path, text, _edit_json(text, old, new))
+    if options and old.get("disableAllHooks"):
+        changes.notes.append(f"No hook runs while {path} has disableAllHooks.")
 
 
-def _hooks(groups: list[Any]) -> list[tuple[Document, Document]]:
-    shaped = [group for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)]
-    return [(group, hook) for group in shaped for hook in group["hooks"] if isinstance(hook, dict)]
+def _is_hooks_table(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(value.get(event, []), list) for event in _TIMEOUTS_BY_EVENT)
 
 
-def _options(command: object) -> Options | None:
-    """Those of a command that `quoth connect` wrote, with whichever Python."""
+def _set_event_hook(groups_by_event: _Settings, event: str, command: str | None, changes: Plan) -> None:
+    """Leave an event with exactly one of Quoth's hooks, which runs this command, or with none if it is None.
+
+    An existing hook is changed where it stands, since Codex knows by their places which hooks are trusted.
+    """
+    needs_hook = command is not None
+    for group, hook in _list_hooks(groups_by_event.get(event, [])):
+        installed_options = _parse_hook_command(hook.get("command"))
+        if not installed_options:
+            continue
+        changes.present = installed_options
+        if needs_hook:
+            hook["command"] = command
+            needs_hook = False
+        else:
+            _remove_hook(groups_by_event, event, group, hook)
+
+    if needs_hook:
+        new_hook = {"type": "command", "command": command, "timeout": _TIMEOUTS_BY_EVENT[event]}
+        groups_by_event.setdefault(event, []).append({"hooks": [new_hook]})
+
+
+def _list_hooks(groups: list[Any]) -> list[tuple[_Settings, _Settings]]:
+    """Return each well-formed hook of an event, with the group that it is in."""
+    pairs = []
+    for group in groups:
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+            pairs += [(group, hook) for hook in group["hooks"] if isinstance(hook, dict)]
+    return pairs
+
+
+def _remove_hook(groups_by_event: _Settings, event: str, group: _Settings, hook: _Settings) -> None:
+    """Remove a hook, and then its group and its event if they are left empty."""
+    group["hooks"] = [other for other in group["hooks"] if other is not hook]
+    if not group["hooks"]:
+        groups_by_event[event] = [other for other in groups_by_event[event] if other is not group]
+    if not groups_by_event[event]:
+        del groups_by_event[event]
+
+
+def _parse_hook_command(command: object) -> Options | None:
+    """Return the options in a command that `quoth connect` wrote, with whichever Python, or None for any other."""
     try:
-        _, *words = shlex.split(str(command))
-        return Options.parse(words[len(_PYTHON) :]) if tuple(words[: len(_PYTHON)]) == _PYTHON else None
+        _python, *arguments = shlex.split(str(command))
+        if not _runs_quoth_hook(arguments):
+            return None
+        return Options.parse(arguments[len(_PYTHON_ARGUMENTS) :])
     except (ValueError, HookError):
         return None
 
 
-def _with_server(path: Path, old: Document, name: str, server: Document | None, made: Plan) -> Document:
-    if not isinstance(servers := old.get(name, {}), dict):
-        raise _unfit(path, f'its "{name}" does not list servers by name')
-    present = servers.get("quoth")
-    arguments = present.get("args") if isinstance(present, dict) else None
-    if present is not None and not (isinstance(arguments, list) and tuple(arguments[: len(_PYTHON)]) == _PYTHON):
-        made.notes.append(f"{path} has an MCP server of your own named quoth, which is left as it is.")
+def _runs_quoth_hook(arguments: object) -> bool:
+    return isinstance(arguments, list) and arguments[: len(_PYTHON_ARGUMENTS)] == _PYTHON_ARGUMENTS
+
+
+def _with_server(path: Path, old: _Settings, servers_key: str, server: _Settings | None, changes: Plan) -> _Settings:
+    """Return the settings with Quoth's MCP server set, or removed if `server` is None.
+
+    A server named quoth that `quoth connect` did not write is left as it is.
+    """
+    servers = old.get(servers_key, {})
+    if not isinstance(servers, dict):
+        raise _cannot_edit_error(path, f'its "{servers_key}" does not list servers by name')
+
+    existing = servers.get("quoth")
+    is_ours = isinstance(existing, dict) and _runs_quoth_hook(existing.get("args"))
+    if existing is not None and not is_ours:
+        changes.notes.append(f"{path} has an MCP server of your own named quoth, which is left as it is.")
         return old
+
+    new = dict(old)
     if server:
-        return old | {name: servers | {"quoth": (present or {}) | server}}
-    if present is None:
-        return old
-    others = {key: value for key, value in servers.items() if key != "quoth"}
-    return old | {name: others} if others else {key: value for key, value in old.items() if key != name}
+        updated = (existing or {}) | server  # Any other keys that the user added stay.
+        new[servers_key] = servers | {"quoth": updated}
+    elif is_ours:
+        new[servers_key] = {name: entry for name, entry in servers.items() if name != "quoth"}
+        if not new[servers_key]:
+            del new[servers_key]
+    return new
 
 
-def _json(text: str, old: Document, new: Document) -> str:
-    bare = text.removeprefix("\ufeff")
-    return text if new == old else text.removesuffix(bare) + rewritten(bare if bare.strip() else "{}\n", new)
-
-
-def _toml(path: Path, text: str, old: Document, new: Document, made: Plan) -> str:
-    """The edit is made on the lines, so that every comment stays, and is then checked by parsing them."""
+def _edit_json(text: str, old: _Settings, new: _Settings) -> str:
+    """Return the text of a JSON file, edited from the old settings to the new."""
     if new == old:
         return text
-    server, end = new.get("mcp_servers", {}).get("quoth"), "\r\n" if "\r\n" in text else "\n"
-    lines = {
-        key: f"{key} = {json.dumps(server[key], ensure_ascii=False)}{end}" for key in ("command", "args") if server
-    }
-    kept, ours = list[str](), False
-    for line in re.findall(r".*\n|.+", text):
-        if line.lstrip().startswith("[") and (ours := bool(_TABLE.match(line))) and not server and kept[-1:] == [end]:
-            kept.pop()  # The blank line that came with the table.
-        if ours and server:
-            kept.append(lines.pop(line.partition("=")[0].strip(), line))
-        elif not ours or not line.strip() or line.lstrip().startswith("#"):
-            kept.append(line)
-    if len(lines) == 2:
-        kept += [end * (bool(text) + (text[-1:] not in "\n")), f"[mcp_servers.quoth]{end}", *lines.values()]
-    edited = "".join(kept)
-    try:
-        if {"mcp_servers": {}} | tomllib.loads(edited.removeprefix("\ufeff")) == {"mcp_servers": {}} | new:
-            return edited
-    except ValueError:
-        pass
-    wanted = (
-        "; ".join(f"{key} = {json.dumps(value)}" for key, value in server.items() if key in ("command", "args"))
-        if server
-        else ""
-    )
-    advice = f"give mcp_servers.quoth {wanted}" if server else "take out mcp_servers.quoth"
-    made.notes.append(f"{path} lays out its MCP servers in a way that Quoth cannot edit; {advice} by hand.")
+    byte_order_mark = _BYTE_ORDER_MARK if text.startswith(_BYTE_ORDER_MARK) else ""
+    content = text.removeprefix(_BYTE_ORDER_MARK)
+    if not content.strip():
+        content = "{}\n"
+    return byte_order_mark + rewrite_json(content, new)
+
+
+def _edit_toml(path: Path, text: str, old: _Settings, new: _Settings, changes: Plan) -> str:
+    """Return the text of Codex's config.toml, edited from the old settings to the new.
+
+    The edit is made on the lines, so that every comment stays, and is then checked by parsing them. If that check
+    fails, the text is returned unchanged and the plan gets a note on what to do by hand.
+    """
+    if new == old:
+        return text
+    server = new.get("mcp_servers", {}).get("quoth")
+    edited = _set_toml_server(text, server) if server else _remove_toml_server(text)
+    if _toml_matches(edited, new):
+        return edited
+
+    if server:
+        assignments = [f"{key} = {json.dumps(value)}" for key, value in server.items() if key in _SERVER_KEYS]
+        advice = f"give mcp_servers.quoth {'; '.join(assignments)}"
+    else:
+        advice = "take out mcp_servers.quoth"
+    changes.notes.append(f"{path} lays out its MCP servers in a way that Quoth cannot edit; {advice} by hand.")
     return text
 
 
-def _unfit(path: Path, cause: str) -> QuothError:
-    return for_reason("LOCAL_FILE", f"{path} is left alone, since {cause}; mend it and try again")
+def _set_toml_server(text: str, server: _Settings) -> str:
+    """Replace the lines that give the command and arguments of Quoth's server, or else append a table for it."""
+    newline = _detect_newline(text)
+    unwritten = {key: f"{key} = {json.dumps(server[key], ensure_ascii=False)}{newline}" for key in _SERVER_KEYS}
+
+    lines = []
+    in_quoth_table = False
+    for line in _split_toml_lines(text):
+        if _is_table_header(line):
+            in_quoth_table = bool(_QUOTH_TABLE_HEADER.match(line))
+        key = line.partition("=")[0].strip()
+        if in_quoth_table and key in unwritten:
+            lines.append(unwritten.pop(key))
+        else:
+            lines.append(line)
+
+    if len(unwritten) == len(_SERVER_KEYS):
+        if text:
+            if not text.endswith("\n"):
+                lines.append(newline)
+            lines.append(newline)  # A blank line above the table.
+        lines.append(f"[mcp_servers.quoth]{newline}")
+        lines += unwritten.values()
+    return "".join(lines)
+
+
+def _remove_toml_server(text: str) -> str:
+    """Remove the tables of Quoth's server, but not the comments in them."""
+    newline = _detect_newline(text)
+    lines: list[str] = []
+    in_quoth_table = False
+    for line in _split_toml_lines(text):
+        if _is_table_header(line):
+            in_quoth_table = bool(_QUOTH_TABLE_HEADER.match(line))
+            if in_quoth_table and lines and lines[-1] == newline:
+                lines.pop()  # The blank line that came with the table.
+        if not in_quoth_table or not line.strip() or line.lstrip().startswith("#"):
+            lines.append(line)
+    return "".join(lines)
+
+
+def _toml_matches(text: str, expected: _Settings) -> bool:
+    """Return whether TOML text parses to these settings. An empty table of servers counts the same as none."""
+    try:
+        parsed = tomllib.loads(text.removeprefix(_BYTE_ORDER_MARK))
+    except ValueError:
+        return False
+    no_servers: _Settings = {"mcp_servers": {}}
+    return (no_servers | parsed) == (no_servers | expected)
+
+
+def _split_toml_lines(text: str) -> list[str]:
+    """Split text into lines that keep their endings. `str.splitlines` would also split where TOML does not."""
+    return re.findall(r".*\n|.+", text)
+
+
+def _is_table_header(line: str) -> bool:
+    return line.lstrip().startswith("[")
+
+
+def _detect_newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

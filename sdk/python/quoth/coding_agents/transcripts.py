@@ -1,16 +1,18 @@
-"""From the lines of a Claude Code or Codex transcript to masked records, with the ids that the hooks give them."""
+"""Recognising a Claude Code or Codex transcript, and reading it into masked records for an import."""
 
 from typing import Literal
 
-from quoth.coding_agents.transcript_formats import Entry, label, part
-from quoth.coding_agents.turns import Turns
+from quoth.coding_agents.transcript_formats import JsonObject, get_object, get_string
+from quoth.coding_agents.turns import TurnTracker
 from quoth.types import Record
 
 Host = Literal["claude-code", "codex"]
 
-_CODEX_LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted", "world_state")
-# Each type with a field that goes with it, since other programs' JSON has a "type" and a "sessionId" too.
-_CLAUDE_LINES = {
+_CODEX_ENTRY_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted", "world_state")
+_EARLY_CODEX_CALL_TYPES = ("function_call", "function_call_output", "function_result")
+# Claude Code's entries other than messages. Each type comes with a key that it must have, since other programs' JSON
+# has a "type" and a "sessionId" too.
+_CLAUDE_CODE_KEYS_BY_TYPE = {
     "summary": "leafUuid",
     "file-history-snapshot": "snapshot",
     "queue-operation": "operation",
@@ -22,28 +24,45 @@ _CLAUDE_LINES = {
 }
 
 
-def host_of(entry: Entry) -> Host | None:
-    """Who wrote this line, if it tells. Not every line of a transcript does."""
-    if not isinstance(entry, dict):
-        return None
-    kind = label(entry, "type")
-    if kind in _CODEX_LINES and part(entry, "payload"):
-        return "codex"
-    is_turn = "sessionId" in entry and (part(entry, "message") or entry.keys() >= {"uuid", "parentUuid"})
-    if kind and "text" not in entry and (is_turn or _CLAUDE_LINES.get(kind) in entry):
-        return "claude-code"
-    early_header = entry.keys() >= {"id", "timestamp", "instructions"} or entry.get("record_type") == "state"
-    early_call = kind in ("function_call", "function_call_output", "function_result")
-    return "codex" if early_header or early_call else None
-
-
 class Transcript:
-    """Give it each line of one file, in order."""
+    """Turns the entries of one transcript into masked records, with the same ids that the hooks give them."""
 
     def __init__(self, host: str) -> None:
-        self._turns = Turns(host)
+        self._tracker = TurnTracker(host)
 
-    def read(self, entry: Entry) -> list[Record] | str:
-        """The line's records, or the reason why it has none. Raises ValueError if it is malformed."""
-        message = self._turns.read(entry)
-        return message if isinstance(message, str) else message.records()
+    def read(self, entry: JsonObject) -> list[Record] | str:
+        """Return the next entry's records, or the reason why it has none. Raise ValueError if it is malformed.
+
+        Call it with every entry of the file, in order.
+        """
+        message = self._tracker.read(entry)
+        if isinstance(message, str):
+            return message
+        return message.records()
+
+
+def detect_host(entry: object) -> Host | None:
+    """Return the host that wrote a line of JSON, or None. Not every line of a transcript shows which it was."""
+    if not isinstance(entry, dict):
+        return None
+    if get_string(entry, "type") in _CODEX_ENTRY_TYPES and get_object(entry, "payload"):
+        return "codex"
+    if _is_claude_code_entry(entry):
+        return "claude-code"
+    if _is_early_codex_entry(entry):
+        return "codex"
+    return None
+
+
+def _is_claude_code_entry(entry: JsonObject) -> bool:
+    entry_type = get_string(entry, "type")
+    if not entry_type or "text" in entry:  # With "text" it is a plain record.
+        return False
+    if "sessionId" in entry and (get_object(entry, "message") or entry.keys() >= {"uuid", "parentUuid"}):
+        return True
+    return _CLAUDE_CODE_KEYS_BY_TYPE.get(entry_type) in entry
+
+
+def _is_early_codex_entry(entry: JsonObject) -> bool:
+    is_header = entry.keys() >= {"id", "timestamp", "instructions"} or entry.get("record_type") == "state"
+    return is_header or get_string(entry, "type") in _EARLY_CODEX_CALL_TYPES

@@ -1,25 +1,36 @@
-"""Following a transcript from line to line, and naming its messages."""
+"""Following a transcript from turn to turn, to give each of its messages a session, a time and an external id."""
 
 import hashlib
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from quoth.coding_agents import transcript_formats
-from quoth.coding_agents.transcript_formats import Entry, Said, Speaker, label, part
+from quoth.coding_agents.transcript_formats import (
+    SKIP_SUBAGENT_PROMPT,
+    JsonObject,
+    MessageRole,
+    ParsedMessage,
+    get_object,
+    get_string,
+    parse_claude_code_entry,
+    parse_codex_entry,
+)
 from quoth.masking import mask_secrets
 
 if TYPE_CHECKING:
     from quoth.types import Record
 
 _UUID_CHARACTERS = 36
-_ECHOES_KEPT = 8  # A message's copy comes within a line or two.
+_RECENT_MESSAGES = 8  # How many are remembered to recognise Codex's second copy, which comes within a line or two.
 
 
 class Message(NamedTuple):
-    """A record's fields. A hook cannot spare the time to import `quoth.types`."""
+    """A masked message that is ready to be stored.
+
+    It has the fields of a Record, and stands in for one because a hook cannot spare the time to import `quoth.types`.
+    """
 
     text: str
-    role: Speaker
+    role: MessageRole
     session: str
     time: datetime | None
     source: str
@@ -27,104 +38,176 @@ class Message(NamedTuple):
     kind: str | None = None
 
     def records(self) -> "list[Record]":
+        """Return the message as a record, or as several if it is too long for one."""
         from quoth.chat import pieces
         from quoth.types import Record
 
         return pieces(Record(**self._asdict()))
 
 
-class Turns:
-    """Give it each line of one file, in order. Its attributes hold no text, and JSON can hold them.
+class TurnTracker:
+    """Reads the entries of one transcript in order, and keeps track of the session and the turn that they are in.
 
-    An external id comes from the turn, the role, the masked text and how often the turn has had that text. So a hook
-    can name a message that the host has not yet written down, and a forked session adds only what is new.
+    A turn is a prompt and all that the assistant says in reply. A message's external id comes from its turn, its role,
+    its masked text, and how often the turn has had that text. So a hook can work out the id of a message that the host
+    has not yet written down, and a forked session adds only what is new.
     """
 
     def __init__(self, host: str) -> None:
-        self.host, self.session, self.time = host, "", ""
-        self.turn = ""
-        """The host's id for the turn, if it gives one."""
-        self.opened = ""
-        """When the person last spoke, which stands in for that."""
-        self.delegated = False
-        """Whether the "user" is another agent."""
-        self.counts: dict[str, int] = {}
-        """How often each message has come in this turn."""
-        self.echoes: dict[str, list[str]] = {}
-        """The channels on which each of the latest messages has come."""
+        self.host = host
+        self.session = ""
+        self.time = ""
+        """The time of the latest entry that had one, in ISO 8601."""
+        self.turn_id = ""
+        """The host's id for the current turn, if it gives one."""
+        self.turn_start_time = ""
+        """When the user last spoke, which stands in for a missing `turn_id`."""
+        self._is_subagent = False
+        """Whether the "user" of this transcript is another agent."""
+        self._message_counts: dict[str, int] = {}
+        """How often each message has come in this turn, by its hash."""
+        self._recent_channels: dict[str, list[str]] = {}
+        """The channels on which each of the latest messages has come, by its hash, oldest first."""
 
-    def read(self, entry: Entry) -> Message | str:
-        """The line's message, or the reason why it has none. Raises ValueError if it is malformed."""
+    def dump_state(self) -> JsonObject:
+        """Return all that it has tracked, as JSON that holds no message's text.
+
+        The keys are in the hooks' state files, so they must stay as they are.
+        """
+        return {
+            "host": self.host,
+            "session": self.session,
+            "time": self.time,
+            "turn": self.turn_id,
+            "opened": self.turn_start_time,
+            "delegated": self._is_subagent,
+            "counts": self._message_counts,
+            "echoes": self._recent_channels,
+        }
+
+    def load_state(self, state: JsonObject) -> None:
+        """Go on from a state that `dump_state` gave. Whatever that lacks stays as it is."""
+        state = self.dump_state() | state
+        self.host = state["host"]
+        self.session = state["session"]
+        self.time = state["time"]
+        self.turn_id = state["turn"]
+        self.turn_start_time = state["opened"]
+        self._is_subagent = state["delegated"]
+        self._message_counts = state["counts"]
+        self._recent_channels = state["echoes"]
+
+    def read(self, entry: JsonObject) -> Message | str:
+        """Return the next entry's message, or the reason why it has none. Raise ValueError if it is malformed.
+
+        An entry without a time that can be read has the time of the one before.
+        """
         if not isinstance(entry, dict):
             raise ValueError("the line is not a JSON object")
-        if time := _time(entry.get("timestamp") or entry.get("created_at")):
+        if time := _parse_time(entry.get("timestamp") or entry.get("created_at")):
             self.time = time.isoformat()
-        said = self._codex(entry) if self.host == "codex" else self._claude_code(entry)
-        if isinstance(said, str):
-            return said
-        if said.role == "user" and self.delegated:
-            return transcript_formats.SUBAGENT
-        said = said._replace(text=mask_secrets(said.text))
-        return "repeated line" if self._is_echo(said) else self.add(said.role, said.text)
 
-    def begin(self, turn: str) -> None:
-        if turn and turn != self.turn:
-            self.turn, self.counts = turn, {}
+        if self.host == "codex":
+            self._track_codex_entry(entry)
+            parsed = parse_codex_entry(entry)
+        else:
+            self._track_claude_code_entry(entry)
+            parsed = parse_claude_code_entry(entry)
+        if isinstance(parsed, str):
+            return parsed
+        if parsed.role == "user" and self._is_subagent:
+            return SKIP_SUBAGENT_PROMPT
 
-    def add(self, role: Speaker, masked: str) -> Message:
-        """The next message. A line without a time that can be read has that of the line before."""
-        if role == "user" and not self.turn and self.time != self.opened:
-            self.opened, self.counts = self.time, {}
+        masked = parsed._replace(text=mask_secrets(parsed.text))
+        if self._check_for_copy(masked):
+            return "repeated line"
+        return self.add_message(masked.role, masked.text)
+
+    def begin_turn(self, turn_id: str) -> None:
+        """Start a new turn, unless the id is empty or is that of the current turn."""
+        if turn_id and turn_id != self.turn_id:
+            self.turn_id = turn_id
+            self._message_counts = {}
+
+    def add_message(self, role: MessageRole, masked_text: str) -> Message:
+        """Count a message in the current turn, and return it with its session, time and id."""
+        if role == "user" and not self.turn_id and self.time != self.turn_start_time:
+            self.turn_start_time = self.time
+            self._message_counts = {}
         # Without a session's id, the time of the first message keeps the turns together.
         self.session = self.session or f"{self.host} {self.time}".strip()
-        words = digest(role, masked)
-        self.counts[words] = self.counts.get(words, 0) + 1
-        turn = self.turn if len(self.turn) == _UUID_CHARACTERS else f"{self.session} {self.turn or self.opened}"
-        own_id = f"{self.host}:{digest(turn, words, str(self.counts[words]))}"
-        return Message(masked, role, self.session, _time(self.time), self.host, own_id)
 
-    def has(self, role: Speaker, masked: str) -> bool:
-        """Whether the present turn has had this message."""
-        return digest(role, masked) in self.counts
+        message_hash = digest(role, masked_text)
+        count = self._message_counts.get(message_hash, 0) + 1
+        self._message_counts[message_hash] = count
+        return Message(
+            text=masked_text,
+            role=role,
+            session=self.session,
+            time=_parse_time(self.time),
+            source=self.host,
+            external_id=f"{self.host}:{digest(self._turn_key(), message_hash, str(count))}",
+        )
 
-    def _claude_code(self, entry: Entry) -> Said | str:
-        if entry.get("type") in ("user", "assistant", "attachment"):
-            session, agent = label(entry, "sessionId") or self.session, label(entry, "agentId")
-            self.session = session if agent in session else f"{session}/{agent}"
-            # A subagent's lines have the id of the prompt that it works for.
-            self.begin(label(entry, "promptId") and label(entry, "promptId") + agent)
-        return transcript_formats.claude_code(entry)
+    def turn_has_message(self, role: MessageRole, masked_text: str) -> bool:
+        """Return whether the current turn has had this message."""
+        return digest(role, masked_text) in self._message_counts
 
-    def _codex(self, entry: Entry) -> Said | str:
-        kind, payload = label(entry, "type"), part(entry, "payload")
-        # A fork goes on to repeat its parent's header.
-        if not self.session and (kind == "session_meta" or "instructions" in entry):
-            self.session = label(payload or entry, "id")
-            self.delegated = "subagent" in part(payload, "source")
-        elif kind == "turn_context" or payload.get("type") in ("task_started", "turn_started"):
-            self.begin(label(payload, "turn_id"))
-        return transcript_formats.codex(entry)
+    def _turn_key(self) -> str:
+        """Return what identifies the current turn. A UUID needs no session, so it is the same in a forked session."""
+        if len(self.turn_id) == _UUID_CHARACTERS:
+            return self.turn_id
+        return f"{self.session} {self.turn_id or self.turn_start_time}"
 
-    def _is_echo(self, said: Said) -> bool:
-        """The same words on the same channel were said again; on another they are only written again."""
-        if not said.channel:
+    def _track_claude_code_entry(self, entry: JsonObject) -> None:
+        if entry.get("type") not in ("user", "assistant", "attachment"):
+            return
+        agent_id = get_string(entry, "agentId")  # Only a subagent's entries have one.
+        self.session = get_string(entry, "sessionId") or self.session
+        if agent_id and agent_id not in self.session:
+            self.session = f"{self.session}/{agent_id}"
+
+        # A subagent's entries have the id of the prompt that it works for, so its own id is added to that.
+        if prompt_id := get_string(entry, "promptId"):
+            self.begin_turn(prompt_id + agent_id)
+
+    def _track_codex_entry(self, entry: JsonObject) -> None:
+        entry_type = get_string(entry, "type")
+        payload = get_object(entry, "payload")
+        is_header = entry_type == "session_meta" or "instructions" in entry
+        if is_header and not self.session:  # Only the first counts, since a fork goes on to repeat its parent's.
+            self.session = get_string(payload or entry, "id")
+            self._is_subagent = "subagent" in get_object(payload, "source")
+        elif entry_type == "turn_context" or payload.get("type") in ("task_started", "turn_started"):
+            self.begin_turn(get_string(payload, "turn_id"))
+
+    def _check_for_copy(self, message: ParsedMessage) -> bool:
+        """Remember a message, and return whether it is only a copy of a recent one.
+
+        The same words on another channel are a copy. On the same channel, they were really said again.
+        """
+        if not message.channel:
             return False
-        words = digest(said.role, "".join(said.text.split()))
-        earlier = self.echoes.pop(words, [])
-        is_echo = bool(earlier) and said.channel not in earlier
-        self.echoes[words] = [*earlier, said.channel] if is_echo else [said.channel]
-        self.echoes = dict([*self.echoes.items()][-_ECHOES_KEPT:])
-        return is_echo
+        message_hash = digest(message.role, "".join(message.text.split()))
+        earlier_channels = self._recent_channels.pop(message_hash, [])
+        is_copy = bool(earlier_channels) and message.channel not in earlier_channels
+
+        self._recent_channels[message_hash] = [*earlier_channels, message.channel] if is_copy else [message.channel]
+        self._recent_channels = dict(list(self._recent_channels.items())[-_RECENT_MESSAGES:])
+        return is_copy
 
 
 def digest(*parts: str) -> str:
+    """Return a hash of some strings, as 32 hexadecimal digits. Stored ids and scopes' names depend on it."""
     return hashlib.blake2b("\n".join(parts).encode(errors="replace"), digest_size=16).hexdigest()
 
 
-def _time(written: object) -> datetime | None:
-    """Both hosts write UTC."""
+def _parse_time(value: object) -> datetime | None:
+    """Parse a time in ISO 8601, or return None. Without an offset it is in UTC, which both hosts write."""
+    if not isinstance(value, str):
+        return None
     try:
-        time = datetime.fromisoformat(written)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+        time = datetime.fromisoformat(value)
+    except ValueError:
         return None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

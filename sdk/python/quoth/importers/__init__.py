@@ -1,8 +1,10 @@
 """Readers that turn exports, chats, subtitles and tables into records. They need no server.
 
-with Reading("export.zip", Options(timezone=ZoneInfo("Europe/Lisbon"))) as reading:
-    for place, outcome in reading:  # A Record, a Skipped or a Broken.
-        ...
+A `Reading` opens a file, a folder or an archive, and `store` sends its records to a scope:
+
+    with Reading("export.zip", Options(timezone=ZoneInfo("Europe/Lisbon"))) as reading:
+        for place, outcome in reading:  # A Record, a Skipped or a Broken.
+            ...
 """
 
 from quoth.importers.items import Broken, Options, Place, Skipped

@@ -1,4 +1,4 @@
-"""What a reader is told, and what it gives."""
+"""The options that an import takes, and the items that it yields."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,22 +9,27 @@ from quoth.chat import TEXT_CHARACTERS, pieces
 from quoth.types import Record
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
+"""The order of day, month and year in a date that is written in numbers."""
 
 UNPACKED_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """What the files may leave open. The names are those of the command's flags, as are the errors'."""
+    """The settings of an import, for what the files themselves may not say.
+
+    The fields are named after the flags of `quoth import`, and error messages refer to those flags.
+    """
 
     timezone: tzinfo
-    """For times without an offset, and for those that an application keeps in UTC."""
+    """The zone for times without an offset, and for times that an application stores in UTC."""
     date_order: DateOrder | None = None
+    """The order of day and month, for files whose dates do not show it."""
     format: str | None = None
     """One of `FORMATS`. By default each file's content decides."""
     encoding: str = "utf-8"
     columns: Mapping[str, str] = field(default_factory=dict)
-    """From a record's field to the column, or the dotted path, that holds it."""
+    """Maps a record's field to the column, or the dotted path, that holds it."""
     start: datetime | None = None
     """When the recording began, for subtitles."""
     max_unpacked: int = UNPACKED_BYTES
@@ -34,42 +39,75 @@ class Options:
 
 
 class Place(NamedTuple):
+    """Where in the input an item was found."""
+
     line: int | None = None
-    """None for a whole file."""
+    """The line number, from 1. It is None if the item is a whole file."""
     item: int | None = None
-    """The position in a JSON array, which may be all on one line."""
+    """The position in a JSON array, from 1. An array may be all on one line."""
     file: str | None = None
-    """Within a folder or an archive."""
+    """The file's path within a folder or an archive."""
 
     def __str__(self) -> str:
-        parts = ((self.file, self.file), (self.line, f"line {self.line}"), (self.item, f"item {self.item}"))
-        return ", ".join(str(said) for known, said in parts if known)
+        parts = []
+        if self.file:
+            parts.append(self.file)
+        if self.line:
+            parts.append(f"line {self.line}")
+        if self.item:
+            parts.append(f"item {self.item}")
+        return ", ".join(parts)
 
 
 class Skipped(NamedTuple):
-    """Left out on purpose. Readers have a few fixed reasons, so they can be counted."""
+    """Something that was left out on purpose, such as a tool call or a picture."""
 
     reason: str
+    """One of a few fixed phrases, so that skips can be counted by reason."""
 
 
 class Broken(NamedTuple):
-    """Should have been stored, and could not be read."""
+    """Something that should have been stored, but could not be read."""
 
     error: str
 
 
 Outcome = Record | Skipped | Broken
+"""What became of one message, row or file."""
 Item = tuple[Place, Outcome]
+"""What a reader yields: an outcome, and where in the input it came from."""
 
 
-def storable(record: Record) -> list[Record]:
-    """An application's message, mended in place and cut to what a record can hold. Nobody can edit an export."""
-    record.text = _whole(record.text.replace("\0", ""))
-    record.speaker, record.session = (n and " ".join(_whole(n).split()) for n in (record.speaker, record.session))
-    record.metadata = {key: _whole(one) if isinstance(one, str) else one for key, one in record.metadata.items()}
-    return [record] if len(record.text) <= TEXT_CHARACTERS else pieces(record)
+def make_storable(record: Record) -> list[Record]:
+    """Repair a message from an application's export in place, and split it if it is too long for one record.
+
+    The server would reject it otherwise, and people cannot be asked to correct an export by hand.
+    """
+    record.text = _replace_lone_surrogates(record.text.replace("\0", ""))
+    if record.speaker:
+        record.speaker = _clean_name(record.speaker)
+    if record.session:
+        record.session = _clean_name(record.session)
+    record.metadata = {
+        key: _replace_lone_surrogates(value) if isinstance(value, str) else value
+        for key, value in record.metadata.items()
+    }
+
+    if len(record.text) <= TEXT_CHARACTERS:
+        return [record]
+    return pieces(record)
 
 
-def _whole(text: str) -> str:
-    """JavaScript cuts strings in the middle of an emoji, and JSON carries the half that is left."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def _clean_name(name: str) -> str:
+    """Return the name as valid Unicode, on one line and with single spaces."""
+    return " ".join(_replace_lone_surrogates(name).split())
+
+
+def _replace_lone_surrogates(text: str) -> str:
+    """Replace each half of an emoji with U+FFFD.
+
+    JavaScript can cut a string in the middle of an emoji, and JSON carries the half that is left.
+    """
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,202 +1,271 @@
-"""The items of a JSON file, one in memory at a time.
+"""Streaming the items of a JSON file, so that only one is in memory at a time.
 
-The standard decoder reads each, from a window on the text. Unlike ijson it takes any encoding, gives line numbers,
-leaves half an emoji as it is, and lets the items after a broken one be read.
+The standard decoder reads each item from a moving window on the text. Unlike ijson, this takes any encoding, gives
+line numbers, leaves half an emoji as it is, and can go on to the items after a broken one.
+
+A reader calls `read_outline` to see a file's shape, `locate_items` to find the arrays that it wants in that outline,
+and then `read_items`.
 """
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TextIO
 
 from quoth.errors import for_reason
-from quoth.importers.files import LONGEST, WRONG_ENCODING, File, decodable
+from quoth.importers.input_files import MAX_ITEM_CHARACTERS, WRONG_ENCODING, InputFile, is_decodable
 from quoth.importers.items import Broken, Place
 
-Object = dict[str, Any]
-Samples = dict[tuple[str, ...] | None, list[Object]]
-"""The first items of each array, by its path. None stands for objects that are in no array."""
+JsonObject = dict[str, Any]
+KeyPath = tuple[str, ...]
+"""The keys that lead from a file's top value to a value within it."""
+ItemPath = KeyPath | None
+"""Where a file's items are: the path of their array, or None for objects that are in no array."""
 
+TOP_LEVEL_ARRAY: KeyPath = ()
+MAX_WRAPPER_DEPTH = 3
+"""How many objects deep an array of items may lie."""
 DECODER = json.JSONDecoder(strict=False)  # A tab in a string is taken as it is.
-WRAPPERS = 3
-"""How deep in objects an array of items may lie."""
 
-_CHUNK = 1 << 20
-_MARGIN = 32  # What fails or ends this near the window's end may only be cut short by it.
-_OUTLINE_KEYS = 500
-_SIGNIFICANT = re.compile(r"[^ \t\r\n\ufeff]")
+_CHUNK_CHARACTERS = 1 << 20
+_WINDOW_MARGIN = 32  # A value that fails or ends this near the window's end may only have been cut short by it.
+_NOT_WHITESPACE = re.compile(r"[^ \t\r\n\ufeff]")
+
+_OUTLINE_OBJECTS = 3  # How many of each array's objects an outline keeps.
+_OUTLINE_KEYS = 500  # How many of each object's keys it keeps.
+_OUTLINE_ELEMENTS = 100  # How far into a top-level array it looks for objects.
 
 
-class _MalformedError(Exception):
+class _MalformedJsonError(Exception):
+    """A syntax error, with the line on which it is."""
+
     def __init__(self, line: int, cause: str) -> None:
-        self.line, self.cause = line, cause
+        self.line = line
+        self.cause = cause
 
 
 class _Scanner:
+    """A cursor in JSON text, which steps through arrays and objects and decodes one value at a time."""
+
     def __init__(self, text: TextIO) -> None:
-        self._text, self._window, self._at, self._ended = text, "", 0, False
+        self._text = text
+        self._window = ""
+        self._offset = 0
+        """The cursor's position in the window."""
+        self._reached_end = False
+        """Whether the window holds all the rest of the text."""
+        self._indent: int | None = 0
+        """The next token's indent, or None if that token is not the first on its line."""
         self.line = 1
-        self._indent: int | None = 0  # Of the next token, if it is the first on its line.
 
     def peek(self) -> str:
-        """The next token's first character, or nothing at the end."""
+        """Skip whitespace, and return the next token's first character, or an empty string at the end."""
         while True:
-            found = _SIGNIFICANT.search(self._window, self._at)
-            end = found.start() if found else len(self._window)
-            if (newline := self._window.rfind("\n", self._at, end)) >= 0:
-                self._indent = end - newline - 1
+            token = _NOT_WHITESPACE.search(self._window, self._offset)
+            whitespace_end = token.start() if token else len(self._window)
+
+            last_newline = self._window.rfind("\n", self._offset, whitespace_end)
+            if last_newline >= 0:
+                self._indent = whitespace_end - last_newline - 1
             elif self._indent is not None:
-                self._indent += end - self._at
-            self._advance(end)
-            if found or not self._fill():
-                return found[0] if found else ""
+                self._indent += whitespace_end - self._offset
+            self._advance_to(whitespace_end)
 
-    def take(self, token: str) -> bool:
-        if found := self.peek() == token:
-            self._at, self._indent = self._at + 1, None
-        return found
+            if token:
+                return token[0]
+            if not self._read_more():
+                return ""
 
-    def value(self) -> Any:
-        """The next value, or Broken if its bytes are not in the file's encoding."""
+    def accept(self, character: str) -> bool:
+        """Step past the next token if it is this punctuation mark, and return whether it was."""
+        if self.peek() != character:
+            return False
+        self._offset += 1
+        self._indent = None
+        return True
+
+    def read_value(self) -> Any:
+        """Decode the next value. Return a Broken if its bytes are not in the file's encoding."""
         self.peek()
         while True:
             try:
-                value, end = DECODER.raw_decode(self._window, self._at)
-                if end < len(self._window) - _MARGIN or self._ended:
+                value, end = DECODER.raw_decode(self._window, self._offset)
+                if end < len(self._window) - _WINDOW_MARGIN or self._reached_end:
                     break
             except json.JSONDecodeError as error:
-                cut = error.pos >= len(self._window) - _MARGIN or error.msg.startswith("Unterminated")
-                if not cut or self._ended:
-                    line = self.line + self._window.count("\n", self._at, error.pos)
-                    raise _MalformedError(line, error.msg.removesuffix(" at").removesuffix(" starting")) from None
+                may_be_cut = error.pos >= len(self._window) - _WINDOW_MARGIN or error.msg.startswith("Unterminated")
+                if not may_be_cut or self._reached_end:
+                    line = self.line + self._window.count("\n", self._offset, error.pos)
+                    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+                    raise _MalformedJsonError(line, cause) from None
             except (RecursionError, ValueError):
-                raise _MalformedError(self.line, "it is nested too deeply, or has too long a number") from None
-            self._fill()
-        readable = decodable(self._window[self._at : end])
-        self._advance(end)
+                raise _MalformedJsonError(self.line, "it is nested too deeply, or has too long a number") from None
+            self._read_more()
+
+        is_readable = is_decodable(self._window[self._offset : end])
+        self._advance_to(end)
         self._indent = None
-        return value if readable else Broken(WRONG_ENCODING)
+        return value if is_readable else Broken(WRONG_ENCODING)
 
-    def elements(self) -> Iterator[tuple[Place, Any]]:
-        """Those of the array that comes next."""
-        self.take("[")
+    def read_array(self) -> Iterator[tuple[Place, Any]]:
+        """Yield each element of the array that comes next, with its place."""
+        self.accept("[")
         number = 0
-        while not self.take("]"):
+        while not self.accept("]"):
             if not self.peek():
-                raise _MalformedError(self.line, "the file ends early")
+                raise _MalformedJsonError(self.line, "the file ends early")
             number += 1
-            yield self.item(number)
-            self.take(",")
+            yield self.read_item(number)
+            self.accept(",")
 
-    def item(self, number: int | None) -> tuple[Place, Any]:
-        """If it is malformed and opens a line, reading goes on at the next object that is indented as it is."""
-        place, indent = Place(self.line, number), self._indent
+    def read_item(self, number: int | None) -> tuple[Place, Any]:
+        """Decode the next value, and return it with its place. `number` is its position in its array, if any.
+
+        If it is malformed and was first on its line, return a Broken and move on to the next object that has the same
+        indent. If there is no such way to go on, raise.
+        """
+        place = Place(self.line, number)
+        indent = self._indent
         try:
-            return place, self.value()
-        except _MalformedError as error:
-            if indent is None or not self._skip_to(re.compile(rf"\n[ \t]{{{indent}}}\{{"), indent + 2):
+            return place, self.read_value()
+        except _MalformedJsonError as error:
+            if indent is None or not self._skip_to_object(indent):
                 raise
             return Place(error.line, number), Broken(f"it is not valid JSON ({error.cause})")
 
-    def keys(self) -> Iterator[str]:
-        """Those of the object that comes next. The caller reads each one's value."""
-        self.take("{")
-        while not self.take("}"):
+    def read_keys(self) -> Iterator[str]:
+        """Yield each key of the object that comes next. The caller must read each key's value."""
+        self.accept("{")
+        while not self.accept("}"):
             if self.peek() != '"':
-                raise _MalformedError(self.line, "Expecting a key" if self.peek() else "the file ends early")
-            key = self.value()
-            if not self.take(":"):
-                raise _MalformedError(self.line, "Expecting ':'")
-            yield key if isinstance(key, str) else "?"
-            self.take(",")
+                raise _MalformedJsonError(self.line, "Expecting a key" if self.peek() else "the file ends early")
+            key = self.read_value()
+            if not self.accept(":"):
+                raise _MalformedJsonError(self.line, "Expecting ':'")
+            yield key if isinstance(key, str) else "?"  # A key in the wrong encoding is a Broken.
+            self.accept(",")
 
-    def _skip_to(self, pattern: re.Pattern[str], length: int) -> bool:
-        while not (found := pattern.search(self._window, self._at)):
-            self._advance(max(self._at, len(self._window) - length))
-            if not self._fill():
+    def _skip_to_object(self, indent: int) -> bool:
+        """Move to the next line that opens an object at this indent, and return whether there is one."""
+        pattern = re.compile(rf"\n[ \t]{{{indent}}}\{{")
+        match_length = indent + len("\n{")
+        while True:
+            if match := pattern.search(self._window, self._offset):
+                self._advance_to(match.start())
+                return True
+            # The end of the window is kept, since a match may begin there.
+            self._advance_to(max(self._offset, len(self._window) - match_length))
+            if not self._read_more():
                 return False
-        self._advance(found.start())
-        return True
 
-    def _advance(self, to: int) -> None:
-        self.line += self._window.count("\n", self._at, to)
-        self._at = to
+    def _advance_to(self, offset: int) -> None:
+        self.line += self._window.count("\n", self._offset, offset)
+        self._offset = offset
 
-    def _fill(self) -> bool:
-        self._window, self._at = self._window[self._at :], 0
-        if len(self._window) >= LONGEST:
-            message = f"the item at line {self.line} is longer than the limit of {LONGEST:,} characters"
+    def _read_more(self) -> bool:
+        """Drop the text behind the cursor and add more to the window. Return whether there was any."""
+        self._window = self._window[self._offset :]
+        self._offset = 0
+        if len(self._window) >= MAX_ITEM_CHARACTERS:
+            message = f"the item at line {self.line} is longer than the limit of {MAX_ITEM_CHARACTERS:,} characters"
             raise for_reason("LIMIT_EXCEEDED", message)
-        more = self._text.read(max(_CHUNK, len(self._window)))  # Doubling keeps the repeated attempts linear.
-        self._window += more
-        self._ended = not more
-        return bool(more)
+
+        # Doubling the window keeps the repeated attempts at one long value linear in its length.
+        chunk = self._text.read(max(_CHUNK_CHARACTERS, len(self._window)))
+        self._window += chunk
+        self._reached_end = not chunk
+        return bool(chunk)
 
 
-def outline(file: File) -> Any:
-    """The file's first value with each array cut to its first objects, as far as it can be read; or None."""
-    shape: dict[str, Any] = {}
-    with file.text() as text:
+def read_outline(file: InputFile) -> Any:
+    """Return the file's first value, with each array cut down to its first few objects.
+
+    After a syntax error, it is as much as came before the error. It is None unless the value is an array or an object.
+    """
+    holder: JsonObject = {}
+    with file.open_text() as text:
         scanner = _Scanner(text)
         try:
             if scanner.peek() in ("{", "["):
-                _outline(scanner, shape, "", 0)
-        except _MalformedError:
-            pass  # Reading the items names it.
-    return shape.get("")
+                _outline_value(scanner, parent=holder, key="outline", depth=0)
+        except _MalformedJsonError:
+            pass  # `read_items` reports it.
+    return holder.get("outline")
 
 
-def _outline(scanner: _Scanner, into: Object, key: str, depth: int) -> None:
+def _outline_value(scanner: _Scanner, parent: JsonObject, key: str, depth: int) -> None:
+    """Put the outline of the next value in `parent[key]`. It is built in place, so that it outlasts an error."""
     if scanner.peek() == "[":
-        first = into[key] = []
-        for place, value in scanner.elements():
-            if isinstance(value, dict) and len(first) < 3:
-                first.append(value)
-            if not depth and (len(first) == 3 or (place.item or 0) > 100):
+        first_objects: list[JsonObject] = []
+        parent[key] = first_objects
+        for place, element in scanner.read_array():
+            if isinstance(element, dict) and len(first_objects) < _OUTLINE_OBJECTS:
+                first_objects.append(element)
+            # An inner array must be read to its end, to reach the keys that follow it.
+            if depth == 0 and (len(first_objects) == _OUTLINE_OBJECTS or (place.item or 0) > _OUTLINE_ELEMENTS):
                 return
-    elif scanner.peek() == "{" and depth < WRAPPERS:
-        inner = into[key] = {}
-        for name in scanner.keys():  # noqa: SIM118
-            _outline(scanner, inner if len(inner) < _OUTLINE_KEYS else {}, name, depth + 1)
+    elif scanner.peek() == "{" and depth < MAX_WRAPPER_DEPTH:
+        members: JsonObject = {}
+        parent[key] = members
+        for member_key in scanner.read_keys():
+            destination = members if len(members) < _OUTLINE_KEYS else {}  # Further members are read and dropped.
+            _outline_value(scanner, parent=destination, key=member_key, depth=depth + 1)
     else:
-        into[key] = scanner.value()
+        parent[key] = scanner.read_value()
 
 
-def samples(shape: Any, is_item: Callable[[Object], bool], path: tuple[str, ...] = ()) -> Samples:
-    """Where in an outline the items are."""
-    if isinstance(shape, list):
-        return {path: shape} if any(isinstance(item, dict) and is_item(item) for item in shape) else {}
-    if not isinstance(shape, dict) or len(path) == WRAPPERS:
-        return {}
-    if not path and is_item(shape):
-        return {None: [shape]}
-    return {at: found for key, value in shape.items() for at, found in samples(value, is_item, (*path, key)).items()}
+def locate_items(outline: Any, is_item: Callable[[JsonObject], bool], path: KeyPath = ()) -> set[ItemPath]:
+    """Return the paths of the arrays in an outline that hold an item, or just None if the outline itself is one."""
+    if isinstance(outline, list):
+        has_item = any(isinstance(element, dict) and is_item(element) for element in outline)
+        return {path} if has_item else set()
+    if not isinstance(outline, dict) or len(path) == MAX_WRAPPER_DEPTH:
+        return set()
+    if not path and is_item(outline):
+        return {None}
+
+    paths: set[ItemPath] = set()
+    for key, value in outline.items():
+        paths |= locate_items(value, is_item, (*path, key))
+    return paths
 
 
-def items(file: File, paths: Samples) -> Iterator[tuple[Place, Object | Broken]]:
-    """The objects at the paths that `samples` gave. A file may hold several values in a row."""
-    with file.text() as text:
+def read_items(
+    file: InputFile, paths: Collection[ItemPath] = (TOP_LEVEL_ARRAY,)
+) -> Iterator[tuple[Place, JsonObject | Broken]]:
+    """Yield the objects at the paths that `locate_items` gave. A file may hold several values in a row."""
+    items_are_wrapped = None not in paths and TOP_LEVEL_ARRAY not in paths
+    with file.open_text() as text:
         scanner = _Scanner(text)
         try:
-            while opening := scanner.peek():
-                if opening == "[":
-                    found = scanner.elements()
-                elif opening == "{" and None not in paths and () not in paths:
-                    found = _wrapped(scanner, paths, ())
+            while first_character := scanner.peek():
+                if first_character == "[":
+                    values = scanner.read_array()
+                elif first_character == "{" and items_are_wrapped:
+                    values = _read_wrapped_arrays(scanner, paths, path=())
                 else:
-                    found = iter([scanner.item(None)])
-                for place, value in found:
-                    yield place, value if isinstance(value, dict | Broken) else Broken("it is not a JSON object")
-                scanner.take(",")
-        except _MalformedError as error:
+                    values = iter([scanner.read_item(number=None)])
+
+                for place, value in values:
+                    if isinstance(value, dict | Broken):
+                        yield place, value
+                    else:
+                        yield place, Broken("it is not a JSON object")
+                scanner.accept(",")
+        except _MalformedJsonError as error:
             yield Place(error.line), Broken(f"it is not valid JSON ({error.cause}), and nothing after it was read")
 
 
-def _wrapped(scanner: _Scanner, paths: Samples, path: tuple[str, ...]) -> Iterator[tuple[Place, Any]]:
+def _read_wrapped_arrays(
+    scanner: _Scanner, wanted_paths: Collection[ItemPath], path: KeyPath
+) -> Iterator[tuple[Place, Any]]:
+    """Read past the next value, which is at `path`, and yield the elements of the wanted arrays within it."""
     if scanner.peek() == "[":
-        yield from (item for item in scanner.elements() if path in paths)
-    elif scanner.peek() == "{" and len(path) < WRAPPERS:
-        for key in scanner.keys():  # noqa: SIM118
-            yield from _wrapped(scanner, paths, (*path, key))
+        for place, element in scanner.read_array():
+            if path in wanted_paths:
+                yield place, element
+    elif scanner.peek() == "{" and len(path) < MAX_WRAPPER_DEPTH:
+        for key in scanner.read_keys():
+            yield from _read_wrapped_arrays(scanner, wanted_paths, (*path, key))
     else:
-        scanner.value()
+        scanner.read_value()

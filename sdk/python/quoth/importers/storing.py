@@ -1,4 +1,4 @@
-"""Sending a reading's records to a scope, and counting what became of everything."""
+"""Sending an import's records to a scope, and reporting what became of every item."""
 
 import itertools
 import threading
@@ -13,91 +13,111 @@ from quoth.importers.items import Broken, Item, Place, Skipped
 from quoth.scope import Scope
 from quoth.types import Ack, AckStatus, Record
 
-_RUN = 50_000  # Records for one call of `ingest`, which keeps every ack. Each run ends by waiting for its last.
-_ERRORS_KEPT = 10_000
-_FILES_KEPT = 100
+_RUN = 50_000
+"""`Scope.ingest` keeps every ack, so this bounds the memory. Each call ends by waiting for its last ack."""
+_MAX_ERRORS_LISTED = 10_000
+_MAX_FILES_LISTED = 100
 
 
 @dataclass(slots=True)
 class Report:
+    """What became of the items of an import."""
+
     counts: Counter[AckStatus] = field(default_factory=Counter)
-    """What could not be read counts as rejected."""
+    """The number of records with each status. An item that could not be read counts as rejected."""
     left_out: Counter[str] = field(default_factory=Counter)
-    """What was skipped on purpose, by reason."""
+    """The number of items that were skipped on purpose, by reason."""
     files_left_out: list[str] = field(default_factory=list)
-    """The first hundred whole files among that."""
+    """The names of the first hundred whole files that were skipped."""
     errors: list[tuple[Place, str]] = field(default_factory=list)
     """The first ten thousand rejections, in the order of the input."""
     unindexed: int = 0
+    """The number of records whose indexing failed."""
     failed_jobs: dict[str | None, Ack] = field(default_factory=dict)
-    """An ack of each job that failed to index records."""
+    """One ack from each job that failed to index records, by the job's id."""
 
     @classmethod
     def of_restore(cls, done: Restored) -> Self:
-        counts = {AckStatus.STORED: done.stored, AckStatus.DUPLICATE: done.duplicate, AckStatus.ERASED: done.erased}
+        """Return the result of `Scope.restore` as a report, so that it can be shown like any other import."""
         errors = [(Place(line), error) for line, error in done.errors.items()]
-        return cls(Counter({**counts, AckStatus.REJECTED: len(errors)}), errors=errors)
-
-
-class _Tally:
-    """Follows items out to the server and their acks back. The two happen on different threads."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._in_flight: deque[tuple[int, Place]] = deque()
-        self._errors: list[tuple[int, Place, str]] = []
-        self._report = Report()
-
-    def records(self, items: Iterable[Item]) -> Iterator[Record]:
-        for number, (place, outcome) in enumerate(items):
-            if isinstance(outcome, Broken):
-                self._count(number, place, Ack(AckStatus.REJECTED, error=outcome.error))
-            elif isinstance(outcome, Skipped):
-                self._report.left_out[outcome.reason] += 1
-                if place.file and not place.line and len(self._report.files_left_out) < _FILES_KEPT:
-                    self._report.files_left_out.append(place.file)
-            else:
-                self._in_flight.append((number, place))
-                yield outcome
-
-    def acknowledged(self, ack: Ack) -> None:
-        self._count(*self._in_flight.popleft(), ack)
-
-    def report(self) -> Report:
-        self._report.errors = [(place, error) for _, place, error in sorted(self._errors)]
-        return self._report
-
-    def _count(self, number: int, place: Place, ack: Ack) -> None:
-        with self._lock:
-            self._report.counts[ack.status] += 1
-            if ack.status is AckStatus.REJECTED and len(self._errors) < _ERRORS_KEPT:
-                self._errors.append((number, place, ack.error or ""))
-            elif ack.index_state == "failed":
-                self._report.unindexed += 1
-                self._report.failed_jobs[ack.job_id] = ack
+        counts = {
+            AckStatus.STORED: done.stored,
+            AckStatus.DUPLICATE: done.duplicate,
+            AckStatus.ERASED: done.erased,
+            AckStatus.REJECTED: len(errors),
+        }
+        return cls(counts=Counter(counts), errors=errors)
 
 
 def store(
     items: Iterable[Item], scope: Scope | None, *, wait: bool = True, replace: bool = False, restore: bool = False
 ) -> Report:
-    """Store the records, in bounded memory. The options are those of `Scope.ingest`.
+    """Store the records among the items, in bounded memory. The options are those of `Scope.ingest`.
 
     Without a scope it is a dry run, in which each record counts as stored unless the client can tell that it is bad.
     """
-    tally = _Tally()
-    records = tally.records(items)
-    for first in records:
-        if scope is not None:
-            run = itertools.chain([first], itertools.islice(records, _RUN - 1))
-            scope.ingest(run, wait=wait, replace=replace, restore=restore, on_ack=tally.acknowledged)
+    builder = _ReportBuilder()
+    records = builder.track(items)
+    for record in records:
+        if scope is None:
+            builder.on_ack(_dry_run_ack(record))
         else:
-            tally.acknowledged(_rehearsed(first))
-    return tally.report()
+            batch = itertools.chain([record], itertools.islice(records, _RUN - 1))
+            scope.ingest(batch, wait=wait, replace=replace, restore=restore, on_ack=builder.on_ack)
+    return builder.finish()
 
 
-def _rehearsed(record: Record) -> Ack:
-    if isinstance(rejection := encode_record(record), Ack):
-        return rejection
+def _dry_run_ack(record: Record) -> Ack:
+    """Return the ack that a record would get, as far as can be told without a server."""
+    encoded = encode_record(record)
+    if isinstance(encoded, Ack):
+        return encoded
     if not record.text.strip() or "\0" in record.text:
         return Ack(AckStatus.REJECTED, error="text is empty, or holds a NUL character")
     return Ack(AckStatus.STORED)
+
+
+class _ReportBuilder:
+    """Counts items as they go out to the server, and their acks as they come back, on another thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._report = Report()
+        # Both hold each item's position in the input, by which the errors are sorted at the end.
+        self._awaiting_ack: deque[tuple[int, Place]] = deque()
+        self._errors: list[tuple[int, Place, str]] = []
+
+    def track(self, items: Iterable[Item]) -> Iterator[Record]:
+        """Yield the records among the items, and count the rest."""
+        for position, (place, outcome) in enumerate(items):
+            if isinstance(outcome, Broken):
+                self._count_ack(position, place, Ack(AckStatus.REJECTED, error=outcome.error))
+            elif isinstance(outcome, Skipped):
+                self._count_skip(place, outcome.reason)
+            else:
+                self._awaiting_ack.append((position, place))
+                yield outcome
+
+    def on_ack(self, ack: Ack) -> None:
+        """Count the ack of the oldest record that has none yet. Acks come in the order of their records."""
+        position, place = self._awaiting_ack.popleft()
+        self._count_ack(position, place, ack)
+
+    def finish(self) -> Report:
+        """Return the report, once every record has its ack."""
+        self._report.errors = [(place, error) for _, place, error in sorted(self._errors)]
+        return self._report
+
+    def _count_skip(self, place: Place, reason: str) -> None:
+        self._report.left_out[reason] += 1
+        if place.file and not place.line and len(self._report.files_left_out) < _MAX_FILES_LISTED:
+            self._report.files_left_out.append(place.file)
+
+    def _count_ack(self, position: int, place: Place, ack: Ack) -> None:
+        with self._lock:
+            self._report.counts[ack.status] += 1
+            if ack.status is AckStatus.REJECTED and len(self._errors) < _MAX_ERRORS_LISTED:
+                self._errors.append((position, place, ack.error or ""))
+            elif ack.index_state == "failed":
+                self._report.unindexed += 1
+                self._report.failed_jobs[ack.job_id] = ack

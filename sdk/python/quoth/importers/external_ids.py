@@ -1,4 +1,7 @@
-"""External ids for what has none of its own."""
+"""Stable external ids for messages and rows that have no id of their own.
+
+These ids are in people's stores, and are how a second import knows what is new. They must never change.
+"""
 
 import contextlib
 import hashlib
@@ -8,25 +11,33 @@ import weakref
 
 from quoth.errors import for_reason
 
-_IN_MEMORY = 200_000  # About 25 MB.
+_MAX_COUNTS_IN_MEMORY = 200_000  # About 25 MB.
 
 
-def digest(*identity: object) -> bytes:
+def hash_identity(*identity: object) -> bytes:
+    """Return a 16-byte hash of the values that identify something. JSON must be able to hold them."""
     return hashlib.sha256(json.dumps(identity).encode()).digest()[:16]
 
 
 class DerivedIds:
-    """Counts the items of one file that are alike, so that each is kept and a later export repeats their ids."""
+    """Derives external ids for the items of one file from their content.
 
-    def __init__(self, prefix: str, in_memory: int = _IN_MEMORY) -> None:
-        self._prefix, self._in_memory = prefix, in_memory
+    Items that are alike are numbered in order. So each of them is stored, and a later export repeats their ids.
+    """
+
+    def __init__(self, prefix: str, max_in_memory: int = _MAX_COUNTS_IN_MEMORY) -> None:
+        """Start counting. Past `max_in_memory` different items, the counts go to a temporary file."""
+        self._prefix = prefix
+        self._max_in_memory = max_in_memory
         self._counts: dict[bytes, int] = {}
         self._overflow: sqlite3.Connection | None = None
 
-    def next(self, *identity: object) -> str:
-        key = digest(*identity)
-        if key in self._counts or len(self._counts) < self._in_memory:
-            count = self._counts[key] = self._counts.get(key, 0) + 1
+    def next_id(self, *identity: object) -> str:
+        """Return the id of the next item that has these identifying values."""
+        key = hash_identity(*identity)
+        if key in self._counts or len(self._counts) < self._max_in_memory:
+            count = self._counts.get(key, 0) + 1
+            self._counts[key] = count
         else:
             try:
                 count = self._count_on_disk(key)
@@ -36,6 +47,7 @@ class DerivedIds:
         return f"{self._prefix}-{key.hex()}-{count}"
 
     def _count_on_disk(self, key: bytes) -> int:
+        """Add one to the key's count in the temporary file, and return the new count."""
         if self._overflow is None:
             self._overflow = sqlite3.connect("", check_same_thread=False)  # A nameless file that SQLite removes.
             weakref.finalize(self, self._overflow.close)
@@ -43,8 +55,10 @@ class DerivedIds:
                 "PRAGMA journal_mode = OFF; PRAGMA cache_size = -64000;"
                 "CREATE TABLE counts (key BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID"
             )
+
         with contextlib.suppress(sqlite3.IntegrityError):
             self._overflow.execute("INSERT INTO counts VALUES (?, 1)", (key,))
             return 1
         self._overflow.execute("UPDATE counts SET count = count + 1 WHERE key = ?", (key,))
-        return int(self._overflow.execute("SELECT count FROM counts WHERE key = ?", (key,)).fetchone()[0])
+        (count,) = self._overflow.execute("SELECT count FROM counts WHERE key = ?", (key,)).fetchone()
+        return int(count)

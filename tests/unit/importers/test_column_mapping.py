@@ -1,4 +1,4 @@
-"""JSON, CSV, and the mapping of columns that they share with JSON Lines."""
+"""Importing JSON and CSV, and the mapping of columns that they share with JSON Lines."""
 
 import io
 import json
@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from quoth import QuothError
 from quoth.importers import json_stream
-from quoth.importers.files import File
-from quoth.importers.identity import DerivedIds
+from quoth.importers.external_ids import DerivedIds
+from quoth.importers.input_files import InputFile
 
 ROWS = [{"text": "Olá, Bo", "speaker": "Ann", "time": "2026-03-25 09:30"}, {"text": "ok", "speaker": "Bo", "time": ""}]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
@@ -36,8 +36,8 @@ CSV = 'text,speaker,time\n"Olá, Bo",Ann,2026-03-25 09:30\nok,Bo,\n'
     ],
 )
 def test_the_same_records_have_the_same_fields_and_ids_in_each_format(read, content):
-    found = read(content)
-    assert (found.records, found.errors) == (read(LINES).records, {})
+    result = read(content)
+    assert (result.records, result.errors) == (read(LINES).records, {})
 
 
 def test_a_derived_id_is_the_one_that_earlier_imports_stored(read):
@@ -55,11 +55,11 @@ def test_columns_are_mapped_by_dotted_paths_and_the_rest_is_metadata(read, write
 
 
 def test_usual_names_are_taken_and_pointed_out_but_never_an_id(read):
-    found = read('id,memory,role,tags,metadata\n1,Likes tea,Human,"a, b","{""n"": 1}"\n')
-    (record,) = found.records
+    result = read('id,memory,role,tags,metadata\n1,Likes tea,Human,"a, b","{""n"": 1}"\n')
+    (record,) = result.records
     assert (record.role, record.tags, record.metadata) == ("user", ["a", "b"], {"n": 1, "id": "1"})
     assert record.external_id.startswith("jsonl-")
-    assert "memory as text" in found.notes[0]
+    assert "memory as text" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -102,12 +102,15 @@ def test_a_compact_time_that_does_not_exist_is_not_counted_from_1970(read):
     assert list(read("text,time\na,20261302120000").errors) == ["line 2"]
 
 
-def table(rows):
+def to_csv(rows):
     names = list(dict.fromkeys(name for row in rows for name in row))
-    return "\n".join(",".join(cells) for cells in [names, *([str(row.get(n) or "") for n in names] for row in rows)])
+    lines = [",".join(names)]
+    for row in rows:
+        lines.append(",".join(str(row.get(name) or "") for name in names))
+    return "\n".join(lines)
 
 
-@pytest.mark.parametrize("write", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows)), table])
+@pytest.mark.parametrize("write", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows)), to_csv])
 def test_usual_names_are_chosen_by_their_values_in_the_whole_file(read, write):
     rows = [{"memory": "a", "timestamp": None, "author": None}] * 300
     rows += [{"memory": "b", "created_at": "2020-01-01", "sender": "Bo"}, {"memory": "c", "date": "2021-01-01"}]
@@ -115,33 +118,40 @@ def test_usual_names_are_chosen_by_their_values_in_the_whole_file(read, write):
     assert (late.time.year, late.speaker, last.time.year) == (2020, "Bo", 2021)
 
 
-@pytest.mark.parametrize("write", [json.dumps, table])
+@pytest.mark.parametrize("write", [json.dumps, to_csv])
 def test_rows_are_told_apart_by_their_ids_and_without_a_time_by_any_field(read, write):
-    def own_id(**more):
-        return read(write([{"text": "Likes tea", **more}])).ids[0]
+    def derived_id(**fields):
+        return read(write([{"text": "Likes tea", **fields}])).ids[0]
 
-    dated = [{"time": "2026-03-02", **more} for more in ({}, {"id": 1}, {"id": 2}, {"user_id": "a"}, {"userId": "b"})]
-    assert len({own_id(**more) for more in [*dated, {}, {"file": "a"}, {"file": "b"}]}) == 8
-    assert own_id(**dated[1], score=1, paid=1) == own_id(**dated[1]) == read([{"text": "Likes tea", **dated[1]}]).ids[0]
+    dated = [
+        {"time": "2026-03-02", **fields} for fields in ({}, {"id": 1}, {"id": 2}, {"user_id": "a"}, {"userId": "b"})
+    ]
+    undated = [{}, {"file": "a"}, {"file": "b"}]
+    assert len({derived_id(**fields) for fields in dated + undated}) == 8
+
+    with_id = dated[1]
+    assert derived_id(**with_id, score=1, paid=1) == derived_id(**with_id)
+    assert derived_id(**with_id) == read([{"text": "Likes tea", **with_id}]).ids[0]
 
 
 def test_a_broken_row_is_named_by_its_line_and_swallows_no_others(read):
     content = 'text,time\n"two\nlines",\n"never closed,\nkept,\na,b,c\nlate,46125.29\ncafé,\n"last",\n'
-    found = read(content.encode("cp1252"))
-    assert (found.texts, list(found.errors)) == (["two\nlines", "kept", "last"], [f"line {n}" for n in (4, 6, 7, 8)])
+    result = read(content.encode("cp1252"))
+    assert result.texts == ["two\nlines", "kept", "last"]
+    assert list(result.errors) == ["line 4", "line 6", "line 7", "line 8"]
 
 
 def test_a_broken_item_of_json_is_named_and_the_next_is_read(read):
     content = json.dumps([{"text": word} for word in ("one", "two", "café", "four")], indent=2, ensure_ascii=False)
-    found = read(content.replace('"two"', "two").encode("cp1252"))
-    assert (found.texts, list(found.errors)) == (["one", "four"], ["line 6, item 2", "line 8, item 3"])
+    result = read(content.replace('"two"', "two").encode("cp1252"))
+    assert (result.texts, list(result.errors)) == (["one", "four"], ["line 6, item 2", "line 8, item 3"])
 
 
 @pytest.mark.parametrize("ending", ["", ', {"text": "cut', ", " + "[" * 100_000], ids=len)
 def test_json_that_is_cut_short_keeps_what_came_before(read, ending):
-    found = read('[{"text": "one"}' + ending)
-    assert found.texts == ["one"]
-    assert "nothing after it was read" in found.errors["line 1"]
+    result = read('[{"text": "one"}' + ending)
+    assert result.texts == ["one"]
+    assert "nothing after it was read" in result.errors["line 1"]
 
 
 VALUES = st.recursive(st.none() | st.floats(allow_nan=False) | st.text(), st.lists, max_leaves=5)
@@ -151,11 +161,13 @@ VALUES = st.recursive(st.none() | st.floats(allow_nan=False) | st.text(), st.lis
 def test_json_reads_the_same_wherever_a_chunk_ends(rows, chunk, indent):
     data = json.dumps({"n": 1e-7, "rows": rows}, indent=indent).encode()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_stream, "_CHUNK", chunk)
-        found = json_stream.items(File("", None, "utf-8", lambda: io.BytesIO(data)), {("rows",): []})
-        assert [row for _, row in found] == rows
+        patch.setattr(json_stream, "_CHUNK_CHARACTERS", chunk)
+        file = InputFile("rows.json", size=None, encoding="utf-8", open_binary=lambda: io.BytesIO(data))
+        assert [row for _, row in json_stream.read_items(file, paths={("rows",)})] == rows
 
 
 def test_counts_that_overflow_to_disk_give_the_same_ids():
-    roomy, cramped = DerivedIds("x"), DerivedIds("x", in_memory=2)
-    assert [cramped.next(letter) for letter in "abcdacdcb"] == [roomy.next(letter) for letter in "abcdacdcb"]
+    in_memory = DerivedIds("x")
+    overflowing = DerivedIds("x", max_in_memory=2)
+    for letter in "abcdacdcb":
+        assert overflowing.next_id(letter) == in_memory.next_id(letter)

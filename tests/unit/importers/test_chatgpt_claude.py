@@ -1,3 +1,5 @@
+"""Importing ChatGPT's and Claude's data exports."""
+
 import json
 from zoneinfo import ZoneInfo
 
@@ -6,22 +8,31 @@ import pytest
 NOON = 1772452800  # 2026-03-02 12:00 UTC.
 
 
-def node(parent, role, *parts, at=0, kind="text", **more):
+def node(parent, role, *parts, at=0, kind="text", **fields):
+    """Return a node of ChatGPT's tree of messages, written `at` seconds after noon."""
     content = {"content_type": kind, "parts": list(parts)}
     time = None if at is None else NOON + at
-    return {"parent": parent, "message": {"author": {"role": role}, "create_time": time, "content": content, **more}}
+    return {"parent": parent, "message": {"author": {"role": role}, "create_time": time, "content": content, **fields}}
 
 
-def chatgpt(own_id="c1", current=None, **nodes):
+def chatgpt(conversation_id="c1", current=None, **nodes):
+    """Return a ChatGPT conversation with these nodes, by id, below a root."""
     mapping = {"root": {"parent": None, "message": None}, **nodes}
-    return {"title": "Kiln", "create_time": NOON - 60, "mapping": mapping, "current_node": current, "id": own_id}
+    return {
+        "title": "Kiln",
+        "create_time": NOON - 60,
+        "mapping": mapping,
+        "current_node": current,
+        "id": conversation_id,
+    }
 
 
-def turn(uuid, sender, text="", second=0, **more):
-    return {"uuid": uuid, "sender": sender, "text": text, "created_at": f"2026-03-02T12:00:{second:02}Z", **more}
+def claude_message(uuid, sender, text="", second=0, **fields):
+    return {"uuid": uuid, "sender": sender, "text": text, "created_at": f"2026-03-02T12:00:{second:02}Z", **fields}
 
 
 def claude(*messages):
+    """Return a Claude export with one conversation."""
     return [{"uuid": "k1", "name": "Kiln", "chat_messages": list(messages)}]
 
 
@@ -33,12 +44,15 @@ REGENERATED = {
 
 
 def test_only_the_active_branch_of_a_regenerated_reply_is_imported(read):
-    found = read([chatgpt(current="kept", **REGENERATED)], timezone=ZoneInfo("Asia/Tokyo"))
-    assert [(r.role, r.text, r.time.isoformat(), r.session, r.source, r.metadata) for r in found.records] == [
+    result = read([chatgpt(current="kept", **REGENERATED)], timezone=ZoneInfo("Asia/Tokyo"))
+    assert [
+        (record.role, record.text, record.time.isoformat(), record.session, record.source, record.metadata)
+        for record in result.records
+    ] == [
         ("user", "How hot?", "2026-03-02T21:00:00+09:00", "c1", "chatgpt", {"title": "Kiln"}),
         ("assistant", "1,200 degrees.", "2026-03-02T21:00:05+09:00", "c1", "chatgpt", {"title": "Kiln"}),
     ]
-    assert found.skips == ["edited or regenerated"]
+    assert result.skips == ["edited or regenerated"]
 
 
 def test_without_a_current_node_the_latest_branch_is_taken(read):
@@ -83,8 +97,8 @@ def test_an_export_reads_the_same_however_it_is_packed(read, zipped, folder):
     ],
 )
 def test_what_nobody_said_is_skipped_with_a_reason(read, message, reason):
-    found = read(chatgpt(only=message))
-    assert (found.texts, found.skips) == ([], [reason])
+    result = read(chatgpt(only=message))
+    assert (result.texts, result.skips) == ([], [reason])
 
 
 @pytest.mark.parametrize(
@@ -107,45 +121,52 @@ def test_a_reply_never_sorts_before_its_prompt(read):
         "b": node("a", "user", "b", at=5),
         "c": node("b", "assistant", "c"),
     }
-    assert [r.time.timestamp() - NOON for r in read(chatgpt(**nodes)).records] == [-60, 5, 5]
+    assert [record.time.timestamp() - NOON for record in read(chatgpt(**nodes)).records] == [-60, 5, 5]
 
 
 def test_a_message_past_the_limit_goes_in_as_pieces(read):
-    found = read(chatgpt(only=node("root", "user", text := "word " * 50_000)))
-    assert ("".join(found.texts), len(set(found.ids))) == (text, 2)
+    text = "word " * 50_000
+    result = read(chatgpt(only=node("root", "user", text)))
+    assert "".join(result.texts) == text
+    assert len(set(result.ids)) == 2
 
 
 def test_a_broken_conversation_or_message_is_named_and_the_rest_goes_in(read):
     odd = chatgpt("c2", a=node("root", "narrator", "x"), b=node("a", "user", "kept"))
-    found = read(json.dumps([{"mapping": None}, 7, odd]))
-    assert found.texts == ["kept"]
-    assert list(found.errors) == ["line 1, item 1", "line 1, item 2", "line 1, item 3"]
-    assert found.errors["line 1, item 3"].startswith("message 1: ")
+    result = read(json.dumps([{"mapping": None}, 7, odd]))
+    assert result.texts == ["kept"]
+    assert list(result.errors) == ["line 1, item 1", "line 1, item 2", "line 1, item 3"]
+    assert result.errors["line 1, item 3"].startswith("message 1: ")
 
 
 def test_claude_gives_words_and_attachments_but_not_tools_or_reasoning(read):
     blocks = [{"type": "thinking", "thinking": "Hmm."}, {"type": "text", "text": "Cone 6."}, {"type": "tool_use"}]
-    found = read(
+    result = read(
         claude(
-            turn(
+            claude_message(
                 "a", "human", "Read this.", attachments=[{"file_name": "log.txt", "extracted_content": "I am a log."}]
             ),
-            turn("b", "assistant", "Hmm. Cone 6.", 1, content=blocks),
-            turn("c", "human", content=[{"type": "tool_result", "content": "ok"}]),
+            claude_message("b", "assistant", "Hmm. Cone 6.", 1, content=blocks),
+            claude_message("c", "human", content=[{"type": "tool_result", "content": "ok"}]),
         )
     )
-    assert [(r.role, r.kind, r.text, r.time.second) for r in found.records] == [
+    assert [(record.role, record.kind, record.text, record.time.second) for record in result.records] == [
         ("user", None, "Read this.", 0),
         ("tool", "attachment", "I am a log.", 0),
         ("assistant", None, "Cone 6.", 1),
     ]
-    assert (len(set(found.ids)), found.skips, found.formats) == (3, ["tool call or result"], {"claude": 1})
+    assert len(set(result.ids)) == 3
+    assert result.skips == ["tool call or result"]
+    assert result.formats == {"claude": 1}
 
 
 @pytest.mark.parametrize(
     ("parents", "texts"),
-    [(("0", "a", "a"), ["a", "c"]), (("0", "0", "0"), ["a", "b", "c"]), (("0", "x", "b"), [*"abc"])],
+    [(("0", "a", "a"), ["a", "c"]), (("0", "0", "0"), ["a", "b", "c"]), (("0", "x", "b"), ["a", "b", "c"])],
 )
 def test_claude_follows_the_latest_branch_only_where_there_is_a_whole_tree(read, parents, texts):
-    messages = (turn(own, "human", own, n, parent_message_uuid=parents[n]) for n, own in enumerate("abc"))
+    messages = [
+        claude_message(letter, "human", text=letter, second=index, parent_message_uuid=parents[index])
+        for index, letter in enumerate("abc")
+    ]
     assert read(claude(*messages)).texts == texts

@@ -1,0 +1,50 @@
+"""The readers for Claude Code's and Codex's transcripts.
+
+The parsing is in `quoth.coding_agents`. The hooks use it too, so a hook and an import give a message the same id.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from quoth.coding_agents.transcripts import Transcript, detect_host
+from quoth.importers.format_interface import FilePreview, Format, ImportContext
+from quoth.importers.formats.json_lines import parse_lines
+from quoth.importers.items import Broken, Item, Place, Skipped
+
+
+def _recognises(host: str, preview: FilePreview) -> bool:
+    # A pasted image can make the first line longer than a preview. The outline then stands in for it.
+    for entry in preview.line_objects or [preview.outline]:
+        if detected := detect_host(entry):
+            return detected == host
+    return False
+
+
+def _read(host: str, preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+    transcript = Transcript(host)
+    for line, entry in parse_lines(preview.file.lines()):
+        place = Place(line)
+        if isinstance(entry, Broken):
+            yield place, entry
+            continue
+        try:
+            records_or_reason = transcript.read(entry)
+        except ValueError as error:
+            yield place, Broken(str(error))
+            continue
+
+        if isinstance(records_or_reason, str):
+            yield place, Skipped(records_or_reason)
+            continue
+        for record in records_or_reason:
+            local_time = context.to_local_time(record.time) if record.time else None
+            yield place, replace(record, time=local_time)
+
+
+def _make_format(host: str) -> Format:
+    return Format(host, functools.partial(_recognises, host), functools.partial(_read, host))
+
+
+CLAUDE_CODE = _make_format("claude-code")
+CODEX = _make_format("codex")
