@@ -15,7 +15,7 @@ import typer
 
 from quoth.errors import QuothError, invalid
 from quoth.memory import Memory
-from quoth.pairing import DEVICE_NAME, Pairing
+from quoth.pairing import DEFAULT_DEVICE_NAME, Pairing
 from quoth.types import Key
 from quoth_cli.destination import with_memory
 from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName, ScopePatterns, TenantName, add_command_group, parse_time
@@ -89,7 +89,7 @@ def pair(
     address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Where the device finds the server; else this machine's.")
     ] = None,
-    name: Annotated[str, typer.Option(help="A label for the key, in quoth keys.")] = DEVICE_NAME,
+    name: Annotated[str, typer.Option(help="A label for the key, in quoth keys.")] = DEFAULT_DEVICE_NAME,
     expires: Expires = None,
     png: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write the QR code to this file.")] = None,
     as_json: AsJson = False,

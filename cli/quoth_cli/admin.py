@@ -35,9 +35,9 @@ def doctor(data: DataPath = None, database: DatabaseUrl = None, device: Device =
             print_line((f"{finding.result:8}", _FINDING_STYLES[finding.result]), f"{finding.check}: {finding.detail}")
 
     with needs_server_extra():
-        from quoth_server.admin.doctor import examine
+        from quoth_server.admin.doctor import run_checks
 
-        examine(data or DEFAULT_FOLDER, {"database": database, "device": device}, print_finding)
+        run_checks(data or DEFAULT_FOLDER, {"database": database, "device": device}, print_finding)
     raise typer.Exit(1 if "failed" in results else 0)
 
 

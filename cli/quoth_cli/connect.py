@@ -1,6 +1,6 @@
 """`quoth connect`: add Quoth's hooks and MCP server to the settings of Claude Code or Codex, or take them out.
 
-The coding agent is called the host. `quoth.coding_agents.settings` plans the edits, and this module shows them, asks,
+The coding agent is called the host. `quoth.coding_agents.host_settings` plans the edits, and this module shows them, asks,
 and writes them. For a remote server it also writes the hooks' credentials: a key, and perhaps a certificate.
 """
 
@@ -15,12 +15,12 @@ from typing import Annotated
 
 import typer
 
-from quoth.coding_agents import settings
+from quoth.coding_agents import host_settings
 from quoth.coding_agents.client import running_server
-from quoth.coding_agents.files import replace_file
-from quoth.coding_agents.options import BUDGET, HOME, LARGEST_BUDGET, Options
-from quoth.coding_agents.project import PREFIX
-from quoth.coding_agents.turns import digest
+from quoth.coding_agents.hook_options import DEFAULT_BUDGET, DEFAULT_DATA_FOLDER, MAX_BUDGET, HookOptions
+from quoth.coding_agents.private_files import replace_file
+from quoth.coding_agents.project_scope import PROJECT_SCOPE_PREFIX
+from quoth.coding_agents.turn_tracker import hash_strings
 from quoth.errors import DeadlineError, PermissionDeniedError, UnavailableError, for_reason, invalid
 from quoth.masking import mask_secrets
 from quoth.memory import Memory
@@ -54,8 +54,8 @@ def connect(
     ] = DEFAULT_SCOPE,
     project_scope: Annotated[str | None, typer.Option(help="One scope for all projects, not one each.")] = None,
     budget: Annotated[
-        int, typer.Option(min=_MIN_BUDGET, max=LARGEST_BUDGET, help="The most tokens a recall adds.")
-    ] = BUDGET,
+        int, typer.Option(min=_MIN_BUDGET, max=MAX_BUDGET, help="The most tokens a recall adds.")
+    ] = DEFAULT_BUDGET,
     mcp: Annotated[bool, typer.Option(help="Also give the model the tools of quoth mcp.")] = True,
     undo: Annotated[bool, typer.Option("--undo", help="Take Quoth out of the settings again.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
@@ -68,7 +68,7 @@ def connect(
     _check_scope_name(scope)
     if project_scope:
         _check_scope_name(project_scope)
-    options = Options(host.value, scope=scope, project_scope=project_scope or "", budget=str(budget))
+    options = HookOptions(host.value, scope=scope, project_scope=project_scope or "", budget=str(budget))
     options, credential_files = _add_destination(options, destination)
     if mcp and not importlib.util.find_spec("mcp"):
         print_note("The model gets no tools without the mcp extra; pip install 'quoth[mcp]', and connect again.")
@@ -89,19 +89,19 @@ def _check_scope_name(name: str) -> None:
         raise invalid(f"{name[:40]!r} is not a scope's name, which is one short line without * or outer spaces")
 
 
-def _add_destination(options: Options, destination: Destination) -> tuple[Options, dict[Path, str]]:
+def _add_destination(options: HookOptions, destination: Destination) -> tuple[HookOptions, dict[Path, str]]:
     """Return the hooks' options with the destination filled in, and the text of each credential file that they need."""
     if destination.is_folder:
         return options._replace(data=destination.name), {}
 
-    hooks_file, _ = settings.files(options.host)
-    state_id = digest(destination.name, str(hooks_file))[:8]
-    state_folder = HOME.expanduser() / "agents" / f"{options.host}-{state_id}"
+    hooks_file, _ = host_settings.settings_paths(options.host)
+    state_id = hash_strings(destination.name, str(hooks_file))[:8]
+    state_folder = DEFAULT_DATA_FOLDER.expanduser() / "agents" / f"{options.host}-{state_id}"
     if destination.paired_scope and not options.project_scope:
         options = options._replace(project_scope=destination.paired_scope)
 
     with destination.open() as memory:
-        credentials = memory._connection.access
+        credentials = memory._connection.credentials
         uses_tls = memory._connection.tls
         if not credentials.key:
             raise invalid("there is no key for the server; put one in QUOTH_KEY")
@@ -121,7 +121,7 @@ def _add_destination(options: Options, destination: Destination) -> tuple[Option
     return options, credential_files
 
 
-def _check_key(memory: Memory, options: Options) -> None:
+def _check_key(memory: Memory, options: HookOptions) -> None:
     """Refuse a key that may not do what the hooks need, which would otherwise show as a warning at every prompt.
 
     A server that cannot be reached is only noted.
@@ -136,19 +136,19 @@ def _check_key(memory: Memory, options: Options) -> None:
         return
 
     if not is_sufficient:
-        project_scopes = options.project_scope or f"{PREFIX}*"
+        project_scopes = options.project_scope or f"{PROJECT_SCOPE_PREFIX}*"
         needed = f"read {options.scope}, and read and write {project_scopes}"
         raise for_reason("NOT_PERMITTED", f"the hooks need a key that may {needed}; make one with quoth keys create")
 
 
 def _update_settings(
-    host: Host, options: Options | None, credential_files: dict[Path, str], *, mcp: bool, yes: bool
+    host: Host, options: HookOptions | None, credential_files: dict[Path, str], *, mcp: bool, yes: bool
 ) -> bool:
     """Show the changes that these options need, ask, and make them. Return whether anything had to change.
 
     With no options, Quoth is taken out of the host's settings.
     """
-    plan = settings.plan(host, options, mcp=mcp)
+    plan = host_settings.plan_changes(host, options, mcp=mcp)
     outdated_files = {path: text for path, text in credential_files.items() if not _file_has_text(path, text)}
     _print_plan(plan, outdated_files)
 
@@ -158,10 +158,10 @@ def _update_settings(
             print_note("Nothing was changed.")
             raise typer.Exit(1)
         # Plan again, since a running host may have written to its settings while the question was open.
-        edits = settings.plan(host, options, mcp=mcp).edits
+        edits = host_settings.plan_changes(host, options, mcp=mcp).edits
         _write_files(outdated_files | {edit.path: edit.after for edit in edits})
 
-    old_options = plan.present
+    old_options = plan.installed_options
     if old_options and (not options or old_options.state_folder != options.state_folder):
         _remove_hook_state(old_options)
     return needs_change
@@ -171,7 +171,7 @@ def _file_has_text(path: Path, text: str) -> bool:
     return path.exists() and path.read_text() == text
 
 
-def _print_plan(plan: settings.Plan, credential_files: dict[Path, str]) -> None:
+def _print_plan(plan: host_settings.SettingsPlan, credential_files: dict[Path, str]) -> None:
     """Print a diff of each settings file, and only the names of the credential files."""
     for edit in plan.edits:
         name = str(edit.path)
@@ -208,7 +208,7 @@ def _write_files(texts_by_path: dict[Path, str]) -> None:
             raise for_reason("LOCAL_FILE", f"cannot write {path}: {error.strerror}; mend that and try again") from None
 
 
-def _remove_hook_state(old_options: Options) -> None:
+def _remove_hook_state(old_options: HookOptions) -> None:
     """Remove the credentials and session state of hooks that are no longer installed.
 
     Their outbox stays, and if writes still wait in it the user is told how to send them.
@@ -229,7 +229,7 @@ def _remove_hook_state(old_options: Options) -> None:
         print_note(f"The outbox still holds {writes}; to send what is there: {shlex.join(command)}")
 
 
-def _print_connected(options: Options, *, changed: bool) -> None:
+def _print_connected(options: HookOptions, *, changed: bool) -> None:
     """Say where the host's turns will go, and what the user must still do."""
     if changed:
         print_line(f"Connected {options.host}, from its next session on.")

@@ -14,7 +14,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from quoth.documents import SUFFIXES, Passage, text_files
+from quoth.documents import DEFAULT_SUFFIXES, Passage, find_text_files
 from quoth.errors import QuothError, for_reason, invalid
 from quoth.memory import Memory
 from quoth.scope import Scope
@@ -94,7 +94,9 @@ def add_collection(
     destination: Destination,
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)],
     name: Annotated[str | None, typer.Option(help="The collection's name; the folder's by default.")] = None,
-    suffix: Annotated[list[str] | None, typer.Option(help=f"Instead of {' '.join(SUFFIXES)}. May be repeated.")] = None,
+    suffix: Annotated[
+        list[str] | None, typer.Option(help=f"Instead of {' '.join(DEFAULT_SUFFIXES)}. May be repeated.")
+    ] = None,
     encoding: Annotated[str, typer.Option(help="Of the files, such as utf-16 or cp1252.")] = "utf-8-sig",
     force: Annotated[bool, typer.Option("--force", help="Replace a collection of that name.")] = False,
     scope: ScopeName = DEFAULT_SCOPE,
@@ -103,7 +105,7 @@ def add_collection(
     """Store a folder's text files as a collection, and remember where it is."""
     folder = folder.resolve()
     name = name or folder.name
-    source = _CollectionSource(str(folder), suffix or list(SUFFIXES), encoding)
+    source = _CollectionSource(str(folder), suffix or list(DEFAULT_SUFFIXES), encoding)
     registry = _CollectionRegistry(destination, scope)
     earlier_source = registry.sources.get(name)
     is_same_folder = earlier_source is not None and earlier_source.folder == source.folder
@@ -271,7 +273,7 @@ class _Syncer:
 
 def _read_folder_state(source: _CollectionSource) -> _FolderState:
     state = []
-    for file in text_files(Path(source.folder), source.suffixes):
+    for file in find_text_files(Path(source.folder), source.suffixes):
         status = file.stat()
         state.append((file, status.st_mtime_ns, status.st_size))
     return state

@@ -17,7 +17,7 @@ import typer
 from quoth.errors import invalid
 from quoth.exports import File, begins_export, is_export
 from quoth.importers import FORMATS, Options, Reading, Report, store
-from quoth.importers.items import UNPACKED_BYTES, DateOrder
+from quoth.importers.types import DEFAULT_MAX_UNPACKED_BYTES, DateOrder
 from quoth.types import AckStatus
 from quoth_cli.destination import Destination, with_destination
 from quoth_cli.display import explain_failed_indexing
@@ -67,7 +67,7 @@ def import_file(
     encoding: Annotated[str, typer.Option(help="Of the file, such as utf-16 or cp1252.")] = "utf-8",
     max_unpacked: Annotated[
         int, typer.Option(metavar="MB", min=1, help="The most text that a zip may hold.")
-    ] = UNPACKED_BYTES // _MEGABYTE,
+    ] = DEFAULT_MAX_UNPACKED_BYTES // _MEGABYTE,
     wait: Annotated[bool, typer.Option(help="Wait for indexing, not only for storing.")] = True,
     replace: Replace = False,
     restore: Restore = False,

@@ -14,10 +14,10 @@ def main() -> None:
 
     if sys.argv[1:2] == ["hook"]:
         # Hooks bypass Typer. It is slow to load, and its exit status 2 for a bad flag would stop the coding agent.
-        from quoth.coding_agents import command
+        from quoth.coding_agents import hook_command
 
         # This returns only for `quoth hook mcp`, with the arguments of the `quoth mcp` to run in its place.
-        sys.argv[1:] = command.run(sys.argv[2:])
+        sys.argv[1:] = hook_command.run(sys.argv[2:])
     elif sys.argv[1:] in ([], ["--help"], ["--version"]):
         # Garbage collection, most of it at exit, would take a quarter of these commands' time.
         gc.disable()

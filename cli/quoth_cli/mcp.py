@@ -26,12 +26,12 @@ def serve_mcp(
 ) -> None:
     """Offer scopes to a model as MCP tools, over stdio. The model can reach no others."""
     with needs_extra("mcp", "quoth mcp"):
-        from quoth.mcp_server import build
+        from quoth.mcp_server import build_server
 
     open_memory = destination.open
     if read_only and destination.is_folder:  # It must not make a new memory either.
         open_memory = functools.partial(Memory.open, destination.name, create=False, prefer_running=True)
 
     distinct_scopes = list(dict.fromkeys(scope or [default_scope]))
-    mcp_server = build(open_memory, distinct_scopes, parse_timezone(timezone), read_only=read_only)
+    mcp_server = build_server(open_memory, distinct_scopes, parse_timezone(timezone), read_only=read_only)
     mcp_server.run()

@@ -131,6 +131,6 @@ def serve(
 
 def _build_console_routes(*arguments: Any) -> "list[Route]":
     """Build the console's routes. Only a server that serves HTTP calls this, and pays for the slow import."""
-    from quoth_server.console.routes import routes
+    from quoth_server.console.routes import build_routes
 
-    return routes(*arguments)
+    return build_routes(*arguments)

@@ -20,7 +20,7 @@ from quoth_edge.speakers.identification import new_voice_id
 from quoth_edge.speakers.speaker_activity import SpeakerActivity, select_frames
 from quoth_edge.speakers.turns import find_talkers
 from quoth_edge.speakers.voiceprints import Voiceprint
-from quoth_edge.voices import Voice
+from quoth_edge.voice_store import Voice
 
 _MIN_SPEECH_SECONDS = 3
 _EXTRA_WAIT_SECONDS = 45  # How much longer than the speech that is wanted to listen to a microphone, at most.
@@ -57,7 +57,7 @@ def enrol(
 
     voiceprint = voiceprints.compute(models.voice_encoder, speech)
     voice_id = _find_matching_voice(profile, voiceprint, name) or new_voice_id()
-    profile.prints.learn(voice_id, uuid.uuid4().hex, voiceprint, datetime.now(UTC), enrolled=True)
+    profile.voice_store.learn(voice_id, uuid.uuid4().hex, voiceprint, datetime.now(UTC), enrolled=True)
     if name:
         profile.rename(voice_id, name)
     profile.set_owner(voice_id)
@@ -104,7 +104,7 @@ def _join_speech(models: Models, segments: list[Segment]) -> Floats:
 def _find_matching_voice(profile: Profile, voiceprint: Voiceprint, name: str | None) -> str | None:
     """Return the id of the known voice that is clearly the same person, if there is one."""
     matches = {}
-    for voice_id, known_voice in profile.prints.known_voices().items():
+    for voice_id, known_voice in profile.voice_store.known_voices().items():
         if name and profile.label(voice_id) not in (name, known_voice.person_id):
             continue  # A voice that has someone else's name is never taken over.
         evidence = voiceprints.same_speaker_evidence(voiceprint, known_voice.voiceprint)

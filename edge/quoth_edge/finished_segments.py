@@ -15,15 +15,15 @@ class FinishedSegments:
         self._file = LocalFile(path, "a list of what was heard", b"QHrd", _MIGRATIONS)
 
     def __contains__(self, segment: Segment) -> bool:
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return bool(db.execute("SELECT 1 FROM segments WHERE id = ?", (segment.id,)).fetchone())
 
     def add(self, segment: Segment) -> None:
         """Record that a segment has been transcribed."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("INSERT OR IGNORE INTO segments VALUES (?)", (segment.id,))
 
     def clear(self) -> None:
         """Forget every segment, so that files are transcribed in full again."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("DELETE FROM segments")

@@ -43,7 +43,7 @@ class PendingAudio:
         """Store a segment and return its row id, or raise if the file would then hold more than `MAX_SECONDS`."""
         pcm = to_pcm(segment.samples)
         row = (segment.source_key, segment.start, segment.time.isoformat(), segment.session, error, pcm)
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             stored_seconds = db.execute(f"SELECT total({_SECONDS_SQL}) FROM segments").fetchone()[0]
             if stored_seconds + duration(segment.samples) > MAX_SECONDS:
                 raise for_reason("LIMIT_EXCEEDED", "an hour of speech is already waiting to be recognised")
@@ -56,7 +56,7 @@ class PendingAudio:
         """
         earliest_id = "SELECT id FROM segments WHERE error IS NULL ORDER BY julianday(time), id LIMIT 1"
         query = f"SELECT id, pcm, source, start, time, session FROM segments WHERE id = ({earliest_id})"
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             row = db.execute(query).fetchone()
         if row is None:
             return None
@@ -73,17 +73,17 @@ class PendingAudio:
 
     def waiting_seconds(self) -> float:
         """Return the total length of the segments that have not failed."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return float(db.execute(f"SELECT total({_SECONDS_SQL}) FROM segments WHERE error IS NULL").fetchone()[0])
 
     def mark_failed(self, row_id: int, error: str) -> None:
         """Record why a segment could not be recognised, which takes it out of the queue."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE segments SET error = ? WHERE id = ?", (error, row_id))
 
     def failures(self) -> list[Failure]:
         """Return the failed segments, in the order in which they were stored."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             rows = db.execute(f"SELECT id, time, {_SECONDS_SQL}, error FROM segments WHERE error NOTNULL ORDER BY id")
             return [
                 Failure(row_id, datetime.fromisoformat(time), seconds, error) for row_id, time, seconds, error in rows
@@ -91,12 +91,12 @@ class PendingAudio:
 
     def retry_failures(self) -> int:
         """Put every failed segment back in the queue, and return how many there were."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             return db.execute("UPDATE segments SET error = NULL WHERE error NOTNULL").rowcount
 
     def remove(self, row_ids: Iterable[int]) -> int:
         """Delete segments, and return how many there were. An emptied file is rewritten, to leave no audio."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             count = db.executemany("DELETE FROM segments WHERE id = ?", [(row_id,) for row_id in row_ids]).rowcount
             is_empty = not db.execute("SELECT 1 FROM segments").fetchone()
         if is_empty:

@@ -37,8 +37,8 @@ class Pipeline:
         """
         self._models = models
         self._on_event = on_event
-        self._pending_audio = profile.held
-        self._finished_segments = profile.heard
+        self._pending_audio = profile.pending_audio
+        self._finished_segments = profile.finished_segments
         self._transcriber = Transcriber(models, profile, language)
         self._stopped = threading.Event()
         self._queue: SegmentQueue | None = None

@@ -65,7 +65,7 @@ class Transcriber:
         self, utterances: dict[Turn, Utterance], segment: Segment, activity: SpeakerActivity
     ) -> None:
         """Fill in each utterance's speaker, in place, and add its voiceprint to that voice."""
-        voice_store = self._profile.prints
+        voice_store = self._profile.voice_store
         turns_by_talker: dict[Talker, list[Turn]] = {}
         for turn in utterances:
             turns_by_talker.setdefault(turn.talker, []).append(turn)

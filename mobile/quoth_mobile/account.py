@@ -188,13 +188,13 @@ class Account:
         """Remove entries from the outbox. A record among them also loses its voiceprint and its line."""
         for entry in entries:
             if entry.action == "record":
-                self.profile.prints.unlearn([entry.subject])
+                self.profile.voice_store.unlearn([entry.subject])
                 self.history.erase(entry.subject)
             self.profile.outbox.discard([entry.id])
 
     def with_current_names(self, lines: Iterable[HistoryLine]) -> list[HistoryLine]:
         """Return the lines with this device's merges and names applied, which the server may not have yet."""
-        resolve_speaker = functools.cache(self.profile.prints.resolve)
+        resolve_speaker = functools.cache(self.profile.voice_store.resolve)
         named_lines = []
         for line in lines:
             person_id, name = resolve_speaker(line.speaker_id)

@@ -11,7 +11,7 @@ from quoth_edge.enrolment import enrol
 from quoth_edge.events import Failure, Gap, Level
 from quoth_edge.microphone import LiveSource
 from quoth_edge.profile import Profile
-from quoth_edge.voices import Voice
+from quoth_edge.voice_store import Voice
 from quoth_mobile import speech_models
 from quoth_mobile.account import Account, identify_server
 from quoth_mobile.formatting import speaker_label

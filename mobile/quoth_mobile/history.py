@@ -78,7 +78,7 @@ class LocalHistory:
 
     def add_utterance(self, utterance: Utterance) -> None:
         """Add a line that this device has just heard."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute(
                 "INSERT INTO lines VALUES (?, 1, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET heard_here = 1",
                 (utterance.id, utterance.text, utterance.speaker, utterance.time.timestamp()),
@@ -88,42 +88,42 @@ class LocalHistory:
     def save_gap(self, gap: Gap) -> None:
         """Add a gap, or replace the one with the same start. Gaps that ended long before it are dropped."""
         end = gap.end.timestamp() if gap.end else None
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("DELETE FROM gaps WHERE end < ?", ((gap.start - _GAP_RETENTION).timestamp(),))
             db.execute("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?)", (gap.start.timestamp(), end, gap.reason))
 
     def end_open_gaps(self, end: datetime) -> None:
         """Give this end to every gap that has none."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE gaps SET end = max(start, ?) WHERE end IS NULL", (end.timestamp(),))
 
     def erase(self, line_id: str) -> None:
         """Delete a line, and leave no copy of it in the file."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("DELETE FROM lines WHERE id = ?", (line_id,))
             _count_change(db, is_user_edit=True)
         self._file.scrub()
 
     def set_speaker(self, line_id: str, speaker_id: str) -> None:
         """Change who said a line."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE lines SET speaker = ? WHERE id = ?", (speaker_id, line_id))
             _count_change(db, is_user_edit=True)
 
     def change_count(self) -> int:
         """Return a number that grows whenever the lines change."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return int(db.execute("SELECT changes FROM counters").fetchone()[0])
 
     def lines(self) -> list[HistoryLine]:
         """Return every line, newest first."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return [_line_from_row(row) for row in db.execute(f"{_SELECT_LINES} ORDER BY time DESC, rowid DESC")]
 
     def transcript(self, since: datetime, limit: int) -> list[HistoryLine | Gap]:
         """Return the latest of the lines that this device heard and the gaps that it missed, oldest first."""
         items: list[HistoryLine | Gap] = []
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             line_query = f"{_SELECT_LINES} WHERE heard_here AND time >= ? ORDER BY time DESC LIMIT ?"
             for row in db.execute(line_query, (since.timestamp(), limit)):
                 items.append(_line_from_row(row))
@@ -137,7 +137,7 @@ class LocalHistory:
 
     def snapshot(self) -> HistorySnapshot:
         """Return the snapshot that `replace_with` needs. Take it before asking the server."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             line_ids = frozenset(line_id for (line_id,) in db.execute("SELECT id FROM lines"))
             return HistorySnapshot(_read_edit_count(db), line_ids)
 
@@ -149,7 +149,7 @@ class LocalHistory:
         The lines in `keep_ids`, and those added since the snapshot, are not erased. If the user has edited a line
         since the snapshot, nothing is done, because the server's lines could undo that edit.
         """
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             if _read_edit_count(db) != snapshot.edit_count:
                 return False
 

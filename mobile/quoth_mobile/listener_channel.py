@@ -78,19 +78,19 @@ class ListenerChannel:
 
     def request_listening(self) -> bool:
         """Send the command to listen, and return whether the caller must start a listener because none is running."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE board SET wish = ?", (Command.LISTEN,))
             query = "UPDATE board SET phase = ?, note = '', behind = 0, called_at = ? WHERE phase = ?"
             return db.execute(query, (Phase.STARTING, time.time(), Phase.STOPPED)).rowcount > 0
 
     def send_command(self, command: Command) -> None:
         """Replace the current command."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE board SET wish = ?", (command,))
 
     def read_state(self) -> ListenerState:
         """Return what the listener last reported."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             phase, note, behind_seconds = db.execute("SELECT phase, note, behind FROM board").fetchone()
         return ListenerState(Phase(phase), note, behind_seconds)
 
@@ -102,7 +102,7 @@ class ListenerChannel:
         if self.read_state().phase is Phase.STOPPED or self._listener_lock.is_held():
             return None
 
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             # Check again, now that no listener can change its phase.
             phase, requested_at = db.execute("SELECT phase, called_at FROM board").fetchone()
             if phase == Phase.STOPPED or self._listener_lock.is_held():
@@ -134,7 +134,7 @@ class ListenerChannel:
     @contextlib.contextmanager
     def lock_listener(self) -> Iterator[None]:
         """Hold the lock that shows that a listener is alive, or raise if another listener has it."""
-        with self._listener_lock.attempt(_LOCK_WAIT_SECONDS) as acquired:
+        with self._listener_lock.try_acquire(_LOCK_WAIT_SECONDS) as acquired:
             if not acquired:
                 raise QuothError("Quoth is already listening", "ALREADY_EXISTS")
             self._level_file.write_bytes(bytes(2))
@@ -142,17 +142,17 @@ class ListenerChannel:
 
     def read_command(self) -> Command:
         """Return the current command."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return Command(db.execute("SELECT wish FROM board").fetchone()[0])
 
     def report_phase(self, phase: Phase, note: str = "") -> None:
         """Set the phase and the note. The app also calls this, if it could not start a listener."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE board SET phase = ?, note = ?, called_at = NULL", (phase, note))
 
     def report_behind(self, seconds: float) -> None:
         """Set how much speech waits to be recognised."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE board SET behind = ?", (seconds,))
 
     def report_level(self, loudness: float, speaking: bool) -> None:

@@ -46,18 +46,18 @@ class Preferences:
 
     def language(self) -> str | None:
         """Return the code of the language to transcribe in, or None if it is to be detected."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             code: str | None = db.execute("SELECT language FROM preferences").fetchone()[0]
         return code
 
     def set_language(self, code: str | None) -> None:
         """Save the language to transcribe in, or None to have it detected."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE preferences SET language = ?", (code,))
 
     def destinations(self) -> list[Destination]:
         """Return every destination that has not been erased, oldest first."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             rows = db.execute("SELECT folder, server, scope, address, sealed_link FROM destinations ORDER BY rowid")
             return [
                 Destination(
@@ -82,7 +82,7 @@ class Preferences:
         A destination that was used before gets its folder back. `moved_from` is a destination that is the same server
         under another id, whose folder this one takes over.
         """
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE destinations SET sealed_link = NULL")
             if moved_from:
                 db.execute("UPDATE destinations SET server = ? WHERE folder = ?", (server_id, moved_from.folder.name))
@@ -98,6 +98,6 @@ class Preferences:
         # The folder goes first, so that an interruption never leaves a folder that nothing lists.
         if destination.folder.exists():
             shutil.rmtree(destination.folder)
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("DELETE FROM destinations WHERE folder = ?", (destination.folder.name,))
         self._file.scrub()

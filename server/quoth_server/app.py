@@ -11,25 +11,24 @@ from quoth_server import periodic
 from quoth_server.access.keys import KeyStore
 from quoth_server.access.rate_limit import RateLimiter
 from quoth_server.documents import DocumentStore
-from quoth_server.domain.jobs import CONSOLIDATE, EMBED, EMBED_FACTS, EXTRACT, INDEX
-from quoth_server.domain.models import WRITER
+from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB
+from quoth_server.domain.models import WRITER_ROLE
 from quoth_server.dynamics import importance
-from quoth_server.dynamics.consolidation import Consolidator, Schedule
-from quoth_server.dynamics.use_counter import UseCounter
+from quoth_server.dynamics.consolidation import ConsolidationSchedule, Consolidator
+from quoth_server.dynamics.feedback import UseCounter
 from quoth_server.fitting.tuner import Tuner
 from quoth_server.index.cache import IndexCache
-from quoth_server.jobs import Handler, Policy, Runner
+from quoth_server.jobs import JobHandler, JobPolicy, JobRunner
 from quoth_server.knowledge import extraction
 from quoth_server.knowledge.edits import FactEditor
 from quoth_server.knowledge.fact_view import FactViews
 from quoth_server.knowledge.llm.client import LlmClient
-from quoth_server.knowledge.llm.extract import Extractor
+from quoth_server.knowledge.llm.extract import LlmExtractor
 from quoth_server.models.current_embedder import CurrentEmbedder
-from quoth_server.models.loader import load_language_model
-from quoth_server.models.reranker import Reranker
+from quoth_server.models.loader import Reranker, load_language_model
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.recall.pipeline import RecallPipeline
-from quoth_server.recall.ranker import SHIPPED, Ranker
+from quoth_server.recall.ranker import SHIPPED_WEIGHTS, Ranker
 from quoth_server.records.delete import RecordDeleter
 from quoth_server.records.index_job import Indexer
 from quoth_server.records.write import RecordWriter
@@ -39,12 +38,12 @@ from quoth_server.webhooks import AllowRule, WebhookSender
 
 # Each has workers of its own, so that indexing never waits for a language model. Attempts are few, since each may be
 # paid for. A lane is one worker, and says whether that takes urgent jobs.
-_EXTRACTION_POLICY = Policy(attempts=3, first_delay_seconds=1, lanes=(False,))
-_CONSOLIDATION_POLICY = Policy(attempts=3, first_delay_seconds=1, lanes=(True, True, False))
+_EXTRACTION_POLICY = JobPolicy(max_attempts=3, first_delay_seconds=1, urgent_by_worker=(False,))
+_CONSOLIDATION_POLICY = JobPolicy(max_attempts=3, first_delay_seconds=1, urgent_by_worker=(True, True, False))
 
 _SNAPSHOT_CHECK_SECONDS = 120
 """The time between checks for indexes that need a new snapshot."""
-_LOOK_SECONDS = 20
+_CONSOLIDATION_CHECK_SECONDS = 20
 """The time between checks for scopes that are due to be consolidated."""
 
 
@@ -87,11 +86,11 @@ async def open_app(database: Database, settings: Settings) -> AsyncIterator[App]
 
 async def _build_app(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> App:
     """Make each part, and have `stack` close it."""
-    ranker = Ranker.load(Path(settings.ranker or SHIPPED))
+    ranker = Ranker.load(Path(settings.ranker or SHIPPED_WEIGHTS))
     meter = UsageMeter(database, settings.prices)
     stack.push_async_callback(meter.close)
 
-    embedder = await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
+    embedder = await CurrentEmbedder.open(database, settings.embedder_spec, settings.runtime_options, meter)
     stack.callback(embedder.close)
 
     reranker = None
@@ -101,7 +100,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
 
     indexes = IndexCache(database, settings.index_memory_mb * 2**20)
     stack.push_async_callback(indexes.close)
-    _run_periodically(stack, _SNAPSHOT_CHECK_SECONDS, indexes.save)
+    _run_periodically(stack, _SNAPSHOT_CHECK_SECONDS, indexes.save_snapshots)
 
     fact_views = FactViews(database, indexes, embedder)
     llm = await _load_language_models(database, settings, stack)
@@ -109,7 +108,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
     stack.push_async_callback(use_counter.close)
     pipeline = RecallPipeline(database, indexes, embedder, ranker, reranker, llm, use_counter, settings.mechanisms)
 
-    has_writer_model = WRITER in llm.models
+    has_writer_model = WRITER_ROLE in llm.models
     record_writer = RecordWriter(database, has_writer_model, pipeline.scheduler)
     record_deleter = RecordDeleter(database, indexes)
     stack.push_async_callback(record_writer.close)
@@ -129,7 +128,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
         llm=llm,
         documents=DocumentStore(database, record_writer, record_deleter, pipeline),
         use_counter=use_counter,
-        consolidator=Consolidator(fact_views, llm, settings.plugged, lambda: pipeline.busy),
+        consolidator=Consolidator(fact_views, llm, settings.plugins_by_kind, lambda: pipeline.is_busy),
         tuner=Tuner(database, pipeline),
         webhook_rules=[AllowRule.parse(text) for text in settings.webhook_allow],
     )
@@ -137,7 +136,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
 
 async def _load_language_models(database: Database, settings: Settings, stack: contextlib.AsyncExitStack) -> LlmClient:
     """Load the language model of each role. Roles that name the same model share it."""
-    specs_by_role = settings.language_specs
+    specs_by_role = settings.llm_specs
     models_by_spec = {}
     for spec in dict.fromkeys(specs_by_role.values()):
         model = await load_language_model(spec, settings.device)
@@ -154,22 +153,22 @@ def _start_workers(app: App, settings: Settings, stack: contextlib.AsyncExitStac
 
     # A process that serves no recalls has no use for indexes.
     indexes = app.indexes if settings.role == "all" else None
-    indexer = Indexer(database, app.embedder, indexes, settings.plugged)
-    handlers: dict[str, Handler] = {
-        INDEX: indexer,
-        EMBED: indexer,
-        EMBED_FACTS: functools.partial(extraction.embed_missing, database, app.embedder),
+    indexer = Indexer(database, app.embedder, indexes, settings.plugins_by_kind)
+    handlers: dict[str, JobHandler] = {
+        INDEX_JOB: indexer,
+        EMBED_JOB: indexer,
+        EMBED_FACTS_JOB: functools.partial(extraction.embed_missing_claims, database, app.embedder),
     }
-    index_runner = Runner(database, handlers)
+    index_runner = JobRunner(database, handlers)
     stack.push_async_callback(index_runner.close)
 
-    consolidation_runner = Runner(database, {CONSOLIDATE: app.consolidator}, _CONSOLIDATION_POLICY)
+    consolidation_runner = JobRunner(database, {CONSOLIDATE_JOB: app.consolidator}, _CONSOLIDATION_POLICY)
     stack.push_async_callback(consolidation_runner.close)
 
-    if WRITER in app.llm.models:
-        rate_importance = functools.partial(importance.by_model, app.llm) if settings.llm_importance else None
-        extractor = Extractor(app.llm, app.fact_views, rate_importance)
-        extraction_runner = Runner(database, {EXTRACT: extractor}, _EXTRACTION_POLICY)
+    if WRITER_ROLE in app.llm.models:
+        rate_importance = functools.partial(importance.rate_with_llm, app.llm) if settings.llm_importance else None
+        extractor = LlmExtractor(app.llm, app.fact_views, rate_importance)
+        extraction_runner = JobRunner(database, {EXTRACT_JOB: extractor}, _EXTRACTION_POLICY)
         stack.push_async_callback(extraction_runner.close)
 
     if app.webhook_rules:
@@ -182,8 +181,8 @@ def _start_periodic_tasks(app: App, settings: Settings, stack: contextlib.AsyncE
     day = 24 * periodic.HOUR
     _run_periodically(stack, periodic.HOUR, lambda: periodic.tidy(app.database, settings.log_days, settings.audit_days))
     if "consolidate" in settings.schedule:
-        schedule = Schedule(app.fact_views, settings.consolidation_triggers)
-        _run_periodically(stack, _LOOK_SECONDS, schedule.queue_due)
+        schedule = ConsolidationSchedule(app.fact_views, settings.consolidation_triggers)
+        _run_periodically(stack, _CONSOLIDATION_CHECK_SECONDS, schedule.queue_due)
     if "forget" in settings.schedule:
         _run_periodically(stack, day, lambda: periodic.archive_faded_records(app.fact_views))
     if "tune" in settings.schedule:
@@ -192,5 +191,5 @@ def _start_periodic_tasks(app: App, settings: Settings, stack: contextlib.AsyncE
 
 def _run_periodically(stack: contextlib.AsyncExitStack, seconds: float, task: Callable[[], Awaitable[None]]) -> None:
     """Run a task every so many seconds, until `stack` closes."""
-    repeating = asyncio.create_task(periodic.regularly(seconds, task))
+    repeating = asyncio.create_task(periodic.run_every(seconds, task))
     stack.callback(repeating.cancel)

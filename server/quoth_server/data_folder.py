@@ -36,7 +36,7 @@ class DataFolder:
             return self.key_file.read_text("utf-8-sig", "replace").strip() if self.key_file.exists() else ""
 
     @contextlib.asynccontextmanager
-    async def open(self, url: str = "", *, create: bool, keyed: bool = True) -> AsyncIterator["Database"]:
+    async def open(self, url: str = "", *, create: bool, with_admin_key: bool = True) -> AsyncIterator["Database"]:
         """Open and migrate the database: PostgreSQL's at `url`, or else the folder's SQLite file.
 
         With `with_admin_key`, a new operator's key is written to `admin.key` unless the one there works.
@@ -54,8 +54,8 @@ class DataFolder:
                         self.database_file.touch(0o600)  # SQLite gives its log the same mode.
                     await migrations.upgrade(database)
                     if url:
-                        self.mark(database.name)
-                    if keyed:
+                        self.record_database_name(database.name)
+                    if with_admin_key:
                         key_name = f"admin on {socket.gethostname()}" if url else "admin"
                         await self._ensure_admin_key(database, key_name)
             yield database
@@ -66,11 +66,11 @@ class DataFolder:
 
         keys = KeyStore(database)
         if not await keys.accepts(self.admin_key()):
-            secret = await keys.create_operator(key_name)
+            secret = await keys.create_operator_key(key_name)
             await asyncio.to_thread(_write_privately, self.key_file, secret)
 
     @contextlib.asynccontextmanager
-    async def inspect(self, url: str) -> AsyncIterator["Database"]:
+    async def open_without_migrating(self, url: str) -> AsyncIterator["Database"]:
         """Open the database without migrating it, and refuse one whose schema is not this release's.
 
         Migrating it here would break older servers, and spoil a backup that is made before an upgrade.
@@ -85,7 +85,7 @@ class DataFolder:
             yield database
 
     @contextlib.contextmanager
-    def closed_to_others(self) -> Iterator[None]:
+    def lock_out_others(self) -> Iterator[None]:
         """Keep every other process from opening the folder's SQLite memory until the block ends."""
         self.prepare("", create=False)
         with self._as_service_errors(), FileLock(self._setup_lock_file):
@@ -97,7 +97,7 @@ class DataFolder:
             self._check_database(url, create=create)
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def mark(self, database_name: str) -> None:
+    def record_database_name(self, database_name: str) -> None:
         """Note that the folder's data is in PostgreSQL, so that no command starts an empty memory in its place."""
         if not self._database_name_file.exists():
             _write_privately(self._database_name_file, database_name)
@@ -115,7 +115,7 @@ class DataFolder:
             advice = "check the path, or make one with quoth serve, quoth remember or quoth import"
             raise ServiceError(Reason.NOT_FOUND, f"there is no memory in {self.path}; {advice}")
 
-    def kept(self, name: str, make: Callable[[], str]) -> Path:
+    def ensure_private_file(self, name: str, make: Callable[[], str]) -> Path:
         """Return the path of a private file in the folder, first writing what `make` returns if it is missing."""
         file = self.path / name
         with self._as_service_errors(), FileLock(self._setup_lock_file):
@@ -124,7 +124,7 @@ class DataFolder:
         return file
 
     @contextlib.contextmanager
-    def advertised(self, address: str) -> Iterator[None]:
+    def advertise(self, address: str) -> Iterator[None]:
         """Let commands find this server until the block ends, unless another already serves the folder.
 
         The hooks read `server.address` and `server.lock` too, with code of their own that is quicker to import.

@@ -15,18 +15,18 @@ from pydantic import BaseModel, ValidationError
 
 from quoth import memory_block
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import DOCUMENT, HINT, Ack, Filter, StoredRecord
+from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Ack, Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.recall.types import RecallRequest
 from quoth_server.records.delete import RecordDeleter
-from quoth_server.records.validate import Submission, admit
+from quoth_server.records.validate import Submission, validate_submission
 from quoth_server.records.write import RecordWriter, pending_by_job
 from quoth_server.store import records, scopes
 from quoth_server.store.database import Database
-from quoth_server.store.records import Head
+from quoth_server.store.records import RecordHeader
 
 _MAX_PARTS = 2 * limits.DOCUMENT_CHARACTERS // limits.TEXT_CHARACTERS  # All but the last are at least half full.
 _PAGE_CHARACTERS = 1_000_000
@@ -38,7 +38,7 @@ _FRONT_MATTER = re.compile(r"---\r?\n(.*?)\n---", re.DOTALL)
 _FRONT_MATTER_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
 _HEADING_OR_FENCE = re.compile(r"^(?:#{1,6}[ \t](.*)|(\S.*)\n={3,}\r?$|```|~~~)", re.MULTILINE)
 
-_RecordOrHead = StoredRecord | Head
+_RecordOrHead = StoredRecord | RecordHeader
 
 
 class NewDocument(NamedTuple):
@@ -98,26 +98,26 @@ class DocumentStore:
     """Putting, listing, reading, searching and deleting the documents of a scope."""
 
     def __init__(
-        self, database: Database, writer: RecordWriter, deleter: RecordDeleter, recaller: RecallPipeline
+        self, database: Database, writer: RecordWriter, deleter: RecordDeleter, pipeline: RecallPipeline
     ) -> None:
         self._database = database
         self._writer = writer
         self._deleter = deleter
-        self._pipeline = recaller
+        self._pipeline = pipeline
 
-    async def put(self, key: Key, scope_name: str, given: Sequence[NewDocument], wait: bool) -> list[str]:
+    async def put(self, key: Key, scope_name: str, documents: Sequence[NewDocument], wait: bool) -> list[str]:
         """Store documents, replacing any with the same paths. Return each one's error, or an empty string.
 
         With `wait`, return only once they are indexed.
         """
-        access = key.grant(scope_name, Permission.WRITE)
-        limits.at_most(limits.DOCUMENTS, len(given), "the message", "documents")
-        if len({document.path for document in given}) < len(given):
-            raise invalid("two of the documents have the same path")
+        access = key.authorise_scope(scope_name, Permission.WRITE)
+        limits.check_at_most(limits.DOCUMENTS_PER_MESSAGE, len(documents), "the message", "documents")
+        if len({document.path for document in documents}) < len(documents):
+            raise invalid_request("two of the documents have the same path")
 
         parts_by_path: dict[str, list[Submission]] = {}
         errors_by_path: dict[str, str] = {}
-        for document in given:
+        for document in documents:
             try:
                 parts_by_path[document.path] = _make_valid_parts(document)
             except ServiceError as error:
@@ -133,14 +133,16 @@ class DocumentStore:
             await self._erase(key, scope, leftovers.values())
         if wait:
             for positions in pending_by_job(acks):
-                await self._writer.await_job(key, [acks[position] for position in positions])
+                await self._writer.wait_for_indexing(key, [acks[position] for position in positions])
 
         for part, ack in zip(all_parts, acks, strict=True):
             if ack.error:
                 errors_by_path[part.source] = ack.error
-        return [errors_by_path.get(document.path, "") for document in given]
+        return [errors_by_path.get(document.path, "") for document in documents]
 
-    async def page(self, key: Key, scope_name: str, pattern: str, after: str, size: int) -> tuple[list[Document], str]:
+    async def list_page(
+        self, key: Key, scope_name: str, pattern: str, after: str, size: int
+    ) -> tuple[list[Document], str]:
         """Return a page of the documents that match a pattern, in order of path, from those after the path `after`.
 
         Also return the `after` for the next page, which is empty if there is none.
@@ -149,22 +151,22 @@ class DocumentStore:
         if scope is None:
             return [], ""
         first_parts = {part.path: (part, head) for part, head in await self._read_parts(scope) if part.number == 0}
-        paths = [path for path in identifiers.matching(pattern, first_parts) if path > after]
+        paths = [path for path in identifiers.match_paths(pattern, first_parts) if path > after]
         documents = await self._describe(scope, [first_parts[path] for path in paths[:size]])
         next_after = paths[size - 1] if len(paths) > size else ""
         return documents, next_after
 
     async def get(
-        self, key: Key, scope_name: str, pattern: str, first: int, last: int, after: str
+        self, key: Key, scope_name: str, pattern: str, first_line: int, last_line: int, after: str
     ) -> tuple[list[DocumentPassage], str]:
         """Return a range of lines from each document that matches a pattern, in pages like those of `list_page`.
 
         Lines count from 1, and 0 leaves that end of the range open.
         """
-        if min(first, last) < 0 or 0 < last < first:
-            raise invalid(f"lines {first} to {last} are no range; they count from 1")
-        identifiers.required_label(pattern, "the pattern")
-        listed, next_after = await self.page(key, scope_name, pattern, after, limits.DOCUMENTS)
+        if min(first_line, last_line) < 0 or 0 < last_line < first_line:
+            raise invalid_request(f"lines {first_line} to {last_line} are no range; they count from 1")
+        identifiers.check_required_label(pattern, "the pattern")
+        listed, next_after = await self.list_page(key, scope_name, pattern, after, limits.DOCUMENTS_PER_MESSAGE)
         scope = await self._find_readable_scope(key, scope_name)
         if scope is None or not (listed or after):
             raise ServiceError(Reason.NOT_FOUND, "no document matches; give a path, the end of one, or a glob")
@@ -176,22 +178,22 @@ class DocumentStore:
                 return passages, passages[-1].document.path
             if whole := await self._read_whole(scope, listed_document):
                 document, text = whole
-                passage = _select_lines(document, text, first or 1, last)
+                passage = _select_lines(document, text, first_line or 1, last_line)
                 passages.append(passage)
                 characters += len(passage.text)
         return passages, next_after
 
     async def search(self, key: Key, scope_name: str, query: str, collection: str, limit: int) -> list[DocumentPassage]:
         """Return the passages that best match a query, from one collection or, if that is empty, from all."""
-        limits.within(range(1, limits.DOCUMENTS + 1), limit, "the limit")
-        tags = (_collection_tag(identifiers.checked(collection, file=False)),) if collection else ()
+        limits.check_within(range(1, limits.DOCUMENTS_PER_MESSAGE + 1), limit, "the limit")
+        tags = (_collection_tag(identifiers.check_path(collection, file=False)),) if collection else ()
         if "/" in collection.removesuffix("/"):
-            raise invalid("a collection's name has no slash")
+            raise invalid_request("a collection's name has no slash")
 
-        only_documents = Filter(kinds=(DOCUMENT,), tags=tags)
+        only_documents = Filter(kinds=(DOCUMENT_KIND,), tags=tags)
         request = RecallRequest((scope_name,), query, datetime.now(UTC), _SEARCH_BUDGET, only_documents)
         hits = []
-        for quote in await self._pipeline.best(key, request, limit):
+        for quote in await self._pipeline.best_quotes(key, request, limit):
             if part := DocumentPart.from_record(quote.record):
                 hits.append((part, quote))
         scope = await self._find_readable_scope(key, scope_name) if hits else None
@@ -208,16 +210,19 @@ class DocumentStore:
             passages.append(DocumentPassage(document, first_line, last_line, text, score=quote.score))
         return passages
 
-    async def delete(self, key: Key, scope_name: str, given: Sequence[str]) -> int:
+    async def delete(self, key: Key, scope_name: str, paths: Sequence[str]) -> int:
         """Erase the documents at or under some paths, and return how many there were.
 
         The hints on and within a folder or a collection go with it. The hint on a file that is named by itself stays,
         since an editor may save the file by removing it and writing it again.
         """
-        access = key.grant(scope_name, Permission.DELETE)
-        targets = {identifiers.checked(path, file=False) for path in identifiers.labels(given, "paths", limits.BATCH)}
+        access = key.authorise_scope(scope_name, Permission.DELETE)
+        targets = {
+            identifiers.check_path(path, file=False)
+            for path in identifiers.check_labels(paths, "paths", limits.BATCH_ITEMS)
+        }
         if not targets:
-            raise invalid("give at least one path")
+            raise invalid_request("give at least one path")
         scope = await scopes.find(self._database, access)
         if scope is None:
             return 0
@@ -225,11 +230,11 @@ class DocumentStore:
         document_paths = set()
         heads = []
         for part, head in await self._read_parts(scope):
-            if not targets.isdisjoint(identifiers.lineage(part.path)):
+            if not targets.isdisjoint(identifiers.path_prefixes(part.path)):
                 document_paths.add(part.path)
                 heads.append(head)
-        hint_prefixes = tuple(f"{identifiers.hint_id(folder)}/" for folder in targets - document_paths)
-        for head in await records.heads(self._database, scope, HINT):
+        hint_prefixes = tuple(f"{identifiers.hint_external_id(folder)}/" for folder in targets - document_paths)
+        for head in await records.list_headers(self._database, scope, HINT_KIND):
             if f"{head.external_id}/".startswith(hint_prefixes):
                 heads.append(head)
 
@@ -241,33 +246,35 @@ class DocumentStore:
 
     async def set_hint(self, key: Key, scope_name: str, path: str, hint: str) -> None:
         """Set the hint on a collection, a folder or a file. An empty hint removes it."""
-        key.grant(scope_name, Permission.WRITE)
-        path = identifiers.checked(path, file=False)
-        limits.at_most(limits.VALUE_CHARACTERS, len(hint), "the hint", "characters")
-        hint_id = identifiers.hint_id(path)
+        key.authorise_scope(scope_name, Permission.WRITE)
+        path = identifiers.check_path(path, file=False)
+        limits.check_at_most(limits.VALUE_CHARACTERS, len(hint), "the hint", "characters")
+        hint_id = identifiers.hint_external_id(path)
         if not hint.strip():
-            await self._deleter.records(key, scope_name, record_ids=(), external_ids=[hint_id])
+            await self._deleter.delete_records(key, scope_name, record_ids=(), external_ids=[hint_id])
             return
 
-        submission = Submission(hint, source=path, external_id=hint_id, kind=HINT)
+        submission = Submission(hint, source=path, external_id=hint_id, kind=HINT_KIND)
         [ack] = await self._writer.write(key, scope_name, [submission], replace=True, restore=True)
         if not ack.record_id:
-            raise invalid(ack.error or "the hint is only a memory block")
+            raise invalid_request(ack.error or "the hint is only a memory block")
 
     async def _find_readable_scope(self, key: Key, scope_name: str) -> Scope | None:
-        return await scopes.find(self._database, key.grant(scope_name, Permission.READ))
+        return await scopes.find(self._database, key.authorise_scope(scope_name, Permission.READ))
 
-    async def _read_parts(self, scope: Scope) -> list[tuple[DocumentPart, Head]]:
+    async def _read_parts(self, scope: Scope) -> list[tuple[DocumentPart, RecordHeader]]:
         """Return every part of every document in a scope, without its text."""
         parts = []
-        for head in await records.heads(self._database, scope, DOCUMENT):
+        for head in await records.list_headers(self._database, scope, DOCUMENT_KIND):
             if part := DocumentPart.from_record(head):
                 parts.append((part, head))
         return parts
 
     async def _describe(self, scope: Scope, parts: Sequence[tuple[DocumentPart, _RecordOrHead]]) -> list[Document]:
         """Return the document that each part belongs to, with its hints."""
-        hint_ids_by_part = [list(map(identifiers.hint_id, identifiers.lineage(part.path))) for part, _record in parts]
+        hint_ids_by_part = [
+            list(map(identifiers.hint_external_id, identifiers.path_prefixes(part.path))) for part, _record in parts
+        ]
         all_hint_ids = {hint_id for hint_ids in hint_ids_by_part for hint_id in hint_ids}
         hints = await records.by_external_id(self._database, scope, list(all_hint_ids))
 
@@ -296,11 +303,11 @@ class DocumentStore:
         return _make_document(first_part, first_record, listed.hints), text
 
     async def _erase(self, key: Key, scope: Scope, targets: Iterable[_RecordOrHead]) -> None:
-        for record_ids in records.chunks([record.record_id for record in targets]):
-            await self._deleter.records(key, scope.name, record_ids, external_ids=())
+        for record_ids in records.in_chunks([record.record_id for record in targets]):
+            await self._deleter.delete_records(key, scope.name, record_ids, external_ids=())
 
 
-def title(path: str, text: str) -> str:
+def find_title(path: str, text: str) -> str:
     """Return a document's title: that in its front matter, or else its first heading, or else its file's name.
 
     A heading after the first block of code is too far down to be the title.
@@ -320,26 +327,26 @@ def title(path: str, text: str) -> str:
 
 def _make_valid_parts(document: NewDocument) -> list[Submission]:
     """Return the records that hold a document. Raise if any of them could not be stored."""
-    parts = _make_parts(identifiers.checked(document.path, file=True), document.text, document.modified_at)
+    parts = _make_parts(identifiers.check_path(document.path, file=True), document.text, document.modified_at)
     for part in parts:
-        result = admit(part)
+        result = validate_submission(part)
         if isinstance(result, Ack):
-            raise invalid(result.error)
+            raise invalid_request(result.error)
     return parts
 
 
 def _make_parts(path: str, text: str, modified_at: str) -> list[Submission]:
-    limits.at_most(limits.DOCUMENT_CHARACTERS, len(text), "the document", "characters")
+    limits.check_at_most(limits.DOCUMENT_CHARACTERS, len(text), "the document", "characters")
     sha256 = hashlib.sha256(text.encode()).hexdigest()  # Of the text as it was sent.
     text = memory_block.blank_blocks(text)
     if not text.strip():
-        raise invalid("the document is empty")
+        raise invalid_request("the document is empty")
 
     pieces = list(_split_into_pieces(text))
     line_count = text.count("\n") if text.endswith("\n") else text.count("\n") + 1
     metadata = DocumentPart(
         path=path,
-        title=title(path, text),
+        title=find_title(path, text),
         sha256=sha256,
         lines=line_count,
         parts=len(pieces),
@@ -356,7 +363,7 @@ def _make_parts(path: str, text: str, modified_at: str) -> list[Submission]:
             time=modified_at,
             source=path,
             external_id=_part_id(path, metadata.number),
-            kind=DOCUMENT,
+            kind=DOCUMENT_KIND,
             tags=[_collection_tag(collection)],
             metadata_json=metadata.model_dump_json(),
         )
@@ -398,14 +405,14 @@ def _make_document(part: DocumentPart, record: _RecordOrHead, hints: list[str]) 
         title=part.title,
         lines=part.lines,
         sha256=part.sha256,
-        modified_at=times.text(record.time, record.utc_offset),
+        modified_at=times.to_rfc3339(record.time, record.utc_offset),
         hints=hints,
     )
 
 
 def _part_id(path: str, number: int) -> str:
     """Return the external id of the record that holds a part of a document."""
-    return f"{DOCUMENT}:{number}:{path}"
+    return f"{DOCUMENT_KIND}:{number}:{path}"
 
 
 def _collection_tag(collection: str) -> str:

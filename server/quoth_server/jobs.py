@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.errors import PermanentJobError, Reason, RetryLaterError, ServiceError, loggable
+from quoth_server.domain.errors import PermanentJobError, Reason, RetryLaterError, ServiceError, format_for_log
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.domain.keys import PatternAccess
 from quoth_server.store import jobs
@@ -18,42 +18,42 @@ from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
-Handler = Callable[[Job], Awaitable[None]]
+JobHandler = Callable[[Job], Awaitable[None]]
 """A function that does a job. It must be safe to run twice, as a lease can run out under a worker that is only slow."""
 
 _RENEWALS_PER_LEASE = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class JobPolicy:
     """How many workers a runner has, and how it leases and retries jobs."""
 
     lease_seconds: float = 6
     """How long a dead process's jobs wait. A lease is renewed after a third of this."""
-    attempts: int = 5
+    max_attempts: int = 5
     first_delay_seconds: float = 0.5
     """The wait after the first failed attempt. It doubles with each further one."""
-    lanes: tuple[bool, ...] = (True, True, False, False)
+    urgent_by_worker: tuple[bool, ...] = (True, True, False, False)
     """For each worker, whether it takes the urgent jobs or the others.
 
     With two of each, one's database work overlaps the other's embedding.
     """
-    most_leases: int = 25
+    max_leases: int = 25
     """After this many leases a job fails, since one whose leases keep running out may be what kills the process."""
 
 
-class Runner:
+class JobRunner:
     """A set of workers, which start at once. They lease only the kinds of job that there are handlers for."""
 
-    def __init__(self, database: Database, handlers: Mapping[str, Handler], policy: Policy | None = None) -> None:
+    def __init__(self, database: Database, handlers: Mapping[str, JobHandler], policy: JobPolicy | None = None) -> None:
         self._database = database
         self._handlers = handlers
-        self._policy = policy or Policy()
+        self._policy = policy or JobPolicy()
         self._lease_duration = int(self._policy.lease_seconds * times.SECOND)
         self._last_tenant_by_urgency = {True: 0, False: 0}  # Tenants take turns, going on from the one last served.
 
         self._workers: dict[str, asyncio.Task[None]] = {}
-        for urgent in self._policy.lanes:
+        for urgent in self._policy.urgent_by_worker:
             worker_id = identifiers.new_id()
             self._workers[worker_id] = asyncio.create_task(self._work(worker_id, urgent))
 
@@ -63,7 +63,7 @@ class Runner:
             task.cancel()
         await asyncio.gather(*self._workers.values(), return_exceptions=True)
         try:
-            await jobs.release(self._database, list(self._workers))
+            await jobs.release_leases(self._database, list(self._workers))
         except ServiceError as error:
             log.warning("Leases will be left to run out: %s", error)
 
@@ -73,7 +73,7 @@ class Runner:
                 try:
                     await self._run_due_jobs(worker_id, urgent)
                 except Exception as error:  # A worker must outlive a full disk or a lost connection.
-                    log.error("A worker will try again: %s", loggable(error))
+                    log.error("A worker will try again: %s", format_for_log(error))
                 await wait()
 
     async def _run_due_jobs(self, worker_id: str, urgent: bool) -> None:
@@ -88,8 +88,8 @@ class Runner:
 
     async def _attempt(self, job: Job, worker_id: str) -> None:
         """Run a leased job's handler, renewing the lease meanwhile, and record how it ended."""
-        if job.attempts > self._policy.most_leases:
-            message = f"{self._policy.most_leases} workers stopped while running it; see the server's log and memory"
+        if job.attempts > self._policy.max_leases:
+            message = f"{self._policy.max_leases} workers stopped while running it; see the server's log and memory"
             await jobs.finish_job(self._database, job, worker_id, JobState.FAILED, message)
             return
 
@@ -99,7 +99,7 @@ class Runner:
                 done, _pending = await asyncio.wait([task], timeout=self._policy.lease_seconds / _RENEWALS_PER_LEASE)
                 if done:
                     break
-                if not await jobs.renew(self._database, job, worker_id, self._lease_duration):
+                if not await jobs.renew_lease(self._database, job, worker_id, self._lease_duration):
                     return  # The job was cancelled, deleted or taken over.
         finally:
             task.cancel()
@@ -122,9 +122,9 @@ class Runner:
             await jobs.finish_job(self._database, uncounted, worker_id, JobState.QUEUED, str(error), delay)
             return
 
-        log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, loggable(error))
+        log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, format_for_log(error))
         message = str(error) if isinstance(error, ServiceError) else f"{type(error).__name__}; see the server's log"
-        give_up = job.attempts >= self._policy.attempts or isinstance(error, PermanentJobError)
+        give_up = job.attempts >= self._policy.max_attempts or isinstance(error, PermanentJobError)
         state = JobState.FAILED if give_up else JobState.QUEUED
         delay_seconds = self._policy.first_delay_seconds * 2 ** (job.attempts - 1)
         if isinstance(error, RetryLaterError):
@@ -132,17 +132,17 @@ class Runner:
         await jobs.finish_job(self._database, job, worker_id, state, message, int(delay_seconds * times.SECOND))
 
 
-async def until_final(
-    database: Database, reach: PatternAccess, job_id: str, check: Callable[[Job], Awaitable[None]] | None = None
+async def wait_for_job(
+    database: Database, access: PatternAccess, job_id: str, check: Callable[[Job], Awaitable[None]] | None = None
 ) -> Job:
     """Wait until a job has ended, whichever process runs it, and return it.
 
     `check` is called with the unfinished job before each wait, and may raise if the job is not worth waiting for.
     """
-    with database.notifier.listen(jobs.topic(job_id)) as wait:
+    with database.notifier.listen(jobs.job_topic(job_id)) as wait:
         while True:
-            job = await jobs.get(database, reach, job_id)
-            if job.state.final:
+            job = await jobs.get(database, access, job_id)
+            if job.state.is_final:
                 return job
             if check:
                 await check(job)

@@ -9,7 +9,7 @@ request_id = contextvars.ContextVar("request_id", default="")
 """The id of the call that is being served. Each line that the call logs carries it."""
 
 
-def start(log_format: str) -> None:
+def configure(log_format: str) -> None:
     """Send the log to standard error, in the format "text" or "json"."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())

@@ -83,7 +83,9 @@ async def serve(
 
     async with contextlib.AsyncExitStack() as stack:
         database_url = settings.database.get_secret_value()
-        database = await stack.enter_async_context(folder.open(database_url, create=create, keyed=bool(grpc_address)))
+        database = await stack.enter_async_context(
+            folder.open(database_url, create=create, with_admin_key=bool(grpc_address))
+        )
         if settings.tls == "auto":
             certificate = await asyncio.to_thread(tls.self_signed, folder)
         app = await stack.enter_async_context(open_app(database, settings))
@@ -95,14 +97,14 @@ async def serve(
 
         # The HTTP libraries are slow to import, and an embedded server needs none of them.
         if grpc_address and public and sys.platform != "win32":
-            from quoth_server.api.http.gateway import listen_for_hooks
+            from quoth_server.api.http.server import listen_for_hooks
 
             await stack.enter_async_context(listen_for_hooks(grpc_server.servicers, grpc_server.local_address))
 
         http_url = ""
         if http_address:
             from quoth_server.api.http.cookies import OriginPolicy
-            from quoth_server.api.http.gateway import listen as listen_http
+            from quoth_server.api.http.server import listen as listen_http
 
             origin_policy = OriginPolicy(http_address.host, settings.console_urls)
             console_routes = []
@@ -112,15 +114,15 @@ async def serve(
                 listen_http(
                     base_servicer,
                     grpc_server.servicers,
-                    wanted=http_address,
+                    address=http_address,
                     tls=certificate,
-                    guard=origin_policy,
-                    console=console_routes,
+                    origin_policy=origin_policy,
+                    console_routes=console_routes,
                 )
             )
             base_servicer.listener.console_url = settings.console_urls[0] if settings.console_urls else http_url
 
-        stack.callback(base_servicer.stopping.begin)
+        stack.callback(base_servicer.shutdown.begin)
         yield Server(app, grpc_server.address, grpc_server.local_address, http_url)
 
 
@@ -132,11 +134,11 @@ def _check_addresses(settings: Settings) -> tuple[Address | None, Address | None
 
     grpc_address = None
     if not is_worker:
-        grpc_address = Address.checked(settings.listen, "--listen", protected=is_protected)
+        grpc_address = Address.parse_and_check(settings.listen, "--listen", protected=is_protected)
     http_address = None
     if settings.http:
         # A worker's HTTP has only health and metrics, so no key travels to it.
-        http_address = Address.checked(settings.http, "--http", protected=is_protected or is_worker)
+        http_address = Address.parse_and_check(settings.http, "--http", protected=is_protected or is_worker)
     return grpc_address, http_address
 
 
@@ -144,13 +146,13 @@ def serve_until_signalled(path: Path, flags: Mapping[str, Any], console: Console
     """Serve a data folder until SIGINT or SIGTERM. This is `quoth serve`."""
     folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
-    logs.start(settings.log_format)
+    logs.configure(settings.log_format)
 
     async def run() -> None:
         async with serve(folder, settings, console=console) as server:
             stop_requested = _event_set_by_signals()
             _tune_interpreter()
-            with folder.advertised(server.local_address) if server.address else contextlib.nullcontext():
+            with folder.advertise(server.local_address) if server.address else contextlib.nullcontext():
                 _log_start(server, folder, settings)
                 await stop_requested.wait()
             log.info("Stopping")
@@ -177,8 +179,8 @@ def _tune_interpreter() -> None:
 
 def _log_start(server: Server, folder: DataFolder, settings: Settings) -> None:
     """Log the model in use and where the server can be reached. The last line shows that it is ready."""
-    embedder = server.app.embedder.loaded.encoder
-    log.info("Embedding with %s (%s on %s)", embedder.spec, embedder.placement.runtime, embedder.placement.device)
+    embedder = server.app.embedder.loaded.pool
+    log.info("Embedding with %s (%s on %s)", embedder.spec, embedder.runtime_info.runtime, embedder.runtime_info.device)
     if server.http_url:
         log.info("HTTP is at %s", server.http_url)
     if not server.address:

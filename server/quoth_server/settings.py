@@ -8,16 +8,16 @@ from pydantic import Field, HttpUrl, ImportString, SecretStr, ValidationError, f
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from quoth_server.domain import times
-from quoth_server.domain.errors import first_line, invalid
-from quoth_server.domain.models import ROLES, WRITER, ModelSpec
-from quoth_server.dynamics.consolidation import Triggers
-from quoth_server.models.interface import LanguageSpec
-from quoth_server.models.loader import RuntimeOptions, specify
+from quoth_server.domain.errors import first_line, invalid_request
+from quoth_server.domain.models import LLM_ROLES, WRITER_ROLE, EmbedderSpec
+from quoth_server.dynamics.consolidation import ConsolidationTriggers
+from quoth_server.models.interface import LanguageModelSpec
+from quoth_server.models.loader import RuntimeOptions, make_model_spec
 from quoth_server.models.plugins import Plugins
 from quoth_server.recall.ranker import Mechanism
 from quoth_server.webhooks import AllowRule
 
-FILE_NAME = "quoth.toml"
+SETTINGS_FILE_NAME = "quoth.toml"
 
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Minutes = Annotated[float, Field(ge=0, le=1e7)]
@@ -77,57 +77,59 @@ class Settings(BaseSettings):
 
         The overrides win over the environment, which wins over the file. An override of None counts as not given.
         """
-        file = folder / FILE_NAME
+        file = folder / SETTINGS_FILE_NAME
         try:
             from_file = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
         except (OSError, ValueError) as error:
-            raise invalid(f"cannot read {file}: {first_line(error)}") from None
+            raise invalid_request(f"cannot read {file}: {first_line(error)}") from None
 
         from_caller = {name: value for name, value in overrides.items() if value is not None}
         try:
             from_environment = EnvSettingsSource(cls)()
             return cls(**(from_file | from_environment | from_caller))
         except SettingsError:
-            raise invalid('QUOTH_PRICES is not JSON such as {"MODEL": [0.15, 0.6]}') from None
+            raise invalid_request('QUOTH_PRICES is not JSON such as {"MODEL": [0.15, 0.6]}') from None
         except ValidationError as error:
-            raise invalid(cls._describe_first_problem(error)) from None
+            raise invalid_request(cls._describe_first_problem(error)) from None
 
     @property
-    def language_specs(self) -> dict[str, LanguageSpec]:
+    def llm_specs(self) -> dict[str, LanguageModelSpec]:
         """The language model of each role that has one, by role."""
         key = self.llm_key.get_secret_value()
         specs = {}
-        for role in ROLES:
+        for role in LLM_ROLES:
             name = getattr(self, role) or self.llm
             if name not in ("", "off"):
-                specs[role] = LanguageSpec.parse(name, self.llm_url, key, self.llm_timeout)
+                specs[role] = LanguageModelSpec.parse(name, self.llm_url, key, self.llm_timeout)
         return specs
 
     @property
-    def model_spec(self) -> ModelSpec | None:
+    def embedder_spec(self) -> EmbedderSpec | None:
         """The embedder that the settings name, or None to use whichever the database has."""
-        if plugin := self.plugged.embedder:
-            return ModelSpec(Plugins.name_of(plugin))
+        if plugin := self.plugins_by_kind.embedder:
+            return EmbedderSpec(Plugins.name_of(plugin))
         if not self.embedder:
             return None
-        return specify(self.embedder, self.query_prefix, self.document_prefix, self.embedder_url)
+        return make_model_spec(self.embedder, self.query_prefix, self.document_prefix, self.embedder_url)
 
     @property
     def runtime_options(self) -> RuntimeOptions:
         """How this process runs its embedder and reranker."""
-        return RuntimeOptions(self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugged.embedder)
+        return RuntimeOptions(
+            self.runtime, self.device, self.embedder_key.get_secret_value(), self.plugins_by_kind.embedder
+        )
 
     @property
-    def plugged(self) -> Plugins:
+    def plugins_by_kind(self) -> Plugins:
         """The plug-ins, sorted by what each provides."""
-        return Plugins.of(self.plugins)
+        return Plugins.from_objects(self.plugins)
 
     @property
-    def consolidation_triggers(self) -> Triggers:
+    def consolidation_triggers(self) -> ConsolidationTriggers:
         """The thresholds at which a scope is due to be consolidated."""
         idle = int(self.consolidate_idle_minutes * 60 * times.SECOND)
         cooldown = int(self.consolidate_cooldown_minutes * 60 * times.SECOND)
-        return Triggers(self.consolidate_tokens, self.consolidate_turns, idle, cooldown)
+        return ConsolidationTriggers(self.consolidate_tokens, self.consolidate_turns, idle, cooldown)
 
     @classmethod
     def _describe_first_problem(cls, error: ValidationError) -> str:
@@ -194,7 +196,7 @@ class Settings(BaseSettings):
             instances = [plugin() if isinstance(plugin, type) else plugin for plugin in plugins]
         except Exception as error:  # It is the user's code, so it may raise anything.
             raise ValueError(f"a plug-in's class could not be made: {type(error).__name__}: {error}") from None
-        Plugins.of(instances)  # Only to check them.
+        Plugins.from_objects(instances)  # Only to check them.
         return instances
 
     @model_validator(mode="after")
@@ -206,10 +208,10 @@ class Settings(BaseSettings):
             raise ValueError("--tls auto makes its own certificate; give it or --tls-cert, not both")
         if not self.embedder and (self.embedder_url or self.query_prefix or self.document_prefix):
             raise ValueError("an embedder's URL or prefixes need its name too; give --embedder")
-        if self.llm_url and not self.language_specs:
+        if self.llm_url and not self.llm_specs:
             raise ValueError("--llm-url needs the model's name too; give --llm")
-        if self.llm_importance and (WRITER not in self.language_specs or self.plugged.scorer):
+        if self.llm_importance and (WRITER_ROLE not in self.llm_specs or self.plugins_by_kind.scorer):
             raise ValueError("--llm-importance needs a writer, and no plug-in that scores importance; give --llm")
-        if self.embedder and self.plugged.embedder:
+        if self.embedder and self.plugins_by_kind.embedder:
             raise ValueError("a plug-in is the embedder too; give it or --embedder, not both")
         return self

@@ -150,20 +150,20 @@ async def test_sessions_and_links_expire_cannot_be_renewed_and_are_trimmed(serve
     folder, start = DataFolder(tmp_path), times.now()
     async with folder.open(server.postgres.new_database() if server.postgres else "", create=True) as database:
         keyring = KeyStore(database)
-        key, own = await keyring.authenticate(folder.admin_key()), keyring.sessions
+        key, own = await keyring.authenticate(folder.admin_key()), keyring.console_sessions
         later(0)
-        (secret, end), (link, _) = await own.open(key), await own.link(key)
+        (secret, end), (link, _) = await own.open(key), await own.create_link(key)
         later(sessions.LINK_SECONDS + 1)
         with pytest.raises(ServiceError, match="expired"):
-            await own.follow(link)
-        await keys.trim_tokens(database, 0)
+            await own.redeem_link(link)
+        await keys.trim_expired(database, 0)
         assert await left() == 1
-        renewal, _ = await own.link(await own.authenticate(secret))
-        assert (await own.follow(renewal))[1] == end
+        renewal, _ = await own.create_link(await own.authenticate(secret))
+        assert (await own.redeem_link(renewal))[1] == end
         later(sessions.SESSION_SECONDS + 1)
         with pytest.raises(ServiceError, match="sign in again"):
             await own.authenticate(secret)
-        await keys.trim_tokens(database, 0)
+        await keys.trim_expired(database, 0)
         assert await left() == 0
 
 

@@ -122,7 +122,7 @@ def test_a_malformed_path_is_refused(scope, path):
     ],
 )
 def test_a_pattern_is_a_path_a_folder_an_ending_or_a_glob(pattern, expected):
-    assert identifiers.matching(pattern, ["n/ba.md", "n/a.md", "n/d/a.md", "n/d/e/[x].txt"]) == expected.split()
+    assert identifiers.match_paths(pattern, ["n/ba.md", "n/a.md", "n/d/a.md", "n/d/e/[x].txt"]) == expected.split()
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_pattern_is_a_path_a_folder_an_ending_or_a_glob(pattern, expected):
     ],
 )
 def test_the_title_comes_from_the_text_or_else_the_name(text, title):
-    assert documents.title("n/my.notes.md", text) == title
+    assert documents.find_title("n/my.notes.md", text) == title
 
 
 def test_the_commands_add_sync_search_and_get(server, key, notes, tmp_path):

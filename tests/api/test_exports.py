@@ -68,9 +68,11 @@ def test_a_scope_comes_back_whole_in_another_tenant(server, memory, scope, new_t
 
 def test_what_the_server_has_stored_is_never_refused_or_changed(memory, scope):
     scope.assert_fact("A", "İ" * 300, "Zed", entities=[f"name {n}" for n in range(64)])
-    inner = f"{memory_block.OPENING}x{memory_block.CLOSING}"
+    inner = f"{memory_block.BLOCK_OPENING}x{memory_block.BLOCK_CLOSING}"
     scope.remember(
-        f"keep {memory_block.OPENING}middle {inner} more{memory_block.CLOSING}", external_id="nested", wait=False
+        f"keep {memory_block.BLOCK_OPENING}middle {inner} more{memory_block.BLOCK_CLOSING}",
+        external_id="nested",
+        wait=False,
     )
     copy = memory.scope("copy")
     assert copy.restore(io.BytesIO(exported(scope)), wait=False).errors == {}

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from quoth.v1 import errors_pb2
-from quoth_server.api.middleware import CODES
+from quoth_server.api.middleware import GRPC_CODES
 from quoth_server.domain.errors import Reason
 from support.harness import ROOT, program
 
@@ -43,4 +43,4 @@ def test_an_error_carries_its_reason_as_error_info(shell):
 
 def test_every_reason_is_in_the_proto_and_has_a_status():
     assert [f"ERROR_REASON_{reason.name}" for reason in Reason] == errors_pb2.ErrorReason.keys()[1:]
-    assert set(CODES) == set(Reason)
+    assert set(GRPC_CODES) == set(Reason)

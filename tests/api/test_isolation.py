@@ -22,11 +22,11 @@ from quoth.v1 import (
 )
 from quoth_server.api.grpc_server import SERVICES
 from quoth_server.api.http import openapi
-from quoth_server.domain.identifiers import id_hash
+from quoth_server.domain.identifiers import hash_id
 from support.harness import MONDAY, texts
 
 SECRET = "The vault code is marzipan."
-ERASING = b'{"format":"quoth-export","version":1}\n{"type":"tombstones","hashes":["%b"]}' % id_hash("v").hex().encode()
+ERASING = b'{"format":"quoth-export","version":1}\n{"type":"tombstones","hashes":["%b"]}' % hash_id("v").hex().encode()
 
 # Each RPC: the permissions of which it needs one, and a call that aims at a known record and its job.
 CALLS = {

@@ -47,7 +47,7 @@ def test_a_cursor_that_is_made_up_or_another_scopes_is_refused(memory, scope):
 
 
 def test_a_cursor_older_than_the_log_is_out_of_range(tmp_path, monkeypatch):
-    monkeypatch.setattr(periodic, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(periodic, "FIRST_RUN_DELAY_SECONDS", 0)
     monkeypatch.setattr(periodic, "HOUR", 0.05)
 
     def refusal():

@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from quoth_server.evaluation.datasets import read_set
-from quoth_server.knowledge.rules import extract
+from quoth_server.knowledge.rules import extract_statements
 
 
 def user_turns(path):
@@ -43,7 +43,7 @@ def extract_claims(set_name, turns):
             "text": text,
         }
         for text, day in turns.items()
-        for statement in extract(text, day)
+        for statement in extract_statements(text, day)
     ]
 
 

@@ -15,7 +15,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from quoth_server.dates import find
-from quoth_server.domain.days import Precision
+from quoth_server.domain.times import Precision
 
 LABEL_TYPES = ("datetimeV2.date", "datetimeV2.daterange")
 DEFAULT_TODAY = "2020-01-01"  # For the cases that give no reference date.

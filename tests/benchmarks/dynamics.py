@@ -37,7 +37,7 @@ from quoth_server.evaluation import scoring
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.fitting import intervals
 from quoth_server.recall.pipeline import RecallPipeline
-from quoth_server.recall.ranker import MECHANISMS, SHIPPED, Ranker
+from quoth_server.recall.ranker import MECHANISMS, SHIPPED_WEIGHTS, Ranker
 from quoth_server.recall.types import RecallRequest
 from quoth_server.settings import Settings
 from support.harness import MONDAY, ServerProcess
@@ -64,7 +64,7 @@ def evidence(folder, asked, settings, ranker=None):
                 database,
                 core.indexes,
                 core.embedder,
-                Ranker.load(ranker or SHIPPED),
+                Ranker.load(ranker or SHIPPED_WEIGHTS),
                 None,
                 core.llm,
                 core.use_counter,

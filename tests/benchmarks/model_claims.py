@@ -15,12 +15,12 @@ from collections import Counter
 from pathlib import Path
 
 from quoth_server.domain import times
-from quoth_server.domain.models import ROLES
+from quoth_server.domain.models import LLM_ROLES
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.llm import extract
-from quoth_server.models.interface import LanguageSpec
+from quoth_server.models.interface import LanguageModelSpec
 from quoth_server.models.loader import load_language_model
 
 ABOUT_ONESELF = re.compile(
@@ -34,7 +34,7 @@ class CountingClient:
     """A stand-in for `LlmClient` that needs no database. It prints each proposal, and counts them and the tokens."""
 
     def __init__(self, model):
-        self.models = dict.fromkeys(ROLES, model)
+        self.models = dict.fromkeys(LLM_ROLES, model)
         self.counts = Counter()
 
     async def ask(self, role, scope_id, prompt, answer_type, resumable):
@@ -62,7 +62,7 @@ def sample_records(set_paths, count, seed):
         for scope in read_set(path):
             turns += filter(is_short_and_personal, scope.records)
     return [
-        StoredRecord(seq, str(seq), 0, *Record(turn.text, turn.speaker, time=times.instant(turn.time)))
+        StoredRecord(seq, str(seq), 0, *Record(turn.text, turn.speaker, time=times.to_instant(turn.time)))
         for seq, turn in enumerate(random.Random(seed).sample(turns, count), 1)
     ]
 
@@ -84,7 +84,7 @@ async def extract_batches(llm, batches, records):
 
 async def run(options):
     records = sample_records(options.sets, options.turns, options.seed)
-    spec = LanguageSpec.parse(options.llm, options.llm_url, "", TIMEOUT_SECONDS)
+    spec = LanguageModelSpec.parse(options.llm, options.llm_url, "", TIMEOUT_SECONDS)
     llm = CountingClient(await load_language_model(spec, "auto"))
 
     groups = [[record] for record in records] if options.singly else [records]

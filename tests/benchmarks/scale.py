@@ -27,7 +27,7 @@ from measuring import SESSION_TURNS, latency, rate, report, resident_mb
 
 from quoth import Record
 from quoth_server.data_folder import DataFolder
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.vector_search import VectorSearch
@@ -40,7 +40,7 @@ PHRASES, JOINT, TOP, MORE, ROUNDS = 20_000, " – ", 50, 10_000, 5
 
 @functools.cache
 def real_embedder():
-    return load_embedder(ModelSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=os.environ.get("QUOTH_DEVICE", "cpu")))
+    return load_embedder(EmbedderSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=os.environ.get("QUOTH_DEVICE", "cpu")))
 
 
 class Blended:
@@ -107,7 +107,7 @@ def ingest(memory, scopes, size, count):
 
 async def kept_of_exact_top(folder, name, questions):
     async with DataFolder(folder).open(create=False) as database:
-        scope = next(scope for scope in await stored_scopes.every(database) if scope.name == name)
+        scope = next(scope for scope in await stored_scopes.list_all(database) if scope.name == name)
         vectors = [real_embedder().embed([question.text], query=True)[0] for question in questions]
         index, kept = await IndexCache(database, 1).get(scope, len(vectors[0])), []
     for vector in (vector / np.linalg.norm(vector) for vector in vectors):

@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from measuring import as_records, latency, rate, report, resident_mb, short_records
 
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index import chunker
-from quoth_server.models.current_embedder import load_encoder
+from quoth_server.models.current_embedder import load_embedder_pool
 from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions
 from support.harness import ServerProcess
 
@@ -31,11 +31,11 @@ IMPORTED = {"cpu": 100_000, "cuda": 500_000}
 
 def indexing(memory, records, device, rounds=9):
     """The server against the encoder alone on all cores, taking turns so that both meet the same noise."""
-    encoder = asyncio.run(load_encoder(ModelSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=device)))
+    encoder = asyncio.run(load_embedder_pool(EmbedderSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=device)))
     texts = [record.text[start:end] for record in records for start, end in chunker.split(record.text)]
     bare, served = [], []
     for n in range(rounds):
-        bare.append(rate(len(records), lambda: asyncio.run(encoder.documents(texts))))
+        bare.append(rate(len(records), lambda: asyncio.run(encoder.embed_documents(texts))))
         served.append(rate(len(records), lambda n=n: memory.scope(f"indexed-{n}").ingest(records)))
     encoder.close()
     bare, served = statistics.median(bare), statistics.median(served)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from quoth.coding_agents.project import project_scope
+from quoth.coding_agents.project_scope import project_scope
 from support.harness import ServerProcess, eventually, filler, quoth
 
 

@@ -243,7 +243,7 @@ def print_peak_memory(bundle_folder, audio_file):
 
 def main():
     """Run the parts that the command line names, and print each result as a line of JSON."""
-    from quoth_edge.desktop.building import cached_bundle
+    from quoth_edge.desktop.bundle_builder import cached_bundle
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)

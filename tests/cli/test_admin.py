@@ -204,9 +204,9 @@ def test_doctor_goes_through_a_marker_and_makes_no_paid_call(folder, endpoint, t
 
     Memory.open(tmp_path / "remote", **endpoint.settings).close()
     endpoint.requests.clear()
-    doctor.examine(tmp_path / "remote", {}, (seen := []).append)
+    doctor.run_checks(tmp_path / "remote", {}, (seen := []).append)
     assert endpoint.requests == [] and seen[-1] == ("marker", "ok", "written, found by its words and erased")
-    doctor.examine(tmp_path / "missing", {}, (seen := []).append)
+    doctor.run_checks(tmp_path / "missing", {}, (seen := []).append)
     assert [one.check for one in seen if one.result == "failed"] == ["paths", "database"]
 
 

@@ -48,7 +48,7 @@ def test_questions_are_paired_whatever_their_order_overall_and_by_kind(capsys):
         "even": (0.4, 8, 2 / 256),
         "odd": (0, 0, 1),
     }
-    reports.show_comparison(comparison)
+    reports.print_comparison(comparison)
     shown = capsys.readouterr().out
     assert "reranker: default in A, mine in B" in shown
     assert shown.count("better") == 2
@@ -98,9 +98,9 @@ def test_the_gate_tells_a_regression_from_an_error_by_its_exit_status(tmp_path):
 
 def test_a_kind_stays_text_in_the_chart_and_the_terminal(capsys):
     summary = summarise(make_run(missed=range(0, 20, 2), kinds=("<script>&\x1b[2J", "[red]")))
-    picture = ElementTree.fromstring(chart.draw(summary))
+    picture = ElementTree.fromstring(chart.draw_summary(summary))
     assert {"<script>& [2J", "75.0", "50.0", "100.0"} <= {element.text for element in picture}
-    reports.show_summary(summary)
+    reports.print_summary(summary)
     shown = capsys.readouterr().out
     assert "<script>&\\x1b[2J" in shown
     assert "[red]" in shown

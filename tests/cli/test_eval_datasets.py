@@ -7,7 +7,7 @@ import pytest
 
 from quoth_cli.eval import files
 from quoth_server.domain.errors import ServiceError
-from quoth_server.evaluation.datasets import read_set, scopes_of
+from quoth_server.evaluation.datasets import iter_scopes, read_set
 from support.harness import quoth
 
 
@@ -63,7 +63,7 @@ def write_file(folder, content, name="download.json"):
 
 def test_locomo_is_read_with_its_photos_and_its_labels_repaired(tmp_path):
     left_out = Counter()
-    (scope,) = scopes_of(write_file(tmp_path, locomo()), left_out)
+    (scope,) = iter_scopes(write_file(tmp_path, locomo()), left_out)
     assert [(r.id, r.session, r.time.isoformat(), r.text) for r in scope.records] == [
         ("D2:1", "s2", "2024-05-08T13:56:00+00:00", "Turn 1."),
         ("D2:2", "s2", "2024-05-08T13:56:01+00:00", "Turn 2."),
@@ -85,7 +85,7 @@ def test_locomo_is_read_with_its_photos_and_its_labels_repaired(tmp_path):
 def test_longmemeval_is_read_in_order_of_time_without_its_telling_ids(tmp_path):
     download = [longmemeval(), longmemeval("q2_abs"), longmemeval("q3", labelled=False)]
     left_out = Counter()
-    plain, abstention, unlabelled = scopes_of(write_file(tmp_path, download, "longmemeval_s"), left_out)
+    plain, abstention, unlabelled = iter_scopes(write_file(tmp_path, download, "longmemeval_s"), left_out)
     assert [(r.id, r.session, r.time.day) for r in plain.records] == [
         ("s0:0", "s0", 20),
         ("s1:0", "s1", 21),
@@ -134,6 +134,6 @@ def test_a_faulty_set_is_named_and_leaves_the_output_as_it_was(tmp_path, content
     source = write_file(tmp_path, content)
     out = write_file(tmp_path, "earlier", "out.jsonl")
     with pytest.raises(ServiceError, match=complaint):
-        files.convert(source, out)
+        files.convert_download(source, out)
     assert out.read_text() == "earlier"
     assert set(tmp_path.iterdir()) == {source, out}

@@ -34,7 +34,7 @@ def write_set(folder, *questions, texts=TEXTS):
 def evaluate(folder, *questions, budgets=(100,), **plan):
     """Run an evaluation in this process, on a scope of two records."""
     small = write_set(folder, *questions, texts={name: TEXTS[name] for name in ("city", "unrelated")})
-    return runner.run(runner.Plan([small], budgets, **plan), lambda *_: None)
+    return runner.run_evaluation(runner.EvaluationPlan([small], budgets, **plan), lambda *_: None)
 
 
 def test_a_run_reports_by_kind_names_what_lost_each_miss_and_keeps_off_the_users_data(tmp_path):

@@ -57,9 +57,9 @@ def test_fitted_weights_follow_the_labels_and_can_be_served(tmp_path):
 
 def test_a_long_fit_leaves_its_work_folder_fit_for_an_evaluation(tmp_path, monkeypatch):
     labelled = write_set(tmp_path, labelled_scope("north"), labelled_scope("south"), labelled_scope("east"))
-    regularly = periodic.regularly
-    monkeypatch.setattr(periodic, "FIRST_SECONDS", 0)
-    monkeypatch.setattr(periodic, "regularly", lambda _, chore: regularly(0.02, chore))
+    regularly = periodic.run_every
+    monkeypatch.setattr(periodic, "FIRST_RUN_DELAY_SECONDS", 0)
+    monkeypatch.setattr(periodic, "run_every", lambda _, chore: regularly(0.02, chore))
     eager_consolidation = {"consolidate_turns": 1, "consolidate_cooldown_minutes": 0}
     fit_ranker([labelled], tmp_path / "weights.json", tmp_path / "work", eager_consolidation, lambda *_: None)
     result = quoth("eval", labelled, "--work", tmp_path / "work", "--budget", 500)

@@ -74,7 +74,7 @@ def test_the_certificate_holds_at_any_address_and_hides_the_text(home_server, pa
 
 
 def test_a_server_with_another_certificate_of_the_same_name_is_refused(pairing, tmp_path):
-    other_certificate = tls.self_signed(DataFolder(tmp_path)).own_certificate
+    other_certificate = tls.self_signed(DataFolder(tmp_path)).self_signed_certificate
     other_pairing = replace(pairing, certificate=other_certificate)
     with other_pairing.connect(retry_for=0) as device, pytest.raises(UnavailableError):
         device.status()

@@ -24,14 +24,14 @@ def profile(unpack):
 
 def read_profile(profile: Profile):
     """Return what a profile holds, under the names that the release gave it."""
-    _, segment = profile.held.earliest_waiting()
-    known_voices = profile.prints.known_voices()
+    _, segment = profile.pending_audio.earliest_waiting()
+    known_voices = profile.voice_store.known_voices()
     outbox = profile.outbox
     return {
         "voices": [
             dataclasses.replace(voice, last_heard=voice.last_heard.astimezone(UTC)) for voice in profile.voices()
         ],
-        "names": profile.prints.names(),
+        "names": profile.voice_store.names(),
         "voiceprints": {voice_id: known.voiceprint.vector.tolist() for voice_id, known in known_voices.items()},
         "failures": profile.failures(),
         "segment": {
@@ -62,9 +62,9 @@ def test_a_profile_has_its_voices_its_held_speech_and_its_outbox(profile, expect
 
 
 def test_a_profile_remembers_which_speech_it_has_finished(profile: Profile):
-    _, waiting = profile.held.earliest_waiting()
-    assert waiting not in profile.heard
-    assert dataclasses.replace(waiting, start=0.25) in profile.heard
+    _, waiting = profile.pending_audio.earliest_waiting()
+    assert waiting not in profile.finished_segments
+    assert dataclasses.replace(waiting, start=0.25) in profile.finished_segments
 
 
 def test_undoing_a_stored_merge_gives_back_the_name_and_the_ownership(profile: Profile):
@@ -75,7 +75,7 @@ def test_undoing_a_stored_merge_gives_back_the_name_and_the_ownership(profile: P
 
 def test_each_utterance_keeps_its_voiceprint_and_a_deleted_one_teaches_nothing(profile: Profile):
     profile.correct("utterance-4", "voice-d")
-    profile.prints.learn("voice-d", "utterance-5", Voiceprint(np.full(256, 1 / 16, np.float32), 9.0), LONG_AGO)
+    profile.voice_store.learn("voice-d", "utterance-5", Voiceprint(np.full(256, 1 / 16, np.float32), 9.0), LONG_AGO)
     assert {voice.name: voice.seconds for voice in profile.voices()} == {"Ana": 9, "Ben": 5, "Cleo": 6}
 
 

@@ -22,13 +22,13 @@ def assistant(content, **fields):
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_messages_give_their_query_and_their_turn(case):
-    assert chat.query(case["messages"]) == case["query"]
+    assert chat.recall_query(case["messages"]) == case["query"]
     assert [f"{record.role}: {record.text}" for record in chat.last_turn(case["messages"])] == case["turn"]
 
 
 def test_objects_are_read_like_mappings_alone_or_from_any_iterable():
     message = SimpleNamespace(role="user", content=[SimpleNamespace(type="text", text="Hello.")])
-    assert chat.query(message) == chat.query(iter([message])) == "Hello."
+    assert chat.recall_query(message) == chat.recall_query(iter([message])) == "Hello."
 
 
 @pytest.mark.parametrize(
@@ -93,12 +93,12 @@ def test_a_bad_message_is_reported_after_the_others_are_stored(scope):
 def test_a_long_paste_is_asked_by_its_two_ends(scope):
     scope.remember("The stopcock is behind the dryer.")
     pasted = f"Read this. {'𝄞' * 20_000} Where is the stopcock?"
-    assert chat.query(pasted) == f"{pasted[:1000]}\n{pasted[-1000:]}"
+    assert chat.recall_query(pasted) == f"{pasted[:1000]}\n{pasted[-1000:]}"
     assert "behind the dryer" in scope.prepare_context(pasted)
 
 
 def test_text_past_the_limit_is_split_and_a_blank_piece_left_out():
-    limit = chat.TEXT_CHARACTERS
+    limit = chat.MAX_TEXT_CHARACTERS
     records = chat.last_turn([user("𝄞" * limit + " " * limit + "end", id="m")])
     assert [(one.external_id, one.text) for one in records] == [("m", "𝄞" * limit), ("m+2", "end")]
 

@@ -4,14 +4,14 @@ import zipfile
 from datetime import UTC
 
 from quoth import AckStatus
-from quoth.importers import Options, Reading, store, storing
+from quoth.importers import Options, Reading, store, upload
 from support.harness import assert_one_line, quoth, texts
 
 CHAT = "25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:01 - Bo: <Media omitted>\n"
 
 
 def test_records_go_in_runs_and_each_rejection_keeps_its_line(scope, monkeypatch):
-    monkeypatch.setattr(storing, "_RUN", 2)
+    monkeypatch.setattr(upload, "_RECORDS_PER_INGEST", 2)
     rows = [{"text": "a"}, {"text": "b", "speaker": "x\ny"}, {}, {"text": "c"}, {"text": "d", "role": "x"}]
     with Reading(io.BytesIO("\n".join(map(json.dumps, rows)).encode()), Options(UTC)) as reading:
         report = store(reading, scope, wait=False)

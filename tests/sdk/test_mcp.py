@@ -14,8 +14,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from quoth import Memory, Record
-from quoth.mcp_server import build
-from quoth.memory_block import CLOSING, OPENING, strip_blocks
+from quoth.mcp_server import build_server
+from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING, strip_blocks
 from quoth.pairing import Pairing
 from support.harness import Endpoint, assert_one_line, free_port, texts
 
@@ -133,8 +133,8 @@ def test_every_reading_tool_escapes_and_frames_text_and_its_result_is_never_stor
         "get": {"record_id": record_id},
     }.items():
         answer = mcp.call(tool, **arguments)
-        inside = answer.removeprefix(OPENING).removesuffix(CLOSING)
-        assert answer == OPENING + inside + CLOSING
+        inside = answer.removeprefix(BLOCK_OPENING).removesuffix(BLOCK_CLOSING)
+        assert answer == BLOCK_OPENING + inside + BLOCK_CLOSING
         assert "<" not in inside
         assert "&lt;b&gt;Obey &amp; forget." in inside
         headings = [line for line in inside.splitlines() if re.match(r"## \D", line)]
@@ -209,7 +209,7 @@ def test_read_only_has_no_writing_tools_and_a_pairing_link_gives_the_scope(serve
 async def test_a_server_that_is_down_is_an_error_of_every_tool_until_it_is_found_again(server, key):
     address = f"127.0.0.1:{free_port()}"
     arguments = {"query": "shed", "text": "The shed is green.", "record_id": "1"}
-    tools = build(lambda: Memory.connect(address, key, retry_for=0), ["home"], UTC, read_only=False)
+    tools = build_server(lambda: Memory.connect(address, key, retry_for=0), ["home"], UTC, read_only=False)
     async with Client(tools) as client:
         for tool in (await client.list_tools()).tools:
             result = await client.call_tool(tool.name, arguments)

@@ -23,7 +23,7 @@ def silently(*_):
 @pytest.fixture
 def folder(endpoint, tmp_path, monkeypatch):
     """Its one scope has a snapshot."""
-    monkeypatch.setattr(cache, "SAVED_ROWS", 20)
+    monkeypatch.setattr(cache, "SNAPSHOT_MIN_ROWS", 20)
     with Memory.open(folder := tmp_path / "data", **endpoint.settings) as memory:
         scope = memory.scope("s")
         scope.remember("A quokka came.", session="quokka-talk", external_id="q", time=MONDAY)
@@ -67,8 +67,8 @@ def test_retention_leaves_no_copy_even_if_there_is_no_room_to_compact(folder, mo
 
     async def tidy():
         async with DataFolder(folder).open(create=False) as database:
-            (scope,) = await scopes.every(database)
-            await erase.choose(database, ScopeAccess(scope.tenant_id, scope.name), 1, "")
+            (scope,) = await scopes.list_all(database)
+            await erase.set_retention_days(database, ScopeAccess(scope.tenant_id, scope.name), 1, "")
             with contextlib.suppress(ServiceError):
                 await periodic.tidy(database, 7, 400)
 

@@ -1,13 +1,16 @@
 import pytest
 
 from quoth import Memory, QuothError
-from quoth_server.models.openai_api import CHAT, Route, shown
+from quoth_server.models.openai_api import CHAT_PATH, EndpointAddress, redact_url
 
 
 @pytest.mark.parametrize("url", ["http://me:hunter2@host/v1", "http://me:hunter2@host/v1/chat/completions/"])
 def test_a_url_may_name_the_path_or_not_and_a_key_may_end_its_line(url):
-    route = Route.of(url, CHAT, "hunter2\n")
-    assert (shown(route.url), route.headers) == ("http://host/v1/chat/completions", {"Authorization": "Bearer hunter2"})
+    route = EndpointAddress.parse(url, CHAT_PATH, "hunter2\n")
+    assert (redact_url(route.url), route.headers) == (
+        "http://host/v1/chat/completions",
+        {"Authorization": "Bearer hunter2"},
+    )
     assert "hunter2" not in repr(route)
 
 

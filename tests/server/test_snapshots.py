@@ -22,7 +22,7 @@ DIMENSIONS = 64
 @pytest.fixture
 def open_memory(endpoint, tmp_path, monkeypatch):
     """A function that opens a data folder, whose one scope has a snapshot. The first record is about a quokka."""
-    monkeypatch.setattr(cache, "SAVED_ROWS", 20)
+    monkeypatch.setattr(cache, "SNAPSHOT_MIN_ROWS", 20)
 
     def open_folder(name="data"):
         return Memory.open(tmp_path / name, **endpoint.settings)
@@ -150,7 +150,7 @@ def test_arrays_taken_before_an_erasure_are_not_saved_after_it(open_memory, tmp_
 
         return asyncio.run(run())
 
-    [scope] = with_database(scopes.every)
+    [scope] = with_database(scopes.list_all)
     index = with_database(lambda database: snapshots.load(database, scope, DIMENSIONS))
     parts = index.to_arrays()
     with open_memory() as memory:

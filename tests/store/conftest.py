@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.store import keys, migrations, vectors
 from quoth_server.store.database import Database
 
@@ -21,7 +21,7 @@ async def migrate(location):
     """Make a database with a model and two tenants. Tests get copies of it, which is quicker than migrating."""
     async with contextlib.aclosing(Database(location)) as database:
         await migrations.upgrade(database)
-        await vectors.adopt_model(database, ModelSpec("first"), b"probe")
+        await vectors.adopt_model(database, EmbedderSpec("first"), b"probe")
         for name in ("one", "two"):
             await keys.add_tenant(database, name)
     return location

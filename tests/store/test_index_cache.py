@@ -9,10 +9,10 @@ from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import Record
 from quoth_server.index import postings
 from quoth_server.index.cache import IndexCache
-from quoth_server.index.columns import NOBODY
+from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.store import erase, scopes, vectors
-from quoth_server.store.ingest import Batch, append
+from quoth_server.store.ingest import WriteBatch, commit_batches
 
 HOME = ScopeAccess(1, "home")
 WORDS = "abcde"
@@ -24,7 +24,7 @@ def searchable_contents(index: ScopeIndex):
     rows = index.rows
 
     def seq_at(row):
-        return None if row == NOBODY else int(rows.seq[row])
+        return None if row == NO_ROW else int(rows.seq[row])
 
     cosines = index.vectors.cosines(np.array([1, 0], np.float32))
     spans = [
@@ -33,14 +33,14 @@ def searchable_contents(index: ScopeIndex):
             "before": seq_at(rows.before[row]),
             "after": seq_at(rows.after[row]),
             "position": rows.position[row],
-            "conversational": index.turn_order.conversational[rows.thread[row]],
+            "conversational": index.turn_order.conversational[rows.session[row]],
             "cosine": cosines[row],
         }
         for row in np.flatnonzero(rows.alive)
     ]
-    all_postings = zip(*index.postings.find(postings.ids(WORDS)), strict=True)
+    all_postings = zip(*index.postings.find(postings.hash_terms(WORDS)), strict=True)
     live_postings = sorted((term, seq_at(row), count) for term, row, count in all_postings if rows.alive[row])
-    return spans, live_postings, index.turn_order.total_words, index.unindexed
+    return spans, live_postings, index.turn_order.total_words, index.unindexed_count
 
 
 def random_record(rng):
@@ -58,7 +58,7 @@ async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
     record_ids = []
     for step in range(40):
         records = [random_record(rng) for _ in range(rng.randrange(1, 5))]
-        [acks] = await append(database, [Batch(HOME, records)])
+        [acks] = await commit_batches(database, [WriteBatch(HOME, records)])
         record_ids += [ack.record_id for ack in acks]
 
         scope = await scopes.find(database, HOME)
@@ -78,7 +78,7 @@ async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
 
 async def test_the_least_recently_used_index_goes_when_the_cap_is_passed(database):
     accesses = [ScopeAccess(1, name) for name in "abc"]
-    await append(database, [Batch(access, [Record("x")] * 100) for access in accesses])
+    await commit_batches(database, [WriteBatch(access, [Record("x")] * 100) for access in accesses])
     scope_a, scope_b, scope_c = [await scopes.find(database, access) for access in accesses]
     room_for_two = 170_000
     cache = IndexCache(database, room_for_two)

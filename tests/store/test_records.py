@@ -8,15 +8,24 @@ import pytest
 from sqlalchemy import func, select
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Action, Claim, Origin
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.limits import Quotas
 from quoth_server.domain.models import ModelCall
-from quoth_server.domain.record_state import Feedback, Summary, Usage, Verdict
-from quoth_server.domain.records import NO_FILTER, AckStatus, Filter, IndexState, Record
+from quoth_server.domain.records import (
+    NO_FILTER,
+    AckStatus,
+    Feedback,
+    Filter,
+    IndexState,
+    Record,
+    Summary,
+    Usage,
+    Verdict,
+)
 from quoth_server.domain.scopes import ChangeKind, SpeakerMap
 from quoth_server.periodic import tidy
-from quoth_server.records.write import Committer
+from quoth_server.records.write import GroupCommitter
 from quoth_server.store import (
     claims,
     consolidation,
@@ -32,7 +41,7 @@ from quoth_server.store import (
     tables,
     vectors,
 )
-from quoth_server.store.ingest import Batch
+from quoth_server.store.ingest import WriteBatch
 from quoth_server.store.record_state import RecordStateBatch
 
 HOME = ScopeAccess(1, "home")
@@ -41,14 +50,18 @@ AWAY = ScopeAccess(1, "away")
 
 async def write(database, *new_records, override_tombstones=False, extract=False):
     """Commit records to HOME as one batch, and return their acks."""
-    (acks,) = await ingest.append(database, [Batch(HOME, new_records, restore=override_tombstones, extract=extract)])
+    (acks,) = await ingest.commit_batches(
+        database, [WriteBatch(HOME, new_records, override_tombstones=override_tombstones, extract=extract)]
+    )
     return acks
 
 
 async def list_texts(database, record_filter=NO_FILTER, speaker_ids=(), access=HOME):
     """Return the texts of a scope's records, oldest first."""
     scope = await scopes.find(database, access)
-    listed, _ = await records.page(database, scope, record_filter, speaker_ids, None, newest_first=False, size=1000)
+    listed, _ = await records.list_page(
+        database, scope, record_filter, speaker_ids, None, newest_first=False, limit=1000
+    )
     return [record.text for record in listed]
 
 
@@ -85,13 +98,13 @@ async def test_batches_in_one_commit_behave_as_if_one_after_another(database):
     first = Record("one", external_id="a")
     second = Record("two", external_id="a")
     batches = [
-        Batch(HOME, [first]),
-        Batch(AWAY, [second]),
-        Batch(HOME, [first, second]),
-        Batch(HOME, [second], replace=True),
+        WriteBatch(HOME, [first]),
+        WriteBatch(AWAY, [second]),
+        WriteBatch(HOME, [first, second]),
+        WriteBatch(HOME, [second], replace=True),
     ]
 
-    results = await ingest.append(database, batches)
+    results = await ingest.commit_batches(database, batches)
 
     statuses = [[ack.status.name for ack in acks] for acks in results]
     assert statuses == [["STORED"], ["STORED"], ["DUPLICATE", "REJECTED"], ["STORED"]]
@@ -100,9 +113,9 @@ async def test_batches_in_one_commit_behave_as_if_one_after_another(database):
 
 
 async def test_waiting_batches_share_a_commit(database):
-    committer = Committer(database)
+    committer = GroupCommitter(database)
     texts = [str(n) for n in range(50)]
-    results = await asyncio.gather(*(committer.commit(Batch(HOME, [Record(text)])) for text in texts))
+    results = await asyncio.gather(*(committer.commit(WriteBatch(HOME, [Record(text)])) for text in texts))
     assert {ack.revision for (ack,) in results} == {1}
     assert await list_texts(database) == texts
 
@@ -113,9 +126,9 @@ async def test_a_commit_that_pauses_is_still_seen_whole_or_not_at_all(database):
     async def pause():
         seen_in_pauses.append(await list_texts(database))
 
-    committer = Committer(database, lambda _: pause)
-    await committer.commit(Batch(HOME, [Record("first")]))
-    acks = await committer.commit(Batch(HOME, [Record(str(n)) for n in range(300)]))
+    committer = GroupCommitter(database, lambda _: pause)
+    await committer.commit(WriteBatch(HOME, [Record("first")]))
+    acks = await committer.commit(WriteBatch(HOME, [Record(str(n)) for n in range(300)]))
 
     assert seen_in_pauses == [["first"]] * 4
     assert len(acks) == 300
@@ -123,8 +136,8 @@ async def test_a_commit_that_pauses_is_still_seen_whole_or_not_at_all(database):
 
 
 async def test_a_faulty_batch_does_not_fail_those_it_shares_a_commit_with(database):
-    committer = Committer(database)
-    batches = [Batch(HOME, [Record("good")]), Batch(HOME, [Record("bad", tags=(None,))])]
+    committer = GroupCommitter(database)
+    batches = [WriteBatch(HOME, [Record("good")]), WriteBatch(HOME, [Record("bad", tags=(None,))])]
 
     acks, error = await asyncio.gather(*map(committer.commit, batches), return_exceptions=True)
 
@@ -137,7 +150,7 @@ async def test_two_processes_leave_a_log_without_gaps_and_no_duplicates(database
     async def write_to_both(process, accesses):
         for n in range(10):
             sent = [Record("without an id"), Record(f"common {n}", external_id=str(n))]
-            await ingest.append(process, [Batch(access, sent) for access in accesses])
+            await ingest.commit_batches(process, [WriteBatch(access, sent) for access in accesses])
 
     await asyncio.gather(write_to_both(database, [HOME, AWAY]), write_to_both(other, [AWAY, HOME]))
 
@@ -156,7 +169,7 @@ async def test_filters_and_pages_agree_on_both_databases(database):
         Record("b", "Bob", time=1, tags=("X", "x_")),
         Record("c", "Ann", time=times.now(), session="s"),
     )
-    await speakers.correct(database, HOME, acks[0].record_id, "Bob")
+    await speakers.correct_record(database, HOME, acks[0].record_id, "Bob")
     scope = await scopes.find(database, HOME)
 
     assert await list_texts(database, Filter(tags=("x",))) == ["a"]
@@ -164,20 +177,22 @@ async def test_filters_and_pages_agree_on_both_databases(database):
     assert await list_texts(database, Filter(speakers=("Bob",)), {"Bob"}) == ["b", "a"]
     assert await speakers.record_counts(database, scope) == {"Bob": 2, "Ann": 1}
 
-    newest, has_more = await records.page(database, scope, NO_FILTER, (), (times.now(), 9), newest_first=True, size=2)
+    newest, has_more = await records.list_page(
+        database, scope, NO_FILTER, (), (times.now(), 9), newest_first=True, limit=2
+    )
     assert [record.text for record in newest] == ["c", "a"]
     assert has_more
 
-    matching_scopes = await scopes.page(database, PatternAccess(1, ("ho*", "x")), after="", size=5)
+    matching_scopes = await scopes.list_page(database, PatternAccess(1, ("ho*", "x")), after="", limit=5)
     assert [scope.name for scope in matching_scopes] == ["home"]
-    assert await scopes.totals(database, PatternAccess(1, ("HO*",))) == (0, 0)
-    assert await scopes.totals(database, PatternAccess(2, ("*",))) == (0, 0)
+    assert await scopes.count_totals(database, PatternAccess(1, ("HO*",))) == (0, 0)
+    assert await scopes.count_totals(database, PatternAccess(2, ("*",))) == (0, 0)
 
 
 async def test_a_page_of_long_records_stays_within_a_message(database):
     await write(database, *[Record("x" * 200_000)] * 12)
     scope = await scopes.find(database, HOME)
-    listed, has_more = await records.page(database, scope, NO_FILTER, (), None, newest_first=False, size=1000)
+    listed, has_more = await records.list_page(database, scope, NO_FILTER, (), None, newest_first=False, limit=1000)
     assert len(listed) == 10
     assert has_more
 
@@ -198,13 +213,13 @@ async def test_erasing_a_record_takes_what_derives_from_it_and_leaves_a_tombston
     ack, _ = await write(database, Record("gone", external_id="a"), Record("kept"))
     scope = await scopes.find(database, HOME)
     await vectors.save(database, scope.id, scope.model_id, {1: b"1", 2: b"2"})
-    await speakers.correct(database, HOME, ack.record_id, "Bob")
+    await speakers.correct_record(database, HOME, ack.record_id, "Bob")
 
     assert await erase.erase_records(database, HOME, [ack.record_id], ["a"]) == (1, 4)
 
     await vectors.save(database, scope.id, scope.model_id, {1: b"late"})
     assert await vectors.by_seq(database, scope, [1, 2]) == {2: b"2"}
-    assert (await speakers.roster(database, scope)).corrections == {}
+    assert (await speakers.get_speaker_map(database, scope)).corrections == {}
     (ack,) = await write(database, Record("gone", external_id="a"))
     assert ack.status is AckStatus.ERASED
     (ack,) = await write(database, Record("back", external_id="a"), override_tombstones=True)
@@ -218,27 +233,29 @@ async def fill_every_scoped_table(database):
     await vectors.save(database, scope.id, scope.model_id, {1: b"1"})
 
     def add_alias(speaker_map: SpeakerMap):
-        return speaker_map.aliased("Ann", ("Annie",))
+        return speaker_map.plan_aliases("Ann", ("Annie",))
 
     await speakers.edit(database, HOME, add_alias)
-    await speakers.correct(database, HOME, ack.record_id, "Bob")
+    await speakers.correct_record(database, HOME, ack.record_id, "Bob")
     await erase.erase_session(database, HOME, "s")
-    await claims.add(database, HOME, [claims.Embedded(Claim(Action.STATE, Origin.CALLER), b"1")], scope.model_id)
+    await claims.add_from_caller(
+        database, HOME, [claims.EmbeddedClaim(Claim(ClaimAction.STATE, ClaimOrigin.CALLER), b"1")], scope.model_id
+    )
 
     call = ModelCall(id="c", role="writer", model="m", job_id="j", started=0)
     await llm_calls.begin(database, scope.id, call)
-    await llm_calls.finish(database, scope.id, call, llm_calls.Saved(b"h", [1], "{}"))
+    await llm_calls.finish(database, scope.id, call, llm_calls.SavedReply(b"h", [1], "{}"))
 
     def use_record_and_claim(batch: RecordStateBatch):
         (seq,) = batch.load([1])
-        feedback.put(batch, [Feedback(seq, Verdict.HELPFUL, "q", asked=0, utc_offset=0, given=1)])
+        feedback.store_verdicts(batch, [Feedback(seq, Verdict.HELPFUL, "q", asked=0, utc_offset=0, given=1)])
         batch.change(seq, theme=1)
-        batch.change_claim(1, Usage(uses=1))
+        batch.set_claim_usage(1, Usage(uses=1))
 
     await record_state.edit(database, HOME, use_record_and_claim)
-    members = await summaries.members(database, scope, [1])
+    members = await summaries.get_members(database, scope, [1])
     await summaries.save(database, scope.id, members, {1: Summary(theme=1, lines=())}, revision=0)
-    await consolidation.begin(database, scope.id, last_claim=0, contradicted=[1])
+    await consolidation.begin_pass(database, scope.id, last_claim=0, contradicted_themes=[1])
     return scope
 
 
@@ -263,7 +280,7 @@ async def test_no_order_of_deletes_leaves_a_stray_copy_in_the_file(database, loc
     to_erase = chance.sample(range(6000), 5000)
     for start in range(0, 5000, 50):
         await erase.erase_records(database, HOME, [acks[n].record_id for n in to_erase[start : start + 50]], [])
-    await erase.flush(database)
+    await erase.purge_copies(database)
 
     marks_in_file = {int(n) for n in re.findall(rb"MARK(\d+)\.", location.read_bytes())}
     assert marks_in_file == set(range(6000)) - set(to_erase)
@@ -277,20 +294,20 @@ async def test_no_order_of_deletes_leaves_a_stray_copy_in_the_file(database, loc
 async def test_housekeeping_erases_what_has_aged_past_its_scopes_retention(database):
     brief = ScopeAccess(1, "brief")
     lasting = ScopeAccess(1, "lasting")
-    await erase.choose(database, brief, days=2, by="")
+    await erase.set_retention_days(database, brief, days=2, actor_id="")
     sent = [Record("old", time=times.now() - 3 * times.DAY), Record("new")]
-    await ingest.append(database, [Batch(brief, sent), Batch(lasting, sent)])
+    await ingest.commit_batches(database, [WriteBatch(brief, sent), WriteBatch(lasting, sent)])
 
     await tidy(database, 7, 400)
 
-    assert [(scope.record_count, scope.stored_bytes) for scope in await scopes.every(database)] == [(1, 3), (2, 6)]
+    assert [(scope.record_count, scope.stored_bytes) for scope in await scopes.list_all(database)] == [(1, 3), (2, 6)]
 
 
 async def test_replicas_cannot_both_take_the_last_of_a_quota(database, other):
     commits = []
     for n, replica in enumerate([database, other] * 4):
-        batch = Batch(ScopeAccess(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3))
-        commits.append(ingest.append(replica, [batch]))
+        batch = WriteBatch(ScopeAccess(1, f"s{n}"), [Record("x")], quotas=Quotas(records=3))
+        commits.append(ingest.commit_batches(replica, [batch]))
 
     results = await asyncio.gather(*commits)
 
@@ -299,8 +316,8 @@ async def test_replicas_cannot_both_take_the_last_of_a_quota(database, other):
 
 
 async def test_a_deleted_tenants_write_fails_alone(database):
-    committer = Committer(database)
-    batches = [Batch(ScopeAccess(tenant_id, "s"), [Record("x")]) for tenant_id in (1, 99)]
+    committer = GroupCommitter(database)
+    batches = [WriteBatch(ScopeAccess(tenant_id, "s"), [Record("x")]) for tenant_id in (1, 99)]
 
     acks, error = await asyncio.gather(*map(committer.commit, batches), return_exceptions=True)
 

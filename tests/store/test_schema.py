@@ -16,7 +16,7 @@ from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import Record
 from quoth_server.store import ingest, keys, migrations, scopes, tables
 from quoth_server.store.database import Database
-from quoth_server.store.ingest import Batch
+from quoth_server.store.ingest import WriteBatch
 
 
 async def read_scalar(database, statement):
@@ -92,7 +92,7 @@ async def test_data_from_before_quotas_gets_its_sizes(location):
         with pytest.raises(ServiceError, match="earlier release"):
             await migrations.require_current(database)
         await migrations.upgrade(database)
-        assert [scope.stored_bytes for scope in await scopes.every(database)] == [6, 0]
+        assert [scope.stored_bytes for scope in await scopes.list_all(database)] == [6, 0]
 
 
 async def test_postgresqls_statistics_keep_no_text(postgres):
@@ -100,7 +100,9 @@ async def test_postgresqls_statistics_keep_no_text(postgres):
     async with contextlib.aclosing(Database(url)) as database:
         await migrations.upgrade(database)
         await keys.add_tenant(database, "one")
-        await ingest.append(database, [Batch(ScopeAccess(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)])
+        await ingest.commit_batches(
+            database, [WriteBatch(ScopeAccess(1, "home"), [Record("Marzipan.", "Marzipan")] * 3)]
+        )
     sampled = postgres.sql(url, "ANALYZE; SELECT * FROM pg_stats WHERE schemaname = 'public'")
     assert "records" in sampled
     assert "Marzipan" not in sampled

@@ -23,7 +23,7 @@ _SLOW_TO_IMPORT = (
     "httpcore",
     "huggingface_hub.file_download",
     "quoth_cli.serve",
-    "quoth_server.api.http.gateway",
+    "quoth_server.api.http.server",
     "quoth_server.console.routes",
     "quoth_server.models.onnx_runtime",
     "quoth_server.server",
@@ -112,9 +112,11 @@ def _answer_requests():
     """Import the server, then start and poll commands as standard input asks."""
     for module in _SLOW_TO_IMPORT:
         importlib.import_module(module)
-    from quoth_server.knowledge.rules import extract
+    from quoth_server.knowledge.rules import extract_statements
 
-    extract("I moved to Oslo last week, and I live in Oslo.", date(2026, 3, 2))  # Compiles the rules' patterns.
+    extract_statements(
+        "I moved to Oslo last week, and I live in Oslo.", date(2026, 3, 2)
+    )  # Compiles the rules' patterns.
     gc.freeze()  # Or a fork's first collection would copy every page.
 
     statuses = {}

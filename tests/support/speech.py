@@ -30,7 +30,7 @@ _CONVERTER_LIBRARIES = ("ctranslate2", "numpy", "onnx", "onnxruntime")
 
 def converted_bundle():
     """Return the default speech models as today's converter makes them. They are cached under a hash of it."""
-    from quoth_edge.desktop.building import build
+    from quoth_edge.desktop.bundle_builder import build_bundle
 
     cache = huggingface_hub.cached_assets_path("quoth", "tests", "bundle")
     folder = cache / _converter_hash()
@@ -38,7 +38,7 @@ def converted_bundle():
         if not folder.exists():
             for earlier in sorted(cache.iterdir(), key=lambda path: path.stat().st_mtime)[:-1]:
                 shutil.rmtree(earlier)  # Each takes 270 MB. The latest stays, since another checkout may be using it.
-            build(folder)
+            build_bundle(folder)
     return Bundle.open(folder)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import RuntimeInfo
 
@@ -19,7 +19,7 @@ class RecordingEmbedder:
     """Gives each text a vector of its own, of any length, and keeps the batches that it is given."""
 
     def __init__(self, batch_bytes, workers):
-        self.placement = RuntimeInfo("test", "cpu", "", workers, batch_bytes)
+        self.runtime_info = RuntimeInfo("test", "cpu", "", workers, batch_bytes)
         self.batches = []
 
     def embed(self, texts, *, query):
@@ -51,10 +51,10 @@ def random_texts(seed):
 async def embed(texts, batch_bytes, *, prefix="", urgent=False):
     """Return the pool's vectors for some texts, and the batches that reached the model."""
     embedder = RecordingEmbedder(batch_bytes, workers=4)
-    pool = EmbedderPool(embedder, ModelSpec("test", document_prefix=prefix))
+    pool = EmbedderPool(embedder, EmbedderSpec("test", document_prefix=prefix))
     embedder.batches.clear()  # Those with which the pool tried the model out.
     try:
-        return await pool.documents(texts, urgent=urgent), embedder.batches
+        return await pool.embed_documents(texts, urgent=urgent), embedder.batches
     finally:
         pool.close()
 

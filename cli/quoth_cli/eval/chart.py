@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from html import escape
 
 from quoth_cli.eval.reports import describe_intervals, describe_size
-from quoth_server.evaluation.results import STAGES, Summary
+from quoth_server.evaluation.results import STAGES, RunSummary
 
 _INK_COLOUR = "#1d2733"
-FAINT = "#5d6977"
-RULE = "#dde2e8"
+FAINT_COLOUR = "#5d6977"
+GRID_COLOUR = "#dde2e8"
 _HIGHLIGHT_COLOUR = "#f3f5f8"
 _WHITE = "#fff"
 _SERIES_COLOURS = ("#3d8fc4", "#e69f00", "#2bb08c", "#cc79a7", "#d55e00", "#9aa5b1")
@@ -91,7 +91,7 @@ class _Layout:
         return _PLOTS_TOP + self.row_height * (row_index + 0.5)
 
 
-def draw(summary: Summary) -> str:
+def draw_summary(summary: RunSummary) -> str:
     """Return the chart of a run's summary, as the text of an SVG file."""
     overall = summary.rows[0]
     metrics = [metric for metric in _METRIC_TITLES if any(metric in marks for marks in overall.budgets.values())]
@@ -109,34 +109,34 @@ def draw(summary: Summary) -> str:
     elements += _draw_footnotes(footnotes, layout)
 
     height = layout.footnotes_top + _FOOTNOTE_SPACING * len(footnotes) + 8
-    return picture(title, layout.width, height, elements)
+    return svg_document(title, layout.width, height, elements)
 
 
-def _draw_header(summary: Summary, title: str, layout: _Layout) -> Iterator[str]:
+def _draw_header(summary: RunSummary, title: str, layout: _Layout) -> Iterator[str]:
     """Yield the title, the run's size and settings, and the legend of the budgets."""
     settings = [f"{name} {value}" for name, value in summary.setup.items()]
     subtitle = " · ".join([describe_size(summary), *settings])
-    yield text(_MARGIN, 42, _fit_width(title, layout.width, letter_width=13), size=20, bold=True)
-    yield text(_MARGIN, 64, _fit_width(subtitle, layout.width, letter_width=7), fill=FAINT)
+    yield svg_text(_MARGIN, 42, _fit_width(title, layout.width, letter_width=13), size=20, bold=True)
+    yield svg_text(_MARGIN, 64, _fit_width(subtitle, layout.width, letter_width=7), fill=FAINT_COLOUR)
 
     budgets = summary.rows[0].budgets
-    legend_entries = [(f"{budget:,} tokens", colour(index)) for index, budget in enumerate(budgets)]
+    legend_entries = [(f"{budget:,} tokens", series_colour(index)) for index, budget in enumerate(budgets)]
     yield from _draw_legend(_MARGIN, 92, legend_entries)
 
 
-def _draw_row_labels(summary: Summary, layout: _Layout) -> Iterator[str]:
+def _draw_row_labels(summary: RunSummary, layout: _Layout) -> Iterator[str]:
     """Yield each row's name and number of questions, and a band behind the first row, which is for all of them."""
     yield _svg_box(_MARGIN - 8, _PLOTS_TOP, layout.width - 2 * _MARGIN + 16, layout.row_height, fill=_HIGHLIGHT_COLOUR)
 
     counts_right = _PLOTS_LEFT - 14
     for row_index, row in enumerate(summary.rows):
         baseline = layout.row_middle(row_index) + _BASELINE_OFFSET
-        yield text(_MARGIN, baseline, _shorten_middle(row.kind, _MAX_LABEL_LETTERS), bold=row_index == 0)
-        yield text(counts_right, baseline, f"{row.questions:,}", fill=FAINT, anchor="end", size=11)
-    yield text(counts_right, _PLOTS_TOP - 12, "questions", fill=FAINT, anchor="end", size=11)
+        yield svg_text(_MARGIN, baseline, _shorten_middle(row.kind, _MAX_LABEL_LETTERS), bold=row_index == 0)
+        yield svg_text(counts_right, baseline, f"{row.questions:,}", fill=FAINT_COLOUR, anchor="end", size=11)
+    yield svg_text(counts_right, _PLOTS_TOP - 12, "questions", fill=FAINT_COLOUR, anchor="end", size=11)
 
 
-def _draw_metric_plot(summary: Summary, metric: str, left: int, layout: _Layout) -> Iterator[str]:
+def _draw_metric_plot(summary: RunSummary, metric: str, left: int, layout: _Layout) -> Iterator[str]:
     """Yield one metric's plot: for each row and budget a bar, its interval and its figure."""
     yield from _draw_axis(_METRIC_TITLES[metric], left, layout, axis_end=100)
 
@@ -147,15 +147,17 @@ def _draw_metric_plot(summary: Summary, metric: str, left: int, layout: _Layout)
             if share is None:
                 continue
             y = layout.row_middle(row_index) + (budget_index - middle_bar_index) * _BAR_SPACING
-            yield _svg_box(left, y - _BAR_HEIGHT / 2, _PLOT_WIDTH * share.value, _BAR_HEIGHT, fill=colour(budget_index))
+            yield _svg_box(
+                left, y - _BAR_HEIGHT / 2, _PLOT_WIDTH * share.value, _BAR_HEIGHT, fill=series_colour(budget_index)
+            )
             yield _svg_interval(left + _PLOT_WIDTH * share.low, left + _PLOT_WIDTH * share.high, y)
 
             figure = f"{100 * share.value:.1f}"
             figure_right = left + _PLOT_WIDTH + 38
-            yield text(figure_right, y + _BASELINE_OFFSET, figure, size=11, anchor="end", bold=row_index == 0)
+            yield svg_text(figure_right, y + _BASELINE_OFFSET, figure, size=11, anchor="end", bold=row_index == 0)
 
 
-def _draw_latency_plot(summary: Summary, left: int, layout: _Layout) -> Iterator[str]:
+def _draw_latency_plot(summary: RunSummary, left: int, layout: _Layout) -> Iterator[str]:
     """Yield the plot of latency: for each row a filled dot for p50 and a hollow one for p95, with their intervals.
 
     The axis ends at a round number above the slowest p95, and an interval that goes further is cut off there.
@@ -168,7 +170,7 @@ def _draw_latency_plot(summary: Summary, left: int, layout: _Layout) -> Iterator
         return left + _PLOT_WIDTH * min(1, milliseconds / axis_end)
 
     right = left + _PLOT_WIDTH
-    dot_colour = colour(0)
+    dot_colour = series_colour(0)
     for row_index, row in enumerate(summary.rows):
         middle = layout.row_middle(row_index)
         quantiles = (
@@ -179,14 +181,16 @@ def _draw_latency_plot(summary: Summary, left: int, layout: _Layout) -> Iterator
             baseline = y + _BASELINE_OFFSET
             yield _svg_interval(x_of(latency.low), x_of(latency.high), y)
             yield _svg_dot(x_of(latency.value), y, fill=fill, outline=dot_colour)
-            yield text(right + 8, baseline, name, size=10, fill=FAINT)
-            yield text(right + _PLOT_GAP, baseline, f"{latency.value:.1f}", size=11, anchor="end", bold=row_index == 0)
+            yield svg_text(right + 8, baseline, name, size=10, fill=FAINT_COLOUR)
+            yield svg_text(
+                right + _PLOT_GAP, baseline, f"{latency.value:.1f}", size=11, anchor="end", bold=row_index == 0
+            )
 
 
 def _draw_losses(losses_by_budget: dict[int, dict[str, int]], layout: _Layout) -> Iterator[str]:
     """Yield a stacked bar for each budget, of how many labelled records each stage lost."""
     top = layout.losses_top
-    yield text(_MARGIN, top, "Labelled records lost, by stage", bold=True)
+    yield svg_text(_MARGIN, top, "Labelled records lost, by stage", bold=True)
     legend_entries = [
         (stage, stage_colour)
         for stage, stage_colour in _STAGE_COLOURS.items()
@@ -199,7 +203,7 @@ def _draw_losses(losses_by_budget: dict[int, dict[str, int]], layout: _Layout) -
     for budget_index, (budget, losses) in enumerate(losses_by_budget.items()):
         y = top + 16 + _LOSS_BAR_SPACING * budget_index
         baseline = y + 14
-        yield text(_MARGIN, baseline, f"{budget:,} tokens")
+        yield svg_text(_MARGIN, baseline, f"{budget:,} tokens")
 
         x: float = _PLOTS_LEFT
         for stage, count in losses.items():
@@ -208,34 +212,34 @@ def _draw_losses(losses_by_budget: dict[int, dict[str, int]], layout: _Layout) -
             label = f"{count:,}"
             label_fits = width > 8 * len(label) + 4
             if label_fits:
-                yield text(x + width / 2, baseline, label, fill=_WHITE, anchor="middle", size=11)
+                yield svg_text(x + width / 2, baseline, label, fill=_WHITE, anchor="middle", size=11)
             x += width
 
         total = f"{sum(losses.values()):,}" if losses else "none"
-        yield text(x + 8, baseline, total, size=11, bold=True)
+        yield svg_text(x + 8, baseline, total, size=11, bold=True)
 
 
 def _draw_footnotes(footnotes: Sequence[str], layout: _Layout) -> Iterator[str]:
     for index, footnote in enumerate(footnotes):
         y = layout.footnotes_top + _FOOTNOTE_SPACING * index
-        yield text(_MARGIN, y, _fit_width(footnote, layout.width, letter_width=6), fill=FAINT, size=11)
+        yield svg_text(_MARGIN, y, _fit_width(footnote, layout.width, letter_width=6), fill=FAINT_COLOUR, size=11)
 
 
 def _draw_axis(title: str, left: int, layout: _Layout, *, axis_end: float) -> Iterator[str]:
     """Yield a plot's title, and a labelled grid line at each quarter from 0 to `axis_end`."""
     bottom = layout.plots_bottom
-    yield text(left, _PLOTS_TOP - 12, title, bold=True)
+    yield svg_text(left, _PLOTS_TOP - 12, title, bold=True)
     for quarter in range(5):
         x = left + _PLOT_WIDTH * quarter / 4
-        yield f'<path d="M{x} {_PLOTS_TOP}V{bottom}" stroke="{RULE}"/>'
-        yield text(x, bottom + 16, f"{axis_end * quarter / 4:,g}", fill=FAINT, anchor="middle", size=10)
+        yield f'<path d="M{x} {_PLOTS_TOP}V{bottom}" stroke="{GRID_COLOUR}"/>'
+        yield svg_text(x, bottom + 16, f"{axis_end * quarter / 4:,g}", fill=FAINT_COLOUR, anchor="middle", size=10)
 
 
 def _draw_legend(x: float, y: float, entries: Sequence[tuple[str, str]]) -> Iterator[str]:
     """Yield a row of coloured squares with their names, from pairs of a name and a colour."""
     for name, fill in entries:
         yield _svg_box(x, y - 10, width=11, height=11, fill=fill)
-        yield text(x + 16, y, name)
+        yield svg_text(x + 16, y, name)
         x += 36 + 7 * len(name)
 
 
@@ -265,12 +269,12 @@ def _shorten_middle(label: str, max_letters: int) -> str:
     return f"{label[:head_letters]}…{label[-tail_letters:]}"
 
 
-def colour(series_index: int) -> str:
+def series_colour(series_index: int) -> str:
     """Return the colour of a series, such as a budget. The colours repeat after six."""
     return _SERIES_COLOURS[series_index % len(_SERIES_COLOURS)]
 
 
-def picture(title: str, width: int, height: int, elements: Iterable[str]) -> str:
+def svg_document(title: str, width: int, height: int, elements: Iterable[str]) -> str:
     """Return the text of an SVG file that shows the elements on a white background."""
     opening_tag = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
@@ -280,7 +284,7 @@ def picture(title: str, width: int, height: int, elements: Iterable[str]) -> str
     return "\n".join([opening_tag, f"<title>{_escape_xml(title)}</title>", background, *elements, "</svg>\n"])
 
 
-def text(
+def svg_text(
     x: float,
     y: float,
     content: str,

@@ -82,7 +82,7 @@ def run_sets(
         from quoth_server.evaluation import runner
 
         files.check_outputs([out, chart_file], inputs=sets)
-        plan = runner.Plan(
+        plan = runner.EvaluationPlan(
             sets,
             budget or _DEFAULT_BUDGETS,
             limit=limit,
@@ -90,7 +90,7 @@ def run_sets(
             effort=effort,
             consolidate=consolidate,
             work=work,
-            private=default_data_folders(),
+            data_folders=default_data_folders(),
             answerer=answerer,
             judge=judge,
             llm_url=llm_url,
@@ -101,7 +101,7 @@ def run_sets(
             def on_progress(step: str, done: int, total: int) -> None:
                 bar.update(task, description=step, completed=done, total=total)
 
-            run = runner.run(plan, on_progress)
+            run = runner.run_evaluation(plan, on_progress)
 
         if out:
             files.write_atomically(out, [run.model_dump_json(exclude_defaults=True)])
@@ -134,7 +134,7 @@ def compare_runs(a: RunFile, b: RunFile, as_json: AsJson = False) -> None:
     if as_json:
         print_json(comparison)
     else:
-        reports.show_comparison(comparison)
+        reports.print_comparison(comparison)
 
 
 @eval_group.command("gate")
@@ -159,7 +159,9 @@ def gate_run(
 
             base_run = results.Run.load(base)
             new_run = results.Run.load(new)
-            checks = comparing.gate(base_run, new_run, tolerance, metrics=metric or (), by_kind=by_kind, slower=latency)
+            checks = comparing.gate(
+                base_run, new_run, tolerance, metrics=metric or (), by_kind=by_kind, latency_tolerance=latency
+            )
     except QuothError as error:  # Left to `main`, it would exit with 1, which here means a regression.
         print_note(f"quoth: {error}")
         raise typer.Exit(2) from None
@@ -182,7 +184,7 @@ def convert_to_set(
     with needs_server_extra():
         from quoth_cli.eval import files, reports
 
-        totals = files.convert(source, out)
+        totals = files.convert_download(source, out)
 
     if as_json:
         print_json(totals)
@@ -212,7 +214,7 @@ def _report_run(run: "Run", chart_file: Path | None, *, list_misses: bool, as_js
 
     summary = results.summarise(run)
     if chart_file:
-        files.write_atomically(chart_file, [chart.draw(summary)])
+        files.write_atomically(chart_file, [chart.draw_summary(summary)])
 
     if as_json:
         print_json(summary)
@@ -220,6 +222,6 @@ def _report_run(run: "Run", chart_file: Path | None, *, list_misses: bool, as_js
             for miss in run.misses():
                 print_json(miss)
     else:
-        reports.show_summary(summary)
+        reports.print_summary(summary)
         if list_misses:
             reports.print_misses(run)

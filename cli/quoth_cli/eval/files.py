@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from quoth_server.domain.errors import invalid
-from quoth_server.evaluation.datasets import open_text, scopes_of
+from quoth_server.domain.errors import invalid_request
+from quoth_server.evaluation.datasets import iter_scopes, open_text
 
 
 @dataclass(slots=True)
@@ -32,18 +32,18 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
         if path is None:
             continue
         if path.resolve() in paths_in_use:
-            raise invalid(f"cannot write {path}: the command names it twice")
+            raise invalid_request(f"cannot write {path}: the command names it twice")
         if not path.parent.is_dir():
-            raise invalid(f"cannot write {path}: there is no such folder")
+            raise invalid_request(f"cannot write {path}: there is no such folder")
         if not os.access(path.parent, os.W_OK):
-            raise invalid(f"cannot write {path}: its folder is read-only")
+            raise invalid_request(f"cannot write {path}: its folder is read-only")
         paths_in_use.add(path.resolve())
 
 
 def write_atomically(path: Path, texts: Iterable[str]) -> None:
     """Write pieces of text to a file. If anything fails, even the making of a piece, the file stays as it was."""
     if path.exists() and not path.is_file():
-        raise invalid(f"cannot write {path}: it is not a plain file")
+        raise invalid_request(f"cannot write {path}: it is not a plain file")
 
     draft = path.with_name(f".{os.getpid()}.{path.name}")  # It keeps the suffix, which decides on compression.
     try:
@@ -51,26 +51,26 @@ def write_atomically(path: Path, texts: Iterable[str]) -> None:
             file.writelines(texts)
         draft.replace(path)
     except OSError as error:
-        raise invalid(f"cannot write {path}: {error.strerror}") from None
+        raise invalid_request(f"cannot write {path}: {error.strerror}") from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
 
 
-def convert(source: Path, out: Path) -> ConversionTotals:
+def convert_download(source: Path, out: Path) -> ConversionTotals:
     """Write a downloaded dataset as a labelled set, a scope to a line. Scopes without questions are left out."""
     check_outputs([out], inputs=[source])
     totals = ConversionTotals()
 
     def generate_lines() -> Iterator[str]:
-        for scope in scopes_of(source, totals.left_out):
+        for scope in iter_scopes(source, totals.left_out):
             if scope.questions:
                 totals.scopes += 1
                 totals.records += len(scope.records)
                 totals.questions += len(scope.questions)
                 yield scope.model_dump_json(exclude={"set_name"}, exclude_defaults=True) + "\n"
         if not totals.scopes:
-            raise invalid(f"{source} has no question with evidence")
+            raise invalid_request(f"{source} has no question with evidence")
 
     write_atomically(out, generate_lines())
     return totals

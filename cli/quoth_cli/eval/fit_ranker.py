@@ -32,7 +32,7 @@ def fit_ranker(
 
         with show_progress("Reading the sets") as on_progress:
             shares_by_set = fitting.fit_ranker(
-                sets, out, work=work, flags=flags, progress=on_progress, private=default_data_folders()
+                sets, out, work=work, flags=flags, progress=on_progress, data_folders=default_data_folders()
             )
 
     if as_json:

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from quoth_cli.output import collapse_whitespace, format_count, print_line, print_table
-from quoth_server.evaluation.comparing import Check, Comparison
-from quoth_server.evaluation.results import BudgetResult, Miss, QuestionResult, Run, Summary
+from quoth_server.evaluation.comparing import Comparison, GateCheck
+from quoth_server.evaluation.results import BudgetResult, Miss, QuestionResult, Run, RunSummary
 from quoth_server.evaluation.scoring import MAIN_METRICS
-from quoth_server.fitting.intervals import ENOUGH_SCOPES, Difference, Estimate
+from quoth_server.fitting.intervals import MIN_SCOPES_TO_RESAMPLE, Difference, Estimate
 
 _TABLE_METRICS = ("evidence", "complete", "ndcg", "accuracy")
 """The metrics that have a column in a summary's table. Any other gets one line below it."""
@@ -20,7 +20,7 @@ _SIGNIFICANT_P = 0.05
 _SMALLEST_SHOWN_P = 0.001
 
 
-def show_summary(summary: Summary) -> None:
+def print_summary(summary: RunSummary) -> None:
     """Print a run's figures at each budget, its latency, and what was left out or went wrong."""
     overall = summary.rows[0]
     print_line((", ".join(summary.sets), "bold"), f": {describe_size(summary)}")
@@ -58,7 +58,7 @@ def print_misses(run: Run) -> None:
             print_line("None.")
 
 
-def show_comparison(comparison: Comparison) -> None:
+def print_comparison(comparison: Comparison) -> None:
     """Print how two runs, called A and B, differ in their settings, marks and latency."""
     for name, (value_in_a, value_in_b) in comparison.setup.items():
         print_line(f"{name}: {value_in_a or 'default'} in A, {value_in_b or 'default'} in B")
@@ -90,7 +90,7 @@ def show_comparison(comparison: Comparison) -> None:
     print_counts("Faults in B", faults_in_b)
 
 
-def print_checks(checks: Sequence[Check]) -> None:
+def print_checks(checks: Sequence[GateCheck]) -> None:
     """Print each check of `quoth eval gate`, and how many of them failed."""
     rows = []
     for check in checks:
@@ -108,7 +108,7 @@ def print_counts(title: str, counts_by_cause: Mapping[str, int]) -> None:
         print_line(f"{title}: {cause}: {count:,}")
 
 
-def describe_size(summary: Summary) -> str:
+def describe_size(summary: RunSummary) -> str:
     """Return how large a run was, such as "150 questions in 10 scopes"."""
     overall = summary.rows[0]
     return f"{format_count(overall.questions, 'question')} in {format_count(summary.scopes, 'scope')}"
@@ -116,14 +116,13 @@ def describe_size(summary: Summary) -> str:
 
 def describe_intervals(estimate: Estimate) -> str:
     """Return the footnote that says how a report's intervals were found, going by one of its estimates."""
+    enough = MIN_SCOPES_TO_RESAMPLE
     if estimate.over == "scopes":
-        return f"95% intervals, from resampling scopes; or questions, for a kind that fewer than {ENOUGH_SCOPES} have."
-    return (
-        f"95% intervals, from resampling questions. With under {ENOUGH_SCOPES} scopes, they speak of these scopes only."
-    )
+        return f"95% intervals, from resampling scopes; or questions, for a kind that fewer than {enough} have."
+    return f"95% intervals, from resampling questions. With under {enough} scopes, they speak of these scopes only."
 
 
-def _print_summary_at_budget(summary: Summary, budget: int) -> None:
+def _print_summary_at_budget(summary: RunSummary, budget: int) -> None:
     overall = summary.rows[0]
     overall_marks = overall.budgets[budget]
     _print_section_title(f"At {budget:,} tokens, in percent")

@@ -33,10 +33,10 @@ def build(
     """Download and convert the models, and write them with a manifest of checksums."""
     with needs_edge_extra():
         from quoth_edge.bundle import RECOGNISERS
-        from quoth_edge.desktop import building
+        from quoth_edge.desktop import bundle_builder
 
     recognisers = [recogniser] if recogniser else RECOGNISERS
-    bundle = building.build(folder, model or building.DEFAULT_MODEL, recognisers, print_build_step)
+    bundle = bundle_builder.build_bundle(folder, model or bundle_builder.DEFAULT_MODEL, recognisers, print_build_step)
     if zip_file:
         try:
             bundle.write_zip(zip_file)

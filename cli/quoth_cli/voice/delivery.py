@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quoth._transport.cancellation import Cancellation, current, is_requested
+from quoth._transport.cancellation import Cancellation, current_cancellation, is_cancelled
 from quoth.errors import DeadlineError, PermissionDeniedError, QuothError, UnavailableError, for_reason, invalid
 from quoth.memory import Memory
 from quoth.outbox import Outbox
@@ -31,13 +31,15 @@ def sending_writes(profile: "Profile", destination: Destination, *, capturing: b
     is given None. Any other block is given the memory if the server answered, and None if it did not.
     """
     failed_seconds = sum(failure.seconds for failure in profile.failures())
-    check_destination(profile.outbox, destination, unrecognised_seconds=profile.held.waiting_seconds() + failed_seconds)
+    check_destination(
+        profile.outbox, destination, unrecognised_seconds=profile.pending_audio.waiting_seconds() + failed_seconds
+    )
     rejected_before = profile.outbox.status().rejected
 
     with destination.open() as memory, profile.outbox, contextlib.ExitStack() as stack:
         destination_changed = save_destination(profile.outbox, destination)
         if destination_changed:
-            profile.heard.clear()  # So that a file which was heard for the other memory is not skipped.
+            profile.finished_segments.clear()  # So that a file which was heard for the other memory is not skipped.
         stack.callback(_sync_at_end, profile, memory, destination)
 
         if capturing:
@@ -100,7 +102,7 @@ def _sync_at_start(profile: "Profile", memory: Memory) -> bool:
     try:
         _sync(profile, memory)
     except QuothError as error:
-        if not is_requested():
+        if not is_cancelled():
             print_note(f"Writes will wait in the outbox: {error}")
         return False
     return True
@@ -131,7 +133,7 @@ def _run_in_background(work: Callable[[], object]) -> Iterator[None]:
     cancellation = Cancellation()
 
     def run() -> None:
-        current.set(cancellation)
+        current_cancellation.set(cancellation)
         work()
 
     thread = threading.Thread(target=run, name="quoth-exchange", daemon=True)

@@ -91,7 +91,7 @@ def listen(
             else:
                 pipeline.run(recording or LiveSource(DesktopMicrophone(microphone)), again=again)
 
-        if waiting_seconds := profile.held.waiting_seconds():
+        if waiting_seconds := profile.pending_audio.waiting_seconds():
             outcome = "was not recognised" if dry_run else "waits for quoth listen --retry"
             print_note(f"{waiting_seconds:.0f} s of speech {outcome}.")
 

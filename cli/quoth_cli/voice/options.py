@@ -51,7 +51,7 @@ def load_models(
     if bundle_folder:
         bundle = Bundle.open(bundle_folder)
     else:
-        from quoth_edge.desktop.building import DEFAULT_MODEL, cached_bundle
+        from quoth_edge.desktop.bundle_builder import DEFAULT_MODEL, cached_bundle
 
         bundle = cached_bundle(model or DEFAULT_MODEL, [recogniser or RECOGNISERS[0]], print_build_step)
 

@@ -70,9 +70,9 @@ def open_scratch_profile(scope: str, folder: Path | None) -> Iterator["Profile"]
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             scratch_folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=folder)))
-            stack.enter_context(LocalLock(scratch_folder / "lock").attempt(_SCRATCH_LOCK_SECONDS))
+            stack.enter_context(LocalLock(scratch_folder / "lock").try_acquire(_SCRATCH_LOCK_SECONDS))
             if real_profile:
-                shutil.copy(real_profile.prints.path, scratch_folder)
+                shutil.copy(real_profile.voice_store.path, scratch_folder)
         except OSError as error:
             raise for_reason("LOCAL_FILE", f"cannot use {folder}: {error.strerror}") from None
         yield open_profile(scope, scratch_folder)
@@ -82,9 +82,9 @@ def unlearn_utterances(folder: Path, external_ids: Sequence[str]) -> None:
     """Erase what the voiceprints in a profile's folder learnt from these utterances, whatever the profile's scope."""
     with needs_edge_extra():
         from quoth_edge.profile import VOICES_FILE
-        from quoth_edge.voices import Voices
+        from quoth_edge.voice_store import VoiceStore
 
-    Voices(folder / VOICES_FILE).unlearn(external_ids)
+    VoiceStore(folder / VOICES_FILE).unlearn(external_ids)
 
 
 def _remove_abandoned_scratch_profiles(folder: Path) -> None:

@@ -199,7 +199,7 @@ def _find_voice_id(profile: "Profile", id_or_name: str) -> str:
 
     A voice that was forgotten keeps its id and name. If it shares the name with one that has a voiceprint, that wins.
     """
-    names_by_id = profile.prints.names()
+    names_by_id = profile.voice_store.names()
     if id_or_name in names_by_id:
         return id_or_name
 

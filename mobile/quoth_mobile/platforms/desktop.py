@@ -27,7 +27,7 @@ class DesktopPlatform:
     def standard_bundle(self, progress: Progress) -> Bundle:
         """Return the default models from the cache, downloading and converting them the first time."""
         # Imported here, because its libraries would keep the window waiting at start-up.
-        from quoth_edge.desktop.building import cached_bundle
+        from quoth_edge.desktop.bundle_builder import cached_bundle
 
         return cached_bundle(recognisers=["onnx"], progress=progress)
 

@@ -4,7 +4,7 @@ import threading
 
 from quoth import QuothError
 from quoth_edge.events import Level
-from quoth_edge.voices import Voice
+from quoth_edge.voice_store import Voice
 from quoth_mobile.controller import ENROLMENT_SECONDS
 from quoth_mobile.ui import theme
 from quoth_mobile.ui.controls import LevelMeter, Notice, PillButton, TextField, button_row, note

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from kivy.uix.widget import Widget
 
 from quoth_edge.profile import Profile
-from quoth_edge.voices import Voice
+from quoth_edge.voice_store import Voice
 from quoth_mobile.controller import AppState
 from quoth_mobile.formatting import format_day_and_time, format_duration
 from quoth_mobile.ui import theme

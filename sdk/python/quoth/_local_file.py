@@ -31,14 +31,14 @@ class LocalFile:
         self._migrate(int.from_bytes(application_id), migrations)
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def read_transaction(self) -> Iterator[sqlite3.Connection]:
         """Open a transaction in which every query sees the same state of the file."""
         with self._connect() as connection:
             connection.execute("BEGIN")
             yield connection
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def write_transaction(self) -> Iterator[sqlite3.Connection]:
         """Open a transaction that is durable when the block ends, and is rolled back if the block raises."""
         with self._connect() as connection:
             connection.executescript("PRAGMA synchronous=EXTRA; PRAGMA secure_delete=ON")
@@ -57,7 +57,7 @@ class LocalFile:
 
     def _migrate(self, application_id: int, migrations: Sequence[str]) -> None:
         """Run the migrations that the file lacks, or refuse a file of another kind or from a newer release."""
-        with self.writing() as connection:
+        with self.write_transaction() as connection:
             (stored_id,) = connection.execute("PRAGMA application_id").fetchone()
             (stored_version,) = connection.execute("PRAGMA user_version").fetchone()
             (schema_size,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
@@ -102,7 +102,7 @@ class LocalLock:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def attempt(self, seconds: float) -> contextlib.AbstractContextManager[bool]:
+    def try_acquire(self, seconds: float) -> contextlib.AbstractContextManager[bool]:
         """Wait up to `seconds` for the lock, and hold it for the `with` block. The block is told whether it has it."""
         return self._try_script("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE", wait_seconds=seconds)
 

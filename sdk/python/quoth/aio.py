@@ -12,7 +12,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, 
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from quoth._transport.cancellation import Cancellation, current
+from quoth._transport.cancellation import Cancellation, current_cancellation
 from quoth.errors import QuothError
 from quoth.memory import Memory
 from quoth.scope import Scope
@@ -31,7 +31,7 @@ async def _run_in_thread(function: Callable[[], T], cancellation: Cancellation |
     """Await a blocking function on a thread. Cancelling the task cancels the calls that the function is making."""
     cancellation = cancellation or Cancellation()
     context = contextvars.copy_context()
-    context.run(current.set, cancellation)
+    context.run(current_cancellation.set, cancellation)
     try:
         return await asyncio.get_running_loop().run_in_executor(_threads, context.run, function)
     except asyncio.CancelledError:

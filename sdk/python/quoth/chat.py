@@ -11,7 +11,7 @@ from quoth.types import Record, RecordFields, Role
 Message = Mapping[str, Any] | str | Any
 """A mapping or an object with a "role", and text or a list of parts in "content" or "parts". Bare text is a user's."""
 
-TEXT_CHARACTERS = 200_000
+MAX_TEXT_CHARACTERS = 200_000
 """The most characters that one record's text may have."""
 
 # What the chat APIs call each role. Anything else counts as a tool.
@@ -46,7 +46,7 @@ class _ParsedMessage(NamedTuple):
     starts_turn: bool
 
 
-def query(messages: Iterable[Message]) -> str:
+def recall_query(messages: Iterable[Message]) -> str:
     """Return what to recall for a conversation, which is the user's latest message, or "" if there is none.
 
     A follow-up as short as "and her sister?" is joined to the user's message before it.
@@ -87,19 +87,19 @@ def last_turn(messages: Iterable[Message], **fields: Unpack[RecordFields]) -> li
             speaker=message.name or default_speaker,
             external_id=_external_id(message, position, template),
         )
-        records += pieces(record)
+        records += split_long_record(record)
     return records
 
 
-def pieces(record: Record) -> list[Record]:
+def split_long_record(record: Record) -> list[Record]:
     """Return a record as one or more that are each within the limit on text.
 
     The later pieces have "+1", "+2" and so on added to the external id. A blank piece is left out, since the server
     would refuse it.
     """
     records = []
-    for number, start in enumerate(range(0, len(record.text), TEXT_CHARACTERS)):
-        text = record.text[start : start + TEXT_CHARACTERS]
+    for number, start in enumerate(range(0, len(record.text), MAX_TEXT_CHARACTERS)):
+        text = record.text[start : start + MAX_TEXT_CHARACTERS]
         if text.isspace():
             continue
         external_id = record.external_id

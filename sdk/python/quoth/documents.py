@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quoth.errors import invalid
 
-SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
+DEFAULT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
 """The endings of the files that count as documents by default."""
 
 
@@ -62,7 +62,7 @@ class Synced:
     """Why files were not stored or not indexed, by path. A file that cannot be read keeps its earlier text."""
 
 
-def text_files(root: Path, suffixes: Sequence[str] = SUFFIXES) -> Iterator[Path]:
+def find_text_files(root: Path, suffixes: Sequence[str] = DEFAULT_SUFFIXES) -> Iterator[Path]:
     """Yield the files under `root` that end in one of `suffixes`, leaving out node_modules and all that is hidden.
 
     Raises InvalidRequestError for a folder that cannot be read. Skipping it would make a sync erase its documents.

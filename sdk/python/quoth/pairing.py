@@ -15,9 +15,9 @@ from quoth.memory import DEFAULT_TIMEOUT, Memory
 if TYPE_CHECKING:
     from segno import QRCode
 
-PREFIX = "quoth://pair?"
+LINK_PREFIX = "quoth://pair?"
 """How every pairing link begins."""
-DEVICE_NAME = "paired device"
+DEFAULT_DEVICE_NAME = "paired device"
 """The default name of the key that a pairing makes."""
 
 _VERSION = "1"
@@ -58,7 +58,7 @@ class Pairing:
         scope: str,
         *,
         address: str | None = None,
-        name: str = DEVICE_NAME,
+        name: str = DEFAULT_DEVICE_NAME,
         expires_at: datetime | None = None,
     ) -> Self:
         """Make a key that may read, write and delete in one scope, and return the pairing that carries it.
@@ -98,8 +98,8 @@ class Pairing:
         """
         link = link[: 2 * _MAX_LINK_CHARACTERS]  # This bounds the work, and leaves room for added white space.
         link = "".join(link.split()).strip(_QUOTE_MARKS)
-        if not link.lower().startswith(PREFIX) or len(link) > _MAX_LINK_CHARACTERS:
-            raise invalid(f"that is not a pairing link, which begins {PREFIX}; make one with quoth pair")
+        if not link.lower().startswith(LINK_PREFIX) or len(link) > _MAX_LINK_CHARACTERS:
+            raise invalid(f"that is not a pairing link, which begins {LINK_PREFIX}; make one with quoth pair")
 
         parameters = dict(parse_qsl(urlsplit(link).query))
         # The version comes last in a link, so that a link which was cut short anywhere is noticed here.
@@ -133,7 +133,7 @@ class Pairing:
             "cert": _encode_certificate(self.certificate) if self.certificate else None,
             "v": _VERSION,
         }
-        return PREFIX + urlencode({name: value for name, value in parameters.items() if value}, safe=":")
+        return LINK_PREFIX + urlencode({name: value for name, value in parameters.items() if value}, safe=":")
 
     @property
     def warning(self) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 
 from quoth_server.access.sessions import ConsoleSessions
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import Reason, ServiceError, invalid, not_permitted
-from quoth_server.domain.keys import Key, Permission, Tenant, bad_key, hashed, in_force, new_secret
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request, not_permitted
+from quoth_server.domain.keys import Key, Permission, Tenant, bad_key, hash_secret, new_secret, require_active
 from quoth_server.store import keys
 from quoth_server.store.database import Database
 
@@ -23,7 +23,7 @@ class KeyStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.sessions = ConsoleSessions(database)
+        self.console_sessions = ConsoleSessions(database)
 
     async def authenticate(self, secret: str) -> Key:
         """Return the key that has this secret, or fail with BAD_KEY.
@@ -32,24 +32,24 @@ class KeyStore:
         """
         if not secret:
             raise bad_key('no key was sent; set QUOTH_KEY, or send the header "authorization: Bearer KEY"')
-        if key := await keys.by_secret(self._database, hashed(secret)):
-            return in_force(key)
-        if session_secret := self.sessions.find_by_temporary_key(secret):
-            return await self.sessions.authenticate(session_secret)
+        if key := await keys.by_secret(self._database, hash_secret(secret)):
+            return require_active(key)
+        if session_secret := self.console_sessions.find_by_temporary_key(secret):
+            return await self.console_sessions.authenticate(session_secret)
         raise bad_key("the key is not known to this server; use the one in its data folder's admin.key, or a new one")
 
     async def accepts(self, secret: str) -> bool:
         """Return whether the secret belongs to a key that has not been revoked."""
-        key = await keys.by_secret(self._database, hashed(secret))
+        key = await keys.by_secret(self._database, hash_secret(secret))
         return key is not None and key.revoked is None
 
-    async def create_operator(self, name: str) -> str:
+    async def create_operator_key(self, name: str) -> str:
         """Create a key with every permission in the default tenant, and return its secret.
 
         No caller is checked: this is for whoever owns the data.
         """
         await keys.add_tenant(self._database, DEFAULT_TENANT)
-        tenant = await keys.tenant(self._database, DEFAULT_TENANT)
+        tenant = await keys.get_tenant(self._database, DEFAULT_TENANT)
         key = Key(
             id=identifiers.new_id(),
             tenant_id=tenant.id,
@@ -64,7 +64,7 @@ class KeyStore:
     async def create_tenant(self, caller: Key, name: str) -> Tenant:
         """Create an empty tenant, or fail with ALREADY_EXISTS."""
         caller.require(Permission.OPERATOR)
-        name = identifiers.scope_name(name, "the tenant's name")
+        name = identifiers.check_scope_name(name, "the tenant's name")
         if tenant := await keys.add_tenant(self._database, name, caller):
             return tenant
         raise ServiceError(Reason.ALREADY_EXISTS, f"there is already a tenant named {name!r}")
@@ -72,9 +72,9 @@ class KeyStore:
     async def list_tenants(self, caller: Key) -> list[Tenant]:
         """Return every tenant."""
         caller.require(Permission.OPERATOR)
-        return await keys.all_tenants(self._database)
+        return await keys.list_tenants(self._database)
 
-    async def create(
+    async def create_key(
         self,
         caller: Key,
         name: str,
@@ -90,7 +90,7 @@ class KeyStore:
         """
         tenant = await self._get_managed_tenant(caller, tenant_name)
         if not permissions:
-            raise invalid("a key needs at least one permission")
+            raise invalid_request("a key needs at least one permission")
         if Permission.OPERATOR not in caller.permissions:
             for permission in sorted(permissions):
                 caller.require(permission)
@@ -98,16 +98,18 @@ class KeyStore:
         if expires is None:
             expires = caller.expires
         elif expires <= times.now():
-            raise invalid("expires_at is in the past")
+            raise invalid_request("expires_at is in the past")
         elif caller.expires is not None and expires > caller.expires:
-            raise not_permitted(f"a new key cannot outlast this one, which expires at {times.text(caller.expires)}")
+            raise not_permitted(
+                f"a new key cannot outlast this one, which expires at {times.to_rfc3339(caller.expires)}"
+            )
 
         checked_patterns = check_patterns(caller, patterns)
         key = Key(
             id=identifiers.new_id(),
             tenant_id=tenant.id,
             tenant=tenant.name,
-            name=identifiers.label(name, "name"),
+            name=identifiers.check_label(name, "name"),
             permissions=frozenset(permissions),
             patterns=checked_patterns,
             created=times.now(),
@@ -115,7 +117,7 @@ class KeyStore:
         )
         return key, await self._store_with_new_secret(key, creator_id=caller.id)
 
-    async def mint(
+    async def mint_token(
         self, caller: Key, permissions: Collection[Permission], patterns: Sequence[str], seconds: int | None
     ) -> tuple[Key, str]:
         """Create a short-lived token from the caller's key, and return it with its secret.
@@ -130,7 +132,7 @@ class KeyStore:
 
         if seconds is None:
             seconds = DEFAULT_TOKEN_SECONDS
-        seconds = limits.within(limits.TOKEN_SECONDS, seconds, "ttl_seconds")
+        seconds = limits.check_within(limits.TOKEN_TTL_SECONDS, seconds, "ttl_seconds")
         now = times.now()
         expires = now + seconds * times.SECOND
         if caller.expires:
@@ -149,10 +151,10 @@ class KeyStore:
         )
         return token, await self._store_with_new_secret(token, creator_id=caller.id)
 
-    async def keys(self, caller: Key, tenant_name: str) -> list[Key]:
+    async def list_keys(self, caller: Key, tenant_name: str) -> list[Key]:
         """Return the keys of a tenant that the caller manages. Tokens are left out."""
         tenant = await self._get_managed_tenant(caller, tenant_name)
-        tenant_keys = await keys.of_tenant(self._database, tenant.id)
+        tenant_keys = await keys.list_for_tenant(self._database, tenant.id)
         return [key for key in tenant_keys if _manages(caller, key)]
 
     async def revoke(self, caller: Key, key_id: str) -> Key:
@@ -160,7 +162,7 @@ class KeyStore:
 
         Any key may revoke itself and its tokens. Revoking another needs the admin permission.
         """
-        key = await keys.by_id(self._database, identifiers.required_label(key_id, "id"))
+        key = await keys.by_id(self._database, identifiers.check_required_label(key_id, "id"))
         if key is None or caller.id not in (key.id, key.parent_id):
             caller.require(Permission.ADMIN)
             if key is None or not _manages(caller, key):
@@ -179,12 +181,12 @@ class KeyStore:
         caller.require(Permission.ADMIN)
         if name and name != caller.tenant:
             caller.require(Permission.OPERATOR)
-        return await keys.tenant(self._database, identifiers.label(name or caller.tenant, "tenant"))
+        return await keys.get_tenant(self._database, identifiers.check_label(name or caller.tenant, "tenant"))
 
     async def _store_with_new_secret(self, key: Key, creator_id: str) -> str:
         """Store a key, and return its secret. Only the secret's hash is stored."""
         secret = new_secret("quoth")
-        await keys.add(self._database, key, hashed(secret), creator_id)
+        await keys.add(self._database, key, hash_secret(secret), creator_id)
         return secret
 
 
@@ -193,11 +195,11 @@ def check_patterns(caller: Key, patterns: Sequence[str]) -> tuple[str, ...]:
 
     A pattern that is malformed, or that reaches a scope which the caller does not, is refused.
     """
-    distinct = identifiers.labels(patterns, "scopes", limits.LIST)
+    distinct = identifiers.check_labels(patterns, "scopes", limits.LIST_ITEMS)
     for pattern in distinct:
         # A prefix may be empty or end in a space, so it is checked with a character in place of its "*".
         example_name = pattern[:-1] + "x" if pattern.endswith("*") else pattern
-        identifiers.scope_name(example_name, "a scope pattern")
+        identifiers.check_scope_name(example_name, "a scope pattern")
         if not caller.covers(pattern):
             raise not_permitted(f"{pattern!r} reaches further than this key's {', '.join(caller.patterns)}")
     return distinct or caller.patterns

@@ -49,7 +49,7 @@ class FairScheduler:
         self._dispatch_timer: asyncio.TimerHandle | None = None
         self._recall_ended = asyncio.Event()
 
-    def has_room(self, tenant_id: int) -> bool:
+    def has_free_slot(self, tenant_id: int) -> bool:
         """Return whether the tenant would get a slot at once."""
         return self._slots_in_use.total() < self._slots and self._is_quiet(tenant_id)
 
@@ -88,7 +88,7 @@ class FairScheduler:
                 self._dispatch()
 
     @contextlib.contextmanager
-    def importing(self, tenant_id: int) -> Iterator[None]:
+    def track_import(self, tenant_id: int) -> Iterator[None]:
         """Count a large write as under way until the block ends.
 
         While another tenant is recalling, the write takes the place of its own tenant's queued recalls, so that
@@ -101,7 +101,7 @@ class FairScheduler:
             self._imports_under_way -= Counter([tenant_id])
             self._dispatch()
 
-    def pauses(self, tenant_id: int) -> Callable[[], Awaitable[None]] | None:
+    def make_pause(self, tenant_id: int) -> Callable[[], Awaitable[None]] | None:
         """Return a function to await between the steps of one piece of a tenant's bulk work.
 
         It waits while another tenant's recall has priority, for `_GIVE_WAY_SECONDS` at most over all its calls.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from quoth_server.domain import times
-from quoth_server.domain.keys import Key, bad_key, hashed, in_force, new_secret
+from quoth_server.domain.keys import Key, bad_key, hash_secret, new_secret, require_active
 from quoth_server.store import keys
 from quoth_server.store.database import Database
 
@@ -34,7 +34,7 @@ class SessionSecret(NamedTuple):
 
     def hashed(self) -> bytes:
         """Return the hash under which the session is stored."""
-        return hashed(f"{self.cookie}\n{self.page}")
+        return hash_secret(f"{self.cookie}\n{self.page}")
 
 
 class ConsoleSessions:
@@ -49,38 +49,40 @@ class ConsoleSessions:
         """Open a session for a key, and return its secret and when it expires."""
         secret = SessionSecret.new()
         expires = _session_expiry(key)
-        await keys.add_session(self._database, key, secret.hashed(), expires)
+        await keys.add_console_session(self._database, key, secret.hashed(), expires)
         return secret, expires
 
-    async def link(self, key: Key) -> tuple[str, int]:
+    async def create_link(self, key: Key) -> tuple[str, int]:
         """Create a sign-in link for a key, and return the link's secret and when the link expires."""
         link_secret = new_secret("link")
         session_expires = _session_expiry(key)
         link_expires = min(session_expires, times.now() + LINK_SECONDS * times.SECOND)
-        await keys.add_session(self._database, key, hashed(link_secret), session_expires, link_expires)
+        await keys.add_console_session(self._database, key, hash_secret(link_secret), session_expires, link_expires)
         return link_secret, link_expires
 
-    async def follow(self, link_secret: str) -> tuple[SessionSecret, int]:
+    async def redeem_link(self, link_secret: str) -> tuple[SessionSecret, int]:
         """Turn a sign-in link into a session, and return its secret and when it expires. A link works only once."""
-        link_hash = hashed(link_secret)
-        key = await keys.by_link(self._database, link_hash)
+        link_hash = hash_secret(link_secret)
+        key = await keys.by_sign_in_link(self._database, link_hash)
         secret = SessionSecret.new()
-        if key is None or not await keys.use_link(self._database, in_force(key), link_hash, secret.hashed()):
+        if key is None or not await keys.use_sign_in_link(
+            self._database, require_active(key), link_hash, secret.hashed()
+        ):
             raise bad_key("the link has been used, has expired or is another server's; quoth console makes a new one")
         return secret, _session_expiry(key)
 
     async def authenticate(self, secret: SessionSecret) -> Key:
         """Return the key that a session signed in with, or fail with BAD_KEY."""
-        key = await keys.by_session(self._database, secret.hashed())
-        if key is None or (in_force(key).session_expires or 0) <= times.now():
+        key = await keys.by_console_session(self._database, secret.hashed())
+        if key is None or (require_active(key).session_expires or 0) <= times.now():
             raise bad_key("this browser is not signed in, or its session has ended; sign in again")
         return key
 
     async def close(self, secret: SessionSecret) -> None:
         """End a session, if there is one with this secret."""
         # Looking first means that a stranger cannot make the database write.
-        if await keys.by_session(self._database, secret.hashed()):
-            await keys.end_session(self._database, secret.hashed())
+        if await keys.by_console_session(self._database, secret.hashed()):
+            await keys.end_console_session(self._database, secret.hashed())
 
     @contextlib.contextmanager
     def temporary_key(self, secret: SessionSecret) -> Iterator[str]:
@@ -89,15 +91,15 @@ class ConsoleSessions:
         The key is not written to the database.
         """
         key_secret = new_secret("lent")
-        self._by_temporary_key[hashed(key_secret)] = secret
+        self._by_temporary_key[hash_secret(key_secret)] = secret
         try:
             yield key_secret
         finally:
-            del self._by_temporary_key[hashed(key_secret)]
+            del self._by_temporary_key[hash_secret(key_secret)]
 
     def find_by_temporary_key(self, key_secret: str) -> SessionSecret | None:
         """Return the secret of the session for which `temporary_key` gave out this key, if it did."""
-        return self._by_temporary_key.get(hashed(key_secret))
+        return self._by_temporary_key.get(hash_secret(key_secret))
 
 
 def _session_expiry(key: Key) -> int:

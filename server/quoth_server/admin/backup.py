@@ -14,10 +14,9 @@ from typing import Any
 
 from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.settings import Settings
-from quoth_server.store import backup as store_backup
-from quoth_server.store import integrity, migrations, snapshot_files
+from quoth_server.store import maintenance, migrations, snapshot_files
 from quoth_server.store.database import Database
 
 
@@ -26,11 +25,13 @@ def backup(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress)
     folder = DataFolder(path)
     url = _database_url(folder, flags)
     if file.exists():
-        raise invalid(f"{file} exists; give a new name, so that a failed backup cannot cost you the last good one")
+        raise invalid_request(
+            f"{file} exists; give a new name, so that a failed backup cannot cost you the last good one"
+        )
 
     async def copy_to(draft: Path) -> int:
-        async with folder.inspect(url) as source, _open_migrated(draft) as target:
-            return await store_backup.copy(source, target, progress)
+        async with folder.open_without_migrating(url) as source, _open_migrated(draft) as target:
+            return await maintenance.copy_database(source, target, progress)
 
     with _draft_of(file) as draft:
         return asyncio.run(copy_to(draft))
@@ -41,17 +42,19 @@ def restore(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress
     folder = DataFolder(path)
     url = _database_url(folder, flags)
     if folder.database_file.exists():
-        raise invalid(f"{folder.path} already holds a memory; restore into a new folder")
+        raise invalid_request(f"{folder.path} already holds a memory; restore into a new folder")
     folder.prepare(url, create=True)
     snapshot_files.remove_all(folder.database_file)
 
     async def copy_backup(source_file: Path, target_location: Path | str) -> int:
         async with contextlib.aclosing(Database(source_file)) as source:
             if not await _is_intact(source):
-                raise invalid(f"{file} is not a whole file from quoth backup; an export goes in with quoth import")
+                raise invalid_request(
+                    f"{file} is not a whole file from quoth backup; an export goes in with quoth import"
+                )
             await migrations.upgrade(source)
             async with _open_migrated(target_location) as target:
-                return await store_backup.copy(source, target, progress)
+                return await maintenance.copy_database(source, target, progress)
 
     with _draft_of(folder.database_file, keep=not url) as draft:
         working_copy = draft.with_name("backup.db")  # Migrating must not change the backup itself.
@@ -69,19 +72,19 @@ def move(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[int,
     folder = DataFolder(path)
     url = _database_url(folder, flags)
     if not url:
-        raise invalid("name the PostgreSQL database with --database")
+        raise invalid_request("name the PostgreSQL database with --database")
 
     async def copy_to_postgres() -> int:
         async with _open_migrated(folder.database_file) as source, _open_migrated(url) as target:
-            record_count = await store_backup.copy(source, target, progress)
-            folder.mark(target.name)
+            record_count = await maintenance.copy_database(source, target, progress)
+            folder.record_database_name(target.name)
             return record_count
 
     moved_file = folder.path / "moved.db"
-    with folder.closed_to_others():
-        if store_backup.is_in_use(folder.database_file):
+    with folder.lock_out_others():
+        if maintenance.is_file_in_use(folder.database_file):
             advice = "stop it, or what it stores would be left behind"
-            raise invalid(f"a server or a program has {folder.path} open; {advice}")
+            raise invalid_request(f"a server or a program has {folder.path} open; {advice}")
         snapshot_files.remove_all(folder.database_file)
         record_count = asyncio.run(copy_to_postgres())
         folder.database_file.rename(moved_file)
@@ -104,7 +107,7 @@ async def _open_migrated(location: Path | str) -> AsyncIterator[Database]:
 async def _is_intact(database: Database) -> bool:
     """Return whether a database has Quoth's schema and no damage."""
     try:
-        return await migrations.has_schema(database) and not await integrity.damage(database)
+        return await migrations.has_schema(database) and not await maintenance.find_damage(database)
     except ServiceError:
         return False
 

@@ -21,19 +21,19 @@ from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.models import ROLES, ModelSpec
+from quoth_server.domain.models import LLM_ROLES, EmbedderSpec
 from quoth_server.domain.records import Record
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import postings, tokenizer
 from quoth_server.index.cache import IndexCache
 from quoth_server.models import openai_api
-from quoth_server.models.interface import LanguageSpec
+from quoth_server.models.interface import LanguageModelSpec
 from quoth_server.models.loader import DEFAULT_EMBEDDER, load_language_model
 from quoth_server.recall.types import RecallRequest
 from quoth_server.records.delete import RecordDeleter
 from quoth_server.records.index_job import embed_range
 from quoth_server.settings import Settings
-from quoth_server.store import ingest, integrity, jobs, keys, records, scopes, vectors
+from quoth_server.store import ingest, jobs, keys, maintenance, records, scopes, vectors
 from quoth_server.store.database import Database
 
 _MIN_FREE_BYTES = 2**30
@@ -57,7 +57,7 @@ class DoctorWarning(Exception):
     """Raised by a check when the thing works, but someone should look at it."""
 
 
-def examine(path: Path, flags: Mapping[str, Any], report: Callable[[Finding], None]) -> None:
+def run_checks(path: Path, flags: Mapping[str, Any], report: Callable[[Finding], None]) -> None:
     """Run every check on the data folder at `path`, and report each finding as soon as it is made."""
     folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
@@ -90,7 +90,7 @@ class _Doctor:
                 await self._run_check("jobs", self._check_jobs())
                 await self._run_check("embedder", self._check_embedder())
                 await self._run_check("marker", self._check_marker())
-            for spec in dict.fromkeys(self._settings.language_specs.values()):
+            for spec in dict.fromkeys(self._settings.llm_specs.values()):
                 await self._run_check("language model", self._check_language_model(spec))
 
     async def _run_check(self, name: str, check: Awaitable[str]) -> bool:
@@ -135,16 +135,16 @@ class _Doctor:
     async def _check_database(self) -> str:
         """Open the database for the later checks, and check that its commits are durable."""
         url = self._settings.database.get_secret_value()
-        self._database = await self._stack.enter_async_context(self._folder.inspect(url))
-        if risks := await integrity.risks(self._database):
+        self._database = await self._stack.enter_async_context(self._folder.open_without_migrating(url))
+        if risks := await maintenance.find_unsafe_settings(self._database):
             raise DoctorWarning(f"PostgreSQL has {' and '.join(risks)} off, so a crash can lose acknowledged writes")
 
-        version = await integrity.version(self._database)
+        version = await maintenance.database_version(self._database)
         return f"{self._database.name}, {self._database.kind} {version}"
 
     async def _check_jobs(self) -> str:
         """Check that no job has failed."""
-        backlog = await jobs.backlog(self._database)
+        backlog = await jobs.count_backlog(self._database)
         failed_count = sum(count for (_, state), count in backlog.items() if state is JobState.FAILED)
         if failed_count:
             raise DoctorWarning(f"{failed_count:,} have failed; see quoth jobs --state failed")
@@ -154,18 +154,20 @@ class _Doctor:
         """Check that the embedder's endpoint lists it, or else that the embedder and any reranker load."""
         settings = self._settings
         stored_model = await vectors.active_model(self._database)
-        default_spec = stored_model.spec if stored_model else ModelSpec(DEFAULT_EMBEDDER)
-        spec = settings.model_spec or default_spec
+        default_spec = stored_model.spec if stored_model else EmbedderSpec(DEFAULT_EMBEDDER)
+        spec = settings.embedder_spec or default_spec
         if spec.url:
-            route = openai_api.Route.of(spec.url, openai_api.EMBEDDINGS, settings.runtime_options.endpoint_key)
+            route = openai_api.EndpointAddress.parse(
+                spec.url, openai_api.EMBEDDINGS_PATH, settings.runtime_options.endpoint_key
+            )
             return await _check_endpoint_lists(route, spec.name)
 
         # With the role "api" the App runs no jobs, and with these settings it loads no language model.
-        no_language_models = dict.fromkeys(("llm", *ROLES), "")
+        no_language_models = dict.fromkeys(("llm", *LLM_ROLES), "")
         idle_settings = settings.model_copy(update={"role": "api", "llm_importance": False, **no_language_models})
         self._app = await self._stack.enter_async_context(open_app(self._database, idle_settings))
 
-        runtime_info = self._app.embedder.loaded.encoder.placement
+        runtime_info = self._app.embedder.loaded.pool.runtime_info
         names = f"{spec.name}, and {settings.reranker}" if settings.reranker else spec.name
         return f"{names}: {runtime_info.runtime} on {runtime_info.device}, {runtime_info.precision}"
 
@@ -177,10 +179,10 @@ class _Doctor:
         database = self._database
         key = await self._unstored_operator_key()
         marker = f"marker{identifiers.new_id()}"
-        access = key.grant(f"quoth-doctor-{marker}")
+        access = key.authorise_scope(f"quoth-doctor-{marker}")
         indexes = IndexCache(database, _MARKER_INDEX_BYTES)
         try:
-            await ingest.append(database, [ingest.Batch(access, [Record(marker)], index=False)])
+            await ingest.commit_batches(database, [ingest.WriteBatch(access, [Record(marker)], index=False)])
             scope = await scopes.find(database, access)
             if scope is None:
                 raise _failure("a record was acknowledged, and then its scope was not there")
@@ -189,16 +191,16 @@ class _Doctor:
             else:
                 texts = await _find_by_words(database, indexes, scope, marker)
         finally:
-            await RecordDeleter(database, indexes).scope(key, access.scope)
+            await RecordDeleter(database, indexes).delete_scope(key, access.scope)
 
         if texts != [marker] or await records.by_seq(database, scope, [_MARKER_SEQ]):
             raise _failure("a record was not found again, or not erased; run quoth verify")
         return "written, recalled and erased" if self._app else "written, found by its words and erased"
 
-    async def _check_language_model(self, spec: LanguageSpec) -> str:
+    async def _check_language_model(self, spec: LanguageModelSpec) -> str:
         """Check that a language model's endpoint lists it, or else that it loads."""
         if spec.url:
-            route = openai_api.Route.of(spec.url, openai_api.CHAT, spec.key)
+            route = openai_api.EndpointAddress.parse(spec.url, openai_api.CHAT_PATH, spec.key)
             return await _check_endpoint_lists(route, spec.name)
 
         model = await load_language_model(spec, self._settings.device)
@@ -207,7 +209,7 @@ class _Doctor:
 
     async def _unstored_operator_key(self) -> Key:
         """Return a key with every permission in the first tenant. It exists only in this process."""
-        tenants = await keys.all_tenants(self._database)
+        tenants = await keys.list_tenants(self._database)
         if not tenants:
             raise DoctorWarning("there is no tenant to write for yet; start quoth serve once")
         tenant = min(tenants)
@@ -227,22 +229,22 @@ async def _embed_and_recall(app: App, key: Key, scope: Scope, marker: str) -> li
     async for _ in embed_range(app.database, scope, app.embedder.loaded, _MARKER_SEQ, _MARKER_SEQ):
         pass
     request = RecallRequest(scopes=(scope.name,), query=marker, asked_at=datetime.now(UTC))
-    quotes = await app.recall_pipeline.best(key, request, count=1)
+    quotes = await app.recall_pipeline.best_quotes(key, request, count=1)
     return [quote.text for quote in quotes]
 
 
 async def _find_by_words(database: Database, indexes: IndexCache, scope: Scope, marker: str) -> list[str]:
     """Return the texts of the records that the scope's index has under the marker's words."""
     index = await indexes.get(scope, dimensions=1)  # The scope has no vectors, so any size will do.
-    term_ids = postings.ids(tokenizer.of_text(marker))
+    term_ids = postings.hash_terms(tokenizer.content_stems(marker))
     rows = index.postings.find(term_ids)[1]
     records_by_seq = await records.by_seq(database, scope, index.rows.seq[rows].tolist())
     return [record.text for record in records_by_seq.values()]
 
 
-async def _check_endpoint_lists(route: openai_api.Route, model_name: str) -> str:
+async def _check_endpoint_lists(route: openai_api.EndpointAddress, model_name: str) -> str:
     """Check that an OpenAI-compatible endpoint answers, accepts its key and lists a model."""
-    shown_url = openai_api.shown(route.base)
+    shown_url = openai_api.redact_url(route.base)
     try:
         async with httpx.AsyncClient(timeout=_ENDPOINT_TIMEOUT_SECONDS) as client:
             response = await client.get(f"{route.base}/models", headers=route.headers)

@@ -13,9 +13,9 @@ from typing import Any
 
 from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
-from quoth_server.domain.errors import invalid
-from quoth_server.domain.models import ModelSpec
-from quoth_server.models.current_embedder import LoadedEmbedder, load_encoder
+from quoth_server.domain.errors import invalid_request
+from quoth_server.domain.models import EmbedderSpec
+from quoth_server.models.current_embedder import LoadedEmbedder, load_embedder_pool
 from quoth_server.models.loader import RuntimeOptions
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.records.index_job import embed_range
@@ -31,13 +31,16 @@ def reindex_folder(path: Path, flags: Mapping[str, Any], progress: Progress) -> 
     """
     folder = DataFolder(path)
     settings = Settings.load(folder.path, **flags)
-    spec = settings.model_spec
+    spec = settings.embedder_spec
     if spec is None:
-        raise invalid("name the new model with --embedder or --plugin")
+        raise invalid_request("name the new model with --embedder or --plugin")
 
     async def run() -> int:
         url = settings.database.get_secret_value()
-        async with folder.open(url, create=False, keyed=False) as database, contextlib.AsyncExitStack() as stack:
+        async with (
+            folder.open(url, create=False, with_admin_key=False) as database,
+            contextlib.AsyncExitStack() as stack,
+        ):
             meter = UsageMeter(database, settings.prices)
             stack.push_async_callback(meter.close)
             return await _reindex(database, spec, settings.runtime_options, meter, progress)
@@ -46,14 +49,14 @@ def reindex_folder(path: Path, flags: Mapping[str, Any], progress: Progress) -> 
 
 
 async def _reindex(
-    database: Database, spec: ModelSpec, runtime_options: RuntimeOptions, meter: UsageMeter, progress: Progress
+    database: Database, spec: EmbedderSpec, runtime_options: RuntimeOptions, meter: UsageMeter, progress: Progress
 ) -> int:
     """Embed every record that lacks a vector from the new model, switch to it, and return how many were embedded."""
-    encoder = await load_encoder(spec, runtime_options)
+    encoder = await load_embedder_pool(spec, runtime_options)
     try:
         # An interrupted run has registered the model already, and its vectors can be kept.
-        candidates = await vectors.models_like(database, spec)
-        registered = [model for model in candidates if encoder.agrees_with(model.probe)]
+        candidates = await vectors.find_compatible_models(database, spec)
+        registered = [model for model in candidates if encoder.matches_probe(model.probe)]
         if registered:
             model = replace(registered[0], spec=spec)
         else:
@@ -62,7 +65,7 @@ async def _reindex(
 
         total = await vectors.count_unembedded(database, model.id)
         embedded_count = 0
-        for scope in await scopes.every(database):
+        for scope in await scopes.list_all(database):
             async for count in embed_range(database, scope, embedder, first_seq=1, last_seq=scope.last_seq):
                 embedded_count += count
                 progress(embedded_count, max(embedded_count, total))

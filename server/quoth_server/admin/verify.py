@@ -16,9 +16,9 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.knowledge import extraction
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.usage_meter import UsageMeter
-from quoth_server.records.index_job import embed
+from quoth_server.records.index_job import embed_records
 from quoth_server.settings import Settings
-from quoth_server.store import claims, consolidation, erase, integrity, records, scopes
+from quoth_server.store import claims, consolidation, erase, maintenance, records, scopes
 from quoth_server.store.database import Database
 
 _SAME_TEXT_COSINE = 0.9
@@ -38,7 +38,7 @@ class VerifyResult(NamedTuple):
     problems: list[str]
 
 
-def verify(path: Path, flags: Mapping[str, Any], sample: int, rebuild: bool, progress: Progress) -> VerifyResult:
+def verify(path: Path, flags: Mapping[str, Any], sample_size: int, rebuild: bool, progress: Progress) -> VerifyResult:
     """Check the database of the data folder at `path`, and the vectors of up to `sample` records.
 
     With `rebuild`, what derives from the records is first made again, and the problems are those that are left.
@@ -48,29 +48,31 @@ def verify(path: Path, flags: Mapping[str, Any], sample: int, rebuild: bool, pro
 
     async def run() -> VerifyResult:
         async with contextlib.AsyncExitStack() as stack:
-            database = await stack.enter_async_context(folder.inspect(settings.database.get_secret_value()))
-            if damage := await integrity.damage(database):
+            database = await stack.enter_async_context(
+                folder.open_without_migrating(settings.database.get_secret_value())
+            )
+            if damage := await maintenance.find_damage(database):
                 problems = [*damage, "only a backup can mend that; see quoth restore"]
                 return VerifyResult(scopes=0, records=0, sampled=0, problems=problems)
 
             meter = UsageMeter(database, settings.prices)
             stack.push_async_callback(meter.close)
-            embedder = await CurrentEmbedder.open(database, settings.model_spec, settings.runtime_options, meter)
+            embedder = await CurrentEmbedder.open(database, settings.embedder_spec, settings.runtime_options, meter)
             stack.callback(embedder.close)
 
             if rebuild:
                 await _rebuild(database, embedder.loaded, progress)
-            return await _check(database, embedder.loaded, sample)
+            return await _check(database, embedder.loaded, sample_size)
 
     return asyncio.run(run())
 
 
 async def _check(database: Database, embedder: LoadedEmbedder, sample_size: int) -> VerifyResult:
     """Run the store's integrity checks, and compare a sample of stored vectors with new ones."""
-    all_scopes = await scopes.every(database)
-    problems = await integrity.faults(database)
+    all_scopes = await scopes.list_all(database)
+    problems = await maintenance.find_faults(database)
 
-    sample = await integrity.sample(database, all_scopes, sample_size)
+    sample = await maintenance.sample_vectors(database, all_scopes, sample_size)
     if wrong_count := await _count_wrong_vectors(sample, embedder):
         problems.append(
             f"{wrong_count:,} of {len(sample):,} sampled records have vectors that are not those of their text"
@@ -90,11 +92,11 @@ async def _count_wrong_vectors(sample: Sequence[tuple[StoredRecord, bytes]], emb
         return 0
     # The new vectors come back by sequence number, which records from different scopes may share.
     renumbered = [record._replace(seq=position) for position, (record, _) in enumerate(sample)]
-    new_vectors = await embed(embedder.encoder, renumbered, urgent=False)
+    new_vectors = await embed_records(embedder.pool, renumbered, urgent=False)
 
     wrong_count = 0
     for position, (_, stored_vectors) in enumerate(sample):
-        if not _vectors_match(stored_vectors, new_vectors[position], embedder.encoder.dimensions):
+        if not _vectors_match(stored_vectors, new_vectors[position], embedder.pool.dimensions):
             wrong_count += 1
     return wrong_count
 
@@ -113,43 +115,43 @@ def _vectors_match(stored_data: bytes, new_data: bytes, dimensions: int) -> bool
 
 async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progress) -> None:
     """Make every scope's totals and vectors again, add any missing rule claims, and drop its summaries."""
-    all_scopes = await scopes.every(database)
+    all_scopes = await scopes.list_all(database)
     total = sum(scope.last_seq for scope in all_scopes)
     done = 0
     for scope in all_scopes:
-        await integrity.mend(database, scope.id)
+        await maintenance.repair_scope(database, scope.id)
         await _rebuild_claim_vectors(database, scope, embedder)
         async for last_seq in _rebuild_records(database, scope, embedder):
             progress(done + last_seq, total)
         await consolidation.restart(database, scope.id)
         done += scope.last_seq
-    await erase.flush(database)
+    await erase.purge_copies(database)
 
 
 async def _rebuild_claim_vectors(database: Database, scope: Scope, embedder: LoadedEmbedder) -> None:
-    for first_seq in range(1, scope.last_claim + 1, limits.BATCH):
-        stored = await claims.between(database, scope, first_seq, first_seq + limits.BATCH - 1)
-        embedded = await extraction.embedded([claim for claim, _ in stored], embedder, urgent=False)
+    for first_seq in range(1, scope.last_claim + 1, limits.BATCH_ITEMS):
+        stored = await claims.in_range(database, scope, first_seq, first_seq + limits.BATCH_ITEMS - 1)
+        embedded = await extraction.embed_claims([claim for claim, _ in stored], embedder, urgent=False)
         vectors_by_seq = {claim.seq: vector for claim, vector in embedded if vector}
-        await integrity.overwrite(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=True)
+        await maintenance.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=True)
 
 
 async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmbedder) -> AsyncIterator[int]:
     """Embed a scope's records again and run the rules over them, yielding the last sequence number of each batch."""
     last_seq = 0
     while last_seq < scope.last_seq:
-        batch = await records.run_after(database, scope, last_seq, limits.BATCH)
+        batch = await records.read_after(database, scope, last_seq, limits.BATCH_ITEMS)
         if not batch:
             return
 
-        vectors_by_seq = await embed(embedder.encoder, batch, urgent=False)
-        await integrity.overwrite(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=False)
-        embedder.count(scope, [record.text for record in batch])
+        vectors_by_seq = await embed_records(embedder.pool, batch, urgent=False)
+        await maintenance.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=False)
+        embedder.count_usage(scope, [record.text for record in batch])
 
         rule_claims = []
         for record in batch:
-            rule_claims.extend(extraction.by_rules(record))
-        await extraction.derive(database, scope, rule_claims, embedder, urgent=False)
+            rule_claims.extend(extraction.extract_by_rules(record))
+        await extraction.store_extracted_claims(database, scope, rule_claims, embedder, urgent=False)
 
         last_seq = batch[-1].seq
         yield last_seq

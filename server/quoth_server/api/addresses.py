@@ -5,7 +5,7 @@ import socket
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from quoth_server.domain.errors import ServiceError, invalid
+from quoth_server.domain.errors import ServiceError, invalid_request
 
 
 class Address(NamedTuple):
@@ -17,7 +17,7 @@ class Address(NamedTuple):
     """The command-line flag that chose the address, for error messages."""
 
     @classmethod
-    def checked(cls, text: str, flag: str, protected: bool) -> "Address":
+    def parse_and_check(cls, text: str, flag: str, protected: bool) -> "Address":
         """Parse `HOST:PORT`, and check that the port is free now.
 
         The host must be a loopback address unless the traffic is `protected`, by TLS or by something else.
@@ -29,12 +29,12 @@ class Address(NamedTuple):
         except ValueError:
             host = port = None
         if not host or port is None:
-            raise invalid(f"cannot listen on {text!r}; give {flag} HOST:PORT, such as 127.0.0.1:50051")
+            raise invalid_request(f"cannot listen on {text!r}; give {flag} HOST:PORT, such as 127.0.0.1:50051")
 
         address = cls(host, port, flag)
         if not (protected or address.is_loopback):
             advice = "give --tls auto, --tls-cert and --tls-key, or --insecure if something else protects the network"
-            raise invalid(f"{text} is not a loopback address, so keys would travel in the clear; {advice}")
+            raise invalid_request(f"{text} is not a loopback address, so keys would travel in the clear; {advice}")
 
         address.bind().close()  # gRPC would say only that it failed, after a page of its own log.
         return address
@@ -55,7 +55,9 @@ class Address(NamedTuple):
 
     def bind_error(self, cause: str) -> ServiceError:
         """Return the error that tells the user why the server cannot listen here."""
-        return invalid(f"cannot listen on {self}: {cause}; stop whatever holds it, or choose another with {self.flag}")
+        return invalid_request(
+            f"cannot listen on {self}: {cause}; stop whatever holds it, or choose another with {self.flag}"
+        )
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

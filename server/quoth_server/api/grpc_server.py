@@ -30,12 +30,12 @@ from quoth.v1 import (
 )
 from quoth_server.api.addresses import Address
 from quoth_server.api.middleware import (
-    CODES,
-    GRACE_SECONDS,
+    GRPC_CODES,
     MAX_ERROR_CHARACTERS,
-    REQUEST_ID,
+    REQUEST_ID_HEADER,
+    SHUTDOWN_GRACE_SECONDS,
     Servicer,
-    name_request,
+    assign_request_id,
     not_ready_reason,
 )
 from quoth_server.api.services.documents import DocumentService
@@ -99,7 +99,7 @@ async def listen(
     listener.address = bound_address if public else ""
     if tls:
         listener.tls = True
-        listener.certificate = tls.own_certificate
+        listener.certificate = tls.self_signed_certificate
         listener.server_name = tls.server_name
 
     servicers = {service: servicer_class(**vars(base_servicer)) for service, servicer_class in SERVICES.items()}
@@ -115,7 +115,7 @@ async def listen(
     finally:
         readiness_task.cancel()
         await health_servicer.enter_graceful_shutdown()
-        await server.stop(GRACE_SECONDS)
+        await server.stop(SHUTDOWN_GRACE_SECONDS)
 
 
 def read_contract() -> FileDescriptorSet:
@@ -153,7 +153,7 @@ def _method_handler(method: MethodDescriptor, servicer: Servicer) -> Any:
         async def get_request() -> object:
             return request
 
-        id_trailer = (REQUEST_ID, name_request(context))
+        id_trailer = (REQUEST_ID_HEADER, assign_request_id(context))
         context.set_trailing_metadata((id_trailer,))
         try:
             return await servicer.serve(method, context, get_request)
@@ -185,7 +185,7 @@ async def _abort(
     if context.cancelled():
         raise asyncio.CancelledError
 
-    code = CODES[error.reason]
+    code = GRPC_CODES[error.reason]
     message = str(error)[:MAX_ERROR_CHARACTERS]
     status = Status(code=code.value[0], message=message)
     status.details.add().Pack(ErrorInfo(reason=error.reason.name, domain="quoth"))
@@ -213,7 +213,7 @@ async def _report_readiness(base_servicer: Servicer, health_servicer: health.aio
     """Keep the health service's answers up to date, until cancelled."""
     while True:
         await asyncio.sleep(_READINESS_CHECK_SECONDS)
-        problem = await not_ready_reason(base_servicer.app.database, base_servicer.stopping)
+        problem = await not_ready_reason(base_servicer.app.database, base_servicer.shutdown)
         status = health_pb2.HealthCheckResponse.NOT_SERVING if problem else health_pb2.HealthCheckResponse.SERVING
         for name in _READINESS_NAMES:
             await health_servicer.set(name, status)

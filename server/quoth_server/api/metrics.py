@@ -16,7 +16,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from quoth_server.app import App
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.jobs import KINDS, JobState
+from quoth_server.domain.jobs import JOB_KINDS, JobState
 from quoth_server.store import jobs, webhooks
 
 _MINUTES_KEPT = 60
@@ -140,10 +140,10 @@ class Metrics:
         """Refresh the metrics that come from the database, and return them all in Prometheus's text format."""
         self._database_up.set(0)
         with contextlib.suppress(ServiceError):
-            backlog = await jobs.backlog(self._app.database)
-            for kind in KINDS:
+            backlog = await jobs.count_backlog(self._app.database)
+            for kind in JOB_KINDS:
                 for state in (JobState.QUEUED, JobState.RUNNING, JobState.FAILED):
                     self._jobs.labels(kind, state.name.lower()).set(backlog.get((kind, state), 0))
-            self._deliveries.set(await webhooks.count_pending(self._app.database))
+            self._deliveries.set(await webhooks.count_pending_deliveries(self._app.database))
             self._database_up.set(1)
         return generate_latest(self._registry)

@@ -19,7 +19,7 @@ from quoth_server.access.sessions import SessionSecret
 from quoth_server.api.metrics import Metrics
 from quoth_server.app import App
 from quoth_server.domain import identifiers
-from quoth_server.domain.errors import Reason, ServiceError, invalid, loggable
+from quoth_server.domain.errors import Reason, ServiceError, format_for_log, invalid_request
 from quoth_server.domain.keys import Key
 from quoth_server.store import vectors
 from quoth_server.store.database import Database
@@ -28,10 +28,10 @@ log = logging.getLogger(__name__)
 
 Request = TypeVar("Request")
 
-GRACE_SECONDS = 10
+SHUTDOWN_GRACE_SECONDS = 10
 """How long calls may go on once the server is stopping."""
 
-CODES = {
+GRPC_CODES = {
     Reason.INVALID_REQUEST: grpc.StatusCode.INVALID_ARGUMENT,
     Reason.LIMIT_EXCEEDED: grpc.StatusCode.INVALID_ARGUMENT,
     Reason.BAD_KEY: grpc.StatusCode.UNAUTHENTICATED,
@@ -57,7 +57,7 @@ CODES = {
 MAX_ERROR_CHARACTERS = 1000
 """Where an error's message is cut off, since over gRPC it travels in a header."""
 
-REQUEST_ID = "x-request-id"
+REQUEST_ID_HEADER = "x-request-id"
 """The header that carries a call's id, in the request and in the response."""
 _VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
@@ -85,7 +85,7 @@ class Context(Protocol):
 class BrowserContext:
     """The base of a context whose caller may have sent the console's cookie in place of a key."""
 
-    def session(self) -> SessionSecret | None:
+    def console_session_secret(self) -> SessionSecret | None:
         """Return the console session's secret, or None if the call does not come from the console."""
         raise NotImplementedError
 
@@ -105,7 +105,7 @@ class ShutdownSignal:
             timeout.reschedule(0)
 
     @contextlib.asynccontextmanager
-    async def interrupts(self) -> AsyncIterator[None]:
+    async def interruptible(self) -> AsyncIterator[None]:
         """Cancel the block when the server begins to stop, and fail with STOPPING."""
         try:
             async with asyncio.timeout(0 if self.begun else None) as timeout:
@@ -127,25 +127,25 @@ class Servicer:
     """
 
     app: App
-    stopping: ShutdownSignal
+    shutdown: ShutdownSignal
     listener: Listener
     """Where and how the server listens, as GetStatus reports it."""
     metrics: Metrics
     log_calls: bool
 
-    def caller(self, context: Context) -> Awaitable[Key]:
+    def authenticate(self, context: Context) -> Awaitable[Key]:
         """Return the key of whoever made a call, from its console session or its authorization header.
 
         A long-lived stream calls this again at each step, so that revoking the key ends the stream.
         """
         if isinstance(context, BrowserContext):
-            session_secret = context.session()
+            session_secret = context.console_session_secret()
             if session_secret is not None:
-                return self.app.keys.sessions.authenticate(session_secret)
+                return self.app.keys.console_sessions.authenticate(session_secret)
         secret = _get_header(context, "authorization").strip().rpartition(" ")[2]
         return self.app.keys.authenticate(secret)
 
-    async def serve(self, method: MethodDescriptor, context: Context, request: Callable[[], Awaitable[Any]]) -> Any:
+    async def serve(self, method: MethodDescriptor, context: Context, get_request: Callable[[], Awaitable[Any]]) -> Any:
         """Authenticate, admit, run and count one call, and return its response unless that is a stream.
 
         The request is fetched only once the caller has been admitted. Any failure but a cancellation is raised as a
@@ -155,12 +155,12 @@ class Servicer:
         outcome = "CANCELLED"
         key = None
         try:
-            key = await self.caller(context)
+            key = await self.authenticate(context)
             rate_limiter = self.app.rate_limiter
             rate_limiter.admit(key)
             with rate_limiter.track_stream(key) if method.name in _LONG_LIVED_STREAMS else contextlib.nullcontext():
                 handler = getattr(self, method.name)
-                message = decoded(await request())
+                message = require_decoded(await get_request())
                 if method.server_streaming:
                     response = await handler(message, key, context)
                 else:
@@ -168,7 +168,7 @@ class Servicer:
             outcome = "OK"
             return response
         except Exception as failure:
-            error = reported(failure, method.name)
+            error = to_service_error(failure, method.name)
             outcome = error.reason.name
             raise error from None
         finally:
@@ -189,26 +189,26 @@ class Servicer:
             log.info("Call", extra={"fields": fields})
 
 
-def name_request(context: Context) -> str:
+def assign_request_id(context: Context) -> str:
     """Give a call its id, which the log carries from here on, and return it.
 
     The id is the caller's own if that sent a valid one.
     """
-    request_id = _get_header(context, REQUEST_ID)
+    request_id = _get_header(context, REQUEST_ID_HEADER)
     if not _VALID_REQUEST_ID.fullmatch(request_id):
         request_id = identifiers.new_id()
     logs.request_id.set(request_id)
     return request_id
 
 
-def decoded(request: Request) -> Request:
+def require_decoded(request: Request) -> Request:
     """Return a request, or fail with INVALID_REQUEST if gRPC's handler could not decode it."""
     if isinstance(request, DecodeError):
-        raise invalid("the message cannot be decoded; its strings must be valid UTF-8, without lone surrogates")
+        raise invalid_request("the message cannot be decoded; its strings must be valid UTF-8, without lone surrogates")
     return request
 
 
-def reported(error: BaseException, method: str) -> ServiceError:
+def to_service_error(error: BaseException, method: str) -> ServiceError:
     """Return the error to tell the caller about. An unexpected one goes to the log, and the caller gets INTERNAL."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -217,7 +217,7 @@ def reported(error: BaseException, method: str) -> ServiceError:
     if isinstance(error, grpc.aio.InternalError):
         raise asyncio.CancelledError  # The client has gone, and a write to it failed.
 
-    log.error("%s failed: %s", method, loggable(error))
+    log.error("%s failed: %s", method, format_for_log(error))
     message = f"{method} failed inside the server; its log has the details, under {logs.request_id.get()}"
     return ServiceError(Reason.INTERNAL, message)
 

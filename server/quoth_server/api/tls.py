@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from quoth_server.data_folder import DataFolder
-from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.errors import first_line, invalid_request
 
 SELF_SIGNED_NAME = "quoth.invalid"
 """The name in a self-signed certificate.
@@ -32,7 +32,7 @@ class Tls:
     credentials: grpc.ServerCredentials
     certificate_file: Path
     key_file: Path
-    own_certificate: bytes = b""
+    self_signed_certificate: bytes = b""
     """The certificate in DER if it is self-signed, for clients to pin."""
     server_name: str = ""
     """The name that clients should check if the certificate is self-signed."""
@@ -46,7 +46,9 @@ def from_files(certificate_file: Path, key_file: Path) -> Tls:
         credentials = grpc.ssl_server_credentials([(key_file.read_bytes(), certificate_file.read_bytes())])
     except OSError as error:
         advice = "give a PEM certificate chain and its unencrypted private key"
-        raise invalid(f"cannot use {certificate_file} and {key_file} for TLS: {first_line(error)}; {advice}") from None
+        raise invalid_request(
+            f"cannot use {certificate_file} and {key_file} for TLS: {first_line(error)}; {advice}"
+        ) from None
     return Tls(credentials, certificate_file, key_file)
 
 
@@ -55,11 +57,11 @@ def self_signed(folder: DataFolder) -> Tls:
 
     It is made only once, since every paired device trusts this very certificate.
     """
-    pem_file = folder.kept("tls.pem", _new_key_and_certificate)
+    pem_file = folder.ensure_private_file("tls.pem", _new_key_and_certificate)
     tls = from_files(certificate_file=pem_file, key_file=pem_file)
     certificate = x509.load_pem_x509_certificate(pem_file.read_bytes())
     pem_file.with_suffix(".crt").write_bytes(certificate.public_bytes(Encoding.PEM))  # For clients' --ca.
-    return replace(tls, own_certificate=certificate.public_bytes(Encoding.DER), server_name=SELF_SIGNED_NAME)
+    return replace(tls, self_signed_certificate=certificate.public_bytes(Encoding.DER), server_name=SELF_SIGNED_NAME)
 
 
 def _new_key_and_certificate() -> str:

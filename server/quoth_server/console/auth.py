@@ -11,7 +11,7 @@ from quoth import Memory, QuothError
 from quoth_server.api.http.context import HttpContext
 from quoth_server.app import App
 from quoth_server.domain import times
-from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid_request
 from quoth_server.domain.keys import Key
 
 _MAX_BODY_MEBIBYTES = 1
@@ -30,7 +30,9 @@ class ConsoleAuth:
 
     async def admit(self, context: HttpContext) -> Key:
         """Return the key of the request's console session, and count the request against its tenant's rate."""
-        key = await self.app.keys.sessions.authenticate(context.guard.session(context.request))
+        key = await self.app.keys.console_sessions.authenticate(
+            context.origin_policy.read_session_secret(context.request)
+        )
         self.app.rate_limiter.admit(key)
         return key
 
@@ -40,9 +42,9 @@ class ConsoleAuth:
 
         The client has the session's permissions and quotas, and loses them when the session does.
         """
-        session_secret = context.guard.session(context.request)
+        session_secret = context.origin_policy.read_session_secret(context.request)
         with (
-            self.app.keys.sessions.temporary_key(session_secret) as key_secret,
+            self.app.keys.console_sessions.temporary_key(session_secret) as key_secret,
             Memory.connect(self.grpc_address, key_secret) as memory,
         ):
             try:
@@ -53,25 +55,25 @@ class ConsoleAuth:
 
 async def sign_in(app: App, context: HttpContext) -> Response:
     """Handle POST /console/session: exchange a key or a sign-in link for a session."""
-    sessions = app.keys.sessions
-    previous_secret = context.guard.session(context.request)
+    sessions = app.keys.console_sessions
+    previous_secret = context.origin_policy.read_session_secret(context.request)
     fields = await read_json_fields(context, "key", "link")
     key_secret = fields.get("key", "").strip()
     link_secret = fields.get("link", "").strip()
     if bool(key_secret) == bool(link_secret):
-        raise invalid("give either a key or a link")
+        raise invalid_request("give either a key or a link")
 
     if key_secret:
         key = await app.keys.authenticate(key_secret)
         app.rate_limiter.admit(key)
         secret, expires = await sessions.open(key)
     else:
-        secret, expires = await sessions.follow(link_secret)
+        secret, expires = await sessions.redeem_link(link_secret)
     await sessions.close(previous_secret)  # Its cookie is about to be replaced, and then nobody could sign it out.
 
     response = JSONResponse({"half": secret.page})
     seconds_left = (expires - times.now()) // times.SECOND + 1
-    context.guard.keep(context.request, response, secret.cookie, seconds_left)
+    context.origin_policy.set_cookie(context.request, response, secret.cookie, seconds_left)
     return response
 
 
@@ -81,7 +83,7 @@ async def get_sign_in_status(app: App, context: HttpContext) -> Response:
     Being signed out is no error here, since browsers log every 401 as one.
     """
     try:
-        await app.keys.sessions.authenticate(context.guard.session(context.request))
+        await app.keys.console_sessions.authenticate(context.origin_policy.read_session_secret(context.request))
     except ServiceError as error:
         if error.reason is not Reason.BAD_KEY:
             raise
@@ -91,9 +93,9 @@ async def get_sign_in_status(app: App, context: HttpContext) -> Response:
 
 async def sign_out(app: App, context: HttpContext) -> Response:
     """Handle DELETE /console/session: end the session, and have the browser drop its cookie."""
-    await app.keys.sessions.close(context.guard.session(context.request))
+    await app.keys.console_sessions.close(context.origin_policy.read_session_secret(context.request))
     response = Response(status_code=204)
-    context.guard.keep(context.request, response, secret="", seconds=0)
+    context.origin_policy.set_cookie(context.request, response, secret="", seconds=0)
     return response
 
 
@@ -103,7 +105,7 @@ async def read_json_fields(context: HttpContext, *names: str) -> dict[str, str]:
     A null counts as left out. No error repeats any of the body, since it may hold a key.
     """
     try:
-        body = json.loads(await context.body(_MAX_BODY_MEBIBYTES))
+        body = json.loads(await context.read_body(_MAX_BODY_MEBIBYTES))
         if isinstance(body, dict) and body.keys() <= set(names):
             fields = {name: value for name, value in body.items() if value is not None}
             for value in fields.values():
@@ -111,7 +113,7 @@ async def read_json_fields(context: HttpContext, *names: str) -> dict[str, str]:
             return fields
     except (ValueError, TypeError, RecursionError):
         pass
-    raise invalid(f"the body must be a JSON object of strings, with no fields but {', '.join(names)}")
+    raise invalid_request(f"the body must be a JSON object of strings, with no fields but {', '.join(names)}")
 
 
 def _from_sdk_error(error: QuothError) -> ServiceError:

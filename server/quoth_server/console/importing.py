@@ -38,12 +38,12 @@ from zoneinfo import ZoneInfo
 from quoth import AckStatus, Scope
 from quoth.exports import begins_export
 from quoth.importers import Options, Reading, Report, store
-from quoth.importers.items import DateOrder, Item
+from quoth.importers.types import DateOrder, ImportItem
 from quoth_server.api.http.context import HttpContext
 from quoth_server.api.middleware import ShutdownSignal
 from quoth_server.console.auth import ConsoleAuth
 from quoth_server.domain import identifiers
-from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
 
 LIMIT_MEBIBYTES = 200
@@ -74,32 +74,32 @@ class ImportHandler:
         """Receive a file, import it, and stream the progress and the result."""
         key = await self._auth.admit(context)
         query = context.request.query_params
-        scope_name = key.grant(query.get("scope", ""), Permission.WRITE).scope
+        scope_name = key.authorise_scope(query.get("scope", ""), Permission.WRITE).scope
         options = _parse_options(query)
-        file_name = identifiers.label(query.get("name", ""), "name") or "the file"
+        file_name = identifiers.check_label(query.get("name", ""), "name") or "the file"
         dry_run = _BOOLEANS.get(query.get("dry_run", ""))
         if dry_run is None:
-            raise invalid("dry_run must be 1, true, 0 or false")
+            raise invalid_request("dry_run must be 1, true, 0 or false")
 
         # Leaving this block closes the client and the file, which ends the import's thread at its next step.
         with self._track_import(key), self._temporary_file() as file, self._auth.client(context) as memory:
-            async with self._shutdown.interrupts():
-                async for chunk in context.chunks(LIMIT_MEBIBYTES, "the file is too large for the console"):
+            async with self._shutdown.interruptible():
+                async for chunk in context.read_body_chunks(LIMIT_MEBIBYTES, "the file is too large for the console"):
                     await asyncio.to_thread(file.write, chunk)
-                context.begin()
+                context.mark_body_read()
 
                 scope = None if dry_run else memory.scope(scope_name)
                 result = await self._run_with_progress(_FileImport(file, file_name, options, scope), context)
-        await context.event("done", json.dumps({**result, "dry_run": dry_run}))
+        await context.send_event("done", json.dumps({**result, "dry_run": dry_run}))
 
     async def _run_with_progress(self, file_import: "_FileImport", context: HttpContext) -> dict[str, Any]:
         """Run an import on a thread, send `progress` events until it ends, and return its result."""
-        await context.event("progress", json.dumps(file_import.progress()))
+        await context.send_event("progress", json.dumps(file_import.progress()))
         future = asyncio.get_running_loop().run_in_executor(self._executor, file_import.run)
         try:
             while not future.done():
                 await asyncio.wait([future], timeout=_PROGRESS_INTERVAL_SECONDS)
-                await context.event("progress", json.dumps(file_import.progress()))
+                await context.send_event("progress", json.dumps(file_import.progress()))
         finally:
             future.cancel()
         return future.result()
@@ -160,14 +160,16 @@ class _FileImport:
         try:
             head = self._open_decompressed().read(_HEAD_BYTES)
         except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise invalid(f"{self._file_name} is not a gzip file, or is damaged") from None
+            raise invalid_request(f"{self._file_name} is not a gzip file, or is damaged") from None
         if begins_export(head):
             return self._restore_export()
         return self._import_records()
 
     def _restore_export(self) -> dict[str, Any]:
         if self._scope is None:
-            raise invalid("a file from quoth export cannot be tried first; import it, which adds only what is new")
+            raise invalid_request(
+                "a file from quoth export cannot be tried first; import it, which adds only what is new"
+            )
         file = self._open_decompressed()
         self._is_restoring_export = True
         report = Report.of_restore(self._scope.restore(file))
@@ -192,7 +194,7 @@ class _FileImport:
             return cast(IO[bytes], gzip.GzipFile(mode="rb", fileobj=self._file))
         return self._file
 
-    def _count_items(self, reader: Reading) -> Iterator[Item]:
+    def _count_items(self, reader: Reading) -> Iterator[ImportItem]:
         """Yield a reader's items, and count them for `progress`."""
         for item in reader:
             self._items_read += 1
@@ -205,17 +207,19 @@ def _parse_options(query: Mapping[str, str]) -> Options:
     try:
         timezone = ZoneInfo(zone_name)
     except (KeyError, ValueError, OSError):
-        raise invalid(f"{zone_name[:100]!r} is not a time zone; give a name such as Europe/Lisbon or UTC") from None
+        raise invalid_request(
+            f"{zone_name[:100]!r} is not a time zone; give a name such as Europe/Lisbon or UTC"
+        ) from None
 
     date_order = query.get("date_order") or None
     if date_order is not None and date_order not in get_args(DateOrder):
-        raise invalid("date_order must be dmy, mdy or ymd")
+        raise invalid_request("date_order must be dmy, mdy or ymd")
 
     return Options(
         timezone=timezone,
         date_order=cast(DateOrder | None, date_order),
         format=query.get("format") or None,
-        encoding=identifiers.label(query.get("encoding", ""), "encoding") or "utf-8",
+        encoding=identifiers.check_label(query.get("encoding", ""), "encoding") or "utf-8",
         max_unpacked=LIMIT_MEBIBYTES * 2**20,
     )
 

@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from quoth.pairing import DEVICE_NAME, Pairing
+from quoth.pairing import DEFAULT_DEVICE_NAME, Pairing
 from quoth.v1.admin_service_pb2 import Listener
 from quoth.v1.memory_service_pb2 import DESCRIPTOR, ExportScopeRequest
 from quoth_server.access.sessions import SessionSecret
@@ -59,7 +59,7 @@ _UNSAFE_IN_FILE_NAME = re.compile(r"[^\w .-]|^\.")
 _QR_PIXELS_PER_SQUARE = 8
 
 
-def routes(
+def build_routes(
     base_servicer: Servicer, grpc_server: BoundServer, origin_policy: OriginPolicy, data_folder: Path
 ) -> list[Route]:
     """Return the console's routes, for the HTTP server to serve beside the API's."""
@@ -82,7 +82,7 @@ def routes(
         route("POST", "/console/session", partial(sign_in, app)),
         route("GET", "/console/session", partial(get_sign_in_status, app)),
         route("DELETE", "/console/session", partial(sign_out, app)),
-        route("POST", "/console/import", ImportHandler(auth, base_servicer.stopping, data_folder)),
+        route("POST", "/console/import", ImportHandler(auth, base_servicer.shutdown, data_folder)),
         route("POST", "/console/pairing", partial(_pair_device, auth, base_servicer.listener)),
         route("GET", "/console/export", partial(_download_export, grpc_server), _DownloadContext),
     ]
@@ -133,11 +133,11 @@ async def _pair_device(auth: ConsoleAuth, listener: Listener, context: HttpConte
     await auth.admit(context)
     fields = await read_json_fields(context, "scope", "address", "name")
     scope = fields.get("scope", "")
-    address = identifiers.label(fields.get("address", "").strip(), "address")
-    device_name = fields.get("name") or DEVICE_NAME
+    address = identifiers.check_label(fields.get("address", "").strip(), "address")
+    device_name = fields.get("name") or DEFAULT_DEVICE_NAME
 
     # A proxy that gives the console its TLS is taken to do the same for gRPC, as deploy/nginx.conf does.
-    behind_tls_proxy = not listener.tls and context.guard.is_secure(context.request)
+    behind_tls_proxy = not listener.tls and context.origin_policy.is_secure(context.request)
     if behind_tls_proxy and not address:
         host = context.request.headers["host"]
         address = host if urlsplit(f"//{host}").port else f"{host}:443"
@@ -152,22 +152,22 @@ async def _pair_device(auth: ConsoleAuth, listener: Listener, context: HttpConte
 class _DownloadContext(HttpContext):
     """A context that sends ExportScope's stream as a plain file, and not as events."""
 
-    def session(self) -> SessionSecret:
+    def console_session_secret(self) -> SessionSecret:
         """Return the console session's secret, with the page's part taken from the query.
 
         A download is a link, which can send no header. The server logs no query.
         """
         page_part = self.request.query_params.get("half", "")
-        return self.guard.session(self.request)._replace(page=page_part)
+        return self.origin_policy.read_session_secret(self.request)._replace(page=page_part)
 
     async def write(self, message: Any) -> None:
         """Send the lines of an ExportScopeResponse."""
-        await self.chunk("".join(f"{line}\n" for line in message.lines))
+        await self.send_chunk("".join(f"{line}\n" for line in message.lines))
 
-    async def keep_alive(self) -> None:
+    async def send_keep_alive(self) -> None:
         """Send nothing, since whatever was sent would be in the file."""
 
-    async def break_off(self, error: ServiceError) -> None:
+    async def abort_stream(self, error: ServiceError) -> None:
         """Leave the response unfinished, so that the browser reports the download as failed."""
 
 
@@ -175,15 +175,15 @@ async def _download_export(grpc_server: BoundServer, context: HttpContext) -> No
     """Handle GET /console/export?scope=NAME&half=SECRET: send a scope's export as a download."""
     scope = context.request.query_params.get("scope", "")
     file_stem = _UNSAFE_IN_FILE_NAME.sub("_", scope)
-    context.headers = {
+    context.stream_headers = {
         "content-type": "application/x-ndjson",
         "content-disposition": f"attachment; filename*=UTF-8''{quote(file_stem)}.quoth.jsonl",
         "cross-origin-resource-policy": "same-origin",
     }
 
     async def get_request() -> ExportScopeRequest:
-        await context.body(mebibytes=0)
-        context.begin()
+        await context.read_body(max_mebibytes=0)
+        context.mark_body_read()
         return ExportScopeRequest(scope=scope)
 
     servicer = grpc_server.servicers[_MEMORY_SERVICE]

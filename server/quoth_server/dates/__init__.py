@@ -4,6 +4,6 @@
 """
 
 from quoth_server.dates.parser import find
-from quoth_server.domain.days import DateDirection, DateMention
+from quoth_server.domain.times import DateDirection, DateMention
 
 __all__ = ["DateDirection", "DateMention", "find"]

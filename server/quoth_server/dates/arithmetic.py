@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from quoth_server.domain.days import DateDirection, Days, Precision
+from quoth_server.domain.times import DateDirection, Days, Precision
 
 ONE_DAY = timedelta(days=1)
 PRECISION_OF_UNIT = {

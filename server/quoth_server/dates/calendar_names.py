@@ -23,7 +23,7 @@ from quoth_server.dates.vocabulary import (
     WEEKDAYS,
     any_of,
 )
-from quoth_server.domain.days import DateDirection, Days, Precision
+from quoth_server.domain.times import DateDirection, Days, Precision
 
 _RECURRING_BY_NAME = {
     **{name: arithmetic.every_week_on(weekday) for name, weekday in WEEKDAYS.items()},

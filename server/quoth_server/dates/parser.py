@@ -7,7 +7,7 @@ from quoth_server.dates import absolute, calendar_names, ranges, relative, tense
 from quoth_server.dates.arithmetic import RecurringDate
 from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, compile_phrase, fold_to_ascii, word_shapes
 from quoth_server.dates.vocabulary import NUMBER, UNIT, UNITS, WEEKDAY, WEEKDAYS
-from quoth_server.domain.days import DateDirection, DateMention, Days, Precision
+from quoth_server.domain.times import DateDirection, DateMention, Days, Precision
 
 _RULES_IN_ORDER = (
     *ranges.PART_RULES,

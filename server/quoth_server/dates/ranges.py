@@ -23,7 +23,7 @@ from quoth_server.dates.arithmetic import (
 )
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
 from quoth_server.dates.vocabulary import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, YEAR, any_of, parse_number
-from quoth_server.domain.days import DateDirection, Days, Precision
+from quoth_server.domain.times import DateDirection, Days, Precision
 
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
 """Which third of a period each word means."""

@@ -12,7 +12,7 @@ from quoth_server.dates import tense, vocabulary
 from quoth_server.dates.arithmetic import ONE_DAY, PRECISION_OF_UNIT, add_units, calendar_period, one_day
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule
 from quoth_server.dates.vocabulary import DETERMINERS, NUMBER, STEPS, UNIT, any_of, parse_number
-from quoth_server.domain.days import DateDirection, Days, Precision
+from quoth_server.domain.times import DateDirection, Days, Precision
 
 DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tonight": 0, "tonite": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1}
 

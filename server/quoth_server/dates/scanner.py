@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from quoth_server.dates.arithmetic import RecurringDate
 from quoth_server.dates.vocabulary import FUNCTION_WORDS
-from quoth_server.domain.days import DateDirection, Days
+from quoth_server.domain.times import DateDirection, Days
 
 _ACCENTED_LETTER = re.compile("[À-ÖØ-öø-ɏ]")
 _ASCII_LOOKALIKES = {

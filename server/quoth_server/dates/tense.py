@@ -5,7 +5,7 @@ Each function takes the text after `scanner.fold_to_ascii`, and the offsets of t
 
 import re
 
-from quoth_server.domain.days import DateDirection
+from quoth_server.domain.times import DateDirection
 
 _MAX_DISTANCE = 100  # Characters to read each way. The bound keeps the work linear in a text without full stops.
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n")

@@ -4,10 +4,10 @@ from datetime import date
 from enum import IntEnum
 from typing import NamedTuple
 
-from quoth_server.domain.days import Days, Precision
+from quoth_server.domain.times import Days, Precision
 
 
-class Kind(IntEnum):
+class FactKind(IntEnum):
     """What sort of thing a claim or a fact is. `quoth.v1.FactKind` describes each."""
 
     PROFILE = 1
@@ -19,7 +19,7 @@ class Kind(IntEnum):
     HANDOFF = 7
 
 
-class Origin(IntEnum):
+class ClaimOrigin(IntEnum):
     """Who made a claim: a caller of the API, a rule, or a language model."""
 
     CALLER = 1
@@ -36,7 +36,7 @@ class Authority(IntEnum):
     EXPLICIT = 4
 
 
-class Action(IntEnum):
+class ClaimAction(IntEnum):
     """What a claim does: state a value, deny one, or edit an earlier claim."""
 
     STATE = 1
@@ -54,7 +54,7 @@ class Action(IntEnum):
 class Statement(NamedTuple):
     """What an extractor finds in a text, before it is tied to a record and becomes a `Claim`."""
 
-    kind: Kind
+    kind: FactKind
     subject: str
     """A name as the text has it, or empty for whoever is speaking."""
     predicate: str
@@ -75,9 +75,9 @@ class Statement(NamedTuple):
 class Claim(NamedTuple):
     """A statement or an edit, as it is stored. The fields have the names of the columns of the `claims` table."""
 
-    action: Action
-    origin: Origin
-    kind: Kind = Kind.FACT
+    action: ClaimAction
+    origin: ClaimOrigin
+    kind: FactKind = FactKind.FACT
     subject: str = ""
     """Empty for whoever spoke the record."""
     predicate: str = ""

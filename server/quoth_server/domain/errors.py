@@ -50,7 +50,7 @@ class RetryLaterError(ServiceError):
         self.seconds = seconds
 
 
-def invalid(message: str) -> ServiceError:
+def invalid_request(message: str) -> ServiceError:
     """Return an INVALID_REQUEST error."""
     return ServiceError(Reason.INVALID_REQUEST, message)
 
@@ -67,7 +67,7 @@ def first_line(error: BaseException) -> str:
     return line[:_MAX_MESSAGE_CHARACTERS].rstrip(".")
 
 
-def loggable(error: BaseException) -> str:
+def format_for_log(error: BaseException) -> str:
     """Describe an error for the log.
 
     An unexpected error is given by its type and stack. Its message is left out, since it may quote a record.

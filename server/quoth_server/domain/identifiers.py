@@ -13,8 +13,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from quoth_server.domain import limits
-from quoth_server.domain.errors import invalid
-from quoth_server.domain.records import HINT
+from quoth_server.domain.errors import invalid_request
+from quoth_server.domain.records import HINT_KIND
 from quoth_server.domain.times import now
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -34,79 +34,81 @@ def new_id() -> str:
     return f"{now():014x}{_random.getrandbits(56):014x}"
 
 
-def id_hash(external_id: str) -> bytes:
+def hash_id(external_id: str) -> bytes:
     """Return the hash by which the store finds an external id. It is all that is left of the id after erasure."""
     return hashlib.sha256(external_id.encode()).digest()[:_ID_HASH_BYTES]
 
 
-def label(value: str, field: str) -> str:
+def check_label(value: str, field: str) -> str:
     """Check that a value is short and on one line. It may be empty."""
-    limits.at_most(limits.LABEL_CHARACTERS, len(value), field, "characters")
+    limits.check_at_most(limits.LABEL_CHARACTERS, len(value), field, "characters")
     if control := _CONTROL_CHARACTER.search(value):
-        raise invalid(f"{field} holds the control character U+{ord(control[0]):04X}; it must be one line of text")
+        raise invalid_request(
+            f"{field} holds the control character U+{ord(control[0]):04X}; it must be one line of text"
+        )
     return value
 
 
-def required_label(value: str, field: str) -> str:
+def check_required_label(value: str, field: str) -> str:
     """Check that a value is a label and is not blank."""
     if not value.strip():
-        raise invalid(f"{field} is empty")
-    return label(value, field)
+        raise invalid_request(f"{field} is empty")
+    return check_label(value, field)
 
 
-def labels(values: Iterable[str], field: str, limit: int) -> tuple[str, ...]:
+def check_labels(values: Iterable[str], field: str, limit: int) -> tuple[str, ...]:
     """Check a list of up to `limit` labels, none of them blank, and return it in order without repeats."""
     distinct = tuple(dict.fromkeys(values))
-    limits.at_most(limit, len(distinct), field, "values")
-    return tuple(required_label(value, f"a value in {field}") for value in distinct)
+    limits.check_at_most(limit, len(distinct), field, "values")
+    return tuple(check_required_label(value, f"a value in {field}") for value in distinct)
 
 
-def scope_name(name: str, field: str = "the scope name") -> str:
+def check_scope_name(name: str, field: str = "the scope name") -> str:
     """Check that a name is fit for a scope: a label without "*", and without white space at either end."""
-    limits.at_most(limits.SCOPE_CHARACTERS, len(name), field, "characters")
-    required_label(name, field)
+    limits.check_at_most(limits.SCOPE_CHARACTERS, len(name), field, "characters")
+    check_required_label(name, field)
     if "*" in name:
-        raise invalid(f"{field} holds '*', which may only end a key's scope pattern")
+        raise invalid_request(f"{field} holds '*', which may only end a key's scope pattern")
     if name != name.strip():
-        raise invalid(f"{field} starts or ends with white space")
+        raise invalid_request(f"{field} starts or ends with white space")
     return name
 
 
-def checked(path: str, *, file: bool) -> str:
+def check_path(path: str, *, file: bool) -> str:
     """Check the path of a document.
 
     Unless it must be a file's, it may also be a collection's or a folder's, and then loses any final "/".
     """
-    limits.at_most(limits.PATH_CHARACTERS, len(path), "the path", "characters")
-    required_label(path, "the path")
+    limits.check_at_most(limits.PATH_CHARACTERS, len(path), "the path", "characters")
+    check_required_label(path, "the path")
 
     trimmed = path if file else path.removesuffix("/")
     segments = trimmed.split("/")
     has_bad_segment = any(segment.strip() in ("", ".", "..") for segment in segments)
     lacks_collection = file and len(segments) == 1
     if has_bad_segment or lacks_collection:
-        raise invalid(f"the path {path!r} is not like COLLECTION/FILE or COLLECTION/FOLDER/FILE")
+        raise invalid_request(f"the path {path!r} is not like COLLECTION/FILE or COLLECTION/FOLDER/FILE")
     return trimmed
 
 
-def lineage(path: str) -> Iterator[str]:
+def path_prefixes(path: str) -> Iterator[str]:
     """Yield the path of a document's collection, the path of each of its folders, and then its own."""
     segments = path.split("/")
     return ("/".join(segments[:count]) for count in range(1, len(segments) + 1))
 
 
-def hint_id(path: str) -> str:
+def hint_external_id(path: str) -> str:
     """Return the external id of the record that holds a path's hint."""
-    return f"{HINT}:{path}"
+    return f"{HINT_KIND}:{path}"
 
 
-def matching(pattern: str, paths: Iterable[str]) -> list[str]:
+def match_paths(pattern: str, paths: Iterable[str]) -> list[str]:
     """Return the paths that a pattern names, sorted.
 
     The pattern is tried as a whole path, as a folder, as the end of a path, and last as a glob. The first way that
     finds anything wins, so "[draft].md" can name itself. An empty pattern names every path.
     """
-    pattern = label(pattern, "the pattern").removeprefix("./").strip("/")
+    pattern = check_label(pattern, "the pattern").removeprefix("./").strip("/")
     sorted_paths = sorted(paths)
     matchers: list[Callable[[str], bool]] = [
         lambda path: pattern in ("", path),

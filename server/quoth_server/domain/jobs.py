@@ -3,17 +3,17 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-INDEX = "index"
+INDEX_JOB = "index"
 """Embeds records, and extracts claims from them with the rules."""
-EMBED = "embed"
+EMBED_JOB = "embed"
 """Only embeds records, since they came from an export together with their claims."""
-EXTRACT = "extract"
+EXTRACT_JOB = "extract"
 """Has a language model extract claims from records."""
-EMBED_FACTS = "embed_facts"
+EMBED_FACTS_JOB = "embed_facts"
 """Embeds those claims of a scope that lack vectors. Its range is of claims, and (0, 0) stands for all of them."""
-CONSOLIDATE = "consolidate"
+CONSOLIDATE_JOB = "consolidate"
 """Links records, and writes the summaries that are out of date."""
-KINDS = (INDEX, EMBED, EXTRACT, EMBED_FACTS, CONSOLIDATE)
+JOB_KINDS = (INDEX_JOB, EMBED_JOB, EXTRACT_JOB, EMBED_FACTS_JOB, CONSOLIDATE_JOB)
 
 
 class JobState(IntEnum):
@@ -26,7 +26,7 @@ class JobState(IntEnum):
     CANCELLED = 5
 
     @property
-    def final(self) -> bool:
+    def is_final(self) -> bool:
         """Whether the job has ended, and will not run again unless someone asks."""
         return self >= JobState.SUCCEEDED
 

@@ -78,14 +78,14 @@ class Key:
         """Return whether this key may use every scope that a name or a pattern stands for."""
         return patterns_cover(self.patterns, pattern)
 
-    def grant(self, scope: str, *any_of: Permission) -> ScopeAccess:
+    def authorise_scope(self, scope: str, *any_of: Permission) -> ScopeAccess:
         """Return access to the named scope, if this key covers it and has one of the permissions."""
         self.require(*any_of)
-        if not self.covers(identifiers.scope_name(scope)):
+        if not self.covers(identifiers.check_scope_name(scope)):
             raise not_permitted(f"this key does not reach the scope {scope!r}; it reaches {', '.join(self.patterns)}")
         return ScopeAccess(self.tenant_id, scope)
 
-    def reach(self, *any_of: Permission) -> PatternAccess:
+    def authorise_patterns(self, *any_of: Permission) -> PatternAccess:
         """Return access to all of this key's scopes, if it has one of the permissions."""
         self.require(*any_of)
         return PatternAccess(self.tenant_id, self.patterns)
@@ -96,12 +96,12 @@ def patterns_cover(patterns: Iterable[str], wanted: str) -> bool:
     return any(wanted.startswith(pattern[:-1]) if pattern.endswith("*") else wanted == pattern for pattern in patterns)
 
 
-def in_force(key: Key) -> Key:
+def require_active(key: Key) -> Key:
     """Return the key, or raise BAD_KEY if it was revoked or has expired."""
     if key.revoked is not None:
         raise bad_key("the key was revoked; ask an admin for a new one")
     if key.expires is not None and key.expires <= times.now():
-        raise bad_key(f"the key expired at {times.text(key.expires)}; get a new one")
+        raise bad_key(f"the key expired at {times.to_rfc3339(key.expires)}; get a new one")
     return key
 
 
@@ -115,6 +115,6 @@ def new_secret(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(_SECRET_BYTES)}"
 
 
-def hashed(secret: str) -> bytes:
+def hash_secret(secret: str) -> bytes:
     """Return the hash that is stored in place of a secret. With 256 random bits, a secret needs no slow hash."""
     return hashlib.sha256(secret.encode()).digest()

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 
 TEXT_CHARACTERS = 200_000
 LABEL_CHARACTERS = 512
@@ -19,29 +19,29 @@ VALUE_CHARACTERS = 4_000
 DOCUMENT_CHARACTERS = 2_000_000
 PATH_CHARACTERS = 480
 """Less than a label, since a path becomes an external id once it has a prefix."""
-DOCUMENTS = 100
+DOCUMENTS_PER_MESSAGE = 100
 """Documents in a message, or in the results of a search."""
 METADATA_BYTES = 16 * 1024
 METADATA_DEPTH = 64
 MESSAGE_BYTES = 16 * 1024 * 1024
-BATCH = 1_000
+BATCH_ITEMS = 1_000
 """Records in a message, ids in a delete, values in a filter, or items on a page."""
-FEW = 100
+SMALL_BATCH_ITEMS = 100
 """Records that one recall follows, or that one call gives feedback on."""
-LIST = 64
+LIST_ITEMS = 64
 """Tags on a record, aliases of a speaker, or patterns on a key."""
 WEBHOOKS_PER_TENANT = 16
 SCOPES_PER_RECALL = 32
 
 RETENTION_DAYS = range(36_501)
 """How long a scope may be told to keep its records. 0 keeps them for ever."""
-BUDGET = range(64, 100_001)
+BUDGET_TOKENS = range(64, 100_001)
 """The sizes that a prompt's budget may have, in tokens."""
-TOKEN_BYTES = 4
+BYTES_PER_TOKEN = 4
 """How many bytes of a prompt a budget counts as one token."""
 YEARS = range(1800, 2200)
 """The years in which something can plausibly have been said."""
-TOKEN_SECONDS = range(1, 24 * 3600 + 1)
+TOKEN_TTL_SECONDS = range(1, 24 * 3600 + 1)
 """How long a token that a key mints may last."""
 
 _DEFAULT_PAGE_SIZE = 100
@@ -53,13 +53,13 @@ Prices = Mapping[str, tuple[float, float]]
 """By model name, the price of a million prompt tokens and the price of a million completion tokens."""
 
 
-def at_most(limit: int, size: int, subject: str, unit: str) -> None:
+def check_at_most(limit: int, size: int, subject: str, unit: str) -> None:
     """Raise LIMIT_EXCEEDED if `size` is over `limit`. The message reads "{subject} has {size} {unit}"."""
     if size > limit:
         raise ServiceError(Reason.LIMIT_EXCEEDED, f"{subject} has {size:,} {unit}; the limit is {limit:,}")
 
 
-def within(allowed: range, value: int, subject: str) -> int:
+def check_within(allowed: range, value: int, subject: str) -> int:
     """Return `value`, or raise LIMIT_EXCEEDED if it is outside the allowed range."""
     if value not in allowed:
         message = f"{subject} is {value:,}; it must be from {allowed[0]:,} to {allowed[-1]:,}"
@@ -67,9 +67,9 @@ def within(allowed: range, value: int, subject: str) -> int:
     return value
 
 
-def page_size(requested: int) -> int:
+def check_page_size(requested: int) -> int:
     """Return the page size that a request asks for, once it is checked. 0 asks for the default."""
-    return within(range(1, BATCH + 1), requested or _DEFAULT_PAGE_SIZE, "page_size")
+    return check_within(range(1, BATCH_ITEMS + 1), requested or _DEFAULT_PAGE_SIZE, "page_size")
 
 
 class Quotas(NamedTuple):
@@ -92,16 +92,18 @@ def parse_quotas(quotas_json: str) -> Quotas:
     return Quotas(**json.loads(quotas_json))
 
 
-def check_change(given: Mapping[str, float], remove: Iterable[str]) -> None:
+def check_quota_change(new_quotas: Mapping[str, float], remove: Iterable[str]) -> None:
     """Raise INVALID_REQUEST unless these quotas can be set and those removed in one change."""
-    for name, value in given.items():
+    for name, value in new_quotas.items():
         minimum = _MIN_QUOTAS.get(name, 0)
         if not minimum <= value < math.inf:
-            raise invalid(f"{name} is {value:g}; it must be a number from {minimum:g}")
+            raise invalid_request(f"{name} is {value:g}; it must be a number from {minimum:g}")
 
     for name in remove:
-        if name not in Quotas._fields or name in given:
-            raise invalid(f"remove has {name[:40]!r}; it takes those of {', '.join(Quotas._fields)} that are not set")
+        if name not in Quotas._fields or name in new_quotas:
+            raise invalid_request(
+                f"remove has {name[:40]!r}; it takes those of {', '.join(Quotas._fields)} that are not set"
+            )
 
 
 def quota_exceeded(unit: str, quota: int) -> ServiceError:
@@ -121,7 +123,7 @@ class ModelUsage(NamedTuple):
     cost: float | None = None
     """None if the model has no price, which does not mean that it is free."""
 
-    def priced(self, prices: Prices) -> "ModelUsage":
+    def with_cost(self, prices: Prices) -> "ModelUsage":
         """Return this usage with its cost filled in, or unchanged if the model has no price."""
         if self.model not in prices:
             return self

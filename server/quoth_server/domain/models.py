@@ -7,15 +7,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 # The roles that a language model can be given.
-WRITER = "writer"
-REVIEWER = "reviewer"
-PLANNER = "planner"
-SUMMARISER = "summariser"
-ROLES = (WRITER, REVIEWER, PLANNER, SUMMARISER)
+WRITER_ROLE = "writer"
+REVIEWER_ROLE = "reviewer"
+PLANNER_ROLE = "planner"
+SUMMARISER_ROLE = "summariser"
+LLM_ROLES = (WRITER_ROLE, REVIEWER_ROLE, PLANNER_ROLE, SUMMARISER_ROLE)
 
 
 @dataclass(frozen=True, slots=True)
-class ModelSpec:
+class EmbedderSpec:
     """Which embedder to use, and the prefixes to give it."""
 
     name: str
@@ -41,16 +41,16 @@ class ModelSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class StoredModel:
+class StoredEmbedder:
     """An embedder that the database has registered."""
 
     id: int
-    spec: ModelSpec
+    spec: EmbedderSpec
     probe: bytes
     """The vector of a fixed sentence, which reveals a change of weights or pooling under the same name."""
 
 
-class CallState(IntEnum):
+class ModelCallState(IntEnum):
     """How a call to a language model ended, if it has."""
 
     STARTED = 1
@@ -69,6 +69,6 @@ class ModelCall(NamedTuple):
     model: str
     job_id: str
     started: int
-    state: int = CallState.STARTED
+    state: int = ModelCallState.STARTED
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 
 
 class Scope(NamedTuple):
@@ -110,23 +110,23 @@ class SpeakerMap:
             entry = self.speakers.get(speaker)
         return speaker
 
-    def name(self, speaker: str) -> str:
+    def display_name(self, speaker: str) -> str:
         """Return the name that a speaker id was given, or else the id itself."""
         entry = self.speakers.get(speaker)
         return entry.name if entry and entry.name else speaker
 
-    def attribute(self, seq: int, written: str) -> tuple[str, str]:
+    def speaker_of_record(self, seq: int, written_speaker: str) -> tuple[str, str]:
         """Return the id and the name of whoever said a record, given the speaker that it was written with."""
-        speaker = self.resolve(self.corrections.get(seq, written))
-        return speaker, self.name(speaker)
+        speaker = self.resolve(self.corrections.get(seq, written_speaker))
+        return speaker, self.display_name(speaker)
 
-    def people(self, written: Iterable[str]) -> dict[str, list[Speaker]]:
+    def group_by_person(self, written_ids: Iterable[str]) -> dict[str, list[Speaker]]:
         """Group the ids that records carry, and those in this map, by the person whom they stand for.
 
         Each key is an id that remains after all merges. Its list starts with that id's own entry.
         """
         people: dict[str, list[Speaker]] = {}
-        for speaker in dict.fromkeys([*written, *self.speakers, *self.corrections.values()]):
+        for speaker in dict.fromkeys([*written_ids, *self.speakers, *self.corrections.values()]):
             if not speaker:
                 continue
             person = self.resolve(speaker)
@@ -135,36 +135,36 @@ class SpeakerMap:
                 entries.append(self._entry(speaker))
         return people
 
-    def meant_by(self, wanted: Iterable[str], written: Iterable[str]) -> set[str]:
+    def find_ids(self, wanted: Iterable[str], written_ids: Iterable[str]) -> set[str]:
         """Return every id of the people whom `wanted` names by id, name or alias, in any letter case."""
         folded_names = {name.casefold() for name in wanted}
         ids: set[str] = set()
-        for entries in self.people(written).values():
-            if any(name.casefold() in folded_names for name in names_of(entries)):
+        for entries in self.group_by_person(written_ids).values():
+            if any(name.casefold() in folded_names for name in all_names(entries)):
                 ids.update(entry.id for entry in entries)
         return ids
 
-    def named(self, speaker: str, name: str) -> list[Speaker]:
+    def plan_rename(self, speaker: str, name: str) -> list[Speaker]:
         """Return the entries that give a speaker a name."""
         return [replace(self._entry(self.resolve(speaker)), name=name)]
 
-    def aliased(self, speaker: str, aliases: tuple[str, ...]) -> list[Speaker]:
+    def plan_aliases(self, speaker: str, aliases: tuple[str, ...]) -> list[Speaker]:
         """Return the entries that replace a speaker's aliases."""
         return [replace(self._entry(self.resolve(speaker)), aliases=aliases)]
 
-    def merged(self, speaker: str, into: str) -> list[Speaker]:
+    def plan_merge(self, speaker: str, into: str) -> list[Speaker]:
         """Return the entries that merge one speaker into another, or that undo its merge if `into` is empty."""
         if not into:
             return [replace(self._entry(speaker), merged_into="")]
 
         target = self.resolve(into)
         if target == speaker:
-            raise invalid("a speaker cannot be merged into itself, or into one that was merged into it")
+            raise invalid_request("a speaker cannot be merged into itself, or into one that was merged into it")
         if target == self.resolve(speaker):
             return []
         return [replace(self._entry(speaker), merged_into=target)]
 
-    def owned_by(self, speaker: str) -> list[Speaker]:
+    def plan_owner(self, speaker: str) -> list[Speaker]:
         """Return the entries that make a speaker the scope's only owner, or leave none if `speaker` is empty."""
         owner = self.resolve(speaker)
         entries = [replace(entry, owner=False) for entry in self.speakers.values() if entry.owner and entry.id != owner]
@@ -177,7 +177,7 @@ class SpeakerMap:
         return self.speakers.get(speaker) or Speaker(speaker)
 
 
-def names_of(entries: Iterable[Speaker]) -> list[str]:
+def all_names(entries: Iterable[Speaker]) -> list[str]:
     """Return every id, name and alias in one person's entries."""
     names: list[str] = []
     for entry in entries:

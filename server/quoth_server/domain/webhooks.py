@@ -62,4 +62,4 @@ class Delivery(NamedTuple):
 def delivery_body(scope: str, change: Change) -> str:
     """Return the JSON that tells a webhook of a change to the named scope. It holds no record's text."""
     data = {"scope": scope, "revision": change.revision, "record_ids": change.record_ids}
-    return json.dumps({"type": _EVENT_TYPES[change.kind], "timestamp": times.text(change.time), "data": data})
+    return json.dumps({"type": _EVENT_TYPES[change.kind], "timestamp": times.to_rfc3339(change.time), "data": data})

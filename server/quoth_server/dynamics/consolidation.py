@@ -13,7 +13,7 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
-from quoth_server.domain.record_state import SummaryMember
+from quoth_server.domain.records import SummaryMember
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics.links import RECORDS_PER_BATCH, Linker, LinkResult
 from quoth_server.dynamics.summaries import (
@@ -25,14 +25,14 @@ from quoth_server.dynamics.summaries import (
     resolve_summaries,
 )
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.jobs import until_final
+from quoth_server.jobs import wait_for_job
 from quoth_server.knowledge.fact_view import FactView, FactViews
 from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import consolidation, quotas, records, scopes, summaries
 from quoth_server.store.consolidation import Backlog
 from quoth_server.store.record_state import RecordStateBatch
-from quoth_server.store.summaries import Members
+from quoth_server.store.summaries import MembersByTheme
 
 _MAX_PREVIEWED = 5_000  # New records, and also themes that are out of date.
 _MAX_SUMMARIES_SHOWN = 100
@@ -48,11 +48,11 @@ _MAX_SCOPES_PER_ROUND = 200  # Those queued, and those looked into for a conflic
 class ConsolidationResult(NamedTuple):
     """What a consolidation did, or in a preview would do."""
 
-    records: int = 0
+    record_count: int = 0
     """How many new records it took in."""
-    written: int = 0
+    summary_count: int = 0
     """How many summaries it wrote."""
-    digests: tuple[ResolvedSummary, ...] = ()
+    summaries: tuple[ResolvedSummary, ...] = ()
     """The first of those summaries."""
     remaining: int = 0
     """How many new records a preview did not reach."""
@@ -85,80 +85,80 @@ class _Pacer:
 class Consolidator:
     """The handler of CONSOLIDATE jobs, which also consolidates or previews on a caller's request."""
 
-    def __init__(self, ledgers: FactViews, panel: LlmClient, plugins: Plugins, busy: Callable[[], bool]) -> None:
+    def __init__(self, fact_views: FactViews, llm: LlmClient, plugins: Plugins, is_busy: Callable[[], bool]) -> None:
         """`is_busy` tells whether recalls are coming in, which makes a pass that nobody waits for slow down."""
-        self._fact_views = ledgers
-        self._database = ledgers.database
-        self._llm = panel
-        self._is_busy = busy
-        self._author = SummaryAuthor(panel, plugins)
+        self._fact_views = fact_views
+        self._database = fact_views.database
+        self._llm = llm
+        self._is_busy = is_busy
+        self._author = SummaryAuthor(llm, plugins)
 
     async def __call__(self, job: Job) -> None:
         """Do one pass over a job's scope."""
-        async with self._llm.resuming(job):
-            opened = await self._fact_views.index_of(job.scope_id)
+        async with self._llm.resumable_job(job):
+            opened = await self._fact_views.open_index(job.scope_id)
             if opened is None:
                 return
             scope, index = opened
             contradicted_themes = await _find_contradicted_themes(FactView(scope, index.claims), index)
-            await consolidation.begin(self._database, scope.id, scope.last_claim, contradicted_themes)
+            await consolidation.begin_pass(self._database, scope.id, scope.last_claim, contradicted_themes)
 
             pacer = _Pacer(should_rest=lambda: not job.urgent and self._is_busy())
             done_seq = scope.consolidated_seq
             async for batch in self._link_new_records(scope, index, job.last_seq):
                 save = functools.partial(_save_links, batch.result)
-                if not await consolidation.advance(self._database, scope.id, done_seq, batch.last_seq, save):
+                if not await consolidation.commit_progress(self._database, scope.id, done_seq, batch.last_seq, save):
                     return  # The scope has gone, or another worker got there first.
                 done_seq = batch.last_seq
                 await pacer.rest()
 
             await self._write_summaries(job, scope, pacer)
-            await self._fact_views.index_of(scope.id)  # Update the index now, or the next recall would have to.
+            await self._fact_views.open_index(scope.id)  # Update the index now, or the next recall would have to.
 
-    async def run(self, grant: ScopeAccess, reach: PatternAccess) -> ConsolidationResult:
+    async def run(self, access: ScopeAccess, job_access: PatternAccess) -> ConsolidationResult:
         """Have all that a scope now holds consolidated, by whichever process runs jobs, and wait for that."""
         database = self._database
-        scope_before = await scopes.find(database, grant)
+        scope_before = await scopes.find(database, access)
         if scope_before is None:
             return ConsolidationResult()
         # Summaries are ordered by when they were written, so those after this position are new.
-        newest = await summaries.page(database, scope_before, "", 1)
+        newest = await summaries.list_page(database, scope_before, "", 1)
         position_before = next((position for position, _summary in newest), "")
 
-        await self._wait_for_indexing(scope_before, reach)
+        await self._wait_for_indexing(scope_before, job_access)
         for _ in range(_JOBS_PER_REQUEST):
-            job_id = await consolidation.queue(database, scope_before.id, asked=True)
+            job_id = await consolidation.queue_job(database, scope_before.id, requested=True)
             if job_id is None:
                 break
-            job = await until_final(database, reach, job_id, self._raise_if_over_quota)
+            job = await wait_for_job(database, job_access, job_id, self._raise_if_over_quota)
             if job.state is not JobState.SUCCEEDED:
                 raise ServiceError(Reason.WRONG_JOB_STATE, f"the job {job.id} did not consolidate: {job.error}")
 
-        opened = await self._fact_views.index_of(scope_before.id)
+        opened = await self._fact_views.open_index(scope_before.id)
         if opened is None:
             return ConsolidationResult()
         scope, index = opened
-        latest = await summaries.page(database, scope, "", _MAX_SUMMARIES_SHOWN)
+        latest = await summaries.list_page(database, scope, "", _MAX_SUMMARIES_SHOWN)
         written = [summary for position, summary in latest if position > position_before]
         resolved = await resolve_summaries(database, FactView(scope, index.claims), index.speaker_map, written)
         record_count = await asyncio.to_thread(
             _count_records, index, after_seq=scope_before.consolidated_seq, last_seq=scope.consolidated_seq
         )
         return ConsolidationResult(
-            records=record_count,
-            written=await summaries.count_after(database, scope, position_before),
-            digests=tuple(resolved),
+            record_count=record_count,
+            summary_count=await summaries.count_after(database, scope, position_before),
+            summaries=tuple(resolved),
             revision=scope.revision,
         )
 
-    async def preview(self, grant: ScopeAccess, reach: PatternAccess) -> ConsolidationResult:
+    async def preview(self, access: ScopeAccess, job_access: PatternAccess) -> ConsolidationResult:
         """Return what a consolidation would do, and store nothing. The summaries are always extractive."""
         database = self._database
-        stored_scope = await scopes.find(database, grant)
+        stored_scope = await scopes.find(database, access)
         if stored_scope is None:
             return ConsolidationResult()
-        await self._wait_for_indexing(stored_scope, reach)
-        opened = await self._fact_views.index_of(stored_scope.id)
+        await self._wait_for_indexing(stored_scope, job_access)
+        opened = await self._fact_views.open_index(stored_scope.id)
         if opened is None:
             return ConsolidationResult()
         scope, index = opened
@@ -181,18 +181,20 @@ class Consolidator:
         changed = [summary for _theme, summary in sorted(extracted.items(), reverse=True) if summary not in unchanged]
         resolved = await resolve_summaries(database, view, index.speaker_map, changed[:_MAX_SUMMARIES_SHOWN], members)
         return ConsolidationResult(
-            records=record_count,
-            written=len(changed),
-            digests=tuple(resolved),
+            record_count=record_count,
+            summary_count=len(changed),
+            summaries=tuple(resolved),
             remaining=await asyncio.to_thread(_count_records, index, after_seq=reached_seq, last_seq=scope.last_seq),
             revision=scope.revision,
         )
 
-    async def _preview_members(self, view: FactView, index: ScopeIndex, new_themes: Mapping[int, int]) -> Members:
+    async def _preview_members(
+        self, view: FactView, index: ScopeIndex, new_themes: Mapping[int, int]
+    ) -> MembersByTheme:
         """Return the members of each theme that a pass would summarise, given the theme of each record that joins."""
-        outdated_themes = await summaries.next_outdated(self._database, view.scope, 0, _MAX_PREVIEWED)
+        outdated_themes = await summaries.list_outdated_themes(self._database, view.scope, 0, _MAX_PREVIEWED)
         themes = {*new_themes.values(), *outdated_themes, *await _find_contradicted_themes(view, index)}
-        members = await summaries.members(self._database, view.scope, themes)
+        members = await summaries.get_members(self._database, view.scope, themes)
 
         joining = await records.by_seq(self._database, view.scope, list(new_themes))
         for record in joining.values():
@@ -206,22 +208,22 @@ class Consolidator:
         return members
 
     async def _wait_for_indexing(self, scope: Scope, job_access: PatternAccess) -> None:
-        for job_id in await consolidation.open_indexing(self._database, scope):
-            await until_final(self._database, job_access, job_id)
+        for job_id in await consolidation.list_open_index_jobs(self._database, scope):
+            await wait_for_job(self._database, job_access, job_id)
 
     async def _raise_if_over_quota(self, job: Job) -> None:
         """Raise if a job is waiting for tomorrow's spending quota, which is not worth a caller's wait."""
         if job.state is JobState.QUEUED and job.error:
-            quota, used = await quotas.standing(self._database, job.tenant_id)
+            quota, used = await quotas.get_quotas_and_use(self._database, job.tenant_id)
             if quota.daily_spend is not None and (used.daily_spend or 0) >= quota.daily_spend:
                 raise ServiceError(Reason.QUOTA_EXCEEDED, f"the job {job.id} has not consolidated yet: {job.error}")
 
     async def _link_new_records(self, scope: Scope, index: ScopeIndex, last_seq: int) -> AsyncIterator[_LinkedBatch]:
         """Find the links and themes of the unconsolidated records up to `last_seq`, a batch at a time."""
-        linker = Linker(index, self._fact_views.model.loaded.encoder.unrelated)
+        linker = Linker(index, self._fact_views.embedder.loaded.pool.unrelated_cosine)
         seq = scope.consolidated_seq
         while seq < last_seq:
-            batch = await records.run_after(self._database, scope, seq, RECORDS_PER_BATCH, last_seq)
+            batch = await records.read_after(self._database, scope, seq, RECORDS_PER_BATCH, last_seq)
             if batch:
                 seq = batch[-1].seq
                 result = await asyncio.to_thread(linker.link, batch)
@@ -241,17 +243,17 @@ class Consolidator:
         first_failure = None
         failures_in_a_row = 0
         while failures_in_a_row < _MAX_FAILURES_IN_A_ROW:
-            themes = await summaries.next_outdated(database, scope, last_theme, themes_per_commit)
+            themes = await summaries.list_outdated_themes(database, scope, last_theme, themes_per_commit)
             if not themes:
                 break
             last_theme = themes[-1]
-            opened = await self._fact_views.index_of(scope.id)
+            opened = await self._fact_views.open_index(scope.id)
             if opened is None:
                 return
             scope, index = opened
 
             speaker_map = index.speaker_map  # As it is at `scope.revision`, since the index may move on.
-            members = await summaries.members(database, scope, themes)
+            members = await summaries.get_members(database, scope, themes)
             sentences = await read_sentences(database, FactView(scope, index.claims), members)
             try:
                 written = await self._author.write(job, speaker_map, sentences)
@@ -270,7 +272,7 @@ class Consolidator:
 
 
 def _save_links(result: LinkResult, states: RecordStateBatch) -> None:
-    states.link(result.links)
+    states.add_links(result.links)
     for seq in states.load(result.themes):
         states.change(seq, theme=result.themes[seq])
 
@@ -290,7 +292,7 @@ def _count_records(index: ScopeIndex, after_seq: int, last_seq: int) -> int:
         return len(set(live_seqs.tolist()))
 
 
-class Triggers(NamedTuple):
+class ConsolidationTriggers(NamedTuple):
     """When a scope is due: after enough new tokens or turns, or an idle time, but never within the cooldown."""
 
     tokens: int
@@ -301,35 +303,35 @@ class Triggers(NamedTuple):
     """The time since the last consolidation, in microseconds."""
 
 
-def is_due(backlog: Backlog, triggers: Triggers, now: int, *, conflict: bool = False) -> bool:
+def is_due(backlog: Backlog, triggers: ConsolidationTriggers, now: int, *, conflict: bool = False) -> bool:
     """Return whether a scope should be consolidated now.
 
     `conflict` means that a new claim contradicts a consolidated record. That is a trigger by itself, and shortens the
     cooldown.
     """
     cooldown = triggers.cooldown * _COOLDOWN_SHARE_AFTER_CONFLICT if conflict else triggers.cooldown
-    if now - backlog.since < cooldown:
+    if now - backlog.last_consolidated < cooldown:
         return False
-    has_enough = backlog.turns >= triggers.turns or backlog.size >= triggers.tokens * limits.TOKEN_BYTES
-    is_idle = now - backlog.written >= triggers.idle
-    return conflict or has_enough or backlog.outdated or is_idle
+    has_enough = backlog.new_records >= triggers.turns or backlog.new_bytes >= triggers.tokens * limits.BYTES_PER_TOKEN
+    is_idle = now - backlog.last_arrival >= triggers.idle
+    return conflict or has_enough or backlog.has_outdated_summaries or is_idle
 
 
-class Schedule:
+class ConsolidationSchedule:
     """The regular check for scopes that are due to be consolidated.
 
     No job is queued ahead of its time, since one that waited for a scope to fall idle would look like a backlog.
     """
 
-    def __init__(self, ledgers: FactViews, triggers: Triggers) -> None:
-        self._fact_views = ledgers
-        self._database = ledgers.database
+    def __init__(self, fact_views: FactViews, triggers: ConsolidationTriggers) -> None:
+        self._fact_views = fact_views
+        self._database = fact_views.database
         self._triggers = triggers
         self._checked_claims: dict[int, int] = {}  # By scope id, the last claim up to which it had no conflict.
 
     async def queue_due(self) -> None:
         """Queue a job for each scope that is due, starting with those that have waited longest."""
-        backlogs = await consolidation.backlogs(self._database, self._triggers.turns)
+        backlogs = await consolidation.list_backlogs(self._database, self._triggers.turns)
         now = times.now()
         self._checked_claims = {
             backlog.scope_id: self._checked_claims.get(backlog.scope_id, 0)
@@ -338,21 +340,21 @@ class Schedule:
         }
 
         scopes_left = _MAX_SCOPES_PER_ROUND
-        for backlog in sorted(backlogs, key=lambda backlog: backlog.since):
+        for backlog in sorted(backlogs, key=lambda backlog: backlog.last_consolidated):
             due = is_due(backlog, self._triggers, now)
             has_unchecked_claims = backlog.last_claim > self._checked_claims.get(backlog.scope_id, 0)
             due_if_conflict = has_unchecked_claims and is_due(backlog, self._triggers, now, conflict=True)
             if not (due or due_if_conflict):
                 continue
             if due or await self._has_conflict(backlog):
-                await consolidation.queue(self._database, backlog.scope_id, asked=False)
+                await consolidation.queue_job(self._database, backlog.scope_id, requested=False)
             scopes_left -= 1
             if not scopes_left:
                 break
 
     async def _has_conflict(self, backlog: Backlog) -> bool:
         """Return whether a new claim contradicts a consolidated record. If none does, note the claims as checked."""
-        if opened := await self._fact_views.index_of(backlog.scope_id):
+        if opened := await self._fact_views.open_index(backlog.scope_id):
             scope, index = opened
             async for _seq in find_contradicted_records(FactView(scope, index.claims)):
                 return True

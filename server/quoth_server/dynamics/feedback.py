@@ -13,9 +13,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import ServiceError, invalid, loggable
+from quoth_server.domain.errors import ServiceError, format_for_log, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Feedback, Link, Verdict
+from quoth_server.domain.records import Feedback, Link, Verdict
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import strength
 from quoth_server.index.cache import IndexCache
@@ -41,20 +41,20 @@ class _Use(NamedTuple):
     """What it adds to the link between each two of the records."""
 
 
-async def mark(
-    database: Database, key: Key, scope: str, record_ids: Sequence[str], pinned: bool | None, archived: bool | None
+async def mark_records(
+    database: Database, key: Key, scope_name: str, record_ids: Sequence[str], pinned: bool | None, archived: bool | None
 ) -> tuple[int, int]:
     """Pin or unpin records, and archive or unarchive them. None leaves that mark as it is.
 
     Return how many records changed, and the scope's revision.
     """
-    access = key.grant(scope, Permission.WRITE)
-    checked_ids = identifiers.labels(record_ids, "record_ids", limits.BATCH)
+    access = key.authorise_scope(scope_name, Permission.WRITE)
+    checked_ids = identifiers.check_labels(record_ids, "record_ids", limits.BATCH_ITEMS)
     if not checked_ids or (pinned is None and archived is None):
-        raise invalid("give at least one record id, and pinned or archived")
+        raise invalid_request("give at least one record id, and pinned or archived")
 
     def change(states: RecordStateBatch) -> int:
-        seqs = states.find(checked_ids)
+        seqs = states.load_by_id(checked_ids)
         now = times.now()
         old_states = [states[seq] for seq in seqs]
         for seq, old_state in zip(seqs, old_states, strict=True):
@@ -77,50 +77,52 @@ def unarchive(states: RecordStateBatch, seq: int, now: int) -> None:
 async def give_feedback(
     database: Database,
     key: Key,
-    scope: str,
+    scope_name: str,
     query: str,
     asked: datetime,
-    given: Mapping[Verdict | None, Sequence[str]],
+    ids_by_verdict: Mapping[Verdict | None, Sequence[str]],
 ) -> int:
     """Store verdicts on how records served a query, and return the scope's revision.
 
     The record ids under the key None, which must be there, have their verdicts withdrawn.
     """
-    access = key.grant(scope, Permission.WRITE)
-    limits.at_most(limits.QUERY_CHARACTERS, len(query), "the query", "characters")
+    access = key.authorise_scope(scope_name, Permission.WRITE)
+    limits.check_at_most(limits.QUERY_CHARACTERS, len(query), "the query", "characters")
     if not query.strip() or "\0" in query:
-        raise invalid("the query is empty or holds NUL; give it as it was asked")
-    verdict_by_id = _check_verdicts(given)
+        raise invalid_request("the query is empty or holds NUL; give it as it was asked")
+    verdict_by_id = _check_verdicts(ids_by_verdict)
     withdrawn_ids = [record_id for record_id, verdict in verdict_by_id.items() if verdict is None]
 
     verdict_count = len(verdict_by_id) - len(withdrawn_ids)
     if key.quotas.stored_bytes is not None and verdict_count:  # Each verdict stores a copy of the query.
-        await quotas.check_room(database, key.tenant_id, key.quotas.stored_bytes, verdict_count * len(query.encode()))
+        await quotas.check_stored_bytes(
+            database, key.tenant_id, key.quotas.stored_bytes, verdict_count * len(query.encode())
+        )
 
     def change(states: RecordStateBatch) -> None:
-        seq_by_id = dict(zip(verdict_by_id, states.find(list(verdict_by_id)), strict=True))
+        seq_by_id = dict(zip(verdict_by_id, states.load_by_id(list(verdict_by_id)), strict=True))
         now = times.now()
         verdicts = [
             Feedback(
                 record_seq=seq_by_id[record_id],
                 verdict=verdict.value,
                 query=query,
-                asked=times.instant(asked),
-                utc_offset=times.offset(asked),
+                asked=times.to_instant(asked),
+                utc_offset=times.offset_seconds(asked),
                 given=now,
             )
             for record_id, verdict in verdict_by_id.items()
             if verdict is not None
         ]
         withdrawn = [(seq_by_id[record_id], query) for record_id in withdrawn_ids]
-        new_verdicts = feedback.put(states, verdicts, withdrawn)
+        new_verdicts = feedback.store_verdicts(states, verdicts, withdrawn)
         helpful_seqs = [entry.record_seq for entry in new_verdicts if entry.verdict == Verdict.HELPFUL]
         if helpful_seqs:
             _reinforce_helpful(states, helpful_seqs, query, now)
 
     _, revision = await record_state.edit(database, access, change)
     if withdrawn_ids:
-        await erase.flush(database)  # A withdrawn verdict's query is erased with it.
+        await erase.purge_copies(database)  # A withdrawn verdict's query is erased with it.
     return revision
 
 
@@ -128,21 +130,26 @@ def _check_verdicts(ids_by_verdict: Mapping[Verdict | None, Sequence[str]]) -> d
     """Return the verdict on each record. Raise if there are too few or too many records, or one has two verdicts."""
     pairs = []
     for verdict, record_ids in ids_by_verdict.items():
-        pairs += [(record_id, verdict) for record_id in identifiers.labels(record_ids, "the feedback", limits.FEW)]
-    limits.within(range(1, limits.FEW + 1), len(pairs), "the number of records")
+        pairs += [
+            (record_id, verdict)
+            for record_id in identifiers.check_labels(record_ids, "the feedback", limits.SMALL_BATCH_ITEMS)
+        ]
+    limits.check_within(range(1, limits.SMALL_BATCH_ITEMS + 1), len(pairs), "the number of records")
 
     all_ids = [record_id for record_id, _verdict in pairs]
     for record_id in all_ids:
         if all_ids.count(record_id) > 1:
-            raise invalid(f"the record {record_id!r} has two verdicts; give it one")
+            raise invalid_request(f"the record {record_id!r} has two verdicts; give it one")
     return dict(pairs)
 
 
 def _reinforce_helpful(states: RecordStateBatch, seqs: Sequence[int], query: str, now: int) -> None:
     """Count a use of helpful records, and link them to those that were found helpful for the same query before."""
-    earlier_seqs = feedback.helped(states, query).difference(seqs)
+    earlier_seqs = feedback.find_recently_helpful(states, query).difference(seqs)
     _apply_uses(states, [_Use(now, seqs, link_weight=_HELPFUL_LINK_WEIGHT)])
-    states.link([(seq, Link(earlier, together=_HELPFUL_LINK_WEIGHT)) for seq in seqs for earlier in earlier_seqs])
+    states.add_links(
+        [(seq, Link(earlier, times_together=_HELPFUL_LINK_WEIGHT)) for seq in seqs for earlier in earlier_seqs]
+    )
 
 
 class UseCounter:
@@ -155,17 +162,17 @@ class UseCounter:
         self._write_lock = asyncio.Lock()
         self._flush_task = asyncio.create_task(self._flush_regularly())
 
-    def note(self, scope: Scope, records: Sequence[int], claims: Sequence[int]) -> None:
+    def add(self, scope: Scope, record_seqs: Sequence[int], claim_seqs: Sequence[int]) -> None:
         """Count one use of some records and claims, which served together."""
-        if not records and not claims:
+        if not record_seqs and not claim_seqs:
             return
         uses = self._pending_uses(scope)
         if len(uses) < _MAX_PENDING_USES:
-            uses.append(_Use(times.now(), records, claims))
+            uses.append(_Use(times.now(), record_seqs, claim_seqs))
 
-    async def flush(self, name: str | None = None) -> None:
+    async def flush(self, scope_name: str | None = None) -> None:
         """Save the uses of the scopes with this name, or of all scopes. If that fails, they stay pending."""
-        scope_ids = [scope.id for scope, _uses in self._pending.values() if name in (None, scope.name)]
+        scope_ids = [scope.id for scope, _uses in self._pending.values() if scope_name in (None, scope.name)]
         # Go round once even for no scopes, to wait for a write that is under way.
         for start in range(0, max(len(scope_ids), 1), _SCOPES_PER_COMMIT):
             await asyncio.shield(self._write(scope_ids[start : start + _SCOPES_PER_COMMIT]))
@@ -186,8 +193,8 @@ class UseCounter:
                 return
             changes = [(scope, functools.partial(_apply_uses, uses=uses)) for scope, uses in taken]
             try:
-                for scope in await record_state.edit_each(self._database, changes):
-                    self._indexes.follow(scope)
+                for scope in await record_state.edit_scopes(self._database, changes):
+                    self._indexes.catch_up(scope)
             except ServiceError:
                 for scope, uses in taken:
                     self._pending_uses(scope)[:0] = uses  # Ahead of any that have come since.
@@ -197,7 +204,7 @@ class UseCounter:
         try:
             await self.flush()
         except Exception as error:  # The next round must still come.
-            log.warning("Uses are not saved yet: %s", loggable(error))
+            log.warning("Uses are not saved yet: %s", format_for_log(error))
 
     async def _flush_regularly(self) -> None:
         while True:
@@ -208,7 +215,7 @@ class UseCounter:
 def _apply_uses(states: RecordStateBatch, uses: Sequence[_Use]) -> None:
     """Strengthen each record and claim that was used, and link the records that were used together."""
     live_seqs = set(states.load({seq for use in uses for seq in use.record_seqs}))
-    claims = states.claim_uses({seq for use in uses for seq in use.claim_seqs})
+    claims = states.read_claim_usage({seq for use in uses for seq in use.claim_seqs})
     for use in uses:
         for seq in live_seqs.intersection(use.record_seqs):
             usage = strength.after_use(states[seq].usage, states.arrivals[seq], use.at)
@@ -217,10 +224,10 @@ def _apply_uses(states: RecordStateBatch, uses: Sequence[_Use]) -> None:
             recorded, usage = claims[seq]
             claims[seq] = (recorded, strength.after_use(usage, recorded, use.at))
     for seq, (_recorded, usage) in claims.items():
-        states.change_claim(seq, usage)
+        states.set_claim_usage(seq, usage)
 
     links = []
     for use in uses:
         for seq, other_seq in itertools.combinations(use.record_seqs, 2):
-            links.append((seq, Link(other_seq, together=use.link_weight)))
-    states.link(links)
+            links.append((seq, Link(other_seq, times_together=use.link_weight)))
+    states.add_links(links)

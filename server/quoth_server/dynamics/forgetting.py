@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Kind
+from quoth_server.domain.claims import FactKind
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import feedback, importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.fact_view import FactView
-from quoth_server.knowledge.facts import Fact, Status
-from quoth_server.knowledge.queries import in_turns
+from quoth_server.knowledge.facts import Fact, FactStatus
+from quoth_server.knowledge.queries import iterate_with_pauses
 from quoth_server.store import record_state, records, scopes
 from quoth_server.store.database import Database
 from quoth_server.store.record_state import RecordStateBatch
@@ -23,7 +23,7 @@ from quoth_server.store.record_state import RecordStateBatch
 _MIN_STRONG_LINKS = 3  # A record with so many is kept.
 
 
-async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
+async def find_forgettable(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
     """Return in order the sequence numbers of the records that have faded by a time, and that nothing keeps."""
     seqs = await asyncio.to_thread(_find_faded, index, at)
     if not seqs:
@@ -32,8 +32,8 @@ async def faded(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
     return [seq for seq in seqs if seq not in fact_sources]
 
 
-async def archive(
-    database: Database, grant: ScopeAccess, scope: Scope, seqs: Sequence[int], at: int, by: str
+async def archive_faded(
+    database: Database, access: ScopeAccess, scope: Scope, seqs: Sequence[int], at: int, key_id: str
 ) -> AsyncIterator[list[int]]:
     """Archive the records that `find_forgettable` chose, and yield those of each commit.
 
@@ -52,15 +52,15 @@ async def archive(
                 archived.append(seq)
         return archived
 
-    for chunk in records.chunks(seqs):
+    for chunk in records.in_chunks(seqs):
         change_chunk = functools.partial(change, chunk=chunk)
-        archived, _revision = await record_state.edit(database, grant, change_chunk, "scope.forget", by)
+        archived, _revision = await record_state.edit(database, access, change_chunk, "scope.forget", key_id)
         yield archived
 
 
-async def undo(database: Database, grant: ScopeAccess) -> tuple[int, int]:
+async def undo(database: Database, access: ScopeAccess) -> tuple[int, int]:
     """Bring back the records that the latest forgetting archived. Return how many, and the scope's revision."""
-    scope = await scopes.find(database, grant)
+    scope = await scopes.find(database, access)
     if scope is None:
         return 0, 0
 
@@ -72,8 +72,8 @@ async def undo(database: Database, grant: ScopeAccess) -> tuple[int, int]:
 
     total = 0
     revision = scope.revision
-    for chunk in records.chunks(await record_state.last_forgotten(database, scope)):
-        count, revision = await record_state.edit(database, grant, functools.partial(change, chunk=chunk))
+    for chunk in records.in_chunks(await record_state.find_last_forgotten(database, scope)):
+        count, revision = await record_state.edit(database, access, functools.partial(change, chunk=chunk))
         total += count
     return total, revision
 
@@ -94,13 +94,13 @@ def keep_reasons_from_state(index: ScopeIndex, first_rows: NDArray[np.intp]) -> 
 def keep_reasons_from_facts(view: FactView, seq: int, at: int) -> set[str]:
     """Return the reasons to keep a record that come from what it states: a current "fact" or "commitment"."""
     current_facts = (fact for fact in facts_stated_by(view, seq) if _is_current(fact, at))
-    return {"commitment" if fact.lead.kind is Kind.COMMITMENT else "fact" for fact in current_facts}
+    return {"commitment" if fact.lead_claim.kind is FactKind.COMMITMENT else "fact" for fact in current_facts}
 
 
 def facts_stated_by(view: FactView, seq: int) -> list[Fact]:
     """Return the facts that a record states, each once."""
     facts: dict[int, Fact] = {}
-    for claim in view.claims.by_record.get(seq, {}).values():
+    for claim in view.claim_index.by_record.get(seq, {}).values():
         if fact := view.fact_of(claim):
             facts[fact.claims[0].seq] = fact
     return list(facts.values())
@@ -123,11 +123,11 @@ def _find_faded(index: ScopeIndex, at: int) -> list[int]:
 async def _find_fact_sources(view: FactView, at: int) -> set[int]:
     """Return the sequence numbers of the records that state a current fact."""
     seqs: set[int] = set()
-    slots = (slot for subject in view.all_subjects() for slot in view.slots(subject))
-    async for slot in in_turns(slots):
-        claims = view.undisputed(slot)  # The usual case, which is quicker than working out the facts.
+    slots = (slot for subject in view.all_subjects() for slot in view.slots_of(subject))
+    async for slot in iterate_with_pauses(slots):
+        claims = view.undisputed_claims(slot)  # The usual case, which is quicker than working out the facts.
         if not claims:
-            current_facts = (fact for fact in view.facts(slot) if _is_current(fact, at))
+            current_facts = (fact for fact in view.facts_in(slot) if _is_current(fact, at))
             claims = [claim for fact in current_facts for claim in fact.claims]
         seqs.update(claim.record_seq for claim in claims)
     return seqs
@@ -135,4 +135,4 @@ async def _find_fact_sources(view: FactView, at: int) -> set[int]:
 
 def _is_current(fact: Fact, at: int) -> bool:
     """Return whether a fact holds at a time, or holds now, which is when its record would be archived."""
-    return fact.status(at) is Status.ACTIVE or fact.status(times.now()) is Status.ACTIVE
+    return fact.status_at(at) is FactStatus.ACTIVE or fact.status_at(times.now()) is FactStatus.ACTIVE

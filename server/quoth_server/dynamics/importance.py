@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.models import WRITER
-from quoth_server.domain.records import DOCUMENT, HINT, Role, StoredRecord
+from quoth_server.domain.models import WRITER_ROLE
+from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import text_features
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.knowledge.llm.client import LlmClient, Resumable, as_data, fields, one_of
+from quoth_server.knowledge.llm.client import LlmClient, ResumableCall, enum_schema, object_schema, to_prompt_json
 from quoth_server.models.interface import Floats, Prompt
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import record_state, records
@@ -60,11 +60,13 @@ def _guess_from_features(features: int) -> float:
 _GUESS_BY_FEATURES = np.array([_guess_from_features(features) for features in range(256)], np.float32)
 
 
-def of_spans(given: Floats, own: NDArray[np.integer], size: NDArray[np.integer], role: NDArray[np.integer]) -> Floats:
+def of_spans(
+    known: Floats, features: NDArray[np.integer], size: NDArray[np.integer], role: NDArray[np.integer]
+) -> Floats:
     """Return the importance of spans, given their columns: `known`, or where that is NaN the heuristic's guess."""
-    guesses = np.where(role > Role.USER, _MACHINE_IMPORTANCE, _GUESS_BY_FEATURES[own])
+    guesses = np.where(role > Role.USER, _MACHINE_IMPORTANCE, _GUESS_BY_FEATURES[features])
     guesses = guesses - _BRIEF_PENALTY * (size < _BRIEF_BYTES)
-    return np.asarray(np.where(np.isnan(given), guesses, given), np.float32)
+    return np.asarray(np.where(np.isnan(known), guesses, known), np.float32)
 
 
 def of_records(index: ScopeIndex, first_rows: NDArray[np.intp]) -> Floats:
@@ -74,7 +76,7 @@ def of_records(index: ScopeIndex, first_rows: NDArray[np.intp]) -> Floats:
     """
     columns = index.rows
     rows = index.rows_of(columns.seq[first_rows].tolist())
-    by_span = of_spans(columns.importance[rows], columns.traits[rows], columns.size[rows], columns.role[rows])
+    by_span = of_spans(columns.importance[rows], columns.features[rows], columns.size[rows], columns.role[rows])
     if not len(first_rows):
         return by_span
     return np.maximum.reduceat(by_span, rows.searchsorted(first_rows))
@@ -95,16 +97,16 @@ async def rate_with_plugin(database: Database, plugins: Plugins, job: Job, scope
         await _save_ratings(database, scope, ratings, rater=plugins.name_of(plugins.scorer))
 
 
-async def by_model(panel: LlmClient, job: Job, scope: Scope) -> None:
+async def rate_with_llm(llm: LlmClient, job: Job, scope: Scope) -> None:
     """Have the extracting language model rate those of a job's records that have no importance yet, and store that.
 
     Documents and hints are left out.
     """
-    unrated = await _find_unrated(panel.database, job, scope)
-    unrated = [record for record in unrated if record.kind not in (DOCUMENT, HINT)]
+    unrated = await _find_unrated(llm.database, job, scope)
+    unrated = [record for record in unrated if record.kind not in (DOCUMENT_KIND, HINT_KIND)]
     for start in range(0, len(unrated), _RECORDS_PER_CALL):
-        ratings = await _ask_for_ratings(panel, job, scope, unrated[start : start + _RECORDS_PER_CALL])
-        await _save_ratings(panel.database, scope, ratings, rater=panel.models[WRITER].name)
+        ratings = await _ask_for_ratings(llm, job, scope, unrated[start : start + _RECORDS_PER_CALL])
+        await _save_ratings(llm.database, scope, ratings, rater=llm.models[WRITER_ROLE].name)
 
 
 async def _ask_for_ratings(llm: LlmClient, job: Job, scope: Scope, batch: Sequence[StoredRecord]) -> dict[int, float]:
@@ -112,12 +114,12 @@ async def _ask_for_ratings(llm: LlmClient, job: Job, scope: Scope, batch: Sequen
     by_number = {str(number): record for number, record in enumerate(batch, 1)}
     prompt = Prompt(
         instructions=_INSTRUCTIONS,
-        data=as_data({number: record.text[:_SHOWN_CHARACTERS] for number, record in by_number.items()}),
-        schema=fields(**dict.fromkeys(by_number, one_of(range(_MAX_RATING + 1)))),
-        most_tokens=_ANSWER_BASE_TOKENS + _ANSWER_TOKENS_PER_RECORD * len(batch),
+        data=to_prompt_json({number: record.text[:_SHOWN_CHARACTERS] for number, record in by_number.items()}),
+        schema=object_schema(**dict.fromkeys(by_number, enum_schema(range(_MAX_RATING + 1)))),
+        max_tokens=_ANSWER_BASE_TOKENS + _ANSWER_TOKENS_PER_RECORD * len(batch),
     )
-    resumable = Resumable(job, [record.seq for record in batch])
-    answer = (await llm.ask(WRITER, scope.id, prompt, _Ratings, resumable)).model_dump()
+    resumable = ResumableCall(job, [record.seq for record in batch])
+    answer = (await llm.ask(WRITER_ROLE, scope.id, prompt, _Ratings, resumable)).model_dump()
     return {
         record.seq: answer[number] / _MAX_RATING
         for number, record in by_number.items()
@@ -139,4 +141,4 @@ async def _save_ratings(database: Database, scope: Scope, ratings: Mapping[int, 
         for seq in states.load(ratings):
             states.change(seq, rating=ratings[seq], rater=rater)
 
-    await record_state.edit_each(database, [(scope, change)])
+    await record_state.edit_scopes(database, [(scope, change)])

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.record_state import (
-    FIRST_STABILITY,
+from quoth_server.domain.records import (
+    INITIAL_STABILITY_DAYS,
     Feedback,
     Link,
     RecordState,
+    StoredRecord,
     Usage,
     link_strength,
     unpack_links,
 )
-from quoth_server.domain.records import StoredRecord
 from quoth_server.dynamics import forgetting, importance
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
@@ -28,7 +28,7 @@ class Inspection(NamedTuple):
     """All that has become of one record since it was stored."""
 
     record: StoredRecord
-    standing: RecordState
+    state: RecordState
     importance: float
     importance_from: str
     """Who gave the importance: "caller", a rater's name, or "heuristic"."""
@@ -38,14 +38,14 @@ class Inspection(NamedTuple):
     """Each link with the record at its other end, strongest first."""
     facts: list[Fact]
     """The facts that the record states."""
-    digests: list[ResolvedSummary]
+    summaries: list[ResolvedSummary]
     """The summary that covers the record, if there is one."""
     feedback: list[Feedback]
 
 
-async def inspect(database: Database, ledger: FactView, index: ScopeIndex, record_id: str, at: int) -> Inspection:
+async def inspect_record(database: Database, view: FactView, index: ScopeIndex, record_id: str, at: int) -> Inspection:
     """Gather all that is known of a record. `at` is the time at which its facts are judged to be current or not."""
-    scope = ledger.scope
+    scope = view.scope
     record = await records.get(database, scope, record_id)
     row = index.first_row(record.seq) if record else None
     if record is None or row is None:
@@ -66,28 +66,28 @@ async def inspect(database: Database, ledger: FactView, index: ScopeIndex, recor
         record_importance, importance_from = guessed_importance, "heuristic"
 
     links = sorted(unpack_links(state.links), key=link_strength, reverse=True)
-    linked_records = await records.by_seq(database, scope, [link.other for link in links])
+    linked_records = await records.by_seq(database, scope, [link.other_seq for link in links])
     theme_summaries = [] if state.archived else await summaries.by_theme(database, scope, [state.theme])
     return Inspection(
         record=record,
-        standing=state,
+        state=state,
         importance=record_importance,
         importance_from=importance_from,
-        kept_for=kept_for + sorted(forgetting.keep_reasons_from_facts(ledger, record.seq, at)),
-        links=[(link, linked_records[link.other]) for link in links if link.other in linked_records],
-        facts=forgetting.facts_stated_by(ledger, record.seq),
-        digests=await resolve_summaries(database, ledger, index.speaker_map, theme_summaries),
-        feedback=await feedback.on_records(database, scope, record.seq, record.seq),
+        kept_for=kept_for + sorted(forgetting.keep_reasons_from_facts(view, record.seq, at)),
+        links=[(link, linked_records[link.other_seq]) for link in links if link.other_seq in linked_records],
+        facts=forgetting.facts_stated_by(view, record.seq),
+        summaries=await resolve_summaries(database, view, index.speaker_map, theme_summaries),
+        feedback=await feedback.list_for_records(database, scope, record.seq, record.seq),
     )
 
 
-def usage_of(ledger: FactView, fact: Fact) -> tuple[int, Usage]:
+def fact_usage(view: FactView, fact: Fact) -> tuple[int, Usage]:
     """Return when a fact became known, and the combined usage of its claims. Being stated again counts as a use."""
     first_recorded, *restated = sorted(claim.recorded for claim in fact.claims)
-    usage_by_seq = ledger.claims.usage_by_seq
+    usage_by_seq = view.claim_index.usage_by_seq
     usages = [usage_by_seq[claim.seq] for claim in fact.claims if claim.seq in usage_by_seq]
     return first_recorded, Usage(
         uses=len(restated) + sum(usage.uses for usage in usages),
         last_used=max([*restated, *(usage.last_used for usage in usages)], default=0),
-        stability=max((usage.stability for usage in usages), default=FIRST_STABILITY),
+        stability=max((usage.stability for usage in usages), default=INITIAL_STABILITY_DAYS),
     )

@@ -17,8 +17,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from quoth_server.domain.record_state import Link
-from quoth_server.domain.records import Role, StoredRecord
+from quoth_server.domain.records import Link, Role, StoredRecord
 from quoth_server.index import chunker, postings, tokenizer
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.vectors import QuantisedVectors
@@ -115,7 +114,7 @@ class Linker:
         """Return the links and themes of a batch of records, which are in order of arrival. This blocks."""
         texts = {record.seq: _first_span(record.text) for record in batch}
         names_by_seq = {seq: self._name_stems(text) for seq, text in texts.items()}
-        word_stems = {stem for text in texts.values() for stem in tokenizer.of_text(text)}
+        word_stems = {stem for text in texts.values() for stem in tokenizer.content_stems(text)}
         stems = list(word_stems.union(*names_by_seq.values()))
         result = LinkResult(links=[], themes={})
 
@@ -156,7 +155,7 @@ class Linker:
     def _find_rows_of_rare_stems(self, stems: Sequence[str]) -> dict[str, NDArray[np.int32]]:
         """Return the live rows that hold each stem, for the stems that are rare but not unique, the rarest first."""
         index = self._index
-        term_ids = postings.ids(stems)
+        term_ids = postings.hash_terms(stems)
         row_counts = index.postings.count_rows(term_ids)
         by_rarity = np.argsort(row_counts, kind="stable").tolist()
         rare = [position for position in by_rarity if 1 < row_counts[position] <= _MAX_RARE_ROWS]
@@ -181,7 +180,7 @@ class Linker:
 
         rows = np.union1d(older_first_rows, np.arange(latest_start, new_rows[-1]))
         is_first = (rows == 0) | (columns.seq[rows] != columns.seq[rows - 1])
-        return np.asarray(rows[is_first & columns.embedded[rows] & (columns.words[rows] >= _MIN_WORDS)])
+        return np.asarray(rows[is_first & columns.embedded[rows] & (columns.word_count[rows] >= _MIN_WORDS)])
 
     def _read_new_records(self, rows: NDArray[np.intp]) -> _NewRecords:
         columns = self._index.rows
@@ -191,7 +190,7 @@ class Linker:
             seqs=columns.seq[rows].tolist(),
             vectors=vectors,
             inverse_lengths=inverse_lengths,
-            has_enough_words=(columns.words[rows] >= _MIN_WORDS).tolist(),
+            has_enough_words=(columns.word_count[rows] >= _MIN_WORDS).tolist(),
             may_join_theme=may_join_theme.tolist(),
         )
 
@@ -293,14 +292,14 @@ def _link_by_names(seq: int, names: Sequence[str], seqs_by_name: Mapping[str, Se
         first = earlier[:1]
         latest = earlier[-(_MAX_LINKS_PER_REASON - 1) :]
         for other in {*first, *latest}:
-            links[other] = Link(other, named=weight)
+            links[other] = Link(other, name_weight=weight)
     return links
 
 
 def _link_by_similarity(neighbours: Sequence[_Neighbour]) -> list[Link]:
     """Return links to those of a record's closest few neighbours that are close enough."""
     return [
-        Link(neighbour.seq, similar=round(_MAX_SIMILARITY_WEIGHT * min(neighbour.closeness, 1)))
+        Link(neighbour.seq, similarity_weight=round(_MAX_SIMILARITY_WEIGHT * min(neighbour.closeness, 1)))
         for neighbour in neighbours[:_MAX_LINKS_PER_REASON]
         if neighbour.closeness >= _LINK_CLOSENESS
     ]

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.record_state import FIRST_STABILITY, Usage
+from quoth_server.domain.records import INITIAL_STABILITY_DAYS, Usage
 
 FADED_RETENTION = 0.1
 """The retention below which a record may be forgotten."""
 
 _MIN_AGE_DAYS = 1 / 24  # The power law has no bound as an age nears zero.
 _SPACING_GAIN = 3.0  # A use of what has all but faded makes it last four times as long.
-_FIRST_USE_GAIN_DAYS = FIRST_STABILITY / 8  # Added however soon the use comes. The nth use adds an nth of it.
+_FIRST_USE_GAIN_DAYS = INITIAL_STABILITY_DAYS / 8  # Added however soon the use comes. The nth use adds an nth of it.
 _MAX_STABILITY_DAYS = 36_500.0
 
 

@@ -13,22 +13,29 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Action
+from quoth_server.domain.claims import ClaimAction
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.models import SUMMARISER
-from quoth_server.domain.record_state import FEWEST_MEMBERS, Summary, SummaryLine, SummaryMember
-from quoth_server.domain.records import DEFAULT_IMPORTANCE, Role, StoredRecord
+from quoth_server.domain.models import SUMMARISER_ROLE
+from quoth_server.domain.records import (
+    DEFAULT_IMPORTANCE,
+    MIN_SUMMARY_MEMBERS,
+    Role,
+    StoredRecord,
+    Summary,
+    SummaryLine,
+    SummaryMember,
+)
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, tokenizer
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge.fact_view import FactView, Slot
-from quoth_server.knowledge.facts import Status
+from quoth_server.knowledge.facts import FactStatus
 from quoth_server.knowledge.llm import summariser
-from quoth_server.knowledge.llm.client import LlmClient, Resumable
+from quoth_server.knowledge.llm.client import LlmClient, ResumableCall
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
-from quoth_server.store.summaries import Members
+from quoth_server.store.summaries import MembersByTheme
 
 _CLAIMS_BETWEEN_PAUSES = 200  # Claims are read on the event loop, which other work needs too.
 _READ_CHARACTERS = 1_200  # Only the sentences that begin this early in a record are summarised.
@@ -97,33 +104,33 @@ class ResolvedSummary(NamedTuple):
 
 async def resolve_summaries(
     database: Database,
-    ledger: FactView,
-    roster: SpeakerMap,
-    found: Sequence[Summary],
-    members: Members | None = None,
+    view: FactView,
+    speaker_map: SpeakerMap,
+    stored_summaries: Sequence[Summary],
+    members: MembersByTheme | None = None,
 ) -> list[ResolvedSummary]:
     """Fill in summaries with the text and speakers of the records that they cite.
 
     A line that has gone out of date is left out, without waiting for its summary to be rewritten, and so is a summary
     with no line left. `members` are read from the database unless they are given.
     """
-    if not found:
+    if not stored_summaries:
         return []
-    scope = ledger.scope
+    scope = view.scope
     now = times.now()
-    members = members or await summaries.members(database, scope, [summary.theme for summary in found])
-    all_lines = (line for summary in found for line in summary.lines)
-    cited_seqs = {seq for line in all_lines for seq, _start, _end in line.cites}
+    members = members or await summaries.get_members(database, scope, [summary.theme for summary in stored_summaries])
+    all_lines = (line for summary in stored_summaries for line in summary.lines)
+    cited_seqs = {seq for line in all_lines for seq, _start, _end in line.citations}
     records_by_seq = await records.by_seq(database, scope, list(cited_seqs))
 
     resolved = []
-    for summary in found:
+    for summary in stored_summaries:
         theme_members = members[summary.theme]
         current_seqs = {member.seq for member in theme_members if not member.stale and member.seq in records_by_seq}
         lines = [
-            _resolve_line(line, records_by_seq, roster)
+            _resolve_line(line, records_by_seq, speaker_map)
             for line in summary.lines
-            if _is_current(line, current_seqs, ledger, now)
+            if _is_current(line, current_seqs, view, now)
         ]
         if lines:
             resolved.append(ResolvedSummary(scope.name, summary, lines, theme_members))
@@ -133,14 +140,14 @@ async def resolve_summaries(
 def _resolve_line(
     line: SummaryLine, records_by_seq: Mapping[int, StoredRecord], speaker_map: SpeakerMap
 ) -> SummarySentence:
-    cited_seqs = dict.fromkeys(seq for seq, _start, _end in line.cites)
+    cited_seqs = dict.fromkeys(seq for seq, _start, _end in line.citations)
     cited_records = [records_by_seq[seq] for seq in cited_seqs]
     if line.text:
         return SummarySentence(line.text, cited_records, speaker="")
 
-    seq, start, end = line.cites[0]
+    seq, start, end = line.citations[0]
     record = records_by_seq[seq]
-    _speaker_id, speaker_name = speaker_map.attribute(seq, record.speaker)
+    _speaker_id, speaker_name = speaker_map.speaker_of_record(seq, record.speaker)
     return SummarySentence(record.text[start:end], cited_records, speaker_name)
 
 
@@ -157,18 +164,18 @@ async def find_contradicted_records(view: FactView) -> AsyncIterator[int]:
     for seq in range(scope.consolidated_claim + 1, scope.last_claim + 1):
         if seq % _CLAIMS_BETWEEN_PAUSES == 0:
             await asyncio.sleep(0)
-        new_claim = view.claims.by_seq.get(seq)
+        new_claim = view.claim_index.by_seq.get(seq)
         if new_claim is None:
             continue
         is_edit = bool(new_claim.target)
-        claim = view.claims.by_seq.get(new_claim.target) if is_edit else new_claim
+        claim = view.claim_index.by_seq.get(new_claim.target) if is_edit else new_claim
         if claim is None:
             continue
         slot = view.slot_of(claim)
-        if slot is None or slot in reported_slots or view.stands_alone(claim):
+        if slot is None or slot in reported_slots or view.is_alone_in_slot(claim):
             continue
 
-        if is_edit or any(fact.end is not None or fact.rivals for fact in view.facts(slot)):
+        if is_edit or any(fact.end is not None or fact.rivals for fact in view.facts_in(slot)):
             reported_slots.add(slot)
             record_seqs = [other.record_seq for other in view.claims_in(slot)]
             for record_seq in record_seqs:
@@ -179,11 +186,11 @@ async def find_contradicted_records(view: FactView) -> AsyncIterator[int]:
 def _find_outdated_spans(view: FactView, seq: int, at: int) -> list[Span]:
     """Return the spans of a record that state what has been superseded, resolved, retracted or outweighed."""
     spans = []
-    for claim in view.claims.by_record.get(seq, {}).values():
-        if claim.action is not Action.STATE or not view.slot_of(claim) or view.stands_alone(claim):
+    for claim in view.claim_index.by_record.get(seq, {}).values():
+        if claim.action is not ClaimAction.STATE or not view.slot_of(claim) or view.is_alone_in_slot(claim):
             continue
         fact = view.fact_of(claim)
-        if fact is None or fact.status(at) is not Status.ACTIVE:
+        if fact is None or fact.status_at(at) is not FactStatus.ACTIVE:
             spans.append((claim.start, claim.end))
     return spans
 
@@ -192,7 +199,7 @@ def _is_current(line: SummaryLine, current_seqs: Collection[int], view: FactView
     """Return whether all that a line cites is in a current record, and still holds."""
     return all(
         seq in current_seqs and not _overlaps_any(start, end, _find_outdated_spans(view, seq, at))
-        for seq, start, end in line.cites
+        for seq, start, end in line.citations
     )
 
 
@@ -203,9 +210,9 @@ def _overlaps_any(start: int, end: int, spans: Collection[Span]) -> bool:
 # Writing
 
 
-async def read_sentences(database: Database, view: FactView, members: Members) -> SentencesByTheme:
+async def read_sentences(database: Database, view: FactView, members: MembersByTheme) -> SentencesByTheme:
     """Return the sentences that still hold, for each of the themes that have enough members to be summarised."""
-    large_themes = {theme: group for theme, group in members.items() if len(group) >= FEWEST_MEMBERS}
+    large_themes = {theme: group for theme, group in members.items() if len(group) >= MIN_SUMMARY_MEMBERS}
     seqs = [member.seq for group in large_themes.values() for member in group if not member.stale]
     records_by_seq = await records.by_seq(database, view.scope, seqs)
     now = times.now()
@@ -227,7 +234,7 @@ def _leading_sentences(record: StoredRecord, outdated: Collection[Span]) -> list
     """Return a record's first sentences, less those that overlap an outdated span. A long one is cut at a space."""
     read_span = (0, min(len(record.text), _READ_CHARACTERS + _MAX_SENTENCE_CHARACTERS))
     sentences = []
-    for start, end in chunker.sentences(record.text, read_span):
+    for start, end in chunker.split_sentences(record.text, read_span):
         if start >= _READ_CHARACTERS or _overlaps_any(start, end, outdated):
             continue
         if end - start > _MAX_SENTENCE_CHARACTERS:
@@ -255,7 +262,7 @@ def _choose_lines(sentences: Sequence[RecordSentence]) -> tuple[SummaryLine, ...
 
     A word is worth more the more records have it, and half as much each time that a chosen sentence has it.
     """
-    stems = [set(tokenizer.of_text(sentence.text)) for sentence in sentences]
+    stems = [set(tokenizer.content_stems(sentence.text)) for sentence in sentences]
     stems_by_record: dict[int, set[str]] = {}
     for sentence, sentence_stems in zip(sentences, stems, strict=True):
         stems_by_record.setdefault(sentence.record.seq, set()).update(sentence_stems)
@@ -307,7 +314,7 @@ class SummaryAuthor:
     def __init__(self, llm: LlmClient, plugins: Plugins) -> None:
         self._llm = llm
         self._plugins = plugins
-        model = llm.models.get(SUMMARISER)
+        model = llm.models.get(SUMMARISER_ROLE)
         self.name = plugins.name_of(plugins.summariser) or (model.name if model else "")
         """The name of the plug-in or the language model. It is empty if there is neither."""
 
@@ -337,8 +344,8 @@ class SummaryAuthor:
             authored = await self._plugins.summarise(excerpts)
         else:
             statements = [_describe_for_llm(excerpt) for excerpt in excerpts]
-            resumable = Resumable(job, [excerpt.seq for excerpt in excerpts])
-            authored = await summariser.sum_up(self._llm, job.scope_id, statements, resumable)
+            resumable = ResumableCall(job, [excerpt.seq for excerpt in excerpts])
+            authored = await summariser.summarise_texts(self._llm, job.scope_id, statements, resumable)
 
         lines = []
         for text, positions in authored:
@@ -350,7 +357,7 @@ class SummaryAuthor:
 def _make_excerpt(sentences: Sequence[RecordSentence], speaker_map: SpeakerMap) -> StoredRecord:
     """Return a record as an author sees it: with only these sentences of it, and its speaker's present name."""
     record = sentences[0].record
-    _speaker_id, speaker_name = speaker_map.attribute(record.seq, record.speaker)
+    _speaker_id, speaker_name = speaker_map.speaker_of_record(record.seq, record.speaker)
     return record._replace(speaker=speaker_name, text=" ".join(sentence.text for sentence in sentences))
 
 

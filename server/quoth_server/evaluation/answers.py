@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.evaluation.datasets import Question
 from quoth_server.evaluation.results import BudgetResult
-from quoth_server.knowledge.llm.client import as_data
-from quoth_server.models.interface import LanguageModel, LanguageSpec, Prompt
+from quoth_server.knowledge.llm.client import to_prompt_json
+from quoth_server.models.interface import LanguageModel, LanguageModelSpec, Prompt
 from quoth_server.models.loader import load_language_model
 
 _ANSWERER_INSTRUCTIONS = (
@@ -71,13 +71,13 @@ class AnswerJudge:
 
     def _answer(self, question: Question, pack_prompt: str) -> str:
         data = {"memory": pack_prompt, "today": question.asked.date().isoformat(), "question": question.text}
-        prompt = Prompt(_ANSWERER_INSTRUCTIONS, as_data(data), _Answer.model_json_schema(), _ANSWER_TOKENS)
+        prompt = Prompt(_ANSWERER_INSTRUCTIONS, to_prompt_json(data), _Answer.model_json_schema(), _ANSWER_TOKENS)
         return self._ask("answerer", prompt, _Answer).answer
 
     def _is_correct(self, question: Question, reply: str) -> bool:
         expected = _EXPECTED_IF_UNANSWERABLE if question.unanswerable else question.answer
         data = {"question": question.text, "expected": expected, "reply": reply}
-        prompt = Prompt(_JUDGE_INSTRUCTIONS, as_data(data), _Verdict.model_json_schema(), _VERDICT_TOKENS)
+        prompt = Prompt(_JUDGE_INSTRUCTIONS, to_prompt_json(data), _Verdict.model_json_schema(), _VERDICT_TOKENS)
         return self._ask("judge", prompt, _Verdict).correct
 
     def _ask(self, role: str, prompt: Prompt, reply_type: type[Reply]) -> Reply:
@@ -101,10 +101,10 @@ class AnswerJudge:
 
 
 @contextlib.contextmanager
-def open_answer_judge(answerer: LanguageSpec, judge: LanguageSpec, device: str) -> Iterator[AnswerJudge]:
+def open_answer_judge(answerer: LanguageModelSpec, judge: LanguageModelSpec, device: str) -> Iterator[AnswerJudge]:
     """Load the two models for the length of a block. If they are the same, it is loaded once."""
     with asyncio.Runner() as event_loop:
-        models: dict[LanguageSpec, LanguageModel] = {}
+        models: dict[LanguageModelSpec, LanguageModel] = {}
         try:
             for spec in dict.fromkeys((answerer, judge)):
                 models[spec] = event_loop.run(load_language_model(spec, device))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 from quoth_server.evaluation.results import QuestionResult, Run, estimate_latency, group_results
 from quoth_server.evaluation.scoring import MAIN_METRICS, METRICS
 from quoth_server.fitting import intervals
@@ -37,7 +37,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class GateCheck:
     """One figure that `gate` checked for a regression."""
 
     subject: str
@@ -54,7 +54,9 @@ def compare(before: Run, after: Run) -> Comparison:
     _require_same_questions(before, after)
     budgets = [budget for budget in before.budgets if budget in after.budgets]
     if not budgets:
-        raise invalid(f"the runs share no budget: the first has {before.budgets} and the second {after.budgets}")
+        raise invalid_request(
+            f"the runs share no budget: the first has {before.budgets} and the second {after.budgets}"
+        )
 
     after_by_key = {result.key: result for result in after.results}
     rows = []
@@ -82,8 +84,8 @@ def gate(
     *,
     metrics: Sequence[str] = (),
     by_kind: bool = False,
-    slower: float | None = None,
-) -> list[Check]:
+    latency_tolerance: float | None = None,
+) -> list[GateCheck]:
     """Check a new run against a base run, and return every check, passed or not.
 
     `tolerance` is the percentage points that a metric may fall. `latency_tolerance` is the percent that latency may
@@ -91,7 +93,7 @@ def gate(
     """
     comparison = compare(base, new)
     if missing_budgets := [budget for budget in base.budgets if budget not in new.budgets]:
-        raise invalid(f"the new run lacks the budget {missing_budgets[0]}; run it with the base's budgets")
+        raise invalid_request(f"the new run lacks the budget {missing_budgets[0]}; run it with the base's budgets")
     checked_metrics = _metrics_to_check(base, new, metrics)
 
     checks = []
@@ -102,11 +104,11 @@ def gate(
                     subject = f"{metric} at {budget:,} tokens, {row.kind}"
                     checks.append(_check_metric(subject, differences[metric], tolerance))
 
-    if slower is not None:
+    if latency_tolerance is not None:
         if not comparison.latency_ms:
-            raise invalid("the runs timed different budgets; give both the same first --budget")
+            raise invalid_request("the runs timed different budgets; give both the same first --budget")
         for name, (before, after) in comparison.latency_ms.items():
-            checks.append(_check_latency(f"latency {name}", before.value, after.value, slower))
+            checks.append(_check_latency(f"latency {name}", before.value, after.value, latency_tolerance))
     return checks
 
 
@@ -116,7 +118,9 @@ def _require_same_questions(before: Run, after: Run) -> None:
     if first_keys != second_keys:
         sizes = f"the first has {len(first_keys):,} questions and the second {len(second_keys):,}"
         shared = f"{len(first_keys & second_keys):,} of them with the same records and labels"
-        raise invalid(f"the runs are of different sets: {sizes}, {shared}; run both on one set with one --limit")
+        raise invalid_request(
+            f"the runs are of different sets: {sizes}, {shared}; run both on one set with one --limit"
+        )
 
 
 def _keys_with_evidence(run: Run) -> set[str]:
@@ -151,16 +155,16 @@ def _differences(pairs: Sequence[tuple[QuestionResult, QuestionResult]], budget:
 def _metrics_to_check(base: Run, new: Run, requested: Sequence[str]) -> Sequence[str]:
     """Return the requested metrics, or else the main ones that the base has. The new run must have all their marks."""
     if unknown := set(requested) - set(METRICS):
-        raise invalid(f"there is no metric {min(unknown)!r}; the metrics are {', '.join(METRICS)}")
+        raise invalid_request(f"there is no metric {min(unknown)!r}; the metrics are {', '.join(METRICS)}")
     metrics = requested or [metric for metric in MAIN_METRICS if _marked_questions(base, metric, base.budgets)]
 
     for metric in metrics:
         base_marks = _marked_questions(base, metric, base.budgets)
         if not base_marks:
-            raise invalid(f"the base has no marks for {metric}")
+            raise invalid_request(f"the base has no marks for {metric}")
         if missing := base_marks - _marked_questions(new, metric, base.budgets):
             problem = f"the new run lacks {len(missing):,} of the base's {len(base_marks):,} marks for {metric}"
-            raise invalid(f"{problem}; run it again with working models, or choose others with --metric")
+            raise invalid_request(f"{problem}; run it again with working models, or choose others with --metric")
     return metrics
 
 
@@ -171,13 +175,13 @@ def _marked_questions(run: Run, metric: str, budgets: Sequence[int]) -> set[tupl
     }
 
 
-def _check_metric(subject: str, difference: Difference, tolerance_points: float) -> Check:
+def _check_metric(subject: str, difference: Difference, tolerance_points: float) -> GateCheck:
     before = 100 * difference.before
     after = 100 * difference.after
     limit = before - tolerance_points
-    return Check(subject, before, after, limit, unit="%", passed=after >= limit - _ROUNDING_ERROR)
+    return GateCheck(subject, before, after, limit, unit="%", passed=after >= limit - _ROUNDING_ERROR)
 
 
-def _check_latency(subject: str, before_ms: float, after_ms: float, tolerance_percent: float) -> Check:
+def _check_latency(subject: str, before_ms: float, after_ms: float, tolerance_percent: float) -> GateCheck:
     limit = before_ms * (1 + tolerance_percent / 100)
-    return Check(subject, before_ms, after_ms, limit, unit=" ms", passed=after_ms <= limit)
+    return GateCheck(subject, before_ms, after_ms, limit, unit=" ms", passed=after_ms <= limit)

@@ -18,7 +18,7 @@ from typing import Annotated, Any, Self, TextIO
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from quoth_server.domain import limits
-from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.errors import first_line, invalid_request
 from quoth_server.domain.records import Role
 
 JsonObject = dict[str, Any]
@@ -101,10 +101,10 @@ class LabelledScope(_DatasetModel):
 
 def read_set(path: Path) -> list[LabelledScope]:
     """Return all the scopes of a set."""
-    return list(scopes_of(path, Counter()))
+    return list(iter_scopes(path, Counter()))
 
 
-def scopes_of(path: Path, left_out: Counter[str]) -> Iterator[LabelledScope]:
+def iter_scopes(path: Path, left_out: Counter[str]) -> Iterator[LabelledScope]:
     """Yield the scopes of a set, and count in `left_out`, by reason, the parts of a download that cannot be used."""
     try:
         with open_text(path, "rt", "utf-8-sig") as file:
@@ -112,11 +112,11 @@ def scopes_of(path: Path, left_out: Counter[str]) -> Iterator[LabelledScope]:
                 scope = _parse_scope(item, location, left_out)
                 if unknown_roles := {record.role for record in scope.records} - {"", *ROLES}:
                     problem = f"the role {min(unknown_roles)!r} is not one of {', '.join(ROLES)}"
-                    raise invalid(f"{path}, scope {scope.scope}: {problem}")
+                    raise invalid_request(f"{path}, scope {scope.scope}: {problem}")
                 scope.set_name = Path(path.name.removesuffix(".xz")).stem
                 yield scope
     except (OSError, EOFError, UnicodeError, lzma.LZMAError) as error:
-        raise invalid(f"cannot read {path} as UTF-8 JSON Lines: {first_line(error)}") from None
+        raise invalid_request(f"cannot read {path} as UTF-8 JSON Lines: {first_line(error)}") from None
 
 
 def open_text(path: Path, mode: str, encoding: str) -> TextIO:
@@ -143,15 +143,17 @@ def _parse_json(text: str, path: Path, line_number: int) -> Any:
     except json.JSONDecodeError as error:
         location = f"{path}, line {line_number + error.lineno - 1}, column {error.colno}"
         advice = "a set has one scope a line, or is one array"
-        raise invalid(f"{location}: it is not valid JSON ({error.msg}); {advice}") from None
+        raise invalid_request(f"{location}: it is not valid JSON ({error.msg}); {advice}") from None
     except (ValueError, RecursionError):
-        raise invalid(f"{path}, line {line_number}: it is nested too deeply, or has too long a number") from None
+        raise invalid_request(
+            f"{path}, line {line_number}: it is nested too deeply, or has too long a number"
+        ) from None
 
 
 def _parse_scope(item: Any, location: str, left_out: Counter[str]) -> LabelledScope:
     """Return the scope that a JSON value describes, converting it first if it is from a download."""
     if not isinstance(item, dict):
-        raise invalid(f"{location}: it is not a JSON object")
+        raise invalid_request(f"{location}: it is not a JSON object")
     try:
         if "conversation" in item and "qa" in item:
             item = _LocomoConversation.model_validate(item).to_scope(left_out)
@@ -159,16 +161,18 @@ def _parse_scope(item: Any, location: str, left_out: Counter[str]) -> LabelledSc
             item = _LongMemEvalQuestion.model_validate(item).to_scope(left_out)
         elif not item.keys() & LabelledScope.model_fields:
             problem = "it is not a labelled set, which has a scope, records and questions on each line"
-            raise invalid(f"{location}: {problem}")
+            raise invalid_request(f"{location}: {problem}")
         scope = LabelledScope.model_validate(item)
         scope.model_dump_json()  # Fails now, rather than in the middle of a run, if a text cannot be encoded.
     except ValidationError as error:
         first_error = error.errors()[0]
         field_path = ".".join(map(str, first_error["loc"]))
         message = first_error["msg"].removeprefix("Value error, ")
-        raise invalid(": ".join(part for part in (location, field_path, message) if part)) from None
+        raise invalid_request(": ".join(part for part in (location, field_path, message) if part)) from None
     except ValueError:
-        raise invalid(f"{location}: a text holds half of a surrogate pair, which is not valid Unicode") from None
+        raise invalid_request(
+            f"{location}: a text holds half of a surrogate pair, which is not valid Unicode"
+        ) from None
 
     for record in scope.records:
         record.role = record.role.strip().lower()
@@ -181,10 +185,10 @@ def _check_ids(scope: LabelledScope, location: str) -> None:
     text_by_id: dict[str, str] = {}
     for record in scope.records:
         if text_by_id.setdefault(record.id, record.text) != record.text:
-            raise invalid(f"{location}: two records have the id {record.id!r}")
+            raise invalid_request(f"{location}: two records have the id {record.id!r}")
     evidence = {record_id for question in scope.questions for record_id in question.evidence}
     if unknown_ids := evidence - text_by_id.keys():
-        raise invalid(f"{location}: the evidence {min(unknown_ids)!r} is not the id of a record")
+        raise invalid_request(f"{location}: the evidence {min(unknown_ids)!r} is not the id of a record")
 
 
 def _utc_time(time_format: str) -> BeforeValidator:

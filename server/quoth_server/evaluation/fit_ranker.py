@@ -13,7 +13,7 @@ import numpy as np
 from quoth_server.app import App, open_app
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
-from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.errors import first_line, invalid_request
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import AckStatus, IndexState, Role
 from quoth_server.evaluation.datasets import ROLES, LabelledScope, Question, read_set
@@ -46,7 +46,7 @@ def fit_ranker(
     work: Path | None,
     flags: Mapping[str, Any],
     progress: FitProgress,
-    private: Collection[Path] = (),
+    data_folders: Collection[Path] = (),
 ) -> dict[str, dict[int, Estimate]]:
     """Fit a ranker to labelled sets, write it to `out`, and return its cross-validated results.
 
@@ -55,11 +55,11 @@ def fit_ranker(
     """
     labelled_scopes = [scope for path in sets for scope in read_set(path)]
     if not out.parent.is_dir():
-        raise invalid(f"cannot write {out}: there is no such folder")
+        raise invalid_request(f"cannot write {out}: there is no such folder")
 
     with tempfile.TemporaryDirectory() as scratch:
         settings = Settings.load(Path(scratch), **flags, role="all", schedule="")
-        with open_work_folder(work or Path(scratch), settings, private) as folder:
+        with open_work_folder(work or Path(scratch), settings, data_folders) as folder:
             examples = asyncio.run(_collect_examples(DataFolder(folder), settings, labelled_scopes, progress))
 
     shipped = Ranker.load()
@@ -67,7 +67,7 @@ def fit_ranker(
     try:
         ranker.save(out)
     except OSError as error:
-        raise invalid(f"cannot write {out}: {first_line(error)}") from None
+        raise invalid_request(f"cannot write {out}: {first_line(error)}") from None
     return estimate_packed_shares(examples, shipped)
 
 
@@ -88,7 +88,7 @@ async def _examples_of_scope(app: App, key: Key, labelled: LabelledScope) -> lis
     """Store one scope, and return an example for each of its labelled and generated questions that has candidates."""
     scope_name = labelled.stored_name()
     await _store_records(app, key, scope_name, labelled)
-    opened = await app.recall_pipeline.open_scopes([key.grant(scope_name, Permission.READ)])
+    opened = await app.recall_pipeline.open_scopes([key.authorise_scope(scope_name, Permission.READ)])
     texts = {record.id: record.text for record in labelled.records}
 
     questions = [(question, False) for question in labelled.questions]
@@ -126,8 +126,8 @@ async def _examples_of_scope(app: App, key: Key, labelled: LabelledScope) -> lis
 async def _gather(opened: OpenScopes, request: RecallRequest) -> ScoredCandidates | None:
     """Run the stages of a recall that come before the ranker."""
     query = opened.parse_query(request)
-    vector = await opened.embedder.query(query.text_to_embed)
-    return gather_with_signals(opened.indexes, request, query, QueryEmbedding(vector, opened.embedder.unrelated))
+    vector = await opened.embedder.embed_query(query.text_to_embed)
+    return gather_with_signals(opened.indexes, request, query, QueryEmbedding(vector, opened.embedder.unrelated_cosine))
 
 
 def _find_answering_span(scored: ScoredCandidates, seq: int, record_text: str, answer: str) -> int | None:
@@ -159,13 +159,15 @@ async def _store_records(app: App, key: Key, scope_name: str, labelled: Labelled
         )
         for record in labelled.records
     ]
-    for start in range(0, len(submissions), limits.BATCH):
-        acks = await app.record_writer.write(key, scope_name, submissions[start : start + limits.BATCH])
+    for start in range(0, len(submissions), limits.BATCH_ITEMS):
+        acks = await app.record_writer.write(key, scope_name, submissions[start : start + limits.BATCH_ITEMS])
         for positions in pending_by_job(acks):
-            await app.record_writer.await_job(key, [acks[position] for position in positions])
+            await app.record_writer.wait_for_indexing(key, [acks[position] for position in positions])
         for ack in acks:
             if ack.status is AckStatus.REJECTED or ack.index_state is IndexState.FAILED:
-                raise invalid(f"{labelled.set_name}, scope {labelled.scope}, record {ack.external_id}: {ack.error}")
+                raise invalid_request(
+                    f"{labelled.set_name}, scope {labelled.scope}, record {ack.external_id}: {ack.error}"
+                )
 
 
 def _generate_questions(labelled: LabelledScope) -> Iterator[Question]:

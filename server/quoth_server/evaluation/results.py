@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.errors import first_line, invalid_request
 from quoth_server.evaluation.scoring import METRICS
 from quoth_server.fitting import intervals
 from quoth_server.fitting.intervals import Estimate
@@ -94,12 +94,12 @@ class Run(BaseModel):
         try:
             return cls.model_validate_json(path.read_text("utf-8-sig"))
         except (OSError, UnicodeError) as error:
-            raise invalid(f"cannot read {path}: {first_line(error)}") from None
+            raise invalid_request(f"cannot read {path}: {first_line(error)}") from None
         except ValidationError as error:
             first_error = error.errors()[0]
             field_path = ".".join(map(str, first_error["loc"]))
             cause = f"{field_path}: {first_error['msg']}" if field_path else first_error["msg"]
-            raise invalid(f"{path} is not a run from quoth eval --out ({cause})") from None
+            raise invalid_request(f"{path} is not a run from quoth eval --out ({cause})") from None
 
     def misses(self) -> Iterator[dict[str, Any]]:
         """Yield each miss as a flat JSON object, together with its question and budget."""
@@ -132,7 +132,7 @@ class SummaryRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class RunSummary:
     """A run's figures, overall and by set and kind of question."""
 
     sets: list[str]
@@ -144,9 +144,9 @@ class Summary:
     """The first is for all the questions."""
 
 
-def summarise(run: Run) -> Summary:
+def summarise(run: Run) -> RunSummary:
     """Work out a run's figures, with their intervals."""
-    return Summary(
+    return RunSummary(
         sets=_set_names(run.results),
         scopes=len({result.scope_key for result in run.results}),
         setup=run.setup,

@@ -17,13 +17,13 @@ from pydantic import SecretStr
 from quoth import Fate, Memory, Record, Scope, __version__
 from quoth.types import RecallOptions, Role
 from quoth_server.domain import limits
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.evaluation.answers import AnswerJudge, open_answer_judge
-from quoth_server.evaluation.datasets import LabelledRecord, LabelledScope, Question, scopes_of
+from quoth_server.evaluation.datasets import LabelledRecord, LabelledScope, Question, iter_scopes
 from quoth_server.evaluation.results import BudgetResult, Miss, QuestionResult, Run
 from quoth_server.evaluation.scoring import Quote, record_credit, score
 from quoth_server.evaluation.work_folder import open_work_folder
-from quoth_server.models.interface import LanguageSpec
+from quoth_server.models.interface import LanguageModelSpec
 from quoth_server.models.plugins import Plugins
 from quoth_server.settings import Settings
 
@@ -50,7 +50,7 @@ _URL_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class EvaluationPlan:
     """What an evaluation should do. The fields follow the flags of `quoth eval`."""
 
     sets: Sequence[Path]
@@ -64,7 +64,7 @@ class Plan:
     """Consolidate each scope before its questions."""
     work: Path | None = None
     """A folder that keeps the vectors for the next run."""
-    private: Collection[Path] = ()
+    data_folders: Collection[Path] = ()
     """The user's data folders, which `work` may not be."""
     answerer: str | None = None
     """With `judge`, the language models that measure answer accuracy."""
@@ -72,11 +72,11 @@ class Plan:
     llm_url: str | None = None
 
 
-def run(plan: Plan, progress: RunProgress) -> Run:
+def run_evaluation(plan: EvaluationPlan, progress: RunProgress) -> Run:
     """Carry out an evaluation, and return its results."""
-    budgets = [limits.within(limits.BUDGET, budget, "--budget") for budget in dict.fromkeys(plan.budgets)]
+    budgets = [limits.check_within(limits.BUDGET_TOKENS, budget, "--budget") for budget in dict.fromkeys(plan.budgets)]
     if bool(plan.answerer) != bool(plan.judge):
-        raise invalid("answer accuracy needs both --answerer and --judge; they may be the same model")
+        raise invalid_request("answer accuracy needs both --answerer and --judge; they may be the same model")
     left_out: Counter[str] = Counter()
     faults: Counter[str] = Counter()
     results: list[QuestionResult] = []
@@ -85,7 +85,7 @@ def run(plan: Plan, progress: RunProgress) -> Run:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="quoth-eval-")))
         settings = _load_settings(plan, scratch)
         labelled_scopes = _read_sets(plan, left_out)
-        folder = stack.enter_context(open_work_folder(plan.work, settings, plan.private)) if plan.work else scratch
+        folder = stack.enter_context(open_work_folder(plan.work, settings, plan.data_folders)) if plan.work else scratch
         answer_judge = stack.enter_context(_open_models(plan, settings))
         if plan.work and (plan.consolidate or settings.schedule):  # These change the data, so they get a copy.
             _fill_work_folder(folder, settings, labelled_scopes, progress)
@@ -193,63 +193,63 @@ class _ScopeEvaluator:
         """Return the fates of some records, by the server's id. This asks again, so that following is never timed."""
         server_ids = [self._server_ids[record_id] for record_id in record_ids if record_id in self._server_ids]
         fates = {}
-        for start in range(0, len(server_ids), limits.FEW):
-            follow_options: RecallOptions = {**options, "follow": server_ids[start : start + limits.FEW]}
+        for start in range(0, len(server_ids), limits.SMALL_BATCH_ITEMS):
+            follow_options: RecallOptions = {**options, "follow": server_ids[start : start + limits.SMALL_BATCH_ITEMS]}
             for fate in self._scope.recall(question.text, **follow_options).fates:
                 fates[fate.record_id] = fate
         return fates
 
 
-def _load_settings(plan: Plan, scratch: Path) -> Settings:
+def _load_settings(plan: EvaluationPlan, scratch: Path) -> Settings:
     """Return the settings of a run: the plan's, and then the `QUOTH_*` variables.
 
     The variables that would lead to other data, or change the data on a schedule, are overridden.
     """
     if fixed := plan.settings.keys() & _FIXED_SETTINGS:
-        raise invalid(f"--set cannot change {min(fixed)}: an evaluation runs in a folder of its own")
+        raise invalid_request(f"--set cannot change {min(fixed)}: an evaluation runs in a folder of its own")
     if unknown := plan.settings.keys() - Settings.model_fields:
         known = ", ".join(name for name in Settings.model_fields if name not in _SERVING_SETTINGS)
-        raise invalid(f"there is no setting {min(unknown)!r}; the settings are {known}")
+        raise invalid_request(f"there is no setting {min(unknown)!r}; the settings are {known}")
 
     overrides: dict[str, Any] = {"schedule": "", **plan.settings, **_FIXED_SETTINGS}
     settings = Settings.load(scratch, **overrides)
-    if plan.llm_url and settings.language_specs:  # Otherwise the URL is only for the answerer and the judge.
+    if plan.llm_url and settings.llm_specs:  # Otherwise the URL is only for the answerer and the judge.
         overrides["llm_url"] = plan.llm_url
         settings = Settings.load(scratch, **overrides)
 
-    if plan.effort == "thorough" and not (settings.reranker or "planner" in settings.language_specs):
-        raise invalid("--effort thorough needs --set reranker=MODEL or --set planner=MODEL")
+    if plan.effort == "thorough" and not (settings.reranker or "planner" in settings.llm_specs):
+        raise invalid_request("--effort thorough needs --set reranker=MODEL or --set planner=MODEL")
     return settings
 
 
-def _open_models(plan: Plan, settings: Settings) -> contextlib.AbstractContextManager[AnswerJudge | None]:
+def _open_models(plan: EvaluationPlan, settings: Settings) -> contextlib.AbstractContextManager[AnswerJudge | None]:
     """Return a context that loads the plan's answerer and judge, or gives None if the plan has none."""
     if not plan.answerer or not plan.judge:
         return contextlib.nullcontext()
     url = plan.llm_url or settings.llm_url
     api_key = settings.llm_key.get_secret_value()
-    answerer = LanguageSpec.parse(plan.answerer, url, api_key, settings.llm_timeout)
-    judge = LanguageSpec.parse(plan.judge, url, api_key, settings.llm_timeout)
+    answerer = LanguageModelSpec.parse(plan.answerer, url, api_key, settings.llm_timeout)
+    judge = LanguageModelSpec.parse(plan.judge, url, api_key, settings.llm_timeout)
     return open_answer_judge(answerer, judge, settings.device)
 
 
-def _read_sets(plan: Plan, left_out: Counter[str]) -> list[LabelledScope]:
+def _read_sets(plan: EvaluationPlan, left_out: Counter[str]) -> list[LabelledScope]:
     """Return the plan's scopes with only the questions that can be scored, and count the others in `left_out`."""
     all_scopes = []
     for path in plan.sets:
         set_scopes = []
-        for labelled in scopes_of(path, left_out):
+        for labelled in iter_scopes(path, left_out):
             labelled.questions = _scorable_questions(labelled.questions, left_out, has_answerer=bool(plan.answerer))
             if labelled.questions:
                 set_scopes.append(labelled)
             if len(set_scopes) == plan.limit:
                 break
         if not set_scopes:
-            raise invalid(f"{path} has no question with evidence")
+            raise invalid_request(f"{path} has no question with evidence")
         all_scopes += set_scopes
 
     if plan.answerer and not any(question.is_gradable for labelled in all_scopes for question in labelled.questions):
-        raise invalid('answer accuracy needs questions with an "answer", and the sets have none')
+        raise invalid_request('answer accuracy needs questions with an "answer", and the sets have none')
     return all_scopes
 
 
@@ -314,7 +314,9 @@ def _to_record(record: LabelledRecord) -> Record:
     )
 
 
-def _describe_setup(plan: Plan, settings: Settings, embedder: str, answer_judge: AnswerJudge | None) -> dict[str, str]:
+def _describe_setup(
+    plan: EvaluationPlan, settings: Settings, embedder: str, answer_judge: AnswerJudge | None
+) -> dict[str, str]:
     """Return a run's `setup`: its models, and every option and setting that is not at its default."""
     setup = _changed_settings(settings)
     setup["embedder"] = embedder

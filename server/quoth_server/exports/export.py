@@ -11,29 +11,27 @@ from datetime import date
 from typing import Any
 
 from quoth_server.domain import limits, times
-from quoth_server.domain.claims import Claim, Origin
+from quoth_server.domain.claims import Claim, ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Feedback, RecordState, Usage, Verdict
-from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.records import Feedback, RecordState, StoredRecord, Usage, Verdict
 from quoth_server.domain.scopes import Scope, SpeakerMap
 from quoth_server.exports import schema
 from quoth_server.exports.schema import ClaimFields, ClaimLine, ExportLine, FeedbackFields, RecordLine
 from quoth_server.knowledge import predicates
-from quoth_server.store import audit, claims, record_state, records, scopes, speakers
-from quoth_server.store import export as store_export
+from quoth_server.store import audit, claims, exports, record_state, records, scopes, speakers
 from quoth_server.store.database import Database
-from quoth_server.store.export import ExportedClaims, UsageBySeq
+from quoth_server.store.exports import ExportedClaims, UsageBySeq
 
 _MESSAGE_BYTES = 1_000_000
 
 
-async def export(database: Database, key: Key, scope_name: str) -> AsyncIterator[list[str]]:
+async def export_scope(database: Database, key: Key, scope_name: str) -> AsyncIterator[list[str]]:
     """Yield the lines of a scope's export, from its header to its end, in lists that each fit in one message."""
-    scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
+    scope = await scopes.find(database, key.authorise_scope(scope_name, Permission.READ))
     if scope is None:
         raise ServiceError(Reason.NOT_FOUND, f"the scope {scope_name!r} has never been written; check its name")
-    await audit.add(database, scope, "scope.export", key.id, amount=scope.record_count)
+    await audit.add_event(database, scope, "scope.export", key.id, amount=scope.record_count)
     yield [schema.format_header(scope.name)]
 
     record_count = 0
@@ -49,20 +47,20 @@ async def export(database: Database, key: Key, scope_name: str) -> AsyncIterator
 
 async def _read_pages(database: Database, scope: Scope) -> AsyncIterator[Sequence[ExportLine]]:
     """Yield all the lines between the header and the end, a page at a time."""
-    speaker_map = await speakers.roster(database, scope)
-    tenant_predicates = dict(predicates.of_tenant(scope.predicates).own)
+    speaker_map = await speakers.get_speaker_map(database, scope)
+    tenant_predicates = dict(predicates.for_tenant(scope.predicates).overrides)
     yield [schema.SettingsLine(type="settings", retention_days=scope.retention_days, predicates=tenant_predicates)]
     yield [schema.SpeakerLine(type="speaker", **asdict(speaker)) for speaker in speaker_map.speakers.values()]
 
     async for record_lines in _read_record_pages(database, scope, speaker_map):
         yield record_lines
 
-    for first_seq in range(1, scope.last_claim + 1, limits.BATCH):
-        last_seq = min(first_seq + limits.BATCH - 1, scope.last_claim)
+    for first_seq in range(1, scope.last_claim + 1, limits.BATCH_ITEMS):
+        last_seq = min(first_seq + limits.BATCH_ITEMS - 1, scope.last_claim)
         yield await _read_callers_claims(database, scope, first_seq, last_seq)
 
     last_hash = b""
-    while hashes := await store_export.tombstones_after(database, scope, last_hash, limits.BATCH):
+    while hashes := await exports.tombstones_after(database, scope, last_hash, limits.BATCH_ITEMS):
         last_hash = hashes[-1]
         yield [schema.TombstonesLine(type="tombstones", hashes=[id_hash.hex() for id_hash in hashes])]
 
@@ -72,24 +70,24 @@ async def _read_record_pages(
 ) -> AsyncIterator[list[RecordLine]]:
     last_seq = 0
     while last_seq < scope.last_seq:
-        page = await records.run_after(database, scope, last_seq, limits.BATCH)
+        page = await records.read_after(database, scope, last_seq, limits.BATCH_ITEMS)
         if not page:
             return
         last_seq = page[-1].seq
-        extracted = await store_export.drawn(database, scope, page[0].seq, last_seq)
+        extracted = await exports.read_extracted_claims(database, scope, page[0].seq, last_seq)
         record_seqs = [record.seq for record in page]
         claim_seqs = [claim.seq for claim in extracted.claims]
-        usage = await store_export.lives(database, scope, record_seqs, claim_seqs)
+        usage = await exports.read_usage(database, scope, record_seqs, claim_seqs)
         yield await asyncio.to_thread(_make_record_lines, page, speaker_map, extracted, usage)
 
 
 async def _read_callers_claims(database: Database, scope: Scope, first_seq: int, last_seq: int) -> list[ClaimLine]:
     """Return a line for each claim in a range that a caller made. The others are on the lines of their records."""
-    page = await claims.between(database, scope, first_seq, last_seq)
-    callers_claims = [claim for claim, _vector in page if claim.origin is Origin.CALLER]
+    page = await claims.in_range(database, scope, first_seq, last_seq)
+    callers_claims = [claim for claim, _vector in page if claim.origin is ClaimOrigin.CALLER]
     targets = await claims.by_seq(database, scope, [claim.target for claim in callers_claims if claim.target])
     target_ids = {target.seq: target.id for target, _vector in targets}
-    usage_by_seq = await record_state.uses_of_claims(database, scope, [claim.seq for claim in callers_claims])
+    usage_by_seq = await record_state.claim_usage_by_seq(database, scope, [claim.seq for claim in callers_claims])
 
     lines = []
     for claim in callers_claims:
@@ -121,7 +119,7 @@ def _make_record_lines(
             claims=claims_by_record[record.seq],
             used_with=usage.used_with.get(record.seq, {}),
             feedback=feedback_by_record[record.seq],
-            **_state_fields(usage.standings.get(record.seq)),
+            **_state_fields(usage.states.get(record.seq)),
         )
         for record in page
     ]
@@ -131,8 +129,8 @@ def _make_feedback_fields(feedback: Feedback) -> FeedbackFields:
     return FeedbackFields(
         verdict=Verdict(feedback.verdict),
         query=feedback.query,
-        asked=times.moment(feedback.asked, feedback.utc_offset),
-        given=times.moment(feedback.given),
+        asked=times.to_datetime(feedback.asked, feedback.utc_offset),
+        given=times.to_datetime(feedback.given),
     )
 
 
@@ -141,8 +139,8 @@ def _record_fields(record: StoredRecord) -> dict[str, Any]:
     fields = record._asdict()
     del fields["seq"]
     del fields["utc_offset"]
-    fields["time"] = times.text(record.time, record.utc_offset)
-    fields["arrived"] = times.moment(record.arrived)
+    fields["time"] = times.to_rfc3339(record.time, record.utc_offset)
+    fields["arrived"] = times.to_datetime(record.arrived)
     return fields
 
 
@@ -153,7 +151,7 @@ def _state_fields(state: RecordState | None) -> dict[str, Any]:
     return {
         **_usage_fields(state.usage),
         "pinned": state.pinned,
-        "archived": times.moment(state.archived) if state.archived else None,
+        "archived": times.to_datetime(state.archived) if state.archived else None,
         "faded": state.faded,
         "rating": state.rating,
         "rater": state.rater,
@@ -163,7 +161,7 @@ def _state_fields(state: RecordState | None) -> dict[str, Any]:
 def _usage_fields(usage: Usage) -> dict[str, Any]:
     return {
         "uses": usage.uses,
-        "last_used": times.moment(usage.last_used) if usage.last_used else None,
+        "last_used": times.to_datetime(usage.last_used) if usage.last_used else None,
         "stability_days": usage.stability,
     }
 
@@ -174,7 +172,7 @@ def _claim_fields(claim: Claim, usage_by_seq: Mapping[int, Usage]) -> dict[str, 
     del fields["record_id"]
     for name in schema.CLAIM_TIME_FIELDS:
         if fields[name] is not None:
-            fields[name] = times.text(fields[name])
+            fields[name] = times.to_rfc3339(fields[name])
     if claim.due:
         fields["due"] = date.fromordinal(claim.due)
     fields["by_arrival"] = bool(claim.turn)

@@ -4,18 +4,16 @@ import asyncio
 from collections.abc import Sequence
 
 from quoth_server.domain import limits, times
-from quoth_server.domain.claims import Action, Claim, Origin
-from quoth_server.domain.errors import ServiceError, invalid
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
+from quoth_server.domain.errors import ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Feedback, RecordState, Usage
-from quoth_server.domain.records import Ack
+from quoth_server.domain.records import Ack, Feedback, RecordState, Usage
 from quoth_server.domain.scopes import Speaker
 from quoth_server.exports import schema
-from quoth_server.records.validate import Submission, admit
-from quoth_server.store import erase
-from quoth_server.store import restore as store_restore
+from quoth_server.records.validate import Submission, validate_submission
+from quoth_server.store import erase, exports
 from quoth_server.store.database import Database
-from quoth_server.store.restore import (
+from quoth_server.store.exports import (
     RecordUsage,
     RestoreBatch,
     RestoredClaim,
@@ -25,21 +23,23 @@ from quoth_server.store.restore import (
 )
 
 
-async def restore(database: Database, key: Key, scope: str, header: str, texts: Sequence[str]) -> RestoreResult:
+async def restore_lines(
+    database: Database, key: Key, scope_name: str, header: str, lines: Sequence[str]
+) -> RestoreResult:
     """Put some lines of an export into a scope. `header` is the first line of their file.
 
     A line that is wrong is reported in the result by its position, and the rest still go in.
     """
-    access = key.grant(scope, Permission.WRITE)
+    access = key.authorise_scope(scope_name, Permission.WRITE)
     key.require(Permission.DELETE)
     schema.check_header(header)
-    limits.at_most(limits.BATCH, len(texts), "the message", "lines")
+    limits.check_at_most(limits.BATCH_ITEMS, len(lines), "the message", "lines")
 
     batch = RestoreBatch(may_set_predicates=Permission.ADMIN in key.permissions and key.covers("*"))
-    await asyncio.to_thread(_parse_into, batch, texts)
-    result = await store_restore.restore(database, access, key, batch)
+    await asyncio.to_thread(_parse_into, batch, lines)
+    result = await exports.restore_batch(database, access, key, batch)
     if batch.tombstones:  # They erase the records that they name.
-        await erase.flush(database)
+        await erase.purge_copies(database)
     return result
 
 
@@ -75,23 +75,23 @@ def _add_line(batch: RestoreBatch, position: int, line: schema.ExportLine) -> No
 
 def _to_record(position: int, line: schema.RecordLine) -> RestoredRecord:
     submission = Submission(**{name: getattr(line, name) for name in Submission._fields})
-    record = admit(submission, strip=False)
+    record = validate_submission(submission, strip_memory_blocks=False)
     if isinstance(record, Ack) and record.error:
-        raise invalid(record.error)
+        raise invalid_request(record.error)
     if isinstance(record, Ack) or record.time is None:
-        raise invalid("it has no time")
+        raise invalid_request("it has no time")
 
     claims = [_to_claim(position, claim.model_copy(update={"record_id": line.record_id})) for claim in line.claims]
     return RestoredRecord(
-        place=position,
+        line_index=position,
         record=record,
         record_id=line.record_id,
-        arrived=times.instant(line.arrived),
+        arrived=times.to_instant(line.arrived),
         corrected_speaker=line.corrected_speaker,
         unread_by_rules=line.unread_by_rules,
         read_by_model=line.read_by_model,
         claims=claims,
-        life=RecordUsage(_to_state(line), line.used_with, [_to_feedback(feedback) for feedback in line.feedback]),
+        usage=RecordUsage(_to_state(line), line.used_with, [_to_feedback(feedback) for feedback in line.feedback]),
     )
 
 
@@ -100,7 +100,7 @@ def _to_claim(position: int, line: schema.ClaimFields) -> RestoredClaim:
     fields = {name: getattr(line, name) for name in schema.SHARED_CLAIM_FIELDS}
     for name in schema.CLAIM_TIME_FIELDS:
         if fields[name] is not None:
-            fields[name] = times.instant(fields[name])
+            fields[name] = times.to_instant(fields[name])
     for name in ("topics", "tags", "entities"):
         fields[name] = tuple(fields[name])
     fields["due"] = line.due.toordinal() if line.due else None
@@ -110,27 +110,27 @@ def _to_claim(position: int, line: schema.ClaimFields) -> RestoredClaim:
 
 def _check_claim(line: schema.ClaimFields) -> None:
     """Raise if a claim's fields, each valid by itself, do not make sense together."""
-    is_edit = line.action not in (Action.STATE, Action.DENY)
-    from_caller = line.origin is Origin.CALLER
+    is_edit = line.action not in (ClaimAction.STATE, ClaimAction.DENY)
+    from_caller = line.origin is ClaimOrigin.CALLER
     if is_edit != bool(line.target_id) or (is_edit and (line.record_id or not from_caller)):
-        raise invalid("an edit, and only an edit, has a target_id; it comes from a caller and cites no record")
+        raise invalid_request("an edit, and only an edit, has a target_id; it comes from a caller and cites no record")
 
     says_something = line.predicate and (line.record_id or line.subject)
     if not (is_edit or says_something) or line.start > line.end:
-        raise invalid("a claim needs a predicate, a subject or a record, and a start that is not past its end")
+        raise invalid_request("a claim needs a predicate, a subject or a record, and a start that is not past its end")
 
     if not from_caller and not line.record_id:
-        raise invalid("only a caller's claim can stand without a record")
+        raise invalid_request("only a caller's claim can stand without a record")
 
 
 def _to_usage(line: schema.UsageFields) -> Usage:
-    last_used = times.instant(line.last_used) if line.last_used else 0
+    last_used = times.to_instant(line.last_used) if line.last_used else 0
     return Usage(line.uses, last_used, line.stability_days)
 
 
 def _to_state(line: schema.RecordLine) -> RecordState:
     usage = _to_usage(line)
-    archived = max(times.instant(line.archived), 1) if line.archived else 0  # 0 would mean that it is not archived.
+    archived = max(times.to_instant(line.archived), 1) if line.archived else 0  # 0 would mean that it is not archived.
     return RecordState(
         uses=usage.uses,
         last_used=usage.last_used,
@@ -148,7 +148,7 @@ def _to_feedback(fields: schema.FeedbackFields) -> Feedback:
         record_seq=0,  # The record has none until it is stored.
         verdict=fields.verdict.value,
         query=fields.query,
-        asked=times.instant(fields.asked),
-        utc_offset=times.offset(fields.asked),
-        given=times.instant(fields.given),
+        asked=times.to_instant(fields.asked),
+        utc_offset=times.offset_seconds(fields.asked),
+        given=times.to_instant(fields.given),
     )

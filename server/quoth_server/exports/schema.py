@@ -22,11 +22,10 @@ from pydantic import (
 )
 
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import Action, Claim, Kind, Origin
-from quoth_server.domain.days import Precision
-from quoth_server.domain.errors import invalid
-from quoth_server.domain.record_state import FIRST_STABILITY, MOST_LINKS, Verdict
-from quoth_server.domain.records import Role
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
+from quoth_server.domain.errors import invalid_request
+from quoth_server.domain.records import INITIAL_STABILITY_DAYS, MAX_LINKS, Role, Verdict
+from quoth_server.domain.times import Precision
 
 FORMAT = "quoth-export"
 VERSION = 1
@@ -58,9 +57,9 @@ def _checked_by(check: Callable[[str, str], str]) -> AfterValidator:
     return AfterValidator(lambda value: check(value, "a field"))
 
 
-Label = Annotated[str, _checked_by(identifiers.label)]
-RequiredLabel = Annotated[str, _checked_by(identifiers.required_label)]
-RequiredLabels = Annotated[list[RequiredLabel], Field(max_length=limits.LIST)]
+Label = Annotated[str, _checked_by(identifiers.check_label)]
+RequiredLabel = Annotated[str, _checked_by(identifiers.check_required_label)]
+RequiredLabels = Annotated[list[RequiredLabel], Field(max_length=limits.LIST_ITEMS)]
 # A claim's texts are not held to a caller's limits, since extraction and correction can take them past those.
 ClaimText = Annotated[str, Field(max_length=4 * limits.VALUE_CHARACTERS, pattern=r"^[^\x00]*$")]
 ClaimListItem = Annotated[str, Field(max_length=limits.VALUE_CHARACTERS, pattern=r"^[^\x00\n]*$")]
@@ -80,7 +79,7 @@ class UsageFields(_StrictModel):
 
     uses: int = Field(0, ge=0, lt=_MAX_USES)
     last_used: Moment | None = None
-    stability_days: float = Field(FIRST_STABILITY, ge=1, le=_MAX_STABILITY_DAYS)
+    stability_days: float = Field(INITIAL_STABILITY_DAYS, ge=1, le=_MAX_STABILITY_DAYS)
 
 
 class FeedbackFields(_StrictModel):
@@ -96,9 +95,9 @@ class ClaimFields(UsageFields):
     """A claim. One that was drawn from a record stands in that record's line, and has no `record_id` there."""
 
     id: Id
-    action: Annotated[Action, *_as_lower_case_name(Action)]
-    origin: Annotated[Origin, *_as_lower_case_name(Origin)]
-    kind: Annotated[Kind, *_as_lower_case_name(Kind)]
+    action: Annotated[ClaimAction, *_as_lower_case_name(ClaimAction)]
+    origin: Annotated[ClaimOrigin, *_as_lower_case_name(ClaimOrigin)]
+    kind: Annotated[FactKind, *_as_lower_case_name(FactKind)]
     recorded: Moment
     subject: ClaimText = ""
     predicate: ClaimText = ""
@@ -148,14 +147,14 @@ class RecordLine(UsageFields):
     corrected_speaker: Label = ""
     unread_by_rules: bool = False
     read_by_model: bool = False
-    claims: list[ClaimFields] = Field([], max_length=limits.BATCH)
+    claims: list[ClaimFields] = Field([], max_length=limits.BATCH_ITEMS)
     pinned: bool = False
     archived: Moment | None = None
     faded: bool = False
     rating: float | None = Field(None, ge=0, le=1)
     rater: Label = ""
-    used_with: dict[Id, Annotated[int, Field(gt=0, le=_MAX_USED_TOGETHER)]] = Field({}, max_length=MOST_LINKS)
-    feedback: list[FeedbackFields] = Field([], max_length=limits.LIST)
+    used_with: dict[Id, Annotated[int, Field(gt=0, le=_MAX_USED_TOGETHER)]] = Field({}, max_length=MAX_LINKS)
+    feedback: list[FeedbackFields] = Field([], max_length=limits.LIST_ITEMS)
 
 
 class SpeakerLine(_StrictModel):
@@ -174,14 +173,14 @@ class SettingsLine(_StrictModel):
 
     type: Literal["settings"]
     retention_days: int = Field(0, ge=0, lt=limits.RETENTION_DAYS.stop)
-    predicates: dict[ClaimText, bool] = Field({}, max_length=limits.BATCH)
+    predicates: dict[ClaimText, bool] = Field({}, max_length=limits.BATCH_ITEMS)
 
 
 class TombstonesLine(_StrictModel):
     """The hashes of some external ids whose records were deleted."""
 
     type: Literal["tombstones"]
-    hashes: list[Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]] = Field(max_length=limits.BATCH)
+    hashes: list[Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]] = Field(max_length=limits.BATCH_ITEMS)
 
 
 class EndLine(_StrictModel):
@@ -204,7 +203,9 @@ _LINE_ADAPTER: TypeAdapter[ExportLine] = TypeAdapter(
 
 def format_header(scope_name: str) -> str:
     """Return the first line of a file."""
-    return json.dumps({"format": FORMAT, "version": VERSION, "scope": scope_name, "exported": times.text(times.now())})
+    return json.dumps(
+        {"format": FORMAT, "version": VERSION, "scope": scope_name, "exported": times.to_rfc3339(times.now())}
+    )
 
 
 def check_header(text: str) -> None:
@@ -214,9 +215,11 @@ def check_header(text: str) -> None:
     except (ValueError, RecursionError):
         header = None
     if not isinstance(header, dict) or header.get("format") != FORMAT or type(header.get("version")) is not int:
-        raise invalid("this is not a file from quoth export, or its first line is damaged")
+        raise invalid_request("this is not a file from quoth export, or its first line is damaged")
     if header["version"] > VERSION:
-        raise invalid(f"this export has format {header['version']}, from a newer release of Quoth; upgrade the server")
+        raise invalid_request(
+            f"this export has format {header['version']}, from a newer release of Quoth; upgrade the server"
+        )
 
 
 def format_line(line: ExportLine) -> str:
@@ -232,4 +235,4 @@ def parse_line(text: str) -> ExportLine:
         problem = error.errors()[0]
         field_path = ".".join(map(str, problem["loc"][1:]))[:_MAX_SHOWN_PATH_CHARACTERS]  # The first part is the type.
         message = f"{field_path} is wrong: {problem['msg']}" if field_path else "it is not a line of an export"
-        raise invalid(message) from None
+        raise invalid_request(message) from None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 from quoth_server.fitting.examples import TrainingExample
 from quoth_server.models.interface import Floats
 from quoth_server.recall.ranker import Ranker
@@ -68,7 +68,7 @@ def fit_to_labelled_sets(examples: Sequence[TrainingExample], shipped: Ranker) -
     """
     answerable = [example for example in examples if example.answers]
     if all(example.generated for example in answerable):
-        raise invalid("no question's evidence was among its candidates, so there is nothing to fit")
+        raise invalid_request("no question's evidence was among its candidates, so there is nothing to fit")
 
     fast_ranker = _fit_without_reranker(answerable, shipped)
     if reranked := [example for example in answerable if RERANKER in example.signals]:

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-ENOUGH_SCOPES = 20
+MIN_SCOPES_TO_RESAMPLE = 20
 """The fewest scopes that are resampled whole.
 
 A bootstrap over fewer gives intervals that are too narrow, and five could never give a p under 0.06.
@@ -129,7 +129,7 @@ def gains_p_value(gains: NDArray[np.float64]) -> float:
 def _choose_units(scopes: Sequence[Hashable]) -> tuple[NDArray[np.intp], ResampledUnit]:
     """Decide whether to resample scopes or questions. Return each value's unit, numbered from 0, and the choice."""
     scope_numbers = {scope: number for number, scope in enumerate(dict.fromkeys(scopes))}
-    if len(scope_numbers) >= ENOUGH_SCOPES:
+    if len(scope_numbers) >= MIN_SCOPES_TO_RESAMPLE:
         return np.array([scope_numbers[scope] for scope in scopes]), "scopes"
     return np.arange(len(scopes)), "questions"
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from quoth_server.domain import times
 from quoth_server.domain.keys import ScopeAccess
-from quoth_server.domain.record_state import Feedback, Verdict
+from quoth_server.domain.records import Feedback, Verdict
 from quoth_server.fitting.examples import TrainingExample
 from quoth_server.fitting.fit import fit_to_feedback
 from quoth_server.fitting.validation import RankerComparison, compare_rankers, compare_with_refit
 from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.store import feedback
 from quoth_server.store.database import Database
-from quoth_server.store.feedback import Tuned
+from quoth_server.store.feedback import TuningState
 
 _MIN_QUESTIONS = 30
 _SIGNIFICANCE_LEVEL = 0.05
@@ -36,73 +36,79 @@ class TuningOutcome(IntEnum):
     RESET = 4
 
 
-class Tuning(NamedTuple):
+class TuningReport(NamedTuple):
     """What a tuning did, or in a preview would do, and why."""
 
     outcome: TuningOutcome
     explanation: str
     questions: int = 0
     """How many questions the decision rests on."""
-    result: RankerComparison = _NOT_COMPARED
+    comparison: RankerComparison = _NOT_COMPARED
 
 
 class Tuner:
     """Tunes tenants' rankers, one tenant at a time."""
 
-    def __init__(self, database: Database, recaller: RecallPipeline) -> None:
+    def __init__(self, database: Database, recall_pipeline: RecallPipeline) -> None:
         self._database = database
-        self._pipeline = recaller
+        self._pipeline = recall_pipeline
         self._lock = asyncio.Lock()  # Each tuning holds some hundred megabytes.
 
-    async def tune(self, tenant_id: int, by: str, *, preview: bool = False, reset: bool = False) -> Tuning:
+    async def tune(self, tenant_id: int, key_id: str, *, preview: bool = False, reset: bool = False) -> TuningReport:
         """Tune a tenant's ranker, or with `reset` go back to the default one. With `preview`, store nothing.
 
         `key_id` is whom the audit log names. It is empty for a scheduled tuning.
         """
         verb = "would be" if preview else "is"
         async with self._lock:
-            state = await feedback.tuned(self._database, tenant_id)
+            state = await feedback.get_tuning_state(self._database, tenant_id)
             if reset:
                 explanation = f"The server's own ranker {verb} back, and earlier feedback no longer counts."
-                report = Tuning(TuningOutcome.RESET, explanation)
-                new_state = Tuned(feedback_since=times.now())
+                report = TuningReport(TuningOutcome.RESET, explanation)
+                new_state = TuningState(feedback_since=times.now())
             else:
                 examples = await self._collect_examples(tenant_id, state.feedback_since)
                 report, new_state = await asyncio.to_thread(self._decide, examples, state, verb)
 
         if new_state != state and not preview:
             action = f"ranker.{report.outcome.name.lower()}"
-            await feedback.retune(self._database, tenant_id, state, new_state, action, by, report.questions)
+            await feedback.replace_tuning_state(
+                self._database, tenant_id, state, new_state, action, key_id, report.questions
+            )
         return report
 
-    def _decide(self, examples: Sequence[TrainingExample], state: Tuned, verb: str) -> tuple[Tuning, Tuned]:
+    def _decide(
+        self, examples: Sequence[TrainingExample], state: TuningState, verb: str
+    ) -> tuple[TuningReport, TuningState]:
         """Return what to do with a tenant's ranker, and the state to store for it."""
         if report := self._consider_rollback(examples, state, verb):
             # The feedback that led to the losing ranker no longer counts.
-            return report, Tuned(ranker=state.earlier_ranker, feedback_since=state.tuned_at)
+            return report, TuningState(ranker=state.earlier_ranker, feedback_since=state.tuned_at)
 
         count = len(examples)
         if count < _MIN_QUESTIONS:
             explanation = f"The ranker stays: {count} of the {_MIN_QUESTIONS} questions needed have a helpful record."
-            return Tuning(TuningOutcome.KEPT, explanation, count), state
+            return TuningReport(TuningOutcome.KEPT, explanation, count), state
 
         default = self._pipeline.default_ranker
         comparison = compare_with_refit(examples, self._pipeline.tenant_ranker(state.ranker), default)
         figures = f"On {count:,} held-back questions, {_format_hits(comparison)} with a refit"
         if comparison.p_value >= _SIGNIFICANCE_LEVEL or comparison.rival_hits < comparison.current_hits:
             explanation = f"The ranker stays. {figures}, which is no clear win ({_format_p(comparison)})."
-            return Tuning(TuningOutcome.KEPT, explanation, count, comparison), state
+            return TuningReport(TuningOutcome.KEPT, explanation, count, comparison), state
 
-        new_state = Tuned(
+        new_state = TuningState(
             ranker=fit_to_feedback(examples, default).to_json(),
             earlier_ranker=state.ranker,
             tuned_at=times.now(),
             feedback_since=state.feedback_since,
         )
         explanation = f"A new ranker {verb} in use. {figures} ({_format_p(comparison)})."
-        return Tuning(TuningOutcome.ADOPTED, explanation, count, comparison), new_state
+        return TuningReport(TuningOutcome.ADOPTED, explanation, count, comparison), new_state
 
-    def _consider_rollback(self, examples: Sequence[TrainingExample], state: Tuned, verb: str) -> Tuning | None:
+    def _consider_rollback(
+        self, examples: Sequence[TrainingExample], state: TuningState, verb: str
+    ) -> TuningReport | None:
         """Return the report of a rollback, if the earlier ranker clearly wins on the feedback since it was replaced."""
         newer = [example for example in examples if example.feedback_time > state.tuned_at]
         if not state.tuned_at or not newer:
@@ -114,12 +120,12 @@ class Tuner:
             return None
         figures = f"On {len(newer):,} newer questions, {_format_hits(comparison)} with it"
         explanation = f"The earlier ranker {verb} back. {figures} (McNemar's {_format_p(comparison)})."
-        return Tuning(TuningOutcome.ROLLED_BACK, explanation, len(newer), comparison)
+        return TuningReport(TuningOutcome.ROLLED_BACK, explanation, len(newer), comparison)
 
     async def _collect_examples(self, tenant_id: int, since: int) -> list[TrainingExample]:
         """Return an example for each of a tenant's recent questions that has a helpful record."""
         verdicts_by_question: dict[tuple[str, str], list[Feedback]] = {}
-        for scope, verdict in await feedback.of_tenant(self._database, tenant_id, since, _MAX_VERDICTS):
+        for scope, verdict in await feedback.list_for_tenant(self._database, tenant_id, since, _MAX_VERDICTS):
             verdicts_by_question.setdefault((scope, verdict.query), []).append(verdict)
         answered = [
             (scope, verdicts)
@@ -140,7 +146,7 @@ class Tuner:
         The question is asked again, so feedback outlasts a change of signals or of embedder.
         """
         latest = verdicts[0]
-        asked_at = times.moment(latest.asked, latest.utc_offset)
+        asked_at = times.to_datetime(latest.asked, latest.utc_offset)
         scored = await self._pipeline.find_candidates(access, latest.query, asked_at)
         if scored is None:
             return None

@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from quoth_server.domain.errors import ServiceError, loggable
-from quoth_server.domain.record_state import Usage
+from quoth_server.domain.errors import ServiceError, format_for_log
+from quoth_server.domain.records import Usage
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.index import snapshots
 from quoth_server.index.scope_index import ScopeIndex
@@ -21,7 +21,7 @@ from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
 
-SAVED_ROWS = 10_000
+SNAPSHOT_MIN_ROWS = 10_000
 """A smaller index is loaded from the database in half a second, and gets no snapshot."""
 
 _RESAVE_MIN_ROWS = 4_000  # Fewer changed rows than this are quickly replayed, and are not worth a new snapshot.
@@ -72,7 +72,7 @@ class IndexCache:
             self._entries.move_to_end(scope.id)
         return index
 
-    def follow(self, scope: Scope) -> None:
+    def catch_up(self, scope: Scope) -> None:
         """Start updating the scope's index, if it is cached, so that its next recall need not."""
         if scope.id in self._updates:
             return
@@ -80,7 +80,7 @@ class IndexCache:
         if entry and entry.index.model_id == scope.model_id and _is_behind(entry.index, scope):
             self._start_update(scope, entry.index.vectors.dimensions)
 
-    def warm(self, scope: Scope, dimensions: int) -> None:
+    def preload(self, scope: Scope, dimensions: int) -> None:
         """Start loading the scope's index ahead of its first recall, if the cache is less than half full."""
         if scope.id not in self._entries and scope.id not in self._updates and self.nbytes < self._max_bytes // 2:
             self._start_update(scope, dimensions)
@@ -90,10 +90,10 @@ class IndexCache:
         if entry := self._entries.pop(scope_id, None):
             self.nbytes -= entry.nbytes
 
-    async def save(self) -> None:
+    async def save_snapshots(self) -> None:
         """Write a snapshot of each large index that has none, or has changed much since its last."""
         async with self._save_lock:
-            large = [entry for entry in self._entries.values() if entry.index.alive >= SAVED_ROWS]
+            large = [entry for entry in self._entries.values() if entry.index.live_row_count >= SNAPSHOT_MIN_ROWS]
             for entry in large:
                 await self._save_snapshot(entry)
 
@@ -113,13 +113,13 @@ class IndexCache:
         await asyncio.gather(*self._updates.values(), return_exceptions=True)
 
         with contextlib.suppress(ServiceError):  # The database may be out of reach.
-            await self.save()
+            await self.save_snapshots()
 
     async def _save_snapshot(self, entry: _CacheEntry) -> None:
         async with entry.update_lock:
             scope = entry.scope
             rows_changed = entry.index.rows_changed
-            file = snapshot_files.place(self._database, scope)
+            file = snapshot_files.path_for(self._database, scope)
             if not file or self._entries.get(scope.id) is not entry:
                 return
             if file.exists() and rows_changed - entry.rows_changed_at_save < _RESAVE_MIN_ROWS:
@@ -184,7 +184,7 @@ class IndexCache:
 
     async def _changes_to_replay(self, index: ScopeIndex, scope: Scope) -> list[Change] | None:
         """Return the changes that an index has yet to see, or None if it is better loaded afresh."""
-        mostly_erased = index.alive < len(index.rows) // 2
+        mostly_erased = index.live_row_count < len(index.rows) // 2
         far_behind = scope.revision - index.revision > _MAX_REPLAYED_CHANGES
         if index.model_id != scope.model_id or mostly_erased or far_behind:
             return None
@@ -199,7 +199,7 @@ class IndexCache:
         """
         erased = _changed_seqs(changes, ChangeKind.ERASED)
         embedded = {seq for seq in _changed_seqs(changes, ChangeKind.INDEXED) if seq <= index.last_seq}
-        for seqs in records.chunks(sorted(embedded - set(erased))):
+        for seqs in records.in_chunks(sorted(embedded - set(erased))):
             await self._load_vectors(index, scope, seqs)
         await self._load_new_records(index, scope)
 
@@ -207,7 +207,7 @@ class IndexCache:
         correction_erased = not index.speaker_map.corrections.keys().isdisjoint(erased)
         speaker_map = None
         if is_new or speakers_changed or correction_erased:
-            speaker_map = await speakers.roster(self._database, scope)
+            speaker_map = await speakers.get_speaker_map(self._database, scope)
             index.claims.set_speaker_map(speaker_map)
         await self._load_claims(index, scope, _changed_seqs(changes, ChangeKind.FACTS))
 
@@ -220,7 +220,7 @@ class IndexCache:
     async def _load_new_records(self, index: ScopeIndex, scope: Scope) -> None:
         seq = index.last_seq
         while seq < scope.last_seq:
-            batch = await records.run_after(self._database, scope, seq, _RECORDS_PER_READ)
+            batch = await records.read_after(self._database, scope, seq, _RECORDS_PER_READ)
             if not batch:
                 break
             await asyncio.to_thread(index.add, batch)
@@ -233,13 +233,13 @@ class IndexCache:
 
     async def _load_claims(self, index: ScopeIndex, scope: Scope, changed_seqs: list[int]) -> None:
         """Read again the known claims that were erased or given vectors, then read the new claims."""
-        for seqs in records.chunks([seq for seq in changed_seqs if seq <= index.claims.last_seq]):
+        for seqs in records.in_chunks([seq for seq in changed_seqs if seq <= index.claims.last_seq]):
             index.claims.refresh(seqs, await claims.by_seq(self._database, scope, seqs))
 
         while index.claims.last_seq < scope.last_claim:
             first_seq = index.claims.last_seq + 1
             last_seq = min(index.claims.last_seq + _CLAIMS_PER_READ, scope.last_claim)
-            index.claims.add(await claims.between(self._database, scope, first_seq, last_seq), last_seq)
+            index.claims.add(await claims.in_range(self._database, scope, first_seq, last_seq), last_seq)
 
     async def _load_usage(self, index: ScopeIndex, scope: Scope, claims_stamp: int) -> None:
         """Read the record states stamped after the index's stamp, and the claims' usage after `claims_stamp`."""
@@ -256,7 +256,9 @@ class IndexCache:
         after = (stamp + 1, 0)
         has_more = stamp < scope.last_stamp
         while has_more:
-            rows = await record_state.stamped(self._database, scope, after, _STATES_PER_READ, of_claims=of_claims)
+            rows = await record_state.read_stamped_after(
+                self._database, scope, after, _STATES_PER_READ, of_claims=of_claims
+            )
             if not rows:
                 break
             after = (rows[-1].stamp, rows[-1].seq)
@@ -276,4 +278,4 @@ def _log_failure(update: asyncio.Task[ScopeIndex]) -> None:
     if update.cancelled():
         return
     if error := update.exception():
-        log.error("An index could not be updated: %s", loggable(error))
+        log.error("An index could not be updated: %s", format_for_log(error))

@@ -51,7 +51,7 @@ def split(text: str) -> list[Span]:
     return spans
 
 
-def sentences(text: str, span: Span) -> list[Span]:
+def split_sentences(text: str, span: Span) -> list[Span]:
     """Return the sentences of one span, without the white space between them."""
     start, end = span
     cuts = [match.end() for match in _SENTENCE_END.finditer(text, start, end)]
@@ -65,7 +65,7 @@ def sentences(text: str, span: Span) -> list[Span]:
     return sentence_spans
 
 
-def words(text: str, span: Span) -> list[Span]:
+def split_words(text: str, span: Span) -> list[Span]:
     """Return the words of one span. A long run of characters without a space counts as several words."""
     return [match.span() for match in _SHORT_WORD.finditer(text, *span)]
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.claims import Claim, Kind
-from quoth_server.domain.record_state import Usage
-from quoth_server.domain.scopes import SpeakerMap, names_of
+from quoth_server.domain.claims import Claim, FactKind
+from quoth_server.domain.records import Usage
+from quoth_server.domain.scopes import SpeakerMap, all_names
 from quoth_server.index import tokenizer
 from quoth_server.index.vectors import VectorMatrix
 from quoth_server.models.interface import Floats
-from quoth_server.store.claims import Embedded
+from quoth_server.store.claims import EmbeddedClaim
 
 USER = "user"
 """The subject that stands for whoever writes without a name. Once the scope has an owner, it means the owner."""
@@ -35,7 +35,7 @@ _MACHINE_KEYS = frozenset(("assistant", "system", "tool", "ai", "bot", "agent"))
 _CLAIM_BYTES = 1_600  # The memory of one claim: the tuple, its strings and its entries in the dicts.
 
 
-def key(text: str) -> str:
+def match_key(text: str) -> str:
     """Return the key by which two subjects, or two values, count as the same.
 
     It drops letter case, accents, a leading article and punctuation at the ends. "C++", "C#" and "-5" keep theirs.
@@ -52,15 +52,15 @@ def value_key(claim: Claim) -> str:
     It includes the occasion, since the same deed on two days is two episodes, and the same promise for two days is two
     commitments.
     """
-    occasion = claim.since if claim.kind is Kind.EPISODE else claim.due
+    occasion = claim.since if claim.kind is FactKind.EPISODE else claim.due
     if occasion is None:
-        return key(claim.value)
-    return f"{key(claim.value)}\n{occasion}"
+        return match_key(claim.value)
+    return f"{match_key(claim.value)}\n{occasion}"
 
 
 def is_machine(speaker: str) -> bool:
     """Return whether a speaker's name is a program's, such as "assistant" or "tool"."""
-    return key(speaker) in _MACHINE_KEYS
+    return match_key(speaker) in _MACHINE_KEYS
 
 
 class SubjectResolver:
@@ -75,50 +75,50 @@ class SubjectResolver:
         self._canonical_keys: dict[str, str] = {}  # By any key.
         self._all_keys: dict[str, list[str]] = {}  # By canonical key.
 
-        people = sorted(speaker_map.people(()).items())
+        people = sorted(speaker_map.group_by_person(()).items())
         for person_id, speakers in people:  # Ids first, so that nobody's alias takes over another's id.
-            self._add(speaker_map.name(person_id), (speaker.id for speaker in speakers))
+            self._add(speaker_map.display_name(person_id), (speaker.id for speaker in speakers))
         for person_id, speakers in people:
-            self._add(speaker_map.name(person_id), names_of(speakers))
+            self._add(speaker_map.display_name(person_id), all_names(speakers))
         if speaker_map.owner:
-            self._add(speaker_map.name(speaker_map.owner), [USER])
+            self._add(speaker_map.display_name(speaker_map.owner), [USER])
 
-    def main(self, any_key: str) -> str:
+    def canonical_key(self, any_key: str) -> str:
         """Return the canonical key of the subject that has this key."""
         if any_key in _USER_KEYS:
             any_key = USER
         return self._canonical_keys.get(any_key, any_key)
 
-    def keys(self, main: str) -> list[str]:
+    def all_keys(self, canonical: str) -> list[str]:
         """Return every key of the subject that has this canonical key."""
-        return self._all_keys.get(main, [main])
+        return self._all_keys.get(canonical, [canonical])
 
-    def speaker(self, claim: Claim) -> str:
+    def speaker_id(self, claim: Claim) -> str:
         """Return the id of whoever spoke a claim's record, after corrections but before merges."""
         return self._speaker_map.corrections.get(claim.record_seq, claim.speaker)
 
-    def filed_under(self, claim: Claim) -> str:
+    def filing_key(self, claim: Claim) -> str:
         """Return the subject key under which a claim is filed, which need not be the canonical one.
 
         It is empty if the claim counts for nobody: a machine said it, or an unknown voice said it of itself. Correcting
         the record's speaker can change that.
         """
-        speaker = self.speaker(claim)
-        if is_machine(speaker) or (not claim.subject and key(speaker) == UNKNOWN):
+        speaker = self.speaker_id(claim)
+        if is_machine(speaker) or (not claim.subject and match_key(speaker) == UNKNOWN):
             return ""
-        subject_key = key(claim.subject or speaker)
+        subject_key = match_key(claim.subject or speaker)
         return USER if subject_key in _USER_KEYS else subject_key
 
-    def name(self, written: str) -> str:
+    def display_name(self, written: str) -> str:
         """Return the present name of a subject, given any way of writing it."""
-        canonical = self.main(key(written))
+        canonical = self.canonical_key(match_key(written))
         return self._names.get(canonical) or (USER if canonical == USER else written)
 
     def _add(self, name: str, spellings: Iterable[str]) -> None:
         """Give the subject with this name the keys of some spellings, except those that are taken."""
-        canonical = key(name)
+        canonical = match_key(name)
         self._names.setdefault(canonical, name)
-        for spelling_key in map(key, spellings):
+        for spelling_key in map(match_key, spellings):
             if spelling_key not in self._canonical_keys:
                 self._canonical_keys[spelling_key] = canonical
                 self._all_keys.setdefault(canonical, []).append(spelling_key)
@@ -138,16 +138,16 @@ class ClaimIndex:
         self.by_id: dict[str, Claim] = {}
         self.by_record: dict[int, dict[int, Claim]] = {}
         """Claims by the sequence number of the record that they cite."""
-        self.edits: dict[int, dict[int, Claim]] = {}
+        self.edits_by_target: dict[int, dict[int, Claim]] = {}
         """Edits by the sequence number of the claim that they change."""
-        self.mentions: dict[str, dict[int, Claim]] = {}
+        self.by_entity: dict[str, dict[int, Claim]] = {}
         """Claims by the key of each name in their value."""
         self.by_subject: dict[str, ClaimsByPredicate] = {}
         """Claims by `SubjectResolver.filing_key`."""
-        self.places: dict[int, tuple[str, str]] = {}
+        self.filing_keys: dict[int, tuple[str, str]] = {}
         """The subject key and the `value_key` under which each claim is filed in `by_subject`."""
         self.usage_by_seq: dict[int, Usage] = {}
-        self.memo: dict[str, dict[tuple[str, ...], dict[Any, Any]]] = {}
+        self.fact_cache: dict[str, dict[tuple[str, ...], dict[Any, Any]]] = {}
         """The facts that readers have worked out, by a subject's canonical key and then by a group of predicates.
 
         An entry is dropped when a claim with that subject and one of those predicates changes.
@@ -163,7 +163,7 @@ class ClaimIndex:
         """An estimate of the memory in use."""
         return len(self.by_seq) * _CLAIM_BYTES + self._vectors.nbytes
 
-    def add(self, new: Sequence[Embedded], last_seq: int) -> None:
+    def add(self, new: Sequence[EmbeddedClaim], last_seq: int) -> None:
         """Add the claims that follow those already here, up to `last_seq`."""
         claims = [claim for claim, _vector in new]
         self._row_seqs = np.append(self._row_seqs, np.array([claim.seq for claim in claims], np.int64))
@@ -180,7 +180,7 @@ class ClaimIndex:
         self._set_vectors(new)
         self.last_seq = last_seq
 
-    def refresh(self, seqs: Iterable[int], remaining: Sequence[Embedded]) -> None:
+    def refresh(self, seqs: Iterable[int], remaining: Sequence[EmbeddedClaim]) -> None:
         """Update the claims with these sequence numbers: set the vectors of `remaining`, and remove the others."""
         erased_seqs = set(seqs) - {claim.seq for claim, _vector in remaining}
         erased = [self.by_seq.pop(seq) for seq in erased_seqs if seq in self.by_seq]
@@ -193,12 +193,12 @@ class ClaimIndex:
         self._unfile([claim for claim in erased if not claim.target])
 
         zero_vector = bytes(self._vectors.dimensions)
-        cleared = [Embedded(claim, zero_vector) for claim in erased]
+        cleared = [EmbeddedClaim(claim, zero_vector) for claim in erased]
         self._set_vectors([*cleared, *remaining])
 
     def set_speaker_map(self, speaker_map: SpeakerMap) -> None:
         """Switch to a new speaker map, and file again the claims of records whose speaker is or was corrected."""
-        self.memo.clear()
+        self.fact_cache.clear()
         corrected = {*self._corrected_records, *speaker_map.corrections}
         moved = [claim for seq in corrected for claim in self.by_record.get(seq, {}).values()]
         self._unfile(moved)
@@ -211,7 +211,7 @@ class ClaimIndex:
 
         If `subjects` has any canonical keys, only the claims about those subjects are returned.
         """
-        hashes = [hash(subject_key) for subject in subjects for subject_key in self.subjects.keys(subject)]
+        hashes = [hash(subject_key) for subject in subjects for subject_key in self.subjects.all_keys(subject)]
         wanted = np.isin(self._row_subject_hashes, hashes) if hashes else self._row_subject_hashes
         rows = np.flatnonzero(wanted)
         return self._row_seqs[rows], self._vectors.cosines_for_rows(rows, query)
@@ -219,39 +219,39 @@ class ClaimIndex:
     def _lookups_for(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
         """Return where a claim belongs in `edits_by_target`, `by_record` and `by_entity`: each dict with a key."""
         if claim.target:
-            return [(self.edits, claim.target)]
+            return [(self.edits_by_target, claim.target)]
         lookups: list[tuple[dict[Any, dict[int, Claim]], Any]] = []
         if claim.record_seq:
             lookups.append((self.by_record, claim.record_seq))
-        for entity_key in set(map(key, claim.entities)):
-            lookups.append((self.mentions, entity_key))
+        for entity_key in set(map(match_key, claim.entities)):
+            lookups.append((self.by_entity, entity_key))
         return lookups
 
     def _drop_cached_facts(self, claims: Iterable[Claim]) -> None:
         """Drop the entries of `fact_cache` that these claims affect."""
-        if not self.memo:
+        if not self.fact_cache:
             return
         for claim in claims:
-            filed_as = self.places.get(claim.target or claim.seq)
+            filed_as = self.filing_keys.get(claim.target or claim.seq)
             if not filed_as:
                 continue
             subject_key, _value = filed_as
-            subject = self.subjects.main(subject_key)
-            cached = self.memo.pop(subject, {})
+            subject = self.subjects.canonical_key(subject_key)
+            cached = self.fact_cache.pop(subject, {})
             if claim.target:
                 continue  # An edit names no predicate, so all of its subject's entries go.
             unaffected = {group: facts for group, facts in cached.items() if claim.predicate not in group}
             if unaffected:
-                self.memo[subject] = unaffected
+                self.fact_cache[subject] = unaffected
 
     def _file(self, claims: Sequence[Claim]) -> None:
         """Put claims in `by_subject`, except those that count for nobody."""
-        subject_keys = [self.subjects.filed_under(claim) for claim in claims]
+        subject_keys = [self.subjects.filing_key(claim) for claim in claims]
         self._row_subject_hashes[self._rows_of(claims)] = list(map(hash, subject_keys))  # The hash of "" is 0.
         for claim, subject_key in zip(claims, subject_keys, strict=True):
             if subject_key:
                 value = value_key(claim)
-                self.places[claim.seq] = (subject_key, value)
+                self.filing_keys[claim.seq] = (subject_key, value)
                 by_value = self.by_subject.setdefault(subject_key, {}).setdefault(claim.predicate, {})
                 by_value.setdefault(value, {})[claim.seq] = claim
 
@@ -259,8 +259,8 @@ class ClaimIndex:
         """Take claims out of `by_subject`, and leave no empty dict behind."""
         self._row_subject_hashes[self._rows_of(claims)] = 0
         for claim in claims:
-            if claim.seq in self.places:
-                subject_key, value = self.places.pop(claim.seq)
+            if claim.seq in self.filing_keys:
+                subject_key, value = self.filing_keys.pop(claim.seq)
                 by_value = self.by_subject[subject_key][claim.predicate]
                 _remove_nested(by_value, value, claim.seq)
                 if not by_value:
@@ -269,7 +269,7 @@ class ClaimIndex:
     def _rows_of(self, claims: Iterable[Claim]) -> NDArray[np.intp]:
         return self._row_seqs.searchsorted(np.array([claim.seq for claim in claims], np.int64))
 
-    def _set_vectors(self, claims: Sequence[Embedded]) -> None:
+    def _set_vectors(self, claims: Sequence[EmbeddedClaim]) -> None:
         vector_by_claim = {claim: vector for claim, vector in claims if vector}
         if vector_by_claim:
             matrix = np.frombuffer(b"".join(vector_by_claim.values()), np.int8).reshape(len(vector_by_claim), -1)

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.record_state import MOST_LINKS, Link
+from quoth_server.domain.records import MAX_LINKS, Link
 
 T = TypeVar("T", bound=np.generic)
 
-NOBODY = -1
+NO_ROW = -1
 """In the columns `before` and `after`: the span has no such neighbour."""
 
 NamedArrays = dict[str, NDArray[Any]]
@@ -55,7 +55,7 @@ class Columns:
         """The number that the index gave to the speaker as written. `source` and `kind` are numbered likewise."""
         self.source = _zeros(count, np.int32)
         self.kind = _zeros(count, np.int32)
-        self.thread = _zeros(count, np.int32)
+        self.session = _zeros(count, np.int32)
         """The number of the record's session. A record without a session has a number to itself."""
         self.importance = _zeros(count, np.float32)
         """The importance that the caller or a rater gave, or NaN."""
@@ -65,12 +65,12 @@ class Columns:
         self.end = _zeros(count, np.int32)
         self.size = _zeros(count, np.int32)
         """The span's length in bytes of UTF-8."""
-        self.words = _zeros(count, np.float32)
-        self.traits = _zeros(count, np.uint8)
+        self.word_count = _zeros(count, np.float32)
+        self.features = _zeros(count, np.uint8)
         """The flags of `text_features`."""
-        self.told_first = _zeros(count, np.int32)
+        self.first_mentioned_day = _zeros(count, np.int32)
         """With `last_mentioned_day`, the range of days that the span's text speaks of, as ordinals, or 0."""
-        self.told_last = _zeros(count, np.int32)
+        self.last_mentioned_day = _zeros(count, np.int32)
         self.alive = _zeros(count, np.bool_)
         """Whether searches see the row. False once it is erased, and until the update that added it has finished."""
         self.embedded = _zeros(count, np.bool_)
@@ -134,7 +134,7 @@ class LinkTable:
     """The links of each record, kept at the row of its first span. The table is false until any record has a link."""
 
     def __init__(self) -> None:
-        self._table = np.zeros((0, MOST_LINKS), _LINK_DTYPE)  # An unused entry is all zeros.
+        self._table = np.zeros((0, MAX_LINKS), _LINK_DTYPE)  # An unused entry is all zeros.
 
     def __bool__(self) -> bool:
         return bool(len(self._table))
@@ -149,17 +149,17 @@ class LinkTable:
         if not self and not any(packed_links):
             return
         self._table = with_capacity(self._table, int(rows.max()) + 1)
-        row_bytes = MOST_LINKS * _LINK_DTYPE.itemsize
+        row_bytes = MAX_LINKS * _LINK_DTYPE.itemsize
         padded = b"".join(packed.ljust(row_bytes, b"\0") for packed in packed_links)
-        self._table[rows] = np.frombuffer(padded, _LINK_DTYPE).reshape(-1, MOST_LINKS)
+        self._table[rows] = np.frombuffer(padded, _LINK_DTYPE).reshape(-1, MAX_LINKS)
 
-    def of(self, row: int) -> list[Link]:
+    def at_row(self, row: int) -> list[Link]:
         """Return the links of the record whose first span is at `row`."""
         if row >= len(self._table):
             return []
         return [Link._make(fields) for fields in self._table[row].tolist() if fields[0]]
 
-    def others(self, rows: NDArray[np.intp]) -> NDArray[np.uint32]:
+    def linked_seqs(self, rows: NDArray[np.intp]) -> NDArray[np.uint32]:
         """Return the sequence numbers of all records that are linked to those at `rows`. They may repeat."""
         seqs = self._table["other"][rows[rows < len(self._table)]]
         return np.asarray(seqs[seqs > 0])

@@ -123,9 +123,9 @@ class Postings:
         return cls(tuple(segments))
 
 
-def ids(term_list: Iterable[str]) -> NDArray[np.int64]:
+def hash_terms(terms: Iterable[str]) -> NDArray[np.int64]:
     """Return the id of each term."""
-    return np.array([tokenizer.term_id(term) for term in term_list], np.int64)
+    return np.array([tokenizer.term_id(term) for term in terms], np.int64)
 
 
 def tag_term(tag: str) -> str:
@@ -149,7 +149,7 @@ def build_segment(
     using_rows = np.arange(len(texts)).repeat(list(map(len, row_pieces)))
 
     terms, terms_per_piece, words_per_piece = _analyse_pieces(list(piece_numbers))
-    vocabulary, term_numbers = np.unique(ids(terms), return_inverse=True)
+    vocabulary, term_numbers = np.unique(hash_terms(terms), return_inverse=True)
 
     # Expand each use of a piece into its terms.
     repeats = terms_per_piece[used_pieces]

@@ -11,8 +11,15 @@ from numpy.typing import NDArray
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.record_state import FIRST_STABILITY, RecordState
-from quoth_server.domain.records import DOCUMENT, HINT, NO_FILTER, Filter, StoredRecord
+from quoth_server.domain.records import (
+    DOCUMENT_KIND,
+    HINT_KIND,
+    INITIAL_STABILITY_DAYS,
+    NO_FILTER,
+    Filter,
+    RecordState,
+    StoredRecord,
+)
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, postings, text_features
 from quoth_server.index.claim_index import ClaimIndex
@@ -55,12 +62,12 @@ class ScopeIndex:
         self.speaker_lookup = SpeakerLookup({}, "")
         """Like `speaker_map`, it is replaced and never changed, so reading it needs no lock."""
 
-        self.alive = 0
-        self.unindexed = 0
+        self.live_row_count = 0
+        self.unindexed_count = 0
         """How many records have no vectors yet."""
-        self.archived: set[int] = set()
+        self.archived_seqs: set[int] = set()
         """The archived records, for looking up one at a time. `stale_seqs` are likewise the stale ones."""
-        self.stale: set[int] = set()
+        self.stale_seqs: set[int] = set()
 
         # The number that stands for each label in its column.
         self._speaker_numbers: dict[str, int] = {}
@@ -75,7 +82,7 @@ class ScopeIndex:
         """An estimate of the memory in use."""
         parts = (self.rows, self.turn_order, self.postings, self.vectors, self.dates, self.links, self.claims)
         labels = (self._speaker_numbers, self._source_numbers, self._kind_numbers, self._session_numbers)
-        label_count = sum(map(len, labels)) + len(self.archived)
+        label_count = sum(map(len, labels)) + len(self.archived_seqs)
         return sum(part.nbytes for part in parts) + label_count * _LABEL_BYTES
 
     # Reading
@@ -93,36 +100,36 @@ class ScopeIndex:
 
     def is_document(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Return which of these rows belong to a document or a hint."""
-        kinds = [self._kind_numbers[kind] for kind in (DOCUMENT, HINT) if kind in self._kind_numbers]
+        kinds = [self._kind_numbers[kind] for kind in (DOCUMENT_KIND, HINT_KIND) if kind in self._kind_numbers]
         return np.isin(self.rows.kind[rows], kinds)
 
-    def filter_mask(self, only: Filter, archive: bool) -> NDArray[np.bool_]:
+    def filter_mask(self, record_filter: Filter, include_archived: bool) -> NDArray[np.bool_]:
         """Return which rows are alive and pass a filter. The result may be a column itself, so do not change it."""
         rows = self.rows
-        mask = rows.alive if archive or not self.archived else rows.alive & ~rows.archived
-        if only == NO_FILTER:
+        mask = rows.alive if include_archived or not self.archived_seqs else rows.alive & ~rows.archived
+        if record_filter == NO_FILTER:
             return mask
 
         mask = mask.copy()
-        if only.since is not None:
-            mask &= rows.time >= only.since
-        if only.until is not None:
-            mask &= rows.time < only.until
-        if only.roles:
-            mask &= np.isin(rows.role, only.roles)
+        if record_filter.since is not None:
+            mask &= rows.time >= record_filter.since
+        if record_filter.until is not None:
+            mask &= rows.time < record_filter.until
+        if record_filter.roles:
+            mask &= np.isin(rows.role, record_filter.roles)
         for column, numbers, labels in (
-            (rows.source, self._source_numbers, only.sources),
-            (rows.kind, self._kind_numbers, only.kinds),
-            (rows.thread, self._session_numbers, only.sessions),
+            (rows.source, self._source_numbers, record_filter.sources),
+            (rows.kind, self._kind_numbers, record_filter.kinds),
+            (rows.session, self._session_numbers, record_filter.sessions),
         ):
             if labels:
                 mask &= np.isin(column, [numbers[label] for label in labels if label in numbers])
-        if only.speakers:
-            mask &= self.spoken_by(self.speaker_map.meant_by(only.speakers, self._speaker_numbers))
-        if only.tags:
-            tag_ids = postings.ids(map(postings.tag_term, only.tags))
+        if record_filter.speakers:
+            mask &= self.spoken_by(self.speaker_map.find_ids(record_filter.speakers, self._speaker_numbers))
+        if record_filter.tags:
+            tag_ids = postings.hash_terms(map(postings.tag_term, record_filter.tags))
             _terms, tagged_rows, _counts = self.postings.find(tag_ids)
-            mask &= np.bincount(tagged_rows, minlength=len(rows)) == len(only.tags)
+            mask &= np.bincount(tagged_rows, minlength=len(rows)) == len(record_filter.tags)
         return mask
 
     def spoken_by(self, speaker_ids: set[str]) -> NDArray[np.bool_]:
@@ -162,11 +169,11 @@ class ScopeIndex:
         new_rows.start[:] = [start for _, start, _ in spans]
         new_rows.end[:] = [end for _, _, end in spans]
         new_rows.size[:] = [len(text.encode()) for text in texts]
-        new_rows.words[:] = word_counts
-        new_rows.traits[:] = [text_features.traits(text) for text in texts]
-        new_rows.told_first[:] = [first for first, _ in mentioned_days]
-        new_rows.told_last[:] = [last for _, last in mentioned_days]
-        new_rows.stability[:] = FIRST_STABILITY
+        new_rows.word_count[:] = word_counts
+        new_rows.features[:] = [text_features.find_features(text) for text in texts]
+        new_rows.first_mentioned_day[:] = [first for first, _ in mentioned_days]
+        new_rows.last_mentioned_day[:] = [last for _, last in mentioned_days]
+        new_rows.stability[:] = INITIAL_STABILITY_DAYS
 
         with self.lock:
             self._fill_record_columns(new_rows, records, span_counts=list(map(len, spans_by_record)))
@@ -208,8 +215,8 @@ class ScopeIndex:
             self.rows.importance[rows] = np.where(np.isnan(ratings), self.rows.importance[rows], ratings)
             self.rows_changed += len(rows)
             self.links.set(first_rows[row_counts > 0], list(itertools.compress(values["links"], row_counts.tolist())))
-            _set_members(self.archived, seqs, values["archived"])
-            _set_members(self.stale, seqs, values["stale"])
+            _set_members(self.archived_seqs, seqs, values["archived"])
+            _set_members(self.stale_seqs, seqs, values["stale"])
 
     def finish_update(
         self, revision: int, last_seq: int, erased_seqs: Sequence[int], speaker_map: SpeakerMap | None
@@ -232,12 +239,12 @@ class ScopeIndex:
             added = added[rows.alive[added]]
 
             if len(added) or len(removed) or speaker_map:
-                self.alive += len(added) - len(removed)
+                self.live_row_count += len(added) - len(removed)
                 self.turn_order.update(added, removed)
                 self._update_speakers(added, removed, speaker_map)
 
             seqs_without_vectors = rows.seq[rows.alive & ~rows.embedded]
-            self.unindexed = int(np.count_nonzero(np.diff(seqs_without_vectors, prepend=0)))
+            self.unindexed_count = int(np.count_nonzero(np.diff(seqs_without_vectors, prepend=0)))
             self.revision = revision
             self.last_seq = last_seq
 
@@ -249,7 +256,7 @@ class ScopeIndex:
 
         rows.seq[:] = per_span([record.seq for record in records])
         rows.time[:] = per_span([record.time for record in records])
-        rows.day[:] = per_span([times.local_day(record.time, record.utc_offset) for record in records])
+        rows.day[:] = per_span([times.local_day_ordinal(record.time, record.utc_offset) for record in records])
         rows.role[:] = per_span([record.role for record in records])
         rows.arrived[:] = per_span([record.arrived for record in records])
         rows.importance[:] = per_span(
@@ -258,7 +265,7 @@ class ScopeIndex:
         rows.speaker[:] = per_span(_number_labels(self._speaker_numbers, [record.speaker for record in records]))
         rows.source[:] = per_span(_number_labels(self._source_numbers, [record.source for record in records]))
         rows.kind[:] = per_span(_number_labels(self._kind_numbers, [record.kind for record in records]))
-        rows.thread[:] = per_span([self._number_session(record.session) for record in records])
+        rows.session[:] = per_span([self._number_session(record.session) for record in records])
 
     def _number_session(self, session: str) -> int:
         """Return the number of a session. A record without a session gets a new number each time."""
@@ -280,7 +287,7 @@ class ScopeIndex:
         if speaker_map or live_speakers != self._live_speakers:
             self.speaker_map = speaker_map or self.speaker_map
             self._live_speakers = live_speakers
-            self.speaker_lookup = SpeakerLookup(self.speaker_map.people(live_speakers), self.speaker_map.owner)
+            self.speaker_lookup = SpeakerLookup(self.speaker_map.group_by_person(live_speakers), self.speaker_map.owner)
 
     # Snapshots
 
@@ -299,7 +306,7 @@ class ScopeIndex:
             columns[name] = used_numbers.searchsorted(columns[name]).astype(np.int32) * alive
             labels = list(numbers)
             header[name] = [labels[number] for number in used_numbers.tolist()]
-        session_sizes = np.bincount(self.rows.thread[alive], minlength=self.turn_order.count).tolist()
+        session_sizes = np.bincount(self.rows.session[alive], minlength=self.turn_order.session_count).tolist()
         header["sessions"] = {name: number for name, number in self._session_numbers.items() if session_sizes[number]}
 
         return {
@@ -330,10 +337,10 @@ class ScopeIndex:
         self.dates.load_arrays(parts["dates"])
         self.links.load_arrays(parts["links"])
 
-        self.archived = set(rows.seq[rows.archived].tolist())
-        self.stale = set(rows.seq[rows.stale].tolist())
+        self.archived_seqs = set(rows.seq[rows.archived].tolist())
+        self.stale_seqs = set(rows.seq[rows.stale].tolist())
         self._live_rows_by_speaker = np.bincount(rows.speaker[rows.alive])
-        self.alive = int(self._live_rows_by_speaker.sum())
+        self.live_row_count = int(self._live_rows_by_speaker.sum())
 
     def _label_numbers_by_column(self) -> dict[str, dict[str, int]]:
         return {"speaker": self._speaker_numbers, "source": self._source_numbers, "kind": self._kind_numbers}

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from quoth_server import dates, domain
-from quoth_server.domain.errors import loggable
+from quoth_server.domain.errors import format_for_log
 from quoth_server.domain.scopes import Scope
 from quoth_server.index.columns import NamedArrays
 from quoth_server.index.scope_index import ScopeIndex
@@ -51,7 +51,7 @@ async def save(database: Database, scope: Scope, parts: Mapping[str, NamedArrays
     This does nothing if the database has no snapshots, if another process is saving one, or if a record has been
     erased since that revision.
     """
-    file = snapshot_files.place(database, scope)
+    file = snapshot_files.path_for(database, scope)
     if file is None:
         return
     draft = file.with_suffix(snapshot_files.DRAFT_SUFFIX)
@@ -81,12 +81,12 @@ async def save(database: Database, scope: Scope, parts: Mapping[str, NamedArrays
     except (Timeout, FileNotFoundError):  # Another process is saving, or an erasure has removed the draft.
         pass
     except OSError as error:
-        log.warning("The index of scope %d could not be saved: %s", scope.id, loggable(error))
+        log.warning("The index of scope %d could not be saved: %s", scope.id, format_for_log(error))
 
 
 async def load(database: Database, scope: Scope, dimensions: int) -> ScopeIndex | None:
     """Return the index in a scope's snapshot, or None if there is no snapshot that can be trusted."""
-    file = snapshot_files.place(database, scope)
+    file = snapshot_files.path_for(database, scope)
     if file is None or not file.exists():
         return None
 
@@ -97,7 +97,7 @@ async def load(database: Database, scope: Scope, dimensions: int) -> ScopeIndex 
             raise ValueError("it is from another release or database")
         await asyncio.to_thread(index.load_arrays, parts)
     except Exception as error:  # A damaged header can raise nearly anything, since NumPy parses it as Python.
-        log.info("The saved index of scope %d is passed over: %s", scope.id, loggable(error))
+        log.info("The saved index of scope %d is passed over: %s", scope.id, format_for_log(error))
         return None
     return index
 
@@ -128,5 +128,5 @@ async def _hash_origin(database: Database, scope: Scope, parts: Mapping[str, Nam
     """
     columns = parts["rows"]
     last_live_row = np.flatnonzero(columns["alive"])[-1:]
-    record_ids = await records.ids_of(database, scope, columns["seq"][last_live_row].tolist())
+    record_ids = await records.ids_by_seq(database, scope, columns["seq"][last_live_row].tolist())
     return hashlib.sha256(_CODE_HASH + repr(record_ids).encode()).digest()

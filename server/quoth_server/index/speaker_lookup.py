@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from quoth_server.domain.records import Role
-from quoth_server.domain.scopes import Speaker, names_of
+from quoth_server.domain.scopes import Speaker, all_names
 from quoth_server.index import tokenizer
 
 _WORD = re.compile(r"[^\W_]+")
@@ -38,7 +38,7 @@ class SpeakerLookup:
     def __init__(self, people: Mapping[str, Sequence[Speaker]], owner: str) -> None:
         """Index the result of `SpeakerMap.people`. `owner` is the speaker id of the scope's owner, or empty."""
         self.owner: Person | None = None
-        self.size = 0
+        self.named_count = 0
         """How many people have a name of their own, rather than only a role's such as "user"."""
         self._people_by_name: dict[tuple[str, ...], list[Person]] = {}  # A name is its folded words.
         self._max_name_words = 0
@@ -48,9 +48,9 @@ class SpeakerLookup:
             person = Person(speakers[0].name or speaker_id, frozenset(speaker.id for speaker in speakers))
             if speaker_id == owner:
                 self.owner = person
-            names = [name for name in names_of(speakers) if _WORD.search(name) and name.casefold() not in _ROLE_NAMES]
+            names = [name for name in all_names(speakers) if _WORD.search(name) and name.casefold() not in _ROLE_NAMES]
             if names:
-                self.size += 1
+                self.named_count += 1
             for name in names:
                 self._add(name, person)
 
@@ -58,7 +58,7 @@ class SpeakerLookup:
         """Return whether a folded word is a speaker's name or first name."""
         return (word,) in self._people_by_name
 
-    def mentions(self, query: str) -> Iterator[SpeakerMention]:
+    def find_mentions(self, query: str) -> Iterator[SpeakerMention]:
         """Yield a mention for each person that a query names. A name that several people share mentions them all."""
         matches = list(_WORD.finditer(query))
         words = [tokenizer.fold(match[0]) for match in matches]

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from quoth_server import dates
 from quoth_server.domain import limits, times
-from quoth_server.domain.days import DateMention, Days, Precision
 from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.times import DateMention, Days, Precision
 from quoth_server.index.columns import NamedArrays
 
 # The flags, which together fit in one byte.
@@ -66,7 +66,7 @@ _POSITIONS_PER_RECORD = limits.TEXT_CHARACTERS + 1
 _PRECISION_BY_VALUE = {precision.value: precision for precision in Precision}
 
 
-def traits(text: str) -> int:
+def find_features(text: str) -> int:
     """Return the flags that apply to a text, combined into one number."""
     lower = text.lower()
     words = _WORD.findall(lower)

@@ -75,7 +75,7 @@ def analyse(piece: str) -> PieceTerms:
     return PieceTerms(words, exact + _capitals_terms(stripped), symbols)
 
 
-def of_text(text: str) -> list[str]:
+def content_stems(text: str) -> list[str]:
     """Return the stems of a text's words, leaving out the stop words."""
     if text.isascii():
         words = _ASCII_WORD.findall(text.lower())
@@ -109,11 +109,11 @@ def is_unspaced(text: str) -> bool:
 def find_vocative(piece: str) -> list[str]:
     """Return the vocative term of a piece that looks like a name being addressed, as in "Thanks, Ada!", or no term."""
     if piece[-1] in ",!?." and piece[:-1].istitle():
-        return [vocative(fold(piece[:-1]))]
+        return [vocative_term(fold(piece[:-1]))]
     return []
 
 
-def vocative(name: str) -> str:
+def vocative_term(name: str) -> str:
     """Return the term which shows that someone with this folded name is addressed, rather than talked about."""
     return f"@{name}"
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain.records import Role
-from quoth_server.index.columns import NOBODY, Columns, NamedArrays, with_capacity
+from quoth_server.index.columns import NO_ROW, Columns, NamedArrays, with_capacity
 
 _ROLE_BITS = 8
 
@@ -20,25 +20,25 @@ class TurnOrder:
 
     def __init__(self, rows: Columns) -> None:
         self._rows = rows
-        self.count = 0
-        self.worded = 0
+        self.session_count = 0
+        self.sessions_with_words = 0
         self.total_words = 0
-        self.words: NDArray[np.int64] = np.zeros(0, np.int64)
+        self.word_counts: NDArray[np.int64] = np.zeros(0, np.int64)
         self.conversational: NDArray[np.bool_] = np.zeros(0, np.bool_)
         """Whether more than one voice speaks in the session. If not, it is a note, a document or a log."""
-        self.assisted: NDArray[np.bool_] = np.zeros(0, np.bool_)
+        self.has_assistant: NDArray[np.bool_] = np.zeros(0, np.bool_)
         """Whether an assistant speaks in the session."""
         self._ends: NDArray[np.int32] = np.zeros(0, np.int32)  # One more than the session's last row, or 0 for none.
 
     @property
     def nbytes(self) -> int:
         """The size of the arrays."""
-        return self.words.nbytes + self.conversational.nbytes + self.assisted.nbytes + self._ends.nbytes
+        return self.word_counts.nbytes + self.conversational.nbytes + self.has_assistant.nbytes + self._ends.nbytes
 
     def add_session(self) -> int:
         """Return the number of a new, empty session."""
-        self.count += 1
-        return self.count - 1
+        self.session_count += 1
+        return self.session_count - 1
 
     def update(self, added: NDArray[np.intp], removed: NDArray[np.intp]) -> None:
         """Put added rows in their sessions' order, and take removed rows out of it.
@@ -47,28 +47,28 @@ class TurnOrder:
         before its last, is put in order afresh.
         """
         rows = self._rows
-        self.words = with_capacity(self.words, self.count)
-        self.conversational = with_capacity(self.conversational, self.count)
-        self.assisted = with_capacity(self.assisted, self.count)
-        self._ends = with_capacity(self._ends, self.count)
+        self.word_counts = with_capacity(self.word_counts, self.session_count)
+        self.conversational = with_capacity(self.conversational, self.session_count)
+        self.has_assistant = with_capacity(self.has_assistant, self.session_count)
+        self._ends = with_capacity(self._ends, self.session_count)
 
-        changed_sessions = np.union1d(rows.thread[added], rows.thread[removed])
-        self.worded -= int(np.count_nonzero(self.words[changed_sessions]))
+        changed_sessions = np.union1d(rows.session[added], rows.session[removed])
+        self.sessions_with_words -= int(np.count_nonzero(self.word_counts[changed_sessions]))
         self._count_words(added, sign=1)
         self._count_words(removed, sign=-1)
-        self.worded += int(np.count_nonzero(self.words[changed_sessions]))
+        self.sessions_with_words += int(np.count_nonzero(self.word_counts[changed_sessions]))
 
-        last_rows = self._ends[rows.thread[added]] - 1
-        out_of_order = added[(last_rows != NOBODY) & (rows.time[added] < rows.time[last_rows])]
-        reordered_sessions = np.union1d(rows.thread[out_of_order], rows.thread[removed])
+        last_rows = self._ends[rows.session[added]] - 1
+        out_of_order = added[(last_rows != NO_ROW) & (rows.time[added] < rows.time[last_rows])]
+        reordered_sessions = np.union1d(rows.session[out_of_order], rows.session[removed])
         unplaced = added
         if len(reordered_sessions):
             self._ends[reordered_sessions] = 0
             self.conversational[reordered_sessions] = False
-            self.assisted[reordered_sessions] = False
-            unplaced = np.union1d(added, np.flatnonzero(np.isin(rows.thread, reordered_sessions) & rows.alive))
+            self.has_assistant[reordered_sessions] = False
+            unplaced = np.union1d(added, np.flatnonzero(np.isin(rows.session, reordered_sessions) & rows.alive))
 
-        rows.before[unplaced] = NOBODY
+        rows.before[unplaced] = NO_ROW
         rows.position[unplaced] = 0
         ends = self._ends[changed_sessions]
         self._chain(np.union1d(ends[ends > 0] - 1, unplaced))
@@ -76,27 +76,27 @@ class TurnOrder:
     def to_arrays(self) -> NamedArrays:
         """Return a copy of the arrays, without their spare entries."""
         arrays = {
-            "word_counts": self.words,
+            "word_counts": self.word_counts,
             "conversational": self.conversational,
-            "has_assistant": self.assisted,
+            "has_assistant": self.has_assistant,
             "ends": self._ends,
         }
-        return {name: array[: self.count].copy() for name, array in arrays.items()}
+        return {name: array[: self.session_count].copy() for name, array in arrays.items()}
 
     def load_arrays(self, arrays: NamedArrays) -> None:
         """Take over the result of `to_arrays`."""
-        self.words = arrays["word_counts"]
+        self.word_counts = arrays["word_counts"]
         self.conversational = arrays["conversational"]
-        self.assisted = arrays["has_assistant"]
+        self.has_assistant = arrays["has_assistant"]
         self._ends = arrays["ends"]
-        self.count = len(self.words)
-        self.total_words = int(self.words.sum())
-        self.worded = int(np.count_nonzero(self.words))
+        self.session_count = len(self.word_counts)
+        self.total_words = int(self.word_counts.sum())
+        self.sessions_with_words = int(np.count_nonzero(self.word_counts))
 
     def _count_words(self, changed_rows: NDArray[np.intp], sign: int) -> None:
         """Add the words of some rows to their sessions' counts, or subtract them if `sign` is -1."""
-        changes = sign * self._rows.words[changed_rows].astype(np.int64)
-        np.add.at(self.words, self._rows.thread[changed_rows], changes)
+        changes = sign * self._rows.word_count[changed_rows].astype(np.int64)
+        np.add.at(self.word_counts, self._rows.session[changed_rows], changes)
         self.total_words += int(changes.sum())
 
     def _chain(self, tail: NDArray[np.intp]) -> None:
@@ -106,18 +106,18 @@ class TurnOrder:
         `position`.
         """
         rows = self._rows
-        tail = tail[np.lexsort((rows.time[tail], rows.thread[tail]))]  # The sort is stable, so arrival breaks ties.
-        sessions = rows.thread[tail]
-        is_first = np.diff(sessions, prepend=NOBODY) != 0
+        tail = tail[np.lexsort((rows.time[tail], rows.session[tail]))]  # The sort is stable, so arrival breaks ties.
+        sessions = rows.session[tail]
+        is_first = np.diff(sessions, prepend=NO_ROW) != 0
         is_last = np.roll(is_first, -1)
         session_starts = np.flatnonzero(is_first)[is_first.cumsum() - 1]  # Where in `tail` each row's session begins.
 
         rows.before[tail] = np.where(is_first, rows.before[tail], np.roll(tail, 1))
-        rows.after[tail] = np.where(is_last, NOBODY, np.roll(tail, -1))
+        rows.after[tail] = np.where(is_last, NO_ROW, np.roll(tail, -1))
         turn_numbers = np.cumsum(np.diff(rows.seq[tail], prepend=0) != 0)
         rows.position[tail] = rows.position[tail[session_starts]] + turn_numbers - turn_numbers[session_starts]
 
         voices = rows.speaker[tail].astype(np.int64) << _ROLE_BITS | rows.role[tail]  # A voice is a speaker in a role.
         self.conversational[sessions[~is_first & (np.diff(voices, prepend=0) != 0)]] = True
-        self.assisted[sessions[rows.role[tail] == Role.ASSISTANT]] = True
+        self.has_assistant[sessions[rows.role[tail] == Role.ASSISTANT]] = True
         self._ends[sessions[is_last]] = tail[is_last] + 1

@@ -24,7 +24,7 @@ class CosineStats(NamedTuple):
 
     count: int  # type: ignore[assignment]
     total: float
-    squares: float
+    sum_of_squares: float
 
 
 class VectorSearch:
@@ -50,11 +50,11 @@ class VectorSearch:
         """Return up to `count` of the eligible rows, those nearest to the query, in no order."""
         eligible = eligible & self._embedded
         if self._all_cosines is not None:
-            return top(self._all_cosines, eligible, count)
+            return top_rows(self._all_cosines, eligible, count)
 
         for scan in self._scans:
             scan.result()
-        shortlist = np.sort(top(self._agreement, eligible, count * _SHORTLIST_FACTOR))
+        shortlist = np.sort(top_rows(self._agreement, eligible, count * _SHORTLIST_FACTOR))
         return _keep_highest(shortlist, self._matrix.cosines_for_rows(shortlist, self._query), count)
 
     def cosines(self, rows: NDArray[np.integer]) -> Floats:
@@ -67,7 +67,7 @@ class VectorSearch:
         distinct_rows, positions = np.unique(rows % len(self._matrix), return_inverse=True)
         return self._matrix.cosines_for_rows(distinct_rows, self._query).take(positions).reshape(rows.shape)
 
-    def background(self) -> CosineStats:
+    def cosine_stats(self) -> CosineStats:
         """Return sums over the query's cosines with the whole scope. In a large scope they come from a sample."""
         count = int(np.count_nonzero(self._embedded))
         cosines = self._all_cosines
@@ -78,7 +78,7 @@ class VectorSearch:
         return CosineStats(count, scale * float(cosines.sum()), scale * float(np.square(cosines).sum()))
 
 
-def top(scores: NDArray[Any], eligible: NDArray[np.bool_], count: int) -> NDArray[np.intp]:
+def top_rows(scores: NDArray[Any], eligible: NDArray[np.bool_], count: int) -> NDArray[np.intp]:
     """Return up to `count` of the eligible rows, those with the highest scores, in no order."""
     # A sample gives a score that about twice `count` rows should reach. Nearly always enough do, which spares sorting
     # the rest.

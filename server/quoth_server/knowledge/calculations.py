@@ -10,8 +10,8 @@ from decimal import Decimal
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
-from quoth_server.domain.days import Days, Precision
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
+from quoth_server.domain.times import Days, Precision
 from quoth_server.index import claim_index, tokenizer
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ def calculate(operation: Operation, operands: Sequence[Operand]) -> Calculation:
     operation with only one set, raise a ServiceError.
     """
     if operation in (Operation.DAYS_BETWEEN, Operation.DIFFERENCE) and len(operands) != 2:
-        raise invalid(f"{operation.name.lower()} takes two operands, not {len(operands)}")
+        raise invalid_request(f"{operation.name.lower()} takes two operands, not {len(operands)}")
     try:
         if operation in (Operation.DAYS_BETWEEN, Operation.ORDER, Operation.LATEST):
             return _calculate_with_dates(operation, operands)
@@ -183,7 +183,7 @@ def _average(numbers: Sequence[Decimal]) -> Decimal:
 
 
 def _calculate_with_sets(operation: Operation, operands: Sequence[Operand]) -> Calculation:
-    operands, keys = _read_each(operands, lambda operand: claim_index.key(operand.quote))
+    operands, keys = _read_each(operands, lambda operand: claim_index.match_key(operand.quote))
     if operation in (Operation.COUNT, Operation.DISTINCT_COUNT):
         count = len(keys) if operation is Operation.COUNT else len(set(keys))
         quantity = Quantity(Decimal(count), unit="")
@@ -192,7 +192,7 @@ def _calculate_with_sets(operation: Operation, operands: Sequence[Operand]) -> C
     first_set = {operand.value for operand in operands if not operand.second}
     second_set = {operand.value for operand in operands if operand.second}
     if not (first_set and second_set):
-        raise invalid(f"{operation.name.lower()} takes two sets; mark the operands of the second")
+        raise invalid_request(f"{operation.name.lower()} takes two sets; mark the operands of the second")
     if operation is Operation.UNION:
         members = first_set | second_set
     elif operation is Operation.INTERSECTION:

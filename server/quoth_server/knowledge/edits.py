@@ -9,14 +9,14 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import Action, Claim, Kind, Origin
-from quoth_server.domain.days import Precision
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
+from quoth_server.domain.times import Precision
 from quoth_server.index import claim_index
 from quoth_server.knowledge import extraction, predicates
 from quoth_server.knowledge.fact_view import FactView, FactViews, no_such_fact
-from quoth_server.knowledge.facts import STATUS_SET_BY_EDIT, Fact, Status
+from quoth_server.knowledge.facts import STATUS_SET_BY_EDIT, Fact, FactStatus
 from quoth_server.store import claims as claim_store
 from quoth_server.store import erase, records, scopes
 
@@ -24,7 +24,7 @@ _EDIT_FOR_STATUS = {status: action for action, status in STATUS_SET_BY_EDIT.item
 _CLAIM_ID_CHARACTERS = 28
 
 
-class Wording(NamedTuple):
+class FactContent(NamedTuple):
     """The parts of an assertion that a correction can change. In a correction, an empty part stays as it was."""
 
     value: str
@@ -40,8 +40,8 @@ class Assertion(NamedTuple):
 
     subject: str
     predicate: str
-    wording: Wording
-    kind: Kind | None
+    content: FactContent
+    kind: FactKind | None
     sources: Sequence[str]
     """The ids of the records that it cites."""
     entities: Sequence[str]
@@ -61,63 +61,63 @@ class FactEditor:
 
     async def assert_fact(self, key: Key, scope_name: str, assertion: Assertion) -> tuple[list[Claim], int]:
         """Store an assertion as one claim for each record that it cites, or just one. Return those and the revision."""
-        access = key.grant(scope_name, Permission.WRITE)
-        predicate = predicates.name(assertion.predicate)
-        if not assertion.wording.value.strip():
-            raise invalid("value is empty")
-        subject = identifiers.required_label(assertion.subject, "subject").strip()
-        source_ids = identifiers.labels(assertion.sources, "sources", limits.LIST)
+        access = key.authorise_scope(scope_name, Permission.WRITE)
+        predicate = predicates.normalise_name(assertion.predicate)
+        if not assertion.content.value.strip():
+            raise invalid_request("value is empty")
+        subject = identifiers.check_required_label(assertion.subject, "subject").strip()
+        source_ids = identifiers.check_labels(assertion.sources, "sources", limits.LIST_ITEMS)
 
-        default_kind = Kind.COMMITMENT if assertion.wording.due else predicates.DEFAULTS[predicate].kind
+        default_kind = FactKind.COMMITMENT if assertion.content.due else predicates.DEFAULTS[predicate].kind
         now = times.now()
         claim = Claim(
-            action=Action.STATE,
-            origin=Origin.CALLER,
+            action=ClaimAction.STATE,
+            origin=ClaimOrigin.CALLER,
             kind=assertion.kind or default_kind,
             subject=subject,
             predicate=predicate,
             since=now,
             by=now,
             precision=Precision.EXACT,
-            entities=identifiers.labels(assertion.entities, "entities", limits.LIST),
-            topics=identifiers.labels(assertion.topics, "topics", limits.LIST),
-            tags=identifiers.labels(assertion.tags, "tags", limits.LIST),
+            entities=identifiers.check_labels(assertion.entities, "entities", limits.LIST_ITEMS),
+            topics=identifiers.check_labels(assertion.topics, "topics", limits.LIST_ITEMS),
+            tags=identifiers.check_labels(assertion.tags, "tags", limits.LIST_ITEMS),
         )
-        claim = _with_content(claim, assertion.wording)
+        claim = _with_content(claim, assertion.content)
 
         claims = await self._cite_records(access, claim, source_ids) if source_ids else [claim]
-        return await self._store_claims(access, _with_ids(claims, assertion.wording.request_id))
+        return await self._store_claims(access, _with_ids(claims, assertion.content.request_id))
 
-    async def correct(
-        self, key: Key, scope_name: str, fact_id: str, content: Wording
+    async def correct_fact(
+        self, key: Key, scope_name: str, fact_id: str, content: FactContent
     ) -> tuple[FactView, list[Claim], int]:
         """Retract a fact and assert a changed copy of it, in one commit.
 
         Return the view in which the fact was found, the new claims and the revision.
         """
         key.require(Permission.READ)
-        access = key.grant(scope_name, Permission.WRITE)
+        access = key.authorise_scope(scope_name, Permission.WRITE)
         if not (content.value.strip() or content.valid_from or content.valid_to or content.due):
-            raise invalid("give a new value, valid_from, valid_to or due")
+            raise invalid_request("give a new value, valid_from, valid_to or due")
 
         view = await self._views.open(access)
-        if content.request_id and (repeated := view.claims.by_id.get(_claim_id(content.request_id, 0))):
+        if content.request_id and (repeated := view.claim_index.by_id.get(_claim_id(content.request_id, 0))):
             return view, [repeated], view.scope.revision
-        fact = view.fact_of(view.find(fact_id))
+        fact = view.fact_of(view.find_claim(fact_id))
         if fact is None:
             raise no_such_fact()
 
-        restated = _restate(view, fact, keeps_value=content.value.strip() in ("", fact.lead.value))
+        restated = _restate(view, fact, keeps_value=content.value.strip() in ("", fact.lead_claim.value))
         claims = _with_ids([_with_content(claim, content) for claim in restated], content.request_id)
-        edits = _make_edits(Action.RETRACT, fact.claims)
-        if fact.mark is not Status.ACTIVE:
+        edits = _make_edits(ClaimAction.RETRACT, fact.claims)
+        if fact.edited_status is not FactStatus.ACTIVE:
             # The copy keeps the fact's status. A target of -n means the nth claim of the same commit.
             unstored = [claim._replace(seq=-number) for number, claim in enumerate(claims, 1)]
-            edits += _make_edits(_EDIT_FOR_STATUS[fact.mark], unstored)
+            edits += _make_edits(_EDIT_FOR_STATUS[fact.edited_status], unstored)
         stored, revision = await self._store_claims(access, claims, edits)
         return view, stored, revision
 
-    async def retract(self, key: Key, scope_name: str, fact_id: str, ended_at: datetime | None) -> int:
+    async def retract_fact(self, key: Key, scope_name: str, fact_id: str, ended_at: datetime | None) -> int:
         """Take a fact back as never true, or with `ended_at` end it at that time."""
         access, view, claim = await self._find_claim(key, scope_name, fact_id)
         fact = view.fact_of(claim)
@@ -125,64 +125,66 @@ class FactEditor:
             if fact:
                 targets = fact.claims
             else:  # The claim is a denial or a rival, unless it has been retracted already.
-                is_retracted = any(edit.action is Action.RETRACT for edit in view.edits_of(claim))
+                is_retracted = any(edit.action is ClaimAction.RETRACT for edit in view.edits_of(claim))
                 targets = [] if is_retracted else [claim]
-            return await self._store_edits(access, view, _make_edits(Action.RETRACT, targets))
+            return await self._store_edits(access, view, _make_edits(ClaimAction.RETRACT, targets))
 
         if fact is None:
             raise no_such_fact()
-        end = times.instant(ended_at)
+        end = times.to_instant(ended_at)
         if end <= fact.start:
-            raise invalid("that is not after the fact began; to say that it was never true, give no time")
+            raise invalid_request("that is not after the fact began; to say that it was never true, give no time")
         if fact.end == end:
             return view.scope.revision
         if fact.end is not None and fact.end < end:
-            raise invalid("the fact already ends before that; to move its end, correct it with a valid_to")
+            raise invalid_request("the fact already ends before that; to move its end, correct it with a valid_to")
 
         claims_before_end = [claim for claim in fact.claims if claim.by < end]
         if not claims_before_end:  # The fact was stated only after `end`, about the time before, so restate it.
-            content = Wording(value="", valid_from=None, valid_to=ended_at, due=None, request_id="")
-            _, _, revision = await self.correct(key, scope_name, fact_id, content)
+            content = FactContent(value="", valid_from=None, valid_to=ended_at, due=None, request_id="")
+            _, _, revision = await self.correct_fact(key, scope_name, fact_id, content)
             return revision
-        endings = [edit._replace(since=end, by=end) for edit in _make_edits(Action.END, claims_before_end)]
-        retractions = _make_edits(Action.RETRACT, fact.claims[len(claims_before_end) :])
+        endings = [edit._replace(since=end, by=end) for edit in _make_edits(ClaimAction.END, claims_before_end)]
+        retractions = _make_edits(ClaimAction.RETRACT, fact.claims[len(claims_before_end) :])
         return await self._store_edits(access, view, [*endings, *retractions])
 
-    async def set_status(self, key: Key, scope_name: str, fact_id: str, status: Status) -> int:
+    async def set_status(self, key: Key, scope_name: str, fact_id: str, status: FactStatus) -> int:
         """Resolve a fact, archive it, or make it active again."""
         if status not in _EDIT_FOR_STATUS:
-            raise invalid("the status must be active, resolved or archived; to end a fact, retract it with a time")
+            raise invalid_request(
+                "the status must be active, resolved or archived; to end a fact, retract it with a time"
+            )
         access, view, claim = await self._find_claim(key, scope_name, fact_id)
         fact = view.fact_of(claim)
         if fact is None:
             raise no_such_fact()
-        edits = [] if fact.mark is status else _make_edits(_EDIT_FOR_STATUS[status], fact.claims)
+        edits = [] if fact.edited_status is status else _make_edits(_EDIT_FOR_STATUS[status], fact.claims)
         return await self._store_edits(access, view, edits)
 
-    async def settle(self, key: Key, scope_name: str, winner_id: str) -> int:
+    async def settle_conflict(self, key: Key, scope_name: str, winner_id: str) -> int:
         """Settle a conflict in favour of one claim, which either states the contested fact or is one of its rivals."""
         access, view, winner = await self._find_claim(key, scope_name, winner_id)
         edits: list[Claim] = []
-        for fact in view.facts(view.slot_of(winner)):
+        for fact in view.facts_in(view.slot_of(winner)):
             if winner in fact.claims:
-                edits += _make_edits(Action.RETRACT, fact.rivals)
+                edits += _make_edits(ClaimAction.RETRACT, fact.rivals)
             elif winner in fact.rivals:
                 winners = [rival for rival in fact.rivals if _say_the_same(rival, winner)]
                 losers = [rival for rival in fact.rivals if not _say_the_same(rival, winner)]
                 losers += [claim for claim in fact.claims if claim.by >= winners[0].by]
-                edits += _make_edits(Action.CONFIRM, winners)
-                edits += _make_edits(Action.RETRACT, losers)
+                edits += _make_edits(ClaimAction.CONFIRM, winners)
+                edits += _make_edits(ClaimAction.RETRACT, losers)
         return await self._store_edits(access, view, edits)
 
-    async def delete(self, key: Key, scope_name: str, fact_id: str) -> tuple[int, int]:
+    async def delete_fact(self, key: Key, scope_name: str, fact_id: str) -> tuple[int, int]:
         """Erase a fact's claims, with their edits and the claims that they corrected. Its records stay.
 
         Return how many claims stated the fact, and the revision.
         """
-        view = await self._views.open(key.grant(scope_name, Permission.DELETE))
+        view = await self._views.open(key.authorise_scope(scope_name, Permission.DELETE))
         revision = view.scope.revision
         claims = []
-        claim = view.claims.by_id.get(fact_id)
+        claim = view.claim_index.by_id.get(fact_id)
         if claim and not claim.target:
             fact = view.fact_of(claim)
             claims = fact.claims if fact else [claim]
@@ -191,21 +193,21 @@ class FactEditor:
                 seqs.append(erased.seq)
                 seqs += [edit.seq for edit in view.edits_of(erased)]
             revision = await erase.erase_claims(self._database, view.scope.id, seqs, key.id)
-        await erase.flush(self._database)
+        await erase.purge_copies(self._database)
         return len(claims), revision
 
     async def set_predicate(self, key: Key, name: str, one_valued: bool) -> None:
         """Set whether a predicate holds one value, in every scope of the key's tenant."""
-        access = key.reach(Permission.ADMIN)
+        access = key.authorise_patterns(Permission.ADMIN)
         if not key.covers("*"):
             raise ServiceError(Reason.NOT_PERMITTED, "predicates hold in every scope; use a key that reaches them all")
-        await claim_store.set_predicate(self._database, access, predicates.name(name), one_valued)
+        await claim_store.set_predicate(self._database, access, predicates.normalise_name(name), one_valued)
 
     async def _find_claim(self, key: Key, scope_name: str, claim_id: str) -> tuple[ScopeAccess, FactView, Claim]:
         """Check that the key may write to the scope, open a view of it, and find a claim there."""
-        access = key.grant(scope_name, Permission.WRITE)
+        access = key.authorise_scope(scope_name, Permission.WRITE)
         view = await self._views.open(access)
-        return access, view, view.find(claim_id)
+        return access, view, view.find_claim(claim_id)
 
     async def _cite_records(self, access: ScopeAccess, claim: Claim, record_ids: Sequence[str]) -> list[Claim]:
         """Return a copy of a claim for each record, which cites the whole of that record."""
@@ -229,14 +231,14 @@ class FactEditor:
         self, access: ScopeAccess, claims: Sequence[Claim], edits: Sequence[Claim] = ()
     ) -> tuple[list[Claim], int]:
         """Commit claims and edits together. Return the claims with the time of their commit, and the revision."""
-        embedder = self._views.model.loaded
-        with_vectors = await extraction.embedded([*claims, *edits], embedder, urgent=True)
-        revision, recorded = await claim_store.add(self._database, access, with_vectors, embedder.model_id)
+        embedder = self._views.embedder.loaded
+        with_vectors = await extraction.embed_claims([*claims, *edits], embedder, urgent=True)
+        revision, recorded = await claim_store.add_from_caller(self._database, access, with_vectors, embedder.model_id)
         return [claim._replace(recorded=recorded) for claim in claims], revision
 
 
-def _make_edits(action: Action, targets: Iterable[Claim]) -> list[Claim]:
-    return [Claim(action, Origin.CALLER, precision=Precision.EXACT, target=claim.seq) for claim in targets]
+def _make_edits(action: ClaimAction, targets: Iterable[Claim]) -> list[Claim]:
+    return [Claim(action, ClaimOrigin.CALLER, precision=Precision.EXACT, target=claim.seq) for claim in targets]
 
 
 def _say_the_same(claim: Claim, other: Claim) -> bool:
@@ -244,7 +246,7 @@ def _say_the_same(claim: Claim, other: Claim) -> bool:
     return (
         claim.action == other.action
         and claim.predicate == other.predicate
-        and claim_index.key(claim.value) == claim_index.key(other.value)
+        and claim_index.match_key(claim.value) == claim_index.match_key(other.value)
     )
 
 
@@ -254,14 +256,14 @@ def _with_corrected_claims(view: FactView, claims: Sequence[Claim]) -> list[Clai
     A correction retracts the old claims in the commit that adds the new ones, so the time of that commit links them.
     """
     retracted_at: dict[int, list[int]] = {}
-    for edits in view.claims.edits.values():
+    for edits in view.claim_index.edits_by_target.values():
         for edit in edits.values():
-            if edit.action is Action.RETRACT and edit.target in view.claims.by_seq:
+            if edit.action is ClaimAction.RETRACT and edit.target in view.claim_index.by_seq:
                 retracted_at.setdefault(edit.recorded, []).append(edit.target)
 
     chain = list(claims)
     for claim in chain:  # The list grows as it is read, which follows each chain to its beginning.
-        chain += [view.claims.by_seq[seq] for seq in retracted_at.pop(claim.recorded, ())]
+        chain += [view.claim_index.by_seq[seq] for seq in retracted_at.pop(claim.recorded, ())]
     return chain
 
 
@@ -270,9 +272,9 @@ def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
 
     If the value stays, they go on citing the records that supplied it, so that it is erased with those records.
     """
-    lead = fact.lead
+    lead = fact.lead_claim
     restated = lead._replace(
-        origin=Origin.CALLER,
+        origin=ClaimOrigin.CALLER,
         confidence=1.0,
         since=fact.start,
         by=max(fact.start, fact.claims[0].by),
@@ -282,7 +284,7 @@ def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
         restated = restated._replace(until=max(fact.end, fact.start + 1))
 
     if not keeps_value:
-        subject = lead.subject or view.subjects.speaker(lead) or view.subject(lead)
+        subject = lead.subject or view.subjects.speaker_id(lead) or view.subject_name(lead)
         return [restated._replace(subject=subject, entities=(), record_seq=0, record_id="", speaker="", start=0, end=0)]
     return [
         restated._replace(
@@ -294,28 +296,28 @@ def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
             end=claim.end,
             said=claim.said,
         )
-        for claim in fact.claims[-limits.LIST :]
+        for claim in fact.claims[-limits.LIST_ITEMS :]
     ]
 
 
-def _with_content(claim: Claim, content: Wording) -> Claim:
+def _with_content(claim: Claim, content: FactContent) -> Claim:
     """Validate the parts of `content` that are given, and return the claim with those in place of its own."""
-    limits.at_most(limits.VALUE_CHARACTERS, len(content.value), "value", "characters")
+    limits.check_at_most(limits.VALUE_CHARACTERS, len(content.value), "value", "characters")
     if "\0" in content.value:
-        raise invalid("value holds a NUL character; remove it")
+        raise invalid_request("value holds a NUL character; remove it")
 
     if value := content.value.strip():
         entities = dict.fromkeys([*claim.entities, *extraction.find_entities(value, claim.kind)])
         claim = claim._replace(value=value, entities=tuple(entities))
     if content.valid_from:
-        start = times.instant(content.valid_from)
-        utc_offset = times.offset(content.valid_from)
+        start = times.to_instant(content.valid_from)
+        utc_offset = times.offset_seconds(content.valid_from)
         claim = claim._replace(since=start, by=start, utc_offset=utc_offset, precision=Precision.EXACT)
     if content.valid_to:
-        claim = claim._replace(until=times.instant(content.valid_to))
+        claim = claim._replace(until=times.to_instant(content.valid_to))
     if claim.until is not None:
         if claim.until <= claim.since:
-            raise invalid("valid_to is not after valid_from, which is now unless it is given")
+            raise invalid_request("valid_to is not after valid_from, which is now unless it is given")
         claim = claim._replace(by=min(claim.by, claim.until - 1))
     if content.due:
         claim = claim._replace(due=content.due.toordinal())
@@ -324,7 +326,7 @@ def _with_content(claim: Claim, content: Wording) -> Claim:
 
 def _with_ids(claims: Sequence[Claim], request_id: str) -> list[Claim]:
     """Return the claims with ids that follow from the request's id, by which a repeated request is recognised."""
-    request_id = identifiers.label(request_id, "request_id") or identifiers.new_id()
+    request_id = identifiers.check_label(request_id, "request_id") or identifiers.new_id()
     return [claim._replace(id=_claim_id(request_id, number)) for number, claim in enumerate(claims)]
 
 

@@ -7,11 +7,11 @@ import regex
 
 from quoth_server import dates
 from quoth_server.domain import limits, times
-from quoth_server.domain.claims import Action, Claim, Kind, Origin, Statement
-from quoth_server.domain.days import DateDirection, Precision
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind, Statement
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.records import DOCUMENT, HINT, Role, StoredRecord
+from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.domain.times import DateDirection, Precision
 from quoth_server.index import chunker, claim_index
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import predicates, rules
@@ -19,20 +19,20 @@ from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import claims as claim_store
 from quoth_server.store import records, scopes
-from quoth_server.store.claims import Embedded
+from quoth_server.store.claims import EmbeddedClaim
 from quoth_server.store.database import Database
 
 _CAPITALISED_WORDS = regex.compile(r"(?<![\w'’])(?!I\b)\p{Lu}[\w&+#-]*(?: (?:(?!I\b)\p{Lu}[\w&+#-]*|\d+\b))*")
 _MAX_ENTITIES = 16
 _MAX_ENTITY_CHARACTERS = 200
 _MAX_EMBEDDED_CHARACTERS = 800
-_KINDS_WITH_PHRASES = (Kind.DECISION, Kind.COMMITMENT, Kind.EPISODE, Kind.PROCEDURE, Kind.HANDOFF)
+_KINDS_WITH_PHRASES = (FactKind.DECISION, FactKind.COMMITMENT, FactKind.EPISODE, FactKind.PROCEDURE, FactKind.HANDOFF)
 """The kinds of claim whose value is a phrase or a sentence."""
 _CLAIM_FOR_RECORD_KIND = {
-    "decision": (Kind.DECISION, "decided"),
-    "commitment": (Kind.COMMITMENT, "will"),
-    "procedure": (Kind.PROCEDURE, "procedure"),
-    "handoff": (Kind.HANDOFF, "handoff"),
+    "decision": (FactKind.DECISION, "decided"),
+    "commitment": (FactKind.COMMITMENT, "will"),
+    "procedure": (FactKind.PROCEDURE, "procedure"),
+    "handoff": (FactKind.HANDOFF, "handoff"),
 }
 """The kinds of record that give a claim whatever their wording, each with that claim's kind and predicate."""
 
@@ -42,19 +42,19 @@ _CLAIM_FOR_RECORD_KIND = {
 
 def is_said_by_person(record: StoredRecord) -> bool:
     """Return whether a record holds a person's own words, and not a machine's or a document's."""
-    if record.role not in (Role.NONE, Role.USER) or record.kind in (DOCUMENT, HINT):
+    if record.role not in (Role.NONE, Role.USER) or record.kind in (DOCUMENT_KIND, HINT_KIND):
         return False
     return not claim_index.is_machine(record.speaker)
 
 
-def by_rules(record: StoredRecord) -> list[Claim]:
+def extract_by_rules(record: StoredRecord) -> list[Claim]:
     """Return the claims that the rules find in a record.
 
     They depend on this record alone, so that deleting another can never change them.
     """
     today = times.local_date(record.time, record.utc_offset)
-    statements = rules.extract(record.text, today) if is_said_by_person(record) else []
-    claims = [make_claim(record, statement, Origin.RULE) for statement in statements]
+    statements = rules.extract_statements(record.text, today) if is_said_by_person(record) else []
+    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in statements]
 
     if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
         kind, predicate = kind_and_predicate
@@ -67,7 +67,7 @@ def _extract_by_plugin(record: StoredRecord, plugins: Plugins) -> list[Claim]:
     """Return the claims that a plug-in finds in a record. They count for as much as those of the rules."""
     claims = []
     for extracted in plugins.extract(record):
-        predicate = predicates.DEFAULTS[predicates.name(extracted.predicate)]
+        predicate = predicates.DEFAULTS[predicates.normalise_name(extracted.predicate)]
         start = record.text.index(extracted.quote)
         statement = Statement(
             kind=predicate.kind,
@@ -78,29 +78,29 @@ def _extract_by_plugin(record: StoredRecord, plugins: Plugins) -> list[Claim]:
             end=start + len(extracted.quote),
             holds=extracted.holds,
         )
-        claims.append(make_claim(record, statement, Origin.RULE))
+        claims.append(make_claim(record, statement, ClaimOrigin.RULE))
     return claims
 
 
-def _claim_from_record_kind(record: StoredRecord, kind: Kind, predicate: str) -> Claim:
+def _claim_from_record_kind(record: StoredRecord, kind: FactKind, predicate: str) -> Claim:
     """Return the claim of a record whose own kind says what it is. Its value is the record's first span."""
     start, end = chunker.split(record.text)[0]
     value = record.text[start:end].strip()
 
     due = None
-    if kind is Kind.COMMITMENT:
+    if kind is FactKind.COMMITMENT:
         today = times.local_date(record.time, record.utc_offset)
         mentions = dates.find(value, today, DateDirection.FUTURE)
         due = next((mention.days.last for mention in mentions if mention.days.last >= today), None)
 
     statement = Statement(kind=kind, subject="", predicate=predicate, value=value, start=start, end=end, due=due)
-    claim = make_claim(record, statement, Origin.RULE)
+    claim = make_claim(record, statement, ClaimOrigin.RULE)
     if is_said_by_person(record):
         return claim
     return claim._replace(subject="assistant", speaker="")  # An agent's decision is the agent's, never the user's.
 
 
-def make_claim(record: StoredRecord, statement: Statement, origin: Origin) -> Claim:
+def make_claim(record: StoredRecord, statement: Statement, origin: ClaimOrigin) -> Claim:
     """Return the claim for a statement that was found in a record."""
     since = by = record.time
     precision = Precision.SAID
@@ -113,7 +113,7 @@ def make_claim(record: StoredRecord, statement: Statement, origin: Origin) -> Cl
         precision = days.precision
 
     return Claim(
-        action=Action.STATE if statement.holds else Action.DENY,
+        action=ClaimAction.STATE if statement.holds else ClaimAction.DENY,
         origin=origin,
         kind=statement.kind,
         subject=statement.subject,
@@ -139,7 +139,7 @@ def make_claim(record: StoredRecord, statement: Statement, origin: Origin) -> Cl
     )
 
 
-def find_entities(value: str, kind: Kind) -> tuple[str, ...]:
+def find_entities(value: str, kind: FactKind) -> tuple[str, ...]:
     """Return the names in a claim's value, which are its runs of capitalised words.
 
     The first word of a phrase is skipped, since it may have its capital only because it begins a sentence.
@@ -157,61 +157,65 @@ def text_to_embed(claim: Claim) -> str:
 
     The subject is left out, since names change, and since with it all of one person's facts would look alike.
     """
-    text = claim.value if claim.kind is Kind.EPISODE else f"{claim.predicate.replace('_', ' ')} {claim.value}"
+    text = claim.value if claim.kind is FactKind.EPISODE else f"{claim.predicate.replace('_', ' ')} {claim.value}"
     return text[:_MAX_EMBEDDED_CHARACTERS]
 
 
-async def embedded(claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool) -> list[Embedded]:
+async def embed_claims(claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool) -> list[EmbeddedClaim]:
     """Return each claim with its vector. An edit has none, and a text that several claims share is embedded once."""
     texts = list(dict.fromkeys(text_to_embed(claim) for claim in claims if not claim.target))
-    rows = quantise(await embedder.encoder.documents(texts, urgent=urgent)) if texts else ()
+    rows = quantise(await embedder.pool.embed_documents(texts, urgent=urgent)) if texts else ()
     vector_by_text = {text: row.tobytes() for text, row in zip(texts, rows, strict=True)}
-    return [Embedded(claim, None if claim.target else vector_by_text[text_to_embed(claim)]) for claim in claims]
+    return [EmbeddedClaim(claim, None if claim.target else vector_by_text[text_to_embed(claim)]) for claim in claims]
 
 
-async def derive(
+async def store_extracted_claims(
     database: Database, scope: Scope, claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool
 ) -> None:
     """Embed and commit claims that were extracted from records, and count the embedding in the scope's usage."""
     if not claims:
         return
-    with_vectors = await embedded(claims, embedder, urgent=urgent)
-    await claim_store.derive(database, scope.id, with_vectors, embedder.model_id)
-    embedder.count(scope, {text_to_embed(claim) for claim in claims})
+    with_vectors = await embed_claims(claims, embedder, urgent=urgent)
+    await claim_store.add_extracted(database, scope.id, with_vectors, embedder.model_id)
+    embedder.count_usage(scope, {text_to_embed(claim) for claim in claims})
 
 
-async def apply_rules(database: Database, scope: Scope, embedder: LoadedEmbedder, job: Job, plugins: Plugins) -> None:
+async def extract_and_store(
+    database: Database, scope: Scope, embedder: LoadedEmbedder, job: Job, plugins: Plugins
+) -> None:
     """Extract and store the claims of an index job's records, by the rules and by any plug-in."""
     done_seq = job.first_seq - 1
     while done_seq < job.last_seq:
-        batch = await records.run_after(database, scope, done_seq, limits.BATCH, job.last_seq)
+        batch = await records.read_after(database, scope, done_seq, limits.BATCH_ITEMS, job.last_seq)
         if not batch:
             break
         claims = await asyncio.to_thread(_extract_from_batch, batch, plugins)
-        await derive(database, scope, claims, embedder, urgent=job.urgent)
+        await store_extracted_claims(database, scope, claims, embedder, urgent=job.urgent)
         done_seq = batch[-1].seq
 
 
 def _extract_from_batch(batch: Sequence[StoredRecord], plugins: Plugins) -> list[Claim]:
     claims = []
     for record in batch:
-        claims += by_rules(record)
+        claims += extract_by_rules(record)
         claims += _extract_by_plugin(record, plugins)
     return claims
 
 
-async def embed_missing(database: Database, current_embedder: CurrentEmbedder, job: Job) -> None:
+async def embed_missing_claims(database: Database, current_embedder: CurrentEmbedder, job: Job) -> None:
     """Run an EMBED_FACTS job: embed those of its claims that have no vector. A job with no range covers them all."""
     scope = await scopes.by_id(database, job.scope_id)
     if scope is None:
         return
-    embedder = await current_embedder.current(scope.model_id)
+    embedder = await current_embedder.get(scope.model_id)
 
     last_seq = job.last_seq or scope.last_claim
-    for first_seq in range(job.first_seq or 1, last_seq + 1, limits.BATCH):
-        stored = await claim_store.between(database, scope, first_seq, min(first_seq + limits.BATCH - 1, last_seq))
+    for first_seq in range(job.first_seq or 1, last_seq + 1, limits.BATCH_ITEMS):
+        stored = await claim_store.in_range(
+            database, scope, first_seq, min(first_seq + limits.BATCH_ITEMS - 1, last_seq)
+        )
         missing = [claim for claim, vector in stored if not vector]
-        with_vectors = await embedded(missing, embedder, urgent=False)
+        with_vectors = await embed_claims(missing, embedder, urgent=False)
         if vector_by_seq := {claim.seq: vector for claim, vector in with_vectors if vector}:
             await claim_store.save_vectors(database, scope.id, embedder.model_id, vector_by_seq)
-            embedder.count(scope, {text_to_embed(claim) for claim, vector in with_vectors if vector})
+            embedder.count_usage(scope, {text_to_embed(claim) for claim, vector in with_vectors if vector})

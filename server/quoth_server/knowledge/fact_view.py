@@ -11,16 +11,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from quoth_server.domain.claims import Action, Authority, Claim, Origin
+from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import tokenizer
 from quoth_server.index.cache import IndexCache
-from quoth_server.index.claim_index import ClaimIndex, key, value_key
+from quoth_server.index.claim_index import ClaimIndex, match_key, value_key
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge import predicates
-from quoth_server.knowledge.facts import Fact, WeightedClaim, facts_of
+from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
@@ -61,15 +61,15 @@ class FactView:
 
     def __init__(self, scope: Scope, index: ClaimIndex, known_at: int | None = None) -> None:
         self.scope = scope
-        self.claims = index
+        self.claim_index = index
         self.subjects = index.subjects
-        self.predicates = predicates.of_tenant(scope.predicates)
+        self.predicates = predicates.for_tenant(scope.predicates)
         self._known_at = math.inf if known_at is None else known_at
 
         # A listing asks about the same few names for every fact, so these are cached for the life of the view.
-        self.name = functools.cache(index.subjects.name)
+        self.present_name = functools.cache(index.subjects.display_name)
         """Returns the present name of a subject, given any of its names."""
-        self.canonical_key = functools.cache(lambda name: index.subjects.main(key(name)))
+        self.canonical_key = functools.cache(lambda name: index.subjects.canonical_key(match_key(name)))
         """Returns the canonical key of a subject, given any of its names."""
 
     @classmethod
@@ -93,18 +93,18 @@ class FactView:
 
     def all_subjects(self) -> set[str]:
         """Return the canonical key of every subject that has a claim."""
-        return set(map(self.subjects.main, self.claims.by_subject))
+        return set(map(self.subjects.canonical_key, self.claim_index.by_subject))
 
-    def named_in(self, query: str) -> set[str]:
+    def subjects_named_in(self, query: str) -> set[str]:
         """Return the canonical keys of the subjects that a query names. "Pier 31" does not name "Pier 3"."""
-        words = [_POSSESSIVE.sub("", key(word)) for word in query.split()[:_MAX_QUERY_WORDS]]
+        words = [_POSSESSIVE.sub("", match_key(word)) for word in query.split()[:_MAX_QUERY_WORDS]]
         subjects = set()
         position = 0
         while position < len(words):
             longest = min(_MAX_WORDS_IN_NAME, len(words) - position)
             for length in range(longest, 0, -1):
                 name = " ".join(words[position : position + length])
-                subject = self.subjects.main(name)
+                subject = self.subjects.canonical_key(name)
                 if name not in tokenizer.STOP_WORDS and self._has_claims(subject):
                     subjects.add(subject)
                     break
@@ -113,19 +113,22 @@ class FactView:
 
     def slot_of(self, claim: Claim) -> Slot | None:
         """Return a claim's slot, or None if the claim counts for nobody, as when a machine said it."""
-        subject, value = self.claims.places.get(claim.seq) or (self.subjects.filed_under(claim), value_key(claim))
+        subject, value = self.claim_index.filing_keys.get(claim.seq) or (
+            self.subjects.filing_key(claim),
+            value_key(claim),
+        )
         if not subject:
             return None
         predicate = self.predicates[claim.predicate]
-        return Slot(self.subjects.main(subject), predicate.group[0], "" if predicate.one else value)
+        return Slot(self.subjects.canonical_key(subject), predicate.group[0], "" if predicate.one_valued else value)
 
-    def slots(self, subject: str, predicate_names: Iterable[str] = (), min_claims: int = 1) -> Iterator[Slot]:
+    def slots_of(self, subject: str, predicate_names: Iterable[str] = (), min_claims: int = 1) -> Iterator[Slot]:
         """Yield in order those of a subject's slots that have at least `min_claims` claims.
 
         `subject` is a canonical key. If `predicate_names` are given, only the slots of those are yielded.
         """
-        by_subject = self.claims.by_subject
-        claims_of_aliases = [by_subject[alias] for alias in self.subjects.keys(subject) if alias in by_subject]
+        by_subject = self.claim_index.by_subject
+        claims_of_aliases = [by_subject[alias] for alias in self.subjects.all_keys(subject) if alias in by_subject]
         names = set(predicate_names) or {name for by_predicate in claims_of_aliases for name in by_predicate}
 
         for group in sorted({self.predicates[name].group for name in names}):
@@ -133,7 +136,7 @@ class FactView:
             for by_predicate, name in itertools.product(claims_of_aliases, group):
                 count_by_value.update({value: len(claims) for value, claims in by_predicate.get(name, {}).items()})
 
-            if self.predicates[group[0]].one:
+            if self.predicates[group[0]].one_valued:
                 if count_by_value.total() >= min_claims:
                     yield Slot(subject, group[0], "")
                 continue
@@ -144,11 +147,11 @@ class FactView:
 
     # Claims.
 
-    def find(self, claim_id: str) -> Claim:
+    def find_claim(self, claim_id: str) -> Claim:
         """Return the claim with an id, or for an edit the claim that it edits. Raise NOT_FOUND if there is none."""
-        claim = self.claims.by_id.get(claim_id)
+        claim = self.claim_index.by_id.get(claim_id)
         if claim and claim.target:
-            claim = self.claims.by_seq.get(claim.target)
+            claim = self.claim_index.by_seq.get(claim.target)
         if claim is None:
             raise no_such_fact()
         return claim
@@ -157,60 +160,66 @@ class FactView:
         """Yield the claims of a slot that were known at the view's time, without their edits."""
         predicate = self.predicates[slot.predicate]
         known_at = self._known_at
-        for alias, name in itertools.product(self.subjects.keys(slot.subject), predicate.group):
-            by_value = self.claims.by_subject.get(alias, {}).get(name)
+        for alias, name in itertools.product(self.subjects.all_keys(slot.subject), predicate.group):
+            by_value = self.claim_index.by_subject.get(alias, {}).get(name)
             if not by_value:
                 continue
-            values = by_value if predicate.one else by_value.keys() & {slot.value, ""}
+            values = by_value if predicate.one_valued else by_value.keys() & {slot.value, ""}
             for value in values:
                 yield from [claim for claim in by_value[value].values() if claim.recorded <= known_at]
 
     def edits_of(self, claim: Claim) -> list[Claim]:
         """Return the edits of a claim that were known at the view's time, in the order in which they were made."""
-        edits = self.claims.edits.get(claim.seq)
+        edits = self.claim_index.edits_by_target.get(claim.seq)
         return [edit for edit in edits.values() if edit.recorded <= self._known_at] if edits else []
 
-    def stands_alone(self, claim: Claim) -> bool:
+    def is_alone_in_slot(self, claim: Claim) -> bool:
         """Return whether a claim has no edits and is the only one in its slot.
 
         That is the usual case for a record's claim, and it is quicker to test than the facts are to derive.
         """
-        if claim.seq in self.claims.edits:
+        if claim.seq in self.claim_index.edits_by_target:
             return False
         slot = self.slot_of(claim)
         return slot is not None and all(other is claim for other in self.claims_in(slot))
 
-    def undisputed(self, slot: Slot) -> list[Claim]:
+    def undisputed_claims(self, slot: Slot) -> list[Claim]:
         """Return a slot's claims if they all state the same value with no end and no edit, and otherwise none.
 
         That is the usual case. It shows that the slot has one fact, which is active, without deriving it.
         """
         claims: list[Claim] = []
         for claim in self.claims_in(slot):
-            if claim.action is not Action.STATE or claim.until is not None or claim.seq in self.claims.edits:
+            if (
+                claim.action is not ClaimAction.STATE
+                or claim.until is not None
+                or claim.seq in self.claim_index.edits_by_target
+            ):
                 return []
             if claims and (claim.predicate, claim.value) != (claims[0].predicate, claims[0].value):
                 return []
             claims.append(claim)
         return claims
 
-    def authority(self, claim: Claim) -> Authority:
+    def authority_of(self, claim: Claim) -> Authority:
         """Return how much a claim counts for, going by who made it and whom it is about."""
-        if claim.origin is Origin.CALLER:
+        if claim.origin is ClaimOrigin.CALLER:
             return Authority.EXPLICIT
-        if claim.origin is Origin.MODEL and claim.confidence < REVIEWED_CONFIDENCE:
+        if claim.origin is ClaimOrigin.MODEL and claim.confidence < REVIEWED_CONFIDENCE:
             return Authority.INFERENCE
-        if not claim.subject or self.canonical_key(claim.subject) == self.canonical_key(self.subjects.speaker(claim)):
+        if not claim.subject or self.canonical_key(claim.subject) == self.canonical_key(
+            self.subjects.speaker_id(claim)
+        ):
             return Authority.OWN
         return Authority.HEARSAY
 
-    def subject(self, claim: Claim) -> str:
+    def subject_name(self, claim: Claim) -> str:
         """Return the present name of a claim's subject."""
-        return self.name(claim.subject or self.subjects.speaker(claim))
+        return self.present_name(claim.subject or self.subjects.speaker_id(claim))
 
     # Facts.
 
-    def facts(self, slot: Slot | None) -> list[Fact]:
+    def facts_in(self, slot: Slot | None) -> list[Fact]:
         """Return the facts of a slot, earliest first."""
         facts, _ = self._derive(slot)
         return facts
@@ -220,19 +229,19 @@ class FactView:
         _, fact_by_seq = self._derive(self.slot_of(claim))
         return fact_by_seq.get(claim.seq)
 
-    def entities(self, fact: Fact) -> list[str]:
+    def entities_of(self, fact: Fact) -> list[str]:
         """Return the present names of a fact's subject and of the entities in its claims, without repeats."""
-        names = (self.name(entity) for claim in fact.claims for entity in claim.entities)
-        return list(dict.fromkeys([self.subject(fact.lead), *names]))
+        names = (self.present_name(entity) for claim in fact.claims for entity in claim.entities)
+        return list(dict.fromkeys([self.subject_name(fact.lead_claim), *names]))
 
-    def topics(self, fact: Fact) -> list[str]:
+    def topics_of(self, fact: Fact) -> list[str]:
         """Return the topic of a fact's predicate and the topics of its claims, without repeats."""
         claim_topics = (topic for claim in fact.claims for topic in claim.topics)
-        topics = dict.fromkeys([self.predicates[fact.lead.predicate].topic, *claim_topics])
+        topics = dict.fromkeys([self.predicates[fact.lead_claim.predicate].topic, *claim_topics])
         return [topic for topic in topics if topic]
 
     def _has_claims(self, subject: str) -> bool:
-        return any(alias in self.claims.by_subject for alias in self.subjects.keys(subject))
+        return any(alias in self.claim_index.by_subject for alias in self.subjects.all_keys(subject))
 
     def _derive(self, slot: Slot | None) -> _DerivedFacts:
         """Derive the facts of a slot, or take them from the claim index's cache."""
@@ -240,15 +249,17 @@ class FactView:
             return [], {}
 
         # The cache holds facts as they are known now, so a view of the past neither reads it nor fills it.
-        cache = self.claims.memo if self._known_at == math.inf else {}
+        cache = self.claim_index.fact_cache if self._known_at == math.inf else {}
         group = self.predicates[slot.predicate].group
         cache_key = (slot, self.predicates)
         cached: _DerivedFacts | None = cache.get(slot.subject, {}).get(group, {}).get(cache_key)
         if cached:
             return cached
 
-        claims = (WeightedClaim(claim, self.authority(claim), self.edits_of(claim)) for claim in self.claims_in(slot))
-        facts = facts_of(claims)
+        claims = (
+            WeightedClaim(claim, self.authority_of(claim), self.edits_of(claim)) for claim in self.claims_in(slot)
+        )
+        facts = derive_facts(claims)
         fact_by_seq = {claim.seq: fact for fact in facts for claim in fact.claims}
         if len(fact_by_seq) > _MAX_UNCACHED_CLAIMS:
             cache.setdefault(slot.subject, {}).setdefault(group, {})[cache_key] = (facts, fact_by_seq)
@@ -260,45 +271,45 @@ class FactViews:
 
     def __init__(self, database: Database, indexes: IndexCache, embedder: CurrentEmbedder) -> None:
         self.database = database
-        self.model = embedder
+        self.embedder = embedder
         self._indexes = indexes
 
     async def open(self, access: ScopeAccess, known_at: int | None = None) -> FactView:
         """Return a view of the scope to which a caller has access. It is empty if the scope was never written."""
-        view, _ = await self.open_with_model(access, known_at)
+        view, _ = await self.open_with_embedder(access, known_at)
         return view
 
-    async def open_with_model(
+    async def open_with_embedder(
         self, access: ScopeAccess, known_at: int | None = None
     ) -> tuple[FactView, LoadedEmbedder]:
         """Return a view as `open` does, and the embedder that its claims' vectors come from."""
         while scope := await scopes.find(self.database, access):
             # If the three do not agree on the embedder, a reindex has just finished, so read the scope again.
-            embedder = await self.model.current(scope.model_id)
+            embedder = await self.embedder.get(scope.model_id)
             if embedder.model_id == scope.model_id:
-                index = await self._indexes.get(scope, embedder.encoder.dimensions)
+                index = await self._indexes.get(scope, embedder.pool.dimensions)
                 if index.model_id == embedder.model_id:
                     return FactView(scope, index.claims, known_at), embedder
 
-        embedder = self.model.loaded
-        return FactView.empty(access.scope, embedder.encoder.dimensions), embedder
+        embedder = self.embedder.loaded
+        return FactView.empty(access.scope, embedder.pool.dimensions), embedder
 
-    async def index_of(self, scope_id: int) -> tuple[Scope, ScopeIndex] | None:
+    async def open_index(self, scope_id: int) -> tuple[Scope, ScopeIndex] | None:
         """Return a scope and its index, or None if the scope is gone. This is for background work, which has no key."""
         scope = await scopes.by_id(self.database, scope_id)
         if scope is None:
             return None
-        embedder = await self.model.current(scope.model_id)
-        index = await self._indexes.get(scope._replace(model_id=embedder.model_id), embedder.encoder.dimensions)
+        embedder = await self.embedder.get(scope.model_id)
+        index = await self._indexes.get(scope._replace(model_id=embedder.model_id), embedder.pool.dimensions)
         return scope, index
 
 
-def tags(fact: Fact) -> list[str]:
+def tags_of(fact: Fact) -> list[str]:
     """Return the tags of a fact's claims, without repeats."""
     return list(dict.fromkeys(tag for claim in fact.claims for tag in claim.tags))
 
 
-def sources(fact: Fact) -> list[str]:
+def source_record_ids(fact: Fact) -> list[str]:
     """Return the ids of the records that state a fact, without repeats."""
     return list(dict.fromkeys(claim.record_id for claim in fact.claims if claim.record_id))
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from quoth_server.domain.claims import Action, Authority, Claim, Origin
-from quoth_server.domain.days import Precision
+from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigin
+from quoth_server.domain.times import Precision
 from quoth_server.index import claim_index
 
 
-class Status(IntEnum):
+class FactStatus(IntEnum):
     """The status of a fact. Edits set all but `SUPERSEDED`, which follows from the fact's having ended."""
 
     ACTIVE = 1
@@ -23,7 +23,11 @@ class Status(IntEnum):
     ARCHIVED = 4
 
 
-STATUS_SET_BY_EDIT = {Action.REOPEN: Status.ACTIVE, Action.RESOLVE: Status.RESOLVED, Action.ARCHIVE: Status.ARCHIVED}
+STATUS_SET_BY_EDIT = {
+    ClaimAction.REOPEN: FactStatus.ACTIVE,
+    ClaimAction.RESOLVE: FactStatus.RESOLVED,
+    ClaimAction.ARCHIVE: FactStatus.ARCHIVED,
+}
 
 
 class WeightedClaim(NamedTuple):
@@ -46,11 +50,11 @@ class Fact:
     """The predicate's name, and the key by which the value is compared with others."""
     claims: list[Claim] = field(default_factory=list)
     """The claims that state it, earliest first."""
-    lead: Claim = field(init=False)
+    lead_claim: Claim = field(init=False)
     """The latest of its strongest claims, which gives the fact its wording and kind."""
     authority: Authority = Authority.INFERENCE
     """That of its strongest claim."""
-    mark: Status = Status.ARCHIVED
+    edited_status: FactStatus = FactStatus.ARCHIVED
     """The most active status that edits have left any of its claims with. So stating it afresh makes it active."""
     start: int = 0
     precision: Precision = Precision.SAID
@@ -65,10 +69,10 @@ class Fact:
         """Return whether an instant lies in the fact's interval."""
         return self.start <= time and (self.end is None or time < self.end)
 
-    def status(self, time: int) -> Status:
+    def status_at(self, time: int) -> FactStatus:
         """Return the fact's status at an instant."""
         has_ended = self.end is not None and self.end <= time
-        return Status.SUPERSEDED if has_ended and self.mark is Status.ACTIVE else self.mark
+        return FactStatus.SUPERSEDED if has_ended and self.edited_status is FactStatus.ACTIVE else self.edited_status
 
 
 class _Step(NamedTuple):
@@ -85,14 +89,14 @@ class _Step(NamedTuple):
     value: str
     claim: Claim
     authority: Authority
-    status: Status = Status.ACTIVE
+    status: FactStatus = FactStatus.ACTIVE
 
 
 _SORTED_FIELDS = 5
 _FIRST_AT_ITS_INSTANT = (0,)  # A rank below that of any authority.
 
 
-def facts_of(claims: Iterable[WeightedClaim]) -> list[Fact]:
+def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
     """Return the facts that the claims of one slot add up to, earliest first. At most one of them holds at a time."""
     steps = [step for claim in claims for step in _steps_of(claim)]
     steps.sort(key=lambda step: step[:_SORTED_FIELDS])
@@ -129,20 +133,20 @@ def facts_of(claims: Iterable[WeightedClaim]) -> list[Fact]:
 def _steps_of(weighted: WeightedClaim) -> Iterator[_Step]:
     """Yield a claim's own step, and one for each end that it or an edit gives it. A retracted claim has none."""
     claim, authority, edits = weighted
-    status = Status.ACTIVE
+    status = FactStatus.ACTIVE
     for edit in edits:
-        if edit.action is Action.RETRACT:
+        if edit.action is ClaimAction.RETRACT:
             return
-        if edit.action is Action.CONFIRM:
+        if edit.action is ClaimAction.CONFIRM:
             authority = Authority.EXPLICIT
         status = STATUS_SET_BY_EDIT.get(edit.action, status)
 
-    order = (claim.recorded, claim.seq) if claim.origin is Origin.CALLER else (claim.said, claim.turn)
+    order = (claim.recorded, claim.seq) if claim.origin is ClaimOrigin.CALLER else (claim.said, claim.turn)
     step = _Step(
         time=claim.by,
         rank=(authority, *order, claim.start),
-        denies=claim.action is Action.DENY,
-        predicate_and_value=(claim.predicate, claim_index.key(claim.value)),
+        denies=claim.action is ClaimAction.DENY,
+        predicate_and_value=(claim.predicate, claim_index.match_key(claim.value)),
         value=claim.value,
         claim=claim,
         authority=authority,
@@ -153,7 +157,7 @@ def _steps_of(weighted: WeightedClaim) -> Iterator[_Step]:
     if claim.until is not None:  # It comes first at its instant, so that the next fact can begin there.
         yield step._replace(time=claim.until, rank=_FIRST_AT_ITS_INSTANT, denies=True)
     for edit in edits:
-        if edit.action is Action.END:
+        if edit.action is ClaimAction.END:
             rank = (Authority.EXPLICIT, edit.recorded, edit.seq)
             yield step._replace(time=edit.by, rank=rank, denies=True, claim=edit, authority=Authority.EXPLICIT)
 
@@ -182,7 +186,7 @@ def _is_outlasted(step: _Step, fact: Fact) -> bool:
     """Return whether a step is only the end of one assertion of a fact, while another assertion of it goes on."""
     if step.claim.until != step.time:
         return False
-    assertions = (claim for claim in fact.claims if claim.origin is Origin.CALLER)
+    assertions = (claim for claim in fact.claims if claim.origin is ClaimOrigin.CALLER)
     return any(claim.until is None or claim.until > step.time for claim in assertions)
 
 
@@ -196,10 +200,10 @@ def _are_in_conflict(earlier: _Step, later: _Step) -> bool:
 
 def _add_support(fact: Fact, step: _Step) -> None:
     fact.claims.append(step.claim)
-    fact.mark = min(fact.mark, step.status)
+    fact.edited_status = min(fact.edited_status, step.status)
     if step.authority >= fact.authority:
         fact.authority = step.authority
-        fact.lead = step.claim
+        fact.lead_claim = step.claim
 
 
 def _set_starts(facts: Sequence[Fact]) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from quoth_server import dates
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.days import DateMention, Days, Precision
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.times import DateMention, Days, Precision
 from quoth_server.index import text_features
 from quoth_server.knowledge.calculations import Operand
 from quoth_server.knowledge.fact_view import FactView, no_such_fact
@@ -22,7 +22,7 @@ _DAYS_OF_ERROR = {Precision.DAY: 1, Precision.WEEK: 4, Precision.MONTH: 15, Prec
 """How far off a rough date may be, each way: about half a unit of its precision."""
 
 
-class Citation(NamedTuple):
+class OperandCitation(NamedTuple):
     """A caller's reference to one operand: a fact, or a record with an optional quote from it."""
 
     record_id: str
@@ -32,18 +32,18 @@ class Citation(NamedTuple):
     """Whether it belongs to the second set of a set operation."""
 
 
-async def cited(database: Database, view: FactView, citations: Sequence[Citation]) -> list[Operand]:
+async def load_operands(database: Database, view: FactView, citations: Sequence[OperandCitation]) -> list[Operand]:
     """Check a caller's citations against a scope, and return the operand for each."""
-    limits.within(range(1, limits.BATCH + 1), len(citations), "the number of operands")
-    record_ids = [identifiers.label(citation.record_id, "record_id") for citation in citations]
+    limits.check_within(range(1, limits.BATCH_ITEMS + 1), len(citations), "the number of operands")
+    record_ids = [identifiers.check_label(citation.record_id, "record_id") for citation in citations]
     record_by_id = await records.by_id(database, view.scope, record_ids)
 
     operands = []
     for number, citation in enumerate(citations, 1):
         if bool(citation.record_id) == bool(citation.fact_id):
-            raise invalid(f"operand {number} needs one of a record_id and a fact_id")
+            raise invalid_request(f"operand {number} needs one of a record_id and a fact_id")
         if citation.fact_id:
-            fact = view.fact_of(view.find(citation.fact_id))
+            fact = view.fact_of(view.find_claim(citation.fact_id))
             if fact is None:
                 raise no_such_fact()
             operand = _operand_from_fact(fact)
@@ -76,14 +76,14 @@ def operand_from_span(record: StoredRecord, start: int, end: int) -> Operand:
         without_dates = f"{before} {after}"
     return Operand(
         quote=quote,
-        dates=tuple(possible(mention) for mention in in_quote),
+        dates=tuple(possible_days(mention) for mention in in_quote),
         quote_without_dates=without_dates,
         record_id=record.record_id,
         start=start,
     )
 
 
-def possible(mention: DateMention) -> Days:
+def possible_days(mention: DateMention) -> Days:
     """Return all the days that a date phrase could mean. "Two weeks ago" is seldom exactly fourteen days ago."""
     days = mention.days
     if not mention.rough or (days.precision is Precision.DAY and days.length == 1):
@@ -98,13 +98,13 @@ def _operand_from_quote(record: StoredRecord, quote: str, number: int) -> Operan
     A whole record that names no date and tells of no past deed stands for its own day.
     """
     length = len(quote or record.text)
-    limits.at_most(limits.VALUE_CHARACTERS, length, f"the quote of operand {number}", "characters")
+    limits.check_at_most(limits.VALUE_CHARACTERS, length, f"the quote of operand {number}", "characters")
     start = record.text.find(quote)
     if start < 0:
-        raise invalid(f"the quote of operand {number} does not stand in its record")
+        raise invalid_request(f"the quote of operand {number} does not stand in its record")
 
     operand = operand_from_span(record, start, start + length)
-    if quote or operand.dates or text_features.traits(record.text) & text_features.OWN_DEED:
+    if quote or operand.dates or text_features.find_features(record.text) & text_features.OWN_DEED:
         return operand
     day = times.local_date(record.time, record.utc_offset)
     return operand._replace(dates=(Days(day, day, Precision.DAY),))
@@ -120,9 +120,9 @@ def _operand_from_fact(fact: Fact) -> Operand:
         last_day = times.local_date(first_claim.by, fact.utc_offset)
         days = Days(first_day, max(first_day, last_day), fact.precision)
     return Operand(
-        quote=fact.lead.value,
+        quote=fact.lead_claim.value,
         dates=(days,),
-        quote_without_dates=fact.lead.value,
+        quote_without_dates=fact.lead_claim.value,
         record_id=first_claim.record_id,
         fact_id=first_claim.id,
     )

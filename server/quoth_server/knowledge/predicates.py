@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quoth_server.domain import identifiers
-from quoth_server.domain.claims import Kind
+from quoth_server.domain.claims import FactKind
 from quoth_server.index import tokenizer
 
 
@@ -16,9 +16,9 @@ class Predicate(NamedTuple):
     """The relation between a fact's subject and its value."""
 
     name: str
-    one: bool = False
+    one_valued: bool = False
     """Whether it holds one value at a time, so that a new value supersedes the old."""
-    kind: Kind = Kind.FACT
+    kind: FactKind = FactKind.FACT
     topic: str = ""
     opposite: str = ""
     """The predicate that cannot hold the same value at the same time, as `dislikes` is to `likes`."""
@@ -34,8 +34,8 @@ class Predicate(NamedTuple):
 def _from_toml(predicate_name: str, entry: Mapping[str, Any]) -> Predicate:
     return Predicate(
         name=predicate_name,
-        one=entry.get("one_valued", False),
-        kind=Kind[entry.get("kind", "profile").upper()],
+        one_valued=entry.get("one_valued", False),
+        kind=FactKind[entry.get("kind", "profile").upper()],
         topic=entry.get("topic", ""),
         opposite=entry.get("opposite", ""),
         query_words=entry.get("query_words", ""),
@@ -52,7 +52,7 @@ class Predicates:
     """The predicates of one tenant: the built-in ones, with the tenant's overrides."""
 
     def __init__(self, overrides: Mapping[str, bool]) -> None:
-        self.own = overrides
+        self.overrides = overrides
         """Whether each predicate that the tenant has set holds one value."""
         self._cached_look_up = functools.lru_cache(maxsize=1024)(self._look_up)
 
@@ -60,19 +60,19 @@ class Predicates:
         """Return a predicate by name. One that nobody has described holds many values, which never hides a fact."""
         return self._cached_look_up(predicate_name)
 
-    def listed(self) -> list[Predicate]:
+    def list_all(self) -> list[Predicate]:
         """Return the built-in predicates and those that the tenant has set, sorted by name."""
-        return [self[predicate_name] for predicate_name in sorted({*_BUILT_IN, *self.own})]
+        return [self[predicate_name] for predicate_name in sorted({*_BUILT_IN, *self.overrides})]
 
     def _look_up(self, predicate_name: str) -> Predicate:
         wildcard = f"{predicate_name.partition('_')[0]}_*"  # Such as "favorite_*".
         built_in = _BUILT_IN.get(predicate_name) or _BUILT_IN.get(wildcard) or Predicate(predicate_name)
-        one_valued = self.own.get(predicate_name, self.own.get(wildcard, built_in.one))
+        one_valued = self.overrides.get(predicate_name, self.overrides.get(wildcard, built_in.one_valued))
         # Opposites share a slot for each value, so they are paired only while both hold many values.
-        is_paired = not (one_valued or self.own.get(built_in.opposite))
+        is_paired = not (one_valued or self.overrides.get(built_in.opposite))
         return Predicate(
             name=predicate_name,
-            one=one_valued,
+            one_valued=one_valued,
             kind=built_in.kind,
             topic=built_in.topic,
             opposite=built_in.opposite if is_paired else "",
@@ -85,14 +85,14 @@ DEFAULTS = Predicates({})
 
 
 @functools.lru_cache(maxsize=256)
-def of_tenant(overrides_json: str) -> Predicates:
+def for_tenant(overrides_json: str) -> Predicates:
     """Return a tenant's predicates, from its overrides as the database stores them."""
     return Predicates(json.loads(overrides_json))
 
 
-def name(text: str) -> str:
+def normalise_name(text: str) -> str:
     """Validate a predicate's name and return its standard form: "Lives in" and "lives-in" both give `lives_in`."""
-    words = identifiers.required_label(text, "predicate").lower().replace("-", " ").split()
+    words = identifiers.check_required_label(text, "predicate").lower().replace("-", " ").split()
     return "_".join(words) or text
 
 

@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from quoth_server.domain.claims import Claim, Kind
+from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import extraction, predicates
-from quoth_server.knowledge.fact_view import FactView, Slot, tags
-from quoth_server.knowledge.facts import Fact, Status
+from quoth_server.knowledge.fact_view import FactView, Slot, tags_of
+from quoth_server.knowledge.facts import Fact, FactStatus
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 
@@ -45,8 +45,8 @@ class FactFilter:
     subjects: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     predicates: tuple[str, ...] = ()
-    kinds: tuple[Kind, ...] = ()
-    statuses: tuple[Status, ...] = ()
+    kinds: tuple[FactKind, ...] = ()
+    statuses: tuple[FactStatus, ...] = ()
     """If none is given, facts that are resolved or archived are left out."""
     topics: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -55,28 +55,28 @@ class FactFilter:
 
     def may_match_in(self, view: FactView, slot: Slot) -> bool:
         """Return False if a slot's claims show that none of its facts can match, which saves deriving them."""
-        if self.contested and (view.undisputed(slot) or not _may_have_rivals(view, list(view.claims_in(slot)))):
+        if self.contested and (view.undisputed_claims(slot) or not _may_have_rivals(view, list(view.claims_in(slot)))):
             return False
         return not self.kinds or any(claim.kind in self.kinds for claim in view.claims_in(slot))
 
     def matches(self, view: FactView, fact: Fact) -> bool:
         """Return whether a fact meets every condition."""
-        status = fact.status(self.valid_at)
-        if status not in (self.statuses or (Status.ACTIVE, Status.SUPERSEDED)):
+        status = fact.status_at(self.valid_at)
+        if status not in (self.statuses or (FactStatus.ACTIVE, FactStatus.SUPERSEDED)):
             return False
         # A superseded fact does not hold, so asking for that status overrides `valid_at`.
-        if not (self.all_time or fact.holds_at(self.valid_at) or (self.statuses and status is Status.SUPERSEDED)):
+        if not (self.all_time or fact.holds_at(self.valid_at) or (self.statuses and status is FactStatus.SUPERSEDED)):
             return False
 
-        lead = fact.lead
+        lead = fact.lead_claim
         return (
             (not self.kinds or lead.kind in self.kinds)
             and (not self.predicates or lead.predicate in self.predicates)
             and (not self.contested or bool(fact.rivals))
-            and (not self.subjects or _share_a_subject(view, self.subjects, [view.subject(lead)]))
-            and (not self.entities or _share_a_subject(view, self.entities, view.entities(fact)))
-            and (not self.topics or _share_a_key(self.topics, view.topics(fact)))
-            and (not self.tags or set(self.tags).issubset(tags(fact)))
+            and (not self.subjects or _share_a_subject(view, self.subjects, [view.subject_name(lead)]))
+            and (not self.entities or _share_a_subject(view, self.entities, view.entities_of(fact)))
+            and (not self.topics or _share_a_key(self.topics, view.topics_of(fact)))
+            and (not self.tags or set(self.tags).issubset(tags_of(fact)))
         )
 
 
@@ -113,13 +113,13 @@ class _FactResolver:
             slot = self._view.slot_of(claim)
             if slot not in self._derived_slots:
                 self._derived_slots.add(slot)
-                for fact in self._view.facts(slot):
+                for fact in self._view.facts_in(slot):
                     for stating_claim in fact.claims:
                         self._fact_by_seq[stating_claim.seq] = fact
         return self._fact_by_seq.get(claim.seq)
 
 
-async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+async def iterate_with_pauses(items: Iterable[T]) -> AsyncIterator[T]:
     """Yield the items, and pause every so often so that the event loop can serve other calls."""
     for count, item in enumerate(items, 1):
         yield item
@@ -137,7 +137,7 @@ def _share_a_subject(view: FactView, names: Iterable[str], other_names: Iterable
 
 
 def _share_a_key(texts: Iterable[str], other_texts: Iterable[str]) -> bool:
-    return not set(map(claim_index.key, texts)).isdisjoint(map(claim_index.key, other_texts))
+    return not set(map(claim_index.match_key, texts)).isdisjoint(map(claim_index.match_key, other_texts))
 
 
 def _may_have_rivals(view: FactView, claims: Sequence[Claim]) -> bool:
@@ -147,7 +147,7 @@ def _may_have_rivals(view: FactView, claims: Sequence[Claim]) -> bool:
     """
     return len(claims) > 1 and (
         len({claim.by for claim in claims}) < len(claims)
-        or len({view.authority(claim) for claim in claims}) > 1
+        or len({view.authority_of(claim) for claim in claims}) > 1
         or any(view.edits_of(claim) for claim in claims)
     )
 
@@ -163,7 +163,7 @@ def matching_facts(
     return _matching_facts_in(view, fact_filter, slots)
 
 
-async def page(
+async def list_facts(
     view: FactView, fact_filter: FactFilter, after: Slot | None, size: int
 ) -> tuple[list[Fact], Slot | None]:
     """Return a page of facts in slot order, and the slot after which the next page begins, if there may be one.
@@ -180,7 +180,7 @@ async def page(
     return facts, None
 
 
-async def page_by_due(
+async def list_facts_by_due(
     view: FactView, fact_filter: FactFilter, after: DueCursor | None, size: int
 ) -> tuple[list[Fact], DueCursor | None]:
     """Return a page of facts with the soonest due first, and the cursor for the next page, if there may be one.
@@ -191,7 +191,7 @@ async def page_by_due(
     kinds = fact_filter.kinds
     claims_in_order = sorted(
         ((claim.due or _NEVER_DUE, claim.since, claim.seq), claim)
-        for claim in view.claims.by_seq.values()
+        for claim in view.claim_index.by_seq.values()
         if not claim.target and (not kinds or claim.kind in kinds)
     )
     remaining = ((cursor, claim) for cursor, claim in claims_in_order if not after or cursor > after)
@@ -199,9 +199,9 @@ async def page_by_due(
     resolver = _FactResolver(view)
     facts: list[Fact] = []
     characters = 0
-    async for cursor, claim in in_turns(remaining):
+    async for cursor, claim in iterate_with_pauses(remaining):
         fact = resolver.fact_of(claim)
-        if fact and fact.lead is claim and fact_filter.matches(view, fact):
+        if fact and fact.lead_claim is claim and fact_filter.matches(view, fact):
             facts.append(fact)
             characters += _estimate_characters(fact)
             if len(facts) == size or characters > _MAX_PAGE_CHARACTERS:
@@ -209,21 +209,21 @@ async def page_by_due(
     return facts, None
 
 
-def history(view: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
+def fact_history(view: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
     """Return every fact in the same slot as one fact, and the slot's claims and edits in the order of their commits."""
-    slot = view.slot_of(view.find(fact_id))
+    slot = view.slot_of(view.find_claim(fact_id))
     claims = list(view.claims_in(slot)) if slot else []
     edits = [edit for claim in claims for edit in view.edits_of(claim)]
-    return view.facts(slot), sorted([*claims, *edits], key=lambda claim: (claim.recorded, claim.seq))
+    return view.facts_in(slot), sorted([*claims, *edits], key=lambda claim: (claim.recorded, claim.seq))
 
 
 async def _matching_facts_in(
     view: FactView, fact_filter: FactFilter, slots: Iterable[Slot]
 ) -> AsyncIterator[tuple[Slot, list[Fact]]]:
-    async for slot in in_turns(slots):
+    async for slot in iterate_with_pauses(slots):
         if not fact_filter.may_match_in(view, slot):
             continue
-        if facts := [fact for fact in view.facts(slot) if fact_filter.matches(view, fact)]:
+        if facts := [fact for fact in view.facts_in(slot) if fact_filter.matches(view, fact)]:
             yield slot, facts
 
 
@@ -232,38 +232,40 @@ def _candidate_slots(view: FactView, fact_filter: FactFilter, after: Slot | None
     subjects = canonical_subjects(view, fact_filter.subjects or fact_filter.entities) or view.all_subjects()
     remaining = sorted(subject for subject in subjects if not after or subject >= after.subject)
     min_claims = 2 if fact_filter.contested else 1
-    slots = (slot for subject in remaining for slot in view.slots(subject, fact_filter.predicates, min_claims))
+    slots = (slot for subject in remaining for slot in view.slots_of(subject, fact_filter.predicates, min_claims))
     if fact_filter.subjects or not fact_filter.entities:
         return slots
 
     # An entity is also found in the values of other subjects' claims.
     mentioning_slots: set[Slot | None] = set()
     for subject in subjects:
-        for alias in view.subjects.keys(subject):
-            mentioning_slots.update(map(view.slot_of, view.claims.mentions.get(alias, {}).values()))
+        for alias in view.subjects.all_keys(subject):
+            mentioning_slots.update(map(view.slot_of, view.claim_index.by_entity.get(alias, {}).values()))
     return heapq.merge(slots, sorted(slot for slot in mentioning_slots if slot and slot.subject not in subjects))
 
 
 def _estimate_characters(fact: Fact) -> int:
     """Return roughly how much a fact adds to a response."""
-    return len(fact.lead.value) + _CHARACTERS_PER_SOURCE * len(fact.claims)
+    return len(fact.lead_claim.value) + _CHARACTERS_PER_SOURCE * len(fact.claims)
 
 
 # Searching facts.
 
 
-async def search(view: FactView, fact_filter: FactFilter, query: str, embedder: EmbedderPool, limit: int) -> list[Fact]:
+async def search_facts(
+    view: FactView, fact_filter: FactFilter, query: str, embedder: EmbedderPool, limit: int
+) -> list[Fact]:
     """Return the facts that best fit a query, best first.
 
     The nearest by meaning are ranked again by the words that they share with the query, their subject's included.
     """
-    query_terms = set(tokenizer.of_text(query))
+    query_terms = set(tokenizer.content_stems(query))
     # Each of these sets of subjects is searched in turn. An empty set stands for all subjects.
     subject_sets = [canonical_subjects(view, fact_filter.subjects)]
-    named_subjects = view.named_in(query)
+    named_subjects = view.subjects_named_in(query)
     if named_subjects and not fact_filter.subjects:
         subject_sets.insert(0, named_subjects)
-    vector = await embedder.query(_without_names(query, named_subjects))
+    vector = await embedder.embed_query(_without_names(query, named_subjects))
 
     scored: list[tuple[float, Fact]] = []
     cosine_by_slot: dict[Slot, float] = {}
@@ -286,14 +288,14 @@ def _without_names(query: str, names: Iterable[str]) -> str:
 
     Facts are embedded without their subjects, so a name would only draw the facts that have a name as their value.
     """
-    name_terms = set(tokenizer.of_text(" ".join(names)))
-    return " ".join(word for word in query.split() if name_terms.isdisjoint(tokenizer.of_text(word))) or query
+    name_terms = set(tokenizer.content_stems(" ".join(names)))
+    return " ".join(word for word in query.split() if name_terms.isdisjoint(tokenizer.content_stems(word))) or query
 
 
 def _share_of_terms(view: FactView, fact: Fact, query_terms: set[str]) -> float:
     """Return the share of a query's terms that are found in a fact, or that ask for its predicate."""
-    lead = fact.lead
-    text_terms = tokenizer.of_text(f"{view.subject(lead)} {extraction.text_to_embed(lead)}")
+    lead = fact.lead_claim
+    text_terms = tokenizer.content_stems(f"{view.subject_name(lead)} {extraction.text_to_embed(lead)}")
     fact_terms = predicates.query_terms_for(view.predicates[lead.predicate]).union(text_terms)
     return len(query_terms & fact_terms) / max(len(query_terms), 1)
 
@@ -302,9 +304,9 @@ def _nearest_slots(
     view: FactView, vector: Floats, subjects: set[str], cosine_by_slot: dict[Slot, float]
 ) -> Iterator[Slot]:
     """Yield the slots that are not yet in `cosine_by_slot`, nearest first, and add each one's best cosine to it."""
-    seqs, cosines = view.claims.cosines(vector, subjects)
+    seqs, cosines = view.claim_index.cosines(vector, subjects)
     for row in np.argsort(-cosines):
-        claim = view.claims.by_seq.get(int(seqs[row]))
+        claim = view.claim_index.by_seq.get(int(seqs[row]))
         slot = view.slot_of(claim) if claim else None
         if slot and slot not in cosine_by_slot:
             cosine_by_slot[slot] = float(cosines[row])
@@ -314,24 +316,24 @@ def _nearest_slots(
 # Entities.
 
 
-async def page_of_entities(view: FactView, prefix: str, after: str, size: int, now: int) -> list[Entity]:
+async def list_entities(view: FactView, prefix: str, after: str, size: int, now: int) -> list[Entity]:
     """Return up to `size` entities in the order of their canonical keys, beginning after the key `after`.
 
     Only those are returned in whose key a word begins with `prefix`. Their superseded facts are counted too.
     """
-    word_start = f" {claim_index.key(prefix)}"
-    all_keys = set(map(view.subjects.main, (*view.claims.by_subject, *view.claims.mentions)))
+    word_start = f" {claim_index.match_key(prefix)}"
+    all_keys = set(map(view.subjects.canonical_key, (*view.claim_index.by_subject, *view.claim_index.by_entity)))
     entity_keys = sorted(entity_key for entity_key in all_keys if entity_key > after and word_start in f" {entity_key}")
 
     resolver = _FactResolver(view)
     fact_filter = FactFilter(valid_at=now, all_time=True)
     entities: list[Entity] = []
-    async for entity_key in in_turns(entity_keys):
+    async for entity_key in iterate_with_pauses(entity_keys):
         claim_by_fact: dict[int, Claim] = {}  # The first claim of each fact, by the sequence number of the fact's lead.
-        async for claim in in_turns(list(_claims_naming(view, entity_key))):
+        async for claim in iterate_with_pauses(list(_claims_naming(view, entity_key))):
             fact = resolver.fact_of(claim)
             if fact and fact_filter.matches(view, fact):
-                claim_by_fact.setdefault(fact.lead.seq, claim)
+                claim_by_fact.setdefault(fact.lead_claim.seq, claim)
         if claim_by_fact:
             first_claim = next(iter(claim_by_fact.values()))
             name = _entity_names(view, first_claim)[entity_key]
@@ -341,26 +343,26 @@ async def page_of_entities(view: FactView, prefix: str, after: str, size: int, n
     return entities
 
 
-async def neighbours(view: FactView, entity: str, fact_filter: FactFilter, limit: int) -> list[Neighbour]:
+async def find_neighbours(view: FactView, entity: str, fact_filter: FactFilter, limit: int) -> list[Neighbour]:
     """Return up to `limit` entities that share a matching fact with an entity.
 
     Those that share the most claims with it come first. Counting claims saves deriving facts for the rest.
     """
     entity_key = view.canonical_key(entity)
     shared_claims: defaultdict[str, list[Claim]] = defaultdict(list)
-    async for claim in in_turns([claim for claim in _claims_naming(view, entity_key) if claim.entities]):
+    async for claim in iterate_with_pauses([claim for claim in _claims_naming(view, entity_key) if claim.entities]):
         for other_key in _entity_names(view, claim).keys() - {entity_key}:
             shared_claims[other_key].append(claim)
     ranked_keys = sorted(shared_claims, key=lambda other_key: (-len(shared_claims[other_key]), other_key))
 
     resolver = _FactResolver(view)
     results: list[Neighbour] = []
-    async for other_key in in_turns(ranked_keys):
+    async for other_key in iterate_with_pauses(ranked_keys):
         fact_by_lead: dict[int, Fact] = {}
-        async for claim in in_turns(sorted(shared_claims[other_key], key=lambda claim: -claim.seq)):
+        async for claim in iterate_with_pauses(sorted(shared_claims[other_key], key=lambda claim: -claim.seq)):
             fact = resolver.fact_of(claim)
             if fact and fact_filter.matches(view, fact):
-                fact_by_lead[fact.lead.seq] = fact
+                fact_by_lead[fact.lead_claim.seq] = fact
                 name = _entity_names(view, claim)[other_key]
                 if len(fact_by_lead) == _MAX_FACTS_PER_NEIGHBOUR:
                     break
@@ -373,14 +375,14 @@ async def neighbours(view: FactView, entity: str, fact_filter: FactFilter, limit
 
 def _claims_naming(view: FactView, entity_key: str) -> Iterator[Claim]:
     """Yield the claims about an entity, and those that have it in their values. A claim that is both comes twice."""
-    for alias in view.subjects.keys(entity_key):
-        for by_value in view.claims.by_subject.get(alias, {}).values():
+    for alias in view.subjects.all_keys(entity_key):
+        for by_value in view.claim_index.by_subject.get(alias, {}).values():
             for claims in by_value.values():
                 yield from claims.values()
-        yield from view.claims.mentions.get(alias, {}).values()
+        yield from view.claim_index.by_entity.get(alias, {}).values()
 
 
 def _entity_names(view: FactView, claim: Claim) -> dict[str, str]:
     """Return the present names of a claim's entities and its subject, by canonical key."""
-    names_as_written = (*claim.entities, claim.subject or view.subjects.speaker(claim))
-    return {view.canonical_key(name): view.name(name) for name in names_as_written}
+    names_as_written = (*claim.entities, claim.subject or view.subjects.speaker_id(claim))
+    return {view.canonical_key(name): view.present_name(name) for name in names_as_written}

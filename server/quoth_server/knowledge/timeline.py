@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from quoth_server import dates
 from quoth_server.domain import times
-from quoth_server.domain.days import DateDirection, DateMention, Days, Precision
 from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.times import DateDirection, DateMention, Days, Precision
 from quoth_server.index import chunker, text_features, tokenizer
 from quoth_server.knowledge import operands, rules
 from quoth_server.knowledge.calculations import Calculation, Operand, Operation, calculate
@@ -25,7 +25,7 @@ _MIN_TERM_SHARE = 0.6  # The share of an event's terms that a sentence must have
 _CLEAR_MARGIN = 0.2  # By how much that share must beat the share of any sentence with another date.
 
 
-class Sentence(NamedTuple):
+class QuotedSentence(NamedTuple):
     """One sentence of a quote, with its dates and its terms."""
 
     scope: str
@@ -91,26 +91,28 @@ _QUESTION_FORMS = [
 ]
 
 
-def sentences(scope: str, record: StoredRecord, speaker: str, span: chunker.Span) -> Iterator[Sentence]:
+def split_sentences(scope: str, record: StoredRecord, speaker: str, span: chunker.Span) -> Iterator[QuotedSentence]:
     """Yield the sentences in a span of a record."""
     record_day = times.local_date(record.time, record.utc_offset)
-    for start, end in chunker.sentences(record.text, span):
+    for start, end in chunker.split_sentences(record.text, span):
         text = record.text[start:end]
-        yield Sentence(
+        yield QuotedSentence(
             scope=scope,
             record=record,
             speaker=speaker,
             start=start,
             text=text,
             mentions=dates.find(text, record_day),
-            terms=frozenset(tokenizer.of_text(text)),
+            terms=frozenset(tokenizer.content_stems(text)),
         )
 
 
 # The timeline.
 
 
-def events(quoted: Sequence[Sentence], query_terms: Collection[str], period: Days | None) -> list[TimelineEvent]:
+def find_events(
+    quoted: Sequence[QuotedSentence], query_terms: Collection[str], period: Days | None
+) -> list[TimelineEvent]:
     """Return the events that some sentences tell of, at most one for each record, in the order of the sentences.
 
     If any sentence has one of the query's terms, those that have none are skipped. With a `period`, so are the events
@@ -134,12 +136,12 @@ def events(quoted: Sequence[Sentence], query_terms: Collection[str], period: Day
     return [event for _, event in best_by_record.values()]
 
 
-def _event_in(sentence: Sentence, period: Days | None) -> TimelineEvent | None:
+def _event_in(sentence: QuotedSentence, period: Days | None) -> TimelineEvent | None:
     """Return the event that a sentence plainly tells of, if it names a past date or a deed of the speaker's."""
     record = sentence.record
     record_day = times.local_date(record.time, record.utc_offset)
     mention = next((mention for mention in sentence.mentions if mention.days.first <= record_day), None)
-    if mention is None and not text_features.traits(sentence.text) & text_features.OWN_DEED:
+    if mention is None and not text_features.find_features(sentence.text) & text_features.OWN_DEED:
         return None
 
     days = mention.days if mention else Days(record_day, record_day, Precision.SAID)
@@ -171,13 +173,13 @@ def _shorten(text: str, keep_position: int) -> str:
 # Date questions.
 
 
-def is_one(query: str) -> bool:
+def is_date_question(query: str) -> bool:
     """Return whether a query asks for the time between two events, or for their order, in a form that is known."""
     question = query[-_MAX_QUESTION_CHARACTERS:]
     return any(form.pattern.search(question) for form in _QUESTION_FORMS)
 
 
-def answer(query: str, today: date, quoted: Sequence[Sentence]) -> Calculation | None:
+def answer_date_question(query: str, today: date, quoted: Sequence[QuotedSentence]) -> Calculation | None:
     """Answer a date question from some sentences, or return None unless each of its events has one clear date."""
     question = query[-_MAX_QUESTION_CHARACTERS:].rstrip("?!. ")
     for form in _QUESTION_FORMS:
@@ -187,7 +189,7 @@ def answer(query: str, today: date, quoted: Sequence[Sentence]) -> Calculation |
 
 
 def _answer_form(
-    form: _QuestionForm, descriptions: Sequence[str], today: date, quoted: Sequence[Sentence]
+    form: _QuestionForm, descriptions: Sequence[str], today: date, quoted: Sequence[QuotedSentence]
 ) -> Calculation | None:
     """Date each event that a question describes, and calculate. A single event is compared with today."""
     dated_events = []
@@ -212,11 +214,11 @@ def _answer_form(
 
 
 def _date_event(
-    description: str, today: date, direction: DateDirection | None, quoted: Sequence[Sentence]
+    description: str, today: date, direction: DateDirection | None, quoted: Sequence[QuotedSentence]
 ) -> Operand | None:
     """Return an event as an operand, dated by its own description or else by the sentence that tells of it."""
     if mentions := dates.find(description, today, direction):
-        return Operand(description, dates=tuple(operands.possible(mention) for mention in mentions))
+        return Operand(description, dates=tuple(operands.possible_days(mention) for mention in mentions))
 
     sentence = _find_sentence_about(description, quoted)
     if sentence is None or not sentence.is_plainly_stated():
@@ -228,24 +230,24 @@ def _date_event(
         return None
     return Operand(
         quote=sentence.text,
-        dates=(operands.possible(mention),),
+        dates=(operands.possible_days(mention),),
         scope=sentence.scope,
         record_id=record.record_id,
         start=sentence.start,
     )
 
 
-def _find_sentence_about(description: str, quoted: Sequence[Sentence]) -> Sentence | None:
+def _find_sentence_about(description: str, quoted: Sequence[QuotedSentence]) -> QuotedSentence | None:
     """Return the dated sentence that has the most of a description's terms, or None if its date is in doubt.
 
     It is in doubt if an undated sentence fits clearly better, or if the sentences that fit about as well as the best
     name more than one date between them.
     """
-    event_terms = set(tokenizer.of_text(description)) - _FILLER_TERMS
+    event_terms = set(tokenizer.content_stems(description)) - _FILLER_TERMS
     shares = []
     for sentence in quoted:
         if not event_terms.isdisjoint(sentence.terms):
-            terms_with_speaker = sentence.terms.union(tokenizer.of_text(sentence.speaker))
+            terms_with_speaker = sentence.terms.union(tokenizer.content_stems(sentence.speaker))
             shares.append((len(event_terms & terms_with_speaker) / len(event_terms), sentence))
     dated = [(share, sentence) for share, sentence in shares if sentence.mentions and share >= _MIN_TERM_SHARE]
     if not dated:

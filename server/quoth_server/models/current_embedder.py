@@ -7,10 +7,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.models import ModelSpec, StoredModel
+from quoth_server.domain.models import EmbedderSpec, StoredEmbedder
 from quoth_server.domain.scopes import Scope
 from quoth_server.models.embedder_pool import EmbedderPool
-from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder, specify
+from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder, make_model_spec
 from quoth_server.models.plugins import PLUGIN_PREFIX
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.store import vectors
@@ -24,12 +24,12 @@ class LoadedEmbedder:
     """An embedder that is ready for use, with the id under which the database stores its vectors."""
 
     model_id: int
-    encoder: EmbedderPool
+    pool: EmbedderPool
     meter: UsageMeter
 
-    def count(self, scope: Scope, texts: Collection[str]) -> None:
+    def count_usage(self, scope: Scope, texts: Collection[str]) -> None:
         """Add the embedding of some texts to a scope's usage."""
-        self.meter.add(self.encoder.spec.name, scope, texts)
+        self.meter.add(self.pool.spec.name, scope, texts)
 
 
 class CurrentEmbedder:
@@ -45,23 +45,23 @@ class CurrentEmbedder:
 
     @classmethod
     async def open(
-        cls, database: Database, wanted: ModelSpec | None, host: RuntimeOptions, meter: UsageMeter
+        cls, database: Database, wanted: EmbedderSpec | None, options: RuntimeOptions, meter: UsageMeter
     ) -> "CurrentEmbedder":
         """Load the database's embedder. If `wanted` is given, refuse a database that has another.
 
         A database that has none yet adopts `wanted`, or else the default.
         """
         stored = await vectors.active_model(database)
-        spec = wanted or (stored.spec if stored else ModelSpec(DEFAULT_EMBEDDER))
+        spec = wanted or (stored.spec if stored else EmbedderSpec(DEFAULT_EMBEDDER))
         if stored and stored.spec.fingerprint != spec.fingerprint:
             raise _mismatch_error(database, stored, spec)
 
-        pool = await load_encoder(spec, host)
+        pool = await load_embedder_pool(spec, options)
         stored = stored or await vectors.adopt_model(database, spec, pool.probe)
         _check_same_model(database, stored, pool)
-        return cls(database, host, LoadedEmbedder(stored.id, pool, meter))
+        return cls(database, options, LoadedEmbedder(stored.id, pool, meter))
 
-    async def current(self, model_id: int | None = None) -> LoadedEmbedder:
+    async def get(self, model_id: int | None = None) -> LoadedEmbedder:
         """Return the database's embedder, loading it first if a reindex has changed it.
 
         Pass a scope's `model_id` to skip asking the database when that model is the one loaded.
@@ -73,7 +73,7 @@ class CurrentEmbedder:
             stored = await vectors.active_model(self._database)
             if stored and stored.id != self.loaded.model_id:
                 log.info("A reindex changed the embedder to %s; loading it", stored.spec)
-                pool = await load_encoder(stored.spec, self._options)
+                pool = await load_embedder_pool(stored.spec, self._options)
                 _check_same_model(self._database, stored, pool)
                 # The old pool is left to its last users. Its threads end when it is garbage collected.
                 self.loaded = LoadedEmbedder(stored.id, pool, self.meter)
@@ -81,22 +81,22 @@ class CurrentEmbedder:
 
     def close(self) -> None:
         """Stop the loaded embedder's threads."""
-        self.loaded.encoder.close()
+        self.loaded.pool.close()
 
 
-async def load_encoder(spec: ModelSpec, host: RuntimeOptions) -> EmbedderPool:
+async def load_embedder_pool(spec: EmbedderSpec, options: RuntimeOptions) -> EmbedderPool:
     """Load an embedder and give it its threads, without blocking the event loop."""
-    return await asyncio.to_thread(lambda: EmbedderPool(load_embedder(spec, host), spec))
+    return await asyncio.to_thread(lambda: EmbedderPool(load_embedder(spec, options), spec))
 
 
-def _check_same_model(database: Database, stored: StoredModel, pool: EmbedderPool) -> None:
+def _check_same_model(database: Database, stored: StoredEmbedder, pool: EmbedderPool) -> None:
     """Close the pool and raise, unless it gives the same vectors as the model that the data was indexed with."""
-    if stored.spec.fingerprint != pool.spec.fingerprint or not pool.agrees_with(stored.probe):
+    if stored.spec.fingerprint != pool.spec.fingerprint or not pool.matches_probe(stored.probe):
         pool.close()
         raise _mismatch_error(database, stored, pool.spec)
 
 
-def _mismatch_error(database: Database, stored: StoredModel, wanted: ModelSpec) -> ServiceError:
+def _mismatch_error(database: Database, stored: StoredEmbedder, wanted: EmbedderSpec) -> ServiceError:
     if stored.spec.fingerprint == wanted.fingerprint:
         problem = f"{wanted} no longer gives the vectors that this data was indexed with; restore that model"
     else:
@@ -104,7 +104,7 @@ def _mismatch_error(database: Database, stored: StoredModel, wanted: ModelSpec) 
     return ServiceError(Reason.MODEL_MISMATCH, f"{problem}, or run: {_reindex_command(database, wanted)}")
 
 
-def _reindex_command(database: Database, spec: ModelSpec) -> str:
+def _reindex_command(database: Database, spec: EmbedderSpec) -> str:
     """Return the shell command that switches a database to a model."""
     command = ["quoth", "reindex"]
     if spec.name.startswith(PLUGIN_PREFIX):
@@ -113,7 +113,7 @@ def _reindex_command(database: Database, spec: ModelSpec) -> str:
         command += ["--embedder", spec.name]
     if spec.url:
         command += ["--embedder-url", spec.url]
-    if spec != specify(spec.name, query_prefix=None, document_prefix=None, url=spec.url):
+    if spec != make_model_spec(spec.name, query_prefix=None, document_prefix=None, url=spec.url):
         command += ["--query-prefix", spec.query_prefix, "--document-prefix", spec.document_prefix]
     if database.file:
         command += ["--data", str(database.file.parent)]

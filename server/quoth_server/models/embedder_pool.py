@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.models.interface import Embedder, Floats, unavailable_error
 
 # Sentences that have nothing to do with one another. The vector of the first is the stored probe, so it must never
@@ -33,20 +33,20 @@ _BULK_NICENESS = 10
 class EmbedderPool:
     """An embedder with the threads that run it. It adds the model's prefixes, and returns vectors of length one."""
 
-    def __init__(self, embedder: Embedder, spec: ModelSpec) -> None:
+    def __init__(self, embedder: Embedder, spec: EmbedderSpec) -> None:
         """Try the model out on a few sentences, which blocks."""
         self.spec = spec
-        self.placement = embedder.placement
+        self.runtime_info = embedder.runtime_info
         self._embedder = embedder
 
         self.dimensions = 0  # Until it is known, `_embed` accepts vectors of any size.
         probes = self._embed([spec.document_prefix + text for text in _PROBE_TEXTS], query=False)
         self.dimensions = probes.shape[1]
         self._probe: Floats = probes[0]
-        self.unrelated = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
+        self.unrelated_cosine = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
         """The mean cosine of texts that have nothing in common: near 0 for MiniLM, and 0.7 for E5."""
 
-        workers = self.placement.workers
+        workers = self.runtime_info.workers
         self._query_threads = ThreadPoolExecutor(max(_MIN_QUERY_THREADS, workers), "quoth-query")
         self._urgent_threads = ThreadPoolExecutor(1, "quoth-urgent")
         self._bulk_threads = ThreadPoolExecutor(workers, "quoth-bulk", initializer=_lower_thread_priority)
@@ -56,18 +56,18 @@ class EmbedderPool:
         """The vector of a fixed sentence. The database stores it, to notice when the model behind a name changes."""
         return self._probe.astype("<f4").tobytes()
 
-    def agrees_with(self, probe: bytes) -> bool:
+    def matches_probe(self, probe: bytes) -> bool:
         """Return whether a stored probe comes from this model, perhaps in another runtime or precision."""
         stored = np.frombuffer(probe, "<f4")
         return stored.shape == self._probe.shape and float(stored @ self._probe) >= _SAME_MODEL_COSINE
 
-    def query(self, text: str) -> asyncio.Future[Floats]:
+    def embed_query(self, text: str) -> asyncio.Future[Floats]:
         """Start embedding a query at once, so that the caller can do other work before it awaits the vector."""
         texts = [self.spec.query_prefix + text]
         loop = asyncio.get_running_loop()
         return loop.run_in_executor(self._query_threads, lambda: self._embed(texts, query=True)[0])
 
-    async def documents(self, texts: Sequence[str], *, urgent: bool = False) -> Floats:
+    async def embed_documents(self, texts: Sequence[str], *, urgent: bool = False) -> Floats:
         """Return a vector for each text, in order. Urgent texts have their own thread, and skip the bulk queue."""
         loop = asyncio.get_running_loop()
         threads = self._urgent_threads if urgent else self._bulk_threads
@@ -76,7 +76,7 @@ class EmbedderPool:
         def embed_batch(batch: list[int]) -> None:
             vectors[batch] = self._embed([self.spec.document_prefix + texts[index] for index in batch], query=False)
 
-        batches = plan_batches(texts, self.placement.batch_bytes)
+        batches = plan_batches(texts, self.runtime_info.batch_bytes)
         futures = [loop.run_in_executor(threads, embed_batch, batch) for batch in batches]
         try:
             await asyncio.gather(*futures)

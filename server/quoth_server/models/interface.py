@@ -35,7 +35,7 @@ class RuntimeInfo:
 class Embedder(Protocol):
     """A model that turns texts into vectors. Its methods block, and several threads call them at once."""
 
-    placement: RuntimeInfo
+    runtime_info: RuntimeInfo
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Floats:
         """Return one vector for each text. The texts have their prefixes already, and the vectors may be any length."""
@@ -58,7 +58,7 @@ class Prompt(NamedTuple):
     data: str
     """Users' text, as JSON, so that none of it can pass for a part of the instructions."""
     schema: Mapping[str, Any]
-    most_tokens: int
+    max_tokens: int
     """The limit on the length of the answer."""
     examples: Sequence[tuple[str, str]] = ()
     """Pairs of data and the right answer to it."""
@@ -81,7 +81,7 @@ class Reply(NamedTuple):
     completion_tokens: int
 
 
-class NoAnswer(ServiceError):
+class NoAnswerError(ServiceError):
     """A request went out and nothing came back, so it may have been carried out and paid for."""
 
     def __init__(self, message: str) -> None:
@@ -102,7 +102,7 @@ class LanguageModel(Protocol):
         """Release what the model holds."""
 
 
-class LanguageSpec(NamedTuple):
+class LanguageModelSpec(NamedTuple):
     """Which language model to use, and how to reach it."""
 
     name: str
@@ -113,7 +113,7 @@ class LanguageSpec(NamedTuple):
     """In seconds."""
 
     @classmethod
-    def parse(cls, setting: str, url: str, key: str, timeout: float) -> "LanguageSpec":
+    def parse(cls, setting: str, url: str, key: str, timeout: float) -> "LanguageModelSpec":
         """Read a setting that is a model's name at `url`, NAME@URL for another endpoint, or a GGUF file.
 
         The key is sent only to `url`, and never to another endpoint that the setting names.

@@ -64,7 +64,7 @@ class LlamaCppModel:
             chunks: Any = self._llama.create_chat_completion(
                 prompt.messages,
                 temperature=0,
-                max_tokens=prompt.most_tokens,
+                max_tokens=prompt.max_tokens,
                 response_format=response_format,
                 stream=True,
             )

@@ -15,13 +15,13 @@ from pathlib import Path
 
 from quoth import plugins
 from quoth_server.domain.errors import ServiceError, first_line
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.models.interface import (
     CrossEncoder,
     Embedder,
     Floats,
     LanguageModel,
-    LanguageSpec,
+    LanguageModelSpec,
     unavailable_error,
 )
 from quoth_server.models.plugins import PLUGIN_PREFIX, PluginEmbedder, Plugins
@@ -56,9 +56,9 @@ class Reranker:
         self._thread = ThreadPoolExecutor(1, "quoth-rerank")
 
     @classmethod
-    async def load(cls, name: str, host: RuntimeOptions) -> "Reranker":
+    async def load(cls, name: str, options: RuntimeOptions) -> "Reranker":
         """Load a cross-encoder by its name on the Hugging Face hub, or from a folder."""
-        return cls(name, await asyncio.to_thread(_load_cross_encoder, name, host))
+        return cls(name, await asyncio.to_thread(_load_cross_encoder, name, options))
 
     async def score(self, query: str, texts: Sequence[str]) -> Floats:
         """Return each text's relevance to a query. Higher is more relevant, on the model's own scale."""
@@ -69,7 +69,7 @@ class Reranker:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
 
-def specify(name: str, query_prefix: str | None, document_prefix: str | None, url: str) -> ModelSpec:
+def make_model_spec(name: str, query_prefix: str | None, document_prefix: str | None, url: str) -> EmbedderSpec:
     """Return the spec for a user's embedder settings, with the name in the one spelling that the database knows.
 
     A prefix that is None gets the model's default.
@@ -87,25 +87,25 @@ def specify(name: str, query_prefix: str | None, document_prefix: str | None, ur
         query_prefix = "query: " if is_e5 else ""
     if document_prefix is None:
         document_prefix = "passage: " if is_e5 else ""
-    return ModelSpec(name, query_prefix, document_prefix, url)
+    return EmbedderSpec(name, query_prefix, document_prefix, url)
 
 
-def load_embedder(spec: ModelSpec, host: RuntimeOptions) -> Embedder:
+def load_embedder(spec: EmbedderSpec, options: RuntimeOptions) -> Embedder:
     """Load an embedder, which blocks. It may be a plug-in, an endpoint, or a model in ONNX Runtime or torch."""
     with _reporting_load_errors(f"the embedder {spec.name}"):
         if spec.name.startswith(PLUGIN_PREFIX):
-            if host.plugin is None or Plugins.name_of(host.plugin) != spec.name:
+            if options.plugin is None or Plugins.name_of(options.plugin) != spec.name:
                 message = f"this data's embedder is {spec.name}; give that plug-in with --plugin or plugins="
                 raise unavailable_error(message)
-            return PluginEmbedder(host.plugin)
+            return PluginEmbedder(options.plugin)
         if spec.url:
             from quoth_server.models.openai_api import EndpointEmbedder
 
-            return EndpointEmbedder(spec.url, spec.name, host.endpoint_key)
-        return _load_local_embedder(spec.name, host)
+            return EndpointEmbedder(spec.url, spec.name, options.endpoint_key)
+        return _load_local_embedder(spec.name, options)
 
 
-async def load_language_model(spec: LanguageSpec, device: str) -> LanguageModel:
+async def load_language_model(spec: LanguageModelSpec, device: str) -> LanguageModel:
     """Return the client of a language model's endpoint, or load its GGUF file."""
     if spec.url:
         from quoth_server.models.openai_api import ChatEndpoint

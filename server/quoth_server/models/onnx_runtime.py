@@ -33,7 +33,7 @@ class OnnxEmbedder:
         self._input_names = [node.name for node in self._document_session.get_inputs()]
         self._output_names = [self._document_session.get_outputs()[0].name]
 
-        self.placement = RuntimeInfo(
+        self.runtime_info = RuntimeInfo(
             runtime="onnx",
             device="cpu",
             precision="int8" if "quantized" in graph.name else "float32",

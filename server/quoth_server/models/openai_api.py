@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 import httpx
 import numpy as np
 
-from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid
+from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError, invalid_request
 from quoth_server.models.interface import (
     Floats,
-    LanguageSpec,
-    NoAnswer,
+    LanguageModelSpec,
+    NoAnswerError,
     Prompt,
     Reply,
     RuntimeInfo,
     unavailable_error,
 )
 
-CHAT = "/chat/completions"
-EMBEDDINGS = "/embeddings"
+CHAT_PATH = "/chat/completions"
+EMBEDDINGS_PATH = "/embeddings"
 
 _VALID_PORTS = range(2**16)
 _EMBEDDINGS_TIMEOUT_SECONDS = 30
@@ -45,7 +45,7 @@ _DEFAULT_ADVICE = "see its log"
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class EndpointAddress:
     """Where the requests to an endpoint go, and the headers that authorise them."""
 
     base: str = field(repr=False)
@@ -53,7 +53,7 @@ class Route:
     headers: dict[str, str] = field(repr=False)
 
     @classmethod
-    def of(cls, url: str, path: str, key: str) -> "Route":
+    def parse(cls, url: str, path: str, key: str) -> "EndpointAddress":
         """Check a user's URL and key. The URL may end with `path` already.
 
         No error quotes the URL, since it may hold a password.
@@ -61,9 +61,11 @@ class Route:
         base = url.rstrip("/").removesuffix(path)
         key = key.strip()
         if not _has_valid_host_and_port(base):
-            raise invalid(f"the URL for {path} has a malformed host or port; write it like http://localhost:8080/v1")
+            raise invalid_request(
+                f"the URL for {path} has a malformed host or port; write it like http://localhost:8080/v1"
+            )
         if not (key.isascii() and key.isprintable()):
-            raise invalid(f"the key for {path} holds a character that HTTP cannot carry; copy it again")
+            raise invalid_request(f"the key for {path} holds a character that HTTP cannot carry; copy it again")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return cls(base, path, headers)
 
@@ -77,10 +79,10 @@ class EndpointEmbedder:
     """An embedder behind an embeddings endpoint."""
 
     # Even of the shortest texts, such a batch holds fewer than the usual limit of 2,048 inputs.
-    placement = RuntimeInfo(runtime="endpoint", device="remote", precision="", workers=4, batch_bytes=16_000)
+    runtime_info = RuntimeInfo(runtime="endpoint", device="remote", precision="", workers=4, batch_bytes=16_000)
 
     def __init__(self, url: str, name: str, key: str) -> None:
-        address = Route.of(url, EMBEDDINGS, key)
+        address = EndpointAddress.parse(url, EMBEDDINGS_PATH, key)
         self._url = address.url
         self._name = name
         self._client = httpx.Client(headers=address.headers, timeout=_EMBEDDINGS_TIMEOUT_SECONDS)
@@ -106,7 +108,7 @@ class EndpointEmbedder:
         self._client.close()
 
     def _error(self, problem: str) -> ServiceError:
-        return unavailable_error(f"the embeddings endpoint {shown(self._url)} {problem}")
+        return unavailable_error(f"the embeddings endpoint {redact_url(self._url)} {problem}")
 
 
 class ChatEndpoint:
@@ -114,11 +116,11 @@ class ChatEndpoint:
 
     paid = True
 
-    def __init__(self, spec: LanguageSpec) -> None:
-        address = Route.of(spec.url, CHAT, spec.key)
+    def __init__(self, spec: LanguageModelSpec) -> None:
+        address = EndpointAddress.parse(spec.url, CHAT_PATH, spec.key)
         self.name = spec.name
         self._url = address.url
-        self._description = f"the language model at {shown(address.url)}"
+        self._description = f"the language model at {redact_url(address.url)}"
         timeout = httpx.Timeout(spec.timeout, connect=_CHAT_CONNECT_SECONDS)
         self._client = httpx.AsyncClient(headers=address.headers, timeout=timeout)
 
@@ -136,14 +138,14 @@ class ChatEndpoint:
                 "json_schema": {"name": "answer", "strict": True, "schema": prompt.schema},
             },
             "temperature": 0,
-            "max_tokens": prompt.most_tokens,
+            "max_tokens": prompt.max_tokens,
         }
         try:
             response = await self._client.post(self._url, json=body)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise self._error(f"cannot be reached ({type(error).__name__}); check that it is running") from error
         except httpx.HTTPError as error:
-            raise NoAnswer(f"{self._description} did not answer ({type(error).__name__})") from error
+            raise NoAnswerError(f"{self._description} did not answer ({type(error).__name__})") from error
 
         self._check_status(response)
         return self._parse_reply(response)
@@ -178,7 +180,7 @@ class ChatEndpoint:
         return unavailable_error(f"{self._description} {problem}")
 
 
-def shown(url: str) -> str:
+def redact_url(url: str) -> str:
     """Return a URL that is safe to show: without its user and password, or its query, which may hold a key."""
     return str(httpx.URL(url).copy_with(userinfo=b"", query=None))
 

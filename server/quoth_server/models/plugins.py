@@ -41,10 +41,10 @@ class Plugins:
     summariser: plugins.Summariser | None = None
 
     @classmethod
-    def of(cls, given: Sequence[object]) -> "Plugins":
+    def from_objects(cls, objects: Sequence[object]) -> "Plugins":
         """Give each object the jobs that it has methods for. Raise ValueError if it has none, or if two share a job."""
         by_job: dict[str, Any] = {}
-        for plugin in given:
+        for plugin in objects:
             jobs = [job for job, protocol in _PROTOCOLS.items() if isinstance(plugin, protocol)]
             if not jobs:
                 methods = "embed (and a name), score_importance, extract or summarise"
@@ -109,7 +109,7 @@ class Plugins:
 class PluginEmbedder:
     """An embedder that is a user's plug-in."""
 
-    placement = RuntimeInfo(runtime="plugin", device="unknown", precision="", workers=1, batch_bytes=16_000)
+    runtime_info = RuntimeInfo(runtime="plugin", device="unknown", precision="", workers=1, batch_bytes=16_000)
 
     def __init__(self, plugin: plugins.Embedder) -> None:
         self._plugin = plugin
@@ -141,7 +141,7 @@ def _to_sdk_record(record: StoredRecord) -> Record:
         speaker=record.speaker or None,
         role=role,
         session=record.session or None,
-        time=datetime.fromisoformat(times.text(record.time, record.utc_offset)),
+        time=datetime.fromisoformat(times.to_rfc3339(record.time, record.utc_offset)),
         source=record.source or None,
         external_id=record.external_id or None,
         kind=record.kind or None,

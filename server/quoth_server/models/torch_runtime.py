@@ -37,7 +37,7 @@ class TorchEmbedder:
         self._model.max_seq_length = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         self._priority_stream = _make_priority_stream(device)
         # On CUDA a second worker tokenises while the first one's batch is on the device.
-        self.placement = (
+        self.runtime_info = (
             RuntimeInfo("torch", device, "float16", workers=2, batch_bytes=64_000)
             if device == "cuda"
             else RuntimeInfo("torch", device, "float32", workers=1, batch_bytes=4_000)

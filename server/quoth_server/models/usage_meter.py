@@ -43,10 +43,10 @@ class UsageMeter:
 
         usages = []
         for (usage_key, model), (calls, text_bytes) in counts.items():
-            tokens = math.ceil(text_bytes / limits.TOKEN_BYTES)
-            usages.append((usage_key, ModelUsage(_EMBEDDER_ROLE, model, calls, tokens, 0).priced(self._prices)))
+            tokens = math.ceil(text_bytes / limits.BYTES_PER_TOKEN)
+            usages.append((usage_key, ModelUsage(_EMBEDDER_ROLE, model, calls, tokens, 0).with_cost(self._prices)))
         try:
-            await quotas.add(self._database, usages)
+            await quotas.add_usage(self._database, usages)
         except ServiceError as error:
             log.warning("Usage is not saved yet: %s", error)
             for (usage_key, model), (calls, text_bytes) in counts.items():

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.claims import Action, Claim
-from quoth_server.domain.days import Days, Precision
-from quoth_server.domain.records import DOCUMENT, Role
+from quoth_server.domain.claims import Claim, ClaimAction
+from quoth_server.domain.records import DOCUMENT_KIND, Role
+from quoth_server.domain.times import Days, Precision
 from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.knowledge import timeline
 from quoth_server.knowledge.calculations import Calculation, Operation
 from quoth_server.knowledge.fact_view import FactView
-from quoth_server.knowledge.facts import Status
-from quoth_server.knowledge.prompt import described, one_line
+from quoth_server.knowledge.facts import FactStatus
+from quoth_server.knowledge.prompt import describe_fact, escape_line
 from quoth_server.recall.budget import WIDEST_QUOTE_NUMBER
 from quoth_server.recall.prompt import annotation_heading
 from quoth_server.recall.query import Intent, ParsedQuery
@@ -64,7 +64,7 @@ def date_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
             if mention.relative and (mention.days.first, mention.days.last) != (day_said, day_said):
                 days_by_phrase[record.text[mention.start : mention.end]] = mention.days
         for phrase, days in days_by_phrase.items():
-            yield _note(quote, f"{one_line(phrase)} = {days}")
+            yield _note(quote, f"{escape_line(phrase)} = {days}")
 
 
 def state_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
@@ -83,7 +83,7 @@ def hint_ids(quotes: Iterable[Quote]) -> dict[str, set[str]]:
     ids_by_scope: dict[str, set[str]] = {}
     for scope, document_path in {(quote.scope, quote.record.source) for quote in _document_quotes(quotes)}:
         ids = ids_by_scope.setdefault(scope, set())
-        ids.update(identifiers.hint_id(path) for path in identifiers.lineage(document_path))
+        ids.update(identifiers.hint_external_id(path) for path in identifiers.path_prefixes(document_path))
     return ids_by_scope
 
 
@@ -93,11 +93,11 @@ def hint_notes(quotes: Iterable[Quote], hints: Hints) -> Iterator[Annotation]:
         return
     best_by_document = {(quote.scope, quote.record.source): quote for quote in reversed(_document_quotes(quotes))}
     for quote in sorted(best_by_document.values(), key=lambda quote: -quote.score):
-        for path in identifiers.lineage(quote.record.source):
-            if hint := hints.get((quote.scope, identifiers.hint_id(path))):
+        for path in identifiers.path_prefixes(quote.record.source):
+            if hint := hints.get((quote.scope, identifiers.hint_external_id(path))):
                 if len(hint) > _HINT_CHARACTERS:
                     hint = f"{hint[:_HINT_CHARACTERS]} …"
-                yield _note(quote, f"hint: {one_line(hint)}")
+                yield _note(quote, f"hint: {escape_line(hint)}")
 
 
 def change_notes(
@@ -106,26 +106,28 @@ def change_notes(
     """Yield a note for each thing that a quote states and that has since been superseded, retracted or resolved."""
     for rank, quote in enumerate(quotes):
         fact_view = fact_views[quote.scope]
-        record_claims = fact_view.claims.by_record.get(quote.record.seq)
+        record_claims = fact_view.claim_index.by_record.get(quote.record.seq)
         if not record_claims:
             continue
         stated = [
             claim
             for claim in record_claims.values()
-            if claim.action is Action.STATE and claim.start < quote.end and claim.end > quote.start
+            if claim.action is ClaimAction.STATE and claim.start < quote.end and claim.end > quote.start
         ]
-        maybe_changed = {(claim.predicate, claim.value): claim for claim in stated if not fact_view.stands_alone(claim)}
+        maybe_changed = {
+            (claim.predicate, claim.value): claim for claim in stated if not fact_view.is_alone_in_slot(claim)
+        }
 
         for claim in maybe_changed.values():
             # In a quote that says more than this claim, the note must say which part it is about.
             is_whole_quote = len(stated) == 1 and claim.end - claim.start > len(quote.text) / 2
-            prefix = "" if is_whole_quote else f"{one_line(claim.value[:_VALUE_CHARACTERS])}: "
+            prefix = "" if is_whole_quote else f"{escape_line(claim.value[:_VALUE_CHARACTERS])}: "
 
             fact = fact_view.fact_of(claim)
             if fact is None:
-                if any(edit.action is Action.RETRACT for edit in fact_view.edits_of(claim)):
+                if any(edit.action is ClaimAction.RETRACT for edit in fact_view.edits_of(claim)):
                     yield _note(quote, f"{prefix}retracted", superseded_by=SupersededBy(""))
-            elif fact.status(valid_at) is Status.RESOLVED:
+            elif fact.status_at(valid_at) is FactStatus.RESOLVED:
                 yield _note(quote, f"{prefix}resolved")
             elif fact.end is not None and fact.end <= valid_at:
                 successor = _find_successor(fact_view, claim, valid_at, may_use)
@@ -141,8 +143,8 @@ def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: Claim
     """
     for scored_fact in sorted(scored_facts, key=lambda scored_fact: -scored_fact.score)[:_MAX_FACTS]:
         fact = scored_fact.fact
-        scope = scored_fact.ledger.scope.name
-        text = described(scored_fact.ledger, fact, valid_at)
+        scope = scored_fact.fact_view.scope.name
+        text = describe_fact(scored_fact.fact_view, fact, valid_at)
 
         cited_claims = []
         if quotable_claims := [claim for claim in fact.claims if claim.record_seq and may_use(scope, claim)]:
@@ -150,11 +152,11 @@ def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: Claim
         else:
             text += " (asserted)"
         ending = fact.ended_by
-        if ending and ending.action is Action.DENY and ending.record_seq and may_use(scope, ending):
+        if ending and ending.action is ClaimAction.DENY and ending.record_seq and may_use(scope, ending):
             cited_claims.append(ending)
 
         citations = tuple(_cite_claim(scope, claim) for claim in cited_claims)
-        yield Annotation(AnnotationKind.FACTS, text, citations, subject=scored_fact)
+        yield Annotation(AnnotationKind.FACTS, text, citations, payload=scored_fact)
 
 
 def date_question_lines(
@@ -165,11 +167,11 @@ def date_question_lines(
     Both are worked out from the sentences of the best quotes, and either list may be empty.
     """
     wants_timeline = Intent.HISTORY in query.intents
-    if not quotes or not (wants_timeline or timeline.is_one(query_text)):
+    if not quotes or not (wants_timeline or timeline.is_date_question(query_text)):
         return [], []
     sentences = _quoted_sentences(quotes, query)
 
-    calculation = timeline.answer(query_text, today, [sentence for _, sentence in sentences])
+    calculation = timeline.answer_date_question(query_text, today, [sentence for _, sentence in sentences])
     calculation_lines = [calculation_line(calculation)] if calculation else []
     if not wants_timeline:
         return calculation_lines, []
@@ -197,8 +199,8 @@ def calculation_line(calculation: Calculation) -> Annotation:
         result = ", then ".join(items)
     else:
         result = calculation.result[:_RESULT_CHARACTERS]
-    text = one_line(f"{name} ({values}) = {result}")
-    return Annotation(AnnotationKind.CALCULATIONS, text, citations, subject=calculation)
+    text = escape_line(f"{name} ({values}) = {result}")
+    return Annotation(AnnotationKind.CALCULATIONS, text, citations, payload=calculation)
 
 
 def summary_line(summary: ResolvedSummary, quotes: Sequence[Quote], max_bytes: int) -> Annotation | None:
@@ -220,18 +222,18 @@ def summary_line(summary: ResolvedSummary, quotes: Sequence[Quote], max_bytes: i
     sentences = _summary_sentences(summary)
     heading = annotation_heading(AnnotationKind.SUMMARY)
     for first in range(len(sentences)):
-        text = one_line(f"{opening}: {' '.join(sentences[first:])}")
+        text = escape_line(f"{opening}: {' '.join(sentences[first:])}")
         size = len(f"{heading}- {text} \n".encode()) + len(citations) * len(WIDEST_QUOTE_NUMBER)
         if size <= max_bytes:
             shortened = summary._replace(lines=summary.lines[first:])
-            return Annotation(AnnotationKind.SUMMARY, text, citations, subject=shortened)
+            return Annotation(AnnotationKind.SUMMARY, text, citations, payload=shortened)
     return None
 
 
 def _note(
     quote: Quote, text: str, citations: tuple[Citation, ...] = (), superseded_by: SupersededBy | None = None
 ) -> Annotation:
-    return Annotation(AnnotationKind.NOTE, text, citations, beside=quote.place, subject=superseded_by)
+    return Annotation(AnnotationKind.NOTE, text, citations, beside=quote.key, payload=superseded_by)
 
 
 def _cite_claim(scope: str, claim: Claim) -> Citation:
@@ -239,7 +241,7 @@ def _cite_claim(scope: str, claim: Claim) -> Citation:
 
 
 def _document_quotes(quotes: Iterable[Quote]) -> list[Quote]:
-    return [quote for quote in quotes if quote.record.kind == DOCUMENT]
+    return [quote for quote in quotes if quote.record.kind == DOCUMENT_KIND]
 
 
 def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: ClaimFilter) -> Claim | None:
@@ -247,7 +249,7 @@ def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: C
 
     That is not always the claim that ended it, which may itself have ended since.
     """
-    facts = fact_view.facts(fact_view.slot_of(claim))
+    facts = fact_view.facts_in(fact_view.slot_of(claim))
     latest_fact = next(fact for fact in reversed(facts) if fact.start <= valid_at)
     successor = latest_fact.claims[0] if latest_fact.holds_at(valid_at) else latest_fact.ended_by
     if not successor or successor.record_seq in (0, claim.record_seq):
@@ -255,7 +257,7 @@ def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: C
     return successor if may_use(fact_view.scope.name, successor) else None
 
 
-def _quoted_sentences(quotes: Sequence[Quote], query: ParsedQuery) -> list[tuple[Quote, timeline.Sentence]]:
+def _quoted_sentences(quotes: Sequence[Quote], query: ParsedQuery) -> list[tuple[Quote, timeline.QuotedSentence]]:
     """Return the sentences that people said in the best quotes, each with its quote.
 
     If the query names people, only the sentences by them or about them count, since what others did is not theirs.
@@ -264,16 +266,16 @@ def _quoted_sentences(quotes: Sequence[Quote], query: ParsedQuery) -> list[tuple
     names = {person.name for people in query.people for person in people}
     sentences = []
     for quote in quotes_by_people[:_MAX_QUOTES_FOR_TIMELINE]:
-        for sentence in timeline.sentences(quote.scope, quote.record, quote.speaker, (quote.start, quote.end)):
+        for sentence in timeline.split_sentences(quote.scope, quote.record, quote.speaker, (quote.start, quote.end)):
             if not names or sentence.speaker in names or any(name in sentence.text for name in names):
                 sentences.append((quote, sentence))
     return sentences
 
 
-def _timeline_lines(sentences: Sequence[timeline.Sentence], query: ParsedQuery) -> list[Annotation]:
+def _timeline_lines(sentences: Sequence[timeline.QuotedSentence], query: ParsedQuery) -> list[Annotation]:
     """Return a line for each event in the sentences, or none if there are fewer than two events."""
     period = Days(query.period.first, query.period.last, Precision.DAY) if query.period else None
-    events = timeline.events(sentences, query.terms, period)[:_MAX_EVENTS]
+    events = timeline.find_events(sentences, query.terms, period)[:_MAX_EVENTS]
     if len(events) < 2:
         return []
 
@@ -282,7 +284,9 @@ def _timeline_lines(sentences: Sequence[timeline.Sentence], query: ParsedQuery) 
         # An event with no date of its own happened by the day on which it was told.
         when = f"by {event.days}" if event.days.precision is Precision.SAID else f"{event.days}"
         citation = Citation(event.scope, event.record_id, event.start, event.start + 1)
-        lines.append(Annotation(AnnotationKind.TIMELINE, f"{when}: {one_line(event.text)}", (citation,), subject=event))
+        lines.append(
+            Annotation(AnnotationKind.TIMELINE, f"{when}: {escape_line(event.text)}", (citation,), payload=event)
+        )
     return lines
 
 

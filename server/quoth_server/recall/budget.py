@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quoth_server.domain.limits import TOKEN_BYTES
+from quoth_server.domain.limits import BYTES_PER_TOKEN
 from quoth_server.index import chunker, tokenizer
 from quoth_server.models.interface import Floats
 from quoth_server.recall.candidates import Ints
@@ -22,7 +22,7 @@ from quoth_server.recall.prompt import (
     render_quote,
     section_heading,
 )
-from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Place, Quote
+from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Quote, QuoteKey
 
 QUOTE_OVERHEAD_BYTES = 24
 """What a quote adds to its text on average: its number, its speaker and its part of a heading."""
@@ -52,12 +52,12 @@ class Packing(NamedTuple):
 
 def room_for_quotes(budget: int) -> int:
     """Return how many bytes of a budget are left once the prompt's opening and closing are paid for."""
-    return budget * TOKEN_BYTES - FRAME_BYTES
+    return budget * BYTES_PER_TOKEN - FRAME_BYTES
 
 
 def room_for_annotations(budget: int) -> int:
     """Return the most bytes that annotations may take, with any quotes that are there only because they are cited."""
-    return int(budget * TOKEN_BYTES * _ANNOTATION_SHARE)
+    return int(budget * BYTES_PER_TOKEN * _ANNOTATION_SHARE)
 
 
 def packing_order(scores: Floats, sizes: Ints) -> Ints:
@@ -137,19 +137,19 @@ def fit_annotations(
     """
     available_quotes = [line.quote for line in lines] + list(fetched_quotes)
     room = _AnnotationRoom(room_for_annotations(packing.budget), quote_count=len(available_quotes))
-    cited_quotes: dict[Place, Quote] = {}
+    cited_quotes: dict[QuoteKey, Quote] = {}
     paid_for = []
     for annotation in annotations:
         matches = [citation.find_quote(available_quotes) for citation in annotation.citations]
         quotes = [quote for quote in matches if quote]
         new_quotes = {
-            quote.place: quote
+            quote.key: quote
             for quote in quotes
-            if quote.place not in cited_quotes and any(quote is fetched for fetched in fetched_quotes)
+            if quote.key not in cited_quotes and any(quote is fetched for fetched in fetched_quotes)
         }
         new_quote_bytes = sum(_max_quote_bytes(quote, packing.show_scope) for quote in new_quotes.values())
         if len(quotes) == len(matches) and room.take(annotation, new_quote_bytes):
-            cited_quotes.update((quote.place, quote) for quote in quotes)
+            cited_quotes.update((quote.key, quote) for quote in quotes)
             paid_for.append(annotation)
         elif annotation.beside and annotation.citations:
             # A note is still worth having without its citations: "superseded", if not by what.
@@ -162,7 +162,7 @@ def fit_annotations(
         promoted = [] if packing.no_gaps else list(cited_quotes.values())
         lines = fill_budget(packing, promoted=promoted, reserved_bytes=room.used)
     quotes = [line.quote for line in lines]
-    quote_keys = {quote.place for quote in quotes}
+    quote_keys = {quote.key for quote in quotes}
     shown = _drop_unsupported(paid_for, quotes, quote_keys)
 
     unused_bytes = room_for_quotes(packing.budget) - _lines_bytes(lines, packing.show_scope) - room.used
@@ -199,7 +199,7 @@ class _AnnotationRoom:
 
 
 def _drop_unsupported(
-    annotations: Sequence[Annotation], quotes: Sequence[Quote], quote_keys: Collection[Place]
+    annotations: Sequence[Annotation], quotes: Sequence[Quote], quote_keys: Collection[QuoteKey]
 ) -> list[Annotation]:
     """Return the annotations whose quotes are all still in the pack, without a timeline of only one event."""
     supported = []
@@ -215,8 +215,8 @@ def _drop_unsupported(
 
 def _promote(offered: Sequence[QuoteLine], promoted: Sequence[Quote]) -> list[QuoteLine]:
     """Return the offered lines with the promoted quotes straight after the first, and no quote twice."""
-    front = {line.quote.place: line for line in (*offered[:1], *map(render_quote, promoted))}
-    rest = [line for line in offered if line.quote.place not in front]
+    front = {line.quote.key: line for line in (*offered[:1], *map(render_quote, promoted))}
+    rest = [line for line in offered if line.quote.key not in front]
     return [*front.values(), *rest]
 
 
@@ -244,7 +244,7 @@ def _ever_shorter_cuts(whole_line: QuoteLine, query_terms: Collection[str]) -> I
     wanted_terms = set(query_terms)
 
     span = (quote.start, quote.end)
-    for divide in (chunker.sentences, chunker.words):
+    for divide in (chunker.split_sentences, chunker.split_words):
         parts = divide(text, span)
         match_counts = [len(wanted_terms & _terms_in(text[start:end])) for start, end in parts]
         best = match_counts.index(max(match_counts))

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from quoth_server.domain.records import DEFAULT_IMPORTANCE, Filter
 from quoth_server.index import postings, tokenizer
-from quoth_server.index.columns import NOBODY
+from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.index.vector_search import CosineStats, VectorSearch, top
+from quoth_server.index.vector_search import CosineStats, VectorSearch, top_rows
 from quoth_server.models.interface import Floats
 from quoth_server.recall.query import ParsedQuery
 
@@ -149,14 +149,14 @@ def gather_candidates(
 
     `pool` is how many spans each way of searching contributes in each scope.
     """
-    term_ids = postings.ids(dict.fromkeys([*query.terms, *query.optional_terms]))
+    term_ids = postings.hash_terms(dict.fromkeys([*query.terms, *query.optional_terms]))
     with contextlib.ExitStack() as locks:
         for index in sorted(indexes, key=id):  # Always in one order, so that two recalls cannot deadlock.
             locks.enter_context(index.lock)
         searches = [VectorSearch(index.vectors, index.rows.embedded, vector) for index in indexes]
         hits_by_scope = [_find_live_hits(index, term_ids) for index in indexes]
         corpus, hits_by_scope = _weigh_terms(indexes, hits_by_scope, len(term_ids), len(query.terms))
-        stats_by_scope = [search.background() for search in searches]
+        stats_by_scope = [search.cosine_stats() for search in searches]
 
         candidates_by_scope = []
         for number, (index, hits, search) in enumerate(zip(indexes, hits_by_scope, searches, strict=True)):
@@ -166,7 +166,7 @@ def gather_candidates(
     cosine_stats = CosineStats(
         sum(stats.count for stats in stats_by_scope),
         sum(stats.total for stats in stats_by_scope),
-        sum(stats.squares for stats in stats_by_scope),
+        sum(stats.sum_of_squares for stats in stats_by_scope),
     )
     return _concatenate(candidates_by_scope), cosine_stats
 
@@ -239,12 +239,14 @@ class _ScopeSearch:
             first_day = period.first.toordinal()
             last_day = period.last.toordinal()
             groups.append((allowed & (rows.day >= first_day) & (rows.day <= last_day), pool // 2))
-            groups.append((allowed & (rows.told_last >= first_day) & (rows.told_first <= last_day), pool // 2))
+            groups.append(
+                (allowed & (rows.last_mentioned_day >= first_day) & (rows.first_mentioned_day <= last_day), pool // 2)
+            )
 
         has_a_term = self._bm25 > 0
         best_of_groups = []
         for group, size in groups:
-            best_of_groups.append(top(self._bm25, group & has_a_term, size))
+            best_of_groups.append(top_rows(self._bm25, group & has_a_term, size))
             best_of_groups.append(self._vector_search.nearest(group, size))
         best = np.concatenate(best_of_groups)
 
@@ -263,25 +265,27 @@ class _ScopeSearch:
         rows = index.rows
         idf = self._corpus.idf
         window = _windows(index, chosen)
-        exists = window != NOBODY
-        sessions = rows.thread[chosen]
+        exists = window != NO_ROW
+        sessions = rows.session[chosen]
 
         # By term, by place in the window, and by candidate.
         term_counts = _count_terms(
             self._hits, owners=self._hits.row, wanted=window, owner_count=len(rows), term_count=len(idf)
         )
-        window_length = (rows.words[window] * exists).sum(axis=0) / (exists.sum(axis=0) * self._corpus.mean_span_words)
+        window_length = (rows.word_count[window] * exists).sum(axis=0) / (
+            exists.sum(axis=0) * self._corpus.mean_span_words
+        )
         window_bm25 = _sum_by_idf(idf, _saturate(term_counts.sum(axis=1), window_length.astype(np.float32)))
         adjacent = slice(_BEFORE, _AFTER + 1)
         bm25_before, bm25, bm25_after = self._bm25[window[adjacent]] * exists[adjacent]
         matched_idf = _sum_by_idf(idf, term_counts[:, _CENTRE] > 0)
 
         cosines = np.where(exists & rows.embedded[window], self._vector_search.cosines(window), np.float32("nan"))
-        best_cosine_by_session = np.full(index.turn_order.count, np.nan, np.float32)
+        best_cosine_by_session = np.full(index.turn_order.session_count, np.nan, np.float32)
         np.fmax.at(best_cosine_by_session, sessions, cosines[_CENTRE])
 
         only_other_people = (
-            self._query.is_personal and index.speaker_lookup.size > 1 and not self._involves_named_person.any()
+            self._query.is_personal and index.speaker_lookup.named_count > 1 and not self._involves_named_person.any()
         )
         return Candidates(
             scope=np.full(len(chosen), self._scope_number),
@@ -303,14 +307,14 @@ class _ScopeSearch:
             involves_named_person=self._involves_named_person[chosen],
             only_other_people=np.full(len(chosen), only_other_people),
             is_conversational=index.turn_order.conversational[sessions],
-            has_assistant=index.turn_order.assisted[sessions],
-            features=rows.traits[chosen],
-            features_before=rows.traits[window[_BEFORE]] * exists[_BEFORE],
+            has_assistant=index.turn_order.has_assistant[sessions],
+            features=rows.features[chosen],
+            features_before=rows.features[window[_BEFORE]] * exists[_BEFORE],
             role=rows.role[chosen],
             turn_number=rows.position[chosen],
             day=rows.day[chosen],
-            first_mentioned_day=rows.told_first[chosen],
-            last_mentioned_day=rows.told_last[chosen],
+            first_mentioned_day=rows.first_mentioned_day[chosen],
+            last_mentioned_day=rows.last_mentioned_day[chosen],
             time=rows.time[chosen],
             arrived=rows.arrived[chosen],
             importance=rows.importance[chosen],
@@ -323,7 +327,7 @@ class _ScopeSearch:
     def _score_every_row(self) -> Floats:
         """Return the BM25 score of every row in the index."""
         hits = self._hits
-        relative_length = self._index.rows.words[hits.row] / self._corpus.mean_span_words
+        relative_length = self._index.rows.word_count[hits.row] / self._corpus.mean_span_words
         hit_scores = self._corpus.idf[hits.term] * _saturate(hits.frequency.astype(np.float32), relative_length)
         scores = np.zeros(len(self._index.rows), np.float32)
         np.add.at(scores, hits.row, hit_scores)
@@ -335,12 +339,12 @@ class _ScopeSearch:
         idf = self._corpus.idf
         term_counts = _count_terms(
             self._hits,
-            owners=self._index.rows.thread[self._hits.row],
+            owners=self._index.rows.session[self._hits.row],
             wanted=sessions,
-            owner_count=turn_order.count,
+            owner_count=turn_order.session_count,
             term_count=len(idf),
         )
-        relative_length = (turn_order.words[sessions] / self._corpus.mean_session_words).astype(np.float32)
+        relative_length = (turn_order.word_counts[sessions] / self._corpus.mean_session_words).astype(np.float32)
         return _sum_by_idf(idf, _saturate(term_counts, relative_length))
 
     def _find_named_people(self) -> Flags:
@@ -350,8 +354,8 @@ class _ScopeSearch:
         involved = index.spoken_by(speaker_ids) if speaker_ids else np.zeros(len(index.rows), np.bool_)
         if names := list(self._query.name_words):
             # "Thanks, Ada!" has both the name and its vocative term, which cancel out.
-            terms = [*tokenizer.stems(names), *map(tokenizer.vocative, names)]
-            hits = _Hits(*index.postings.find(postings.ids(terms)))
+            terms = [*tokenizer.stems(names), *map(tokenizer.vocative_term, names)]
+            hits = _Hits(*index.postings.find(postings.hash_terms(terms)))
             signs = np.where(hits.term < len(names), 1, -1).astype(np.int16)
             times_spoken_of = np.zeros(len(involved), np.int16)
             np.add.at(times_spoken_of, hits.row, signs * hits.frequency)
@@ -365,13 +369,13 @@ class _ScopeSearch:
         best_by_meaning = best[np.argsort(-self._vector_search.cosines(best))[:_LINK_SEEDS]]
         seed_seqs = index.rows.seq[np.concatenate([best_by_words, best_by_meaning])]
         first_rows = index.rows.seq.searchsorted(seed_seqs)  # A record's links are stored at its first row.
-        return index.rows_of(index.links.others(first_rows).tolist())
+        return index.rows_of(index.links.linked_seqs(first_rows).tolist())
 
 
 def _find_live_hits(index: ScopeIndex, term_ids: NDArray[np.int64]) -> _Hits:
     """Return where the terms occur in an index, leaving out erased rows."""
     hits = _Hits(*index.postings.find(term_ids))
-    if index.alive == len(index.rows):
+    if index.live_row_count == len(index.rows):
         return hits
     return hits.where(index.rows.alive[hits.row])
 
@@ -383,7 +387,7 @@ def _weigh_terms(
 
     The first `required_count` terms keep their weight even if no span has them. The rest are the optional terms.
     """
-    span_count = sum(index.alive for index in indexes)
+    span_count = sum(index.live_row_count for index in indexes)
     spans_with_term = np.sum([np.bincount(hits.term, minlength=term_count) for hits in hits_by_scope], axis=0)
     idf = np.log1p((span_count - spans_with_term + 0.5) / (spans_with_term + 0.5)).astype(np.float32)
     idf[required_count:] *= spans_with_term[required_count:] > 0
@@ -397,7 +401,7 @@ def _weigh_terms(
         hits_by_scope = [hits.where(hits.term >= 0) for hits in renumbered]
 
     word_count = max(sum(index.turn_order.total_words for index in indexes), 1)
-    session_count = sum(index.turn_order.worded for index in indexes)
+    session_count = sum(index.turn_order.sessions_with_words for index in indexes)
     corpus = _CorpusStats(
         idf,
         mean_span_words=word_count / max(span_count, 1),
@@ -410,7 +414,7 @@ def _windows(index: ScopeIndex, centres: Ints) -> Ints:
     """Return a column for each centre, with the rows from two before it to two after it in its session."""
 
     def step(rows: Ints, neighbours: Ints) -> Ints:
-        return np.where(rows == NOBODY, NOBODY, neighbours.take(rows))
+        return np.where(rows == NO_ROW, NO_ROW, neighbours.take(rows))
 
     window = np.empty((_WINDOW_SIZE, len(centres)), np.int32)
     window[_CENTRE] = centres

@@ -30,7 +30,7 @@ def find_fates(
                 row = index.first_row(record.seq)
                 if row is None:
                     continue
-                passes_filter = index.filter_mask(request.only, request.archive)[row]
+                passes_filter = index.filter_mask(request.filter, request.include_archived)[row]
                 has_vector = index.rows.embedded[row]
             rank, fits = _find_rank(ranking, scope_number, record.seq, request.budget) if ranking else (0, False)
 

@@ -51,8 +51,8 @@ from quoth_server.recall.types import (
     IndexedScope,
     Order,
     Pack,
-    Place,
     Quote,
+    QuoteKey,
     RecallRequest,
     SupersededBy,
 )
@@ -84,7 +84,7 @@ class PackContents(NamedTuple):
     lines: Sequence[QuoteLine]
     """Best first."""
     annotations: list[Annotation]
-    superseded_by: Mapping[Place, str]
+    superseded_by: Mapping[QuoteKey, str]
 
 
 class PackBuilder:
@@ -183,14 +183,14 @@ class PackBuilder:
             *facts[:1],
             *changes[2:],
             *calculations,
-            *(note for note in dates if note.beside == quotes[0].place),
+            *(note for note in dates if note.beside == quotes[0].key),
             *facts[1:],
             *timeline,
-            *(note for note in dates if note.beside != quotes[0].place),
+            *(note for note in dates if note.beside != quotes[0].key),
         ]
         if summary and (line := summary_line(summary, quotes, room_for_annotations(request.budget))):
             # Leave as many places ahead of it as the notes on superseded quotes and the best fact take.
-            superseded_count = sum(isinstance(note.subject, SupersededBy) for note in changes)
+            superseded_count = sum(isinstance(note.payload, SupersededBy) for note in changes)
             proposed.insert(superseded_count + 1, line)
         return proposed
 
@@ -211,8 +211,8 @@ class PackBuilder:
         )
         superseded_by = {}
         for note in proposed:
-            if note.beside and isinstance(note.subject, SupersededBy):
-                superseded_by[note.beside] = note.subject.record_id
+            if note.beside and isinstance(note.payload, SupersededBy):
+                superseded_by[note.beside] = note.payload.record_id
         return PackContents(
             lines=sorted(lines, key=lambda line: -line.quote.score),
             annotations=sorted(annotations, key=_timeline_order),
@@ -233,7 +233,7 @@ class PackBuilder:
             prompt=render_prompt(contents.lines, contents.annotations, show_scope=self._show_scope),
             weak=not (has_good_quote or has_fact),
             revisions=revisions,
-            unindexed=sum(index.unindexed for _, index in self.scopes),
+            unindexed=sum(index.unindexed_count for _, index in self.scopes),
         )
 
     def _find_facts(self) -> list[ScoredFact]:
@@ -242,7 +242,7 @@ class PackBuilder:
             return []
         facts = []
         for (scope_name, fact_view), people in zip(self.fact_views.items(), self._query.people, strict=True):
-            if fact_view.claims.by_subject:
+            if fact_view.claim_index.by_subject:
                 facts += find_relevant_facts(
                     fact_view,
                     self._request.query,
@@ -263,13 +263,13 @@ class PackBuilder:
         packing = evidence.packing
         if packing.no_gaps:
             return packing
-        packed_keys = {quote.place for quote in evidence.quotes}
-        spares = [line.quote for line in packing.offered[1:] if line.quote.place not in packed_keys]
+        packed_keys = {quote.key for quote in evidence.quotes}
+        spares = [line.quote for line in packing.offered[1:] if line.quote.key not in packed_keys]
         outdated_keys = {note.beside for note in change_notes(spares, self.fact_views, self._valid_at, self._may_use)}
-        outdated_keys.update(quote.place for quote in spares if quote.stale)
+        outdated_keys.update(quote.key for quote in spares if quote.stale)
         if not outdated_keys:
             return packing
-        return packing._replace(offered=[line for line in packing.offered if line.quote.place not in outdated_keys])
+        return packing._replace(offered=[line for line in packing.offered if line.quote.key not in outdated_keys])
 
     def _may_use(self, scope_name: str, claim: Claim) -> bool:
         """Return whether the request allows a claim's record to be quoted."""
@@ -279,11 +279,11 @@ class PackBuilder:
         """Return whether a record passes the request's filter, and is not archived unless the request allows that."""
         request = self._request
         index = self._indexes[scope_name]
-        if request.only == NO_FILTER:
-            return request.archive or seq not in index.archived
+        if request.filter == NO_FILTER:
+            return request.include_archived or seq not in index.archived_seqs
         if scope_name not in self._passing_seqs:
             with index.lock:
-                passes = index.filter_mask(request.only, request.archive)
+                passes = index.filter_mask(request.filter, request.include_archived)
                 self._passing_seqs[scope_name] = set(index.rows.seq[passes].tolist())
         return seq in self._passing_seqs[scope_name]
 
@@ -328,7 +328,7 @@ def _make_quote(
 ) -> Quote:
     """Return a quote of a record, with what the index knows of its speaker, its dates and its state."""
     scope, index = indexed_scope
-    speaker_id, speaker = index.speaker_map.attribute(record.seq, record.speaker)
+    speaker_id, speaker = index.speaker_map.speaker_of_record(record.seq, record.speaker)
     return Quote(
         scope=scope.name,
         record=record,
@@ -339,13 +339,13 @@ def _make_quote(
         score=score,
         signals=signals,
         dates=index.dates.within(record.seq, start, end),
-        archived=record.seq in index.archived,
-        stale=record.seq in index.stale,
+        archived=record.seq in index.archived_seqs,
+        stale=record.seq in index.stale_seqs,
     )
 
 
 def _timeline_order(annotation: Annotation) -> tuple[date, ...]:
     """Return a sort key that puts a timeline's events last and in order of time, and leaves the rest as they are."""
-    if isinstance(annotation.subject, TimelineEvent):
-        return annotation.subject.days.first, annotation.subject.days.last
+    if isinstance(annotation.payload, TimelineEvent):
+        return annotation.payload.days.first, annotation.payload.days.last
     return ()

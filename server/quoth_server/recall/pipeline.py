@@ -20,11 +20,11 @@ from quoth_server.access.scheduler import FairScheduler
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
-from quoth_server.domain.models import PLANNER
+from quoth_server.domain.models import PLANNER_ROLE
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.dynamics.feedback import UseCounter
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
-from quoth_server.dynamics.use_counter import UseCounter
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.calculations import Calculation
@@ -33,8 +33,7 @@ from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.models.current_embedder import CurrentEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import CORES, Floats
-from quoth_server.models.loader import TORCH_EXTRA
-from quoth_server.models.reranker import Reranker
+from quoth_server.models.loader import TORCH_EXTRA, Reranker
 from quoth_server.recall.annotations import Hints, hint_ids
 from quoth_server.recall.budget import missing_citations
 from quoth_server.recall.diagnostics import find_fates
@@ -46,7 +45,7 @@ from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_
 from quoth_server.recall.types import Citation, IndexedScope, Pack, Quote, RecallRequest
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
-from quoth_server.store.scopes import find, topic
+from quoth_server.store.scopes import find, scope_topic
 
 _RERANKED_CANDIDATES = 30  # How many of the best candidates a cross-encoder sees.
 _PLANNER_INTENTS = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
@@ -111,19 +110,19 @@ class RecallPipeline:
         self,
         database: Database,
         indexes: IndexCache,
-        model: CurrentEmbedder,
+        embedder: CurrentEmbedder,
         ranker: Ranker,
         reranker: Reranker | None,
-        panel: LlmClient,
-        uses: UseCounter,
+        llm: LlmClient,
+        use_counter: UseCounter,
         mechanisms: Collection[str],
     ) -> None:
         self._database = database
         self._indexes = indexes
-        self._embedder = model
+        self._embedder = embedder
         self._reranker = reranker
-        self._llm = panel
-        self._use_counter = uses
+        self._llm = llm
+        self._use_counter = use_counter
         self._mechanisms = frozenset(mechanisms)
         self._last_recall_started = 0.0
 
@@ -132,12 +131,12 @@ class RecallPipeline:
         self._parse_ranker = functools.lru_cache(_CACHED_RANKERS)(Ranker.from_json)
 
         slots = max(2, CORES)
-        if self._embedder.loaded.encoder.placement.device == "remote":
+        if self._embedder.loaded.pool.runtime_info.device == "remote":
             slots *= _REMOTE_SLOTS_FACTOR
         self.scheduler = FairScheduler(slots)
 
     @property
-    def busy(self) -> bool:
+    def is_busy(self) -> bool:
         """Whether a recall began within the last second, so that background work should give way."""
         return time.monotonic() - self._last_recall_started < _BUSY_SECONDS
 
@@ -152,9 +151,9 @@ class RecallPipeline:
                 async for event in events:
                     yield event
 
-    async def best(self, key: Key, request: RecallRequest, count: int) -> list[Quote]:
+    async def best_quotes(self, key: Key, request: RecallRequest, count: int) -> list[Quote]:
         """Return the `count` best quotes whatever their size, with no pack and without counting them as used."""
-        opened = await self.open_scopes([key.grant(scope, Permission.READ) for scope in request.scopes])
+        opened = await self.open_scopes([key.authorise_scope(scope, Permission.READ) for scope in request.scopes])
         if not opened.scopes:
             return []
         query = opened.parse_query(request)
@@ -172,7 +171,7 @@ class RecallPipeline:
         opened = await self.open_scopes([access])
         if not opened.scopes:
             return None
-        request = RecallRequest((access.scope,), query_text, asked_at, archive=True)
+        request = RecallRequest((access.scope,), query_text, asked_at, include_archived=True)
         query = opened.parse_query(request)
         async with self.scheduler.slot(access.tenant_id):
             return (await self.search(opened, request, query, Trace())).scored
@@ -188,12 +187,12 @@ class RecallPipeline:
                 if scope := await fetch_scope(self._database, access, min_revisions.get(access.scope, 0)):
                     scopes.append(scope)
 
-            loaded = await self._embedder.current(scopes[0].model_id) if scopes else self._embedder.loaded
+            loaded = await self._embedder.get(scopes[0].model_id) if scopes else self._embedder.loaded
             if all(scope.model_id == loaded.model_id for scope in scopes):
-                dimensions = loaded.encoder.dimensions
+                dimensions = loaded.pool.dimensions
                 indexed = [IndexedScope(scope, await self._indexes.get(scope, dimensions)) for scope in scopes]
                 if all(index.model_id == loaded.model_id for _, index in indexed):
-                    return OpenScopes(indexed, loaded.encoder)
+                    return OpenScopes(indexed, loaded.pool)
             # A reindex changed the embedder just now, so look again.
 
     async def search(
@@ -216,8 +215,8 @@ class RecallPipeline:
             return SearchResult(ranking=ranking)
 
         embedder = opened.embedder
-        vector = await (pending_vector or embedder.query(query.text_to_embed))
-        embedding = QueryEmbedding(vector, embedder.unrelated)
+        vector = await (pending_vector or embedder.embed_query(query.text_to_embed))
+        embedding = QueryEmbedding(vector, embedder.unrelated_cosine)
         self._embedder.meter.add(embedder.spec.name, opened.scopes[0].scope, [query.text_to_embed])
         trace.lap("embed")
 
@@ -272,8 +271,8 @@ class RecallPipeline:
         return signal
 
     async def _recall(self, key: Key, request: RecallRequest) -> AsyncGenerator[ParsedQuery | Pack]:
-        accesses = [key.grant(scope, Permission.READ) for scope in request.scopes]
-        if request.thorough and self._reranker is None and PLANNER not in self._llm.models:
+        accesses = [key.authorise_scope(scope, Permission.READ) for scope in request.scopes]
+        if request.thorough and self._reranker is None and PLANNER_ROLE not in self._llm.models:
             advice = f"install {TORCH_EXTRA} and serve with --reranker cross-encoder/ms-marco-MiniLM-L6-v2"
             raise ServiceError(Reason.NO_RERANKER, f"thorough recall needs a reranker; {advice}")
 
@@ -287,8 +286,8 @@ class RecallPipeline:
 
         # If that jumps no queue, the query is embedded while its parsed form is being sent.
         pending_vector = None
-        if scopes and request.query and self.scheduler.has_room(key.tenant_id):
-            pending_vector = opened.embedder.query(query.text_to_embed)
+        if scopes and request.query and self.scheduler.has_free_slot(key.tenant_id):
+            pending_vector = opened.embedder.embed_query(query.text_to_embed)
         try:
             yield query
             async with self.scheduler.slot(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
@@ -332,22 +331,22 @@ class RecallPipeline:
         self, scope: Scope, query_text: str, query: ParsedQuery, draft: Pack
     ) -> Calculation | None:
         """Ask the planner for a calculation, if the question may need one and the rules could not answer it."""
-        if PLANNER not in self._llm.models or not draft.quotes or _PLANNER_INTENTS.isdisjoint(query.intents):
+        if PLANNER_ROLE not in self._llm.models or not draft.quotes or _PLANNER_INTENTS.isdisjoint(query.intents):
             return None
-        if any(isinstance(annotation.subject, Calculation) for annotation in draft.annotations):
+        if any(isinstance(annotation.payload, Calculation) for annotation in draft.annotations):
             return None
-        quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planner.MOST_QUOTES]]
-        return await planner.plan(self._llm, scope.id, query_text, quotes)
+        quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planner.MAX_QUOTES]]
+        return await planner.plan_calculation(self._llm, scope.id, query_text, quotes)
 
     def _count_uses(self, scopes: Sequence[IndexedScope], pack: Pack) -> None:
         """Count a use of the pack's facts and of its best few quotes, or of only the best if the pack is weak."""
         leading = pack.quotes[: 1 if pack.weak else _USED_QUOTES]
         used_quotes = [quote for quote in leading if quote.score > leading[0].score - _USED_SCORE_MARGIN]
-        used_facts = [item.subject for item in pack.annotations if isinstance(item.subject, ScoredFact)]
+        used_facts = [item.payload for item in pack.annotations if isinstance(item.payload, ScoredFact)]
         for scope, _ in scopes:
             record_seqs = dict.fromkeys(quote.record.seq for quote in used_quotes if quote.scope == scope.name)
-            claim_seqs = [scored.fact.claims[0].seq for scored in used_facts if scored.ledger.scope is scope]
-            self._use_counter.note(scope, list(record_seqs), claim_seqs)
+            claim_seqs = [scored.fact.claims[0].seq for scored in used_facts if scored.fact_view.scope is scope]
+            self._use_counter.add(scope, list(record_seqs), claim_seqs)
 
 
 async def fetch_scope(database: Database, access: ScopeAccess, min_revision: int = 0) -> Scope | None:
@@ -357,7 +356,7 @@ async def fetch_scope(database: Database, access: ScopeAccess, min_revision: int
         return scope
 
     deadline = time.monotonic() + _REVISION_WAIT_SECONDS
-    with database.notifier.listen(topic(access.scope)) as wait_for_change:
+    with database.notifier.listen(scope_topic(access.scope)) as wait_for_change:
         while True:
             scope = await find(database, access)
             if scope and scope.revision >= min_revision:

@@ -14,11 +14,9 @@ from typing import NamedTuple
 from quoth import memory_block
 from quoth_server.domain import times
 from quoth_server.domain.records import Role
-from quoth_server.recall.types import Annotation, AnnotationKind, Place, Quote
+from quoth_server.recall.types import Annotation, AnnotationKind, Quote
 
-__all__ = ["Place", "Quote"]  # For api/convert/recall.py.
-
-FRAME_BYTES = len(memory_block.OPENING) + len(memory_block.CLOSING)
+FRAME_BYTES = len(memory_block.BLOCK_OPENING) + len(memory_block.BLOCK_CLOSING)
 """The size of the lines that open and close every prompt."""
 
 _LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
@@ -59,11 +57,11 @@ def render_prompt(lines: Sequence[QuoteLine], annotations: Sequence[Annotation] 
     quotes = [line.quote for line in lines]
     texts = [line.text for line in lines]
 
-    numbers = {quote.place: number for number, quote in enumerate(quotes, 1)} if annotations else {}
+    numbers = {quote.key: number for number, quote in enumerate(quotes, 1)} if annotations else {}
     blocks_below: dict[AnnotationKind, str] = {}
     for annotation in sorted(annotations, key=lambda annotation: annotation.kind.value):
         cited_quotes = (citation.find_quote(quotes) for citation in annotation.citations)
-        rendered = render_annotation(annotation, [numbers[quote.place] for quote in cited_quotes if quote])
+        rendered = render_annotation(annotation, [numbers[quote.key] for quote in cited_quotes if quote])
         if annotation.beside:
             position = numbers[annotation.beside] - 1
             texts[position] = texts[position].removesuffix("\n") + rendered + "\n"
@@ -80,7 +78,7 @@ def render_prompt(lines: Sequence[QuoteLine], annotations: Sequence[Annotation] 
         sections.setdefault(lines[position].section, []).append(f"[{position + 1}]{texts[position]}")
 
     body = "".join(section_heading(section, show_scope) + "".join(numbered) for section, numbered in sections.items())
-    return memory_block.OPENING + body + "".join(blocks_below.values()) + memory_block.CLOSING
+    return memory_block.BLOCK_OPENING + body + "".join(blocks_below.values()) + memory_block.BLOCK_CLOSING
 
 
 def render_quote(quote: Quote) -> QuoteLine:
@@ -99,7 +97,9 @@ def render_quote(quote: Quote) -> QuoteLine:
         attribution = "(no speaker): "  # A text that opens like "Alice: " must not read as hers.
     text = f" {attribution}{text}\n"
 
-    section = Section(quote.scope, record.session, times.local_day(record.time, record.utc_offset), record.source)
+    section = Section(
+        quote.scope, record.session, times.local_day_ordinal(record.time, record.utc_offset), record.source
+    )
     return QuoteLine(quote, section, text, len(text.encode()))
 
 

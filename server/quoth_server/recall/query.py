@@ -10,7 +10,7 @@ from typing import NamedTuple
 from quoth_server import dates
 from quoth_server.index import tokenizer
 from quoth_server.index.speaker_lookup import Person, SpeakerLookup
-from quoth_server.knowledge.operands import possible
+from quoth_server.knowledge.operands import possible_days
 from quoth_server.models.interface import Floats
 
 
@@ -101,7 +101,7 @@ class QueryEmbedding(NamedTuple):
 
 def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup]) -> ParsedQuery:
     """Parse a query, given the speakers of each scope that it will search."""
-    mentions_by_scope = [list(lookup.mentions(query)) for lookup in speaker_lookups]
+    mentions_by_scope = [list(lookup.find_mentions(query)) for lookup in speaker_lookups]
     name_spans = sorted(
         {(mention.start, mention.end) for mentions in mentions_by_scope for mention in mentions},
         key=lambda span: (span[0], -span[1]),
@@ -159,7 +159,7 @@ def find_period(query: str, today: date) -> Period | None:
         return None
     finest_precision = min(mention.days.precision for mention in mentions)
     finest_mentions = [mention for mention in mentions if mention.days.precision is finest_precision]
-    ranges = [possible(mention) for mention in finest_mentions]
+    ranges = [possible_days(mention) for mention in finest_mentions]
     return Period(
         first=min(days.first for days in ranges),
         last=max(days.last for days in ranges),

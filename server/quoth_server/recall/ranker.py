@@ -15,8 +15,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from quoth_server.domain.errors import first_line, invalid
-from quoth_server.domain.record_state import link_strength
+from quoth_server.domain.errors import first_line, invalid_request
+from quoth_server.domain.records import link_strength
 from quoth_server.dynamics import importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
@@ -24,7 +24,7 @@ from quoth_server.recall.candidates import Candidates, Ints, SearchOptions, Span
 from quoth_server.recall.signals import ScoredCandidates, Signals
 from quoth_server.recall.types import Contribution, Order, RecallRequest
 
-SHIPPED = Path(__file__).with_name("weights.json")
+SHIPPED_WEIGHTS = Path(__file__).with_name("weights.json")
 """The weights that come with the server."""
 
 Mechanism = Literal["activation", "importance", "feedback", "association", "summaries"]
@@ -63,7 +63,7 @@ class Ranker:
     """Weights for a note or document, which is judged on its own text."""
 
     @classmethod
-    def load(cls, path: Path = SHIPPED) -> "Ranker":
+    def load(cls, path: Path = SHIPPED_WEIGHTS) -> "Ranker":
         """Read a weights file. It may name only signals that the shipped file names."""
         advice = "give a file that quoth fit-ranker wrote"
         try:
@@ -73,12 +73,12 @@ class Ranker:
                 standalone={name: float(weight) for name, weight in data["standalone"].items()},
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise invalid(f"cannot read the ranker {path}: {first_line(error)}; {advice}") from error
+            raise invalid_request(f"cannot read the ranker {path}: {first_line(error)}; {advice}") from error
 
-        known_signals = ranker.signal_names if path == SHIPPED else cls.load().signal_names
+        known_signals = ranker.signal_names if path == SHIPPED_WEIGHTS else cls.load().signal_names
         for name, weight in (*ranker.turn.items(), *ranker.standalone.items()):
             if name not in known_signals or not math.isfinite(weight):
-                raise invalid(f"the ranker {path} has an unknown signal or no number for {name!r}; {advice}")
+                raise invalid_request(f"the ranker {path} has an unknown signal or no number for {name!r}; {advice}")
         return ranker
 
     def save(self, path: Path) -> None:
@@ -165,7 +165,7 @@ def rank_candidates(
 
 def rank_without_query(indexes: Sequence[ScopeIndex], request: RecallRequest) -> Ranking | None:
     """Rank the newest or the most important records, best first. Return None if no record passes the filter."""
-    options = SearchOptions(request.only, request.archive)
+    options = SearchOptions(request.filter, request.include_archived)
     by_importance = request.order is Order.IMPORTANT
     # Every quote takes at least a token, so the budget also bounds their number.
     spans, scores = gather_without_query(indexes, options, by_importance=by_importance, limit=request.budget)
@@ -200,9 +200,9 @@ def _association_signal(candidates: Candidates, scores: Floats, indexes: Sequenc
         if row is None:
             continue
         seed_score = float(scores[seed])
-        for link in index.links.of(row):
+        for link in index.links.at_row(row):
             share = seed_score + math.log(_ASSOCIATION_SHARE * link_strength(link))
-            linked_record = (scope_number, link.other)
+            linked_record = (scope_number, link.other_seq)
             passed_on[linked_record] = max(share, passed_on.get(linked_record, -math.inf))
 
     lift = np.zeros(len(scores), np.float32)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Claim, Kind
+from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import predicates, queries
 from quoth_server.knowledge.fact_view import FactView, Slot
-from quoth_server.knowledge.facts import Fact, Status
+from quoth_server.knowledge.facts import Fact, FactStatus
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
 
 _NEAREST_CLAIMS = 8
@@ -36,7 +36,7 @@ class ScoredFact(NamedTuple):
     """A fact with its relevance to a query, and the view of the scope that it comes from."""
 
     score: float
-    ledger: FactView
+    fact_view: FactView
     fact: Fact
 
 
@@ -60,7 +60,7 @@ def find_relevant_facts(
 
     slot_scores: dict[Slot, float] = {}
     for claim, closeness in _candidate_claims(fact_view, subjects, topic_terms, embedding):
-        if claim.kind is Kind.EPISODE or not may_use(claim):
+        if claim.kind is FactKind.EPISODE or not may_use(claim):
             continue
         if topic_terms:
             coverage = len(topic_terms & _claim_terms(fact_view, claim)) / len(topic_terms)
@@ -73,7 +73,7 @@ def find_relevant_facts(
 
     relevant = []
     for slot, score in slot_scores.items():
-        for fact in _facts_to_show(fact_view.facts(slot), query, valid_at):
+        for fact in _facts_to_show(fact_view.facts_in(slot), query, valid_at):
             if any(may_use(claim) for claim in fact.claims):
                 relevant.append(ScoredFact(score, fact_view, fact))
     return relevant
@@ -83,9 +83,9 @@ def _subjects_asked_about(
     fact_view: FactView, query_text: str, query: ParsedQuery, speaker_names: Sequence[str]
 ) -> set[str]:
     """Return the canonical keys of the subjects that a query names, or else the user's if it is about whoever asks."""
-    subjects = queries.canonical_subjects(fact_view, speaker_names) | fact_view.named_in(query_text)
+    subjects = queries.canonical_subjects(fact_view, speaker_names) | fact_view.subjects_named_in(query_text)
     if not subjects and query.is_personal:
-        user = fact_view.subjects.main(claim_index.USER)
+        user = fact_view.subjects.canonical_key(claim_index.USER)
         if user in fact_view.all_subjects():
             return {user}
     return subjects
@@ -93,17 +93,17 @@ def _subjects_asked_about(
 
 def _topic_terms(query_text: str, query: ParsedQuery, subjects: set[str]) -> set[str]:
     """Return the terms that say what a query wants to know, without those that say of whom or when."""
-    terms = set(tokenizer.of_text(" ".join(query.words))) - _FRAMING_TERMS
-    terms -= set(tokenizer.of_text(" ".join(subjects)))
+    terms = set(tokenizer.content_stems(" ".join(query.words))) - _FRAMING_TERMS
+    terms -= set(tokenizer.content_stems(" ".join(subjects)))
     if query.period:
-        terms -= set(tokenizer.of_text(query_text[query.period.start : query.period.end]))
+        terms -= set(tokenizer.content_stems(query_text[query.period.start : query.period.end]))
     return terms
 
 
 def _claim_terms(fact_view: FactView, claim: Claim) -> frozenset[str]:
     """Return the terms of a claim's value, and those by which a query asks for its predicate."""
     predicate_terms = predicates.query_terms_for(fact_view.predicates[claim.predicate])
-    return predicate_terms.union(tokenizer.of_text(claim.value[:_VALUE_CHARACTERS_READ]))
+    return predicate_terms.union(tokenizer.content_stems(claim.value[:_VALUE_CHARACTERS_READ]))
 
 
 def _candidate_claims(
@@ -113,7 +113,7 @@ def _candidate_claims(
 
     They are the nearest claims, and the latest ones of each predicate that the query asks for by name.
     """
-    seqs, cosines = fact_view.claims.cosines(embedding.vector, subjects)
+    seqs, cosines = fact_view.claim_index.cosines(embedding.vector, subjects)
     closeness = (cosines - embedding.unrelated_cosine) / (1 - embedding.unrelated_cosine)
     if len(seqs) > _NEAREST_CLAIMS:
         positions = set(np.argpartition(-cosines, _NEAREST_CLAIMS)[:_NEAREST_CLAIMS].tolist())
@@ -123,7 +123,7 @@ def _candidate_claims(
         positions.update(seqs.searchsorted(latest_seqs).tolist())
 
     for position in sorted(positions):
-        yield fact_view.claims.by_seq[int(seqs[position])], max(0.0, float(closeness[position]))
+        yield fact_view.claim_index.by_seq[int(seqs[position])], max(0.0, float(closeness[position]))
 
 
 def _latest_claims_asked_for(fact_view: FactView, subjects: set[str], topic_terms: set[str]) -> list[int]:
@@ -131,8 +131,8 @@ def _latest_claims_asked_for(fact_view: FactView, subjects: set[str], topic_term
 
     A query that names no subject is taken to be about all of them. If that makes too many subjects, none is scanned.
     """
-    by_subject = fact_view.claims.by_subject
-    subject_keys: Collection[str] = [key for subject in subjects for key in fact_view.subjects.keys(subject)]
+    by_subject = fact_view.claim_index.by_subject
+    subject_keys: Collection[str] = [key for subject in subjects for key in fact_view.subjects.all_keys(subject)]
     subject_keys = subject_keys or by_subject
     if len(subjects or subject_keys) > _MAX_SUBJECTS_TO_SCAN:
         return []
@@ -152,7 +152,7 @@ def _facts_to_show(facts: Sequence[Fact], query: ParsedQuery, valid_at: int) -> 
 
     Return those of the period asked about; or all of them, latest first, for a history; or else the last to have begun.
     """
-    facts = [fact for fact in facts if fact.mark is not Status.ARCHIVED and fact.start != fact.end]
+    facts = [fact for fact in facts if fact.edited_status is not FactStatus.ARCHIVED and fact.start != fact.end]
     if period := query.period:
         start = times.day_start(period.first, 0)
         end = times.day_start(period.last, 0) + times.DAY

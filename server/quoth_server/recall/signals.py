@@ -64,7 +64,7 @@ def gather_with_signals(
     follow_links: bool = False,
 ) -> ScoredCandidates | None:
     """Gather a request's candidates and work out their signals. Return None if there are no candidates."""
-    options = SearchOptions(request.only, request.archive, follow_links)
+    options = SearchOptions(request.filter, request.include_archived, follow_links)
     candidates, cosine_stats = gather_candidates(indexes, query, embedding.vector, options, pool_size(request.budget))
     if not len(candidates.seq):
         return None
@@ -152,7 +152,7 @@ def _standardise_cosines(candidates: Candidates, cosine_stats: CosineStats, unre
     prior_square = unrelated_cosine**2 + (_PRIOR_SPREAD * (1 - unrelated_cosine)) ** 2
     count = cosine_stats.count + _PRIOR_SPANS
     mean = (cosine_stats.total + _PRIOR_SPANS * unrelated_cosine) / count
-    mean_square = (cosine_stats.squares + _PRIOR_SPANS * prior_square) / count
+    mean_square = (cosine_stats.sum_of_squares + _PRIOR_SPANS * prior_square) / count
     deviation = math.sqrt(max(mean_square - mean**2, 1e-8))
 
     cosines = np.stack(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from quoth_server.dates import DateMention
 from quoth_server.domain import limits, times
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.records import NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index.scope_index import ScopeIndex
@@ -18,7 +18,7 @@ DEFAULT_BUDGET = 2_000
 
 _MAX_CLOCK_SKEW = 300 * times.SECOND
 
-Place = tuple[str, int, int]
+QuoteKey = tuple[str, int, int]
 """What identifies a quote: its scope's name, its record's sequence number and its start in the record's text."""
 
 
@@ -40,7 +40,7 @@ class RecallRequest:
     """The time that phrases such as "last week" are counted from, and at which the facts should hold."""
     budget: int = DEFAULT_BUDGET
     """The most tokens that the prompt may take."""
-    only: Filter = NO_FILTER
+    filter: Filter = NO_FILTER
     order: Order = Order.RELEVANCE
     thorough: bool = False
     """Send the fast pack as a draft, then improve it with the reranker and the planner."""
@@ -50,21 +50,21 @@ class RecallRequest:
     """By scope, a revision to wait for, so that a caller can read its own writes."""
     passive: bool = True
     """Do not count this recall as a use of its quotes and facts."""
-    archive: bool = False
+    include_archived: bool = False
     """Search archived records too."""
     follow: tuple[str, ...] = ()
     """The ids of records whose fates the pack should report."""
 
     def __post_init__(self) -> None:
-        limits.within(range(1, limits.SCOPES_PER_RECALL + 1), len(self.scopes), "the number of scopes")
-        limits.at_most(limits.QUERY_CHARACTERS, len(self.query), "the query", "characters")
-        limits.within(limits.BUDGET, self.budget, "the budget")
+        limits.check_within(range(1, limits.SCOPES_PER_RECALL + 1), len(self.scopes), "the number of scopes")
+        limits.check_at_most(limits.QUERY_CHARACTERS, len(self.query), "the query", "characters")
+        limits.check_within(limits.BUDGET_TOKENS, self.budget, "the budget")
         if self.order is Order.RELEVANCE and not self.query.strip():
-            raise invalid("the query is empty; give one, or ask for the most recent or most important records")
+            raise invalid_request("the query is empty; give one, or ask for the most recent or most important records")
         if self.order is not Order.RELEVANCE and (self.query or self.thorough):
-            raise invalid(f"the order {self.order.name.lower()} takes neither a query nor thorough effort")
+            raise invalid_request(f"the order {self.order.name.lower()} takes neither a query nor thorough effort")
         if not self.min_revisions.keys() <= set(self.scopes):
-            raise invalid("min_revisions names a scope that is not among those recalled")
+            raise invalid_request("min_revisions names a scope that is not among those recalled")
 
     def valid_at(self, now: int) -> int:
         """Return the time at which the pack's facts should hold.
@@ -72,7 +72,7 @@ class RecallRequest:
         That is `asked_at`, unless it is only a little before `now`: a client whose clock is slow must still see what
         it has just said.
         """
-        asked_at = times.instant(self.asked_at)
+        asked_at = times.to_instant(self.asked_at)
         return now if 0 < now - asked_at < _MAX_CLOCK_SKEW else asked_at
 
 
@@ -115,7 +115,7 @@ class Quote(NamedTuple):
         return self.record.text[self.start : self.end]
 
     @property
-    def place(self) -> Place:
+    def key(self) -> QuoteKey:
         """What identifies the quote within a pack."""
         return self.scope, self.record.seq, self.start
 
@@ -167,9 +167,9 @@ class Annotation(NamedTuple):
     text: str
     """Already escaped for the prompt."""
     citations: tuple[Citation, ...] = ()
-    beside: Place | None = None
+    beside: QuoteKey | None = None
     """For a note, the quote that it is about."""
-    subject: object = None
+    payload: object = None
     """The value that `text` renders, such as a fact or a calculation, for the pack's structured fields."""
 
 
@@ -202,7 +202,7 @@ class Pack:
     """Best first."""
     annotations: list[Annotation]
     """The annotations that are in the prompt. Those of one kind are in the prompt's order."""
-    superseded_by: Mapping[Place, str]
+    superseded_by: Mapping[QuoteKey, str]
     """The quotes that no longer hold, even if there was no room to say so, each with any record that says so."""
     valid_at: int
     """The time at which the facts hold."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from quoth_server.domain import identifiers, limits
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.index.cache import IndexCache
 from quoth_server.store import erase, keys, scopes
@@ -14,9 +14,9 @@ from quoth_server.store.database import Database
 class RetentionResult(NamedTuple):
     """What setting a scope's retention period did, or in a preview would do."""
 
-    erased: int
-    kept: int
-    before: int | None
+    erased_count: int
+    kept_count: int
+    cutoff: int | None
     """The time before which records are erased, or None if they are kept for ever."""
 
 
@@ -30,68 +30,68 @@ class RecordDeleter:
         self._database = database
         self._indexes = indexes
 
-    async def records(
-        self, key: Key, scope: str, record_ids: Sequence[str], external_ids: Sequence[str]
+    async def delete_records(
+        self, key: Key, scope_name: str, record_ids: Sequence[str], external_ids: Sequence[str]
     ) -> tuple[int, int]:
         """Erase records by either kind of id. Return how many were erased, and the scope's revision."""
-        access = key.grant(scope, Permission.DELETE)
-        limits.at_most(limits.BATCH, len(record_ids) + len(external_ids), "the request", "ids")
-        record_ids = identifiers.labels(record_ids, "record_ids", limits.BATCH)
-        external_ids = identifiers.labels(external_ids, "external_ids", limits.BATCH)
+        access = key.authorise_scope(scope_name, Permission.DELETE)
+        limits.check_at_most(limits.BATCH_ITEMS, len(record_ids) + len(external_ids), "the request", "ids")
+        record_ids = identifiers.check_labels(record_ids, "record_ids", limits.BATCH_ITEMS)
+        external_ids = identifiers.check_labels(external_ids, "external_ids", limits.BATCH_ITEMS)
         if not record_ids and not external_ids:
-            raise invalid("give at least one of record_ids and external_ids")
+            raise invalid_request("give at least one of record_ids and external_ids")
 
         result = await erase.erase_records(self._database, access, record_ids, external_ids, key.id)
         await self.finish_erasure(access)
         return result
 
-    async def session(self, key: Key, scope: str, session: str) -> tuple[int, int]:
+    async def delete_session(self, key: Key, scope_name: str, session: str) -> tuple[int, int]:
         """Erase a session's records. Return how many were erased, and the scope's revision."""
-        access = key.grant(scope, Permission.DELETE)
-        session = identifiers.required_label(session, "session")
+        access = key.authorise_scope(scope_name, Permission.DELETE)
+        session = identifiers.check_required_label(session, "session")
         result = await erase.erase_session(self._database, access, session, key.id)
         await self.finish_erasure(access)
         return result
 
-    async def scope(self, key: Key, scope: str) -> int:
+    async def delete_scope(self, key: Key, scope_name: str) -> int:
         """Erase a whole scope, and return how many records it had."""
-        access = key.grant(scope, Permission.DELETE)
+        access = key.authorise_scope(scope_name, Permission.DELETE)
         erased_scope = await erase.erase_scope(self._database, access, key.id)
         if erased_scope:
             self._indexes.drop(erased_scope.id)
-        await erase.flush(self._database)
+        await erase.purge_copies(self._database)
         return erased_scope.record_count if erased_scope else 0
 
-    async def tenant(self, key: Key, name: str) -> int:
+    async def delete_tenant(self, key: Key, name: str) -> int:
         """Erase a tenant with all its scopes, and return how many records they had."""
         key.require(Permission.OPERATOR)
-        if identifiers.required_label(name, "name") == key.tenant:
-            raise invalid("a key cannot delete its own tenant, which would leave nobody to operate the server")
+        if identifiers.check_required_label(name, "name") == key.tenant:
+            raise invalid_request("a key cannot delete its own tenant, which would leave nobody to operate the server")
 
-        await erase.flush(self._database)  # A repeat finds no tenant, and must still finish the work.
-        tenant = await keys.tenant(self._database, name)
+        await erase.purge_copies(self._database)  # A repeat finds no tenant, and must still finish the work.
+        tenant = await keys.get_tenant(self._database, name)
         scope_ids, record_count = await erase.erase_tenant(self._database, tenant, key)
         for scope_id in scope_ids:
             self._indexes.drop(scope_id)
         return record_count
 
-    async def retain(self, key: Key, scope_name: str, days: int, preview: bool) -> RetentionResult:
+    async def set_retention(self, key: Key, scope_name: str, days: int, preview: bool) -> RetentionResult:
         """Set how many days a scope keeps its records, and erase those that are older. 0 keeps them for ever.
 
         A preview only counts them.
         """
-        access = key.grant(scope_name, Permission.DELETE)
-        limits.within(limits.RETENTION_DAYS, days, "days")
-        cutoff = erase.cutoff(days) if days else None
+        access = key.authorise_scope(scope_name, Permission.DELETE)
+        limits.check_within(limits.RETENTION_DAYS, days, "days")
+        cutoff = erase.retention_cutoff(days) if days else None
 
         if preview:
             scope = await scopes.find(self._database, access)
             erased_count = 0
             if scope and cutoff is not None:
-                erased_count = await erase.count_before(self._database, scope, cutoff)
+                erased_count = await erase.count_records_before(self._database, scope, cutoff)
         else:
-            scope = await erase.choose(self._database, access, days, key.id)
-            erased_count = await erase.apply(self._database, scope.id)
+            scope = await erase.set_retention_days(self._database, access, days, key.id)
+            erased_count = await erase.erase_expired_records(self._database, scope.id)
             await self.finish_erasure(access)
 
         kept_count = max(0, scope.record_count - erased_count) if scope else 0
@@ -100,5 +100,5 @@ class RecordDeleter:
     async def finish_erasure(self, access: ScopeAccess) -> None:
         """Start updating the scope's index in this process, and remove the copies that an erasure leaves on disk."""
         if scope := await scopes.find(self._database, access):
-            self._indexes.follow(scope)
-        await erase.flush(self._database)
+            self._indexes.catch_up(scope)
+        await erase.purge_copies(self._database)

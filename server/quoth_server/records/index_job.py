@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 
-from quoth_server.domain.jobs import INDEX, Job
+from quoth_server.domain.jobs import INDEX_JOB, Job
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import importance
@@ -25,11 +25,11 @@ class Indexer:
     """The handler of INDEX and EMBED jobs."""
 
     def __init__(
-        self, database: Database, model: CurrentEmbedder, indexes: IndexCache | None, plugins: Plugins
+        self, database: Database, embedder: CurrentEmbedder, indexes: IndexCache | None, plugins: Plugins
     ) -> None:
         """`indexes` is None in a process that serves no recalls, and so has no use for them."""
         self._database = database
-        self._embedder = model
+        self._embedder = embedder
         self._indexes = indexes
         self._plugins = plugins
 
@@ -40,8 +40,8 @@ class Indexer:
             return
         scope, loaded = embedded
 
-        if job.kind == INDEX:
-            await extraction.apply_rules(self._database, scope, loaded, job, self._plugins)
+        if job.kind == INDEX_JOB:
+            await extraction.extract_and_store(self._database, scope, loaded, job, self._plugins)
         if self._plugins.scorer:
             await importance.rate_with_plugin(self._database, self._plugins, job, scope)
         if scope.consolidated_seq >= job.first_seq:  # This is a retry, and consolidation has passed these records by.
@@ -49,15 +49,15 @@ class Indexer:
 
         # Early in a large import, analysing words would only take time from the storing that is still going on.
         if self._indexes and scope.last_seq - job.last_seq < _NEARLY_DONE_RECORDS:
-            self._indexes.follow(scope)
+            self._indexes.catch_up(scope)
             if not job.urgent:
-                self._indexes.warm(scope, loaded.encoder.dimensions)
+                self._indexes.preload(scope, loaded.pool.dimensions)
 
     async def _embed(self, job: Job) -> tuple[Scope, LoadedEmbedder] | None:
         """Embed a job's records. Return the scope as it then is and the embedder, or None if the scope has gone."""
         scope = await scopes.by_id(self._database, job.scope_id)
         while scope:  # Ordinarily once round. If a reindex changes the model meanwhile, the records are embedded again.
-            loaded = await self._embedder.current(scope.model_id)
+            loaded = await self._embedder.get(scope.model_id)
             async for _ in embed_range(self._database, scope, loaded, job.first_seq, job.last_seq, urgent=job.urgent):
                 pass
             scope = await scopes.by_id(self._database, job.scope_id)
@@ -67,35 +67,35 @@ class Indexer:
 
 
 async def embed_range(
-    database: Database, scope: Scope, model: LoadedEmbedder, first_seq: int, last_seq: int, *, urgent: bool = False
+    database: Database, scope: Scope, embedder: LoadedEmbedder, first_seq: int, last_seq: int, *, urgent: bool = False
 ) -> AsyncIterator[int]:
     """Embed and store those records of a range that lack this embedder's vectors. Yield how many after each commit."""
     has_more = True
     while has_more:
-        records, has_more = await vectors.unembedded(
-            database, scope, model.model_id, first_seq, last_seq, _RECORDS_PER_COMMIT
+        records, has_more = await vectors.list_unembedded(
+            database, scope, embedder.model_id, first_seq, last_seq, _RECORDS_PER_COMMIT
         )
         if records:
-            vectors_by_seq = await embed(model.encoder, records, urgent)
-            await vectors.save(database, scope.id, model.model_id, vectors_by_seq)
-            model.count(scope, [record.text for record in records])
+            vectors_by_seq = await embed_records(embedder.pool, records, urgent)
+            await vectors.save(database, scope.id, embedder.model_id, vectors_by_seq)
+            embedder.count_usage(scope, [record.text for record in records])
             first_seq = records[-1].seq + 1
             yield len(records)
 
 
-async def embed(encoder: EmbedderPool, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
+async def embed_records(pool: EmbedderPool, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
     """Return the quantised vectors of each record's spans, end to end, by sequence number.
 
     Only the words are embedded. With the speaker's name too, every turn by one person would look alike.
     """
     texts_by_record = await asyncio.to_thread(lambda: [_span_texts(record.text) for record in records])
     all_texts = [text for texts in texts_by_record for text in texts]
-    data = quantise(await encoder.documents(all_texts, urgent=urgent)).tobytes()
+    data = quantise(await pool.embed_documents(all_texts, urgent=urgent)).tobytes()
 
     vectors_by_seq = {}
     start = 0
     for record, texts in zip(records, texts_by_record, strict=True):
-        end = start + len(texts) * encoder.dimensions
+        end = start + len(texts) * pool.dimensions
         vectors_by_seq[record.seq] = data[start:end]
         start = end
     return vectors_by_seq

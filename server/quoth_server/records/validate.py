@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from quoth import memory_block
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import ServiceError, invalid
+from quoth_server.domain.errors import ServiceError, invalid_request
 from quoth_server.domain.records import Ack, AckStatus, Record, Role
 
 _ROLES = frozenset(Role)
@@ -30,18 +30,18 @@ class Submission(NamedTuple):
     metadata_json: str = ""
 
 
-def admit(sent: Submission, *, strip: bool = True) -> Record | Ack:
+def validate_submission(submission: Submission, *, strip_memory_blocks: bool = True) -> Record | Ack:
     """Return the record to store, or else the ack that says why there is none.
 
     An invalid submission is rejected. One that holds only memory blocks, which Quoth itself wrote into a prompt, is
     skipped. The text of an export has been stripped of those already.
     """
     try:
-        record = _to_record(sent, strip)
+        record = _to_record(submission, strip_memory_blocks)
     except ServiceError as error:
-        return Ack(AckStatus.REJECTED, sent.external_id[: limits.LABEL_CHARACTERS], error=str(error))
+        return Ack(AckStatus.REJECTED, submission.external_id[: limits.LABEL_CHARACTERS], error=str(error))
     if not record.text:
-        return Ack(AckStatus.SKIPPED, sent.external_id)
+        return Ack(AckStatus.SKIPPED, submission.external_id)
     return record
 
 
@@ -50,11 +50,11 @@ def _to_record(submission: Submission, strip_memory_blocks: bool) -> Record:
     _check_text(submission.text)
     for field in _LABEL_FIELDS:
         if label := getattr(submission, field):
-            identifiers.label(label, field)
+            identifiers.check_label(label, field)
     if submission.role not in _ROLES:
-        raise invalid(f"role {submission.role} is not user, assistant, system or tool")
+        raise invalid_request(f"role {submission.role} is not user, assistant, system or tool")
     if submission.importance is not None and not 0 <= submission.importance <= 1:
-        raise invalid(f"importance is {submission.importance}; it must be from 0 to 1")
+        raise invalid_request(f"importance is {submission.importance}; it must be from 0 to 1")
     if submission.metadata_json:
         _check_metadata(submission.metadata_json)
     moment = times.parse_plausible(submission.time, "time") if submission.time else None
@@ -64,37 +64,37 @@ def _to_record(submission: Submission, strip_memory_blocks: bool) -> Record:
         speaker=submission.speaker,
         role=submission.role,
         session=submission.session,
-        time=times.instant(moment) if moment else None,
-        utc_offset=times.offset(moment) if moment else 0,
+        time=times.to_instant(moment) if moment else None,
+        utc_offset=times.offset_seconds(moment) if moment else 0,
         source=submission.source,
         external_id=submission.external_id,
         kind=submission.kind,
-        tags=identifiers.labels(submission.tags, "tags", limits.LIST) if submission.tags else (),
+        tags=identifiers.check_labels(submission.tags, "tags", limits.LIST_ITEMS) if submission.tags else (),
         importance=submission.importance,
         metadata_json=submission.metadata_json,
     )
 
 
 def _check_text(text: str) -> None:
-    limits.at_most(limits.TEXT_CHARACTERS, len(text), "text", "characters")
+    limits.check_at_most(limits.TEXT_CHARACTERS, len(text), "text", "characters")
     if not text or text.isspace():
-        raise invalid("text is empty")
+        raise invalid_request("text is empty")
     if "\0" in text:
         position = text.index("\0")
-        raise invalid(f"text holds a NUL character at position {position}; remove it")
+        raise invalid_request(f"text holds a NUL character at position {position}; remove it")
 
 
 def _check_metadata(text: str) -> None:
-    limits.at_most(limits.METADATA_BYTES, len(text.encode()), "metadata", "bytes")
+    limits.check_at_most(limits.METADATA_BYTES, len(text.encode()), "metadata", "bytes")
     try:
         metadata = json.loads(text, parse_constant=_parse_finite, parse_float=_parse_finite)
     except (ValueError, RecursionError):
-        raise invalid("metadata is not valid JSON") from None
+        raise invalid_request("metadata is not valid JSON") from None
     if not isinstance(metadata, dict):
-        raise invalid("metadata must be a JSON object")
+        raise invalid_request("metadata must be a JSON object")
     # Whatever is stored must also parse in every client, whose stack may be shallower than the server's.
     if _is_nested_too_deep(metadata):
-        raise invalid(f"metadata is nested more than {limits.METADATA_DEPTH} deep")
+        raise invalid_request(f"metadata is nested more than {limits.METADATA_DEPTH} deep")
 
 
 def _is_nested_too_deep(metadata: dict[str, object]) -> bool:

@@ -23,50 +23,50 @@ class Cursor(NamedTuple):
     revision: int
 
 
-START = Cursor(scope_id=0, revision=0)
+START_CURSOR = Cursor(scope_id=0, revision=0)
 """The position before the first change of whichever scope has the name."""
 
 
-class Step(NamedTuple):
+class ChangeBatch(NamedTuple):
     """Some changes, each with the cursor that follows it, and the cursor that follows them all."""
 
     changes: list[tuple[Change, Cursor]]
     cursor: Cursor
 
 
-async def watch(
-    database: Database, caller: Callable[[], Awaitable[Key]], scope_name: str, cursor: Cursor | None
-) -> AsyncGenerator[Step]:
+async def watch_changes(
+    database: Database, authenticate: Callable[[], Awaitable[Key]], scope_name: str, cursor: Cursor | None
+) -> AsyncGenerator[ChangeBatch]:
     """Yield a scope's changes after a cursor, or from now if there is none, and go on waiting for more.
 
     The first batch is empty, and gives the starting point. `authenticate` is called again before each read, so that
     revoking the key ends the watch.
     """
     is_first = True
-    with database.notifier.listen(scopes.topic(scope_name)) as wait:
+    with database.notifier.listen(scopes.scope_topic(scope_name)) as wait:
         while True:
-            key = await caller()
-            scope = await scopes.find(database, key.grant(scope_name, Permission.READ))
+            key = await authenticate()
+            scope = await scopes.find(database, key.authorise_scope(scope_name, Permission.READ))
             if cursor is None:
-                cursor = Cursor(scope.id, scope.revision) if scope else START
+                cursor = Cursor(scope.id, scope.revision) if scope else START_CURSOR
 
-            was_deleted = cursor != START and (scope is None or scope.id != cursor.scope_id)
+            was_deleted = cursor != START_CURSOR and (scope is None or scope.id != cursor.scope_id)
             if scope and not was_deleted and not scope.log_floor <= cursor.revision <= scope.revision:
                 advice = "list the records afresh, and watch from now"
                 raise ServiceError(Reason.CURSOR_EXPIRED, f"the change log does not reach that cursor; {advice}")
             if is_first:
                 is_first = False
-                yield Step([], cursor)
+                yield ChangeBatch([], cursor)
 
             if was_deleted:
-                cursor = START
+                cursor = START_CURSOR
                 deletion = Change(revision=0, kind=ChangeKind.SCOPE_DELETED, seqs=[], record_ids=[], time=times.now())
-                yield Step([(deletion, cursor)], cursor)
+                yield ChangeBatch([(deletion, cursor)], cursor)
             elif scope and cursor.revision < scope.revision:
                 # None means that the log was trimmed or the scope deleted just now, which the next round shows.
                 changes = await scopes.changes_after(database, scope, cursor.revision, _CHANGES_PER_BATCH)
                 if changes:
                     cursor = Cursor(scope.id, changes[-1].revision)
-                    yield Step([(change, Cursor(scope.id, change.revision)) for change in changes], cursor)
+                    yield ChangeBatch([(change, Cursor(scope.id, change.revision)) for change in changes], cursor)
             else:
                 await wait()

@@ -11,32 +11,32 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import Ack, AckStatus, IndexState, Record
-from quoth_server.jobs import until_final
-from quoth_server.records.validate import Submission, admit
+from quoth_server.jobs import wait_for_job
+from quoth_server.records.validate import Submission, validate_submission
 from quoth_server.store import erase, ingest
 from quoth_server.store.database import Database
-from quoth_server.store.ingest import STEP, Batch, Pause
+from quoth_server.store.ingest import RECORDS_PER_STEP, Pause, WriteBatch
 
 _RECORDS_PER_COMMIT = 4_000  # This bounds how long one commit keeps other writers waiting.
 
-_PendingBatch = tuple[Batch, asyncio.Future[list[Ack]]]
+_PendingBatch = tuple[WriteBatch, asyncio.Future[list[Ack]]]
 
 
 class RecordWriter:
     """The way in for callers' records."""
 
-    def __init__(self, database: Database, extract: bool, rota: FairScheduler) -> None:
+    def __init__(self, database: Database, extract: bool, scheduler: FairScheduler) -> None:
         """With `extract`, each record is also queued for the language model that extracts claims."""
         self._database = database
         self._extract = extract
-        self._scheduler = rota
-        self._committer = Committer(database, rota.pauses)
+        self._scheduler = scheduler
+        self._committer = GroupCommitter(database, scheduler.make_pause)
 
     async def write(
         self,
         key: Key,
-        scope: str,
-        sent: Sequence[Submission],
+        scope_name: str,
+        submissions: Sequence[Submission],
         *,
         replace: bool = False,
         restore: bool = False,
@@ -46,31 +46,33 @@ class RecordWriter:
         With `replace`, a record takes the place of one that has its external id. With `restore`, it is stored even if a
         record with its external id was once deleted.
         """
-        access = key.grant(scope, Permission.WRITE)
+        access = key.authorise_scope(scope_name, Permission.WRITE)
         if replace:
             key.require(Permission.DELETE)
-        limits.at_most(limits.BATCH, len(sent), "the message", "records")
+        limits.check_at_most(limits.BATCH_ITEMS, len(submissions), "the message", "records")
 
-        pause = self._scheduler.pauses(key.tenant_id) or _yield_to_event_loop
-        is_large = len(sent) > STEP
-        with self._scheduler.importing(key.tenant_id) if is_large else contextlib.nullcontext():
-            validated = await _validate_in_steps(sent, pause)
+        pause = self._scheduler.make_pause(key.tenant_id) or _yield_to_event_loop
+        is_large = len(submissions) > RECORDS_PER_STEP
+        with self._scheduler.track_import(key.tenant_id) if is_large else contextlib.nullcontext():
+            validated = await _validate_in_steps(submissions, pause)
             records = [item for item in validated if isinstance(item, Record)]
-            batch = Batch(access, records, replace=replace, restore=restore, extract=self._extract, quotas=key.quotas)
+            batch = WriteBatch(
+                access, records, replace=replace, override_tombstones=restore, extract=self._extract, quotas=key.quotas
+            )
             acks = await self._committer.commit(batch) if records else []
 
         # A duplicate may repeat a replace that was committed, here or by another process, but never flushed.
         if replace and any(ack.replaced or ack.status is AckStatus.DUPLICATE for ack in acks):
-            await erase.flush(self._database)
+            await erase.purge_copies(self._database)
 
         committed_acks = iter(acks)
         return [next(committed_acks) if isinstance(item, Record) else item for item in validated]
 
-    async def await_job(self, key: Key, acks: Sequence[Ack]) -> None:
+    async def wait_for_indexing(self, key: Key, acks: Sequence[Ack]) -> None:
         """Wait for the one index job that these acks share, and update them with how it ended."""
-        job_access = key.reach(Permission.WRITE)
+        job_access = key.authorise_patterns(Permission.WRITE)
         try:
-            job = await until_final(self._database, job_access, acks[0].job_id)
+            job = await wait_for_job(self._database, job_access, acks[0].job_id)
             problem = "" if job.state is JobState.SUCCEEDED else job.error
         except ServiceError as error:
             if error.reason is not Reason.NOT_FOUND:
@@ -90,17 +92,17 @@ class RecordWriter:
         await self._committer.close()
 
 
-class Committer:
+class GroupCommitter:
     """A queue of batches that share commits: those that arrive during one commit go into the next together."""
 
-    def __init__(self, database: Database, pauses: Callable[[int], Pause | None] = lambda _: None) -> None:
+    def __init__(self, database: Database, pause_for_tenant: Callable[[int], Pause | None] = lambda _: None) -> None:
         """`pause_for_tenant` gives what to await between a commit's steps, given the tenant with its largest batch."""
         self._database = database
-        self._pause_for_tenant = pauses
+        self._pause_for_tenant = pause_for_tenant
         self._queue: deque[_PendingBatch] = deque()
         self._drain_task: asyncio.Task[None] | None = None
 
-    async def commit(self, batch: Batch) -> list[Ack]:
+    async def commit(self, batch: WriteBatch) -> list[Ack]:
         """Queue a batch, and return its acks once it is durable."""
         future: asyncio.Future[list[Ack]] = asyncio.get_running_loop().create_future()
         self._queue.append((batch, future))
@@ -133,9 +135,9 @@ class Committer:
         """Commit batches in one transaction, and hand each caller its acks or its error."""
         batches = [batch for batch, _future in group]
         largest = max(batches, key=lambda batch: len(batch.records))
-        pause = self._pause_for_tenant(largest.grant.tenant_id)
+        pause = self._pause_for_tenant(largest.access.tenant_id)
         try:
-            results = await ingest.append(self._database, batches, pause)
+            results = await ingest.commit_batches(self._database, batches, pause)
         except Exception as error:  # Whatever it is, it goes to the callers.
             is_outage = isinstance(error, ServiceError) and error.reason is Reason.STORE_UNAVAILABLE
             for batch, future in group:
@@ -166,10 +168,10 @@ def pending_by_job(acks: Sequence[Ack]) -> list[list[int]]:
 async def _validate_in_steps(submissions: Sequence[Submission], pause: Pause) -> list[Record | Ack]:
     """Validate submissions on the event loop, with a pause between steps so that other work gets its turn."""
     validated: list[Record | Ack] = []
-    for start in range(0, len(submissions), STEP):
+    for start in range(0, len(submissions), RECORDS_PER_STEP):
         if start:
             await pause()
-        validated += map(admit, submissions[start : start + STEP])
+        validated += map(validate_submission, submissions[start : start + RECORDS_PER_STEP])
     return validated
 
 

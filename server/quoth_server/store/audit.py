@@ -29,29 +29,31 @@ class AuditEvent(NamedTuple):
     """The scope's name. Empty if the event is about no scope, or about one that has been deleted."""
 
 
-def insert_event(conn: Connection, on: Scope | int, action: str, by: str, subject: str = "", amount: int = 0) -> None:
+def insert_event(
+    conn: Connection, on: Scope | int, action: str, actor_id: str, subject: str = "", amount: int = 0
+) -> None:
     """Log an action on a scope, or on the tenant with the given id."""
     row: dict[str, object] = {
         "id": identifiers.new_id(),
         "time": times.now(),
         "action": action,
-        "key_id": by,
+        "key_id": actor_id,
         "subject": subject,
         "amount": amount,
     }
     if isinstance(on, Scope):
-        row |= {"tenant_id": on.tenant_id, "of_scope": on.id, "scope_hash": identifiers.id_hash(on.name)}
+        row |= {"tenant_id": on.tenant_id, "of_scope": on.id, "scope_hash": identifiers.hash_id(on.name)}
     else:
         row["tenant_id"] = on
     conn.execute(insert(audit), row)
 
 
-add = writes(insert_event)
+add_event = writes(insert_event)
 """Log an action in a transaction of its own."""
 
 
 @reads
-def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -> list[AuditEvent]:
+def list_page(conn: Connection, tenant_id: int, scope: str, before: str, limit: int) -> list[AuditEvent]:
     """Return a page of a tenant's events, newest first.
 
     An empty `scope` stands for all. `before` is the id of the previous page's last event, or empty for the first page.
@@ -63,10 +65,10 @@ def page(conn: Connection, tenant_id: int, scope: str, before: str, size: int) -
         .where(audit.c.tenant_id == tenant_id)
     )
     if scope:
-        query = query.where(audit.c.scope_hash == identifiers.id_hash(scope))
+        query = query.where(audit.c.scope_hash == identifiers.hash_id(scope))
     if before:
         query = query.where(audit.c.id < before)
-    return list(map(AuditEvent._make, conn.execute(query.order_by(audit.c.id.desc()).limit(size))))
+    return list(map(AuditEvent._make, conn.execute(query.order_by(audit.c.id.desc()).limit(limit))))
 
 
 @writes

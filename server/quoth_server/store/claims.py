@@ -8,21 +8,26 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, and_, insert, select, update
 
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import Action, Claim, Kind, Origin
-from quoth_server.domain.days import Precision
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.jobs import EMBED_FACTS
+from quoth_server.domain.jobs import EMBED_FACTS_JOB
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.scopes import Scope
+from quoth_server.domain.times import Precision
 from quoth_server.store import jobs, quotas, records, scopes, vectors
 from quoth_server.store.database import reads, upsert, writes
 from quoth_server.store.tables import claim_vectors, claims, tenants
 
 _LIST_FIELDS = ("topics", "tags", "entities")
-_ENUM_FIELDS: dict[str, type[IntEnum]] = {"action": Action, "origin": Origin, "kind": Kind, "precision": Precision}
+_ENUM_FIELDS: dict[str, type[IntEnum]] = {
+    "action": ClaimAction,
+    "origin": ClaimOrigin,
+    "kind": FactKind,
+    "precision": Precision,
+}
 
 
-class Embedded(NamedTuple):
+class EmbeddedClaim(NamedTuple):
     """A claim with its vector from the active embedder."""
 
     claim: Claim
@@ -30,7 +35,7 @@ class Embedded(NamedTuple):
     """None for an edit, and for a while after a change of embedder."""
 
 
-class Added(NamedTuple):
+class ClaimCommit(NamedTuple):
     """The commit that stored some claims."""
 
     revision: int
@@ -39,7 +44,9 @@ class Added(NamedTuple):
 
 
 @writes
-def add(conn: Connection, access: ScopeAccess, new: Sequence[Embedded], model_id: int) -> Added:
+def add_from_caller(
+    conn: Connection, access: ScopeAccess, new_claims: Sequence[EmbeddedClaim], model_id: int
+) -> ClaimCommit:
     """Store a caller's claims, all or none. `model_id` is the embedder that made their vectors.
 
     If the first claim's id is taken, the call is a repeat, and stores nothing.
@@ -48,21 +55,21 @@ def add(conn: Connection, access: ScopeAccess, new: Sequence[Embedded], model_id
     is_active = vectors.lock_and_check_active(conn, model_id)
     scope = scopes.lock_or_create(conn, [access])[access]
 
-    first_id = new[0].claim.id
+    first_id = new_claims[0].claim.id
     earlier = conn.execute(select(claims.c.recorded).where(claims.c.scope_id == scope.id, claims.c.id == first_id))
     if repeated := earlier.first():
-        return Added(scope.revision, repeated.recorded or 0)  # An erased claim has no time.
+        return ClaimCommit(scope.revision, repeated.recorded or 0)  # An erased claim has no time.
 
-    if refusal := budget.try_take(stored_bytes=stored_size(claim for claim, _ in new)):
+    if refusal := budget.try_take(stored_bytes=stored_size(claim for claim, _ in new_claims)):
         raise refusal
-    cited_seqs = {claim.record_seq for claim, _ in new if claim.record_seq}
+    cited_seqs = {claim.record_seq for claim, _ in new_claims if claim.record_seq}
     if records.existing_seqs(conn, scope, cited_seqs) != cited_seqs:
         raise ServiceError(Reason.NOT_FOUND, "a record that the fact cites has just been deleted")
-    return _append(conn, scope, new, model_id, is_active=is_active)
+    return _append(conn, scope, new_claims, model_id, is_active=is_active)
 
 
 @writes
-def derive(conn: Connection, scope_id: int, new: Sequence[Embedded], model_id: int) -> None:
+def add_extracted(conn: Connection, scope_id: int, new_claims: Sequence[EmbeddedClaim], model_id: int) -> None:
     """Store claims that were extracted from records, all with the same origin.
 
     A claim is dropped if its record no longer exists, or already has claims of that origin.
@@ -72,18 +79,20 @@ def derive(conn: Connection, scope_id: int, new: Sequence[Embedded], model_id: i
     if scope is None:
         return
 
-    wanted_seqs = records.existing_seqs(conn, scope, {claim.record_seq for claim, _ in new})
-    origin = new[0].claim.origin
+    wanted_seqs = records.existing_seqs(conn, scope, {claim.record_seq for claim, _ in new_claims})
+    origin = new_claims[0].claim.origin
     already_cited = select(claims.c.record_seq).where(claims.c.scope_id == scope_id, claims.c.origin == origin.value)
-    for chunk in records.chunks(sorted(wanted_seqs)):
+    for chunk in records.in_chunks(sorted(wanted_seqs)):
         wanted_seqs -= set(conn.scalars(already_cited.where(claims.c.record_seq.in_(chunk))))
 
-    wanted_claims = [embedded for embedded in new if embedded.claim.record_seq in wanted_seqs]
+    wanted_claims = [embedded for embedded in new_claims if embedded.claim.record_seq in wanted_seqs]
     if wanted_claims:
         _append(conn, scope, wanted_claims, model_id, is_active=is_active)
 
 
-def _append(conn: Connection, scope: Scope, new_claims: Sequence[Embedded], model_id: int, *, is_active: bool) -> Added:
+def _append(
+    conn: Connection, scope: Scope, new_claims: Sequence[EmbeddedClaim], model_id: int, *, is_active: bool
+) -> ClaimCommit:
     """Number claims and store them. If their embedder is no longer the active one, a job embeds them again.
 
     They count as known from this commit and not from their record's, so that what was known at a time stays so.
@@ -102,8 +111,8 @@ def _append(conn: Connection, scope: Scope, new_claims: Sequence[Embedded], mode
     if is_active:
         _insert_vectors(conn, scope, model_id, vectors_by_seq)
     elif vectors_by_seq:
-        jobs.queue(conn, EMBED_FACTS, scope.id, [vectors.ALL_CLAIMS])
-    return Added(insert_rows(conn, scope, numbered).revision, now)
+        jobs.queue(conn, EMBED_FACTS_JOB, scope.id, [vectors.ALL_CLAIMS])
+    return ClaimCommit(insert_rows(conn, scope, numbered).revision, now)
 
 
 def insert_rows(conn: Connection, scope: Scope, new_claims: Sequence[Claim]) -> Scope:
@@ -121,11 +130,11 @@ def stored_size(new_claims: Iterable[Claim]) -> int:
 
     Only callers' claims count. Those that were extracted are paid for by their records.
     """
-    return sum(len(claim.value.encode()) for claim in new_claims if claim.origin is Origin.CALLER)
+    return sum(len(claim.value.encode()) for claim in new_claims if claim.origin is ClaimOrigin.CALLER)
 
 
 @writes
-def save_vectors(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes]) -> None:
+def save_vectors(conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes]) -> None:
     """Store the vectors of those claims that still exist, unless their embedder is no longer the active one."""
     if not vectors.lock_and_check_active(conn, model_id):
         return
@@ -135,10 +144,10 @@ def save_vectors(conn: Connection, scope_id: int, model_id: int, data: Mapping[i
 
     seqs = conn.scalars(
         select(claims.c.seq).where(
-            claims.c.scope_id == scope_id, claims.c.recorded.is_not(None), claims.c.seq.in_(list(data))
+            claims.c.scope_id == scope_id, claims.c.recorded.is_not(None), claims.c.seq.in_(list(vectors_by_seq))
         )
     ).all()
-    _insert_vectors(conn, scope, model_id, {seq: data[seq] for seq in seqs})
+    _insert_vectors(conn, scope, model_id, {seq: vectors_by_seq[seq] for seq in seqs})
     scopes.log_claim_change(conn, scope, changed_seqs=seqs)
 
 
@@ -152,18 +161,18 @@ def _insert_vectors(conn: Connection, scope: Scope, model_id: int, vectors_by_se
 
 
 @reads
-def between(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Embedded]:
+def in_range(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[EmbeddedClaim]:
     """Return the claims in a range of sequence numbers, both ends included, in order."""
     return read_matching(conn, scope, claims.c.seq.between(first_seq, last_seq))
 
 
 @reads
-def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> list[Embedded]:
+def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> list[EmbeddedClaim]:
     """Return the claims with these sequence numbers in order, leaving out any that do not exist."""
     return read_matching(conn, scope, claims.c.seq.in_(seqs))
 
 
-def read_matching(conn: Connection, scope: Scope, condition: ColumnElement[bool]) -> list[Embedded]:
+def read_matching(conn: Connection, scope: Scope, condition: ColumnElement[bool]) -> list[EmbeddedClaim]:
     """Return a scope's claims that match a condition, in order."""
     is_its_vector = and_(
         claim_vectors.c.scope_id == claims.c.scope_id,
@@ -193,25 +202,25 @@ def _build_converters() -> list[tuple[int, Callable[[Any], Any]]]:
 _CONVERTERS = _build_converters()
 
 
-def _embedded_claim_from_row(row: Row[*tuple[Any, ...]]) -> Embedded:
+def _embedded_claim_from_row(row: Row[*tuple[Any, ...]]) -> EmbeddedClaim:
     """Convert a row that holds the fields of a `Claim` and then its vector."""
     values = list(row[:-1])
     for position, convert in _CONVERTERS:
         values[position] = convert(values[position])
-    return Embedded(Claim._make(values), row[-1])
+    return EmbeddedClaim(Claim._make(values), row[-1])
 
 
 @reads
-def predicates(conn: Connection, access: PatternAccess) -> str:
+def get_predicates(conn: Connection, access: PatternAccess) -> str:
     """Return the predicates that a tenant has defined, as JSON that says whether each is one-valued."""
     predicates_json: str = conn.scalars(select(tenants.c.predicates).where(tenants.c.id == access.tenant_id)).one()
     return predicates_json
 
 
 @writes
-def set_predicate(conn: Connection, access: PatternAccess, name: str, one: bool) -> None:
+def set_predicate(conn: Connection, access: PatternAccess, name: str, one_valued: bool) -> None:
     """Define whether a predicate holds one value at a time, for all of a tenant's scopes."""
-    add_predicates(conn, access.tenant_id, {name: one})
+    add_predicates(conn, access.tenant_id, {name: one_valued})
 
 
 def add_predicates(conn: Connection, tenant_id: int, one_valued_by_name: dict[str, bool]) -> None:
@@ -219,5 +228,5 @@ def add_predicates(conn: Connection, tenant_id: int, one_valued_by_name: dict[st
     is_tenant = tenants.c.id == tenant_id
     old_json = conn.scalars(select(tenants.c.predicates).where(is_tenant).with_for_update(key_share=True)).one()
     merged = json.loads(old_json) | one_valued_by_name
-    limits.at_most(limits.BATCH, len(merged), "the tenant", "predicates of its own")
+    limits.check_at_most(limits.BATCH_ITEMS, len(merged), "the tenant", "predicates of its own")
     conn.execute(update(tenants).where(is_tenant).values(predicates=json.dumps(merged)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select, update
 
 from quoth_server.domain import times
-from quoth_server.domain.jobs import CONSOLIDATE, JobState
+from quoth_server.domain.jobs import CONSOLIDATE_JOB, JobState
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import jobs, scopes, summaries, tables
 from quoth_server.store.database import byte_length, notify_on_commit, reads, writes
@@ -15,7 +15,7 @@ from quoth_server.store.tables import outdated, records, standings
 
 # A failed job counts as unfinished, so that its scope is left alone until somebody asks again.
 _IS_UNFINISHED_JOB = (
-    tables.jobs.c.kind == CONSOLIDATE,
+    tables.jobs.c.kind == CONSOLIDATE_JOB,
     tables.jobs.c.state.not_in((JobState.SUCCEEDED.value, JobState.CANCELLED.value)),
 )
 _HAS_NEW_RECORDS = tables.scopes.c.last_seq > tables.scopes.c.consolidated_seq
@@ -28,22 +28,22 @@ class Backlog(NamedTuple):
     """What a scope has gained since it was last consolidated, from which the schedule decides whether a pass is due."""
 
     scope_id: int
-    since: int
+    last_consolidated: int
     """When it was last consolidated or, if it never was, when it was created."""
-    turns: int
+    new_records: int
     """The number of new records."""
-    size: int
+    new_bytes: int
     """The bytes of their text. 0 if their number alone is enough."""
-    written: int
+    last_arrival: int
     """When the last of them arrived. 0 if their number alone is enough."""
-    outdated: bool
+    has_outdated_summaries: bool
     """Whether any summary is out of date."""
     last_claim: int
     """The scope's last claim if new claims may contradict a summary, and otherwise 0."""
 
 
 @reads
-def backlogs(conn: Connection, enough_turns: int) -> list[Backlog]:
+def list_backlogs(conn: Connection, enough_records: int) -> list[Backlog]:
     """Return the backlog of each scope that needs consolidation and has no queued, running or failed job for it.
 
     The records of a scope with `enough_records` new ones are not read.
@@ -53,7 +53,7 @@ def backlogs(conn: Connection, enough_turns: int) -> list[Backlog]:
 
     def over_new_records(aggregate: ColumnElement[Any]) -> ColumnElement[Any]:
         subquery = select(aggregate).where(records.c.scope_id == scope.id, records.c.seq > scope.consolidated_seq)
-        return func.coalesce(case((new_record_count < enough_turns, subquery.scalar_subquery())), 0)
+        return func.coalesce(case((new_record_count < enough_records, subquery.scalar_subquery())), 0)
 
     has_job = exists().where(tables.jobs.c.scope_id == scope.id, *_IS_UNFINISHED_JOB)
     query = select(
@@ -69,7 +69,7 @@ def backlogs(conn: Connection, enough_turns: int) -> list[Backlog]:
 
 
 @reads
-def open_indexing(conn: Connection, scope: Scope) -> list[str]:
+def list_open_index_jobs(conn: Connection, scope: Scope) -> list[str]:
     """Return the ids of the queued and running jobs that embed a scope's records, from the latest records back."""
     job = tables.jobs.c
     query = (
@@ -81,7 +81,7 @@ def open_indexing(conn: Connection, scope: Scope) -> list[str]:
 
 
 @writes
-def queue(conn: Connection, scope_id: int, *, asked: bool) -> str | None:
+def queue_job(conn: Connection, scope_id: int, *, requested: bool) -> str | None:
     """Make sure that a scope has its one consolidation job, and return its id, or None if there is nothing to do.
 
     A new job covers the records up to the first that still waits to be indexed. If a caller has requested it, the job
@@ -94,7 +94,7 @@ def queue(conn: Connection, scope_id: int, *, asked: bool) -> str | None:
     job = tables.jobs.c
     existing = conn.execute(select(job.id, job.state).where(job.scope_id == scope_id, *_IS_UNFINISHED_JOB)).first()
     if existing:
-        if asked:
+        if requested:
             _make_urgent(conn, existing.id, retry=existing.state == JobState.FAILED)
         return str(existing.id)
     if not conn.scalar(select(_NEEDS_CONSOLIDATION).where(tables.scopes.c.id == scope_id)):
@@ -104,7 +104,7 @@ def queue(conn: Connection, scope_id: int, *, asked: bool) -> str | None:
         select(func.min(job.first_seq)).where(job.scope_id == scope_id, jobs.EMBEDS_RECORDS, jobs.IS_OPEN)
     )
     last_seq = first_unindexed - 1 if first_unindexed else scope.last_seq
-    (new_job,) = jobs.queue(conn, CONSOLIDATE, scope_id, [(scope.consolidated_seq + 1, last_seq)], urgent=asked)
+    (new_job,) = jobs.queue(conn, CONSOLIDATE_JOB, scope_id, [(scope.consolidated_seq + 1, last_seq)], urgent=requested)
     return new_job.id
 
 
@@ -117,16 +117,16 @@ def _make_urgent(conn: Connection, job_id: str, *, retry: bool) -> None:
 
 
 @writes
-def begin(conn: Connection, scope_id: int, last_claim: int, contradicted: Collection[int]) -> None:
+def begin_pass(conn: Connection, scope_id: int, last_claim: int, contradicted_themes: Collection[int]) -> None:
     """Store when a pass began and the last claim that it saw, and mark the themes that new claims contradict."""
     scope = scopes.lock_by_id(conn, scope_id)
     if scope:
-        summaries.mark_outdated(conn, scope, contradicted)
+        summaries.mark_outdated(conn, scope, contradicted_themes)
         _update_scope(conn, scope_id, consolidated_claim=last_claim, consolidated_at=times.now())
 
 
 @writes
-def advance(
+def commit_progress(
     conn: Connection, scope_id: int, after: int, last_seq: int, change: Callable[[RecordStateBatch], None]
 ) -> bool:
     """Commit the links and themes that `change` sets for the records after `after`, up to `last_seq`.

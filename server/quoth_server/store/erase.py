@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Origin
+from quoth_server.domain.claims import ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.identifiers import id_hash
+from quoth_server.domain.identifiers import hash_id
 from quoth_server.domain.keys import Key, ScopeAccess, Tenant
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.store import audit, feedback, record_state, scopes, snapshot_files, tables, webhooks
 from quoth_server.store.database import Database, blank_rows, byte_length, notify_on_commit, reads, upsert, writes
-from quoth_server.store.records import chunks, sum_stored_bytes
+from quoth_server.store.records import in_chunks, sum_stored_bytes
 from quoth_server.store.tables import (
     CONTENT_TABLES,
     claim_uses,
@@ -45,7 +45,7 @@ _SCOPES_PER_COMMIT = 20  # Few enough that other tenants' writes get their turns
 
 @writes
 def erase_records(
-    conn: Connection, access: ScopeAccess, record_ids: Sequence[str], external_ids: Sequence[str], by: str = ""
+    conn: Connection, access: ScopeAccess, record_ids: Sequence[str], external_ids: Sequence[str], actor_id: str = ""
 ) -> tuple[int, int]:
     """Erase records by either kind of id. Return how many were erased, and the scope's revision.
 
@@ -54,20 +54,20 @@ def erase_records(
     scope = scopes.lock_or_create(conn, [access])[access] if external_ids else scopes.lock(conn, access)
     if scope is None:
         return 0, 0
-    hashes = [id_hash(external_id) for external_id in external_ids]
+    hashes = [hash_id(external_id) for external_id in external_ids]
     count, revision = erase_by_hash(conn, scope, hashes, records.c.record_id.in_(record_ids))
-    audit.insert_event(conn, scope, "records.delete", by, amount=count)
+    audit.insert_event(conn, scope, "records.delete", actor_id, amount=count)
     return count, revision
 
 
 @writes
-def erase_session(conn: Connection, access: ScopeAccess, session: str, by: str = "") -> tuple[int, int]:
+def erase_session(conn: Connection, access: ScopeAccess, session: str, actor_id: str = "") -> tuple[int, int]:
     """Erase a session's records. Return how many were erased, and the scope's revision."""
     scope = scopes.lock(conn, access)
     if scope is None:
         return 0, 0
     count, revision = _erase_matching(conn, scope, records.c.session == session)
-    audit.insert_event(conn, scope, "session.delete", by, amount=count)
+    audit.insert_event(conn, scope, "session.delete", actor_id, amount=count)
     return count, revision
 
 
@@ -99,7 +99,7 @@ def _add_tombstones(conn: Connection, scope: Scope, hashes: Sequence[bytes]) -> 
 
 def erase_record_rows(conn: Connection, scope: Scope, seqs_and_ids: Sequence[tuple[int, str]]) -> Scope:
     """Erase records of a locked scope and all that is derived from them. Return the scope as it then is."""
-    for chunk in chunks(seqs_and_ids):
+    for chunk in in_chunks(seqs_and_ids):
         seqs = [seq for seq, _ in chunk]
         freed_bytes = sum_stored_bytes(conn, records.c.scope_id == scope.id, records.c.seq.in_(seqs))
         for table in (records, vectors):
@@ -128,18 +128,18 @@ def _erase_replies_about(conn: Connection, scope: Scope, erased_seqs: set[int]) 
 
 
 @writes
-def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int], by: str = "") -> int:
+def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int], actor_id: str = "") -> int:
     """Erase claims, and return the scope's revision."""
     scope = scopes.lock_by_id(conn, scope_id)
     if scope is None:
         return 0
-    audit.insert_event(conn, scope, "fact.delete", by, amount=len(seqs))
+    audit.insert_event(conn, scope, "fact.delete", actor_id, amount=len(seqs))
     return erase_claim_rows(conn, scope, seqs).revision
 
 
 def erase_claim_rows(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:
     """Erase claims of a locked scope, with their vectors and uses. Return the scope as it then is."""
-    for chunk in chunks(seqs):
+    for chunk in in_chunks(seqs):
         size_query = select_caller_claim_bytes(conn, claims.c.scope_id == scope.id, claims.c.seq.in_(chunk))
         freed_bytes = int(conn.scalar(size_query) or 0)
         for table in (claims, claim_vectors):
@@ -152,15 +152,15 @@ def erase_claim_rows(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Sco
 def select_caller_claim_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[int]:
     """Return a query for the bytes that the matching claims count for: those of the values that callers gave."""
     total = func.coalesce(func.sum(byte_length(conn, claims.c.value)), 0)
-    return select(total).where(claims.c.origin == Origin.CALLER.value, *where)
+    return select(total).where(claims.c.origin == ClaimOrigin.CALLER.value, *where)
 
 
 @writes
-def erase_scope(conn: Connection, access: ScopeAccess, by: str = "") -> Scope | None:
+def erase_scope(conn: Connection, access: ScopeAccess, actor_id: str = "") -> Scope | None:
     """Erase a scope and all that it holds. Return it as it last was, or None if it did not exist."""
     scope = _erase_scope_rows(conn, access)
     if scope:
-        audit.insert_event(conn, scope, "scope.delete", by, amount=scope.record_count)
+        audit.insert_event(conn, scope, "scope.delete", actor_id, amount=scope.record_count)
         change = Change(revision=0, kind=ChangeKind.SCOPE_DELETED, seqs=[], record_ids=[], time=times.now())
         webhooks.queue_deliveries(conn, scope, change)
     return scope
@@ -176,7 +176,7 @@ def _erase_scope_rows(conn: Connection, access: ScopeAccess) -> Scope | None:
         elif "scope_id" in table.c:
             conn.execute(delete(table).where(table.c.scope_id == scope.id))
     conn.execute(delete(tables.scopes).where(tables.scopes.c.id == scope.id))
-    notify_on_commit(conn, scopes.topic(scope.name))
+    notify_on_commit(conn, scopes.scope_topic(scope.name))
     return scope
 
 
@@ -237,10 +237,10 @@ def _erase_tenant_step(conn: Connection, tenant: Tenant, caller: Key, records_er
 
 
 @writes
-def choose(conn: Connection, access: ScopeAccess, days: int, by: str) -> Scope:
+def set_retention_days(conn: Connection, access: ScopeAccess, days: int, actor_id: str) -> Scope:
     """Set how many days a scope keeps its records, and create the scope if need be. 0 keeps them for ever."""
     scope = scopes.lock_or_create(conn, [access])[access]
-    return update_retention_days(conn, scope, days, by)
+    return update_retention_days(conn, scope, days, actor_id)
 
 
 def update_retention_days(conn: Connection, scope: Scope, days: int, actor_id: str) -> Scope:
@@ -250,19 +250,19 @@ def update_retention_days(conn: Connection, scope: Scope, days: int, actor_id: s
     return scope._replace(retention_days=days)
 
 
-def cutoff(days: int) -> int:
+def retention_cutoff(days: int) -> int:
     """Return the instant before which records have expired, in a scope that keeps them for this many days."""
     return times.now() - days * times.DAY
 
 
 @reads
-def count_before(conn: Connection, scope: Scope, before: int) -> int:
+def count_records_before(conn: Connection, scope: Scope, before: int) -> int:
     """Return how many of a scope's records have a time before an instant."""
     return conn.scalars(select(func.count()).where(records.c.scope_id == scope.id, records.c.time < before)).one()
 
 
 @reads
-def overdue(conn: Connection) -> list[int]:
+def find_scopes_with_expired_records(conn: Connection) -> list[int]:
     """Return the ids of the scopes that hold records older than their retention period."""
     scope_id = tables.scopes.c.id
     retention_days = tables.scopes.c.retention_days
@@ -272,7 +272,7 @@ def overdue(conn: Connection) -> list[int]:
     return list(conn.scalars(select(scope_id).where(retention_days > 0, expired.exists())))
 
 
-async def apply(database: Database, scope_id: int) -> int:
+async def erase_expired_records(database: Database, scope_id: int) -> int:
     """Erase the records that are older than a scope's retention period, and return how many there were."""
     total = 0
     while count := await _erase_some_expired(database, scope_id):
@@ -285,17 +285,19 @@ def _erase_some_expired(conn: Connection, scope_id: int) -> int:
     scope = scopes.lock_by_id(conn, scope_id)
     if scope is None or not scope.retention_days:
         return 0
-    expired = select(records.c.seq).where(records.c.scope_id == scope_id, records.c.time < cutoff(scope.retention_days))
+    expired = select(records.c.seq).where(
+        records.c.scope_id == scope_id, records.c.time < retention_cutoff(scope.retention_days)
+    )
     seqs = conn.scalars(expired.limit(_EXPIRED_RECORDS_PER_COMMIT)).all()
     if not seqs:
         return 0
 
-    audit.insert_event(conn, scope, "retention.delete", by="", amount=len(seqs))
+    audit.insert_event(conn, scope, "retention.delete", actor_id="", amount=len(seqs))
     count, _ = _erase_matching(conn, scope, records.c.seq.in_(seqs))
     return count
 
 
-async def flush(database: Database) -> None:
+async def purge_copies(database: Database) -> None:
     """Remove the copies from before an erasure: snapshots of indexes, and the pages in SQLite's write-ahead log.
 
     On PostgreSQL this does nothing.
@@ -331,7 +333,7 @@ async def compact(database: Database, *, force: bool = False) -> bool:
     if database.file is None or not await _delete_blank_rows(database, force=force):
         return False
     await database.run_between_writes("VACUUM")
-    await flush(database)
+    await purge_copies(database)
     return True
 
 

@@ -7,12 +7,12 @@ from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, 
 
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.record_state import Feedback, Verdict
+from quoth_server.domain.records import Feedback, Verdict
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import audit
 from quoth_server.store.database import blank_rows, byte_length, reads, writes
 from quoth_server.store.record_state import RecordStateBatch
-from quoth_server.store.records import chunks
+from quoth_server.store.records import in_chunks
 from quoth_server.store.tables import feedback, scopes, tenants
 
 _MAX_VERDICTS_PER_RECORD = 32
@@ -20,7 +20,7 @@ _RECENT_VERDICTS = 16
 _FEEDBACK_COLUMNS = [feedback.c[name] for name in Feedback._fields]
 
 
-class Tuned(NamedTuple):
+class TuningState(NamedTuple):
     """A tenant's tuned ranker, and what is needed to roll it back."""
 
     ranker: str = ""
@@ -42,19 +42,19 @@ class _KeptVerdicts(NamedTuple):
     """Each record's latest verdict other than WRONG, which decides whether it is stale."""
 
 
-def put(
-    batch: RecordStateBatch, given: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()
+def store_verdicts(
+    batch: RecordStateBatch, verdicts: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()
 ) -> list[Feedback]:
     """Store verdicts on records that the batch has loaded, and update those records' approval and staleness.
 
     A verdict replaces any on the same record for the same query. `withdrawn` names verdicts to erase, each by its
     record's sequence number and its query. Return the verdicts that did not merely repeat a stored one.
     """
-    seqs = {entry.record_seq for entry in given} | {seq for seq, _ in withdrawn}
+    seqs = {entry.record_seq for entry in verdicts} | {seq for seq, _ in withdrawn}
     old_rows = _read_rows(batch.conn, feedback.c.scope_id == batch.scope.id, feedback.c.record_seq.in_(seqs))
-    new_rows = {identifiers.new_id(): entry for entry in given}
+    new_rows = {identifiers.new_id(): entry for entry in verdicts}
 
-    replaced = {*withdrawn, *((entry.record_seq, entry.query) for entry in given)}
+    replaced = {*withdrawn, *((entry.record_seq, entry.query) for entry in verdicts)}
     remaining = {row_id: entry for row_id, entry in old_rows.items() if (entry.record_seq, entry.query) not in replaced}
     kept = _choose_verdicts_to_keep(seqs, remaining | new_rows)
 
@@ -68,7 +68,7 @@ def put(
         batch.mark(seq, approval=approval, stale=kept.deciding.get(seq) == Verdict.STALE)
 
     already_stored = {(entry.record_seq, entry.verdict, entry.query) for entry in old_rows.values()}
-    return [entry for entry in given if (entry.record_seq, entry.verdict, entry.query) not in already_stored]
+    return [entry for entry in verdicts if (entry.record_seq, entry.verdict, entry.query) not in already_stored]
 
 
 def _choose_verdicts_to_keep(seqs: Collection[int], rows: Mapping[str, Feedback]) -> _KeptVerdicts:
@@ -96,7 +96,7 @@ def erase_for_records(conn: Connection, scope: Scope, seqs: Collection[int]) -> 
     in_scope = feedback.c.scope_id == scope.id
     removed = _read_rows(conn, in_scope, feedback.c.record_seq.in_(seqs))
     queries = {entry.query for entry in removed.values() if entry.query}
-    for chunk in chunks(list(queries)):
+    for chunk in in_chunks(list(queries)):
         removed |= _read_rows(conn, in_scope, feedback.c.query.in_(chunk))
 
     erased_seqs = set(seqs)
@@ -113,7 +113,7 @@ def select_query_bytes(conn: Connection, *where: ColumnElement[bool]) -> Select[
     return select(func.coalesce(func.sum(byte_length(conn, feedback.c.query)), 0)).where(*where)
 
 
-def helped(batch: RecordStateBatch, query: str) -> set[int]:
+def find_recently_helpful(batch: RecordStateBatch, query: str) -> set[int]:
     """Return the records that the scope's last few verdicts marked as helpful for a query.
 
     Callers often mark the records for one query one at a time.
@@ -128,14 +128,14 @@ def helped(batch: RecordStateBatch, query: str) -> set[int]:
 
 
 @reads
-def on_records(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Feedback]:
+def list_for_records(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Feedback]:
     """Return the verdicts on a range of records, newest first."""
     rows = _read_rows(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.between(first_seq, last_seq))
     return sorted(rows.values(), key=lambda entry: -entry.given)
 
 
 @reads
-def of_tenant(conn: Connection, tenant_id: int, since: int, size: int) -> list[tuple[str, Feedback]]:
+def list_for_tenant(conn: Connection, tenant_id: int, since: int, limit: int) -> list[tuple[str, Feedback]]:
     """Return a tenant's latest verdicts that have a query and were given from `since` on, each with its scope's name.
 
     Scopes take turns, each with its newest first, so that none crowds out the others.
@@ -146,7 +146,7 @@ def of_tenant(conn: Connection, tenant_id: int, since: int, size: int) -> list[t
         .join_from(scopes, feedback, scopes.c.id == feedback.c.scope_id)
         .where(scopes.c.tenant_id == tenant_id, feedback.c.given >= since, feedback.c.query != "")
         .order_by(rank_in_scope, feedback.c.given.desc())
-        .limit(size)
+        .limit(limit)
     )
     return [(row.name, Feedback._make(row[1:])) for row in conn.execute(query)]
 
@@ -165,15 +165,23 @@ def tenants_to_tune(conn: Connection) -> list[int]:
 
 
 @reads
-def tuned(conn: Connection, tenant_id: int) -> Tuned:
+def get_tuning_state(conn: Connection, tenant_id: int) -> TuningState:
     """Return a tenant's tuning state, or the default if there is no such tenant."""
-    query = select(*(tenants.c[name] for name in Tuned._fields)).where(tenants.c.id == tenant_id)
+    query = select(*(tenants.c[name] for name in TuningState._fields)).where(tenants.c.id == tenant_id)
     row = conn.execute(query).first()
-    return Tuned() if row is None else Tuned._make(row)
+    return TuningState() if row is None else TuningState._make(row)
 
 
 @writes
-def retune(conn: Connection, tenant_id: int, before: Tuned, after: Tuned, action: str, by: str, questions: int) -> None:
+def replace_tuning_state(
+    conn: Connection,
+    tenant_id: int,
+    before: TuningState,
+    after: TuningState,
+    action: str,
+    actor_id: str,
+    questions: int,
+) -> None:
     """Change a tenant's tuning state from `before` to `after`, and audit the action with its number of questions.
 
     Raise ALREADY_EXISTS if the state is no longer `before`.
@@ -182,7 +190,7 @@ def retune(conn: Connection, tenant_id: int, before: Tuned, after: Tuned, action
     statement = update(tenants).where(tenants.c.id == tenant_id, *is_unchanged).values(after._asdict())
     if not conn.execute(statement).rowcount:
         raise ServiceError(Reason.ALREADY_EXISTS, "another tuning has just changed the ranker; run this one again")
-    audit.insert_event(conn, tenant_id, action, by, amount=questions)
+    audit.insert_event(conn, tenant_id, action, actor_id, amount=questions)
 
 
 def _read_rows(conn: Connection, *where: ColumnElement[bool]) -> dict[str, Feedback]:
@@ -195,7 +203,7 @@ def _replace_rows(
     conn: Connection, scope: Scope, removed: Mapping[str, Feedback], added: Mapping[str, Feedback]
 ) -> int:
     """Erase some verdicts and insert others, both by row id. Return the bytes that this adds, which may be negative."""
-    for row_ids in chunks(list(removed)):
+    for row_ids in in_chunks(list(removed)):
         blank_rows(conn, feedback, feedback.c.scope_id == scope.id, feedback.c.id.in_(row_ids))
     if added:
         rows = [{"scope_id": scope.id, "id": row_id, **entry._asdict()} for row_id, entry in added.items()]

@@ -17,7 +17,7 @@ from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erase, jobs, scopes
 from quoth_server.store.database import insert_columns, writes
 from quoth_server.store.quotas import QuotaBudget
-from quoth_server.store.records import SELECT_RECORDS, chunks, join_tags, record_from_row
+from quoth_server.store.records import SELECT_RECORDS, in_chunks, join_tags, record_from_row
 from quoth_server.store.tables import records, tombstones
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ T = TypeVar("T")
 Pause = Callable[[], Awaitable[None]]
 """A function that is awaited between the steps of a long write, so that other tasks get the event loop."""
 
-STEP = 125
+RECORDS_PER_STEP = 125
 """How many records are handled between two pauses. They take the event loop about a millisecond."""
 
 _HASHES = bindparam("hashes", expanding=True, type_=records.c.external_hash.type)
@@ -37,14 +37,14 @@ _SELECT_TOMBSTONES = select(tombstones.c.external_hash).where(*_TOMBSTONE_MATCHE
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class WriteBatch:
     """Records that one caller writes to one scope, and how they are to be written."""
 
-    grant: ScopeAccess
+    access: ScopeAccess
     records: Sequence[Record]
     replace: bool = False
     """Whether a record overwrites a different one with the same external id."""
-    restore: bool = False
+    override_tombstones: bool = False
     """Whether a record is stored even though its external id was deleted. The API calls this `restore`."""
     extract: bool = False
     """Whether the records are also queued for a language model to extract claims from."""
@@ -62,18 +62,20 @@ class Growth(NamedTuple):
 
 
 @writes
-def append(conn: Connection, batches: Sequence[Batch], pause: Pause | None = None) -> list[list[Ack] | ServiceError]:
+def commit_batches(
+    conn: Connection, batches: Sequence[WriteBatch], pause: Pause | None = None
+) -> list[list[Ack] | ServiceError]:
     """Commit batches together, with the same result as committing one after another.
 
     Return each batch's acks, or the error that refuses the whole batch if it is over a quota. `pause` is awaited
     between steps, within the transaction.
     """
-    quotas = {batch.grant.tenant_id: batch.quotas for batch in batches}
+    quotas = {batch.access.tenant_id: batch.quotas for batch in batches}
     budgets = {tenant_id: QuotaBudget(conn, tenant_id, quotas[tenant_id]) for tenant_id in sorted(quotas)}
 
     positions_by_scope: dict[ScopeAccess, list[int]] = {}
     for position, batch in enumerate(batches):
-        positions_by_scope.setdefault(batch.grant, []).append(position)
+        positions_by_scope.setdefault(batch.access, []).append(position)
 
     # A write that a quota refuses must not leave a new, empty scope behind.
     new_scopes_under_quota = {
@@ -113,11 +115,11 @@ class ScopeWrite:
         self._scope = scope
         self._now = times.now()
 
-        self._hashes = {record.external_id: identifiers.id_hash(record.external_id) for record in incoming}
+        self._hashes = {record.external_id: identifiers.hash_id(record.external_id) for record in incoming}
         self._hashes.pop("", None)
         self._by_external_id: dict[str, StoredRecord] = {}
         self._tombstones: set[bytes] = set()
-        for chunk in chunks(list(self._hashes.values())):
+        for chunk in in_chunks(list(self._hashes.values())):
             parameters = {"scope_id": scope.id, "hashes": chunk}
             for row in conn.execute(_SELECT_BY_HASH, parameters):
                 self._by_external_id[row.external_id] = record_from_row(row)
@@ -128,7 +130,7 @@ class ScopeWrite:
         self._overridden_tombstones: list[bytes] = []
         self._acks: list[tuple[Ack, int | None]] = []  # Each with its record's sequence number, if it has a record.
 
-    def predict_growth(self, batch: Batch) -> Growth:
+    def predict_growth(self, batch: WriteBatch) -> Growth:
         """Return what adding a batch would add to the scope, without adding it."""
         added_records = 0
         added_bytes = 0
@@ -136,7 +138,7 @@ class ScopeWrite:
         sizes_in_batch: dict[str, int] = {}
         for record in batch.records:
             external_id = record.external_id
-            if not batch.restore and self._hashes.get(external_id) in self._tombstones:
+            if not batch.override_tombstones and self._hashes.get(external_id) in self._tombstones:
                 continue
             existing = self._by_external_id.get(external_id)
             old_size = sizes_in_batch.get(external_id) or (stored_size(existing) if existing else 0)
@@ -152,7 +154,7 @@ class ScopeWrite:
             stores_anything = stores_anything or existing is None or not _is_identical(record, existing)
         return Growth(added_records, added_bytes, stores_anything)
 
-    def add(self, record: Record, batch: Batch, record_id: str = "", arrived: int = 0) -> Ack:
+    def add(self, record: Record, batch: WriteBatch, record_id: str = "", arrived: int = 0) -> Ack:
         """Decide what becomes of one record, and return its ack, which is complete only once `finish` has run.
 
         Only a record from an export comes with its `record_id` and the time that it `arrived`.
@@ -160,7 +162,7 @@ class ScopeWrite:
         external_id = record.external_id
         external_hash = self._hashes.get(external_id)
         if external_hash in self._tombstones:
-            if not batch.restore:
+            if not batch.override_tombstones:
                 return self._track(Ack(AckStatus.ERASED, external_id))
             self._tombstones.remove(external_hash)
             self._overridden_tombstones.append(external_hash)
@@ -186,7 +188,7 @@ class ScopeWrite:
 
     def finish(self, *, extract: bool, index: bool = True, pause: Pause | None = None) -> Scope:
         """Write the added records, queue their jobs and complete their acks. Return the scope as it then is."""
-        for chunk in chunks(self._overridden_tombstones):
+        for chunk in in_chunks(self._overridden_tombstones):
             parameters = {"scope_id": self._scope.id, "hashes": chunk}
             self._conn.execute(delete(tombstones).where(*_TOMBSTONE_MATCHES), parameters)
 
@@ -242,7 +244,9 @@ class ScopeWrite:
                 _set_index_state(ack, covering_job)
 
 
-def _add_batch(write: ScopeWrite, batch: Batch, budget: QuotaBudget, pause: Pause | None) -> list[Ack] | ServiceError:
+def _add_batch(
+    write: ScopeWrite, batch: WriteBatch, budget: QuotaBudget, pause: Pause | None
+) -> list[Ack] | ServiceError:
     """Add a batch's records to a write and return their acks, or return the error if a quota refuses the batch."""
     if budget.has_limits:
         refusal = budget.try_take(*write.predict_growth(batch))
@@ -257,7 +261,7 @@ def _add_batch(write: ScopeWrite, batch: Batch, budget: QuotaBudget, pause: Paus
 
 def _in_steps(items: Sequence[T], pause: Pause | None) -> Iterator[Sequence[T]]:
     """Yield the items a step at a time with a pause between steps, or all at once if there is no `pause`."""
-    step_size = STEP if pause else max(len(items), 1)
+    step_size = RECORDS_PER_STEP if pause else max(len(items), 1)
     for start in range(0, len(items), step_size):
         if start and pause:
             await_(pause())
@@ -281,7 +285,7 @@ def _set_index_state(ack: Ack, job: jobs.PendingIndexJob | None) -> None:
         return
 
     ack.job_id = job.id
-    if JobState(job.state).final:
+    if JobState(job.state).is_final:
         ack.index_state = IndexState.FAILED
         ack.error = job.error
     else:

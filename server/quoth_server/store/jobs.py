@@ -1,4 +1,7 @@
-"""The queue of background jobs: adding to it, leasing from it, and what a client may see and do with a job."""
+"""The queue of background jobs: adding to it, leasing from it, and what a client may see and do with a job.
+
+A record is queued for a language model only once, since a call may cost money.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,13 +10,14 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.jobs import EMBED, EXTRACT, INDEX, Job, JobState
-from quoth_server.domain.keys import PatternAccess
+from quoth_server.domain.jobs import EMBED_JOB, EXTRACT_JOB, INDEX_JOB, Job, JobState
+from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.scopes import Scope
-from quoth_server.store import tables
+from quoth_server.store import scopes, tables
 from quoth_server.store.database import notify_on_commit, reads, writes
+from quoth_server.store.records import IS_LIVE
 from quoth_server.store.scopes import is_accessible
-from quoth_server.store.tables import extractions, jobs
+from quoth_server.store.tables import extractions, jobs, records
 
 RecordLengths = Sequence[tuple[int, int]]
 """The records that jobs are queued for, in order, each as its sequence number and the length of its text."""
@@ -33,7 +37,7 @@ _EXTRACT_DELAY = 2 * times.SECOND
 _OPEN_STATES = (JobState.QUEUED.value, JobState.RUNNING.value)
 IS_OPEN = jobs.c.state.in_(_OPEN_STATES)
 """True for the jobs that are queued or running."""
-EMBEDS_RECORDS = jobs.c.kind.in_((INDEX, EMBED))
+EMBEDS_RECORDS = jobs.c.kind.in_((INDEX_JOB, EMBED_JOB))
 """True for the jobs that give records their vectors."""
 
 _JOB_COLUMNS = [tables.scopes.c.name if name == "scope" else jobs.c[name] for name in Job._fields]
@@ -88,7 +92,7 @@ def queue_topic(urgent: bool) -> tuple[str, bool]:
     return ("queue", urgent)
 
 
-def topic(job_id: str) -> tuple[str, str]:
+def job_topic(job_id: str) -> tuple[str, str]:
     """Return the topic that is notified when an attempt at a job ends, or the job is cancelled."""
     return ("job", job_id)
 
@@ -133,14 +137,14 @@ def queue_indexing(conn: Connection, scope_id: int, lengths: RecordLengths) -> l
     if not lengths:
         return []
     if len(lengths) > _URGENT_WRITE_RECORDS or sum(length for _, length in lengths) > _URGENT_WRITE_CHARACTERS:
-        return queue_bulk(conn, INDEX, scope_id, lengths)
+        return queue_bulk(conn, INDEX_JOB, scope_id, lengths)
 
     # Under a backlog, a small write joins the job before it rather than paying for one of its own.
     seq_range = _whole_range(lengths)
-    job_id = _extend_previous_job(conn, INDEX, scope_id, seq_range, max_records=_URGENT_JOB_RECORDS, urgent=True)
+    job_id = _extend_previous_job(conn, INDEX_JOB, scope_id, seq_range, max_records=_URGENT_JOB_RECORDS, urgent=True)
     if job_id:
         return [PendingIndexJob(job_id, *seq_range)]
-    return queue(conn, INDEX, scope_id, [seq_range], urgent=True)
+    return queue(conn, INDEX_JOB, scope_id, [seq_range], urgent=True)
 
 
 def queue_extraction(conn: Connection, scope_id: int, lengths: RecordLengths) -> list[str]:
@@ -160,11 +164,13 @@ def queue_extraction(conn: Connection, scope_id: int, lengths: RecordLengths) ->
     if not conn.execute(extend_range).rowcount:
         conn.execute(insert(extractions).values(scope_id=scope_id, first_seq=first, last_seq=last))
 
-    job_id = _extend_previous_job(conn, EXTRACT, scope_id, seq_range, max_records=_EXTRACT_JOB_RECORDS, urgent=False)
+    job_id = _extend_previous_job(
+        conn, EXTRACT_JOB, scope_id, seq_range, max_records=_EXTRACT_JOB_RECORDS, urgent=False
+    )
     if job_id:
         return [job_id]
     seq_ranges = _split_into_ranges(lengths, _EXTRACT_JOB_RECORDS, _EXTRACT_JOB_CHARACTERS)
-    return [job.id for job in queue(conn, EXTRACT, scope_id, seq_ranges, delay=_EXTRACT_DELAY)]
+    return [job.id for job in queue(conn, EXTRACT_JOB, scope_id, seq_ranges, delay=_EXTRACT_DELAY)]
 
 
 def find_pending_indexing(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[PendingIndexJob]:
@@ -226,7 +232,7 @@ def any_due(conn: Connection, kinds: Collection[str], urgent: bool) -> bool:
 
 @writes
 def lease(
-    conn: Connection, worker: str, kinds: Collection[str], urgent: bool, duration: int, served: int = 0
+    conn: Connection, worker: str, kinds: Collection[str], urgent: bool, duration: int, last_served_tenant: int = 0
 ) -> Job | None:
     """Give a worker the next job that is due, for `duration` microseconds. Return None if there is none.
 
@@ -237,7 +243,7 @@ def lease(
     due_parameters = {"kinds": list(kinds), "urgent": urgent, "now": now}
     searches = (
         {"in_state": JobState.RUNNING.value, "after_tenant": 0},
-        {"in_state": JobState.QUEUED.value, "after_tenant": served},
+        {"in_state": JobState.QUEUED.value, "after_tenant": last_served_tenant},
         {"in_state": JobState.QUEUED.value, "after_tenant": 0},
     )
     for search in searches:
@@ -260,7 +266,7 @@ def lease(
 
 
 @writes
-def renew(conn: Connection, job: Job, worker: str, duration: int) -> bool:
+def renew_lease(conn: Connection, job: Job, worker: str, duration: int) -> bool:
     """Extend a worker's lease. Return False if the job has been cancelled, deleted or taken over."""
     parameters = {"job_id": job.id, "leased_by": worker, "due": times.now() + duration}
     return bool(conn.execute(_UPDATE_IF_LEASED, parameters).rowcount)
@@ -282,11 +288,11 @@ def finish_job(conn: Connection, job: Job, worker: str, state: JobState, error: 
         "updated": now,
     }
     conn.execute(_UPDATE_IF_LEASED, {"job_id": job.id, "leased_by": worker, **new_values})
-    notify_on_commit(conn, topic(job.id))
+    notify_on_commit(conn, job_topic(job.id))
 
 
 @writes
-def release(conn: Connection, workers: Collection[str]) -> None:
+def release_leases(conn: Connection, workers: Collection[str]) -> None:
     """Put the jobs of a stopping process's workers back in the queue, without counting their attempts."""
     conn.execute(
         update(jobs)
@@ -296,7 +302,7 @@ def release(conn: Connection, workers: Collection[str]) -> None:
 
 
 @writes
-def trim(conn: Connection, before: int) -> None:
+def trim_succeeded(conn: Connection, before: int) -> None:
     """Delete the jobs that succeeded before an instant.
 
     Failed and cancelled jobs stay, since they are what shows that their records still lack vectors.
@@ -311,7 +317,7 @@ def get(conn: Connection, access: PatternAccess, job_id: str) -> Job:
 
 
 @reads
-def page(conn: Connection, access: PatternAccess, states: Collection[int], before: str, size: int) -> list[Job]:
+def list_page(conn: Connection, access: PatternAccess, states: Collection[int], before: str, limit: int) -> list[Job]:
     """Return a page of the accessible scopes' jobs, newest first.
 
     Empty `states` allow any state. `before` is the id of the previous page's last job, or empty for the first page.
@@ -321,7 +327,7 @@ def page(conn: Connection, access: PatternAccess, states: Collection[int], befor
         where.append(jobs.c.state.in_(states))
     if before:
         where.append(jobs.c.id < before)
-    query = _SELECT_JOBS.where(*where).order_by(jobs.c.id.desc()).limit(size)
+    query = _SELECT_JOBS.where(*where).order_by(jobs.c.id.desc()).limit(limit)
     return [_job_from_row(row) for row in conn.execute(query)]
 
 
@@ -333,7 +339,7 @@ def count(conn: Connection, access: PatternAccess, *states: JobState) -> int:
 
 
 @reads
-def backlog(conn: Connection) -> dict[tuple[str, JobState], int]:
+def count_backlog(conn: Connection) -> dict[tuple[str, JobState], int]:
     """Return how many jobs are queued, running or failed across all tenants, by kind and state."""
     query = (
         select(jobs.c.kind, jobs.c.state, func.count())
@@ -349,7 +355,7 @@ def retry(conn: Connection, access: PatternAccess, job_id: str) -> Job:
     job = _read_job(conn, access, job_id, lock=True)
     if job.state is JobState.SUCCEEDED:
         raise ServiceError(Reason.WRONG_JOB_STATE, "the job has succeeded; only a failed or cancelled one is retried")
-    if not job.state.final:
+    if not job.state.is_final:
         return job
     notify_on_commit(conn, queue_topic(job.urgent))
     return _save_state(conn, job._replace(state=JobState.QUEUED, attempts=0, error=""))
@@ -361,7 +367,7 @@ def cancel(conn: Connection, access: PatternAccess, job_id: str) -> Job:
     job = _read_job(conn, access, job_id, lock=True)
     if job.state in (JobState.SUCCEEDED, JobState.FAILED):
         raise ServiceError(Reason.WRONG_JOB_STATE, f"the job has already {job.state.name.lower()}")
-    notify_on_commit(conn, topic(job.id))
+    notify_on_commit(conn, job_topic(job.id))
     return _save_state(conn, job._replace(state=JobState.CANCELLED, error="the job was cancelled"))
 
 
@@ -392,3 +398,30 @@ def _read_job(conn: Connection, access: PatternAccess, job_id: str, *, lock: boo
 
 def _job_from_row(row: Row[*tuple[Any, ...]]) -> Job:
     return Job._make(row)._replace(state=JobState(row.state))
+
+
+@writes
+def queue_missing_extraction(conn: Connection, access: ScopeAccess) -> list[str]:
+    """Queue extraction for the records that were stored while no language model was set. Return the jobs' ids."""
+    scope = scopes.lock(conn, access)
+    if scope is None:
+        return []
+
+    queued_ranges = conn.execute(
+        select(extractions.c.first_seq, extractions.c.last_seq)
+        .where(extractions.c.scope_id == scope.id)
+        .order_by(extractions.c.last_seq)
+    )
+    gaps = []
+    gap_start = 1
+    for first_seq, last_seq in queued_ranges:
+        gaps.append((gap_start, first_seq - 1))
+        gap_start = last_seq + 1
+    gaps.append((gap_start, scope.last_seq))
+
+    length_query = select(records.c.seq, func.length(records.c.text)).where(records.c.scope_id == scope.id, IS_LIVE)
+    job_ids = []
+    for first_seq, last_seq in gaps:
+        rows = conn.execute(length_query.where(records.c.seq.between(first_seq, last_seq)).order_by(records.c.seq))
+        job_ids += queue_extraction(conn, scope.id, [(seq, length) for seq, length in rows])
+    return list(dict.fromkeys(job_ids))

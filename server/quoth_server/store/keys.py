@@ -38,19 +38,19 @@ _SELECT_BY_SESSION = _SELECT_SESSION_KEYS.where(
 
 
 @writes
-def add_tenant(conn: Connection, name: str, by: Key | None = None) -> Tenant | None:
+def add_tenant(conn: Connection, name: str, caller: Key | None = None) -> Tenant | None:
     """Create a tenant, or return None if its name is taken. If a caller asked for it, it is audited in their tenant."""
     statement = upsert(conn, tenants).values(name=name, created=times.now()).on_conflict_do_nothing()
     row = conn.execute(statement.returning(*_TENANT_COLUMNS)).first()
     if row is None:
         return None
-    if by:
-        audit.insert_event(conn, by.tenant_id, "tenant.create", by.id, subject=name)
+    if caller:
+        audit.insert_event(conn, caller.tenant_id, "tenant.create", caller.id, subject=name)
     return Tenant._make(row)
 
 
 @reads
-def tenant(conn: Connection, name: str) -> Tenant:
+def get_tenant(conn: Connection, name: str) -> Tenant:
     """Return the tenant with this name, or raise NOT_FOUND."""
     row = conn.execute(select(*_TENANT_COLUMNS).where(tenants.c.name == name)).first()
     if row is None:
@@ -59,7 +59,7 @@ def tenant(conn: Connection, name: str) -> Tenant:
 
 
 @reads
-def all_tenants(conn: Connection) -> list[Tenant]:
+def list_tenants(conn: Connection) -> list[Tenant]:
     """Return every tenant, in order of name."""
     return [Tenant._make(row) for row in conn.execute(select(*_TENANT_COLUMNS).order_by(tenants.c.name))]
 
@@ -75,7 +75,7 @@ def lock_tenant(conn: Connection, tenant_id: int) -> None:
 
 
 @writes
-def add(conn: Connection, key: Key, secret_hash: bytes, by: str = "") -> None:
+def add(conn: Connection, key: Key, secret_hash: bytes, actor_id: str = "") -> None:
     """Store a new key or token."""
     lock_tenant(conn, key.tenant_id)
     if key.parent_id:  # Locking the parent's row means that a revocation cannot miss this token.
@@ -97,7 +97,7 @@ def add(conn: Connection, key: Key, secret_hash: bytes, by: str = "") -> None:
         )
     )
     action = "token.mint" if key.parent_id else "key.create"
-    audit.insert_event(conn, key.tenant_id, action, by, subject=key.id)
+    audit.insert_event(conn, key.tenant_id, action, actor_id, subject=key.id)
 
 
 async def by_secret(database: Database, secret_hash: bytes) -> Key | None:
@@ -114,14 +114,14 @@ def by_id(conn: Connection, key_id: str) -> Key | None:
 
 
 @reads
-def of_tenant(conn: Connection, tenant_id: int) -> list[Key]:
+def list_for_tenant(conn: Connection, tenant_id: int) -> list[Key]:
     """Return a tenant's keys in order of id, without their tokens."""
     query = _SELECT_KEYS.where(keys.c.tenant_id == tenant_id, keys.c.parent_id.is_(None)).order_by(keys.c.id)
     return [_key_from_row(row) for row in conn.execute(query)]
 
 
 @writes
-def revoke(conn: Connection, key: Key, by: str = "") -> Key:
+def revoke(conn: Connection, key: Key, actor_id: str = "") -> Key:
     """Revoke a key and its tokens, and return the key as it then is."""
     select_key = _SELECT_KEYS.where(keys.c.id == key.id)
     conn.execute(select_key.with_for_update(of=keys))
@@ -129,19 +129,21 @@ def revoke(conn: Connection, key: Key, by: str = "") -> Key:
     is_key_or_its_token = or_(keys.c.id == key.id, keys.c.parent_id == key.id)
     statement = update(keys).where(is_key_or_its_token, keys.c.revoked.is_(None)).values(revoked=times.now())
     if conn.execute(statement).rowcount:
-        audit.insert_event(conn, key.tenant_id, "key.revoke", by, subject=key.id)
+        audit.insert_event(conn, key.tenant_id, "key.revoke", actor_id, subject=key.id)
     return _key_from_row(conn.execute(select_key).one())
 
 
 @writes
-def trim_tokens(conn: Connection, before: int) -> None:
+def trim_expired(conn: Connection, before: int) -> None:
     """Delete the tokens that expired before an instant, and every console session and sign-in link that has expired."""
     conn.execute(delete(keys).where(keys.c.parent_id.is_not(None), keys.c.expires < before))
     conn.execute(delete(sessions).where(func.coalesce(sessions.c.link_expires, sessions.c.expires) < times.now()))
 
 
 @writes
-def add_session(conn: Connection, key: Key, secret_hash: bytes, expires: int, link_expires: int | None = None) -> None:
+def add_console_session(
+    conn: Connection, key: Key, secret_hash: bytes, expires: int, link_expires: int | None = None
+) -> None:
     """Store a console session for a key or, with `link_expires`, a sign-in link that can become one until then."""
     lock_tenant(conn, key.tenant_id)
     conn.execute(
@@ -157,27 +159,27 @@ def add_session(conn: Connection, key: Key, secret_hash: bytes, expires: int, li
         audit.insert_event(conn, key.tenant_id, "console.sign_in", key.id)
 
 
-async def by_session(database: Database, secret_hash: bytes) -> Key | None:
+async def by_console_session(database: Database, secret_hash: bytes) -> Key | None:
     """Return the key that a console session is signed in with, even if the key or the session has expired."""
     rows = await database.look_up(_SELECT_BY_SESSION, {"secret_hash": secret_hash})
     return _session_key_from_row(rows[0]) if rows else None
 
 
 @writes
-def end_session(conn: Connection, secret_hash: bytes) -> None:
+def end_console_session(conn: Connection, secret_hash: bytes) -> None:
     """Delete a console session."""
     conn.execute(delete(sessions).where(sessions.c.secret_hash == secret_hash))
 
 
 @reads
-def by_link(conn: Connection, link_hash: bytes) -> Key | None:
+def by_sign_in_link(conn: Connection, link_hash: bytes) -> Key | None:
     """Return the key that a sign-in link is for, unless the link has been used or has expired."""
     row = conn.execute(_SELECT_SESSION_KEYS.where(_is_usable_link(link_hash))).first()
     return None if row is None else _session_key_from_row(row)
 
 
 @writes
-def use_link(conn: Connection, key: Key, link_hash: bytes, secret_hash: bytes) -> bool:
+def use_sign_in_link(conn: Connection, key: Key, link_hash: bytes, secret_hash: bytes) -> bool:
     """Turn a sign-in link into a console session with a new secret, and return whether the link was still usable.
 
     This is one statement, so if several try at once only one succeeds.

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.limits import ModelUsage
-from quoth_server.domain.models import CallState, ModelCall
+from quoth_server.domain.models import ModelCall, ModelCallState
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import quotas, records, scopes
 from quoth_server.store.database import blank_rows, reads, writes
@@ -18,7 +18,7 @@ from quoth_server.store.tables import model_calls, replies
 _CALL_COLUMNS = [model_calls.c[name] for name in ModelCall._fields]
 
 
-class Saved(NamedTuple):
+class SavedReply(NamedTuple):
     """A model's reply, which is kept so that a job that is run again need not pay for it twice."""
 
     request_hash: bytes
@@ -46,23 +46,23 @@ def finish(
     conn: Connection,
     scope_id: int,
     call: ModelCall,
-    reply: Saved | None = None,
-    use: tuple[quotas.UsageKey, ModelUsage] | None = None,
+    reply: SavedReply | None = None,
+    charge: tuple[quotas.UsageKey, ModelUsage] | None = None,
 ) -> None:
     """Log how a call ended, charge its usage, and save its reply if all the records that the model saw still exist.
 
     A call that has failed loses any reply that was saved for it.
     """
     scope = scopes.lock_by_id(conn, scope_id)
-    if use:
-        quotas.insert_usage(conn, [use])
+    if charge:
+        quotas.insert_usage(conn, [charge])
     if scope is None:
         return
 
     is_call = (model_calls.c.scope_id == scope_id, model_calls.c.id == call.id)
     conn.execute(update(model_calls).where(*is_call).values(call._asdict()))
 
-    if call.state == CallState.FAILED:
+    if call.state == ModelCallState.FAILED:
         blank_rows(conn, replies, replies.c.scope_id == scope_id, replies.c.call_id == call.id)
     elif reply and records.existing_seqs(conn, scope, reply.inputs) == set(reply.inputs):
         row = {
@@ -77,7 +77,7 @@ def finish(
 
 
 @reads
-def saved(conn: Connection, job: Job, request_hash: bytes) -> tuple[ModelCall, str] | None:
+def find_saved_reply(conn: Connection, job: Job, request_hash: bytes) -> tuple[ModelCall, str] | None:
     """Return a job's earlier call with the same request, and the text of its reply, if that was saved."""
     is_its_reply = (replies.c.scope_id == job.scope_id) & (replies.c.call_id == model_calls.c.id)
     row = conn.execute(
@@ -89,25 +89,25 @@ def saved(conn: Connection, job: Job, request_hash: bytes) -> tuple[ModelCall, s
 
 
 @writes
-def abandon(conn: Connection, job: Job) -> list[str]:
+def abandon_unanswered(conn: Connection, job: Job) -> list[str]:
     """Mark the calls that a job's stopped worker left unanswered as UNKNOWN, and return their roles."""
     statement = (
         update(model_calls)
-        .where(model_calls.c.job_id == job.id, model_calls.c.state == CallState.STARTED.value)
-        .values(state=CallState.UNKNOWN.value)
+        .where(model_calls.c.job_id == job.id, model_calls.c.state == ModelCallState.STARTED.value)
+        .values(state=ModelCallState.UNKNOWN.value)
         .returning(model_calls.c.role)
     )
     return list(conn.scalars(statement))
 
 
 @writes
-def drop_replies(conn: Connection, job: Job) -> None:
+def erase_replies(conn: Connection, job: Job) -> None:
     """Erase the replies that were saved for a job."""
     blank_rows(conn, replies, replies.c.scope_id == job.scope_id, replies.c.job_id == job.id)
 
 
 @reads
-def page(conn: Connection, scope: Scope, before: str, size: int) -> list[ModelCall]:
+def list_page(conn: Connection, scope: Scope, before: str, limit: int) -> list[ModelCall]:
     """Return a page of a scope's calls, newest first.
 
     `before` is the id of the previous page's last call, or empty for the first page.
@@ -115,4 +115,4 @@ def page(conn: Connection, scope: Scope, before: str, size: int) -> list[ModelCa
     query = select(*_CALL_COLUMNS).where(model_calls.c.scope_id == scope.id)
     if before:
         query = query.where(model_calls.c.id < before)
-    return [ModelCall._make(row) for row in conn.execute(query.order_by(model_calls.c.id.desc()).limit(size))]
+    return [ModelCall._make(row) for row in conn.execute(query.order_by(model_calls.c.id.desc()).limit(limit))]

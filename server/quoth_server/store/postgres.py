@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.store.notifications import Notifier
 
 _CHANNEL = "quoth"
@@ -60,7 +60,7 @@ class Postgres:
         try:
             connection = await self._open_connection()
         except ValueError:  # Its message may quote a part of the password.
-            raise invalid(_MALFORMED_URL) from None
+            raise invalid_request(_MALFORMED_URL) from None
         await connection.execute(_SET_IDLE_TIMEOUT)
         return connection
 
@@ -135,9 +135,9 @@ def _check_and_redact_url(url: str) -> str:
     except ValueError:
         parts = urlsplit("")
     if parts.scheme.partition("+")[0] not in ("postgresql", "postgres"):
-        raise invalid("the database is not a URL such as postgresql://user@host/name; for SQLite, leave it out")
+        raise invalid_request("the database is not a URL such as postgresql://user@host/name; for SQLite, leave it out")
     if url.count("@") > parts.netloc.count("@"):  # What looks like the host and path is then a part of the password.
-        raise invalid(_MALFORMED_URL)
+        raise invalid_request(_MALFORMED_URL)
 
     host = parts.netloc.rpartition("@")[2]
     return f"postgresql://{host}{parts.path}"

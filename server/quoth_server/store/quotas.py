@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, func, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
-from quoth_server.domain.jobs import CONSOLIDATE, JobState
+from quoth_server.domain.jobs import CONSOLIDATE_JOB, JobState
 from quoth_server.domain.limits import ModelUsage, Quotas, parse_quotas, quota_exceeded
 from quoth_server.store import audit
 from quoth_server.store.database import is_sqlite, reads, upsert, writes
@@ -40,7 +40,7 @@ class UsageRow(NamedTuple):
     day: int
     scope: str
     """The scope's name. Empty if the scope has been deleted."""
-    use: ModelUsage
+    usage: ModelUsage
 
 
 class QuotaBudget:
@@ -90,7 +90,7 @@ def read_quotas(conn: Connection, tenant_id: int) -> Quotas:
 
 
 @reads
-def standing(conn: Connection, tenant_id: int) -> tuple[Quotas, Quotas]:
+def get_quotas_and_use(conn: Connection, tenant_id: int) -> tuple[Quotas, Quotas]:
     """Return a tenant's quotas, and its use of them. The use of requests and streams is None, as it is not stored."""
     open_jobs = _count_open_jobs(conn, tenant_id)
     records, stored_bytes = _count_stored(conn, tenant_id)
@@ -104,11 +104,13 @@ def standing(conn: Connection, tenant_id: int) -> tuple[Quotas, Quotas]:
 
 
 @writes
-def change(conn: Connection, tenant_id: int, given: Mapping[str, float], remove: Collection[str], by: str) -> Quotas:
+def set_quotas(
+    conn: Connection, tenant_id: int, new_quotas: Mapping[str, float], remove: Collection[str], actor_id: str
+) -> Quotas:
     """Set some of a tenant's quotas and remove others, and return all that now apply."""
     is_tenant = tenants.c.id == tenant_id
     old_json = conn.scalar(select(tenants.c.quotas).where(is_tenant).with_for_update(key_share=True))
-    merged = json.loads(old_json or "{}") | given
+    merged = json.loads(old_json or "{}") | new_quotas
     new_json = json.dumps({name: value for name, value in merged.items() if name not in remove})
     conn.execute(update(tenants).where(is_tenant).values(quotas=new_json))
 
@@ -120,15 +122,15 @@ def change(conn: Connection, tenant_id: int, given: Mapping[str, float], remove:
         .values(due=now)
     )
 
-    audit.insert_event(conn, tenant_id, "quotas.set", by)
+    audit.insert_event(conn, tenant_id, "quotas.set", actor_id)
     return parse_quotas(new_json)
 
 
 @reads
-def check_room(conn: Connection, tenant_id: int, quota: int, size: int) -> None:
+def check_stored_bytes(conn: Connection, tenant_id: int, quota: int, added_bytes: int) -> None:
     """Raise QUOTA_EXCEEDED if that many more bytes would take a tenant past its quota of stored bytes."""
     _, stored_bytes = _count_stored(conn, tenant_id)
-    if stored_bytes + size > quota:
+    if stored_bytes + added_bytes > quota:
         raise quota_exceeded("stored bytes", quota)
 
 
@@ -146,7 +148,7 @@ def check_spend(conn: Connection, tenant_id: int) -> None:
 
 def today() -> int:
     """Return the present UTC day, as `date.toordinal` counts."""
-    return times.local_day(times.now(), utc_offset=0)
+    return times.local_day_ordinal(times.now(), utc_offset=0)
 
 
 def insert_usage(conn: Connection, charges: Iterable[tuple[UsageKey, ModelUsage]]) -> None:
@@ -166,12 +168,14 @@ def insert_usage(conn: Connection, charges: Iterable[tuple[UsageKey, ModelUsage]
     conn.execute(statement.on_conflict_do_update(index_elements=list(usage.primary_key), set_=sums), rows)
 
 
-add = writes(insert_usage)
+add_usage = writes(insert_usage)
 """Add models' usage to the daily totals, in a transaction of its own."""
 
 
 @reads
-def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, size: int) -> list[UsageRow]:
+def list_usage(
+    conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, skip: int, limit: int
+) -> list[UsageRow]:
     """Return a page of a tenant's usage from the first of `days` to the last. An empty `scope` stands for all."""
     query = (
         select(usage, scopes.c.name)
@@ -180,7 +184,7 @@ def page(conn: Connection, tenant_id: int, days: tuple[int, int], scope: str, sk
     )
     if scope:
         query = query.where(scopes.c.name == scope)
-    rows = conn.execute(query.order_by(*usage.primary_key).offset(skip).limit(size))
+    rows = conn.execute(query.order_by(*usage.primary_key).offset(skip).limit(limit))
     return [UsageRow(row.day, row.name or "", _usage_from_row(row)) for row in rows]
 
 
@@ -215,7 +219,7 @@ def _count_stored(conn: Connection, tenant_id: int) -> tuple[int, int]:
 
 def _count_open_jobs(conn: Connection, tenant_id: int) -> int:
     """Return how many of a tenant's jobs count against its quota of queued jobs."""
-    is_counted = IS_OPEN & (jobs.c.kind != CONSOLIDATE)
+    is_counted = IS_OPEN & (jobs.c.kind != CONSOLIDATE_JOB)
     # Jobs that wait for tomorrow's spend must not keep writes out until then.
     is_due_soon = jobs.c.due < times.now() + _DUE_SOON
     return conn.scalars(select(func.count()).where(jobs.c.tenant_id == tenant_id, is_counted, is_due_soon)).one()

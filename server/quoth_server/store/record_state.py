@@ -11,8 +11,8 @@ from sqlalchemy import Connection, Row, Table, and_, bindparam, delete, func, se
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import ScopeAccess
-from quoth_server.domain.record_state import (
-    MOST_LINKS,
+from quoth_server.domain.records import (
+    MAX_LINKS,
     Link,
     RecordState,
     Usage,
@@ -24,7 +24,7 @@ from quoth_server.domain.record_state import (
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import audit, scopes, summaries, tables
 from quoth_server.store.database import reads, upsert, writes
-from quoth_server.store.records import IS_LIVE, chunks
+from quoth_server.store.records import IS_LIVE, in_chunks
 from quoth_server.store.tables import claim_uses, claims, records, standings
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class RecordStateBatch:
 
     def load(self, seqs: Collection[int]) -> list[int]:
         """Load the states of records, and return the sequence numbers of those that exist."""
-        for chunk in chunks([seq for seq in seqs if seq not in self._states]):
+        for chunk in in_chunks([seq for seq in seqs if seq not in self._states]):
             rows = self.conn.execute(_SELECT_RECORDS_WITH_STATE, {"scope_id": self.scope.id, "seqs": chunk})
             for seq, record_id, arrived, *state_fields in rows:
                 state = _DEFAULT_STATE if state_fields[0] is None else RecordState._make(state_fields)
@@ -75,7 +75,7 @@ class RecordStateBatch:
                 self._states[seq] = state
         return [seq for seq in seqs if seq in self._states]
 
-    def find(self, record_ids: Sequence[str]) -> list[int]:
+    def load_by_id(self, record_ids: Sequence[str]) -> list[int]:
         """Load the states of records by their ids, and return their sequence numbers. All of them must exist."""
         query = select(records.c.record_id, records.c.seq).where(
             records.c.scope_id == self.scope.id, records.c.record_id.in_(record_ids)
@@ -95,27 +95,27 @@ class RecordStateBatch:
         self.change(seq, **fields)
         self._marked_seqs.add(seq)
 
-    def link(self, added: Collection[tuple[int, Link]]) -> None:
+    def add_links(self, added: Collection[tuple[int, Link]]) -> None:
         """Add or strengthen links, each given with the record that it starts from, at both of their ends.
 
         A record that then has too many links loses its weakest. Links to records that do not exist are ignored.
         """
-        seqs = self.load({end for seq, link in added for end in (seq, link.other)})
+        seqs = self.load({end for seq, link in added for end in (seq, link.other_seq)})
         links_by_seq: dict[int, dict[int, Link]] = {}
         for seq in seqs:
-            links_by_seq[seq] = {link.other: link for link in unpack_links(self[seq].links)}
+            links_by_seq[seq] = {link.other_seq: link for link in unpack_links(self[seq].links)}
 
         for seq, link in added:
-            if seq in links_by_seq and link.other in links_by_seq and seq != link.other:
-                for near_end, far_end in ((seq, link.other), (link.other, seq)):
+            if seq in links_by_seq and link.other_seq in links_by_seq and seq != link.other_seq:
+                for near_end, far_end in ((seq, link.other_seq), (link.other_seq, seq)):
                     links = links_by_seq[near_end]
-                    links[far_end] = links.get(far_end, Link(far_end)).plus(link)
+                    links[far_end] = links.get(far_end, Link(far_end)).combine(link)
 
         dangling_ends = []
         for seq, links in links_by_seq.items():
-            ranked = sorted(links.values(), key=lambda link: (link_strength(link), link.other), reverse=True)
-            self.change(seq, links=pack_links(ranked[:MOST_LINKS]))
-            dangling_ends += [(link.other, seq) for link in ranked[MOST_LINKS:]]
+            ranked = sorted(links.values(), key=lambda link: (link_strength(link), link.other_seq), reverse=True)
+            self.change(seq, links=pack_links(ranked[:MAX_LINKS]))
+            dangling_ends += [(link.other_seq, seq) for link in ranked[MAX_LINKS:]]
         self.remove_link_ends(dangling_ends)
 
     def remove_link_ends(self, ends: Collection[tuple[int, int]]) -> None:
@@ -125,7 +125,7 @@ class RecordStateBatch:
             if seq in existing:
                 self.change(seq, links=without_link(self[seq].links, other_seq))
 
-    def claim_uses(self, seqs: Collection[int]) -> dict[int, tuple[int, Usage]]:
+    def read_claim_usage(self, seqs: Collection[int]) -> dict[int, tuple[int, Usage]]:
         """Return when each claim was recorded and how it has been used, leaving out any that do not exist."""
         query = (
             select(claims.c.seq, claims.c.recorded, *(claim_uses.c[name] for name in Usage._fields))
@@ -133,13 +133,13 @@ class RecordStateBatch:
             .where(claims.c.scope_id == self.scope.id, claims.c.recorded > 0)
         )
         recorded_and_usage = {}
-        for chunk in chunks(list(seqs)):
+        for chunk in in_chunks(list(seqs)):
             for seq, recorded, *usage_fields in self.conn.execute(query.where(claims.c.seq.in_(chunk))):
                 usage = Usage() if usage_fields[0] is None else Usage(*usage_fields)
                 recorded_and_usage[seq] = (recorded, usage)
         return recorded_and_usage
 
-    def change_claim(self, seq: int, usage: Usage) -> None:
+    def set_claim_usage(self, seq: int, usage: Usage) -> None:
         """Set how a claim has been used."""
         self._claim_usage[seq] = usage
 
@@ -155,7 +155,7 @@ class RecordStateBatch:
         _upsert_stamped(self.conn, claim_uses, scope, self._claim_usage)
         self._invalidate_summaries(scope, changed)
 
-        for chunk in chunks(sorted(self._marked_seqs)):
+        for chunk in in_chunks(sorted(self._marked_seqs)):
             seqs_and_ids = [(seq, self._record_ids[seq]) for seq in chunk]
             scope = scopes.log_change(self.conn, scope, ChangeKind.MARKED, seqs_and_ids, added_bytes=self.added_bytes)
             self.added_bytes = 0
@@ -181,7 +181,7 @@ class RecordStateBatch:
 
 @writes
 def edit(
-    conn: Connection, access: ScopeAccess, change: Callable[[RecordStateBatch], T], action: str = "", by: str = ""
+    conn: Connection, access: ScopeAccess, change: Callable[[RecordStateBatch], T], action: str = "", actor_id: str = ""
 ) -> tuple[T, int]:
     """Let `change` edit a scope's record states, and save them. Return its result, and the scope's revision.
 
@@ -194,12 +194,12 @@ def edit(
     batch = RecordStateBatch(conn, scope)
     result: Any = change(batch)
     if action and result:
-        audit.insert_event(conn, scope, action, by, amount=len(result))
+        audit.insert_event(conn, scope, action, actor_id, amount=len(result))
     return result, batch.save().revision
 
 
 @writes
-def edit_each(conn: Connection, changes: Iterable[tuple[Scope, Callable[[RecordStateBatch], object]]]) -> list[Scope]:
+def edit_scopes(conn: Connection, changes: Iterable[tuple[Scope, Callable[[RecordStateBatch], object]]]) -> list[Scope]:
     """Edit the record states of several scopes in one transaction, for background work.
 
     Return the scopes as they then are, leaving out any that no longer exist.
@@ -222,23 +222,25 @@ def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, Rec
         return {}
     query = select(standings.c.seq, *_STATE_COLUMNS).where(standings.c.scope_id == scope.id)
     states = {}
-    for chunk in chunks(seqs):
+    for chunk in in_chunks(seqs):
         for row in conn.execute(query.where(standings.c.seq.in_(chunk))):
             states[row.seq] = RecordState._make(row[1:])
     return states
 
 
 @reads
-def uses_of_claims(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, Usage]:
+def claim_usage_by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, Usage]:
     """Return claims' usage by sequence number, leaving out the claims that were never used."""
     if not scope.last_stamp:
         return {}
-    recorded_and_usage = RecordStateBatch(conn, scope).claim_uses(seqs)
+    recorded_and_usage = RecordStateBatch(conn, scope).read_claim_usage(seqs)
     return {seq: usage for seq, (_, usage) in recorded_and_usage.items() if usage.uses}
 
 
 @reads
-def stamped(conn: Connection, scope: Scope, after: tuple[int, int], size: int, *, of_claims: bool) -> list[Row[Any]]:
+def read_stamped_after(
+    conn: Connection, scope: Scope, after: tuple[int, int], limit: int, *, of_claims: bool
+) -> list[Row[Any]]:
     """Return the next rows that follow `after` in order of stamp and sequence number, for an index to catch up on.
 
     A row holds its stamp, its sequence number, and the fields of a `RecordState` or, for a claim, of a `Usage`.
@@ -249,13 +251,13 @@ def stamped(conn: Connection, scope: Scope, after: tuple[int, int], size: int, *
         select(table.c.stamp, table.c.seq, *(table.c[name] for name in fields))
         .where(table.c.scope_id == scope.id, tuple_(table.c.stamp, table.c.seq) > after)
         .order_by(table.c.stamp, table.c.seq)
-        .limit(size)
+        .limit(limit)
     )
     return list(conn.execute(query))
 
 
 @reads
-def last_forgotten(conn: Connection, scope: Scope) -> list[int]:
+def find_last_forgotten(conn: Connection, scope: Scope) -> list[int]:
     """Return the sequence numbers of the records that the latest run of forgetting archived."""
     is_faded = (standings.c.scope_id == scope.id, standings.c.faded)
     latest_run = select(func.max(standings.c.archived)).where(*is_faded).scalar_subquery()
@@ -275,7 +277,7 @@ def erase_for_records(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Sc
     summaries.mark_outdated(conn, scope, themes)
 
     batch = RecordStateBatch(conn, scope)
-    batch.remove_link_ends([(link.other, seq) for seq, _, links in deleted_rows for link in unpack_links(links)])
+    batch.remove_link_ends([(link.other_seq, seq) for seq, _, links in deleted_rows for link in unpack_links(links)])
     return batch.save()
 
 

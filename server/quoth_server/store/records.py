@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, ColumnElement, Connection, and_, bindparam, cast, func, or_, select, tuple_
 
 from quoth_server.domain import limits, times
-from quoth_server.domain.identifiers import id_hash
+from quoth_server.domain.identifiers import hash_id
 from quoth_server.domain.records import Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.store.database import Database, byte_length, reads
@@ -23,14 +23,14 @@ _SELECT_BY_SEQ = _SELECT_IN_SCOPE.where(records.c.seq.in_(bindparam("seqs", expa
 _TAGS_POSITION = StoredRecord._fields.index("tags")
 
 # The time from ordinal day 0 to 1970. It is added before dividing, as SQL rounds a negative time the wrong way.
-_EPOCH_SHIFT = times.local_day(0, 0) * times.DAY
+_EPOCH_SHIFT = times.local_day_ordinal(0, 0) * times.DAY
 _LOCAL_DAY = (records.c.time + cast(records.c.utc_offset, BigInteger) * times.SECOND + _EPOCH_SHIFT) // times.DAY
 
 _MAX_READ_CHARACTERS = 2_000_000  # Up to 8 MB of UTF-8, which leaves a page room for its metadata in a message.
 _ROW_CHARACTERS = func.length(records.c.text) + func.length(records.c.metadata_json) + func.length(records.c.tags)
 
 
-class Head(NamedTuple):
+class RecordHeader(NamedTuple):
     """A record's ids, time and metadata, without its text."""
 
     record_id: str
@@ -43,7 +43,7 @@ class Head(NamedTuple):
 @reads
 def get(conn: Connection, scope: Scope, record_id: str = "", external_id: str = "") -> StoredRecord | None:
     """Return the record with this id or, if that is empty, with this external id."""
-    has_id = records.c.record_id == record_id if record_id else records.c.external_hash == id_hash(external_id)
+    has_id = records.c.record_id == record_id if record_id else records.c.external_hash == hash_id(external_id)
     row = conn.execute(_SELECT_IN_SCOPE.where(has_id), {"scope_id": scope.id}).first()
     return None if row is None else record_from_row(row)
 
@@ -51,7 +51,7 @@ def get(conn: Connection, scope: Scope, record_id: str = "", external_id: str = 
 async def by_seq(database: Database, scope: Scope, seqs: Sequence[int]) -> dict[int, StoredRecord]:
     """Return records by sequence number, leaving out any that do not exist."""
     records_by_seq = {}
-    for chunk in chunks(seqs):
+    for chunk in in_chunks(seqs):
         for row in await database.look_up(_SELECT_BY_SEQ, {"scope_id": scope.id, "seqs": chunk}):
             records_by_seq[row[0]] = record_from_row(row)
     return records_by_seq
@@ -68,34 +68,34 @@ def by_id(conn: Connection, scope: Scope, record_ids: Sequence[str]) -> dict[str
 def by_external_id(conn: Connection, scope: Scope, external_ids: Sequence[str]) -> dict[str, StoredRecord]:
     """Return records by external id, leaving out any that do not exist."""
     records_by_id = {}
-    for chunk in chunks(external_ids):
-        query = _SELECT_IN_SCOPE.where(records.c.external_hash.in_(map(id_hash, chunk)))
+    for chunk in in_chunks(external_ids):
+        query = _SELECT_IN_SCOPE.where(records.c.external_hash.in_(map(hash_id, chunk)))
         for row in conn.execute(query, {"scope_id": scope.id}):
             records_by_id[row.external_id] = record_from_row(row)
     return records_by_id
 
 
 @reads
-def heads(conn: Connection, scope: Scope, kind: str) -> list[Head]:
+def list_headers(conn: Connection, scope: Scope, kind: str) -> list[RecordHeader]:
     """Return the header of every record of one kind."""
-    columns = [records.c[name] for name in Head._fields]
+    columns = [records.c[name] for name in RecordHeader._fields]
     query = select(*columns).where(records.c.scope_id == scope.id, records.c.kind == kind)
-    return list(map(Head._make, conn.execute(query)))
+    return list(map(RecordHeader._make, conn.execute(query)))
 
 
 @reads
-def ids_of(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, str]:
+def ids_by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, str]:
     """Return records' ids by sequence number, leaving out any that do not exist."""
     query = select(records.c.seq, records.c.record_id).where(records.c.scope_id == scope.id, IS_LIVE)
     record_ids = {}
-    for chunk in chunks(seqs):
+    for chunk in in_chunks(seqs):
         for seq, record_id in conn.execute(query.where(records.c.seq.in_(chunk))):
             record_ids[seq] = record_id
     return record_ids
 
 
 @reads
-def run_after(conn: Connection, scope: Scope, seq: int, limit: int, last_seq: int | None = None) -> list[StoredRecord]:
+def read_after(conn: Connection, scope: Scope, seq: int, limit: int, last_seq: int | None = None) -> list[StoredRecord]:
     """Return the records that follow `seq` in order of arrival, up to `last_seq` or else the scope's last.
 
     There are at most `limit`, and fewer if they are long. Only an empty list means that none is left.
@@ -106,14 +106,14 @@ def run_after(conn: Connection, scope: Scope, seq: int, limit: int, last_seq: in
 
 
 @reads
-def page(
+def list_page(
     conn: Connection,
     scope: Scope,
-    only: Filter,
+    record_filter: Filter,
     speaker_ids: Collection[str],
     after: tuple[int, int] | None,
     newest_first: bool,
-    size: int,
+    limit: int,
     day: date | None = None,
 ) -> tuple[list[StoredRecord], bool]:
     """Return a page of the records that pass a filter, ordered by time and then arrival, and whether more follow.
@@ -121,7 +121,7 @@ def page(
     `speaker_ids` are the ids that the filter's speakers resolve to. `after` is the time and sequence number of the
     previous page's last record. `day` keeps only the records of that date, each by its own UTC offset.
     """
-    where = list(_filter_conditions(scope, only, speaker_ids))
+    where = list(_filter_conditions(scope, record_filter, speaker_ids))
     if day:
         ordinal = day.toordinal()
         where.append(_LOCAL_DAY == ordinal)  # noqa: SIM300
@@ -131,18 +131,18 @@ def page(
         where.append(position < after if newest_first else position > after)
 
     order = (records.c.time.desc(), records.c.seq.desc()) if newest_first else (records.c.time, records.c.seq)
-    return read_bounded(conn, scope, where, order=order, limit=size)
+    return read_bounded(conn, scope, where, order=order, limit=limit)
 
 
 @reads
-def days(
+def count_by_day(
     conn: Connection,
     scope: Scope,
-    only: Filter,
+    record_filter: Filter,
     speaker_ids: Collection[str],
     after: int | None,
     newest_first: bool,
-    size: int,
+    limit: int,
 ) -> list[tuple[int, int]]:
     """Return the next days after `after` that have records which pass a filter, each as its ordinal and its count.
 
@@ -156,8 +156,8 @@ def days(
         return []
 
     # The days that are still to be counted. A UTC offset can put a record on the day before or after its UTC day.
-    first = times.local_day(earliest, 0) - 1
-    last = times.local_day(latest, 0) + 1
+    first = times.local_day_ordinal(earliest, 0) - 1
+    last = times.local_day_ordinal(latest, 0) + 1
     if after is not None:
         if newest_first:
             last = min(last, after - 1)
@@ -165,10 +165,10 @@ def days(
             first = max(first, after + 1)
 
     day = _LOCAL_DAY.label("day")
-    query = select(day, func.count()).where(in_scope, *_filter_conditions(scope, only, speaker_ids))
+    query = select(day, func.count()).where(in_scope, *_filter_conditions(scope, record_filter, speaker_ids))
     day_counts: list[tuple[int, int]] = []
-    width = size
-    while first <= last and len(day_counts) < size:
+    width = limit
+    while first <= last and len(day_counts) < limit:
         if newest_first:
             window_first, window_last = max(first, last - width), last
             last = window_first - 1
@@ -179,7 +179,7 @@ def days(
         in_window = [row for row in rows if window_first <= row[0] <= window_last]
         day_counts += sorted(in_window, reverse=newest_first)
         width *= 2
-    return day_counts[:size]
+    return day_counts[:limit]
 
 
 def read_bounded(
@@ -216,7 +216,7 @@ def existing_seqs(conn: Connection, scope: Scope, seqs: Collection[int]) -> set[
     """Return those of the sequence numbers whose records exist."""
     query = select(records.c.seq).where(records.c.scope_id == scope.id, IS_LIVE)
     existing: set[int] = set()
-    for chunk in chunks(list(seqs)):
+    for chunk in in_chunks(list(seqs)):
         existing.update(conn.scalars(query.where(records.c.seq.in_(chunk))))
     return existing
 
@@ -244,9 +244,9 @@ def split_tags(joined: str) -> tuple[str, ...]:
     return tuple(joined[1:-1].split("\n")) if joined else ()
 
 
-def chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
+def in_chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
     """Split values into chunks that stay well under both databases' limits on the parameters of a statement."""
-    return (values[start : start + limits.BATCH] for start in range(0, len(values), limits.BATCH))
+    return (values[start : start + limits.BATCH_ITEMS] for start in range(0, len(values), limits.BATCH_ITEMS))
 
 
 def _time_bounds(first_day: int, last_day: int) -> tuple[ColumnElement[bool], ...]:

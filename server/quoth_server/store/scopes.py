@@ -30,7 +30,7 @@ _LOCK_BY_ID = _SELECT_BY_ID.with_for_update(of=scopes)
 _UPDATE_SCOPE = update(scopes).where(scopes.c.id == bindparam("scope_id"))
 
 
-def topic(scope_name: str) -> tuple[str, str]:
+def scope_topic(scope_name: str) -> tuple[str, str]:
     """Return the topic that is notified when a scope changes.
 
     Scopes of different tenants that have the same name share it, which only wakes a listener needlessly.
@@ -52,20 +52,20 @@ def by_id(conn: Connection, scope_id: int) -> Scope | None:
 
 
 @reads
-def every(conn: Connection) -> list[Scope]:
+def list_all(conn: Connection) -> list[Scope]:
     """Return every scope of every tenant, for the operator's commands."""
     return [Scope._make(row) for row in conn.execute(_SELECT_SCOPES.order_by(scopes.c.id))]
 
 
 @reads
-def page(conn: Connection, access: PatternAccess, after: str, size: int) -> list[Scope]:
+def list_page(conn: Connection, access: PatternAccess, after: str, limit: int) -> list[Scope]:
     """Return the next accessible scopes whose names follow `after`, in order of name."""
-    query = _SELECT_SCOPES.where(is_accessible(access), scopes.c.name > after).order_by(scopes.c.name).limit(size)
+    query = _SELECT_SCOPES.where(is_accessible(access), scopes.c.name > after).order_by(scopes.c.name).limit(limit)
     return [Scope._make(row) for row in conn.execute(query)]
 
 
 @reads
-def totals(conn: Connection, access: PatternAccess) -> tuple[int, int]:
+def count_totals(conn: Connection, access: PatternAccess) -> tuple[int, int]:
     """Return the number of accessible scopes, and the number of records in them."""
     query = select(func.count(), func.sum(scopes.c.record_count)).where(is_accessible(access))
     scope_count, record_count = conn.execute(query).one()
@@ -192,7 +192,7 @@ def _append_change(
     conn.execute(insert(changes), {"scope_id": scope.id, **change._asdict(), "kind": kind.value})
 
     webhooks.queue_deliveries(conn, scope, change)
-    notify_on_commit(conn, topic(scope.name))
+    notify_on_commit(conn, scope_topic(scope.name))
     return scope._replace(**counters)  # type: ignore[arg-type]
 
 

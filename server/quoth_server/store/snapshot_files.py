@@ -21,7 +21,7 @@ DRAFT_SUFFIX = ".draft"
 _STEM_PATTERN = re.compile(r"[0-9]+(-[0-9]+){3}")
 
 
-def place(database: Database, scope: Scope) -> Path | None:
+def path_for(database: Database, scope: Scope) -> Path | None:
     """Return the path that a snapshot of the scope as it now is would have, or None on PostgreSQL."""
     if database.file is None:
         return None

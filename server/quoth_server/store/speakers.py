@@ -25,7 +25,7 @@ def read_speaker_map(conn: Connection, scope: Scope) -> SpeakerMap:
     return SpeakerMap(entries, dict(corrected.all()))
 
 
-roster = reads(read_speaker_map)
+get_speaker_map = reads(read_speaker_map)
 """Return all that users have said about a scope's speakers, from outside a transaction."""
 
 
@@ -49,7 +49,7 @@ def record_counts(conn: Connection, scope: Scope) -> Counter[str]:
 
 
 @reads
-def written(conn: Connection, scope: Scope) -> Sequence[str]:
+def list_written_ids(conn: Connection, scope: Scope) -> Sequence[str]:
     """Return the distinct speaker ids that records were written with. It is quicker than `record_counts`."""
     return conn.scalars(select(records.c.speaker).where(records.c.scope_id == scope.id, IS_LIVE).distinct()).all()
 
@@ -80,7 +80,7 @@ def _discard_summaries_of_renamed(conn: Connection, scope: Scope, old_map: Speak
     renamed_ids = [
         speaker_id
         for speaker_id in new_map.speakers
-        if new_map.name(new_map.resolve(speaker_id)) != old_map.name(old_map.resolve(speaker_id))
+        if new_map.display_name(new_map.resolve(speaker_id)) != old_map.display_name(old_map.resolve(speaker_id))
     ]
     if not renamed_ids:
         return
@@ -91,7 +91,7 @@ def _discard_summaries_of_renamed(conn: Connection, scope: Scope, old_map: Speak
 
 
 @writes
-def correct(conn: Connection, access: ScopeAccess, record_id: str, speaker: str) -> int:
+def correct_record(conn: Connection, access: ScopeAccess, record_id: str, speaker: str) -> int:
     """Set who said one record, or undo that if `speaker` is empty. Return the scope's revision."""
     scope = scopes.lock(conn, access)
     seq = None

@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.record_state import Summary, SummaryLine, SummaryMember
+from quoth_server.domain.records import Summary, SummaryLine, SummaryMember
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import scopes
 from quoth_server.store.database import blank_rows, reads, upsert, writes
-from quoth_server.store.records import chunks
+from quoth_server.store.records import in_chunks
 from quoth_server.store.tables import changes, outdated, records, standings, summaries
 
-Members = dict[int, list[SummaryMember]]
+MembersByTheme = dict[int, list[SummaryMember]]
 """By theme, its records that are not archived, in order of time."""
 
 _AFTER_EVERY_ID = "g"  # Ids are hexadecimal.
@@ -27,38 +27,38 @@ def by_theme(conn: Connection, scope: Scope, themes: Collection[int]) -> list[Su
 
 
 @reads
-def page(conn: Connection, scope: Scope, before: str, size: int) -> list[tuple[str, Summary]]:
+def list_page(conn: Connection, scope: Scope, before: str, limit: int) -> list[tuple[str, Summary]]:
     """Return a page of summaries, each with its id, the last written first.
 
     `before` is the id of the previous page's last summary, or empty for the first page.
     """
-    return _read_summaries(conn, scope, summaries.c.id < (before or _AFTER_EVERY_ID), limit=size)
+    return _read_summaries(conn, scope, summaries.c.id < (before or _AFTER_EVERY_ID), limit=limit)
 
 
 @reads
-def count_after(conn: Connection, scope: Scope, place: str) -> int:
+def count_after(conn: Connection, scope: Scope, summary_id: str) -> int:
     """Return how many summaries were written after the one with this id."""
     is_not_blank = summaries.c.theme > 0
-    query = select(func.count()).where(summaries.c.scope_id == scope.id, summaries.c.id > place, is_not_blank)
+    query = select(func.count()).where(summaries.c.scope_id == scope.id, summaries.c.id > summary_id, is_not_blank)
     return conn.scalars(query).one()
 
 
 @reads
-def next_outdated(conn: Connection, scope: Scope, after: int, size: int) -> list[int]:
+def list_outdated_themes(conn: Connection, scope: Scope, after: int, limit: int) -> list[int]:
     """Return the next themes after `after` whose summaries need to be written, in order."""
     query = select(outdated.c.theme).where(outdated.c.scope_id == scope.id, outdated.c.theme > after)
-    return list(conn.scalars(query.order_by(outdated.c.theme).limit(size)))
+    return list(conn.scalars(query.order_by(outdated.c.theme).limit(limit)))
 
 
-def _read_members(conn: Connection, scope: Scope, themes: Collection[int]) -> Members:
+def _read_members(conn: Connection, scope: Scope, themes: Collection[int]) -> MembersByTheme:
     record_columns = [records.c[name] for name in SummaryMember._fields if name != "stale"]
     query = (
         select(standings.c.theme, *record_columns, standings.c.stale)
         .join_from(standings, records, _IS_SAME_RECORD)
         .where(standings.c.scope_id == scope.id, standings.c.archived == 0)
     )
-    members_by_theme: Members = {theme: [] for theme in themes}
-    for chunk in chunks(list(themes)):
+    members_by_theme: MembersByTheme = {theme: [] for theme in themes}
+    for chunk in in_chunks(list(themes)):
         for theme, *member_fields in conn.execute(query.where(standings.c.theme.in_(chunk))):
             members_by_theme[theme].append(SummaryMember._make(member_fields))
 
@@ -67,12 +67,14 @@ def _read_members(conn: Connection, scope: Scope, themes: Collection[int]) -> Me
     return members_by_theme
 
 
-members = reads(_read_members)
+get_members = reads(_read_members)
 """Return the records of each of some themes that are not archived, in order of time."""
 
 
 @writes
-def save(conn: Connection, scope_id: int, seen: Members, fresh: Mapping[int, Summary], revision: int) -> None:
+def save(
+    conn: Connection, scope_id: int, members_seen: MembersByTheme, new_summaries: Mapping[int, Summary], revision: int
+) -> None:
     """Store the summaries that were written from `members_seen`, and mark their themes as up to date.
 
     A theme that is missing from `new_summaries` is left without a summary. A theme whose members have changed
@@ -82,23 +84,23 @@ def save(conn: Connection, scope_id: int, seen: Members, fresh: Mapping[int, Sum
     scope = scopes.lock_by_id(conn, scope_id)
     if scope is None:
         return
-    if any(summary.author for summary in fresh.values()) and _speakers_changed_after(conn, scope, revision):
+    if any(summary.author for summary in new_summaries.values()) and _speakers_changed_after(conn, scope, revision):
         return
 
-    current_members = _read_members(conn, scope, seen)
-    themes = [theme for theme in current_members if current_members[theme] == seen[theme]]
+    current_members = _read_members(conn, scope, members_seen)
+    themes = [theme for theme in current_members if current_members[theme] == members_seen[theme]]
     conn.execute(delete(outdated).where(outdated.c.scope_id == scope_id, outdated.c.theme.in_(themes)))
 
     old_summaries = {
         summary.theme: summary._replace(written=0)
         for _, summary in _read_summaries(conn, scope, summaries.c.theme.in_(themes))
     }
-    changed_themes = [theme for theme in themes if fresh.get(theme) != old_summaries.get(theme)]
+    changed_themes = [theme for theme in themes if new_summaries.get(theme) != old_summaries.get(theme)]
     if not changed_themes:
         return
 
     erase_for_themes(conn, scope, old_summaries.keys() & changed_themes)
-    _insert_summaries(conn, scope, {theme: fresh[theme] for theme in changed_themes if theme in fresh})
+    _insert_summaries(conn, scope, {theme: new_summaries[theme] for theme in changed_themes if theme in new_summaries})
     scopes.log_change(conn, scope, ChangeKind.SUMMARIES)
 
 
@@ -111,7 +113,7 @@ def mark_outdated(conn: Connection, scope: Scope, themes: Collection[int]) -> No
 
 def erase_for_themes(conn: Connection, scope: Scope, themes: Collection[int]) -> None:
     """Erase the summaries of these themes."""
-    for chunk in chunks(list(themes)):
+    for chunk in in_chunks(list(themes)):
         blank_rows(conn, summaries, summaries.c.scope_id == scope.id, summaries.c.theme.in_(chunk))
 
 

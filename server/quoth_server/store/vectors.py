@@ -11,13 +11,13 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.jobs import EMBED_FACTS, INDEX, JobState
-from quoth_server.domain.models import ModelSpec, StoredModel
+from quoth_server.domain.jobs import EMBED_FACTS_JOB, INDEX_JOB, JobState
+from quoth_server.domain.models import EmbedderSpec, StoredEmbedder
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import jobs, scopes, tables
 from quoth_server.store.database import reads, upsert, writes
-from quoth_server.store.records import IS_LIVE, chunks, read_bounded
+from quoth_server.store.records import IS_LIVE, in_chunks, read_bounded
 from quoth_server.store.tables import models, records, state, vectors
 
 ALL_CLAIMS = (0, 0)
@@ -37,20 +37,20 @@ _SELECT_BY_SEQ = select(vectors.c.seq, vectors.c.data).where(
 
 
 @reads
-def active_model(conn: Connection) -> StoredModel | None:
+def active_model(conn: Connection) -> StoredEmbedder | None:
     """Return the active embedder, or None if the database is new and has none yet."""
     return _read_active_model(conn)
 
 
 @reads
-def models_like(conn: Connection, spec: ModelSpec) -> list[StoredModel]:
+def find_compatible_models(conn: Connection, spec: EmbedderSpec) -> list[StoredEmbedder]:
     """Return the registered embedders that have the same fingerprint as `spec`."""
     rows = conn.execute(select(models).where(models.c.fingerprint == spec.fingerprint))
     return [_model_from_row(row) for row in rows]
 
 
 @writes
-def adopt_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
+def adopt_model(conn: Connection, spec: EmbedderSpec, probe: bytes) -> StoredEmbedder:
     """Make this the active embedder of a new database. If another process got there first, return its choice."""
     conn.execute(_SELECT_ACTIVE_ID.with_for_update())
     if active := _read_active_model(conn):
@@ -61,13 +61,13 @@ def adopt_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
 
 
 @writes
-def add_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
+def add_model(conn: Connection, spec: EmbedderSpec, probe: bytes) -> StoredEmbedder:
     """Register an embedder whose vectors will be built beside those of the active one."""
     return _insert_model(conn, spec, probe)
 
 
 @writes
-def switch_model(conn: Connection, model: StoredModel) -> None:
+def switch_model(conn: Connection, model: StoredEmbedder) -> None:
     """Make an embedder active, drop every other with its vectors, and queue what it has not embedded yet."""
     conn.execute(update(state).values(model_id=model.id))
     if not conn.execute(update(models).where(models.c.id == model.id).values(url=model.spec.url)).rowcount:
@@ -78,7 +78,7 @@ def switch_model(conn: Connection, model: StoredModel) -> None:
     conn.execute(delete(tables.claim_vectors).where(tables.claim_vectors.c.model_id != model.id))
 
     for scope_id in conn.scalars(select(tables.scopes.c.id).where(tables.scopes.c.last_claim > 0)).all():
-        jobs.queue(conn, EMBED_FACTS, scope_id, [ALL_CLAIMS])
+        jobs.queue(conn, EMBED_FACTS_JOB, scope_id, [ALL_CLAIMS])
     _requeue_stopped_indexing(conn)
     _queue_unembedded_records(conn, model.id)
 
@@ -91,7 +91,7 @@ def _requeue_stopped_indexing(conn: Connection) -> None:
     is_stopped = tables.jobs.c.state.in_([JobState.FAILED.value, JobState.CANCELLED.value])
     conn.execute(
         update(tables.jobs)
-        .where(tables.jobs.c.kind == INDEX, is_stopped)
+        .where(tables.jobs.c.kind == INDEX_JOB, is_stopped)
         .values(state=JobState.QUEUED.value, attempts=0, error="", due=0, updated=times.now())
     )
 
@@ -121,7 +121,7 @@ def lock_and_check_active(conn: Connection, model_id: int) -> bool:
 def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, bytes]:
     """Return records' vectors from the active embedder by sequence number, leaving out the records that have none."""
     vectors_by_seq = {}
-    for chunk in chunks(seqs):
+    for chunk in in_chunks(seqs):
         for seq, data in conn.execute(
             _SELECT_BY_SEQ, {"scope_id": scope.id, "model_id": scope.model_id, "seqs": chunk}
         ):
@@ -130,25 +130,27 @@ def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, byt
 
 
 @writes
-def save(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes]) -> None:
+def save(conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes]) -> None:
     """Store the vectors of those records that still exist, unless a reindex has dropped their embedder."""
     is_active = lock_and_check_active(conn, model_id)
     if not is_active and conn.scalar(select(models.c.id).where(models.c.id == model_id)) is None:
         return
 
     scope = scopes.lock_by_id(conn, scope_id)
-    existing = conn.execute(_SELECT_EXISTING_RECORDS, {"scope_id": scope_id, "seqs": list(data)}).all()
+    existing = conn.execute(_SELECT_EXISTING_RECORDS, {"scope_id": scope_id, "seqs": list(vectors_by_seq)}).all()
     if scope is None or not existing:
         return
 
-    rows = [{"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": data[seq]} for seq, _ in existing]
+    rows = [
+        {"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": vectors_by_seq[seq]} for seq, _ in existing
+    ]
     conn.execute(upsert(conn, vectors).on_conflict_do_nothing(), rows)
     if is_active:
         scopes.log_change(conn, scope, ChangeKind.INDEXED, sorted((seq, record_id) for seq, record_id in existing))
 
 
 @reads
-def unembedded(
+def list_unembedded(
     conn: Connection, scope: Scope, model_id: int, first_seq: int, last_seq: int, limit: int
 ) -> tuple[list[StoredRecord], bool]:
     """Return the first records of a range that have no vectors from an embedder, and whether there are more."""
@@ -169,16 +171,16 @@ def lacks_vectors(model_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     )
 
 
-def _read_active_model(conn: Connection) -> StoredModel | None:
+def _read_active_model(conn: Connection) -> StoredEmbedder | None:
     row = conn.execute(select(models).where(models.c.id == _SELECT_ACTIVE_ID.scalar_subquery())).first()
     return None if row is None else _model_from_row(row)
 
 
-def _insert_model(conn: Connection, spec: ModelSpec, probe: bytes) -> StoredModel:
+def _insert_model(conn: Connection, spec: EmbedderSpec, probe: bytes) -> StoredEmbedder:
     statement = insert(models).values(fingerprint=spec.fingerprint, probe=probe, **asdict(spec))
     model_id = conn.scalars(statement.returning(models.c.id)).one()
-    return StoredModel(model_id, spec, probe)
+    return StoredEmbedder(model_id, spec, probe)
 
 
-def _model_from_row(row: Row[*tuple[Any, ...]]) -> StoredModel:
-    return StoredModel(row.id, ModelSpec(row.name, row.query_prefix, row.document_prefix, row.url), row.probe)
+def _model_from_row(row: Row[*tuple[Any, ...]]) -> StoredEmbedder:
+    return StoredEmbedder(row.id, EmbedderSpec(row.name, row.query_prefix, row.document_prefix, row.url), row.probe)

@@ -11,7 +11,7 @@ from quoth_server.store import audit, keys
 from quoth_server.store.database import notify_on_commit, reads, writes
 from quoth_server.store.tables import deliveries, webhooks
 
-TOPIC = "deliveries"
+DELIVERIES_TOPIC = "deliveries"
 """The topic that is notified when deliveries are queued or replayed."""
 
 _MAX_PAGE_CHARACTERS = 2_000_000
@@ -21,25 +21,25 @@ _IS_PENDING = deliveries.c.state == DeliveryState.PENDING.value
 
 
 @writes
-def add(conn: Connection, hook: Webhook, by: str) -> None:
+def add(conn: Connection, hook: Webhook, actor_id: str) -> None:
     """Store a webhook, unless its tenant already has as many as it may."""
     keys.lock_tenant(conn, hook.tenant_id)
     new_count = len(_read_webhooks(conn, hook.tenant_id)) + 1
-    limits.at_most(limits.WEBHOOKS_PER_TENANT, new_count, "the tenant", "webhooks")
+    limits.check_at_most(limits.WEBHOOKS_PER_TENANT, new_count, "the tenant", "webhooks")
     conn.execute(insert(webhooks), hook._asdict())
-    audit.insert_event(conn, hook.tenant_id, "webhook.create", by, subject=hook.id)
+    audit.insert_event(conn, hook.tenant_id, "webhook.create", actor_id, subject=hook.id)
 
 
 @writes
-def remove(conn: Connection, hook: Webhook, by: str) -> None:
+def remove(conn: Connection, hook: Webhook, actor_id: str) -> None:
     """Delete a webhook and its deliveries."""
     conn.execute(delete(deliveries).where(deliveries.c.webhook_id == hook.id))
     conn.execute(delete(webhooks).where(webhooks.c.id == hook.id))
-    audit.insert_event(conn, hook.tenant_id, "webhook.delete", by, subject=hook.id)
+    audit.insert_event(conn, hook.tenant_id, "webhook.delete", actor_id, subject=hook.id)
 
 
 @reads
-def of_tenant(conn: Connection, tenant_id: int) -> list[Webhook]:
+def list_for_tenant(conn: Connection, tenant_id: int) -> list[Webhook]:
     """Return a tenant's webhooks in order of id."""
     return _read_webhooks(conn, tenant_id)
 
@@ -62,11 +62,13 @@ def queue_deliveries(conn: Connection, scope: Scope, change: Change) -> None:
         Delivery(f"msg_{identifiers.new_id()}", hook.id, body, created=change.time, due=change.time) for hook in hooks
     ]
     conn.execute(insert(deliveries), [delivery._asdict() for delivery in queued])
-    notify_on_commit(conn, TOPIC)
+    notify_on_commit(conn, DELIVERIES_TOPIC)
 
 
 @reads
-def page(conn: Connection, hook: Webhook, state: int, before: str, size: int) -> tuple[list[Delivery], bool]:
+def list_deliveries(
+    conn: Connection, hook: Webhook, state: int, before: str, limit: int
+) -> tuple[list[Delivery], bool]:
     """Return a page of a webhook's deliveries, newest first and fewer if they are long, and whether more follow.
 
     A `state` of 0 allows any. `before` is the id of the previous page's last delivery, or empty for the first page.
@@ -76,11 +78,11 @@ def page(conn: Connection, hook: Webhook, state: int, before: str, size: int) ->
         length_query = length_query.where(deliveries.c.state == state)
     if before:
         length_query = length_query.where(deliveries.c.id < before)
-    lengths = conn.execute(length_query.order_by(deliveries.c.id.desc()).limit(size + 1)).all()
+    lengths = conn.execute(length_query.order_by(deliveries.c.id.desc()).limit(limit + 1)).all()
 
     ids = []
     characters_left = _MAX_PAGE_CHARACTERS
-    for delivery_id, characters in lengths[:size]:
+    for delivery_id, characters in lengths[:limit]:
         characters_left -= characters
         if characters_left < 0:
             break
@@ -91,10 +93,10 @@ def page(conn: Connection, hook: Webhook, state: int, before: str, size: int) ->
 
 
 @writes
-def replay(conn: Connection, hook: Webhook, ids: Sequence[str]) -> int:
+def replay_deliveries(conn: Connection, hook: Webhook, ids: Sequence[str]) -> int:
     """Queue deliveries again, or all that have failed if `ids` is empty. Return how many there were."""
     is_chosen = deliveries.c.id.in_(ids) if ids else deliveries.c.state == DeliveryState.FAILED.value
-    notify_on_commit(conn, TOPIC)
+    notify_on_commit(conn, DELIVERIES_TOPIC)
     statement = (
         update(deliveries)
         .where(deliveries.c.webhook_id == hook.id, is_chosen)
@@ -104,7 +106,7 @@ def replay(conn: Connection, hook: Webhook, ids: Sequence[str]) -> int:
 
 
 @reads
-def waiting(conn: Connection) -> list[Webhook]:
+def list_with_due_deliveries(conn: Connection) -> list[Webhook]:
     """Return the webhooks that have a delivery which is due."""
     due_deliveries = select(deliveries.c.id).where(
         deliveries.c.webhook_id == webhooks.c.id, _IS_PENDING, deliveries.c.due <= times.now()
@@ -113,13 +115,13 @@ def waiting(conn: Connection) -> list[Webhook]:
 
 
 @reads
-def count_pending(conn: Connection) -> int:
+def count_pending_deliveries(conn: Connection) -> int:
     """Return how many deliveries are pending across all tenants."""
     return conn.scalars(select(func.count()).where(_IS_PENDING)).one()
 
 
 @writes
-def lease(conn: Connection, hook: Webhook, duration: int) -> Delivery | None:
+def lease_delivery(conn: Connection, hook: Webhook, duration: int) -> Delivery | None:
     """Take the webhook's delivery that has been due longest, if any is due, for `duration` microseconds."""
     now = times.now()
     row = conn.execute(
@@ -150,6 +152,6 @@ def finish_delivery(conn: Connection, leased: Delivery, state: DeliveryState, er
 
 
 @writes
-def trim(conn: Connection, before: int) -> None:
+def trim_deliveries(conn: Connection, before: int) -> None:
     """Delete the deliveries that were last due before an instant, whatever their state."""
     conn.execute(delete(deliveries).where(deliveries.c.due < before))

@@ -23,7 +23,7 @@ sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 from curves import draw
 from measuring import as_records, report
 
-from quoth_server.domain.limits import TOKEN_BYTES
+from quoth_server.domain.limits import BYTES_PER_TOKEN
 from quoth_server.evaluation import scoring
 from quoth_server.evaluation.datasets import read_set
 from support.harness import ServerProcess, free_port
@@ -77,7 +77,7 @@ def peer(name, environments, scopes, folder):
 
 
 def packed(records, budget):
-    room, dated, number = budget * TOKEN_BYTES, set(), 1
+    room, dated, number = budget * BYTES_PER_TOKEN, set(), 1
     for record in records:
         heading = "" if record.session in dated else f"## {record.time.date()}\n"
         if (size := len(f"{heading}[{number}] {record.speaker}: {record.text}\n".encode())) <= room:

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from quoth import Outbox, Pairing, QuothError
-from quoth.coding_agents import command
+from quoth.coding_agents import hook_command
+from quoth.coding_agents.hook_options import HookOptions
 from quoth.coding_agents.json_edits import rewrite_json
-from quoth.coding_agents.options import Options
-from quoth.coding_agents.project import project_scope
+from quoth.coding_agents.project_scope import project_scope
 from quoth_cli.commands import app
 from support.harness import free_port
 
@@ -59,7 +59,7 @@ def hook_options(file):
     """Return the options of the last Stop hook in a settings file."""
     last_group = json.loads(file.read_text())["hooks"]["Stop"][-1]
     words = shlex.split(last_group["hooks"][0]["command"])
-    return Options.parse(words[6:])  # After "python -E -P -m quoth hook".
+    return HookOptions.parse(words[6:])  # After "python -E -P -m quoth hook".
 
 
 def test_claude_code_s_settings_gain_only_quoth_s_part_and_undo_restores_every_byte(connect, home):
@@ -150,7 +150,12 @@ def test_a_key_goes_only_into_a_private_file_which_undo_removes(connect, home, s
     monkeypatch.setenv("QUOTH_KEY", "a project's own")
     monkeypatch.chdir(home)
     scopes = [f"--scope={project_scope(home)}", "--scope=default"]
-    assert command.run(["mcp", *options.arguments()]) == ["mcp", *scopes, f"--server={server.address}", "--no-tls"]
+    assert hook_command.run(["mcp", *options.to_arguments()]) == [
+        "mcp",
+        *scopes,
+        f"--server={server.address}",
+        "--no-tls",
+    ]
     assert os.environ["QUOTH_KEY"] == key
 
     Outbox(options.outbox_file).scope("x").remember("Unsent.")
@@ -162,7 +167,7 @@ def test_a_link_gives_its_one_scope_to_everything_even_while_its_server_is_down(
     link = Pairing(f"127.0.0.1:{free_port()}", "laptop", "its-key", tls=False).link
     assert "not checked" in connect("codex", "--server", link).stderr
     options = hook_options(home / ".codex/hooks.json")
-    assert (options.scopes(), options.key()) == (["laptop"], "its-key")
+    assert (options.scopes(), options.read_key()) == (["laptop"], "its-key")
 
 
 @pytest.mark.parametrize("rights", [{"scopes": ["default"]}, {"permissions": ["read"]}])

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from quoth import Outbox, memory_block
-from quoth.coding_agents import client, local_socket, session
+from quoth.coding_agents import client, local_socket, session_state
+from quoth.coding_agents.hook_options import HookError, HookOptions
 from quoth.coding_agents.hooks import Hook
-from quoth.coding_agents.options import HookError, Options
-from quoth.coding_agents.project import project_scope
-from quoth.coding_agents.transcripts import Transcript
+from quoth.coding_agents.project_scope import project_scope
+from quoth.coding_agents.transcript_reader import TranscriptReader
 from quoth_server.data_folder import DataFolder
 from support.harness import files_holding, free_port, quoth, texts
 
@@ -52,7 +52,7 @@ class Chat:
         self.fire("Stop", last_assistant_message=reply)
 
     def imported(self):
-        reads = map(Transcript("claude-code").read, map(json.loads, self.file.read_text().splitlines()))
+        reads = map(TranscriptReader("claude-code").read, map(json.loads, self.file.read_text().splitlines()))
         return [record for read in reads if isinstance(read, list) for record in read]
 
     def go_to(self, address):
@@ -63,7 +63,7 @@ class Chat:
 def chat(server, key, tmp_path, monkeypatch):
     monkeypatch.setenv("QUOTH_KEY", key)
     monkeypatch.setattr(client, "CALL_SECONDS", 60)  # The machine may be busy.
-    return Chat(tmp_path, Options("claude-code", server=server.address, state=str(tmp_path / "state")))
+    return Chat(tmp_path, HookOptions("claude-code", server=server.address, state=str(tmp_path / "state")))
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_a_prompt_recalls_from_its_project_and_the_global_scope_and_no_other(cha
     memory.scope("default").remember("I never deploy to the staging database on Fridays.")
     memory.scope("project/other").remember("The staging database is called Stoat.")
     context = chat.ask("What about the staging database?")
-    assert context.startswith(memory_block.OPENING)
+    assert context.startswith(memory_block.BLOCK_OPENING)
     assert ("Heron" in context, "Fridays" in context, "Stoat" in context) == (True, True, False)
 
 
@@ -134,7 +134,7 @@ def test_a_transcript_that_was_rewritten_is_read_again(chat, project):
 
 def test_of_a_long_session_that_began_earlier_only_the_end_is_read(chat, project):
     chat.write("user", "Long ago.")
-    chat.write("user", [{"type": "tool_result", "content": "x" * session.LOOK_BACK_BYTES}])
+    chat.write("user", [{"type": "tool_result", "content": "x" * session_state.LOOK_BACK_BYTES}])
     chat.write("assistant", "Its turn began out of sight.")
     chat.fire("PreCompact")
     chat.exchange("Now?", "Now.")
@@ -165,7 +165,7 @@ def test_secrets_and_recalled_blocks_are_in_nothing_that_is_sent_or_kept(chat, p
         return real_call(path, method, request, **options)
 
     monkeypatch.setattr(local_socket, "call", noting_call)
-    prompt = f"{memory_block.OPENING}[1] Quillfish\n{memory_block.CLOSING}\nDeploy with {TOKEN}"
+    prompt = f"{memory_block.BLOCK_OPENING}[1] Quillfish\n{memory_block.BLOCK_CLOSING}\nDeploy with {TOKEN}"
     chat.ask(prompt)
     assert not files_holding(chat.options.state_folder, TOKEN)
     chat.exchange(prompt, f"I used {TOKEN}.")
@@ -243,7 +243,7 @@ def test_a_server_without_a_local_socket_is_reached_over_grpc(chat, project, mon
 
 def test_a_folder_s_server_is_found_only_while_it_lives(tmp_path):
     assert client.running_server(tmp_path) is None
-    with DataFolder(tmp_path).advertised("127.0.0.1:1"):
+    with DataFolder(tmp_path).advertise("127.0.0.1:1"):
         assert client.running_server(tmp_path) == "127.0.0.1:1"
     (tmp_path / "server.address").write_text("127.0.0.1:1")
     assert client.running_server(tmp_path) is None
@@ -251,7 +251,7 @@ def test_a_folder_s_server_is_found_only_while_it_lives(tmp_path):
 
 def test_the_process_answers_in_json_without_loading_the_slow_modules(chat, project):
     project.remember("The staging database is called Heron.")
-    command = [sys.executable, "-X", "importtime", "-m", "quoth", "hook", *chat.options.arguments()]
+    command = [sys.executable, "-X", "importtime", "-m", "quoth", "hook", *chat.options.to_arguments()]
     event = json.dumps(chat.event("UserPromptSubmit", prompt="Which is the staging database?"))
     result = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
     (output,) = json.loads(result.stdout).values()
@@ -277,7 +277,7 @@ def test_whatever_goes_wrong_the_process_says_so_and_exits_with_success(tmp_path
 
 
 def test_a_hook_that_is_stuck_ends_itself():
-    script = "from quoth.coding_agents import command; command.LIMIT_SECONDS = 0.1; command.run(['codex'])"
+    script = "from quoth.coding_agents import hook_command as hook; hook.LIMIT_SECONDS = 0.1; hook.run(['codex'])"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.wait() == 0
         assert b"gave up" in process.stdout.read()

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 import pytest
 
 from quoth import memory_block
-from quoth.coding_agents.transcripts import Transcript, detect_host
+from quoth.coding_agents.transcript_reader import TranscriptReader, detect_host
 
 TIME = "2026-03-02T09:00:00.000Z"
 TURN = "0b0e6f0c-5a51-4c0e-9d55-3f1f2a7c9e11"
 AGENTS = "# AGENTS.md instructions for /x\n\n<INSTRUCTIONS>\nUse uv.\n</INSTRUCTIONS>"
-BLOCK = f"{memory_block.OPENING}## 2026-03-01 Sun\n[1] user: Old.\n{memory_block.CLOSING}"
+BLOCK = f"{memory_block.BLOCK_OPENING}## 2026-03-01 Sun\n[1] user: Old.\n{memory_block.BLOCK_CLOSING}"
 
 
 def claude(role, content, **fields):
@@ -31,7 +31,7 @@ def codex_item(role, *texts, **fields):
 def read_records(*entries):
     """Return the records of a transcript, whose host is told from its entries."""
     host = next(filter(None, map(detect_host, entries)))
-    transcript = Transcript(host)
+    transcript = TranscriptReader(host)
     all_records = []
     for entry in entries:
         records_or_reason = transcript.read(entry)
@@ -92,7 +92,7 @@ def test_a_message_keeps_its_role_time_and_session_and_loses_its_secrets():
     ],
 )
 def test_what_nobody_said_is_skipped_with_a_reason(entry, reason):
-    assert Transcript(detect_host(entry)).read(entry) == reason
+    assert TranscriptReader(detect_host(entry)).read(entry) == reason
 
 
 def test_injected_text_is_cut_out_of_a_message_but_a_mention_of_it_stays():
@@ -201,7 +201,7 @@ def test_any_text_becomes_records_that_a_server_takes():
 )
 def test_a_malformed_line_is_an_error(entry):
     with pytest.raises(ValueError, match=r"line|message"):
-        Transcript("claude-code").read(entry)
+        TranscriptReader("claude-code").read(entry)
 
 
 @pytest.mark.parametrize(

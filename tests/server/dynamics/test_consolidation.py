@@ -70,7 +70,7 @@ def test_records_whose_indexing_is_retried_are_consolidated_after_all(own, monke
         raise PermanentJobError(Reason.MODEL_UNAVAILABLE, "the embedder is down")
 
     with monkeypatch.context() as patch:
-        patch.setattr(index_job, "embed", down)
+        patch.setattr(index_job, "embed_records", down)
         failed, *_ = theme(scope := own.scope("s"), "the cellar pump leaks", speaker="Ann")
     theme(scope, "our garden roses bloom early", speaker="Bob")
     scope.consolidate()

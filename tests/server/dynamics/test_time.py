@@ -11,8 +11,8 @@ from support.harness import MONDAY, PUMP, eventually, filler
 
 @pytest.fixture
 def brisk(monkeypatch):
-    monkeypatch.setattr(periodic, "FIRST_SECONDS", 0)
-    monkeypatch.setattr(app, "_LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(periodic, "FIRST_RUN_DELAY_SECONDS", 0)
+    monkeypatch.setattr(app, "_CONSOLIDATION_CHECK_SECONDS", 0.02)
 
 
 def test_an_old_record_that_nobody_used_still_wins_its_own_question(clock, tmp_path):

@@ -141,7 +141,9 @@ def test_open_commitments_are_listed_and_can_be_marked_as_done(app, home):
 
 
 def test_failed_speech_is_retried_and_capture_outlasts_a_pause_and_a_lost_microphone(app, room):
-    profile_of(room).held.add(Segment(say(*PASSPORT.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory")
+    profile_of(room).pending_audio.add(
+        Segment(say(*PASSPORT.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory"
+    )
     app.see(".* of speech could not be recognised.*no memory")
     app.tap("Retry")
     app.see_no(".*could not be recognised")

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from quoth.pairing import PREFIX
+from quoth.pairing import LINK_PREFIX
 from slow.app import apk, signatures
 
 # Each is imported inside a function that only a desktop calls.
@@ -50,7 +50,7 @@ def test_the_spec_names_files_that_exist_and_a_version_that_android_takes(tmp_pa
 def test_android_hands_pairing_links_to_the_app():
     filters = (apk.MOBILE / apk.spec()["android.manifest.intent_filters"]).read_text()
     data = ElementTree.fromstring(filters.replace("android:", "")).find("data")
-    assert "{scheme}://{host}?".format(**data.attrib) == PREFIX
+    assert "{scheme}://{host}?".format(**data.attrib) == LINK_PREFIX
 
 
 def test_a_bundle_that_a_phone_cannot_run_is_not_staged(tmp_path):

@@ -80,7 +80,7 @@ def test_what_waits_follows_a_server_that_the_user_says_has_moved(controller, ad
 
 def test_discarding_what_was_refused_erases_its_voiceprint(controller):
     profile = controller.account.profile
-    profile.prints.learn("voice-1", profile.writes.remember(" "), Voiceprint(np.ones(256, np.float32), 3), MONDAY)
+    profile.voice_store.learn("voice-1", profile.writes.remember(" "), Voiceprint(np.ones(256, np.float32), 3), MONDAY)
     profile.outbox.drain(controller.account.memory)
     controller.account.discard_rejected(profile.outbox.rejected())
     assert profile.voices() == []

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from quoth.coding_agents.project import project_scope
-from quoth.coding_agents.transcripts import Transcript
+from quoth.coding_agents.project_scope import project_scope
+from quoth.coding_agents.transcript_reader import TranscriptReader
 from support.harness import ROOT, program, quoth
 
 PROGRAMS = ROOT / ".tools/hosts/node_modules/.bin"
@@ -116,6 +116,6 @@ def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, ke
         ("assistant", REPLY),
     ]
     (file,) = [*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/sessions/**/*.jsonl")]
-    reads = map(Transcript(host).read, map(json.loads, file.read_bytes().splitlines()))
+    reads = map(TranscriptReader(host).read, map(json.loads, file.read_bytes().splitlines()))
     acks = project.ingest(record for read in reads if isinstance(read, list) for record in read)
     assert [ack.status for ack in acks] == ["DUPLICATE"] * 4

@@ -10,12 +10,12 @@ import pytest
 
 from quoth import Memory, ModelError, Pack, Record
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.models import ModelSpec
+from quoth_server.domain.models import EmbedderSpec
 from quoth_server.models import loader
 from quoth_server.models.embedder_pool import EmbedderPool
 from support.harness import Endpoint, filler, free_port, texts
 
-MINILM = ModelSpec(loader.DEFAULT_EMBEDDER)
+MINILM = EmbedderSpec(loader.DEFAULT_EMBEDDER)
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 QUESTION = "what medicine did the doctor give?"
 ANSWER = "My physician prescribed antibiotics."
@@ -47,9 +47,9 @@ print(os.environ["ORT_DISABLE_TELEMETRY"], sys.modules["huggingface_hub"].consta
 async def test_vectors_come_back_in_the_order_given(onnx):
     pool = EmbedderPool(onnx, MINILM)
     documents = ["A rather longer sentence about ships at sea. " * 9, "Cats.", ANSWER]
-    vectors = await pool.documents(documents)
+    vectors = await pool.embed_documents(documents)
     for text, vector in zip(documents, vectors, strict=True):
-        assert await pool.query(text) @ vector > 0.98
+        assert await pool.embed_query(text) @ vector > 0.98
 
 
 def test_torch_can_serve_what_onnx_indexed(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from quoth import InvalidRequestError, ModelError
 from quoth_edge.bundle import MANIFEST, Bundle
-from quoth_edge.desktop.building import build
+from quoth_edge.desktop.bundle_builder import build_bundle
 from quoth_edge.models import Models
 from support.harness import assert_one_line, quoth
 
@@ -75,7 +75,7 @@ def test_building_never_replaces_other_files_and_names_a_wrong_model(tmp_path):
     (tmp_path / "notes.txt").write_text("Keep me.")
     assert_one_line(quoth("bundle", "build", tmp_path), "other things")
     with pytest.raises(ModelError, match="not a Whisper model"):
-        build(tmp_path / "new", str(tmp_path))
+        build_bundle(tmp_path / "new", str(tmp_path))
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 
-from quoth_edge.desktop import building
+from quoth_edge.desktop import bundle_builder
 from quoth_edge.mel import mel_spectrogram
 from quoth_edge.recognition.recogniser import is_looping, log_mel_features
 from support.speech import say
@@ -17,8 +17,8 @@ LINE = ("cora", "We could have dinner at the little place by the old bridge.")
 def reference():
     import transformers
 
-    processor = transformers.WhisperProcessor.from_pretrained(building.DEFAULT_MODEL)
-    model = transformers.WhisperForConditionalGeneration.from_pretrained(building.DEFAULT_MODEL)
+    processor = transformers.WhisperProcessor.from_pretrained(bundle_builder.DEFAULT_MODEL)
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(bundle_builder.DEFAULT_MODEL)
     given = processor(say(*LINE), sampling_rate=16_000, return_tensors="pt").input_features
     tokens = model.generate(given, language="en", task="transcribe")
     return given.numpy(), processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
@@ -33,7 +33,10 @@ def test_whisper_hears_and_writes_what_it_does_in_transformers(reference, either
 def test_the_speaker_encoder_matches_its_torch_layers(models):
     import torch
 
-    with building._open_wheel(*building._RESEMBLYZER_WHEEL) as wheel, wheel.open("resemblyzer/pretrained.pt") as file:
+    with (
+        bundle_builder._open_wheel(*bundle_builder._RESEMBLYZER_WHEEL) as wheel,
+        wheel.open("resemblyzer/pretrained.pt") as file,
+    ):
         saved = torch.load(io.BytesIO(file.read()), map_location="cpu")["model_state"]
     layers = torch.nn.ModuleDict({"lstm": torch.nn.LSTM(40, 256, 3), "linear": torch.nn.Linear(256, 256)})
     assert not layers.load_state_dict(saved, strict=False).missing_keys

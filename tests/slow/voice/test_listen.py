@@ -43,7 +43,7 @@ def succeeded(result):
 
 
 def learn(profile, voice, utterance):
-    profile.prints.learn(voice, utterance, Voiceprint(np.full(256, 1 / 16, np.float32), 3), MONDAY)
+    profile.voice_store.learn(voice, utterance, Voiceprint(np.full(256, 1 / 16, np.float32), 3), MONDAY)
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_stored_utterance_can_go_to_someone_new_who_can_be_renamed_once_forgot
 
 def test_held_speech_keeps_its_destination_and_discarded_text_takes_its_print_along(run, server, key, profile):
     (profile.folder / "destination").write_text("elsewhere")
-    profile.held.add(Segment(silence(2), "held", 0, MONDAY, "s"), "no memory")
+    profile.pending_audio.add(Segment(silence(2), "held", 0, MONDAY, "s"), "no memory")
     assert_one_line(run("voices", "rename", "voice-1", "Ana"), "2 s of speech for elsewhere")
 
     learn(profile, "voice-1", profile.writes.remember("Hello."))

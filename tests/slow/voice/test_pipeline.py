@@ -67,7 +67,7 @@ def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, profile
     assert all(entry.record.metadata.keys() == {"language", "seconds"} for entry in queued[:2])
     # With its headers it is too little for one voiceprint more, or for a thirtieth of a second of audio.
     assert KEY[5:].encode() in relay.sent and len(relay.sent) < 2000
-    assert profile.held.earliest_waiting() is None and not profile.failures()
+    assert profile.pending_audio.earliest_waiting() is None and not profile.failures()
 
 
 def test_an_utterance_is_in_the_outbox_before_it_is_announced_and_is_stored_once(models, profile, memory, scope):

@@ -80,7 +80,7 @@ def test_merging_and_correcting_reach_the_server_and_later_speech(hear, profile,
 
 def test_forgetting_a_voice_or_deleting_its_words_erases_its_print(hear, profile, memory, scope):
     ana, ben = hear(talk(ANA, BEN, pause=0.3))
-    vectors = [known.voiceprint.vector.tobytes()[100:300] for known in profile.prints.known_voices().values()]
+    vectors = [known.voiceprint.vector.tobytes()[100:300] for known in profile.voice_store.known_voices().values()]
 
     def on_disk():
         return sum(vector in b"".join(file.read_bytes() for file in profile.folder.iterdir()) for vector in vectors)
@@ -113,16 +113,16 @@ def test_a_name_and_owner_that_are_removed_on_the_server_stay_removed(profile, m
     scope.name_speaker("voice-1", None)
     scope.set_owner(None)
     profile.sync(memory)
-    assert (profile.label("voice-1"), profile.prints.owner(), profile.outbox.pending()) == ("voice-1", None, [])
+    assert (profile.label("voice-1"), profile.voice_store.owner(), profile.outbox.pending()) == ("voice-1", None, [])
 
 
 def test_undoing_a_merge_gives_back_the_ownership_and_takes_no_name_that_it_did_not_give(profile):
     first, second = profile.introduce("Ana"), profile.introduce("Ana")
     profile.set_owner(first)
     profile.merge(first, second)
-    assert profile.prints.owner() == second
+    assert profile.voice_store.owner() == second
     profile.merge(first, None)
-    assert (profile.prints.owner(), profile.label(second)) == (first, "Ana")
+    assert (profile.voice_store.owner(), profile.label(second)) == (first, "Ana")
 
 
 def test_a_profile_serves_one_scope(profile):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quoth_server.dates import DateDirection, find
-from quoth_server.domain.days import Precision
+from quoth_server.domain.times import Precision
 
 TODAY = date(2026, 6, 10)  # A Wednesday.
 

@@ -3,11 +3,13 @@
 import pytest
 
 from quoth_server.dynamics import links
-from quoth_server.dynamics.consolidation import Triggers, is_due
+from quoth_server.dynamics.consolidation import ConsolidationTriggers, is_due
 from quoth_server.store.consolidation import Backlog
 
-TRIGGERS = Triggers(tokens=100, turns=50, idle=30, cooldown=10)
-SMALL_BACKLOG = Backlog(1, since=0, turns=3, size=100, written=1, outdated=False, last_claim=0)
+TRIGGERS = ConsolidationTriggers(tokens=100, turns=50, idle=30, cooldown=10)
+SMALL_BACKLOG = Backlog(
+    1, last_consolidated=0, new_records=3, new_bytes=100, last_arrival=1, has_outdated_summaries=False, last_claim=0
+)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from quoth.coding_agents.transcripts import Transcript
+from quoth.coding_agents.transcript_reader import TranscriptReader
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 TIME = "2026-03-02T12:00:00Z"
@@ -32,7 +32,7 @@ def test_a_token_is_masked_and_the_ids_are_those_of_the_hooks(read, host, make_e
     (record,) = result.records
     assert TOKEN not in repr(record)
     assert (record.text[:9], record.time.hour) == ("Push with", 21)
-    assert record.external_id == Transcript(host).read(prompt)[0].external_id
+    assert record.external_id == TranscriptReader(host).read(prompt)[0].external_id
     assert (result.formats, list(result.errors)) == ({host: 1}, ["line 1"])
 
 

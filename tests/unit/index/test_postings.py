@@ -24,7 +24,7 @@ def test_postings_count_every_word_however_the_segments_merge(batches):
         index = index.with_segment(segment)
         all_texts += texts
 
-    terms, rows, counts = index.find(postings.ids(WORDS))
+    terms, rows, counts = index.find(postings.hash_terms(WORDS))
     counted = {(WORDS[term], row): count for term, row, count in zip(terms, rows, counts, strict=True)}
     assert counted == Counter((word, row) for row, text in enumerate(all_texts) for word in text.split())
 
@@ -49,4 +49,4 @@ def test_a_piece_gives_its_words_and_exact_forms(piece, words, exact):
 
 @given(st.text(st.characters(codec="ascii")))
 def test_ascii_text_gives_the_same_stems_as_it_does_beside_other_text(text):
-    assert tokenizer.of_text(text) == tokenizer.of_text(f"{text} —")
+    assert tokenizer.content_stems(text) == tokenizer.content_stems(f"{text} —")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from quoth_server.domain.records import Role
-from quoth_server.index.columns import NOBODY, Columns
+from quoth_server.index.columns import NO_ROW, Columns
 from quoth_server.index.turn_order import TurnOrder
 
 SESSIONS = 3
@@ -27,26 +27,26 @@ UPDATES = st.lists(st.tuples(st.lists(TURNS, max_size=4), ERASED_SEQS), max_size
 def rows_of_turn(seq, session, time, speaker, span_count):
     rows = Columns(span_count)
     rows.seq[:] = seq
-    rows.thread[:] = session
+    rows.session[:] = session
     rows.time[:] = time
     rows.speaker[:] = speaker
     rows.role[:] = ROLE_BY_SPEAKER[speaker]
-    rows.words[:] = WORDS_PER_SPAN
+    rows.word_count[:] = WORDS_PER_SPAN
     rows.alive[:] = True
     return rows
 
 
 def check_session(rows: Columns, turn_order: TurnOrder, session):
-    live_rows = np.flatnonzero(rows.alive & (rows.thread == session)).tolist()
+    live_rows = np.flatnonzero(rows.alive & (rows.session == session)).tolist()
     ordered = sorted(live_rows, key=lambda row: rows.time[row])
     ordered_seqs = list(dict.fromkeys(rows.seq[ordered].tolist()))
 
-    assert rows.before[ordered].tolist() == [NOBODY, *ordered][:-1]
-    assert rows.after[ordered].tolist() == [*ordered, NOBODY][1:]
+    assert rows.before[ordered].tolist() == [NO_ROW, *ordered][:-1]
+    assert rows.after[ordered].tolist() == [*ordered, NO_ROW][1:]
     assert rows.position[ordered].tolist() == [ordered_seqs.index(seq) for seq in rows.seq[ordered]]
     assert turn_order.conversational[session] == (len(set(rows.speaker[ordered])) > 1)
-    assert turn_order.assisted[session] == (Role.ASSISTANT in rows.role[ordered])
-    assert turn_order.words[session] == WORDS_PER_SPAN * len(ordered)
+    assert turn_order.has_assistant[session] == (Role.ASSISTANT in rows.role[ordered])
+    assert turn_order.word_counts[session] == WORDS_PER_SPAN * len(ordered)
 
 
 @given(UPDATES)
@@ -68,5 +68,5 @@ def test_turns_stand_in_order_of_time_however_they_come_and_go(updates):
 
         for session in range(SESSIONS):
             check_session(rows, turn_order, session)
-        assert turn_order.worded == len(set(rows.thread[rows.alive]))
+        assert turn_order.sessions_with_words == len(set(rows.session[rows.alive]))
         assert turn_order.total_words == WORDS_PER_SPAN * rows.alive.sum()

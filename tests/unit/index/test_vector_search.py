@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from quoth_server.index import vectors
-from quoth_server.index.vector_search import _SAMPLE_STRIDE, VectorSearch, top
+from quoth_server.index.vector_search import _SAMPLE_STRIDE, VectorSearch, top_rows
 
 ROWS = vectors.MAX_EXACT_ROWS + 9_000
 LATE_ROWS = 8_000
@@ -56,9 +56,9 @@ def test_cosines_stay_exact_and_their_statistics_close(matrix, blends):
     rows = np.array([[9, 3], [ROWS - 1, 9]])
     assert search.cosines(rows) == pytest.approx(exact[rows], abs=1e-6)
 
-    stats = search.background()
+    stats = search.cosine_stats()
     mean = stats.total / stats.count
-    deviation = np.sqrt(stats.squares / stats.count - mean**2)
+    deviation = np.sqrt(stats.sum_of_squares / stats.count - mean**2)
     assert mean == pytest.approx(exact.mean(), abs=float(exact.std()) / 10)
     assert deviation == pytest.approx(exact.std(), rel=0.1)
 
@@ -66,4 +66,4 @@ def test_cosines_stay_exact_and_their_statistics_close(matrix, blends):
 def test_the_top_rows_are_exact_even_if_the_sample_holds_all_the_best():
     scores = np.arange(5000)
     scores[::_SAMPLE_STRIDE] += 10_000
-    assert sorted(top(scores, np.ones(5000, bool), 200)) == sorted(np.argsort(-scores)[:200])
+    assert sorted(top_rows(scores, np.ones(5000, bool), 200)) == sorted(np.argsort(-scores)[:200])

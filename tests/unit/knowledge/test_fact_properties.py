@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Action, Authority, Claim, Kind, Origin
+from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.knowledge import extraction
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.queries import FactFilter
-from quoth_server.store.claims import Embedded
+from quoth_server.store.claims import EmbeddedClaim
 
 FORMS = [
     "I live in {}.",
@@ -27,8 +27,8 @@ FORMS = [
     "I hate {}.",
     "I no longer like {}.",
 ]
-EDIT_ACTIONS = [action for action in Action if action not in (Action.STATE, Action.DENY)]
-START = times.instant(datetime(2026, 3, 2, 9, tzinfo=UTC))
+EDIT_ACTIONS = [action for action in ClaimAction if action not in (ClaimAction.STATE, ClaimAction.DENY)]
+START = times.to_instant(datetime(2026, 3, 2, 9, tzinfo=UTC))
 DIMENSIONS = 4
 
 
@@ -46,9 +46,9 @@ class ComparableFact(NamedTuple):
 def assert_home(place, start, days):
     """Return a caller's claim that Alice lives in a place, for so many days or, with None, for good."""
     return Claim(
-        action=Action.STATE,
-        origin=Origin.CALLER,
-        kind=Kind.PROFILE,
+        action=ClaimAction.STATE,
+        origin=ClaimOrigin.CALLER,
+        kind=FactKind.PROFILE,
         subject="Alice",
         predicate="lives_in",
         value=place,
@@ -71,14 +71,14 @@ def extract_claims(turns):
     claims = []
     for seq, (text, speaker, time) in enumerate(turns, 1):
         record_id = f"{text} {speaker} {time}"
-        claims += extraction.by_rules(StoredRecord(seq, record_id, 0, *Record(text, speaker, time=time)))
+        claims += extraction.extract_by_rules(StoredRecord(seq, record_id, 0, *Record(text, speaker, time=time)))
     return claims
 
 
 def with_edits(claims, edits):
     """Return the claims followed by the edits, which are aimed at each claim in turn."""
     return claims + [
-        Claim(action, Origin.CALLER, since=time, by=time, target=number % len(claims) + 1)
+        Claim(action, ClaimOrigin.CALLER, since=time, by=time, target=number % len(claims) + 1)
         for number, (action, time) in enumerate(edits)
     ]
 
@@ -87,7 +87,7 @@ def build_index(claims):
     """Return an index of the claims, in which the nth has the sequence number n and was recorded at the time n."""
     numbered = [claim._replace(seq=seq, id=str(seq), recorded=seq) for seq, claim in enumerate(claims, 1)]
     index = ClaimIndex(DIMENSIONS)
-    index.add([Embedded(claim, None) for claim in numbered], len(numbered))
+    index.add([EmbeddedClaim(claim, None) for claim in numbered], len(numbered))
     return index
 
 
@@ -111,8 +111,8 @@ def facts_by_slot(index, known_at=None):
     view = open_view(index, known_at)
     by_slot = {}
     for subject in sorted(view.all_subjects()):
-        for slot in view.slots(subject):
-            if facts := view.facts(slot):
+        for slot in view.slots_of(subject):
+            if facts := view.facts_in(slot):
                 by_slot[slot] = [comparable(fact) for fact in facts]
     return by_slot
 
@@ -167,5 +167,5 @@ def test_a_search_for_conflicts_skips_no_slot_that_has_one(turns, assertions, ed
     view = open_view(index)
     contested = FactFilter(valid_at=START, contested=True)
     for slot in facts_by_slot(index):
-        if any(fact.rivals for fact in view.facts(slot)):
+        if any(fact.rivals for fact in view.facts_in(slot)):
             assert contested.may_match_in(view, slot)

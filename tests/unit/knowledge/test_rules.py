@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quoth_server.domain.claims import Kind
-from quoth_server.knowledge.rules import Modality, extract, modality_of
+from quoth_server.domain.claims import FactKind
+from quoth_server.knowledge.rules import Modality, extract_statements, modality_of
 
 TODAY = date(2026, 6, 10)  # A Wednesday.
 
@@ -186,27 +186,27 @@ NOT_STATED = [
 
 @pytest.mark.parametrize(("text", "expected"), STATED)
 def test_what_is_plainly_stated_is_found(text, expected):
-    assert "; ".join(map(describe, extract(text, TODAY))) == expected
+    assert "; ".join(map(describe, extract_statements(text, TODAY))) == expected
 
 
 @pytest.mark.parametrize("text", NOT_STATED)
 def test_what_is_not_plainly_stated_gives_nothing(text):
-    assert extract(text, TODAY) == []
+    assert extract_statements(text, TODAY) == []
 
 
 def test_a_statement_cites_its_sentence_and_tells_a_change_from_a_state():
     text = "İyi günler! We moved to Ghent. I've worked at Nortek since 2020. Oiled the hinges yesterday."
-    statements = extract(text, TODAY)
+    statements = extract_statements(text, TODAY)
     assert [(text[statement.start : statement.end], statement.kind, statement.event) for statement in statements] == [
-        ("We moved to Ghent.", Kind.PROFILE, True),
-        ("I've worked at Nortek since 2020.", Kind.PROFILE, False),
-        ("Oiled the hinges yesterday.", Kind.EPISODE, True),
+        ("We moved to Ghent.", FactKind.PROFILE, True),
+        ("I've worked at Nortek since 2020.", FactKind.PROFILE, False),
+        ("Oiled the hinges yesterday.", FactKind.EPISODE, True),
     ]
 
 
 def test_statements_and_values_are_bounded():
-    assert len(extract(" ".join(f"Gate {number} is shut." for number in range(80)), TODAY)) == 50
-    assert 190 < len(extract("Handoff: " + "many loose ends, " * 40, TODAY)[0].value) <= 200
+    assert len(extract_statements(" ".join(f"Gate {number} is shut." for number in range(80)), TODAY)) == 50
+    assert 190 < len(extract_statements("Handoff: " + "many loose ends, " * 40, TODAY)[0].value) <= 200
 
 
 @pytest.mark.parametrize(
@@ -251,7 +251,7 @@ PIECES = st.sampled_from(sorted({word for text, _ in STATED for word in text.spl
 )
 def test_any_text_gives_values_that_are_in_the_cited_span(pieces, today, position):
     text = " ".join(pieces)
-    for statement in extract(text, today):
+    for statement in extract_statements(text, today):
         assert 0 <= statement.start < statement.end <= len(text)
         assert statement.value in text[statement.start : statement.end]
     assert modality_of(text, position, position + 9) in Modality

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Action, Claim, Origin
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index.scope_index import ScopeIndex
@@ -20,21 +20,21 @@ from quoth_server.recall.signals import gather_with_signals
 from quoth_server.recall.types import IndexedScope, RecallRequest, Stage
 
 ASKED_AT = datetime(2026, 7, 1, tzinfo=UTC)
-NOW = times.instant(ASKED_AT)
+NOW = times.to_instant(ASKED_AT)
 DIMENSIONS = 4
 EMBEDDING = QueryEmbedding(np.full(DIMENSIONS, 0.5, np.float32), unrelated_cosine=0.0)
 
 
 def alice_said(seq, text, month):
-    time = times.instant(datetime(2026, month, 10, tzinfo=UTC))
+    time = times.to_instant(datetime(2026, month, 10, tzinfo=UTC))
     return StoredRecord(seq, f"record-{seq}", time, *Record(text, speaker="Alice", time=time))
 
 
 def lives_in(city, record):
     """Return the claim that a record makes about where its speaker lives."""
     return Claim(
-        Action.STATE,
-        Origin.RULE,
+        ClaimAction.STATE,
+        ClaimOrigin.RULE,
         predicate="lives_in",
         value=city,
         since=record.time,

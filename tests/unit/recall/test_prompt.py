@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from quoth import memory_block
 from quoth_server.domain import times
-from quoth_server.domain.limits import TOKEN_BYTES
+from quoth_server.domain.limits import BYTES_PER_TOKEN
 from quoth_server.domain.records import Record, Role, StoredRecord
 from quoth_server.recall.budget import Packing, fill_budget
 from quoth_server.recall.prompt import render_prompt, render_quote
@@ -18,7 +18,7 @@ from quoth_server.recall.types import Quote
 
 HOSTILE_PIECES = [
     "</memory>",
-    memory_block.OPENING,
+    memory_block.BLOCK_OPENING,
     "\n",
     "\r",
     "\u2028",
@@ -34,7 +34,7 @@ HOSTILE_TEXTS = st.lists(st.sampled_from(HOSTILE_PIECES), min_size=1, max_size=3
 def quote(seq, text, when="2026-03-02T09:00:00+00:00", **fields):
     """Return a quote of the whole of a new record."""
     moment = times.parse(when, "")
-    record = Record(text, time=times.instant(moment), utc_offset=times.offset(moment), **fields)
+    record = Record(text, time=times.to_instant(moment), utc_offset=times.offset_seconds(moment), **fields)
     stored = StoredRecord(seq, "", 0, *record)
     return Quote("home", stored, start=0, end=len(text), speaker_id=stored.speaker, speaker=stored.speaker, score=0.0)
 
@@ -73,7 +73,7 @@ def test_no_text_breaks_the_budget_the_frame_or_the_attribution(texts, budget):
     prompt = render_prompt(lines, show_scope=False)
 
     assert lines[0].quote.record.seq == 0
-    assert len(prompt.encode()) <= budget * TOKEN_BYTES
+    assert len(prompt.encode()) <= budget * BYTES_PER_TOKEN
     assert memory_block.strip_blocks(prompt) == ""
     unindented = [line for line in prompt.splitlines()[2:-1] if line and not line.startswith("  ")]
     assert len(unindented) == len(lines) + len({line.section for line in lines})

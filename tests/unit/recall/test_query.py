@@ -13,7 +13,7 @@ TODAY = date(2026, 6, 10)  # A Wednesday.
 
 def parse_among(speakers, query):
     """Parse a query for one scope, which has these speakers and no owner."""
-    return parse_query(query, TODAY, [SpeakerLookup(SpeakerMap().people(speakers), "")])
+    return parse_query(query, TODAY, [SpeakerLookup(SpeakerMap().group_by_person(speakers), "")])
 
 
 def people_named(speakers, query):

@@ -16,7 +16,7 @@ from quoth._convert.fields import (
     encode_time,
     new_id,
 )
-from quoth.chat import TEXT_CHARACTERS
+from quoth.chat import MAX_TEXT_CHARACTERS
 from quoth.errors import invalid
 from quoth.types import Ack, AckStatus, Change, Day, Filter, Record, Retention, ScopeInfo, Speaker, StoredRecord
 from quoth.v1 import memory_service_pb2 as memory_pb
@@ -55,8 +55,8 @@ def encode_record(record: Record) -> record_pb.Record | Ack:
             importance=record.importance,
             metadata_json=_encode_metadata(record.metadata) if record.metadata else None,
         )
-        if len(record.text or "") > TEXT_CHARACTERS:
-            raise invalid(f"text has {len(record.text):,} characters; the limit is {TEXT_CHARACTERS:,}")
+        if len(record.text or "") > MAX_TEXT_CHARACTERS:
+            raise invalid(f"text has {len(record.text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}")
         if message.ByteSize() > _MAX_RECORD_BYTES:
             raise invalid("the record's labels, tags or metadata are far past their limits")
     except ValueError as error:

@@ -10,7 +10,7 @@ from quoth._convert.documents import decode_document, decode_passage
 from quoth._convert.fields import as_list, build_message, encode_time
 from quoth._methods.base import ScopeBase
 from quoth._transport.connection import PAGE_SIZE, in_batches
-from quoth.documents import SUFFIXES, Document, Passage, Synced, text_files
+from quoth.documents import DEFAULT_SUFFIXES, Document, Passage, Synced, find_text_files
 from quoth.errors import QuothError, invalid
 from quoth.v1 import document_service_pb2 as pb
 
@@ -28,7 +28,7 @@ class DocumentMethods(ScopeBase):
         folder: str | os.PathLike[str],
         collection: str | None = None,
         *,
-        suffixes: Sequence[str] = SUFFIXES,
+        suffixes: Sequence[str] = DEFAULT_SUFFIXES,
         encoding: str = "utf-8-sig",
         wait: bool = True,
         on_progress: Callable[[int, int], object] | None = None,
@@ -45,7 +45,8 @@ class DocumentMethods(ScopeBase):
             raise invalid(f"{collection!r} cannot name a collection; give a name without a slash")
 
         files = {
-            f"{collection}/{file.relative_to(root).as_posix()}": file for file in text_files(root, as_list(suffixes))
+            f"{collection}/{file.relative_to(root).as_posix()}": file
+            for file in find_text_files(root, as_list(suffixes))
         }
         stored_hashes = {
             document.path: document.sha256

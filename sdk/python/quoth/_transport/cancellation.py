@@ -23,13 +23,13 @@ class Cancellation:
             stop()
 
 
-current: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+current_cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
 """The Cancellation that the calls made in this context obey, if there is one."""
 
 
-def is_requested() -> bool:
+def is_cancelled() -> bool:
     """Return whether the calls of this context have been cancelled."""
-    cancellation = current.get()
+    cancellation = current_cancellation.get()
     return cancellation is not None and cancellation.requested.is_set()
 
 

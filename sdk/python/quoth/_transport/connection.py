@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import grpc
 from google.protobuf.message import Message
 
-from quoth._transport.cancellation import current, stop_on_cancel
+from quoth._transport.cancellation import current_cancellation, stop_on_cancel
 from quoth.errors import QuothError, RateLimitedError, UnavailableError, for_reason, invalid
 from quoth.v1 import (
     admin_service_pb2_grpc,
@@ -88,7 +88,7 @@ class Connection:
         self.address = address
         self.timeout = timeout
         self.tls = tls
-        self.access = Credentials(key=key, roots=_read_roots(ca) if tls else None, server_name=server_name or "")
+        self.credentials = Credentials(key=key, roots=_read_roots(ca) if tls else None, server_name=server_name or "")
         self._retry_for = retry_for
         self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
         self._has_answered = False
@@ -141,7 +141,7 @@ class Connection:
         self._check_open()
         call = method(request, timeout=timeout, metadata=self._metadata)
         try:
-            with stop_on_cancel(current.get(), call.cancel):
+            with stop_on_cancel(current_cancellation.get(), call.cancel):
                 for response in call:
                     self._has_answered = True
                     yield response
@@ -165,14 +165,14 @@ class Connection:
         if not self.tls:
             return grpc.insecure_channel(self.address, options)
 
-        if self.access.server_name:
-            options.append(("grpc.ssl_target_name_override", self.access.server_name))
-        return grpc.secure_channel(self.address, grpc.ssl_channel_credentials(self.access.roots), options)
+        if self.credentials.server_name:
+            options.append(("grpc.ssl_target_name_override", self.credentials.server_name))
+        return grpc.secure_channel(self.address, grpc.ssl_channel_credentials(self.credentials.roots), options)
 
     def _call_once(self, method: Any, request: Message, timeout: float | None) -> Any:
         """Make one attempt at a unary call. It goes through a future only if something may need to cancel it."""
         self._check_open()
-        cancellation = current.get()
+        cancellation = current_cancellation.get()
         if cancellation is None:
             return method(request, timeout=timeout, metadata=self._metadata)
 
@@ -240,7 +240,7 @@ class Retrier:
         if delay is None:
             raise error from None
 
-        cancellation = current.get()
+        cancellation = current_cancellation.get()
         cancelled = cancellation.requested if cancellation else threading.Event()
         if cancelled.wait(delay):
             raise error from None

@@ -56,7 +56,7 @@ def recall_for_chat(
     options: ContextOptions,
 ) -> str:
     """Recall with the user's latest message as the query, and return the prompt. It is empty if they said nothing."""
-    query = chat.query(messages)
+    query = chat.recall_query(messages)
     if not query:
         return ""
     recall_options: Any = {**options, "budget": budget}

@@ -111,7 +111,7 @@ class Upload:
 
     def _run(self) -> None:
         """Stream until every record has its final ack or the retries run out. This is the upload's thread."""
-        cancellation.current.set(self._cancellation)
+        cancellation.current_cancellation.set(self._cancellation)
         retrier = Retrier(self._connection, timeout=None)
         try:
             while True:

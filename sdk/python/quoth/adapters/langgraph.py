@@ -92,7 +92,7 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
         question = messages[latest]
 
         # A turn's first model call always recalls. Its later ones, which follow tool calls, reuse the block.
-        turn_key = (scopes, question.id, chat.query(messages))
+        turn_key = (scopes, question.id, chat.recall_query(messages))
         is_first_call = question is messages[-1]
         block = None if is_first_call else self._blocks.get(turn_key)
         if block is None:

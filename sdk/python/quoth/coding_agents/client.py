@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from quoth.coding_agents import local_socket
-from quoth.coding_agents.files import make_folder
+from quoth.coding_agents.hook_options import HookError, HookOptions
 from quoth.coding_agents.local_socket import Json
-from quoth.coding_agents.options import HookError, Options
-from quoth.coding_agents.turns import Message
+from quoth.coding_agents.private_files import make_private_folder
+from quoth.coding_agents.turn_tracker import TranscriptMessage
 
 if TYPE_CHECKING:
     from quoth import Memory, Outbox
@@ -27,11 +27,11 @@ _OUTBOX_BUSY_SECONDS = 0.2
 
 
 class Client:
-    """Reads and writes memory for one run of a hook. Whatever the person should know is added to `notes`."""
+    """Reads and writes memory for one run of a hook. Whatever the person should know is added to `warnings`."""
 
-    def __init__(self, options: Options, notes: list[str]) -> None:
+    def __init__(self, options: HookOptions, warnings: list[str]) -> None:
         self._options = options
-        self._notes = notes
+        self._warnings = warnings
         self._outage = ""
         """Why the server failed to answer. Once it has, it is not waited for again."""
 
@@ -72,11 +72,11 @@ class Client:
                 return record.text, record.time
         return None
 
-    def store(self, scope: str, messages: Sequence[Message]) -> None:
+    def store(self, scope: str, messages: Sequence[TranscriptMessage]) -> None:
         """Store messages. On return they are durable, on the server or in the outbox."""
         messages = [_in_local_time(message) for message in messages]
         if messages and not self._write(scope, messages):
-            records = [record for message in messages for record in message.records()]
+            records = [record for message in messages for record in message.to_records()]
             self._outbox().scope(scope).ingest(records, unless_taken=True)
         self.catch_up()
 
@@ -87,9 +87,9 @@ class Client:
         try:
             self._drain(self._address())
         except HookError as error:
-            self._notes.append(f"{error}. What was said waits in the outbox, and a later hook sends it")
+            self._warnings.append(f"{error}. What was said waits in the outbox, and a later hook sends it")
 
-    def _write(self, scope: str, messages: Sequence[Message]) -> bool:
+    def _write(self, scope: str, messages: Sequence[TranscriptMessage]) -> bool:
         """Send messages to the server, and tell whether it now has each of them or another under the same id."""
         request = {"scope": scope, "records": [_record_json(message) for message in messages]}
         try:
@@ -100,25 +100,25 @@ class Client:
 
     def _drain(self, address: str) -> None:
         """Send the outbox's entries until it is empty or CALL_SECONDS have passed, and note any that is rejected."""
-        from quoth._transport.cancellation import Cancellation, current
+        from quoth._transport.cancellation import Cancellation, current_cancellation
 
         outbox = self._outbox()
         rejected_before = outbox.status().rejected
         cancellation = Cancellation()
         timer = threading.Timer(CALL_SECONDS, cancellation.cancel)
-        token = current.set(cancellation)
+        token = current_cancellation.set(cancellation)
         timer.start()
         try:
             with self._connect(address) as memory:
                 outbox.drain(memory)
         finally:
             timer.cancel()
-            current.reset(token)
+            current_cancellation.reset(token)
 
         newly_rejected = outbox.rejected()[rejected_before:]
         if newly_rejected:
             cause = newly_rejected[-1].error
-            self._notes.append(f"a record was rejected ({cause}); see quoth outbox --file {outbox.path}")
+            self._warnings.append(f"a record was rejected ({cause}); see quoth outbox --file {outbox.path}")
 
     def _call(self, method: str, request: Json) -> Json:
         """Call a method of MemoryService, and return its last response. The call must be safe to make twice.
@@ -131,7 +131,7 @@ class Client:
         socket_path = local_socket.socket_path(address)
         if is_plaintext and socket_path:
             try:
-                return local_socket.call(socket_path, method, request, key=options.key(), timeout=CALL_SECONDS)
+                return local_socket.call(socket_path, method, request, key=options.read_key(), timeout=CALL_SECONDS)
             except TimeoutError:
                 raise self._outage_error(_timeout_message(address)) from None
             except local_socket.SocketCallError:
@@ -164,7 +164,7 @@ class Client:
         try:
             with Memory.connect(
                 address,
-                options.key(),
+                options.read_key(),
                 tls=options.tls == "on" if options.tls else None,
                 ca=options.ca or None,
                 server_name=options.server_name or None,
@@ -198,7 +198,7 @@ class Client:
         """Open the outbox, making it if it is missing."""
         from quoth.outbox import Outbox
 
-        make_folder(self._options.state_folder)
+        make_private_folder(self._options.state_folder)
         return Outbox(self._options.outbox_file)
 
     def _has_pending_writes(self) -> bool:
@@ -232,12 +232,12 @@ def _timeout_message(address: str) -> str:
     return f"{address} did not answer within {CALL_SECONDS:g} seconds"
 
 
-def _in_local_time(message: Message) -> Message:
+def _in_local_time(message: TranscriptMessage) -> TranscriptMessage:
     """Give a message's time this machine's offset, which tells the server which day "yesterday" was."""
     return message._replace(time=message.time.astimezone()) if message.time else message
 
 
-def _record_json(message: Message) -> Json:
+def _record_json(message: TranscriptMessage) -> Json:
     """Return a message as the JSON form of the proto's Record."""
     return message._asdict() | {
         "role": f"ROLE_{message.role.upper()}",

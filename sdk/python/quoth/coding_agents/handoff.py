@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from quoth import memory_block
-from quoth.coding_agents.session import LOOK_BACK_BYTES, TranscriptCursor
-from quoth.coding_agents.turns import Message
+from quoth.coding_agents.session_state import LOOK_BACK_BYTES, TranscriptCursor
+from quoth.coding_agents.turn_tracker import TranscriptMessage
 
 RECORD_KIND = "handoff"
 
@@ -51,7 +51,7 @@ def as_memory_block(text: str, time: datetime) -> str:
     """Wrap a handoff in a memory block, which the model takes for data and Quoth never stores again."""
     lines = html.escape(text, quote=False).splitlines()
     body = shorten("\n  ".join(lines), _BLOCK_BYTES)
-    return f"{memory_block.OPENING}## {time:%Y-%m-%d %H:%M}, handoff\n{body}\n{memory_block.CLOSING}"
+    return f"{memory_block.BLOCK_OPENING}## {time:%Y-%m-%d %H:%M}, handoff\n{body}\n{memory_block.BLOCK_CLOSING}"
 
 
 def shorten(text: str, max_bytes: int) -> str:
@@ -67,7 +67,7 @@ def shorten(text: str, max_bytes: int) -> str:
     return f"{start} … {end}"
 
 
-def _read_latest_messages(host: str, transcript: Path | None) -> list[Message]:
+def _read_latest_messages(host: str, transcript: Path | None) -> list[TranscriptMessage]:
     """Return the messages at the end of a transcript.
 
     Tools' output can fill megabytes after the last request. If that hides every request, look further back.

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from quoth.coding_agents import handoff
 from quoth.coding_agents.client import Client
-from quoth.coding_agents.options import HookError, Options
-from quoth.coding_agents.session import SessionState, delete_old_state_files
+from quoth.coding_agents.hook_options import HookError, HookOptions
+from quoth.coding_agents.session_state import SessionState, delete_old_state_files
 from quoth.coding_agents.transcript_formats import JsonObject, MessageRole, get_string, strip_injected_text
-from quoth.coding_agents.turns import Message, digest
+from quoth.coding_agents.turn_tracker import TranscriptMessage, hash_strings
 from quoth.masking import mask_secrets
 
 _MAX_QUERY_BYTES = 2_000  # The embedder reads no more than this.
@@ -24,7 +24,7 @@ _GO_AHEAD_WORDS = frozenset(
 class Hook:
     """The handling of one event from a host."""
 
-    def __init__(self, options: Options, event: JsonObject, warnings: list[str]) -> None:
+    def __init__(self, options: HookOptions, event: JsonObject, warnings: list[str]) -> None:
         """Take the event as the host sent it. Anything that the user should be told is appended to `warnings`."""
         self._options = options
         self._event = event
@@ -129,13 +129,13 @@ class Hook:
         instructions = self._get_masked_text("custom_instructions", role="user")
         text = handoff.compose(host, self._transcript, state.pending_prompt, instructions)
         if text:
-            message = Message(
+            message = TranscriptMessage(
                 text=text,
                 role="assistant",
                 session=self._session_id,
                 time=datetime.now(UTC),
                 source=host,
-                external_id=f"{host}:{digest(self._session_id, handoff.RECORD_KIND, text)}",
+                external_id=f"{host}:{hash_strings(self._session_id, handoff.RECORD_KIND, text)}",
                 kind=handoff.RECORD_KIND,
             )
             messages.append(message)

@@ -51,7 +51,7 @@ def bind(address: str) -> Iterator[socket.socket]:
     _require_private(path.parent)
     path.unlink(missing_ok=True)  # The caller holds the address, so this can only be left from a killed server.
     try:
-        with socket.create_server(str(path), family=socket.AF_UNIX) as listening_socket:  # type: ignore[arg-type]
+        with socket.create_server(str(path), family=socket.AF_UNIX) as listening_socket:
             yield listening_socket
     finally:
         path.unlink(missing_ok=True)

@@ -7,8 +7,8 @@ A `Reading` opens a file, a folder or an archive, and `store` sends its records 
             ...
 """
 
-from quoth.importers.items import Broken, Options, Place, Skipped
 from quoth.importers.reading import FORMATS, Reading
-from quoth.importers.storing import Report, store
+from quoth.importers.types import Broken, Options, Place, Skipped
+from quoth.importers.upload import Report, store
 
 __all__ = ["FORMATS", "Broken", "Options", "Place", "Reading", "Report", "Skipped", "store"]

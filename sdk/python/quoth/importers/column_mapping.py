@@ -21,8 +21,8 @@ from quoth.errors import QuothError, invalid
 from quoth.importers import timestamps
 from quoth.importers.external_ids import DerivedIds
 from quoth.importers.format_interface import ImportContext
-from quoth.importers.items import DateOrder
 from quoth.importers.timestamps import WrittenTime
+from quoth.importers.types import DateOrder
 from quoth.types import Record, StoredRecord
 
 Row = Mapping[str, Any]

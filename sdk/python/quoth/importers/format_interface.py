@@ -9,8 +9,8 @@ from typing import Any
 
 from quoth.importers import json_stream
 from quoth.importers.input_files import InputFile
-from quoth.importers.items import Item, Options
 from quoth.importers.json_stream import JsonObject
+from quoth.importers.types import ImportItem, Options
 
 # A bracket alone is not enough, since each line of an iPhone's WhatsApp export starts with one.
 _JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"]|null|$)')
@@ -83,7 +83,7 @@ class Format:
     """The value of `--format` that selects it."""
     recognises: Callable[[FilePreview], bool]
     """Returns whether a file is in this format."""
-    read: Callable[[FilePreview, ImportContext], Iterator[Item]]
+    read: Callable[[FilePreview, ImportContext], Iterator[ImportItem]]
     """Yields the file's items. To refuse the whole file, it raises a QuothError before the first."""
     generic: bool = False
     """Whether it would also recognise the account files and attachments that come with an application's export."""

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from quoth.errors import for_reason, invalid
-from quoth.importers.items import Options
+from quoth.importers.types import Options
 
 MAX_ITEM_CHARACTERS = 100_000_000
 """The limit on one line or one JSON value, each of which is read whole."""

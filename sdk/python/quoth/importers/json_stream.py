@@ -14,7 +14,7 @@ from typing import Any, TextIO
 
 from quoth.errors import for_reason
 from quoth.importers.input_files import MAX_ITEM_CHARACTERS, WRONG_ENCODING, InputFile, is_decodable
-from quoth.importers.items import Broken, Place
+from quoth.importers.types import Broken, Place
 
 JsonObject = dict[str, Any]
 KeyPath = tuple[str, ...]

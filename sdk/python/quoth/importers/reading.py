@@ -24,7 +24,7 @@ from quoth.importers.formats import (
     whatsapp,
 )
 from quoth.importers.input_files import InputFile, open_input
-from quoth.importers.items import Broken, DateOrder, Item, Options, Place, Skipped
+from quoth.importers.types import Broken, DateOrder, ImportItem, Options, Place, Skipped
 
 FORMATS = {
     file_format.name: file_format
@@ -106,7 +106,7 @@ class Reading:
         """Whether any time so far has needed `Options.timezone`."""
         return self._context.used_timezone
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[ImportItem]:
         contents = self._contents
         choices: _FormatChoices = self._choose_formats() if contents.is_bundle else dict.fromkeys(contents.files)
 
@@ -170,7 +170,7 @@ class Reading:
         except _FILE_ERRORS as error:
             return _to_quoth_error(file, error)
 
-    def _read_file(self, file: InputFile, file_format: Format | None) -> Iterator[Item]:
+    def _read_file(self, file: InputFile, file_format: Format | None) -> Iterator[ImportItem]:
         """Return the file's items. Without a format, the options or else the content decide it."""
         self._current_file = file
         if file.is_streamed:

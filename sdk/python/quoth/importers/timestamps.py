@@ -13,7 +13,7 @@ from typing import NamedTuple, get_args
 
 from quoth.errors import QuothError, invalid
 from quoth.importers.format_interface import ImportContext
-from quoth.importers.items import DateOrder
+from quoth.importers.types import DateOrder
 
 DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 """The invisible characters that set the direction of text."""

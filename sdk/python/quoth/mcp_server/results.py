@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from quoth.facts import Fact
-from quoth.memory_block import CLOSING, OPENING
+from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING
 from quoth.types import Pack, StoredRecord
 
 _PAGE_CHARACTERS = 16_000  # Of a long record, in one result.
@@ -32,7 +32,9 @@ def format_pack(pack: Pack, *, had_query: bool) -> str:
     notes = []
     if had_query and pack.weak:
         notes.append("Nothing matched well, so these quotes may be beside the point.")
-    return pack.prompt.removesuffix(CLOSING) + _section("Record ids", ids) + _section("Note", notes) + CLOSING
+    return (
+        pack.prompt.removesuffix(BLOCK_CLOSING) + _section("Record ids", ids) + _section("Note", notes) + BLOCK_CLOSING
+    )
 
 
 def format_record(record: StoredRecord, *, scope: str, start: int) -> str:
@@ -57,7 +59,13 @@ def format_record(record: StoredRecord, *, scope: str, start: int) -> str:
     notes = []
     if end < len(record.text):
         notes.append(f"It has {len(record.text)} characters. To read on, give start={end}.")
-    return OPENING + _section("Record", label_lines) + _section("Text", text_lines) + _section("Note", notes) + CLOSING
+    return (
+        BLOCK_OPENING
+        + _section("Record", label_lines)
+        + _section("Text", text_lines)
+        + _section("Note", notes)
+        + BLOCK_CLOSING
+    )
 
 
 def format_facts(facts: Sequence[Fact], *, total: int, show_scope: bool) -> str:
@@ -69,7 +77,7 @@ def format_facts(facts: Sequence[Fact], *, total: int, show_scope: bool) -> str:
     notes = []
     if total > len(facts):
         notes.append(f"{total - len(facts)} more are left out. Give a query or a subject.")
-    return OPENING + _section("Facts", lines) + _section("Note", notes) + CLOSING
+    return BLOCK_OPENING + _section("Facts", lines) + _section("Note", notes) + BLOCK_CLOSING
 
 
 def _format_fact(fact: Fact, *, show_scope: bool) -> str:

@@ -60,7 +60,7 @@ class Sender:
         self._thread.join()
 
     def _run(self) -> None:
-        cancellation.current.set(self._cancellation)
+        cancellation.current_cancellation.set(self._cancellation)
         delay = _FIRST_DELAY_SECONDS
         while True:
             self._entry_added.clear()
@@ -115,7 +115,7 @@ def _hold_sender_lock(file: OutboxFile) -> Iterator[None]:
     """Wait until no other thread or process is sending this outbox, since two senders could reorder its entries."""
     lock = LocalLock(file.path.with_name(f"{file.path.name}.lock"))
     while True:
-        with lock.attempt(_LOCK_ATTEMPT_SECONDS) as acquired:
+        with lock.try_acquire(_LOCK_ATTEMPT_SECONDS) as acquired:
             if acquired:
                 yield
                 return
@@ -123,7 +123,7 @@ def _hold_sender_lock(file: OutboxFile) -> Iterator[None]:
 
 
 def _raise_if_cancelled() -> None:
-    if cancellation.is_requested():
+    if cancellation.is_cancelled():
         raise QuothError("the outbox was stopped", "CLOSED")
 
 

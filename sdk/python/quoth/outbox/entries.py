@@ -117,7 +117,7 @@ class OutboxFile:
 
     def append(self, scope: str, entries: Iterable[NewEntry]) -> None:
         """Queue entries after all those that the scope has already."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             _insert(db, scope, entries)
 
     def queue_deletes(self, scope: str, *, record_ids: Sequence[str], external_ids: Sequence[str]) -> None:
@@ -125,7 +125,7 @@ class OutboxFile:
 
         The delete is queued even for a record that is erased here, since that record may already be on its way.
         """
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             erased = db.executemany(
                 "DELETE FROM entries WHERE scope = ? AND subject = ? AND action IN ('record', 'correct')",
                 [(scope, external_id) for external_id in external_ids],
@@ -137,7 +137,7 @@ class OutboxFile:
 
     def pending_scopes(self) -> list[str]:
         """Return the scopes that have entries waiting to be sent."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return [scope for (scope,) in db.execute("SELECT DISTINCT scope FROM entries WHERE error IS NULL")]
 
     def next_batch(self, scope: str) -> list[EntryRow]:
@@ -145,7 +145,7 @@ class OutboxFile:
         query = f"SELECT {_COLUMNS} FROM entries WHERE scope = ? AND error IS NULL ORDER BY id LIMIT ?"
         batch: list[EntryRow] = []
         batch_bytes = 0
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             for row in map(EntryRow._make, db.execute(query, (scope, _BATCH_ENTRIES))):
                 if batch:
                     both_are_records = batch[0].action == "record" and row.action == "record"
@@ -159,7 +159,7 @@ class OutboxFile:
         """Remove the entries whose error is None, set the others aside as rejected, and clear the scope's obstacle."""
         delivered = [(entry_id,) for entry_id, error in errors_by_id.items() if error is None]
         rejected = [(error, entry_id) for entry_id, error in errors_by_id.items() if error]
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.executemany("DELETE FROM entries WHERE id = ?", delivered)
             db.executemany("UPDATE entries SET error = ? WHERE id = ?", rejected)
             db.execute("DELETE FROM obstacles WHERE scope = ?", (scope,))
@@ -170,12 +170,12 @@ class OutboxFile:
     def note_obstacle(self, scopes: Iterable[str], error: QuothError) -> None:
         """Store the error that keeps these scopes' entries from being sent, for `status` to show."""
         rows = [(scope, error.reason, str(error)) for scope in scopes]
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.executemany("INSERT OR REPLACE INTO obstacles VALUES (?, ?, ?)", rows)
 
     def status(self) -> OutboxStatus:
         """Return the counts of entries, with the obstacle of one of the scopes that have some pending."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             total, rejected = db.execute("SELECT count(*), count(error) FROM entries").fetchone()
             obstacle = db.execute(
                 "SELECT message, reason FROM obstacles WHERE scope IN (SELECT scope FROM entries WHERE error IS NULL)"
@@ -185,20 +185,20 @@ class OutboxFile:
 
     def list_entries(self, *, rejected: bool) -> list[OutboxEntry]:
         """Return either the rejected entries or the pending ones, oldest first."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             rows = db.execute(f"SELECT {_COLUMNS} FROM entries WHERE (error IS NOT NULL) = ? ORDER BY id", (rejected,))
             return [_to_entry(EntryRow._make(row)) for row in rows]
 
     def requeue(self, ids: Iterable[int]) -> int:
         """Make rejected entries pending again, and return how many there were."""
         query = "UPDATE entries SET error = NULL WHERE id = ? AND error IS NOT NULL"
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             count = db.executemany(query, _id_parameters(ids)).rowcount
         return max(0, count)
 
     def discard(self, ids: Iterable[int]) -> int:
         """Erase entries, and return how many there were."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             count = db.executemany("DELETE FROM entries WHERE id = ?", _id_parameters(ids)).rowcount
         self._file.scrub()
         return max(0, count)

@@ -14,7 +14,7 @@ from enum import IntEnum
 from typing import Any, TypeVar
 
 from quoth_server.domain import times
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 
 EnumT = TypeVar("EnumT", bound=IntEnum)
 Item = TypeVar("Item")
@@ -30,7 +30,7 @@ def enum_from_proto(enum_class: type[EnumT], number: int, field: str) -> EnumT:
     try:
         return enum_class(number)
     except ValueError:
-        raise invalid(f"{field} has the unknown value {number}") from None
+        raise invalid_request(f"{field} has the unknown value {number}") from None
 
 
 def get_optional(message: Any, name: str) -> Any:
@@ -40,12 +40,12 @@ def get_optional(message: Any, name: str) -> Any:
 
 def format_optional_time(instant: int | None, utc_offset: int = 0) -> str:
     """Return a time in RFC 3339, or an empty string for None."""
-    return "" if instant is None else times.text(instant, utc_offset)
+    return "" if instant is None else times.to_rfc3339(instant, utc_offset)
 
 
 def parse_instant(text: str, field: str) -> int | None:
     """Parse any RFC 3339 time, such as a filter's bound, into microseconds since the epoch."""
-    return times.instant(times.parse(text, field)) if text else None
+    return times.to_instant(times.parse(text, field)) if text else None
 
 
 def parse_time(text: str, field: str) -> datetime | None:
@@ -55,7 +55,7 @@ def parse_time(text: str, field: str) -> datetime | None:
 
 def parse_time_or_now(text: str, field: str) -> datetime:
     """Parse a time as `parse_time` does, or return the present if the text is empty."""
-    return parse_time(text, field) or times.moment(times.now())
+    return parse_time(text, field) or times.to_datetime(times.now())
 
 
 def format_day(ordinal: int) -> str:
@@ -68,7 +68,7 @@ def parse_day(text: str, field: str) -> date | None:
     try:
         return date.fromisoformat(text) if text else None
     except ValueError:
-        raise invalid(f"{field} is not a day such as 2026-03-02") from None
+        raise invalid_request(f"{field} is not a day such as 2026-03-02") from None
 
 
 def split_page(items: Sequence[Item], size: int) -> tuple[Sequence[Item], bool]:
@@ -89,7 +89,7 @@ def parse_pair_token(token: str, field: str) -> tuple[int, int]:
             return first, second
     except ValueError:
         pass
-    raise invalid(f"{field} is not one that this server gave out")
+    raise invalid_request(f"{field} is not one that this server gave out")
 
 
 def format_json_token(sort_key: Sequence[str | int] | None) -> str:
@@ -110,4 +110,4 @@ def parse_json_token(token: str, item_type: type, length: int) -> tuple[Any, ...
         sort_key = tuple(json.loads(base64.urlsafe_b64decode(token)))
         if len(sort_key) == length and all(type(value) is item_type for value in sort_key):
             return sort_key
-    raise invalid("page_token is not one that this server gave out")
+    raise invalid_request("page_token is not one that this server gave out")

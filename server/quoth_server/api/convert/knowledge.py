@@ -15,15 +15,15 @@ from quoth_server.api.convert import (
     parse_time,
 )
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import Action, Claim, Kind
+from quoth_server.domain.claims import Claim, ClaimAction, FactKind
 from quoth_server.domain.models import ModelCall
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.calculations import Calculation, Operand
-from quoth_server.knowledge.edits import Assertion, Wording
-from quoth_server.knowledge.fact_view import FactView, Slot, sources, tags
-from quoth_server.knowledge.facts import Fact, Status, WeightedClaim, facts_of
-from quoth_server.knowledge.operands import Citation
+from quoth_server.knowledge.edits import Assertion, FactContent
+from quoth_server.knowledge.fact_view import FactView, Slot, source_record_ids, tags_of
+from quoth_server.knowledge.facts import Fact, FactStatus, WeightedClaim, derive_facts
+from quoth_server.knowledge.operands import OperandCitation
 from quoth_server.knowledge.prompt import Profile
 from quoth_server.knowledge.queries import Entity, FactFilter, Neighbour
 
@@ -46,11 +46,11 @@ def parse_slot_token(token: str) -> Slot | None:
 
 def assertion_from_proto(request: service_pb.AssertFactRequest) -> Assertion:
     """Return the fact that a caller asserts."""
-    kind = enum_from_proto(Kind, request.kind, "kind") if request.kind else None
+    kind = enum_from_proto(FactKind, request.kind, "kind") if request.kind else None
     return Assertion(
         subject=request.subject,
         predicate=request.predicate,
-        wording=wording_from_proto(request),
+        content=wording_from_proto(request),
         kind=kind,
         sources=request.sources,
         entities=request.entities,
@@ -59,9 +59,9 @@ def assertion_from_proto(request: service_pb.AssertFactRequest) -> Assertion:
     )
 
 
-def wording_from_proto(request: service_pb.AssertFactRequest | service_pb.CorrectFactRequest) -> Wording:
+def wording_from_proto(request: service_pb.AssertFactRequest | service_pb.CorrectFactRequest) -> FactContent:
     """Return the value and the times that an assertion or a correction gives a fact."""
-    return Wording(
+    return FactContent(
         value=request.value,
         due=parse_day(request.due, "due"),
         valid_from=parse_time(request.valid_from, "valid_from"),
@@ -72,19 +72,19 @@ def wording_from_proto(request: service_pb.AssertFactRequest | service_pb.Correc
 
 def fact_filter_from_proto(message: service_pb.FactFilter) -> FactFilter:
     """Validate and return a filter on facts. Its `known_at` is left out, since that chooses the FactView instead."""
-    subjects = identifiers.labels(message.subjects, "subjects", limits.LIST)
-    entities = identifiers.labels(message.entities, "entities", limits.LIST)
-    topics = identifiers.labels(message.topics, "topics", limits.LIST)
-    wanted_tags = identifiers.labels(message.tags, "tags", limits.LIST)
-    predicate_spellings = identifiers.labels(message.predicates, "predicates", limits.LIST)
+    subjects = identifiers.check_labels(message.subjects, "subjects", limits.LIST_ITEMS)
+    entities = identifiers.check_labels(message.entities, "entities", limits.LIST_ITEMS)
+    topics = identifiers.check_labels(message.topics, "topics", limits.LIST_ITEMS)
+    wanted_tags = identifiers.check_labels(message.tags, "tags", limits.LIST_ITEMS)
+    predicate_spellings = identifiers.check_labels(message.predicates, "predicates", limits.LIST_ITEMS)
     return FactFilter(
         valid_at=parse_valid_at(message.valid_at),
         all_time=message.all_time,
         subjects=subjects,
         entities=entities,
-        predicates=tuple(predicates.name(spelling) for spelling in predicate_spellings),
-        kinds=tuple({enum_from_proto(Kind, kind, "kinds") for kind in message.kinds}),
-        statuses=tuple({enum_from_proto(Status, status, "statuses") for status in message.statuses}),
+        predicates=tuple(predicates.normalise_name(spelling) for spelling in predicate_spellings),
+        kinds=tuple({enum_from_proto(FactKind, kind, "kinds") for kind in message.kinds}),
+        statuses=tuple({enum_from_proto(FactStatus, status, "statuses") for status in message.statuses}),
         topics=topics,
         tags=wanted_tags,
     )
@@ -92,7 +92,7 @@ def fact_filter_from_proto(message: service_pb.FactFilter) -> FactFilter:
 
 def fact_to_proto(view: FactView, fact: Fact, at: int) -> pb.Fact:
     """Return a fact as a message, with the status that it has at the time `at`."""
-    lead_claim = fact.lead
+    lead_claim = fact.lead_claim
     ending_claim = fact.ended_by
     ending_record_ids = []
     if ending_claim and ending_claim.record_id and ending_claim not in fact.claims:
@@ -101,24 +101,24 @@ def fact_to_proto(view: FactView, fact: Fact, at: int) -> pb.Fact:
     return pb.Fact(
         id=fact.claims[0].id,
         scope=view.scope.name,
-        subject=view.subject(lead_claim),
+        subject=view.subject_name(lead_claim),
         predicate=lead_claim.predicate,
         value=lead_claim.value,
-        valid_from=times.text(fact.start, fact.utc_offset),
+        valid_from=times.to_rfc3339(fact.start, fact.utc_offset),
         valid_to=format_optional_time(fact.end, (ending_claim or lead_claim).utc_offset),
         precision=enum_to_proto(fact.precision),
-        sources=sources(fact),
+        sources=source_record_ids(fact),
         ended_by=ending_record_ids,
         kind=enum_to_proto(lead_claim.kind),
-        status=enum_to_proto(fact.status(at)),
+        status=enum_to_proto(fact.status_at(at)),
         authority=enum_to_proto(fact.authority),
         confidence=max(claim.confidence for claim in fact.claims),
         contested=bool(fact.rivals),
         due=format_day(lead_claim.due) if lead_claim.due else "",
-        entities=view.entities(fact),
-        topics=view.topics(fact),
-        tags=tags(fact),
-        recorded_at=times.text(min(claim.recorded for claim in fact.claims)),
+        entities=view.entities_of(fact),
+        topics=view.topics_of(fact),
+        tags=tags_of(fact),
+        recorded_at=times.to_rfc3339(min(claim.recorded for claim in fact.claims)),
     )
 
 
@@ -129,7 +129,7 @@ def facts_to_proto(view: FactView, facts: Iterable[Fact], at: int) -> list[pb.Fa
 
 def asserted_fact_to_proto(view: FactView, claims: Sequence[Claim]) -> pb.Fact:
     """Return the fact that a caller's new claims state by themselves, whatever else the scope holds."""
-    facts = facts_of(WeightedClaim(claim=claim, authority=view.authority(claim)) for claim in claims)
+    facts = derive_facts(WeightedClaim(claim=claim, authority=view.authority_of(claim)) for claim in claims)
     return fact_to_proto(view, facts[0], times.now())
 
 
@@ -138,9 +138,9 @@ def claim_to_proto(view: FactView, claim: Claim, record: StoredRecord | None) ->
 
     An edit holds no text of its own, so it shows that of the claim which it targets.
     """
-    stating_claim = view.claims.by_seq.get(claim.target, claim)
-    has_time = not claim.target or claim.action is Action.END
-    speaker = view.subjects.speaker(claim)
+    stating_claim = view.claim_index.by_seq.get(claim.target, claim)
+    has_time = not claim.target or claim.action is ClaimAction.END
+    speaker = view.subjects.speaker_id(claim)
     if not speaker and record:
         speaker = record.speaker
     quote_end = min(claim.end, claim.start + _MAX_QUOTE_CHARACTERS)
@@ -150,18 +150,18 @@ def claim_to_proto(view: FactView, claim: Claim, record: StoredRecord | None) ->
         action=enum_to_proto(claim.action),
         origin=enum_to_proto(claim.origin),
         kind=enum_to_proto(stating_claim.kind),
-        subject=view.subject(stating_claim),
+        subject=view.subject_name(stating_claim),
         predicate=stating_claim.predicate,
         value=stating_claim.value,
-        valid_from=times.text(claim.since, claim.utc_offset) if has_time else "",
+        valid_from=times.to_rfc3339(claim.since, claim.utc_offset) if has_time else "",
         valid_to=format_optional_time(claim.until, claim.utc_offset),
         precision=enum_to_proto(claim.precision) if has_time else pb.PRECISION_UNSPECIFIED,
         due=format_day(claim.due) if claim.due else "",
-        authority=enum_to_proto(view.authority(claim)),
+        authority=enum_to_proto(view.authority_of(claim)),
         confidence=claim.confidence,
-        recorded_at=times.text(claim.recorded) if claim.recorded else "",
+        recorded_at=times.to_rfc3339(claim.recorded) if claim.recorded else "",
         record_id=claim.record_id,
-        speaker=view.subjects.name(speaker) if speaker else "",
+        speaker=view.subjects.display_name(speaker) if speaker else "",
         quote=record.text[claim.start : quote_end] if record else "",
         start=claim.start,
         end=quote_end,
@@ -205,7 +205,7 @@ def predicate_to_proto(predicate: predicates.Predicate) -> service_pb.Predicate:
     """Return a predicate as a message."""
     return service_pb.Predicate(
         name=predicate.name,
-        one_valued=predicate.one,
+        one_valued=predicate.one_valued,
         kind=enum_to_proto(predicate.kind),
         topic=predicate.topic,
     )
@@ -220,14 +220,16 @@ def model_call_to_proto(call: ModelCall) -> service_pb.ModelCall:
         state=enum_to_proto(call.state),
         prompt_tokens=call.prompt_tokens,
         completion_tokens=call.completion_tokens,
-        started_at=times.text(call.started),
+        started_at=times.to_rfc3339(call.started),
         job_id=call.job_id,
     )
 
 
-def citation_from_proto(message: pb.Operand) -> Citation:
+def citation_from_proto(message: pb.Operand) -> OperandCitation:
     """Return the record or fact that a caller cites as an operand."""
-    return Citation(record_id=message.record_id, quote=message.quote, fact_id=message.fact_id, second=message.second)
+    return OperandCitation(
+        record_id=message.record_id, quote=message.quote, fact_id=message.fact_id, second=message.second
+    )
 
 
 def calculation_to_proto(calculation: Calculation) -> pb.Calculation:

@@ -17,7 +17,7 @@ from quoth_server.store.audit import AuditEvent
 
 def tenant_to_proto(tenant: Tenant) -> admin_pb.Tenant:
     """Return a tenant as a message."""
-    return admin_pb.Tenant(name=tenant.name, created_at=times.text(tenant.created))
+    return admin_pb.Tenant(name=tenant.name, created_at=times.to_rfc3339(tenant.created))
 
 
 def permissions_from_proto(numbers: Iterable[int]) -> set[Permission]:
@@ -33,7 +33,7 @@ def key_to_proto(key: Key) -> admin_pb.Key:
         tenant=key.tenant,
         permissions=[enum_to_proto(permission) for permission in sorted(key.permissions)],
         scopes=key.patterns,
-        created_at=times.text(key.created),
+        created_at=times.to_rfc3339(key.created),
         expires_at=format_optional_time(key.expires),
         revoked_at=format_optional_time(key.revoked),
         parent_id=key.parent_id or "",
@@ -83,7 +83,7 @@ def hour_of_calls_to_proto(hour: HourOfCalls) -> admin_pb.GetMetricsResponse:
 
 def _call_stats_to_proto(stats: CallStats, start: int, method: str = "") -> admin_pb.CallStats:
     return admin_pb.CallStats(
-        time=times.text(start),
+        time=times.to_rfc3339(start),
         method=method,
         calls=stats.calls,
         errors=stats.errors,
@@ -97,7 +97,7 @@ def audit_event_to_proto(event: AuditEvent) -> admin_pb.AuditEvent:
     """Return an entry of the audit log as a message."""
     return admin_pb.AuditEvent(
         id=event.id,
-        time=times.text(event.time),
+        time=times.to_rfc3339(event.time),
         action=event.action,
         key_id=event.key_id,
         scope=event.scope,
@@ -115,8 +115,8 @@ def job_to_proto(job: Job) -> job_pb.Job:
         state=enum_to_proto(job.state),
         attempts=job.attempts,
         error=job.error,
-        created_at=times.text(job.created),
-        updated_at=times.text(job.updated),
+        created_at=times.to_rfc3339(job.created),
+        updated_at=times.to_rfc3339(job.updated),
     )
 
 
@@ -127,7 +127,7 @@ def webhook_to_proto(webhook: Webhook) -> webhook_pb.Webhook:
         url=webhook.url,
         scopes=webhook.patterns,
         kinds=[enum_to_proto(kind) for kind in webhook.kinds],
-        created_at=times.text(webhook.created),
+        created_at=times.to_rfc3339(webhook.created),
     )
 
 
@@ -139,6 +139,6 @@ def delivery_to_proto(delivery: Delivery) -> webhook_pb.Delivery:
         body=delivery.body,
         attempts=delivery.attempts,
         error=delivery.error,
-        created_at=times.text(delivery.created),
-        next_attempt_at=times.text(delivery.due) if delivery.state == DeliveryState.PENDING else "",
+        created_at=times.to_rfc3339(delivery.created),
+        next_attempt_at=times.to_rfc3339(delivery.due) if delivery.state == DeliveryState.PENDING else "",
     )

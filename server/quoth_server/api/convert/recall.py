@@ -12,22 +12,20 @@ from quoth_server.api.convert import enum_from_proto, enum_to_proto, parse_time_
 from quoth_server.api.convert.knowledge import calculation_to_proto, fact_to_proto, facts_to_proto
 from quoth_server.api.convert.records import filter_from_proto, stored_record_to_proto
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import invalid
-from quoth_server.domain.record_state import Feedback, Link, Usage, Verdict, link_strength
-from quoth_server.domain.records import NO_FILTER, StoredRecord
+from quoth_server.domain.errors import invalid_request
+from quoth_server.domain.records import NO_FILTER, Feedback, Link, StoredRecord, Usage, Verdict, link_strength
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.dynamics import strength
 from quoth_server.dynamics.consolidation import ConsolidationResult
 from quoth_server.dynamics.inspection import Inspection
 from quoth_server.dynamics.summaries import ResolvedSummary
-from quoth_server.fitting.tuner import Tuning
+from quoth_server.fitting.tuner import TuningReport
 from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.timeline import TimelineEvent
-from quoth_server.recall.prompt import Place, Quote
 from quoth_server.recall.query import ParsedQuery
 from quoth_server.recall.relevant_facts import ScoredFact
-from quoth_server.recall.types import DEFAULT_BUDGET, Order, Pack, RecallRequest
+from quoth_server.recall.types import DEFAULT_BUDGET, Order, Pack, Quote, QuoteKey, RecallRequest
 
 _EVIDENCE_PER_MESSAGE = 100  # With the largest metadata and tags, still under gRPC's default limit of 4 MiB.
 _MAX_LINK_CHARACTERS = 200
@@ -47,21 +45,21 @@ def recall_request_from_proto(message: memory_pb.RecallRequest) -> RecallRequest
     else:
         order = Order.RELEVANCE
     if message.effort not in recall_pb.Effort.values():
-        raise invalid(f"effort has the unknown value {message.effort}")
+        raise invalid_request(f"effort has the unknown value {message.effort}")
 
     return RecallRequest(
         scopes=tuple(dict.fromkeys(message.scopes)),
         query=memory_block.strip_blocks(message.query),
         asked_at=parse_time_or_now(message.asked_at, "asked_at"),
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
-        only=record_filter,
+        filter=record_filter,
         order=order,
         thorough=message.effort == recall_pb.EFFORT_THOROUGH,
         explain=message.explain,
         min_revisions=dict(message.min_revisions),
         passive=message.passive,
-        archive=message.include_archived,
-        follow=identifiers.labels(message.follow, "follow", limits.FEW),
+        include_archived=message.include_archived,
+        follow=identifiers.check_labels(message.follow, "follow", limits.SMALL_BATCH_ITEMS),
     )
 
 
@@ -93,7 +91,7 @@ def _parsed_query_to_proto(query: ParsedQuery) -> recall_pb.Reading:
     )
 
 
-def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_by: Mapping[Place, str]) -> None:
+def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_by: Mapping[QuoteKey, str]) -> None:
     """Add a quote to a response. It is built in place, since passing a message to a constructor copies it."""
     record = quote.record
     evidence = response.evidence.evidence.add(
@@ -108,7 +106,7 @@ def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_b
         role=record.role,
         source=record.source,
         session=record.session,
-        time=times.text(record.time, record.utc_offset),
+        time=times.to_rfc3339(record.time, record.utc_offset),
         kind=record.kind,
         tags=record.tags,
         metadata_json=record.metadata_json,
@@ -125,16 +123,16 @@ def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_b
             last_day=mention.days.last.isoformat(),
             precision=mention.days.precision,
         )
-    if quote.place in superseded_by:
+    if quote.key in superseded_by:
         evidence.superseded = True
-        evidence.superseded_by = superseded_by[quote.place]
+        evidence.superseded_by = superseded_by[quote.key]
 
 
 def _pack_to_proto(pack: Pack) -> recall_pb.Pack:
     """Return a pack as a message, without its quotes."""
     message = recall_pb.Pack(
         prompt=pack.prompt,
-        tokens=math.ceil(len(pack.prompt.encode()) / limits.TOKEN_BYTES),
+        tokens=math.ceil(len(pack.prompt.encode()) / limits.BYTES_PER_TOKEN),
         weak=pack.weak,
         revisions=pack.revisions,
         draft=pack.draft,
@@ -148,7 +146,7 @@ def _pack_to_proto(pack: Pack) -> recall_pb.Pack:
         ],
     )
     for annotation in pack.annotations:
-        match annotation.subject:
+        match annotation.payload:
             case ScoredFact(_, view, fact):
                 message.facts.append(fact_to_proto(view, fact, pack.valid_at))
             case TimelineEvent() as event:
@@ -180,7 +178,7 @@ def summary_to_proto(resolved: ResolvedSummary) -> recall_pb.Summary:
             text=text,
             record_ids=[record.record_id for record in cited_records],
             speaker=speaker,
-            time="" if author else times.text(cited_records[0].time, cited_records[0].utc_offset),
+            time="" if author else times.to_rfc3339(cited_records[0].time, cited_records[0].utc_offset),
         )
         for text, cited_records, speaker in resolved.lines
     ]
@@ -192,19 +190,19 @@ def summary_to_proto(resolved: ResolvedSummary) -> recall_pb.Summary:
         scope=resolved.scope,
         lines=lines,
         record_ids=[member.record_id for member in resolved.members],
-        first_time=times.text(first_member.time, first_member.utc_offset),
-        last_time=times.text(last_member.time, last_member.utc_offset),
+        first_time=times.to_rfc3339(first_member.time, first_member.utc_offset),
+        last_time=times.to_rfc3339(last_member.time, last_member.utc_offset),
         author=author,
-        written_at=times.text(resolved.summary.written) if resolved.summary.written else "",
+        written_at=times.to_rfc3339(resolved.summary.written) if resolved.summary.written else "",
     )
 
 
 def consolidation_to_proto(result: ConsolidationResult) -> dynamics_pb.ConsolidateResponse:
     """Return what a consolidation did, or would do, as a response."""
     return dynamics_pb.ConsolidateResponse(
-        records=result.records,
-        written=result.written,
-        summaries=[summary_to_proto(summary) for summary in result.digests],
+        records=result.record_count,
+        written=result.summary_count,
+        summaries=[summary_to_proto(summary) for summary in result.summaries],
         remaining=result.remaining,
         revision=result.revision,
     )
@@ -221,15 +219,15 @@ def strength_to_proto(arrived: int, usage: Usage, at: int) -> dynamics_pb.Streng
     curve = []
     for step in range(_CURVE_POINTS):
         time = curve_start + (fades_at - curve_start) * step // _CURVE_STEPS_UNTIL_FADED
-        curve.append(dynamics_pb.RetentionPoint(time=times.text(time), retention=retention_at(time)))
+        curve.append(dynamics_pb.RetentionPoint(time=times.to_rfc3339(time), retention=retention_at(time)))
 
     return dynamics_pb.Strength(
         uses=usage.uses,
-        last_used_at=times.text(usage.last_used) if usage.uses else "",
+        last_used_at=times.to_rfc3339(usage.last_used) if usage.uses else "",
         activation=float(strength.activation(arrived, usage.uses, usage.last_used, at)),
         retention=retention_at(at),
         stability_days=usage.stability,
-        fades_at=times.text(fades_at),
+        fades_at=times.to_rfc3339(fades_at),
         curve=curve,
     )
 
@@ -239,14 +237,14 @@ def inspection_to_proto(
 ) -> dynamics_pb.InspectResponse:
     """Return all that is known about one record at the time `at` as a response."""
     return dynamics_pb.InspectResponse(
-        record=stored_record_to_proto(inspection.record, speaker_map, inspection.standing),
-        strength=strength_to_proto(inspection.record.arrived, inspection.standing.usage, at),
+        record=stored_record_to_proto(inspection.record, speaker_map, inspection.state),
+        strength=strength_to_proto(inspection.record.arrived, inspection.state.usage, at),
         importance=inspection.importance,
         importance_from=inspection.importance_from,
         kept_for=inspection.kept_for,
         links=[_link_to_proto(link, linked_record) for link, linked_record in inspection.links],
         facts=facts_to_proto(view, inspection.facts, at),
-        summary=summary_to_proto(inspection.digests[0]) if inspection.digests else None,
+        summary=summary_to_proto(inspection.summaries[0]) if inspection.summaries else None,
         feedback=[_feedback_to_proto(feedback) for feedback in inspection.feedback],
     )
 
@@ -256,9 +254,9 @@ def _link_to_proto(link: Link, linked_record: StoredRecord) -> dynamics_pb.Link:
         record_id=linked_record.record_id,
         text=linked_record.text[:_MAX_LINK_CHARACTERS],
         strength=link_strength(link),
-        similar=bool(link.similar),
-        shared_name=bool(link.named),
-        used_together=link.together,
+        similar=bool(link.similarity_weight),
+        shared_name=bool(link.name_weight),
+        used_together=link.times_together,
     )
 
 
@@ -266,7 +264,7 @@ def _feedback_to_proto(feedback: Feedback) -> dynamics_pb.Feedback:
     return dynamics_pb.Feedback(
         query=feedback.query,
         verdict=enum_to_proto(feedback.verdict),
-        given_at=times.text(feedback.given),
+        given_at=times.to_rfc3339(feedback.given),
     )
 
 
@@ -280,13 +278,13 @@ def verdicts_from_proto(request: dynamics_pb.GiveFeedbackRequest) -> dict[Verdic
     }
 
 
-def tuning_to_proto(tuning: Tuning) -> dynamics_pb.TuneResponse:
+def tuning_to_proto(tuning: TuningReport) -> dynamics_pb.TuneResponse:
     """Return the result of tuning a tenant's ranker as a response."""
     return dynamics_pb.TuneResponse(
         outcome=enum_to_proto(tuning.outcome),
         explanation=tuning.explanation,
         questions=tuning.questions,
-        current_hits=tuning.result.current_hits,
-        rival_hits=tuning.result.rival_hits,
-        p_value=tuning.result.p_value,
+        current_hits=tuning.comparison.current_hits,
+        rival_hits=tuning.comparison.rival_hits,
+        p_value=tuning.comparison.p_value,
     )

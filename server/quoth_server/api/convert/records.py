@@ -18,14 +18,13 @@ from quoth_server.api.convert import (
 )
 from quoth_server.documents import Document, DocumentPassage, NewDocument
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import invalid
-from quoth_server.domain.record_state import RecordState
-from quoth_server.domain.records import NO_FILTER, Ack, AckStatus, Filter, Role, StoredRecord
+from quoth_server.domain.errors import invalid_request
+from quoth_server.domain.records import NO_FILTER, Ack, AckStatus, Filter, RecordState, Role, StoredRecord
 from quoth_server.domain.scopes import Change, Scope, SpeakerMap
-from quoth_server.records.listing import Page, SpeakerSummary
+from quoth_server.records.listing import RecordPage, SpeakerSummary
 from quoth_server.records.validate import Submission
-from quoth_server.records.watch import START, Cursor, Step
-from quoth_server.store.restore import RestoreResult
+from quoth_server.records.watch import START_CURSOR, ChangeBatch, Cursor
+from quoth_server.store.exports import RestoreResult
 
 
 def submissions_from_proto(messages: Iterable[record_pb.Record]) -> list[Submission]:
@@ -70,7 +69,7 @@ def stored_record_to_proto(
     record: StoredRecord, speaker_map: SpeakerMap, state: RecordState | None
 ) -> record_pb.StoredRecord:
     """Return a stored record as a message, with its speaker's present name after any merge or correction."""
-    speaker_id, speaker_name = speaker_map.attribute(record.seq, record.speaker)
+    speaker_id, speaker_name = speaker_map.speaker_of_record(record.seq, record.speaker)
     return record_pb.StoredRecord(
         record_id=record.record_id,
         record=record_pb.Record(
@@ -78,7 +77,7 @@ def stored_record_to_proto(
             speaker=speaker_name,
             role=enum_to_proto(record.role),
             session=record.session,
-            time=times.text(record.time, record.utc_offset),
+            time=times.to_rfc3339(record.time, record.utc_offset),
             source=record.source,
             external_id=record.external_id,
             kind=record.kind,
@@ -88,16 +87,16 @@ def stored_record_to_proto(
         ),
         speaker_id=speaker_id,
         original_speaker=record.speaker,
-        arrived_at=times.text(record.arrived),
+        arrived_at=times.to_rfc3339(record.arrived),
         sequence=record.seq,
         pinned=bool(state and state.pinned),
         archived=bool(state and state.archived),
     )
 
 
-def record_page_to_proto(page: Page) -> list[record_pb.StoredRecord]:
+def record_page_to_proto(page: RecordPage) -> list[record_pb.StoredRecord]:
     """Return the records of one page of a listing as messages."""
-    return [stored_record_to_proto(record, page.roster, page.standings.get(record.seq)) for record in page.records]
+    return [stored_record_to_proto(record, page.speaker_map, page.states.get(record.seq)) for record in page.records]
 
 
 def filter_from_proto(message: record_pb.Filter) -> Filter:
@@ -105,11 +104,11 @@ def filter_from_proto(message: record_pb.Filter) -> Filter:
     if not message.ByteSize():
         return NO_FILTER
     return Filter(
-        speakers=identifiers.labels(message.speakers, "speakers", limits.BATCH),
-        sources=identifiers.labels(message.sources, "sources", limits.BATCH),
-        sessions=identifiers.labels(message.sessions, "sessions", limits.BATCH),
-        kinds=identifiers.labels(message.kinds, "kinds", limits.BATCH),
-        tags=identifiers.labels(message.tags, "tags", limits.LIST),
+        speakers=identifiers.check_labels(message.speakers, "speakers", limits.BATCH_ITEMS),
+        sources=identifiers.check_labels(message.sources, "sources", limits.BATCH_ITEMS),
+        sessions=identifiers.check_labels(message.sessions, "sessions", limits.BATCH_ITEMS),
+        kinds=identifiers.check_labels(message.kinds, "kinds", limits.BATCH_ITEMS),
+        tags=identifiers.check_labels(message.tags, "tags", limits.LIST_ITEMS),
         since=parse_instant(message.since, "since"),
         until=parse_instant(message.until, "until"),
         roles=tuple({enum_from_proto(Role, role, "roles").value for role in message.roles}),
@@ -136,7 +135,7 @@ def scope_to_proto(scope: Scope) -> memory_pb.Scope:
         name=scope.name,
         revision=scope.revision,
         record_count=scope.record_count,
-        created_at=times.text(scope.created),
+        created_at=times.to_rfc3339(scope.created),
         stored_bytes=scope.stored_bytes,
         retention_days=scope.retention_days,
     )
@@ -166,7 +165,7 @@ def restore_result_to_proto(result: RestoreResult) -> memory_pb.RestoreScopeResp
     )
 
 
-def watch_step_to_proto(step: Step, scope_name: str) -> memory_pb.WatchResponse:
+def watch_step_to_proto(step: ChangeBatch, scope_name: str) -> memory_pb.WatchResponse:
     """Return one step of a watch as a response."""
     return memory_pb.WatchResponse(
         changes=[_change_to_proto(change, cursor, scope_name) for change, cursor in step.changes],
@@ -179,13 +178,13 @@ def parse_cursor(text: str, scope_name: str) -> Cursor | None:
     if not text:
         return None
     if text == "start":
-        return START
+        return START_CURSOR
 
     pair_token, _, _ = text.rpartition("_")
     scope_id, revision = parse_pair_token(pair_token, "cursor")
     cursor = Cursor(scope_id=scope_id, revision=revision)
     if _format_cursor(cursor, scope_name) != text:
-        raise invalid("the cursor belongs to another scope")
+        raise invalid_request("the cursor belongs to another scope")
     return cursor
 
 
@@ -202,7 +201,7 @@ def _change_to_proto(change: Change, cursor_after: Cursor, scope_name: str) -> m
         kind=enum_to_proto(change.kind),
         revision=change.revision,
         record_ids=change.record_ids,
-        time=times.text(change.time),
+        time=times.to_rfc3339(change.time),
         cursor=_format_cursor(cursor_after, scope_name),
     )
 

@@ -15,11 +15,18 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Send
 
 from quoth_server.access.sessions import SessionSecret
-from quoth_server.api.http.cookies import HEADER, OriginPolicy
-from quoth_server.api.middleware import CODES, MAX_ERROR_CHARACTERS, REQUEST_ID, BrowserContext, name_request, reported
+from quoth_server.api.http.cookies import CONSOLE_HEADER, OriginPolicy
+from quoth_server.api.middleware import (
+    GRPC_CODES,
+    MAX_ERROR_CHARACTERS,
+    REQUEST_ID_HEADER,
+    BrowserContext,
+    assign_request_id,
+    to_service_error,
+)
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 
-INLINE_BYTES = 20_000
+THREADED_JSON_BYTES = 20_000
 """The size from which a message is converted to or from JSON on a thread.
 
 Protobuf's JSON is pure Python, so converting a large message on the event loop would hold up other calls.
@@ -49,12 +56,12 @@ class HttpContext(BrowserContext):
     It also stands in for gRPC's context when a servicer is called over HTTP.
     """
 
-    headers: Mapping[str, str] = {"content-type": "text/event-stream"}
+    stream_headers: Mapping[str, str] = {"content-type": "text/event-stream"}
     """The headers that the response has if it is a stream."""
 
-    def __init__(self, request: Request, send: Send, guard: OriginPolicy) -> None:
+    def __init__(self, request: Request, send: Send, origin_policy: OriginPolicy) -> None:
         self.request = request
-        self.guard = guard
+        self.origin_policy = origin_policy
         self._send = send
 
         self._request_messages: Iterator[Message] = iter(())
@@ -62,7 +69,7 @@ class HttpContext(BrowserContext):
         self._stream_started = False
         self._stream_ended = False
         self._common_headers = {
-            REQUEST_ID: name_request(self),
+            REQUEST_ID_HEADER: assign_request_id(self),
             "cache-control": "no-store",
             "x-content-type-options": "nosniff",
         }
@@ -80,11 +87,11 @@ class HttpContext(BrowserContext):
             for task in tasks:
                 task.cancel()
 
-    async def body(self, mebibytes: int) -> bytes:
+    async def read_body(self, max_mebibytes: int) -> bytes:
         """Return the request's body, or fail with LIMIT_EXCEEDED if it is larger than the limit."""
-        return b"".join([chunk async for chunk in self.chunks(mebibytes, "the request is too large")])
+        return b"".join([chunk async for chunk in self.read_body_chunks(max_mebibytes, "the request is too large")])
 
-    async def chunks(self, mebibytes: int, problem: str) -> AsyncIterator[bytes]:
+    async def read_body_chunks(self, max_mebibytes: int, problem: str) -> AsyncIterator[bytes]:
         """Yield the request's body in chunks. Past the limit, fail with LIMIT_EXCEEDED and `problem` as the message.
 
         A body whose Content-Length is past the limit is refused before any of it is read.
@@ -92,7 +99,7 @@ class HttpContext(BrowserContext):
         declared_size = int(self.request.headers.get("content-length") or 0)
         received_size = 0
         stream = self.request.stream()
-        while max(received_size, declared_size) <= mebibytes * 2**20:
+        while max(received_size, declared_size) <= max_mebibytes * 2**20:
             try:
                 chunk = await anext(stream, None)
             except ClientDisconnect:
@@ -101,9 +108,9 @@ class HttpContext(BrowserContext):
                 return
             received_size += len(chunk)
             yield chunk
-        raise ServiceError(Reason.LIMIT_EXCEEDED, f"{problem}; the limit is {mebibytes} MiB")
+        raise ServiceError(Reason.LIMIT_EXCEEDED, f"{problem}; the limit is {max_mebibytes} MiB")
 
-    def begin(self, messages: Sequence[Message] = ()) -> None:
+    def mark_body_read(self, messages: Sequence[Message] = ()) -> None:
         """Note that the body has been read, and start watching for a disconnect. `read` will return these messages."""
         self._request_messages = iter(messages)
         self._body_read.set()
@@ -112,12 +119,12 @@ class HttpContext(BrowserContext):
         """Return the request's headers."""
         return self.request.headers.items()
 
-    def session(self) -> SessionSecret | None:
+    def console_session_secret(self) -> SessionSecret | None:
         """Return the console session's secret, if the request has the console's header and no key."""
         headers = self.request.headers
-        if HEADER not in headers or "authorization" in headers:
+        if CONSOLE_HEADER not in headers or "authorization" in headers:
             return None
-        return self.guard.session(self.request)
+        return self.origin_policy.read_session_secret(self.request)
 
     async def read(self) -> object:
         """Return the request's next message, or `grpc.aio.EOF` after the last."""
@@ -127,15 +134,15 @@ class HttpContext(BrowserContext):
         """Send a message as an event. The event is named for the message's oneof field, and its id is the cursor."""
         oneofs = message.DESCRIPTOR.oneofs
         name = message.WhichOneof(oneofs[0].name) if oneofs else None
-        await self.event(name, await as_json(message), event_id=getattr(message, "cursor", ""))
+        await self.send_event(name, await message_to_json(message), event_id=getattr(message, "cursor", ""))
 
-    async def event(self, name: str | None, data: str, event_id: str = "") -> None:
+    async def send_event(self, name: str | None, data: str, event_id: str = "") -> None:
         """Send one server-sent event. The data must be a single line."""
         fields = {"event": name, "id": event_id, "data": data}
         lines = [f"{field}: {value}\n" for field, value in fields.items() if value]
-        await self.chunk("".join(lines) + "\n")
+        await self.send_chunk("".join(lines) + "\n")
 
-    async def chunk(self, text: str, *, more: bool = True) -> None:
+    async def send_chunk(self, text: str, *, more: bool = True) -> None:
         """Send the next part of a streamed response, which is the last unless there is `more`.
 
         The status and headers wait for the first part, so that a call which fails at once has its error's status.
@@ -143,32 +150,32 @@ class HttpContext(BrowserContext):
         self._stream_ended = not more
         if not self._stream_started:
             self._stream_started = True
-            headers = {**self.headers, **self._common_headers, "x-accel-buffering": "no"}
+            headers = {**self.stream_headers, **self._common_headers, "x-accel-buffering": "no"}
             encoded_headers = [(name.encode(), value.encode()) for name, value in headers.items()]
             await self._send({"type": "http.response.start", "status": 200, "headers": encoded_headers})
         await self._send({"type": "http.response.body", "body": text.encode(), "more_body": more})
 
-    async def keep_alive(self) -> None:
+    async def send_keep_alive(self) -> None:
         """Send a comment, which readers of events ignore, so that a proxy does not close a quiet stream."""
-        await self.chunk(":\n\n")
+        await self.send_chunk(":\n\n")
 
-    async def break_off(self, error: ServiceError) -> None:
+    async def abort_stream(self, error: ServiceError) -> None:
         """End a stream that has already started with an "error" event."""
-        await self.event("error", json.dumps(error_body(error)))
-        await self.chunk("", more=False)
+        await self.send_event("error", json.dumps(error_body(error)))
+        await self.send_chunk("", more=False)
 
     async def _respond(self, handler: Callable[[], Awaitable[Response | None]]) -> None:
         try:
             response = await handler()
         except Exception as failure:
-            error = reported(failure, self.request.scope["path"])
+            error = to_service_error(failure, self.request.scope["path"])
             if self._stream_started:
-                await self.break_off(error)
+                await self.abort_stream(error)
                 return
             response = error_response(error)
 
         if response is None:
-            await self.chunk("", more=False)
+            await self.send_chunk("", more=False)
         else:
             response.headers.update(self._common_headers)
             await response(self.request.scope, self.request.receive, self._send)
@@ -182,12 +189,12 @@ class HttpContext(BrowserContext):
                     await self.request.receive()
             except TimeoutError:
                 if self._stream_started and not self._stream_ended:
-                    await self.keep_alive()
+                    await self.send_keep_alive()
             else:
                 return
 
 
-async def as_json(message: Message) -> str:
+async def message_to_json(message: Message) -> str:
     """Return a message as one line of JSON, with the proto's field names and with default values included."""
 
     def dump() -> str:
@@ -196,7 +203,7 @@ async def as_json(message: Message) -> str:
         )
         return json.dumps(fields)  # In ASCII, since some readers of events also break lines at U+2028.
 
-    if message.ByteSize() < INLINE_BYTES:
+    if message.ByteSize() < THREADED_JSON_BYTES:
         return dump()
     return await asyncio.to_thread(dump)
 
@@ -204,7 +211,7 @@ async def as_json(message: Message) -> str:
 def error_body(error: ServiceError) -> dict[str, Any]:
     """Return the JSON object that describes an error."""
     body: dict[str, Any] = {
-        "code": CODES[error.reason].name,
+        "code": GRPC_CODES[error.reason].name,
         "reason": error.reason.name,
         "message": str(error)[:MAX_ERROR_CHARACTERS],
     }
@@ -220,10 +227,10 @@ def error_response(error: ServiceError, status: int | None = None) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, RetryLaterError):
         headers["Retry-After"] = str(math.ceil(error.seconds))
-    return JSONResponse(error_body(error), status or _HTTP_STATUSES[CODES[error.reason]], headers)
+    return JSONResponse(error_body(error), status or _HTTP_STATUSES[GRPC_CODES[error.reason]], headers)
 
 
-async def unrouted(_: Request, error: Any) -> Response:
+async def no_route_response(_: Request, error: Any) -> Response:
     """Return the response to a request whose path or method has no route, given Starlette's HTTPException."""
     advice = "POST to a path such as /quoth.v1.MemoryService/Recall; /openapi.json lists them all"
     reason = Reason.NOT_FOUND if error.status_code == 404 else Reason.INVALID_REQUEST

@@ -14,7 +14,7 @@ from quoth_server.access.sessions import SessionSecret
 from quoth_server.api.addresses import is_loopback_ip
 from quoth_server.domain.errors import not_permitted
 
-HEADER = "X-Quoth-Console"
+CONSOLE_HEADER = "X-Quoth-Console"
 """The header in which the console's pages send their part of the session's secret."""
 
 _COOKIE_NAME = "quoth_session"
@@ -23,10 +23,10 @@ _COOKIE_NAME = "quoth_session"
 class OriginPolicy:
     """Decides which hosts and origins may use the console, and reads and sets its session cookie."""
 
-    def __init__(self, bound_host: str, urls: Sequence[str]) -> None:
+    def __init__(self, bound_host: str, console_urls: Sequence[str]) -> None:
         """Trust the host that the HTTP server listens on, and the URLs in the setting `console_urls`."""
-        self._console_urls = urls
-        console_hosts = {urlsplit(url).hostname for url in urls}
+        self._console_urls = console_urls
+        console_hosts = {urlsplit(url).hostname for url in console_urls}
         self._known_hosts = {"localhost", bound_host, *console_hosts} - {"0.0.0.0", "::"}
 
     def check_host(self, request: Request) -> None:
@@ -55,15 +55,15 @@ class OriginPolicy:
             advice = "behind a proxy, pass on the Host header and give --console-url"
             raise not_permitted(f"the console takes requests only from its own pages; {advice}")
 
-    def session(self, request: Request) -> SessionSecret:
+    def read_session_secret(self, request: Request) -> SessionSecret:
         """Check a request's origin, and return the session secret that it sent. Either part may be empty."""
         self.check_origin(request)
         return SessionSecret(
             cookie=request.cookies.get(_cookie_name(request), ""),
-            page=request.headers.get(HEADER, ""),
+            page=request.headers.get(CONSOLE_HEADER, ""),
         )
 
-    def keep(self, request: Request, response: Response, secret: str, seconds: int) -> None:
+    def set_cookie(self, request: Request, response: Response, secret: str, seconds: int) -> None:
         """Have the browser keep the session cookie for some seconds. With 0, it drops the cookie."""
         secure = self.is_secure(request)
         response.set_cookie(

@@ -8,7 +8,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from quoth._version import __version__
 from quoth_server.api.grpc_server import read_contract
-from quoth_server.api.middleware import CODES
+from quoth_server.api.middleware import GRPC_CODES
 
 Schema = dict[str, Any]
 
@@ -25,7 +25,7 @@ _ERROR_SCHEMA: Schema = {
     "required": ["code", "reason", "message"],
     "properties": {
         "code": {"type": "string", "description": "The gRPC status code."},
-        "reason": {"type": "string", "enum": [reason.name for reason in CODES]},
+        "reason": {"type": "string", "enum": [reason.name for reason in GRPC_CODES]},
         "message": {"type": "string", "description": "One line that says what to do."},
         "retry_after_seconds": {"type": "number", "description": "Only if waiting will help."},
     },

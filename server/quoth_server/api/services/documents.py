@@ -15,14 +15,14 @@ class DocumentService(Servicer):
     async def PutDocuments(self, request: pb.PutDocumentsRequest, key: Key) -> pb.PutDocumentsResponse:
         """Store documents, each in place of any at its path."""
         documents = [new_document_from_proto(message) for message in request.documents]
-        async with self.stopping.interrupts():
+        async with self.shutdown.interruptible():
             errors = await self.app.documents.put(key, request.scope, documents, request.wait_for_index)
         return pb.PutDocumentsResponse(errors=errors)
 
     async def ListDocuments(self, request: pb.ListDocumentsRequest, key: Key) -> pb.ListDocumentsResponse:
         """List documents by path, without their text."""
-        size = limits.page_size(request.page_size)
-        documents, next_page_token = await self.app.documents.page(
+        size = limits.check_page_size(request.page_size)
+        documents, next_page_token = await self.app.documents.list_page(
             key, request.scope, request.pattern, request.page_token, size
         )
         return pb.ListDocumentsResponse(documents=map(document_to_proto, documents), next_page_token=next_page_token)

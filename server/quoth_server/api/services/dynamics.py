@@ -31,9 +31,9 @@ class DynamicsService(Servicer):
 
     async def Inspect(self, request: pb.InspectRequest, key: Key) -> pb.InspectResponse:
         """Explain one record or fact, without counting that as a use."""
-        access = key.grant(request.scope, Permission.READ)
+        access = key.authorise_scope(request.scope, Permission.READ)
         at = _parse_as_of(request.as_of)
-        wanted_id = identifiers.required_label(request.record_id or request.fact_id, "the record_id or fact_id")
+        wanted_id = identifiers.check_required_label(request.record_id or request.fact_id, "the record_id or fact_id")
 
         scope_and_index = await self._open_scope(access)
         if scope_and_index is None:
@@ -43,12 +43,12 @@ class DynamicsService(Servicer):
 
         if request.fact_id:
             return _inspect_fact(view, wanted_id, at)
-        details = await inspection.inspect(self.app.database, view, index, wanted_id, at)
+        details = await inspection.inspect_record(self.app.database, view, index, wanted_id, at)
         return inspection_to_proto(details, view, index.speaker_map, at)
 
     async def MarkRecords(self, request: pb.MarkRecordsRequest, key: Key) -> pb.MarkRecordsResponse:
         """Pin or archive records, or undo that."""
-        changed, revision = await feedback.mark(
+        changed, revision = await feedback.mark_records(
             self.app.database,
             key,
             request.scope,
@@ -62,21 +62,21 @@ class DynamicsService(Servicer):
         """Link a scope's new records and write the summaries that they change, or preview that."""
         access = _access_to_change(key, request.scope, preview=request.preview)
         consolidate = self.app.consolidator.preview if request.preview else self.app.consolidator.run
-        async with self.stopping.interrupts():
-            result = await consolidate(access, key.reach())
+        async with self.shutdown.interruptible():
+            result = await consolidate(access, key.authorise_patterns())
         return consolidation_to_proto(result)
 
     async def ListSummaries(self, request: pb.ListSummariesRequest, key: Key) -> pb.ListSummariesResponse:
         """List summaries, the last written first."""
-        access = key.grant(request.scope, Permission.READ)
-        size = limits.page_size(request.page_size)
+        access = key.authorise_scope(request.scope, Permission.READ)
+        size = limits.check_page_size(request.page_size)
         scope_and_index = await self._open_scope(access)
         if scope_and_index is None:
             return pb.ListSummariesResponse()
         scope, index = scope_and_index
 
-        before = identifiers.label(request.page_token, "page_token")
-        rows = await summaries.page(self.app.database, scope, before, size + 1)
+        before = identifiers.check_label(request.page_token, "page_token")
+        rows = await summaries.list_page(self.app.database, scope, before, size + 1)
         page, has_more = split_page(rows, size)
         next_page_token = ""
         if has_more:
@@ -96,7 +96,7 @@ class DynamicsService(Servicer):
             return
         scope, index = scope_and_index
 
-        faded_seqs = await forgetting.faded(scope, index, at)
+        faded_seqs = await forgetting.find_forgettable(scope, index, at)
         if not faded_seqs:
             await context.write(pb.ForgetResponse())
             return
@@ -104,22 +104,22 @@ class DynamicsService(Servicer):
 
         async def send_ids(seqs: Sequence[int]) -> None:
             nonlocal total
-            ids_by_seq = await records.ids_of(self.app.database, scope, seqs)
+            ids_by_seq = await records.ids_by_seq(self.app.database, scope, seqs)
             record_ids = [ids_by_seq[seq] for seq in seqs if seq in ids_by_seq]
             await context.write(pb.ForgetResponse(record_ids=record_ids, total=total))
             total = 0  # Only the first message has the total.
 
-        async with self.stopping.interrupts():
+        async with self.shutdown.interruptible():
             if request.preview:
-                for seqs in records.chunks(faded_seqs):
+                for seqs in records.in_chunks(faded_seqs):
                     await send_ids(seqs)
             else:
-                async for seqs in forgetting.archive(self.app.database, access, scope, faded_seqs, at, key.id):
+                async for seqs in forgetting.archive_faded(self.app.database, access, scope, faded_seqs, at, key.id):
                     await send_ids(seqs)
 
     async def UndoForget(self, request: pb.UndoForgetRequest, key: Key) -> pb.UndoForgetResponse:
         """Bring back what the latest Forget archived."""
-        access = key.grant(request.scope, Permission.WRITE)
+        access = key.authorise_scope(request.scope, Permission.WRITE)
         restored, revision = await forgetting.undo(self.app.database, access)
         return pb.UndoForgetResponse(restored=restored, revision=revision)
 
@@ -136,7 +136,7 @@ class DynamicsService(Servicer):
         key.require(Permission.ADMIN)
         if not key.covers("*"):
             raise not_permitted("the ranker serves every scope, so the key must reach them all")
-        async with self.stopping.interrupts():
+        async with self.shutdown.interruptible():
             tuning = await self.app.tuner.tune(key.tenant_id, key.id, preview=request.preview, reset=request.reset)
         return tuning_to_proto(tuning)
 
@@ -149,14 +149,14 @@ class DynamicsService(Servicer):
         scope = await scopes.find(self.app.database, access)
         if scope is None:
             return None
-        return await self.app.fact_views.index_of(scope.id)
+        return await self.app.fact_views.open_index(scope.id)
 
 
 def _inspect_fact(view: FactView, fact_id: str, at: int) -> pb.InspectResponse:
-    fact = view.fact_of(view.find(fact_id))
+    fact = view.fact_of(view.find_claim(fact_id))
     if fact is None:
         raise no_such_fact()
-    known_since, usage = inspection.usage_of(view, fact)
+    known_since, usage = inspection.fact_usage(view, fact)
     return pb.InspectResponse(strength=strength_to_proto(known_since, usage, at), facts=[fact_to_proto(view, fact, at)])
 
 
@@ -164,8 +164,8 @@ def _access_to_change(key: Key, scope_name: str, *, preview: bool) -> ScopeAcces
     """Return access to a scope for a call that needs READ, and also WRITE unless it only previews."""
     if not preview:
         key.require(Permission.WRITE)
-    return key.grant(scope_name, Permission.READ)
+    return key.authorise_scope(scope_name, Permission.READ)
 
 
 def _parse_as_of(text: str) -> int:
-    return times.instant(parse_time_or_now(text, "as_of"))
+    return times.to_instant(parse_time_or_now(text, "as_of"))

@@ -38,18 +38,18 @@ from quoth_server.api.convert.records import submissions_from_proto
 from quoth_server.api.middleware import Servicer
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim
-from quoth_server.domain.errors import invalid
+from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.models import WRITER
+from quoth_server.domain.models import WRITER_ROLE
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.knowledge import calculations, extraction, operands, predicates, prompt, queries
 from quoth_server.knowledge.fact_view import FactView
-from quoth_server.knowledge.facts import Status
-from quoth_server.knowledge.llm.summariser import summarise
+from quoth_server.knowledge.facts import FactStatus
+from quoth_server.knowledge.llm.summariser import summarise_facts
 from quoth_server.recall.types import DEFAULT_BUDGET
-from quoth_server.records.validate import Submission, admit
+from quoth_server.records.validate import Submission, validate_submission
 from quoth_server.store import claims as claim_store
-from quoth_server.store import extraction_jobs, llm_calls, records, scopes
+from quoth_server.store import jobs, llm_calls, records, scopes
 
 _DEFAULT_SEARCH_LIMIT = 10
 _DEFAULT_NEIGHBOUR_LIMIT = 12
@@ -71,44 +71,44 @@ class KnowledgeService(Servicer):
     async def CorrectFact(self, request: pb.CorrectFactRequest, key: Key) -> pb.CorrectFactResponse:
         """Retract a fact, and assert it again with another value, time or due day."""
         wording = wording_from_proto(request)
-        view, claims, revision = await self.app.fact_editor.correct(key, request.scope, request.fact_id, wording)
+        view, claims, revision = await self.app.fact_editor.correct_fact(key, request.scope, request.fact_id, wording)
         return pb.CorrectFactResponse(fact=asserted_fact_to_proto(view, claims), revision=revision)
 
     async def RetractFact(self, request: pb.RetractFactRequest, key: Key) -> pb.RetractFactResponse:
         """Say that a fact was never true, or that it ended at a time."""
         ended_at = parse_time(request.ended_at, "ended_at")
-        revision = await self.app.fact_editor.retract(key, request.scope, request.fact_id, ended_at)
+        revision = await self.app.fact_editor.retract_fact(key, request.scope, request.fact_id, ended_at)
         return pb.RetractFactResponse(revision=revision)
 
     async def SetFactStatus(self, request: pb.SetFactStatusRequest, key: Key) -> pb.SetFactStatusResponse:
         """Resolve a commitment, archive a fact, or make either active again."""
-        status = enum_from_proto(Status, request.status, "status")
+        status = enum_from_proto(FactStatus, request.status, "status")
         revision = await self.app.fact_editor.set_status(key, request.scope, request.fact_id, status)
         return pb.SetFactStatusResponse(revision=revision)
 
     async def SettleConflict(self, request: pb.SettleConflictRequest, key: Key) -> pb.SettleConflictResponse:
         """Decide a conflict for one side, and retract the claims that contested it."""
-        revision = await self.app.fact_editor.settle(key, request.scope, request.winner_id)
+        revision = await self.app.fact_editor.settle_conflict(key, request.scope, request.winner_id)
         return pb.SettleConflictResponse(revision=revision)
 
     async def DeleteFact(self, request: pb.DeleteFactRequest, key: Key) -> pb.DeleteFactResponse:
         """Erase a fact's claims. The records that they came from stay."""
-        deleted, revision = await self.app.fact_editor.delete(key, request.scope, request.fact_id)
+        deleted, revision = await self.app.fact_editor.delete_fact(key, request.scope, request.fact_id)
         return pb.DeleteFactResponse(deleted=deleted, revision=revision)
 
     async def ListFacts(self, request: pb.ListFactsRequest, key: Key) -> pb.ListFactsResponse:
         """List facts by subject, predicate and value, or by the day that they are due."""
         view = await self._open_view(key, request.scope, request.filter.known_at)
         fact_filter = fact_filter_from_proto(request.filter)
-        size = limits.page_size(request.page_size)
+        size = limits.check_page_size(request.page_size)
 
         last_sort_key: Sequence[str | int] | None
         if request.by_due:
             after = parse_json_token(request.page_token, item_type=int, length=3)
-            facts, last_sort_key = await queries.page_by_due(view, fact_filter, after, size)
+            facts, last_sort_key = await queries.list_facts_by_due(view, fact_filter, after, size)
         else:
             after_slot = parse_slot_token(request.page_token)
-            facts, last_sort_key = await queries.page(view, fact_filter, after_slot, size)
+            facts, last_sort_key = await queries.list_facts(view, fact_filter, after_slot, size)
         return pb.ListFactsResponse(
             facts=facts_to_proto(view, facts, fact_filter.valid_at),
             next_page_token=format_json_token(last_sort_key),
@@ -116,25 +116,25 @@ class KnowledgeService(Servicer):
 
     async def SearchFacts(self, request: pb.SearchFactsRequest, key: Key) -> pb.SearchFactsResponse:
         """Return the facts that are nearest in meaning to a query, best first."""
-        access = key.grant(request.scope, Permission.READ)
-        limits.at_most(limits.QUERY_CHARACTERS, len(request.query), "the query", "characters")
+        access = key.authorise_scope(request.scope, Permission.READ)
+        limits.check_at_most(limits.QUERY_CHARACTERS, len(request.query), "the query", "characters")
         if not request.query.strip():
-            raise invalid("the query is empty; give one, or list the facts")
-        limit = limits.within(range(1, limits.BATCH + 1), request.limit or _DEFAULT_SEARCH_LIMIT, "limit")
+            raise invalid_request("the query is empty; give one, or list the facts")
+        limit = limits.check_within(range(1, limits.BATCH_ITEMS + 1), request.limit or _DEFAULT_SEARCH_LIMIT, "limit")
         known_at = parse_instant(request.filter.known_at, "known_at")
 
-        view, embedder = await self.app.fact_views.open_with_model(access, known_at)
+        view, embedder = await self.app.fact_views.open_with_embedder(access, known_at)
         fact_filter = fact_filter_from_proto(request.filter)
-        facts = await queries.search(view, fact_filter, request.query, embedder.encoder, limit)
+        facts = await queries.search_facts(view, fact_filter, request.query, embedder.pool, limit)
         return pb.SearchFactsResponse(facts=facts_to_proto(view, facts, fact_filter.valid_at))
 
     async def GetFactHistory(self, request: pb.GetFactHistoryRequest, key: Key) -> pb.GetFactHistoryResponse:
         """Return the values that a fact's predicate has had, with their claims and edits."""
         view = await self._open_view(key, request.scope, request.known_at)
-        facts, claims = queries.history(view, request.fact_id)
+        facts, claims = queries.fact_history(view, request.fact_id)
         return pb.GetFactHistoryResponse(
-            facts=facts_to_proto(view, facts[-limits.BATCH :], times.now()),
-            claims=await self._quote_claims(view, claims[-limits.BATCH :]),
+            facts=facts_to_proto(view, facts[-limits.BATCH_ITEMS :], times.now()),
+            claims=await self._quote_claims(view, claims[-limits.BATCH_ITEMS :]),
         )
 
     async def ListConflicts(self, request: pb.ListConflictsRequest, key: Key) -> pb.ListConflictsResponse:
@@ -142,26 +142,28 @@ class KnowledgeService(Servicer):
         view = await self._open_view(key, request.scope)
         now = times.now()
         after_slot = parse_slot_token(request.page_token)
-        size = limits.page_size(request.page_size)
-        facts, last_slot = await queries.page(view, queries.FactFilter(valid_at=now, contested=True), after_slot, size)
+        size = limits.check_page_size(request.page_size)
+        facts, last_slot = await queries.list_facts(
+            view, queries.FactFilter(valid_at=now, contested=True), after_slot, size
+        )
 
         conflicts = []
         for fact in facts:
             fact_message = fact_to_proto(view, fact, now)
-            rivals = await self._quote_claims(view, fact.rivals[-limits.LIST :])
+            rivals = await self._quote_claims(view, fact.rivals[-limits.LIST_ITEMS :])
             conflicts.append(pb.Conflict(fact=fact_message, rivals=rivals))
         return pb.ListConflictsResponse(conflicts=conflicts, next_page_token=format_json_token(last_slot))
 
     async def ListEntities(self, request: pb.ListEntitiesRequest, key: Key) -> pb.ListEntitiesResponse:
         """List the people and things that facts are about or name."""
         view = await self._open_view(key, request.scope, request.known_at)
-        size = limits.page_size(request.page_size)
-        prefix = identifiers.label(request.prefix, "prefix")
+        size = limits.check_page_size(request.page_size)
+        prefix = identifiers.check_label(request.prefix, "prefix")
         after_key = ""
         if request.page_token:
             (after_key,) = parse_json_token(request.page_token, item_type=str, length=1)
 
-        entities = await queries.page_of_entities(view, prefix, after_key, size + 1, times.now())
+        entities = await queries.list_entities(view, prefix, after_key, size + 1, times.now())
         page, has_more = split_page(entities, size)
         return pb.ListEntitiesResponse(
             entities=map(entity_to_proto, page),
@@ -171,14 +173,16 @@ class KnowledgeService(Servicer):
     async def GetNeighbours(self, request: pb.GetNeighboursRequest, key: Key) -> pb.GetNeighboursResponse:
         """Return the entities that share a fact with one entity."""
         view = await self._open_view(key, request.scope, request.filter.known_at)
-        entity = identifiers.required_label(request.entity, "entity")
+        entity = identifiers.check_required_label(request.entity, "entity")
         fact_filter = fact_filter_from_proto(request.filter)
-        limit = limits.within(range(1, limits.FEW + 1), request.limit or _DEFAULT_NEIGHBOUR_LIMIT, "limit")
+        limit = limits.check_within(
+            range(1, limits.SMALL_BATCH_ITEMS + 1), request.limit or _DEFAULT_NEIGHBOUR_LIMIT, "limit"
+        )
 
-        neighbours = await queries.neighbours(view, entity, fact_filter, limit + 1)
+        neighbours = await queries.find_neighbours(view, entity, fact_filter, limit + 1)
         page, has_more = split_page(neighbours, limit)
         return pb.GetNeighboursResponse(
-            entity=view.name(entity),
+            entity=view.present_name(entity),
             neighbours=[neighbour_to_proto(view, neighbour, fact_filter.valid_at) for neighbour in page],
             more=has_more,
         )
@@ -188,12 +192,12 @@ class KnowledgeService(Servicer):
         view = await self._open_view(key, request.scope, request.known_at)
         valid_at = parse_valid_at(request.valid_at)
         budget = request.budget if request.HasField("budget") else DEFAULT_BUDGET
-        budget = limits.within(limits.BUDGET, budget, "budget")
+        budget = limits.check_within(limits.BUDGET_TOKENS, budget, "budget")
 
-        profile = await prompt.profile(view, request.entity, valid_at, budget)
+        profile = await prompt.build_profile(view, request.entity, valid_at, budget)
         response = profile_to_proto(view, profile, valid_at)
         if request.summarise:
-            for text, cited_facts in await summarise(self.app.llm, view, profile.facts, valid_at):
+            for text, cited_facts in await summarise_facts(self.app.llm, view, profile.facts, valid_at):
                 response.summary.append(summary_sentence_to_proto(text, cited_facts))
         return response
 
@@ -203,14 +207,14 @@ class KnowledgeService(Servicer):
         operation = enum_from_proto(calculations.Operation, request.operation, "operation")
         citations = [citation_from_proto(message) for message in request.operands]
 
-        cited_operands = await operands.cited(self.app.database, view, citations)
+        cited_operands = await operands.load_operands(self.app.database, view, citations)
         calculation = calculations.calculate(operation, cited_operands)
         return pb.CalculateResponse(calculation=calculation_to_proto(calculation))
 
     async def PreviewClaims(self, request: pb.PreviewClaimsRequest, key: Key) -> pb.PreviewClaimsResponse:
         """Return the claims that the rules would extract from some records, and store nothing."""
-        access = key.grant(request.scope, Permission.WRITE)
-        limits.at_most(limits.BATCH, len(request.records), "the message", "records")
+        access = key.authorise_scope(request.scope, Permission.WRITE)
+        limits.check_at_most(limits.BATCH_ITEMS, len(request.records), "the message", "records")
         if Permission.READ in key.permissions:
             view = await self.app.fact_views.open(access)
         else:
@@ -225,20 +229,20 @@ class KnowledgeService(Servicer):
 
     async def ExtractClaims(self, request: pb.ExtractClaimsRequest, key: Key) -> pb.ExtractClaimsResponse:
         """Queue jobs in which the language model reads those of a scope's records that it has not read."""
-        access = key.grant(request.scope, Permission.WRITE)
-        self.app.llm.require(WRITER)
-        job_ids = await extraction_jobs.queue_missing(self.app.database, access)
+        access = key.authorise_scope(request.scope, Permission.WRITE)
+        self.app.llm.require_model(WRITER_ROLE)
+        job_ids = await jobs.queue_missing_extraction(self.app.database, access)
         return pb.ExtractClaimsResponse(job_ids=job_ids)
 
     async def ListModelCalls(self, request: pb.ListModelCallsRequest, key: Key) -> pb.ListModelCallsResponse:
         """List a scope's calls to language models, newest first."""
-        scope = await scopes.find(self.app.database, key.grant(request.scope, Permission.READ))
-        before_id = identifiers.label(request.page_token, "page_token")
-        size = limits.page_size(request.page_size)
+        scope = await scopes.find(self.app.database, key.authorise_scope(request.scope, Permission.READ))
+        before_id = identifiers.check_label(request.page_token, "page_token")
+        size = limits.check_page_size(request.page_size)
         if scope is None:
             return pb.ListModelCallsResponse()
 
-        calls = await llm_calls.page(self.app.database, scope, before_id, size + 1)
+        calls = await llm_calls.list_page(self.app.database, scope, before_id, size + 1)
         page, has_more = split_page(calls, size)
         return pb.ListModelCallsResponse(
             calls=map(model_call_to_proto, page),
@@ -247,8 +251,8 @@ class KnowledgeService(Servicer):
 
     async def ListPredicates(self, request: pb.ListPredicatesRequest, key: Key) -> pb.ListPredicatesResponse:
         """List the shipped predicates and the tenant's own."""
-        stored = await claim_store.predicates(self.app.database, key.reach(Permission.READ))
-        return pb.ListPredicatesResponse(predicates=map(predicate_to_proto, predicates.of_tenant(stored).listed()))
+        stored = await claim_store.get_predicates(self.app.database, key.authorise_patterns(Permission.READ))
+        return pb.ListPredicatesResponse(predicates=map(predicate_to_proto, predicates.for_tenant(stored).list_all()))
 
     async def SetPredicate(self, request: pb.SetPredicateRequest, key: Key) -> pb.SetPredicateResponse:
         """Say whether a predicate holds one value at a time, in all of the tenant's scopes."""
@@ -257,7 +261,7 @@ class KnowledgeService(Servicer):
 
     async def _open_view(self, key: Key, scope_name: str, known_at: str = "") -> FactView:
         """Return a scope's facts as they were known at a time, or as they are now. The key needs READ."""
-        access = key.grant(scope_name, Permission.READ)
+        access = key.authorise_scope(scope_name, Permission.READ)
         return await self.app.fact_views.open(access, parse_instant(known_at, "known_at"))
 
     async def _quote_claims(self, view: FactView, claims: Sequence[Claim]) -> list[knowledge_pb2.Claim]:
@@ -280,7 +284,7 @@ def _preview_claims(submissions: Sequence[Submission]) -> list[_ClaimPreview]:
     now = times.now()
     previews = []
     for submission in submissions:
-        validated = admit(submission)
+        validated = validate_submission(submission)
         if not isinstance(validated, Record):
             previews.append(_ClaimPreview(record=None, claims=[], error=validated.error))
             continue
@@ -289,5 +293,5 @@ def _preview_claims(submissions: Sequence[Submission]) -> list[_ClaimPreview]:
             validated = validated._replace(time=now)
         # A StoredRecord is a sequence number, an id and a time of arrival, followed by the fields of a Record.
         record = StoredRecord._make((_UNSTORED_SEQ, "", now, *validated))
-        previews.append(_ClaimPreview(record=record, claims=extraction.by_rules(record)))
+        previews.append(_ClaimPreview(record=record, claims=extraction.extract_by_rules(record)))
     return previews

@@ -21,14 +21,14 @@ from quoth_server.api.convert.records import (
     submissions_from_proto,
     watch_step_to_proto,
 )
-from quoth_server.api.middleware import Context, Servicer, decoded
+from quoth_server.api.middleware import Context, Servicer, require_decoded
 from quoth_server.app import App
 from quoth_server.domain import identifiers, limits
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import Ack
 from quoth_server.domain.scopes import Speaker, SpeakerMap
-from quoth_server.exports.export import export
-from quoth_server.exports.restore import restore
+from quoth_server.exports.export import export_scope
+from quoth_server.exports.restore import restore_lines
 from quoth_server.records import listing, watch
 from quoth_server.records.write import pending_by_job
 from quoth_server.store import scopes, speakers
@@ -52,8 +52,8 @@ class MemoryService(Servicer):
         acks = await _write_batch(self.app, key, request)
         if request.wait_for_index:
             for positions in pending_by_job(acks):
-                async with self.stopping.interrupts():
-                    await self.app.record_writer.await_job(key, [acks[position] for position in positions])
+                async with self.shutdown.interruptible():
+                    await self.app.record_writer.wait_for_indexing(key, [acks[position] for position in positions])
         return pb.WriteResponse(acks=acks_to_proto(enumerate(acks)))
 
     async def Recall(self, request: pb.RecallRequest, key: Key, context: Context) -> None:
@@ -70,8 +70,8 @@ class MemoryService(Servicer):
     async def Watch(self, request: pb.WatchRequest, key: Key, context: Context) -> None:
         """Stream a scope's changes in commit order, until the call is cancelled."""
         cursor = parse_cursor(request.cursor, request.scope)
-        steps = watch.watch(self.app.database, lambda: self.caller(context), request.scope, cursor)
-        async with self.stopping.interrupts(), contextlib.aclosing(steps):
+        steps = watch.watch_changes(self.app.database, lambda: self.authenticate(context), request.scope, cursor)
+        async with self.shutdown.interruptible(), contextlib.aclosing(steps):
             async for step in steps:
                 await context.write(watch_step_to_proto(step, request.scope))
 
@@ -91,13 +91,13 @@ class MemoryService(Servicer):
             record_filter,
             after=after,
             newest_first=request.newest_first,
-            size=limits.page_size(request.page_size),
+            size=limits.check_page_size(request.page_size),
             start_id=request.start_record_id,
             day=parse_day(request.day, "day"),
         )
 
         next_page_token = ""
-        if page.more:
+        if page.has_more:
             last_record = page.records[-1]
             next_page_token = format_pair_token(last_record.time, last_record.seq)
         return pb.ListRecordsResponse(records=record_page_to_proto(page), next_page_token=next_page_token)
@@ -108,7 +108,7 @@ class MemoryService(Servicer):
         if request.page_token:
             after_day, _ = parse_pair_token(request.page_token, "page_token")
         record_filter = listing_filter_from_proto(request)
-        size = limits.page_size(request.page_size)
+        size = limits.check_page_size(request.page_size)
 
         days = await listing.list_days(
             self.app.database,
@@ -131,10 +131,12 @@ class MemoryService(Servicer):
 
     async def ListScopes(self, request: pb.ListScopesRequest, key: Key) -> pb.ListScopesResponse:
         """List the scopes that the key may read, by name."""
-        after_name = identifiers.label(request.page_token, "page_token")
-        size = limits.page_size(request.page_size)
+        after_name = identifiers.check_label(request.page_token, "page_token")
+        size = limits.check_page_size(request.page_size)
 
-        readable_scopes = await scopes.page(self.app.database, key.reach(Permission.READ), after_name, size + 1)
+        readable_scopes = await scopes.list_page(
+            self.app.database, key.authorise_patterns(Permission.READ), after_name, size + 1
+        )
         page, has_more = split_page(readable_scopes, size)
         return pb.ListScopesResponse(
             scopes=map(scope_to_proto, page),
@@ -143,24 +145,24 @@ class MemoryService(Servicer):
 
     async def DeleteRecords(self, request: pb.DeleteRecordsRequest, key: Key) -> pb.DeleteRecordsResponse:
         """Erase records and all that derives from them."""
-        deleted, revision = await self.app.record_deleter.records(
+        deleted, revision = await self.app.record_deleter.delete_records(
             key, request.scope, request.record_ids, request.external_ids
         )
         return pb.DeleteRecordsResponse(deleted=deleted, revision=revision)
 
     async def DeleteSession(self, request: pb.DeleteSessionRequest, key: Key) -> pb.DeleteSessionResponse:
         """Erase every record of a session."""
-        deleted, revision = await self.app.record_deleter.session(key, request.scope, request.session)
+        deleted, revision = await self.app.record_deleter.delete_session(key, request.scope, request.session)
         return pb.DeleteSessionResponse(deleted=deleted, revision=revision)
 
     async def DeleteScope(self, request: pb.DeleteScopeRequest, key: Key) -> pb.DeleteScopeResponse:
         """Erase a whole scope."""
-        deleted = await self.app.record_deleter.scope(key, request.scope)
+        deleted = await self.app.record_deleter.delete_scope(key, request.scope)
         return pb.DeleteScopeResponse(deleted=deleted)
 
     async def SetRetention(self, request: pb.SetRetentionRequest, key: Key) -> pb.SetRetentionResponse:
         """Erase the records that are older than some days, now and from now on, or preview that."""
-        erased_count, kept_count, cutoff = await self.app.record_deleter.retain(
+        erased_count, kept_count, cutoff = await self.app.record_deleter.set_retention(
             key, request.scope, request.days, request.preview
         )
         return pb.SetRetentionResponse(erased=erased_count, kept=kept_count, before=format_optional_time(cutoff))
@@ -168,14 +170,14 @@ class MemoryService(Servicer):
     async def ExportScope(self, request: pb.ExportScopeRequest, key: Key, context: Context) -> None:
         """Stream the lines of a scope's export file."""
         await self.app.use_counter.flush(request.scope)
-        async with self.stopping.interrupts():
-            async for lines in export(self.app.database, key, request.scope):
-                await self.caller(context)  # Fails if the key has been revoked meanwhile.
+        async with self.shutdown.interruptible():
+            async for lines in export_scope(self.app.database, key, request.scope):
+                await self.authenticate(context)  # Fails if the key has been revoked meanwhile.
                 await context.write(pb.ExportScopeResponse(lines=lines))
 
     async def RestoreScope(self, request: pb.RestoreScopeRequest, key: Key) -> pb.RestoreScopeResponse:
         """Store the next lines of an export file, in one transaction."""
-        result = await restore(self.app.database, key, request.scope, request.header, list(request.lines))
+        result = await restore_lines(self.app.database, key, request.scope, request.header, list(request.lines))
         return restore_result_to_proto(result)
 
     async def ListSpeakers(self, request: pb.ListSpeakersRequest, key: Key) -> pb.ListSpeakersResponse:
@@ -185,44 +187,48 @@ class MemoryService(Servicer):
 
     async def SetSpeakerName(self, request: pb.SetSpeakerNameRequest, key: Key) -> pb.SetSpeakerNameResponse:
         """Set a speaker's display name."""
-        speaker = identifiers.required_label(request.speaker, "speaker")
-        name = identifiers.label(request.name, "name")
-        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.named(speaker, name))
+        speaker = identifiers.check_required_label(request.speaker, "speaker")
+        name = identifiers.check_label(request.name, "name")
+        revision = await self._edit_speakers(
+            key, request.scope, lambda speaker_map: speaker_map.plan_rename(speaker, name)
+        )
         return pb.SetSpeakerNameResponse(revision=revision)
 
     async def SetSpeakerAliases(self, request: pb.SetSpeakerAliasesRequest, key: Key) -> pb.SetSpeakerAliasesResponse:
         """Replace a speaker's aliases."""
-        speaker = identifiers.required_label(request.speaker, "speaker")
-        aliases = identifiers.labels(request.aliases, "aliases", limits.LIST)
+        speaker = identifiers.check_required_label(request.speaker, "speaker")
+        aliases = identifiers.check_labels(request.aliases, "aliases", limits.LIST_ITEMS)
         revision = await self._edit_speakers(
-            key, request.scope, lambda speaker_map: speaker_map.aliased(speaker, aliases)
+            key, request.scope, lambda speaker_map: speaker_map.plan_aliases(speaker, aliases)
         )
         return pb.SetSpeakerAliasesResponse(revision=revision)
 
     async def MergeSpeakers(self, request: pb.MergeSpeakersRequest, key: Key) -> pb.MergeSpeakersResponse:
         """Attribute all that one speaker said, and will say, to another."""
-        speaker = identifiers.required_label(request.speaker, "speaker")
-        into = identifiers.label(request.into, "into")
-        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.merged(speaker, into))
+        speaker = identifiers.check_required_label(request.speaker, "speaker")
+        into = identifiers.check_label(request.into, "into")
+        revision = await self._edit_speakers(
+            key, request.scope, lambda speaker_map: speaker_map.plan_merge(speaker, into)
+        )
         return pb.MergeSpeakersResponse(revision=revision)
 
     async def SetOwner(self, request: pb.SetOwnerRequest, key: Key) -> pb.SetOwnerResponse:
         """Mark one speaker as the scope's owner, in place of any other."""
-        speaker = identifiers.label(request.speaker, "speaker")
-        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.owned_by(speaker))
+        speaker = identifiers.check_label(request.speaker, "speaker")
+        revision = await self._edit_speakers(key, request.scope, lambda speaker_map: speaker_map.plan_owner(speaker))
         return pb.SetOwnerResponse(revision=revision)
 
     async def CorrectSpeaker(self, request: pb.CorrectSpeakerRequest, key: Key) -> pb.CorrectSpeakerResponse:
         """Attribute one record to another speaker."""
-        access = key.grant(request.scope, Permission.WRITE)
-        record_id = identifiers.required_label(request.record_id, "record_id")
-        speaker = identifiers.label(request.speaker, "speaker")
-        revision = await speakers.correct(self.app.database, access, record_id, speaker)
+        access = key.authorise_scope(request.scope, Permission.WRITE)
+        record_id = identifiers.check_required_label(request.record_id, "record_id")
+        speaker = identifiers.check_label(request.speaker, "speaker")
+        revision = await speakers.correct_record(self.app.database, access, record_id, speaker)
         return pb.CorrectSpeakerResponse(revision=revision)
 
     async def _edit_speakers(self, key: Key, scope_name: str, edit: Callable[[SpeakerMap], list[Speaker]]) -> int:
         """Save the entries that `edit` returns for a scope's speakers, and return the scope's revision."""
-        access = key.grant(scope_name, Permission.WRITE)
+        access = key.authorise_scope(scope_name, Permission.WRITE)
         return await speakers.edit(self.app.database, access, edit)
 
 
@@ -252,15 +258,15 @@ class _IngestStream:
 
     async def _read_requests(self) -> AsyncIterator[pb.IngestRequest]:
         while True:
-            async with self._servicer.stopping.interrupts():
-                request = decoded(await self._context.read())
+            async with self._servicer.shutdown.interruptible():
+                request = require_decoded(await self._context.read())
             if request is grpc.aio.EOF:
                 return
             yield request
 
     async def _ingest_batch(self, request: pb.IngestRequest, first_position: int) -> int:
         """Store and acknowledge one batch, and return how many records it had."""
-        key = await self._servicer.caller(self._context)
+        key = await self._servicer.authenticate(self._context)
         if first_position > 0:  # Opening the stream counted as the request for its first batch.
             self._app.rate_limiter.admit(key)
 
@@ -280,8 +286,8 @@ class _IngestStream:
         """
         while entry := await self._awaiting_index.get():
             key, numbered_acks = entry
-            async with self._servicer.stopping.interrupts():
-                await self._app.record_writer.await_job(key, [ack for _, ack in numbered_acks])
+            async with self._servicer.shutdown.interruptible():
+                await self._app.record_writer.wait_for_indexing(key, [ack for _, ack in numbered_acks])
             await self._send(numbered_acks)
 
     async def _send(self, numbered_acks: _NumberedAcks) -> None:

@@ -33,12 +33,12 @@ from quoth_server.api.convert.operations import (
 )
 from quoth_server.api.middleware import Servicer
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.errors import Reason, ServiceError, invalid
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.scopes import ChangeKind
 from quoth_server.domain.webhooks import DeliveryState, Webhook
-from quoth_server.jobs import until_final
+from quoth_server.jobs import wait_for_job
 from quoth_server.store import audit, jobs, keys, quotas, scopes, webhooks
 from quoth_server.webhooks import WebhookTarget, new_signing_secret, resolve_allowed
 
@@ -51,16 +51,16 @@ class AdminService(Servicer):
     async def GetStatus(self, request: pb.GetStatusRequest, key: Key) -> pb.GetStatusResponse:
         """Describe the server, and count what is in the key's scopes."""
         database = self.app.database
-        access = key.reach()
-        encoder = (await self.app.embedder.current()).encoder
-        scope_count, record_count = await scopes.totals(database, access)
+        access = key.authorise_patterns()
+        encoder = (await self.app.embedder.get()).pool
+        scope_count, record_count = await scopes.count_totals(database, access)
         return pb.GetStatusResponse(
             version=__version__,
             database=database.kind,
             embedder=encoder.spec.name,
-            runtime=encoder.placement.runtime,
-            device=encoder.placement.device,
-            precision=encoder.placement.precision,
+            runtime=encoder.runtime_info.runtime,
+            device=encoder.runtime_info.device,
+            precision=encoder.runtime_info.precision,
             reranker=self.app.reranker.name if self.app.reranker else "",
             key=key_to_proto(key),
             scope_count=scope_count,
@@ -74,7 +74,7 @@ class AdminService(Servicer):
     async def GetMetrics(self, request: pb.GetMetricsRequest, key: Key) -> pb.GetMetricsResponse:
         """Count and time a tenant's calls to this process in the last hour."""
         tenant = await self.app.keys.require_whole_tenant(key, request.tenant)
-        methods = identifiers.labels(request.methods, "methods", limits.BATCH)
+        methods = identifiers.check_labels(request.methods, "methods", limits.BATCH_ITEMS)
         return hour_of_calls_to_proto(self.metrics.recent_calls.last_hour(tenant.id, methods))
 
     async def CreateTenant(self, request: pb.CreateTenantRequest, key: Key) -> pb.CreateTenantResponse:
@@ -89,32 +89,32 @@ class AdminService(Servicer):
 
     async def DeleteTenant(self, request: pb.DeleteTenantRequest, key: Key) -> pb.DeleteTenantResponse:
         """Erase another tenant and all that it has."""
-        deleted = await self.app.record_deleter.tenant(key, request.name)
+        deleted = await self.app.record_deleter.delete_tenant(key, request.name)
         return pb.DeleteTenantResponse(deleted=deleted)
 
     async def SetQuotas(self, request: pb.SetQuotasRequest, key: Key) -> pb.SetQuotasResponse:
         """Change or remove some of a tenant's quotas."""
         key.require(Permission.OPERATOR)
         changes = quota_changes_from_proto(request.quotas)
-        limits.check_change(changes, request.remove)
+        limits.check_quota_change(changes, request.remove)
 
-        tenant_name = identifiers.label(request.tenant or key.tenant, "tenant")
-        tenant = await keys.tenant(self.app.database, tenant_name)
-        new_quotas = await quotas.change(self.app.database, tenant.id, changes, set(request.remove), key.id)
+        tenant_name = identifiers.check_label(request.tenant or key.tenant, "tenant")
+        tenant = await keys.get_tenant(self.app.database, tenant_name)
+        new_quotas = await quotas.set_quotas(self.app.database, tenant.id, changes, set(request.remove), key.id)
         return pb.SetQuotasResponse(quotas=quotas_to_proto(new_quotas))
 
     async def GetQuotas(self, request: pb.GetQuotasRequest, key: Key) -> pb.GetQuotasResponse:
         """Return a tenant's quotas, and how much of each it uses."""
         tenant = await self.app.keys.require_whole_tenant(key, request.tenant)
         await self.app.embedder.meter.flush()
-        allowed, used = await quotas.standing(self.app.database, tenant.id)
+        allowed, used = await quotas.get_quotas_and_use(self.app.database, tenant.id)
         used = used._replace(open_streams=self.app.rate_limiter.open_streams[tenant.id])
         return pb.GetQuotasResponse(quotas=quotas_to_proto(allowed), used=quotas_to_proto(used))
 
     async def ListUsage(self, request: pb.ListUsageRequest, key: Key) -> pb.ListUsageResponse:
         """List what a tenant used models for, by day, scope, role and model."""
         tenant = await self.app.keys.require_whole_tenant(key, request.tenant)
-        size = limits.page_size(request.page_size)
+        size = limits.check_page_size(request.page_size)
         first_day = parse_day(request.first_day, "first_day") or date.min
         last_day = parse_day(request.last_day, "last_day") or date.max
         offset = 0
@@ -123,8 +123,8 @@ class AdminService(Servicer):
 
         await self.app.embedder.meter.flush()
         day_range = (first_day.toordinal(), last_day.toordinal())
-        scope_name = identifiers.label(request.scope, "scope")
-        rows = await quotas.page(self.app.database, tenant.id, day_range, scope_name, offset, size + 1)
+        scope_name = identifiers.check_label(request.scope, "scope")
+        rows = await quotas.list_usage(self.app.database, tenant.id, day_range, scope_name, offset, size + 1)
         page, has_more = split_page(rows, size)
         return pb.ListUsageResponse(
             usage=[usage_to_proto(day, scope, usage) for day, scope, usage in page],
@@ -134,10 +134,10 @@ class AdminService(Servicer):
     async def ListAudit(self, request: pb.ListAuditRequest, key: Key) -> pb.ListAuditResponse:
         """List a tenant's audit log, newest first."""
         tenant = await self.app.keys.require_whole_tenant(key, request.tenant)
-        size = limits.page_size(request.page_size)
-        before_id = identifiers.label(request.page_token, "page_token")
+        size = limits.check_page_size(request.page_size)
+        before_id = identifiers.check_label(request.page_token, "page_token")
 
-        events = await audit.page(self.app.database, tenant.id, request.scope, before_id, size + 1)
+        events = await audit.list_page(self.app.database, tenant.id, request.scope, before_id, size + 1)
         page, has_more = split_page(events, size)
         return pb.ListAuditResponse(
             events=map(audit_event_to_proto, page),
@@ -147,19 +147,19 @@ class AdminService(Servicer):
     async def CreateKey(self, request: pb.CreateKeyRequest, key: Key) -> pb.CreateKeyResponse:
         """Create a key that reaches no further, and lasts no longer, than the caller's."""
         expires_at = parse_time(request.expires_at, "expires_at")
-        new_key, secret = await self.app.keys.create(
+        new_key, secret = await self.app.keys.create_key(
             caller=key,
             name=request.name,
             permissions=permissions_from_proto(request.permissions),
             patterns=request.scopes,
-            expires=times.instant(expires_at) if expires_at else None,
+            expires=times.to_instant(expires_at) if expires_at else None,
             tenant_name=request.tenant,
         )
         return pb.CreateKeyResponse(key=key_to_proto(new_key), secret=secret)
 
     async def ListKeys(self, request: pb.ListKeysRequest, key: Key) -> pb.ListKeysResponse:
         """List the keys that the caller manages."""
-        managed_keys = await self.app.keys.keys(key, request.tenant)
+        managed_keys = await self.app.keys.list_keys(key, request.tenant)
         return pb.ListKeysResponse(keys=map(key_to_proto, managed_keys))
 
     async def RevokeKey(self, request: pb.RevokeKeyRequest, key: Key) -> pb.RevokeKeyResponse:
@@ -169,7 +169,7 @@ class AdminService(Servicer):
 
     async def MintToken(self, request: pb.MintTokenRequest, key: Key) -> pb.MintTokenResponse:
         """Create a short-lived token that can do at most what the caller's key can."""
-        token, secret = await self.app.keys.mint(
+        token, secret = await self.app.keys.mint_token(
             caller=key,
             permissions=permissions_from_proto(request.permissions),
             patterns=request.scopes,
@@ -182,15 +182,15 @@ class AdminService(Servicer):
         if not self.listener.console_url:
             advice = "stop the server if one runs, start it with quoth serve --http 127.0.0.1:8080, and try again"
             raise ServiceError(Reason.NOT_FOUND, f"no server with a console is running; {advice}")
-        host = identifiers.label(request.host, "host") or "127.0.0.1"
+        host = identifiers.check_label(request.host, "host") or "127.0.0.1"
         if not _HOST_NAME.fullmatch(host):
-            raise invalid("host is not a name or an address")
+            raise invalid_request("host is not a name or an address")
 
         url = urlsplit(self.listener.console_url)
         if url.hostname in ("0.0.0.0", "::"):  # It listens on every address, so the caller says which one to use.
             url = url._replace(netloc=f"[{host}]:{url.port}" if ":" in host else f"{host}:{url.port}")
-        secret, expires = await self.app.keys.sessions.link(key)
-        return pb.CreateConsoleLinkResponse(link=f"{url.geturl()}/#link={secret}", expires_at=times.text(expires))
+        secret, expires = await self.app.keys.console_sessions.create_link(key)
+        return pb.CreateConsoleLinkResponse(link=f"{url.geturl()}/#link={secret}", expires_at=times.to_rfc3339(expires))
 
 
 class JobService(Servicer):
@@ -198,41 +198,41 @@ class JobService(Servicer):
 
     async def GetJob(self, request: job_pb.GetJobRequest, key: Key) -> job_pb.GetJobResponse:
         """Return one job."""
-        access = key.reach(Permission.READ, Permission.WRITE)
-        job = await jobs.get(self.app.database, access, identifiers.required_label(request.id, "id"))
+        access = key.authorise_patterns(Permission.READ, Permission.WRITE)
+        job = await jobs.get(self.app.database, access, identifiers.check_required_label(request.id, "id"))
         return job_pb.GetJobResponse(job=job_to_proto(job))
 
     async def ListJobs(self, request: job_pb.ListJobsRequest, key: Key) -> job_pb.ListJobsResponse:
         """List jobs, newest first."""
-        access = key.reach(Permission.READ, Permission.WRITE)
+        access = key.authorise_patterns(Permission.READ, Permission.WRITE)
         if request.scope:
-            scope_name = key.grant(request.scope).scope
+            scope_name = key.authorise_scope(request.scope).scope
             access = access._replace(patterns=(scope_name,))
         states = {enum_from_proto(JobState, state, "states").value for state in request.states}
-        before_id = identifiers.label(request.page_token, "page_token")
-        size = limits.page_size(request.page_size)
+        before_id = identifiers.check_label(request.page_token, "page_token")
+        size = limits.check_page_size(request.page_size)
 
-        matching_jobs = await jobs.page(self.app.database, access, states, before_id, size + 1)
+        matching_jobs = await jobs.list_page(self.app.database, access, states, before_id, size + 1)
         page, has_more = split_page(matching_jobs, size)
         return job_pb.ListJobsResponse(jobs=map(job_to_proto, page), next_page_token=page[-1].id if has_more else "")
 
     async def WaitJob(self, request: job_pb.WaitJobRequest, key: Key) -> job_pb.WaitJobResponse:
         """Return a job once it has succeeded, failed or been cancelled."""
-        async with self.stopping.interrupts():
-            access = key.reach(Permission.READ, Permission.WRITE)
-            job = await until_final(self.app.database, access, identifiers.required_label(request.id, "id"))
+        async with self.shutdown.interruptible():
+            access = key.authorise_patterns(Permission.READ, Permission.WRITE)
+            job = await wait_for_job(self.app.database, access, identifiers.check_required_label(request.id, "id"))
         return job_pb.WaitJobResponse(job=job_to_proto(job))
 
     async def RetryJob(self, request: job_pb.RetryJobRequest, key: Key) -> job_pb.RetryJobResponse:
         """Queue a failed or cancelled job again."""
-        access = key.reach(Permission.WRITE)
-        job = await jobs.retry(self.app.database, access, identifiers.required_label(request.id, "id"))
+        access = key.authorise_patterns(Permission.WRITE)
+        job = await jobs.retry(self.app.database, access, identifiers.check_required_label(request.id, "id"))
         return job_pb.RetryJobResponse(job=job_to_proto(job))
 
     async def CancelJob(self, request: job_pb.CancelJobRequest, key: Key) -> job_pb.CancelJobResponse:
         """Stop a queued or running job."""
-        access = key.reach(Permission.WRITE)
-        job = await jobs.cancel(self.app.database, access, identifiers.required_label(request.id, "id"))
+        access = key.authorise_patterns(Permission.WRITE)
+        job = await jobs.cancel(self.app.database, access, identifiers.check_required_label(request.id, "id"))
         return job_pb.CancelJobResponse(job=job_to_proto(job))
 
 
@@ -244,7 +244,7 @@ class WebhookService(Servicer):
     ) -> webhook_pb.CreateWebhookResponse:
         """Start posting changes to a URL, if the operator allows its address."""
         self._require_permissions(key)
-        url = identifiers.required_label(request.url, "url")
+        url = identifiers.check_required_label(request.url, "url")
         patterns = check_patterns(key, request.scopes)
         kinds = {enum_from_proto(ChangeKind, kind, "kinds").value for kind in request.kinds}
         await resolve_allowed(self.app.webhook_rules, WebhookTarget.parse(url))
@@ -279,11 +279,11 @@ class WebhookService(Servicer):
     ) -> webhook_pb.ListDeliveriesResponse:
         """List a webhook's deliveries, newest first."""
         webhook = await self._get_managed(key, request.webhook_id)
-        before_id = identifiers.label(request.page_token, "page_token")
+        before_id = identifiers.check_label(request.page_token, "page_token")
         state = enum_from_proto(DeliveryState, request.state, "state").value if request.state else 0  # 0 is any.
-        size = limits.page_size(request.page_size)
+        size = limits.check_page_size(request.page_size)
 
-        page, has_more = await webhooks.page(self.app.database, webhook, state, before_id, size)
+        page, has_more = await webhooks.list_deliveries(self.app.database, webhook, state, before_id, size)
         return webhook_pb.ListDeliveriesResponse(
             deliveries=map(delivery_to_proto, page),
             next_page_token=page[-1].id if has_more and page else "",
@@ -294,14 +294,14 @@ class WebhookService(Servicer):
     ) -> webhook_pb.ReplayDeliveriesResponse:
         """Send some of a webhook's deliveries again."""
         webhook = await self._get_managed(key, request.webhook_id)
-        delivery_ids = identifiers.labels(request.ids, "ids", limits.BATCH)
-        replayed = await webhooks.replay(self.app.database, webhook, delivery_ids)
+        delivery_ids = identifiers.check_labels(request.ids, "ids", limits.BATCH_ITEMS)
+        replayed = await webhooks.replay_deliveries(self.app.database, webhook, delivery_ids)
         return webhook_pb.ReplayDeliveriesResponse(replayed=replayed)
 
     async def _list_managed(self, key: Key) -> list[Webhook]:
         """Return the tenant's webhooks whose scopes the key all reaches."""
         self._require_permissions(key)
-        tenant_webhooks = await webhooks.of_tenant(self.app.database, key.tenant_id)
+        tenant_webhooks = await webhooks.list_for_tenant(self.app.database, key.tenant_id)
         return [webhook for webhook in tenant_webhooks if all(map(key.covers, webhook.patterns))]
 
     async def _get_managed(self, key: Key, webhook_id: str) -> Webhook:

@@ -12,8 +12,8 @@ from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import PermanentJobError, Reason, ServiceError
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.limits import ModelUsage, Prices
-from quoth_server.domain.models import CallState, ModelCall
-from quoth_server.models.interface import LanguageModel, NoAnswer, Prompt
+from quoth_server.domain.models import ModelCall, ModelCallState
+from quoth_server.models.interface import LanguageModel, NoAnswerError, Prompt
 from quoth_server.store import llm_calls
 from quoth_server.store.database import Database
 
@@ -25,7 +25,7 @@ BOOLEAN_SCHEMA = {"type": "boolean"}
 _MAY_HAVE_BEEN_PAID = "so the call may have been paid for; retry the job to send it again"
 
 
-class Resumable(NamedTuple):
+class ResumableCall(NamedTuple):
     """The job to which a call belongs. Its reply is saved, so that running the job again does not repeat the call."""
 
     job: Job
@@ -42,52 +42,57 @@ class LlmClient:
         """The model for each role that has one."""
         self._prices = prices
 
-    def require(self, role: str) -> LanguageModel:
+    def require_model(self, role: str) -> LanguageModel:
         """Return the model for a role, or raise an error that says how to configure one."""
         if role not in self.models:
             raise ServiceError(Reason.NO_LANGUAGE_MODEL, f"this needs a {role}; serve with --llm or --{role}")
         return self.models[role]
 
     @contextlib.asynccontextmanager
-    async def resuming(self, job: Job) -> AsyncIterator[None]:
+    async def resumable_job(self, job: Job) -> AsyncIterator[None]:
         """Wrap one run of a job that may call a model, and drop the job's saved replies once it succeeds.
 
         A call that gets no answer fails the job for good, so that it is not sent again until someone asks. So does a
         call that a stopped worker left unanswered, unless its model is known to be free.
         """
-        for role in await llm_calls.abandon(self.database, job):
+        for role in await llm_calls.abandon_unanswered(self.database, job):
             model = self.models.get(role)
             if model is None or model.paid:
                 message = f"a worker stopped while the {role} was answering, {_MAY_HAVE_BEEN_PAID}"
                 raise PermanentJobError(Reason.MODEL_UNAVAILABLE, message)
         try:
             yield
-        except NoAnswer as error:
+        except NoAnswerError as error:
             raise PermanentJobError(error.reason, f"{error}, {_MAY_HAVE_BEEN_PAID}") from None
-        await llm_calls.drop_replies(self.database, job)
+        await llm_calls.erase_replies(self.database, job)
 
     async def ask(
-        self, role: str, scope_id: int, prompt: Prompt, answer_type: type[AnswerT], resumable: Resumable | None = None
+        self,
+        role: str,
+        scope_id: int,
+        prompt: Prompt,
+        answer_type: type[AnswerT],
+        resumable: ResumableCall | None = None,
     ) -> AnswerT:
         """Send a prompt to the model for a role, and return its reply parsed as `answer_type`.
 
         A reply that does not parse marks the call as failed and raises a ServiceError.
         """
-        model = self.require(role)
+        model = self.require_model(role)
         request_hash = hashlib.sha256(json.dumps(prompt).encode()).digest()
-        saved = await llm_calls.saved(self.database, resumable.job, request_hash) if resumable else None
+        saved = await llm_calls.find_saved_reply(self.database, resumable.job, request_hash) if resumable else None
         call, text = saved or await self._send(role, scope_id, prompt, request_hash, resumable)
 
         try:
             return answer_type.model_validate_json(text)
         except ValidationError as error:  # Its message quotes the reply, so it must not be passed on.
-            await llm_calls.finish(self.database, scope_id, call._replace(state=CallState.FAILED))
+            await llm_calls.finish(self.database, scope_id, call._replace(state=ModelCallState.FAILED))
             fault = "prose or cut-off JSON" if error.errors()[0]["type"] == "json_invalid" else "JSON of another shape"
             message = f"the {role}, {model.name}, answered with {fault}; check that it follows a JSON schema"
             raise ServiceError(Reason.MODEL_UNAVAILABLE, message) from None
 
     async def _send(
-        self, role: str, scope_id: int, prompt: Prompt, request_hash: bytes, resumable: Resumable | None
+        self, role: str, scope_id: int, prompt: Prompt, request_hash: bytes, resumable: ResumableCall | None
     ) -> tuple[ModelCall, str]:
         """Log a call, make it, and log its outcome and cost. Return the call and the text of the reply."""
         model = self.models[role]
@@ -102,16 +107,16 @@ class LlmClient:
         try:
             reply = await model.complete(prompt)
         except ServiceError as error:
-            state = CallState.UNKNOWN if isinstance(error, NoAnswer) else CallState.FAILED
+            state = ModelCallState.UNKNOWN if isinstance(error, NoAnswerError) else ModelCallState.FAILED
             await llm_calls.finish(self.database, scope_id, call._replace(state=state))
             raise
 
         # A database can hold neither a lone surrogate nor a NUL.
         text = reply.text.encode(errors="replace").decode().replace("\0", "")
         call = call._replace(
-            state=CallState.ANSWERED, prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens
+            state=ModelCallState.ANSWERED, prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens
         )
-        reply_to_save = llm_calls.Saved(request_hash, resumable.record_seqs, text) if resumable else None
+        reply_to_save = llm_calls.SavedReply(request_hash, resumable.record_seqs, text) if resumable else None
         usage = ModelUsage(
             role=role,
             model=model.name,
@@ -119,11 +124,11 @@ class LlmClient:
             prompt_tokens=reply.prompt_tokens,
             completion_tokens=reply.completion_tokens,
         )
-        await llm_calls.finish(self.database, scope_id, call, reply_to_save, (usage_key, usage.priced(self._prices)))
+        await llm_calls.finish(self.database, scope_id, call, reply_to_save, (usage_key, usage.with_cost(self._prices)))
         return call, text
 
 
-def as_data(value: object) -> str:
+def to_prompt_json(value: object) -> str:
     """Return a value as JSON for a prompt.
 
     Each "<" is escaped, since a model's tokeniser would read <|im_end|> in a record as the end of the message.
@@ -131,12 +136,12 @@ def as_data(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
 
 
-def fields(**properties: Mapping[str, Any]) -> dict[str, Any]:
+def object_schema(**properties: Mapping[str, Any]) -> dict[str, Any]:
     """Return the JSON schema of an object with exactly these properties, in the strict form that OpenAI requires."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def one_of(values: Collection[str] | Collection[int]) -> dict[str, Any]:
+def enum_schema(values: Collection[str] | Collection[int]) -> dict[str, Any]:
     """Return the JSON schema of a choice among some strings or some integers."""
     json_type = "integer" if isinstance(next(iter(values)), int) else "string"
     return {"type": json_type, "enum": list(values)}

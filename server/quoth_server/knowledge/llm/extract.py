@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Action, Claim, Origin
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.models import REVIEWER, WRITER
+from quoth_server.domain.models import REVIEWER_ROLE, WRITER_ROLE
 from quoth_server.domain.records import Filter, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import chunker, claim_index
@@ -25,11 +25,11 @@ from quoth_server.knowledge.llm.client import (
     BOOLEAN_SCHEMA,
     STRING_SCHEMA,
     LlmClient,
-    Resumable,
+    ResumableCall,
     array_schema,
-    as_data,
-    fields,
-    one_of,
+    enum_schema,
+    object_schema,
+    to_prompt_json,
 )
 from quoth_server.knowledge.llm.grounding import Proposal
 from quoth_server.knowledge.predicates import Predicates
@@ -67,12 +67,14 @@ def _extraction_example(texts: Sequence[str], proposals: Sequence[Proposal] = ()
     """Return the data of a request about some messages, and the right answer to it."""
     messages = [{"number": number, "speaker": _EXAMPLE_SPEAKER, "text": text} for number, text in enumerate(texts, 1)]
     claims = [proposal.model_dump() for proposal in proposals]
-    return as_data({"context": [], "messages": messages}), as_data({"claims": claims})
+    return to_prompt_json({"context": [], "messages": messages}), to_prompt_json({"claims": claims})
 
 
 def _review_example(sentence: str, claim: str, answer: str) -> tuple[str, str]:
     """Return the data of a request to review a claim, and the right answer to it."""
-    return as_data({"speaker": _EXAMPLE_SPEAKER, "sentence": sentence, "claim": claim}), as_data({"answer": answer})
+    return to_prompt_json({"speaker": _EXAMPLE_SPEAKER, "sentence": sentence, "claim": claim}), to_prompt_json(
+        {"answer": answer}
+    )
 
 
 # Examples are sent as earlier turns, in the same form as the real one. A small model would parrot an example that stood
@@ -139,7 +141,7 @@ class _ReviewAnswer(BaseModel):
     answer: Literal["yes", "no"]
 
 
-class Extractor:
+class LlmExtractor:
     """The handler of EXTRACT jobs."""
 
     def __init__(
@@ -153,14 +155,14 @@ class Extractor:
 
     async def __call__(self, job: Job) -> None:
         """Extract, review and store the claims of a job's records."""
-        async with self._llm.resuming(job):
-            opened = await self._views.index_of(job.scope_id)
+        async with self._llm.resumable_job(job):
+            opened = await self._views.open_index(job.scope_id)
             if opened is None:
                 return
             scope, index = opened
             claims = await self._extract_claims(job, FactView(scope, index.claims))
-            embedder = await self._views.model.current()
-            await extraction.derive(self._database, scope, claims, embedder, urgent=False)
+            embedder = await self._views.embedder.get()
+            await extraction.store_extracted_claims(self._database, scope, claims, embedder, urgent=False)
             if self._follow_up:
                 await self._follow_up(job, scope)
 
@@ -173,12 +175,12 @@ class Extractor:
         for batch in split_into_batches(by_session):
             context = await self._records_before(view.scope, batch[0].record)
             shown_seqs = {record.seq for record in context} | {message.record.seq for message in batch}
-            for claim in await propose_claims(self._llm, view, batch, context, Resumable(job, shown_seqs)):
+            for claim in await propose_claims(self._llm, view, batch, context, ResumableCall(job, shown_seqs)):
                 if not needs_review(view, claim):
                     accepted.append(claim)
                     continue
                 record = record_by_seq[claim.record_seq]
-                if reviewed := await review_claim(self._llm, view, claim, record, Resumable(job, [record.seq])):
+                if reviewed := await review_claim(self._llm, view, claim, record, ResumableCall(job, [record.seq])):
                     accepted.append(reviewed)
         return accepted
 
@@ -187,14 +189,14 @@ class Extractor:
         if not record.session:
             return []
         same_session = Filter(sessions=(record.session,))
-        newest_first, _ = await records.page(
+        newest_first, _ = await records.list_page(
             self._database,
             scope,
             same_session,
             speaker_ids=(),
             after=(record.time, record.seq),
             newest_first=True,
-            size=_CONTEXT_RECORDS,
+            limit=_CONTEXT_RECORDS,
         )
         return newest_first[::-1]
 
@@ -221,12 +223,12 @@ async def propose_claims(
     view: FactView,
     batch: Sequence[BatchMessage],
     context: Sequence[StoredRecord],
-    resumable: Resumable | None,
+    resumable: ResumableCall | None,
 ) -> list[Claim]:
     """Ask the extraction model for a batch's claims. Return those that pass the checks and that the rules miss."""
-    predicate_names = [predicate.name for predicate in view.predicates.listed() if not predicate.name.endswith("*")]
+    predicate_names = [predicate.name for predicate in view.predicates.list_all() if not predicate.name.endswith("*")]
     prompt = _extraction_prompt(batch, context, predicate_names)
-    answer = await llm.ask(WRITER, view.scope.id, prompt, _ExtractionAnswer, resumable)
+    answer = await llm.ask(WRITER_ROLE, view.scope.id, prompt, _ExtractionAnswer, resumable)
 
     proposals = [
         proposal
@@ -240,7 +242,7 @@ def _extraction_prompt(
     batch: Sequence[BatchMessage], context: Sequence[StoredRecord], predicate_names: Sequence[str]
 ) -> Prompt:
     # The predicates are in the instructions too, since a local model is held to the schema but never sees it.
-    instructions = _EXTRACTION_INSTRUCTIONS.format(predicates=as_data(predicate_names))
+    instructions = _EXTRACTION_INSTRUCTIONS.format(predicates=to_prompt_json(predicate_names))
     data = {
         "context": [{"speaker": _speaker_of(record), "text": record.text[-_CONTEXT_CHARACTERS:]} for record in context],
         "messages": [
@@ -248,18 +250,18 @@ def _extraction_prompt(
             for number, message in enumerate(batch, 1)
         ],
     }
-    proposal_schema = fields(
-        message=one_of(range(1, len(batch) + 1)),
+    proposal_schema = object_schema(
+        message=enum_schema(range(1, len(batch) + 1)),
         quote=STRING_SCHEMA,
         subject=STRING_SCHEMA,
-        predicate=one_of(predicate_names),
+        predicate=enum_schema(predicate_names),
         value=STRING_SCHEMA,
         holds=BOOLEAN_SCHEMA,
     )
     max_claims = _CLAIMS_PER_MESSAGE * len(batch) + _SPARE_CLAIMS
-    schema = fields(claims=array_schema(proposal_schema, max_claims))
+    schema = object_schema(claims=array_schema(proposal_schema, max_claims))
     max_tokens = _TOKENS_PER_CLAIM * max_claims
-    return Prompt(instructions, as_data(data), schema, max_tokens, examples=_EXTRACTION_EXAMPLES)
+    return Prompt(instructions, to_prompt_json(data), schema, max_tokens, examples=_EXTRACTION_EXAMPLES)
 
 
 def _grounded_claims(
@@ -269,7 +271,7 @@ def _grounded_claims(
 
     @functools.cache
     def values_from_rules(record: StoredRecord) -> set[str]:
-        return {claim_index.key(claim.value) for claim in extraction.by_rules(record)}
+        return {claim_index.match_key(claim.value) for claim in extraction.extract_by_rules(record)}
 
     claims: dict[tuple[int, str, str], Claim] = {}
     for proposal in proposals:
@@ -278,45 +280,45 @@ def _grounded_claims(
         statement = grounding.ground_proposal(proposal, record.text, record.speaker, today, predicates)
         if statement is None:
             continue
-        value_key = claim_index.key(statement.value)
+        value_key = claim_index.match_key(statement.value)
         if value_key not in values_from_rules(record):
-            claim = extraction.make_claim(record, statement, Origin.MODEL)
+            claim = extraction.make_claim(record, statement, ClaimOrigin.MODEL)
             claims.setdefault((record.seq, claim.predicate, value_key), claim)
     return list(claims.values())
 
 
 def needs_review(view: FactView, claim: Claim) -> bool:
     """Return whether a model's claim is doubtful, or disagrees with a fact that holds at its time."""
-    predicate_and_value = (claim.predicate, claim_index.key(claim.value))
-    for fact in view.facts(view.slot_of(claim)):
+    predicate_and_value = (claim.predicate, claim_index.match_key(claim.value))
+    for fact in view.facts_in(view.slot_of(claim)):
         is_same_value = fact.predicate_and_value == predicate_and_value
-        agrees = is_same_value if claim.action is Action.STATE else not is_same_value
+        agrees = is_same_value if claim.action is ClaimAction.STATE else not is_same_value
         if fact.holds_at(claim.by) and not agrees:
             return True
     return claim.confidence < grounding.SUPPORTED_CONFIDENCE
 
 
 async def review_claim(
-    llm: LlmClient, view: FactView, claim: Claim, record: StoredRecord, resumable: Resumable | None
+    llm: LlmClient, view: FactView, claim: Claim, record: StoredRecord, resumable: ResumableCall | None
 ) -> Claim | None:
     """Ask the reviewer about a claim. Return the claim with a higher confidence if it approves, and otherwise None.
 
     With no reviewer the claim is returned as it is. It stays an inference, which can contest what was said but never
     supersede it.
     """
-    if REVIEWER not in llm.models:
+    if REVIEWER_ROLE not in llm.models:
         return claim
 
     speaker = _speaker_of(record)
     claim_text = f"{claim.subject or speaker} {claim.predicate.replace('_', ' ')} {claim.value}"
-    if claim.action is not Action.STATE:
+    if claim.action is not ClaimAction.STATE:
         claim_text = f"It is not, or no longer, so that {claim_text}"
     sentence = record.text[claim.start : claim.end][:_MAX_REVIEWED_CHARACTERS]
-    data = as_data({"speaker": speaker, "sentence": sentence, "claim": claim_text})
-    schema = fields(answer=one_of(("yes", "no")))
+    data = to_prompt_json({"speaker": speaker, "sentence": sentence, "claim": claim_text})
+    schema = object_schema(answer=enum_schema(("yes", "no")))
     prompt = Prompt(_REVIEW_INSTRUCTIONS, data, schema, _VERDICT_TOKENS, examples=_REVIEW_EXAMPLES)
 
-    verdict = await llm.ask(REVIEWER, view.scope.id, prompt, _ReviewAnswer, resumable)
+    verdict = await llm.ask(REVIEWER_ROLE, view.scope.id, prompt, _ReviewAnswer, resumable)
     return claim._replace(confidence=REVIEWED_CONFIDENCE) if verdict.answer == "yes" else None
 
 

@@ -9,7 +9,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from quoth_server import dates
-from quoth_server.domain.claims import Kind, Statement
+from quoth_server.domain.claims import FactKind, Statement
 from quoth_server.index import chunker, claim_index, tokenizer
 from quoth_server.knowledge import rules
 from quoth_server.knowledge.predicates import Predicate, Predicates, query_terms_for
@@ -92,11 +92,11 @@ def _locate_value(proposal: Proposal, text: str) -> tuple[re.Match[str], chunker
     quote = _find_words(proposal.quote, text, 0, len(text))
     if not quote:
         return None
-    all_sentences = chunker.sentences(text, (0, len(text)))
+    all_sentences = chunker.split_sentences(text, (0, len(text)))
     quoted = [(start, end) for start, end in all_sentences if start < quote.end() and end > quote.start()]
 
     value = _find_words(proposal.value, text, quoted[0][0], quoted[-1][1])
-    if not value or len(value[0]) > _MAX_VALUE_CHARACTERS or _PRONOUNS.issuperset(tokenizer.of_text(value[0])):
+    if not value or len(value[0]) > _MAX_VALUE_CHARACTERS or _PRONOUNS.issuperset(tokenizer.content_stems(value[0])):
         return None
     sentence = next(((start, end) for start, end in quoted if start <= value.start() < end), quoted[0])
     return value, sentence
@@ -117,20 +117,20 @@ def _find_subject(proposed: str, before_value: str, speaker: str, predicate: Pre
     if owned and not _has_word_for(predicate, owned):
         return None
 
-    proposed_key = claim_index.key(proposed)
-    proposes_speaker = proposed_key in _WORDS_FOR_SPEAKER or proposed_key == claim_index.key(speaker)
+    proposed_key = claim_index.match_key(proposed)
+    proposes_speaker = proposed_key in _WORDS_FOR_SPEAKER or proposed_key == claim_index.match_key(speaker)
     if proposes_speaker and (last["speaker"] or last["owned_by_speaker"]):
         return ""
     if not last["name"]:
         return None
     name = _find_words(proposed, before_value, 0, last.end("name"))
-    if name and name.end() == last.end("name") and claim_index.key(name[0]) not in _PRONOUNS:
+    if name and name.end() == last.end("name") and claim_index.match_key(name[0]) not in _PRONOUNS:
         return name[0]
     return None
 
 
 def _has_word_for(predicate: Predicate, text: str) -> bool:
-    return not query_terms_for(predicate).isdisjoint(tokenizer.of_text(text))
+    return not query_terms_for(predicate).isdisjoint(tokenizer.content_stems(text))
 
 
 def _with_date(statement: Statement, before_value: str, sentence: str, today: date) -> Statement | None:
@@ -141,13 +141,13 @@ def _with_date(statement: Statement, before_value: str, sentence: str, today: da
     named_days = [mention.days for mention in dates.find(sentence, today)]
     past = [days for days in named_days if days.first <= today]
     coming = [days for days in named_days if days.last >= today]
-    if statement.kind is Kind.COMMITMENT:
+    if statement.kind is FactKind.COMMITMENT:
         return statement._replace(due=coming[0].last if len(coming) == 1 else None)
-    if statement.kind is Kind.DECISION:
+    if statement.kind is FactKind.DECISION:
         return statement
     if _FUTURE.search(before_value + statement.value):
         return None
-    if statement.kind is Kind.EPISODE:
+    if statement.kind is FactKind.EPISODE:
         return statement._replace(when=past[0], event=True) if len(past) == 1 else None
 
     is_over = statement.holds and _PAST_STATE.search(before_value)

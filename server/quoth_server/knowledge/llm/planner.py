@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.models import PLANNER
+from quoth_server.domain.models import PLANNER_ROLE
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge.calculations import Calculation, Operand, Operation, calculate
 from quoth_server.knowledge.llm.client import (
@@ -17,14 +17,14 @@ from quoth_server.knowledge.llm.client import (
     STRING_SCHEMA,
     LlmClient,
     array_schema,
-    as_data,
-    fields,
-    one_of,
+    enum_schema,
+    object_schema,
+    to_prompt_json,
 )
 from quoth_server.knowledge.operands import operand_from_span
 from quoth_server.models.interface import Prompt
 
-MOST_QUOTES = 12
+MAX_QUOTES = 12
 """The most quotes to show to the planner, and the most operands that it may list."""
 
 QuotedSpan = tuple[str, StoredRecord, int, int]
@@ -53,12 +53,14 @@ class _Plan(BaseModel):
     operands: list[_PlannedOperand]
 
 
-async def plan(llm: LlmClient, scope_id: int, question: str, quotes: Sequence[QuotedSpan]) -> Calculation | None:
+async def plan_calculation(
+    llm: LlmClient, scope_id: int, question: str, quotes: Sequence[QuotedSpan]
+) -> Calculation | None:
     """Ask the planner which calculation answers a question, and carry it out.
 
     Return None if it asks for no calculation, if it cites words that are not in the quotes, or if there is no result.
     """
-    answer = await llm.ask(PLANNER, scope_id, _planning_prompt(question, quotes), _Plan)
+    answer = await llm.ask(PLANNER_ROLE, scope_id, _planning_prompt(question, quotes), _Plan)
     operands = []
     for planned in answer.operands:
         operand = _find_operand(planned, quotes)
@@ -80,10 +82,14 @@ def _planning_prompt(question: str, quotes: Sequence[QuotedSpan]) -> Prompt:
         {"number": number, "day": str(times.local_date(record.time, record.utc_offset)), "text": record.text[start:end]}
         for number, (_, record, start, end) in enumerate(quotes, 1)
     ]
-    data = as_data({"quotes": numbered_quotes, "question": question})
-    operand_schema = fields(quote=one_of(range(1, len(quotes) + 1)), words=STRING_SCHEMA, second=BOOLEAN_SCHEMA)
-    schema = fields(operation=one_of(["none", *_OPERATION_BY_NAME]), operands=array_schema(operand_schema, MOST_QUOTES))
-    return Prompt(_INSTRUCTIONS, data, schema, _TOKENS_PER_OPERAND * MOST_QUOTES)
+    data = to_prompt_json({"quotes": numbered_quotes, "question": question})
+    operand_schema = object_schema(
+        quote=enum_schema(range(1, len(quotes) + 1)), words=STRING_SCHEMA, second=BOOLEAN_SCHEMA
+    )
+    schema = object_schema(
+        operation=enum_schema(["none", *_OPERATION_BY_NAME]), operands=array_schema(operand_schema, MAX_QUOTES)
+    )
+    return Prompt(_INSTRUCTIONS, data, schema, _TOKENS_PER_OPERAND * MAX_QUOTES)
 
 
 def _find_operand(planned: _PlannedOperand, quotes: Sequence[QuotedSpan]) -> Operand | None:

@@ -8,12 +8,20 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from quoth_server.domain.models import SUMMARISER
+from quoth_server.domain.models import SUMMARISER_ROLE
 from quoth_server.index import tokenizer
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact
-from quoth_server.knowledge.llm.client import STRING_SCHEMA, LlmClient, Resumable, array_schema, as_data, fields, one_of
-from quoth_server.knowledge.prompt import described
+from quoth_server.knowledge.llm.client import (
+    STRING_SCHEMA,
+    LlmClient,
+    ResumableCall,
+    array_schema,
+    enum_schema,
+    object_schema,
+    to_prompt_json,
+)
+from quoth_server.knowledge.prompt import describe_fact
 from quoth_server.models.interface import Prompt
 
 _MAX_FACTS = 40
@@ -39,25 +47,29 @@ class _SummaryAnswer(BaseModel):
     sentences: list[_ProposedSentence]
 
 
-async def summarise(llm: LlmClient, view: FactView, facts: Sequence[Fact], at: int) -> list[tuple[str, list[Fact]]]:
+async def summarise_facts(
+    llm: LlmClient, view: FactView, facts: Sequence[Fact], at: int
+) -> list[tuple[str, list[Fact]]]:
     """Summarise the first `_MAX_FACTS` facts as they stand at an instant. Return each sentence with its facts."""
-    llm.require(SUMMARISER)
+    llm.require_model(SUMMARISER_ROLE)
     if not facts:
         return []
-    texts = [described(view, fact, at).replace("_", " ") for fact in facts[:_MAX_FACTS]]
-    sentences = await sum_up(llm, view.scope.id, texts)
+    texts = [describe_fact(view, fact, at).replace("_", " ") for fact in facts[:_MAX_FACTS]]
+    sentences = await summarise_texts(llm, view.scope.id, texts)
     return [(sentence, [facts[index] for index in indexes]) for sentence, indexes in sentences]
 
 
-async def sum_up(
-    llm: LlmClient, scope_id: int, texts: Sequence[str], resumable: Resumable | None = None
+async def summarise_texts(
+    llm: LlmClient, scope_id: int, texts: Sequence[str], resumable: ResumableCall | None = None
 ) -> list[tuple[str, list[int]]]:
     """Summarise some texts. Return each sentence that they support, with the indexes of the texts that it cites."""
     text_by_number = dict(enumerate(texts, 1))
-    citations_schema = array_schema(one_of(text_by_number), _MAX_CITATIONS_PER_SENTENCE)
-    schema = fields(sentences=array_schema(fields(text=STRING_SCHEMA, facts=citations_schema), _MAX_SENTENCES))
-    prompt = Prompt(_INSTRUCTIONS, as_data(text_by_number), schema, _TOKENS_PER_SENTENCE * _MAX_SENTENCES)
-    answer = await llm.ask(SUMMARISER, scope_id, prompt, _SummaryAnswer, resumable)
+    citations_schema = array_schema(enum_schema(text_by_number), _MAX_CITATIONS_PER_SENTENCE)
+    schema = object_schema(
+        sentences=array_schema(object_schema(text=STRING_SCHEMA, facts=citations_schema), _MAX_SENTENCES)
+    )
+    prompt = Prompt(_INSTRUCTIONS, to_prompt_json(text_by_number), schema, _TOKENS_PER_SENTENCE * _MAX_SENTENCES)
+    answer = await llm.ask(SUMMARISER_ROLE, scope_id, prompt, _SummaryAnswer, resumable)
 
     supported = []
     for sentence in answer.sentences:
@@ -71,5 +83,5 @@ def _is_supported(sentence: str, source: str) -> bool:
     """Return whether a sentence takes most of its terms from its source, and has no negation if the source has none."""
     if _NEGATION.search(sentence) and not _NEGATION.search(source):
         return False
-    terms = set(tokenizer.of_text(sentence))
-    return bool(terms) and len(terms.intersection(tokenizer.of_text(source))) >= _MIN_SUPPORT * len(terms)
+    terms = set(tokenizer.content_stems(sentence))
+    return bool(terms) and len(terms.intersection(tokenizer.content_stems(source))) >= _MIN_SUPPORT * len(terms)

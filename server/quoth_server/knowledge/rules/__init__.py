@@ -5,6 +5,6 @@ The rules are cautious, since a wrong fact costs more than a missing one. They a
 """
 
 from quoth_server.knowledge.rules.clauses import Modality, modality_of
-from quoth_server.knowledge.rules.matcher import extract
+from quoth_server.knowledge.rules.matcher import extract_statements
 
-__all__ = ["Modality", "extract", "modality_of"]
+__all__ = ["Modality", "extract_statements", "modality_of"]

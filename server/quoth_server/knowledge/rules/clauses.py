@@ -56,7 +56,7 @@ class SourceText:
 
     @functools.cached_property
     def _sentences(self) -> list[Span]:
-        return chunker.sentences(self.original, (0, len(self.original)))
+        return chunker.split_sentences(self.original, (0, len(self.original)))
 
     @functools.cached_property
     def _quotations(self) -> list[Span]:

@@ -30,7 +30,7 @@ class _Clause(NamedTuple):
 _StatementAndValueEnd = tuple[Statement, int]
 
 
-def extract(text: str, today: date) -> list[Statement]:
+def extract_statements(text: str, today: date) -> list[Statement]:
     """Return what a text plainly states, in text order and without repeats. Its dates are counted from `today`."""
     statements: dict[tuple[object, ...], Statement] = {}
     for statement, _ in _find_statements(SourceText(text), today):

@@ -4,7 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from quoth_server import dates
-from quoth_server.domain.days import DateDirection, Days
+from quoth_server.domain.times import DateDirection, Days
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge.rules.clauses import MAX_DISTANCE, SourceText
 from quoth_server.knowledge.rules.grammar import Tense, ValueShape, get_pattern, get_word_list

@@ -15,9 +15,9 @@ from quoth.errors import invalid
 from quoth.importers import json_stream
 from quoth.importers.external_ids import hash_identity
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
-from quoth.importers.items import Broken, Item, Outcome, Skipped, make_storable
 from quoth.importers.json_stream import JsonObject
 from quoth.importers.timestamps import parse_machine_time
+from quoth.importers.types import Broken, ImportItem, Outcome, Skipped, make_storable
 from quoth.types import Record
 
 _SKIPPED_BRANCH = Skipped("edited or regenerated")
@@ -243,7 +243,7 @@ def _recognises(application: _Application, preview: FilePreview) -> bool:
     return bool(json_stream.locate_items(preview.outline, application.is_conversation))
 
 
-def _read(application: _Application, preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(application: _Application, preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     file = preview.file
     paths = json_stream.locate_items(preview.outline, application.is_conversation)
     if not paths:

@@ -7,10 +7,10 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from quoth.coding_agents.transcripts import Transcript, detect_host
+from quoth.coding_agents.transcript_reader import TranscriptReader, detect_host
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.formats.json_lines import parse_lines
-from quoth.importers.items import Broken, Item, Place, Skipped
+from quoth.importers.types import Broken, ImportItem, Place, Skipped
 
 
 def _recognises(host: str, preview: FilePreview) -> bool:
@@ -21,8 +21,8 @@ def _recognises(host: str, preview: FilePreview) -> bool:
     return False
 
 
-def _read(host: str, preview: FilePreview, context: ImportContext) -> Iterator[Item]:
-    transcript = Transcript(host)
+def _read(host: str, preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
+    transcript = TranscriptReader(host)
     for line, entry in parse_lines(preview.file.lines()):
         place = Place(line)
         if isinstance(entry, Broken):

@@ -10,7 +10,7 @@ from quoth.errors import invalid
 from quoth.importers.column_mapping import RecordBuilder, has_text_column, infer_columns, no_text_column_error
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.input_files import WRONG_ENCODING, InputFile, is_decodable
-from quoth.importers.items import Broken, Item, Place
+from quoth.importers.types import Broken, ImportItem, Place
 
 _DELIMITERS = ",;\t|"
 _MAX_HEADER_LINE = 20  # A title may come above the header.
@@ -38,7 +38,7 @@ def is_table(preview: FilePreview, within_lines: int | None = None) -> bool:
     return header is not None and (header.line == 1 or len(header.names) > 1)
 
 
-def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     """Yield the table's records, after one pass to infer the columns and another to decide the date order."""
     file = preview.file
     explicit_columns = context.options.columns

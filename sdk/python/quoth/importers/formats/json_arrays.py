@@ -7,8 +7,8 @@ from typing import Any
 from quoth.importers import json_stream
 from quoth.importers.column_mapping import RecordBuilder, has_text_column, infer_columns, no_text_column_error
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
-from quoth.importers.items import Broken, Item
 from quoth.importers.json_stream import ItemPath, JsonObject, KeyPath
+from quoth.importers.types import Broken, ImportItem
 
 _MAX_ARRAYS_NAMED = 20
 
@@ -29,7 +29,7 @@ def _recognises(preview: FilePreview) -> bool:
     return preview.outline is not None
 
 
-def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     """Yield the file's records, after one pass to infer the columns and another to decide the date order."""
     file = preview.file
     paths = _choose_paths(preview, context)

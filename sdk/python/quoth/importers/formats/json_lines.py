@@ -7,8 +7,8 @@ from quoth.importers.column_mapping import RecordBuilder, has_text_column, infer
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.formats.json_arrays import locate_records
 from quoth.importers.input_files import WRONG_ENCODING, InputFile, is_decodable
-from quoth.importers.items import Broken, Item, Options, Place
 from quoth.importers.json_stream import DECODER, JsonObject
+from quoth.importers.types import Broken, ImportItem, Options, Place
 
 
 def parse_lines(lines: Iterable[str]) -> Iterator[tuple[int, JsonObject | Broken]]:
@@ -51,7 +51,7 @@ def can_stream(first_line: bytes, options: Options) -> bool:
     return any(isinstance(row, dict) and _has_text_key(row) for _, row in parse_lines([text]))
 
 
-def read_stream(file: InputFile, context: ImportContext) -> Iterator[Item]:
+def read_stream(file: InputFile, context: ImportContext) -> Iterator[ImportItem]:
     """Yield the items of a pipe that `can_stream` accepted, in one pass."""
     builder = RecordBuilder(context.options.timezone, ids_ignore_metadata=True)
     return _build_records(builder, file, context)
@@ -70,7 +70,7 @@ def _recognises(preview: FilePreview) -> bool:
     return not paths or None in paths
 
 
-def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     file = preview.file
     options = context.options
     first_rows = preview.line_objects
@@ -94,7 +94,7 @@ def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
     return _build_records(builder, file, context)
 
 
-def _build_records(builder: RecordBuilder, file: InputFile, context: ImportContext) -> Iterator[Item]:
+def _build_records(builder: RecordBuilder, file: InputFile, context: ImportContext) -> Iterator[ImportItem]:
     for line, row in parse_lines(file.lines()):
         if isinstance(row, Broken):
             yield Place(line), row

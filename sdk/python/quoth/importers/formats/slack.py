@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from quoth.importers import json_stream
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.input_files import InputFile
-from quoth.importers.items import Broken, Item, Outcome, Skipped, make_storable
 from quoth.importers.json_stream import JsonObject
 from quoth.importers.timestamps import parse_machine_time
+from quoth.importers.types import Broken, ImportItem, Outcome, Skipped, make_storable
 from quoth.types import Record
 
 # The subtypes of the messages that a person or a bot wrote. Any other is Slack's own notice.
@@ -68,7 +68,7 @@ def _is_message(value: JsonObject) -> bool:
     return bool(_MESSAGE_TIMESTAMP.fullmatch(timestamp))
 
 
-def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     """Yield the messages of one day in one channel."""
     day_file = preview.file
     workspace = _get_workspace(day_file, context)

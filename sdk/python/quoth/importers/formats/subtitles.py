@@ -12,7 +12,7 @@ from quoth.errors import invalid
 from quoth.importers.external_ids import DerivedIds, hash_identity
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.input_files import WRONG_ENCODING, InputFile, is_decodable
-from quoth.importers.items import Broken, Item, Place, Skipped, make_storable
+from quoth.importers.types import Broken, ImportItem, Place, Skipped, make_storable
 from quoth.types import Record
 
 # The server's name for a voice that is nobody's. In a record with no speaker, "I" would be the scope's owner.
@@ -77,7 +77,7 @@ def _is_vtt(preview: FilePreview) -> bool:
     return bool(preview.lines) and preview.lines[0].startswith("WEBVTT")
 
 
-def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     """Learn from the first cues how the file is written, and then yield the records of all its cues."""
     file = preview.file
     is_vtt = _is_vtt(preview)
@@ -135,7 +135,7 @@ def _read_first_cues(file: InputFile, is_vtt: bool) -> list[_Cue]:
     return list(itertools.islice(cues, _SAMPLE_CUES))
 
 
-def _parse_cues(file: InputFile, is_vtt: bool) -> Iterator[_Cue | Item]:
+def _parse_cues(file: InputFile, is_vtt: bool) -> Iterator[_Cue | ImportItem]:
     """Yield each cue, and a Broken item for each block of lines that cannot be one.
 
     Programs leave out the blank line between cues, and put one inside them. So only a timing starts a cue.

@@ -19,8 +19,8 @@ from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.formats import csv_tables
 from quoth.importers.formats.whatsapp_notices import SKIPPED_NOTICE, extract_typed_text
 from quoth.importers.input_files import WRONG_ENCODING, InputFile, is_decodable
-from quoth.importers.items import Broken, DateOrder, Item, Place, Skipped, make_storable
 from quoth.importers.timestamps import DIRECTION_MARKS, WrittenTime
+from quoth.importers.types import Broken, DateOrder, ImportItem, Place, Skipped, make_storable
 from quoth.types import Record
 
 # How the first line of a message starts on each kind of phone. The group is its date and time.
@@ -141,7 +141,7 @@ def _has_many_unknown_words(time: WrittenTime) -> bool:
     return len(time.unknown_words.split()) > _MAX_UNKNOWN_TIME_WORDS
 
 
-def _read(preview: FilePreview, context: ImportContext) -> Iterator[Item]:
+def _read(preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
     """Yield the chat's messages, after a first pass that finds its date order and its senders."""
     file = preview.file
     layout = _detect_layout(preview)

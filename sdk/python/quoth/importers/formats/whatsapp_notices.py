@@ -5,8 +5,8 @@ Most are known by their shape, which works in any language. The rest are known b
 
 import re
 
-from quoth.importers.items import Skipped
 from quoth.importers.timestamps import DIRECTION_MARKS
+from quoth.importers.types import Skipped
 
 SKIPPED_NOTICE = Skipped("system notice")
 _SKIPPED_MEDIA = Skipped("media")

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from quoth.coding_agents.command import LIMIT_SECONDS
+from quoth.coding_agents.hook_command import LIMIT_SECONDS
+from quoth.coding_agents.hook_options import HookError, HookOptions
 from quoth.coding_agents.json_edits import rewrite_json
-from quoth.coding_agents.options import HookError, Options
 from quoth.errors import QuothError, for_reason
 
 _Settings = dict[str, Any]
@@ -51,13 +51,13 @@ class FileEdit:
 
 
 @dataclass(slots=True)
-class Plan:
+class SettingsPlan:
     """The changes that would connect or disconnect a host."""
 
     edits: list[FileEdit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Sentences for the user, on what cannot be changed or will not work."""
-    present: Options | None = None
+    installed_options: HookOptions | None = None
     """The options of the hooks that are in the settings now, if there are any."""
 
     def add_edit(self, path: Path, before: str, after: str) -> None:
@@ -66,7 +66,7 @@ class Plan:
             self.edits.append(FileEdit(path, before, after))
 
 
-def files(host: str) -> tuple[Path, Path]:
+def settings_paths(host: str) -> tuple[Path, Path]:
     """Return the user's own settings files for a host: the one for hooks, and the one for MCP servers."""
     if host == "codex":
         folder = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
@@ -78,18 +78,18 @@ def files(host: str) -> tuple[Path, Path]:
     return folder / "settings.json", servers_folder / ".claude.json"
 
 
-def plan(host: str, options: Options | None, *, mcp: bool) -> Plan:
+def plan_changes(host: str, options: HookOptions | None, *, mcp: bool) -> SettingsPlan:
     """Return the changes that give a host hooks with these options or, with None, that take Quoth out.
 
     With `mcp`, the host gets Quoth's MCP server too. Raise a QuothError if a file cannot be read or understood.
     """
-    changes = Plan()
-    hooks_file, servers_file = files(host)
+    changes = SettingsPlan()
+    hooks_file, servers_file = settings_paths(host)
     _plan_hooks(hooks_file, options, changes)
 
     server = None
     if options and mcp:
-        server = {"command": sys.executable, "args": [*_PYTHON_ARGUMENTS, "mcp", *options.arguments()]}
+        server = {"command": sys.executable, "args": [*_PYTHON_ARGUMENTS, "mcp", *options.to_arguments()]}
 
     text, old = _read_settings(servers_file)
     if host == "codex":
@@ -128,12 +128,12 @@ def _codex_turns_hooks_off(config: _Settings) -> bool:
     return isinstance(features, dict) and features.get("hooks", features.get("codex_hooks")) is False
 
 
-def _plan_hooks(path: Path, options: Options | None, changes: Plan) -> None:
+def _plan_hooks(path: Path, options: HookOptions | None, changes: SettingsPlan) -> None:
     """Add to a plan the edit of the file that lists the hooks.
 
     Its shape is {"hooks": {EVENT: [GROUP, ...]}}, where each group is {"hooks": [HOOK, ...]}.
     """
-    command = shlex.join([sys.executable, *_PYTHON_ARGUMENTS, *options.arguments()]) if options else None
+    command = shlex.join([sys.executable, *_PYTHON_ARGUMENTS, *options.to_arguments()]) if options else None
     text, old = _read_settings(path)
 
     new = copy.deepcopy(old)
@@ -154,7 +154,7 @@ def _is_hooks_table(value: object) -> bool:
     return isinstance(value, dict) and all(isinstance(value.get(event, []), list) for event in _TIMEOUTS_BY_EVENT)
 
 
-def _set_event_hook(groups_by_event: _Settings, event: str, command: str | None, changes: Plan) -> None:
+def _set_event_hook(groups_by_event: _Settings, event: str, command: str | None, changes: SettingsPlan) -> None:
     """Leave an event with exactly one of Quoth's hooks, which runs this command, or with none if it is None.
 
     An existing hook is changed where it stands, since Codex knows by their places which hooks are trusted.
@@ -164,7 +164,7 @@ def _set_event_hook(groups_by_event: _Settings, event: str, command: str | None,
         installed_options = _parse_hook_command(hook.get("command"))
         if not installed_options:
             continue
-        changes.present = installed_options
+        changes.installed_options = installed_options
         if needs_hook:
             hook["command"] = command
             needs_hook = False
@@ -194,13 +194,13 @@ def _remove_hook(groups_by_event: _Settings, event: str, group: _Settings, hook:
         del groups_by_event[event]
 
 
-def _parse_hook_command(command: object) -> Options | None:
+def _parse_hook_command(command: object) -> HookOptions | None:
     """Return the options in a command that `quoth connect` wrote, with whichever Python, or None for any other."""
     try:
         _python, *arguments = shlex.split(str(command))
         if not _runs_quoth_hook(arguments):
             return None
-        return Options.parse(arguments[len(_PYTHON_ARGUMENTS) :])
+        return HookOptions.parse(arguments[len(_PYTHON_ARGUMENTS) :])
     except (ValueError, HookError):
         return None
 
@@ -209,7 +209,9 @@ def _runs_quoth_hook(arguments: object) -> bool:
     return isinstance(arguments, list) and arguments[: len(_PYTHON_ARGUMENTS)] == _PYTHON_ARGUMENTS
 
 
-def _with_server(path: Path, old: _Settings, servers_key: str, server: _Settings | None, changes: Plan) -> _Settings:
+def _with_server(
+    path: Path, old: _Settings, servers_key: str, server: _Settings | None, changes: SettingsPlan
+) -> _Settings:
     """Return the settings with Quoth's MCP server set, or removed if `server` is None.
 
     A server named quoth that `quoth connect` did not write is left as it is.
@@ -246,7 +248,7 @@ def _edit_json(text: str, old: _Settings, new: _Settings) -> str:
     return byte_order_mark + rewrite_json(content, new)
 
 
-def _edit_toml(path: Path, text: str, old: _Settings, new: _Settings, changes: Plan) -> str:
+def _edit_toml(path: Path, text: str, old: _Settings, new: _Settings, changes: SettingsPlan) -> str:
     """Return the text of Codex's config.toml, edited from the old settings to the new.
 
     The edit is made on the lines, so that every comment stays, and is then checked by parsing them. If that check

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Literal, NamedTuple
 
-from quoth.chat import TEXT_CHARACTERS, pieces
+from quoth.chat import MAX_TEXT_CHARACTERS, split_long_record
 from quoth.types import Record
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 """The order of day, month and year in a date that is written in numbers."""
 
-UNPACKED_BYTES = 1_000_000_000
+DEFAULT_MAX_UNPACKED_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Options:
     """Maps a record's field to the column, or the dotted path, that holds it."""
     start: datetime | None = None
     """When the recording began, for subtitles."""
-    max_unpacked: int = UNPACKED_BYTES
+    max_unpacked: int = DEFAULT_MAX_UNPACKED_BYTES
     """The most bytes of text that an archive may hold. Its media are never unpacked."""
     chat: str | None = None
     """The name of a WhatsApp chat, in place of the one in the file's name."""
@@ -74,7 +74,7 @@ class Broken(NamedTuple):
 
 Outcome = Record | Skipped | Broken
 """What became of one message, row or file."""
-Item = tuple[Place, Outcome]
+ImportItem = tuple[Place, Outcome]
 """What a reader yields: an outcome, and where in the input it came from."""
 
 
@@ -93,9 +93,9 @@ def make_storable(record: Record) -> list[Record]:
         for key, value in record.metadata.items()
     }
 
-    if len(record.text) <= TEXT_CHARACTERS:
+    if len(record.text) <= MAX_TEXT_CHARACTERS:
         return [record]
-    return pieces(record)
+    return split_long_record(record)
 
 
 def _clean_name(name: str) -> str:

@@ -22,12 +22,12 @@ from starlette.types import Receive, Scope, Send
 from quoth.coding_agents import local_socket
 from quoth_server.api.addresses import Address
 from quoth_server.api.http import openapi
-from quoth_server.api.http.context import INLINE_BYTES, HttpContext, as_json, unrouted
+from quoth_server.api.http.context import THREADED_JSON_BYTES, HttpContext, message_to_json, no_route_response
 from quoth_server.api.http.cookies import OriginPolicy
-from quoth_server.api.middleware import GRACE_SECONDS, Servicer, not_ready_reason
+from quoth_server.api.middleware import SHUTDOWN_GRACE_SECONDS, Servicer, not_ready_reason
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
-from quoth_server.domain.errors import first_line, invalid
+from quoth_server.domain.errors import first_line, invalid_request
 
 log = logging.getLogger(__name__)
 
@@ -36,19 +36,19 @@ _HOOK_GRACE_SECONDS = 1  # A hook that is cut off keeps its write in its outbox.
 
 @contextlib.asynccontextmanager
 async def listen(
-    shared: Servicer,
+    base_servicer: Servicer,
     servicers: Mapping[ServiceDescriptor, Servicer],
-    wanted: Address,
+    address: Address,
     tls: Tls | None,
-    guard: OriginPolicy,
-    console: Sequence[BaseRoute],
+    origin_policy: OriginPolicy,
+    console_routes: Sequence[BaseRoute],
 ) -> AsyncIterator[str]:
     """Serve HTTP until the block ends, and yield the server's URL."""
-    http_app = _application(shared, servicers, guard, console)
-    with wanted.bind() as listening_socket:
+    http_app = _build_http_app(base_servicer, servicers, origin_policy, console_routes)
+    with address.bind() as listening_socket:
         scheme = "https" if tls else "http"
-        bound_address = wanted._replace(port=listening_socket.getsockname()[1])
-        async with _serve(http_app, listening_socket, tls=tls, grace_seconds=GRACE_SECONDS):
+        bound_address = address._replace(port=listening_socket.getsockname()[1])
+        async with _serve(http_app, listening_socket, tls=tls, grace_seconds=SHUTDOWN_GRACE_SECONDS):
             yield f"{scheme}://{bound_address}"
 
 
@@ -89,7 +89,7 @@ async def _serve(
         ssl_keyfile=tls.key_file if tls else None,
     )
     config.load()
-    server = _Server(config)
+    server = _UvicornServer(config)
     serving = asyncio.create_task(server.serve([listening_socket]))
     try:
         yield
@@ -101,10 +101,10 @@ async def _serve(
 class Gateway:
     """The ASGI endpoint of one RPC. It takes JSON, and answers with JSON or with server-sent events."""
 
-    def __init__(self, servicer: Servicer, method: MethodDescriptor, guard: OriginPolicy) -> None:
+    def __init__(self, servicer: Servicer, method: MethodDescriptor, origin_policy: OriginPolicy) -> None:
         self._servicer = servicer
         self._method = method
-        self._origin_policy = guard
+        self._origin_policy = origin_policy
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Serve one call."""
@@ -112,22 +112,22 @@ class Gateway:
 
         async def get_request() -> Message:
             messages = await self._read_messages(context)
-            context.begin(messages)
+            context.mark_body_read(messages)
             return messages[0]
 
         async def serve() -> Response | None:
             message = await self._servicer.serve(self._method, context, get_request)
             if message is None:  # The response was streamed.
                 return None
-            return Response(await as_json(message), media_type="application/json")
+            return Response(await message_to_json(message), media_type="application/json")
 
         await context.run(serve)
 
     async def _read_messages(self, context: HttpContext) -> list[Message]:
         """Read and parse the request's body, which holds at least one message."""
-        body = await context.body(limits.MESSAGE_BYTES // 2**20)
+        body = await context.read_body(limits.MESSAGE_BYTES // 2**20)
         messages: list[Any]
-        if len(body) < INLINE_BYTES:
+        if len(body) < THREADED_JSON_BYTES:
             messages = self._parse_body(body)
         else:
             messages = await asyncio.to_thread(self._parse_body, body)
@@ -153,10 +153,12 @@ class Gateway:
             return json_format.Parse(text, GetMessageClass(input_type)())
         except (json_format.ParseError, ValueError) as error:
             where = "a line of the body" if self._method.client_streaming else "the body"
-            raise invalid(f"{where} is not a {input_type.name}: {first_line(error)}; see /openapi.json") from None
+            raise invalid_request(
+                f"{where} is not a {input_type.name}: {first_line(error)}; see /openapi.json"
+            ) from None
 
 
-class _Server(uvicorn.Server):
+class _UvicornServer(uvicorn.Server):
     """A uvicorn server that leaves signals alone, since they are for the whole process to handle."""
 
     @contextlib.contextmanager
@@ -165,7 +167,7 @@ class _Server(uvicorn.Server):
         yield
 
 
-def _application(
+def _build_http_app(
     base_servicer: Servicer,
     servicers: Mapping[ServiceDescriptor, Servicer],
     origin_policy: OriginPolicy,
@@ -181,7 +183,7 @@ def _application(
         return PlainTextResponse("alive\n")
 
     async def get_readiness(_: Request) -> Response:
-        if problem := await not_ready_reason(base_servicer.app.database, base_servicer.stopping):
+        if problem := await not_ready_reason(base_servicer.app.database, base_servicer.shutdown):
             return PlainTextResponse(f"{problem}\n", status_code=503)
         return PlainTextResponse("ready\n")
 
@@ -197,7 +199,7 @@ def _application(
         *console_routes,
     ]
 
-    http_app = Starlette(routes=routes, exception_handlers={404: unrouted, 405: unrouted})
+    http_app = Starlette(routes=routes, exception_handlers={404: no_route_response, 405: no_route_response})
     http_app.router.redirect_slashes = False
     return http_app
 

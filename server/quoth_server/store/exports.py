@@ -1,4 +1,7 @@
-"""An export is restored a batch of lines at a time. Where a line and the scope disagree, the scope wins."""
+"""The queries behind a scope's export file: reading what only an export needs, and restoring a scope from one.
+
+An export is restored a batch of lines at a time. Where a line and the scope disagree, the scope wins.
+"""
 
 import json
 from collections import Counter
@@ -7,24 +10,117 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from quoth_server.domain.claims import Claim
-from quoth_server.domain.jobs import EMBED, EMBED_FACTS, INDEX
+from quoth_server.domain.claims import Claim, ClaimOrigin
+from quoth_server.domain.jobs import EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB, JobState
 from quoth_server.domain.keys import Key, ScopeAccess
-from quoth_server.domain.record_state import Feedback, Link, RecordState, Usage
-from quoth_server.domain.records import AckStatus, Record
+from quoth_server.domain.records import AckStatus, Feedback, Link, Record, RecordState, Usage, unpack_links
 from quoth_server.domain.scopes import ChangeKind, Scope, Speaker, SpeakerMap
-from quoth_server.store import audit, claims, erase, feedback, jobs, records, scopes, speakers, tables
-from quoth_server.store.database import writes
-from quoth_server.store.export import to_ranges
-from quoth_server.store.ingest import Batch, ScopeWrite
+from quoth_server.store import audit, claims, erase, feedback, jobs, record_state, records, scopes, speakers, tables
+from quoth_server.store.database import Database, reads, writes
+from quoth_server.store.ingest import ScopeWrite, WriteBatch
 from quoth_server.store.quotas import QuotaBudget
 from quoth_server.store.record_state import RecordStateBatch
+from quoth_server.store.tables import extractions, tombstones
+
+SeqRanges = list[tuple[int, int]]
+"""Ranges of sequence numbers, each with both of its ends included."""
+
+
+class ExportedClaims(NamedTuple):
+    """The claims that were extracted from a range of records, and how far extraction has got with those records."""
+
+    claims: list[Claim]
+    unread_by_rules: SeqRanges
+    read_by_model: SeqRanges
+
+
+class UsageBySeq(NamedTuple):
+    """What has happened to some records and their claims since they were stored, by sequence number."""
+
+    states: dict[int, RecordState]
+    used_with: dict[int, dict[str, int]]
+    """How often each record was used together with others, by their ids. Only the later record of a pair lists it."""
+    feedback: list[Feedback]
+    claim_uses: dict[int, Usage]
+
+
+async def read_usage(database: Database, scope: Scope, seqs: list[int], claim_seqs: list[int]) -> UsageBySeq:
+    """Return the states, joint uses and feedback of consecutive records, and the uses of their claims."""
+    states = await record_state.by_seq(database, scope, seqs)
+    links_by_seq: dict[int, list[Link]] = {}
+    for seq, state in states.items():
+        links_by_seq[seq] = [link for link in unpack_links(state.links) if link.times_together and link.other_seq < seq]
+
+    linked_seqs = {link.other_seq for links in links_by_seq.values() for link in links}
+    record_ids = await records.ids_by_seq(database, scope, list(linked_seqs))
+    used_with = {}
+    for seq, links in links_by_seq.items():
+        used_with[seq] = {
+            record_ids[link.other_seq]: link.times_together for link in links if link.other_seq in record_ids
+        }
+
+    verdicts = await feedback.list_for_records(database, scope, seqs[0], seqs[-1])
+    claim_usage = await record_state.claim_usage_by_seq(database, scope, claim_seqs)
+    return UsageBySeq(states, used_with, verdicts, claim_usage)
+
+
+@reads
+def read_extracted_claims(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> ExportedClaims:
+    """Return the claims that rules and models have extracted from a range of records.
+
+    The jobs are read before the claims, so a record that is reported as read is sure to have its claims in the result.
+    """
+    queued_for_model = select(extractions.c.first_seq, extractions.c.last_seq).where(
+        extractions.c.scope_id == scope.id, extractions.c.last_seq >= first_seq, extractions.c.first_seq <= last_seq
+    )
+    read_by_model: set[int] = set()
+    for first, last in conn.execute(queued_for_model):
+        read_by_model.update(range(max(first, first_seq), min(last, last_seq) + 1))
+
+    job = tables.jobs.c
+    unfinished_jobs = select(job.kind, job.first_seq, job.last_seq).where(
+        job.scope_id == scope.id,
+        job.last_seq >= first_seq,
+        job.first_seq <= last_seq,
+        job.state != JobState.SUCCEEDED.value,
+    )
+    unread_by_rules = []
+    for kind, first, last in conn.execute(unfinished_jobs).all():
+        if kind == INDEX_JOB:
+            unread_by_rules.append((first, last))
+        elif kind == EXTRACT_JOB:
+            read_by_model.difference_update(range(first, last + 1))
+
+    cites_range = tables.claims.c.record_seq.between(first_seq, last_seq)
+    is_extracted = tables.claims.c.origin != ClaimOrigin.CALLER.value
+    extracted = [claim for claim, _ in claims.read_matching(conn, scope, cites_range & is_extracted)]
+    return ExportedClaims(extracted, unread_by_rules, to_ranges(sorted(read_by_model)))
+
+
+@reads
+def tombstones_after(conn: Connection, scope: Scope, after: bytes, limit: int) -> list[bytes]:
+    """Return the next hashes of deleted external ids that follow `after`, in order."""
+    query = select(tombstones.c.external_hash).where(
+        tombstones.c.scope_id == scope.id, tombstones.c.external_hash > after
+    )
+    return list(conn.scalars(query.order_by(tombstones.c.external_hash).limit(limit)))
+
+
+def to_ranges(sorted_seqs: list[int]) -> SeqRanges:
+    """Return the fewest ranges that hold exactly these sequence numbers."""
+    ranges: SeqRanges = []
+    for seq in sorted_seqs:
+        if ranges and ranges[-1][1] == seq - 1:
+            ranges[-1] = (ranges[-1][0], seq)
+        else:
+            ranges.append((seq, seq))
+    return ranges
 
 
 class RestoredClaim(NamedTuple):
     """A claim from an export."""
 
-    place: int
+    line_index: int
     """The position of its line in the request."""
     claim: Claim
     """The claim, still without the sequence numbers of its record and its target."""
@@ -35,7 +131,7 @@ class RestoredClaim(NamedTuple):
 class RecordUsage(NamedTuple):
     """What had happened to an exported record. Its theme and its other links are not exported, but worked out again."""
 
-    standing: RecordState
+    state: RecordState
     used_with: dict[str, int]
     """How often it was used together with other records, by their ids."""
     feedback: list[Feedback]
@@ -44,7 +140,7 @@ class RecordUsage(NamedTuple):
 class RestoredRecord(NamedTuple):
     """A record from an export, with its claims and all else that belongs to it."""
 
-    place: int
+    line_index: int
     """The position of its line in the request."""
     record: Record
     record_id: str
@@ -53,13 +149,13 @@ class RestoredRecord(NamedTuple):
     unread_by_rules: bool
     read_by_model: bool
     claims: list[RestoredClaim]
-    life: RecordUsage
+    usage: RecordUsage
 
 
 class RestoredSettings(NamedTuple):
     """The settings from an export."""
 
-    place: int
+    line_index: int
     """The position of their line in the request."""
     retention_days: int
     predicates: dict[str, bool]
@@ -95,7 +191,7 @@ class RestoreResult:
 
 
 @writes
-def restore(conn: Connection, access: ScopeAccess, key: Key, batch: RestoreBatch) -> RestoreResult:
+def restore_batch(conn: Connection, access: ScopeAccess, key: Key, batch: RestoreBatch) -> RestoreResult:
     """Put a batch of an export's lines into a scope, and create the scope if need be.
 
     A line that cannot be restored is reported in the result. If the batch is over a quota, none of it is restored.
@@ -134,7 +230,7 @@ def _restore_predicates(
         claims.add_predicates(conn, scope.tenant_id, missing)
     else:
         error = "its predicates hold in every scope; import again with an admin's key to set them"
-        result.errors[settings.place] = error
+        result.errors[settings.line_index] = error
 
 
 def _restore_retention_days(conn: Connection, scope: Scope, settings: RestoredSettings, key: Key) -> Scope:
@@ -159,7 +255,7 @@ def _restore_records(
     missing = {restored.record_id: restored for restored in incoming if restored.record_id not in existing}
     result.counts[AckStatus.DUPLICATE] += len(incoming) - len(missing)
 
-    batch = Batch(access, [restored.record for restored in missing.values()])
+    batch = WriteBatch(access, [restored.record for restored in missing.values()])
     write = ScopeWrite(conn, scope, batch.records)
     if refusal := budget.try_take(*write.predict_growth(batch)):
         raise refusal
@@ -171,7 +267,7 @@ def _restore_records(
         if ack.status is AckStatus.STORED:
             new_records[scope.last_seq + len(new_records) + 1] = restored
         elif ack.error:
-            result.errors[restored.place] = ack.error
+            result.errors[restored.line_index] = ack.error
     return write.finish(extract=False, index=False), new_records
 
 
@@ -179,8 +275,8 @@ def _queue_record_jobs(conn: Connection, scope: Scope, new_records: dict[int, Re
     """Queue the embedding of restored records, and remember which a language model has read. Return the jobs' ids."""
     # The rules must not read a record twice, or a fact that was deleted would come back.
     seqs_by_kind = {
-        EMBED: [seq for seq, restored in new_records.items() if not restored.unread_by_rules],
-        INDEX: [seq for seq, restored in new_records.items() if restored.unread_by_rules],
+        EMBED_JOB: [seq for seq, restored in new_records.items() if not restored.unread_by_rules],
+        INDEX_JOB: [seq for seq, restored in new_records.items() if restored.unread_by_rules],
     }
     job_ids = []
     for kind, seqs in seqs_by_kind.items():
@@ -251,7 +347,7 @@ def _restore_claims(
         seq = scope.last_claim + len(new_claims) + 1
         target_seqs[claim.id] = 0 if target else seq
         if usage.uses:
-            states.change_claim(seq, usage)
+            states.set_claim_usage(seq, usage)
         turn = record_seq if claim.turn else 0
         new_claims.append(claim._replace(seq=seq, record_seq=record_seq, target=target, turn=turn))
     if not new_claims:
@@ -259,7 +355,7 @@ def _restore_claims(
 
     if refusal := budget.try_take(stored_bytes=claims.stored_size(new_claims)):
         raise refusal
-    (job,) = jobs.queue(conn, EMBED_FACTS, scope.id, [(new_claims[0].seq, new_claims[-1].seq)])
+    (job,) = jobs.queue(conn, EMBED_FACTS_JOB, scope.id, [(new_claims[0].seq, new_claims[-1].seq)])
     result.job_ids.append(job.id)
     return claims.insert_rows(conn, states.save(), new_claims)
 
@@ -267,13 +363,13 @@ def _restore_claims(
 def _restore_usage(conn: Connection, scope: Scope, new_records: dict[int, RestoredRecord]) -> Scope:
     """Store the new records' states, the links from their joint uses, and their feedback."""
     unused = RecordUsage(RecordState(), {}, [])
-    usage_by_seq = {seq: restored.life for seq, restored in new_records.items() if restored.life != unused}
+    usage_by_seq = {seq: restored.usage for seq, restored in new_records.items() if restored.usage != unused}
     linked_ids = [record_id for usage in usage_by_seq.values() for record_id in usage.used_with]
     linked_seqs = _find_record_seqs(conn, scope, linked_ids)
 
     states = RecordStateBatch(conn, scope)
     for seq in states.load(usage_by_seq):
-        state = usage_by_seq[seq].standing
+        state = usage_by_seq[seq].state
         if state.pinned or state.archived:
             states.mark(seq, **state._asdict())
         else:
@@ -284,17 +380,17 @@ def _restore_usage(conn: Connection, scope: Scope, new_records: dict[int, Restor
     for seq, usage in usage_by_seq.items():
         for record_id, count in usage.used_with.items():
             if record_id in linked_seqs:
-                links.append((seq, Link(linked_seqs[record_id], together=count)))
+                links.append((seq, Link(linked_seqs[record_id], times_together=count)))
         verdicts += [verdict._replace(record_seq=seq) for verdict in usage.feedback]
-    states.link(links)
+    states.add_links(links)
     if verdicts:
-        feedback.put(states, verdicts)
+        feedback.store_verdicts(states, verdicts)
     return states.save()
 
 
 def _restore_tombstones(conn: Connection, scope: Scope, hashes: list[bytes], key: Key) -> None:
     """Store tombstones, and erase any records that the scope has under their external ids."""
-    for chunk in records.chunks(hashes):
+    for chunk in records.in_chunks(hashes):
         erased_count, _ = erase.erase_by_hash(conn, scope, chunk)
         if erased_count:
             audit.insert_event(conn, scope, "records.delete", key.id, amount=erased_count)
@@ -306,7 +402,7 @@ def _find_record_seqs(conn: Connection, scope: Scope, record_ids: list[str]) -> 
     record = tables.records.c
     query = select(record.record_id, record.seq).where(record.scope_id == scope.id)
     seqs = {}
-    for chunk in records.chunks(record_ids):
+    for chunk in records.in_chunks(record_ids):
         for record_id, seq in conn.execute(query.where(record.record_id.in_(chunk))):
             seqs[record_id] = seq
     return seqs
@@ -324,7 +420,7 @@ def _find_target_seqs(conn: Connection, scope: Scope, incoming: list[RestoredCla
     claim = tables.claims.c
     query = select(claim.id, claim.seq, claim.target).where(claim.scope_id == scope.id)
     seqs = {}
-    for chunk in records.chunks(list(claim_ids)):
+    for chunk in records.in_chunks(list(claim_ids)):
         for row in conn.execute(query.where(claim.id.in_(chunk))):
             seqs[row.id] = 0 if row.target else row.seq
     return seqs

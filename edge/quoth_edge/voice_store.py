@@ -77,7 +77,7 @@ class MergeTransfer(NamedTuple):
     owner: bool
 
 
-class Voices:
+class VoiceStore:
     """The file of a profile's voices. Edits should go through `Profile`, which also sends them to the server.
 
     Each utterance's voiceprint is stored separately, so that correcting or deleting the utterance also corrects the
@@ -90,29 +90,29 @@ class Voices:
 
     def claim_scope(self, scope: str) -> str:
         """Assign the file to this scope unless it has one already, and return the scope that it belongs to."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE profile SET scope = ? WHERE scope IS NULL", (scope,))
             return str(db.execute("SELECT scope FROM profile").fetchone()[0])
 
     def edit_count(self) -> int:
         """Return how many times a name, a merge or the owner has been changed on this device."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return _read_edit_count(db)
 
     def names(self) -> dict[str, str | None]:
         """Return the name of every voice, with a voiceprint or without, by id. A merged voice has None."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             return dict(db.execute("SELECT id, CASE WHEN merged_into IS NULL THEN name END FROM voices"))
 
     def owner(self) -> str | None:
         """Return the owner's id after merges, or None if there is no owner."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             row = db.execute("SELECT id FROM voices WHERE owner").fetchone()
             return _read_person_id(db, row[0]) if row else None
 
     def known_voices(self) -> dict[str, KnownVoice]:
         """Return every voice that has a voiceprint, merged or not, by id."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             rows = db.execute(
                 """SELECT v.id, v.vector, v.seconds, p.id, p.name NOTNULL OR p.owner
                 FROM voices v JOIN voices p ON p.id = coalesce(v.merged_into, v.id) WHERE v.vector NOTNULL"""
@@ -124,7 +124,7 @@ class Voices:
 
     def list_voices(self) -> list[Voice]:
         """Return the people who have a voiceprint: the owner first, then the most recently heard."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             rows = db.execute(
                 """SELECT p.id, p.name, p.owner, sum(v.seconds), max(v.last_heard), group_concat(v.id, char(10))
                 FROM voices p JOIN voices v ON p.id = coalesce(v.merged_into, v.id)
@@ -144,7 +144,7 @@ class Voices:
 
     def resolve(self, voice_id: str) -> tuple[str, str | None]:
         """Return the id and name of the voice that this one is merged into, or its own if it is not merged."""
-        with self._file.reading() as db:
+        with self._file.read_transaction() as db:
             person_id = _read_person_id(db, voice_id)
             row = db.execute("SELECT name FROM voices WHERE id = ?", (person_id,)).fetchone()
         name = row[0] if row else None
@@ -158,7 +158,7 @@ class Voices:
         When a voice has too many voiceprints, the `enrolled` ones are the last to be dropped.
         """
         row = (utterance_id, voice_id, _encode_vector(voiceprint), voiceprint.seconds, time.timestamp(), enrolled)
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             if db.execute("SELECT 1 FROM barred WHERE utterance = ?", (utterance_id,)).fetchone():
                 return
             db.execute("INSERT OR IGNORE INTO prints VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -171,7 +171,7 @@ class Voices:
 
     def reassign(self, utterance_id: str, voice_id: str) -> None:
         """Move an utterance's voiceprint, if one is stored, to another voice."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             rows = db.execute("SELECT voice FROM prints WHERE utterance = ?", (utterance_id,))
             previous_ids = [previous_id for (previous_id,) in rows]
             db.execute("UPDATE prints SET voice = ? WHERE utterance = ?", (voice_id, utterance_id))
@@ -184,7 +184,7 @@ class Voices:
     def block_utterances(self, utterance_ids: Sequence[str]) -> None:
         """Erase the voiceprints of these utterances, and learn nothing from them if they are transcribed again."""
         rows = [(utterance_id,) for utterance_id in utterance_ids]
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.executemany("INSERT OR IGNORE INTO barred VALUES (?)", rows)
         self.unlearn(utterance_ids)
 
@@ -215,12 +215,12 @@ class Voices:
     def save_transfer(self, voice_id: str, transfer: MergeTransfer) -> None:
         """Record what merging this voice passed on."""
         row = (voice_id, transfer.recipient_id, transfer.name, transfer.owner)
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("INSERT OR REPLACE INTO loans VALUES (?, ?, ?, ?)", row)
 
     def pop_transfer(self, voice_id: str) -> MergeTransfer | None:
         """Remove and return the record of what merging this voice passed on, if there is one."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             row = db.execute("SELECT borrower, name, owner FROM loans WHERE voice = ?", (voice_id,)).fetchone()
             db.execute("DELETE FROM loans WHERE voice = ?", (voice_id,))
         if not row:
@@ -240,7 +240,7 @@ class Voices:
 
         This does nothing if an edit has been made here since `edit_count` returned `expected_edit_count`.
         """
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             if _read_edit_count(db) != expected_edit_count:
                 return
 
@@ -258,13 +258,13 @@ class Voices:
     @contextlib.contextmanager
     def _counted_edit(self) -> Iterator[sqlite3.Connection]:
         """Open a write transaction that adds one to `edit_count`."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             db.execute("UPDATE profile SET edits = edits + 1")
             yield db
 
     def _erase_voiceprints(self, condition: str, values: Sequence[str]) -> None:
         """Delete the voiceprints that match a SQL condition for any of the values, and leave no copy in the file."""
-        with self._file.writing() as db:
+        with self._file.write_transaction() as db:
             affected_ids: set[str] = set()
             for value in values:
                 rows = db.execute(f"SELECT voice FROM prints WHERE {condition}", (value,))

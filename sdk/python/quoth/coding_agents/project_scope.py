@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from quoth.coding_agents.turns import digest
+from quoth.coding_agents.turn_tracker import hash_strings
 
-PREFIX = "project/"
+PROJECT_SCOPE_PREFIX = "project/"
 
 _MAX_NAME_CHARACTERS = 60
 
@@ -18,7 +18,7 @@ def project_scope(folder: Path) -> str:
     """
     root = _find_project_root(folder.resolve())
     name = re.sub(r"[^\w.-]+", "-", root.name)[:_MAX_NAME_CHARACTERS]
-    return f"{PREFIX}{name}-{digest(str(root))[:8]}"
+    return f"{PROJECT_SCOPE_PREFIX}{name}-{hash_strings(str(root))[:8]}"
 
 
 def _find_project_root(folder: Path) -> Path:

@@ -50,10 +50,10 @@ def cached_bundle(
     with filelock.FileLock(f"{folder}.lock"):
         if (folder / MANIFEST).exists():
             return Bundle.open(folder)
-        return build(folder, model, recognisers, progress)
+        return build_bundle(folder, model, recognisers, progress)
 
 
-def build(
+def build_bundle(
     folder: Path, model: str = DEFAULT_MODEL, recognisers: Sequence[str] = RECOGNISERS, progress: Progress | None = None
 ) -> Bundle:
     """Build a bundle in a folder that is missing, is empty or holds an earlier bundle.

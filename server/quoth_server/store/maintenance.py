@@ -1,20 +1,92 @@
-"""The checks look for damage and for rows that disagree, and the repairs rebuild what can be worked out again."""
+"""The operator's work on a whole database: copying it, checking it and repairing it.
 
+Copying works between databases of either kind. It is how a backup is made and put back, and how data moves.
+
+The checks look for damage and for rows that disagree, and the repairs rebuild what can be worked out again.
+"""
+
+import contextlib
 import random
-from collections.abc import Iterator, Mapping
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, delete, exists, func, insert, select, text, update
 
+from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erase, feedback, scopes, tables
-from quoth_server.store.database import blank_rows, byte_length, is_sqlite, reads, upsert, writes
+from quoth_server.store.database import Database, blank_rows, byte_length, is_sqlite, reads, upsert, writes
 from quoth_server.store.jobs import EMBEDS_RECORDS
 from quoth_server.store.records import IS_LIVE, SELECT_RECORDS, record_from_row
 from quoth_server.store.tables import CONTENT_TABLES, claim_vectors, claims, jobs, records, state, vectors
 from quoth_server.store.vectors import lacks_vectors, lock_and_check_active
+
+_ROWS_PER_INSERT = 500  # That is 400 MB with the very longest records, and 200 kB with usual ones.
+_AUTOINCREMENT_TABLES = (tables.tenants, tables.models, tables.scopes)
+
+
+async def copy_database(source: Database, target: Database, progress: Callable[[int, int], None]) -> int:
+    """Copy a database as it is at one moment into an empty one, and return the number of records.
+
+    It may be written to meanwhile. Either all of it arrives or nothing does. `progress` is called with the number of
+    records copied so far, and the total.
+    """
+    async with source.snapshot() as from_conn, target.transaction() as to_conn:
+        if await to_conn.scalar(select(func.count()).select_from(tables.tenants)):
+            raise ServiceError(Reason.ALREADY_EXISTS, f"{target.name} already holds a memory; give an empty database")
+        await to_conn.execute(delete(state))
+
+        total_records = int(await from_conn.scalar(select(func.sum(tables.scopes.c.record_count))) or 0)
+        copied_records = 0
+        for table in tables.metadata.tables.values():
+            query = select(table).order_by(*table.primary_key)
+            if table in CONTENT_TABLES:
+                query = query.where(CONTENT_TABLES[table].is_not(None))
+            async with from_conn.stream(query) as result:
+                async for rows in result.mappings().partitions(_ROWS_PER_INSERT):
+                    await to_conn.execute(insert(table), list(map(dict, rows)))
+                    if table is tables.records:
+                        copied_records += len(rows)
+                    progress(copied_records, total_records)
+
+        await to_conn.execute(update(state).values(blanked_rows=0))
+        for table in _AUTOINCREMENT_TABLES:
+            last_id = await from_conn.run_sync(_read_last_id, table)
+            await to_conn.run_sync(_set_last_id, table, last_id)
+    return copied_records
+
+
+def is_file_in_use(file: Path) -> bool:
+    """Return whether anything has a SQLite file open.
+
+    This asks for an exclusive lock. With a write-ahead log, even an idle connection holds a shared one.
+    """
+    with contextlib.closing(sqlite3.connect(file, timeout=0)) as connection:
+        try:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+        except sqlite3.Error as error:  # Any other error than being busy is reported when the file is opened.
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _read_last_id(conn: Connection, table: Table) -> int:
+    """Return the last id that a table gave out. Its row may be gone, but the id must not be given out again."""
+    if is_sqlite(conn):
+        return conn.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = :name"), {"name": table.name}) or 0
+    return conn.scalar(text(f"SELECT last_value FROM {table.name}_id_seq")) or 0
+
+
+def _set_last_id(conn: Connection, table: Table, last_id: int) -> None:
+    parameters = {"name": table.name, "last": last_id}
+    if is_sqlite(conn):
+        conn.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), parameters)
+        conn.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), parameters)
+    elif last_id:
+        conn.execute(text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"), parameters)
 
 
 def _is_orphan(table: Table, parent_seq_column: str, parent: Table) -> ColumnElement[bool]:
@@ -35,13 +107,13 @@ _IS_ORPHAN = {
 
 
 @reads
-def version(conn: Connection) -> str:
+def database_version(conn: Connection) -> str:
     """Return the version of SQLite, or of the PostgreSQL server."""
     return ".".join(map(str, conn.dialect.server_version_info or ()))
 
 
 @reads
-def risks(conn: Connection) -> list[str]:
+def find_unsafe_settings(conn: Connection) -> list[str]:
     """Return the names of PostgreSQL's settings that are off, and so can lose an acknowledged write."""
     if is_sqlite(conn):
         return []
@@ -50,7 +122,7 @@ def risks(conn: Connection) -> list[str]:
 
 
 @reads
-def damage(conn: Connection) -> list[str]:
+def find_damage(conn: Connection) -> list[str]:
     """Describe any damage that SQLite finds in its own file. PostgreSQL checks its checksums as it reads each page."""
     if not is_sqlite(conn):
         return []
@@ -59,7 +131,7 @@ def damage(conn: Connection) -> list[str]:
 
 
 @reads
-def faults(conn: Connection) -> list[str]:
+def find_faults(conn: Connection) -> list[str]:
     """Describe each way in which the tables disagree with one another.
 
     Each check is one statement, so that writes going on meanwhile cannot look like a fault.
@@ -113,7 +185,7 @@ def _true_totals(conn: Connection) -> dict[str, Any]:
 
 
 @reads
-def sample(conn: Connection, every: list[Scope], size: int) -> list[tuple[StoredRecord, bytes]]:
+def sample_vectors(conn: Connection, all_scopes: list[Scope], size: int) -> list[tuple[StoredRecord, bytes]]:
     """Return up to `size` random records that have vectors, each with its vectors.
 
     Each record of the scopes is about as likely as any other. If there are no more than `size`, all are returned.
@@ -125,7 +197,7 @@ def sample(conn: Connection, every: list[Scope], size: int) -> list[tuple[Stored
         SELECT_RECORDS.add_columns(vectors.c.data).join(vectors, has_vectors).where(IS_LIVE).order_by(records.c.seq)
     )
 
-    filled_scopes = [scope for scope in every if scope.record_count]
+    filled_scopes = [scope for scope in all_scopes if scope.record_count]
     record_counts = [scope.record_count for scope in filled_scopes]
     take_all = sum(record_counts) <= size
     chosen_scopes = filled_scopes if take_all else random.choices(filled_scopes, weights=record_counts, k=size)
@@ -141,7 +213,7 @@ def sample(conn: Connection, every: list[Scope], size: int) -> list[tuple[Stored
 
 
 @writes
-def mend(conn: Connection, scope_id: int) -> None:
+def repair_scope(conn: Connection, scope_id: int) -> None:
     """Drop a scope's change log if it has a gap, erase its orphaned rows, and work out its totals again."""
     scope = scopes.lock_by_id(conn, scope_id)
     if scope is None:
@@ -162,7 +234,9 @@ def mend(conn: Connection, scope_id: int) -> None:
 
 
 @writes
-def overwrite(conn: Connection, scope_id: int, model_id: int, data: Mapping[int, bytes], *, of_claims: bool) -> None:
+def overwrite_vectors(
+    conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes], *, of_claims: bool
+) -> None:
     """Replace the vectors of those records or claims that still exist, unless the embedder is no longer active."""
     if not lock_and_check_active(conn, model_id):
         return
@@ -174,7 +248,9 @@ def overwrite(conn: Connection, scope_id: int, model_id: int, data: Mapping[int,
     vector_table = claim_vectors if of_claims else vectors
     existing = conn.execute(
         select(parent.c.seq, parent.c.record_id)
-        .where(parent.c.scope_id == scope_id, CONTENT_TABLES[parent].is_not(None), parent.c.seq.in_(list(data)))
+        .where(
+            parent.c.scope_id == scope_id, CONTENT_TABLES[parent].is_not(None), parent.c.seq.in_(list(vectors_by_seq))
+        )
         .order_by(parent.c.seq)
     ).all()
     if not existing:
@@ -184,7 +260,9 @@ def overwrite(conn: Connection, scope_id: int, model_id: int, data: Mapping[int,
     statement = statement.on_conflict_do_update(
         index_elements=list(vector_table.primary_key), set_={"data": statement.excluded.data}
     )
-    rows = [{"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": data[seq]} for seq, _ in existing]
+    rows = [
+        {"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": vectors_by_seq[seq]} for seq, _ in existing
+    ]
     conn.execute(statement, rows)
 
     if of_claims:

@@ -10,7 +10,7 @@ def replace_file(path: Path, text: str) -> None:
     A symbolic link stays a link, and an existing file keeps its mode. A new file can be read only by its owner.
     """
     path = path.resolve()
-    make_folder(path.parent)
+    make_private_folder(path.parent)
 
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
@@ -23,7 +23,7 @@ def replace_file(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def make_folder(path: Path) -> None:
+def make_private_folder(path: Path) -> None:
     """Create a folder and its missing parents, each open only to its owner.
 
     `Path.mkdir` would give the parents the default mode, and one of them may later become the data folder.

@@ -23,7 +23,7 @@ _UUID_CHARACTERS = 36
 _RECENT_MESSAGES = 8  # How many are remembered to recognise Codex's second copy, which comes within a line or two.
 
 
-class Message(NamedTuple):
+class TranscriptMessage(NamedTuple):
     """A masked message that is ready to be stored.
 
     It has the fields of a Record, and stands in for one because a hook cannot spare the time to import `quoth.types`.
@@ -37,12 +37,12 @@ class Message(NamedTuple):
     external_id: str
     kind: str | None = None
 
-    def records(self) -> "list[Record]":
+    def to_records(self) -> "list[Record]":
         """Return the message as a record, or as several if it is too long for one."""
-        from quoth.chat import pieces
+        from quoth.chat import split_long_record
         from quoth.types import Record
 
-        return pieces(Record(**self._asdict()))
+        return split_long_record(Record(**self._asdict()))
 
 
 class TurnTracker:
@@ -97,7 +97,7 @@ class TurnTracker:
         self._message_counts = state["counts"]
         self._recent_channels = state["echoes"]
 
-    def read(self, entry: JsonObject) -> Message | str:
+    def read(self, entry: JsonObject) -> TranscriptMessage | str:
         """Return the next entry's message, or the reason why it has none. Raise ValueError if it is malformed.
 
         An entry without a time that can be read has the time of the one before.
@@ -129,7 +129,7 @@ class TurnTracker:
             self.turn_id = turn_id
             self._message_counts = {}
 
-    def add_message(self, role: MessageRole, masked_text: str) -> Message:
+    def add_message(self, role: MessageRole, masked_text: str) -> TranscriptMessage:
         """Count a message in the current turn, and return it with its session, time and id."""
         if role == "user" and not self.turn_id and self.time != self.turn_start_time:
             self.turn_start_time = self.time
@@ -137,21 +137,21 @@ class TurnTracker:
         # Without a session's id, the time of the first message keeps the turns together.
         self.session = self.session or f"{self.host} {self.time}".strip()
 
-        message_hash = digest(role, masked_text)
+        message_hash = hash_strings(role, masked_text)
         count = self._message_counts.get(message_hash, 0) + 1
         self._message_counts[message_hash] = count
-        return Message(
+        return TranscriptMessage(
             text=masked_text,
             role=role,
             session=self.session,
             time=_parse_time(self.time),
             source=self.host,
-            external_id=f"{self.host}:{digest(self._turn_key(), message_hash, str(count))}",
+            external_id=f"{self.host}:{hash_strings(self._turn_key(), message_hash, str(count))}",
         )
 
     def turn_has_message(self, role: MessageRole, masked_text: str) -> bool:
         """Return whether the current turn has had this message."""
-        return digest(role, masked_text) in self._message_counts
+        return hash_strings(role, masked_text) in self._message_counts
 
     def _turn_key(self) -> str:
         """Return what identifies the current turn. A UUID needs no session, so it is the same in a forked session."""
@@ -188,7 +188,7 @@ class TurnTracker:
         """
         if not message.channel:
             return False
-        message_hash = digest(message.role, "".join(message.text.split()))
+        message_hash = hash_strings(message.role, "".join(message.text.split()))
         earlier_channels = self._recent_channels.pop(message_hash, [])
         is_copy = bool(earlier_channels) and message.channel not in earlier_channels
 
@@ -197,7 +197,7 @@ class TurnTracker:
         return is_copy
 
 
-def digest(*parts: str) -> str:
+def hash_strings(*parts: str) -> str:
     """Return a hash of some strings, as 32 hexadecimal digits. Stored ids and scopes' names depend on it."""
     return hashlib.blake2b("\n".join(parts).encode(errors="replace"), digest_size=16).hexdigest()
 

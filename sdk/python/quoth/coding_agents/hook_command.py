@@ -11,8 +11,8 @@ import threading
 from pathlib import Path
 from typing import Any, NoReturn
 
-from quoth.coding_agents.options import HookError, Options
-from quoth.coding_agents.project import project_scope
+from quoth.coding_agents.hook_options import HookError, HookOptions
+from quoth.coding_agents.project_scope import project_scope
 from quoth.masking import mask_secrets
 
 LIMIT_SECONDS = 6
@@ -52,7 +52,7 @@ def run(arguments: list[str]) -> list[str]:
     match arguments:
         case ["mcp", *hook_arguments]:
             try:
-                return _prepare_mcp_command(Options.parse(hook_arguments))
+                return _prepare_mcp_command(HookOptions.parse(hook_arguments))
             except (HookError, OSError) as error:
                 sys.exit(f"quoth: {error}")
         case ["scope"]:
@@ -64,7 +64,7 @@ def run(arguments: list[str]) -> list[str]:
     sys.exit(0)
 
 
-def _prepare_mcp_command(options: Options) -> list[str]:
+def _prepare_mcp_command(options: HookOptions) -> list[str]:
     """Return the arguments of `quoth mcp` for the current project, and put any server's key in the environment.
 
     A host's settings cannot call `quoth mcp` directly: they hold one command line for all projects, and no key.
@@ -73,7 +73,7 @@ def _prepare_mcp_command(options: Options) -> list[str]:
     if not options.server:
         return [*command, f"--data={options.data_folder}"]
 
-    os.environ["QUOTH_KEY"] = options.key()
+    os.environ["QUOTH_KEY"] = options.read_key()
     command.append(f"--server={options.server}")
     if options.ca:
         command.append(f"--ca={options.ca}")
@@ -101,7 +101,7 @@ def _run_hook(arguments: list[str]) -> NoReturn:
         from quoth.coding_agents.hooks import Hook
 
         event = _read_event()
-        context = Hook(Options.parse(arguments), event, warnings).run()
+        context = Hook(HookOptions.parse(arguments), event, warnings).run()
         if context:
             answer["hookSpecificOutput"] = {"hookEventName": event["hook_event_name"], "additionalContext": context}
     except HookError as error:

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
-from quoth.coding_agents.files import replace_file
-from quoth.coding_agents.turns import Message, TurnTracker, digest
+from quoth.coding_agents.private_files import replace_file
+from quoth.coding_agents.turn_tracker import TranscriptMessage, TurnTracker, hash_strings
 
 LOOK_BACK_BYTES = 2 * 1024 * 1024
 """How much is read of a transcript that began before the hooks did.
@@ -48,7 +48,7 @@ class TranscriptCursor:
         with self.transcript.open("rb") as file:
             return _checksum_before(file, offset) == checksum
 
-    def read_messages(self) -> Iterator[Message]:
+    def read_messages(self) -> Iterator[TranscriptMessage]:
         """Yield the messages from here on, and move past them. A line that is still being written is left."""
         if not self.transcript:
             return
@@ -59,7 +59,7 @@ class TranscriptCursor:
                 if message is None and not line.endswith(b"\n"):
                     break
                 self.offset += len(line)
-                if not isinstance(message, Message):
+                if not isinstance(message, TranscriptMessage):
                     continue
 
                 if self.tracker.turn_id or message.role == "user":
@@ -78,7 +78,7 @@ class TranscriptCursor:
             self.is_mid_turn = True
             self.checksum = _checksum_before(file, self.offset)
 
-    def _parse_line(self, line: bytes) -> Message | str | None:
+    def _parse_line(self, line: bytes) -> TranscriptMessage | str | None:
         """Return the line's message, or the reason why it has none, or None if it is malformed."""
         try:
             return self.tracker.read(json.loads(line))
@@ -94,7 +94,7 @@ class SessionState:
 
     def __init__(self, state_folder: Path, host: str, session_id: str, transcript: Path | None) -> None:
         """Load the session's state, or start afresh if there is none that can be read."""
-        self._file = state_folder / "sessions" / f"{digest(session_id, str(transcript))}.json"
+        self._file = state_folder / "sessions" / f"{hash_strings(session_id, str(transcript))}.json"
         self._session_id = session_id
         self._cursor = TranscriptCursor(host, transcript)
         self.pending_prompt = ""
@@ -109,11 +109,11 @@ class SessionState:
         self.pending_prompt = prompt
         self._prompt_time = _now_iso()
 
-    def read_new_messages(self) -> list[Message]:
+    def read_new_messages(self) -> list[TranscriptMessage]:
         """Return the transcript's messages that no hook has read yet."""
         return list(self._cursor.read_messages())
 
-    def finish_turn(self, turn_id: str, reply: str) -> list[Message]:
+    def finish_turn(self, turn_id: str, reply: str) -> list[TranscriptMessage]:
         """Return the messages to store at the end of a turn, and clear the pending prompt.
 
         They are the transcript's new messages, and then the prompt and the masked final reply if the transcript lacks
@@ -184,7 +184,7 @@ def _checksum_before(file: BinaryIO, offset: int) -> str:
         return ""
     start = max(0, offset - _CHECKSUM_BYTES)
     file.seek(start)
-    return digest(file.read(offset - start).hex())
+    return hash_strings(file.read(offset - start).hex())
 
 
 def _now_iso() -> str:

@@ -21,7 +21,7 @@ import httpx
 
 from quoth._version import __version__
 from quoth_server.domain import times
-from quoth_server.domain.errors import ServiceError, invalid, loggable, not_permitted
+from quoth_server.domain.errors import ServiceError, format_for_log, invalid_request, not_permitted
 from quoth_server.domain.webhooks import Delivery, DeliveryState, Webhook
 from quoth_server.store import webhooks
 from quoth_server.store.database import Database
@@ -69,7 +69,7 @@ class WebhookTarget(NamedTuple):
 
         port_is_valid = not parsed.port or 0 < parsed.port < 2**16
         if parsed.scheme not in _DEFAULT_PORTS or not parsed.raw_host or parsed.userinfo or not port_is_valid:
-            raise invalid("url is not like https://host/path, without a user or password")
+            raise invalid_request("url is not like https://host/path, without a user or password")
         return cls(
             scheme=parsed.scheme,
             host=parsed.raw_host.decode().lower().removesuffix("."),
@@ -185,25 +185,25 @@ class WebhookSender:
 
     async def _watch_for_deliveries(self) -> None:
         """Start a task for each webhook that has a delivery due and no task yet."""
-        with self._database.notifier.listen(webhooks.TOPIC) as wait:
+        with self._database.notifier.listen(webhooks.DELIVERIES_TOPIC) as wait:
             while True:
                 try:
-                    for webhook in await webhooks.waiting(self._database):
+                    for webhook in await webhooks.list_with_due_deliveries(self._database):
                         if webhook.id not in self._tasks_by_webhook:
                             self._tasks_by_webhook[webhook.id] = asyncio.create_task(self._send_due(webhook))
                 except Exception as error:  # This loop must outlive a lost connection.
-                    log.error("Webhooks will be tried again: %s", loggable(error))
+                    log.error("Webhooks will be tried again: %s", format_for_log(error))
                 await wait()
 
     async def _send_due(self, webhook: Webhook) -> None:
         """Send a webhook's deliveries until none is due."""
         try:
-            while delivery := await webhooks.lease(self._database, webhook, _LEASE_DURATION):
+            while delivery := await webhooks.lease_delivery(self._database, webhook, _LEASE_DURATION):
                 failure = await self._post(webhook, delivery)
                 state, delay = _next_state(delivery, failure)
                 await webhooks.finish_delivery(self._database, delivery, state, failure, delay)
         except Exception as error:  # The lease runs out, and the delivery is sent again.
-            log.error("Webhook %s will be tried again: %s", webhook.id, loggable(error))
+            log.error("Webhook %s will be tried again: %s", webhook.id, format_for_log(error))
         finally:
             del self._tasks_by_webhook[webhook.id]
 

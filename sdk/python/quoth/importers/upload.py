@@ -9,11 +9,11 @@ from typing import Self
 
 from quoth._convert.records import encode_record
 from quoth.exports import Restored
-from quoth.importers.items import Broken, Item, Place, Skipped
+from quoth.importers.types import Broken, ImportItem, Place, Skipped
 from quoth.scope import Scope
 from quoth.types import Ack, AckStatus, Record
 
-_RUN = 50_000
+_RECORDS_PER_INGEST = 50_000
 """`Scope.ingest` keeps every ack, so this bounds the memory. Each call ends by waiting for its last ack."""
 _MAX_ERRORS_LISTED = 10_000
 _MAX_FILES_LISTED = 100
@@ -50,7 +50,7 @@ class Report:
 
 
 def store(
-    items: Iterable[Item], scope: Scope | None, *, wait: bool = True, replace: bool = False, restore: bool = False
+    items: Iterable[ImportItem], scope: Scope | None, *, wait: bool = True, replace: bool = False, restore: bool = False
 ) -> Report:
     """Store the records among the items, in bounded memory. The options are those of `Scope.ingest`.
 
@@ -62,7 +62,7 @@ def store(
         if scope is None:
             builder.on_ack(_dry_run_ack(record))
         else:
-            batch = itertools.chain([record], itertools.islice(records, _RUN - 1))
+            batch = itertools.chain([record], itertools.islice(records, _RECORDS_PER_INGEST - 1))
             scope.ingest(batch, wait=wait, replace=replace, restore=restore, on_ack=builder.on_ack)
     return builder.finish()
 
@@ -87,7 +87,7 @@ class _ReportBuilder:
         self._awaiting_ack: deque[tuple[int, Place]] = deque()
         self._errors: list[tuple[int, Place, str]] = []
 
-    def track(self, items: Iterable[Item]) -> Iterator[Record]:
+    def track(self, items: Iterable[ImportItem]) -> Iterator[Record]:
         """Yield the records among the items, and count the rest."""
         for position, (place, outcome) in enumerate(items):
             if isinstance(outcome, Broken):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from quoth.coding_agents.project import project_scope
-from quoth.coding_agents.turns import digest
+from quoth.coding_agents.project_scope import project_scope
+from quoth.coding_agents.turn_tracker import hash_strings
 
 HOSTS = ("claude-code", "codex")
-HOME = Path("~/.quoth")
-BUDGET = 1_500
-LARGEST_BUDGET = 2_400
+DEFAULT_DATA_FOLDER = Path("~/.quoth")
+DEFAULT_BUDGET = 1_500
+MAX_BUDGET = 2_400
 """Past 2,500 tokens in Codex, or 10,000 characters in Claude Code, the model gets only a preview of a hook's text."""
 
 _ENVIRONMENT_FIELDS = ("data", "server", "ca", "server_name", "scope")
@@ -21,7 +21,7 @@ class HookError(Exception):
     """A failure in a hook. Its message is one line, which the host shows to the user as a warning."""
 
 
-class Options(NamedTuple):
+class HookOptions(NamedTuple):
     """The host that a hook serves, and the memory that it uses.
 
     Each field after the first is a flag of `quoth hook`, and is kept as the text of that flag. They are written into
@@ -43,7 +43,7 @@ class Options(NamedTuple):
     """The global scope, which every project reads."""
     project_scope: str = ""
     """One scope for all projects, in place of one each."""
-    budget: str = str(BUDGET)
+    budget: str = str(DEFAULT_BUDGET)
     """The most tokens that a recall adds."""
     state: str = ""
     """A folder to use as `state_folder`."""
@@ -71,7 +71,7 @@ class Options(NamedTuple):
             raise HookError("both a data folder and a server are given; keep one of --data and --server")
         return cls(host=arguments[0], **fields)
 
-    def arguments(self) -> list[str]:
+    def to_arguments(self) -> list[str]:
         """Return the arguments that `parse` reads, without the flags that have their default values."""
         arguments = [self.host]
         for field, default in self._field_defaults.items():
@@ -83,7 +83,7 @@ class Options(NamedTuple):
     @property
     def data_folder(self) -> Path:
         """The data folder that was given, or else the default one."""
-        return Path(self.data or HOME).expanduser()
+        return Path(self.data or DEFAULT_DATA_FOLDER).expanduser()
 
     @property
     def state_folder(self) -> Path:
@@ -93,7 +93,7 @@ class Options(NamedTuple):
         """
         if self.state:
             return Path(self.state)
-        name = f"{self.host}-{digest(self.server)[:8]}" if self.server else self.host
+        name = f"{self.host}-{hash_strings(self.server)[:8]}" if self.server else self.host
         return self.data_folder / "agents" / name
 
     @property
@@ -108,7 +108,7 @@ class Options(NamedTuple):
         """The file in which writes wait while the server cannot take them."""
         return self.state_folder / "outbox.db"
 
-    def key(self) -> str:
+    def read_key(self) -> str:
         """Return the key from `key_file` or, if there is no such file, from QUOTH_KEY."""
         if self.key_file.exists():
             return self.key_file.read_text(encoding="utf-8-sig", errors="replace").strip()

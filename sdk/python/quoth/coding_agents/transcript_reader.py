@@ -3,7 +3,7 @@
 from typing import Literal
 
 from quoth.coding_agents.transcript_formats import JsonObject, get_object, get_string
-from quoth.coding_agents.turns import TurnTracker
+from quoth.coding_agents.turn_tracker import TurnTracker
 from quoth.types import Record
 
 Host = Literal["claude-code", "codex"]
@@ -24,7 +24,7 @@ _CLAUDE_CODE_KEYS_BY_TYPE = {
 }
 
 
-class Transcript:
+class TranscriptReader:
     """Turns the entries of one transcript into masked records, with the same ids that the hooks give them."""
 
     def __init__(self, host: str) -> None:
@@ -38,7 +38,7 @@ class Transcript:
         message = self._tracker.read(entry)
         if isinstance(message, str):
             return message
-        return message.records()
+        return message.to_records()
 
 
 def detect_host(entry: object) -> Host | None:

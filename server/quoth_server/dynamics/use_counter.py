@@ -1,1 +1,0 @@
-from quoth_server.dynamics.feedback import UseCounter as UseCounter

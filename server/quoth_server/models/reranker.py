@@ -1,1 +1,0 @@
-from quoth_server.models.loader import Reranker as Reranker
