@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import gc
 import itertools
 import os
 import shutil
@@ -46,6 +47,10 @@ def pytest_collection_modifyitems(items):
         group = file.parent if file.parent.as_posix() in _SHARE_A_WORKER else file
         item.add_marker(pytest.mark.xdist_group(group.as_posix()))
     items.sort(key=lambda item: item.path.relative_to(tests_folder).parts[0] not in ("slow", "faults"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk every library that the tests import.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,7 +1,7 @@
 """`quoth connect`: add Quoth's hooks and MCP server to the settings of Claude Code or Codex, or take them out.
 
-The coding agent is called the host. `quoth.coding_agents.host_settings` plans the edits, and this module shows them, asks,
-and writes them. For a remote server it also writes the hooks' credentials: a key, and perhaps a certificate.
+The coding agent is called the host. `quoth.coding_agents.host_settings` plans the edits, and this module shows them,
+asks, and writes them. For a remote server it also writes the hooks' credentials: a key, and perhaps a certificate.
 """
 
 import difflib

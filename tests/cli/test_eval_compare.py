@@ -70,8 +70,8 @@ def test_the_gate_allows_the_tolerance_and_no_more():
 
 def test_latency_is_gated_only_on_request():
     assert failed_checks(make_run(), make_run(milliseconds=7)) == []
-    assert failed_checks(make_run(), make_run(milliseconds=7), slower=50) == []
-    assert failed_checks(make_run(), make_run(milliseconds=7), slower=30) == ["latency p50", "latency p95"]
+    assert failed_checks(make_run(), make_run(milliseconds=7), latency_tolerance=50) == []
+    assert failed_checks(make_run(), make_run(milliseconds=7), latency_tolerance=30) == ["latency p50", "latency p95"]
 
 
 def test_the_gate_never_passes_what_was_not_measured():

@@ -98,7 +98,7 @@ def test_a_work_folder_is_embedded_once_and_no_run_changes_it(tmp_path, endpoint
 def test_a_data_folder_or_a_database_is_refused(tmp_path, endpoint):
     with Memory.open(tmp_path / "mine", **endpoint.settings) as memory:
         memory.scope("diary").remember("Private.")
-    for plan in ({"work": tmp_path / "mine"}, {"work": tmp_path / "unmade", "private": [tmp_path / "unmade"]}):
+    for plan in ({"work": tmp_path / "mine"}, {"work": tmp_path / "unmade", "data_folders": [tmp_path / "unmade"]}):
         with pytest.raises(ServiceError, match="is a data folder"):
             evaluate(tmp_path, MOVED, **plan)
     with pytest.raises(ServiceError, match="cannot change database"):

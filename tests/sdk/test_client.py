@@ -55,7 +55,7 @@ def test_a_second_outage_while_indexing_is_slow_gets_its_own_patience(faulty, en
     with (
         ThreadPoolExecutor() as pool,
         Relay(connection.address) as relay,
-        Memory.connect(relay.address, connection.access.key, retry_for=patience) as memory,
+        Memory.connect(relay.address, connection.credentials.key, retry_for=patience) as memory,
     ):
         memory.status()
         relay.loses_answers = True

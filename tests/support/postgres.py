@@ -51,6 +51,9 @@ class Postgres:
         """Return the URL of a new database, which is empty or a copy of the one at another URL."""
         name = f"test_{next(self._numbers)}"
         template = copy_of.rpartition("/")[2] if copy_of else "template1"
+        if copy_of:  # PostgreSQL copies no database that has a connection.
+            disconnect = f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{template}'"
+            self.sql(f"{self.url}/postgres", disconnect)
         self.sql(f"{self.url}/postgres", f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{self.url}/{name}"
 

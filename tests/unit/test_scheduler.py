@@ -233,21 +233,21 @@ async def test_only_a_tenant_that_would_not_wait_is_told_of_a_free_slot(simulati
     scheduler = simulation.scheduler
     await simulation.finish(await simulation.start(QUIET))
     await simulation.start(FLOODER, FLOOD_SIZE)
-    assert not scheduler.has_room(QUIET)
+    assert not scheduler.has_free_slot(QUIET)
 
     await simulation.finish(simulation.running())
-    assert scheduler.has_room(QUIET)
-    assert not scheduler.has_room(FLOODER)
+    assert scheduler.has_free_slot(QUIET)
+    assert not scheduler.has_free_slot(FLOODER)
 
 
 async def test_bulk_work_does_not_pause_when_no_other_tenant_is_recalling(simulation):
     await simulation.start(FLOODER)
-    assert simulation.scheduler.pauses(FLOODER) is None
+    assert simulation.scheduler.make_pause(FLOODER) is None
 
 
 async def test_bulk_work_pauses_until_a_quiet_tenants_recall_ends(simulation):
     quiet_recalls = await simulation.start(QUIET)
-    pause = simulation.scheduler.pauses(FLOODER)
+    pause = simulation.scheduler.make_pause(FLOODER)
     paused = asyncio.create_task(pause())
     await simulation.settle()
     assert not paused.done()
@@ -258,7 +258,7 @@ async def test_bulk_work_pauses_until_a_quiet_tenants_recall_ends(simulation):
 
 async def test_the_pauses_of_one_piece_of_bulk_work_add_up_to_a_short_time_at_most(simulation):
     await simulation.start(QUIET)
-    pause = simulation.scheduler.pauses(FLOODER)
+    pause = simulation.scheduler.make_pause(FLOODER)
 
     async def work_in_steps():
         for _ in range(2):
@@ -276,7 +276,7 @@ async def test_a_tenant_that_floods_and_imports_does_not_get_two_shares(simulati
     await simulation.finish(await simulation.start(QUIET))
     await simulation.start(FLOODER, FLOOD_SIZE)
 
-    with simulation.scheduler.importing(FLOODER):
+    with simulation.scheduler.track_import(FLOODER):
         await simulation.finish(simulation.running())
         assert simulation.running() == []
     await simulation.settle()

@@ -99,7 +99,7 @@ def comparable(fact):
     return ComparableFact(
         start=fact.start,
         end=fact.end,
-        value=fact.lead.value,
+        value=fact.lead_claim.value,
         authority=fact.authority,
         source_ids={claim.record_id for claim in fact.claims},
         rival_ids={claim.record_id for claim in fact.rivals},
