@@ -2,6 +2,8 @@
 
 import functools
 import hashlib
+import inspect
+import os
 import shutil
 import time
 from datetime import timedelta
@@ -62,7 +64,19 @@ def _voice(name):
 
 @functools.cache
 def say(voice, text):
-    """The same every time, since the synthesiser's noise is turned off."""
+    """Return the samples of a voice saying a text. They are cached on disk, under a hash of all that shapes them."""
+    recipe = [_VOICES[voice], text, inspect.getsource(_synthesise), metadata.version("piper-tts"), av.__version__]
+    name = hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]
+    file = huggingface_hub.cached_assets_path("quoth", "tests", "speech") / f"{name}.npy"
+    if not file.exists():
+        draft = file.with_suffix(f".{os.getpid()}.npy")  # Another worker may want the same file.
+        np.save(draft, _synthesise(voice, text))
+        draft.replace(file)
+    return np.load(file)
+
+
+def _synthesise(voice, text):
+    """Synthesise speech. It is the same every time, since the synthesiser's noise is turned off."""
     from piper import SynthesisConfig
 
     chunks = list(_voice(voice).synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)))

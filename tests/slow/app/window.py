@@ -38,7 +38,14 @@ class Window:
     def __init__(self, display, room, command, **variables):
         self.room, self._command, self._log_file = room, command, room.folder / "app.log"
         self._xdotool = program("xdotool")
-        usual = {"DISPLAY": display, "WAYLAND_DISPLAY": "", "PYTHONPATH": str(ROOT / "tests")}
+        usual = {
+            "DISPLAY": display,
+            "WAYLAND_DISPLAY": "",
+            "PYTHONPATH": str(ROOT / "tests"),
+            # Xvfb draws in software, so fewer frames on one thread leave the cores to the other tests.
+            "KCFG_GRAPHICS_MAXFPS": "30",
+            "LP_NUM_THREADS": "0",
+        }
         self._environment = os.environ | usual | variables
 
     def __enter__(self):

@@ -30,6 +30,7 @@ def settings(request):
     port = free_port()
     llama_server = program("llama-server", ROOT / ".tools/llama/bin")
     command = [llama_server, "-m", converted(), "--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-t", "1"]
+    command += ["--flash-attn", "off", "-ctk", "f32", "-ctv", "f32"]  # Half precision is slow on a CPU.
 
     def is_ready():
         with contextlib.suppress(httpx.TransportError):
