@@ -15,7 +15,7 @@ from quoth_cli.options import DEFAULT_SCOPE, AsJson, ScopeName, add_command_grou
 from quoth_cli.output import format_count, print_items, print_json, print_line, print_note
 from quoth_cli.voice.delivery import check_destination, check_none_rejected, save_destination, send_pending
 from quoth_cli.voice.options import ProfileFolder
-from quoth_cli.voice.profiles import is_profile, profile_folder, unlearn_utterances
+from quoth_cli.voice.profile_folders import is_profile, profile_folder, unlearn_utterances
 
 OutboxFile = Annotated[Path | None, typer.Option(dir_okay=False, help="An outbox; by default that of quoth listen.")]
 

@@ -26,7 +26,7 @@ class ServerSync:
         self._next_refresh_at = 0.0
         self.last_error: QuothError | None = None
         """Why the latest check failed, or None if the server answered."""
-        self._thread = threading.Thread(target=self._run, name="quoth-upkeep", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="quoth-server-sync", daemon=True)
         self._thread.start()
 
     def wake(self) -> None:

@@ -10,12 +10,13 @@ from pathlib import Path
 from quoth_server import periodic
 from quoth_server.access.keys import KeyStore
 from quoth_server.access.rate_limit import RateLimiter
+from quoth_server.access.scheduler import FairScheduler
 from quoth_server.documents import DocumentStore
 from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB
-from quoth_server.domain.models import WRITER_ROLE
+from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.dynamics import importance
 from quoth_server.dynamics.consolidation import ConsolidationSchedule, Consolidator
-from quoth_server.dynamics.feedback import UseCounter
+from quoth_server.dynamics.use_counter import UseCounter
 from quoth_server.fitting.tuner import Tuner
 from quoth_server.index.cache import IndexCache
 from quoth_server.jobs import JobHandler, JobPolicy, JobRunner
@@ -25,6 +26,7 @@ from quoth_server.knowledge.fact_view import FactViews
 from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.knowledge.llm.extract import LlmExtractor
 from quoth_server.models.current_embedder import CurrentEmbedder
+from quoth_server.models.interface import CORES
 from quoth_server.models.loader import Reranker, load_language_model
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.recall.pipeline import RecallPipeline
@@ -45,6 +47,9 @@ _SNAPSHOT_CHECK_SECONDS = 120
 """The time between checks for indexes that need a new snapshot."""
 _CONSOLIDATION_CHECK_SECONDS = 20
 """The time between checks for scopes that are due to be consolidated."""
+
+# With a remote embedder, a recall spends most of its slot waiting, so this many times more can run at once.
+_REMOTE_SLOTS_FACTOR = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,10 +111,21 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
     llm = await _load_language_models(database, settings, stack)
     use_counter = UseCounter(database, indexes)
     stack.push_async_callback(use_counter.close)
-    pipeline = RecallPipeline(database, indexes, embedder, ranker, reranker, llm, use_counter, settings.mechanisms)
+    scheduler = _make_scheduler(embedder)
+    pipeline = RecallPipeline(
+        database,
+        indexes=indexes,
+        embedder=embedder,
+        ranker=ranker,
+        reranker=reranker,
+        llm=llm,
+        use_counter=use_counter,
+        scheduler=scheduler,
+        mechanisms=settings.mechanisms,
+    )
 
     has_writer_model = WRITER_ROLE in llm.models
-    record_writer = RecordWriter(database, has_writer_model, pipeline.scheduler)
+    record_writer = RecordWriter(database, has_writer_model, scheduler)
     record_deleter = RecordDeleter(database, indexes)
     stack.push_async_callback(record_writer.close)
 
@@ -145,6 +161,14 @@ async def _load_language_models(database: Database, settings: Settings, stack: c
 
     models_by_role = {role: models_by_spec[spec] for role, spec in specs_by_role.items()}
     return LlmClient(database, models_by_role, settings.prices)
+
+
+def _make_scheduler(embedder: CurrentEmbedder) -> FairScheduler:
+    """Return the scheduler that shares the processors between tenants' recalls and imports."""
+    slots = max(2, CORES)
+    if embedder.loaded.pool.runtime_info.device == "remote":
+        slots *= _REMOTE_SLOTS_FACTOR
+    return FairScheduler(slots)
 
 
 def _start_workers(app: App, settings: Settings, stack: contextlib.AsyncExitStack) -> None:

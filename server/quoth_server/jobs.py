@@ -80,7 +80,14 @@ class JobRunner:
         kinds = list(self._handlers)
         while await jobs.any_due(self._database, kinds, urgent):
             last_tenant = self._last_tenant_by_urgency[urgent]
-            job = await jobs.lease(self._database, worker_id, kinds, urgent, self._lease_duration, last_tenant)
+            job = await jobs.lease(
+                self._database,
+                worker_id,
+                kinds,
+                urgent=urgent,
+                duration=self._lease_duration,
+                last_served_tenant=last_tenant,
+            )
             if job is None:
                 return
             self._last_tenant_by_urgency[urgent] = job.tenant_id
@@ -119,7 +126,7 @@ class JobRunner:
         if isinstance(error, RetryLaterError) and error.reason is Reason.QUOTA_EXCEEDED:
             uncounted = job._replace(attempts=job.attempts - 1)  # Waiting for a quota is no fault of the job's.
             delay = int(error.seconds * times.SECOND)
-            await jobs.finish_job(self._database, uncounted, worker_id, JobState.QUEUED, str(error), delay)
+            await jobs.finish_job(self._database, uncounted, worker_id, JobState.QUEUED, error=str(error), delay=delay)
             return
 
         log.warning("Job %s failed on attempt %d: %s", job.id, job.attempts, format_for_log(error))
@@ -129,7 +136,8 @@ class JobRunner:
         delay_seconds = self._policy.first_delay_seconds * 2 ** (job.attempts - 1)
         if isinstance(error, RetryLaterError):
             delay_seconds = max(delay_seconds, error.seconds)
-        await jobs.finish_job(self._database, job, worker_id, state, message, int(delay_seconds * times.SECOND))
+        delay = int(delay_seconds * times.SECOND)
+        await jobs.finish_job(self._database, job, worker_id, state, error=message, delay=delay)
 
 
 async def wait_for_job(

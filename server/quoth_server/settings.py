@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import first_line, invalid_request
-from quoth_server.domain.models import LLM_ROLES, WRITER_ROLE, EmbedderSpec
+from quoth_server.domain.model_specs import LLM_ROLES, WRITER_ROLE, EmbedderSpec
 from quoth_server.dynamics.consolidation import ConsolidationTriggers
 from quoth_server.models.interface import LanguageModelSpec
 from quoth_server.models.loader import RuntimeOptions, make_model_spec

@@ -1,4 +1,4 @@
-"""The service is usable with grpcurl alone. `tests/test_docs.py` runs the API page's examples."""
+"""The service is usable with grpcurl alone. `tests/slow/docs/test_docs.py` runs the API page's examples."""
 
 import json
 import os

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from quoth_cli.eval import files
+from quoth_cli.eval import output_files
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation.datasets import iter_scopes, read_set
 from support.harness import quoth
@@ -134,6 +134,6 @@ def test_a_faulty_set_is_named_and_leaves_the_output_as_it_was(tmp_path, content
     source = write_file(tmp_path, content)
     out = write_file(tmp_path, "earlier", "out.jsonl")
     with pytest.raises(ServiceError, match=complaint):
-        files.convert_download(source, out)
+        output_files.convert_download(source, out)
     assert out.read_text() == "earlier"
     assert set(tmp_path.iterdir()) == {source, out}

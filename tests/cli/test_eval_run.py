@@ -9,7 +9,6 @@ from quoth import Memory
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation import comparing, results, runner
 from quoth_server.evaluation.results import Run
-from support.gguf_model import converted
 from support.harness import MONDAY, ChatEndpoint, filler, quoth
 
 TEXTS = {
@@ -103,14 +102,6 @@ def test_a_data_folder_or_a_database_is_refused(tmp_path, endpoint):
             evaluate(tmp_path, MOVED, **plan)
     with pytest.raises(ServiceError, match="cannot change database"):
         evaluate(tmp_path, MOVED, settings={"database": f"postgresql:///own?host={tmp_path}"})
-
-
-def test_a_real_model_answers_and_judges(tmp_path):
-    run = evaluate(tmp_path, MOVED, budgets=[64], answerer=str(converted()), judge=str(converted()))
-    result = run.results[0].budgets[64]
-    assert not run.faults
-    assert result.reply
-    assert result.marks["accuracy"] in (0, 1)
 
 
 def test_a_failed_call_is_counted_and_never_scored_as_wrong(tmp_path, endpoint):

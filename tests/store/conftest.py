@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.store import keys, migrations, vectors
 from quoth_server.store.database import Database
 

@@ -8,7 +8,7 @@ from sqlalchemy import text
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.jobs import EMBED_FACTS_JOB, EXTRACT_JOB, INDEX_JOB
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
-from quoth_server.domain.models import EmbedderSpec, ModelCall, ModelCallState
+from quoth_server.domain.model_specs import EmbedderSpec, ModelCall, ModelCallState
 from quoth_server.domain.records import Record
 from quoth_server.store import claims, erase, ingest, jobs, llm_calls, migrations, scopes, vectors
 from quoth_server.store.claims import EmbeddedClaim

@@ -8,7 +8,7 @@ from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.jobs import INDEX_JOB, JobState
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.domain.records import Record
 from quoth_server.jobs import JobPolicy, JobRunner, wait_for_job
 from quoth_server.store import ingest, jobs, scopes, vectors

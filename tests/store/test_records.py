@@ -11,18 +11,9 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.limits import Quotas
-from quoth_server.domain.models import ModelCall
-from quoth_server.domain.records import (
-    NO_FILTER,
-    AckStatus,
-    Feedback,
-    Filter,
-    IndexState,
-    Record,
-    Summary,
-    Usage,
-    Verdict,
-)
+from quoth_server.domain.model_specs import ModelCall
+from quoth_server.domain.record_state import Feedback, Summary, Usage, Verdict
+from quoth_server.domain.records import NO_FILTER, AckStatus, Filter, IndexState, Record
 from quoth_server.domain.scopes import ChangeKind, SpeakerMap
 from quoth_server.periodic import tidy
 from quoth_server.records.write import GroupCommitter

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import RuntimeInfo
 

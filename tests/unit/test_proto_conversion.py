@@ -18,6 +18,7 @@ from google.protobuf.descriptor import Descriptor
 
 from quoth.v1 import admin_service_pb2
 from quoth_server.api import convert, services
+from quoth_server.api.convert import fields
 from quoth_server.api.grpc_server import SERVICES
 from quoth_server.domain.limits import Quotas
 
@@ -91,7 +92,7 @@ class FieldUses(ast.NodeVisitor):
     def visit_Call(self, node):
         for keyword in node.keywords:
             self._note(self.set, self._made_by(node), keyword.arg)
-        if isinstance(node.func, ast.Name) and node.func.id == convert.get_optional.__name__:
+        if isinstance(node.func, ast.Name) and node.func.id == fields.get_optional.__name__:
             message, field_name = node.args
             self._note(self.read, self._types_of(message, self._received), field_name.value)
         self.generic_visit(node)

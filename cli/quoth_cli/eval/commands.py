@@ -78,10 +78,10 @@ def run_sets(
     """Report evidence recall, nDCG and latency by kind of question. Your own memory is not used."""
     settings = dict(map(_parse_setting, assignments or ()))
     with needs_server_extra():
-        from quoth_cli.eval import files
+        from quoth_cli.eval import output_files
         from quoth_server.evaluation import runner
 
-        files.check_outputs([out, chart_file], inputs=sets)
+        output_files.check_outputs([out, chart_file], inputs=sets)
         plan = runner.EvaluationPlan(
             sets,
             budget or _DEFAULT_BUDGETS,
@@ -104,7 +104,7 @@ def run_sets(
             run = runner.run_evaluation(plan, on_progress)
 
         if out:
-            files.write_atomically(out, [run.model_dump_json(exclude_defaults=True)])
+            output_files.write_atomically(out, [run.model_dump_json(exclude_defaults=True)])
         _report_run(run, chart_file, list_misses=list_misses, as_json=as_json)
     raise typer.Exit(1 if run.faults else 0)
 
@@ -115,10 +115,10 @@ def show_run(
 ) -> None:
     """Report a saved run again."""
     with needs_server_extra():
-        from quoth_cli.eval import files
+        from quoth_cli.eval import output_files
         from quoth_server.evaluation import results
 
-        files.check_outputs([chart_file], inputs=[saved])
+        output_files.check_outputs([chart_file], inputs=[saved])
         _report_run(results.Run.load(saved), chart_file, list_misses=list_misses, as_json=as_json)
 
 
@@ -182,9 +182,9 @@ def convert_to_set(
 ) -> None:
     """Write a download as a labelled set."""
     with needs_server_extra():
-        from quoth_cli.eval import files, reports
+        from quoth_cli.eval import output_files, reports
 
-        totals = files.convert_download(source, out)
+        totals = output_files.convert_download(source, out)
 
     if as_json:
         print_json(totals)
@@ -209,12 +209,12 @@ def _parse_setting(assignment: str) -> tuple[str, str]:
 
 def _report_run(run: "Run", chart_file: Path | None, *, list_misses: bool, as_json: bool) -> None:
     """Print a run's summary, and draw its chart and list its misses if those are asked for."""
-    from quoth_cli.eval import chart, files, reports
+    from quoth_cli.eval import chart, output_files, reports
     from quoth_server.evaluation import results
 
     summary = results.summarise(run)
     if chart_file:
-        files.write_atomically(chart_file, [chart.draw_summary(summary)])
+        output_files.write_atomically(chart_file, [chart.draw_summary(summary)])
 
     if as_json:
         print_json(summary)

@@ -22,7 +22,7 @@ from quoth_cli.voice.options import (
     load_models,
     needs_edge_extra,
 )
-from quoth_cli.voice.profiles import open_profile, open_scratch_profile
+from quoth_cli.voice.profile_folders import open_profile, open_scratch_profile
 
 if TYPE_CHECKING:
     from quoth_cli.voice.transcript import Transcript

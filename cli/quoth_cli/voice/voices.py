@@ -24,7 +24,7 @@ from quoth_cli.voice.options import (
     load_models,
     needs_edge_extra,
 )
-from quoth_cli.voice.profiles import open_existing_profile, open_profile
+from quoth_cli.voice.profile_folders import open_existing_profile, open_profile
 
 if TYPE_CHECKING:
     from quoth_edge.profile import Profile

@@ -16,7 +16,8 @@ from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.settings import Settings
-from quoth_server.store import maintenance, migrations, snapshot_files
+from quoth_server.store import integrity, migrations, snapshot_files
+from quoth_server.store.backup import copy_database, is_file_in_use
 from quoth_server.store.database import Database
 
 
@@ -31,7 +32,7 @@ def backup(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress)
 
     async def copy_to(draft: Path) -> int:
         async with folder.open_without_migrating(url) as source, _open_migrated(draft) as target:
-            return await maintenance.copy_database(source, target, progress)
+            return await copy_database(source, target, progress)
 
     with _draft_of(file) as draft:
         return asyncio.run(copy_to(draft))
@@ -54,7 +55,7 @@ def restore(path: Path, flags: Mapping[str, Any], file: Path, progress: Progress
                 )
             await migrations.upgrade(source)
             async with _open_migrated(target_location) as target:
-                return await maintenance.copy_database(source, target, progress)
+                return await copy_database(source, target, progress)
 
     with _draft_of(folder.database_file, keep=not url) as draft:
         working_copy = draft.with_name("backup.db")  # Migrating must not change the backup itself.
@@ -76,13 +77,13 @@ def move(path: Path, flags: Mapping[str, Any], progress: Progress) -> tuple[int,
 
     async def copy_to_postgres() -> int:
         async with _open_migrated(folder.database_file) as source, _open_migrated(url) as target:
-            record_count = await maintenance.copy_database(source, target, progress)
+            record_count = await copy_database(source, target, progress)
             folder.record_database_name(target.name)
             return record_count
 
     moved_file = folder.path / "moved.db"
     with folder.lock_out_others():
-        if maintenance.is_file_in_use(folder.database_file):
+        if is_file_in_use(folder.database_file):
             advice = "stop it, or what it stores would be left behind"
             raise invalid_request(f"a server or a program has {folder.path} open; {advice}")
         snapshot_files.remove_all(folder.database_file)
@@ -107,7 +108,7 @@ async def _open_migrated(location: Path | str) -> AsyncIterator[Database]:
 async def _is_intact(database: Database) -> bool:
     """Return whether a database has Quoth's schema and no damage."""
     try:
-        return await migrations.has_schema(database) and not await maintenance.find_damage(database)
+        return await migrations.has_schema(database) and not await integrity.find_damage(database)
     except ServiceError:
         return False
 

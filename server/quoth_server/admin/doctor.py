@@ -21,7 +21,7 @@ from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.models import LLM_ROLES, EmbedderSpec
+from quoth_server.domain.model_specs import LLM_ROLES, EmbedderSpec
 from quoth_server.domain.records import Record
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import postings, tokenizer
@@ -33,7 +33,7 @@ from quoth_server.recall.types import RecallRequest
 from quoth_server.records.delete import RecordDeleter
 from quoth_server.records.index_job import embed_range
 from quoth_server.settings import Settings
-from quoth_server.store import ingest, jobs, keys, maintenance, records, scopes, vectors
+from quoth_server.store import ingest, integrity, jobs, keys, records, scopes, vectors
 from quoth_server.store.database import Database
 
 _MIN_FREE_BYTES = 2**30
@@ -136,10 +136,10 @@ class _Doctor:
         """Open the database for the later checks, and check that its commits are durable."""
         url = self._settings.database.get_secret_value()
         self._database = await self._stack.enter_async_context(self._folder.open_without_migrating(url))
-        if risks := await maintenance.find_unsafe_settings(self._database):
+        if risks := await integrity.find_unsafe_settings(self._database):
             raise DoctorWarning(f"PostgreSQL has {' and '.join(risks)} off, so a crash can lose acknowledged writes")
 
-        version = await maintenance.database_version(self._database)
+        version = await integrity.database_version(self._database)
         return f"{self._database.name}, {self._database.kind} {version}"
 
     async def _check_jobs(self) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import invalid_request
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.models.current_embedder import LoadedEmbedder, load_embedder_pool
 from quoth_server.models.loader import RuntimeOptions
 from quoth_server.models.usage_meter import UsageMeter

@@ -18,7 +18,7 @@ from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.records.index_job import embed_records
 from quoth_server.settings import Settings
-from quoth_server.store import claims, consolidation, erase, maintenance, records, scopes
+from quoth_server.store import claims, consolidation, erase, integrity, records, scopes
 from quoth_server.store.database import Database
 
 _SAME_TEXT_COSINE = 0.9
@@ -51,7 +51,7 @@ def verify(path: Path, flags: Mapping[str, Any], sample_size: int, rebuild: bool
             database = await stack.enter_async_context(
                 folder.open_without_migrating(settings.database.get_secret_value())
             )
-            if damage := await maintenance.find_damage(database):
+            if damage := await integrity.find_damage(database):
                 problems = [*damage, "only a backup can mend that; see quoth restore"]
                 return VerifyResult(scopes=0, records=0, sampled=0, problems=problems)
 
@@ -70,9 +70,9 @@ def verify(path: Path, flags: Mapping[str, Any], sample_size: int, rebuild: bool
 async def _check(database: Database, embedder: LoadedEmbedder, sample_size: int) -> VerifyResult:
     """Run the store's integrity checks, and compare a sample of stored vectors with new ones."""
     all_scopes = await scopes.list_all(database)
-    problems = await maintenance.find_faults(database)
+    problems = await integrity.find_faults(database)
 
-    sample = await maintenance.sample_vectors(database, all_scopes, sample_size)
+    sample = await integrity.sample_vectors(database, all_scopes, sample_size)
     if wrong_count := await _count_wrong_vectors(sample, embedder):
         problems.append(
             f"{wrong_count:,} of {len(sample):,} sampled records have vectors that are not those of their text"
@@ -119,7 +119,7 @@ async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progr
     total = sum(scope.last_seq for scope in all_scopes)
     done = 0
     for scope in all_scopes:
-        await maintenance.repair_scope(database, scope.id)
+        await integrity.repair_scope(database, scope.id)
         await _rebuild_claim_vectors(database, scope, embedder)
         async for last_seq in _rebuild_records(database, scope, embedder):
             progress(done + last_seq, total)
@@ -133,7 +133,7 @@ async def _rebuild_claim_vectors(database: Database, scope: Scope, embedder: Loa
         stored = await claims.in_range(database, scope, first_seq, first_seq + limits.BATCH_ITEMS - 1)
         embedded = await extraction.embed_claims([claim for claim, _ in stored], embedder, urgent=False)
         vectors_by_seq = {claim.seq: vector for claim, vector in embedded if vector}
-        await maintenance.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=True)
+        await integrity.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=True)
 
 
 async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmbedder) -> AsyncIterator[int]:
@@ -145,7 +145,7 @@ async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmb
             return
 
         vectors_by_seq = await embed_records(embedder.pool, batch, urgent=False)
-        await maintenance.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=False)
+        await integrity.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=False)
         embedder.count_usage(scope, [record.text for record in batch])
 
         rule_claims = []

@@ -23,6 +23,11 @@ _EPOCH_ORDINAL = _EPOCH.toordinal()
 _MICROSECOND = timedelta(microseconds=1)
 _EXAMPLE = "2026-03-02T09:30:00+01:00"
 
+# How many characters of an ISO date, such as 2026-06-01, give its year, its month and its day.
+_YEAR_CHARACTERS = 4
+_MONTH_CHARACTERS = 7
+_DAY_CHARACTERS = 10
+
 
 def now() -> int:
     """Return the present instant."""
@@ -98,12 +103,6 @@ def local_date(at: int, utc_offset: int) -> date:
 def local_day_ordinal(at: int, utc_offset: int) -> int:
     """Return the day that an instant falls on at the given UTC offset, as `date.toordinal` counts."""
     return (at + utc_offset * SECOND) // DAY + _EPOCH_ORDINAL
-
-
-# How many characters of an ISO date, such as 2026-06-01, give its year, its month and its day.
-_YEAR_CHARACTERS = 4
-_MONTH_CHARACTERS = 7
-_DAY_CHARACTERS = 10
 
 
 class Precision(IntEnum):

@@ -13,7 +13,7 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
 from quoth_server.domain.jobs import Job, JobState
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
-from quoth_server.domain.records import SummaryMember
+from quoth_server.domain.record_state import SummaryMember
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics.links import RECORDS_PER_BATCH, Linker, LinkResult
 from quoth_server.dynamics.summaries import (
@@ -293,7 +293,10 @@ def _count_records(index: ScopeIndex, after_seq: int, last_seq: int) -> int:
 
 
 class ConsolidationTriggers(NamedTuple):
-    """When a scope is due: after enough new tokens or turns, or an idle time, but never within the cooldown."""
+    """The thresholds that make a scope due for consolidation.
+
+    It is due after enough new tokens or turns, or after an idle time, but never within the cooldown.
+    """
 
     tokens: int
     turns: int

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.models import WRITER_ROLE
+from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import text_features

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.records import (
+from quoth_server.domain.record_state import (
     INITIAL_STABILITY_DAYS,
     Feedback,
     Link,
     RecordState,
-    StoredRecord,
     Usage,
     link_strength,
     unpack_links,
 )
+from quoth_server.domain.records import StoredRecord
 from quoth_server.dynamics import forgetting, importance
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
@@ -59,11 +59,14 @@ async def inspect_record(database: Database, view: FactView, index: ScopeIndex, 
         kept_for = [reason for reason, applies in forgetting.keep_reasons_from_state(index, rows).items() if applies[0]]
 
     if record.importance is not None:
-        record_importance, importance_from = record.importance, "caller"
+        record_importance = record.importance
+        importance_from = "caller"
     elif state.rating is not None:
-        record_importance, importance_from = state.rating, state.rater
+        record_importance = state.rating
+        importance_from = state.rater
     else:
-        record_importance, importance_from = guessed_importance, "heuristic"
+        record_importance = guessed_importance
+        importance_from = "heuristic"
 
     links = sorted(unpack_links(state.links), key=link_strength, reverse=True)
     linked_records = await records.by_seq(database, scope, [link.other_seq for link in links])

@@ -17,7 +17,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from quoth_server.domain.records import Link, Role, StoredRecord
+from quoth_server.domain.record_state import Link
+from quoth_server.domain.records import Role, StoredRecord
 from quoth_server.index import chunker, postings, tokenizer
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.vectors import QuantisedVectors

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.records import INITIAL_STABILITY_DAYS, Usage
+from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, Usage
 
 FADED_RETENTION = 0.1
 """The retention below which a record may be forgotten."""

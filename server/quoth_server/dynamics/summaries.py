@@ -15,16 +15,9 @@ from typing import NamedTuple
 from quoth_server.domain import times
 from quoth_server.domain.claims import ClaimAction
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.models import SUMMARISER_ROLE
-from quoth_server.domain.records import (
-    DEFAULT_IMPORTANCE,
-    MIN_SUMMARY_MEMBERS,
-    Role,
-    StoredRecord,
-    Summary,
-    SummaryLine,
-    SummaryMember,
-)
+from quoth_server.domain.model_specs import SUMMARISER_ROLE
+from quoth_server.domain.record_state import MIN_SUMMARY_MEMBERS, Summary, SummaryLine, SummaryMember
+from quoth_server.domain.records import DEFAULT_IMPORTANCE, Role, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, tokenizer
 from quoth_server.index.chunker import Span

@@ -19,8 +19,8 @@ from quoth_server.domain.records import AckStatus, IndexState, Role
 from quoth_server.evaluation.datasets import ROLES, LabelledScope, Question, read_set
 from quoth_server.evaluation.work_folder import open_work_folder
 from quoth_server.fitting.examples import TrainingExample
-from quoth_server.fitting.fit import fit_to_labelled_sets
 from quoth_server.fitting.intervals import Estimate
+from quoth_server.fitting.optimizer import fit_to_labelled_sets
 from quoth_server.fitting.validation import estimate_packed_shares
 from quoth_server.recall.pipeline import OpenScopes
 from quoth_server.recall.query import QueryEmbedding

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain.errors import ServiceError, invalid_request
-from quoth_server.domain.models import WRITER_ROLE
+from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.domain.scopes import Scope
 from quoth_server.models.plugins import Plugins
 from quoth_server.settings import SETTINGS_FILE_NAME, Settings

@@ -14,7 +14,8 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import Feedback, RecordState, StoredRecord, Usage, Verdict
+from quoth_server.domain.record_state import Feedback, RecordState, Usage, Verdict
+from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope, SpeakerMap
 from quoth_server.exports import schema
 from quoth_server.exports.schema import ClaimFields, ClaimLine, ExportLine, FeedbackFields, RecordLine

@@ -7,7 +7,8 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.errors import ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import Ack, Feedback, RecordState, Usage
+from quoth_server.domain.record_state import Feedback, RecordState, Usage
+from quoth_server.domain.records import Ack
 from quoth_server.domain.scopes import Speaker
 from quoth_server.exports import schema
 from quoth_server.records.validate import Submission, validate_submission

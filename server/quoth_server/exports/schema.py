@@ -24,7 +24,8 @@ from pydantic import (
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.errors import invalid_request
-from quoth_server.domain.records import INITIAL_STABILITY_DAYS, MAX_LINKS, Role, Verdict
+from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, MAX_LINKS, Verdict
+from quoth_server.domain.records import Role
 from quoth_server.domain.times import Precision
 
 FORMAT = "quoth-export"

@@ -9,9 +9,9 @@ import numpy as np
 
 from quoth_server.domain import times
 from quoth_server.domain.keys import ScopeAccess
-from quoth_server.domain.records import Feedback, Verdict
+from quoth_server.domain.record_state import Feedback, Verdict
 from quoth_server.fitting.examples import TrainingExample
-from quoth_server.fitting.fit import fit_to_feedback
+from quoth_server.fitting.optimizer import fit_to_feedback
 from quoth_server.fitting.validation import RankerComparison, compare_rankers, compare_with_refit
 from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.store import feedback
@@ -73,7 +73,13 @@ class Tuner:
         if new_state != state and not preview:
             action = f"ranker.{report.outcome.name.lower()}"
             await feedback.replace_tuning_state(
-                self._database, tenant_id, state, new_state, action, key_id, report.questions
+                self._database,
+                tenant_id,
+                before=state,
+                after=new_state,
+                action=action,
+                actor_id=key_id,
+                questions=report.questions,
             )
         return report
 

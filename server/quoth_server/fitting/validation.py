@@ -9,8 +9,8 @@ import numpy as np
 
 from quoth_server.fitting import intervals
 from quoth_server.fitting.examples import TrainingExample
-from quoth_server.fitting.fit import fit_to_feedback, fit_to_labelled_sets
 from quoth_server.fitting.intervals import Estimate
+from quoth_server.fitting.optimizer import fit_to_feedback, fit_to_labelled_sets
 from quoth_server.recall.budget import QUOTE_OVERHEAD_BYTES, packing_order, room_for_quotes
 from quoth_server.recall.candidates import Flags, Ints
 from quoth_server.recall.ranker import Ranker

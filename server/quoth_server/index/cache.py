@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from quoth_server.domain.errors import ServiceError, format_for_log
-from quoth_server.domain.records import Usage
+from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.index import snapshots
 from quoth_server.index.scope_index import ScopeIndex

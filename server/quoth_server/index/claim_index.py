@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain.claims import Claim, FactKind
-from quoth_server.domain.records import Usage
+from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import SpeakerMap, all_names
 from quoth_server.index import tokenizer
 from quoth_server.index.vectors import VectorMatrix

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.records import MAX_LINKS, Link
+from quoth_server.domain.record_state import MAX_LINKS, Link
 
 T = TypeVar("T", bound=np.generic)
 

@@ -11,15 +11,8 @@ from numpy.typing import NDArray
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.records import (
-    DOCUMENT_KIND,
-    HINT_KIND,
-    INITIAL_STABILITY_DAYS,
-    NO_FILTER,
-    Filter,
-    RecordState,
-    StoredRecord,
-)
+from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, RecordState
+from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, postings, text_features
 from quoth_server.index.claim_index import ClaimIndex

@@ -13,7 +13,7 @@ _ROLE_BITS = 8
 
 
 class TurnOrder:
-    """The keeper of the columns `before`, `after` and `position`, and of statistics for each session.
+    """Keeps the columns `before`, `after` and `position` up to date, with statistics for each session.
 
     Its own arrays are indexed by session number, and may have spare entries at the end.
     """

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.models import EmbedderSpec, StoredEmbedder
+from quoth_server.domain.model_specs import EmbedderSpec, StoredEmbedder
 from quoth_server.domain.scopes import Scope
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder, make_model_spec

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.models.interface import Embedder, Floats, unavailable_error
 
 # Sentences that have nothing to do with one another. The vector of the first is the stored probe, so it must never

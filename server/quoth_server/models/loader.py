@@ -15,7 +15,7 @@ from pathlib import Path
 
 from quoth import plugins
 from quoth_server.domain.errors import ServiceError, first_line
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.models.interface import (
     CrossEncoder,
     Embedder,

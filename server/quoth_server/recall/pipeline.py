@@ -20,11 +20,11 @@ from quoth_server.access.scheduler import FairScheduler
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
-from quoth_server.domain.models import PLANNER_ROLE
+from quoth_server.domain.model_specs import PLANNER_ROLE
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics.feedback import UseCounter
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
+from quoth_server.dynamics.use_counter import UseCounter
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.calculations import Calculation
@@ -32,7 +32,7 @@ from quoth_server.knowledge.llm import planner
 from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.models.current_embedder import CurrentEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool
-from quoth_server.models.interface import CORES, Floats
+from quoth_server.models.interface import Floats
 from quoth_server.models.loader import TORCH_EXTRA, Reranker
 from quoth_server.recall.annotations import Hints, hint_ids
 from quoth_server.recall.budget import missing_citations
@@ -52,9 +52,6 @@ _PLANNER_INTENTS = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
 _CACHED_RANKERS = 256
 _BUSY_SECONDS = 1
 _REVISION_WAIT_SECONDS = 5
-
-# With a remote embedder, a recall spends most of its slot waiting, so this many times more can run at once.
-_REMOTE_SLOTS_FACTOR = 8
 
 # A search of so few spans holds the interpreter throughout, so a thread would only add two hand-overs.
 _MAX_SPANS_WITHOUT_THREAD = 2_000
@@ -109,12 +106,14 @@ class RecallPipeline:
     def __init__(
         self,
         database: Database,
+        *,
         indexes: IndexCache,
         embedder: CurrentEmbedder,
         ranker: Ranker,
         reranker: Reranker | None,
         llm: LlmClient,
         use_counter: UseCounter,
+        scheduler: FairScheduler,
         mechanisms: Collection[str],
     ) -> None:
         self._database = database
@@ -123,17 +122,13 @@ class RecallPipeline:
         self._reranker = reranker
         self._llm = llm
         self._use_counter = use_counter
+        self._scheduler = scheduler
         self._mechanisms = frozenset(mechanisms)
         self._last_recall_started = 0.0
 
         self.default_ranker = ranker
         """The ranker of a tenant that has not been tuned."""
         self._parse_ranker = functools.lru_cache(_CACHED_RANKERS)(Ranker.from_json)
-
-        slots = max(2, CORES)
-        if self._embedder.loaded.pool.runtime_info.device == "remote":
-            slots *= _REMOTE_SLOTS_FACTOR
-        self.scheduler = FairScheduler(slots)
 
     @property
     def is_busy(self) -> bool:
@@ -146,7 +141,7 @@ class RecallPipeline:
 
     async def recall(self, key: Key, request: RecallRequest) -> AsyncGenerator[ParsedQuery | Pack]:
         """Run a recall. Yield the parsed query, then for a thorough recall a draft pack, and last the final pack."""
-        with self.scheduler.track(key.tenant_id):
+        with self._scheduler.track(key.tenant_id):
             async with contextlib.aclosing(self._recall(key, request)) as events:
                 async for event in events:
                     yield event
@@ -157,7 +152,7 @@ class RecallPipeline:
         if not opened.scopes:
             return []
         query = opened.parse_query(request)
-        async with self.scheduler.slot(key.tenant_id):
+        async with self._scheduler.slot(key.tenant_id):
             ranking = (await self.search(opened, request, query, Trace())).ranking
         if ranking is None:
             return []
@@ -173,7 +168,7 @@ class RecallPipeline:
             return None
         request = RecallRequest((access.scope,), query_text, asked_at, include_archived=True)
         query = opened.parse_query(request)
-        async with self.scheduler.slot(access.tenant_id):
+        async with self._scheduler.slot(access.tenant_id):
             return (await self.search(opened, request, query, Trace())).scored
 
     async def open_scopes(
@@ -286,11 +281,11 @@ class RecallPipeline:
 
         # If that jumps no queue, the query is embedded while its parsed form is being sent.
         pending_vector = None
-        if scopes and request.query and self.scheduler.has_free_slot(key.tenant_id):
+        if scopes and request.query and self._scheduler.has_free_slot(key.tenant_id):
             pending_vector = opened.embedder.embed_query(query.text_to_embed)
         try:
             yield query
-            async with self.scheduler.slot(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
+            async with self._scheduler.slot(key.tenant_id):  # Never across a yield, where a slow reader would keep it.
                 trace.lap("wait")
                 result = await self.search(opened, request, query, trace, pending_vector=pending_vector)
                 builder = PackBuilder(scopes, request, query, result.embedding, now=times.now())

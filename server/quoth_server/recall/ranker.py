@@ -16,7 +16,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from quoth_server.domain.errors import first_line, invalid_request
-from quoth_server.domain.records import link_strength
+from quoth_server.domain.record_state import link_strength
 from quoth_server.dynamics import importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats

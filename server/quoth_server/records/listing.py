@@ -7,7 +7,8 @@ from typing import NamedTuple
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import Filter, RecordState, StoredRecord
+from quoth_server.domain.record_state import RecordState
+from quoth_server.domain.records import Filter, StoredRecord
 from quoth_server.domain.scopes import Scope, SpeakerMap, all_names
 from quoth_server.store import record_state, records, scopes, speakers
 from quoth_server.store.database import Database
@@ -76,7 +77,7 @@ async def list_records(
     speaker_map = await speakers.get_speaker_map(database, scope)
     speaker_ids = await _find_speaker_ids(database, scope, speaker_map, record_filter)
     page, has_more = await records.list_page(
-        database, scope, record_filter, speaker_ids, after, newest_first, size, day
+        database, scope, record_filter, speaker_ids, after=after, newest_first=newest_first, limit=size, day=day
     )
     return RecordPage(page, speaker_map, has_more, await _read_states(database, scope, page))
 
@@ -96,7 +97,9 @@ async def list_days(
         return []
     speaker_map = await speakers.get_speaker_map(database, scope)
     speaker_ids = await _find_speaker_ids(database, scope, speaker_map, record_filter)
-    return await records.count_by_day(database, scope, record_filter, speaker_ids, after, newest_first, size)
+    return await records.count_by_day(
+        database, scope, record_filter, speaker_ids, after=after, newest_first=newest_first, limit=size
+    )
 
 
 async def list_speakers(database: Database, key: Key, scope_name: str) -> list[SpeakerSummary]:

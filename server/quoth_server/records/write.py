@@ -23,7 +23,7 @@ _PendingBatch = tuple[WriteBatch, asyncio.Future[list[Ack]]]
 
 
 class RecordWriter:
-    """The way in for callers' records."""
+    """Checks, commits and acknowledges the records that callers write."""
 
     def __init__(self, database: Database, extract: bool, scheduler: FairScheduler) -> None:
         """With `extract`, each record is also queued for the language model that extracts claims."""

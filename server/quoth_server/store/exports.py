@@ -13,7 +13,8 @@ from sqlalchemy import Connection, insert, select
 from quoth_server.domain.claims import Claim, ClaimOrigin
 from quoth_server.domain.jobs import EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB, JobState
 from quoth_server.domain.keys import Key, ScopeAccess
-from quoth_server.domain.records import AckStatus, Feedback, Link, Record, RecordState, Usage, unpack_links
+from quoth_server.domain.record_state import Feedback, Link, RecordState, Usage, unpack_links
+from quoth_server.domain.records import AckStatus, Record
 from quoth_server.domain.scopes import ChangeKind, Scope, Speaker, SpeakerMap
 from quoth_server.store import audit, claims, erase, feedback, jobs, record_state, records, scopes, speakers, tables
 from quoth_server.store.database import Database, reads, writes

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, 
 
 from quoth_server.domain import identifiers
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.records import Feedback, Verdict
+from quoth_server.domain.record_state import Feedback, Verdict
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import audit
 from quoth_server.store.database import blank_rows, byte_length, reads, writes

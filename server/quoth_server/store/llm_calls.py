@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.limits import ModelUsage
-from quoth_server.domain.models import ModelCall, ModelCallState
+from quoth_server.domain.model_specs import ModelCall, ModelCallState
 from quoth_server.domain.scopes import Scope
 from quoth_server.store import quotas, records, scopes
 from quoth_server.store.database import blank_rows, reads, writes

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, and_, bindparam, delete, func, se
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import ScopeAccess
-from quoth_server.domain.records import (
+from quoth_server.domain.record_state import (
     MAX_LINKS,
     Link,
     RecordState,

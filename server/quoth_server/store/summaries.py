@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select
 
 from quoth_server.domain import identifiers, times
-from quoth_server.domain.records import Summary, SummaryLine, SummaryMember
+from quoth_server.domain.record_state import Summary, SummaryLine, SummaryMember
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import scopes
 from quoth_server.store.database import blank_rows, reads, upsert, writes

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED_FACTS_JOB, INDEX_JOB, JobState
-from quoth_server.domain.models import EmbedderSpec, StoredEmbedder
+from quoth_server.domain.model_specs import EmbedderSpec, StoredEmbedder
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import jobs, scopes, tables

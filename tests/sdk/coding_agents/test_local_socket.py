@@ -2,6 +2,7 @@
 
 import stat
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,31 @@ def test_no_key_goes_to_a_socket_in_a_folder_that_others_can_open(sockets_parent
             listener.accept()
     with pytest.raises(PermissionError, match="only this user"), local_socket.bind(ADDRESS):
         pass
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        b"",
+        b"HTTP/1.1 200 OK\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\ndata: {}\n\nevent: error\ndata: {}\n\n",
+        b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\n{}\r\n",
+    ],
+    ids=["nothing", "no body", "no event", "an error event", "cut off"],
+)
+def test_a_broken_answer_is_left_to_grpc(sockets_parent, response):
+    def answer(listener):
+        with listener.accept()[0] as connection:
+            request = b""
+            while not request.endswith(b"{}"):
+                request += connection.recv(4096)
+            connection.sendall(response)
+
+    with local_socket.bind(ADDRESS) as listener:
+        threading.Thread(target=answer, args=(listener,), daemon=True).start()
+        with pytest.raises(local_socket.SocketCallError):
+            local_socket.call(local_socket.socket_path(ADDRESS), "Recall", {}, key="secret", timeout=60)
 
 
 def test_a_silent_server_is_given_up_on(sockets_parent):

@@ -1,6 +1,6 @@
 """Remakes docs/images/console.png from the sample conversation.
 
-    .venv/bin/python tests/console/screenshot.py
+    .venv/bin/python tests/slow/browser/screenshot.py
 
 The picture has the machine's fonts. The committed one was made with Debian's fonts-inter and fonts-sil-charis.
 """

@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 from quoth import Memory, ModelError, Record
+from quoth_server.evaluation.runner import EvaluationPlan, run_evaluation
 from quoth_server.knowledge.llm import grounding
 from quoth_server.knowledge.llm.client import LlmClient
 from support.gguf_model import converted
@@ -152,3 +153,24 @@ def test_a_file_that_is_not_a_whole_model_is_named(tmp_path):
     (tmp_path / "cut.gguf").write_bytes(b"GGUF\x03\0\0\0")
     with pytest.raises(ModelError, match=r"cut\.gguf.*whole GGUF"):
         Memory.open(tmp_path / "data", llm=str(tmp_path / "cut.gguf"))
+
+
+def test_a_real_model_answers_and_judges(tmp_path):
+    record = {"id": "city", "text": "We moved to Lisbon last week.", "time": MONDAY.isoformat()}
+    question = {
+        "id": "moved",
+        "kind": "plain",
+        "text": "Where did we move to?",
+        "asked": MONDAY.isoformat(),
+        "evidence": ["city"],
+        "answer": "Lisbon",
+    }
+    labelled_set = tmp_path / "home.jsonl"
+    labelled_set.write_text(json.dumps({"scope": "home", "records": [record], "questions": [question]}))
+
+    plan = EvaluationPlan([labelled_set], budgets=[64], answerer=str(converted()), judge=str(converted()))
+    run = run_evaluation(plan, lambda *_: None)
+    result = run.results[0].budgets[64]
+    assert not run.faults
+    assert result.reply
+    assert result.marks["accuracy"] in (0, 1)

@@ -10,7 +10,7 @@ import pytest
 
 from quoth import Memory, ModelError, Pack, Record
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.models import loader
 from quoth_server.models.embedder_pool import EmbedderPool
 from support.harness import Endpoint, filler, free_port, texts

@@ -5,7 +5,7 @@ from hatchling.build import build_wheel
 
 from support.harness import ROOT
 
-PACKAGES = ("sdk/python/", "server/", "edge/", "mobile/")
+PACKAGES = ("cli/", "sdk/python/", "server/", "edge/", "mobile/")
 
 
 def test_the_wheel_holds_every_file_that_the_packages_read(tmp_path, monkeypatch):

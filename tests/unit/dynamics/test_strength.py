@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth_server.domain.records import Usage
+from quoth_server.domain.record_state import Usage
 from quoth_server.domain.times import DAY
 from quoth_server.dynamics import strength
 

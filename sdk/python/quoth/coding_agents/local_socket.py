@@ -79,7 +79,10 @@ def call(path: Path, method: str, request: Json, *, key: str, timeout: float) ->
         raise SocketCallError
     if response.headers.get_content_type() == "text/event-stream":
         body = _last_event_data(body)
-    message: Json = json.loads(body)
+    try:
+        message: Json = json.loads(body)
+    except ValueError as error:
+        raise SocketCallError from error
     return message
 
 
@@ -94,9 +97,9 @@ def _require_private(folder: Path) -> None:
 def _last_event_data(stream: bytes) -> bytes:
     """Return the data of the last of some server-sent events. The server writes each message on one line."""
     lines = stream.splitlines()
-    if b"event: error" in lines:
-        raise SocketCallError
     data_lines = [line for line in lines if line.startswith(_EVENT_DATA)]
+    if not data_lines or b"event: error" in lines:
+        raise SocketCallError
     return data_lines[-1].removeprefix(_EVENT_DATA)
 
 

@@ -100,9 +100,9 @@ def drain(file: OutboxFile, memory: Memory) -> None:
                 except QuothError as error:
                     _raise_if_cancelled()
                     if isinstance(error, _ERRORS_THAT_BLOCK_EVERY_SCOPE):
-                        file.note_obstacle(file.pending_scopes(), error)
+                        file.record_failure(file.pending_scopes(), error)
                         raise
-                    file.note_obstacle([name], error)
+                    file.record_failure([name], error)
                     errors_by_scope[name] = error
 
         if errors_by_scope:

@@ -167,20 +167,20 @@ class OutboxFile:
         if not has_pending:
             self._file.scrub()
 
-    def note_obstacle(self, scopes: Iterable[str], error: QuothError) -> None:
+    def record_failure(self, scopes: Iterable[str], error: QuothError) -> None:
         """Store the error that keeps these scopes' entries from being sent, for `status` to show."""
         rows = [(scope, error.reason, str(error)) for scope in scopes]
         with self._file.write_transaction() as db:
             db.executemany("INSERT OR REPLACE INTO obstacles VALUES (?, ?, ?)", rows)
 
     def status(self) -> OutboxStatus:
-        """Return the counts of entries, with the obstacle of one of the scopes that have some pending."""
+        """Return the counts of entries, with the last failure of one of the scopes that have some pending."""
         with self._file.read_transaction() as db:
             total, rejected = db.execute("SELECT count(*), count(error) FROM entries").fetchone()
-            obstacle = db.execute(
+            last_failure = db.execute(
                 "SELECT message, reason FROM obstacles WHERE scope IN (SELECT scope FROM entries WHERE error IS NULL)"
             ).fetchone()
-        message, reason = obstacle or (None, None)
+        message, reason = last_failure or (None, None)
         return OutboxStatus(pending=total - rejected, rejected=rejected, error=message, reason=reason)
 
     def list_entries(self, *, rejected: bool) -> list[OutboxEntry]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from quoth.v1 import knowledge_pb2 as pb
 from quoth.v1 import knowledge_service_pb2 as service_pb
-from quoth_server.api.convert import (
+from quoth_server.api.convert.fields import (
     enum_from_proto,
     enum_to_proto,
     format_day,
@@ -16,7 +16,7 @@ from quoth_server.api.convert import (
 )
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, FactKind
-from quoth_server.domain.models import ModelCall
+from quoth_server.domain.model_specs import ModelCall
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.calculations import Calculation, Operand

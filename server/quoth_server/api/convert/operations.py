@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from quoth.v1 import admin_service_pb2 as admin_pb
 from quoth.v1 import job_service_pb2 as job_pb
 from quoth.v1 import webhook_service_pb2 as webhook_pb
-from quoth_server.api.convert import enum_from_proto, enum_to_proto, format_day, format_optional_time
+from quoth_server.api.convert.fields import enum_from_proto, enum_to_proto, format_day, format_optional_time
 from quoth_server.api.metrics import CallStats, HourOfCalls
 from quoth_server.domain import times
 from quoth_server.domain.jobs import Job

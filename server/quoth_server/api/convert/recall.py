@@ -8,12 +8,13 @@ from quoth.v1 import dynamics_service_pb2 as dynamics_pb
 from quoth.v1 import knowledge_pb2 as knowledge_pb
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import recall_pb2 as recall_pb
-from quoth_server.api.convert import enum_from_proto, enum_to_proto, parse_time_or_now
+from quoth_server.api.convert.fields import enum_from_proto, enum_to_proto, parse_time_or_now
 from quoth_server.api.convert.knowledge import calculation_to_proto, fact_to_proto, facts_to_proto
 from quoth_server.api.convert.records import filter_from_proto, stored_record_to_proto
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import invalid_request
-from quoth_server.domain.records import NO_FILTER, Feedback, Link, StoredRecord, Usage, Verdict, link_strength
+from quoth_server.domain.record_state import Feedback, Link, Usage, Verdict, link_strength
+from quoth_server.domain.records import NO_FILTER, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.dynamics import strength
 from quoth_server.dynamics.consolidation import ConsolidationResult

@@ -7,7 +7,7 @@ from dataclasses import replace
 from quoth.v1 import document_service_pb2 as document_pb
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import record_pb2 as record_pb
-from quoth_server.api.convert import (
+from quoth_server.api.convert.fields import (
     enum_from_proto,
     enum_to_proto,
     format_day,
@@ -19,7 +19,8 @@ from quoth_server.api.convert import (
 from quoth_server.documents import Document, DocumentPassage, NewDocument
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import invalid_request
-from quoth_server.domain.records import NO_FILTER, Ack, AckStatus, Filter, RecordState, Role, StoredRecord
+from quoth_server.domain.record_state import RecordState
+from quoth_server.domain.records import NO_FILTER, Ack, AckStatus, Filter, Role, StoredRecord
 from quoth_server.domain.scopes import Change, Scope, SpeakerMap
 from quoth_server.records.listing import RecordPage, SpeakerSummary
 from quoth_server.records.validate import Submission

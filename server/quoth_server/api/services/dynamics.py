@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from quoth import memory_block
 from quoth.v1 import dynamics_service_pb2 as pb
-from quoth_server.api.convert import get_optional, parse_time_or_now, split_page
+from quoth_server.api.convert.fields import get_optional, parse_time_or_now, split_page
 from quoth_server.api.convert.knowledge import fact_to_proto
 from quoth_server.api.convert.recall import (
     consolidation_to_proto,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from quoth.v1 import knowledge_pb2
 from quoth.v1 import knowledge_service_pb2 as pb
-from quoth_server.api.convert import (
+from quoth_server.api.convert.fields import (
     enum_from_proto,
     format_json_token,
     parse_instant,
@@ -40,7 +40,7 @@ from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim
 from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.models import WRITER_ROLE
+from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.knowledge import calculations, extraction, operands, predicates, prompt, queries
 from quoth_server.knowledge.fact_view import FactView

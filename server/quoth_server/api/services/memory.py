@@ -7,7 +7,13 @@ from collections.abc import AsyncIterator, Callable
 import grpc
 
 from quoth.v1 import memory_service_pb2 as pb
-from quoth_server.api.convert import format_optional_time, format_pair_token, parse_day, parse_pair_token, split_page
+from quoth_server.api.convert.fields import (
+    format_optional_time,
+    format_pair_token,
+    parse_day,
+    parse_pair_token,
+    split_page,
+)
 from quoth_server.api.convert.recall import recall_event_to_proto, recall_request_from_proto
 from quoth_server.api.convert.records import (
     acks_to_proto,

@@ -9,7 +9,7 @@ from quoth.v1 import admin_service_pb2 as pb
 from quoth.v1 import job_service_pb2 as job_pb
 from quoth.v1 import webhook_service_pb2 as webhook_pb
 from quoth_server.access.keys import check_patterns
-from quoth_server.api.convert import (
+from quoth_server.api.convert.fields import (
     enum_from_proto,
     format_pair_token,
     get_optional,

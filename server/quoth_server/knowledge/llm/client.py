@@ -12,7 +12,7 @@ from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import PermanentJobError, Reason, ServiceError
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.limits import ModelUsage, Prices
-from quoth_server.domain.models import ModelCall, ModelCallState
+from quoth_server.domain.model_specs import ModelCall, ModelCallState
 from quoth_server.models.interface import LanguageModel, NoAnswerError, Prompt
 from quoth_server.store import llm_calls
 from quoth_server.store.database import Database

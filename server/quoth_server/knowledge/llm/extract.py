@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.jobs import Job
-from quoth_server.domain.models import REVIEWER_ROLE, WRITER_ROLE
+from quoth_server.domain.model_specs import REVIEWER_ROLE, WRITER_ROLE
 from quoth_server.domain.records import Filter, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import chunker, claim_index

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.models import PLANNER_ROLE
+from quoth_server.domain.model_specs import PLANNER_ROLE
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge.calculations import Calculation, Operand, Operation, calculate
 from quoth_server.knowledge.llm.client import (

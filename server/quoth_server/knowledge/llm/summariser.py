@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from quoth_server.domain.models import SUMMARISER_ROLE
+from quoth_server.domain.model_specs import SUMMARISER_ROLE
 from quoth_server.index import tokenizer
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact
