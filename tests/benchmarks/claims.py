@@ -1,4 +1,4 @@
-"""How many claims the rules find in the user turns of some sets, how fast, and a random sample of them to label.
+"""Count and time the claims that the rules find in the user turns of some sets, and print a random sample to label.
 
     python tests/benchmarks/claims.py SET.jsonl.xz... [--seed N] [--sample N]
 
@@ -71,20 +71,21 @@ def measure_set(path):
 
 
 def main():
+    """Print the counts for each set, and then the sample."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sample", type=int, default=200)
-    arguments = parser.parse_args()
+    options = parser.parse_args()
 
     all_claims = []
-    for path in arguments.sets:
+    for path in options.sets:
         counts, claims = measure_set(path)
         print(json.dumps(counts))
         all_claims += claims
 
-    sample_size = min(arguments.sample, len(all_claims))
-    for claim in random.Random(arguments.seed).sample(all_claims, sample_size):
+    sample_size = min(options.sample, len(all_claims))
+    for claim in random.Random(options.seed).sample(all_claims, sample_size):
         print(json.dumps(claim, ensure_ascii=False))
 
 

@@ -1,4 +1,4 @@
-"""How often the date parser answers, and is right, on the date and date-range cases of Recognizers-Text.
+"""Measure how often the date parser answers, and is right, on the date and date-range cases of Recognizers-Text.
 
     python tests/benchmarks/dates.py English_DateTimeModel.json [--show]
 
@@ -109,6 +109,7 @@ def score_case(case, *, show):
 
 
 def main():
+    """Score every case, and print the totals."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
     parser.add_argument("--show", action="store_true", help="print each wrong, missing and unlabelled answer")

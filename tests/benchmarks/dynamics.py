@@ -1,4 +1,4 @@
-"""What use, links, summaries, forgetting and tuning do to recall, and what they cost.
+"""Measure what use, links, summaries, forgetting and tuning do to recall, and what they cost.
 
     python tests/benchmarks/dynamics.py SET mechanisms   Each one on and off
     python tests/benchmarks/dynamics.py SET year         A simulated year of use
@@ -23,12 +23,9 @@ from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 
-import psutil
-
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from measuring import as_records, report, short_records
-
+from benchmarks.measuring import make_short_records, report, resident_mb, time_call, to_sdk_records
 from quoth import Memory
 from quoth_server.app import open_app
 from quoth_server.data_folder import DataFolder
@@ -43,194 +40,329 @@ from quoth_server.settings import Settings
 from support.harness import MONDAY, ServerProcess
 
 BUDGETS = (2000, 500)
+RECORDS_PER_QUERY = 25  # How much `mechanisms` uses a scope before it measures.
+QUERY_WORDS = 12  # The length of a query that is made from the start of a record.
+SCOPES_USED_A_DAY = 5
+MEMORY_SAMPLE_SECONDS = 0.05
 
 
-def copy_of(work, scopes, scratch):
-    with Memory.open(work, schedule="") as memory:
-        held = {info.name for info in memory.scopes()}
-        for scope in (scope for scope in scopes if scope.stored_name() not in held):
-            memory.scope(scope.stored_name()).ingest(as_records(scope))
-    return shutil.copytree(work, Path(tempfile.mkdtemp(dir=scratch), "data"))
+class WorkFolder:
+    """A data folder that keeps the set's records and vectors, and hands out copies that a run may change."""
+
+    def __init__(self, path, scratch):
+        self.path = path
+        self._scratch = scratch
+
+    def copy_with(self, scopes):
+        """Store those of the scopes that the folder lacks, and return the path of a new copy of it."""
+        with Memory.open(self.path, schedule="") as memory:
+            stored_names = {info.name for info in memory.scopes()}
+            for scope in scopes:
+                if scope.stored_name() not in stored_names:
+                    memory.scope(scope.stored_name()).ingest(to_sdk_records(scope))
+        return shutil.copytree(self.path, Path(tempfile.mkdtemp(dir=self._scratch), "data"))
 
 
-def evidence(folder, asked, settings, ranker=None):
-    """For each setting of the mechanisms and each budget, every question's mark. They all share one index."""
+async def score_variants(folder, questions_by_scope, variants, ranker_path=None):
+    """Return every question's evidence score, by variant and then by budget.
 
-    async def run():
-        marks = defaultdict(list)
-        async with DataFolder(folder).open(create=False) as database, open_app(database, Settings(role="api")) as core:
-            key = await core.keys.authenticate(DataFolder(folder).admin_key())
-            parts = (
-                database,
-                core.indexes,
-                core.embedder,
-                Ranker.load(ranker or SHIPPED_WEIGHTS),
-                None,
-                core.llm,
-                core.use_counter,
+    `questions_by_scope` is a list of (scope, questions) pairs. `variants` gives, by name, the mechanisms to turn on.
+    All the variants share one index.
+    """
+    scores = {name: defaultdict(list) for name in variants}
+    data_folder = DataFolder(folder)
+    async with data_folder.open(create=False) as database, open_app(database, Settings(role="api")) as app:
+        key = await app.keys.authenticate(data_folder.admin_key())
+        ranker = Ranker.load(ranker_path or SHIPPED_WEIGHTS)
+        pipelines = {
+            name: RecallPipeline(
+                database=database,
+                indexes=app.indexes,
+                embedder=app.embedder,
+                ranker=ranker,
+                reranker=None,
+                llm=app.llm,
+                use_counter=app.use_counter,
+                mechanisms=mechanisms,
             )
-            recallers = {name: RecallPipeline(*parts, on) for name, on in settings.items()}
-            for scope, questions in asked:
-                records, own = {record.id: record for record in scope.records}, (scope.stored_name(),)
-                for question, name, budget in itertools.product(questions, settings, BUDGETS):
-                    request = RecallRequest(own, question.text, question.asked, budget)
-                    *_, pack = [event async for event in recallers[name].recall(key, request)]
-                    quotes = [scoring.Quote(q.record.external_id, q.start, q.text) for q in pack.quotes]
-                    marks[name, budget].append(scoring.score(question, records, quotes)["evidence"])
-        return marks
+            for name, mechanisms in variants.items()
+        }
 
-    return asyncio.run(run())
-
-
-def change(before, after, asked):
-    """In percent, with the 95% interval of the difference."""
-    scopes = [scope.scope for scope, questions in asked for _ in questions]
-    moved = intervals.mean([b - a for a, b in zip(before, after, strict=True)], scopes, (-1, 1))
-    means = (100 * statistics.mean(marks) for marks in (before, after))
-    return "{:.1f} to {:.1f} ({:+.1f} to {:+.1f})".format(*means, 100 * moved.low, 100 * moved.high)
+        for scope, questions in questions_by_scope:
+            records_by_id = {record.id: record for record in scope.records}
+            for question, name, budget in itertools.product(questions, variants, BUDGETS):
+                request = RecallRequest((scope.stored_name(),), question.text, question.asked, budget)
+                *_, pack = [event async for event in pipelines[name].recall(key, request)]
+                quotes = [scoring.Quote(quote.record.external_id, quote.start, quote.text) for quote in pack.quotes]
+                scores[name][budget].append(scoring.score(question, records_by_id, quotes)["evidence"])
+    return scores
 
 
-def ask(target, query, helpful, asked=None):
-    """As a user does, who marks what helped, and the best quote if that did not."""
-    quoted = list({item.record_id: item for item in target.recall(query, asked_at=asked).evidence}.values())
-    good = [item for item in quoted if item.external_id in helpful]
-    if quoted:
-        target.feedback(query, helpful=good, wrong=[item for item in quoted[:1] if item not in good], asked_at=asked)
+def score_evidence(folder, questions_by_scope, ranker_path=None):
+    """Return every question's evidence score by budget, with all the mechanisms on."""
+    return asyncio.run(score_variants(folder, questions_by_scope, {"all": MECHANISMS}, ranker_path))["all"]
 
 
-def ask_at_random(target, scope, chance):
-    record = chance.choice([record for record in scope.records if record.role != "assistant"])
-    ask(target, " ".join(record.text.split()[:12]), [record.id])
+def describe_changes(before, after, questions_by_scope):
+    """Return, by budget, the mean score before and after in per cent, with the 95% interval of the difference."""
+    scope_names = [scope.scope for scope, questions in questions_by_scope for _ in questions]
+    descriptions = {}
+    for budget in BUDGETS:
+        differences = [new - old for old, new in zip(before[budget], after[budget], strict=True)]
+        change = intervals.mean(differences, scope_names, bounds=(-1, 1))
+        old_mean = 100 * statistics.mean(before[budget])
+        new_mean = 100 * statistics.mean(after[budget])
+        descriptions[budget] = f"{old_mean:.1f} to {new_mean:.1f} ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
+    return descriptions
 
 
-def mechanisms(work, scopes, scratch, options):
-    """Every scope is consolidated and used first, with queries that have nothing to do with the set's questions."""
-    folder, chance = copy_of(work, scopes, scratch), random.Random(0)
+def recall_with_feedback(stored_scope, query, helpful_ids, asked_at=None):
+    """Recall as a user would: mark the quotes that helped, and mark the best quote as wrong if it did not."""
+    pack = stored_scope.recall(query, asked_at=asked_at)
+    quotes = list({quote.record_id: quote for quote in pack.evidence}.values())
+    if not quotes:
+        return
+
+    helpful = [quote for quote in quotes if quote.external_id in helpful_ids]
+    wrong = [] if quotes[0] in helpful else [quotes[0]]
+    stored_scope.feedback(query, helpful=helpful, wrong=wrong, asked_at=asked_at)
+
+
+def recall_random_record(stored_scope, scope, rng):
+    """Recall by the first words of a random record that is not an assistant's, and give feedback."""
+    record = rng.choice([record for record in scope.records if record.role != "assistant"])
+    query = " ".join(record.text.split()[:QUERY_WORDS])
+    recall_with_feedback(stored_scope, query, [record.id])
+
+
+def measure_mechanisms(work, scopes):
+    """Report how each mechanism, and all of them together, change the evidence.
+
+    Every scope is consolidated and used first, with queries that have nothing to do with the set's questions.
+    """
+    folder = work.copy_with(scopes)
+    rng = random.Random(0)
     with Memory.open(folder, schedule="") as memory:
         for scope in scopes:
-            (target := memory.scope(scope.stored_name())).consolidate()
-            for _ in range(len(scope.records) // 25):
-                ask_at_random(target, scope, chance)
-    asked = [(scope, scope.questions) for scope in scopes]
-    settings = {"none": (), **{name: (name,) for name in MECHANISMS}, "all": MECHANISMS}
-    marks = evidence(folder, asked, settings)
-    for name in list(settings)[1:]:
-        report(name, {budget: change(marks["none", budget], marks[name, budget], asked) for budget in BUDGETS})
+            stored_scope = memory.scope(scope.stored_name())
+            stored_scope.consolidate()
+            for _ in range(len(scope.records) // RECORDS_PER_QUERY):
+                recall_random_record(stored_scope, scope, rng)
+
+    questions_by_scope = [(scope, scope.questions) for scope in scopes]
+    variants = {"none": (), **{name: (name,) for name in MECHANISMS}, "all": MECHANISMS}
+    scores = asyncio.run(score_variants(folder, questions_by_scope, variants))
+    baseline = scores.pop("none")
+    for name, variant_scores in scores.items():
+        report(name, describe_changes(baseline, variant_scores, questions_by_scope))
 
 
-def year(work, scopes, scratch, options):
-    """Half of the questions are asked again and again, some far more than others. The other half never are."""
-    folder, chance, real, day = copy_of(work, scopes, scratch), random.Random(0), times.now, 0
-    asked, on = [(scope, scope.questions[::2]) for scope in scopes], {"all": MECHANISMS}
-    before = evidence(folder, asked, on)
-    times.now = lambda: real() + day * times.DAY
+def simulate_day(memory, scopes, rng):
+    """Use a few random scopes, each with one of its odd-numbered questions and one random query.
+
+    The chance of a question falls with its rank, so that some are asked far more than others.
+    """
+    for scope in rng.sample(scopes, min(len(scopes), SCOPES_USED_A_DAY)):
+        stored_scope = memory.scope(scope.stored_name())
+        questions = scope.questions[1::2]
+        if questions:
+            weights = [1 / rank for rank in range(1, len(questions) + 1)]
+            [question] = rng.choices(questions, weights)
+            recall_with_feedback(stored_scope, question.text, question.evidence, question.asked)
+        recall_random_record(stored_scope, scope, rng)
+
+
+def simulate_year(folder, scopes):
+    """Use the scopes for 365 days, and report whether an old record that was never used can still be found.
+
+    The server's clock is left a year ahead for the rest of the process.
+    """
+    rng = random.Random(0)
+    real_now = times.now
+    days_ahead = 0
+    times.now = lambda: real_now() + days_ahead * times.DAY
+
     with Memory.open(folder, schedule="") as memory:
-        targets = [(scope, memory.scope(scope.stored_name())) for scope in scopes]
-        old = targets[0][1].remember("The stopcock is behind the dryer", time=MONDAY - timedelta(730)).record_id
-        for _, target in targets:
-            target.consolidate()
-        for day in range(1, 366):  # noqa: B007
-            for scope, target in chance.sample(targets, min(len(targets), 5)):
-                if own := scope.questions[1::2]:
-                    (question,) = chance.choices(own, [1 / rank for rank in range(1, len(own) + 1)])
-                    ask(target, question.text, question.evidence, question.asked)
-                ask_at_random(target, scope, chance)
-        report("unused_record_is_first", targets[0][1].recall("stopcock", reinforce=False).evidence[0].record_id == old)
-        targets[0][1].delete(old)
-    after = evidence(folder, asked, on)
-    report("never_asked", {budget: change(before["all", budget], after["all", budget], asked) for budget in BUDGETS})
+        first_scope = memory.scope(scopes[0].stored_name())
+        unused = first_scope.remember("The stopcock is behind the dryer", time=MONDAY - timedelta(days=730))
+        for scope in scopes:
+            memory.scope(scope.stored_name()).consolidate()
+
+        for _ in range(365):
+            days_ahead += 1
+            simulate_day(memory, scopes, rng)
+
+        best_quote = first_scope.recall("stopcock", reinforce=False).evidence[0]
+        report("unused_record_is_first", best_quote.record_id == unused.record_id)
+        first_scope.delete(unused.record_id)
+
+
+def measure_year(work, scopes):
+    """Report how a year of use, and then forgetting, change the evidence for the questions that were never asked."""
+    folder = work.copy_with(scopes)
+    never_asked = [(scope, scope.questions[::2]) for scope in scopes]
+    before = score_evidence(folder, never_asked)
+
+    simulate_year(folder, scopes)
+    after_use = score_evidence(folder, never_asked)
+    report("never_asked", describe_changes(before, after_use, never_asked))
+
     with Memory.open(folder, schedule="") as memory:
-        archived = sum(len(memory.scope(scope.stored_name()).forget(dry_run=False)) for scope in scopes)
-    after = evidence(folder, asked, on)
-    report("archived_percent", round(100 * archived / sum(len(scope.records) for scope in scopes)))
-    report("after_forgetting", {n: change(before["all", n], after["all", n], asked) for n in BUDGETS})
+        archived_count = sum(len(memory.scope(scope.stored_name()).forget(dry_run=False)) for scope in scopes)
+    after_forgetting = score_evidence(folder, never_asked)
+    record_count = sum(len(scope.records) for scope in scopes)
+    report("archived_percent", round(100 * archived_count / record_count))
+    report("after_forgetting", describe_changes(before, after_forgetting, never_asked))
 
 
-def tune(work, scopes, scratch, options):
-    for name, taught, held in (("even", scopes[::2], scopes[1::2]), ("odd", scopes[1::2], scopes[::2])):
-        asked, on = [(scope, scope.questions) for scope in held], {"all": MECHANISMS}
-        folder = copy_of(work, scopes, scratch)
-        before = evidence(folder, asked, on, options.ranker)
-        with Memory.open(folder, schedule="", ranker=options.ranker) as memory:
-            targets = [(memory.scope(scope.stored_name()), scope) for scope in taught]
-            questions = [(target, one) for target, scope in targets for one in scope.questions]
-            packs = [own.recall(one.text, asked_at=one.asked, reinforce=False).evidence for own, one in questions]
-            outcomes = []
-            for seed, among in enumerate((None, 10, 3)):  # Of the whole pack, and of its first few.
-                picks = [random.Random(f"{seed} {n}").choice(pack[:among]) for n, pack in enumerate(packs)]
-                for verdict in ("helpful", "withdrawn"):
-                    for (target, question), pick in zip(questions, picks, strict=True):
-                        target.feedback(question.text, asked_at=question.asked, **{verdict: pick})
-                    if verdict == "helpful":
-                        outcomes.append(memory.tune(preview=True).outcome)
-        with Memory.open(folder := copy_of(work, scopes, scratch), schedule="", ranker=options.ranker) as memory:
-            for scope in taught:
-                target = memory.scope(scope.stored_name())
-                for question in scope.questions:
-                    ask(target, question.text, question.evidence, question.asked)
-            tuning = memory.tune()
-        after = evidence(folder, asked, on, options.ranker)
-        gains = {budget: change(before["all", budget], after["all", budget], asked) for budget in BUDGETS}
-        report(name, {"random": outcomes, "real": tuning.explanation, **gains})
+def preview_tuning_on_random_feedback(memory, scopes):
+    """Mark a random quote of each question as helpful, and return what tuning would do, for each of three tries."""
+    recalls = []
+    for scope in scopes:
+        stored_scope = memory.scope(scope.stored_name())
+        for question in scope.questions:
+            pack = stored_scope.recall(question.text, asked_at=question.asked, reinforce=False)
+            recalls.append((stored_scope, question, pack.evidence))
+
+    outcomes = []
+    for seed, top_count in enumerate((None, 10, 3)):  # Pick from the whole pack, and then from its first few quotes.
+        picks = []
+        for number, (stored_scope, question, quotes) in enumerate(recalls):
+            quote = random.Random(f"{seed} {number}").choice(quotes[:top_count])
+            stored_scope.feedback(question.text, asked_at=question.asked, helpful=quote)
+            picks.append((stored_scope, question, quote))
+
+        outcomes.append(memory.tune(preview=True).outcome)
+
+        for stored_scope, question, quote in picks:
+            stored_scope.feedback(question.text, asked_at=question.asked, withdrawn=quote)
+    return outcomes
 
 
-def cost(work, scopes, scratch, options):
-    small, questions = scopes[0].stored_name(), scopes[0].questions
-    with Memory.open(work, schedule="") as memory:
-        if "large" not in {info.name for info in memory.scopes()}:
-            memory.scope("large").ingest(short_records(scopes, options.records))
-    folder = copy_of(work, scopes[:1], scratch)
+def tune_on_labels(memory, scopes):
+    """Give feedback on every question according to its labels, tune the ranker, and return the result."""
+    for scope in scopes:
+        stored_scope = memory.scope(scope.stored_name())
+        for question in scope.questions:
+            recall_with_feedback(stored_scope, question.text, question.evidence, question.asked)
+    return memory.tune()
+
+
+def measure_tuning(work, scopes, ranker_path):
+    """Tune on each half of the scopes in turn, and report how the evidence changes on the other half."""
+    even_scopes = scopes[::2]
+    odd_scopes = scopes[1::2]
+    for name, training_scopes, test_scopes in (("even", even_scopes, odd_scopes), ("odd", odd_scopes, even_scopes)):
+        test_questions = [(scope, scope.questions) for scope in test_scopes]
+
+        folder = work.copy_with(scopes)
+        before = score_evidence(folder, test_questions, ranker_path)
+        with Memory.open(folder, schedule="", ranker=ranker_path) as memory:
+            random_outcomes = preview_tuning_on_random_feedback(memory, training_scopes)
+
+        folder = work.copy_with(scopes)
+        with Memory.open(folder, schedule="", ranker=ranker_path) as memory:
+            tuning = tune_on_labels(memory, training_scopes)
+        after = score_evidence(folder, test_questions, ranker_path)
+
+        changes = describe_changes(before, after, test_questions)
+        report(name, {"random": random_outcomes, "real": tuning.explanation, **changes})
+
+
+@contextlib.contextmanager
+def sample_memory(server):
+    """Give a list to which a thread adds the server's resident megabytes, until the block ends."""
+    samples = []
+    finished = threading.Event()
+
+    def sample():
+        while not finished.wait(MEMORY_SAMPLE_SECONDS):
+            samples.append(resident_mb(server))
+
+    threading.Thread(target=sample).start()
+    try:
+        yield samples
+    finally:
+        finished.set()
+
+
+def time_consolidation(stored_scope):
+    """Consolidate a scope, and return the records read, the summaries written and the seconds taken."""
+    started = time.perf_counter()
+    result = stored_scope.consolidate()
+    return {"records": result.records, "written": result.written, "s": round(time.perf_counter() - started, 2)}
+
+
+def measure_consolidation(folder, scopes):
+    """Report the cost of the large scope's first consolidation and of two later ones. Consolidate the small one too."""
     with ServerProcess(folder, "--schedule", "none") as server, server.connect() as memory:
-        large, process, resident, done = (
-            memory.scope("large"),
-            psutil.Process(server.process.pid),
-            [],
-            threading.Event(),
-        )
+        large_scope = memory.scope("large")
+        large_scope.recall("anything", reinforce=False)  # Loads its index.
+        with sample_memory(server) as megabytes:
+            report("first_pass", time_consolidation(large_scope))
+        report("resident_mb", {"before": megabytes[0], "peak": max(megabytes)})
 
-        def watch():
-            while not done.wait(0.05):
-                resident.append(round(process.memory_info().rss / 1e6))
-
-        def consolidate():
-            started, outcome = time.perf_counter(), large.consolidate()
-            return {
-                "records": outcome.records,
-                "written": outcome.written,
-                "s": round(time.perf_counter() - started, 2),
-            }
-
-        large.recall("anything", reinforce=False)
-        threading.Thread(target=watch).start()
-        report("first_pass", consolidate())
-        done.set()
-        report("resident_mb", {"before": resident[0], "peak": max(resident)})
         for count in (10, 1000):
-            large.ingest(itertools.islice(as_records(scopes[count % 3]), count), replace=True)
-            report("later_pass", consolidate())
-        memory.scope(small).consolidate()
-    plain = ServerProcess(copy_of(work, scopes[:1], scratch), "--schedule", "none", "--mechanisms", "none")
-    with contextlib.ExitStack() as stack:
-        servers = {"on": ServerProcess(folder, "--schedule", "none"), "off": plain}
-        both = {name: stack.enter_context(stack.enter_context(one).connect()) for name, one in servers.items()}
-        for scope in (small, "large"):
-            took = defaultdict(list)
-            for number, question in enumerate(questions * 3):  # In turns, so that both meet the same noise.
-                for name in sorted(both, reverse=number % 2):
-                    started = time.perf_counter()
-                    both[name].scope(scope).recall(question.text, asked_at=question.asked, reinforce=name == "on")
-                    took[name].append(1000 * (time.perf_counter() - started))
-            report("p50_ms", {name: round(statistics.median(own), 1) for name, own in took.items()})
+            large_scope.ingest(itertools.islice(to_sdk_records(scopes[1]), count), replace=True)
+            report("later_pass", time_consolidation(large_scope))
+
+        memory.scope(scopes[0].stored_name()).consolidate()
 
 
-if __name__ == "__main__":
-    runs = {run.__name__: run for run in (mechanisms, year, tune, cost)}
+def compare_latency(memories, scope_name, questions):
+    """Report the median time of a recall on the servers with the mechanisms "on" and "off"."""
+    times_by_server = defaultdict(list)
+    for number, question in enumerate(questions * 3):
+        # The servers take turns to go first, so that both meet the same noise.
+        for name in sorted(memories, reverse=number % 2 == 1):
+            recall = memories[name].scope(scope_name).recall
+            milliseconds, _ = time_call(recall, question.text, asked_at=question.asked, reinforce=name == "on")
+            times_by_server[name].append(milliseconds)
+    report("p50_ms", {name: round(statistics.median(samples), 1) for name, samples in times_by_server.items()})
+
+
+def measure_cost(work, scopes, record_count):
+    """Report what consolidation costs in a large scope, and what the mechanisms add to a small and a large recall."""
+    with Memory.open(work.path, schedule="") as memory:
+        if "large" not in {info.name for info in memory.scopes()}:
+            memory.scope("large").ingest(make_short_records(scopes, record_count))
+
+    consolidated_folder = work.copy_with(scopes[:1])
+    measure_consolidation(consolidated_folder, scopes)
+
+    plain_folder = work.copy_with(scopes[:1])
+    with (
+        ServerProcess(consolidated_folder, "--schedule", "none") as server,
+        server.connect() as memory,
+        ServerProcess(plain_folder, "--schedule", "none", "--mechanisms", "none") as plain_server,
+        plain_server.connect() as plain_memory,
+    ):
+        for scope_name in (scopes[0].stored_name(), "large"):
+            compare_latency({"on": memory, "off": plain_memory}, scope_name, scopes[0].questions)
+
+
+def main():
+    """Run the measurement that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set", type=Path)
-    parser.add_argument("run", choices=runs)
+    parser.add_argument("run", choices=("mechanisms", "year", "tune", "cost"))
     parser.add_argument("--work", type=Path)
     parser.add_argument("--ranker", type=Path, help="for tune: weights that were not fitted on this set")
     parser.add_argument("--records", type=int, default=100_000)
-    given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        runs[given.run](given.work or Path(temporary, "work"), read_set(given.set), temporary, given)
+    options = parser.parse_args()
+
+    scopes = read_set(options.set)
+    with tempfile.TemporaryDirectory() as scratch:
+        work = WorkFolder(options.work or Path(scratch, "work"), scratch)
+        if options.run == "mechanisms":
+            measure_mechanisms(work, scopes)
+        elif options.run == "year":
+            measure_year(work, scopes)
+        elif options.run == "tune":
+            measure_tuning(work, scopes, options.ranker)
+        else:
+            measure_cost(work, scopes, options.records)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""How quickly facts are read from a scope with many claims, through gRPC from another process.
+"""Measure how quickly facts are read from a scope with many claims, through gRPC from another process.
 
     python tests/benchmarks/facts.py [--claims 100000] [--entities 1000]
 
@@ -15,10 +15,9 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-import psutil
-
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from benchmarks.measuring import resident_mb
 from quoth import Record
 from support.harness import MONDAY, ServerProcess
 
@@ -46,6 +45,7 @@ def median_milliseconds(call, entity_count):
 
 
 def main():
+    """Store the claims, and print the median time of each kind of read."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--claims", type=int, default=100_000)
     parser.add_argument("--entities", type=int, default=1_000)
@@ -69,7 +69,7 @@ def main():
             "claims": sum(len(fact.sources) for fact in scope.facts(all_time=True)),
             "facts_of_one": len(scope.facts(entity="Person 0")),
             **{name: median_milliseconds(call, options.entities) for name, call in calls.items()},
-            "resident_mb": round(psutil.Process(server.process.pid).memory_info().rss / 1e6),
+            "resident_mb": resident_mb(server),
         }
         print(json.dumps(figures))
 

@@ -1,9 +1,9 @@
-"""Time and peak memory of `quoth import` as a whole process, on made-up files of several sizes.
+"""Measure the time and the peak memory of `quoth import` as a whole process, on made-up files of several sizes.
 
     python tests/benchmarks/importing.py [--format chatgpt jsonl] [--megabytes 125 500] [--store]
 
 It is a dry run, unless --store starts a server and imports with --no-wait. The server is killed once the records are
-durable. The same CPU seconds for each 100 MB at every size show that the time is linear.
+durable. If the CPU seconds for each 100 MB are the same at every size, then the time is linear.
 """
 
 import argparse
@@ -17,8 +17,10 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -26,94 +28,158 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from support.harness import MONDAY, ServerProcess
 
-CHANCE = random.Random(0)
-WORDS = ["".join(CHANCE.choices("etaoinshrdlucm", k=CHANCE.randint(2, 9))) for _ in range(20_000)] + ["café", "🙂"] * 20
-PROSE = CHANCE.choices(WORDS, k=1_000_000)
+CONVERSATION_TURNS = 20
+SAMPLE_SECONDS = 0.02  # How often the importing process is looked at.
+
+RNG = random.Random(0)
+ASCII_WORDS = ["".join(RNG.choices("etaoinshrdlucm", k=RNG.randint(2, 9))) for _ in range(20_000)]
+NON_ASCII_WORDS = ["café", "🙂"] * 20
+PROSE = RNG.choices(ASCII_WORDS + NON_ASCII_WORDS, k=1_000_000)
 
 
-def words(least, most):
-    start = CHANCE.randrange(len(PROSE) - most)
-    return " ".join(PROSE[start : start + CHANCE.randint(least, most)])
+class FileFormat(NamedTuple):
+    """How to write a made-up file in one format."""
+
+    header: str
+    make_item: Callable[[int], str]
+    """Returns the text of the item with that number."""
+    separator: str
+    footer: str
 
 
-def when(n):
-    return MONDAY + timedelta(seconds=20 * n)
+class ImportCost(NamedTuple):
+    """What one run of `quoth import` stored, and what it cost the client."""
+
+    record_count: int
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
 
 
-def conversation(n):
-    """Twenty turns, with the bookkeeping that a real export has round each."""
-    ids = [None, *(str(uuid.UUID(int=CHANCE.getrandbits(128))) for _ in range(20))]
+def make_text(min_words, max_words):
+    """Return a random run of made-up words."""
+    start = RNG.randrange(len(PROSE) - max_words)
+    end = start + RNG.randint(min_words, max_words)
+    return " ".join(PROSE[start:end])
+
+
+def message_time(number):
+    """Return when the message with that number was sent. There is one every 20 seconds."""
+    return MONDAY + timedelta(seconds=20 * number)
+
+
+def make_chatgpt_conversation(number):
+    """Return the JSON of a conversation, with the bookkeeping that a real export has round each turn."""
+    message_ids = [str(uuid.UUID(int=RNG.getrandbits(128))) for _ in range(CONVERSATION_TURNS)]
     mapping = {}
-    for turn, (parent, own) in enumerate(itertools.pairwise(ids)):
-        role, text = ("assistant", words(50, 400)) if turn % 2 else ("user", words(5, 60))
+    parent_id = None
+    for turn, message_id in enumerate(message_ids):
+        role = "assistant" if turn % 2 else "user"
+        text = make_text(50, 400) if role == "assistant" else make_text(5, 60)
         message = {
-            "id": own,
+            "id": message_id,
             "author": {"role": role, "name": None, "metadata": {}},
-            "create_time": when(20 * n + turn).timestamp(),
+            "create_time": message_time(CONVERSATION_TURNS * number + turn).timestamp(),
             "content": {"content_type": "text", "parts": [text]},
             "status": "finished_successfully",
-            "metadata": {"model_slug": "made-up", "parent_id": parent},
+            "metadata": {"model_slug": "made-up", "parent_id": parent_id},
             "recipient": "all",
         }
-        mapping[own] = {"id": own, "message": message, "parent": parent, "children": ids[turn + 2 : turn + 3]}
-    return {"title": words(2, 5), "mapping": mapping, "current_node": ids[-1], "id": f"conversation-{n}"}
+        child_ids = message_ids[turn + 1 : turn + 2]
+        mapping[message_id] = {"id": message_id, "message": message, "parent": parent_id, "children": child_ids}
+        parent_id = message_id
+
+    conversation = {
+        "title": make_text(2, 5),
+        "mapping": mapping,
+        "current_node": message_ids[-1],
+        "id": f"conversation-{number}",
+    }
+    return json.dumps(conversation, ensure_ascii=False)
 
 
-def note(n):
-    return json.dumps({"text": words(5, 40), "speaker": "Ann", "time": when(n).isoformat()}, ensure_ascii=False)
+def make_json_record(number):
+    """Return one record as a JSON object."""
+    record = {"text": make_text(5, 40), "speaker": "Ann", "time": message_time(number).isoformat()}
+    return json.dumps(record, ensure_ascii=False)
 
 
-# The start of the file, each item, what stands between two, and the end.
-WRITERS = {
-    "chatgpt": ("[", lambda n: json.dumps(conversation(n), ensure_ascii=False), ", ", "]"),
-    "jsonl": ("", note, "\n", "\n"),
-    "json": ('{"results": [', note, ", ", "]}"),
-    "csv": ("time,speaker,text\n", lambda n: f"{when(n).isoformat()},Ann,{words(5, 40)}", "\n", "\n"),
-    "whatsapp": ("", lambda n: f"{when(n):%Y-%m-%d, %H:%M} - {('Ann', 'Bo')[n % 2]}: {words(5, 40)}", "\n", "\n"),
+def make_csv_row(number):
+    """Return one record as a row of time, speaker and text."""
+    return f"{message_time(number).isoformat()},Ann,{make_text(5, 40)}"
+
+
+def make_whatsapp_line(number):
+    """Return one message of a chat between two people, as WhatsApp exports it."""
+    speaker = "Bo" if number % 2 else "Ann"
+    return f"{message_time(number):%Y-%m-%d, %H:%M} - {speaker}: {make_text(5, 40)}"
+
+
+FORMATS = {
+    "chatgpt": FileFormat("[", make_chatgpt_conversation, separator=", ", footer="]"),
+    "jsonl": FileFormat("", make_json_record, separator="\n", footer="\n"),
+    "json": FileFormat('{"results": [', make_json_record, separator=", ", footer="]}"),
+    "csv": FileFormat("time,speaker,text\n", make_csv_row, separator="\n", footer="\n"),
+    "whatsapp": FileFormat("", make_whatsapp_line, separator="\n", footer="\n"),
 }
 
 
-def write(path, name, megabytes):
-    start, item, between, end = WRITERS[name]
+def write_file(path, file_format, megabytes):
+    """Write a made-up file of at least that size."""
     with path.open("wb") as file:
-        written, n = 0, 0
-        while written < megabytes * 1e6:
-            written += file.write(((between if n else start) + item(n)).encode())
-            n += 1
-        file.write(end.encode())
+        written_bytes = 0
+        number = 0
+        while written_bytes < megabytes * 1e6:
+            prefix = file_format.separator if number else file_format.header
+            written_bytes += file.write((prefix + file_format.make_item(number)).encode())
+            number += 1
+        file.write(file_format.footer.encode())
 
 
-def measure(path, *flags, **variables):
-    """The records stored, the seconds taken, the client's CPU seconds, and its peak memory in bytes."""
+def measure_import(path, *flags, **environment):
+    """Run `quoth import` on a file with some more flags and environment variables, and return what it cost."""
     command = [sys.executable, "-m", "quoth", "import", path, "--json", "--timezone", "UTC", *flags]
-    started, peak, cpu = time.monotonic(), 0, 0.0
-    with psutil.Popen(command, stdout=subprocess.PIPE, env=os.environ | variables) as process:
+    peak_bytes = 0
+    cpu_seconds = 0.0
+    started = time.monotonic()
+    with psutil.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
         while process.poll() is None:  # Sampled, since a child's ru_maxrss starts at its parent's size.
             with contextlib.suppress(psutil.NoSuchProcess):
-                peak, cpu = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
-            time.sleep(0.02)
+                peak_bytes = max(peak_bytes, process.memory_info().rss)
+                cpu_times = process.cpu_times()
+                cpu_seconds = cpu_times.user + cpu_times.system
+            time.sleep(SAMPLE_SECONDS)
+
         assert process.returncode == 0
-        return json.load(process.stdout)["stored"], time.monotonic() - started, cpu, peak
+        record_count = json.load(process.stdout)["stored"]
+        return ImportCost(record_count, time.monotonic() - started, cpu_seconds, peak_bytes)
+
+
+def measure_format(file_format, megabytes, *, store):
+    """Write a temporary file, and return the cost of importing it: into a server with `store`, or else as a dry run."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "export")
+        write_file(path, file_format, megabytes)
+        if not store:
+            return measure_import(path, "--dry-run")
+        with ServerProcess(Path(folder, "data")) as server:
+            return measure_import(path, "--no-wait", "--server", server.address, QUOTH_KEY=server.key)
 
 
 def main():
+    """Print a line of figures for each format at each size."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--format", nargs="+", choices=WRITERS, default=["chatgpt"])
+    parser.add_argument("--format", nargs="+", choices=FORMATS, default=["chatgpt"])
     parser.add_argument("--megabytes", nargs="+", type=int, default=[125, 500])
     parser.add_argument("--store", action="store_true")
-    given = parser.parse_args()
-    for name, megabytes in itertools.product(given.format, given.megabytes):
-        with tempfile.TemporaryDirectory() as folder:
-            write(path := Path(folder, "export"), name, megabytes)
-            if given.store:
-                with ServerProcess(Path(folder, "data")) as server:
-                    figures = measure(path, "--no-wait", "--server", server.address, QUOTH_KEY=server.key)
-            else:
-                figures = measure(path, "--dry-run")
-        records, seconds, cpu, peak = figures
+    options = parser.parse_args()
+
+    for name, megabytes in itertools.product(options.format, options.megabytes):
+        cost = measure_format(FORMATS[name], megabytes, store=options.store)
         print(
-            f"{name}, {megabytes} MB: {records:,} records in {seconds:.0f} s; the client took {peak / 1e6:.0f} MB and "
-            f"{cpu:.0f} CPU s, {100 * cpu / megabytes:.1f} for each 100 MB",
+            f"{name}, {megabytes} MB: {cost.record_count:,} records in {cost.seconds:.0f} s; "
+            f"the client took {cost.peak_bytes / 1e6:.0f} MB and {cost.cpu_seconds:.0f} CPU s, "
+            f"{100 * cost.cpu_seconds / megabytes:.1f} for each 100 MB",
             flush=True,
         )
 

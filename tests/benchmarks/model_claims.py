@@ -1,4 +1,4 @@
-"""The claims that a language model draws from some turns, with the reviewer's verdicts, for labelling.
+"""Print the claims that a language model extracts from some turns, with the reviewer's verdicts, for labelling.
 
     python tests/benchmarks/model_claims.py SET.jsonl.xz... --llm FILE.gguf [--llm-url URL] [--turns 40] [--seed 0]
 
@@ -83,6 +83,7 @@ async def extract_batches(llm, batches, records):
 
 
 async def run(options):
+    """Load the model, extract from the sampled turns, and print the counts."""
     records = sample_records(options.sets, options.turns, options.seed)
     spec = LanguageModelSpec.parse(options.llm, options.llm_url, "", TIMEOUT_SECONDS)
     llm = CountingClient(await load_language_model(spec, "auto"))
@@ -94,6 +95,7 @@ async def run(options):
 
 
 def main():
+    """Read the command line, and run the extraction."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--llm", required=True)

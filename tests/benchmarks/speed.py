@@ -1,12 +1,13 @@
-"""Ingest rates and recall during an import, with the default model, through gRPC from another process.
+"""Measure ingest rates, and recall during an import, with the default model and through gRPC from another process.
 
     python tests/benchmarks/speed.py SET [--device cuda]
 
-SET is a labelled set, whose turns are stored and whose first scope is asked. Run it on a quiet machine.
+SET is a labelled set. Its turns are stored, and its first scope's questions are asked. Run it on a quiet machine.
 """
 
 import argparse
 import asyncio
+import functools
 import itertools
 import statistics
 import sys
@@ -16,8 +17,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from measuring import as_records, latency, rate, report, resident_mb, short_records
-
+from benchmarks.measuring import (
+    make_short_records,
+    measure_rate,
+    measure_recall_latency,
+    report,
+    resident_mb,
+    to_sdk_records,
+)
 from quoth_server.domain.models import EmbedderSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index import chunker
@@ -25,46 +32,80 @@ from quoth_server.models.current_embedder import load_embedder_pool
 from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions
 from support.harness import ServerProcess
 
-INDEXED = {"cpu": 1_500, "cuda": 50_000}  # Several seconds' work.
-IMPORTED = {"cpu": 100_000, "cuda": 500_000}
+INDEXING_ROUNDS = 9
+RECORDS_PER_ROUND = {"cpu": 1_500, "cuda": 50_000}  # Several seconds' work.
+IMPORTED_RECORDS = {"cpu": 100_000, "cuda": 500_000}
 
 
-def indexing(memory, records, device, rounds=9):
-    """The server against the encoder alone on all cores, taking turns so that both meet the same noise."""
-    encoder = asyncio.run(load_embedder_pool(EmbedderSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=device)))
-    texts = [record.text[start:end] for record in records for start, end in chunker.split(record.text)]
-    bare, served = [], []
-    for n in range(rounds):
-        bare.append(rate(len(records), lambda: asyncio.run(encoder.embed_documents(texts))))
-        served.append(rate(len(records), lambda n=n: memory.scope(f"indexed-{n}").ingest(records)))
-    encoder.close()
-    bare, served = statistics.median(bare), statistics.median(served)
-    return {"bare_per_s": round(bare), "indexed_per_s": round(served), "share": round(served / bare, 2)}
+def repeat_turns(scopes, count):
+    """Return that many of the set's turns, starting again when they run out. They have no ids, so all are stored."""
+    turns = []
+    for scope in scopes:
+        turns += [replace(record, external_id=None) for record in to_sdk_records(scope)]
+    return list(itertools.islice(itertools.cycle(turns), count))
+
+
+def measure_indexing(memory, records, device):
+    """Return the server's rate of indexing, beside that of the embedder alone on all cores.
+
+    The two take turns, so that both meet the same noise.
+    """
+    pool = asyncio.run(load_embedder_pool(EmbedderSpec(DEFAULT_EMBEDDER), RuntimeOptions(device=device)))
+    chunks = [record.text[start:end] for record in records for start, end in chunker.split(record.text)]
+
+    embedder_rates = []
+    server_rates = []
+    for number in range(INDEXING_ROUNDS):
+        embedder_rates.append(measure_rate(len(records), lambda: asyncio.run(pool.embed_documents(chunks))))
+        scope = memory.scope(f"indexed-{number}")
+        server_rates.append(measure_rate(len(records), functools.partial(scope.ingest, records)))
+    pool.close()
+
+    embedder_rate = statistics.median(embedder_rates)
+    server_rate = statistics.median(server_rates)
+    return {
+        "bare_per_s": round(embedder_rate),
+        "indexed_per_s": round(server_rate),
+        "share": round(server_rate / embedder_rate, 2),
+    }
+
+
+def measure_import(memory, records, small_scope, questions):
+    """Report the rate of storing a large import, and the latency of recalls while it is being indexed."""
+    large_scope = memory.scope("large")
+    stored_rate = measure_rate(len(records), lambda: large_scope.ingest(records, wait=False))
+    report("stored_per_s", round(stored_rate))
+    report("recall_during_the_import", measure_recall_latency(small_scope, questions))
+    report("recall_of_the_scope_being_imported", measure_recall_latency(large_scope, questions))
+    assert memory.status().pending_jobs, "the import ended too soon to measure beside it"
 
 
 def main():
+    """Start a server, and report its idle memory, a small recall, its rate of indexing, and a large import."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set", type=Path)
-    parser.add_argument("--device", choices=INDEXED, default="cpu")
+    parser.add_argument("--device", choices=RECORDS_PER_ROUND, default="cpu")
     options = parser.parse_args()
-    scopes, device = read_set(options.set), options.device
+
+    scopes = read_set(options.set)
+    questions = scopes[0].questions
     with (
         tempfile.TemporaryDirectory() as folder,
-        ServerProcess(Path(folder) / "data", "--device", device) as server,
+        ServerProcess(Path(folder) / "data", "--device", options.device) as server,
         server.connect() as memory,
     ):
         memory.status()
         report("idle_mb", resident_mb(server))
-        small, questions = memory.scope("small"), scopes[0].questions
-        small.ingest(as_records(scopes[0]))
-        report("recall", {"records": len(scopes[0].records), **latency(small, questions)})
-        turns = itertools.cycle(replace(one, external_id=None) for scope in scopes for one in as_records(scope))
-        report("indexing", indexing(memory, list(itertools.islice(turns, INDEXED[device])), device))
-        records = list(short_records(scopes, IMPORTED[device]))
-        report("stored_per_s", round(rate(len(records), lambda: memory.scope("large").ingest(records, wait=False))))
-        report("recall_during_the_import", latency(small, questions))
-        report("recall_of_the_scope_being_imported", latency(memory.scope("large"), questions))
-        assert memory.status().pending_jobs, "the import ended too soon to measure beside it"
+
+        small_scope = memory.scope("small")
+        small_scope.ingest(to_sdk_records(scopes[0]))
+        report("recall", {"records": len(scopes[0].records), **measure_recall_latency(small_scope, questions)})
+
+        turns = repeat_turns(scopes, RECORDS_PER_ROUND[options.device])
+        report("indexing", measure_indexing(memory, turns, options.device))
+
+        imported_records = list(make_short_records(scopes, IMPORTED_RECORDS[options.device]))
+        measure_import(memory, imported_records, small_scope, questions)
 
 
 if __name__ == "__main__":

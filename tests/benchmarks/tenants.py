@@ -1,4 +1,4 @@
-"""One server for many customers, through gRPC from other processes.
+"""Measure one server that serves many customers, through gRPC from other processes.
 
     python tests/benchmarks/tenants.py SET.jsonl.xz flood       A quiet tenant, alone and beside one that floods
     python tests/benchmarks/tenants.py SET.jsonl.xz crowd       10,000 scopes and 200 clients, under a cap on memory
@@ -23,148 +23,224 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from measuring import as_records, short_records
-
+from benchmarks.measuring import make_short_records, resident_bytes, time_call, to_sdk_records, wait_for_jobs
 from quoth import Memory
 from quoth_server.evaluation.datasets import read_set
 from support.harness import ServerProcess, quoth
 from support.postgres import Postgres
 
-FLOODERS, CLIENTS, CAP_MB, SECONDS = 32, 200, 64, 30
+FLOOD_THREADS = 32
+FLOOD_WARM_UP_SECONDS = 2
+FLOOD_QUOTAS = {"no_quotas": {}, "with_quotas": {"requests_per_second": 20, "queued_jobs": 8}}
+QUIET_PAUSE_SECONDS = 0.05
+
+CROWD_CLIENTS = 200
+CROWD_SECONDS = 30
+CROWD_WRITE_SHARE = 0.1
+RECORDS_PER_SCOPE = 3
+SET_UP_THREADS = 32
+INDEX_CAP_MIB = 64
+MIB = 2**20
 
 
-def timed(call):
-    started = time.perf_counter()
-    result = call()
-    return (time.perf_counter() - started) * 1000, result
+def percentiles(milliseconds):
+    """Return the p50, p95 and p99 of some times."""
+    cut_points = statistics.quantiles(milliseconds, n=100)
+    return {f"p{percent}_ms": round(cut_points[percent - 1], 1) for percent in (50, 95, 99)}
 
 
-def percentiles(took):
-    cuts = statistics.quantiles(took, n=100)
-    return {f"p{n}_ms": round(cuts[n - 1], 1) for n in (50, 95, 99)}
-
-
-def flooder(address, key, scopes, begun):
-    """Recalls without a pause from many threads, and an import without end."""
-    os.nice(19)  # It stands for other machines. The server's work for it has the usual priority.
+def flood_server(address, key, scopes, started):
+    """Recall without a pause from many threads, and import without end, until this process is killed."""
+    os.nice(19)  # This process stands for other machines. The server's work for it has the usual priority.
     scope = Memory.connect(address, key).scope("s")
 
-    def recall():
+    def recall_forever():
         while True:
             scope.recall(random.choice(scopes[0].questions).text)
 
-    for _ in range(FLOODERS):
-        threading.Thread(target=recall, daemon=True).start()
-    begun.set()
-    Memory.connect(address, key).scope("bulk").ingest(short_records(scopes, 10**9), wait=False)
+    for _ in range(FLOOD_THREADS):
+        threading.Thread(target=recall_forever, daemon=True).start()
+    started.set()
+    Memory.connect(address, key).scope("bulk").ingest(make_short_records(scopes, 10**9), wait=False)
 
 
-def flood(folder, scopes, _):
+@contextlib.contextmanager
+def flooding(server, key, scopes):
+    """Flood a server from another process while the block runs."""
+    context = multiprocessing.get_context("spawn")
+    started = context.Event()
+    process = context.Process(target=flood_server, args=(server.address, key, scopes, started))
+    process.start()
+    try:
+        started.wait()
+        time.sleep(FLOOD_WARM_UP_SECONDS)
+        yield
+    finally:
+        process.kill()
+        process.join()
+
+
+def time_quiet_recalls(scope, questions):
+    """Ask each question after a short pause, and return the percentiles of the recalls' times."""
+    recall_times = []
+    for question in questions:
+        time.sleep(QUIET_PAUSE_SECONDS)
+        milliseconds, _ = time_call(scope.recall, question.text)
+        recall_times.append(milliseconds)
+    return percentiles(recall_times)
+
+
+def measure_flood(folder, scopes):
+    """Return a quiet tenant's latency alone, and beside a tenant that floods the server without and with quotas."""
+    questions = scopes[0].questions
     with ServerProcess(folder / "data") as server, server.connect() as memory:
-        key = memory.create_key(tenant=memory.create_tenant("loud").name).secret
-        with server.connect(key=key) as loud:
-            for own in (memory, loud):
-                own.scope("s").ingest(as_records(scopes[0]))
+        memory.create_tenant("loud")
+        loud_key = memory.create_key(tenant="loud").secret
+        quiet_scope = memory.scope("s")
+        quiet_scope.ingest(to_sdk_records(scopes[0]))
+        with server.connect(key=loud_key) as loud_memory:
+            loud_memory.scope("s").ingest(to_sdk_records(scopes[0]))
 
-        def quietly():
-            recall = memory.scope("s").recall
-            return percentiles(
-                [(time.sleep(0.05), timed(lambda q=q: recall(q.text))[0])[1] for q in scopes[0].questions]
-            )
-
-        figures, processes = {"alone": quietly()}, multiprocessing.get_context("spawn")
-        for name, quotas in (("no_quotas", {}), ("with_quotas", {"requests_per_second": 20, "queued_jobs": 8})):
+        figures = {"alone": time_quiet_recalls(quiet_scope, questions)}
+        for name, quotas in FLOOD_QUOTAS.items():
             memory.set_quotas("loud", **quotas)
-            process = processes.Process(target=flooder, args=(server.address, key, scopes, begun := processes.Event()))
-            process.start()
-            begun.wait()
-            time.sleep(2)
-            figures[name] = quietly()
-            process.kill()
-            process.join()
-            with server.connect(key=memory.create_key(tenant="loud", permissions=["delete"]).secret) as loud:
-                loud.scope("bulk").delete_scope()
+            with flooding(server, loud_key, scopes):
+                figures[name] = time_quiet_recalls(quiet_scope, questions)
+
+            deleting_key = memory.create_key(tenant="loud", permissions=["delete"]).secret
+            with server.connect(key=deleting_key) as loud_memory:
+                loud_memory.scope("bulk").delete_scope()
         return figures
 
 
-def crowd(folder, scopes, count):
-    flags = ("--index-memory-mb", str(CAP_MB), "--http", "127.0.0.1:0")
+def prepare_crowd_scopes(memory, records, scope_count):
+    """Store the small scopes unless the server has records already, and load the indexes of half of them."""
+
+    def store_scope(number):
+        start = RECORDS_PER_SCOPE * number
+        memory.scope(f"s{number}").ingest(records[start : start + RECORDS_PER_SCOPE], wait=False)
+
+    def load_index(number):
+        memory.scope(f"s{number}").recall("anything", reinforce=False)
+
+    with ThreadPoolExecutor(SET_UP_THREADS) as pool:
+        if not memory.status().record_count:
+            list(pool.map(store_scope, range(scope_count)))
+        wait_for_jobs(memory, poll_seconds=1)
+        list(pool.map(load_index, range(scope_count // 2)))
+
+
+def read_index_bytes(server):
+    """Return the size of the indexes that a server has in memory, from its metrics."""
+    lines = httpx.get(f"{server.url}/metrics").text.splitlines()
+    metric_line = next(line for line in lines if line.startswith("quoth_index"))
+    return float(metric_line.split()[1])
+
+
+def measure_crowd(folder, scopes, scope_count):
+    """Return the throughput, latency and peak memory while many clients call random scopes without pausing."""
+    flags = ("--index-memory-mb", str(INDEX_CAP_MIB), "--http", "127.0.0.1:0")
+    records = list(make_short_records(scopes, scope_count * RECORDS_PER_SCOPE))
+    questions = scopes[0].questions
+    recall_times = []
+    write_times = []
+    index_sizes = []
+    resident_sizes = []
+
+    def run_client(server, rng, deadline):
+        with server.connect() as memory:
+            while time.monotonic() < deadline:
+                scope = memory.scope(f"s{rng.randrange(scope_count)}")
+                if rng.random() < CROWD_WRITE_SHARE:
+                    milliseconds, _ = time_call(scope.remember, rng.choice(records).text, wait=False)
+                    write_times.append(milliseconds)
+                else:
+                    milliseconds, _ = time_call(scope.recall, rng.choice(questions).text)
+                    recall_times.append(milliseconds)
+
     with ServerProcess(folder / "data", *flags) as server, server.connect() as memory:
-        records, questions = list(short_records(scopes, count * 3)), scopes[0].questions
-        with ThreadPoolExecutor(32) as pool:
-            unmade = range(count) if not memory.status().record_count else ()
-            list(pool.map(lambda n: memory.scope(f"s{n}").ingest(records[3 * n : 3 * n + 3], wait=False), unmade))
-            while memory.status().pending_jobs:
+        prepare_crowd_scopes(memory, records, scope_count)
+        deadline = time.monotonic() + CROWD_SECONDS
+        with ThreadPoolExecutor(CROWD_CLIENTS) as pool:
+            clients = [pool.submit(run_client, server, random.Random(seed), deadline) for seed in range(CROWD_CLIENTS)]
+            while time.monotonic() < deadline:
+                index_sizes.append(read_index_bytes(server))
+                resident_sizes.append(resident_bytes(server))
                 time.sleep(1)
-            list(pool.map(lambda n: memory.scope(f"s{n}").recall("anything", reinforce=False), range(count // 2)))
-        recalls, writes, peaks, end = [], [], [], time.monotonic() + SECONDS
+            for client in clients:
+                client.result()
 
-        def client(number):
-            chance = random.Random(number)
-            with server.connect() as own:
-                while time.monotonic() < end:
-                    scope = own.scope(f"s{chance.randrange(count)}")
-                    if chance.random() < 0.1:
-                        writes.append(timed(lambda s=scope: s.remember(chance.choice(records).text, wait=False))[0])
-                    else:
-                        recalls.append(timed(lambda s=scope: s.recall(chance.choice(questions).text))[0])
-
-        with ThreadPoolExecutor(CLIENTS) as pool:
-            running = pool.map(client, range(CLIENTS))
-            while time.monotonic() < end:
-                line = next(
-                    x for x in httpx.get(f"{server.url}/metrics").text.splitlines() if x.startswith("quoth_index")
-                )
-                peaks.append((float(line.split()[1]), psutil.Process(server.process.pid).memory_info().rss))
-                time.sleep(1)
-            list(running)
-        return {
-            "calls_per_s": round((len(recalls) + len(writes)) / SECONDS),
-            "recall": percentiles(recalls),
-            "write": percentiles(writes),
-            "cap_mib": CAP_MB,
-            **{
-                name: round(max(own) / 2**20, 1)
-                for name, own in zip(("index_mib", "resident_mib"), zip(*peaks, strict=True), strict=True)
-            },
-        }
+    return {
+        "calls_per_s": round((len(recall_times) + len(write_times)) / CROWD_SECONDS),
+        "recall": percentiles(recall_times),
+        "write": percentiles(write_times),
+        "cap_mib": INDEX_CAP_MIB,
+        "index_mib": round(max(index_sizes) / MIB, 1),
+        "resident_mib": round(max(resident_sizes) / MIB, 1),
+    }
 
 
-def postgresql(folder, scopes, _):
-    with Memory.open(folder / "sqlite") as memory:
-        memory.scope("s").ingest(as_records(scopes[0]))
-    shutil.copytree(folder / "sqlite", folder / "moved")
-    with contextlib.ExitStack() as stack:
-        url = stack.enter_context(Postgres(durable=True)).new_database()
-        quoth("move", "--data", folder / "moved", "--database", url).check_returncode()
-        servers = {
-            "sqlite": ServerProcess(folder / "sqlite"),
-            "postgresql": ServerProcess(folder / "moved", database=url),
-        }
-        both = {name: stack.enter_context(stack.enter_context(one).connect()) for name, one in servers.items()}
-        took, same, questions = {name: [] for name in both}, 0, scopes[0].questions * 2
-        for number, question in enumerate(questions):  # In turns, so that both meet the same noise.
-            prompts = set()
-            for name in sorted(both, reverse=number % 2):
-                recall = both[name].scope("s").recall
-                milliseconds, pack = timed(lambda r=recall, q=question: r(q.text, asked_at=q.asked))
-                took[name].append(milliseconds)
-                prompts.add(pack.prompt)
-            same += len(prompts) == 1
-        return {"recalls": len(questions), "same_packs": same, **{name: percentiles(own) for name, own in took.items()}}
+def compare_recalls(memories, questions):
+    """Ask each server each question, and return how many of the packs were the same, and each server's latency."""
+    times_by_server = {name: [] for name in memories}
+    same_count = 0
+    for number, question in enumerate(questions):
+        prompts = set()
+        # The servers take turns to go first, so that both meet the same noise.
+        for name in sorted(memories, reverse=number % 2 == 1):
+            milliseconds, pack = time_call(memories[name].scope("s").recall, question.text, asked_at=question.asked)
+            times_by_server[name].append(milliseconds)
+            prompts.add(pack.prompt)
+        if len(prompts) == 1:
+            same_count += 1
+
+    latencies = {name: percentiles(times) for name, times in times_by_server.items()}
+    return {"recalls": len(questions), "same_packs": same_count, **latencies}
 
 
-if __name__ == "__main__":
-    runs = {run.__name__: run for run in (flood, crowd, postgresql)}
+def measure_postgresql(folder, scopes):
+    """Store a scope in SQLite, move a copy of it to PostgreSQL, and compare the two servers' recalls."""
+    sqlite_folder = folder / "sqlite"
+    moved_folder = folder / "moved"
+    with Memory.open(sqlite_folder) as memory:
+        memory.scope("s").ingest(to_sdk_records(scopes[0]))
+    shutil.copytree(sqlite_folder, moved_folder)
+
+    with Postgres(durable=True) as postgres:
+        url = postgres.new_database()
+        quoth("move", "--data", moved_folder, "--database", url).check_returncode()
+        with (
+            ServerProcess(sqlite_folder) as sqlite_server,
+            sqlite_server.connect() as sqlite_memory,
+            ServerProcess(moved_folder, database=url) as postgresql_server,
+            postgresql_server.connect() as postgresql_memory,
+        ):
+            return compare_recalls({"sqlite": sqlite_memory, "postgresql": postgresql_memory}, scopes[0].questions * 2)
+
+
+def main():
+    """Run the measurement that the command line names, and print its figures as JSON."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set", type=Path)
-    parser.add_argument("run", choices=runs)
+    parser.add_argument("run", choices=("flood", "crowd", "postgresql"))
     parser.add_argument("--scopes", type=int, default=10_000)
     parser.add_argument("--work", type=Path, help="for crowd: keeps its scopes, which take minutes to make")
     options = parser.parse_args()
+
+    scopes = read_set(options.set)
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(runs[options.run](options.work or Path(scratch), read_set(options.set), options.scopes)))
+        folder = options.work or Path(scratch)
+        if options.run == "flood":
+            figures = measure_flood(folder, scopes)
+        elif options.run == "crowd":
+            figures = measure_crowd(folder, scopes, options.scopes)
+        else:
+            figures = measure_postgresql(folder, scopes)
+        print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()

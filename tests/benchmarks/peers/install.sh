@@ -3,7 +3,8 @@
 set -euo pipefail
 mkdir -p "$1" && cd "$1"
 
-environment() {
+# make_environment NAME PACKAGES...: each further argument is installed by one call of pip.
+make_environment() {
   python3 -m venv "$1"
   for packages in "${@:2}"; do
     # shellcheck disable=SC2086
@@ -11,10 +12,10 @@ environment() {
   done
 }
 
-environment mem0 torch==2.13.0 "mem0ai==2.2.1 fastembed==0.10.0 sentence-transformers==6.3.0 spacy==3.8.21"
-environment mempalace "mempalace==3.11.0 chromadb==1.5.9 tokenizers==0.23.3"
+make_environment mem0 torch==2.13.0 "mem0ai==2.2.1 fastembed==0.10.0 sentence-transformers==6.3.0 spacy==3.8.21"
+make_environment mempalace "mempalace==3.11.0 chromadb==1.5.9 tokenizers==0.23.3"
 # With a later dateparser, Hindsight skips its search by time.
-environment hindsight torch==2.13.0 \
+make_environment hindsight torch==2.13.0 \
   "hindsight-api==1.1.0 hindsight-client==1.1.0 sentence-transformers==6.3.0" dateparser==1.4.2
 
 [ -d postgresql ] || micromamba create -q -y -p "$PWD/postgresql" -c conda-forge postgresql pgvector

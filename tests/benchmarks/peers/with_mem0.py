@@ -1,8 +1,8 @@
-"""mem0 storing text as it is, in its embedded Qdrant, and searching by vectors and BM25."""
+"""Run mem0 as a peer: it stores text as it is, in its embedded Qdrant, and searches by vectors and BM25."""
 
 import os
 
-from driving import EMBEDDER, WANTED, drive
+from peer_driver import EMBEDDER, HIT_COUNT, run_peer
 
 os.environ["MEM0_DIR"] = "mem0"  # It is read on import.
 
@@ -23,17 +23,18 @@ memory = Memory.from_config(config)
 memory.vector_store._bm25_encoder = SparseTextEmbedding("Qdrant/bm25", specific_model_path=".", stopwords=STOP_WORDS)
 
 
-def load(name, records):
+def store_scope(name, records):
+    """Store a scope's records, and return a function that searches them."""
     memory.vector_store.reset()  # Or each search would pay for the earlier scopes too.
     for record in records:
-        memory.add(record["line"], user_id=name, infer=False, metadata={"place": record["place"]})
+        memory.add(record["line"], user_id=name, infer=False, metadata={"place": record["position"]})
 
     def search(question):
-        found = memory.search(question["text"], top_k=WANTED, threshold=0, filters={"user_id": name})
-        return [hit["metadata"]["place"] for hit in found["results"]]
+        response = memory.search(question["text"], top_k=HIT_COUNT, threshold=0, filters={"user_id": name})
+        return [hit["metadata"]["place"] for hit in response["results"]]
 
     return search
 
 
-drive(load)
+run_peer(store_scope)
 memory.vector_store.client.close()
