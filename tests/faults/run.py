@@ -1,4 +1,4 @@
-"""Clients write, recall, watch and delete while servers, connections, the database and its disk fail.
+"""Check Quoth's promises while clients write, recall, watch and delete, and servers, connections and the database fail.
 
     python tests/faults/run.py --database sqlite|postgresql [--faults 200] [--seed N] [--keep FOLDER]
 
@@ -17,11 +17,11 @@ from pathlib import Path
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parent.parent)
 
-from faults import injecting
-from faults.checker import check
+from faults.checker import find_violations
 from faults.clients import SCOPES, Clients
 from faults.cluster import Cluster
-from faults.history import Change, Final, FinalScope, Read, marks_in
+from faults.history import Change, FinalScope, FinalState, Read, find_markers
+from faults.injection import inject_fault, plan_faults
 from quoth_server.admin import verify
 from support.harness import eventually
 
@@ -30,104 +30,164 @@ _RECOVERY_SECONDS = 120
 
 
 @contextlib.contextmanager
-def survived(database, faults, seed, folder):
-    """Give the cluster, whole again after the faults and with its jobs done, and its clients' history."""
+def run_with_faults(database, faults, seed, folder):
+    """Run a cluster and its clients through some faults, and give the cluster and the clients' history.
+
+    By then the cluster is whole again, and has had time to finish its jobs. It runs until the block ends.
+    """
     with Cluster(database, folder) as cluster:
         cluster.start()
-        clients = Clients([door.address for door in cluster.doors], cluster.key, seed)
+        clients = Clients([relay.address for relay in cluster.client_relays], cluster.admin_key, seed)
         cluster.callback(clients.close)
         history = clients.history
+
         clients.start()
-        for number, fault in enumerate(itertools.chain(faults, [None])):
-            if not _writes_go_on(history):
-                history.mishaps.append(f"no writes were acknowledged after fault {number}")
-                break
-            if fault:
-                injecting.inject(cluster, fault)
-                cluster.endpoint.requests.clear()
-                began, shown = time.monotonic(), _in_files(cluster)  # Now, since any later erasure would tidy up.
-                history.reads.append(Read(None, (), shown, None, began, time.monotonic()))
+        _inject_faults(cluster, faults, history)
         clients.stop(_RECOVERY_SECONDS)
-        cluster.wait()
-        with cluster.connect() as memory:  # What has not happened in time is for the checker to find.
-            _within_time(lambda: not memory.status().pending_jobs)
-            _within_time(lambda: all(len(history.watched[s.name]) >= s.revision for s in memory.scopes()))
+        _wait_for_recovery(cluster, history)
+
         history.mishaps += cluster.mishaps
         history.mishaps += [f"{log} has a traceback" for log in folder.glob("*.log") if "Traceback" in log.read_text()]
         yield cluster, history
 
 
-def final_state(cluster):
+def read_final_state(cluster):
+    """Return the cluster's records, change logs and jobs, the markers on its disk, and what verifying it finds."""
     with cluster.connect() as memory:
         revisions = {scope.name: scope.revision for scope in memory.scopes()}
-        scopes = {name: _final_scope(memory.scope(name), revisions.get(name, 0)) for name in SCOPES}
+        scopes = {name: _read_final_scope(memory.scope(name), revisions.get(name, 0)) for name in SCOPES}
         jobs = {job.id: job.state for job in memory.jobs()}
-    # While the servers still run, since a last connection that closed would empty SQLite's log.
-    on_disk = _in_files(cluster).union(marks_in(cluster.postgres.dump(cluster.url)) if cluster.postgres else ())
-    every = sum(len(scope.records) for scope in scopes.values())
-    verdict = verify.verify(cluster.data, {"database": cluster.url}, every, False, lambda *_: None)
-    return Final(scopes, jobs, on_disk, verdict.problems)
+
+    # The files are searched while the servers still run, since closing the last connection would empty SQLite's log.
+    on_disk = _find_markers_in_files(cluster)
+    if cluster.postgres:
+        on_disk = on_disk.union(find_markers(cluster.postgres.dump(cluster.database_url)))
+
+    result = verify.verify(
+        cluster.data_folder,
+        flags={"database": cluster.database_url},
+        sample_size=sum(len(scope.records) for scope in scopes.values()),
+        rebuild=False,
+        progress=lambda *_: None,
+    )
+    return FinalState(scopes, jobs, on_disk, result.problems)
 
 
-def _in_files(cluster):
-    found = set()
-    for file in cluster.folder.rglob("*"):
-        with contextlib.suppress(IsADirectoryError, FileNotFoundError):
-            found.update(marks_in(file.read_bytes().decode("latin-1")))
-    return frozenset(found)
+def _inject_faults(cluster, faults, history):
+    """Inject the faults in turn, and stop early if the cluster does not take writes again after one."""
+    injected_count = 0
+    for fault in faults:
+        if not _writes_resume(history, injected_count):
+            return
+        inject_fault(cluster, fault)
+        cluster.embedder.requests.clear()
+
+        # Look for erased text now, since any later erasure would tidy it up.
+        began = time.monotonic()
+        shown = _find_markers_in_files(cluster)
+        read = Read(scope=None, sought=(), shown=shown, revision=None, began=began, ended=time.monotonic())
+        history.reads.append(read)
+        injected_count += 1
+
+    _writes_resume(history, injected_count)
 
 
-def _final_scope(scope, revision):
-    records = [(" ".join(marks_in(record.text)), record.record_id) for record in scope.records()]
-    with contextlib.closing(scope.watch("start")) as changes:
-        log = [Change(one.revision, one.kind, tuple(one.record_ids)) for one in itertools.islice(changes, revision)]
-    return FinalScope(revision, records, log, scope.recall("word").unindexed)
-
-
-def _writes_go_on(history):
-    """So that each fault meets a cluster that is at work."""
-    wanted = len(history.writes) + _ACKS_BETWEEN_FAULTS
-    return _within_time(lambda: len(history.writes) >= wanted)
-
-
-def _within_time(condition):
-    with contextlib.suppress(AssertionError):
-        return eventually(condition, _RECOVERY_SECONDS)
+def _writes_resume(history, fault_number):
+    """Wait for a few more acks, so that each fault meets a cluster at work. Too few is a mishap."""
+    wanted_count = len(history.writes) + _ACKS_BETWEEN_FAULTS
+    if _wait_until(lambda: len(history.writes) >= wanted_count):
+        return True
+    history.mishaps.append(f"no writes were acknowledged after fault {fault_number}")
     return False
 
 
-def _listed(counts):
-    return ", ".join(f"{name} {count:,}" for name, count in Counter(counts).most_common())
+def _wait_for_recovery(cluster, history):
+    """Wait for the nodes, the jobs and the watchers. Jobs and watchers that are late are for the checker to find."""
+    cluster.wait_until_serving()
+    with cluster.connect() as memory:
+        _wait_until(lambda: not memory.status().pending_jobs)
+        _wait_until(lambda: all(len(history.watched[scope.name]) >= scope.revision for scope in memory.scopes()))
+
+
+def _wait_until(condition):
+    """Wait for a condition, and return whether it came to hold in the time allowed for recovery."""
+    try:
+        return eventually(condition, _RECOVERY_SECONDS)
+    except AssertionError:
+        return False
+
+
+def _find_markers_in_files(cluster):
+    """Return the markers in all the nodes' data folders and logs."""
+    markers = set()
+    for file in cluster.folder.rglob("*"):
+        with contextlib.suppress(IsADirectoryError, FileNotFoundError):
+            markers.update(find_markers(file.read_bytes().decode("latin-1")))
+    return frozenset(markers)
+
+
+def _read_final_scope(scope, revision):
+    """Return a scope's records, its change log up to a revision, and its count of unindexed records."""
+    records = [(" ".join(find_markers(record.text)), record.record_id) for record in scope.records()]
+    with contextlib.closing(scope.watch("start")) as changes:
+        log = [
+            Change(change.revision, change.kind, tuple(change.record_ids))
+            for change in itertools.islice(changes, revision)
+        ]
+    return FinalScope(revision, records, log, scope.recall("word").unindexed)
+
+
+def _format_counts(counts):
+    """Return the names in a Counter with their counts, the commonest first."""
+    return ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
+
+
+def _print_results(history, final, violations):
+    """Print the counts of the operations, acks, changes and jobs, and every violation."""
+    print(f"{len(history.calls):,} operations")
+    for operation, outcomes in sorted(history.count_outcomes().items()):
+        print(f"  {operation}: {_format_counts(outcomes)}")
+
+    statuses = Counter(write.status for write in history.writes)
+    print(f"{len(history.writes):,} acks: {_format_counts(statuses)}")
+    change_count = sum(len(changes) for changes in history.watched.values())
+    print(f"{change_count:,} changes watched, {len(final.jobs):,} jobs")
+
+    print(f"{len(violations):,} violations")
+    for kind, detail in violations:
+        print(f"  {kind}: {detail}")
 
 
 def main():
+    """Run the faults that the command line asks for, print the results, and return the exit status."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--database", choices=("sqlite", "postgresql"), required=True)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the servers' data and logs")
-    given, began = parser.parse_args(), time.monotonic()
-    faults, done = injecting.plan(given.database, given.faults, given.seed), []
+    options = parser.parse_args()
 
-    def counted():
-        for fault in faults:
+    began = time.monotonic()
+    injected_kinds = []
+
+    def faults_with_progress():
+        for fault in plan_faults(options.database, options.faults, options.seed):
             yield fault
-            done.append(fault.kind)
-            print(f"{time.monotonic() - began:5.0f} s  {len(done)}  {fault.kind}", file=sys.stderr)
+            injected_kinds.append(fault.kind)
+            print(f"{time.monotonic() - began:5.0f} s  {len(injected_kinds)}  {fault.kind}", file=sys.stderr)
 
     with tempfile.TemporaryDirectory() as scratch:
-        (folder := (given.keep or Path(scratch) / "run").resolve()).mkdir()
-        with survived(given.database, counted(), given.seed, folder) as (cluster, history):
-            final = final_state(cluster)
-    violations = check(history, final)
-    print(f"{len(done)} faults on {given.database}, seed {given.seed}, in {time.monotonic() - began:.0f} s")
-    print(f"  {_listed(done)}\n{len(history.calls):,} operations")
-    for operation, outcomes in sorted(history.tally().items()):
-        print(f"  {operation}: {_listed(outcomes)}")
-    print(f"{len(history.writes):,} acks: {_listed(write.status for write in history.writes)}")
-    print(f"{sum(map(len, history.watched.values())):,} changes watched, {len(final.jobs):,} jobs")
-    print(f"{len(violations):,} violations", *(f"  {kind}: {detail}" for kind, detail in violations), sep="\n")
-    return bool(violations)
+        folder = (options.keep or Path(scratch) / "run").resolve()
+        folder.mkdir()
+        with run_with_faults(options.database, faults_with_progress(), options.seed, folder) as (cluster, history):
+            final = read_final_state(cluster)
+    violations = find_violations(history, final)
+
+    seconds = time.monotonic() - began
+    print(f"{len(injected_kinds)} faults on {options.database}, seed {options.seed}, in {seconds:.0f} s")
+    print(f"  {_format_counts(Counter(injected_kinds))}")
+    _print_results(history, final, violations)
+    return 1 if violations else 0
 
 
 if __name__ == "__main__":

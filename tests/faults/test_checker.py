@@ -2,8 +2,15 @@
 
 import pytest
 
-from faults.checker import check
-from faults.history import Change, Erasure, Final, FinalScope, History, Read, Write, mark, marks_in
+from faults.checker import find_violations
+from faults.history import Change, Erasure, FinalScope, FinalState, History, Read, Write, find_markers, make_marker
+
+
+def ack(marker, status, record_id, *, revision, during, job_id=None):
+    """Return an acknowledged write to the scope "s"."""
+    began, ended = during
+    return Write("s", marker, status, record_id, revision=revision, job_id=job_id, began=began, ended=ended)
+
 
 LOG = [
     Change(1, "stored", ("A",)),
@@ -11,34 +18,61 @@ LOG = [
     Change(3, "indexed", ("A", "B")),
     Change(4, "erased", ("B",)),
 ]
-ACKS = [Write("s", "a", "STORED", "A", 1, "job", 0, 1), Write("s", "b", "STORED", "B", 2, "job", 2, 3)]
-ERASED = Erasure("b", began=6, ended=8)
+ACKS = [
+    ack("a", "STORED", "A", revision=1, during=(0, 1), job_id="job"),
+    ack("b", "STORED", "B", revision=2, during=(2, 3), job_id="job"),
+]
+ERASURE = Erasure("b", began=6, ended=8)
 
 
-def found(*, acks=(), erasure=ERASED, reads=(), watched=LOG, records=(("a", "A"),), unindexed=0, **final):
-    """The kinds of violation in a run that stored a and b and then erased b, with some part of it changed."""
-    history = History({"a", "b", "c"}, [*ACKS, *acks], [erasure], list(reads), {"s": watched})
-    sound = Final({"s": FinalScope(4, list(records), LOG, unindexed)}, {"job": "succeeded"}, {"a"}, [])
-    return {kind for kind, _ in check(history, sound._replace(**final))}
+def violation_kinds(*, acks=(), erasure=ERASURE, reads=(), watched=LOG, records=(("a", "A"),), unindexed=0, **final):
+    """Return the kinds of violation in a run that stored a and b and then erased b, with some part of it changed."""
+    history = History(
+        sent={"a", "b", "c"},
+        writes=[*ACKS, *acks],
+        erasures=[erasure],
+        reads=list(reads),
+        watched={"s": watched},
+    )
+    sound_state = FinalState(
+        scopes={"s": FinalScope(revision=4, records=list(records), log=LOG, unindexed=unindexed)},
+        jobs={"job": "succeeded"},
+        on_disk=frozenset({"a"}),
+        problems=[],
+    )
+    return {violation.kind for violation in find_violations(history, sound_state._replace(**final))}
 
 
-def read(shown, revision, began, ended):
-    return Read("s", ("a", "b"), frozenset(shown), revision, began, ended)
+def read(shown, *, revision, during):
+    """Return a read that sought a and b, and showed the one-letter markers in `shown`."""
+    began, ended = during
+    return Read("s", sought=("a", "b"), shown=frozenset(shown), revision=revision, began=began, ended=ended)
 
 
 @pytest.mark.parametrize(
     "change",
     [
         {},
-        {"reads": [read("a", 1, 2, 2.5), read("ab", 3, 4, 5), read("a", 4, 9, 10)]},
-        {"reads": [read("ab", 3, 7, 9)]},
-        {"reads": [read("a", 3, 5, 7)]},
-        {"erasure": ERASED._replace(ended=None), "on_disk": {"a", "b"}},
-        {"acks": [Write("s", "a", "DUPLICATE", "A", 4, None, 9, 10), Write("s", "b", "ERASED", None, 4, None, 9, 10)]},
+        {
+            "reads": [
+                read("a", revision=1, during=(2, 2.5)),
+                read("ab", revision=3, during=(4, 5)),
+                read("a", revision=4, during=(9, 10)),
+            ]
+        },
+        {"reads": [read("ab", revision=3, during=(7, 9))]},
+        {"reads": [read("a", revision=3, during=(5, 7))]},
+        {"erasure": ERASURE._replace(ended=None), "on_disk": {"a", "b"}},
+        {
+            "acks": [
+                ack("a", "DUPLICATE", "A", revision=4, during=(9, 10)),
+                ack("b", "ERASED", None, revision=4, during=(9, 10)),
+            ]
+        },
     ],
 )
 def test_a_sound_run_has_no_violation_whichever_way_its_races_went(change):
-    assert found(**change) == set()
+    assert violation_kinds(**change) == set()
 
 
 @pytest.mark.parametrize(
@@ -46,19 +80,19 @@ def test_a_sound_run_has_no_violation_whichever_way_its_races_went(change):
     [
         ("lost gap", {"records": []}),
         ("lost gap", {"records": [("a", "other")]}),
-        ("lost", {"acks": [Write("s", "c", "ERASED", None, 4, None, 9, 10)]}),
+        ("lost", {"acks": [ack("c", "ERASED", None, revision=4, during=(9, 10))]}),
         ("doubled gap", {"records": [("a", "A"), ("a", "again")]}),
         ("doubled gap", {"records": [("a", "A"), ("never sent", "Z")]}),
-        ("doubled gap", {"acks": [Write("s", "b", "STORED", "again", 3, None, 4, 5)]}),
-        ("returned", {"reads": [read("ab", None, 9, 10)]}),
+        ("doubled gap", {"acks": [ack("b", "STORED", "again", revision=3, during=(4, 5))]}),
+        ("returned", {"reads": [read("ab", revision=None, during=(9, 10))]}),
         ("returned", {"on_disk": {"a", "b"}}),
-        ("returned", {"acks": [Write("s", "b", "DUPLICATE", "B", 4, None, 9, 10)]}),
+        ("returned", {"acks": [ack("b", "DUPLICATE", "B", revision=4, during=(9, 10))]}),
         ("returned gap", {"records": [("a", "A"), ("b", "B")]}),
-        ("stale", {"reads": [read("ab", 1, 4, 5)]}),
-        ("stale", {"reads": [read("ab", 3, 4, 4.5), read("ab", 2, 5, 5.5)]}),
-        ("stale", {"reads": [read("a", None, 4, 5)]}),
-        ("stale", {"reads": [read("a", 2, 2, 2.5)]}),
-        ("stale", {"reads": [read("ab", 4, 7, 7.5)]}),
+        ("stale", {"reads": [read("ab", revision=1, during=(4, 5))]}),
+        ("stale", {"reads": [read("ab", revision=3, during=(4, 4.5)), read("ab", revision=2, during=(5, 5.5))]}),
+        ("stale", {"reads": [read("a", revision=None, during=(4, 5))]}),
+        ("stale", {"reads": [read("a", revision=2, during=(2, 2.5))]}),
+        ("stale", {"reads": [read("ab", revision=4, during=(7, 7.5))]}),
         ("job", {"jobs": {"job": "running"}}),
         ("job", {"jobs": {"job": "failed"}}),
         ("job", {"jobs": {}}),
@@ -71,8 +105,10 @@ def test_a_sound_run_has_no_violation_whichever_way_its_races_went(change):
     ],
 )
 def test_a_doctored_run_has_its_violation(kinds, change):
-    assert found(**change) == set(kinds.split())
+    assert violation_kinds(**change) == set(kinds.split())
 
 
-def test_marks_are_found_in_any_letter_case_amid_other_bytes():
-    assert marks_in(f"\0x{mark(12).title()}{mark(3_456_789)}.") == [mark(12), mark(3_456_789)]
+def test_markers_are_found_in_any_letter_case_amid_other_bytes():
+    first = make_marker(12)
+    second = make_marker(3_456_789)
+    assert find_markers(f"\0x{first.title()}{second}.") == [first, second]
