@@ -27,6 +27,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.measuring import make_short_records, report, resident_mb, time_call, to_sdk_records
 from quoth import Memory
+from quoth_server.access.scheduler import FairScheduler
 from quoth_server.app import open_app
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain import times
@@ -83,6 +84,7 @@ async def score_variants(folder, questions_by_scope, variants, ranker_path=None)
                 reranker=None,
                 llm=app.llm,
                 use_counter=app.use_counter,
+                scheduler=FairScheduler(slots=1),  # The recalls are made one at a time.
                 mechanisms=mechanisms,
             )
             for name, mechanisms in variants.items()

@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from quoth_server.domain import times
-from quoth_server.domain.models import LLM_ROLES
+from quoth_server.domain.model_specs import LLM_ROLES
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.knowledge.fact_view import FactView

@@ -35,7 +35,7 @@ from benchmarks.measuring import (
 )
 from quoth import Record
 from quoth_server.data_folder import DataFolder
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.vector_search import VectorSearch

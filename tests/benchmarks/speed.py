@@ -25,7 +25,7 @@ from benchmarks.measuring import (
     resident_mb,
     to_sdk_records,
 )
-from quoth_server.domain.models import EmbedderSpec
+from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.index import chunker
 from quoth_server.models.current_embedder import load_embedder_pool
