@@ -15,9 +15,10 @@ import pytest
 from hypothesis import settings
 
 from quoth import Memory
+from support.endpoints import Endpoint
 from support.forking import Forker
-from support.harness import Endpoint, ServerProcess
 from support.postgres import Postgres
+from support.server_process import ServerProcess
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80, database=None)
 settings.load_profile("seeded")

@@ -15,7 +15,9 @@ from quoth import (
     Record,
     UnavailableError,
 )
-from support.harness import ServerProcess, eventually, quoth
+from support.command import quoth
+from support.harness import eventually
+from support.server_process import ServerProcess
 
 
 def test_the_first_start_writes_private_files_and_stores_no_secret(server, key):

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from quoth import AckStatus, Memory, ModelError, Record
-from support.harness import ServerProcess, conversation, filler, texts
+from support.samples import conversation, filler, texts
+from support.server_process import ServerProcess
 
 TOKENS = {
     "rack-12": "The spare switch sits in rack-12 for now.",

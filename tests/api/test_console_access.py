@@ -13,7 +13,8 @@ from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
 from quoth_server.store import keys, tables
 from support.browsing import HEADER, Tab, events
-from support.harness import ServerProcess, eventually
+from support.harness import eventually
+from support.server_process import ServerProcess
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
@@ -124,7 +125,7 @@ def test_a_link_works_once_and_is_neither_a_key_nor_a_cookie(server, tab, memory
 
 def test_replicas_share_sessions_and_use_a_link_once_between_them(server, memory, tmp_path):
     folder = tmp_path / "data" if server.database else server.folder
-    replica = ServerProcess(folder, "--http", "127.0.0.1:0", "--role", "api", database=server.database)
+    replica = ServerProcess(folder, "--http", "127.0.0.1:0", "--role", "api", database=server.database, forked=False)
     replica.log_file, proxied = tmp_path / "log", {"Host": "localhost", "Origin": "http://localhost"}
 
     def follow(url):

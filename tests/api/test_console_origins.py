@@ -9,7 +9,9 @@ import pytest
 from quoth import InvalidRequestError, Memory, NotFoundError
 from quoth.pairing import Pairing
 from support.browsing import HEADER, Tab
-from support.harness import ServerProcess, eventually, quoth
+from support.command import quoth
+from support.harness import eventually
+from support.server_process import ServerProcess
 
 pytestmark = pytest.mark.sqlite_only
 

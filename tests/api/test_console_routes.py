@@ -16,7 +16,9 @@ import pytest
 from quoth import AuthenticationError
 from quoth.pairing import Pairing
 from support.browsing import HEADER, Tab, events
-from support.harness import ROOT, ServerProcess, eventually, texts
+from support.harness import ROOT, eventually
+from support.samples import texts
+from support.server_process import ServerProcess
 
 STATIC = ROOT / "server/quoth_server/console/static"
 CHAT = """03/04/2026, 09:00 - Messages and calls are end-to-end encrypted.

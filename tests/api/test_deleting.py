@@ -4,7 +4,8 @@ import sqlite3
 import pytest
 
 from quoth import AckStatus, ConflictError, InvalidRequestError, Record
-from support.harness import eventually, files_holding, filler, texts
+from support.harness import eventually, files_holding
+from support.samples import filler, texts
 
 
 def test_a_late_retry_does_not_bring_a_deleted_record_back(scope):

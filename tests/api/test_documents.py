@@ -5,7 +5,8 @@ import pytest
 from quoth import InvalidRequestError, NotFoundError
 from quoth_server import documents
 from quoth_server.domain import identifiers
-from support.harness import assert_one_line, quoth, texts
+from support.command import assert_one_line, quoth
+from support.samples import texts
 
 BOILER = "---\ntitle: 'The boiler'\n---\n" + "".join(f"Chore {n} is dull and takes an hour.\n" for n in range(60))
 BOILER += "The pressure valve is behind the grey panel.\n" + "Wipe the floor afterwards.\n" * 40

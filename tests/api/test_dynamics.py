@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from quoth import InvalidRequestError, NotFoundError, QuothError, Record
-from support.harness import MONDAY, PUMP, filler, quoth, texts
+from support.command import quoth
+from support.samples import MONDAY, PUMP, filler, texts
 
 LATER = datetime.now(UTC) + timedelta(days=730)
 

@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from quoth import AckStatus, InvalidRequestError, NotFoundError, Record, memory_block
-from support.harness import MONDAY, filler, quoth, texts
+from support.command import quoth
+from support.samples import MONDAY, filler, texts
 
 
 def exported(scope):

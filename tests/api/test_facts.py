@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import pytest
 
 from quoth import InvalidRequestError, NotFoundError, PermissionDeniedError, Record, RejectedError
-from support.harness import ServerProcess
+from support.server_process import ServerProcess
 
 
 def day(month, number=15, year=2026):

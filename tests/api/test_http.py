@@ -8,7 +8,7 @@ import pytest
 
 from quoth_server.api.grpc_server import SERVICES
 from quoth_server.api.http import openapi
-from support.harness import ServerProcess
+from support.server_process import ServerProcess
 
 pytestmark = pytest.mark.sqlite_only
 

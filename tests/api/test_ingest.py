@@ -9,7 +9,7 @@ from quoth import AckStatus, Record, RejectedError
 from quoth.v1 import memory_service_pb2 as pb
 from quoth.v1 import record_pb2
 from quoth.v1.memory_service_pb2_grpc import MemoryServiceStub
-from support.harness import MONDAY, filler, texts
+from support.samples import MONDAY, filler, texts
 
 
 def test_a_record_comes_back_exactly_as_written(scope):

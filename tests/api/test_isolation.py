@@ -23,7 +23,7 @@ from quoth.v1 import (
 from quoth_server.api.grpc_server import SERVICES
 from quoth_server.api.http import openapi
 from quoth_server.domain.identifiers import hash_id
-from support.harness import MONDAY, texts
+from support.samples import MONDAY, texts
 
 SECRET = "The vault code is marzipan."
 ERASING = b'{"format":"quoth-export","version":1}\n{"type":"tombstones","hashes":["%b"]}' % hash_id("v").hex().encode()

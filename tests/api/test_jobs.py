@@ -1,7 +1,8 @@
 import pytest
 
 from quoth import ConflictError, DeadlineError, NotFoundError, Record
-from support.harness import eventually, filler
+from support.harness import eventually
+from support.samples import filler
 
 
 def test_a_failing_embedder_leaves_the_record_searchable_and_the_job_retriable(faulty, endpoint, caplog):

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from quoth import InvalidRequestError, NotFoundError, Operand, Record
-from support.harness import filler, texts
+from support.samples import filler, texts
 
 pytestmark = pytest.mark.sqlite_only
 

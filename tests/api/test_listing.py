@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from quoth import Entity, InvalidRequestError, NotFoundError, PermissionDeniedError, Record
-from support.harness import MONDAY, conversation, texts
+from support.samples import MONDAY, conversation, texts
 
 
 @pytest.fixture

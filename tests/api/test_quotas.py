@@ -16,7 +16,8 @@ from quoth import (
 )
 from quoth.v1 import memory_service_pb2 as pb
 from quoth.v1.memory_service_pb2_grpc import MemoryServiceStub
-from support.harness import eventually, filler, texts
+from support.harness import eventually
+from support.samples import filler, texts
 
 
 @pytest.fixture

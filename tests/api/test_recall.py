@@ -4,7 +4,8 @@ from datetime import date, timedelta
 import pytest
 
 from quoth import ConflictError, DeadlineError, InvalidRequestError, ModelError, Pack, Reading, Record
-from support.harness import MONDAY, conversation, eventually, filler, texts
+from support.harness import eventually
+from support.samples import MONDAY, conversation, filler, texts
 
 
 def test_a_question_finds_an_answer_that_shares_no_word_with_it(scope):

@@ -5,7 +5,7 @@ import pytest
 from quoth import InvalidRequestError, NotFoundError, Record
 from quoth.v1 import memory_service_pb2 as pb
 from quoth.v1.memory_service_pb2_grpc import MemoryServiceStub
-from support.harness import MONDAY, filler, texts
+from support.samples import MONDAY, filler, texts
 
 DAY = timedelta(days=1)
 RECORDS = [

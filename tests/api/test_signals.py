@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.harness import conversation, filler, texts
+from support.samples import conversation, filler, texts
 
 pytestmark = pytest.mark.sqlite_only
 

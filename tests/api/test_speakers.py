@@ -1,7 +1,7 @@
 import pytest
 
 from quoth import InvalidRequestError, NotFoundError, Speaker
-from support.harness import conversation
+from support.samples import conversation
 
 
 @pytest.fixture

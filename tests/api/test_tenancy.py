@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from quoth import AckStatus, AuthenticationError, InvalidRequestError, PermissionDeniedError, Record
-from support.harness import texts
+from support.samples import texts
 
 
 def test_retention_previews_then_erases_what_is_old(server, memory, scope):

@@ -6,7 +6,8 @@ import pytest
 from standardwebhooks import Webhook
 
 from quoth import NotFoundError, PermissionDeniedError
-from support.harness import eventually, quoth
+from support.command import quoth
+from support.harness import eventually
 
 HANG_UP = None
 

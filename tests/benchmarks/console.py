@@ -28,7 +28,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from benchmarks.measuring import SESSION_TURNS, resident_bytes
 from quoth import Record
 from support.browsing import Tab
-from support.harness import MONDAY, ServerProcess
+from support.samples import MONDAY
+from support.server_process import ServerProcess
 
 TESTS_FOLDER = Path(__file__).parent.parent
 SCOPE = "large"

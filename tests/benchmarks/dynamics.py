@@ -38,7 +38,8 @@ from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.recall.ranker import MECHANISMS, SHIPPED_WEIGHTS, Ranker
 from quoth_server.recall.types import RecallRequest
 from quoth_server.settings import Settings
-from support.harness import MONDAY, ServerProcess
+from support.samples import MONDAY
+from support.server_process import ServerProcess
 
 BUDGETS = (2000, 500)
 RECORDS_PER_QUERY = 25  # How much `mechanisms` uses a scope before it measures.

@@ -19,7 +19,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.measuring import resident_mb
 from quoth import Record
-from support.harness import MONDAY, ServerProcess
+from support.samples import MONDAY
+from support.server_process import ServerProcess
 
 FORMS = ("I live in Town{}.", "I work at Firm{}.", "I use Tool{}.", "I love Band{}.")
 CLAIMS_PER_RECORD = 20  # Several, which saves embedding a record for each claim.

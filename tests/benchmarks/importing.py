@@ -26,7 +26,8 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from support.harness import MONDAY, ServerProcess
+from support.samples import MONDAY
+from support.server_process import ServerProcess
 
 CONVERSATION_TURNS = 20
 SAMPLE_SECONDS = 0.02  # How often the importing process is looked at.

@@ -41,7 +41,7 @@ from quoth_server.index.cache import IndexCache
 from quoth_server.index.vector_search import VectorSearch
 from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder
 from quoth_server.store import scopes as scope_store
-from support.harness import ServerProcess
+from support.server_process import ServerProcess
 
 TESTS_FOLDER = Path(__file__).parent.parent
 

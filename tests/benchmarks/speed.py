@@ -30,7 +30,7 @@ from quoth_server.evaluation.datasets import read_set
 from quoth_server.index import chunker
 from quoth_server.models.current_embedder import load_embedder_pool
 from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions
-from support.harness import ServerProcess
+from support.server_process import ServerProcess
 
 INDEXING_ROUNDS = 9
 RECORDS_PER_ROUND = {"cpu": 1_500, "cuda": 50_000}  # Several seconds' work.

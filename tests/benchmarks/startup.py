@@ -22,7 +22,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from quoth.coding_agents.project_scope import project_scope
-from support.harness import ServerProcess, eventually, filler, quoth
+from support.command import quoth
+from support.harness import eventually
+from support.samples import filler
+from support.server_process import ServerProcess
 
 EVENTS_THAT_ADD_CONTEXT = ("UserPromptSubmit", "SessionStart")
 OTHER_COMMANDS = {

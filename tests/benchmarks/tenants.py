@@ -29,8 +29,9 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from benchmarks.measuring import make_short_records, resident_bytes, time_call, to_sdk_records, wait_for_jobs
 from quoth import Memory
 from quoth_server.evaluation.datasets import read_set
-from support.harness import ServerProcess, quoth
+from support.command import quoth
 from support.postgres import Postgres
+from support.server_process import ServerProcess
 
 FLOOD_THREADS = 32
 FLOOD_WARM_UP_SECONDS = 2

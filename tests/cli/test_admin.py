@@ -15,8 +15,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from quoth import AckStatus, AuthenticationError, Memory, QuotaExceededError, QuothError, Record, UnavailableError
 from quoth_server.admin import backup, doctor, verify
 from quoth_server.domain.errors import ServiceError
-from support.harness import MONDAY, PUMP, ChatEndpoint, ServerProcess, assert_one_line, eventually, filler, quoth, texts
+from support.command import assert_one_line, quoth
+from support.endpoints import ChatEndpoint
+from support.harness import eventually
 from support.postgres import Postgres
+from support.samples import MONDAY, PUMP, filler, texts
+from support.server_process import ServerProcess
 
 QUESTIONS = ("Where does Ann live?", "which things were repainted", "ladder")
 
@@ -131,7 +135,7 @@ def test_replicas_share_one_memory_a_worker_does_their_jobs_and_readiness_follow
     with Postgres() as postgres, ServerProcess(tmp_path / "a", *flags, postgres=postgres) as a, a.connect() as first:
         ack = first.scope("s").remember("I live in Quillfish.", wait=False)
         assert first.job(ack.job_id).state == "queued"
-        with ServerProcess(tmp_path / "w", "--role", "worker", database=a.database):
+        with ServerProcess(tmp_path / "w", "--role", "worker", database=a.database, forked=False):
             assert first.wait_job(ack.job_id).state == "succeeded" and not (tmp_path / "w/admin.key").exists()
 
         key = first.create_key(permissions=["read"])

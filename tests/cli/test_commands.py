@@ -10,7 +10,10 @@ import pytest
 
 from quoth import Record, __version__
 from quoth_cli.commands import COMMANDS
-from support.harness import ROOT, ServerProcess, assert_one_line, conversation, free_port, quoth, quoth_process
+from support.command import assert_one_line, quoth, quoth_process
+from support.harness import ROOT, free_port
+from support.samples import conversation
+from support.server_process import ServerProcess
 
 SAMPLE = ROOT / "examples/conversation.jsonl"
 

@@ -9,7 +9,7 @@ from quoth_cli.eval import chart, reports
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation import comparing
 from quoth_server.evaluation.results import BudgetResult, QuestionResult, Run, summarise
-from support.harness import quoth
+from support.command import quoth
 
 
 def make_run(

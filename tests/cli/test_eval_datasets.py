@@ -8,7 +8,7 @@ import pytest
 from quoth_cli.eval import output_files
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation.datasets import iter_scopes, read_set
-from support.harness import quoth
+from support.command import quoth
 
 
 def locomo():

@@ -9,7 +9,9 @@ from quoth import Memory
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation import comparing, results, runner
 from quoth_server.evaluation.results import Run
-from support.harness import MONDAY, ChatEndpoint, filler, quoth
+from support.command import quoth
+from support.endpoints import ChatEndpoint
+from support.samples import MONDAY, filler
 
 TEXTS = {
     "city": "We moved to Lisbon last week.",

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support.harness import assert_one_line, quoth
+from support.command import assert_one_line, quoth
 
 
 @pytest.fixture

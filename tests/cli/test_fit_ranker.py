@@ -7,7 +7,8 @@ from quoth import Memory, Record
 from quoth_server import periodic
 from quoth_server.evaluation.fit_ranker import fit_ranker
 from quoth_server.recall.ranker import Ranker
-from support.harness import MONDAY, assert_one_line, filler, quoth
+from support.command import assert_one_line, quoth
+from support.samples import MONDAY, filler
 
 
 def labelled_scope(name):

@@ -8,8 +8,10 @@ import pytest
 from quoth import AuthenticationError, InvalidRequestError, Pairing, PermissionDeniedError, UnavailableError
 from quoth_server.api import tls
 from quoth_server.data_folder import DataFolder
-from support.harness import ServerProcess, assert_one_line, quoth, texts
+from support.command import assert_one_line, quoth
 from support.relay import Relay
+from support.samples import texts
+from support.server_process import ServerProcess
 
 
 @pytest.fixture(scope="module")

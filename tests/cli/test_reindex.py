@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from quoth import Memory, ModelError, Record
-from support.harness import eventually, filler, quoth
+from support.command import quoth
+from support.harness import eventually
+from support.samples import filler
 
 
 def test_a_running_server_keeps_answering_and_then_follows_the_new_model(tmp_path, endpoint):

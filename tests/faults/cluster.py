@@ -6,8 +6,9 @@ import re
 import threading
 
 from quoth import Memory
+from support.endpoints import Endpoint
 from support.forking import Forker
-from support.harness import Endpoint, eventually
+from support.harness import eventually
 from support.postgres import Postgres
 from support.relay import Relay
 

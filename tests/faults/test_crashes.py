@@ -14,12 +14,15 @@ import pytest
 from quoth import AuthenticationError, ConflictError, Memory, Record, UnavailableError
 from quoth_server.store import erase
 from quoth_server.store.database import Database
-from support.harness import Endpoint, ServerProcess, eventually, files_holding, filler, texts
+from support.endpoints import Endpoint
+from support.harness import eventually, files_holding
+from support.samples import filler, texts
+from support.server_process import ServerProcess
 
 
 def test_the_client_carries_an_ingest_and_a_watch_across_a_crash(tmp_path):
     sent = filler(300)
-    with ServerProcess(tmp_path / "data") as server, server.connect(retry_for=120) as memory:
+    with ServerProcess(tmp_path / "data", forked=False) as server, server.connect(retry_for=120) as memory:
         scope = memory.scope("s")
         changes = scope.watch()
 

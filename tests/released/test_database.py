@@ -13,7 +13,10 @@ import pytest
 
 from quoth import AckStatus, AuthenticationError, Memory, Pairing, PermissionDeniedError
 from released.reading import find_differences, read_tenant
-from support.harness import ServerProcess, eventually, quoth, texts
+from support.command import quoth
+from support.harness import eventually
+from support.samples import texts
+from support.server_process import ServerProcess
 
 
 @dataclasses.dataclass

@@ -12,7 +12,7 @@ from quoth_mobile.history import HistoryLine, LocalHistory
 from quoth_mobile.listener_channel import ListenerChannel
 from quoth_mobile.preferences import Preferences
 from released.reading import find_differences
-from support.harness import assert_one_line, quoth
+from support.command import assert_one_line, quoth
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 

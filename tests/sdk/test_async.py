@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from quoth import AsyncMemory, AsyncScope, AuthenticationError, Memory, Pack, Record, Scope, aio
-from support.harness import eventually, filler, texts
+from support.harness import eventually
+from support.samples import filler, texts
 
 
 @pytest.mark.parametrize(("blocking", "twin"), [(Memory, AsyncMemory), (Scope, AsyncScope)])

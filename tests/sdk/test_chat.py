@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from quoth import AsyncMemory, InvalidRequestError, RejectedError, chat
-from support.harness import texts
+from support.samples import texts
 
 CASES = json.loads(Path(__file__).with_name("chat_cases.json").read_bytes())
 

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from quoth import InvalidRequestError, Memory, NotFoundError, QuothError, Record, UnavailableError
-from support.harness import ROOT, eventually, filler, free_port, program, texts
+from support.harness import ROOT, eventually, free_port, program
 from support.relay import Relay
+from support.samples import filler, texts
 
 
 def test_a_stream_larger_than_the_window_is_acked_in_order(faulty):

@@ -5,7 +5,8 @@ from datetime import UTC
 
 from quoth import AckStatus
 from quoth.importers import Options, Reading, store, upload
-from support.harness import assert_one_line, quoth, texts
+from support.command import assert_one_line, quoth
+from support.samples import texts
 
 CHAT = "25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:01 - Bo: <Media omitted>\n"
 

@@ -17,7 +17,10 @@ from quoth import Memory, Record
 from quoth.mcp_server import build_server
 from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING, strip_blocks
 from quoth.pairing import Pairing
-from support.harness import Endpoint, assert_one_line, free_port, texts
+from support.command import assert_one_line
+from support.endpoints import Endpoint
+from support.harness import free_port
+from support.samples import texts
 
 COMMAND = [sys.executable, "-m", "quoth", "mcp"]
 JANUARY, JUNE = datetime(2026, 1, 10, 12, tzinfo=UTC), datetime(2026, 6, 10, 12, tzinfo=UTC)

@@ -21,8 +21,11 @@ from quoth import (
     UnavailableError,
 )
 from quoth.outbox import delivery
-from support.harness import ServerProcess, assert_one_line, eventually, files_holding, filler, free_port, quoth, texts
+from support.command import assert_one_line, quoth
+from support.harness import eventually, files_holding, free_port
 from support.relay import Relay
+from support.samples import filler, texts
+from support.server_process import ServerProcess
 
 EMPTY = OutboxStatus(0, 0, None, None)
 

@@ -13,7 +13,8 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.index import cache
 from quoth_server.store import erase, scopes
-from support.harness import MONDAY, files_holding, filler
+from support.harness import files_holding
+from support.samples import MONDAY, filler
 
 
 def silently(*_):

@@ -5,7 +5,11 @@ import json
 import pytest
 
 from quoth import Memory, ModelError, Record
-from support.harness import ChatEndpoint, ServerProcess, assert_one_line, eventually, files_holding, quoth, texts
+from support.command import assert_one_line, quoth
+from support.endpoints import ChatEndpoint
+from support.harness import eventually, files_holding
+from support.samples import texts
+from support.server_process import ServerProcess
 
 SETTLED = "I've settled in Quillfish."
 

@@ -12,7 +12,8 @@ from quoth_server.data_folder import DataFolder
 from quoth_server.index import cache, snapshots, tokenizer
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.store import scopes
-from support.harness import MONDAY, PUMP, conversation, files_holding, filler, texts
+from support.harness import files_holding
+from support.samples import MONDAY, PUMP, conversation, filler, texts
 
 QUERIES = ("Where does Ana live?", "cellar pump", "What did Rui do last week?", "quokka", "violin")
 RECORD_COUNT = 38

@@ -18,7 +18,7 @@ import numpy as np
 import quoth_edge
 from quoth_edge.audio import RATE, Chunk
 from quoth_edge.bundle import Bundle
-from support.harness import MONDAY
+from support.samples import MONDAY
 
 _VOICES = {
     "ana": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",

@@ -26,8 +26,9 @@ from benchmarks.peers.evidence_chart import draw_chart
 from quoth_server.domain.limits import BYTES_PER_TOKEN
 from quoth_server.evaluation import scoring
 from quoth_server.evaluation.datasets import read_set
-from support.harness import ServerProcess, free_port
+from support.harness import free_port
 from support.postgres import Postgres
+from support.server_process import ServerProcess
 
 BUDGETS = (250, 500, 1000, 2000, 4000)
 TIMED_BUDGET = 2000

@@ -15,7 +15,9 @@ from quoth.coding_agents.hooks import Hook
 from quoth.coding_agents.project_scope import project_scope
 from quoth.coding_agents.transcript_reader import TranscriptReader
 from quoth_server.data_folder import DataFolder
-from support.harness import files_holding, free_port, quoth, texts
+from support.command import quoth
+from support.harness import files_holding, free_port
+from support.samples import texts
 
 TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4" * 3
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from quoth.coding_agents import local_socket
-from support.harness import ServerProcess
+from support.server_process import ServerProcess
 
 ADDRESS = "127.0.0.1:1"
 """It only names a socket. Nothing is sent to it."""

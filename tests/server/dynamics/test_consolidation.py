@@ -5,7 +5,8 @@ import pytest
 from quoth import Memory, QuothError, Record
 from quoth_server.domain.errors import PermanentJobError, Reason
 from quoth_server.records import index_job
-from support.harness import MONDAY, PUMP, ChatEndpoint
+from support.endpoints import ChatEndpoint
+from support.samples import MONDAY, PUMP
 
 
 class Naming:

@@ -5,7 +5,9 @@ import pytest
 
 from quoth import InvalidRequestError, Memory, ModelError, QuothError, Record
 from quoth.plugins import Statement
-from support.harness import PUMP, ChatEndpoint, files_holding
+from support.endpoints import ChatEndpoint
+from support.harness import files_holding
+from support.samples import PUMP
 
 
 class Mine:

@@ -6,7 +6,8 @@ import pytest
 
 from quoth import Memory, Record
 from quoth_server import app, periodic
-from support.harness import MONDAY, PUMP, eventually, filler
+from support.harness import eventually
+from support.samples import MONDAY, PUMP, filler
 
 
 @pytest.fixture

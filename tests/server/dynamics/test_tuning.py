@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from quoth import Memory, PermissionDeniedError
-from support.harness import conversation
+from support.samples import conversation
 
 THINGS = """anchor bellows candle drum easel flute goggles hammock inkwell jigsaw kayak ladle mallet napkin oar pliers
 quilt rake saddle teapot ukulele vase whisk yoyo zither apron banjo chisel dice

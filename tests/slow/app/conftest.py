@@ -6,7 +6,7 @@ from quoth import Memory, Pairing
 from slow.app.apk import compile_java
 from slow.app.room import Room
 from slow.app.window import x_server
-from support.harness import ServerProcess
+from support.server_process import ServerProcess
 
 
 @pytest.fixture(scope="package")

@@ -15,7 +15,9 @@ from quoth_edge.profile import Profile
 from quoth_edge.segmenter import Segment
 from quoth_mobile.preferences import Preferences
 from slow.app.window import Window, python
-from support.harness import MONDAY, assert_one_line, conversation, eventually, files_holding, free_port, quoth
+from support.command import assert_one_line, quoth
+from support.harness import eventually, files_holding, free_port
+from support.samples import MONDAY, conversation
 from support.speech import say
 
 KEY = "ana: I put the spare key under the blue flower pot next to the garden door."

@@ -14,7 +14,8 @@ from quoth_mobile.controller import AppController
 from quoth_mobile.errors import describe_error
 from quoth_mobile.listener_channel import ListenerChannel, Phase
 from quoth_mobile.platforms.desktop import DesktopPlatform
-from support.harness import MONDAY, files_holding, texts
+from support.harness import files_holding
+from support.samples import MONDAY, texts
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from quoth.importers import Options, Reading, store
 from support.chromium import Console, launched
-from support.harness import ROOT, ServerProcess
+from support.harness import ROOT
+from support.server_process import ServerProcess
 
 
 def main():

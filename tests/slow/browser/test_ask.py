@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from support.harness import filler
+from support.samples import filler
 
 
 def quotes(console):

@@ -6,7 +6,9 @@ from playwright.sync_api import expect
 
 from quoth import Record
 from support.chromium import DESKTOP, PHONE
-from support.harness import MONDAY, PUMP, ChatEndpoint, eventually
+from support.endpoints import ChatEndpoint
+from support.harness import eventually
+from support.samples import MONDAY, PUMP
 
 ROUTES = "import('/console/static/shell/routes.js').then((module) => module.ROUTES)"
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from playwright.sync_api import expect
 
-from support.harness import MONDAY, PUMP, conversation
+from support.samples import MONDAY, PUMP, conversation
 
 
 def test_an_entity_has_its_facts_on_an_axis_as_known_at_any_time_and_its_neighbours(console, scope):

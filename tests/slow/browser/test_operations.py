@@ -3,7 +3,10 @@ from playwright.sync_api import expect
 
 from quoth import AuthenticationError
 from quoth.pairing import Pairing
-from support.harness import ChatEndpoint, ServerProcess, eventually, texts
+from support.endpoints import ChatEndpoint
+from support.harness import eventually
+from support.samples import texts
+from support.server_process import ServerProcess
 
 
 def test_health_and_usage_chart_what_the_tenant_did(console, scope):

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from support.harness import conversation, filler, texts
+from support.samples import conversation, filler, texts
 
 
 def turns(console):

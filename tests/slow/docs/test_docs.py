@@ -29,7 +29,10 @@ from quoth import Memory
 from quoth_cli.commands import app
 from quoth_server.settings import Settings
 from support import manual
-from support.harness import ROOT, ChatEndpoint, ServerProcess, program, quoth
+from support.command import quoth
+from support.endpoints import ChatEndpoint
+from support.harness import ROOT, program
+from support.server_process import ServerProcess
 
 TUTORIAL = "docs/starting/tutorial.md"
 SAMPLE_CONVERSATION = ROOT / "examples/conversation.jsonl"

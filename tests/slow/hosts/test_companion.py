@@ -2,7 +2,8 @@ import llama_cpp
 import pytest
 
 from support.gguf_model import converted
-from support.harness import free_port, texts
+from support.harness import free_port
+from support.samples import texts
 
 
 def test_a_later_chat_is_shown_what_an_earlier_one_said(example, chat_api, operator):

@@ -11,7 +11,8 @@ import pytest
 
 from quoth.coding_agents.project_scope import project_scope
 from quoth.coding_agents.transcript_reader import TranscriptReader
-from support.harness import ROOT, program, quoth
+from support.command import quoth
+from support.harness import ROOT, program
 
 PROGRAMS = ROOT / ".tools/hosts/node_modules/.bin"
 PROMPT = "Which is the staging database? Use ghp_" + "Zq7Lm2Xv9Rt4" * 3

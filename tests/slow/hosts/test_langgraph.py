@@ -15,7 +15,7 @@ from langgraph.types import Command
 from quoth import AsyncMemory, InvalidRequestError, QuothError, UnavailableError
 from quoth.adapters import langgraph
 from quoth.adapters.langgraph import QuothMiddleware
-from support.harness import texts
+from support.samples import texts
 
 ALLERGY, QUESTION = "I'm allergic to walnuts.", "Which cake on the menu can I eat?"
 THREAD = {"configurable": {"thread_id": "t1"}}

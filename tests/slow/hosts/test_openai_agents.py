@@ -20,7 +20,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 
 from quoth import AsyncMemory, InvalidRequestError, QuothError, UnavailableError
 from quoth.adapters.openai_agents import QuothTurn
-from support.harness import texts
+from support.samples import texts
 
 ALLERGY, QUESTION = "I'm allergic to walnuts.", "Which cake on the menu can I eat?"
 TURN = [QUESTION, "Let me look.", "The lemon tart."]

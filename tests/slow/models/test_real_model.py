@@ -15,8 +15,10 @@ from quoth import Memory, ModelError, Record
 from quoth_server.evaluation.runner import EvaluationPlan, run_evaluation
 from quoth_server.knowledge.llm import grounding
 from quoth_server.knowledge.llm.client import LlmClient
+from support.endpoints import ChatEndpoint
 from support.gguf_model import converted
-from support.harness import MONDAY, PUMP, ROOT, ChatEndpoint, eventually, free_port, program
+from support.harness import ROOT, eventually, free_port, program
+from support.samples import MONDAY, PUMP
 
 TEXT = "I've settled in Bergen for good."
 

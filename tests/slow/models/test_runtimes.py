@@ -13,7 +13,9 @@ from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.models import loader
 from quoth_server.models.embedder_pool import EmbedderPool
-from support.harness import Endpoint, filler, free_port, texts
+from support.endpoints import Endpoint
+from support.harness import free_port
+from support.samples import filler, texts
 
 MINILM = EmbedderSpec(loader.DEFAULT_EMBEDDER)
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"

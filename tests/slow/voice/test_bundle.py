@@ -7,7 +7,7 @@ from quoth import InvalidRequestError, ModelError
 from quoth_edge.bundle import MANIFEST, Bundle
 from quoth_edge.desktop.bundle_builder import build_bundle
 from quoth_edge.models import Models
-from support.harness import assert_one_line, quoth
+from support.command import assert_one_line, quoth
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from quoth import InvalidRequestError
 from quoth_edge.audio import RATE, Chunk, duration, to_pcm
 from quoth_edge.desktop.files import FileSource
-from support.harness import MONDAY
+from support.samples import MONDAY
 from support.speech import talk, write
 
 FORMATS = [

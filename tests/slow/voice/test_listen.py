@@ -14,7 +14,9 @@ import pytest
 from quoth import Pairing
 from quoth_edge.segmenter import Segment
 from quoth_edge.speakers.voiceprints import Voiceprint
-from support.harness import MONDAY, assert_one_line, eventually, free_port, program, quoth, texts
+from support.command import assert_one_line, quoth
+from support.harness import eventually, free_port, program
+from support.samples import MONDAY, texts
 from support.speech import silence, talk, write
 
 KEY = "ana: The spare key is in the blue tin behind the coffee machine."

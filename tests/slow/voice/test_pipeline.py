@@ -15,8 +15,9 @@ from quoth_edge.microphone import LiveSource, MicrophoneLost
 from quoth_edge.pipeline import Pipeline
 from quoth_edge.profile import Profile
 from quoth_edge.recognition.recogniser import Transcript, Word
-from support.harness import MONDAY, program, texts
+from support.harness import program
 from support.relay import Relay
+from support.samples import MONDAY, texts
 from support.speech import Samples, say, silence, talk
 
 KEY = "ana: The spare key is in the blue tin behind the coffee machine."

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from quoth_edge.audio import RATE, Chunk, duration
 from quoth_edge.segmenter import Segmenter
-from support.harness import MONDAY
+from support.samples import MONDAY
 from support.speech import say, silence, talk
 
 LINE = "ana: The spare key is in the blue tin behind the coffee machine."

@@ -8,7 +8,7 @@ from quoth_edge.events import UNKNOWN
 from quoth_edge.profile import Profile
 from quoth_edge.speakers import voiceprints
 from quoth_edge.speakers.identification import KnownVoice, SpeakerIdentifier
-from support.harness import texts
+from support.samples import texts
 from support.speech import Samples, silence, talk
 
 ANA = "ana: The spare key is in the blue tin behind the coffee machine."

@@ -6,7 +6,7 @@ import pytest
 
 from quoth_server.evaluation.datasets import LabelledRecord, Question
 from quoth_server.evaluation.scoring import Quote, score
-from support.harness import MONDAY
+from support.samples import MONDAY
 
 TEXTS = {"a": "We moved to Lisbon last week.", "b": "Yes.", "long": "word " * 399 + "Porto"}
 TEXTS |= {str(n): f"Nothing of note, part {n}." for n in range(5)}
