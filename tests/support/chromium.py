@@ -1,4 +1,4 @@
-"""The Chromium on PATH, and a tab of the console that notes whatever a page should never do."""
+"""Drives the web console in the Chromium on PATH, and fails a test whose page logs an error or calls another host."""
 
 import contextlib
 import re
@@ -9,46 +9,63 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.harness import ROOT, program
 
-DESKTOP, PHONE = {"width": 1200, "height": 800}, {"width": 360, "height": 740}
+DESKTOP = {"width": 1200, "height": 800}
+PHONE = {"width": 360, "height": 740}
 AXE = ROOT / "sdk/typescript/node_modules/axe-core/axe.min.js"
 
-_OFFLINE = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
-_PATIENCE_MS = 90_000  # It only keeps a failure from hanging.
+_OFFLINE_FLAGS = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
+_TIMEOUT_MS = 90_000  # It only keeps a failure from hanging.
 
 
 @contextlib.contextmanager
 def launched():
-    """While it is open, Playwright holds this thread's event loop, so no asynchronous test can run."""
+    """Launch Chromium and yield the browser.
+
+    While it is open, Playwright holds this thread's event loop, so no asynchronous test can run.
+    """
     # The headless shell is the same engine without the browser around it, and takes about half the time.
     path = shutil.which("chromium-headless-shell") or program("chromium")
-    expect.set_options(timeout=_PATIENCE_MS)
+    expect.set_options(timeout=_TIMEOUT_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, "--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=path, args=[*_OFFLINE_FLAGS, "--disable-gpu"])
 
 
 class Console:
+    """A browser tab of the console, with cookies and storage of its own.
+
+    On exit it asserts that no page logged an unexpected error or warning, or asked another host for anything.
+    """
+
     def __init__(self, browser, url, **options):
         defaults = {"viewport": DESKTOP, "locale": "en-GB", "timezone_id": "UTC"}
-        self.url, self.context = url, browser.new_context(**defaults | options)
-        self.context.set_default_timeout(_PATIENCE_MS)
+        self.url = url
+        self.context = browser.new_context(**defaults | options)
+        self.context.set_default_timeout(_TIMEOUT_MS)
         self.context.grant_permissions(["clipboard-read", "clipboard-write"])
         self.page = page = self.context.new_page()
-        self.main, self.dialog = page.locator("main"), page.get_by_role("dialog")
+        self.main = page.locator("main")
+        self.dialog = page.get_by_role("dialog")
         self.toast = page.locator("#toasts")
-        self.errors, self.requests, self._provoked = [], [], []
-        page.on("console", lambda message: message.type in ("error", "warning") and self.errors.append(message.text))
+        self.errors = []
+        self.requests = []
+        self._provoked = []
+        page.on("console", self._note_message)
         page.on("pageerror", lambda error: self.errors.append(repr(error)))
         page.on("request", lambda request: self.requests.append(request.url))
 
+    def _note_message(self, message):
+        if message.type in ("error", "warning"):
+            self.errors.append(message.text)
+
     def sign_in(self, key):
-        """Without the form, for tests of what lies behind it."""
+        """Sign in without the form, for tests of what lies behind it."""
         half = self.context.request.post(f"{self.url}/console/session", data={"key": key}).json()["half"]
-        kept = {"origin": self.url, "localStorage": [{"name": "quoth-session", "value": half}]}
-        self.context.set_storage_state({"cookies": self.context.cookies(), "origins": [kept]})
+        storage = {"origin": self.url, "localStorage": [{"name": "quoth-session", "value": half}]}
+        self.context.set_storage_state({"cookies": self.context.cookies(), "origins": [storage]})
         return self
 
     def open(self, path, **parameters):
-        """As a link would, so that only the first page loads the document."""
+        """Go to a page as a link would, so that only the first page loads the document."""
         if self.page.url == "about:blank":
             self.page.goto(f"{self.url}/#/{path}?{urlencode(parameters)}")
         else:
@@ -63,12 +80,15 @@ class Console:
         self.settle()
 
     def settle(self):
+        """Wait until the page has its heading and nothing on it is loading."""
         self.page.locator("body:has(h1):not(:has([aria-busy=true]))").wait_for()
 
     def press(self, name, within=None):
+        """Click the button with exactly this name."""
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
     def follow(self, name, within=None):
+        """Click the link with exactly this name."""
         (within or self.page).get_by_role("link", name=name, exact=True).click()
 
     def field(self, label):
@@ -78,28 +98,32 @@ class Console:
         return self.main.get_by_role("row").filter(has_text=text)
 
     def confirm(self, verb):
-        asked = self.dialog.filter(has=self.page.get_by_role("button", name=verb, exact=True))
-        self.press(verb, asked)
-        asked.wait_for(state="detached")
+        """Press the dialog's button named `verb`, and wait for that dialog to close."""
+        dialog = self.dialog.filter(has=self.page.get_by_role("button", name=verb, exact=True))
+        self.press(verb, dialog)
+        dialog.wait_for(state="detached")
 
     def clipboard(self):
+        """Wait for the "Copied" toast, and return the clipboard's text."""
         expect(self.toast).to_contain_text("Copied")
         return self.page.evaluate("navigator.clipboard.readText()")
 
     def provokes(self, failure):
-        """Chromium logs every failed request as an error, so a test names the statuses that it asks for."""
+        """Allow requests to fail with this status or network error, which Chromium always logs as an error."""
         self._provoked.append(re.compile(f"Failed to load resource: .*{failure}"))
 
     def violations(self, *rules):
-        """What axe-core finds, of any impact, by these rules or by all."""
+        """Return the accessibility faults of any impact that axe-core finds, by these rules or else by all."""
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
-        options = {"preload": False, "resultTypes": ["violations"], **({"runOnly": rules} if rules else {})}
-        found = self.page.evaluate("async (options) => (await axe.run(options)).violations", options)
-        return [(one["id"], node["html"], node["failureSummary"]) for one in found for node in one["nodes"]]
+        options = {"preload": False, "resultTypes": ["violations"]}
+        if rules:
+            options["runOnly"] = rules
+        faults = self.page.evaluate("async (options) => (await axe.run(options)).violations", options)
+        return [(fault["id"], node["html"], node["failureSummary"]) for fault in faults for node in fault["nodes"]]
 
     def overflow(self):
-        """In pixels, by which the page scrolls sideways."""
+        """Return the number of pixels by which the page scrolls sideways."""
         return self.page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
 
     def __enter__(self):
@@ -107,5 +131,5 @@ class Console:
 
     def __exit__(self, *_):
         self.context.close()
-        assert [error for error in self.errors if not any(one.search(error) for one in self._provoked)] == []
+        assert [error for error in self.errors if not any(pattern.search(error) for pattern in self._provoked)] == []
         assert [url for url in self.requests if not url.startswith((f"{self.url}/", "data:"))] == []

@@ -13,13 +13,20 @@ from support.harness import free_port, program
 
 
 class Postgres:
+    """A PostgreSQL cluster in a temporary folder, which runs for the length of a `with` block.
+
+    Unless it is `durable`, it skips fsync, which only the loss of the whole machine would show.
+    `within` is where the folder is made, and `programs` is the folder that holds PostgreSQL's programs.
+    """
+
     def __init__(self, *, durable=False, within=None, programs=None):
-        """Unless it is `durable`, it skips fsync, which only the loss of the whole machine would show."""
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._programs = programs or Path(program("initdb", *versions)).resolve().parent
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-        self._durable, self._numbers = durable, itertools.count()
-        self.folder, self.port = Path(tempfile.mkdtemp(dir=within)), free_port()
+        self._durable = durable
+        self._numbers = itertools.count()
+        self.folder = Path(tempfile.mkdtemp(dir=within))
+        self.port = free_port()
         self.url = f"postgresql://quoth@127.0.0.1:{self.port}"
 
     def __enter__(self):
@@ -58,13 +65,16 @@ class Postgres:
         return f"{self.url}/{name}"
 
     def sql(self, url, statement):
+        """Run a statement with psql, and return its rows as text."""
         return self._run("psql", "-XAtc", statement, url).strip()
 
     def dump(self, url):
+        """Return the whole database as pg_dump writes it."""
         return self._run("pg_dump", url)
 
     def _run(self, name, *arguments, check=True):
+        """Run one of PostgreSQL's programs as the cluster's user, and return its output."""
         # Not subprocess's own `user`, which takes a real fork: beside gRPC's threads, the child can abort.
-        switch = ("setpriv", f"--reuid={self._user}") if self._user else ()
-        command = [*switch, self._programs / name, *arguments]
+        switch_user = ("setpriv", f"--reuid={self._user}") if self._user else ()
+        command = [*switch_user, self._programs / name, *arguments]
         return subprocess.run(command, cwd=self.folder, check=check, capture_output=True, text=True).stdout

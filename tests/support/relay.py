@@ -6,9 +6,16 @@ import threading
 
 
 class Relay:
+    """A TCP relay that listens at `address` and forwards each connection to `target`.
+
+    Unless `notes` is false, `sent` collects every byte that clients send. While `loses_answers` is true,
+    requests still arrive but their answers are dropped.
+    """
+
     def __init__(self, target, *, notes=True):
-        self.target, self._notes = target, notes
+        self.target = target
         """Where new connections go. With None, or nothing listening there, they are closed."""
+        self._records_requests = notes
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.sent = bytearray()
@@ -26,14 +33,16 @@ class Relay:
         self.cut()
 
     def cut(self):
-        sockets, self._sockets = self._sockets, []
-        for one in sockets:
-            with contextlib.suppress(OSError), one:
-                one.shutdown(socket.SHUT_RDWR)
+        """Break every open connection."""
+        sockets = self._sockets
+        self._sockets = []
+        for connection in sockets:
+            with contextlib.suppress(OSError), connection:
+                connection.shutdown(socket.SHUT_RDWR)
 
     @contextlib.contextmanager
     def stalled(self):
-        """Requests still arrive, but their answers wait until the block ends."""
+        """Hold up the answers until the block ends. Requests still arrive."""
         self._answering.clear()
         try:
             yield
@@ -44,7 +53,8 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client = self._listener.accept()[0]
-                if not (server := self._connect()):
+                server = self._connect()
+                if not server:
                     client.close()
                     continue
                 self._sockets += [client, server]
@@ -52,21 +62,23 @@ class Relay:
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 
     def _connect(self):
+        """Return a new connection to the target, or None if it cannot be reached."""
         if target := self.target:
             host, _, port = target.rpartition(":")
             with contextlib.suppress(OSError):
                 return socket.create_connection((host, int(port)))
         return None
 
-    def _copy(self, source, target, outward):
+    def _copy(self, source, target, from_client):
+        """Forward one direction of a connection until it ends."""
         with contextlib.suppress(OSError):
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             while data := source.recv(65536):
-                if not outward:
+                if not from_client:
                     self._answering.wait()
-                elif self._notes:
+                elif self._records_requests:
                     self.sent += data
-                if outward or not self.loses_answers:
+                if from_client or not self.loses_answers:
                     target.sendall(data)
         with contextlib.suppress(OSError):  # Also after a reset, or the other end would wait for ever.
             target.shutdown(socket.SHUT_WR)

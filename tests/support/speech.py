@@ -27,6 +27,7 @@ _VOICES = {
 }
 
 
+_BLOCK_SAMPLES = 1600  # A tenth of a second.
 _CONVERTER_LIBRARIES = ("ctranslate2", "numpy", "onnx", "onnxruntime")
 
 
@@ -45,6 +46,7 @@ def converted_bundle():
 
 
 def _converter_hash():
+    """Return a hash of the converter's source and of the versions of its libraries."""
     package = Path(quoth_edge.__file__).parent
     digest = hashlib.sha256()
     for source in (package / "bundle.py", *sorted(package.glob("desktop/*.py"))):
@@ -90,11 +92,16 @@ def silence(seconds):
 
 
 def talk(*turns, pause=1.5):
-    """Speech from "voice: text" lines."""
-    return np.concatenate([part for turn in turns for part in (say(*turn.split(": ", 1)), silence(pause))])
+    """Return the samples of "voice: text" lines, each followed by `pause` seconds of silence."""
+    parts = []
+    for turn in turns:
+        voice, text = turn.split(": ", 1)
+        parts += [say(voice, text), silence(pause)]
+    return np.concatenate(parts)
 
 
 def write(path, samples, codec=None, rate=RATE, layout="mono", tags=()):
+    """Encode samples as an audio file, in the format that the path's suffix names, and return the path."""
     with av.open(str(path), "w") as container:
         container.metadata.update(tags)
         stream = container.add_stream(codec or container.default_audio_codec, rate, layout=layout)
@@ -107,7 +114,8 @@ def write(path, samples, codec=None, rate=RATE, layout="mono", tags=()):
 
 def _frame(samples, rate):
     frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
-    frame.sample_rate, frame.pts = rate, 0
+    frame.sample_rate = rate
+    frame.pts = 0
     return frame
 
 
@@ -115,18 +123,21 @@ class Samples:
     """A source that gives its samples as fast as they are taken."""
 
     def __init__(self, samples, *, live=False, key="samples"):
-        self.samples, self.live, self.key = samples, live, key
+        self.samples = samples
+        self.live = live
+        self.key = key
 
     def chunks(self):
-        for start in range(0, len(self.samples), 1600):
-            yield Chunk(self.samples[start : start + 1600], MONDAY + timedelta(seconds=start / RATE))
+        for start in range(0, len(self.samples), _BLOCK_SAMPLES):
+            yield Chunk(self.samples[start : start + _BLOCK_SAMPLES], MONDAY + timedelta(seconds=start / RATE))
 
 
 class PlayedMicrophone:
-    """Plays its samples in real time, and then silence."""
+    """A microphone that plays its samples in real time, and then silence."""
 
     def __init__(self, samples):
-        self.samples, self.position = samples, 0
+        self.samples = samples
+        self.position = 0
 
     def open(self):
         self._due = time.monotonic()
@@ -134,9 +145,9 @@ class PlayedMicrophone:
     def read(self):
         self._due += 0.1
         time.sleep(max(0, self._due - time.monotonic()))
-        block = self.samples[self.position : self.position + 1600]
+        block = self.samples[self.position : self.position + _BLOCK_SAMPLES]
         self.position += len(block)
-        return np.pad(block, (0, 1600 - len(block)))
+        return np.pad(block, (0, _BLOCK_SAMPLES - len(block)))
 
     def close(self):
         pass
