@@ -1,4 +1,4 @@
-"""One of the app's two processes: what Android does before and beside the entry point that it runs."""
+"""Runs one of the app's two processes, the activity or the service, making the calls that Android would make."""
 
 import runpy
 import sys
@@ -9,15 +9,18 @@ from jnius import autoclass
 
 from slow.app import screen_reader
 
-Phone, Intent = autoclass("phone.Phone"), autoclass("android.content.Intent")
+Phone = autoclass("phone.Phone")
+Intent = autoclass("android.content.Intent")
 autoclass("phone.Keys").install()
 
 
 def on_each(name, action):
+    """Call `action`, on a background thread, with each value that the test hands over under this name."""
+
     def watch():
         while True:
-            if found := Phone.uri(name):
-                action(found)
+            if uri := Phone.uri(name):
+                action(uri)
             time.sleep(0.05)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -20,28 +20,35 @@ _KIVY_RECIPE_ADDS = ["filetype"]
 
 
 def spec():
+    """Return the app section of buildozer.spec."""
     parser = configparser.ConfigParser()
     parser.read(MOBILE / "buildozer.spec")
     return parser["app"]
 
 
 def libraries():
-    """The top-level files and folders of the spec's requirements. gRPC is the phone's version where that is at hand."""
-    places = [str(ROOT / ".tools/phone/lib/python{}.{}/site-packages".format(*sys.version_info)), *sys.path]
+    """Yield the top-level files and folders of the spec's requirements, with the phone's gRPC if it is installed."""
+    search_path = [str(ROOT / ".tools/phone/lib/python{}.{}/site-packages".format(*sys.version_info)), *sys.path]
     names = {requirement.partition("==")[0] for requirement in spec()["requirements"].split(",")}
     for name in [*names - _NOT_IN_SITE_PACKAGES, *_KIVY_RECIPE_ADDS]:
-        found = next(iter(importlib.metadata.distributions(name=name, path=places)))
-        yield from {Path(found.locate_file(file.parts[0])) for file in found.files if file.parts[0] != ".."}
+        distribution = next(iter(importlib.metadata.distributions(name=name, path=search_path)))
+        top_level = {file.parts[0] for file in distribution.files} - {".."}
+        yield from {Path(distribution.locate_file(entry)) for entry in top_level}
 
 
 def stage(folder, bundle=None):
+    """Copy the app's sources, and a bundle if there is one, into a folder as the real build does."""
     runpy.run_path(str(MOBILE / "stage.py"))["stage"](folder, bundle)
 
 
 def compile_java(folder):
+    """Compile the app's Java and the stand-ins for Android into a folder.
+
+    Each file of stand-ins holds many classes, so it is first split into one file for each.
+    """
     sources = list((MOBILE / spec()["android.add_src"]).rglob("*.java"))
-    for sheet in Path(__file__).with_name("stand_ins").glob("*.java"):
-        for source in re.split(r"^(?=package )", sheet.read_text(), flags=re.M)[1:]:
+    for stand_ins in Path(__file__).with_name("stand_ins").glob("*.java"):
+        for source in re.split(r"^(?=package )", stand_ins.read_text(), flags=re.M)[1:]:
             name = re.search(r"public (?:class|interface) (\w+)", source)[1]
             sources.append(folder / f"{name}.java")
             sources[-1].write_text(source)
@@ -49,8 +56,11 @@ def compile_java(folder):
 
 
 class Apk:
+    """The staged app in a folder, with the commands that start its two processes."""
+
     def __init__(self, folder, classes, bundle):
-        self.sources, site = folder / "app", folder / "site"
+        self.sources = folder / "app"
+        site = folder / "site"
         stage(self.sources, bundle.folder)
         # As python-for-android ships them: without docstrings, and without the sources.
         compileall.compile_dir(self.sources, quiet=1, legacy=True, optimize=2)
@@ -70,12 +80,15 @@ class Apk:
         }
 
     def variables(self, room, api_level):
+        """Return the environment variables for either process."""
         return self._variables | {"ROOM": str(room.folder), "API_LEVEL": api_level}
 
     def activity(self):
+        """Return the command that starts the app's window."""
         return self._command(spec()["android.entrypoint"], "main.py")
 
     def service(self):
+        """Return the command that starts the listening service."""
         name, entry_point, *_ = spec()["services"].split(":")
         package = f"{spec()['package.domain']}.{spec()['package.name']}"
         return self._command(f"{package}.Service{name.capitalize()}", entry_point)

@@ -17,6 +17,7 @@ ROOM, BUNDLE = map(Path, sys.argv[1:3])
 
 
 def take(name):
+    """Return the content of one of the room's files and delete it, or None if there is no such file."""
     if not (ROOM / name).exists():
         return None
     content = (ROOM / name).read_bytes()
@@ -25,17 +26,22 @@ def take(name):
 
 
 class RoomMicrophone(PlayedMicrophone):
+    """A microphone that plays the room's "speech" file, and is lost while the room has a "taken" file."""
+
     def read(self):
         if (ROOM / "taken").exists():
             raise MicrophoneLost("another app has the microphone")
         if pcm := take("speech"):
-            self.samples, self.position = from_pcm(pcm), 0
+            self.samples = from_pcm(pcm)
+            self.position = 0
         if self.position < len(self.samples):
             self._due -= 0.075  # Four times as fast as life.
         return super().read()
 
 
 class RoomPlatform(DesktopPlatform):
+    """The desktop platform with the tests' models, and the room's microphone and links."""
+
     def standard_bundle(self, progress):
         return Bundle.open(BUNDLE)
 

@@ -6,11 +6,14 @@ from support.speech import talk
 
 
 class Room:
+    """A folder through which a test speaks to the app, opens links, and sees what the stand-ins have done."""
+
     def __init__(self, folder):
         self.folder = folder
         self.app_folder = folder / "app"
 
     def put(self, name, content=b""):
+        """Write a file in one step, so that the app never reads half of it."""
         (self.folder / "draft").write_bytes(content)
         (self.folder / "draft").rename(self.folder / name)
 
@@ -21,13 +24,14 @@ class Room:
         return (self.folder / name).exists()
 
     def hand_over(self, name, content):
-        """Wait until it has been taken."""
+        """Write a file, and wait until the app has taken it."""
         self.put(name, content)
         eventually(lambda: not self.has(name))
 
     def say(self, *turns):
+        """Play "voice: text" lines to the app's microphone."""
         self.hand_over("speech", to_pcm(talk(*turns)))
 
     def open_link(self, link):
-        """As when a phone's camera app hands one over."""
+        """Give the app a link, as a phone's camera app does."""
         self.hand_over("link", link.encode())

@@ -1,4 +1,4 @@
-"""Runs inside the app's process. For each line on stdin it prints what the window shows; at the end it closes it."""
+"""Runs inside the app's process, and prints what the window shows for each line on stdin."""
 
 import json
 import sys
@@ -6,12 +6,15 @@ import threading
 
 
 def install():
-    """Before the app runs. Kivy must not be imported until the app has made its settings."""
+    """Start answering on a background thread, which closes the app when stdin ends.
+
+    Call it before the app runs. Kivy must not be imported until the app has made its settings.
+    """
     threading.Thread(target=_serve, daemon=True).start()
 
 
 def _serve():
-    while not (module := sys.modules.get("quoth_mobile.ui.app")) or not hasattr(module, "QuothApp"):
+    while not hasattr(sys.modules.get("quoth_mobile.ui.app"), "QuothApp"):
         threading.Event().wait(0.05)
     from kivy.app import App
     from kivy.clock import Clock
@@ -22,20 +25,22 @@ def _serve():
 
 
 def _answer(app, request):
+    """Put the request's "copy" text, if any, on the clipboard, and print the window's texts as one line of JSON."""
     from kivy.core.clipboard import Clipboard
     from kivy.core.window import Window
 
     if "copy" in request:
         Clipboard.copy(request["copy"])
-    print(json.dumps(list(_shown(app.root, Window.height))), flush=True)
+    print(json.dumps(list(_visible_texts(app.root, Window.height))), flush=True)
 
 
-def _shown(widget, height):
-    """Each text with its place, and whether it is drawn as markup. A sheet hides what is under it."""
+def _visible_texts(widget, height):
+    """Yield each visible text with its place, and whether it is drawn as markup. A sheet hides what is under it."""
     text = getattr(widget, "text", "") or getattr(widget, "hint_text", "")
     if text and widget.height >= getattr(widget, "minimum_height", 1):  # A field that is too low draws nothing.
         x, y = widget.to_window(*widget.center)
         yield text, round(x), round(height - y), getattr(widget, "markup", False)
     sheet = getattr(widget, "sheet", None)
-    for child in [sheet] if sheet else reversed(widget.children):
-        yield from _shown(child, height)
+    children = [sheet] if sheet else reversed(widget.children)
+    for child in children:
+        yield from _visible_texts(child, height)

@@ -10,7 +10,7 @@ from slow.app.apk import Apk
 from slow.app.window import Window
 from support.harness import eventually, files_holding
 
-KEY = "ana: I put the spare key under the blue flower pot."
+SPARE_KEY = "ana: I put the spare key under the blue flower pot."
 
 
 @pytest.fixture(scope="module")
@@ -19,16 +19,21 @@ def apk(tmp_path_factory, java_classes, bundle):
 
 
 class Phone:
+    """An Android phone of one API level, which runs the app's two processes."""
+
     def __init__(self, apk, display, room, api_level):
-        self._apk, self._display, self._room = apk, display, room
+        self._apk = apk
+        self._display = display
+        self._room = room
         self._variables = apk.variables(room, api_level)
 
     def activity(self):
+        """Return the app's window, to be opened by a `with` block."""
         return Window(self._display, self._room, self._apk.activity(), **self._variables)
 
     @contextlib.contextmanager
     def service(self):
-        """It starts once the app has asked for it."""
+        """Wait until the app asks for the listening service, and run it for the length of the block."""
         eventually(lambda: self._room.has("service"))
         self._room.remove("service")
         with (self._room.folder / "app.log").open("a") as log:
@@ -41,9 +46,9 @@ class Phone:
 
     def notifies(self, title):
         """Wait for the notification to have this title, and return its other lines."""
-        shown = self._room.folder / "notification"
-        eventually(lambda: shown.exists() and shown.read_text().startswith(f"{title}\n"))
-        return shown.read_text().splitlines()[1:]
+        notification = self._room.folder / "notification"
+        eventually(lambda: notification.exists() and notification.read_text().startswith(f"{title}\n"))
+        return notification.read_text().splitlines()[1:]
 
 
 def test_the_service_listens_on_without_the_window_and_the_key_is_only_ever_sealed(apk, display, room, home, pairing):
@@ -73,8 +78,9 @@ def test_the_service_listens_on_without_the_window_and_the_key_is_only_ever_seal
         room.hand_over("swipe", b"")
         assert "Resume" in phone.notifies("Paused")
         room.hand_over("tap", b"Resume")
-        room.say(KEY)
+        room.say(SPARE_KEY)
         assert "flower pot" in eventually(lambda: list(home.records()))[0].text
+
         room.hand_over("tap", b"Stop")
         assert service.wait(60) == 0, app.log
     assert not room.has("notification")

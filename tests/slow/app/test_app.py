@@ -20,7 +20,7 @@ from support.harness import eventually, files_holding, free_port
 from support.samples import MONDAY, conversation
 from support.speech import say
 
-KEY = "ana: I put the spare key under the blue flower pot next to the garden door."
+SPARE_KEY = "ana: I put the spare key under the blue flower pot next to the garden door."
 PLUMBER = "ben: The plumber is coming on Thursday morning to repair the kitchen sink."
 PASSPORT = "ana: My passport is in the bottom drawer of the desk in the bedroom."
 TICKETS = "ben: We should buy the train tickets before the prices go up again."
@@ -28,23 +28,33 @@ TICKETS = "ben: We should buy the train tickets before the prices go up again."
 
 @pytest.fixture
 def launch(display, room, bundle):
+    """A function that returns a new window of the app, to be opened by a `with` block."""
     return lambda: Window(display, room, python("driven_app.py", room.folder, bundle.folder))
 
 
 @pytest.fixture
 def app(launch, pairing):
+    """An open window of the app, paired with the `home` scope."""
     with launch() as window:
         window.pair(pairing.link)
         yield window
 
 
 def profile_of(room):
+    """Open the profile of the scope that the app is paired with."""
     destination = Preferences(room.app_folder).current_destination()
     return Profile(destination.folder, destination.scope)
 
 
-def said(scope, word):
+def find_record(scope, word):
+    """Return the first record that holds a lower-case word or phrase, or None."""
     return next((record for record in scope.records() if word in record.text.lower()), None)
+
+
+def stored_speaker(scope, word):
+    """Return the speaker of the first record that holds a word, or None until there is such a record."""
+    record = find_record(scope, word)
+    return record.speaker if record else None
 
 
 def test_speech_is_captured_named_and_recalled_and_outlasts_the_server_being_away(launch, room, home_server, home):
@@ -55,14 +65,15 @@ def test_speech_is_captured_named_and_recalled_and_outlasts_the_server_being_awa
         app.see(re.escape(home_server.address))
         app.tap("Pair$")
         app.listen()
-        room.say(KEY, PLUMBER)
-        first, second = app.speaker_of(".*spare key"), app.speaker_of(".*plumber")
+        room.say(SPARE_KEY, PLUMBER)
+        first = app.speaker_of(".*spare key")
+        second = app.speaker_of(".*plumber")
         assert first != second
 
         app.tap("Speakers", first, "Rename")
         app.fill("Name$", "Ana")
         app.press("Return")
-        eventually(lambda: (record := said(home, "spare key")) and record.speaker == "Ana")
+        eventually(lambda: stored_speaker(home, "spare key") == "Ana")
 
         app.tap("Ask$")
         app.fill("What do you want", "Where is the spare key?")
@@ -74,6 +85,7 @@ def test_speech_is_captured_named_and_recalled_and_outlasts_the_server_being_awa
         room.say(PASSPORT, TICKETS)
         assert app.speaker_of(".*passport") == "Ana"
         app.see("Offline · 2 waiting")
+
         for sent_or_not in ("plumber", "tickets"):
             app.tap(f".*{sent_or_not}", "Delete", "Erase")
             app.see("Listening$")
@@ -92,7 +104,7 @@ def test_speech_is_captured_named_and_recalled_and_outlasts_the_server_being_awa
         home_server.start()
         app.see("All sent")
     assert [record.speaker for record in home.records()] == ["Ana", "Ana"]
-    assert said(home, "passport")
+    assert find_record(home, "passport")
     assert not any(secret in app.log for secret in (Pairing.parse(link).key, "passport"))
 
 
@@ -101,34 +113,37 @@ def test_the_owner_is_enrolled_and_a_wrong_speaker_is_corrected_merged_and_forgo
     app.fill("Your name", "Ana")
     app.tap("Begin")
     app.see("Keep talking")
-    room.say(PASSPORT, "ana: Yesterday I had soup and bread for lunch, and then I walked along the river.", KEY, KEY)
+    lunch = "ana: Yesterday I had soup and bread for lunch, and then I walked along the river."
+    room.say(PASSPORT, lunch, SPARE_KEY, SPARE_KEY)
     app.see("You · ")
     assert not list(home.records())
 
     app.tap("Listen$")
     app.listen()
-    room.say(KEY, PLUMBER, TICKETS)
+    room.say(SPARE_KEY, PLUMBER, TICKETS)
     assert app.speaker_of(".*spare key") == "Ana"
     stranger = app.speaker_of(".*tickets")
     assert stranger.startswith("Voice ")
+
     app.tap("Stop", ".*plumber", "Someone else said this", "Ana$")
-    eventually(lambda: (record := said(home, "plumber")) and record.speaker == "Ana")
+    eventually(lambda: stored_speaker(home, "plumber") == "Ana")
     assert [speaker.name for speaker in home.speakers() if speaker.owner] == ["Ana"]
 
     app.tap("Speakers", stranger, "Merge with another", "Ana$", "Merge$")
-    eventually(lambda: said(home, "tickets").speaker == "Ana")
+    eventually(lambda: find_record(home, "tickets").speaker == "Ana")
     app.see_no(stranger)
     app.tap("Ana$", "Undo merging")
-    eventually(lambda: said(home, "tickets").speaker != "Ana")
+    eventually(lambda: find_record(home, "tickets").speaker != "Ana")
     app.see(stranger)
     app.tap("Ana$", "Forget this voice", "Forget$")
     app.see_no("You · ")
     app.tap("History")
     assert app.speaker_of(".*spare key") == "Ana"
+
     app.tap(".*tickets", "Someone else said this", "Someone new")
     app.fill("Name$", "Ben")
     app.press("Return")
-    eventually(lambda: said(home, "tickets").speaker == "Ben")
+    eventually(lambda: find_record(home, "tickets").speaker == "Ben")
 
 
 def test_open_commitments_are_listed_and_can_be_marked_as_done(app, home):
@@ -143,9 +158,8 @@ def test_open_commitments_are_listed_and_can_be_marked_as_done(app, home):
 
 
 def test_failed_speech_is_retried_and_capture_outlasts_a_pause_and_a_lost_microphone(app, room):
-    profile_of(room).pending_audio.add(
-        Segment(say(*PASSPORT.split(": ")), "held", 0, datetime.now(UTC), "s"), "no memory"
-    )
+    segment = Segment(say(*PASSPORT.split(": ")), "held", 0, datetime.now(UTC), "s")
+    profile_of(room).pending_audio.add(segment, "no memory")
     app.see(".* of speech could not be recognised.*no memory")
     app.tap("Retry")
     app.see_no(".*could not be recognised")
@@ -161,7 +175,7 @@ def test_failed_speech_is_retried_and_capture_outlasts_a_pause_and_a_lost_microp
     app.see("Waiting for the microphone")
     room.remove("taken")
     app.see("Missed .*another app has the microphone")
-    room.say(KEY)
+    room.say(SPARE_KEY)
     app.see(".*spare key")
 
 
@@ -172,7 +186,7 @@ def test_a_link_that_cannot_work_says_why_and_pairs_nothing(launch, room, pairin
         app.see("That is not a pairing link")
         app.paste_link(pairing.link[:-40])
         app.see("The pairing link is cut short")
-        for change, why in [
+        for change, reason in [
             ({"key": pairing.key[:-2]}, ".*key"),
             ({"scope": "another"}, ".*another"),
             ({"address": f"127.0.0.1:{free_port()}"}, ".*cannot reach"),
@@ -181,7 +195,7 @@ def test_a_link_that_cannot_work_says_why_and_pairs_nothing(launch, room, pairin
             room.open_link(replace(pairing, **change).link)
             app.tap("Pair$")
             app.see("That did not work")
-            app.see(why)
+            app.see(reason)
             app.tap("Close")
         room.open_link(replace(pairing, tls=False).link)
         app.see("This link has no encryption")
@@ -192,13 +206,13 @@ def test_a_link_that_cannot_work_says_why_and_pairs_nothing(launch, room, pairin
 
 def test_what_waits_behind_a_revoked_key_is_sent_after_pairing_again(app, room, admin, home, pairing):
     admin.revoke_key(next(key.id for key in admin.keys() if key.name == home.name))
-    profile_of(room).writes.remember(KEY)
+    profile_of(room).writes.remember(SPARE_KEY)
     app.see("Key refused · 1 waiting")
     app.tap("Pair again")
     app.paste_link(Pairing.create(admin, home.name, address=pairing.address).link)
     app.tap("Pair$")
     app.see("All sent")
-    assert said(home, "spare key")
+    assert find_record(home, "spare key")
     assert not files_holding(room.app_folder, pairing.key)
 
 
@@ -206,7 +220,7 @@ def test_history_follows_the_server_and_unpairing_erases_it_with_the_key(app, ro
     home.ingest(conversation("s", "Ana: The safe opens with marmalade.", "Ben: And the gate with porridge."))
     app.tap("History")
     app.see(".*porridge")
-    home.delete([said(home, "porridge").record_id])
+    home.delete([find_record(home, "porridge").record_id])
     app.tap("Ask$", "History")
     app.see_no(".*porridge")
     assert files_holding(room.app_folder, "marmalade")
@@ -215,7 +229,7 @@ def test_history_follows_the_server_and_unpairing_erases_it_with_the_key(app, ro
     app.see("Pair with your server")
     assert not files_holding(room.app_folder, "marmalade")
     assert not files_holding(room.app_folder, pairing.key)
-    assert said(home, "marmalade")
+    assert find_record(home, "marmalade")
 
 
 def test_text_in_any_script_is_shown_as_it_is_and_never_as_markup(app, home):
@@ -225,6 +239,7 @@ def test_text_in_any_script_is_shown_as_it_is_and_never_as_markup(app, home):
     app.tap("History")
     assert app.speaker_of(re.escape(lines[0])) == name
     app.see(re.escape(lines[1]))
+
     shown = app.labels()
     app.tap(re.escape(lines[0]))
     app.see("Copy")
@@ -257,7 +272,7 @@ def test_a_language_and_a_bundle_are_picked_and_the_self_test_tells_what_works(a
     archive.unlink()
 
     app.tap("Self-test")
-    room.say(KEY)
+    room.say(SPARE_KEY)
     app.see("Everything works")
     app.see(".*answered over TLS")
 

@@ -1,4 +1,4 @@
-"""What can be known of the APK without Android's build tools."""
+"""Checks what can be known of the APK without Android's build tools."""
 
 import ast
 import json
@@ -15,6 +15,7 @@ DESKTOP_ONLY = re.compile(r"quoth_server|segno|quoth_edge\.desktop\.faster")
 
 
 def imports(source):
+    """Yield the module name and the syntax node of each import in a source file."""
     for node in ast.walk(ast.parse(source.read_text())):
         if isinstance(node, ast.Import):
             yield from ((alias.name, node) for alias in node.names)
@@ -25,15 +26,17 @@ def imports(source):
 def test_the_staged_sources_import_only_what_the_spec_provides(tmp_path):
     apk.stage(tmp_path)
     provided = {*sys.stdlib_module_names, *(library.stem for library in apk.libraries())}
-    own = {".".join(path.relative_to(tmp_path).with_suffix("").parts) for path in tmp_path.rglob("*")}
-    missing = {
-        (source.name, module)
-        for source in tmp_path.rglob("*.py")
-        for module, node in imports(source)
-        if module not in own and module.partition(".")[0] not in provided
-        if not (node.col_offset and DESKTOP_ONLY.match(module))
-    }
-    assert {"main", "listener", "quoth_mobile.platforms.android", "quoth_edge.pipeline", "quoth.outbox"} <= own
+    staged = {".".join(path.relative_to(tmp_path).with_suffix("").parts) for path in tmp_path.rglob("*")}
+
+    missing = set()
+    for source in tmp_path.rglob("*.py"):
+        for module, node in imports(source):
+            available = module in staged or module.partition(".")[0] in provided
+            desktop_only = node.col_offset > 0 and DESKTOP_ONLY.match(module)
+            if not available and not desktop_only:
+                missing.add((source.name, module))
+
+    assert {"main", "listener", "quoth_mobile.platforms.android", "quoth_edge.pipeline", "quoth.outbox"} <= staged
     assert not missing
 
 

@@ -20,6 +20,7 @@ from support.samples import MONDAY, texts
 
 @pytest.fixture
 def controller(room, pairing):
+    """The app's controller, paired with the `home` scope."""
     with contextlib.closing(AppController(DesktopPlatform(room.app_folder))) as controller:
         controller.visible.clear()  # Then it refreshes only when a test does.
         controller.pair(controller.check_pairing(pairing))
@@ -31,14 +32,15 @@ def test_history_reaches_past_the_devices_copy_and_deletes_there_too(controller,
     notes = ["The kiln is hot.", "The shed is green.", "The boat leaks.", "The bell rang."]
     home.ingest([Record(text, time=MONDAY + timedelta(hours=n)) for n, text in enumerate(notes)], wait=True)
     controller.account.refresh()
-    kept = controller.account.search_local("")
-    assert texts(kept) == notes[:1:-1]
-    assert texts(controller.account.search_server("", kept[-1].time)) == notes[2::-1]
+    local_lines = controller.account.search_local("")
+    assert texts(local_lines) == notes[:1:-1]
+    assert texts(controller.account.search_server("", local_lines[-1].time)) == notes[2::-1]
 
     controller.account.profile.outbox.stop()
     (kiln,) = controller.account.search_server("kiln", None)
     controller.account.delete(kiln)
     assert notes[0] not in texts(controller.account.ask("Is the kiln hot?").quotes)
+
     controller.account.profile.outbox.drain(controller.account.memory)
     assert texts(home.records()) == notes[1:]
 
@@ -61,6 +63,7 @@ def test_text_that_is_deleted_or_replaced_elsewhere_is_erased_from_the_device(co
     home.remember("The gate opens with porridge.", external_id="gate")
     controller.account.refresh()
     assert files_holding(room.app_folder, "marmalade")
+
     home.delete([first.record_id])
     home.remember("The gate is shut.", external_id="gate", replace=True)
     controller.account.refresh()
@@ -72,7 +75,8 @@ def test_text_that_is_deleted_or_replaced_elsewhere_is_erased_from_the_device(co
 def test_what_waits_follows_a_server_that_the_user_says_has_moved(controller, admin, home, pairing):
     controller.account.profile.outbox.stop()
     controller.account.profile.writes.remember("The boat leaks.")
-    key = admin.create_key(permissions=["read", "write"], tenant=admin.create_tenant(home.name).name).secret
+    tenant = admin.create_tenant(home.name).name
+    key = admin.create_key(permissions=["read", "write"], tenant=tenant).secret
     controller.pair(controller.check_pairing(replace(pairing, key=key)), move=True)
     controller.account.profile.outbox.drain(controller.account.memory)
     assert texts(controller.account.memory.scope(home.name).records()) == ["The boat leaks."]
@@ -81,7 +85,8 @@ def test_what_waits_follows_a_server_that_the_user_says_has_moved(controller, ad
 
 def test_discarding_what_was_refused_erases_its_voiceprint(controller):
     profile = controller.account.profile
-    profile.voice_store.learn("voice-1", profile.writes.remember(" "), Voiceprint(np.ones(256, np.float32), 3), MONDAY)
+    blank_utterance = profile.writes.remember(" ")  # The server refuses a blank text.
+    profile.voice_store.learn("voice-1", blank_utterance, Voiceprint(np.ones(256, np.float32), 3), MONDAY)
     profile.outbox.drain(controller.account.memory)
     controller.account.discard_rejected(profile.outbox.rejected())
     assert profile.voices() == []

@@ -1,3 +1,5 @@
+"""Tests how the app finds a font's characters and lays out text that runs in two directions."""
+
 import importlib.metadata
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests how the app words durations, days, the outbox's state and error messages."""
+
 from datetime import date, datetime
 
 import pytest
@@ -20,10 +22,8 @@ def test_a_day_is_named_as_briefly_as_is_clear():
 
 
 def test_an_unforeseen_obstacle_is_never_shown_as_sent():
-    assert (
-        formatting.describe_outbox(OutboxStatus(3, 0, "the disk is full", "LOCAL_FILE")).summary
-        == "Cannot send · 3 waiting"
-    )
+    status = OutboxStatus(3, 0, "the disk is full", "LOCAL_FILE")
+    assert formatting.describe_outbox(status).summary == "Cannot send · 3 waiting"
 
 
 def test_a_sentence_keeps_the_case_of_a_name_or_a_path():

@@ -1,4 +1,4 @@
-"""Using the app as a person does: reading its window, and sending it real clicks and keys."""
+"""Drives the app as a person does, by reading its window and sending it real clicks and keys."""
 
 import contextlib
 import json
@@ -13,6 +13,8 @@ from support.harness import ROOT, eventually, program
 
 
 class Label(NamedTuple):
+    """A text in the window, with the position of its centre."""
+
     text: str
     x: int
     y: int
@@ -21,7 +23,7 @@ class Label(NamedTuple):
 
 @contextlib.contextmanager
 def x_server():
-    """Gives its display's name."""
+    """Run a virtual X server, and yield its display's name."""
     options = ["-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", "400x820x24"]
     with subprocess.Popen([program("Xvfb"), *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
@@ -31,14 +33,22 @@ def x_server():
 
 
 def python(script, *arguments):
+    """Return the command that runs one of this folder's scripts."""
     return [sys.executable, "-P", Path(__file__).with_name(script), *arguments]
 
 
 class Window:
+    """The app's process and its window, open for the length of a `with` block.
+
+    On exit it asserts that the app closed cleanly and logged no unexpected error.
+    """
+
     def __init__(self, display, room, command, **variables):
-        self.room, self._command, self._log_file = room, command, room.folder / "app.log"
+        self.room = room
+        self._command = command
+        self._log_file = room.folder / "app.log"
         self._xdotool = program("xdotool")
-        usual = {
+        defaults = {
             "DISPLAY": display,
             "WAYLAND_DISPLAY": "",
             "PYTHONPATH": str(ROOT / "tests"),
@@ -46,7 +56,7 @@ class Window:
             "KCFG_GRAPHICS_MAXFPS": "30",
             "LP_NUM_THREADS": "0",
         }
-        self._environment = os.environ | usual | variables
+        self._environment = os.environ | defaults | variables
 
     def __enter__(self):
         with self._log_file.open("a") as log:
@@ -73,6 +83,7 @@ class Window:
         return self._log_file.read_text()
 
     def labels(self, **request):
+        """Return the labels that the window shows. With `copy`, first put that text on the clipboard."""
         print(json.dumps(request), file=self._process.stdin, flush=True)
         answer = self._process.stdout.readline()
         assert answer, self.log
@@ -86,26 +97,26 @@ class Window:
         return self._find(pattern).text
 
     def see_no(self, pattern):
+        """Wait until no text matches."""
         eventually(lambda: not self._matching(pattern), 60)
 
     def speaker_of(self, pattern):
-        """A line shows its speaker, its time and its text."""
+        """Return the speaker of the line that matches. A line shows its speaker, its time and then its text."""
         text = self.see(pattern)
         shown = self.texts()
         return shown[shown.index(text) - 2]
 
     def tap(self, *patterns):
-        """For each in turn, the last text that matches, once it has stopped moving."""
+        """For each pattern in turn, click the last text that matches, once it has stopped moving."""
         for pattern in patterns:
-            found = self._find(pattern)
-            while found != (found := self._find(pattern)):
-                pass
-            self.send("mousemove", found.x, found.y, "click", 1)
+            label = self._find_at_rest(pattern)
+            self.send("mousemove", label.x, label.y, "click", 1)
             # A scrolling list passes a tap on a little later, once it knows that it is no drag.
             for _ in range(2):
                 self.labels()
 
     def fill(self, hint, text):
+        """Tap the field that shows this hint, type the text, and wait for it to appear."""
         self.tap(hint)
         self.send("type", "--delay", 2, "--", text)
         self.see(re.escape(text) + "$")
@@ -118,6 +129,7 @@ class Window:
         self.tap("Paste")
 
     def pair(self, link):
+        """Open a pairing link, accept it, and wait until the app has nothing left to send."""
         self.room.open_link(link)
         self.see("Pair with this server")
         self.tap("Pair$")
@@ -128,12 +140,23 @@ class Window:
         self.see("Listening$")
 
     def send(self, *arguments):
+        """Run xdotool on the app's display, and return its output."""
         return subprocess.check_output([self._xdotool, *map(str, arguments)], env=self._environment, text=True)
 
     def _matching(self, pattern):
         return [label for label in self.labels() if re.match(pattern, label.text, re.S | re.I)]
 
+    def _find_at_rest(self, pattern):
+        """Return the last label that matches, once two readings in a row agree on it."""
+        previous = self._find(pattern)
+        while True:
+            label = self._find(pattern)
+            if label == previous:
+                return label
+            previous = label
+
     def _find(self, pattern):
+        """Wait for a label that matches, and return the last that does."""
         try:
             return eventually(lambda: self._matching(pattern), 60)[-1]
         except AssertionError:

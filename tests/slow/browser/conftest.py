@@ -1,3 +1,5 @@
+"""Fixtures that open the web console in one shared Chromium."""
+
 import contextlib
 from datetime import UTC
 
@@ -16,18 +18,20 @@ def browser():
 
 @pytest.fixture
 def new_console(browser, server):
-    """Each fails its test if a page logged an error, or asked another host for anything."""
+    """A function that opens a tab, which fails its test if a page logs an error or calls another host."""
     with contextlib.ExitStack() as stack:
         yield lambda url=server.url, **options: stack.enter_context(Console(browser, url, **options))
 
 
 @pytest.fixture
 def console(new_console, key):
+    """A tab that is signed in with the test's key."""
     return new_console().sign_in(key)
 
 
 @pytest.fixture
 def sample(scope):
+    """The test's scope, holding the example conversation."""
     with Reading(ROOT / "examples/conversation.jsonl", Options(UTC)) as reading:
         store(reading, scope)
     return scope

@@ -1,3 +1,5 @@
+"""Tests the console's Ask page in a real browser."""
+
 from playwright.sync_api import expect
 
 from support.samples import filler
@@ -13,9 +15,10 @@ def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_cli
     console.open("ask")
     console.field("Budget in tokens").fill("200")
     console.field("Question").fill(question)
-    with console.page.expect_request("**/Recall") as asked:
+    with console.page.expect_request("**/Recall") as recall_request:
         console.page.keyboard.press("Enter")
-    assert asked.value.post_data_json["passive"]
+    assert recall_request.value.post_data_json["passive"]
+
     console.press("Copy prompt")
     pack = sample.recall(question, budget=200, reinforce=False)
     assert console.clipboard() == pack.prompt
@@ -28,34 +31,37 @@ def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_cli
     expect(tin.get_by_role("rowheader", name="meaning", exact=True)).to_be_visible()
 
     record_id = next(evidence.record_id for evidence in pack.evidence if "blue tin" in evidence.text)
-    for pressed, verdicts in (["Helpful"], [(question, "helpful")]), ([], []):
+    after_first_press = (["Helpful"], [(question, "helpful")])
+    after_second_press = ([], [])
+    for pressed, verdicts in (after_first_press, after_second_press):
         console.press("Helpful", tin)
         expect(tin.get_by_role("button", pressed=True)).to_have_text(pressed)
-        assert [(given.query, given.verdict) for given in sample.inspect(record_id).feedback] == verdicts
+        assert [(feedback.query, feedback.verdict) for feedback in sample.inspect(record_id).feedback] == verdicts
 
-    other = next(evidence.record_id for evidence in pack.evidence if evidence.record_id != record_id)
-    sample.feedback("Who has a key?", wrong=[record_id, other])
-    sample.delete([other])
+    other_id = next(evidence.record_id for evidence in pack.evidence if evidence.record_id != record_id)
+    sample.feedback("Who has a key?", wrong=[record_id, other_id])
+    sample.delete([other_id])
     sample.feedback(question, helpful=[record_id])
     console.open("records/record", id=record_id)
     console.press("Withdraw")
     expect(console.main.get_by_role("button", name="Withdraw")).to_have_count(0)
     expect(console.main).to_contain_text("Its question was erased")
-    assert [(given.query, given.verdict) for given in sample.inspect(record_id).feedback] == [("", "wrong")]
+    assert [(feedback.query, feedback.verdict) for feedback in sample.inspect(record_id).feedback] == [("", "wrong")]
 
 
 def test_a_quote_opens_in_its_conversation_with_its_span_highlighted(console, scope):
     # JavaScript counts each emoji twice, and the API once.
-    long = f"🙂🙂🙂 {' '.join(note.text for note in filler(40))}\n\nThe stopcock is behind the boiler."
+    long_text = f"🙂🙂🙂 {' '.join(note.text for note in filler(40))}\n\nThe stopcock is behind the boiler."
     scope.ingest(filler(20, session="house"))
-    scope.remember(long, session="house")
+    scope.remember(long_text, session="house")
     console.open("ask", q="Where is the stopcock?", budget=300)
     quote = quotes(console).filter(has_text="stopcock")
     span = quote.locator("blockquote").text_content().removeprefix("…")
     console.follow("Open in conversation", quote)
     mark = console.main.locator("mark")
     expect(mark).to_be_in_viewport()
-    assert mark.text_content() == span != long
+    assert mark.text_content() == span != long_text
+
     console.press("Show earlier")
     expect(console.main.locator(".turn")).to_have_count(21)
     console.page.go_back()
@@ -67,6 +73,7 @@ def test_the_as_of_date_and_the_filters_shape_the_answer(console, sample):
     facts = console.field("About this pack")
     expect(facts).to_contain_text("Alice lives in Lisbon")
     expect(quotes(console).filter(has_text="I live in Berlin")).to_contain_text("no longer holds")
+
     console.field("As of").fill("2026-04-01")
     console.press("Ask")
     expect(facts).to_contain_text("Alice lives in Berlin")
@@ -75,6 +82,7 @@ def test_the_as_of_date_and_the_filters_shape_the_answer(console, sample):
     console.field("Speaker").fill("Tomas")
     console.press("Ask")
     expect(quotes(console).locator(".meta b")).to_have_text(["Tomas"] * 12)
+
     console.field("Tags").fill("none")
     console.press("Ask")
     expect(console.main).to_contain_text("No record passes these filters")

@@ -1,3 +1,5 @@
+"""Tests the console's pages for health, keys, quotas, jobs, webhooks, export and pairing in a real browser."""
+
 import pytest
 from playwright.sync_api import expect
 
@@ -30,8 +32,10 @@ def test_a_key_is_made_shown_once_and_revoked(console, server):
     secret = console.clipboard()
     console.confirm("Done")
     expect(console.page.locator("body")).not_to_contain_text(secret)
+
     with server.connect(key=secret) as bot:
-        assert (list(bot.status().key.permissions), {*bot.status().key.scopes}) == (["read"], {"team/*", "home"})
+        assert list(bot.status().key.permissions) == ["read"]
+        assert set(bot.status().key.scopes) == {"team/*", "home"}
         console.press("Revoke", console.row("support bot"))
         console.confirm("Revoke the key")
         expect(console.row("support bot")).to_contain_text("revoked")
@@ -55,9 +59,11 @@ def test_an_operator_sets_quotas_and_retries_and_stops_jobs(new_console, endpoin
             console.confirm("Save")
             expect(console.row("Records")).to_contain_text(shown)
 
-        error, endpoint.fault = memory.wait_job(job_id).error, None
+        error = memory.wait_job(job_id).error
+        endpoint.fault = None
         console.follow("Health")
         expect(console.main).to_contain_text("Serving, with failed jobs")
+
         console.follow("1")
         expect(console.row("index")).to_contain_text(error)
         console.press("Retry")
@@ -69,7 +75,8 @@ def test_an_operator_sets_quotas_and_retries_and_stops_jobs(new_console, endpoin
         console.provokes(429)
         console.open("knowledge", scope="home")
         expect(console.main).to_contain_text("lives in Faro")
-        assert console.main.locator(".failure").count() == 0 and any("429" in error for error in console.errors)
+        assert console.main.locator(".failure").count() == 0
+        assert any("429" in error for error in console.errors)
         memory.set_quotas(memory.status().key.tenant, requests_per_second=None)
 
         console.open("operations/jobs")
@@ -91,11 +98,13 @@ def test_a_webhook_is_made_replayed_and_deleted(console, memory, scope):
         console.field("stored").check()
         console.confirm("Create")
         expect(console.field("Secret")).to_contain_text("whsec_")
+
         console.confirm("Done")
         scope.remember("The quince jam is in the cellar.", wait=False)
         eventually(lambda: list(memory.deliveries(memory.webhooks()[0].id, "delivered")))
         console.follow("Deliveries")
         expect(console.row("records.stored")).to_contain_text("delivered")
+
         console.press("Send again")
         expect(console.toast).to_contain_text("Queued 1 delivery again")
         eventually(lambda: len(receiver.requests) == 2)
@@ -123,6 +132,7 @@ def test_a_scope_is_exported_given_a_retention_and_erased(console, memory, scope
     console.field("Type the scope's name").fill("house")
     console.press("Erase the scope")
     expect(console.dialog).to_contain_text("not this scope's name")
+
     console.field("Type the scope's name").fill("home")
     console.confirm("Erase the scope")
     expect(console.main).to_contain_text("Nothing is remembered yet")

@@ -1,3 +1,5 @@
+"""Tests the console's pages for conversations, records, speakers and imports in a real browser."""
+
 import json
 
 from playwright.sync_api import expect
@@ -14,6 +16,7 @@ def test_conversations_are_listed_by_day_searched_and_kept_live(console, sample)
     days = ["Wednesday, 10 June 2026", "Tuesday, 14 April 2026", "Monday, 2 March 2026"]
     expect(console.main.locator(".day")).to_have_text(days)
     expect(console.main.get_by_text("Live", exact=True)).to_be_visible()
+
     sample.remember("The quince jam is in the cellar.", speaker="Alice")
     expect(turns(console).first).to_contain_text("quince jam")
 
@@ -41,16 +44,19 @@ def test_a_record_shows_its_claims_and_retention_and_is_pinned_archived_and_dele
     turns(console).get_by_role("link").click()
     expect(console.main.get_by_role("link", name="Ana lives in Porto")).to_be_visible()
     expect(console.main.get_by_role("img", name="Retention over time")).to_be_visible()
+
     console.press("Pin")
     expect(console.main.get_by_role("button", name="Unpin")).to_be_focused()
     console.press("Archive")
     expect(console.main.locator(".feature .badge")).to_have_text(["pinned", "archived"])
-    assert scope.get(record_id).pinned and scope.get(record_id).archived
+    assert scope.get(record_id).pinned
+    assert scope.get(record_id).archived
 
     console.press("Delete")
     console.page.keyboard.press("Enter")
     expect(console.dialog).to_have_count(0)
     assert scope.get(record_id)
+
     console.press("Delete")
     console.confirm("Delete for good")
     expect(console.main).to_contain_text("This scope has no records")
@@ -66,6 +72,7 @@ def test_a_turn_is_given_to_another_speaker_and_its_conversation_deleted(console
     console.field("Speaker's id").fill("Rui")
     console.confirm("Save")
     expect(console.main.locator(".feature b")).to_have_text("Rui")
+
     console.follow("Open in conversation")
     console.press("Delete conversation")
     expect(console.dialog).to_contain_text("erases 2 records")
@@ -80,35 +87,39 @@ def test_speakers_are_named_merged_and_separated(console, scope):
     console.field("Name").fill("Ana")
     console.confirm("Save")
     expect(console.row("Ana").get_by_role("button", name="Name")).to_be_focused()
+
     console.press("Merge", console.row("spk_3"))
     console.field("Into").select_option("spk_2")
     console.confirm("Merge")
     expect(console.row("Ana")).to_contain_text("spk_3")
     assert [record.speaker for record in scope.records()] == ["spk_1", "Ana", "Ana"]
+
     console.press("Separate spk_3")
     expect(console.row("Ana")).not_to_contain_text("spk_3")
 
 
 def test_a_first_file_is_imported_with_progress_and_its_faults_are_told(console, scope):
-    def choose(name, content):
+    def choose_file(name, content):
         console.field("File").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
 
     console.open("ask")
     console.follow("Import a file")
     console.field("Into the scope").fill("home")
-    choose("picture.png", b"\x89PNG\r\n\x1a\n\0\0")
+    choose_file("picture.png", b"\x89PNG\r\n\x1a\n\0\0")
     console.press("Import")
     expect(console.main.get_by_role("alert")).to_contain_text("icture.png")
 
     console.page.route("**/console/import?*", lambda _: None)  # So that the import cannot end before it is seen.
     notes = texts(filler(3))
-    choose("notes.jsonl", "\n".join([*(json.dumps({"text": note}) for note in notes), "{broken"]).encode())
+    lines = [json.dumps({"text": note}) for note in notes]
+    choose_file("notes.jsonl", "\n".join([*lines, "{broken"]).encode())
     console.press("Import")
     bar = console.main.get_by_role("progressbar").element_handle()  # It outlasts its place on the page.
     console.page.unroute_all()
     expect(console.main).to_contain_text("Stored 3 records in home.")
     assert bar.evaluate("(bar) => bar.position") == 1
     expect(console.main.get_by_role("listitem")).to_contain_text("4")
+
     console.follow("See the records")
     expect(turns(console)).to_have_count(3)
     assert sorted(texts(scope.records())) == sorted(notes)

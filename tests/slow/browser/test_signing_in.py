@@ -1,12 +1,17 @@
+"""Tests signing in to the console and out of it, and what each key may see, in a real browser."""
+
 from playwright.sync_api import expect
 
+# All that a page's scripts can read, which must be no more than the page's half of the session's secret.
 STORAGE = "JSON.stringify([Object.keys(localStorage), { ...sessionStorage }, document.cookie, history.state])"
 ONLY_THE_HALF = '[["quoth-session"],{},"",null]'
 
 
 def test_a_link_signs_in_once_and_leaves_the_address(new_console, memory, scope):
     scope.remember("The quince jam is in the cellar.")
-    link, first, second = memory.console_link().link, new_console(), new_console()
+    link = memory.console_link().link
+    first = new_console()
+    second = new_console()
     first.page.goto(link)
     expect(first.field("Question")).to_be_focused()
     assert first.page.url == f"{first.url}/#/ask?scope=home"
@@ -29,25 +34,28 @@ def test_a_key_signs_in_and_is_not_kept_and_signing_out_ends_it(new_console, key
     console.field("API key").fill("not a key")
     console.press("Sign in")
     expect(console.main.get_by_role("alert")).to_be_visible()
+
     console.field("API key").fill(key)
     console.page.keyboard.press("Enter")
     expect(console.main).to_contain_text("quince jam")
 
     (cookie,) = console.context.cookies()
-    assert cookie["httpOnly"] and console.page.evaluate(STORAGE) == ONLY_THE_HALF
+    assert cookie["httpOnly"]
+    assert console.page.evaluate(STORAGE) == ONLY_THE_HALF
     assert key not in repr([console.context.storage_state(indexed_db=True), console.page.content(), console.requests])
 
-    other = console.context.new_page()
-    other.goto(console.page.url)
-    expect(other.locator("main")).to_contain_text("quince jam")
+    other_tab = console.context.new_page()
+    other_tab.goto(console.page.url)
+    expect(other_tab.locator("main")).to_contain_text("quince jam")
     console.page.bring_to_front()
     console.press("Account")
     console.press("Sign out")
-    expect(other).to_have_url(f"{console.url}/")  # Its own 401 may show the form before it hears of the sign-out.
-    expect(other.get_by_label("API key")).to_be_visible()
-    assert other.evaluate("localStorage.length") == 0
+    expect(other_tab).to_have_url(f"{console.url}/")  # Its own 401 may show the form before it hears of the sign-out.
+    expect(other_tab.get_by_label("API key")).to_be_visible()
+    assert other_tab.evaluate("localStorage.length") == 0
     expect(console.field("API key")).to_be_visible()
-    assert console.context.cookies() == [] and "quince" not in console.page.content()
+    assert console.context.cookies() == []
+    assert "quince" not in console.page.content()
 
 
 def test_a_tab_never_acts_for_a_key_that_signed_in_after_it(console, server, scope):
@@ -62,9 +70,9 @@ def test_a_tab_never_acts_for_a_key_that_signed_in_after_it(console, server, sco
     expect(console.main).to_contain_text("Your session has ended")
     assert len(list(scope.records())) == 1
 
-    other = console.context.new_page()
-    other.goto(f"{console.url}/console/static/icon.svg")
-    other.evaluate("(half) => localStorage.setItem('quoth-session', half)", half)
+    other_tab = console.context.new_page()
+    other_tab.goto(f"{console.url}/console/static/icon.svg")
+    other_tab.evaluate("(half) => localStorage.setItem('quoth-session', half)", half)
     expect(console.page.get_by_role("button", name="Account")).to_be_visible()
     assert "export" not in console.page.url
 
@@ -77,6 +85,7 @@ def test_a_reader_sees_only_what_its_key_allows_until_that_is_revoked(new_consol
     console.open("records/record", id=ack.record_id)
     expect(console.main).to_contain_text("quince jam")
     expect(console.main.get_by_role("button")).to_have_count(0)
+
     console.open("operations/keys")
     expect(console.main).to_contain_text("It lacks the admin permission")
     expect(console.field("Pages").get_by_role("link")).to_have_text(["Health", "Jobs", "Export and erase"])

@@ -1,3 +1,5 @@
+"""Tests the companion example, with a chat endpoint and with a local model."""
+
 import llama_cpp
 import pytest
 
@@ -15,26 +17,29 @@ def test_a_later_chat_is_shown_what_an_earlier_one_said(example, chat_api, opera
     assert first[-1]["content"] == "I'm allergic to walnuts."
     assert "user: I'm allergic to walnuts." in second[-1]["content"]
     assert third[1] == {"role": "user", "content": "What am I allergic to?"}
-    said = texts(operator.scope("companion-endpoint").records())
-    assert said[::2] == ["I'm allergic to walnuts.", "What am I allergic to?", "Thank you."]
-    assert said[1::2] == ["Duly noted."] * 3
+
+    stored = texts(operator.scope("companion-endpoint").records())
+    assert stored[::2] == ["I'm allergic to walnuts.", "What am I allergic to?", "Thank you."]
+    assert stored[1::2] == ["Duly noted."] * 3
 
 
 def test_a_local_model_is_shown_the_block_and_its_reply_is_stored(example, operator, monkeypatch):
-    scope, prompts, real = operator.scope("companion-local"), [], llama_cpp.Llama.create_chat_completion
+    scope = operator.scope("companion-local")
+    prompts = []
+    create_completion = llama_cpp.Llama.create_chat_completion
 
-    def noted(self, messages, **options):
+    def record_prompt(self, messages, **options):
         prompts.append(messages)
-        return real(self, messages, **options)
+        return create_completion(self, messages, **options)
 
-    monkeypatch.setattr(llama_cpp.Llama, "create_chat_completion", noted)
+    monkeypatch.setattr(llama_cpp.Llama, "create_chat_completion", record_prompt)
     scope.remember("My cat is called Biscuit.", role="user")
     flags = ("--model", converted(), "--max-tokens", 8, "--scope", scope.name)
     printed = example("companion.py", *flags, stdin="What is my cat called?\n")
 
     assert "My cat is called Biscuit." in prompts[0][-1]["content"]
-    asked, reply = scope.records(source="companion")
-    assert asked.text == "What is my cat called?"
+    question, reply = scope.records(source="companion")
+    assert question.text == "What is my cat called?"
     assert reply.role == "assistant"
     assert reply.text in printed
 

@@ -30,7 +30,7 @@ model_providers.mock = {{ name = "mock", base_url = "{url}/v1" }}
 
 
 class Model(BaseHTTPRequestHandler):
-    """It is also the hosts' proxy, which lets nothing through."""
+    """A model API that answers both hosts with REPLY. It is also their proxy, which lets nothing through."""
 
     def do_POST(self):
         self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
@@ -62,8 +62,10 @@ class Model(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def model():
+    """A running stand-in for the model, with its `url` and the bodies of the `requests` that it was sent."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Model) as running:
-        running.requests, running.url = [], f"http://127.0.0.1:{running.server_port}"
+        running.requests = []
+        running.url = f"http://127.0.0.1:{running.server_port}"
         threading.Thread(target=running.serve_forever, args=(0.02,), daemon=True).start()
         yield running
         running.shutdown()
@@ -72,7 +74,8 @@ def model():
 @pytest.mark.parametrize("host", ["claude-code", "codex"])
 def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, key, memory):
     home = empty_home
-    path, folder = program(host.removesuffix("-code"), PROGRAMS), home / "app"
+    executable = program(host.removesuffix("-code"), PROGRAMS)
+    folder = home / "app"
     variables = {"PATH": os.environ["PATH"], "HOME": str(home), "NO_PROXY": "127.0.0.1", "ANTHROPIC_API_KEY": "none"}
     variables |= dict.fromkeys(("ANTHROPIC_BASE_URL", "HTTP_PROXY", "HTTPS_PROXY"), model.url)
     variables |= dict.fromkeys(
@@ -80,10 +83,12 @@ def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, ke
     )
 
     def run(*arguments):
+        """Run the host, and return its last request to the model followed by what it printed."""
         model.requests.clear()
-        done = subprocess.run([path, *arguments], cwd=folder, env=variables, input="", capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return "".join(model.requests[-1:]) + done.stdout
+        command = [executable, *arguments]
+        result = subprocess.run(command, cwd=folder, env=variables, input="", capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return "".join(model.requests[-1:]) + result.stdout
 
     folder.mkdir()
     (folder / "json.py").write_text("raise SystemExit(2)")  # The hooks must not import a project's modules.
@@ -116,7 +121,14 @@ def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, ke
         ("user", "Go on"),
         ("assistant", REPLY),
     ]
-    (file,) = [*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/sessions/**/*.jsonl")]
-    reads = map(TranscriptReader(host).read, map(json.loads, file.read_bytes().splitlines()))
-    acks = project.ingest(record for read in reads if isinstance(read, list) for record in read)
+
+    # Importing the host's own transcript adds nothing to what the hooks stored.
+    (transcript,) = [*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/sessions/**/*.jsonl")]
+    reader = TranscriptReader(host)
+    records = []
+    for line in transcript.read_bytes().splitlines():
+        line_records = reader.read(json.loads(line))
+        if isinstance(line_records, list):
+            records += line_records
+    acks = project.ingest(iter(records))
     assert [ack.status for ack in acks] == ["DUPLICATE"] * 4

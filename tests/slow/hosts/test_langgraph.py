@@ -1,3 +1,5 @@
+"""Tests the LangGraph adapter in real agents and graphs, with a scripted model."""
+
 import importlib
 import sys
 
@@ -17,11 +19,14 @@ from quoth.adapters import langgraph
 from quoth.adapters.langgraph import QuothMiddleware
 from support.samples import texts
 
-ALLERGY, QUESTION = "I'm allergic to walnuts.", "Which cake on the menu can I eat?"
+ALLERGY = "I'm allergic to walnuts."
+QUESTION = "Which cake on the menu can I eat?"
 THREAD = {"configurable": {"thread_id": "t1"}}
 
 
-class Scripted(BaseChatModel):
+class ScriptedModel(BaseChatModel):
+    """A chat model that gives its `replies` in order, and keeps the `prompts` that it was sent."""
+
     replies: list
     prompts: list = []  # noqa: RUF012
 
@@ -43,7 +48,8 @@ class Scripted(BaseChatModel):
         yield ChatGenerationChunk(message=AIMessageChunk(reply.text[4:]))
 
     def asked(self):
-        return [[one.text for one in prompt if one.type == "human"][-1] for prompt in self.prompts]
+        """Return the last user message of each prompt."""
+        return [[message.text for message in prompt if message.type == "human"][-1] for prompt in self.prompts]
 
 
 def menu() -> str:
@@ -52,17 +58,21 @@ def menu() -> str:
 
 
 def tool_loop():
+    """Return a model that calls the menu tool and then answers."""
     calling = AIMessage("Let me look.", tool_calls=[{"name": "menu", "args": {}, "id": "call-1"}])
-    return Scripted(replies=[calling, "The lemon tart."])
+    return ScriptedModel(replies=[calling, "The lemon tart."])
 
 
 def prebuilt(model, quoth, *others):
+    """Build an agent with `create_agent`, which takes Quoth as middleware."""
     return create_agent(model, [menu], middleware=[quoth, *others], checkpointer=InMemorySaver())
 
 
 def hand_built(model, quoth):
+    """Build the same agent as a graph, with Quoth's recall and remember steps wired in by hand."""
     graph = StateGraph(MessagesState)
-    graph.add_node("model", (lambda state: state["messages"]) | quoth.recall | model | (lambda one: {"messages": one}))
+    call_model = (lambda state: state["messages"]) | quoth.recall | model | (lambda reply: {"messages": reply})
+    graph.add_node("model", call_model)
     graph.add_node("tools", ToolNode([menu])).add_node("remember", quoth.remember)
     graph.add_edge(START, "model").add_edge("tools", "model")
     graph.add_conditional_edges("model", tools_condition, {"tools": "tools", "__end__": "remember"})
@@ -76,7 +86,9 @@ async def test_a_tool_loop_recalls_once_stores_once_and_keeps_the_block_out_of_t
 ):
     scope.remember(ALLERGY, role="user")
     model = tool_loop()
-    agent = build(model, QuothMiddleware(AsyncMemory(memory) if method[0] == "a" else memory, "home", speaker="Ann"))
+    client = AsyncMemory(memory) if method in ("ainvoke", "astream") else memory
+    agent = build(model, QuothMiddleware(client, "home", speaker="Ann"))
+
     modes = ["messages", "updates", "values"] if "stream" in method else "values"
     output = getattr(agent, method)({"messages": [("user", QUESTION)]}, THREAD, stream_mode=modes)
     if "stream" in method:
@@ -91,7 +103,9 @@ async def test_a_tool_loop_recalls_once_stores_once_and_keeps_the_block_out_of_t
     assert first.endswith(f"</memory>\n\n{QUESTION}")
     assert recalls == [["home"]]
     assert "<memory" not in repr([output, list(agent.get_state_history(THREAD))])
-    assert [(one.role, one.speaker, one.text) for one in scope.records(session="t1", source="langgraph")] == [
+
+    stored = scope.records(session="t1", source="langgraph")
+    assert [(record.role, record.speaker, record.text) for record in stored] == [
         ("user", "Ann", QUESTION),
         ("assistant", None, "Let me look."),
         ("assistant", None, "The lemon tart."),
@@ -101,7 +115,7 @@ async def test_a_tool_loop_recalls_once_stores_once_and_keeps_the_block_out_of_t
 async def test_each_run_chooses_its_scopes(memory):
     memory.scope("ann").remember(ALLERGY)
     memory.scope("shared").remember("The menu changes on Fridays.")
-    model = Scripted(replies=["Not the loaf.", "Any."])
+    model = ScriptedModel(replies=["Not the loaf.", "Any."])
     quoth = QuothMiddleware(memory, lambda runtime: [runtime.context["user"], "shared"])
     agent = create_agent(model, middleware=[quoth])
     agent.invoke({"messages": [QUESTION]}, context={"user": "ann"})
@@ -118,7 +132,8 @@ async def test_each_run_chooses_its_scopes(memory):
 
 async def test_recall_also_serves_inside_a_plain_function(memory, scope):
     scope.remember(ALLERGY)
-    model, quoth = Scripted(replies=["The tart."]), QuothMiddleware(memory, lambda runtime: runtime.context["user"])
+    model = ScriptedModel(replies=["The tart."])
+    quoth = QuothMiddleware(memory, lambda runtime: runtime.context["user"])
     graph = StateGraph(MessagesState).add_edge(START, "model")
     graph.add_node("model", lambda state: {"messages": (quoth.recall | model).invoke(state["messages"])})
     await graph.compile().ainvoke({"messages": [QUESTION]}, context={"user": "home"})
@@ -126,7 +141,7 @@ async def test_recall_also_serves_inside_a_plain_function(memory, scope):
 
 
 def test_a_replay_adds_only_its_new_reply_and_an_edited_message_is_kept_too(memory, scope):
-    agent = prebuilt(Scripted(replies=["One.", "Two.", "Three."]), QuothMiddleware(memory, "home"))
+    agent = prebuilt(ScriptedModel(replies=["One.", "Two.", "Three."]), QuothMiddleware(memory, "home"))
     agent.invoke({"messages": [HumanMessage("Pick a number.", id="m1")]}, THREAD)
     before = next(state for state in agent.get_state_history(THREAD) if state.next == ("model",))
     agent.invoke(None, before.config)
@@ -135,10 +150,12 @@ def test_a_replay_adds_only_its_new_reply_and_an_edited_message_is_kept_too(memo
 
 
 def test_a_turn_that_waits_for_approval_is_stored_at_its_end_and_forgets_what_was_deleted(memory, scope, monkeypatch):
-    ack, model = scope.remember(ALLERGY), tool_loop()
+    ack = scope.remember(ALLERGY)
+    model = tool_loop()
     agent = prebuilt(model, QuothMiddleware(memory, "home"), HumanInTheLoopMiddleware({"menu": True}))
     agent.invoke({"messages": [QUESTION]}, THREAD)
     assert texts(scope.records()) == [ALLERGY]
+
     scope.delete([ack.record_id])
     monkeypatch.setattr(langgraph, "_FRESH_SECONDS", 0)
     agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
@@ -147,8 +164,9 @@ def test_a_turn_that_waits_for_approval_is_stored_at_its_end_and_forgets_what_wa
 
 
 def test_what_other_middleware_redacts_or_summarises_is_not_stored(memory, scope):
-    summaries = SummarizationMiddleware(Scripted(replies=["A summary."]), trigger=("messages", 3), keep=("messages", 1))
-    model = Scripted(replies=["Hello.", "Will do."])
+    summariser = ScriptedModel(replies=["A summary."])
+    summaries = SummarizationMiddleware(summariser, trigger=("messages", 3), keep=("messages", 1))
+    model = ScriptedModel(replies=["Hello.", "Will do."])
     agent = prebuilt(model, QuothMiddleware(memory, "home"), PIIMiddleware("email"), summaries)
     agent.invoke({"messages": ["Good morning."]}, THREAD)
     agent.invoke({"messages": ["Write to ann@example.org."]}, THREAD)
@@ -159,7 +177,7 @@ def test_what_other_middleware_redacts_or_summarises_is_not_stored(memory, scope
 def test_a_message_of_parts_keeps_them_after_the_block(memory, scope):
     scope.remember(ALLERGY)
     parts = [{"type": "text", "text": QUESTION}, {"type": "image", "base64": "AAAA", "mime_type": "image/png"}]
-    model = Scripted(replies=["The tart."])
+    model = ScriptedModel(replies=["The tart."])
     prebuilt(model, QuothMiddleware(memory, "home")).invoke({"messages": [HumanMessage(parts)]}, THREAD)
     block, *rest = model.prompts[0][0].content
     assert ALLERGY in block["text"]

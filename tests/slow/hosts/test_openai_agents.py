@@ -1,3 +1,5 @@
+"""Tests the adapter for the OpenAI Agents SDK in real runs, with a scripted model."""
+
 import asyncio
 import importlib
 import sys
@@ -22,7 +24,8 @@ from quoth import AsyncMemory, InvalidRequestError, QuothError, UnavailableError
 from quoth.adapters.openai_agents import QuothTurn
 from support.samples import texts
 
-ALLERGY, QUESTION = "I'm allergic to walnuts.", "Which cake on the menu can I eat?"
+ALLERGY = "I'm allergic to walnuts."
+QUESTION = "Which cake on the menu can I eat?"
 TURN = [QUESTION, "Let me look.", "The lemon tart."]
 
 
@@ -31,20 +34,24 @@ def menu() -> str:
 
 
 def saying(*replies):
+    """Return a model that gives these replies in order."""
     return ScriptedModel([assistant_message(reply)] for reply in replies)
 
 
-def tool_loop(**tool):
+def tool_loop(**tool_options):
+    """Return an agent that calls the menu tool and then answers."""
     calling = [assistant_message("Let me look.", item_id="m1"), function_call("menu", {}, call_id="call-1")]
     model = ScriptedModel([calling, [assistant_message("The lemon tart.", item_id="m2")]])
-    return Agent("Waiter", instructions="Be brief.", model=model, tools=[function_tool(menu, **tool)])
+    return Agent("Waiter", instructions="Be brief.", model=model, tools=[function_tool(menu, **tool_options)])
 
 
 def config(turn):
+    """Return the run configuration that puts the turn's recall before each model call."""
     return RunConfig(call_model_input_filter=turn.recall, tracing_disabled=True)
 
 
 def instructions(agent):
+    """Return the system instructions of each call that the agent made to its model."""
     return [call.system_instructions for call in agent.model.calls]
 
 
@@ -53,7 +60,8 @@ async def test_a_tool_loop_recalls_once_stores_once_and_keeps_the_block_out_of_t
     memory, scope, recalls, streamed
 ):
     scope.remember(ALLERGY, role="user")
-    agent, session = tool_loop(), SQLiteSession("chat-1")
+    agent = tool_loop()
+    session = SQLiteSession("chat-1")
     turn = QuothTurn(AsyncMemory(memory), "home", speaker="Ann", session=session.session_id)
     if streamed:
         result = Runner.run_streamed(agent, QUESTION, session=session, run_config=config(turn))
@@ -71,9 +79,11 @@ async def test_a_tool_loop_recalls_once_stores_once_and_keeps_the_block_out_of_t
     assert recalls == [["home"]]
     assert "<memory" not in repr([await session.get_items(), result.to_input_list()])
     assert {ack.status for ack in await turn.remember(result)} == {"DUPLICATE"}
+
     stored = list(scope.records(session="chat-1", source="openai-agents"))
     assert texts(stored) == TURN
-    assert [(one.role, one.speaker) for one in stored] == [("user", "Ann"), ("assistant", None), ("assistant", None)]
+    speakers = [(record.role, record.speaker) for record in stored]
+    assert speakers == [("user", "Ann"), ("assistant", None), ("assistant", None)]
 
 
 def test_run_sync_reads_each_user_s_scopes_and_writes_the_first(memory):
@@ -89,10 +99,11 @@ def test_run_sync_reads_each_user_s_scopes_and_writes_the_first(memory):
 
 
 async def test_one_object_serves_a_session_s_turns_in_a_row(memory, scope):
-    agent, session = Agent("Waiter", model=saying("Noted.", "Noted.")), SQLiteSession("chat")
+    agent = Agent("Waiter", model=saying("Noted.", "Noted."))
+    session = SQLiteSession("chat")
     turn = QuothTurn(memory, "home")
-    for said in (ALLERGY, QUESTION):
-        await turn.remember(await Runner.run(agent, said, session=session, run_config=config(turn)))
+    for message in (ALLERGY, QUESTION):
+        await turn.remember(await Runner.run(agent, message, session=session, run_config=config(turn)))
     assert instructions(agent)[0] is None
     assert ALLERGY in instructions(agent)[1]
     assert texts(scope.records()) == [ALLERGY, "Noted.", QUESTION, "Noted."]
@@ -100,7 +111,8 @@ async def test_one_object_serves_a_session_s_turns_in_a_row(memory, scope):
 
 async def test_other_agents_get_the_block_and_what_agents_tell_each_other_is_not_stored(memory, scope, recalls):
     scope.remember(ALLERGY)
-    cook, waiter = Agent("Cook", model=saying("No nuts in it.")), Agent("Waiter", model=saying("The lemon tart."))
+    cook = Agent("Cook", model=saying("No nuts in it."))
+    waiter = Agent("Waiter", model=saying("The lemon tart."))
     steps = [
         [function_call("ask_cook", {"input": "Has the tart nuts?"}, call_id="call-1")],
         [function_call("transfer_to_waiter", {}, call_id="call-2")],
@@ -117,14 +129,17 @@ async def test_other_agents_get_the_block_and_what_agents_tell_each_other_is_not
 @pytest.mark.parametrize("elsewhere", [False, True])
 async def test_a_run_that_waits_for_approval_is_stored_once_it_ends(memory, scope, elsewhere):
     scope.remember(ALLERGY)
-    agent, turn = tool_loop(needs_approval=True), QuothTurn(memory, "home")
+    agent = tool_loop(needs_approval=True)
+    turn = QuothTurn(memory, "home")
     paused = await Runner.run(agent, QUESTION, run_config=config(turn))
     assert await turn.remember(paused) == []
+
     state = paused.to_state()
     if elsewhere:
         saved = state.to_string()
         assert "<memory" not in saved
-        state, turn = await RunState.from_string(agent, saved), QuothTurn(memory, "home")
+        state = await RunState.from_string(agent, saved)
+        turn = QuothTurn(memory, "home")
     state.approve(state.get_interruptions()[0])
     await turn.remember(await Runner.run(agent, state, run_config=config(turn)))
     assert ALLERGY in instructions(agent)[1]
@@ -133,7 +148,8 @@ async def test_a_run_that_waits_for_approval_is_stored_once_it_ends(memory, scop
 
 async def test_a_conversation_kept_by_the_server_gets_the_block_only_as_instructions(memory, scope):
     scope.remember(ALLERGY)
-    agent, turn = tool_loop(), QuothTurn(memory, "home")
+    agent = tool_loop()
+    turn = QuothTurn(memory, "home")
     await turn.remember(await Runner.run(agent, QUESTION, conversation_id="conv_1", run_config=config(turn)))
     assert [ALLERGY in shown for shown in instructions(agent)] == [True, True]
     assert "<memory" not in repr([call.input for call in agent.model.calls])
@@ -149,7 +165,9 @@ async def test_a_run_that_a_guardrail_stops_is_not_stored(memory, scope, side, g
             await asyncio.sleep(0.01)
         return GuardrailFunctionOutput(None, tripwire_triggered=True)
 
-    agent, turn = Agent("Waiter", model=model, **{f"{side}_guardrails": [guardrail(refuse)]}), QuothTurn(memory, "home")
+    guardrails = {f"{side}_guardrails": [guardrail(refuse)]}
+    agent = Agent("Waiter", model=model, **guardrails)
+    turn = QuothTurn(memory, "home")
     result = Runner.run_streamed(agent, QUESTION, run_config=config(turn))
     with pytest.raises(AgentsException, match="tripwire"):
         _ = [event async for event in result.stream_events()]

@@ -1,4 +1,4 @@
-"""No test runs the files under deploy/, so these keep them in step with the code."""
+"""Keeps the files under deploy/, which no test runs, in step with the code."""
 
 import re
 import tomllib
@@ -15,20 +15,24 @@ ROOT = Path(__file__).parents[3]
 
 @pytest.mark.parametrize("name", ["Dockerfile", "compose.yaml", "quoth.service"])
 def test_a_deployment_gives_only_flags_and_variables_that_serve_takes(name):
-    text, serve = (ROOT / "deploy" / name).read_text(), get_group(app).commands["serve"]
+    text = (ROOT / "deploy" / name).read_text()
+    serve = get_group(app).commands["serve"]
     commands = re.findall(r'^(?:CMD \["| +command: |ExecStart=\S+ )serve\b(.*)', text, re.MULTILINE)
     assert commands
+
     for arguments in commands:
         serve.make_context("serve", re.findall(r"[\w/.:-]+", arguments))
-    given = dict(re.findall(r"\bQUOTH_(\w+)(?:=|: )(\S+)", text))
+
+    # A variable that is no option of `serve` must be a setting.
+    variables = dict(re.findall(r"\bQUOTH_(\w+)(?:=|: )(\S+)", text))
     for parameter in serve.params:
-        given.pop((parameter.envvar or "").removeprefix("QUOTH_"), None)
-    Settings(**{variable.lower(): value for variable, value in given.items()})
+        variables.pop((parameter.envvar or "").removeprefix("QUOTH_"), None)
+    Settings(**{variable.lower(): value for variable, value in variables.items()})
 
 
 def test_the_image_is_built_from_every_package_with_extras_that_exist():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    sent = set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
-    assert sent >= set(project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"])
+    in_build_context = set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
+    assert in_build_context >= set(project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"])
     extras = ",".join(re.findall(r"/src\[(.+?)]", (ROOT / "deploy/Dockerfile").read_text())).split(",")
     assert set(extras) <= set(project["project"]["optional-dependencies"])

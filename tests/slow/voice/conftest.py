@@ -1,3 +1,5 @@
+"""Fixtures that run the voice pipeline with real models."""
+
 import functools
 
 import numpy as np
@@ -12,17 +14,20 @@ from support.speech import Samples
 
 @pytest.fixture(scope="session")
 def load(bundle):
-    """Whisper is the slow part and gives the same words for the same samples, so it hears them once a session."""
+    """A function that loads the models with a named recogniser.
+
+    Whisper is the slow part and gives the same words for the same samples, so its results are cached.
+    """
 
     @functools.cache
-    def loaded(recogniser):
+    def load_models(recogniser):
         models = Models.load(bundle, recogniser)
-        real = models.recogniser.recognise
-        once = functools.cache(lambda raw, *languages: real(np.frombuffer(raw, np.float32), *languages))
-        models.recogniser.recognise = lambda samples, *languages: once(samples.tobytes(), *languages)
+        recognise = models.recogniser.recognise
+        recognise_once = functools.cache(lambda raw, *languages: recognise(np.frombuffer(raw, np.float32), *languages))
+        models.recogniser.recognise = lambda samples, *languages: recognise_once(samples.tobytes(), *languages)
         return models
 
-    return loaded
+    return load_models
 
 
 @pytest.fixture
@@ -32,6 +37,7 @@ def models(load):
 
 @pytest.fixture(params=["onnx", "faster-whisper"])
 def either(load, request):
+    """The models with each of the two recognisers in turn."""
     return load(request.param)
 
 
@@ -42,19 +48,23 @@ def profile(tmp_path):
 
 @pytest.fixture
 def events():
-    """All that `hear` was told, except levels."""
+    """Every event of the pipelines that `hear` ran, except sound levels."""
     return []
 
 
 @pytest.fixture
 def hear(models, profile, events):
-    """Runs a new pipeline over samples or a source, and gives the utterances."""
+    """A function that runs a new pipeline over samples or a source, and returns the utterances."""
 
-    def run(heard, models=models, profile=profile, language=None):
-        source = heard if hasattr(heard, "chunks") else Samples(heard, key=f"samples-{len(events)}")
-        before = len(events)
-        pipeline = Pipeline(models, profile, lambda event: isinstance(event, Level) or events.append(event), language)
+    def on_event(event):
+        if not isinstance(event, Level):
+            events.append(event)
+
+    def run(audio, models=models, profile=profile, language=None):
+        source = audio if hasattr(audio, "chunks") else Samples(audio, key=f"samples-{len(events)}")
+        first_new = len(events)
+        pipeline = Pipeline(models, profile, on_event, language)
         pipeline.run(source, again=True)
-        return [event for event in events[before:] if isinstance(event, Utterance)]
+        return [event for event in events[first_new:] if isinstance(event, Utterance)]
 
     return run

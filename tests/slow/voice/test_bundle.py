@@ -1,3 +1,5 @@
+"""Tests building, checking, installing and loading a bundle of speech models."""
+
 import json
 import zipfile
 
@@ -11,7 +13,8 @@ from support.command import assert_one_line, quoth
 
 
 @pytest.fixture
-def small(tmp_path):
+def small_bundle(tmp_path):
+    """A bundle whose one file is not a real model."""
     (tmp_path / "small/inner").mkdir(parents=True)
     (tmp_path / "small/inner/a.onnx").write_bytes(b"weights" * 100)
     return Bundle.create(tmp_path / "small", "tiny", ["onnx"])
@@ -23,42 +26,45 @@ def test_a_built_bundle_matches_its_checksums_and_credits_its_makers(bundle):
     assert all(maker in notice for maker in ("OpenAI", "pyannote", "Silero", "Resemble", "Apache License"))
 
 
-def test_a_changed_or_missing_file_is_named(small):
-    file = small.folder / "inner/a.onnx"
+def test_a_changed_or_missing_file_is_named(small_bundle):
+    file = small_bundle.folder / "inner/a.onnx"
     file.write_bytes(b"WEIGHTS" * 100)
     with pytest.raises(ModelError, match=r"a\.onnx does not match"):
-        Bundle.open(small.folder).verify()
+        Bundle.open(small_bundle.folder).verify()
+
     file.write_bytes(b"weights")
     with pytest.raises(ModelError, match=r"a\.onnx is cut short"):
-        Bundle.open(small.folder)
+        Bundle.open(small_bundle.folder)
     file.unlink()
     with pytest.raises(ModelError, match=r"a\.onnx: No such file"):
-        Bundle.open(small.folder)
+        Bundle.open(small_bundle.folder)
 
 
-def test_a_zip_installs_also_as_a_file_manager_makes_it(small, tmp_path):
-    small.write_zip(tmp_path / "ours.zip")
+def test_a_zip_installs_also_as_a_file_manager_makes_it(small_bundle, tmp_path):
+    small_bundle.write_zip(tmp_path / "ours.zip")
     with zipfile.ZipFile(tmp_path / "theirs.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
         zipped.writestr(f"__MACOSX/models/._{MANIFEST}", "resource fork")
-        for name in (MANIFEST, *small.files):
-            zipped.write(small.folder / name, f"models/{name}")
+        for name in (MANIFEST, *small_bundle.files):
+            zipped.write(small_bundle.folder / name, f"models/{name}")
     for archive in ("ours.zip", "theirs.zip"):
-        assert Bundle.install(tmp_path / archive, tmp_path / "installed").files == small.files
+        assert Bundle.install(tmp_path / archive, tmp_path / "installed").files == small_bundle.files
 
 
-def test_a_bad_zip_leaves_the_installed_bundle_and_all_else_alone(small, tmp_path):
-    archive, manifest = tmp_path / "a.zip", json.loads((small.folder / MANIFEST).read_text())
+def test_a_bad_zip_leaves_the_installed_bundle_and_all_else_alone(small_bundle, tmp_path):
+    archive = tmp_path / "a.zip"
+    manifest = json.loads((small_bundle.folder / MANIFEST).read_text())
     entry = manifest["files"]["inner/a.onnx"]
 
-    def refused(cause):
+    def assert_refused(cause):
+        """Assert that installing the archive fails for this cause, and changes nothing."""
         with pytest.raises(ModelError, match=cause):
-            Bundle.install(archive, small.folder)
-        small.verify()
+            Bundle.install(archive, small_bundle.folder)
+        small_bundle.verify()
         assert sorted(path.name for path in tmp_path.iterdir()) == ["a.zip", "small"]
 
-    small.write_zip(archive)
+    small_bundle.write_zip(archive)
     archive.write_bytes(archive.read_bytes()[:-100])
-    refused("not a whole zip")
+    assert_refused("not a whole zip")
     for change, name, cause in (
         ({}, "inner/a.onnx", "checksum"),
         ({"files": {"../outside": entry}}, "../outside", "damaged"),
@@ -68,7 +74,7 @@ def test_a_bad_zip_leaves_the_installed_bundle_and_all_else_alone(small, tmp_pat
         with zipfile.ZipFile(archive, "w") as zipped:
             zipped.writestr(MANIFEST, json.dumps(manifest | change))
             zipped.writestr(name, b"WEIGHTS" * 100)
-        refused(cause)
+        assert_refused(cause)
 
 
 def test_building_never_replaces_other_files_and_names_a_wrong_model(tmp_path):
@@ -79,10 +85,10 @@ def test_building_never_replaces_other_files_and_names_a_wrong_model(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-def test_models_that_cannot_load_say_why(bundle, small):
+def test_models_that_cannot_load_say_why(bundle, small_bundle):
     with pytest.raises(InvalidRequestError, match="only onnx"):
-        Models.load(small, "faster-whisper")
+        Models.load(small_bundle, "faster-whisper")
     with pytest.raises(ModelError, match="cannot load the models"):
-        Models.load(small)
+        Models.load(small_bundle)
     with pytest.raises(ModelError, match="cannot load ONNX Runtime"):
-        Models.load(bundle, library=str(small.folder / "inner/a.onnx"))
+        Models.load(bundle, library=str(small_bundle.folder / "inner/a.onnx"))

@@ -1,4 +1,4 @@
-"""The converted models against the makers' own code."""
+"""Compares the converted models with their makers' own code."""
 
 import io
 
@@ -15,18 +15,19 @@ LINE = ("cora", "We could have dinner at the little place by the old bridge.")
 
 @pytest.fixture(scope="module")
 def reference():
+    """The input features and the text that Whisper gives for LINE in transformers."""
     import transformers
 
     processor = transformers.WhisperProcessor.from_pretrained(bundle_builder.DEFAULT_MODEL)
     model = transformers.WhisperForConditionalGeneration.from_pretrained(bundle_builder.DEFAULT_MODEL)
-    given = processor(say(*LINE), sampling_rate=16_000, return_tensors="pt").input_features
-    tokens = model.generate(given, language="en", task="transcribe")
-    return given.numpy(), processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
+    features = processor(say(*LINE), sampling_rate=16_000, return_tensors="pt").input_features
+    tokens = model.generate(features, language="en", task="transcribe")
+    return features.numpy(), processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
 
 
 def test_whisper_hears_and_writes_what_it_does_in_transformers(reference, either):
-    given, text = reference
-    assert np.abs(log_mel_features(say(*LINE), 80) - given).max() < 1e-3
+    features, text = reference
+    assert np.abs(log_mel_features(say(*LINE), 80) - features).max() < 1e-3
     assert "".join(word.text for word in either.recogniser.recognise(say(*LINE)).words).strip() == text
 
 
@@ -40,8 +41,10 @@ def test_the_speaker_encoder_matches_its_torch_layers(models):
         saved = torch.load(io.BytesIO(file.read()), map_location="cpu")["model_state"]
     layers = torch.nn.ModuleDict({"lstm": torch.nn.LSTM(40, 256, 3), "linear": torch.nn.Linear(256, 256)})
     assert not layers.load_state_dict(saved, strict=False).missing_keys
+
     frames = mel_spectrogram(say(*LINE), 40)[:160, None]
-    expected = layers["linear"](layers["lstm"](torch.from_numpy(frames))[1][0][-1]).relu().detach().numpy()
+    _, (hidden_states, _) = layers["lstm"](torch.from_numpy(frames))
+    expected = layers["linear"](hidden_states[-1]).relu().detach().numpy()
     assert np.abs(models.voice_encoder.run({"mel": frames}, ["voice"])[0] - expected).max() < 1e-3
 
 

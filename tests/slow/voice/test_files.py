@@ -1,3 +1,5 @@
+"""Tests reading audio files of every format, including damaged ones."""
+
 import os
 import wave
 from datetime import UTC, datetime, timedelta
@@ -24,21 +26,24 @@ FORMATS = [
 
 @pytest.fixture
 def spoken():
+    """The samples of one spoken sentence."""
     return talk("ana: The spare key is in the blue tin behind the coffee machine.", pause=0.5)
 
 
 def read(path):
+    """Return all of a file's samples."""
     return np.concatenate([chunk.samples for chunk in FileSource(path).chunks()])
 
 
 def envelope(samples):
-    """Of the lower frequencies, which every rate keeps."""
+    """Return the loudness of each tenth of the first three seconds, in the low frequencies that every rate keeps."""
     return np.abs(np.fft.rfft(samples[: 3 * RATE].reshape(-1, RATE // 10))[:, :300]).mean(1)
 
 
 @pytest.mark.parametrize(("name", "codec", "rate", "layout"), FORMATS)
 def test_every_format_gives_the_same_sound_whatever_its_name(tmp_path, spoken, name, codec, rate, layout):
-    samples = read(write(tmp_path / name, spoken, codec, rate, layout).rename(tmp_path / "Café notes: 1.WAV"))
+    path = write(tmp_path / name, spoken, codec, rate, layout)
+    samples = read(path.rename(tmp_path / "Café notes: 1.WAV"))
     assert duration(samples) == pytest.approx(duration(spoken), abs=0.1)
     assert np.corrcoef(envelope(samples), envelope(spoken))[0, 1] > 0.97
 
@@ -100,8 +105,11 @@ def test_a_recording_is_dated_as_given_or_by_its_tag_or_by_when_it_was_saved(tmp
     path = write(tmp_path / "a.wav", spoken)
     os.utime(path, (MONDAY.timestamp(),) * 2)
     assert abs(FileSource(path).time - (MONDAY - timedelta(seconds=duration(spoken)))) < timedelta(seconds=0.01)
-    given = FileSource(path, MONDAY + timedelta(days=1))
-    assert isinstance(first := next(given.chunks()), Chunk) and first.time == MONDAY + timedelta(days=1)
-    assert given.key != FileSource(path).key
+    dated = FileSource(path, MONDAY + timedelta(days=1))
+    first = next(dated.chunks())
+    assert isinstance(first, Chunk)
+    assert first.time == MONDAY + timedelta(days=1)
+    assert dated.key != FileSource(path).key
+
     tagged = write(tmp_path / "a.m4a", spoken, tags={"creation_time": "2025-05-06T07:08:09Z"})
     assert FileSource(tagged).time == datetime(2025, 5, 6, 7, 8, 9, tzinfo=UTC)

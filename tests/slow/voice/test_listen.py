@@ -1,3 +1,5 @@
+"""Tests the `listen`, `voices` and `outbox` commands, with files and with a real sound server."""
+
 import functools
 import json
 import os
@@ -19,12 +21,14 @@ from support.harness import eventually, free_port, program
 from support.samples import MONDAY, texts
 from support.speech import silence, talk, write
 
-KEY = "ana: The spare key is in the blue tin behind the coffee machine."
+SPARE_KEY = "ana: The spare key is in the blue tin behind the coffee machine."
+SPARE_KEY_TEXT = SPARE_KEY.removeprefix("ana: ")
 TRAIN = "ben: My train leaves at half past nine on Friday morning."
 
 
 @pytest.fixture
 def variables(bundle, server, key, profile):
+    """The environment variables that point the command at the test's models, profile and server."""
     return {
         "QUOTH_BUNDLE": str(bundle.folder),
         "QUOTH_PROFILE": str(profile.folder),
@@ -36,34 +40,42 @@ def variables(bundle, server, key, profile):
 
 @pytest.fixture
 def run(variables):
+    """A function that runs the command with those variables, changed by any keyword arguments."""
     return lambda *arguments, **changes: quoth(*arguments, **variables | changes)
 
 
 def succeeded(result):
+    """Assert that a command succeeded with nothing on stderr, and return its output."""
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
 
 
 def learn(profile, voice, utterance):
+    """Give a voice a made-up voiceprint, as if learned from this utterance."""
     profile.voice_store.learn(voice, utterance, Voiceprint(np.full(256, 1 / 16, np.float32), 3), MONDAY)
 
 
 @pytest.fixture
 def recording(tmp_path):
-    return write(tmp_path / "kitchen.m4a", talk(KEY, TRAIN, pause=0.3), "aac", 44_100, "stereo")
+    """An audio file in which two people each say one sentence."""
+    return write(tmp_path / "kitchen.m4a", talk(SPARE_KEY, TRAIN, pause=0.3), "aac", 44_100, "stereo")
 
 
 def test_a_file_is_heard_offline_then_sent_and_its_voices_can_be_edited(run, recording, server, scope):
-    nobody = f"127.0.0.1:{free_port()}"
-    heard = run("listen", "--file", recording, "--time", "2026-03-02T09:00+01:00", "--json", QUOTH_SERVER=nobody)
-    assert heard.returncode == 0 and "2 writes kept" in heard.stderr
+    dead_address = f"127.0.0.1:{free_port()}"
+    heard = run("listen", "--file", recording, "--time", "2026-03-02T09:00+01:00", "--json", QUOTH_SERVER=dead_address)
+    assert heard.returncode == 0
+    assert "2 writes kept" in heard.stderr
+
     ana, ben = map(json.loads, heard.stdout.splitlines())
-    assert_one_line(run("outbox", "send"), f"holds 2 writes for {nobody}")
+    assert_one_line(run("outbox", "send"), f"holds 2 writes for {dead_address}")
     assert succeeded(run("outbox", "send", "--server", server.address)).startswith("Sent 2 writes")
 
     assert "Ana" in succeeded(run("voices", "rename", ana["speaker"], "Ana"))
-    found = scope.recall("spare key").evidence[0]
-    assert (found.text, found.speaker, found.time.isoformat()[:18]) == (KEY[5:], "Ana", "2026-03-02T09:00:0")
+    evidence = scope.recall("spare key").evidence[0]
+    assert (evidence.text, evidence.speaker) == (SPARE_KEY_TEXT, "Ana")
+    assert evidence.time.isoformat().startswith("2026-03-02T09:00:0")
+
     succeeded(run("voices", "correct", ben["external_id"], "ana"))
     assert [record.speaker for record in scope.records()] == ["Ana", "Ana"]
 
@@ -94,11 +106,15 @@ def test_held_speech_keeps_its_destination_and_discarded_text_takes_its_print_al
 def test_a_dry_run_knows_the_enrolled_owner_and_keeps_nothing(run, recording, profile, scope, tmp_path):
     sample = write(tmp_path / "me.flac", talk("ana: I am reading a few words so that this computer learns my voice."))
     assert json.loads(run("voices", "enrol", "Ana", "--file", sample, "--json").stdout)["owner"]
-    (left := profile.folder / "dry-run-killed").mkdir()
-    (left / "lock").touch()
+    leftover = profile.folder / "dry-run-killed"
+    leftover.mkdir()
+    (leftover / "lock").touch()
+
     lines = run("listen", "--file", recording, "--dry-run", "--recogniser", "onnx").stdout.splitlines()
-    assert lines[0].endswith(f" Ana: {KEY[5:]}") and " voice-" in lines[1]
-    assert list(scope.records()) == profile.outbox.pending() == [] and len(profile.voices()) == 1
+    assert lines[0].endswith(f" Ana: {SPARE_KEY_TEXT}")
+    assert " voice-" in lines[1]
+    assert list(scope.records()) == profile.outbox.pending() == []
+    assert len(profile.voices()) == 1
     assert not list(profile.folder.glob("dry-run-*"))
 
 
@@ -127,7 +143,8 @@ def sound_server():
 
 def test_the_microphone_gives_a_live_transcript_until_ctrl_c(variables, sound_server, scope, tmp_path):
     environment = os.environ | variables | sound_server
-    played = write(tmp_path / "a.wav", np.concatenate([silence(2), talk(KEY)]))  # The sink takes a moment to wake.
+    speech = np.concatenate([silence(2), talk(SPARE_KEY)])  # The sink takes a moment to wake.
+    played = write(tmp_path / "a.wav", speech)
     command = [sys.executable, "-m", "quoth", "listen", "--microphone", "pulse"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment, **pipes) as listening:
@@ -135,8 +152,8 @@ def test_the_microphone_gives_a_live_transcript_until_ctrl_c(variables, sound_se
             assert "Recognising on" in listening.stderr.readline()
             assert "Listening" in listening.stderr.readline()
             subprocess.run([program("paplay"), played], env=environment, check=True)
-            assert listening.stdout.readline().endswith(f": {KEY[5:]}\n")
-            assert eventually(lambda: texts(scope.records())) == [KEY[5:]]
+            assert listening.stdout.readline().endswith(f": {SPARE_KEY_TEXT}\n")
+            assert eventually(lambda: texts(scope.records())) == [SPARE_KEY_TEXT]
             listening.send_signal(signal.SIGINT)
             assert listening.wait() == 0
         finally:
@@ -147,9 +164,10 @@ def test_a_server_that_never_answers_does_not_delay_capture_and_a_hangup_stops_i
     with socket.create_server(("127.0.0.1", 0)) as mute:
         environment = os.environ | variables | sound_server | {"QUOTH_SERVER": f"127.0.0.1:{mute.getsockname()[1]}"}
         command = [sys.executable, "-m", "quoth", "listen", "--microphone", "pulse", "--recogniser", "onnx"]
-        heed = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+        # The tests may run under nohup, which ignores the signal.
+        heed_hangups = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
         with subprocess.Popen(
-            command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+            command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed_hangups
         ) as listening:
             try:
                 assert "Recognising on" in listening.stderr.readline()

@@ -1,3 +1,5 @@
+"""Runs the voice pipeline with only the libraries that the phone has, at the phone's versions."""
+
 import json
 import os
 import subprocess
@@ -6,7 +8,7 @@ from quoth_edge.audio import to_pcm
 from support.harness import ROOT, program
 from support.speech import talk
 
-PHONE = """
+PHONE_SCRIPT = """
 import json, sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,17 +39,21 @@ print(json.dumps(sorted(name for name, file in files.items() if ".tools" in file
 
 
 def test_the_phones_path_runs_on_the_phones_versions_and_nothing_else(bundle, server, key, scope, tmp_path):
-    python, packages = program(str(ROOT / ".tools/phone/bin/python")), ROOT / ".tools/phone-voice"
+    python = program(str(ROOT / ".tools/phone/bin/python"))
+    packages = ROOT / ".tools/phone-voice"
     (library,) = (packages / "onnxruntime/capi").glob("libonnxruntime.*")
-    assert "1.24.2" in library.name and "onnxruntime-android:1.24.2" in (ROOT / "mobile/buildozer.spec").read_text()
+    assert "1.24.2" in library.name
+    assert "onnxruntime-android:1.24.2" in (ROOT / "mobile/buildozer.spec").read_text()
+
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(map(str, (ROOT / "sdk/python", ROOT / "edge", packages))),
         "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION": "python",
     }
     pcm = to_pcm(talk("ana: The spare key is in the blue tin.", "ben: My train leaves on Friday morning.", pause=0.2))
-    command = [python, "-c", PHONE, bundle.folder, library, tmp_path, server.address, key]
+    command = [python, "-c", PHONE_SCRIPT, bundle.folder, library, tmp_path, server.address, key]
     imported = json.loads(subprocess.check_output(command, input=pcm, env=environment))
     assert set(imported) - {"_distutils_hack"} == {"google", "grpc", "numpy"}
+
     first, second = scope.records()
     assert (first.text, second.text) == ("The spare key is in the blue tin.", "My train leaves on Friday morning.")
     assert first.speaker != second.speaker

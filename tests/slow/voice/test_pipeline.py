@@ -1,3 +1,5 @@
+"""Tests the voice pipeline from sound to stored text, including failures, lost microphones and falling behind."""
+
 import copy
 import subprocess
 import threading
@@ -20,16 +22,20 @@ from support.relay import Relay
 from support.samples import MONDAY, texts
 from support.speech import Samples, say, silence, talk
 
-KEY = "ana: The spare key is in the blue tin behind the coffee machine."
+SPARE_KEY = "ana: The spare key is in the blue tin behind the coffee machine."
 TRAIN = "ben: My train leaves at half past nine on Friday morning."
 ROSES = "ana: Please remember to cut the roses before the winter."
+SPARE_KEY_TEXT = SPARE_KEY.removeprefix("ana: ")
+ROSES_TEXT = ROSES.removeprefix("ana: ")
 
 
-class Meddling:
-    """The real recogniser, after a fault or a delay of the test's choosing."""
+class HookedRecogniser:
+    """The real recogniser, which first calls `before` with the call's number so that a test can fail or delay it."""
 
     def __init__(self, models, before):
-        self._real, self._before, self._calls = models.recogniser, before, 0
+        self._real = models.recogniser
+        self._before = before
+        self._calls = 0
         self.models = copy.copy(models)
         self.models.recogniser = self
 
@@ -39,11 +45,12 @@ class Meddling:
         return self._real.recognise(*arguments)
 
 
-class Saying:
-    """In Whisper's place, another model: whatever it hears is this one word."""
+class OneWordRecogniser:
+    """A stand-in for Whisper that recognises everything as one word."""
 
     def __init__(self, models, word):
-        self._word, self.models = word, copy.copy(models)
+        self._word = word
+        self.models = copy.copy(models)
         self.models.recogniser = self
 
     def recognise(self, samples, *_):
@@ -55,20 +62,22 @@ def of_kind(events, kind):
 
 
 def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, profile, server, key, scope):
-    first, second = hear(np.concatenate([silence(2), talk(KEY, TRAIN)]))
+    first, second = hear(np.concatenate([silence(2), talk(SPARE_KEY, TRAIN)]))
     profile.rename(first.speaker, "Ana")
     queued = profile.outbox.pending()
     with Relay(server.address) as relay, Memory.connect(relay.address, key) as memory:
         profile.outbox.drain(memory)
 
-    found = scope.recall("Where is the spare key?").evidence[0]
-    assert (found.text, found.speaker, found.source) == (KEY[5:], "Ana", "voice")
-    assert abs(found.time - MONDAY - timedelta(seconds=2)) < timedelta(seconds=0.5)
+    evidence = scope.recall("Where is the spare key?").evidence[0]
+    assert (evidence.text, evidence.speaker, evidence.source) == (SPARE_KEY_TEXT, "Ana", "voice")
+    assert abs(evidence.time - MONDAY - timedelta(seconds=2)) < timedelta(seconds=0.5)
     assert scope.recall("When does the train leave?").evidence[0].speaker == second.speaker != first.speaker
     assert all(entry.record.metadata.keys() == {"language", "seconds"} for entry in queued[:2])
     # With its headers it is too little for one voiceprint more, or for a thirtieth of a second of audio.
-    assert KEY[5:].encode() in relay.sent and len(relay.sent) < 2000
-    assert profile.pending_audio.earliest_waiting() is None and not profile.failures()
+    assert SPARE_KEY_TEXT.encode() in relay.sent
+    assert len(relay.sent) < 2000
+    assert profile.pending_audio.earliest_waiting() is None
+    assert not profile.failures()
 
 
 def test_an_utterance_is_in_the_outbox_before_it_is_announced_and_is_stored_once(models, profile, memory, scope):
@@ -79,21 +88,22 @@ def test_an_utterance_is_in_the_outbox_before_it_is_announced_and_is_stored_once
             seen.append(event.id in [entry.subject for entry in profile.outbox.pending()])
 
     for _ in range(2):
-        Pipeline(models, profile, on_event, "auto").run(Samples(talk(KEY)), again=True)
+        Pipeline(models, profile, on_event, "auto").run(Samples(talk(SPARE_KEY)), again=True)
         profile.outbox.drain(memory)
     assert seen == [True, True]
-    assert texts(scope.records()) == [KEY[5:]]
+    assert texts(scope.records()) == [SPARE_KEY_TEXT]
 
 
 def test_a_file_that_another_model_hears_again_here_or_elsewhere_adds_nothing(models, profile, memory, scope, tmp_path):
     skipped = []
     for word, device in (("One.", profile), ("Two.", profile), ("Three.", Profile(tmp_path / "other", "home"))):
-        pipeline = Pipeline(Saying(models, word).models, device, lambda _: None)
-        pipeline.run(Samples(talk(KEY)))
+        pipeline = Pipeline(OneWordRecogniser(models, word).models, device, lambda _: None)
+        pipeline.run(Samples(talk(SPARE_KEY)))
         skipped.append(pipeline.skipped)
         device.outbox.drain(memory)
         assert device.outbox.rejected() == []
-    assert (skipped, texts(scope.records())) == ([0, 1, 0], ["One."])
+    assert skipped == [0, 1, 0]
+    assert texts(scope.records()) == ["One."]
 
 
 def test_a_file_that_is_stopped_keeps_no_half_segment(models, profile):
@@ -101,23 +111,24 @@ def test_a_file_that_is_stopped_keeps_no_half_segment(models, profile):
         if isinstance(event, Level) and event.position > 2:
             pipeline.stop()
 
-    pipeline = Pipeline(Saying(models, "Half.").models, profile, on_event)
-    pipeline.run(Samples(talk(KEY)))
+    pipeline = Pipeline(OneWordRecogniser(models, "Half.").models, profile, on_event)
+    pipeline.run(Samples(talk(SPARE_KEY)))
     assert profile.outbox.pending() == []
 
 
 def test_a_deleted_utterance_that_is_heard_again_teaches_no_voice(hear, models, profile):
-    (said,) = hear(Samples(talk(KEY)), Saying(models, "Secret.").models)
+    (utterance,) = hear(Samples(talk(SPARE_KEY)), OneWordRecogniser(models, "Secret.").models)
     assert profile.voices()
-    profile.delete(external_ids=[said.id])
-    hear(Samples(talk(KEY)), Saying(models, "Secret.").models)
+    profile.delete(external_ids=[utterance.id])
+    hear(Samples(talk(SPARE_KEY)), OneWordRecogniser(models, "Secret.").models)
     assert profile.voices() == []
 
 
 def test_a_sentence_that_whisper_skips_is_not_lost(hear, either):
     samples = talk("ana: I keep my passport in the top drawer of the desk.", TRAIN, pause=0.3)
     first, second = hear(samples, either, language="en")
-    assert first.text.endswith("desk.") and second.text.endswith("Friday morning.")
+    assert first.text.endswith("desk.")
+    assert second.text.endswith("Friday morning.")
     assert first.speaker != second.speaker
 
 
@@ -125,7 +136,8 @@ def test_zeros_hiss_and_a_tone_give_no_text_but_thank_you_is_kept(hear, either):
     hiss = np.random.default_rng(0).normal(0, 0.05, 5 * RATE)
     tone = 0.3 * np.sin(np.arange(5 * RATE) * 2 * np.pi * 440 / RATE)
     samples = np.concatenate([silence(5), hiss, tone, silence(1), talk("ana: Thank you.")]).astype(np.float32)
-    assert [(said.text.lower().strip(".!"), round(said.start)) for said in hear(samples, either)] == [("thank you", 16)]
+    heard = [(utterance.text.lower().strip(".!"), round(utterance.start)) for utterance in hear(samples, either)]
+    assert heard == [("thank you", 16)]
 
 
 def test_a_failed_segment_shows_and_can_be_retried_while_the_others_go_through(hear, models, profile, events):
@@ -133,24 +145,28 @@ def test_a_failed_segment_shows_and_can_be_retried_while_the_others_go_through(h
         if call == 2:
             raise RuntimeError("out of memory")
 
-    first, third = hear(talk(KEY, TRAIN, ROSES), Meddling(models, fail).models)
-    assert (first.text, third.text) == (KEY[5:], ROSES[5:])
+    first, third = hear(talk(SPARE_KEY, TRAIN, ROSES), HookedRecogniser(models, fail).models)
+    assert (first.text, third.text) == (SPARE_KEY_TEXT, ROSES_TEXT)
     assert of_kind(events, Failure) == profile.failures()
     assert "out of memory" in profile.failures()[0].message
 
     assert profile.retry() == 1
     Pipeline(models, profile, events.append).catch_up()
     second = of_kind(events, Utterance)[-1]
-    assert "train" in second.text and first.time < second.time < third.time and second.session == first.session
+    assert "train" in second.text
+    assert first.time < second.time < third.time
+    assert second.session == first.session
     assert not profile.failures()
     assert (profile.folder / "held.db").stat().st_size < 20_000
 
 
-class Scripted:
+class ScriptedMicrophone:
     """A microphone with a clock of its own. A step is audio, or a number of seconds for which it is taken away."""
 
     def __init__(self, *steps, at_end):
-        self._steps, self._at_end, self.now = list(steps), at_end, MONDAY
+        self._steps = list(steps)
+        self._at_end = at_end
+        self.now = MONDAY
 
     def open(self):
         if self._steps and isinstance(self._steps[0], int):
@@ -175,14 +191,15 @@ class Scripted:
 
 @pytest.mark.parametrize(("away", "sessions"), [(40, 1), (600, 2)])
 def test_capture_resumes_when_the_microphone_comes_back_and_the_gap_shows(models, profile, events, away, sessions):
-    pipeline, before = Pipeline(models, profile, events.append, "en"), say(*KEY.split(": "))
-    microphone = Scripted(before, away, talk(ROSES), at_end=pipeline.stop)
+    pipeline = Pipeline(models, profile, events.append, "en")
+    first_speech = say(*SPARE_KEY.split(": "))
+    microphone = ScriptedMicrophone(first_speech, away, talk(ROSES), at_end=pipeline.stop)
     pipeline.run(LiveSource(microphone, lambda: microphone.now))
     first, second = of_kind(events, Utterance)
     began, ended = of_kind(events, Gap)
-    assert (first.text, second.text) == (KEY[5:], ROSES[5:])
+    assert (first.text, second.text) == (SPARE_KEY_TEXT, ROSES_TEXT)
     assert (began.end, began.reason) == (None, "a call took the microphone")
-    assert (ended.start - MONDAY).total_seconds() == pytest.approx(duration(before), abs=0.01)
+    assert (ended.start - MONDAY).total_seconds() == pytest.approx(duration(first_speech), abs=0.01)
     assert (ended.end - ended.start).total_seconds() == pytest.approx(away, abs=0.01)
     assert abs(second.time - ended.end) < timedelta(seconds=0.5)
     assert len({first.session, second.session}) == sessions
@@ -190,11 +207,11 @@ def test_capture_resumes_when_the_microphone_comes_back_and_the_gap_shows(models
 
 def test_a_microphone_that_never_opens_is_an_error(hear):
     with pytest.raises(MicrophoneLost, match="busy"):
-        hear(LiveSource(Scripted(1, at_end=None)))
+        hear(LiveSource(ScriptedMicrophone(1, at_end=None)))
 
 
 def test_a_pause_lets_go_of_the_microphone_and_is_no_gap():
-    microphone = Scripted(silence(1), at_end=None)
+    microphone = ScriptedMicrophone(silence(1), at_end=None)
     source = LiveSource(microphone, lambda: microphone.now)
     chunks = source.chunks()
     assert next(chunks).time == MONDAY
@@ -209,7 +226,7 @@ COUNTING = [f"ana: This is box number {word}." for word in "one two three four f
 
 
 def run_behind(models, profile, events, *, finish):
-    """The recogniser stalls until the microphone has given all that it has."""
+    """Run a pipeline whose recogniser stalls until the microphone has given all that it has."""
     all_heard = threading.Event()
 
     class Live(Samples):
@@ -218,16 +235,17 @@ def run_behind(models, profile, events, *, finish):
             pipeline.stop(finish=finish)
             all_heard.set()
 
-    pipeline = Pipeline(Meddling(models, lambda _: all_heard.wait()).models, profile, events.append, "en")
+    pipeline = Pipeline(HookedRecogniser(models, lambda _: all_heard.wait()).models, profile, events.append, "en")
     pipeline.run(Live(talk(*COUNTING), live=True))
 
 
 def test_speech_waits_on_disk_when_recognition_is_behind_even_through_a_restart(models, profile, events):
     run_behind(models, profile, events, finish=False)
-    assert len(of_kind(events, Utterance)) == 1 and of_kind(events, Behind)[-1].seconds > 8
+    assert len(of_kind(events, Utterance)) == 1
+    assert of_kind(events, Behind)[-1].seconds > 8
     Pipeline(models, profile, events.append, "en").catch_up()
-    for n, (said, line) in enumerate(zip(of_kind(events, Utterance), COUNTING, strict=True), 1):
-        assert said.text.strip(".").split()[-1] in (str(n), line.strip(".").split()[-1])
+    for n, (utterance, line) in enumerate(zip(of_kind(events, Utterance), COUNTING, strict=True), 1):
+        assert utterance.text.strip(".").split()[-1] in (str(n), line.strip(".").split()[-1])
     assert of_kind(events, Behind)[-1].seconds == 0
 
 
@@ -240,14 +258,15 @@ def test_speech_past_what_the_disk_may_hold_is_dropped_aloud(models, profile, ev
 
 
 def test_the_level_follows_the_sound(models, profile, events):
-    class Two:
-        live, key = False, "two"
+    class QuietThenLoud:
+        live = False
+        key = "two"
 
         def chunks(self):
             yield Chunk(silence(0.1), MONDAY)
             yield Chunk(silence(0.1) + 0.1, MONDAY + timedelta(seconds=0.1))
 
-    Pipeline(models, profile, events.append).run(Two())
+    Pipeline(models, profile, events.append).run(QuietThenLoud())
     assert [round(level.loudness, 2) for level in of_kind(events, Level)] == [0, 0.67]
 
 
@@ -256,7 +275,8 @@ def test_the_language_is_detected_or_set(hear, either, tmp_path):
     subprocess.run([program("espeak-ng"), "-v", "de", "-s", "150", "-w", tmp_path / "a.wav", german], check=True)
     samples = FileSource(tmp_path / "a.wav")
     (detected,) = hear(samples, either)
-    assert detected.language == "de" and detected.text.startswith("Guten Morgen, ich habe")
-    assert {said.language for said in hear(samples, either, language="nl_NL")} == {"nl"}
+    assert detected.language == "de"
+    assert detected.text.startswith("Guten Morgen, ich habe")
+    assert {utterance.language for utterance in hear(samples, either, language="nl_NL")} == {"nl"}
     with pytest.raises(InvalidRequestError, match="no language 'klingon'"):
         hear(samples, either, language="klingon")

@@ -1,3 +1,5 @@
+"""Tests how a stream of audio is cut into segments of speech."""
+
 import itertools
 from datetime import timedelta
 
@@ -15,12 +17,16 @@ LINE = "ana: The spare key is in the blue tin behind the coffee machine."
 
 
 def segments(models, samples, sizes=(1600,)):
-    segmenter, found, at = Segmenter(models.detector, "key"), [], 0
+    """Return the segments of samples that are pushed in chunks of these sizes, in rotation."""
+    segmenter = Segmenter(models.detector, "key")
+    finished = []
+    position = 0
     for size in itertools.cycle(sizes):
-        if at >= len(samples):
-            return found + segmenter.flush()
-        found += segmenter.push(Chunk(samples[at : at + size], MONDAY + timedelta(seconds=at / RATE)))
-        at += size
+        if position >= len(samples):
+            return finished + segmenter.flush()
+        chunk = Chunk(samples[position : position + size], MONDAY + timedelta(seconds=position / RATE))
+        finished += segmenter.push(chunk)
+        position += size
 
 
 def test_a_segment_has_a_lead_in_and_knows_its_time(models):
@@ -33,20 +39,27 @@ def test_a_segment_has_a_lead_in_and_knows_its_time(models):
 
 def test_speech_without_a_pause_is_cut_to_length_and_none_is_lost(models):
     samples = np.tile(say(*LINE.split(": "))[1600:-4800], 24)
-    found = segments(models, samples)
-    assert len(found) > 2 and max(duration(segment.samples) for segment in found) <= 28
-    joined = np.concatenate([segment.samples for segment in found])
-    assert np.array_equal(joined, samples[: len(joined)]) and len(samples) - len(joined) < RATE / 4
+    pieces = segments(models, samples)
+    assert len(pieces) > 2
+    assert max(duration(segment.samples) for segment in pieces) <= 28
+    joined = np.concatenate([segment.samples for segment in pieces])
+    assert np.array_equal(joined, samples[: len(joined)])
+    assert len(samples) - len(joined) < RATE / 4
 
 
 def test_how_the_audio_is_chunked_changes_nothing(load):
-    models, samples = load("onnx"), talk(LINE, LINE)
-    expected = [(round(one.start, 3), one.samples.tobytes()) for one in segments(models, samples)]
+    models = load("onnx")
+    samples = talk(LINE, LINE)
+
+    def starts_and_samples(sizes):
+        return [(round(segment.start, 3), segment.samples.tobytes()) for segment in segments(models, samples, sizes)]
+
+    expected = starts_and_samples([1600])
     assert len(expected) == 2
 
     @settings(max_examples=10)
     @given(st.lists(st.integers(100, 40_000), min_size=1, max_size=5))
     def check(sizes):
-        assert [(round(one.start, 3), one.samples.tobytes()) for one in segments(models, samples, sizes)] == expected
+        assert starts_and_samples(sizes) == expected
 
     check()

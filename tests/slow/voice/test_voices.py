@@ -1,3 +1,5 @@
+"""Tests telling speakers apart, and enrolling, naming, merging and forgetting their voices."""
+
 from dataclasses import replace
 
 import pytest
@@ -19,12 +21,12 @@ CORA = "cora: We could have dinner at the little place by the harbour."
 
 
 def speakers(utterances):
-    return [said.speaker for said in utterances]
+    return [utterance.speaker for utterance in utterances]
 
 
 def test_people_who_answer_without_a_pause_are_told_apart_and_known_after_a_restart(hear, either, profile):
     first = hear(talk(ANA, BEN, CORA, pause=0), either)
-    assert [said.text.split()[:2] for said in first] == [["The", "spare"], ["My", "train"], ["We", "could"]]
+    assert [utterance.text.split()[:2] for utterance in first] == [["The", "spare"], ["My", "train"], ["We", "could"]]
     ana, ben, cora = speakers(first)
     assert len({ana, ben, cora} - {UNKNOWN}) == 3
     assert speakers(hear(talk(BEN_AGAIN, ANA_AGAIN, pause=0), either, Profile(profile.folder, "home"))) == [ben, ana]
@@ -40,8 +42,10 @@ def test_of_two_voices_that_are_one_person_the_named_or_better_known_is_chosen(m
     heard = voiceprints.compute(models.voice_encoder, speech)
 
     def label(*named):
+        """Return the voice that is chosen when those in `named` have names."""
         known = {
-            voice: KnownVoice(replace(heard, seconds=n), voice, voice in named) for voice, n in (("a", 9), ("b", 60))
+            voice: KnownVoice(replace(heard, seconds=seconds), voice, voice in named)
+            for voice, seconds in (("a", 9), ("b", 60))
         }
         return SpeakerIdentifier(models.segmentation).identify(heard, speech, known, {})
 
@@ -72,7 +76,9 @@ def test_merging_and_correcting_reach_the_server_and_later_speech(hear, profile,
     profile.sync(memory)
     profile.merge(ben.speaker, None)
     assert (profile.label(ana.speaker), profile.label(ben.speaker)) == (ana.speaker, "Ben")
-    profile.correct(ana.id, lodger := profile.introduce("The lodger"))
+
+    lodger = profile.introduce("The lodger")
+    profile.correct(ana.id, lodger)
     assert speakers(hear(talk(ANA_AGAIN))) == [lodger]
     profile.outbox.drain(memory)
     assert sorted(record.speaker for record in scope.records()) == ["Ben", "The lodger", "The lodger"]
@@ -82,13 +88,15 @@ def test_forgetting_a_voice_or_deleting_its_words_erases_its_print(hear, profile
     ana, ben = hear(talk(ANA, BEN, pause=0.3))
     vectors = [known.voiceprint.vector.tobytes()[100:300] for known in profile.voice_store.known_voices().values()]
 
-    def on_disk():
+    def count_prints_on_disk():
         return sum(vector in b"".join(file.read_bytes() for file in profile.folder.iterdir()) for vector in vectors)
 
-    assert on_disk() == 2
+    assert count_prints_on_disk() == 2
     profile.forget(ana.speaker)
     profile.delete(external_ids=[ben.id])
-    assert on_disk() == 0 and profile.voices() == []
+    assert count_prints_on_disk() == 0
+    assert profile.voices() == []
+
     profile.outbox.drain(memory)
     assert texts(scope.records()) == [ana.text]
     assert speakers(hear(talk(ANA_AGAIN)))[0] not in (ana.speaker, UNKNOWN)
@@ -113,11 +121,14 @@ def test_a_name_and_owner_that_are_removed_on_the_server_stay_removed(profile, m
     scope.name_speaker("voice-1", None)
     scope.set_owner(None)
     profile.sync(memory)
-    assert (profile.label("voice-1"), profile.voice_store.owner(), profile.outbox.pending()) == ("voice-1", None, [])
+    assert profile.label("voice-1") == "voice-1"
+    assert profile.voice_store.owner() is None
+    assert profile.outbox.pending() == []
 
 
 def test_undoing_a_merge_gives_back_the_ownership_and_takes_no_name_that_it_did_not_give(profile):
-    first, second = profile.introduce("Ana"), profile.introduce("Ana")
+    first = profile.introduce("Ana")
+    second = profile.introduce("Ana")
     profile.set_owner(first)
     profile.merge(first, second)
     assert profile.voice_store.owner() == second
