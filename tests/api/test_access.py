@@ -1,3 +1,5 @@
+"""Tests of API keys, tokens, tenant and scope names, and TLS."""
+
 import queue
 import stat
 from datetime import UTC, datetime, timedelta
@@ -21,7 +23,8 @@ from support.server_process import ServerProcess
 
 
 def test_the_first_start_writes_private_files_and_stores_no_secret(server, key):
-    for name in ("admin.key",) if server.postgres else ("admin.key", "quoth.db", "quoth.db-wal"):
+    private_files = ["admin.key"] if server.postgres else ["admin.key", "quoth.db", "quoth.db-wal"]
+    for name in private_files:
         assert stat.S_IMODE((server.folder / name).stat().st_mode) == 0o600
     assert server.holding(key) == []
     assert server.holding(server.key) == ["admin.key"]
@@ -38,31 +41,33 @@ def test_a_revoked_admin_key_is_replaced_at_the_next_start(tmp_path):
 def test_revoking_a_key_ends_its_tokens_and_their_streams(server, memory):
     key = memory.create_key("phone")
     with server.connect(key=key.secret) as phone, server.connect(key=phone.mint_token().secret) as token:
-        changes, acks = token.scope("s").watch(), queue.Queue()
+        changes = token.scope("s").watch()
+        acks = queue.Queue()
 
-        def records():
+        def revoke_between_two_records():
             yield Record("before")
             acks.get()
             memory.revoke_key(key.id)
             yield Record("after")
 
         with pytest.raises(AuthenticationError, match="revoked"):
-            phone.scope("s").ingest(records(), on_ack=acks.put)
+            phone.scope("s").ingest(revoke_between_two_records(), on_ack=acks.put)
         with pytest.raises(AuthenticationError, match="revoked"):
             list(changes)
+
     assert [record.text for record in memory.scope("s").records()] == ["before"]
     assert next(listed for listed in memory.keys() if listed.id == key.id).revoked_at is not None
 
 
 def test_a_token_expires(server, memory):
-    def refusal():
+    def authentication_error():
         try:
             token.status()
         except AuthenticationError as error:
             return str(error)
 
     with server.connect(key=memory.mint_token(ttl=1).secret) as token:
-        assert "expired" in eventually(refusal)
+        assert "expired" in eventually(authentication_error)
 
 
 def test_a_token_is_never_wider_than_its_key(server, memory):
@@ -70,12 +75,11 @@ def test_a_token_is_never_wider_than_its_key(server, memory):
     key = memory.create_key(permissions=["read", "admin"], scopes=["team/*"], expires_at=expiry)
     with server.connect(key=key.secret) as holder:
         token = holder.mint_token(scopes=["team/a*"], ttl=timedelta(hours=5))
-        assert (token.permissions, token.scopes, token.expires_at, token.parent_id) == (
-            ["read"],
-            ["team/a*"],
-            expiry,
-            key.id,
-        )
+        assert token.permissions == ["read"]
+        assert token.scopes == ["team/a*"]
+        assert token.expires_at == expiry
+        assert token.parent_id == key.id
+
         for wider in ({"permissions": ["write"]}, {"permissions": ["admin"]}, {"scopes": ["team*"]}, {"scopes": ["*"]}):
             with pytest.raises(PermissionDeniedError):
                 holder.mint_token(**wider)
@@ -92,9 +96,10 @@ def test_an_admin_cannot_reach_past_its_own_scopes_expiry_or_tenant(server, oper
     expiry = datetime.now(UTC) + timedelta(hours=1)
     key = memory.create_key(permissions=["read", "write", "admin"], scopes=["team/*"], expires_at=expiry)
     with server.connect(key=key.secret) as admin:
-        made = admin.create_key()
-        assert (made.scopes, made.expires_at) == (["team/*"], expiry)
-        assert [listed.id for listed in admin.keys()] == [key.id, made.id]
+        created = admin.create_key()
+        assert (created.scopes, created.expires_at) == (["team/*"], expiry)
+        assert [listed.id for listed in admin.keys()] == [key.id, created.id]
+
         for wider in (
             {"scopes": ["*"]},
             {"expires_at": expiry + timedelta(1)},
@@ -106,6 +111,7 @@ def test_an_admin_cannot_reach_past_its_own_scopes_expiry_or_tenant(server, oper
                 admin.create_key(**wider)
         with pytest.raises(NotFoundError):
             admin.revoke_key(memory.status().key.id)
+
     with pytest.raises(NotFoundError):
         memory.revoke_key(operator.status().key.id)
     for call in (memory.tenants, lambda: memory.create_tenant("x"), lambda: memory.keys(tenant="default")):
@@ -139,8 +145,10 @@ def test_an_odd_scope_name_is_just_a_name(memory, name):
 
 
 def test_tls_serves_those_who_trust_the_certificate(tmp_path):
-    authority, pem = trustme.CA(), tmp_path / "server.pem"
+    authority = trustme.CA()
+    pem = tmp_path / "server.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+
     with ServerProcess(tmp_path / "data", "--tls-cert", pem, "--tls-key", pem) as server:
         with server.connect(ca=authority.cert_pem.bytes()) as memory:
             assert memory.scope("s").remember("sealed").indexed

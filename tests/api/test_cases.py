@@ -1,4 +1,4 @@
-"""Kinds of fault that memory systems are known to have."""
+"""Tests that Quoth avoids the kinds of fault that memory systems are known to have."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -32,13 +32,15 @@ NEAR_MISSES = [
 
 
 @pytest.mark.parametrize("shape", ["notes", "conversation", "chat"])
-def test_a_query_is_text_and_its_exact_token_comes_first(scope, shape):
+def test_punctuation_in_a_query_is_literal_and_the_exact_token_ranks_first(scope, shape):
     lines = [*NEAR_MISSES, *TOKENS.values(), *texts(filler(20))]
     if shape == "conversation":
-        scope.ingest(conversation("s", *(f"{('Kim', 'Lee')[n % 2]}: {line}" for n, line in enumerate(lines))))
+        speakers = ("Kim", "Lee")
+        scope.ingest(conversation("s", *(f"{speakers[n % 2]}: {line}" for n, line in enumerate(lines))))
     else:
         roles = ("user", "assistant") if shape == "chat" else (None, None)
         scope.ingest(Record(line, role=roles[n % 2], session=roles[0]) for n, line in enumerate(lines))
+
     assert {query: scope.recall(query).evidence[0].text for query in TOKENS} == TOKENS
 
 
@@ -51,13 +53,14 @@ def test_scripts_without_spaces_are_found_by_their_words_alone(faulty, endpoint)
         "API": "新しいAPIを使う",
     }
     others = ["今天买了一口锅和一个炉子", "明日は図書館へ行きます", "오늘 일을 보고 왔어요", "วันนี้ดื่มน้ำเยอะ"]
-    endpoint.embed = lambda inputs: [[1.0] * 64 for _ in inputs]  # Vectors that tell nothing.
+    endpoint.embed = lambda inputs: [[1.0] * 64 for _ in inputs]  # Equal vectors, so only words can decide.
     scope = faulty.scope("s")
     scope.ingest(map(Record, [*others, *wanted.values()]))
+
     assert {query: scope.recall(query).evidence[0].text for query in wanted} == wanted
 
 
-def test_a_pack_fed_back_stores_nothing(scope):
+def test_ingesting_a_packs_own_prompt_stores_nothing(scope):
     scope.remember("The kiln fires on Mondays")
     pack = scope.recall("kiln")
     assert {ack.status for ack in scope.ingest([Record(pack.prompt)] * 10)} == {AckStatus.SKIPPED}
@@ -79,6 +82,7 @@ def test_a_write_sent_again_after_a_crash_keeps_its_id(tmp_path):
         first = memory.scope("s").remember("The boat is moored.", external_id="boat", wait=False)
         server.kill()
         server.start()
+
         again = memory.scope("s").remember("The boat is moored.", external_id="boat")
         assert (again.status, again.record_id, again.indexed) == ("DUPLICATE", first.record_id, True)
         assert len(list(memory.scope("s").records())) == 1

@@ -1,4 +1,4 @@
-"""Which requests may use the console. A foreign name is only ever a header's value, sent to our own server."""
+"""Tests of which origins and hosts may use the console; a foreign name is only ever a header sent to our server."""
 
 import json
 import ssl
@@ -28,13 +28,14 @@ CALLS = [
 
 @pytest.fixture
 def tab(server, key):
+    """A browser tab that is signed in with the tenant's admin key."""
     with Tab(server.url) as opened:
         opened.sign_in(key=key)
         yield opened
 
 
-def bare(tab, method, path, headers):
-    """With the cookie, and no other header but these."""
+def send_with_cookie(tab, method, path, headers):
+    """Send a request that has the tab's cookie and these headers, and none of the tab's default headers."""
     cookie = {"Cookie": "=".join(*tab.cookies.items())}
     return tab.send(httpx.Request(method, tab.base_url.join(path), headers=cookie | headers))
 
@@ -53,44 +54,54 @@ def bare(tab, method, path, headers):
 )
 def test_another_origin_is_refused_everywhere(tab, foreign):
     for method, path in CALLS:
-        answer = bare(tab, method, path, {HEADER: tab.half} | foreign)
-        assert (answer.status_code, answer.json()["reason"]) == (403, "NOT_PERMITTED"), path
+        response = send_with_cookie(tab, method, path, {HEADER: tab.half} | foreign)
+        assert response.status_code == 403, path
+        assert response.json()["reason"] == "NOT_PERMITTED", path
     assert tab.status().status_code == 200
 
 
-def test_the_cookie_counts_only_with_the_header_which_no_other_origin_is_allowed(tab):
-    assert bare(tab, "POST", STATUS, {}).status_code == 401
-    assert bare(tab, "POST", "/console/import?scope=home", {}).status_code == 401
-    own = {HEADER: tab.half, "Origin": "null", "Sec-Fetch-Site": "same-origin"}
-    assert bare(tab, "POST", STATUS, own).status_code == 200
-    asking = {"Origin": "http://evil.example", "Access-Control-Request-Method": "POST"}
-    assert not [name for name in bare(tab, "OPTIONS", STATUS, asking).headers if name.startswith("access-control")]
+def test_the_cookie_needs_the_session_header_which_other_origins_may_not_send(tab):
+    assert send_with_cookie(tab, "POST", STATUS, {}).status_code == 401
+    assert send_with_cookie(tab, "POST", "/console/import?scope=home", {}).status_code == 401
+
+    same_origin = {HEADER: tab.half, "Origin": "null", "Sec-Fetch-Site": "same-origin"}
+    assert send_with_cookie(tab, "POST", STATUS, same_origin).status_code == 200
+
+    preflight = {"Origin": "http://evil.example", "Access-Control-Request-Method": "POST"}
+    response = send_with_cookie(tab, "OPTIONS", STATUS, preflight)
+    assert not [name for name in response.headers if name.startswith("access-control")]
 
 
 @pytest.mark.parametrize("host", ["evil.example", "localhost.evil.example", "127.0.0.1.evil.example", "203.0.113.9"])
-def test_a_foreign_host_gets_no_console_but_programs_are_served(tab, key, host):
+def test_a_foreign_host_is_refused_the_console_but_not_the_api_or_health_checks(tab, key, host):
     rebound = {"Host": f"{host}:{tab.base_url.port}", "Origin": f"http://{host}:{tab.base_url.port}"}
     for method, path in (*CALLS, ("GET", "/"), ("GET", "/console/static/index.html")):
-        answer = bare(tab, method, path, {HEADER: tab.half} | rebound)
-        assert answer.status_code == 403 and "--console-url" in answer.json()["message"], path
-    assert bare(tab, "POST", STATUS, rebound | {"Authorization": f"Bearer {key}"}).status_code == 200
-    assert {bare(tab, "GET", path, rebound).status_code for path in ("/healthz", "/readyz", "/metrics")} == {200}
+        response = send_with_cookie(tab, method, path, {HEADER: tab.half} | rebound)
+        assert response.status_code == 403, path
+        assert "--console-url" in response.json()["message"], path
+
+    assert send_with_cookie(tab, "POST", STATUS, rebound | {"Authorization": f"Bearer {key}"}).status_code == 200
+    assert {
+        send_with_cookie(tab, "GET", path, rebound).status_code for path in ("/healthz", "/readyz", "/metrics")
+    } == {200}
 
 
 @pytest.mark.parametrize("host", ["", "[", "localhost:x", "evil.example@localhost", "localhost/evil"])
 def test_a_malformed_host_is_refused(tab, host):
-    assert bare(tab, "POST", STATUS, {HEADER: tab.half} | {"Host": host}).status_code == 403
+    assert send_with_cookie(tab, "POST", STATUS, {HEADER: tab.half} | {"Host": host}).status_code == 403
 
 
 @pytest.mark.parametrize(
     "body", [b"", b"[]", b"{}", b'{"key": 1}', b'{"key": "\\ud800"}', b'{"key": "a", "link": "b"}', b'{"quoth_x": ""}']
 )
-def test_a_malformed_sign_in_is_refused_without_being_repeated(tab, body):
-    answer = tab.post("/console/session", content=body)
-    assert (answer.status_code, answer.json()["code"]) == (400, "INVALID_ARGUMENT") and "quoth_x" not in answer.text
+def test_a_malformed_sign_in_is_refused_without_echoing_its_body(tab, body):
+    response = tab.post("/console/session", content=body)
+    assert response.status_code == 400
+    assert response.json()["code"] == "INVALID_ARGUMENT"
+    assert "quoth_x" not in response.text
 
 
-def test_behind_a_proxy_its_url_is_in_links_cookies_and_pairings(tmp_path):
+def test_a_proxys_public_url_is_used_in_links_cookies_and_pairings(tmp_path):
     flags = ("--http", "127.0.0.1:0", "--console-url", "https://Memory.example.com:443/", "--log-calls")
     with (
         ServerProcess(tmp_path / "data", *flags) as server,
@@ -99,12 +110,18 @@ def test_behind_a_proxy_its_url_is_in_links_cookies_and_pairings(tmp_path):
     ):
         link = memory.console_link().link
         cookie, *attributes = tab.follow(link).headers["set-cookie"].split("; ")
-        assert link.startswith(f"{PUBLIC}/#link=") and "Secure" in attributes
+        assert link.startswith(f"{PUBLIC}/#link=")
+        assert "Secure" in attributes
+
         paired = tab.post("/console/pairing", json={"scope": "home"}, headers={"Cookie": cookie}).json()
         pairing = Pairing.parse(paired["link"])
-        assert (pairing.address, pairing.tls, paired["note"]) == ("memory.example.com:443", True, "")
+        assert pairing.address == "memory.example.com:443"
+        assert pairing.tls is True
+        assert paired["note"] == ""
+
         assert tab.status({"Cookie": cookie, "Origin": "http://other.example.com"}).status_code == 403
         assert tab.get("/", headers={"Host": "other.example.com"}).status_code == 403
+
         tab.get("/console/export", params={"scope": "home", "half": tab.half}, headers={"Cookie": cookie})
         eventually(lambda: "CreateKey" in server.log and "ExportScope" in server.log)
         secrets = (link[-64:], cookie[-64:], tab.half[-64:], server.key, pairing.key)
@@ -128,18 +145,23 @@ def test_a_worker_serves_no_console(tmp_path):
 
 
 def test_the_command_prints_a_link_and_opens_it_unless_told_not_to(server, key, tmp_path):
-    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser = tmp_path / "browser"
+    opened = tmp_path / "opened"
     browser.write_text(f'#!/bin/sh\necho "$1" >> {opened}\n')
     browser.chmod(0o700)
-    quiet = quoth("console", "--server", server.address, "--no-open", "--json", QUOTH_KEY=key, BROWSER=str(browser))
-    shown = quoth("console", "--data", server.folder, BROWSER=str(browser))
-    assert opened.read_text() == shown.stdout
-    for link in (json.loads(quiet.stdout)["link"], shown.stdout.strip()):
+
+    printed_only = quoth(
+        "console", "--server", server.address, "--no-open", "--json", QUOTH_KEY=key, BROWSER=str(browser)
+    )
+    printed_and_opened = quoth("console", "--data", server.folder, BROWSER=str(browser))
+
+    assert opened.read_text() == printed_and_opened.stdout
+    for link in (json.loads(printed_only.stdout)["link"], printed_and_opened.stdout.strip()):
         with Tab(server.url) as tab:
             assert tab.follow(link).status_code == 200
 
 
-def test_without_a_console_there_is_advice_and_no_link(faulty):
+def test_asking_for_a_link_without_a_console_says_how_to_serve_one(faulty):
     with pytest.raises(NotFoundError, match="quoth serve --http"):
         faulty.console_link()
 

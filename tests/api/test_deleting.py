@@ -1,3 +1,5 @@
+"""Tests that deleted records, sessions and scopes leave nothing behind and do not come back."""
+
 import contextlib
 import sqlite3
 
@@ -39,9 +41,11 @@ def test_a_deleted_scope_leaves_nothing_and_starts_afresh(server, memory):
     scope.name_speaker("v1", "Numbat Keeper")
     scope.correct_speaker(ack.record_id, "numbat-2")
     scope.recall("numbat")
+
     assert scope.delete_scope() == 1
     assert server.holding("numbat") == []
     assert list(memory.scopes()) == list(memory.jobs()) == []
+
     assert scope.remember("a fresh start", speaker="v1", external_id="n").status is AckStatus.STORED
     assert [(item.speaker, item.text) for item in scope.recall("numbat").evidence] == [("v1", "a fresh start")]
 
@@ -56,20 +60,25 @@ def test_a_record_deleted_while_it_is_being_embedded_gets_no_vectors(faulty, end
     endpoint.stall_on = "doomed"
     ack = faulty.scope("s").remember("doomed", wait=False)
     eventually(endpoint.stalled)
+
     faulty.scope("s").delete([ack.record_id])
     endpoint.released.set()
     faulty.wait_job(ack.job_id)
+
     with contextlib.closing(sqlite3.connect(tmp_path / "faulty" / "quoth.db")) as database:
         assert database.execute("SELECT count(data) FROM vectors").fetchone() == (0,)
 
 
-def test_delete_says_so_if_another_reader_keeps_the_bytes_in_the_log(faulty, tmp_path):
-    scope, folder = faulty.scope("s"), tmp_path / "faulty"
+def test_delete_fails_while_another_reader_keeps_the_text_in_the_write_ahead_log(faulty, tmp_path):
+    scope = faulty.scope("s")
+    folder = tmp_path / "faulty"
     ack, *_ = scope.ingest([Record("okapi sighting"), *filler(3)])
+
     with contextlib.closing(sqlite3.connect(folder / "quoth.db")) as reader:
         reader.executescript("BEGIN; SELECT count(*) FROM records")
         with pytest.raises(ConflictError, match="write-ahead log"):
             scope.delete([ack.record_id])
         assert scope.remember("It replaces nothing.", external_id="new", replace=True).indexed
+
     assert scope.delete([ack.record_id]) == 0
     assert files_holding(folder, "okapi") == []

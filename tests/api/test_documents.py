@@ -1,3 +1,5 @@
+"""Tests of documents: syncing a folder, searching, reading, hints, path patterns and the commands."""
+
 import json
 
 import pytest
@@ -14,6 +16,7 @@ BOILER += "The pressure valve is behind the grey panel.\n" + "Wipe the floor aft
 
 @pytest.fixture
 def notes(tmp_path):
+    """A folder with two documents, and a hidden file and an image that a sync must skip."""
     files = {"house/boiler.md": BOILER, "garden.txt": "Sow the beans in May.", ".git/x.md": "hidden", "a.png": "no"}
     for name, text in files.items():
         (tmp_path / "notes" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -21,7 +24,7 @@ def notes(tmp_path):
     return tmp_path / "notes"
 
 
-def listed(scope, pattern=None):
+def document_paths(scope, pattern=None):
     return [document.path for document in scope.documents(pattern)]
 
 
@@ -30,8 +33,10 @@ def test_a_search_gives_the_path_title_lines_and_hints(scope, notes):
     for path, hint in (("notes/house/", "Checked in 2024."), ("notes", "Mine."), ("notes/hou", "Not this.")):
         scope.set_hint(path, hint)
     scope.remember("The pressure valve is a band.")
+
     best = scope.search_documents("where is the pressure valve?")[0]
-    assert (best.document.path, best.document.title) == ("notes/house/boiler.md", "The boiler")
+    assert best.document.path == "notes/house/boiler.md"
+    assert best.document.title == "The boiler"
     assert best.document.hints == ["Mine.", "Checked in 2024."]
     assert best.first_line <= 64 <= best.last_line < best.first_line + 30
     assert best.text == "\n".join(BOILER.split("\n")[best.first_line - 1 : best.last_line])
@@ -46,6 +51,7 @@ def test_a_sync_follows_files_as_they_change_go_and_come_back(server, scope, not
     (notes / "gone.md").write_text("Quillwort grows here.")
     (notes / "garden.txt").write_text("Bladderwrack is a weed.")
     scope.sync_documents(notes)
+
     (notes / "gone.md").unlink()
     (notes / "garden.txt").write_bytes("\ufeffSow peas.\r\nThen wait.\r\n".encode())
     synced = scope.sync_documents(notes)
@@ -59,12 +65,14 @@ def test_a_sync_follows_files_as_they_change_go_and_come_back(server, scope, not
     assert (synced.added, synced.removed) == (["notes/gone.md"], ["notes/garden.txt"])
 
 
-def test_what_cannot_be_read_is_named_and_keeps_its_earlier_text(scope, notes):
+def test_an_unreadable_file_is_reported_and_keeps_its_earlier_text(scope, notes):
     scope.sync_documents(notes)
     (notes / "garden.txt").write_bytes("Café".encode("cp1252"))
     (notes / "nul.md").write_text("a\0b")
+
     errors = scope.sync_documents(notes).errors
-    assert "not in utf-8" in errors["notes/garden.txt"] and "NUL" in errors["notes/nul.md"]
+    assert "not in utf-8" in errors["notes/garden.txt"]
+    assert "NUL" in errors["notes/nul.md"]
     with pytest.raises(InvalidRequestError, match="cannot read the folder"):
         scope.sync_documents(notes / "unplugged", "notes")
     assert texts(scope.get_documents("*.txt")) == ["Sow the beans in May."]
@@ -75,21 +83,25 @@ def test_a_long_document_reads_as_one_and_leaves_nothing_when_it_shrinks(server,
     scope.put_document("logs/long.txt", text, wait=False)
     assert texts(scope.get_documents("logs/long.txt")) == [text]
     [lines] = scope.get_documents("long.txt", 200, 201)
-    assert (lines.text.split(), lines.document.lines) == (["200", "201"], 450)
+    assert lines.text.split() == ["200", "201"]
+    assert lines.document.lines == 450
     assert scope.search_documents("zedoary")[0].last_line == 450
     assert texts(scope.get_documents("long.txt", 500)) == [""]
 
     scope.put_document("logs/long.txt", "Short.", wait=False)
-    assert texts(scope.records()) == ["Short."] and server.holding("zedoary") == []
+    assert texts(scope.records()) == ["Short."]
+    assert server.holding("zedoary") == []
 
 
-def test_deleting_a_collection_takes_its_hints_and_no_neighbours(scope):
+def test_deleting_a_collection_deletes_its_hints_and_spares_other_collections(scope):
     for path in ("a/x.md", "a/b/y.md", "ab/x.md"):
         scope.put_document(path, "I live in Oslo.")
     scope.set_hint("a/b", "Gone too.")
     scope.set_hint("ab", "Kept.")
     assert scope.facts() == []
-    assert (scope.delete_documents("x.md"), scope.delete_documents("a")) == (0, 2)
+
+    assert scope.delete_documents("x.md") == 0
+    assert scope.delete_documents("a") == 2
     assert texts(scope.records()) == ["I live in Oslo.", "Kept."]
     with pytest.raises(NotFoundError):
         scope.get_documents("y.md")
@@ -99,7 +111,7 @@ def test_a_memory_block_is_not_stored_again_and_other_lines_keep_their_numbers(s
     scope.remember("The kiln fires on Mondays.", kind="document", metadata={"path": "not/one.md"})
     block = scope.recall("kiln").prompt
     scope.put_document("n/a.md", f"{block}\nLast.")
-    assert listed(scope) == ["n/a.md"]
+    assert document_paths(scope) == ["n/a.md"]
     assert texts(scope.get_documents("a.md")) == ["\n" * block.count("\n") + "\nLast."]
 
 
@@ -147,6 +159,7 @@ def test_the_commands_add_sync_search_and_get(server, key, notes, tmp_path):
     assert run("add", notes).stdout == "notes: 2 added, 0 updated, 0 removed, 0 unchanged.\n"
     (tmp_path / "other/notes").mkdir(parents=True)
     assert_one_line(run("add", tmp_path / "other/notes"), "another folder", "--name")
+
     (notes / "garden.txt").write_text("One.\nSow \x1b[31mpeas.\n")
     assert json.loads(run("sync", "--json").stdout)["updated"] == ["notes/garden.txt"]
     assert run("search", "peas", "--limit", "1").stdout.startswith(

@@ -1,3 +1,5 @@
+"""Tests of exporting a scope and restoring it, from whole, damaged and foreign files."""
+
 import io
 import json
 import re
@@ -11,13 +13,14 @@ from support.command import quoth
 from support.samples import MONDAY, filler, texts
 
 
-def exported(scope):
-    scope.export(file := io.BytesIO())
+def export_bytes(scope):
+    file = io.BytesIO()
+    scope.export(file)
     return file.getvalue()
 
 
-def picture(scope, known_at):
-    """All that a reader can see."""
+def snapshot(scope, known_at):
+    """Return everything that a reader can see of a scope, in a form that can be compared with its copy's."""
     queries = ("Where does Alice live?", "Which desk?")
     facts = scope.facts(all_time=True, status=["active", "superseded", "resolved", "archived"])
     return (
@@ -34,40 +37,50 @@ def picture(scope, known_at):
 
 def test_a_scope_comes_back_whole_in_another_tenant(server, memory, scope, new_tenant, tmp_path):
     lisbon = MONDAY.astimezone(timezone(timedelta(hours=5, minutes=45))) + timedelta(90, microseconds=7)
-    said = ["I live in Berlin.", "I'll send the report by Friday.", "I love marzipan.", "Quillwort.", "I like figs."]
-    acks = scope.ingest(Record(text, "v1", time=MONDAY, external_id=str(n)) for n, text in enumerate(said))
+    sentences = [
+        "I live in Berlin.",
+        "I'll send the report by Friday.",
+        "I love marzipan.",
+        "Quillwort.",
+        "I like figs.",
+    ]
+    acks = scope.ingest(Record(text, "v1", time=MONDAY, external_id=str(n)) for n, text in enumerate(sentences))
     extras = {"tags": ["a"], "importance": 0, "metadata": {"n": 2**70}, "kind": "note", "source": "s", "session": "x"}
     scope.remember("We moved to Lisbon last week.\u2028", speaker="v2", role="user", time=lisbon, **extras)
+
     scope.name_speaker("v1", "Alice")
     scope.merge_speakers("v2", "v1")
     scope.set_owner("v1")
     scope.correct_speaker(acks[4].record_id, "Bo")
     scope.put_document("notes/a.md", "# A")
+
     known_at = datetime.now(UTC)
     memory.set_predicate("desk", one_valued=True)
     scope.assert_fact("Alice", "desk", "4", sources=[acks[3].record_id])
     scope.correct_fact(scope.assert_fact("Alice", "desk", "12").id, "14")
     scope.resolve(scope.commitments()[0].id)
     scope.delete_fact(scope.facts(subject="Alice", predicate="likes")[0].id)
+
     scope.delete([acks[3].record_id])
     scope.set_retention(36_500)
-    assert scope.export(tmp_path / "home.quoth.gz") == 6 and b"Quillwort" not in exported(scope)
+    assert scope.export(tmp_path / "home.quoth.gz") == 6
+    assert b"Quillwort" not in export_bytes(scope)
 
     with server.connect(key=new_tenant()) as other:
         copy = other.scope("home")
         restored = copy.restore(tmp_path / "home.quoth.gz")
         assert (restored.stored, restored.errors) == (6, {})
-        assert picture(copy, known_at) == picture(scope, known_at)
+        assert snapshot(copy, known_at) == snapshot(scope, known_at)
         assert next(other.scopes()).retention_days == 36_500
         assert copy.remember("Quillwort.", external_id="3").status is AckStatus.ERASED
-        assert exported(copy).splitlines()[1:] == exported(scope).splitlines()[1:]
+        assert export_bytes(copy).splitlines()[1:] == export_bytes(scope).splitlines()[1:]
 
         copy.delete([acks[0].record_id])
         again = copy.restore(tmp_path / "home.quoth.gz")
         assert (again.stored, again.duplicate, again.erased, again.errors) == (0, 5, 1, {})
 
 
-def test_what_the_server_has_stored_is_never_refused_or_changed(memory, scope):
+def test_a_restore_neither_refuses_nor_changes_what_the_server_once_stored(memory, scope):
     scope.assert_fact("A", "İ" * 300, "Zed", entities=[f"name {n}" for n in range(64)])
     inner = f"{memory_block.BLOCK_OPENING}x{memory_block.BLOCK_CLOSING}"
     scope.remember(
@@ -75,22 +88,24 @@ def test_what_the_server_has_stored_is_never_refused_or_changed(memory, scope):
         external_id="nested",
         wait=False,
     )
+
     copy = memory.scope("copy")
-    assert copy.restore(io.BytesIO(exported(scope)), wait=False).errors == {}
-    assert texts(copy.records()) == texts(scope.records()) and len(copy.facts()[0].entities) > 64
+    assert copy.restore(io.BytesIO(export_bytes(scope)), wait=False).errors == {}
+    assert texts(copy.records()) == texts(scope.records())
+    assert len(copy.facts()[0].entities) > 64
 
     scope.delete(external_ids="nested")
-    copy.restore(io.BytesIO(exported(scope)), wait=False)
-    assert [(one.action, one.count) for one in memory.audit(scope="copy")] == [
+    copy.restore(io.BytesIO(export_bytes(scope)), wait=False)
+    assert [(event.action, event.count) for event in memory.audit(scope="copy")] == [
         ("records.delete", 1),
         ("scope.restore", 1),
     ]
 
 
-def test_a_record_that_the_rules_had_not_read_is_read_after_its_restore(faulty, endpoint):
+def test_a_record_exported_before_its_facts_were_extracted_gives_them_after_a_restore(faulty, endpoint):
     endpoint.stall_on = "Oslo"
     faulty.scope("a").remember("I live in Oslo.", wait=False)
-    file = exported(faulty.scope("a"))
+    file = export_bytes(faulty.scope("a"))
     endpoint.released.set()
     faulty.scope("b").restore(io.BytesIO(file))
     assert [fact.value for fact in faulty.scope("b").facts()] == ["Oslo"]
@@ -98,26 +113,33 @@ def test_a_record_that_the_rules_had_not_read_is_read_after_its_restore(faulty, 
 
 def test_a_newer_or_foreign_file_is_refused_untouched(memory, scope):
     scope.remember("Kept.", wait=False)
-    for file, cause in ((exported(scope).replace(b'"version": 1', b'"version": 2'), "newer"), (b"{}", "not a file")):
+    for file, cause in (
+        (export_bytes(scope).replace(b'"version": 1', b'"version": 2'), "newer"),
+        (b"{}", "not a file"),
+    ):
         with pytest.raises(InvalidRequestError, match=cause):
             memory.scope("new").restore(io.BytesIO(file))
-    assert [one.name for one in memory.scopes()] == ["home"]
+    assert [listed.name for listed in memory.scopes()] == ["home"]
     with pytest.raises(NotFoundError):
-        exported(memory.scope("new"))
+        export_bytes(memory.scope("new"))
 
 
 def test_damaged_lines_and_a_missing_end_are_named_and_the_rest_goes_in(memory, scope):
     scope.ingest(filler(4), wait=False)
     scope.assert_fact("A", "b", "c")
-    lines = exported(scope).splitlines()
+
+    lines = export_bytes(scope).splitlines()
     claim = json.loads(lines[6])
     lines[2:4] = [lines[2][:-9], b"\xff"]
     lines[6:] = [json.dumps(claim | {"action": "retract"}).encode(), json.dumps(claim | {"record_id": "x"}).encode()]
     lines += [b'{"type":"speaker","id":"%b","merged_into":"%b"}' % pair for pair in ((b"a", b"b"), (b"b", b"a"))]
+
     copy = memory.scope("copy")
     restored = copy.restore(io.BytesIO(b"\xef\xbb\xbf" + b"\r\n".join(lines)), wait=False)
-    assert texts(copy.records()) == texts(filler(4))[2:] and [speaker.id for speaker in copy.speakers()] == ["b"]
-    assert list(restored.errors) == [3, 4, 7, 8, 11] and "cut short" in restored.errors[11]
+    assert texts(copy.records()) == texts(filler(4))[2:]
+    assert [speaker.id for speaker in copy.speakers()] == ["b"]
+    assert list(restored.errors) == [3, 4, 7, 8, 11]
+    assert "cut short" in restored.errors[11]
 
 
 def test_the_commands_carry_a_scope_through_a_pipe_or_a_file(sqlite_server, tmp_path):
@@ -129,10 +151,16 @@ def test_the_commands_carry_a_scope_through_a_pipe_or_a_file(sqlite_server, tmp_
         file = run("export", "-", "-s", "exported").stdout
         assert run("import", "-", "-s", "piped", stdin=file).stdout == "Stored 1 record in piped.\n"
         assert memory.scope("piped").get(ack.record_id).text == "Één."
-    (notes := tmp_path / "notes.md").write_text("Mine.")
-    assert "is not an export" in run("export", notes, "-s", "piped").stderr and notes.read_text() == "Mine."
+
+    notes = tmp_path / "notes.md"
+    notes.write_text("Mine.")
+    assert "is not an export" in run("export", notes, "-s", "piped").stderr
+    assert notes.read_text() == "Mine."
     (tmp_path / "earlier.jsonl").write_text(file)
     assert run("export", tmp_path / "earlier.jsonl", "-s", "piped").returncode == 0
+
     (tmp_path / "cut.jsonl").write_text(file[:-10])
     cut = run("import", tmp_path / "cut.jsonl", "-s", "piped")
-    assert cut.returncode == 1 and "1 already there" in cut.stdout and "cut short" in cut.stderr
+    assert cut.returncode == 1
+    assert "1 already there" in cut.stdout
+    assert "cut short" in cut.stderr

@@ -1,4 +1,4 @@
-"""The service is usable with grpcurl alone. `tests/slow/docs/test_docs.py` runs the API page's examples."""
+"""Tests that the service is usable with grpcurl alone; `tests/slow/docs/test_docs.py` runs the API page's examples."""
 
 import json
 import os
@@ -16,6 +16,7 @@ pytestmark = pytest.mark.sqlite_only
 
 @pytest.fixture
 def shell(server, key):
+    """A function that runs a bash script with grpcurl on its path and the default address swapped for the server's."""
     path = os.pathsep.join([str(ROOT / ".tools/grpcurl/bin"), os.environ["PATH"]])
     program("grpcurl", ROOT / ".tools/grpcurl/bin")
 

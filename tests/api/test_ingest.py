@@ -1,3 +1,5 @@
+"""Tests of writing records: validation, duplicates, replacement, acknowledgements and indexing."""
+
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta, timezone
@@ -26,8 +28,10 @@ def test_a_record_comes_back_exactly_as_written(scope):
         importance=0.0,
         metadata={"id": 12345678901234567890, "nested": {"list": [1, 2.5, None, "\0"]}},
     )
+
     (ack,) = scope.ingest([sent])
     stored = scope.get(ack.record_id)
+
     assert (ack.status, ack.indexed, ack.external_id) == (AckStatus.STORED, True, "m-1")
     assert Record(**{field.name: getattr(stored, field.name) for field in fields(Record)}) == sent
     assert stored.time.utcoffset() == sent.time.utcoffset()
@@ -64,7 +68,9 @@ def test_a_record_comes_back_exactly_as_written(scope):
 )
 def test_a_bad_record_is_rejected_with_its_cause_and_its_neighbours_are_stored(scope, bad, cause):
     before, rejected, after = scope.ingest([Record("before"), bad, Record("after")], wait=False)
-    assert (before.status, rejected.status, after.status) == ("STORED", "REJECTED", "STORED")
+    assert before.status == "STORED"
+    assert rejected.status == "REJECTED"
+    assert after.status == "STORED"
     assert cause in rejected.error
     assert texts(scope.records()) == ["before", "after"]
 
@@ -85,7 +91,8 @@ def test_a_bad_record_is_rejected_with_its_cause_and_its_neighbours_are_stored(s
 def test_the_server_itself_rejects_what_an_sdk_would_not_send(channel, auth, fields, cause):
     request = pb.WriteRequest(scope="s", records=[{"text": "x", **fields}, {"text": "good"}])
     bad, good = MemoryServiceStub(channel).Write(request, metadata=auth).acks
-    assert (bad.status, good.status) == (record_pb2.ACK_STATUS_REJECTED, record_pb2.ACK_STATUS_STORED)
+    assert bad.status == record_pb2.ACK_STATUS_REJECTED
+    assert good.status == record_pb2.ACK_STATUS_STORED
     assert cause in bad.error
 
 
@@ -115,9 +122,9 @@ def test_remember_raises_on_a_rejection_and_makes_no_scope(memory, scope):
     assert list(memory.scopes()) == []
 
 
-def test_an_external_id_holds_one_text(scope):
+def test_an_external_id_cannot_be_reused_for_other_text(scope):
     first = scope.remember("The gate is red.", external_id="gate")
-    again, other = scope.ingest([Record(f"The gate is {c}.", external_id="gate") for c in ("red", "blue")])
+    again, other = scope.ingest([Record(f"The gate is {colour}.", external_id="gate") for colour in ("red", "blue")])
     assert (again.status, again.record_id, again.indexed) == ("DUPLICATE", first.record_id, True)
     assert other.status is AckStatus.REJECTED
     assert "other text" in other.error
@@ -126,12 +133,10 @@ def test_an_external_id_holds_one_text(scope):
 
 def test_a_duplicate_within_one_batch_gets_the_first_id(scope):
     first, second = scope.ingest([Record("twice", external_id="a")] * 2)
-    assert (first.status, second.status, second.record_id, second.indexed) == (
-        "STORED",
-        "DUPLICATE",
-        first.record_id,
-        True,
-    )
+    assert first.status == "STORED"
+    assert second.status == "DUPLICATE"
+    assert second.record_id == first.record_id
+    assert second.indexed is True
 
 
 def test_two_records_that_are_alike_are_both_kept(scope):
@@ -144,8 +149,11 @@ def test_replace_swaps_the_record_and_is_safe_to_repeat(scope):
     new = scope.remember("Draft two of the charter.", external_id="doc", replace=True)
     repeated = scope.remember("Draft two of the charter.", external_id="doc", replace=True)
     retagged = scope.remember("Draft two of the charter.", external_id="doc", tags=["final"], replace=True)
+
     assert new.record_id != old.record_id
-    assert (repeated.status, repeated.record_id, retagged.status) == ("DUPLICATE", new.record_id, "STORED")
+    assert repeated.status == "DUPLICATE"
+    assert repeated.record_id == new.record_id
+    assert retagged.status == "STORED"
     assert [(item.text, item.tags) for item in scope.recall("charter").evidence] == [
         ("Draft two of the charter.", ["final"])
     ]
@@ -162,10 +170,13 @@ def test_a_stream_acks_by_position_across_scopes_and_again_when_indexed(channel,
         pb.IngestRequest(scope="a", records=[{"text": "one"}, {"text": ""}], wait_for_index=True),
         pb.IngestRequest(scope="b", records=[{"text": "two"}]),
     ]
-    acks = [
-        ack for response in MemoryServiceStub(channel).Ingest(iter(requests), metadata=auth) for ack in response.acks
-    ]
-    assert sorted((ack.position, record_pb2.IndexState.Name(ack.index_state)[12:]) for ack in acks) == [
+
+    acks = []
+    for response in MemoryServiceStub(channel).Ingest(iter(requests), metadata=auth):
+        acks.extend(response.acks)
+
+    states = [(ack.position, record_pb2.IndexState.Name(ack.index_state).removeprefix("INDEX_STATE_")) for ack in acks]
+    assert sorted(states) == [
         (0, "DONE"),
         (0, "PENDING"),
         (1, "UNSPECIFIED"),
@@ -179,19 +190,23 @@ def test_concurrent_writers_each_get_their_own_acks(memory):
 
     with ThreadPoolExecutor(16) as pool:
         acks = list(pool.map(write, range(60)))
+
     assert all(ack.indexed for ack in acks)
-    assert [memory.scope(f"s{n % 3}").get(ack.record_id).text for n, ack in enumerate(acks)] == [
-        f"note {n}" for n in range(60)
-    ]
+    stored_texts = [memory.scope(f"s{n % 3}").get(ack.record_id).text for n, ack in enumerate(acks)]
+    assert stored_texts == [f"note {n}" for n in range(60)]
 
 
 def test_a_stored_record_is_found_by_its_words_before_it_is_indexed(faulty, endpoint):
     scope = faulty.scope("s")
     scope.ingest(filler(30))
     endpoint.stall_on = "cellar"
+
     ack = scope.remember("The fuse box is in the cellar.", wait=False)
     pack = scope.recall("fuse box")
-    assert (ack.index_state, pack.evidence[0].record_id, pack.unindexed) == ("pending", ack.record_id, 1)
+    assert ack.index_state == "pending"
+    assert pack.evidence[0].record_id == ack.record_id
+    assert pack.unindexed == 1
+
     endpoint.released.set()
     assert faulty.wait_job(ack.job_id).state == "succeeded"
     assert scope.recall("fuse box").unindexed == 0

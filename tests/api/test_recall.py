@@ -1,3 +1,5 @@
+"""Tests of recall: ranking, filters, budgets, streaming, bad queries and a failing embedder."""
+
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
@@ -11,16 +13,19 @@ from support.samples import MONDAY, conversation, filler, texts
 def test_a_question_finds_an_answer_that_shares_no_word_with_it(scope):
     scope.ingest([*filler(40), Record("My physician prescribed antibiotics.")])
     pack = scope.recall("what medicine did the doctor give?")
-    assert (pack.evidence[0].text, pack.weak) == ("My physician prescribed antibiotics.", False)
+    assert pack.evidence[0].text == "My physician prescribed antibiotics."
+    assert pack.weak is False
 
 
 def test_a_bare_reply_is_found_through_its_question_even_if_it_arrived_late(scope):
     chat = conversation(
         "s", "Ann: Which port does the ferry leave from?", "Bob: Setúbal, by the old market.", "Ann: Fine."
     )
+    speakers = ("Ann", "Bob")
     for day in range(1, 6):
-        turns = (f"{('Ann', 'Bob')[n % 2]}: {text}" for n, text in enumerate(texts(filler(12))))
+        turns = (f"{speakers[n % 2]}: {text}" for n, text in enumerate(texts(filler(12))))
         scope.ingest(conversation(f"other-{day}", *turns, start=MONDAY + timedelta(day)))
+
     scope.ingest([chat[0], chat[2]])
     scope.recall("ferry")
     scope.ingest([chat[1]])
@@ -33,11 +38,12 @@ def test_a_named_period_favours_its_records_and_asked_at_never_filters(scope):
         for n, dish in enumerate(("soup", "rice", "pie"))
     )
     pack = scope.recall("What did we eat for dinner yesterday?", asked_at=MONDAY + timedelta(31))
-    assert (pack.evidence[0].text, pack.reading.first_day) == ("We ate rice for dinner.", date(2026, 4, 1))
+    assert pack.evidence[0].text == "We ate rice for dinner."
+    assert pack.reading.first_day == date(2026, 4, 1)
     assert len(pack.evidence) == 3
 
 
-def test_a_filter_applies_before_the_cut(scope):
+def test_a_filter_applies_before_the_candidates_are_limited(scope):
     scope.ingest([*(Record(f"kettle {n}", source="a") for n in range(300)), Record("An unrelated remark.", source="b")])
     assert texts(scope.recall("kettle", source="b").evidence) == ["An unrelated remark."]
 
@@ -47,6 +53,7 @@ def test_a_long_record_is_quoted_by_its_best_sentences(scope, budget):
     needle = "The boiler's reset code is 4471 🔥."
     text = " ".join(["🙂 Preface.", *texts(filler(100)), needle, *texts(filler(100))])
     scope.remember(text)
+
     pack = scope.recall("boiler reset code", budget=budget)
     best = pack.evidence[0]
     assert needle in best.text
@@ -76,13 +83,14 @@ def test_signals_add_up_to_the_score_and_stages_are_timed(scope):
 def test_without_a_query_the_latest_or_most_important_come_first(scope):
     importances = {"old": 0.9, "middle": None, "new": 0.1}
     scope.ingest(
-        Record(text, time=MONDAY + timedelta(n), importance=i) for n, (text, i) in enumerate(importances.items())
+        Record(text, time=MONDAY + timedelta(n), importance=importance)
+        for n, (text, importance) in enumerate(importances.items())
     )
     assert texts(scope.recall().evidence) == ["new", "middle", "old"]
     assert texts(scope.recall(order="important").evidence) == ["old", "middle", "new"]
 
 
-def test_the_most_recent_records_have_no_gaps(scope):
+def test_a_recall_of_the_latest_records_stops_at_the_first_that_does_not_fit(scope):
     scope.ingest([Record("short and old"), Record("long " * 100), Record("newest")], wait=False)
     assert texts(scope.recall(budget=64).evidence) == ["newest"]
 
@@ -99,7 +107,10 @@ def test_an_unrelated_scopes_best_hit_does_not_tie_with_the_answer(memory):
 def test_the_stream_gives_the_reading_then_evidence_then_the_pack(scope):
     scope.ingest(filler(150), wait=False)
     reading, *batches, pack = scope.recall_stream("kettle", budget=100_000)
-    assert (type(reading), type(pack), len(batches), len(pack.evidence)) == (Reading, Pack, 2, 150)
+    assert type(reading) is Reading
+    assert type(pack) is Pack
+    assert len(batches) == 2
+    assert len(pack.evidence) == 150
     assert [item for batch in batches for item in batch] == pack.evidence
 
 
@@ -134,7 +145,7 @@ def test_any_text_is_a_query(scope, query):
     assert len(scope.recall(query).evidence) == 2
 
 
-def test_thorough_without_a_reranker_names_the_extra(scope):
+def test_a_thorough_recall_without_a_reranker_says_what_to_install(scope):
     with pytest.raises(ModelError, match=r"torch extra.*--reranker"):
         scope.recall("x", effort="thorough")
 
@@ -164,15 +175,15 @@ def test_a_failing_embedder_is_an_error_rather_than_a_worse_pack(faulty, endpoin
         faulty.scope("s").recall("tide")
 
 
-def test_other_peoples_conversation_gives_way_to_a_question_about_oneself(memory):
+def test_a_question_about_oneself_ranks_ones_own_words_above_other_peoples(memory):
     memory.scope("mine").ingest(
         [Record("I adopted a dog.", role="user", session="s"), Record("Lovely.", role="assistant", session="s")]
     )
     memory.scope("theirs").ingest(conversation("s", "Kim: I adopted a dog.", "Lee: Lovely."))
-    own, other = (
-        e
-        for e in memory.recall("What pet did I adopt?", scopes=["theirs", "mine"], explain=True).evidence
-        if "dog" in e.text
-    )
-    assert (own.scope, other.scope) == ("mine", "theirs")
-    assert "other_people" in [signal.name for signal in other.signals]
+
+    pack = memory.recall("What pet did I adopt?", scopes=["theirs", "mine"], explain=True)
+
+    first, second = (item for item in pack.evidence if "dog" in item.text)
+    assert first.scope == "mine"
+    assert second.scope == "theirs"
+    assert "other_people" in [signal.name for signal in second.signals]

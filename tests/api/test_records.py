@@ -1,3 +1,5 @@
+"""Tests of listing records and scopes: filters, order and paging."""
+
 from datetime import timedelta
 
 import pytest
@@ -16,7 +18,7 @@ RECORDS = [
 
 
 @pytest.mark.parametrize(
-    ("only", "expected"),
+    ("filters", "expected"),
     [
         ({"since": MONDAY + DAY}, "two three"),
         ({"until": MONDAY + DAY}, "one"),
@@ -33,12 +35,12 @@ RECORDS = [
     ],
     ids=str,
 )
-def test_a_filter_means_the_same_to_a_list_and_to_a_recall(scope, only, expected):
+def test_a_filter_means_the_same_to_a_list_and_to_a_recall(scope, filters, expected):
     scope.ingest(RECORDS, wait=False)
     wanted = [f"apple {word}" for word in expected.split()]
-    assert texts(scope.records(**only)) == wanted
-    assert texts(scope.recall(**only).evidence) == wanted[::-1]
-    assert sorted(texts(scope.recall("apple", **only).evidence)) == sorted(wanted)
+    assert texts(scope.records(**filters)) == wanted
+    assert texts(scope.recall(**filters).evidence) == wanted[::-1]
+    assert sorted(texts(scope.recall("apple", **filters).evidence)) == sorted(wanted)
 
 
 def test_records_are_listed_by_time_and_then_arrival(scope):
@@ -51,12 +53,17 @@ def test_records_are_listed_by_time_and_then_arrival(scope):
 def test_pages_cover_every_record_once(channel, auth, scope, newest_first):
     sent = filler(10, time=MONDAY)
     scope.ingest(sent, wait=False)
-    request, pages = pb.ListRecordsRequest(scope=scope.name, page_size=5, newest_first=newest_first), []
+
+    request = pb.ListRecordsRequest(scope=scope.name, page_size=5, newest_first=newest_first)
+    pages = []
     while not pages or request.page_token:
         page = MemoryServiceStub(channel).ListRecords(request, metadata=auth)
         pages.append([stored.record.text for stored in page.records])
         request.page_token = page.next_page_token
-    ordered = texts(sent)[:: -1 if newest_first else 1]
+
+    ordered = texts(sent)
+    if newest_first:
+        ordered.reverse()
     assert pages == [ordered[:5], ordered[5:]]
 
 
@@ -73,7 +80,10 @@ def test_scopes_are_paged_by_name(channel, auth, memory):
 def test_a_scope_never_written_reads_as_empty(memory, scope):
     pack = scope.recall("anything")
     assert (pack.prompt, pack.evidence, pack.weak, pack.revisions) == ("", [], True, {"home": 0})
-    assert (list(scope.records()), scope.speakers(), scope.delete(["x"]), scope.delete_scope()) == ([], [], 0, 0)
+    assert list(scope.records()) == []
+    assert scope.speakers() == []
+    assert scope.delete(["x"]) == 0
+    assert scope.delete_scope() == 0
     with pytest.raises(NotFoundError):
         scope.get("x")
     assert list(memory.scopes()) == []

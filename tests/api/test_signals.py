@@ -1,4 +1,4 @@
-"""What single signals do to a ranking, as `explain` shows them."""
+"""Tests of what single signals do to a ranking, as `explain` shows them."""
 
 import pytest
 
@@ -8,12 +8,17 @@ pytestmark = pytest.mark.sqlite_only
 
 
 def signals(scope, query):
+    """Recall, and return each quote's signal values by its text."""
     pack = scope.recall(query, explain=True, reinforce=False)
     return {item.text: {signal.name: signal.value for signal in item.signals} for item in pack.evidence}
 
 
-def with_an_assistant(session, *said):
-    turns = conversation(session, *(line for text in said for line in (f"user: {text}", "assistant: Noted.")))
+def with_an_assistant(session, *user_texts):
+    """Return a conversation in which an assistant answers each of the user's texts with "Noted."."""
+    lines = []
+    for text in user_texts:
+        lines += [f"user: {text}", "assistant: Noted."]
+    turns = conversation(session, *lines)
     for turn in turns:
         turn.role = turn.speaker
     return turns
@@ -28,17 +33,17 @@ def test_an_answer_late_in_a_long_session_beats_a_near_miss_at_its_start(scope):
 def test_only_a_session_with_an_assistant_has_the_assisted_signals(scope):
     scope.ingest(with_an_assistant("a", "Hello.", "The ladder is in the shed."))
     scope.ingest(conversation("b", "Ann: Hello.", "Bob: The ladder is in the loft."))
-    found = signals(scope, "Where is the ladder?")
-    assisted, plain = found["The ladder is in the shed."], found["The ladder is in the loft."]
+    by_text = signals(scope, "Where is the ladder?")
+    assisted, plain = by_text["The ladder is in the shed."], by_text["The ladder is in the loft."]
     for name in ("words", "window_words", "position"):
         assert assisted[f"assisted_{name}"] == assisted[name]
         assert f"assisted_{name}" not in plain
 
 
-def test_a_turn_shares_its_neighbours_meaning_and_being_on_the_topic_has_a_ceiling(scope):
+def test_a_reply_shares_its_neighbours_meaning_and_the_on_topic_signal_is_capped(scope):
     scope.ingest([*filler(40), *conversation("s", "Ann: My physician prescribed antibiotics.", "Bob: Take two.")])
-    found = signals(scope, "Which antibiotics did the physician prescribe?")
-    hit, reply = found["My physician prescribed antibiotics."], found["Take two."]
+    by_text = signals(scope, "Which antibiotics did the physician prescribe?")
+    hit, reply = by_text["My physician prescribed antibiotics."], by_text["Take two."]
     assert hit["meaning"] > hit["on_topic"] == 2
     assert reply["window_meaning"] == hit["meaning"] > reply["meaning"]
     assert "number" in reply

@@ -1,3 +1,5 @@
+"""Tests of watching a scope's changes, live and from a cursor."""
+
 from itertools import islice
 
 import pytest
@@ -22,13 +24,14 @@ def test_changes_arrive_in_commit_order_from_before_the_scope_exists(scope):
 
 def test_a_watch_starts_now_or_at_a_cursor(scope):
     scope.remember("one")
-    live, first = scope.watch(), next(scope.watch("start"))
+    live = scope.watch()
+    first = next(scope.watch("start"))
     scope.remember("two")
     assert next(live).revision == 3
     assert [change.revision for change in islice(scope.watch(first.cursor), 3)] == [2, 3, 4]
 
 
-def test_a_watch_reports_the_scopes_deletion_and_follows_its_successor(scope):
+def test_a_watch_reports_the_scopes_deletion_and_follows_a_new_scope_of_that_name(scope):
     scope.remember("old")
     cursor = next(scope.watch("start")).cursor
     scope.delete_scope()
@@ -50,7 +53,7 @@ def test_a_cursor_older_than_the_log_is_out_of_range(tmp_path, monkeypatch):
     monkeypatch.setattr(periodic, "FIRST_RUN_DELAY_SECONDS", 0)
     monkeypatch.setattr(periodic, "HOUR", 0.05)
 
-    def refusal():
+    def watch_error():
         try:
             scope.watch("start")
         except QuothError as error:
@@ -61,5 +64,5 @@ def test_a_cursor_older_than_the_log_is_out_of_range(tmp_path, monkeypatch):
         scope.remember("The first note.")
         scope.recall("note")
         scope.remember("The second note.")
-        assert isinstance(eventually(refusal), CursorExpiredError)
+        assert isinstance(eventually(watch_error), CursorExpiredError)
         assert len(scope.recall("note").evidence) == 2
