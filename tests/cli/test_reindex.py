@@ -1,3 +1,5 @@
+"""`quoth reindex`, which moves a data folder to another embedding model."""
+
 import json
 import subprocess
 import sys
@@ -13,7 +15,8 @@ from support.samples import filler
 def test_a_running_server_keeps_answering_and_then_follows_the_new_model(tmp_path, endpoint):
     command = ["reindex", "--data", tmp_path, "--embedder", "counted-words", "--embedder-url", endpoint.url, "--json"]
     with Memory.open(tmp_path) as memory:
-        first, second = memory.scope("first"), memory.scope("second")
+        first = memory.scope("first")
+        second = memory.scope("second")
         first.ingest(filler(5))
         second.ingest([Record("The otter sleeps by the weir.")])
 
@@ -29,7 +32,8 @@ def test_a_running_server_keeps_answering_and_then_follows_the_new_model(tmp_pat
         endpoint.released.set()
         assert json.loads(quoth(*command).stdout) == {"embedder": "counted-words", "embedded": 2}
         pack = first.recall("written")
-        assert (pack.evidence[0].text, pack.unindexed) == ("Written during the reindex.", 0)
+        assert pack.evidence[0].text == "Written during the reindex."
+        assert pack.unindexed == 0
         assert endpoint.requests[-1][1]["input"] == ["written"]
         assert second.remember("After it.").indexed
 
@@ -44,4 +48,5 @@ def test_a_model_that_fails_leaves_the_data_as_it_was(tmp_path, endpoint):
         memory.scope("s").remember("Still here.")
         endpoint.fault = 500
         assert quoth("reindex", "--data", tmp_path, "--embedder", "m", "--embedder-url", endpoint.url).returncode == 1
-        assert ("MiniLM" in memory.status().embedder, memory.scope("s").recall("here").unindexed) == (True, 0)
+        assert "MiniLM" in memory.status().embedder
+        assert memory.scope("s").recall("here").unindexed == 0

@@ -1,4 +1,4 @@
-"""Particular crashes and stops, and several processes on one folder. `tests/faults` brings them at random."""
+"""Particular crashes and stops, and several processes that share one data folder."""
 
 import asyncio
 import contextlib
@@ -36,30 +36,32 @@ def test_the_client_carries_an_ingest_and_a_watch_across_a_crash(tmp_path):
 
         acks = scope.ingest(records())
         assert {(ack.status, ack.indexed) for ack in acks} == {("STORED", True)}
-        assert [(r.record_id, r.text) for r in scope.records()] == [
-            (a.record_id, r.text) for a, r in zip(acks, sent, strict=True)
-        ]
-        watched = []
-        while len(watched) < len(sent):
+        expected = [(ack.record_id, record.text) for ack, record in zip(acks, sent, strict=True)]
+        assert [(record.record_id, record.text) for record in scope.records()] == expected
+
+        watched_ids = []
+        while len(watched_ids) < len(sent):
             change = next(changes)
-            watched += change.record_ids if change.kind == "stored" else []
-        assert watched == [ack.record_id for ack in acks]
+            if change.kind == "stored":
+                watched_ids += change.record_ids
+        assert watched_ids == [ack.record_id for ack in acks]
 
 
-WRITER = """
+WRITER_SCRIPT = """
 import sys
 from quoth import Memory, Record
 with Memory.open(sys.argv[1]) as memory:
     scope = memory.scope("s")
     for n in range(20):
-        own, common = Record(f"from {sys.argv[2]} {n}"), Record(f"common {n}", external_id=f"common {n}")
-        scope.ingest([own, common], wait=n == 19)
+        unique = Record(f"from {sys.argv[2]} {n}")
+        common = Record(f"common {n}", external_id=f"common {n}")
+        scope.ingest([unique, common], wait=n == 19)
 """
 
 
 def test_two_processes_that_start_and_write_one_folder_lose_nothing(tmp_path):
     writers = [
-        subprocess.Popen([sys.executable, "-c", WRITER, tmp_path, name], stderr=subprocess.PIPE) for name in "ab"
+        subprocess.Popen([sys.executable, "-c", WRITER_SCRIPT, tmp_path, name], stderr=subprocess.PIPE) for name in "ab"
     ]
     assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [(b"", 0)] * 2
     with Memory.open(tmp_path) as memory:
@@ -69,20 +71,23 @@ def test_two_processes_that_start_and_write_one_folder_lose_nothing(tmp_path):
 
 
 def test_one_process_sees_anothers_writes_deletes_and_revocations(tmp_path):
-    with ServerProcess(tmp_path / "data") as server, Memory.open(server.folder) as here:
-        key = here.create_key()
-        with server.connect(key=key.secret) as there:
-            here.scope("s").remember("The first note.")
-            assert len(there.scope("s").recall("note").evidence) == 1
-            changes = there.scope("s").watch()
-            ack = here.scope("s").remember("The second note.")
+    with ServerProcess(tmp_path / "data") as server, Memory.open(server.folder) as embedded:
+        key = embedded.create_key()
+        with server.connect(key=key.secret) as remote:
+            embedded.scope("s").remember("The first note.")
+            assert len(remote.scope("s").recall("note").evidence) == 1
+
+            changes = remote.scope("s").watch()
+            ack = embedded.scope("s").remember("The second note.")
             assert next(changes).record_ids == [ack.record_id]
-            assert there.scope("s").recall("second").unindexed == 0
-            here.scope("s").delete([ack.record_id])
-            assert texts(there.scope("s").recall("second").evidence) == ["The first note."]
-            here.revoke_key(key.id)
+            assert remote.scope("s").recall("second").unindexed == 0
+
+            embedded.scope("s").delete([ack.record_id])
+            assert texts(remote.scope("s").recall("second").evidence) == ["The first note."]
+
+            embedded.revoke_key(key.id)
             with pytest.raises(AuthenticationError, match="revoked"):
-                there.status()
+                remote.status()
 
 
 def test_a_replace_repeated_at_another_server_finishes_the_erasure(tmp_path, endpoint, monkeypatch):
@@ -124,8 +129,10 @@ def test_a_graceful_stop_finishes_calls_ends_waits_and_hands_jobs_back(tmp_path)
         scope = memory.scope("s")
         endpoint.stall_on = "slow"
         ack = scope.ingest([Record("slow")], wait=False)[0]
-        changes, recall = scope.watch(), pool.submit(scope.recall, "slow")
+        changes = scope.watch()
+        recall = pool.submit(scope.recall, "slow")
         eventually(lambda: endpoint.stalled() == 2)
+
         server.process.send_signal(signal.SIGTERM)
         with pytest.raises(UnavailableError, match="stopping"):
             next(changes)
@@ -133,8 +140,10 @@ def test_a_graceful_stop_finishes_calls_ends_waits_and_hands_jobs_back(tmp_path)
         assert texts(recall.result().evidence) == ["slow"]
         assert server.process.wait(60) == 0
         assert "Traceback" not in server.log
+
         with Memory.open(server.folder) as reopened:
-            assert (reopened.wait_job(ack.job_id).state, reopened.job(ack.job_id).attempts) == ("succeeded", 1)
+            assert reopened.wait_job(ack.job_id).state == "succeeded"
+            assert reopened.job(ack.job_id).attempts == 1
 
 
 def test_an_outage_during_the_wait_for_indexing_does_not_repeat_acknowledged_writes(tmp_path, endpoint):
@@ -150,6 +159,7 @@ def test_an_outage_during_the_wait_for_indexing_does_not_repeat_acknowledged_wri
         eventually(lambda: len(list(scope.records())) == 2)
         scope.remember("new", external_id="doc", replace=True, wait=False)
         scope.delete(external_ids=["secret"])
+
         server.process.terminate()
         eventually(lambda: "Stopping" in server.log)
         with pytest.raises(UnavailableError), server.connect(retry_for=0) as impatient:
@@ -157,5 +167,6 @@ def test_an_outage_during_the_wait_for_indexing_does_not_repeat_acknowledged_wri
         endpoint.released.set()
         server.process.wait()
         server.start()
+
         assert [(ack.status, ack.indexed) for ack in (*streamed.result(), single.result())] == [("STORED", True)] * 2
         assert texts(scope.records()) == ["new"]

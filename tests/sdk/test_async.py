@@ -1,3 +1,5 @@
+"""The asyncio client, `AsyncMemory` and `AsyncScope`."""
+
 import asyncio
 import inspect
 import subprocess
@@ -10,12 +12,12 @@ from support.harness import eventually
 from support.samples import filler, texts
 
 
-@pytest.mark.parametrize(("blocking", "twin"), [(Memory, AsyncMemory), (Scope, AsyncScope)])
-def test_every_method_has_an_async_twin_with_the_same_parameters(blocking, twin):
-    def methods(kind):
-        return {name: list(inspect.signature(getattr(kind, name)).parameters) for name in dir(kind) if name[0] != "_"}
+@pytest.mark.parametrize(("blocking", "asynchronous"), [(Memory, AsyncMemory), (Scope, AsyncScope)])
+def test_every_method_has_an_async_version_with_the_same_parameters(blocking, asynchronous):
+    def parameters_by_method(cls):
+        return {name: list(inspect.signature(getattr(cls, name)).parameters) for name in dir(cls) if name[0] != "_"}
 
-    assert methods(twin) == methods(blocking)
+    assert parameters_by_method(asynchronous) == parameters_by_method(blocking)
 
 
 async def test_streams_are_async_iterators(server, key):
@@ -41,11 +43,19 @@ async def test_errors_are_typed(server):
 
 
 async def test_cancelling_a_task_frees_its_thread(tmp_path, endpoint, monkeypatch):
-    busy, submit = [], aio._threads.submit
-    monkeypatch.setattr(aio._threads, "submit", lambda *arguments: busy.append(submit(*arguments)) or busy[-1])
+    thread_futures = []
+    real_submit = aio._threads.submit
+
+    def recording_submit(*arguments):
+        future = real_submit(*arguments)
+        thread_futures.append(future)
+        return future
+
+    monkeypatch.setattr(aio._threads, "submit", recording_submit)
     memory = await AsyncMemory.open(tmp_path, **endpoint.settings)
     scope = memory.scope("s")
     await scope.remember("quick")
+
     endpoint.stall_on = "slow"
     calls = (
         scope.remember("slow"),
@@ -55,15 +65,16 @@ async def test_cancelling_a_task_frees_its_thread(tmp_path, endpoint, monkeypatc
     )
     tasks = list(map(asyncio.ensure_future, calls))
     await asyncio.to_thread(eventually, lambda: endpoint.stalled() >= 2)
+
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks)
-    await asyncio.to_thread(eventually, lambda: all(future.done() for future in busy))
+    await asyncio.to_thread(eventually, lambda: all(future.done() for future in thread_futures))
     assert (await scope.recall("quick")).evidence[0].text == "quick"
     await memory.close()
 
 
-TWO = """
+TWO_MEMORIES_SCRIPT = """
 import asyncio, sys
 from quoth import AsyncMemory
 
@@ -80,8 +91,11 @@ asyncio.run(main())
 """
 
 
-def test_two_open_memories_stay_apart_and_keep_stderr_quiet(tmp_path):
+def test_two_open_memories_stay_apart_and_write_nothing_to_stderr(tmp_path):
     result = subprocess.run(
-        [sys.executable, "-c", TWO, tmp_path / "a", tmp_path / "b"], capture_output=True, text=True, check=False
+        [sys.executable, "-c", TWO_MEMORIES_SCRIPT, tmp_path / "a", tmp_path / "b"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert (result.stdout, result.stderr) == ("[True, True]\n" * 2, "")

@@ -1,4 +1,4 @@
-"""The agent loop. The TypeScript SDK is held to the same `chat_cases.json`."""
+"""The chat helpers for an agent's loop, with the cases in `chat_cases.json` that the TypeScript SDK also runs."""
 
 import json
 from pathlib import Path
@@ -21,12 +21,12 @@ def assistant(content, **fields):
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_messages_give_their_query_and_their_turn(case):
+def test_the_recall_query_and_the_last_turn_are_taken_from_messages(case):
     assert chat.recall_query(case["messages"]) == case["query"]
     assert [f"{record.role}: {record.text}" for record in chat.last_turn(case["messages"])] == case["turn"]
 
 
-def test_objects_are_read_like_mappings_alone_or_from_any_iterable():
+def test_a_message_can_be_an_object_passed_alone_or_in_an_iterable():
     message = SimpleNamespace(role="user", content=[SimpleNamespace(type="text", text="Hello.")])
     assert chat.recall_query(message) == chat.recall_query(iter([message])) == "Hello."
 
@@ -46,7 +46,7 @@ def test_a_malformed_message_is_refused(scope, message, fault):
             call([message])
 
 
-def test_what_one_turn_stores_the_next_is_shown_and_a_block_is_never_stored(scope):
+def test_a_stored_turn_is_recalled_later_and_a_memory_block_is_never_stored(scope):
     assert scope.prepare_context("Hello.") == ""
     scope.remember_turn([user("I'm allergic to walnuts."), assistant("Noted.")], speaker="Ann", session="a")
     block = scope.prepare_context([user("What am I allergic to?")], 200)
@@ -56,7 +56,7 @@ def test_what_one_turn_stores_the_next_is_shown_and_a_block_is_never_stored(scop
 
     acks = scope.remember_turn([user(f"{block}\n\nWhat am I allergic to?"), assistant(block)], wait=True)
     assert [ack.indexed for ack in acks] == [True]
-    assert [(one.speaker, one.role, one.session, one.text) for one in scope.records()] == [
+    assert [(record.speaker, record.role, record.session, record.text) for record in scope.records()] == [
         ("Ann", "user", "a", "I'm allergic to walnuts."),
         (None, "assistant", "a", "Noted."),
         (None, "user", None, "What am I allergic to?"),
@@ -66,14 +66,19 @@ def test_what_one_turn_stores_the_next_is_shown_and_a_block_is_never_stored(scop
 def test_a_follow_up_finds_what_the_message_before_was_about(scope):
     scope.remember_turn("The boiler was last serviced by Okafor and Sons.", wait=True)
     scope.remember_turn("Our neighbours keep bees. " * 8, wait=True)
-    asked = [user("Has the boiler been serviced?"), assistant("Yes."), user("By whom?")]
-    assert "Okafor" in scope.prepare_context(asked, 64)
+    messages = [user("Has the boiler been serviced?"), assistant("Yes."), user("By whom?")]
+    assert "Okafor" in scope.prepare_context(messages, 64)
 
 
-def test_ids_make_a_turn_safe_to_send_again_and_count_within_a_session(scope):
+def test_ids_make_a_turn_safe_to_send_again_and_are_unique_only_within_a_session(scope):
     turn = [user("Yes.", id=0, name="Bo"), assistant("Good.", id=1)]
-    statuses = [[ack.status for ack in scope.remember_turn(turn, session=name, speaker="Ann")] for name in "aab"]
-    assert statuses == [["STORED"] * 2, ["DUPLICATE"] * 2, ["STORED"] * 2]
+
+    def send_turn(session):
+        return [ack.status for ack in scope.remember_turn(turn, session=session, speaker="Ann")]
+
+    assert send_turn("a") == ["STORED"] * 2
+    assert send_turn("a") == ["DUPLICATE"] * 2
+    assert send_turn("b") == ["STORED"] * 2
     assert scope.get(external_id="b:0").speaker == "Bo"
     assert [ack.external_id for ack in scope.remember_turn(turn, external_id="t")] == ["t:0", "t:1"]
 
@@ -90,7 +95,7 @@ def test_a_bad_message_is_reported_after_the_others_are_stored(scope):
     assert texts(scope.records()) == ["Pardon?"]
 
 
-def test_a_long_paste_is_asked_by_its_two_ends(scope):
+def test_the_query_for_a_long_message_is_its_start_and_its_end(scope):
     scope.remember("The stopcock is behind the dryer.")
     pasted = f"Read this. {'𝄞' * 20_000} Where is the stopcock?"
     assert chat.recall_query(pasted) == f"{pasted[:1000]}\n{pasted[-1000:]}"
@@ -100,13 +105,15 @@ def test_a_long_paste_is_asked_by_its_two_ends(scope):
 def test_text_past_the_limit_is_split_and_a_blank_piece_left_out():
     limit = chat.MAX_TEXT_CHARACTERS
     records = chat.last_turn([user("𝄞" * limit + " " * limit + "end", id="m")])
-    assert [(one.external_id, one.text) for one in records] == [("m", "𝄞" * limit), ("m+2", "end")]
+    assert [(record.external_id, record.text) for record in records] == [("m", "𝄞" * limit), ("m+2", "end")]
 
 
 async def test_several_scopes_are_recalled_together_and_no_others(memory):
-    waiting = AsyncMemory(memory)
+    async_memory = AsyncMemory(memory)
     for name in ("ann", "team", "bo"):
-        await waiting.scope(name).remember_turn(f"The code word of {name} is quince.", source=name)
-    block = await waiting.prepare_context("What is the code word?", scopes=["ann", "team"])
-    assert [f"word of {name}" in block for name in ("ann", "team", "bo")] == [True, True, False]
+        await async_memory.scope(name).remember_turn(f"The code word of {name} is quince.", source=name)
+    block = await async_memory.prepare_context("What is the code word?", scopes=["ann", "team"])
+    assert "word of ann" in block
+    assert "word of team" in block
+    assert "word of bo" not in block
     assert "word of ann" not in memory.prepare_context("code word", scopes=["ann", "team"], source="team")

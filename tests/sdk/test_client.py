@@ -1,3 +1,5 @@
+"""The blocking client: streaming ingest, errors, opening and closing, and running with a phone's packages."""
+
 import os
 import queue
 import subprocess
@@ -15,11 +17,13 @@ from support.samples import filler, texts
 
 def test_a_stream_larger_than_the_window_is_acked_in_order(faulty):
     sent = [Record("\ud800" if n % 1000 == 999 else f"n{n}", external_id=str(n)) for n in range(4500)]
-    seen = []
-    acks = faulty.scope("s").ingest(iter(sent), wait=False, on_ack=seen.append)
+    reported_acks = []
+
+    acks = faulty.scope("s").ingest(iter(sent), wait=False, on_ack=reported_acks.append)
+
     assert [ack.external_id for ack in acks] == [record.external_id for record in sent]
     assert [n for n, ack in enumerate(acks) if ack.status != "STORED"] == [999, 1999, 2999, 3999]
-    assert seen == acks
+    assert reported_acks == acks
     assert len(list(faulty.scope("s").records())) == 4496
 
 
@@ -41,7 +45,7 @@ def test_a_slow_source_is_sent_without_waiting_for_a_full_batch(scope):
     assert texts(scope.records()) == ["first", "after STORED"]
 
 
-def test_what_a_failing_source_gave_is_stored_before_its_error_is_raised(scope):
+def test_records_from_a_failing_source_are_stored_before_its_error_is_raised(scope):
     def records():
         yield from filler(3)
         raise KeyError("source")
@@ -51,12 +55,14 @@ def test_what_a_failing_source_gave_is_stored_before_its_error_is_raised(scope):
     assert len(list(scope.records())) == 3
 
 
-def test_a_second_outage_while_indexing_is_slow_gets_its_own_patience(faulty, endpoint):
-    endpoint.stall_on, patience, connection = "slow", 3, faulty._connection
+def test_a_second_outage_while_indexing_is_slow_gets_a_new_retry_period(faulty, endpoint):
+    endpoint.stall_on = "slow"
+    retry_seconds = 3
+    connection = faulty._connection
     with (
         ThreadPoolExecutor() as pool,
         Relay(connection.address) as relay,
-        Memory.connect(relay.address, connection.credentials.key, retry_for=patience) as memory,
+        Memory.connect(relay.address, connection.credentials.key, retry_for=retry_seconds) as memory,
     ):
         memory.status()
         relay.loses_answers = True
@@ -64,7 +70,8 @@ def test_a_second_outage_while_indexing_is_slow_gets_its_own_patience(faulty, en
         eventually(lambda: list(faulty.scope("s").records()))
         relay.cut()
         relay.loses_answers = False
-        time.sleep(patience + 0.5)
+
+        time.sleep(retry_seconds + 0.5)
         relay.cut()
         endpoint.released.set()
         assert [ack.indexed for ack in upload.result(60)] == [True]
@@ -75,7 +82,7 @@ def test_nothing_to_send_is_no_error(scope):
     assert [ack.status for ack in scope.ingest([Record("\ud800")] * 2)] == ["REJECTED"] * 2
 
 
-def test_one_id_is_not_taken_for_its_letters(scope):
+def test_a_single_id_or_tag_can_be_passed_without_a_list(scope):
     assert scope.delete(scope.remember("x", tags="whole").record_id) == 1
 
 
@@ -92,13 +99,13 @@ def test_a_server_that_is_down_gives_one_line_that_says_what_to_do():
         Memory.connect("http://localhost:50051")
 
 
-def test_a_closed_memory_says_so(memory):
+def test_a_call_on_a_closed_memory_raises_an_error(memory):
     memory.close()
     with pytest.raises(QuothError, match="closed"):
         memory.status()
 
 
-def test_attaching_never_creates(tmp_path):
+def test_opening_with_create_false_creates_nothing(tmp_path):
     for folder in (tmp_path, tmp_path / "missing"):
         with pytest.raises(NotFoundError, match="no memory"):
             Memory.open(folder, create=False)
@@ -117,7 +124,7 @@ def test_a_program_that_forgets_to_close_exits_cleanly(tmp_path):
         assert memory.status().record_count == 3000
 
 
-PHONE = """
+PHONE_SCRIPT = """
 import importlib.metadata, sys, grpc
 from google.protobuf.internal import api_implementation
 from quoth import Memory, PermissionDeniedError, QuothError, Record
@@ -148,9 +155,10 @@ def test_the_client_works_with_only_the_phones_grpcio_and_protobuf(server, key, 
         "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION": "python",
         "QUOTH_KEY": key,
     }
-    assert subprocess.check_output(
-        [python, "-c", PHONE, server.address, tmp_path], env=environment, text=True
-    ).splitlines() == [
+
+    output = subprocess.check_output([python, "-c", PHONE_SCRIPT, server.address, tmp_path], env=environment, text=True)
+
+    assert output.splitlines() == [
         "['grpcio 1.64.0', 'protobuf 5.29.6']",
         "python",
         "STORED REJECTED",
@@ -161,9 +169,9 @@ def test_the_client_works_with_only_the_phones_grpcio_and_protobuf(server, key, 
 
 
 def test_threads_can_open_one_new_folder_at_once(tmp_path):
-    def use(n):
+    def open_and_remember(n):
         with Memory.open(tmp_path) as memory:
             return memory.scope("s").remember(str(n)).indexed
 
     with ThreadPoolExecutor() as pool:
-        assert list(pool.map(use, range(3))) == [True] * 3
+        assert list(pool.map(open_and_remember, range(3))) == [True] * 3

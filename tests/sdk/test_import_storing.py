@@ -1,3 +1,5 @@
+"""Storing the records that an importer has read, through the SDK and through `quoth import`."""
+
 import io
 import json
 import zipfile
@@ -11,7 +13,7 @@ from support.samples import texts
 CHAT = "25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:00 - Ann: ok\n25/03/2026, 09:01 - Bo: <Media omitted>\n"
 
 
-def test_records_go_in_runs_and_each_rejection_keeps_its_line(scope, monkeypatch):
+def test_records_are_sent_in_batches_and_each_rejection_keeps_its_line_number(scope, monkeypatch):
     monkeypatch.setattr(upload, "_RECORDS_PER_INGEST", 2)
     rows = [{"text": "a"}, {"text": "b", "speaker": "x\ny"}, {}, {"text": "c"}, {"text": "d", "role": "x"}]
     with Reading(io.BytesIO("\n".join(map(json.dumps, rows)).encode()), Options(UTC)) as reading:
@@ -22,30 +24,35 @@ def test_records_go_in_runs_and_each_rejection_keeps_its_line(scope, monkeypatch
 
 
 def test_a_later_export_adds_only_what_is_new(server, key, scope, tmp_path):
-    def run(path, *flags):
+    def import_file(path, *flags):
         return quoth("import", path, "-s", "home", "--no-wait", "--server", server.address, *flags, QUOTH_KEY=key)
 
     (tmp_path / "chat.txt").write_text(CHAT)
-    first = run(tmp_path / "chat.txt", "--timezone", "Europe/Berlin", "--chat", "Bo")
+    first = import_file(tmp_path / "chat.txt", "--timezone", "Europe/Berlin", "--chat", "Bo")
     assert (first.returncode, first.stdout, first.stderr) == (0, "Stored 2 records in home.\nSkipped 1: media 1.\n", "")
+
     later = CHAT + "26/03/2026, 10:00 - Bo: We moved.\n26/03/2026, 29:00 - Bo: x\n"
     with zipfile.ZipFile(tmp_path / "WhatsApp Chat - Bo.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("_chat.txt", later)
         archive.writestr("a.jpg", b"x")
-    second = run(tmp_path / "WhatsApp Chat - Bo.zip", "--timezone", "UTC", "--json")
+    second = import_file(tmp_path / "WhatsApp Chat - Bo.zip", "--timezone", "UTC", "--json")
     report = json.loads(second.stdout)
-    assert (second.returncode, report["stored"], report["duplicate"], report["files_left_out"]) == (1, 1, 2, ["a.jpg"])
+    assert second.returncode == 1
+    assert (report["stored"], report["duplicate"]) == (1, 2)
+    assert report["files_left_out"] == ["a.jpg"]
     assert report["errors"] == [{"file": "_chat.txt", "line": 5, "error": "its time of day does not exist"}]
-    assert [(r.speaker, r.text, r.time.isoformat()) for r in scope.records()][1:] == [
+    assert [(record.speaker, record.text, record.time.isoformat()) for record in scope.records()][1:] == [
         ("Ann", "ok", "2026-03-25T09:00:00+01:00"),
         ("Bo", "We moved.", "2026-03-26T10:00:00+00:00"),
     ]
 
 
 def test_neither_a_dry_run_nor_a_refused_file_makes_a_data_folder(tmp_path):
-    (file := tmp_path / "notes.csv").write_text("said,day\nLikes tea,03/04/2026\n")
+    file = tmp_path / "notes.csv"
+    file.write_text("said,day\nLikes tea,03/04/2026\n")
     command = ("import", file, "--data", tmp_path / "data", "--column", "text=said", "--column", "time=day")
     assert_one_line(quoth(*command), "--date-order")
+
     result = quoth(*command, "--dry-run", "--date-order", "dmy")
     assert (result.returncode, result.stdout) == (0, "Dry run: read 1 record as csv. Nothing was stored.\n")
     assert not (tmp_path / "data").exists()

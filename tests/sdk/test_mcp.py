@@ -1,4 +1,4 @@
-"""The real MCP client and the real command. Most tests share one process, each with a subject of its own."""
+"""`quoth mcp` through the real MCP client, mostly in one shared process where each test has its own subject."""
 
 import contextlib
 import json
@@ -23,12 +23,16 @@ from support.harness import free_port
 from support.samples import texts
 
 COMMAND = [sys.executable, "-m", "quoth", "mcp"]
-JANUARY, JUNE = datetime(2026, 1, 10, 12, tzinfo=UTC), datetime(2026, 6, 10, 12, tzinfo=UTC)
+JANUARY = datetime(2026, 1, 10, 12, tzinfo=UTC)
+JUNE = datetime(2026, 6, 10, 12, tzinfo=UTC)
 
 
 @contextlib.contextmanager
-def host(*flags, mode="auto", **variables):
-    """A client whose calls block."""
+def start_mcp(*flags, mode="auto", **variables):
+    """Start `quoth mcp`, and yield its `tools` by name and a blocking `call` that returns a tool's text.
+
+    `call` checks that the tool succeeds or, with `fails=True`, that it fails.
+    """
     command = StdioServerParameters(
         command=COMMAND[0], args=[*COMMAND[1:], *map(str, flags)], env=os.environ | variables
     )
@@ -44,6 +48,7 @@ def host(*flags, mode="auto", **variables):
 
 @pytest.fixture(scope="module")
 def tenant(server, operator):
+    """A tenant's `key`, and its scopes `u1`, `team` and `u10`."""
     name = operator.create_tenant("mcp").name
     secret = operator.create_key(permissions=["read", "write", "delete"], tenant=name).secret
     with server.connect(key=secret) as memory:
@@ -52,17 +57,19 @@ def tenant(server, operator):
 
 @pytest.fixture(scope="module")
 def mcp(server, tenant):
+    """A client of an MCP server that is limited to the scopes `u1` and `team`."""
     flags = ("--scope", "u1", "--scope", "team", "--server", server.address, "--timezone", "Asia/Tokyo")
-    with host(*flags, QUOTH_KEY=tenant.key) as client:
+    with start_mcp(*flags, QUOTH_KEY=tenant.key) as client:
         yield client
 
 
-def saved(answer):
+def saved_record_id(answer):
+    """Return the record id in an answer of the `remember` tool."""
     return re.fullmatch(r"Saved in \S+ as record (\w+)\.", answer)[1]
 
 
 def test_the_tools_say_what_they_need_and_what_they_change(mcp):
-    def described(tool):
+    def required_arguments_and_hints(tool):
         hints = tool.annotations
         return (
             tool.input_schema.get("required", []),
@@ -71,7 +78,7 @@ def test_the_tools_say_what_they_need_and_what_they_change(mcp):
             hints.idempotent_hint,
         )
 
-    assert {name: described(tool) for name, tool in mcp.tools.items()} == {
+    assert {name: required_arguments_and_hints(tool) for name, tool in mcp.tools.items()} == {
         "recall": (["query"], True, False, True),
         "get": (["record_id"], True, False, True),
         "facts": ([], True, False, True),
@@ -79,20 +86,23 @@ def test_the_tools_say_what_they_need_and_what_they_change(mcp):
         "remember": (["text"], False, False, False),
         "delete": (["record_id"], False, True, True),
     }
-    assert all(one["description"] for tool in mcp.tools.values() for one in tool.input_schema["properties"].values())
+    for tool in mcp.tools.values():
+        assert all(parameter["description"] for parameter in tool.input_schema["properties"].values())
     assert "'u1', 'team'" in mcp.tools["remember"].description
 
 
 def test_a_secret_is_masked_before_it_is_stored(mcp):
-    record_id = saved(mcp.call("remember", text=f"The token is ghp_{'a1B2' * 9}."))
+    record_id = saved_record_id(mcp.call("remember", text=f"The token is ghp_{'a1B2' * 9}."))
     assert "a1B2" not in repr(mcp.call("get", record_id=record_id))
     mcp.call("delete", record_id=record_id)
 
 
 def test_what_is_remembered_is_recalled_with_the_id_that_reads_and_erases_it(mcp, tenant):
-    record_id = saved(mcp.call("remember", text="I'm allergic to walnuts."))
+    record_id = saved_record_id(mcp.call("remember", text="I'm allergic to walnuts."))
     record = tenant.u1.get(record_id)
-    assert (record.role, record.source, record.time.isoformat()[-6:]) == (None, "mcp", "+09:00")
+    assert record.role is None
+    assert record.source == "mcp"
+    assert record.time.isoformat()[-6:] == "+09:00"
     assert f"## Record ids\n[1] {record_id}\n" in mcp.call("recall", query="What am I allergic to?")
     assert re.search(rf"- user allergic_to walnuts, .*\(record {record_id}\)", mcp.call("facts", query="allergies"))
     assert "I'm allergic to walnuts." in mcp.call("get", record_id=record_id)
@@ -103,7 +113,7 @@ def test_what_is_remembered_is_recalled_with_the_id_that_reads_and_erases_it(mcp
 
 
 def test_a_second_scope_is_read_and_can_be_named_for_a_write(mcp, tenant):
-    record_id = saved(mcp.call("remember", text="Keep the van another year.", kind="decision", scope="team"))
+    record_id = saved_record_id(mcp.call("remember", text="Keep the van another year.", kind="decision", scope="team"))
     assert [fact.sources for fact in tenant.team.facts(kind="decision")] == [[record_id]]
     assert record_id in mcp.call("recall", query="van")
     assert f"in team (record {record_id})" in mcp.call("facts")
@@ -111,7 +121,7 @@ def test_a_second_scope_is_read_and_can_be_named_for_a_write(mcp, tenant):
     assert "from team" in mcp.call("delete", record_id=record_id)
 
 
-def test_no_argument_reaches_another_scope_that_the_key_could(mcp, tenant):
+def test_no_argument_reaches_an_unlisted_scope_even_if_the_key_allows_it(mcp, tenant):
     record_id = tenant.u10.remember("I work at Sandpiper.", speaker="Zed").record_id
     elsewhere = {"scope": "u10", "scopes": ["u10"]}
     for tool in ("recall", "timeline", "facts"):
@@ -128,13 +138,10 @@ def test_every_reading_tool_escapes_and_frames_text_and_its_result_is_never_stor
     labels = {"speaker": "<i>", "source": "<s>", "kind": "<k>", "tags": ["<t>"], "metadata": {"<m>": "\n## Text"}}
     record_id = tenant.u1.remember(text, **labels).record_id
     tenant.u1.assert_fact("<Gantry>", "motto", text)
-    asked = {"query": "Gantry notes"}
-    for tool, arguments in {
-        "recall": asked,
-        "timeline": asked,
-        "facts": asked,
-        "get": {"record_id": record_id},
-    }.items():
+    query = {"query": "Gantry notes"}
+    arguments_by_tool = {"recall": query, "timeline": query, "facts": query, "get": {"record_id": record_id}}
+
+    for tool, arguments in arguments_by_tool.items():
         answer = mcp.call(tool, **arguments)
         inside = answer.removeprefix(BLOCK_OPENING).removesuffix(BLOCK_CLOSING)
         assert answer == BLOCK_OPENING + inside + BLOCK_CLOSING
@@ -149,29 +156,35 @@ def test_every_reading_tool_escapes_and_frames_text_and_its_result_is_never_stor
 def test_a_long_record_is_read_in_pages_or_from_its_quote(mcp, tenant):
     text = "The tide was out. " * 1000 + "The sluice key hangs by the stove."
     record_id = tenant.team.remember(text, wait=False, kind="document").record_id
-    first = mcp.call("get", record_id=record_id)
-    assert "sluice" not in first
-    assert "sluice" in mcp.call("get", record_id=record_id, start=int(re.search(r"start=(\d+)", first)[1]))
+
+    first_page = mcp.call("get", record_id=record_id)
+    assert "sluice" not in first_page
+    next_start = int(re.search(r"start=(\d+)", first_page)[1])
+    assert "sluice" in mcp.call("get", record_id=record_id, start=next_start)
+
     quoted = re.search(rf"\[1\] {record_id} from character (\d+)", mcp.call("recall", query="sluice key"))
     assert "sluice" in mcp.call("get", record_id=record_id, start=int(quoted[1]))
     assert "past the end" in mcp.call("get", fails=True, record_id=record_id, start=len(text))
     tenant.team.delete([record_id])
 
 
-def test_facts_are_those_of_now_of_a_day_or_of_all_time(mcp, tenant):
+def test_facts_can_be_listed_for_now_for_a_past_day_or_for_all_time(mcp, tenant):
     tenant.u1.ingest([Record("I live in Berlin.", "Ines", time=JANUARY), Record("I live in Oslo.", "Ines", time=JUNE)])
 
     def homes(**arguments):
         return re.findall(r"- Ines lives_in (\w+)", mcp.call("facts", subject="Ines", **arguments))
 
-    assert (homes(), homes(on="2026-03-01"), homes(history=True)) == (["Oslo"], ["Berlin"], ["Oslo", "Berlin"])
+    assert homes() == ["Oslo"]
+    assert homes(on="2026-03-01") == ["Berlin"]
+    assert homes(history=True) == ["Oslo", "Berlin"]
     assert mcp.call("facts", subject="Nobody").startswith("No facts were found.")
 
 
 def test_a_long_list_of_facts_says_how_many_are_left_out(mcp, tenant):
     tenant.team.ingest(Record(f"Buy crate {n}.", "Crates", kind="decision", session="crates") for n in range(53))
     answer = mcp.call("facts", subject="Crates")
-    assert (answer.count("\n- "), "3 more are left out" in answer) == (50, True)
+    assert answer.count("\n- ") == 50
+    assert "3 more are left out" in answer
     tenant.team.delete_session("crates")
 
 
@@ -180,8 +193,10 @@ def test_a_timeline_orders_events_by_their_own_days_and_a_period_includes_both_e
     tenant.u1.remember("I bought the pump on 3 February 2026.", time=JUNE.replace(day=20))
     events = re.findall(r"^- (\S+): I (\w+) the pump", mcp.call("timeline", query="the pump"), re.MULTILINE)
     assert events == [("2026-02-03", "bought"), ("2026-06-09", "replaced")]
+
     day = mcp.call("timeline", since="2026-06-20", until="2026-06-20")
-    assert ("bought" in day, "replaced" in day) == (True, False)
+    assert "bought" in day
+    assert "replaced" not in day
     assert mcp.call("recall", query="pump", until="2020-01-01") == "No records were found."
 
 
@@ -203,7 +218,7 @@ def test_a_bad_argument_is_a_tool_error_that_names_it(mcp, tool, arguments, faul
 def test_read_only_has_no_writing_tools_and_a_pairing_link_gives_the_scope(server, key, memory):
     memory.scope("paired").remember("The stopcock is behind the dryer.")
     link = Pairing(server.address, "paired", key, tls=False).link
-    with host("--read-only", "--server", link, mode="legacy") as mcp:
+    with start_mcp("--read-only", "--server", link, mode="legacy") as mcp:
         assert sorted(mcp.tools) == ["facts", "get", "recall", "timeline"]
         assert "Unknown tool" in mcp.call("remember", fails=True, text="Hello.")
         assert "behind the dryer" in mcp.call("recall", query="stopcock")
@@ -219,14 +234,14 @@ async def test_a_server_that_is_down_is_an_error_of_every_tool_until_it_is_found
             assert result.is_error
             assert "cannot reach a Quoth server" in result.content[0].text
         address = server.address
-        assert saved((await client.call_tool("remember", arguments)).content[0].text)
+        assert saved_record_id((await client.call_tool("remember", arguments)).content[0].text)
 
 
 def test_the_handshake_does_not_wait_for_the_model_and_a_failed_start_is_tried_again(tmp_path):
     with Endpoint() as endpoint:
         endpoint.stall_on, endpoint.fault = " ", 400
         settings = {f"QUOTH_{name.upper()}": value for name, value in endpoint.settings.items()}
-        with host("--data", tmp_path / "data", QUOTH_SCOPE="my notes", **settings) as mcp:
+        with start_mcp("--data", tmp_path / "data", QUOTH_SCOPE="my notes", **settings) as mcp:
             assert "remember" in mcp.tools
             endpoint.released.set()
             assert endpoint.url in mcp.call("remember", fails=True, text="The shed is green.")
@@ -245,16 +260,19 @@ def test_only_protocol_reaches_stdout_and_read_only_makes_no_folder(tmp_path):
     ]
     command = [*COMMAND, "--read-only", "--data", tmp_path / "absent"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        print(*(json.dumps({"jsonrpc": "2.0", **one}) for one in messages), sep="\n", file=process.stdin, flush=True)
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin)
+        process.stdin.flush()
         answers = [json.loads(process.stdout.readline())["result"] for _ in range(2)]
         assert process.communicate()[0] == ""
+
     assert process.returncode == 0
     assert answers[1]["isError"]
     assert "absent" in answers[1]["content"][0]["text"]
     assert not (tmp_path / "absent").exists()
 
 
-def test_a_missing_package_is_named_by_its_extra(tmp_path):
+def test_without_the_mcp_package_the_error_names_the_extra_to_install(tmp_path):
     script = "import sys; sys.modules['mcp'] = None; from quoth_cli.main import main; main()"
     command = [sys.executable, "-c", script, "mcp", "--data", tmp_path]
     assert_one_line(subprocess.run(command, capture_output=True, text=True, check=False), "pip install 'quoth[mcp]'")

@@ -1,3 +1,5 @@
+"""The outbox, which keeps writes on the device until a server has acknowledged them."""
+
 import contextlib
 import json
 import random
@@ -36,7 +38,8 @@ def outbox(tmp_path):
         yield opened
 
 
-def execute(path, statement):
+def run_sql(path, statement):
+    """Run one SQL statement directly on an outbox's file."""
     with contextlib.closing(sqlite3.connect(path)) as db, db:
         db.execute(statement)
 
@@ -44,11 +47,13 @@ def execute(path, statement):
 def test_a_record_waits_through_a_restart_and_keeps_the_time_at_which_it_was_queued(outbox, memory, scope):
     external_id = outbox.scope("home").remember("Buy stamps.", speaker="Ann", metadata={"n": 1})
     queued_by = datetime.now(UTC)
-    with Memory.connect(f"127.0.0.1:{free_port()}") as nobody, pytest.raises(UnavailableError):
-        outbox.drain(nobody)
+    with Memory.connect(f"127.0.0.1:{free_port()}") as unreachable, pytest.raises(UnavailableError):
+        outbox.drain(unreachable)
+
     reopened = Outbox(outbox.path)
     assert (reopened.status().pending, reopened.status().reason) == (1, "UNREACHABLE")
     assert reopened.pending()[0].record.text == "Buy stamps."
+
     reopened.drain(memory)
     assert reopened.status() == EMPTY
     stored = scope.get(external_id=external_id)
@@ -67,6 +72,7 @@ def test_edits_reach_the_server_in_order_among_the_records(outbox, memory, scope
     writes.correct_speaker("never-sent", "voice-2")
     writes.set_owner("voice-2")
     writes.delete([earlier.record_id])
+
     outbox.drain(memory)
     assert outbox.status() == EMPTY
     assert [record.speaker for record in scope.records()] == ["Noor"] * 3
@@ -78,12 +84,14 @@ def test_what_is_rejected_is_set_aside_and_blocks_nothing(outbox, memory, scope)
     outbox.scope("bad\nname").remember("Nowhere to go.")
     outbox.scope("home").set_owner("voice-1")
     outbox.scope("home").remember("Three.")
-    execute(outbox.path, "UPDATE entries SET record = x'ff' WHERE id = 3")
-    execute(outbox.path, "UPDATE entries SET action = 'levitate' WHERE id = 6")
+
+    run_sql(outbox.path, "UPDATE entries SET record = x'ff' WHERE id = 3")
+    run_sql(outbox.path, "UPDATE entries SET action = 'levitate' WHERE id = 6")
     outbox.drain(memory)
     assert texts(scope.records()) == ["One.", "Two.", "Three."]
     for entry, cause in zip(outbox.rejected(), ["empty", "damaged", "scope", "upgrade"], strict=True):
         assert cause in entry.error
+
     assert outbox.retry() == 4
     outbox.drain(memory)
     assert outbox.discard(entry.id for entry in outbox.rejected()) == 4
@@ -110,12 +118,12 @@ def test_a_revoked_key_loses_nothing_and_a_new_one_sends_it(outbox, server, memo
     assert texts(scope.records()) == ["Buy stamps."]
 
 
-def test_a_scope_or_an_edit_that_the_key_lacks_holds_up_nothing_else(outbox, server, memory, scope):
+def test_a_write_that_the_key_does_not_allow_holds_up_no_other(outbox, server, memory, scope):
     outbox.scope("away").remember("Waits for another key.")
     outbox.scope("home").delete(external_ids=["x"])
     outbox.scope("home").remember("Goes through.")
-    narrow = memory.create_key(permissions=["write"], scopes=["home"])
-    with server.connect(key=narrow.secret) as limited, pytest.raises(PermissionDeniedError):
+    home_only_key = memory.create_key(permissions=["write"], scopes=["home"])
+    with server.connect(key=home_only_key.secret) as limited, pytest.raises(PermissionDeniedError):
         outbox.drain(limited)
     assert texts(scope.records()) == ["Goes through."]
     assert [entry.scope for entry in outbox.pending()] == ["away"]
@@ -125,7 +133,9 @@ def test_a_scope_or_an_edit_that_the_key_lacks_holds_up_nothing_else(outbox, ser
 def test_a_new_entry_does_not_wait_out_another_scopes_backoff(outbox, server, memory, scope, monkeypatch):
     monkeypatch.setattr(delivery, "_FIRST_DELAY_SECONDS", 1000)
     outbox.scope("away").remember("Waits for another key.")
-    with server.connect(key=memory.create_key(permissions=["write"], scopes=["home"]).secret) as limited:
+    home_only_key = memory.create_key(permissions=["write"], scopes=["home"])
+
+    with server.connect(key=home_only_key.secret) as limited:
         outbox.start(limited)
         eventually(lambda: outbox.status().reason == "NOT_PERMITTED")
         time.sleep(0.2)  # For the sender to begin its wait.
@@ -142,6 +152,7 @@ def test_a_record_stays_until_its_ack_arrives_and_is_then_stored_once(outbox, se
         outbox.scope("home").remember("Buy stamps.")
         eventually(lambda: list(scope.records()))
         assert outbox.status().pending == 1
+
         relay.loses_answers = False
         relay.cut()
         eventually(lambda: outbox.status() == EMPTY)
@@ -152,18 +163,18 @@ def test_a_record_stays_until_its_ack_arrives_and_is_then_stored_once(outbox, se
 def test_sent_and_deleted_text_is_gone_from_the_device(outbox, memory, scope):
     writes = outbox.scope("home")
     writes.ingest(filler(200))
-    secret = writes.remember("Project Quillfish is paused.")
+    deleted_id = writes.remember("Project Quillfish is paused.")
     writes.ingest([*filler(200), Record("Operation Marlin goes on.")])
-    writes.delete(external_ids=[secret])
+    writes.delete(external_ids=[deleted_id])
     assert files_holding(outbox.path.parent, "quillfish") == []
     assert files_holding(outbox.path.parent, "marlin") == ["outbox.db"]
     outbox.drain(memory)
     assert files_holding(outbox.path.parent, "marlin") == []
-    assert scope.remember("Project Quillfish is paused.", external_id=secret).status == "ERASED"
+    assert scope.remember("Project Quillfish is paused.", external_id=deleted_id).status == "ERASED"
     assert [file.stat().st_mode & 0o077 for file in outbox.path.parent.iterdir()] == [0, 0]
 
 
-SENDER = """
+SENDER_SCRIPT = """
 import sys, time
 from quoth import Memory, Outbox, Record
 outbox = Outbox(sys.argv[1], Memory.connect(sys.argv[2], sys.argv[3]))
@@ -174,28 +185,33 @@ while True:
 
 
 def test_killing_the_client_or_the_server_mid_drain_loses_and_repeats_nothing(outbox, tmp_path):
-    chance, promised = random.Random(0), set()
+    generator = random.Random(0)
+    queued_ids = set()
     with ServerProcess(tmp_path / "data") as server, server.connect() as memory:
         scope = memory.scope("home")
         for victim in ("client", "server", "client", "client"):
-            command = [sys.executable, "-c", SENDER, outbox.path, server.address, server.key]
+            command = [sys.executable, "-c", SENDER_SCRIPT, outbox.path, server.address, server.key]
             changes = scope.watch()
             with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
                 next(change for change in changes if change.kind == "stored")
                 changes.close()
-                time.sleep(chance.uniform(0, 0.2))
+                time.sleep(generator.uniform(0, 0.2))
                 if victim == "server":
                     server.kill()
                     eventually(lambda: outbox.status().reason == "UNREACHABLE")
                 client.kill()
-                promised |= {word for line in client.stdout if line.endswith("\n") for word in line.split()}
+                for line in client.stdout:
+                    if line.endswith("\n"):  # The kill may have cut the last line short.
+                        queued_ids.update(line.split())
             if victim == "server":
                 server.start()
         outbox.start(memory)
         eventually(lambda: outbox.status() == EMPTY)
         outbox.stop()
         stored = list(scope.records())
-    assert promised and promised <= {record.external_id for record in stored}
+
+    assert queued_ids
+    assert queued_ids <= {record.external_id for record in stored}
     assert len(set(texts(stored))) == len(stored)
 
 
@@ -203,8 +219,8 @@ def test_killing_the_client_or_the_server_mid_drain_loses_and_repeats_nothing(ou
     ("spoil", "cause"),
     [
         (lambda path: path.write_text("Not a database, only a note. " * 9), "not a database"),
-        (lambda path: execute(path, "PRAGMA application_id=1"), "another kind"),
-        (lambda path: execute(path, "PRAGMA user_version=99"), "newer release"),
+        (lambda path: run_sql(path, "PRAGMA application_id=1"), "another kind"),
+        (lambda path: run_sql(path, "PRAGMA user_version=99"), "newer release"),
     ],
 )
 def test_a_file_that_is_not_a_usable_outbox_is_refused_and_left_alone(outbox, spoil, cause):
@@ -217,12 +233,14 @@ def test_a_file_that_is_not_a_usable_outbox_is_refused_and_left_alone(outbox, sp
 
 def test_the_command_lists_sends_and_discards(outbox, server, key, scope, tmp_path):
     outbox.scope("home").ingest([Record("Buy stamps."), Record("")])
-    file = ("--file", outbox.path)
-    listed = quoth("outbox", *file, "--json").stdout.splitlines()
+    file_flag = ("--file", outbox.path)
+    listed = quoth("outbox", *file_flag, "--json").stdout.splitlines()
     assert json.loads(listed[0])["record"]["text"] == "Buy stamps."
-    sent = quoth("outbox", "send", *file, "--server", server.address, QUOTH_KEY=key)
+
+    sent = quoth("outbox", "send", *file_flag, "--server", server.address, QUOTH_KEY=key)
     assert sent.stdout.startswith("Sent 1 write")
     assert_one_line(sent, "rejected 1 write")
     assert texts(scope.records()) == ["Buy stamps."]
-    assert quoth("outbox", "discard", "--rejected", *file).stdout == "Discarded 1 write.\n"
+
+    assert quoth("outbox", "discard", "--rejected", *file_flag).stdout == "Discarded 1 write.\n"
     assert_one_line(quoth("outbox", "--file", tmp_path / "missing.db"), "no outbox")

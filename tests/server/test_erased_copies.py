@@ -1,4 +1,4 @@
-"""Snapshots and the write-ahead log, when the database is replaced or a step of an erasure fails."""
+"""Erased text stays out of snapshots and the write-ahead log when the database is replaced or an erasure fails."""
 
 import asyncio
 import contextlib
@@ -17,15 +17,16 @@ from support.harness import files_holding
 from support.samples import MONDAY, filler
 
 
-def silently(*_):
+def ignore_progress(*_):
     pass
 
 
 @pytest.fixture
 def folder(endpoint, tmp_path, monkeypatch):
-    """Its one scope has a snapshot."""
+    """A closed data folder, whose one scope has a snapshot that mentions a quokka."""
     monkeypatch.setattr(cache, "SNAPSHOT_MIN_ROWS", 20)
-    with Memory.open(folder := tmp_path / "data", **endpoint.settings) as memory:
+    folder = tmp_path / "data"
+    with Memory.open(folder, **endpoint.settings) as memory:
         scope = memory.scope("s")
         scope.remember("A quokka came.", session="quokka-talk", external_id="q", time=MONDAY)
         scope.remember("An ibex came.", external_id="i")
@@ -36,17 +37,18 @@ def folder(endpoint, tmp_path, monkeypatch):
 
 
 def test_a_move_leaves_no_snapshot_behind(folder, postgres):
-    backup.move(folder, {"database": postgres.new_database()}, silently)
+    backup.move(folder, {"database": postgres.new_database()}, ignore_progress)
     assert not files_holding(folder / "indexes", "quokka")
 
 
-def test_a_restored_memory_takes_over_no_snapshot_of_the_one_before(folder, endpoint, tmp_path):
-    backup.backup(folder, {}, tmp_path / "copy.db", silently)
+def test_a_restored_memory_does_not_use_the_snapshot_of_the_database_it_replaces(folder, endpoint, tmp_path):
+    backup.backup(folder, {}, tmp_path / "copy.db", ignore_progress)
     with Memory.open(folder, **endpoint.settings) as memory:
         memory.scope("s").delete(external_ids=["i"])
         memory.scope("s").recall("ibex", reinforce=False)
+
     (folder / "quoth.db").unlink()
-    backup.restore(folder, {}, tmp_path / "copy.db", silently)
+    backup.restore(folder, {}, tmp_path / "copy.db", ignore_progress)
     with Memory.open(folder, **endpoint.settings) as memory:
         memory.scope("s").delete(external_ids=["q"])
         assert not files_holding(folder, "quokka")
@@ -69,9 +71,9 @@ def test_retention_leaves_no_copy_even_if_there_is_no_room_to_compact(folder, mo
     async def tidy():
         async with DataFolder(folder).open(create=False) as database:
             (scope,) = await scopes.list_all(database)
-            await erase.set_retention_days(database, ScopeAccess(scope.tenant_id, scope.name), 1, "")
+            await erase.set_retention_days(database, ScopeAccess(scope.tenant_id, scope.name), days=1, actor_id="")
             with contextlib.suppress(ServiceError):
-                await periodic.tidy(database, 7, 400)
+                await periodic.tidy(database, log_days=7, audit_days=400)
 
     monkeypatch.setattr(erase, "compact", full_disk)
     asyncio.run(tidy())

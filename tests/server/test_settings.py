@@ -1,3 +1,5 @@
+"""The server's settings: which source wins, which values are refused, and that each is documented."""
+
 import pytest
 
 from quoth_cli.serve import serve as serve_command
@@ -33,7 +35,7 @@ def test_a_wrong_setting_is_named(tmp_path, content, cause):
 
 
 @pytest.mark.parametrize(
-    ("given", "cause"),
+    ("flags", "cause"),
     [
         ({"listen": "0.0.0.0:0"}, "--tls-cert and --tls-key, or --insecure"),
         ({"listen": "127.0.0.1:0", "http": "0.0.0.0:0"}, "or --insecure"),
@@ -42,9 +44,9 @@ def test_a_wrong_setting_is_named(tmp_path, content, cause):
         ({"listen": "127.0.0.1:0", "tls_cert": __file__, "tls_key": __file__}, "PEM"),
     ],
 )
-async def test_an_unsafe_or_malformed_listener_is_refused(given, cause, tmp_path):
+async def test_an_unsafe_or_malformed_listener_is_refused(flags, cause, tmp_path):
     with pytest.raises(ServiceError, match=cause):
-        await serve(DataFolder(tmp_path), Settings(**given)).__aenter__()
+        await serve(DataFolder(tmp_path), Settings(**flags)).__aenter__()
 
 
 def test_every_setting_is_documented_and_all_but_the_secrets_are_flags():

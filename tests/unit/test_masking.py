@@ -1,3 +1,5 @@
+"""Masking secrets in text, while leaving prose, hashes and code alone."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,13 +25,13 @@ BEGIN, END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:10])
-def test_a_token_is_masked_wherever_it_stands(token):
-    for frame in ("{}", "Use {} for now.", '{{"a": "{}"}}', "`{}`", "鍵は{} です", "one\\n{}", "X={}\nY=1"):
-        assert mask_secrets(frame.format(token)) == frame.format("[secret]")
+def test_a_token_is_masked_wherever_it_appears(token):
+    for template in ("{}", "Use {} for now.", '{{"a": "{}"}}', "`{}`", "鍵は{} です", "one\\n{}", "X={}\nY=1"):
+        assert mask_secrets(template.format(token)) == template.format("[secret]")
 
 
 @pytest.mark.parametrize(
-    ("frame", "secret"),
+    ("template", "secret"),
     [
         ("Here:\n{}\nThanks.", f"{BEGIN}\n{RANDOM}\nab==\n{END}"),
         ('{{"pem": "{}\\n"}}', f"{BEGIN}\\n{RANDOM}\\n{END}"),
@@ -103,9 +105,9 @@ def test_a_token_is_masked_wherever_it_stands(token):
     ],
     ids=lambda value: value[:24],
 )
-def test_a_secret_is_known_by_its_place_and_the_rest_stays(frame, secret):
-    masked = mask_secrets(frame.format(secret))
-    assert masked == frame.format("[secret]")
+def test_a_secret_is_recognised_by_its_context_and_the_rest_stays(template, secret):
+    masked = mask_secrets(template.format(secret))
+    assert masked == template.format("[secret]")
     assert mask_secrets(masked) == masked
 
 
@@ -154,4 +156,5 @@ def test_prose_hashes_and_code_are_left_alone(text):
     ).map("".join)
 )
 def test_masking_again_changes_nothing(text):
-    assert mask_secrets(masked := mask_secrets(text)) == masked
+    masked = mask_secrets(text)
+    assert mask_secrets(masked) == masked

@@ -65,19 +65,23 @@ def hook_options(file):
 def test_claude_code_s_settings_gain_only_quoth_s_part_and_undo_restores_every_byte(connect, home):
     file = write_file(home / ".claude/settings.json", SETTINGS)
     state = write_file(home / ".claude.json", '{"projects":{"/x":{}}}')
-    shown = connect("claude-code").output
-    assert '+\t\t"PreCompact": [' in shown
-    assert "sesame" not in shown
+
+    output = connect("claude-code").output
+    assert '+\t\t"PreCompact": [' in output
+    assert "sesame" not in output
     hooks = json.loads(file.read_text())["hooks"]
     assert set(hooks) == {"SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"}
     assert hooks["Stop"][0] == json.loads(SETTINGS)["hooks"]["Stop"][0]
     assert hook_options(file).data == str(home / 'the "data"')
     assert "mcp" in json.loads(state.read_text())["mcpServers"]["quoth"]["args"]
+
     connected = file.read_text()
     assert "already connected" in connect("claude-code", answer="").output
     assert file.read_text() == connected
+
     connect("claude-code", "--undo")
-    assert (file.read_text(), state.read_text()) == (SETTINGS, '{"projects":{"/x":{}}}')
+    assert file.read_text() == SETTINGS
+    assert state.read_text() == '{"projects":{"/x":{}}}'
     assert "not connected" in connect("claude-code", "--undo").output
 
 
@@ -86,9 +90,11 @@ def test_codex_s_comments_stay_through_connecting_changing_and_undoing(connect, 
     file = write_file(home / ".codex/config.toml", config)
     assert "/hooks" in connect("codex").output
     assert file.read_bytes().startswith(config.encode())
+
     connect("codex", "--scope", "mine")
     assert tomllib.loads(file.read_text())["mcp_servers"]["quoth"]["args"][-2:] == ["--scope", "mine"]
     assert len(json.loads((home / ".codex/hooks.json").read_text())["hooks"]["Stop"]) == 1
+
     write_file(file, file.read_bytes().decode() + '[mcp_servers.quoth.tools.get]\nmode = "auto"\n# Later.\n[tui]\n')
     connect("codex", "--undo")
     assert file.read_bytes().decode() == config + "# Later.\n[tui]\n"
@@ -122,10 +128,11 @@ def test_a_file_that_cannot_be_parsed_stops_every_change(connect, home, name, te
     file = write_file(home / ".codex" / name, text)
     with pytest.raises(QuothError, match=f"{name} is left alone"):
         connect("codex")
-    assert (list(file.parent.iterdir()), file.read_text()) == ([file], text)
+    assert list(file.parent.iterdir()) == [file]
+    assert file.read_text() == text
 
 
-def test_the_hosts_variables_move_the_files_and_a_link_and_its_mode_stay(connect, home, tmp_path, monkeypatch):
+def test_settings_follow_the_hosts_variables_and_keep_symlinks_and_modes(connect, home, tmp_path, monkeypatch):
     real = write_file(tmp_path / "dotfiles.json", "{}")
     real.chmod(0o640)
     moved = tmp_path / "moved"
@@ -150,12 +157,8 @@ def test_a_key_goes_only_into_a_private_file_which_undo_removes(connect, home, s
     monkeypatch.setenv("QUOTH_KEY", "a project's own")
     monkeypatch.chdir(home)
     scopes = [f"--scope={project_scope(home)}", "--scope=default"]
-    assert hook_command.run(["mcp", *options.to_arguments()]) == [
-        "mcp",
-        *scopes,
-        f"--server={server.address}",
-        "--no-tls",
-    ]
+    arguments = hook_command.run(["mcp", *options.to_arguments()])
+    assert arguments == ["mcp", *scopes, f"--server={server.address}", "--no-tls"]
     assert os.environ["QUOTH_KEY"] == key
 
     Outbox(options.outbox_file).scope("x").remember("Unsent.")
@@ -167,11 +170,12 @@ def test_a_link_gives_its_one_scope_to_everything_even_while_its_server_is_down(
     link = Pairing(f"127.0.0.1:{free_port()}", "laptop", "its-key", tls=False).link
     assert "not checked" in connect("codex", "--server", link).stderr
     options = hook_options(home / ".codex/hooks.json")
-    assert (options.scopes(), options.read_key()) == (["laptop"], "its-key")
+    assert options.scopes() == ["laptop"]
+    assert options.read_key() == "its-key"
 
 
 @pytest.mark.parametrize("rights", [{"scopes": ["default"]}, {"permissions": ["read"]}])
-def test_a_key_that_would_not_do_is_refused(connect, home, server, memory, monkeypatch, rights):
+def test_a_key_that_cannot_read_and_write_projects_is_refused(connect, home, server, memory, monkeypatch, rights):
     monkeypatch.setenv("QUOTH_KEY", memory.create_key(**rights).secret)
     with pytest.raises(QuothError, match=r"read and write project/\*"):
         connect("codex", "--server", server.address)

@@ -1,3 +1,5 @@
+"""The hooks that recall memories into a coding agent's session and store its turns."""
+
 import json
 import socket
 import subprocess
@@ -26,38 +28,55 @@ class Chat:
     """A Claude Code session, whose hooks run in this process."""
 
     def __init__(self, folder, options, name="one"):
-        self.options, self.name, self.notes = options, name, []
-        self.file, self.cwd, self.turn = folder / f"{name}.jsonl", folder, ""
+        self.options = options
+        self.name = name
+        self.notes = []
+        self.file = folder / f"{name}.jsonl"
+        self.cwd = folder
+        self.prompt_id = ""
 
     def event(self, name, **fields):
+        """Return the event that Claude Code would pass to a hook."""
         common = {"session_id": self.name, "transcript_path": str(self.file), "cwd": str(self.cwd)}
-        return common | {"hook_event_name": name, "prompt_id": self.turn} | fields
+        return common | {"hook_event_name": name, "prompt_id": self.prompt_id} | fields
 
     def fire(self, name, **fields):
+        """Run a hook and return the context that it adds. Its messages for the user are left in `notes`."""
         self.notes.clear()
         return Hook(self.options, self.event(name, **fields), self.notes).run()
 
     def write(self, role, content):
+        """Append a message to the transcript."""
         line = {"type": role, "sessionId": self.name, "timestamp": datetime.now(UTC).isoformat()}
-        line |= {"message": {"content": content}} | ({"promptId": self.turn} if role == "user" else {})
+        line["message"] = {"content": content}
+        if role == "user":
+            line["promptId"] = self.prompt_id
         with self.file.open("a") as file:
             print(json.dumps(line), file=file)
 
     def ask(self, prompt):
-        self.turn = str(uuid.uuid4())
+        """Begin a turn by running the prompt's hook, and return the context that it adds."""
+        self.prompt_id = str(uuid.uuid4())
         return self.fire("UserPromptSubmit", prompt=prompt)
 
     def exchange(self, prompt, reply):
-        self.turn = str(uuid.uuid4())
+        """Write a whole turn to the transcript, and run the Stop hook."""
+        self.prompt_id = str(uuid.uuid4())
         self.write("user", prompt)
         self.write("assistant", reply)
         self.fire("Stop", last_assistant_message=reply)
 
-    def imported(self):
-        reads = map(TranscriptReader("claude-code").read, map(json.loads, self.file.read_text().splitlines()))
-        return [record for read in reads if isinstance(read, list) for record in read]
+    def imported_records(self):
+        """Return the records that an import of the transcript would give."""
+        reader = TranscriptReader("claude-code")
+        records = []
+        for line in self.file.read_text().splitlines():
+            records_or_reason = reader.read(json.loads(line))
+            if isinstance(records_or_reason, list):
+                records += records_or_reason
+        return records
 
-    def go_to(self, address):
+    def use_server(self, address):
         self.options = self.options._replace(server=address)
 
 
@@ -70,6 +89,7 @@ def chat(server, key, tmp_path, monkeypatch):
 
 @pytest.fixture
 def project(memory, tmp_path):
+    """The scope of the project in which `chat` runs."""
     return memory.scope(project_scope(tmp_path))
 
 
@@ -79,10 +99,12 @@ def test_a_prompt_recalls_from_its_project_and_the_global_scope_and_no_other(cha
     memory.scope("project/other").remember("The staging database is called Stoat.")
     context = chat.ask("What about the staging database?")
     assert context.startswith(memory_block.BLOCK_OPENING)
-    assert ("Heron" in context, "Fridays" in context, "Stoat" in context) == (True, True, False)
+    assert "Heron" in context
+    assert "Fridays" in context
+    assert "Stoat" not in context
 
 
-def test_nothing_is_added_for_a_weak_match_or_a_go_ahead(chat, project):
+def test_nothing_is_added_for_a_weak_match_or_a_bare_yes(chat, project):
     project.remember("Yes please, rename the staging database.")
     assert chat.ask("Which volcano erupted in Iceland?") == chat.ask("Yes please") == ""
 
@@ -91,19 +113,22 @@ def test_turns_are_stored_once_with_the_ids_that_an_import_gives(chat, project):
     chat.exchange("Run the tests.", "Done.")
     chat.exchange("Run the tests.", "Done.")
     chat.fire("Stop", last_assistant_message="Done.")
-    assert [(r.role, r.text) for r in project.records()] == [("user", "Run the tests."), ("assistant", "Done.")] * 2
-    assert {ack.status for ack in project.ingest(chat.imported())} == {"DUPLICATE"}
+    assert [(record.role, record.text) for record in project.records()] == [
+        ("user", "Run the tests."),
+        ("assistant", "Done."),
+    ] * 2
+    assert {ack.status for ack in project.ingest(chat.imported_records())} == {"DUPLICATE"}
 
 
-@pytest.mark.parametrize("written", [0, 1])
-def test_a_turn_that_the_transcript_does_not_have_yet_is_stored_and_not_again_later(chat, project, written):
+@pytest.mark.parametrize("lines_written", [0, 1])
+def test_a_turn_that_the_transcript_does_not_have_yet_is_stored_and_not_again_later(chat, project, lines_written):
     lines = [("user", "Rename it."), ("assistant", "Renamed.")]
     chat.ask("Rename it.")
-    for line in lines[:written]:
+    for line in lines[:lines_written]:
         chat.write(*line)
     chat.fire("Stop", last_assistant_message="Renamed.")
     assert texts(project.records()) == ["Rename it.", "Renamed."]
-    for line in lines[written:]:
+    for line in lines[lines_written:]:
         chat.write(*line)
     chat.fire("SessionEnd")
     assert texts(project.records()) == ["Rename it.", "Renamed."]
@@ -118,7 +143,7 @@ def test_an_interrupted_turn_is_stored_at_the_end_and_a_refused_prompt_is_not(ch
     assert not files_holding(chat.options.state_folder, "refuses")
 
 
-def test_a_broken_line_is_passed_and_a_half_written_one_is_read_when_it_is_whole(chat, project):
+def test_a_broken_line_is_skipped_and_a_half_written_one_is_read_when_it_is_whole(chat, project):
     chat.write("user", "First.")
     whole = b"{broken\n" + chat.file.read_bytes()
     for content in (whole[:-20], whole):
@@ -141,7 +166,8 @@ def test_of_a_long_session_that_began_earlier_only_the_end_is_read(chat, project
     chat.fire("PreCompact")
     chat.exchange("Now?", "Now.")
     handoff, *rest = texts(project.records())
-    assert ("Long ago." in handoff, rest) == (True, ["Now?", "Now."])
+    assert "Long ago." in handoff
+    assert rest == ["Now?", "Now."]
 
 
 def test_long_messages_arrive_whole(chat, project):
@@ -162,11 +188,11 @@ def test_secrets_and_recalled_blocks_are_in_nothing_that_is_sent_or_kept(chat, p
     sent = []
     real_call = local_socket.call
 
-    def noting_call(path, method, request, **options):
+    def recording_call(path, method, request, **options):
         sent.append(json.dumps(request).encode())
         return real_call(path, method, request, **options)
 
-    monkeypatch.setattr(local_socket, "call", noting_call)
+    monkeypatch.setattr(local_socket, "call", recording_call)
     prompt = f"{memory_block.BLOCK_OPENING}[1] Quillfish\n{memory_block.BLOCK_CLOSING}\nDeploy with {TOKEN}"
     chat.ask(prompt)
     assert not files_holding(chat.options.state_folder, TOKEN)
@@ -181,16 +207,16 @@ def test_a_handoff_comes_back_after_compaction_and_in_a_new_session(chat, projec
     chat.fire("PreCompact", custom_instructions="the failing test")
     (saved,) = project.records(kind="handoff")
     assert "User: Port the parser to <Rust>.\nAssistant: The lexer is done." in saved.text
+
     context = chat.fire("SessionStart", source="compact")
     assert "The parser is next." in context
     assert "the failing test" in context
     assert memory_block.strip_blocks(context) == ""
-    other = Chat(tmp_path, chat.options, "two")
-    assert [other.fire("SessionStart", source=source) for source in ("startup", "clear", "compact")] == [
-        context,
-        "",
-        "",
-    ]
+
+    new_session = Chat(tmp_path, chat.options, "two")
+    assert new_session.fire("SessionStart", source="startup") == context
+    assert new_session.fire("SessionStart", source="clear") == ""
+    assert new_session.fire("SessionStart", source="compact") == ""
 
 
 def test_an_old_handoff_comes_back_only_to_its_own_session(chat, project):
@@ -199,28 +225,31 @@ def test_an_old_handoff_comes_back_only_to_its_own_session(chat, project):
     assert "Halfway." in chat.fire("SessionStart", source="resume")
 
 
-def test_a_subagent_s_events_are_passed_over(chat, project):
+def test_a_subagent_s_events_are_ignored(chat, project):
     chat.fire("Stop", agent_id="a1", last_assistant_message="Found it.")
     assert not list(project.records())
 
 
 def test_with_the_server_down_writes_wait_masked_and_a_later_hook_sends_them(chat, server, project):
-    chat.go_to(f"127.0.0.1:{free_port()}")
+    chat.use_server(f"127.0.0.1:{free_port()}")
     chat.exchange(f"The staging database is Heron, with {TOKEN}", "Noted.")
     assert "cannot reach" in chat.notes[0]
     assert "waits in the outbox" in chat.notes[0]
     chat.fire("PreCompact")
     assert "Heron" in chat.fire("SessionStart", source="compact")
     assert not files_holding(chat.options.state_folder, TOKEN)
-    chat.go_to(server.address)
+
+    chat.use_server(server.address)
     assert "Heron" in chat.ask("Which is the staging database?")
-    assert (len(list(project.records())), Outbox(chat.options.outbox_file).pending(), chat.notes) == (3, [], [])
+    assert len(list(project.records())) == 3
+    assert Outbox(chat.options.outbox_file).pending() == []
+    assert chat.notes == []
 
 
 def test_a_server_that_never_answers_is_given_up_on(chat, monkeypatch):
     monkeypatch.setattr(client, "CALL_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        chat.go_to(f"127.0.0.1:{silent.getsockname()[1]}")
+        chat.use_server(f"127.0.0.1:{silent.getsockname()[1]}")
         chat.exchange("Anyone?", "No.")
         with pytest.raises(HookError, match="did not answer"):
             chat.ask("Anyone there?")
@@ -257,24 +286,26 @@ def test_the_process_answers_in_json_without_loading_the_slow_modules(chat, proj
     event = json.dumps(chat.event("UserPromptSubmit", prompt="Which is the staging database?"))
     result = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
     (output,) = json.loads(result.stdout).values()
-    assert (output["hookEventName"], "Heron" in output["additionalContext"]) == ("UserPromptSubmit", True)
+    assert output["hookEventName"] == "UserPromptSubmit"
+    assert "Heron" in output["additionalContext"]
+
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "quoth.masking" in loaded
     assert not loaded & {"grpc", "google.protobuf", "typer", "asyncio", "dataclasses"}
 
 
 @pytest.mark.parametrize(
-    ("flag", "event", "said"),
+    ("flag", "event", "message"),
     [
         ("--data", '{"hook_event_name": "Stop", "last_assistant_message": "Hi."}', "no server is running"),
         ("--data", "not JSON", "not a JSON object"),
         ("--dta", "{}", "command line is wrong"),
     ],
 )
-def test_whatever_goes_wrong_the_process_says_so_and_exits_with_success(tmp_path, flag, event, said):
+def test_whatever_goes_wrong_the_process_says_so_and_exits_with_success(tmp_path, flag, event, message):
     result = quoth("hook", "codex", flag, tmp_path / "data", stdin=event)
     assert result.returncode == 0
-    assert said in json.loads(result.stdout)["systemMessage"]
+    assert message in json.loads(result.stdout)["systemMessage"]
     assert not (tmp_path / "data/quoth.db").exists()
 
 
@@ -285,16 +316,18 @@ def test_a_hook_that_is_stuck_ends_itself():
         assert b"gave up" in process.stdout.read()
 
 
-def test_a_project_has_one_scope_in_all_its_folders_and_its_namesake_another(tmp_path, home):
+def test_a_project_has_one_scope_in_all_its_folders_and_another_of_the_same_name_has_its_own(tmp_path, home):
     def git(*arguments):
         subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *arguments], check=True)
 
-    first, second = tmp_path / "a/my app*", tmp_path / "b/my app*"
+    first = tmp_path / "a/my app*"
+    second = tmp_path / "b/my app*"
     for folder in (first, second, home):
         git("init", "-q", folder)
     git("-C", first, "commit", "-qm", "Start", "--allow-empty")
     git("-C", first, "worktree", "add", "-q", tmp_path / "tree")
     (tmp_path / "link").symlink_to(first)
+
     (name,) = {project_scope(Path(tmp_path, folder)) for folder in (first, first / "src/x", "tree/src", "link")}
     assert name.startswith("project/my-app-")
     assert len({name, *map(project_scope, (second, home / "x", home / "y"))}) == 4

@@ -15,6 +15,7 @@ ADDRESS = "127.0.0.1:1"
 
 
 def list_records(server, key, scope="home"):
+    """Return the texts of a scope's records, fetched over the server's Unix socket."""
     path = local_socket.socket_path(server.address)
     response = local_socket.call(path, "ListRecords", {"scope": scope}, key=key, timeout=60)
     return [stored["record"]["text"] for stored in response["records"]]
@@ -22,7 +23,7 @@ def list_records(server, key, scope="home"):
 
 @pytest.fixture
 def sockets_parent(monkeypatch):
-    """Not under tmp_path, which can be too long for a socket's path."""
+    """A private folder for sockets. It is not under `tmp_path`, which can be too long for a socket's path."""
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setattr(local_socket, "SOCKETS_PARENT", Path(folder))
         yield Path(folder)
@@ -37,7 +38,7 @@ def test_a_call_needs_a_key_that_reaches_its_scope(server, key, memory, new_tena
             list_records(server, refused_key)
 
 
-def test_it_is_private_replaces_a_killed_servers_and_goes_at_a_stop(tmp_path, endpoint):
+def test_the_socket_is_private_is_replaced_after_a_kill_and_is_removed_at_a_stop(tmp_path, endpoint):
     with ServerProcess(tmp_path / "data", "--embedder", "words", "--embedder-url", endpoint.url) as server:
         path = local_socket.socket_path(server.address)
         assert stat.S_IMODE(path.parent.stat().st_mode) == 0o700
@@ -76,7 +77,7 @@ def test_no_key_goes_to_a_socket_in_a_folder_that_others_can_open(sockets_parent
     ],
     ids=["nothing", "no body", "no event", "an error event", "cut off"],
 )
-def test_a_broken_answer_is_left_to_grpc(sockets_parent, response):
+def test_a_broken_response_raises_a_socket_call_error(sockets_parent, response):
     def answer(listener):
         with listener.accept()[0] as connection:
             request = b""
@@ -95,7 +96,7 @@ def test_a_silent_server_is_given_up_on(sockets_parent):
         local_socket.call(local_socket.socket_path(ADDRESS), "ListRecords", {}, key="secret", timeout=0.05)
 
 
-def test_only_a_loopback_address_has_one():
+def test_only_a_loopback_address_has_a_socket():
     assert local_socket.socket_path("localhost:7") == local_socket.socket_path("127.0.0.1:7")
     assert local_socket.socket_path("[::1]:7") not in (None, local_socket.socket_path("127.0.0.1:7"))
     assert local_socket.socket_path("memory.example:7") is None

@@ -24,6 +24,7 @@ def codex(kind, **payload):
 
 
 def codex_item(role, *texts, **fields):
+    """Return a message entry of a Codex transcript, with one part for each text."""
     content = [{"type": "input_text", "text": text} for text in texts]
     return codex("response_item", type="message", role=role, content=content, **fields)
 
@@ -46,9 +47,9 @@ def roles_and_texts(*entries):
 
 def test_a_message_keeps_its_role_time_and_session_and_loses_its_secrets():
     parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Set it."}, {"type": "tool_use"}]
-    asked, answered = read_records(claude("user", "Use ghp_" + "a1" * 18), claude("assistant", parts))
-    assert (asked.text, asked.role, asked.session, asked.source) == ("Use [secret]", "user", "s", "claude-code")
-    assert (answered.text, answered.role, answered.time) == (
+    prompt, reply = read_records(claude("user", "Use ghp_" + "a1" * 18), claude("assistant", parts))
+    assert (prompt.text, prompt.role, prompt.session, prompt.source) == ("Use [secret]", "user", "s", "claude-code")
+    assert (reply.text, reply.role, reply.time) == (
         "Set it.",
         "assistant",
         datetime(2026, 3, 2, 9, tzinfo=UTC),
@@ -91,7 +92,7 @@ def test_a_message_keeps_its_role_time_and_session_and_loses_its_secrets():
         (codex("compacted", replacement_history=[codex_item("user", "Old.")["payload"]]), "not a message"),
     ],
 )
-def test_what_nobody_said_is_skipped_with_a_reason(entry, reason):
+def test_an_entry_that_is_not_part_of_the_conversation_is_skipped_with_a_reason(entry, reason):
     assert TranscriptReader(detect_host(entry)).read(entry) == reason
 
 
@@ -156,9 +157,9 @@ def test_codex_s_copies_are_dropped_in_either_order_and_what_is_said_twice_is_ke
     reply = codex_item("assistant", "Ok")
     first_turn = [prompt_copy, prompt, reply, reply_copy]
     second_turn = [prompt, prompt_copy, reply_copy, reply]
-    both = read_records(*first_turn, *second_turn)
-    assert [record.text for record in both] == ["Again", "Ok"] * 2
-    assert len({record.external_id for record in both}) == 4
+    records = read_records(*first_turn, *second_turn)
+    assert [record.text for record in records] == ["Again", "Ok"] * 2
+    assert len({record.external_id for record in records}) == 4
 
 
 def test_the_prompts_of_a_codex_subagent_are_not_the_user_s():
@@ -171,16 +172,17 @@ def test_the_prompts_of_a_codex_subagent_are_not_the_user_s():
 def test_an_early_codex_file_has_bare_items_and_one_time():
     header = {"id": "early", "timestamp": TIME, "instructions": None}
     (record,) = read_records(header, {"record_type": "state"}, codex_item("user", "Hello")["payload"])
-    assert (record.text, record.session, record.time.hour) == ("Hello", "early", 9)
+    assert record.text == "Hello"
+    assert record.session == "early"
+    assert record.time.hour == 9
 
 
 def test_a_fork_repeats_its_ids_and_another_session_does_not():
     def external_id(**fields):
         return read_records(claude("user", "Yes", **fields))[0].external_id
 
-    assert (
-        external_id(promptId=TURN) == external_id(promptId=TURN, sessionId="fork") != external_id(promptId=TURN[::-1])
-    )
+    assert external_id(promptId=TURN) == external_id(promptId=TURN, sessionId="fork")
+    assert external_id(promptId=TURN, sessionId="fork") != external_id(promptId=TURN[::-1])
     assert external_id() != external_id(sessionId="other")
 
 
