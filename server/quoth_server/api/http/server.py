@@ -94,7 +94,7 @@ async def _serve(
     try:
         yield
     finally:
-        server.should_exit = True
+        server.stop_requested.set()
         await serving
 
 
@@ -159,7 +159,18 @@ class Gateway:
 
 
 class _UvicornServer(uvicorn.Server):
-    """A uvicorn server that leaves signals alone, since they are for the whole process to handle."""
+    """A uvicorn server that stops on an event. Signals are for the whole process to handle."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stop_requested = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """Wait for the stop. uvicorn's own loop polls for it ten times a second, which an idle server would pay for."""
+        while not self.stop_requested.is_set():
+            await self.on_tick(0)  # This renews the Date header, which counts in seconds.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.stop_requested.wait(), timeout=1)
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
