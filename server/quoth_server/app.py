@@ -11,6 +11,7 @@ from quoth_server import periodic
 from quoth_server.access.keys import KeyStore
 from quoth_server.access.rate_limit import RateLimiter
 from quoth_server.access.scheduler import FairScheduler
+from quoth_server.context.pipeline import ContextPipeline
 from quoth_server.documents import DocumentStore
 from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB
 from quoth_server.domain.model_specs import WRITER_ROLE
@@ -65,6 +66,7 @@ class App:
     record_writer: RecordWriter
     record_deleter: RecordDeleter
     recall_pipeline: RecallPipeline
+    context_pipeline: ContextPipeline
     fact_views: FactViews
     fact_editor: FactEditor
     llm: LlmClient
@@ -139,6 +141,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
         record_writer=record_writer,
         record_deleter=record_deleter,
         recall_pipeline=pipeline,
+        context_pipeline=ContextPipeline(pipeline),
         fact_views=fact_views,
         fact_editor=FactEditor(fact_views),
         llm=llm,

@@ -69,7 +69,7 @@ _UNTIMED_METHODS = (*_LONG_LIVED_STREAMS, "WaitJob")
 _READINESS_TIMEOUT_SECONDS = 3
 
 
-class Context(Protocol):
+class CallContext(Protocol):
     """The part of gRPC's servicer context that the servicers use. `HttpContext` provides it too."""
 
     def invocation_metadata(self) -> Iterable[Any] | None:
@@ -133,7 +133,7 @@ class Servicer:
     metrics: Metrics
     log_calls: bool
 
-    def authenticate(self, context: Context) -> Awaitable[Key]:
+    def authenticate(self, context: CallContext) -> Awaitable[Key]:
         """Return the key of whoever made a call, from its console session or its authorization header.
 
         A long-lived stream calls this again at each step, so that revoking the key ends the stream.
@@ -145,7 +145,9 @@ class Servicer:
         secret = _get_header(context, "authorization").strip().rpartition(" ")[2]
         return self.app.keys.authenticate(secret)
 
-    async def serve(self, method: MethodDescriptor, context: Context, get_request: Callable[[], Awaitable[Any]]) -> Any:
+    async def serve(
+        self, method: MethodDescriptor, context: CallContext, get_request: Callable[[], Awaitable[Any]]
+    ) -> Any:
         """Authenticate, admit, run and count one call, and return its response unless that is a stream.
 
         The request is fetched only once the caller has been admitted. Any failure but a cancellation is raised as a
@@ -189,7 +191,7 @@ class Servicer:
             log.info("Call", extra={"fields": fields})
 
 
-def assign_request_id(context: Context) -> str:
+def assign_request_id(context: CallContext) -> str:
     """Give a call its id, which the log carries from here on, and return it.
 
     The id is the caller's own if that sent a valid one.
@@ -238,7 +240,7 @@ async def not_ready_reason(database: Database, shutdown: ShutdownSignal) -> str:
     return ""
 
 
-def _get_header(context: Context, name: str) -> str:
+def _get_header(context: CallContext, name: str) -> str:
     """Return the first value of a request header, or an empty string."""
     for header_name, value in context.invocation_metadata() or ():
         if header_name == name:

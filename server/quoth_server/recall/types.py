@@ -92,6 +92,40 @@ class Contribution(NamedTuple):
     """The value times the signal's weight."""
 
 
+class Part(IntEnum):
+    """A part of a prompt, in the prompt's order. A recall has only `RELEVANT`."""
+
+    INSTRUCTIONS = 1
+    PINS = 2
+    CONSTRAINTS = 3
+    RELEVANT = 4
+
+
+class QuoteReason(IntEnum):
+    """Why a quote is in a pack."""
+
+    MATCH = 1
+    INSTRUCTION = 2
+    PIN = 3
+    CONSTRAINT = 4
+    PREFERENCE = 5
+    LATER_WORD = 6
+    CITED = 7
+    PROFILE = 8
+    LAST_SESSION = 9
+
+
+class Need(IntEnum):
+    """What a conversation's last message needs from memory. A recall's pack has `UNSPECIFIED`."""
+
+    UNSPECIFIED = 0
+    NOTHING = 1
+    BACKGROUND = 2
+    ANSWER = 3
+    PROFILE = 4
+    LAST_SESSION = 5
+
+
 class Quote(NamedTuple):
     """A span of a record's text, offered as evidence."""
 
@@ -108,6 +142,10 @@ class Quote(NamedTuple):
     """The date phrases in the span. Their offsets are into the record's whole text."""
     archived: bool = False
     stale: bool = False
+    relevance: float = 1.0
+    """How likely the quote is to bear on the query, from 0 to 1."""
+    part: Part = Part.RELEVANT
+    reason: QuoteReason = QuoteReason.MATCH
 
     @property
     def text(self) -> str:
@@ -218,3 +256,4 @@ class Pack:
     trace: Mapping[str, float] = field(default_factory=dict)
     """Milliseconds by stage."""
     fates: Sequence[Fate] = ()
+    need: Need = Need.UNSPECIFIED

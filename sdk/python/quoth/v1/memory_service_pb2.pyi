@@ -70,7 +70,7 @@ class WriteResponse(_message.Message):
     def __init__(self, acks: _Optional[_Iterable[_Union[_record_pb2.Ack, _Mapping]]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
-    __slots__ = ("scopes", "query", "budget", "asked_at", "filter", "order", "effort", "explain", "passive", "min_revisions", "include_archived", "follow")
+    __slots__ = ("scopes", "query", "budget", "asked_at", "filter", "order", "effort", "explain", "passive", "min_revisions", "include_archived", "follow", "limit")
     class MinRevisionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +90,7 @@ class RecallRequest(_message.Message):
     MIN_REVISIONS_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     FOLLOW_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
     scopes: _containers.RepeatedScalarFieldContainer[str]
     query: str
     budget: int
@@ -102,7 +103,8 @@ class RecallRequest(_message.Message):
     min_revisions: _containers.ScalarMap[str, int]
     include_archived: bool
     follow: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, scopes: _Optional[_Iterable[str]] = ..., query: _Optional[str] = ..., budget: _Optional[int] = ..., asked_at: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., order: _Optional[_Union[_recall_pb2.Order, str]] = ..., effort: _Optional[_Union[_recall_pb2.Effort, str]] = ..., explain: bool = ..., passive: bool = ..., min_revisions: _Optional[_Mapping[str, int]] = ..., include_archived: bool = ..., follow: _Optional[_Iterable[str]] = ...) -> None: ...
+    limit: int
+    def __init__(self, scopes: _Optional[_Iterable[str]] = ..., query: _Optional[str] = ..., budget: _Optional[int] = ..., asked_at: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., order: _Optional[_Union[_recall_pb2.Order, str]] = ..., effort: _Optional[_Union[_recall_pb2.Effort, str]] = ..., explain: bool = ..., passive: bool = ..., min_revisions: _Optional[_Mapping[str, int]] = ..., include_archived: bool = ..., follow: _Optional[_Iterable[str]] = ..., limit: _Optional[int] = ...) -> None: ...
 
 class RecallResponse(_message.Message):
     __slots__ = ("reading", "evidence", "pack")
@@ -113,6 +115,107 @@ class RecallResponse(_message.Message):
     evidence: _recall_pb2.EvidenceBatch
     pack: _recall_pb2.Pack
     def __init__(self, reading: _Optional[_Union[_recall_pb2.Reading, _Mapping]] = ..., evidence: _Optional[_Union[_recall_pb2.EvidenceBatch, _Mapping]] = ..., pack: _Optional[_Union[_recall_pb2.Pack, _Mapping]] = ...) -> None: ...
+
+class ContextRequest(_message.Message):
+    __slots__ = ("scopes", "messages", "budget", "asked_at", "filter", "passive", "prompt_only", "explain", "min_revisions", "resume", "effort", "include_archived")
+    class MinRevisionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    SCOPES_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    ASKED_AT_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    PASSIVE_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_ONLY_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    MIN_REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
+    EFFORT_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    scopes: _containers.RepeatedScalarFieldContainer[str]
+    messages: _containers.RepeatedCompositeFieldContainer[ChatMessage]
+    budget: int
+    asked_at: str
+    filter: _record_pb2.Filter
+    passive: bool
+    prompt_only: bool
+    explain: bool
+    min_revisions: _containers.ScalarMap[str, int]
+    resume: Resume
+    effort: _recall_pb2.Effort
+    include_archived: bool
+    def __init__(self, scopes: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., budget: _Optional[int] = ..., asked_at: _Optional[str] = ..., filter: _Optional[_Union[_record_pb2.Filter, _Mapping]] = ..., passive: bool = ..., prompt_only: bool = ..., explain: bool = ..., min_revisions: _Optional[_Mapping[str, int]] = ..., resume: _Optional[_Union[Resume, _Mapping]] = ..., effort: _Optional[_Union[_recall_pb2.Effort, str]] = ..., include_archived: bool = ...) -> None: ...
+
+class ChatMessage(_message.Message):
+    __slots__ = ("role", "content")
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    role: str
+    content: str
+    def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ...) -> None: ...
+
+class Resume(_message.Message):
+    __slots__ = ("session", "since")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    since: str
+    def __init__(self, session: _Optional[str] = ..., since: _Optional[str] = ...) -> None: ...
+
+class ContextResponse(_message.Message):
+    __slots__ = ("pack",)
+    PACK_FIELD_NUMBER: _ClassVar[int]
+    pack: _recall_pb2.Pack
+    def __init__(self, pack: _Optional[_Union[_recall_pb2.Pack, _Mapping]] = ...) -> None: ...
+
+class ListInstructionsRequest(_message.Message):
+    __slots__ = ("scope",)
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    def __init__(self, scope: _Optional[str] = ...) -> None: ...
+
+class ListInstructionsResponse(_message.Message):
+    __slots__ = ("instructions",)
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    instructions: _containers.RepeatedCompositeFieldContainer[Instruction]
+    def __init__(self, instructions: _Optional[_Iterable[_Union[Instruction, _Mapping]]] = ...) -> None: ...
+
+class Instruction(_message.Message):
+    __slots__ = ("id", "text", "pinned", "record_id", "speaker", "time")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    text: str
+    pinned: bool
+    record_id: str
+    speaker: str
+    time: str
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., pinned: bool = ..., record_id: _Optional[str] = ..., speaker: _Optional[str] = ..., time: _Optional[str] = ...) -> None: ...
+
+class DismissInstructionRequest(_message.Message):
+    __slots__ = ("scope", "id", "undo")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    UNDO_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    id: str
+    undo: bool
+    def __init__(self, scope: _Optional[str] = ..., id: _Optional[str] = ..., undo: bool = ...) -> None: ...
+
+class DismissInstructionResponse(_message.Message):
+    __slots__ = ("revision",)
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    def __init__(self, revision: _Optional[int] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
     __slots__ = ("scope", "cursor")

@@ -61,6 +61,21 @@ class MemoryServiceStub(object):
                 request_serializer=quoth_dot_v1_dot_memory__service__pb2.RecallRequest.SerializeToString,
                 response_deserializer=quoth_dot_v1_dot_memory__service__pb2.RecallResponse.FromString,
                 _registered_method=True)
+        self.Context = channel.unary_unary(
+                '/quoth.v1.MemoryService/Context',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.ContextRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.ContextResponse.FromString,
+                _registered_method=True)
+        self.ListInstructions = channel.unary_unary(
+                '/quoth.v1.MemoryService/ListInstructions',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.ListInstructionsRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListInstructionsResponse.FromString,
+                _registered_method=True)
+        self.DismissInstruction = channel.unary_unary(
+                '/quoth.v1.MemoryService/DismissInstruction',
+                request_serializer=quoth_dot_v1_dot_memory__service__pb2.DismissInstructionRequest.SerializeToString,
+                response_deserializer=quoth_dot_v1_dot_memory__service__pb2.DismissInstructionResponse.FromString,
+                _registered_method=True)
         self.Watch = channel.unary_stream(
                 '/quoth.v1.MemoryService/Watch',
                 request_serializer=quoth_dot_v1_dot_memory__service__pb2.WatchRequest.SerializeToString,
@@ -177,6 +192,31 @@ class MemoryServiceServicer(object):
         """Finds the quotes that best answer a query, and renders them as a prompt within a token budget. The result is
         called a pack. The stream has a Reading, then batches of evidence, then the Pack. With EFFORT_THOROUGH a
         draft's evidence and Pack come before the final ones. Needs READ on every scope that it names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Context(self, request, context):
+        """Gives what a model must know before it replies to a conversation, as a prompt within a token budget: the user's
+        standing instructions, the pinned records, the constraints that the last message could touch, and the quotes that
+        bear on it. Small talk and general knowledge get only the first two. Needs READ on every scope that it names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListInstructions(self, request, context):
+        """Lists what Context puts in every prompt: the standing instructions that still hold, oldest first, and then the
+        pinned records. Needs READ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissInstruction(self, request, context):
+        """Takes one standing instruction out of every later prompt, or unpins one record. The record stays, and can still be
+        recalled. Fails with NOT_FOUND if the id names nothing. Needs WRITE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -325,6 +365,21 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.Recall,
                     request_deserializer=quoth_dot_v1_dot_memory__service__pb2.RecallRequest.FromString,
                     response_serializer=quoth_dot_v1_dot_memory__service__pb2.RecallResponse.SerializeToString,
+            ),
+            'Context': grpc.unary_unary_rpc_method_handler(
+                    servicer.Context,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.ContextRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.ContextResponse.SerializeToString,
+            ),
+            'ListInstructions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListInstructions,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.ListInstructionsRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.ListInstructionsResponse.SerializeToString,
+            ),
+            'DismissInstruction': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissInstruction,
+                    request_deserializer=quoth_dot_v1_dot_memory__service__pb2.DismissInstructionRequest.FromString,
+                    response_serializer=quoth_dot_v1_dot_memory__service__pb2.DismissInstructionResponse.SerializeToString,
             ),
             'Watch': grpc.unary_stream_rpc_method_handler(
                     servicer.Watch,
@@ -500,6 +555,87 @@ class MemoryService(object):
             '/quoth.v1.MemoryService/Recall',
             quoth_dot_v1_dot_memory__service__pb2.RecallRequest.SerializeToString,
             quoth_dot_v1_dot_memory__service__pb2.RecallResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Context(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.MemoryService/Context',
+            quoth_dot_v1_dot_memory__service__pb2.ContextRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.ContextResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListInstructions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.MemoryService/ListInstructions',
+            quoth_dot_v1_dot_memory__service__pb2.ListInstructionsRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.ListInstructionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissInstruction(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/quoth.v1.MemoryService/DismissInstruction',
+            quoth_dot_v1_dot_memory__service__pb2.DismissInstructionRequest.SerializeToString,
+            quoth_dot_v1_dot_memory__service__pb2.DismissInstructionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -31,6 +31,36 @@ class Intent(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     INTENT_HISTORY: _ClassVar[Intent]
     INTENT_OVERVIEW: _ClassVar[Intent]
 
+class Part(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PART_UNSPECIFIED: _ClassVar[Part]
+    PART_INSTRUCTIONS: _ClassVar[Part]
+    PART_PINS: _ClassVar[Part]
+    PART_CONSTRAINTS: _ClassVar[Part]
+    PART_RELEVANT: _ClassVar[Part]
+
+class QuoteReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    QUOTE_REASON_UNSPECIFIED: _ClassVar[QuoteReason]
+    QUOTE_REASON_MATCH: _ClassVar[QuoteReason]
+    QUOTE_REASON_INSTRUCTION: _ClassVar[QuoteReason]
+    QUOTE_REASON_PIN: _ClassVar[QuoteReason]
+    QUOTE_REASON_CONSTRAINT: _ClassVar[QuoteReason]
+    QUOTE_REASON_PREFERENCE: _ClassVar[QuoteReason]
+    QUOTE_REASON_LATER_WORD: _ClassVar[QuoteReason]
+    QUOTE_REASON_CITED: _ClassVar[QuoteReason]
+    QUOTE_REASON_PROFILE: _ClassVar[QuoteReason]
+    QUOTE_REASON_LAST_SESSION: _ClassVar[QuoteReason]
+
+class Need(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    NEED_UNSPECIFIED: _ClassVar[Need]
+    NEED_NOTHING: _ClassVar[Need]
+    NEED_BACKGROUND: _ClassVar[Need]
+    NEED_ANSWER: _ClassVar[Need]
+    NEED_PROFILE: _ClassVar[Need]
+    NEED_LAST_SESSION: _ClassVar[Need]
+
 class Stage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     STAGE_UNSPECIFIED: _ClassVar[Stage]
@@ -54,6 +84,27 @@ INTENT_CURRENT: Intent
 INTENT_ASSISTANT: Intent
 INTENT_HISTORY: Intent
 INTENT_OVERVIEW: Intent
+PART_UNSPECIFIED: Part
+PART_INSTRUCTIONS: Part
+PART_PINS: Part
+PART_CONSTRAINTS: Part
+PART_RELEVANT: Part
+QUOTE_REASON_UNSPECIFIED: QuoteReason
+QUOTE_REASON_MATCH: QuoteReason
+QUOTE_REASON_INSTRUCTION: QuoteReason
+QUOTE_REASON_PIN: QuoteReason
+QUOTE_REASON_CONSTRAINT: QuoteReason
+QUOTE_REASON_PREFERENCE: QuoteReason
+QUOTE_REASON_LATER_WORD: QuoteReason
+QUOTE_REASON_CITED: QuoteReason
+QUOTE_REASON_PROFILE: QuoteReason
+QUOTE_REASON_LAST_SESSION: QuoteReason
+NEED_UNSPECIFIED: Need
+NEED_NOTHING: Need
+NEED_BACKGROUND: Need
+NEED_ANSWER: Need
+NEED_PROFILE: Need
+NEED_LAST_SESSION: Need
 STAGE_UNSPECIFIED: Stage
 STAGE_STORE: Stage
 STAGE_FILTER: Stage
@@ -77,7 +128,7 @@ class Reading(_message.Message):
     def __init__(self, terms: _Optional[_Iterable[str]] = ..., speakers: _Optional[_Iterable[str]] = ..., first_day: _Optional[str] = ..., last_day: _Optional[str] = ..., intents: _Optional[_Iterable[_Union[Intent, str]]] = ...) -> None: ...
 
 class Evidence(_message.Message):
-    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals", "dates", "superseded", "superseded_by", "archived", "stale")
+    __slots__ = ("text", "start", "end", "scope", "record_id", "external_id", "speaker", "speaker_id", "role", "source", "session", "time", "kind", "tags", "metadata_json", "score", "signals", "dates", "superseded", "superseded_by", "archived", "stale", "relevance", "part", "reason", "copies", "first_time", "last_time")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +151,12 @@ class Evidence(_message.Message):
     SUPERSEDED_BY_FIELD_NUMBER: _ClassVar[int]
     ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     STALE_FIELD_NUMBER: _ClassVar[int]
+    RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    COPIES_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_TIME_FIELD_NUMBER: _ClassVar[int]
     text: str
     start: int
     end: int
@@ -122,7 +179,13 @@ class Evidence(_message.Message):
     superseded_by: str
     archived: bool
     stale: bool
-    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ..., dates: _Optional[_Iterable[_Union[_knowledge_pb2.DateMention, _Mapping]]] = ..., superseded: bool = ..., superseded_by: _Optional[str] = ..., archived: bool = ..., stale: bool = ...) -> None: ...
+    relevance: float
+    part: Part
+    reason: QuoteReason
+    copies: int
+    first_time: str
+    last_time: str
+    def __init__(self, text: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., scope: _Optional[str] = ..., record_id: _Optional[str] = ..., external_id: _Optional[str] = ..., speaker: _Optional[str] = ..., speaker_id: _Optional[str] = ..., role: _Optional[_Union[_record_pb2.Role, str]] = ..., source: _Optional[str] = ..., session: _Optional[str] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata_json: _Optional[str] = ..., score: _Optional[float] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ..., dates: _Optional[_Iterable[_Union[_knowledge_pb2.DateMention, _Mapping]]] = ..., superseded: bool = ..., superseded_by: _Optional[str] = ..., archived: bool = ..., stale: bool = ..., relevance: _Optional[float] = ..., part: _Optional[_Union[Part, str]] = ..., reason: _Optional[_Union[QuoteReason, str]] = ..., copies: _Optional[int] = ..., first_time: _Optional[str] = ..., last_time: _Optional[str] = ...) -> None: ...
 
 class Signal(_message.Message):
     __slots__ = ("name", "value", "contribution")
@@ -141,7 +204,7 @@ class EvidenceBatch(_message.Message):
     def __init__(self, evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ...) -> None: ...
 
 class Pack(_message.Message):
-    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed", "facts", "timeline", "calculations", "summaries", "fates")
+    __slots__ = ("prompt", "tokens", "weak", "revisions", "draft", "trace", "unindexed", "facts", "timeline", "calculations", "summaries", "fates", "evidence", "need")
     class RevisionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -161,6 +224,8 @@ class Pack(_message.Message):
     CALCULATIONS_FIELD_NUMBER: _ClassVar[int]
     SUMMARIES_FIELD_NUMBER: _ClassVar[int]
     FATES_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    NEED_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     tokens: int
     weak: bool
@@ -173,7 +238,9 @@ class Pack(_message.Message):
     calculations: _containers.RepeatedCompositeFieldContainer[_knowledge_pb2.Calculation]
     summaries: _containers.RepeatedCompositeFieldContainer[Summary]
     fates: _containers.RepeatedCompositeFieldContainer[Fate]
-    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ..., facts: _Optional[_Iterable[_Union[_knowledge_pb2.Fact, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_knowledge_pb2.Event, _Mapping]]] = ..., calculations: _Optional[_Iterable[_Union[_knowledge_pb2.Calculation, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[Summary, _Mapping]]] = ..., fates: _Optional[_Iterable[_Union[Fate, _Mapping]]] = ...) -> None: ...
+    evidence: _containers.RepeatedCompositeFieldContainer[Evidence]
+    need: Need
+    def __init__(self, prompt: _Optional[str] = ..., tokens: _Optional[int] = ..., weak: bool = ..., revisions: _Optional[_Mapping[str, int]] = ..., draft: bool = ..., trace: _Optional[_Iterable[_Union[StageTiming, _Mapping]]] = ..., unindexed: _Optional[int] = ..., facts: _Optional[_Iterable[_Union[_knowledge_pb2.Fact, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_knowledge_pb2.Event, _Mapping]]] = ..., calculations: _Optional[_Iterable[_Union[_knowledge_pb2.Calculation, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[Summary, _Mapping]]] = ..., fates: _Optional[_Iterable[_Union[Fate, _Mapping]]] = ..., evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ..., need: _Optional[_Union[Need, str]] = ...) -> None: ...
 
 class Summary(_message.Message):
     __slots__ = ("id", "scope", "lines", "record_ids", "first_time", "last_time", "author", "written_at")

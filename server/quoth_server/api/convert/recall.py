@@ -45,8 +45,6 @@ def recall_request_from_proto(message: memory_pb.RecallRequest) -> RecallRequest
         order = Order.RECENT
     else:
         order = Order.RELEVANCE
-    if message.effort not in recall_pb.Effort.values():
-        raise invalid_request(f"effort has the unknown value {message.effort}")
 
     return RecallRequest(
         scopes=tuple(dict.fromkeys(message.scopes)),
@@ -55,13 +53,20 @@ def recall_request_from_proto(message: memory_pb.RecallRequest) -> RecallRequest
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
         filter=record_filter,
         order=order,
-        thorough=message.effort == recall_pb.EFFORT_THOROUGH,
+        thorough=is_thorough(message.effort),
         explain=message.explain,
         min_revisions=dict(message.min_revisions),
         passive=message.passive,
         include_archived=message.include_archived,
         follow=identifiers.check_labels(message.follow, "follow", limits.SMALL_BATCH_ITEMS),
     )
+
+
+def is_thorough(effort: int) -> bool:
+    """Return whether an effort is the thorough one. An unknown value is refused."""
+    if effort not in recall_pb.Effort.values():
+        raise invalid_request(f"effort has the unknown value {effort}")
+    return effort == recall_pb.EFFORT_THOROUGH
 
 
 def recall_event_to_proto(event: ParsedQuery | Pack) -> Iterator[memory_pb.RecallResponse]:
@@ -73,9 +78,9 @@ def recall_event_to_proto(event: ParsedQuery | Pack) -> Iterator[memory_pb.Recal
     for start in range(0, len(event.quotes), _EVIDENCE_PER_MESSAGE):
         response = memory_pb.RecallResponse()
         for quote in event.quotes[start : start + _EVIDENCE_PER_MESSAGE]:
-            _add_evidence(response, quote, event.superseded_by)
+            add_evidence(response.evidence, quote, event.superseded_by)
         yield response
-    yield memory_pb.RecallResponse(pack=_pack_to_proto(event))
+    yield memory_pb.RecallResponse(pack=pack_to_proto(event))
 
 
 def _parsed_query_to_proto(query: ParsedQuery) -> recall_pb.Reading:
@@ -92,10 +97,12 @@ def _parsed_query_to_proto(query: ParsedQuery) -> recall_pb.Reading:
     )
 
 
-def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_by: Mapping[QuoteKey, str]) -> None:
-    """Add a quote to a response. It is built in place, since passing a message to a constructor copies it."""
+def add_evidence(
+    message: recall_pb.EvidenceBatch | recall_pb.Pack, quote: Quote, superseded_by: Mapping[QuoteKey, str]
+) -> None:
+    """Add a quote to a message. It is built in place, since passing a message to a constructor copies it."""
     record = quote.record
-    evidence = response.evidence.evidence.add(
+    evidence = message.evidence.add(
         text=quote.text,
         start=quote.start,
         end=quote.end,
@@ -114,6 +121,10 @@ def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_b
         score=quote.score,
         archived=quote.archived,
         stale=quote.stale,
+        relevance=quote.relevance,
+        part=enum_to_proto(quote.part),
+        reason=enum_to_proto(quote.reason),
+        copies=1,
     )
     for signal in quote.signals:
         evidence.signals.add(name=signal.name, value=signal.value, contribution=signal.contribution)
@@ -129,7 +140,7 @@ def _add_evidence(response: memory_pb.RecallResponse, quote: Quote, superseded_b
         evidence.superseded_by = superseded_by[quote.key]
 
 
-def _pack_to_proto(pack: Pack) -> recall_pb.Pack:
+def pack_to_proto(pack: Pack, *, with_annotations: bool = True) -> recall_pb.Pack:
     """Return a pack as a message, without its quotes."""
     message = recall_pb.Pack(
         prompt=pack.prompt,
@@ -141,11 +152,15 @@ def _pack_to_proto(pack: Pack) -> recall_pb.Pack:
             recall_pb.StageTiming(stage=stage, milliseconds=milliseconds) for stage, milliseconds in pack.trace.items()
         ],
         unindexed=pack.unindexed,
+        need=enum_to_proto(pack.need),
         fates=[
             recall_pb.Fate(record_id=record_id, lost_at=enum_to_proto(stage), rank=rank)
             for record_id, stage, rank in pack.fates
         ],
     )
+    if not with_annotations:
+        return message
+
     for annotation in pack.annotations:
         match annotation.payload:
             case ScoredFact(_, view, fact):

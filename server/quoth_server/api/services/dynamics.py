@@ -14,7 +14,7 @@ from quoth_server.api.convert.recall import (
     tuning_to_proto,
     verdicts_from_proto,
 )
-from quoth_server.api.middleware import Context, Servicer
+from quoth_server.api.middleware import CallContext, Servicer
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.errors import Reason, ServiceError, not_permitted
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
@@ -86,7 +86,7 @@ class DynamicsService(Servicer):
         resolved = await resolve_summaries(self.app.database, view, index.speaker_map, [summary for _, summary in page])
         return pb.ListSummariesResponse(summaries=map(summary_to_proto, resolved), next_page_token=next_page_token)
 
-    async def Forget(self, request: pb.ForgetRequest, key: Key, context: Context) -> None:
+    async def Forget(self, request: pb.ForgetRequest, key: Key, context: CallContext) -> None:
         """Archive the records that have faded, or preview that, and stream their ids."""
         access = _access_to_change(key, request.scope, preview=request.preview)
         at = _parse_as_of(request.as_of)

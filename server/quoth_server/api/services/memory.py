@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 import grpc
 
 from quoth.v1 import memory_service_pb2 as pb
+from quoth_server.api.convert.context import context_request_from_proto, context_to_proto
 from quoth_server.api.convert.fields import (
     format_optional_time,
     format_pair_token,
@@ -27,7 +28,7 @@ from quoth_server.api.convert.records import (
     submissions_from_proto,
     watch_step_to_proto,
 )
-from quoth_server.api.middleware import Context, Servicer, require_decoded
+from quoth_server.api.middleware import CallContext, Servicer, require_decoded
 from quoth_server.app import App
 from quoth_server.domain import identifiers, limits
 from quoth_server.domain.keys import Key, Permission
@@ -49,7 +50,7 @@ _MAX_AWAITED_JOBS = 256
 class MemoryService(Servicer):
     """Stores, recalls, lists, watches, exports and erases records, and manages their speakers."""
 
-    async def Ingest(self, requests: object, key: Key, context: Context) -> None:
+    async def Ingest(self, requests: object, key: Key, context: CallContext) -> None:
         """Store a stream of batches in order, and acknowledge each record once it is durable."""
         await _IngestStream(self, context).run()
 
@@ -62,7 +63,7 @@ class MemoryService(Servicer):
                     await self.app.record_writer.wait_for_indexing(key, [acks[position] for position in positions])
         return pb.WriteResponse(acks=acks_to_proto(enumerate(acks)))
 
-    async def Recall(self, request: pb.RecallRequest, key: Key, context: Context) -> None:
+    async def Recall(self, request: pb.RecallRequest, key: Key, context: CallContext) -> None:
         """Stream how the query was parsed, the evidence for it, and then the pack."""
         if key.session_expires is not None:
             request.passive = True  # Looking at a memory in the console does not count as using it.
@@ -73,7 +74,15 @@ class MemoryService(Servicer):
                 for response in recall_event_to_proto(event):
                     await context.write(response)
 
-    async def Watch(self, request: pb.WatchRequest, key: Key, context: Context) -> None:
+    async def Context(self, request: pb.ContextRequest, key: Key) -> pb.ContextResponse:
+        """Return what a model must know before it replies to a conversation."""
+        if key.session_expires is not None:
+            request.passive = True  # As in Recall.
+
+        pack = await self.app.context_pipeline.context(key, context_request_from_proto(request))
+        return pb.ContextResponse(pack=context_to_proto(pack, prompt_only=request.prompt_only))
+
+    async def Watch(self, request: pb.WatchRequest, key: Key, context: CallContext) -> None:
         """Stream a scope's changes in commit order, until the call is cancelled."""
         cursor = parse_cursor(request.cursor, request.scope)
         steps = watch.watch_changes(self.app.database, lambda: self.authenticate(context), request.scope, cursor)
@@ -173,7 +182,7 @@ class MemoryService(Servicer):
         )
         return pb.SetRetentionResponse(erased=erased_count, kept=kept_count, before=format_optional_time(cutoff))
 
-    async def ExportScope(self, request: pb.ExportScopeRequest, key: Key, context: Context) -> None:
+    async def ExportScope(self, request: pb.ExportScopeRequest, key: Key, context: CallContext) -> None:
         """Stream the lines of a scope's export file."""
         await self.app.use_counter.flush(request.scope)
         async with self.shutdown.interruptible():
@@ -245,7 +254,7 @@ class _IngestStream:
     awaits indexing gets a second ack when that has ended.
     """
 
-    def __init__(self, servicer: Servicer, context: Context) -> None:
+    def __init__(self, servicer: Servicer, context: CallContext) -> None:
         self._servicer = servicer
         self._app = servicer.app
         self._context = context

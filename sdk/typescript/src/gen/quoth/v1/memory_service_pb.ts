@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/memory_service.proto.
  */
 export const file_quoth_v1_memory_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch1xdW90aC92MS9tZW1vcnlfc2VydmljZS5wcm90bxIIcXVvdGgudjEiewoNSW5nZXN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCItCg5Jbmdlc3RSZXNwb25zZRIbCgRhY2tzGAEgAygLMg0ucXVvdGgudjEuQWNrInoKDFdyaXRlUmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCIsCg1Xcml0ZVJlc3BvbnNlEhsKBGFja3MYASADKAsyDS5xdW90aC52MS5BY2sihwMKDVJlY2FsbFJlcXVlc3QSDgoGc2NvcGVzGAEgAygJEg0KBXF1ZXJ5GAIgASgJEhMKBmJ1ZGdldBgDIAEoBUgAiAEBEhAKCGFza2VkX2F0GAQgASgJEiAKBmZpbHRlchgFIAEoCzIQLnF1b3RoLnYxLkZpbHRlchIeCgVvcmRlchgGIAEoDjIPLnF1b3RoLnYxLk9yZGVyEiAKBmVmZm9ydBgHIAEoDjIQLnF1b3RoLnYxLkVmZm9ydBIPCgdleHBsYWluGAggASgIEg8KB3Bhc3NpdmUYCSABKAgSQAoNbWluX3JldmlzaW9ucxgKIAMoCzIpLnF1b3RoLnYxLlJlY2FsbFJlcXVlc3QuTWluUmV2aXNpb25zRW50cnkSGAoQaW5jbHVkZV9hcmNoaXZlZBgLIAEoCBIOCgZmb2xsb3cYDCADKAkaMwoRTWluUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIJCgdfYnVkZ2V0IowBCg5SZWNhbGxSZXNwb25zZRIkCgdyZWFkaW5nGAEgASgLMhEucXVvdGgudjEuUmVhZGluZ0gAEisKCGV2aWRlbmNlGAIgASgLMhcucXVvdGgudjEuRXZpZGVuY2VCYXRjaEgAEh4KBHBhY2sYAyABKAsyDi5xdW90aC52MS5QYWNrSABCBwoFZXZlbnQiLQoMV2F0Y2hSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg4KBmN1cnNvchgCIAEoCSJCCg1XYXRjaFJlc3BvbnNlEiEKB2NoYW5nZXMYASADKAsyEC5xdW90aC52MS5DaGFuZ2USDgoGY3Vyc29yGAIgASgJInAKBkNoYW5nZRIiCgRraW5kGAEgASgOMhQucXVvdGgudjEuQ2hhbmdlS2luZBIQCghyZXZpc2lvbhgCIAEoAxISCgpyZWNvcmRfaWRzGAMgAygJEgwKBHRpbWUYBCABKAkSDgoGY3Vyc29yGAUgASgJIlMKEEdldFJlY29yZFJlcXVlc3QSDQoFc2NvcGUYASABKAkSEwoJcmVjb3JkX2lkGAIgASgJSAASFQoLZXh0ZXJuYWxfaWQYAyABKAlIAEIECgJpZCI7ChFHZXRSZWNvcmRSZXNwb25zZRImCgZyZWNvcmQYASABKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQi7AEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIgCgZmaWx0ZXIYAiABKAsyEC5xdW90aC52MS5GaWx0ZXISFAoMbmV3ZXN0X2ZpcnN0GAMgASgIEhEKCXBhZ2Vfc2l6ZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJEhUKCGFyY2hpdmVkGAYgASgISACIAQESEwoGcGlubmVkGAcgASgISAGIAQESFwoPc3RhcnRfcmVjb3JkX2lkGAggASgJEgsKA2RheRgJIAEoCUILCglfYXJjaGl2ZWRCCQoHX3Bpbm5lZCJXChNMaXN0UmVjb3Jkc1Jlc3BvbnNlEicKB3JlY29yZHMYASADKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIsMBCg9MaXN0RGF5c1JlcXVlc3QSDQoFc2NvcGUYASABKAkSIAoGZmlsdGVyGAIgASgLMhAucXVvdGgudjEuRmlsdGVyEhQKDG5ld2VzdF9maXJzdBgDIAEoCBIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCRIVCghhcmNoaXZlZBgGIAEoCEgAiAEBEhMKBnBpbm5lZBgHIAEoCEgBiAEBQgsKCV9hcmNoaXZlZEIJCgdfcGlubmVkIkgKEExpc3REYXlzUmVzcG9uc2USGwoEZGF5cxgBIAMoCzINLnF1b3RoLnYxLkRheRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiKAoDRGF5EgsKA2RheRgBIAEoCRIUCgxyZWNvcmRfY291bnQYAiABKAMifwoFU2NvcGUSDAoEbmFtZRgBIAEoCRIQCghyZXZpc2lvbhgCIAEoAxIUCgxyZWNvcmRfY291bnQYAyABKAMSEgoKY3JlYXRlZF9hdBgEIAEoCRIUCgxzdG9yZWRfYnl0ZXMYBSABKAMSFgoOcmV0ZW50aW9uX2RheXMYBiABKAUiOgoRTGlzdFNjb3Blc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiTgoSTGlzdFNjb3Blc1Jlc3BvbnNlEh8KBnNjb3BlcxgBIAMoCzIPLnF1b3RoLnYxLlNjb3BlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJPChREZWxldGVSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRISCgpyZWNvcmRfaWRzGAIgAygJEhQKDGV4dGVybmFsX2lkcxgDIAMoCSI6ChVEZWxldGVSZWNvcmRzUmVzcG9uc2USDwoHZGVsZXRlZBgBIAEoAxIQCghyZXZpc2lvbhgCIAEoAyI2ChREZWxldGVTZXNzaW9uUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzZXNzaW9uGAIgASgJIjoKFURlbGV0ZVNlc3Npb25SZXNwb25zZRIPCgdkZWxldGVkGAEgASgDEhAKCHJldmlzaW9uGAIgASgDIiMKEkRlbGV0ZVNjb3BlUmVxdWVzdBINCgVzY29wZRgBIAEoCSImChNEZWxldGVTY29wZVJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMiQwoTU2V0UmV0ZW50aW9uUmVxdWVzdBINCgVzY29wZRgBIAEoCRIMCgRkYXlzGAIgASgFEg8KB3ByZXZpZXcYAyABKAgiRAoUU2V0UmV0ZW50aW9uUmVzcG9uc2USDgoGZXJhc2VkGAEgASgDEgwKBGtlcHQYAiABKAMSDgoGYmVmb3JlGAMgASgJIiMKEkV4cG9ydFNjb3BlUmVxdWVzdBINCgVzY29wZRgBIAEoCSIkChNFeHBvcnRTY29wZVJlc3BvbnNlEg0KBWxpbmVzGAEgAygJIkMKE1Jlc3RvcmVTY29wZVJlcXVlc3QSDQoFc2NvcGUYASABKAkSDgoGaGVhZGVyGAIgASgJEg0KBWxpbmVzGAMgAygJItQBChRSZXN0b3JlU2NvcGVSZXNwb25zZRIOCgZzdG9yZWQYASABKAMSEQoJZHVwbGljYXRlGAIgASgDEg4KBmVyYXNlZBgDIAEoAxI6CgZlcnJvcnMYBCADKAsyKi5xdW90aC52MS5SZXN0b3JlU2NvcGVSZXNwb25zZS5FcnJvcnNFbnRyeRINCgVlbmRlZBgFIAEoCBIPCgdqb2JfaWRzGAYgAygJGi0KC0Vycm9yc0VudHJ5EgsKA2tleRgBIAEoBRINCgV2YWx1ZRgCIAEoCToCOAEiJAoTTGlzdFNwZWFrZXJzUmVxdWVzdBINCgVzY29wZRgBIAEoCSI7ChRMaXN0U3BlYWtlcnNSZXNwb25zZRIjCghzcGVha2VycxgBIAMoCzIRLnF1b3RoLnYxLlNwZWFrZXIiRQoVU2V0U3BlYWtlck5hbWVSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3NwZWFrZXIYAiABKAkSDAoEbmFtZRgDIAEoCSIqChZTZXRTcGVha2VyTmFtZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIksKGFNldFNwZWFrZXJBbGlhc2VzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJEg8KB2FsaWFzZXMYAyADKAkiLQoZU2V0U3BlYWtlckFsaWFzZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAyJEChRNZXJnZVNwZWFrZXJzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJEgwKBGludG8YAyABKAkiKQoVTWVyZ2VTcGVha2Vyc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIjEKD1NldE93bmVyUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJIiQKEFNldE93bmVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiSgoVQ29ycmVjdFNwZWFrZXJSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXJlY29yZF9pZBgCIAEoCRIPCgdzcGVha2VyGAMgASgJIioKFkNvcnJlY3RTcGVha2VyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMq9QEKCkNoYW5nZUtpbmQSGwoXQ0hBTkdFX0tJTkRfVU5TUEVDSUZJRUQQABIWChJDSEFOR0VfS0lORF9TVE9SRUQQARIXChNDSEFOR0VfS0lORF9JTkRFWEVEEAISFgoSQ0hBTkdFX0tJTkRfRVJBU0VEEAMSGAoUQ0hBTkdFX0tJTkRfU1BFQUtFUlMQBBIdChlDSEFOR0VfS0lORF9TQ09QRV9ERUxFVEVEEAUSFQoRQ0hBTkdFX0tJTkRfRkFDVFMQBhIWChJDSEFOR0VfS0lORF9NQVJLRUQQBxIZChVDSEFOR0VfS0lORF9TVU1NQVJJRVMQCDLrCwoNTWVtb3J5U2VydmljZRI/CgZJbmdlc3QSFy5xdW90aC52MS5Jbmdlc3RSZXF1ZXN0GhgucXVvdGgudjEuSW5nZXN0UmVzcG9uc2UoATABEjgKBVdyaXRlEhYucXVvdGgudjEuV3JpdGVSZXF1ZXN0GhcucXVvdGgudjEuV3JpdGVSZXNwb25zZRI9CgZSZWNhbGwSFy5xdW90aC52MS5SZWNhbGxSZXF1ZXN0GhgucXVvdGgudjEuUmVjYWxsUmVzcG9uc2UwARI6CgVXYXRjaBIWLnF1b3RoLnYxLldhdGNoUmVxdWVzdBoXLnF1b3RoLnYxLldhdGNoUmVzcG9uc2UwARJECglHZXRSZWNvcmQSGi5xdW90aC52MS5HZXRSZWNvcmRSZXF1ZXN0GhsucXVvdGgudjEuR2V0UmVjb3JkUmVzcG9uc2USSgoLTGlzdFJlY29yZHMSHC5xdW90aC52MS5MaXN0UmVjb3Jkc1JlcXVlc3QaHS5xdW90aC52MS5MaXN0UmVjb3Jkc1Jlc3BvbnNlEkEKCExpc3REYXlzEhkucXVvdGgudjEuTGlzdERheXNSZXF1ZXN0GhoucXVvdGgudjEuTGlzdERheXNSZXNwb25zZRJHCgpMaXN0U2NvcGVzEhsucXVvdGgudjEuTGlzdFNjb3Blc1JlcXVlc3QaHC5xdW90aC52MS5MaXN0U2NvcGVzUmVzcG9uc2USUAoNRGVsZXRlUmVjb3JkcxIeLnF1b3RoLnYxLkRlbGV0ZVJlY29yZHNSZXF1ZXN0Gh8ucXVvdGgudjEuRGVsZXRlUmVjb3Jkc1Jlc3BvbnNlElAKDURlbGV0ZVNlc3Npb24SHi5xdW90aC52MS5EZWxldGVTZXNzaW9uUmVxdWVzdBofLnF1b3RoLnYxLkRlbGV0ZVNlc3Npb25SZXNwb25zZRJKCgtEZWxldGVTY29wZRIcLnF1b3RoLnYxLkRlbGV0ZVNjb3BlUmVxdWVzdBodLnF1b3RoLnYxLkRlbGV0ZVNjb3BlUmVzcG9uc2USTQoMU2V0UmV0ZW50aW9uEh0ucXVvdGgudjEuU2V0UmV0ZW50aW9uUmVxdWVzdBoeLnF1b3RoLnYxLlNldFJldGVudGlvblJlc3BvbnNlEkwKC0V4cG9ydFNjb3BlEhwucXVvdGgudjEuRXhwb3J0U2NvcGVSZXF1ZXN0Gh0ucXVvdGgudjEuRXhwb3J0U2NvcGVSZXNwb25zZTABEk0KDFJlc3RvcmVTY29wZRIdLnF1b3RoLnYxLlJlc3RvcmVTY29wZVJlcXVlc3QaHi5xdW90aC52MS5SZXN0b3JlU2NvcGVSZXNwb25zZRJNCgxMaXN0U3BlYWtlcnMSHS5xdW90aC52MS5MaXN0U3BlYWtlcnNSZXF1ZXN0Gh4ucXVvdGgudjEuTGlzdFNwZWFrZXJzUmVzcG9uc2USUwoOU2V0U3BlYWtlck5hbWUSHy5xdW90aC52MS5TZXRTcGVha2VyTmFtZVJlcXVlc3QaIC5xdW90aC52MS5TZXRTcGVha2VyTmFtZVJlc3BvbnNlElwKEVNldFNwZWFrZXJBbGlhc2VzEiIucXVvdGgudjEuU2V0U3BlYWtlckFsaWFzZXNSZXF1ZXN0GiMucXVvdGgudjEuU2V0U3BlYWtlckFsaWFzZXNSZXNwb25zZRJQCg1NZXJnZVNwZWFrZXJzEh4ucXVvdGgudjEuTWVyZ2VTcGVha2Vyc1JlcXVlc3QaHy5xdW90aC52MS5NZXJnZVNwZWFrZXJzUmVzcG9uc2USQQoIU2V0T3duZXISGS5xdW90aC52MS5TZXRPd25lclJlcXVlc3QaGi5xdW90aC52MS5TZXRPd25lclJlc3BvbnNlElMKDkNvcnJlY3RTcGVha2VyEh8ucXVvdGgudjEuQ29ycmVjdFNwZWFrZXJSZXF1ZXN0GiAucXVvdGgudjEuQ29ycmVjdFNwZWFrZXJSZXNwb25zZWIGcHJvdG8z", [file_quoth_v1_recall, file_quoth_v1_record]);
+  fileDesc("Ch1xdW90aC92MS9tZW1vcnlfc2VydmljZS5wcm90bxIIcXVvdGgudjEiewoNSW5nZXN0UmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCItCg5Jbmdlc3RSZXNwb25zZRIbCgRhY2tzGAEgAygLMg0ucXVvdGgudjEuQWNrInoKDFdyaXRlUmVxdWVzdBINCgVzY29wZRgBIAEoCRIhCgdyZWNvcmRzGAIgAygLMhAucXVvdGgudjEuUmVjb3JkEhYKDndhaXRfZm9yX2luZGV4GAMgASgIEg8KB3JlcGxhY2UYBCABKAgSDwoHcmVzdG9yZRgFIAEoCCIsCg1Xcml0ZVJlc3BvbnNlEhsKBGFja3MYASADKAsyDS5xdW90aC52MS5BY2sipQMKDVJlY2FsbFJlcXVlc3QSDgoGc2NvcGVzGAEgAygJEg0KBXF1ZXJ5GAIgASgJEhMKBmJ1ZGdldBgDIAEoBUgAiAEBEhAKCGFza2VkX2F0GAQgASgJEiAKBmZpbHRlchgFIAEoCzIQLnF1b3RoLnYxLkZpbHRlchIeCgVvcmRlchgGIAEoDjIPLnF1b3RoLnYxLk9yZGVyEiAKBmVmZm9ydBgHIAEoDjIQLnF1b3RoLnYxLkVmZm9ydBIPCgdleHBsYWluGAggASgIEg8KB3Bhc3NpdmUYCSABKAgSQAoNbWluX3JldmlzaW9ucxgKIAMoCzIpLnF1b3RoLnYxLlJlY2FsbFJlcXVlc3QuTWluUmV2aXNpb25zRW50cnkSGAoQaW5jbHVkZV9hcmNoaXZlZBgLIAEoCBIOCgZmb2xsb3cYDCADKAkSEgoFbGltaXQYDSABKAVIAYgBARozChFNaW5SZXZpc2lvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQgkKB19idWRnZXRCCAoGX2xpbWl0IowBCg5SZWNhbGxSZXNwb25zZRIkCgdyZWFkaW5nGAEgASgLMhEucXVvdGgudjEuUmVhZGluZ0gAEisKCGV2aWRlbmNlGAIgASgLMhcucXVvdGgudjEuRXZpZGVuY2VCYXRjaEgAEh4KBHBhY2sYAyABKAsyDi5xdW90aC52MS5QYWNrSABCBwoFZXZlbnQiqgMKDkNvbnRleHRSZXF1ZXN0Eg4KBnNjb3BlcxgBIAMoCRInCghtZXNzYWdlcxgCIAMoCzIVLnF1b3RoLnYxLkNoYXRNZXNzYWdlEhMKBmJ1ZGdldBgDIAEoBUgAiAEBEhAKCGFza2VkX2F0GAQgASgJEiAKBmZpbHRlchgFIAEoCzIQLnF1b3RoLnYxLkZpbHRlchIPCgdwYXNzaXZlGAYgASgIEhMKC3Byb21wdF9vbmx5GAcgASgIEg8KB2V4cGxhaW4YCCABKAgSQQoNbWluX3JldmlzaW9ucxgJIAMoCzIqLnF1b3RoLnYxLkNvbnRleHRSZXF1ZXN0Lk1pblJldmlzaW9uc0VudHJ5EiAKBnJlc3VtZRgKIAEoCzIQLnF1b3RoLnYxLlJlc3VtZRIgCgZlZmZvcnQYCyABKA4yEC5xdW90aC52MS5FZmZvcnQSGAoQaW5jbHVkZV9hcmNoaXZlZBgMIAEoCBozChFNaW5SZXZpc2lvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQgkKB19idWRnZXQiLAoLQ2hhdE1lc3NhZ2USDAoEcm9sZRgBIAEoCRIPCgdjb250ZW50GAIgASgJIigKBlJlc3VtZRIPCgdzZXNzaW9uGAEgASgJEg0KBXNpbmNlGAIgASgJIi8KD0NvbnRleHRSZXNwb25zZRIcCgRwYWNrGAEgASgLMg4ucXVvdGgudjEuUGFjayIoChdMaXN0SW5zdHJ1Y3Rpb25zUmVxdWVzdBINCgVzY29wZRgBIAEoCSJHChhMaXN0SW5zdHJ1Y3Rpb25zUmVzcG9uc2USKwoMaW5zdHJ1Y3Rpb25zGAEgAygLMhUucXVvdGgudjEuSW5zdHJ1Y3Rpb24iaQoLSW5zdHJ1Y3Rpb24SCgoCaWQYASABKAkSDAoEdGV4dBgCIAEoCRIOCgZwaW5uZWQYAyABKAgSEQoJcmVjb3JkX2lkGAQgASgJEg8KB3NwZWFrZXIYBSABKAkSDAoEdGltZRgGIAEoCSJEChlEaXNtaXNzSW5zdHJ1Y3Rpb25SZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEgoKAmlkGAIgASgJEgwKBHVuZG8YAyABKAgiLgoaRGlzbWlzc0luc3RydWN0aW9uUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiLQoMV2F0Y2hSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg4KBmN1cnNvchgCIAEoCSJCCg1XYXRjaFJlc3BvbnNlEiEKB2NoYW5nZXMYASADKAsyEC5xdW90aC52MS5DaGFuZ2USDgoGY3Vyc29yGAIgASgJInAKBkNoYW5nZRIiCgRraW5kGAEgASgOMhQucXVvdGgudjEuQ2hhbmdlS2luZBIQCghyZXZpc2lvbhgCIAEoAxISCgpyZWNvcmRfaWRzGAMgAygJEgwKBHRpbWUYBCABKAkSDgoGY3Vyc29yGAUgASgJIlMKEEdldFJlY29yZFJlcXVlc3QSDQoFc2NvcGUYASABKAkSEwoJcmVjb3JkX2lkGAIgASgJSAASFQoLZXh0ZXJuYWxfaWQYAyABKAlIAEIECgJpZCI7ChFHZXRSZWNvcmRSZXNwb25zZRImCgZyZWNvcmQYASABKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQi7AEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIgCgZmaWx0ZXIYAiABKAsyEC5xdW90aC52MS5GaWx0ZXISFAoMbmV3ZXN0X2ZpcnN0GAMgASgIEhEKCXBhZ2Vfc2l6ZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJEhUKCGFyY2hpdmVkGAYgASgISACIAQESEwoGcGlubmVkGAcgASgISAGIAQESFwoPc3RhcnRfcmVjb3JkX2lkGAggASgJEgsKA2RheRgJIAEoCUILCglfYXJjaGl2ZWRCCQoHX3Bpbm5lZCJXChNMaXN0UmVjb3Jkc1Jlc3BvbnNlEicKB3JlY29yZHMYASADKAsyFi5xdW90aC52MS5TdG9yZWRSZWNvcmQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIsMBCg9MaXN0RGF5c1JlcXVlc3QSDQoFc2NvcGUYASABKAkSIAoGZmlsdGVyGAIgASgLMhAucXVvdGgudjEuRmlsdGVyEhQKDG5ld2VzdF9maXJzdBgDIAEoCBIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCRIVCghhcmNoaXZlZBgGIAEoCEgAiAEBEhMKBnBpbm5lZBgHIAEoCEgBiAEBQgsKCV9hcmNoaXZlZEIJCgdfcGlubmVkIkgKEExpc3REYXlzUmVzcG9uc2USGwoEZGF5cxgBIAMoCzINLnF1b3RoLnYxLkRheRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiKAoDRGF5EgsKA2RheRgBIAEoCRIUCgxyZWNvcmRfY291bnQYAiABKAMifwoFU2NvcGUSDAoEbmFtZRgBIAEoCRIQCghyZXZpc2lvbhgCIAEoAxIUCgxyZWNvcmRfY291bnQYAyABKAMSEgoKY3JlYXRlZF9hdBgEIAEoCRIUCgxzdG9yZWRfYnl0ZXMYBSABKAMSFgoOcmV0ZW50aW9uX2RheXMYBiABKAUiOgoRTGlzdFNjb3Blc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiTgoSTGlzdFNjb3Blc1Jlc3BvbnNlEh8KBnNjb3BlcxgBIAMoCzIPLnF1b3RoLnYxLlNjb3BlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJPChREZWxldGVSZWNvcmRzUmVxdWVzdBINCgVzY29wZRgBIAEoCRISCgpyZWNvcmRfaWRzGAIgAygJEhQKDGV4dGVybmFsX2lkcxgDIAMoCSI6ChVEZWxldGVSZWNvcmRzUmVzcG9uc2USDwoHZGVsZXRlZBgBIAEoAxIQCghyZXZpc2lvbhgCIAEoAyI2ChREZWxldGVTZXNzaW9uUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzZXNzaW9uGAIgASgJIjoKFURlbGV0ZVNlc3Npb25SZXNwb25zZRIPCgdkZWxldGVkGAEgASgDEhAKCHJldmlzaW9uGAIgASgDIiMKEkRlbGV0ZVNjb3BlUmVxdWVzdBINCgVzY29wZRgBIAEoCSImChNEZWxldGVTY29wZVJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAMiQwoTU2V0UmV0ZW50aW9uUmVxdWVzdBINCgVzY29wZRgBIAEoCRIMCgRkYXlzGAIgASgFEg8KB3ByZXZpZXcYAyABKAgiRAoUU2V0UmV0ZW50aW9uUmVzcG9uc2USDgoGZXJhc2VkGAEgASgDEgwKBGtlcHQYAiABKAMSDgoGYmVmb3JlGAMgASgJIiMKEkV4cG9ydFNjb3BlUmVxdWVzdBINCgVzY29wZRgBIAEoCSIkChNFeHBvcnRTY29wZVJlc3BvbnNlEg0KBWxpbmVzGAEgAygJIkMKE1Jlc3RvcmVTY29wZVJlcXVlc3QSDQoFc2NvcGUYASABKAkSDgoGaGVhZGVyGAIgASgJEg0KBWxpbmVzGAMgAygJItQBChRSZXN0b3JlU2NvcGVSZXNwb25zZRIOCgZzdG9yZWQYASABKAMSEQoJZHVwbGljYXRlGAIgASgDEg4KBmVyYXNlZBgDIAEoAxI6CgZlcnJvcnMYBCADKAsyKi5xdW90aC52MS5SZXN0b3JlU2NvcGVSZXNwb25zZS5FcnJvcnNFbnRyeRINCgVlbmRlZBgFIAEoCBIPCgdqb2JfaWRzGAYgAygJGi0KC0Vycm9yc0VudHJ5EgsKA2tleRgBIAEoBRINCgV2YWx1ZRgCIAEoCToCOAEiJAoTTGlzdFNwZWFrZXJzUmVxdWVzdBINCgVzY29wZRgBIAEoCSI7ChRMaXN0U3BlYWtlcnNSZXNwb25zZRIjCghzcGVha2VycxgBIAMoCzIRLnF1b3RoLnYxLlNwZWFrZXIiRQoVU2V0U3BlYWtlck5hbWVSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEg8KB3NwZWFrZXIYAiABKAkSDAoEbmFtZRgDIAEoCSIqChZTZXRTcGVha2VyTmFtZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIksKGFNldFNwZWFrZXJBbGlhc2VzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJEg8KB2FsaWFzZXMYAyADKAkiLQoZU2V0U3BlYWtlckFsaWFzZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAyJEChRNZXJnZVNwZWFrZXJzUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJEgwKBGludG8YAyABKAkiKQoVTWVyZ2VTcGVha2Vyc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDIjEKD1NldE93bmVyUmVxdWVzdBINCgVzY29wZRgBIAEoCRIPCgdzcGVha2VyGAIgASgJIiQKEFNldE93bmVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMiSgoVQ29ycmVjdFNwZWFrZXJSZXF1ZXN0Eg0KBXNjb3BlGAEgASgJEhEKCXJlY29yZF9pZBgCIAEoCRIPCgdzcGVha2VyGAMgASgJIioKFkNvcnJlY3RTcGVha2VyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMq9QEKCkNoYW5nZUtpbmQSGwoXQ0hBTkdFX0tJTkRfVU5TUEVDSUZJRUQQABIWChJDSEFOR0VfS0lORF9TVE9SRUQQARIXChNDSEFOR0VfS0lORF9JTkRFWEVEEAISFgoSQ0hBTkdFX0tJTkRfRVJBU0VEEAMSGAoUQ0hBTkdFX0tJTkRfU1BFQUtFUlMQBBIdChlDSEFOR0VfS0lORF9TQ09QRV9ERUxFVEVEEAUSFQoRQ0hBTkdFX0tJTkRfRkFDVFMQBhIWChJDSEFOR0VfS0lORF9NQVJLRUQQBxIZChVDSEFOR0VfS0lORF9TVU1NQVJJRVMQCDLnDQoNTWVtb3J5U2VydmljZRI/CgZJbmdlc3QSFy5xdW90aC52MS5Jbmdlc3RSZXF1ZXN0GhgucXVvdGgudjEuSW5nZXN0UmVzcG9uc2UoATABEjgKBVdyaXRlEhYucXVvdGgudjEuV3JpdGVSZXF1ZXN0GhcucXVvdGgudjEuV3JpdGVSZXNwb25zZRI9CgZSZWNhbGwSFy5xdW90aC52MS5SZWNhbGxSZXF1ZXN0GhgucXVvdGgudjEuUmVjYWxsUmVzcG9uc2UwARI+CgdDb250ZXh0EhgucXVvdGgudjEuQ29udGV4dFJlcXVlc3QaGS5xdW90aC52MS5Db250ZXh0UmVzcG9uc2USWQoQTGlzdEluc3RydWN0aW9ucxIhLnF1b3RoLnYxLkxpc3RJbnN0cnVjdGlvbnNSZXF1ZXN0GiIucXVvdGgudjEuTGlzdEluc3RydWN0aW9uc1Jlc3BvbnNlEl8KEkRpc21pc3NJbnN0cnVjdGlvbhIjLnF1b3RoLnYxLkRpc21pc3NJbnN0cnVjdGlvblJlcXVlc3QaJC5xdW90aC52MS5EaXNtaXNzSW5zdHJ1Y3Rpb25SZXNwb25zZRI6CgVXYXRjaBIWLnF1b3RoLnYxLldhdGNoUmVxdWVzdBoXLnF1b3RoLnYxLldhdGNoUmVzcG9uc2UwARJECglHZXRSZWNvcmQSGi5xdW90aC52MS5HZXRSZWNvcmRSZXF1ZXN0GhsucXVvdGgudjEuR2V0UmVjb3JkUmVzcG9uc2USSgoLTGlzdFJlY29yZHMSHC5xdW90aC52MS5MaXN0UmVjb3Jkc1JlcXVlc3QaHS5xdW90aC52MS5MaXN0UmVjb3Jkc1Jlc3BvbnNlEkEKCExpc3REYXlzEhkucXVvdGgudjEuTGlzdERheXNSZXF1ZXN0GhoucXVvdGgudjEuTGlzdERheXNSZXNwb25zZRJHCgpMaXN0U2NvcGVzEhsucXVvdGgudjEuTGlzdFNjb3Blc1JlcXVlc3QaHC5xdW90aC52MS5MaXN0U2NvcGVzUmVzcG9uc2USUAoNRGVsZXRlUmVjb3JkcxIeLnF1b3RoLnYxLkRlbGV0ZVJlY29yZHNSZXF1ZXN0Gh8ucXVvdGgudjEuRGVsZXRlUmVjb3Jkc1Jlc3BvbnNlElAKDURlbGV0ZVNlc3Npb24SHi5xdW90aC52MS5EZWxldGVTZXNzaW9uUmVxdWVzdBofLnF1b3RoLnYxLkRlbGV0ZVNlc3Npb25SZXNwb25zZRJKCgtEZWxldGVTY29wZRIcLnF1b3RoLnYxLkRlbGV0ZVNjb3BlUmVxdWVzdBodLnF1b3RoLnYxLkRlbGV0ZVNjb3BlUmVzcG9uc2USTQoMU2V0UmV0ZW50aW9uEh0ucXVvdGgudjEuU2V0UmV0ZW50aW9uUmVxdWVzdBoeLnF1b3RoLnYxLlNldFJldGVudGlvblJlc3BvbnNlEkwKC0V4cG9ydFNjb3BlEhwucXVvdGgudjEuRXhwb3J0U2NvcGVSZXF1ZXN0Gh0ucXVvdGgudjEuRXhwb3J0U2NvcGVSZXNwb25zZTABEk0KDFJlc3RvcmVTY29wZRIdLnF1b3RoLnYxLlJlc3RvcmVTY29wZVJlcXVlc3QaHi5xdW90aC52MS5SZXN0b3JlU2NvcGVSZXNwb25zZRJNCgxMaXN0U3BlYWtlcnMSHS5xdW90aC52MS5MaXN0U3BlYWtlcnNSZXF1ZXN0Gh4ucXVvdGgudjEuTGlzdFNwZWFrZXJzUmVzcG9uc2USUwoOU2V0U3BlYWtlck5hbWUSHy5xdW90aC52MS5TZXRTcGVha2VyTmFtZVJlcXVlc3QaIC5xdW90aC52MS5TZXRTcGVha2VyTmFtZVJlc3BvbnNlElwKEVNldFNwZWFrZXJBbGlhc2VzEiIucXVvdGgudjEuU2V0U3BlYWtlckFsaWFzZXNSZXF1ZXN0GiMucXVvdGgudjEuU2V0U3BlYWtlckFsaWFzZXNSZXNwb25zZRJQCg1NZXJnZVNwZWFrZXJzEh4ucXVvdGgudjEuTWVyZ2VTcGVha2Vyc1JlcXVlc3QaHy5xdW90aC52MS5NZXJnZVNwZWFrZXJzUmVzcG9uc2USQQoIU2V0T3duZXISGS5xdW90aC52MS5TZXRPd25lclJlcXVlc3QaGi5xdW90aC52MS5TZXRPd25lclJlc3BvbnNlElMKDkNvcnJlY3RTcGVha2VyEh8ucXVvdGgudjEuQ29ycmVjdFNwZWFrZXJSZXF1ZXN0GiAucXVvdGgudjEuQ29ycmVjdFNwZWFrZXJSZXNwb25zZWIGcHJvdG8z", [file_quoth_v1_recall, file_quoth_v1_record]);
 
 /**
  * @generated from message quoth.v1.IngestRequest
@@ -234,6 +234,13 @@ export type RecallRequest = Message<"quoth.v1.RecallRequest"> & {
    * @generated from field: repeated string follow = 12;
    */
   follow: string[];
+
+  /**
+   * The most quotes in the pack, from 1. Unset leaves only the budget to limit them.
+   *
+   * @generated from field: optional int32 limit = 13;
+   */
+  limit?: number | undefined;
 };
 
 /**
@@ -285,6 +292,316 @@ export const RecallResponseSchema: GenMessage<RecallResponse> = /*@__PURE__*/
   messageDesc(file_quoth_v1_memory_service, 5);
 
 /**
+ * @generated from message quoth.v1.ContextRequest
+ */
+export type ContextRequest = Message<"quoth.v1.ContextRequest"> & {
+  /**
+   * The scopes to draw on, from 1 to 32.
+   *
+   * @generated from field: repeated string scopes = 1;
+   */
+  scopes: string[];
+
+  /**
+   * The conversation so far, oldest first: up to 1,000 messages. The user's last message is the one to be answered,
+   * and is read in the light of those before it. Without one, the pack has only the instructions and the pins.
+   *
+   * @generated from field: repeated quoth.v1.ChatMessage messages = 2;
+   */
+  messages: ChatMessage[];
+
+  /**
+   * The most tokens that the prompt may take, from 64 to 100,000; 800 if unset. It is a ceiling, and most prompts are
+   * smaller.
+   *
+   * @generated from field: optional int32 budget = 3;
+   */
+  budget?: number | undefined;
+
+  /**
+   * The time from which phrases such as "last week" in the last message are counted; now if empty.
+   *
+   * @generated from field: string asked_at = 4;
+   */
+  askedAt: string;
+
+  /**
+   * Which records may be quoted, in any part.
+   *
+   * @generated from field: quoth.v1.Filter filter = 5;
+   */
+  filter?: Filter | undefined;
+
+  /**
+   * Do not count this call as a use of its evidence. Set it for an inspection or evaluation.
+   *
+   * @generated from field: bool passive = 6;
+   */
+  passive: boolean;
+
+  /**
+   * Leave the evidence and the facts out of the pack, for a caller that needs only the prompt.
+   *
+   * @generated from field: bool prompt_only = 7;
+   */
+  promptOnly: boolean;
+
+  /**
+   * Fill in the `signals` of the relevant quotes, which explain their scores.
+   *
+   * @generated from field: bool explain = 8;
+   */
+  explain: boolean;
+
+  /**
+   * The least revision to read, by scope name, as in RecallRequest.
+   *
+   * @generated from field: map<string, int64> min_revisions = 9;
+   */
+  minRevisions: { [key: string]: bigint };
+
+  /**
+   * Give the end of a session whatever the messages say, as for "where did we leave off?".
+   *
+   * @generated from field: quoth.v1.Resume resume = 10;
+   */
+  resume?: Resume | undefined;
+
+  /**
+   * How much work ranking the relevant quotes may take.
+   *
+   * @generated from field: quoth.v1.Effort effort = 11;
+   */
+  effort: Effort;
+
+  /**
+   * Draw on the archived records too.
+   *
+   * @generated from field: bool include_archived = 12;
+   */
+  includeArchived: boolean;
+};
+
+/**
+ * Describes the message quoth.v1.ContextRequest.
+ * Use `create(ContextRequestSchema)` to create a new message.
+ */
+export const ContextRequestSchema: GenMessage<ContextRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 6);
+
+/**
+ * One message of a conversation.
+ *
+ * @generated from message quoth.v1.ChatMessage
+ */
+export type ChatMessage = Message<"quoth.v1.ChatMessage"> & {
+  /**
+   * As chat APIs spell it: "user", "assistant", "system", "developer" or "tool". "human" is the user, and "ai" and
+   * "model" are the assistant. Only the user's and the assistant's messages are read.
+   *
+   * @generated from field: string role = 1;
+   */
+  role: string;
+
+  /**
+   * The message's text. Of a long one, the start and the end are read.
+   *
+   * @generated from field: string content = 2;
+   */
+  content: string;
+};
+
+/**
+ * Describes the message quoth.v1.ChatMessage.
+ * Use `create(ChatMessageSchema)` to create a new message.
+ */
+export const ChatMessageSchema: GenMessage<ChatMessage> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 7);
+
+/**
+ * Which session of the request's first scope to give the end of.
+ *
+ * @generated from message quoth.v1.Resume
+ */
+export type Resume = Message<"quoth.v1.Resume"> & {
+  /**
+   * The session's name. Empty takes the latest.
+   *
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * Give nothing of a session that ended before this time. Empty takes one of any age.
+   *
+   * @generated from field: string since = 2;
+   */
+  since: string;
+};
+
+/**
+ * Describes the message quoth.v1.Resume.
+ * Use `create(ResumeSchema)` to create a new message.
+ */
+export const ResumeSchema: GenMessage<Resume> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 8);
+
+/**
+ * @generated from message quoth.v1.ContextResponse
+ */
+export type ContextResponse = Message<"quoth.v1.ContextResponse"> & {
+  /**
+   * @generated from field: quoth.v1.Pack pack = 1;
+   */
+  pack?: Pack | undefined;
+};
+
+/**
+ * Describes the message quoth.v1.ContextResponse.
+ * Use `create(ContextResponseSchema)` to create a new message.
+ */
+export const ContextResponseSchema: GenMessage<ContextResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 9);
+
+/**
+ * @generated from message quoth.v1.ListInstructionsRequest
+ */
+export type ListInstructionsRequest = Message<"quoth.v1.ListInstructionsRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+};
+
+/**
+ * Describes the message quoth.v1.ListInstructionsRequest.
+ * Use `create(ListInstructionsRequestSchema)` to create a new message.
+ */
+export const ListInstructionsRequestSchema: GenMessage<ListInstructionsRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 10);
+
+/**
+ * @generated from message quoth.v1.ListInstructionsResponse
+ */
+export type ListInstructionsResponse = Message<"quoth.v1.ListInstructionsResponse"> & {
+  /**
+   * @generated from field: repeated quoth.v1.Instruction instructions = 1;
+   */
+  instructions: Instruction[];
+};
+
+/**
+ * Describes the message quoth.v1.ListInstructionsResponse.
+ * Use `create(ListInstructionsResponseSchema)` to create a new message.
+ */
+export const ListInstructionsResponseSchema: GenMessage<ListInstructionsResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 11);
+
+/**
+ * A standing instruction or a pinned record.
+ *
+ * @generated from message quoth.v1.Instruction
+ */
+export type Instruction = Message<"quoth.v1.Instruction"> & {
+  /**
+   * What DismissInstruction takes.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * The user's words, or the start of the pinned record.
+   *
+   * @generated from field: string text = 2;
+   */
+  text: string;
+
+  /**
+   * True for a pinned record.
+   *
+   * @generated from field: bool pinned = 3;
+   */
+  pinned: boolean;
+
+  /**
+   * @generated from field: string record_id = 4;
+   */
+  recordId: string;
+
+  /**
+   * The speaker's present name.
+   *
+   * @generated from field: string speaker = 5;
+   */
+  speaker: string;
+
+  /**
+   * When it was said.
+   *
+   * @generated from field: string time = 6;
+   */
+  time: string;
+};
+
+/**
+ * Describes the message quoth.v1.Instruction.
+ * Use `create(InstructionSchema)` to create a new message.
+ */
+export const InstructionSchema: GenMessage<Instruction> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 12);
+
+/**
+ * @generated from message quoth.v1.DismissInstructionRequest
+ */
+export type DismissInstructionRequest = Message<"quoth.v1.DismissInstructionRequest"> & {
+  /**
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * An id from ListInstructions.
+   *
+   * @generated from field: string id = 2;
+   */
+  id: string;
+
+  /**
+   * Undo an earlier dismissal of this id.
+   *
+   * @generated from field: bool undo = 3;
+   */
+  undo: boolean;
+};
+
+/**
+ * Describes the message quoth.v1.DismissInstructionRequest.
+ * Use `create(DismissInstructionRequestSchema)` to create a new message.
+ */
+export const DismissInstructionRequestSchema: GenMessage<DismissInstructionRequest> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 13);
+
+/**
+ * @generated from message quoth.v1.DismissInstructionResponse
+ */
+export type DismissInstructionResponse = Message<"quoth.v1.DismissInstructionResponse"> & {
+  /**
+   * The scope's revision after the call.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message quoth.v1.DismissInstructionResponse.
+ * Use `create(DismissInstructionResponseSchema)` to create a new message.
+ */
+export const DismissInstructionResponseSchema: GenMessage<DismissInstructionResponse> = /*@__PURE__*/
+  messageDesc(file_quoth_v1_memory_service, 14);
+
+/**
  * @generated from message quoth.v1.WatchRequest
  */
 export type WatchRequest = Message<"quoth.v1.WatchRequest"> & {
@@ -308,7 +625,7 @@ export type WatchRequest = Message<"quoth.v1.WatchRequest"> & {
  * Use `create(WatchRequestSchema)` to create a new message.
  */
 export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 6);
+  messageDesc(file_quoth_v1_memory_service, 15);
 
 /**
  * @generated from message quoth.v1.WatchResponse
@@ -334,7 +651,7 @@ export type WatchResponse = Message<"quoth.v1.WatchResponse"> & {
  * Use `create(WatchResponseSchema)` to create a new message.
  */
 export const WatchResponseSchema: GenMessage<WatchResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 7);
+  messageDesc(file_quoth_v1_memory_service, 16);
 
 /**
  * One committed change to a scope. It holds ids, never text.
@@ -377,7 +694,7 @@ export type Change = Message<"quoth.v1.Change"> & {
  * Use `create(ChangeSchema)` to create a new message.
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 8);
+  messageDesc(file_quoth_v1_memory_service, 17);
 
 /**
  * @generated from message quoth.v1.GetRecordRequest
@@ -415,7 +732,7 @@ export type GetRecordRequest = Message<"quoth.v1.GetRecordRequest"> & {
  * Use `create(GetRecordRequestSchema)` to create a new message.
  */
 export const GetRecordRequestSchema: GenMessage<GetRecordRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 9);
+  messageDesc(file_quoth_v1_memory_service, 18);
 
 /**
  * @generated from message quoth.v1.GetRecordResponse
@@ -432,7 +749,7 @@ export type GetRecordResponse = Message<"quoth.v1.GetRecordResponse"> & {
  * Use `create(GetRecordResponseSchema)` to create a new message.
  */
 export const GetRecordResponseSchema: GenMessage<GetRecordResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 10);
+  messageDesc(file_quoth_v1_memory_service, 19);
 
 /**
  * @generated from message quoth.v1.ListRecordsRequest
@@ -503,7 +820,7 @@ export type ListRecordsRequest = Message<"quoth.v1.ListRecordsRequest"> & {
  * Use `create(ListRecordsRequestSchema)` to create a new message.
  */
 export const ListRecordsRequestSchema: GenMessage<ListRecordsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 11);
+  messageDesc(file_quoth_v1_memory_service, 20);
 
 /**
  * @generated from message quoth.v1.ListRecordsResponse
@@ -527,7 +844,7 @@ export type ListRecordsResponse = Message<"quoth.v1.ListRecordsResponse"> & {
  * Use `create(ListRecordsResponseSchema)` to create a new message.
  */
 export const ListRecordsResponseSchema: GenMessage<ListRecordsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 12);
+  messageDesc(file_quoth_v1_memory_service, 21);
 
 /**
  * @generated from message quoth.v1.ListDaysRequest
@@ -584,7 +901,7 @@ export type ListDaysRequest = Message<"quoth.v1.ListDaysRequest"> & {
  * Use `create(ListDaysRequestSchema)` to create a new message.
  */
 export const ListDaysRequestSchema: GenMessage<ListDaysRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 13);
+  messageDesc(file_quoth_v1_memory_service, 22);
 
 /**
  * @generated from message quoth.v1.ListDaysResponse
@@ -608,7 +925,7 @@ export type ListDaysResponse = Message<"quoth.v1.ListDaysResponse"> & {
  * Use `create(ListDaysResponseSchema)` to create a new message.
  */
 export const ListDaysResponseSchema: GenMessage<ListDaysResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 14);
+  messageDesc(file_quoth_v1_memory_service, 23);
 
 /**
  * A day on which something was said.
@@ -636,7 +953,7 @@ export type Day = Message<"quoth.v1.Day"> & {
  * Use `create(DaySchema)` to create a new message.
  */
 export const DaySchema: GenMessage<Day> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 15);
+  messageDesc(file_quoth_v1_memory_service, 24);
 
 /**
  * One memory inside a tenant, such as a person's or a project's.
@@ -687,7 +1004,7 @@ export type Scope = Message<"quoth.v1.Scope"> & {
  * Use `create(ScopeSchema)` to create a new message.
  */
 export const ScopeSchema: GenMessage<Scope> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 16);
+  messageDesc(file_quoth_v1_memory_service, 25);
 
 /**
  * @generated from message quoth.v1.ListScopesRequest
@@ -713,7 +1030,7 @@ export type ListScopesRequest = Message<"quoth.v1.ListScopesRequest"> & {
  * Use `create(ListScopesRequestSchema)` to create a new message.
  */
 export const ListScopesRequestSchema: GenMessage<ListScopesRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 17);
+  messageDesc(file_quoth_v1_memory_service, 26);
 
 /**
  * @generated from message quoth.v1.ListScopesResponse
@@ -737,7 +1054,7 @@ export type ListScopesResponse = Message<"quoth.v1.ListScopesResponse"> & {
  * Use `create(ListScopesResponseSchema)` to create a new message.
  */
 export const ListScopesResponseSchema: GenMessage<ListScopesResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 18);
+  messageDesc(file_quoth_v1_memory_service, 27);
 
 /**
  * @generated from message quoth.v1.DeleteRecordsRequest
@@ -769,7 +1086,7 @@ export type DeleteRecordsRequest = Message<"quoth.v1.DeleteRecordsRequest"> & {
  * Use `create(DeleteRecordsRequestSchema)` to create a new message.
  */
 export const DeleteRecordsRequestSchema: GenMessage<DeleteRecordsRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 19);
+  messageDesc(file_quoth_v1_memory_service, 28);
 
 /**
  * @generated from message quoth.v1.DeleteRecordsResponse
@@ -795,7 +1112,7 @@ export type DeleteRecordsResponse = Message<"quoth.v1.DeleteRecordsResponse"> & 
  * Use `create(DeleteRecordsResponseSchema)` to create a new message.
  */
 export const DeleteRecordsResponseSchema: GenMessage<DeleteRecordsResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 20);
+  messageDesc(file_quoth_v1_memory_service, 29);
 
 /**
  * @generated from message quoth.v1.DeleteSessionRequest
@@ -817,7 +1134,7 @@ export type DeleteSessionRequest = Message<"quoth.v1.DeleteSessionRequest"> & {
  * Use `create(DeleteSessionRequestSchema)` to create a new message.
  */
 export const DeleteSessionRequestSchema: GenMessage<DeleteSessionRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 21);
+  messageDesc(file_quoth_v1_memory_service, 30);
 
 /**
  * @generated from message quoth.v1.DeleteSessionResponse
@@ -843,7 +1160,7 @@ export type DeleteSessionResponse = Message<"quoth.v1.DeleteSessionResponse"> & 
  * Use `create(DeleteSessionResponseSchema)` to create a new message.
  */
 export const DeleteSessionResponseSchema: GenMessage<DeleteSessionResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 22);
+  messageDesc(file_quoth_v1_memory_service, 31);
 
 /**
  * @generated from message quoth.v1.DeleteScopeRequest
@@ -860,7 +1177,7 @@ export type DeleteScopeRequest = Message<"quoth.v1.DeleteScopeRequest"> & {
  * Use `create(DeleteScopeRequestSchema)` to create a new message.
  */
 export const DeleteScopeRequestSchema: GenMessage<DeleteScopeRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 23);
+  messageDesc(file_quoth_v1_memory_service, 32);
 
 /**
  * @generated from message quoth.v1.DeleteScopeResponse
@@ -879,7 +1196,7 @@ export type DeleteScopeResponse = Message<"quoth.v1.DeleteScopeResponse"> & {
  * Use `create(DeleteScopeResponseSchema)` to create a new message.
  */
 export const DeleteScopeResponseSchema: GenMessage<DeleteScopeResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 24);
+  messageDesc(file_quoth_v1_memory_service, 33);
 
 /**
  * @generated from message quoth.v1.SetRetentionRequest
@@ -910,7 +1227,7 @@ export type SetRetentionRequest = Message<"quoth.v1.SetRetentionRequest"> & {
  * Use `create(SetRetentionRequestSchema)` to create a new message.
  */
 export const SetRetentionRequestSchema: GenMessage<SetRetentionRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 25);
+  messageDesc(file_quoth_v1_memory_service, 34);
 
 /**
  * @generated from message quoth.v1.SetRetentionResponse
@@ -943,7 +1260,7 @@ export type SetRetentionResponse = Message<"quoth.v1.SetRetentionResponse"> & {
  * Use `create(SetRetentionResponseSchema)` to create a new message.
  */
 export const SetRetentionResponseSchema: GenMessage<SetRetentionResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 26);
+  messageDesc(file_quoth_v1_memory_service, 35);
 
 /**
  * @generated from message quoth.v1.ExportScopeRequest
@@ -960,7 +1277,7 @@ export type ExportScopeRequest = Message<"quoth.v1.ExportScopeRequest"> & {
  * Use `create(ExportScopeRequestSchema)` to create a new message.
  */
 export const ExportScopeRequestSchema: GenMessage<ExportScopeRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 27);
+  messageDesc(file_quoth_v1_memory_service, 36);
 
 /**
  * @generated from message quoth.v1.ExportScopeResponse
@@ -980,7 +1297,7 @@ export type ExportScopeResponse = Message<"quoth.v1.ExportScopeResponse"> & {
  * Use `create(ExportScopeResponseSchema)` to create a new message.
  */
 export const ExportScopeResponseSchema: GenMessage<ExportScopeResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 28);
+  messageDesc(file_quoth_v1_memory_service, 37);
 
 /**
  * @generated from message quoth.v1.RestoreScopeRequest
@@ -1011,7 +1328,7 @@ export type RestoreScopeRequest = Message<"quoth.v1.RestoreScopeRequest"> & {
  * Use `create(RestoreScopeRequestSchema)` to create a new message.
  */
 export const RestoreScopeRequestSchema: GenMessage<RestoreScopeRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 29);
+  messageDesc(file_quoth_v1_memory_service, 38);
 
 /**
  * @generated from message quoth.v1.RestoreScopeResponse
@@ -1065,7 +1382,7 @@ export type RestoreScopeResponse = Message<"quoth.v1.RestoreScopeResponse"> & {
  * Use `create(RestoreScopeResponseSchema)` to create a new message.
  */
 export const RestoreScopeResponseSchema: GenMessage<RestoreScopeResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 30);
+  messageDesc(file_quoth_v1_memory_service, 39);
 
 /**
  * @generated from message quoth.v1.ListSpeakersRequest
@@ -1082,7 +1399,7 @@ export type ListSpeakersRequest = Message<"quoth.v1.ListSpeakersRequest"> & {
  * Use `create(ListSpeakersRequestSchema)` to create a new message.
  */
 export const ListSpeakersRequestSchema: GenMessage<ListSpeakersRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 31);
+  messageDesc(file_quoth_v1_memory_service, 40);
 
 /**
  * @generated from message quoth.v1.ListSpeakersResponse
@@ -1099,7 +1416,7 @@ export type ListSpeakersResponse = Message<"quoth.v1.ListSpeakersResponse"> & {
  * Use `create(ListSpeakersResponseSchema)` to create a new message.
  */
 export const ListSpeakersResponseSchema: GenMessage<ListSpeakersResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 32);
+  messageDesc(file_quoth_v1_memory_service, 41);
 
 /**
  * @generated from message quoth.v1.SetSpeakerNameRequest
@@ -1130,7 +1447,7 @@ export type SetSpeakerNameRequest = Message<"quoth.v1.SetSpeakerNameRequest"> & 
  * Use `create(SetSpeakerNameRequestSchema)` to create a new message.
  */
 export const SetSpeakerNameRequestSchema: GenMessage<SetSpeakerNameRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 33);
+  messageDesc(file_quoth_v1_memory_service, 42);
 
 /**
  * @generated from message quoth.v1.SetSpeakerNameResponse
@@ -1149,7 +1466,7 @@ export type SetSpeakerNameResponse = Message<"quoth.v1.SetSpeakerNameResponse"> 
  * Use `create(SetSpeakerNameResponseSchema)` to create a new message.
  */
 export const SetSpeakerNameResponseSchema: GenMessage<SetSpeakerNameResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 34);
+  messageDesc(file_quoth_v1_memory_service, 43);
 
 /**
  * @generated from message quoth.v1.SetSpeakerAliasesRequest
@@ -1180,7 +1497,7 @@ export type SetSpeakerAliasesRequest = Message<"quoth.v1.SetSpeakerAliasesReques
  * Use `create(SetSpeakerAliasesRequestSchema)` to create a new message.
  */
 export const SetSpeakerAliasesRequestSchema: GenMessage<SetSpeakerAliasesRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 35);
+  messageDesc(file_quoth_v1_memory_service, 44);
 
 /**
  * @generated from message quoth.v1.SetSpeakerAliasesResponse
@@ -1199,7 +1516,7 @@ export type SetSpeakerAliasesResponse = Message<"quoth.v1.SetSpeakerAliasesRespo
  * Use `create(SetSpeakerAliasesResponseSchema)` to create a new message.
  */
 export const SetSpeakerAliasesResponseSchema: GenMessage<SetSpeakerAliasesResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 36);
+  messageDesc(file_quoth_v1_memory_service, 45);
 
 /**
  * @generated from message quoth.v1.MergeSpeakersRequest
@@ -1230,7 +1547,7 @@ export type MergeSpeakersRequest = Message<"quoth.v1.MergeSpeakersRequest"> & {
  * Use `create(MergeSpeakersRequestSchema)` to create a new message.
  */
 export const MergeSpeakersRequestSchema: GenMessage<MergeSpeakersRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 37);
+  messageDesc(file_quoth_v1_memory_service, 46);
 
 /**
  * @generated from message quoth.v1.MergeSpeakersResponse
@@ -1249,7 +1566,7 @@ export type MergeSpeakersResponse = Message<"quoth.v1.MergeSpeakersResponse"> & 
  * Use `create(MergeSpeakersResponseSchema)` to create a new message.
  */
 export const MergeSpeakersResponseSchema: GenMessage<MergeSpeakersResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 38);
+  messageDesc(file_quoth_v1_memory_service, 47);
 
 /**
  * @generated from message quoth.v1.SetOwnerRequest
@@ -1273,7 +1590,7 @@ export type SetOwnerRequest = Message<"quoth.v1.SetOwnerRequest"> & {
  * Use `create(SetOwnerRequestSchema)` to create a new message.
  */
 export const SetOwnerRequestSchema: GenMessage<SetOwnerRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 39);
+  messageDesc(file_quoth_v1_memory_service, 48);
 
 /**
  * @generated from message quoth.v1.SetOwnerResponse
@@ -1292,7 +1609,7 @@ export type SetOwnerResponse = Message<"quoth.v1.SetOwnerResponse"> & {
  * Use `create(SetOwnerResponseSchema)` to create a new message.
  */
 export const SetOwnerResponseSchema: GenMessage<SetOwnerResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 40);
+  messageDesc(file_quoth_v1_memory_service, 49);
 
 /**
  * @generated from message quoth.v1.CorrectSpeakerRequest
@@ -1321,7 +1638,7 @@ export type CorrectSpeakerRequest = Message<"quoth.v1.CorrectSpeakerRequest"> & 
  * Use `create(CorrectSpeakerRequestSchema)` to create a new message.
  */
 export const CorrectSpeakerRequestSchema: GenMessage<CorrectSpeakerRequest> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 41);
+  messageDesc(file_quoth_v1_memory_service, 50);
 
 /**
  * @generated from message quoth.v1.CorrectSpeakerResponse
@@ -1340,7 +1657,7 @@ export type CorrectSpeakerResponse = Message<"quoth.v1.CorrectSpeakerResponse"> 
  * Use `create(CorrectSpeakerResponseSchema)` to create a new message.
  */
 export const CorrectSpeakerResponseSchema: GenMessage<CorrectSpeakerResponse> = /*@__PURE__*/
-  messageDesc(file_quoth_v1_memory_service, 42);
+  messageDesc(file_quoth_v1_memory_service, 51);
 
 /**
  * What a change did.
@@ -1396,7 +1713,7 @@ export enum ChangeKind {
   FACTS = 6,
 
   /**
-   * Records were pinned, archived or given feedback, or that was undone.
+   * Records were pinned, archived or given feedback, or an instruction was dismissed, or that was undone.
    *
    * @generated from enum value: CHANGE_KIND_MARKED = 7;
    */
@@ -1460,6 +1777,40 @@ export const MemoryService: GenService<{
     methodKind: "server_streaming";
     input: typeof RecallRequestSchema;
     output: typeof RecallResponseSchema;
+  },
+  /**
+   * Gives what a model must know before it replies to a conversation, as a prompt within a token budget: the user's
+   * standing instructions, the pinned records, the constraints that the last message could touch, and the quotes that
+   * bear on it. Small talk and general knowledge get only the first two. Needs READ on every scope that it names.
+   *
+   * @generated from rpc quoth.v1.MemoryService.Context
+   */
+  context: {
+    methodKind: "unary";
+    input: typeof ContextRequestSchema;
+    output: typeof ContextResponseSchema;
+  },
+  /**
+   * Lists what Context puts in every prompt: the standing instructions that still hold, oldest first, and then the
+   * pinned records. Needs READ.
+   *
+   * @generated from rpc quoth.v1.MemoryService.ListInstructions
+   */
+  listInstructions: {
+    methodKind: "unary";
+    input: typeof ListInstructionsRequestSchema;
+    output: typeof ListInstructionsResponseSchema;
+  },
+  /**
+   * Takes one standing instruction out of every later prompt, or unpins one record. The record stays, and can still be
+   * recalled. Fails with NOT_FOUND if the id names nothing. Needs WRITE.
+   *
+   * @generated from rpc quoth.v1.MemoryService.DismissInstruction
+   */
+  dismissInstruction: {
+    methodKind: "unary";
+    input: typeof DismissInstructionRequestSchema;
+    output: typeof DismissInstructionResponseSchema;
   },
   /**
    * Streams a scope's changes in commit order until cancelled. Needs READ.

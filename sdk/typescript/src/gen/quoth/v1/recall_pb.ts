@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file quoth/v1/recall.proto.
  */
 export const file_quoth_v1_recall: GenFile = /*@__PURE__*/
-  fileDesc("ChVxdW90aC92MS9yZWNhbGwucHJvdG8SCHF1b3RoLnYxInIKB1JlYWRpbmcSDQoFdGVybXMYASADKAkSEAoIc3BlYWtlcnMYAiADKAkSEQoJZmlyc3RfZGF5GAMgASgJEhAKCGxhc3RfZGF5GAQgASgJEiEKB2ludGVudHMYBSADKA4yEC5xdW90aC52MS5JbnRlbnQitAMKCEV2aWRlbmNlEgwKBHRleHQYASABKAkSDQoFc3RhcnQYAiABKAUSCwoDZW5kGAMgASgFEg0KBXNjb3BlGAQgASgJEhEKCXJlY29yZF9pZBgFIAEoCRITCgtleHRlcm5hbF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJEhIKCnNwZWFrZXJfaWQYCCABKAkSHAoEcm9sZRgJIAEoDjIOLnF1b3RoLnYxLlJvbGUSDgoGc291cmNlGAogASgJEg8KB3Nlc3Npb24YCyABKAkSDAoEdGltZRgMIAEoCRIMCgRraW5kGA0gASgJEgwKBHRhZ3MYDiADKAkSFQoNbWV0YWRhdGFfanNvbhgPIAEoCRINCgVzY29yZRgQIAEoARIhCgdzaWduYWxzGBEgAygLMhAucXVvdGgudjEuU2lnbmFsEiQKBWRhdGVzGBIgAygLMhUucXVvdGgudjEuRGF0ZU1lbnRpb24SEgoKc3VwZXJzZWRlZBgTIAEoCBIVCg1zdXBlcnNlZGVkX2J5GBQgASgJEhAKCGFyY2hpdmVkGBUgASgIEg0KBXN0YWxlGBYgASgIIjsKBlNpZ25hbBIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgBEhQKDGNvbnRyaWJ1dGlvbhgDIAEoASI1Cg1FdmlkZW5jZUJhdGNoEiQKCGV2aWRlbmNlGAEgAygLMhIucXVvdGgudjEuRXZpZGVuY2UilAMKBFBhY2sSDgoGcHJvbXB0GAEgASgJEg4KBnRva2VucxgCIAEoBRIMCgR3ZWFrGAMgASgIEjAKCXJldmlzaW9ucxgEIAMoCzIdLnF1b3RoLnYxLlBhY2suUmV2aXNpb25zRW50cnkSDQoFZHJhZnQYBSABKAgSJAoFdHJhY2UYBiADKAsyFS5xdW90aC52MS5TdGFnZVRpbWluZxIRCgl1bmluZGV4ZWQYByABKAMSHQoFZmFjdHMYCCADKAsyDi5xdW90aC52MS5GYWN0EiEKCHRpbWVsaW5lGAkgAygLMg8ucXVvdGgudjEuRXZlbnQSKwoMY2FsY3VsYXRpb25zGAogAygLMhUucXVvdGgudjEuQ2FsY3VsYXRpb24SJAoJc3VtbWFyaWVzGAsgAygLMhEucXVvdGgudjEuU3VtbWFyeRIdCgVmYXRlcxgMIAMoCzIOLnF1b3RoLnYxLkZhdGUaMAoOUmV2aXNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASKpAQoHU3VtbWFyeRIKCgJpZBgBIAEoCRINCgVzY29wZRgCIAEoCRIkCgVsaW5lcxgDIAMoCzIVLnF1b3RoLnYxLlN1bW1hcnlMaW5lEhIKCnJlY29yZF9pZHMYBCADKAkSEgoKZmlyc3RfdGltZRgFIAEoCRIRCglsYXN0X3RpbWUYBiABKAkSDgoGYXV0aG9yGAcgASgJEhIKCndyaXR0ZW5fYXQYCCABKAkiTgoLU3VtbWFyeUxpbmUSDAoEdGV4dBgBIAEoCRISCgpyZWNvcmRfaWRzGAIgAygJEg8KB3NwZWFrZXIYAyABKAkSDAoEdGltZRgEIAEoCSJJCgRGYXRlEhEKCXJlY29yZF9pZBgBIAEoCRIgCgdsb3N0X2F0GAIgASgOMg8ucXVvdGgudjEuU3RhZ2USDAoEcmFuaxgDIAEoBSIyCgtTdGFnZVRpbWluZxINCgVzdGFnZRgBIAEoCRIUCgxtaWxsaXNlY29uZHMYAiABKAEqWgoFT3JkZXISFQoRT1JERVJfVU5TUEVDSUZJRUQQABITCg9PUkRFUl9SRUxFVkFOQ0UQARIQCgxPUkRFUl9SRUNFTlQQAhITCg9PUkRFUl9JTVBPUlRBTlQQAypGCgZFZmZvcnQSFgoSRUZGT1JUX1VOU1BFQ0lGSUVEEAASDwoLRUZGT1JUX0ZBU1QQARITCg9FRkZPUlRfVEhPUk9VR0gQAiqXAQoGSW50ZW50EhYKEklOVEVOVF9VTlNQRUNJRklFRBAAEhAKDElOVEVOVF9PUkRFUhABEhAKDElOVEVOVF9DT1VOVBACEhIKDklOVEVOVF9DVVJSRU5UEAMSFAoQSU5URU5UX0FTU0lTVEFOVBAEEhIKDklOVEVOVF9ISVNUT1JZEAUSEwoPSU5URU5UX09WRVJWSUVXEAYqhAEKBVN0YWdlEhUKEVNUQUdFX1VOU1BFQ0lGSUVEEAASDwoLU1RBR0VfU1RPUkUQARIQCgxTVEFHRV9GSUxURVIQAhIPCgtTVEFHRV9JTkRFWBADEhAKDFNUQUdFX0dBVEhFUhAEEg4KClNUQUdFX1JBTksQBRIOCgpTVEFHRV9QQUNLEAZiBnByb3RvMw", [file_quoth_v1_knowledge, file_quoth_v1_record]);
+  fileDesc("ChVxdW90aC92MS9yZWNhbGwucHJvdG8SCHF1b3RoLnYxInIKB1JlYWRpbmcSDQoFdGVybXMYASADKAkSEAoIc3BlYWtlcnMYAiADKAkSEQoJZmlyc3RfZGF5GAMgASgJEhAKCGxhc3RfZGF5GAQgASgJEiEKB2ludGVudHMYBSADKA4yEC5xdW90aC52MS5JbnRlbnQiwwQKCEV2aWRlbmNlEgwKBHRleHQYASABKAkSDQoFc3RhcnQYAiABKAUSCwoDZW5kGAMgASgFEg0KBXNjb3BlGAQgASgJEhEKCXJlY29yZF9pZBgFIAEoCRITCgtleHRlcm5hbF9pZBgGIAEoCRIPCgdzcGVha2VyGAcgASgJEhIKCnNwZWFrZXJfaWQYCCABKAkSHAoEcm9sZRgJIAEoDjIOLnF1b3RoLnYxLlJvbGUSDgoGc291cmNlGAogASgJEg8KB3Nlc3Npb24YCyABKAkSDAoEdGltZRgMIAEoCRIMCgRraW5kGA0gASgJEgwKBHRhZ3MYDiADKAkSFQoNbWV0YWRhdGFfanNvbhgPIAEoCRINCgVzY29yZRgQIAEoARIhCgdzaWduYWxzGBEgAygLMhAucXVvdGgudjEuU2lnbmFsEiQKBWRhdGVzGBIgAygLMhUucXVvdGgudjEuRGF0ZU1lbnRpb24SEgoKc3VwZXJzZWRlZBgTIAEoCBIVCg1zdXBlcnNlZGVkX2J5GBQgASgJEhAKCGFyY2hpdmVkGBUgASgIEg0KBXN0YWxlGBYgASgIEhEKCXJlbGV2YW5jZRgXIAEoARIcCgRwYXJ0GBggASgOMg4ucXVvdGgudjEuUGFydBIlCgZyZWFzb24YGSABKA4yFS5xdW90aC52MS5RdW90ZVJlYXNvbhIOCgZjb3BpZXMYGiABKAUSEgoKZmlyc3RfdGltZRgbIAEoCRIRCglsYXN0X3RpbWUYHCABKAkiOwoGU2lnbmFsEgwKBG5hbWUYASABKAkSDQoFdmFsdWUYAiABKAESFAoMY29udHJpYnV0aW9uGAMgASgBIjUKDUV2aWRlbmNlQmF0Y2gSJAoIZXZpZGVuY2UYASADKAsyEi5xdW90aC52MS5FdmlkZW5jZSLYAwoEUGFjaxIOCgZwcm9tcHQYASABKAkSDgoGdG9rZW5zGAIgASgFEgwKBHdlYWsYAyABKAgSMAoJcmV2aXNpb25zGAQgAygLMh0ucXVvdGgudjEuUGFjay5SZXZpc2lvbnNFbnRyeRINCgVkcmFmdBgFIAEoCBIkCgV0cmFjZRgGIAMoCzIVLnF1b3RoLnYxLlN0YWdlVGltaW5nEhEKCXVuaW5kZXhlZBgHIAEoAxIdCgVmYWN0cxgIIAMoCzIOLnF1b3RoLnYxLkZhY3QSIQoIdGltZWxpbmUYCSADKAsyDy5xdW90aC52MS5FdmVudBIrCgxjYWxjdWxhdGlvbnMYCiADKAsyFS5xdW90aC52MS5DYWxjdWxhdGlvbhIkCglzdW1tYXJpZXMYCyADKAsyES5xdW90aC52MS5TdW1tYXJ5Eh0KBWZhdGVzGAwgAygLMg4ucXVvdGgudjEuRmF0ZRIkCghldmlkZW5jZRgNIAMoCzISLnF1b3RoLnYxLkV2aWRlbmNlEhwKBG5lZWQYDiABKA4yDi5xdW90aC52MS5OZWVkGjAKDlJldmlzaW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAEiqQEKB1N1bW1hcnkSCgoCaWQYASABKAkSDQoFc2NvcGUYAiABKAkSJAoFbGluZXMYAyADKAsyFS5xdW90aC52MS5TdW1tYXJ5TGluZRISCgpyZWNvcmRfaWRzGAQgAygJEhIKCmZpcnN0X3RpbWUYBSABKAkSEQoJbGFzdF90aW1lGAYgASgJEg4KBmF1dGhvchgHIAEoCRISCgp3cml0dGVuX2F0GAggASgJIk4KC1N1bW1hcnlMaW5lEgwKBHRleHQYASABKAkSEgoKcmVjb3JkX2lkcxgCIAMoCRIPCgdzcGVha2VyGAMgASgJEgwKBHRpbWUYBCABKAkiSQoERmF0ZRIRCglyZWNvcmRfaWQYASABKAkSIAoHbG9zdF9hdBgCIAEoDjIPLnF1b3RoLnYxLlN0YWdlEgwKBHJhbmsYAyABKAUiMgoLU3RhZ2VUaW1pbmcSDQoFc3RhZ2UYASABKAkSFAoMbWlsbGlzZWNvbmRzGAIgASgBKloKBU9yZGVyEhUKEU9SREVSX1VOU1BFQ0lGSUVEEAASEwoPT1JERVJfUkVMRVZBTkNFEAESEAoMT1JERVJfUkVDRU5UEAISEwoPT1JERVJfSU1QT1JUQU5UEAMqRgoGRWZmb3J0EhYKEkVGRk9SVF9VTlNQRUNJRklFRBAAEg8KC0VGRk9SVF9GQVNUEAESEwoPRUZGT1JUX1RIT1JPVUdIEAIqlwEKBkludGVudBIWChJJTlRFTlRfVU5TUEVDSUZJRUQQABIQCgxJTlRFTlRfT1JERVIQARIQCgxJTlRFTlRfQ09VTlQQAhISCg5JTlRFTlRfQ1VSUkVOVBADEhQKEElOVEVOVF9BU1NJU1RBTlQQBBISCg5JTlRFTlRfSElTVE9SWRAFEhMKD0lOVEVOVF9PVkVSVklFVxAGKmsKBFBhcnQSFAoQUEFSVF9VTlNQRUNJRklFRBAAEhUKEVBBUlRfSU5TVFJVQ1RJT05TEAESDQoJUEFSVF9QSU5TEAISFAoQUEFSVF9DT05TVFJBSU5UUxADEhEKDVBBUlRfUkVMRVZBTlQQBCqfAgoLUXVvdGVSZWFzb24SHAoYUVVPVEVfUkVBU09OX1VOU1BFQ0lGSUVEEAASFgoSUVVPVEVfUkVBU09OX01BVENIEAESHAoYUVVPVEVfUkVBU09OX0lOU1RSVUNUSU9OEAISFAoQUVVPVEVfUkVBU09OX1BJThADEhsKF1FVT1RFX1JFQVNPTl9DT05TVFJBSU5UEAQSGwoXUVVPVEVfUkVBU09OX1BSRUZFUkVOQ0UQBRIbChdRVU9URV9SRUFTT05fTEFURVJfV09SRBAGEhYKElFVT1RFX1JFQVNPTl9DSVRFRBAHEhgKFFFVT1RFX1JFQVNPTl9QUk9GSUxFEAgSHQoZUVVPVEVfUkVBU09OX0xBU1RfU0VTU0lPThAJKn0KBE5lZWQSFAoQTkVFRF9VTlNQRUNJRklFRBAAEhAKDE5FRURfTk9USElORxABEhMKD05FRURfQkFDS0dST1VORBACEg8KC05FRURfQU5TV0VSEAMSEAoMTkVFRF9QUk9GSUxFEAQSFQoRTkVFRF9MQVNUX1NFU1NJT04QBSqEAQoFU3RhZ2USFQoRU1RBR0VfVU5TUEVDSUZJRUQQABIPCgtTVEFHRV9TVE9SRRABEhAKDFNUQUdFX0ZJTFRFUhACEg8KC1NUQUdFX0lOREVYEAMSEAoMU1RBR0VfR0FUSEVSEAQSDgoKU1RBR0VfUkFOSxAFEg4KClNUQUdFX1BBQ0sQBmIGcHJvdG8z", [file_quoth_v1_knowledge, file_quoth_v1_record]);
 
 /**
  * How the server understood the query.
@@ -204,6 +204,49 @@ export type Evidence = Message<"quoth.v1.Evidence"> & {
    * @generated from field: bool stale = 22;
    */
   stale: boolean;
+
+  /**
+   * How likely the quote is to bear on the query, from 0 to 1. Unlike the score, it means the same in every pack.
+   * Below 0.1 a quote is seldom of use. It is 1 for a standing instruction, a pin, and a recall without a query.
+   *
+   * @generated from field: double relevance = 23;
+   */
+  relevance: number;
+
+  /**
+   * The part of the prompt in which the quote stands.
+   *
+   * @generated from field: quoth.v1.Part part = 24;
+   */
+  part: Part;
+
+  /**
+   * Why the quote is there.
+   *
+   * @generated from field: quoth.v1.QuoteReason reason = 25;
+   */
+  reason: QuoteReason;
+
+  /**
+   * How many records say just this, the quoted one included. It is 1 unless copies were collapsed into this quote.
+   *
+   * @generated from field: int32 copies = 26;
+   */
+  copies: number;
+
+  /**
+   * When the first of those copies was said. Empty if `copies` is 1.
+   *
+   * @generated from field: string first_time = 27;
+   */
+  firstTime: string;
+
+  /**
+   * When the last of those copies was said. Empty if `copies` is 1.
+   *
+   * @generated from field: string last_time = 28;
+   */
+  lastTime: string;
 };
 
 /**
@@ -266,8 +309,8 @@ export const EvidenceBatchSchema: GenMessage<EvidenceBatch> = /*@__PURE__*/
   messageDesc(file_quoth_v1_recall, 3);
 
 /**
- * The result of a recall: a prompt, and details of how it was made. Its evidence is all that was streamed since the
- * previous Pack message, or since the stream began.
+ * The result of Recall or Context: a prompt, and details of how it was made. In a Recall stream, its evidence is all
+ * that was streamed since the previous Pack message, or since the stream began.
  *
  * @generated from message quoth.v1.Pack
  */
@@ -357,6 +400,20 @@ export type Pack = Message<"quoth.v1.Pack"> & {
    * @generated from field: repeated quoth.v1.Fate fates = 12;
    */
   fates: Fate[];
+
+  /**
+   * From Context, every quote of the prompt: the nth is quote [n]. Recall streams its evidence instead.
+   *
+   * @generated from field: repeated quoth.v1.Evidence evidence = 13;
+   */
+  evidence: Evidence[];
+
+  /**
+   * From Context, what the last message needed.
+   *
+   * @generated from field: quoth.v1.Need need = 14;
+   */
+  need: Need;
 };
 
 /**
@@ -669,6 +726,188 @@ export const IntentSchema: GenEnum<Intent> = /*@__PURE__*/
   enumDesc(file_quoth_v1_recall, 2);
 
 /**
+ * A part of a prompt. They come in this order, and the first two together are the standing part.
+ *
+ * @generated from enum quoth.v1.Part
+ */
+export enum Part {
+  /**
+   * @generated from enum value: PART_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The user's own standing instructions on how to answer or work.
+   *
+   * @generated from enum value: PART_INSTRUCTIONS = 1;
+   */
+  INSTRUCTIONS = 1,
+
+  /**
+   * The pinned records.
+   *
+   * @generated from enum value: PART_PINS = 2;
+   */
+  PINS = 2,
+
+  /**
+   * What would make an answer harmful or useless, such as an allergy.
+   *
+   * @generated from enum value: PART_CONSTRAINTS = 3;
+   */
+  CONSTRAINTS = 3,
+
+  /**
+   * The ranked quotes. A recall has only this part.
+   *
+   * @generated from enum value: PART_RELEVANT = 4;
+   */
+  RELEVANT = 4,
+}
+
+/**
+ * Describes the enum quoth.v1.Part.
+ */
+export const PartSchema: GenEnum<Part> = /*@__PURE__*/
+  enumDesc(file_quoth_v1_recall, 3);
+
+/**
+ * Why a quote is in a pack.
+ *
+ * @generated from enum quoth.v1.QuoteReason
+ */
+export enum QuoteReason {
+  /**
+   * @generated from enum value: QUOTE_REASON_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It matches the query or the message.
+   *
+   * @generated from enum value: QUOTE_REASON_MATCH = 1;
+   */
+  MATCH = 1,
+
+  /**
+   * It is a standing instruction.
+   *
+   * @generated from enum value: QUOTE_REASON_INSTRUCTION = 2;
+   */
+  INSTRUCTION = 2,
+
+  /**
+   * Its record is pinned.
+   *
+   * @generated from enum value: QUOTE_REASON_PIN = 3;
+   */
+  PIN = 3,
+
+  /**
+   * It states a constraint that the message could touch.
+   *
+   * @generated from enum value: QUOTE_REASON_CONSTRAINT = 4;
+   */
+  CONSTRAINT = 4,
+
+  /**
+   * It states a taste that bears on the message.
+   *
+   * @generated from enum value: QUOTE_REASON_PREFERENCE = 5;
+   */
+  PREFERENCE = 5,
+
+  /**
+   * It was said later than another quote of the pack, and may change or end it.
+   *
+   * @generated from enum value: QUOTE_REASON_LATER_WORD = 6;
+   */
+  LATER_WORD = 6,
+
+  /**
+   * A fact or a note in the pack cites it.
+   *
+   * @generated from enum value: QUOTE_REASON_CITED = 7;
+   */
+  CITED = 7,
+
+  /**
+   * It says who the user is, in answer to "what do you know about me?".
+   *
+   * @generated from enum value: QUOTE_REASON_PROFILE = 8;
+   */
+  PROFILE = 8,
+
+  /**
+   * It is from the end of the last session.
+   *
+   * @generated from enum value: QUOTE_REASON_LAST_SESSION = 9;
+   */
+  LAST_SESSION = 9,
+}
+
+/**
+ * Describes the enum quoth.v1.QuoteReason.
+ */
+export const QuoteReasonSchema: GenEnum<QuoteReason> = /*@__PURE__*/
+  enumDesc(file_quoth_v1_recall, 4);
+
+/**
+ * What Context found that a conversation's last message needs from memory.
+ *
+ * @generated from enum quoth.v1.Need
+ */
+export enum Need {
+  /**
+   * The pack is a recall's.
+   *
+   * @generated from enum value: NEED_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Nothing but the standing part, as for small talk and general knowledge.
+   *
+   * @generated from enum value: NEED_NOTHING = 1;
+   */
+  NOTHING = 1,
+
+  /**
+   * Whatever bears on a request, such as for advice or a piece of work.
+   *
+   * @generated from enum value: NEED_BACKGROUND = 2;
+   */
+  BACKGROUND = 2,
+
+  /**
+   * The answer to a question about the user or the past. If there is none, the prompt says so and the pack is weak.
+   *
+   * @generated from enum value: NEED_ANSWER = 3;
+   */
+  ANSWER = 3,
+
+  /**
+   * A profile of the user.
+   *
+   * @generated from enum value: NEED_PROFILE = 4;
+   */
+  PROFILE = 4,
+
+  /**
+   * The end of the last session.
+   *
+   * @generated from enum value: NEED_LAST_SESSION = 5;
+   */
+  LAST_SESSION = 5,
+}
+
+/**
+ * Describes the enum quoth.v1.Need.
+ */
+export const NeedSchema: GenEnum<Need> = /*@__PURE__*/
+  enumDesc(file_quoth_v1_recall, 5);
+
+/**
  * The stage of a recall at which a record dropped out.
  *
  * @generated from enum quoth.v1.Stage
@@ -729,5 +968,5 @@ export enum Stage {
  * Describes the enum quoth.v1.Stage.
  */
 export const StageSchema: GenEnum<Stage> = /*@__PURE__*/
-  enumDesc(file_quoth_v1_recall, 3);
+  enumDesc(file_quoth_v1_recall, 6);
 
