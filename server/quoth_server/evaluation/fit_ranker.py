@@ -24,7 +24,7 @@ from quoth_server.fitting.optimizer import fit_to_labelled_sets
 from quoth_server.fitting.validation import estimate_packed_shares
 from quoth_server.recall.pipeline import OpenScopes
 from quoth_server.recall.query import QueryEmbedding
-from quoth_server.recall.ranker import Ranker, Ranking
+from quoth_server.recall.ranker import Ranker, rank_candidates
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals
 from quoth_server.recall.types import RecallRequest
 from quoth_server.records.validate import Submission
@@ -101,7 +101,7 @@ async def _examples_of_scope(app: App, key: Key, labelled: LabelledScope) -> lis
         if scored is None:
             continue
         if app.reranker and not generated:
-            ranking = Ranking(scored.candidates, Ranker.load().score(scored.signals), scored.weak)
+            ranking = rank_candidates(Ranker.load(), scored, (), mechanisms=(), now=0)
             scored.signals[RERANKER] = await app.recall_pipeline.reranker_signal(opened.scopes, question.text, ranking)
 
         answers = []

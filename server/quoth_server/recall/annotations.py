@@ -24,7 +24,7 @@ from quoth_server.recall.query import Intent, ParsedQuery
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Quote, SupersededBy
 
-LEADING_QUOTES = 4
+TOP_QUOTES = 4
 """How many of the best quotes have notes that are worth displacing the worst quotes for."""
 
 ClaimFilter = Callable[[str, Claim], bool]
@@ -49,7 +49,7 @@ _ORDERED_ITEM_CHARACTERS = 50
 def count_dated_quotes(query: ParsedQuery) -> int:
     """Return how many of the best quotes have their dates noted even at the cost of evidence."""
     is_about_time = query.period or not _TIME_INTENTS.isdisjoint(query.intents)
-    return 2 * LEADING_QUOTES if is_about_time else LEADING_QUOTES
+    return 2 * TOP_QUOTES if is_about_time else TOP_QUOTES
 
 
 def date_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
@@ -131,7 +131,7 @@ def change_notes(
                 yield _note(quote, f"{prefix}resolved")
             elif fact.end is not None and fact.end <= valid_at:
                 successor = _find_successor(fact_view, claim, valid_at, may_use)
-                citations = (_cite_claim(quote.scope, successor),) if successor and rank < LEADING_QUOTES else ()
+                citations = (_cite_claim(quote.scope, successor),) if successor and rank < TOP_QUOTES else ()
                 superseded_by = SupersededBy(successor.record_id if successor else "")
                 yield _note(quote, f"{prefix}superseded", citations, superseded_by)
 
@@ -209,7 +209,7 @@ def summary_line(summary: ResolvedSummary, quotes: Sequence[Quote], max_bytes: i
     The line cites the best quotes of the summary's records. Return None if there are none, or if no sentence fits.
     """
     member_ids = {member.record_id for member in summary.members}
-    member_quotes = [quote for quote in quotes if quote.record.record_id in member_ids][:LEADING_QUOTES]
+    member_quotes = [quote for quote in quotes if quote.record.record_id in member_ids][:TOP_QUOTES]
     citation_by_record = {
         quote.record.record_id: Citation(quote.scope, quote.record.record_id, quote.start, quote.end)
         for quote in member_quotes

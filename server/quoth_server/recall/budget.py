@@ -1,7 +1,8 @@
 """Fit quotes and annotations into a budget.
 
-A token is four UTF-8 bytes of the prompt, framing included. Quotes fill the budget first. Annotations, and any further
-quotes that they cite, then take a limited share of it back from the quotes that were last in line.
+A token is four UTF-8 bytes of the prompt, framing included. Any leading quotes are paid for first, and ranked quotes
+fill the rest. Annotations, and any further quotes that they cite, then take a limited share of the budget back from the
+ranked quotes that were last in line.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -18,11 +19,12 @@ from quoth_server.recall.prompt import (
     QuoteLine,
     Section,
     annotation_heading,
+    parts_bytes,
     render_annotation,
     render_quote,
     section_heading,
 )
-from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Quote, QuoteKey
+from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Part, Quote, QuoteKey
 
 QUOTE_OVERHEAD_BYTES = 24
 """What a quote adds to its text on average: its number, its speaker and its part of a heading."""
@@ -48,11 +50,63 @@ class Packing(NamedTuple):
     show_scope: bool = False
     no_gaps: bool = False
     """Stop at the first quote that does not fit, as a list of the latest records must."""
+    leading: Sequence[QuoteLine] = ()
+    """Lines that come before all that is offered, and are never cut or displaced. They must fit."""
+    notice_bytes: int = 0
+    """The room that the pack's notice takes."""
+
+    @property
+    def room(self) -> int:
+        """The bytes that quotes and annotations share."""
+        return room_for_quotes(self.budget) - self.notice_bytes
+
+
+class _QuoteRoom:
+    """The account of the bytes that one pack's quotes take, with their numbers, headings and titles."""
+
+    def __init__(self, max_bytes: int, show_scope: bool) -> None:
+        self.left = max_bytes
+        self.lines: list[QuoteLine] = []
+        self._show_scope = show_scope
+        self._sections: set[Section] = set()
+        self._parts: set[Part] = set()
+
+    def take(self, line: QuoteLine) -> bool:
+        """Pay for a line, and return whether there was room."""
+        section = line.section
+        cost = len(f"[{len(self.lines) + 1}]") + line.size
+        if cost <= self.left and section not in self._sections:
+            cost += len(section_heading(section, self._show_scope).encode())
+            if section.part not in self._parts:
+                cost += parts_bytes({*self._parts, section.part}) - parts_bytes(self._parts)
+        if cost > self.left:
+            return False
+        self.left -= cost
+        self.lines.append(line)
+        self._sections.add(section)
+        self._parts.add(section.part)
+        return True
 
 
 def room_for_quotes(budget: int) -> int:
     """Return how many bytes of a budget are left once the prompt's opening and closing are paid for."""
     return budget * BYTES_PER_TOKEN - FRAME_BYTES
+
+
+def lines_that_fit(quotes: Iterable[Quote], max_bytes: int, *, show_scope: bool) -> list[QuoteLine]:
+    """Return the lines of those quotes that fit whole in so many bytes, taking each in turn."""
+    room = _QuoteRoom(max_bytes, show_scope)
+    for quote in quotes:
+        room.take(render_quote(quote))
+    return room.lines
+
+
+def lines_bytes(lines: Sequence[QuoteLine], show_scope: bool) -> int:
+    """Return the bytes that these lines take in a prompt, with their numbers, headings and titles."""
+    sections = {line.section for line in lines}
+    headings = [section_heading(section, show_scope) for section in sections]
+    numbered = [f"[{number}]{line.text}" for number, line in enumerate(lines, 1)]
+    return len("".join(headings + numbered).encode()) + parts_bytes({section.part for section in sections})
 
 
 def room_for_annotations(budget: int) -> int:
@@ -82,29 +136,25 @@ def shortlist(order: Ints, sizes: Ints, budget: int, *, no_gaps: bool = False) -
 
 
 def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_bytes: int = 0) -> list[QuoteLine]:
-    """Return the offered lines that fit, taking each in turn. The first is cut down if it is too long.
+    """Return the leading lines, and then the offered lines that fit in turn. The first of those may be cut down.
 
     `promoted` quotes get room straight after the best one, whether or not they were on offer.
     """
     offered = _promote(packing.offered, promoted) if promoted else packing.offered
-    room = room_for_quotes(packing.budget) - reserved_bytes
-    lines: list[QuoteLine] = []
-    sections: set[Section] = set()
+    room = _QuoteRoom(packing.room - reserved_bytes, packing.show_scope)
+    leading = packing.leading
+    for line in leading:
+        room.take(line)
+
     for whole_line in offered:
-        versions = (whole_line,) if lines else _ever_shorter_cuts(whole_line, packing.query_terms)
-        for line in versions:
-            cost = len(f"[{len(lines) + 1}]") + line.size
-            if cost <= room and line.section not in sections:
-                cost += len(section_heading(line.section, packing.show_scope).encode())
-            if cost <= room:
-                room -= cost
-                lines.append(line)
-                sections.add(line.section)
+        is_first = len(room.lines) == len(leading)
+        for line in _ever_shorter_cuts(whole_line, packing.query_terms) if is_first else (whole_line,):
+            if (leading and _repeats(line.quote, leading)) or room.take(line):
                 break
         else:  # No version of this quote fits.
             if packing.no_gaps:
                 break
-    return lines
+    return room.lines
 
 
 def missing_citations(
@@ -136,7 +186,9 @@ def fit_annotations(
     some room is left over.
     """
     available_quotes = [line.quote for line in lines] + list(fetched_quotes)
-    room = _AnnotationRoom(room_for_annotations(packing.budget), quote_count=len(available_quotes))
+    room_after_leading = packing.room - lines_bytes(packing.leading, packing.show_scope)
+    max_bytes = min(room_for_annotations(packing.budget), room_after_leading)
+    room = _AnnotationRoom(max_bytes, quote_count=len(available_quotes))
     cited_quotes: dict[QuoteKey, Quote] = {}
     paid_for = []
     for annotation in annotations:
@@ -165,7 +217,7 @@ def fit_annotations(
     quote_keys = {quote.key for quote in quotes}
     shown = _drop_unsupported(paid_for, quotes, quote_keys)
 
-    unused_bytes = room_for_quotes(packing.budget) - _lines_bytes(lines, packing.show_scope) - room.used
+    unused_bytes = packing.room - lines_bytes(lines, packing.show_scope) - room.used
     room.left = min(room.left, unused_bytes)
     if room.left >= _SHORTEST_NOTE_BYTES:
         for note in optional_notes:
@@ -226,11 +278,9 @@ def _max_quote_bytes(quote: Quote, show_scope: bool) -> int:
     return len(f"{section_heading(line.section, show_scope)}{WIDEST_QUOTE_NUMBER}{line.text}".encode())
 
 
-def _lines_bytes(lines: Sequence[QuoteLine], show_scope: bool) -> int:
-    """Return the bytes that these lines take in a prompt, with their headings and numbers."""
-    headings = [section_heading(section, show_scope) for section in {line.section for line in lines}]
-    numbered = [f"[{number}]{line.text}" for number, line in enumerate(lines, 1)]
-    return len("".join(headings + numbered).encode())
+def _repeats(quote: Quote, lines: Iterable[QuoteLine]) -> bool:
+    """Return whether one of the lines holds all of a quote, or begins where it does in the same part."""
+    return any(line.quote.covers(quote) or line.quote.key == quote.key for line in lines)
 
 
 def _ever_shorter_cuts(whole_line: QuoteLine, query_terms: Collection[str]) -> Iterator[QuoteLine]:

@@ -9,7 +9,7 @@ A row is a span's place in its scope's index. A position is its place in the arr
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,10 @@ class Spans:
     end: Ints
     size: Ints
     """Bytes of UTF-8."""
+
+    def take(self, positions: Ints) -> Self:
+        """Return the spans at these positions, with every column that they have."""
+        return type(self)(**{field.name: getattr(self, field.name)[positions] for field in fields(self)})
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from quoth_server.knowledge.calculations import Calculation
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.timeline import TimelineEvent
 from quoth_server.recall.annotations import (
-    LEADING_QUOTES,
+    TOP_QUOTES,
     Hints,
     calculation_line,
     change_notes,
@@ -35,11 +35,14 @@ from quoth_server.recall.budget import (
     Packing,
     fill_budget,
     fit_annotations,
+    lines_bytes,
+    lines_that_fit,
     packing_order,
     room_for_annotations,
+    room_for_quotes,
     shortlist,
 )
-from quoth_server.recall.prompt import QuoteLine, render_prompt, render_quote
+from quoth_server.recall.prompt import QuoteLine, render_annotation, render_prompt, render_quote
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
 from quoth_server.recall.ranker import Ranking
 from quoth_server.recall.relevant_facts import ScoredFact, find_relevant_facts
@@ -53,6 +56,7 @@ from quoth_server.recall.types import (
     Pack,
     Quote,
     QuoteKey,
+    QuoteReason,
     RecallRequest,
     SupersededBy,
 )
@@ -68,9 +72,14 @@ class Evidence(NamedTuple):
 
     packing: Packing
     lines: Sequence[QuoteLine]
-    """In the order in which they got room."""
+    """In the order in which they got room, so the leading ones are first."""
     quotes: Sequence[Quote]
-    """The same quotes, best first."""
+    """The ranked quotes among them, best first."""
+
+    @property
+    def leading(self) -> list[Quote]:
+        """The quotes that stand before the ranked ones."""
+        return [line.quote for line in self.packing.leading]
 
     @property
     def lowest_score(self) -> float:
@@ -82,7 +91,7 @@ class PackContents(NamedTuple):
     """What fits in a pack, ready to be rendered."""
 
     lines: Sequence[QuoteLine]
-    """Best first."""
+    """The leading ones, and then the ranked ones, best first."""
     annotations: list[Annotation]
     superseded_by: Mapping[QuoteKey, str]
 
@@ -102,8 +111,14 @@ class PackBuilder:
         embedding: QueryEmbedding | None,
         *,
         now: int,
+        leading: Sequence[Quote] = (),
+        notice: str = "",
     ) -> None:
-        """`embedding` is None for a recall without a query, which shows neither facts nor a summary."""
+        """`embedding` is None for a recall without a query, which shows neither facts nor a summary.
+
+        `leading` quotes stand first, in the order given. They are paid for before anything else, and never cut: one
+        that does not fit is left out. `notice` is a line of Quoth's own that ends the prompt, and is paid for next.
+        """
         self.scopes = scopes
         self.fact_views = {scope.name: FactView(scope, index.claims) for scope, index in scopes}
         self._indexes = {scope.name: index for scope, index in scopes}
@@ -114,6 +129,12 @@ class PackBuilder:
         self._show_scope = len(request.scopes) > 1
         self._no_gaps = request.order is not Order.RELEVANCE
         self._passing_seqs: dict[str, set[int]] = {}  # A cache, by scope name, of the records that pass the filter.
+
+        room = room_for_quotes(request.budget)
+        self._leading = lines_that_fit(leading, room, show_scope=self._show_scope)
+        room -= lines_bytes(self._leading, self._show_scope)
+        notices = [Annotation(AnnotationKind.NOTICE, notice)] if notice else []
+        self._notices = notices if _annotations_bytes(notices) <= room else []
 
     def shortlist(self, ranking: Ranking) -> list[int]:
         """Return the positions of the spans whose text is worth fetching, in the order in which they get room."""
@@ -130,19 +151,20 @@ class PackBuilder:
             query_terms=(*self._query.terms, *self._query.optional_terms),
             show_scope=self._show_scope,
             no_gaps=self._no_gaps,
+            leading=self._leading,
+            notice_bytes=_annotations_bytes(self._notices),
         )
         lines = fill_budget(packing)
-        best_first = sorted((line.quote for line in lines), key=lambda quote: -quote.score)
-        return Evidence(packing, lines, best_first)
+        return Evidence(packing, lines, [line.quote for line in self._ranked_best_first(lines)])
 
     def summary_themes(self, evidence: Evidence) -> Iterator[tuple[IndexedScope, int]]:
-        """Yield the themes whose summary could go in the pack, best first: those of the leading quotes.
+        """Yield the themes whose summary could go in the pack, best first: those of the top quotes.
 
         Only a look-up or a request for an overview gets a summary.
         """
         if not self._embedding or not (self._query.is_lookup or Intent.OVERVIEW in self._query.intents):
             return
-        for quote in evidence.quotes[:LEADING_QUOTES]:
+        for quote in evidence.quotes[:TOP_QUOTES]:
             if quote.score < evidence.quotes[0].score - _SUMMARY_SCORE_MARGIN:
                 continue
             index = self._indexes[quote.scope]
@@ -168,6 +190,7 @@ class PackBuilder:
         calculation, which is used only if the rules made none.
         """
         quotes = evidence.quotes
+        leading = evidence.leading
         request = self._request
         changes = list(change_notes(quotes, self.fact_views, self._valid_at, self._may_use))
         facts = list(fact_lines(self._find_facts(), self._valid_at, self._may_use))
@@ -177,12 +200,15 @@ class PackBuilder:
             calculations = [calculation_line(planned)]
 
         proposed = [
+            *state_notes(leading),
+            *change_notes(leading, self.fact_views, self._valid_at, self._may_use),
             *hint_notes(quotes, hints or {}),
             *state_notes(quotes),
             *changes[:2],
             *facts[:1],
             *changes[2:],
             *calculations,
+            *date_notes(leading),
             *(note for note in dates if note.beside == quotes[0].key),
             *facts[1:],
             *timeline,
@@ -214,8 +240,8 @@ class PackBuilder:
             if note.beside and isinstance(note.payload, SupersededBy):
                 superseded_by[note.beside] = note.payload.record_id
         return PackContents(
-            lines=sorted(lines, key=lambda line: -line.quote.score),
-            annotations=sorted(annotations, key=_timeline_order),
+            lines=[*self._leading, *self._ranked_best_first(lines)],
+            annotations=[*sorted(annotations, key=_timeline_order), *self._notices],
             superseded_by=superseded_by,
         )
 
@@ -235,6 +261,10 @@ class PackBuilder:
             revisions=revisions,
             unindexed=sum(index.unindexed_count for _, index in self.scopes),
         )
+
+    def _ranked_best_first(self, lines: Sequence[QuoteLine]) -> list[QuoteLine]:
+        """Return the lines that follow the leading ones, in order of score."""
+        return sorted(lines[len(self._leading) :], key=lambda line: -line.quote.score)
 
     def _find_facts(self) -> list[ScoredFact]:
         """Return the relevant facts of every scope."""
@@ -294,12 +324,14 @@ def quote_spans(
     """Return the quote of each of these spans, by position. A span whose record is not in `records` is left out."""
     spans = ranking.spans
     columns = [column[positions].tolist() for column in (spans.scope, spans.seq, spans.start, spans.end)]
-    scores = ranking.scores[positions].tolist()
+    columns += [ranking.scores[positions].tolist(), ranking.relevance[positions].tolist()]
     quotes = {}
-    for position, scope_number, seq, start, end, score in zip(positions, *columns, scores, strict=True):
+    for position, scope_number, seq, start, end, score, relevance in zip(positions, *columns, strict=True):
         if record := records[scope_number].get(seq):
             signals = ranking.explain(position) if ranking.explain else ()
-            quotes[position] = _make_quote(scopes[scope_number], record, start, end, score=score, signals=signals)
+            quotes[position] = make_quote(
+                scopes[scope_number], record, start, end, score=score, relevance=relevance, signals=signals
+            )
     return quotes
 
 
@@ -313,17 +345,19 @@ def quote_citations(
             if record := records_by_seq.get(citation.seq):
                 start, end = chunker.split(record.text[citation.start : citation.end])[0]
                 offset = citation.start
-                quotes.append(_make_quote(indexed_scope, record, offset + start, offset + end, score=score))
+                quote = make_quote(indexed_scope, record, offset + start, offset + end, score=score)
+                quotes.append(quote._replace(reason=QuoteReason.CITED))
     return quotes
 
 
-def _make_quote(
+def make_quote(
     indexed_scope: IndexedScope,
     record: StoredRecord,
     start: int,
     end: int,
     *,
     score: float,
+    relevance: float = 1.0,
     signals: tuple[Contribution, ...] = (),
 ) -> Quote:
     """Return a quote of a record, with what the index knows of its speaker, its dates and its state."""
@@ -337,11 +371,17 @@ def _make_quote(
         speaker_id=speaker_id,
         speaker=speaker,
         score=score,
+        relevance=relevance,
         signals=signals,
         dates=index.dates.within(record.seq, start, end),
         archived=record.seq in index.archived_seqs,
         stale=record.seq in index.stale_seqs,
     )
+
+
+def _annotations_bytes(annotations: Sequence[Annotation]) -> int:
+    """Return the size in the prompt of annotations that have neither a heading nor citations."""
+    return sum(len(render_annotation(annotation, ()).encode()) for annotation in annotations)
 
 
 def _timeline_order(annotation: Annotation) -> tuple[date, ...]:

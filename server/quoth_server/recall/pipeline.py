@@ -236,7 +236,7 @@ class RecallPipeline:
         database = self._database
         scopes = builder.scopes
         quotes: dict[int, Quote] = {}
-        if ranking:
+        if ranking and len(ranking.scores):
             quotes = await fetch_quotes(database, scopes, ranking, builder.shortlist(ranking))
             trace.lap("fetch")
 

@@ -7,17 +7,24 @@ for a heading or for another speaker.
 import functools
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from quoth import memory_block
 from quoth_server.domain import times
 from quoth_server.domain.records import Role
-from quoth_server.recall.types import Annotation, AnnotationKind, Quote
+from quoth_server.recall.types import Annotation, AnnotationKind, Part, Quote
 
 FRAME_BYTES = len(memory_block.BLOCK_OPENING) + len(memory_block.BLOCK_CLOSING)
-"""The size of the lines that open and close every prompt."""
+"""The size of the lines that open and close a prompt of only relevant quotes."""
+
+_PART_TITLES = {
+    Part.INSTRUCTIONS: "# Standing requests that the user made of you (the later wins)\n",
+    Part.PINS: "# Pinned\n",
+    Part.CONSTRAINTS: "# Constraints to respect\n",
+    Part.RELEVANT: "# Relevant\n",
+}
 
 _LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _MARKUP = re.compile("[&<>]")
@@ -34,6 +41,7 @@ class Section(NamedTuple):
     day: int
     """The ordinal of the day on the speaker's own calendar."""
     source: str
+    part: Part
 
 
 class QuoteLine(NamedTuple):
@@ -50,7 +58,7 @@ class QuoteLine(NamedTuple):
 def render_prompt(lines: Sequence[QuoteLine], annotations: Sequence[Annotation] = (), *, show_scope: bool) -> str:
     """Return the prompt, or "" if there is nothing to say.
 
-    `lines` are best first, which gives them their numbers. They must hold every quote that the annotations cite.
+    The order of `lines` gives them their numbers. They must hold every quote that the annotations cite.
     """
     if not lines and not annotations:
         return ""
@@ -70,15 +78,26 @@ def render_prompt(lines: Sequence[QuoteLine], annotations: Sequence[Annotation] 
             blocks_below[annotation.kind] = block + rendered
 
     by_time = sorted(
-        (quote.record.time, quote.scope, quote.record.seq, quote.start, position)
+        (quote.part, quote.record.time, quote.scope, quote.record.seq, quote.start, position)
         for position, quote in enumerate(quotes)
     )
     sections: dict[Section, list[str]] = {}
     for *_, position in by_time:
         sections.setdefault(lines[position].section, []).append(f"[{position + 1}]{texts[position]}")
 
-    body = "".join(section_heading(section, show_scope) + "".join(numbered) for section, numbered in sections.items())
-    return memory_block.BLOCK_OPENING + body + "".join(blocks_below.values()) + memory_block.BLOCK_CLOSING
+    parts = {section.part for section in sections}
+    titles = _part_titles(parts)
+    body = "".join(
+        titles.pop(section.part, "") + section_heading(section, show_scope) + "".join(numbered)
+        for section, numbered in sections.items()
+    )
+    return _opening(parts) + body + "".join(blocks_below.values()) + memory_block.BLOCK_CLOSING
+
+
+def parts_bytes(parts: Collection[Part]) -> int:
+    """Return what having these parts adds to `FRAME_BYTES`: their titles, and any longer opening."""
+    titles = "".join(_part_titles(parts).values())
+    return len(titles) + len(_opening(parts)) - len(memory_block.BLOCK_OPENING)
 
 
 def render_quote(quote: Quote) -> QuoteLine:
@@ -97,9 +116,8 @@ def render_quote(quote: Quote) -> QuoteLine:
         attribution = "(no speaker): "  # A text that opens like "Alice: " must not read as hers.
     text = f" {attribution}{text}\n"
 
-    section = Section(
-        quote.scope, record.session, times.local_day_ordinal(record.time, record.utc_offset), record.source
-    )
+    day = times.local_day_ordinal(record.time, record.utc_offset)
+    section = Section(quote.scope, record.session, day, record.source, quote.part)
     return QuoteLine(quote, section, text, len(text.encode()))
 
 
@@ -108,6 +126,8 @@ def render_annotation(annotation: Annotation, cited_numbers: Sequence[int]) -> s
     citations = "".join(f"[{number}]" for number in cited_numbers)
     if annotation.kind is AnnotationKind.NOTE:
         return f" ({annotation.text} by {citations})" if citations else f" ({annotation.text})"
+    if annotation.kind is AnnotationKind.NOTICE:
+        return f"{annotation.text}\n"
     return f"- {annotation.text} {citations}\n" if citations else f"- {annotation.text}\n"
 
 
@@ -120,9 +140,23 @@ def section_heading(section: Section, show_scope: bool) -> str:
 
 def annotation_heading(kind: AnnotationKind) -> str:
     """Return the heading line that the annotations of one kind share."""
+    if kind is AnnotationKind.NOTICE:
+        return ""
     if kind is AnnotationKind.SUMMARY:
         return "## Summary (derived)\n"
     return f"## {kind.name.title()}\n"
+
+
+def _opening(parts: Collection[Part]) -> str:
+    """Return the lines that open a prompt with these parts."""
+    return memory_block.BLOCK_OPENING_WITH_REQUESTS if Part.INSTRUCTIONS in parts else memory_block.BLOCK_OPENING
+
+
+def _part_titles(parts: Collection[Part]) -> dict[Part, str]:
+    """Return the title line of each of these parts. The relevant part needs none if it is the only one."""
+    if all(part is Part.RELEVANT for part in parts):
+        return {}
+    return {part: _PART_TITLES[part] for part in parts}
 
 
 def _attribution(speaker: str, role: int) -> str:

@@ -20,7 +20,7 @@ from quoth_server.domain.record_state import link_strength
 from quoth_server.dynamics import importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Candidates, Ints, SearchOptions, Spans, gather_without_query
+from quoth_server.recall.candidates import Candidates, Flags, Ints, SearchOptions, Spans, gather_without_query
 from quoth_server.recall.signals import ScoredCandidates, Signals
 from quoth_server.recall.types import Contribution, Order, RecallRequest
 
@@ -130,6 +130,8 @@ class Ranking:
 
     spans: Spans
     scores: Floats
+    relevance: Floats
+    """How likely each span is to bear on the query, from 0 to 1. It never falls as the score rises."""
     weak: bool
     """No span matches the query well."""
     explain: Callable[[int], tuple[Contribution, ...]] | None = None
@@ -138,6 +140,18 @@ class Ranking:
     def best_first(self) -> Ints:
         """Return the spans' positions in order of score."""
         return np.argsort(-self.scores, kind="stable")
+
+    def where(self, mask: Flags) -> "Ranking":
+        """Return the ranking of only the spans that the mask selects, which may be none."""
+        kept = np.flatnonzero(mask)
+        explain = self.explain
+        return Ranking(
+            self.spans.take(kept),
+            self.scores[kept],
+            self.relevance[kept],
+            self.weak,
+            (lambda position: explain(int(kept[position]))) if explain else None,
+        )
 
 
 def rank_candidates(
@@ -160,7 +174,8 @@ def rank_candidates(
         scores = scores + adjustments[ASSOCIATION]
 
     explainer = functools.partial(ranker.explain, scored.signals | adjustments) if explain else None
-    return Ranking(scored.candidates, scores, scored.weak, explainer)
+    odds = np.exp(scores - scores.max())
+    return Ranking(scored.candidates, scores, odds / odds.sum(), scored.weak, explainer)
 
 
 def rank_without_query(indexes: Sequence[ScopeIndex], request: RecallRequest) -> Ranking | None:
@@ -169,7 +184,7 @@ def rank_without_query(indexes: Sequence[ScopeIndex], request: RecallRequest) ->
     by_importance = request.order is Order.IMPORTANT
     # Every quote takes at least a token, so the budget also bounds their number.
     spans, scores = gather_without_query(indexes, options, by_importance=by_importance, limit=request.budget)
-    return Ranking(spans, scores, weak=False) if len(scores) else None
+    return Ranking(spans, scores, np.ones_like(scores), weak=False) if len(scores) else None
 
 
 def _record_signals(candidates: Candidates, mechanisms: Collection[str], now: int) -> Signals:

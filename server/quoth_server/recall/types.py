@@ -18,8 +18,8 @@ DEFAULT_BUDGET = 2_000
 
 _MAX_CLOCK_SKEW = 300 * times.SECOND
 
-QuoteKey = tuple[str, int, int]
-"""What identifies a quote: its scope's name, its record's sequence number and its start in the record's text."""
+QuoteKey = tuple[str, int, int, int]
+"""What identifies a quote: its scope's name, its record's sequence number, its start in the text and its `Part`."""
 
 
 class Order(IntEnum):
@@ -155,7 +155,12 @@ class Quote(NamedTuple):
     @property
     def key(self) -> QuoteKey:
         """What identifies the quote within a pack."""
-        return self.scope, self.record.seq, self.start
+        return self.scope, self.record.seq, self.start, self.part
+
+    def covers(self, other: "Quote") -> bool:
+        """Return whether all of another quote's text is inside this one."""
+        same_record = self.record.seq == other.record.seq and self.scope == other.scope
+        return same_record and self.start <= other.start and other.end <= self.end
 
     def cut(self, start: int, end: int) -> "Quote":
         """Return a shorter quote of the same record, with only the dates that are still inside it."""
@@ -189,6 +194,8 @@ class AnnotationKind(Enum):
     TIMELINE = auto()
     CALCULATIONS = auto()
     SUMMARY = auto()
+    NOTICE = auto()
+    """One line about the pack as a whole, with no heading."""
 
 
 class SupersededBy(NamedTuple):
@@ -237,7 +244,7 @@ class Pack:
     """The result of a recall: quotes and annotations, and the prompt that renders them."""
 
     quotes: list[Quote]
-    """Best first."""
+    """The leading quotes in the order given, and then the ranked ones, best first."""
     annotations: list[Annotation]
     """The annotations that are in the prompt. Those of one kind are in the prompt's order."""
     superseded_by: Mapping[QuoteKey, str]
