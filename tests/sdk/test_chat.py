@@ -21,14 +21,13 @@ def assistant(content, **fields):
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_the_recall_query_and_the_last_turn_are_taken_from_messages(case):
-    assert chat.recall_query(case["messages"]) == case["query"]
+def test_the_last_turn_is_taken_from_messages(case):
     assert [f"{record.role}: {record.text}" for record in chat.last_turn(case["messages"])] == case["turn"]
 
 
 def test_a_message_can_be_an_object_passed_alone_or_in_an_iterable():
     message = SimpleNamespace(role="user", content=[SimpleNamespace(type="text", text="Hello.")])
-    assert chat.recall_query(message) == chat.recall_query(iter([message])) == "Hello."
+    assert chat.recent_messages(message) == chat.recent_messages(iter([message])) == [("user", "Hello.")]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +97,6 @@ def test_a_bad_message_is_reported_after_the_others_are_stored(scope):
 def test_the_query_for_a_long_message_is_its_start_and_its_end(scope):
     scope.remember("The stopcock is behind the dryer.")
     pasted = f"Read this. {'𝄞' * 20_000} Where is the stopcock?"
-    assert chat.recall_query(pasted) == f"{pasted[:1000]}\n{pasted[-1000:]}"
     assert "behind the dryer" in scope.prepare_context(pasted)
 
 

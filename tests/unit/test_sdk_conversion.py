@@ -14,6 +14,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from quoth import Ack, Operand, Record, _convert
+from quoth._convert.context import encode_context_request
 from quoth._convert.facts import encode_fact_filter, encode_operand
 from quoth._convert.recall import encode_recall_request
 from quoth._convert.records import decode_ack, encode_filter, encode_record
@@ -117,14 +118,14 @@ RECORD_FILTER = {"since": NOW, "until": NOW, "role": "user"} | dict.fromkeys(
 FACT_FILTER = {"all_time": True, "kind": "profile", "status": "active"} | dict.fromkeys(
     ("subject", "entity", "predicate", "topic", "tag"), "a"
 )
-RECALL_OPTIONS = RECORD_FILTER | {
-    "budget": 100,
+PACK_OPTIONS = RECORD_FILTER | {
     "explain": True,
     "reinforce": False,
     "min_revisions": {"home": 1},
     "include_archived": True,
-    "follow": ["r"],
 }
+RECALL_OPTIONS = PACK_OPTIONS | {"budget": 100, "limit": 3, "follow": ["r"]}
+CONTEXT_OPTIONS = PACK_OPTIONS | {"resume": "s"}
 FULL_RECORD = Record(
     "Hello.",
     speaker="Ann",
@@ -144,6 +145,7 @@ ENCODED = {
     encode_record: [encode_record(FULL_RECORD)],
     encode_filter: [encode_filter(RECORD_FILTER)],
     encode_recall_request: [encode_recall_request(["home"], "Where?", RECALL_OPTIONS)],
+    encode_context_request: [encode_context_request(["home"], "Where?", 100, CONTEXT_OPTIONS, prompt_only=True)],
     encode_fact_filter: [encode_fact_filter(FACT_FILTER, valid_at=NOW, known_at=NOW)],
     encode_operand: [
         encode_operand(Operand(record_id="r", quote="two days"), second=True),

@@ -107,7 +107,6 @@ class AsyncScope:
     remember = _async_method(Scope.remember)
     recall = _async_method(Scope.recall)
     recall_stream = _async_generator(Scope.recall_stream, chunk_size=1)
-    prepare_context = _async_method(Scope.prepare_context)
     remember_turn = _async_method(Scope.remember_turn)
     capture = _async_method(Scope.capture)
     get = _async_method(Scope.get)
@@ -120,6 +119,12 @@ class AsyncScope:
     set_retention = _async_method(Scope.set_retention)
     export = _async_method(Scope.export)
     restore = _async_method(Scope.restore)
+
+    # Context.
+    context = _async_method(Scope.context)
+    prepare_context = _async_method(Scope.prepare_context)
+    instructions = _async_method(Scope.instructions)
+    dismiss_instruction = _async_method(Scope.dismiss_instruction)
 
     # Speakers.
     speakers = _async_method(Scope.speakers)
@@ -216,6 +221,7 @@ class AsyncMemory:
     scopes = _async_generator(Memory.scopes, chunk_size=500)
     recall = _async_method(Memory.recall)
     recall_stream = _async_generator(Memory.recall_stream, chunk_size=1)
+    context = _async_method(Memory.context)
     prepare_context = _async_method(Memory.prepare_context)
     status = _async_method(Memory.status)
     jobs = _async_generator(Memory.jobs, chunk_size=100)

@@ -1,4 +1,4 @@
-"""Reading the message lists of chat APIs: what to recall for the next turn, and what to store of the last one."""
+"""Reading the message lists of chat APIs: what to send before the next turn, and what to store of the last one."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -29,10 +29,19 @@ _ROLES: dict[str, Role] = {
 _TEXT_PART_TYPES = (None, "text", "input_text", "output_text")
 _MISSING_IDS = (None, "", "__fake_id__")  # The OpenAI Agents SDK gives the last to every Chat Completions reply.
 
-_MAX_QUERY_CHARACTERS = 2_000  # The embedder reads no more than this.
-# A message within both of these limits is taken for a follow-up to the one before it.
-_MAX_FOLLOW_UP_WORDS = 4
-_MAX_FOLLOW_UP_BYTES = 39
+# The server reads the last few messages, and a thousand characters from each end of one. It uses the rest only to avoid
+# quoting what the model has already, so these bounds are loose: together they keep a request under a megabyte.
+_MAX_SENT_MESSAGES = 1_000  # The server takes no more.
+_MAX_SENT_CHARACTERS = 200_000
+_MAX_CHARACTERS_PER_MESSAGE = 20_000
+_MAX_TRAILING_REPLIES = 4  # So that the replies in a long tool loop cannot crowd out the message that they answer.
+
+
+class FlatMessage(NamedTuple):
+    """A message of the user's or the assistant's as plain text."""
+
+    role: Role
+    text: str
 
 
 class _ParsedMessage(NamedTuple):
@@ -46,23 +55,23 @@ class _ParsedMessage(NamedTuple):
     starts_turn: bool
 
 
-def recall_query(messages: Iterable[Message]) -> str:
-    """Return what to recall for a conversation, which is the user's latest message, or "" if there is none.
+def recent_messages(messages: Iterable[Message]) -> list[FlatMessage]:
+    """Return as much of a conversation's end as `Scope.context` sends, oldest first.
 
-    A follow-up as short as "and her sister?" is joined to the user's message before it.
+    It has only the text of the user's and the assistant's messages. A huge one loses its middle.
     """
-    user_texts = [message.text.strip() for message in _parse(messages) if message.role == "user" and message.text]
-    if not user_texts:
-        return ""
-
-    text = user_texts[-1]
-    if len(text.split()) <= _MAX_FOLLOW_UP_WORDS and len(text.encode()) <= _MAX_FOLLOW_UP_BYTES:
-        text = "\n".join(user_texts[-2:])
-
-    if len(text) > _MAX_QUERY_CHARACTERS:  # Keep both ends, since the question comes before or after what was pasted.
-        half = _MAX_QUERY_CHARACTERS // 2
-        text = f"{text[:half]}\n{text[-half:]}"
-    return text
+    recent: list[FlatMessage] = []
+    characters = 0
+    has_user_message = False
+    for message in _flatten_latest_first(messages):
+        has_user_message = has_user_message or message.role == "user"
+        if not has_user_message and len(recent) == _MAX_TRAILING_REPLIES:
+            continue
+        characters += len(message.text)
+        if characters > _MAX_SENT_CHARACTERS or len(recent) == _MAX_SENT_MESSAGES:
+            break
+        recent.append(message)
+    return recent[::-1]
 
 
 def last_turn(messages: Iterable[Message], **fields: Unpack[RecordFields]) -> list[Record]:
@@ -116,6 +125,28 @@ def _external_id(message: _ParsedMessage, position: int, template: Record) -> st
     if message.id and template.session:  # An application may number its messages from 1 in each chat.
         return f"{template.session}:{message.id}"
     return message.id
+
+
+def _flatten_latest_first(messages: Iterable[Message]) -> Iterator[FlatMessage]:
+    """Yield the user's and the assistant's messages that have text, reading each only when it is asked for."""
+    for message in reversed(list(_iterate_messages(messages))):
+        role = _read_role(message)
+        if role not in ("user", "assistant"):
+            continue
+        text, _ = _read_content(message)
+        if text:
+            yield FlatMessage(role, _fit_to_send(text))
+
+
+def _fit_to_send(text: str) -> str:
+    """Return a text without the middle of a huge one, and without lone surrogates.
+
+    A request cannot hold a lone surrogate, so one in the history would fail every later turn.
+    """
+    if len(text) > _MAX_CHARACTERS_PER_MESSAGE:
+        half = _MAX_CHARACTERS_PER_MESSAGE // 2
+        text = f"{text[:half]}\n{text[-half:]}"
+    return text.encode(errors="replace").decode()
 
 
 def _parse(messages: Iterable[Message]) -> list[_ParsedMessage]:

@@ -15,7 +15,8 @@ from quoth._convert.records import decode_scope
 from quoth._extras import needs_extra
 from quoth._methods.operations import OperationsMethods
 from quoth._transport.connection import PAGE_SIZE, Connection
-from quoth._transport.recall import RecallEvent, final_pack, recall_for_chat, stream_recall
+from quoth._transport.context import fetch_context
+from quoth._transport.recall import RecallEvent, final_pack, stream_recall
 from quoth.dynamics import Tuning
 from quoth.facts import Predicate
 from quoth.scope import Scope
@@ -126,16 +127,27 @@ class Memory(OperationsMethods):
         """Yield the parts of a recall as `Scope.recall_stream` does, ranking several scopes' records together."""
         return stream_recall(self._connection, scopes, query, options)
 
+    def context(
+        self,
+        messages: Iterable[chat.Message] = (),
+        budget: int | None = None,
+        *,
+        scopes: Iterable[str],
+        **options: Unpack[ContextOptions],
+    ) -> Pack:
+        """Return what a model must know before it replies as `Scope.context` does, drawing on several scopes."""
+        return fetch_context(self._connection, scopes, messages, budget, options)
+
     def prepare_context(
         self,
-        messages: Iterable[chat.Message],
+        messages: Iterable[chat.Message] = (),
         budget: int | None = None,
         *,
         scopes: Iterable[str],
         **options: Unpack[ContextOptions],
     ) -> str:
-        """Return a chat's memory block as `Scope.prepare_context` does, ranking several scopes' records together."""
-        return recall_for_chat(self._connection, scopes, messages, budget=budget, options=options)
+        """Return only the prompt of `context`: the memory block to show a model, or "" if there is nothing to show."""
+        return fetch_context(self._connection, scopes, messages, budget, options, prompt_only=True).prompt
 
     def status(self) -> Status:
         """Return a description of the server, with counts of what is in this key's scopes."""

@@ -1,6 +1,6 @@
 """The Scope class, which writes to one memory, recalls from it, and looks after it.
 
-Its methods about facts, documents and dynamics are in `_methods/`.
+Its methods about context, facts, documents and dynamics are in `_methods/`.
 """
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -19,12 +19,13 @@ from quoth._convert.records import (
     encode_filter,
     encode_record,
 )
+from quoth._methods.context import ContextMethods
 from quoth._methods.documents import DocumentMethods
 from quoth._methods.dynamics import DynamicsMethods
 from quoth._methods.facts import FactMethods
 from quoth._transport.connection import PAGE_SIZE, Retrier, in_batches
 from quoth._transport.indexing import wait_for_indexing
-from quoth._transport.recall import RecallEvent, final_pack, recall_for_chat, stream_recall
+from quoth._transport.recall import RecallEvent, final_pack, stream_recall
 from quoth._transport.upload import Upload
 from quoth.errors import QuothError, for_reason, invalid, rejected
 from quoth.facts import Claim
@@ -32,7 +33,6 @@ from quoth.types import (
     Ack,
     AckStatus,
     Change,
-    ContextOptions,
     Day,
     Filter,
     Pack,
@@ -46,7 +46,7 @@ from quoth.types import (
 from quoth.v1 import memory_service_pb2 as pb
 
 
-class Scope(FactMethods, DocumentMethods, DynamicsMethods):
+class Scope(ContextMethods, FactMethods, DocumentMethods, DynamicsMethods):
     """One memory, such as a user's or a project's, with its records, facts and documents.
 
     Get one from `Memory.scope`. The server makes a scope on its first write, and until then it reads as empty.
@@ -132,15 +132,6 @@ class Scope(FactMethods, DocumentMethods, DynamicsMethods):
                 claim.record_id = ack.record_id
             stored_claims += claims
         return stored_claims
-
-    def prepare_context(
-        self, messages: Iterable[chat.Message], budget: int | None = None, **options: Unpack[ContextOptions]
-    ) -> str:
-        """Return the memory block to show a model before it answers the user's latest message.
-
-        The block takes at most `budget` tokens, 2,000 by default. It is empty if there is nothing to show.
-        """
-        return recall_for_chat(self._connection, [self.name], messages, budget=budget, options=options)
 
     def remember_turn(
         self, messages: Iterable[chat.Message], *, wait: bool = False, **fields: Unpack[RecordFields]

@@ -23,6 +23,20 @@ ChangeKind = Literal["stored", "indexed", "erased", "speakers", "scope_deleted",
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 """Where a background job stands. The last three states are final."""
 
+Part = Literal["instructions", "pins", "constraints", "relevant"]
+"""A part of a prompt. They come in this order, and the first two together are the standing part."""
+
+QuoteReason = Literal[
+    "match", "instruction", "pin", "constraint", "preference", "later_word", "cited", "profile", "last_session"
+]
+"""Why a quote is in a pack. A "later_word" may change or end another quote, and a fact or note cites a "cited" one."""
+
+Need = Literal["nothing", "background", "answer", "profile", "last_session"]
+"""What a conversation's last message needs from memory, besides the standing part."""
+
+MIN_RELEVANCE = 0.1
+"""The relevance below which a quote is seldom of use, as the API's contract states it."""
+
 
 @dataclass(slots=True)
 class Record:
@@ -83,7 +97,7 @@ class StoredRecord(Record):
     sequence: int
     """A number that counts up in order of arrival within the scope."""
     pinned: bool = False
-    """Whether it is pinned, so that `Scope.forget` spares it."""
+    """Whether it is pinned, so that `Scope.context` always gives it and `Scope.forget` spares it."""
     archived: bool = False
     """Whether it is archived, so that a recall leaves it out unless it asks for the archive."""
 
@@ -152,8 +166,8 @@ class Filter(TypedDict, total=False):
     """Only records with this tag, or with all of these tags."""
 
 
-class ContextOptions(Filter, total=False):
-    """The keyword arguments of `prepare_context`: those of a Filter, and these."""
+class PackOptions(Filter, total=False):
+    """The keyword arguments that `recall` and `context` share: those of a Filter, and these."""
 
     asked_at: datetime | None
     """The time from which a phrase such as "last week" in the query is counted; now by default. It never filters."""
@@ -167,17 +181,26 @@ class ContextOptions(Filter, total=False):
     """How many seconds the recall may take, or None for no limit. The default is the connection's timeout."""
     include_archived: bool
     """Whether to search the archived records too."""
+    explain: bool
+    """Whether to fill in each quote's `signals`."""
 
 
-class RecallOptions(ContextOptions, total=False):
-    """The keyword arguments of `recall`: those of ContextOptions and of a Filter, and these."""
+class ContextOptions(PackOptions, total=False):
+    """The keyword arguments of `context` and `prepare_context`: those of PackOptions and of a Filter, and this."""
+
+    resume: bool | str | None
+    """Give the end of a session of the first scope, whatever the messages say: True for the latest, or its name."""
+
+
+class RecallOptions(PackOptions, total=False):
+    """The keyword arguments of `recall`: those of PackOptions and of a Filter, and these."""
 
     budget: int
     """The most tokens, of four UTF-8 bytes each, that the prompt may take. The default is 2,000."""
     order: Literal["relevance", "recent", "important"] | None
     """What decides which records enter the pack. The default is "relevance", or "recent" if there is no query."""
-    explain: bool
-    """Whether to fill in each quote's `signals`."""
+    limit: int | None
+    """The most quotes in the pack. By default only the budget limits them."""
     follow: Sequence[str]
     """Up to 100 record ids to follow through the recall. The pack's `fates` say how far each got."""
 
@@ -242,6 +265,41 @@ class Evidence:
     """Whether the record is archived."""
     stale: bool = False
     """Whether a caller's feedback has marked the record as out of date."""
+    relevance: float = 1.0
+    """How likely it is to bear on the query, from 0 to 1. Unlike the score, it means the same in every pack."""
+    part: Part = "relevant"
+    """The part of the prompt in which it stands. A recall has only the "relevant" part."""
+    reason: QuoteReason = "match"
+    """Why it is in the pack."""
+    copies: int = 1
+    """How many records say just this, the quoted one included."""
+    first_time: datetime | None = None
+    """When the first of those copies was said. None if there is only one."""
+    last_time: datetime | None = None
+    """When the last of those copies was said. None if there is only one."""
+
+    @property
+    def is_relevant(self) -> bool:
+        """Whether it is worth showing a person: it is standing or a constraint, or its relevance is 0.1 or more."""
+        return self.part != "relevant" or self.relevance >= MIN_RELEVANCE
+
+
+@dataclass(slots=True)
+class Instruction:
+    """A standing instruction or a pinned record, which `Scope.context` gives for every message."""
+
+    id: str
+    """The id to give to `Scope.dismiss_instruction`."""
+    text: str
+    """The user's words, or the start of the pinned record."""
+    pinned: bool
+    """Whether it is a pinned record."""
+    record_id: str
+    """The record that it is quoted from."""
+    speaker: str | None
+    """The speaker's present name."""
+    time: datetime
+    """When it was said."""
 
 
 @dataclass(slots=True)
@@ -315,7 +373,7 @@ class Reading:
 
 @dataclass(slots=True)
 class Pack:
-    """The result of a recall: the evidence, and a prompt that quotes it within the budget.
+    """The result of `recall` or `context`: the evidence, and a prompt that quotes it within the budget.
 
     `facts`, `timeline`, `calculations` and `summaries` list what else the prompt holds. It has those only when they
     are relevant to the query.
@@ -332,7 +390,7 @@ class Pack:
     tokens: int
     """The prompt's size, in tokens of four UTF-8 bytes. It is never over the budget."""
     reading: Reading
-    """How the server understood the query."""
+    """How the server understood a recall's query. From `context` it is empty."""
     trace: dict[str, float]
     """How many milliseconds each stage of the recall took."""
     unindexed: int
@@ -349,6 +407,8 @@ class Pack:
     """The summaries in the prompt, with only the sentences that fit."""
     fates: list[Fate] = field(default_factory=list)
     """How far each record in the recall's `follow` got."""
+    need: Need | None = None
+    """From `context`, what the last message needed. None from a recall."""
 
 
 @dataclass(slots=True)

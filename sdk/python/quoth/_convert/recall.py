@@ -17,18 +17,20 @@ from quoth._convert.fields import (
     encode_enum,
 )
 from quoth._convert.records import ROLES, encode_filter
-from quoth.types import Evidence, Fate, Filter, Pack, Reading, RecallOptions, Signal, Summary, SummaryLine
+from quoth.types import Evidence, Fate, Filter, Pack, PackOptions, Reading, RecallOptions, Signal, Summary, SummaryLine
 from quoth.v1 import memory_service_pb2 as memory_pb
 from quoth.v1 import recall_pb2 as recall_pb
 
 _INTENTS = EnumNames(recall_pb.Intent)
+_NEEDS = EnumNames(recall_pb.Need)
+_PARTS = EnumNames(recall_pb.Part)
+_REASONS = EnumNames(recall_pb.QuoteReason)
 _STAGES = EnumNames(recall_pb.Stage)
 
 
 def encode_recall_request(scopes: Iterable[str], query: str | None, options: RecallOptions) -> memory_pb.RecallRequest:
     """Return the request for a recall, with the client's defaults for its time, order and effort."""
     check_keywords(options, RecallOptions)
-    filters: Any = {name: value for name, value in options.items() if name in Filter.__optional_keys__}
     default_order = "recent" if query is None else "relevance"
 
     return build_message(
@@ -36,16 +38,25 @@ def encode_recall_request(scopes: Iterable[str], query: str | None, options: Rec
         scopes=as_list(scopes),
         query=query,
         budget=options.get("budget"),
-        asked_at=encode_asked_at(options.get("asked_at")),
-        filter=encode_filter(filters) if filters else None,
+        limit=options.get("limit"),
         order=encode_enum(recall_pb.Order, options.get("order") or default_order, "order"),
-        effort=encode_enum(recall_pb.Effort, options.get("effort") or "fast", "effort"),
-        explain=options.get("explain"),
-        passive=not options.get("reinforce", True),
-        min_revisions=options.get("min_revisions"),
-        include_archived=options.get("include_archived"),
         follow=as_list(options.get("follow")),
+        **encode_pack_options(options),
     )
+
+
+def encode_pack_options(options: PackOptions) -> dict[str, Any]:
+    """Return the fields that the requests for a recall and for context have in common."""
+    filters: Any = {name: value for name, value in options.items() if name in Filter.__optional_keys__}
+    return {
+        "asked_at": encode_asked_at(options.get("asked_at")),
+        "filter": encode_filter(filters) if filters else None,
+        "effort": encode_enum(recall_pb.Effort, options.get("effort") or "fast", "effort"),
+        "explain": options.get("explain"),
+        "passive": not options.get("reinforce", True),
+        "min_revisions": options.get("min_revisions"),
+        "include_archived": options.get("include_archived"),
+    }
 
 
 def decode_reading(message: recall_pb.Reading) -> Reading:
@@ -84,14 +95,20 @@ def decode_evidence(message: recall_pb.Evidence) -> Evidence:
         superseded_by=message.superseded_by or None,
         archived=message.archived,
         stale=message.stale,
+        relevance=message.relevance,
+        part=_PARTS[message.part],
+        reason=_REASONS[message.reason],
+        copies=message.copies,
+        first_time=decode_optional_time(message.first_time),
+        last_time=decode_optional_time(message.last_time),
     )
 
 
-def decode_pack(message: recall_pb.Pack, evidence: list[Evidence], reading: Reading) -> Pack:
-    """Convert a pack, joining it with the evidence and the reading that came before it in the stream."""
+def decode_pack(message: recall_pb.Pack, streamed: list[Evidence], reading: Reading) -> Pack:
+    """Convert a pack, with the reading and the evidence that a recall streamed before it. Context's holds its own."""
     return Pack(
         prompt=message.prompt,
-        evidence=evidence,
+        evidence=streamed or [decode_evidence(quote) for quote in message.evidence],
         weak=message.weak,
         revisions=dict(message.revisions),
         tokens=message.tokens,
@@ -104,6 +121,7 @@ def decode_pack(message: recall_pb.Pack, evidence: list[Evidence], reading: Read
         calculations=[decode_calculation(calculation) for calculation in message.calculations],
         summaries=[decode_summary(summary) for summary in message.summaries],
         fates=[_decode_fate(fate) for fate in message.fates],
+        need=_NEEDS[message.need],
     )
 
 

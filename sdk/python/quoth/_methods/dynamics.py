@@ -39,7 +39,7 @@ class DynamicsMethods(ScopeBase):
         return decode_strength(response.strength)
 
     def pin(self, records: Records) -> int:
-        """Keep records from being forgotten, and return how many were not pinned already.
+        """Put records in every context and keep them from being forgotten, and return how many were not yet pinned.
 
         Raises NotFoundError if one of them does not exist.
         """

@@ -1,13 +1,11 @@
 """Making a Recall call, and reading its stream of responses."""
 
 from collections.abc import Generator, Iterable
-from typing import Any
 
-from quoth import chat
 from quoth._convert.recall import decode_evidence, decode_pack, decode_reading, encode_recall_request
 from quoth._transport.connection import Connection, Retrier
 from quoth.errors import QuothError
-from quoth.types import ContextOptions, Evidence, Pack, Reading, RecallOptions
+from quoth.types import Evidence, Pack, Reading, RecallOptions
 
 RecallEvent = Reading | list[Evidence] | Pack
 """One part of a recall, as its stream delivers it."""
@@ -45,19 +43,3 @@ def final_pack(events: Iterable[RecallEvent]) -> Pack:
     if not isinstance(last_event, Pack):
         raise QuothError("the server ended a recall without a pack")
     return last_event
-
-
-def recall_for_chat(
-    connection: Connection,
-    scopes: Iterable[str],
-    messages: Iterable[chat.Message],
-    *,
-    budget: int | None,
-    options: ContextOptions,
-) -> str:
-    """Recall with the user's latest message as the query, and return the prompt. It is empty if they said nothing."""
-    query = chat.recall_query(messages)
-    if not query:
-        return ""
-    recall_options: Any = {**options, "budget": budget}
-    return final_pack(stream_recall(connection, scopes, query, recall_options)).prompt

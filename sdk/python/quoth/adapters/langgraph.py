@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, Unpack
 
-from quoth import chat
 from quoth._extras import needs_extra
 from quoth.adapters._agent_memory import AgentMemory, OnError, Scopes, scope_names
 from quoth.aio import AsyncMemory, _run_in_thread
@@ -92,7 +91,7 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
         question = messages[latest]
 
         # A turn's first model call always recalls. Its later ones, which follow tool calls, reuse the block.
-        turn_key = (scopes, question.id, chat.recall_query(messages))
+        turn_key = (scopes, question.id, question.text)
         is_first_call = question is messages[-1]
         block = None if is_first_call else self._blocks.get(turn_key)
         if block is None:
