@@ -6,7 +6,7 @@ import numpy as np
 
 from quoth_server.domain import times
 from quoth_server.domain.keys import ScopeAccess
-from quoth_server.domain.records import Record
+from quoth_server.domain.records import Embeddings, Record
 from quoth_server.index import postings
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.columns import NO_ROW
@@ -63,7 +63,7 @@ async def test_an_index_that_follows_the_log_equals_one_loaded_afresh(database):
 
         scope = await scopes.find(database, HOME)
         seq = rng.randint(1, scope.last_seq)
-        await vectors.save(database, scope.id, scope.model_id, {seq: bytes([seq, 9])})
+        await vectors.save(database, scope.id, scope.model_id, Embeddings({seq: bytes([seq, 9])}, {}))
 
         erased_count = min(len(record_ids), rng.choice((0, 1, 4)))
         await erase.erase_records(database, HOME, rng.sample(record_ids, erased_count), [])

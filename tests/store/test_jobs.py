@@ -9,7 +9,7 @@ from quoth_server.domain.errors import ServiceError
 from quoth_server.domain.jobs import INDEX_JOB, JobState
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.model_specs import EmbedderSpec
-from quoth_server.domain.records import Record
+from quoth_server.domain.records import Embeddings, Record
 from quoth_server.jobs import JobPolicy, JobRunner, wait_for_job
 from quoth_server.store import ingest, jobs, scopes, vectors
 from quoth_server.store.ingest import WriteBatch
@@ -135,16 +135,16 @@ async def test_a_model_switch_swaps_the_vectors_and_queues_what_is_missing(datab
     old_scope = await scopes.find(database, HOME)
     new_model = await vectors.add_model(database, EmbedderSpec("second"), b"")
     abandoned_model = await vectors.add_model(database, EmbedderSpec("third"), b"")
-    await vectors.save(database, old_scope.id, old_scope.model_id, {1: b"old", 2: b"old"})
-    await vectors.save(database, old_scope.id, new_model.id, {1: b"new"})
-    assert await vectors.by_seq(database, old_scope, [1, 2, 3]) == {1: b"old", 2: b"old"}
+    await vectors.save(database, old_scope.id, old_scope.model_id, Embeddings({1: b"old", 2: b"old"}, {}))
+    await vectors.save(database, old_scope.id, new_model.id, Embeddings({1: b"new"}, {}))
+    assert (await vectors.by_seq(database, old_scope, [1, 2, 3])).vectors == {1: b"old", 2: b"old"}
 
     await vectors.switch_model(database, new_model)
-    await vectors.save(database, old_scope.id, old_scope.model_id, {3: b"late"})
+    await vectors.save(database, old_scope.id, old_scope.model_id, Embeddings({3: b"late"}, {}))
 
     assert await vectors.active_model(database) == new_model
-    assert await vectors.by_seq(database, await scopes.find(database, HOME), [1, 2, 3]) == {1: b"new"}
-    assert await vectors.by_seq(database, old_scope, [1, 2, 3]) == {}
+    assert (await vectors.by_seq(database, await scopes.find(database, HOME), [1, 2, 3])).vectors == {1: b"new"}
+    assert (await vectors.by_seq(database, old_scope, [1, 2, 3])).vectors == {}
     # A new job covers the records without vectors, and the cancelled job is queued again.
     assert [(job.first_seq, job.last_seq) for job in await list_queued_jobs(database)] == [(2, 3), (1, 3)]
     with pytest.raises(ServiceError, match="another reindex"):

@@ -13,7 +13,7 @@ from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.limits import Quotas
 from quoth_server.domain.model_specs import ModelCall
 from quoth_server.domain.record_state import Feedback, Summary, Usage, Verdict
-from quoth_server.domain.records import NO_FILTER, AckStatus, Filter, IndexState, Record
+from quoth_server.domain.records import NO_FILTER, AckStatus, Embeddings, Filter, IndexState, Record
 from quoth_server.domain.scopes import ChangeKind, SpeakerMap
 from quoth_server.periodic import tidy
 from quoth_server.records.write import GroupCommitter
@@ -203,13 +203,13 @@ async def test_a_trimmed_log_says_that_it_is_incomplete(database):
 async def test_erasing_a_record_takes_what_derives_from_it_and_leaves_a_tombstone(database):
     ack, _ = await write(database, Record("gone", external_id="a"), Record("kept"))
     scope = await scopes.find(database, HOME)
-    await vectors.save(database, scope.id, scope.model_id, {1: b"1", 2: b"2"})
+    await vectors.save(database, scope.id, scope.model_id, Embeddings({1: b"1", 2: b"2"}, {}))
     await speakers.correct_record(database, HOME, ack.record_id, "Bob")
 
     assert await erase.erase_records(database, HOME, [ack.record_id], ["a"]) == (1, 4)
 
-    await vectors.save(database, scope.id, scope.model_id, {1: b"late"})
-    assert await vectors.by_seq(database, scope, [1, 2]) == {2: b"2"}
+    await vectors.save(database, scope.id, scope.model_id, Embeddings({1: b"late"}, {}))
+    assert (await vectors.by_seq(database, scope, [1, 2])).vectors == {2: b"2"}
     assert (await speakers.get_speaker_map(database, scope)).corrections == {}
     (ack,) = await write(database, Record("gone", external_id="a"))
     assert ack.status is AckStatus.ERASED
@@ -221,7 +221,7 @@ async def fill_every_scoped_table(database):
     """Give HOME a row in every table that has a scope_id, and return the scope."""
     ack, _ = await write(database, Record("a", "Ann"), Record("b", external_id="b", session="s"), extract=True)
     scope = await scopes.find(database, HOME)
-    await vectors.save(database, scope.id, scope.model_id, {1: b"1"})
+    await vectors.save(database, scope.id, scope.model_id, Embeddings({1: b"1"}, {1: b""}))
 
     def add_alias(speaker_map: SpeakerMap):
         return speaker_map.plan_aliases("Ann", ("Annie",))

@@ -16,7 +16,7 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.knowledge import extraction
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.usage_meter import UsageMeter
-from quoth_server.records.index_job import embed_records
+from quoth_server.records.index_job import embed_records, embed_spans
 from quoth_server.settings import Settings
 from quoth_server.store import claims, consolidation, erase, integrity, records, scopes
 from quoth_server.store.database import Database
@@ -92,7 +92,7 @@ async def _count_wrong_vectors(sample: Sequence[tuple[StoredRecord, bytes]], emb
         return 0
     # The new vectors come back by sequence number, which records from different scopes may share.
     renumbered = [record._replace(seq=position) for position, (record, _) in enumerate(sample)]
-    new_vectors = await embed_records(embedder.pool, renumbered, urgent=False)
+    _, new_vectors = await embed_spans(embedder.pool, renumbered, urgent=False)
 
     wrong_count = 0
     for position, (_, stored_vectors) in enumerate(sample):
@@ -114,7 +114,7 @@ def _vectors_match(stored_data: bytes, new_data: bytes, dimensions: int) -> bool
 
 
 async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progress) -> None:
-    """Make every scope's totals and vectors again, add any missing rule claims, and drop its summaries."""
+    """Make every scope's totals, vectors and statements again, add any missing rule claims, and drop its summaries."""
     all_scopes = await scopes.list_all(database)
     total = sum(scope.last_seq for scope in all_scopes)
     done = 0
@@ -125,7 +125,7 @@ async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progr
             progress(done + last_seq, total)
         await consolidation.restart(database, scope.id)
         done += scope.last_seq
-    await erase.purge_copies(database)
+    await erase.compact(database, force=True)  # See `integrity.overwrite_embeddings`.
 
 
 async def _rebuild_claim_vectors(database: Database, scope: Scope, embedder: LoadedEmbedder) -> None:
@@ -133,7 +133,7 @@ async def _rebuild_claim_vectors(database: Database, scope: Scope, embedder: Loa
         stored = await claims.in_range(database, scope, first_seq, first_seq + limits.BATCH_ITEMS - 1)
         embedded = await extraction.embed_claims([claim for claim, _ in stored], embedder, urgent=False)
         vectors_by_seq = {claim.seq: vector for claim, vector in embedded if vector}
-        await integrity.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=True)
+        await integrity.overwrite_claim_vectors(database, scope.id, embedder.model_id, vectors_by_seq)
 
 
 async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmbedder) -> AsyncIterator[int]:
@@ -144,9 +144,8 @@ async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmb
         if not batch:
             return
 
-        vectors_by_seq = await embed_records(embedder.pool, batch, urgent=False)
-        await integrity.overwrite_vectors(database, scope.id, embedder.model_id, vectors_by_seq, of_claims=False)
-        embedder.count_usage(scope, [record.text for record in batch])
+        embeddings = await embed_records(scope, embedder, batch, urgent=False)
+        await integrity.overwrite_embeddings(database, scope.id, embedder.model_id, embeddings)
 
         rule_claims = []
         for record in batch:

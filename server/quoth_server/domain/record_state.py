@@ -1,6 +1,7 @@
 """What is kept beside a record: its uses, marks, links, feedback and summaries. None of it edits the record."""
 
 import struct
+from collections.abc import Iterable
 from enum import IntEnum
 from itertools import starmap
 from typing import NamedTuple
@@ -50,11 +51,23 @@ class RecordState(NamedTuple):
     """The group of related records that it shares a summary with, named by the first one's seq. 0 for none."""
     links: bytes = b""
     """Its links, as `pack_links` writes them."""
+    dismissed: str = ""
+    """Where each of its dismissed statements starts in its text, as `pack_starts` writes them."""
 
     @property
     def usage(self) -> Usage:
         """The fields that describe the record's use."""
         return Usage(self.uses, self.last_used, self.stability)
+
+
+def pack_starts(starts: Iterable[int]) -> str:
+    """Encode positions in a record's text for storage, in order and with spaces between them."""
+    return " ".join(map(str, sorted(set(starts))))
+
+
+def unpack_starts(packed: str) -> frozenset[int]:
+    """Decode what `pack_starts` wrote."""
+    return frozenset(map(int, packed.split()))
 
 
 class Link(NamedTuple):

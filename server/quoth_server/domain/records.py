@@ -66,6 +66,15 @@ class StoredRecord(NamedTuple):
     metadata_json: str
 
 
+class Embeddings(NamedTuple):
+    """What one embedder makes of some records, in stored form and by sequence number."""
+
+    vectors: dict[int, bytes]
+    """The quantised vectors of each record's spans, end to end."""
+    statements: dict[int, bytes]
+    """Each record's statements, end to end. It is empty for a record that was found to have none."""
+
+
 def stored_size(record: Record | StoredRecord) -> int:
     """Return the bytes that a record counts for against the quota of stored bytes."""
     return len(record.text.encode()) + len(record.metadata_json.encode())

@@ -13,6 +13,7 @@ from typing import Any
 
 from quoth_server.domain.errors import ServiceError, format_for_log
 from quoth_server.domain.record_state import Usage
+from quoth_server.domain.records import Embeddings
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
 from quoth_server.index import snapshots
 from quoth_server.index.scope_index import ScopeIndex
@@ -200,7 +201,7 @@ class IndexCache:
         erased = _changed_seqs(changes, ChangeKind.ERASED)
         embedded = {seq for seq in _changed_seqs(changes, ChangeKind.INDEXED) if seq <= index.last_seq}
         for seqs in records.in_chunks(sorted(embedded - set(erased))):
-            await self._load_vectors(index, scope, seqs)
+            await self._load_embeddings(index, scope, seqs)
         await self._load_new_records(index, scope)
 
         speakers_changed = any(change.kind is ChangeKind.SPEAKERS for change in changes)
@@ -224,12 +225,13 @@ class IndexCache:
             if not batch:
                 break
             await asyncio.to_thread(index.add, batch)
-            await self._load_vectors(index, scope, [record.seq for record in batch])
+            await self._load_embeddings(index, scope, [record.seq for record in batch])
             seq = batch[-1].seq
 
-    async def _load_vectors(self, index: ScopeIndex, scope: Scope, seqs: Sequence[int]) -> None:
-        if vectors_by_seq := await vectors.by_seq(self._database, scope, seqs):
-            await asyncio.to_thread(index.set_vectors, vectors_by_seq)
+    async def _load_embeddings(self, index: ScopeIndex, scope: Scope, seqs: Sequence[int]) -> None:
+        embeddings = await vectors.by_seq(self._database, scope, seqs)
+        if embeddings.vectors:
+            await asyncio.to_thread(_set_embeddings, index, embeddings)
 
     async def _load_claims(self, index: ScopeIndex, scope: Scope, changed_seqs: list[int]) -> None:
         """Read again the known claims that were erased or given vectors, then read the new claims."""
@@ -264,6 +266,11 @@ class IndexCache:
             after = (rows[-1].stamp, rows[-1].seq)
             has_more = len(rows) == _STATES_PER_READ
             yield rows
+
+
+def _set_embeddings(index: ScopeIndex, embeddings: Embeddings) -> None:
+    index.set_vectors(embeddings.vectors)
+    index.set_statements(embeddings.statements)
 
 
 def _changed_seqs(changes: list[Change], kind: ChangeKind) -> list[int]:

@@ -39,7 +39,42 @@ def _zeros(count: int, dtype: type[T]) -> NDArray[T]:
     return np.zeros(count, dtype)
 
 
-class Columns:
+class GrowingTable:
+    """A table with one array for each column. As it grows, each becomes a view of a buffer with spare rows."""
+
+    def __init__(self, count: int) -> None:
+        """Take every attribute that has been set so far as a column of `count` rows."""
+        self._buffers: NamedArrays = dict(vars(self))
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def nbytes(self) -> int:
+        """The size of all the columns, spare rows included."""
+        return sum(buffer.nbytes for buffer in self._buffers.values())
+
+    def load_arrays(self, arrays: NamedArrays) -> None:
+        """Append rows, given as an array for each column."""
+        start = self._count
+        self._grow(start + len(next(iter(arrays.values()))))
+        for name in self._buffers:
+            getattr(self, name)[start:] = arrays[name]
+
+    def _grow(self, count: int) -> None:
+        """Extend the table to `count` rows. The new rows are zero."""
+        self._count = count
+        for name, buffer in self._buffers.items():
+            buffer = with_capacity(buffer, count)
+            self._buffers[name] = buffer
+            setattr(self, name, buffer[:count])
+
+    def _copy_columns(self) -> NamedArrays:
+        return {name: getattr(self, name).copy() for name in self._buffers}
+
+
+class Columns(GrowingTable):
     """A table of spans, with one array for each attribute. A record's own attributes repeat in each of its rows."""
 
     def __init__(self, count: int = 0) -> None:
@@ -74,6 +109,8 @@ class Columns:
         self.alive = _zeros(count, np.bool_)
         """Whether searches see the row. False once it is erased, and until the update that added it has finished."""
         self.embedded = _zeros(count, np.bool_)
+        self.classified = _zeros(count, np.bool_)
+        """Whether the record's statements have been set, though it may have none."""
 
         # Its place in the session, which `TurnOrder` sets.
         self.before = _zeros(count, np.int32)
@@ -92,42 +129,19 @@ class Columns:
         self.approval = _zeros(count, np.int8)
         self.theme = _zeros(count, np.int32)
 
-        # Every attribute above is a column. As the table grows, each becomes a view of a buffer with spare rows.
-        self._buffers: NamedArrays = dict(vars(self))
-        self._count = count
-
-    def __len__(self) -> int:
-        return self._count
-
-    @property
-    def nbytes(self) -> int:
-        """The size of all the columns, spare rows included."""
-        return sum(buffer.nbytes for buffer in self._buffers.values())
+        super().__init__(count)
 
     def extend(self, other: "Columns") -> None:
         """Append the rows of another table."""
-        self._append({name: getattr(other, name) for name in self._buffers})
+        self.load_arrays({name: getattr(other, name) for name in self._buffers})
 
     def to_arrays(self) -> NamedArrays:
         """Return a copy of each column, with all but the sequence number of an erased row set to zero."""
-        arrays = {name: getattr(self, name).copy() for name in self._buffers}
+        arrays = self._copy_columns()
         erased = np.flatnonzero(~self.alive)
         for name in arrays.keys() - {"seq"}:
             arrays[name][erased] = 0
         return arrays
-
-    def load_arrays(self, arrays: NamedArrays) -> None:
-        """Fill an empty table from the result of `to_arrays`."""
-        self._append(arrays)
-
-    def _append(self, arrays: NamedArrays) -> None:
-        start = self._count
-        self._count += len(arrays["seq"])
-        for name, buffer in self._buffers.items():
-            buffer = with_capacity(buffer, self._count)
-            buffer[start : self._count] = arrays[name]
-            self._buffers[name] = buffer
-            setattr(self, name, buffer[: self._count])
 
 
 class LinkTable:

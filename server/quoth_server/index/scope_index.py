@@ -9,29 +9,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain import times
+from quoth_server.domain import limits, times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, RecordState
+from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, RecordState, unpack_starts
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, postings, text_features
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.index.columns import Columns, LinkTable, NamedArrays, with_capacity
 from quoth_server.index.speaker_lookup import SpeakerLookup
+from quoth_server.index.statement_index import StatementIndex, statement_dtype
 from quoth_server.index.turn_order import TurnOrder
 from quoth_server.index.vectors import VectorMatrix
 
 _LABEL_BYTES = 150  # The memory of a short string and its entry in a dict.
 # The fields of a RecordState that are copied to the columns of the same names.
 _STATE_COLUMNS = ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme")
+_POSITIONS_PER_RECORD = limits.TEXT_CHARACTERS + 1
 
 
 class ScopeIndex:
-    """A scope's spans, with their words, vectors, dates and links, and the scope's claims.
+    """A scope's spans, with their words, vectors, dates and links, and the scope's statements and claims.
 
     Each span is a row, with the same number in every part. One thread at a time updates the index: it calls `add`,
-    `set_vectors` and `set_record_state` as needed, and then `finish_update`. Any thread may read it while holding
-    `lock`.
+    `set_vectors`, `set_statements` and `set_record_state` as needed, and then `finish_update`. Any thread may read it
+    while holding `lock`.
     """
 
     def __init__(self, model_id: int, dimensions: int) -> None:
@@ -50,6 +52,7 @@ class ScopeIndex:
         self.vectors = VectorMatrix(dimensions)
         self.dates = text_features.DateMentions()
         self.links = LinkTable()
+        self.statements = StatementIndex(dimensions)
         self.claims = ClaimIndex(dimensions)
         self.speaker_map = SpeakerMap()
         self.speaker_lookup = SpeakerLookup({}, "")
@@ -61,6 +64,12 @@ class ScopeIndex:
         self.archived_seqs: set[int] = set()
         """The archived records, for looking up one at a time. `stale_seqs` are likewise the stale ones."""
         self.stale_seqs: set[int] = set()
+        self.dismissed: dict[int, frozenset[int]] = {}
+        """The starts of the statements that have been dismissed, by their records' sequence numbers."""
+        self.derived: dict[str, object] = {}
+        """A cache for the layers above. An empty dict replaces it at the end of each update, and whenever a record is
+        pinned, archived, marked stale or has a statement dismissed, or the reverse.
+        """
 
         # The number that stands for each label in its column.
         self._speaker_numbers: dict[str, int] = {}
@@ -75,8 +84,8 @@ class ScopeIndex:
         """An estimate of the memory in use."""
         parts = (self.rows, self.turn_order, self.postings, self.vectors, self.dates, self.links, self.claims)
         labels = (self._speaker_numbers, self._source_numbers, self._kind_numbers, self._session_numbers)
-        label_count = sum(map(len, labels)) + len(self.archived_seqs)
-        return sum(part.nbytes for part in parts) + label_count * _LABEL_BYTES
+        label_count = sum(map(len, labels)) + len(self.archived_seqs) + len(self.dismissed)
+        return sum(part.nbytes for part in parts) + self.statements.nbytes + label_count * _LABEL_BYTES
 
     # Reading
 
@@ -190,6 +199,31 @@ class ScopeIndex:
             self.rows.embedded[rows] = True
             self.rows_changed += len(rows)
 
+    def set_statements(self, statements_by_seq: Mapping[int, bytes]) -> None:
+        """Set the statements of records that are here, in place of any that they had. The bytes are as stored."""
+        if not statements_by_seq:
+            return
+        dtype = statement_dtype(self.vectors.dimensions)
+        sizes = np.fromiter(map(len, statements_by_seq.values()), np.int64)
+        if (sizes % dtype.itemsize).any():
+            raise ServiceError(Reason.INTERNAL, "stored statements are damaged; run quoth verify --rebuild")
+        stored = np.frombuffer(b"".join(statements_by_seq.values()), dtype)
+
+        # A record's sequence number and a position in its text, packed into one sortable number, find a span.
+        rows = self.rows_of(sorted(statements_by_seq))
+        span_starts = self.rows.seq[rows] * _POSITIONS_PER_RECORD + self.rows.start[rows]
+        seqs = np.fromiter(statements_by_seq, np.int64).repeat(sizes // dtype.itemsize)
+        statement_rows = rows[span_starts.searchsorted(seqs * _POSITIONS_PER_RECORD + stored["start"], "right") - 1]
+
+        with self.lock:
+            free_places = self.statements.erase(rows[self.rows.classified[rows]])
+            self.statements.add(statement_rows, stored, free_places)
+            if self.rows.alive[rows].any():
+                self.statements.show(self.rows.alive)
+                self.derived = {}
+            self.rows.classified[rows] = True
+            self.rows_changed += len(stored)
+
     def set_record_state(self, seqs: Sequence[int], fields: Sequence[Sequence[Any]]) -> None:
         """Set the states of some records, ignoring any record that is not here.
 
@@ -201,10 +235,15 @@ class ScopeIndex:
         if not len(rows):
             return
         ratings = np.array(values["rating"], np.float32).repeat(row_counts)  # None becomes NaN.
+        dismissals = dict(itertools.compress(zip(seqs, values["dismissed"], strict=True), row_counts.tolist()))
 
         with self.lock:
+            old_marks = self._marks(rows)
             for name in _STATE_COLUMNS:
                 getattr(self.rows, name)[rows] = np.repeat(values[name], row_counts)
+            if not np.array_equal(old_marks, self._marks(rows)):
+                self.derived = {}
+            self._set_dismissals(dismissals)
             self.rows.importance[rows] = np.where(np.isnan(ratings), self.rows.importance[rows], ratings)
             self.rows_changed += len(rows)
             self.links.set(first_rows[row_counts > 0], list(itertools.compress(values["links"], row_counts.tolist())))
@@ -229,7 +268,10 @@ class ScopeIndex:
                 rows.alive[erased] = False
                 rows.embedded[erased] = False
                 self.vectors.set(erased, np.zeros((len(erased), self.vectors.dimensions), np.int8))
+                self.statements.erase(erased)
+                self._set_dismissals(dict.fromkeys(erased_seqs, ""))
             added = added[rows.alive[added]]
+            self.statements.show(rows.alive)
 
             if len(added) or len(removed) or speaker_map:
                 self.live_row_count += len(added) - len(removed)
@@ -240,6 +282,24 @@ class ScopeIndex:
             self.unindexed_count = int(np.count_nonzero(np.diff(seqs_without_vectors, prepend=0)))
             self.revision = revision
             self.last_seq = last_seq
+            self.derived = {}
+
+    def _marks(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Return a copy of whether each of some rows is pinned, archived and stale."""
+        return np.stack([self.rows.pinned[rows], self.rows.archived[rows], self.rows.stale[rows]])
+
+    def _set_dismissals(self, packed_by_seq: Mapping[int, str]) -> None:
+        """Set which statements of some records are dismissed, given as `RecordState` has them."""
+        for seq, packed in packed_by_seq.items():
+            starts = unpack_starts(packed) if packed else None
+            if starts == self.dismissed.get(seq):
+                continue
+            if starts:
+                self.dismissed[seq] = starts
+            else:
+                del self.dismissed[seq]
+            self.statements.version += 1
+            self.derived = {}
 
     def _fill_record_columns(self, rows: Columns, records: Sequence[StoredRecord], span_counts: list[int]) -> None:
         """Copy each record's attributes to each of its new rows, and number the labels that are new."""
@@ -301,6 +361,7 @@ class ScopeIndex:
             header[name] = [labels[number] for number in used_numbers.tolist()]
         session_sizes = np.bincount(self.rows.session[alive], minlength=self.turn_order.session_count).tolist()
         header["sessions"] = {name: number for name, number in self._session_numbers.items() if session_sizes[number]}
+        header["dismissed"] = [(seq, sorted(starts)) for seq, starts in self.dismissed.items()]
 
         return {
             "header": {"json": np.frombuffer(json.dumps(header).encode(), np.uint8)},
@@ -310,6 +371,8 @@ class ScopeIndex:
             "vectors": self.vectors.to_arrays(),
             "dates": self.dates.to_arrays(erased_seqs=columns["seq"][~alive]),
             "links": self.links.to_arrays(alive),
+            "statements": self.statements.to_arrays(),
+            "statement_vectors": self.statements.vectors.to_arrays(),
         }
 
     def load_arrays(self, parts: Mapping[str, NamedArrays]) -> None:
@@ -319,6 +382,7 @@ class ScopeIndex:
         self.last_seq = header["last_seq"]
         self.stamp = header["stamp"]
         self._session_numbers = header["sessions"]
+        self.dismissed = {seq: frozenset(starts) for seq, starts in header["dismissed"]}
         for name, numbers in self._label_numbers_by_column().items():
             numbers.update(zip(header[name], itertools.count()))
 
@@ -329,6 +393,8 @@ class ScopeIndex:
         self.vectors.load_arrays(parts["vectors"])
         self.dates.load_arrays(parts["dates"])
         self.links.load_arrays(parts["links"])
+        self.statements.load_arrays(parts["statements"])
+        self.statements.vectors.load_arrays(parts["statement_vectors"])
 
         self.archived_seqs = set(rows.seq[rows.archived].tolist())
         self.stale_seqs = set(rows.seq[rows.stale].tolist())

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -28,6 +29,19 @@ _SAME_MODEL_COSINE = 0.95
 _SPECIAL_TOKEN_BYTES = 8  # What the tokens that a model adds to each text count for in a batch.
 _MIN_QUERY_THREADS = 2
 _BULK_NICENESS = 10
+
+_noted_documents: ContextVar[list[str]] = ContextVar("noted_documents")
+
+
+@contextlib.contextmanager
+def noting_documents() -> Iterator[list[str]]:
+    """Yield a list that gains each text that this task gives to `embed_documents`, for counting usage."""
+    texts: list[str] = []
+    token = _noted_documents.set(texts)
+    try:
+        yield texts
+    finally:
+        _noted_documents.reset(token)
 
 
 class EmbedderPool:
@@ -69,6 +83,7 @@ class EmbedderPool:
 
     async def embed_documents(self, texts: Sequence[str], *, urgent: bool = False) -> Floats:
         """Return a vector for each text, in order. Urgent texts have their own thread, and skip the bulk queue."""
+        _noted_documents.get([]).extend(texts)
         loop = asyncio.get_running_loop()
         threads = self._urgent_threads if urgent else self._bulk_threads
         vectors = np.empty((len(texts), self.dimensions), np.float32)

@@ -1,10 +1,10 @@
-"""The background job that indexes stored records: it gives them their vectors, and draws claims from them by rule."""
+"""The background job that indexes stored records: it gives them their vectors, statements and the rules' claims."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from quoth_server.domain.jobs import INDEX_JOB, Job
-from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.records import Embeddings, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import importance
 from quoth_server.index import chunker
@@ -12,8 +12,10 @@ from quoth_server.index.cache import IndexCache
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import extraction
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
-from quoth_server.models.embedder_pool import EmbedderPool
+from quoth_server.models.embedder_pool import EmbedderPool, noting_documents
+from quoth_server.models.interface import Floats
 from quoth_server.models.plugins import Plugins
+from quoth_server.records.find_statements import find_statements
 from quoth_server.store import consolidation, scopes, vectors
 from quoth_server.store.database import Database
 
@@ -76,21 +78,34 @@ async def embed_range(
             database, scope, embedder.model_id, first_seq, last_seq, _RECORDS_PER_COMMIT
         )
         if records:
-            vectors_by_seq = await embed_records(embedder.pool, records, urgent)
-            await vectors.save(database, scope.id, embedder.model_id, vectors_by_seq)
-            embedder.count_usage(scope, [record.text for record in records])
+            embeddings = await embed_records(scope, embedder, records, urgent=urgent)
+            await vectors.save(database, scope.id, embedder.model_id, embeddings)
             first_seq = records[-1].seq + 1
             yield len(records)
 
 
-async def embed_records(pool: EmbedderPool, records: Sequence[StoredRecord], urgent: bool) -> dict[int, bytes]:
-    """Return the quantised vectors of each record's spans, end to end, by sequence number.
+async def embed_records(
+    scope: Scope, embedder: LoadedEmbedder, records: Sequence[StoredRecord], *, urgent: bool
+) -> Embeddings:
+    """Return the vectors and the statements of each of some records, and count that in their scope's usage."""
+    with noting_documents() as texts:
+        span_vectors, vectors_by_seq = await embed_spans(embedder.pool, records, urgent=urgent)
+        found = await find_statements(embedder.pool, records, span_vectors, urgent=urgent)
+    embedder.count_usage(scope, texts)
+    return Embeddings(vectors_by_seq, {seq: found.get(seq, b"") for seq in vectors_by_seq})
+
+
+async def embed_spans(
+    pool: EmbedderPool, records: Sequence[StoredRecord], *, urgent: bool
+) -> tuple[Floats, dict[int, bytes]]:
+    """Return the vectors of all the records' spans in order, and each record's in stored form, by sequence number.
 
     Only the words are embedded. With the speaker's name too, every turn by one person would look alike.
     """
     texts_by_record = await asyncio.to_thread(lambda: [_span_texts(record.text) for record in records])
     all_texts = [text for texts in texts_by_record for text in texts]
-    data = quantise(await pool.embed_documents(all_texts, urgent=urgent)).tobytes()
+    span_vectors = await pool.embed_documents(all_texts, urgent=urgent)
+    data = quantise(span_vectors).tobytes()
 
     vectors_by_seq = {}
     start = 0
@@ -98,7 +113,7 @@ async def embed_records(pool: EmbedderPool, records: Sequence[StoredRecord], urg
         end = start + len(texts) * pool.dimensions
         vectors_by_seq[record.seq] = data[start:end]
         start = end
-    return vectors_by_seq
+    return span_vectors, vectors_by_seq
 
 
 def _span_texts(text: str) -> list[str]:

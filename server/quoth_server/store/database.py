@@ -35,7 +35,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from quoth_server.domain.errors import Reason, ServiceError, first_line
 from quoth_server.store.notifications import Notifier, topic_hash
 from quoth_server.store.postgres import Postgres
-from quoth_server.store.tables import claim_vectors, state, vectors
+from quoth_server.store.tables import claim_vectors, state, statements, vectors
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -289,7 +289,7 @@ def blank_rows(conn: Connection, table: Table, *where: ColumnElement[bool]) -> N
 
     nulls = {column.name: None for column in table.c if not column.primary_key}
     count = conn.execute(update(table).where(*where).values(nulls)).rowcount
-    if count and table not in (vectors, claim_vectors):
+    if count and table not in (vectors, statements, claim_vectors):
         conn.execute(update(state).values(blanked_rows=state.c.blanked_rows + count))
 
 

@@ -30,6 +30,7 @@ from quoth_server.store.tables import (
     records,
     replies,
     state,
+    statements,
     tenants,
     tombstones,
     vectors,
@@ -102,7 +103,7 @@ def erase_record_rows(conn: Connection, scope: Scope, seqs_and_ids: Sequence[tup
     for chunk in in_chunks(seqs_and_ids):
         seqs = [seq for seq, _ in chunk]
         freed_bytes = sum_stored_bytes(conn, records.c.scope_id == scope.id, records.c.seq.in_(seqs))
-        for table in (records, vectors):
+        for table in (records, vectors, statements):
             blank_rows(conn, table, table.c.scope_id == scope.id, table.c.seq.in_(seqs))
 
         citing_claims = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.record_seq.in_(seqs))

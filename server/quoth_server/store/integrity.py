@@ -7,13 +7,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, update
 
 from quoth_server.domain.jobs import JobState
-from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.records import Embeddings, StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erase, feedback, scopes, tables
 from quoth_server.store.database import blank_rows, byte_length, is_sqlite, reads, upsert, writes
 from quoth_server.store.jobs import EMBEDS_RECORDS
 from quoth_server.store.records import IS_LIVE, SELECT_RECORDS, record_from_row
-from quoth_server.store.tables import CONTENT_TABLES, claim_vectors, claims, jobs, records, state, vectors
+from quoth_server.store.tables import CONTENT_TABLES, claim_vectors, claims, jobs, records, state, statements, vectors
 from quoth_server.store.vectors import lacks_vectors, lock_and_check_active
 
 
@@ -30,6 +30,7 @@ _IS_ORPHAN = {
     claims: _is_orphan(claims, "record_seq", records),
     claim_vectors: _is_orphan(claim_vectors, "seq", claims),
     vectors: _is_orphan(vectors, "seq", records),
+    statements: _is_orphan(statements, "seq", records),
     tables.feedback: _is_orphan(tables.feedback, "record_seq", records),
 }
 
@@ -155,45 +156,56 @@ def repair_scope(conn: Connection, scope_id: int) -> None:
 
     orphaned_claims = select(claims.c.seq).where(claims.c.scope_id == scope_id, _IS_ORPHAN[claims])
     erase.erase_claim_rows(conn, scope, conn.scalars(orphaned_claims).all())
-    for table in (claim_vectors, vectors, tables.feedback):
+    for table in (claim_vectors, vectors, statements, tables.feedback):
         blank_rows(conn, table, table.c.scope_id == scope_id, _IS_ORPHAN[table])
 
     conn.execute(update_scope.values(_true_totals(conn)))
 
 
 @writes
-def overwrite_vectors(
-    conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes], *, of_claims: bool
+def overwrite_embeddings(conn: Connection, scope_id: int, model_id: int, embeddings: Embeddings) -> None:
+    """Replace the vectors and statements of those records that still exist, unless the embedder is no longer active.
+
+    A row that changes its size can leave a stray copy in SQLite's file, so compact that afterwards.
+    """
+    scope = _lock_if_active(conn, scope_id, model_id)
+    if scope and (existing := _find_existing(conn, scope, records, list(embeddings.vectors))):
+        for table, data in ((vectors, embeddings.vectors), (statements, embeddings.statements)):
+            _overwrite(conn, table, scope, {seq: data[seq] for seq, _ in existing})
+        scopes.log_change(conn, scope, ChangeKind.INDEXED, existing)
+
+
+@writes
+def overwrite_claim_vectors(
+    conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes]
 ) -> None:
-    """Replace the vectors of those records or claims that still exist, unless the embedder is no longer active."""
-    if not lock_and_check_active(conn, model_id):
-        return
-    scope = scopes.lock_by_id(conn, scope_id)
-    if scope is None:
-        return
-
-    parent = claims if of_claims else records
-    vector_table = claim_vectors if of_claims else vectors
-    existing = conn.execute(
-        select(parent.c.seq, parent.c.record_id)
-        .where(
-            parent.c.scope_id == scope_id, CONTENT_TABLES[parent].is_not(None), parent.c.seq.in_(list(vectors_by_seq))
-        )
-        .order_by(parent.c.seq)
-    ).all()
-    if not existing:
-        return
-
-    statement = upsert(conn, vector_table)
-    statement = statement.on_conflict_do_update(
-        index_elements=list(vector_table.primary_key), set_={"data": statement.excluded.data}
-    )
-    rows = [
-        {"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": vectors_by_seq[seq]} for seq, _ in existing
-    ]
-    conn.execute(statement, rows)
-
-    if of_claims:
+    """Replace the vectors of those claims that still exist, unless the embedder is no longer active."""
+    scope = _lock_if_active(conn, scope_id, model_id)
+    if scope and (existing := _find_existing(conn, scope, claims, list(vectors_by_seq))):
+        _overwrite(conn, claim_vectors, scope, {seq: vectors_by_seq[seq] for seq, _ in existing})
         scopes.log_claim_change(conn, scope, changed_seqs=[seq for seq, _ in existing])
-    else:
-        scopes.log_change(conn, scope, ChangeKind.INDEXED, [(seq, record_id) for seq, record_id in existing])
+
+
+def _lock_if_active(conn: Connection, scope_id: int, model_id: int) -> Scope | None:
+    """Lock and return a scope, unless it has gone or the embedder is no longer active."""
+    return scopes.lock_by_id(conn, scope_id) if lock_and_check_active(conn, model_id) else None
+
+
+def _find_existing(conn: Connection, scope: Scope, table: Table, seqs: list[int]) -> list[tuple[int, str]]:
+    """Return the sequence number and the record's id of each of these records or claims that still exists."""
+    query = (
+        select(table.c.seq, table.c.record_id)
+        .where(table.c.scope_id == scope.id, CONTENT_TABLES[table].is_not(None), table.c.seq.in_(seqs))
+        .order_by(table.c.seq)
+    )
+    return [(seq, record_id) for seq, record_id in conn.execute(query)]
+
+
+def _overwrite(conn: Connection, table: Table, scope: Scope, data_by_seq: Mapping[int, bytes]) -> None:
+    """Insert or replace a scope's rows from the active embedder, in a table that is keyed by embedder."""
+    statement = upsert(conn, table)
+    statement = statement.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_={"data": statement.excluded.data}
+    )
+    key = {"scope_id": scope.id, "model_id": scope.model_id}
+    conn.execute(statement, [{**key, "seq": seq, "data": data} for seq, data in data_by_seq.items()])

@@ -150,6 +150,16 @@ vectors = Table(
     Column("data", LargeBinary),  # One signed byte a dimension, span after span.
 )
 
+# Each record's statements from one embedder. A record that was found to have none has a row with empty data.
+statements = Table(
+    "statements",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("model_id", BigInteger, primary_key=True),
+    Column("data", LargeBinary),  # Statement after statement, as `index.statement_index.statement_dtype` packs them.
+)
+
 # `domain.claims.Claim` describes the columns.
 claims = Table(
     "claims",
@@ -241,6 +251,7 @@ CONTENT_TABLES = {
     summaries: summaries.c.written,
     feedback: feedback.c.given,
     vectors: vectors.c.data,
+    statements: statements.c.data,
     claim_vectors: claim_vectors.c.data,
 }
 """The tables that hold what was said or is derived from it, each with a column that is null only in a blank row."""
@@ -279,6 +290,7 @@ standings = Table(
     Column("rating", Double),
     Column("rater", Text, nullable=False),
     Column("links", LargeBinary, nullable=False),
+    Column("dismissed", Text, nullable=False, server_default=""),
     Index("standings_by_stamp", "scope_id", "stamp", "seq"),
     Index("standings_by_theme", "scope_id", "theme"),
 )

@@ -1,9 +1,9 @@
-"""Records' vectors, and the embedders that they are keyed by.
+"""Records' vectors and statements, and the embedders that they are keyed by.
 
 One embedder is active. A reindex adds another, builds its vectors beside the active ones, and then switches to it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,12 +13,12 @@ from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED_FACTS_JOB, INDEX_JOB, JobState
 from quoth_server.domain.model_specs import EmbedderSpec, StoredEmbedder
-from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.records import Embeddings, StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import jobs, scopes, tables
 from quoth_server.store.database import reads, upsert, writes
 from quoth_server.store.records import IS_LIVE, in_chunks, read_bounded
-from quoth_server.store.tables import models, records, state, vectors
+from quoth_server.store.tables import models, records, state, statements, vectors
 
 ALL_CLAIMS = (0, 0)
 """The range of a job that embeds every claim of its scope that lacks a vector."""
@@ -28,11 +28,20 @@ _SEQS = bindparam("seqs", expanding=True, type_=records.c.seq.type)
 _SELECT_EXISTING_RECORDS = select(records.c.seq, records.c.record_id).where(
     records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), IS_LIVE
 )
-_SELECT_BY_SEQ = select(vectors.c.seq, vectors.c.data).where(
-    vectors.c.scope_id == bindparam("scope_id"),
-    vectors.c.seq.in_(_SEQS),
-    vectors.c.model_id == bindparam("model_id"),
-    vectors.c.data.is_not(None),
+_HAS_SAME_KEY = (
+    (statements.c.scope_id == vectors.c.scope_id)
+    & (statements.c.seq == vectors.c.seq)
+    & (statements.c.model_id == vectors.c.model_id)
+)
+_SELECT_BY_SEQ = (
+    select(vectors.c.seq, vectors.c.data, statements.c.data)
+    .outerjoin(statements, _HAS_SAME_KEY)
+    .where(
+        vectors.c.scope_id == bindparam("scope_id"),
+        vectors.c.seq.in_(_SEQS),
+        vectors.c.model_id == bindparam("model_id"),
+        vectors.c.data.is_not(None),
+    )
 )
 
 
@@ -74,8 +83,8 @@ def switch_model(conn: Connection, model: StoredEmbedder) -> None:
         raise ServiceError(Reason.MODEL_MISMATCH, "another reindex finished first; run this one again")
 
     conn.execute(delete(models).where(models.c.id != model.id))
-    conn.execute(delete(vectors).where(vectors.c.model_id != model.id))
-    conn.execute(delete(tables.claim_vectors).where(tables.claim_vectors.c.model_id != model.id))
+    for table in (vectors, statements, tables.claim_vectors):
+        conn.execute(delete(table).where(table.c.model_id != model.id))
 
     for scope_id in conn.scalars(select(tables.scopes.c.id).where(tables.scopes.c.last_claim > 0)).all():
         jobs.queue(conn, EMBED_FACTS_JOB, scope_id, [ALL_CLAIMS])
@@ -118,33 +127,35 @@ def lock_and_check_active(conn: Connection, model_id: int) -> bool:
 
 
 @reads
-def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> dict[int, bytes]:
-    """Return records' vectors from the active embedder by sequence number, leaving out the records that have none."""
-    vectors_by_seq = {}
+def by_seq(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Embeddings:
+    """Return records' vectors and statements from the active embedder, leaving out those that are not made yet."""
+    embeddings = Embeddings({}, {})
     for chunk in in_chunks(seqs):
-        for seq, data in conn.execute(
+        for seq, vector_data, statement_data in conn.execute(
             _SELECT_BY_SEQ, {"scope_id": scope.id, "model_id": scope.model_id, "seqs": chunk}
         ):
-            vectors_by_seq[seq] = data
-    return vectors_by_seq
+            embeddings.vectors[seq] = vector_data
+            if statement_data is not None:
+                embeddings.statements[seq] = statement_data
+    return embeddings
 
 
 @writes
-def save(conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes]) -> None:
-    """Store the vectors of those records that still exist, unless a reindex has dropped their embedder."""
+def save(conn: Connection, scope_id: int, model_id: int, embeddings: Embeddings) -> None:
+    """Store the embeddings of those records that still exist, unless a reindex has dropped their embedder."""
     is_active = lock_and_check_active(conn, model_id)
     if not is_active and conn.scalar(select(models.c.id).where(models.c.id == model_id)) is None:
         return
 
     scope = scopes.lock_by_id(conn, scope_id)
-    existing = conn.execute(_SELECT_EXISTING_RECORDS, {"scope_id": scope_id, "seqs": list(vectors_by_seq)}).all()
+    existing = conn.execute(_SELECT_EXISTING_RECORDS, {"scope_id": scope_id, "seqs": list(embeddings.vectors)}).all()
     if scope is None or not existing:
         return
 
-    rows = [
-        {"scope_id": scope_id, "seq": seq, "model_id": model_id, "data": vectors_by_seq[seq]} for seq, _ in existing
-    ]
-    conn.execute(upsert(conn, vectors).on_conflict_do_nothing(), rows)
+    for table, data in ((vectors, embeddings.vectors), (statements, embeddings.statements)):
+        key = {"scope_id": scope_id, "model_id": model_id}
+        if rows := [{**key, "seq": seq, "data": data[seq]} for seq, _ in existing if seq in data]:
+            conn.execute(upsert(conn, table).on_conflict_do_nothing(), rows)
     if is_active:
         scopes.log_change(conn, scope, ChangeKind.INDEXED, sorted((seq, record_id) for seq, record_id in existing))
 

@@ -81,7 +81,7 @@ def test_a_theme_that_fails_does_not_hold_up_the_next(plugin_memory, summariser)
 
 
 def test_records_whose_indexing_is_retried_are_consolidated_after_all(plugin_memory, monkeypatch):
-    async def fail_to_embed(*_):
+    async def fail_to_embed(*_, **__):
         raise PermanentJobError(Reason.MODEL_UNAVAILABLE, "the embedder is down")
 
     scope = plugin_memory.scope("s")
