@@ -103,6 +103,12 @@ class Columns(GrowingTable):
         self.word_count = _zeros(count, np.float32)
         self.features = _zeros(count, np.uint8)
         """The flags of `text_features`."""
+        self.wording = _zeros(count, np.int64)
+        """The hash that the span shares with its copies. See `wordings` for this column and the next two."""
+        self.pattern = _zeros(count, np.uint32)
+        """The hash that it shares with the spans that differ from it only in numbers and dates."""
+        self.asked_terms = _zeros(count, np.uint8)
+        """How many terms the span asks about if it does nothing but ask, or else 0."""
         self.first_mentioned_day = _zeros(count, np.int32)
         """With `last_mentioned_day`, the range of days that the span's text speaks of, as ordinals, or 0."""
         self.last_mentioned_day = _zeros(count, np.int32)

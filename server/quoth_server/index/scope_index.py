@@ -14,7 +14,7 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, RecordState, unpack_starts
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
-from quoth_server.index import chunker, postings, text_features
+from quoth_server.index import chunker, postings, text_features, wordings
 from quoth_server.index.claim_index import ClaimIndex
 from quoth_server.index.columns import Columns, LinkTable, NamedArrays, with_capacity
 from quoth_server.index.speaker_lookup import SpeakerLookup
@@ -22,6 +22,7 @@ from quoth_server.index.statement_index import StatementIndex, statement_dtype
 from quoth_server.index.turn_order import TurnOrder
 from quoth_server.index.vectors import VectorMatrix
 
+_MAX_ASKED_TERMS = 255  # The count is one byte.
 _LABEL_BYTES = 150  # The memory of a short string and its entry in a dict.
 # The fields of a RecordState that are copied to the columns of the same names.
 _STATE_COLUMNS = ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme")
@@ -49,6 +50,8 @@ class ScopeIndex:
         self.rows = Columns()
         self.turn_order = TurnOrder(self.rows)
         self.postings = postings.Postings()
+        self.rows_by_wording = postings.Postings()
+        """Like `postings`, but a row's only term is its wording."""
         self.vectors = VectorMatrix(dimensions)
         self.dates = text_features.DateMentions()
         self.links = LinkTable()
@@ -82,7 +85,16 @@ class ScopeIndex:
     @property
     def nbytes(self) -> int:
         """An estimate of the memory in use."""
-        parts = (self.rows, self.turn_order, self.postings, self.vectors, self.dates, self.links, self.claims)
+        parts = (
+            self.rows,
+            self.turn_order,
+            self.postings,
+            self.rows_by_wording,
+            self.vectors,
+            self.dates,
+            self.links,
+            self.claims,
+        )
         labels = (self._speaker_numbers, self._source_numbers, self._kind_numbers, self._session_numbers)
         label_count = sum(map(len, labels)) + len(self.archived_seqs) + len(self.dismissed)
         return sum(part.nbytes for part in parts) + self.statements.nbytes + label_count * _LABEL_BYTES
@@ -173,15 +185,20 @@ class ScopeIndex:
         new_rows.size[:] = [len(text.encode()) for text in texts]
         new_rows.word_count[:] = word_counts
         new_rows.features[:] = [text_features.find_features(text) for text in texts]
+        voices = [f"{record.role} {record.speaker}" for record, _, _ in spans]
+        new_rows.wording[:], new_rows.pattern[:] = wordings.hash_spans(texts, voices)
+        new_rows.asked_terms[:] = [min(wordings.count_asked_terms(text), _MAX_ASKED_TERMS) for text in texts]
         new_rows.first_mentioned_day[:] = [first for first, _ in mentioned_days]
         new_rows.last_mentioned_day[:] = [last for _, last in mentioned_days]
         new_rows.stability[:] = INITIAL_STABILITY_DAYS
+        rows_by_wording = self.rows_by_wording.with_segment(wordings.build_segment(new_rows.wording, len(self.rows)))
 
         with self.lock:
             self._fill_record_columns(new_rows, records, span_counts=list(map(len, spans_by_record)))
             self.rows.extend(new_rows)
             self.vectors.grow(len(self.rows))
             self.postings = new_postings
+            self.rows_by_wording = rows_by_wording
             self.rows_changed += len(spans)
 
     def set_vectors(self, vectors_by_seq: Mapping[int, bytes]) -> None:
@@ -368,6 +385,7 @@ class ScopeIndex:
             "rows": columns,
             "turn_order": self.turn_order.to_arrays(),
             "postings": self.postings.to_arrays(alive),
+            "rows_by_wording": self.rows_by_wording.to_arrays(alive),
             "vectors": self.vectors.to_arrays(),
             "dates": self.dates.to_arrays(erased_seqs=columns["seq"][~alive]),
             "links": self.links.to_arrays(alive),
@@ -390,6 +408,7 @@ class ScopeIndex:
         rows.load_arrays(parts["rows"])
         self.turn_order.load_arrays(parts["turn_order"])
         self.postings = postings.Postings.from_arrays(parts["postings"])
+        self.rows_by_wording = postings.Postings.from_arrays(parts["rows_by_wording"])
         self.vectors.load_arrays(parts["vectors"])
         self.dates.load_arrays(parts["dates"])
         self.links.load_arrays(parts["links"])
