@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Self, TextIO
+from typing import Annotated, Any, Literal, Self, TextIO
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
@@ -52,12 +52,21 @@ class LabelledRecord(_DatasetModel):
     importance: float | None = Field(None, ge=0, le=1)
 
 
+class ChatMessage(_DatasetModel):
+    """A message of the conversation that leads up to a question."""
+
+    role: Literal["user", "assistant", "system", "developer", "tool"]
+    content: str
+
+
 class Question(_DatasetModel):
     """A question of a labelled set, with its labels."""
 
     id: str = ""
     text: str
     asked: AwareDatetime
+    before: list[ChatMessage] = []
+    """The conversation that it ends, oldest first. A recall does not see it."""
     kind: str = ""
     """Any word by which reports should group it."""
     evidence: list[str]
@@ -79,6 +88,11 @@ class Question(_DatasetModel):
     def is_gradable(self) -> bool:
         """Whether a reply to the question can be judged right or wrong."""
         return bool(self.answer or self.unanswerable)
+
+    @property
+    def conversation(self) -> list[dict[str, str]]:
+        """The messages before it and then the question itself, as a chat API spells them."""
+        return [*(message.model_dump() for message in self.before), {"role": "user", "content": self.text}]
 
 
 class LabelledScope(_DatasetModel):

@@ -160,7 +160,8 @@ class _ScopeEvaluator:
             if self._answer_judge and question.is_gradable:
                 self._answer_judge.grade(question, pack.prompt, budget_results[budget])
 
-        question_json = question.model_dump_json(exclude={"id", "kind"}, exclude_defaults=True)
+        # Without `before`, so that a question has one key however it is asked.
+        question_json = question.model_dump_json(exclude={"id", "kind", "before"}, exclude_defaults=True)
         return QuestionResult(
             key=hashlib.sha256(f"{self._scope.name}{question_json}".encode()).hexdigest()[:16],
             set_name=self._labelled.set_name,
