@@ -1,4 +1,7 @@
-"""Statements: the sentences of a record that say something lasting, and the labels that a classifier gives them."""
+"""The labels that the classifiers give: to the sentences of a record, and to the last message of a conversation.
+
+A sentence that may say something lasting is called a statement.
+"""
 
 from enum import IntEnum
 
@@ -9,7 +12,7 @@ class SentenceLabel(IntEnum):
     INSTRUCTION = 0
     """A standing rule for how the assistant should answer or work."""
     REVOCATION = 1
-    """Lifts an earlier instruction and sets no new one."""
+    """Lifts an earlier instruction, which it names, and sets no new one."""
     CONSTRAINT = 2
     """A fact that could make an answer harmful or useless, such as an allergy."""
     TASTE = 3
@@ -23,3 +26,27 @@ class SentenceLabel(IntEnum):
     TASK = 7
     """A request or a question for now only."""
     OTHER = 8
+    BARE_REVOCATION = 9
+    """Lifts an instruction without naming it, as "stop doing that" does."""
+
+
+class MessageLabel(IntEnum):
+    """What a user's message to an assistant does."""
+
+    SMALL_TALK = 0
+    GENERAL = 1
+    """Asks for something whose answer is the same whoever asks."""
+    REQUEST = 2
+    """Asks for advice or work, where knowing the user could change the answer."""
+    MEMORY = 3
+    """Asks about the user's own past, people, notes or project."""
+    TELLING = 4
+    """Tells news and asks nothing."""
+    FOLLOW_UP = 5
+    """Cannot be understood without the exchange before."""
+    GO_AHEAD = 6
+    """Tells the assistant to do what it has proposed."""
+    PROFILE = 7
+    """Asks what is known about the user as a whole."""
+    RESUME = 8
+    """Asks where the last conversation ended."""

@@ -63,6 +63,11 @@ def is_machine(speaker: str) -> bool:
     return match_key(speaker) in _MACHINE_KEYS
 
 
+def is_nameless(speaker: str) -> bool:
+    """Return whether a speaker's name is empty, or only stands for whoever writes, as "user" and "me" do."""
+    return match_key(speaker) in _USER_KEYS
+
+
 class SubjectResolver:
     """The keys that stand for each subject, according to a scope's speaker map.
 

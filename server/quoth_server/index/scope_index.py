@@ -117,6 +117,15 @@ class ScopeIndex:
         kinds = [self._kind_numbers[kind] for kind in (DOCUMENT_KIND, HINT_KIND) if kind in self._kind_numbers]
         return np.isin(self.rows.kind[rows], kinds)
 
+    def has_source(self) -> NDArray[np.bool_]:
+        """Return which rows belong to a record that names its source."""
+        return np.asarray(self.rows.source != self._source_numbers.get("", -1))
+
+    @property
+    def written_speakers(self) -> list[str]:
+        """The speakers as records wrote them, in the order of their numbers in the column `speaker`."""
+        return list(self._speaker_numbers)
+
     def filter_mask(self, record_filter: Filter, include_archived: bool) -> NDArray[np.bool_]:
         """Return which rows are alive and pass a filter. The result may be a column itself, so do not change it."""
         rows = self.rows
