@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 MAX_LINKS = 8
 """How many links one record may have."""
+MAX_DISMISSALS = 1_000
+"""How many of one record's statements may be dismissed. It bounds the row that each use of the record rewrites."""
 INITIAL_STABILITY_DAYS = 60.0
 """The stability of a record that was never used, in days. Such a record has faded after four and a half months."""
 MIN_SUMMARY_MEMBERS = 3

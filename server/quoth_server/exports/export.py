@@ -14,7 +14,7 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Feedback, RecordState, Usage, Verdict
+from quoth_server.domain.record_state import Feedback, RecordState, Usage, Verdict, unpack_starts
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope, SpeakerMap
 from quoth_server.exports import schema
@@ -154,6 +154,7 @@ def _state_fields(state: RecordState | None) -> dict[str, Any]:
         "pinned": state.pinned,
         "archived": times.to_datetime(state.archived) if state.archived else None,
         "faded": state.faded,
+        "dismissed": sorted(unpack_starts(state.dismissed)),
         "rating": state.rating,
         "rater": state.rater,
     }

@@ -7,7 +7,7 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.errors import ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.record_state import Feedback, RecordState, Usage
+from quoth_server.domain.record_state import Feedback, RecordState, Usage, pack_starts
 from quoth_server.domain.records import Ack
 from quoth_server.domain.scopes import Speaker
 from quoth_server.exports import schema
@@ -141,6 +141,7 @@ def _to_state(line: schema.RecordLine) -> RecordState:
         faded=line.faded and bool(archived),
         rating=line.rating if line.importance is None else None,
         rater=line.rater,
+        dismissed=pack_starts(line.dismissed),
     )
 
 

@@ -24,7 +24,7 @@ from pydantic import (
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.errors import invalid_request
-from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, MAX_LINKS, Verdict
+from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, MAX_DISMISSALS, MAX_LINKS, Verdict
 from quoth_server.domain.records import Role
 from quoth_server.domain.times import Precision
 
@@ -152,6 +152,7 @@ class RecordLine(UsageFields):
     pinned: bool = False
     archived: Moment | None = None
     faded: bool = False
+    dismissed: list[Annotated[int, Field(ge=0, lt=limits.TEXT_CHARACTERS)]] = Field([], max_length=MAX_DISMISSALS)
     rating: float | None = Field(None, ge=0, le=1)
     rater: Label = ""
     used_with: dict[Id, Annotated[int, Field(gt=0, le=_MAX_USED_TOGETHER)]] = Field({}, max_length=MAX_LINKS)

@@ -371,7 +371,7 @@ def _restore_usage(conn: Connection, scope: Scope, new_records: dict[int, Restor
     states = RecordStateBatch(conn, scope)
     for seq in states.load(usage_by_seq):
         state = usage_by_seq[seq].state
-        if state.pinned or state.archived:
+        if state.pinned or state.archived or state.dismissed:
             states.mark(seq, **state._asdict())
         else:
             states.change(seq, **state._asdict())
