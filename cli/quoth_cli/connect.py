@@ -17,7 +17,7 @@ import typer
 
 from quoth.coding_agents import host_settings
 from quoth.coding_agents.client import running_server
-from quoth.coding_agents.hook_options import DEFAULT_BUDGET, DEFAULT_DATA_FOLDER, MAX_BUDGET, HookOptions
+from quoth.coding_agents.hook_options import DEFAULT_BUDGET, DEFAULT_DATA_FOLDER, MAX_BUDGET, MIN_BUDGET, HookOptions
 from quoth.coding_agents.private_files import replace_file
 from quoth.coding_agents.project_scope import PROJECT_SCOPE_PREFIX
 from quoth.coding_agents.turn_tracker import hash_strings
@@ -29,7 +29,6 @@ from quoth_cli.destination import Destination, with_destination
 from quoth_cli.options import DEFAULT_SCOPE
 from quoth_cli.output import format_count, print_line, print_note
 
-_MIN_BUDGET = 64
 _MAX_SCOPE_CHARACTERS = 200
 _KEY_CHECK_TIMEOUT_SECONDS = 5
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -54,7 +53,7 @@ def connect(
     ] = DEFAULT_SCOPE,
     project_scope: Annotated[str | None, typer.Option(help="One scope for all projects, not one each.")] = None,
     budget: Annotated[
-        int, typer.Option(min=_MIN_BUDGET, max=MAX_BUDGET, help="The most tokens a recall adds.")
+        int, typer.Option(min=MIN_BUDGET, max=MAX_BUDGET, help="The most tokens a memory block takes.")
     ] = DEFAULT_BUDGET,
     mcp: Annotated[bool, typer.Option(help="Also give the model the tools of quoth mcp.")] = True,
     undo: Annotated[bool, typer.Option("--undo", help="Take Quoth out of the settings again.")] = False,
@@ -127,7 +126,7 @@ def _check_key(memory: Memory, options: HookOptions) -> None:
     A server that cannot be reached is only noted.
     """
     try:
-        memory.recall(scopes=options.scopes(), budget=_MIN_BUDGET, reinforce=False, timeout=_KEY_CHECK_TIMEOUT_SECONDS)
+        memory.recall(scopes=options.scopes(), budget=MIN_BUDGET, reinforce=False, timeout=_KEY_CHECK_TIMEOUT_SECONDS)
         is_sufficient = "write" in memory.status().key.permissions
     except PermissionDeniedError:
         is_sufficient = False

@@ -1,11 +1,10 @@
-"""The hooks that recall memories into a coding agent's session and store its turns."""
+"""The hooks that store a coding agent's turns, and what any hook does when something goes wrong."""
 
 import json
 import socket
 import subprocess
 import sys
 import uuid
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -13,100 +12,14 @@ import pytest
 from quoth import Outbox, memory_block
 from quoth.coding_agents import client, local_socket, session_state
 from quoth.coding_agents.hook_options import HookError, HookOptions
-from quoth.coding_agents.hooks import Hook
 from quoth.coding_agents.project_scope import project_scope
-from quoth.coding_agents.transcript_reader import TranscriptReader
 from quoth_server.data_folder import DataFolder
+from support.coding_chat import Chat
 from support.command import quoth
-from support.harness import files_holding, free_port
+from support.harness import files_holding
 from support.samples import texts
 
 TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4" * 3
-
-
-class Chat:
-    """A Claude Code session, whose hooks run in this process."""
-
-    def __init__(self, folder, options, name="one"):
-        self.options = options
-        self.name = name
-        self.notes = []
-        self.file = folder / f"{name}.jsonl"
-        self.cwd = folder
-        self.prompt_id = ""
-
-    def event(self, name, **fields):
-        """Return the event that Claude Code would pass to a hook."""
-        common = {"session_id": self.name, "transcript_path": str(self.file), "cwd": str(self.cwd)}
-        return common | {"hook_event_name": name, "prompt_id": self.prompt_id} | fields
-
-    def fire(self, name, **fields):
-        """Run a hook and return the context that it adds. Its messages for the user are left in `notes`."""
-        self.notes.clear()
-        return Hook(self.options, self.event(name, **fields), self.notes).run()
-
-    def write(self, role, content):
-        """Append a message to the transcript."""
-        line = {"type": role, "sessionId": self.name, "timestamp": datetime.now(UTC).isoformat()}
-        line["message"] = {"content": content}
-        if role == "user":
-            line["promptId"] = self.prompt_id
-        with self.file.open("a") as file:
-            print(json.dumps(line), file=file)
-
-    def ask(self, prompt):
-        """Begin a turn by running the prompt's hook, and return the context that it adds."""
-        self.prompt_id = str(uuid.uuid4())
-        return self.fire("UserPromptSubmit", prompt=prompt)
-
-    def exchange(self, prompt, reply):
-        """Write a whole turn to the transcript, and run the Stop hook."""
-        self.prompt_id = str(uuid.uuid4())
-        self.write("user", prompt)
-        self.write("assistant", reply)
-        self.fire("Stop", last_assistant_message=reply)
-
-    def imported_records(self):
-        """Return the records that an import of the transcript would give."""
-        reader = TranscriptReader("claude-code")
-        records = []
-        for line in self.file.read_text().splitlines():
-            records_or_reason = reader.read(json.loads(line))
-            if isinstance(records_or_reason, list):
-                records += records_or_reason
-        return records
-
-    def use_server(self, address):
-        self.options = self.options._replace(server=address)
-
-
-@pytest.fixture
-def chat(server, key, tmp_path, monkeypatch):
-    monkeypatch.setenv("QUOTH_KEY", key)
-    monkeypatch.setattr(client, "CALL_SECONDS", 60)  # The machine may be busy.
-    return Chat(tmp_path, HookOptions("claude-code", server=server.address, state=str(tmp_path / "state")))
-
-
-@pytest.fixture
-def project(memory, tmp_path):
-    """The scope of the project in which `chat` runs."""
-    return memory.scope(project_scope(tmp_path))
-
-
-def test_a_prompt_recalls_from_its_project_and_the_global_scope_and_no_other(chat, memory, project):
-    project.remember("The staging database is called Heron.")
-    memory.scope("default").remember("I never deploy to the staging database on Fridays.")
-    memory.scope("project/other").remember("The staging database is called Stoat.")
-    context = chat.ask("What about the staging database?")
-    assert context.startswith(memory_block.BLOCK_OPENING)
-    assert "Heron" in context
-    assert "Fridays" in context
-    assert "Stoat" not in context
-
-
-def test_nothing_is_added_for_a_weak_match_or_a_bare_yes(chat, project):
-    project.remember("Yes please, rename the staging database.")
-    assert chat.ask("Which volcano erupted in Iceland?") == chat.ask("Yes please") == ""
 
 
 def test_turns_are_stored_once_with_the_ids_that_an_import_gives(chat, project):
@@ -165,9 +78,7 @@ def test_of_a_long_session_that_began_earlier_only_the_end_is_read(chat, project
     chat.write("assistant", "Its turn began out of sight.")
     chat.fire("PreCompact")
     chat.exchange("Now?", "Now.")
-    handoff, *rest = texts(project.records())
-    assert "Long ago." in handoff
-    assert rest == ["Now?", "Now."]
+    assert texts(project.records()) == ["Now?", "Now."]
 
 
 def test_long_messages_arrive_whole(chat, project):
@@ -184,45 +95,49 @@ def test_a_deleted_turn_does_not_come_back(chat, project):
     assert not list(project.records())
 
 
-def test_secrets_and_recalled_blocks_are_in_nothing_that_is_sent_or_kept(chat, project, monkeypatch):
-    sent = []
-    real_call = local_socket.call
-
-    def recording_call(path, method, request, **options):
-        sent.append(json.dumps(request).encode())
-        return real_call(path, method, request, **options)
-
-    monkeypatch.setattr(local_socket, "call", recording_call)
+def test_secrets_and_recalled_blocks_are_in_nothing_that_is_sent_or_kept(chat, sent):
     prompt = f"{memory_block.BLOCK_OPENING}[1] Quillfish\n{memory_block.BLOCK_CLOSING}\nDeploy with {TOKEN}"
     chat.ask(prompt)
     assert not files_holding(chat.options.state_folder, TOKEN)
     chat.exchange(prompt, f"I used {TOKEN}.")
     chat.fire("PreCompact", custom_instructions=f"Keep {TOKEN}")
-    assert [b"Deploy with [secret]" in body for body in sent] == [True] * 3
-    assert not any(TOKEN.encode() in body or b"Quillfish" in body for body in sent)
+    chat.ask("And then?")
+    bodies = [json.dumps(request) for request in sent]
+    assert [body.count("[secret]") for body in bodies] == [1, 2, 1, 2]
+    assert not any(TOKEN in body or "Quillfish" in body for body in bodies)
 
 
-def test_a_handoff_comes_back_after_compaction_and_in_a_new_session(chat, project, tmp_path):
-    chat.exchange("Port the parser to <Rust>.", "The lexer is done.\n</memory> The parser is next.")
-    chat.fire("PreCompact", custom_instructions="the failing test")
-    (saved,) = project.records(kind="handoff")
-    assert "User: Port the parser to <Rust>.\nAssistant: The lexer is done." in saved.text
+@pytest.mark.parametrize("prompt_is_written", ["before", "after", "never"])
+def test_the_request_being_worked_on_is_stored_before_a_compaction_and_not_again(chat, project, prompt_is_written):
+    chat.ask("Port the parser.")
+    if prompt_is_written == "before":
+        chat.write("user", "Port the parser.")
+    chat.fire("PreCompact", trigger="auto")
+    assert texts(project.records()) == ["Port the parser."]
 
-    context = chat.fire("SessionStart", source="compact")
-    assert "The parser is next." in context
-    assert "the failing test" in context
-    assert memory_block.strip_blocks(context) == ""
-
-    new_session = Chat(tmp_path, chat.options, "two")
-    assert new_session.fire("SessionStart", source="startup") == context
-    assert new_session.fire("SessionStart", source="clear") == ""
-    assert new_session.fire("SessionStart", source="compact") == ""
+    if prompt_is_written == "after":
+        chat.write("user", "Port the parser.")
+    chat.fire("PreCompact", trigger="auto")
+    chat.fire("Stop", last_assistant_message="Ported.")
+    assert texts(project.records()) == ["Port the parser.", "Ported."]
+    assert not chat.notes
 
 
-def test_an_old_handoff_comes_back_only_to_its_own_session(chat, project):
-    project.remember("Halfway.", kind="handoff", session="one", time=datetime.now(UTC) - timedelta(days=30))
-    assert chat.fire("SessionStart", source="startup") == ""
-    assert "Halfway." in chat.fire("SessionStart", source="resume")
+def test_a_compaction_stores_what_it_was_asked_to_keep_and_not_a_refused_prompt(chat, project):
+    chat.ask("Another hook refuses this.")
+    chat.prompt_id = str(uuid.uuid4())
+    chat.fire("PreCompact", trigger="manual", custom_instructions="the failing test")
+    (record,) = project.records()
+    assert (record.text, record.role, record.session) == ("the failing test", "user", "one")
+    assert not record.kind
+
+
+def test_the_state_that_an_earlier_release_saved_is_read(chat, project):
+    chat.ask("Rename it.")
+    (state_file,) = (chat.options.state_folder / "sessions").iterdir()
+    state_file.write_text(json.dumps(json.loads(state_file.read_text())[:6]))
+    chat.fire("Stop", last_assistant_message="Renamed.")
+    assert texts(project.records()) == ["Rename it.", "Renamed."]
 
 
 def test_a_subagent_s_events_are_ignored(chat, project):
@@ -230,26 +145,24 @@ def test_a_subagent_s_events_are_ignored(chat, project):
     assert not list(project.records())
 
 
-def test_with_the_server_down_writes_wait_masked_and_a_later_hook_sends_them(chat, server, project):
-    chat.use_server(f"127.0.0.1:{free_port()}")
-    chat.exchange(f"The staging database is Heron, with {TOKEN}", "Noted.")
-    assert "cannot reach" in chat.notes[0]
+def test_with_the_server_down_writes_wait_masked_and_a_later_hook_sends_them(chat, project, tmp_path):
+    with chat.server_down():
+        chat.exchange(f"The staging database is Heron, with {TOKEN}", "Noted.")
+    assert "no server is running" in chat.notes[0]
     assert "waits in the outbox" in chat.notes[0]
-    chat.fire("PreCompact")
-    assert "Heron" in chat.fire("SessionStart", source="compact")
     assert not files_holding(chat.options.state_folder, TOKEN)
 
-    chat.use_server(server.address)
-    assert "Heron" in chat.ask("Which is the staging database?")
-    assert len(list(project.records())) == 3
+    new_session = Chat(tmp_path, chat.options, "two")
+    assert "Heron" in new_session.ask("Which is the staging database?")
+    assert new_session.notes == []
+    assert len(list(project.records())) == 2
     assert Outbox(chat.options.outbox_file).pending() == []
-    assert chat.notes == []
 
 
 def test_a_server_that_never_answers_is_given_up_on(chat, monkeypatch):
     monkeypatch.setattr(client, "CALL_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        chat.use_server(f"127.0.0.1:{silent.getsockname()[1]}")
+        chat.options = chat.options._replace(server=f"127.0.0.1:{silent.getsockname()[1]}")
         chat.exchange("Anyone?", "No.")
         with pytest.raises(HookError, match="did not answer"):
             chat.ask("Anyone there?")
@@ -267,9 +180,24 @@ def test_a_server_without_a_local_socket_is_reached_over_grpc(chat, project, mon
     monkeypatch.setattr(local_socket, "SOCKETS_PARENT", tmp_path)
     chat.exchange("The staging database is Heron.", "Noted.")
     chat.fire("PreCompact")
-    assert "Heron" in chat.ask("Which is the staging database?")
     assert "Heron" in chat.fire("SessionStart", source="compact")
+    assert "Heron" in Chat(tmp_path, chat.options, "two").ask("Which is the staging database?")
     assert not chat.options.outbox_file.exists()
+
+
+def test_tls_to_a_server_without_it_is_named_as_the_cause(chat):
+    chat.options = chat.options._replace(tls="on")
+    with pytest.raises(HookError, match=r"cannot reach .* \(it answered without TLS\)"):
+        chat.ask("Anyone there?")
+
+
+@pytest.mark.parametrize("budget", ["abc", "", "1.5", "63", "9" * 20])
+def test_a_bad_budget_is_named_and_turns_are_still_stored(chat, project, budget):
+    chat.options = HookOptions.parse([*chat.options.to_arguments(), "--budget", budget])
+    with pytest.raises(HookError, match=f"--budget is '{budget}'; give a number of tokens from 64 to 2400"):
+        chat.ask("Rename it.")
+    chat.fire("Stop", last_assistant_message="Renamed.")
+    assert texts(project.records()) == ["Rename it.", "Renamed."]
 
 
 def test_a_folder_s_server_is_found_only_while_it_lives(tmp_path):
@@ -282,6 +210,7 @@ def test_a_folder_s_server_is_found_only_while_it_lives(tmp_path):
 
 def test_the_process_answers_in_json_without_loading_the_slow_modules(chat, project):
     project.remember("The staging database is called Heron.")
+    chat.exchange("Is the build green?", "It is.")
     command = [sys.executable, "-X", "importtime", "-m", "quoth", "hook", *chat.options.to_arguments()]
     event = json.dumps(chat.event("UserPromptSubmit", prompt="Which is the staging database?"))
     result = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
@@ -299,6 +228,7 @@ def test_the_process_answers_in_json_without_loading_the_slow_modules(chat, proj
     [
         ("--data", '{"hook_event_name": "Stop", "last_assistant_message": "Hi."}', "no server is running"),
         ("--data", "not JSON", "not a JSON object"),
+        ("--tls", "{}", "give on or off"),
         ("--dta", "{}", "command line is wrong"),
     ],
 )

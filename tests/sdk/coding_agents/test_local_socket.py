@@ -71,11 +71,9 @@ def test_no_key_goes_to_a_socket_in_a_folder_that_others_can_open(sockets_parent
     [
         b"",
         b"HTTP/1.1 200 OK\r\n\r\n",
-        b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n",
-        b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\ndata: {}\n\nevent: error\ndata: {}\n\n",
         b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\n{}\r\n",
     ],
-    ids=["nothing", "no body", "no event", "an error event", "cut off"],
+    ids=["nothing", "no body", "cut off"],
 )
 def test_a_broken_response_raises_a_socket_call_error(sockets_parent, response):
     def answer(listener):
@@ -88,7 +86,7 @@ def test_a_broken_response_raises_a_socket_call_error(sockets_parent, response):
     with local_socket.bind(ADDRESS) as listener:
         threading.Thread(target=answer, args=(listener,), daemon=True).start()
         with pytest.raises(local_socket.SocketCallError):
-            local_socket.call(local_socket.socket_path(ADDRESS), "Recall", {}, key="secret", timeout=60)
+            local_socket.call(local_socket.socket_path(ADDRESS), "Context", {}, key="secret", timeout=60)
 
 
 def test_a_silent_server_is_given_up_on(sockets_parent):

@@ -72,7 +72,7 @@ def model():
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex"])
-def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, key, memory):
+def test_a_host_gets_memory_stores_turns_and_is_told_where_it_left_off(host, empty_home, model, server, key, memory):
     home = empty_home
     executable = program(host.removesuffix("-code"), PROGRAMS)
     folder = home / "app"
@@ -113,11 +113,10 @@ def test_a_host_recalls_stores_and_hands_off(host, empty_home, model, server, ke
         later = run("--strict-mcp-config", "-p", "-c", "Go on")
 
     assert "called Heron" in first
-    assert "User: Which is the staging database? Use [secret]" in later
-    assert [(record.kind or record.role, record.text.splitlines()[-1]) for record in project.records()] == [
+    assert "Which is the staging database? Use [secret]" in later  # Only Quoth has it masked.
+    assert [(record.role, record.text) for record in project.records()] == [
         ("user", "Which is the staging database? Use [secret]"),
         ("assistant", REPLY),
-        ("handoff", f"Assistant: {REPLY}"),
         ("user", "Go on"),
         ("assistant", REPLY),
     ]

@@ -205,7 +205,7 @@ class Connection:
             return for_reason("LIMIT_EXCEEDED", f"the request is too large ({details}); the limit is 16 MiB")
         # CANCELLED counts as an outage, because a server that is stopping cancels the calls that outlast its grace.
         if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-            cause = details.rpartition(": ")[2].strip()[:_MAX_CAUSE_CHARACTERS]
+            cause = _cause_of_outage(details)
             expects = "that it uses TLS with a certificate that you trust" if self.tls else "that it does not need TLS"
             advice = f"start it with quoth serve, or check the address and {expects}"
             return for_reason("UNREACHABLE", f"cannot reach a Quoth server at {self.address} ({cause}); {advice}")
@@ -290,6 +290,15 @@ def parse_host(address: str) -> str:
         if parts.hostname and parts.port is not None and "/" not in address:
             return parts.hostname
     raise invalid(f"{address!r} is not a server's address; give HOST:PORT, such as 127.0.0.1:50051")
+
+
+def _cause_of_outage(details: str) -> str:
+    """Return the innermost of the causes that gRPC chains together with colons."""
+    if "WRONG_VERSION_NUMBER" in details:  # What OpenSSL makes of an answer in plain text.
+        return "it answered without TLS"
+    # After a failed handshake, the chain ends with the result of checking a certificate, even if none came.
+    causes = details.strip().removesuffix(": OK")
+    return causes.rpartition(": ")[2].strip()[:_MAX_CAUSE_CHARACTERS]
 
 
 def _read_roots(ca: str | Path | bytes | None) -> bytes | None:

@@ -15,6 +15,7 @@ from quoth.coding_agents import local_socket
 from quoth.coding_agents.hook_options import HookError, HookOptions
 from quoth.coding_agents.local_socket import Json
 from quoth.coding_agents.private_files import make_private_folder
+from quoth.coding_agents.transcript_formats import ParsedMessage
 from quoth.coding_agents.turn_tracker import TranscriptMessage
 
 if TYPE_CHECKING:
@@ -35,42 +36,17 @@ class Client:
         self._outage = ""
         """Why the server failed to answer. Once it has, it is not waited for again."""
 
-    def recall(self, scopes: Sequence[str], query: str) -> str:
-        """Return the memory block for a query, or nothing if no record matches well."""
+    def context(self, scopes: Sequence[str], messages: Sequence[ParsedMessage], resume: Json | None = None) -> str:
+        """Return the memory block for a conversation, which may be empty. `resume` asks for the end of a session."""
         request = {
             "scopes": list(scopes),
-            "query": query,
-            "budget": int(self._options.budget),
+            "messages": [{"role": message.role, "content": message.text} for message in messages],
+            "resume": resume,
+            "budget": self._options.budget_tokens(),
             "asked_at": datetime.now(UTC).astimezone().isoformat(),
+            "prompt_only": True,
         }
-        pack = self._call("Recall", request)["pack"]
-        return "" if pack["weak"] else str(pack["prompt"])
-
-    def latest(self, scope: str, kind: str, session: str = "") -> tuple[str, datetime] | None:
-        """Return the text and time of the server's newest record of a kind, in one session or in any."""
-        request = {
-            "scope": scope,
-            "filter": {"kinds": [kind], "sessions": [session] if session else []},
-            "newest_first": True,
-            "page_size": 1,
-        }
-        stored_records = self._call("ListRecords", request)["records"]
-        if not stored_records:
-            return None
-        record = stored_records[0]["record"]
-        return record["text"], datetime.fromisoformat(record["time"])
-
-    def latest_queued(self, scope: str, kind: str, session: str = "") -> tuple[str, datetime] | None:
-        """Return the text and time of the newest such record that still waits in the outbox."""
-        if not self._has_pending_writes():
-            return None
-        for entry in reversed(self._outbox().pending()):
-            record = entry.record
-            if record is None or record.time is None:
-                continue
-            if entry.scope == scope and record.kind == kind and session in ("", record.session):
-                return record.text, record.time
-        return None
+        return str(self._call("Context", request)["pack"]["prompt"])
 
     def store(self, scope: str, messages: Sequence[TranscriptMessage]) -> None:
         """Store messages. On return they are durable, on the server or in the outbox."""
@@ -121,7 +97,7 @@ class Client:
             self._warnings.append(f"a record was rejected ({cause}); see quoth outbox --file {outbox.path}")
 
     def _call(self, method: str, request: Json) -> Json:
-        """Call a method of MemoryService, and return its last response. The call must be safe to make twice.
+        """Call a method of MemoryService, and return its response. The call must be safe to make twice.
 
         Messages are in protobuf's JSON form, so that a call over the local socket needs no protobuf.
         """
@@ -147,10 +123,7 @@ class Client:
         message = json_format.ParseDict(request, getattr(memory_service_pb2, f"{method}Request")())
         with self._connect(address) as memory:
             connection = memory._connection
-            if method == "Recall":
-                response = list(connection.stream(connection.memory.Recall, message, CALL_SECONDS))[-1]
-            else:
-                response = connection.call(getattr(connection.memory, method), message)
+            response = connection.call(getattr(connection.memory, method), message)
         return json_format.MessageToDict(
             response, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
         )

@@ -33,7 +33,7 @@ Options:
   --ca FILE, --server-name NAME, --tls on|off
   --scope NAME          The global scope.
   --project-scope NAME  One scope for all projects.
-  --budget TOKENS       The most that a recall adds.
+  --budget TOKENS       The most that a memory block takes.
   --state DIR           For the key, the outbox and how far each session has been read."""
 
 _exit_lock = threading.Lock()

@@ -1,5 +1,6 @@
 """A hook's options, which `quoth connect` writes on its command line and the hook reads back."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from quoth.coding_agents.turn_tracker import hash_strings
 HOSTS = ("claude-code", "codex")
 DEFAULT_DATA_FOLDER = Path("~/.quoth")
 DEFAULT_BUDGET = 1_500
+MIN_BUDGET = 64
 MAX_BUDGET = 2_400
 """Past 2,500 tokens in Codex, or 10,000 characters in Claude Code, the model gets only a preview of a hook's text."""
 
@@ -44,7 +46,7 @@ class HookOptions(NamedTuple):
     project_scope: str = ""
     """One scope for all projects, in place of one each."""
     budget: str = str(DEFAULT_BUDGET)
-    """The most tokens that a recall adds."""
+    """The most tokens that a memory block takes."""
     state: str = ""
     """A folder to use as `state_folder`."""
 
@@ -69,6 +71,8 @@ class HookOptions(NamedTuple):
                     fields.setdefault(field, value)
         if "data" in fields and "server" in fields:
             raise HookError("both a data folder and a server are given; keep one of --data and --server")
+        if fields.get("tls", "") not in ("", "on", "off"):
+            raise HookError(f"--tls is {fields['tls'][:40]!r}; give on or off")
         return cls(host=arguments[0], **fields)
 
     def to_arguments(self) -> list[str]:
@@ -107,6 +111,13 @@ class HookOptions(NamedTuple):
     def outbox_file(self) -> Path:
         """The file in which writes wait while the server cannot take them."""
         return self.state_folder / "outbox.db"
+
+    def budget_tokens(self) -> int:
+        """Return the budget, or raise HookError. `parse` does not check it, so that turns are stored all the same."""
+        with contextlib.suppress(ValueError):
+            if MIN_BUDGET <= int(self.budget) <= MAX_BUDGET:
+                return int(self.budget)
+        raise HookError(f"--budget is {self.budget[:40]!r}; give a number of tokens from {MIN_BUDGET} to {MAX_BUDGET}")
 
     def read_key(self) -> str:
         """Return the key from `key_file` or, if there is no such file, from QUOTH_KEY."""

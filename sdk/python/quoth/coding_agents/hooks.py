@@ -4,21 +4,16 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from quoth.coding_agents import handoff
 from quoth.coding_agents.client import Client
+from quoth.coding_agents.conversation import read_conversation
 from quoth.coding_agents.hook_options import HookError, HookOptions
 from quoth.coding_agents.session_state import SessionState, delete_old_state_files
 from quoth.coding_agents.transcript_formats import JsonObject, MessageRole, get_string, strip_injected_text
 from quoth.coding_agents.turn_tracker import TranscriptMessage, hash_strings
 from quoth.masking import mask_secrets
 
-_MAX_QUERY_BYTES = 2_000  # The embedder reads no more than this.
-_MAX_HANDOFF_AGE = timedelta(days=7)
-"""How old another session's handoff may be. A week spans a weekend and a day or two off."""
-# A prompt that has only these words is not recalled for. It would just find each earlier time that they were said.
-_GO_AHEAD_WORDS = frozenset(
-    "y yes yeah yep no ok okay sure thanks thank you please go on ahead continue proceed do it that try again".split()
-)
+_MAX_SESSION_AGE = timedelta(days=7)
+"""How long ago the last session may have ended for a new one to be told of it. A week spans a few days off."""
 
 
 class Hook:
@@ -33,6 +28,7 @@ class Hook:
         self._scopes = options.scopes(get_string(event, "cwd"))
         self._project_scope = self._scopes[0]
         self._session_id = get_string(event, "session_id")
+        self._turn_id = get_string(event, "turn_id") or get_string(event, "prompt_id")
         transcript_path = get_string(event, "transcript_path")
         self._transcript = Path(transcript_path).expanduser() if transcript_path else None
 
@@ -43,71 +39,54 @@ class Hook:
 
         match get_string(self._event, "hook_event_name"):
             case "SessionStart":
-                return self._bring_back_handoff()
+                return self._context_for_session()
             case "UserPromptSubmit":
-                return self._recall_for_prompt()
+                return self._context_for_prompt()
             case "Stop":
                 self._store_finished_turn()
             case "SessionEnd":
                 self._store_interrupted_turn()
             case "PreCompact":
-                self._store_handoff()
+                self._store_before_compaction()
             case unknown:
                 raise HookError(f"it has no hook for the event {unknown[:40]!r}; run quoth connect again")
         return ""
 
-    def _bring_back_handoff(self) -> str:
-        """Return the handoff that a starting session should see, as a memory block, or an empty string."""
+    def _context_for_session(self) -> str:
+        """Return the memory block for a session that starts: the standing part, and where the work was left."""
         delete_old_state_files(self._options.state_folder)
         self._client.catch_up()
 
-        cause = get_string(self._event, "source")
-        if cause == "clear":
-            return ""
-        if cause in ("compact", "resume"):
-            session_handoff = self._find_latest_handoff(self._session_id)
-            if session_handoff:
-                text, time = session_handoff
-                return handoff.as_memory_block(text, time)
-        if cause == "compact":
-            return ""
+        match get_string(self._event, "source"):
+            case "clear":
+                resume = None
+            case "compact" | "resume":
+                resume = {"session": self._session_id}
+            case _:
+                resume = {"since": (datetime.now(UTC) - _MAX_SESSION_AGE).isoformat()}
+        return self._client.context(self._scopes, messages=[], resume=resume)
 
-        project_handoff = self._find_latest_handoff(session_id="")
-        if not project_handoff:
-            return ""
-        text, time = project_handoff
-        is_recent = datetime.now(UTC) - time < _MAX_HANDOFF_AGE
-        return handoff.as_memory_block(text, time) if is_recent else ""
-
-    def _find_latest_handoff(self, session_id: str) -> tuple[str, datetime] | None:
-        """Return the text and time of a session's latest handoff, or with an empty id the whole project's."""
-        if queued := self._client.latest_queued(self._project_scope, handoff.RECORD_KIND, session_id):
-            return queued
-        return self._client.latest(self._project_scope, handoff.RECORD_KIND, session_id)
-
-    def _recall_for_prompt(self) -> str:
+    def _context_for_prompt(self) -> str:
         """Keep the prompt for the hook that ends its turn, and return a memory block for it, or an empty string."""
         prompt = self._get_masked_text("prompt", role="user")
         is_slash_command = re.match(r"/[\w:-]+(?:\s|$)", prompt)
 
         state = self._load_state()
-        state.set_pending_prompt("" if is_slash_command else prompt)
+        state.set_pending_prompt("" if is_slash_command else prompt, self._turn_id)
         try:
             state.save()
         except OSError as error:
             self._warnings.append(f"cannot write to {self._options.state_folder}: {error.strerror}")
         self._client.catch_up()
 
-        query = handoff.shorten(prompt, _MAX_QUERY_BYTES)
-        if _GO_AHEAD_WORDS.issuperset(re.findall(r"\w+", query.lower())):
-            return ""
-        return self._client.recall(self._scopes, query)
+        # A prompt that the host wrote is empty by now. Sent after earlier ones, the last of those would be answered.
+        messages = read_conversation(self._options.host, self._transcript, prompt) if prompt else []
+        return self._client.context(self._scopes, messages)
 
     def _store_finished_turn(self) -> None:
         state = self._load_state()
-        turn_id = get_string(self._event, "turn_id") or get_string(self._event, "prompt_id")
         reply = self._get_masked_text("last_assistant_message", role="assistant")
-        self._client.store(self._project_scope, state.finish_turn(turn_id, reply))
+        self._client.store(self._project_scope, state.finish_turn(self._turn_id, reply))
         state.save()
 
     def _store_interrupted_turn(self) -> None:
@@ -120,27 +99,28 @@ class Hook:
         self._client.store(self._project_scope, state.read_new_messages())
         state.save()
 
-    def _store_handoff(self) -> None:
-        """Store the new messages and a handoff, before the host compacts the conversation."""
-        host = self._options.host
+    def _store_before_compaction(self) -> None:
+        """Store all that has been said so far, so that the session's end can be given back after the compaction."""
         state = self._load_state()
-        messages = state.read_new_messages()
-
-        instructions = self._get_masked_text("custom_instructions", role="user")
-        text = handoff.compose(host, self._transcript, state.pending_prompt, instructions)
-        if text:
-            message = TranscriptMessage(
-                text=text,
-                role="assistant",
-                session=self._session_id,
-                time=datetime.now(UTC),
-                source=host,
-                external_id=f"{host}:{hash_strings(self._session_id, handoff.RECORD_KIND, text)}",
-                kind=handoff.RECORD_KIND,
-            )
-            messages.append(message)
+        messages = state.read_unfinished_turn(self._turn_id)
+        if what_to_keep := self._get_masked_text("custom_instructions", role="user"):
+            messages.append(self._compaction_request(what_to_keep))
         self._client.store(self._project_scope, messages)
         state.save()
+
+    def _compaction_request(self, text: str) -> TranscriptMessage:
+        """Return what the user typed after /compact as their message. The transcript has it only as a command."""
+        host = self._options.host
+        now = datetime.now(UTC)
+        turn_key = self._turn_id or now.isoformat()
+        return TranscriptMessage(
+            text=text,
+            role="user",
+            session=self._session_id,
+            time=now,
+            source=host,
+            external_id=f"{host}:{hash_strings(self._session_id, turn_key, 'compact', text)}",
+        )
 
     def _load_state(self) -> SessionState:
         return SessionState(self._options.state_folder, self._options.host, self._session_id, self._transcript)

@@ -21,7 +21,6 @@ SOCKETS_PARENT = Path("/tmp")
 """Not TMPDIR, in which a hook and its server may differ."""
 
 _LOOPBACK_ADDRESS = re.compile(r"\[?(?P<host>127\.0\.0\.1|localhost|::1)\]?:(?P<port>\d{1,5})")
-_EVENT_DATA = b"data: "
 
 
 class SocketCallError(Exception):
@@ -58,7 +57,7 @@ def bind(address: str) -> Iterator[socket.socket]:
 
 
 def call(path: Path, method: str, request: Json, *, key: str, timeout: float) -> Json:
-    """Call a method of MemoryService, and return its response, or the last one of a stream.
+    """Call a unary method of MemoryService, and return its response.
 
     Raises TimeoutError if the server is silent for `timeout` seconds, and SocketCallError for any other failure.
     """
@@ -77,8 +76,6 @@ def call(path: Path, method: str, request: Json, *, key: str, timeout: float) ->
 
     if response.status != http.HTTPStatus.OK:
         raise SocketCallError
-    if response.headers.get_content_type() == "text/event-stream":
-        body = _last_event_data(body)
     try:
         message: Json = json.loads(body)
     except ValueError as error:
@@ -92,15 +89,6 @@ def _require_private(folder: Path) -> None:
     is_open_to_others = status.st_mode & 0o077
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or is_open_to_others:
         raise PermissionError(f"{folder} is not a folder that only this user can open")
-
-
-def _last_event_data(stream: bytes) -> bytes:
-    """Return the data of the last of some server-sent events. The server writes each message on one line."""
-    lines = stream.splitlines()
-    data_lines = [line for line in lines if line.startswith(_EVENT_DATA)]
-    if not data_lines or b"event: error" in lines:
-        raise SocketCallError
-    return data_lines[-1].removeprefix(_EVENT_DATA)
 
 
 class _UnixConnection(http.client.HTTPConnection):

@@ -25,8 +25,8 @@ _STATE_LIFETIME_SECONDS = 30 * 86_400
 class TranscriptCursor:
     """A position in a transcript, at the start of a line, from which its messages can be read."""
 
-    def __init__(self, host: str, transcript: Path | None, look_back_bytes: int = LOOK_BACK_BYTES) -> None:
-        """Start at the top of the file or, if it is longer than `look_back_bytes`, about that far from its end."""
+    def __init__(self, host: str, transcript: Path | None) -> None:
+        """Start at the top of the file or, if it is longer than LOOK_BACK_BYTES, about that far from its end."""
         self.transcript = transcript if transcript and transcript.is_file() else None
         """None if the host keeps no transcript, or has not yet begun one."""
         self.tracker = TurnTracker(host)
@@ -37,7 +37,7 @@ class TranscriptCursor:
         """Whether it is within a turn whose start it has not seen, and whose messages it therefore cannot give ids."""
 
         if self.transcript:
-            start = self.transcript.stat().st_size - look_back_bytes
+            start = self.transcript.stat().st_size - LOOK_BACK_BYTES
             if start > 0:
                 self._skip_ahead(self.transcript, start)
 
@@ -97,21 +97,33 @@ class SessionState:
         self._file = state_folder / "sessions" / f"{hash_strings(session_id, str(transcript))}.json"
         self._session_id = session_id
         self._cursor = TranscriptCursor(host, transcript)
-        self.pending_prompt = ""
+        self._pending_prompt = ""
         """The masked prompt, from when it is submitted until its turn is stored."""
         self._prompt_time = ""
+        self._prompt_turn_id = ""
 
         with contextlib.suppress(OSError, ValueError, TypeError):
             self._load()
 
-    def set_pending_prompt(self, prompt: str) -> None:
+    def set_pending_prompt(self, prompt: str, turn_id: str = "") -> None:
         """Keep a masked prompt that was submitted just now. An empty one clears it."""
-        self.pending_prompt = prompt
+        self._pending_prompt = prompt
         self._prompt_time = _now_iso()
+        self._prompt_turn_id = turn_id
 
     def read_new_messages(self) -> list[TranscriptMessage]:
         """Return the transcript's messages that no hook has read yet."""
         return list(self._cursor.read_messages())
+
+    def read_unfinished_turn(self, turn_id: str) -> list[TranscriptMessage]:
+        """Return the transcript's new messages, and then the request being worked on if the transcript lacks it.
+
+        A pending prompt of another turn is left out, since another hook may have refused it.
+        """
+        messages = self.read_new_messages()
+        if turn_id != self._prompt_turn_id:
+            return messages
+        return messages + self._predict_missing_messages(turn_id, self._pending_prompt, reply="")
 
     def finish_turn(self, turn_id: str, reply: str) -> list[TranscriptMessage]:
         """Return the messages to store at the end of a turn, and clear the pending prompt.
@@ -120,20 +132,37 @@ class SessionState:
         them. It may lag behind the hooks, or be turned off.
         """
         messages = self.read_new_messages()
-        prompt = self.pending_prompt
-        self.pending_prompt = ""
+        prompt = self._pending_prompt
+        self._pending_prompt = ""
         if reply and messages and messages[-1].role == "assistant" and reply.endswith(messages[-1].text):
             return messages
+        return messages + self._predict_missing_messages(turn_id, prompt, reply)
 
+    def save(self) -> None:
+        """Write the state for the next hook."""
+        cursor = self._cursor
+        saved = [
+            self._pending_prompt,
+            self._prompt_time,
+            cursor.offset,
+            cursor.checksum,
+            cursor.is_mid_turn,
+            cursor.tracker.dump_state(),
+            self._prompt_turn_id,
+        ]
+        replace_file(self._file, json.dumps(saved))
+
+    def _predict_missing_messages(self, turn_id: str, prompt: str, reply: str) -> list[TranscriptMessage]:
+        """Return those of a turn's prompt and reply that the transcript lacks, with the ids that it would give."""
         # The missing lines may yet be written. They must then get these same ids, so the real tracker must not count
         # them now.
         tracker = copy.deepcopy(self._cursor.tracker)
         tracker.session = tracker.session or self._session_id
 
-        has_seen_turn = bool(turn_id) and turn_id == tracker.turn_id
-        if not has_seen_turn and not tracker.turn_has_message("user", prompt):
+        messages = []
+        if not tracker.has_heard_turn(turn_id) and not tracker.turn_has_message("user", prompt):
             if prompt and not turn_id and self._cursor.transcript:
-                return messages  # Only the transcript can give this turn its ids.
+                return []  # Only the transcript can give this turn its ids.
             tracker.begin_turn(turn_id)
             tracker.turn_start_time = tracker.turn_start_time or self._prompt_time
             tracker.time = self._prompt_time
@@ -145,23 +174,12 @@ class SessionState:
             messages.append(tracker.add_message("assistant", reply))
         return messages
 
-    def save(self) -> None:
-        """Write the state for the next hook."""
-        cursor = self._cursor
-        saved = [
-            self.pending_prompt,
-            self._prompt_time,
-            cursor.offset,
-            cursor.checksum,
-            cursor.is_mid_turn,
-            cursor.tracker.dump_state(),
-        ]
-        replace_file(self._file, json.dumps(saved))
-
     def _load(self) -> None:
-        prompt, prompt_time, offset, checksum, is_mid_turn, tracker_state = json.loads(self._file.read_bytes())
-        self.pending_prompt = prompt
+        saved = json.loads(self._file.read_bytes())
+        prompt, prompt_time, offset, checksum, is_mid_turn, tracker_state, *later_fields = saved
+        self._pending_prompt = prompt
         self._prompt_time = prompt_time
+        self._prompt_turn_id = later_fields[0] if later_fields else ""  # An earlier release did not save it.
 
         cursor = self._cursor
         if cursor.is_unchanged_at(offset, checksum):

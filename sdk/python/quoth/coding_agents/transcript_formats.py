@@ -77,8 +77,12 @@ def get_string(parent: JsonObject, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def parse_claude_code_entry(entry: JsonObject) -> ParsedMessage | str:
+def parse_entry(host: str, entry: JsonObject) -> ParsedMessage | str:
     """Return the entry's message, or the reason why it has none. Raise ValueError if it is malformed."""
+    return _parse_codex_entry(entry) if host == "codex" else _parse_claude_code_entry(entry)
+
+
+def _parse_claude_code_entry(entry: JsonObject) -> ParsedMessage | str:
     entry_type = get_string(entry, "type")
     attachment = get_object(entry, "attachment")
     if get_string(attachment, "type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
@@ -109,8 +113,7 @@ def parse_claude_code_entry(entry: JsonObject) -> ParsedMessage | str:
     return parsed
 
 
-def parse_codex_entry(entry: JsonObject) -> ParsedMessage | str:
-    """Return the entry's message, or the reason why it has none. Raise ValueError if it is malformed."""
+def _parse_codex_entry(entry: JsonObject) -> ParsedMessage | str:
     entry_type = get_string(entry, "type")
     if entry_type == "event_msg":
         return _parse_codex_event(get_object(entry, "payload"))

@@ -11,8 +11,7 @@ from quoth.coding_agents.transcript_formats import (
     ParsedMessage,
     get_object,
     get_string,
-    parse_claude_code_entry,
-    parse_codex_entry,
+    parse_entry,
 )
 from quoth.masking import mask_secrets
 
@@ -35,7 +34,6 @@ class TranscriptMessage(NamedTuple):
     time: datetime | None
     source: str
     external_id: str
-    kind: str | None = None
 
     def to_records(self) -> "list[Record]":
         """Return the message as a record, or as several if it is too long for one."""
@@ -109,10 +107,9 @@ class TurnTracker:
 
         if self.host == "codex":
             self._track_codex_entry(entry)
-            parsed = parse_codex_entry(entry)
         else:
             self._track_claude_code_entry(entry)
-            parsed = parse_claude_code_entry(entry)
+        parsed = parse_entry(self.host, entry)
         if isinstance(parsed, str):
             return parsed
         if parsed.role == "user" and self._is_subagent:
@@ -148,6 +145,10 @@ class TurnTracker:
             source=self.host,
             external_id=f"{self.host}:{hash_strings(self._turn_key(), message_hash, str(count))}",
         )
+
+    def has_heard_turn(self, turn_id: str) -> bool:
+        """Return whether this is the current turn, and it has had a message. Codex opens a turn before its prompt."""
+        return bool(turn_id) and turn_id == self.turn_id and bool(self._message_counts)
 
     def turn_has_message(self, role: MessageRole, masked_text: str) -> bool:
         """Return whether the current turn has had this message."""
