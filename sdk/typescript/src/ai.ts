@@ -1,9 +1,9 @@
 // `quoth/ai`: long-term memory as middleware for the Vercel AI SDK. It uses only the types of `ai`.
 
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import type { LanguageModelMiddleware } from "ai";
 import { checkNames, toArray, typeName } from "./arguments.js";
-import { queryForMessages } from "./chat.js";
+import { recentMessages } from "./chat.js";
 import { RECORD_FIELDS } from "./convert/records.js";
 import { invalidRequest, QuothError } from "./errors.js";
 import type { Memory } from "./memory.js";
@@ -14,6 +14,8 @@ const TURN_SETTINGS = ["scope", "budget", ...RECORD_FIELDS.filter((name) => name
 const MAX_CACHED_TURNS = 1000;
 // A turn that waited for someone's approval must not show what was deleted meanwhile.
 const MAX_BLOCK_AGE_MS = 300_000;
+// The user's message and the exchange before it. The message alone, such as "yes", may be in two chats at once.
+const MESSAGES_IN_TURN_KEY = 3;
 const UNANSWERED_FINISH_REASONS = ["error", "content-filter"];
 
 /**
@@ -24,7 +26,7 @@ const UNANSWERED_FINISH_REASONS = ["error", "content-filter"];
 export interface TurnSettings extends Omit<RecordFields, "externalId" | "role"> {
   /** The scopes to recall from. The first is also written to. */
   scope?: OneOrMany<string> | undefined;
-  /** The most tokens that the memory block may take. */
+  /** The most tokens that the memory block may take. The default is 800. */
   budget?: number | undefined;
 }
 
@@ -97,7 +99,7 @@ export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {})
     const lastUserIndex = prompt.findLastIndex((message) => message.role === "user");
     const isFirstStep = !prompt.slice(lastUserIndex + 1).some(usesTools);
 
-    const key = JSON.stringify([scopes, fields.session, queryForMessages(prompt)]);
+    const key = turnKey(scopes, fields.session, prompt.slice(0, lastUserIndex + 1));
     let turn = isFirstStep ? undefined : cachedTurns.get(key);
     if (!turn || performance.now() - turn.recalledAt > MAX_BLOCK_AGE_MS) {
       const block = await memory.prepareContext(prompt, budget, { scopes, signal }).catch(handleError);
@@ -135,6 +137,13 @@ export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {})
       return { ...result, stream: result.stream.pipeThrough(storeReplyOnFinish(step)) };
     },
   };
+}
+
+/** Return the key under which a turn is cached, given its messages up to the user's latest. */
+function turnKey(scopes: string[], session: string | undefined, messages: Prompt): string {
+  const lastMessages = recentMessages(messages).slice(-MESSAGES_IN_TURN_KEY);
+  const turn = JSON.stringify([scopes, session, lastMessages]);
+  return createHash("sha256").update(turn).digest("base64");
 }
 
 /** Return a transform that passes text on as it comes, and holds back only the finish until the reply is durable. */

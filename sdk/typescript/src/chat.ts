@@ -1,4 +1,4 @@
-// Reads the message lists of chat APIs: what to recall for the next turn, and what to store of the last.
+// Reads the message lists of chat APIs: what to send before the next turn, and what to store of the last.
 
 import { toArray, typeName } from "./arguments.js";
 import { MAX_TEXT_CHARACTERS } from "./convert/records.js";
@@ -21,9 +21,12 @@ const ROLES = new Map<string, Role>([
 const TEXT_PART_TYPES = ["text", "input_text", "output_text"];
 // The OpenAI Agents SDK gives "__fake_id__" to every Chat Completions reply.
 const PLACEHOLDER_IDS = ["", "__fake_id__"];
-const MAX_QUERY_CHARACTERS = 2000; // The embedder reads no more than this.
-const FOLLOW_UP_WORDS = 4;
-const FOLLOW_UP_BYTES = 40;
+// The server reads the last few messages, and a thousand characters from each end of one. It uses the rest only to avoid
+// quoting what the model has already, so these bounds are loose: together they keep a request under a megabyte.
+const MAX_SENT_MESSAGES = 1000; // The server takes no more.
+const MAX_SENT_CHARACTERS = 200_000;
+const MAX_CHARACTERS_PER_MESSAGE = 20_000;
+const MAX_TRAILING_REPLIES = 4; // So that the replies in a long tool loop cannot crowd out the message that they answer.
 // A block's inside is escaped and so holds no "<". Backslashes allow for a block inside JSON.
 const MEMORY_BLOCK = /<memory trust=\\?"untrusted\\?">(?:\s|\\n)*(?:Quotes from past records|## \d)[^<]*<\/memory>/;
 
@@ -39,10 +42,14 @@ export type Message =
       id?: string | number | null | undefined;
     };
 
-/** A message of the user's or the assistant's, reduced to what memory needs. */
-interface ParsedMessage {
+/** A message of the user's or the assistant's as plain text. */
+export interface FlatMessage {
   role: "user" | "assistant";
   text: string;
+}
+
+/** A message with what else is needed to store it. Its text may be empty. */
+interface ParsedMessage extends FlatMessage {
   name: string | undefined;
   id: string | undefined;
   startsTurn: boolean;
@@ -51,24 +58,22 @@ interface ParsedMessage {
 type MessagePart = { type?: string | null; text?: unknown; thought?: unknown } | null | undefined;
 
 /**
- * Return the query to recall for: the user's latest message.
+ * Return as much of a conversation's end as `Scope.context` sends, oldest first.
  *
- * A follow-up as short as "and her sister?" is joined to the user's message before it.
+ * It has only the text of the user's and the assistant's messages. A huge one loses its middle.
  */
-export function queryForMessages(messages: OneOrMany<Message>): string {
-  const userTexts = parseMessages(messages)
-    .filter((message) => message.role === "user")
-    .map((message) => message.text.trim())
-    .filter(Boolean);
-  const latest = userTexts.at(-1) ?? "";
-  const isFollowUp = latest.split(/\s+/).length <= FOLLOW_UP_WORDS && Buffer.byteLength(latest) < FOLLOW_UP_BYTES;
-  const query = isFollowUp ? userTexts.slice(-2).join("\n") : latest;
-
-  // Cut a long query in the middle, since the question comes before or after what was pasted.
-  const characters = [...query];
-  const excess = characters.length - MAX_QUERY_CHARACTERS;
-  if (excess > 0) characters.splice(MAX_QUERY_CHARACTERS / 2, excess, "\n");
-  return characters.join("");
+export function recentMessages(messages: OneOrMany<Message>): FlatMessage[] {
+  const recent: FlatMessage[] = [];
+  let characters = 0;
+  let hasUserMessage = false;
+  for (const message of flattenLatestFirst(messages)) {
+    hasUserMessage ||= message.role === "user";
+    if (!hasUserMessage && recent.length === MAX_TRAILING_REPLIES) continue;
+    characters += message.text.length;
+    if (characters > MAX_SENT_CHARACTERS || recent.length === MAX_SENT_MESSAGES) break;
+    recent.push(message);
+  }
+  return recent.reverse();
 }
 
 /**
@@ -109,12 +114,34 @@ function splitLongRecord(record: MemoryRecord): MemoryRecord[] {
   return pieces;
 }
 
+/** Yield the user's and the assistant's messages that have text, reading each only when it is asked for. */
+function* flattenLatestFirst(messages: OneOrMany<Message>): Generator<FlatMessage, void> {
+  for (const item of toArray(messages).reverse()) {
+    const message = toMessageObject(item);
+    const role = roleOf(message);
+    if (role !== "user" && role !== "assistant") continue;
+    const text = joinTextParts(toParts(message.content || message.parts));
+    if (text) yield { role, text: fitToSend(text) };
+  }
+}
+
+/**
+ * Return a text without the middle of a huge one, and without halves of surrogate pairs.
+ *
+ * The cut may leave such a half. One that came in the history must not fail every later turn either.
+ */
+function fitToSend(text: string): string {
+  const half = MAX_CHARACTERS_PER_MESSAGE / 2;
+  const ends = text.length > MAX_CHARACTERS_PER_MESSAGE ? `${text.slice(0, half)}\n${text.slice(-half)}` : text;
+  return ends.replace(/\p{Surrogate}/gu, "?");
+}
+
 /** Return the user's and the assistant's messages, with those that start a turn marked. */
 function parseMessages(messages: OneOrMany<Message>): ParsedMessage[] {
   let previousRole: Role = "assistant";
 
   return toArray(messages).flatMap((item) => {
-    const message = typeof item === "string" ? { role: "user", content: item } : item;
+    const message = toMessageObject(item);
     const role = roleOf(message);
     if (role === "system") return [];
     if (role === "tool") {
@@ -147,6 +174,11 @@ function parseMessages(messages: OneOrMany<Message>): ParsedMessage[] {
       startsTurn,
     };
   });
+}
+
+/** Return a message as an object, with bare text as the user's. */
+function toMessageObject(message: Message): Exclude<Message, string> {
+  return typeof message === "string" ? { role: "user", content: message } : message;
 }
 
 function roleOf(message: Exclude<Message, string>): Role {

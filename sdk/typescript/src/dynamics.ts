@@ -48,7 +48,7 @@ export class DynamicsMethods extends FactMethods {
   }
 
   /**
-   * Have forgetting spare records, and return how many were not pinned already.
+   * Put records in every context and have forgetting spare them, and return how many were not pinned already.
    *
    * Like `unpin`, `archive` and `unarchive`, this sends 1,000 ids at a time. An unknown id throws NotFoundError, and
    * only the batches before its own are applied.

@@ -23,6 +23,7 @@ export { Pairing } from "./pairing.js";
 export type { Scope } from "./scope.js";
 export type * from "./types/admin.js";
 export type * from "./types/common.js";
+export type * from "./types/context.js";
 export type * from "./types/documents.js";
 export type * from "./types/dynamics.js";
 export type * from "./types/facts.js";

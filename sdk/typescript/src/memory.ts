@@ -1,4 +1,4 @@
-// `Memory`, the client of one server: its scopes, recall across them, jobs, keys and tenants.
+// `Memory`, the client of one server: its scopes, recall and context across them, jobs, keys and tenants.
 
 import { checkBoolean, checkOptions, toArray, typeName } from "./arguments.js";
 import type { Message } from "./chat.js";
@@ -16,7 +16,8 @@ import { MemoryService } from "./gen/quoth/v1/memory_service_pb.js";
 import { MeteringMethods } from "./metering.js";
 import { Scope } from "./scope.js";
 import { Connection, withoutDefaultTimeout } from "./transport/connection.js";
-import { finalPack, recallContext, streamRecall } from "./transport/recall.js";
+import { fetchContext } from "./transport/context.js";
+import { finalPack, streamRecall } from "./transport/recall.js";
 import type {
   ConsoleLink,
   CreateKeyOptions,
@@ -30,9 +31,10 @@ import type {
   Tenant,
 } from "./types/admin.js";
 import type { CallOptions, ConnectOptions, OneOrMany } from "./types/common.js";
+import type { ContextAcrossOptions } from "./types/context.js";
 import type { TuneOptions, Tuning } from "./types/dynamics.js";
 import type { Predicate, SetPredicateOptions } from "./types/facts.js";
-import type { ContextOptions, Pack, RecallAcrossOptions, RecallEvent } from "./types/recall.js";
+import type { Pack, RecallAcrossOptions, RecallEvent } from "./types/recall.js";
 import type { ScopeInfo } from "./types/records.js";
 
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
@@ -94,14 +96,23 @@ export class Memory extends MeteringMethods {
     yield* streamRecall(this.#connection, toArray(scopes), query, recallOptions);
   }
 
-  /** Return a memory block like `Scope.prepareContext`, with the records of several scopes ranked together. */
+  /** Return what a model must know before it replies like `Scope.context`, drawing on several scopes. */
+  context(messages: OneOrMany<Message>, budget: number | undefined, options: ContextAcrossOptions): Promise<Pack> {
+    const { scopes, ...contextOptions } = { ...options };
+    const query = { scopes: toArray(scopes), messages, budget, promptOnly: false };
+    return fetchContext(this.#connection, query, contextOptions);
+  }
+
+  /** Return only the prompt of `context`: the memory block to show a model, or "" if there is nothing to show. */
   async prepareContext(
     messages: OneOrMany<Message>,
     budget: number | undefined,
-    options: ContextOptions & Pick<RecallAcrossOptions, "scopes">,
+    options: ContextAcrossOptions,
   ): Promise<string> {
-    const { scopes, ...recallOptions } = { ...options };
-    return recallContext(this.#connection, toArray(scopes), messages, { ...recallOptions, budget });
+    const { scopes, ...contextOptions } = { ...options };
+    const query = { scopes: toArray(scopes), messages, budget, promptOnly: true };
+    const { prompt } = await fetchContext(this.#connection, query, contextOptions);
+    return prompt;
   }
 
   /** Return the server's version and models, this key, and counts of scopes, records and jobs. */

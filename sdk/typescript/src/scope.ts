@@ -1,8 +1,9 @@
 // `Scope`, one memory: storing, recalling, listing and erasing its records, and naming its speakers.
-// It inherits its other methods from dynamics.ts, facts.ts and documents.ts.
+// It inherits its other methods from context.ts, dynamics.ts, facts.ts and documents.ts.
 
 import { buildMessage, checkOptions, checkRecordIds, checkString, isPlainObject, toArray } from "./arguments.js";
 import { type Message, recordsForLastTurn } from "./chat.js";
+import { ContextMethods } from "./context.js";
 import {
   decodeAck,
   decodeDay,
@@ -17,16 +18,15 @@ import {
   WRITE_OPTIONS,
 } from "./convert/records.js";
 import { requireField } from "./convert/values.js";
-import { DynamicsMethods } from "./dynamics.js";
 import { invalidRequest, RejectedError } from "./errors.js";
 import { exportScope, restoreScope } from "./exports.js";
 import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
 import { type Connection, inBatches, withoutDefaultTimeout } from "./transport/connection.js";
-import { finalPack, recallContext, streamRecall } from "./transport/recall.js";
+import { finalPack, streamRecall } from "./transport/recall.js";
 import { ingestRecords, waitForIndexing } from "./transport/upload.js";
 import { ResumingWatch } from "./transport/watch.js";
 import type { CallOptions, OneOrMany } from "./types/common.js";
-import type { ContextOptions, Pack, RecallEvent, RecallOptions } from "./types/recall.js";
+import type { Pack, RecallEvent, RecallOptions } from "./types/recall.js";
 import type {
   Ack,
   Day,
@@ -51,7 +51,7 @@ const rpc = MemoryService.method;
 const LISTING_OPTIONS = [...RECORD_FILTER_OPTIONS, "newestFirst", "archived", "pinned"] as const;
 
 /** One memory, from `Memory.scope`. It is made by its first write, and until then reads as empty. */
-export class Scope extends DynamicsMethods {
+export class Scope extends ContextMethods {
   readonly #connection: Connection;
 
   /** @internal */
@@ -94,11 +94,6 @@ export class Scope extends DynamicsMethods {
    */
   ingest(records: Iterable<MemoryRecord> | AsyncIterable<MemoryRecord>, options: IngestOptions = {}): Promise<Ack[]> {
     return ingestRecords(this.#connection, this.name, records, options);
-  }
-
-  /** Return the memory block to show a model before it answers the user's latest message, or "" if there is none. */
-  prepareContext(messages: OneOrMany<Message>, budget?: number, options: ContextOptions = {}): Promise<string> {
-    return recallContext(this.#connection, [this.name], messages, { ...options, budget });
   }
 
   /**

@@ -4,14 +4,14 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { queryForMessages, recordsForLastTurn } from "../src/chat.js";
+import { recentMessages, recordsForLastTurn } from "../src/chat.js";
 import { MAX_TEXT_CHARACTERS } from "../src/convert/records.js";
 import { InvalidRequestError, type Message, RejectedError } from "../src/index.js";
 import { collect } from "./support/iteration.js";
 import { freshScope, memory, PACKAGE } from "./support/server.js";
 
 // The Python SDK is held to the same cases.
-const CASES: Record<string, { messages: Message[]; query: string; turn: string[] }> = JSON.parse(
+const CASES: Record<string, { messages: Message[]; turn: string[] }> = JSON.parse(
   readFileSync(join(PACKAGE, "../../tests/sdk/chat_cases.json"), "utf8"),
 );
 
@@ -20,7 +20,6 @@ const assistant = (content: unknown, fields = {}) => ({ role: "assistant", conte
 
 for (const [name, expected] of Object.entries(CASES)) {
   test(name, () => {
-    assert.equal(queryForMessages(expected.messages), expected.query);
     const turn = recordsForLastTurn(expected.messages, {}).map(({ role, text }) => `${role}: ${text}`);
     assert.deepEqual(turn, expected.turn);
   });
@@ -46,7 +45,7 @@ test("what one turn stores the next is shown, and a block is never stored", asyn
   await scope.rememberTurn([user("I'm allergic to walnuts."), assistant("Noted.")], { speaker: "Ann", session: "a" });
   const block = await scope.prepareContext([user("What am I allergic to?")], 200);
   assert.match(block, /Ann: I'm allergic to walnuts\./);
-  assert.equal(await scope.prepareContext([user(block)]), "");
+  assert.deepEqual(recentMessages([user(block)]), []);
 
   const acks = await scope.rememberTurn([user(`${block}\n\nWhat am I allergic to?`), assistant(block)], { wait: true });
   assert.deepEqual([acks.length, acks[0]?.indexed], [1, true]);
@@ -90,12 +89,32 @@ test("a bad message is reported after the others are stored", async () => {
   assert.equal((await collect(scope.records())).map((record) => record.text).join(), "Pardon?");
 });
 
-test("a long paste is asked by its two ends, and no character is cut in half", async () => {
+test("only the text of the user's and the assistant's messages is sent", () => {
+  const messages = [
+    { role: "system", content: "Be brief." },
+    { type: "human", content: [{ type: "image" }, { type: "text", text: "What is this?" }] },
+    assistant([{ type: "tool-call" }]),
+    { role: "tool", content: "A quince." },
+    { role: "model", parts: [{ text: "Hm.", thought: true }, { text: "A quince." }] },
+  ];
+  assert.deepEqual(recentMessages(messages), [
+    { role: "user", text: "What is this?" },
+    { role: "assistant", text: "A quince." },
+  ]);
+});
+
+test("no history is refused for its size or for a broken character", async () => {
   const scope = freshScope();
   await scope.remember("The stopcock is behind the dryer.");
-  const pasted = `Read this. ${"𝄞".repeat(20_000)} Where is the stopcock?`;
-  assert.equal(queryForMessages(pasted), [...[...pasted].slice(0, 1000), "\n", ...[...pasted].slice(-1000)].join(""));
-  assert.match(await scope.prepareContext(pasted), /behind the dryer/);
+  const question = "Where is the stopcock?";
+  const histories = [
+    [`Read this. ${"𝄞".repeat(5_000_000)} ${question}`],
+    [...Array(5000).fill(assistant("Go on.")), question],
+    [...Array(900).fill(assistant("語".repeat(19_000))), question],
+    [question, ...Array(5000).fill(assistant("Still looking."))],
+    ["Half of \ud834 a pair.", assistant("So it is."), question],
+  ];
+  for (const history of histories) assert.match(await scope.prepareContext(history), /behind the dryer/);
 });
 
 test("text past the limit is split, and a blank piece left out", () => {

@@ -15,6 +15,7 @@ import {
   ScalarType,
 } from "@bufbuild/protobuf";
 import * as admin from "../src/convert/admin.js";
+import * as context from "../src/convert/context.js";
 import * as documents from "../src/convert/documents.js";
 import * as dynamics from "../src/convert/dynamics.js";
 import * as facts from "../src/convert/facts.js";
@@ -45,6 +46,7 @@ const NOT_DECODED: Record<string, string> = {
 /** Why an encoder leaves a field unset. */
 const NOT_ENCODED: Record<string, string> = {
   "Operand.value": "the server sets it, in a result",
+  "Resume.since": "only the coding agents' hooks, which are in Python, limit a session's age",
 };
 
 /** Why a message that is neither a request nor a response has no function in convert/. */
@@ -80,6 +82,7 @@ const DECODERS = [
   decoder(recallPb.ReadingSchema, recall.decodeReading),
   decoder(memoryPb.ChangeSchema, records.decodeChange),
   decoder(memoryPb.DaySchema, records.decodeDay),
+  decoder(memoryPb.InstructionSchema, context.decodeInstruction),
   decoder(memoryPb.ScopeSchema, records.decodeScope),
   decoder(memoryPb.SetRetentionResponseSchema, records.decodeRetention),
   decoder(recordPb.AckSchema, (ack) => records.decodeAck(ack, false)),
@@ -99,6 +102,21 @@ const FILTER = {
   kind: "a",
   tag: "a",
 } as const;
+
+const PACK_OPTIONS = {
+  ...FILTER,
+  askedAt: TIME,
+  effort: "thorough",
+  explain: true,
+  reinforce: false,
+  minRevisions: { a: 1 },
+  includeArchived: true,
+} as const;
+
+const CONTEXT_REQUEST = context.encodeContextRequest(
+  { scopes: ["a"], messages: "a", budget: 1, promptOnly: true },
+  { ...PACK_OPTIONS, resume: "a" },
+);
 
 /** Messages that were encoded from every option that a caller can give. Between them they must set every field. */
 const ENCODED = [
@@ -121,19 +139,11 @@ const ENCODED = [
   encoded(recordPb.FilterSchema, records.encodeFilter(FILTER)),
   encoded(
     memoryPb.RecallRequestSchema,
-    recall.encodeRecallRequest(["a"], "a", {
-      ...FILTER,
-      budget: 1,
-      askedAt: TIME,
-      order: "recent",
-      effort: "thorough",
-      explain: true,
-      reinforce: false,
-      minRevisions: { a: 1 },
-      includeArchived: true,
-      follow: "a",
-    }),
+    recall.encodeRecallRequest(["a"], "a", { ...PACK_OPTIONS, budget: 1, limit: 1, order: "recent", follow: "a" }),
   ),
+  encoded(memoryPb.ContextRequestSchema, CONTEXT_REQUEST),
+  encoded(memoryPb.ChatMessageSchema, ...CONTEXT_REQUEST.messages),
+  encoded(memoryPb.ResumeSchema, CONTEXT_REQUEST.resume ?? assert.fail("the request has no resume")),
   encoded(
     knowledgeServicePb.FactFilterSchema,
     facts.encodeFactFilter({

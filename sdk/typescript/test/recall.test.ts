@@ -27,6 +27,28 @@ test("recall puts the matching record first, within the budget", async () => {
   assert.doesNotMatch(JSON.stringify(pack), /\$typeName/);
 });
 
+test("limit caps the quotes, and only those that bear on the query are relevant", async () => {
+  assert.equal((await diary.recall("Who is the dentist?", { limit: 1 })).evidence.length, 1);
+  const pack = await diary.recall("Who is the dentist?");
+  const relevant = pack.evidence.filter((quote) => quote.isRelevant);
+  assert.deepEqual(
+    relevant.map(({ text, part, reason, copies }) => [text, part, reason, copies]),
+    [["My dentist is Doctor Okafor.", "relevant", "match", 1]],
+  );
+  assert.equal(pack.need, undefined);
+});
+
+test("copies come as one quote, with their count and their first and last times", async () => {
+  const scope = freshScope();
+  const times = ["2026-03-02T02:00:00+01:00", "2026-03-03T02:00:00+01:00", "2026-03-04T02:00:00+01:00"];
+  await scope.ingest(times.map((time) => ({ text: "The nightly backup finished.", time })));
+  const { evidence } = await scope.recall("nightly backup");
+  assert.deepEqual(
+    evidence.map(({ copies, firstTime, lastTime }) => [copies, firstTime, lastTime]),
+    [[3, times[0], times[2]]],
+  );
+});
+
 test("without a query recall gives the latest or the most important records", async () => {
   assert.equal((await diary.recall()).evidence[0]?.text, "Trains are running late.");
   assert.equal((await diary.recall(undefined, { order: "important" })).evidence[0]?.text, "The kettle broke again.");

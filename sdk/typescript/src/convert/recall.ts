@@ -8,7 +8,11 @@ import type {
   Evidence,
   Fate,
   Intent,
+  Need,
   Pack,
+  PackOptions,
+  Part,
+  QuoteReason,
   Reading,
   RecallOptions,
   Stage,
@@ -20,17 +24,17 @@ import { decodeCalculation, decodeDateMention, decodeFact, decodeTimelineEvent }
 import { decodeRecordFields, encodeFilter, RECORD_FILTER_OPTIONS } from "./records.js";
 import { decodeEnum, decodeOptionalTime, encodeEnum, encodeTime } from "./values.js";
 
-const RECALL_OPTIONS = [
-  "budget",
+/** The names of the options that a recall and a request for context share. */
+export const PACK_OPTIONS = [
+  ...RECORD_FILTER_OPTIONS,
   "askedAt",
-  "order",
   "effort",
   "explain",
   "reinforce",
   "minRevisions",
   "includeArchived",
-  "follow",
 ];
+const MIN_RELEVANCE = 0.1; // Below this a quote is seldom of use, as the API's contract states.
 
 /** Check a recall's options, and encode them as its request. */
 export function encodeRecallRequest(
@@ -38,24 +42,32 @@ export function encodeRecallRequest(
   query: string | undefined,
   options: RecallOptions,
 ): RecallRequest {
-  checkOptions(options, ...RECORD_FILTER_OPTIONS, ...RECALL_OPTIONS);
-  const hasFilter = RECORD_FILTER_OPTIONS.some((name) => options[name as keyof Filter] != null);
+  checkOptions(options, ...PACK_OPTIONS, "budget", "limit", "order", "follow");
   const defaultOrder = query == null ? "recent" : "relevance";
 
   return buildMessage(RecallRequestSchema, {
     scopes,
     query,
     budget: options.budget,
+    limit: options.limit,
+    order: encodeEnum(pb.OrderSchema, "order", options.order ?? defaultOrder),
+    follow: toArray(options.follow),
+    ...encodePackOptions(options),
+  });
+}
+
+/** Return the fields that the requests for a recall and for context have in common. */
+export function encodePackOptions(options: PackOptions) {
+  const hasFilter = RECORD_FILTER_OPTIONS.some((name) => options[name as keyof Filter] != null);
+  return {
     askedAt: encodeTime(options.askedAt ?? new Date(), "askedAt"),
     filter: hasFilter ? encodeFilter(options) : undefined,
-    order: encodeEnum(pb.OrderSchema, "order", options.order ?? defaultOrder),
     effort: encodeEnum(pb.EffortSchema, "effort", options.effort ?? "fast"),
     explain: options.explain,
     passive: !checkBoolean(options.reinforce ?? true, "reinforce"),
     minRevisions: encodeMinRevisions(options.minRevisions ?? {}),
     includeArchived: options.includeArchived,
-    follow: toArray(options.follow),
-  });
+  };
 }
 
 function encodeMinRevisions(revisions: unknown): Record<string, bigint> {
@@ -93,14 +105,21 @@ export function decodeEvidence(message: pb.Evidence): Evidence {
     supersededBy: message.supersededBy || undefined,
     archived: message.archived,
     stale: message.stale,
+    relevance: message.relevance,
+    isRelevant: message.part !== pb.Part.RELEVANT || message.relevance >= MIN_RELEVANCE,
+    part: decodeEnum<Part>(pb.PartSchema, message.part),
+    reason: decodeEnum<QuoteReason>(pb.QuoteReasonSchema, message.reason),
+    copies: message.copies,
+    firstTime: message.firstTime || undefined,
+    lastTime: message.lastTime || undefined,
   };
 }
 
-/** Decode a pack, joining it to the evidence and the reading that came before it in the stream. */
-export function decodePack(message: pb.Pack, evidence: Evidence[], reading: Reading): Pack {
+/** Decode a pack, with the evidence and the reading that a recall streamed before it. Context's holds its own. */
+export function decodePack(message: pb.Pack, streamed: Evidence[], reading: Reading): Pack {
   return {
     prompt: message.prompt,
-    evidence,
+    evidence: [...streamed, ...message.evidence.map(decodeEvidence)],
     weak: message.weak,
     revisions: Object.fromEntries(
       Object.entries(message.revisions).map(([name, revision]) => [name, Number(revision)]),
@@ -115,6 +134,7 @@ export function decodePack(message: pb.Pack, evidence: Evidence[], reading: Read
     calculations: message.calculations.map(decodeCalculation),
     summaries: message.summaries.map(decodeSummary),
     fates: message.fates.map(decodeFate),
+    need: message.need ? decodeEnum<Need>(pb.NeedSchema, message.need) : undefined,
   };
 }
 

@@ -1,11 +1,9 @@
 // Reads a Recall stream, as events or as its final pack.
 
-import { type Message, queryForMessages } from "../chat.js";
 import { decodeEvidence, decodePack, decodeReading, encodeRecallRequest } from "../convert/recall.js";
 import { requireField } from "../convert/values.js";
 import { QuothError } from "../errors.js";
 import { MemoryService, type RecallResponse } from "../gen/quoth/v1/memory_service_pb.js";
-import type { OneOrMany } from "../types/common.js";
 import type { Evidence, Pack, Reading, RecallEvent, RecallOptions } from "../types/recall.js";
 import { singleRequest } from "./call.js";
 import type { Connection } from "./connection.js";
@@ -28,20 +26,6 @@ export async function finalPack(stream: AsyncIterable<RecallEvent>): Promise<Pac
   for await (const event of stream) lastEvent = event;
   if (lastEvent?.type !== "pack") throw new QuothError("the server ended a recall without a pack");
   return lastEvent.pack;
-}
-
-/** Recall for the user's latest message, and return the prompt. It is empty if the user has said nothing. */
-export async function recallContext(
-  connection: Connection,
-  scopes: string[],
-  messages: OneOrMany<Message>,
-  options: RecallOptions,
-): Promise<string> {
-  const query = queryForMessages(messages);
-  if (!query) return "";
-
-  const pack = await finalPack(streamRecall(connection, scopes, query, options));
-  return pack.prompt;
 }
 
 /** Decode the responses of one stream, giving each pack the evidence that came since the pack before it. */

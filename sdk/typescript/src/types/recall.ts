@@ -11,6 +11,16 @@ export interface Signal {
   contribution: number;
 }
 
+/** A part of a prompt. They come in this order, and the first two together are the standing part. */
+export type Part = "instructions" | "pins" | "constraints" | "relevant";
+
+/** Why a quote is in a pack. A "later_word" may change or end another quote, and a fact or note cites a "cited" one. */
+export type QuoteReason =
+  "match" | "instruction" | "pin" | "constraint" | "preference" | "later_word" | "cited" | "profile" | "last_session";
+
+/** What a conversation's last message needs from memory, besides the standing part. */
+export type Need = "nothing" | "background" | "answer" | "profile" | "last_session";
+
 /** A verbatim quote: `text` is `[...record.text].slice(start, end).join("")`. */
 export interface Evidence {
   text: string;
@@ -43,6 +53,18 @@ export interface Evidence {
   archived: boolean;
   /** Whether feedback has marked it as out of date. */
   stale: boolean;
+  /** How likely it is to bear on the query, from 0 to 1. Unlike the score, it means the same in every pack. */
+  relevance: number;
+  /** Whether it is worth showing a person: it is standing or a constraint, or its relevance is 0.1 or more. */
+  isRelevant: boolean;
+  /** The part of the prompt in which it stands. A recall has only the "relevant" part. */
+  part: Part;
+  reason: QuoteReason;
+  /** How many records say just this, the quoted one included. */
+  copies: number;
+  /** The `time` of the first of those copies. Undefined if there is only one. */
+  firstTime: string | undefined;
+  lastTime: string | undefined;
 }
 
 /** A kind of question that the server recognises in a query. */
@@ -58,7 +80,7 @@ export interface Reading {
   intents: Intent[];
 }
 
-/** The result of a recall: the quotes, and a prompt made of them. */
+/** The result of `recall` or `context`: the quotes, and a prompt made of them. */
 export interface Pack {
   /** The evidence in order of time, then any facts, framed for a model to read. Empty if there is neither. */
   prompt: string;
@@ -69,6 +91,7 @@ export interface Pack {
   /** The revision of each scope that was read; 0 for a scope that has never been written. */
   revisions: Record<string, number>;
   tokens: number;
+  /** How the server understood a recall's query. From `context` it is empty. */
   reading: Reading;
   /** The milliseconds that each stage took. */
   trace: Record<string, number>;
@@ -90,6 +113,8 @@ export interface Pack {
   summaries: Summary[];
   /** What became of each record in the `follow` option. */
   fates: Fate[];
+  /** From `context`, what the last message needed. Undefined from a recall. */
+  need: Need | undefined;
 }
 
 /** A summary of some related records. It is revised as records come and go, and keeps its id. */
@@ -149,14 +174,10 @@ export interface Fate {
 export type RecallEvent =
   { type: "reading"; reading: Reading } | { type: "evidence"; evidence: Evidence[] } | { type: "pack"; pack: Pack };
 
-/** Options of `Scope.recall` and `Scope.recallStream`. */
-export interface RecallOptions extends Filter, CallOptions {
-  /** The most tokens, of four UTF-8 bytes each, that the prompt may take. The default is 2,000. */
-  budget?: number | undefined;
+/** The options that `recall` and `context` share. */
+export interface PackOptions extends Filter, CallOptions {
   /** The time from which "last week" in the query is counted; now by default. It never filters. */
   askedAt?: Time | undefined;
-  /** By default relevance, or recent if there is no query. */
-  order?: "relevance" | "recent" | "important" | undefined;
   effort?: "fast" | "thorough" | undefined;
   /** Fill in each item's `signals`. */
   explain?: boolean | undefined;
@@ -166,6 +187,16 @@ export interface RecallOptions extends Filter, CallOptions {
   minRevisions?: Readonly<Record<string, number>> | undefined;
   /** Search the archived records too. */
   includeArchived?: boolean | undefined;
+}
+
+/** Options of `Scope.recall` and `Scope.recallStream`. */
+export interface RecallOptions extends PackOptions {
+  /** The most tokens, of four UTF-8 bytes each, that the prompt may take. The default is 2,000. */
+  budget?: number | undefined;
+  /** The most quotes in the pack. By default only the budget limits them. */
+  limit?: number | undefined;
+  /** By default relevance, or recent if there is no query. */
+  order?: "relevance" | "recent" | "important" | undefined;
   /** Up to 100 record ids. The pack's `fates` say of each whether it is quoted, or else which stage lost it. */
   follow?: OneOrMany<string> | undefined;
 }
@@ -175,6 +206,3 @@ export interface RecallAcrossOptions extends RecallOptions {
   /** From 1 to 32 scopes, ranked together. */
   scopes: OneOrMany<string>;
 }
-
-/** Options of `prepareContext`. */
-export type ContextOptions = Omit<RecallOptions, "budget" | "order" | "explain" | "follow">;
