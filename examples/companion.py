@@ -20,7 +20,7 @@ import httpx
 from quoth import Memory, QuothError, Scope
 
 INSTRUCTIONS = "You are a warm, brief companion. A <memory> block quotes earlier chats; use it where it helps."
-RECENT_MESSAGES = 8  # Older ones come back by recall, so the prompt never outgrows the model.
+RECENT_MESSAGES = 8  # Older ones come back from memory, so the prompt never outgrows the model.
 MEMORY_TOKENS = 800
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A reply must not steer the terminal.
 
@@ -70,7 +70,7 @@ def print_reply(model: Model, messages: list[Any]) -> str:
 
 
 def chat(scope: Scope, model: Model) -> None:
-    """Talk until the input ends, recalling before each reply and storing each turn after it."""
+    """Talk until the input ends, fetching the context before each reply and storing each turn after it."""
     history: list[dict[str, str]] = []
     session = uuid.uuid4().hex
     while True:

@@ -6,18 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from quoth import AsyncMemory, InvalidRequestError, RejectedError, chat
-from support.samples import texts
+from quoth import InvalidRequestError, RejectedError, chat
+from support.samples import assistant, texts, user
 
 CASES = json.loads(Path(__file__).with_name("chat_cases.json").read_bytes())
-
-
-def user(content, **fields):
-    return {"role": "user", "content": content, **fields}
-
-
-def assistant(content, **fields):
-    return {"role": "assistant", "content": content, **fields}
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
@@ -34,6 +26,7 @@ def test_a_message_can_be_an_object_passed_alone_or_in_an_iterable():
     ("message", "fault"),
     [
         ({"content": "Hello."}, "this dict has no role"),
+        ({"role": ["user"], "content": "Hello."}, '"role" of a message must be text, not list'),
         (None, "this NoneType has no role"),
         (user({"text": "Hello."}), "must be text or a list of parts, not dict"),
         (user([{"type": "text", "text": 7}]), "must be text, not int"),
@@ -62,13 +55,6 @@ def test_a_stored_turn_is_recalled_later_and_a_memory_block_is_never_stored(scop
     ]
 
 
-def test_a_follow_up_finds_what_the_message_before_was_about(scope):
-    scope.remember_turn("The boiler was last serviced by Okafor and Sons.", wait=True)
-    scope.remember_turn("Our neighbours keep bees. " * 8, wait=True)
-    messages = [user("Has the boiler been serviced?"), assistant("Yes."), user("By whom?")]
-    assert "Okafor" in scope.prepare_context(messages, 64)
-
-
 def test_ids_make_a_turn_safe_to_send_again_and_are_unique_only_within_a_session(scope):
     turn = [user("Yes.", id=0, name="Bo"), assistant("Good.", id=1)]
 
@@ -94,24 +80,26 @@ def test_a_bad_message_is_reported_after_the_others_are_stored(scope):
     assert texts(scope.records()) == ["Pardon?"]
 
 
-def test_the_query_for_a_long_message_is_its_start_and_its_end(scope):
-    scope.remember("The stopcock is behind the dryer.")
-    pasted = f"Read this. {'𝄞' * 20_000} Where is the stopcock?"
-    assert "behind the dryer" in scope.prepare_context(pasted)
+def test_only_the_text_of_the_user_and_the_assistant_is_sent_for_context():
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        user([{"type": "text", "text": "Look."}, {"type": "image_url"}]),
+        assistant(None, tool_calls=[{"id": "c"}]),
+        {"role": "tool", "content": "{}"},
+        user([{"type": "tool_result", "content": "{}"}]),
+        {"type": "ai", "content": [{"type": "reasoning", "text": "Hm."}, "A shed."]},
+    ]
+    assert chat.recent_messages(messages) == [("user", "Look."), ("assistant", "A shed.")]
+
+
+def test_a_huge_conversation_is_sent_as_its_latest_messages_with_both_ends_of_each():
+    sent = chat.recent_messages(user(f"{number} {'.' * 100_000} end") for number in range(100))
+    assert [message.text.split()[0] for message in sent[-2:]] == ["98", "99"]
+    assert all(message.text.endswith(" end") for message in sent)
+    assert sum(len(message.text) for message in sent) <= 200_000
 
 
 def test_text_past_the_limit_is_split_and_a_blank_piece_left_out():
     limit = chat.MAX_TEXT_CHARACTERS
     records = chat.last_turn([user("𝄞" * limit + " " * limit + "end", id="m")])
     assert [(record.external_id, record.text) for record in records] == [("m", "𝄞" * limit), ("m+2", "end")]
-
-
-async def test_several_scopes_are_recalled_together_and_no_others(memory):
-    async_memory = AsyncMemory(memory)
-    for name in ("ann", "team", "bo"):
-        await async_memory.scope(name).remember_turn(f"The code word of {name} is quince.", source=name)
-    block = await async_memory.prepare_context("What is the code word?", scopes=["ann", "team"])
-    assert "word of ann" in block
-    assert "word of team" in block
-    assert "word of bo" not in block
-    assert "word of ann" not in memory.prepare_context("code word", scopes=["ann", "team"], source="team")

@@ -47,3 +47,13 @@ def conversation(session, *turns, start=MONDAY):
 def texts(items):
     """Return the text of each record or quote."""
     return [item.text for item in items]
+
+
+def user(content, **fields):
+    """Return a chat message of the user's."""
+    return {"role": "user", "content": content, **fields}
+
+
+def assistant(content, **fields):
+    """Return a chat message of the assistant's."""
+    return {"role": "assistant", "content": content, **fields}

@@ -202,6 +202,8 @@ def _read_role(message: Any) -> Role:
     name = _get_field(message, "role") or _get_field(message, "type")
     if not name:
         raise invalid(f'a message needs a "role" and its "content"; this {type(message).__name__} has no role')
+    if not isinstance(name, str):
+        raise invalid(f'the "role" of a message must be text, not {type(name).__name__}')
     return _ROLES.get(name, "tool")
 
 

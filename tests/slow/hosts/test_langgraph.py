@@ -184,6 +184,16 @@ def test_a_message_of_parts_keeps_them_after_the_block(memory, scope):
     assert rest == parts
 
 
+def test_a_run_without_a_message_from_the_user_gets_the_standing_part_after_its_system_prompt(memory, scope, recalls):
+    scope.pin(scope.remember("The kitchen closes at nine.").record_id)
+    model = tool_loop()
+    state = prebuilt(model, QuothMiddleware(memory, "home")).invoke({"messages": [("system", "Greet.")]}, THREAD)
+    assert [[message.type for message in prompt[:2]] for prompt in model.prompts] == [["system", "human"]] * 2
+    assert ["closes at nine" in asked for asked in model.asked()] == [True, True]
+    assert recalls == [["home"]]
+    assert "<memory" not in repr(state)
+
+
 def test_an_outage_ends_the_run_unless_on_error_takes_it(unreachable):
     with pytest.raises(UnavailableError):
         prebuilt(tool_loop(), QuothMiddleware(unreachable, "home")).invoke({"messages": [QUESTION]}, THREAD)

@@ -102,11 +102,20 @@ async def test_one_object_serves_a_session_s_turns_in_a_row(memory, scope):
     agent = Agent("Waiter", model=saying("Noted.", "Noted."))
     session = SQLiteSession("chat")
     turn = QuothTurn(memory, "home")
-    for message in (ALLERGY, QUESTION):
-        await turn.remember(await Runner.run(agent, message, session=session, run_config=config(turn)))
+    await turn.remember(await Runner.run(agent, "Good morning.", session=session, run_config=config(turn)))
+    scope.remember(ALLERGY, role="user")
+    await turn.remember(await Runner.run(agent, QUESTION, session=session, run_config=config(turn)))
     assert instructions(agent)[0] is None
     assert ALLERGY in instructions(agent)[1]
-    assert texts(scope.records()) == [ALLERGY, "Noted.", QUESTION, "Noted."]
+    assert texts(scope.records()) == ["Good morning.", "Noted.", ALLERGY, QUESTION, "Noted."]
+
+
+async def test_a_run_without_a_message_from_the_user_gets_the_standing_part(memory, scope, recalls):
+    scope.pin(scope.remember("The kitchen closes at nine.").record_id)
+    agent = tool_loop()
+    await Runner.run(agent, [{"role": "developer", "content": "Greet."}], run_config=config(QuothTurn(memory, "home")))
+    assert ["closes at nine" in shown for shown in instructions(agent)] == [True, True]
+    assert recalls == [["home"]]
 
 
 async def test_other_agents_get_the_block_and_what_agents_tell_each_other_is_not_stored(memory, scope, recalls):

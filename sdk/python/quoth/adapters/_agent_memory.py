@@ -1,4 +1,4 @@
-"""What the adapters share: recalling before an agent's turn, and storing the turn afterwards."""
+"""What the adapters share: fetching the context before an agent's turn, and storing the turn afterwards."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +36,7 @@ class AgentMemory:
         self._fields = fields
 
     def recall(self, scopes: Sequence[str], messages: Sequence[chat.Message]) -> str:
-        """Return the memory block for the user's latest message, or an empty one if `on_error` took an error."""
+        """Return the memory block for a conversation, or an empty one if `on_error` took an error."""
         with self._handling_errors():
             return self._blocking_memory.prepare_context(messages, self._budget, scopes=scopes)
         return ""

@@ -1,11 +1,13 @@
 """Long-term memory for LangGraph: middleware for `create_agent`, and two runnables for a graph of your own."""
 
 import hashlib
+import itertools
 import threading
 import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, Unpack
 
+from quoth import chat
 from quoth._extras import needs_extra
 from quoth.adapters._agent_memory import AgentMemory, OnError, Scopes, scope_names
 from quoth.aio import AsyncMemory, _run_in_thread
@@ -14,7 +16,7 @@ from quoth.types import RecordFields
 
 with needs_extra("langgraph", "the LangGraph adapter"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-    from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
+    from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage, convert_to_messages
     from langchain_core.runnables import Runnable, RunnableLambda
     from langgraph.config import get_config
     from langgraph.runtime import Runtime, get_runtime
@@ -29,8 +31,9 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
     """Middleware that recalls before a turn's first model call, and stores the turn when the agent ends.
 
     `scope` is a name, or a list of names of which all are recalled from and the first is written to. It may also be a
-    function of the run's Runtime that returns either, to choose the scope by user. `budget` is the most tokens to
-    recall. The other fields go on each record, and `session` defaults to LangGraph's `thread_id`.
+    function of the run's Runtime that returns either, to choose the scope by user. `budget` is the most tokens in
+    the memory block, 800 by default. The other fields go on each record, and `session` defaults to LangGraph's
+    `thread_id`.
 
     A QuothError ends the run, unless there is an `on_error` to take it.
     """
@@ -83,24 +86,39 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
         The earlier messages are left alone, so that a provider's cache of them still serves.
         """
         messages = convert_to_messages(raw_messages)
-        scopes = self._current_scopes()
         user_indexes = [index for index, message in enumerate(messages) if isinstance(message, HumanMessage)]
         if not user_indexes:
-            return messages
+            return self._with_standing_part(messages)
+
         latest = user_indexes[-1]
         question = messages[latest]
-
-        # A turn's first model call always recalls. Its later ones, which follow tool calls, reuse the block.
-        turn_key = (scopes, question.id, question.text)
-        is_first_call = question is messages[-1]
-        block = None if is_first_call else self._blocks.get(turn_key)
-        if block is None:
-            block = self._memory.recall(scopes, messages)
-            self._blocks.put(turn_key, block)
-
+        block = self._block_for(messages[: latest + 1], is_first_call=question is messages[-1])
         if not block:
             return messages
         return [*messages[:latest], _with_block(question, block), *messages[latest + 1 :]]
+
+    def _with_standing_part(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        """Return messages of which none is the user's, with the memory block as one after any system prompt."""
+        follows_tool = bool(messages) and isinstance(messages[-1], ToolMessage)
+        block = self._block_for([], is_first_call=not follows_tool)
+        if not block:
+            return messages
+        system_prompt = list(itertools.takewhile(lambda message: isinstance(message, SystemMessage), messages))
+        return [*system_prompt, HumanMessage(block), *messages[len(system_prompt) :]]
+
+    def _block_for(self, conversation: list[BaseMessage], *, is_first_call: bool) -> str:
+        """Return the memory block for a conversation as far as the user's latest message.
+
+        A turn's first model call always fetches it. Its later ones, which follow tool calls, reuse it.
+        """
+        scopes = self._current_scopes()
+        question_id = conversation[-1].id if conversation else None
+        turn_key = (scopes, question_id, hash(tuple(chat.recent_messages(conversation))))
+        block = None if is_first_call else self._blocks.get(turn_key)
+        if block is None:
+            block = self._memory.recall(scopes, conversation)
+            self._blocks.put(turn_key, block)
+        return block
 
     async def _arecall(self, raw_messages: Any) -> list[Any]:
         return await _run_in_thread(lambda: self._recall(raw_messages))

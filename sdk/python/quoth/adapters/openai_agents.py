@@ -23,7 +23,7 @@ class QuothTurn:
     """The memory of one run at a time. Give `recall` to the run's RunConfig, and the run's result to `remember`.
 
     `scope` is a name, or a list of names of which all are recalled from and the first is written to. `budget` is the
-    most tokens to recall, and the other fields go on each record.
+    most tokens in the memory block, 800 by default, and the other fields go on each record.
 
     A QuothError is raised, unless there is an `on_error` to take it.
     """
