@@ -21,7 +21,7 @@ def serve_mcp(
     destination: Destination,
     scope: Annotated[list[str] | None, typer.Option("--scope", "-s", metavar="NAME", help=_SCOPE_HELP)] = None,
     default_scope: DefaultScope = DEFAULT_SCOPE,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Leave out remember and delete.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Leave out the tools that change anything.")] = False,
     timezone: Timezone = None,
 ) -> None:
     """Offer scopes to a model as MCP tools, over stdio. The model can reach no others."""

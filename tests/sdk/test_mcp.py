@@ -11,16 +11,16 @@ from types import SimpleNamespace
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from quoth import Memory, Record
-from quoth.mcp_server import build_server
+from quoth.mcp_server import STANDING_URI, build_server
 from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING, strip_blocks
 from quoth.pairing import Pairing
 from support.command import assert_one_line
 from support.endpoints import Endpoint
 from support.harness import free_port
-from support.samples import texts
+from support.samples import assistant, texts, user
 
 COMMAND = [sys.executable, "-m", "quoth", "mcp"]
 JANUARY = datetime(2026, 1, 10, 12, tzinfo=UTC)
@@ -29,9 +29,9 @@ JUNE = datetime(2026, 6, 10, 12, tzinfo=UTC)
 
 @contextlib.contextmanager
 def start_mcp(*flags, mode="auto", **variables):
-    """Start `quoth mcp`, and yield its `tools` by name and a blocking `call` that returns a tool's text.
+    """Start `quoth mcp`, and yield its `tools` by name, and blocking functions to `call` one and to `read` a resource.
 
-    `call` checks that the tool succeeds or, with `fails=True`, that it fails.
+    Both return text. `call` checks that the tool succeeds or, with `fails=True`, that it fails.
     """
     command = StdioServerParameters(
         command=COMMAND[0], args=[*COMMAND[1:], *map(str, flags)], env=os.environ | variables
@@ -43,7 +43,12 @@ def start_mcp(*flags, mode="auto", **variables):
             assert result.is_error == fails, result.content
             return result.content[0].text
 
-        yield SimpleNamespace(call=call, tools={tool.name: tool for tool in portal.call(client.list_tools).tools})
+        def read(uri):
+            assert uri in [str(resource.uri) for resource in portal.call(client.list_resources).resources]
+            return portal.call(client.read_resource, uri).contents[0].text
+
+        tools = {tool.name: tool for tool in portal.call(client.list_tools).tools}
+        yield SimpleNamespace(call=call, read=read, tools=tools)
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +84,9 @@ def test_the_tools_say_what_they_need_and_what_they_change(mcp):
         )
 
     assert {name: required_arguments_and_hints(tool) for name, tool in mcp.tools.items()} == {
+        "context": (["messages"], True, False, True),
+        "instructions": ([], True, False, True),
+        "dismiss_instruction": (["instruction_id"], False, True, True),
         "recall": (["query"], True, False, True),
         "get": (["record_id"], True, False, True),
         "facts": ([], True, False, True),
@@ -112,6 +120,36 @@ def test_what_is_remembered_is_recalled_with_the_id_that_reads_and_erases_it(mcp
     assert "no such record" in mcp.call("get", fails=True, record_id=record_id)
 
 
+def test_context_gives_quotes_with_their_ids_for_a_conversation_and_nothing_for_small_talk(mcp, tenant):
+    record_id = tenant.team.remember("The boiler was last serviced by Okafor and Sons.").record_id
+    answer = mcp.call("context", messages=[user("Has our boiler been serviced?"), assistant("Yes."), user("By whom?")])
+    assert "Okafor" in answer
+    assert f"## Record ids\n[1] {record_id}\n" in answer
+    assert strip_blocks(answer) == ""
+    assert mcp.call("context", messages=[user("Thanks!")]) == "Nothing in memory is needed for this message."
+
+
+def test_a_standing_instruction_is_in_the_resource_and_the_list_until_it_is_dismissed(mcp, tenant):
+    text = "Always answer in metric units."
+    record_id = tenant.team.remember(text, role="user", time=JUNE).record_id
+    assert text in mcp.read(STANDING_URI)
+    listed = mcp.call("instructions")
+    instruction_id = re.search(rf"- id (\S+), said 2026-06-10, in team: {text}", listed)[1]
+    assert strip_blocks(listed) == ""
+
+    assert mcp.call("dismiss_instruction", instruction_id=instruction_id) == f"Dismissed {instruction_id} in team."
+    assert mcp.call("instructions") == mcp.read(STANDING_URI) == "There are no standing instructions or pinned records."
+    mcp.call("dismiss_instruction", instruction_id=instruction_id, undo=True)
+    assert mcp.call("instructions") == listed
+    tenant.team.delete([record_id])
+
+
+def test_a_limit_caps_the_quotes_of_a_recall(mcp, tenant):
+    tenant.u1.ingest(Record(f"The {colour} kite is torn.", session="kites") for colour in ("red", "blue", "green"))
+    assert mcp.call("recall", query="kite", limit=2).count("kite is torn") == 2
+    tenant.u1.delete_session("kites")
+
+
 def test_a_second_scope_is_read_and_can_be_named_for_a_write(mcp, tenant):
     record_id = saved_record_id(mcp.call("remember", text="Keep the van another year.", kind="decision", scope="team"))
     assert [fact.sources for fact in tenant.team.facts(kind="decision")] == [[record_id]]
@@ -131,6 +169,17 @@ def test_no_argument_reaches_an_unlisted_scope_even_if_the_key_allows_it(mcp, te
         assert refusal == mcp.call(tool, fails=True, record_id="0" * 28)
     assert "give 'u1' or 'team'" in mcp.call("remember", fails=True, text="Hello.", scope="u10")
     assert texts(tenant.u10.records()) == ["I work at Sandpiper."]
+
+
+def test_context_and_instructions_never_reach_an_unlisted_scope(mcp, tenant):
+    record_id = tenant.u10.remember("My locker is at Sandpiper.").record_id
+    tenant.u10.pin(record_id)
+    (pin,) = tenant.u10.instructions()
+    assert "Sandpiper" not in mcp.call("context", messages=[user("Where is my locker?")], scopes=["u10"])
+    assert "Sandpiper" not in mcp.call("instructions", scope="u10") + mcp.read(STANDING_URI)
+    assert "no such instruction" in mcp.call("dismiss_instruction", fails=True, instruction_id=pin.id, scope="u10")
+    assert tenant.u10.instructions() == [pin]
+    tenant.u10.delete([record_id])
 
 
 def test_every_reading_tool_escapes_and_frames_text_and_its_result_is_never_stored(mcp, tenant):
@@ -208,6 +257,8 @@ def test_a_timeline_orders_events_by_their_own_days_and_a_period_includes_both_e
         ("remember", {}, "text\n  Field required"),
         ("recall", {"query": ""}, "query"),
         ("recall", {"query": "a", "since": "last week"}, "since\n  Input should be a valid date"),
+        ("recall", {"query": "a", "limit": 0}, "limit"),
+        ("context", {"messages": [{"role": "usr", "content": "Hello."}]}, "messages.0.role"),
         ("delete", {"record_id": ""}, "record_id"),
     ],
 )
@@ -219,14 +270,14 @@ def test_read_only_has_no_writing_tools_and_a_pairing_link_gives_the_scope(serve
     memory.scope("paired").remember("The stopcock is behind the dryer.")
     link = Pairing(server.address, "paired", key, tls=False).link
     with start_mcp("--read-only", "--server", link, mode="legacy") as mcp:
-        assert sorted(mcp.tools) == ["facts", "get", "recall", "timeline"]
+        assert sorted(mcp.tools) == ["context", "facts", "get", "instructions", "recall", "timeline"]
         assert "Unknown tool" in mcp.call("remember", fails=True, text="Hello.")
         assert "behind the dryer" in mcp.call("recall", query="stopcock")
 
 
 async def test_a_server_that_is_down_is_an_error_of_every_tool_until_it_is_found_again(server, key):
     address = f"127.0.0.1:{free_port()}"
-    arguments = {"query": "shed", "text": "The shed is green.", "record_id": "1"}
+    arguments = {"query": "shed", "text": "The shed is green.", "record_id": "1", "instruction_id": "1", "messages": []}
     tools = build_server(lambda: Memory.connect(address, key, retry_for=0), ["home"], UTC, read_only=False)
     async with Client(tools) as client:
         for tool in (await client.list_tools()).tools:
@@ -235,6 +286,13 @@ async def test_a_server_that_is_down_is_an_error_of_every_tool_until_it_is_found
             assert "cannot reach a Quoth server" in result.content[0].text
         address = server.address
         assert saved_record_id((await client.call_tool("remember", arguments)).content[0].text)
+
+
+async def test_a_failure_to_read_the_resource_names_its_cause(tmp_path):
+    server = build_server(lambda: Memory.open(tmp_path / "absent", create=False), ["home"], UTC, read_only=True)
+    async with Client(server) as client:
+        with pytest.raises(MCPError, match="no memory"):
+            await client.read_resource(STANDING_URI)
 
 
 def test_the_handshake_does_not_wait_for_the_model_and_a_failed_start_is_tried_again(tmp_path):

@@ -6,11 +6,13 @@ result which comes back in a write is stripped whole.
 
 import html
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from quoth.facts import Fact
 from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING
-from quoth.types import Pack, StoredRecord
+from quoth.types import Instruction, Pack, StoredRecord
+
+NOTHING_STANDING = "There are no standing instructions or pinned records."
 
 _PAGE_CHARACTERS = 16_000  # Of a long record, in one result.
 _MAX_VALUE_CHARACTERS = 400
@@ -19,22 +21,31 @@ _MAX_SOURCES_SHOWN = 5
 _DATE_LENGTHS = {"month": len("YYYY-MM"), "season": len("YYYY-MM"), "year": len("YYYY")}
 
 
-def format_pack(pack: Pack, *, had_query: bool) -> str:
-    """Return a pack's prompt, with each quote's record id added, and a warning if a query matched nothing well."""
+def format_recall(pack: Pack, *, had_query: bool) -> str:
+    """Return a recall's prompt, with each quote's record id added, and a warning if a query matched nothing well."""
     if not pack.prompt:
         return "No records were found."
-
-    ids = []
-    for number, quote in enumerate(pack.evidence, start=1):
-        offset = f" from character {quote.start}" if quote.start else ""
-        ids.append(f"[{number}] {quote.record_id}{offset}")
 
     notes = []
     if had_query and pack.weak:
         notes.append("Nothing matched well, so these quotes may be beside the point.")
-    return (
-        pack.prompt.removesuffix(BLOCK_CLOSING) + _section("Record ids", ids) + _section("Note", notes) + BLOCK_CLOSING
-    )
+    return _format_pack(pack, notes)
+
+
+def format_context(pack: Pack) -> str:
+    """Return the prompt of a conversation's context, with each quote's record id added."""
+    return _format_pack(pack) if pack.prompt else "Nothing in memory is needed for this message."
+
+
+def format_instructions(instructions_by_scope: Mapping[str, Sequence[Instruction]]) -> str:
+    """Return a list of the standing instructions and the pinned records, with the ids that dismiss them."""
+    lines = []
+    for scope, instructions in instructions_by_scope.items():
+        shown_scope = scope if len(instructions_by_scope) > 1 else None
+        lines += [_format_instruction(instruction, shown_scope) for instruction in instructions]
+    if not lines:
+        return NOTHING_STANDING
+    return BLOCK_OPENING + _section("Standing instructions and pins", lines) + BLOCK_CLOSING
 
 
 def format_record(record: StoredRecord, *, scope: str, start: int) -> str:
@@ -78,6 +89,28 @@ def format_facts(facts: Sequence[Fact], *, total: int, show_scope: bool) -> str:
     if total > len(facts):
         notes.append(f"{total - len(facts)} more are left out. Give a query or a subject.")
     return BLOCK_OPENING + _section("Facts", lines) + _section("Note", notes) + BLOCK_CLOSING
+
+
+def _format_pack(pack: Pack, notes: Iterable[str] = ()) -> str:
+    """Return a pack's prompt, with its quotes' record ids and some notes at the end of the block."""
+    ids = []
+    for number, quote in enumerate(pack.evidence, start=1):
+        offset = f" from character {quote.start}" if quote.start else ""
+        ids.append(f"[{number}] {quote.record_id}{offset}")
+
+    unclosed_block = pack.prompt.removesuffix(BLOCK_CLOSING)
+    return unclosed_block + _section("Record ids", ids) + _section("Note", notes) + BLOCK_CLOSING
+
+
+def _format_instruction(instruction: Instruction, scope: str | None) -> str:
+    """Return a line such as "- id ID, said 2026-03-02: Always use metric"."""
+    labels = [f"id {instruction.id}", f"said {instruction.time.date()}"]
+    if instruction.pinned:
+        labels.append("pinned")
+    if scope:
+        labels.append(f"in {scope}")
+    line = f"{', '.join(labels)}: {instruction.text}"
+    return f"- {_escape_on_one_line(line)}"
 
 
 def _format_fact(fact: Fact, *, show_scope: bool) -> str:

@@ -1,4 +1,4 @@
-"""The MCP server's tools.
+"""The MCP server's tools, and its one resource.
 
 The docstrings of the public methods, and the descriptions of their arguments, are what the model reads. Changing them
 changes how it behaves.
@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, tzinfo
 from typing import Annotated, Literal
 
-from mcp.server.mcpserver.exceptions import ToolError
-from pydantic import Field
+from mcp.server.mcpserver.exceptions import ResourceError, ToolError
+from pydantic import BaseModel, Field
 
+from quoth import chat
 from quoth.aio import AsyncScope
 from quoth.errors import NotFoundError
 from quoth.facts import Fact, FactFilter
@@ -23,12 +24,20 @@ from quoth.types import AckStatus
 
 _MAX_FACTS_SHOWN = 50
 _FACT_MATCHES_PER_SCOPE = 15
-_NO_SUCH_RECORD = "there is no such record; give one of the ids that recall, facts or timeline lists"
+_STANDING_BUDGET = 2000  # That of a recall. The standing part may have only a quarter of a budget.
+_NO_SUCH_RECORD = "there is no such record; give one of the ids that context, recall, facts or timeline lists"
 
 RecordId = Annotated[str, Field(min_length=1, description="A record's id, from another tool's result.")]
 Budget = Annotated[int, Field(ge=64, le=20_000, description="About how many tokens of quotes to return.")]
 Since = Annotated[date | None, Field(description="Only what was said on or after this day, as YYYY-MM-DD.")]
 Until = Annotated[date | None, Field(description="Only what was said on or before this day, as YYYY-MM-DD.")]
+
+
+class Message(BaseModel):
+    """One message of the conversation."""
+
+    role: Literal["user", "assistant"]
+    content: str
 
 
 class Tools:
@@ -70,17 +79,38 @@ class Tools:
         caveat = f" For now it is found only by its exact words: {ack.error}" if ack.error else ""
         return f"Saved in {name} as record {ack.record_id}.{caveat}"
 
+    async def context(
+        self,
+        messages: Annotated[
+            list[Message],
+            Field(description="The user's latest message word for word, after the exchange before it if there is one."),
+        ],
+        budget: Budget = 800,
+    ) -> str:
+        """Get what you must know before you reply: the user's standing instructions on how to answer, constraints such
+        as an allergy that the request could touch, and past quotes that bear on it. Call it for the first message of a
+        conversation, and for each request or new subject, even one that seems to need no memory, such as a recipe or a
+        code change. It needs no search terms, and leaves out what is not needed. Skip it if the message already comes
+        with a <memory> block. To look up something particular, use recall instead.
+        """
+        masked = [{"role": role, "content": mask_secrets(text)} for role, text in chat.recent_messages(messages)]
+        async with self._opener.memory() as memory:
+            pack = await memory.context(masked, budget, scopes=self._scopes, asked_at=self._now())
+        return results.format_context(pack)
+
     async def recall(
         self,
         query: Annotated[str, Field(description="A question in plain words, or a name or term to look up.")],
         since: Since = None,
         until: Until = None,
         budget: Budget = 2000,
+        limit: Annotated[int | None, Field(ge=1, description="The most quotes to return.")] = None,
     ) -> str:
-        """Search past conversations, notes and documents by words and by meaning. Returns dated, verbatim quotes in
-        order of time, where [1] is the best match, and their record ids. It marks quotes that no longer hold.
+        """Search past conversations, notes and documents for something particular, by words and by meaning. Returns
+        dated, verbatim quotes in order of time, where [1] is the best match, and their record ids. It marks quotes that
+        no longer hold. To prepare a reply to the user's message, use context instead.
         """
-        return await self._recall_as_text(query, since, until, budget)
+        return await self._recall_as_text(query, since, until, budget, limit)
 
     async def timeline(
         self,
@@ -140,7 +170,43 @@ class Tools:
                     return f"Erased record {record_id} from {name}."
         raise ToolError(_NO_SUCH_RECORD)
 
-    async def _recall_as_text(self, query: str | None, since: date | None, until: date | None, budget: int) -> str:
+    async def instructions(self) -> str:
+        """List the user's standing instructions and the pinned records, which context gives for every message, with
+        their ids. Use it when the user asks what they have told you always to do, or wants one of them dropped.
+        """
+        async with self._opener.memory() as memory:
+            by_scope = {name: await memory.scope(name).instructions() for name in self._scopes}
+        return results.format_instructions(by_scope)
+
+    async def dismiss_instruction(
+        self,
+        instruction_id: Annotated[str, Field(min_length=1, description="An id that the instructions tool lists.")],
+        undo: Annotated[bool, Field(description="Bring back one that was dismissed.")] = False,
+    ) -> str:
+        """Drop a standing instruction, or unpin a record, so that context no longer gives it for every message. Use it
+        only when the user asks you to. The record stays, and recall still finds it.
+        """
+        async with self._opener.memory() as memory:
+            for name in self._scopes:
+                with contextlib.suppress(NotFoundError):
+                    await memory.scope(name).dismiss_instruction(instruction_id, undo=undo)
+                    return f"{'Brought back' if undo else 'Dismissed'} {instruction_id} in {name}."
+        raise ToolError("there is no such instruction; give one of the ids that the instructions tool lists")
+
+    async def standing(self) -> str:
+        """What holds for every message: the user's standing instructions on how to answer or work, and the pinned
+        records. Attach it at the start of a conversation.
+        """
+        try:
+            async with self._opener.memory() as memory:
+                block = await memory.prepare_context([], _STANDING_BUDGET, scopes=self._scopes, reinforce=False)
+        except ToolError as error:  # Of a resource's errors, only a ResourceError reaches the host with its message.
+            raise ResourceError(str(error)) from None
+        return block or results.NOTHING_STANDING
+
+    async def _recall_as_text(
+        self, query: str | None, since: date | None, until: date | None, budget: int, limit: int | None = None
+    ) -> str:
         """Recall from all the scopes, between two days that are both included, and return the tool's result."""
         if query:
             query = mask_secrets(query)
@@ -149,11 +215,12 @@ class Tools:
                 query,
                 scopes=self._scopes,
                 budget=budget,
+                limit=limit,
                 since=self._local_time(since, time.min),
                 until=self._local_time(until, time.max),
                 asked_at=self._now(),
             )
-        return results.format_pack(pack, had_query=query is not None)
+        return results.format_recall(pack, had_query=query is not None)
 
     def _now(self) -> datetime:
         return datetime.now(self._zone)
