@@ -64,9 +64,7 @@ def explain_failed_indexing(ack: Ack) -> str:
 
 def print_summary(summary: Summary) -> None:
     """Print a summary's id, size and dates, and then each of its lines with the records that it cites."""
-    first_day = summary.first_time.date()
-    last_day = summary.last_time.date()
-    days = str(first_day) if first_day == last_day else f"{first_day} to {last_day}"
+    days = format_period(summary.first_time, summary.last_time)
     author = f"by {summary.author}" if summary.author else None
     details = join_present(format_count(len(summary.record_ids), "record"), days, author)
     print_line((summary.id, "bold"), (f"  {details}", "dim"))
@@ -139,6 +137,13 @@ def format_days(dated: DateMention | Event) -> str:
     if dated.first_day == dated.last_day:
         return str(dated.first_day)
     return f"{dated.first_day} to {dated.last_day}"
+
+
+def format_period(first_time: datetime, last_time: datetime) -> str:
+    """Return the day on which two times fall, or their two days, as in "2026-03-02 to 2026-06-09"."""
+    first_day = first_time.date()
+    last_day = last_time.date()
+    return str(first_day) if first_day == last_day else f"{first_day} to {last_day}"
 
 
 def _fact_row(fact: Fact) -> tuple[str, ...]:

@@ -87,7 +87,7 @@ def pin(
     undo: UndoMark = False,
     as_json: AsJson = False,
 ) -> None:
-    """Keep records from being forgotten."""
+    """Keep records in every context, and from being forgotten."""
     memory_scope = memory.scope(scope)
     if undo:
         _print_changed_count("Unpinned", memory_scope.unpin(record_ids), as_json)

@@ -1,7 +1,7 @@
 """The options that several commands share, and the parsing of their values."""
 
 from datetime import date, datetime, tzinfo
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 from zoneinfo import ZoneInfo
 
 import typer
@@ -39,6 +39,14 @@ Since = Annotated[str | None, typer.Option(help="Only records from this date or 
 Until = Annotated[str | None, typer.Option(help="Only records before this date or time.")]
 AnyOf = Annotated[list[str] | None, typer.Option(help="Only records with this one. Repeat for any of several.")]
 AllOf = Annotated[list[str] | None, typer.Option(help="Only records with this one. Repeat to need several.")]
+
+# For the commands that fetch a pack.
+ScopeNames = Annotated[list[str] | None, typer.Option("--scope", "-s", help="Which memory. May be repeated.")]
+Budget = Annotated[int, typer.Option(help="The most tokens in the prompt.")]
+Effort = Annotated[Literal["fast", "thorough"], typer.Option(help="Thorough needs a reranker or a planner.")]
+AskedAt = Annotated[str | None, typer.Option(help='The time that "last week" counts from.')]
+IncludeArchived = Annotated[bool, typer.Option("--include-archived", help="Search the archive too.")]
+Reinforce = Annotated[bool, typer.Option(help="Whether the best quotes count as used.")]
 
 
 class _ListByDefault(TyperGroup):

@@ -5,39 +5,34 @@ from typing import Annotated, Literal
 import typer
 
 from quoth.memory import Memory
-from quoth.types import Evidence, Pack
+from quoth.types import Pack
 from quoth_cli.destination import with_memory
-from quoth_cli.display import (
-    explain_missing_scope,
-    format_days,
-    format_marks,
-    format_speaker,
-    print_calculation,
-    print_fact,
-    print_summary,
-    styled_quote,
-)
 from quoth_cli.options import (
     DEFAULT_SCOPE,
     AllOf,
     AnyOf,
     AsJson,
+    AskedAt,
+    Budget,
     DefaultScope,
+    Effort,
+    IncludeArchived,
+    Reinforce,
+    ScopeNames,
     Since,
     Timezone,
     Until,
     parse_record_filter,
     parse_time,
 )
-from quoth_cli.output import (
-    format_count,
-    format_time,
-    indent_later_lines,
-    join_present,
-    print_heading,
-    print_json,
-    print_line,
-    print_note,
+from quoth_cli.output import format_count, print_json, print_line, print_note
+from quoth_cli.packs import (
+    NumberedQuotes,
+    format_relevance,
+    print_derived_sections,
+    print_quote,
+    print_scope_warnings,
+    print_timings,
 )
 
 app = typer.Typer()
@@ -48,16 +43,15 @@ app = typer.Typer()
 def recall(
     memory: Memory,
     query: Annotated[str | None, typer.Argument(help="A question. Without one, the latest records.")] = None,
-    scope: Annotated[list[str] | None, typer.Option("--scope", "-s", help="Which memory. May be repeated.")] = None,
+    scope: ScopeNames = None,
     default_scope: DefaultScope = DEFAULT_SCOPE,
-    budget: Annotated[int, typer.Option(help="The most tokens in the prompt.")] = 2000,
+    budget: Budget = 2000,
+    limit: Annotated[int | None, typer.Option(min=1, help="The most quotes in the pack, and so in the prompt.")] = None,
     order: Annotated[
         Literal["recent", "important"] | None, typer.Option(help="Choose records by this order, in place of a query.")
     ] = None,
-    effort: Annotated[
-        Literal["fast", "thorough"], typer.Option(help="Thorough needs a reranker or a planner.")
-    ] = "fast",
-    asked_at: Annotated[str | None, typer.Option(help='The time that "last week" counts from.')] = None,
+    effort: Effort = "fast",
+    asked_at: AskedAt = None,
     since: Since = None,
     until: Until = None,
     timezone: Timezone = None,
@@ -67,12 +61,13 @@ def recall(
     session: AnyOf = None,
     kind: AnyOf = None,
     tag: AllOf = None,
-    include_archived: Annotated[bool, typer.Option("--include-archived", help="Search the archive too.")] = False,
-    reinforce: Annotated[bool, typer.Option(help="Whether the best quotes count as used.")] = True,
+    include_archived: IncludeArchived = False,
+    reinforce: Reinforce = True,
     follow: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Say whether this record was quoted, or which stage lost it.")
     ] = None,
     top: Annotated[int | None, typer.Option(min=1, help="Show only the best few quotes.")] = None,
+    show_all: Annotated[bool, typer.Option("--all", help="Show the quotes of little relevance too.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each score's signals, and stage timings.")] = False,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print the prompt that a model would get.")] = False,
     as_json: AsJson = False,
@@ -85,6 +80,7 @@ def recall(
         query,
         scopes=scope or [default_scope],
         budget=budget,
+        limit=limit,
         order=order,
         effort=effort,
         asked_at=parse_time(asked_at, "--asked-at", timezone),
@@ -97,77 +93,47 @@ def recall(
 
     if as_json:
         print_json(pack)
+        _warn_if_weak(pack)
     elif prompt:
         print_line(pack.prompt)
+        _warn_if_weak(pack)
     else:
-        _print_evidence(pack, top, explain=explain)
-        _print_derived_sections(pack)
-        _print_followed_records(pack)
+        _print_for_a_person(pack, top, show_all=show_all, show_relevance=query is not None)
         if explain:
-            _print_timings(pack)
-    _print_warnings(pack)
+            print_timings(pack)
+    print_scope_warnings(pack)
 
 
-def _print_evidence(pack: Pack, top: int | None, *, explain: bool) -> None:
-    """Print the first `top` quotes, numbered, each with the dates that it names and where it came from."""
-    shown = pack.evidence[:top]
-    has_several_scopes = len(pack.revisions) > 1
-    for number, evidence in enumerate(shown, 1):
-        marks = _format_superseded(evidence, shown) + format_marks(evidence)
-        print_line((f"[{number}] ", "cyan"), *styled_quote(evidence), (marks, "yellow"))
+def _print_for_a_person(pack: Pack, top: int | None, *, show_all: bool, show_relevance: bool) -> None:
+    """Print a pack with only its relevant quotes, or all of them, or the `top` few of either. Say what is left out."""
+    quotes = dict(enumerate(pack.evidence, 1))
+    chosen = quotes if show_all else _relevant_quotes(quotes)
+    shown = dict(list(chosen.items())[:top])
+    for number, evidence in shown.items():
+        print_quote(pack, number, shown, why=format_relevance(evidence) if show_relevance else None)
+    print_derived_sections(pack)
+    _print_followed_records(pack)
 
-        if evidence.dates:
-            dates = [f"{indent_later_lines(mention.text)} = {format_days(mention)}" for mention in evidence.dates]
-            print_line((f"    {'; '.join(dates)}", "dim"))
-
-        provenance = join_present(
-            format_time(evidence.time),
-            evidence.source,
-            evidence.session,
-            evidence.scope if has_several_scopes else None,
-            evidence.record_id,
-        )
-        print_line((f"    {provenance}", "dim"))
-
-        if explain and evidence.signals:
-            signals = ", ".join(f"{signal.name} {signal.contribution:+.2f}" for signal in evidence.signals)
-            print_line((f"    score {evidence.score:.2f}: {signals}", "dim"))
+    left_out = len(quotes) - len(chosen)
+    if quotes and not chosen:
+        print_note(f"No quote is relevant; --all shows the nearest {format_count(left_out, 'quote')}.")
+        return
+    _warn_if_weak(pack)
+    if left_out and len(shown) != top:
+        print_note(f"{format_count(left_out, 'more quote')} of little relevance; --all shows every quote.")
 
 
-def _format_superseded(evidence: Evidence, shown: list[Evidence]) -> str:
-    """Return the mark of a superseded quote. It names the later record by its number if that is shown, else by id."""
-    if not evidence.superseded:
-        return ""
-    for number, other in enumerate(shown, 1):
-        if other.record_id == evidence.superseded_by:
-            return f" (superseded by [{number}])"
-    if evidence.superseded_by:
-        return f" (superseded by {evidence.superseded_by})"
-    return " (superseded)"
-
-
-def _print_derived_sections(pack: Pack) -> None:
-    """Print what the pack has besides quotes: facts, a timeline, calculations and summaries."""
-    print_heading("Facts", pack.facts)
-    for fact in pack.facts:
-        print_fact(fact, "- ")
-
-    print_heading("Timeline", pack.timeline)
-    for event in pack.timeline:
-        print_line(
-            f"- {format_days(event)}  ",
-            (format_speaker(event.speaker), "bold"),
-            indent_later_lines(event.text),
-            (f"  {event.record_id}", "dim"),
-        )
-
-    print_heading("Calculations", pack.calculations)
-    for calculation in pack.calculations:
-        print_calculation(calculation, "- ")
-
-    print_heading("Summary (derived)", pack.summaries)
-    for summary in pack.summaries:
-        print_summary(summary)
+def _relevant_quotes(quotes: NumberedQuotes) -> NumberedQuotes:
+    """Return the relevant quotes, with the later words that may change them, without which they would mislead."""
+    relevant = [quote for quote in quotes.values() if quote.is_relevant]
+    if not relevant:
+        return {}
+    superseding_ids = {quote.superseded_by for quote in relevant}
+    return {
+        number: quote
+        for number, quote in quotes.items()
+        if quote.is_relevant or quote.reason == "later_word" or quote.record_id in superseding_ids
+    }
 
 
 def _print_followed_records(pack: Pack) -> None:
@@ -178,20 +144,7 @@ def _print_followed_records(pack: Pack) -> None:
         print_line((f"{fate.record_id}: {outcome}{rank}", "dim"))
 
 
-def _print_timings(pack: Pack) -> None:
-    timings = ", ".join(f"{stage} {milliseconds:.1f}" for stage, milliseconds in pack.trace.items())
-    print_line((f"Milliseconds: {timings}", "dim"))
-
-
-def _print_warnings(pack: Pack) -> None:
-    """Say why a pack may be poor: a scope does not exist, nothing matched well, or records are not yet indexed."""
-    missing_scopes = [scope for scope, revision in pack.revisions.items() if not revision]
-    for scope in missing_scopes:
-        print_note(explain_missing_scope(scope))
-
-    any_scope_exists = len(missing_scopes) < len(pack.revisions)
-    if pack.weak and any_scope_exists:
+def _warn_if_weak(pack: Pack) -> None:
+    """Say if nothing matched well, unless that is because none of the scopes exists."""
+    if pack.weak and any(pack.revisions.values()):
         print_note("Nothing matched well; these are the nearest records." if pack.evidence else "No record matched.")
-
-    if pack.unindexed:
-        print_note(f"{format_count(pack.unindexed, 'record')} could be searched only by words; see quoth jobs.")
