@@ -27,7 +27,8 @@ _CALENDAR_WORDS = frozenset(
 _MAX_ASKING_CHARACTERS = 200  # A longer question tells something too.
 _ASKING_OPENING = re.compile(
     r"(?:(?:hey|hi|hello|so|and|ok|okay|sorry|please|again|btw)\W+)*"
-    r"(?:(?:what|when|where|who|which|why|how)(?:['’]?s|\s+(?:\w+\s+){0,2}?(?:is|are|was|were|am|do|does|did|will))\b"
+    r"(?:(?:what|when|where|who|which|why|how)"
+    r"(?:['’]?s|\s+(?:(?!(?:i|we|you|he|she|they|it|the|my)\b)\w+\s+){0,2}?(?:is|are|was|were|am|do|does|did|will))\b"
     r"|(?:remind|tell) me (?:again|what|when|where|who|which|why|how|of|about)\b|(?:do|can|could) you\b)",
     re.IGNORECASE,
 )

@@ -78,6 +78,17 @@ def state_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
             yield _note(quote, "archived")
 
 
+def copy_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
+    """Yield a note of how often and over which days each quote was said, if it stands for several records."""
+    for quote in quotes:
+        if quote.copies > 1:
+            record = quote.record
+            first_day = times.local_date(quote.first_time, record.utc_offset)
+            last_day = times.local_date(record.time, record.utc_offset)
+            days = " that day" if first_day == last_day else f", {first_day} to {last_day}"
+            yield _note(quote, f"said {quote.copies} times{days}")
+
+
 def hint_ids(quotes: Iterable[Quote]) -> dict[str, set[str]]:
     """Return, by scope name, the external ids of all the hints that the quoted documents could have."""
     ids_by_scope: dict[str, set[str]] = {}

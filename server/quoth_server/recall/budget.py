@@ -5,6 +5,7 @@ fill the rest. Annotations, and any further quotes that they cite, then take a l
 ranked quotes that were last in line.
 """
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -54,6 +55,8 @@ class Packing(NamedTuple):
     """Lines that come before all that is offered, and are never cut or displaced. They must fit."""
     notice_bytes: int = 0
     """The room that the pack's notice takes."""
+    limit: float = math.inf
+    """The most lines that may follow the leading ones."""
 
     @property
     def room(self) -> int:
@@ -147,6 +150,8 @@ def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_by
         room.take(line)
 
     for whole_line in offered:
+        if len(room.lines) - len(leading) >= packing.limit:
+            break
         is_first = len(room.lines) == len(leading)
         for line in _ever_shorter_cuts(whole_line, packing.query_terms) if is_first else (whole_line,):
             if (leading and _repeats(line.quote, leading)) or room.take(line):
@@ -190,6 +195,7 @@ def fit_annotations(
     max_bytes = min(room_for_annotations(packing.budget), room_after_leading)
     room = _AnnotationRoom(max_bytes, quote_count=len(available_quotes))
     cited_quotes: dict[QuoteKey, Quote] = {}
+    free_places = packing.limit - len(lines) + len(packing.leading)  # A citation never displaces a quote of a limit.
     paid_for = []
     for annotation in annotations:
         matches = [citation.find_quote(available_quotes) for citation in annotation.citations]
@@ -200,7 +206,8 @@ def fit_annotations(
             if quote.key not in cited_quotes and any(quote is fetched for fetched in fetched_quotes)
         }
         new_quote_bytes = sum(_max_quote_bytes(quote, packing.show_scope) for quote in new_quotes.values())
-        if len(quotes) == len(matches) and room.take(annotation, new_quote_bytes):
+        if len(quotes) == len(matches) and len(new_quotes) <= free_places and room.take(annotation, new_quote_bytes):
+            free_places -= len(new_quotes)
             cited_quotes.update((quote.key, quote) for quote in quotes)
             paid_for.append(annotation)
         elif annotation.beside and annotation.citations:
@@ -279,8 +286,8 @@ def _max_quote_bytes(quote: Quote, show_scope: bool) -> int:
 
 
 def _repeats(quote: Quote, lines: Iterable[QuoteLine]) -> bool:
-    """Return whether one of the lines holds all of a quote, or begins where it does in the same part."""
-    return any(line.quote.covers(quote) or line.quote.key == quote.key for line in lines)
+    """Return whether one of the lines holds a quote or a copy of it, or begins where it does in the same part."""
+    return any(quote.repeats(line.quote) or line.quote.key == quote.key for line in lines)
 
 
 def _ever_shorter_cuts(whole_line: QuoteLine, query_terms: Collection[str]) -> Iterator[QuoteLine]:

@@ -14,13 +14,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.records import DEFAULT_IMPORTANCE, Filter
+from quoth_server.domain.records import Filter
+from quoth_server.dynamics import importance
 from quoth_server.index import postings, tokenizer
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.vector_search import CosineStats, VectorSearch, top_rows
 from quoth_server.models.interface import Floats
-from quoth_server.recall.query import ParsedQuery
+from quoth_server.recall import copies
+from quoth_server.recall.askings import Echo, find_echoes
+from quoth_server.recall.query import ParsedQuery, QueryEmbedding
 
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
@@ -33,6 +36,7 @@ _LINK_SEEDS = 4  # How many of the best spans by words, and as many by meaning, 
 _MIN_POOL = 80
 _TOKENS_PER_QUOTE = 25  # The size of the shortest useful quotes, from which a large budget's pool is worked out.
 _POOLS_TO_TAKE_ALL = 8  # If so few spans pass the filter, choosing would keep most, and costs more than it saves.
+_CROWDED_SHARE = 0.25  # A pool is crowded if this share of it repeats other rows of it.
 
 # A window is a span with two neighbours on each side. These are the places within one.
 _WINDOW_SIZE = 5
@@ -51,6 +55,10 @@ class Spans:
     end: Ints
     size: Ints
     """Bytes of UTF-8."""
+    copies: Ints
+    """How many records say just this. The span is in the latest of them."""
+    first_time: Ints
+    """When the earliest of them was said."""
 
     def take(self, positions: Ints) -> Self:
         """Return the spans at these positions, with every column that they have."""
@@ -90,6 +98,12 @@ class Candidates(Spans):
 
     features: Ints
     """The span's bits from `index.text_features`."""
+    pattern: Ints
+    """What the span shares with those that differ from it only in numbers and dates."""
+    only_asks: Flags
+    """The span is a question and nothing else."""
+    echo: Ints
+    """The span's `Echo`."""
     features_before: Ints
     role: Ints
     turn_number: Ints
@@ -147,17 +161,18 @@ def pool_size(budget: int) -> int:
 
 
 def gather_candidates(
-    indexes: Sequence[ScopeIndex], query: ParsedQuery, vector: Floats, options: SearchOptions, pool: int
+    indexes: Sequence[ScopeIndex], query: ParsedQuery, embedding: QueryEmbedding, options: SearchOptions, pool: int
 ) -> tuple[Candidates, CosineStats]:
     """Return a query's candidates, and the statistics of its cosines with every span in the scopes.
 
-    `pool` is how many spans each way of searching contributes in each scope.
+    `pool` is how many spans each way of searching contributes in each scope. Copies are collapsed, and the user's
+    earlier askings of the query are left out.
     """
     term_ids = postings.hash_terms(dict.fromkeys([*query.terms, *query.optional_terms]))
     with contextlib.ExitStack() as locks:
         for index in sorted(indexes, key=id):  # Always in one order, so that two recalls cannot deadlock.
             locks.enter_context(index.lock)
-        searches = [VectorSearch(index.vectors, index.rows.embedded, vector) for index in indexes]
+        searches = [VectorSearch(index.vectors, index.rows.embedded, embedding.vector) for index in indexes]
         hits_by_scope = [_find_live_hits(index, term_ids) for index in indexes]
         corpus, hits_by_scope = _weigh_terms(indexes, hits_by_scope, len(term_ids), len(query.terms))
         stats_by_scope = [search.cosine_stats() for search in searches]
@@ -165,14 +180,17 @@ def gather_candidates(
         candidates_by_scope = []
         for number, (index, hits, search) in enumerate(zip(indexes, hits_by_scope, searches, strict=True)):
             scope_search = _ScopeSearch(index, number, query, hits=hits, corpus=corpus, vector_search=search)
-            candidates_by_scope.append(scope_search.measure(scope_search.choose_rows(options, pool)))
+            candidates_by_scope.append(scope_search.measure(scope_search.choose(options, pool), embedding))
 
     cosine_stats = CosineStats(
         sum(stats.count for stats in stats_by_scope),
         sum(stats.total for stats in stats_by_scope),
         sum(stats.sum_of_squares for stats in stats_by_scope),
     )
-    return _concatenate(candidates_by_scope), cosine_stats
+    candidates = _concatenate(candidates_by_scope)
+    if candidates.echo.any():
+        candidates = candidates.take(np.flatnonzero(candidates.echo != Echo.SAME_ASKING))
+    return candidates, cosine_stats
 
 
 def gather_without_query(
@@ -180,7 +198,8 @@ def gather_without_query(
 ) -> tuple[Spans, Floats]:
     """Return the first spans of the newest or the most important records, best first, and their scores.
 
-    The score is the record's importance, or else zero. Of equal scores, the newest comes first.
+    The score is the record's importance, or else zero. Of equal scores, the newest comes first. Copies are collapsed
+    only among the most important, since the newest are a list of what happened.
     """
     columns_by_scope = []
     for number, index in enumerate(indexes):
@@ -189,18 +208,21 @@ def gather_without_query(
             opens_record = np.diff(rows.seq, prepend=0) != 0
             eligible = np.flatnonzero(index.filter_mask(options.filter, options.include_archived) & opens_record)
             if by_importance:
-                scores = np.nan_to_num(rows.importance[eligible], nan=DEFAULT_IMPORTANCE)
+                ratings = importance.of_records(index, eligible)
+                groups = copies.collapse(index, eligible, apart_by=ratings.view(np.int32))
+                scores = ratings[eligible.searchsorted(groups.rows)]
             else:
+                groups = copies.as_they_are(index, eligible)
                 scores = np.zeros(len(eligible), np.float32)
-            best = np.lexsort((rows.time[eligible], scores))[-limit:]
-            chosen = eligible[best]
-            columns = [column[chosen] for column in (rows.seq, rows.start, rows.end, rows.size, rows.time)]
-            columns_by_scope.append((np.full(len(chosen), number), *columns, scores[best]))
+            best = np.lexsort((rows.time[groups.rows], scores))[-limit:]
+            chosen = groups.rows[best]
+            columns = [column[chosen] for column in (rows.seq, rows.start, rows.end, rows.size)]
+            columns += [groups.copies[best], groups.first_time[best]]
+            columns_by_scope.append((np.full(len(chosen), number), *columns, rows.time[chosen], scores[best]))
 
-    scope, seq, start, end, size, time, scores = map(np.concatenate, zip(*columns_by_scope, strict=True))
+    *span_columns, time, scores = map(np.concatenate, zip(*columns_by_scope, strict=True))
     order = np.lexsort((time, scores))[::-1][:limit]
-    spans = Spans(scope=scope[order], seq=seq[order], start=start[order], end=end[order], size=size[order])
-    return spans, scores[order]
+    return Spans(*span_columns).take(order), scores[order]
 
 
 class _ScopeSearch:
@@ -222,45 +244,63 @@ class _ScopeSearch:
         self._hits = hits
         self._corpus = corpus
         self._vector_search = vector_search
+        self._days = (query.period.first.toordinal(), query.period.last.toordinal()) if query.period else None
         self._bm25 = self._score_every_row()
         self._involves_named_person = self._find_named_people()
 
-    def choose_rows(self, options: SearchOptions, pool: int) -> Ints:
-        """Return the best rows by words and by meaning, with their neighbours.
+    def choose(self, options: SearchOptions, pool: int) -> copies.Collapsed:
+        """Return the rows that become candidates, each standing for all of its copies that pass the filter."""
+        allowed = self._index.filter_mask(options.filter, options.include_archived)
+        if np.count_nonzero(allowed) <= _POOLS_TO_TAKE_ALL * pool:
+            chosen = np.flatnonzero(allowed)
+        else:
+            chosen = self._choose_best(allowed, pool, options.follow_links)
+        return copies.collapse_candidates(self._index, chosen, allowed, self._days)
 
-        Smaller pools are also taken from the rows of the people and the days that the query names.
+    def _choose_best(self, allowed: Flags, pool: int, follow_links: bool) -> copies.Rows:
+        """Return the best of the allowed rows, with their neighbours.
+
+        If copies crowd the pool, it is filled again with only one row of each wording, and then likewise for series.
         """
         index = self._index
         rows = index.rows
-        allowed = index.filter_mask(options.filter, options.include_archived)
-        if np.count_nonzero(allowed) <= _POOLS_TO_TAKE_ALL * pool:
-            return np.flatnonzero(allowed)
+        pools = self._fill_pools(allowed, pool)
+        best = np.concatenate(pools)
+        for hashes in (rows.wording, rows.pattern):
+            if any(len(pooled) - len(set(hashes[pooled].tolist())) > _CROWDED_SHARE * pool for pooled in pools[:2]):
+                pools = self._fill_pools(copies.thin_out(allowed, hashes), pool)
+                best = np.concatenate([best, *pools])
 
+        chosen = np.zeros(len(rows) + 1, np.bool_)  # A missing neighbour is row -1, which lands on the spare entry.
+        chosen[_windows(index, best)] = True
+        if follow_links and index.links:
+            chosen[self._linked_rows(np.unique(best))] = True
+        return np.flatnonzero(chosen[:-1] & allowed)
+
+    def _fill_pools(self, allowed: Flags, pool: int) -> list[copies.Rows]:
+        """Return the best of the allowed rows by words, and the best by meaning.
+
+        Smaller pools follow, from the rows of the people and the days that the query names.
+        """
+        rows = self._index.rows
         groups = [(allowed, pool)]
         if self._involves_named_person.any():
             groups.append((allowed & self._involves_named_person, pool // 2))
-        if period := self._query.period:
-            first_day = period.first.toordinal()
-            last_day = period.last.toordinal()
+        if self._days:
+            first_day, last_day = self._days
             groups.append((allowed & (rows.day >= first_day) & (rows.day <= last_day), pool // 2))
             groups.append(
                 (allowed & (rows.last_mentioned_day >= first_day) & (rows.first_mentioned_day <= last_day), pool // 2)
             )
 
         has_a_term = self._bm25 > 0
-        best_of_groups = []
+        pools = []
         for group, size in groups:
-            best_of_groups.append(top_rows(self._bm25, group & has_a_term, size))
-            best_of_groups.append(self._vector_search.nearest(group, size))
-        best = np.concatenate(best_of_groups)
+            pools.append(top_rows(self._bm25, group & has_a_term, size))
+            pools.append(self._vector_search.nearest(group, size))
+        return pools
 
-        chosen = np.zeros(len(rows) + 1, np.bool_)  # A missing neighbour is row -1, which lands on the spare entry.
-        chosen[_windows(index, best)] = True
-        if options.follow_links and index.links:
-            chosen[self._linked_rows(np.unique(best))] = True
-        return np.flatnonzero(chosen[:-1] & allowed)
-
-    def measure(self, chosen: Ints) -> Candidates:
+    def measure(self, groups: copies.Collapsed, embedding: QueryEmbedding) -> Candidates:
         """Return the chosen rows as candidates.
 
         Context comes from the turns around a candidate, whether or not those pass the filter.
@@ -268,6 +308,7 @@ class _ScopeSearch:
         index = self._index
         rows = index.rows
         idf = self._corpus.idf
+        chosen = groups.rows
         window = _windows(index, chosen)
         exists = window != NO_ROW
         sessions = rows.session[chosen]
@@ -288,6 +329,10 @@ class _ScopeSearch:
         best_cosine_by_session = np.full(index.turn_order.session_count, np.nan, np.float32)
         np.fmax.at(best_cosine_by_session, sessions, cosines[_CENTRE])
 
+        with_before = slice(_BEFORE, _CENTRE + 1)
+        closeness = embedding.closeness(cosines[with_before])
+        echoes = find_echoes(index, window[with_before], self._query, closeness, term_counts[:, with_before])
+
         only_other_people = (
             self._query.is_personal and index.speaker_lookup.named_count > 1 and not self._involves_named_person.any()
         )
@@ -297,6 +342,8 @@ class _ScopeSearch:
             start=rows.start[chosen],
             end=rows.end[chosen],
             size=rows.size[chosen],
+            copies=groups.copies,
+            first_time=groups.first_time,
             words=bm25,
             words_before=bm25_before,
             words_after=bm25_after,
@@ -313,6 +360,9 @@ class _ScopeSearch:
             is_conversational=index.turn_order.conversational[sessions],
             has_assistant=index.turn_order.has_assistant[sessions],
             features=rows.features[chosen],
+            pattern=rows.pattern[chosen],
+            only_asks=rows.asked_terms[chosen] > 0,
+            echo=echoes,
             features_before=rows.features[window[_BEFORE]] * exists[_BEFORE],
             role=rows.role[chosen],
             turn_number=rows.position[chosen],

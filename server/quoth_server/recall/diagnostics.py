@@ -6,8 +6,9 @@ import numpy as np
 
 from quoth_server.domain.records import StoredRecord
 from quoth_server.recall.budget import QUOTE_OVERHEAD_BYTES, room_for_quotes
+from quoth_server.recall.copies import collapse_candidates
 from quoth_server.recall.ranker import Ranking
-from quoth_server.recall.types import Fate, IndexedScope, Pack, RecallRequest, Stage
+from quoth_server.recall.types import Fate, IndexedScope, Order, Pack, RecallRequest, Stage
 
 
 def find_fates(
@@ -23,21 +24,25 @@ def find_fates(
     `followed_records` has, for each scope, those of the records that it holds, by id.
     """
     fates = {record_id: Fate(record_id, Stage.STORE) for record_id in request.follow}
-    quoted_ids = {quote.record.record_id for quote in pack.quotes}
-    for scope_number, (_, index) in enumerate(scopes):
+    for scope_number, (scope, index) in enumerate(scopes):
         for record_id, record in followed_records[scope_number].items():
             with index.lock:
                 row = index.first_row(record.seq)
                 if row is None:
                     continue
-                passes_filter = index.filter_mask(request.filter, request.include_archived)[row]
+                allowed = index.filter_mask(request.filter, request.include_archived)
+                passes_filter = allowed[row]
                 has_vector = index.rows.embedded[row]
-            rank, fits = _find_rank(ranking, scope_number, record.seq, request.budget) if ranking else (0, False)
+                seq = record.seq
+                if allowed[row] and request.order is not Order.RECENT:  # A copy shares the fate of the latest.
+                    seq = int(index.rows.seq[collapse_candidates(index, np.array([row]), allowed, None).rows[0]])
+            seqs = {record.seq, seq}
+            rank, fits = _find_rank(ranking, scope_number, seqs, request.budget) if ranking else (0, False)
 
-            if record_id in quoted_ids:
+            if any(quote.scope == scope.name and quote.record.seq in seqs for quote in pack.quotes):
                 lost_at = Stage.NONE
             elif rank:
-                lost_at = Stage.PACK if fits else Stage.RANK
+                lost_at = Stage.PACK if fits and rank <= (request.limit or rank) else Stage.RANK
             elif not passes_filter:
                 lost_at = Stage.FILTER
             else:
@@ -46,14 +51,14 @@ def find_fates(
     return list(fates.values())
 
 
-def _find_rank(ranking: Ranking, scope_number: int, seq: int, budget: int) -> tuple[int, bool]:
-    """Return the rank of a record's best span, and whether that would fit if the pack were filled by score alone.
+def _find_rank(ranking: Ranking, scope_number: int, seqs: set[int], budget: int) -> tuple[int, bool]:
+    """Return the rank of some records' best span, and whether that would fit if the pack were filled by score alone.
 
     Ranks count from 1. A record that was no candidate gets 0.
     """
     spans = ranking.spans
     order = ranking.best_first()
-    matches = np.flatnonzero((spans.scope[order] == scope_number) & (spans.seq[order] == seq))
+    matches = np.flatnonzero((spans.scope[order] == scope_number) & np.isin(spans.seq[order], list(seqs)))
     if not len(matches):
         return 0, False
     rank = int(matches[0]) + 1

@@ -5,6 +5,7 @@ into steps instead: one says what it needs, the caller fetches that, and the nex
 """
 
 import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from quoth_server.recall.annotations import (
     Hints,
     calculation_line,
     change_notes,
+    copy_notes,
     count_dated_quotes,
     date_notes,
     date_question_lines,
@@ -141,6 +143,8 @@ class PackBuilder:
         sizes = ranking.spans.size
         # A ranking without a query is in its final order already.
         order = np.arange(len(sizes)) if self._no_gaps else packing_order(ranking.scores, sizes)
+        if limit := self._request.limit:
+            order = order[np.isin(order, ranking.best_first()[:limit])]
         return shortlist(order, sizes, self._request.budget, no_gaps=self._no_gaps)
 
     def fill(self, quotes: Sequence[Quote]) -> Evidence:
@@ -153,6 +157,7 @@ class PackBuilder:
             no_gaps=self._no_gaps,
             leading=self._leading,
             notice_bytes=_annotations_bytes(self._notices),
+            limit=self._request.limit or math.inf,
         )
         lines = fill_budget(packing)
         return Evidence(packing, lines, [line.quote for line in self._ranked_best_first(lines)])
@@ -205,12 +210,14 @@ class PackBuilder:
             *hint_notes(quotes, hints or {}),
             *state_notes(quotes),
             *changes[:2],
+            *copy_notes([*leading, *quotes[:TOP_QUOTES]]),
             *facts[:1],
             *changes[2:],
             *calculations,
             *date_notes(leading),
             *(note for note in dates if note.beside == quotes[0].key),
             *facts[1:],
+            *copy_notes(quotes[TOP_QUOTES:]),
             *timeline,
             *(note for note in dates if note.beside != quotes[0].key),
         ]
@@ -228,6 +235,7 @@ class PackBuilder:
         `cited_quotes` are the quotes for what `budget.missing_citations` lists. An annotation whose citation has no
         quote is left out, or if it is a note, shown without the citation.
         """
+        proposed = _cite_copies_instead(proposed, cited_quotes, evidence.quotes)
         lines, annotations = fit_annotations(
             self._without_outdated_spares(evidence),
             evidence.lines,
@@ -288,7 +296,7 @@ class PackBuilder:
         """Return the packing without the quotes that got no room and are out of date.
 
         Only the quotes that got room have notes. So when the budget is filled again, one of these could slip in with
-        nothing to say that it no longer holds.
+        nothing to say that it no longer holds. The same goes for a quote that stands for several copies.
         """
         packing = evidence.packing
         if packing.no_gaps:
@@ -296,7 +304,7 @@ class PackBuilder:
         packed_keys = {quote.key for quote in evidence.quotes}
         spares = [line.quote for line in packing.offered[1:] if line.quote.key not in packed_keys]
         outdated_keys = {note.beside for note in change_notes(spares, self.fact_views, self._valid_at, self._may_use)}
-        outdated_keys.update(quote.key for quote in spares if quote.stale)
+        outdated_keys.update(quote.key for quote in spares if quote.stale or quote.copies > 1)
         if not outdated_keys:
             return packing
         return packing._replace(offered=[line for line in packing.offered if line.quote.key not in outdated_keys])
@@ -323,15 +331,14 @@ def quote_spans(
 ) -> dict[int, Quote]:
     """Return the quote of each of these spans, by position. A span whose record is not in `records` is left out."""
     spans = ranking.spans
-    columns = [column[positions].tolist() for column in (spans.scope, spans.seq, spans.start, spans.end)]
-    columns += [ranking.scores[positions].tolist(), ranking.relevance[positions].tolist()]
+    columns = (spans.scope, spans.seq, spans.start, spans.end, spans.copies, spans.first_time)
+    values = [column[positions].tolist() for column in (*columns, ranking.scores, ranking.relevance)]
     quotes = {}
-    for position, scope_number, seq, start, end, score, relevance in zip(positions, *columns, strict=True):
-        if record := records[scope_number].get(seq):
+    for position, scope, seq, start, end, copies, first_time, score, relevance in zip(positions, *values, strict=True):
+        if record := records[scope].get(seq):
             signals = ranking.explain(position) if ranking.explain else ()
-            quotes[position] = make_quote(
-                scopes[scope_number], record, start, end, score=score, relevance=relevance, signals=signals
-            )
+            quote = make_quote(scopes[scope], record, start, end, score=score, relevance=relevance, signals=signals)
+            quotes[position] = quote._replace(copies=copies, first_time=first_time) if copies > 1 else quote
     return quotes
 
 
@@ -377,6 +384,25 @@ def make_quote(
         archived=record.seq in index.archived_seqs,
         stale=record.seq in index.stale_seqs,
     )
+
+
+def _cite_copies_instead(
+    annotations: Sequence[Annotation], cited_quotes: Sequence[Quote], quotes: Sequence[Quote]
+) -> Sequence[Annotation]:
+    """Return the annotations with each citation of an earlier copy moved to the quote that stands for it."""
+    collapsed = [quote for quote in quotes if quote.copies > 1]
+    if not collapsed or not cited_quotes:
+        return annotations
+
+    def move(citation: Citation) -> Citation:
+        if cited := citation.find_quote(cited_quotes):
+            whole = cited.cut(0, len(cited.record.text))
+            for quote in collapsed:
+                if cited.repeats(quote) or whole.repeats(quote):
+                    return Citation(quote.scope, quote.record.record_id, quote.start, quote.end)
+        return citation
+
+    return [annotation._replace(citations=tuple(map(move, annotation.citations))) for annotation in annotations]
 
 
 def _annotations_bytes(annotations: Sequence[Annotation]) -> int:

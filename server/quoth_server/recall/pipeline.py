@@ -36,6 +36,7 @@ from quoth_server.models.interface import Floats
 from quoth_server.models.loader import TORCH_EXTRA, Reranker
 from quoth_server.recall.annotations import Hints, hint_ids
 from quoth_server.recall.budget import missing_citations
+from quoth_server.recall.crowding import uncrowd
 from quoth_server.recall.diagnostics import find_fates
 from quoth_server.recall.pack_builder import Evidence, PackBuilder, RecordsByScope, quote_citations, quote_spans
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding, parse_query
@@ -313,7 +314,7 @@ class RecallPipeline:
 
     def _rank(self, opened: OpenScopes, request: RecallRequest, scored: ScoredCandidates) -> Ranking:
         """Rank candidates with their tenant's ranker, which every scope of one recall shares."""
-        return rank_candidates(
+        ranking = rank_candidates(
             self.tenant_ranker(opened.scopes[0].scope.ranker),
             scored,
             opened.indexes,
@@ -321,6 +322,7 @@ class RecallPipeline:
             now=times.now(),
             explain=request.explain,
         )
+        return uncrowd(ranking)
 
     async def _plan_calculation(
         self, scope: Scope, query_text: str, query: ParsedQuery, draft: Pack

@@ -53,6 +53,15 @@ _INTENT_PATTERNS = {
 }
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine)\b", re.IGNORECASE)
 _QUESTION = re.compile(r"^(?:who|what|when|where|which|why|how)\b|\?", re.IGNORECASE)
+_ABOUT_ASKING = re.compile(
+    r"\b(?:asked|asking|(?:did|do|have) (?:\w+ ){1,3}ask|(?:my|our|what|which|any) (?:\w+ )?questions?)\b",
+    re.IGNORECASE,
+)
+_ABOUT_PAST = re.compile(
+    r"\b(?:used? to|original(?:ly)?|initial(?:ly)?|previous(?:ly)?|former(?:ly)?|at first|back then|before|earlier"
+    r"|(?:my|our|his|her|their|the|\w+['’]s) old|when did|did (?:\w+ ){1,3}(?:live|work))\b",
+    re.IGNORECASE,
+)
 _POSSESSIVE = re.compile(r"['’]s\b")
 _MAX_LOOKUP_WORDS = 3
 _CAPITALS_PREFIX = "^"  # How the tokenizer marks the exact form of a word in capitals, such as "US".
@@ -89,6 +98,10 @@ class ParsedQuery:
     intents: frozenset[Intent]
     is_lookup: bool
     """The query is a word or a short phrase to find, rather than a question."""
+    is_about_past: bool
+    """The query asks how things once stood, so what has since changed may be its answer."""
+    is_about_asking: bool
+    """The query is about what someone asked, so an earlier question may be its answer."""
 
 
 class QueryEmbedding(NamedTuple):
@@ -97,6 +110,10 @@ class QueryEmbedding(NamedTuple):
     vector: Floats
     unrelated_cosine: float
     """The embedder's cosine for texts with nothing in common."""
+
+    def closeness(self, cosines: Floats) -> Floats:
+        """Return cosines on a scale that suits any embedder: 0 for unrelated texts, and 1 for the same."""
+        return (cosines - self.unrelated_cosine) / (1 - self.unrelated_cosine)
 
 
 def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup]) -> ParsedQuery:
@@ -134,6 +151,8 @@ def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup
     # Exact forms and symbols begin with a character that marks their kind, which a reader should not see.
     readable_forms = [form[1:] for form in (*tokens.exact, *tokens.symbols)]
     name_words = [word for start, end in name_spans for word in _all_tokens(query[start:end]).words[:1]]
+    intents = frozenset(intent for intent, pattern in _INTENT_PATTERNS.items() if pattern.search(query))
+    looks_back = Intent.HISTORY in intents or (period and period.last < today) or _ABOUT_PAST.search(query)
     return ParsedQuery(
         words=_distinct(tokens.words + readable_forms),
         terms=_distinct(topic_stems + tokens.symbols),
@@ -143,8 +162,10 @@ def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup
         name_words=_distinct(name_words),
         is_personal=bool(name_spans) or is_about_owner,
         period=period,
-        intents=frozenset(intent for intent, pattern in _INTENT_PATTERNS.items() if pattern.search(query)),
+        intents=intents,
         is_lookup=_is_lookup(query),
+        is_about_past=bool(looks_back) and Intent.CURRENT not in intents,
+        is_about_asking=bool(_ABOUT_ASKING.search(query)),
     )
 
 

@@ -9,7 +9,7 @@ import functools
 import json
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -152,6 +152,32 @@ class Ranking:
             self.weak,
             (lambda position: explain(int(kept[position]))) if explain else None,
         )
+
+    def adjusted(self, name: str, changes: Floats) -> "Ranking":
+        """Return the ranking with changes added to its scores, which `explain` shows under a name.
+
+        A span takes the relevance that its new score has in this ranking.
+        """
+        if not changes.any():
+            return self
+        scores = self.scores + changes
+        rising = self.scores.argsort()
+        relevance = np.interp(scores, self.scores[rising], self.relevance[rising])
+        # Below the lowest score, it falls as odds do.
+        relevance *= np.exp(np.minimum(scores - self.scores.min(), 0))
+
+        def explain(position: int) -> tuple[Contribution, ...]:
+            return with_change(self.explain(position) if self.explain else (), name, float(changes[position]))
+
+        return replace(
+            self, scores=scores, relevance=relevance.astype(np.float32), explain=explain if self.explain else None
+        )
+
+
+def with_change(contributions: Sequence[Contribution], name: str, change: float) -> tuple[Contribution, ...]:
+    """Return the parts of a score with one more, unless that is zero. The largest is first."""
+    added = [Contribution(name, change, change)] if change else []
+    return tuple(sorted([*contributions, *added], key=lambda part: -abs(part.contribution)))
 
 
 def rank_candidates(

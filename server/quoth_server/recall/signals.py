@@ -65,7 +65,7 @@ def gather_with_signals(
 ) -> ScoredCandidates | None:
     """Gather a request's candidates and work out their signals. Return None if there are no candidates."""
     options = SearchOptions(request.filter, request.include_archived, follow_links)
-    candidates, cosine_stats = gather_candidates(indexes, query, embedding.vector, options, pool_size(request.budget))
+    candidates, cosine_stats = gather_candidates(indexes, query, embedding, options, pool_size(request.budget))
     if not len(candidates.seq):
         return None
     return ScoredCandidates(

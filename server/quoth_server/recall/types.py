@@ -11,6 +11,7 @@ from quoth_server.domain import limits, times
 from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.records import NO_FILTER, Filter, StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.index import wordings
 from quoth_server.index.scope_index import ScopeIndex
 
 DEFAULT_BUDGET = 2_000
@@ -54,11 +55,15 @@ class RecallRequest:
     """Search archived records too."""
     follow: tuple[str, ...] = ()
     """The ids of records whose fates the pack should report."""
+    limit: int | None = None
+    """The most quotes that the pack may have."""
 
     def __post_init__(self) -> None:
         limits.check_within(range(1, limits.SCOPES_PER_RECALL + 1), len(self.scopes), "the number of scopes")
         limits.check_at_most(limits.QUERY_CHARACTERS, len(self.query), "the query", "characters")
         limits.check_within(limits.BUDGET_TOKENS, self.budget, "the budget")
+        if self.limit is not None and self.limit < 1:
+            raise invalid_request(f"the limit is {self.limit}; give 1 or more, or none to fill the budget")
         if self.order is Order.RELEVANCE and not self.query.strip():
             raise invalid_request("the query is empty; give one, or ask for the most recent or most important records")
         if self.order is not Order.RELEVANCE and (self.query or self.thorough):
@@ -146,6 +151,10 @@ class Quote(NamedTuple):
     """How likely the quote is to bear on the query, from 0 to 1."""
     part: Part = Part.RELEVANT
     reason: QuoteReason = QuoteReason.MATCH
+    copies: int = 1
+    """How many records say just this. The quoted one is the latest."""
+    first_time: int = 0
+    """When the earliest of them was said, if there are several."""
 
     @property
     def text(self) -> str:
@@ -161,6 +170,13 @@ class Quote(NamedTuple):
         """Return whether all of another quote's text is inside this one."""
         same_record = self.record.seq == other.record.seq and self.scope == other.scope
         return same_record and self.start <= other.start and other.end <= self.end
+
+    def repeats(self, other: "Quote") -> bool:
+        """Return whether another quote holds all of this one, or a copy of it from the same speaker."""
+        if other.covers(self):
+            return True
+        same_voice = (self.scope, self.speaker, self.record.role) == (other.scope, other.speaker, other.record.role)
+        return same_voice and wordings.normalise(self.text) == wordings.normalise(other.text)
 
     def cut(self, start: int, end: int) -> "Quote":
         """Return a shorter quote of the same record, with only the dates that are still inside it."""

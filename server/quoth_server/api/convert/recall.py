@@ -59,6 +59,7 @@ def recall_request_from_proto(message: memory_pb.RecallRequest) -> RecallRequest
         passive=message.passive,
         include_archived=message.include_archived,
         follow=identifiers.check_labels(message.follow, "follow", limits.SMALL_BATCH_ITEMS),
+        limit=message.limit if message.HasField("limit") else None,
     )
 
 
@@ -124,8 +125,11 @@ def add_evidence(
         relevance=quote.relevance,
         part=enum_to_proto(quote.part),
         reason=enum_to_proto(quote.reason),
-        copies=1,
+        copies=quote.copies,
     )
+    if quote.copies > 1:
+        evidence.first_time = times.to_rfc3339(quote.first_time, record.utc_offset)
+        evidence.last_time = evidence.time
     for signal in quote.signals:
         evidence.signals.add(name=signal.name, value=signal.value, contribution=signal.contribution)
     for mention in quote.dates:
