@@ -13,7 +13,9 @@ CASES = json.loads(Path(__file__).with_name("chat_cases.json").read_bytes())
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_the_last_turn_is_taken_from_messages(case):
+def test_the_users_last_message_and_the_last_turn_are_taken_from_messages(case):
+    user_texts = [text for role, text in chat.recent_messages(case["messages"]) if role == "user"]
+    assert (user_texts[-1] if user_texts else "") == case["asked"]
     assert [f"{record.role}: {record.text}" for record in chat.last_turn(case["messages"])] == case["turn"]
 
 

@@ -127,6 +127,7 @@ def test_context_gives_quotes_with_their_ids_for_a_conversation_and_nothing_for_
     assert f"## Record ids\n[1] {record_id}\n" in answer
     assert strip_blocks(answer) == ""
     assert mcp.call("context", messages=[user("Thanks!")]) == "Nothing in memory is needed for this message."
+    tenant.team.delete([record_id])
 
 
 def test_a_standing_instruction_is_in_the_resource_and_the_list_until_it_is_dismissed(mcp, tenant):
