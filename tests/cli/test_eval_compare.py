@@ -54,6 +54,24 @@ def test_questions_are_paired_whatever_their_order_overall_and_by_kind(capsys):
     assert shown.count("better") == 2
 
 
+def test_a_run_saved_without_sizes_or_needs_is_shown_and_compared_with_a_run_of_context(tmp_path):
+    question = {"key": "0", "set_name": "set", "scope": "s", "id": "0", "kind": "", "text": "?", "milliseconds": 5}
+    results = [{**question, "budgets": {"500": {"marks": {"evidence": 1}}}}]
+    released = tmp_path / "released.json"
+    released.write_text(json.dumps({"format": 1, "version": "1", "setup": {}, "budgets": [500], "results": results}))
+    context_run = make_run(size=1, mode="context")
+    context_run.results[0].need = "nothing"
+    context_run.results[0].budgets[500].tokens = 0
+    context = tmp_path / "context.json"
+    context.write_text(context_run.model_dump_json(exclude_defaults=True))
+
+    assert "Mean tokens" not in quoth("eval", "show", released).stdout
+    assert "Stopped by the gate, in percent: 100.0" in quoth("eval", "show", context).stdout
+    shown = quoth("eval", "compare", released, context).stdout
+    assert "Mean tokens: not measured in A, 0 in B" in shown
+    assert "Stopped by the gate: not measured in A, 100.0% in B" in shown
+
+
 def test_runs_of_other_questions_or_budgets_are_refused():
     with pytest.raises(ServiceError, match="different sets: the first has 40 questions and the second 30"):
         comparing.compare(make_run(), make_run(size=30))

@@ -8,7 +8,9 @@ import pytest
 from quoth import Memory
 from quoth_server.domain.errors import ServiceError
 from quoth_server.evaluation import comparing, results, runner
+from quoth_server.evaluation.datasets import LabelledScope
 from quoth_server.evaluation.results import Run
+from quoth_server.evaluation.unrelated_exchanges import add_unrelated_exchanges
 from support.command import quoth
 from support.endpoints import ChatEndpoint
 from support.samples import MONDAY, filler
@@ -68,6 +70,59 @@ def test_a_run_reports_by_kind_names_what_lost_each_miss_and_keeps_off_the_users
     evidence = {row["kind"]: row["budgets"]["2000"]["evidence"]["value"] for row in summary["rows"]}
     assert evidence == {"all": pytest.approx(2.5 / 3), "hard": 0.75, "plain": 1}
     assert misses == list(run.misses())
+
+
+def test_context_is_measured_on_the_same_questions_and_a_comparison_names_the_modes(tmp_path):
+    before = [{"role": "user", "content": "The removal van has left."}, {"role": "assistant", "content": "Good."}]
+    regatta = {"text": "What does regatta rule 3 say?", "evidence": ["long"]}
+    path = write_set(tmp_path, {**MOVED, "before": before}, regatta, texts={n: TEXTS[n] for n in ("city", "long")})
+    recall_file = tmp_path / "recall.json"
+    context_file = tmp_path / "context.json"
+    quoth("eval", path, "--budget", 150, "--out", recall_file)
+    report = quoth("eval", path, "--budget", 150, "--out", context_file, "--after-unrelated").stdout
+    assert "mode context after unrelated" in report
+    assert "Mean tokens: " in report
+
+    run = Run.load(context_file)
+    assert run.results[0].budgets[150].marks["evidence"] == 1
+    assert all(0 < result.budgets[150].tokens <= 150 for result in run.results)
+    assert [(miss["record"], miss["stage"]) for miss in run.misses()] == [("long", "cut")]
+    assert (
+        "mode: default in A, context after unrelated in B" in quoth("eval", "compare", recall_file, context_file).stdout
+    )
+    assert "context after unrelated in new" in quoth("eval", "gate", recall_file, context_file).stdout
+
+
+def test_a_question_that_is_taken_for_small_talk_is_counted_as_stopped_by_the_gate(tmp_path):
+    run = evaluate(tmp_path, MOVED, {"text": "thanks!", "evidence": ["unrelated"]}, budgets=[200], mode="context")
+    assert results.summarise(run).rows[0].stopped.value == 0.5
+    assert [miss["stage"] for miss in run.misses()] == ["gate"]
+
+
+def make_scope(*questions):
+    """Return a labelled scope of all the texts, with some questions."""
+    records = [{"id": name, "text": text, "time": MONDAY} for name, text in TEXTS.items()]
+    return LabelledScope(scope="home", records=records, questions=[{"asked": MONDAY, **entry} for entry in questions])
+
+
+def test_an_unrelated_exchange_is_on_other_evidence_and_opens_the_conversation():
+    follow_up = {"text": "And when?", "evidence": ["city"], "before": [{"role": "user", "content": "We moved."}]}
+    scope = make_scope(MOVED, follow_up, {"text": "How do plants eat?", "evidence": ["unrelated"]})
+    add_unrelated_exchanges([scope])
+    assert scope.questions[1].conversation == [
+        {"role": "user", "content": "How do plants eat?"},
+        {"role": "assistant", "content": TEXTS["unrelated"]},
+        {"role": "user", "content": "We moved."},
+        {"role": "user", "content": "And when?"},
+    ]
+
+
+def test_a_scope_with_one_question_takes_its_unrelated_exchange_from_the_next():
+    scopes = [make_scope(UNSAID), make_scope(MOVED)]
+    add_unrelated_exchanges(scopes)
+    assert [message.content for message in scopes[0].questions[0].before] == [MOVED["text"], "Lisbon"]
+    with pytest.raises(ServiceError, match="needs a second scope"):
+        add_unrelated_exchanges([make_scope(MOVED)])
 
 
 def test_a_work_folder_is_embedded_once_and_no_run_changes_it(tmp_path, endpoint):

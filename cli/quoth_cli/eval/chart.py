@@ -23,7 +23,11 @@ _WHITE = "#fff"
 _SERIES_COLOURS = ("#3d8fc4", "#e69f00", "#2bb08c", "#cc79a7", "#d55e00", "#9aa5b1")
 """After Okabe and Ito, so that they stay apart for colour-blind readers."""
 _STAGE_COLOURS = dict(
-    zip(STAGES, ("#1d2733", "#6b4c2a", "#8a6d00", "#a8432a", "#4a5568", "#6b5ca5", "#1b7a68"), strict=True)
+    zip(
+        STAGES,
+        ("#1d2733", "#9c2f62", "#6b4c2a", "#8a6d00", "#a8432a", "#4a5568", "#6b5ca5", "#1f5f99", "#1b7a68"),
+        strict=True,
+    )
 )
 
 _METRIC_TITLES = {"evidence": "Evidence recall, %", "ndcg": "nDCG, %", "accuracy": "Answer accuracy, %"}

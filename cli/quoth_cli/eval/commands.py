@@ -12,6 +12,7 @@ from quoth_cli.options import AsJson
 from quoth_cli.output import format_count, join_present, print_json, print_line, print_note, progress_bar
 
 if TYPE_CHECKING:
+    from quoth_server.evaluation.asking import Mode
     from quoth_server.evaluation.results import Run
 
 _DEFAULT_BUDGETS = (2000, 500)
@@ -55,6 +56,12 @@ def run_sets(
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A server setting. May be repeated.")
     ] = None,
+    context: Annotated[
+        bool, typer.Option("--context", help="Ask each question as the last message of its conversation.")
+    ] = False,
+    after_unrelated: Annotated[
+        bool, typer.Option("--after-unrelated", help="As --context, after an exchange on another subject.")
+    ] = False,
     effort: Annotated[Literal["fast", "thorough"], typer.Option(help="The effort of each recall.")] = "fast",
     consolidate: Annotated[bool, typer.Option("--consolidate", help="Consolidate each scope first.")] = False,
     work: Annotated[
@@ -87,6 +94,7 @@ def run_sets(
             budget or _DEFAULT_BUDGETS,
             limit=limit,
             settings=settings,
+            mode=_choose_mode(context=context, after_unrelated=after_unrelated),
             effort=effort,
             consolidate=consolidate,
             work=work,
@@ -170,6 +178,7 @@ def gate_run(
     if as_json:
         print_json({"passed": passed, "checks": checks})
     else:
+        reports.print_setup_differences(comparing.setup_differences(base_run, new_run), names=("base", "new"))
         reports.print_checks(checks)
     raise typer.Exit(0 if passed else 1)
 
@@ -205,6 +214,12 @@ def _parse_setting(assignment: str) -> tuple[str, str]:
     if not equals_sign:
         raise invalid(f"--set {assignment} has no value; write it as NAME=VALUE")
     return name.strip().replace("-", "_"), value
+
+
+def _choose_mode(*, context: bool, after_unrelated: bool) -> "Mode":
+    if after_unrelated:
+        return "context after unrelated"
+    return "context" if context else "recall"
 
 
 def _report_run(run: "Run", chart_file: Path | None, *, list_misses: bool, as_json: bool) -> None:

@@ -29,6 +29,10 @@ def print_summary(summary: RunSummary) -> None:
     for budget in overall.budgets:
         _print_summary_at_budget(summary, budget)
 
+    if overall.stopped:
+        print_line()
+        print_line(f"Stopped by the gate, in percent: {_format_share(overall.stopped).strip()}")
+
     timed_budget = next(iter(overall.budgets))
     _print_section_title(f"Latency at {timed_budget:,} tokens, in ms")
     latency_rows = [
@@ -60,14 +64,17 @@ def print_misses(run: Run) -> None:
 
 def print_comparison(comparison: Comparison) -> None:
     """Print how two runs, called A and B, differ in their settings, marks and latency."""
-    for name, (value_in_a, value_in_b) in comparison.setup.items():
-        print_line(f"{name}: {value_in_a or 'default'} in A, {value_in_b or 'default'} in B")
+    print_setup_differences(comparison.setup, names=("A", "B"))
     if not comparison.setup:
         print_line("Both runs have the same settings.")
 
     overall = comparison.rows[0]
     for budget in overall.budgets:
         _print_comparison_at_budget(comparison, budget)
+
+    if any(comparison.stopped):
+        print_line()
+        _print_pair("Stopped by the gate", comparison.stopped, number_format=".1%")
 
     if comparison.latency_ms:
         _print_section_title("Latency, in ms")
@@ -88,6 +95,12 @@ def print_comparison(comparison: Comparison) -> None:
     faults_in_a, faults_in_b = comparison.faults
     print_counts("Faults in A", faults_in_a)
     print_counts("Faults in B", faults_in_b)
+
+
+def print_setup_differences(differences: Mapping[str, Sequence[str | None]], names: tuple[str, str]) -> None:
+    """Print a line for each option or setting in which two runs differ. `names` are what to call the runs."""
+    for setting, (first, second) in differences.items():
+        print_line(f"{setting}: {first or 'default'} in {names[0]}, {second or 'default'} in {names[1]}")
 
 
 def print_checks(checks: Sequence[GateCheck]) -> None:
@@ -141,6 +154,9 @@ def _print_summary_at_budget(summary: RunSummary, budget: int) -> None:
             share = _format_share(estimate).strip()
             print_line(f"{metric}: {share}, over {format_count(estimate.questions, 'question')}")
 
+    if tokens := overall.tokens.get(budget):
+        print_line(f"Mean tokens: {tokens.value:,.0f} ({tokens.low:,.0f}-{tokens.high:,.0f})")
+
     losses = ", ".join(f"{count:,} at {stage}" for stage, count in overall.misses[budget].items())
     print_line(f"Labelled records lost: {losses or 'none'}")
 
@@ -155,7 +171,7 @@ def _print_missed_question(question: QuestionResult, result: BudgetResult) -> No
     for miss in result.misses:
         _print_miss(miss)
     if _is_answer_wrong(result):
-        print_line(("  wrong  ", "red"), collapse_whitespace(result.reply or ""))
+        print_line(("  wrong   ", "red"), collapse_whitespace(result.reply or ""))
 
 
 def _print_miss(miss: Miss) -> None:
@@ -164,7 +180,7 @@ def _print_miss(miss: Miss) -> None:
         details += f", ranked {miss.rank}"
     if miss.stage == "cut":
         details += f", {miss.credit:.0%} quoted"
-    print_line((f"  {miss.stage:<7}", "red"), (f"{details}  ", "dim"), collapse_whitespace(miss.excerpt))
+    print_line((f"  {miss.stage:<8}", "red"), (f"{details}  ", "dim"), collapse_whitespace(miss.excerpt))
 
 
 def _print_comparison_at_budget(comparison: Comparison, budget: int) -> None:
@@ -180,6 +196,14 @@ def _print_comparison_at_budget(comparison: Comparison, budget: int) -> None:
             if metric in differences:
                 table_rows.append([metric, collapse_whitespace(row.kind), *_difference_cells(differences[metric])])
     print_table(["metric", "kind", "questions", "A", "B", "B - A", "up", "down", "p", ""], table_rows)
+    if any(comparison.tokens[budget]):
+        _print_pair("Mean tokens", comparison.tokens[budget], number_format=",.0f")
+
+
+def _print_pair(title: str, figures: Sequence[Estimate | None], number_format: str) -> None:
+    """Print a figure of the runs A and B, either of which may lack it."""
+    in_a, in_b = (format(figure.value, number_format) if figure else "not measured" for figure in figures)
+    print_line(f"{title}: {in_a} in A, {in_b} in B")
 
 
 def _difference_cells(difference: Difference) -> list[object]:

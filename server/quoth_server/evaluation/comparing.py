@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quoth_server.domain.errors import invalid_request
-from quoth_server.evaluation.results import QuestionResult, Run, estimate_latency, group_results
+from quoth_server.evaluation.results import (
+    QuestionResult,
+    Run,
+    estimate_latency,
+    estimate_stopped,
+    estimate_tokens,
+    group_results,
+)
 from quoth_server.evaluation.scoring import MAIN_METRICS, METRICS
 from quoth_server.fitting import intervals
 from quoth_server.fitting.intervals import Difference, Estimate
@@ -28,10 +35,14 @@ class Comparison:
     """How two runs differ. Each pair has the first run's value and then the second's."""
 
     setup: dict[str, tuple[str | None, str | None]]
-    """The settings that differ. None stands for the default."""
+    """The options and settings that differ, such as the mode. None stands for the default."""
     faults: tuple[dict[str, int], dict[str, int]]
     latency_ms: dict[str, tuple[Estimate, Estimate]]
     """p50 and p95, if the runs timed the same budget."""
+    tokens: dict[int, tuple[Estimate | None, Estimate | None]]
+    """The mean size of the prompts, by budget. None for a run that did not save their sizes."""
+    stopped: tuple[Estimate | None, Estimate | None]
+    """The share of the questions that Context found to need no memory. None for a run of recalls."""
     rows: list[ComparisonRow]
     """The first is for all the questions."""
 
@@ -69,10 +80,15 @@ def compare(before: Run, after: Run) -> Comparison:
         for name, share in _LATENCY_QUANTILES.items():
             latency_ms[name] = (estimate_latency(before.results, share), estimate_latency(after.results, share))
 
+    tokens = {
+        budget: (estimate_tokens(before.results, budget), estimate_tokens(after.results, budget)) for budget in budgets
+    }
     return Comparison(
-        setup=_setup_differences(before, after),
+        setup=setup_differences(before, after),
         faults=(before.faults, after.faults),
         latency_ms=latency_ms,
+        tokens=tokens,
+        stopped=(estimate_stopped(before.results), estimate_stopped(after.results)),
         rows=rows,
     )
 
@@ -112,6 +128,13 @@ def gate(
     return checks
 
 
+def setup_differences(before: Run, after: Run) -> dict[str, tuple[str | None, str | None]]:
+    """Return each option and setting in which two runs differ, with its two values. None stands for the default."""
+    old = {"version": before.version, **before.setup}
+    new = {"version": after.version, **after.setup}
+    return {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
+
+
 def _require_same_questions(before: Run, after: Run) -> None:
     first_keys = _keys_with_evidence(before)
     second_keys = _keys_with_evidence(after)
@@ -126,12 +149,6 @@ def _require_same_questions(before: Run, after: Run) -> None:
 def _keys_with_evidence(run: Run) -> set[str]:
     """Return the keys of a run's questions, without those that only a run with an answerer asks."""
     return {result.key for result in run.results if "evidence" in result.budgets[run.budgets[0]].marks}
-
-
-def _setup_differences(before: Run, after: Run) -> dict[str, tuple[str | None, str | None]]:
-    old = {"version": before.version, **before.setup}
-    new = {"version": after.version, **after.setup}
-    return {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
 
 
 def _differences(pairs: Sequence[tuple[QuestionResult, QuestionResult]], budget: int) -> dict[str, Difference]:

@@ -17,8 +17,12 @@ from quoth_server.evaluation.scoring import METRICS
 from quoth_server.fitting import intervals
 from quoth_server.fitting.intervals import Estimate
 
-STAGES = ("store", "filter", "index", "gather", "rank", "pack", "cut")
-"""The stages that can lose a record, in order. The server reports all but "cut", which means quoted only in part."""
+STAGES = ("store", "gate", "filter", "index", "gather", "rank", "pack", "context", "cut")
+"""The stages that can lose a record, in order.
+
+"cut" means quoted only in part. Context does not report stages, so it loses a record at "gate" if it found that the
+question needs no memory, and otherwise at "context".
+"""
 
 
 class Miss(BaseModel):
@@ -40,6 +44,8 @@ class BudgetResult(BaseModel):
 
     marks: dict[str, Annotated[float, Field(ge=0, le=1)]]
     """By metric."""
+    tokens: int | None = Field(None, ge=0)
+    """The size of the prompt. Runs that earlier releases saved lack it."""
     misses: list[Miss] = []
     reply: str | None = None
     """What the answering model replied, if there was one."""
@@ -57,8 +63,10 @@ class QuestionResult(BaseModel):
     id: str
     kind: str
     text: str
+    need: str | None = None
+    """What Context found that the question needs, as in `Pack.need`. None if it was asked by a recall."""
     milliseconds: float = Field(ge=0, allow_inf_nan=False)
-    """How long the recall took at the first budget."""
+    """How long the call took at the first budget."""
     budgets: dict[int, BudgetResult]
 
     @property
@@ -74,7 +82,7 @@ class Run(BaseModel):
     version: str
     """The version of Quoth that made it."""
     setup: dict[str, str]
-    """The models, and every setting that was not at its default."""
+    """The models, and every option and setting that was not at its default."""
     budgets: list[int] = Field(min_length=1)
     left_out: dict[str, int] = {}
     """How many parts of the sets could not be used, by reason."""
@@ -129,6 +137,10 @@ class SummaryRow:
     """The mean marks, by budget and metric."""
     misses: dict[int, dict[str, int]]
     """By budget, how many labelled records each stage lost."""
+    tokens: dict[int, Estimate]
+    """The mean size of the prompts, by budget. Empty if the run did not save their sizes."""
+    stopped: Estimate | None
+    """The share of the questions that Context found to need no memory. None if they were asked by a recall."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,9 +191,25 @@ def group_results(results: Sequence[QuestionResult]) -> list[tuple[str, list[Que
 
 
 def estimate_latency(results: Sequence[QuestionResult], share: float) -> Estimate:
-    """Estimate a quantile of the recalls' milliseconds, such as the median for a `share` of 0.5."""
+    """Estimate a quantile of the calls' milliseconds, such as the median for a `share` of 0.5."""
     milliseconds = [result.milliseconds for result in results]
     return intervals.quantile(milliseconds, [result.scope_key for result in results], share)
+
+
+def estimate_tokens(results: Sequence[QuestionResult], budget: int) -> Estimate | None:
+    """Estimate the mean size of the prompts at one budget, or return None if their sizes were not saved."""
+    sizes = [tokens for result in results if (tokens := result.budgets[budget].tokens) is not None]
+    if len(sizes) < len(results):
+        return None
+    return intervals.mean(sizes, [result.scope_key for result in results], bounds=(0, budget))
+
+
+def estimate_stopped(results: Sequence[QuestionResult]) -> Estimate | None:
+    """Estimate the share of questions that Context's gate stopped, or return None if they were asked by a recall."""
+    if not any(result.need for result in results):
+        return None
+    is_stopped = [result.need == "nothing" for result in results]
+    return intervals.mean(is_stopped, [result.scope_key for result in results])
 
 
 def _set_names(results: Sequence[QuestionResult]) -> list[str]:
@@ -196,6 +224,8 @@ def _summarise_group(name: str, results: Sequence[QuestionResult], budgets: Sequ
         p95_ms=estimate_latency(results, 0.95),
         budgets={budget: _mean_marks(results, budget) for budget in budgets},
         misses={budget: _count_misses(results, budget) for budget in budgets},
+        tokens={budget: mean for budget in budgets if (mean := estimate_tokens(results, budget))},
+        stopped=estimate_stopped(results),
     )
 
 

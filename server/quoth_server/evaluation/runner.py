@@ -1,38 +1,34 @@
 """The work of `quoth eval`: load labelled scopes into a memory of their own, and put their questions to it."""
 
 import contextlib
-import hashlib
 import re
 import shutil
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from pydantic import SecretStr
 
-from quoth import Fate, Memory, Record, Scope, __version__
-from quoth.types import RecallOptions, Role
+from quoth import Memory, Record, Scope, __version__
+from quoth.types import Role
 from quoth_server.domain import limits
 from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.evaluation.answers import AnswerJudge, open_answer_judge
+from quoth_server.evaluation.asking import Effort, Mode, ScopeEvaluator
 from quoth_server.evaluation.datasets import LabelledRecord, LabelledScope, Question, iter_scopes
-from quoth_server.evaluation.results import BudgetResult, Miss, QuestionResult, Run
-from quoth_server.evaluation.scoring import Quote, record_credit, score
+from quoth_server.evaluation.results import QuestionResult, Run
+from quoth_server.evaluation.unrelated_exchanges import add_unrelated_exchanges
 from quoth_server.evaluation.work_folder import open_work_folder
 from quoth_server.models.interface import LanguageModelSpec
 from quoth_server.models.plugins import Plugins
 from quoth_server.settings import Settings
 
-Effort = Literal["fast", "thorough"]
-
 RunProgress = Callable[[str, int, int], None]
 """Takes what is being done, how much of it is done, and the total."""
 
-_EXCERPT_CHARACTERS = 160
 _FIXED_SETTINGS = {"database": "", "role": "all"}
 # Settings that cannot move the figures, and so are neither offered nor reported.
 _SERVING_SETTINGS = {
@@ -55,10 +51,11 @@ class EvaluationPlan:
 
     sets: Sequence[Path]
     budgets: Sequence[int]
-    """Tokens for each pack. The recalls at the first budget are timed."""
+    """Tokens for each pack. The calls at the first budget are timed."""
     limit: int | None = None
     """The most scopes to take from each set."""
     settings: Mapping[str, str] = field(default_factory=dict)
+    mode: Mode = "recall"
     effort: Effort = "fast"
     consolidate: bool = False
     """Consolidate each scope before its questions."""
@@ -85,6 +82,8 @@ def run_evaluation(plan: EvaluationPlan, progress: RunProgress) -> Run:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="quoth-eval-")))
         settings = _load_settings(plan, scratch)
         labelled_scopes = _read_sets(plan, left_out)
+        if plan.mode == "context after unrelated":
+            add_unrelated_exchanges(labelled_scopes)
         folder = stack.enter_context(open_work_folder(plan.work, settings, plan.data_folders)) if plan.work else scratch
         answer_judge = stack.enter_context(_open_models(plan, settings))
         if plan.work and (plan.consolidate or settings.schedule):  # These change the data, so they get a copy.
@@ -98,7 +97,9 @@ def run_evaluation(plan: EvaluationPlan, progress: RunProgress) -> Run:
             scope, server_ids = _load_scope(memory, labelled, faults)
             if plan.consolidate:
                 scope.consolidate()
-            evaluator = _ScopeEvaluator(scope, labelled, server_ids, effort=plan.effort, answer_judge=answer_judge)
+            evaluator = ScopeEvaluator(
+                scope, labelled, server_ids, mode=plan.mode, effort=plan.effort, answer_judge=answer_judge
+            )
             evaluator.warm_up()
             for number, question in enumerate(labelled.questions, 1):
                 results.append(evaluator.ask(question, number, budgets))
@@ -116,89 +117,6 @@ def run_evaluation(plan: EvaluationPlan, progress: RunProgress) -> Run:
         faults=dict(faults),
         results=results,
     )
-
-
-class _ScopeEvaluator:
-    """Asks the questions of one labelled scope, and scores the packs."""
-
-    def __init__(
-        self,
-        scope: Scope,
-        labelled: LabelledScope,
-        server_ids: Mapping[str, str],
-        *,
-        effort: Effort,
-        answer_judge: AnswerJudge | None,
-    ) -> None:
-        """`server_ids` has the server's id of each stored record, by the id that the set gives it."""
-        self._scope = scope
-        self._labelled = labelled
-        self._records = {record.id: record for record in labelled.records}
-        self._server_ids = server_ids
-        self._effort = effort
-        self._answer_judge = answer_judge
-
-    def warm_up(self) -> None:
-        """Have the server load the scope's index, so that no question is timed while it does."""
-        self._scope.recall(f"What is in {self._scope.name}?", reinforce=False)
-
-    def ask(self, question: Question, number: int, budgets: Sequence[int]) -> QuestionResult:
-        """Ask a question at each budget. Its `number` in the scope names it if it has no id."""
-        budget_results = {}
-        seconds_taken = []
-        for budget in budgets:
-            options = RecallOptions(budget=budget, asked_at=question.asked, effort=self._effort, reinforce=False)
-            started = time.perf_counter()
-            pack = self._scope.recall(question.text, **options)
-            seconds_taken.append(time.perf_counter() - started)
-
-            quotes = [Quote(item.external_id or "", item.start, item.text) for item in pack.evidence]
-            budget_results[budget] = BudgetResult(
-                marks=score(question, self._records, quotes),
-                misses=self._find_misses(question, quotes, options),
-            )
-            if self._answer_judge and question.is_gradable:
-                self._answer_judge.grade(question, pack.prompt, budget_results[budget])
-
-        # Without `before`, so that a question has one key however it is asked.
-        question_json = question.model_dump_json(exclude={"id", "kind", "before"}, exclude_defaults=True)
-        return QuestionResult(
-            key=hashlib.sha256(f"{self._scope.name}{question_json}".encode()).hexdigest()[:16],
-            set_name=self._labelled.set_name,
-            scope=self._labelled.scope,
-            id=question.id or f"{self._labelled.scope}#{number}",
-            kind=question.kind,
-            text=question.text,
-            milliseconds=round(seconds_taken[0] * 1000, 3),  # A repeat finds the query's vector in a cache.
-            budgets=budget_results,
-        )
-
-    def _find_misses(self, question: Question, quotes: Sequence[Quote], options: RecallOptions) -> list[Miss]:
-        """Return the labelled records that the quotes do not show in full, each with the stage that lost it."""
-        credits = {record_id: record_credit(self._records[record_id], quotes) for record_id in question.evidence}
-        missed_ids = [record_id for record_id, credit in credits.items() if credit < 1]
-        fates = self._follow(question, missed_ids, options)
-
-        misses = []
-        for record_id in missed_ids:
-            stage: str = "store"
-            rank = None
-            if fate := fates.get(self._server_ids.get(record_id, "")):
-                stage = fate.lost_at or "cut"  # No stage lost it, so it was quoted, but only in part.
-                rank = fate.rank or None
-            excerpt = _excerpt(self._records[record_id].text)
-            misses.append(Miss(record=record_id, stage=stage, rank=rank, credit=credits[record_id], excerpt=excerpt))
-        return misses
-
-    def _follow(self, question: Question, record_ids: Sequence[str], options: RecallOptions) -> dict[str, Fate]:
-        """Return the fates of some records, by the server's id. This asks again, so that following is never timed."""
-        server_ids = [self._server_ids[record_id] for record_id in record_ids if record_id in self._server_ids]
-        fates = {}
-        for start in range(0, len(server_ids), limits.SMALL_BATCH_ITEMS):
-            follow_options: RecallOptions = {**options, "follow": server_ids[start : start + limits.SMALL_BATCH_ITEMS]}
-            for fate in self._scope.recall(question.text, **follow_options).fates:
-                fates[fate.record_id] = fate
-        return fates
 
 
 def _load_settings(plan: EvaluationPlan, scratch: Path) -> Settings:
@@ -321,6 +239,8 @@ def _describe_setup(
     """Return a run's `setup`: its models, and every option and setting that is not at its default."""
     setup = _changed_settings(settings)
     setup["embedder"] = embedder
+    if plan.mode != "recall":
+        setup["mode"] = plan.mode
     if plan.effort != "fast":
         setup["effort"] = plan.effort
     if plan.consolidate:
@@ -364,7 +284,3 @@ def _make_keys_unique(results: Sequence[QuestionResult]) -> None:
         times_seen[result.key] += 1
         if times_seen[result.key] > 1:
             result.key += f"-{times_seen[result.key]}"
-
-
-def _excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[:_EXCERPT_CHARACTERS]}…"
