@@ -3,7 +3,7 @@
 A sentence that may say something lasting is called a statement.
 """
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 
 class SentenceLabel(IntEnum):
@@ -28,6 +28,16 @@ class SentenceLabel(IntEnum):
     OTHER = 8
     BARE_REVOCATION = 9
     """Lifts an instruction without naming it, as "stop doing that" does."""
+
+
+class StatementFlag(IntFlag):
+    """What a statement's surroundings show. The flags are stored, and together fit in one byte."""
+
+    PASTED = 1
+    """It is in a quotation or in code, or follows words such as "translate this" or "act as"."""
+    BESIDE_TASK = 2
+    """Another sentence of its record asks for something."""
+    IN_LONG_RECORD = 4
 
 
 class MessageLabel(IntEnum):

@@ -1,30 +1,59 @@
-"""Finding the statements of records: their sentences that say something lasting."""
+"""Finding the statements of records: their sentences that say something lasting.
+
+Embedding every sentence again would double the cost of indexing. So a classifier first judges each by its wording
+alone, and only the promising ones get a vector and a second, better judgement.
+"""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
-from quoth_server.domain.statements import SentenceLabel
-from quoth_server.index import chunker, text_features
+from quoth_server.classifiers.shipped import classifiers_for, load_shipped
+from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
+from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.statements import SentenceLabel, StatementFlag
+from quoth_server.index import chunker
 from quoth_server.index.statement_index import CERTAIN, statement_dtype, statement_terms
 from quoth_server.index.vectors import quantise
+from quoth_server.knowledge.extraction import is_said_by_person
+from quoth_server.knowledge.rules.clauses import SourceText
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 
+# What it costs to miss a sentence of each label. A sentence is promising if its expected cost is at least 1.
+_COST_OF_MISSING = {
+    SentenceLabel.INSTRUCTION: 20.0,
+    SentenceLabel.REVOCATION: 20.0,
+    SentenceLabel.BARE_REVOCATION: 20.0,
+    SentenceLabel.CONSTRAINT: 30.0,
+    SentenceLabel.CHANGE: 10.0,
+    SentenceLabel.TASTE: 10.0,
+    SentenceLabel.PROFILE: 3.0,
+    SentenceLabel.ABOUT: 0.8,
+}
+_COSTS = np.array([_COST_OF_MISSING.get(label, 0) for label in SentenceLabel], np.float32)
+
+_MIN_COST_TO_KEEP = 0.5  # Once a sentence has its vector, keeping it is cheap.
+
+_NEARLY_WHOLE = 0.85  # A sentence that is this much of its span takes the span's vector.
+_MAX_SPANS = 4  # Of a longer record only the first and last spans are read, since the rest was pasted.
+_LONG_RECORD_CHARACTERS = 600
+_TASK_CHANCE = 0.7
+
 
 class _Sentence(NamedTuple):
-    """A sentence that is kept as a statement."""
+    """A sentence that may be a statement."""
 
     seq: int
     start: int
     end: int
     text: str
-    terms: list[int]
+    features: set[str]
+    flags: StatementFlag
     whole_span: int | None
-    """If the sentence is all of its span, that span's position among the spans of all the records."""
+    """If the sentence is nearly all of its span, that span's position among the spans of all the records."""
 
 
 async def find_statements(
@@ -34,30 +63,81 @@ async def find_statements(
 
     `span_vectors` are the vectors of all the records' spans, in order. The caller counts the pool's usage.
     """
-    sentences = await asyncio.to_thread(_first_person_sentences, records)
+    sentences = await asyncio.to_thread(_find_promising_sentences, records)
+    if not sentences:
+        return {}
     parts_of_spans = [sentence.text for sentence in sentences if sentence.whole_span is None]
     new_vectors = iter(await pool.embed_documents(parts_of_spans, urgent=urgent))
+    vectors = np.array(
+        [
+            next(new_vectors) if sentence.whole_span is None else span_vectors[sentence.whole_span]
+            for sentence in sentences
+        ]
+    )
 
-    chances = [CERTAIN * (label is SentenceLabel.ABOUT) for label in SentenceLabel]
-    statements_by_seq: dict[int, bytes] = {}
-    for seq, start, end, text, terms, whole_span in sentences:
-        vector = next(new_vectors) if whole_span is None else span_vectors[whole_span]
-        fields = (start, end, len(text.encode()), chances, 0, terms, quantise(vector))
-        packed = np.array([fields], statement_dtype(pool.dimensions)).tobytes()
-        statements_by_seq[seq] = statements_by_seq.get(seq, b"") + packed
-    return statements_by_seq
+    classifier = classifiers_for(pool).sentence
+    if len(records) <= _MAX_SPANS:  # So little work is not worth the hand-over to a thread.
+        return _pack_statements(sentences, vectors, classifier)
+    return await asyncio.to_thread(_pack_statements, sentences, vectors, classifier)
 
 
-def _first_person_sentences(records: Sequence[StoredRecord]) -> list[_Sentence]:
-    spans = [(record, span) for record in records for span in chunker.split(record.text)]
-    sentences = []
-    for position, (record, span) in enumerate(spans):
-        if record.role not in (Role.USER, Role.NONE) or record.kind in (DOCUMENT_KIND, HINT_KIND):
-            continue
-        sentence_spans = chunker.split_sentences(record.text, span)
-        whole_span = position if len(sentence_spans) == 1 else None
-        for start, end in sentence_spans:
-            text = record.text[start:end]
-            if text_features.find_features(text) & text_features.FIRST_PERSON:
-                sentences.append(_Sentence(record.seq, start, end, text, statement_terms(text), whole_span))
+def _find_promising_sentences(records: Sequence[StoredRecord]) -> list[_Sentence]:
+    """Return the sentences that people said and that either promise to be statements, or have a vector already."""
+    sentences: list[_Sentence] = []
+    span_count = 0
+    for record in records:
+        spans = chunker.split(record.text)
+        if is_said_by_person(record):
+            sentences += _promising_sentences_of(record, spans, span_count)
+        span_count += len(spans)
     return sentences
+
+
+def _promising_sentences_of(record: StoredRecord, spans: list[chunker.Span], first_span: int) -> Iterator[_Sentence]:
+    sentences = list(_split_record(record, spans, first_span))
+    chances = load_shipped().plain.sentence.chances([sentence.features for sentence in sentences])
+    is_promising = np.einsum("sl,l->s", chances, _COSTS) >= 1
+    is_task = chances[:, SentenceLabel.TASK] >= _TASK_CHANCE
+    source_text = SourceText(record.text)
+
+    for position, sentence in enumerate(sentences):
+        if not is_promising[position] and sentence.whole_span is None:
+            continue
+        flags = StatementFlag(0)
+        if is_task.sum() > is_task[position]:
+            flags |= StatementFlag.BESIDE_TASK
+        if len(record.text) > _LONG_RECORD_CHARACTERS:
+            flags |= StatementFlag.IN_LONG_RECORD
+        if source_text.is_quoted(sentence.start):
+            flags |= StatementFlag.PASTED
+        yield sentence._replace(flags=flags)
+
+
+def _split_record(record: StoredRecord, spans: list[chunker.Span], first_span: int) -> Iterator[_Sentence]:
+    numbered_spans = list(enumerate(spans, first_span))
+    if len(spans) > _MAX_SPANS:
+        numbered_spans = [numbered_spans[0], numbered_spans[-1]]
+    for position, (span_start, span_end) in numbered_spans:
+        for start, end in chunker.split_sentences(record.text, (span_start, span_end)):
+            text = record.text[start:end]
+            whole_span = position if len(text) >= _NEARLY_WHOLE * (span_end - span_start) else None
+            yield _Sentence(record.seq, start, end, text, wording_features(text), StatementFlag(0), whole_span)
+
+
+def _pack_statements(sentences: Sequence[_Sentence], vectors: Floats, classifier: TextClassifier) -> dict[int, bytes]:
+    """Judge sentences with their vectors, and return those that still promise in their stored form, by record."""
+    chances = classifier.chances([sentence.features for sentence in sentences], vectors)
+    stored = np.zeros(len(sentences), statement_dtype(vectors.shape[1]))
+    stored["start"] = [sentence.start for sentence in sentences]
+    stored["end"] = [sentence.end for sentence in sentences]
+    stored["size"] = [len(sentence.text.encode()) for sentence in sentences]
+    stored["chances"] = np.rint(chances * CERTAIN)
+    stored["flags"] = [sentence.flags for sentence in sentences]
+    stored["terms"] = [statement_terms(sentence.text) for sentence in sentences]
+    stored["vector"] = quantise(vectors)
+
+    statements_by_seq: dict[int, bytes] = {}
+    for position in np.flatnonzero(np.einsum("sl,l->s", chances, _COSTS) >= _MIN_COST_TO_KEEP).tolist():
+        seq = sentences[position].seq
+        statements_by_seq[seq] = statements_by_seq.get(seq, b"") + stored[position].tobytes()
+    return statements_by_seq

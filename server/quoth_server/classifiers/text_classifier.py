@@ -1,0 +1,62 @@
+"""A linear classifier over a text's wording and its vector.
+
+A sentence vector says what a text is about, and its wording says what the text does. "Always use metric" and "Use
+metric for this one" have nearly the same vector.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from quoth_server.models.interface import Floats
+
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_APOSTROPHES = str.maketrans("", "", "'’")  # So "don't" and "dont" are one word.
+_MAX_CHARACTERS = 600
+_SUFFIX_LETTERS = 3
+
+
+def wording_features(text: str) -> set[str]:
+    """Return the features of a text's wording: its words and their pairs, how it begins and ends, and its length."""
+    tokens = _TOKEN.findall(text[:_MAX_CHARACTERS].translate(_APOSTROPHES))
+    words = ["0" if token[0].isdigit() else token.lower() for token in tokens if token != "."]
+    features = set(words)
+    features.update(f"{first} {second}" for first, second in pairwise(["<", *words, ">"]))
+    features.update(f"-{word[-_SUFFIX_LETTERS:]}" for word in words if len(word) > _SUFFIX_LETTERS + 2)
+    features.add(f"< {' '.join(words[:2])}")
+    features.add(f"<length {len(words).bit_length()}>")
+    if any(token.istitle() and len(token) > 2 and before.isalnum() for before, token in pairwise(tokens)):
+        features.add("<name>")
+    return features
+
+
+def feature_value(feature_count: int) -> float:
+    """Return the value of each feature of a text that has so many, which keeps long texts from being too certain."""
+    return 1 / math.sqrt(feature_count)
+
+
+@dataclass(frozen=True, slots=True)
+class TextClassifier:
+    """Multinomial logistic regression. Each array has a column for each label."""
+
+    vocabulary: Mapping[str, int]
+    """The row of `wording_weights` for each feature."""
+    wording_weights: Floats
+    vector_weights: Floats
+    """A row for each dimension, or none if the classifier goes by wording alone."""
+    bias: Floats
+
+    def chances(self, features_by_text: Sequence[set[str]], vectors: Floats | None = None) -> Floats:
+        """Return the chance of each label for each text, given its `wording_features` and its vector."""
+        scores = np.tile(self.bias, (len(features_by_text), 1))
+        for position, features in enumerate(features_by_text):
+            rows = [row for row in map(self.vocabulary.get, features) if row is not None]
+            scores[position] += self.wording_weights[rows].sum(axis=0) * feature_value(len(features))
+        if len(self.vector_weights):
+            scores += np.einsum("td,dl->tl", vectors, self.vector_weights)  # Not BLAS, whose threads spin afterwards.
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)

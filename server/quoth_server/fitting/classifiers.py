@@ -1,0 +1,120 @@
+"""Fit both sets of classifiers to the labelled examples, and measure them on the groups that are held back.
+
+Written examples alone teach a classifier that one sentence in five is an instruction. In real chat hardly any is. So
+the fit also takes unlabelled sentences of real chat, the background, as examples of what is ordinary.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from quoth_server.classifiers.shipped import Classifiers
+from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
+from quoth_server.domain.statements import MessageLabel, SentenceLabel
+from quoth_server.fitting.labelled_pairs import Embed, bearing_pairs, constraint_pairs, matter_pairs
+from quoth_server.fitting.labelled_texts import Group, LabelledText, read_groups, read_messages, read_sentences
+from quoth_server.fitting.logistic import Pairs, fit_pair_model, fit_text_classifier
+
+_PAIR_RIDGE = 2e-4  # A fifth of this, or five times it, does about as well on the groups that are held back.
+_OTHER_STATEMENTS = 2_000  # How many sentences of the background stand for statements that bear on nothing.
+
+_ORDINARY_LABELS = [SentenceLabel.PROFILE, SentenceLabel.ABOUT, SentenceLabel.TASK, SentenceLabel.OTHER]
+# A sentence of the background is left out if a first fit is this sure of one of these labels, since it may be right.
+_DOUBTFUL_FROM = {SentenceLabel.CONSTRAINT: 0.9, SentenceLabel.TASTE: 0.8, SentenceLabel.CHANGE: 0.8}
+
+
+class LabelResult(NamedTuple):
+    """How well one label is told on the examples that were held back, taking the likeliest label for each."""
+
+    examples: int
+    recall: float
+    precision: float
+
+
+class _Examples(NamedTuple):
+    """Everything that a set of classifiers is fitted to."""
+
+    sentences: list[LabelledText]
+    messages: list[LabelledText]
+    touches: Pairs
+    bears_on: Pairs
+    same_matter: Pairs
+
+
+def fit_classifiers(background: Sequence[str], embed: Embed, *, hold_back: bool) -> tuple[Classifiers, Classifiers]:
+    """Return the set that reads vectors, and the plain set. `hold_back` leaves out a fifth of the groups."""
+    examples = _gather_examples(background, embed, hold_back)
+    with_vectors = Classifiers(
+        sentence=_fit(examples.sentences, embed),
+        message=_fit(examples.messages, embed),
+        touches=fit_pair_model(examples.touches, _PAIR_RIDGE),
+        bears_on=fit_pair_model(examples.bears_on, _PAIR_RIDGE),
+        same_matter=fit_pair_model(examples.same_matter, _PAIR_RIDGE),
+    )
+    plain = Classifiers(
+        sentence=_fit(examples.sentences, embed=None),
+        message=_fit(examples.messages, embed=None),
+        touches=fit_pair_model(examples.touches, ridge=None),
+        bears_on=fit_pair_model(examples.bears_on, ridge=None),
+        same_matter=fit_pair_model(examples.same_matter, ridge=None),
+    )
+    return with_vectors, plain
+
+
+def measure_held_back(classifiers: Classifiers, embed: Embed) -> dict[str, dict[str, LabelResult]]:
+    """Return the results of the two text classifiers by label. They must have been fitted with `hold_back`."""
+    return {
+        "sentence": _measure(classifiers.sentence, read_sentences(), SentenceLabel, embed),
+        "message": _measure(classifiers.message, read_messages(), MessageLabel, embed),
+    }
+
+
+def _gather_examples(background: Sequence[str], embed: Embed, hold_back: bool) -> _Examples:
+    def groups_of(*names: str) -> list[Group]:
+        return [group for name in names for group in read_groups(name) if not (hold_back and group.is_held_back)]
+
+    sentences = [example for example in read_sentences() if not (hold_back and example.is_held_back)]
+    messages = [example for example in read_messages() if not (hold_back and example.is_held_back)]
+    ordinary = _label_background(background, _fit(sentences, embed), embed)
+    other_statements = [example.text for example in ordinary if example.label is SentenceLabel.ABOUT]
+    idle_messages = [line for group in groups_of("messages/general", "messages/small_talk") for line in group.lines]
+    need_groups = groups_of("needs/constraints", "needs/tastes", "needs/circumstances")
+    return _Examples(
+        sentences=sentences + ordinary,
+        messages=messages,
+        touches=constraint_pairs(groups_of("needs/constraints"), idle_messages, embed),
+        bears_on=bearing_pairs(need_groups, other_statements[:_OTHER_STATEMENTS], embed),
+        same_matter=matter_pairs(groups_of("matters"), embed),
+    )
+
+
+def _label_background(background: Sequence[str], first_fit: TextClassifier, embed: Embed) -> list[LabelledText]:
+    """Give each sentence of the background the likeliest of the ordinary labels, leaving out the doubtful ones."""
+    chances = first_fit.chances([wording_features(text) for text in background], embed(background))
+    is_doubtful = (chances[:, list(_DOUBTFUL_FROM)] >= list(_DOUBTFUL_FROM.values())).any(axis=1)
+    choices = chances[:, _ORDINARY_LABELS].argmax(axis=1)
+    return [
+        LabelledText(background[position], _ORDINARY_LABELS[choices[position]], is_held_back=False)
+        for position in np.flatnonzero(~is_doubtful).tolist()
+    ]
+
+
+def _fit(examples: Sequence[LabelledText], embed: Embed | None) -> TextClassifier:
+    texts = [example.text for example in examples]
+    return fit_text_classifier(texts, [example.label for example in examples], embed(texts) if embed else None)
+
+
+def _measure(
+    classifier: TextClassifier, examples: Sequence[LabelledText], labels: type[IntEnum], embed: Embed
+) -> dict[str, LabelResult]:
+    texts = [example.text for example in examples if example.is_held_back]
+    truth = np.array([example.label for example in examples if example.is_held_back])
+    chosen = classifier.chances([wording_features(text) for text in texts], embed(texts)).argmax(axis=1)
+    results = {}
+    for label in labels:
+        right = int(((truth == label) & (chosen == label)).sum())
+        count = int((truth == label).sum())
+        results[label.name.lower()] = LabelResult(count, right / max(count, 1), right / max((chosen == label).sum(), 1))
+    return results

@@ -1,0 +1,72 @@
+"""Turn the groups of the labelled files into examples for the three pair models."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.fitting.labelled_texts import COMPATIBLE, ENDING, MESSAGE, STATEMENT, Group
+from quoth_server.fitting.logistic import Pairs
+from quoth_server.models.interface import Floats
+
+Embed = Callable[[Sequence[str]], Floats]
+
+_NO_GROUP = -1
+_SAME_AREA_INFLUENCE = 0.02  # There are some thirty such pairs for each that is labelled.
+_NEAR_MISS_INFLUENCE = 100.0  # One pair in some hundred is a near miss, and they matter as much as all the rest.
+
+
+def constraint_pairs(groups: Sequence[Group], idle_messages: Sequence[str], embed: Embed) -> Pairs:
+    """Pair messages with constraints.
+
+    A message matches its own group, and less surely any constraint in its group's only area. It does not match a
+    constraint with no area in common, and an idle message matches none.
+    """
+    messages, message_groups = _lines_with_groups(groups, MESSAGE, then=idle_messages)
+    statements, statement_groups = _lines_with_groups(groups, STATEMENT)
+    areas = [*(group.areas for group in groups), frozenset[str]()]  # The last is for `_NO_GROUP`.
+    pairs_of_groups = np.ix_(message_groups, statement_groups)
+    shares_area = np.array([[bool(first & second) for second in areas] for first in areas])[pairs_of_groups]
+    in_only_area = shares_area & np.array([len(first) == 1 for first in areas])[message_groups, None]
+
+    in_own_group = message_groups[:, None] == statement_groups
+    influence = np.select([in_own_group, in_only_area, shares_area], [1, _SAME_AREA_INFLUENCE, 0], default=1)
+    return Pairs(embed(messages), embed(statements), in_own_group | in_only_area, influence.astype(np.float32))
+
+
+def bearing_pairs(groups: Sequence[Group], other_statements: Sequence[str], embed: Embed) -> Pairs:
+    """Pair messages with statements. A message matches those of its own group, and none of `other_statements`."""
+    messages, message_groups = _lines_with_groups(groups, MESSAGE)
+    statements, statement_groups = _lines_with_groups(groups, STATEMENT, then=other_statements)
+    is_match = message_groups[:, None] == statement_groups
+    return Pairs(embed(messages), embed(statements), is_match, np.ones(is_match.shape, np.float32))
+
+
+def matter_pairs(groups: Sequence[Group], embed: Embed) -> Pairs:
+    """Pair later words with earlier instructions. They match if they are rivals, or the later revokes the earlier."""
+    rivals, rival_groups = _lines_with_groups(groups, STATEMENT)
+    endings, ending_groups = _lines_with_groups(groups, ENDING)
+    compatible, compatible_groups = _lines_with_groups(groups, COMPATIBLE)
+    later = [*rivals, *compatible, *endings]
+    earlier = [*rivals, *compatible]
+    later_groups = np.concatenate([rival_groups, compatible_groups, ending_groups])
+    is_compatible = np.repeat([False, True, False], [len(rivals), len(compatible), len(endings)])
+
+    in_same_group = later_groups[:, None] == later_groups[: len(earlier)]
+    either_is_compatible = is_compatible[:, None] | is_compatible[: len(earlier)]
+    influence = np.where(in_same_group & either_is_compatible, _NEAR_MISS_INFLUENCE, 1).astype(np.float32)
+    np.fill_diagonal(influence, 0)
+    return Pairs(embed(later), embed(earlier), in_same_group & ~either_is_compatible, influence)
+
+
+def _lines_with_groups(
+    groups: Sequence[Group], mark: str, then: Sequence[str] = ()
+) -> tuple[list[str], NDArray[np.intp]]:
+    """Return the lines with a mark and then some texts of no group, and the number of each one's group."""
+    texts = []
+    numbers = []
+    for number, group in enumerate(groups):
+        lines = group.marked(mark)
+        texts += lines
+        numbers += [number] * len(lines)
+    return [*texts, *then], np.array(numbers + [_NO_GROUP] * len(then), np.intp)
