@@ -13,7 +13,7 @@ from quoth_server.access.rate_limit import RateLimiter
 from quoth_server.access.scheduler import FairScheduler
 from quoth_server.context.pipeline import ContextPipeline
 from quoth_server.documents import DocumentStore
-from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB
+from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB, STATEMENTS_JOB
 from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.dynamics import importance
 from quoth_server.dynamics.consolidation import ConsolidationSchedule, Consolidator
@@ -34,8 +34,10 @@ from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.recall.ranker import SHIPPED_WEIGHTS, Ranker
 from quoth_server.records.delete import RecordDeleter
 from quoth_server.records.index_job import Indexer
+from quoth_server.records.statements_job import add_missing_statements
 from quoth_server.records.write import RecordWriter
 from quoth_server.settings import Settings
+from quoth_server.store import vectors
 from quoth_server.store.database import Database
 from quoth_server.webhooks import AllowRule, WebhookSender
 
@@ -43,6 +45,8 @@ from quoth_server.webhooks import AllowRule, WebhookSender
 # paid for. A lane is one worker, and says whether that takes urgent jobs.
 _EXTRACTION_POLICY = JobPolicy(max_attempts=3, first_delay_seconds=1, urgent_by_worker=(False,))
 _CONSOLIDATION_POLICY = JobPolicy(max_attempts=3, first_delay_seconds=1, urgent_by_worker=(True, True, False))
+# A worker of its own, so that no new record's indexing queues behind what an upgrade left to do.
+_STATEMENTS_POLICY = JobPolicy(urgent_by_worker=(False,))
 
 _SNAPSHOT_CHECK_SECONDS = 120
 """The time between checks for indexes that need a new snapshot."""
@@ -86,6 +90,7 @@ async def open_app(database: Database, settings: Settings) -> AsyncIterator[App]
     async with contextlib.AsyncExitStack() as stack:
         app = await _build_app(database, settings, stack)
         if settings.role != "api":
+            await vectors.queue_statements_after_upgrade(database)
             _start_workers(app, settings, stack)
             _start_periodic_tasks(app, settings, stack)
         yield app
@@ -188,6 +193,10 @@ def _start_workers(app: App, settings: Settings, stack: contextlib.AsyncExitStac
     }
     index_runner = JobRunner(database, handlers)
     stack.push_async_callback(index_runner.close)
+
+    add_statements = functools.partial(add_missing_statements, database, app.embedder)
+    statements_runner = JobRunner(database, {STATEMENTS_JOB: add_statements}, _STATEMENTS_POLICY)
+    stack.push_async_callback(statements_runner.close)
 
     consolidation_runner = JobRunner(database, {CONSOLIDATE_JOB: app.consolidator}, _CONSOLIDATION_POLICY)
     stack.push_async_callback(consolidation_runner.close)

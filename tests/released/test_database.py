@@ -1,10 +1,13 @@
 """The release's data folder and its PostgreSQL database open whole, and go on working."""
 
+import asyncio
 import contextlib
 import dataclasses
+import itertools
 import json
 import sqlite3
 import ssl
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,11 +15,13 @@ import httpx
 import pytest
 
 from quoth import AckStatus, AuthenticationError, Memory, Pairing, PermissionDeniedError
+from quoth_server.records import statements_job
 from released.reading import find_differences, read_tenant
 from support.command import quoth
 from support.harness import eventually
-from support.samples import texts
+from support.samples import filler, texts
 from support.server_process import ServerProcess
+from support.stored_data import SecondProcess
 
 
 @dataclasses.dataclass
@@ -137,6 +142,61 @@ def test_unfinished_work_resumes_and_new_writes_join_the_old(copy, open_folder):
         memory.scope("new").remember("A first record.")
         assert texts(memory.scope("new").records()) == ["A first record."]
 
+    assert_verifies(copy)
+
+
+def test_records_gain_statements_in_the_background_and_nothing_else_changes(copy, open_folder):
+    # The release's other unfinished jobs would change things too.
+    copy.run_sql("UPDATE jobs SET state = 5 WHERE state < 3")
+    untouched_rows = [f"SELECT * FROM {table} ORDER BY 1, 2" for table in ("vectors", "claims", "deliveries")]
+    rows_before = [copy.run_sql(query) for query in untouched_rows]
+
+    with (
+        open_folder(copy.folder, database=copy.database_url, role="api") as memory,
+        SecondProcess(copy.database_url or copy.folder / "quoth.db") as second,
+    ):
+        old_revision = second.scope("home").revision
+        assert second.statements("home") == []
+
+        for _ in range(2):  # A later start queues nothing more.
+            with open_folder(copy.folder, database=copy.database_url, schedule="none"):
+                eventually(lambda: not memory.status().pending_jobs)
+        jobs = [(job.scope, job.state) for job in memory.jobs() if job.kind == "statements"]
+        assert sorted(jobs) == [(scope.name, "succeeded") for scope in memory.scopes() if scope.record_count]
+
+        assert "I am allergic to walnuts." in second.statements("home")  # Its index was cached before.
+        with contextlib.closing(memory.scope("home").watch("start")) as changes:
+            new_changes = list(itertools.islice(changes, old_revision, second.scope("home").revision))
+        assert [(change.kind, list(change.record_ids)) for change in new_changes] == [("indexed", [])]
+
+    assert [copy.run_sql(query) for query in untouched_rows] == rows_before
+    assert_verifies(copy)
+
+
+def test_finding_statements_holds_up_no_write_and_goes_on_where_it_stopped(copy, open_folder, monkeypatch):
+    searched_ids = []
+    stalled = threading.Event()
+    find_statements = statements_job.find_statements
+
+    async def stall_once_halfway(pool, records, *arguments, **options):
+        if len(searched_ids) >= 10 and not stalled.is_set():
+            stalled.set()
+            await asyncio.Event().wait()
+        searched_ids.extend(record.record_id for record in records)
+        return await find_statements(pool, records, *arguments, **options)
+
+    monkeypatch.setattr(statements_job, "_RECORDS_PER_COMMIT", 10)
+    monkeypatch.setattr(statements_job, "find_statements", stall_once_halfway)
+    with open_folder(copy.folder, database=copy.database_url) as memory:
+        eventually(stalled.is_set)
+        home = memory.scope("home")
+        assert home.remember("I keep bees.").indexed
+        assert all(ack.indexed for ack in home.ingest(filler(20)))
+        assert home.recall("nut intolerance").evidence[0].text == "I am allergic to walnuts."
+
+    with open_folder(copy.folder, database=copy.database_url):
+        eventually(lambda: not copy.run_sql("SELECT id FROM jobs WHERE kind = 'statements' AND state < 3"))
+    assert len(searched_ids) == len(set(searched_ids)) > 90
     assert_verifies(copy)
 
 

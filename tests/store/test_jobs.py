@@ -6,7 +6,7 @@ import pytest
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import ServiceError
-from quoth_server.domain.jobs import INDEX_JOB, JobState
+from quoth_server.domain.jobs import INDEX_JOB, STATEMENTS_JOB, JobState
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.domain.records import Embeddings, Record
@@ -146,6 +146,7 @@ async def test_a_model_switch_swaps_the_vectors_and_queues_what_is_missing(datab
     assert (await vectors.by_seq(database, await scopes.find(database, HOME), [1, 2, 3])).vectors == {1: b"new"}
     assert (await vectors.by_seq(database, old_scope, [1, 2, 3])).vectors == {}
     # A new job covers the records without vectors, and the cancelled job is queued again.
-    assert [(job.first_seq, job.last_seq) for job in await list_queued_jobs(database)] == [(2, 3), (1, 3)]
+    queued = [(job.kind, job.first_seq, job.last_seq) for job in await list_queued_jobs(database)]
+    assert queued == [(STATEMENTS_JOB, 1, 1), (INDEX_JOB, 2, 3), (INDEX_JOB, 1, 3)]
     with pytest.raises(ServiceError, match="another reindex"):
         await vectors.switch_model(database, abandoned_model)

@@ -11,8 +11,8 @@ import numpy as np
 from quoth_server.admin import Progress
 from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
-from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.index.statement_index import statement_dtype
 from quoth_server.knowledge import extraction
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.usage_meter import UsageMeter
@@ -20,6 +20,7 @@ from quoth_server.records.index_job import embed_records, embed_spans
 from quoth_server.settings import Settings
 from quoth_server.store import claims, consolidation, erase, integrity, records, scopes
 from quoth_server.store.database import Database
+from quoth_server.store.integrity import SampledRecord
 
 _SAME_TEXT_COSINE = 0.9
 """The cosine above which two vectors count as those of the same text.
@@ -77,6 +78,10 @@ async def _check(database: Database, embedder: LoadedEmbedder, sample_size: int)
         problems.append(
             f"{wrong_count:,} of {len(sample):,} sampled records have vectors that are not those of their text"
         )
+    if wrong_count := sum(not _statements_fit(sampled, embedder.pool.dimensions) for sampled in sample):
+        problems.append(
+            f"{wrong_count:,} of {len(sample):,} sampled records have statements that are not in their text"
+        )
 
     return VerifyResult(
         scopes=len(all_scopes),
@@ -86,17 +91,17 @@ async def _check(database: Database, embedder: LoadedEmbedder, sample_size: int)
     )
 
 
-async def _count_wrong_vectors(sample: Sequence[tuple[StoredRecord, bytes]], embedder: LoadedEmbedder) -> int:
+async def _count_wrong_vectors(sample: Sequence[SampledRecord], embedder: LoadedEmbedder) -> int:
     """Embed some records again, and return for how many the result differs from their stored vectors."""
     if not sample:
         return 0
     # The new vectors come back by sequence number, which records from different scopes may share.
-    renumbered = [record._replace(seq=position) for position, (record, _) in enumerate(sample)]
+    renumbered = [sampled.record._replace(seq=position) for position, sampled in enumerate(sample)]
     _, new_vectors = await embed_spans(embedder.pool, renumbered, urgent=False)
 
     wrong_count = 0
-    for position, (_, stored_vectors) in enumerate(sample):
-        if not _vectors_match(stored_vectors, new_vectors[position], embedder.pool.dimensions):
+    for position, sampled in enumerate(sample):
+        if not _vectors_match(sampled.vectors, new_vectors[position], embedder.pool.dimensions):
             wrong_count += 1
     return wrong_count
 
@@ -111,6 +116,15 @@ def _vectors_match(stored_data: bytes, new_data: bytes, dimensions: int) -> bool
     dot_products = (stored * new).sum(axis=1)
     thresholds = _SAME_TEXT_COSINE * np.linalg.norm(stored, axis=1) * np.linalg.norm(new, axis=1)
     return bool(np.all(dot_products > thresholds))
+
+
+def _statements_fit(sampled: SampledRecord, dimensions: int) -> bool:
+    """Return whether a record's stored statements are whole, and each lies within its text."""
+    dtype = statement_dtype(dimensions)
+    if len(sampled.statements) % dtype.itemsize:
+        return False
+    places = np.frombuffer(sampled.statements, dtype)[["start", "end"]].tolist()
+    return all(0 <= start < end <= len(sampled.record.text) for start, end in places)
 
 
 async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progress) -> None:

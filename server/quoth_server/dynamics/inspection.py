@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.record_state import (
     INITIAL_STABILITY_DAYS,
     Feedback,
@@ -14,7 +15,7 @@ from quoth_server.domain.record_state import (
     link_strength,
     unpack_links,
 )
-from quoth_server.domain.records import StoredRecord
+from quoth_server.domain.records import DEFAULT_IMPORTANCE, StoredRecord
 from quoth_server.dynamics import forgetting, importance
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
@@ -48,15 +49,12 @@ async def inspect_record(database: Database, view: FactView, index: ScopeIndex, 
     scope = view.scope
     record = await records.get(database, scope, record_id)
     row = index.first_row(record.seq) if record else None
-    if record is None or row is None:
+    if record is None or (row is None and not is_hook_handoff(record)):
         raise ServiceError(Reason.NOT_FOUND, "there is no such record in this scope")
     states = await record_state.by_seq(database, scope, [record.seq])
     state = states.get(record.seq, RecordState())
 
-    with index.lock:
-        rows = np.array([row])
-        guessed_importance = round(float(importance.of_records(index, rows)[0]), 2)
-        kept_for = [reason for reason, applies in forgetting.keep_reasons_from_state(index, rows).items() if applies[0]]
+    guessed_importance, kept_for = (DEFAULT_IMPORTANCE, []) if row is None else _judge_row(index, row)
 
     if record.importance is not None:
         record_importance = record.importance
@@ -82,6 +80,15 @@ async def inspect_record(database: Database, view: FactView, index: ScopeIndex, 
         summaries=await resolve_summaries(database, view, index.speaker_map, theme_summaries),
         feedback=await feedback.list_for_records(database, scope, record.seq, record.seq),
     )
+
+
+def _judge_row(index: ScopeIndex, row: int) -> tuple[float, list[str]]:
+    """Return the importance that the index gives a record, and the reasons to keep it that do not depend on facts."""
+    with index.lock:
+        rows = np.array([row])
+        guessed_importance = round(float(importance.of_records(index, rows)[0]), 2)
+        kept_for = [reason for reason, applies in forgetting.keep_reasons_from_state(index, rows).items() if applies[0]]
+    return guessed_importance, kept_for
 
 
 def fact_usage(view: FactView, fact: Fact) -> tuple[int, Usage]:

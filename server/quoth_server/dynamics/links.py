@@ -122,7 +122,7 @@ class Linker:
         with self._index.lock:
             columns = self._index.rows
             rows_by_stem = self._find_rows_of_rare_stems(stems)
-            new_rows = columns.seq.searchsorted(list(texts))
+            new_rows = columns.seq.searchsorted(self._index.known_seqs(list(texts)))
             new_rows = new_rows[columns.alive[new_rows]]
             if not len(new_rows):
                 return result

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from quoth_server.domain.errors import ServiceError, format_for_log
+from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.record_state import Usage
 from quoth_server.domain.records import Embeddings
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
@@ -201,7 +202,7 @@ class IndexCache:
         erased = _changed_seqs(changes, ChangeKind.ERASED)
         embedded = {seq for seq in _changed_seqs(changes, ChangeKind.INDEXED) if seq <= index.last_seq}
         for seqs in records.in_chunks(sorted(embedded - set(erased))):
-            await self._load_embeddings(index, scope, seqs)
+            await self._load_embeddings(index, scope, index.known_seqs(seqs))
         await self._load_new_records(index, scope)
 
         speakers_changed = any(change.kind is ChangeKind.SPEAKERS for change in changes)
@@ -224,8 +225,10 @@ class IndexCache:
             batch = await records.read_after(self._database, scope, seq, _RECORDS_PER_READ)
             if not batch:
                 break
-            await asyncio.to_thread(index.add, batch)
-            await self._load_embeddings(index, scope, [record.seq for record in batch])
+            # Leaving the hooks' handoffs out of the index keeps every search from finding them.
+            if searchable := [record for record in batch if not is_hook_handoff(record)]:
+                await asyncio.to_thread(index.add, searchable)
+                await self._load_embeddings(index, scope, [record.seq for record in searchable])
             seq = batch[-1].seq
 
     async def _load_embeddings(self, index: ScopeIndex, scope: Scope, seqs: Sequence[int]) -> None:

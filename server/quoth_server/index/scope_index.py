@@ -112,6 +112,11 @@ class ScopeIndex:
         row = int(self.rows.seq.searchsorted(seq))
         return row if row < len(self.rows) and self.rows.seq[row] == seq else None
 
+    def known_seqs(self, seqs: Sequence[int]) -> list[int]:
+        """Return those of some sequence numbers whose records are here."""
+        _first_rows, row_counts = self._locate(np.array(seqs, np.int64))
+        return list(itertools.compress(seqs, row_counts.tolist()))
+
     def is_document(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Return which of these rows belong to a document or a hint."""
         kinds = [self._kind_numbers[kind] for kind in (DOCUMENT_KIND, HINT_KIND) if kind in self._kind_numbers]

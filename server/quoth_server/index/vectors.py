@@ -44,6 +44,12 @@ def quantise(vectors: Floats) -> QuantisedVectors:
     return np.asarray(np.rint(vectors * (_MAX_BYTE / np.abs(vectors).max(axis=-1, keepdims=True))), np.int8)
 
 
+def dequantise(vectors: QuantisedVectors) -> Floats:
+    """Return quantised vectors as floats of length one."""
+    floats = vectors.astype(np.float32)
+    return np.asarray(floats / np.linalg.norm(floats, axis=-1, keepdims=True), np.float32)
+
+
 class VectorMatrix:
     """A growing matrix of quantised vectors, one to a row. A row that is not set has a cosine of zero with anything."""
 

@@ -8,6 +8,7 @@ import regex
 from quoth_server import dates
 from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind, Statement
+from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
@@ -52,6 +53,8 @@ def extract_by_rules(record: StoredRecord) -> list[Claim]:
 
     They depend on this record alone, so that deleting another can never change them.
     """
+    if is_hook_handoff(record):
+        return []
     today = times.local_date(record.time, record.utc_offset)
     statements = rules.extract_statements(record.text, today) if is_said_by_person(record) else []
     claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in statements]

@@ -16,7 +16,7 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.identifiers import hash_id
 from quoth_server.domain.keys import Key, ScopeAccess, Tenant
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
-from quoth_server.store import audit, feedback, record_state, scopes, snapshot_files, tables, webhooks
+from quoth_server.store import audit, feedback, handoffs, record_state, scopes, snapshot_files, tables, webhooks
 from quoth_server.store.database import Database, blank_rows, byte_length, notify_on_commit, reads, upsert, writes
 from quoth_server.store.records import in_chunks, sum_stored_bytes
 from quoth_server.store.tables import (
@@ -99,7 +99,9 @@ def _add_tombstones(conn: Connection, scope: Scope, hashes: Sequence[bytes]) -> 
 
 
 def erase_record_rows(conn: Connection, scope: Scope, seqs_and_ids: Sequence[tuple[int, str]]) -> Scope:
-    """Erase records of a locked scope and all that is derived from them. Return the scope as it then is."""
+    """Erase records of a locked scope and all that derives from them or copies them. Return the scope as it then is."""
+    copies = handoffs.find_copies(conn, scope, [seq for seq, _ in seqs_and_ids])
+    seqs_and_ids = [*seqs_and_ids, *((copy.seq, copy.record_id) for copy in copies)]
     for chunk in in_chunks(seqs_and_ids):
         seqs = [seq for seq, _ in chunk]
         freed_bytes = sum_stored_bytes(conn, records.c.scope_id == scope.id, records.c.seq.in_(seqs))

@@ -9,6 +9,7 @@ from sqlalchemy.util import await_
 
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.errors import ServiceError
+from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.limits import NO_QUOTAS, Quotas
@@ -140,6 +141,8 @@ class ScopeWrite:
             external_id = record.external_id
             if not batch.override_tombstones and self._hashes.get(external_id) in self._tombstones:
                 continue
+            if is_hook_handoff(record):
+                continue
             existing = self._by_external_id.get(external_id)
             old_size = sizes_in_batch.get(external_id) or (stored_size(existing) if existing else 0)
             if old_size and not batch.replace:
@@ -160,6 +163,9 @@ class ScopeWrite:
         Only a record from an export comes with its `record_id` and the time that it `arrived`.
         """
         external_id = record.external_id
+        if is_hook_handoff(record):  # It may copy a turn that was deleted while it waited in an outbox or an export.
+            return self._track(Ack(AckStatus.ERASED, external_id))
+
         external_hash = self._hashes.get(external_id)
         if external_hash in self._tombstones:
             if not batch.override_tombstones:

@@ -2,11 +2,11 @@
 
 import random
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, update
 
-from quoth_server.domain.jobs import JobState
+from quoth_server.domain.jobs import STATEMENTS_JOB, JobState
 from quoth_server.domain.records import Embeddings, StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import erase, feedback, scopes, tables
@@ -14,7 +14,15 @@ from quoth_server.store.database import blank_rows, byte_length, is_sqlite, read
 from quoth_server.store.jobs import EMBEDS_RECORDS
 from quoth_server.store.records import IS_LIVE, SELECT_RECORDS, record_from_row
 from quoth_server.store.tables import CONTENT_TABLES, claim_vectors, claims, jobs, records, state, statements, vectors
-from quoth_server.store.vectors import lacks_vectors, lock_and_check_active
+from quoth_server.store.vectors import IS_STATEMENTS_ROW, LACKS_STATEMENTS, lacks_vectors, lock_scope_if_active
+
+
+class SampledRecord(NamedTuple):
+    """A record with its vectors and statements, as they are stored."""
+
+    record: StoredRecord
+    vectors: bytes
+    statements: bytes
 
 
 def _is_orphan(table: Table, parent_seq_column: str, parent: Table) -> ColumnElement[bool]:
@@ -97,6 +105,18 @@ def _fault_checks(conn: Connection) -> Iterator[tuple[str, Select[int]]]:
     count_stranded = select(func.count()).select_from(records).where(IS_LIVE, lacks_vectors(active_model_id), ~has_job)
     yield "records have no vectors, and no job to make them", count_stranded
 
+    scopes_with_jobs = select(jobs.c.scope_id).where(
+        jobs.c.kind == STATEMENTS_JOB, jobs.c.state != JobState.SUCCEEDED.value
+    )
+    count_unsearched = select(func.count()).where(
+        vectors.c.model_id == active_model_id,
+        vectors.c.data.is_not(None),
+        LACKS_STATEMENTS,
+        vectors.c.scope_id.not_in(scopes_with_jobs),
+        ~select(state.c.statements_unqueued).scalar_subquery(),
+    )
+    yield "records were not searched for statements, and have no job to do it", count_unsearched
+
 
 def _true_totals(conn: Connection) -> dict[str, Any]:
     """Return SQL expressions for what a scope's totals should be, by the name of their column."""
@@ -114,8 +134,8 @@ def _true_totals(conn: Connection) -> dict[str, Any]:
 
 
 @reads
-def sample_vectors(conn: Connection, all_scopes: list[Scope], size: int) -> list[tuple[StoredRecord, bytes]]:
-    """Return up to `size` random records that have vectors, each with its vectors.
+def sample_vectors(conn: Connection, all_scopes: list[Scope], size: int) -> list[SampledRecord]:
+    """Return up to `size` random records that have vectors.
 
     Each record of the scopes is about as likely as any other. If there are no more than `size`, all are returned.
     """
@@ -123,7 +143,11 @@ def sample_vectors(conn: Connection, all_scopes: list[Scope], size: int) -> list
         (vectors.c.scope_id == records.c.scope_id) & (vectors.c.seq == records.c.seq) & vectors.c.data.is_not(None)
     )
     base_query = (
-        SELECT_RECORDS.add_columns(vectors.c.data).join(vectors, has_vectors).where(IS_LIVE).order_by(records.c.seq)
+        SELECT_RECORDS.add_columns(vectors.c.data, statements.c.data)
+        .join_from(records, vectors, has_vectors)
+        .outerjoin(statements, IS_STATEMENTS_ROW)
+        .where(IS_LIVE)
+        .order_by(records.c.seq)
     )
 
     filled_scopes = [scope for scope in all_scopes if scope.record_count]
@@ -136,8 +160,9 @@ def sample_vectors(conn: Connection, all_scopes: list[Scope], size: int) -> list
         query = base_query.where(records.c.scope_id == scope.id, vectors.c.model_id == scope.model_id)
         if not take_all:
             query = query.where(records.c.seq >= random.randint(1, scope.last_seq)).limit(1)
-        for row in conn.execute(query):
-            sampled[scope.id, row.seq] = (record_from_row(row[:-1]), row.data)
+        for *fields, vector_data, statement_data in conn.execute(query):
+            record = record_from_row(fields)
+            sampled[scope.id, record.seq] = SampledRecord(record, vector_data, statement_data or b"")
     return list(sampled.values())
 
 
@@ -168,7 +193,7 @@ def overwrite_embeddings(conn: Connection, scope_id: int, model_id: int, embeddi
 
     A row that changes its size can leave a stray copy in SQLite's file, so compact that afterwards.
     """
-    scope = _lock_if_active(conn, scope_id, model_id)
+    scope = lock_scope_if_active(conn, scope_id, model_id)
     if scope and (existing := _find_existing(conn, scope, records, list(embeddings.vectors))):
         for table, data in ((vectors, embeddings.vectors), (statements, embeddings.statements)):
             _overwrite(conn, table, scope, {seq: data[seq] for seq, _ in existing})
@@ -180,15 +205,10 @@ def overwrite_claim_vectors(
     conn: Connection, scope_id: int, model_id: int, vectors_by_seq: Mapping[int, bytes]
 ) -> None:
     """Replace the vectors of those claims that still exist, unless the embedder is no longer active."""
-    scope = _lock_if_active(conn, scope_id, model_id)
+    scope = lock_scope_if_active(conn, scope_id, model_id)
     if scope and (existing := _find_existing(conn, scope, claims, list(vectors_by_seq))):
         _overwrite(conn, claim_vectors, scope, {seq: vectors_by_seq[seq] for seq, _ in existing})
         scopes.log_claim_change(conn, scope, changed_seqs=[seq for seq, _ in existing])
-
-
-def _lock_if_active(conn: Connection, scope_id: int, model_id: int) -> Scope | None:
-    """Lock and return a scope, unless it has gone or the embedder is no longer active."""
-    return scopes.lock_by_id(conn, scope_id) if lock_and_check_active(conn, model_id) else None
 
 
 def _find_existing(conn: Connection, scope: Scope, table: Table, seqs: list[int]) -> list[tuple[int, str]]:

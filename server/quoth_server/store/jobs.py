@@ -107,23 +107,25 @@ def queue(
     delay: int = 0,
 ) -> list[PendingIndexJob]:
     """Queue one job for each range of sequence numbers, to start after `delay` microseconds."""
-    now = times.now()
-    queued = [PendingIndexJob(identifiers.new_id(), first, last, JobState.QUEUED.value) for first, last in seq_ranges]
-    if not queued:
-        return []
+    return queue_in_scopes(conn, kind, [(scope_id, *seq_range) for seq_range in seq_ranges], urgent=urgent, delay=delay)
 
-    shared_values = {
-        "kind": kind,
-        "scope_id": scope_id,
-        "in_scope": scope_id,
-        "urgent": urgent,
-        "attempts": 0,
-        "created": now,
-        "updated": now,
-        "due": now + delay,
-    }
-    conn.execute(_INSERT_JOB, [{**job._asdict(), **shared_values} for job in queued])
-    notify_on_commit(conn, queue_topic(urgent))
+
+def queue_in_scopes(
+    conn: Connection, kind: str, ranges: Iterable[tuple[int, int, int]], *, urgent: bool = False, delay: int = 0
+) -> list[PendingIndexJob]:
+    """Queue one job for each range, given as a scope's id and the first and last sequence number, in one statement."""
+    now = times.now()
+    shared_values = {"kind": kind, "urgent": urgent, "attempts": 0, "created": now, "updated": now, "due": now + delay}
+    queued = []
+    rows = []
+    for scope_id, first, last in ranges:
+        job = PendingIndexJob(identifiers.new_id(), first, last, JobState.QUEUED.value)
+        queued.append(job)
+        rows.append({**job._asdict(), **shared_values, "scope_id": scope_id, "in_scope": scope_id})
+
+    if rows:
+        conn.execute(_INSERT_JOB, rows)
+        notify_on_commit(conn, queue_topic(urgent))
     return queued
 
 

@@ -162,6 +162,15 @@ def log_change(
     return _append_change(conn, scope, counters, kind, seqs=seqs, record_ids=record_ids)
 
 
+def log_late_statements(conn: Connection, scope: Scope, seqs: list[int]) -> None:
+    """Log that records of a locked scope have gained statements, long after they were indexed.
+
+    That is news only to indexes. So the change gives a watcher no record's id, and no webhook is told.
+    """
+    counters = {"revision": scope.revision + 1}
+    _append_change(conn, scope._replace(has_webhooks=False), counters, ChangeKind.INDEXED, seqs=seqs, record_ids=[])
+
+
 def log_claim_change(
     conn: Connection, scope: Scope, *, added_claims: int = 0, changed_seqs: Sequence[int] = (), added_bytes: int = 0
 ) -> Scope:

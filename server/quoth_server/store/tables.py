@@ -21,7 +21,11 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
+    literal_column,
 )
+
+from quoth_server.domain.handoffs import HANDOFF_KIND
 
 metadata = MetaData()
 
@@ -90,6 +94,8 @@ state = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("model_id", BigInteger),  # The active embedder.
     Column("blanked_rows", BigInteger, nullable=False),  # Since SQLite's file was last compacted.
+    # Whether an earlier release left records without statements, and the jobs that find those are yet to be queued.
+    Column("statements_unqueued", Boolean, nullable=False, server_default=false()),
 )
 
 # `domain.scopes.Scope` describes the columns.
@@ -138,6 +144,16 @@ records = Table(
     Index("records_by_id", "scope_id", "record_id", unique=True),
     Index("records_by_external_id", "scope_id", "external_hash", unique=True),
     Index("records_by_time", "scope_id", "time", "seq"),
+)
+
+HAS_HANDOFF_KIND = records.c.kind == literal_column(f"'{HANDOFF_KIND}'")
+"""The condition of an index that spares each erasure a scan. A query planner would not match it with a parameter."""
+Index(
+    "records_handoffs",
+    records.c.scope_id,
+    records.c.kind,
+    sqlite_where=HAS_HANDOFF_KIND,
+    postgresql_where=HAS_HANDOFF_KIND,
 )
 
 # Each record's vectors from one embedder.

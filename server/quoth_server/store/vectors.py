@@ -3,39 +3,45 @@
 One embedder is active. A reindex adds another, builds its vectors beside the active ones, and then switches to it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, delete, exists, func, insert, select, update
 
 from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.domain.jobs import EMBED_FACTS_JOB, INDEX_JOB, JobState
+from quoth_server.domain.jobs import EMBED_FACTS_JOB, INDEX_JOB, STATEMENTS_JOB, JobState
 from quoth_server.domain.model_specs import EmbedderSpec, StoredEmbedder
 from quoth_server.domain.records import Embeddings, StoredRecord
 from quoth_server.domain.scopes import ChangeKind, Scope
 from quoth_server.store import jobs, scopes, tables
 from quoth_server.store.database import reads, upsert, writes
-from quoth_server.store.records import IS_LIVE, in_chunks, read_bounded
+from quoth_server.store.records import IS_LIVE, existing_seqs, in_chunks, read_bounded
 from quoth_server.store.tables import models, records, state, statements, vectors
 
 ALL_CLAIMS = (0, 0)
 """The range of a job that embeds every claim of its scope that lacks a vector."""
+
+# Tenants take turns by the job, and this many records are a minute or two of work. A million make only 245 jobs.
+_STATEMENTS_JOB_RECORDS = 4_096
 
 _SELECT_ACTIVE_ID = select(state.c.model_id)
 _SEQS = bindparam("seqs", expanding=True, type_=records.c.seq.type)
 _SELECT_EXISTING_RECORDS = select(records.c.seq, records.c.record_id).where(
     records.c.scope_id == bindparam("scope_id"), records.c.seq.in_(_SEQS), IS_LIVE
 )
-_HAS_SAME_KEY = (
+IS_STATEMENTS_ROW = (
     (statements.c.scope_id == vectors.c.scope_id)
     & (statements.c.seq == vectors.c.seq)
     & (statements.c.model_id == vectors.c.model_id)
 )
+"""Joins a row of `vectors` to the same record's statements from the same embedder."""
+LACKS_STATEMENTS = ~exists().where(IS_STATEMENTS_ROW)
+"""True for a row of `vectors` whose record has not been searched for statements."""
 _SELECT_BY_SEQ = (
     select(vectors.c.seq, vectors.c.data, statements.c.data)
-    .outerjoin(statements, _HAS_SAME_KEY)
+    .outerjoin(statements, IS_STATEMENTS_ROW)
     .where(
         vectors.c.scope_id == bindparam("scope_id"),
         vectors.c.seq.in_(_SEQS),
@@ -90,6 +96,7 @@ def switch_model(conn: Connection, model: StoredEmbedder) -> None:
         jobs.queue(conn, EMBED_FACTS_JOB, scope_id, [ALL_CLAIMS])
     _requeue_stopped_indexing(conn)
     _queue_unembedded_records(conn, model.id)
+    _queue_missing_statements(conn, model.id)  # An earlier release may have begun this reindex.
 
 
 def _requeue_stopped_indexing(conn: Connection) -> None:
@@ -118,12 +125,41 @@ def _queue_unembedded_records(conn: Connection, model_id: int) -> None:
         jobs.queue_indexing(conn, scope_id, lengths)
 
 
+@writes
+def queue_statements_after_upgrade(conn: Connection) -> None:
+    """Queue the jobs that find the statements of an earlier release's records, unless any process has done so."""
+    model_id = conn.scalar(_SELECT_ACTIVE_ID.where(state.c.statements_unqueued).with_for_update())
+    if model_id is not None:
+        _queue_missing_statements(conn, model_id)
+
+
+def _queue_missing_statements(conn: Connection, model_id: int) -> None:
+    query = (
+        select(vectors.c.scope_id, func.min(vectors.c.seq), func.max(vectors.c.seq))
+        .join(tables.scopes, tables.scopes.c.id == vectors.c.scope_id)
+        .where(vectors.c.model_id == model_id, vectors.c.data.is_not(None), LACKS_STATEMENTS)
+        .group_by(vectors.c.scope_id)
+    )
+    ranges = [
+        (scope_id, first, min(first + _STATEMENTS_JOB_RECORDS - 1, last_seq))
+        for scope_id, first_seq, last_seq in conn.execute(query)
+        for first in range(first_seq, last_seq + 1, _STATEMENTS_JOB_RECORDS)
+    ]
+    jobs.queue_in_scopes(conn, STATEMENTS_JOB, ranges)
+    conn.execute(update(state).values(statements_unqueued=False))
+
+
 def lock_and_check_active(conn: Connection, model_id: int) -> bool:
     """Return whether an embedder is the active one, and hold off any switch until the transaction ends.
 
     Call it before locking a scope.
     """
     return bool(conn.scalar(_SELECT_ACTIVE_ID.with_for_update(read=True)) == model_id)
+
+
+def lock_scope_if_active(conn: Connection, scope_id: int, model_id: int) -> Scope | None:
+    """Lock and return a scope, unless it has gone or the embedder is no longer the active one."""
+    return scopes.lock_by_id(conn, scope_id) if lock_and_check_active(conn, model_id) else None
 
 
 @reads
@@ -152,12 +188,44 @@ def save(conn: Connection, scope_id: int, model_id: int, embeddings: Embeddings)
     if scope is None or not existing:
         return
 
-    for table, data in ((vectors, embeddings.vectors), (statements, embeddings.statements)):
-        key = {"scope_id": scope_id, "model_id": model_id}
-        if rows := [{**key, "seq": seq, "data": data[seq]} for seq, _ in existing if seq in data]:
-            conn.execute(upsert(conn, table).on_conflict_do_nothing(), rows)
+    seqs = [seq for seq, _ in existing]
+    _insert_new(conn, vectors, scope_id, model_id, seqs, embeddings.vectors)
+    _insert_new(conn, statements, scope_id, model_id, seqs, embeddings.statements)
     if is_active:
         scopes.log_change(conn, scope, ChangeKind.INDEXED, sorted((seq, record_id) for seq, record_id in existing))
+
+
+@writes
+def save_missing_statements(
+    conn: Connection, scope_id: int, model_id: int, statements_by_seq: Mapping[int, bytes]
+) -> None:
+    """Store statements beside the vectors of those records that still exist, unless the embedder has been replaced."""
+    scope = lock_scope_if_active(conn, scope_id, model_id)
+    if scope is None:
+        return
+    seqs = sorted(existing_seqs(conn, scope, statements_by_seq))
+    _insert_new(conn, statements, scope_id, model_id, seqs, statements_by_seq)
+    if with_statements := [seq for seq in seqs if statements_by_seq[seq]]:
+        scopes.log_late_statements(conn, scope, with_statements)
+
+
+def _insert_new(
+    conn: Connection, table: Table, scope_id: int, model_id: int, seqs: list[int], data_by_seq: Mapping[int, bytes]
+) -> None:
+    """Insert the vectors or the statements of some records, and keep any that are there already."""
+    key = {"scope_id": scope_id, "model_id": model_id}
+    if rows := [{**key, "seq": seq, "data": data_by_seq[seq]} for seq in seqs if seq in data_by_seq]:
+        conn.execute(upsert(conn, table).on_conflict_do_nothing(), rows)
+
+
+@reads
+def list_without_statements(
+    conn: Connection, scope: Scope, first_seq: int, last_seq: int, limit: int
+) -> tuple[list[StoredRecord], bool]:
+    """Return the first records of a range that have vectors but were not searched for statements, and if more do."""
+    model_id = scope.model_id
+    where = (records.c.seq.between(first_seq, last_seq), _has_row(vectors, model_id), ~_has_row(statements, model_id))
+    return read_bounded(conn, scope, where, order=(records.c.seq,), limit=limit)
 
 
 @reads
@@ -177,8 +245,13 @@ def count_unembedded(conn: Connection, model_id: int) -> int:
 
 def lacks_vectors(model_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     """Return the SQL condition that a record has no vectors from an embedder."""
-    return ~exists().where(
-        vectors.c.scope_id == records.c.scope_id, vectors.c.seq == records.c.seq, vectors.c.model_id == model_id
+    return ~_has_row(vectors, model_id)
+
+
+def _has_row(table: Table, model_id: int | ColumnElement[int]) -> ColumnElement[bool]:
+    """Return the SQL condition that a record has a row from an embedder in `vectors` or in `statements`."""
+    return exists().where(
+        table.c.scope_id == records.c.scope_id, table.c.seq == records.c.seq, table.c.model_id == model_id
     )
 
 

@@ -12,7 +12,9 @@ from alembic.script import Script, ScriptDirectory
 from sqlalchemy import Connection, func, inspect, select
 
 from quoth_server.domain.errors import Reason, ServiceError
-from quoth_server.store.database import is_sqlite, reads, writes
+from quoth_server.store import erase
+from quoth_server.store.database import Database, is_sqlite, reads, writes
+from quoth_server.store.migrations import hook_handoffs
 
 _ADVISORY_LOCK_ID = int.from_bytes(b"quoth")
 _SCRIPT_FOLDER = Path(__file__).parent
@@ -28,18 +30,26 @@ def has_schema(conn: Connection) -> bool:
     return bool(revision) and inspect(conn).has_table("tombstones")
 
 
-@writes
-def upgrade(conn: Connection) -> None:
+async def upgrade(database: Database) -> None:
     """Apply the missing migrations in one transaction, one process at a time."""
+    if await _apply_missing(database):
+        await erase.purge_copies(database)
+
+
+@writes
+def _apply_missing(conn: Connection) -> bool:
+    """Apply the missing migrations, and return whether that may have erased anything."""
     if not is_sqlite(conn):
         _require_utf8(conn)
         conn.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK_ID)))
 
     scripts = ScriptDirectory(_SCRIPT_FOLDER)
     context = MigrationContext.configure(conn)
-    for migration in _missing_migrations(scripts, context):
+    missing = _missing_migrations(scripts, context)
+    for migration in missing:
         migration.module.upgrade(Operations(context))
         context.stamp(scripts, migration.revision)
+    return any(migration.revision == hook_handoffs.REVISION for migration in missing) and hook_handoffs.retire(conn)
 
 
 @reads
