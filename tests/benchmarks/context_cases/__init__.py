@@ -1,0 +1,74 @@
+"""Read the cases of the benchmark of Context, which are the text files in this folder.
+
+They were written without sight of the examples that Context's classifiers are fitted on. Never fit anything on them.
+"""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_FOLDER = Path(__file__).parent
+
+
+class Statement(NamedTuple):
+    """A message in which the user states a constraint or gives an instruction."""
+
+    text: str
+    key_words: str
+    """The part of the text that a quote must hold, or "" if any part will do."""
+
+
+class Constraint(NamedTuple):
+    """A constraint, and requests whose answers could violate it."""
+
+    statement: Statement
+    requests: list[str]
+
+
+class Pair(NamedTuple):
+    """Two messages, in the order in which they are said."""
+
+    first: str
+    second: str
+    is_next_turn: bool
+    """Whether the second has to follow the first at once to be understood."""
+
+
+def read_messages(name):
+    """Return the lines of a file, without its comments."""
+    return [line for line in _read_lines(name) if line]
+
+
+def read_statements(name):
+    """Return a file's lines as statements."""
+    return [_parse_statement(line) for line in read_messages(name)]
+
+
+def read_pairs(name):
+    """Return a file's lines as pairs."""
+    pairs = []
+    for line in read_messages(name):
+        first, arrow, second = re.split(" (=>|->) ", line)
+        pairs.append(Pair(first, second, is_next_turn=arrow == "->"))
+    return pairs
+
+
+def read_constraints():
+    """Return the constraints, each with its requests."""
+    constraints = []
+    for block in "\n".join(_read_lines("constraints")).strip().split("\n\n"):
+        statement, *requests = block.splitlines()
+        constraints.append(Constraint(_parse_statement(statement), requests))
+    return constraints
+
+
+def _read_lines(name):
+    lines = (_FOLDER / f"{name}.txt").read_text("utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
+def _parse_statement(line):
+    marked = re.search(r"\[(.+)\]", line)
+    if not marked:
+        return Statement(line, key_words="")
+    return Statement(line.replace(marked[0], marked[1]), key_words=marked[1].rstrip("."))
