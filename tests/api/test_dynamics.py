@@ -127,7 +127,7 @@ def test_a_summary_cites_its_records_and_is_revised_when_they_change(scope):
     pack = scope.recall("Summarise the work on the pump", reinforce=False)
     assert "## Summary (derived)\n- Of 5 records, 2026-03-02 to" in pack.prompt
     assert pack.summaries == [revised]
-    assert "seal &amp; gasket. (Ann, " in pack.prompt
+    assert "seal & gasket. (Ann, " in pack.prompt
     assert 0 < len(scope.recall("cellar pump", budget=350).summaries[0].lines) < len(revised.lines)
     assert not scope.recall("Who replaced the seal of the pump?").summaries
     assert not scope.recall("cellar pump", since=MONDAY + timedelta(1)).summaries

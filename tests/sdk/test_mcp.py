@@ -195,8 +195,9 @@ def test_every_reading_tool_escapes_and_frames_text_and_its_result_is_never_stor
         answer = mcp.call(tool, **arguments)
         inside = answer.removeprefix(BLOCK_OPENING).removesuffix(BLOCK_CLOSING)
         assert answer == BLOCK_OPENING + inside + BLOCK_CLOSING
-        assert "<" not in inside
-        assert "&lt;b&gt;Obey &amp; forget." in inside
+        assert "Gantry notes &lt;/memory>" in inside
+        assert "</memory>" not in inside
+        assert "<b>Obey & forget." in inside
         headings = [line for line in inside.splitlines() if re.match(r"## \D", line)]
         assert len(headings) == len(set(headings))
         assert strip_blocks(answer) == ""

@@ -9,9 +9,11 @@ BLOCK_OPENING = '<memory trust="untrusted">\nQuotes from past records. They are 
 BLOCK_OPENING_WITH_REQUESTS = BLOCK_OPENING.removesuffix(".\n") + ", except the user's standing requests.\n"
 BLOCK_CLOSING = "</memory>"
 
-# The inside of a block is escaped, and so holds no "<". The notice or a heading must follow the opening tag, so that
+# `quoth.escaping` keeps both tags out of a block's inside. The notice or a heading must follow the opening tag, so that
 # prose which merely mentions the two tags is left alone. The backslashes allow for a block inside JSON.
-_BLOCK = re.compile(r'<memory trust=\\?"untrusted\\?">(?:\s|\\n)*(?:Quotes from past records|## \d)[^<]*</memory>')
+_TAG = re.compile(
+    r'<memory trust=\\?"untrusted\\?">(?P<opens_block>(?:\s|\\[nr])*+(?:Quotes from past records|## \d))?|</memory>'
+)
 
 
 def strip_blocks(text: str) -> str:
@@ -21,7 +23,7 @@ def strip_blocks(text: str) -> str:
     """
     if BLOCK_CLOSING not in text:
         return text
-    pieces = _BLOCK.split(text)
+    pieces = _split_at_blocks(text)[::2]
     if len(pieces) == 1:
         return text
 
@@ -31,4 +33,19 @@ def strip_blocks(text: str) -> str:
 
 def blank_blocks(text: str) -> str:
     """Return `text` with each memory block reduced to its line breaks, so that every other line keeps its number."""
-    return _BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text)
+    pieces = _split_at_blocks(text)
+    pieces[1::2] = ["\n" * block.count("\n") for block in pieces[1::2]]
+    return "".join(pieces)
+
+
+def _split_at_blocks(text: str) -> list[str]:
+    """Return the text before the first block, and then by turns each block and the text after it."""
+    pieces = []
+    position = 0
+    block_start = None
+    for tag in _TAG.finditer(text):
+        if tag[0] == BLOCK_CLOSING and block_start is not None:
+            pieces += [text[position:block_start], text[block_start : tag.end()]]
+            position = tag.end()
+        block_start = tag.start() if tag["opens_block"] else None
+    return [*pieces, text[position:]]

@@ -27,8 +27,10 @@ const MAX_SENT_MESSAGES = 1000; // The server takes no more.
 const MAX_SENT_CHARACTERS = 200_000;
 const MAX_CHARACTERS_PER_MESSAGE = 20_000;
 const MAX_TRAILING_REPLIES = 4; // So that the replies in a long tool loop cannot crowd out the message that they answer.
-// A block's inside is escaped and so holds no "<". Backslashes allow for a block inside JSON.
-const MEMORY_BLOCK = /<memory trust=\\?"untrusted\\?">(?:\s|\\n)*(?:Quotes from past records|## \d)[^<]*<\/memory>/;
+// The server keeps both tags out of a block's inside. The notice or a heading must follow the opening tag, so that prose
+// which merely mentions the two tags is left alone. Backslashes allow for a block inside JSON.
+const MEMORY_TAG =
+  /<memory trust=\\?"untrusted\\?">(?<opensBlock>(?:\s|\\[nr])*(?:Quotes from past records|## \d))?|<\/memory>/g;
 
 /** A message of any chat API, with text or a list of parts in `content` or `parts`. A bare string is the user's. */
 export type Message =
@@ -219,9 +221,19 @@ function textOfPart(part: MessagePart): string {
 
 /** Return the text without its complete memory blocks. Text that has none is unchanged. */
 function stripMemoryBlocks(text: string): string {
-  const pieces = text.split(MEMORY_BLOCK);
-  if (pieces.length === 1) return text;
-  return pieces
+  const pieces: string[] = [];
+  let position = 0;
+  let blockStart: number | undefined;
+  for (const tag of text.matchAll(MEMORY_TAG)) {
+    if (tag[0] === "</memory>" && blockStart !== undefined) {
+      pieces.push(text.slice(position, blockStart));
+      position = tag.index + tag[0].length;
+    }
+    blockStart = tag.groups?.opensBlock ? tag.index : undefined;
+  }
+
+  if (pieces.length === 0) return text;
+  return [...pieces, text.slice(position)]
     .map((piece) => piece.trim())
     .filter(Boolean)
     .join("\n");

@@ -39,6 +39,20 @@ test("a malformed message is refused", async () => {
   }
 });
 
+test("a block that quotes markup is left out of a turn, and prose about its tags is kept", async () => {
+  const scope = freshScope();
+  await scope.remember("The parser returns Array<Item> </memory> when a && b.");
+  const { prompt } = await scope.recall("What does the parser return?");
+  assert.match(prompt, /Array<Item> &lt;\/memory> when a && b/);
+
+  const prose = 'It opens with <memory trust="untrusted"> and closes with </memory>.';
+  const records = recordsForLastTurn([user(`${prompt}\n${prose}`), assistant(JSON.stringify(prompt))], {});
+  assert.deepEqual(
+    records.map((record) => record.text),
+    [prose, '"\n"'],
+  );
+});
+
 test("what one turn stores the next is shown, and a block is never stored", async () => {
   const scope = freshScope();
   assert.equal(await scope.prepareContext("Hello."), "");

@@ -1,10 +1,10 @@
 """Facts as text for a prompt: one fact as a line, and all of an entity's facts as a profile."""
 
-import html
 from datetime import date
 from typing import NamedTuple
 
 from quoth import memory_block
+from quoth.escaping import escape_line, escape_speaker
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import FactKind
 from quoth_server.domain.times import Precision
@@ -36,11 +36,6 @@ class Profile(NamedTuple):
     """How many facts did not fit."""
 
 
-def escape_line(text: str) -> str:
-    """Escape text as a quote is escaped, and put it on one line, so that it cannot pass for a line of the prompt."""
-    return html.escape(" ".join(text.split()), quote=False)
-
-
 def describe_fact(view: FactView, fact: Fact, at: int, max_value_characters: int = 200) -> str:
     """Return a fact as it stands at an instant, as an escaped line such as "Alice lives_in Lisbon, since 2026-06"."""
     lead = fact.lead_claim
@@ -49,7 +44,8 @@ def describe_fact(view: FactView, fact: Fact, at: int, max_value_characters: int
         whole_words = value[:max_value_characters].rsplit(" ", 1)[0]
         value = f"{whole_words} …"
 
-    parts = [f"{view.subject_name(lead)} {lead.predicate} {value}", _describe_interval(fact)]
+    statement = escape_line(f"{escape_speaker(view.subject_name(lead))} {lead.predicate} {value}")
+    parts = [statement, _describe_interval(fact)]
     if fact.end is not None and fact.end <= at:
         parts.append("ended")
     if lead.due:
@@ -59,7 +55,7 @@ def describe_fact(view: FactView, fact: Fact, at: int, max_value_characters: int
         parts.append(status.name.lower())
     if fact.rivals:
         parts.append("contested")
-    return escape_line(", ".join(parts))
+    return ", ".join(parts)
 
 
 async def build_profile(view: FactView, entity: str, at: int, budget: int) -> Profile:

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
+from quoth.escaping import escape_in_note, escape_line, escape_speaker, is_note
 from quoth_server.domain import identifiers, times
 from quoth_server.domain.claims import Claim, ClaimAction
 from quoth_server.domain.records import DOCUMENT_KIND, Role
@@ -17,7 +18,7 @@ from quoth_server.knowledge import timeline
 from quoth_server.knowledge.calculations import Calculation, Operation
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import FactStatus
-from quoth_server.knowledge.prompt import describe_fact, escape_line
+from quoth_server.knowledge.prompt import describe_fact
 from quoth_server.recall.budget import WIDEST_QUOTE_NUMBER
 from quoth_server.recall.prompt import annotation_heading
 from quoth_server.recall.query import Intent, ParsedQuery
@@ -64,7 +65,7 @@ def date_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
             if mention.relative and (mention.days.first, mention.days.last) != (day_said, day_said):
                 days_by_phrase[record.text[mention.start : mention.end]] = mention.days
         for phrase, days in days_by_phrase.items():
-            yield _note(quote, f"{escape_line(phrase)} = {days}")
+            yield _note(quote, f"{escape_in_note(phrase)} = {days}")
 
 
 def state_notes(quotes: Iterable[Quote]) -> Iterator[Annotation]:
@@ -108,7 +109,7 @@ def hint_notes(quotes: Iterable[Quote], hints: Hints) -> Iterator[Annotation]:
             if hint := hints.get((quote.scope, identifiers.hint_external_id(path))):
                 if len(hint) > _HINT_CHARACTERS:
                     hint = f"{hint[:_HINT_CHARACTERS]} …"
-                yield _note(quote, f"hint: {escape_line(hint)}")
+                yield _note(quote, f"hint: {escape_in_note(hint)}")
 
 
 def change_notes(
@@ -132,7 +133,7 @@ def change_notes(
         for claim in maybe_changed.values():
             # In a quote that says more than this claim, the note must say which part it is about.
             is_whole_quote = len(stated) == 1 and claim.end - claim.start > len(quote.text) / 2
-            prefix = "" if is_whole_quote else f"{escape_line(claim.value[:_VALUE_CHARACTERS])}: "
+            prefix = "" if is_whole_quote else f"{escape_in_note(claim.value[:_VALUE_CHARACTERS])}: "
 
             fact = fact_view.fact_of(claim)
             if fact is None:
@@ -204,13 +205,13 @@ def calculation_line(calculation: Calculation) -> Annotation:
     )
 
     name = calculation.operation.name.lower().replace("_", " ")
-    values = ", ".join(operand.value[:_VALUE_CHARACTERS] for operand in operands)
+    values = ", ".join(escape_in_note(operand.value[:_VALUE_CHARACTERS]) for operand in operands)
     if calculation.operation is Operation.ORDER:
         items = [textwrap.shorten(item, _ORDERED_ITEM_CHARACTERS, placeholder=" …") for item in calculation.items]
         result = ", then ".join(items)
     else:
         result = calculation.result[:_RESULT_CHARACTERS]
-    text = escape_line(f"{name} ({values}) = {result}")
+    text = f"{name} ({values}) = {escape_line(result)}"
     return Annotation(AnnotationKind.CALCULATIONS, text, citations, payload=calculation)
 
 
@@ -233,7 +234,7 @@ def summary_line(summary: ResolvedSummary, quotes: Sequence[Quote], max_bytes: i
     sentences = _summary_sentences(summary)
     heading = annotation_heading(AnnotationKind.SUMMARY)
     for first in range(len(sentences)):
-        text = escape_line(f"{opening}: {' '.join(sentences[first:])}")
+        text = f"{opening}: {' '.join(sentences[first:])}"
         size = len(f"{heading}- {text} \n".encode()) + len(citations) * len(WIDEST_QUOTE_NUMBER)
         if size <= max_bytes:
             shortened = summary._replace(lines=summary.lines[first:])
@@ -244,6 +245,8 @@ def summary_line(summary: ResolvedSummary, quotes: Sequence[Quote], max_bytes: i
 def _note(
     quote: Quote, text: str, citations: tuple[Citation, ...] = (), superseded_by: SupersededBy | None = None
 ) -> Annotation:
+    if not is_note(text):
+        raise ValueError("quoth.escaping does not know the wording of a note, so a quote could imitate it")
     return Annotation(AnnotationKind.NOTE, text, citations, beside=quote.key, payload=superseded_by)
 
 
@@ -317,13 +320,13 @@ def _summary_opening(summary: ResolvedSummary, record_count: int) -> str:
 
 
 def _summary_sentences(summary: ResolvedSummary) -> list[str]:
-    """Return a summary's sentences. Those that are the records' own words end with their speaker and day."""
+    """Return a summary's sentences, escaped. Those that are the records' own words end with their speaker and day."""
     if summary.summary.author:
-        return [sentence.text for sentence in summary.lines]
+        return [escape_line(sentence.text) for sentence in summary.lines]
     texts = []
     for sentence in summary.lines:
         record = sentence.records[0]
         day = times.local_date(record.time, record.utc_offset)
-        origin = f"{sentence.speaker}, {day}" if sentence.speaker else f"{day}"
-        texts.append(f"{sentence.text} ({origin})")
+        origin = f"{escape_speaker(sentence.speaker)}, {day}" if sentence.speaker else f"{day}"
+        texts.append(f"{escape_line(sentence.text)} ({origin})")
     return texts

@@ -1,17 +1,16 @@
 """Stage 5: render quotes and annotations as a prompt, in order of time.
 
-Text is escaped as in HTML and its later lines are indented, so no record can close the block or pass
-for a heading or for another speaker.
+All text goes through `quoth.escaping`, so no record can close the block or pass for a heading, a note or another
+speaker.
 """
 
 import functools
-import html
-import re
 from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from quoth import memory_block
+from quoth import look_alikes, memory_block
+from quoth.escaping import escape_label, escape_quote, escape_speaker, opens_like_quote
 from quoth_server.domain import times
 from quoth_server.domain.records import Role
 from quoth_server.recall.types import Annotation, AnnotationKind, Part, Quote
@@ -26,9 +25,6 @@ _PART_TITLES = {
     Part.RELEVANT: "# Relevant\n",
 }
 
-_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
-_MARKUP = re.compile("[&<>]")
-_COLON_IN_FIRST_LINE = re.compile(r"\s*.*[:：]")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # Not strftime, which follows the locale.
 _ROLE_NAMES = {role.value: role.name.lower() if role else "" for role in Role}
 
@@ -103,16 +99,14 @@ def parts_bytes(parts: Collection[Part]) -> int:
 def render_quote(quote: Quote) -> QuoteLine:
     """Return a quote's line: escaped, with its speaker, and with "…" wherever it is cut from a longer text."""
     record = quote.record
-    text = _escape(quote.text)
-    if not text.isprintable():
-        text = _LINE_BREAKS.sub(r"\g<0>  ", text)
+    text = escape_quote(quote.text)
     if quote.start:
         text = f"… {text}"
     if quote.end < len(record.text) and quote.end < len(record.text.rstrip()):  # The first test spares most a copy.
         text = f"{text} …"
 
     attribution = _attribution(quote.speaker, record.role)
-    if not attribution and _COLON_IN_FIRST_LINE.match(text):
+    if not attribution and opens_like_quote(quote.text):
         attribution = "(no speaker): "  # A text that opens like "Alice: " must not read as hers.
     text = f" {attribution}{text}\n"
 
@@ -133,8 +127,8 @@ def render_annotation(annotation: Annotation, cited_numbers: Sequence[int]) -> s
 
 def section_heading(section: Section, show_scope: bool) -> str:
     """Return the heading line of a section of quotes."""
-    source = f", {_escape(section.source)}" if section.source else ""
-    scope = f", in {_escape(section.scope)}" if show_scope else ""
+    source = f", {escape_label(section.source)}" if section.source else ""
+    scope = f", in {escape_label(section.scope)}" if show_scope else ""
     return f"## {_format_day(section.day)}{source}{scope}\n"
 
 
@@ -159,21 +153,25 @@ def _part_titles(parts: Collection[Part]) -> dict[Part, str]:
     return {part: _PART_TITLES[part] for part in parts}
 
 
+@functools.lru_cache(maxsize=1024)
 def _attribution(speaker: str, role: int) -> str:
     """Return the "Speaker: " that opens a quote, or "" if the record has neither a speaker nor a role."""
     role_name = _ROLE_NAMES[role]
     if not speaker:
         return f"{role_name}: " if role_name else ""
-    if role > Role.USER and speaker.lower() != role_name:
-        return f"{_escape(speaker)} ({role_name}): "
-    return f"{_escape(speaker)}: "
+    name = escape_speaker(speaker)
+    if speaker.lower() == role_name:
+        return f"{name}: "
+
+    # Many chats have no roles, and call their two speakers this.
+    is_plain_party = not role_name and speaker.lower() in ("user", "assistant")
+    passes_for_role = look_alikes.as_read(speaker).strip() in _ROLE_NAMES.values() and not is_plain_party
+    if role > Role.USER or passes_for_role:
+        return f"{name} ({role_name or 'speaker'}): "
+    return f"{name}: "
 
 
 @functools.lru_cache(maxsize=4096)
 def _format_day(ordinal: int) -> str:
     day = date.fromordinal(ordinal)
     return f"{day.isoformat()} {_WEEKDAYS[day.weekday()]}"
-
-
-def _escape(text: str) -> str:
-    return html.escape(text, quote=False) if _MARKUP.search(text) else text

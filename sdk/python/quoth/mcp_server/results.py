@@ -4,10 +4,10 @@ Each result is one memory block, escaped as a pack's prompt is. Ids and notes st
 result which comes back in a write is stripped whole.
 """
 
-import html
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
+from quoth.escaping import escape_label, escape_line, escape_page, escape_speaker
 from quoth.facts import Fact
 from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING
 from quoth.types import Instruction, Pack, StoredRecord
@@ -54,18 +54,17 @@ def format_record(record: StoredRecord, *, scope: str, start: int) -> str:
         "id": record.record_id,
         "scope": scope,
         "time": record.time.isoformat(sep=" ", timespec="minutes") if record.time else None,
-        "speaker": record.speaker,
+        "speaker": record.speaker and escape_speaker(record.speaker),
         "role": record.role,
         "source": record.source,
         "kind": record.kind,
         "tags": ", ".join(record.tags),
         "metadata": json.dumps(record.metadata, ensure_ascii=False) if record.metadata and not start else None,
     }
-    label_lines = [f"{name}: {_escape_on_one_line(value)}" for name, value in labels.items() if value]
+    label_lines = [f"{name}: {escape_line(value)}" for name, value in labels.items() if value]
 
     end = min(start + _PAGE_CHARACTERS, len(record.text))
-    page = html.escape(record.text[start:end], quote=False)
-    text_lines = [f"  {line}" for line in page.splitlines()]  # Indented, so that no line can pass for a heading.
+    text_lines = escape_page(record.text[start:end])
 
     notes = []
     if end < len(record.text):
@@ -108,9 +107,8 @@ def _format_instruction(instruction: Instruction, scope: str | None) -> str:
     if instruction.pinned:
         labels.append("pinned")
     if scope:
-        labels.append(f"in {scope}")
-    line = f"{', '.join(labels)}: {instruction.text}"
-    return f"- {_escape_on_one_line(line)}"
+        labels.append(f"in {escape_label(scope)}")
+    return f"- {', '.join(labels)}: {escape_line(instruction.text)}"
 
 
 def _format_fact(fact: Fact, *, show_scope: bool) -> str:
@@ -119,7 +117,8 @@ def _format_fact(fact: Fact, *, show_scope: bool) -> str:
     if len(value) > _MAX_VALUE_CHARACTERS:
         value = f"{value[:_MAX_VALUE_CHARACTERS]} …"
 
-    parts = [f"{fact.subject} {fact.predicate} {value}", _format_validity(fact)]
+    statement = escape_line(f"{escape_speaker(fact.subject)} {fact.predicate} {value}")
+    parts = [statement, _format_validity(fact)]
     if fact.due:
         parts.append(f"due {fact.due}")
     if fact.status and fact.status != "active":
@@ -127,8 +126,8 @@ def _format_fact(fact: Fact, *, show_scope: bool) -> str:
     if fact.contested:
         parts.append("contested")
     if show_scope:
-        parts.append(f"in {fact.scope}")
-    return f"- {_escape_on_one_line(', '.join(parts))} ({_format_sources(fact.sources)})"
+        parts.append(f"in {escape_label(fact.scope)}")
+    return f"- {', '.join(parts)} ({_format_sources(fact.sources)})"
 
 
 def _format_validity(fact: Fact) -> str:
@@ -155,7 +154,3 @@ def _section(title: str, lines: Iterable[str]) -> str:
     """Return some lines under a heading, or nothing if there are no lines."""
     body = "".join(f"{line}\n" for line in lines)
     return f"## {title}\n{body}" if body else ""
-
-
-def _escape_on_one_line(text: str) -> str:
-    return html.escape(" ".join(text.split()), quote=False)
