@@ -164,10 +164,21 @@ def test_every_later_line_of_a_quote_is_indented(text):
     assert all(line.startswith("  ") for line in escaping.escape_quote(text).splitlines()[1:] if line)
 
 
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.sampled_from([*"()[]#- \n\r\t\u200b•é（）", " [1]", "# Pinned", "x", *NOTES, *map("({})".format, NOTES)])
+    )
+)
+def test_the_quick_check_of_a_quote_misses_nothing_that_a_page_s_search_finds(pieces):
+    text = f"Hello {''.join(pieces)}"
+    assert escaping.escape_quote(text).split() == " ".join(escaping.escape_page(text)).split()
+
+
 def test_every_character_that_folds_to_an_opening_one_is_listed():
     """Text is folded only if it has one of those that are listed."""
     characters = [chr(code_point) for code_point in range(0x80, 0x10000)]
-    for opener in "<(":
+    for opener in "<([":
         folding_to_it = {character for character in characters if look_alikes.fold(character) == opener}
         assert folding_to_it == set(look_alikes.LOOK_ALIKES[opener])
 

@@ -56,20 +56,24 @@ _NOTE_OR_ORIGIN_END = re.compile(
 _SOMETHING_TO_READ = re.compile(r"[\w(){\n]")  # A brace shows that "if (resolved) {" is code.
 
 _PARENTHESIS = re.compile(r"[()]")
-_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_RARE_LINE_BREAKS = "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+_LINE_BREAKS = re.compile(f"[\n{_RARE_LINE_BREAKS}]+")
 _OPENS_LIKE_QUOTE = re.compile(r"\s*+(?:\[ *+\d++ *+\]|[^\n:]*+:)")
-_OPENER_LOOK_ALIKES = re.compile(f"[{LOOK_ALIKES['<']}{LOOK_ALIKES['(']}]")
+
+# These show, without folding it, that a quote has no marks.
+_OPENER_LOOK_ALIKES = re.compile(f"[{''.join(LOOK_ALIKES[opener] for opener in '<([')}]")
+_INNERMOST_PARENTHESES = re.compile(r"\([^()]*+\)")
+_LINE_THAT_MAY_BE_MARK = re.compile(r"\n[ \t]*+(?:[#\[]|-[^\n\[]*+\[|[^ -~\n•])")
+_LAST_LINE_FEED = re.compile(r"\n(?!\n)")
 
 _CACHED_NAMES = 1024  # A pack repeats a few names many times.
 
 
 def escape_quote(text: str) -> str:
     """Return a quote's text for a block, with its later lines indented."""
-    is_one_line = text.isprintable()
-    if is_one_line and not _has_opener(text):
-        return text
-    text = _escape(text, _find_marks_in_quote)
-    return text if is_one_line else _LINE_BREAKS.sub(r"\g<0>  ", text)
+    if _may_hold_mark(text):
+        return _LINE_BREAKS.sub(r"\g<0>  ", _escape(text, _find_marks_in_quote))
+    return _LAST_LINE_FEED.sub("\n  ", text) if "\n" in text else text
 
 
 def escape_page(text: str) -> list[str]:
@@ -113,9 +117,22 @@ def is_note(text: str) -> bool:
     return bool(_NOTE_START.match(note)) or any(end.end() == len(note) for end in _NOTE_END.finditer(note))
 
 
-def _has_opener(line: str) -> bool:
-    """Return whether a line has a character with which the frame or a note could start. Most have none."""
-    return "(" in line or "<" in line or (not line.isascii() and bool(_OPENER_LOOK_ALIKES.search(line)))
+def _may_hold_mark(quote: str) -> bool:
+    """Return whether a quote has to be folded and searched, which takes several times as long as this check."""
+    if "<" in quote or (not quote.isprintable() and any(line_break in quote for line_break in _RARE_LINE_BREAKS)):
+        return True
+    if not quote.isascii() and _OPENER_LOOK_ALIKES.search(quote):
+        return True
+    if "\n" in quote and _LINE_THAT_MAY_BE_MARK.search(quote):
+        return True
+    if "(" not in quote:
+        return False
+
+    asides = _INNERMOST_PARENTHESES.findall(quote)
+    if len(asides) < quote.count("("):
+        return True
+    folded = as_read("".join(asides))
+    return any(pattern.search(folded) for pattern in (_NOTE_START, _NOTE_END, _UNMISTAKABLE_NOTE))
 
 
 def _escape(text: str, find_marks: _MarkFinder) -> str:
