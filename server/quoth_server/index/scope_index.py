@@ -126,6 +126,10 @@ class ScopeIndex:
         """Return which rows belong to a record that names its source."""
         return np.asarray(self.rows.source != self._source_numbers.get("", -1))
 
+    def has_session(self) -> NDArray[np.bool_]:
+        """Return which rows belong to a record that names its session."""
+        return np.isin(self.rows.session, list(self._session_numbers.values()))
+
     @property
     def written_speakers(self) -> list[str]:
         """The speakers as records wrote them, in the order of their numbers in the column `speaker`."""

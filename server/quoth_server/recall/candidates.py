@@ -69,6 +69,9 @@ class Spans:
 class Candidates(Spans):
     """Spans with all that was measured of them, as parallel arrays. `signals` normalises the measurements."""
 
+    row: Ints
+    """The span's row in its scope's index."""
+
     words: Floats
     """The span's BM25 score. The next four are those of its neighbours, its window and its session."""
     words_before: Floats
@@ -131,6 +134,8 @@ class SearchOptions(NamedTuple):
     include_archived: bool
     follow_links: bool = False
     """Add the records that are linked to the best matches."""
+    extra_rows: Sequence[Ints] = ()
+    """For each scope, rows to add however badly they match."""
 
 
 class _Hits(NamedTuple):
@@ -255,6 +260,9 @@ class _ScopeSearch:
             chosen = np.flatnonzero(allowed)
         else:
             chosen = self._choose_best(allowed, pool, options.follow_links)
+            if options.extra_rows:
+                extra_rows = options.extra_rows[self._scope_number]
+                chosen = np.union1d(chosen, extra_rows[allowed[extra_rows]])
         return copies.collapse_candidates(self._index, chosen, allowed, self._days)
 
     def _choose_best(self, allowed: Flags, pool: int, follow_links: bool) -> copies.Rows:
@@ -344,6 +352,7 @@ class _ScopeSearch:
             size=rows.size[chosen],
             copies=groups.copies,
             first_time=groups.first_time,
+            row=chosen,
             words=bm25,
             words_before=bm25_before,
             words_after=bm25_after,

@@ -9,10 +9,10 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import AsyncGenerator, Awaitable, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from quoth_server.models.interface import Floats
 from quoth_server.models.loader import TORCH_EXTRA, Reranker
 from quoth_server.recall.annotations import Hints, hint_ids
 from quoth_server.recall.budget import missing_citations
+from quoth_server.recall.candidates import Ints
 from quoth_server.recall.crowding import uncrowd
 from quoth_server.recall.diagnostics import find_fates
 from quoth_server.recall.pack_builder import Evidence, PackBuilder, RecordsByScope, quote_citations, quote_spans
@@ -43,10 +44,12 @@ from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding, parse
 from quoth_server.recall.ranker import ASSOCIATION, SUMMARIES, Ranker, Ranking, rank_candidates, rank_without_query
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals, normalise_reranker_scores
-from quoth_server.recall.types import Citation, IndexedScope, Pack, Quote, RecallRequest
+from quoth_server.recall.types import Citation, IndexedScope, Pack, Part, Quote, RecallRequest
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
 from quoth_server.store.scopes import find, scope_topic
+
+T = TypeVar("T")
 
 _RERANKED_CANDIDATES = 30  # How many of the best candidates a cross-encoder sees.
 _PLANNER_INTENTS = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
@@ -91,6 +94,12 @@ class OpenScopes(NamedTuple):
         """Parse a request's query, recognising the speakers of these scopes."""
         speaker_lookups = [index.speaker_lookup for _, index in self.scopes]
         return parse_query(request.query, request.asked_at.date(), speaker_lookups)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Do work whose cost grows with these scopes: at once if they are small, and otherwise on a thread."""
+        if sum(len(index.rows) for index in self.indexes) <= _MAX_SPANS_WITHOUT_THREAD:
+            return work()
+        return await asyncio.to_thread(work)
 
 
 class SearchResult(NamedTuple):
@@ -210,25 +219,56 @@ class RecallPipeline:
             trace.lap("gather")
             return SearchResult(ranking=ranking)
 
+        embedding = await self.embed(opened, query, pending_vector)
+        trace.lap("embed")
+        return await opened.run(lambda: self.gather_and_rank(opened, request, query, embedding, trace))
+
+    async def embed(
+        self, opened: OpenScopes, query: ParsedQuery, pending_vector: Awaitable[Floats] | None = None
+    ) -> QueryEmbedding:
+        """Return a query's embedding, and count it in the usage of the first scope."""
         embedder = opened.embedder
         vector = await (pending_vector or embedder.embed_query(query.text_to_embed))
-        embedding = QueryEmbedding(vector, embedder.unrelated_cosine)
-        self._embedder.meter.add(embedder.spec.name, opened.scopes[0].scope, [query.text_to_embed])
-        trace.lap("embed")
+        if opened.scopes:
+            self._embedder.meter.add(embedder.spec.name, opened.scopes[0].scope, [query.text_to_embed])
+        return QueryEmbedding(vector, embedder.unrelated_cosine)
 
-        def gather_and_rank() -> SearchResult:
-            follow_links = ASSOCIATION in self._mechanisms
-            scored = gather_with_signals(indexes, request, query, embedding, follow_links=follow_links)
-            trace.lap("gather")
-            ranking = self._rank(opened, request, scored) if scored else None
-            return SearchResult(embedding, scored, ranking)
-
-        if sum(len(index.rows) for index in indexes) <= _MAX_SPANS_WITHOUT_THREAD:
-            result = gather_and_rank()
-        else:
-            result = await asyncio.to_thread(gather_and_rank)
+    def gather_and_rank(
+        self,
+        opened: OpenScopes,
+        request: RecallRequest,
+        query: ParsedQuery,
+        embedding: QueryEmbedding,
+        trace: Trace,
+        *,
+        extra_rows: Sequence[Ints] = (),
+    ) -> SearchResult:
+        """Gather a query's candidates, with any `extra_rows` of each scope, and rank them. This blocks."""
+        follow_links = ASSOCIATION in self._mechanisms
+        scored = gather_with_signals(
+            opened.indexes, request, query, embedding, follow_links=follow_links, extra_rows=extra_rows
+        )
+        trace.lap("gather")
+        ranking = self._rank(opened, request, scored) if scored else None
         trace.lap("rank")
-        return result
+        return SearchResult(embedding, scored, ranking)
+
+    async def rerank(
+        self, opened: OpenScopes, request: RecallRequest, scored: ScoredCandidates, ranking: Ranking
+    ) -> Ranking:
+        """Return the ranking of the same candidates with the cross-encoder's signal added."""
+        scored.signals[RERANKER] = await self.reranker_signal(opened.scopes, request.query, ranking)
+        return self._rank(opened, request, scored)
+
+    def check_effort(self, *, thorough: bool) -> None:
+        """Refuse thorough effort if the server has neither a reranker nor a planner."""
+        if thorough and self._reranker is None and PLANNER_ROLE not in self._llm.models:
+            advice = f"install {TORCH_EXTRA} and serve with --reranker cross-encoder/ms-marco-MiniLM-L6-v2"
+            raise ServiceError(Reason.NO_RERANKER, f"thorough recall needs a reranker; {advice}")
+
+    def note_start(self) -> None:
+        """Note that a caller has begun to wait, so that background work gives way."""
+        self._last_recall_started = time.monotonic()
 
     async def build_pack(
         self, builder: PackBuilder, ranking: Ranking | None, trace: Trace, *, planned: Calculation | None = None
@@ -268,12 +308,10 @@ class RecallPipeline:
 
     async def _recall(self, key: Key, request: RecallRequest) -> AsyncGenerator[ParsedQuery | Pack]:
         accesses = [key.authorise_scope(scope, Permission.READ) for scope in request.scopes]
-        if request.thorough and self._reranker is None and PLANNER_ROLE not in self._llm.models:
-            advice = f"install {TORCH_EXTRA} and serve with --reranker cross-encoder/ms-marco-MiniLM-L6-v2"
-            raise ServiceError(Reason.NO_RERANKER, f"thorough recall needs a reranker; {advice}")
+        self.check_effort(thorough=request.thorough)
 
         trace = Trace()
-        self._last_recall_started = time.monotonic()
+        self.note_start()
         opened = await self.open_scopes(accesses, request.min_revisions)
         scopes = opened.scopes
         trace.lap("load")
@@ -298,15 +336,14 @@ class RecallPipeline:
         ranking = result.ranking
         if request.thorough and result.scored and ranking:
             yield replace(pack, draft=True)
-            result.scored.signals[RERANKER] = await self.reranker_signal(scopes, request.query, ranking)
-            ranking = self._rank(opened, request, result.scored)
+            ranking = await self.rerank(opened, request, result.scored, ranking)
             trace.lap("rerank")
-            planned = await self._plan_calculation(scopes[0].scope, request.query, query, pack)
+            planned = await self.plan_calculation(scopes[0].scope, request.query, query, pack)
             trace.lap("plan")
             pack = await self.build_pack(builder, ranking, trace, planned=planned)
 
         if request.query and not request.passive:
-            self._count_uses(scopes, pack)
+            self.count_uses(scopes, pack)
         if request.follow:
             followed = await fetch_records_by_id(self._database, scopes, request.follow)
             pack = replace(pack, fates=find_fates(scopes, request, ranking, pack, followed_records=followed))
@@ -324,7 +361,7 @@ class RecallPipeline:
         )
         return uncrowd(ranking)
 
-    async def _plan_calculation(
+    async def plan_calculation(
         self, scope: Scope, query_text: str, query: ParsedQuery, draft: Pack
     ) -> Calculation | None:
         """Ask the planner for a calculation, if the question may need one and the rules could not answer it."""
@@ -335,9 +372,10 @@ class RecallPipeline:
         quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planner.MAX_QUOTES]]
         return await planner.plan_calculation(self._llm, scope.id, query_text, quotes)
 
-    def _count_uses(self, scopes: Sequence[IndexedScope], pack: Pack) -> None:
+    def count_uses(self, scopes: Sequence[IndexedScope], pack: Pack) -> None:
         """Count a use of the pack's facts and of its best few quotes, or of only the best if the pack is weak."""
-        leading = pack.quotes[: 1 if pack.weak else _USED_QUOTES]
+        ranked = [quote for quote in pack.quotes if quote.part is Part.RELEVANT]
+        leading = ranked[: 1 if pack.weak else _USED_QUOTES]
         used_quotes = [quote for quote in leading if quote.score > leading[0].score - _USED_SCORE_MARGIN]
         used_facts = [item.payload for item in pack.annotations if isinstance(item.payload, ScoredFact)]
         for scope, _ in scopes:
@@ -372,7 +410,7 @@ async def fetch_quotes(
     scope_numbers = ranking.spans.scope[positions].tolist()
     for scope_number, seq in zip(scope_numbers, ranking.spans.seq[positions].tolist(), strict=True):
         seqs_by_scope[scope_number].append(seq)
-    return quote_spans(scopes, ranking, positions, await _fetch_records(database, scopes, seqs_by_scope))
+    return quote_spans(scopes, ranking, positions, await fetch_records(database, scopes, seqs_by_scope))
 
 
 async def fetch_cited_quotes(
@@ -385,7 +423,7 @@ async def fetch_cited_quotes(
         [citation.seq for citation in set(citations) if citation.scope == scope.name and citation.seq]
         for scope, _ in scopes
     ]
-    return quote_citations(scopes, citations, await _fetch_records(database, scopes, seqs_by_scope), score)
+    return quote_citations(scopes, citations, await fetch_records(database, scopes, seqs_by_scope), score)
 
 
 async def fetch_hints(database: Database, scopes: Sequence[IndexedScope], quotes: Iterable[Quote]) -> Hints:
@@ -417,9 +455,10 @@ async def fetch_records_by_id(
     return [await records.by_id(database, scope, record_ids) for scope, _ in scopes]
 
 
-async def _fetch_records(
+async def fetch_records(
     database: Database, scopes: Sequence[IndexedScope], seqs_by_scope: Sequence[Sequence[int]]
 ) -> RecordsByScope:
+    """Return, for each scope, those of some records that it still holds."""
     return [
         await records.by_seq(database, scope, seqs) if seqs else {}
         for (scope, _), seqs in zip(scopes, seqs_by_scope, strict=True)

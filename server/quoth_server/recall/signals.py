@@ -14,7 +14,7 @@ from quoth_server.index import text_features
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.vector_search import CosineStats
 from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Candidates, SearchOptions, gather_candidates, pool_size
+from quoth_server.recall.candidates import Candidates, Ints, SearchOptions, gather_candidates, pool_size
 from quoth_server.recall.query import Intent, ParsedQuery, Period, QueryEmbedding
 from quoth_server.recall.types import RecallRequest
 
@@ -62,9 +62,10 @@ def gather_with_signals(
     embedding: QueryEmbedding,
     *,
     follow_links: bool = False,
+    extra_rows: Sequence[Ints] = (),
 ) -> ScoredCandidates | None:
     """Gather a request's candidates and work out their signals. Return None if there are no candidates."""
-    options = SearchOptions(request.filter, request.include_archived, follow_links)
+    options = SearchOptions(request.filter, request.include_archived, follow_links, extra_rows)
     candidates, cosine_stats = gather_candidates(indexes, query, embedding, options, pool_size(request.budget))
     if not len(candidates.seq):
         return None
