@@ -90,7 +90,7 @@ export function fillKeepingFocus(element, ...children) {
 
 /** @param {HTMLElement} element */
 function controlsIn(element) {
-  const controls = [...element.querySelectorAll("a, button, input, select, summary")];
+  const controls = [...element.querySelectorAll("a, button, input, select, summary, textarea")];
   return controls.filter((control) => control instanceof HTMLElement);
 }
 

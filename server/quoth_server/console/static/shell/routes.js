@@ -14,7 +14,9 @@ export const SECTIONS = ["ask", "records", "knowledge", "operations"];
 
 /** @type {Route[]} */
 export const ROUTES = [
-  { path: "ask", title: "Ask", needs: ["read"], module: "ask/ask" },
+  { path: "ask", title: "Context", needs: ["read"], module: "ask/context" },
+  { path: "ask/recall", title: "Recall", needs: ["read"] },
+  { path: "ask/instructions", title: "Instructions", needs: ["read"] },
 
   { path: "records", title: "Conversations", needs: ["read"], module: "records/feed" },
   { path: "records/conversation", title: "Conversation", needs: ["read"], under: "records" },

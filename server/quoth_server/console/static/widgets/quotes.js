@@ -2,9 +2,9 @@
 
 import { fetchRecords } from "../core/api.js";
 import { badge, h, metaRow } from "../core/dom.js";
-import { enumLabel, truncate } from "../core/format.js";
+import { enumLabel, formatNumber, truncate } from "../core/format.js";
 import { pageHref } from "../core/navigation.js";
-import { formatRecordTime } from "../core/time.js";
+import { formatDayRange, formatRecordTime } from "../core/time.js";
 import { pagedList, pagesOfArray } from "./paged-list.js";
 
 /**
@@ -14,6 +14,23 @@ import { pagedList, pagesOfArray } from "./paged-list.js";
 
 const EXCERPT_LENGTH = 500;
 const CITATIONS_PER_PAGE = 10;
+const MIN_RELEVANCE = 0.1; // Below this a quote is seldom of use, as the API's contract states.
+
+/**
+ * Return whether a recall's quote is worth showing unasked.
+ * @param {Wire<"Evidence">} evidence
+ */
+export function isRelevant({ relevance }) {
+  return relevance >= MIN_RELEVANCE;
+}
+
+/**
+ * Return the badge that says how often and when a quote was said, or false if it was said once.
+ * @param {Wire<"Evidence">} evidence
+ */
+export function copiesBadge({ copies, first_time, last_time }) {
+  return copies > 1 && badge(`said ${formatNumber(copies)} times, ${formatDayRange(first_time, last_time)}`);
+}
 
 /**
  * Return the record within a StoredRecord, which the server always sets.

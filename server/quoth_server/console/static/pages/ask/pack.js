@@ -31,7 +31,7 @@ export function promptSection(pack, budget) {
  * Return the sections for a pack's facts, calculations, timeline and summaries, and for how its query was read.
  * @param {PageContext} context
  * @param {Wire<"Pack">} pack
- * @param {Wire<"Reading"> | undefined} reading
+ * @param {Child} [reading] A recall's `readingDetails`.
  * @returns {Child}
  */
 export function packNotes(context, pack, reading) {
@@ -42,7 +42,7 @@ export function packNotes(context, pack, reading) {
     calculations.length > 0 && section("Calculations", h("ul", "list", calculations.map(calculationItem))),
     timeline.length > 0 && section("Timeline", h("ol", "list", timeline.map(eventItem))),
     summaries.length > 0 && section("Summary", summaryCards),
-    section("How it was read", reading && readingDetails(reading), stageTimings(trace)),
+    section(reading ? "How it was read" : "Time", reading, stageTimings(trace)),
   ];
 }
 
@@ -62,8 +62,11 @@ function calculationItem({ operation, operands, result, unclear }) {
   );
 }
 
-/** @param {Wire<"Reading">} reading */
-function readingDetails({ terms, speakers, first_day, last_day, intents }) {
+/**
+ * Return what the server took from a recall's query.
+ * @param {Wire<"Reading">} reading
+ */
+export function readingDetails({ terms, speakers, first_day, last_day, intents }) {
   return definitionList([
     ["Words", terms.join(", ") || "none"],
     ["Speakers", speakers.join(", ")],

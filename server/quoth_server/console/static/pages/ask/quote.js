@@ -2,10 +2,11 @@
 
 import { callRpc } from "../../core/api.js";
 import { badge, h } from "../../core/dom.js";
+import { formatPercent } from "../../core/format.js";
 import { keyAllows } from "../../core/session.js";
 import { formatDayRange } from "../../core/time.js";
 import { button } from "../../widgets/buttons.js";
-import { attribution, blockquote, conversationHref, conversationLink } from "../../widgets/quotes.js";
+import { attribution, blockquote, conversationHref, conversationLink, copiesBadge } from "../../widgets/quotes.js";
 import { signalBar } from "./signals.js";
 
 /**
@@ -15,15 +16,33 @@ import { signalBar } from "./signals.js";
 
 const VERDICT_LABELS = { helpful: "Helpful", wrong: "Wrong", stale: "Out of date" };
 
+/** @type {Record<string, string>} */
+const REASONS = {
+  QUOTE_REASON_MATCH: "Matches what was asked",
+  QUOTE_REASON_INSTRUCTION: "The user asked for this, so it is in every block",
+  QUOTE_REASON_PIN: "It is pinned, so it is in every block",
+  QUOTE_REASON_CONSTRAINT: "A constraint that a reply could break",
+  QUOTE_REASON_PREFERENCE: "A taste that bears on the message",
+  QUOTE_REASON_LATER_WORD: "Said later than another quote, and may change it",
+  QUOTE_REASON_CITED: "A fact or a note cites it",
+  QUOTE_REASON_PROFILE: "Says who the user is",
+  QUOTE_REASON_LAST_SESSION: "From the end of the last session",
+};
+const STANDING_PARTS = ["PART_INSTRUCTIONS", "PART_PINS"];
+
 /**
- * Return a quote with its attribution, badges, signal bar and feedback buttons.
+ * Return a quote with its attribution, why it is there, its badges, its signal bar and its feedback buttons.
  * @param {Wire<"Evidence">} evidence
- * @param {Question} question
- * @param {number} barScale The score that fills a signal bar.
+ * @param {object} options
+ * @param {number} options.number The quote's number in the prompt.
+ * @param {number} options.barScale The score that fills a signal bar.
+ * @param {Question} [options.question] What feedback is given on. Without one there are no feedback buttons.
  */
-export function quoteItem(evidence, question, barScale) {
+export function quoteItem(evidence, { number, barScale, question }) {
   const { superseded, superseded_by, signals } = evidence;
   const notes = [
+    reasonNote(evidence),
+    copiesBadge(evidence),
     superseded && badge("no longer holds", "warn"),
     superseded_by && h("a", { href: conversationHref(superseded_by) }, "See what replaced it"),
     evidence.stale && badge("marked out of date", "warn"),
@@ -34,7 +53,7 @@ export function quoteItem(evidence, question, barScale) {
   const link = conversationLink(evidence.record_id, evidence);
   return h(
     "li",
-    "quote",
+    { class: "quote", "data-number": number },
     blockquote([evidence.start > 0 && "…", evidence.text], superseded ? "large past" : "large"),
     attribution(evidence, link),
     h("div", "row notes", notes),
@@ -42,9 +61,18 @@ export function quoteItem(evidence, question, barScale) {
       "div",
       "under",
       signals.length > 0 && signalBar(evidence, barScale),
-      keyAllows("write") && question.query && feedbackButtons(evidence, question),
+      keyAllows("write") && question && feedbackButtons(evidence, question),
     ),
   );
+}
+
+/**
+ * Return why a quote is in its pack, and its relevance unless it would be there whatever was asked.
+ * @param {Wire<"Evidence">} evidence
+ */
+function reasonNote({ reason, part, relevance }) {
+  const showsRelevance = !STANDING_PARTS.includes(part);
+  return [h("span", "reason", REASONS[reason]), showsRelevance && badge(`${formatPercent(relevance)} relevant`)];
 }
 
 /**

@@ -63,10 +63,18 @@ export function signalBar(evidence, barScale) {
 }
 
 /**
+ * Return the score that fills a bar, so that the longest bar of these quotes just fits.
+ * @param {Wire<"Evidence">[]} quotes
+ */
+export function signalBarScale(quotes) {
+  return Math.max(1, ...quotes.map(signalBarLength));
+}
+
+/**
  * Return the length of a quote's bar, in points of score: the sum of the families that add to it.
  * @param {Wire<"Evidence">} evidence
  */
-export function signalBarLength({ signals }) {
+function signalBarLength({ signals }) {
   return contributionsByFamily(signals).reduce((sum, contribution) => sum + Math.max(0, contribution), 0);
 }
 

@@ -141,7 +141,7 @@ function recordDetails(stored) {
  * @param {Wire<"StoredRecord">} stored
  */
 function pinButton(context, { record_id, pinned }) {
-  const message = pinned ? "Unpinned." : "Pinned. Forgetting will spare it.";
+  const message = pinned ? "Unpinned." : "Pinned. It is in every block, and forgetting will spare it.";
   const toggle = () => markRecord(context, { record_ids: [record_id], pinned: !pinned }, message);
   return button(pinned ? "Unpin" : "Pin", toggle, { name: "pinned" });
 }

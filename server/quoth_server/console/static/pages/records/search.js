@@ -5,13 +5,15 @@ import { badge, h } from "../../core/dom.js";
 import { filterFromParams } from "../../widgets/filters.js";
 import { emptyState, notice } from "../../widgets/messages.js";
 import { pagedList } from "../../widgets/paged-list.js";
-import { attribution, blockquote, conversationLink } from "../../widgets/quotes.js";
+import { attribution, blockquote, conversationLink, copiesBadge, isRelevant } from "../../widgets/quotes.js";
 
 const FIRST_BUDGET = 1000;
 const LAST_BUDGET_FROM = 50_000; // Once the budget has reached this, there is no further page.
 
 /**
  * Make the paged list of the records that match the address's query.
+ *
+ * It begins with the relevant ones. Asking for more, once those have run out, shows the rest.
  * @param {PageContext} context
  */
 export function searchResults({ scope, params, signal }) {
@@ -23,6 +25,8 @@ export function searchResults({ scope, params, signal }) {
   };
   const seenIds = new Set();
   let isWeak = false;
+  let hasLessRelevant = false;
+  let showsLessRelevant = false;
 
   return pagedList({
     // A recall has no pages. Each further one is what a budget twice as large adds.
@@ -41,18 +45,46 @@ export function searchResults({ scope, params, signal }) {
         if (!seenIds.has(quote.record_id)) newQuotes.push(quote);
         seenIds.add(quote.record_id);
       }
-      const hasMore = newQuotes.length > 0 && budget < LAST_BUDGET_FROM;
+      showsLessRelevant = Boolean(token) && hasLessRelevant;
+      hasLessRelevant = showsLessRelevant || !newQuotes.every(isRelevant);
+
+      const isHidingSome = hasLessRelevant && !showsLessRelevant;
+      const hasMore = isHidingSome || (newQuotes.length > 0 && budget < LAST_BUDGET_FROM);
       return [newQuotes, hasMore ? String(2 * budget) : ""];
     },
     renderItems: (/** @type {Wire<"Evidence">[]} */ hits) => [
-      isWeak && notice("warn", "Nothing matched well. These are the closest there are."),
       ["pinned", "archived"].includes(params.state) &&
         notice("plain", `A search covers all records, not only the ${params.state} ones.`),
-      h("h2", "day", "Best matches"),
-      h("ol", "citations", hits.map(hitItem)),
+      bestMatches(hits.filter(isRelevant), isWeak),
+      showsLessRelevant &&
+        hitList(
+          "Less relevant",
+          hits.filter((hit) => !isRelevant(hit)),
+        ),
     ],
     renderEmpty: () => emptyState("No record matches", "Loosen the filters, or try other words."),
   });
+}
+
+/**
+ * @param {Wire<"Evidence">[]} hits The relevant ones.
+ * @param {boolean} isWeak
+ * @returns {Child}
+ */
+function bestMatches(hits, isWeak) {
+  if (!hits.length) return notice("warn", "No record seems to bear on this. “Show more” lists the closest there are.");
+  return [
+    isWeak && notice("warn", "Nothing matched well. These are the closest there are."),
+    hitList("Best matches", hits),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {Wire<"Evidence">[]} hits
+ */
+function hitList(title, hits) {
+  return [h("h2", "day", title), h("ol", "citations", hits.map(hitItem))];
 }
 
 /** @param {Wire<"Evidence">} evidence */
@@ -62,6 +94,6 @@ function hitItem(evidence) {
     "li",
     "citation",
     blockquote([evidence.start > 0 && "…", evidence.text]),
-    attribution(evidence, evidence.archived && badge("archived", "warn"), link),
+    attribution(evidence, copiesBadge(evidence), evidence.archived && badge("archived", "warn"), link),
   );
 }
