@@ -34,7 +34,9 @@ class Answer:
     """The result of asking a question."""
 
     quotes: list[HistoryLine]
-    """The best match comes first."""
+    """The relevant quotes. The best match comes first."""
+    less_relevant: list[HistoryLine]
+    """The next best, to be shown only on request."""
     weak: bool
     """Whether nothing matched well."""
 
@@ -123,9 +125,10 @@ class Account:
 
     def ask(self, question: str) -> Answer:
         """Recall the quotes that answer a question, from the server."""
-        pack = self._scope.recall(question, budget=_ANSWER_TOKENS)
-        quotes = self._apply_unsent_edits(map(HistoryLine.from_record, pack.evidence))
-        return Answer(quotes[:_MAX_ANSWER_QUOTES], pack.weak)
+        pack = self._scope.recall(question, budget=_ANSWER_TOKENS, limit=_MAX_ANSWER_QUOTES)
+        relevant = [HistoryLine.from_record(quote) for quote in pack.evidence if quote.is_relevant]
+        less_relevant = [HistoryLine.from_record(quote) for quote in pack.evidence if not quote.is_relevant]
+        return Answer(self._apply_unsent_edits(relevant), self._apply_unsent_edits(less_relevant), pack.weak)
 
     def fetch_commitments(self) -> list[Commitment]:
         """Return the open commitments from the server, soonest due first."""

@@ -1,6 +1,9 @@
 """The Ask tab, which answers a question with quotes. While there is no question, it lists the open commitments."""
 
+from collections.abc import Callable
 from dataclasses import replace
+
+from kivy.uix.widget import Widget
 
 from quoth_mobile.account import Answer, Commitment
 from quoth_mobile.controller import AppState
@@ -23,6 +26,7 @@ class AskScreen(Screen):
         super().__init__(view)
         self._request_number = 0  # Counts the questions, so that a late result for an earlier one can be dropped.
         self._answer: Answer | None = None
+        self._shows_less_relevant = False
         self._speaker_labels: list[tuple[str, str]] = []
 
         self._field = TextField("What do you want to know?", self._ask, icon="ask", fill=theme.SURFACE)
@@ -48,8 +52,8 @@ class AskScreen(Screen):
 
         request_number = self._request_number
         self.view.run_in_background(
-            lambda: self.controller.account.with_current_names(answer.quotes),
-            on_success=lambda quotes: self._show_answer(request_number, replace(answer, quotes=quotes)),
+            lambda: _change_quotes(answer, self.controller.account.with_current_names),
+            on_success=lambda relabelled: self._show_answer(request_number, relabelled),
         )
 
     def _on_text_changed(self, _: object, text: str) -> None:
@@ -62,6 +66,7 @@ class AskScreen(Screen):
         request_number = self._request_number
         question = self._field.value
         self._answer = None
+        self._shows_less_relevant = False
         self._scroller.scroll_to_top()
 
         if not question:
@@ -105,16 +110,37 @@ class AskScreen(Screen):
         if request_number != self._request_number:
             return
         self._answer = answer
+        self._results.set_children(*self._relevant_widgets(answer), *self._less_relevant_widgets(answer))
 
-        rows = [LineRow(self.view, line, self._on_quote_edited, as_quote=True) for line in answer.quotes]
+    def _relevant_widgets(self, answer: Answer) -> list[Widget]:
+        """Return the relevant quotes under their headings, or else the message that there are none."""
+        rows = self._quote_rows(answer.quotes)
+        if not rows and self._shows_less_relevant and answer.less_relevant:
+            return []
         if not rows:
-            self._results.set_children(EmptyState("search", "Nothing found", "Nothing that was said bears on this."))
-        elif answer.weak:
-            self._results.set_children(heading("Nothing matched well. The closest:"), *rows)
-        elif len(rows) == 1:
-            self._results.set_children(heading("Best match"), rows[0])
-        else:
-            self._results.set_children(heading("Best match"), rows[0], heading("Also said"), *rows[1:])
+            return [EmptyState("search", "Nothing found", "Nothing that was said seems to bear on this.")]
+        if answer.weak:
+            return [heading("Nothing matched well. The closest:"), *rows]
+        if len(rows) == 1:
+            return [heading("Best match"), rows[0]]
+        return [heading("Best match"), rows[0], heading("Also said"), *rows[1:]]
+
+    def _less_relevant_widgets(self, answer: Answer) -> list[Widget]:
+        """Return the other quotes if they have been asked for, or else the button that asks for them."""
+        if not answer.less_relevant:
+            return []
+        if self._shows_less_relevant:
+            return [heading("Less relevant"), *self._quote_rows(answer.less_relevant)]
+        label = f"Show {len(answer.less_relevant)} less relevant"
+        return [Row(PillButton(label, self._show_less_relevant), pad=(0, 8))]
+
+    def _quote_rows(self, quotes: list[HistoryLine]) -> list[Widget]:
+        return [LineRow(self.view, line, self._on_quote_edited, as_quote=True) for line in quotes]
+
+    def _show_less_relevant(self) -> None:
+        self._shows_less_relevant = True
+        if self._answer:
+            self._show_answer(self._request_number, self._answer)
 
     def _show_error(self, request_number: int, message: str) -> None:
         if request_number != self._request_number:
@@ -124,5 +150,10 @@ class AskScreen(Screen):
 
     def _on_quote_edited(self, old: HistoryLine, new: HistoryLine | None) -> None:
         if self._answer:
-            quotes = apply_edit(self._answer.quotes, old, new)
-            self._show_answer(self._request_number, replace(self._answer, quotes=quotes))
+            edited = _change_quotes(self._answer, lambda quotes: apply_edit(quotes, old, new))
+            self._show_answer(self._request_number, edited)
+
+
+def _change_quotes(answer: Answer, change: Callable[[list[HistoryLine]], list[HistoryLine]]) -> Answer:
+    """Return an answer with both its lists of quotes changed."""
+    return replace(answer, quotes=change(answer.quotes), less_relevant=change(answer.less_relevant))

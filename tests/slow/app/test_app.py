@@ -146,6 +146,27 @@ def test_the_owner_is_enrolled_and_a_wrong_speaker_is_corrected_merged_and_forgo
     eventually(lambda: find_record(home, "tickets").speaker == "Ben")
 
 
+def test_an_answer_shows_the_relevant_quotes_and_the_rest_on_request(app, home):
+    notes = ["The spare key is under the flower pot.", "Trains are running late."]
+    home.ingest(Record(text, speaker="Ana") for text in notes)
+    app.tap("Ask$")
+    app.fill("What do you want", "Where is the spare key?")
+    app.press("Return")
+    app.see("“.*flower pot")
+    app.see_no("“Trains")
+    app.tap("Show 1 less relevant")
+    app.see("“Trains")
+
+    app.tap("Where is the spare key")
+    app.send("key", "ctrl+a", "BackSpace")
+    app.fill("What do you want", "What is my blood type?")
+    app.press("Return")
+    app.see("Nothing found")
+    app.see_no("“")
+    app.tap("Show 2 less relevant")
+    app.see("“.*flower pot")
+
+
 def test_open_commitments_are_listed_and_can_be_marked_as_done(app, home):
     home.remember("I'll send the report by Friday.", speaker="Ana", time=MONDAY, wait=True)
     eventually(home.commitments)

@@ -39,7 +39,8 @@ def test_history_reaches_past_the_devices_copy_and_deletes_there_too(controller,
     controller.account.profile.outbox.stop()
     (kiln,) = controller.account.search_server("kiln", None)
     controller.account.delete(kiln)
-    assert notes[0] not in texts(controller.account.ask("Is the kiln hot?").quotes)
+    answer = controller.account.ask("Is the kiln hot?")
+    assert sorted(texts(answer.quotes + answer.less_relevant)) == sorted(notes[1:])
 
     controller.account.profile.outbox.drain(controller.account.memory)
     assert texts(home.records()) == notes[1:]
