@@ -213,7 +213,7 @@ def list_neighbours(
 @with_memory()
 def show_profile(
     memory: Memory,
-    entity: Annotated[str | None, typer.Argument(help="A name or speaker id; the scope's owner by default.")] = None,
+    entity: Annotated[str | None, typer.Argument(help="A name or speaker id; the scope's user by default.")] = None,
     scope: ScopeName = DEFAULT_SCOPE,
     valid_at: ValidAt = None,
     known_at: KnownAt = None,

@@ -148,7 +148,7 @@ export class FactMethods extends DocumentMethods {
     return collect(conflicts);
   }
 
-  /** Return one entity's facts as a prompt. The default entity is the scope's owner. */
+  /** Return one entity's facts as a prompt. The default entity is the scope's user. */
   async profile(entity?: string, options: ProfileOptions = {}): Promise<Profile> {
     const { budget, summarise } = checkOptions(options, ...FACT_TIME_OPTIONS, "budget", "summarise");
     const request = { scope: this.name, entity, budget, summarise, ...encodeFactTimes(options) };

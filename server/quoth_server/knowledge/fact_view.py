@@ -17,7 +17,7 @@ from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.index import tokenizer
 from quoth_server.index.cache import IndexCache
-from quoth_server.index.claim_index import ClaimIndex, match_key, value_key
+from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, match_key, value_key
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts
@@ -55,21 +55,24 @@ _DerivedFacts = tuple[list[Fact], dict[int, Fact]]
 class FactView:
     """The facts of one scope, read with its speakers' present names and its tenant's predicates.
 
-    With `known_at`, claims and edits that were recorded after that instant are ignored. A view is cheap to make, and is
-    meant to serve one call.
+    With `known_at`, claims and edits that were recorded after that instant are ignored. `subjects` takes the place of
+    the index's own. A view is cheap to make, and is meant to serve one call.
     """
 
-    def __init__(self, scope: Scope, index: ClaimIndex, known_at: int | None = None) -> None:
+    def __init__(
+        self, scope: Scope, index: ClaimIndex, known_at: int | None = None, *, subjects: SubjectResolver | None = None
+    ) -> None:
         self.scope = scope
         self.claim_index = index
-        self.subjects = index.subjects
+        self.subjects = subjects or index.subjects
         self.predicates = predicates.for_tenant(scope.predicates)
         self._known_at = math.inf if known_at is None else known_at
+        self._is_usual_reading = known_at is None and subjects is None
 
         # A listing asks about the same few names for every fact, so these are cached for the life of the view.
-        self.present_name = functools.cache(index.subjects.display_name)
+        self.present_name = functools.cache(self.subjects.display_name)
         """Returns the present name of a subject, given any of its names."""
-        self.canonical_key = functools.cache(lambda name: index.subjects.canonical_key(match_key(name)))
+        self.canonical_key = functools.cache(lambda name: self.subjects.canonical_key(match_key(name)))
         """Returns the canonical key of a subject, given any of its names."""
 
     @classmethod
@@ -248,8 +251,8 @@ class FactView:
         if slot is None:
             return [], {}
 
-        # The cache holds facts as they are known now, so a view of the past neither reads it nor fills it.
-        cache = self.claim_index.fact_cache if self._known_at == math.inf else {}
+        # The cache holds facts as they are known now, by the index's subjects. Other views neither read nor fill it.
+        cache = self.claim_index.fact_cache if self._is_usual_reading else {}
         group = self.predicates[slot.predicate].group
         cache_key = (slot, self.predicates)
         cached: _DerivedFacts | None = cache.get(slot.subject, {}).get(group, {}).get(cache_key)

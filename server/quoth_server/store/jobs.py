@@ -187,6 +187,20 @@ def find_pending_indexing(conn: Connection, scope: Scope, first_seq: int, last_s
     return [PendingIndexJob._make(row) for row in conn.execute(query)]
 
 
+@reads
+def list_urgent_indexing(conn: Connection, scope: Scope, first_seq: int) -> list[str]:
+    """Return the ids of the urgent jobs that are yet to index any record from `first_seq` on, and have never failed."""
+    query = select(jobs.c.id).where(
+        jobs.c.scope_id == scope.id,
+        jobs.c.last_seq >= first_seq,
+        jobs.c.kind == INDEX_JOB,
+        jobs.c.urgent,
+        IS_OPEN,
+        jobs.c.error == "",
+    )
+    return list(conn.scalars(query))
+
+
 def _extend_previous_job(
     conn: Connection, kind: str, scope_id: int, seq_range: tuple[int, int], *, max_records: int, urgent: bool
 ) -> str | None:

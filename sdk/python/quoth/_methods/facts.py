@@ -139,7 +139,7 @@ class FactMethods(ScopeBase):
         budget: int | None = None,
         summarise: bool = False,
     ) -> Profile:
-        """Return one entity's facts as a prompt of at most `budget` tokens. The default entity is the scope's owner.
+        """Return one entity's facts as a prompt of at most `budget` tokens. The default entity is the scope's user.
 
         `summarise` has a language model write a few sentences too, and raises ModelError if the server has none.
         """

@@ -46,6 +46,7 @@ from quoth_server.knowledge import calculations, extraction, operands, predicate
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import FactStatus
 from quoth_server.knowledge.llm.summariser import summarise_facts
+from quoth_server.knowledge.profile_view import open_user_view, wait_for_latest_turn
 from quoth_server.recall.types import DEFAULT_BUDGET
 from quoth_server.records.validate import Submission, validate_submission
 from quoth_server.store import claims as claim_store
@@ -189,11 +190,17 @@ class KnowledgeService(Servicer):
 
     async def GetProfile(self, request: pb.GetProfileRequest, key: Key) -> pb.GetProfileResponse:
         """Return one entity's facts as a prompt, and on request a language model's summary of them."""
-        view = await self._open_view(key, request.scope, request.known_at)
+        access = key.authorise_scope(request.scope, Permission.READ)
+        known_at = parse_instant(request.known_at, "known_at")
         valid_at = parse_valid_at(request.valid_at)
         budget = request.budget if request.HasField("budget") else DEFAULT_BUDGET
         budget = limits.check_within(limits.BUDGET_TOKENS, budget, "budget")
 
+        await wait_for_latest_turn(self.app.database, access, key.authorise_patterns(Permission.READ))
+        if request.entity:
+            view = await self.app.fact_views.open(access, known_at)
+        else:
+            view = await open_user_view(self.app.fact_views, access, known_at)
         profile = await prompt.build_profile(view, request.entity, valid_at, budget)
         response = profile_to_proto(view, profile, valid_at)
         if request.summarise:
