@@ -36,10 +36,12 @@ def populate(memory, name, receiver):
     labels = {"speaker": speaker, "session": MARKUP + UNBROKEN, "source": MARKUP, "tags": [MARKUP, UNBROKEN]}
     first, *_ = scope.ingest(Record(text, time=MONDAY + timedelta(minutes=n), **labels) for n, text in enumerate(lines))
     scope.consolidate()
+    scope.pin(first.record_id)
     scope.feedback(MARKUP, helpful=[first.record_id])
     eventually(lambda: list(memory.deliveries(hook.id, "delivered")))
     return {
-        "ask": {"q": f"cellar pump {MARKUP}", "source": MARKUP},
+        "ask": {"q": f"cellar pump {MARKUP}", "source": MARKUP, "text1": f"</textarea>{MARKUP} {UNBROKEN}"},
+        "ask/recall": {"q": f"cellar pump {MARKUP}", "source": MARKUP},
         "records/conversation": {"id": first.record_id},
         "records/record": {"id": first.record_id},
         "knowledge/fact": {"id": scope.facts(predicate="works_at")[0].id},
@@ -72,8 +74,8 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(console,
         if MARKUP in console.main.inner_text():
             titles_with_markup.add(route["title"])
         assert_accessible(console)
-    expected = {"Ask", "Conversations", "Record", "Speakers", "Entities", "Conflicts", "Summaries", "Keys"}
-    assert titles_with_markup >= expected
+    assert titles_with_markup >= {"Context", "Recall", "Instructions", "Conversations", "Record", "Speakers"}
+    assert titles_with_markup >= {"Entities", "Conflicts", "Summaries", "Keys"}
 
     console.open("operations/keys", scope=name)
     for opener in "Scope", "Account", "New key", "Revoke":
@@ -137,9 +139,9 @@ def test_the_keyboard_alone_asks_opens_a_quote_and_chooses_a_theme_and_a_scope(c
     memory.scope("work").remember("The printer is upstairs.")
     page = console.page
     keyboard = console.page.keyboard
-    console.open("ask")
+    console.open("ask/recall")
     keyboard.type("jam\n")
-    expect(console.main.get_by_role("status")).to_have_text("1 quote")
+    expect(console.main.get_by_role("status")).to_have_text("1 relevant quote")
     expect(console.field("Question")).to_be_focused()
 
     choose("link", "Open in conversation")

@@ -27,6 +27,20 @@ def test_conversations_are_listed_by_day_searched_and_kept_live(console, sample)
     expect(console.main.locator(".citation").first).to_contain_text("cello")
 
 
+def test_a_search_shows_the_relevant_records_and_the_rest_on_request(console, sample):
+    hits = console.main.locator(".citation")
+    console.open("records", q="Where is the spare key?")
+    expect(hits.first).to_contain_text("blue tin")
+    expect(hits.filter(has_text="cello")).to_have_count(0)
+    console.press("Show more")
+    expect(console.main.locator(".day")).to_have_text(["Best matches", "Less relevant"])
+    expect(hits.filter(has_text="cello").first).to_be_visible()
+
+    console.open("records", q="the boiling point of tungsten")
+    expect(console.main).to_contain_text("No record seems to bear on this")
+    expect(hits).to_have_count(0)
+
+
 def test_a_reader_who_has_paged_on_is_asked_before_the_list_changes(console, scope):
     scope.ingest(filler(60), wait=False)
     console.open("records")

@@ -6,7 +6,7 @@ import { pageHref } from "../../core/navigation.js";
 import { linkButton } from "../../widgets/buttons.js";
 import { countFilters } from "../../widgets/filters.js";
 import { emptyState, loadingMessage, notice } from "../../widgets/messages.js";
-import { earlierMessagesEditor, earlierMessagesFromParams } from "./earlier-messages.js";
+import { earlierMessagesEditor, earlierMessagesFromParams, withoutEarlierMessages } from "./earlier-messages.js";
 import { packNotes, promptSection } from "./pack.js";
 import { questionForm, questionInput, requestOptions } from "./question.js";
 import { quoteItem } from "./quote.js";
@@ -15,7 +15,7 @@ import { signalBarScale, signalLegend } from "./signals.js";
 
 const DEFAULT_BUDGET = 800;
 const INVITATION =
-  "Type what a user might say. You get the block that an agent would get, and why each quote is in it. " +
+  "You get the block that an agent would get, and why each quote is in it. " +
   "Asking here does not count as a use of a memory.";
 
 /** @type {Record<string, string>} */
@@ -41,7 +41,7 @@ const PARTS = [
  */
 export function render(context) {
   const { params } = context;
-  const input = questionInput(params, { "aria-label": "Message", placeholder: "Say what a user might" });
+  const input = questionInput(params, { "aria-label": "Message", placeholder: "Type a user's message" });
   const isAsked = messagesFromParams(params).length > 0;
   return [
     h("h1", "unseen", "Context"),
@@ -114,18 +114,9 @@ function partSections({ evidence }, question) {
   });
 }
 
-/**
- * Return the parameters with which the Recall page asks the last message.
- * @param {Params} params
- */
-function recallParams(params) {
-  const isShared = (/** @type {string} */ name) => !/^(budget|by\d+|text\d+)$/.test(name);
-  return Object.fromEntries(Object.entries(params).filter(([name]) => isShared(name)));
-}
-
 /** @param {Params} params */
 function recallLink(params) {
-  return h("a", { href: pageHref("ask/recall", recallParams(params)) }, "See all that Recall finds");
+  return h("a", { href: pageHref("ask/recall", withoutEarlierMessages(params)) }, "See all that Recall finds");
 }
 
 /**
@@ -138,6 +129,6 @@ async function explainEmptyBlock(context, pack) {
   const records = countFilters(params) ? "record that passes these filters" : "record";
   const why = pack.need === "NEED_NOTHING" ? "No" : `No ${records} bears on it and fits the budget, and no`;
   const explanation = [needSentence(pack), ` ${why} standing instruction or pin applies.`];
-  const recallButton = params.q && linkButton("See what Recall finds", "ask/recall", recallParams(params));
+  const recallButton = params.q && linkButton("See what Recall finds", "ask/recall", withoutEarlierMessages(params));
   return (await emptyScopeMessage(context)) ?? emptyState("The block is empty", explanation, recallButton);
 }

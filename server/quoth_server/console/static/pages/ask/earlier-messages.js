@@ -20,6 +20,14 @@ export function earlierMessagesFromParams(params) {
 }
 
 /**
+ * Return an address's parameters without those of the earlier messages.
+ * @param {Params} params
+ */
+export function withoutEarlierMessages(params) {
+  return Object.fromEntries(Object.entries(params).filter(([name]) => !/^(by|text)\d+$/.test(name)));
+}
+
+/**
  * Return the editor in which earlier messages are added, changed and removed.
  * @param {Params} params
  * @param {HTMLInputElement} lastMessage The field of the message to be answered.

@@ -37,11 +37,12 @@ const STANDING_PARTS = ["PART_INSTRUCTIONS", "PART_PINS"];
  * @param {number} options.number The quote's number in the prompt.
  * @param {number} options.barScale The score that fills a signal bar.
  * @param {Question} [options.question] What feedback is given on. Without one there are no feedback buttons.
+ * @param {boolean} [options.showsReason] False when nothing was asked, and the quote only passes a filter.
  */
-export function quoteItem(evidence, { number, barScale, question }) {
+export function quoteItem(evidence, { number, barScale, question, showsReason = true }) {
   const { superseded, superseded_by, signals } = evidence;
   const notes = [
-    reasonNote(evidence),
+    showsReason && reasonNote(evidence),
     copiesBadge(evidence),
     superseded && badge("no longer holds", "warn"),
     superseded_by && h("a", { href: conversationHref(superseded_by) }, "See what replaced it"),

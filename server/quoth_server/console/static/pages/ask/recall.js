@@ -71,7 +71,7 @@ async function streamResults(context, results) {
     }
     for (const evidence of batch?.evidence ?? []) {
       quoteCount++;
-      const item = quoteItem(evidence, { number: quoteCount, barScale, question });
+      const item = quoteItem(evidence, { number: quoteCount, barScale, question, showsReason: Boolean(question) });
       if (isRelevant(evidence)) quotes.append(item);
       else lessRelevant.push(item);
     }

@@ -1,8 +1,11 @@
-"""Tests the console's Ask page in a real browser."""
+"""Tests the console's Recall page in a real browser."""
+
+from datetime import timedelta
 
 from playwright.sync_api import expect
 
-from support.samples import filler
+from quoth import Record
+from support.samples import MONDAY, filler
 
 
 def quotes(console):
@@ -12,7 +15,7 @@ def quotes(console):
 def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_click_feedback(console, sample):
     question = "Where is the spare key?"
     sample.consolidate()  # Or the server may do it between the two recalls, and change the ranking.
-    console.open("ask")
+    console.open("ask/recall")
     console.field("Budget in tokens").fill("200")
     console.field("Question").fill(question)
     with console.page.expect_request("**/Recall") as recall_request:
@@ -22,7 +25,12 @@ def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_cli
     console.press("Copy prompt")
     pack = sample.recall(question, budget=200, reinforce=False)
     assert console.clipboard() == pack.prompt
-    expect(quotes(console).locator("blockquote")).to_have_text([evidence.text for evidence in pack.evidence])
+    relevant = [evidence.text for evidence in pack.evidence if evidence.is_relevant]
+    expect(quotes(console).locator("blockquote")).to_have_text(relevant)
+    console.main.get_by_text(f"Show {len(pack.evidence) - len(relevant)} less relevant").click()
+    expect(quotes(console)).to_have_count(len(pack.evidence))
+    for number, evidence in enumerate(pack.evidence, 1):
+        expect(console.main.locator(f".quote[data-number='{number}'] blockquote")).to_have_text(evidence.text)
 
     tin = quotes(console).filter(has_text="blue tin")
     expect(tin).to_contain_text("Tomas14 Apr 2026, 10:11")
@@ -49,12 +57,27 @@ def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_cli
     assert [(feedback.query, feedback.verdict) for feedback in sample.inspect(record_id).feedback] == [("", "wrong")]
 
 
+def test_a_question_that_nothing_bears_on_says_so_and_shows_the_closest_on_request(console, sample):
+    console.open("ask/recall", q="What is the boiling point of tungsten?", budget=200)
+    expect(console.main).to_contain_text("Nothing that was said seems to bear on this")
+    expect(quotes(console)).to_have_count(0)
+    console.main.get_by_text("less relevant").click()
+    expect(quotes(console).first).to_be_visible()
+
+
+def test_copies_are_one_quote_that_says_how_often_and_when(console, scope):
+    scope.ingest(Record("The nightly backup finished.", time=MONDAY + timedelta(days=days)) for days in range(3))
+    console.open("ask/recall", q="Did the nightly backup finish?")
+    expect(quotes(console)).to_contain_text(["said 3 times, 2 Mar 2026 to 4 Mar 2026"])
+    expect(quotes(console)).to_have_count(1)
+
+
 def test_a_quote_opens_in_its_conversation_with_its_span_highlighted(console, scope):
     # JavaScript counts each emoji twice, and the API once.
     long_text = f"🙂🙂🙂 {' '.join(note.text for note in filler(40))}\n\nThe stopcock is behind the boiler."
     scope.ingest(filler(20, session="house"))
     scope.remember(long_text, session="house")
-    console.open("ask", q="Where is the stopcock?", budget=300)
+    console.open("ask/recall", q="Where is the stopcock?", budget=300)
     quote = quotes(console).filter(has_text="stopcock")
     span = quote.locator("blockquote").text_content().removeprefix("…")
     console.follow("Open in conversation", quote)
@@ -69,7 +92,7 @@ def test_a_quote_opens_in_its_conversation_with_its_span_highlighted(console, sc
 
 
 def test_the_as_of_date_and_the_filters_shape_the_answer(console, sample):
-    console.open("ask", q="Where does Alice live?")
+    console.open("ask/recall", q="Where does Alice live?")
     facts = console.field("About this pack")
     expect(facts).to_contain_text("Alice lives in Lisbon")
     expect(quotes(console).filter(has_text="I live in Berlin")).to_contain_text("no longer holds")
@@ -81,10 +104,12 @@ def test_the_as_of_date_and_the_filters_shape_the_answer(console, sample):
     console.main.get_by_text("Filters").click()
     console.field("Speaker").fill("Tomas")
     console.press("Ask")
+    expect(console.main.get_by_text("Filters (1)")).to_be_visible()
+    console.main.get_by_text("less relevant").click()
     expect(quotes(console).locator(".meta b")).to_have_text(["Tomas"] * 12)
 
     console.field("Tags").fill("none")
     console.press("Ask")
     expect(console.main).to_contain_text("No record passes these filters")
-    console.open("ask", q="Where does Alice live?", scope="hoem")
+    console.open("ask/recall", q="Where does Alice live?", scope="hoem")
     expect(console.main).to_contain_text("This scope has no records")
