@@ -107,7 +107,7 @@ def recall(
 def _print_for_a_person(pack: Pack, top: int | None, *, show_all: bool, show_relevance: bool) -> None:
     """Print a pack with only its relevant quotes, or all of them, or the `top` few of either. Say what is left out."""
     quotes = dict(enumerate(pack.evidence, 1))
-    chosen = quotes if show_all else _relevant_quotes(quotes)
+    chosen = quotes if show_all else _relevant_quotes(pack)
     shown = dict(list(chosen.items())[:top])
     for number, evidence in shown.items():
         print_quote(pack, number, shown, why=format_relevance(evidence) if show_relevance else None)
@@ -123,17 +123,9 @@ def _print_for_a_person(pack: Pack, top: int | None, *, show_all: bool, show_rel
         print_note(f"{format_count(left_out, 'more quote')} of little relevance; --all shows every quote.")
 
 
-def _relevant_quotes(quotes: NumberedQuotes) -> NumberedQuotes:
-    """Return the relevant quotes, with the later words that may change them, without which they would mislead."""
-    relevant = [quote for quote in quotes.values() if quote.is_relevant]
-    if not relevant:
-        return {}
-    superseding_ids = {quote.superseded_by for quote in relevant}
-    return {
-        number: quote
-        for number, quote in quotes.items()
-        if quote.is_relevant or quote.reason == "later_word" or quote.record_id in superseding_ids
-    }
+def _relevant_quotes(pack: Pack) -> NumberedQuotes:
+    relevant_ids = set(map(id, pack.relevant_evidence))
+    return {number: quote for number, quote in enumerate(pack.evidence, 1) if id(quote) in relevant_ids}
 
 
 def _print_followed_records(pack: Pack) -> None:

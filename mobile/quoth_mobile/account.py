@@ -126,9 +126,13 @@ class Account:
     def ask(self, question: str) -> Answer:
         """Recall the quotes that answer a question, from the server."""
         pack = self._scope.recall(question, budget=_ANSWER_TOKENS, limit=_MAX_ANSWER_QUOTES)
-        relevant = [HistoryLine.from_record(quote) for quote in pack.evidence if quote.is_relevant]
-        less_relevant = [HistoryLine.from_record(quote) for quote in pack.evidence if not quote.is_relevant]
-        return Answer(self._apply_unsent_edits(relevant), self._apply_unsent_edits(less_relevant), pack.weak)
+        relevant = pack.relevant_evidence
+        less_relevant = [quote for quote in pack.evidence if quote not in relevant]
+        return Answer(
+            quotes=self._apply_unsent_edits(map(HistoryLine.from_record, relevant)),
+            less_relevant=self._apply_unsent_edits(map(HistoryLine.from_record, less_relevant)),
+            weak=pack.weak,
+        )
 
     def fetch_commitments(self) -> list[Commitment]:
         """Return the open commitments from the server, soonest due first."""

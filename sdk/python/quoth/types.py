@@ -410,6 +410,18 @@ class Pack:
     need: Need | None = None
     """From `context`, what the last message needed. None from a recall."""
 
+    @property
+    def relevant_evidence(self) -> list[Evidence]:
+        """The relevant quotes, with the later words that may change them, without which they would mislead."""
+        if not any(quote.is_relevant for quote in self.evidence):
+            return []
+        superseding_ids = {quote.superseded_by for quote in self.evidence if quote.is_relevant}
+        return [
+            quote
+            for quote in self.evidence
+            if quote.is_relevant or quote.reason == "later_word" or quote.record_id in superseding_ids
+        ]
+
 
 @dataclass(slots=True)
 class Change:

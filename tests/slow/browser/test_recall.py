@@ -25,7 +25,7 @@ def test_a_question_gives_quotes_with_their_signals_the_exact_prompt_and_one_cli
     console.press("Copy prompt")
     pack = sample.recall(question, budget=200, reinforce=False)
     assert console.clipboard() == pack.prompt
-    relevant = [evidence.text for evidence in pack.evidence if evidence.is_relevant]
+    relevant = [evidence.text for evidence in pack.relevant_evidence]
     expect(quotes(console).locator("blockquote")).to_have_text(relevant)
     console.main.get_by_text(f"Show {len(pack.evidence) - len(relevant)} less relevant").click()
     expect(quotes(console)).to_have_count(len(pack.evidence))
@@ -63,6 +63,12 @@ def test_a_question_that_nothing_bears_on_says_so_and_shows_the_closest_on_reque
     expect(quotes(console)).to_have_count(0)
     console.main.get_by_text("less relevant").click()
     expect(quotes(console).first).to_be_visible()
+
+
+def test_a_quote_that_no_longer_holds_is_shown_with_what_replaced_it(console, sample):
+    console.open("ask/recall", q="When did Alice say that she lives in Berlin?")
+    expect(quotes(console).filter(has_text="I live in Berlin")).to_contain_text("no longer holds")
+    expect(quotes(console).filter(has_text="moved to Lisbon").first).to_be_visible()
 
 
 def test_copies_are_one_quote_that_says_how_often_and_when(console, scope):

@@ -17,11 +17,19 @@ const CITATIONS_PER_PAGE = 10;
 const MIN_RELEVANCE = 0.1; // Below this a quote is seldom of use, as the API's contract states.
 
 /**
- * Return whether a recall's quote is worth showing unasked.
- * @param {Wire<"Evidence">} evidence
+ * Split a recall's quotes into those that are worth showing unasked, and the rest.
+ *
+ * The first are the relevant ones, with the later words that may change them, without which they would mislead.
+ * @param {Wire<"Evidence">[]} quotes
  */
-export function isRelevant({ relevance }) {
-  return relevance >= MIN_RELEVANCE;
+export function splitByRelevance(quotes) {
+  const isRelevant = (/** @type {Wire<"Evidence">} */ quote) => quote.relevance >= MIN_RELEVANCE;
+  if (!quotes.some(isRelevant)) return { relevant: [], rest: quotes };
+
+  const supersedingIds = new Set(quotes.filter(isRelevant).map((quote) => quote.superseded_by));
+  const isShown = (/** @type {Wire<"Evidence">} */ quote) =>
+    isRelevant(quote) || quote.reason === "QUOTE_REASON_LATER_WORD" || supersedingIds.has(quote.record_id);
+  return { relevant: quotes.filter(isShown), rest: quotes.filter((quote) => !isShown(quote)) };
 }
 
 /**

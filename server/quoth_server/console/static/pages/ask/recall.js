@@ -1,4 +1,4 @@
-// The Recall page: a question about the past, and its quotes as they stream in.
+// The Recall page: a question about the past, and the quotes that answer it.
 
 import { passiveRecall } from "../../core/api.js";
 import { fill, h } from "../../core/dom.js";
@@ -6,7 +6,7 @@ import { formatCount, formatNumber } from "../../core/format.js";
 import { countFilters } from "../../widgets/filters.js";
 import { disclosure } from "../../widgets/layout.js";
 import { emptyState, notice } from "../../widgets/messages.js";
-import { isRelevant } from "../../widgets/quotes.js";
+import { splitByRelevance } from "../../widgets/quotes.js";
 import { packNotes, promptSection, readingDetails } from "./pack.js";
 import { questionForm, questionInput, requestOptions } from "./question.js";
 import { quoteItem } from "./quote.js";
@@ -39,7 +39,7 @@ export function render(context) {
 }
 
 /**
- * Run the recall that the address describes, drawing its relevant quotes and its pack as they arrive.
+ * Run the recall that the address describes, and draw each pack as it arrives. A draft gives way to the final pack.
  * @param {PageContext} context
  * @param {HTMLElement} results
  */
@@ -50,43 +50,44 @@ async function streamResults(context, results) {
 
   const progress = h("p", { class: "muted", role: "status" }, "Recalling…");
   const warnings = h("div");
-  const quotes = h("ol", "quotes");
-  const rest = h("div");
-  const columns = packColumns(h("div", "row between", progress, question && signalLegend()), warnings, quotes, rest);
+  const quoteLists = h("div");
+  const columns = packColumns(h("div", "row between", progress, question && signalLegend()), warnings, quoteLists);
   fill(results, columns.element);
 
   /** @type {Wire<"Reading"> | undefined} */
   let firstReading;
-  /** @type {HTMLElement[]} */
-  let lessRelevant = [];
-  let quoteCount = 0; // Zero until the first batch of a pack.
-  let barScale = 1;
-
+  /** @type {Wire<"Evidence">[]} */
+  let quotes = [];
   for await (const { reading, evidence: batch, pack } of passiveRecall(request, signal)) {
     firstReading ??= reading;
-    if (batch && !quoteCount) {
-      fill(quotes); // A draft gives way to the final pack.
-      lessRelevant = [];
-      barScale = signalBarScale(batch.evidence); // The first batch holds the best quotes.
-    }
-    for (const evidence of batch?.evidence ?? []) {
-      quoteCount++;
-      const item = quoteItem(evidence, { number: quoteCount, barScale, question, showsReason: Boolean(question) });
-      if (isRelevant(evidence)) quotes.append(item);
-      else lessRelevant.push(item);
-    }
-
+    quotes.push(...(batch?.evidence ?? []));
     if (!pack) continue;
     if (!pack.prompt && !pack.draft) return fill(results, await explainEmptyPack(context));
-    quoteCount = 0;
-    const shownCount = quotes.childElementCount;
-    fill(progress, formatCount(shownCount, question ? "relevant quote" : "quote"));
-    if (pack.draft) progress.append(" so far. Looking more closely…");
-    fill(warnings, packWarnings(pack, params), !pack.draft && matchWarning(pack, shownCount));
-    fill(rest, lessRelevant.length > 0 && lessRelevantQuotes(lessRelevant));
+
+    const { relevant, rest } = splitByRelevance(quotes);
+    const quoteList = quoteListMaker(quotes, question);
+    const restLabel = `Show ${formatNumber(rest.length)} less relevant`;
+    fill(quoteLists, quoteList(relevant), rest.length > 0 && disclosure(restLabel, () => quoteList(rest), "rest"));
+    const count = formatCount(relevant.length, question ? "relevant quote" : "quote");
+    fill(progress, count, pack.draft && " so far. Looking more closely…");
+    fill(warnings, packWarnings(pack, params), !pack.draft && matchWarning(pack, relevant.length));
     fill(columns.prompt, promptSection(pack, request.budget));
     fill(columns.notes, packNotes(context, pack, firstReading && readingDetails(firstReading)));
+    quotes = [];
   }
+}
+
+/**
+ * Return a function that lists some of a pack's quotes, with the numbers that they have in its prompt.
+ * @param {Wire<"Evidence">[]} allQuotes
+ * @param {import("./quote.js").Question | undefined} question
+ */
+function quoteListMaker(allQuotes, question) {
+  const options = { barScale: signalBarScale(allQuotes), question, showsReason: Boolean(question) };
+  return (/** @type {Wire<"Evidence">[]} */ quotes) => {
+    const items = quotes.map((quote) => quoteItem(quote, { ...options, number: allQuotes.indexOf(quote) + 1 }));
+    return h("ol", "quotes", items);
+  };
 }
 
 /**
@@ -97,12 +98,6 @@ async function streamResults(context, results) {
 function matchWarning(pack, relevantCount) {
   if (!relevantCount) return notice("warn", "Nothing that was said seems to bear on this.");
   return pack.weak && notice("warn", "Nothing matched well. These are the closest there are.");
-}
-
-/** @param {HTMLElement[]} items */
-function lessRelevantQuotes(items) {
-  const label = `Show ${formatNumber(items.length)} less relevant`;
-  return disclosure(label, () => h("ol", "quotes", items), "rest");
 }
 
 /**

@@ -5,7 +5,7 @@ import { badge, h } from "../../core/dom.js";
 import { filterFromParams } from "../../widgets/filters.js";
 import { emptyState, notice } from "../../widgets/messages.js";
 import { pagedList } from "../../widgets/paged-list.js";
-import { attribution, blockquote, conversationLink, copiesBadge, isRelevant } from "../../widgets/quotes.js";
+import { attribution, blockquote, conversationLink, copiesBadge, splitByRelevance } from "../../widgets/quotes.js";
 
 const FIRST_BUDGET = 1000;
 const LAST_BUDGET_FROM = 50_000; // Once the budget has reached this, there is no further page.
@@ -46,22 +46,21 @@ export function searchResults({ scope, params, signal }) {
         seenIds.add(quote.record_id);
       }
       showsLessRelevant = Boolean(token) && hasLessRelevant;
-      hasLessRelevant = showsLessRelevant || !newQuotes.every(isRelevant);
+      hasLessRelevant = showsLessRelevant || splitByRelevance(quotes).rest.length > 0;
 
       const isHidingSome = hasLessRelevant && !showsLessRelevant;
       const hasMore = isHidingSome || (newQuotes.length > 0 && budget < LAST_BUDGET_FROM);
       return [newQuotes, hasMore ? String(2 * budget) : ""];
     },
-    renderItems: (/** @type {Wire<"Evidence">[]} */ hits) => [
-      ["pinned", "archived"].includes(params.state) &&
-        notice("plain", `A search covers all records, not only the ${params.state} ones.`),
-      bestMatches(hits.filter(isRelevant), isWeak),
-      showsLessRelevant &&
-        hitList(
-          "Less relevant",
-          hits.filter((hit) => !isRelevant(hit)),
-        ),
-    ],
+    renderItems(/** @type {Wire<"Evidence">[]} */ hits) {
+      const { relevant, rest } = splitByRelevance(hits);
+      return [
+        ["pinned", "archived"].includes(params.state) &&
+          notice("plain", `A search covers all records, not only the ${params.state} ones.`),
+        bestMatches(relevant, isWeak),
+        showsLessRelevant && rest.length > 0 && hitList("Less relevant", rest),
+      ];
+    },
     renderEmpty: () => emptyState("No record matches", "Loosen the filters, or try other words."),
   });
 }
