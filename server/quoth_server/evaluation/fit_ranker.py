@@ -5,8 +5,9 @@ import random
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,15 +16,18 @@ from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid_request
 from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import AckStatus, IndexState, Role
+from quoth_server.domain.records import AckStatus, IndexState, Role, StoredRecord
 from quoth_server.evaluation.datasets import ROLES, LabelledScope, Question, read_set
+from quoth_server.evaluation.small_scopes import sample_small_scopes
 from quoth_server.evaluation.work_folder import open_work_folder
+from quoth_server.fitting.calibration import RelevanceExample, Setting, fit_relevance
 from quoth_server.fitting.examples import TrainingExample
 from quoth_server.fitting.intervals import Estimate
 from quoth_server.fitting.optimizer import fit_to_labelled_sets
 from quoth_server.fitting.validation import estimate_packed_shares
+from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.recall.pipeline import OpenScopes
-from quoth_server.recall.query import QueryEmbedding
+from quoth_server.recall.query import ParsedQuery, QueryEmbedding, parse_query
 from quoth_server.recall.ranker import Ranker, rank_candidates
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals
 from quoth_server.recall.types import RecallRequest
@@ -38,6 +42,26 @@ FitProgress = Callable[[int, int], None]
 # For generated questions.
 _MIN_WORD_LENGTH = 4
 _MIN_RECORDS_OF_TOPIC = 3
+
+
+class _Examples(NamedTuple):
+    """What the ranker's weights are fitted to, and what those for relevance are."""
+
+    ranker: list[TrainingExample]
+    relevance: list[RelevanceExample]
+
+
+class _StoredScope(NamedTuple):
+    """A labelled scope that is ready to be searched."""
+
+    labelled: LabelledScope
+    opened: OpenScopes
+    records: Mapping[str, StoredRecord]
+    """By their ids in the set."""
+
+    def evidence_of(self, question: Question) -> list[StoredRecord]:
+        """Return the records that answer a question."""
+        return [self.records[record_id] for record_id in question.evidence if record_id in self.records]
 
 
 def fit_ranker(
@@ -63,55 +87,61 @@ def fit_ranker(
             examples = asyncio.run(_collect_examples(DataFolder(folder), settings, labelled_scopes, progress))
 
     shipped = Ranker.load()
-    ranker = fit_to_labelled_sets(examples, shipped)
+    ranker = fit_to_labelled_sets(examples.ranker, shipped)
+    ranker = replace(ranker, relevance=fit_relevance(examples.relevance, ranker))
     try:
         ranker.save(out)
     except OSError as error:
         raise invalid_request(f"cannot write {out}: {first_line(error)}") from None
-    return estimate_packed_shares(examples, shipped)
+    return estimate_packed_shares(examples.ranker, shipped)
 
 
 async def _collect_examples(
     folder: DataFolder, settings: Settings, labelled_scopes: Sequence[LabelledScope], progress: FitProgress
-) -> list[TrainingExample]:
+) -> _Examples:
     """Store each scope in the folder, and return the examples of all their questions."""
     async with folder.open(create=True) as database, open_app(database, settings) as app:
         key = await app.keys.authenticate(folder.admin_key())
-        examples = []
+        examples = _Examples([], [])
         for done, labelled in enumerate(labelled_scopes, 1):
-            examples += await _examples_of_scope(app, key, labelled)
+            stored = await _store_scope(app, key, labelled)
+            await _add_examples(examples, app, stored)
+            previous = labelled_scopes[done - 2]
+            if previous is not labelled and previous.set_name == labelled.set_name:
+                await _add_wrong_scope_examples(examples, stored, previous.questions)
             progress(done, len(labelled_scopes))
         return examples
 
 
-async def _examples_of_scope(app: App, key: Key, labelled: LabelledScope) -> list[TrainingExample]:
-    """Store one scope, and return an example for each of its labelled and generated questions that has candidates."""
+async def _store_scope(app: App, key: Key, labelled: LabelledScope) -> _StoredScope:
+    """Store a labelled scope, and open it."""
     scope_name = labelled.stored_name()
     await _store_records(app, key, scope_name, labelled)
     opened = await app.recall_pipeline.open_scopes([key.authorise_scope(scope_name, Permission.READ)])
-    texts = {record.id: record.text for record in labelled.records}
+    external_ids = [record.id for record in labelled.records]
+    by_id = await records.by_external_id(app.database, opened.scopes[0].scope, external_ids) if opened.scopes else {}
+    return _StoredScope(labelled, opened, by_id)
 
+
+async def _add_examples(examples: _Examples, app: App, stored: _StoredScope) -> None:
+    """Add the examples of each of a scope's labelled and generated questions that has candidates."""
+    labelled, opened, _ = stored
     questions = [(question, False) for question in labelled.questions]
     questions += [(question, True) for question in _generate_questions(labelled)]
-    examples = []
     for question, generated in questions:
         if question.flaw or not question.evidence:
             continue
-        scored = await _gather(opened, RecallRequest((scope_name,), question.text, question.asked))
+        embedding = await _embed(opened, question)
+        scored = _gather(opened.indexes, question, embedding)
         if scored is None:
             continue
+        ranking = rank_candidates(Ranker.load(), scored, (), mechanisms=(), now=0)
         if app.reranker and not generated:
-            ranking = rank_candidates(Ranker.load(), scored, (), mechanisms=(), now=0)
             scored.signals[RERANKER] = await app.recall_pipeline.reranker_signal(opened.scopes, question.text, ranking)
 
-        answers = []
-        for external_id in question.evidence:
-            record = await records.get(app.database, opened.scopes[0].scope, external_id=external_id)
-            position = _find_answering_span(scored, record.seq, texts[external_id], question.answer) if record else None
-            if position is not None:
-                answers.append(position)
+        answers = _find_answers(scored, stored, question)
         example = TrainingExample(
-            scope=scope_name,
+            scope=opened.scopes[0].scope.name,
             signals=scored.signals,
             sizes=scored.candidates.size,
             answers=answers,
@@ -119,15 +149,61 @@ async def _examples_of_scope(app: App, key: Key, labelled: LabelledScope) -> lis
             set_name=labelled.set_name,
             generated=generated,
         )
-        examples.append(example)
-    return examples
+        examples.ranker.append(example)
+        if answers and not generated:
+            examples.relevance.append(RelevanceExample(labelled.set_name, Setting.OWN_SCOPE, scored, answers))
+            best_seq = int(scored.candidates.seq[answers[ranking.scores[answers].argmax()]])
+            examples.relevance.extend(_small_scope_examples(stored, question, embedding, best_seq))
 
 
-async def _gather(opened: OpenScopes, request: RecallRequest) -> ScoredCandidates | None:
+def _small_scope_examples(
+    stored: _StoredScope, question: Question, embedding: QueryEmbedding, answer_seq: int
+) -> Iterator[RelevanceExample]:
+    """Yield the examples of a question in small samples of its scope, with and without the record that answers best."""
+    by_seq = {record.seq: record for record in stored.records.values()}
+    evidence_seqs = [record.seq for record in stored.evidence_of(question)]
+    generator = random.Random(question.text)
+    for index in sample_small_scopes(stored.opened.indexes[0], by_seq, answer_seq, evidence_seqs, generator):
+        if scored := _gather([index], question, embedding):
+            answers = _find_answers(scored, stored, question)
+            setting = Setting.SMALL_SCOPE if answers else Setting.SMALL_SCOPE_WITHOUT_ANSWER
+            yield RelevanceExample(stored.labelled.set_name, setting, scored, answers)
+
+
+async def _add_wrong_scope_examples(examples: _Examples, stored: _StoredScope, questions: Sequence[Question]) -> None:
+    """Add the examples of another scope's questions, which this scope is taken not to answer."""
+    for question in questions:
+        if question.flaw:
+            continue
+        if scored := _gather(stored.opened.indexes, question, await _embed(stored.opened, question)):
+            examples.relevance.append(RelevanceExample(stored.labelled.set_name, Setting.WRONG_SCOPE, scored))
+
+
+async def _embed(opened: OpenScopes, question: Question) -> QueryEmbedding:
+    """Return the embedding of a question, as a recall of these scopes would make it."""
+    vector = await opened.embedder.embed_query(_parse(opened.indexes, question).text_to_embed)
+    return QueryEmbedding(vector, opened.embedder.unrelated_cosine)
+
+
+def _gather(indexes: Sequence[ScopeIndex], question: Question, embedding: QueryEmbedding) -> ScoredCandidates | None:
     """Run the stages of a recall that come before the ranker."""
-    query = opened.parse_query(request)
-    vector = await opened.embedder.embed_query(query.text_to_embed)
-    return gather_with_signals(opened.indexes, request, query, QueryEmbedding(vector, opened.embedder.unrelated_cosine))
+    if not indexes:
+        return None
+    request = RecallRequest(("labelled",), question.text, question.asked)
+    return gather_with_signals(indexes, request, _parse(indexes, question), embedding)
+
+
+def _parse(indexes: Sequence[ScopeIndex], question: Question) -> ParsedQuery:
+    return parse_query(question.text, question.asked.date(), [index.speaker_lookup for index in indexes])
+
+
+def _find_answers(scored: ScoredCandidates, stored: _StoredScope, question: Question) -> list[int]:
+    """Return the position of the span that answers, for each of a question's labelled records that has a candidate."""
+    positions = (
+        _find_answering_span(scored, record.seq, record.text, question.answer)
+        for record in stored.evidence_of(question)
+    )
+    return [position for position in positions if position is not None]
 
 
 def _find_answering_span(scored: ScoredCandidates, seq: int, record_text: str, answer: str) -> int | None:

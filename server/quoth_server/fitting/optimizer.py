@@ -98,7 +98,9 @@ def fit_to_feedback(examples: Sequence[TrainingExample], default: Ranker) -> Ran
         ridge=_ridges(names, _PRIOR_QUESTIONS / len(examples)),
     )
     fitted = _to_ranker(names, weights)
-    return Ranker(turn={**default.turn, **fitted.turn}, standalone={**default.standalone, **fitted.standalone})
+    return replace(
+        default, turn={**default.turn, **fitted.turn}, standalone={**default.standalone, **fitted.standalone}
+    )
 
 
 def _fit_without_reranker(examples: Sequence[TrainingExample], shipped: Ranker) -> Ranker:

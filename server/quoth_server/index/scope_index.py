@@ -203,8 +203,9 @@ class ScopeIndex:
         new_rows.size[:] = [len(text.encode()) for text in texts]
         new_rows.word_count[:] = word_counts
         new_rows.features[:] = [text_features.find_features(text) for text in texts]
-        voices = [f"{record.role} {record.speaker}" for record, _, _ in spans]
-        new_rows.wording[:], new_rows.pattern[:] = wordings.hash_spans(texts, voices)
+        hashes = list(itertools.chain.from_iterable(map(wordings.hash_spans, records, spans_by_record)))
+        new_rows.wording[:] = [wording for wording, _ in hashes]
+        new_rows.pattern[:] = [pattern for _, pattern in hashes]
         new_rows.asked_terms[:] = [min(wordings.count_asked_terms(text), _MAX_ASKED_TERMS) for text in texts]
         new_rows.first_mentioned_day[:] = [first for first, _ in mentioned_days]
         new_rows.last_mentioned_day[:] = [last for _, last in mentioned_days]

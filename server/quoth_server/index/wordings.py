@@ -1,7 +1,7 @@
 """How a span is worded, as numbers: for finding its copies, the series that it belongs to, and whether it only asks.
 
-Two spans have the same *wording* if they differ only in letter case, spacing and closing punctuation. They have the
-same *pattern* if they also differ only in numbers and dates, as the lines of a log do. The word lists are English.
+Two spans have the same *wording* if their records differ only in letter case, spacing and closing punctuation. They
+have the same *pattern* if they differ in numbers and dates too, as the lines of a log do. The word lists are English.
 """
 
 import re
@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from quoth_server.domain.records import StoredRecord
 from quoth_server.index import chunker, tokenizer
 from quoth_server.index.postings import Segment
 
@@ -47,10 +48,15 @@ def normalise(text: str) -> str:
     return spaced.rstrip(_CLOSING_PUNCTUATION) or spaced
 
 
-def hash_spans(texts: Sequence[str], voices: Sequence[str]) -> tuple[list[int], list[int]]:
-    """Return the hash of each span's wording, and of each span's pattern."""
-    normalised = [normalise(text) for text in texts]
-    return list(map(_hash_wording, normalised, voices)), list(map(_hash_pattern, normalised, voices))
+def hash_spans(record: StoredRecord, spans: Sequence[chunker.Span]) -> list[tuple[int, int]]:
+    """Return the hash of the wording, and of the pattern, of each of a record's spans.
+
+    Only a copy of the whole record has the same wordings. A pattern goes by the span alone. Both go by who said it.
+    """
+    voice = f"{record.role} {record.speaker}"
+    texts = [normalise(record.text[start:end]) for start, end in spans]
+    wording = tokenizer.term_id(f"{voice}\n{' '.join(texts)}")
+    return [(wording ^ number, _hash_pattern(text, voice)) for number, text in enumerate(texts)]
 
 
 def count_asked_terms(text: str) -> int:
@@ -77,11 +83,6 @@ def build_segment(wordings: NDArray[np.int64], first_row: int) -> Segment:
     """Index a run of rows by their wordings, so that all the rows with a wording can be found."""
     order = wordings.argsort(kind="stable")
     return Segment.from_sorted(wordings[order], (order + first_row).astype(np.int32), np.ones(len(order), np.uint8))
-
-
-def _hash_wording(normalised: str, voice: str) -> int:
-    """Return the 64-bit hash of a normalised text, as said by one speaker in one role."""
-    return tokenizer.term_id(f"{voice}\n{normalised}")
 
 
 def _hash_pattern(normalised: str, voice: str) -> int:

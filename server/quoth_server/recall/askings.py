@@ -55,7 +55,7 @@ def find_echoes(
     sessions = rows.session[window]
     with_assistant = index.turn_order.has_assistant[sessions]
     alone = ~index.turn_order.conversational[sessions]
-    is_asking &= (role <= Role.USER) & (with_assistant | alone) & ~index.is_document(window)
+    is_asking &= (role <= Role.USER) & (with_assistant | alone) & ~index.is_document(window.astype(np.intp))
 
     # "My doctor" in place of "my dentist" is close, and is another question.
     is_same = (new_terms == 0) | (has_all_terms & (new_terms == 1)) | (closeness >= _SAME_CLOSENESS)

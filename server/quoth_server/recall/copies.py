@@ -1,6 +1,6 @@
 """Collapse a scope's copies into the latest of them, and thin out rows that repeat each other.
 
-Copies are spans with the same wording from the same speaker; see `index.wordings`. The caller holds the index's lock.
+Copies are records with the same wording from the same speaker; see `index.wordings`. The caller holds the index's lock.
 """
 
 from typing import NamedTuple
@@ -74,9 +74,7 @@ def collapse(
     opens_group = np.append(True, keys[1:] != keys[:-1])[: len(rows)]
     firsts = np.flatnonzero(opens_group)
     lasts = np.append(firsts[1:], len(rows))[: len(firsts)] - 1
-    opens_record = opens_group | (np.diff(columns.seq[rows], prepend=0) != 0)
-    records_so_far = opens_record.cumsum()
-    copies = records_so_far[lasts] - records_so_far[firsts] + 1
+    copies = lasts - firsts + 1
 
     kept = np.arange(len(firsts)) if wanted is None else np.unique(opens_group.cumsum()[np.isin(rows, wanted)] - 1)
     kept = kept[rows[lasts[kept]].argsort()]

@@ -9,7 +9,7 @@ import functools
 import json
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -21,6 +21,7 @@ from quoth_server.dynamics import importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
 from quoth_server.recall.candidates import Candidates, Flags, Ints, SearchOptions, Spans, gather_without_query
+from quoth_server.recall.relevance import estimate_relevance
 from quoth_server.recall.signals import ScoredCandidates, Signals
 from quoth_server.recall.types import Contribution, Order, RecallRequest
 
@@ -49,6 +50,12 @@ _ASSOCIATION_SEEDS = 3  # How many of the best candidates lift the records that 
 _ASSOCIATION_SHARE = 0.05  # The share of a seed's odds that the strongest link passes on.
 
 
+@functools.cache
+def _shipped_relevance() -> Mapping[str, float]:
+    weights: dict[str, float] = json.loads(SHIPPED_WEIGHTS.read_bytes())["relevance"]
+    return weights
+
+
 @dataclass(frozen=True, slots=True)
 class Ranker:
     """The linear model: a weight for each signal, for each of the two kinds of span.
@@ -61,16 +68,20 @@ class Ranker:
     """Weights for a turn in a conversation."""
     standalone: Mapping[str, float]
     """Weights for a note or document, which is judged on its own text."""
+    relevance: Mapping[str, float] = field(default_factory=_shipped_relevance)
+    """Weights that turn scores into relevance. A ranker that has none of its own uses the shipped ones."""
 
     @classmethod
     def load(cls, path: Path = SHIPPED_WEIGHTS) -> "Ranker":
         """Read a weights file. It may name only signals that the shipped file names."""
         advice = "give a file that quoth fit-ranker wrote"
+        shipped = _shipped_relevance()
         try:
             data = json.loads(path.read_bytes())
             ranker = cls(
                 turn={name: float(weight) for name, weight in data["turn"].items()},
                 standalone={name: float(weight) for name, weight in data["standalone"].items()},
+                relevance={name: float(data.get("relevance", shipped)[name]) for name in shipped},
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise invalid_request(f"cannot read the ranker {path}: {first_line(error)}; {advice}") from error
@@ -79,11 +90,13 @@ class Ranker:
         for name, weight in (*ranker.turn.items(), *ranker.standalone.items()):
             if name not in known_signals or not math.isfinite(weight):
                 raise invalid_request(f"the ranker {path} has an unknown signal or no number for {name!r}; {advice}")
+        if not all(map(math.isfinite, ranker.relevance.values())):
+            raise invalid_request(f"the ranker {path} has a weight for relevance that is no number; {advice}")
         return ranker
 
     def save(self, path: Path) -> None:
         """Write a weights file."""
-        path.write_text(json.dumps(self.weights_by_kind, indent=2) + "\n")
+        path.write_text(json.dumps({**self.weights_by_kind, "relevance": self.relevance}, indent=2) + "\n")
 
     @classmethod
     def from_json(cls, text: str) -> "Ranker":
@@ -92,7 +105,7 @@ class Ranker:
 
     def to_json(self) -> str:
         """Return the weights as one line of JSON, which is how a tenant's ranker is stored."""
-        return json.dumps(self.weights_by_kind)
+        return json.dumps({**self.weights_by_kind, "relevance": self.relevance})
 
     @property
     def weights_by_kind(self) -> dict[str, Mapping[str, float]]:
@@ -200,8 +213,8 @@ def rank_candidates(
         scores = scores + adjustments[ASSOCIATION]
 
     explainer = functools.partial(ranker.explain, scored.signals | adjustments) if explain else None
-    odds = np.exp(scores - scores.max())
-    return Ranking(scored.candidates, scores, odds / odds.sum(), scored.weak, explainer)
+    relevance = estimate_relevance(ranker.relevance, scored, scores)
+    return Ranking(scored.candidates, scores, relevance, scored.weak, explainer)
 
 
 def rank_without_query(indexes: Sequence[ScopeIndex], request: RecallRequest) -> Ranking | None:

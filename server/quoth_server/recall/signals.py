@@ -53,6 +53,10 @@ class ScoredCandidates(NamedTuple):
     signals: Signals
     weak: bool
     """No candidate matches the query well."""
+    closeness: Floats
+    """Each candidate's closeness to the query in meaning, or NaN."""
+    span_count: int
+    """How many spans the scopes have."""
 
 
 def gather_with_signals(
@@ -72,7 +76,9 @@ def gather_with_signals(
     return ScoredCandidates(
         candidates,
         compute_signals(candidates, cosine_stats, query, embedding.unrelated_cosine),
-        is_weak(candidates, cosine_stats, embedding.unrelated_cosine),
+        is_weak(candidates, cosine_stats, embedding),
+        closeness=embedding.closeness(candidates.cosine),
+        span_count=max(sum(index.live_row_count for index in indexes), 1),
     )
 
 
@@ -136,10 +142,9 @@ def normalise_reranker_scores(scores: Floats) -> Floats:
     return np.asarray((scores - scores.min()) / max(float(scores.std()), 1e-6), np.float32)
 
 
-def is_weak(candidates: Candidates, cosine_stats: CosineStats, unrelated_cosine: float) -> bool:
+def is_weak(candidates: Candidates, cosine_stats: CosineStats, embedding: QueryEmbedding) -> bool:
     """Return whether no span holds most of the query's terms, and none is closer in meaning than chance would bring."""
-    best_cosine = np.fmax.reduce(candidates.cosine, initial=-1)
-    closeness = (best_cosine - unrelated_cosine) / (1 - unrelated_cosine)
+    closeness = embedding.closeness(np.fmax.reduce(candidates.cosine, initial=-1))
     # The expected best of as many random draws as there are spans.
     closeness_by_chance = _PRIOR_SPREAD * math.sqrt(2 * math.log1p(cosine_stats.count))
     return bool(candidates.coverage.max() < _WEAK_COVERAGE and closeness < max(closeness_by_chance, _WEAK_CLOSENESS))
