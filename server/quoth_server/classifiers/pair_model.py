@@ -35,13 +35,6 @@ class PairModel:
         mapped = np.einsum("d,de->e", first, self.matrix[:-1]) + self.matrix[-1]
         return Direction(vector + mapped[:-1], self.bias + float(mapped[-1]))
 
-    def log_odds(self, firsts: Floats, seconds: Floats) -> Floats:
-        """Return the log odds of every pair, with a row for each first text and a column for each second."""
-        log_odds = self.cosine_weight * (firsts @ seconds.T) + self.bias
-        if len(self.matrix):
-            log_odds += with_ones(firsts) @ self.matrix @ with_ones(seconds).T
-        return np.asarray(log_odds, np.float32)
-
     def for_baseline(self, unrelated_cosine: float) -> "PairModel":
         """Return this model for an embedder whose unrelated texts have this cosine, rather than about 0."""
         cosine_weight = self.cosine_weight / (1 - unrelated_cosine)
@@ -51,8 +44,3 @@ class PairModel:
 def with_ones(vectors: Floats) -> Floats:
     """Return vectors with a 1 appended to each."""
     return np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)
-
-
-def to_chance(log_odds: Floats) -> Floats:
-    """Turn log odds into chances from 0 to 1."""
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2), np.float32)

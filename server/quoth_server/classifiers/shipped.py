@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quoth_server.classifiers.matter_model import MatterModel
 from quoth_server.classifiers.pair_model import PairModel
 from quoth_server.classifiers.text_classifier import TextClassifier
 from quoth_server.models.embedder_pool import EmbedderPool
 
 SHIPPED_CLASSIFIERS = Path(__file__).with_name("classifiers.npz")
-"""The file that `quoth fit-context` writes."""
+"""The file that `quoth fit-classifiers` writes."""
 
 _TEXT_CLASSIFIERS = ("sentence", "message")
-_PAIR_MODELS = ("touches", "bears_on", "same_matter")
+_PAIR_MODELS = ("touches", "bears_on")
 _SETS = ("with_vectors", "plain")
 
 
@@ -38,7 +39,7 @@ class Classifiers:
     """Whether the answer to a message could violate a constraint."""
     bears_on: PairModel
     """Whether the answer to a message should take a statement into account."""
-    same_matter: PairModel
+    same_matter: MatterModel
     """Whether an instruction or a revocation replaces an earlier instruction."""
 
 
@@ -61,6 +62,7 @@ class ClassifierFile:
                 model = getattr(classifiers, name)
                 arrays[f"{set_name}.{name}.scalars"] = np.array([model.cosine_weight, model.bias])
                 arrays[f"{set_name}.{name}.matrix"] = model.matrix.astype(np.float16)
+            arrays[f"{set_name}.same_matter"] = classifiers.same_matter.weights.astype(np.float16)
         with path.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -77,6 +79,7 @@ class ClassifierFile:
                     cosine_weight, bias = arrays[f"{set_name}.{name}.scalars"].tolist()
                     matrix = arrays[f"{set_name}.{name}.matrix"].astype(np.float32)
                     models[name] = PairModel(cosine_weight, bias, matrix)
+                models["same_matter"] = MatterModel(arrays[f"{set_name}.same_matter"].astype(np.float32))
                 sets.append(Classifiers(**models))
             with_vectors, plain = sets
             return cls(with_vectors, plain, arrays["probe"].tobytes())
@@ -93,8 +96,13 @@ def classifiers_for(embedder: EmbedderPool) -> Classifiers:
     shipped = load_shipped()
     if embedder.matches_probe(shipped.probe):
         return shipped.with_vectors
-    adjusted = {name: getattr(shipped.plain, name).for_baseline(embedder.unrelated_cosine) for name in _PAIR_MODELS}
-    return dataclasses.replace(shipped.plain, **adjusted)
+    plain = shipped.plain
+    return dataclasses.replace(
+        plain,
+        touches=plain.touches.for_baseline(embedder.unrelated_cosine),
+        bears_on=plain.bears_on.for_baseline(embedder.unrelated_cosine),
+        same_matter=MatterModel(plain.same_matter.weights, embedder.unrelated_cosine),
+    )
 
 
 def _text_classifier_to_arrays(prefix: str, classifier: TextClassifier) -> dict[str, NDArray[Any]]:

@@ -56,7 +56,12 @@ class TextClassifier:
         for position, features in enumerate(features_by_text):
             rows = [row for row in map(self.vocabulary.get, features) if row is not None]
             scores[position] += self.wording_weights[rows].sum(axis=0) * feature_value(len(features))
-        if len(self.vector_weights):
+        if vectors is not None and len(self.vector_weights):
             scores += np.einsum("td,dl->tl", vectors, self.vector_weights)  # Not BLAS, whose threads spin afterwards.
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
+        return softmax(scores)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Turn each row of scores into chances that add up to 1."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)

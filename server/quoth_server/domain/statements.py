@@ -38,6 +38,8 @@ class StatementFlag(IntFlag):
     BESIDE_TASK = 2
     """Another sentence of its record asks for something."""
     IN_LONG_RECORD = 4
+    CORRECTS = 8
+    """It has a word such as "actually" or "instead", or the sentence before it does."""
 
 
 class MessageLabel(IntEnum):

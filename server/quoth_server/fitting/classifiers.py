@@ -10,15 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quoth_server.classifiers.matter_model import MatterModel
 from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
 from quoth_server.domain.statements import MessageLabel, SentenceLabel
-from quoth_server.fitting.labelled_pairs import Embed, bearing_pairs, constraint_pairs, matter_pairs
+from quoth_server.fitting.labelled_pairs import Embed, bearing_pairs, constraint_pairs, matter_examples
 from quoth_server.fitting.labelled_texts import Group, LabelledText, read_groups, read_messages, read_sentences
-from quoth_server.fitting.logistic import Pairs, fit_pair_model, fit_text_classifier
+from quoth_server.fitting.logistic import Pairs, fit_matter_model, fit_pair_model, fit_text_classifier
 
 _PAIR_RIDGE = 2e-4  # A fifth of this, or five times it, does about as well on the groups that are held back.
 _OTHER_STATEMENTS = 2_000  # How many sentences of the background stand for statements that bear on nothing.
+_OTHER_STATEMENTS_FOR_CONSTRAINTS = 300
+_IDLE_LABELS = (MessageLabel.SMALL_TALK, MessageLabel.GENERAL)
+_IDLE_STEP = 6  # The gate stops most idle messages, so one in so many is enough.
 
 _ORDINARY_LABELS = [SentenceLabel.PROFILE, SentenceLabel.ABOUT, SentenceLabel.TASK, SentenceLabel.OTHER]
 # A sentence of the background is left out if a first fit is this sure of one of these labels, since it may be right.
@@ -40,38 +44,38 @@ class _Examples(NamedTuple):
     messages: list[LabelledText]
     touches: Pairs
     bears_on: Pairs
-    same_matter: Pairs
 
 
-def fit_classifiers(background: Sequence[str], embed: Embed, *, hold_back: bool) -> tuple[Classifiers, Classifiers]:
-    """Return the set that reads vectors, and the plain set. `hold_back` leaves out a fifth of the groups."""
-    examples = _gather_examples(background, embed, hold_back)
+def fit_classifiers(background: Sequence[str], embed: Embed) -> tuple[Classifiers, Classifiers]:
+    """Return the set that reads vectors, and the plain set, both fitted to every group."""
+    examples = _gather_examples(background, embed, hold_back=False)
     with_vectors = Classifiers(
         sentence=_fit(examples.sentences, embed),
         message=_fit(examples.messages, embed),
         touches=fit_pair_model(examples.touches, _PAIR_RIDGE),
         bears_on=fit_pair_model(examples.bears_on, _PAIR_RIDGE),
-        same_matter=fit_pair_model(examples.same_matter, _PAIR_RIDGE),
+        same_matter=fit_matter_model(*matter_examples(read_groups("matters"), embed)),
     )
     plain = Classifiers(
         sentence=_fit(examples.sentences, embed=None),
         message=_fit(examples.messages, embed=None),
         touches=fit_pair_model(examples.touches, ridge=None),
         bears_on=fit_pair_model(examples.bears_on, ridge=None),
-        same_matter=fit_pair_model(examples.same_matter, ridge=None),
+        same_matter=MatterModel(np.zeros((0, 0), np.float32)),
     )
     return with_vectors, plain
 
 
-def measure_held_back(classifiers: Classifiers, embed: Embed) -> dict[str, dict[str, LabelResult]]:
-    """Return the results of the two text classifiers by label. They must have been fitted with `hold_back`."""
+def measure_held_back(background: Sequence[str], embed: Embed) -> dict[str, dict[str, LabelResult]]:
+    """Fit the two text classifiers without a fifth of the groups, and return their results on those by label."""
+    examples = _gather_examples(background, embed, hold_back=True)
     return {
-        "sentence": _measure(classifiers.sentence, read_sentences(), SentenceLabel, embed),
-        "message": _measure(classifiers.message, read_messages(), MessageLabel, embed),
+        "sentence": _measure(_fit(examples.sentences, embed), read_sentences(), SentenceLabel, embed),
+        "message": _measure(_fit(examples.messages, embed), read_messages(), MessageLabel, embed),
     }
 
 
-def _gather_examples(background: Sequence[str], embed: Embed, hold_back: bool) -> _Examples:
+def _gather_examples(background: Sequence[str], embed: Embed, *, hold_back: bool) -> _Examples:
     def groups_of(*names: str) -> list[Group]:
         return [group for name in names for group in read_groups(name) if not (hold_back and group.is_held_back)]
 
@@ -79,14 +83,19 @@ def _gather_examples(background: Sequence[str], embed: Embed, hold_back: bool) -
     messages = [example for example in read_messages() if not (hold_back and example.is_held_back)]
     ordinary = _label_background(background, _fit(sentences, embed), embed)
     other_statements = [example.text for example in ordinary if example.label is SentenceLabel.ABOUT]
-    idle_messages = [line for group in groups_of("messages/general", "messages/small_talk") for line in group.lines]
+    unrelated_messages = [line for group in groups_of("needs/unrelated") for line in group.lines]
+    unrelated_messages += [example.text for example in messages if example.label in _IDLE_LABELS][::_IDLE_STEP]
     need_groups = groups_of("needs/constraints", "needs/tastes", "needs/circumstances")
     return _Examples(
         sentences=sentences + ordinary,
         messages=messages,
-        touches=constraint_pairs(groups_of("needs/constraints"), idle_messages, embed),
+        touches=constraint_pairs(
+            groups_of("needs/constraints"),
+            unrelated_messages,
+            other_statements[:_OTHER_STATEMENTS_FOR_CONSTRAINTS],
+            embed,
+        ),
         bears_on=bearing_pairs(need_groups, other_statements[:_OTHER_STATEMENTS], embed),
-        same_matter=matter_pairs(groups_of("matters"), embed),
     )
 
 

@@ -1,4 +1,4 @@
-"""Turn the groups of the labelled files into examples for the three pair models."""
+"""Turn the groups of the labelled files into examples for the models of pairs of texts."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,23 +13,24 @@ Embed = Callable[[Sequence[str]], Floats]
 
 _NO_GROUP = -1
 _SAME_AREA_INFLUENCE = 0.02  # There are some thirty such pairs for each that is labelled.
-_NEAR_MISS_INFLUENCE = 100.0  # One pair in some hundred is a near miss, and they matter as much as all the rest.
 
 
-def constraint_pairs(groups: Sequence[Group], idle_messages: Sequence[str], embed: Embed) -> Pairs:
+def constraint_pairs(
+    groups: Sequence[Group], unrelated_messages: Sequence[str], other_statements: Sequence[str], embed: Embed
+) -> Pairs:
     """Pair messages with constraints.
 
     A message matches its own group, and less surely any constraint in its group's only area. It does not match a
-    constraint with no area in common, and an idle message matches none.
+    constraint with no area in common, nor any of `other_statements`. An unrelated message matches none.
     """
-    messages, message_groups = _lines_with_groups(groups, MESSAGE, then=idle_messages)
-    statements, statement_groups = _lines_with_groups(groups, STATEMENT)
+    messages, message_groups = _lines_with_groups(groups, MESSAGE, then=unrelated_messages)
+    statements, statement_groups = _lines_with_groups(groups, STATEMENT, then=other_statements)
     areas = [*(group.areas for group in groups), frozenset[str]()]  # The last is for `_NO_GROUP`.
     pairs_of_groups = np.ix_(message_groups, statement_groups)
     shares_area = np.array([[bool(first & second) for second in areas] for first in areas])[pairs_of_groups]
     in_only_area = shares_area & np.array([len(first) == 1 for first in areas])[message_groups, None]
 
-    in_own_group = message_groups[:, None] == statement_groups
+    in_own_group = (message_groups[:, None] == statement_groups) & (statement_groups != _NO_GROUP)
     influence = np.select([in_own_group, in_only_area, shares_area], [1, _SAME_AREA_INFLUENCE, 0], default=1)
     return Pairs(embed(messages), embed(statements), in_own_group | in_only_area, influence.astype(np.float32))
 
@@ -42,21 +43,16 @@ def bearing_pairs(groups: Sequence[Group], other_statements: Sequence[str], embe
     return Pairs(embed(messages), embed(statements), is_match, np.ones(is_match.shape, np.float32))
 
 
-def matter_pairs(groups: Sequence[Group], embed: Embed) -> Pairs:
-    """Pair later words with earlier instructions. They match if they are rivals, or the later revokes the earlier."""
-    rivals, rival_groups = _lines_with_groups(groups, STATEMENT)
-    endings, ending_groups = _lines_with_groups(groups, ENDING)
-    compatible, compatible_groups = _lines_with_groups(groups, COMPATIBLE)
-    later = [*rivals, *compatible, *endings]
-    earlier = [*rivals, *compatible]
-    later_groups = np.concatenate([rival_groups, compatible_groups, ending_groups])
-    is_compatible = np.repeat([False, True, False], [len(rivals), len(compatible), len(endings)])
+def matter_examples(groups: Sequence[Group], embed: Embed) -> tuple[Floats, NDArray[np.intp]]:
+    """Return the vectors of instructions and revocations, and the number of each one's matter.
 
-    in_same_group = later_groups[:, None] == later_groups[: len(earlier)]
-    either_is_compatible = is_compatible[:, None] | is_compatible[: len(earlier)]
-    influence = np.where(in_same_group & either_is_compatible, _NEAR_MISS_INFLUENCE, 1).astype(np.float32)
-    np.fill_diagonal(influence, 0)
-    return Pairs(embed(later), embed(earlier), in_same_group & ~either_is_compatible, influence)
+    An instruction that is compatible with its group gets the number after the last, which stands for no known matter.
+    """
+    rivals, rival_matters = _lines_with_groups(groups, STATEMENT)
+    endings, ending_matters = _lines_with_groups(groups, ENDING)
+    compatible, _ = _lines_with_groups(groups, COMPATIBLE)
+    matters = np.concatenate([rival_matters, ending_matters, np.full(len(compatible), len(groups))])
+    return embed([*rivals, *endings, *compatible]), matters
 
 
 def _lines_with_groups(

@@ -69,7 +69,7 @@ def read_groups(name: str) -> list[Group]:
 
 def read_sentences() -> list[LabelledText]:
     """Return every example of a `SentenceLabel`, those in the files of pairs included."""
-    examples = []
+    examples: list[LabelledText] = []
 
     def add(group: Group, texts: list[str], label: SentenceLabel) -> None:
         examples.extend(LabelledText(text, label, group.is_held_back) for text in texts)

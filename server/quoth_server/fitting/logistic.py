@@ -10,12 +10,14 @@ from scipy import optimize, sparse, special
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from quoth_server.classifiers.matter_model import MatterModel
 from quoth_server.classifiers.pair_model import PairModel, with_ones
 from quoth_server.classifiers.text_classifier import TextClassifier, feature_value, wording_features
 from quoth_server.models.interface import Floats
 
 # These were chosen by the loss on the groups that are held back.
 _INVERSE_RIDGE = 20.0
+_MATTER_INVERSE_RIDGE = 200.0
 _VECTOR_SCALE = 0.7  # A vector's weights are held back more than those of the wording.
 _MIN_TEXTS_WITH_FEATURE = 3
 _COSINE_SCALE = 10.0  # It brings the cosine's weight near 1, where the optimiser finds it quickly.
@@ -52,6 +54,12 @@ def fit_text_classifier(texts: Sequence[str], labels: Sequence[int], vectors: Fl
         vector_weights=weights[len(vocabulary) :] * _VECTOR_SCALE,
         bias=model.intercept_.astype(np.float32),
     )
+
+
+def fit_matter_model(vectors: Floats, matters: NDArray[np.intp]) -> MatterModel:
+    """Fit a model of instructions' matters."""
+    model = LogisticRegression(C=_MATTER_INVERSE_RIDGE, max_iter=_MAX_STEPS).fit(vectors, matters)
+    return MatterModel(np.vstack([model.coef_.T, model.intercept_]).astype(np.float32))
 
 
 def fit_pair_model(pairs: Pairs, ridge: float | None) -> PairModel:

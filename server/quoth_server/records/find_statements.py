@@ -5,6 +5,7 @@ alone, and only the promising ones get a vector and a second, better judgement.
 """
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -41,6 +42,11 @@ _NEARLY_WHOLE = 0.85  # A sentence that is this much of its span takes the span'
 _MAX_SPANS = 4  # Of a longer record only the first and last spans are read, since the rest was pasted.
 _LONG_RECORD_CHARACTERS = 600
 _TASK_CHANCE = 0.7
+_CORRECTION = re.compile(
+    r"\b(?:actually|instead|switch\w*|chang(?:e of|ed)|back to|no longer|any ?more|stop|scrap|scratch|forget|after all"
+    r"|second thoughts?|moved|migrated|now(?! on))\b",
+    re.IGNORECASE,
+)
 
 
 class _Sentence(NamedTuple):
@@ -110,6 +116,8 @@ def _promising_sentences_of(record: StoredRecord, spans: list[chunker.Span], fir
             flags |= StatementFlag.IN_LONG_RECORD
         if source_text.is_quoted(sentence.start):
             flags |= StatementFlag.PASTED
+        if _CORRECTION.search(record.text, sentences[max(position - 1, 0)].start, sentence.end):
+            flags |= StatementFlag.CORRECTS
         yield sentence._replace(flags=flags)
 
 

@@ -1,0 +1,71 @@
+"""The work of `quoth fit-classifiers`: fit Context's classifiers to the labelled examples, with real chat behind."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from quoth_server.classifiers.shipped import ClassifierFile
+from quoth_server.domain.errors import first_line, invalid_request
+from quoth_server.domain.model_specs import EmbedderSpec
+from quoth_server.evaluation.datasets import read_set
+from quoth_server.fitting import classifiers
+from quoth_server.fitting.classifiers import LabelResult
+from quoth_server.index import chunker
+from quoth_server.models.embedder_pool import EmbedderPool
+from quoth_server.models.interface import Floats
+from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_embedder
+
+_MAX_RECORD_CHARACTERS = 1_600  # A longer turn is mostly pasted text.
+_MAX_SENTENCE_CHARACTERS = 400
+_MAX_SENTENCES_PER_SET = 20_000
+
+
+def fit_classifiers(sets: Sequence[Path], out: Path) -> dict[str, dict[str, LabelResult]]:
+    """Fit the classifiers to all the examples, and write them to `out`.
+
+    Return the results of a second fit, on the groups that were held back from it. Of `sets`, only the users' sentences
+    are used, as the background.
+    """
+    background = read_background(sets)
+    if not out.parent.is_dir():
+        raise invalid_request(f"cannot write {out}: there is no such folder")
+
+    spec = EmbedderSpec(DEFAULT_EMBEDDER)
+    pool = EmbedderPool(load_embedder(spec, RuntimeOptions()), spec)
+    vectors_by_text: dict[str, Floats] = {}
+
+    def embed(texts: Sequence[str]) -> Floats:
+        new_texts = [text for text in dict.fromkeys(texts) if text not in vectors_by_text]
+        vectors_by_text.update(zip(new_texts, asyncio.run(pool.embed_documents(new_texts)), strict=True))
+        return np.array([vectors_by_text[text] for text in texts], np.float32).reshape(-1, pool.dimensions)
+
+    try:
+        ClassifierFile(*classifiers.fit_classifiers(background, embed), pool.probe).save(out)
+        return classifiers.measure_held_back(background, embed)
+    except OSError as error:
+        raise invalid_request(f"cannot write {out}: {first_line(error)}") from None
+    finally:
+        pool.close()
+
+
+def read_background(sets: Sequence[Path]) -> list[str]:
+    """Return a seeded sample of the distinct sentences that users say in some labelled sets, in random order."""
+    generator = random.Random(0)
+    background = []
+    for path in sets:
+        texts = [record.text for scope in read_set(path) for record in scope.records if record.role == "user"]
+        sentences = {
+            text[start:end]
+            for text in texts
+            if len(text) <= _MAX_RECORD_CHARACTERS
+            for start, end in chunker.split_sentences(text, (0, len(text)))
+            if end - start <= _MAX_SENTENCE_CHARACTERS
+        }
+        background += generator.sample(sorted(sentences), min(len(sentences), _MAX_SENTENCES_PER_SET))
+    if not background:
+        raise invalid_request('the sets have no record with the role "user", so there is no background')
+    generator.shuffle(background)
+    return background
