@@ -146,7 +146,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
         record_writer=record_writer,
         record_deleter=record_deleter,
         recall_pipeline=pipeline,
-        context_pipeline=ContextPipeline(pipeline),
+        context_pipeline=ContextPipeline(database, pipeline, scheduler),
         fact_views=fact_views,
         fact_editor=FactEditor(fact_views),
         llm=llm,

@@ -1,34 +1,248 @@
-"""Run a call of Context from conversation to pack."""
+"""Run a call of Context from conversation to pack.
 
+As in a recall, the steps are functions from values to values, and this is where they meet the database, the embedder
+and the scheduler. Text always comes from the database, so a record that has just been erased is not quoted.
+"""
+
+import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from quoth_server.context.request import ContextRequest
-from quoth_server.domain.keys import Key
-from quoth_server.recall.pipeline import RecallPipeline
-from quoth_server.recall.types import Need, Order, Pack, RecallRequest
+from quoth_server.access.scheduler import FairScheduler
+from quoth_server.classifiers.shipped import Classifiers, classifiers_for
+from quoth_server.context import cut_off, gate, last_session, leading, ranking
+from quoth_server.context.constraints import find_constraints
+from quoth_server.context.excerpts import Excerpt, most_important, quote_excerpts, seqs_by_scope
+from quoth_server.context.message import Message, Reading, earlier_exchange, read_message, read_text
+from quoth_server.context.profile import PROFILE_QUERY, rank_profile
+from quoth_server.context.request import ContextRequest, Resume
+from quoth_server.context.search import MessageSearch, search_for_message
+from quoth_server.context.standing import find_standing
+from quoth_server.context.weights import ContextWeights
+from quoth_server.domain import times
+from quoth_server.domain.keys import Key, Permission
+from quoth_server.recall.budget import lines_bytes, room_for_quotes
+from quoth_server.recall.candidates import Ints
+from quoth_server.recall.pack_builder import PackBuilder
+from quoth_server.recall.pipeline import OpenScopes, RecallPipeline, Trace, fetch_records
+from quoth_server.recall.prompt import render_quote
+from quoth_server.recall.ranker import Ranking
+from quoth_server.recall.signals import ScoredCandidates
+from quoth_server.recall.types import Need, Pack, Part, Quote, QuoteReason, RecallRequest
+from quoth_server.store.database import Database
+
+_NO_ANSWER = "Nothing in memory answers this."
+_NO_CLEAR_ANSWER = "Nothing in memory clearly answers this."
+_NOTICES = {Need.ANSWER: _NO_ANSWER, Need.PROFILE: "Memory holds nothing about the user yet."}
+_NO_LAST_SESSION = "Memory holds no earlier session."
+
+
+class _Findings(NamedTuple):
+    """What the indexes hold for a message, before any text is read."""
+
+    need: Need
+    excerpts: list[Excerpt]
+    """Those of the standing part and the constraints, each most important first."""
+    search: MessageSearch | None
 
 
 class ContextPipeline:
-    """Runs the Context calls of every tenant."""
+    """Runs the Context calls of every tenant, sharing the processor with their recalls."""
 
-    def __init__(self, recall: RecallPipeline) -> None:
+    def __init__(self, database: Database, recall: RecallPipeline, scheduler: FairScheduler) -> None:
+        self._database = database
         self._recall = recall
+        self._scheduler = scheduler
+        self._weights = ContextWeights.load()
 
     async def context(self, key: Key, request: ContextRequest) -> Pack:
         """Return what a model must know before it replies to a conversation."""
-        message = "" if request.resume else request.conversation.message
-        recall_request = RecallRequest(
-            request.scopes,
-            message,
-            request.asked_at,
-            budget=request.budget,
-            filter=request.filter,
-            order=Order.RELEVANCE if message else Order.RECENT,
-            thorough=request.thorough and bool(message),
-            include_archived=request.include_archived,
-            explain=request.explain,
-            min_revisions=request.min_revisions,
-            passive=request.passive,
-        )
-        *_, pack = [event async for event in self._recall.recall(key, recall_request) if isinstance(event, Pack)]
-        return replace(pack, need=Need.BACKGROUND)
+        accesses = [key.authorise_scope(scope, Permission.READ) for scope in request.scopes]
+        recall_request = request.as_recall(request.conversation.message)
+        self._recall.check_effort(thorough=request.thorough)
+        self._recall.note_start()
+
+        trace = Trace()
+        with self._scheduler.track(key.tenant_id):
+            opened = await self._recall.open_scopes(accesses, request.min_revisions)
+            trace.lap("load")
+            async with self._scheduler.slot(key.tenant_id):
+                trace.lap("wait")
+                message = await self.read(opened, request)
+                trace.lap("embed")
+                findings = await opened.run(lambda: self._find(opened, request, recall_request, message, trace))
+                leading_quotes = await self._fetch_leading(opened, request, findings.excerpts)
+                trace.lap("standing")
+                pack = await self._build(opened, request, message, findings, leading_quotes, trace)
+
+        if findings.search and not request.passive:
+            self._recall.count_uses(opened.scopes, pack)
+        return pack
+
+    async def read(self, opened: OpenScopes, request: ContextRequest) -> Message | None:
+        """Embed and classify a conversation's last message, and the exchange before it. Return None if it has none."""
+        classifiers = classifiers_for(opened.embedder)
+
+        async def read_one(text: str) -> Reading:
+            query = opened.parse_query(request.as_recall(text))
+            return read_text(text, query, await self._recall.embed(opened, query), classifiers)
+
+        conversation = request.conversation
+        if not conversation.message:
+            return None
+        if earlier := earlier_exchange(conversation):
+            earlier_reading, last = await asyncio.gather(read_one(earlier), read_one(conversation.message))
+            return read_message(last, earlier_reading)
+        return read_message(await read_one(conversation.message), None)
+
+    def search(
+        self, opened: OpenScopes, request: RecallRequest, message: Message, trace: Trace
+    ) -> MessageSearch | None:
+        """Gather a message's candidates and their signals. This blocks."""
+
+        def recall(reading: Reading, extra_rows: Sequence[Ints]) -> tuple[ScoredCandidates | None, Ranking | None]:
+            result = self._recall.gather_and_rank(
+                opened, request, reading.query, reading.embedding, trace, extra_rows=extra_rows
+            )
+            return result.scored, result.ranking
+
+        if not opened.scopes:
+            return None
+        return search_for_message(opened.scopes, message, classifiers_for(opened.embedder), recall)
+
+    def _find(
+        self,
+        opened: OpenScopes,
+        request: ContextRequest,
+        recall_request: RecallRequest,
+        message: Message | None,
+        trace: Trace,
+    ) -> _Findings:
+        """Decide what a message needs, and find that in the indexes. This blocks."""
+        search = None
+        if request.resume:
+            need = Need.LAST_SESSION
+        elif message is None:
+            need = Need.NOTHING
+        elif plain_need := gate.need_from_wording(message):
+            need = plain_need
+        else:
+            search = self.search(opened, recall_request, message, trace)
+            need = gate.need_from_search(message, search, self._weights.gate)
+
+        excerpts = _find_leading(opened, request, message, classifiers_for(opened.embedder), need)
+        if need is Need.NOTHING:
+            search = None
+            if any(excerpt.part is Part.CONSTRAINTS for excerpt in excerpts):
+                need = Need.BACKGROUND
+        return _Findings(need, excerpts, search)
+
+    async def _fetch_leading(self, opened: OpenScopes, request: ContextRequest, excerpts: list[Excerpt]) -> list[Quote]:
+        """Read the standing part and the constraints, and return those that fit."""
+        records = await fetch_records(self._database, opened.scopes, seqs_by_scope(excerpts, len(opened.scopes)))
+        quotes = quote_excerpts(opened.scopes, excerpts, records)
+        return leading.fit_leading(quotes, request.budget, show_scope=len(request.scopes) > 1)
+
+    async def _build(
+        self,
+        opened: OpenScopes,
+        request: ContextRequest,
+        message: Message | None,
+        findings: _Findings,
+        leading_quotes: list[Quote],
+        trace: Trace,
+    ) -> Pack:
+        """Add the relevant part that the message needs to the leading quotes, and return the pack."""
+        need = findings.need
+        text = PROFILE_QUERY if need is Need.PROFILE else request.conversation.message
+        recall_request = request.as_recall(text)
+        query = message.last.query if message and need is not Need.PROFILE else opened.parse_query(recall_request)
+        wants_facts = message and (findings.search or need in (Need.ANSWER, Need.PROFILE))
+
+        async def build(relevant: Ranking | None, notice: str = "") -> Pack:
+            embedding = message.last.embedding if message and wants_facts else None
+            builder = PackBuilder(
+                opened.scopes, recall_request, query, embedding, now=times.now(), leading=leading_quotes, notice=notice
+            )
+            return await self._recall.build_pack(builder, relevant, trace)
+
+        if need is Need.LAST_SESSION:
+            turns = await self._fetch_last_session(opened, request, leading_quotes)
+            leading_quotes = [*leading_quotes, *turns]
+            pack = await build(None, "" if turns or request.resume else _NO_LAST_SESSION)
+            return replace(pack, need=need, weak=not turns)
+
+        relevant = None
+        if need is Need.PROFILE and opened.scopes:
+            relevant = await opened.run(lambda: rank_profile(opened.scopes, recall_request))
+        elif message and findings.search:
+            relevant = await self._rank(opened, recall_request, message, findings.search)
+            trace.lap("rank")
+
+        pack = await build(relevant)
+        if pack.weak and need in _NOTICES:
+            has_quotes = any(quote.part is Part.RELEVANT for quote in pack.quotes)
+            pack = await build(relevant, _NO_CLEAR_ANSWER if has_quotes else _NOTICES[need])
+        if need is Need.PROFILE:
+            pack = replace(pack, quotes=[_as_profile(quote) for quote in pack.quotes])
+        return replace(pack, need=need)
+
+    async def _rank(
+        self, opened: OpenScopes, request: RecallRequest, message: Message, search: MessageSearch
+    ) -> Ranking:
+        """Return the final ranking of a message's candidates, cut off where they stop being worth their room."""
+        recall_ranking = search.recall_ranking
+        if request.thorough:
+            recall_ranking = await self._recall.rerank(opened, request, search.scored, recall_ranking)
+        blended = ranking.add_signals(recall_ranking, search.signals, search.kinds, self._weights.blend)
+        ranker = self._recall.tenant_ranker(opened.scopes[0].scope.ranker)
+        return cut_off.cut_off(cut_off.with_relevance(blended, message, search, ranker.relevance), search)
+
+    async def _fetch_last_session(
+        self, opened: OpenScopes, request: ContextRequest, leading_quotes: Sequence[Quote]
+    ) -> list[Quote]:
+        """Return quotes of the end of the first scope's last session, which fit beside the leading quotes."""
+        if not opened.scopes or opened.scopes[0].scope.name != request.scopes[0]:
+            return []
+        scope = opened.scopes[0]
+        recall_request = request.as_recall("")
+        resume = request.resume or Resume()
+        session_ends = await opened.run(lambda: last_session.find_session_ends(scope, recall_request, resume))
+        (records,) = await fetch_records(self._database, [scope], [[seq for seqs in session_ends for seq in seqs]])
+        turns = last_session.choose_turns(session_ends, records, request.conversation.texts)
+
+        leading_bytes = lines_bytes([render_quote(quote) for quote in leading_quotes], len(request.scopes) > 1)
+        return last_session.quote_turns(scope, turns, room_for_quotes(request.budget) - leading_bytes)
+
+
+def _find_leading(
+    opened: OpenScopes, request: ContextRequest, message: Message | None, classifiers: Classifiers, need: Need
+) -> list[Excerpt]:
+    """Return the excerpts of the standing part and then of the constraints, each most important first."""
+    standing = []
+    constraints = []
+    for number, indexed_scope in enumerate(opened.scopes):
+        index = indexed_scope.index
+        with index.lock:
+            standing += find_standing(
+                indexed_scope,
+                number,
+                classifiers,
+                vector=message.last.embedding.vector if message else None,
+                record_filter=request.filter,
+                include_archived=request.include_archived,
+            )
+            if message and need not in (Need.PROFILE, Need.LAST_SESSION):
+                allowed = index.filter_mask(request.filter, request.include_archived)
+                constraints += find_constraints(
+                    indexed_scope, number, message, classifiers, allowed, seems_idle=need is Need.NOTHING
+                )
+    return [
+        *most_important(standing, leading.room_for_standing(request.budget)),
+        *most_important(constraints, leading.room_for_constraints(request.budget)),
+    ]
+
+
+def _as_profile(quote: Quote) -> Quote:
+    return quote._replace(reason=QuoteReason.PROFILE) if quote.reason is QuoteReason.MATCH else quote

@@ -9,6 +9,7 @@ from quoth import memory_block
 from quoth_server.domain import limits
 from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.records import NO_FILTER, Filter, Role
+from quoth_server.recall.types import Order, RecallRequest
 
 DEFAULT_BUDGET = 800
 """Tokens."""
@@ -65,6 +66,21 @@ class ContextRequest:
     include_archived: bool = False
     resume: Resume | None = None
     """Give the end of a session, whatever the conversation says."""
+
+    def as_recall(self, query: str) -> RecallRequest:
+        """Return the recall of a text with this request's options, which checks them against the limits."""
+        return RecallRequest(
+            self.scopes,
+            query,
+            self.asked_at,
+            budget=self.budget,
+            filter=self.filter,
+            order=Order.RELEVANCE if query else Order.RECENT,
+            thorough=self.thorough and bool(query),
+            explain=self.explain,
+            min_revisions=self.min_revisions,
+            include_archived=self.include_archived,
+        )
 
 
 def read_conversation(messages: Iterable[tuple[str, str]]) -> Conversation:

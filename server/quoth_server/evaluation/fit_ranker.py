@@ -4,21 +4,17 @@ import asyncio
 import random
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from quoth_server.app import App, open_app
 from quoth_server.data_folder import DataFolder
-from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid_request
-from quoth_server.domain.keys import Key, Permission
-from quoth_server.domain.records import AckStatus, IndexState, Role, StoredRecord
-from quoth_server.evaluation.datasets import ROLES, LabelledScope, Question, read_set
+from quoth_server.evaluation.datasets import LabelledScope, Question, read_set
 from quoth_server.evaluation.small_scopes import sample_small_scopes
+from quoth_server.evaluation.stored_scopes import FitProgress, StoredScope, find_answers, store_scope
 from quoth_server.evaluation.work_folder import open_work_folder
 from quoth_server.fitting.calibration import RelevanceExample, Setting, fit_relevance
 from quoth_server.fitting.examples import TrainingExample
@@ -31,13 +27,7 @@ from quoth_server.recall.query import ParsedQuery, QueryEmbedding, parse_query
 from quoth_server.recall.ranker import Ranker, rank_candidates
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals
 from quoth_server.recall.types import RecallRequest
-from quoth_server.records.validate import Submission
-from quoth_server.records.write import pending_by_job
 from quoth_server.settings import Settings
-from quoth_server.store import records
-
-FitProgress = Callable[[int, int], None]
-"""Takes how many scopes are done, and the total."""
 
 # For generated questions.
 _MIN_WORD_LENGTH = 4
@@ -49,19 +39,6 @@ class _Examples(NamedTuple):
 
     ranker: list[TrainingExample]
     relevance: list[RelevanceExample]
-
-
-class _StoredScope(NamedTuple):
-    """A labelled scope that is ready to be searched."""
-
-    labelled: LabelledScope
-    opened: OpenScopes
-    records: Mapping[str, StoredRecord]
-    """By their ids in the set."""
-
-    def evidence_of(self, question: Question) -> list[StoredRecord]:
-        """Return the records that answer a question."""
-        return [self.records[record_id] for record_id in question.evidence if record_id in self.records]
 
 
 def fit_ranker(
@@ -104,7 +81,7 @@ async def _collect_examples(
         key = await app.keys.authenticate(folder.admin_key())
         examples = _Examples([], [])
         for done, labelled in enumerate(labelled_scopes, 1):
-            stored = await _store_scope(app, key, labelled)
+            stored = await store_scope(app, key, labelled)
             await _add_examples(examples, app, stored)
             previous = labelled_scopes[done - 2]
             if previous is not labelled and previous.set_name == labelled.set_name:
@@ -113,17 +90,7 @@ async def _collect_examples(
         return examples
 
 
-async def _store_scope(app: App, key: Key, labelled: LabelledScope) -> _StoredScope:
-    """Store a labelled scope, and open it."""
-    scope_name = labelled.stored_name()
-    await _store_records(app, key, scope_name, labelled)
-    opened = await app.recall_pipeline.open_scopes([key.authorise_scope(scope_name, Permission.READ)])
-    external_ids = [record.id for record in labelled.records]
-    by_id = await records.by_external_id(app.database, opened.scopes[0].scope, external_ids) if opened.scopes else {}
-    return _StoredScope(labelled, opened, by_id)
-
-
-async def _add_examples(examples: _Examples, app: App, stored: _StoredScope) -> None:
+async def _add_examples(examples: _Examples, app: App, stored: StoredScope) -> None:
     """Add the examples of each of a scope's labelled and generated questions that has candidates."""
     labelled, opened, _ = stored
     questions = [(question, False) for question in labelled.questions]
@@ -139,7 +106,7 @@ async def _add_examples(examples: _Examples, app: App, stored: _StoredScope) -> 
         if app.reranker and not generated:
             scored.signals[RERANKER] = await app.recall_pipeline.reranker_signal(opened.scopes, question.text, ranking)
 
-        answers = _find_answers(scored, stored, question)
+        answers = find_answers(scored, stored, question)
         example = TrainingExample(
             scope=opened.scopes[0].scope.name,
             signals=scored.signals,
@@ -157,7 +124,7 @@ async def _add_examples(examples: _Examples, app: App, stored: _StoredScope) -> 
 
 
 def _small_scope_examples(
-    stored: _StoredScope, question: Question, embedding: QueryEmbedding, answer_seq: int
+    stored: StoredScope, question: Question, embedding: QueryEmbedding, answer_seq: int
 ) -> Iterator[RelevanceExample]:
     """Yield the examples of a question in small samples of its scope, with and without the record that answers best."""
     by_seq = {record.seq: record for record in stored.records.values()}
@@ -165,12 +132,12 @@ def _small_scope_examples(
     generator = random.Random(question.text)
     for index in sample_small_scopes(stored.opened.indexes[0], by_seq, answer_seq, evidence_seqs, generator):
         if scored := _gather([index], question, embedding):
-            answers = _find_answers(scored, stored, question)
+            answers = find_answers(scored, stored, question)
             setting = Setting.SMALL_SCOPE if answers else Setting.SMALL_SCOPE_WITHOUT_ANSWER
             yield RelevanceExample(stored.labelled.set_name, setting, scored, answers)
 
 
-async def _add_wrong_scope_examples(examples: _Examples, stored: _StoredScope, questions: Sequence[Question]) -> None:
+async def _add_wrong_scope_examples(examples: _Examples, stored: StoredScope, questions: Sequence[Question]) -> None:
     """Add the examples of another scope's questions, which this scope is taken not to answer."""
     for question in questions:
         if question.flaw:
@@ -195,55 +162,6 @@ def _gather(indexes: Sequence[ScopeIndex], question: Question, embedding: QueryE
 
 def _parse(indexes: Sequence[ScopeIndex], question: Question) -> ParsedQuery:
     return parse_query(question.text, question.asked.date(), [index.speaker_lookup for index in indexes])
-
-
-def _find_answers(scored: ScoredCandidates, stored: _StoredScope, question: Question) -> list[int]:
-    """Return the position of the span that answers, for each of a question's labelled records that has a candidate."""
-    positions = (
-        _find_answering_span(scored, record.seq, record.text, question.answer)
-        for record in stored.evidence_of(question)
-    )
-    return [position for position in positions if position is not None]
-
-
-def _find_answering_span(scored: ScoredCandidates, seq: int, record_text: str, answer: str) -> int | None:
-    """Return the position of a labelled record's best candidate span, or None if it has none.
-
-    A span that holds the answer word for word is best, and after that the closest in meaning.
-    """
-    candidates = scored.candidates
-
-    def merit(position: int) -> tuple[bool, float, int]:
-        span_text = record_text[candidates.start[position] : candidates.end[position]]
-        return answer.lower() in span_text.lower(), scored.signals["meaning"][position], position
-
-    positions: list[int] = np.flatnonzero(candidates.seq == seq).tolist()
-    return max(positions, key=merit, default=None)
-
-
-async def _store_records(app: App, key: Key, scope_name: str, labelled: LabelledScope) -> None:
-    """Store a labelled scope's records, and wait until they are indexed. Fail if any is refused."""
-    submissions = [
-        Submission(
-            text=record.text,
-            speaker=record.speaker,
-            role=ROLES.get(record.role, Role.NONE),
-            session=record.session,
-            time=record.time.isoformat(),
-            external_id=record.id,
-            importance=record.importance,
-        )
-        for record in labelled.records
-    ]
-    for start in range(0, len(submissions), limits.BATCH_ITEMS):
-        acks = await app.record_writer.write(key, scope_name, submissions[start : start + limits.BATCH_ITEMS])
-        for positions in pending_by_job(acks):
-            await app.record_writer.wait_for_indexing(key, [acks[position] for position in positions])
-        for ack in acks:
-            if ack.status is AckStatus.REJECTED or ack.index_state is IndexState.FAILED:
-                raise invalid_request(
-                    f"{labelled.set_name}, scope {labelled.scope}, record {ack.external_id}: {ack.error}"
-                )
 
 
 def _generate_questions(labelled: LabelledScope) -> Iterator[Question]:

@@ -90,7 +90,7 @@ def fit_to_feedback(examples: Sequence[TrainingExample], default: Ranker) -> Ran
         if signal in examples[0].signals
     }
     names = list(default_weights)
-    weights = _minimise_loss(
+    weights = minimise_loss(
         examples,
         matrices=[_signal_matrix(example, names) for example in examples],
         influences=[1 / len(examples)] * len(examples),
@@ -126,10 +126,10 @@ def _fit_without_reranker(examples: Sequence[TrainingExample], shipped: Ranker) 
         else:
             prior.append(_NONZERO_PRIORS.get(signal, 0.0))
 
-    weights = _minimise_loss(
+    weights = minimise_loss(
         doubled,
         matrices=[_signal_matrix(example, names) for example in doubled],
-        influences=_influences_by_set(doubled),
+        influences=influences_by_set(doubled),
         prior=np.array(prior),
         ridge=_ridges(names, _RIDGE),
     )
@@ -141,10 +141,10 @@ def _fit_reranker_weight(examples: Sequence[TrainingExample], fast_ranker: Ranke
     matrices = [
         np.stack([fast_ranker.score(example.signals), example.signals[RERANKER]], axis=1) for example in examples
     ]
-    fast_weight, reranker_weight = _minimise_loss(
+    fast_weight, reranker_weight = minimise_loss(
         examples,
         matrices=matrices,
-        influences=_influences_by_set(examples),
+        influences=influences_by_set(examples),
         prior=np.array([1.0, 0.0]),
         ridge=_RIDGE,
     )
@@ -159,7 +159,7 @@ def _with_random_notes(example: TrainingExample, random: np.random.Generator) ->
     return replace(example, signals={**example.signals, "standalone": standalone})
 
 
-def _influences_by_set(examples: Sequence[TrainingExample]) -> list[float]:
+def influences_by_set(examples: Sequence[TrainingExample]) -> list[float]:
     """Return how much each example counts, such that each set counts the same however many questions it has."""
     group_sizes = Counter((example.set_name, example.generated) for example in examples)
     influences = []
@@ -197,7 +197,7 @@ class _Loss(NamedTuple):
     hessian: Weights
 
 
-def _minimise_loss(
+def minimise_loss(
     examples: Sequence[TrainingExample],
     *,
     matrices: Sequence[Floats],

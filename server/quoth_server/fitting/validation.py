@@ -11,6 +11,7 @@ from quoth_server.fitting import intervals
 from quoth_server.fitting.examples import TrainingExample
 from quoth_server.fitting.intervals import Estimate
 from quoth_server.fitting.optimizer import fit_to_feedback, fit_to_labelled_sets
+from quoth_server.models.interface import Floats
 from quoth_server.recall.budget import QUOTE_OVERHEAD_BYTES, packing_order, room_for_quotes
 from quoth_server.recall.candidates import Flags, Ints
 from quoth_server.recall.ranker import Ranker
@@ -125,7 +126,12 @@ def compare_rankers(examples: Sequence[TrainingExample], current: Ranker, rival:
 def _packed_shares(ranker: Ranker, example: TrainingExample) -> dict[int, float]:
     """Return, by budget, the share of an example's labelled records that would fit in a fast recall's pack."""
     fast_signals = {name: values for name, values in example.signals.items() if name != RERANKER}
-    order = packing_order(ranker.score(fast_signals), example.sizes)
+    return packed_shares(ranker.score(fast_signals), example)
+
+
+def packed_shares(scores: Floats, example: TrainingExample) -> dict[int, float]:
+    """Return, by budget, the share of an example's labelled records that would fit if its candidates scored so."""
+    order = packing_order(scores, example.sizes)
     running_bytes = (example.sizes[order] + QUOTE_OVERHEAD_BYTES).cumsum()
     shares = {}
     for budget in _REPORTED_BUDGETS:

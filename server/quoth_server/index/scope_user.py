@@ -59,7 +59,7 @@ def _find_scope_user(index: ScopeIndex, scope_name: str) -> ScopeUser:
         scope_name,
         speaker_ids,
         with_assistant=person[is_person & is_alone & has_assistant],
-        without_source=person[is_person & is_alone & ~has_source],
+        typed=person[is_person & is_alone & ~has_source & _is_typed(index)],
         everyone=person[is_person],
     )
     said = (person == user_number) | (person == _NAMELESS)
@@ -82,13 +82,14 @@ def _choose_user(
     speaker_ids: list[str],
     *,
     with_assistant: NDArray[np.int32],
-    without_source: NDArray[np.int32],
+    typed: NDArray[np.int32],
     everyone: NDArray[np.int32],
 ) -> int:
     """Return the number of the person who is the scope's user, or `_NAMELESS`.
 
     That is the owner; or else whoever the scope is named after; or else the only person who talks alone with an
-    assistant; or else the only person at all, if they were not imported. The arrays hold the person of each such row.
+    assistant; or else the only person at all, if most of their rows look typed rather than imported. The arrays hold
+    the person of each such row.
     """
     speaker_map = index.speaker_map
     if owner := speaker_map.owner:
@@ -106,7 +107,7 @@ def _choose_user(
     if len(with_assistant):
         candidates = np.unique(with_assistant)
     else:
-        candidates = np.unique(everyone) if len(without_source) else without_source
+        candidates = np.unique(everyone) if 2 * len(typed) > len(everyone) else typed[:0]
     return int(candidates[0]) if len(candidates) == 1 else _NAMELESS
 
 
@@ -131,6 +132,12 @@ def _number_people(index: ScopeIndex) -> tuple[NDArray[np.int32], list[str]]:
     has_human_role = (rows.role == Role.NONE) | (rows.role == Role.USER)
     person[~rows.alive | ~has_human_role | index.is_document(np.arange(len(rows)))] = _NOBODY
     return person, list(numbers)
+
+
+def _is_typed(index: ScopeIndex) -> NDArray[np.bool_]:
+    """Return which rows are a whole record, and so no longer than what people type."""
+    opens_record = np.diff(index.rows.seq, prepend=0) != 0
+    return np.asarray(opens_record & np.roll(opens_record, -1))
 
 
 def _in_sessions_of(index: ScopeIndex, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:

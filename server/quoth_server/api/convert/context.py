@@ -5,9 +5,10 @@ from quoth.v1 import recall_pb2 as recall_pb
 from quoth_server.api.convert.fields import parse_instant, parse_time_or_now
 from quoth_server.api.convert.recall import add_evidence, is_thorough, pack_to_proto
 from quoth_server.api.convert.records import filter_from_proto
+from quoth_server.context.listing import ListedInstruction
 from quoth_server.context.request import DEFAULT_BUDGET, ContextRequest, Resume, read_conversation
-from quoth_server.domain import identifiers, limits
-from quoth_server.recall.types import Pack
+from quoth_server.domain import identifiers, limits, times
+from quoth_server.recall.types import Pack, Part
 
 
 def context_request_from_proto(message: memory_pb.ContextRequest) -> ContextRequest:
@@ -41,3 +42,16 @@ def context_to_proto(pack: Pack, *, prompt_only: bool) -> recall_pb.Pack:
     for quote in pack.quotes:
         add_evidence(message, quote, pack.superseded_by)
     return message
+
+
+def instruction_to_proto(listed: ListedInstruction) -> memory_pb.Instruction:
+    """Return a standing instruction or a pin as a message."""
+    quote = listed.quote
+    return memory_pb.Instruction(
+        id=listed.id,
+        text=quote.text,
+        pinned=quote.part is Part.PINS,
+        record_id=quote.record.record_id,
+        speaker=quote.speaker,
+        time=times.to_rfc3339(quote.record.time, quote.record.utc_offset),
+    )

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 import grpc
 
 from quoth.v1 import memory_service_pb2 as pb
-from quoth_server.api.convert.context import context_request_from_proto, context_to_proto
+from quoth_server.api.convert.context import context_request_from_proto, context_to_proto, instruction_to_proto
 from quoth_server.api.convert.fields import (
     format_optional_time,
     format_pair_token,
@@ -30,6 +30,7 @@ from quoth_server.api.convert.records import (
 )
 from quoth_server.api.middleware import CallContext, Servicer, require_decoded
 from quoth_server.app import App
+from quoth_server.context.listing import dismiss_instruction, list_instructions
 from quoth_server.domain import identifiers, limits
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import Ack
@@ -81,6 +82,18 @@ class MemoryService(Servicer):
 
         pack = await self.app.context_pipeline.context(key, context_request_from_proto(request))
         return pb.ContextResponse(pack=context_to_proto(pack, prompt_only=request.prompt_only))
+
+    async def ListInstructions(self, request: pb.ListInstructionsRequest, key: Key) -> pb.ListInstructionsResponse:
+        """List the standing instructions that hold, and the pinned records."""
+        listed = await list_instructions(self.app.database, self.app.recall_pipeline, key, request.scope)
+        return pb.ListInstructionsResponse(instructions=map(instruction_to_proto, listed))
+
+    async def DismissInstruction(
+        self, request: pb.DismissInstructionRequest, key: Key
+    ) -> pb.DismissInstructionResponse:
+        """Take a standing instruction or a pin out of every later prompt, or undo that."""
+        revision = await dismiss_instruction(self.app.database, key, request.scope, request.id, undo=request.undo)
+        return pb.DismissInstructionResponse(revision=revision)
 
     async def Watch(self, request: pb.WatchRequest, key: Key, context: CallContext) -> None:
         """Stream a scope's changes in commit order, until the call is cancelled."""

@@ -1,0 +1,141 @@
+"""The constraints that a message could touch, such as an allergy when it asks for a recipe.
+
+A missed allergy costs far more than a needless one, so the thresholds here lean towards quoting.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.classifiers.shipped import Classifiers
+from quoth_server.context.excerpts import (
+    Excerpt,
+    Places,
+    chance_of,
+    in_order_said,
+    span_excerpt,
+    statement_excerpt,
+    statement_vectors,
+)
+from quoth_server.context.message import Message, Reading
+from quoth_server.domain.statements import MessageLabel, SentenceLabel, StatementFlag
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.index.scope_user import get_scope_user
+from quoth_server.models.interface import Floats
+from quoth_server.recall.relevance import logistic
+from quoth_server.recall.types import IndexedScope, Part, QuoteReason
+
+_CACHE_KEY = "constraints"
+_MAX_CONSTRAINTS = 2_000  # The latest so many are considered.
+_MIN_CHANCE = 0.25
+_MIN_CHANCE_IF_PASTED = 0.8
+_MIN_LOG_ODDS = -1.5
+_MIN_LOG_ODDS_IF_IDLE = 0.5
+_SAME_CONSTRAINT_COSINE = 0.95
+_WHOLE_TURN_BYTES = 240  # A turn this short is quoted whole, since "It's serious" may follow the constraint.
+
+# How much each kind of message risks a violation, against 1 for a request.
+_RISK_BY_LABEL = {
+    MessageLabel.REQUEST: 1.0,
+    MessageLabel.TELLING: 1.0,
+    MessageLabel.FOLLOW_UP: 1.0,
+    MessageLabel.MEMORY: 0.15,
+    MessageLabel.GO_AHEAD: 0.5,
+}
+_RISKS = np.array([_RISK_BY_LABEL.get(label, 0) for label in MessageLabel], np.float32)
+_MIN_FOLLOW_UP_CHANCE = 0.2
+
+
+class _Constraints(NamedTuple):
+    """A scope's statements of constraints, in the order said."""
+
+    places: Places
+    vectors: Floats
+    log_chances: Floats
+
+
+def find_constraints(
+    indexed_scope: IndexedScope,
+    scope_number: int,
+    message: Message,
+    classifiers: Classifiers,
+    allowed_rows: NDArray[np.bool_],
+    *,
+    seems_idle: bool,
+) -> list[Excerpt]:
+    """Return the constraints of one scope that a message could touch. The caller holds the index's lock.
+
+    They are those that the user stated, and those stated by anyone whom the message names. A message that `seems_idle`
+    to the gate gets only those that it plainly touches.
+    """
+    scope, index = indexed_scope
+    constraints = _get_constraints(index)
+    if not len(constraints.places):
+        return []
+
+    log_odds = _touch_log_odds(message.last, constraints, classifiers)
+    log_odds += _log_risk(message.last)
+    if message.earlier and message.follows_up >= _MIN_FOLLOW_UP_CHANCE:
+        through_earlier = _touch_log_odds(message.earlier, constraints, classifiers) + math.log(message.follows_up)
+        log_odds = np.maximum(log_odds, through_earlier)
+    log_odds += constraints.log_chances
+
+    rows = index.statements.row[constraints.places]
+    is_concerned = get_scope_user(index, scope.name).said[rows]
+    if speaker_ids := _named_speaker_ids(message, scope_number):
+        is_concerned |= index.spoken_by(speaker_ids)[rows]
+    min_log_odds = _MIN_LOG_ODDS_IF_IDLE if seems_idle else _MIN_LOG_ODDS
+    touched = np.flatnonzero((log_odds >= min_log_odds) & is_concerned & allowed_rows[rows])
+
+    excerpts = []
+    relevance = logistic(log_odds)
+    for position in _without_repeats(touched, constraints.vectors, index.rows.speaker[rows]):
+        excerpt = _excerpt(index, scope_number, int(constraints.places[position]))
+        excerpts.append(excerpt._replace(priority=float(log_odds[position]), relevance=float(relevance[position])))
+    return excerpts
+
+
+def _get_constraints(index: ScopeIndex) -> _Constraints:
+    """Return a scope's constraints, which are picked out once for each update."""
+    constraints = index.derived.get(_CACHE_KEY)
+    if not isinstance(constraints, _Constraints):
+        statements = index.statements
+        chances = chance_of(index, SentenceLabel.CONSTRAINT)
+        min_chance = np.where(statements.flags & StatementFlag.PASTED, _MIN_CHANCE_IF_PASTED, _MIN_CHANCE)
+        places = in_order_said(index, np.flatnonzero(statements.alive & (chances >= min_chance)))[-_MAX_CONSTRAINTS:]
+        constraints = _Constraints(places, statement_vectors(index, places), np.log(chances[places]))
+        index.derived[_CACHE_KEY] = constraints
+    return constraints
+
+
+def _touch_log_odds(reading: Reading, constraints: _Constraints, classifiers: Classifiers) -> Floats:
+    direction = classifiers.touches.direction(reading.embedding.vector)
+    return np.asarray(np.einsum("sd,d->s", constraints.vectors, direction.vector) + direction.offset, np.float32)
+
+
+def _log_risk(reading: Reading) -> float:
+    return math.log(max(float(reading.chances @ _RISKS), 1e-9))
+
+
+def _named_speaker_ids(message: Message, scope_number: int) -> set[str]:
+    readings = [message.last]
+    if message.earlier and message.follows_up >= _MIN_FOLLOW_UP_CHANCE:
+        readings.append(message.earlier)
+    people = [person for reading in readings for person in reading.query.people[scope_number]]
+    return {speaker_id for person in people for speaker_id in person.ids}
+
+
+def _without_repeats(positions: NDArray[np.intp], vectors: Floats, speakers: NDArray[np.int32]) -> list[int]:
+    """Return the positions without those whose speaker says the same again at a later one."""
+    is_same = vectors[positions] @ vectors[positions].T >= _SAME_CONSTRAINT_COSINE
+    is_same &= speakers[positions][:, None] == speakers[positions]
+    return positions[~np.triu(is_same, 1).any(axis=1)].tolist()  # type: ignore[no-any-return]
+
+
+def _excerpt(index: ScopeIndex, scope_number: int, place: int) -> Excerpt:
+    row = int(index.statements.row[place])
+    if index.rows.size[row] <= _WHOLE_TURN_BYTES:
+        return span_excerpt(index, scope_number, row, Part.CONSTRAINTS, QuoteReason.CONSTRAINT)
+    return statement_excerpt(index, scope_number, place, Part.CONSTRAINTS, QuoteReason.CONSTRAINT)

@@ -1,0 +1,134 @@
+"""Work out which of a user's standing instructions still hold.
+
+Nothing is stored about that. The instructions are read through in the order said, and each later one replaces those on
+the same matter, so erasing or correcting a record needs no repair. The caller holds the index's lock.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.classifiers.shipped import Classifiers
+from quoth_server.context.excerpts import Places, chance_of, in_order_said, statement_vectors
+from quoth_server.domain.records import NO_FILTER, Filter
+from quoth_server.domain.statements import SentenceLabel, StatementFlag
+from quoth_server.index.columns import NO_ROW
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.index.scope_user import ScopeUser
+from quoth_server.models.interface import Floats
+
+_CACHE_KEY = "instructions"
+_MAX_STATEMENTS = 500  # The latest so many are read. Each is compared with each.
+_DIRECTIVES = (SentenceLabel.INSTRUCTION, SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION)
+
+# The least chance at which a sentence stands. Beside a task, "Keep it formal" is likely to be about that task.
+_MIN_CHANCE = 0.5
+_MIN_CHANCE_BESIDE_TASK = 0.75
+_MIN_CHANCE_IN_LONG_RECORD = 0.95
+_MIN_CHANCE_TO_REVOKE = 0.3  # Less will do, since a revocation must also match an instruction.
+
+# Chances of being on the same matter. Short of the first, both instructions stay, and the prompt says that the later
+# wins. A correction or a revocation is on some earlier matter for certain, so its best match needs less.
+_REPLACES = 0.25
+_CORRECTS = 0.04
+_REVOKES = 0.01
+
+# "Stop doing that" ends the instruction that the reply before it is close to, or else one from so few turns before.
+_CLOSE_TO_REPLY = 0.35
+_RECENT_TURNS = 10
+
+
+class StandingInstructions(NamedTuple):
+    """The instructions that hold, oldest first."""
+
+    places: Places
+    vectors: Floats
+
+
+def find_instructions(
+    index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, record_filter: Filter = NO_FILTER
+) -> StandingInstructions:
+    """Return the instructions that hold among the records that pass a filter, archived ones included.
+
+    One that was dismissed or marked stale is left out, and what it had replaced does not come back.
+    """
+    cached = index.derived.get(_CACHE_KEY)
+    if isinstance(cached, StandingInstructions) and record_filter == NO_FILTER:
+        return cached
+
+    allowed = user.said_to_assistant & index.filter_mask(record_filter, include_archived=True)
+    holding = _read_through(index, user, classifiers, _find_directives(index, allowed))
+    places = np.array([place for place in holding if not _is_set_aside(index, place)], np.intp)
+    instructions = StandingInstructions(places, statement_vectors(index, places))
+    if record_filter == NO_FILTER:
+        index.derived[_CACHE_KEY] = instructions
+    return instructions
+
+
+def _find_directives(index: ScopeIndex, allowed_rows: NDArray[np.bool_]) -> Places:
+    """Return the statements that give or lift an instruction, in the order said."""
+    statements = index.statements
+    flags = statements.flags
+    min_chance = np.select(
+        [flags & StatementFlag.IN_LONG_RECORD > 0, flags & StatementFlag.BESIDE_TASK > 0],
+        [_MIN_CHANCE_IN_LONG_RECORD, _MIN_CHANCE_BESIDE_TASK],
+        default=_MIN_CHANCE,
+    )
+    revokes = chance_of(index, SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION) >= _MIN_CHANCE_TO_REVOKE
+    is_directive = revokes | (chance_of(index, *_DIRECTIVES) >= min_chance)
+    is_own = statements.alive & allowed_rows[statements.row] & (flags & StatementFlag.PASTED == 0)
+    return in_order_said(index, np.flatnonzero(is_directive & is_own))[-_MAX_STATEMENTS:]
+
+
+def _read_through(index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, places: Places) -> list[int]:
+    """Apply each directive in turn, and return the places of the instructions that are left."""
+    if not len(places):
+        return []
+    vectors = statement_vectors(index, places)
+    same_matter, same_subject = classifiers.same_matter.compare(vectors)
+    rows = index.statements.row[places]
+    seqs = index.rows.seq[rows]
+    labels = index.statements.chances[places][:, list(_DIRECTIVES)].argmax(axis=1)
+
+    corrects = index.statements.flags[places] & StatementFlag.CORRECTS > 0
+
+    holds = np.zeros(len(places), np.bool_)
+    for position, label in enumerate(_DIRECTIVES[number] for number in labels.tolist()):
+        earlier = np.flatnonzero(holds & (seqs != seqs[position]))  # One message does not contradict itself.
+        holds[position] = label is SentenceLabel.INSTRUCTION
+        if not len(earlier):
+            continue
+
+        takes_back = corrects[position] or label is not SentenceLabel.INSTRUCTION
+        chances = (same_subject if takes_back else same_matter)[position, earlier]
+        if (replaced := same_matter[position, earlier] >= _REPLACES).any():
+            holds[earlier[replaced]] = False
+        elif label is SentenceLabel.BARE_REVOCATION and chances.max() < _REPLACES:
+            holds[earlier[_find_meant(index, user, int(rows[position]), rows[earlier], vectors[earlier])]] = False
+        elif takes_back:
+            min_chance = _CORRECTS if label is SentenceLabel.INSTRUCTION else _REVOKES
+            holds[earlier[chances.argmax()]] = chances.max() < min_chance
+    return places[holds].tolist()  # type: ignore[no-any-return]
+
+
+def _find_meant(
+    index: ScopeIndex, user: ScopeUser, row: int, instruction_rows: NDArray[np.int32], instruction_vectors: Floats
+) -> list[int]:
+    """Return which of some instructions a bare "stop doing that" in a row means: one of them, or none."""
+    reply_row = int(index.rows.before[row])
+    if reply_row != NO_ROW and index.rows.embedded[reply_row]:
+        (reply_vector,), (inverse_length,) = index.vectors.take(np.array([reply_row]))
+        cosines = instruction_vectors @ reply_vector * inverse_length
+        if cosines.max() >= _CLOSE_TO_REPLY:
+            return [int(cosines.argmax())]
+
+    latest_row = int(instruction_rows[-1])
+    turns_between = np.count_nonzero(user.said_to_assistant[latest_row:row])
+    return [len(instruction_rows) - 1] if turns_between <= _RECENT_TURNS else []
+
+
+def _is_set_aside(index: ScopeIndex, place: int) -> bool:
+    row = index.statements.row[place]
+    dismissed_starts = index.dismissed.get(int(index.rows.seq[row]), ())
+    return bool(index.rows.stale[row]) or int(index.statements.start[place]) in dismissed_starts

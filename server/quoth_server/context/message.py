@@ -1,0 +1,90 @@
+"""Read the last message of a conversation: what kind it is, and how far it leans on the exchange before."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quoth_server.classifiers.shipped import Classifiers
+from quoth_server.classifiers.text_classifier import wording_features
+from quoth_server.context.request import Conversation
+from quoth_server.domain.statements import MessageLabel
+from quoth_server.models.interface import Floats
+from quoth_server.recall.query import ParsedQuery, QueryEmbedding
+
+# How much of the exchange before is read. Embedding takes longer the more there is.
+_EARLIER_MESSAGE_CHARACTERS = 200
+_REPLY_CHARACTERS = 200
+
+
+class Reading(NamedTuple):
+    """A text as the stages of a recall take it, with the chance of each `MessageLabel`."""
+
+    query: ParsedQuery
+    embedding: QueryEmbedding
+    chances: Floats
+
+    def chance_of(self, *labels: MessageLabel) -> float:
+        """Return the chance that the text has one of these labels."""
+        return sum(float(self.chances[label]) for label in labels)
+
+
+class Message(NamedTuple):
+    """The last message of a conversation, with the exchange before it."""
+
+    last: Reading
+    earlier: Reading | None = None
+    closeness: float = 0
+    """How close the two are in meaning, from 0 to 1."""
+
+    @property
+    def follows_up(self) -> float:
+        """The chance that the message cannot be understood without the exchange before."""
+        return self.last.chance_of(MessageLabel.FOLLOW_UP, MessageLabel.GO_AHEAD)
+
+    @property
+    def leaning(self) -> float:
+        """How far the message leans on the exchange before, from 0 to 1.
+
+        Staying on the subject of a question about the past is no reason to give the same quotes again.
+        """
+        return min(self.follows_up + self.closeness * (1 - self.last.chance_of(MessageLabel.MEMORY)), 1)
+
+
+def earlier_exchange(conversation: Conversation) -> str:
+    """Return the text that stands for the exchange before the last message, or "" if there was none.
+
+    A reply gives its start, which names the subject, and a closing question, which a "yes" would answer.
+    """
+    earlier_message = " ".join(conversation.earlier_messages[:2][::-1])[-_EARLIER_MESSAGE_CHARACTERS:]
+    reply = conversation.reply
+    if len(reply) > _REPLY_CHARACTERS and reply.endswith("?"):
+        half = _REPLY_CHARACTERS // 2
+        reply = f"{reply[:half]} {reply[-half:]}"
+    return f"{earlier_message}\n{reply[: _REPLY_CHARACTERS + 1]}".strip()
+
+
+def read_text(text: str, query: ParsedQuery, embedding: QueryEmbedding, classifiers: Classifiers) -> Reading:
+    """Classify a text. What names one of the scope's own speakers is not general knowledge."""
+    (chances,) = classifiers.message.chances([wording_features(text)], embedding.vector[None])
+    if query.name_words:
+        _move_chance(chances, MessageLabel.GENERAL, MessageLabel.MEMORY)
+        _move_chance(chances, MessageLabel.PROFILE, MessageLabel.MEMORY)
+    return Reading(query, embedding, chances)
+
+
+def read_message(last: Reading, earlier: Reading | None) -> Message:
+    """Put the last message together with the exchange before it."""
+    if earlier is None:
+        # With nothing to follow, "go on" is idle, and "and her diet?" can only be looked up as it stands.
+        chances = last.chances.copy()
+        _move_chance(chances, MessageLabel.GO_AHEAD, MessageLabel.SMALL_TALK)
+        chances[MessageLabel.FOLLOW_UP] = 0
+        return Message(last._replace(chances=chances / max(float(chances.sum()), 1e-9)))
+
+    cosine = np.asarray(last.embedding.vector @ earlier.embedding.vector)
+    return Message(last, earlier, max(float(last.embedding.closeness(cosine)), 0))
+
+
+def _move_chance(chances: Floats, source: MessageLabel, target: MessageLabel) -> None:
+    chances[target] += chances[source]
+    chances[source] = 0
