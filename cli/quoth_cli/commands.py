@@ -64,6 +64,8 @@ COMMANDS = {
     "move": ("admin", "Move a data folder's memory into PostgreSQL."),
     "reindex": ("admin", "Change the embedder."),
     "fit-ranker": ("eval.fit_ranker", "Fit the ranker's weights to labelled questions."),
+    "fit-classifiers": ("eval.fit_context", "Fit Context's classifiers to the labelled examples."),
+    "fit-context": ("eval.fit_context", "Fit Context's gate and ranking to labelled conversations."),
 }
 """For each command, the module of `quoth_cli` whose `app` defines it, and its line in `quoth --help`."""
 

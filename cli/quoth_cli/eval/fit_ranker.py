@@ -12,14 +12,17 @@ from quoth_cli.serve import Device, Reranker
 
 app = typer.Typer()
 
+LabelledSets = Annotated[
+    list[Path], typer.Argument(exists=True, dir_okay=False, help="Labelled sets, .jsonl or .jsonl.xz.")
+]
+WorkFolder = Annotated[Path | None, typer.Option(help="A folder that keeps the vectors for the next run.")]
+
 
 @app.command("fit-ranker")
 def fit_ranker(
-    sets: Annotated[
-        list[Path], typer.Argument(exists=True, dir_okay=False, help="Labelled sets, .jsonl or .jsonl.xz.")
-    ],
+    sets: LabelledSets,
     out: Annotated[Path, typer.Option(help="Where to write the weights.")],
-    work: Annotated[Path | None, typer.Option(help="A folder that keeps the vectors for the next run.")] = None,
+    work: WorkFolder = None,
     embedder: Annotated[str | None, typer.Option(metavar="MODEL", help="MiniLM by default.")] = None,
     device: Device = None,
     reranker: Reranker = None,

@@ -1,4 +1,5 @@
-"""Fit the ranker's weights to examples, and test how good the result is.
+"""Fit the server's small models to examples, and test how good the result is.
 
-The examples come from labelled sets (`quoth fit-ranker`) or from a tenant's feedback (`quoth tune`).
+The ranker's examples come from labelled sets (`quoth fit-ranker`) or from a tenant's feedback (`quoth tune`). Context's
+come from `labelled/` (`quoth fit-classifiers`) and from labelled sets (`quoth fit-context`).
 """

@@ -5,6 +5,7 @@ the fit also takes unlabelled sentences of real chat, the background, as example
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -29,7 +30,8 @@ _ORDINARY_LABELS = [SentenceLabel.PROFILE, SentenceLabel.ABOUT, SentenceLabel.TA
 _DOUBTFUL_FROM = {SentenceLabel.CONSTRAINT: 0.9, SentenceLabel.TASTE: 0.8, SentenceLabel.CHANGE: 0.8}
 
 
-class LabelResult(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class LabelResult:
     """How well one label is told on the examples that were held back, taking the likeliest label for each."""
 
     examples: int
@@ -125,5 +127,6 @@ def _measure(
     for label in labels:
         right = int(((truth == label) & (chosen == label)).sum())
         count = int((truth == label).sum())
-        results[label.name.lower()] = LabelResult(count, right / max(count, 1), right / max((chosen == label).sum(), 1))
+        chosen_count = int((chosen == label).sum())
+        results[label.name.lower()] = LabelResult(count, right / max(count, 1), right / max(chosen_count, 1))
     return results

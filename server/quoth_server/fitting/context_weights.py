@@ -6,7 +6,6 @@ This needs the `fit` extra.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -39,7 +38,8 @@ class ContextExample(TrainingExample):
     is_idle: bool = False
 
 
-class SetResult(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class SetResult:
     """How the messages of one set fared when they were held back from the fit."""
 
     messages: int
@@ -102,7 +102,7 @@ def _fit_blend(examples: Sequence[ContextExample]) -> BlendWeights:
 
 
 def _fit_gate(examples: Sequence[ContextExample]) -> dict[str, float]:
-    """Fit the gate, and then move its bias until it stops only `_STOPPED_QUESTIONS` of the messages that need memory."""
+    """Fit the gate, and move its bias until it stops only `_STOPPED_QUESTIONS` of the messages that need memory."""
     signals = [gate.gate_signals(example.message, example.search) for example in examples]
     inputs = np.array([list(values.values()) for values in signals])
     needs_memory = np.array([not example.is_idle for example in examples])
