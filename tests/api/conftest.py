@@ -23,3 +23,10 @@ def server(request):
 def operator(server):
     with server.connect() as memory:
         yield memory
+
+
+@pytest.fixture(scope="module")
+def module_scope(server, new_tenant):
+    """A scope that one module fills once, and whose tests only read it."""
+    with server.connect(key=new_tenant()) as memory:
+        yield memory.scope("home")

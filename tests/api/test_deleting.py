@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from quoth import AckStatus, ConflictError, InvalidRequestError, Record
+from support.chats import METRIC, SATAY, chat, told
 from support.harness import eventually, files_holding
 from support.samples import filler, texts
 
@@ -48,6 +49,48 @@ def test_a_deleted_scope_leaves_nothing_and_starts_afresh(server, memory):
 
     assert scope.remember("a fresh start", speaker="v1", external_id="n").status is AckStatus.STORED
     assert [(item.speaker, item.text) for item in scope.recall("numbat").evidence] == [("v1", "a fresh start")]
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda scope, record: scope.delete([record.record_id]),
+        lambda scope, record: scope.delete_session(record.session),
+        lambda scope, record: scope.delete_scope(),
+        lambda scope, record: scope.remember("Nothing much.", external_id=record.external_id, replace=True),
+    ],
+    ids=["record", "session", "scope", "replacement"],
+)
+def test_erased_words_leave_every_part_of_a_context_and_the_disk(server, scope, erase):
+    def blocks():
+        messages = ("thanks!", SATAY, "What do you know about me?", "Where did we leave off?")
+        return [scope.prepare_context(message) for message in messages]
+
+    scope.ingest(chat(0, "Always call me Captain Bandicoot. I'm allergic to bandicoot stew.", "Noted."))
+    record = next(scope.records())
+    (instruction,) = scope.instructions()
+    assert all("Captain Bandicoot" in block for block in blocks())
+    assert all("bandicoot stew" in block for block in blocks()[1:])
+    scope.dismiss_instruction(instruction)
+    scope.pin(record.record_id)
+
+    erase(scope, record)
+    assert "bandicoot" not in repr((blocks(), scope.instructions())).lower()
+    assert server.holding("bandicoot") == []
+
+
+def test_a_replaced_text_does_not_inherit_a_dismissal(scope):
+    scope.remember("Never use emojis in your replies.", role="user", external_id="rule")
+    scope.dismiss_instruction(*scope.instructions())
+    scope.remember(METRIC, role="user", external_id="rule", replace=True)
+    assert texts(scope.instructions()) == [METRIC]
+
+
+def test_erasing_an_instruction_brings_back_the_one_that_it_replaced(scope):
+    scope.ingest(told(METRIC, "From now on, always answer in imperial units."))
+    (later,) = scope.instructions()
+    scope.delete([later.record_id])
+    assert texts(scope.instructions()) == [METRIC]
 
 
 def test_replaced_text_leaves_the_disk(server, scope):

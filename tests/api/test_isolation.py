@@ -26,6 +26,8 @@ from quoth_server.domain.identifiers import hash_id
 from support.samples import MONDAY, texts
 
 SECRET = "The vault code is marzipan."
+INSTRUCTION = "Always sign your replies with the word marzipan."
+CONSTRAINT = "I am allergic to marzipan."
 # An export that, when restored, erases the record whose external id is "v".
 TOMBSTONE_EXPORT = (
     b'{"format":"quoth-export","version":1}\n{"type":"tombstones","hashes":["%b"]}' % hash_id("v").hex().encode()
@@ -49,6 +51,15 @@ CALLS = {
         {"read"},
         lambda memory, scope, target: (scope.recall("vault code").evidence, scope.recall(session="chat")),
     ),
+    "Context": (
+        {"read"},
+        lambda memory, scope, target: [
+            scope.context(message)
+            for message in ("Our vault code?", "Bake me a cake.", "What do you know about me?", "Where were we?")
+        ],
+    ),
+    "ListInstructions": ({"read"}, lambda memory, scope, target: scope.instructions()),
+    "DismissInstruction": ({"write"}, lambda memory, scope, target: scope.dismiss_instruction(target.instruction_id)),
     "Watch": ({"read"}, lambda memory, scope, target: next(scope.watch("start"))),
     "GetRecord": ({"read"}, lambda memory, scope, target: scope.get(target.record_id)),
     "ListRecords": ({"read"}, lambda memory, scope, target: list(scope.records(session="chat"))),
@@ -123,10 +134,14 @@ def store_secrets(memory):
     scope = memory.scope("u10")
     stored = scope.remember(SECRET, speaker="Warden", session="chat", external_id="v", wait=False)
     memory.wait_job(stored.job_id)
+    scope.ingest(Record(text, role="user") for text in (INSTRUCTION, CONSTRAINT))
+    (instruction,) = scope.instructions()
     scope.put_document("safe/vault.md", "# The vault's marzipan", wait=False)
     scope.set_hint("safe", "The Warden's.")
     facts = [scope.assert_fact("Vault", "code", value, entities=[value]) for value in ("marzipan", "Warden")]
-    return SimpleNamespace(record_id=stored.record_id, job_id=stored.job_id, fact_id=facts[0].id)
+    return SimpleNamespace(
+        record_id=stored.record_id, job_id=stored.job_id, fact_id=facts[0].id, instruction_id=instruction.id
+    )
 
 
 @pytest.fixture
@@ -151,8 +166,8 @@ def victim(shared_victim):
 
 
 def snapshot(scope):
-    """Return the scope's records, speakers and facts."""
-    return list(scope.records()), scope.speakers(), scope.facts(all_time=True)
+    """Return the scope's records, speakers, facts and instructions."""
+    return list(scope.records()), scope.speakers(), scope.facts(all_time=True), scope.instructions()
 
 
 def test_every_rpc_is_listed():
@@ -207,15 +222,19 @@ def test_a_call_needs_a_key_its_permission_and_its_scope(server, victim, rpc):
     for secret, error in refusals:
         with server.connect(key=secret) as other, pytest.raises(error):
             call(other, other.scope("u10"), target)
-    assert texts(memory.scope("u10").records()) == [SECRET, "# The vault's marzipan", "The Warden's."]
+    stored = [SECRET, INSTRUCTION, CONSTRAINT, "# The vault's marzipan", "The Warden's."]
+    assert texts(memory.scope("u10").records()) == stored
+    assert texts(memory.scope("u10").instructions()) == [INSTRUCTION]
 
 
-def test_a_recall_over_several_scopes_needs_them_all(server, memory, target):
+def test_a_recall_or_a_context_over_several_scopes_needs_them_all(server, memory, target):
     with server.connect(key=memory.create_key(scopes=["u1"]).secret) as other:
         assert other.status().scope_count == 0
         assert other.status().record_count == 0
         with pytest.raises(PermissionDeniedError, match="'u10'"):
             other.recall("vault", scopes=["u1", "u10"])
+        with pytest.raises(PermissionDeniedError, match="'u10'"):
+            other.context("vault", scopes=["u1", "u10"])
 
 
 def test_patterns_are_literal_and_case_sensitive(server, memory):
@@ -294,7 +313,12 @@ def test_every_rpc_and_route_in_the_descriptors_is_closed_to_a_stranger(
         "url": f"{server.url}/",
         "webhook_id": hook.id,
     }
-    ids = {"JobService": target.job_id, "WebhookService": hook.id, "AdminService": victim_key.id}
+    ids = {
+        "MemoryService": target.instruction_id,
+        "JobService": target.job_id,
+        "WebhookService": hook.id,
+        "AdminService": victim_key.id,
+    }
 
     def snapshot_tenant():
         return (

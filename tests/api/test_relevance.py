@@ -58,5 +58,8 @@ def test_weights_for_relevance_that_are_incomplete_are_refused(tmp_path):
     shipped = Ranker.load()
     path = tmp_path / "weights.json"
     path.write_text(json.dumps({**shipped.weights_by_kind, "relevance": {"closeness": 1}}))
-    with pytest.raises(InvalidRequestError, match="cannot read the ranker"), Memory.open(tmp_path / "data", ranker=path):
+    with (
+        pytest.raises(InvalidRequestError, match="cannot read the ranker"),
+        Memory.open(tmp_path / "data", ranker=path),
+    ):
         pass

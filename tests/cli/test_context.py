@@ -97,7 +97,7 @@ def test_context_resumes_the_latest_session_or_a_named_one(run, scope):
 
 def test_instructions_are_listed_dismissed_and_brought_back(run, scope):
     scope.remember(METRIC, role="user", speaker="Ann", time=MONDAY)
-    scope.pin(scope.remember(STOPCOCK).record_id)
+    scope.pin(scope.remember(STOPCOCK, speaker="Ann").record_id)
     listed = run("instructions").stdout
     instruction_line, pin_line = listed.splitlines()
     assert instruction_line.endswith(f"  2026-03-02 09:00+00:00  Ann: {METRIC}")

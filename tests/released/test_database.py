@@ -17,6 +17,7 @@ import pytest
 from quoth import AckStatus, AuthenticationError, Memory, Pairing, PermissionDeniedError
 from quoth_server.records import statements_job
 from released.reading import find_differences, read_tenant
+from support.chats import quoted
 from support.command import quoth
 from support.harness import eventually
 from support.samples import filler, texts
@@ -157,6 +158,9 @@ def test_records_gain_statements_in_the_background_and_nothing_else_changes(copy
     ):
         old_revision = second.scope("home").revision
         assert second.statements("home") == []
+        assert "I am allergic to walnuts." in memory.scope("home").prepare_context(
+            "What is Ana allergic to?", reinforce=False
+        )
 
         for _ in range(2):  # A later start queues nothing more.
             with open_folder(copy.folder, database=copy.database_url, schedule="none"):
@@ -165,6 +169,8 @@ def test_records_gain_statements_in_the_background_and_nothing_else_changes(copy
         assert sorted(jobs) == [(scope.name, "succeeded") for scope in memory.scopes() if scope.record_count]
 
         assert "I am allergic to walnuts." in second.statements("home")  # Its index was cached before.
+        pack = memory.scope("home").context("Suggest a cake for Ana.", reinforce=False)
+        assert "I am allergic to walnuts." in quoted(pack, "constraints")
         with contextlib.closing(memory.scope("home").watch("start")) as changes:
             new_changes = list(itertools.islice(changes, old_revision, second.scope("home").revision))
         assert [(change.kind, list(change.record_ids)) for change in new_changes] == [("indexed", [])]
@@ -193,6 +199,8 @@ def test_finding_statements_holds_up_no_write_and_goes_on_where_it_stopped(copy,
         assert home.remember("I keep bees.").indexed
         assert all(ack.indexed for ack in home.ingest(filler(20)))
         assert home.recall("nut intolerance").evidence[0].text == "I am allergic to walnuts."
+        home.remember("Always answer in metric units.", role="user")
+        assert quoted(home.context("Thanks!"), "instructions") == ["Always answer in metric units."]
 
     with open_folder(copy.folder, database=copy.database_url):
         eventually(lambda: not copy.run_sql("SELECT id FROM jobs WHERE kind = 'statements' AND state < 3"))
