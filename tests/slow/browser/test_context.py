@@ -85,7 +85,7 @@ def test_an_empty_block_says_why_and_leads_to_a_recall(console, scope):
 
 
 def test_a_question_that_memory_cannot_answer_says_so(console, known_user):
-    console.open("ask", q="What is my passport number?")
+    console.open("ask", q="What did I name my parrot?")
     expect(console.main).to_contain_text("Memory has no answer, and the block says so")
 
 

@@ -4,12 +4,15 @@ import { h, svg } from "../../core/dom.js";
 import { withSpaces } from "../../core/format.js";
 import { disclosure } from "../../widgets/layout.js";
 
-// The ranker has about thirty signals, which is too many colours. A signal that is not listed counts as wording.
+// There are about forty signals, which is too many colours. A signal that is not listed is in the last family.
 
 const FAMILIES = [
   { name: "Words", signals: ["words", "coverage", "lookup_match", "assisted_words"] },
-  { name: "Meaning", signals: ["meaning", "on_topic", "reranker"] },
-  { name: "Speaker", signals: ["speaker", "other_people", "assistant"] },
+  {
+    name: "Meaning",
+    signals: ["meaning", "on_topic", "reranker", "closeness", "bearing", "turn_bearing", "lasting_bearing"],
+  },
+  { name: "Speaker", signals: ["speaker", "other_people", "assistant", "own_words"] },
   { name: "Time", signals: ["period", "after_period", "time_words", "time_words_asked"] },
   {
     name: "Context",
@@ -22,10 +25,13 @@ const FAMILIES = [
       "window_meaning",
       "session_meaning",
       "answers",
+      "earlier_score",
+      "earlier_bearing",
+      "earlier_lasting_bearing",
     ],
   },
   { name: "Use", signals: ["activation", "importance", "feedback", "association"] },
-  { name: "Wording", signals: [] },
+  { name: "Other", signals: [] },
 ];
 
 /**
