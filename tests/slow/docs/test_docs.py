@@ -420,7 +420,7 @@ def test_the_demo_prints_what_the_readme_shows(home):
 
     printed = run("scripts/demo", TMPDIR=str(home))
 
-    shown = re.search(r"```\n(What can't Tomas eat\?.*?), \w+\n```", (ROOT / "README.md").read_text(), re.DOTALL)
+    shown = re.search(r"```\n(> What should I bake for Tomas\?.*?\n)```", (ROOT / "README.md").read_text(), re.DOTALL)
     assert shown[1] in printed
 
 
