@@ -20,5 +20,7 @@ def test_the_wheel_holds_every_file_that_the_packages_read(tmp_path, monkeypatch
     tracked = {path.removeprefix(folder) for path in paths for folder in PACKAGES if path.startswith(folder)}
 
     assert {"quoth_server/recall/weights.json", "quoth_server/api/contract.binpb", "quoth/py.typed"} <= in_wheel
+    assert {"quoth_server/classifiers/classifiers.npz", "quoth_server/context/weights.json"} <= in_wheel
+    assert any(name.startswith("quoth_server/fitting/labelled/") for name in in_wheel)
     # Only the settings of the console's linters are left out.
     assert {name.rpartition("/")[0] for name in tracked - in_wheel} == {"quoth_server/console"}
