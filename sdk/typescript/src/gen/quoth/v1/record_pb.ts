@@ -433,7 +433,8 @@ export enum AckStatus {
 
   /**
    * Not stored, because this external id was deleted and a late retry must not bring it back. Set `restore` in the
-   * request to store it anyway.
+   * request to store it anyway. A handoff that an earlier release's coding hook wrote gets this too, with or without
+   * `restore`, since it may copy a deleted turn.
    *
    * @generated from enum value: ACK_STATUS_ERASED = 3;
    */
