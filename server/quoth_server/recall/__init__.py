@@ -3,8 +3,8 @@
 The stages, in order:
 
 1. `query` parses the query.
-2. `candidates` gathers spans from the scopes' indexes, and `signals` measures them.
-3. `ranker` scores them.
+2. `gathering` finds candidates in the scopes' indexes, and `signals` measures them.
+3. `ranker` scores them, and `crowding` lowers those that repeat each other.
 4. `pack_builder` fills the budget, with the help of `budget`, `annotations` and `relevant_facts`.
 5. `prompt` renders the result.
 

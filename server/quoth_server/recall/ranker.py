@@ -20,7 +20,8 @@ from quoth_server.domain.record_state import link_strength
 from quoth_server.dynamics import importance, strength
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Candidates, Flags, Ints, SearchOptions, Spans, gather_without_query
+from quoth_server.recall.candidates import Candidates, Flags, Ints, Spans
+from quoth_server.recall.gathering import SearchOptions, gather_without_query
 from quoth_server.recall.relevance import estimate_relevance
 from quoth_server.recall.signals import ScoredCandidates, Signals
 from quoth_server.recall.types import Contribution, Order, RecallRequest

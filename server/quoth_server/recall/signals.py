@@ -14,7 +14,8 @@ from quoth_server.index import text_features
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.vector_search import CosineStats
 from quoth_server.models.interface import Floats
-from quoth_server.recall.candidates import Candidates, Ints, SearchOptions, gather_candidates, pool_size
+from quoth_server.recall.candidates import Candidates, Ints
+from quoth_server.recall.gathering import SearchOptions, gather_candidates, pool_size
 from quoth_server.recall.query import Intent, ParsedQuery, Period, QueryEmbedding
 from quoth_server.recall.types import RecallRequest
 
