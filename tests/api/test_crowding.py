@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from quoth import InvalidRequestError, Record
-from support.samples import MONDAY, conversation, filler, texts
+from support.samples import MONDAY, conversation, texts
 
 FINISHED = "The nightly backup finished."
 FAILED = "The nightly backup failed because the disk was full."
@@ -27,8 +27,9 @@ def chat(day, *turns):
 
 
 def test_a_limit_keeps_the_best_quotes_by_rank(scope):
-    scope.ingest([*filler(30), Record("I work at Orbis.", speaker="Ann")])
-    query = "Is the kettle upstairs where Ann works?"
+    notes = (Record(f"The kettle {'in the big kitchen ' * size}needs a clean.") for size in range(12))
+    scope.ingest([*notes, Record("I work at Orbis.", speaker="Ann")])
+    query = "Is the kitchen kettle where Ann works?"
     ranked = texts(scope.recall(query).evidence)
     for limit in (1, 3, 10):
         assert texts(scope.recall(query, limit=limit).evidence) == ranked[:limit]
@@ -51,6 +52,7 @@ def test_copies_collapse_into_the_latest_which_says_how_often_and_when(scope):
     assert (finished.copies, finished.first_time, finished.last_time) == (4, MONDAY, MONDAY + timedelta(4))
     assert f"{FINISHED} (said 4 times, 2026-03-02 to 2026-03-06)" in pack.prompt
     assert by_text[FAILED].copies == 1
+    assert texts(scope.recall("Why did the backup fail?", limit=1).evidence) == [FAILED]
 
 
 def test_only_the_copies_that_could_be_quoted_are_counted(memory, scope):

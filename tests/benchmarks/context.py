@@ -7,6 +7,7 @@ which the cases are planted. Everything goes through the SDK as in the documente
 """
 
 import argparse
+import contextlib
 import functools
 import itertools
 import shutil
@@ -343,16 +344,17 @@ PARTS = {
 }
 
 
-def main():
-    """Print each figure as a line of JSON."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def add_background_options(parser):
+    """Add the options that `open_bench` reads."""
     parser.add_argument("set", type=Path)
     parser.add_argument("--work", type=Path, help="a folder that keeps the background's vectors, as for quoth eval")
     parser.add_argument("--turns", type=int, default=800, help="how many real turns the background has")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="run only these parts")
     parser.add_argument("--misses", action="store_true", help="print each failure below its figure")
-    options = parser.parse_args()
 
+
+@contextlib.contextmanager
+def open_bench(parser, options):
+    """Yield a bench whose large scope holds the background."""
     background = read_background(options.set, options.turns)
     if not any(record.role == "assistant" for record in background.records):
         parser.error(f"the first {options.turns} turns of {options.set} are not chats with an assistant")
@@ -363,10 +365,19 @@ def main():
         # The cases are planted in a copy, so that even a run that is cut short leaves none behind.
         copy = shutil.copytree(work, Path(scratch, "copy"), ignore=shutil.ignore_patterns("models-*", "*.lock"))
         with Memory.open(copy, schedule="") as memory:
-            bench = Bench(memory, background, memory.scope(background.stored_name()), options.misses)
-            for name, measure in PARTS.items():
-                if name in options.only:
-                    measure(bench)
+            yield Bench(memory, background, memory.scope(background.stored_name()), options.misses)
+
+
+def main():
+    """Print each figure as a line of JSON."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add_background_options(parser)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="run only these parts")
+    options = parser.parse_args()
+    with open_bench(parser, options) as bench:
+        for name, measure in PARTS.items():
+            if name in options.only:
+                measure(bench)
 
 
 if __name__ == "__main__":

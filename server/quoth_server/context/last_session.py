@@ -8,7 +8,7 @@ from quoth_server.context.request import Resume
 from quoth_server.domain.records import Filter, Role, StoredRecord
 from quoth_server.index import chunker
 from quoth_server.recall.budget import QUOTE_OVERHEAD_BYTES
-from quoth_server.recall.pack_builder import make_quote
+from quoth_server.recall.quoting import make_quote
 from quoth_server.recall.types import IndexedScope, Quote, QuoteReason, RecallRequest
 
 _SESSIONS_READ = 3  # The latest may be the conversation itself, and the one before it only a greeting.

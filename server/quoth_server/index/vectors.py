@@ -22,6 +22,9 @@ BLOCK_ROWS = TILE_ROWS
 MAX_EXACT_ROWS = 3 * BLOCK_ROWS
 """With no more vectors than this, scanning them all is as quick as going by their binary codes."""
 
+TakenVectors = tuple[QuantisedVectors, Floats]
+"""Copies of some rows' vectors, and one over the length of each."""
+
 scan_pool = ThreadPoolExecutor(CORES, "quoth-scan")
 """The threads that share the work of a scan."""
 
@@ -60,7 +63,7 @@ class VectorMatrix:
         self._row_count = 0
         self._blocks: list[QuantisedVectors] = []
         self._inverse_lengths: Floats = np.zeros(0, np.float32)  # Zero for a row that is not set.
-        self._sample: tuple[QuantisedVectors, Floats] | None = None  # Kept until a row changes: picking it is slow.
+        self._sample: TakenVectors | None = None  # Kept until a row changes: picking it is slow.
 
     def __len__(self) -> int:
         return self._row_count
@@ -165,7 +168,7 @@ class VectorMatrix:
         other_vector = self._blocks[other_row // BLOCK_ROWS][other_row % BLOCK_ROWS]
         return scale * float(vector.astype(np.int32) @ other_vector)
 
-    def take(self, rows: NDArray[np.intp]) -> tuple[QuantisedVectors, Floats]:
+    def take(self, rows: NDArray[np.intp]) -> TakenVectors:
         """Return copies of some rows' vectors, and one over the length of each. The rows must be in ascending order."""
         vectors = np.empty((len(rows), self.dimensions), np.int8)
         rows_in_block = rows % BLOCK_ROWS
@@ -175,6 +178,14 @@ class VectorMatrix:
                 # In the default mode, NumPy would write to `out` through a buffer.
                 block.take(rows_in_block[start:end], axis=0, out=vectors[start:end], mode="clip")
         return vectors, self._inverse_lengths[rows]
+
+    def take_any(self, rows: NDArray[np.intp]) -> TakenVectors:
+        """Return what `take` does, for rows in any order."""
+        if len(self._blocks) == 1:
+            return self._blocks[0].take(rows, axis=0), self._inverse_lengths[rows]
+        ascending = np.sort(rows)
+        vectors, _ = self.take(ascending)
+        return vectors[ascending.searchsorted(rows)], self._inverse_lengths[rows]
 
     def to_arrays(self) -> NamedArrays:
         """Return the arrays, with each block under its number.
@@ -258,6 +269,15 @@ class BinaryCodes:
         codes = cls(arrays["centre"])
         codes._tiles = arrays["tiles"]
         return codes
+
+
+def cosine_table(first: TakenVectors, second: TakenVectors) -> Floats:
+    """Return the cosines of two sets of vectors, with a row for each vector of the first."""
+    (vectors, inverse_lengths), (other_vectors, other_inverse_lengths) = first, second
+    if not len(vectors) or not len(other_vectors):
+        return np.zeros((len(vectors), len(other_vectors)), np.float32)
+    products = np.asarray(numkong.cdist(vectors, other_vectors, "dot"), np.float32)
+    return np.asarray(products * inverse_lengths[:, None] * other_inverse_lengths, np.float32)
 
 
 def _cosines(vectors: QuantisedVectors, inverse_lengths: Floats, query: Floats) -> Floats:

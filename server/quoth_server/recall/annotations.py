@@ -1,12 +1,13 @@
 """Write what a pack says besides its quotes: notes beside them, facts, a timeline, calculations and a summary.
 
-These functions only propose annotations. `pack_builder` puts them in order of importance, and `budget` decides which
+These functions only propose annotations. `annotator` puts them in order of importance, and `budget` decides which
 of them fit. Wherever a function takes quotes, they are best first.
 """
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from typing import NamedTuple
 
 from quoth.escaping import escape_in_note, escape_line, escape_speaker, is_note
 from quoth_server.domain import identifiers, times
@@ -45,6 +46,14 @@ _HINT_CHARACTERS = 200
 _VALUE_CHARACTERS = 40
 _RESULT_CHARACTERS = 200
 _ORDERED_ITEM_CHARACTERS = 50
+
+
+class Succession(NamedTuple):
+    """A claim in a quote that no longer holds, and the claim of another record that says what does."""
+
+    quote: Quote
+    claim: Claim
+    successor: Claim
 
 
 def count_dated_quotes(query: ParsedQuery) -> int:
@@ -118,14 +127,9 @@ def change_notes(
     """Yield a note for each thing that a quote states and that has since been superseded, retracted or resolved."""
     for rank, quote in enumerate(quotes):
         fact_view = fact_views[quote.scope]
-        record_claims = fact_view.claim_index.by_record.get(quote.record.seq)
-        if not record_claims:
+        stated = _claims_stated_in(quote, fact_view)
+        if not stated:
             continue
-        stated = [
-            claim
-            for claim in record_claims.values()
-            if claim.action is ClaimAction.STATE and claim.start < quote.end and claim.end > quote.start
-        ]
         maybe_changed = {
             (claim.predicate, claim.value): claim for claim in stated if not fact_view.is_alone_in_slot(claim)
         }
@@ -146,6 +150,19 @@ def change_notes(
                 citations = (_cite_claim(quote.scope, successor),) if successor and rank < TOP_QUOTES else ()
                 superseded_by = SupersededBy(successor.record_id if successor else "")
                 yield _note(quote, f"{prefix}superseded", citations, superseded_by)
+
+
+def find_successions(
+    quotes: Sequence[Quote], fact_views: Mapping[str, FactView], valid_at: int, may_use: ClaimFilter
+) -> Iterator[Succession]:
+    """Yield each thing that a quote states and that another record has since superseded."""
+    for quote in quotes:
+        fact_view = fact_views[quote.scope]
+        for claim in _claims_stated_in(quote, fact_view):
+            fact = None if fact_view.is_alone_in_slot(claim) else fact_view.fact_of(claim)
+            has_ended = fact is not None and fact.end is not None and fact.end <= valid_at
+            if has_ended and (successor := _find_successor(fact_view, claim, valid_at, may_use)):
+                yield Succession(quote, claim, successor)
 
 
 def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: ClaimFilter) -> Iterator[Annotation]:
@@ -256,6 +273,18 @@ def _cite_claim(scope: str, claim: Claim) -> Citation:
 
 def _document_quotes(quotes: Iterable[Quote]) -> list[Quote]:
     return [quote for quote in quotes if quote.record.kind == DOCUMENT_KIND]
+
+
+def _claims_stated_in(quote: Quote, fact_view: FactView) -> list[Claim]:
+    """Return the claims that state something in any part of a quote."""
+    record_claims = fact_view.claim_index.by_record.get(quote.record.seq)
+    if not record_claims:
+        return []
+    return [
+        claim
+        for claim in record_claims.values()
+        if claim.action is ClaimAction.STATE and claim.start < quote.end and claim.end > quote.start
+    ]
 
 
 def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: ClaimFilter) -> Claim | None:

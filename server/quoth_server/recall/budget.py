@@ -25,7 +25,16 @@ from quoth_server.recall.prompt import (
     render_quote,
     section_heading,
 )
-from quoth_server.recall.types import Annotation, AnnotationKind, Citation, Part, Quote, QuoteKey
+from quoth_server.recall.types import (
+    Annotation,
+    AnnotationKind,
+    Citation,
+    LaterWord,
+    Part,
+    Quote,
+    QuoteKey,
+    QuoteReason,
+)
 
 QUOTE_OVERHEAD_BYTES = 24
 """What a quote adds to its text on average: its number, its speaker and its part of a heading."""
@@ -33,6 +42,10 @@ QUOTE_OVERHEAD_BYTES = 24
 WIDEST_QUOTE_NUMBER = "[999]"
 """The most room that a quote's number takes, in a pack of under a thousand quotes."""
 
+STANDING_SHARE = 0.25
+"""The most of a budget that instructions and pins take, with their later words."""
+
+_STANDING_PARTS = (Part.INSTRUCTIONS, Part.PINS)
 _ANNOTATION_SHARE = 0.15
 _MIN_QUOTE_OVERHEAD_BYTES = 10  # The least that a number, a speaker and a line break usually add.
 _SPARE_QUOTES = 6  # How many further quotes to try, in case they fill the last gap.
@@ -57,6 +70,8 @@ class Packing(NamedTuple):
     """The room that the pack's notice takes."""
     limit: float = math.inf
     """The most lines that may follow the leading ones."""
+    bindings: Sequence[LaterWord] = ()
+    """Later words without which an offered line may not be shown."""
 
     @property
     def room(self) -> int:
@@ -70,6 +85,7 @@ class _QuoteRoom:
     def __init__(self, max_bytes: int, show_scope: bool) -> None:
         self.left = max_bytes
         self.lines: list[QuoteLine] = []
+        self._max_bytes = max_bytes
         self._show_scope = show_scope
         self._sections: set[Section] = set()
         self._parts: set[Part] = set()
@@ -90,6 +106,12 @@ class _QuoteRoom:
         self._parts.add(section.part)
         return True
 
+    def take_together(self, lines: Sequence[QuoteLine]) -> bool:
+        """Pay for all of some lines or for none, and return whether there was room."""
+        if lines_bytes([*self.lines, *lines], self._show_scope) > self._max_bytes:
+            return False
+        return all(map(self.take, lines))
+
 
 def room_for_quotes(budget: int) -> int:
     """Return how many bytes of a budget are left once the prompt's opening and closing are paid for."""
@@ -102,6 +124,16 @@ def lines_that_fit(quotes: Iterable[Quote], max_bytes: int, *, show_scope: bool)
     for quote in quotes:
         room.take(render_quote(quote))
     return room.lines
+
+
+def leading_that_fit(quotes: Sequence[Quote], budget: int, *, show_scope: bool) -> list[Quote]:
+    """Return those of a pack's leading quotes that fit whole. No later word takes the standing part over its share."""
+    standing = [quote for quote in quotes if quote.part in _STANDING_PARTS]
+    if later_keys := {quote.key for quote in standing if quote.reason is QuoteReason.LATER_WORD}:
+        within_share = lines_that_fit(standing, int(budget * BYTES_PER_TOKEN * STANDING_SHARE), show_scope=show_scope)
+        surplus_keys = later_keys - {line.quote.key for line in within_share}
+        quotes = [quote for quote in quotes if quote.key not in surplus_keys]
+    return [line.quote for line in lines_that_fit(quotes, room_for_quotes(budget), show_scope=show_scope)]
 
 
 def lines_bytes(lines: Sequence[QuoteLine], show_scope: bool) -> int:
@@ -141,7 +173,8 @@ def shortlist(order: Ints, sizes: Ints, budget: int, *, no_gaps: bool = False) -
 def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_bytes: int = 0) -> list[QuoteLine]:
     """Return the leading lines, and then the offered lines that fit in turn. The first of those may be cut down.
 
-    `promoted` quotes get room straight after the best one, whether or not they were on offer.
+    A line gets room only together with the later words that bind it. `promoted` quotes get room straight after the
+    best one, whether or not they were on offer.
     """
     offered = _promote(packing.offered, promoted) if promoted else packing.offered
     room = _QuoteRoom(packing.room - reserved_bytes, packing.show_scope)
@@ -149,16 +182,28 @@ def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_by
     for line in leading:
         room.take(line)
 
+    bound_seqs = {quote.record.seq for word in packing.bindings for quote in (word.earlier, word.later)}
+    max_lines = len(leading) + packing.limit
+
+    def place(line: QuoteLine) -> bool:
+        """Return whether a line is in the pack, putting it there if there is room."""
+        if leading and _repeats(line.quote, leading):
+            return True
+        if line.quote.record.seq not in bound_seqs:
+            return room.take(line)
+        later = {word.later.key: word.later for word in packing.bindings if word.is_needed_by(line.quote)}
+        missing = [quote for quote in (line.quote, *later.values()) if not _holds(room.lines, quote)]
+        return len(room.lines) + len(missing) <= max_lines and room.take_together(list(map(render_quote, missing)))
+
     for whole_line in offered:
-        if len(room.lines) - len(leading) >= packing.limit:
+        if len(room.lines) >= max_lines:
             break
         is_first = len(room.lines) == len(leading)
-        for line in _ever_shorter_cuts(whole_line, packing.query_terms) if is_first else (whole_line,):
-            if (leading and _repeats(line.quote, leading)) or room.take(line):
-                break
-        else:  # No version of this quote fits.
-            if packing.no_gaps:
-                break
+        is_placed = (
+            any(map(place, _ever_shorter_cuts(whole_line, packing.query_terms))) if is_first else place(whole_line)
+        )
+        if not is_placed and packing.no_gaps:
+            break
     return room.lines
 
 
@@ -283,6 +328,11 @@ def _max_quote_bytes(quote: Quote, show_scope: bool) -> int:
     """Return an upper bound on the bytes that a quote adds to a prompt, heading and number included."""
     line = render_quote(quote)
     return len(f"{section_heading(line.section, show_scope)}{WIDEST_QUOTE_NUMBER}{line.text}".encode())
+
+
+def _holds(lines: Iterable[QuoteLine], quote: Quote) -> bool:
+    """Return whether one of the lines is this quote, even if cut short, or has all of its text."""
+    return any(line.quote.covers(quote) or line.quote.key == quote.key for line in lines)
 
 
 def _repeats(quote: Quote, lines: Iterable[QuoteLine]) -> bool:

@@ -97,13 +97,15 @@ def _copy_keys(index: ScopeIndex, rows: Rows) -> NDArray[np.int64]:
     """Return a number for each row that it shares only with those that say the same thing.
 
     The same words say something else if they are a short reply to another turn, if "tomorrow" in them is another day,
-    if they are in another document, or if a correction gives them to another speaker.
+    if they are in another document, if they were given another importance, or if a correction gives them to another
+    speaker.
     """
     columns = index.rows
     replied_to = np.where(_is_short_reply(index, rows), columns.wording[columns.before[rows]], 0)
     document = np.where(index.is_document(rows), columns.source[rows] + 1, 0)
+    given_importance = np.nan_to_num(columns.importance[rows], nan=-1).view(np.int32)
     keys = columns.wording[rows]
-    for column in (replied_to, columns.first_mentioned_day[rows], document):
+    for column in (replied_to, columns.first_mentioned_day[rows], document, given_importance):
         keys = keys * _KEY_MULTIPLIER + column
 
     if corrections := index.speaker_map.corrections:

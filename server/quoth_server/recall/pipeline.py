@@ -35,16 +35,18 @@ from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 from quoth_server.models.loader import TORCH_EXTRA, Reranker
 from quoth_server.recall.annotations import Hints, hint_ids
+from quoth_server.recall.annotator import Annotator
 from quoth_server.recall.budget import missing_citations
 from quoth_server.recall.candidates import Ints
 from quoth_server.recall.crowding import uncrowd
 from quoth_server.recall.diagnostics import find_fates
-from quoth_server.recall.pack_builder import Evidence, PackBuilder, RecordsByScope, quote_citations, quote_spans
+from quoth_server.recall.pack_builder import PackBuilder
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding, parse_query
+from quoth_server.recall.quoting import RecordsByScope, quote_citations, quote_spans
 from quoth_server.recall.ranker import ASSOCIATION, SUMMARIES, Ranker, Ranking, rank_candidates, rank_without_query
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals, normalise_reranker_scores
-from quoth_server.recall.types import Citation, IndexedScope, Pack, Part, Quote, RecallRequest
+from quoth_server.recall.types import Citation, IndexedScope, LaterWord, Pack, Part, Quote, RecallRequest
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
 from quoth_server.store.scopes import find, scope_topic
@@ -281,14 +283,20 @@ class RecallPipeline:
             quotes = await fetch_quotes(database, scopes, ranking, builder.shortlist(ranking))
             trace.lap("fetch")
 
-        evidence = builder.fill(list(quotes.values()))
+        shortlisted = list(quotes.values())
+        evidence = builder.fill(shortlisted, await self._fetch_later_words(builder, shortlisted))
         trace.lap("pack")
 
+        annotator = builder.annotator
         hints = await fetch_hints(database, scopes, evidence.quotes)
-        summary = await fetch_summary(database, builder, evidence) if SUMMARIES in self._mechanisms else None
-        proposed = builder.propose_annotations(evidence, hints=hints, summary=summary, planned=planned)
+        summary = await fetch_summary(database, annotator, evidence.quotes) if SUMMARIES in self._mechanisms else None
+        proposed = annotator.propose(evidence.leading, evidence.quotes, hints=hints, summary=summary, planned=planned)
         citations = missing_citations(evidence.packing, evidence.lines, proposed)
-        cited_quotes = await fetch_cited_quotes(database, scopes, citations, evidence.lowest_score)
+        cited_quotes = await fetch_cited_quotes(database, scopes, citations, evidence.worst)
+        if cited_quotes:  # A quote that is only cited is not worth the room of its later words too.
+            later_words = await self._fetch_later_words(builder, cited_quotes, cited=True)
+            bound_keys = {word.earlier.key for word in later_words if word.binds}
+            cited_quotes = [quote for quote in cited_quotes if quote.key not in bound_keys]
         contents = builder.annotate(evidence, proposed, cited_quotes)
         trace.lap("knowledge")
 
@@ -348,6 +356,19 @@ class RecallPipeline:
             followed = await fetch_records_by_id(self._database, scopes, request.follow)
             pack = replace(pack, fates=find_fates(scopes, request, ranking, pack, followed_records=followed))
         yield pack
+
+    async def _fetch_later_words(
+        self, builder: PackBuilder, quotes: Sequence[Quote], *, cited: bool = False
+    ) -> list[LaterWord]:
+        """Return the later words that may change some quotes, reading the records of those that are not among them."""
+        if not builder.scopes:
+            return []
+        embedder = await self._embedder.get(builder.scopes[0].scope.model_id)
+        opened = OpenScopes(list(builder.scopes), embedder.pool)
+        search = builder.search_later_words(quotes, embedder.pool.unrelated_cosine, cited=cited)
+        while not search.is_done:
+            search.add(await fetch_records(self._database, opened.scopes, await opened.run(search.find)))
+        return search.later_words
 
     def _rank(self, opened: OpenScopes, request: RecallRequest, scored: ScoredCandidates) -> Ranking:
         """Rank candidates with their tenant's ranker, which every scope of one recall shares."""
@@ -414,16 +435,16 @@ async def fetch_quotes(
 
 
 async def fetch_cited_quotes(
-    database: Database, scopes: Sequence[IndexedScope], citations: Sequence[Citation], score: float
+    database: Database, scopes: Sequence[IndexedScope], citations: Sequence[Citation], worst: Quote | None
 ) -> list[Quote]:
-    """Return quotes of the text that some citations point to, all with the same score."""
+    """Return quotes of the text that some citations point to, which rank with the pack's worst quote."""
     if not citations:
         return []
     seqs_by_scope = [
         [citation.seq for citation in set(citations) if citation.scope == scope.name and citation.seq]
         for scope, _ in scopes
     ]
-    return quote_citations(scopes, citations, await fetch_records(database, scopes, seqs_by_scope), score)
+    return quote_citations(scopes, citations, await fetch_records(database, scopes, seqs_by_scope), worst)
 
 
 async def fetch_hints(database: Database, scopes: Sequence[IndexedScope], quotes: Iterable[Quote]) -> Hints:
@@ -438,12 +459,12 @@ async def fetch_hints(database: Database, scopes: Sequence[IndexedScope], quotes
     return hints
 
 
-async def fetch_summary(database: Database, builder: PackBuilder, evidence: Evidence) -> ResolvedSummary | None:
-    """Return the first summary that the builder wants and may show. The later ones are not read."""
-    for (scope, index), theme in builder.summary_themes(evidence):
+async def fetch_summary(database: Database, annotator: Annotator, quotes: Sequence[Quote]) -> ResolvedSummary | None:
+    """Return the first summary that the annotator wants and may show. The later ones are not read."""
+    for (scope, index), theme in annotator.summary_themes(quotes):
         stored = await summaries.by_theme(database, scope, [theme])
-        for summary in await resolve_summaries(database, builder.fact_views[scope.name], index.speaker_map, stored):
-            if builder.may_show_summary(summary):
+        for summary in await resolve_summaries(database, annotator.fact_views[scope.name], index.speaker_map, stored):
+            if annotator.may_show_summary(summary):
                 return summary
     return None
 

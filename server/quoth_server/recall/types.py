@@ -184,6 +184,33 @@ class Quote(NamedTuple):
         return self._replace(start=start, end=end, dates=dates)
 
 
+class LaterWord(NamedTuple):
+    """A quote, and one that was said later and may change or end it."""
+
+    earlier: Quote
+    changed: tuple[int, int]
+    """The start and the end, in the earlier quote's record, of the words that may no longer hold."""
+    later: Quote
+    extent: tuple[int, int]
+    """Where the later words lie in their record. The later quote may hold more."""
+    binds: bool
+    """Those words are never shown without the later quote."""
+    outranks: bool
+    """The later quote ranks above the earlier."""
+
+    @property
+    def later_alone(self) -> Quote:
+        """The later quote without what it says of other things."""
+        start, end = self.extent
+        return self.later.cut(max(start, self.later.start), min(end, self.later.end))
+
+    def is_needed_by(self, quote: Quote) -> bool:
+        """Return whether a quote holds any of the words that were changed."""
+        start, end = self.changed
+        same_record = quote.record.seq == self.earlier.record.seq and quote.scope == self.earlier.scope
+        return same_record and quote.start < end and quote.end > start
+
+
 class Citation(NamedTuple):
     """The part of a record that an annotation rests on."""
 

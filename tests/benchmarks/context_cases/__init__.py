@@ -34,6 +34,18 @@ class Pair(NamedTuple):
     """Whether the second has to follow the first at once to be understood."""
 
 
+class Change(NamedTuple):
+    """A plan or a constraint, a question that it bears on, and two things that could be said of it later."""
+
+    first: str
+    question: str
+    change: str
+    remark: str
+    """It is on the same subject, and changes nothing."""
+    is_next_turn: bool
+    """Whether the change has to follow at once to be understood."""
+
+
 def read_messages(name):
     """Return the lines of a file, without its comments."""
     return [line for line in _read_lines(name) if line]
@@ -56,10 +68,21 @@ def read_pairs(name):
 def read_constraints():
     """Return the constraints, each with its requests."""
     constraints = []
-    for block in "\n".join(_read_lines("constraints")).strip().split("\n\n"):
-        statement, *requests = block.splitlines()
+    for statement, *requests in _read_blocks("constraints"):
         constraints.append(Constraint(_parse_statement(statement), requests))
     return constraints
+
+
+def read_changes(name):
+    """Return a file's blocks of four lines as changes."""
+    return [
+        Change(first, question, change.removeprefix("-> "), remark, is_next_turn=change.startswith("-> "))
+        for first, question, change, remark in _read_blocks(name)
+    ]
+
+
+def _read_blocks(name):
+    return [block.splitlines() for block in "\n".join(_read_lines(name)).strip().split("\n\n")]
 
 
 def _read_lines(name):

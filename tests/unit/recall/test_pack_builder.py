@@ -14,8 +14,9 @@ from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.recall.budget import missing_citations
 from quoth_server.recall.diagnostics import find_fates
-from quoth_server.recall.pack_builder import PackBuilder, make_quote, quote_citations, quote_spans
+from quoth_server.recall.pack_builder import PackBuilder
 from quoth_server.recall.query import QueryEmbedding, parse_query
+from quoth_server.recall.quoting import make_quote, quote_citations, quote_spans
 from quoth_server.recall.ranker import MECHANISMS, Ranker, rank_candidates
 from quoth_server.recall.signals import gather_with_signals
 from quoth_server.recall.types import IndexedScope, Part, RecallRequest, Stage
@@ -74,9 +75,9 @@ def recall(scopes, request, *, shortlisted_records=RECORDS, cited_records=RECORD
     builder = PackBuilder(scopes, request, query, EMBEDDING, now=NOW, **options)
     quotes = quote_spans(scopes, ranking, builder.shortlist(ranking), [shortlisted_records])
     evidence = builder.fill(list(quotes.values()))
-    proposed = builder.propose_annotations(evidence)
+    proposed = builder.annotator.propose(evidence.leading, evidence.quotes)
     citations = missing_citations(evidence.packing, evidence.lines, proposed)
-    cited_quotes = quote_citations(scopes, citations, [cited_records], evidence.lowest_score)
+    cited_quotes = quote_citations(scopes, citations, [cited_records], evidence.worst)
     return ranking, builder.render(builder.annotate(evidence, proposed, cited_quotes), ranking)
 
 

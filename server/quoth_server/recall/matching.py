@@ -1,0 +1,304 @@
+"""Match quotes with the changes, said later, that are about them.
+
+A match is judged by how surely the sentence is a change, by how close the two are in meaning, by a name or a rare word
+that they share, and by whether the change is its speaker's very next turn.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth_server.domain.statements import StatementFlag
+from quoth_server.index import chunker, postings, tokenizer
+from quoth_server.index.columns import NO_ROW
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.index.statement_index import hash_stem
+from quoth_server.index.vectors import cosine_table
+from quoth_server.models.interface import Floats
+from quoth_server.recall.changes import MAX_SERIES, Changes, Places, find_best_rival, get_changes
+from quoth_server.recall.types import Quote, RecallRequest
+
+NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+"""A word with a capital that does not open a sentence."""
+
+# The log odds of a match, from a logistic regression. Its true pairs were those of `fitting/labelled/changes.txt`, and
+# its false ones were pairs of real turns. Closeness counts only as far as it exceeds what is usual for the change.
+_BIAS = -3.9
+_CHANCE_WEIGHT = 0.9
+_CLOSENESS_WEIGHT = 10.0
+_USUAL_CLOSENESS_WEIGHT = -30.0
+_SHARED_WORD_BONUS = 1.9
+_MAX_CHANCE = 0.98
+_MIN_CLOSENESS = 0.18  # One in twenty pairs on unrelated matters is closer.
+_MAX_CLOSENESS = 0.6  # Closer than this, a sentence is as likely to repeat the quote as to change it.
+_MAX_USUAL_CLOSENESS = 0.12  # Beyond this, the whole scope is on one subject.
+
+# "Scrap that" is like nothing. The labelled pairs have no sessions, so these are set by hand.
+_NEXT_TURN_BONUS = 3.0
+_MIN_NEXT_TURN_CLOSENESS = 0.1
+
+_RARE_SHARE = 0.01  # A word is rare if it is in no more than this share of the spans, or in only a few.
+_FEW_SPANS = 5
+_SMALL_NUMBER = re.compile(r"\d\d?")
+
+# A change that shares no word with a quote is most likely about whichever earlier span is closest to it.
+_RIVAL_WEIGHT = 15.0
+_RIVAL_MARGIN = 0.05
+_MIN_NEXT_TURN_RIVAL = 0.45  # Only so close a span is a better guess than the turn before.
+
+_MAX_JUDGED_PER_QUOTE = 6
+_MAX_MATCHES_PER_QUOTE = 3
+
+
+class Match(NamedTuple):
+    """A sentence that may change what a quote says."""
+
+    quote: Quote
+    changed: chunker.Span
+    """The part of the quote's record that it is about."""
+    seq: int
+    sentence: chunker.Span
+    span: chunker.Span
+    """The span that holds the sentence."""
+    chance: float
+    """That the sentence is a change of anything."""
+    corrects: bool
+    """It has a word such as "actually" or "instead"."""
+    log_odds: float
+    """That it changes the quote."""
+    next_turn_bonus: float
+    """What the log odds gain if the sentence points back, as "scrap that" does. Only its text can tell."""
+
+
+class _Word(NamedTuple):
+    """A content word of a quote."""
+
+    stem: str
+    sentence: chunker.Span
+    name: str
+    """The folded word if it is written as a name, and otherwise empty."""
+
+
+def find_matches(
+    index: ScopeIndex, quotes: Sequence[Quote], min_log_odds: Sequence[float], request: RecallRequest, baseline: float
+) -> list[Match]:
+    """Return the changes of some quotes of one scope, among the records that the request allows.
+
+    `min_log_odds` has a threshold for each quote. `baseline` is the embedder's cosine for unrelated texts.
+    """
+    with index.lock:
+        changes = get_changes(index, request.filter, request.include_archived, baseline)
+        if not len(changes.places):
+            return []
+        return list(_Matcher(index, changes, quotes, baseline).match(np.array(min_log_odds, np.float32)))
+
+
+class _Matcher:
+    """Matches some quotes with a scope's changes. The caller holds the index's lock throughout.
+
+    Its tables have a row for each quote and a column for each change.
+    """
+
+    def __init__(self, index: ScopeIndex, changes: Changes, quotes: Sequence[Quote], baseline: float) -> None:
+        self._index = index
+        self._changes = changes
+        self._quotes = quotes
+        self._baseline = baseline
+        self._rows = _rows_of(index, quotes)
+        starts = np.array([quote.start for quote in quotes])
+        self._ends = np.array([quote.end for quote in quotes])
+
+        self._statement_owners, self._statement_places = _statements_within(index, self._rows, starts, self._ends)
+        self._span_cosines = cosine_table(index.vectors.take_any(self._rows), changes.vectors)
+        self._statement_cosines = cosine_table(
+            index.statements.vectors.take_any(self._statement_places), changes.vectors
+        )
+
+        # A quote of less than half of its span is not judged by the rest, if it has a statement to go by.
+        owners = self._statement_owners
+        span_lengths = index.rows.end[self._rows] - index.rows.start[self._rows]
+        is_part = 2 * (self._ends - starts) < span_lengths
+        self._span_cosines[owners[is_part[owners]]] = baseline
+
+    def match(self, min_log_odds: Floats) -> Iterator[Match]:
+        """Yield the matches of each quote that reach its threshold."""
+        changes = self._changes
+        closeness = self._closeness()
+        is_next = self._is_next_turn()
+        chances = np.minimum(changes.chances, _MAX_CHANCE)
+        log_odds = _CLOSENESS_WEIGHT * np.minimum(closeness, _MAX_CLOSENESS) + (
+            _BIAS
+            + _CHANCE_WEIGHT * np.log(chances / (1 - chances))
+            + _USUAL_CLOSENESS_WEIGHT * changes.usual_closeness.clip(0, _MAX_USUAL_CLOSENESS)
+        )
+        bonus = is_next * (_NEXT_TURN_BONUS + _CLOSENESS_WEIGHT * np.maximum(_MIN_NEXT_TURN_CLOSENESS - closeness, 0))
+
+        # Reading a quote's words is the slow part, so it is done only where they could tip the balance.
+        margins = log_odds + bonus - min_log_odds[:, None]
+        numbers, columns = np.nonzero((margins >= -_SHARED_WORD_BONUS) & (is_next | (closeness >= _MIN_CLOSENESS)))
+        for number, best_columns in self._worth_judging(numbers, columns, margins[numbers, columns]).items():
+            words = _words_by_hash(self._quotes[number])
+            matches = []
+            for column in best_columns:
+                pair = (number, column)
+                sharing = self._sentence_sharing_word(words, column)
+                if sharing:
+                    adjustment = _SHARED_WORD_BONUS
+                elif margins[pair] >= 0 and not changes.in_series[column]:
+                    adjustment = -self._rival_penalty(column, float(closeness[pair]), is_next=is_next[pair])
+                else:
+                    continue
+                if margins[pair] + adjustment >= 0:
+                    total = float(log_odds[pair]) + adjustment
+                    matches.append(self._make_match(number, column, sharing, total, float(bonus[pair])))
+            yield from matches[:_MAX_MATCHES_PER_QUOTE]
+
+    def _closeness(self) -> Floats:
+        """Return the closeness of each quote to each change, going by its span or by any of its own statements."""
+        cosines = self._span_cosines.copy()
+        np.maximum.at(cosines, self._statement_owners, self._statement_cosines)
+        return (cosines - self._baseline) / (1 - self._baseline)
+
+    def _is_next_turn(self) -> NDArray[np.bool_]:
+        """Return which changes are in each quote's own span, or are the next thing that its speaker said."""
+        columns = self._index.rows
+        rows = self._rows
+        after = columns.after[rows]
+        is_reply = (columns.speaker[after] != columns.speaker[rows]) | (columns.role[after] != columns.role[rows])
+        after = np.where(is_reply & (after != NO_ROW), columns.after[after], after)
+        return np.asarray((self._changes.rows == after[:, None]) | (self._changes.rows == rows[:, None]))
+
+    def _worth_judging(self, numbers: Places, columns: Places, margins: Floats) -> dict[int, list[int]]:
+        """Return the best few columns for each quote's number, of those pairs in which the change may come second."""
+        index = self._index
+        spans = index.rows
+        rows = self._rows[numbers]
+        change_rows = self._changes.rows[columns]
+        ends = self._ends[numbers]
+
+        # Of records with one time, the last to arrive is later.
+        is_further_on = np.where(
+            change_rows == rows, index.statements.start[self._changes.places[columns]] >= ends, change_rows > rows
+        )
+        is_later = np.where(
+            spans.time[change_rows] == spans.time[rows], is_further_on, spans.time[change_rows] > spans.time[rows]
+        )
+        is_copy = (spans.wording[change_rows] == spans.wording[rows]) & (change_rows != rows)
+        in_same_log = (spans.pattern[change_rows] == spans.pattern[rows]) & self._changes.in_series[columns]
+        kept = np.flatnonzero(is_later & ~is_copy & ~in_same_log & (spans.asked_terms[rows] == 0))
+
+        kept = kept[np.lexsort((-change_rows[kept], -margins[kept], numbers[kept]))]
+        places_in_line = np.arange(len(kept)) - numbers[kept].searchsorted(numbers[kept])
+        kept = kept[places_in_line < _MAX_JUDGED_PER_QUOTE]
+        best_columns: dict[int, list[int]] = {}
+        for number, column in zip(numbers[kept].tolist(), columns[kept].tolist(), strict=True):
+            best_columns.setdefault(number, []).append(column)
+        return best_columns
+
+    def _sentence_sharing_word(self, words: dict[int, _Word], column: int) -> chunker.Span | None:
+        """Return a sentence of a quote that shares a name or a rare word with a change, given `_words_by_hash`.
+
+        A speaker's name says nothing, and nor does a small number. But a log's line must share a word that the other
+        lines lack, which may well be a number.
+        """
+        index = self._index
+        terms = index.statements.terms[self._changes.places[column]].tolist()
+        shared = [words[term] for term in terms if term in words]
+        shared = [word for word in shared if not (word.name and index.speaker_lookup.is_name(word.name))]
+        in_series = self._changes.in_series[column]
+        if not in_series:
+            shared = [word for word in shared if not _SMALL_NUMBER.fullmatch(word.stem)]
+        if not shared:
+            return None
+        max_count = MAX_SERIES if in_series else max(_FEW_SPANS, _RARE_SHARE * index.live_row_count)
+        counts = index.postings.count_rows(postings.hash_terms(word.stem for word in shared)).tolist()
+        for count, word in sorted(zip(counts, shared, strict=True)):
+            if count <= max_count or (word.name and not in_series):
+                return word.sentence
+        return None
+
+    def _rival_penalty(self, column: int, closeness: float, *, is_next: bool) -> float:
+        """Return what a match of some closeness loses, because its change is closer to another earlier span."""
+        changes = self._changes
+        if np.isnan(changes.best_rivals[column]):
+            changes.best_rivals[column] = find_best_rival(self._index, changes, column, self._baseline)
+        rival = float(changes.best_rivals[column])
+        if is_next and rival < _MIN_NEXT_TURN_RIVAL:
+            return 0
+        return _RIVAL_WEIGHT * max(rival - closeness - _RIVAL_MARGIN, 0)
+
+    def _closest_statement(self, number: int, column: int) -> chunker.Span | None:
+        """Return the statement of a quote that is closest to a change, unless the quote's whole span is closer."""
+        own = np.flatnonzero(self._statement_owners == number)
+        cosines = self._statement_cosines[own, column]
+        if not len(own) or cosines.max() < self._span_cosines[number, column]:
+            return None
+        return _extent_of(self._index, self._statement_places[own[cosines.argmax()]])
+
+    def _make_match(
+        self, number: int, column: int, sharing: chunker.Span | None, log_odds: float, bonus: float
+    ) -> Match:
+        quote = self._quotes[number]
+        spans = self._index.rows
+        row = self._changes.rows[column]
+        return Match(
+            quote,
+            changed=sharing or self._closest_statement(number, column) or (quote.start, quote.end),
+            seq=int(spans.seq[row]),
+            sentence=_extent_of(self._index, self._changes.places[column]),
+            span=(int(spans.start[row]), int(spans.end[row])),
+            chance=float(self._changes.chances[column]),
+            corrects=bool(self._index.statements.flags[self._changes.places[column]] & StatementFlag.CORRECTS),
+            log_odds=log_odds,
+            next_turn_bonus=bonus,
+        )
+
+
+def _words_by_hash(quote: Quote) -> dict[int, _Word]:
+    """Return a quote's content words by the hashes that statements have for them."""
+    text = quote.record.text
+    names = [tokenizer.fold(name) for name in NAME.findall(quote.text)]
+    names_by_stem = dict(zip(tokenizer.stems(names), names, strict=True))
+    sentences_by_stem: dict[str, chunker.Span] = {}
+    for start, end in chunker.split_sentences(text, (quote.start, quote.end)):
+        sentences_by_stem.update(dict.fromkeys(tokenizer.content_stems(text[start:end]), (start, end)))
+    return {
+        hash_stem(stem): _Word(stem, sentence, names_by_stem.get(stem, ""))
+        for stem, sentence in sentences_by_stem.items()
+    }
+
+
+def _extent_of(index: ScopeIndex, place: np.intp) -> chunker.Span:
+    """Return where a statement lies in its record's text."""
+    return int(index.statements.start[place]), int(index.statements.end[place])
+
+
+def _rows_of(index: ScopeIndex, quotes: Sequence[Quote]) -> Places:
+    """Return the row of the span in which each quote begins."""
+    columns = index.rows
+    rows = columns.seq.searchsorted([quote.record.seq for quote in quotes])
+    for number, quote in enumerate(quotes):
+        if quote.start:
+            starts = columns.start[rows[number] : columns.seq.searchsorted(quote.record.seq, "right")]
+            rows[number] += max(starts.searchsorted(quote.start, "right") - 1, 0)
+    return np.asarray(rows)
+
+
+def _statements_within(index: ScopeIndex, rows: Places, starts: Places, ends: Places) -> tuple[Places, Places]:
+    """Return the statements that lie in some quotes and are less than their spans: each one's quote, and its place."""
+    statements = index.statements
+    if "statements_by_row" not in index.derived:
+        parts = np.flatnonzero(statements.alive & (statements.size < index.rows.size[statements.row]))
+        parts = parts[statements.row[parts].argsort(kind="stable")]
+        index.derived["statements_by_row"] = (parts, statements.row[parts])
+    by_row, sorted_rows = cast(tuple[Places, Places], index.derived["statements_by_row"])
+
+    firsts = sorted_rows.searchsorted(rows)
+    counts = sorted_rows.searchsorted(rows, "right") - firsts
+    numbers = np.arange(len(rows)).repeat(counts)
+    places = by_row[(firsts - counts.cumsum() + counts).repeat(counts) + np.arange(len(numbers))]
+    is_inside = (statements.start[places] >= starts[numbers]) & (statements.end[places] <= ends[numbers])
+    return numbers[is_inside], places[is_inside]
