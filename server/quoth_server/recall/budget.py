@@ -85,7 +85,6 @@ class _QuoteRoom:
     def __init__(self, max_bytes: int, show_scope: bool) -> None:
         self.left = max_bytes
         self.lines: list[QuoteLine] = []
-        self._max_bytes = max_bytes
         self._show_scope = show_scope
         self._sections: set[Section] = set()
         self._parts: set[Part] = set()
@@ -108,9 +107,13 @@ class _QuoteRoom:
 
     def take_together(self, lines: Sequence[QuoteLine]) -> bool:
         """Pay for all of some lines or for none, and return whether there was room."""
-        if lines_bytes([*self.lines, *lines], self._show_scope) > self._max_bytes:
-            return False
-        return all(map(self.take, lines))
+        if len(lines) == 1:
+            return self.take(lines[0])
+        before = (self.left, self.lines.copy(), self._sections.copy(), self._parts.copy())
+        if all(map(self.take, lines)):
+            return True
+        self.left, self.lines, self._sections, self._parts = before
+        return False
 
 
 def room_for_quotes(budget: int) -> int:
@@ -182,18 +185,24 @@ def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_by
     for line in leading:
         room.take(line)
 
+    leading_seqs = {line.quote.record.seq for line in leading}
+    leading_wordings = {line.quote.wording for line in leading}
     bound_seqs = {quote.record.seq for word in packing.bindings for quote in (word.earlier, word.later)}
     max_lines = len(leading) + packing.limit
 
     def place(line: QuoteLine) -> bool:
-        """Return whether a line is in the pack, putting it there if there is room."""
-        if leading and _repeats(line.quote, leading):
+        """Return whether a line, or a leading copy of it, is in the pack, putting it there if there is room."""
+        quote = line.quote
+        seq = quote.record.seq
+        if leading and (quote.wording in leading_wordings or (seq in leading_seqs and _holds(leading, quote))):
             return True
-        if line.quote.record.seq not in bound_seqs:
+        if seq not in bound_seqs:
             return room.take(line)
-        later = {word.later.key: word.later for word in packing.bindings if word.is_needed_by(line.quote)}
-        missing = [quote for quote in (line.quote, *later.values()) if not _holds(room.lines, quote)]
-        return len(room.lines) + len(missing) <= max_lines and room.take_together(list(map(render_quote, missing)))
+
+        missing = [] if _holds(room.lines, quote) else [line]
+        later = {word.later.key: word.later for word in packing.bindings if word.is_needed_by(quote)}
+        missing += [render_quote(other) for other in later.values() if not _holds(room.lines, other)]
+        return len(room.lines) + len(missing) <= max_lines and room.take_together(missing)
 
     for whole_line in offered:
         if len(room.lines) >= max_lines:
@@ -332,12 +341,9 @@ def _max_quote_bytes(quote: Quote, show_scope: bool) -> int:
 
 def _holds(lines: Iterable[QuoteLine], quote: Quote) -> bool:
     """Return whether one of the lines is this quote, even if cut short, or has all of its text."""
-    return any(line.quote.covers(quote) or line.quote.key == quote.key for line in lines)
-
-
-def _repeats(quote: Quote, lines: Iterable[QuoteLine]) -> bool:
-    """Return whether one of the lines holds a quote or a copy of it, or begins where it does in the same part."""
-    return any(quote.repeats(line.quote) or line.quote.key == quote.key for line in lines)
+    seq = quote.record.seq
+    same_record = [line.quote for line in lines if line.quote.record.seq == seq]
+    return any(other.covers(quote) or other.key == quote.key for other in same_record)
 
 
 def _ever_shorter_cuts(whole_line: QuoteLine, query_terms: Collection[str]) -> Iterator[QuoteLine]:

@@ -40,12 +40,16 @@ class Changes(NamedTuple):
     rows: NDArray[np.int32]
     vectors: TakenVectors
     chances: Floats
+    corrects: NDArray[np.bool_]
+    """Whether it has a word such as "actually" or "instead"."""
     usual_closeness: Floats
     """The mean closeness to the scope's spans. It is high for a sentence that could follow almost anything."""
     in_series: NDArray[np.bool_]
     """Whether it is a line of a log."""
     best_rivals: Floats
     """A place to keep the result of `find_best_rival`, which is slow. It is NaN until then."""
+    matches: dict[object, object]
+    """A place for `matching` to keep what it has found for each quote."""
 
 
 def get_changes(index: ScopeIndex, record_filter: Filter, include_archived: bool, baseline: float) -> Changes:
@@ -91,9 +95,11 @@ def _pick_changes(index: ScopeIndex, allowed_rows: NDArray[np.bool_], baseline: 
         rows,
         vectors,
         chances=chances[places] / CERTAIN,
+        corrects=statements.flags[places] & StatementFlag.CORRECTS > 0,
         usual_closeness=_usual_closeness(index, vectors, baseline),
         in_series=_in_series(index, rows),
         best_rivals=np.full(len(places), np.nan, np.float32),
+        matches={},
     )
 
 

@@ -5,14 +5,13 @@ that they share, and by whether the change is its speaker's very next turn.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.statements import StatementFlag
-from quoth_server.index import chunker, postings, tokenizer
+from quoth_server.index import chunker, postings, tokenizer, wordings
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.statement_index import hash_stem
@@ -33,6 +32,7 @@ _USUAL_CLOSENESS_WEIGHT = -30.0
 _SHARED_WORD_BONUS = 1.9
 _MAX_CHANCE = 0.98
 _MIN_CLOSENESS = 0.18  # One in twenty pairs on unrelated matters is closer.
+_MIN_SHARING_CLOSENESS = 0.27  # A pair that is less close shares a word only by chance.
 _MAX_CLOSENESS = 0.6  # Closer than this, a sentence is as likely to repeat the quote as to change it.
 _MAX_USUAL_CLOSENESS = 0.12  # Beyond this, the whole scope is on one subject.
 
@@ -53,10 +53,16 @@ _MAX_JUDGED_PER_QUOTE = 6
 _MAX_MATCHES_PER_QUOTE = 3
 
 
+class Bar(NamedTuple):
+    """The least that a match must reach."""
+
+    log_odds: float
+    chance: float
+
+
 class Match(NamedTuple):
     """A sentence that may change what a quote says."""
 
-    quote: Quote
     changed: chunker.Span
     """The part of the quote's record that it is about."""
     seq: int
@@ -83,17 +89,22 @@ class _Word(NamedTuple):
 
 
 def find_matches(
-    index: ScopeIndex, quotes: Sequence[Quote], min_log_odds: Sequence[float], request: RecallRequest, baseline: float
-) -> list[Match]:
-    """Return the changes of some quotes of one scope, among the records that the request allows.
+    index: ScopeIndex, quotes: Sequence[tuple[Quote, Bar]], request: RecallRequest, baseline: float
+) -> list[Sequence[Match]]:
+    """Return for each of one scope's quotes the matches that may clear its bar, among the records that are allowed.
 
-    `min_log_odds` has a threshold for each quote. `baseline` is the embedder's cosine for unrelated texts.
+    `baseline` is the embedder's cosine for unrelated texts. Without a filter, they are kept until the next update.
     """
+    keys = [(quote.record.seq, quote.start, quote.end, bar) for quote, bar in quotes]
     with index.lock:
         changes = get_changes(index, request.filter, request.include_archived, baseline)
         if not len(changes.places):
-            return []
-        return list(_Matcher(index, changes, quotes, baseline).match(np.array(min_log_odds, np.float32)))
+            return [()] * len(quotes)
+        known = cast(dict[tuple[int, int, int, Bar], Sequence[Match]], changes.matches)
+        if new := {key: quote for key, (quote, _) in zip(keys, quotes, strict=True) if key not in known}:
+            matches = _Matcher(index, changes, list(new.values()), baseline).match([bar for *_, bar in new])
+            known.update((key, matches.get(number, ())) for number, key in enumerate(new))
+        return [known[key] for key in keys]
 
 
 class _Matcher:
@@ -123,9 +134,10 @@ class _Matcher:
         is_part = 2 * (self._ends - starts) < span_lengths
         self._span_cosines[owners[is_part[owners]]] = baseline
 
-    def match(self, min_log_odds: Floats) -> Iterator[Match]:
-        """Yield the matches of each quote that reach its threshold."""
+    def match(self, bars: Sequence[Bar]) -> dict[int, list[Match]]:
+        """Return, by each quote's number, those of its matches that may clear its bar."""
         changes = self._changes
+        min_log_odds, min_chances = np.array(bars, np.float32).T[:, :, None]
         closeness = self._closeness()
         is_next = self._is_next_turn()
         chances = np.minimum(changes.chances, _MAX_CHANCE)
@@ -135,26 +147,34 @@ class _Matcher:
             + _USUAL_CLOSENESS_WEIGHT * changes.usual_closeness.clip(0, _MAX_USUAL_CLOSENESS)
         )
         bonus = is_next * (_NEXT_TURN_BONUS + _CLOSENESS_WEIGHT * np.maximum(_MIN_NEXT_TURN_CLOSENESS - closeness, 0))
+        margins = log_odds + bonus - min_log_odds
 
         # Reading a quote's words is the slow part, so it is done only where they could tip the balance.
-        margins = log_odds + bonus - min_log_odds[:, None]
-        numbers, columns = np.nonzero((margins >= -_SHARED_WORD_BONUS) & (is_next | (closeness >= _MIN_CLOSENESS)))
+        may_clear = margins + _SHARED_WORD_BONUS * (closeness >= _MIN_SHARING_CLOSENESS) >= 0
+        may_clear &= is_next | ((closeness >= _MIN_CLOSENESS) & ((chances >= min_chances) | changes.corrects))
+        numbers, columns = np.nonzero(may_clear)
+
+        matches: dict[int, list[Match]] = {}
         for number, best_columns in self._worth_judging(numbers, columns, margins[numbers, columns]).items():
-            words = _words_by_hash(self._quotes[number])
-            matches = []
+            quote = self._quotes[number]
+            words = _words_by_hash(quote)
             for column in best_columns:
                 pair = (number, column)
-                sharing = self._sentence_sharing_word(words, column)
-                if sharing:
+                if sharing := self._sentence_sharing_word(words, column):
                     adjustment = _SHARED_WORD_BONUS
                 elif margins[pair] >= 0 and not changes.in_series[column]:
                     adjustment = -self._rival_penalty(column, float(closeness[pair]), is_next=is_next[pair])
                 else:
                     continue
-                if margins[pair] + adjustment >= 0:
-                    total = float(log_odds[pair]) + adjustment
-                    matches.append(self._make_match(number, column, sharing, total, float(bonus[pair])))
-            yield from matches[:_MAX_MATCHES_PER_QUOTE]
+                if margins[pair] + adjustment < 0 or len(matches.get(number, ())) == _MAX_MATCHES_PER_QUOTE:
+                    continue
+                start, end = sharing or self._closest_statement(number, column) or (quote.start, quote.end)
+                if not wordings.count_asked_terms(quote.record.text[start:end]):  # A question cannot be out of date.
+                    match = self._make_match(
+                        (start, end), column, float(log_odds[pair]) + adjustment, float(bonus[pair])
+                    )
+                    matches.setdefault(number, []).append(match)
+        return matches
 
     def _closeness(self) -> Floats:
         """Return the closeness of each quote to each change, going by its span or by any of its own statements."""
@@ -238,20 +258,16 @@ class _Matcher:
             return None
         return _extent_of(self._index, self._statement_places[own[cosines.argmax()]])
 
-    def _make_match(
-        self, number: int, column: int, sharing: chunker.Span | None, log_odds: float, bonus: float
-    ) -> Match:
-        quote = self._quotes[number]
+    def _make_match(self, changed: chunker.Span, column: int, log_odds: float, bonus: float) -> Match:
         spans = self._index.rows
         row = self._changes.rows[column]
         return Match(
-            quote,
-            changed=sharing or self._closest_statement(number, column) or (quote.start, quote.end),
+            changed,
             seq=int(spans.seq[row]),
             sentence=_extent_of(self._index, self._changes.places[column]),
             span=(int(spans.start[row]), int(spans.end[row])),
             chance=float(self._changes.chances[column]),
-            corrects=bool(self._index.statements.flags[self._changes.places[column]] & StatementFlag.CORRECTS),
+            corrects=bool(self._changes.corrects[column]),
             log_odds=log_odds,
             next_turn_bonus=bonus,
         )

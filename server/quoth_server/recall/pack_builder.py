@@ -25,7 +25,8 @@ from quoth_server.recall.budget import (
     room_for_quotes,
     shortlist,
 )
-from quoth_server.recall.later_words import LaterWordSearch, binding_words, lead_with_later_words, with_later_words
+from quoth_server.recall.later_words import LaterWordSearch
+from quoth_server.recall.placing import binding_words, lead_with_later_words, with_later_words
 from quoth_server.recall.prompt import QuoteLine, render_annotation, render_prompt, render_quote
 from quoth_server.recall.query import ParsedQuery, QueryEmbedding
 from quoth_server.recall.ranker import Ranking

@@ -166,6 +166,11 @@ class Quote(NamedTuple):
         """What identifies the quote within a pack."""
         return self.scope, self.record.seq, self.start, self.part
 
+    @property
+    def wording(self) -> tuple[str, str, int, str]:
+        """What the quote has in common with its copies: who said it in which scope, and its normalised text."""
+        return self.scope, self.speaker, self.record.role, wordings.normalise(self.text)
+
     def covers(self, other: "Quote") -> bool:
         """Return whether all of another quote's text is inside this one."""
         same_record = self.record.seq == other.record.seq and self.scope == other.scope
@@ -173,10 +178,7 @@ class Quote(NamedTuple):
 
     def repeats(self, other: "Quote") -> bool:
         """Return whether another quote holds all of this one, or a copy of it from the same speaker."""
-        if other.covers(self):
-            return True
-        same_voice = (self.scope, self.speaker, self.record.role) == (other.scope, other.speaker, other.record.role)
-        return same_voice and wordings.normalise(self.text) == wordings.normalise(other.text)
+        return other.covers(self) or self.wording == other.wording
 
     def cut(self, start: int, end: int) -> "Quote":
         """Return a shorter quote of the same record, with only the dates that are still inside it."""

@@ -1,0 +1,132 @@
+"""Place later words beside the quotes that they change: in the order of packing, in rank, and among leading quotes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from quoth_server.recall.ranker import with_change
+from quoth_server.recall.types import LaterWord, Quote, QuoteKey, QuoteReason
+
+LATER_WORD = "later_word"
+"""The name under which `explain` shows what a quote gains by changing a better one."""
+
+_SCORE_STEP = 1e-3  # Enough to order two quotes.
+
+
+def with_later_words(quotes: Sequence[Quote], later_words: Sequence[LaterWord], *, rescore: bool) -> list[Quote]:
+    """Return ranked quotes in the order in which they get room, each with its later words beside it.
+
+    With `rescore`, later words that bind or outrank a quote rise to just below or just above it.
+    """
+    if not later_words:
+        return list(quotes)
+    by_earlier = _by_earlier(later_words)
+    ordered: dict[QuoteKey, Quote] = {}
+    visited: set[QuoteKey] = set()
+
+    def place(quote: Quote) -> None:
+        key = quote.key
+        if key in visited:
+            return
+        visited.add(key)
+        words = by_earlier.get(key, ())
+        for word in words:
+            if word.outranks:
+                place(word.later)
+        ordered[key] = quote
+        for word in words:
+            place(word.later)
+
+    for quote in quotes:
+        place(quote)
+
+    for word in sorted(later_words, key=lambda word: word.earlier.record.time):  # So that a rise passes along a chain.
+        if (word.binds or word.outranks) and word.earlier.key in ordered:
+            later = ordered[word.later.key]
+            if rescore or later.reason is QuoteReason.LATER_WORD:
+                ordered[later.key] = _raise_to(later, ordered[word.earlier.key], above=word.outranks)
+
+    ceiling = 1.0  # Relevance must still fall with the score.
+    for quote in sorted(ordered.values(), key=lambda quote: (-quote.score, -quote.relevance)):
+        if quote.relevance > ceiling:
+            ordered[quote.key] = quote._replace(relevance=ceiling)
+        else:
+            ceiling = quote.relevance
+    return list(ordered.values())
+
+
+def lead_with_later_words(
+    leading: Sequence[Quote], later_words: Sequence[LaterWord], fit: Callable[[Sequence[Quote]], Sequence[Quote]]
+) -> Sequence[Quote]:
+    """Return the leading quotes, and after them their later words, each in the part of the quote that it changes.
+
+    `fit` returns those of some quotes that have room. One is left out if the words that bind it have none.
+    """
+    if not leading:
+        return leading
+    by_earlier = _by_earlier(later_words)
+    kept = list(leading)
+    while True:
+        words = [(quote, word) for quote in kept for word in _follow(quote, by_earlier, only_binding=False)]
+        quotes = list(kept)
+        for quote, word in words:
+            if not any(other.covers(word.later_alone) for other in quotes):
+                reason = QuoteReason.LATER_WORD
+                quotes.append(word.later_alone._replace(part=quote.part, reason=reason, relevance=quote.relevance))
+
+        fitted = fit(quotes)
+        unmet = [
+            quote
+            for quote in kept
+            for word in _follow(quote, by_earlier, only_binding=True)
+            if not any(other.covers(word.later_alone) for other in fitted)
+        ]
+        if not unmet:
+            return fitted
+        kept.remove(unmet[-1])
+
+
+def binding_words(later_words: Sequence[LaterWord], quotes: Sequence[Quote]) -> list[LaterWord]:
+    """Return the later words without which each of some quotes may not be shown, with every chain followed to its end.
+
+    Each names the later quote as it stands among `quotes`.
+    """
+    later_words = [word for word in later_words if word.binds]
+    by_earlier = _by_earlier(later_words)
+    seqs = {quote.record.seq for word in later_words for quote in (word.earlier, word.later)}
+    by_key = {quote.key: quote for quote in quotes if quote.record.seq in seqs}
+    bindings = []
+    for first in later_words:
+        if first.earlier.key in by_key:
+            for word in (first, *_follow(first.later, by_earlier, only_binding=True)):
+                bindings.append(first._replace(later=by_key[word.later.key]))
+    return bindings
+
+
+def _by_earlier(later_words: Iterable[LaterWord]) -> dict[QuoteKey, list[LaterWord]]:
+    """Return the later words of each quote, the latest first."""
+    by_earlier: dict[QuoteKey, list[LaterWord]] = {}
+    for word in sorted(later_words, key=lambda word: (word.later.record.time, word.later.record.seq), reverse=True):
+        by_earlier.setdefault(word.earlier.key, []).append(word)
+    return by_earlier
+
+
+def _follow(
+    quote: Quote, by_earlier: Mapping[QuoteKey, Sequence[LaterWord]], *, only_binding: bool
+) -> Iterator[LaterWord]:
+    """Yield a quote's later words, and theirs in turn, each once."""
+    seen = {quote.key}
+    waiting = [quote]
+    while waiting:
+        for word in by_earlier.get(waiting.pop().key, ()):
+            if word.later.key not in seen and (word.binds or not only_binding):
+                seen.add(word.later.key)
+                waiting.append(word.later)
+                yield word
+
+
+def _raise_to(later: Quote, earlier: Quote, *, above: bool) -> Quote:
+    """Return a later quote with a score just above or just below that of an earlier one, unless its own is higher."""
+    score = earlier.score + (_SCORE_STEP if above else -_SCORE_STEP)
+    if later.score >= score:
+        return later
+    signals = with_change(later.signals, LATER_WORD, score - later.score) if earlier.signals else ()
+    return later._replace(score=score, relevance=max(later.relevance, earlier.relevance), signals=signals)
