@@ -207,10 +207,12 @@ def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_by
     for whole_line in offered:
         if len(room.lines) >= max_lines:
             break
-        is_first = len(room.lines) == len(leading)
-        is_placed = (
-            any(map(place, _ever_shorter_cuts(whole_line, packing.query_terms))) if is_first else place(whole_line)
-        )
+        if len(room.lines) == len(leading):
+            is_placed = any(map(place, _ever_shorter_cuts(whole_line, packing.query_terms)))
+        elif leading or whole_line.quote.record.seq in bound_seqs:
+            is_placed = place(whole_line)
+        else:
+            is_placed = room.take(whole_line)
         if not is_placed and packing.no_gaps:
             break
     return room.lines

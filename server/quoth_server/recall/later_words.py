@@ -5,6 +5,7 @@ how much follows from each, and `placing` puts them in the pack.
 """
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from quoth_server.domain.records import StoredRecord
@@ -68,7 +69,7 @@ class LaterWordSearch:
         self._known: dict[tuple[str, int], list[Quote]] = {}  # By scope and record.
         for quote in (*leading, *ranked):
             self._known.setdefault((quote.scope, quote.record.seq), []).append(quote)
-        self._lowest = min(ranked or leading, key=lambda quote: quote.score, default=None)
+        self._lowest = min(ranked or leading, key=attrgetter("score"), default=None)
 
         # A reader relies most on the top quotes and the constraints, so a missed change costs most there. An
         # instruction is replaced by other rules, and the latest records come with whatever followed them.

@@ -19,38 +19,37 @@ def with_later_words(quotes: Sequence[Quote], later_words: Sequence[LaterWord], 
     if not later_words:
         return list(quotes)
     by_earlier = _by_earlier(later_words)
-    ordered: dict[QuoteKey, Quote] = {}
-    visited: set[QuoteKey] = set()
+    involved_seqs = _seqs_in(later_words)
+    ordered: list[Quote] = []
+    positions: dict[QuoteKey, int] = {}  # In `ordered`, of the quotes that are involved.
 
     def place(quote: Quote) -> None:
         key = quote.key
-        if key in visited:
+        if key in positions:
             return
-        visited.add(key)
+        positions[key] = -1
         words = by_earlier.get(key, ())
         for word in words:
             if word.outranks:
                 place(word.later)
-        ordered[key] = quote
+        positions[key] = len(ordered)
+        ordered.append(quote)
         for word in words:
             place(word.later)
 
     for quote in quotes:
-        place(quote)
+        if quote.record.seq in involved_seqs:
+            place(quote)
+        else:
+            ordered.append(quote)
 
     for word in sorted(later_words, key=lambda word: word.earlier.record.time):  # So that a rise passes along a chain.
-        if (word.binds or word.outranks) and word.earlier.key in ordered:
-            later = ordered[word.later.key]
-            if rescore or later.reason is QuoteReason.LATER_WORD:
-                ordered[later.key] = _raise_to(later, ordered[word.earlier.key], above=word.outranks)
-
-    ceiling = 1.0  # Relevance must still fall with the score.
-    for quote in sorted(ordered.values(), key=lambda quote: (-quote.score, -quote.relevance)):
-        if quote.relevance > ceiling:
-            ordered[quote.key] = quote._replace(relevance=ceiling)
-        else:
-            ceiling = quote.relevance
-    return list(ordered.values())
+        if (word.binds or word.outranks) and word.earlier.key in positions:
+            position = positions[word.later.key]
+            if rescore or word.later.reason is QuoteReason.LATER_WORD:
+                earlier = ordered[positions[word.earlier.key]]
+                ordered[position] = _raise_to(ordered[position], earlier, ordered, above=word.outranks)
+    return ordered
 
 
 def lead_with_later_words(
@@ -91,7 +90,7 @@ def binding_words(later_words: Sequence[LaterWord], quotes: Sequence[Quote]) -> 
     """
     later_words = [word for word in later_words if word.binds]
     by_earlier = _by_earlier(later_words)
-    seqs = {quote.record.seq for word in later_words for quote in (word.earlier, word.later)}
+    seqs = _seqs_in(later_words)
     by_key = {quote.key: quote for quote in quotes if quote.record.seq in seqs}
     bindings = []
     for first in later_words:
@@ -99,6 +98,10 @@ def binding_words(later_words: Sequence[LaterWord], quotes: Sequence[Quote]) -> 
             for word in (first, *_follow(first.later, by_earlier, only_binding=True)):
                 bindings.append(first._replace(later=by_key[word.later.key]))
     return bindings
+
+
+def _seqs_in(later_words: Iterable[LaterWord]) -> set[int]:
+    return {quote.record.seq for word in later_words for quote in (word.earlier, word.later)}
 
 
 def _by_earlier(later_words: Iterable[LaterWord]) -> dict[QuoteKey, list[LaterWord]]:
@@ -123,10 +126,14 @@ def _follow(
                 yield word
 
 
-def _raise_to(later: Quote, earlier: Quote, *, above: bool) -> Quote:
+def _raise_to(later: Quote, earlier: Quote, quotes: Sequence[Quote], *, above: bool) -> Quote:
     """Return a later quote with a score just above or just below that of an earlier one, unless its own is higher."""
     score = earlier.score + (_SCORE_STEP if above else -_SCORE_STEP)
     if later.score >= score:
         return later
     signals = with_change(later.signals, LATER_WORD, score - later.score) if earlier.signals else ()
-    return later._replace(score=score, relevance=max(later.relevance, earlier.relevance), signals=signals)
+
+    # Relevance must still fall with the score, even if another quote lies within the step.
+    low, high = sorted((score, earlier.score))
+    passed = [quote.relevance for quote in quotes if low <= quote.score <= high]
+    return later._replace(score=score, relevance=max(passed) if above else min(passed), signals=signals)
