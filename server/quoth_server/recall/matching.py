@@ -1,7 +1,7 @@
 """Match quotes with the changes, said later, that are about them.
 
 A match is judged by how surely the sentence is a change, by how close the two are in meaning, by a name or a rare word
-that they share, and by whether the change is its speaker's very next turn.
+that they share, by who said each, and by how soon the change follows.
 """
 
 import re
@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from quoth_server.domain.records import Role
 from quoth_server.index import chunker, postings, tokenizer, wordings
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
@@ -40,8 +41,11 @@ _MAX_USUAL_CLOSENESS = 0.12  # Beyond this, the whole scope is on one subject.
 _NEXT_TURN_BONUS = 3.0
 _MIN_NEXT_TURN_CLOSENESS = 0.1
 
-_RARE_SHARE = 0.01  # A word is rare if it is in no more than this share of the spans, or in only a few.
-_FEW_SPANS = 5
+# These too are set by hand. A change is about one matter however large the scope, so the odds must fall as it grows.
+_OTHER_PERSON_PENALTY = 1.0
+_NEARBY_SPANS = 500  # Beyond so many spans between the two, the odds fall in proportion.
+_MAX_SPANS_WITH_WORD = 10  # A word that more spans have is not rare.
+_MAX_SPANS_WITH_NAME = 50
 _SMALL_NUMBER = re.compile(r"\d\d?")
 
 # A change that shares no word with a quote is most likely about whichever earlier span is closest to it.
@@ -77,15 +81,6 @@ class Match(NamedTuple):
     """That it changes the quote."""
     next_turn_bonus: float
     """What the log odds gain if the sentence points back, as "scrap that" does. Only its text can tell."""
-
-
-class _Word(NamedTuple):
-    """A content word of a quote."""
-
-    stem: str
-    sentence: chunker.Span
-    name: str
-    """The folded word if it is written as a name, and otherwise empty."""
 
 
 def find_matches(
@@ -146,6 +141,7 @@ class _Matcher:
             + _CHANCE_WEIGHT * np.log(chances / (1 - chances))
             + _USUAL_CLOSENESS_WEIGHT * changes.usual_closeness.clip(0, _MAX_USUAL_CLOSENESS)
         )
+        log_odds -= self._remoteness()
         bonus = is_next * (_NEXT_TURN_BONUS + _CLOSENESS_WEIGHT * np.maximum(_MIN_NEXT_TURN_CLOSENESS - closeness, 0))
         margins = log_odds + bonus - min_log_odds
 
@@ -157,10 +153,10 @@ class _Matcher:
         matches: dict[int, list[Match]] = {}
         for number, best_columns in self._worth_judging(numbers, columns, margins[numbers, columns]).items():
             quote = self._quotes[number]
-            words = _words_by_hash(quote)
+            stems = _stems_by_hash(quote)
             for column in best_columns:
                 pair = (number, column)
-                if sharing := self._sentence_sharing_word(words, column):
+                if stem := self._shared_rare_stem(quote, stems, column):
                     adjustment = _SHARED_WORD_BONUS
                 elif margins[pair] >= 0 and not changes.in_series[column]:
                     adjustment = -self._rival_penalty(column, float(closeness[pair]), is_next=is_next[pair])
@@ -168,7 +164,7 @@ class _Matcher:
                     continue
                 if margins[pair] + adjustment < 0 or len(matches.get(number, ())) == _MAX_MATCHES_PER_QUOTE:
                     continue
-                start, end = sharing or self._closest_statement(number, column) or (quote.start, quote.end)
+                start, end = _sentence_with(quote, stem) if stem else self._closest_part(number, column)
                 if not wordings.count_asked_terms(quote.record.text[start:end]):  # A question cannot be out of date.
                     match = self._make_match(
                         (start, end), column, float(log_odds[pair]) + adjustment, float(bonus[pair])
@@ -181,6 +177,15 @@ class _Matcher:
         cosines = self._span_cosines.copy()
         np.maximum.at(cosines, self._statement_owners, self._statement_cosines)
         return (cosines - self._baseline) / (1 - self._baseline)
+
+    def _remoteness(self) -> Floats:
+        """Return what each pair loses for the spans between them, and for being said by two people."""
+        spans = self._index.rows
+        rows = self._rows[:, None]
+        change_rows = self._changes.rows
+        distances = np.maximum((change_rows - rows).astype(np.float32) / _NEARBY_SPANS, 1)
+        is_other_person = (spans.speaker[change_rows] != spans.speaker[rows]) & (spans.role[rows] <= Role.USER)
+        return np.asarray(np.log(distances) + _OTHER_PERSON_PENALTY * is_other_person, np.float32)
 
     def _is_next_turn(self) -> NDArray[np.bool_]:
         """Return which changes are in each quote's own span, or are the next thing that its speaker said."""
@@ -218,26 +223,27 @@ class _Matcher:
             best_columns.setdefault(number, []).append(column)
         return best_columns
 
-    def _sentence_sharing_word(self, words: dict[int, _Word], column: int) -> chunker.Span | None:
-        """Return a sentence of a quote that shares a name or a rare word with a change, given `_words_by_hash`.
+    def _shared_rare_stem(self, quote: Quote, stems: dict[int, str], column: int) -> str | None:
+        """Return the stem of a name or a rare word that a quote shares with a change, given `_stems_by_hash`.
 
         A speaker's name says nothing, and nor does a small number. But a log's line must share a word that the other
         lines lack, which may well be a number.
         """
         index = self._index
-        terms = index.statements.terms[self._changes.places[column]].tolist()
-        shared = [words[term] for term in terms if term in words]
-        shared = [word for word in shared if not (word.name and index.speaker_lookup.is_name(word.name))]
         in_series = self._changes.in_series[column]
-        if not in_series:
-            shared = [word for word in shared if not _SMALL_NUMBER.fullmatch(word.stem)]
+        terms = index.statements.terms[self._changes.places[column]].tolist()
+        shared = [stems[term] for term in terms if term in stems]
+        shared = [stem for stem in shared if in_series or not _SMALL_NUMBER.fullmatch(stem)]
         if not shared:
             return None
-        max_count = MAX_SERIES if in_series else max(_FEW_SPANS, _RARE_SHARE * index.live_row_count)
-        counts = index.postings.count_rows(postings.hash_terms(word.stem for word in shared)).tolist()
-        for count, word in sorted(zip(counts, shared, strict=True)):
-            if count <= max_count or (word.name and not in_series):
-                return word.sentence
+
+        names = _names_by_stem(quote.text)
+        counts = index.postings.count_rows(postings.hash_terms(shared)).tolist()
+        for count, stem in sorted(zip(counts, shared, strict=True)):
+            max_count = _MAX_SPANS_WITH_NAME if stem in names else _MAX_SPANS_WITH_WORD
+            is_speaker = index.speaker_lookup.is_name(names.get(stem, ""))
+            if count <= (MAX_SERIES if in_series else max_count) and not is_speaker:
+                return stem
         return None
 
     def _rival_penalty(self, column: int, closeness: float, *, is_next: bool) -> float:
@@ -250,12 +256,12 @@ class _Matcher:
             return 0
         return _RIVAL_WEIGHT * max(rival - closeness - _RIVAL_MARGIN, 0)
 
-    def _closest_statement(self, number: int, column: int) -> chunker.Span | None:
-        """Return the statement of a quote that is closest to a change, unless the quote's whole span is closer."""
+    def _closest_part(self, number: int, column: int) -> chunker.Span:
+        """Return the statement of a quote that is closest to a change, or the whole quote if that is closer."""
         own = np.flatnonzero(self._statement_owners == number)
         cosines = self._statement_cosines[own, column]
         if not len(own) or cosines.max() < self._span_cosines[number, column]:
-            return None
+            return self._quotes[number].start, self._quotes[number].end
         return _extent_of(self._index, self._statement_places[own[cosines.argmax()]])
 
     def _make_match(self, changed: chunker.Span, column: int, log_odds: float, bonus: float) -> Match:
@@ -273,18 +279,23 @@ class _Matcher:
         )
 
 
-def _words_by_hash(quote: Quote) -> dict[int, _Word]:
-    """Return a quote's content words by the hashes that statements have for them."""
+def _stems_by_hash(quote: Quote) -> dict[int, str]:
+    """Return a quote's content stems by the hashes that statements have for them."""
+    return {hash_stem(stem): stem for stem in set(tokenizer.content_stems(quote.text))}
+
+
+def _names_by_stem(text: str) -> dict[str, str]:
+    """Return the words of a text that are written as names, folded."""
+    names = [tokenizer.fold(name) for name in NAME.findall(text)]
+    return dict(zip(tokenizer.stems(names), names, strict=True))
+
+
+def _sentence_with(quote: Quote, stem: str) -> chunker.Span:
+    """Return the last sentence of a quote that has a stem."""
     text = quote.record.text
-    names = [tokenizer.fold(name) for name in NAME.findall(quote.text)]
-    names_by_stem = dict(zip(tokenizer.stems(names), names, strict=True))
-    sentences_by_stem: dict[str, chunker.Span] = {}
-    for start, end in chunker.split_sentences(text, (quote.start, quote.end)):
-        sentences_by_stem.update(dict.fromkeys(tokenizer.content_stems(text[start:end]), (start, end)))
-    return {
-        hash_stem(stem): _Word(stem, sentence, names_by_stem.get(stem, ""))
-        for stem, sentence in sentences_by_stem.items()
-    }
+    sentences = reversed(chunker.split_sentences(text, (quote.start, quote.end)))
+    having = (extent for extent in sentences if stem in tokenizer.content_stems(text[slice(*extent)]))
+    return next(having, (quote.start, quote.end))
 
 
 def _extent_of(index: ScopeIndex, place: np.intp) -> chunker.Span:
