@@ -14,10 +14,11 @@ from quoth_server.recall.types import Quote
 
 # A remark on the same subject is as close as a change is, so closeness alone neither binds nor outranks. The chances
 # are waived for a sentence that is worded as a correction.
-POSSIBLE_BAR = Bar(log_odds=-2.0, chance=0.0)
+POSSIBLE_BAR = Bar(log_odds=-2.0, chance=0.1)
 LIKELY_BAR = Bar(log_odds=0.0, chance=0.15)
 _SURE_BAR = Bar(log_odds=1.0, chance=0.45)
 
+_MAX_GUESSED_CHARACTERS = 120  # A guess is not worth the room of a longer sentence.
 _MAX_BOUND_CHARACTERS = 400  # A longer passage says many things, and it is not known which has changed.
 
 _NUMBER = re.compile(r"\w*\d\w*")
@@ -59,7 +60,8 @@ def judge(match: Match, quote: Quote, record: StoredRecord) -> Tie:
         for tie, bar in ((Tie.SURE, _SURE_BAR), (Tie.LIKELY, LIKELY_BAR)):
             if log_odds >= bar.log_odds and chance >= bar.chance:
                 return tie
-    return Tie.POSSIBLE if log_odds >= POSSIBLE_BAR.log_odds else Tie.NONE
+    is_worth_room = log_odds >= POSSIBLE_BAR.log_odds and len(sentence) <= _MAX_GUESSED_CHARACTERS
+    return Tie.POSSIBLE if is_worth_room else Tie.NONE
 
 
 def answers_instead(
