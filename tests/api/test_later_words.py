@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from quoth import Record
+from support.chats import ALLERGY, SATAY, everyday_chats, quoted, told
 from support.samples import MONDAY, conversation, filler, texts
 
 PLAN = "We've booked Lisbon for the summer holiday."
@@ -106,3 +107,35 @@ def test_the_current_fact_ranks_first_unless_the_question_is_about_the_past(scop
         assert texts(scope.recall(query, limit=1).evidence) == [lisbon]
     for query in ("Where did Ann use to live?", "Where did Ann live on 2026-03-02?", "Berlin"):
         assert texts(scope.recall(query, limit=1).evidence) == [berlin]
+
+
+def test_the_same_said_of_another_thing_changes_nothing(scope):
+    boiler = "The boiler was last serviced by Okafor and Sons."
+    scope.ingest(weekly(boiler, "The car was last serviced by Brandt Motors."))
+    assert texts(scope.recall("Who serviced the boiler?", limit=1).evidence) == [boiler]
+
+
+def test_a_change_is_found_as_soon_as_it_is_said(scope):
+    plan, change = weekly(PLAN, OFF)
+    scope.ingest([plan, *weekly("The audit has been postponed.")])
+    assert texts(scope.recall(QUESTION, limit=1).evidence) == [PLAN]
+    scope.ingest([change])
+    assert texts(scope.recall(QUESTION, limit=1).evidence) == [OFF]
+
+
+def test_a_constraint_never_comes_without_the_words_that_lifted_it(scope):
+    lifted = "Turns out I'm not allergic after all."
+    scope.ingest([*told(ALLERGY), *everyday_chats(first_day=1), *told(lifted, first_day=20)])
+    assert quoted(scope.context(SATAY), "constraints") == [ALLERGY, lifted]
+    for budget in range(64, 120, 4):
+        found = texts(scope.context(SATAY, budget).evidence)
+        assert lifted in found or ALLERGY not in found
+
+
+def test_a_pin_comes_with_the_words_that_changed_it_or_not_at_all(scope):
+    plan, _ = scope.ingest(weekly(PLAN, OFF))
+    scope.pin([plan.record_id])
+    pack = scope.context("thanks!")
+    assert [(quote.text, quote.reason) for quote in pack.evidence] == [(PLAN, "pin"), (OFF, "later_word")]
+    for budget in range(64, 200, 8):
+        assert texts(scope.context("thanks!", budget).evidence) in ([], [PLAN, OFF])

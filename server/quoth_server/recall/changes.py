@@ -94,7 +94,7 @@ def _pick_changes(index: ScopeIndex, allowed_rows: NDArray[np.bool_], baseline: 
         places,
         rows,
         vectors,
-        chances=chances[places] / CERTAIN,
+        chances=chances[places] / np.float32(CERTAIN),
         corrects=statements.flags[places] & StatementFlag.CORRECTS > 0,
         usual_closeness=_usual_closeness(index, vectors, baseline),
         in_series=_in_series(index, rows),

@@ -11,14 +11,15 @@ from typing import NamedTuple
 from quoth_server.domain.records import StoredRecord
 from quoth_server.index import chunker
 from quoth_server.recall.annotations import Succession
-from quoth_server.recall.matching import Match, find_matches
+from quoth_server.recall.matching import Bar, Match, find_matches
 from quoth_server.recall.placing import LATER_WORD
 from quoth_server.recall.query import ParsedQuery
 from quoth_server.recall.quoting import RecordsByScope, make_quote
 from quoth_server.recall.ranker import with_change
-from quoth_server.recall.ties import LIKELY_BAR, POSSIBLE_BAR, Tie, answers_instead, judge
+from quoth_server.recall.ties import POSSIBLE_BAR, Tie, answers_instead, judge
 from quoth_server.recall.types import IndexedScope, LaterWord, Order, Part, Quote, QuoteReason, RecallRequest
 
+_LOWER_QUOTES_BAR = Bar(log_odds=0.5, chance=0.2)  # They are many, so their false matches would fill the pack.
 _MAX_ROUNDS = 3  # How long a chain is followed, as from a plan to its new date, and on to its cancellation.
 _MAX_WHOLE_SPAN_CHARACTERS = 120  # Of a longer span, only the sentence is brought in.
 _MAX_SUCCESSOR_CHARACTERS = 240
@@ -90,7 +91,7 @@ class LaterWordSearch:
         successions = {(found.earlier.key, found.seq) for found in self._found}
         for scope, index in self._scopes:
             unchecked = [(quote, is_top) for quote, is_top in self._unchecked if quote.scope == scope.name]
-            barred = [(quote, POSSIBLE_BAR if is_top else LIKELY_BAR) for quote, is_top in unchecked]
+            barred = [(quote, POSSIBLE_BAR if is_top else _LOWER_QUOTES_BAR) for quote, is_top in unchecked]
             matches_by_quote = find_matches(index, barred, self._request, self._baseline)
             for (quote, is_top), matches in zip(unchecked, matches_by_quote, strict=True):
                 for match in matches:
@@ -117,8 +118,8 @@ class LaterWordSearch:
         if tie is Tie.NONE or (tie is Tie.POSSIBLE and not found.is_top):
             return
         later = self._quote(scope, record, found)
-        # A pin that is bound may have to give way, and the user asked for it in every block.
-        binds = tie is Tie.SURE or (tie is Tie.LIKELY and earlier.part is not Part.PINS)
+        # A quote that is bound may have to give way, and a pin or an allergy must not do so to a mere likelihood.
+        binds = tie is Tie.SURE or (tie is Tie.LIKELY and earlier.part is Part.RELEVANT)
         is_current = tie is Tie.NOTED or (tie is Tie.SURE and record.time <= self._valid_at)
         outranks = (
             is_current

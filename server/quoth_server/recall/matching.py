@@ -38,7 +38,7 @@ _MAX_CLOSENESS = 0.6  # Closer than this, a sentence is as likely to repeat the 
 _MAX_USUAL_CLOSENESS = 0.12  # Beyond this, the whole scope is on one subject.
 
 # "Scrap that" is like nothing. The labelled pairs have no sessions, so these are set by hand.
-_NEXT_TURN_BONUS = 3.0
+_NEXT_TURN_BONUS = 4.0
 _MIN_NEXT_TURN_CLOSENESS = 0.1
 
 # These too are set by hand. A change is about one matter however large the scope, so the odds must fall as it grows.

@@ -43,6 +43,7 @@ def measure(scored: ScoredCandidates, scores: Floats) -> Measures:
     coverage = scored.candidates.coverage
     closeness = np.where(np.isnan(scored.closeness), _CLOSENESS_WITHOUT_VECTOR * coverage, scored.closeness)
     best_closeness = float(closeness[judged].max())
+    behind_in_meaning = np.asarray((best_closeness - closeness) / math.sqrt(scored.span_count), np.float32)
     return Measures(
         answerable={
             "answerable": 1.0,
@@ -55,7 +56,7 @@ def measure(scored: ScoredCandidates, scores: Floats) -> Measures:
             "answers": 1.0,
             "behind_best": behind_best,
             # Among a few spans, the scores understate differences in meaning: see `signals._standardise_cosines`.
-            "further_in_meaning": (best_closeness - closeness) / math.sqrt(scored.span_count),
+            "further_in_meaning": behind_in_meaning,
             "log_rivals": min(log_rivals, _MAX_LOG_RIVALS),
         },
     )

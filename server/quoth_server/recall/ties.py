@@ -15,7 +15,7 @@ from quoth_server.recall.types import Quote
 # A remark on the same subject is as close as a change is, so closeness alone neither binds nor outranks. The chances
 # are waived for a sentence that is worded as a correction.
 POSSIBLE_BAR = Bar(log_odds=-2.0, chance=0.1)
-LIKELY_BAR = Bar(log_odds=0.0, chance=0.15)
+_LIKELY_BAR = Bar(log_odds=-0.75, chance=0.15)
 _SURE_BAR = Bar(log_odds=1.0, chance=0.45)
 
 _MAX_GUESSED_CHARACTERS = 120  # A guess is not worth the room of a longer sentence.
@@ -57,7 +57,7 @@ def judge(match: Match, quote: Quote, record: StoredRecord) -> Tie:
     log_odds = match.log_odds + (match.next_turn_bonus if points_back else 0)
     chance = 1 if points_back or match.corrects else match.chance
     if len(changed) <= _MAX_BOUND_CHARACTERS:
-        for tie, bar in ((Tie.SURE, _SURE_BAR), (Tie.LIKELY, LIKELY_BAR)):
+        for tie, bar in ((Tie.SURE, _SURE_BAR), (Tie.LIKELY, _LIKELY_BAR)):
             if log_odds >= bar.log_odds and chance >= bar.chance:
                 return tie
     is_worth_room = log_odds >= POSSIBLE_BAR.log_odds and len(sentence) <= _MAX_GUESSED_CHARACTERS

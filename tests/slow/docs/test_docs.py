@@ -57,10 +57,10 @@ SHOWN = {
     "README.md": ["[1] Alice: We moved to Lisbon.", "Connected claude-code"],
     TUTORIAL: [
         "[1] Tomas: The spare key is under the blue flowerpot.\n    2026-06-12 00:00",
-        "[1] Alice: I live in Berlin. (superseded by [2])\n## 2026-06-10 Wed\n",
-        "[2] Alice: We moved to Lisbon last week. (last week = 2026-06-01 to 06-07)\n## 2026-06-12 Fri\n",
+        "[2] Alice: I live in Berlin. (superseded by [1])\n## 2026-06-10 Wed\n",
+        "[1] Alice: We moved to Lisbon last week. (last week = 2026-06-01 to 06-07)\n## 2026-06-12 Fri\n",
         "[3] Tomas: The spare key is under the blue flowerpot.\n## Facts\n",
-        "- Alice lives_in Lisbon, since 2026-06-01 [2]\n</memory>",
+        "- Alice lives_in Lisbon, since 2026-06-01 [1]\n</memory>",
         "Alice    lives_in   Lisbon  since 2026-06-01",
         "Alice    lives_in   Berlin  2026-03-02 to 2026-06-01",
         "Erased 1 record.",
