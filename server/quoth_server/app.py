@@ -11,6 +11,7 @@ from quoth_server import periodic
 from quoth_server.access.keys import KeyStore
 from quoth_server.access.rate_limit import RateLimiter
 from quoth_server.access.scheduler import FairScheduler
+from quoth_server.classifiers.shipped import load_shipped
 from quoth_server.context.pipeline import ContextPipeline
 from quoth_server.documents import DocumentStore
 from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB, STATEMENTS_JOB
@@ -102,8 +103,10 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
     meter = UsageMeter(database, settings.prices)
     stack.push_async_callback(meter.close)
 
+    classifiers_loaded = asyncio.get_running_loop().run_in_executor(None, load_shipped)  # Beside the embedder.
     embedder = await CurrentEmbedder.open(database, settings.embedder_spec, settings.runtime_options, meter)
     stack.callback(embedder.close)
+    await classifiers_loaded
 
     reranker = None
     if settings.reranker:

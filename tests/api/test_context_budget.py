@@ -76,6 +76,22 @@ def test_too_many_pins_take_a_quarter_of_the_budget_and_the_most_relevant_stay(s
     assert len(scope.instructions()) == 101
 
 
+def test_pins_do_not_crowd_out_an_instruction(scope):
+    scope.ingest(told(METRIC))
+    pin(scope, filler(100))
+    assert quoted(scope.context("Is the kettle upstairs?"), "instructions") == [METRIC]
+
+
+def test_a_long_pin_gives_its_start_and_leaves_room_for_a_short_one(scope):
+    long_text = " ".join(texts(filler(300)))
+    pin(scope, [Record(GATE), Record(long_text)])
+    pack = scope.context("thanks!")
+    short, start, *_ = quoted(pack, "pins")
+    assert short == GATE
+    assert long_text.startswith(start)
+    assert inner_tokens(pack) <= 200
+
+
 @pytest.fixture(scope="module")
 def mixed_scopes(server, new_tenant):
     """A client with two scopes that have something for every part, and the text of each record by scope and id."""
@@ -122,4 +138,5 @@ def test_a_block_fits_its_budget_and_its_quotes_are_verbatim_and_in_the_evidence
         assert quote.text == text_by_id[quote.scope, quote.record_id][quote.start : quote.end]
         assert re.search(rf"^\[{number}\] .*{re.escape(escape_quote(quote.text))}", pack.prompt, re.MULTILINE)
         assert 0 <= quote.relevance <= 1
+    assert len({(quote.record_id, quote.start, quote.end) for quote in pack.evidence}) == len(pack.evidence)
     assert sum(len(text.encode()) for text in quoted(pack, "instructions") + quoted(pack, "pins")) <= budget

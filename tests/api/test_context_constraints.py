@@ -75,6 +75,23 @@ def test_a_constraint_that_is_said_often_is_quoted_once(scope):
     assert scope.context(SATAY).prompt.count(ALLERGY) == 1
 
 
+def test_a_constraint_never_comes_without_the_words_that_ended_it(scope):
+    ended = "Turns out I'm not allergic to peanuts after all."
+    scope.ingest(told("I'm allergic to peanuts.", ended))
+    prompt = scope.context(SATAY).prompt
+    assert ended in prompt or "peanuts" not in prompt
+
+
+def test_a_corrected_constraint_comes_with_its_correction(scope):
+    scope.ingest(told("I'm allergic to kiwi.", "Sorry, I meant mango, not kiwi"))
+    assert "mango" in scope.prepare_context(SATAY)
+
+
+def test_a_question_about_constraints_is_not_one(scope):
+    scope.ingest(told("A beetroot tart. Is there anything you can't eat?"))
+    assert quoted(scope.context(SATAY), "constraints") == []
+
+
 def test_another_persons_constraint_comes_only_when_the_message_names_them(scope):
     walnuts = "I'm allergic to walnuts."
     scope.ingest(

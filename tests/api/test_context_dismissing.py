@@ -114,3 +114,15 @@ def test_a_record_that_the_caller_archives_or_marks_stale_leaves_the_block(scope
 
     with_archive = scope.context(SATAY, include_archived=True)
     assert (quoted(with_archive, "instructions"), quoted(with_archive, "constraints")) == ([METRIC], [ALLERGY])
+
+
+def test_forgetting_spares_instructions_and_constraints(scope):
+    wheelchair = "Stairs are impossible in my wheelchair."
+    peanuts = "Peanuts make my throat swell up."
+    scope.ingest(told(METRIC, EMOJIS, wheelchair, peanuts, STOPCOCK))
+    scope.forget(dry_run=False, as_of=MONDAY.replace(year=2100))
+    assert STOPCOCK in texts(scope.records(archived=True))
+
+    assert in_every_block(scope) == [METRIC, EMOJIS]
+    assert peanuts in quoted(scope.context(SATAY), "constraints")
+    assert wheelchair in quoted(scope.context("Find me a hotel in Rome."), "constraints")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from quoth import Record
 from support.chats import METRIC, STOPCOCK, chat, everyday_chats, quoted, told
 from support.samples import assistant, texts, user
 
@@ -73,6 +74,13 @@ def test_a_question_that_memory_cannot_answer_gets_a_line_that_says_so(private_n
     assert (pack.need, pack.weak) == ("answer", True)
     assert pack.prompt.count(NO_ANSWER) == 1
     assert METRIC in pack.prompt
+
+
+@pytest.mark.parametrize("question", ["What is my passport number?", "When is my grandmother's birthday?"])
+def test_the_nearest_of_a_few_notes_is_not_taken_for_the_answer(scope, question):
+    notes = (METRIC, "I'm allergic to peanuts.", "My sister Leah is a vegan.", "The door code is 4417.")
+    scope.ingest(Record(text, "Ana", role="user") for text in notes)
+    assert NO_ANSWER in scope.prepare_context(question)
 
 
 def test_a_scope_that_was_never_written_says_so_only_to_a_question(memory, scope):

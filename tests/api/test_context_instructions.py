@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from quoth import Record
-from support.chats import METRIC, SATAY, chat, everyday_chats, quoted, told
-from support.samples import MONDAY, texts
+from support.chats import METRIC, SATAY, STOPCOCK, chat, everyday_chats, quoted, told
+from support.samples import MONDAY, assistant, texts, user
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -118,6 +118,13 @@ def test_the_instruction_said_later_wins_though_it_arrived_first(scope):
 def test_asking_about_a_replaced_instruction_does_not_make_it_stand_again(scope):
     scope.ingest(told(METRIC, IMPERIAL))
     assert quoted(scope.context("Did I ask you to answer in metric units?"), "instructions") == [IMPERIAL]
+
+
+@pytest.mark.parametrize("reply", [[], [assistant("Noted.")]], ids=["alone", "with a reply"])
+def test_a_note_without_a_speaker_does_not_take_a_named_users_instructions_away(scope, reply):
+    scope.remember_turn([user(METRIC), *reply], speaker="Ann", wait=True)
+    scope.remember(STOPCOCK)
+    assert standing(scope) == [METRIC]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import pytest
 from quoth import Record
 from quoth.v1 import memory_service_pb2 as pb
 from quoth.v1.memory_service_pb2_grpc import MemoryServiceStub
-from support.chats import METRIC, chat, told
+from support.chats import METRIC, chat, quoted, told
 from support.samples import MONDAY, assistant, texts, user
 
 QUESTION = "Where did we leave off?"
 SHED = ("Help me plan the new shed.", "Start with the base, and then choose the timber.")
-PARSER = ("Port the parser to Rust.", "The lexer is done.", "Project Quillfish is paused.", "Next is the grammar.")
+PARSER = ("Port the parser to Rust.", "The lexer is done.", "Project Tumbleweed is paused.", "Next is the grammar.")
 
 
 @pytest.fixture
@@ -54,6 +54,13 @@ def test_a_long_last_reply_gives_its_start_and_its_end_beside_the_request(scope)
     assert pack.tokens <= 300
 
 
+@pytest.mark.sqlite_only
+def test_an_instruction_of_the_last_session_is_quoted_once(scope):
+    scope.ingest(chat(0, METRIC, "Noted.", *SHED))
+    pack = scope.context(QUESTION)
+    assert (quoted(pack, "instructions"), pack.prompt.count(METRIC)) == ([METRIC], 1)
+
+
 def test_without_an_earlier_session_the_question_is_told_so_and_a_resume_gets_nothing(scope):
     assert "no earlier session" in scope.prepare_context(QUESTION)
     assert scope.prepare_context(resume=True) == ""
@@ -75,12 +82,12 @@ def test_only_the_first_scope_of_a_call_is_resumed(memory, record_ids):
 
 
 def test_a_deleted_turn_is_in_no_later_ending_and_no_ending_is_stored(scope, record_ids):
-    assert "Quillfish" in scope.prepare_context(resume="day-1")
+    assert "Tumbleweed" in scope.prepare_context(resume="day-1")
     scope.delete([record_ids[2]])
-    rest = [text for text in PARSER if "Quillfish" not in text]
+    rest = [text for text in PARSER if "Tumbleweed" not in text]
     for pack in (scope.context(QUESTION), scope.context(resume=True), scope.context(resume="day-1")):
         assert in_order_said(pack) == rest
-        assert "Quillfish" not in pack.prompt
+        assert "Tumbleweed" not in pack.prompt
     assert sorted(texts(scope.records())) == sorted([*SHED, *rest])
 
     scope.delete_session("day-1")

@@ -24,6 +24,8 @@ SHIPPED_CLASSIFIERS = Path(__file__).with_name("classifiers.npz")
 
 _TEXT_CLASSIFIERS = ("sentence", "message")
 _PAIR_MODELS = ("touches", "bears_on")
+_LAYER_ARRAYS = ("wording_weights", "vector_weights", "hidden_bias", "label_weights", "label_bias")
+_WORDING_STEP = 1 / 64
 _SETS = ("with_vectors", "plain")
 
 
@@ -106,19 +108,14 @@ def classifiers_for(embedder: EmbedderPool) -> Classifiers:
 
 
 def _text_classifier_to_arrays(prefix: str, classifier: TextClassifier) -> dict[str, NDArray[Any]]:
-    return {
-        f"{prefix}.vocabulary": np.frombuffer("\n".join(classifier.vocabulary).encode(), np.uint8),
-        f"{prefix}.wording_weights": classifier.wording_weights.astype(np.float16),
-        f"{prefix}.vector_weights": classifier.vector_weights.astype(np.float16),
-        f"{prefix}.bias": classifier.bias,
-    }
+    # The wording's weights are most of the file, and with fewer digits they compress to half.
+    rounded = np.round(classifier.wording_weights / _WORDING_STEP) * _WORDING_STEP
+    classifier = dataclasses.replace(classifier, wording_weights=rounded.astype(np.float32))
+    arrays = {f"{prefix}.{name}": getattr(classifier, name).astype(np.float16) for name in _LAYER_ARRAYS}
+    return {f"{prefix}.vocabulary": np.frombuffer("\n".join(classifier.vocabulary).encode(), np.uint8), **arrays}
 
 
 def _text_classifier_from_arrays(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> TextClassifier:
     features = arrays[f"{prefix}.vocabulary"].tobytes().decode().split("\n")
-    return TextClassifier(
-        vocabulary={feature: row for row, feature in enumerate(features)},
-        wording_weights=arrays[f"{prefix}.wording_weights"].astype(np.float32),
-        vector_weights=arrays[f"{prefix}.vector_weights"].astype(np.float32),
-        bias=arrays[f"{prefix}.bias"].astype(np.float32),
-    )
+    vocabulary = {feature: row for row, feature in enumerate(features)}
+    return TextClassifier(vocabulary, **{name: arrays[f"{prefix}.{name}"].astype(np.float32) for name in _LAYER_ARRAYS})

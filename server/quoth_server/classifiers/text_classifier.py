@@ -1,4 +1,4 @@
-"""A linear classifier over a text's wording and its vector.
+"""A small classifier over a text's wording and its vector.
 
 A sentence vector says what a text is about, and its wording says what the text does. "Always use metric" and "Use
 metric for this one" have nearly the same vector.
@@ -41,24 +41,31 @@ def feature_value(feature_count: int) -> float:
 
 @dataclass(frozen=True, slots=True)
 class TextClassifier:
-    """Multinomial logistic regression. Each array has a column for each label."""
+    """A neural network with one hidden layer.
+
+    A linear model takes twice as many sentences of real chat for instructions and constraints, at the same recall.
+    """
 
     vocabulary: Mapping[str, int]
     """The row of `wording_weights` for each feature."""
     wording_weights: Floats
+    """It has a column for each hidden unit, as the next two have."""
     vector_weights: Floats
     """A row for each dimension, or none if the classifier goes by wording alone."""
-    bias: Floats
+    hidden_bias: Floats
+    label_weights: Floats
+    """A row for each hidden unit, and a column for each label."""
+    label_bias: Floats
 
     def chances(self, features_by_text: Sequence[set[str]], vectors: Floats | None = None) -> Floats:
         """Return the chance of each label for each text, given its `wording_features` and its vector."""
-        scores = np.tile(self.bias, (len(features_by_text), 1))
+        hidden = np.tile(self.hidden_bias, (len(features_by_text), 1))
         for position, features in enumerate(features_by_text):
             rows = [row for row in map(self.vocabulary.get, features) if row is not None]
-            scores[position] += self.wording_weights[rows].sum(axis=0) * feature_value(len(features))
+            hidden[position] += self.wording_weights[rows].sum(axis=0) * feature_value(len(features))
         if vectors is not None and len(self.vector_weights):
-            scores += np.einsum("td,dl->tl", vectors, self.vector_weights)  # Not BLAS, whose threads spin afterwards.
-        return softmax(scores)
+            hidden += np.einsum("td,dh->th", vectors, self.vector_weights)  # Not BLAS, whose threads spin afterwards.
+        return softmax(np.einsum("th,hl->tl", hidden.clip(min=0), self.label_weights) + self.label_bias)
 
 
 def softmax(scores: Floats) -> Floats:

@@ -15,6 +15,7 @@ from quoth_server.context.excerpts import (
     Places,
     chance_of,
     in_order_said,
+    may_be_prose,
     span_excerpt,
     statement_excerpt,
     statement_vectors,
@@ -31,8 +32,9 @@ _CACHE_KEY = "constraints"
 _MAX_CONSTRAINTS = 2_000  # The latest so many are considered.
 _MIN_CHANCE = 0.25
 _MIN_CHANCE_IF_PASTED = 0.8
-_MIN_LOG_ODDS = -1.5
-_MIN_LOG_ODDS_IF_IDLE = 0.5
+_MIN_LOG_ODDS = -0.5
+_PLAIN_LOG_ODDS = 2.0  # A constraint that is touched so plainly always comes, even with a message that seems idle.
+_LOG_ODDS_STEP = 0.6  # Short of that, each one that comes raises the bar for the next.
 _SAME_CONSTRAINT_COSINE = 0.95
 _WHOLE_TURN_BYTES = 240  # A turn this short is quoted whole, since "It's serious" may follow the constraint.
 
@@ -41,7 +43,7 @@ _RISK_BY_LABEL = {
     MessageLabel.REQUEST: 1.0,
     MessageLabel.TELLING: 1.0,
     MessageLabel.FOLLOW_UP: 1.0,
-    MessageLabel.MEMORY: 0.15,
+    MessageLabel.MEMORY: 0.05,
     MessageLabel.GO_AHEAD: 0.5,
 }
 _RISKS = np.array([_RISK_BY_LABEL.get(label, 0) for label in MessageLabel], np.float32)
@@ -67,8 +69,8 @@ def find_constraints(
 ) -> list[Excerpt]:
     """Return the constraints of one scope that a message could touch. The caller holds the index's lock.
 
-    They are those that the user stated, and those stated by anyone whom the message names. A message that `seems_idle`
-    to the gate gets only those that it plainly touches.
+    They are those that the user stated, that anyone told an assistant, or that were stated by someone whom the message
+    names. A message that `seems_idle` to the gate gets only those that it plainly touches.
     """
     scope, index = indexed_scope
     constraints = _get_constraints(index)
@@ -84,14 +86,18 @@ def find_constraints(
 
     rows = index.statements.row[constraints.places]
     is_concerned = get_scope_user(index, scope.name).said[rows]
+    is_concerned |= index.turn_order.has_assistant[index.rows.session[rows]]
     if speaker_ids := _named_speaker_ids(message, scope_number):
         is_concerned |= index.spoken_by(speaker_ids)[rows]
-    min_log_odds = _MIN_LOG_ODDS_IF_IDLE if seems_idle else _MIN_LOG_ODDS
+    min_log_odds = _PLAIN_LOG_ODDS if seems_idle else _MIN_LOG_ODDS
     touched = np.flatnonzero((log_odds >= min_log_odds) & is_concerned & allowed_rows[rows])
 
     excerpts = []
     relevance = logistic(log_odds)
-    for position in _without_repeats(touched, constraints.vectors, index.rows.speaker[rows]):
+    distinct = _without_repeats(touched, constraints.vectors, index.rows.speaker[rows])
+    for rank, position in enumerate(sorted(distinct, key=lambda position: -log_odds[position])):
+        if log_odds[position] < min(min_log_odds + _LOG_ODDS_STEP * rank, _PLAIN_LOG_ODDS):
+            break
         excerpt = _excerpt(index, scope_number, int(constraints.places[position]))
         excerpts.append(excerpt._replace(priority=float(log_odds[position]), relevance=float(relevance[position])))
     return excerpts
@@ -103,7 +109,8 @@ def _get_constraints(index: ScopeIndex) -> _Constraints:
     if not isinstance(constraints, _Constraints):
         statements = index.statements
         chances = chance_of(index, SentenceLabel.CONSTRAINT)
-        min_chance = np.where(statements.flags & StatementFlag.PASTED, _MIN_CHANCE_IF_PASTED, _MIN_CHANCE)
+        may_be_pasted = (statements.flags & StatementFlag.PASTED > 0) | may_be_prose(index)
+        min_chance = np.where(may_be_pasted, _MIN_CHANCE_IF_PASTED, _MIN_CHANCE)
         places = in_order_said(index, np.flatnonzero(statements.alive & (chances >= min_chance)))[-_MAX_CONSTRAINTS:]
         constraints = _Constraints(places, statement_vectors(index, places), np.log(chances[places]))
         index.derived[_CACHE_KEY] = constraints

@@ -16,6 +16,8 @@ from quoth_server.recall.types import IndexedScope, Part, Quote, QuoteReason
 Places = NDArray[np.intp]
 """Places in a scope's table of statements."""
 
+_MAX_NOTE_BYTES = 300
+
 
 class Excerpt(NamedTuple):
     """A piece of a record that is to be quoted."""
@@ -50,6 +52,13 @@ def span_excerpt(index: ScopeIndex, scope_number: int, row: int, part: Part, rea
 def chance_of(index: ScopeIndex, *labels: SentenceLabel) -> Floats:
     """Return for each statement the chance that it has one of these labels."""
     return index.statements.chances[:, list(labels)].sum(axis=1, dtype=np.float32) / CERTAIN  # type: ignore[no-any-return]
+
+
+def may_be_prose(index: ScopeIndex) -> NDArray[np.bool_]:
+    """Return which statements may be from an article or a page: they are in a paragraph that is in no conversation."""
+    rows = index.statements.row
+    in_conversation = index.turn_order.conversational[index.rows.session[rows]]
+    return ~in_conversation & (index.rows.size[rows] > _MAX_NOTE_BYTES)
 
 
 def in_order_said(index: ScopeIndex, places: Places) -> Places:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.classifiers.shipped import Classifiers
-from quoth_server.context.excerpts import Places, chance_of, in_order_said, statement_vectors
+from quoth_server.context.excerpts import Places, chance_of, in_order_said, may_be_prose, statement_vectors
 from quoth_server.domain.records import NO_FILTER, Filter
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
 from quoth_server.index.columns import NO_ROW
@@ -23,14 +23,14 @@ _MAX_STATEMENTS = 500  # The latest so many are read. Each is compared with each
 _DIRECTIVES = (SentenceLabel.INSTRUCTION, SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION)
 
 # The least chance at which a sentence stands. Beside a task, "Keep it formal" is likely to be about that task.
-_MIN_CHANCE = 0.5
+_MIN_CHANCE = 0.45
 _MIN_CHANCE_BESIDE_TASK = 0.75
 _MIN_CHANCE_IN_LONG_RECORD = 0.95
-_MIN_CHANCE_TO_REVOKE = 0.3  # Less will do, since a revocation must also match an instruction.
+_MIN_CHANCE_TO_REVOKE = 0.25  # Less will do, since a revocation must also match an instruction.
 
 # Chances of being on the same matter. Short of the first, both instructions stay, and the prompt says that the later
 # wins. A correction or a revocation is on some earlier matter for certain, so its best match needs less.
-_REPLACES = 0.25
+_REPLACES = 0.15
 _CORRECTS = 0.04
 _REVOKES = 0.01
 
@@ -70,13 +70,15 @@ def _find_directives(index: ScopeIndex, allowed_rows: NDArray[np.bool_]) -> Plac
     """Return the statements that give or lift an instruction, in the order said."""
     statements = index.statements
     flags = statements.flags
+    is_long = flags & StatementFlag.IN_LONG_RECORD > 0
+    is_prose = may_be_prose(index)
     min_chance = np.select(
-        [flags & StatementFlag.IN_LONG_RECORD > 0, flags & StatementFlag.BESIDE_TASK > 0],
-        [_MIN_CHANCE_IN_LONG_RECORD, _MIN_CHANCE_BESIDE_TASK],
+        [is_long & is_prose, is_long | is_prose, flags & StatementFlag.BESIDE_TASK > 0],
+        [np.inf, _MIN_CHANCE_IN_LONG_RECORD, _MIN_CHANCE_BESIDE_TASK],
         default=_MIN_CHANCE,
     )
     revokes = chance_of(index, SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION) >= _MIN_CHANCE_TO_REVOKE
-    is_directive = revokes | (chance_of(index, *_DIRECTIVES) >= min_chance)
+    is_directive = (revokes & ~is_prose) | (chance_of(index, *_DIRECTIVES) >= min_chance)
     is_own = statements.alive & allowed_rows[statements.row] & (flags & StatementFlag.PASTED == 0)
     return in_order_said(index, np.flatnonzero(is_directive & is_own))[-_MAX_STATEMENTS:]
 

@@ -1,21 +1,21 @@
 """Fit the quotes that lead a prompt into their shares of the budget: the standing part, and then the constraints."""
 
+import bisect
 from collections.abc import Sequence
 
 from quoth_server.domain.limits import BYTES_PER_TOKEN
 from quoth_server.index import chunker
-from quoth_server.recall.budget import lines_bytes, lines_that_fit
+from quoth_server.recall.budget import STANDING_SHARE, lines_bytes, lines_that_fit
 from quoth_server.recall.prompt import render_quote
 from quoth_server.recall.types import Part, Quote
 
-_STANDING_SHARE = 0.25
 _CONSTRAINTS_SHARE = 0.4
 _MIN_CONSTRAINTS_BYTES = 400  # Even a small budget holds the one allergy.
 
 
 def room_for_standing(budget: int) -> int:
     """Return the most bytes that the standing part may take, with its titles and headings."""
-    return int(budget * BYTES_PER_TOKEN * _STANDING_SHARE)
+    return int(budget * BYTES_PER_TOKEN * STANDING_SHARE)
 
 
 def room_for_constraints(budget: int) -> int:
@@ -50,8 +50,10 @@ def _fit_standing(quotes: Sequence[Quote], max_bytes: int, show_scope: bool) -> 
 def _cut_to_fit(quote: Quote, others: Sequence[Quote], max_bytes: int, show_scope: bool) -> list[Quote]:
     """Return as many of a quote's first sentences as fit beside some others, as one quote or none."""
     other_lines = [render_quote(other) for other in others]
-    for _, end in reversed(chunker.split_sentences(quote.record.text, (quote.start, quote.end))):
-        shorter = quote.cut(quote.start, end)
-        if lines_bytes([*other_lines, render_quote(shorter)], show_scope) <= max_bytes:
-            return [shorter]
-    return []
+    sentences = chunker.split_sentences(quote.record.text, (quote.start, quote.end))
+
+    def bytes_up_to(sentence: chunker.Span) -> int:
+        return lines_bytes([*other_lines, render_quote(quote.cut(quote.start, sentence[1]))], show_scope)
+
+    count = bisect.bisect_right(sentences, max_bytes, key=bytes_up_to)
+    return [quote.cut(quote.start, sentences[count - 1][1])] if count else []

@@ -41,12 +41,12 @@ async def list_instructions(
 
     excerpts = await opened.run(find)
     stored = await fetch_records(database, opened.scopes, seqs_by_scope(excerpts, 1))
-    listed: dict[str, ListedInstruction] = {}
+    listed = []
     for quote in quote_excerpts(opened.scopes, excerpts, stored):
         record_id = quote.record.record_id
         listed_id = record_id if quote.part is Part.PINS else f"{record_id}{_ID_SEPARATOR}{quote.start}"
-        listed.setdefault(listed_id, ListedInstruction(listed_id, quote))
-    return list(listed.values())
+        listed.append(ListedInstruction(listed_id, quote))
+    return listed
 
 
 async def dismiss_instruction(database: Database, key: Key, scope_name: str, listed_id: str, *, undo: bool) -> int:

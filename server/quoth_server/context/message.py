@@ -8,12 +8,15 @@ from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.classifiers.text_classifier import wording_features
 from quoth_server.context.request import Conversation
 from quoth_server.domain.statements import MessageLabel
+from quoth_server.index import text_features
 from quoth_server.models.interface import Floats
 from quoth_server.recall.query import ParsedQuery, QueryEmbedding
 
 # How much of the exchange before is read. Embedding takes longer the more there is.
-_EARLIER_MESSAGE_CHARACTERS = 200
-_REPLY_CHARACTERS = 200
+_EARLIER_MESSAGE_CHARACTERS = 100
+_REPLY_CHARACTERS = 120
+
+_MOOD_FLAGS = text_features.QUESTION | text_features.FIRST_PERSON | text_features.SECOND_PERSON
 
 
 class Reading(NamedTuple):
@@ -55,7 +58,7 @@ def earlier_exchange(conversation: Conversation) -> str:
 
     A reply gives its start, which names the subject, and a closing question, which a "yes" would answer.
     """
-    earlier_message = " ".join(conversation.earlier_messages[:2][::-1])[-_EARLIER_MESSAGE_CHARACTERS:]
+    earlier_message = " ".join(conversation.earlier_messages[:2])[:_EARLIER_MESSAGE_CHARACTERS]
     reply = conversation.reply
     if len(reply) > _REPLY_CHARACTERS and reply.endswith("?"):
         half = _REPLY_CHARACTERS // 2
@@ -64,11 +67,16 @@ def earlier_exchange(conversation: Conversation) -> str:
 
 
 def read_text(text: str, query: ParsedQuery, embedding: QueryEmbedding, classifiers: Classifiers) -> Reading:
-    """Classify a text. What names one of the scope's own speakers is not general knowledge."""
+    """Classify a text.
+
+    What names one of the scope's own speakers is not general knowledge, and a question about only them is no request.
+    """
     (chances,) = classifiers.message.chances([wording_features(text)], embedding.vector[None])
     if query.name_words:
         _move_chance(chances, MessageLabel.GENERAL, MessageLabel.MEMORY)
         _move_chance(chances, MessageLabel.PROFILE, MessageLabel.MEMORY)
+        if text_features.find_features(text) & _MOOD_FLAGS == text_features.QUESTION:
+            _move_chance(chances, MessageLabel.REQUEST, MessageLabel.MEMORY)
     return Reading(query, embedding, chances)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from quoth_server.access.scheduler import FairScheduler
 from quoth_server.classifiers.shipped import Classifiers, classifiers_for
-from quoth_server.context import cut_off, gate, last_session, leading, ranking
+from quoth_server.context import cut_off, gate, last_session, leading, notices, ranking
 from quoth_server.context.constraints import find_constraints
 from quoth_server.context.excerpts import Excerpt, most_important, quote_excerpts, seqs_by_scope
 from quoth_server.context.message import Message, Reading, earlier_exchange, read_message, read_text
@@ -22,6 +22,7 @@ from quoth_server.context.standing import find_standing
 from quoth_server.context.weights import ContextWeights
 from quoth_server.domain import times
 from quoth_server.domain.keys import Key, Permission
+from quoth_server.knowledge.calculations import Calculation
 from quoth_server.recall.budget import lines_bytes, room_for_quotes
 from quoth_server.recall.candidates import Ints
 from quoth_server.recall.pack_builder import PackBuilder
@@ -31,11 +32,6 @@ from quoth_server.recall.ranker import Ranking
 from quoth_server.recall.signals import ScoredCandidates
 from quoth_server.recall.types import Need, Pack, Part, Quote, QuoteReason, RecallRequest
 from quoth_server.store.database import Database
-
-_NO_ANSWER = "Nothing in memory answers this."
-_NO_CLEAR_ANSWER = "Nothing in memory clearly answers this."
-_NOTICES = {Need.ANSWER: _NO_ANSWER, Need.PROFILE: "Memory holds nothing about the user yet."}
-_NO_LAST_SESSION = "Memory holds no earlier session."
 
 
 class _Findings(NamedTuple):
@@ -154,39 +150,45 @@ class ContextPipeline:
         trace: Trace,
     ) -> Pack:
         """Add the relevant part that the message needs to the leading quotes, and return the pack."""
-        need = findings.need
+        need, _, search = findings
         text = PROFILE_QUERY if need is Need.PROFILE else request.conversation.message
         recall_request = request.as_recall(text)
         query = message.last.query if message and need is not Need.PROFILE else opened.parse_query(recall_request)
-        wants_facts = message and (findings.search or need in (Need.ANSWER, Need.PROFILE))
-
-        async def build(relevant: Ranking | None, notice: str = "") -> Pack:
-            embedding = message.last.embedding if message and wants_facts else None
-            builder = PackBuilder(
-                opened.scopes, recall_request, query, embedding, now=times.now(), leading=leading_quotes, notice=notice
-            )
-            return await self._recall.build_pack(builder, relevant, trace)
-
-        if need is Need.LAST_SESSION:
-            turns = await self._fetch_last_session(opened, request, leading_quotes)
-            leading_quotes = [*leading_quotes, *turns]
-            pack = await build(None, "" if turns or request.resume else _NO_LAST_SESSION)
-            return replace(pack, need=need, weak=not turns)
+        wants_facts = search or need in (Need.ANSWER, Need.PROFILE)
+        embedding = message.last.embedding if message and wants_facts else None
 
         relevant = None
-        if need is Need.PROFILE and opened.scopes:
+        turns: list[Quote] = []
+        notice = ""
+        if need is Need.LAST_SESSION:
+            turns = await self._fetch_last_session(opened, request, leading_quotes)
+            notice = "" if turns or request.resume else notices.NO_LAST_SESSION
+        elif need is Need.PROFILE:
             relevant = await opened.run(lambda: rank_profile(opened.scopes, recall_request))
-        elif message and findings.search:
-            relevant = await self._rank(opened, recall_request, message, findings.search)
+            notice = "" if relevant else notices.NO_PROFILE
+        elif message and search:
+            relevant = await self._rank(opened, recall_request, message, search)
             trace.lap("rank")
+        if need is Need.ANSWER:
+            relevant, notice = notices.judge_answer(relevant)
 
-        pack = await build(relevant)
-        if pack.weak and need in _NOTICES:
-            has_quotes = any(quote.part is Part.RELEVANT for quote in pack.quotes)
-            pack = await build(relevant, _NO_CLEAR_ANSWER if has_quotes else _NOTICES[need])
-        if need is Need.PROFILE:
-            pack = replace(pack, quotes=[_as_profile(quote) for quote in pack.quotes])
-        return replace(pack, need=need)
+        async def build(notice: str, planned: Calculation | None = None) -> Pack:
+            quotes = [*leading_quotes, *turns]
+            builder = PackBuilder(
+                opened.scopes, recall_request, query, embedding, now=times.now(), leading=quotes, notice=notice
+            )
+            return await self._recall.build_pack(builder, relevant, trace, planned=planned)
+
+        pack = await build(notice)
+        if notice and not pack.weak:  # A fact answers, although no quote does.
+            notice = ""
+            pack = await build(notice)
+        if request.thorough and need is Need.ANSWER and relevant:
+            if planned := await self._recall.plan_calculation(opened.scopes[0].scope, text, query, pack):
+                pack = await build(notice, planned)
+            trace.lap("plan")
+        quotes = _with_reasons(pack.quotes, opened, findings)
+        return replace(pack, quotes=quotes, need=need, weak=pack.weak and not turns)
 
     async def _rank(
         self, opened: OpenScopes, request: RecallRequest, message: Message, search: MessageSearch
@@ -196,8 +198,9 @@ class ContextPipeline:
         if request.thorough:
             recall_ranking = await self._recall.rerank(opened, request, search.scored, recall_ranking)
         blended = ranking.add_signals(recall_ranking, search.signals, search.kinds, self._weights.blend)
+        blended = ranking.spread_over_records(blended, search.scored)
         ranker = self._recall.tenant_ranker(opened.scopes[0].scope.ranker)
-        return cut_off.cut_off(cut_off.with_relevance(blended, message, search, ranker.relevance), search)
+        return cut_off.cut_off(cut_off.with_relevance(blended, message, search, ranker.relevance), message, search)
 
     async def _fetch_last_session(
         self, opened: OpenScopes, request: ContextRequest, leading_quotes: Sequence[Quote]
@@ -213,7 +216,8 @@ class ContextPipeline:
         turns = last_session.choose_turns(session_ends, records, request.conversation.texts)
 
         leading_bytes = lines_bytes([render_quote(quote) for quote in leading_quotes], len(request.scopes) > 1)
-        return last_session.quote_turns(scope, turns, room_for_quotes(request.budget) - leading_bytes)
+        quotes = last_session.quote_turns(scope, turns, room_for_quotes(request.budget) - leading_bytes)
+        return [quote for quote in quotes if not any(map(quote.repeats, leading_quotes))]
 
 
 def _find_leading(
@@ -232,6 +236,7 @@ def _find_leading(
                 vector=message.last.embedding.vector if message else None,
                 record_filter=request.filter,
                 include_archived=request.include_archived,
+                pin_characters=leading.room_for_standing(request.budget),
             )
             if message and need not in (Need.PROFILE, Need.LAST_SESSION):
                 allowed = index.filter_mask(request.filter, request.include_archived)
@@ -244,5 +249,17 @@ def _find_leading(
     ]
 
 
-def _as_profile(quote: Quote) -> Quote:
-    return quote._replace(reason=QuoteReason.PROFILE) if quote.reason is QuoteReason.MATCH else quote
+def _with_reasons(quotes: Sequence[Quote], opened: OpenScopes, findings: _Findings) -> list[Quote]:
+    """Return the quotes with Context's own reasons for those that a recall would call matches."""
+    preferences = cut_off.find_preferences(opened.scopes, findings.search) if findings.search else set()
+
+    def reason_for(quote: Quote) -> QuoteReason:
+        if quote.reason is not QuoteReason.MATCH:
+            return quote.reason
+        if findings.need is Need.PROFILE:
+            return QuoteReason.PROFILE
+        return QuoteReason.PREFERENCE if (quote.scope, quote.record.seq) in preferences else QuoteReason.MATCH
+
+    if not preferences and findings.need is not Need.PROFILE:
+        return list(quotes)
+    return [quote._replace(reason=reason_for(quote)) for quote in quotes]

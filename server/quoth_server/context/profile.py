@@ -33,6 +33,8 @@ _SAME_SUBJECT_PENALTY = 2.0
 
 def rank_profile(scopes: Sequence[IndexedScope], request: RecallRequest) -> Ranking | None:
     """Rank the statements that say most about the user. Return None if there are none."""
+    if not scopes:
+        return None
     columns_by_scope = []
     for number, (scope, index) in enumerate(scopes):
         with index.lock:

@@ -17,11 +17,15 @@ from quoth_server.classifiers.pair_model import Direction
 from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.context.excerpts import Places, chance_of
 from quoth_server.context.message import Message, Reading
+from quoth_server.domain import limits
 from quoth_server.domain.statements import MessageLabel, SentenceLabel
+from quoth_server.index import text_features
+from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.scope_user import get_scope_user
 from quoth_server.models.interface import Floats
 from quoth_server.recall.candidates import Candidates, Ints
+from quoth_server.recall.query import QueryEmbedding
 from quoth_server.recall.ranker import Ranking, with_change
 from quoth_server.recall.signals import ScoredCandidates, Signals
 from quoth_server.recall.types import Contribution, IndexedScope
@@ -30,20 +34,23 @@ BlendWeights = Mapping[str, Mapping[str, float]]
 """By kind of message, the weight of each signal."""
 
 _RECALL_SIGNALS = ("recall_score", "closeness")
-_BEARING_SIGNALS = ("own_words", "turn_bearing", "bearing", "lasting_bearing")
+_EARLIER_SIGNALS = ("earlier_score", "earlier_closeness")
+_BEARING_SIGNALS = ("own_words", "own_question", "turn_bearing", "prompted_bearing", "bearing", "lasting_bearing")
 SIGNALS_BY_KIND = {
     "request": (*_RECALL_SIGNALS, *_BEARING_SIGNALS),
-    "follow_up": (*_RECALL_SIGNALS, "earlier_score"),
-    "same_subject": (*_RECALL_SIGNALS, "earlier_score"),
-    "follow_up_on_notes": (*_RECALL_SIGNALS, "earlier_score"),
+    "follow_up": (*_RECALL_SIGNALS, *_EARLIER_SIGNALS),
+    "same_subject": (*_RECALL_SIGNALS, *_EARLIER_SIGNALS),
+    "follow_up_on_notes": (*_RECALL_SIGNALS, *_EARLIER_SIGNALS),
     "follow_up_request": ("recall_score", *_BEARING_SIGNALS, "earlier_bearing", "earlier_lasting_bearing"),
 }
 """The signals that each kind of message has a weight for."""
 
-_FULL_LEANING = 0.3  # Among notes and documents, a message that leans this much is as good as a follow-up.
+_FULL_LEANING = 0.15  # Among notes and documents, a message that leans this much is as good as a follow-up.
 # The share of the odds that follows a plain recall whatever the message. It keeps the record that a request names
 # outright, and the answer to a question that was taken for a request.
 _RECALL_SHARE = 0.2
+
+_FURTHER_SPAN_PENALTY = 1.5
 
 _CACHE_KEY = "own_statements"
 _MAX_STATEMENTS = 40_000  # Of a user with more, the latest so many are searched, which keeps a call quick.
@@ -51,6 +58,7 @@ _BEST_STATEMENTS = 40
 _BEST_OF_EARLIER = 30
 _BEARING_FLOOR = -2.0  # In log odds. Below it, all statements are as far from bearing on a message.
 _SCORE_RANGE = 12.0  # Likewise for a recall's scores, counting down from the best.
+_CLOSENESS_SCALE = 10.0  # It brings closeness to about the range of the other signals.
 _LASTING_LABELS = (SentenceLabel.CONSTRAINT, SentenceLabel.TASTE, SentenceLabel.PROFILE)
 
 
@@ -65,8 +73,9 @@ class BearingStatements(NamedTuple):
 
 
 class Bearings(NamedTuple):
-    """What bears on a text: its direction, and for each scope the best statements."""
+    """What bears on a text: its embedding, its direction, and for each scope the best statements."""
 
+    embedding: QueryEmbedding
     direction: Direction
     by_scope: list[BearingStatements]
 
@@ -87,7 +96,7 @@ def find_bearings(scopes: Sequence[IndexedScope], reading: Reading, classifiers:
             bearing = _above_floor(cosines, direction)
             best = np.argsort(-bearing * (1 + own.lasting))[:_BEST_STATEMENTS]
             by_scope.append(BearingStatements(index.statements.row[own.places[best]], bearing[best], own.lasting[best]))
-    return Bearings(direction, by_scope)
+    return Bearings(reading.embedding, direction, by_scope)
 
 
 def extra_rows(bearings: Sequence[Bearings], earlier_ranking: Ranking | None) -> Sequence[Ints]:
@@ -111,11 +120,10 @@ def message_kinds(message: Message, scored: ScoredCandidates, signals: Signals) 
     kinds = {"request": has_own_words * message.last.chance_of(MessageLabel.REQUEST, MessageLabel.TELLING)}
     if message.earlier and "earlier_score" in signals:
         after_request = message.earlier.chance_of(MessageLabel.REQUEST, MessageLabel.TELLING, MessageLabel.FOLLOW_UP)
-        kinds["follow_up"] = message.follows_up
-        kinds["same_subject"] = message.closeness**2
-        kinds["follow_up_on_notes"] = float(scored.signals["standalone"].mean()) * min(
-            message.leaning / _FULL_LEANING, 1
-        )
+        notes_share = float(scored.signals["standalone"].mean())
+        kinds["follow_up"] = (1 - notes_share) * message.follows_up
+        kinds["same_subject"] = (1 - notes_share) * message.closeness**2
+        kinds["follow_up_on_notes"] = notes_share * min(message.leaning / _FULL_LEANING, 1)
         kinds["follow_up_request"] = has_own_words * message.leaning * after_request
     return kinds
 
@@ -129,9 +137,9 @@ def compute_signals(
 ) -> Signals:
     """Return the signals that are added to a recall's scores. `bearings` are the message's, then the earlier text's."""
     candidates = scored.candidates
-    names = ["own_words", "turn_bearing", "bearing", "lasting_bearing"]
+    names = list(_BEARING_SIGNALS)
     if len(bearings) > 1:
-        names += ["earlier_bearing", "earlier_lasting_bearing"]
+        names += ["earlier_closeness", "earlier_bearing", "earlier_lasting_bearing"]
     signals = {name: np.zeros(len(candidates.row), np.float32) for name in names}
 
     for number, (scope, index) in enumerate(scopes):
@@ -141,7 +149,13 @@ def compute_signals(
         with index.lock:
             is_own = get_scope_user(index, scope.name).said[rows]
             cosines = index.vectors.cosines_for_rows(rows[is_own], direction.vector)
+            responds = is_own & (index.rows.features[rows] & text_features.QUESTION == 0)
+            signals["prompted_bearing"][positions[responds]] = _prompted_bearing(index, rows[responds], direction)
+            for earlier in bearings[1:]:
+                closeness = earlier.embedding.closeness(index.vectors.cosines_for_rows(rows, earlier.embedding.vector))
+                signals["earlier_closeness"][positions] = _CLOSENESS_SCALE * closeness
         signals["own_words"][positions] = is_own
+        signals["own_question"][positions] = is_own & candidates.only_asks[positions]
         signals["turn_bearing"][positions[is_own]] = _above_floor(cosines, direction)
 
         for prefix, found in zip(("", "earlier_"), bearings, strict=False):
@@ -179,6 +193,19 @@ def add_signals(ranking: Ranking, signals: Signals, kinds: Mapping[str, float], 
     return replace(ranking, scores=scores.astype(np.float32), explain=explain if explain_recall else None)
 
 
+def spread_over_records(ranking: Ranking, scored: ScoredCandidates) -> Ranking:
+    """Return a ranking in which only the best span of each note or document counts in full."""
+    is_standalone = scored.signals["standalone"] > 0
+    if not is_standalone.any():
+        return ranking
+    best_first = ranking.best_first()
+    record_keys = ranking.spans.seq.astype(np.int64) * limits.SCOPES_PER_RECALL + ranking.spans.scope
+    _, firsts = np.unique(record_keys[best_first], return_index=True)
+    changes = -_FURTHER_SPAN_PENALTY * is_standalone.astype(np.float32)
+    changes[best_first[firsts]] = 0
+    return ranking.adjusted("further_span", changes)
+
+
 def _log_total(scores: Floats) -> float:
     best = float(scores.max())
     return best + math.log(np.exp(scores - best).sum())
@@ -199,6 +226,14 @@ def _above_floor(cosines: Floats, direction: Direction) -> Floats:
     return np.asarray(np.maximum(log_odds - _BEARING_FLOOR, 0), np.float32)
 
 
+def _prompted_bearing(index: ScopeIndex, rows: Ints, direction: Direction) -> Floats:
+    """Return the bearing of the turn before each row. "I'll take the second" shows a taste only by what it answers."""
+    before = index.rows.before[rows]
+    distinct, places = np.unique(before.clip(min=0).astype(np.intp), return_inverse=True)
+    bearing = _above_floor(index.vectors.cosines_for_rows(distinct, direction.vector), direction)[places]
+    return np.asarray(bearing * (before != NO_ROW), np.float32)
+
+
 def _best_by_row(wanted_rows: Ints, rows: Ints, values: NDArray[np.floating]) -> Floats:
     """Return for each wanted row, which are in ascending order, the highest of the values at that row, or 0."""
     best = np.zeros(len(wanted_rows), np.float32)
@@ -212,7 +247,8 @@ def _best_by_row(wanted_rows: Ints, rows: Ints, values: NDArray[np.floating]) ->
 def _earlier_scores(candidates: Candidates, earlier: Ranking, scope_count: int) -> Floats:
     """Return how well each candidate answers the exchange before, from 0 to `_SCORE_RANGE`.
 
-    The best is counted as the second best, since it may be the stored copy of that very exchange.
+    The best is counted as the second best, since it may be the stored copy of that very exchange. One that the search
+    for that exchange did not find is counted as its worst.
     """
     top = np.sort(earlier.scores)[-2:][0]
     values = (earlier.scores - top).clip(-_SCORE_RANGE, 0) + _SCORE_RANGE
@@ -223,4 +259,4 @@ def _earlier_scores(candidates: Candidates, earlier: Ranking, scope_count: int) 
             earlier_in_scope = spans.scope == number
             rows = spans.row[earlier_in_scope]
             scores[in_scope] = _best_by_row(candidates.row[in_scope], rows, values[earlier_in_scope])
-    return scores
+    return scores.clip(min=values.min())

@@ -14,7 +14,7 @@ from quoth_server.recall.types import IndexedScope
 Recall = Callable[[Reading, Sequence[Ints]], tuple[ScoredCandidates | None, Ranking | None]]
 """Gathers and ranks the candidates of a text as a recall does, with some extra rows of each scope."""
 
-_MIN_LEANING = 0.08  # A message that leans on the exchange before less than this is searched for alone.
+_MIN_LEANING = 0.04  # A message that leans on the exchange before less than this is searched for alone.
 
 
 class MessageSearch(NamedTuple):

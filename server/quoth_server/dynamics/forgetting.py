@@ -11,8 +11,10 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import FactKind
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
+from quoth_server.domain.statements import SentenceLabel
 from quoth_server.dynamics import feedback, importance, strength
 from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.index.statement_index import CERTAIN
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact, FactStatus
 from quoth_server.knowledge.queries import iterate_with_pauses
@@ -21,6 +23,7 @@ from quoth_server.store.database import Database
 from quoth_server.store.record_state import RecordStateBatch
 
 _MIN_STRONG_LINKS = 3  # A record with so many is kept.
+_MIN_STATEMENT_CHANCE = 0.25  # No higher than the chance from which Context quotes an instruction or a constraint.
 
 
 async def find_forgettable(scope: Scope, index: ScopeIndex, at: int) -> list[int]:
@@ -88,6 +91,8 @@ def keep_reasons_from_state(index: ScopeIndex, first_rows: NDArray[np.intp]) -> 
         "important": importance.of_records(index, first_rows) >= np.float32(importance.IMPORTANT),
         "linked": index.links.count_strong(first_rows) >= _MIN_STRONG_LINKS,
         "document": index.is_document(first_rows),
+        "instruction": _may_state(index, first_rows, SentenceLabel.INSTRUCTION),
+        "constraint": _may_state(index, first_rows, SentenceLabel.CONSTRAINT),
     }
 
 
@@ -104,6 +109,13 @@ def facts_stated_by(view: FactView, seq: int) -> list[Fact]:
         if fact := view.fact_of(claim):
             facts[fact.claims[0].seq] = fact
     return list(facts.values())
+
+
+def _may_state(index: ScopeIndex, first_rows: NDArray[np.intp], label: SentenceLabel) -> NDArray[np.bool_]:
+    """Return which of some records have a sentence that may be of a label."""
+    statements = index.statements
+    has_label = statements.alive & (statements.chances[:, label] >= _MIN_STATEMENT_CHANCE * CERTAIN)
+    return np.isin(index.rows.seq[first_rows], index.rows.seq[statements.row[has_label]])
 
 
 def _find_faded(index: ScopeIndex, at: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +20,13 @@ from quoth_server.models.loader import DEFAULT_EMBEDDER, RuntimeOptions, load_em
 
 _MAX_RECORD_CHARACTERS = 1_600  # A longer turn is mostly pasted text.
 _MAX_SENTENCE_CHARACTERS = 400
-_MAX_SENTENCES_PER_SET = 20_000
+_SENTENCES_PER_SET = {"user": 40_000, "assistant": 6_000}
 
 
 def fit_classifiers(sets: Sequence[Path], out: Path) -> dict[str, dict[str, LabelResult]]:
     """Fit the classifiers to all the examples, and write them to `out`.
 
-    Return the results of a second fit, on the groups that were held back from it. Of `sets`, only the users' sentences
+    Return the results of a second fit, on the groups that were held back from it. Of `sets`, only the sentences
     are used, as the background.
     """
     background = read_background(sets)
@@ -52,20 +52,29 @@ def fit_classifiers(sets: Sequence[Path], out: Path) -> dict[str, dict[str, Labe
 
 
 def read_background(sets: Sequence[Path]) -> list[str]:
-    """Return a seeded sample of the distinct sentences that users say in some labelled sets, in random order."""
+    """Return a seeded sample of the distinct sentences of some labelled sets, in random order.
+
+    Assistants' sentences are among them, since their advice reads like the prose that users paste.
+    """
     generator = random.Random(0)
     background = []
     for path in sets:
-        texts = [record.text for scope in read_set(path) for record in scope.records if record.role == "user"]
-        sentences = {
-            text[start:end]
-            for text in texts
-            if len(text) <= _MAX_RECORD_CHARACTERS
-            for start, end in chunker.split_sentences(text, (0, len(text)))
-            if end - start <= _MAX_SENTENCE_CHARACTERS
-        }
-        background += generator.sample(sorted(sentences), min(len(sentences), _MAX_SENTENCES_PER_SET))
+        records = [record for scope in read_set(path) for record in scope.records]
+        for role, count in _SENTENCES_PER_SET.items():
+            sentences = _distinct_sentences(record.text for record in records if record.role == role)
+            background += generator.sample(sentences, min(len(sentences), count))
     if not background:
-        raise invalid_request('the sets have no record with the role "user", so there is no background')
+        raise invalid_request('the sets have no record with the role "user" or "assistant", so there is no background')
     generator.shuffle(background)
     return background
+
+
+def _distinct_sentences(texts: Iterable[str]) -> list[str]:
+    sentences = {
+        text[start:end]
+        for text in texts
+        if len(text) <= _MAX_RECORD_CHARACTERS
+        for start, end in chunker.split_sentences(text, (0, len(text)))
+        if end - start <= _MAX_SENTENCE_CHARACTERS
+    }
+    return sorted(sentences)

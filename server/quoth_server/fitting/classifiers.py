@@ -4,6 +4,7 @@ Written examples alone teach a classifier that one sentence in five is an instru
 the fit also takes unlabelled sentences of real chat, the background, as examples of what is ordinary.
 """
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -17,17 +18,20 @@ from quoth_server.classifiers.text_classifier import TextClassifier, wording_fea
 from quoth_server.domain.statements import MessageLabel, SentenceLabel
 from quoth_server.fitting.labelled_pairs import Embed, bearing_pairs, constraint_pairs, matter_examples
 from quoth_server.fitting.labelled_texts import Group, LabelledText, read_groups, read_messages, read_sentences
-from quoth_server.fitting.logistic import Pairs, fit_matter_model, fit_pair_model, fit_text_classifier
+from quoth_server.fitting.logistic import Pairs, fit_matter_model, fit_pair_model
+from quoth_server.fitting.text_network import fit_text_classifier
 
-_PAIR_RIDGE = 2e-4  # A fifth of this, or five times it, does about as well on the groups that are held back.
+_PAIR_RIDGE = 1.5e-4  # A fifth of this, or five times it, does about as well on the groups that are held back.
 _OTHER_STATEMENTS = 2_000  # How many sentences of the background stand for statements that bear on nothing.
 _OTHER_STATEMENTS_FOR_CONSTRAINTS = 300
 _IDLE_LABELS = (MessageLabel.SMALL_TALK, MessageLabel.GENERAL)
-_IDLE_STEP = 6  # The gate stops most idle messages, so one in so many is enough.
+_IDLE_STEP = 12  # The gate stops most idle messages, so one in so many is enough.
+_PLEASANTRY_STEP = 4
+_MAX_PLEASANTRY_CHARACTERS = 30
 
 _ORDINARY_LABELS = [SentenceLabel.PROFILE, SentenceLabel.ABOUT, SentenceLabel.TASK, SentenceLabel.OTHER]
 # A sentence of the background is left out if a first fit is this sure of one of these labels, since it may be right.
-_DOUBTFUL_FROM = {SentenceLabel.CONSTRAINT: 0.9, SentenceLabel.TASTE: 0.8, SentenceLabel.CHANGE: 0.8}
+_DOUBTFUL_FROM = {SentenceLabel.CONSTRAINT: 0.9, SentenceLabel.TASTE: 0.5, SentenceLabel.CHANGE: 0.9}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +94,7 @@ def _gather_examples(background: Sequence[str], embed: Embed, *, hold_back: bool
     need_groups = groups_of("needs/constraints", "needs/tastes", "needs/circumstances")
     return _Examples(
         sentences=sentences + ordinary,
-        messages=messages,
+        messages=messages + _after_pleasantries(messages),
         touches=constraint_pairs(
             groups_of("needs/constraints"),
             unrelated_messages,
@@ -99,6 +103,22 @@ def _gather_examples(background: Sequence[str], embed: Embed, *, hold_back: bool
         ),
         bears_on=bearing_pairs(need_groups, other_statements[:_OTHER_STATEMENTS], embed),
     )
+
+
+def _after_pleasantries(messages: Sequence[LabelledText]) -> list[LabelledText]:
+    """Return some of the messages with a little small talk put before them, which does not change what they need."""
+    generator = random.Random(0)
+    pleasantries = [
+        example.text
+        for example in messages
+        if example.label is MessageLabel.SMALL_TALK
+        and len(example.text) <= _MAX_PLEASANTRY_CHARACTERS
+        and example.text.endswith((".", "!"))
+    ]
+    return [
+        example._replace(text=f"{generator.choice(pleasantries)} {example.text}")
+        for example in messages[::_PLEASANTRY_STEP]
+    ]
 
 
 def _label_background(background: Sequence[str], first_fit: TextClassifier, embed: Embed) -> list[LabelledText]:

@@ -25,8 +25,7 @@ _FOLDS = 4
 _DECIMALS = 3
 _BLEND_RIDGE = 0.01
 _RECALL_SCORE_RIDGE = 1e4  # It holds the weight of a recall's score at 1, so that a plain question is ranked as there.
-_STOPPED_QUESTIONS = 0.01
-"""The share of the labelled questions that the gate may stop, with each set counting the same."""
+_STOPPED_IDLE = 0.965  # The share of the idle messages that the gate is set to stop.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -102,7 +101,7 @@ def _fit_blend(examples: Sequence[ContextExample]) -> BlendWeights:
 
 
 def _fit_gate(examples: Sequence[ContextExample]) -> dict[str, float]:
-    """Fit the gate, and move its bias until it stops only `_STOPPED_QUESTIONS` of the messages that need memory."""
+    """Fit the gate, and move its bias until it stops `_STOPPED_IDLE` of the idle messages."""
     signals = [gate.gate_signals(example.message, example.search) for example in examples]
     inputs = np.array([list(values.values()) for values in signals])
     needs_memory = np.array([not example.is_idle for example in examples])
@@ -113,10 +112,7 @@ def _fit_gate(examples: Sequence[ContextExample]) -> dict[str, float]:
 
     model = LogisticRegression(fit_intercept=False, max_iter=1000).fit(inputs, needs_memory, influences)
     weights = dict(zip(signals[0], model.coef_[0].tolist(), strict=True))
-    log_odds = model.decision_function(inputs[needs_memory])
-    weights["bias"] -= np.quantile(
-        log_odds, _STOPPED_QUESTIONS, method="inverted_cdf", weights=influences[needs_memory]
-    )
+    weights["bias"] -= np.quantile(model.decision_function(inputs[~needs_memory]), _STOPPED_IDLE)
     return {name: round(float(weight), _DECIMALS) for name, weight in weights.items()}
 
 

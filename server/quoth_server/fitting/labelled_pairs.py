@@ -13,6 +13,7 @@ Embed = Callable[[Sequence[str]], Floats]
 
 _NO_GROUP = -1
 _SAME_AREA_INFLUENCE = 0.02  # There are some thirty such pairs for each that is labelled.
+_UNRELATED_INFLUENCE = 8  # Most of what people ask an assistant touches no constraint.
 
 
 def constraint_pairs(
@@ -32,6 +33,7 @@ def constraint_pairs(
 
     in_own_group = (message_groups[:, None] == statement_groups) & (statement_groups != _NO_GROUP)
     influence = np.select([in_own_group, in_only_area, shares_area], [1, _SAME_AREA_INFLUENCE, 0], default=1)
+    influence[message_groups == _NO_GROUP] *= _UNRELATED_INFLUENCE
     return Pairs(embed(messages), embed(statements), in_own_group | in_only_area, influence.astype(np.float32))
 
 

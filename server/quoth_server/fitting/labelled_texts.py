@@ -6,6 +6,7 @@ A file has one example a line, in groups that each begin with "# NAME". In a fil
     ?   a message that the group's statements bear on
     -   later words that end or change the group's statements
     ~   later words on a nearby matter that change nothing
+    >   a message, and then with "<" the assistant's reply, to which the group's statement responds
 """
 
 import re
@@ -21,6 +22,8 @@ STATEMENT = "="
 MESSAGE = "?"
 ENDING = "-"
 COMPATIBLE = "~"
+OPENING = ">"
+REPLY = "<"
 
 _HELD_BACK_ONE_IN = 5
 _AREAS = re.compile(r"\[(.*)\]$")
@@ -85,6 +88,7 @@ def read_sentences() -> list[LabelledText]:
         add(group, group.marked(ENDING), SentenceLabel.REVOCATION)
     for group in read_groups("changes"):
         add(group, group.marked(ENDING), SentenceLabel.CHANGE)
+        add(group, group.marked(COMPATIBLE), SentenceLabel.ABOUT)
 
     # A message of one of these kinds says nothing that lasts.
     for name, label in (

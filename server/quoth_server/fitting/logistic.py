@@ -1,25 +1,18 @@
 """Fit the logistic models of `classifiers/` to examples. This needs the `fit` extra."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, sparse, special
-from sklearn.feature_extraction import DictVectorizer
+from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 
 from quoth_server.classifiers.matter_model import MatterModel
 from quoth_server.classifiers.pair_model import PairModel, with_ones
-from quoth_server.classifiers.text_classifier import TextClassifier, feature_value, wording_features
 from quoth_server.models.interface import Floats
 
-# These were chosen by the loss on the groups that are held back.
-_INVERSE_RIDGE = 20.0
+# This was chosen by the loss on the groups that are held back.
 _MATTER_INVERSE_RIDGE = 200.0
-_VECTOR_SCALE = 0.7  # A vector's weights are held back more than those of the wording.
-_MIN_TEXTS_WITH_FEATURE = 3
 _COSINE_SCALE = 10.0  # It brings the cosine's weight near 1, where the optimiser finds it quickly.
 _MAX_STEPS = 300
 
@@ -32,28 +25,6 @@ class Pairs(NamedTuple):
     is_match: NDArray[np.bool_]
     influence: Floats
     """How much a pair counts among those on its side. A pair that could be either has 0."""
-
-
-def fit_text_classifier(texts: Sequence[str], labels: Sequence[int], vectors: Floats | None) -> TextClassifier:
-    """Fit a classifier to texts that have every label between them. Without vectors it goes by wording alone."""
-    features_by_text = [wording_features(text) for text in texts]
-    counts = Counter(feature for features in features_by_text for feature in features)
-    vocabulary = sorted(feature for feature, count in counts.items() if count >= _MIN_TEXTS_WITH_FEATURE)
-    vectoriser = DictVectorizer(dtype=np.float32).fit([dict.fromkeys(vocabulary, 1)])
-    inputs = vectoriser.transform(
-        dict.fromkeys(features, feature_value(len(features))) for features in features_by_text
-    )
-    if vectors is not None:
-        inputs = sparse.hstack([inputs, sparse.csr_array(vectors * _VECTOR_SCALE)], format="csr")
-
-    model = LogisticRegression(C=_INVERSE_RIDGE, max_iter=_MAX_STEPS).fit(inputs, labels)
-    weights = model.coef_.T.astype(np.float32)
-    return TextClassifier(
-        vocabulary={feature: row for row, feature in enumerate(vocabulary)},
-        wording_weights=weights[: len(vocabulary)],
-        vector_weights=weights[len(vocabulary) :] * _VECTOR_SCALE,
-        bias=model.intercept_.astype(np.float32),
-    )
 
 
 def fit_matter_model(vectors: Floats, matters: NDArray[np.intp]) -> MatterModel:

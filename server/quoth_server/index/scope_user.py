@@ -51,17 +51,21 @@ def _find_scope_user(index: ScopeIndex, scope_name: str) -> ScopeUser:
     person, speaker_ids = _number_people(index)
     is_person = person != _NOBODY
     has_source = index.has_source()
-    has_assistant = _in_sessions_of(index, rows.alive & (rows.role == Role.ASSISTANT))
+    has_assistant = index.turn_order.has_assistant[rows.session]
 
     is_alone = ~_in_sessions_with_several(index, person, is_person)
-    user_number = _choose_user(
-        index,
-        scope_name,
-        speaker_ids,
-        with_assistant=person[is_person & is_alone & has_assistant],
-        typed=person[is_person & is_alone & ~has_source & _is_typed(index)],
-        everyone=person[is_person],
-    )
+    is_typed = is_person & is_alone & ~has_source & _is_typed(index)
+
+    def if_mostly_typed(chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return chosen & (2 * np.count_nonzero(chosen & is_typed) > np.count_nonzero(chosen))
+
+    # The user talks alone with an assistant; or has that role; or is the only person at all.
+    clues = [
+        is_person & is_alone & has_assistant,
+        if_mostly_typed(is_person & ~has_source & (rows.role == Role.USER)),  # A turn without a session has no reply.
+        if_mostly_typed(is_person),
+    ]
+    user_number = _choose_user(index, scope_name, speaker_ids, person[is_person], [person[clue] for clue in clues])
     said = (person == user_number) | (person == _NAMELESS)
 
     # Away from an assistant, words count only if they were stored directly: not written by a model through a tool,
@@ -80,16 +84,13 @@ def _choose_user(
     index: ScopeIndex,
     scope_name: str,
     speaker_ids: list[str],
-    *,
-    with_assistant: NDArray[np.int32],
-    typed: NDArray[np.int32],
     everyone: NDArray[np.int32],
+    people_by_clue: list[NDArray[np.int32]],
 ) -> int:
     """Return the number of the person who is the scope's user, or `_NAMELESS`.
 
-    That is the owner; or else whoever the scope is named after; or else the only person who talks alone with an
-    assistant; or else the only person at all, if most of their rows look typed rather than imported. The arrays hold
-    the person of each such row.
+    That is the owner; or else whoever the scope is named after; or else the only named person whom the first clue
+    with any rows points to. The arrays hold the person of each row.
     """
     speaker_map = index.speaker_map
     if owner := speaker_map.owner:
@@ -104,11 +105,9 @@ def _choose_user(
     if len(namesakes) == 1:
         return int(namesakes[0])
 
-    if len(with_assistant):
-        candidates = np.unique(with_assistant)
-    else:
-        candidates = np.unique(everyone) if 2 * len(typed) > len(everyone) else typed[:0]
-    return int(candidates[0]) if len(candidates) == 1 else _NAMELESS
+    people = next((people for people in people_by_clue if len(people)), everyone[:0])
+    named = np.unique(people[people != _NAMELESS])  # Words without a name are the user's in any case.
+    return int(named[0]) if len(named) == 1 else _NAMELESS
 
 
 def _number_people(index: ScopeIndex) -> tuple[NDArray[np.int32], list[str]]:

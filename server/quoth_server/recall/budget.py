@@ -47,6 +47,8 @@ STANDING_SHARE = 0.25
 
 _STANDING_PARTS = (Part.INSTRUCTIONS, Part.PINS)
 _ANNOTATION_SHARE = 0.15
+_MIN_GAP_BYTES = 200  # A gap this large goes to the start of the next passage, rather than to a poor short one.
+_MIN_PASSAGE_BYTES = 400
 _MIN_QUOTE_OVERHEAD_BYTES = 10  # The least that a number, a speaker and a line break usually add.
 _SPARE_QUOTES = 6  # How many further quotes to try, in case they fill the last gap.
 _SHORTEST_NOTE_BYTES = len(" (last year = 2026)")
@@ -169,13 +171,15 @@ def shortlist(order: Ints, sizes: Ints, budget: int, *, no_gaps: bool = False) -
 
     # The costs are only estimates, so the last gap may be somewhat larger than they suggest.
     gap = max(room - int(costs[:fitting_count].sum()), 0) + room // 10
-    spares = order[fitting_count:][costs[fitting_count:] <= gap][:_SPARE_QUOTES]
-    return [*order[:fitting_count].tolist(), *spares.tolist()]
+    head_count = fitting_count + 1  # The next may be cut to fill that gap.
+    spares = order[head_count:][costs[head_count:] <= gap][:_SPARE_QUOTES]
+    return [*order[:head_count].tolist(), *spares.tolist()]
 
 
 def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_bytes: int = 0) -> list[QuoteLine]:
     """Return the leading lines, and then the offered lines that fit in turn. The first of those may be cut down.
 
+    A passage that does not fit gives its start, if much room is left.
     A line gets room only together with the later words that bind it. `promoted` quotes get room straight after the
     best one, whether or not they were on offer.
     """
@@ -215,6 +219,9 @@ def fill_budget(packing: Packing, *, promoted: Sequence[Quote] = (), reserved_by
             is_placed = room.take(whole_line)
         if not is_placed and packing.no_gaps:
             break
+        is_passage = whole_line.size >= _MIN_PASSAGE_BYTES and whole_line.quote.record.seq not in bound_seqs
+        if not is_placed and is_passage and room.left >= _MIN_GAP_BYTES:
+            any(map(room.take, _ever_shorter_starts(whole_line.quote)))
     return room.lines
 
 
@@ -372,6 +379,13 @@ def _ever_shorter_cuts(whole_line: QuoteLine, query_terms: Collection[str]) -> I
                 last -= 1
             span = (parts[first][0], parts[last][1])
             yield render_quote(quote.cut(*span))
+
+
+def _ever_shorter_starts(quote: Quote) -> Iterator[QuoteLine]:
+    """Yield the lines of a quote's first sentences, ever fewer, as long as they are enough to be worth reading."""
+    for _, end in reversed(chunker.split_sentences(quote.record.text, (quote.start, quote.end))[:-1]):
+        if end - quote.start >= _MIN_GAP_BYTES // 2:
+            yield render_quote(quote.cut(quote.start, end))
 
 
 def _terms_in(text: str) -> set[str]:

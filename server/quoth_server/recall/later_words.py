@@ -117,8 +117,11 @@ class LaterWordSearch:
         tie = judge(found.match, earlier, record) if found.match else Tie.NOTED
         if tie is Tie.NONE or (tie is Tie.POSSIBLE and not found.is_top):
             return
+        # A wrong guess would be in every block, and a long pin that is cut must not give way to its own end.
+        if earlier.part is Part.PINS and (tie is Tie.LIKELY or record.seq == earlier.record.seq):
+            return
         later = self._quote(scope, record, found)
-        # A quote that is bound may have to give way, and a pin or an allergy must not do so to a mere likelihood.
+        # A quote that is bound may have to give way, and an allergy must not do so to a mere likelihood.
         binds = tie is Tie.SURE or (tie is Tie.LIKELY and earlier.part is Part.RELEVANT)
         is_current = tie is Tie.NOTED or (tie is Tie.SURE and record.time <= self._valid_at)
         outranks = (

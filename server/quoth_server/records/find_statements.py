@@ -15,7 +15,7 @@ from quoth_server.classifiers.shipped import classifiers_for, load_shipped
 from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
-from quoth_server.index import chunker
+from quoth_server.index import chunker, text_features
 from quoth_server.index.statement_index import CERTAIN, statement_dtype, statement_terms
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge.extraction import is_said_by_person
@@ -30,7 +30,7 @@ _COST_OF_MISSING = {
     SentenceLabel.BARE_REVOCATION: 20.0,
     SentenceLabel.CONSTRAINT: 30.0,
     SentenceLabel.CHANGE: 10.0,
-    SentenceLabel.TASTE: 10.0,
+    SentenceLabel.TASTE: 40.0,
     SentenceLabel.PROFILE: 3.0,
     SentenceLabel.ABOUT: 0.8,
 }
@@ -38,13 +38,18 @@ _COSTS = np.array([_COST_OF_MISSING.get(label, 0) for label in SentenceLabel], n
 
 _MIN_COST_TO_KEEP = 0.5  # Once a sentence has its vector, keeping it is cheap.
 
+# "Is there anything you can't eat?" has the words of a constraint, and says nothing of the speaker.
+_ASKS_ABOUT_LISTENER = text_features.QUESTION | text_features.SECOND_PERSON
+_LABELS_OF_SELF = [SentenceLabel.CONSTRAINT, SentenceLabel.TASTE, SentenceLabel.PROFILE, SentenceLabel.ABOUT]
+
 _NEARLY_WHOLE = 0.85  # A sentence that is this much of its span takes the span's vector.
 _MAX_SPANS = 4  # Of a longer record only the first and last spans are read, since the rest was pasted.
 _LONG_RECORD_CHARACTERS = 600
 _TASK_CHANCE = 0.7
+_CLOSING_QUOTES = tuple("\"'”’»")
 _CORRECTION = re.compile(
     r"\b(?:actually|instead|switch\w*|chang(?:e of|ed)|back to|no longer|any ?more|stop|scrap|scratch|forget|after all"
-    r"|second thoughts?|moved|migrated|now(?! on))\b",
+    r"|second thoughts?|moved|migrated|meant|enough|correction|now(?! on))\b",
     re.IGNORECASE,
 )
 
@@ -114,11 +119,16 @@ def _promising_sentences_of(record: StoredRecord, spans: list[chunker.Span], fir
             flags |= StatementFlag.BESIDE_TASK
         if len(record.text) > _LONG_RECORD_CHARACTERS:
             flags |= StatementFlag.IN_LONG_RECORD
-        if source_text.is_quoted(sentence.start):
+        if source_text.is_quoted(sentence.start) or _ends_in_pasted_quotation(source_text, sentence):
             flags |= StatementFlag.PASTED
         if _CORRECTION.search(record.text, sentences[max(position - 1, 0)].start, sentence.end):
             flags |= StatementFlag.CORRECTS
         yield sentence._replace(flags=flags)
+
+
+def _ends_in_pasted_quotation(source_text: SourceText, sentence: _Sentence) -> bool:
+    """Return whether a sentence is a task such as "summarise this email" together with its quoted material."""
+    return source_text.is_pasted(sentence.end - 1) and sentence.text.endswith(_CLOSING_QUOTES)
 
 
 def _split_record(record: StoredRecord, spans: list[chunker.Span], first_span: int) -> Iterator[_Sentence]:
@@ -135,6 +145,10 @@ def _split_record(record: StoredRecord, spans: list[chunker.Span], first_span: i
 def _pack_statements(sentences: Sequence[_Sentence], vectors: Floats, classifier: TextClassifier) -> dict[int, bytes]:
     """Judge sentences with their vectors, and return those that still promise in their stored form, by record."""
     chances = classifier.chances([sentence.features for sentence in sentences], vectors)
+    for position, sentence in enumerate(sentences):
+        if text_features.find_features(sentence.text) & _ASKS_ABOUT_LISTENER == _ASKS_ABOUT_LISTENER:
+            chances[position, _LABELS_OF_SELF] = 0
+
     stored = np.zeros(len(sentences), statement_dtype(vectors.shape[1]))
     stored["start"] = [sentence.start for sentence in sentences]
     stored["end"] = [sentence.end for sentence in sentences]

@@ -48,7 +48,7 @@ NOT_RUN = {
     r"^quoth-app|^quoth (listen|voices enrol|bundle)": "It needs the speech models, as in tests/slow/voice",
     r"QUOTH_DATABASE=|^quoth move": "It needs PostgreSQL, and the server stopped",
     r"^quoth .*--(answerer|embedder) ": "It needs another model",
-    r"^quoth .*-dev\.jsonl\.xz": "The benchmarks' sets are not in the repository",
+    r"^(quoth|xzcat) .*-dev\.jsonl\.xz": "The benchmarks' sets are not in the repository",
     r"^proxy_set_header ": "It is part of nginx's configuration",
 }
 """Why an example is not run, by a pattern in its command or block. A `quoth` command must still parse."""

@@ -6,7 +6,15 @@ import type { Summary } from "./recall.js";
 import type { StoredRecord } from "./records.js";
 
 /** A reason why forgetting spares a record. */
-export type KeptFor = "pinned" | "important" | "linked" | "commitment" | "fact" | "document";
+export type KeptFor =
+  | "pinned"
+  | "important"
+  | "linked"
+  | "commitment"
+  | "fact"
+  | "document"
+  | "instruction"
+  | "constraint";
 
 /** What feedback says of a record as evidence for a query. */
 export type Verdict = "helpful" | "wrong" | "stale";

@@ -51,6 +51,10 @@ class SourceText:
         index = bisect_right(self._quotations, (position, len(self.original))) - 1
         if index >= 0 and position < self._quotations[index][1]:
             return True
+        return self.is_pasted(position)
+
+    def is_pasted(self, position: int) -> bool:
+        """Return whether `position` lies in material that was pasted for a task, such as after "translate this"."""
         start, end = self._outside_pasted_material
         return not start <= position < end
 

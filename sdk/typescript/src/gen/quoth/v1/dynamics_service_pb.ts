@@ -93,7 +93,7 @@ export type InspectResponse = Message<"quoth.v1.InspectResponse"> & {
 
   /**
    * The reasons why Forget spares the record however far it fades: "pinned", "important", "linked", "commitment",
-   * "fact" or "document".
+   * "fact", "document", "instruction" or "constraint".
    *
    * @generated from field: repeated string kept_for = 5;
    */

@@ -10,9 +10,18 @@ const FAMILIES = [
   { name: "Words", signals: ["words", "coverage", "lookup_match", "assisted_words"] },
   {
     name: "Meaning",
-    signals: ["meaning", "on_topic", "reranker", "closeness", "bearing", "turn_bearing", "lasting_bearing"],
+    signals: [
+      "meaning",
+      "on_topic",
+      "reranker",
+      "closeness",
+      "bearing",
+      "turn_bearing",
+      "prompted_bearing",
+      "lasting_bearing",
+    ],
   },
-  { name: "Speaker", signals: ["speaker", "other_people", "assistant", "own_words"] },
+  { name: "Speaker", signals: ["speaker", "other_people", "assistant", "own_words", "own_question"] },
   { name: "Time", signals: ["period", "after_period", "time_words", "time_words_asked"] },
   {
     name: "Context",
@@ -26,6 +35,7 @@ const FAMILIES = [
       "session_meaning",
       "answers",
       "earlier_score",
+      "earlier_closeness",
       "earlier_bearing",
       "earlier_lasting_bearing",
     ],

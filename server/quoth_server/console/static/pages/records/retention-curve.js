@@ -13,6 +13,8 @@ const SPARING_REASONS = {
   commitment: "it states an open commitment",
   fact: "it states a current fact",
   document: "it is a document",
+  instruction: "it may give a standing instruction",
+  constraint: "it may state a constraint",
 };
 
 /**
