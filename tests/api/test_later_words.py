@@ -132,6 +132,21 @@ def test_a_constraint_never_comes_without_the_words_that_lifted_it(scope):
         assert lifted in found or ALLERGY not in found
 
 
+def test_another_persons_later_words_stand_in_the_relevant_part(scope):
+    plan, _ = scope.ingest([*weekly(PLAN), Record(OFF, "Bob", time=MONDAY + timedelta(weeks=1))])
+    scope.pin([plan.record_id])
+    pack = scope.context("thanks!")
+    assert [(quote.text, quote.part) for quote in pack.evidence] == [(PLAN, "pins"), (OFF, "relevant")]
+    for budget in range(64, 200, 8):
+        assert texts(scope.context("thanks!", budget).evidence) in ([], [PLAN, OFF])
+
+
+def test_each_filter_gets_its_own_later_words(scope):
+    scope.ingest(weekly(PLAN, OFF))
+    for days, expected in ((1, PLAN), (8, OFF), (1, PLAN)):
+        assert texts(scope.recall(QUESTION, limit=1, until=MONDAY + timedelta(days)).evidence) == [expected]
+
+
 def test_a_pin_comes_with_the_words_that_changed_it_or_not_at_all(scope):
     plan, _ = scope.ingest(weekly(PLAN, OFF))
     scope.pin([plan.record_id])

@@ -55,14 +55,15 @@ class Changes(NamedTuple):
 def get_changes(index: ScopeIndex, record_filter: Filter, include_archived: bool, baseline: float) -> Changes:
     """Return the changes in the records that may be quoted. Of copies, only the latest is among them.
 
-    `baseline` is the embedder's cosine for unrelated texts. Without a filter, the result is kept until the next update.
+    `baseline` is the embedder's cosine for unrelated texts. The result is kept until the next update, but of those
+    with a filter only the latest is.
     """
-    if record_filter != NO_FILTER:
-        return _pick_changes(index, index.filter_mask(record_filter, include_archived), baseline)
-    key = "changes_with_archived" if include_archived else "changes"
-    if key not in index.derived:
-        index.derived[key] = _pick_changes(index, index.filter_mask(NO_FILTER, include_archived), baseline)
-    return cast(Changes, index.derived[key])
+    key = f"changes:{include_archived}:{record_filter == NO_FILTER}"
+    kept = cast(tuple[Filter, Changes] | None, index.derived.get(key))
+    if kept is None or kept[0] != record_filter:
+        changes = _pick_changes(index, index.filter_mask(record_filter, include_archived), baseline)
+        kept = index.derived[key] = (record_filter, changes)
+    return kept[1]
 
 
 def find_best_rival(index: ScopeIndex, changes: Changes, number: int, baseline: float) -> float:

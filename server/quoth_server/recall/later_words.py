@@ -19,7 +19,7 @@ from quoth_server.recall.ranker import with_change
 from quoth_server.recall.ties import POSSIBLE_BAR, Tie, answers_instead, judge
 from quoth_server.recall.types import IndexedScope, LaterWord, Order, Part, Quote, QuoteReason, RecallRequest
 
-_LOWER_QUOTES_BAR = Bar(log_odds=0.5, chance=0.2)  # They are many, so their false matches would fill the pack.
+_LOWER_QUOTES_BAR = Bar(log_odds=1.5, chance=0.2)  # They are many, so their false matches would fill the pack.
 _MAX_ROUNDS = 3  # How long a chain is followed, as from a plan to its new date, and on to its cancellation.
 _MAX_WHOLE_SPAN_CHARACTERS = 120  # Of a longer span, only the sentence is brought in.
 _MAX_SUCCESSOR_CHARACTERS = 240
@@ -72,13 +72,16 @@ class LaterWordSearch:
             self._known.setdefault((quote.scope, quote.record.seq), []).append(quote)
         self._lowest = min(ranked or leading, key=attrgetter("score"), default=None)
 
-        # A reader relies most on the top quotes and the constraints, so a missed change costs most there. An
-        # instruction is replaced by other rules, and the latest records come with whatever followed them.
+        # An instruction is replaced by other rules, and the latest records come with whatever followed them.
         checked = [quote for quote in leading if quote.part is not Part.INSTRUCTIONS]
         if request.order is not Order.RECENT:
             checked += ranked
-        top_ids = set(map(id, top))
-        self._unchecked = [(quote, id(quote) in top_ids or quote.part is Part.CONSTRAINTS) for quote in checked]
+
+        # A reader relies most on the top quotes and the constraints, so a missed change costs most there.
+        constraints = [quote for quote in leading if quote.part is Part.CONSTRAINTS]
+        self._main_constraint = max(constraints, key=attrgetter("relevance"), default=None)
+        top_ids = set(map(id, (*top, *constraints)))
+        self._unchecked = [(quote, id(quote) in top_ids) for quote in checked]
 
     @property
     def is_done(self) -> bool:
@@ -119,6 +122,9 @@ class LaterWordSearch:
             return
         # A wrong guess would be in every block, and a long pin that is cut must not give way to its own end.
         if earlier.part is Part.PINS and (tie is Tie.LIKELY or record.seq == earlier.record.seq):
+            return
+        # A block may have many constraints, so only the one that bears most on the message is worth a guess.
+        if earlier.part is Part.CONSTRAINTS and tie is not Tie.SURE and earlier is not self._main_constraint:
             return
         later = self._quote(scope, record, found)
         # A quote that is bound may have to give way, and an allergy must not do so to a mere likelihood.

@@ -25,11 +25,11 @@ NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 """A word with a capital that does not open a sentence."""
 
 # The log odds of a match, from a logistic regression. Its true pairs were those of `fitting/labelled/changes.txt`, and
-# its false ones were pairs of real turns. Closeness counts only as far as it exceeds what is usual for the change.
-_BIAS = -3.9
-_CHANCE_WEIGHT = 0.9
-_CLOSENESS_WEIGHT = 10.0
-_USUAL_CLOSENESS_WEIGHT = -30.0
+# its false ones were pairs of turns from REALTALK and LongMemEval. The classifier learnt from the same file, so its log
+# odds were left out of the fit, and are added as they are.
+_BIAS = -2.6
+_CLOSENESS_WEIGHT = 9.1
+_USUAL_CLOSENESS_WEIGHT = -39.2  # Closeness counts only as far as it exceeds what is usual for the change.
 _SHARED_WORD_BONUS = 1.9
 _MAX_CHANCE = 0.98
 _MIN_CLOSENESS = 0.18  # One in twenty pairs on unrelated matters is closer.
@@ -55,6 +55,7 @@ _MIN_NEXT_TURN_RIVAL = 0.45  # Only so close a span is a better guess than the t
 
 _MAX_JUDGED_PER_QUOTE = 6
 _MAX_MATCHES_PER_QUOTE = 3
+_MAX_KEPT_QUOTES = 4_000  # The matches of so many are kept. A scope that is only read would gather ever more.
 
 
 class Bar(NamedTuple):
@@ -88,7 +89,7 @@ def find_matches(
 ) -> list[Sequence[Match]]:
     """Return for each of one scope's quotes the matches that may clear its bar, among the records that are allowed.
 
-    `baseline` is the embedder's cosine for unrelated texts. Without a filter, they are kept until the next update.
+    `baseline` is the embedder's cosine for unrelated texts. Matches are kept for as long as the changes are.
     """
     keys = [(quote.record.seq, quote.start, quote.end, bar) for quote, bar in quotes]
     with index.lock:
@@ -96,6 +97,8 @@ def find_matches(
         if not len(changes.places):
             return [()] * len(quotes)
         known = cast(dict[tuple[int, int, int, Bar], Sequence[Match]], changes.matches)
+        if len(known) > _MAX_KEPT_QUOTES:
+            known.clear()
         if new := {key: quote for key, (quote, _) in zip(keys, quotes, strict=True) if key not in known}:
             matches = _Matcher(index, changes, list(new.values()), baseline).match([bar for *_, bar in new])
             known.update((key, matches.get(number, ())) for number, key in enumerate(new))
@@ -138,7 +141,7 @@ class _Matcher:
         chances = np.minimum(changes.chances, _MAX_CHANCE)
         log_odds = _CLOSENESS_WEIGHT * np.minimum(closeness, _MAX_CLOSENESS) + (
             _BIAS
-            + _CHANCE_WEIGHT * np.log(chances / (1 - chances))
+            + np.log(chances / (1 - chances))
             + _USUAL_CLOSENESS_WEIGHT * changes.usual_closeness.clip(0, _MAX_USUAL_CLOSENESS)
         )
         log_odds -= self._remoteness()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from quoth_server.recall.ranker import with_change
-from quoth_server.recall.types import LaterWord, Quote, QuoteKey, QuoteReason
+from quoth_server.recall.types import LaterWord, Part, Quote, QuoteKey, QuoteReason
 
 LATER_WORD = "later_word"
 """The name under which `explain` shows what a quote gains by changing a better one."""
@@ -57,7 +57,8 @@ def lead_with_later_words(
 ) -> Sequence[Quote]:
     """Return the leading quotes, and after them their later words, each in the part of the quote that it changes.
 
-    `fit` returns those of some quotes that have room. One is left out if the words that bind it have none.
+    Another person's words go in the relevant part instead, since the other headings speak for the user. `fit` returns
+    those of some quotes that have room. One is left out if the words that bind it have none.
     """
     if not leading:
         return leading
@@ -66,12 +67,18 @@ def lead_with_later_words(
     while True:
         words = [(quote, word) for quote in kept for word in _follow(quote, by_earlier, only_binding=False)]
         quotes = list(kept)
+        keys_by_others = set()
         for quote, word in words:
             if not any(other.covers(word.later_alone) for other in quotes):
                 reason = QuoteReason.LATER_WORD
                 quotes.append(word.later_alone._replace(part=quote.part, reason=reason, relevance=quote.relevance))
+                if _speaker_of(word.later) != _speaker_of(quote):
+                    keys_by_others.add(quotes[-1].key)
 
         fitted = fit(quotes)
+        if keys_by_others:  # They move only now, so that those of a pin count against the pins' share of the budget.
+            moved = [quote._replace(part=Part.RELEVANT) if quote.key in keys_by_others else quote for quote in fitted]
+            fitted = fit(moved)
         unmet = [
             quote
             for quote in kept
@@ -98,6 +105,11 @@ def binding_words(later_words: Sequence[LaterWord], quotes: Sequence[Quote]) -> 
             for word in (first, *_follow(first.later, by_earlier, only_binding=True)):
                 bindings.append(first._replace(later=by_key[word.later.key]))
     return bindings
+
+
+def _speaker_of(quote: Quote) -> str | int:
+    """Return the id of a quote's speaker, or the role of one who has no name."""
+    return quote.speaker_id or quote.record.role
 
 
 def _seqs_in(later_words: Iterable[LaterWord]) -> set[int]:

@@ -14,9 +14,9 @@ from quoth_server.recall.types import Quote
 
 # A remark on the same subject is as close as a change is, so closeness alone neither binds nor outranks. The chances
 # are waived for a sentence that is worded as a correction.
-POSSIBLE_BAR = Bar(log_odds=-2.0, chance=0.1)
-_LIKELY_BAR = Bar(log_odds=-0.75, chance=0.15)
-_SURE_BAR = Bar(log_odds=1.0, chance=0.45)
+POSSIBLE_BAR = Bar(log_odds=-1.0, chance=0.1)
+_LIKELY_BAR = Bar(log_odds=0.0, chance=0.15)
+_SURE_BAR = Bar(log_odds=1.75, chance=0.3)
 
 _MAX_GUESSED_CHARACTERS = 120  # A guess is not worth the room of a longer sentence.
 _MAX_BOUND_CHARACTERS = 400  # A longer passage says many things, and it is not known which has changed.
