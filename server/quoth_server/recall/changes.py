@@ -21,7 +21,7 @@ Places = NDArray[np.intp]
 MAX_SERIES = 3
 """More spans than this that differ at most in numbers are the lines of a log."""
 
-_MIN_CHANCE = 0.05
+_MIN_CHANCE = 0.1
 _MAX_RIVAL_CHANCE = 0.5  # Another change is no rival: it may be the same news, told before.
 _SAMPLED_SPANS = 200
 _PRIOR_SPANS = 100  # A small scope says little of what is usual, so it counts as if it had so many unrelated spans too.

@@ -16,10 +16,13 @@ from quoth_server.recall.placing import LATER_WORD
 from quoth_server.recall.query import ParsedQuery
 from quoth_server.recall.quoting import RecordsByScope, make_quote
 from quoth_server.recall.ranker import with_change
-from quoth_server.recall.ties import POSSIBLE_BAR, Tie, answers_instead, judge
+from quoth_server.recall.ties import POSSIBLE_BAR, SURE_BAR, Tie, answers_instead, judge
 from quoth_server.recall.types import IndexedScope, LaterWord, Order, Part, Quote, QuoteReason, RecallRequest
 
 _LOWER_QUOTES_BAR = Bar(log_odds=1.5, chance=0.2)  # They are many, so their false matches would fill the pack.
+_MIN_RELEVANCE = (
+    0.05  # A lower quote that is less relevant only fills the pack, and is held to the bar of a sure match.
+)
 _MAX_ROUNDS = 3  # How long a chain is followed, as from a plan to its new date, and on to its cancellation.
 _MAX_WHOLE_SPAN_CHARACTERS = 120  # Of a longer span, only the sentence is brought in.
 _MAX_SUCCESSOR_CHARACTERS = 240
@@ -94,7 +97,7 @@ class LaterWordSearch:
         successions = {(found.earlier.key, found.seq) for found in self._found}
         for scope, index in self._scopes:
             unchecked = [(quote, is_top) for quote, is_top in self._unchecked if quote.scope == scope.name]
-            barred = [(quote, POSSIBLE_BAR if is_top else _LOWER_QUOTES_BAR) for quote, is_top in unchecked]
+            barred = [(quote, _bar_for(quote, is_top)) for quote, is_top in unchecked]
             matches_by_quote = find_matches(index, barred, self._request, self._baseline)
             for (quote, is_top), matches in zip(unchecked, matches_by_quote, strict=True):
                 for match in matches:
@@ -155,6 +158,12 @@ class LaterWordSearch:
         known.append(quote)
         self._unchecked.append((quote, False))
         return quote
+
+
+def _bar_for(quote: Quote, is_top: bool) -> Bar:
+    if is_top:
+        return POSSIBLE_BAR
+    return _LOWER_QUOTES_BAR if quote.relevance >= _MIN_RELEVANCE else SURE_BAR
 
 
 def _from_match(quote: Quote, is_top: bool, match: Match) -> _Found:

@@ -16,7 +16,7 @@ from quoth_server.recall.types import Quote
 # are waived for a sentence that is worded as a correction.
 POSSIBLE_BAR = Bar(log_odds=-1.0, chance=0.1)
 _LIKELY_BAR = Bar(log_odds=0.0, chance=0.15)
-_SURE_BAR = Bar(log_odds=1.75, chance=0.3)
+SURE_BAR = Bar(log_odds=1.75, chance=0.3)
 
 _MAX_GUESSED_CHARACTERS = 120  # A guess is not worth the room of a longer sentence.
 _MAX_BOUND_CHARACTERS = 400  # A longer passage says many things, and it is not known which has changed.
@@ -57,7 +57,7 @@ def judge(match: Match, quote: Quote, record: StoredRecord) -> Tie:
     log_odds = match.log_odds + (match.next_turn_bonus if points_back else 0)
     chance = 1 if points_back or match.corrects else match.chance
     if len(changed) <= _MAX_BOUND_CHARACTERS:
-        for tie, bar in ((Tie.SURE, _SURE_BAR), (Tie.LIKELY, _LIKELY_BAR)):
+        for tie, bar in ((Tie.SURE, SURE_BAR), (Tie.LIKELY, _LIKELY_BAR)):
             if log_odds >= bar.log_odds and chance >= bar.chance:
                 return tie
     is_worth_room = log_odds >= POSSIBLE_BAR.log_odds and len(sentence) <= _MAX_GUESSED_CHARACTERS
