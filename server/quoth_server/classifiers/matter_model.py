@@ -28,13 +28,17 @@ class MatterModel:
     """
     unrelated_cosine: float = 0
 
+    def closeness(self, cosines: Floats) -> Floats:
+        """Put cosines on a scale where unrelated texts have 0."""
+        return np.asarray((cosines - self.unrelated_cosine) / (1 - self.unrelated_cosine), np.float32)
+
     def compare(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Return two tables of chances, for each two of some instructions.
 
         The first is that they are on the same common matter, or say the same. The second is that they are on the same
         subject, as "never edit vendor" and "never edit migrations" are, although both can hold.
         """
-        closeness = (vectors @ vectors.T - self.unrelated_cosine) / (1 - self.unrelated_cosine)
+        closeness = self.closeness(vectors @ vectors.T)
         same_matter = np.exp(_STEEPNESS * (closeness - 1))
         if len(self.weights):
             matters = softmax(with_ones(vectors) @ self.weights)[:, :-1]

@@ -18,6 +18,7 @@ from quoth_server.classifiers.matter_model import MatterModel
 from quoth_server.classifiers.pair_model import PairModel
 from quoth_server.classifiers.text_classifier import TextClassifier
 from quoth_server.models.embedder_pool import EmbedderPool
+from quoth_server.models.interface import Floats
 
 SHIPPED_CLASSIFIERS = Path(__file__).with_name("classifiers.npz")
 """The file that `quoth fit-classifiers` writes."""
@@ -44,6 +45,10 @@ class Classifiers:
     same_matter: MatterModel
     """Whether an instruction or a revocation replaces an earlier instruction."""
 
+    def closeness(self, cosines: Floats) -> Floats:
+        """Put the embedder's cosines on a scale where unrelated texts have 0."""
+        return self.same_matter.closeness(cosines)
+
 
 @dataclass(frozen=True, slots=True)
 class ClassifierFile:
@@ -64,6 +69,7 @@ class ClassifierFile:
                 model = getattr(classifiers, name)
                 arrays[f"{set_name}.{name}.scalars"] = np.array([model.cosine_weight, model.bias])
                 arrays[f"{set_name}.{name}.matrix"] = model.matrix.astype(np.float16)
+                arrays[f"{set_name}.{name}.typical"] = model.typical_second
             arrays[f"{set_name}.same_matter"] = classifiers.same_matter.weights.astype(np.float16)
         with path.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
@@ -80,7 +86,7 @@ class ClassifierFile:
                 for name in _PAIR_MODELS:
                     cosine_weight, bias = arrays[f"{set_name}.{name}.scalars"].tolist()
                     matrix = arrays[f"{set_name}.{name}.matrix"].astype(np.float32)
-                    models[name] = PairModel(cosine_weight, bias, matrix)
+                    models[name] = PairModel(cosine_weight, bias, matrix, arrays[f"{set_name}.{name}.typical"])
                 models["same_matter"] = MatterModel(arrays[f"{set_name}.same_matter"].astype(np.float32))
                 sets.append(Classifiers(**models))
             with_vectors, plain = sets

@@ -23,19 +23,20 @@ from quoth_server.context.excerpts import (
 from quoth_server.context.message import Message, Reading
 from quoth_server.domain.statements import MessageLabel, SentenceLabel, StatementFlag
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.index.scope_user import get_scope_user
+from quoth_server.index.scope_user import ScopeUser, get_scope_user
 from quoth_server.models.interface import Floats
 from quoth_server.recall.relevance import logistic
 from quoth_server.recall.types import IndexedScope, Part, QuoteReason
 
 _CACHE_KEY = "constraints"
 _MAX_CONSTRAINTS = 2_000  # The latest so many are considered.
-_MIN_CHANCE = 0.25
+_MIN_CHANCE = 0.08
 _MIN_CHANCE_IF_PASTED = 0.8
+_CHANCE_WEIGHT = 0.5  # A sentence that a message touches is the likelier to be a constraint for that.
 _MIN_LOG_ODDS = -0.5
 _PLAIN_LOG_ODDS = 2.0  # A constraint that is touched so plainly always comes, even with a message that seems idle.
-_LOG_ODDS_STEP = 0.6  # Short of that, each one that comes raises the bar for the next.
-_SAME_CONSTRAINT_COSINE = 0.95
+_LOG_ODDS_STEP = 0.3  # Short of that, each one that comes raises the bar for the next.
+_SAME_CONSTRAINT_CLOSENESS = 0.95
 _WHOLE_TURN_BYTES = 240  # A turn this short is quoted whole, since "It's serious" may follow the constraint.
 
 # How much each kind of message risks a violation, against 1 for a request.
@@ -82,11 +83,11 @@ def find_constraints(
     if message.earlier and message.follows_up >= _MIN_FOLLOW_UP_CHANCE:
         through_earlier = _touch_log_odds(message.earlier, constraints, classifiers) + math.log(message.follows_up)
         log_odds = np.maximum(log_odds, through_earlier)
-    log_odds += constraints.log_chances
+    log_odds += _CHANCE_WEIGHT * constraints.log_chances
 
     rows = index.statements.row[constraints.places]
-    is_concerned = get_scope_user(index, scope.name).said[rows]
-    is_concerned |= index.turn_order.has_assistant[index.rows.session[rows]]
+    user = get_scope_user(index, scope.name)
+    is_concerned = user.said[rows] | index.turn_order.has_assistant[index.rows.session[rows]]
     if speaker_ids := _named_speaker_ids(message, scope_number):
         is_concerned |= index.spoken_by(speaker_ids)[rows]
     min_log_odds = _PLAIN_LOG_ODDS if seems_idle else _MIN_LOG_ODDS
@@ -94,11 +95,11 @@ def find_constraints(
 
     excerpts = []
     relevance = logistic(log_odds)
-    distinct = _without_repeats(touched, constraints.vectors, index.rows.speaker[rows])
+    distinct = _without_repeats(touched, constraints.vectors, index.rows.speaker[rows], classifiers)
     for rank, position in enumerate(sorted(distinct, key=lambda position: -log_odds[position])):
         if log_odds[position] < min(min_log_odds + _LOG_ODDS_STEP * rank, _PLAIN_LOG_ODDS):
             break
-        excerpt = _excerpt(index, scope_number, int(constraints.places[position]))
+        excerpt = _excerpt(index, user, scope_number, int(constraints.places[position]))
         excerpts.append(excerpt._replace(priority=float(log_odds[position]), relevance=float(relevance[position])))
     return excerpts
 
@@ -134,15 +135,19 @@ def _named_speaker_ids(message: Message, scope_number: int) -> set[str]:
     return {speaker_id for person in people for speaker_id in person.ids}
 
 
-def _without_repeats(positions: NDArray[np.intp], vectors: Floats, speakers: NDArray[np.int32]) -> list[int]:
+def _without_repeats(
+    positions: NDArray[np.intp], vectors: Floats, speakers: NDArray[np.int32], classifiers: Classifiers
+) -> list[int]:
     """Return the positions without those whose speaker says the same again at a later one."""
-    is_same = vectors[positions] @ vectors[positions].T >= _SAME_CONSTRAINT_COSINE
+    is_same = classifiers.closeness(vectors[positions] @ vectors[positions].T) >= _SAME_CONSTRAINT_CLOSENESS
     is_same &= speakers[positions][:, None] == speakers[positions]
     return positions[~np.triu(is_same, 1).any(axis=1)].tolist()  # type: ignore[no-any-return]
 
 
-def _excerpt(index: ScopeIndex, scope_number: int, place: int) -> Excerpt:
+def _excerpt(index: ScopeIndex, user: ScopeUser, scope_number: int, place: int) -> Excerpt:
+    """Return a constraint's sentence, or all of a short turn of the user's. Of others' words, never more."""
     row = int(index.statements.row[place])
-    if index.rows.size[row] <= _WHOLE_TURN_BYTES:
+    is_own = user.said_to_assistant[row] and not index.statements.flags[place] & StatementFlag.PASTED
+    if is_own and index.rows.size[row] <= _WHOLE_TURN_BYTES:
         return span_excerpt(index, scope_number, row, Part.CONSTRAINTS, QuoteReason.CONSTRAINT)
     return statement_excerpt(index, scope_number, place, Part.CONSTRAINTS, QuoteReason.CONSTRAINT)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.context.excerpts import Places, chance_of, in_order_said, may_be_prose, statement_vectors
+from quoth_server.domain import times
 from quoth_server.domain.records import NO_FILTER, Filter
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
 from quoth_server.index.columns import NO_ROW
@@ -20,7 +21,8 @@ from quoth_server.models.interface import Floats
 
 _CACHE_KEY = "instructions"
 _MAX_STATEMENTS = 500  # The latest so many are read. Each is compared with each.
-_DIRECTIVES = (SentenceLabel.INSTRUCTION, SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION)
+_REVOCATIONS = (SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION)
+_DIRECTIVES = (SentenceLabel.INSTRUCTION, *_REVOCATIONS)
 
 # The least chance at which a sentence stands. Beside a task, "Keep it formal" is likely to be about that task.
 _MIN_CHANCE = 0.45
@@ -35,8 +37,10 @@ _CORRECTS = 0.04
 _REVOKES = 0.01
 
 # "Stop doing that" ends the instruction that the reply before it is close to, or else one from so few turns before.
+# After longer than this time, it must be the user's very next turn.
 _CLOSE_TO_REPLY = 0.35
 _RECENT_TURNS = 10
+_RECENT_TIME = 2 * times.DAY
 
 
 class StandingInstructions(NamedTuple):
@@ -77,7 +81,8 @@ def _find_directives(index: ScopeIndex, allowed_rows: NDArray[np.bool_]) -> Plac
         [np.inf, _MIN_CHANCE_IN_LONG_RECORD, _MIN_CHANCE_BESIDE_TASK],
         default=_MIN_CHANCE,
     )
-    revokes = chance_of(index, SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION) >= _MIN_CHANCE_TO_REVOKE
+    revokes = chance_of(index, *_REVOCATIONS) >= _MIN_CHANCE_TO_REVOKE
+    revokes &= chance_of(index, SentenceLabel.INSTRUCTION) < chance_of(index, *_REVOCATIONS)
     is_directive = (revokes & ~is_prose) | (chance_of(index, *_DIRECTIVES) >= min_chance)
     is_own = statements.alive & allowed_rows[statements.row] & (flags & StatementFlag.PASTED == 0)
     return in_order_said(index, np.flatnonzero(is_directive & is_own))[-_MAX_STATEMENTS:]
@@ -91,12 +96,13 @@ def _read_through(index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, 
     same_matter, same_subject = classifiers.same_matter.compare(vectors)
     rows = index.statements.row[places]
     seqs = index.rows.seq[rows]
-    labels = index.statements.chances[places][:, list(_DIRECTIVES)].argmax(axis=1)
+    instruction, named, bare = index.statements.chances[places][:, list(_DIRECTIVES)].astype(np.int32).T
+    labels = np.select([instruction >= named + bare, named >= bare], _DIRECTIVES[:2], SentenceLabel.BARE_REVOCATION)
 
     corrects = index.statements.flags[places] & StatementFlag.CORRECTS > 0
 
     holds = np.zeros(len(places), np.bool_)
-    for position, label in enumerate(_DIRECTIVES[number] for number in labels.tolist()):
+    for position, label in enumerate(map(SentenceLabel, labels.tolist())):
         earlier = np.flatnonzero(holds & (seqs != seqs[position]))  # One message does not contradict itself.
         holds[position] = label is SentenceLabel.INSTRUCTION
         if not len(earlier):
@@ -107,7 +113,8 @@ def _read_through(index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, 
         if (replaced := same_matter[position, earlier] >= _REPLACES).any():
             holds[earlier[replaced]] = False
         elif label is SentenceLabel.BARE_REVOCATION and chances.max() < _REPLACES:
-            holds[earlier[_find_meant(index, user, int(rows[position]), rows[earlier], vectors[earlier])]] = False
+            meant = _find_meant(index, user, classifiers, int(rows[position]), rows[earlier], vectors[earlier])
+            holds[earlier[meant]] = False
         elif takes_back:
             min_chance = _CORRECTS if label is SentenceLabel.INSTRUCTION else _REVOKES
             holds[earlier[chances.argmax()]] = chances.max() < min_chance
@@ -115,19 +122,26 @@ def _read_through(index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, 
 
 
 def _find_meant(
-    index: ScopeIndex, user: ScopeUser, row: int, instruction_rows: NDArray[np.int32], instruction_vectors: Floats
+    index: ScopeIndex,
+    user: ScopeUser,
+    classifiers: Classifiers,
+    row: int,
+    instruction_rows: NDArray[np.int32],
+    instruction_vectors: Floats,
 ) -> list[int]:
     """Return which of some instructions a bare "stop doing that" in a row means: one of them, or none."""
     reply_row = int(index.rows.before[row])
     if reply_row != NO_ROW and index.rows.embedded[reply_row]:
         (reply_vector,), (inverse_length,) = index.vectors.take(np.array([reply_row]))
-        cosines = instruction_vectors @ reply_vector * inverse_length
-        if cosines.max() >= _CLOSE_TO_REPLY:
-            return [int(cosines.argmax())]
+        closeness = classifiers.closeness(instruction_vectors @ reply_vector * inverse_length)
+        if closeness.max() >= _CLOSE_TO_REPLY:
+            return [int(closeness.argmax())]
 
-    latest_row = int(instruction_rows[-1])
-    turns_between = np.count_nonzero(user.said_to_assistant[latest_row:row])
-    return [len(instruction_rows) - 1] if turns_between <= _RECENT_TURNS else []
+    first, last = sorted((int(instruction_rows[-1]), row))
+    turns_between = np.count_nonzero(user.said_to_assistant[first:last])
+    is_same_sitting = abs(index.rows.time[last] - index.rows.time[first]) <= _RECENT_TIME
+    is_recent = turns_between <= (_RECENT_TURNS if is_same_sitting else 1)
+    return [len(instruction_rows) - 1] if is_recent else []
 
 
 def _is_set_aside(index: ScopeIndex, place: int) -> bool:

@@ -14,7 +14,7 @@ from quoth_server.recall.types import IndexedScope, Quote, QuoteReason, RecallRe
 _SESSIONS_READ = 3  # The latest may be the conversation itself, and the one before it only a greeting.
 _TURNS_READ = 30
 _MAX_TURNS = 6
-_MIN_SESSION_BYTES = 40  # What the user said in a session that was only a greeting is less than this.
+_MIN_SESSION_BYTES = 20  # What the user said in a session that was only a greeting is less than this.
 _LAST_TURNS_COMPARED = 2
 _MIN_QUOTE_BYTES = 160
 _TURN_ROLES = (Role.NONE, Role.USER, Role.ASSISTANT)
@@ -61,7 +61,7 @@ def choose_turns(
         return all(turn.session and turn.text.strip() in known_texts for turn in last_turns)
 
     def is_greeting(turns: list[StoredRecord]) -> bool:
-        return sum(len(turn.text.encode()) for turn in turns) < _MIN_SESSION_BYTES
+        return sum(len(turn.text.encode()) for turn in turns if turn.role != Role.ASSISTANT) < _MIN_SESSION_BYTES
 
     for turns in sorted(sessions, key=lambda turns: (is_at_hand(turns), is_greeting(turns))):
         if new_turns := [turn for turn in turns if turn.text.strip() not in known_texts]:

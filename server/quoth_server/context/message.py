@@ -16,6 +16,7 @@ from quoth_server.recall.query import ParsedQuery, QueryEmbedding
 _EARLIER_MESSAGE_CHARACTERS = 100
 _REPLY_CHARACTERS = 120
 
+_IMPERSONAL_LOG_ODDS = -1.2
 _MOOD_FLAGS = text_features.QUESTION | text_features.FIRST_PERSON | text_features.SECOND_PERSON
 
 
@@ -25,6 +26,8 @@ class Reading(NamedTuple):
     query: ParsedQuery
     embedding: QueryEmbedding
     chances: Floats
+    is_impersonal: bool
+    """It is on a matter that constraints seldom touch, such as code or a spreadsheet."""
 
     def chance_of(self, *labels: MessageLabel) -> float:
         """Return the chance that the text has one of these labels."""
@@ -77,7 +80,8 @@ def read_text(text: str, query: ParsedQuery, embedding: QueryEmbedding, classifi
         _move_chance(chances, MessageLabel.PROFILE, MessageLabel.MEMORY)
         if text_features.find_features(text) & _MOOD_FLAGS == text_features.QUESTION:
             _move_chance(chances, MessageLabel.REQUEST, MessageLabel.MEMORY)
-    return Reading(query, embedding, chances)
+    is_impersonal = classifiers.touches.typical_log_odds(embedding.vector) < _IMPERSONAL_LOG_ODDS
+    return Reading(query, embedding, chances, is_impersonal)
 
 
 def read_message(last: Reading, earlier: Reading | None) -> Message:

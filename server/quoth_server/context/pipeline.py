@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from quoth_server.access.scheduler import FairScheduler
 from quoth_server.classifiers.shipped import Classifiers, classifiers_for
-from quoth_server.context import cut_off, gate, last_session, leading, notices, ranking
+from quoth_server.context import gate, last_session, leading, notices, ranking, relevance
 from quoth_server.context.constraints import find_constraints
+from quoth_server.context.cut_off import cut_off
 from quoth_server.context.excerpts import Excerpt, most_important, quote_excerpts, seqs_by_scope
 from quoth_server.context.message import Message, Reading, earlier_exchange, read_message, read_text
 from quoth_server.context.profile import PROFILE_QUERY, rank_profile
@@ -105,7 +106,7 @@ class ContextPipeline:
 
         if not opened.scopes:
             return None
-        return search_for_message(opened.scopes, message, classifiers_for(opened.embedder), recall)
+        return search_for_message(opened.scopes, request, message, classifiers_for(opened.embedder), recall)
 
     def _find(
         self,
@@ -164,7 +165,8 @@ class ContextPipeline:
             turns = await self._fetch_last_session(opened, request, leading_quotes)
             notice = "" if turns or request.resume else notices.NO_LAST_SESSION
         elif need is Need.PROFILE:
-            relevant = await opened.run(lambda: rank_profile(opened.scopes, recall_request))
+            classifiers = classifiers_for(opened.embedder)
+            relevant = await opened.run(lambda: rank_profile(opened.scopes, recall_request, classifiers))
             notice = "" if relevant else notices.NO_PROFILE
         elif message and search:
             relevant = await self._rank(opened, recall_request, message, search)
@@ -200,7 +202,7 @@ class ContextPipeline:
         blended = ranking.add_signals(recall_ranking, search.signals, search.kinds, self._weights.blend)
         blended = ranking.spread_over_records(blended, search.scored)
         ranker = self._recall.tenant_ranker(opened.scopes[0].scope.ranker)
-        return cut_off.cut_off(cut_off.with_relevance(blended, message, search, ranker.relevance), message, search)
+        return cut_off(relevance.with_relevance(blended, message, search, ranker.relevance), message, search)
 
     async def _fetch_last_session(
         self, opened: OpenScopes, request: ContextRequest, leading_quotes: Sequence[Quote]
@@ -251,7 +253,7 @@ def _find_leading(
 
 def _with_reasons(quotes: Sequence[Quote], opened: OpenScopes, findings: _Findings) -> list[Quote]:
     """Return the quotes with Context's own reasons for those that a recall would call matches."""
-    preferences = cut_off.find_preferences(opened.scopes, findings.search) if findings.search else set()
+    preferences = relevance.find_preferences(opened.scopes, findings.search) if findings.search else set()
 
     def reason_for(quote: Quote) -> QuoteReason:
         if quote.reason is not QuoteReason.MATCH:

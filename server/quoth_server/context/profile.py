@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.context.excerpts import chance_of, statement_vectors
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
 from quoth_server.index.scope_user import get_scope_user
@@ -27,11 +28,11 @@ _WORTHS = np.array([_WORTH_BY_LABEL.get(label, 0) for label in SentenceLabel], n
 _MIN_WORTH = 0.1
 _MAX_STATEMENTS = 200
 _SCORE_PER_LOG_WORTH = 3.0  # Packing favours short quotes, and this keeps worth ahead of brevity.
-_SAME_SUBJECT_COSINE = 0.6
+_SAME_SUBJECT_CLOSENESS = 0.6
 _SAME_SUBJECT_PENALTY = 2.0
 
 
-def rank_profile(scopes: Sequence[IndexedScope], request: RecallRequest) -> Ranking | None:
+def rank_profile(scopes: Sequence[IndexedScope], request: RecallRequest, classifiers: Classifiers) -> Ranking | None:
     """Rank the statements that say most about the user. Return None if there are none."""
     if not scopes:
         return None
@@ -48,7 +49,8 @@ def rank_profile(scopes: Sequence[IndexedScope], request: RecallRequest) -> Rank
             places = places[np.lexsort((-statements.row[places], -worths[places].round(1)))[:_MAX_STATEMENTS]]
 
             rows = statements.row[places]
-            scores = _SCORE_PER_LOG_WORTH * np.log(worths[places]) - _repetition(statement_vectors(index, places))
+            repetition = _repetition(statement_vectors(index, places), classifiers)
+            scores = _SCORE_PER_LOG_WORTH * np.log(worths[places]) - repetition
             relevance = chance_of(index, *_WORTH_BY_LABEL)[places].clip(max=1)
             span_columns = (index.rows.seq[rows], statements.start[places], statements.end[places])
             copies = np.ones(len(places), np.intp)
@@ -65,7 +67,7 @@ def rank_profile(scopes: Sequence[IndexedScope], request: RecallRequest) -> Rank
     return Ranking(Spans(*columns), scores, relevance, weak=False) if len(scores) else None
 
 
-def _repetition(vectors: Floats) -> Floats:
+def _repetition(vectors: Floats, classifiers: Classifiers) -> Floats:
     """Return what each statement loses for the better ones on its subject, so that a profile covers many."""
-    is_alike = np.tril(vectors @ vectors.T >= _SAME_SUBJECT_COSINE, -1)
+    is_alike = np.tril(classifiers.closeness(vectors @ vectors.T) >= _SAME_SUBJECT_CLOSENESS, -1)
     return np.asarray(_SAME_SUBJECT_PENALTY * is_alike.sum(axis=1), np.float32)

@@ -28,7 +28,7 @@ from quoth_server.recall.candidates import Candidates, Ints
 from quoth_server.recall.query import QueryEmbedding
 from quoth_server.recall.ranker import Ranking, with_change
 from quoth_server.recall.signals import ScoredCandidates, Signals
-from quoth_server.recall.types import Contribution, IndexedScope
+from quoth_server.recall.types import Contribution, IndexedScope, RecallRequest
 
 BlendWeights = Mapping[str, Mapping[str, float]]
 """By kind of message, the weight of each signal."""
@@ -48,7 +48,9 @@ SIGNALS_BY_KIND = {
 _FULL_LEANING = 0.15  # Among notes and documents, a message that leans this much is as good as a follow-up.
 # The share of the odds that follows a plain recall whatever the message. It keeps the record that a request names
 # outright, and the answer to a question that was taken for a request.
-_RECALL_SHARE = 0.2
+_RECALL_SHARE = 0.15
+_SHARE_FOR_RELEVANCE = 0.7  # It is that much more if the recall is sure of its best.
+_NOTES_DISCOUNT = 0.9  # A follow-up on notes keeps most of its recall score in any case.
 
 _FURTHER_SPAN_PENALTY = 1.5
 
@@ -70,6 +72,8 @@ class BearingStatements(NamedTuple):
     """Log odds above `_BEARING_FLOOR`."""
     lasting: Floats
     """The chance that the statement is a constraint, a taste or a lasting fact."""
+    constraint: Floats
+    """The chance that it is a constraint."""
 
 
 class Bearings(NamedTuple):
@@ -83,19 +87,24 @@ class Bearings(NamedTuple):
 class _OwnStatements(NamedTuple):
     places: Places
     lasting: Floats
+    constraint: Floats
 
 
-def find_bearings(scopes: Sequence[IndexedScope], reading: Reading, classifiers: Classifiers) -> Bearings:
-    """Return the users' statements that bear most on a text."""
+def find_bearings(
+    scopes: Sequence[IndexedScope], request: RecallRequest, reading: Reading, classifiers: Classifiers
+) -> Bearings:
+    """Return the users' statements that bear most on a text, among those that a request allows."""
     direction = classifiers.bears_on.direction(reading.embedding.vector)
     by_scope = []
     for scope, index in scopes:
         with index.lock:
             own = _get_own_statements(index, scope.name)
             cosines = index.statements.vectors.cosines_for_rows(own.places, direction.vector)
-            bearing = _above_floor(cosines, direction)
+            is_allowed = index.filter_mask(request.filter, request.include_archived)[index.statements.row[own.places]]
+            bearing = _above_floor(cosines, direction) * is_allowed
             best = np.argsort(-bearing * (1 + own.lasting))[:_BEST_STATEMENTS]
-            by_scope.append(BearingStatements(index.statements.row[own.places[best]], bearing[best], own.lasting[best]))
+            rows = index.statements.row[own.places[best]]
+            by_scope.append(BearingStatements(rows, bearing[best], own.lasting[best], own.constraint[best]))
     return Bearings(reading.embedding, direction, by_scope)
 
 
@@ -137,7 +146,7 @@ def compute_signals(
 ) -> Signals:
     """Return the signals that are added to a recall's scores. `bearings` are the message's, then the earlier text's."""
     candidates = scored.candidates
-    names = list(_BEARING_SIGNALS)
+    names = [*_BEARING_SIGNALS, "constraint"]
     if len(bearings) > 1:
         names += ["earlier_closeness", "earlier_bearing", "earlier_lasting_bearing"]
     signals = {name: np.zeros(len(candidates.row), np.float32) for name in names}
@@ -158,6 +167,8 @@ def compute_signals(
         signals["own_question"][positions] = is_own & candidates.only_asks[positions]
         signals["turn_bearing"][positions[is_own]] = _above_floor(cosines, direction)
 
+        best = bearings[0].by_scope[number]
+        signals["constraint"][positions] = _best_by_row(rows, best.rows, best.constraint)
         for prefix, found in zip(("", "earlier_"), bearings, strict=False):
             statements = found.by_scope[number]
             signals[f"{prefix}bearing"][positions] = _best_by_row(rows, statements.rows, statements.bearing)
@@ -178,7 +189,9 @@ def add_signals(ranking: Ranking, signals: Signals, kinds: Mapping[str, float], 
     blended = ranking.scores + changes
     # Both are brought to the same total of odds, that of the recall.
     blended += _log_total(ranking.scores) - _log_total(blended)
-    scores = np.logaddexp(blended + np.log(1 - _RECALL_SHARE), ranking.scores + np.log(_RECALL_SHARE))
+    share = _RECALL_SHARE + _SHARE_FOR_RELEVANCE * float(ranking.relevance.max()) ** 3
+    share *= 1 - _NOTES_DISCOUNT * kinds.get("follow_up_on_notes", 0)
+    scores = np.logaddexp(blended + np.log(1 - share), ranking.scores + np.log(share))
     explain_recall = ranking.explain
 
     def explain(position: int) -> tuple[Contribution, ...]:
@@ -217,7 +230,9 @@ def _get_own_statements(index: ScopeIndex, scope_name: str) -> _OwnStatements:
     if not isinstance(own, _OwnStatements):
         is_own = index.statements.alive & get_scope_user(index, scope_name).said[index.statements.row]
         places = np.flatnonzero(is_own)[-_MAX_STATEMENTS:]
-        own = index.derived[_CACHE_KEY] = _OwnStatements(places, chance_of(index, *_LASTING_LABELS)[places])
+        lasting = chance_of(index, *_LASTING_LABELS)[places]
+        constraint = chance_of(index, SentenceLabel.CONSTRAINT)[places]
+        own = index.derived[_CACHE_KEY] = _OwnStatements(places, lasting, constraint)
     return own
 
 

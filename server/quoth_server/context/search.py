@@ -9,7 +9,7 @@ from quoth_server.context.message import Message, Reading
 from quoth_server.recall.candidates import Ints
 from quoth_server.recall.ranker import Ranking
 from quoth_server.recall.signals import ScoredCandidates, Signals
-from quoth_server.recall.types import IndexedScope
+from quoth_server.recall.types import IndexedScope, RecallRequest
 
 Recall = Callable[[Reading, Sequence[Ints]], tuple[ScoredCandidates | None, Ranking | None]]
 """Gathers and ranks the candidates of a text as a recall does, with some extra rows of each scope."""
@@ -29,13 +29,13 @@ class MessageSearch(NamedTuple):
 
 
 def search_for_message(
-    scopes: Sequence[IndexedScope], message: Message, classifiers: Classifiers, recall: Recall
+    scopes: Sequence[IndexedScope], request: RecallRequest, message: Message, classifiers: Classifiers, recall: Recall
 ) -> MessageSearch | None:
     """Search some scopes for a message. Return None if it has no candidates."""
-    bearings = [context_ranking.find_bearings(scopes, message.last, classifiers)]
+    bearings = [context_ranking.find_bearings(scopes, request, message.last, classifiers)]
     earlier_ranking = None
     if message.earlier and message.leaning >= _MIN_LEANING:
-        bearings.append(context_ranking.find_bearings(scopes, message.earlier, classifiers))
+        bearings.append(context_ranking.find_bearings(scopes, request, message.earlier, classifiers))
         _, earlier_ranking = recall(message.earlier, ())
 
     scored, ranking = recall(message.last, context_ranking.extra_rows(bearings, earlier_ranking))

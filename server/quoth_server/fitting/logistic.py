@@ -67,4 +67,5 @@ def fit_pair_model(pairs: Pairs, ridge: float | None) -> PairModel:
     options = {"maxiter": _MAX_STEPS, "ftol": 1e-5}
     result = optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
     cosine_weight, bias, matrix = unpack(result.x)
-    return PairModel(cosine_weight * _COSINE_SCALE, bias, matrix)
+    typical_second = pairs.seconds[pairs.is_match.any(axis=0)].mean(axis=0) if ridge else np.zeros(0, np.float32)
+    return PairModel(cosine_weight * _COSINE_SCALE, bias, matrix, typical_second)

@@ -219,6 +219,8 @@ class ScopeIndex:
             self.postings = new_postings
             self.rows_by_wording = rows_by_wording
             self.rows_changed += len(spans)
+            self.turn_order.make_room()
+            self.derived = {}  # A search may run before the update is finished, and some of it has an entry a row.
 
     def set_vectors(self, vectors_by_seq: Mapping[int, bytes]) -> None:
         """Set the vectors of records that are here. Each record's bytes are its spans' vectors, end to end."""

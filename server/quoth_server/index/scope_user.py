@@ -15,6 +15,7 @@ from quoth_server.index.scope_index import ScopeIndex
 
 _CACHE_KEY = "scope_user"
 _SCOPE_NAME_SEPARATOR = re.compile("[/:]")
+_CLEAR_MAJORITY = 0.7
 _NAMELESS = -1  # In place of a person's number: whoever writes without a name.
 _NOBODY = -2  # A program, or a document.
 
@@ -59,20 +60,24 @@ def _find_scope_user(index: ScopeIndex, scope_name: str) -> ScopeUser:
     def if_mostly_typed(chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return chosen & (2 * np.count_nonzero(chosen & is_typed) > np.count_nonzero(chosen))
 
-    # The user talks alone with an assistant; or has that role; or is the only person at all.
+    # The user talks alone with an assistant; or has that role; or is the one person at all. A note without a name
+    # speaks for nobody.
+    with_assistant = is_person & is_alone & has_assistant
+    has_user_role = rows.role == Role.USER
     clues = [
-        is_person & is_alone & has_assistant,
-        if_mostly_typed(is_person & ~has_source & (rows.role == Role.USER)),  # A turn without a session has no reply.
-        if_mostly_typed(is_person),
+        with_assistant & ~has_source,
+        with_assistant,
+        if_mostly_typed(is_person & ~has_source & has_user_role),  # A turn without a session has no reply.
+        if_mostly_typed(is_person) & (has_user_role | (person != _NAMELESS)),
     ]
     user_number = _choose_user(index, scope_name, speaker_ids, person[is_person], [person[clue] for clue in clues])
     said = (person == user_number) | (person == _NAMELESS)
 
-    # Away from an assistant, words count only if they were stored directly: not written by a model through a tool,
-    # nor heard in a room, nor imported from a chat with a friend.
-    is_direct = ~has_source | ((person == _NAMELESS) & (rows.role == Role.USER))
+    # Unless the user says them to an assistant by name, words count only if they were stored directly: not written by
+    # a model through a tool, nor fetched, nor heard in a room, nor imported from a chat with a friend.
+    is_direct = ~has_source | ((person == _NAMELESS) & has_user_role)
     is_among_others = _in_sessions_of(index, is_person & ~said)
-    said_to_assistant = said & (has_assistant | is_direct) & ~is_among_others
+    said_to_assistant = said & is_direct & ~is_among_others
     if user_number != _NAMELESS:
         said_to_assistant |= (person == user_number) & has_assistant
 
@@ -89,8 +94,8 @@ def _choose_user(
 ) -> int:
     """Return the number of the person who is the scope's user, or `_NAMELESS`.
 
-    That is the owner; or else whoever the scope is named after; or else the only named person whom the first clue
-    with any rows points to. The arrays hold the person of each row.
+    That is the owner; or else whoever the scope is named after; or else the first named person who has a clear
+    majority of a clue's rows. The arrays hold the person of each row.
     """
     speaker_map = index.speaker_map
     if owner := speaker_map.owner:
@@ -105,9 +110,11 @@ def _choose_user(
     if len(namesakes) == 1:
         return int(namesakes[0])
 
-    people = next((people for people in people_by_clue if len(people)), everyone[:0])
-    named = np.unique(people[people != _NAMELESS])  # Words without a name are the user's in any case.
-    return int(named[0]) if len(named) == 1 else _NAMELESS
+    for people in people_by_clue:
+        counts = np.bincount(people[people != _NAMELESS], minlength=1)
+        if counts.max() > _CLEAR_MAJORITY * len(people):
+            return int(counts.argmax())
+    return _NAMELESS
 
 
 def _number_people(index: ScopeIndex) -> tuple[NDArray[np.int32], list[str]]:

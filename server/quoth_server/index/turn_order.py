@@ -40,6 +40,13 @@ class TurnOrder:
         self.session_count += 1
         return self.session_count - 1
 
+    def make_room(self) -> None:
+        """Give each array an entry for every session."""
+        self.word_counts = with_capacity(self.word_counts, self.session_count)
+        self.conversational = with_capacity(self.conversational, self.session_count)
+        self.has_assistant = with_capacity(self.has_assistant, self.session_count)
+        self._ends = with_capacity(self._ends, self.session_count)
+
     def update(self, added: NDArray[np.intp], removed: NDArray[np.intp]) -> None:
         """Put added rows in their sessions' order, and take removed rows out of it.
 
@@ -47,10 +54,7 @@ class TurnOrder:
         before its last, is put in order afresh.
         """
         rows = self._rows
-        self.word_counts = with_capacity(self.word_counts, self.session_count)
-        self.conversational = with_capacity(self.conversational, self.session_count)
-        self.has_assistant = with_capacity(self.has_assistant, self.session_count)
-        self._ends = with_capacity(self._ends, self.session_count)
+        self.make_room()
 
         changed_sessions = np.union1d(rows.session[added], rows.session[removed])
         self.sessions_with_words -= int(np.count_nonzero(self.word_counts[changed_sessions]))

@@ -396,6 +396,7 @@ class RecallPipeline:
     def count_uses(self, scopes: Sequence[IndexedScope], pack: Pack) -> None:
         """Count a use of the pack's facts and of its best few quotes, or of only the best if the pack is weak."""
         ranked = [quote for quote in pack.quotes if quote.part is Part.RELEVANT]
+        ranked.sort(key=lambda quote: -quote.score)  # The later words of a pin or a constraint may come first.
         leading = ranked[: 1 if pack.weak else _USED_QUOTES]
         used_quotes = [quote for quote in leading if quote.score > leading[0].score - _USED_SCORE_MARGIN]
         used_facts = [item.payload for item in pack.annotations if isinstance(item.payload, ScoredFact)]
