@@ -101,3 +101,16 @@ def test_only_a_reinforcing_call_that_needs_memory_counts_as_a_use(scope):
     scope.context("thanks!")
     scope.context("Where is our stopcock?")
     assert [scope.inspect(record_id).uses for record_id in (instruction, note)] == [0, 1]
+
+
+def test_news_is_not_told_that_memory_has_no_answer(scope):
+    scope.ingest(told(STOPCOCK))
+    assert NO_ANSWER not in scope.prepare_context("my colleague Tom is allergic to cats lol, anyway he's not coming")
+
+
+def test_the_conversations_own_messages_are_not_quoted_again(scope):
+    said = "The spare key to the shed is under the blue flowerpot."
+    scope.ingest(told(said))
+    question = user("Where is the spare key to my shed?")
+    assert said in scope.prepare_context([question])
+    assert said not in scope.prepare_context([user(said), assistant("Noted."), question])

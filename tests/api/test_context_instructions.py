@@ -234,3 +234,8 @@ def test_context_is_served_throughout_an_import(scope):
             for message in ("What do you know about me?", SATAY):
                 assert quoted(scope.context(message), "instructions") == [METRIC]
         importing.result()
+
+
+def test_a_replaced_instruction_does_not_come_back_as_a_relevant_quote(scope):
+    scope.ingest(told(METRIC, IMPERIAL))
+    assert METRIC not in scope.prepare_context("Help me work out how many metres of fencing to buy.")

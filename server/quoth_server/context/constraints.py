@@ -30,7 +30,9 @@ from quoth_server.recall.types import IndexedScope, Part, QuoteReason
 
 _CACHE_KEY = "constraints"
 _MAX_CONSTRAINTS = 2_000  # The latest so many are considered.
+_MAX_TOUCHED = 60  # Of each scope, the most that one message gets.
 _MIN_CHANCE = 0.08
+_MIN_CHANCE_IF_TASK = 0.3
 _MIN_CHANCE_IF_PASTED = 0.8
 _CHANCE_WEIGHT = 0.5  # A sentence that a message touches is the likelier to be a constraint for that.
 _MIN_LOG_ODDS = -0.5
@@ -92,6 +94,7 @@ def find_constraints(
         is_concerned |= index.spoken_by(speaker_ids)[rows]
     min_log_odds = _PLAIN_LOG_ODDS if seems_idle else _MIN_LOG_ODDS
     touched = np.flatnonzero((log_odds >= min_log_odds) & is_concerned & allowed_rows[rows])
+    touched = np.sort(touched[np.argsort(-log_odds[touched])[:_MAX_TOUCHED]])
 
     excerpts = []
     relevance = logistic(log_odds)
@@ -111,7 +114,8 @@ def _get_constraints(index: ScopeIndex) -> _Constraints:
         statements = index.statements
         chances = chance_of(index, SentenceLabel.CONSTRAINT)
         may_be_pasted = (statements.flags & StatementFlag.PASTED > 0) | may_be_prose(index)
-        min_chance = np.where(may_be_pasted, _MIN_CHANCE_IF_PASTED, _MIN_CHANCE)
+        is_task = chance_of(index, SentenceLabel.TASK) > chances
+        min_chance = np.select([may_be_pasted, is_task], [_MIN_CHANCE_IF_PASTED, _MIN_CHANCE_IF_TASK], _MIN_CHANCE)
         places = in_order_said(index, np.flatnonzero(statements.alive & (chances >= min_chance)))[-_MAX_CONSTRAINTS:]
         constraints = _Constraints(places, statement_vectors(index, places), np.log(chances[places]))
         index.derived[_CACHE_KEY] = constraints
@@ -139,7 +143,8 @@ def _without_repeats(
     positions: NDArray[np.intp], vectors: Floats, speakers: NDArray[np.int32], classifiers: Classifiers
 ) -> list[int]:
     """Return the positions without those whose speaker says the same again at a later one."""
-    is_same = classifiers.closeness(vectors[positions] @ vectors[positions].T) >= _SAME_CONSTRAINT_CLOSENESS
+    cosines = np.einsum("ad,bd->ab", vectors[positions], vectors[positions])  # Not BLAS, whose threads spin afterwards.
+    is_same = classifiers.closeness(cosines) >= _SAME_CONSTRAINT_CLOSENESS
     is_same &= speakers[positions][:, None] == speakers[positions]
     return positions[~np.triu(is_same, 1).any(axis=1)].tolist()  # type: ignore[no-any-return]
 

@@ -21,6 +21,7 @@ from quoth_server.models.interface import Floats
 
 _CACHE_KEY = "instructions"
 _MAX_STATEMENTS = 500  # The latest so many are read. Each is compared with each.
+_MOST_OF_ROW = 0.3  # The rest is likely to be its reason, or another instruction.
 _REVOCATIONS = (SentenceLabel.REVOCATION, SentenceLabel.BARE_REVOCATION)
 _DIRECTIVES = (SentenceLabel.INSTRUCTION, *_REVOCATIONS)
 
@@ -48,6 +49,8 @@ class StandingInstructions(NamedTuple):
 
     places: Places
     vectors: Floats
+    ended_rows: NDArray[np.int32]
+    """The rows that are mostly an instruction which no longer holds, or the words that lifted one."""
 
 
 def find_instructions(
@@ -62,9 +65,13 @@ def find_instructions(
         return cached
 
     allowed = user.said_to_assistant & index.filter_mask(record_filter, include_archived=True)
-    holding = _read_through(index, user, classifiers, _find_directives(index, allowed))
+    directives = _find_directives(index, allowed)
+    holding = _read_through(index, user, classifiers, directives)
     places = np.array([place for place in holding if not _is_set_aside(index, place)], np.intp)
-    instructions = StandingInstructions(places, statement_vectors(index, places))
+    ended = np.setdiff1d(directives, places)
+    ended_rows = index.statements.row[ended]
+    is_most_of_row = _MOST_OF_ROW * index.rows.size[ended_rows] <= index.statements.size[ended]
+    instructions = StandingInstructions(places, statement_vectors(index, places), ended_rows[is_most_of_row])
     if record_filter == NO_FILTER:
         index.derived[_CACHE_KEY] = instructions
     return instructions

@@ -1,5 +1,6 @@
 """Read the last message of a conversation: what kind it is, and how far it leans on the exchange before."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,14 @@ from quoth_server.recall.query import ParsedQuery, QueryEmbedding
 _EARLIER_MESSAGE_CHARACTERS = 100
 _REPLY_CHARACTERS = 120
 
+# A message with none of these asks nothing, however much it is about the user's past.
+_ASKS = re.compile(
+    r"[?？]|\b(?:wh?at'?s?|when'?s?|where'?s?|who'?s?|whose|which|why|how|remind|remember|recall|forgot|tell me"
+    r"|show|find|list|give|look up|search|check|need|wonder\w*"
+    r"|(?:did|do|does|have|had|am|is|was|were|are) (?:i|we|my|our))\b"
+    r"|^\W*(?:did|do|does|has|have|is|was|were|are|any)\b",
+    re.IGNORECASE,
+)
 _IMPERSONAL_LOG_ODDS = -1.2
 _MOOD_FLAGS = text_features.QUESTION | text_features.FIRST_PERSON | text_features.SECOND_PERSON
 
@@ -75,6 +84,8 @@ def read_text(text: str, query: ParsedQuery, embedding: QueryEmbedding, classifi
     What names one of the scope's own speakers is not general knowledge, and a question about only them is no request.
     """
     (chances,) = classifiers.message.chances([wording_features(text)], embedding.vector[None])
+    if not (query.is_lookup or _ASKS.search(text)):
+        _move_chance(chances, MessageLabel.MEMORY, MessageLabel.TELLING)
     if query.name_words:
         _move_chance(chances, MessageLabel.GENERAL, MessageLabel.MEMORY)
         _move_chance(chances, MessageLabel.PROFILE, MessageLabel.MEMORY)

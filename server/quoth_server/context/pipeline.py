@@ -177,7 +177,14 @@ class ContextPipeline:
         async def build(notice: str, planned: Calculation | None = None) -> Pack:
             quotes = [*leading_quotes, *turns]
             builder = PackBuilder(
-                opened.scopes, recall_request, query, embedding, now=times.now(), leading=quotes, notice=notice
+                opened.scopes,
+                recall_request,
+                query,
+                embedding,
+                now=times.now(),
+                leading=quotes,
+                notice=notice,
+                known_texts=request.conversation.texts if search else (),
             )
             return await self._recall.build_pack(builder, relevant, trace, planned=planned)
 

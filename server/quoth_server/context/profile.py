@@ -26,6 +26,7 @@ _WORTH_BY_LABEL = {
 }
 _WORTHS = np.array([_WORTH_BY_LABEL.get(label, 0) for label in SentenceLabel], np.float32) / CERTAIN
 _MIN_WORTH = 0.1
+_MIN_CHANCE_OF_TASK = 0.5
 _MAX_STATEMENTS = 200
 _SCORE_PER_LOG_WORTH = 3.0  # Packing favours short quotes, and this keeps worth ahead of brevity.
 _SAME_SUBJECT_CLOSENESS = 0.6
@@ -45,7 +46,8 @@ def rank_profile(scopes: Sequence[IndexedScope], request: RecallRequest, classif
             )
             worths = np.einsum("sl,l->s", statements.chances, _WORTHS)
             is_own = statements.alive & allowed[statements.row] & (statements.flags & StatementFlag.PASTED == 0)
-            places = np.flatnonzero(is_own & (worths >= _MIN_WORTH))
+            is_task = chance_of(index, SentenceLabel.TASK) >= _MIN_CHANCE_OF_TASK
+            places = np.flatnonzero(is_own & ~is_task & (worths >= _MIN_WORTH))
             places = places[np.lexsort((-statements.row[places], -worths[places].round(1)))[:_MAX_STATEMENTS]]
 
             rows = statements.row[places]

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from quoth_server.classifiers.pair_model import Direction
 from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.context.excerpts import Places, chance_of
+from quoth_server.context.instructions import find_instructions
 from quoth_server.context.message import Message, Reading
 from quoth_server.domain import limits
 from quoth_server.domain.statements import MessageLabel, SentenceLabel
@@ -23,6 +24,7 @@ from quoth_server.index import text_features
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.scope_user import get_scope_user
+from quoth_server.index.statement_index import CERTAIN
 from quoth_server.models.interface import Floats
 from quoth_server.recall.candidates import Candidates, Ints
 from quoth_server.recall.query import QueryEmbedding
@@ -72,8 +74,10 @@ class BearingStatements(NamedTuple):
     """Log odds above `_BEARING_FLOOR`."""
     lasting: Floats
     """The chance that the statement is a constraint, a taste or a lasting fact."""
-    constraint: Floats
-    """The chance that it is a constraint."""
+    chances: Floats
+    """A column for each `SentenceLabel`."""
+    ended_rows: Ints
+    """Apart from those, the rows of the instructions that no longer hold and of the words that lifted them."""
 
 
 class Bearings(NamedTuple):
@@ -87,7 +91,6 @@ class Bearings(NamedTuple):
 class _OwnStatements(NamedTuple):
     places: Places
     lasting: Floats
-    constraint: Floats
 
 
 def find_bearings(
@@ -104,7 +107,9 @@ def find_bearings(
             bearing = _above_floor(cosines, direction) * is_allowed
             best = np.argsort(-bearing * (1 + own.lasting))[:_BEST_STATEMENTS]
             rows = index.statements.row[own.places[best]]
-            by_scope.append(BearingStatements(rows, bearing[best], own.lasting[best], own.constraint[best]))
+            chances = index.statements.chances[own.places[best]].astype(np.float32) / CERTAIN
+            instructions = find_instructions(index, get_scope_user(index, scope.name), classifiers, request.filter)
+            by_scope.append(BearingStatements(rows, bearing[best], own.lasting[best], chances, instructions.ended_rows))
     return Bearings(reading.embedding, direction, by_scope)
 
 
@@ -144,9 +149,12 @@ def compute_signals(
     bearings: Sequence[Bearings],
     earlier_ranking: Ranking | None,
 ) -> Signals:
-    """Return the signals that are added to a recall's scores. `bearings` are the message's, then the earlier text's."""
+    """Return the signals that are added to a recall's scores, and three that only the cut-off reads.
+
+    `bearings` are the message's, and then the earlier text's.
+    """
     candidates = scored.candidates
-    names = [*_BEARING_SIGNALS, "constraint"]
+    names = [*_BEARING_SIGNALS, "constraint", "change", "ended"]
     if len(bearings) > 1:
         names += ["earlier_closeness", "earlier_bearing", "earlier_lasting_bearing"]
     signals = {name: np.zeros(len(candidates.row), np.float32) for name in names}
@@ -168,7 +176,9 @@ def compute_signals(
         signals["turn_bearing"][positions[is_own]] = _above_floor(cosines, direction)
 
         best = bearings[0].by_scope[number]
-        signals["constraint"][positions] = _best_by_row(rows, best.rows, best.constraint)
+        signals["constraint"][positions] = _best_by_row(rows, best.rows, best.chances[:, SentenceLabel.CONSTRAINT])
+        signals["change"][positions] = _best_by_row(rows, best.rows, best.chances[:, SentenceLabel.CHANGE])
+        signals["ended"][positions] = np.isin(rows, best.ended_rows)
         for prefix, found in zip(("", "earlier_"), bearings, strict=False):
             statements = found.by_scope[number]
             signals[f"{prefix}bearing"][positions] = _best_by_row(rows, statements.rows, statements.bearing)
@@ -230,9 +240,7 @@ def _get_own_statements(index: ScopeIndex, scope_name: str) -> _OwnStatements:
     if not isinstance(own, _OwnStatements):
         is_own = index.statements.alive & get_scope_user(index, scope_name).said[index.statements.row]
         places = np.flatnonzero(is_own)[-_MAX_STATEMENTS:]
-        lasting = chance_of(index, *_LASTING_LABELS)[places]
-        constraint = chance_of(index, SentenceLabel.CONSTRAINT)[places]
-        own = index.derived[_CACHE_KEY] = _OwnStatements(places, lasting, constraint)
+        own = index.derived[_CACHE_KEY] = _OwnStatements(places, chance_of(index, *_LASTING_LABELS)[places])
     return own
 
 

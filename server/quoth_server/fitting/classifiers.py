@@ -89,15 +89,14 @@ def _gather_examples(background: Sequence[str], embed: Embed, *, hold_back: bool
     messages = [example for example in read_messages() if not (hold_back and example.is_held_back)]
     ordinary = _label_background(background, _fit(sentences, embed), embed)
     other_statements = [example.text for example in ordinary if example.label is SentenceLabel.ABOUT]
-    unrelated_messages = [line for group in groups_of("needs/unrelated") for line in group.lines]
-    unrelated_messages += [example.text for example in messages if example.label in _IDLE_LABELS][::_IDLE_STEP]
+    idle_messages = [example.text for example in messages if example.label in _IDLE_LABELS][::_IDLE_STEP]
     need_groups = groups_of("needs/constraints", "needs/tastes", "needs/circumstances")
     return _Examples(
         sentences=sentences + ordinary,
         messages=messages + _after_pleasantries(messages),
         touches=constraint_pairs(
-            groups_of("needs/constraints"),
-            unrelated_messages,
+            groups_of("needs/constraints", "needs/unrelated"),
+            idle_messages,
             other_statements[:_OTHER_STATEMENTS_FOR_CONSTRAINTS],
             embed,
         ),

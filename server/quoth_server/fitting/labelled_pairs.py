@@ -17,14 +17,14 @@ _UNRELATED_INFLUENCE = 8  # Most of what people ask an assistant touches no cons
 
 
 def constraint_pairs(
-    groups: Sequence[Group], unrelated_messages: Sequence[str], other_statements: Sequence[str], embed: Embed
+    groups: Sequence[Group], idle_messages: Sequence[str], other_statements: Sequence[str], embed: Embed
 ) -> Pairs:
     """Pair messages with constraints.
 
     A message matches its own group, and less surely any constraint in its group's only area. It does not match a
-    constraint with no area in common, nor any of `other_statements`. An unrelated message matches none.
+    constraint with no area in common, nor any of `other_statements`. An idle message matches none.
     """
-    messages, message_groups = _lines_with_groups(groups, MESSAGE, then=unrelated_messages)
+    messages, message_groups = _lines_with_groups(groups, MESSAGE, then=idle_messages)
     statements, statement_groups = _lines_with_groups(groups, STATEMENT, then=other_statements)
     areas = [*(group.areas for group in groups), frozenset[str]()]  # The last is for `_NO_GROUP`.
     pairs_of_groups = np.ix_(message_groups, statement_groups)
@@ -33,7 +33,8 @@ def constraint_pairs(
 
     in_own_group = (message_groups[:, None] == statement_groups) & (statement_groups != _NO_GROUP)
     influence = np.select([in_own_group, in_only_area, shares_area], [1, _SAME_AREA_INFLUENCE, 0], default=1)
-    influence[message_groups == _NO_GROUP] *= _UNRELATED_INFLUENCE
+    has_no_constraint = ~in_own_group.any(axis=1, keepdims=True)
+    influence[has_no_constraint & ~shares_area] *= _UNRELATED_INFLUENCE
     return Pairs(embed(messages), embed(statements), in_own_group | in_only_area, influence.astype(np.float32))
 
 

@@ -6,7 +6,7 @@ into steps instead: one says what it needs, the caller fetches that, and the nex
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -94,12 +94,13 @@ class PackBuilder:
         now: int,
         leading: Sequence[Quote] = (),
         notice: str = "",
+        known_texts: Collection[str] = (),
     ) -> None:
         """`embedding` is None for a recall without a query, which shows neither facts nor a summary.
 
         `leading` quotes stand first, in the order given. They are paid for before anything else, and never cut: one
         that does not fit is left out. Their later words are paid for next, and then `notice`, which is a line of
-        Quoth's own that ends the prompt.
+        Quoth's own that ends the prompt. A record whose text is among `known_texts` is quoted only as a later word.
         """
         self.scopes = scopes
         self._request = request
@@ -109,6 +110,7 @@ class PackBuilder:
         self._show_scope = len(request.scopes) > 1
         self._no_gaps = request.order is not Order.RELEVANCE
         self._leading = leading
+        self._known_texts = known_texts
         self._notices = [Annotation(AnnotationKind.NOTICE, notice)] if notice else []
 
     def shortlist(self, ranking: Ranking) -> list[int]:
@@ -119,6 +121,12 @@ class PackBuilder:
         if limit := self._request.limit:
             order = order[np.isin(order, ranking.best_first()[:limit])]
         return shortlist(order, sizes, self._request.budget, no_gaps=self._no_gaps)
+
+    def without_known(self, quotes: Iterable[Quote]) -> list[Quote]:
+        """Return those of the shortlist's quotes that the reader does not have already."""
+        if not self._known_texts:
+            return list(quotes)
+        return [quote for quote in quotes if quote.record.text.strip() not in self._known_texts]
 
     def search_later_words(self, quotes: Sequence[Quote], baseline: float, *, cited: bool = False) -> LaterWordSearch:
         """Begin the search for the later words of the shortlist's quotes and the leading ones, or of `cited` quotes.

@@ -283,7 +283,7 @@ class RecallPipeline:
             quotes = await fetch_quotes(database, scopes, ranking, builder.shortlist(ranking))
             trace.lap("fetch")
 
-        shortlisted = list(quotes.values())
+        shortlisted = builder.without_known(quotes.values())
         evidence = builder.fill(shortlisted, await self._fetch_later_words(builder, shortlisted))
         trace.lap("pack")
 
