@@ -25,7 +25,7 @@ _ASKS = re.compile(
     r"|^\W*(?:did|do|does|has|have|is|was|were|are|any)\b",
     re.IGNORECASE,
 )
-_IMPERSONAL_LOG_ODDS = -1.2
+_IMPERSONAL_LOG_ODDS = -1.8
 _MOOD_FLAGS = text_features.QUESTION | text_features.FIRST_PERSON | text_features.SECOND_PERSON
 
 

@@ -11,7 +11,7 @@ NO_CLEAR_ANSWER = "Nothing in memory clearly answers this."
 NO_PROFILE = "Memory holds nothing about the user yet."
 NO_LAST_SESSION = "Memory holds no earlier session."
 
-_MIN_RELEVANCE_TO_QUOTE = 0.03
+_MIN_RELEVANCE_TO_QUOTE = 0.005
 _MIN_RELEVANCE_OF_CLEAR_ANSWER = 0.2
 
 
