@@ -103,10 +103,10 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
     meter = UsageMeter(database, settings.prices)
     stack.push_async_callback(meter.close)
 
-    classifiers_loaded = asyncio.get_running_loop().run_in_executor(None, load_shipped)  # Beside the embedder.
+    # Not on a thread: numpy parses with `ast`, which Python 3.11 cannot do in two threads at once.
+    load_shipped()
     embedder = await CurrentEmbedder.open(database, settings.embedder_spec, settings.runtime_options, meter)
     stack.callback(embedder.close)
-    await classifiers_loaded
 
     reranker = None
     if settings.reranker:

@@ -313,7 +313,7 @@ def test_an_export_keeps_uses_marks_and_feedback(memory, scope):
 
 def test_the_commands_consolidate_pin_give_feedback_inspect_and_forget(sqlite_server):
     with sqlite_server.connect() as memory:
-        ids = store(memory.scope("tended"), *PUMP, "Escape \x1b[2J [red]here.", speaker="Ann", role="tool")
+        ids = store(memory.scope("tended"), *PUMP, "Escape \x1b[2J [red]here.", speaker="Ann")
 
     def run(*arguments):
         result = quoth(*arguments, "--data", sqlite_server.folder, QUOTH_SCOPE="tended")

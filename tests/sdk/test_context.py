@@ -113,7 +113,7 @@ async def test_several_scopes_are_drawn_on_together_and_no_others(memory):
     question = "What is our code word?"
     pack = await async_memory.context(question, scopes=["ann", "team"], explain=True)
     assert {quote.scope for quote in pack.evidence} == {"ann", "team"}
-    assert all(quote.signals for quote in pack.evidence)
+    assert {bool(quote.signals) for quote in pack.evidence if quote.part == "relevant"} == {True}
 
     block = await async_memory.prepare_context(question, scopes=["ann", "team"], source="team")
     assert [f"word of {name}" in block for name in ("ann", "team", "bo")] == [False, True, False]

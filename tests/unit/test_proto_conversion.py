@@ -27,6 +27,7 @@ NOT_READ = {
     **{f"Quotas.{name}": "It is read by its name, whatever that is." for name in Quotas._fields},
 }
 NOT_SET = {
+    "RecallResponse.evidence": "`add_evidence` fills it in place, which saves a copy.",
     "Listener.address": "api/grpc_server.py sets it when it binds the port.",
     "Listener.tls": "api/grpc_server.py sets it when it binds the port.",
     "Listener.certificate": "api/grpc_server.py sets it when it binds the port.",

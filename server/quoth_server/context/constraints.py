@@ -22,6 +22,7 @@ from quoth_server.context.excerpts import (
 )
 from quoth_server.context.message import Message, Reading
 from quoth_server.domain.statements import MessageLabel, SentenceLabel, StatementFlag
+from quoth_server.index import text_features
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.scope_user import ScopeUser, get_scope_user
 from quoth_server.models.interface import Floats
@@ -31,8 +32,8 @@ from quoth_server.recall.types import IndexedScope, Part, QuoteReason
 _CACHE_KEY = "constraints"
 _MAX_CONSTRAINTS = 2_000  # The latest so many are considered.
 _MAX_TOUCHED = 60  # Of each scope, the most that one message gets.
-_MIN_CHANCE = 0.08
-_MIN_CHANCE_IF_TASK = 0.3
+_MIN_CHANCE = 0.3
+_MIN_CHANCE_OF_SELF = 0.08
 _MIN_CHANCE_IF_PASTED = 0.8
 _CHANCE_WEIGHT = 0.5  # A sentence that a message touches is the likelier to be a constraint for that.
 _MIN_LOG_ODDS = -0.5
@@ -59,6 +60,7 @@ class _Constraints(NamedTuple):
     places: Places
     vectors: Floats
     log_chances: Floats
+    whole_turn: NDArray[np.bool_]
 
 
 def find_constraints(
@@ -76,7 +78,8 @@ def find_constraints(
     names. A message that `seems_idle` to the gate gets only those that it plainly touches.
     """
     scope, index = indexed_scope
-    constraints = _get_constraints(index)
+    user = get_scope_user(index, scope.name)
+    constraints = _get_constraints(index, user)
     if not len(constraints.places):
         return []
 
@@ -88,7 +91,6 @@ def find_constraints(
     log_odds += _CHANCE_WEIGHT * constraints.log_chances
 
     rows = index.statements.row[constraints.places]
-    user = get_scope_user(index, scope.name)
     is_concerned = user.said[rows] | index.turn_order.has_assistant[index.rows.session[rows]]
     if speaker_ids := _named_speaker_ids(message, scope_number):
         is_concerned |= index.spoken_by(speaker_ids)[rows]
@@ -102,22 +104,27 @@ def find_constraints(
     for rank, position in enumerate(sorted(distinct, key=lambda position: -log_odds[position])):
         if log_odds[position] < min(min_log_odds + _LOG_ODDS_STEP * rank, _PLAIN_LOG_ODDS):
             break
-        excerpt = _excerpt(index, user, scope_number, int(constraints.places[position]))
+        place = int(constraints.places[position])
+        excerpt = _excerpt(index, scope_number, place, whole_turn=constraints.whole_turn[position])
         excerpts.append(excerpt._replace(priority=float(log_odds[position]), relevance=float(relevance[position])))
     return excerpts
 
 
-def _get_constraints(index: ScopeIndex) -> _Constraints:
+def _get_constraints(index: ScopeIndex, user: ScopeUser) -> _Constraints:
     """Return a scope's constraints, which are picked out once for each update."""
     constraints = index.derived.get(_CACHE_KEY)
     if not isinstance(constraints, _Constraints):
         statements = index.statements
         chances = chance_of(index, SentenceLabel.CONSTRAINT)
         may_be_pasted = (statements.flags & StatementFlag.PASTED > 0) | may_be_prose(index)
-        is_task = chance_of(index, SentenceLabel.TASK) > chances
-        min_chance = np.select([may_be_pasted, is_task], [_MIN_CHANCE_IF_PASTED, _MIN_CHANCE_IF_TASK], _MIN_CHANCE)
+        is_of_self = index.rows.features[statements.row] & text_features.FIRST_PERSON > 0
+        tells_of_self = is_of_self & (chance_of(index, SentenceLabel.TASK) <= chances)
+        min_chance = np.select(
+            [may_be_pasted, tells_of_self], [_MIN_CHANCE_IF_PASTED, _MIN_CHANCE_OF_SELF], _MIN_CHANCE
+        )
         places = in_order_said(index, np.flatnonzero(statements.alive & (chances >= min_chance)))[-_MAX_CONSTRAINTS:]
-        constraints = _Constraints(places, statement_vectors(index, places), np.log(chances[places]))
+        whole_turn = _takes_whole_turn(index, user, places)
+        constraints = _Constraints(places, statement_vectors(index, places), np.log(chances[places]), whole_turn)
         index.derived[_CACHE_KEY] = constraints
     return constraints
 
@@ -149,10 +156,18 @@ def _without_repeats(
     return positions[~np.triu(is_same, 1).any(axis=1)].tolist()  # type: ignore[no-any-return]
 
 
-def _excerpt(index: ScopeIndex, user: ScopeUser, scope_number: int, place: int) -> Excerpt:
-    """Return a constraint's sentence, or all of a short turn of the user's. Of others' words, never more."""
-    row = int(index.statements.row[place])
-    is_own = user.said_to_assistant[row] and not index.statements.flags[place] & StatementFlag.PASTED
-    if is_own and index.rows.size[row] <= _WHOLE_TURN_BYTES:
+def _excerpt(index: ScopeIndex, scope_number: int, place: int, *, whole_turn: bool) -> Excerpt:
+    if whole_turn:
+        row = int(index.statements.row[place])
         return span_excerpt(index, scope_number, row, Part.CONSTRAINTS, QuoteReason.CONSTRAINT)
     return statement_excerpt(index, scope_number, place, Part.CONSTRAINTS, QuoteReason.CONSTRAINT)
+
+
+def _takes_whole_turn(index: ScopeIndex, user: ScopeUser, places: Places) -> NDArray[np.bool_]:
+    """Return which constraints are in a short turn that a person said, with nothing that could pass for an order."""
+    statements = index.statements
+    rows = statements.row[places]
+    is_pasted = statements.flags & StatementFlag.PASTED > 0
+    may_instruct = is_pasted | (chance_of(index, SentenceLabel.INSTRUCTION) >= _MIN_CHANCE)
+    is_said = user.said_to_assistant[rows] | user.said_by_others[rows]
+    return is_said & (index.rows.size[rows] <= _WHOLE_TURN_BYTES) & ~np.isin(rows, statements.row[may_instruct])

@@ -25,6 +25,8 @@ _ASKS = re.compile(
     r"|^\W*(?:did|do|does|has|have|is|was|were|are|any)\b",
     re.IGNORECASE,
 )
+_PRONOUN = re.compile(r"\b(?:it|he|him|his|she|her|they|them|their)\b", re.IGNORECASE)
+_MAX_TERMS_OF_FOLLOW_UP = 3
 _IMPERSONAL_LOG_ODDS = -1.8
 _MOOD_FLAGS = text_features.QUESTION | text_features.FIRST_PERSON | text_features.SECOND_PERSON
 
@@ -103,6 +105,12 @@ def read_message(last: Reading, earlier: Reading | None) -> Message:
         _move_chance(chances, MessageLabel.GO_AHEAD, MessageLabel.SMALL_TALK)
         chances[MessageLabel.FOLLOW_UP] = 0
         return Message(last._replace(chances=chances / max(float(chances.sum()), 1e-9)))
+
+    # "Who serviced it last?" reads like any question about the past, but names nothing for "it" to be.
+    names_little = len(last.query.terms) <= _MAX_TERMS_OF_FOLLOW_UP and not last.query.name_words
+    if names_little and _PRONOUN.search(last.query.text_to_embed):
+        last = last._replace(chances=last.chances.copy())
+        _move_chance(last.chances, MessageLabel.MEMORY, MessageLabel.FOLLOW_UP)
 
     cosine = np.asarray(last.embedding.vector @ earlier.embedding.vector)
     return Message(last, earlier, max(float(last.embedding.closeness(cosine)), 0))

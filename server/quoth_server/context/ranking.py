@@ -107,7 +107,7 @@ def find_bearings(
             bearing = _above_floor(cosines, direction) * is_allowed
             best = np.argsort(-bearing * (1 + own.lasting))[:_BEST_STATEMENTS]
             rows = index.statements.row[own.places[best]]
-            chances = index.statements.chances[own.places[best]].astype(np.float32) / CERTAIN
+            chances = (index.statements.chances[own.places[best]] / CERTAIN).astype(np.float32)
             instructions = find_instructions(index, get_scope_user(index, scope.name), classifiers, request.filter)
             by_scope.append(BearingStatements(rows, bearing[best], own.lasting[best], chances, instructions.ended_rows))
     return Bearings(reading.embedding, direction, by_scope)

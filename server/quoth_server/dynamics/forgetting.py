@@ -23,7 +23,7 @@ from quoth_server.store.database import Database
 from quoth_server.store.record_state import RecordStateBatch
 
 _MIN_STRONG_LINKS = 3  # A record with so many is kept.
-_MIN_STATEMENT_CHANCE = 0.25  # Low, since keeping a record costs little.
+_MIN_STATEMENT_CHANCE = 0.4  # Low, since keeping a record costs little.
 
 
 async def find_forgettable(scope: Scope, index: ScopeIndex, at: int) -> list[int]:

@@ -50,7 +50,7 @@ def judge(match: Match, quote: Quote, record: StoredRecord) -> Tie:
     """Return how surely a match changes a quote, given the record of the later words."""
     sentence = record.text[slice(*match.sentence)]
     changed = quote.record.text[slice(*match.changed)]
-    if not match.corrects and _says_same_of_other(sentence, changed):
+    if _says_same_of_other(sentence, changed):
         return Tie.NONE
 
     points_back = match.next_turn_bonus and _POINTS_BACK.search(sentence)

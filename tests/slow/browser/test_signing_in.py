@@ -13,7 +13,7 @@ def test_a_link_signs_in_once_and_leaves_the_address(new_console, memory, scope)
     first = new_console()
     second = new_console()
     first.page.goto(link)
-    expect(first.field("Question")).to_be_focused()
+    expect(first.field("Message")).to_be_focused()
     assert first.page.url == f"{first.url}/#/ask?scope=home"
     assert first.page.evaluate(STORAGE) == ONLY_THE_HALF
 

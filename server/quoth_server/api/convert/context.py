@@ -21,7 +21,7 @@ def context_request_from_proto(message: memory_pb.ContextRequest) -> ContextRequ
 
     return ContextRequest(
         scopes=tuple(dict.fromkeys(message.scopes)),
-        conversation=read_conversation((item.role, item.content) for item in message.messages),
+        conversation=read_conversation([(item.role, item.content) for item in message.messages]),
         asked_at=parse_time_or_now(message.asked_at, "asked_at"),
         budget=message.budget if message.HasField("budget") else DEFAULT_BUDGET,
         filter=filter_from_proto(message.filter),
