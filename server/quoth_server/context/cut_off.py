@@ -10,7 +10,7 @@ from quoth_server.recall.candidates import Flags
 from quoth_server.recall.ranker import Ranking
 
 # It gives blocks of about 1,300 tokens on LoCoMo, given 2,000. Half of it gives 1,670, with a point more evidence.
-_MIN_SHARE_PER_BYTE = 1.53e-5
+_MIN_SHARE_PER_BYTE = 1.56e-5
 _LENIENCE_FOR_OTHER_MESSAGES = 0.03  # A question has one answer or a few, whereas much can bear on a request.
 # The best of five unrelated notes has a fine share of the odds. So in a small scope, where each quote is much of what
 # is known of someone, a quote must also be relevant: fully up to the first number of spans, and not from the second.
