@@ -7,14 +7,7 @@ import type { StoredRecord } from "./records.js";
 
 /** A reason why forgetting spares a record. */
 export type KeptFor =
-  | "pinned"
-  | "important"
-  | "linked"
-  | "commitment"
-  | "fact"
-  | "document"
-  | "instruction"
-  | "constraint";
+  "pinned" | "important" | "linked" | "commitment" | "fact" | "document" | "instruction" | "constraint";
 
 /** What feedback says of a record as evidence for a query. */
 export type Verdict = "helpful" | "wrong" | "stale";
