@@ -101,8 +101,13 @@ test("each call chooses its scopes and session, and the provider is not told the
     const providerOptions = { quoth: { scope: [user.name, shared.name], session: "chat-1" }, other: { a: 1 } };
     await generateText({ model, prompt: QUESTION, providerOptions });
   }
-  const shown = prompts().map((prompt) => prompt.match(/walnuts|Fridays/g)?.join());
-  assert.match(shown[0] ?? "", /walnuts.*Fridays/);
+  const shown = prompts().map((prompt) =>
+    prompt
+      .match(/walnuts|Fridays/g)
+      ?.sort()
+      .join(),
+  );
+  assert.equal(shown[0], "Fridays,walnuts");
   assert.equal(shown[1], "Fridays");
   assert.deepEqual(calls()[0]?.providerOptions, { other: { a: 1 } });
   assert.equal((await collect(bo.records({ session: "chat-1" }))).length, 2);
