@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from quoth_server.classifiers.shipped import Classifiers
 from quoth_server.context.excerpts import (
     Excerpt,
-    Places,
     chance_of,
     in_order_said,
     may_be_prose,
@@ -25,6 +24,7 @@ from quoth_server.domain.statements import MessageLabel, SentenceLabel, Statemen
 from quoth_server.index import text_features
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.scope_user import ScopeUser, get_scope_user
+from quoth_server.index.statement_index import Places
 from quoth_server.models.interface import Floats
 from quoth_server.recall.relevance import logistic
 from quoth_server.recall.types import IndexedScope, Part, QuoteReason

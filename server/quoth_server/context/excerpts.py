@@ -8,13 +8,10 @@ from numpy.typing import NDArray
 
 from quoth_server.domain.statements import SentenceLabel
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.index.statement_index import CERTAIN
+from quoth_server.index.statement_index import CERTAIN, Places
 from quoth_server.models.interface import Floats
 from quoth_server.recall.quoting import RecordsByScope, make_quote
 from quoth_server.recall.types import IndexedScope, Part, Quote, QuoteReason
-
-Places = NDArray[np.intp]
-"""Places in a scope's table of statements."""
 
 _MAX_NOTE_BYTES = 300
 

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.classifiers.shipped import Classifiers
-from quoth_server.context.excerpts import Places, chance_of, in_order_said, may_be_prose, statement_vectors
+from quoth_server.context.excerpts import chance_of, in_order_said, may_be_prose, statement_vectors
 from quoth_server.domain import times
 from quoth_server.domain.records import NO_FILTER, Filter
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.scope_user import ScopeUser
+from quoth_server.index.statement_index import Places
 from quoth_server.models.interface import Floats
 
 _CACHE_KEY = "instructions"

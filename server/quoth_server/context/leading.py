@@ -5,17 +5,12 @@ from collections.abc import Sequence
 
 from quoth_server.domain.limits import BYTES_PER_TOKEN
 from quoth_server.index import chunker
-from quoth_server.recall.budget import STANDING_SHARE, lines_bytes, lines_that_fit
+from quoth_server.recall.budget import lines_bytes, lines_that_fit, room_for_standing
 from quoth_server.recall.prompt import render_quote
 from quoth_server.recall.types import Part, Quote
 
 _CONSTRAINTS_SHARE = 0.4
 _MIN_CONSTRAINTS_BYTES = 400  # Even a small budget holds the one allergy.
-
-
-def room_for_standing(budget: int) -> int:
-    """Return the most bytes that the standing part may take, with its titles and headings."""
-    return int(budget * BYTES_PER_TOKEN * STANDING_SHARE)
 
 
 def room_for_constraints(budget: int) -> int:

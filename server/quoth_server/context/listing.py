@@ -10,7 +10,8 @@ from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.dynamics import dismissals, feedback
 from quoth_server.index import chunker
-from quoth_server.recall.pipeline import RecallPipeline, fetch_records, fetch_scope
+from quoth_server.recall.fetching import fetch_records, fetch_scope
+from quoth_server.recall.pipeline import RecallPipeline
 from quoth_server.recall.types import Part, Quote
 from quoth_server.store import records
 from quoth_server.store.database import Database

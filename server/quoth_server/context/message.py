@@ -28,7 +28,6 @@ _ASKS = re.compile(
 _PRONOUN = re.compile(r"\b(?:it|he|him|his|she|her|they|them|their)\b", re.IGNORECASE)
 _MAX_TERMS_OF_FOLLOW_UP = 3
 _IMPERSONAL_LOG_ODDS = -1.8
-_MOOD_FLAGS = text_features.QUESTION | text_features.FIRST_PERSON | text_features.SECOND_PERSON
 
 
 class Reading(NamedTuple):
@@ -91,7 +90,7 @@ def read_text(text: str, query: ParsedQuery, embedding: QueryEmbedding, classifi
     if query.name_words:
         _move_chance(chances, MessageLabel.GENERAL, MessageLabel.MEMORY)
         _move_chance(chances, MessageLabel.PROFILE, MessageLabel.MEMORY)
-        if text_features.find_features(text) & _MOOD_FLAGS == text_features.QUESTION:
+        if text_features.find_features(text) & text_features.MOOD == text_features.QUESTION:
             _move_chance(chances, MessageLabel.REQUEST, MessageLabel.MEMORY)
     is_impersonal = classifiers.touches.typical_log_odds(embedding.vector) < _IMPERSONAL_LOG_ODDS
     return Reading(query, embedding, chances, is_impersonal)

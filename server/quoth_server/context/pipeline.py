@@ -24,10 +24,11 @@ from quoth_server.context.weights import ContextWeights
 from quoth_server.domain import times
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.knowledge.calculations import Calculation
-from quoth_server.recall.budget import lines_bytes, room_for_quotes
+from quoth_server.recall.budget import lines_bytes, room_for_quotes, room_for_standing
 from quoth_server.recall.candidates import Ints
+from quoth_server.recall.fetching import fetch_records
 from quoth_server.recall.pack_builder import PackBuilder
-from quoth_server.recall.pipeline import OpenScopes, RecallPipeline, Trace, fetch_records
+from quoth_server.recall.pipeline import OpenScopes, RecallPipeline, Trace
 from quoth_server.recall.prompt import render_quote
 from quoth_server.recall.ranker import Ranking
 from quoth_server.recall.signals import ScoredCandidates
@@ -245,7 +246,7 @@ def _find_leading(
                 vector=message.last.embedding.vector if message else None,
                 record_filter=request.filter,
                 include_archived=request.include_archived,
-                pin_characters=leading.room_for_standing(request.budget),
+                pin_characters=room_for_standing(request.budget),
             )
             if message and need not in (Need.PROFILE, Need.LAST_SESSION):
                 allowed = index.filter_mask(request.filter, request.include_archived)
@@ -253,7 +254,7 @@ def _find_leading(
                     indexed_scope, number, message, classifiers, allowed, seems_idle=need is Need.NOTHING
                 )
     return [
-        *most_important(standing, leading.room_for_standing(request.budget)),
+        *most_important(standing, room_for_standing(request.budget)),
         *most_important(constraints, leading.room_for_constraints(request.budget)),
     ]
 

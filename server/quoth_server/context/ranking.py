@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from quoth_server.classifiers.pair_model import Direction
 from quoth_server.classifiers.shipped import Classifiers
-from quoth_server.context.excerpts import Places, chance_of
+from quoth_server.context.excerpts import chance_of
 from quoth_server.context.instructions import find_instructions
 from quoth_server.context.message import Message, Reading
 from quoth_server.domain import limits
@@ -24,7 +24,7 @@ from quoth_server.index import text_features
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.scope_user import get_scope_user
-from quoth_server.index.statement_index import CERTAIN
+from quoth_server.index.statement_index import CERTAIN, Places
 from quoth_server.models.interface import Floats
 from quoth_server.recall.candidates import Candidates, Ints
 from quoth_server.recall.query import QueryEmbedding

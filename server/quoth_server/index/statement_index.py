@@ -10,6 +10,9 @@ from quoth_server.index import tokenizer
 from quoth_server.index.columns import GrowingTable, NamedArrays
 from quoth_server.index.vectors import VectorMatrix
 
+Places = NDArray[np.intp]
+"""Places in a scope's table of statements."""
+
 TERMS_PER_STATEMENT = 8
 CERTAIN = 255
 """A chance of one, as it is stored."""

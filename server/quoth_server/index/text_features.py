@@ -33,6 +33,8 @@ SOUNDS_IMPORTANT = 32
 """The text asks to be remembered, or is of a sort that is costly to forget, such as an allergy."""
 NUMBER = 64
 """The text has a number, in digits or in words."""
+MOOD = QUESTION | FIRST_PERSON | SECOND_PERSON
+"""The flags that say whether a text asks, and of whom it speaks."""
 
 _WORD = re.compile(r"[a-z]+")
 _FIRST_PERSON_WORDS = frozenset("i im ive my me mine we our".split())

@@ -42,9 +42,7 @@ QUOTE_OVERHEAD_BYTES = 24
 WIDEST_QUOTE_NUMBER = "[999]"
 """The most room that a quote's number takes, in a pack of under a thousand quotes."""
 
-STANDING_SHARE = 0.25
-"""The most of a budget that instructions and pins take, with their later words."""
-
+_STANDING_SHARE = 0.25  # The most of a budget that instructions and pins take, with their later words.
 _STANDING_PARTS = (Part.INSTRUCTIONS, Part.PINS)
 _ANNOTATION_SHARE = 0.15
 _MIN_GAP_BYTES = 200  # A gap this large goes to the start of the next passage, rather than to a poor short one.
@@ -118,6 +116,11 @@ class _QuoteRoom:
         return False
 
 
+def room_for_standing(budget: int) -> int:
+    """Return the most bytes that the standing part may take, with its titles and headings."""
+    return int(budget * BYTES_PER_TOKEN * _STANDING_SHARE)
+
+
 def room_for_quotes(budget: int) -> int:
     """Return how many bytes of a budget are left once the prompt's opening and closing are paid for."""
     return budget * BYTES_PER_TOKEN - FRAME_BYTES
@@ -135,7 +138,7 @@ def leading_that_fit(quotes: Sequence[Quote], budget: int, *, show_scope: bool) 
     """Return those of a pack's leading quotes that fit whole. No later word takes the standing part over its share."""
     standing = [quote for quote in quotes if quote.part in _STANDING_PARTS]
     if later_keys := {quote.key for quote in standing if quote.reason is QuoteReason.LATER_WORD}:
-        within_share = lines_that_fit(standing, int(budget * BYTES_PER_TOKEN * STANDING_SHARE), show_scope=show_scope)
+        within_share = lines_that_fit(standing, room_for_standing(budget), show_scope=show_scope)
         surplus_keys = later_keys - {line.quote.key for line in within_share}
         quotes = [quote for quote in quotes if quote.key not in surplus_keys]
     return [line.quote for line in lines_that_fit(quotes, room_for_quotes(budget), show_scope=show_scope)]

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from quoth_server.domain.records import NO_FILTER, Filter
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.index.statement_index import CERTAIN
+from quoth_server.index.statement_index import CERTAIN, Places
 from quoth_server.index.vectors import TakenVectors, cosine_table
 from quoth_server.models.interface import Floats
-
-Places = NDArray[np.intp]
 
 MAX_SERIES = 3
 """More spans than this that differ at most in numbers are the lines of a log."""

@@ -15,10 +15,10 @@ from quoth_server.domain.records import Role
 from quoth_server.index import chunker, postings, tokenizer, wordings
 from quoth_server.index.columns import NO_ROW
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.index.statement_index import hash_stem
+from quoth_server.index.statement_index import Places, hash_stem
 from quoth_server.index.vectors import cosine_table
 from quoth_server.models.interface import Floats
-from quoth_server.recall.changes import MAX_SERIES, Changes, Places, find_best_rival, get_changes
+from quoth_server.recall.changes import MAX_SERIES, Changes, find_best_rival, get_changes
 from quoth_server.recall.types import Quote, RecallRequest
 
 NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")

@@ -1,15 +1,14 @@
 """Run a recall from query to pack.
 
 The stages are pure functions. This is where they meet the database, the models, the scheduler and the clock.
-The `fetch_` functions are all of a recall's reads. Text always comes from the database and never from the index, so a
-record that was erased since the index was read is not quoted.
+The reads themselves are in `fetching.py`.
 """
 
 import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple, TypeVar
@@ -21,9 +20,7 @@ from quoth_server.domain import times
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.domain.model_specs import PLANNER_ROLE
-from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
-from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
 from quoth_server.dynamics.use_counter import UseCounter
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.scope_index import ScopeIndex
@@ -34,22 +31,26 @@ from quoth_server.models.current_embedder import CurrentEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 from quoth_server.models.loader import TORCH_EXTRA, Reranker
-from quoth_server.recall.annotations import Hints, hint_ids
-from quoth_server.recall.annotator import Annotator
 from quoth_server.recall.budget import missing_citations
 from quoth_server.recall.candidates import Ints
 from quoth_server.recall.crowding import uncrowd
 from quoth_server.recall.diagnostics import find_fates
+from quoth_server.recall.fetching import (
+    fetch_cited_quotes,
+    fetch_hints,
+    fetch_quotes,
+    fetch_records,
+    fetch_records_by_id,
+    fetch_scope,
+    fetch_summary,
+)
 from quoth_server.recall.pack_builder import PackBuilder
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding, parse_query
-from quoth_server.recall.quoting import RecordsByScope, quote_citations, quote_spans
 from quoth_server.recall.ranker import ASSOCIATION, SUMMARIES, Ranker, Ranking, rank_candidates, rank_without_query
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals, normalise_reranker_scores
-from quoth_server.recall.types import Citation, IndexedScope, LaterWord, Pack, Part, Quote, RecallRequest
-from quoth_server.store import records, summaries
+from quoth_server.recall.types import IndexedScope, LaterWord, Pack, Part, Quote, RecallRequest
 from quoth_server.store.database import Database
-from quoth_server.store.scopes import find, scope_topic
 
 T = TypeVar("T")
 
@@ -57,7 +58,6 @@ _RERANKED_CANDIDATES = 30  # How many of the best candidates a cross-encoder see
 _PLANNER_INTENTS = frozenset((Intent.COUNT, Intent.ORDER, Intent.HISTORY))
 _CACHED_RANKERS = 256
 _BUSY_SECONDS = 1
-_REVISION_WAIT_SECONDS = 5
 
 # A search of so few spans holds the interpreter throughout, so a thread would only add two hand-overs.
 _MAX_SPANS_WITHOUT_THREAD = 2_000
@@ -404,84 +404,3 @@ class RecallPipeline:
             record_seqs = dict.fromkeys(quote.record.seq for quote in used_quotes if quote.scope == scope.name)
             claim_seqs = [scored.fact.claims[0].seq for scored in used_facts if scored.fact_view.scope is scope]
             self._use_counter.add(scope, list(record_seqs), claim_seqs)
-
-
-async def fetch_scope(database: Database, access: ScopeAccess, min_revision: int = 0) -> Scope | None:
-    """Return a scope, or None if it does not exist. Wait a few seconds for it to reach `min_revision`, or else fail."""
-    scope = await find(database, access)
-    if (scope.revision if scope else 0) >= min_revision:
-        return scope
-
-    deadline = time.monotonic() + _REVISION_WAIT_SECONDS
-    with database.notifier.listen(scope_topic(access.scope)) as wait_for_change:
-        while True:
-            scope = await find(database, access)
-            if scope and scope.revision >= min_revision:
-                return scope
-            if time.monotonic() > deadline:
-                problem = f"the scope {access.scope!r} has not reached revision {min_revision}"
-                raise ServiceError(Reason.REVISION_NOT_REACHED, f"{problem}; it may have been deleted")
-            await wait_for_change()
-
-
-async def fetch_quotes(
-    database: Database, scopes: Sequence[IndexedScope], ranking: Ranking, positions: list[int]
-) -> dict[int, Quote]:
-    """Return the quotes of the spans at these positions of a ranking, by position and in the order given."""
-    seqs_by_scope: list[list[int]] = [[] for _ in scopes]
-    scope_numbers = ranking.spans.scope[positions].tolist()
-    for scope_number, seq in zip(scope_numbers, ranking.spans.seq[positions].tolist(), strict=True):
-        seqs_by_scope[scope_number].append(seq)
-    return quote_spans(scopes, ranking, positions, await fetch_records(database, scopes, seqs_by_scope))
-
-
-async def fetch_cited_quotes(
-    database: Database, scopes: Sequence[IndexedScope], citations: Sequence[Citation], worst: Quote | None
-) -> list[Quote]:
-    """Return quotes of the text that some citations point to, which rank with the pack's worst quote."""
-    if not citations:
-        return []
-    seqs_by_scope = [
-        [citation.seq for citation in set(citations) if citation.scope == scope.name and citation.seq]
-        for scope, _ in scopes
-    ]
-    return quote_citations(scopes, citations, await fetch_records(database, scopes, seqs_by_scope), worst)
-
-
-async def fetch_hints(database: Database, scopes: Sequence[IndexedScope], quotes: Iterable[Quote]) -> Hints:
-    """Return the hints of the documents among some quotes. If there is no document, nothing is read."""
-    ids_by_scope = hint_ids(quotes)
-    hints = {}
-    for scope, _ in scopes:
-        if external_ids := ids_by_scope.get(scope.name):
-            hint_records = await records.by_external_id(database, scope, list(external_ids))
-            for external_id, record in hint_records.items():
-                hints[scope.name, external_id] = record.text
-    return hints
-
-
-async def fetch_summary(database: Database, annotator: Annotator, quotes: Sequence[Quote]) -> ResolvedSummary | None:
-    """Return the first summary that the annotator wants and may show. The later ones are not read."""
-    for (scope, index), theme in annotator.summary_themes(quotes):
-        stored = await summaries.by_theme(database, scope, [theme])
-        for summary in await resolve_summaries(database, annotator.fact_views[scope.name], index.speaker_map, stored):
-            if annotator.may_show_summary(summary):
-                return summary
-    return None
-
-
-async def fetch_records_by_id(
-    database: Database, scopes: Sequence[IndexedScope], record_ids: Sequence[str]
-) -> list[Mapping[str, StoredRecord]]:
-    """Return, for each scope, those of these records that it holds."""
-    return [await records.by_id(database, scope, record_ids) for scope, _ in scopes]
-
-
-async def fetch_records(
-    database: Database, scopes: Sequence[IndexedScope], seqs_by_scope: Sequence[Sequence[int]]
-) -> RecordsByScope:
-    """Return, for each scope, those of some records that it still holds."""
-    return [
-        await records.by_seq(database, scope, seqs) if seqs else {}
-        for (scope, _), seqs in zip(scopes, seqs_by_scope, strict=True)
-    ]

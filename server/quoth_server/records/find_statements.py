@@ -40,7 +40,6 @@ _MIN_COST_TO_KEEP = 0.5  # Once a sentence has its vector, keeping it is cheap.
 
 # "Is there anything you can't eat?" has the words of a constraint, and says nothing of the speaker.
 _ASKS_ABOUT_LISTENER = text_features.QUESTION | text_features.SECOND_PERSON
-_MOOD_FLAGS = _ASKS_ABOUT_LISTENER | text_features.FIRST_PERSON
 _LABELS_OF_SELF = [SentenceLabel.CONSTRAINT, SentenceLabel.TASTE, SentenceLabel.PROFILE, SentenceLabel.ABOUT]
 
 _NEARLY_WHOLE = 0.85  # A sentence that is this much of its span takes the span's vector.
@@ -148,7 +147,7 @@ def _pack_statements(sentences: Sequence[_Sentence], vectors: Floats, classifier
     """Judge sentences with their vectors, and return those that still promise in their stored form, by record."""
     chances = classifier.chances([sentence.features for sentence in sentences], vectors)
     for position, sentence in enumerate(sentences):
-        if text_features.find_features(sentence.text) & _MOOD_FLAGS == _ASKS_ABOUT_LISTENER:
+        if text_features.find_features(sentence.text) & text_features.MOOD == _ASKS_ABOUT_LISTENER:
             chances[position, _LABELS_OF_SELF] = 0
 
     stored = np.zeros(len(sentences), statement_dtype(vectors.shape[1]))
