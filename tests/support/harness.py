@@ -1,5 +1,6 @@
 """What tests need of the machine: the repository, programs, ports, files, and waiting."""
 
+import atexit
 import os
 import shutil
 import socket
@@ -49,7 +50,23 @@ def program(name, *folders):
     return path
 
 
+def reserve_port():
+    """Return a socket bound to a loopback port, which a server can still listen on, and its port.
+
+    While it is open, Linux gives that port to nobody who asks for just any, as every outgoing connection does. Other
+    systems would refuse the server too, so there it is closed at once.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    if sys.platform != "linux":
+        holder.close()
+    return holder, port
+
+
 def free_port():
-    """Return a loopback port on which nothing listens."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Return a loopback port on which nothing listens, and which stays reserved until the tests end."""
+    holder, port = reserve_port()
+    atexit.register(holder.close)
+    return port

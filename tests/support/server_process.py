@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quoth import Memory
 from quoth.coding_agents.local_socket import socket_path
-from support.harness import eventually, files_holding
+from support.harness import eventually, files_holding, reserve_port
 
 _START_SECONDS = 240
 _STOP_SECONDS = 60
@@ -34,7 +34,8 @@ class ServerProcess:
         """The flags that name its data to a command."""
         if self.database:
             self.place += ("--database", self.database)
-        self.address = "127.0.0.1:0"
+        self._port_holder, port = reserve_port()
+        self.address = f"127.0.0.1:{port}"
         self.log_file = self.folder.with_suffix(".log")
         self._forked = forked
 
@@ -47,6 +48,7 @@ class ServerProcess:
         if is_running and hook_socket:
             hook_socket.unlink(missing_ok=True)  # A killed server would leave it behind.
         self.kill()
+        self._port_holder.close()
 
     def start(self):
         """Start the server, and wait until it is ready."""
