@@ -70,6 +70,9 @@ class Statement(NamedTuple):
     """Whether it reports a change ("we moved") rather than how things are when said ("we have lived here since")."""
     due: date | None = None
     confidence: float = 1.0
+    """Below 1 if the value may not be of the type that the predicate takes, as a home that no gazetteer lists."""
+    adds: bool = False
+    """Whether the value is said to hold beside any other, as by "also"."""
 
 
 class Claim(NamedTuple):
