@@ -1,7 +1,7 @@
 """Claims: single statements, each from a record or from a caller. A claim is appended or erased, and never changed."""
 
 from datetime import date
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from quoth_server.domain.times import Days, Precision
@@ -37,18 +37,40 @@ class Authority(IntEnum):
 
 
 class ClaimAction(IntEnum):
-    """What a claim does: state a value, deny one, or edit an earlier claim."""
+    """What a claim does: state a value, deny one, edit an earlier claim, or bear on other claims as a cue."""
 
     STATE = 1
     DENY = 2
     """The value does not hold, or no longer does. A denial without a value denies every value."""
-    # The rest are edits of an earlier claim. They hold no text, so erasing that claim leaves nothing of it behind.
+    # The next six are edits of an earlier claim. They hold no text, so erasing that claim leaves nothing of it behind.
     RETRACT = 3
     CONFIRM = 4
     END = 5
     RESOLVE = 6
     ARCHIVE = 7
     REOPEN = 8
+    # Cues state nothing. What they do to other records' claims is worked out when those are read.
+    CHANGE = 9
+    """Words that may end something. The value is their sentence, and the topics are the matters that it is on."""
+    FRAME = 10
+    """Words that say how the turns around them are meant. The predicate is a `Frame`."""
+
+
+CUE_ACTIONS = frozenset((ClaimAction.CHANGE, ClaimAction.FRAME))
+
+
+class Frame(StrEnum):
+    """How one turn of a conversation bears on the claims of others."""
+
+    OPENS_PLAY = "opens_play"
+    """What follows is role-play, or text for a standing task."""
+    CLOSES_PLAY = "closes_play"
+    ANNOUNCES = "announces"
+    """The next turn is someone else's text, or made up."""
+    DISOWNS = "disowns"
+    """The speaker's turn before was not meant, or not their own."""
+    CORRECTS = "corrects"
+    """The speaker's turn before had a slip. The claim's value is the correcting sentence."""
 
 
 class Statement(NamedTuple):
@@ -95,6 +117,8 @@ class Claim(NamedTuple):
     due: int | None = None
     """The day on which it is due, as `date.toordinal` counts."""
     confidence: float = 1.0
+    adds: bool = False
+    """Whether the value holds beside any other, even if the predicate has one at a time."""
     topics: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from quoth_server.domain import limits, times
-from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin
+from quoth_server.domain.claims import CUE_ACTIONS, Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.errors import ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.record_state import Feedback, RecordState, Usage, pack_starts
@@ -111,7 +111,7 @@ def _to_claim(position: int, line: schema.ClaimFields) -> RestoredClaim:
 
 def _check_claim(line: schema.ClaimFields) -> None:
     """Raise if a claim's fields, each valid by itself, do not make sense together."""
-    is_edit = line.action not in (ClaimAction.STATE, ClaimAction.DENY)
+    is_edit = line.action not in (ClaimAction.STATE, ClaimAction.DENY, *CUE_ACTIONS)
     from_caller = line.origin is ClaimOrigin.CALLER
     if is_edit != bool(line.target_id) or (is_edit and (line.record_id or not from_caller)):
         raise invalid_request("an edit, and only an edit, has a target_id; it comes from a caller and cites no record")

@@ -110,6 +110,7 @@ class ClaimFields(UsageFields):
     utc_offset: int = Field(0, gt=-_DAY_SECONDS, lt=_DAY_SECONDS)
     due: date | None = None
     confidence: float = Field(1, ge=0, le=1)
+    adds: bool = False
     topics: ClaimList = []
     tags: ClaimList = []
     entities: ClaimList = []

@@ -128,6 +128,7 @@ def make_claim(record: StoredRecord, statement: Statement, origin: ClaimOrigin) 
         utc_offset=record.utc_offset,
         due=statement.due.toordinal() if statement.due else None,
         confidence=statement.confidence,
+        adds=statement.adds,
         tags=record.tags,
         entities=find_entities(statement.value, statement.kind),
         record_seq=record.seq,

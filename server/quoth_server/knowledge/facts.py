@@ -64,6 +64,18 @@ class Fact:
     ended_by: Claim | None = None
     rivals: list[Claim] = field(default_factory=list)
     """The claims that contradict it without having superseded it. A fact that has any is contested."""
+    doubts: list[Claim] = field(default_factory=list)
+    """Later words that may have ended it, earliest first. They were all said since it was last stated."""
+
+    @property
+    def last_stated(self) -> Claim | None:
+        """The latest of its claims that was drawn from a record, or None if callers made them all."""
+        drawn = (claim for claim in self.claims if claim.origin is not ClaimOrigin.CALLER)
+        return max(drawn, key=lambda claim: claim.said, default=None)
+
+    def doubts_at(self, time: int) -> list[Claim]:
+        """Return the doubts that had been said by an instant, if the fact holds then."""
+        return [doubt for doubt in self.doubts if doubt.said <= time] if self.holds_at(time) else []
 
     def holds_at(self, time: int) -> bool:
         """Return whether an instant lies in the fact's interval."""

@@ -196,6 +196,7 @@ def _build_converters() -> list[tuple[int, Callable[[Any], Any]]]:
         converters.append((Claim._fields.index(name), members_by_value.get))
     for name in _LIST_FIELDS:
         converters.append((Claim._fields.index(name), records.split_tags))
+    converters.append((Claim._fields.index("adds"), bool))  # It is null in rows from before the column.
     return converters
 
 

@@ -208,6 +208,7 @@ claims = Table(
     Column("tags", Text),
     Column("entities", Text),  # These three lists are joined like a record's tags.
     Column("confidence", Double),
+    Column("adds", Boolean),
     Index("claims_by_id", "scope_id", "id", unique=True),
     Index("claims_by_record", "scope_id", "record_seq"),
 )
