@@ -15,7 +15,7 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.domain.times import DateDirection, Precision
 from quoth_server.index import chunker, claim_index
 from quoth_server.index.vectors import quantise
-from quoth_server.knowledge import predicates, rules
+from quoth_server.knowledge import predicates, rules, value_types
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import claims as claim_store
@@ -57,7 +57,8 @@ def extract_by_rules(record: StoredRecord) -> list[Claim]:
         return []
     today = times.local_date(record.time, record.utc_offset)
     statements = rules.extract_statements(record.text, today) if is_said_by_person(record) else []
-    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in statements]
+    checked = (value_types.check_type(statement, record.text) for statement in statements)
+    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in checked if statement]
 
     if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
         kind, predicate = kind_and_predicate
