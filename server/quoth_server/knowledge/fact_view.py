@@ -19,7 +19,7 @@ from quoth_server.index import tokenizer
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, match_key, value_key
 from quoth_server.index.scope_index import ScopeIndex
-from quoth_server.knowledge import predicates
+from quoth_server.knowledge import named_subjects, predicates
 from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
@@ -99,9 +99,12 @@ class FactView:
         return set(map(self.subjects.canonical_key, self.claim_index.by_subject))
 
     def subjects_named_in(self, query: str) -> set[str]:
-        """Return the canonical keys of the subjects that a query names. "Pier 31" does not name "Pier 3"."""
+        """Return the canonical keys of the subjects that a query names, in full or by a short form such as a surname.
+
+        "Pier 31" does not name "Pier 3".
+        """
         words = [_POSSESSIVE.sub("", match_key(word)) for word in query.split()[:_MAX_QUERY_WORDS]]
-        subjects = set()
+        subjects = named_subjects.find_by_short_name(self.claim_index, self.subjects, query)
         position = 0
         while position < len(words):
             longest = min(_MAX_WORDS_IN_NAME, len(words) - position)

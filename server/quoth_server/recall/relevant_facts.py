@@ -4,6 +4,7 @@ Each fact in a pack takes room from the evidence, so being on the subject is not
 """
 
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,21 @@ _MIN_SCORE_WITHOUT_RECORD = 0.35  # A claim that was asserted directly needs les
 
 # Words that frame a question without saying what it is about.
 _FRAMING_TERMS = frozenset(
-    tokenizer.stems("now current currently still latest these days anymore know tell remember".split())
+    tokenizer.stems("now current currently still latest these days anymore know tell remember mr mrs ms dr".split())
+)
+
+# The one whom a question is about, in "Where does Carl live?", "Carl's job" and "Where does my sister work?".
+_NAME_ASKED_ABOUT = re.compile(
+    r"\b(?i:does|did|has|(?:where|who|how old) is) ([A-Z][a-z]+)\b"
+    r"|\b(?!(?:Here|Let|Tonight|Tomorrow|\w+day)['’])([A-Z][a-z]+)['’]s\b"
+)
+_RELATIVES = (
+    "mother|mom|mum|father|dad|parents|sister|brother|son|daughter|wife|husband|partner|girlfriend|boyfriend"
+    "|grandmother|grandma|grandfather|grandpa|aunt|uncle|cousin|niece|nephew|friend|boss|manager|colleague|neighbou?r"
+)
+_RELATIVE_ASKED_ABOUT = re.compile(
+    rf"\b(?:do|does|did|has|is|was) (?:my|our|(?:\w+ )?\w+['’]s) ({_RELATIVES})\b|\b({_RELATIVES})['’]s\b",
+    re.IGNORECASE,
 )
 
 
@@ -56,11 +71,14 @@ def find_relevant_facts(
     of its claims.
     """
     subjects = _subjects_asked_about(fact_view, query_text, query, speaker_names)
-    topic_terms = _topic_terms(query_text, query, subjects)
+    topic_terms = _topic_terms(query_text, query, [*subjects, *_stated_names(fact_view, subjects)])
+    others = _others_asked_about(query_text, query, subjects)
 
     slot_scores: dict[Slot, float] = {}
     for claim, closeness in _candidate_claims(fact_view, subjects, topic_terms, embedding):
         if claim.kind is FactKind.EPISODE or not may_use(claim):
+            continue
+        if others and others.isdisjoint(_claim_terms(fact_view, claim)):
             continue
         if topic_terms:
             coverage = len(topic_terms & _claim_terms(fact_view, claim)) / len(topic_terms)
@@ -84,17 +102,45 @@ def _subjects_asked_about(
 ) -> set[str]:
     """Return the canonical keys of the subjects that a query names, or else the user's if it is about whoever asks."""
     subjects = queries.canonical_subjects(fact_view, speaker_names) | fact_view.subjects_named_in(query_text)
-    if not subjects and query.is_personal:
-        user = fact_view.subjects.canonical_key(claim_index.USER)
-        if user in fact_view.all_subjects():
-            return {user}
-    return subjects
+    if subjects:
+        return subjects
+    user = fact_view.subjects.canonical_key(claim_index.USER)
+    names = _names_asked_about(query_text, query)
+    if names and _terms_of(names) & _terms_of(_stated_names(fact_view, {user})):
+        return {user}
+    is_about_asker = query.is_personal and not query.name_words
+    return {user} if is_about_asker and user in fact_view.all_subjects() else set()
 
 
-def _topic_terms(query_text: str, query: ParsedQuery, subjects: set[str]) -> set[str]:
+def _others_asked_about(query_text: str, query: ParsedQuery, subjects: set[str]) -> set[str]:
+    """Return the terms for the people whom a query is about, if they are not subjects of this scope.
+
+    A fact that mentions none of them is another person's, and so is no answer.
+    """
+    relatives = [word for match in _RELATIVE_ASKED_ABOUT.findall(query_text) for word in match]
+    return _terms_of(relatives if subjects else relatives + _names_asked_about(query_text, query))
+
+
+def _names_asked_about(query_text: str, query: ParsedQuery) -> list[str]:
+    """Return the names of speakers in a query, and any other name that it is about."""
+    return [*query.name_words, *(word for match in _NAME_ASKED_ABOUT.findall(query_text) for word in match)]
+
+
+def _stated_names(fact_view: FactView, subjects: set[str]) -> list[str]:
+    """Return the name that each of some subjects last said they have."""
+    return [
+        fact.lead_claim.value for subject in subjects for fact in fact_view.facts_in(Slot(subject, "name", ""))[-1:]
+    ]
+
+
+def _terms_of(words: Sequence[str]) -> set[str]:
+    return set(tokenizer.content_stems(" ".join(words))) if words else set()
+
+
+def _topic_terms(query_text: str, query: ParsedQuery, names: Sequence[str]) -> set[str]:
     """Return the terms that say what a query wants to know, without those that say of whom or when."""
     terms = set(tokenizer.content_stems(" ".join(query.words))) - _FRAMING_TERMS
-    terms -= set(tokenizer.content_stems(" ".join(subjects)))
+    terms -= _terms_of(names)
     if query.period:
         terms -= set(tokenizer.content_stems(query_text[query.period.start : query.period.end]))
     return terms
@@ -150,7 +196,8 @@ def _latest_claims_asked_for(fact_view: FactView, subjects: set[str], topic_term
 def _facts_to_show(facts: Sequence[Fact], query: ParsedQuery, valid_at: int) -> Sequence[Fact]:
     """Choose among the facts of one slot, which come earliest first.
 
-    Return those of the period asked about; or all of them, latest first, for a history; or else the last to have begun.
+    Return those of the period asked about; or all of them, latest first, for a history; or those that hold; or else
+    the last to have begun.
     """
     facts = [fact for fact in facts if fact.edited_status is not FactStatus.ARCHIVED and fact.start != fact.end]
     if period := query.period:
@@ -161,4 +208,5 @@ def _facts_to_show(facts: Sequence[Fact], query: ParsedQuery, valid_at: int) -> 
             return in_period
     if Intent.HISTORY in query.intents:
         return facts[::-1]
-    return [fact for fact in facts if fact.start <= valid_at][-1:]
+    holding = [fact for fact in facts if fact.holds_at(valid_at)]
+    return holding or [fact for fact in facts if fact.start <= valid_at][-1:]

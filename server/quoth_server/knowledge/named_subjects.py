@@ -1,0 +1,52 @@
+"""Find the subjects whom a query calls by a short form of their name."""
+
+from collections.abc import Collection, Iterator
+
+from quoth_server.index import tokenizer
+from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, match_key
+from quoth_server.knowledge import short_names
+from quoth_server.knowledge.short_names import Form
+
+_NEVER_NAMES = tokenizer.STOP_WORDS - {"will"}
+
+
+def find_by_short_name(index: ClaimIndex, subjects: SubjectResolver, query: str) -> set[str]:
+    """Return the canonical keys of everyone whom a first name, a surname or another short form in a query can mean."""
+    by_form = _subjects_by_form(index, subjects, short_names.form_of(query))
+    if not by_form:
+        return set()
+    uses = short_names.find_uses(query, by_form)
+    return {subject for use in uses if short_names.reads_as_name(query, use) for subject in by_form[use.form]}
+
+
+def find_called(index: ClaimIndex, subjects: SubjectResolver, name: str) -> set[str]:
+    """Return the canonical keys of everyone who has this name, whole or as a short form."""
+    form = short_names.without_titles(short_names.form_of(name))
+    return {subjects.canonical_key(match_key(name)), *_subjects_by_form(index, subjects, form).get(form, ())}
+
+
+def _subjects_by_form(index: ClaimIndex, subjects: SubjectResolver, words: Collection[str]) -> dict[Form, set[str]]:
+    """Return the subjects whose full names have any of some words, by each form of those names."""
+    wanted = set(words) - _NEVER_NAMES
+    by_form: dict[Form, set[str]] = {}
+    for subject, name in _full_names(index, subjects, wanted):
+        if forms := short_names.short_forms(name):
+            for form in (*forms, short_names.form_of(name)):
+                by_form.setdefault(form, set()).add(subject)
+    return by_form
+
+
+def _full_names(index: ClaimIndex, subjects: SubjectResolver, words: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield the canonical key and the written name of each subject whose name may have one of some words."""
+    keys = list(map(subjects.canonical_key, index.by_subject))
+    all_keys = "\n".join(keys)
+    words = {word for word in words if word.isalpha() and word in all_keys}  # Most queries end here.
+    if not words:
+        return
+    for subject, by_predicate in zip(keys, index.by_subject.values(), strict=True):
+        if " " in subject and not subject[-1].isdigit() and any(word in subject for word in words):
+            claims = (
+                claim for by_value in by_predicate.values() for by_seq in by_value.values() for claim in by_seq.values()
+            )
+            claim = next(claims)
+            yield subject, subjects.display_name(claim.subject or subjects.speaker_id(claim))
