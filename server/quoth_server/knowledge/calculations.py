@@ -19,14 +19,14 @@ T = TypeVar("T")
 _ONES = "one two three four five six seven eight nine".split()
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_NUMBER_WORDS = dict(zip(["zero", *_ONES, *_TEENS, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
+NUMBER_WORDS = dict(zip(["zero", *_ONES, *_TEENS, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
 _SCALE_WORDS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _UNIT_SYMBOLS = {"dollar": "$", "usd": "$", "buck": "$", "euro": "€", "eur": "€", "gbp": "£", "percent": "%"}
 _CURRENCY_SYMBOLS = ("$", "€", "£", "¥", "₹")
 
 _QUANTITY = re.compile(
     rf"""(?<![\w.,]) (?P<sign>[-−])? (?:(?P<currency>(?:[A-Z]{{1,2}})?[$€£¥₹])[ ]?)?
-    (?P<number> \d (?:[\d.,/:-]*\d)? | (?a:{"|".join(_NUMBER_WORDS)})\b (?:-(?a:{"|".join(_ONES)})\b)? )
+    (?P<number> \d (?:[\d.,/:-]*\d)? | (?a:{"|".join(NUMBER_WORDS)})\b (?:-(?a:{"|".join(_ONES)})\b)? )
     (?: (?P<k>k)\b | [ ](?P<scale>{"|".join(_SCALE_WORDS)})\b )?
     (?: (?P<gap>[ -])? (?P<unit> [%$€£¥₹] | (?:(?:square|sq|cubic|fluid|nautical)[ ])? [^\W\d_]+ (?:/\w+)? ) )?""",
     re.IGNORECASE | re.VERBOSE,
@@ -245,7 +245,7 @@ def _read_quantity(operand: Operand) -> Quantity:
         raise _UnclearError("has a number that can be read in more than one way")
 
     if is_spelled:
-        number = Decimal(sum(_NUMBER_WORDS[word] for word in parts["number"].split("-")))
+        number = Decimal(sum(NUMBER_WORDS[word] for word in parts["number"].split("-")))
     else:
         number = Decimal(parts["number"].replace(",", ""))
     scale = 1000 if parts["k"] else _SCALE_WORDS.get(parts["scale"], 1)

@@ -4,6 +4,7 @@
 """
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 
 from quoth_server.domain.claims import Claim
@@ -28,11 +29,14 @@ from quoth_server.recall.annotations import (
     summary_line,
 )
 from quoth_server.recall.budget import room_for_annotations
+from quoth_server.recall.list_lines import MAX_LISTS, FoundList, find_lists, list_line
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
 from quoth_server.recall.relevant_facts import ScoredFact, find_relevant_facts
 from quoth_server.recall.types import Annotation, IndexedScope, Quote, QuoteKey, RecallRequest, SupersededBy
 
 _SUMMARY_SCORE_MARGIN = 2.0  # In log odds. A quote that is further behind the best may be on another subject.
+_LISTS_SHARE = 0.85  # Of the room for annotations. The rest is for the first fact, and for notes.
+_MEMBER_SCORE = 3.0  # Above that of any fact that is only relevant.
 
 
 class Annotator:
@@ -89,7 +93,8 @@ class Annotator:
         """
         request = self._request
         changes = list(change_notes(quotes, self.fact_views, self._valid_at, self._may_use))
-        facts = list(fact_lines(self._find_facts(), self._valid_at, self._may_use))
+        lists = self._find_lists()
+        facts = list(fact_lines(_with_members(self._find_facts(), lists), self._valid_at, self._may_use))
         dates = list(date_notes(quotes[: count_dated_quotes(self._query)]))
         calculations, timeline = date_question_lines(quotes, request.query, self._query, request.asked_at.date())
         if planned and not calculations:
@@ -102,6 +107,7 @@ class Annotator:
             *state_notes(quotes),
             *changes[:2],
             *copy_notes([*leading, *quotes[:TOP_QUOTES]]),
+            *self._list_lines(lists, [*leading, *quotes]),
             *facts[:1],
             *changes[2:],
             *calculations,
@@ -146,6 +152,26 @@ class Annotator:
                 )
         return facts
 
+    def _find_lists(self) -> list[FoundList]:
+        """Return the lists that the query asks for, if it asks for any."""
+        question = self._query.list_question
+        if question is None or not self._embedding:
+            return []
+        lists = itertools.chain.from_iterable(
+            find_lists(view, self._indexes[name], question, self._valid_at, functools.partial(self._may_use, name))
+            for name, view in self.fact_views.items()
+        )
+        return list(itertools.islice(lists, MAX_LISTS))
+
+    def _list_lines(self, lists: Sequence[FoundList], quotes: Sequence[Quote]) -> Iterator[Annotation]:
+        """Yield a line for each list that has room. They share it equally."""
+        request = self._request
+        for found in lists:
+            max_bytes = int(room_for_annotations(request.budget) * _LISTS_SHARE / len(lists))
+            show_scope = len(request.scopes) > 1
+            if line := list_line(found, quotes, max_bytes, may_add_quotes=not request.limit, show_scope=show_scope):
+                yield line
+
     def _may_use(self, scope_name: str, claim: Claim) -> bool:
         """Return whether the request allows a claim's record to be quoted."""
         return self._may_quote(scope_name, claim.record_seq)
@@ -161,3 +187,18 @@ class Annotator:
                 passes = index.filter_mask(request.filter, request.include_archived)
                 self._passing_seqs[scope_name] = set(index.rows.seq[passes].tolist())
         return seq in self._passing_seqs[scope_name]
+
+
+def _with_members(facts: list[ScoredFact], lists: Sequence[FoundList]) -> list[ScoredFact]:
+    """Return the facts of some lists' members, and then the other facts. Those in doubt come first, to show why."""
+    if not lists:
+        return facts
+    members = [
+        ScoredFact(_MEMBER_SCORE + member.doubtful, found.fact_view, member.fact)
+        for found in lists
+        for member in found.tally.members
+    ]
+    distinct: dict[tuple[str, int], ScoredFact] = {}
+    for scored in (*members, *facts):
+        distinct.setdefault((scored.fact_view.scope.name, scored.fact.claims[0].seq), scored)
+    return list(distinct.values())

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from quoth_server import dates
 from quoth_server.index import tokenizer
 from quoth_server.index.speaker_lookup import Person, SpeakerLookup
+from quoth_server.knowledge.lists.questions import ListQuestion, read_question
 from quoth_server.knowledge.operands import possible_days
 from quoth_server.models.interface import Floats
 
@@ -102,6 +103,8 @@ class ParsedQuery:
     """The query asks how things once stood, so what has since changed may be its answer."""
     is_about_asking: bool
     """The query is about what someone asked, so an earlier question may be its answer."""
+    list_question: ListQuestion | None
+    """The list that the query asks for, such as someone's hobbies."""
 
 
 class QueryEmbedding(NamedTuple):
@@ -166,6 +169,7 @@ def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup
         is_lookup=_is_lookup(query),
         is_about_past=bool(looks_back) and Intent.CURRENT not in intents,
         is_about_asking=bool(_ABOUT_ASKING.search(query)),
+        list_question=read_question(query, today),
     )
 
 
