@@ -64,7 +64,7 @@ def list_line(
     members = sorted(found.tally.members, key=lambda member: not member.claim.record_seq)
     opening = _opening(found, scope if show_scope else "")
     texts = [_describe_member(member, found.question) for member in members]
-    citations = [_cite(scope, member.claim) for member in members]
+    citations = [_cite_member(scope, member, quotes) for member in members]
 
     def quote_bytes(position: int) -> int:
         citation = citations[position]
@@ -135,6 +135,15 @@ def _quote(value: str) -> str:
         for character in escape_in_note(value)
     )
     return '"' + escaped.replace("''", "&#39;&#39;") + '"'
+
+
+def _cite_member(scope: str, member: Member, quotes: Sequence[Quote]) -> Citation:
+    """Return a member's citation, or that of its doubt if the pack lacks the member's own words.
+
+    A pack takes in no further quote that later words have changed, so citing one would cost the whole list.
+    """
+    own = _cite(scope, member.claim)
+    return _cite(scope, member.doubt) if member.doubt and own.seq and not own.find_quote(quotes) else own
 
 
 def _cite(scope: str, claim: Claim) -> Citation:

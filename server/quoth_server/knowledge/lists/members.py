@@ -26,6 +26,8 @@ class Member(NamedTuple):
     ended: bool = False
     doubtful: bool = False
     """Later words may have ended it."""
+    doubt: Claim | None = None
+    """The latest of those words that may be quoted."""
     counted: bool = True
     """False if it may lie outside the period or the class that was asked about."""
 
@@ -50,10 +52,15 @@ def gather_members(
                 continue
             if usable := [claim for claim in fact.claims if may_use(claim)]:
                 quotable = [claim for claim in usable if claim.record_seq and claim.since <= at]
-                is_doubtful = bool(fact.doubts_at(at)) or (fact.holds_at(at) and bool(fact.rivals))
-                members.append(
-                    Member(fact, (quotable or usable)[-1], ended=not fact.holds_at(at), doubtful=is_doubtful)
+                doubts = fact.doubts_at(at)
+                member = Member(
+                    fact,
+                    (quotable or usable)[-1],
+                    ended=not fact.holds_at(at),
+                    doubtful=bool(doubts) or (fact.holds_at(at) and bool(fact.rivals)),
+                    doubt=next(filter(may_use, reversed(doubts)), None),
                 )
+                members.append(member)
     return sorted(members, key=lambda member: (member.fact.start, member.claim.start, member.claim.value))
 
 
