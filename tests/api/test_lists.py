@@ -78,6 +78,7 @@ def test_ended_members_are_listed_only_for_the_past(scope):
         ({"has_relative": "two brothers|a twin sister|four cousins", "brother": "Tom"}, "siblings", 3),
         ({"has_relative": "three siblings|a sister-in-law", "sister": "Eva|Eva Berg"}, "siblings", 3),
         ({"has_relative": "three siblings|a sister-in-law", "sister": "Eva|Eva Berg"}, "sisters", 1),
+        ({"has_relative": "two older brothers|one younger brother|big brother|brother"}, "brothers", 3),
         ({"has_children": "two sons and a daughter|three kids", "son": "Leo"}, "children", 3),
         ({"speaks": "French and German"}, "languages", None),
         ({"hobby": "running|trail running|chess"}, "hobbies", 2),

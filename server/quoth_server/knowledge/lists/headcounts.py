@@ -15,6 +15,11 @@ _PART_SEPARATOR = re.compile(r",|\band\b|&")
 _NOT_A_NUMBER_OF_HEADS = re.compile(r"\b\w+[ -](?:year|month|week)s?[ -]old\b|\b(?:named|called|aged?)\b.*")
 _WORD = re.compile(r"[^\W_]+")
 _OTHER_NUMBERS = {"no": 0, "couple": 2, "pair": 2, "both": 2, "twins": 2, "triplets": 3, "few": 2, "several": 2}
+_AGES = (
+    {"twin": "twin"}
+    | dict.fromkeys(("older", "elder", "big"), "older")
+    | dict.fromkeys(("younger", "little"), "younger")
+)
 _MAX_DIGITS = 4
 _ANY_GROUP = ""
 
@@ -24,7 +29,9 @@ class _Heads(NamedTuple):
 
     group: str
     word: str
-    """What they are called, such as "hamster" in the group of rodents."""
+    """What they are called, such as "beagle" in the group of dogs."""
+    age: str
+    """Whether they are said to be older, younger or a twin. Nobody has two of these."""
     number: int
     is_total: bool
     """It has a number, as "two cats" has. "A cat" may be one of several."""
@@ -35,12 +42,12 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
     numbers = [member for member in members if _is_number(member.claim)]
     names = [member for member in members if not _is_number(member.claim)]
 
-    totals: dict[str, tuple[_Heads, Member]] = {}  # By word.
+    totals: dict[tuple[str, str], tuple[_Heads, Member]] = {}  # By word and age.
     for member in sorted(numbers, key=lambda member: member.claim.by):
         for heads in _read_heads(kind, member.claim):
-            earlier = totals.get(heads.word)
+            earlier = totals.get((heads.word, heads.age))
             if earlier is None or heads.is_total or earlier[0].number <= 1:
-                totals[heads.word] = (heads, member)
+                totals[heads.word, heads.age] = (heads, member)
     shown = {id(member): member for heads, member in totals.values() if heads.number}
 
     names_by_group: dict[str, list[Member]] = {}
@@ -51,7 +58,12 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
             shown[id(member)] = member
 
     def most_told(group: str) -> int:
-        return max((heads.number for heads, _ in totals.values() if heads.group == group), default=0)
+        by_age: dict[str, int] = {}
+        for heads, _ in totals.values():
+            if heads.group == group:
+                by_age[heads.age] = max(heads.number, by_age.get(heads.age, 0))
+        of_any_age = by_age.pop("", 0)
+        return max(of_any_age, sum(by_age.values()))
 
     by_groups = sum(max(most_told(group), count_distinct(names_by_group.get(group, []))) for group in kind.groups)
     by_names = count_distinct([member for group in names_by_group.values() for member in group])
@@ -82,10 +94,11 @@ def _read_heads(kind: ListKind, claim: Claim) -> Iterator[_Heads]:
         if group not in kind.groups and word not in kind.wholes and not is_any_pet:
             continue
         number = next((number for number in map(_read_number, words) if number is not None), None)
+        age = next(filter(None, map(_AGES.get, words)), "") if claim.predicate == "has_relative" else ""
         if number is None:
-            yield _Heads(group, word, 1 if word == words[-1] and word != "children" else 2, is_total=False)
+            yield _Heads(group, word, age, 1 if word == words[-1] and word != "children" else 2, is_total=False)
         else:
-            yield _Heads(group, "child" if word in ("kid", "children") else word, number, is_total=True)
+            yield _Heads(group, "child" if word in ("kid", "children") else word, age, number, is_total=True)
 
 
 def _read_number(word: str) -> int | None:
