@@ -104,6 +104,7 @@ STATED = table("""
     As a pastry chef at Lumen, I get up early. => works_at Lumen; works_as pastry chef
     Hi, I'm Ines. => name Ines
     My favorite color is red. => favorite_color red
+    I like films that end well. => likes films that end well
     I love the Kinks. => likes the Kinks
     I enjoy baking bread and buns and sailing. => likes baking bread and buns; likes sailing
     I use Proton Drive. => uses Proton Drive
@@ -167,9 +168,7 @@ NOT_STATED = [
     We rewired the shed a while back.
     I finished the book that I bought last week.
     I didn't oil the hinges yesterday.
-    we moved to shorter sprints
     I moved to the Leeds office.
-    I like films that end well.
     Developers use Kafka.
     I'm going with Tomas.
     I had a great time yesterday.

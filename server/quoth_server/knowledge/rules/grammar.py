@@ -1,9 +1,10 @@
-"""The rules, patterns and word lists of `patterns.toml` and `words.toml`, loaded and compiled.
+"""The rules, patterns and word lists of the files in `areas` and `english`, loaded and compiled.
 
-In a pattern, `{name}` stands for the word list or the piece of pattern that has that name in those files.
+`README.md` in this folder explains their format.
 """
 
 import functools
+import itertools
 import re
 import tomllib
 from collections.abc import Iterable
@@ -11,21 +12,30 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-
-def _load(file_name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(file_name).read_text("utf-8"))
+_FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.glob("*/*.toml"))]
 
 
-_WORDS_FILE = _load("words.toml")
-_PATTERNS_FILE = _load("patterns.toml")
-_PIECES: dict[str, str] = _WORDS_FILE["pieces"] | _WORDS_FILE["guards"] | _PATTERNS_FILE["pieces"]
+def _merge_tables(*table_names: str) -> dict[str, Any]:
+    """Return the entries that all the files have in some tables. No two may have the same name."""
+    merged: dict[str, Any] = {}
+    for file, table_name in itertools.product(_FILES, table_names):
+        table = file.get(table_name, {})
+        if repeated := merged.keys() & table.keys():
+            raise ValueError(f"The rules define these names twice: {sorted(repeated)}")
+        merged |= table
+    return merged
 
-SPELLINGS: dict[str, str] = _PATTERNS_FILE["spellings"]
+
+_LISTS_AND_PIECES = _merge_tables("lists", "pieces")
+_LISTS = _merge_tables("lists")
+_SHAPES = _merge_tables("shapes")
+_RULES = [entry for file in _FILES for entry in file.get("rules", ())]
+
+SPELLINGS: dict[str, str] = _merge_tables("spellings")
 """The standard form of each word that can become part of a predicate's name, such as "mother" for "mum"."""
 
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _AUXILIARY_AND_REST = re.compile(r"(?:(have been|have|be|will) )?(.*)")
-_MATCHES_NOTHING = "(?!)"
 
 
 class Tense(StrEnum):
@@ -37,28 +47,39 @@ class Tense(StrEnum):
     """A change of state: "I moved to Oslo". It may be dated."""
     CHOICE = "choice"
     """A decision. Only a date before the value dates it, since one inside the value is part of what was decided."""
+    PAST = "past"
+    """Something that stays true however long ago it was: "I have been to Oslo". It may be dated."""
     DEED = "deed"
     """Something that was done. It must be dated."""
     FUTURE = "future"
     """A commitment that may have a due date."""
     DEADLINE = "deadline"
     """A commitment that must have a due date."""
+    PLAN = "plan"
+    """A plan that may have a date."""
+    DATED_PLAN = "dated plan"
+    """A plan that must have a date, since without one its words could be about the present."""
     TIMELESS = "timeless"
     """Never dated, like a birthday."""
 
     @property
-    def is_commitment(self) -> bool:
+    def is_plan(self) -> bool:
+        """Whether the statement is of a plan."""
+        return self in (Tense.PLAN, Tense.DATED_PLAN)
+
+    @property
+    def lies_ahead(self) -> bool:
         """Whether a date in the clause is a due date."""
-        return self in (Tense.FUTURE, Tense.DEADLINE)
+        return self.is_plan or self in (Tense.FUTURE, Tense.DEADLINE)
 
     @property
     def is_event(self) -> bool:
         """Whether the statement reports something that happened, and not how things stand."""
-        return self in (Tense.CHANGE, Tense.CHOICE, Tense.DEED)
+        return self in (Tense.CHANGE, Tense.CHOICE, Tense.PAST, Tense.DEED)
 
 
 class ValueShape(NamedTuple):
-    """Where a value ends, and which values to refuse. The head of `patterns.toml` explains each field."""
+    """Where a value ends, and which values to refuse. `README.md` explains each field."""
 
     stop: str
     words: int
@@ -72,20 +93,23 @@ class ValueShape(NamedTuple):
 
 
 class ClaimRule(NamedTuple):
-    """One pattern of a rule in `patterns.toml`, with what a match of it states."""
+    """One pattern of a rule, with what a match of it states. `README.md` explains each field."""
 
     source: str
     """The pattern, before its references are expanded."""
     predicate: str
     shape: ValueShape | None
-    """The shape of the value that follows a match. A pattern with a group named "value" needs none."""
     tense: Tense
-    ends_value: bool
-    """Whether a match says that the value no longer holds, as in "I moved out of Oslo"."""
-    predicate_if_denied: str
-    """The predicate that a plain "not" states instead, if there is one: "I don't like" gives `dislikes`."""
-    is_fallback: bool
-    """Whether it counts only where no earlier rule has found anything."""
+    value: str = ""
+    needs: str = ""
+    unless: str = ""
+    ends: bool = False
+    denied: str = ""
+    negative: bool = False
+    assigns: bool = False
+    owned: bool = False
+    fallback: bool = False
+    alongside: bool = False
 
 
 RuleMatch = tuple[ClaimRule, re.Match[str]]
@@ -94,30 +118,34 @@ RuleMatch = tuple[ClaimRule, re.Match[str]]
 class RuleSet:
     """Rules that are tried at the same place in a clause.
 
-    Most clauses fail on their first word, so a short prefix of each pattern is tried before the whole of it.
+    Most rules fail on their first word. So one pattern tries a short prefix of each, and only the rules whose prefix
+    matches are compiled and tried in full.
     """
 
     def __init__(self, rules: Iterable[ClaimRule]) -> None:
-        self._prefixed_rules = [(get_pattern(_prefix_of(rule.source)), rule) for rule in rules]
-        prefixes = dict.fromkeys(prefix.pattern for prefix, _ in self._prefixed_rules)
-        self.any_prefix = re.compile("|".join(prefixes) or _MATCHES_NOTHING)
-        """Matches wherever one of the rules might."""
+        rules_by_prefix: dict[str, list[tuple[int, ClaimRule]]] = {}
+        for rank, rule in enumerate(sorted(rules, key=lambda rule: rule.fallback)):
+            rules_by_prefix.setdefault(_prefix_of(rule.source), []).append((rank, rule))
+        self._ranked_rules = list(rules_by_prefix.values())
+        self._prefixes = get_pattern("".join(f"(?:(?=(?:{prefix}))(?=(.))|)" for prefix in rules_by_prefix))
 
     def match(self, lower: str, position: int) -> list[RuleMatch]:
-        """Return each rule that matches the lower-case text at `position`, in the order of `patterns.toml`."""
-        if not self.any_prefix.match(lower, position):
+        """Return each rule that matches the lower-case text at `position`, in the files' order with fallbacks last."""
+        prefixes = self._prefixes.match(lower, position)
+        if not prefixes or prefixes.lastindex is None:
             return []
-        matches = []
-        for prefix, rule in self._prefixed_rules:
-            if prefix.match(lower, position) and (match := get_pattern(rule.source).match(lower, position)):
-                matches.append((rule, match))
-        return matches
+        fitting = itertools.compress(self._ranked_rules, prefixes.groups())
+        return [
+            (rule, match)
+            for _, rule in sorted(itertools.chain.from_iterable(fitting))
+            if (match := get_pattern(rule.source).match(lower, position))
+        ]
 
 
 @functools.cache
 def get_word_list(name: str) -> frozenset[str]:
-    """Return one of the lists of `words.toml`."""
-    return frozenset(word.replace("_", " ") for word in _WORDS_FILE["lists"][name].split())
+    """Return a word list by its name."""
+    return frozenset(word.replace("_", " ") for word in _LISTS[name].split())
 
 
 @functools.cache
@@ -130,22 +158,16 @@ def get_pattern(source: str) -> re.Pattern[str]:
 
 
 @functools.cache
-def opening_rules() -> RuleSet:
-    """Return the rules whose pattern opens a clause, such as "my name is"."""
-    return _rules_under("opening")
-
-
-@functools.cache
-def anywhere_rules() -> RuleSet:
-    """Return the rules whose pattern may stand anywhere in a clause, such as "my wife"."""
-    return _rules_under("anywhere")
+def rules_at(place: str) -> RuleSet:
+    """Return the rules whose patterns are listed under "opening", "mention" or "inverted"."""
+    return RuleSet(_make_rule(entry, source) for entry in _RULES for source in entry.get(place, ()))
 
 
 @functools.cache
 def verb_rules(subject_kind: str, auxiliary: str) -> RuleSet:
-    """Return the rules for the verb after a kind of subject ("i", "we" or "name") and an auxiliary, or after none."""
+    """Return the rules for the verb after a kind of subject and an auxiliary, or after none."""
     rules = []
-    for entry in _PATTERNS_FILE["rules"]:
+    for entry in _RULES:
         if subject_kind not in entry.get("who", ["i"]):
             continue
         for source in entry.get("verb", ()):
@@ -155,21 +177,20 @@ def verb_rules(subject_kind: str, auxiliary: str) -> RuleSet:
     return RuleSet(rules)
 
 
-def _rules_under(key: str) -> RuleSet:
-    """Return a rule for each pattern that the entries of `patterns.toml` list under a key."""
-    return RuleSet(_make_rule(entry, source) for entry in _PATTERNS_FILE["rules"] for source in entry.get(key, ()))
-
-
 def _make_rule(entry: dict[str, Any], source: str) -> ClaimRule:
-    return ClaimRule(
-        source=source,
-        predicate=entry["predicate"],
-        shape=ValueShape(**_PATTERNS_FILE["shapes"][entry["shape"]]) if "shape" in entry else None,
-        tense=Tense(entry.get("tense", "state")),
-        ends_value=entry.get("ends", False),
-        predicate_if_denied=entry.get("denied", ""),
-        is_fallback=entry.get("fallback", False),
-    )
+    fields = _join_patterns(entry, without=("who", "verb", "opening", "mention", "inverted"))
+    fields["shape"] = ValueShape(**_join_patterns(_SHAPES[entry["shape"]])) if "shape" in entry else None
+    fields["tense"] = Tense(entry.get("tense", "state"))
+    return ClaimRule(source, **fields)
+
+
+def _join_patterns(table: dict[str, Any], without: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Return a table in which each array of patterns has become one pattern that matches any of them."""
+    return {key: _join(value) for key, value in table.items() if key not in without}
+
+
+def _join(value: Any) -> Any:
+    return "|".join(value) if isinstance(value, list) else value
 
 
 def _prefix_of(source: str) -> str:
@@ -201,8 +222,9 @@ def _expand_references(source: str) -> str:
 @functools.cache
 def _expand_name(name: str) -> str:
     """Return the regular expression for a named piece or word list."""
-    expanded = _expand_references(_PIECES[name]) if name in _PIECES else _any_of(get_word_list(name))
-    return f"(?:{expanded})"
+    if name in _LISTS:
+        return f"(?:{_any_of(get_word_list(name))})"
+    return f"(?:{_expand_references(_join(_LISTS_AND_PIECES[name]))})"
 
 
 def _any_of(choices: Iterable[str]) -> str:

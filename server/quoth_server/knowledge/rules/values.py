@@ -1,19 +1,10 @@
-"""What follows a rule's match in a clause: the value or values that it states, and the date that goes with them."""
+"""The value or values that follow a rule's match in a clause."""
 
-from datetime import date
-from typing import NamedTuple
-
-from quoth_server import dates
-from quoth_server.domain.times import DateDirection, Days
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge.rules.clauses import MAX_DISTANCE, SourceText
-from quoth_server.knowledge.rules.grammar import Tense, ValueShape, get_pattern, get_word_list
+from quoth_server.knowledge.rules.grammar import ValueShape, get_pattern, get_word_list
 
 _MAX_VALUE_CHARACTERS = 200
-_MAX_LINK_CHARACTERS = 60
-
-
-# Values.
 
 
 def find_value_end(text: SourceText, shape: ValueShape, start: int) -> int:
@@ -98,10 +89,18 @@ def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) ->
         elif not get_pattern("{particle}").fullmatch(word[0]):
             break
 
-    if name_end == start and shape.capital == "loosely" and _is_typed_without_capitals(text, start):
+    if name_end == start and shape.capital == "if any":
+        return start if _has_capital(text.original[start:end]) else end
+    if name_end == start and _needs_no_capital(text, shape, start, end):
         return start if get_pattern("{no_name}").match(text.lower, start, end) else end
     # In "the Lisbon office" the name only describes something else.
-    return name_end if name_end == end or shape.capital == "leading" else start
+    return name_end if name_end == end or shape.capital in ("leading", "if any") else start
+
+
+def _needs_no_capital(text: SourceText, shape: ValueShape, start: int, end: int) -> bool:
+    if shape.capital == "optional":
+        return not _has_capital(text.original[start:end])
+    return shape.capital == "loosely" and _is_typed_without_capitals(text, start)
 
 
 def _has_capital(words: str) -> bool:
@@ -128,105 +127,3 @@ def _fits_shape(value: str, shape: ValueShape) -> bool:
         and get_pattern(shape.need).search(value)
         and not (shape.refuse and get_pattern(shape.refuse).search(value))
     )
-
-
-# Dates.
-
-
-class Timing(NamedTuple):
-    """The date of a statement, and what that leaves of its value."""
-
-    value_end: int
-    """Where the value ends once the date is cut from it."""
-    days: Days | None = None
-    """When it began, happened or is due, if the clause says."""
-
-
-class _ClauseDate(NamedTuple):
-    """A date in a clause."""
-
-    start: int
-    """The offset of the link, or of the date if there is none."""
-    link: str
-    """The words that tie the date to the clause, such as " since" or " back in"."""
-    days: Days
-
-
-def find_timing(text: SourceText, tense: Tense, clause_start: int, value: Span, today: date) -> Timing | None:
-    """Return the date that a clause gives to its statement, or None if what it says of time rules the statement out.
-
-    That happens for a state that is only temporary, a change that lies long back, and a deed or deadline with no date.
-    """
-    value_start, value_end = value
-    if tense is Tense.TIMELESS:
-        return Timing(value_end)
-    if tense is Tense.CHOICE:
-        # A date in what was decided, as in "to launch on Friday", is part of the value.
-        before_value = _find_dates(text, (clause_start, value_start), today, DateDirection.PAST)
-        is_dated = before_value and before_value[0].days.first <= today
-        return Timing(value_end, before_value[0].days if is_dated else None)
-
-    direction = DateDirection.FUTURE if tense.is_commitment else DateDirection.PAST
-    clause_dates = _find_dates(text, (clause_start, _find_clause_end(text, tense, value_end)), today, direction)
-    if tense is Tense.STATE:
-        if _is_temporary(text, clause_start, value):
-            return None
-        beginnings = (named.days for named in clause_dates if "since" in named.link and named.days.first <= today)
-        return Timing(value_end, next(beginnings, None))
-    if not clause_dates:
-        return _timing_without_date(text, tense, value_end)
-
-    first = clause_dates[0]
-    end_without_date = first.start if value_start < first.start < value_end else value_end
-    if tense.is_commitment:
-        if first.days.last >= today and not get_pattern(r"\b(?:for|from|of|about|since|after)\b").search(first.link):
-            return Timing(end_without_date, first.days)
-        return Timing(value_end) if tense is Tense.FUTURE else None
-    if len(clause_dates) == 1 and first.days.first <= today and not get_pattern("{other_time}").search(first.link):
-        return Timing(end_without_date, first.days)
-    return None
-
-
-def _is_temporary(text: SourceText, clause_start: int, value: Span) -> bool:
-    """Return whether words such as "for the summer" stand before or after the value."""
-    value_start, value_end = value
-    temporary = get_pattern("{temporary}")
-    return bool(
-        temporary.match(text.lower, value_end, value_end + MAX_DISTANCE)
-        or temporary.match(text.lower, clause_start, value_start)
-    )
-
-
-def _timing_without_date(text: SourceText, tense: Tense, value_end: int) -> Timing | None:
-    if tense in (Tense.DEED, Tense.DEADLINE):
-        return None
-    limit = value_end + MAX_DISTANCE
-    if tense is Tense.CHANGE and get_pattern("{long_ago}|{temporary}").match(text.lower, value_end, limit):
-        return None
-    return Timing(value_end)
-
-
-def _find_clause_end(text: SourceText, tense: Tense, value_end: int) -> int:
-    """Return how far to look for a date. The value of a deed or a commitment already runs to the end of its clause."""
-    if tense is Tense.DEED or tense.is_commitment:
-        year = get_pattern(r", \d{4}\b").match(text.lower, value_end)
-        return year.end() if year else value_end
-    stop = get_pattern("{clause_end}").search(text.lower, value_end, value_end + MAX_DISTANCE)
-    return stop.start() if stop else value_end
-
-
-def _find_dates(text: SourceText, span: Span, today: date, direction: DateDirection) -> list[_ClauseDate]:
-    lower = text.lower
-    start, end = span
-    if not get_pattern("{date_sign}").search(lower, start, end):
-        return []
-
-    clause_dates = []
-    for mention in dates.find(text.original[start:end], today, direction):
-        if lower.startswith("'s", start + mention.end):  # "Last week's report" dates the report.
-            continue
-        before = f" {lower[start : start + mention.start]}"
-        link_match = get_pattern("{link}").search(before, max(0, len(before) - _MAX_LINK_CHARACTERS))
-        link = link_match[0] if link_match else ""
-        clause_dates.append(_ClauseDate(start + mention.start - len(link), link, mention.days))
-    return clause_dates

@@ -1,0 +1,186 @@
+"""The first words of each clause: where it begins, its subject, and what stands between that and its verb."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from quoth_server.knowledge.rules.clauses import SourceText
+from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern
+
+NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
+"""The pattern for a name in a text that has its capitals."""
+
+_WORD_BEFORE_VERB = (
+    r"(?:(?P<be>{be})|(?P<have>{have})|(?P<been> been)|(?P<will>{will})"
+    r"| (?P<denied>{denial})| (?P<no_longer>no longer)| (?P<used_to>used to)| {adverb})(?= )"
+)
+_MAX_WORDS_BEFORE_VERB = 6
+_AUXILIARIES = ("", "be", "have", "have been", "will")
+_NEGATIONS = ("denied", "no_longer", "used_to")
+_EARLIER_CHARACTERS_READ = 200
+
+
+class ClauseHead(NamedTuple):
+    """The place where a clause begins."""
+
+    lead_in_start: int
+    """The offset of any words that lead in, such as "By the way," or "Last March,". They may hold a date."""
+    start: int
+    """The offset of the clause's first word after those."""
+    opens_sentence: bool = False
+    pronoun: str = ""
+    """The clause's first word if that is "i" or "we", and otherwise empty."""
+
+
+class Subject(NamedTuple):
+    """The grammatical subject of a clause."""
+
+    kind: str
+    """One of "i", "we", "name", "relative" and "none"."""
+    end: int
+    name: str = ""
+    """The name as the text has it, if the subject has one."""
+    relation: str = ""
+    """What a relative without a name is to the speaker, such as "father" or "pet"."""
+
+
+class Verb(NamedTuple):
+    """The main verb of a clause, with what the words between it and the subject say."""
+
+    auxiliary: str
+    """One of "be", "have", "have been" and "will", or empty."""
+    start: int
+    negation: str = ""
+    """One of "denied" (as by "not" or "never"), "no_longer" and "used_to", or empty."""
+
+
+def find_heads(text: SourceText) -> list[ClauseHead]:
+    """Return, in order, the beginning of each clause.
+
+    A statement counts only at the head of a clause. That alone keeps out "she thinks I live in Oslo".
+    """
+    lower = text.lower
+    at_text_start, after_conjunction, after_punctuation = _head_patterns()
+    matches = [*after_conjunction.finditer(lower), *after_punctuation.finditer(lower)]
+    if text_start := at_text_start.match(lower):
+        matches.append(text_start)
+
+    # Where two matches reach the same clause, the later in the list wins, since it began earlier in the text.
+    match_by_start = {match.end("lead_in"): match for match in matches}
+    heads = []
+    for start, match in sorted(match_by_start.items()):
+        opens_sentence = match is text_start or lower[match.start()] in ".!?\n"
+        heads.append(ClauseHead(match.start("lead_in"), start, opens_sentence, match["pronoun"]))
+    return heads
+
+
+def parse_subject(text: SourceText, head: ClauseHead) -> Subject | None:
+    """Return the subject of a clause, or None unless that is "I", "we", a name or one of the speaker's relatives."""
+    if head.pronoun:
+        return Subject(head.pronoun, end=head.start + len(head.pronoun))
+
+    described = get_pattern("(?P<relative>{relative_subject})|{acquaintance}|the(?= )").match(text.lower, head.start)
+    if not described:
+        subject = _parse_name(text, head.start)
+    else:  # As in "my sister Ann", "my sister, Ann," and "my sister".
+        has_comma = text.lower.startswith(",", described.end())
+        subject = _parse_name(text, described.end() + len(", " if has_comma else " "))
+        if subject and has_comma and not text.lower.startswith(",", subject.end):
+            return None
+        if not subject and described["relative"]:
+            subject = Subject("relative", described.end(), relation=_relation_in(described[0]))
+
+    if subject and (apposition := get_pattern("{apposition}").match(text.lower, subject.end)):
+        return subject._replace(end=apposition.end())
+    return subject
+
+
+def _parse_name(text: SourceText, start: int) -> Subject | None:
+    if not text.original[start : start + 1].isupper() or get_pattern("{unnamed}").match(text.lower, start):
+        return None
+    name = get_pattern(NAME).match(text.original, start)
+    return Subject("name", name.end(), name=name[0]) if name else None
+
+
+def _relation_in(phrase: str) -> str:
+    """Return the word for a relative that begins the predicates about them: "father" for "my dad"."""
+    if get_pattern("{pet}$").search(phrase):
+        return "pet"
+    noun = phrase.rpartition(" ")[2]
+    return SPELLINGS.get(noun, noun)
+
+
+def parse_verb(text: SourceText, subject_end: int, subject_kind: str) -> Verb | None:
+    """Read past the auxiliaries and adverbs that follow a subject, and return the verb after them.
+
+    Return None for a form that no rule covers, such as a double negative.
+    """
+    # A name takes a singular verb, which "Developers use Kafka" and "Just use Kafka" lack.
+    if subject_kind == "name" and not get_pattern("{singular}").match(text.lower, subject_end):
+        return None
+
+    position = subject_end
+    markers: list[str] = []  # The names of the groups of `_WORD_BEFORE_VERB` that matched.
+    word_before_verb = get_pattern(_WORD_BEFORE_VERB)
+    for _ in range(_MAX_WORDS_BEFORE_VERB):
+        word = word_before_verb.match(text.lower, position)
+        if not word:
+            break
+        position = word.end()
+        if word.lastgroup:
+            markers.append(word.lastgroup)
+        if word.lastgroup == "be" and word[0].endswith("t"):  # "Isn't" or "aren't".
+            markers.append("denied")
+
+    negations = [marker for marker in markers if marker in _NEGATIONS]
+    if len(negations) > 1 or not text.lower.startswith(" ", position):
+        return None
+    auxiliary = " ".join(marker for marker in markers if marker not in _NEGATIONS)
+    if auxiliary == "will have":  # In "I'll have it ready", "have" is the main verb.
+        auxiliary = "will"
+        position = text.lower.rindex(" ", 0, position)
+    if auxiliary == "be been":  # The "'s" of "Ann's been" stands for "has".
+        auxiliary = "have been"
+    return Verb(auxiliary, position + 1, "".join(negations)) if auxiliary in _AUXILIARIES else None
+
+
+def find_verbs_without_subject(text: SourceText, head: ClauseHead) -> list[Verb]:
+    """Return the ways to read a clause as one about the speaker whose subject is left out.
+
+    Such a clause either opens a sentence, as "Moved to Ghent" does, or describes the "I" that follows it.
+    """
+    lower = text.lower
+    if described := get_pattern("{as_speaker}").match(lower, head.start):
+        return [Verb("be", described.end() + 1)]
+    if not head.opens_sentence:
+        return []
+    opening = get_pattern("(?:{adverb} ){0,2}(?:(?P<been>been )|(?P<denied>don'?t )|(?P<have>have )|am )?")
+    words = opening.match(lower, head.start)
+    assert words  # All of it is optional.
+    if words.lastgroup == "denied":  # "Don't eat pork" may be an order.
+        return []
+    auxiliaries = {"been": ["have been", "have"], "have": ["have"], None: ["", "be"]}[words.lastgroup]
+    return [Verb(auxiliary, words.end()) for auxiliary in auxiliaries]
+
+
+def may_continue_about_another(text: SourceText, head: ClauseHead) -> bool:
+    """Return whether a clause with no subject may be about someone or something that the text has just spoken of."""
+    earlier_start = max(0, head.lead_in_start - _EARLIER_CHARACTERS_READ)
+    earlier = text.lower[earlier_start : head.lead_in_start]
+    if get_pattern("{someone_else}").search(earlier) or text.lower.endswith(("- ", "* ", "• "), 0, head.start):
+        return True
+    # A name, which is any capital but those of "I" and of a sentence's first word, or a sentence about a name.
+    name = r"[\w,] (?!I\b)[A-Z]|(?:^|[.!?\n] *)(?!I\b)[A-Z]\w+(?:'s| is| was| has| \w+ed)\b"
+    return bool(get_pattern(name).search(text.original[earlier_start : head.lead_in_start])) and not (
+        get_pattern(r"(?:^|[.!?\n] *){lead}{speaker}[^.!?\n]*\W*$").search(earlier)
+    )
+
+
+@functools.cache
+def _head_patterns() -> list[re.Pattern[str]]:
+    """Return the patterns for a clause at the start of the text, after a conjunction, and after punctuation.
+
+    They begin with a literal or a set, which `re` skips to several times faster than it tries a pattern.
+    """
+    head = r" {0,3}+(?:[-*•] )?(?P<lead_in>(?>{lead}))(?=[\w@])(?P<pronoun>{speaker}|)"
+    return [get_pattern(before + head) for before in ("", " (?:{reason}|{joiner})(?= )", "{mark}")]
