@@ -21,6 +21,8 @@ def people(module_scope):
     records += [Record("I work at Orbis.", speaker="Bo Lindqvist"), Record("I work at Vela.", speaker="Ana Silva")]
     module_scope.ingest(records)
     module_scope.assert_fact("Kofi Mensah", "lives_in", "Accra")
+    module_scope.assert_fact("Accra Office", "uses", "Redis")
+    module_scope.assert_fact("Jack Cork", "likes", "tea")
     return module_scope
 
 
@@ -39,6 +41,7 @@ def people(module_scope):
         ("Where does O'Brien live?", {"Cork"}),
         ("Where does Will live?", {"Cork"}),
         ("Where does Kofi live?", {"Accra"}),
+        ("Who calls Accra home?", {"Accra"}),
         ("Where does Carl live?", set()),
         ("Where does Eva Lindqvist live?", set()),
         ("Where does Bo Derek live?", set()),
@@ -51,6 +54,7 @@ def test_a_short_name_gets_the_facts_of_those_whom_it_can_mean(people, question,
 
 def test_a_surname_that_is_used_as_a_word_names_nobody(people):
     assert "Porto" in [fact.value for fact in people.recall("Who will live in green Porto?").facts]
+    assert "Cork" in [fact.value for fact in people.recall("Who lives in Cork?").facts]
 
 
 def test_a_search_of_facts_puts_the_named_person_first(people):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.index import tokenizer
 from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, match_key
 from quoth_server.knowledge import short_names
@@ -37,7 +38,7 @@ def _subjects_by_form(index: ClaimIndex, subjects: SubjectResolver, words: Colle
 
 
 def _full_names(index: ClaimIndex, subjects: SubjectResolver, words: set[str]) -> Iterator[tuple[str, str]]:
-    """Yield the canonical key and the written name of each subject whose name may have one of some words."""
+    """Yield the canonical key and the written name of each person whose name may have one of some words."""
     keys = list(map(subjects.canonical_key, index.by_subject))
     all_keys = "\n".join(keys)
     words = {word for word in words if word.isalpha() and word in all_keys}  # Most queries end here.
@@ -45,8 +46,11 @@ def _full_names(index: ClaimIndex, subjects: SubjectResolver, words: set[str]) -
         return
     for subject, by_predicate in zip(keys, index.by_subject.values(), strict=True):
         if " " in subject and not subject[-1].isdigit() and any(word in subject for word in words):
-            claims = (
-                claim for by_value in by_predicate.values() for by_seq in by_value.values() for claim in by_seq.values()
-            )
-            claim = next(claims)
-            yield subject, subjects.display_name(claim.subject or subjects.speaker_id(claim))
+            samples = [next(iter(next(iter(by_value.values())).values())) for by_value in by_predicate.values()]
+            if any(map(_is_of_person, samples)):
+                yield subject, subjects.display_name(samples[0].subject or subjects.speaker_id(samples[0]))
+
+
+def _is_of_person(claim: Claim) -> bool:
+    """Return whether a claim shows that its subject is a person. "Lisbon" is not short for "Lisbon Office"."""
+    return not claim.subject or claim.kind in (FactKind.PROFILE, FactKind.COMMITMENT) or claim.predicate == "visited"

@@ -23,6 +23,7 @@ _EVERYDAY_NAMES = frozenset(
 
 _SENTENCE_START = re.compile(r"(?:^|[.?!:\n])\W*$")
 _AFTER_DETERMINER = re.compile(r"\b(?:the|an?|my|our|your|their) $", re.IGNORECASE)
+_AFTER_WORD_OF_PLACE = re.compile(r"\b(?:in|at|near|(?:moved?|moving|been|went|trips?) to) $", re.IGNORECASE)
 _AFTER_AUXILIARY = re.compile(r"\b(?:does|did|has|(?:where|who|how old) is) $", re.IGNORECASE)
 _WORD_BEFORE = re.compile(r"[^\W_] ([^\W\d_]+) $")
 _WORD_AFTER = re.compile(r" ([^\W\d_]{2,})")
@@ -86,6 +87,8 @@ def reads_as_name(query: str, use: NameUse) -> bool:
     """Return whether a short form stands where a name would, unlike those in "green tea" and "Baker Street"."""
     before = query[max(0, use.start - _CONTEXT_CHARACTERS) : use.start]
     if is_part_of_other_name(query, use) or _AFTER_DETERMINER.search(before):
+        return False
+    if _AFTER_WORD_OF_PLACE.search(before) and not _POSSESSIVE.match(query, use.end):
         return False
     if len(use.form) > 1 and use.form[0] not in tokenizer.STOP_WORDS:
         return True
