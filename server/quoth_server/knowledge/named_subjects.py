@@ -1,6 +1,8 @@
 """Find the subjects whom a query calls by a short form of their name."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.index import tokenizer
@@ -9,6 +11,17 @@ from quoth_server.knowledge import short_names
 from quoth_server.knowledge.short_names import Form
 
 _NEVER_NAMES = tokenizer.STOP_WORDS - {"will"}
+
+
+class _NameWords(NamedTuple):
+    """The words of a scope's full names, with the resolver and the filing keys that they were read from."""
+
+    subjects: SubjectResolver
+    keys: list[str]
+    keys_by_word: dict[str, list[str]]
+
+
+_NAME_WORDS: WeakKeyDictionary[ClaimIndex, _NameWords] = WeakKeyDictionary()
 
 
 def find_by_short_name(index: ClaimIndex, subjects: SubjectResolver, query: str) -> set[str]:
@@ -38,17 +51,30 @@ def _subjects_by_form(index: ClaimIndex, subjects: SubjectResolver, words: Colle
 
 
 def _full_names(index: ClaimIndex, subjects: SubjectResolver, words: set[str]) -> Iterator[tuple[str, str]]:
-    """Yield the canonical key and the written name of each person whose name may have one of some words."""
-    keys = list(map(subjects.canonical_key, index.by_subject))
-    all_keys = "\n".join(keys)
-    words = {word for word in words if word.isalpha() and word in all_keys}  # Most queries end here.
-    if not words:
-        return
-    for subject, by_predicate in zip(keys, index.by_subject.values(), strict=True):
-        if " " in subject and not subject[-1].isdigit() and any(word in subject for word in words):
-            samples = [next(iter(next(iter(by_value.values())).values())) for by_value in by_predicate.values()]
-            if any(map(_is_of_person, samples)):
-                yield subject, subjects.display_name(samples[0].subject or subjects.speaker_id(samples[0]))
+    """Yield the canonical key and the written name of each person whose name has one of some words."""
+    keys_by_word = _get_keys_by_word(index, subjects)
+    for key in {key for word in words for key in keys_by_word.get(word, ())}:
+        samples = [next(iter(next(iter(by_value.values())).values())) for by_value in index.by_subject[key].values()]
+        if any(map(_is_of_person, samples)):
+            name = subjects.display_name(samples[0].subject or subjects.speaker_id(samples[0]))
+            yield subjects.canonical_key(key), name
+
+
+def _get_keys_by_word(index: ClaimIndex, subjects: SubjectResolver) -> dict[str, list[str]]:
+    """Return the filing keys of the subjects that have a full name, by each word of it. They are cached."""
+    keys = list(index.by_subject)
+    cached = _NAME_WORDS.get(index)
+    if cached and cached.subjects is subjects and cached.keys == keys:
+        return cached.keys_by_word
+
+    keys_by_word: dict[str, list[str]] = {}
+    for key in keys:
+        name = subjects.canonical_key(key)
+        if " " in name and not name[-1].isdigit():
+            for word in short_names.form_of(name):
+                keys_by_word.setdefault(word, []).append(key)
+    _NAME_WORDS[index] = _NameWords(subjects, keys, keys_by_word)
+    return keys_by_word
 
 
 def _is_of_person(claim: Claim) -> bool:
