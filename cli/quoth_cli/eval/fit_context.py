@@ -22,13 +22,17 @@ def fit_classifiers(
         list[Path], typer.Argument(exists=True, dir_okay=False, help="Sets of real chat. Their labels are not used.")
     ],
     out: Annotated[Path, typer.Option(help="Where to write the classifiers.")],
+    facts: Annotated[
+        bool, typer.Option("--facts", help="Fit those that tell whether words are meant and whether they end a fact.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Fit the classifiers that tell instructions, constraints, tastes and small talk to the labelled examples."""
     with _needs_fit_extra(), show_busy("Fitting"):
         from quoth_server.evaluation import fit_classifiers as fitting
 
-        results_by_classifier = fitting.fit_classifiers(sets, out)
+        fit = fitting.fit_fact_classifiers if facts else fitting.fit_classifiers
+        results_by_classifier = fit(sets, out)
 
     if as_json:
         print_json(results_by_classifier)

@@ -13,7 +13,7 @@ from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
 from quoth_server.domain.scopes import Scope
 from quoth_server.index.statement_index import statement_dtype
-from quoth_server.knowledge import extraction
+from quoth_server.knowledge import drawing, extraction
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.records.index_job import embed_records, embed_spans
@@ -161,10 +161,8 @@ async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmb
         embeddings = await embed_records(scope, embedder, batch, urgent=False)
         await integrity.overwrite_embeddings(database, scope.id, embedder.model_id, embeddings)
 
-        rule_claims = []
-        for record in batch:
-            rule_claims.extend(extraction.extract_by_rules(record))
-        await extraction.store_extracted_claims(database, scope, rule_claims, embedder, urgent=False)
+        drawn, vectors = await drawing.draw_claims(embedder.pool, batch, embeddings, urgent=False)
+        await extraction.store_extracted_claims(database, scope, drawn, embedder, urgent=False, known=vectors)
 
         last_seq = batch[-1].seq
         yield last_seq

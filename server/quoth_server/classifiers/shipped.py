@@ -6,7 +6,6 @@ mean other things, and so goes by wording and plain cosines alone.
 
 import dataclasses
 import functools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,8 +24,6 @@ SHIPPED_CLASSIFIERS = Path(__file__).with_name("classifiers.npz")
 
 _TEXT_CLASSIFIERS = ("sentence", "message")
 _PAIR_MODELS = ("touches", "bears_on")
-_LAYER_ARRAYS = ("wording_weights", "vector_weights", "hidden_bias", "label_weights", "label_bias")
-_WORDING_STEP = 1 / 64
 _SETS = ("with_vectors", "plain")
 
 
@@ -64,7 +61,7 @@ class ClassifierFile:
         for set_name in _SETS:
             classifiers = getattr(self, set_name)
             for name in _TEXT_CLASSIFIERS:
-                arrays |= _text_classifier_to_arrays(f"{set_name}.{name}", getattr(classifiers, name))
+                arrays |= getattr(classifiers, name).to_arrays(f"{set_name}.{name}")
             for name in _PAIR_MODELS:
                 model = getattr(classifiers, name)
                 arrays[f"{set_name}.{name}.scalars"] = np.array([model.cosine_weight, model.bias])
@@ -82,7 +79,7 @@ class ClassifierFile:
             for set_name in _SETS:
                 models: dict[str, Any] = {}
                 for name in _TEXT_CLASSIFIERS:
-                    models[name] = _text_classifier_from_arrays(f"{set_name}.{name}", arrays)
+                    models[name] = TextClassifier.from_arrays(f"{set_name}.{name}", arrays)
                 for name in _PAIR_MODELS:
                     cosine_weight, bias = arrays[f"{set_name}.{name}.scalars"].tolist()
                     matrix = arrays[f"{set_name}.{name}.matrix"].astype(np.float32)
@@ -111,17 +108,3 @@ def classifiers_for(embedder: EmbedderPool) -> Classifiers:
         bears_on=plain.bears_on.for_baseline(embedder.unrelated_cosine),
         same_matter=MatterModel(plain.same_matter.weights, embedder.unrelated_cosine),
     )
-
-
-def _text_classifier_to_arrays(prefix: str, classifier: TextClassifier) -> dict[str, NDArray[Any]]:
-    # The wording's weights are most of the file, and with fewer digits they compress to half.
-    rounded = np.round(classifier.wording_weights / _WORDING_STEP) * _WORDING_STEP
-    classifier = dataclasses.replace(classifier, wording_weights=rounded.astype(np.float32))
-    arrays = {f"{prefix}.{name}": getattr(classifier, name).astype(np.float16) for name in _LAYER_ARRAYS}
-    return {f"{prefix}.vocabulary": np.frombuffer("\n".join(classifier.vocabulary).encode(), np.uint8), **arrays}
-
-
-def _text_classifier_from_arrays(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> TextClassifier:
-    features = arrays[f"{prefix}.vocabulary"].tobytes().decode().split("\n")
-    vocabulary = {feature: row for row, feature in enumerate(features)}
-    return TextClassifier(vocabulary, **{name: arrays[f"{prefix}.{name}"].astype(np.float32) for name in _LAYER_ARRAYS})

@@ -9,8 +9,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quoth_server.models.interface import Floats
 
@@ -18,6 +20,8 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _APOSTROPHES = str.maketrans("", "", "'’")  # So "don't" and "dont" are one word.
 _MAX_CHARACTERS = 600
 _SUFFIX_LETTERS = 3
+_LAYER_ARRAYS = ("wording_weights", "vector_weights", "hidden_bias", "label_weights", "label_bias")
+_WORDING_STEP = 1 / 64
 
 
 def wording_features(text: str) -> set[str]:
@@ -66,6 +70,21 @@ class TextClassifier:
         if vectors is not None and len(self.vector_weights):
             hidden += np.einsum("td,dh->th", vectors, self.vector_weights)  # Not BLAS, whose threads spin afterwards.
         return softmax(np.einsum("th,hl->tl", hidden.clip(min=0), self.label_weights) + self.label_bias)
+
+    def to_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
+        """Return the classifier as arrays for a file, in half precision, with names that begin with `prefix`."""
+        layers = {name: getattr(self, name) for name in _LAYER_ARRAYS}
+        # The wording's weights are most of the file, and with fewer digits they compress to half.
+        layers["wording_weights"] = np.round(self.wording_weights / _WORDING_STEP) * _WORDING_STEP
+        arrays = {f"{prefix}.{name}": layer.astype(np.float16) for name, layer in layers.items()}
+        return {f"{prefix}.vocabulary": np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8), **arrays}
+
+    @classmethod
+    def from_arrays(cls, prefix: str, arrays: Mapping[str, NDArray[Any]]) -> "TextClassifier":
+        """Read what `to_arrays` returned."""
+        features = arrays[f"{prefix}.vocabulary"].tobytes().decode().split("\n")
+        vocabulary = {feature: row for row, feature in enumerate(features)}
+        return cls(vocabulary, **{name: arrays[f"{prefix}.{name}"].astype(np.float32) for name in _LAYER_ARRAYS})
 
 
 def softmax(scores: Floats) -> Floats:

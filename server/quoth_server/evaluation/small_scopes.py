@@ -38,5 +38,5 @@ def _index_again(index: ScopeIndex, records: list[StoredRecord]) -> ScopeIndex:
     with index.lock:
         vectors = {record.seq: index.vectors.take(index.rows_of([record.seq]))[0].tobytes() for record in records}
     small.set_vectors(vectors)
-    small.finish_update(revision=1, last_seq=records[-1].seq, erased_seqs=[], speaker_map=index.speaker_map)
+    small.finish_update(last_seq=records[-1].seq, erased_seqs=[], speaker_map=index.speaker_map)
     return small

@@ -11,6 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quoth_server.classifiers.matter_model import MatterModel
 from quoth_server.classifiers.shipped import Classifiers
@@ -133,19 +134,28 @@ def _label_background(background: Sequence[str], first_fit: TextClassifier, embe
 
 def _fit(examples: Sequence[LabelledText], embed: Embed | None) -> TextClassifier:
     texts = [example.text for example in examples]
-    return fit_text_classifier(texts, [example.label for example in examples], embed(texts) if embed else None)
+    features_by_text = [wording_features(text) for text in texts]
+    return fit_text_classifier(
+        features_by_text, [example.label for example in examples], embed(texts) if embed else None
+    )
 
 
 def _measure(
     classifier: TextClassifier, examples: Sequence[LabelledText], labels: type[IntEnum], embed: Embed
 ) -> dict[str, LabelResult]:
     texts = [example.text for example in examples if example.is_held_back]
-    truth = np.array([example.label for example in examples if example.is_held_back])
+    truth = [example.label for example in examples if example.is_held_back]
     chosen = classifier.chances([wording_features(text) for text in texts], embed(texts)).argmax(axis=1)
+    return measure_labels(truth, chosen, [label.name.lower() for label in labels])
+
+
+def measure_labels(truth: Sequence[int], chosen: NDArray[np.intp], names: Sequence[str]) -> dict[str, LabelResult]:
+    """Return how well each label was told, by its name. `names` are in the order of the labels' numbers."""
+    true_labels = np.array(truth)
     results = {}
-    for label in labels:
-        right = int(((truth == label) & (chosen == label)).sum())
-        count = int((truth == label).sum())
+    for label, name in enumerate(names):
+        right = int(((true_labels == label) & (chosen == label)).sum())
+        count = int((true_labels == label).sum())
         chosen_count = int((chosen == label).sum())
-        results[label.name.lower()] = LabelResult(count, right / max(count, 1), right / max(chosen_count, 1))
+        results[str(name)] = LabelResult(count, right / max(count, 1), right / max(chosen_count, 1))
     return results

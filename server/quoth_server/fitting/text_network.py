@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.neural_network import MLPClassifier
 
-from quoth_server.classifiers.text_classifier import TextClassifier, feature_value, wording_features
+from quoth_server.classifiers.text_classifier import TextClassifier, feature_value
 from quoth_server.models.interface import Floats
 
 # These were chosen by the results on the groups that are held back.
@@ -25,10 +25,14 @@ _MIN_TEXTS_WITH_FEATURE = 3
 _MAX_FEATURES = 30_000  # It bounds the size of the shipped file.
 
 
-def fit_text_classifier(texts: Sequence[str], labels: Sequence[int], vectors: Floats | None) -> TextClassifier:
+def fit_text_classifier(
+    features_by_text: Sequence[set[str]],
+    labels: Sequence[int],
+    vectors: Floats | None,
+    max_features: int = _MAX_FEATURES,
+) -> TextClassifier:
     """Fit a classifier to texts that have every label between them. Without vectors it goes by wording alone."""
-    features_by_text = [wording_features(text) for text in texts]
-    vocabulary = _choose_vocabulary(features_by_text, labels)
+    vocabulary = _choose_vocabulary(features_by_text, labels, max_features)
     vectoriser = DictVectorizer(dtype=np.float32).fit([dict.fromkeys(vocabulary, 1)])
     inputs = vectoriser.transform(
         dict.fromkeys(sorted(features), feature_value(len(features))) for features in features_by_text
@@ -40,13 +44,18 @@ def fit_text_classifier(texts: Sequence[str], labels: Sequence[int], vectors: Fl
     networks = [_fit_network(inputs, labels, seed) for seed in range(_NETWORKS)]
     input_weights, label_weights, hidden_biases, label_biases = zip(*networks, strict=True)
     joined_inputs = np.hstack(input_weights)
+    joined_labels = np.vstack(label_weights) / _NETWORKS
+    label_bias = np.mean(label_biases, axis=0)
+    if len(label_bias) == 1:  # Of two labels only the second has an output, which is its score over the first.
+        joined_labels = np.pad(joined_labels, ((0, 0), (1, 0)))
+        label_bias = np.pad(label_bias, (1, 0))
     return TextClassifier(
         vocabulary={feature: row for row, feature in enumerate(vocabulary)},
         wording_weights=joined_inputs[: len(vocabulary)],
         vector_weights=joined_inputs[len(vocabulary) :] * _VECTOR_SCALE,
         hidden_bias=np.concatenate(hidden_biases),
-        label_weights=np.vstack(label_weights) / _NETWORKS,
-        label_bias=np.mean(label_biases, axis=0),
+        label_weights=joined_labels,
+        label_bias=label_bias,
     )
 
 
@@ -66,7 +75,7 @@ def _fit_network(inputs: sparse.csr_array, labels: Sequence[int], seed: int) -> 
     return [np.mean(arrays, axis=0) for arrays in zip(*arrays_by_epoch[epochs // 3 :], strict=True)]
 
 
-def _choose_vocabulary(features_by_text: Sequence[set[str]], labels: Sequence[int]) -> list[str]:
+def _choose_vocabulary(features_by_text: Sequence[set[str]], labels: Sequence[int], max_features: int) -> list[str]:
     """Return in order the commonest features, where a text counts for more the rarer its label is."""
     label_sizes = Counter(labels)
     counts: Counter[str] = Counter()
@@ -76,4 +85,4 @@ def _choose_vocabulary(features_by_text: Sequence[set[str]], labels: Sequence[in
         for feature in features:
             worths[feature] = worths.get(feature, 0) + label_sizes[label] ** -0.5
     common = sorted(feature for feature, count in counts.items() if count >= _MIN_TEXTS_WITH_FEATURE)
-    return sorted(sorted(common, key=lambda feature: -worths[feature])[:_MAX_FEATURES])
+    return sorted(sorted(common, key=lambda feature: -worths[feature])[:max_features])

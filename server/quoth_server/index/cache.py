@@ -200,6 +200,7 @@ class IndexCache:
         Rows are read as they are now, which may be past `scope.revision`. Replaying those changes later is harmless.
         """
         erased = _changed_seqs(changes, ChangeKind.ERASED)
+        new_seqs = range(index.last_seq + 1, scope.last_seq + 1)
         embedded = {seq for seq in _changed_seqs(changes, ChangeKind.INDEXED) if seq <= index.last_seq}
         for seqs in records.in_chunks(sorted(embedded - set(erased))):
             await self._load_embeddings(index, scope, index.known_seqs(seqs))
@@ -217,7 +218,9 @@ class IndexCache:
             # A snapshot holds no claims, so a new index reads the usage of its claims from the start.
             await self._load_usage(index, scope, claims_stamp=0 if is_new else index.stamp)
         if is_new or changes:
-            await asyncio.to_thread(index.finish_update, scope.revision, scope.last_seq, erased, speaker_map)
+            await asyncio.to_thread(index.finish_update, scope.last_seq, erased, speaker_map)
+            index.apply_frames([*new_seqs, *erased])
+            index.revision = scope.revision
 
     async def _load_new_records(self, index: ScopeIndex, scope: Scope) -> None:
         seq = index.last_seq

@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.claims import Claim, FactKind
+from quoth_server.domain.claims import CUE_ACTIONS, Claim, ClaimAction, ClaimOrigin, FactKind, Frame
 from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import SpeakerMap, all_names
 from quoth_server.index import tokenizer
+from quoth_server.index.change_index import ChangeIndex
+from quoth_server.index.frame_index import FrameIndex
 from quoth_server.index.vectors import VectorMatrix
 from quoth_server.models.interface import Floats
 from quoth_server.store.claims import EmbeddedClaim
@@ -151,11 +153,16 @@ class ClaimIndex:
         """Claims by `SubjectResolver.filing_key`."""
         self.filing_keys: dict[int, tuple[str, str]] = {}
         """The subject key and the `value_key` under which each claim is filed in `by_subject`."""
+        self.changes = ChangeIndex()
+        self.frames = FrameIndex()
+        self.withdrawn_seqs: set[int] = set()
+        """The claims that a frame shows not to be meant. They count for nobody."""
         self.usage_by_seq: dict[int, Usage] = {}
         self.fact_cache: dict[str, dict[tuple[str, ...], dict[Any, Any]]] = {}
         """The facts that readers have worked out, by a subject's canonical key and then by a group of predicates.
 
-        An entry is dropped when a claim with that subject and one of those predicates changes.
+        An entry is dropped when a claim with that subject and one of those predicates comes or goes. All are dropped
+        when a change does.
         """
         self._corrected_records: Collection[int] = ()
         self._vectors = VectorMatrix(dimensions)
@@ -180,6 +187,8 @@ class ClaimIndex:
             self.by_id[claim.id] = claim
             for lookup, lookup_key in self._lookups_for(claim):
                 lookup.setdefault(lookup_key, {})[claim.seq] = claim
+            if claim.action is ClaimAction.FRAME:
+                self.frames.add(claim)
         self._file([claim for claim in claims if not claim.target])
         self._drop_cached_facts(claims)
         self._set_vectors(new)
@@ -194,6 +203,8 @@ class ClaimIndex:
             self.usage_by_seq.pop(claim.seq, None)
             for lookup, lookup_key in self._lookups_for(claim):
                 _remove_nested(lookup, lookup_key, claim.seq)
+            if claim.action is ClaimAction.FRAME:
+                self.frames.remove(claim)
         self._drop_cached_facts(erased)
         self._unfile([claim for claim in erased if not claim.target])
 
@@ -210,6 +221,13 @@ class ClaimIndex:
         self.subjects = SubjectResolver(speaker_map)
         self._corrected_records = speaker_map.corrections
         self._file(moved)
+
+    def refile(self, record_seqs: Iterable[int]) -> None:
+        """File again the claims of some records, since the frames that cover those have changed."""
+        if moved := [claim for seq in record_seqs for claim in self.by_record.get(seq, {}).values()]:
+            self.fact_cache.clear()
+            self._unfile(moved)
+            self._file(moved)
 
     def cosines(self, query: Floats, subjects: Iterable[str] = ()) -> tuple[NDArray[np.int64], Floats]:
         """Return the sequence numbers of the filed claims, and their cosines with a query vector.
@@ -237,6 +255,9 @@ class ClaimIndex:
         if not self.fact_cache:
             return
         for claim in claims:
+            edited = self.by_seq.get(claim.target, claim)
+            if edited.action is ClaimAction.CHANGE:
+                self.fact_cache.clear()
             filed_as = self.filing_keys.get(claim.target or claim.seq)
             if not filed_as:
                 continue
@@ -250,20 +271,46 @@ class ClaimIndex:
                 self.fact_cache[subject] = unaffected
 
     def _file(self, claims: Sequence[Claim]) -> None:
-        """Put claims in `by_subject`, except those that count for nobody."""
-        subject_keys = [self.subjects.filing_key(claim) for claim in claims]
-        self._row_subject_hashes[self._rows_of(claims)] = list(map(hash, subject_keys))  # The hash of "" is 0.
-        for claim, subject_key in zip(claims, subject_keys, strict=True):
-            if subject_key:
+        """Put claims in `by_subject` or in `changes`, except those that count for nobody."""
+        filed = []
+        for claim in claims:
+            subject_key = self.subjects.filing_key(claim)
+            if self._is_withdrawn(claim):
+                self.withdrawn_seqs.add(claim.seq)
+            elif subject_key and claim.action is ClaimAction.CHANGE:
+                self.changes.add(claim, subject_key)
+            elif subject_key and claim.action is not ClaimAction.FRAME:
                 value = value_key(claim)
                 self.filing_keys[claim.seq] = (subject_key, value)
                 by_value = self.by_subject.setdefault(subject_key, {}).setdefault(claim.predicate, {})
                 by_value.setdefault(value, {})[claim.seq] = claim
+                filed.append(claim)
+        self._row_subject_hashes[self._rows_of(filed)] = [hash(self.filing_keys[claim.seq][0]) for claim in filed]
+
+    def _is_withdrawn(self, claim: Claim) -> bool:
+        """Return whether a claim was drawn from words that a frame covers.
+
+        A correction that names some of a turn's values leaves the others standing.
+        """
+        frames = self.frames.by_covered_record.get(claim.record_seq)
+        if not frames or claim.origin is ClaimOrigin.CALLER:
+            return False
+        stated = [other for other in self.by_record[claim.record_seq].values() if other.action not in CUE_ACTIONS]
+        for frame in frames.values():
+            if frame.predicate != Frame.CORRECTS:
+                return True
+            terms = set(tokenizer.content_stems(frame.value))
+            named = [other for other in stated if not terms.isdisjoint(tokenizer.content_stems(other.value))]
+            if claim in (named or stated):
+                return True
+        return False
 
     def _unfile(self, claims: Sequence[Claim]) -> None:
-        """Take claims out of `by_subject`, and leave no empty dict behind."""
+        """Take claims out of `by_subject` and `changes`, and leave no empty dict behind."""
         self._row_subject_hashes[self._rows_of(claims)] = 0
         for claim in claims:
+            self.withdrawn_seqs.discard(claim.seq)
+            self.changes.discard(claim)
             if claim.seq in self.filing_keys:
                 subject_key, value = self.filing_keys.pop(claim.seq)
                 by_value = self.by_subject[subject_key][claim.predicate]

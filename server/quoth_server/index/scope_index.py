@@ -3,7 +3,7 @@
 import itertools
 import json
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -106,6 +106,13 @@ class ScopeIndex:
         first_rows, row_counts = self._locate(np.fromiter(seqs, np.int64))
         result_starts = row_counts.cumsum() - row_counts
         return np.asarray((first_rows - result_starts).repeat(row_counts) + np.arange(row_counts.sum()))
+
+    def apply_frames(self, changed_seqs: Collection[int]) -> None:
+        """Withdraw and restore claims as the frames now require, given the records that were added or erased.
+
+        Call it after `finish_update`, on the thread that changes the claims.
+        """
+        self.claims.refile(self.claims.frames.update(self.rows, self.has_session, changed_seqs))
 
     def first_row(self, seq: int) -> int | None:
         """Return the row of a record's first span, or None if the record is not here."""
@@ -288,9 +295,7 @@ class ScopeIndex:
             _set_members(self.archived_seqs, seqs, values["archived"])
             _set_members(self.stale_seqs, seqs, values["stale"])
 
-    def finish_update(
-        self, revision: int, last_seq: int, erased_seqs: Sequence[int], speaker_map: SpeakerMap | None
-    ) -> None:
+    def finish_update(self, last_seq: int, erased_seqs: Sequence[int], speaker_map: SpeakerMap | None) -> None:
         """Show the rows that were added, hide those that were erased, and put the turns in order again.
 
         `speaker_map` is None if it has not changed.
@@ -318,7 +323,6 @@ class ScopeIndex:
 
             seqs_without_vectors = rows.seq[rows.alive & ~rows.embedded]
             self.unindexed_count = int(np.count_nonzero(np.diff(seqs_without_vectors, prepend=0)))
-            self.revision = revision
             self.last_seq = last_seq
             self.derived = {}
 

@@ -1,13 +1,14 @@
-"""The path from records to stored claims: extract them by rules and plug-ins, embed them, and commit them."""
+"""Turn the statements of rules and plug-ins into claims, embed claims, and commit them."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
+import numpy as np
 import regex
 
 from quoth_server import dates
 from quoth_server.domain import limits, times
-from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind, Statement
+from quoth_server.domain.claims import CUE_ACTIONS, Claim, ClaimAction, ClaimOrigin, FactKind, Statement
 from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
@@ -17,14 +18,16 @@ from quoth_server.index import chunker, claim_index
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import predicates, rules, value_types
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
+from quoth_server.models.interface import Floats
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import claims as claim_store
-from quoth_server.store import records, scopes
+from quoth_server.store import scopes
 from quoth_server.store.claims import EmbeddedClaim
 from quoth_server.store.database import Database
 
 _CAPITALISED_WORDS = regex.compile(r"(?<![\w'’])(?!I\b)\p{Lu}[\w&+#-]*(?: (?:(?!I\b)\p{Lu}[\w&+#-]*|\d+\b))*")
 _MAX_ENTITIES = 16
+_NO_VECTORS: Mapping[str, Floats] = MappingProxyType({})
 _MAX_ENTITY_CHARACTERS = 200
 _MAX_EMBEDDED_CHARACTERS = 800
 _KINDS_WITH_PHRASES = (FactKind.DECISION, FactKind.COMMITMENT, FactKind.EPISODE, FactKind.PROCEDURE, FactKind.HANDOFF)
@@ -48,17 +51,16 @@ def is_said_by_person(record: StoredRecord) -> bool:
     return not claim_index.is_machine(record.speaker)
 
 
-def extract_by_rules(record: StoredRecord) -> list[Claim]:
-    """Return the claims that the rules find in a record.
-
-    They depend on this record alone, so that deleting another can never change them.
-    """
+def extract_by_rules(record: StoredRecord, is_meant: Callable[[Statement], bool] = lambda _: True) -> list[Claim]:
+    """Return the claims that the rules find in a record, leaving out the statements that are not meant."""
     if is_hook_handoff(record):
         return []
     today = times.local_date(record.time, record.utc_offset)
     statements = rules.extract_statements(record.text, today) if is_said_by_person(record) else []
     checked = (value_types.check_type(statement, record.text) for statement in statements)
-    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in checked if statement]
+    claims = [
+        make_claim(record, statement, ClaimOrigin.RULE) for statement in checked if statement and is_meant(statement)
+    ]
 
     if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
         kind, predicate = kind_and_predicate
@@ -67,22 +69,23 @@ def extract_by_rules(record: StoredRecord) -> list[Claim]:
     return claims
 
 
-def _extract_by_plugin(record: StoredRecord, plugins: Plugins) -> list[Claim]:
-    """Return the claims that a plug-in finds in a record. They count for as much as those of the rules."""
+def extract_by_plugin(records: Sequence[StoredRecord], plugins: Plugins) -> list[Claim]:
+    """Return the claims that a plug-in finds in some records. They count for as much as those of the rules."""
     claims = []
-    for extracted in plugins.extract(record):
-        predicate = predicates.DEFAULTS[predicates.normalise_name(extracted.predicate)]
-        start = record.text.index(extracted.quote)
-        statement = Statement(
-            kind=predicate.kind,
-            subject=extracted.subject or "",
-            predicate=predicate.name,
-            value=extracted.value,
-            start=start,
-            end=start + len(extracted.quote),
-            holds=extracted.holds,
-        )
-        claims.append(make_claim(record, statement, ClaimOrigin.RULE))
+    for record in records:
+        for extracted in plugins.extract(record):
+            predicate = predicates.DEFAULTS[predicates.normalise_name(extracted.predicate)]
+            start = record.text.index(extracted.quote)
+            statement = Statement(
+                kind=predicate.kind,
+                subject=extracted.subject or "",
+                predicate=predicate.name,
+                value=extracted.value,
+                start=start,
+                end=start + len(extracted.quote),
+                holds=extracted.holds,
+            )
+            claims.append(make_claim(record, statement, ClaimOrigin.RULE))
     return claims
 
 
@@ -99,9 +102,12 @@ def _claim_from_record_kind(record: StoredRecord, kind: FactKind, predicate: str
 
     statement = Statement(kind=kind, subject="", predicate=predicate, value=value, start=start, end=end, due=due)
     claim = make_claim(record, statement, ClaimOrigin.RULE)
-    if is_said_by_person(record):
-        return claim
-    return claim._replace(subject="assistant", speaker="")  # An agent's decision is the agent's, never the user's.
+    return claim if is_said_by_person(record) else as_agents_own(claim)
+
+
+def as_agents_own(claim: Claim) -> Claim:
+    """Return a claim with the assistant as its subject. An agent's decision is the agent's, never the user's."""
+    return claim._replace(subject="assistant", speaker="")
 
 
 def make_claim(record: StoredRecord, statement: Statement, origin: ClaimOrigin) -> Claim:
@@ -162,49 +168,38 @@ def text_to_embed(claim: Claim) -> str:
 
     The subject is left out, since names change, and since with it all of one person's facts would look alike.
     """
-    text = claim.value if claim.kind is FactKind.EPISODE else f"{claim.predicate.replace('_', ' ')} {claim.value}"
+    is_sentence = claim.kind is FactKind.EPISODE or claim.action in CUE_ACTIONS
+    text = claim.value if is_sentence else f"{claim.predicate.replace('_', ' ')} {claim.value}"
     return text[:_MAX_EMBEDDED_CHARACTERS]
 
 
-async def embed_claims(claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool) -> list[EmbeddedClaim]:
-    """Return each claim with its vector. An edit has none, and a text that several claims share is embedded once."""
+async def embed_claims(
+    claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool, known: Mapping[str, Floats] = _NO_VECTORS
+) -> list[EmbeddedClaim]:
+    """Return each claim with its vector. An edit has none, and a text is embedded once, unless it is `known`."""
     texts = list(dict.fromkeys(text_to_embed(claim) for claim in claims if not claim.target))
-    rows = quantise(await embedder.pool.embed_documents(texts, urgent=urgent)) if texts else ()
+    new_texts = [text for text in texts if text not in known]
+    new = dict(zip(new_texts, await embedder.pool.embed_documents(new_texts, urgent=urgent), strict=True))
+    rows = quantise(np.array([new[text] if text in new else known[text] for text in texts])) if texts else ()
     vector_by_text = {text: row.tobytes() for text, row in zip(texts, rows, strict=True)}
     return [EmbeddedClaim(claim, None if claim.target else vector_by_text[text_to_embed(claim)]) for claim in claims]
 
 
 async def store_extracted_claims(
-    database: Database, scope: Scope, claims: Sequence[Claim], embedder: LoadedEmbedder, *, urgent: bool
+    database: Database,
+    scope: Scope,
+    claims: Sequence[Claim],
+    embedder: LoadedEmbedder,
+    *,
+    urgent: bool,
+    known: Mapping[str, Floats] = _NO_VECTORS,
 ) -> None:
     """Embed and commit claims that were extracted from records, and count the embedding in the scope's usage."""
     if not claims:
         return
-    with_vectors = await embed_claims(claims, embedder, urgent=urgent)
+    with_vectors = await embed_claims(claims, embedder, urgent=urgent, known=known)
     await claim_store.add_extracted(database, scope.id, with_vectors, embedder.model_id)
-    embedder.count_usage(scope, {text_to_embed(claim) for claim in claims})
-
-
-async def extract_and_store(
-    database: Database, scope: Scope, embedder: LoadedEmbedder, job: Job, plugins: Plugins
-) -> None:
-    """Extract and store the claims of an index job's records, by the rules and by any plug-in."""
-    done_seq = job.first_seq - 1
-    while done_seq < job.last_seq:
-        batch = await records.read_after(database, scope, done_seq, limits.BATCH_ITEMS, job.last_seq)
-        if not batch:
-            break
-        claims = await asyncio.to_thread(_extract_from_batch, batch, plugins)
-        await store_extracted_claims(database, scope, claims, embedder, urgent=job.urgent)
-        done_seq = batch[-1].seq
-
-
-def _extract_from_batch(batch: Sequence[StoredRecord], plugins: Plugins) -> list[Claim]:
-    claims = []
-    for record in batch:
-        claims += extract_by_rules(record)
-        claims += _extract_by_plugin(record, plugins)
-    return claims
+    embedder.count_usage(scope, {text_to_embed(claim) for claim in claims}.difference(known))
 
 
 async def embed_missing_claims(database: Database, current_embedder: CurrentEmbedder, job: Job) -> None:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigin
+from quoth_server.domain.claims import CUE_ACTIONS, Authority, Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.scopes import Scope
@@ -20,6 +20,8 @@ from quoth_server.index.cache import IndexCache
 from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, match_key, value_key
 from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge import named_subjects, predicates
+from quoth_server.knowledge.cues.endings import ChangeJudge, comes_after
+from quoth_server.knowledge.cues.matters import matter_of
 from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
@@ -35,7 +37,7 @@ _POSSESSIVE = re.compile(r"['’]s$")
 
 
 class Slot(NamedTuple):
-    """A group of claims that compete with each other, so that at most one of their facts holds at a time.
+    """A group of claims that compete with each other, so that as a rule one of their facts holds at a time.
 
     All of Alice's `lives_in` claims share a slot, since she lives in one place. Her `likes` have one for each value.
     """
@@ -119,6 +121,8 @@ class FactView:
 
     def slot_of(self, claim: Claim) -> Slot | None:
         """Return a claim's slot, or None if the claim counts for nobody, as when a machine said it."""
+        if claim.action in CUE_ACTIONS or claim.seq in self.claim_index.withdrawn_seqs:
+            return None
         subject, value = self.claim_index.filing_keys.get(claim.seq) or (
             self.subjects.filing_key(claim),
             value_key(claim),
@@ -180,11 +184,11 @@ class FactView:
         return [edit for edit in edits.values() if edit.recorded <= self._known_at] if edits else []
 
     def is_alone_in_slot(self, claim: Claim) -> bool:
-        """Return whether a claim has no edits and is the only one in its slot.
+        """Return whether a claim has no edits, is the only one in its slot, and no change can bear on it.
 
         That is the usual case for a record's claim, and it is quicker to test than the facts are to derive.
         """
-        if claim.seq in self.claim_index.edits_by_target:
+        if claim.seq in self.claim_index.edits_by_target or self._may_have_changed(claim.predicate):
             return False
         slot = self.slot_of(claim)
         return slot is not None and all(other is claim for other in self.claims_in(slot))
@@ -194,6 +198,8 @@ class FactView:
 
         That is the usual case. It shows that the slot has one fact, which is active, without deriving it.
         """
+        if self._may_have_changed(slot.predicate):
+            return []
         claims: list[Claim] = []
         for claim in self.claims_in(slot):
             if (
@@ -262,14 +268,49 @@ class FactView:
         if cached:
             return cached
 
-        claims = (
+        claims = [
             WeightedClaim(claim, self.authority_of(claim), self.edits_of(claim)) for claim in self.claims_in(slot)
-        )
+        ]
         facts = derive_facts(claims)
+        may_have_changed = self._may_have_changed(slot.predicate)
+        if may_have_changed:
+            facts = self._apply_changes(slot, claims, facts)
         fact_by_seq = {claim.seq: fact for fact in facts for claim in fact.claims}
-        if len(fact_by_seq) > _MAX_UNCACHED_CLAIMS:
+        if may_have_changed or len(fact_by_seq) > _MAX_UNCACHED_CLAIMS:
             cache.setdefault(slot.subject, {}).setdefault(group, {})[cache_key] = (facts, fact_by_seq)
         return facts, fact_by_seq
+
+    def _may_have_changed(self, predicate: str) -> bool:
+        return bool(self.claim_index.changes) and matter_of(predicate) is not None
+
+    def _apply_changes(self, slot: Slot, claims: list[WeightedClaim], facts: list[Fact]) -> list[Fact]:
+        """Return a slot's facts again, with the ends and the doubts that later words give them.
+
+        A change with less authority than a fact does not end it, and only puts it in doubt.
+        """
+        judge = ChangeJudge(self.claim_index, self.subjects, self.predicates, self._known_at)
+        slot_claims = [weighted.claim for weighted in claims]
+        denials = []
+        doubts_by_claim: dict[int, list[Claim]] = {}
+        for fact in facts:
+            lead = fact.lead_claim
+            for change, ends in judge.judge(slot.subject, fact, slot_claims):
+                authority = self.authority_of(change)
+                if ends and authority >= fact.authority:
+                    denial = change._replace(
+                        action=ClaimAction.DENY, kind=lead.kind, predicate=lead.predicate, value=lead.value, topics=()
+                    )
+                    denials.append(WeightedClaim(denial, authority))
+                else:
+                    doubts_by_claim.setdefault(fact.claims[-1].seq, []).append(change)
+
+        if denials:
+            facts = derive_facts([*claims, *denials])
+        for fact in facts:
+            last = fact.claims[-1]
+            fact.doubts += [change for change in doubts_by_claim.get(last.seq, ()) if comes_after(change, last)]
+            fact.doubts.sort(key=lambda doubt: (doubt.said, doubt.turn, doubt.start))
+        return facts
 
 
 class FactViews:

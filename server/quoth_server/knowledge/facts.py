@@ -12,6 +12,7 @@ from typing import NamedTuple
 from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.times import Precision
 from quoth_server.index import claim_index
+from quoth_server.knowledge import same_values
 
 
 class FactStatus(IntEnum):
@@ -43,7 +44,7 @@ class WeightedClaim(NamedTuple):
 class Fact:
     """A value that a subject's predicate holds over one interval, with the claims for it and against it.
 
-    Facts are cached and shared between readers, so nothing but `derive_facts` may change one.
+    Facts are cached and shared between readers, so nothing may change one once it is derived.
     """
 
     predicate_and_value: tuple[str, str]
@@ -64,6 +65,8 @@ class Fact:
     ended_by: Claim | None = None
     rivals: list[Claim] = field(default_factory=list)
     """The claims that contradict it without having superseded it. A fact that has any is contested."""
+    is_beside_another: bool = False
+    """Whether it was added to another value of a predicate that has one at a time."""
     doubts: list[Claim] = field(default_factory=list)
     """Later words that may have ended it, earliest first. They were all said since it was last stated."""
 
@@ -109,37 +112,80 @@ _FIRST_AT_ITS_INSTANT = (0,)  # A rank below that of any authority.
 
 
 def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
-    """Return the facts that the claims of one slot add up to, earliest first. At most one of them holds at a time."""
+    """Return the facts that the claims of one slot add up to, earliest first.
+
+    One of them holds at a time, besides any that was added to it, as by "I also work at".
+    """
     steps = [step for claim in claims for step in _steps_of(claim)]
     steps.sort(key=lambda step: step[:_SORTED_FIELDS])
 
-    facts: list[Fact] = []
-    last_stated: _Step | None = None
+    main = _Track()
+    tracks_beside: dict[tuple[str, str], _Track] = {}
     for step in steps:
-        current = facts[-1] if facts and facts[-1].end is None else None
+        track = tracks_beside.get(step.predicate_and_value)
+        if not (track and track.current):
+            is_added = step.claim.adds and not step.denies and main.current and not _is_about(step, main.current)
+            track = tracks_beside.setdefault(step.predicate_and_value, _Track()) if is_added else main
+        track.take(step)
+
+    _set_starts(main.facts)
+    if not tracks_beside:
+        return main.facts
+    added = [fact for track in tracks_beside.values() for fact in track.facts]
+    for track in tracks_beside.values():
+        _set_starts(track.facts)
+    for fact in added:
+        fact.is_beside_another = True
+    return sorted([*main.facts, *added], key=lambda fact: fact.start)
+
+
+class _Track:
+    """A run of facts of which one holds at a time."""
+
+    def __init__(self) -> None:
+        self.facts: list[Fact] = []
+        self._last_stated: _Step | None = None
+
+    @property
+    def current(self) -> Fact | None:
+        """The fact that holds after the steps so far."""
+        return self.facts[-1] if self.facts and self.facts[-1].end is None else None
+
+    def take(self, step: _Step) -> None:
+        """Apply the next step."""
+        current = self.current
         if step.denies:
             if current and _is_about(step, current):
                 _deny(current, step)
-            continue
+            return
 
         if current is None:
-            facts.append(Fact(step.predicate_and_value))
+            self.facts.append(Fact(step.predicate_and_value))
         elif not _is_about(step, current):
             if step.authority < current.authority:
                 current.rivals.append(step.claim)
-                continue
-            if last_stated and current.claims[0].by == step.time and _are_in_conflict(last_stated, step):
-                # The current fact never held, so the new one takes its place, and is contested by its claims.
-                facts[-1] = Fact(step.predicate_and_value, rivals=[*current.rivals, *current.claims])
-            else:
-                current.end = step.time
-                current.ended_by = step.claim
-                facts.append(Fact(step.predicate_and_value))
-        _add_support(facts[-1], step)
-        last_stated = step
+                return
+            if _is_doubtful(step.claim) and not _is_doubtful(current.lead_claim):
+                current.doubts.append(step.claim)
+                return
+            self._replace(current, step)
+        _add_support(self.facts[-1], step)
+        self._last_stated = step
 
-    _set_starts(facts)
-    return facts
+    def _replace(self, current: Fact, step: _Step) -> None:
+        """Begin a fact with another value in place of the current one."""
+        if self._last_stated and current.claims[0].by == step.time and _are_in_conflict(self._last_stated, step):
+            # The current fact never held, so the new one takes its place, and is contested by its claims.
+            self.facts[-1] = Fact(step.predicate_and_value, rivals=[*current.rivals, *current.claims])
+        else:
+            current.end = step.time
+            current.ended_by = step.claim
+            self.facts.append(Fact(step.predicate_and_value))
+
+
+def _is_doubtful(claim: Claim) -> bool:
+    """Return whether the rules drew a value that may not be of its predicate's type."""
+    return claim.origin is ClaimOrigin.RULE and claim.confidence < 1
 
 
 def _steps_of(weighted: WeightedClaim) -> Iterator[_Step]:
@@ -177,7 +223,10 @@ def _steps_of(weighted: WeightedClaim) -> Iterator[_Step]:
 def _is_about(step: _Step, fact: Fact) -> bool:
     """Return whether a step has the fact's predicate and value. With no value, as in "I quit my job", it has any."""
     predicate, _ = fact.predicate_and_value
-    return step.predicate_and_value in (fact.predicate_and_value, (predicate, ""))
+    if step.predicate_and_value in (fact.predicate_and_value, (predicate, "")):
+        return True
+    lead = fact.lead_claim
+    return same_values.repeats(step.claim, lead) or same_values.spells_out(step.claim, lead)
 
 
 def _deny(fact: Fact, step: _Step) -> None:
@@ -213,7 +262,11 @@ def _are_in_conflict(earlier: _Step, later: _Step) -> bool:
 def _add_support(fact: Fact, step: _Step) -> None:
     fact.claims.append(step.claim)
     fact.edited_status = min(fact.edited_status, step.status)
+    fact.doubts.clear()
+    if step.predicate_and_value != fact.predicate_and_value and not same_values.spells_out(step.claim, fact.lead_claim):
+        return  # It repeats the value less exactly.
     if step.authority >= fact.authority:
+        fact.predicate_and_value = step.predicate_and_value
         fact.authority = step.authority
         fact.lead_claim = step.claim
 

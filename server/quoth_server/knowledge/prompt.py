@@ -1,17 +1,19 @@
 """Facts as text for a prompt: one fact as a line, and all of an entity's facts as a profile."""
 
+from collections.abc import Callable
 from datetime import date
 from typing import NamedTuple
 
 from quoth import memory_block
 from quoth.escaping import escape_line, escape_speaker
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import FactKind
+from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.domain.times import Precision
 from quoth_server.knowledge import queries
 from quoth_server.knowledge.fact_view import FactView, source_record_ids
 from quoth_server.knowledge.facts import Fact, FactStatus
 
+_MAX_QUOTED_CHARACTERS = 200
 _PROFILE_ORDER = (
     FactKind.HANDOFF,
     FactKind.COMMITMENT,
@@ -36,16 +38,21 @@ class Profile(NamedTuple):
     """How many facts did not fit."""
 
 
-def describe_fact(view: FactView, fact: Fact, at: int, max_value_characters: int = 200) -> str:
-    """Return a fact as it stands at an instant, as an escaped line such as "Alice lives_in Lisbon, since 2026-06"."""
-    lead = fact.lead_claim
-    value = lead.value
-    if len(value) > max_value_characters:
-        whole_words = value[:max_value_characters].rsplit(" ", 1)[0]
-        value = f"{whole_words} …"
+def describe_fact(
+    view: FactView,
+    fact: Fact,
+    at: int,
+    max_value_characters: int = _MAX_QUOTED_CHARACTERS,
+    may_quote: Callable[[Claim], bool] = lambda _: True,
+) -> str:
+    """Return a fact as it stands at an instant, as an escaped line such as "Alice lives_in Lisbon, since 2026-06".
 
+    If later words put it in doubt, the line says so, and quotes the likeliest of those that `may_quote` accepts.
+    """
+    lead = fact.lead_claim
+    value = _shorten(lead.value, max_value_characters)
     statement = escape_line(f"{escape_speaker(view.subject_name(lead))} {lead.predicate} {value}")
-    parts = [statement, _describe_interval(fact)]
+    parts = [statement, *_describe_times(fact)]
     if fact.end is not None and fact.end <= at:
         parts.append("ended")
     if lead.due:
@@ -55,7 +62,15 @@ def describe_fact(view: FactView, fact: Fact, at: int, max_value_characters: int
         parts.append(status.name.lower())
     if fact.rivals:
         parts.append("contested")
+    if status is FactStatus.ACTIVE and fact.doubts_at(at):
+        parts.append(_describe_doubt(main_doubt(fact, at, may_quote)))
     return ", ".join(parts)
+
+
+def main_doubt(fact: Fact, at: int, may_quote: Callable[[Claim], bool]) -> Claim | None:
+    """Return the later words that are likeliest to have ended a fact, of those that may be quoted."""
+    doubts = filter(may_quote, fact.doubts_at(at))
+    return max(doubts, key=lambda doubt: (doubt.confidence, doubt.said), default=None)
 
 
 async def build_profile(view: FactView, entity: str, at: int, budget: int) -> Profile:
@@ -88,6 +103,31 @@ async def build_profile(view: FactView, entity: str, at: int, budget: int) -> Pr
 
     prompt = f"{memory_block.BLOCK_OPENING}{body}{memory_block.BLOCK_CLOSING}" if body else ""
     return Profile(entity=name, prompt=prompt, facts=included, omitted=len(facts) - len(included))
+
+
+def _shorten(text: str, max_characters: int) -> str:
+    if len(text) <= max_characters:
+        return text
+    whole_words = text[:max_characters].rsplit(" ", 1)[0]
+    return f"{whole_words} …"
+
+
+def _describe_doubt(doubt: Claim | None) -> str:
+    if doubt is None:
+        return "possibly out of date"
+    words = escape_line(_shorten(doubt.value, _MAX_QUOTED_CHARACTERS))
+    return f"possibly out of date, given “{words}” on {times.local_date(doubt.said, doubt.utc_offset)}"
+
+
+def _describe_times(fact: Fact) -> list[str]:
+    """Return when a fact holds and, if it was drawn from records, when it was last stated."""
+    last = fact.last_stated
+    if last is None:
+        return [_describe_interval(fact)]
+    day = times.local_date(last.said, last.utc_offset)
+    is_only_that_day = fact.precision is Precision.SAID and times.local_date(fact.start, fact.utc_offset) == day
+    interval = [] if is_only_that_day and fact.end is None else [_describe_interval(fact)]
+    return [*interval, f"last stated {day}"]
 
 
 def _describe_interval(fact: Fact) -> str:

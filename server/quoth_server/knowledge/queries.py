@@ -212,9 +212,12 @@ async def list_facts_by_due(
 def fact_history(view: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
     """Return every fact in the same slot as one fact, and the slot's claims and edits in the order of their commits."""
     slot = view.slot_of(view.find_claim(fact_id))
-    claims = list(view.claims_in(slot)) if slot else []
+    facts = view.facts_in(slot)
+    # A change that ends a fact is in no slot, so it is found through the fact.
+    endings = [fact.ended_by for fact in facts if fact.ended_by and not fact.ended_by.target]
+    claims = list({claim.seq: claim for claim in (*endings, *view.claims_in(slot))}.values()) if slot else []
     edits = [edit for claim in claims for edit in view.edits_of(claim)]
-    return view.facts_in(slot), sorted([*claims, *edits], key=lambda claim: (claim.recorded, claim.seq))
+    return facts, sorted([*claims, *edits], key=lambda claim: (claim.recorded, claim.seq))
 
 
 async def _matching_facts_in(

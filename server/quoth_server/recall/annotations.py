@@ -4,6 +4,7 @@ These functions only propose annotations. `annotator` puts them in order of impo
 of them fit. Wherever a function takes quotes, they are best first.
 """
 
+import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
@@ -19,7 +20,7 @@ from quoth_server.knowledge import timeline
 from quoth_server.knowledge.calculations import Calculation, Operation
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import FactStatus
-from quoth_server.knowledge.prompt import describe_fact
+from quoth_server.knowledge.prompt import describe_fact, main_doubt
 from quoth_server.recall.budget import WIDEST_QUOTE_NUMBER
 from quoth_server.recall.prompt import annotation_heading
 from quoth_server.recall.query import Intent, ParsedQuery
@@ -168,12 +169,14 @@ def find_successions(
 def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: ClaimFilter) -> Iterator[Annotation]:
     """Yield a line for each of the most relevant facts, best first.
 
-    A line cites the claim that gives the fact its date, and any that ends it without putting another in its place.
+    A line cites the claim that gives the fact its date, any that ends it without putting another in its place, and
+    any later words that put it in doubt.
     """
     for scored_fact in sorted(scored_facts, key=lambda scored_fact: -scored_fact.score)[:_MAX_FACTS]:
         fact = scored_fact.fact
         scope = scored_fact.fact_view.scope.name
-        text = describe_fact(scored_fact.fact_view, fact, valid_at)
+        may_quote = functools.partial(may_use, scope)
+        text = describe_fact(scored_fact.fact_view, fact, valid_at, may_quote=may_quote)
 
         cited_claims = []
         if quotable_claims := [claim for claim in fact.claims if claim.record_seq and may_use(scope, claim)]:
@@ -183,6 +186,8 @@ def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: Claim
         ending = fact.ended_by
         if ending and ending.action is ClaimAction.DENY and ending.record_seq and may_use(scope, ending):
             cited_claims.append(ending)
+        if doubt := main_doubt(fact, valid_at, may_quote):
+            cited_claims.append(doubt)
 
         citations = tuple(_cite_claim(scope, claim) for claim in cited_claims)
         yield Annotation(AnnotationKind.FACTS, text, citations, payload=scored_fact)
@@ -292,7 +297,10 @@ def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: C
 
     That is not always the claim that ended it, which may itself have ended since.
     """
-    facts = fact_view.facts_in(fact_view.slot_of(claim))
+    own_fact = fact_view.fact_of(claim)
+    facts = [fact for fact in fact_view.facts_in(fact_view.slot_of(claim)) if not fact.is_beside_another]
+    if own_fact and own_fact.is_beside_another:  # Nothing takes the place of a second job.
+        facts = [own_fact]
     latest_fact = next(fact for fact in reversed(facts) if fact.start <= valid_at)
     successor = latest_fact.claims[0] if latest_fact.holds_at(valid_at) else latest_fact.ended_by
     if not successor or successor.record_seq in (0, claim.record_seq):

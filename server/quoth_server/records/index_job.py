@@ -10,7 +10,7 @@ from quoth_server.dynamics import importance
 from quoth_server.index import chunker
 from quoth_server.index.cache import IndexCache
 from quoth_server.index.vectors import quantise
-from quoth_server.knowledge import extraction
+from quoth_server.knowledge import drawing
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool, noting_documents
 from quoth_server.models.interface import Floats
@@ -43,7 +43,7 @@ class Indexer:
         scope, loaded = embedded
 
         if job.kind == INDEX_JOB:
-            await extraction.extract_and_store(self._database, scope, loaded, job, self._plugins)
+            await drawing.draw_and_store(self._database, scope, loaded, job, self._plugins)
         if self._plugins.scorer:
             await importance.rate_with_plugin(self._database, self._plugins, job, scope)
         if scope.consolidated_seq >= job.first_seq:  # This is a retry, and consolidation has passed these records by.

@@ -60,7 +60,7 @@ def scopes():
     """One scope, whose records and claims have no vectors yet, so that only their words can match."""
     index = ScopeIndex(model_id=0, dimensions=DIMENSIONS)
     index.add(list(RECORDS.values()))
-    index.finish_update(revision=1, last_seq=LISBON.seq, erased_seqs=[], speaker_map=SpeakerMap())
+    index.finish_update(last_seq=LISBON.seq, erased_seqs=[], speaker_map=SpeakerMap())
     index.claims.add([(lives_in("Berlin", BERLIN), None), (lives_in("Lisbon", LISBON), None)], LISBON.seq)
     return [IndexedScope(FactView.empty("home").scope, index)]
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from quoth.v1 import knowledge_pb2
 from quoth.v1 import knowledge_service_pb2 as pb
@@ -42,10 +41,11 @@ from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.domain.records import Record, StoredRecord
-from quoth_server.knowledge import calculations, extraction, operands, predicates, prompt, queries
+from quoth_server.knowledge import calculations, operands, predicates, prompt, queries
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import FactStatus
 from quoth_server.knowledge.llm.summariser import summarise_facts
+from quoth_server.knowledge.preview import preview_claims
 from quoth_server.knowledge.profile_view import open_user_view, wait_for_latest_turn
 from quoth_server.recall.types import DEFAULT_BUDGET
 from quoth_server.records.validate import Submission, validate_submission
@@ -54,9 +54,6 @@ from quoth_server.store import jobs, llm_calls, records, scopes
 
 _DEFAULT_SEARCH_LIMIT = 10
 _DEFAULT_NEIGHBOUR_LIMIT = 12
-
-_UNSTORED_SEQ = -1
-"""The sequence number of a previewed record. No stored one has it, so no correction of a speaker applies to it."""
 
 
 class KnowledgeService(Servicer):
@@ -227,11 +224,16 @@ class KnowledgeService(Servicer):
         else:
             view = FactView.empty(request.scope)  # The scope's own view would show its speakers' names.
 
-        submissions = submissions_from_proto(request.records)
+        results = await asyncio.to_thread(_as_if_stored, submissions_from_proto(request.records))
+        valid_records = [result for result in results if isinstance(result, StoredRecord)]
+        claims_by_record = await preview_claims(self.app.fact_views.embedder.loaded.pool, valid_records)
         previews = []
-        for record, claims, error in await asyncio.to_thread(_preview_claims, submissions):
-            messages = [claim_to_proto(view, claim, record) for claim in claims if view.slot_of(claim)]
-            previews.append(pb.Preview(claims=messages, error=error))
+        for result in results:
+            if isinstance(result, str):
+                previews.append(pb.Preview(error=result))
+                continue
+            claims = [claim for claim in claims_by_record.get(result.seq, ()) if view.slot_of(claim)]
+            previews.append(pb.Preview(claims=[claim_to_proto(view, claim, result) for claim in claims]))
         return pb.PreviewClaimsResponse(previews=previews)
 
     async def ExtractClaims(self, request: pb.ExtractClaimsRequest, key: Key) -> pb.ExtractClaimsResponse:
@@ -278,27 +280,18 @@ class KnowledgeService(Servicer):
         return claims_to_proto(view, claims, records_by_seq)
 
 
-class _ClaimPreview(NamedTuple):
-    """A record that was not stored and the claims in it, or else why the record would not be stored."""
-
-    record: StoredRecord | None
-    claims: list[Claim]
-    error: str = ""
-
-
-def _preview_claims(submissions: Sequence[Submission]) -> list[_ClaimPreview]:
-    """Validate each record as a write would, and run the extraction rules over it."""
+def _as_if_stored(submissions: Sequence[Submission]) -> list[StoredRecord | str]:
+    """Validate each record as a write would. Return it numbered from 1, or else why it would not be stored."""
     now = times.now()
-    previews = []
-    for submission in submissions:
+    results: list[StoredRecord | str] = []
+    for seq, submission in enumerate(submissions, 1):
         validated = validate_submission(submission)
         if not isinstance(validated, Record):
-            previews.append(_ClaimPreview(record=None, claims=[], error=validated.error))
+            results.append(validated.error)
             continue
 
         if validated.time is None:
             validated = validated._replace(time=now)
         # A StoredRecord is a sequence number, an id and a time of arrival, followed by the fields of a Record.
-        record = StoredRecord._make((_UNSTORED_SEQ, "", now, *validated))
-        previews.append(_ClaimPreview(record=record, claims=extraction.extract_by_rules(record)))
-    return previews
+        results.append(StoredRecord._make((seq, "", now, *validated)))
+    return results

@@ -1,0 +1,138 @@
+"""Fit the classifiers of facts to the labelled examples, with turns of real chat as examples of what is ordinary."""
+
+import random
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from quoth_server.classifiers.fact_classifiers import FRAMES, ChangeLabel, FactClassifierFile, FactClassifiers
+from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
+from quoth_server.fitting import fact_examples
+from quoth_server.fitting.classifiers import LabelResult, measure_labels
+from quoth_server.fitting.fact_examples import MEANT, NO_FRAME, Example
+from quoth_server.fitting.labelled_pairs import Embed
+from quoth_server.fitting.text_network import fit_text_classifier
+from quoth_server.knowledge import rules
+from quoth_server.knowledge.cues.features import change_features
+from quoth_server.knowledge.cues.matters import MATTERS
+from quoth_server.models.interface import Floats
+
+_MAX_FEATURES = 12_000
+_BACKGROUND_SENTENCES = 16_000
+_BACKGROUND_TURNS_WITH_STATEMENTS = 3_000
+_OTHER_TURNS = 3_000  # So many examples of the other classifiers also stand for turns that frame nothing.
+_MAX_TURN_CHARACTERS = 200
+_DOUBTFUL_FROM = 0.9  # A sentence of the background is left out if a first fit is this sure that it is a cue.
+_SUSPECT_FROM = 0.3
+_ANY_DAY = date(2026, 1, 1)
+
+_LABEL_NAMES = {
+    "meant": ("unmeant", "meant"),
+    "frame": ("none", *FRAMES),
+    "change": tuple(label.name.lower() for label in ChangeLabel),
+    "matter": MATTERS,
+    "ending": tuple(label.name.lower() for label in ChangeLabel),
+}
+
+
+class Background(NamedTuple):
+    """Unlabelled real chat, in random order."""
+
+    turns: Sequence[str]
+    """Whole turns by people."""
+    sentences: Sequence[str]
+
+
+def gather_examples(background: Background, embed: Embed) -> dict[str, list[Example]]:
+    """Return the examples of each classifier, by its name."""
+    later_words = fact_examples.read_later_words()
+    passages = fact_examples.read_passages()
+    turns = fact_examples.read_turns()
+    changes = fact_examples.change_examples(later_words)
+    changes += [Example(text, change_features(text), ChangeLabel.LEAVES) for text in fact_examples.read_statements()]
+    matters = fact_examples.matter_examples(later_words)
+    sentences = background.sentences[:_BACKGROUND_SENTENCES]
+
+    no_frames = [Example(text, wording_features(text), NO_FRAME) for text in sentences]
+    no_changes = [Example(text, change_features(text), ChangeLabel.LEAVES) for text in sentences]
+    change_chances = _chance_of_cue(changes, no_changes, embed)
+    frame_chances = _chance_of_cue(turns, no_frames, embed)
+
+    # Real chat that looks like a change teaches the judge of endings what to pass over.
+    suspects = [
+        no_changes[place]
+        for place in np.flatnonzero((change_chances >= _SUSPECT_FROM) & (change_chances < _DOUBTFUL_FROM))
+    ]
+    suspect_matters = _chances(_fit(matters, embed), suspects, embed).argmax(axis=1)
+    generator = random.Random(0)
+    harmless = [
+        fact_examples.beside_a_fact(suspect.text, MATTERS[label], later_words, generator)
+        for suspect, label in zip(suspects, suspect_matters, strict=True)
+    ]
+
+    other_texts = [
+        example.text for example in passages if example.label == MEANT and len(example.text) <= _MAX_TURN_CHARACTERS
+    ]
+    other_texts += [line.text for line in later_words if line.mark == "keep"]
+    other_turns = [
+        Example(text, wording_features(text), NO_FRAME) for text in generator.sample(other_texts, _OTHER_TURNS)
+    ]
+    return {
+        "meant": passages + _real_statements(background.turns),
+        "frame": turns + other_turns + [no_frames[place] for place in np.flatnonzero(frame_chances < _DOUBTFUL_FROM)],
+        "change": changes + [no_changes[place] for place in np.flatnonzero(change_chances < _DOUBTFUL_FROM)],
+        "matter": matters,
+        "ending": fact_examples.ending_examples(later_words) + harmless,
+    }
+
+
+def fit_fact_classifiers(examples: dict[str, list[Example]], embed: Embed, probe: bytes) -> FactClassifierFile:
+    """Fit every classifier to all of its examples."""
+    names = [name for name in examples if name != "ending"]
+    return FactClassifierFile(
+        with_vectors=FactClassifiers(**{name: _fit(examples[name], embed) for name in names}),
+        plain=FactClassifiers(**{name: _fit(examples[name], embed=None) for name in names}),
+        ending=_fit(examples["ending"], embed=None),
+        probe=probe,
+    )
+
+
+def measure_held_back(examples: dict[str, list[Example]], embed: Embed) -> dict[str, dict[str, LabelResult]]:
+    """Fit each classifier without a fifth of the groups, and return its results on those by label."""
+    results = {}
+    for name, its_examples in examples.items():
+        its_embed = None if name == "ending" else embed
+        held_back = [example for example in its_examples if example.is_held_back]
+        classifier = _fit([example for example in its_examples if not example.is_held_back], its_embed)
+        chosen = _chances(classifier, held_back, its_embed).argmax(axis=1)
+        results[name] = measure_labels([example.label for example in held_back], chosen, _LABEL_NAMES[name])
+    return results
+
+
+def _real_statements(turns: Sequence[str]) -> list[Example]:
+    """Return the sentences of real chat in which the rules find a statement, as examples of what is meant."""
+    examples: list[Example] = []
+    for text in turns:
+        offsets = [statement.start for statement in rules.extract_statements(text, _ANY_DAY)]
+        examples += fact_examples.sincerity_examples(text, offsets, MEANT)
+        if len(examples) >= _BACKGROUND_TURNS_WITH_STATEMENTS:
+            break
+    return examples
+
+
+def _chance_of_cue(labelled: list[Example], unlabelled: list[Example], embed: Embed) -> Floats:
+    """Return the chance that each unlabelled example has another label than 0, by a fit to the labelled ones alone."""
+    return 1 - _chances(_fit(labelled, embed), unlabelled, embed)[:, 0]
+
+
+def _fit(examples: Sequence[Example], embed: Embed | None) -> TextClassifier:
+    vectors = embed([example.text for example in examples]) if embed else None
+    labels = [example.label for example in examples]
+    return fit_text_classifier([example.features for example in examples], labels, vectors, _MAX_FEATURES)
+
+
+def _chances(classifier: TextClassifier, examples: Sequence[Example], embed: Embed | None) -> Floats:
+    vectors = embed([example.text for example in examples]) if embed else None
+    return classifier.chances([example.features for example in examples], vectors)

@@ -1,0 +1,237 @@
+"""Turn the files in `labelled/facts/` into examples for the classifiers of facts.
+
+`meant/` and `unmeant/` have a message on each line, with "¶" for a line break. The words that the folder's name is true
+of stand in [[double brackets]]. Empty brackets are filled with a statement about oneself.
+
+`turns/` has a file of turns for each `Frame`, and one of turns that frame nothing.
+
+`changes/` has a file for each `Matter`. A group's name is a fact, as in "works_at: Orbis" or "diet: vegan @ Daniel".
+Its lines are later words, each with a mark:
+
+    end:    the fact no longer holds
+    maybe:  it may have ended, or soon will
+    keep:   a remark that changes nothing
+    other:  something else of the same sort has ended
+"""
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from quoth_server.classifiers.fact_classifiers import FRAMES, ChangeLabel
+from quoth_server.classifiers.text_classifier import wording_features
+from quoth_server.fitting.labelled_texts import LABELLED_FOLDER, STATEMENT, Group, read_groups
+from quoth_server.index import chunker
+from quoth_server.knowledge import predicates
+from quoth_server.knowledge.cues import subjects
+from quoth_server.knowledge.cues.features import change_features, ending_features, sincerity_features, value_terms
+from quoth_server.knowledge.cues.matters import MATTERS, Matter
+
+UNMEANT = 0
+MEANT = 1
+NO_FRAME = 0
+
+_BRACKETS = re.compile(r"\[\[(.*?)\]\]")
+_FACT = re.compile(r"(?P<predicate>\w+): (?P<value>.*?)(?: @ (?P<subject>.*))?")
+_FILLINGS = 3
+_MAX_FILLING_CHARACTERS = 70
+_PLAIN_MESSAGES = 1_200
+_COPIES_OF_PLAINEST = 5
+_LABEL_BY_MARK = {"end": ChangeLabel.ENDS, "maybe": ChangeLabel.HINTS, "keep": ChangeLabel.LEAVES}
+_OTHER = "other"
+_LINES_FROM_SAME_MATTER = 8
+_LINES_FROM_OTHER_MATTERS = 2
+_LOOSE_MATTERS = (Matter.HEALTH, Matter.BELONGINGS, Matter.IDENTITY, Matter.PASTIME, Matter.TASTE)
+"""Where the end of one predicate's fact says nothing of another's, as with a medicine and an allergy."""
+
+
+class Example(NamedTuple):
+    """One example for a classifier."""
+
+    text: str
+    """The text whose vector goes with it."""
+    features: set[str]
+    label: int
+    is_held_back: bool = False
+
+
+class LaterWords(NamedTuple):
+    """One line of a file of changes."""
+
+    matter: Matter
+    predicate: str
+    value: str
+    text: str
+    in_first_person: str
+    mark: str
+    is_held_back: bool
+
+
+# Whether words are meant.
+
+
+def read_passages() -> list[Example]:
+    """Return the examples of sentences that are meant and that are not."""
+    generator = random.Random(0)
+    fillings = _read_fillings()
+    examples: list[Example] = []
+    for folder, label in (("unmeant", UNMEANT), ("meant", MEANT)):
+        for group in _groups_in(folder):
+            for line in group.lines:
+                for _ in range(_FILLINGS if "[[]]" in line else 1):
+                    marked = re.sub(r"\[\[\]\]", lambda _: f"[[{generator.choice(fillings)}]]", line)
+                    found = _marked_sentences(marked.replace("¶", "\n"), label)
+                    copies = 1 if "[[]]" in line else 2
+                    examples += [example._replace(is_held_back=group.is_held_back) for example in found] * copies
+
+    # With nothing around them, statements and changes are meant, however many there are.
+    plain_messages = [[statement] for statement in read_statements()]
+    plain_messages += [generator.sample(fillings, generator.choice((2, 2, 3))) for _ in range(_PLAIN_MESSAGES)]
+    for statements in plain_messages:
+        examples += _marked_sentences(" ".join(f"[[{statement}]]." for statement in statements), MEANT)
+    for words in read_later_words():
+        if words.mark != "keep":
+            examples += sincerity_examples(words.text, [0, len(words.text) - 1], MEANT)
+    return examples
+
+
+def sincerity_examples(text: str, offsets: Sequence[int], label: int) -> Iterator[Example]:
+    """Yield an example for each sentence of a message that holds one of some offsets."""
+    spans = chunker.split_sentences(text, (0, len(text)))
+    sentences = [text[start:end] for start, end in spans]
+    for position, (start, end) in enumerate(spans):
+        if any(start <= offset < end for offset in offsets):
+            span = next(span for span in chunker.split(text) if span[1] > start)
+            yield Example(text[slice(*span)], sincerity_features(sentences, position), label)
+
+
+def _marked_sentences(marked: str, label: int) -> Iterator[Example]:
+    offsets = [match.start() - number * len("[[]]") for number, match in enumerate(_BRACKETS.finditer(marked))]
+    return sincerity_examples(_BRACKETS.sub(r"\1", marked), offsets, label)
+
+
+def read_statements() -> list[str]:
+    """Return short plain statements, without their full stops. The plainest come several times."""
+    names = ("statements/profile", "statements/constraint", "statements/taste")
+    texts = [line for name in names for group in read_groups(name) for line in group.lines]
+    texts += [text for group in read_groups("needs/circumstances") for text in group.marked(STATEMENT)]
+    plainest = [line for group in read_groups("facts/statements") for line in group.lines]
+    return _short_and_personal(texts) + plainest * _COPIES_OF_PLAINEST
+
+
+def _read_fillings() -> list[str]:
+    endings = [words.text for words in read_later_words() if words.mark == "end"]
+    return _short_and_personal(read_statements()) + _short_and_personal(endings)[::4]
+
+
+def _short_and_personal(texts: Sequence[str]) -> list[str]:
+    return [
+        text.rstrip(".")
+        for text in texts
+        if len(text) <= _MAX_FILLING_CHARACTERS
+        and text.startswith(("I ", "I'", "My ", "We ", "Our "))
+        and len(chunker.split_sentences(text, (0, len(text)))) == 1
+    ]
+
+
+# Frames.
+
+
+def read_turns() -> list[Example]:
+    """Return the examples of each frame, and of turns that frame nothing."""
+    examples = []
+    for label, name in enumerate(("plain", *FRAMES)):
+        for group in read_groups(f"facts/turns/{name}"):
+            examples += [Example(text, wording_features(text), label, group.is_held_back) for text in group.lines]
+    return examples
+
+
+# Changes.
+
+
+def read_later_words() -> list[LaterWords]:
+    """Return every line of the files of changes."""
+    lines = []
+    for matter in MATTERS:
+        for group in read_groups(f"facts/changes/{matter}"):
+            fact = _FACT.fullmatch(group.name)
+            if not fact:
+                raise ValueError(f"the group {group.name!r} in the changes of {matter} does not name a fact")
+            for line in group.lines:
+                mark, _, text = line.partition(": ")
+                first_person = subjects.in_first_person(text, fact["subject"] or "", subjects.OWN)
+                if fact["subject"] and first_person == text:
+                    continue  # It does not name the subject, so it is never put beside their facts.
+                lines.append(
+                    LaterWords(matter, fact["predicate"], fact["value"], text, first_person, mark, group.is_held_back)
+                )
+    return lines
+
+
+def change_examples(lines: Sequence[LaterWords]) -> list[Example]:
+    """Return the examples of what later words do to whichever fact they are about."""
+    return [
+        Example(
+            line.text,
+            change_features(line.in_first_person),
+            _LABEL_BY_MARK.get(line.mark, ChangeLabel.ENDS),
+            line.is_held_back,
+        )
+        for line in lines
+    ]
+
+
+def matter_examples(lines: Sequence[LaterWords]) -> list[Example]:
+    """Return the examples of the matter that later words are on."""
+    return [
+        Example(line.text, change_features(line.in_first_person), MATTERS.index(line.matter), line.is_held_back)
+        for line in lines
+        if line.mark != _OTHER
+    ]
+
+
+def ending_examples(lines: Sequence[LaterWords]) -> list[Example]:
+    """Return the examples of what later words do to one fact: its own group's, and some of other groups'."""
+    generator = random.Random(0)
+    endings = [line for line in lines if line.mark == "end"]
+    examples = [
+        _beside(line, line.in_first_person, _LABEL_BY_MARK.get(line.mark, ChangeLabel.LEAVES)) for line in lines
+    ]
+
+    for fact in {(line.predicate, line.value): line for line in lines}.values():
+        others = [line for line in endings if line.is_held_back == fact.is_held_back and line.value != fact.value]
+        same_matter = [line for line in others if line.matter is fact.matter]
+        for other in generator.sample(same_matter, min(len(same_matter), _LINES_FROM_SAME_MATTER)):
+            if (label := _label_across_groups(fact, other)) is not None:
+                examples.append(_beside(fact, other.in_first_person, label))
+        for other in generator.sample(others, _LINES_FROM_OTHER_MATTERS):
+            if other.matter is not fact.matter:
+                examples.append(_beside(fact, other.in_first_person, ChangeLabel.LEAVES))
+    return examples
+
+
+def beside_a_fact(sentence: str, matter: Matter, lines: Sequence[LaterWords], generator: random.Random) -> Example:
+    """Return a sentence of real chat as an example that leaves a random fact of a matter standing."""
+    fact = generator.choice([line for line in lines if line.matter is matter])
+    return _beside(fact, sentence, ChangeLabel.LEAVES)._replace(is_held_back=False)
+
+
+def _beside(fact: LaterWords, sentence: str, label: ChangeLabel) -> Example:
+    features, _ = ending_features(sentence, fact.predicate, value_terms([fact.value]))
+    return Example(sentence, features, label, fact.is_held_back)
+
+
+def _label_across_groups(fact: LaterWords, other: LaterWords) -> ChangeLabel | None:
+    """Return what the words that end another fact of the same matter do to this one, or None if that is unclear."""
+    if other.predicate != fact.predicate:
+        return ChangeLabel.LEAVES if fact.matter in _LOOSE_MATTERS else None
+    _, names_its_own = ending_features(other.in_first_person, other.predicate, value_terms([other.value]))
+    if not names_its_own:
+        return None
+    return ChangeLabel.HINTS if predicates.DEFAULTS[fact.predicate].one_valued else ChangeLabel.LEAVES
+
+
+def _groups_in(folder: str) -> Iterator[Group]:
+    for path in sorted((LABELLED_FOLDER / "facts" / folder).glob("*.txt")):
+        yield from read_groups(f"facts/{folder}/{path.stem}")

@@ -1,0 +1,125 @@
+"""What each classifier of facts sees of a text, besides its vector."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from quoth_server.classifiers.text_classifier import wording_features
+from quoth_server.domain.claims import FactKind, Statement
+from quoth_server.index import tokenizer
+from quoth_server.knowledge import value_types
+from quoth_server.knowledge.cues.matters import matter_of, plain_predicate
+from quoth_server.knowledge.value_types.words import is_brand
+
+MAX_SENTENCE_CHARACTERS = 400
+
+_WORD = re.compile(r"[^\W_]+")
+_DESTINATION = re.compile(r"\b(?:to|into|onto|for|in) (?:the )?([^\W\d]+)(?: ([^\W\d]+))?", re.IGNORECASE)
+_MAX_DESTINATIONS = 3
+_NEGATION = re.compile(r"n['’]?t\b|\b(?:not|never|no|almost|nearly|if|would|could|might|should|wish)\b", re.IGNORECASE)
+_CLAUSE_BREAK = re.compile(r"[,;:.!?]| but | so | and ")
+_NAME_MARK = "xname"
+_PART_MARK = "xpart"
+_REPEATED_MARKS = re.compile(rf"(?:{_PART_MARK} )*{_NAME_MARK}(?: (?:{_NAME_MARK}|{_PART_MARK}))*")
+_WINDOW_WORDS = 3
+_MIN_SHARED_LETTERS = 5  # "Vegan" and "veganism" have different stems.
+
+
+class ValueTerms(NamedTuple):
+    """The stems by which later words can refer to a fact's value."""
+
+    names: frozenset[str]
+    """Those that pick it out: its capitalised words if it has any, and otherwise all."""
+    parts: frozenset[str]
+    """The others, such as "jobs" in "use Dramatiq for jobs"."""
+
+
+def value_terms(values: Collection[str]) -> ValueTerms:
+    """Return the terms of a value, or of several that stand for one thing, such as "a cat" and "Miso"."""
+    names: set[str] = set()
+    terms: set[str] = set()
+    for value in values:
+        stems = tokenizer.content_stems(value[:MAX_SENTENCE_CHARACTERS])
+        words = _WORD.findall(value[:MAX_SENTENCE_CHARACTERS])
+        if len(words) > _WINDOW_WORDS:  # A phrase may have a capital only because it begins a sentence.
+            words = words[1:]
+        names.update(tokenizer.content_stems(" ".join(word for word in words if word != word.lower())) or stems)
+        terms.update(stems)
+    return ValueTerms(frozenset(names), frozenset(terms - names))
+
+
+def sincerity_features(sentences: Sequence[str], position: int) -> set[str]:
+    """Return the features of one sentence of a message: its own wording, its neighbours' and that of the two ends."""
+    features = wording_features(sentences[position])
+    before = {*sentences[: min(position, 2)], *sentences[max(position - 1, 0) : position]}
+    after = {*sentences[position + 1 : position + 2], *sentences[position + 1 :][-2:]}
+    for side, others in (("before", before), ("after", after)):
+        features.add(f"<{side} {min(len(others), 2)}>")
+        for other in others:
+            features.update(f"{side} {feature}" for feature in wording_features(other) if feature[0] != "-")
+    return features
+
+
+def change_features(sentence: str) -> set[str]:
+    """Return the features of a sentence that may be a change: its wording, and what sort of thing it leads to."""
+    sentence = sentence[:MAX_SENTENCE_CHARACTERS]
+    features = wording_features(sentence)
+    for clause in _CLAUSE_BREAK.split(sentence):
+        if negation := _NEGATION.search(clause):
+            features.update(f"unreal {word}" for word in _WORD.findall(clause[negation.end() :].lower())[:4])
+    for destination in list(_DESTINATION.finditer(sentence))[:_MAX_DESTINATIONS]:
+        if sort := _sort_of(destination[1], destination[2]):
+            features.add(f"<{destination[0].split()[0].lower()} {sort}>")
+    return features
+
+
+def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[set[str], bool]:
+    """Return the features of a change beside one fact, and whether the change names the fact's value.
+
+    The value's words are replaced by marks, so that "left Fenwick" teaches as much as "left Orbis".
+    """
+    masked = _REPEATED_MARKS.sub(_NAME_MARK, _WORD.sub(lambda word: _mask(word[0], terms), sentence))
+    is_named = _NAME_MARK in masked
+    naming = "named" if is_named else "partly named" if _PART_MARK in masked else "unnamed"
+
+    features = change_features(masked)
+    predicate = plain_predicate(predicate)
+    features.update((f"<{naming}>", f"<{naming} {predicate}>", f"<{naming} {matter_of(predicate)}>", f"<{predicate}>"))
+    words = _WORD.findall(masked.lower())
+    for position, word in enumerate(words):
+        if word == _NAME_MARK:
+            features.update(f"leads {other}" for other in words[max(position - _WINDOW_WORDS, 0) : position])
+            features.update(f"follows {other}" for other in words[position + 1 : position + 1 + _WINDOW_WORDS])
+    if any(word != word.lower() and len(word) > 1 for _, word in pairwise(_WORD.findall(masked))):
+        features.add(f"<{naming} with another name>")
+    return features, is_named
+
+
+def _mask(word: str, terms: ValueTerms) -> str:
+    for stem in tokenizer.content_stems(word):
+        if stem in terms.names:
+            return _NAME_MARK
+        if stem in terms.parts:
+            return _PART_MARK
+        if len(stem) >= _MIN_SHARED_LETTERS and any(
+            name[:_MIN_SHARED_LETTERS] == stem[:_MIN_SHARED_LETTERS] for name in terms.names
+        ):
+            return _PART_MARK
+    return word
+
+
+def _sort_of(first_word: str, second_word: str | None) -> str:
+    """Return "place" or "brand" if one or two words are a known one, and otherwise nothing."""
+    if first_word.lower() in tokenizer.STOP_WORDS:
+        return ""
+    if second_word and second_word.istitle() and _is_place(f"{first_word} {second_word}"):
+        return "place"
+    if _is_place(first_word):
+        return "place"
+    return "brand" if is_brand(first_word.lower()) else ""
+
+
+def _is_place(name: str) -> bool:
+    move = Statement(FactKind.PROFILE, "", "lives_in", name, 0, len(name), event=True)
+    return value_types.check_type(move, name) == move

@@ -1,0 +1,96 @@
+"""Whom a change may be about, besides its speaker.
+
+The classifiers know only changes in the first person. "Daniel eats fish again" is put to them as "I eats fish again".
+"""
+
+import re
+
+import regex
+
+from quoth_server.index import tokenizer
+from quoth_server.knowledge import value_types
+
+OWN = "own"
+"""The predicate of a change that is about its subject. That of a change about a relative names the relation."""
+
+_WORDS_BY_RELATION = {
+    "partner": "wife|husband|partner|girlfriend|boyfriend|fianc[eé]e?",
+    "mother": "mother|mom|mum|mam",
+    "father": "father|dad",
+    "parents": "parents",
+    "sister": "sister",
+    "brother": "brother",
+    "son": "son",
+    "daughter": "daughter",
+    "child": "child|kid",
+    "grandmother": "grandmother|grandma|granny|nan",
+    "grandfather": "grandfather|grandpa|grandad",
+    "granddaughter": "granddaughter",
+    "grandson": "grandson",
+    "aunt": "aunt|auntie",
+    "uncle": "uncle",
+    "niece": "niece",
+    "nephew": "nephew",
+    "cousin": "cousin",
+}
+_RELATIONS = "|".join(f"(?P<{relation}>{words})" for relation, words in _WORDS_BY_RELATION.items())
+_RELATIVE = re.compile(rf"(?:\b(?:my|our) |^)(?:{_RELATIONS})\b", re.IGNORECASE)
+_NAME = regex.compile(r"(?<![\w'’])\p{Lu}\p{L}+(?: \p{Lu}\p{Ll}+)?(?=['’]s | \p{Ll})")
+_MAX_OTHERS = 2
+_PRONOUN = re.compile(r"\b(?:i['’]m|i['’]ve|i|my|me|s?he['’]s|s?he|his|her|him)\b", re.IGNORECASE)
+_SWAPPED_PRONOUNS = {
+    "i'm": "someone is",
+    "i've": "someone has",
+    "i": "someone",
+    "my": "someone's",
+    "me": "someone",
+    "he's": "I'm",
+    "she's": "I'm",
+    "he": "I",
+    "she": "I",
+    "his": "my",
+    "her": "my",
+    "him": "me",
+}
+_CONTRACTED_VERB = re.compile(r" (?:an?|not|no|now|back|off|been|\w+(?:ed|ing|en)|got|quit|left|sold|gone|done)\b")
+
+
+def split_predicate(predicate: str) -> tuple[str, str]:
+    """Return the relation in a predicate such as `father_works_at`, or else `OWN`, and the rest of the predicate."""
+    relation, _, rest = predicate.partition("_")
+    return (relation, rest) if rest and relation in _WORDS_BY_RELATION else (OWN, predicate)
+
+
+def find_others(sentence: str) -> list[tuple[str, str]]:
+    """Return the first few others whom a sentence may be about, each as a change's subject and predicate."""
+    others = [("", str(match.lastgroup)) for match in _RELATIVE.finditer(sentence)]
+    for match in _NAME.finditer(sentence):
+        first_word, _, second_word = match[0].partition(" ")
+        if value_types.is_given_name(first_word):
+            others.append((match[0], OWN))
+        elif value_types.is_given_name(second_word):  # As in "Apparently Daniel".
+            others.append((second_word, OWN))
+        elif match.start() == 0 and first_word.lower() not in tokenizer.STOP_WORDS:
+            others.append((match[0], OWN))
+    return list(dict.fromkeys(others))[:_MAX_OTHERS]
+
+
+def in_first_person(sentence: str, subject: str, relation: str) -> str:
+    """Return a sentence as a named subject, or the speaker's relative, might have said it."""
+    if relation != OWN:
+        mention = next((match for match in _RELATIVE.finditer(sentence) if match.lastgroup == relation), None)
+    else:
+        mention = re.search(rf"\b{re.escape(subject)}\b", sentence, re.IGNORECASE) if subject else None
+    if not mention:
+        return sentence
+
+    pronoun = "I"
+    rest = sentence[mention.end() :]
+    if rest.startswith(("'s ", "’s ")):
+        rest = rest[2:]
+        pronoun = "I've" if _CONTRACTED_VERB.match(rest) else "my"
+    return f"{_swap_pronouns(sentence[: mention.start()])}{pronoun}{_swap_pronouns(rest)}"
+
+
+def _swap_pronouns(text: str) -> str:
+    return _PRONOUN.sub(lambda match: _SWAPPED_PRONOUNS.get(match[0].lower().replace("’", "'"), match[0]), text)
