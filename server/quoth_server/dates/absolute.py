@@ -7,11 +7,11 @@ it as a date.
 import re
 from datetime import date
 
-from quoth_server.dates import vocabulary
+from quoth_server.dates import tense, vocabulary
 from quoth_server.dates.arithmetic import RecurringDate, every_month_on, every_year_on, one_day, whole_months
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
+from quoth_server.dates.tense import Tense
 from quoth_server.dates.vocabulary import (
-    FULL_MONTHS,
     FUNCTION_WORDS,
     MONTH,
     MONTHS,
@@ -23,15 +23,28 @@ from quoth_server.dates.vocabulary import (
     any_of,
     parse_number,
 )
+from quoth_server.domain.times import DateDirection, Days, Precision
 
-_STRONG_YEAR_CUES = frozenset("in since during year circa".split())
-_WEAK_YEAR_CUES = frozenset("of from by until till before after around through for than".split())
+_STRONG_YEAR_CUES = frozenset("in since during year circa cy".split())
+_WEAK_YEAR_CUES = frozenset(
+    "of from by until till before after around through for than starting ending beginning not except".split()
+)
 _DAY_CUES = frozenset("on by since until till from before after between due through".split())
 _MONTH_CUES = _DAY_CUES | {"in", "for", "during"}
 _BARE_ORDINAL_CUES = _DAY_CUES | {"for"}
+_BEFORE_COMING_DAY = frozenset(
+    "to for back go come leave leaving return returning arrive arriving start starting about".split()
+)
+
+_YEAR_CUE_PAIRS = {("prior", "to"), ("up", "to"), ("back", "to"), ("early", "as"), ("late", "as"), ("compared", "to")}
+DECADE_NAMES = {
+    name: 1920 + 10 * index
+    for index, name in enumerate("twenties thirties forties fifties sixties seventies eighties nineties".split())
+}
 
 _NON_CALENDAR_YEARS = ("financial", "fiscal", "tax", "academic", "school", "model")
 _MAX_YEARS_AHEAD = 20  # For a year of two digits.
+_LEAST_SPELLED_DAY = 4  # "On the first" and "for the second" are seldom days.
 _MONTHS_IN_PART = {"q": 3, "h": 6}  # As in "Q3" and "H1".
 
 # Signs that a number is not a date.
@@ -52,8 +65,12 @@ _AMOUNT_WORD = re.compile(
 )
 _AMOUNT_WORD_DISTANCE = 24  # Characters before the number.
 _WEATHER_OR_SCORE = re.compile(r"\b(?:temp|highs?\b|lows?\b|weather|degrees|fahrenheit|scor)")
+_OPEN_ENDED = compile_phrase(r" (?:(?:or|and) (?:later|earlier|after|before)\b(?! \w)|onwards?\b)")
 _NUMBER_GOES_ON = re.compile(r"[.,:/]\d|[%$+]|-[a-z]")
 _AFTER_FRACTION = compile_phrase(r""" ?(?:"|inch|in\.|of\b|th\b|mm\b|cups?\b|scale\b|basis\b|odds\b)""")
+_EITHER_ORDER = compile_phrase(
+    rf"(?P<first>0?[1-9]|1[0-2])/(?P<second>0?[1-9]|1[0-2])(?:/(?P<year>{YEAR}|\d\d))?(?![a-z0-9]|[/.]\d)"
+)
 _MORE_RANKS = compile_phrase(
     rf"(?:,|,? (?:and|or|to|through)) (?:the )?{ORDINAL} (?:centur|floor|grade|place|hole|round)"
 )
@@ -142,8 +159,9 @@ def _parse_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
         is_count = word_after in _COUNTED_AFTER_IN or (year % 50 == 0 and _counts_something(scanner, end))
         is_date = not is_count
     else:
+        has_cue = cue in _WEAK_YEAR_CUES or (earlier_word, cue) in _YEAR_CUE_PAIRS
         is_date = (
-            cue in _WEAK_YEAR_CUES
+            (has_cue or _OPEN_ENDED.match(scanner.lower, end) is not None)
             and not _is_round_hundred(year)
             and scanner.stands_alone(end)
             and not is_amount(scanner, start, end)
@@ -159,13 +177,28 @@ def _parse_spelled_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate | 
     return _parse_year(scanner, match)
 
 
+def _parse_calendar_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
+    """Parse a year as accountants write it: "CY2025", "CY25"."""
+    days = whole_months(_expand_year(match["year"], scanner.today), month=1, count=12)
+    return ParsedDate(match.end(), days, relative=False)
+
+
+def _parse_century(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse "the 15th century", as the years from 1400 to 1499."""
+    number = parse_number(match["ordinal"])
+    if not 2 <= number <= 22 or scanner.word_after(match.end()) in _MEASURE_WORDS:
+        return None
+    days = whole_months(100 * (number - 1), month=1, count=12 * 100)
+    return ParsedDate(match.end(), days, relative=False, doubtful=not scanner.stands_alone(match.end()))
+
+
 def _parse_year_then_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse a year followed by a quarter, a half or a month: "2025 Q3", "2025-H1", "2025 March"."""
     if match["month"]:
         if not scanner.stands_alone(match.end()):
             return None
         month_count = 1
-        first_month = FULL_MONTHS[match["month"]]
+        first_month = MONTHS[match["month"]]
     else:
         month_count = _MONTHS_IN_PART[match["part"]]
         first_month = (int(match["number"]) - 1) * month_count + 1
@@ -175,14 +208,16 @@ def _parse_year_then_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate 
 
 
 def _parse_decade(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a decade or a century: "the 1980s", "the '80s", "the 1800s"."""
+    """Parse a decade or a century: "the 1980s", "the '80s", "the eighties", "the 1800s"."""
     start, end = match.span()
     earlier_word, word_before = scanner.two_words_before(start)
-    digits = match["digits"]
+    digits = match["digits"] or str(DECADE_NAMES[match["name"]] - (0 if match["nineteen"] else 1900))
     if len(digits) == 4:
         year_count = 100 if _is_round_hundred(int(digits)) else 10
         days = whole_months(int(digits), month=1, count=12 * year_count)
-        return ParsedDate(end, days, relative=False, doubtful=word_before != "the")
+        # "I bought a 1960s camera" does not date the purchase.
+        is_date = word_before == "the" or (word_before in _STRONG_YEAR_CUES and scanner.stands_alone(end))
+        return ParsedDate(end, days, relative=False, doubtful=not is_date)
 
     # "In her 30s" is an age, and "highs in the 70s" is the weather.
     if int(digits) < 50 or _WEATHER_OR_SCORE.search(scanner.lower, max(0, start - 60), end + 16):
@@ -194,10 +229,16 @@ def _parse_decade(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
 
 
 YEAR_RULES = [
-    make_rule(["0000", "0000s", "00", "00s"], r"(?P<digits>(?:1[5-9]|20)\d0|\d0)(?:'?s| s(?![-/']))", _parse_decade),
     make_rule(
-        ["0000"],
-        rf"(?P<year>{YEAR})(?: |-)(?:(?P<part>[qh])(?P<number>[1-4])|(?P<month>{any_of(FULL_MONTHS)})(?!,? \d))",
+        ["0000", "0000s", "00", "00s", "nineteen", *DECADE_NAMES],
+        r"(?P<digits>(?:1[5-9]|20)\d0|\d0)(?:'?s| s(?![-/']))"
+        rf"|(?P<nineteen>nineteen )?(?P<name>{any_of(DECADE_NAMES)})",
+        _parse_decade,
+    ),
+    make_rule(["cy00", "cy0000"], rf"cy(?P<year>{YEAR}|\d\d)", _parse_calendar_year),
+    make_rule(
+        ["0000", "0000q0", "0000h0"],
+        rf"(?P<year>{YEAR})(?: |[-/])?(?:(?P<part>[qh])(?P<number>[1-4])|(?P<month>{MONTH})(?!,? \d))",
         _parse_year_then_part,
     ),
     make_rule(["0000"], YEAR, _parse_year),
@@ -220,7 +261,10 @@ def _month_and_day(match: re.Match[str]) -> tuple[int, int] | None:
 
 
 def _parse_year_first(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a date that begins with its year: "2024-05-03", "2024/5/3", "2024-May-03"."""
+    """Parse a date that begins with its year: "2024-05-03", "2024/5/3", "2024-May-03", "on 20240503"."""
+    needs_cue = match["separator"] in ("", " ") and match["month"].isdigit()
+    if needs_cue and scanner.word_before(match.start()) not in _DAY_CUES:
+        return None
     looks_like_version = match["separator"] == "." and len(match[0]) < len("2024.05.03")
     if looks_like_version or _follows_numbering_word(scanner, match):
         return None
@@ -247,8 +291,75 @@ def _parse_slashed_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
     if not month_and_day or match[0] == "24/7" or _AFTER_FRACTION.match(scanner.lower, match.end()):
         return None
     cue = scanner.word_before(match.start())
-    is_date = cue in _DAY_CUES and (cue == "on" or scanner.stands_alone(match.end()))
+    has_cue = cue in _DAY_CUES or _is_to_come(scanner, match)
+    is_date = cue == "on" or (has_cue and scanner.stands_alone(match.end()))
     return ParsedDate(match.end(), every_year_on(*month_and_day), doubtful=not is_date)
+
+
+def _is_to_come(scanner: Scanner, match: re.Match[str]) -> bool:
+    """Return whether a number says when something is to happen, as in "I'll be back 4/13" or "moved to the 12th"."""
+    cue = skip_article(*scanner.two_words_before(match.start()))
+    if cue not in _BEFORE_COMING_DAY:
+        return False
+    clause = tense.read_tense(scanner.lower, *match.span())
+    return clause is Tense.PLANNED if cue == "to" else clause.direction is DateDirection.FUTURE
+
+
+def _readings(first: str, second: str) -> list[tuple[int, int]]:
+    """Return two numbers as a month and a day, with the month first and then with the day first."""
+    return [(int(first), int(second)), (int(second), int(first))]
+
+
+def parse_digits_on_weekday(scanner: Scanner, start: int, weekday: int) -> ParsedDate | None:
+    """Parse digits such as "7/6" after a weekday, if only one order of day and month falls on that weekday."""
+    match = _EITHER_ORDER.match(scanner.lower, start)
+    if not match:
+        return None
+    matching = set()
+    for month, day in _readings(match["first"], match["second"]):
+        if match["year"]:
+            days = one_day(date(_expand_year(match["year"], scanner.today), month, day))
+        else:
+            days = every_year_on(month, day).nearest(scanner.today)
+        if days.first.weekday() == weekday:
+            matching.add(days)
+    return ParsedDate(match.end(), matching.pop(), relative=not match["year"]) if len(matching) == 1 else None
+
+
+def _parse_digit_range(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a range of two dates in digits, if together they show the order of day and month: "5/1-5/7", "3/4-3/19".
+
+    They do if only one order gives real days, or if only one keeps the range within a month.
+    """
+    cue = scanner.word_before(match.start())
+    if " and " in match[0] and cue != "between":
+        return None
+    if " to " in match[0] and tense.is_rescheduling(scanner.lower, match.start()):
+        return None
+    last_year = match["last_year"] or match["year"]
+    starts, ends = _readings(match["first"], match["second"]), _readings(match["third"], match["fourth"])
+    orders = [
+        (opening, closing) for opening, closing in zip(starts, ends, strict=True) if max(opening[0], closing[0]) <= 12
+    ]
+    if len(set(orders)) > 1:
+        orders = [(opening, closing) for opening, closing in orders if opening[0] == closing[0] and opening < closing]
+    if len(set(orders)) != 1 or _AFTER_FRACTION.match(scanner.lower, match.end()):
+        return None
+    opening, closing = orders[0]
+
+    def ending_in(year: int) -> Days:
+        first_year = _expand_year(match["year"], scanner.today) if match["year"] else year - (closing < opening)
+        first, last = date(first_year, *opening), date(year, *closing)
+        if last <= first:
+            raise ValueError("it runs backwards")
+        return Days(first, last, Precision.DAY)
+
+    if last_year:
+        wraps = not match["last_year"] and closing < opening
+        return ParsedDate(match.end(), ending_in(_expand_year(last_year, scanner.today) + wraps), relative=False)
+    is_plain = max(opening[1], closing[1]) > 12 and scanner.stands_alone(match.end())
+    recurring = RecurringDate(lambda day, step: ending_in(day.year + step), "year")
+    return ParsedDate(match.end(), recurring, doubtful=not is_plain and cue not in _BARE_ORDINAL_CUES)
 
 
 def _parse_numeric_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -258,7 +369,7 @@ def _parse_numeric_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
     is_school_year = month == (year + 1) % 100  # Such as 2011-12.
     if is_school_year or year < 1900 or _follows_numbering_word(scanner, match):
         return None
-    has_cue = scanner.word_before(match.start()) in _MONTH_CUES
+    has_cue = scanner.word_before(match.start()) in _MONTH_CUES or scanner.is_whole_sentence(*match.span())
     return ParsedDate(match.end(), whole_months(year, month), relative=False, doubtful=not has_cue)
 
 
@@ -309,7 +420,7 @@ def _is_day_and_month(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
         return True
 
     month_comes_first = match.start("month") == match.start()
-    if match["day"].isalpha():
+    if not match["day"][0].isdigit():
         return month_comes_first and scanner.stands_alone(match.end())
     if match["month"] not in ("may", "march", "mar"):
         return True
@@ -326,7 +437,10 @@ def _parse_ordinal_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
     end = match.end()
     recurring = every_month_on(parse_number(match["day"]))
     if match["qualifier"]:
-        return ParsedDate(end, recurring.occurrence(scanner.today, STEPS[match["qualifier"]]))
+        return _parse_day_in_month(scanner, match)
+    if match["of_the_month"]:  # Without a future tense it is a day of every month.
+        is_once = tense.direction_from_tense(scanner.lower, *match.span()) is DateDirection.FUTURE
+        return ParsedDate(end, recurring, doubtful=not is_once)
 
     if scanner.word_after(end) == "of" or not scanner.stands_alone(end) or scanner.lower.startswith("-", end):
         return None
@@ -334,14 +448,43 @@ def _parse_ordinal_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
         return None
     earlier_word, word_before = scanner.two_words_before(match.start())
     has_cue = word_before == "on" or (word_before == "the" and earlier_word in _BARE_ORDINAL_CUES)
-    is_date = has_cue and match["day"][0].isdigit()
+    has_cue = has_cue or (word_before == "the" and _is_to_come(scanner, match))
+    is_date = has_cue and parse_number(match["day"]) >= (1 if match["day"][0].isdigit() else _LEAST_SPELLED_DAY)
     return ParsedDate(end, recurring, doubtful=not is_date)
+
+
+def _parse_day_in_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a day in a month that is named by its distance: "the 3rd of next month", but not "3 of last month's"."""
+    if match["day"].isdigit() and scanner.lower.startswith("'s", match.end()):
+        return None
+    recurring = every_month_on(parse_number(match["day"]))
+    return ParsedDate(match.end(), recurring.occurrence(scanner.today, STEPS[match["qualifier"]]))
+
+
+def _parse_days_in_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a run of days in a month that is named by its distance: "from 4 to 9 next month"."""
+    first, last = parse_number(match["day"]), parse_number(match["last_day"])
+    if last <= first or (" and " in match[0] and "between" not in scanner.two_words_before(match.start())):
+        return None
+    day = every_month_on(first).occurrence(scanner.today, STEPS[match["qualifier"]])
+    has_cue = not _DAY_CUES.isdisjoint(scanner.two_words_before(match.start()))
+    is_date = has_cue or not match["last_day"].isdigit()
+    return ParsedDate(match.end(), day._replace(last=day.first.replace(day=last)), doubtful=not is_date)
+
+
+def _parse_year_day_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
+    """Parse a date that begins with its year and spells its month: "2024/3/May", "2024, May 3rd"."""
+    day = date(int(match["year"]), MONTHS[match["month"]], parse_number(match["day"]))
+    return ParsedDate(match.end(), one_day(day), relative=False)
 
 
 _ORDINAL_SHAPES = ["twenty", "thirty", *vocabulary.DIGIT_ORDINAL_SHAPES, *vocabulary.ORDINALS]
 _MONTH_SHAPES = [*MONTHS, *vocabulary.DAY_AND_MONTH_SHAPES]
 
-_DAY = rf"(?:{ORDINAL}|\d\d?(?![0-9]|[.,:]\d\d?\b(?![-.])|,000|%| ?[ap]\.?m\b))"
+_SPELLED_DAY = rf"(?:twenty|thirty)[-\s]{ONES}"
+"""A day such as "twenty five". A single word, as in "March ten miles", too often counts something."""
+_SPELLED_LAST = rf"{any_of(word for word, number in vocabulary.CARDINALS.items() if number <= 30)}(?=[.?!]|$)"
+_DAY = rf"(?:{ORDINAL}|{_SPELLED_DAY}|{_SPELLED_LAST}|\d\d?(?![0-9]|[.,:]\d\d?\b(?![-.])|,000|%| ?[ap]\.?m\b))"
 """A day of the month, and not the start of a time, a percentage or a longer number."""
 _UP_TO = r"(?: ?[-~] ?| (?:to|until|till|through|thru|and) )(?:the )?"
 _ABBREVIATION_DOT = r"(?:(?<![a-z]{5})(?<!may)(?<!june)(?<!july)\.)?"
@@ -350,9 +493,18 @@ _NO_LAST_DAY = "(?P<last_day>(?!))?"
 """A group that never matches, so that every pattern of `_parse_day_and_month` has the group `last_day`."""
 
 DAY_RULES = [
+    make_rule(["00000000"], rf"(?P<year>{YEAR})(?P<separator>)(?P<month>[01]\d)(?P<day>[0-3]\d)", _parse_year_first),
+    make_rule(["0000"], rf"(?P<year>{YEAR})[-/](?P<day>\d\d?)[-/](?P<month>{MONTH})", _parse_year_day_month),
+    make_rule(["0000"], rf"(?P<year>{YEAR}),? {_MONTH_THEN_DAY}(?!,? {YEAR}|{_UP_TO}\d)", _parse_year_day_month),
+    make_rule(
+        ["0", "00"],
+        rf"(?P<first>\d\d?)(?:/|-(?=\d\d?-{YEAR}))(?P<second>\d\d?)(?:[-/](?P<year>{YEAR}))?{_UP_TO}"
+        rf"(?P<third>\d\d?)[-/](?P<fourth>\d\d?)(?:(?:[-/]|, )(?P<last_year>{YEAR}))?(?![-/.]\d)",
+        _parse_digit_range,
+    ),
     make_rule(
         ["0000"],
-        rf"(?P<year>{YEAR})(?P<separator>[-/.])(?P<month>\d\d?|{MONTH})(?P=separator)(?P<day>\d\d?)"
+        rf"(?P<year>{YEAR})(?P<separator>[-/.\s])(?P<month>\d\d?|{MONTH})(?P=separator)(?P<day>\d\d?)"
         r"(?:t\d\d|(?![/.]\d|-\d+\b(?![-/])))",
         _parse_year_first,
     ),
@@ -367,8 +519,8 @@ DAY_RULES = [
     make_rule(["0", "00"], r"(?P<first>\d\d?)/(?P<second>\d\d?)(?![/.]\d)", _parse_slashed_day),
     make_rule(
         ["0", "00", *_ORDINAL_SHAPES, *vocabulary.DAY_AND_MONTH_SHAPES],
-        rf"(?P<day>{ORDINAL}|\d\d?)(?:{_UP_TO}(?P<last_day>{ORDINAL}|\d\d?))?(?: (?:day )?of |\.? |[-/])?"
-        rf"(?P<month>{MONTH})(?! \d\d?(?:st|nd|rd|th|, {YEAR}))",
+        rf"(?P<day>{ORDINAL}|{_SPELLED_DAY}|\d\d?)(?:{_UP_TO}(?P<last_day>{ORDINAL}|\d\d?))?"
+        rf"(?: (?:day )?of |\.? |[-/])?(?P<month>{MONTH})(?! \d\d?(?:st|nd|rd|th|, {YEAR}))",
         _parse_day_and_month,
     ),
     make_rule(
@@ -376,6 +528,16 @@ DAY_RULES = [
     ),
     make_rule(_MONTH_SHAPES, _MONTH_THEN_DAY + _NO_LAST_DAY, _parse_day_and_month),
     make_rule(
-        _ORDINAL_SHAPES, rf"(?P<day>{ORDINAL})(?: (?:of )?(?P<qualifier>last|this|next) month)?", _parse_ordinal_day
+        ["0", "00", *_ORDINAL_SHAPES],
+        rf"(?P<day>{_DAY}){_UP_TO}(?P<last_day>{_DAY}) (?:of |in )?(?P<qualifier>last|this|next) month",
+        _parse_days_in_month,
+    ),
+    make_rule(["0", "00"], r"(?P<day>\d\d?) of (?P<qualifier>last|this|next) month", _parse_day_in_month),
+    make_rule(_ORDINAL_SHAPES, rf"(?P<ordinal>{ORDINAL}) century", _parse_century),
+    make_rule(
+        _ORDINAL_SHAPES,
+        rf"(?P<day>{ORDINAL})(?: (?:(?:day )?of )?(?P<qualifier>last|this|next) month"
+        r"|(?P<of_the_month> (?:day )?of the month))?",
+        _parse_ordinal_day,
     ),
 ]

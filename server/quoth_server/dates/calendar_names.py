@@ -6,16 +6,18 @@ such as "in" or "on" that marks it as a date.
 
 import calendar
 import re
+from collections.abc import Iterable
 
 from quoth_server.dates import arithmetic, tense
-from quoth_server.dates.absolute import parse_following_year
+from quoth_server.dates.absolute import parse_digits_on_weekday, parse_following_year
 from quoth_server.dates.arithmetic import ONE_DAY, RecurringDate
-from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
+from quoth_server.dates.holidays import HOLIDAYS, long_weekend
+from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, compile_phrase, make_rule, skip_article
+from quoth_server.dates.tense import Tense
 from quoth_server.dates.vocabulary import (
     DETERMINERS,
     FULL_MONTHS,
     FULL_WEEKDAYS,
-    HOLIDAYS,
     MONTHS,
     SEASONS,
     STEPS,
@@ -30,25 +32,27 @@ _RECURRING_BY_NAME = {
     **{name: arithmetic.every_year_in(month) for name, month in MONTHS.items()},
     **{name: arithmetic.every_year_in(first_month, count=3) for name, first_month in SEASONS.items()},
     **{f"q{quarter}": arithmetic.every_year_in(3 * quarter - 2, count=3) for quarter in (1, 2, 3, 4)},
-    **{name: arithmetic.every_year_on(month, day) for name, (month, day) in HOLIDAYS.items()},
-    "easter": arithmetic.EVERY_EASTER,
-    "easter sunday": arithmetic.EVERY_EASTER,
+    **{f"h{half}": arithmetic.every_year_in(6 * half - 5, count=6) for half in (1, 2)},
+    **HOLIDAYS,
+    **{f"{name} weekend": holiday.transform(long_weekend) for name, holiday in HOLIDAYS.items()},
     "weekend": arithmetic.EVERY_WEEKEND,
 }
 
 _WEEKDAY_CUES = frozenset("on by since until till before after from for due".split())
-_HOLIDAY_CUES = frozenset("on for at since by until till before after over".split())
+_HOLIDAY_CUES = frozenset("on for at since by until till before after over from around during celebrate".split())
 _WEEKEND_CUES = frozenset("over on at for during".split())
 _STRONG_MONTH_CUES = frozenset("in since during until till through throughout".split())
 _WEAK_MONTH_CUES = frozenset("by from before after for of around to".split())
 _SEASON_CUES = _STRONG_MONTH_CUES | {"over", "by"}
 
+_ALSO_WORDS = frozenset(["mon", "wed", "sat", "sun"])
 _ALSO_FIRST_NAMES = frozenset("april may june august jan mar".split())
 _BEFORE_UNKNOWN_WEEKDAY = DETERMINERS | frozenset(
     "the any some same following previous next last first third fourth final black good cyber easter palm ash".split()
 )
 """Words after which a weekday is not the one nearest to today, as in "the following Monday" or "Black Friday"."""
 _PARTS_OF_DAY = frozenset("morning afternoon evening night lunchtime noon".split())
+_MONTHS_TO_SEARCH = 4  # For a "Friday the 13th".
 _MAX_DAYS_TO_THIS = 270  # A month that is further off is called "next", not "this".
 
 # What can follow a weekday.
@@ -79,15 +83,21 @@ def _parse_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
         return None
 
     stands_alone = scanner.stands_alone(end) or word_after in _PARTS_OF_DAY
-    if word_before in _WEEKDAY_CUES:
-        is_ordinary_word = name in ("sun", "sat", "wed") and not scanner.text[start].isupper()
+    if word_before in _WEEKDAY_CUES or _is_planned(scanner, start, end):
+        is_ordinary_word = name in _ALSO_WORDS and name != "mon" and not scanner.text[start].isupper()
         is_date = not is_ordinary_word and (stands_alone or word_before == "on")
     else:
         # A weekday with no word on either side is a heading, or an item in a timetable.
         has_neighbour = word_before[-1:].isalpha() or bool(word_after)
         is_heading = not has_neighbour or scanner.lower.startswith(("*", ":"), end)
-        is_date = name in FULL_WEEKDAYS and stands_alone and not is_heading
+        is_weekday = name in FULL_WEEKDAYS or (name not in _ALSO_WORDS and _has_tense(scanner, start, end))
+        is_date = is_weekday and stands_alone and not is_heading
     return ParsedDate(end, recurring, doubtful=not is_date)
+
+
+def _is_planned(scanner: Scanner, start: int, end: int) -> bool:
+    """Return whether something is moved to a name or arranged for it, which makes even "Sat" or "April" a date."""
+    return scanner.word_before(start) in ("to", "for") and tense.read_tense(scanner.lower, start, end) is Tense.PLANNED
 
 
 def _parse_date_after_weekday(scanner: Scanner, name: str, end: int) -> ParsedDate | None:
@@ -98,7 +108,7 @@ def _parse_date_after_weekday(scanner: Scanner, name: str, end: int) -> ParsedDa
     if not gap:
         return None
 
-    parsed = scanner.parse_nested(gap.end())
+    parsed = scanner.parse_nested(gap.end()) or parse_digits_on_weekday(scanner, gap.end(), WEEKDAYS[name])
     if not parsed and gap[0] == " ":
         number = _BARE_DAY_NUMBER.match(scanner.lower, gap.end())
         if number and scanner.stands_alone(number.end()):  # "Friday 13".
@@ -110,10 +120,10 @@ def _parse_date_after_weekday(scanner: Scanner, name: str, end: int) -> ParsedDa
 
     if gap[0] == " (" and scanner.lower.startswith(")", parsed.end):
         parsed = parsed._replace(end=parsed.end + 1)
-    return _reconcile_with_weekday(scanner, parsed, WEEKDAYS[name])
+    return _reconcile_with_weekday(scanner, end - len(name), parsed, WEEKDAYS[name])
 
 
-def _reconcile_with_weekday(scanner: Scanner, parsed: ParsedDate, weekday: int) -> ParsedDate | None:
+def _reconcile_with_weekday(scanner: Scanner, start: int, parsed: ParsedDate, weekday: int) -> ParsedDate | None:
     """Use a weekday to settle the month or year that a date leaves open. Return None if the two are not one day."""
     when = parsed.when
     if isinstance(when, Days):
@@ -125,7 +135,13 @@ def _reconcile_with_weekday(scanner: Scanner, parsed: ParsedDate, weekday: int) 
     today = scanner.today
     if when.unit == "week" or when.last_begun_by(today).length > 1:
         return None
-    for days in (when.nearest(today), when.last_begun_by(today), when.first_not_over_by(today)):
+    candidates = [when.nearest(today), when.last_begun_by(today), when.first_not_over_by(today)]
+    if when.unit == "month" and (
+        direction := scanner.direction or tense.direction_from_tense(scanner.lower, start, parsed.end)
+    ):
+        months = (arithmetic.add_units(today, direction.value * count, "month") for count in range(_MONTHS_TO_SEARCH))
+        candidates = [when.nearest(day, direction) for day in months]
+    for days in candidates:
         if days.first.weekday() == weekday:
             return ParsedDate(parsed.end, days)
     # No occurrence near today falls on that weekday. "3 May" is still a date then, but "the 3rd" is in doubt.
@@ -185,10 +201,10 @@ def _parse_qualified_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate 
         days = _this_occurrence(scanner, recurring, match.start(), end)
     elif qualifier == "last" and name in WEEKDAYS:
         days = recurring.last_before(today - ONE_DAY)  # On a Thursday, "last Wednesday" is not yesterday.
+    elif qualifier in ("next", "following", "previous") and recurring.unit == "week":
+        days = recurring.occurrence(today, STEPS[qualifier])
     elif STEPS[qualifier] < 0:
         days = recurring.last_before(today)
-    elif qualifier == "next" and recurring.unit == "week":
-        days = recurring.occurrence(today, 1)
     else:
         days = recurring.first_after(today)
     return ParsedDate(end, days)
@@ -207,7 +223,9 @@ def _qualifier_counts_from_today(scanner: Scanner, match: re.Match[str], name: s
 
     word_before = scanner.word_before(match.start())
     if word_before == "the":
-        return qualifier not in ("last", "next")
+        return qualifier not in ("last", "next", "previous", "following") or (qualifier == "last" and name in HOLIDAYS)
+    if qualifier in ("previous", "following") and word_before not in ("on", "or", "for", "by", "until"):
+        return False  # As in "the days following Christmas".
     return word_before == "that" or word_before not in DETERMINERS
 
 
@@ -238,6 +256,8 @@ def _parse_yearly_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
     is_capitalised = scanner.text[start].isupper()
 
     if with_year := parse_following_year(scanner, recurring, end):
+        if name in HOLIDAYS and isinstance(with_year.when, Days) and scanner.word_after(with_year.end) == "weekend":
+            return with_year._replace(end=with_year.end + len(" weekend"), when=long_weekend(with_year.when))
         is_verb = name == "may" and with_year.relative and not is_capitalised and word_before != "in"
         return None if is_verb else with_year  # As in "we may next year".
     if scanner.begins_name(end) or scanner.lower.startswith("'s", end):
@@ -245,9 +265,18 @@ def _parse_yearly_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
 
     stands_alone = scanner.stands_alone(end)
     if name in MONTHS:
-        is_date = _is_month(name, word_before, stands_alone=stands_alone, is_capitalised=is_capitalised)
-    elif name in HOLIDAYS or name.startswith("easter"):
-        is_date = stands_alone and word_before in _HOLIDAY_CUES
+        cue = "in" if (earlier_word, word_before) == ("in", "the") and stands_alone else word_before
+        is_date = _is_month(name, cue, stands_alone=stands_alone, is_capitalised=is_capitalised)
+        is_date = is_date or (stands_alone and _is_planned(scanner, start, end))
+    elif name.removesuffix(" weekend") in HOLIDAYS:
+        is_whole = stands_alone or scanner.word_after(end) in (*_PARTS_OF_DAY, "early", "late")
+        # "I'll be back Christmas Eve" needs no cue, unlike "I'll love Christmas".
+        is_adverb = (
+            name.endswith((" day", " eve")) and tense.direction_from_tense(scanner.lower, start, end) is not None
+        )
+        is_date = is_whole and (word_before in _HOLIDAY_CUES or is_adverb or _is_planned(scanner, start, end))
+    elif name[-1].isdigit():
+        is_date = stands_alone and name[0] == "q" and word_before in _SEASON_CUES and _has_tense(scanner, start, end)
     else:
         # "In summer" is as often about summers in general, so it takes a tense to make it a particular one.
         has_cue = skip_article(earlier_word, word_before) in _SEASON_CUES
@@ -264,6 +293,10 @@ def _is_month(name: str, cue: str, *, stands_alone: bool, is_capitalised: bool) 
     if name in FULL_MONTHS and name not in _ALSO_FIRST_NAMES:
         return True
     return cue in ("by", "before", "after") and is_capitalised and name != "jan"
+
+
+def _has_tense(scanner: Scanner, start: int, end: int) -> bool:
+    return tense.read_tense(scanner.lower, start, end) is not Tense.UNMARKED
 
 
 def _is_single_occasion(scanner: Scanner, start: int, end: int) -> bool:
@@ -285,12 +318,29 @@ def _parse_weekend(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     return ParsedDate(end, this_weekend if has_begun else arithmetic.EVERY_WEEKEND)
 
 
-_NAME = any_of(name.replace("s ", "'?s ").replace("st ", r"st\.? ") for name in _RECURRING_BY_NAME)
-"""Any name, with or without the punctuation of "St. Patrick's Day"."""
-_QUALIFIER = any_of(STEPS.keys() - {"current", "previous"})
-_YEARLY_FIRST_WORDS = {
-    name.partition(" ")[0] for name, recurring in _RECURRING_BY_NAME.items() if recurring.unit == "year"
-}
+def _any_name(names: Iterable[str]) -> str:
+    """Return a pattern for the names, with or without the punctuation of "St. Patrick's Day" and "Workers' Day"."""
+    longest_first = sorted(names, key=len, reverse=True)
+    patterns = (re.sub(r"s\b", "'?s'?", name).replace("st ", r"st\.? ") for name in longest_first)
+    return f"(?:{'|'.join(patterns)})"
+
+
+def _first_word(name: str) -> str:
+    return name.partition(" ")[0]
+
+
+_NAME = _any_name(_RECURRING_BY_NAME)
+_QUALIFIER = any_of(STEPS.keys() - {"current"})
+_YEARLY_NAMES = [name for name, recurring in _RECURRING_BY_NAME.items() if recurring.unit == "year"]
+
+
+def _rule_for_yearly_names(first_word: str) -> DateRule:
+    """Return the rule for the names that begin with a word. A pattern for each word keeps "good" and "new" cheap."""
+    names = _any_name(name for name in _YEARLY_NAMES if _first_word(name) == first_word)
+    shape = re.sub(r"\d", "0", first_word)
+    before_apostrophe = shape.removesuffix("s") if first_word in ("valentines", "presidents", "veterans") else shape
+    return make_rule({shape, before_apostrophe}, rf"(?P<name>{names})", _parse_yearly_name)
+
 
 NAME_RULES = [
     make_rule(
@@ -298,6 +348,6 @@ NAME_RULES = [
         rf"(?:this (?=past|coming|upcoming|last|next))?(?P<qualifier>{_QUALIFIER}) (?P<name>{_NAME})",
         _parse_qualified_name,
     ),
-    make_rule([*_YEARLY_FIRST_WORDS, "q0", "valentine"], rf"(?P<name>{_NAME})", _parse_yearly_name),
+    *map(_rule_for_yearly_names, dict.fromkeys(map(_first_word, _YEARLY_NAMES))),
     make_rule(["weekend"], "weekend", _parse_weekend),
 ]

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from datetime import date
 
-from quoth_server.dates import absolute, calendar_names, ranges, relative, tense, vocabulary
+from quoth_server.dates import absolute, calendar_names, occurrences, ranges, relative, vocabulary
 from quoth_server.dates.arithmetic import RecurringDate
+from quoth_server.dates.holidays import HOLIDAYS
+from quoth_server.dates.occurrences import NamedMonth
 from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, compile_phrase, fold_to_ascii, word_shapes
-from quoth_server.dates.vocabulary import NUMBER, UNIT, UNITS, WEEKDAY, WEEKDAYS
-from quoth_server.domain.times import DateDirection, DateMention, Days, Precision
+from quoth_server.dates.vocabulary import MONTH, NUMBER, UNIT, UNITS, WEEKDAY, WEEKDAYS
+from quoth_server.domain.times import DateDirection, DateMention, Days
 
 _RULES_IN_ORDER = (
     *ranges.PART_RULES,
     *absolute.DAY_RULES,
     *calendar_names.NAME_RULES,
+    *relative.WEEKS_AWAY_RULES,
     *calendar_names.WEEKDAY_RULES,
     *relative.OFFSET_RULES,
     *relative.NEARBY_RULES,
@@ -45,15 +48,19 @@ _DATE_KEYWORDS = frozenset(
         *vocabulary.DAY_AND_MONTH_SHAPES,
         *vocabulary.DIGIT_ORDINAL_SHAPES,
         *_with_plurals(*UNITS, "yr", "wk"),
-        *"nineteen thousand 0000 0000s 00s q0".split(),
-        *"weekend morning afternoon evening night nite christmas xmas halloween easter eve".split(),
+        *(name.rpartition(" ")[2] for name in HOLIDAYS),
+        *(f"{weekday}s" for weekday in vocabulary.FULL_WEEKDAYS),
+        *absolute.DECADE_NAMES,
+        *(ordinal for ordinal in vocabulary.ORDINALS if ordinal.endswith("th")),
+        *"nineteen twenty thirty thousand 0000 0000s 00s 00000000 0000q0 0000h0 q0 cy00 cy0000 century eom eoy".split(),
+        *"weekend weekends weekdays workweek morning afternoon evening night nite fool".split(),
     )
 )
 """Every date phrase has a word of one of these shapes, or a slash. A text with neither is not scanned."""
 
 _LIST_SEPARATOR = compile_phrase(r", |,? (?:and|or) ")
 _MAX_YEARS_APART_IN_LIST = 50
-_MAX_GAP_AFTER_WEEK = 7  # Characters between a week and a weekday that belongs to it.
+_NAMES_MONTH = compile_phrase(rf"(?<![a-z]){MONTH}|\d[-/]\d|\dth\b|\d[snr][td]\b|\b(?:last|next) month")
 
 # The rest of the patterns tell that a phrase is only a fragment of something else.
 
@@ -61,14 +68,13 @@ _LOOK_BACK_CHARACTERS = 32
 
 # Part of a price, a handle, a path, a file name or a longer number.
 _TOKEN_BEFORE = compile_phrase(r"(?:[a-z0-9$#@_=\\/]|\d[-.,:]|\$ )\Z")
+_AMOUNT_BEFORE = compile_phrase(r"(?:\$ ?|\d[.:])\Z")
 _TOKEN_AFTER = compile_phrase(r"[_@]|-\d+\b(?![:.]\d| ?[ap]m)|\.[a-z]{2,4}\b(?! )")
-# "From 4 to 9 in [next month]".
-_DAY_RANGE_BEFORE = compile_phrase(r"\b\d\d?(?:-| to | and )\d\d? (?:in|of) \Z")
-# "The week before [Friday]", "more than [two years ago]".
+# "The week before [Friday]", "two hundred [two years ago]".
 _LONGER_PHRASE_BEFORE = compile_phrase(
     rf"\b(?:(?:{UNIT}|night|weekend)s?,? (?:before|after|prior to|following|since|(?:\d\d? )?of)"
     rf"|(?:{NUMBER}|a|few|several) {UNIT}s?,? (?:from|starting(?: from| on)?)"
-    r"|(?:more|less|fewer) than|hundred|thousand|(?:twenty|thirty)[-\s]\w+)(?: the)?(?: year)? \Z"
+    r"|hundred|thousand|(?:twenty|thirty)[-\s]\w+)(?: the)?(?: year)? \Z"
 )
 # "[May] of that year", "[Friday] two weeks ago".
 _LONGER_PHRASE_AFTER = compile_phrase(
@@ -89,7 +95,7 @@ _LOOK_BACK_KEYWORDS = frozenset(
     for word in (
         *_with_plurals(*UNITS, "night", "weekend"),
         *WEEKDAYS,
-        *"than hundred thousand twenty thirty".split(),
+        *"hundred thousand twenty thirty".split(),
     )
 )
 """Each pattern that looks back over whole words needs one of these, and testing for them is ten times cheaper."""
@@ -99,7 +105,7 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
     """Return the dates that a text names, in text order and never overlapping.
 
     A phrase such as "on Friday" does not say which Friday. `direction` then decides. Without it the tense of the clause
-    does, or failing that the nearest Friday is taken.
+    does. A phrase that could as well be past as future is left out.
     """
     shapes = word_shapes(text)
     words = shapes.split(b" ")
@@ -109,17 +115,21 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
     lower = fold_to_ascii(text)
     scanner = Scanner(text, lower, shapes, today, direction, _RULES_BY_FIRST_WORD)
     mentions: list[DateMention] = []
+    named_month = None
     start = 0
     parsed_up_to = 0
     for word in words:
         if word in _RULES_BY_FIRST_WORD and start >= parsed_up_to:
             try:
-                if parsed := scanner.parse(start, _RULES_BY_FIRST_WORD[word]):
+                parsed = scanner.parse(start, _RULES_BY_FIRST_WORD[word])
+                if parsed and not _begins_in_amount(lower, start):
                     parsed = ranges.extend_to_range(scanner, start, parsed) or parsed
                     parsed_up_to = parsed.end
                     previous = mentions[-1] if mentions else None
-                    if mention := _to_mention(scanner, start, parsed, previous):
-                        mentions.append(mention)
+                    if _is_date(scanner, start, parsed, previous, named_month):
+                        mention = _to_mention(scanner, start, parsed, previous, named_month)
+                        mentions += [mention] if mention else []
+                        named_month = _month_named(scanner, start, parsed, mention) or named_month
             except (ValueError, OverflowError):
                 # There is no such day, as in "30 February 2024". Skip all of it, so that "February 2024" is not found.
                 parsed_up_to = scanner.furthest_end
@@ -127,22 +137,47 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
     return mentions
 
 
-def _to_mention(scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention | None) -> DateMention | None:
-    """Return the mention for a parsed phrase, or None if its surroundings show that it names no particular days."""
-    if parsed.doubtful and not (previous and _continues_list(scanner, start, parsed, previous)):
-        return None
-    if _is_fragment(scanner, start, parsed.end, recurs=isinstance(parsed.when, RecurringDate)):
-        return None
+def _begins_in_amount(lower: str, start: int) -> bool:
+    """Return whether a phrase takes its first number from a price or a decimal, as in "$12 December 27"."""
+    return lower[start].isdigit() and bool(_AMOUNT_BEFORE.search(lower, max(0, start - 2), start))
+
+
+def _is_date(
+    scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention | None, named_month: NamedMonth | None
+) -> bool:
+    """Return whether the surroundings of a parsed phrase allow that it is a date."""
+    recurs_every = parsed.when.unit if isinstance(parsed.when, RecurringDate) else ""
+    if parsed.doubtful:
+        is_listed = previous and _continues_list(scanner, start, parsed, previous)
+        is_day = recurs_every == "month" and scanner.lower[start].isdigit()
+        corrects = is_day and named_month and occurrences.is_correction(scanner, (start, parsed.end), named_month)
+        if not is_listed and not corrects:
+            return False
+    return not _is_fragment(scanner, start, parsed.end, recurs=bool(recurs_every))
+
+
+def _to_mention(
+    scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention | None, named_month: NamedMonth | None
+) -> DateMention | None:
+    """Return the mention for a date, or None if it names no particular days."""
     if _includes_article(scanner, start, parsed.end):
         start -= len("the ")
 
     if isinstance(parsed.when, Days):
         days: Days | None = parsed.when
     else:
-        days = _choose_occurrence(scanner, start, parsed.end, parsed.when, previous)
-    if days is None:
+        days = occurrences.choose(scanner, (start, parsed.end), parsed.when, previous, named_month)
+    return DateMention(start, parsed.end, days, parsed.relative, parsed.rough) if days else None
+
+
+def _month_named(scanner: Scanner, start: int, parsed: ParsedDate, mention: DateMention | None) -> NamedMonth | None:
+    """Return the month that a date names, or lies in by name. "Tomorrow" and "Friday" name none."""
+    if not _NAMES_MONTH.search(scanner.lower, start, parsed.end):
         return None
-    return DateMention(start, parsed.end, days, parsed.relative, parsed.rough)
+    if not mention and isinstance(parsed.when, RecurringDate) and parsed.when.unit != "year":
+        return None
+    days = mention.days if mention else scanner.sample_days(parsed)
+    return NamedMonth(parsed.end, days, is_resolved=bool(mention)) if days.length <= 31 else None
 
 
 def _continues_list(scanner: Scanner, start: int, parsed: ParsedDate, previous: DateMention) -> bool:
@@ -170,9 +205,6 @@ def _is_fragment(scanner: Scanner, start: int, end: int, *, recurs: bool) -> boo
         return True
 
     look_back = max(0, start - _LOOK_BACK_CHARACTERS)
-    if lower.startswith("month", end - len("month")) and _DAY_RANGE_BEFORE.search(lower, look_back, start):
-        return True
-
     counts_units = not recurs and _COUNT_OF_UNITS.match(lower, start)
     if recurs and _LONGER_PHRASE_AFTER.match(lower, end):
         return True
@@ -197,30 +229,3 @@ def _includes_article(scanner: Scanner, start: int, end: int) -> bool:
     if lower[article_start - 1 : article_start].isalpha():  # It is only the end of a word such as "bathe".
         return False
     return scanner.stands_alone(end) or lower.startswith(("past", "last", "next", "day", "end"), start)
-
-
-def _choose_occurrence(
-    scanner: Scanner, start: int, end: int, recurring: RecurringDate, previous: DateMention | None
-) -> Days | None:
-    """Return the occurrence of a recurring date that the text means, or None if it means no particular one."""
-    lower = scanner.lower
-    today = scanner.today
-    if tense.is_habit(lower, start, end):
-        return None
-
-    if previous and tense.in_same_sentence(lower, previous.end, start):
-        if not previous.relative and abs(previous.days.first.year - today.year) > 1:
-            return None  # "In 1969 they landed on July 20" is not counted from today.
-        if not previous.rough:
-            follows_week = previous.days.length == 7 and start - previous.end <= _MAX_GAP_AFTER_WEEK
-            if recurring.unit == "week" and follows_week:
-                return recurring.first_not_over_by(previous.days.first)
-            if recurring.unit == "month" and previous.days.precision is Precision.DAY:
-                return recurring.nearest(previous.days.last)  # "Out on 10 April and back on the 17th."
-
-    if lower.endswith("since ", 0, start):
-        return recurring.nearest(today, DateDirection.PAST)
-    direction = scanner.direction or tense.direction_from_tense(lower, start, end)
-    if direction is None and recurring.unit == "week" and tense.is_arrangement(lower, start):
-        return recurring.first_not_over_by(today)
-    return recurring.nearest(today, direction)

@@ -22,6 +22,7 @@ from quoth_server.dates.arithmetic import (
     whole_months,
 )
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
+from quoth_server.dates.tense import Tense
 from quoth_server.dates.vocabulary import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, YEAR, any_of, parse_number
 from quoth_server.domain.times import DateDirection, Days, Precision
 
@@ -58,6 +59,17 @@ def _parse_period_after(scanner: Scanner, match: re.Match[str]) -> ParsedDate | 
     return period if period and scanner.sample_days(period).length >= 7 else None
 
 
+def _parse_any_period_after(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse the period that follows a match, which may also be "the month" or "the year" if a tense says which."""
+    current = _CURRENT_PERIOD.match(scanner.lower, match.end() + 1)
+    if not current or current["unit"] not in ("month", "year"):
+        return _parse_period_after(scanner, match)
+    if not tense.direction_from_tense(scanner.lower, match.start(), current.end(), personal=True):
+        return _parse_period_after(scanner, match)
+    unit = current["unit"]
+    return ParsedDate(current.end(), RecurringDate(lambda day, step: calendar_period(day, unit, step), unit))
+
+
 def _transform(
     parsed: ParsedDate | None, function: Callable[[Days], Days], *, rough: bool = False
 ) -> ParsedDate | None:
@@ -81,7 +93,7 @@ def _third_of(period: Days, index: int) -> Days:
         first, last = _THIRDS_OF_WEEK[index]
         return Days(period.first + timedelta(days=first), period.first + timedelta(days=last), Precision.DAY)
     if period.precision is Precision.MONTH:
-        first, last = ((1, 10), (10, 20), (21, period.last.day))[index]
+        first, last = ((1, 15), (10, 20), (16, period.last.day))[index]
         return Days(period.first.replace(day=first), period.first.replace(day=last), Precision.WEEK)
 
     month_count = _count_months(period)
@@ -149,12 +161,28 @@ def _parse_third(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     return part
 
 
-def _parse_split_at_today(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
+def _parse_split_at_today(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse the current period up to today or from today: "earlier this month", "the rest of this year"."""
+    start, end = match.span()
+    is_ahead = match[0].startswith(("later", "re"))
+    if " the " in match[0]:  # In a story, "later in the year" is in the story's year.
+        clause = tense.read_tense(scanner.lower, start, end)
+        fits_tense = clause is not Tense.PAST if is_ahead else clause is Tense.PAST
+        if not fits_tense or tense.is_habit(scanner.lower, start, end) or scanner.word_after(end) in ("of", "that"):
+            return None
+
     period = calendar_period(scanner.today, match["unit"])
-    if match[0].startswith(("later", "rest")):
-        return ParsedDate(match.end(), period._replace(first=scanner.today))
-    return ParsedDate(match.end(), period._replace(last=scanner.today))
+    if match[0].startswith("later"):
+        if scanner.today == period.last:  # On a Sunday, the week that is meant may be the coming one.
+            return ParsedDate(end, period, doubtful=True)
+        return ParsedDate(end, period._replace(first=max(scanner.today, _start_of_second_half(period))), rough=True)
+    return ParsedDate(end, period._replace(first=scanner.today) if is_ahead else period._replace(last=scanner.today))
+
+
+def _start_of_second_half(period: Days) -> date:
+    if period.precision is Precision.YEAR:
+        return period.first.replace(month=7)
+    return period.first + timedelta(days=15 if period.precision is Precision.MONTH else period.length // 2)
 
 
 def _nth_part(period: Days, ordinal: str, unit: str) -> Days:
@@ -204,7 +232,7 @@ def _nth_weekly(period: Days, index: int, unit: str) -> Days:
 
 def _parse_nth_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse a numbered part of a period: "the first Monday of July", "the last week of May"."""
-    period = _parse_period_after(scanner, match)
+    period = _parse_any_period_after(scanner, match)
     return _transform(period, lambda days: _nth_part(days, match["ordinal"], match["unit"]))
 
 
@@ -226,13 +254,18 @@ def _parse_first_or_last_units(scanner: Scanner, match: re.Match[str]) -> Parsed
         day_after = period.last + ONE_DAY
         return Days(add_units(day_after, -count, unit), period.last, PRECISION_OF_UNIT[unit])
 
-    return _transform(_parse_period_after(scanner, match), cut)
+    return _transform(_parse_any_period_after(scanner, match), cut)
 
 
 def _parse_quarter(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a quarter followed by its year: "third quarter 2025"."""
+    """Parse a quarter with its year, or one still to come: "third quarter 2025". One that is past may be a game's."""
     first_month = 3 * parse_number(match["ordinal"]) - 2
-    return parse_following_year(scanner, arithmetic.every_year_in(first_month, count=3), match.end())
+    recurring = arithmetic.every_year_in(first_month, count=3)
+    if with_year := parse_following_year(scanner, recurring, match.end()):
+        return with_year
+    is_coming = tense.direction_from_tense(scanner.lower, *match.span()) is DateDirection.FUTURE
+    is_whole = scanner.stands_alone(match.end()) and scanner.word_after(match.end()) != "of"
+    return ParsedDate(match.end(), recurring) if is_coming and is_whole else None
 
 
 def _parse_numbered_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -249,6 +282,17 @@ def _parse_numbered_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
         return calendar_period(monday, "week")
 
     return _transform(year, numbered_week)
+
+
+def _parse_calendar_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse an ISO week that is called one, or has its year: "calendar week 9", "week 9, 2027"."""
+
+    def occurrence(day: date, step: int) -> Days:
+        return calendar_period(date.fromisocalendar(day.year + step, int(match["week"]), 1), "week")
+
+    recurring = RecurringDate(occurrence, "year")
+    without_year = ParsedDate(match.end(), recurring) if match["calendar"] else None
+    return parse_following_year(scanner, recurring, match.end()) or without_year
 
 
 def _parse_month_or_year_of(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -271,8 +315,9 @@ _ORDINAL_SHAPES = [*vocabulary.DIGIT_ORDINAL_SHAPES, *vocabulary.ORDINALS]
 
 PART_RULES = [
     make_rule(
-        ["earlier", "later", "rest", "so"],
-        rf"(?:earlier|later(?: on)?|rest of|so far)(?: in)? this {_PERIOD_UNIT}",
+        ["earlier", "later", "rest", "remainder", "remaining", "so"],
+        rf"(?:(?:earlier|later(?: on)?|so far)(?: in the| in this| this)"
+        rf"|(?:rest|remainder|remaining) of (?:this|the(?: current)?)) {_PERIOD_UNIT}",
         _parse_split_at_today,
     ),
     make_rule(["year", "month"], rf"{_PERIOD_UNIT}[-\s]to[-\s]date", _parse_split_at_today),
@@ -290,6 +335,7 @@ PART_RULES = [
     ),
     make_rule(["month", "year"], rf"month of(?= {MONTH})|year of(?= {YEAR})", _parse_month_or_year_of),
     make_rule(["week"], r"week (?P<week>\d\d?) of(?= )", _parse_numbered_week),
+    make_rule(["calendar", "iso", "week"], r"(?P<calendar>calendar |iso )?week (?P<week>\d\d?)", _parse_calendar_week),
     make_rule(["w"], "(?P<unit>w/c)(?= )", _parse_week_of_day),
     make_rule(
         ["week", "weekend"],
@@ -361,6 +407,8 @@ def _are_unrelated(head: ParsedDate, connector: str, tail: ParsedDate, *, same_p
 
     They do in "I did it yesterday - today I rest" and in "I moved in 2019 - May was lovely".
     """
+    if isinstance(head.when, RecurringDate) and connector == "-" and same_precision:
+        return False  # "Monday-Friday next week".
     if _is_counted_from_today(head) or _is_counted_from_today(tail):
         return "-" in connector or not same_precision
     is_loose_connector = connector.strip() in ("to", "-") and connector != "-"

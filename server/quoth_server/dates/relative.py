@@ -4,14 +4,25 @@ Some name a day or period next to today: "yesterday", "last week", "the year aft
 "two months ago", "a week from Friday", "the next three days".
 """
 
+import calendar
+import itertools
 import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from quoth_server.dates import tense, vocabulary
-from quoth_server.dates.arithmetic import ONE_DAY, PRECISION_OF_UNIT, add_units, calendar_period, one_day
+from quoth_server.dates import occurrences, tense, vocabulary
+from quoth_server.dates.arithmetic import (
+    EVERY_WEEKEND,
+    ONE_DAY,
+    PRECISION_OF_UNIT,
+    add_units,
+    calendar_period,
+    every_week_on,
+    one_day,
+)
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule
-from quoth_server.dates.vocabulary import DETERMINERS, NUMBER, STEPS, UNIT, any_of, parse_number
+from quoth_server.dates.tense import Tense
+from quoth_server.dates.vocabulary import DETERMINERS, FULL_WEEKDAYS, NUMBER, STEPS, UNIT, any_of, parse_number
 from quoth_server.domain.times import DateDirection, Days, Precision
 
 DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tonight": 0, "tonite": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1}
@@ -19,6 +30,7 @@ DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tonight": 0, "tonite": 0, "tomo
 _A_FEW = (2, 4)  # The least and the most that "a few" can mean.
 _UNIT_ABBREVIATIONS = {"yr": "year", "wk": "week"}
 _HEDGES = frozenset("about around roughly approximately almost nearly over under than like maybe".split())
+_FREQUENCIES = frozenset("once twice times hour hours day days".split())
 _DURATION_CUES = frozenset("in over for during within throughout from of across".split())
 _LARGER_NUMBER_WORDS = frozenset("hundred thousand million billion point".split())
 """Words that make the number after them the end of a larger one, as in "a hundred and two years ago"."""
@@ -29,6 +41,11 @@ _NOWADAYS = compile_phrase(
 """What follows "today" when it means the present age."""
 _TO_THE_DAY = compile_phrase(r" (?P<day>today|yesterday)\b")
 """What makes "a year ago" exact, in "a year ago today"."""
+_FULL_WEEKDAY = any_of(FULL_WEEKDAYS)
+_ON_WEEKDAY = compile_phrase(rf",? on (?P<weekday>{_FULL_WEEKDAY})\b")
+_SMALLER_PARTS = compile_phrase(rf"({NUMBER}|\ba) (month|week|day)")
+_SMALLER_PART = rf"(?:,| and|, and)? (?:{NUMBER}|a) (?:month|week|day)s?\b"
+"""A further part of a length of time, like the "and two days" of "a week and two days"."""
 
 
 def _belongs_to_something_else(scanner: Scanner, match: re.Match[str], *, after_article: bool) -> bool:
@@ -94,27 +111,41 @@ def _parse_period_after_next(scanner: Scanner, match: re.Match[str]) -> ParsedDa
 def _parse_nearby_period(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse the current period or one beside it: "last week", "this month", "next year"."""
     qualifier = match["qualifier"]
-    if qualifier in ("last", "next", "previous") and _belongs_to_something_else(scanner, match, after_article=True):
+    if qualifier in ("last", "next", "previous", "following") and _belongs_to_something_else(
+        scanner, match, after_article=True
+    ):
         return None
-    if qualifier == "previous" and scanner.word_before(match.start()) not in ("", "in", "for"):
+    if qualifier in ("previous", "following") and scanner.word_before(match.start()) not in ("", "in", "for"):
         return None
-    return ParsedDate(match.end(), calendar_period(scanner.today, match["unit"], STEPS[qualifier]))
+    period = calendar_period(scanner.today, match["unit"], STEPS[qualifier])
+    if match["working"]:
+        period = Days(period.first, period.first + timedelta(days=calendar.FRIDAY), Precision.DAY)
+    return ParsedDate(match.end(), period)
+
+
+def _parse_end_of_period(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
+    """Parse "by EOM" and "by EOY", the last day of this month and of this year."""
+    last_day = calendar_period(scanner.today, "month" if match[0] == "eom" else "year").last
+    return ParsedDate(
+        match.end(), one_day(last_day), doubtful=scanner.word_before(match.start()) not in ("by", "before")
+    )
 
 
 NEARBY_RULES = [
     make_rule(["now"], "now(?= (?:and|to|until|till|through) )", _parse_now),
     make_rule(DAYS_FROM_TODAY, any_of(DAYS_FROM_TODAY), _parse_nearby_day),
     make_rule(["this", "last"], "this (?:morning|afternoon|evening)|last (?:night|nite|evening)", _parse_part_of_day),
-    make_rule(["day"], "day (?:after tomorrow|before yesterday)", _parse_day_after_tomorrow),
+    make_rule(["day"], "day (?:after (?:tomorrow|tmrw?)|before yesterday)", _parse_day_after_tomorrow),
     make_rule(
         ["week", "weekend", "month", "year"], r"(?P<unit>\w{4,7}) (?:after next|before last)", _parse_period_after_next
     ),
     make_rule(
         STEPS,
-        r"(?:this (?=coming|upcoming))?(?P<qualifier>last|this|current|next|coming|upcoming|previous) "
-        r"(?:calendar )?(?P<unit>week|month|quarter|year)",
+        r"(?:this (?=coming|upcoming))?(?P<qualifier>last|this|current|next|coming|upcoming|previous|following) "
+        r"(?:calendar |(?P<working>work(?:ing)? ?|business )(?=week))?(?P<unit>week|month|quarter|year)",
         _parse_nearby_period,
     ),
+    make_rule(["eom", "eoy"], "eo[my]", _parse_end_of_period),
 ]
 
 
@@ -129,12 +160,24 @@ class _Duration(NamedTuple):
     unit: str
     is_vague: bool
     """Whether it was given loosely, as in "a couple of weeks" or "a week or so"."""
+    smaller_parts: tuple[tuple[int, str], ...] = ()
+    """Any further counts and their units, as in "a year and two months"."""
+
+    @property
+    def finest_unit(self) -> str:
+        return self.smaller_parts[-1][1] if self.smaller_parts else self.unit
+
+    def move(self, origin: date, count: float, sign: int) -> date:
+        """Return the day `count` units and the smaller parts after `origin`, or before it for a sign of -1."""
+        for part_count, unit in ((count, self.unit), *self.smaller_parts):
+            origin = add_units(origin, sign * part_count, unit)
+        return origin
 
     def days_from(self, origin: date, direction: DateDirection, *, rough: bool) -> Days:
         """Return the days that lie this far from `origin`."""
-        nearer = add_units(origin, direction.value * self.least, self.unit)
-        further = add_units(origin, direction.value * self.most, self.unit)
-        precision = PRECISION_OF_UNIT[self.unit] if rough else Precision.DAY
+        nearer = self.move(origin, self.least, direction.value)
+        further = self.move(origin, self.most, direction.value)
+        precision = PRECISION_OF_UNIT[self.finest_unit] if rough else Precision.DAY
         return Days(min(nearer, further), max(nearer, further), precision)
 
 
@@ -159,23 +202,105 @@ def _read_duration(match: re.Match[str]) -> _Duration:
 
     most = max(least, parse_number(match["most"])) if match["most"] else least
     is_vague = "couple" in count or bool(match["or_so"]) or most > least or least % 1 != 0
-    return _Duration(least, most, unit, is_vague)
+    parts = tuple((parse_number(number), part) for number, part in _SMALLER_PARTS.findall(match["smaller_parts"]))
+    return _Duration(least, most, unit, is_vague, parts)
 
 
 def _parse_offset(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse a day that is a length of time away: "two months ago", "in a week", "three days after Christmas"."""
-    start, end = match.span()
-    earlier_word, word_before = scanner.two_words_before(start)
+    earlier_word, word_before = scanner.two_words_before(match.start())
     if word_before in _LARGER_NUMBER_WORDS or earlier_word in _LARGER_NUMBER_WORDS:
         return None
 
     duration = _read_duration(match)
+    if any(unit == duration.unit for _, unit in duration.smaller_parts):
+        return None  # "Two weeks and three weeks ago" are two dates.
+    if duration.smaller_parts and word_before in STEPS:
+        return None  # In "for the last month and two days ago", it is not clear where one ends.
+    if word_before == "within" or (earlier_word in ("less", "fewer") and word_before == "than"):
+        return _parse_at_most(scanner, match, duration)
+    parsed = _parse_distance(scanner, match, duration)
+    return parsed and (
+        _narrow_to_weekday(scanner, parsed, duration, _ON_WEEKDAY.match(scanner.lower, parsed.end)) or parsed
+    )
+
+
+def _parse_at_most(scanner: Scanner, match: re.Match[str], duration: _Duration) -> ParsedDate | None:
+    """Parse the days up to a length of time away: "less than a week ago", "I'll reply within three days"."""
+    start, end = match.span()
+    today = scanner.today
+    relation = match["relation"] or ""
+    if relation == "ago":
+        days = Days(duration.move(today, duration.most, -1), today, Precision.DAY)
+    elif relation in ("from", "after", "before"):
+        anchor = scanner.parse_nested(end + 1)
+        if not anchor or not isinstance(anchor.when, Days) or anchor.when.length > 1:
+            return ParsedDate(anchor.end if anchor else end, one_day(today), doubtful=True)
+        other_end = duration.move(anchor.when.first, duration.most, -1 if relation == "before" else 1)
+        days = Days(min(anchor.when.first, other_end), max(anchor.when.first, other_end), Precision.DAY)
+        end = anchor.end
+    else:
+        is_deadline = scanner.word_before(start) == "within" or scanner.lower.endswith("in less than ", 0, start)
+        is_once = not (tense.is_hypothetical(scanner.lower, start) or tense.is_habit(scanner.lower, start, end))
+        is_coming = tense.direction_from_tense(scanner.lower, start, end) is DateDirection.FUTURE
+        if relation != "from now" and not (is_deadline and is_once and is_coming and scanner.word_after(end) != "of"):
+            return None
+        days = Days(today, duration.move(today, duration.most, 1), Precision.DAY)
+    return ParsedDate(end, days, rough=duration.is_vague)
+
+
+def _narrow_to_weekday(
+    scanner: Scanner, parsed: ParsedDate, duration: _Duration, weekday: re.Match[str] | None
+) -> ParsedDate | None:
+    """Return the named weekday in the week that is some days or weeks away: "in two weeks on Friday"."""
+    if not weekday or duration.is_vague or duration.unit not in ("day", "week") or not isinstance(parsed.when, Days):
+        return None
+    day = every_week_on(FULL_WEEKDAYS[weekday["weekday"]]).occurrence(parsed.when.first, 0)
+    if abs((day.first - parsed.when.first).days) > 1 and duration.unit == "day":
+        return None
+    return ParsedDate(max(parsed.end, weekday.end()), day)
+
+
+def _parse_weekday_then_offset(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a weekday in a week that is some weeks away: "Friday two weeks ago", "Monday in two weeks"."""
+    count = parse_number(match["count"])
+    if not match["relation"] and not match["within"]:
+        return None
+    step = -count if match["relation"] == "ago" else count
+    return ParsedDate(match.end(), every_week_on(FULL_WEEKDAYS[match["weekday"]]).occurrence(scanner.today, step))
+
+
+def _parse_counted_weekdays(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a weekday or a weekend that is counted off from today: "two Sundays ago", "three weekends from now"."""
+    weeks = timedelta(weeks=parse_number(match["count"]) - 1)
+    recurring = EVERY_WEEKEND if match["name"] == "weekend" else every_week_on(FULL_WEEKDAYS[match["name"]])
+    if match["relation"] == "ago":
+        return ParsedDate(match.end(), recurring.last_before(scanner.today - weeks))
+    return ParsedDate(match.end(), recurring.first_after(scanner.today + weeks))
+
+
+def _parse_working_days(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a run of working days beside today: "the next four business days". It ignores holidays, so it is rough."""
+    count, step = parse_number(match["count"]), STEPS[match["qualifier"]]
+    if not count or _belongs_to_something_else(scanner, match, after_article=False):
+        return None
+    days_away = (scanner.today + timedelta(days=step * distance) for distance in itertools.count(1))
+    working = list(itertools.islice((day for day in days_away if day.weekday() < calendar.SATURDAY), count))
+    return ParsedDate(match.end(), Days(min(working), max(working), Precision.DAY), rough=True)
+
+
+def _parse_distance(scanner: Scanner, match: re.Match[str], duration: _Duration) -> ParsedDate | None:
+    """Parse the day that lies a length of time from today, or from the date that follows."""
+    start, end = match.span()
+    earlier_word, word_before = scanner.two_words_before(start)
     is_hedged = word_before in _HEDGES
     relation = match["relation"] or ""
     if relation != "from now" and relation.startswith(("before", "after", "from", "starting")):
         is_span = word_before == "for" or "starting" in relation
         return _parse_offset_from_date(scanner, match, duration, is_span=is_span, rough=duration.is_vague or is_hedged)
 
+    if not relation and word_before not in ("in", "for") and (week_on := _parse_weeks_on(scanner, match, duration)):
+        return week_on
     if relation == "back" and not _back_means_ago(scanner, start, end):
         return None
     if not relation and not _is_time_from_now(scanner, match, cue=earlier_word if is_hedged else word_before):
@@ -186,9 +311,21 @@ def _parse_offset(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
         days = duration.days_from(origin, DateDirection.PAST, rough=duration.is_vague)
         return ParsedDate(to_the_day.end(), days, rough=duration.is_vague)
 
-    rough = duration.is_vague or is_hedged or duration.unit != "day"
+    rough = duration.is_vague or is_hedged or duration.finest_unit != "day"
     direction = DateDirection.PAST if relation in ("ago", "back") else DateDirection.FUTURE
     return ParsedDate(end, duration.days_from(scanner.today, direction, rough=rough), rough=rough)
+
+
+def _parse_weeks_on(scanner: Scanner, match: re.Match[str], duration: _Duration) -> ParsedDate | None:
+    """Parse the British "a week on Friday", which is a week after the coming Friday."""
+    weekday = _ON_WEEKDAY.match(scanner.lower, match.end())
+    if not weekday or duration.unit not in ("week", "fortnight") or duration.is_vague or "," in weekday[0]:
+        return None
+    start, end = match.start(), weekday.end()
+    if tense.read_tense(scanner.lower, start, end) is Tense.PAST or scanner.word_before(start) in _FREQUENCIES:
+        return None
+    coming = every_week_on(FULL_WEEKDAYS[weekday["weekday"]]).first_after(scanner.today)
+    return ParsedDate(end, one_day(duration.move(coming.first, duration.least, 1)))
 
 
 def _parse_offset_from_date(
@@ -209,10 +346,12 @@ def _parse_offset_from_date(
     else:
         if anchor.doubtful and not scanner.stands_alone(anchor.end):
             return None
-        anchor_direction = scanner.direction or tense.direction_from_tense(scanner.lower, match.start(), anchor.end)
-        if anchor_direction is None and is_span:
-            anchor_direction = DateDirection.FUTURE
-        origin = anchor.when.nearest(scanner.today, anchor_direction).first
+        occurrence = occurrences.choose(scanner, (match.start(), anchor.end), anchor.when)
+        if not occurrence and anchor.when.unit == "week" and match["relation"] not in ("before", "after"):
+            occurrence = anchor.when.first_after(scanner.today)  # "A week from Friday" looks ahead by itself.
+        if not occurrence:
+            return ParsedDate(anchor.end, anchor.when, doubtful=True)
+        origin = occurrence.first
 
     direction = DateDirection.PAST if match["relation"] == "before" else DateDirection.FUTURE
     days = duration.days_from(origin, direction, rough=rough)
@@ -243,6 +382,8 @@ def _is_time_from_now(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
         return False
     if direction := tense.direction_from_tense(lower, start, end):
         return direction is DateDirection.FUTURE
+    if scanner.two_words_before(start)[0] in ("", "or") and lower[end : end + 1] in ("", ".", "?", "!"):
+        return True  # "In a week" as a whole answer.
     return scanner.direction is DateDirection.FUTURE or tense.is_present_tense(lower, start)
 
 
@@ -253,9 +394,10 @@ def _parse_span_beside_today(scanner: Scanner, match: re.Match[str]) -> ParsedDa
         return None
 
     today = scanner.today
-    least, most, unit, is_vague = _read_duration(match)
+    duration = _read_duration(match)
+    least, most, unit, is_vague, _ = duration
     count = (least + most) / 2 if (least, most) == _A_FEW else most
-    ahead = add_units(today, count, unit)
+    ahead = duration.move(today, count, 1)
     if ahead == today:
         return None
 
@@ -266,7 +408,7 @@ def _parse_span_beside_today(scanner: Scanner, match: re.Match[str]) -> ParsedDa
 
     precision = PRECISION_OF_UNIT[unit] if is_vague else Precision.DAY
     if step < 0:
-        days = Days(add_units(today, -count, unit), today, precision)
+        days = Days(duration.move(today, count, -1), today, precision)
     elif "within" in words_before:
         days = Days(today, ahead, precision)
     else:
@@ -279,14 +421,14 @@ def _is_span_beside_today(scanner: Scanner, match: re.Match[str], earlier_word: 
     start, end = match.span()
     if _belongs_to_something_else(scanner, match, after_article=False):
         return False
-    if scanner.word_after(end) in ("before", "after", "following"):
+    if scanner.word_after(end) in ("before", "after", "following", "ago"):
         return False
 
     qualifier = match["qualifier"]
     if not match["count"]:
         # "Over the last week" and "this past week" are seven days, while "last week" is the calendar's.
         has_cue = word_before == "the" and earlier_word in _DURATION_CUES
-        is_span = has_cue or (qualifier == "past" and word_before in ("the", "this"))
+        is_span = has_cue or (qualifier == "past" and word_before in ("the", "this", "in", "over", "during"))
         if match[0].endswith("s") or not is_span:
             return False
         if match["unit"] == "day" and qualifier != "past":
@@ -298,6 +440,8 @@ def _is_span_beside_today(scanner: Scanner, match: re.Match[str], earlier_word: 
         match["unit"] == "decade" and STEPS[qualifier] > 0
     ):  # It may be ten years from today, or the calendar's next ten.
         return False
+    if qualifier == "following":
+        return bool(match["count"]) and tense.read_tense(scanner.lower, start, end) is Tense.FUTURE
     if qualifier in ("next", "previous") and word_before == "the":  # In a story, these count from the story's time.
         return tense.direction_from_tense(scanner.lower, start, end) is not DateDirection.PAST
     return True
@@ -307,7 +451,8 @@ def _duration_pattern(count: str, before_unit: str = " ?") -> str:
     """Return the pattern of a length of time, such as "two or three weeks" or "a year and a half"."""
     return (
         rf"{count}(?:(?:-| to | or )(?P<most>{NUMBER}))?(?P<half_before_unit> and a half)?"
-        rf"{before_unit}(?P<unit>{UNIT}|yr|wk)s?(?P<half_after_unit> and a half)?(?P<or_so> or (?:so|two))?"
+        rf"{before_unit}(?P<unit>{UNIT}|yr|wk)s?(?P<half_after_unit> and a half)?"
+        rf"(?P<smaller_parts>(?:(?<!day)(?<!days){_SMALLER_PART}){{0,3}})(?P<or_so> or (?:so|two))?"
     )
 
 
@@ -320,6 +465,16 @@ _RELATION = (
 )
 
 OFFSET_RULES = [
+    make_rule(
+        STEPS,
+        rf"(?P<qualifier>{_SPAN_QUALIFIER}) (?P<count>{NUMBER}) (?:(?:business|working|work) days|weekdays)",
+        _parse_working_days,
+    ),
+    make_rule(
+        vocabulary.NUMBER_SHAPES,
+        rf"(?P<count>{NUMBER}) (?P<name>{_FULL_WEEKDAY}|weekend)s (?P<relation>ago|from (?:now|today))",
+        _parse_counted_weekdays,
+    ),
     # "The past five years", "the past year".
     make_rule(
         STEPS,
@@ -336,5 +491,14 @@ OFFSET_RULES = [
         [*vocabulary.NUMBER_SHAPES, "a", "an", "couple", "few", "half"],
         _duration_pattern(_COUNT) + _RELATION,
         _parse_offset,
+    ),
+]
+
+WEEKS_AWAY_RULES = [
+    make_rule(
+        FULL_WEEKDAYS,
+        rf"(?P<weekday>{_FULL_WEEKDAY}),? (?P<within>in )?(?P<count>{NUMBER}|a) weeks?"
+        r"(?: (?P<relation>ago|from (?:now|today)))?",
+        _parse_weekday_then_offset,
     ),
 ]

@@ -173,6 +173,10 @@ class Scanner:
         word = self.word_after(end)
         return not word or word.partition("'")[0] in FUNCTION_WORDS
 
+    def is_whole_sentence(self, start: int, end: int) -> bool:
+        """Return whether a phrase is all of its sentence, as an answer may be."""
+        return self.word_before(start)[-1:] in ("", ".", "?", "!") and self.lower[end : end + 1] in ("", ".", "?", "!")
+
     def begins_name(self, end: int) -> bool:
         """Return whether the word that ends at `end` begins a name, as in "June Carter" or "Saturday Night Live"."""
         if self.stands_alone(end):

@@ -4,28 +4,41 @@ Each function takes the text after `scanner.fold_to_ascii`, and the offsets of t
 """
 
 import re
+from enum import Enum, auto
 
+from quoth_server.dates import verbs
+from quoth_server.dates.vocabulary import WEEKDAY
 from quoth_server.domain.times import DateDirection
+
+
+class Tense(Enum):
+    """Where a clause puts its date."""
+
+    PAST = auto()
+    PRESENT = auto()
+    """As in "the party is on Friday", which is today or later."""
+    FUTURE = auto()
+    PLANNED = auto()
+    """As in "I booked it for Friday", which is later than the booking, whatever the tense."""
+    EITHER = auto()
+    """As in "it was meant to be on Friday", which may or may not have gone by."""
+    UNMARKED = auto()
+    """As in "dentist on Friday"."""
+
+    @property
+    def direction(self) -> DateDirection | None:
+        """Which way the tense points beyond doubt. The present does not, since it also tells how things always are."""
+        if self is Tense.PAST:
+            return DateDirection.PAST
+        return DateDirection.FUTURE if self in (Tense.FUTURE, Tense.PLANNED) else None
+
 
 _MAX_DISTANCE = 100  # Characters to read each way. The bound keeps the work linear in a text without full stops.
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n")
-_CLAUSE_ENDS = (". ", "! ", "? ", ";", "\n", " but ", ", and ", ", so ")
+_CLAUSE_ENDS = (". ", "! ", "? ", ";", "\n", " but ", ", and ", ", so ", " - on ", " - in ")
 _CLAUSE_ENDS_AND_PAUSES = (*_CLAUSE_ENDS, ",", ")", ":", " - ")
 _KEEP_LETTERS = bytes(code if code in b"abcdefghijklmnopqrstuvwxyz'" else ord(" ") for code in range(256))
 
-_PAST_WORDS = frozenset(
-    """was were wasn't weren't had did didn't went got saw met made took came bought left said told gave found began
-    ran won lost wrote spent felt ate drank flew drove sent paid sold heard broke fell kept brought caught taught
-    thought threw wore woke spoke slept sang swam rode built became chose held sat knew forgot been born""".split()
-)
-_FUTURE_WORDS = frozenset(
-    """will won't shall gonna going plan plans planning due upcoming coming deadline let's lets hope hoping want wants
-    wanna need needs must should can could expect expected expecting scheduled intend aim forward soon remind
-    thinking considering preparing starts begins ends leaves arrives opens expires see schedule""".split()
-)
-_FORMS_OF_BE = frozenset("am is are i'm im we're you're they're he's she's it's be being get isn't aren't".split())
-_NOT_PAST_TENSE = frozenset("excited interested tired worried bed red speed indeed hundred feed based supposed".split())
-"""Words that end in "ed" but do not put a clause in the past."""
 _HABIT_WORDS = frozenset(
     """every each usually always typically normally often sometimes generally weekly annually yearly monthly
     mondays tuesdays wednesdays thursdays fridays saturdays sundays weekdays weekends
@@ -33,54 +46,203 @@ _HABIT_WORDS = frozenset(
 )
 _HYPOTHETICAL_WORDS = frozenset("can could how would many much should".split())
 _FIRST_PERSON_WORDS = frozenset("i i'm im i'll i've we we're we'll we've my our".split())
-_RESCHEDULING_VERB = re.compile(r"\b(?:mov|reschedul|chang|push|postpon|shift|switch|delay|bump)(?:e|ed|es|ing)?\b")
+_SUBJECTS = frozenset("i we you they".split())
+
+_UNTIL = frozenset("until till til through".split())
+_PLAN_PREPOSITIONS = _UNTIL | {"for", "to"}
+_TIME_OF_DAY = r"(?:\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d|\d\d? o'clock|noon|midday|lunchtime)"
+_PREPOSITION = re.compile(
+    rf"\b(for|to|until|till?|through|from|since|by) (?:either )?(?:{_TIME_OF_DAY},? (?:on )?)?"
+    rf"(?:(?:the )?(?:{WEEKDAY}|\d\d?(?:st|nd|rd|th))(?:,|,? or|,? and) ){{0,3}}(?:the |early |late |around )?\Z"
+)
+"""A preposition that governs the date after it, as in "for Monday or Friday" and "to 3pm on Friday"."""
+_PREPOSITION_DISTANCE = 48
+_RANGE = re.compile(r" (?:to|until|till|through) |-")
+_STARTS_FROM = frozenset(
+    """off away available free open closed shut starting effective valid out back here there holiday leave vacation
+    home work working remote busy be start starts run runs apply applies""".split()
+)
+"""Words after which "from Monday" is when something starts, unlike in "the notes from Monday"."""
+_LOOKING_BACK = frozenset("from about of after dated than like".split())
+"""After the present tense, these may bring in something past: "here are my notes from the call on Monday"."""
+_AFTER_DOING = re.compile(r"\bafter [a-z]+ing\b")
+_GLAD = frozenset("great good nice lovely pleasure fun glad".split())
 
 
 def direction_from_tense(lower: str, start: int, end: int, *, personal: bool = False) -> DateDirection | None:
     """Return whether the clause around a phrase is about the past or the future, or None if it does not show.
 
-    The nearest verb before the phrase decides, or failing that the first one after it. With `personal`, the clause
-    must also be about the speaker, and not mere advice or possibility.
+    With `personal`, the clause must also be about the speaker, and not mere advice or possibility.
     """
+    if personal:
+        before = _words_before(lower, start)
+        if _FIRST_PERSON_WORDS.isdisjoint(before) or not _HYPOTHETICAL_WORDS.isdisjoint(before):
+            return None
+    return read_tense(lower, start, end).direction
+
+
+def read_tense(lower: str, start: int, end: int) -> Tense:
+    """Return where the clause puts a phrase. The nearest verb before it decides, or failing that the first after it."""
     before = _words_before(lower, start)
-    if personal and (_FIRST_PERSON_WORDS.isdisjoint(before) or not _HYPOTHETICAL_WORDS.isdisjoint(before)):
-        return None
-
-    preposition = next((word for word in reversed(before[-2:]) if word != "the"), "")
+    governing = _PREPOSITION.search(lower, max(0, start - _PREPOSITION_DISTANCE), start)
+    preposition = governing[1] if governing else ""
     if preposition == "since":
-        return DateDirection.PAST
+        return Tense.PAST
 
+    position, tense = _find_verb_before(before)
+    if tense in (Tense.PRESENT, Tense.UNMARKED) and _is_subject_of_past_verb(lower, end):
+        return Tense.PAST
+    if planned := _tense_of_plan(before, max(position, 0), preposition, tense):
+        return planned
+    if tense is Tense.UNMARKED:
+        return _tense_without_verb_before(lower, end, before, preposition)
+
+    if preposition in ("from", "for") and _RANGE.search(lower, start, end):
+        return tense
+    if preposition == "from" and tense is not Tense.PAST:
+        starts_then = not _STARTS_FROM.isdisjoint(before[-3:]) or lower.startswith((" on.", " onward"), end)
+        return tense if starts_then else Tense.EITHER
+    if tense is Tense.PAST and preposition == "for":
+        # What one "went home for" is over, but what one "made a cake for" may be yet to come.
+        return tense if before[position] in verbs.TOOK_PART else Tense.EITHER
+    if tense is Tense.PRESENT and before[position] in verbs.BE and not _LOOKING_BACK.isdisjoint(before[position:]):
+        return Tense.PAST if _AFTER_DOING.search(" ".join(before[position:])) else Tense.EITHER
+    return tense
+
+
+def _find_verb_before(before: list[str]) -> tuple[int, Tense]:
+    """Return the position and the tense of the last verb among the words, or -1 if they have none.
+
+    A word such as "starts" or "call" may be a noun, so it counts only if no surer verb governs it.
+    """
+    unsure = -1
     for position in reversed(range(len(before))):
-        if direction := _direction_of_word(before, position):
-            # What was "booked for Friday" may be yet to come, and "I'll file the bills from May" looks back.
-            contrary_preposition = "for" if direction is DateDirection.PAST else "from"
-            is_range = " to " in lower[start:end]
-            return None if preposition == contrary_preposition and not is_range else direction
+        word = before[position]
+        if tense := _tense_of_word(before, position):
+            return (unsure, Tense.PRESENT) if unsure >= 0 and word in verbs.REPORTED else (position, tense)
+        is_command = word in verbs.PLAIN and (position == 0 or before[position - 1] in ("please", "just", "then"))
+        if unsure < 0 and (is_command or word in verbs.THIRD_PERSON):
+            unsure = position
+    return unsure, Tense.PRESENT if unsure >= 0 else Tense.UNMARKED
 
-    if preposition in ("by", "until", "till"):
-        return DateDirection.FUTURE
+
+def _is_subject_of_past_verb(lower: str, end: int) -> bool:
+    """Return whether a past verb follows the phrase directly, as in "the call on Monday went well"."""
+    return any(word in verbs.IRREGULAR_PAST for word in _words_after(lower, end, _CLAUSE_ENDS_AND_PAUSES)[:1])
+
+
+def _tense_of_plan(before: list[str], position: int, preposition: str, tense: Tense) -> Tense | None:
+    """Return the tense of a date for which something was arranged, or None if the clause arranges nothing.
+
+    `position` and `tense` are those of the nearest verb.
+    """
+    predicate = before[position:]
+    if not predicate:
+        return None
+    verb, auxiliaries = predicate[0], before[max(0, position - 3) : position]
+    if preposition in _PLAN_PREPOSITIONS:
+        is_plan = _makes_plan_with(preposition, predicate)
+    elif preposition == "from" and not verbs.RESCHEDULING.isdisjoint(predicate[-4:]):
+        return Tense.EITHER  # The day from which something was moved.
+    else:
+        is_plan = verb in verbs.INVITED or (verb in verbs.UNDERTOOK and "to" in predicate[1:4])
+    if tense is not Tense.PAST:
+        return Tense.PLANNED if is_plan and preposition in _PLAN_PREPOSITIONS and tense is not Tense.FUTURE else None
+
+    # "Have booked" cannot take a date that is past, so the date is that of what was booked.
+    is_perfect = any(word in verbs.HAVE or word.endswith("'s") for word in auxiliaries[-2:])
+    is_open = verb in verbs.BOOKED or (verb in verbs.CHOSE and "to" in predicate[1:3])
+    if is_plan or (is_perfect and (is_open or preposition in _UNTIL or verb in verbs.RESCHEDULING_ONLY)):
+        was_given_up = "originally" in before or "had" in auxiliaries or verb in ("was", "were")
+        was_set = verb in verbs.STOOD_PLANNED and not {"was", "were"}.isdisjoint(auxiliaries)
+        return Tense.EITHER if was_given_up or was_set else Tense.PLANNED
+    # "I booked it on Friday" dates the booking, but "I booked a table on Friday" may date the meal.
+    if is_open and predicate[1:2] not in ([], ["it"], ["them"], ["that"], ["this"], ["everything"], ["on"], ["in"]):
+        return Tense.EITHER if verb in verbs.CHOSE or predicate[1] in ("a", "an", "us", "him", "her", "you") else None
+    return None
+
+
+def _makes_plan_with(preposition: str, predicate: list[str]) -> bool:
+    """Return whether a verb and the words after it set a day with "to", "for" or "until"."""
+    if preposition == "for":
+        return not verbs.ARRANGING.isdisjoint(predicate) or (
+            predicate[0] not in ("had", "was", "were") and not verbs.THINGS_ARRANGED.isdisjoint(predicate)
+        )
+    return not verbs.RESCHEDULING.isdisjoint(predicate) or (
+        preposition != "to" and not verbs.ARRANGING.isdisjoint(predicate)
+    )
+
+
+def _tense_without_verb_before(lower: str, end: int, before: list[str], preposition: str) -> Tense:
+    if (
+        preposition == "by"
+        or preposition in _UNTIL
+        or before[-3:-1] == ["how", "about"]
+        or before[-2:] == ["how", "about"]
+    ):
+        return Tense.FUTURE
+    if "thanks" in before or "thank" in before:
+        return Tense.PAST if "for" in before else Tense.UNMARKED
 
     # A phrase that opens its clause may be set off by a comma, as in "On Friday, we left".
     opens_clause = len(before) <= 2
     after = _words_after(lower, end, _CLAUSE_ENDS if opens_clause else _CLAUSE_ENDS_AND_PAUSES)
-    for position in range(len(after)):
-        if direction := _direction_of_word(after, position):
-            return direction
-    return None
+    # In "the notes from Monday are here" the verb says nothing of the date.
+    is_about_thing = not _LOOKING_BACK.isdisjoint(before[1:])
+    for position, word in enumerate(after):
+        tense = _tense_of_word(after, position) or (Tense.PRESENT if word in verbs.THIRD_PERSON else None)
+        if tense:
+            return Tense.EITHER if is_about_thing and tense is not Tense.PAST else tense
+    return Tense.UNMARKED
+
+
+def _tense_of_word(words: list[str], position: int) -> Tense | None:
+    """Return the tense of the word at `position`, going also by its neighbours, or None if it has none."""
+    word = words[position]
+    if word not in verbs.KNOWN and not word.endswith(("ed", "ing", "'ll", "'s")):
+        return None
+
+    earlier = words[max(0, position - 3) : position]
+    previous_word = earlier[-1] if earlier else ""
+    next_word = words[position + 1] if position + 1 < len(words) else ""
+    if word == "got" and previous_word in verbs.HAVE:
+        return Tense.PRESENT
+    if word in verbs.EXPECTED and next_word in ("to", "on", "for") and not verbs.WAS.isdisjoint(earlier[-2:]):
+        return Tense.EITHER  # "It was due on Friday", "we were going to leave on Friday".
+    if word in verbs.IRREGULAR_PAST:
+        is_passive_now = word not in verbs.WAS and previous_word in ("is", "are", "am")
+        return None if is_passive_now else Tense.PAST
+    if word.endswith("ing") and previous_word in ("remember", "recall"):
+        return Tense.PAST
+
+    follows_be = not verbs.BE_OR_GET.isdisjoint(earlier[-2:])
+    if word.endswith("ed") and word not in verbs.FUTURE:
+        is_adjective = word in verbs.NOT_PAST or previous_word in ("a", "an", "the")
+        return None if is_adjective or follows_be else Tense.PAST
+    if word in ("see", "seeing", "meet", "meeting") and next_word in ("you", "u", "ya") and not follows_be:
+        is_thanks = not _GLAD.isdisjoint(earlier) and "be" not in earlier
+        return Tense.PAST if is_thanks else Tense.FUTURE if previous_word != "to" else None
+    if not verbs.DID.isdisjoint(earlier):
+        return None  # In "I didn't want to", the tense is that of "didn't".
+    if word in ("going", "coming") and not follows_be and next_word not in ("to", "up"):
+        return None
+    if word in verbs.FUTURE or word.endswith("'ll"):
+        return Tense.FUTURE
+    if word in verbs.WOULD:
+        is_reported = not verbs.REPORTED.isdisjoint(words[:position])
+        return Tense.FUTURE if is_reported or next_word in ("like", "love", "you", "be", "work", "suit") else None
+    if word.endswith("ing"):
+        return Tense.FUTURE if follows_be and not word.endswith("thing") else None
+    if word in verbs.HAVE and previous_word in verbs.MODALS:
+        return Tense.PAST if previous_word != "to" and next_word not in verbs.BEFORE_NOUN else None
+    is_present = word in verbs.BE or word in verbs.HAVE or (word in verbs.PLAIN and previous_word in _SUBJECTS)
+    return Tense.PRESENT if is_present or (word.endswith("'s") and next_word == "on") else None
 
 
 def is_present_tense(lower: str, start: int) -> bool:
     """Return whether the phrase follows a present tense, as in "my exam is in a week" or "I have an exam in a week"."""
     before = _words_before(lower, start)
-    return not _FORMS_OF_BE.isdisjoint(before[-3:]) or "have" in before[-6:] or "back" in before[-2:]
-
-
-def is_arrangement(lower: str, start: int) -> bool:
-    """Return whether the phrase dates a plan, as in "the party is on Saturday" or "are we on for Saturday?"."""
-    before = _words_before(lower, start)
-    if not before or before[-1] not in ("on", "for"):
-        return False
-    return not _FORMS_OF_BE.isdisjoint(before) and _PAST_WORDS.isdisjoint(before)
+    return not verbs.BE_OR_GET.isdisjoint(before[-3:]) or "have" in before[-6:] or "back" in before[-2:]
 
 
 def is_hypothetical(lower: str, start: int) -> bool:
@@ -96,7 +258,7 @@ def is_habit(lower: str, start: int, end: int) -> bool:
 
 def is_rescheduling(lower: str, start: int) -> bool:
     """Return whether the clause moves something, as in "moved from Monday to Friday", which is not a range."""
-    return bool(_RESCHEDULING_VERB.search(" ".join(_words_before(lower, start))))
+    return not verbs.RESCHEDULING.isdisjoint(_words_before(lower, start))
 
 
 def in_same_sentence(lower: str, first_end: int, second_start: int) -> bool:
@@ -124,26 +286,3 @@ def _words_after(lower: str, end: int, boundaries: tuple[str, ...] = _CLAUSE_END
 
 def _split_words(text: str) -> list[str]:
     return text.encode().translate(_KEEP_LETTERS).decode().split()
-
-
-def _direction_of_word(words: list[str], position: int) -> DateDirection | None:
-    """Return whether the word at `position` points to the past or the future, going also by its neighbours."""
-    word = words[position]
-    if word in _PAST_WORDS:
-        return DateDirection.PAST
-    if word not in _FUTURE_WORDS and not word.endswith(("ed", "ing", "'ll")):
-        return None
-
-    follows_be = not _FORMS_OF_BE.isdisjoint(words[max(0, position - 2) : position])
-    next_word = words[position + 1] if position + 1 < len(words) else ""
-    if word == "see":
-        return DateDirection.FUTURE if next_word in ("you", "u", "ya") else None
-    if word in ("going", "coming") and not follows_be and next_word not in ("to", "up"):
-        return None
-    if word in _FUTURE_WORDS or word.endswith("'ll"):
-        return DateDirection.FUTURE
-    if word.endswith("ed") and word not in _NOT_PAST_TENSE and not follows_be:
-        return DateDirection.PAST
-    if word.endswith("ing") and not word.endswith("thing") and follows_be:
-        return DateDirection.FUTURE
-    return None

@@ -27,21 +27,11 @@ WEEKDAYS = FULL_WEEKDAYS | _abbreviate(FULL_WEEKDAYS) | {"tues": 1, "weds": 2, "
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 """The first month of each season, as meteorologists count them north of the equator."""
 
-HOLIDAYS = {
-    "christmas": (12, 25),
-    "christmas day": (12, 25),
-    "christmas eve": (12, 24),
-    "xmas": (12, 25),
-    "boxing day": (12, 26),
-    "new years eve": (12, 31),
-    "new years day": (1, 1),
-    "valentines day": (2, 14),
-    "st patricks day": (3, 17),
-    "halloween": (10, 31),
+STEPS = {
+    **dict.fromkeys(["last", "past", "previous"], -1),
+    **dict.fromkeys(["this", "current"], 0),
+    **dict.fromkeys(["next", "coming", "upcoming", "following"], 1),
 }
-"""The month and day of the holidays that fall on one date wherever English is spoken, so not Thanksgiving."""
-
-STEPS = {"last": -1, "past": -1, "previous": -1, "this": 0, "current": 0, "next": 1, "coming": 1, "upcoming": 1}
 """How many weeks, months or years away from the current one each qualifier points."""
 
 DETERMINERS = frozenset("my your his her its our their whose very second every each a an one that".split())

@@ -46,6 +46,20 @@ Margins fell in [Q3 2025].                           | 2025-07 to 2025-09
 Margins fell in [2025 Q3].                           | 2025-07 to 2025-09
 We met at [Easter 2025].                             | 2025-04-20
 I got skates for [Christmas].                        | 2025-12-25
+I got it on [Black Friday].                          | 2025-11-28
+We fly on [Good Friday].                             | 2027-03-26
+We camped over [Labor Day weekend].                  | 2025-08-30 to 09-01
+I'll be back [New Year's Eve].                       | 2026-12-31
+It was filed on [20240503].                          | 2024-05-03
+It was filed [2024/3/May].                           | 2024-05-03
+Born on [twenty five January 1986]                   | 1986-01-25
+I paid $12 [December 27].                            | 2025-12-27
+Call me [Friday 7/8].                                | 2026-08-07
+I'll come [Monday the 13th].                         | 2026-07-13
+I'll come on [the fifteenth].                        | 2026-06-15
+It was built in [the 15th century].                  | 1400 to 1499
+It shut in [the eighties].                           | 1980 to 1989
+Sales for [H1 2025] and [2025Q4] and [CY24]          | 2025-01 to 2025-06; 2025-10 to 2025-12; 2024
 """
 RELATIVE = """
 The boiler broke [yesterday].                        | 2026-06-09
@@ -75,6 +89,16 @@ We fasted in [the month of March].                   | 2026-03
 I called [a few weeks ago].                          | 2026-05-13 to 05-27
 We'll know in [two months].                          | about 2026-08
 It rained in [the last three days].                  | 2026-06-07 to 06-10
+I called [two weeks and three days ago].             | 2026-05-24
+I called less than [a week ago].                     | 2026-06-03 to 06-10
+I called [two Sundays ago].                          | 2026-05-31
+I called [Friday two weeks ago].                     | 2026-05-29
+I'll call in [two weeks on Monday].                  | 2026-06-22
+I'll call [a week on Friday].                        | 2026-06-19
+I'll reply within [three days].                      | 2026-06-10 to 06-13
+I'm off for [the next four working days].            | 2026-06-11 to 06-16
+I'm off for [the rest of the week].                  | 2026-06-10 to 06-14
+I'll do it [later in the year].                      | 2026-07 to 2026-12
 I'm off for [the next two days].                     | 2026-06-11 to 06-12
 """
 RANGES = """
@@ -83,8 +107,8 @@ I was away [3-9 May].                                | 2026-05-03 to 05-09
 It ran from [November to February 2025].             | 2024-11 to 2025-02
 I taught between [2014 and 2018].                    | 2014 to 2018
 Call between [now and Friday].                       | 2026-06-10 to 06-12
-We moved it from [Monday] to [Tuesday].              | 2026-06-08; 2026-06-09
-It bloomed in [early April].                         | 2026-04-01 to 04-10
+We moved it from [3 June] to [19 June].              | 2026-06-03; 2026-06-19
+It bloomed in [early April].                         | 2026-04-01 to 04-15
 It closed in [late 2023].                            | 2023-09 to 2023-12
 I'll pay by [the end of the month].                  | 2026-06-30
 We vote on [the first Monday of July].               | 2026-07-06
@@ -95,6 +119,13 @@ I was off from [the end of 2021 to the start of 2024]. | 2022 to 2023
 It ran from [the middle of March to the end of May]. | 2026-03-16 to 05-31
 Pay within [the next ten days].                      | 2026-06-10 to 06-20
 It grew in [the three past years].                   | 2023-06-10 to 2026-06-10
+I am off from [4-9 in next month].                   | 2026-07-04 to 07-09
+I am off [Monday-Friday next week].                  | 2026-06-15 to 06-19
+I am off from [7/1-7/9].                             | 2026-07-01 to 07-09
+I was off [1/3/2025-19/3/2025].                      | 2025-03-01 to 03-19
+I'll pay on [the last day of the month].             | 2026-06-30
+We'll ship in [the fourth quarter].                  | 2026-10 to 2026-12
+We'll ship in [calendar week 30].                    | 2026-07-20 to 07-26
 We wed in [nineteen eighty two].                     | 1982
 """
 TENSES = """
@@ -107,8 +138,7 @@ On [Friday] we painted the shed.                     | 2026-06-05
 I'll frame the print that I bought in [August].      | 2025-08
 I was busy, but I'll come in [March].                | 2027-03
 I booked a table for [Friday].                       | 2026-06-12
-Dentist on [Monday]                                  | 2026-06-08
-Dentist on [Friday]                                  | 2026-06-12
+Dentist on [3 July]                                  | 2026-07-03
 """
 NO_DATES = """
 I sold the canoe a while ago, or maybe the other day, or recently.
@@ -118,7 +148,6 @@ The shop opens Monday to Friday.
 I stayed for two weeks.
 It will change in the next decade.
 She is in week 12, and two thousand people know.
-I am off from 4-9 in next month.
 I knitted it in three days.
 You can learn it in a week.
 It is dated 03/04/2024.
@@ -136,7 +165,13 @@ It was the week before Friday.
 We returned in May of that year.
 I live on the 3rd floor.
 He is in his late 60s, with highs in the 80s.
-I got it on Black Friday.
+Happy new year, and a good Friday to you.
+We scored in the fourth quarter, and I got 17/20.
+I swim once a week on Friday.
+Rent is paid on the first day of the month.
+You can return it within 30 days.
+She is in her twenties.
+It ran from 10/1 to 11/7.
 We watched The Day After Tomorrow.
 Stamped 12 Jan 24.
 I was away for the next 0 days.
@@ -187,7 +222,8 @@ def test_a_mention_gives_its_precision_and_whether_it_is_relative_or_rough(text,
 
 
 def test_a_day_in_a_story_of_another_year_is_not_counted_from_today():
-    assert mark_dates("In 1969 they landed on July 20.") == ("In [1969] they landed on July 20.", "1969")
+    assert mark_dates("In 1969 they landed on July 20.") == ("In [1969] they landed on [July 20].", "1969; 1969-07-20")
+    assert mark_dates("They left in 1969 and landed on July 20.")[1] == "1969"
 
 
 def test_deeply_nested_phrases_are_parsed_to_a_bounded_depth():
