@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import date
 
-from quoth_server.dates import absolute, calendar_names, occurrences, ranges, relative, vocabulary
+from quoth_server.dates import absolute, calendar_names, durations, occurrences, ranges, relative, vocabulary
 from quoth_server.dates.arithmetic import RecurringDate
 from quoth_server.dates.holidays import HOLIDAYS
 from quoth_server.dates.occurrences import NamedMonth
@@ -15,9 +15,9 @@ _RULES_IN_ORDER = (
     *ranges.PART_RULES,
     *absolute.DAY_RULES,
     *calendar_names.NAME_RULES,
-    *relative.WEEKS_AWAY_RULES,
+    *durations.WEEKS_AWAY_RULES,
     *calendar_names.WEEKDAY_RULES,
-    *relative.OFFSET_RULES,
+    *durations.OFFSET_RULES,
     *relative.NEARBY_RULES,
     *absolute.YEAR_RULES,
 )

@@ -6,8 +6,8 @@ Each function takes the text after `scanner.fold_to_ascii`, and the offsets of t
 import re
 from enum import Enum, auto
 
-from quoth_server.dates import verbs
-from quoth_server.dates.vocabulary import WEEKDAY
+from quoth_server.dates import plans, verbs
+from quoth_server.dates.vocabulary import FUNCTION_WORDS, WEEKDAY
 from quoth_server.domain.times import DateDirection
 
 
@@ -48,8 +48,6 @@ _HYPOTHETICAL_WORDS = frozenset("can could how would many much should".split())
 _FIRST_PERSON_WORDS = frozenset("i i'm im i'll i've we we're we'll we've my our".split())
 _SUBJECTS = frozenset("i we you they".split())
 
-_UNTIL = frozenset("until till til through".split())
-_PLAN_PREPOSITIONS = _UNTIL | {"for", "to"}
 _TIME_OF_DAY = r"(?:\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d|\d\d? o'clock|noon|midday|lunchtime)"
 _PREPOSITION = re.compile(
     rf"\b(for|to|until|till?|through|from|since|by) (?:either )?(?:{_TIME_OF_DAY},? (?:on )?)?"
@@ -92,8 +90,12 @@ def read_tense(lower: str, start: int, end: int) -> Tense:
     position, tense = _find_verb_before(before)
     if tense in (Tense.PRESENT, Tense.UNMARKED) and _is_subject_of_past_verb(lower, end):
         return Tense.PAST
-    if planned := _tense_of_plan(before, max(position, 0), preposition, tense):
-        return planned
+    if tense not in (Tense.FUTURE, Tense.EITHER):
+        wording = plans.Wording(before, max(position, 0), preposition, is_past=tense is Tense.PAST)
+        if plans.is_plan(wording):
+            return Tense.EITHER if plans.may_be_over(wording, lower, end) else Tense.PLANNED
+        if plans.may_be_plan(wording):
+            return Tense.EITHER
     if tense is Tense.UNMARKED:
         return _tense_without_verb_before(lower, end, before, preposition)
 
@@ -121,9 +123,17 @@ def _find_verb_before(before: list[str]) -> tuple[int, Tense]:
         if tense := _tense_of_word(before, position):
             return (unsure, Tense.PRESENT) if unsure >= 0 and word in verbs.REPORTED else (position, tense)
         is_command = word in verbs.PLAIN and (position == 0 or before[position - 1] in ("please", "just", "then"))
-        if unsure < 0 and (is_command or word in verbs.THIRD_PERSON):
+        has_subject = word in verbs.PLAIN and position > 0 and _ends_plural_subject(before, position - 1)
+        if unsure < 0 and (is_command or has_subject or word in verbs.THIRD_PERSON):
             unsure = position
     return unsure, Tense.PRESENT if unsure >= 0 else Tense.UNMARKED
+
+
+def _ends_plural_subject(words: list[str], position: int) -> bool:
+    """Return whether a word may end a plural subject, as in "the twins" and "Tom and Ana"."""
+    word = words[position]
+    is_plural = word.endswith("s") and not word.endswith("'s") and word not in FUNCTION_WORDS
+    return is_plural or (position > 1 and words[position - 1] == "and" and word not in FUNCTION_WORDS)
 
 
 def _is_subject_of_past_verb(lower: str, end: int) -> bool:
@@ -131,52 +141,10 @@ def _is_subject_of_past_verb(lower: str, end: int) -> bool:
     return any(word in verbs.IRREGULAR_PAST for word in _words_after(lower, end, _CLAUSE_ENDS_AND_PAUSES)[:1])
 
 
-def _tense_of_plan(before: list[str], position: int, preposition: str, tense: Tense) -> Tense | None:
-    """Return the tense of a date for which something was arranged, or None if the clause arranges nothing.
-
-    `position` and `tense` are those of the nearest verb.
-    """
-    predicate = before[position:]
-    if not predicate:
-        return None
-    verb, auxiliaries = predicate[0], before[max(0, position - 3) : position]
-    if preposition in _PLAN_PREPOSITIONS:
-        is_plan = _makes_plan_with(preposition, predicate)
-    elif preposition == "from" and not verbs.RESCHEDULING.isdisjoint(predicate[-4:]):
-        return Tense.EITHER  # The day from which something was moved.
-    else:
-        is_plan = verb in verbs.INVITED or (verb in verbs.UNDERTOOK and "to" in predicate[1:4])
-    if tense is not Tense.PAST:
-        return Tense.PLANNED if is_plan and preposition in _PLAN_PREPOSITIONS and tense is not Tense.FUTURE else None
-
-    # "Have booked" cannot take a date that is past, so the date is that of what was booked.
-    is_perfect = any(word in verbs.HAVE or word.endswith("'s") for word in auxiliaries[-2:])
-    is_open = verb in verbs.BOOKED or (verb in verbs.CHOSE and "to" in predicate[1:3])
-    if is_plan or (is_perfect and (is_open or preposition in _UNTIL or verb in verbs.RESCHEDULING_ONLY)):
-        was_given_up = "originally" in before or "had" in auxiliaries or verb in ("was", "were")
-        was_set = verb in verbs.STOOD_PLANNED and not {"was", "were"}.isdisjoint(auxiliaries)
-        return Tense.EITHER if was_given_up or was_set else Tense.PLANNED
-    # "I booked it on Friday" dates the booking, but "I booked a table on Friday" may date the meal.
-    if is_open and predicate[1:2] not in ([], ["it"], ["them"], ["that"], ["this"], ["everything"], ["on"], ["in"]):
-        return Tense.EITHER if verb in verbs.CHOSE or predicate[1] in ("a", "an", "us", "him", "her", "you") else None
-    return None
-
-
-def _makes_plan_with(preposition: str, predicate: list[str]) -> bool:
-    """Return whether a verb and the words after it set a day with "to", "for" or "until"."""
-    if preposition == "for":
-        return not verbs.ARRANGING.isdisjoint(predicate) or (
-            predicate[0] not in ("had", "was", "were") and not verbs.THINGS_ARRANGED.isdisjoint(predicate)
-        )
-    return not verbs.RESCHEDULING.isdisjoint(predicate) or (
-        preposition != "to" and not verbs.ARRANGING.isdisjoint(predicate)
-    )
-
-
 def _tense_without_verb_before(lower: str, end: int, before: list[str], preposition: str) -> Tense:
     if (
         preposition == "by"
-        or preposition in _UNTIL
+        or preposition in plans.UNTIL
         or before[-3:-1] == ["how", "about"]
         or before[-2:] == ["how", "about"]
     ):
@@ -212,6 +180,8 @@ def _tense_of_word(words: list[str], position: int) -> Tense | None:
     if word in verbs.IRREGULAR_PAST:
         is_passive_now = word not in verbs.WAS and previous_word in ("is", "are", "am")
         return None if is_passive_now else Tense.PAST
+    if word in verbs.SAME_IN_PAST and previous_word in _SUBJECTS and verbs.DID.isdisjoint(earlier):
+        return Tense.EITHER if next_word in ("off", "out") else Tense.PAST
     if word.endswith("ing") and previous_word in ("remember", "recall"):
         return Tense.PAST
 

@@ -44,6 +44,7 @@ IRREGULAR_PAST = (
         dug hid rang sank froze fought tore struck couldn't hadn't"""
     )
 )
+SAME_IN_PAST = _words("set put read cut hit hurt shut let split")
 NOT_PAST = _words("excited interested tired worried bed red speed indeed hundred feed based supposed wed")
 """Words that end in "ed" but do not put a clause in the past."""
 FUTURE = _words(
@@ -58,7 +59,12 @@ PLAIN = _words(
     ship sign sit speak start submit suit take teach tell travel try turn visit work"""
 )
 """Verbs whose present tense, or a command, tells of something to come: "we fly on Friday", "call me on Friday"."""
-THIRD_PERSON = frozenset(map(_third_person, PLAIN | _words("air fall happen premiere renew sound")))
+THIRD_PERSON = frozenset(
+    map(
+        _third_person,
+        PLAIN | _words("air change commence fall happen land lapse mature premiere renew restart sound wrap"),
+    )
+)
 REPORTED = _words(
     """said says told heard forgot learned learnt realised realized remembered confirmed mentioned announced found
     promised noticed texted emailed wrote"""
@@ -79,21 +85,20 @@ RESCHEDULING = (
 ARRANGING = (
     RESCHEDULING_ONLY
     | _all_forms("book schedule reserve arrange order invite organise organize confirm hire rent register request")
-    | _words("set plan planned planning slated pencilled penciled lined signed enrolled fixed down")
+    | _words("set plan planned planning slated pencilled penciled lined signed enrolled fixed down promised asked")
 )
 """Verbs that arrange something "for" a day."""
 THINGS_ARRANGED = _words(
     """ticket tickets table appointment reservation booking flight flights slot room seat seats plans interview date
     babysitter sitter taxi cab viewing invite invitation meeting call"""
 )
+PICKED = _words("picked chose chosen suggested proposed locked settled")
+"""Verbs whose object is the day of a plan: "we picked Friday"."""
 BOOKED = _words("booked reserved scheduled arranged planned organised organized")
 CHOSE = _words("decided chose chosen")
-INVITED = _words("invited")
-UNDERTOOK = _words("agreed arranged promised planned offered asked volunteered scheduled booked")
+UNDERTOOK = _words("agreed arranged promised planned offered asked volunteered scheduled booked ordered")
 """Verbs after which "to" begins what is yet to be done: "we agreed to meet on Friday"."""
 EXPECTED = _words("going supposed meant due expected")
-STOOD_PLANNED = _words("scheduled planned slated")
-"""After "was", these tell of a plan that may be over: "it was planned for Friday"."""
 
-KNOWN = BE | HAVE | WOULD | IRREGULAR_PAST | FUTURE | PLAIN | EXPECTED
+KNOWN = BE | HAVE | WOULD | IRREGULAR_PAST | FUTURE | PLAIN | EXPECTED | SAME_IN_PAST
 """Every word that can have a tense without ending in "ed" or "ing"."""

@@ -71,6 +71,15 @@ She asked me to come in on Friday | 2026-03-20
 We've decided to leave on Thursday | 2026-03-19
 The plumber said he would come on Thursday | 2026-03-19
 Mum said she'd visit on Friday | 2026-03-20
+The talk was scheduled for Wednesday | 2026-03-18
+The trial was set for Thursday | 2026-03-19
+We settled on Thursday for the move | 2026-03-19
+We picked Friday | 2026-03-20
+The landlord gave us until Friday to pay | 2026-03-20
+I've got a haircut booked on Thursday | 2026-03-19
+I ordered flowers to arrive on Thursday | 2026-03-19
+They promised it by Thursday | 2026-03-19
+Vet appointment changed: now Thursday | 2026-03-19
 I pencilled you in for Thursday | 2026-03-19
 They confirmed the delivery for Wednesday | 2026-03-18
 I booked a cabin for Christmas | 2026-12-25
@@ -86,6 +95,9 @@ I have an interview on Thursday | 2026-03-19
 I've got the dentist on Friday | 2026-03-20
 We fly on Thursday | 2026-03-19
 On Friday we drive to Leeds | 2026-03-20
+My parents arrive on Thursday | 2026-03-19
+The twins turn five on 2 February | 2027-02-02
+Tom and Ana get married on 7 February | 2027-02-07
 Leah graduates on Friday | 2026-03-20
 Thursday works for me | 2026-03-19
 Friday is fine | 2026-03-20
@@ -115,6 +127,8 @@ I moved to Leeds in April | 2025-04
 I moved the sofa to the shed on Sunday | 2026-03-08
 I ordered a pizza on Sunday | 2026-03-08
 I pushed the fix to main on Tuesday | 2026-03-10
+I set up the printer on Monday | 2026-03-09
+I picked apples on Monday | 2026-03-09
 I changed the tyres on Monday | 2026-03-09
 She rescheduled it on Monday | 2026-03-09
 I switched to decaf on Monday | 2026-03-09
@@ -153,8 +167,13 @@ What about Thursday? |
 The meeting was supposed to be on Thursday |
 We were going to leave on Tuesday |
 It was originally booked for Thursday |
-The talk was scheduled for Wednesday |
-I had booked a table for Wednesday |
+The talk was scheduled for Wednesday, but she fell ill |
+I had booked a table for Wednesday but nobody came |
+The meeting was moved to Thursday and I missed it |
+Sam invited us to dinner on Thursday and it was lovely |
+I invited Sam on Monday |
+We agreed on Thursday |
+I told him Thursday |
 The essay was due on Thursday |
 I booked a table on Wednesday |
 We decided to go hiking on Tuesday |
