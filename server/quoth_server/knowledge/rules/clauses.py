@@ -54,9 +54,10 @@ class SourceText:
     @functools.cached_property
     def _outside_pasted_material(self) -> Span:
         """The part of the text after any "translate the above" and before any "translate the following"."""
-        closing_frames = [match.start() for match in get_pattern("{closing_frame}").finditer(self.lower)]
-        frame = get_pattern("{frame}").search(self.lower)
-        return max(closing_frames, default=0), frame.end() - 1 if frame else len(self.original)
+        padded = f"\n{self.lower}"  # Both patterns begin one character before their first word.
+        closing_frames = [match.start() for match in get_pattern("{closing_frame}").finditer(padded)]
+        frame = get_pattern("{frame}").search(padded)
+        return max(closing_frames, default=0), frame.end() - 2 if frame else len(self.original)
 
 
 # Whether a clause is stated, denied or neither.

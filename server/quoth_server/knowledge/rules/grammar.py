@@ -12,6 +12,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from quoth_server.knowledge.rules.beginnings import Beginnings
+
 _FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.glob("*/*.toml"))]
 
 
@@ -34,6 +36,7 @@ _RULES = [entry for file in _FILES for entry in file.get("rules", ())]
 SPELLINGS: dict[str, str] = _merge_tables("spellings")
 """The standard form of each word that can become part of a predicate's name, such as "mother" for "mum"."""
 
+_MAX_UNGROUPED_CHOICES = 12
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _AUXILIARY_AND_REST = re.compile(r"(?:(have been|have|be|will) )?(.*)")
 
@@ -118,28 +121,40 @@ RuleMatch = tuple[ClaimRule, re.Match[str]]
 class RuleSet:
     """Rules that are tried at the same place in a clause.
 
-    Most rules fail on their first word. So one pattern tries a short prefix of each, and only the rules whose prefix
-    matches are compiled and tried in full.
+    Most rules fail on their first letters. So the rules are filed by how their matches can begin, and only those that
+    are filed under the letters at hand are compiled and tried.
     """
 
     def __init__(self, rules: Iterable[ClaimRule]) -> None:
-        rules_by_prefix: dict[str, list[tuple[int, ClaimRule]]] = {}
-        for rank, rule in enumerate(sorted(rules, key=lambda rule: rule.fallback)):
-            rules_by_prefix.setdefault(_prefix_of(rule.source), []).append((rank, rule))
-        self._ranked_rules = list(rules_by_prefix.values())
-        self._prefixes = get_pattern("".join(f"(?:(?=(?:{prefix}))(?=(.))|)" for prefix in rules_by_prefix))
+        self._rules = sorted(rules, key=lambda rule: rule.fallback)
+        ranks_by_beginning: dict[str, set[int]] = {"": set()}
+        for rank, rule in enumerate(self._rules):
+            for beginning in _BEGINNINGS.of(rule.source):
+                ranks_by_beginning.setdefault(beginning, set()).add(rank)
+        self._ranks_by_beginning = ranks_by_beginning
+        self._longest_beginning = re.compile(_any_of(map(re.escape, ranks_by_beginning)))
+        self._patterns_at = functools.cache(self._compile_patterns)
 
     def match(self, lower: str, position: int) -> list[RuleMatch]:
         """Return each rule that matches the lower-case text at `position`, in the files' order with fallbacks last."""
-        prefixes = self._prefixes.match(lower, position)
-        if not prefixes or prefixes.lastindex is None:
-            return []
-        fitting = itertools.compress(self._ranked_rules, prefixes.groups())
+        beginning = self._longest_beginning.match(lower, position)
+        assert beginning  # The empty one always matches.
         return [
             (rule, match)
-            for _, rule in sorted(itertools.chain.from_iterable(fitting))
-            if (match := get_pattern(rule.source).match(lower, position))
+            for rule, pattern in self._patterns_at(beginning[0])
+            if (match := pattern.match(lower, position))
         ]
+
+    def gate(self) -> str:
+        """Return a pattern that is quick to try, and that matches wherever one of the rules does."""
+        beginnings = _any_of(re.escape(beginning) for beginning in self._ranks_by_beginning if beginning)
+        without_beginning = [self._rules[rank].source for rank in sorted(self._ranks_by_beginning[""])]
+        return re.sub(r"\(\?P<\w+>", "(?:", "|".join([beginnings, *without_beginning]))
+
+    def _compile_patterns(self, beginning: str) -> list[tuple[ClaimRule, re.Pattern[str]]]:
+        """Return the rules that are filed under a beginning or under its first letters, each with its pattern."""
+        filed = (self._ranks_by_beginning.get(beginning[:length], ()) for length in range(len(beginning) + 1))
+        return [(self._rules[rank], get_pattern(self._rules[rank].source)) for rank in sorted(set().union(*filed))]
 
 
 @functools.cache
@@ -193,28 +208,6 @@ def _join(value: Any) -> Any:
     return "|".join(value) if isinstance(value, list) else value
 
 
-def _prefix_of(source: str) -> str:
-    """Return a pattern's first word, and its second too if that has no reference, and so is quick to compile.
-
-    Groups lose their names, so that several prefixes can be joined into one pattern.
-    """
-    depth = 0
-    spaces = []  # Those between words: outside any group, set or escape.
-    for token in re.finditer(r"\\.|\[[^]]*]|[() ]", source):
-        if token[0] == "(":
-            depth += 1
-        elif token[0] == ")":
-            depth -= 1
-        elif token[0] == " " and depth == 0:
-            spaces.append(token.start())
-
-    if spaces:
-        takes_second_word = len(spaces) > 1 and not _REFERENCE.search(source, spaces[0], spaces[1])
-        end = spaces[1] if takes_second_word else spaces[0]
-        source = source[:end] + " "
-    return re.sub(r"\(\?P<\w+>", "(?:", source)
-
-
 def _expand_references(source: str) -> str:
     return _REFERENCE.sub(lambda reference: _expand_name(reference[1]), source)
 
@@ -224,16 +217,28 @@ def _expand_name(name: str) -> str:
     """Return the regular expression for a named piece or word list."""
     if name in _LISTS:
         return f"(?:{_any_of(get_word_list(name))})"
-    return f"(?:{_expand_references(_join(_LISTS_AND_PIECES[name]))})"
+    return f"(?:{_expand_references(_look_up(name))})"
 
 
-def _any_of(choices: Iterable[str]) -> str:
+def _look_up(name: str) -> str:
+    """Return the pattern of a named piece or word list, with its references still in it."""
+    return "|".join(get_word_list(name)) if name in _LISTS else str(_join(_LISTS_AND_PIECES[name]))
+
+
+_BEGINNINGS = Beginnings(_look_up)
+
+
+def _any_of(choices: Iterable[str], levels: int = 2) -> str:
     """Return a regular expression that matches any of the choices, and tries longer ones first.
 
-    The choices are grouped by first letter, since `re` tries each branch in turn.
+    The choices are grouped by their first letters, since `re` tries each branch in turn.
     """
+    longest_first = sorted(choices, key=lambda choice: (-len(choice), choice))
+    if not levels or len(longest_first) <= _MAX_UNGROUPED_CHOICES:
+        return "|".join(longest_first)
     rests_by_initial: dict[str, list[str]] = {}
-    for choice in sorted(choices, key=lambda choice: (-len(choice), choice)):
-        initial = choice[0] if choice[0].isalpha() else ""
-        rests_by_initial.setdefault(initial, []).append(choice[len(initial) :])
-    return "|".join(f"{initial}(?:{'|'.join(rests)})" for initial, rests in rests_by_initial.items())
+    for choice in longest_first:
+        if choice[:1].isalpha():
+            rests_by_initial.setdefault(choice[0], []).append(choice[1:])
+    groups = [f"{initial}(?:{_any_of(rests, levels - 1)})" for initial, rests in rests_by_initial.items()]
+    return "|".join([*groups, *(choice for choice in longest_first if not choice[:1].isalpha())])

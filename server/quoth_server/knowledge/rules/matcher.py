@@ -63,7 +63,7 @@ def _find_statements(text: SourceText, today: date) -> Iterator[_Found]:
         if subject := subjects.parse_subject(text, head):
             verb = subjects.parse_verb(text, subject.end, subject.kind)
             found = _follow_verbs(text, _Clause(head, subject, verb), today) if verb else []
-        if not head.pronoun:
+        if head.may_open:
             found += _find_at_opening(text, head, today)
             found = found or _find_without_subject(text, head, today)
         yield from found
@@ -114,7 +114,7 @@ def _mark_joint_values(found: list[_Found]) -> list[_Found]:
 
 def _find_at_verb(text: SourceText, clause: _Clause, today: date) -> list[_Found]:
     matches = grammar.verb_rules(clause.subject.kind, clause.verb.auxiliary).match(text.lower, clause.verb.start)
-    return _apply_rules(text, clause, matches, today)
+    return _apply_rules(text, clause, matches, today) if matches else []
 
 
 def _find_at_opening(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
@@ -136,7 +136,7 @@ def _find_without_subject(text: SourceText, head: ClauseHead, today: date) -> li
 def _find_at_mention(text: SourceText, start: int, today: date) -> list[_Found]:
     """Return what the phrase at a "my" or an "our" takes for granted, and what "X is my ..." says of X."""
     matches = grammar.rules_at("mention").match(text.lower, start)
-    found = _apply_rules(text, _Clause(ClauseHead(start, start), is_mention=True), matches, today)
+    found = _apply_rules(text, _Clause(ClauseHead(start, start), is_mention=True), matches, today) if matches else []
 
     if matches := grammar.rules_at("inverted").match(text.lower, start):
         sentence_start, _ = text.sentence_at(start)
@@ -171,7 +171,7 @@ def _apply_rule(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Ma
 
     shape = None if "value" in match.re.groupindex else rule.shape
     start, end = _find_value(text, clause, rule, match)
-    if rule.needs and not get_pattern(rule.needs).search(text.lower, head.lead_in_start, _clause_end(text, end)):
+    if rule.needs and not get_pattern(rule.needs).search(text.lower, head.lead_in_start, end):
         return []
     if rule.assigns:
         owner, start, end = tasks.parse_task(text, start, end)
@@ -223,10 +223,6 @@ def _find_value(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Ma
     if "value" in match.re.groupindex:
         return match.span("value")
     return match.end(), values.find_value_end(text, rule.shape, match.end()) if rule.shape else match.end()
-
-
-def _clause_end(text: SourceText, value_end: int) -> int:
-    return timing.find_clause_end(text, Tense.STATE, value_end)
 
 
 def _is_stated(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Match[str], value: Span) -> bool:

@@ -5,11 +5,13 @@ import re
 from typing import NamedTuple
 
 from quoth_server.knowledge.rules.clauses import SourceText
-from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern
+from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern, rules_at, verb_rules
 
 NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
 """The pattern for a name in a text that has its capitals."""
 
+_NAME_AND_VERB = rf"(?:[Tt]he )?(?!(?:It|That|This|There|What|Here|He|She)\b){NAME}(?:,| who|{{singular}})"
+_WORDS_WITHOUT_SUBJECT = "(?:{adverb} ){0,2}(?:(?P<been>been )|(?P<have>have )|am )?"
 _WORD_BEFORE_VERB = (
     r"(?:(?P<be>{be})|(?P<have>{have})|(?P<been> been)|(?P<will>{will})"
     r"| (?P<denied>{denial})| (?P<no_longer>no longer)| (?P<used_to>used to)| {adverb})(?= )"
@@ -30,6 +32,8 @@ class ClauseHead(NamedTuple):
     opens_sentence: bool = False
     pronoun: str = ""
     """The clause's first word if that is "i" or "we", and otherwise empty."""
+    may_open: bool = False
+    """Whether a rule that needs no subject might fit it."""
 
 
 class Subject(NamedTuple):
@@ -55,23 +59,25 @@ class Verb(NamedTuple):
 
 
 def find_heads(text: SourceText) -> list[ClauseHead]:
-    """Return, in order, the beginning of each clause.
+    """Return, in order, the beginning of each clause that a rule might fit.
 
     A statement counts only at the head of a clause. That alone keeps out "she thinks I live in Oslo".
     """
-    lower = text.lower
-    at_text_start, after_conjunction, after_punctuation = _head_patterns()
-    matches = [*after_conjunction.finditer(lower), *after_punctuation.finditer(lower)]
-    if text_start := at_text_start.match(lower):
-        matches.append(text_start)
-
+    padded = f"\n{text.lower}"  # So the first clause follows punctuation too. It makes each offset one too great.
     # Where two matches reach the same clause, the later in the list wins, since it began earlier in the text.
-    match_by_start = {match.end("lead_in"): match for match in matches}
-    heads = []
-    for start, match in sorted(match_by_start.items()):
-        opens_sentence = match is text_start or lower[match.start()] in ".!?\n"
-        heads.append(ClauseHead(match.start("lead_in"), start, opens_sentence, match["pronoun"]))
-    return heads
+    match_by_start = {match.end("lead_in") - 1: match for head in _head_patterns() for match in head.finditer(padded)}
+    name_and_verb = get_pattern(_NAME_AND_VERB)
+    return [
+        ClauseHead(
+            lead_in_start=match.start("lead_in") - 1,
+            start=start,
+            opens_sentence=match["sentence"] is not None,
+            pronoun=match["pronoun"] or "",
+            may_open=match.lastgroup == "fits",
+        )
+        for start, match in sorted(match_by_start.items())
+        if match.lastgroup != "lead_in" or name_and_verb.match(text.original, start)
+    ]
 
 
 def parse_subject(text: SourceText, head: ClauseHead) -> Subject | None:
@@ -154,10 +160,9 @@ def find_verbs_without_subject(text: SourceText, head: ClauseHead) -> list[Verb]
         return [Verb("be", described.end() + 1)]
     if not head.opens_sentence:
         return []
-    opening = get_pattern("(?:{adverb} ){0,2}(?:(?P<been>been )|(?P<denied>don'?t )|(?P<have>have )|am )?")
-    words = opening.match(lower, head.start)
+    words = get_pattern(_WORDS_WITHOUT_SUBJECT).match(lower, head.start)
     assert words  # All of it is optional.
-    if words.lastgroup == "denied":  # "Don't eat pork" may be an order.
+    if lower.startswith(("a ", "an "), head.start):  # "A nurse at Mercy" may be the subject, or anyone.
         return []
     auxiliaries = {"been": ["have been", "have"], "have": ["have"], None: ["", "be"]}[words.lastgroup]
     return [Verb(auxiliary, words.end()) for auxiliary in auxiliaries]
@@ -178,9 +183,16 @@ def may_continue_about_another(text: SourceText, head: ClauseHead) -> bool:
 
 @functools.cache
 def _head_patterns() -> list[re.Pattern[str]]:
-    """Return the patterns for a clause at the start of the text, after a conjunction, and after punctuation.
+    """Return the patterns for a clause after a conjunction, and for one after punctuation or at the start.
 
-    They begin with a literal or a set, which `re` skips to several times faster than it tries a pattern.
+    They begin with a literal or a set, which `re` skips to several times faster than it tries a pattern. Their last
+    group tells whether the clause has a pronoun, or else whether a rule might fit it.
     """
-    head = r" {0,3}+(?:[-*•] )?(?P<lead_in>(?>{lead}))(?=[\w@])(?P<pronoun>{speaker}|)"
-    return [get_pattern(before + head) for before in ("", " (?:{reason}|{joiner})(?= )", "{mark}")]
+    opening = rf"my |our |{{as_speaker}}|{{elder}}|{rules_at('opening').gate()}"
+    verbs = "|".join(verb_rules("none", auxiliary).gate() for auxiliary in ("", "be"))
+    fits = rf"{opening}|(?(sentence)(?:{{adverb}} ){{0,2}}+(?:been |have |am |{verbs})|(?!))"
+    head = (
+        r"(?P<sentence>(?<![^.!?\n]))?+ {0,3}+(?:[-*•] )?(?P<lead_in>(?>{lead}))(?=[\w@])"
+        rf"(?:(?P<pronoun>{{speaker}})|(?={fits})(?P<fits>)|)"
+    )
+    return [get_pattern(before + head) for before in (" (?:{joiner}|{reason})(?= )", "{mark}")]

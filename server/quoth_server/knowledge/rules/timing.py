@@ -46,7 +46,7 @@ def find_timing(text: SourceText, tense: Tense, clause_start: int, value: Span, 
         is_dated = before_value and before_value[0].days.first <= today
         return Timing(value_end, before_value[0].days if is_dated else None)
 
-    clause = (clause_start, find_clause_end(text, tense, value_end))
+    clause = (clause_start, _find_clause_end(text, tense, value_end))
     if tense is Tense.STATE:
         return None if _is_temporary(text, clause_start, value) else _timing_of_state(text, clause, value_end, today)
     if tense is Tense.CHANGE and get_pattern("{overtaken}").match(text.lower, value_end, value_end + MAX_DISTANCE):
@@ -106,7 +106,7 @@ def _timing_without_date(text: SourceText, tense: Tense, value_end: int) -> Timi
     return Timing(value_end)
 
 
-def find_clause_end(text: SourceText, tense: Tense, value_end: int) -> int:
+def _find_clause_end(text: SourceText, tense: Tense, value_end: int) -> int:
     """Return how far to look for a date. The value of a deed or a commitment already runs to the end of its clause."""
     if tense is Tense.DEED or tense.lies_ahead:
         year = get_pattern(r", \d{4}\b").match(text.lower, value_end)

@@ -1,6 +1,7 @@
 """The value or values that follow a rule's match in a clause."""
 
 from quoth_server.index.chunker import Span
+from quoth_server.knowledge import value_types
 from quoth_server.knowledge.rules.clauses import MAX_DISTANCE, SourceText
 from quoth_server.knowledge.rules.grammar import ValueShape, get_pattern, get_word_list
 
@@ -66,6 +67,8 @@ def _shares_word(lower: str, previous: Span, item: Span, *, only_two: bool) -> b
     Those of "baking bread and buns" share their first word, and those of "old and rare books" their last.
     """
     start, end = item
+    if get_pattern(r" (?:with|to|in|on|for|at|about|from) ").search(lower, *previous):  # "Eggs with ham and feta".
+        return not get_pattern(r"[a-z]+ing\b|to ").match(lower, start, end)
     if get_pattern(r"[a-z]+ing\b|{count} ").match(lower, start, end):
         return False
     if get_pattern("(?:[a-z]+ing|to) ").match(lower, *previous):
@@ -77,6 +80,10 @@ def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) ->
     """Return where the name that begins at `start` ends, or `start` itself if no name begins there."""
     if shape.known and text.lower[start:end] in get_word_list(shape.known):
         return end
+    if shape.capital == "given name":
+        first_word = text.original[start:end].partition(" ")[0]
+        if not (first_word.istitle() and value_types.is_given_name(first_word)):
+            return start
     if shape.capital == "first":
         first_word = text.original[start:end].removeprefix("the ").partition(" ")[0]
         return end if _has_capital(first_word) else start
