@@ -91,30 +91,36 @@ def is_unsure(text: SourceText, start: int, verb_end: int, end: int, *, keeps_co
     lower = text.lower
     sentence = text.sentence_at(start)
     sentence_start, _ = sentence
-    is_reason = get_pattern(r"\b{reason} $").search(lower, max(0, start - _MAX_REASON_CHARACTERS), start)
     return bool(
         get_pattern("{hedge}").search(lower, start, verb_end)
         or get_pattern("{before}").search(lower, sentence_start, verb_end)
         or (not keeps_conditions and get_pattern("{after}").match(lower, verb_end, end + MAX_DISTANCE))
-        or (not is_reason and _is_question(lower, sentence, end))
+        or (_is_question(lower, sentence, end) and not _is_reason(lower, start))
         or text.is_quoted(start)
         or text.is_quoted(max(start, verb_end - 1))
     )
 
 
-def is_taken_for_granted(text: SourceText, start: int, end: int) -> bool:
+def is_taken_for_granted(text: SourceText, start: int, end: int, *, is_past: bool) -> bool:
     """Return whether the speaker still has what a phrase such as "my dog Rex" mentions.
 
-    Questions, hedges and conditions do not matter: whoever asks "could my dog eat this?" has a dog.
+    Questions, hedges and conditions do not matter: whoever asks "could my dog eat this?" has a dog. What `is_past`,
+    such as a trip, cannot have been lost since.
     """
     lower = text.lower
     sentence_start, sentence_end = text.sentence_at(start)
     return not (
         get_pattern(r"\b{report_or_fiction}\b").search(lower, sentence_start, start)
-        or get_pattern("{bygone}").search(lower, sentence_start, sentence_end)
+        or (not is_past and get_pattern("{bygone}").search(lower, sentence_start, sentence_end))
         or get_pattern("{taken_back}").match(lower, end, end + MAX_DISTANCE)
         or text.is_quoted(start)
     )
+
+
+def _is_reason(lower: str, start: int) -> bool:
+    """Return whether the clause at `start` gives a reason, as "since I'm vegan" does even inside a question."""
+    conjunctions = get_pattern(r"\b{reason} ").finditer(lower, max(0, start - _MAX_REASON_CHARACTERS), start + _MAX_REASON_CHARACTERS)
+    return any(start in conjunction.span() for conjunction in conjunctions)
 
 
 def _is_question(lower: str, sentence: Span, clause_end: int) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from quoth_server.domain.claims import Statement
+from quoth_server.domain.claims import FactKind, Statement
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.rules import clauses, grammar, subjects, tasks, timing, values
@@ -21,6 +21,8 @@ _MAX_VERBS_PER_SUBJECT = 4
 _MAX_SUBJECT_CHARACTERS = 80
 _UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )"
 _MY_OR_OUR = r"my (?<!\wmy )|our (?<!\wour )"
+_NEVER_BESIDE = ("name", "age", "birthday", "diet", "comes_from", "marital_status", "married_to")
+"""The predicates of which nobody has two values at once, whatever "also" may suggest."""
 _SPEAKER = Subject("i", end=0)
 
 
@@ -105,7 +107,8 @@ def _mark_joint_values(found: list[_Found]) -> list[_Found]:
     """Mark the values that one subject is said to have at once, as in "I'm a nurse and a teacher"."""
     if len(found) < 2:
         return found
-    counts = Counter(statement.predicate for statement, _ in found if statement.holds and not statement.event)
+    states = (statement.predicate for statement, _ in found if statement.holds and not statement.event)
+    counts = Counter(name for name in states if predicates.DEFAULTS[name].one_valued and name not in _NEVER_BESIDE)
     return [
         _Found(statement._replace(adds=True) if counts[statement.predicate] > 1 else statement, value_end)
         for statement, value_end in found
@@ -119,17 +122,15 @@ def _find_at_verb(text: SourceText, clause: _Clause, today: date) -> list[_Found
 
 def _find_at_opening(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
     matches = grammar.rules_at("opening").match(text.lower, head.start)
-    if not head.opens_sentence:  # With no subject, a task in mid-sentence could be the end of any clause.
-        matches = [(rule, match) for rule, match in matches if not rule.assigns]
     return _apply_rules(text, _Clause(head), matches, today)
 
 
 def _find_without_subject(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
     for verb in subjects.find_verbs_without_subject(text, head):
-        found = _follow_verbs(text, _Clause(head, Subject("none", head.start), verb), today)
-        if found:
-            is_described = get_pattern("{as_speaker}").match(text.lower, head.start)
-            return found if is_described or not subjects.may_continue_about_another(text, head) else []
+        if found := _follow_verbs(text, _Clause(head, Subject("none", head.start), verb), today):
+            if subjects.may_be_about_another(text, head):  # A deed is kept, since it happened whoever did it.
+                return [result for result in found if result.statement.kind is FactKind.EPISODE]
+            return found
     return []
 
 
@@ -203,8 +204,9 @@ def _apply_rule(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Ma
         due=when.days.last if rule.tense.lies_ahead and when.days else None,
         adds=holds and _is_added(text, clause, rule, (start, end)),
     )
+    implied_value = rule.value.format_map(match.groupdict())
     return [
-        _Found(statement._replace(value=rule.value or text.original[value_start:value_end]), value_end)
+        _Found(statement._replace(value=implied_value or text.original[value_start:value_end]), value_end)
         for value_start, value_end in value_spans
     ]
 
@@ -228,10 +230,10 @@ def _find_value(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Ma
 def _is_stated(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Match[str], value: Span) -> bool:
     """Return whether the clause is meant as a plain statement of what the rule found in it."""
     start, end = value
-    if rule.unless and get_pattern(rule.unless).search(text.lower, *text.sentence_at(match.start())):
+    if rule.unless and get_pattern(rule.unless).search(text.lower[slice(*text.sentence_at(match.start()))]):
         return False
     if clause.is_mention:
-        return clauses.is_taken_for_granted(text, match.start(), end)
+        return clauses.is_taken_for_granted(text, match.start(), end, is_past=rule.tense is Tense.PAST)
     # The verb of a plan, such as "planning", would be a hedge for any other statement.
     verb_end = match.start() if rule.tense.is_plan or clause.value else start
     is_note = rule.shape is not None and rule.shape.clipped
@@ -259,10 +261,13 @@ def _find_predicate(
 
 def _is_added(text: SourceText, clause: _Clause, rule: ClaimRule, value: Span) -> bool:
     """Return whether the value is said to hold beside another, as by "also" or "on the side"."""
-    if rule.predicate == "lives_in" and rule.tense.is_event:  # "I also moved to Oslo" is only one more piece of news.
+    # "I also moved to Oslo" and "I'm also vegan" are only one more piece of news.
+    if rule.predicate in _NEVER_BESIDE or (rule.predicate == "lives_in" and rule.tense.is_event):
         return False
     start, end = value
+    sentence_start, _ = text.sentence_at(clause.head.start)
     return bool(
         get_pattern("{also_before}").search(text.lower, clause.head.start, start)
         or get_pattern("{also_after}").match(text.lower, end, end + MAX_DISTANCE)
+        or get_pattern("{also_opening}").match(text.lower, sentence_start)
     )

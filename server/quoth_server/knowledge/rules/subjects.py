@@ -11,6 +11,10 @@ NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\
 """The pattern for a name in a text that has its capitals."""
 
 _NAME_AND_VERB = rf"(?:[Tt]he )?(?!(?:It|That|This|There|What|Here|He|She)\b){NAME}(?:,| who|{{singular}})"
+_NAME_OF_NO_PLACE = (
+    r"[a-z,](?<!\bat)(?<!\bin)(?<!\bon)(?<!\bfrom)(?<!\blast) (?!I\b)[A-Z]"
+    r"|(?:^|[.!?\n] *)(?!I\b|It\b|That\b|We\b|Just\b|Finally\b)[A-Z]\w+(?:'s| is| was| has| \w+ed)\b"
+)
 _WORDS_WITHOUT_SUBJECT = "(?:{adverb} ){0,2}(?:(?P<been>been )|(?P<have>have )|am )?"
 _WORD_BEFORE_VERB = (
     r"(?:(?P<be>{be})|(?P<have>{have})|(?P<been> been)|(?P<will>{will})"
@@ -158,7 +162,7 @@ def find_verbs_without_subject(text: SourceText, head: ClauseHead) -> list[Verb]
     lower = text.lower
     if described := get_pattern("{as_speaker}").match(lower, head.start):
         return [Verb("be", described.end() + 1)]
-    if not head.opens_sentence:
+    if not head.opens_sentence or get_pattern("{subject_follows}").match(lower, head.start):
         return []
     words = get_pattern(_WORDS_WITHOUT_SUBJECT).match(lower, head.start)
     assert words  # All of it is optional.
@@ -168,16 +172,15 @@ def find_verbs_without_subject(text: SourceText, head: ClauseHead) -> list[Verb]
     return [Verb(auxiliary, words.end()) for auxiliary in auxiliaries]
 
 
-def may_continue_about_another(text: SourceText, head: ClauseHead) -> bool:
+def may_be_about_another(text: SourceText, head: ClauseHead) -> bool:
     """Return whether a clause with no subject may be about someone or something that the text has just spoken of."""
-    earlier_start = max(0, head.lead_in_start - _EARLIER_CHARACTERS_READ)
-    earlier = text.lower[earlier_start : head.lead_in_start]
-    if get_pattern("{someone_else}").search(earlier) or text.lower.endswith(("- ", "* ", "• "), 0, head.start):
-        return True
-    # A name, which is any capital but those of "I" and of a sentence's first word, or a sentence about a name.
-    name = r"[\w,] (?!I\b)[A-Z]|(?:^|[.!?\n] *)(?!I\b)[A-Z]\w+(?:'s| is| was| has| \w+ed)\b"
-    return bool(get_pattern(name).search(text.original[earlier_start : head.lead_in_start])) and not (
-        get_pattern(r"(?:^|[.!?\n] *){lead}{speaker}[^.!?\n]*\W*$").search(earlier)
+    if get_pattern("{as_speaker}").match(text.lower, head.start):
+        return False
+    earlier = slice(max(0, head.lead_in_start - _EARLIER_CHARACTERS_READ), head.lead_in_start)
+    return bool(
+        get_pattern("{someone_else}").search(text.lower[earlier])
+        or get_pattern(_NAME_OF_NO_PLACE).search(text.original[earlier])
+        or text.lower.endswith(("- ", "* ", "• "), 0, head.start)  # An item in a list may be about anything.
     )
 
 
