@@ -1,7 +1,7 @@
 """A parser for the dates that English text names, such as "3 May 2024", "last March" or "two weeks ago".
 
 `parser.find` is the entry point. The rules that it tries are in `absolute`, `calendar_names`, `relative`,
-`durations` and `ranges`. Where a phrase such as "on Friday" recurs, `occurrences` chooses one
+`durations`, `anchored` and `ranges`. Where a phrase such as "on Friday" recurs, `occurrences` chooses one
 by the `tense` of its clause.
 """
 

@@ -536,7 +536,7 @@ DAY_RULES = [
     make_rule(_ORDINAL_SHAPES, rf"(?P<ordinal>{ORDINAL}) century", _parse_century),
     make_rule(
         _ORDINAL_SHAPES,
-        rf"(?P<day>{ORDINAL})(?: (?:(?:day )?of )?(?P<qualifier>last|this|next) month"
+        rf"(?P<day>{ORDINAL})(?: (?:(?:day )?of (?:the (?=next))?)?(?P<qualifier>last|this|next) month"
         r"|(?P<of_the_month> (?:day )?of the month))?",
         _parse_ordinal_day,
     ),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import date
 
-from quoth_server.dates import absolute, calendar_names, durations, occurrences, ranges, relative, vocabulary
+from quoth_server.dates import absolute, anchored, calendar_names, durations, occurrences, ranges, relative, vocabulary
 from quoth_server.dates.arithmetic import RecurringDate
 from quoth_server.dates.holidays import HOLIDAYS
 from quoth_server.dates.occurrences import NamedMonth
@@ -14,6 +14,7 @@ from quoth_server.domain.times import DateDirection, DateMention, Days
 _RULES_IN_ORDER = (
     *ranges.PART_RULES,
     *absolute.DAY_RULES,
+    *anchored.ANCHORED_RULES,
     *calendar_names.NAME_RULES,
     *durations.WEEKS_AWAY_RULES,
     *calendar_names.WEEKDAY_RULES,
@@ -37,6 +38,10 @@ def _with_plurals(*nouns: str) -> list[str]:
 
 
 _RULES_BY_FIRST_WORD = _group_by_first_word(_RULES_IN_ORDER)
+_FIRST_WORDS = frozenset(_RULES_BY_FIRST_WORD)
+_FIRST_WORDS_BUT_ARTICLES = _FIRST_WORDS - {b"a", b"an"}
+_ARTICLE_IN_LENGTH = compile_phrase(rf"an? (?:{UNIT}|yr|wk|few|couple)")
+"""An article begins a date only in a length of time. It is so common that other texts are spared trying it."""
 
 _DATE_KEYWORDS = frozenset(
     shape.encode()
@@ -114,12 +119,13 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
 
     lower = fold_to_ascii(text)
     scanner = Scanner(text, lower, shapes, today, direction, _RULES_BY_FIRST_WORD)
+    first_words = _FIRST_WORDS if _ARTICLE_IN_LENGTH.search(lower) else _FIRST_WORDS_BUT_ARTICLES
     mentions: list[DateMention] = []
     named_month = None
     start = 0
     parsed_up_to = 0
     for word in words:
-        if word in _RULES_BY_FIRST_WORD and start >= parsed_up_to:
+        if word in first_words and start >= parsed_up_to:
             try:
                 parsed = scanner.parse(start, _RULES_BY_FIRST_WORD[word])
                 if parsed and not _begins_in_amount(lower, start):

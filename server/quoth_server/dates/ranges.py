@@ -70,9 +70,7 @@ def _parse_any_period_after(scanner: Scanner, match: re.Match[str]) -> ParsedDat
     return ParsedDate(current.end(), RecurringDate(lambda day, step: calendar_period(day, unit, step), unit))
 
 
-def _transform(
-    parsed: ParsedDate | None, function: Callable[[Days], Days], *, rough: bool = False
-) -> ParsedDate | None:
+def transform(parsed: ParsedDate | None, function: Callable[[Days], Days], *, rough: bool = False) -> ParsedDate | None:
     """Apply `function` to the days of a parsed date. Return None if there is no date, or if it raises ValueError."""
     if not parsed:
         return None
@@ -141,9 +139,9 @@ def _parse_third(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if part_word in ("early", "late") and _is_counted_from_today(period) and word_before in _BEFORE_UNPUNCTUAL:
         return None
     if part_word == "end" and cue in _DEADLINE_CUES:
-        return _transform(period, lambda days: one_day(days.last))
+        return transform(period, lambda days: one_day(days.last))
 
-    part = _transform(period, lambda days: _third_of(days, _THIRDS[part_word]), rough=True)
+    part = transform(period, lambda days: _third_of(days, _THIRDS[part_word]), rough=True)
     if not part:
         return None
 
@@ -154,8 +152,8 @@ def _parse_third(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     part = part._replace(doubtful=period.doubtful and (is_any_season or is_age))
 
     if part_word in _POINTS and sample.length > 7:
-        as_start = _transform(period, functools.partial(_day_beside_point, point=part_word, ends_range=False))
-        as_end = _transform(period, functools.partial(_day_beside_point, point=part_word, ends_range=True))
+        as_start = transform(period, functools.partial(_day_beside_point, point=part_word, ends_range=False))
+        as_end = transform(period, functools.partial(_day_beside_point, point=part_word, ends_range=True))
         if as_start and as_end:
             part = part._replace(as_range_ends=(as_start.when, as_end.when))
     return part
@@ -233,7 +231,7 @@ def _nth_weekly(period: Days, index: int, unit: str) -> Days:
 def _parse_nth_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse a numbered part of a period: "the first Monday of July", "the last week of May"."""
     period = _parse_any_period_after(scanner, match)
-    return _transform(period, lambda days: _nth_part(days, match["ordinal"], match["unit"]))
+    return transform(period, lambda days: _nth_part(days, match["ordinal"], match["unit"]))
 
 
 def _parse_first_or_last_units(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -254,7 +252,7 @@ def _parse_first_or_last_units(scanner: Scanner, match: re.Match[str]) -> Parsed
         day_after = period.last + ONE_DAY
         return Days(add_units(day_after, -count, unit), period.last, PRECISION_OF_UNIT[unit])
 
-    return _transform(_parse_any_period_after(scanner, match), cut)
+    return transform(_parse_any_period_after(scanner, match), cut)
 
 
 def _parse_quarter(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -281,7 +279,7 @@ def _parse_numbered_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
         monday = date.fromisocalendar(days.first.year, int(match["week"]), 1)
         return calendar_period(monday, "week")
 
-    return _transform(year, numbered_week)
+    return transform(year, numbered_week)
 
 
 def _parse_calendar_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -297,7 +295,7 @@ def _parse_calendar_week(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
 
 def _parse_month_or_year_of(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse "the month of March" or "the year of 2020". The words before the name remove any doubt about it."""
-    return _transform(_parse_period_after(scanner, match), lambda days: days)
+    return transform(_parse_period_after(scanner, match), lambda days: days)
 
 
 def _parse_week_of_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -306,8 +304,8 @@ def _parse_week_of_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
     if not day or scanner.sample_days(day).precision is not Precision.DAY:
         return None
     if match["unit"] == "weekend":  # The weekend of a Monday or a Tuesday is the one before it.
-        return _transform(day, lambda days: calendar_period(days.first - timedelta(days=2), "weekend"))
-    return _transform(day, lambda days: calendar_period(days.first, "week"))
+        return transform(day, lambda days: calendar_period(days.first - timedelta(days=2), "weekend"))
+    return transform(day, lambda days: calendar_period(days.first, "week"))
 
 
 _PERIOD_UNIT = "(?P<unit>week|month|quarter|year)"

@@ -126,6 +126,14 @@ I was off [1/3/2025-19/3/2025].                      | 2025-03-01 to 03-19
 I'll pay on [the last day of the month].             | 2026-06-30
 We'll ship in [the fourth quarter].                  | 2026-10 to 2026-12
 We'll ship in [calendar week 30].                    | 2026-07-20 to 07-26
+I'll go [the Friday before Christmas].               | 2026-12-18
+I'll go [the day after Christmas].                   | 2026-12-26
+I'll go [Friday the week after next].                | 2026-06-26
+I'll go [Monday of the week of July 8].              | 2026-07-06
+I'll go [the Monday after next].                     | 2026-06-22
+I'll go [tomorrow week].                             | 2026-06-18
+I'll go [next year in August].                       | 2027-08
+I'll go [next month on the 15th].                    | 2026-07-15
 We wed in [nineteen eighty two].                     | 1982
 """
 TENSES = """
