@@ -57,6 +57,7 @@ CASES = [
     ("pet_name", False, "My dog {} is ill.", SURE, "Biscuit; biscuit; Mr Pickles; ziggy; Java"),
     ("pet_name", False, "I have a cat called {}.", SURE, "toast"),
     ("pet_name", False, "My dog {} a lot.", WRONG, "barks; Still; Labrador"),
+    ("sister_works_at", False, "My sister works for {}.", WRONG, "Sarah"),
     ("likes", False, "I like {}.", SURE, "Figma; Monday"),
 ]  # fmt: skip
 

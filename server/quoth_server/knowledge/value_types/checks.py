@@ -51,7 +51,7 @@ def check_type(statement: Statement, text: str) -> Statement | None:
 
     A denial is only ever kept or dropped, so that a doubtful value is as easy to end as any other.
     """
-    judge = _JUDGES.get(statement.predicate) or (_judge_person if statement.predicate in get_list("people") else None)
+    judge = _judge_for(statement.predicate)
     if not judge or not statement.value:
         return statement
 
@@ -68,6 +68,14 @@ def check_type(statement: Statement, text: str) -> Statement | None:
     if confidence == WRONG:
         return None
     return statement._replace(confidence=min(statement.confidence, confidence)) if statement.holds else statement
+
+
+def _judge_for(predicate: str) -> Callable[[_Value], float] | None:
+    """Return the judge of a predicate's values. `sister` takes a name, and `sister_works_at` what `works_at` does."""
+    if predicate in get_list("people"):
+        return _judge_person
+    relative, _, of_relative = predicate.partition("_")
+    return _JUDGES.get(of_relative if relative in get_list("people") else predicate)
 
 
 # Places.
@@ -246,6 +254,7 @@ def _is_no_name(word: str) -> bool:
 _JUDGES: dict[str, Callable[[_Value], float]] = {
     "lives_in": _judge_home,
     "comes_from": _judge_home,
+    "born_in": _judge_home,
     "visited": _judge_trip,
     "works_at": _judge_employer,
     "name": _judge_person,
@@ -253,4 +262,4 @@ _JUDGES: dict[str, Callable[[_Value], float]] = {
     "reports_to": _judge_person,
     "pet_name": _judge_pet,
 }
-"""The judge of each predicate that has a type. Those in the list `people`, such as `sister`, take names too."""
+"""The judge of each predicate that has a type."""
