@@ -119,7 +119,9 @@ def is_taken_for_granted(text: SourceText, start: int, end: int, *, is_past: boo
 
 def _is_reason(lower: str, start: int) -> bool:
     """Return whether the clause at `start` gives a reason, as "since I'm vegan" does even inside a question."""
-    conjunctions = get_pattern(r"\b{reason} ").finditer(lower, max(0, start - _MAX_REASON_CHARACTERS), start + _MAX_REASON_CHARACTERS)
+    conjunctions = get_pattern(r"\b{reason} ").finditer(
+        lower, max(0, start - _MAX_REASON_CHARACTERS), start + _MAX_REASON_CHARACTERS
+    )
     return any(start in conjunction.span() for conjunction in conjunctions)
 
 

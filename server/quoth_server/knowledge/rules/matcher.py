@@ -107,8 +107,10 @@ def _mark_joint_values(found: list[_Found]) -> list[_Found]:
     """Mark the values that one subject is said to have at once, as in "I'm a nurse and a teacher"."""
     if len(found) < 2:
         return found
-    states = (statement.predicate for statement, _ in found if statement.holds and not statement.event)
-    counts = Counter(name for name in states if predicates.DEFAULTS[name].one_valued and name not in _NEVER_BESIDE)
+    states = {
+        (statement.predicate, statement.value) for statement, _ in found if statement.holds and not statement.event
+    }
+    counts = Counter(name for name, _ in states if predicates.DEFAULTS[name].one_valued and name not in _NEVER_BESIDE)
     return [
         _Found(statement._replace(adds=True) if counts[statement.predicate] > 1 else statement, value_end)
         for statement, value_end in found

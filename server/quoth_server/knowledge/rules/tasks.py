@@ -22,7 +22,7 @@ class Task(NamedTuple):
 
 def find_task(note: str) -> Task:
     """Return the task in a note that is known to set one, such as the text of a record of the kind "commitment"."""
-    return parse_task(SourceText(note), 0, len(note))
+    return parse_task(SourceText(note), len(note) - len(note.lstrip()), len(note.rstrip()))
 
 
 def parse_task(text: SourceText, start: int, end: int) -> Task:

@@ -1,0 +1,136 @@
+"""What the rules find in each area of life, once the types of the values have been checked."""
+
+import pytest
+from support.statements import TODAY, describe, table
+
+from quoth_server.knowledge.rules import extract_statements
+from quoth_server.knowledge.value_types import check_type
+
+
+def found_in(text):
+    checked = (check_type(statement, text) for statement in extract_statements(text, TODAY))
+    return "; ".join(describe(statement) for statement in checked if statement)
+
+
+FAMILY_AND_PETS = """
+    my wife ana and i went out => married_to ana
+    What should I cook for my husband? => marital_status married
+    Teo is our son. => son Teo
+    I have two brothers and a sister. => has_relative two brothers; has_relative a sister
+    We don't have any pets. => not has_pet
+    Our cat Miso sleeps all day. => has_pet cat; pet_name Miso
+    I have a beagle called Rex. => has_pet a beagle; pet_name Rex
+    I have a rabbit. Her name is Clover. => has_pet a rabbit; pet_name Clover
+    My dad is a pilot. => father_works_as pilot
+    my son's allergic to eggs => son_allergic_to eggs; has_children son
+    My son Teo is allergic to eggs. => Teo: allergic_to eggs; son Teo
+    My mum no longer lives in Leeds. => not mother_lives_in Leeds
+"""
+HEALTH_AND_DIET = """
+    I have asthma and type 2 diabetes. => has_condition asthma; has_condition type 2 diabetes
+    I used to have eczema. => not has_condition eczema
+    I'm bipolar and take lamotrigine. => has_condition bipolar; takes lamotrigine
+    I no longer take metformin. => not takes metformin
+    Can you suggest a cake, since I'm allergic to nuts? => allergic_to nuts
+    I don't eat pork or shellfish. => avoids pork; avoids shellfish
+    I don't drink. => avoids alcohol
+    We keep kosher. => eats kosher
+"""
+PASTIMES_AND_BELONGINGS = """
+    I've been taking pottery classes. => hobby pottery
+    I swim laps every morning. => habit swim laps every morning
+    I sing in a choir. => member_of a choir
+    I used to be in a choir. => not member_of a choir
+    I'm terrified of wasps. => fears wasps
+    Teal is my favourite colour. => favorite_color Teal
+    Which lens suits my new Canon R6? => owns Canon R6
+    I bought a kayak yesterday. => owns a kayak @2026-06-09; did bought a kayak @2026-06-09
+"""
+WORK_AND_IDENTITY = """
+    I joined Kestrel Health as Head of Product. => works_at Kestrel Health; works_as Head of Product
+    I work for Marks and Spencer. => works_at Marks and Spencer
+    I work at a bank. => works_in a bank
+    I was a teacher. => worked_as teacher
+    I'm 34, a nurse, and live in Leeds. => age 34; works_as nurse; lives_in Leeds
+    As a vegetarian, I cook a great deal. => diet vegetarian
+    I'm Priya. => name Priya
+    I'm Canadian. => is Canadian
+    I'm learning Welsh. => studies Welsh
+"""
+TRIPS_AND_PLANS = """
+    On my trip to Japan last May I lost my hat. => visited Japan @2026-05
+    I've been to Peru and Chile. => visited Peru; visited Chile
+    I'm planning a trip to Kyoto. => plans a trip to Kyoto
+    I'm flying to Rome on Friday. => plans flying to Rome due 2026-06-12
+    I'm moving to Porto next month. => plans moving to Porto due 2026-07-31
+"""
+WITHOUT_A_SUBJECT = """
+    started at Orbis on Monday => works_at Orbis @2026-06-08
+    bought a Civic => owns a Civic; drives a Civic
+    Went vegan. => diet vegan
+    Took up chess again => plays chess
+    going with SQS => decided SQS
+    moved to são paulo => lives_in são paulo
+    just got back from Lisbon => visited Lisbon
+"""
+BESIDE_ANOTHER_VALUE = """
+    I also work at Harbour Books on weekends. => works_at Harbour Books (adds)
+    I work at Harbour Books too. => works_at Harbour Books (adds)
+    I picked up a second job at Harbour Books. => works_at Harbour Books (adds)
+    I'm a piano teacher on the side. => works_as piano teacher (adds)
+    I work at both Orbis and Nortek. => works_at Orbis (adds); works_at Nortek (adds)
+    I'm a nurse and a teacher. => works_as nurse (adds); works_as teacher (adds)
+    Also, I work at Nortek. => works_at Nortek
+    I also moved to Porto. => lives_in Porto
+    I'm also vegan. => diet vegan
+    I live in Oslo and Tomas does too. => lives_in Oslo
+"""
+STATED = [
+    row
+    for rows in (
+        FAMILY_AND_PETS,
+        HEALTH_AND_DIET,
+        PASTIMES_AND_BELONGINGS,
+        WORK_AND_IDENTITY,
+        TRIPS_AND_PLANS,
+        WITHOUT_A_SUBJECT,
+        BESIDE_ANOTHER_VALUE,
+    )
+    for row in table(rows)
+]
+
+NOT_STATED = """
+    My wife Ana passed away last year.
+    My ex-wife Ana called.
+    My friend's wife Ana is a nurse.
+    Imagine that my dog could talk.
+    I miss my dog.
+    My dog walker is ill.
+    I have a question about diabetes.
+    I used to eat pork.
+    I don't drink coffee after noon.
+    I'm not passionate about cars.
+    I bought a camera for my friend.
+    I bought a Civic when I was 18.
+    I bought a Civic in 2009 and sold it in 2012.
+    I might go to Japan in May.
+    I'm hoping to visit Peru.
+    I'm a bit of a mess.
+    I work at a steady pace.
+    I joined Orbis.
+    Ran into Oskar. Moved to Tartu, of all places.
+    Based in Austin, Acme is a maker of anvils.
+    A 72-year-old man presents with a cough.
+    Moved to Thursday.
+    we moved to shorter sprints
+""".strip().split("\n    ")
+
+
+@pytest.mark.parametrize(("text", "expected"), STATED)
+def test_a_lasting_statement_is_found(text, expected):
+    assert found_in(text) == expected
+
+
+@pytest.mark.parametrize("text", NOT_STATED)
+def test_what_is_over_unsure_or_someone_elses_gives_nothing(text):
+    assert found_in(text) == ""
