@@ -1,10 +1,10 @@
 """What the rules find in each area of life, once the types of the values have been checked."""
 
 import pytest
-from support.statements import TODAY, describe, table
 
 from quoth_server.knowledge.rules import extract_statements
 from quoth_server.knowledge.value_types import check_type
+from support.statements import TODAY, describe, table
 
 
 def found_in(text):
@@ -15,7 +15,7 @@ def found_in(text):
 FAMILY_AND_PETS = """
     my wife ana and i went out => married_to ana
     What should I cook for my husband? => marital_status married
-    Teo is our son. => son Teo
+    Teo is our son. => has_children son; son Teo
     I have two brothers and a sister. => has_relative two brothers; has_relative a sister
     We don't have any pets. => not has_pet
     Our cat Miso sleeps all day. => has_pet cat; pet_name Miso

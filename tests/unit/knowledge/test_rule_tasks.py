@@ -1,9 +1,9 @@
 """A task belongs to the person who is named in it."""
 
 import pytest
-from support.statements import TODAY, describe, table
 
 from quoth_server.knowledge.rules import extract_statements, find_task
+from support.statements import TODAY, describe, table
 
 
 @pytest.mark.parametrize(

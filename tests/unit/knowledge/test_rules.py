@@ -5,10 +5,10 @@ from datetime import date
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.statements import TODAY, describe, table
 
 from quoth_server.domain.claims import FactKind
 from quoth_server.knowledge.rules import Modality, extract_statements, modality_of
+from support.statements import TODAY, describe, table
 
 STATED = table("""
     I live in Tartu. => lives_in Tartu
@@ -228,6 +228,6 @@ def test_any_text_gives_values_that_are_in_the_cited_span(pieces, today, positio
     text = " ".join(pieces)
     for statement in extract_statements(text, today):
         assert 0 <= statement.start < statement.end <= len(text)
-        is_implied = statement.value in ('married', 'alcohol') or statement.predicate == 'has_pet'
+        is_implied = statement.value in ("married", "alcohol") or statement.predicate == "has_pet"
         assert is_implied or statement.value in text[statement.start : statement.end]
     assert modality_of(text, position, position + 9) in Modality

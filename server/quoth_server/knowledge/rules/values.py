@@ -31,7 +31,7 @@ def split_values(text: SourceText, shape: ValueShape, start: int, end: int) -> l
         whole_words = text.original[start : start + _MAX_VALUE_CHARACTERS + 1].rpartition(" ")[0]
         end = start + len(whole_words.rstrip())
 
-    items = _split_list(text.lower, start, end) if shape.several else [(start, end)]
+    items = _split_list(text.lower, shape, start, end) if shape.several else [(start, end)]
     if last_is_unfinished:
         items.pop()
 
@@ -44,7 +44,7 @@ def split_values(text: SourceText, shape: ValueShape, start: int, end: int) -> l
     return values
 
 
-def _split_list(lower: str, start: int, end: int) -> list[Span]:
+def _split_list(lower: str, shape: ValueShape, start: int, end: int) -> list[Span]:
     """Return the items of a list such as "figs, plums and pears". A set phrase like "fish and chips" is one item."""
     if get_pattern("{pair}").search(lower, start, end):
         return [(start, end)]
@@ -54,7 +54,8 @@ def _split_list(lower: str, start: int, end: int) -> list[Span]:
     ends = [*(separator.start() for separator in separators), end]
     items: list[Span] = []
     for item in zip(starts, ends, strict=True):
-        if items and _shares_word(lower, items[-1], item, only_two=len(separators) == 1):
+        is_whole = items and shape.need and _fits_shape(lower[slice(*items[-1])], shape)  # As "asthma" is.
+        if items and not is_whole and _shares_word(lower, items[-1], item, only_two=len(separators) == 1):
             items[-1] = (items[-1][0], item[1])
         else:
             items.append(item)
