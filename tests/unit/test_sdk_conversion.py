@@ -115,7 +115,7 @@ DECODERS = [decoder for decoder in converters("decode_") if message_type(decoder
 RECORD_FILTER = {"since": NOW, "until": NOW, "role": "user"} | dict.fromkeys(
     ("speaker", "source", "session", "kind", "tag"), "a"
 )
-FACT_FILTER = {"all_time": True, "kind": "profile", "status": "active"} | dict.fromkeys(
+FACT_FILTER = {"all_time": True, "possibly_out_of_date": True, "kind": "profile", "status": "active"} | dict.fromkeys(
     ("subject", "entity", "predicate", "topic", "tag"), "a"
 )
 PACK_OPTIONS = RECORD_FILTER | {

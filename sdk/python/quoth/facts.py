@@ -55,6 +55,20 @@ class FactFilter(TypedDict, total=False):
     """Only facts with this topic."""
     tag: str | Sequence[str] | None
     """Only facts with this tag, or with all of these tags."""
+    possibly_out_of_date: bool
+    """If true, only facts that later words may have ended."""
+
+
+@dataclass(slots=True)
+class LaterWords:
+    """Words that may have ended a fact."""
+
+    record_id: str
+    """The id of the record that has them."""
+    text: str
+    """Their sentence."""
+    time: datetime
+    """When they were said."""
 
 
 @dataclass(slots=True)
@@ -101,6 +115,12 @@ class Fact:
     """Its tags, to filter by."""
     recorded_at: datetime
     """When Quoth first knew it."""
+    last_stated_at: datetime | None
+    """The time of the latest record that states it. None if only callers asserted it."""
+    possibly_out_of_date: bool
+    """Whether it is active, but words that were said since it was last stated or asserted may have ended it."""
+    later_words: list[LaterWords]
+    """Up to three of those words, likeliest first. A recall leaves out those of records that it may not quote."""
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ import numpy as np
 from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import extraction, predicates
+from quoth_server.knowledge.doubts import is_possibly_out_of_date
 from quoth_server.knowledge.fact_view import FactView, Slot, tags_of
 from quoth_server.knowledge.facts import Fact, FactStatus
 from quoth_server.models.embedder_pool import EmbedderPool
@@ -52,6 +53,8 @@ class FactFilter:
     tags: tuple[str, ...] = ()
     contested: bool = False
     """Whether to return only facts that have rivals."""
+    possibly_out_of_date: bool = False
+    """Whether to return only facts that later words may have ended."""
 
     def may_match_in(self, view: FactView, slot: Slot) -> bool:
         """Return False if a slot's claims show that none of its facts can match, which saves deriving them."""
@@ -73,6 +76,7 @@ class FactFilter:
             (not self.kinds or lead.kind in self.kinds)
             and (not self.predicates or lead.predicate in self.predicates)
             and (not self.contested or bool(fact.rivals))
+            and (not self.possibly_out_of_date or is_possibly_out_of_date(fact, self.valid_at))
             and (not self.subjects or _share_a_subject(view, self.subjects, [view.subject_name(lead)]))
             and (not self.entities or _share_a_subject(view, self.entities, view.entities_of(fact)))
             and (not self.topics or _share_a_key(self.topics, view.topics_of(fact)))

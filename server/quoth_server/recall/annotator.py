@@ -92,9 +92,9 @@ class Annotator:
         calculation, which is used only if the rules made none.
         """
         request = self._request
-        changes = list(change_notes(quotes, self.fact_views, self._valid_at, self._may_use))
+        changes = list(change_notes(quotes, self.fact_views, self._valid_at, self.may_use))
         lists = self._find_lists()
-        facts = list(fact_lines(_with_members(self._find_facts(), lists), self._valid_at, self._may_use))
+        facts = list(fact_lines(_with_members(self._find_facts(), lists), self._valid_at, self.may_use))
         dates = list(date_notes(quotes[: count_dated_quotes(self._query)]))
         calculations, timeline = date_question_lines(quotes, request.query, self._query, request.asked_at.date())
         if planned and not calculations:
@@ -102,7 +102,7 @@ class Annotator:
 
         proposed = [
             *state_notes(leading),
-            *change_notes(leading, self.fact_views, self._valid_at, self._may_use),
+            *change_notes(leading, self.fact_views, self._valid_at, self.may_use),
             *hint_notes(quotes, hints or {}),
             *state_notes(quotes),
             *changes[:2],
@@ -126,11 +126,11 @@ class Annotator:
 
     def successions(self, quotes: Sequence[Quote]) -> Iterator[Succession]:
         """Yield each fact that one of the quotes states and that another record has superseded."""
-        return find_successions(quotes, self.fact_views, self._valid_at, self._may_use)
+        return find_successions(quotes, self.fact_views, self._valid_at, self.may_use)
 
     def needing_notes(self, quotes: Sequence[Quote]) -> set[QuoteKey]:
         """Return the keys of the quotes that mislead without a note: those out of date, and those that have copies."""
-        notes = change_notes(quotes, self.fact_views, self._valid_at, self._may_use)
+        notes = change_notes(quotes, self.fact_views, self._valid_at, self.may_use)
         outdated_keys = {note.beside for note in notes if note.beside}
         return outdated_keys | {quote.key for quote in quotes if quote.stale or quote.copies > 1}
 
@@ -148,7 +148,7 @@ class Annotator:
                     self._embedding,
                     speaker_names=[person.name for person in people],
                     valid_at=self._valid_at,
-                    may_use=functools.partial(self._may_use, scope_name),
+                    may_use=functools.partial(self.may_use, scope_name),
                 )
         return facts
 
@@ -158,7 +158,7 @@ class Annotator:
         if question is None or not self._embedding:
             return []
         lists = itertools.chain.from_iterable(
-            find_lists(view, self._indexes[name], question, self._valid_at, functools.partial(self._may_use, name))
+            find_lists(view, self._indexes[name], question, self._valid_at, functools.partial(self.may_use, name))
             for name, view in self.fact_views.items()
         )
         return list(itertools.islice(lists, MAX_LISTS))
@@ -172,7 +172,7 @@ class Annotator:
             if line := list_line(found, quotes, max_bytes, may_add_quotes=not request.limit, show_scope=show_scope):
                 yield line
 
-    def _may_use(self, scope_name: str, claim: Claim) -> bool:
+    def may_use(self, scope_name: str, claim: Claim) -> bool:
         """Return whether the request allows a claim's record to be quoted."""
         return self._may_quote(scope_name, claim.record_seq)
 

@@ -3,6 +3,7 @@
 Text always comes from here and never from the index, so a record that has just been erased is not quoted.
 """
 
+import functools
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,11 +12,13 @@ from quoth_server.domain.keys import ScopeAccess
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
+from quoth_server.knowledge.doubts import quote_doubts
 from quoth_server.recall.annotations import Hints, hint_ids
 from quoth_server.recall.annotator import Annotator
 from quoth_server.recall.quoting import RecordsByScope, quote_citations, quote_spans
 from quoth_server.recall.ranker import Ranking
-from quoth_server.recall.types import Citation, IndexedScope, Quote
+from quoth_server.recall.relevant_facts import ScoredFact
+from quoth_server.recall.types import Annotation, Citation, IndexedScope, Quote
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
 from quoth_server.store.scopes import find, scope_topic
@@ -85,6 +88,17 @@ async def fetch_summary(database: Database, annotator: Annotator, quotes: Sequen
             if annotator.may_show_summary(summary):
                 return summary
     return None
+
+
+async def fetch_doubts(database: Database, annotator: Annotator, annotation: Annotation, valid_at: int) -> Annotation:
+    """Return a fact's annotation with those of its doubts that the request allows, and any other as it is."""
+    scored = annotation.payload
+    if not isinstance(scored, ScoredFact) or not scored.fact.doubts:
+        return annotation
+    scope = scored.fact_view.scope
+    may_quote = functools.partial(annotator.may_use, scope.name)
+    doubts = await quote_doubts(database, scope, [scored.fact], valid_at, may_quote)
+    return annotation._replace(payload=scored._replace(doubts=doubts.get(scored.fact.claims[0].seq, ())))
 
 
 async def fetch_records_by_id(

@@ -37,6 +37,7 @@ from quoth_server.recall.crowding import uncrowd
 from quoth_server.recall.diagnostics import find_fates
 from quoth_server.recall.fetching import (
     fetch_cited_quotes,
+    fetch_doubts,
     fetch_hints,
     fetch_quotes,
     fetch_records,
@@ -301,8 +302,9 @@ class RecallPipeline:
         trace.lap("knowledge")
 
         pack = builder.render(contents, ranking)
+        annotations = [await fetch_doubts(database, annotator, item, pack.valid_at) for item in pack.annotations]
         trace.lap("render")
-        return replace(pack, trace=dict(trace.milliseconds))
+        return replace(pack, annotations=annotations, trace=dict(trace.milliseconds))
 
     async def reranker_signal(self, scopes: Sequence[IndexedScope], query_text: str, ranking: Ranking) -> Floats:
         """Return the cross-encoder's signal for every candidate. Only the best are shown to it, and the rest get 0."""

@@ -14,6 +14,7 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, FactKind
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import predicates, queries
+from quoth_server.knowledge.doubts import QuotedDoubt
 from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.knowledge.facts import Fact, FactStatus
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
@@ -53,6 +54,8 @@ class ScoredFact(NamedTuple):
     score: float
     fact_view: FactView
     fact: Fact
+    doubts: Sequence[QuotedDoubt] = ()
+    """They are quoted only once the fact is in a pack."""
 
 
 def find_relevant_facts(

@@ -25,6 +25,7 @@ from quoth.facts import (
     Fact,
     FactFilter,
     FactHistory,
+    LaterWords,
     ModelCall,
     Neighbour,
     Neighbourhood,
@@ -64,6 +65,7 @@ def encode_fact_filter(
         valid_at=encode_time(valid_at, "valid_at"),
         known_at=encode_time(known_at, "known_at"),
         all_time=filters.get("all_time"),
+        possibly_out_of_date=filters.get("possibly_out_of_date"),
         kinds=[encode_enum(knowledge_pb.FactKind, kind, "kind") for kind in kinds],
         statuses=[encode_enum(knowledge_pb.FactStatus, status, "status") for status in statuses],
         subjects=subjects,
@@ -110,6 +112,12 @@ def decode_fact(message: knowledge_pb.Fact) -> Fact:
         topics=message.topics[:],
         tags=message.tags[:],
         recorded_at=datetime.fromisoformat(message.recorded_at),
+        last_stated_at=decode_optional_time(message.last_stated_at),
+        possibly_out_of_date=message.possibly_out_of_date,
+        later_words=[
+            LaterWords(record_id=words.record_id, text=words.text, time=datetime.fromisoformat(words.time))
+            for words in message.later_words
+        ],
     )
 
 

@@ -130,7 +130,7 @@ OPERATION_INTERSECTION: Operation
 OPERATION_EXCEPT: Operation
 
 class Fact(_message.Message):
-    __slots__ = ("id", "scope", "subject", "predicate", "value", "valid_from", "valid_to", "precision", "sources", "ended_by", "kind", "status", "authority", "confidence", "contested", "due", "entities", "topics", "tags", "recorded_at")
+    __slots__ = ("id", "scope", "subject", "predicate", "value", "valid_from", "valid_to", "precision", "sources", "ended_by", "kind", "status", "authority", "confidence", "contested", "due", "entities", "topics", "tags", "recorded_at", "last_stated_at", "possibly_out_of_date", "later_words")
     ID_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +151,9 @@ class Fact(_message.Message):
     TOPICS_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    LAST_STATED_AT_FIELD_NUMBER: _ClassVar[int]
+    POSSIBLY_OUT_OF_DATE_FIELD_NUMBER: _ClassVar[int]
+    LATER_WORDS_FIELD_NUMBER: _ClassVar[int]
     id: str
     scope: str
     subject: str
@@ -171,7 +174,20 @@ class Fact(_message.Message):
     topics: _containers.RepeatedScalarFieldContainer[str]
     tags: _containers.RepeatedScalarFieldContainer[str]
     recorded_at: str
-    def __init__(self, id: _Optional[str] = ..., scope: _Optional[str] = ..., subject: _Optional[str] = ..., predicate: _Optional[str] = ..., value: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., precision: _Optional[_Union[Precision, str]] = ..., sources: _Optional[_Iterable[str]] = ..., ended_by: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[FactKind, str]] = ..., status: _Optional[_Union[FactStatus, str]] = ..., authority: _Optional[_Union[Authority, str]] = ..., confidence: _Optional[float] = ..., contested: bool = ..., due: _Optional[str] = ..., entities: _Optional[_Iterable[str]] = ..., topics: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., recorded_at: _Optional[str] = ...) -> None: ...
+    last_stated_at: str
+    possibly_out_of_date: bool
+    later_words: _containers.RepeatedCompositeFieldContainer[LaterWords]
+    def __init__(self, id: _Optional[str] = ..., scope: _Optional[str] = ..., subject: _Optional[str] = ..., predicate: _Optional[str] = ..., value: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., precision: _Optional[_Union[Precision, str]] = ..., sources: _Optional[_Iterable[str]] = ..., ended_by: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[FactKind, str]] = ..., status: _Optional[_Union[FactStatus, str]] = ..., authority: _Optional[_Union[Authority, str]] = ..., confidence: _Optional[float] = ..., contested: bool = ..., due: _Optional[str] = ..., entities: _Optional[_Iterable[str]] = ..., topics: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., recorded_at: _Optional[str] = ..., last_stated_at: _Optional[str] = ..., possibly_out_of_date: bool = ..., later_words: _Optional[_Iterable[_Union[LaterWords, _Mapping]]] = ...) -> None: ...
+
+class LaterWords(_message.Message):
+    __slots__ = ("record_id", "text", "time")
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    record_id: str
+    text: str
+    time: str
+    def __init__(self, record_id: _Optional[str] = ..., text: _Optional[str] = ..., time: _Optional[str] = ...) -> None: ...
 
 class Claim(_message.Message):
     __slots__ = ("id", "action", "origin", "kind", "subject", "predicate", "value", "valid_from", "valid_to", "precision", "due", "authority", "confidence", "recorded_at", "record_id", "speaker", "quote", "start", "end", "target_id")

@@ -22,7 +22,7 @@ MODEL_CALL_STATE_FAILED: ModelCallState
 MODEL_CALL_STATE_UNKNOWN: ModelCallState
 
 class FactFilter(_message.Message):
-    __slots__ = ("valid_at", "known_at", "all_time", "subjects", "entities", "predicates", "kinds", "statuses", "topics", "tags")
+    __slots__ = ("valid_at", "known_at", "all_time", "subjects", "entities", "predicates", "kinds", "statuses", "topics", "tags", "possibly_out_of_date")
     VALID_AT_FIELD_NUMBER: _ClassVar[int]
     KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
     ALL_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +33,7 @@ class FactFilter(_message.Message):
     STATUSES_FIELD_NUMBER: _ClassVar[int]
     TOPICS_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    POSSIBLY_OUT_OF_DATE_FIELD_NUMBER: _ClassVar[int]
     valid_at: str
     known_at: str
     all_time: bool
@@ -43,7 +44,8 @@ class FactFilter(_message.Message):
     statuses: _containers.RepeatedScalarFieldContainer[_knowledge_pb2.FactStatus]
     topics: _containers.RepeatedScalarFieldContainer[str]
     tags: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, valid_at: _Optional[str] = ..., known_at: _Optional[str] = ..., all_time: bool = ..., subjects: _Optional[_Iterable[str]] = ..., entities: _Optional[_Iterable[str]] = ..., predicates: _Optional[_Iterable[str]] = ..., kinds: _Optional[_Iterable[_Union[_knowledge_pb2.FactKind, str]]] = ..., statuses: _Optional[_Iterable[_Union[_knowledge_pb2.FactStatus, str]]] = ..., topics: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
+    possibly_out_of_date: bool
+    def __init__(self, valid_at: _Optional[str] = ..., known_at: _Optional[str] = ..., all_time: bool = ..., subjects: _Optional[_Iterable[str]] = ..., entities: _Optional[_Iterable[str]] = ..., predicates: _Optional[_Iterable[str]] = ..., kinds: _Optional[_Iterable[_Union[_knowledge_pb2.FactKind, str]]] = ..., statuses: _Optional[_Iterable[_Union[_knowledge_pb2.FactStatus, str]]] = ..., topics: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., possibly_out_of_date: bool = ...) -> None: ...
 
 class AssertFactRequest(_message.Message):
     __slots__ = ("scope", "subject", "predicate", "value", "valid_from", "valid_to", "kind", "due", "sources", "entities", "topics", "tags", "request_id")

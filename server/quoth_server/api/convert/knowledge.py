@@ -20,6 +20,7 @@ from quoth_server.domain.model_specs import ModelCall
 from quoth_server.domain.records import StoredRecord
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.calculations import Calculation, Operand
+from quoth_server.knowledge.doubts import DoubtsByFact, QuotedDoubt, is_possibly_out_of_date
 from quoth_server.knowledge.edits import Assertion, FactContent
 from quoth_server.knowledge.fact_view import FactView, Slot, source_record_ids, tags_of
 from quoth_server.knowledge.facts import Fact, FactStatus, WeightedClaim, derive_facts
@@ -87,13 +88,15 @@ def fact_filter_from_proto(message: service_pb.FactFilter) -> FactFilter:
         statuses=tuple({enum_from_proto(FactStatus, status, "statuses") for status in message.statuses}),
         topics=topics,
         tags=wanted_tags,
+        possibly_out_of_date=message.possibly_out_of_date,
     )
 
 
-def fact_to_proto(view: FactView, fact: Fact, at: int) -> pb.Fact:
+def fact_to_proto(view: FactView, fact: Fact, at: int, doubts: Iterable[QuotedDoubt]) -> pb.Fact:
     """Return a fact as a message, with the status that it has at the time `at`."""
     lead_claim = fact.lead_claim
     ending_claim = fact.ended_by
+    last_stated = fact.last_stated
     ending_record_ids = []
     if ending_claim and ending_claim.record_id and ending_claim not in fact.claims:
         ending_record_ids.append(ending_claim.record_id)
@@ -119,18 +122,24 @@ def fact_to_proto(view: FactView, fact: Fact, at: int) -> pb.Fact:
         topics=view.topics_of(fact),
         tags=tags_of(fact),
         recorded_at=times.to_rfc3339(min(claim.recorded for claim in fact.claims)),
+        last_stated_at=times.to_rfc3339(last_stated.said, last_stated.utc_offset) if last_stated else "",
+        possibly_out_of_date=is_possibly_out_of_date(fact, at),
+        later_words=[
+            pb.LaterWords(record_id=claim.record_id, text=sentence, time=times.to_rfc3339(claim.said, claim.utc_offset))
+            for claim, sentence in doubts
+        ],
     )
 
 
-def facts_to_proto(view: FactView, facts: Iterable[Fact], at: int) -> list[pb.Fact]:
+def facts_to_proto(view: FactView, facts: Iterable[Fact], at: int, doubts: DoubtsByFact) -> list[pb.Fact]:
     """Return facts as messages, with the statuses that they have at the time `at`."""
-    return [fact_to_proto(view, fact, at) for fact in facts]
+    return [fact_to_proto(view, fact, at, doubts.get(fact.claims[0].seq, ())) for fact in facts]
 
 
 def asserted_fact_to_proto(view: FactView, claims: Sequence[Claim]) -> pb.Fact:
     """Return the fact that a caller's new claims state by themselves, whatever else the scope holds."""
     facts = derive_facts(WeightedClaim(claim=claim, authority=view.authority_of(claim)) for claim in claims)
-    return fact_to_proto(view, facts[0], times.now())
+    return fact_to_proto(view, facts[0], times.now(), doubts=())
 
 
 def claim_to_proto(view: FactView, claim: Claim, record: StoredRecord | None) -> pb.Claim:
@@ -181,17 +190,17 @@ def entity_to_proto(entity: Entity) -> service_pb.Entity:
     return service_pb.Entity(name=entity.name, fact_count=entity.fact_count)
 
 
-def neighbour_to_proto(view: FactView, neighbour: Neighbour, at: int) -> service_pb.Neighbour:
+def neighbour_to_proto(view: FactView, neighbour: Neighbour, at: int, doubts: DoubtsByFact) -> service_pb.Neighbour:
     """Return an entity, and the facts that it shares with another, as a message."""
-    return service_pb.Neighbour(name=neighbour.name, facts=facts_to_proto(view, neighbour.facts, at))
+    return service_pb.Neighbour(name=neighbour.name, facts=facts_to_proto(view, neighbour.facts, at, doubts))
 
 
-def profile_to_proto(view: FactView, profile: Profile, at: int) -> service_pb.GetProfileResponse:
+def profile_to_proto(view: FactView, profile: Profile, at: int, doubts: DoubtsByFact) -> service_pb.GetProfileResponse:
     """Return an entity's profile as a response that has no summary yet."""
     return service_pb.GetProfileResponse(
         entity=profile.entity,
         prompt=profile.prompt,
-        facts=facts_to_proto(view, profile.facts, at),
+        facts=facts_to_proto(view, profile.facts, at, doubts),
         omitted=profile.omitted,
     )
 

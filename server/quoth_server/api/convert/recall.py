@@ -22,6 +22,7 @@ from quoth_server.dynamics.inspection import Inspection
 from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.fitting.tuner import TuningReport
 from quoth_server.knowledge.calculations import Calculation
+from quoth_server.knowledge.doubts import DoubtsByFact
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.timeline import TimelineEvent
 from quoth_server.recall.query import ParsedQuery
@@ -167,8 +168,8 @@ def pack_to_proto(pack: Pack, *, with_annotations: bool = True) -> recall_pb.Pac
 
     for annotation in pack.annotations:
         match annotation.payload:
-            case ScoredFact(_, view, fact):
-                message.facts.append(fact_to_proto(view, fact, pack.valid_at))
+            case ScoredFact(_, view, fact, doubts):
+                message.facts.append(fact_to_proto(view, fact, pack.valid_at, doubts))
             case TimelineEvent() as event:
                 message.timeline.append(_timeline_event_to_proto(event))
             case ResolvedSummary() as summary:
@@ -253,7 +254,7 @@ def strength_to_proto(arrived: int, usage: Usage, at: int) -> dynamics_pb.Streng
 
 
 def inspection_to_proto(
-    inspection: Inspection, view: FactView, speaker_map: SpeakerMap, at: int
+    inspection: Inspection, view: FactView, speaker_map: SpeakerMap, at: int, doubts: DoubtsByFact
 ) -> dynamics_pb.InspectResponse:
     """Return all that is known about one record at the time `at` as a response."""
     return dynamics_pb.InspectResponse(
@@ -263,7 +264,7 @@ def inspection_to_proto(
         importance_from=inspection.importance_from,
         kept_for=inspection.kept_for,
         links=[_link_to_proto(link, linked_record) for link, linked_record in inspection.links],
-        facts=facts_to_proto(view, inspection.facts, at),
+        facts=facts_to_proto(view, inspection.facts, at, doubts),
         summary=summary_to_proto(inspection.summaries[0]) if inspection.summaries else None,
         feedback=[_feedback_to_proto(feedback) for feedback in inspection.feedback],
     )

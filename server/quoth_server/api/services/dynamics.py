@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from quoth import memory_block
 from quoth.v1 import dynamics_service_pb2 as pb
 from quoth_server.api.convert.fields import get_optional, parse_time_or_now, split_page
-from quoth_server.api.convert.knowledge import fact_to_proto
+from quoth_server.api.convert.knowledge import facts_to_proto
 from quoth_server.api.convert.recall import (
     consolidation_to_proto,
     inspection_to_proto,
@@ -22,6 +22,7 @@ from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics import feedback, forgetting, inspection
 from quoth_server.dynamics.summaries import resolve_summaries
 from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.knowledge.doubts import quote_doubts
 from quoth_server.knowledge.fact_view import FactView, no_such_fact
 from quoth_server.store import records, scopes, summaries
 
@@ -42,9 +43,10 @@ class DynamicsService(Servicer):
         view = FactView(scope, index.claims)
 
         if request.fact_id:
-            return _inspect_fact(view, wanted_id, at)
+            return await self._inspect_fact(view, wanted_id, at)
         details = await inspection.inspect_record(self.app.database, view, index, wanted_id, at)
-        return inspection_to_proto(details, view, index.speaker_map, at)
+        doubts = await quote_doubts(self.app.database, scope, details.facts, at)
+        return inspection_to_proto(details, view, index.speaker_map, at, doubts)
 
     async def MarkRecords(self, request: pb.MarkRecordsRequest, key: Key) -> pb.MarkRecordsResponse:
         """Pin or archive records, or undo that."""
@@ -151,13 +153,15 @@ class DynamicsService(Servicer):
             return None
         return await self.app.fact_views.open_index(scope.id)
 
-
-def _inspect_fact(view: FactView, fact_id: str, at: int) -> pb.InspectResponse:
-    fact = view.fact_of(view.find_claim(fact_id))
-    if fact is None:
-        raise no_such_fact()
-    known_since, usage = inspection.fact_usage(view, fact)
-    return pb.InspectResponse(strength=strength_to_proto(known_since, usage, at), facts=[fact_to_proto(view, fact, at)])
+    async def _inspect_fact(self, view: FactView, fact_id: str, at: int) -> pb.InspectResponse:
+        fact = view.fact_of(view.find_claim(fact_id))
+        if fact is None:
+            raise no_such_fact()
+        known_since, usage = inspection.fact_usage(view, fact)
+        doubts = await quote_doubts(self.app.database, view.scope, [fact], at)
+        return pb.InspectResponse(
+            strength=strength_to_proto(known_since, usage, at), facts=facts_to_proto(view, [fact], at, doubts)
+        )
 
 
 def _access_to_change(key: Key, scope_name: str, *, preview: bool) -> ScopeAccess:

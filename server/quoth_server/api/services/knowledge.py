@@ -22,7 +22,6 @@ from quoth_server.api.convert.knowledge import (
     claims_to_proto,
     entity_to_proto,
     fact_filter_from_proto,
-    fact_to_proto,
     facts_to_proto,
     model_call_to_proto,
     neighbour_to_proto,
@@ -42,8 +41,9 @@ from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.knowledge import calculations, operands, predicates, prompt, queries
+from quoth_server.knowledge.doubts import quote_doubts
 from quoth_server.knowledge.fact_view import FactView
-from quoth_server.knowledge.facts import FactStatus
+from quoth_server.knowledge.facts import Fact, FactStatus
 from quoth_server.knowledge.llm.summariser import summarise_facts
 from quoth_server.knowledge.preview import preview_claims
 from quoth_server.knowledge.profile_view import open_user_view, wait_for_latest_turn
@@ -108,7 +108,7 @@ class KnowledgeService(Servicer):
             after_slot = parse_slot_token(request.page_token)
             facts, last_sort_key = await queries.list_facts(view, fact_filter, after_slot, size)
         return pb.ListFactsResponse(
-            facts=facts_to_proto(view, facts, fact_filter.valid_at),
+            facts=await self._quote_facts(view, facts, fact_filter.valid_at),
             next_page_token=format_json_token(last_sort_key),
         )
 
@@ -124,14 +124,14 @@ class KnowledgeService(Servicer):
         view, embedder = await self.app.fact_views.open_with_embedder(access, known_at)
         fact_filter = fact_filter_from_proto(request.filter)
         facts = await queries.search_facts(view, fact_filter, request.query, embedder.pool, limit)
-        return pb.SearchFactsResponse(facts=facts_to_proto(view, facts, fact_filter.valid_at))
+        return pb.SearchFactsResponse(facts=await self._quote_facts(view, facts, fact_filter.valid_at))
 
     async def GetFactHistory(self, request: pb.GetFactHistoryRequest, key: Key) -> pb.GetFactHistoryResponse:
         """Return the values that a fact's predicate has had, with their claims and edits."""
         view = await self._open_view(key, request.scope, request.known_at)
         facts, claims = queries.fact_history(view, request.fact_id)
         return pb.GetFactHistoryResponse(
-            facts=facts_to_proto(view, facts[-limits.BATCH_ITEMS :], times.now()),
+            facts=await self._quote_facts(view, facts[-limits.BATCH_ITEMS :], times.now()),
             claims=await self._quote_claims(view, claims[-limits.BATCH_ITEMS :]),
         )
 
@@ -146,8 +146,7 @@ class KnowledgeService(Servicer):
         )
 
         conflicts = []
-        for fact in facts:
-            fact_message = fact_to_proto(view, fact, now)
+        for fact, fact_message in zip(facts, await self._quote_facts(view, facts, now), strict=True):
             rivals = await self._quote_claims(view, fact.rivals[-limits.LIST_ITEMS :])
             conflicts.append(pb.Conflict(fact=fact_message, rivals=rivals))
         return pb.ListConflictsResponse(conflicts=conflicts, next_page_token=format_json_token(last_slot))
@@ -179,9 +178,11 @@ class KnowledgeService(Servicer):
 
         neighbours = await queries.find_neighbours(view, entity, fact_filter, limit + 1)
         page, has_more = split_page(neighbours, limit)
+        shared_facts = [fact for neighbour in page for fact in neighbour.facts]
+        doubts = await quote_doubts(self.app.database, view.scope, shared_facts, fact_filter.valid_at)
         return pb.GetNeighboursResponse(
             entity=view.present_name(entity),
-            neighbours=[neighbour_to_proto(view, neighbour, fact_filter.valid_at) for neighbour in page],
+            neighbours=[neighbour_to_proto(view, neighbour, fact_filter.valid_at, doubts) for neighbour in page],
             more=has_more,
         )
 
@@ -199,7 +200,8 @@ class KnowledgeService(Servicer):
         else:
             view = await open_user_view(self.app.fact_views, access, known_at)
         profile = await prompt.build_profile(view, request.entity, valid_at, budget)
-        response = profile_to_proto(view, profile, valid_at)
+        doubts = await quote_doubts(self.app.database, view.scope, profile.facts, valid_at)
+        response = profile_to_proto(view, profile, valid_at, doubts)
         if request.summarise:
             for text, cited_facts in await summarise_facts(self.app.llm, view, profile.facts, valid_at):
                 response.summary.append(summary_sentence_to_proto(text, cited_facts))
@@ -272,6 +274,10 @@ class KnowledgeService(Servicer):
         """Return a scope's facts as they were known at a time, or as they are now. The key needs READ."""
         access = key.authorise_scope(scope_name, Permission.READ)
         return await self.app.fact_views.open(access, parse_instant(known_at, "known_at"))
+
+    async def _quote_facts(self, view: FactView, facts: Sequence[Fact], at: int) -> list[knowledge_pb2.Fact]:
+        """Return facts as messages, each with the later words that put it in doubt at the time `at`."""
+        return facts_to_proto(view, facts, at, await quote_doubts(self.app.database, view.scope, facts, at))
 
     async def _quote_claims(self, view: FactView, claims: Sequence[Claim]) -> list[knowledge_pb2.Claim]:
         """Read the records that some claims came from, and return the claims as messages with their quotes."""
