@@ -165,3 +165,13 @@ def test_no_text_can_pass_for_a_list_or_for_more_members(scope):
     (line,) = list_lines(pack)
     assert re.fullmatch(r'[^"]*: "[^"＂”\[<]*" \(asserted\)', line)
     assert pack.prompt.count("## Calculations") == 1
+
+
+def test_later_words_that_may_end_a_member_take_the_count_away(scope):
+    said = [("I have two cats, Miso and Tofu.", day(1)), ("Tofu died last week.", day(8))]
+    scope.ingest([Record(text, speaker="Ana", time=time) for text, time in said])
+    assert listed(scope, "How many cats does Ana have?", asked_at=day(2))[0] == 2
+    for ask in (scope.recall, scope.context):
+        (line,) = list_lines(ask("How many cats does Ana have?", asked_at=day(9)))
+        assert line.startswith("Not counted; ")
+        assert '"two cats" (possibly out of date)' in line

@@ -97,8 +97,9 @@ def list_line(
 def _opening(found: FoundList, scope: str) -> str:
     """Return the words before the members. Quoth's own come first, where no name or value can stand."""
     question = found.question
-    count = f"At least {found.tally.count}" if found.tally.count else "Not counted"
-    subject = f"{question.kind.title.capitalize()} of {escape_speaker(found.person)}"
+    count = f"At least {found.tally.fewest}" if found.tally.fewest else "Not counted"
+    link = "by" if question.kind.title.endswith("visited") else "of"
+    subject = f"{question.kind.title.capitalize()} {link} {escape_speaker(found.person)}"
     if question.place:
         subject += f", within {_quote(question.place)}"
     if question.period:

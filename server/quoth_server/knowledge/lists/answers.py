@@ -34,7 +34,7 @@ def make_list(
         tally = travel.tally_trips(members)
     else:
         tally = travel.tally_places(members, kind.counting)
-    return tally._replace(count=0) if any(member.doubtful for member in tally.members) else tally
+    return tally._replace(fewest=0) if any(member.doubtful for member in tally.members) else tally
 
 
 def _choose_states(members: Sequence[Member], question: ListQuestion) -> list[Member]:

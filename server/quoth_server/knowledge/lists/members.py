@@ -36,7 +36,7 @@ class Tally(NamedTuple):
     """The members of a list, and the fewest things that they can stand for."""
 
     members: Sequence[Member]
-    count: int
+    fewest: int
     """0 if they cannot be counted."""
 
 
