@@ -21,6 +21,7 @@ FAMILY_AND_PETS = """
     Our cat Miso sleeps all day. => has_pet cat; pet_name Miso
     I have a beagle called Rex. => has_pet a beagle; pet_name Rex
     I have a rabbit. Her name is Clover. => has_pet a rabbit; pet_name Clover
+    Me and my wife live in Leeds. => lives_in Leeds; marital_status married
     My dad is a pilot. => father_works_as pilot
     my son's allergic to eggs => son_allergic_to eggs; has_children son
     My son Teo is allergic to eggs. => Teo: allergic_to eggs; son Teo
@@ -39,6 +40,7 @@ HEALTH_AND_DIET = """
 PASTIMES_AND_BELONGINGS = """
     I've been taking pottery classes. => hobby pottery
     I swim laps every morning. => habit swim laps every morning
+    I grow herbs, like basil. => hobby grow herbs
     I sing in a choir. => member_of a choir
     I used to be in a choir. => not member_of a choir
     I'm terrified of wasps. => fears wasps
@@ -49,10 +51,12 @@ PASTIMES_AND_BELONGINGS = """
 WORK_AND_IDENTITY = """
     I joined Kestrel Health as Head of Product. => works_at Kestrel Health; works_as Head of Product
     I work for Marks and Spencer. => works_at Marks and Spencer
+    I left Orbis and moved to Ghent. => lives_in Ghent
     I work at a bank. => works_in a bank
     I was a teacher. => worked_as teacher
     I'm 34, a nurse, and live in Leeds. => age 34; works_as nurse; lives_in Leeds
     As a vegetarian, I cook a great deal. => diet vegetarian
+    My shoe size is 42. => personal_shoe_size 42
     I'm Priya. => name Priya
     I'm Canadian. => is Canadian
     I'm learning Welsh. => studies Welsh
@@ -113,6 +117,9 @@ NOT_STATED = """
     I bought a camera for my friend.
     I bought a Civic when I was 18.
     I bought a Civic in 2009 and sold it in 2012.
+    I went vegan but it didn't last.
+    I accepted a job at Orbis, starting in September.
+    I'm a nurse in training.
     I might go to Japan in May.
     I'm hoping to visit Peru.
     I'm a bit of a mess.

@@ -19,7 +19,7 @@ _MAX_STATEMENTS = 50
 _MAX_MENTIONS = 500  # Places in one text at which "my" or "our" is looked at.
 _MAX_VERBS_PER_SUBJECT = 4
 _MAX_SUBJECT_CHARACTERS = 80
-_UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )"
+_UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )(?! like )"
 _MY_OR_OUR = r"my (?<!\wmy )|our (?<!\wour )"
 _NEVER_BESIDE = ("name", "age", "birthday", "diet", "comes_from", "marital_status", "married_to")
 """The predicates of which nobody has two values at once, whatever "also" may suggest."""
@@ -80,10 +80,7 @@ def _follow_verbs(text: SourceText, clause: _Clause, today: date) -> list[_Found
     results = _find_at_verb(text, clause, today)
     for _ in range(_MAX_VERBS_PER_SUBJECT):
         found += results
-        # Stop after a negation, since "I used to live in Oslo and work at Orbis" may end both.
-        if not results or clause.verb.negation:
-            break
-        conjunction = get_pattern(_UP_TO_NEXT_VERB).match(text.lower, max(result.value_end for result in results))
+        conjunction = _find_conjunction(text, clause.verb, results)
         if not conjunction:
             break
         head = ClauseHead(conjunction.end() + 1, conjunction.end() + 1)
@@ -101,6 +98,15 @@ def _follow_verbs(text: SourceText, clause: _Clause, today: date) -> list[_Found
                 clause = shared
         results = results or _find_at_verb(text, clause, today)
     return _mark_joint_values(found)
+
+
+def _find_conjunction(text: SourceText, verb: Verb, results: list[_Found]) -> re.Match[str] | None:
+    """Return the words that lead from what a verb has stated to the next verb of the same subject, if any do."""
+    if verb.negation:  # "I used to live in Oslo and work at Orbis" may end both.
+        return None
+    if results:
+        return get_pattern(_UP_TO_NEXT_VERB).match(text.lower, max(result.value_end for result in results))
+    return get_pattern("{first_step}").match(text.lower, verb.start)
 
 
 def _mark_joint_values(found: list[_Found]) -> list[_Found]:

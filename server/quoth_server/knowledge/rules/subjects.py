@@ -90,6 +90,8 @@ def parse_subject(text: SourceText, head: ClauseHead) -> Subject | None:
         return Subject(head.pronoun, end=head.start + len(head.pronoun))
 
     described = get_pattern("(?P<relative>{relative_subject})|{acquaintance}|the(?= )").match(text.lower, head.start)
+    if described and text.lower.endswith("me and ", 0, head.start):  # "Me and my wife live in Leeds."
+        return Subject("we", described.end())
     if not described:
         subject = _parse_name(text, head.start)
     else:  # As in "my sister Ann", "my sister, Ann," and "my sister".
