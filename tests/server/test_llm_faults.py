@@ -60,6 +60,12 @@ def model_call_states(scope):
     return [(call.model, call.state) for call in scope.model_calls()][::-1]
 
 
+def test_the_model_is_not_asked_for_the_claims_of_an_unsure_transcript(memory, scope):
+    scope.remember(SETTLED, speaker="Ann", metadata={"transcript_confidence": 0.4})
+    assert wait_for_extraction(memory).state == "succeeded"
+    assert model_call_states(scope) == []
+
+
 def test_prose_and_cut_off_json_fail_the_job_which_can_be_retried(chat, memory, scope):
     chat.answers += ["Sure! They live in Quillfish.", PROPOSED[:-9], 429]
     assert scope.remember(SETTLED, speaker="Ann").indexed

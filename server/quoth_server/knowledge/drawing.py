@@ -16,6 +16,7 @@ from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Embeddings, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.domain.transcripts import is_unsure_transcript
 from quoth_server.index import chunker
 from quoth_server.index.statement_index import statement_dtype
 from quoth_server.index.vectors import dequantise
@@ -82,7 +83,7 @@ async def draw_and_store(
 
 
 def _may_give_claims(record: StoredRecord) -> bool:
-    return record.kind not in (DOCUMENT_KIND, HINT_KIND) and not is_hook_handoff(record)
+    return not (record.kind in (DOCUMENT_KIND, HINT_KIND) or is_hook_handoff(record) or is_unsure_transcript(record))
 
 
 def _is_decision(record: StoredRecord) -> bool:

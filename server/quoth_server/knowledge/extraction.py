@@ -14,6 +14,7 @@ from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.domain.times import DateDirection, Precision
+from quoth_server.domain.transcripts import is_unsure_transcript
 from quoth_server.index import chunker, claim_index
 from quoth_server.index.vectors import quantise
 from quoth_server.knowledge import predicates, rules, value_types
@@ -73,6 +74,8 @@ def extract_by_plugin(records: Sequence[StoredRecord], plugins: Plugins) -> list
     """Return the claims that a plug-in finds in some records. They count for as much as those of the rules."""
     claims = []
     for record in records:
+        if is_unsure_transcript(record):
+            continue
         for extracted in plugins.extract(record):
             predicate = predicates.DEFAULTS[predicates.normalise_name(extracted.predicate)]
             start = record.text.index(extracted.quote)

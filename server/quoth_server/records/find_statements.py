@@ -15,6 +15,7 @@ from quoth_server.classifiers.shipped import classifiers_for, load_shipped
 from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.statements import SentenceLabel, StatementFlag
+from quoth_server.domain.transcripts import is_unsure_transcript
 from quoth_server.index import chunker, text_features
 from quoth_server.index.statement_index import CERTAIN, statement_dtype, statement_terms
 from quoth_server.index.vectors import quantise
@@ -99,7 +100,7 @@ def _find_promising_sentences(records: Sequence[StoredRecord]) -> list[_Sentence
     span_count = 0
     for record in records:
         spans = chunker.split(record.text)
-        if is_said_by_person(record):
+        if is_said_by_person(record) and not is_unsure_transcript(record):
             sentences += _promising_sentences_of(record, spans, span_count)
         span_count += len(spans)
     return sentences

@@ -46,6 +46,8 @@ def test_a_plug_in_replaces_each_built_in_part_that_it_implements(tmp_path):
         assert (inspection.importance, inspection.importance_from) == (0.9, "plugin:mine")
         assert memory.status().embedder == "plugin:mine"
         assert [(fact.subject, fact.predicate, fact.value) for fact in inspection.facts] == [("Ann", "desk", "4")]
+        misheard = scope.remember("Desk 4 is mine.", speaker="Bo", metadata={"transcript_confidence": 0.4})
+        assert scope.inspect(misheard.record_id).facts == []
 
         acks = scope.ingest(Record(f"the cellar pump leaks {n}") for n in range(3))
         (summary,) = scope.consolidate().summaries

@@ -17,6 +17,7 @@ from quoth_server.domain.jobs import Job
 from quoth_server.domain.model_specs import REVIEWER_ROLE, WRITER_ROLE
 from quoth_server.domain.records import Filter, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
+from quoth_server.domain.transcripts import is_unsure_transcript
 from quoth_server.index import chunker, claim_index
 from quoth_server.knowledge import extraction
 from quoth_server.knowledge.fact_view import REVIEWED_CONFIDENCE, FactView, FactViews
@@ -202,9 +203,11 @@ class LlmExtractor:
 
 
 def split_into_batches(stored_records: Sequence[StoredRecord]) -> Iterator[list[BatchMessage]]:
-    """Yield what people said in some records, in batches that are each from one session."""
+    """Yield what people surely said in some records, in batches that are each from one session."""
     batch: list[BatchMessage] = []
     for record in filter(extraction.is_said_by_person, stored_records):
+        if is_unsure_transcript(record):
+            continue
         for start, end in chunker.split(record.text):
             if batch and (_is_full(batch) or batch[0].record.session != record.session):
                 yield batch
