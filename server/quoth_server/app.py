@@ -14,7 +14,15 @@ from quoth_server.access.scheduler import FairScheduler
 from quoth_server.classifiers.shipped import load_shipped
 from quoth_server.context.pipeline import ContextPipeline
 from quoth_server.documents import DocumentStore
-from quoth_server.domain.jobs import CONSOLIDATE_JOB, EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB, STATEMENTS_JOB
+from quoth_server.domain.jobs import (
+    CONSOLIDATE_JOB,
+    EMBED_FACTS_JOB,
+    EMBED_JOB,
+    EXTRACT_JOB,
+    INDEX_JOB,
+    REDRAW_JOB,
+    STATEMENTS_JOB,
+)
 from quoth_server.domain.model_specs import WRITER_ROLE
 from quoth_server.dynamics import importance
 from quoth_server.dynamics.consolidation import ConsolidationSchedule, Consolidator
@@ -27,6 +35,7 @@ from quoth_server.knowledge.edits import FactEditor
 from quoth_server.knowledge.fact_view import FactViews
 from quoth_server.knowledge.llm.client import LlmClient
 from quoth_server.knowledge.llm.extract import LlmExtractor
+from quoth_server.knowledge.redraw.job import redraw_claims
 from quoth_server.models.current_embedder import CurrentEmbedder
 from quoth_server.models.interface import CORES
 from quoth_server.models.loader import Reranker, load_language_model
@@ -38,7 +47,7 @@ from quoth_server.records.index_job import Indexer
 from quoth_server.records.statements_job import add_missing_statements
 from quoth_server.records.write import RecordWriter
 from quoth_server.settings import Settings
-from quoth_server.store import vectors
+from quoth_server.store import redraws, vectors
 from quoth_server.store.database import Database
 from quoth_server.webhooks import AllowRule, WebhookSender
 
@@ -47,7 +56,7 @@ from quoth_server.webhooks import AllowRule, WebhookSender
 _EXTRACTION_POLICY = JobPolicy(max_attempts=3, first_delay_seconds=1, urgent_by_worker=(False,))
 _CONSOLIDATION_POLICY = JobPolicy(max_attempts=3, first_delay_seconds=1, urgent_by_worker=(True, True, False))
 # A worker of its own, so that no new record's indexing queues behind what an upgrade left to do.
-_STATEMENTS_POLICY = JobPolicy(urgent_by_worker=(False,))
+_UPGRADE_POLICY = JobPolicy(urgent_by_worker=(False,))
 
 _SNAPSHOT_CHECK_SECONDS = 120
 """The time between checks for indexes that need a new snapshot."""
@@ -92,6 +101,7 @@ async def open_app(database: Database, settings: Settings) -> AsyncIterator[App]
         app = await _build_app(database, settings, stack)
         if settings.role != "api":
             await vectors.queue_statements_after_upgrade(database)
+            await redraws.queue_after_upgrade(database)
             _start_workers(app, settings, stack)
             _start_periodic_tasks(app, settings, stack)
         yield app
@@ -197,9 +207,12 @@ def _start_workers(app: App, settings: Settings, stack: contextlib.AsyncExitStac
     index_runner = JobRunner(database, handlers)
     stack.push_async_callback(index_runner.close)
 
-    add_statements = functools.partial(add_missing_statements, database, app.embedder)
-    statements_runner = JobRunner(database, {STATEMENTS_JOB: add_statements}, _STATEMENTS_POLICY)
-    stack.push_async_callback(statements_runner.close)
+    upgrade_handlers: dict[str, JobHandler] = {
+        STATEMENTS_JOB: functools.partial(add_missing_statements, database, app.embedder),
+        REDRAW_JOB: functools.partial(redraw_claims, database, app.embedder, settings.plugins_by_kind),
+    }
+    upgrade_runner = JobRunner(database, upgrade_handlers, _UPGRADE_POLICY)
+    stack.push_async_callback(upgrade_runner.close)
 
     consolidation_runner = JobRunner(database, {CONSOLIDATE_JOB: app.consolidator}, _CONSOLIDATION_POLICY)
     stack.push_async_callback(consolidation_runner.close)

@@ -114,7 +114,7 @@ def test_a_record_exported_before_its_facts_were_extracted_gives_them_after_a_re
 def test_a_newer_or_foreign_file_is_refused_untouched(memory, scope):
     scope.remember("Kept.", wait=False)
     for file, cause in (
-        (export_bytes(scope).replace(b'"version": 1', b'"version": 2'), "newer"),
+        (export_bytes(scope).replace(b'"version": 2', b'"version": 3'), "newer"),
         (b"{}", "not a file"),
     ):
         with pytest.raises(InvalidRequestError, match=cause):

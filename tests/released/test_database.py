@@ -10,12 +10,14 @@ import ssl
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import pytest
 
 from quoth import AckStatus, AuthenticationError, Memory, Pairing, PermissionDeniedError
 from quoth_server.records import statements_job
+from quoth_server.store import redraws
 from released.reading import find_differences, read_tenant
 from support.chats import quoted
 from support.command import quoth
@@ -146,16 +148,17 @@ def test_unfinished_work_resumes_and_new_writes_join_the_old(copy, open_folder):
     assert_verifies(copy)
 
 
-def test_records_gain_statements_in_the_background_and_nothing_else_changes(copy, open_folder):
+def test_records_gain_statements_in_the_background_and_nothing_else_changes(copy, open_folder, monkeypatch):
     # The release's other unfinished jobs would change things too.
     copy.run_sql("UPDATE jobs SET state = 5 WHERE state < 3")
+    monkeypatch.setattr(redraws, "queue_after_upgrade", mock.AsyncMock())  # So would drawing the claims again.
     untouched_rows = [f"SELECT * FROM {table} ORDER BY 1, 2" for table in ("vectors", "claims", "deliveries")]
-    rows_before = [copy.run_sql(query) for query in untouched_rows]
 
     with (
         open_folder(copy.folder, database=copy.database_url, role="api") as memory,
         SecondProcess(copy.database_url or copy.folder / "quoth.db") as second,
     ):
+        rows_before = [copy.run_sql(query) for query in untouched_rows]
         old_revision = second.scope("home").revision
         assert second.statements("home") == []
         assert "I am allergic to walnuts." in memory.scope("home").prepare_context(

@@ -19,6 +19,12 @@ TURN = "Rename the quokka service before the release."
 HEADING = "Where the session stood before compaction:"
 # Takes a database back to before the migration that deals with handoffs.
 UNDO_MIGRATION = """
+    DROP TABLE redraws;
+    DROP TABLE claim_tombstones;
+    DROP INDEX claims_by_target;
+    ALTER TABLE claims DROP COLUMN adds;
+    ALTER TABLE claims DROP COLUMN by_plugin;
+    ALTER TABLE state DROP COLUMN drawing_version;
     DROP INDEX records_handoffs;
     ALTER TABLE state DROP COLUMN statements_unqueued;
     UPDATE alembic_version SET version_num = '0007';

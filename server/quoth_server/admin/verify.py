@@ -13,8 +13,10 @@ from quoth_server.data_folder import DataFolder
 from quoth_server.domain import limits
 from quoth_server.domain.scopes import Scope
 from quoth_server.index.statement_index import statement_dtype
-from quoth_server.knowledge import drawing, extraction
+from quoth_server.knowledge import extraction
+from quoth_server.knowledge.redraw.job import ScopeRedrawer
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
+from quoth_server.models.plugins import Plugins
 from quoth_server.models.usage_meter import UsageMeter
 from quoth_server.records.index_job import embed_records, embed_spans
 from quoth_server.settings import Settings
@@ -62,7 +64,7 @@ def verify(path: Path, flags: Mapping[str, Any], sample_size: int, rebuild: bool
             stack.callback(embedder.close)
 
             if rebuild:
-                await _rebuild(database, embedder.loaded, progress)
+                await _rebuild(database, embedder.loaded, settings.plugins_by_kind, progress)
             return await _check(database, embedder.loaded, sample_size)
 
     return asyncio.run(run())
@@ -127,15 +129,15 @@ def _statements_fit(sampled: SampledRecord, dimensions: int) -> bool:
     return all(0 <= start < end <= len(sampled.record.text) for start, end in places)
 
 
-async def _rebuild(database: Database, embedder: LoadedEmbedder, progress: Progress) -> None:
-    """Make every scope's totals, vectors and statements again, add any missing rule claims, and drop its summaries."""
+async def _rebuild(database: Database, embedder: LoadedEmbedder, plugins: Plugins, progress: Progress) -> None:
+    """Make every scope's totals, vectors, statements and rule claims again, and drop its summaries."""
     all_scopes = await scopes.list_all(database)
     total = sum(scope.last_seq for scope in all_scopes)
     done = 0
     for scope in all_scopes:
         await integrity.repair_scope(database, scope.id)
         await _rebuild_claim_vectors(database, scope, embedder)
-        async for last_seq in _rebuild_records(database, scope, embedder):
+        async for last_seq in _rebuild_records(database, scope, embedder, plugins):
             progress(done + last_seq, total)
         await consolidation.restart(database, scope.id)
         done += scope.last_seq
@@ -150,8 +152,11 @@ async def _rebuild_claim_vectors(database: Database, scope: Scope, embedder: Loa
         await integrity.overwrite_claim_vectors(database, scope.id, embedder.model_id, vectors_by_seq)
 
 
-async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmbedder) -> AsyncIterator[int]:
+async def _rebuild_records(
+    database: Database, scope: Scope, embedder: LoadedEmbedder, plugins: Plugins
+) -> AsyncIterator[int]:
     """Embed a scope's records again and run the rules over them, yielding the last sequence number of each batch."""
+    redrawer = ScopeRedrawer(database, plugins)
     last_seq = 0
     while last_seq < scope.last_seq:
         batch = await records.read_after(database, scope, last_seq, limits.BATCH_ITEMS)
@@ -160,9 +165,7 @@ async def _rebuild_records(database: Database, scope: Scope, embedder: LoadedEmb
 
         embeddings = await embed_records(scope, embedder, batch, urgent=False)
         await integrity.overwrite_embeddings(database, scope.id, embedder.model_id, embeddings)
-
-        drawn, vectors = await drawing.draw_claims(embedder.pool, batch, embeddings, urgent=False)
-        await extraction.store_extracted_claims(database, scope, drawn, embedder, urgent=False, known=vectors)
+        await redrawer.redraw(scope, embedder, batch, embeddings, (last_seq + 1, batch[-1].seq))
 
         last_seq = batch[-1].seq
         yield last_seq

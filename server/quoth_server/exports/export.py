@@ -12,6 +12,7 @@ from typing import Any
 
 from quoth_server.domain import limits, times
 from quoth_server.domain.claims import Claim, ClaimOrigin
+from quoth_server.domain.drawings import drawing_version_of
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.record_state import Feedback, RecordState, Usage, Verdict, unpack_starts
@@ -108,7 +109,8 @@ def _make_record_lines(
         feedback_by_record[feedback.record_seq].append(_make_feedback_fields(feedback))
     claims_by_record = defaultdict(list)
     for claim in extracted.claims:
-        claims_by_record[claim.record_seq].append(ClaimFields(**_claim_fields(claim, usage.claim_uses)))
+        fields = ClaimFields(**_claim_fields(claim, usage.claim_uses), by_plugin=claim.seq in extracted.plugin_seqs)
+        claims_by_record[claim.record_seq].append(fields)
 
     return [
         RecordLine(
@@ -118,6 +120,8 @@ def _make_record_lines(
             unread_by_rules=_in_ranges(record.seq, extracted.unread_by_rules),
             read_by_model=_in_ranges(record.seq, extracted.read_by_model),
             claims=claims_by_record[record.seq],
+            drawing_version=drawing_version_of(record.seq, extracted.outdated, extracted.drawing_version),
+            deleted_claims=extracted.tombstones.get(record.seq, []),
             used_with=usage.used_with.get(record.seq, {}),
             feedback=feedback_by_record[record.seq],
             **_state_fields(usage.states.get(record.seq)),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from quoth_server.domain import limits, times
 from quoth_server.domain.claims import CUE_ACTIONS, Claim, ClaimAction, ClaimOrigin
+from quoth_server.domain.drawings import UNPLACED
 from quoth_server.domain.errors import ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.record_state import Feedback, RecordState, Usage, pack_starts
@@ -33,32 +34,32 @@ async def restore_lines(
     """
     access = key.authorise_scope(scope_name, Permission.WRITE)
     key.require(Permission.DELETE)
-    schema.check_header(header)
+    version = schema.read_version(header)
     limits.check_at_most(limits.BATCH_ITEMS, len(lines), "the message", "lines")
 
     batch = RestoreBatch(may_set_predicates=Permission.ADMIN in key.permissions and key.covers("*"))
-    await asyncio.to_thread(_parse_into, batch, lines)
+    await asyncio.to_thread(_parse_into, batch, lines, version)
     result = await exports.restore_batch(database, access, key, batch)
     if batch.tombstones:  # They erase the records that they name.
         await erase.purge_copies(database)
     return result
 
 
-def _parse_into(batch: RestoreBatch, lines: Sequence[str]) -> None:
+def _parse_into(batch: RestoreBatch, lines: Sequence[str], version: int) -> None:
     for position, text in enumerate(lines):
         if not text.strip():
             continue
         batch.ended = False  # Only the last line can end a file.
         try:
-            _add_line(batch, position, schema.parse_line(text))
+            _add_line(batch, position, schema.parse_line(text), version)
         except ServiceError as error:
             batch.errors[position] = str(error)
 
 
-def _add_line(batch: RestoreBatch, position: int, line: schema.ExportLine) -> None:
+def _add_line(batch: RestoreBatch, position: int, line: schema.ExportLine, version: int) -> None:
     match line:
         case schema.RecordLine():
-            batch.records.append(_to_record(position, line))
+            batch.records.append(_to_record(position, line, version))
         case schema.ClaimLine():
             batch.claims.append(_to_claim(position, line))
         case schema.SpeakerLine():
@@ -74,7 +75,7 @@ def _add_line(batch: RestoreBatch, position: int, line: schema.ExportLine) -> No
             batch.ended = True
 
 
-def _to_record(position: int, line: schema.RecordLine) -> RestoredRecord:
+def _to_record(position: int, line: schema.RecordLine, version: int) -> RestoredRecord:
     submission = Submission(**{name: getattr(line, name) for name in Submission._fields})
     record = validate_submission(submission, strip_memory_blocks=False)
     if isinstance(record, Ack) and record.error:
@@ -83,6 +84,7 @@ def _to_record(position: int, line: schema.RecordLine) -> RestoredRecord:
         raise invalid_request("it has no time")
 
     claims = [_to_claim(position, claim.model_copy(update={"record_id": line.record_id})) for claim in line.claims]
+    may_lack_model_claims = version == 1 and line.read_by_model  # That format shows no deletions.
     return RestoredRecord(
         line_index=position,
         record=record,
@@ -92,6 +94,8 @@ def _to_record(position: int, line: schema.RecordLine) -> RestoredRecord:
         unread_by_rules=line.unread_by_rules,
         read_by_model=line.read_by_model,
         claims=claims,
+        drawing_version=line.drawing_version,
+        tombstones=[UNPLACED] if may_lack_model_claims else line.deleted_claims,
         usage=RecordUsage(_to_state(line), line.used_with, [_to_feedback(feedback) for feedback in line.feedback]),
     )
 
@@ -106,15 +110,15 @@ def _to_claim(position: int, line: schema.ClaimFields) -> RestoredClaim:
         fields[name] = tuple(fields[name])
     fields["due"] = line.due.toordinal() if line.due else None
     claim = Claim(**fields, turn=int(line.by_arrival))
-    return RestoredClaim(position, claim, line.target_id, _to_usage(line))
+    return RestoredClaim(position, claim, line.target_id, _to_usage(line), line.by_plugin)
 
 
 def _check_claim(line: schema.ClaimFields) -> None:
     """Raise if a claim's fields, each valid by itself, do not make sense together."""
     is_edit = line.action not in (ClaimAction.STATE, ClaimAction.DENY, *CUE_ACTIONS)
     from_caller = line.origin is ClaimOrigin.CALLER
-    if is_edit != bool(line.target_id) or (is_edit and (line.record_id or not from_caller)):
-        raise invalid_request("an edit, and only an edit, has a target_id; it comes from a caller and cites no record")
+    if is_edit != bool(line.target_id) or (is_edit and not from_caller):
+        raise invalid_request("an edit, and only an edit, has a target_id, and it comes from a caller")
 
     says_something = line.predicate and (line.record_id or line.subject)
     if not (is_edit or says_something) or line.start > line.end:

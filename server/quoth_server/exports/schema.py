@@ -23,13 +23,15 @@ from pydantic import (
 
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
+from quoth_server.domain.drawings import FIRST_DRAWING_VERSION
 from quoth_server.domain.errors import invalid_request
 from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, MAX_DISMISSALS, MAX_LINKS, Verdict
 from quoth_server.domain.records import Role
 from quoth_server.domain.times import Precision
 
 FORMAT = "quoth-export"
-VERSION = 1
+VERSION = 2
+"""Version 1 is that of release d3bc884, which would drop each record whose line has a cue or a newer field."""
 
 CLAIM_TIME_FIELDS = ("recorded", "since", "by", "until", "said")
 """The fields of a claim that are instants in the store, and text in a file."""
@@ -66,6 +68,7 @@ ClaimText = Annotated[str, Field(max_length=4 * limits.VALUE_CHARACTERS, pattern
 ClaimListItem = Annotated[str, Field(max_length=limits.VALUE_CHARACTERS, pattern=r"^[^\x00\n]*$")]
 ClaimList = Annotated[list[ClaimListItem], Field(max_length=_MAX_LIST_ITEMS)]
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,128}$")]
+Offset = Annotated[int, Field(ge=0, le=limits.TEXT_CHARACTERS)]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(2, 1, 1, tzinfo=UTC), lt=datetime(9998, 1, 1, tzinfo=UTC))]
 
 
@@ -115,10 +118,11 @@ class ClaimFields(UsageFields):
     tags: ClaimList = []
     entities: ClaimList = []
     speaker: ClaimText = ""
-    start: int = Field(0, ge=0, le=limits.TEXT_CHARACTERS)
-    end: int = Field(0, ge=0, le=limits.TEXT_CHARACTERS)
+    start: Offset = 0
+    end: Offset = 0
     said: Moment
     by_arrival: bool = False
+    by_plugin: bool = False
     record_id: str = Field("", pattern=r"^[\w-]{0,128}$")
     target_id: str = Field("", pattern=r"^[\w-]{0,128}$")
 
@@ -150,6 +154,8 @@ class RecordLine(UsageFields):
     unread_by_rules: bool = False
     read_by_model: bool = False
     claims: list[ClaimFields] = Field([], max_length=limits.BATCH_ITEMS)
+    drawing_version: int = Field(FIRST_DRAWING_VERSION, ge=0)
+    deleted_claims: list[tuple[Offset, Offset]] = Field([], max_length=_MAX_LIST_ITEMS)
     pinned: bool = False
     archived: Moment | None = None
     faded: bool = False
@@ -211,8 +217,8 @@ def format_header(scope_name: str) -> str:
     )
 
 
-def check_header(text: str) -> None:
-    """Raise unless this is the first line of an export, in a version of the format that this release can read."""
+def read_version(text: str) -> int:
+    """Return the version of the format from a file's first line. Raise unless this release can read that file."""
     try:
         header: Any = json.loads(text)
     except (ValueError, RecursionError):
@@ -223,6 +229,7 @@ def check_header(text: str) -> None:
         raise invalid_request(
             f"this export has format {header['version']}, from a newer release of Quoth; upgrade the server"
         )
+    return int(header["version"])
 
 
 def format_line(line: ExportLine) -> str:

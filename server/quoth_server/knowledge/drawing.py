@@ -76,9 +76,10 @@ async def draw_and_store(
         with noting_documents() as texts:
             claims, vectors = await draw_claims(embedder.pool, batch, embeddings, urgent=job.urgent)
         embedder.count_usage(scope, texts)
-        if plugins.extractor:
-            claims += await asyncio.to_thread(extraction.extract_by_plugin, batch, plugins)
-        await extraction.store_extracted_claims(database, scope, claims, embedder, urgent=job.urgent, known=vectors)
+        by_plugin = await asyncio.to_thread(extraction.extract_by_plugin, batch, plugins) if plugins.extractor else []
+        await extraction.store_extracted_claims(
+            database, scope, claims + by_plugin, embedder, urgent=job.urgent, known=vectors, by_plugin=set(by_plugin)
+        )
         done_seq = batch[-1].seq
 
 

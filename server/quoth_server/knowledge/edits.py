@@ -14,7 +14,7 @@ from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.keys import Key, Permission, ScopeAccess
 from quoth_server.domain.times import Precision
 from quoth_server.index import claim_index
-from quoth_server.knowledge import extraction, predicates
+from quoth_server.knowledge import deletion, extraction, predicates
 from quoth_server.knowledge.fact_view import FactView, FactViews, no_such_fact
 from quoth_server.knowledge.facts import STATUS_SET_BY_EDIT, Fact, FactStatus
 from quoth_server.store import claims as claim_store
@@ -177,22 +177,23 @@ class FactEditor:
         return await self._store_edits(access, view, edits)
 
     async def delete_fact(self, key: Key, scope_name: str, fact_id: str) -> tuple[int, int]:
-        """Erase a fact's claims, with their edits and the claims that they corrected. Its records stay.
+        """Erase a fact's claims, with their edits, the claims that they corrected and the cues in their words.
 
+        Its records stay, and nothing is drawn from those words again.
         Return how many claims stated the fact, and the revision.
         """
-        view = await self._views.open(key.authorise_scope(scope_name, Permission.DELETE))
-        revision = view.scope.revision
-        claims = []
-        claim = view.claim_index.by_id.get(fact_id)
-        if claim and not claim.target:
+        access = key.authorise_scope(scope_name, Permission.DELETE)
+        claims: list[Claim] = []
+        revision = None
+        while revision is None:  # Ordinarily once round. If its records gain claims meanwhile, it is worked out again.
+            view = await self._views.open(access)
+            claim = view.claim_index.by_id.get(fact_id)
+            if claim is None or claim.target:
+                claims, revision = [], view.scope.revision
+                break
             fact = view.fact_of(claim)
             claims = fact.claims if fact else [claim]
-            seqs = []
-            for erased in _with_corrected_claims(view, claims):
-                seqs.append(erased.seq)
-                seqs += [edit.seq for edit in view.edits_of(erased)]
-            revision = await erase.erase_claims(self._database, view.scope.id, seqs, key.id)
+            revision = await erase.erase_fact(self._database, view.scope, deletion.plan_deletion(view, claims), key.id)
         await erase.purge_copies(self._database)
         return len(claims), revision
 
@@ -250,23 +251,6 @@ def _say_the_same(claim: Claim, other: Claim) -> bool:
     )
 
 
-def _with_corrected_claims(view: FactView, claims: Sequence[Claim]) -> list[Claim]:
-    """Return the claims, followed by every claim that they replaced through a chain of corrections.
-
-    A correction retracts the old claims in the commit that adds the new ones, so the time of that commit links them.
-    """
-    retracted_at: dict[int, list[int]] = {}
-    for edits in view.claim_index.edits_by_target.values():
-        for edit in edits.values():
-            if edit.action is ClaimAction.RETRACT and edit.target in view.claim_index.by_seq:
-                retracted_at.setdefault(edit.recorded, []).append(edit.target)
-
-    chain = list(claims)
-    for claim in chain:  # The list grows as it is read, which follows each chain to its beginning.
-        chain += [view.claim_index.by_seq[seq] for seq in retracted_at.pop(claim.recorded, ())]
-    return chain
-
-
 def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
     """Return a caller's claims that state the same fact, ready for a correction to be applied to them.
 
@@ -276,6 +260,7 @@ def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
     restated = lead._replace(
         origin=ClaimOrigin.CALLER,
         confidence=1.0,
+        recorded=0,
         since=fact.start,
         by=max(fact.start, fact.claims[0].by),
         precision=fact.precision,
@@ -285,7 +270,8 @@ def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
 
     if not keeps_value:
         subject = lead.subject or view.subjects.speaker_id(lead) or view.subject_name(lead)
-        return [restated._replace(subject=subject, entities=(), record_seq=0, record_id="", speaker="", start=0, end=0)]
+        uncited = restated._replace(record_seq=0, record_id="", speaker="", start=0, end=0)
+        return [uncited._replace(subject=subject, entities=(), tags=_callers_tags(view, lead))]
     return [
         restated._replace(
             subject=claim.subject,
@@ -295,9 +281,17 @@ def _restate(view: FactView, fact: Fact, *, keeps_value: bool) -> list[Claim]:
             start=claim.start,
             end=claim.end,
             said=claim.said,
+            tags=tuple(dict.fromkeys((*claim.tags, *_callers_tags(view, lead)))),
         )
         for claim in fact.claims[-limits.LIST_ITEMS :]
     ]
+
+
+def _callers_tags(view: FactView, claim: Claim) -> tuple[str, ...]:
+    """Return a claim's tags without those that came from its record, which must not outlast that record."""
+    of_record = view.claim_index.by_record.get(claim.record_seq, {}).values()
+    record_tags = {tag for drawn in of_record if drawn.origin is not ClaimOrigin.CALLER for tag in drawn.tags}
+    return tuple(tag for tag in claim.tags if tag not in record_tags)
 
 
 def _with_content(claim: Claim, content: FactContent) -> Claim:

@@ -1,6 +1,6 @@
 """Turn the statements of rules and plug-ins into claims, embed claims, and commit them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 
 import numpy as np
@@ -196,12 +196,13 @@ async def store_extracted_claims(
     *,
     urgent: bool,
     known: Mapping[str, Floats] = _NO_VECTORS,
+    by_plugin: Collection[Claim] = (),
 ) -> None:
     """Embed and commit claims that were extracted from records, and count the embedding in the scope's usage."""
     if not claims:
         return
     with_vectors = await embed_claims(claims, embedder, urgent=urgent, known=known)
-    await claim_store.add_extracted(database, scope.id, with_vectors, embedder.model_id)
+    await claim_store.add_extracted(database, scope.id, with_vectors, embedder.model_id, by_plugin)
     embedder.count_usage(scope, {text_to_embed(claim) for claim in claims}.difference(known))
 
 

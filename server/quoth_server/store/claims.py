@@ -1,7 +1,7 @@
 """Appending and reading claims and their vectors, and the predicates that a tenant defines."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -9,12 +9,13 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, insert, select, upd
 
 from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
+from quoth_server.domain.drawings import touches
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.jobs import EMBED_FACTS_JOB
 from quoth_server.domain.keys import PatternAccess, ScopeAccess
 from quoth_server.domain.scopes import Scope
 from quoth_server.domain.times import Precision
-from quoth_server.store import jobs, quotas, records, scopes, vectors
+from quoth_server.store import drawings, jobs, quotas, records, scopes, vectors
 from quoth_server.store.database import reads, upsert, writes
 from quoth_server.store.tables import claim_vectors, claims, tenants
 
@@ -65,14 +66,24 @@ def add_from_caller(
     cited_seqs = {claim.record_seq for claim, _ in new_claims if claim.record_seq}
     if records.existing_seqs(conn, scope, cited_seqs) != cited_seqs:
         raise ServiceError(Reason.NOT_FOUND, "a record that the fact cites has just been deleted")
-    return _append(conn, scope, new_claims, model_id, is_active=is_active)
+    targets = {claim.target for claim, _ in new_claims if claim.target > 0}
+    if existing_seqs(conn, scope, targets) != targets:
+        raise ServiceError(Reason.NOT_FOUND, "the fact has just been deleted or drawn again; look it up again")
+    return append(conn, scope, new_claims, model_id, is_active=is_active)
 
 
 @writes
-def add_extracted(conn: Connection, scope_id: int, new_claims: Sequence[EmbeddedClaim], model_id: int) -> None:
-    """Store claims that were extracted from records, all with the same origin.
+def add_extracted(
+    conn: Connection,
+    scope_id: int,
+    new_claims: Sequence[EmbeddedClaim],
+    model_id: int,
+    by_plugin: Collection[Claim] = (),
+) -> None:
+    """Store claims that were extracted from records, all with the same origin. `by_plugin` are a plug-in's among them.
 
-    A claim is dropped if its record no longer exists, or already has claims of that origin.
+    A claim is dropped if its record no longer exists or already has claims of that origin, or if a fact that was drawn
+    from its words has been deleted.
     """
     is_active = vectors.lock_and_check_active(conn, model_id)
     scope = scopes.lock_by_id(conn, scope_id)
@@ -85,26 +96,51 @@ def add_extracted(conn: Connection, scope_id: int, new_claims: Sequence[Embedded
     for chunk in records.in_chunks(sorted(wanted_seqs)):
         wanted_seqs -= set(conn.scalars(already_cited.where(claims.c.record_seq.in_(chunk))))
 
-    wanted_claims = [embedded for embedded in new_claims if embedded.claim.record_seq in wanted_seqs]
+    if not wanted_seqs:
+        return
+
+    seq_range = min(wanted_seqs), max(wanted_seqs)
+    if (
+        origin is ClaimOrigin.RULE
+    ):  # Earlier rules have read these records, and only a redraw can tell what was deleted.
+        for first, last, _ in drawings.read_outdated(conn, scope_id, *seq_range):
+            wanted_seqs = {seq for seq in wanted_seqs if not first <= seq <= last}
+    tombstones = drawings.read_tombstones(conn, scope_id, *seq_range)
+    wanted_claims = [
+        EmbeddedClaim(claim, vector)
+        for claim, vector in new_claims
+        if claim.record_seq in wanted_seqs and not touches(claim, tombstones.get(claim.record_seq, ()))
+    ]
     if wanted_claims:
-        _append(conn, scope, wanted_claims, model_id, is_active=is_active)
+        append(conn, scope, wanted_claims, model_id, is_active=is_active, by_plugin=by_plugin)
 
 
-def _append(
-    conn: Connection, scope: Scope, new_claims: Sequence[EmbeddedClaim], model_id: int, *, is_active: bool
+def append(
+    conn: Connection,
+    scope: Scope,
+    new_claims: Sequence[EmbeddedClaim],
+    model_id: int,
+    *,
+    is_active: bool,
+    by_plugin: Collection[Claim] = (),
 ) -> ClaimCommit:
     """Number claims and store them. If their embedder is no longer the active one, a job embeds them again.
 
-    They count as known from this commit and not from their record's, so that what was known at a time stays so.
+    They count as known from this commit and not from their record's, so that what was known at a time stays so. A
+    claim that takes the place of an erased one comes with that one's id and time, and keeps them.
     """
     now = times.now()
     numbered = []
     vectors_by_seq = {}
+    plugin_seqs = set()
     for seq, (claim, vector) in enumerate(new_claims, start=scope.last_claim + 1):
         target = claim.target
         if target < 0:  # -n is the nth claim of this batch.
             target = scope.last_claim - target
-        numbered.append(claim._replace(seq=seq, id=claim.id or identifiers.new_id(), recorded=now, target=target))
+        claim_id = claim.id or identifiers.new_id()
+        numbered.append(claim._replace(seq=seq, id=claim_id, recorded=claim.recorded or now, target=target))
+        if claim in by_plugin:
+            plugin_seqs.add(seq)
         if vector:
             vectors_by_seq[seq] = vector
 
@@ -112,17 +148,30 @@ def _append(
         _insert_vectors(conn, scope, model_id, vectors_by_seq)
     elif vectors_by_seq:
         jobs.queue(conn, EMBED_FACTS_JOB, scope.id, [vectors.ALL_CLAIMS])
-    return ClaimCommit(insert_rows(conn, scope, numbered).revision, now)
+    return ClaimCommit(insert_rows(conn, scope, numbered, plugin_seqs).revision, now)
 
 
-def insert_rows(conn: Connection, scope: Scope, new_claims: Sequence[Claim]) -> Scope:
+def insert_rows(conn: Connection, scope: Scope, new_claims: Sequence[Claim], plugin_seqs: Collection[int]) -> Scope:
     """Insert claims that are complete and numbered on from a locked scope's last. Return the scope as it then is."""
     rows = []
     for claim in new_claims:
         joined_lists = {name: records.join_tags(getattr(claim, name)) for name in _LIST_FIELDS}
-        rows.append({**claim._asdict(), "scope_id": scope.id, **joined_lists})
+        rows.append({**claim._asdict(), "scope_id": scope.id, "by_plugin": claim.seq in plugin_seqs, **joined_lists})
     conn.execute(insert(claims), rows)
     return scopes.log_claim_change(conn, scope, added_claims=len(new_claims), added_bytes=stored_size(new_claims))
+
+
+def existing_seqs(conn: Connection, scope: Scope, seqs: Collection[int]) -> set[int]:
+    """Return those of the sequence numbers whose claims exist."""
+    query = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.recorded.is_not(None))
+    chunks = records.in_chunks(list(seqs))
+    return {seq for chunk in chunks for seq in conn.scalars(query.where(claims.c.seq.in_(chunk)))}
+
+
+def read_plugin_seqs(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> set[int]:
+    """Return the sequence numbers of the claims that a plug-in drew from a range of records."""
+    cites_range = claims.c.record_seq.between(first_seq, last_seq)
+    return set(conn.scalars(select(claims.c.seq).where(claims.c.scope_id == scope.id, cites_range, claims.c.by_plugin)))
 
 
 def stored_size(new_claims: Iterable[Claim]) -> int:
@@ -142,11 +191,7 @@ def save_vectors(conn: Connection, scope_id: int, model_id: int, vectors_by_seq:
     if scope is None:
         return
 
-    seqs = conn.scalars(
-        select(claims.c.seq).where(
-            claims.c.scope_id == scope_id, claims.c.recorded.is_not(None), claims.c.seq.in_(list(vectors_by_seq))
-        )
-    ).all()
+    seqs = sorted(existing_seqs(conn, scope, vectors_by_seq))
     _insert_vectors(conn, scope, model_id, {seq: vectors_by_seq[seq] for seq in seqs})
     scopes.log_claim_change(conn, scope, changed_seqs=seqs)
 
@@ -186,6 +231,13 @@ def read_matching(conn: Connection, scope: Scope, condition: ColumnElement[bool]
         .order_by(claims.c.seq)
     )
     return [_embedded_claim_from_row(row) for row in conn.execute(query)]
+
+
+def read_extracted(conn: Connection, scope: Scope, first_seq: int, last_seq: int) -> list[Claim]:
+    """Return the claims that rules, plug-ins and models have drawn from a range of records, in order."""
+    cites_range = claims.c.record_seq.between(first_seq, last_seq)
+    is_extracted = claims.c.origin != ClaimOrigin.CALLER.value
+    return [claim for claim, _ in read_matching(conn, scope, cites_range & is_extracted)]
 
 
 def _build_converters() -> list[tuple[int, Callable[[Any], Any]]]:

@@ -7,20 +7,34 @@ Erasure has two steps. A transaction blanks the rows, as `database.blank_rows` e
 import asyncio
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import ClaimOrigin
+from quoth_server.domain.claims import Claim, ClaimOrigin
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.identifiers import hash_id
 from quoth_server.domain.keys import Key, ScopeAccess, Tenant
 from quoth_server.domain.scopes import Change, ChangeKind, Scope
-from quoth_server.store import audit, feedback, handoffs, record_state, scopes, snapshot_files, tables, webhooks
+from quoth_server.store import (
+    audit,
+    drawings,
+    feedback,
+    handoffs,
+    record_state,
+    scopes,
+    snapshot_files,
+    tables,
+    webhooks,
+)
+from quoth_server.store import claims as claim_store
+from quoth_server.store.claims import EmbeddedClaim
 from quoth_server.store.database import Database, blank_rows, byte_length, notify_on_commit, reads, upsert, writes
-from quoth_server.store.records import in_chunks, sum_stored_bytes
+from quoth_server.store.records import existing_seqs, in_chunks, sum_stored_bytes
 from quoth_server.store.tables import (
     CONTENT_TABLES,
+    claim_tombstones,
     claim_uses,
     claim_vectors,
     claims,
@@ -111,6 +125,8 @@ def erase_record_rows(conn: Connection, scope: Scope, seqs_and_ids: Sequence[tup
         citing_claims = select(claims.c.seq).where(claims.c.scope_id == scope.id, claims.c.record_seq.in_(seqs))
         scope = erase_claim_rows(conn, scope, conn.scalars(citing_claims).all())
         conn.execute(delete(corrections).where(corrections.c.scope_id == scope.id, corrections.c.seq.in_(seqs)))
+        tombstone = claim_tombstones.c
+        conn.execute(delete(claim_tombstones).where(tombstone.scope_id == scope.id, tombstone.record_seq.in_(seqs)))
         if scope.last_stamp:  # Otherwise no record of the scope has any state or feedback.
             freed_bytes += feedback.erase_for_records(conn, scope, seqs)
             scope = record_state.erase_for_records(conn, scope, seqs)
@@ -130,14 +146,41 @@ def _erase_replies_about(conn: Connection, scope: Scope, erased_seqs: set[int]) 
             blank_rows(conn, replies, replies.c.scope_id == scope.id, replies.c.call_id == call_id)
 
 
+class FactDeletion(NamedTuple):
+    """All that the deletion of a fact changes."""
+
+    claims: list[Claim]
+    """Its claims and their edits. Those that cite words of a record leave tombstones."""
+    cues: list[Claim]
+    """The cues that hold the same words, and their edits."""
+    stand_ins: list[Claim]
+    """Claims without those words, which go on doing what the cues did to other facts."""
+
+
 @writes
-def erase_claims(conn: Connection, scope_id: int, seqs: Sequence[int], actor_id: str = "") -> int:
-    """Erase claims, and return the scope's revision."""
-    scope = scopes.lock_by_id(conn, scope_id)
+def erase_fact(conn: Connection, seen: Scope, deletion: FactDeletion, actor_id: str) -> int | None:
+    """Erase a fact's claims, and return the scope's revision. `seen` is the scope when the deletion was worked out.
+
+    If any of its records has gained a claim since then, change nothing and return None.
+    """
+    scope = scopes.lock_by_id(conn, seen.id)
     if scope is None:
         return 0
-    audit.insert_event(conn, scope, "fact.delete", actor_id, amount=len(seqs))
-    return erase_claim_rows(conn, scope, seqs).revision
+    citing = [claim for claim in deletion.claims if claim.record_seq and not claim.target]
+    record_seqs = existing_seqs(conn, scope, {claim.record_seq for claim in citing})
+    since_cited = select(claims.c.record_seq).where(claims.c.scope_id == scope.id, claims.c.seq > seen.last_claim)
+    if not record_seqs.isdisjoint(conn.scalars(since_cited).all()):
+        return None
+
+    audit.insert_event(conn, scope, "fact.delete", actor_id, amount=len(deletion.claims))
+    spans = {(claim.record_seq, (claim.start, claim.end)) for claim in citing if claim.record_seq in record_seqs}
+    drawings.add_tombstones(conn, scope.id, spans)
+    scope = erase_claim_rows(conn, scope, [claim.seq for claim in (*deletion.claims, *deletion.cues)])
+
+    stand_ins = [EmbeddedClaim(claim, None) for claim in deletion.stand_ins if claim.record_seq in record_seqs]
+    if not stand_ins:
+        return scope.revision
+    return claim_store.append(conn, scope, stand_ins, scope.model_id, is_active=True).revision
 
 
 def erase_claim_rows(conn: Connection, scope: Scope, seqs: Sequence[int]) -> Scope:

@@ -11,12 +11,26 @@ from typing import NamedTuple
 from sqlalchemy import Connection, insert, select
 
 from quoth_server.domain.claims import Claim, ClaimOrigin
+from quoth_server.domain.drawings import DRAWING_VERSION, OutdatedRange, TextSpan
 from quoth_server.domain.jobs import EMBED_FACTS_JOB, EMBED_JOB, EXTRACT_JOB, INDEX_JOB, JobState
 from quoth_server.domain.keys import Key, ScopeAccess
 from quoth_server.domain.record_state import Feedback, Link, RecordState, Usage, unpack_links
 from quoth_server.domain.records import AckStatus, Record
 from quoth_server.domain.scopes import ChangeKind, Scope, Speaker, SpeakerMap
-from quoth_server.store import audit, claims, erase, feedback, jobs, record_state, records, scopes, speakers, tables
+from quoth_server.store import (
+    audit,
+    claims,
+    drawings,
+    erase,
+    feedback,
+    jobs,
+    record_state,
+    records,
+    redraws,
+    scopes,
+    speakers,
+    tables,
+)
 from quoth_server.store.database import Database, reads, writes
 from quoth_server.store.ingest import ScopeWrite, WriteBatch
 from quoth_server.store.quotas import QuotaBudget
@@ -33,6 +47,12 @@ class ExportedClaims(NamedTuple):
     claims: list[Claim]
     unread_by_rules: SeqRanges
     read_by_model: SeqRanges
+    plugin_seqs: set[int]
+    tombstones: dict[int, list[TextSpan]]
+    """Those of deleted claims, by the record's sequence number."""
+    outdated: list[OutdatedRange]
+    drawing_version: int
+    """The version that drew the claims of the records which are not outdated."""
 
 
 class UsageBySeq(NamedTuple):
@@ -92,10 +112,20 @@ def read_extracted_claims(conn: Connection, scope: Scope, first_seq: int, last_s
         elif kind == EXTRACT_JOB:
             read_by_model.difference_update(range(first, last + 1))
 
-    cites_range = tables.claims.c.record_seq.between(first_seq, last_seq)
-    is_extracted = tables.claims.c.origin != ClaimOrigin.CALLER.value
-    extracted = [claim for claim, _ in claims.read_matching(conn, scope, cites_range & is_extracted)]
-    return ExportedClaims(extracted, unread_by_rules, to_ranges(sorted(read_by_model)))
+    while True:  # Ordinarily once round. If a redraw commits meanwhile, its claims must not pass for the old ones.
+        drawing_version = conn.scalars(select(tables.state.c.drawing_version)).one()
+        outdated = drawings.read_outdated(conn, scope.id, first_seq, last_seq)
+        extracted = ExportedClaims(
+            claims=claims.read_extracted(conn, scope, first_seq, last_seq),
+            unread_by_rules=unread_by_rules,
+            read_by_model=to_ranges(sorted(read_by_model)),
+            plugin_seqs=claims.read_plugin_seqs(conn, scope, first_seq, last_seq),
+            tombstones=drawings.read_tombstones(conn, scope.id, first_seq, last_seq),
+            outdated=outdated,
+            drawing_version=drawing_version,
+        )
+        if drawings.read_outdated(conn, scope.id, first_seq, last_seq) == outdated:
+            return extracted
 
 
 @reads
@@ -127,6 +157,7 @@ class RestoredClaim(NamedTuple):
     """The claim, still without the sequence numbers of its record and its target."""
     target_id: str
     usage: Usage
+    by_plugin: bool
 
 
 class RecordUsage(NamedTuple):
@@ -150,6 +181,9 @@ class RestoredRecord(NamedTuple):
     unread_by_rules: bool
     read_by_model: bool
     claims: list[RestoredClaim]
+    drawing_version: int
+    tombstones: list[TextSpan]
+    """Those of its deleted claims."""
     usage: RecordUsage
 
 
@@ -211,6 +245,9 @@ def restore_batch(conn: Connection, access: ScopeAccess, key: Key, batch: Restor
     scope = _restore_speakers(conn, scope, batch.speakers, new_records)
     record_claims = [claim for restored in new_records.values() for claim in restored.claims]
     scope = _restore_claims(conn, scope, record_claims + batch.claims, budget=budget, result=result)
+    _restore_drawings(conn, scope, new_records)
+    if batch.ended:
+        result.job_ids += redraws.start_waiting(conn, scope)
     scope = _restore_usage(conn, scope, new_records)
     if scope.revision > old_revision:
         audit.insert_event(conn, scope, "scope.restore", key.id, amount=len(new_records))
@@ -274,7 +311,6 @@ def _restore_records(
 
 def _queue_record_jobs(conn: Connection, scope: Scope, new_records: dict[int, RestoredRecord]) -> list[str]:
     """Queue the embedding of restored records, and remember which a language model has read. Return the jobs' ids."""
-    # The rules must not read a record twice, or a fact that was deleted would come back.
     seqs_by_kind = {
         EMBED_JOB: [seq for seq, restored in new_records.items() if not restored.unread_by_rules],
         INDEX_JOB: [seq for seq, restored in new_records.items() if restored.unread_by_rules],
@@ -290,6 +326,20 @@ def _queue_record_jobs(conn: Connection, scope: Scope, new_records: dict[int, Re
         rows = [{"scope_id": scope.id, "first_seq": first, "last_seq": last} for first, last in read_by_model]
         conn.execute(insert(tables.extractions), rows)
     return job_ids
+
+
+def _restore_drawings(conn: Connection, scope: Scope, new_records: dict[int, RestoredRecord]) -> None:
+    """Store the tombstones of the new records' claims, and queue a redraw of the claims that earlier rules drew."""
+    spans = [(seq, span) for seq, restored in new_records.items() for span in restored.tombstones]
+    drawings.add_tombstones(conn, scope.id, spans)
+
+    seqs_by_version: dict[int, list[int]] = {}
+    for seq, restored in new_records.items():
+        has_rule_claim = any(each.claim.origin is ClaimOrigin.RULE for each in restored.claims)
+        if restored.drawing_version < DRAWING_VERSION and (has_rule_claim or not restored.unread_by_rules):
+            seqs_by_version.setdefault(restored.drawing_version, []).append(seq)
+    for version, seqs in seqs_by_version.items():
+        redraws.queue_after_restore(conn, scope, [OutdatedRange(*seq_range, version) for seq_range in to_ranges(seqs)])
 
 
 def _restore_speakers(
@@ -336,7 +386,8 @@ def _restore_claims(
     states = RecordStateBatch(conn, scope)
 
     new_claims: list[Claim] = []
-    for line_index, claim, target_id, usage in incoming:
+    plugin_seqs = set()
+    for line_index, claim, target_id, usage, by_plugin in incoming:
         if claim.id in target_seqs:
             continue
         record_seq = record_seqs.get(claim.record_id, 0)
@@ -349,6 +400,8 @@ def _restore_claims(
         target_seqs[claim.id] = 0 if target else seq
         if usage.uses:
             states.set_claim_usage(seq, usage)
+        if by_plugin:
+            plugin_seqs.add(seq)
         turn = record_seq if claim.turn else 0
         new_claims.append(claim._replace(seq=seq, record_seq=record_seq, target=target, turn=turn))
     if not new_claims:
@@ -358,7 +411,7 @@ def _restore_claims(
         raise refusal
     (job,) = jobs.queue(conn, EMBED_FACTS_JOB, scope.id, [(new_claims[0].seq, new_claims[-1].seq)])
     result.job_ids.append(job.id)
-    return claims.insert_rows(conn, states.save(), new_claims)
+    return claims.insert_rows(conn, states.save(), new_claims, plugin_seqs)
 
 
 def _restore_usage(conn: Connection, scope: Scope, new_records: dict[int, RestoredRecord]) -> Scope:

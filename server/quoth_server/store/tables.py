@@ -96,6 +96,8 @@ state = Table(
     Column("blanked_rows", BigInteger, nullable=False),  # Since SQLite's file was last compacted.
     # Whether an earlier release left records without statements, and the jobs that find those are yet to be queued.
     Column("statements_unqueued", Boolean, nullable=False, server_default=false()),
+    # The `DRAWING_VERSION` that drew the claims of the records which are not in `redraws`.
+    Column("drawing_version", Integer, nullable=False, server_default="1"),
 )
 
 # `domain.scopes.Scope` describes the columns.
@@ -209,9 +211,14 @@ claims = Table(
     Column("entities", Text),  # These three lists are joined like a record's tags.
     Column("confidence", Double),
     Column("adds", Boolean),
+    Column("by_plugin", Boolean),  # Not a field of `Claim`. Only a redraw needs it, to leave those claims alone.
     Index("claims_by_id", "scope_id", "id", unique=True),
     Index("claims_by_record", "scope_id", "record_seq"),
 )
+
+IS_EDIT = claims.c.target > literal_column("0")
+"""The condition of the index of edits. A query planner would not match it with a parameter."""
+Index("claims_by_target", claims.c.scope_id, claims.c.target, sqlite_where=IS_EDIT, postgresql_where=IS_EDIT)
 
 claim_vectors = Table(
     "claim_vectors",
@@ -348,6 +355,27 @@ tombstones = Table(
     metadata,
     Column("scope_id", BigInteger, primary_key=True),
     Column("external_hash", LargeBinary, primary_key=True),
+)
+
+# Where in its record each deleted claim stood, so that nothing is drawn from those words again.
+claim_tombstones = Table(
+    "claim_tombstones",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("record_seq", BigInteger, primary_key=True),
+    Column("start", Integer, primary_key=True),
+    Column("end", Integer, primary_key=True),
+)
+
+# Each `domain.drawings.OutdatedRange`. It has one job, with the same last_seq, and shrinks as that goes on.
+redraws = Table(
+    "redraws",
+    metadata,
+    Column("scope_id", BigInteger, primary_key=True),
+    Column("last_seq", BigInteger, primary_key=True),
+    Column("first_seq", BigInteger, nullable=False),
+    Column("drawing_version", Integer, nullable=False),
+    Column("queued", Boolean, nullable=False),
 )
 
 speakers = Table(

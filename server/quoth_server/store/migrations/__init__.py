@@ -14,7 +14,7 @@ from sqlalchemy import Connection, func, inspect, select
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.store import erase
 from quoth_server.store.database import Database, is_sqlite, reads, writes
-from quoth_server.store.migrations import hook_handoffs
+from quoth_server.store.migrations import first_claims, hook_handoffs
 
 _ADVISORY_LOCK_ID = int.from_bytes(b"quoth")
 _SCRIPT_FOLDER = Path(__file__).parent
@@ -49,7 +49,11 @@ def _apply_missing(conn: Connection) -> bool:
     for migration in missing:
         migration.module.upgrade(Operations(context))
         context.stamp(scripts, migration.revision)
-    return any(migration.revision == hook_handoffs.REVISION for migration in missing) and hook_handoffs.retire(conn)
+
+    applied = {migration.revision for migration in missing}
+    if first_claims.REVISION in applied:
+        first_claims.mark(conn)
+    return hook_handoffs.REVISION in applied and hook_handoffs.retire(conn)
 
 
 @reads
