@@ -1,14 +1,19 @@
 """Tests that deleted records, sessions and scopes leave nothing behind and do not come back."""
 
 import contextlib
+import gc
 import sqlite3
+import uuid
+from types import FunctionType, ModuleType
 
 import pytest
 
 from quoth import AckStatus, ConflictError, InvalidRequestError, Record
+from quoth_server.domain.claims import CUE_ACTIONS
 from support.chats import METRIC, SATAY, chat, told
 from support.harness import eventually, files_holding
-from support.samples import filler, texts
+from support.samples import MONDAY, filler, texts
+from support.stored_data import SecondProcess
 
 
 def test_a_late_retry_does_not_bring_a_deleted_record_back(scope):
@@ -125,3 +130,60 @@ def test_delete_fails_while_another_reader_keeps_the_text_in_the_write_ahead_log
 
     assert scope.delete([ack.record_id]) == 0
     assert files_holding(folder, "okapi") == []
+
+
+def reachable_text(root):
+    """Return every string that an object holds, however deeply, in lower case."""
+    seen = {}
+    waiting = [root]
+    while waiting:
+        item = waiting.pop()
+        if id(item) not in seen and not isinstance(item, (type, ModuleType, FunctionType)):
+            seen[id(item)] = item
+            waiting += [*gc.get_referents(item), *(item if isinstance(item, dict) else ())]
+    return " ".join(item for item in seen.values() if isinstance(item, str)).lower()
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda scope, acks: scope.delete([ack.record_id for ack in acks]),
+        lambda scope, acks: scope.delete_session("cues"),
+        lambda scope, acks: scope.delete_scope(),
+    ],
+    ids=["record", "session", "scope"],
+)
+def test_the_sentences_of_cues_leave_the_disk_and_the_index(server, memory, erase):
+    scope = memory.scope(f"cues-{uuid.uuid4().hex}")
+    scope.remember("I work at Orbis.", time=MONDAY)
+    sentences = ("I got laid off on account of the dugong.", "Let's play a role-playing game where I am a dugong.")
+    acks = scope.ingest(Record(text, role="user", session="cues") for text in sentences)
+
+    with SecondProcess(server.database if server.postgres else server.folder / "quoth.db") as second:
+        claims = second.index(scope.name).claims
+        assert {claim.action for claim in claims.by_seq.values() if "dugong" in claim.value} >= CUE_ACTIONS
+        assert "dugong" in reachable_text(claims)
+
+        erase(scope, acks)
+        scope.remember("I speak Welsh.")
+        assert "dugong" not in reachable_text(second.index(scope.name).claims)
+    assert server.holding("dugong") == []
+
+
+def test_a_correction_keeps_none_of_the_tags_of_an_erased_record(server, scope):
+    first, second = scope.ingest(
+        [Record("I work at Orbis.", tags=["tamarin"]), Record("I work at Orbis.", tags=["vole"])]
+    )
+    (fact,) = scope.facts()
+    redated = scope.correct_fact(fact.id, valid_from=MONDAY)
+    assert sorted(redated.tags) == ["tamarin", "vole"]
+    scope.delete([second.record_id])
+    assert list(scope.facts()[0].tags) == ["tamarin"]
+
+    scope.correct_fact(redated.id, "Kestrel")
+    scope.delete([first.record_id])
+    assert [(fact.value, list(fact.tags)) for fact in scope.facts()] == [("Kestrel", [])]
+    assert server.holding("tamarin") == []
+
+    asserted = scope.assert_fact("Ana", "desk", "4", tags=["office"])
+    assert list(scope.correct_fact(asserted.id, "5").tags) == ["office"]

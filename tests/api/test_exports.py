@@ -164,3 +164,27 @@ def test_the_commands_carry_a_scope_through_a_pipe_or_a_file(sqlite_server, tmp_
     assert cut.returncode == 1
     assert "1 already there" in cut.stdout
     assert "cut short" in cut.stderr
+
+
+def test_cues_and_added_values_have_the_same_effect_after_a_restore(memory, scope):
+    turns = [
+        ("Ana", "I work at Orbis."),
+        ("Ana", "I also work at Kestrel."),
+        ("Ben", "I work at Halden."),
+        ("Ben", "I got laid off."),
+        ("Cleo", "Let's play a role-playing game where I am a pirate."),
+        ("Cleo", "My name is Blackbeard."),
+    ]
+    scope.ingest(
+        Record(text, who, session=who, time=MONDAY + timedelta(minutes=n)) for n, (who, text) in enumerate(turns)
+    )
+    file = export_bytes(scope)
+    assert all(field in file for field in (b'"adds":true', b'"action":"change"', b'"action":"frame"'))
+
+    copy = memory.scope("copy")
+    assert copy.restore(io.BytesIO(file)).errors == {}
+    assert sorted(fact.value for fact in copy.facts(subject=["Ana", "Cleo"])) == ["Kestrel", "Orbis"]
+    question = "Where does Ben work?"
+    assert copy.recall(question, reinforce=False).prompt == scope.recall(question, reinforce=False).prompt
+    assert export_bytes(copy).splitlines()[1:] == file.splitlines()[1:]
+    assert "redraw" not in [job.kind for job in memory.jobs()]

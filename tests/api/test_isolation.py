@@ -237,6 +237,26 @@ def test_a_recall_or_a_context_over_several_scopes_needs_them_all(server, memory
             other.context("vault", scopes=["u1", "u10"])
 
 
+def test_cues_and_deleted_facts_bear_only_on_their_own_scope(server, memory, new_tenant):
+    def write(scope, *turns):
+        scope.ingest(Record(text, role="user", session="chat") for text in turns)
+
+    with server.connect(key=new_tenant()) as other:
+        for stranger in (memory.scope("u1"), other.scope("u10")):
+            write(
+                stranger, "I work at Orbis.", "I got laid off.", "Let's play a role-playing game where I am a pirate."
+            )
+            stranger.delete_fact(stranger.facts(all_time=True)[0].id)
+
+    scope = memory.scope("u10")
+    write(scope, "I work at Orbis.", "Nice weather.", "I am allergic to walnuts.", "My name is Ana.")
+    with server.connect(key=new_tenant()) as other:
+        for stranger in (memory.scope("u2"), other.scope("u10")):
+            write(stranger, "I got laid off.", "I also work at Kestrel.")
+    assert sorted(fact.value for fact in scope.facts()) == ["Ana", "Orbis", "walnuts"]
+    assert "laid off" not in scope.recall("Where do I work?").prompt
+
+
 def test_patterns_are_literal_and_case_sensitive(server, memory):
     for name in ("team/a", "team/b", "TEAM/c", "t_am/d", "t%/e"):
         memory.scope(name).remember("x", wait=False)

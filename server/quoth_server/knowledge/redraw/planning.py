@@ -58,11 +58,10 @@ def plan_record(stored: RecordClaims, drawn: Iterable[Claim], is_overruled: Call
         old = _take_match(unpaired, claim, _is_reworded)
         if _is_barred(claim, stored) or is_overruled(claim):
             continue  # Any earlier wording of it stays.
-        if old and old.predicate == claim.predicate:
+        if old:
             plan.replace(old, claim)
         else:
             plan.added.append(claim)
-            plan.erased += [old] if old else []
     plan.erased += unpaired
     return plan
 
@@ -94,7 +93,7 @@ def _is_same(old: Claim, new: Claim) -> bool:
 
 def _is_reworded(old: Claim, new: Claim) -> bool:
     shared_stems = set(tokenizer.content_stems(old.value)).intersection(tokenizer.content_stems(new.value))
-    return old.subject == new.subject and bool(shared_stems)
+    return (old.subject, old.predicate) == (new.subject, new.predicate) and bool(shared_stems)
 
 
 def _differs_in_detail(old: Claim, new: Claim) -> bool:
