@@ -26,8 +26,9 @@ export type Job = Message<"quoth.v1.Job"> & {
   /**
    * What the job does: "index" embeds records, finds their statements (the sentences that Context may take for an
    * instruction, a constraint or a taste) and extracts claims from them by rules; "embed" does all that but the claims;
-   * "statements" only finds the statements, of records that an earlier release indexed; "extract" has a language model
-   * extract claims; "embed_facts" embeds claims; and "consolidate" links records and writes summaries.
+   * "statements" only finds the statements, of records that an earlier release indexed; "redraw" draws such records'
+   * claims again; "extract" has a language model extract claims; "embed_facts" embeds claims; and "consolidate" links
+   * records and writes summaries.
    *
    * @generated from field: string kind = 2;
    */
