@@ -4,7 +4,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type ConnectOptions, Memory, type Scope } from "../../src/index.js";
@@ -15,7 +15,7 @@ export const PYTHON = process.env.QUOTH_PYTHON ?? join(PACKAGE, "../../.venv/bin
 
 /** A `quoth serve` process on a loopback port, with a data folder of its own. */
 export class Server {
-  address = "127.0.0.1:0";
+  address = "";
   readonly data = temporaryFolder();
   readonly #flags: string[];
   #child: ChildProcess | undefined;
@@ -35,16 +35,16 @@ export class Server {
 
   /** Start the server and wait until it listens. A second start has the same port and data. */
   async start(): Promise<this> {
+    this.address ||= await closedPort();
     const command = ["-m", "quoth", "serve", "--data", this.data, "--listen", this.address, ...this.#flags];
     const child = spawn(PYTHON, command, { stdio: ["ignore", "ignore", "pipe"] });
     runningChildren.add(child);
     this.#child = child;
-    this.address = await new Promise((resolve, reject) => {
+    await new Promise<void>((resolve, reject) => {
       let log = "";
       child.stderr.on("data", (chunk) => {
         log += chunk;
-        const address = /Listening on (\S+:\d+)\s/.exec(log)?.[1];
-        if (address) resolve(address);
+        if (/Listening on \S+:\d+\s/.test(log)) resolve();
       });
       child.on("error", reject).on("close", () => reject(new Error(`the server exited:\n${log}`)));
     });
@@ -84,9 +84,18 @@ export async function silentPort(): Promise<{ address: string; close: () => Prom
   return { address: `127.0.0.1:${(listener.address() as AddressInfo).port}`, close };
 }
 
-/** Return a loopback address at which nothing listens. */
+/**
+ * Return a loopback address at which nothing listens, and whose port stays reserved until the tests end.
+ *
+ * Node cannot bind a socket without listening, so an idle connection to the port holds it. A server can still listen
+ * there, but the system gives the port to nobody who asks for just any, as every outgoing connection does.
+ */
 export async function closedPort(): Promise<string> {
-  const { address, close } = await silentPort();
-  await close();
-  return address;
+  const listener = createServer((accepted) => accepted.unref()).listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  const { port } = listener.address() as AddressInfo;
+  connect(port, "127.0.0.1").unref();
+  await once(listener, "connection");
+  listener.close();
+  return `127.0.0.1:${port}`;
 }
