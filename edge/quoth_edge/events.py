@@ -36,6 +36,8 @@ class Utterance:
     """Where it ends, likewise."""
     session: str
     language: str
+    confidence: float
+    """How sure the recogniser is of the text, from 0 to 1: the mean probability of its words."""
 
 
 @dataclass(frozen=True, slots=True)

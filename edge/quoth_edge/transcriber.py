@@ -126,6 +126,7 @@ def _make_utterance(segment: Segment, turn_index: int, turn: Turn, language: str
         end=round(segment.start + turn.end, 2),
         session=segment.session,
         language=language,
+        confidence=round(turn.confidence, 2),
     )
 
 
@@ -138,5 +139,9 @@ def _make_record(utterance: Utterance) -> Record:
         time=utterance.time,
         source=RECORD_SOURCE,
         external_id=utterance.id,
-        metadata={"language": utterance.language, "seconds": round(utterance.end - utterance.start, 2)},
+        metadata={
+            "language": utterance.language,
+            "seconds": round(utterance.end - utterance.start, 2),
+            "transcript_confidence": utterance.confidence,
+        },
     )

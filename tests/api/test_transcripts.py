@@ -31,9 +31,13 @@ def test_any_other_mark_leaves_a_record_its_facts(scope, metadata):
 
 def test_an_unsure_transcript_neither_ends_a_fact_nor_doubts_it(scope):
     scope.remember(JOB)
-    scope.remember("I got laid off yesterday.", metadata=UNSURE)
+    scope.remember("I'm vegetarian.")
+    scope.remember("I eat meat again now.", metadata=UNSURE)
     scope.remember("I no longer work at Fenwick Labs.", metadata=UNSURE)
-    assert [(fact.value, fact.possibly_out_of_date) for fact in scope.facts()] == [("Fenwick Labs", False)]
+    assert [(fact.value, fact.possibly_out_of_date) for fact in scope.facts()] == [
+        ("vegetarian", False),
+        ("Fenwick Labs", False),
+    ]
 
 
 def test_an_unsure_transcript_is_no_standing_instruction(scope):

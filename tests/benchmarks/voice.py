@@ -1,6 +1,6 @@
-"""Measure the voice pipeline's word errors, speaker labels, speed and memory.
+"""Measure the voice pipeline's word errors, confidence, speaker labels, speed and memory.
 
-    python tests/benchmarks/voice.py DATA [--recogniser onnx] [--only readers conversations silence memory]
+    python tests/benchmarks/voice.py DATA [--recogniser onnx] [--only readers conversations noise silence memory]
 
 DATA holds librispeech/manifest.jsonl (path, speaker, text) and conversations/ with WAV and RTTM files.
 Run it on a quiet machine.
@@ -12,6 +12,7 @@ import json
 import multiprocessing
 import random
 import re
+import statistics
 import sys
 import tempfile
 import time
@@ -28,11 +29,14 @@ from quoth_edge.models import Models
 from quoth_edge.pipeline import Pipeline
 from quoth_edge.profile import Profile
 
-PARTS = ["readers", "conversations", "silence", "memory"]
+PARTS = ["readers", "conversations", "noise", "silence", "memory"]
 
 CHUNK_SAMPLES = RATE // 10
 TICKS_PER_SECOND = 100  # Who is speaking is scored at this resolution.
 SILENCE_SECONDS = 300
+SIGNAL_TO_NOISE_DECIBELS = (15, 10, 5, 0)
+BABBLE_VOICES = 4
+CONFIDENCE_EDGES = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.01)
 MEMORY_RUN_SECONDS = 3600
 MEMORY_INTERVAL_SECONDS = 600
 MEMORY_PAUSE_SECONDS = 8  # Between readings, which makes about half of the audio speech.
@@ -185,6 +189,39 @@ def measure_readers(models, readings, seeds):
         }
 
 
+def with_noise(readings):
+    """Yield each reading's text with its samples three times: as they are, in hiss, and in other readers' babble."""
+    generator = np.random.default_rng(0)
+    for reading, decibels in zip(readings, itertools.cycle(SIGNAL_TO_NOISE_DECIBELS)):
+        samples = reading["samples"]
+        others = [other["samples"] for other in readings if other["speaker"] != reading["speaker"]]
+        voices = [others[index] for index in generator.choice(len(others), BABBLE_VOICES, replace=False)]
+        babble = sum(np.resize(voice, len(samples)) / voice.std() for voice in voices)
+
+        yield reading["text"], samples
+        for noise in (generator.normal(size=len(samples)), babble):
+            gain = samples.std() / noise.std() / 10 ** (decibels / 20)
+            yield reading["text"], (samples + gain * noise).astype(np.float32)
+
+
+def measure_noise(models, readings):
+    """Yield the word errors of clean and noisy readings, in bands of the recogniser's confidence."""
+    results = []
+    for reference, samples in with_noise(readings):
+        if words := models.recogniser.recognise(samples, "en").words:
+            confidence = statistics.fmean(word.probability for word in words)
+            results.append((round(confidence, 2), word_error_rate(reference, "".join(word.text for word in words))))
+
+    for low, high in itertools.pairwise(CONFIDENCE_EDGES):
+        if rates := [rate for confidence, rate in results if low <= confidence < high]:
+            yield {
+                "confidence_from": low,
+                "transcripts": len(rates),
+                "median_wer": round(statistics.median(rates), 1),
+                "with_over_30_wer": sum(rate > 30 for rate in rates),
+            }
+
+
 def read_true_turns(folder):
     """Return the (speaker, start, end) turns in a folder's RTTM files, by the name of their recording."""
     turns_by_recording = {}
@@ -262,6 +299,7 @@ def main():
             results_by_part = {
                 "readers": measure_readers(models, readings, options.seeds),
                 "conversations": measure_conversations(models, options.data / "conversations"),
+                "noise": measure_noise(models, readings),
                 "silence": measure_silence(models),
             }
             for part in options.only:

@@ -71,6 +71,7 @@ class Transcript:
                     "time": utterance.time,
                     "session": utterance.session,
                     "language": utterance.language,
+                    "confidence": utterance.confidence,
                     "name": name,
                     "external_id": utterance.id,
                 }

@@ -10,7 +10,7 @@ from faster_whisper import WhisperModel
 
 from quoth.errors import for_reason
 from quoth_edge.audio import RATE, Floats
-from quoth_edge.recognition.recogniser import Decoding, log_mel_features
+from quoth_edge.recognition.recogniser import Alignment, Decoding, log_mel_features
 from quoth_edge.recognition.vocabulary import Vocabulary
 
 _MAX_SEQUENCE_LENGTH = 448  # The number of positions in Whisper's decoder.
@@ -74,8 +74,9 @@ class _EncodedAudio:
         mean_log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
         return Decoding(tokens, mean_log_probability, result.no_speech_prob)
 
-    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> list[int]:
+    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> Alignment:
         (result,) = self._model.align(self._encoder_output, prompt[:-1], [tokens], _MEL_FRAMES_PER_STEP * step_count)
         # The alignments are (token index, step) pairs in order. Reversed, each token's earliest step wins.
         first_steps = dict(reversed(result.alignments))
-        return [first_steps.get(index, step_count) for index in range(len(tokens) + 1)]
+        steps = [first_steps.get(index, step_count) for index in range(len(tokens) + 1)]
+        return Alignment(steps, result.text_token_probs)

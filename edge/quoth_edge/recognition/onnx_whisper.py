@@ -9,7 +9,7 @@ import numpy as np
 
 from quoth_edge.audio import Floats
 from quoth_edge.onnx_runtime import OnnxModel
-from quoth_edge.recognition.recogniser import Decoding, is_looping
+from quoth_edge.recognition.recogniser import Alignment, Decoding, is_looping
 from quoth_edge.recognition.vocabulary import Vocabulary
 
 _HEAD_SIZE = 64  # The same in every size of Whisper.
@@ -44,7 +44,9 @@ class _EncodedAudio:
         self._decoder = decoder
         self._vocabulary = vocabulary
         self._audio_cache = audio_cache
-        self._attention_by_token: list[Floats] = []  # From the latest `decode`, for `align_tokens`.
+        # These two are from the latest `decode`, for `align_tokens`.
+        self._attention_by_token: list[Floats] = []
+        self._token_probabilities: list[float] = []
 
         # Every prompt begins with the start token, whose logits also give the language and the chance of no speech.
         no_tokens = np.zeros((vocabulary.head_count, 0, _HEAD_SIZE), np.float32)
@@ -63,16 +65,20 @@ class _EncodedAudio:
         for token in prompt[1:]:
             logits, attention, cache = self._step(token, cache)
         self._attention_by_token = [attention]
+        self._token_probabilities = []
 
         tokens: list[int] = []
         total_log_probability = 0.0
         while len(tokens) < max_tokens and not is_looping(tokens):
+            # These are taken first, or a token would look sure only because its rivals were ruled out.
+            text_log_probabilities = _log_softmax(logits[: vocabulary.end_token])
             self._suppress_tokens(logits, tokens, no_repeat_ngram_size)
             token = int(logits.argmax())
             total_log_probability += _log_softmax(logits)[token]
             if token == vocabulary.end_token:
                 break
             tokens.append(token)
+            self._token_probabilities.append(float(np.exp(text_log_probabilities[token])))
             logits, attention, cache = self._step(token, cache)
             self._attention_by_token.append(attention)
 
@@ -80,12 +86,12 @@ class _EncodedAudio:
         no_speech_probability = np.exp(_log_softmax(self._start_logits)[vocabulary.no_speech_token])
         return Decoding(tokens, mean_log_probability, float(no_speech_probability))
 
-    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> list[int]:
+    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> Alignment:
         # The axes are the alignment heads, the tokens and the encoder's steps.
         weights = np.concatenate([attention[:, :, :step_count] for attention in self._attention_by_token], axis=1)
         weights /= weights.sum(axis=2, keepdims=True) + 1e-12
         standardised = (weights - weights.mean(axis=1, keepdims=True)) / (weights.std(axis=1, keepdims=True) + 1e-9)
-        return _align_monotonically(standardised.mean(axis=0))
+        return Alignment(_align_monotonically(standardised.mean(axis=0)), self._token_probabilities)
 
     def _suppress_tokens(self, logits: Floats, tokens: list[int], no_repeat_ngram_size: int) -> None:
         """Rule out, in place, the tokens that may not follow `tokens`."""

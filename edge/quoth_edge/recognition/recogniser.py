@@ -1,6 +1,8 @@
 """Speech recognition on top of either Whisper engine: it chooses the language, rejects noise and times each word."""
 
+import itertools
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -42,6 +44,8 @@ class Word:
     """The word, with its punctuation and the space before it."""
     start: float
     end: float
+    probability: float
+    """The mean of the probabilities that Whisper gave its tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,16 @@ class Decoding:
     no_speech_probability: float
 
 
+@dataclass(frozen=True, slots=True)
+class Alignment:
+    """Where in the audio each token of a decoding is, and how sure Whisper is of it."""
+
+    steps: list[int]
+    """The encoder step at which each token begins, then the one where the last ends."""
+    probabilities: list[float]
+    """Each token's probability among all the text tokens, given the audio and the tokens before it."""
+
+
 class EncodedAudio(Protocol):
     """A piece of audio that has been through Whisper's encoder, and can be decoded more than once."""
 
@@ -73,8 +87,8 @@ class EncodedAudio(Protocol):
     def decode(self, prompt: Sequence[int], max_tokens: int, no_repeat_ngram_size: int) -> Decoding:
         """Decode the audio into tokens. Unless `no_repeat_ngram_size` is 0, no run of that many may come twice."""
 
-    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> list[int]:
-        """Return the encoder step at which each token of the latest decoding begins, then the one where the last ends.
+    def align_tokens(self, prompt: Sequence[int], tokens: Sequence[int], step_count: int) -> Alignment:
+        """Return the place and the probability of each token of the latest decoding.
 
         Only the first `step_count` steps are considered, since the rest are padding.
         """
@@ -118,8 +132,8 @@ class Recogniser:
         if _is_silence(decoding) or not any(_has_letter_or_digit(text) for text, _ in words):
             return Transcript([], language)
 
-        token_steps = encoded.align_tokens(prompt, decoding.tokens, step_count=max(1, int(seconds / _STEP_SECONDS)))
-        return Transcript(_time_words(words, token_steps), language, sure_of_language)
+        alignment = encoded.align_tokens(prompt, decoding.tokens, step_count=max(1, int(seconds / _STEP_SECONDS)))
+        return Transcript(_make_words(words, alignment), language, sure_of_language)
 
 
 def log_mel_features(samples: Floats, bands: int) -> Floats:
@@ -173,8 +187,15 @@ def _has_letter_or_digit(text: str) -> bool:
     return any(character.isalnum() for character in text)
 
 
-def _time_words(words: list[tuple[str, int]], token_steps: list[int]) -> list[Word]:
-    """Give each word its times. A word starts with its first token, and ends where the next word starts."""
-    boundaries = [token_steps[first_token] * _STEP_SECONDS for _, first_token in words]
-    boundaries.append(token_steps[-1] * _STEP_SECONDS)
-    return [Word(text, boundaries[index], boundaries[index + 1]) for index, (text, _) in enumerate(words)]
+def _make_words(words: list[tuple[str, int]], alignment: Alignment) -> list[Word]:
+    """Give each word its times and its probability. A word runs from its first token to the next word's."""
+    token_ranges = itertools.pairwise([*(first_token for _, first_token in words), len(alignment.probabilities)])
+    return [
+        Word(
+            text,
+            start=alignment.steps[first_token] * _STEP_SECONDS,
+            end=alignment.steps[end_token] * _STEP_SECONDS,
+            probability=statistics.fmean(alignment.probabilities[first_token:end_token]),
+        )
+        for (text, _), (first_token, end_token) in zip(words, token_ranges, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """Recovers speech that Whisper skipped. It sometimes stops at a change of speaker, or jumps over a sentence."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from quoth_edge.audio import RATE, Floats, duration
 from quoth_edge.recognition.recogniser import Word
@@ -44,5 +45,7 @@ def recover_skipped_speech(
 
         recovered = recognise(samples[round(start * RATE) : round(end * RATE)])
         if len(recovered) > 1:  # A lone word is what Whisper makes of a laugh or a cough.
-            words[index : index + 1] = [Word(word.text, start + word.start, start + word.end) for word in recovered]
+            words[index : index + 1] = [
+                replace(word, start=start + word.start, end=start + word.end) for word in recovered
+            ]
     return words

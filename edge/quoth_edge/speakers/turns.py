@@ -5,6 +5,7 @@ then joined into talkers, and each run of one talker's pieces is a turn.
 """
 
 import itertools
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -72,6 +73,8 @@ class Turn:
     talker: Talker
     voiceprint: Voiceprint
     """The voiceprint of this turn alone."""
+    confidence: float
+    """The mean probability of its words."""
 
 
 class _Piece(NamedTuple):
@@ -214,7 +217,8 @@ def _are_neighbours(first: Talker, second: Talker) -> bool:
 
 def _make_turn(pieces: list[_Piece], talker: Talker) -> Turn:
     """Join a run of one talker's pieces into a turn, and trim the silence from its ends."""
-    text = "".join(word.text for piece in pieces for word in piece.words)
+    words = [word for piece in pieces for word in piece.words]
+    text = "".join(word.text for word in words)
 
     start = pieces[0].start
     end = pieces[-1].end
@@ -229,4 +233,5 @@ def _make_turn(pieces: list[_Piece], talker: Talker) -> Turn:
         end=float(end),
         talker=talker,
         voiceprint=voiceprints.combine(piece.voiceprint for piece in pieces),
+        confidence=statistics.fmean(word.probability for word in words),
     )

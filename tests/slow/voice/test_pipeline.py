@@ -17,6 +17,7 @@ from quoth_edge.microphone import LiveSource, MicrophoneLost
 from quoth_edge.pipeline import Pipeline
 from quoth_edge.profile import Profile
 from quoth_edge.recognition.recogniser import Transcript, Word
+from quoth_server.domain.transcripts import CONFIDENCE_KEY, MIN_CONFIDENCE
 from support.harness import program
 from support.relay import Relay
 from support.samples import MONDAY, texts
@@ -54,11 +55,22 @@ class OneWordRecogniser:
         self.models.recogniser = self
 
     def recognise(self, samples, *_):
-        return Transcript([Word(self._word, 0, duration(samples))], "en")
+        return Transcript([Word(self._word, 0, duration(samples), probability=1)], "en")
 
 
 def of_kind(events, kind):
     return [event for event in events if isinstance(event, kind)]
+
+
+def test_speech_that_is_drowned_in_noise_is_marked_as_unsure(either, hear, profile):
+    speech = talk("ana: I work at the harbour office, and I live in Lisbon.")
+    (clear,) = hear(speech, either)
+    (entry,) = [entry for entry in profile.outbox.pending() if entry.record]
+    assert entry.record.metadata[CONFIDENCE_KEY] == clear.confidence > MIN_CONFIDENCE
+
+    hiss = np.random.default_rng(0).normal(0, 3 * speech.std(), len(speech)).astype(np.float32)
+    misheard = either.recogniser.recognise(speech + hiss, "en").words
+    assert np.mean([word.probability for word in misheard]) < MIN_CONFIDENCE
 
 
 def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, profile, server, key, scope):
@@ -72,7 +84,7 @@ def test_speech_is_recalled_with_its_speaker_and_only_text_is_sent(hear, profile
     assert (evidence.text, evidence.speaker, evidence.source) == (SPARE_KEY_TEXT, "Ana", "voice")
     assert abs(evidence.time - MONDAY - timedelta(seconds=2)) < timedelta(seconds=0.5)
     assert scope.recall("When does the train leave?").evidence[0].speaker == second.speaker != first.speaker
-    assert all(entry.record.metadata.keys() == {"language", "seconds"} for entry in queued[:2])
+    assert all(entry.record.metadata.keys() == {"language", "seconds", "transcript_confidence"} for entry in queued[:2])
     # With its headers it is too little for one voiceprint more, or for a thirtieth of a second of audio.
     assert SPARE_KEY_TEXT.encode() in relay.sent
     assert len(relay.sent) < 2000
