@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import ClaimAction
+from quoth_server.domain.claims import Claim, ClaimAction
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.model_specs import SUMMARISER_ROLE
 from quoth_server.domain.record_state import MIN_SUMMARY_MEMBERS, Summary, SummaryLine, SummaryMember
@@ -21,6 +21,7 @@ from quoth_server.domain.records import DEFAULT_IMPORTANCE, Role, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
 from quoth_server.index import chunker, tokenizer
 from quoth_server.index.chunker import Span
+from quoth_server.knowledge import queries
 from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.knowledge.facts import FactStatus
 from quoth_server.knowledge.llm import summariser
@@ -148,12 +149,28 @@ def _resolve_line(
 
 
 async def find_contradicted_records(view: FactView) -> AsyncIterator[int]:
-    """Yield the consolidated records that state something which a claim since then has ended, contested or edited."""
+    """Yield the consolidated records that state what a later claim has ended, contested, edited or withdrawn."""
     scope = view.scope
     if not scope.consolidated_seq:
         return
 
+    async for slot in _find_contradicted_slots(view):
+        for record_seq in [claim.record_seq for claim in view.claims_in(slot)]:
+            if 0 < record_seq <= scope.consolidated_seq:
+                yield record_seq
+
+    index = view.claim_index
+    for record_seq in {index.by_seq[seq].record_seq for seq in index.withdrawn_seqs}:
+        frame_seqs = index.frames.by_covered_record.get(record_seq, ())
+        if record_seq <= scope.consolidated_seq and any(seq > scope.consolidated_claim for seq in frame_seqs):
+            yield record_seq
+
+
+async def _find_contradicted_slots(view: FactView) -> AsyncIterator[Slot]:
+    """Yield the slots in which a claim since the last consolidation has ended, contested or edited something."""
+    scope = view.scope
     reported_slots: set[Slot] = set()
+    changes: list[Claim] = []
     for seq in range(scope.consolidated_claim + 1, scope.last_claim + 1):
         if seq % _CLAIMS_BETWEEN_PAUSES == 0:
             await asyncio.sleep(0)
@@ -164,23 +181,31 @@ async def find_contradicted_records(view: FactView) -> AsyncIterator[int]:
         claim = view.claim_index.by_seq.get(new_claim.target) if is_edit else new_claim
         if claim is None:
             continue
+
+        if claim.action is ClaimAction.CHANGE and is_edit:  # What it had ended may hold again.
+            view_before = FactView(scope, view.claim_index, known_at=new_claim.recorded - 1)
+            async for ended_slot in queries.slots_ended_by(view_before, [claim]):
+                yield ended_slot
+        elif claim.action is ClaimAction.CHANGE:
+            changes.append(claim)
+
         slot = view.slot_of(claim)
         if slot is None or slot in reported_slots or view.is_alone_in_slot(claim):
             continue
-
         if is_edit or any(fact.end is not None or fact.rivals for fact in view.facts_in(slot)):
             reported_slots.add(slot)
-            record_seqs = [other.record_seq for other in view.claims_in(slot)]
-            for record_seq in record_seqs:
-                if 0 < record_seq <= scope.consolidated_seq:
-                    yield record_seq
+            yield slot
+
+    async for ended_slot in queries.slots_ended_by(view, changes):
+        yield ended_slot
 
 
 def _find_outdated_spans(view: FactView, seq: int, at: int) -> list[Span]:
-    """Return the spans of a record that state what has been superseded, resolved, retracted or outweighed."""
+    """Return the spans of a record that state what is superseded, resolved, retracted, withdrawn or outweighed."""
     spans = []
     for claim in view.claim_index.by_record.get(seq, {}).values():
-        if claim.action is not ClaimAction.STATE or not view.slot_of(claim) or view.is_alone_in_slot(claim):
+        is_someones = claim.seq in view.claim_index.withdrawn_seqs or view.slot_of(claim)
+        if claim.action is not ClaimAction.STATE or not is_someones or view.is_alone_in_slot(claim):
             continue
         fact = view.fact_of(claim)
         if fact is None or fact.status_at(at) is not FactStatus.ACTIVE:

@@ -13,9 +13,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from quoth_server.domain.claims import Claim, FactKind
+from quoth_server.domain.claims import Claim, ClaimAction, FactKind
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge import extraction, predicates
+from quoth_server.knowledge.cues.matters import matter_of
 from quoth_server.knowledge.doubts import is_possibly_out_of_date
 from quoth_server.knowledge.fact_view import FactView, Slot, tags_of
 from quoth_server.knowledge.facts import Fact, FactStatus
@@ -213,15 +214,38 @@ async def list_facts_by_due(
     return facts, None
 
 
-def fact_history(view: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
+async def fact_history(view: FactView, fact_id: str) -> tuple[list[Fact], list[Claim]]:
     """Return every fact in the same slot as one fact, and the slot's claims and edits in the order of their commits."""
-    slot = view.slot_of(view.find_claim(fact_id))
+    named_claim = view.find_claim(fact_id)
+    slot = view.slot_of(named_claim)
+    if named_claim.action is ClaimAction.CHANGE:  # A caller knows it as the denial of a fact that it ends.
+        slot = await anext(slots_ended_by(view, [named_claim]), None)
     facts = view.facts_in(slot)
     # A change that ends a fact is in no slot, so it is found through the fact.
     endings = [fact.ended_by for fact in facts if fact.ended_by and not fact.ended_by.target]
     claims = list({claim.seq: claim for claim in (*endings, *view.claims_in(slot))}.values()) if slot else []
     edits = [edit for claim in claims for edit in view.edits_of(claim)]
     return facts, sorted([*claims, *edits], key=lambda claim: (claim.recorded, claim.seq))
+
+
+async def slots_ended_by(view: FactView, changes: Sequence[Claim]) -> AsyncIterator[Slot]:
+    """Yield each slot that has a fact which one of some changes ends."""
+    change_seqs = {change.seq for change in changes}
+    async for slot in iterate_with_pauses(_slots_within_reach(view, changes)):
+        if any(fact.ended_by and fact.ended_by.seq in change_seqs for fact in view.facts_in(slot)):
+            yield slot
+
+
+def _slots_within_reach(view: FactView, changes: Sequence[Claim]) -> Iterator[Slot]:
+    """Yield the slots on which some changes could bear: those of their subjects, and anyone's decisions."""
+    subject_keys = filter(None, map(view.subjects.filing_key, changes))
+    own_subjects = set(map(view.subjects.canonical_key, subject_keys))
+    if not own_subjects:
+        return
+    deciding = [predicate.name for predicate in view.predicates.list_all() if predicate.kind is FactKind.DECISION]
+    for subject in sorted(view.all_subjects()):
+        slots = view.slots_of(subject, () if subject in own_subjects else deciding)
+        yield from (slot for slot in slots if matter_of(slot.predicate))
 
 
 async def _matching_facts_in(

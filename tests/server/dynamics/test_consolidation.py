@@ -70,6 +70,33 @@ def test_a_models_summary_holds_though_a_sentence_within_a_record_is_superseded(
     assert len(summary.lines[0].record_ids) == 3
 
 
+def test_a_summary_is_written_again_when_later_words_end_a_fact_and_when_that_is_undone(plugin_memory):
+    scope = plugin_memory.scope("s")
+    store_theme(scope, "I'm vegetarian. The cellar pump leaks", speaker="Ann", time=MONDAY)
+    scope.consolidate()
+    scope.remember("I sold my bicycle.", speaker="Ann")
+    assert scope.consolidate().written == 0
+
+    scope.remember("I eat meat again now.", speaker="Ann")
+    assert scope.consolidate().written == 1
+    (fact,) = scope.facts(predicate="diet", all_time=True)
+    scope.retract_fact(scope.fact_history(fact.id).claims[-1].id)
+    assert scope.consolidate().written == 1
+    assert scope.consolidate().written == 0
+
+
+def test_a_summary_loses_a_sentence_that_its_speaker_takes_back(memory):
+    scope = memory.scope("s")
+    for speaker in ("Bob", "Cy", "Ann"):
+        scope.remember("I work at Fenwick Labs.", speaker=speaker, session="a")
+    (summary,) = scope.consolidate().summaries
+    speaker = summary.lines[0].speaker
+
+    scope.remember("Just kidding!", speaker=speaker, session="a")
+    assert speaker not in [line.speaker for summary in scope.summaries() for line in summary.lines]
+    assert scope.consolidate().written == 1
+
+
 def test_a_theme_that_fails_does_not_hold_up_the_next(plugin_memory, summariser):
     scope = plugin_memory.scope("s")
     store_theme(scope, "the cellar pump leaks", speaker="Ann")

@@ -129,7 +129,7 @@ class KnowledgeService(Servicer):
     async def GetFactHistory(self, request: pb.GetFactHistoryRequest, key: Key) -> pb.GetFactHistoryResponse:
         """Return the values that a fact's predicate has had, with their claims and edits."""
         view = await self._open_view(key, request.scope, request.known_at)
-        facts, claims = queries.fact_history(view, request.fact_id)
+        facts, claims = await queries.fact_history(view, request.fact_id)
         return pb.GetFactHistoryResponse(
             facts=await self._quote_facts(view, facts[-limits.BATCH_ITEMS :], times.now()),
             claims=await self._quote_claims(view, claims[-limits.BATCH_ITEMS :]),
