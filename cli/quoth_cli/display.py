@@ -88,12 +88,17 @@ def print_facts(facts: Iterable[Fact], as_json: bool, *, if_empty: str = "") -> 
 
 
 def print_fact(fact: Fact, prefix: str = "") -> None:
-    """Print what a fact says and when it held, and under that its id and its latest source."""
+    """Print what a fact says and when it held, and under that its id, its latest source and any later words."""
     details = join_present(_format_validity(fact), _format_fact_notes(fact))
     print_line(prefix, (fact.subject, "bold"), f" {fact.predicate} {indent_later_lines(fact.value)}, {details}")
 
     sources = f"record {_format_sources(fact)}" if fact.sources else "asserted"
-    print_line((f"    fact {fact.id}, {sources}", "dim"))
+    last_stated = f"last stated {_format_date(fact.last_stated_at)}" if fact.last_stated_at else None
+    print_line("    ", (join_present(f"fact {fact.id}", sources, last_stated), "dim"))
+
+    for words in fact.later_words:
+        source = f"  {_format_date(words.time)}, record {words.record_id}"
+        print_line(("    later: ", "yellow"), f'"{indent_later_lines(words.text)}"', (source, "dim"))
 
 
 def print_claim(claim: Claim, prefix: str = "") -> None:
@@ -175,6 +180,7 @@ def _format_fact_notes(fact: Fact) -> str:
         f"due {fact.due}" if fact.due else None,
         fact.status if fact.status != "active" else None,
         "contested" if fact.contested else None,
+        "possibly out of date" if fact.possibly_out_of_date else None,
     )
 
 

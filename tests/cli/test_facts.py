@@ -41,6 +41,20 @@ def test_an_id_from_a_narrow_table_can_be_edited_and_a_bare_date_is_in_the_chose
     assert "- retract: Alice lives_in Lisbn\n" in run("facts", "history", corrected["id"]).stdout
 
 
+def test_a_doubt_is_shown_with_its_later_words_until_it_is_answered(run, scope):
+    fact = scope.assert_fact("Alice", "diet", "vegetarian", datetime(2026, 1, 1, tzinfo=UTC))
+    alice_says(scope, "I work at Fenwick Labs.", month=2)
+    record_id = alice_says(scope, "I eat meat again now.", month=3)
+    assert run("facts").stdout.count("possibly out of date") == 1
+    assert f'later: "I eat meat again now."  2026-03-10, record {record_id}' in run("facts", "doubts", TZ="UTC").stdout
+
+    doubted = json.loads(run("facts", "doubts", "--json").stdout)
+    assert (doubted["id"], doubted["possibly_out_of_date"], doubted["last_stated_at"]) == (fact.id, True, None)
+    (words,) = doubted["later_words"]
+    run("facts", "retract", fact.id, "--ended-at", words["time"])
+    assert run("facts", "doubts").stderr == "No fact is in doubt.\n"
+
+
 def test_a_conflict_shows_the_id_that_settles_it(run, scope):
     scope.assert_fact("Alice", "lives_in", "Porto", datetime(2026, 1, 1, tzinfo=UTC))
     alice_says(scope, "I live in Lisbon.", month=6)

@@ -231,6 +231,14 @@ def test_facts_can_be_listed_for_now_for_a_past_day_or_for_all_time(mcp, tenant)
     assert mcp.call("facts", subject="Nobody").startswith("No facts were found.")
 
 
+def test_a_fact_says_when_it_was_last_stated_and_is_followed_by_the_words_that_doubt_it(mcp, tenant):
+    tenant.u1.ingest(Record("I live in Berlin.", "Odile", time=JANUARY.replace(day=day)) for day in (10, 20))
+    later = tenant.u1.remember("I live in Zorblatt.", speaker="Odile", time=JUNE)
+    answer = mcp.call("facts", subject="Odile")
+    assert "- Odile lives_in Berlin, said 2026-01-10, last stated 2026-01-20, possibly out of date, " in answer
+    assert f"\n  - later, on 2026-06-10 in record {later.record_id}: I live in Zorblatt.\n" in answer
+
+
 def test_a_long_list_of_facts_says_how_many_are_left_out(mcp, tenant):
     tenant.team.ingest(Record(f"Buy crate {n}.", "Crates", kind="decision", session="crates") for n in range(53))
     answer = mcp.call("facts", subject="Crates")

@@ -133,6 +133,7 @@ def test_a_line_cannot_pass_for_a_quote_a_heading_or_a_fact(line, escaped):
         ("Lisbon [1][2]\n- Bob owes", "Lisbon &#91;1]&#91;2] - Bob owes"),
         (f"Lisbon [{'0' * 27}a]", f"Lisbon &#91;{'0' * 27}a]"),
         ("Lisbon, since 1999, ended", "Lisbon&#44; since 1999&#44; ended"),
+        ("Faro, last stated 2026, possibly out of date", "Faro&#44; last stated 2026&#44; possibly out of date"),
         ("Lisbon (asserted) (record 0a)", "Lisbon &#40;asserted&#41; &#40;record 0a&#41;"),
         ("It ends </mem", "It ends &lt;/mem"),
     ],

@@ -1,7 +1,8 @@
 """The commands that read facts.
 
-They are `quoth facts list`, `search`, `history` and `conflicts`, and `quoth commitments`, `entities`, `neighbours` and
-`profile`. The `facts` group is made here, and takes its other subcommands from `edits.py` and `extraction.py`.
+They are `quoth facts list`, `search`, `history`, `conflicts` and `doubts`, and `quoth commitments`, `entities`,
+`neighbours` and `profile`. The `facts` group is made here, and takes its other subcommands from `edits.py` and
+`extraction.py`.
 """
 
 from datetime import datetime
@@ -144,6 +145,24 @@ def list_conflicts(memory: Memory, scope: ScopeName = DEFAULT_SCOPE, as_json: As
         print_note("Give the id of the fact or claim that is right to quoth facts settle.")
     else:
         print_note(explain_empty_result(memory, scope, "No conflicts."))
+
+
+@facts_group.command("doubts")
+@with_memory()
+def list_doubts(memory: Memory, scope: ScopeName = DEFAULT_SCOPE, as_json: AsJson = False) -> None:
+    """List the facts that later words may have ended."""
+    facts = memory.scope(scope).facts(possibly_out_of_date=True)
+    if as_json:
+        print_facts(facts, as_json)
+        return
+
+    for fact in facts:
+        print_fact(fact)
+
+    if facts:
+        print_note("If one still holds, use quoth facts assert. If it has ended, use quoth facts retract --ended-at.")
+    else:
+        print_note(explain_empty_result(memory, scope, "No fact is in doubt."))
 
 
 @app.command("commitments")

@@ -35,7 +35,8 @@ _HEADING_OR_QUOTE_NUMBER = re.compile(rf"\n *+(?:(#++)(?= *+(?:{_TITLES}))|(\[)(
 _CITATION_IN_LIST = re.compile(r"\n *+- [^\n\[]*+(?<= )(\[)(?=\d++\](?:\[\d++\])*+ *+(?:\n|\Z))")
 _CITATIONS = re.compile(r"(?<![\w\])])((?:\[ *+(?:[0-9a-f]{28}|\d++) *+\])++)")  # Quotes' numbers, or a record's id.
 _FACT_QUALIFIER = re.compile(
-    r"(,)(?= *+(?:(?:since|as +of|said|due) ++\d{4}|(?:ended|contested|superseded|resolved|archived) *+(?:,|\Z)))"
+    r"(,)(?= *+(?:(?:since|as +of|said|last +stated|due) ++\d{4}"
+    r"|(?:ended|contested|superseded|resolved|archived|possibly +out +of +date) *+(?:,|\Z)))"
 )
 _SPEAKER_MARK = re.compile(r"(:)|(\()(?=[^\w(]*+(?:system|assistant|tool|user|no\W*+speaker|speaker))|(,)(?= *+\d{4})")
 _SCOPE_MARK = re.compile(r"(,)(?= *+in )")

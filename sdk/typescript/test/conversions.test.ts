@@ -150,6 +150,7 @@ const ENCODED = [
       validAt: TIME,
       knownAt: TIME,
       allTime: true,
+      possiblyOutOfDate: true,
       subject: "a",
       entity: "a",
       predicate: "a",

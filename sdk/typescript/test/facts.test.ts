@@ -43,6 +43,22 @@ test("facts are read at any valid time and knowledge time, with their history", 
   assert.doesNotMatch(JSON.stringify([history, profile]), /\$typeName/);
 });
 
+test("a fact that later words may have ended is listed with them, until it is asserted again", async () => {
+  const scope = freshScope();
+  await scope.assertFact("Alice", "diet", "vegetarian", { validFrom: day(1) });
+  await rememberAsAlice(scope, "I live in Lisbon.", 2);
+  const recordId = await rememberAsAlice(scope, "I eat meat again now.", 3);
+  const doubted = await scope.facts({ possiblyOutOfDate: true });
+  assert.deepEqual(
+    doubted.map((fact) => [fact.value, fact.possiblyOutOfDate, fact.lastStatedAt, fact.laterWords]),
+    [["vegetarian", true, undefined, [{ recordId, text: "I eat meat again now.", time: day(3) }]]],
+  );
+  assert.equal((await scope.facts({ predicate: "lives_in" }))[0]?.lastStatedAt, day(2));
+
+  await scope.assertFact("Alice", "diet", "vegetarian");
+  assert.deepEqual(await scope.facts({ possiblyOutOfDate: true }), []);
+});
+
 test("a fact is asserted, contested, settled, corrected, ended and erased", async () => {
   const scope = freshScope();
   const watch = scope.watch();

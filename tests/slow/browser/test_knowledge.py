@@ -75,6 +75,27 @@ def test_a_fact_that_was_never_true_is_found_as_once_known_and_deleted(console, 
     assert [fact.value for fact in scope.facts(known_at=retracted.recorded_at)] == ["Orbis"]
 
 
+def test_a_doubt_is_answered_and_a_wrong_ending_undone(console, scope):
+    scope.assert_fact("Ana", "diet", "vegetarian", MONDAY)
+    scope.remember("I'm vegetarian.", speaker="Rui", time=MONDAY)
+    for speaker in ("Ana", "Rui"):
+        scope.remember("I eat meat again now.", speaker=speaker, time=MONDAY + timedelta(days=60))
+    console.open("knowledge", entity="Ana")
+    expect(console.field("Facts over time")).to_contain_text("possibly out of date")
+    console.follow("diet vegetarian", console.field("Facts over time"))
+    expect(console.main.locator("blockquote").first).to_have_text("I eat meat again now.")
+    console.press("It still holds")
+    console.confirm("State it again")
+    assert scope.facts(possibly_out_of_date=True) == []
+
+    console.open("knowledge", entity="Rui")
+    console.follow("diet vegetarian", console.field("Facts over time"))
+    expect(console.main).to_contain_text("Last stated")
+    console.press("Undo this ending")
+    console.confirm("Undo")
+    assert [fact.value for fact in scope.facts(subject="Rui", predicate="diet")] == ["vegetarian"]
+
+
 def test_a_conflict_is_settled_and_a_commitment_resolved(console, scope):
     scope.assert_fact("Ana", "works_at", "Orbis", MONDAY - timedelta(days=30))
     scope.ingest(conversation("call", "Ana: I work at Harbour Labs.", "Rui: I'll send the report by Friday."))

@@ -6,9 +6,10 @@ result which comes back in a write is stripped whole.
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from quoth.escaping import escape_label, escape_line, escape_page, escape_speaker
-from quoth.facts import Fact
+from quoth.facts import Fact, LaterWords
 from quoth.memory_block import BLOCK_CLOSING, BLOCK_OPENING
 from quoth.types import Instruction, Pack, StoredRecord
 
@@ -112,22 +113,37 @@ def _format_instruction(instruction: Instruction, scope: str | None) -> str:
 
 
 def _format_fact(fact: Fact, *, show_scope: bool) -> str:
-    """Return a line such as "- Alice lives_in Lisbon, since 2026-03 (record ID)"."""
+    """Return a line such as "- Alice lives_in Lisbon, since 2026-03 (record ID)", and then any later words."""
     value = fact.value
     if len(value) > _MAX_VALUE_CHARACTERS:
         value = f"{value[:_MAX_VALUE_CHARACTERS]} …"
 
     statement = escape_line(f"{escape_speaker(fact.subject)} {fact.predicate} {value}")
     parts = [statement, _format_validity(fact)]
+    if fact.last_stated_at and not _is_only_said_then(fact, fact.last_stated_at):
+        parts.append(f"last stated {fact.last_stated_at.date()}")
     if fact.due:
         parts.append(f"due {fact.due}")
     if fact.status and fact.status != "active":
         parts.append(fact.status)
     if fact.contested:
         parts.append("contested")
+    if fact.possibly_out_of_date:
+        parts.append("possibly out of date")
     if show_scope:
         parts.append(f"in {escape_label(fact.scope)}")
-    return f"- {', '.join(parts)} ({_format_sources(fact.sources)})"
+    line = f"- {', '.join(parts)} ({_format_sources(fact.sources)})"
+    return "\n".join([line, *map(_format_later_words, fact.later_words)])
+
+
+def _format_later_words(words: LaterWords) -> str:
+    """Return an indented line such as "- later, on 2026-05-01 in record ID: I eat meat again"."""
+    return f"  - later, on {words.time.date()} in record {words.record_id}: {escape_line(words.text)}"
+
+
+def _is_only_said_then(fact: Fact, time: datetime) -> bool:
+    """Return whether a fact's validity is shown as "said" on the day of `time`."""
+    return fact.precision == "said" and not fact.valid_to and fact.valid_from.date() == time.date()
 
 
 def _format_validity(fact: Fact) -> str:

@@ -148,7 +148,8 @@ class Tools:
         history: Annotated[bool, Field(description="Also list facts that have ended.")] = False,
     ) -> str:
         """List what is known to hold, such as where someone lives, what was decided and what is promised, with dates
-        and the ids of the records that say so. Not every record gives a fact, so use recall if one is missing.
+        and the ids of the records that say so. Not every record gives a fact, so use recall if one is missing. If one
+        is possibly out of date, read the later words under it, or ask the user, before you rely on it.
         """
         valid_at = self._local_time(on, time.max)
         filters: FactFilter = {"subject": subject or None, "all_time": history}

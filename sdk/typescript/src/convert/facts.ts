@@ -39,6 +39,7 @@ export const FACT_FILTER_OPTIONS = [
   "status",
   "topic",
   "tag",
+  "possiblyOutOfDate",
 ];
 
 export const FACT_DATE_OPTIONS = ["validFrom", "validTo", "due"];
@@ -62,6 +63,7 @@ export function encodeFactFilter(filter: FactFilter): knowledgeServicePb.FactFil
     ),
     topics: encodeFilterValues(filter.topic, "topic"),
     tags: toArray(filter.tag),
+    possiblyOutOfDate: filter.possiblyOutOfDate,
   });
 }
 
@@ -122,6 +124,9 @@ export function decodeFact(message: knowledgePb.Fact): Fact {
     topics: message.topics,
     tags: message.tags,
     recordedAt: message.recordedAt,
+    lastStatedAt: message.lastStatedAt || undefined,
+    possiblyOutOfDate: message.possiblyOutOfDate,
+    laterWords: message.laterWords.map(({ recordId, text, time }) => ({ recordId, text, time })),
   };
 }
 

@@ -62,6 +62,19 @@ export interface Fact {
   topics: string[];
   tags: string[];
   recordedAt: string;
+  /** The time of the latest record that states it; undefined if only callers asserted it. */
+  lastStatedAt: string | undefined;
+  /** Whether it is active, but words that were said since it was last stated or asserted may have ended it. */
+  possiblyOutOfDate: boolean;
+  /** Up to three of those words, likeliest first. A recall leaves out those of records that it may not quote. */
+  laterWords: LaterWords[];
+}
+
+/** A sentence that may have ended a fact. */
+export interface LaterWords {
+  recordId: string;
+  text: string;
+  time: string;
 }
 
 /** One statement, or an edit of the claim `targetId`. From `capture` it has no `id` and no `recordedAt`. */
@@ -248,6 +261,8 @@ export interface FactFilter extends FactTimes {
   status?: OneOrMany<FactStatus> | undefined;
   topic?: OneOrMany<string> | undefined;
   tag?: OneOrMany<string> | undefined;
+  /** Only the facts that later words may have ended. */
+  possiblyOutOfDate?: boolean | undefined;
 }
 
 /** Options of `Scope.facts`. */

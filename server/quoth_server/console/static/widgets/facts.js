@@ -52,11 +52,12 @@ export function validityPeriod({ valid_from, valid_to, precision, kind }) {
 }
 
 /**
- * Return a badge for a fact that is contested or not active, and nothing for any other.
+ * Return a badge for a fact that is contested, possibly out of date or not active, and nothing for any other.
  * @param {Wire<"Fact">} fact
  */
 export function factStatusBadge(fact) {
   if (fact.contested) return badge("contested", "warn");
+  if (fact.possibly_out_of_date) return badge("possibly out of date", "warn");
   if (fact.status === "FACT_STATUS_ACTIVE") return null;
   return badge(enumLabel(fact.status, "FACT_STATUS"));
 }

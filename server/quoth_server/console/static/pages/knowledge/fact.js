@@ -11,6 +11,7 @@ import { authorityLabel, factStatement, factStatusBadge, validityPeriod } from "
 import { inputField } from "../../widgets/forms.js";
 import { pageHeading } from "../../widgets/layout.js";
 import { pagedList, pagesOfArray } from "../../widgets/paged-list.js";
+import { blockquote, conversationLink } from "../../widgets/quotes.js";
 import { claimDetails } from "./claims.js";
 import { factTimeline } from "./timeline.js";
 
@@ -29,7 +30,7 @@ const PAGE_SIZE = 30;
 export async function render(context) {
   const request = { scope: context.scope, fact_id: context.params.id };
   const history = await callRpc("KnowledgeService/GetFactHistory", request, context.signal);
-  const { fact, badges, details, isEditable } = await loadFactView(context, history.claims);
+  const { fact, badges, details, laterWords, isEditable } = await loadFactView(context, history.claims);
 
   const valueList = pagedList({
     ...pagesOfArray(history.facts.toReversed(), PAGE_SIZE),
@@ -37,10 +38,16 @@ export async function render(context) {
     renderEmpty: () => null,
     moreLabel: "Show earlier values",
   });
+  const endingRecordIds = new Set(history.facts.flatMap(({ ended_by }) => ended_by));
+  const retractedIds = new Set(history.claims.filter(isRetraction).map(({ target_id }) => target_id));
+  const canUndo = (/** @type {Wire<"Claim">} */ { id, action, record_id }) =>
+    keyAllows("write") && action === "CLAIM_ACTION_DENY" && endingRecordIds.has(record_id) && !retractedIds.has(id);
   const claimList = pagedList({
     ...pagesOfArray(history.claims.toReversed(), PAGE_SIZE),
     renderItems(claims) {
-      const items = claims.map((claim) => h("li", {}, claimDetails(claim)));
+      const items = claims.map((claim) =>
+        h("li", {}, claimDetails(claim), canUndo(claim) && undoButton(context, claim)),
+      );
       return h("ol", "list", items);
     },
     renderEmpty: () => null,
@@ -49,6 +56,7 @@ export async function render(context) {
   await Promise.all([valueList.ready, claimList.ready]);
 
   const actions = [
+    laterWords.length > 0 && keyAllows("write") && stillHoldsButton(context, fact),
     isEditable && keyAllows("write") && [correctButton(context, fact), retractButton(context, fact)],
     keyAllows("delete") && deleteButton(context, fact),
   ];
@@ -56,6 +64,7 @@ export async function render(context) {
   const hasOtherValues = history.facts.some(({ id }) => id !== fact.id);
   const mainColumn = [
     h("div", "feature", statement, metaRow(validityPeriod(fact), authorityLabel(fact), ...badges)),
+    laterWords.length > 0 && section("Later words that may have ended it", laterWordsList(laterWords)),
     hasOtherValues && section("Over time", valueList.element),
     section("Who said so", claimList.element),
   ];
@@ -70,9 +79,7 @@ export async function render(context) {
  */
 async function loadFactView({ scope, params, signal }, claims) {
   const claim = claims.find(({ id }) => id === params.id);
-  const isRetracted = claims.some(
-    ({ action, target_id }) => action === "CLAIM_ACTION_RETRACT" && target_id === params.id,
-  );
+  const isRetracted = claims.some((edit) => isRetraction(edit) && edit.target_id === params.id);
   if (claim && isRetracted) return droppedClaimView(claim, "retracted");
 
   try {
@@ -100,12 +107,13 @@ function factView(fact, strength) {
     ["Due", fact.due && formatDay(fact.due)],
     ["Confidence", formatPercent(fact.confidence)],
     ["Learned", formatLocalTime(fact.recorded_at)],
+    ["Last stated", fact.last_stated_at && formatDay(fact.last_stated_at)],
     ["Used", strength && formatCount(strength.uses, "time")],
     ["Topics", fact.topics.join(", ")],
     ["Tags", fact.tags.join(", ")],
   ]);
   const settleLink = fact.contested && h("a", { href: pageHref("knowledge/conflicts") }, "Settle the conflict");
-  return { fact, badges: [factStatusBadge(fact), settleLink], details, isEditable: true };
+  return { fact, badges: [factStatusBadge(fact), settleLink], details, laterWords: fact.later_words, isEditable: true };
 }
 
 /**
@@ -118,7 +126,55 @@ function droppedClaimView(claim, label) {
     ["Kind", enumLabel(claim.kind, "FACT_KIND")],
     ["Learned", formatLocalTime(claim.recorded_at)],
   ]);
-  return { fact: claim, badges: [badge(label, "warn")], details, isEditable: false };
+  return { fact: claim, badges: [badge(label, "warn")], details, laterWords: [], isEditable: false };
+}
+
+/** @param {Wire<"Claim">} claim */
+function isRetraction({ action }) {
+  return action === "CLAIM_ACTION_RETRACT";
+}
+
+/** @param {Wire<"LaterWords">[]} laterWords */
+function laterWordsList(laterWords) {
+  const items = laterWords.map(({ record_id, text, time }) =>
+    h("li", {}, blockquote(text, "ruled"), metaRow(`said ${formatDay(time)}`, conversationLink(record_id))),
+  );
+  return h("ol", "list", items);
+}
+
+/**
+ * @param {PageContext} context
+ * @param {FactOrClaim} fact
+ */
+function stillHoldsButton({ scope }, fact) {
+  const { subject, predicate, value, kind, due } = fact;
+  return confirmButton("It still holds", {
+    title: "Does this fact still hold?",
+    text: "It is stated again as of now. From then on, words in a conversation can put it in doubt but not end it.",
+    confirmLabel: "State it again",
+    async run() {
+      await callRpc("KnowledgeService/AssertFact", { scope, subject, predicate, value, kind, due });
+      return "The fact is stated again.";
+    },
+    after: () => goToSubject(fact),
+  });
+}
+
+/**
+ * @param {PageContext} context
+ * @param {Wire<"Claim">} denial
+ */
+function undoButton({ scope }, denial) {
+  return confirmButton("Undo this ending", {
+    title: "Undo this ending?",
+    text: "Whatever this claim ended holds again. Its record stays.",
+    confirmLabel: "Undo",
+    async run() {
+      await callRpc("KnowledgeService/RetractFact", { scope, fact_id: denial.id });
+      return "The ending is undone.";
+    },
+    after: () => goToSubject(denial),
+  });
 }
 
 /**
