@@ -103,11 +103,13 @@ def test_only_an_unanswered_call_is_sent_again_and_only_on_a_retry(chat, llm_ser
 
 def test_a_saved_reply_is_erased_with_any_record_that_the_model_saw(chat, llm_server, memory, scope):
     chat.answers += [
-        claims_answer((2, "I've settled in Oslo.", "I", "lives_in", "Oslo"), (1, "Quillfish", "I", "likes", "x")),
+        claims_answer(
+            (2, "I've put down roots in Oslo.", "I", "lives_in", "Oslo"), (1, "Quillfish", "I", "likes", "x")
+        ),
         None,
     ]
     question, _ = scope.ingest(
-        [Record("Quillfish?", "Bo", session="s"), Record("I've settled in Oslo.", "Ann", session="s")]
+        [Record("Quillfish?", "Bo", session="s"), Record("I've put down roots in Oslo.", "Ann", session="s")]
     )
     assert wait_for_extraction(memory).state == "failed"
     scope.delete([question.record_id])

@@ -20,7 +20,7 @@ from support.gguf_model import converted
 from support.harness import ROOT, eventually, free_port, program
 from support.samples import MONDAY, PUMP
 
-TEXT = "I've settled in Bergen for good."
+TEXT = "I've put down roots in Bergen for good."
 
 
 @pytest.fixture(params=["in process", "llama-server"])
