@@ -37,7 +37,18 @@ CASES = [
     ("lives_in", False, "I live in {}.", WRONG, """Excel; Slack; Google Docs; VS Code; Denial; Fear; hope; sweatpants;
         Spreadsheets; constant worry; Marketing; Zoom"""),
     ("comes_from", False, "I'm from {}.", SURE, "Lagos; nigeria; Yorkshire"),
-    ("comes_from", False, "I'm from {}.", WRONG, "Accounting; Microsoft; HR; Kestrel Health"),
+    ("comes_from", False, "I'm from {}.", WRONG, """Accounting; Microsoft; HR; Kestrel Health; Accounts Payable;
+        Internal Audit; Tech Support; Building 7; Meeting Room B"""),
+    ("comes_from", False, "I'm from {}.", DOUBTFUL, "Dublin 8; Tech Valley"),
+    ("visited", True, "I visited {}.", SURE, "Disney World; the Louvre; Edinburgh Castle; the Museum of Flight"),
+    ("visited", True, "I visited {}.", WRONG, "Priyanka; Hacker News; the zoo; a big castle"),
+    ("works_at", False, "I work for {}.", WRONG, "Priyanka; Venkatesh; Xiaoming; Min-jun; Oluwadamilare"),
+    ("works_at", False, "I work for {}, she runs the group.", WRONG, "Zorvana"),
+    ("works_at", False, "I work for {}, she runs the group.", SURE, "Fenwick Labs; Google"),
+    ("works_at", False, "I work for {} who leads infra.", WRONG, "Zorvana"),
+    ("works_at", False, "I work for {}. He is tough.", DOUBTFUL, "Zorvana"),
+    ("works_at", False, "I work for {}, who make sensors.", SURE, "Zorvana"),
+    ("works_at", False, "I work for {} and he works for Orbis.", SURE, "Zorvana"),
     ("visited", True, "I visited {} in May.", SURE, "Japan; Florence; Yosemite; the Lake District"),
     ("visited", True, "I visited {} in May.", WRONG, "Sarah; Tom; Grandma; IKEA; Reddit"),
     ("works_at", False, "I work for {}.", SURE, """Morgan Stanley; John Lewis; Orbis; Fenwick; Fenwick Labs;
@@ -142,8 +153,10 @@ def test_the_search_finds_the_rows_that_a_scan_finds(table):
         line.split("\t")
         for line in gzip.decompress((tables.DATA_FOLDER / f"{table}.tsv.gz").read_bytes()).decode().splitlines()
     ]
-    for key in (rows[0][0], rows[-1][0], "portland", "", "zzzzzz", *(row[0] for row in rows[::9000])):
-        assert tables.find_rows(table, key) == [row[1:] for row in rows if row[0] == key]
+    rows_by_key = {"": [], "zzzzzz": []}
+    for key, *cells in rows:
+        rows_by_key.setdefault(key, []).append(cells)
+    assert [key for key, cells in rows_by_key.items() if tables.find_rows(table, key) != cells] == []
 
 
 def test_every_written_name_is_of_a_place_that_the_gazetteer_has():

@@ -26,6 +26,12 @@ _TIME = re.compile(
     r"\d{1,4}(?: \d\d)? ?(?:am|pm|oclock)?|(?:\d+|an?|two|three|half an?) (?:hour|day|week|month|year)s?"
 )
 _FOR_SOMEONE = re.compile(r"\b(?:for|with|under|by|(?:employer|boss) is) $")
+_TOLD_AS_PERSON = re.compile(
+    r"(?P<gap>,? and|[,;.]| ?[-–—(]) ?s?he\b(?! (?:also |still )?(?:work|teach|stud|stay)|(?:['’]s| is) (?:at|with)\b)"
+    r"|,? who(?: leads| heads| reports| (?:runs|manages) (?:our|my|the \w+ (?:team|group))|(?:['’]s| is) (?:my|our))\b"
+)
+"""What follows a person's name: ", she runs the team". In "and she works for Orbis" the pronoun is someone else."""
+_NUMBERED = re.compile(r"(\w+) (?:\d+[a-z]?|[a-z]|one|two|three|four|five)$")
 _NAMING = re.compile(r"(?:\bnamed|\bcalled|\bname(?: is|['’]?s)|\bnames are|\bnamed (?:him|her|it)|\bgo by),? $")
 _DESCRIBING_ENDING = re.compile(r"\w{3}(?:ing|ed|ful|ous|ive|able|ible|less|est|ly|ish|ant|ent|al|ic)$")
 
@@ -39,6 +45,8 @@ class _Value(NamedTuple):
     """The words of its sentence that come before it, in lower case."""
     nearby: str
     """Its sentence, or as much of a long one as is near."""
+    after: str
+    """The words that come after it, in lower case. They may run on into the next sentence."""
     is_event: bool
 
     @property
@@ -57,11 +65,13 @@ def check_type(statement: Statement, text: str) -> Statement | None:
 
     position = max(text.find(statement.value, statement.start, statement.end), statement.start)
     start = max(statement.start, position - _NEARBY_CHARACTERS)
+    end = position + len(statement.value)
     value = _Value(
         text=statement.value,
         key=name_key(statement.value),
         before=text[start:position].lower(),
         nearby=text[start : min(statement.end, position + _NEARBY_CHARACTERS)],
+        after=text[end : end + _NEARBY_CHARACTERS].lower(),
         is_event=statement.event and statement.holds,
     )
     confidence = judge(value) if value.key else WRONG
@@ -146,6 +156,8 @@ def _judge_unknown_place(value: _Value) -> float:
         return DOUBTFUL if words.is_brand(parts[0]) else SURE
     if words.is_brand(parts[0]) and not words.is_common_word(parts[0]):
         return WRONG
+    if _is_part_of_workplace(value.key):
+        return WRONG
     if len(parts) > 1 and value.has_capital and not get_list("landscape").isdisjoint(parts):
         return DOUBTFUL
     if value.is_event:
@@ -157,8 +169,28 @@ def _judge_unknown_place(value: _Value) -> float:
     return WRONG if is_ordinary or is_plural else DOUBTFUL
 
 
+def _is_part_of_workplace(key: str) -> bool:
+    """Return whether a name is that of a department, a room or a screen: "Internal Audit", "Building 7"."""
+    if (numbered := _NUMBERED.search(key)) and numbered[1] in get_list("not_places"):
+        return True
+    parts = key.split()
+    is_office_word = (part in get_list("office_words") or part in get_list("tool_talk") for part in parts)
+    return parts[-1] not in get_list("landscape") and (parts[-1] in get_list("teams") or any(is_office_word))
+
+
+def _is_sight(value: _Value) -> bool:
+    """Return whether a name is that of a famous sight, or says what kind it is: "Leeds Castle", "Museum of Flight"."""
+    if value.key in get_list("sights"):
+        return True
+    parts = value.key.partition(" of ")[0].split()
+    is_named = " " in value.key and value.text.removeprefix("the ")[:1].isupper()
+    return is_named and parts[-1] in get_list("kinds_of_sight") and not words.is_brand(value.key)
+
+
 def _judge_trip(value: _Value) -> float:
     """Judge a place that was visited. One also visits people and shops."""
+    if _is_sight(value):
+        return SURE
     reading = read_place(value.text)
     if reading.bare_name and words.is_given_name(reading.bare_name) and reading.places[0].population < _CITY:
         return WRONG
@@ -186,6 +218,10 @@ def _judge_employer(value: _Value) -> float:
             return SURE if words.is_brand(key) else DOUBTFUL
     if words.is_brand(key):
         return SURE
+    if _FOR_SOMEONE.search(value.before) and (told := _TOLD_AS_PERSON.match(value.after)):
+        # A new sentence, or one joined by "and", may be about someone who was named earlier.
+        may_be_other = told["gap"] in (".", " and", ", and") and not words.is_surname(parts[-1])
+        return DOUBTFUL if may_be_other else WRONG
 
     reading = read_place(value.text)
     population = reading.places[0].population if reading.places else 0

@@ -51,9 +51,10 @@ class Reading(NamedTuple):
 
 def contains(outer: str, inner: str) -> bool:
     """Return whether the place `inner` lies within the larger place `outer`. An unknown place lies in none."""
-    around, within = read_place(outer), read_place(inner)
-    if around.part:
+    around = read_place(outer)
+    if around.part or not around.places:
         return False
+    within = read_place(inner)
     if _share_a_place(around, within):
         return bool(within.part)
     outers = [place for place in around.places if not place.is_town or place == around.places[0]]
@@ -66,7 +67,8 @@ def same_place(first: str, second: str) -> bool:
     """Return whether two names mean one place, as "NYC" and "New York" do, or "Portland" and "Portland, Oregon"."""
     if name_key(first) == name_key(second):
         return True
-    one, other = read_place(first), read_place(second)
+    one = read_place(first)
+    other = read_place(second) if one.places else one
     return one.part == other.part and _share_a_place(one, other)
 
 
@@ -92,7 +94,6 @@ def read_place(name: str) -> Reading:
     return _read_key(key) if key.count(" ") < _MAX_NAME_WORDS else Reading()
 
 
-@functools.lru_cache(maxsize=1024)
 def _read_key(key: str) -> Reading:
     if places := _look_up(key):
         return Reading(_likely(places), bare_name=key)

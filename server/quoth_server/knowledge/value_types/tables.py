@@ -1,5 +1,6 @@
 """Reads the lists of names: the large generated tables in `data/`, and the short written lists in `names.toml`."""
 
+import bisect
 import functools
 import gzip
 import re
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 DATA_FOLDER = Path(__file__).with_name("data")
+
+_BLOCK_BYTES = 1024
 
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ı": "i"})
 _SILENT_MARKS = re.compile(r"[.'‘’ʻʼ`\u0300-\u036f]")
@@ -28,30 +31,36 @@ def name_key(name: str) -> str:
 def find_rows(table: str, key: str) -> list[list[str]]:
     """Return the other cells of each row of a generated table whose first cell is `key`.
 
-    The table's sorted lines are searched by halving. As a dictionary they would take ten times the memory.
+    The table's sorted lines are searched a block at a time. As a dictionary they would take ten times the memory.
+    No answer is cached, since a cache would keep the words of erased records.
     """
     lines = _read_table(table)
+    first_lines, offsets = _index_blocks(table)
     prefix = f"{key}\t".encode()
-    low, high = 0, len(lines)
-    while low < high:
-        start = lines.rfind(b"\n", 0, (low + high) // 2) + 1
-        end = lines.index(b"\n", start) + 1
-        if lines[start:end] < prefix:
-            low = end
-        else:
-            high = start
+    block = bisect.bisect_left(first_lines, prefix)
+    start = lines.find(b"\n" + prefix, offsets[max(0, block - 1)], offsets[block] + len(prefix) + 1) + 1
 
     rows = []
-    while lines.startswith(prefix, low):
-        end = lines.index(b"\n", low)
-        rows.append(lines[low + len(prefix) : end].decode().split("\t"))
-        low = end + 1
+    while start and lines.startswith(prefix, start):
+        end = lines.index(b"\n", start)
+        rows.append(lines[start + len(prefix) : end].decode().split("\t"))
+        start = end + 1
     return rows
 
 
 @functools.cache
 def _read_table(table: str) -> bytes:
-    return gzip.decompress((DATA_FOLDER / f"{table}.tsv.gz").read_bytes())
+    """Return the lines of a table, with a line break before each as well as after."""
+    return b"\n" + gzip.decompress((DATA_FOLDER / f"{table}.tsv.gz").read_bytes())
+
+
+@functools.cache
+def _index_blocks(table: str) -> tuple[list[bytes], list[int]]:
+    """Return the first line of each block of a table, and the offsets of the line breaks around the blocks."""
+    lines = _read_table(table)
+    last = len(lines) - 1
+    offsets = [lines.rindex(b"\n", 0, position + 1) for position in range(0, last, _BLOCK_BYTES)]
+    return [lines[offset + 1 : lines.index(b"\n", offset + 1)] for offset in offsets], [*offsets, last]
 
 
 @functools.cache

@@ -1,7 +1,5 @@
 """What else a name may be besides a place: a common word, a given name, a surname or a product."""
 
-import functools
-
 from quoth_server.knowledge.value_types.tables import find_rows, get_list, name_key
 
 # The letters by which the table `words` marks each use of a word.
@@ -11,7 +9,6 @@ SURNAME = "s"
 BRAND = "b"
 
 
-@functools.lru_cache(maxsize=1024)
 def _uses_of(key: str) -> str:
     rows = find_rows("words", key)
     return rows[0][0] if rows else ""
@@ -19,7 +16,8 @@ def _uses_of(key: str) -> str:
 
 def is_given_name(word: str) -> bool:
     """Return whether a word, in any case, is a given name. Of those that are words too, only the usual ones count."""
-    return GIVEN_NAME in _uses_of(name_key(word))
+    key = name_key(word)
+    return key in get_list("given_names") or GIVEN_NAME in _uses_of(key)
 
 
 def is_surname(key: str) -> bool:
