@@ -1,6 +1,6 @@
 """Measure how often the date parser answers, and is right, on the date and date-range cases of Recognizers-Text.
 
-    python tests/benchmarks/dates.py English_DateTimeModel.json [--half even|odd] [--show]
+    python tests/benchmarks/dates.py English_DateTimeModel.json [--show]
 
 Any mention that overlaps a labelled phrase is an answer, and all of them must match a listed value. The labels end a
 range on the day after it, but end "from X to Y" on the first day of Y; both count, and the stricter figure is
@@ -113,12 +113,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
     parser.add_argument("--show", action="store_true", help="print each wrong, missing and unlabelled answer")
-    parser.add_argument("--half", choices=["even", "odd"], help="score only these cases, counting from 0")
     options = parser.parse_args()
 
     inputs = json.loads(options.path.read_text(encoding="utf-8-sig"))
-    if options.half:
-        inputs = inputs[options.half == "odd" :: 2]
     counts = Counter()
     for case in inputs:
         counts += score_case(case, show=options.show)

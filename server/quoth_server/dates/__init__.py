@@ -2,7 +2,7 @@
 
 `parser.find` is the entry point. The rules that it tries are in `absolute`, `calendar_names`, `relative`,
 `durations`, `anchored` and `ranges`. Where a phrase such as "on Friday" recurs, `occurrences` chooses one
-by the `tense` of its clause.
+by the `tense` of its clause, or by `notes` if it has no verb.
 """
 
 from quoth_server.dates.parser import find

@@ -79,13 +79,18 @@ _MORE_RANKS = compile_phrase(
 # Years that follow a day, a month or a season.
 
 _SPELLED_UNDER_100 = rf"(?!\d){NUMBER}"
-_SPELLED_YEAR = rf"two thousand(?: (?:and )?{_SPELLED_UNDER_100})?|(?:nineteen|twenty) (?!{ONES}\b){_SPELLED_UNDER_100}"
+_SPELLED_YEAR = (
+    rf"two thousand(?: (?:and )?{_SPELLED_UNDER_100})?"
+    rf"|(?:seventeen|eighteen|nineteen) hundred (?:and )?{_SPELLED_UNDER_100}"
+    rf"|(?:nineteen|twenty) (?!{ONES}\b){_SPELLED_UNDER_100}"
+)
 _FOLLOWING_YEAR = compile_phrase(
     rf"(?: ?, ?| of | in |[-/]|\.? |)(?:(?P<year>{YEAR}|{_SPELLED_YEAR})|(?:'|(?<=of.)(?=[3-9]\d))(?P<short>\d\d)|"
     r"(?P<qualifier>last|this|next) year)"
     r"(?![a-z0-9]|[.:]\d\d?\b|,\d{3}\b)"
 )
 _JOINED_SHORT_YEAR = compile_phrase(r"[-/](?P<year>\d\d)\b(?![-/:])")
+_NUMBER_AFTER = compile_phrase(r" \d\d\b(?![-:.]\d| ?[ap]\.?m\b| o'clock)")
 _SPACED_SHORT_YEAR = compile_phrase(r" \d\d(?=[.?!,]?(?:\n|$))")
 
 
@@ -128,7 +133,7 @@ def _year_number(year: str) -> int:
     """Return the value of "1994", "nineteen ninety four" or "two thousand and five"."""
     if year.isdigit():
         return int(year)
-    century, *rest = year.replace("two thousand", "twenty").replace("and", "").split()
+    century, *rest = year.replace("two thousand", "twenty").replace("hundred", "").replace("and", "").split()
     year_of_century = parse_number(" ".join(rest)) if rest else 0
     return parse_number(century) * 100 + year_of_century
 
@@ -223,7 +228,7 @@ def _parse_decade(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if int(digits) < 50 or _WEATHER_OR_SCORE.search(scanner.lower, max(0, start - 60), end + 16):
         return None
     has_article = word_before == "the" or (word_before == "'" and earlier_word == "the")
-    is_date = has_article and scanner.stands_alone(end)
+    is_date = (has_article or (match["name"] and word_before in _STRONG_YEAR_CUES)) and scanner.stands_alone(end)
     days = whole_months(1900 + int(digits), month=1, count=12 * 10)
     return ParsedDate(end, days, relative=False, doubtful=not is_date)
 
@@ -263,7 +268,7 @@ def _month_and_day(match: re.Match[str]) -> tuple[int, int] | None:
 def _parse_year_first(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse a date that begins with its year: "2024-05-03", "2024/5/3", "2024-May-03", "on 20240503"."""
     needs_cue = match["separator"] in ("", " ") and match["month"].isdigit()
-    if needs_cue and scanner.word_before(match.start()) not in _DAY_CUES:
+    if needs_cue and scanner.word_before(match.start()) not in _DAY_CUES and not _is_to_come(scanner, match):
         return None
     looks_like_version = match["separator"] == "." and len(match[0]) < len("2024.05.03")
     if looks_like_version or _follows_numbering_word(scanner, match):
@@ -388,6 +393,9 @@ def _parse_day_and_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
         last_day = parse_number(match["last_day"])
         # "3 and 9 May" are two days and not a run, unless "between" comes first.
         are_separate_days = " and " in match[0] and "between" not in words_before and last_day > day + 1
+        if are_separate_days and match.start("month") == match.start():  # The year of "May 3 and 9, 2019" is shared.
+            with_year = parse_following_year(scanner, recurring, end)
+            return with_year and with_year._replace(end=match.end("day"))
         if last_day <= day or are_separate_days:
             return None
         recurring = recurring.transform(lambda days: days._replace(last=days.first.replace(day=last_day)))
@@ -397,6 +405,8 @@ def _parse_day_and_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
             year = _expand_year(short_year["year"], scanner.today)
             return ParsedDate(short_year.end(), one_day(date(year, month, day)), relative=False)
         day_comes_first = match.start("day") == match.start()
+        if not day_comes_first and match["day"].isalpha() and _NUMBER_AFTER.match(scanner.lower, end):
+            return ParsedDate(end, recurring, doubtful=True)  # The 12 of "May first 12" may be a year.
         if day_comes_first and (short_year := _SPACED_SHORT_YEAR.match(scanner.lower, end)):
             return ParsedDate(short_year.end(), recurring, doubtful=True)  # In "12 Jan 24" either number is the day.
 
@@ -407,6 +417,24 @@ def _parse_day_and_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
     if not _is_day_and_month(scanner, match, skip_article(*words_before)):
         return None
     return ParsedDate(end, recurring)
+
+
+def _parse_day_in_list(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse a day that takes its month and year from the last of a list: the 3 of "on 3, 9 and 12 May"."""
+    cue = skip_article(*scanner.two_words_before(match.start()))
+    is_listed = cue in ("on", "at", "for") or cue.rstrip(",stndrh").isdigit() or not match["day"].isdigit()
+    last = scanner.parse_nested(match.start("last"))
+    if not is_listed or cue == "between" or not last or last.doubtful or scanner.sample_days(last).length > 1:
+        return None
+    day = parse_number(match["day"])
+    if not 1 <= day < scanner.sample_days(last).first.day:
+        return None
+
+    def in_same_month(days: Days) -> Days:
+        return one_day(days.first.replace(day=day))
+
+    when = in_same_month(last.when) if isinstance(last.when, Days) else last.when.transform(in_same_month)
+    return ParsedDate(match.end(), when, relative=last.relative)
 
 
 def _is_day_and_month(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
@@ -486,6 +514,7 @@ _SPELLED_DAY = rf"(?:twenty|thirty)[-\s]{ONES}"
 _SPELLED_LAST = rf"{any_of(word for word, number in vocabulary.CARDINALS.items() if number <= 30)}(?=[.?!]|$)"
 _DAY = rf"(?:{ORDINAL}|{_SPELLED_DAY}|{_SPELLED_LAST}|\d\d?(?![0-9]|[.,:]\d\d?\b(?![-.])|,000|%| ?[ap]\.?m\b))"
 """A day of the month, and not the start of a time, a percentage or a longer number."""
+_DIGIT_DAY = r"\d\d?(?:st|nd|rd|th)?"
 _UP_TO = r"(?: ?[-~] ?| (?:to|until|till|through|thru|and) )(?:the )?"
 _ABBREVIATION_DOT = r"(?:(?<![a-z]{5})(?<!may)(?<!june)(?<!july)\.)?"
 _MONTH_THEN_DAY = rf"(?P<month>{MONTH}){_ABBREVIATION_DOT}(?: the | |[-/]|, (?={ORDINAL}))?(?P<day>{_DAY})"
@@ -518,9 +547,20 @@ DAY_RULES = [
     make_rule(["0", "00"], rf"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>{YEAR})(?![/.]\d)", _parse_numeric_month),
     make_rule(["0", "00"], r"(?P<first>\d\d?)/(?P<second>\d\d?)(?![/.]\d)", _parse_slashed_day),
     make_rule(
+        ["0", "00", *vocabulary.DIGIT_ORDINAL_SHAPES],
+        rf"(?P<day>{_DIGIT_DAY})(?=(?:, {_DIGIT_DAY}){{0,5}},? (?:and|or|&) (?:the )?"
+        rf"(?P<last>{_DIGIT_DAY}) (?:of )?{MONTH})",
+        _parse_day_in_list,
+    ),
+    make_rule(
         ["0", "00", *_ORDINAL_SHAPES, *vocabulary.DAY_AND_MONTH_SHAPES],
         rf"(?P<day>{ORDINAL}|{_SPELLED_DAY}|\d\d?)(?:{_UP_TO}(?P<last_day>{ORDINAL}|\d\d?))?"
         rf"(?: (?:day )?of |\.? |[-/])?(?P<month>{MONTH})(?! \d\d?(?:st|nd|rd|th|, {YEAR}))",
+        _parse_day_and_month,
+    ),
+    make_rule(
+        vocabulary.CARDINALS,
+        rf"(?P<day>{_SPELLED_UNDER_100}) (?P<month>{MONTH})(?=,? (?:{YEAR}|{_SPELLED_YEAR})\b){_NO_LAST_DAY}",
         _parse_day_and_month,
     ),
     make_rule(

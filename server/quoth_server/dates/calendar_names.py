@@ -7,8 +7,9 @@ such as "in" or "on" that marks it as a date.
 import calendar
 import re
 from collections.abc import Iterable
+from datetime import date
 
-from quoth_server.dates import arithmetic, tense
+from quoth_server.dates import arithmetic, notes, tense
 from quoth_server.dates.absolute import parse_digits_on_weekday, parse_following_year
 from quoth_server.dates.arithmetic import ONE_DAY, RecurringDate
 from quoth_server.dates.holidays import HOLIDAYS, long_weekend
@@ -52,6 +53,7 @@ _BEFORE_UNKNOWN_WEEKDAY = DETERMINERS | frozenset(
 )
 """Words after which a weekday is not the one nearest to today, as in "the following Monday" or "Black Friday"."""
 _PARTS_OF_DAY = frozenset("morning afternoon evening night lunchtime noon".split())
+_AFTER_WEEKDAY = frozenset("off again anyway either unless sounds suits".split())
 _MONTHS_TO_SEARCH = 4  # For a "Friday the 13th".
 _MAX_DAYS_TO_THIS = 270  # A month that is further off is called "next", not "this".
 
@@ -79,11 +81,15 @@ def _parse_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     word_after = scanner.word_after(end)
     if word_before in _BEFORE_UNKNOWN_WEEKDAY or word_after in ("of", "mornings", "afternoons", "evenings", "nights"):
         return None
-    if scanner.ends_name(start) or scanner.begins_name(end):
+    has_clock_time = notes.CLOCK_AFTER.match(scanner.lower, end) is not None
+    has_time = has_clock_time or word_after in _PARTS_OF_DAY
+    if scanner.begins_name(end) or (scanner.ends_name(start) and not has_time and not _follows_person(scanner, start)):
         return None
 
-    stands_alone = scanner.stands_alone(end) or word_after in _PARTS_OF_DAY
-    if word_before in _WEEKDAY_CUES or _is_planned(scanner, start, end):
+    stands_alone = has_time or scanner.stands_alone(end) or word_after in _AFTER_WEEKDAY
+    if has_clock_time and (word_before.rstrip(",")[-1:].isalpha() or word_after == "at"):
+        is_date = name not in _ALSO_WORDS or scanner.text[start].isupper() or word_after != "at"
+    elif word_before in _WEEKDAY_CUES or _is_planned(scanner, start, end):
         is_ordinary_word = name in _ALSO_WORDS and name != "mon" and not scanner.text[start].isupper()
         is_date = not is_ordinary_word and (stands_alone or word_before == "on")
     else:
@@ -93,6 +99,21 @@ def _parse_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
         is_weekday = name in FULL_WEEKDAYS or (name not in _ALSO_WORDS and _has_tense(scanner, start, end))
         is_date = is_weekday and stands_alone and not is_heading
     return ParsedDate(end, recurring, doubtful=not is_date)
+
+
+def _follows_person(scanner: Scanner, start: int) -> bool:
+    """Return whether the name before a weekday is someone's, as in "lunch with Priya Friday"."""
+    return scanner.two_words_before(start)[0] in (
+        "with",
+        "w/",
+        "see",
+        "seeing",
+        "saw",
+        "meet",
+        "meeting",
+        "met",
+        "call",
+    )
 
 
 def _is_planned(scanner: Scanner, start: int, end: int) -> bool:
@@ -136,16 +157,22 @@ def _reconcile_with_weekday(scanner: Scanner, start: int, parsed: ParsedDate, we
     if when.unit == "week" or when.last_begun_by(today).length > 1:
         return None
     candidates = [when.nearest(today), when.last_begun_by(today), when.first_not_over_by(today)]
-    if when.unit == "month" and (
-        direction := scanner.direction or tense.direction_from_tense(scanner.lower, start, parsed.end)
-    ):
-        months = (arithmetic.add_units(today, direction.value * count, "month") for count in range(_MONTHS_TO_SEARCH))
-        candidates = [when.nearest(day, direction) for day in months]
+    if when.unit == "month":
+        clause = tense.read_tense(scanner.lower, start, parsed.end)
+        if direction := scanner.direction or clause.direction:
+            candidates = _in_next_months(when, today, direction)
+        elif clause is Tense.PRESENT:
+            candidates += _in_next_months(when, today, DateDirection.FUTURE)
     for days in candidates:
         if days.first.weekday() == weekday:
             return ParsedDate(parsed.end, days)
     # No occurrence near today falls on that weekday. "3 May" is still a date then, but "the 3rd" is in doubt.
     return parsed._replace(doubtful=when.unit != "year")
+
+
+def _in_next_months(day_of_month: RecurringDate, today: date, direction: DateDirection) -> list[Days]:
+    months = (arithmetic.add_units(today, direction.value * count, "month") for count in range(_MONTHS_TO_SEARCH))
+    return [day_of_month.nearest(day, direction) for day in months]
 
 
 def _parse_week_then_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -159,8 +186,8 @@ def _parse_week_then_weekday(scanner: Scanner, match: re.Match[str]) -> ParsedDa
 
 WEEKDAY_RULES = [
     make_rule(
-        ["last", "this", "next"],
-        rf"(?P<qualifier>last|this|next) week,? (?:on )?(?P<name>{WEEKDAY})",
+        ["last", "previous", "this", "next"],
+        rf"(?P<qualifier>last|previous|this|next) week(?:,? (?:on )?| - (?={WEEKDAY}[.?!]?$))(?P<name>{WEEKDAY})",
         _parse_week_then_weekday,
     ),
     make_rule(WEEKDAYS, WEEKDAY, _parse_weekday),
@@ -186,7 +213,9 @@ def _parse_qualified_name(scanner: Scanner, match: re.Match[str]) -> ParsedDate 
     if scanner.word_after(end) == "of" and not parse_following_year(scanner, recurring, end):
         return None
     if with_date := _parse_date_after_weekday(scanner, name, end):
-        return with_date
+        # Digits that still recur fall on another weekday, and may as well be the mistake as "next Sunday" may.
+        contradicts = isinstance(with_date.when, RecurringDate) and "/" in scanner.lower[end : with_date.end]
+        return with_date._replace(doubtful=True) if contradicts else with_date
     if name in MONTHS:
         with_day_or_year = scanner.parse_nested(match.start("name"))
         if with_day_or_year and with_day_or_year.end > end:
@@ -223,6 +252,8 @@ def _qualifier_counts_from_today(scanner: Scanner, match: re.Match[str], name: s
 
     word_before = scanner.word_before(match.start())
     if word_before == "the":
+        if qualifier == "next" and name in HOLIDAYS:  # In a story, it counts from the story's time.
+            return tense.read_tense(scanner.lower, *match.span()) in (Tense.PRESENT, Tense.FUTURE)
         return qualifier not in ("last", "next", "previous", "following") or (qualifier == "last" and name in HOLIDAYS)
     if qualifier in ("previous", "following") and word_before not in ("on", "or", "for", "by", "until"):
         return False  # As in "the days following Christmas".

@@ -106,7 +106,10 @@ def _parse_offset(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if any(unit == duration.unit for _, unit in duration.smaller_parts):
         return None  # "Two weeks and three weeks ago" are two dates.
     if duration.smaller_parts and word_before in STEPS:
-        return None  # In "for the last month and two days ago", it is not clear where one ends.
+        return None
+    if duration.smaller_parts and word_before == "and" and earlier_word.rstrip("s") in vocabulary.UNITS:
+        # In "for the last month and a week and two days ago", it is not clear where the first date ends.
+        return ParsedDate(match.end(), one_day(scanner.today), doubtful=True)
     if word_before == "within" or (earlier_word in ("less", "fewer") and word_before == "than"):
         return _parse_at_most(scanner, match, duration)
     parsed = _parse_distance(scanner, match, duration)
@@ -318,7 +321,7 @@ def _is_span_beside_today(scanner: Scanner, match: re.Match[str], earlier_word: 
     if not match["count"]:
         # "Over the last week" and "this past week" are seven days, while "last week" is the calendar's.
         has_cue = word_before == "the" and earlier_word in _DURATION_CUES
-        is_span = has_cue or (qualifier == "past" and word_before in ("the", "this", "in", "over", "during"))
+        is_span = has_cue or (qualifier == "past" and word_before in ("the", "this", "in", "over", "during", "for"))
         if match[0].endswith("s") or not is_span:
             return False
         if match["unit"] == "day" and qualifier != "past":
@@ -331,18 +334,18 @@ def _is_span_beside_today(scanner: Scanner, match: re.Match[str], earlier_word: 
     ):  # It may be ten years from today, or the calendar's next ten.
         return False
     if qualifier == "following":
-        return bool(match["count"]) and tense.read_tense(scanner.lower, start, end) is Tense.FUTURE
+        return bool(match["count"]) and tense.read_tense(scanner.lower, start, end) in (Tense.FUTURE, Tense.PRESENT)
     if qualifier in ("next", "previous") and word_before == "the":  # In a story, these count from the story's time.
         return tense.direction_from_tense(scanner.lower, start, end) is not DateDirection.PAST
     return True
 
 
-def _duration_pattern(count: str, before_unit: str = " ?") -> str:
+def _duration_pattern(count: str, before_unit: str = " ?", most_parts: int = 3) -> str:
     """Return the pattern of a length of time, such as "two or three weeks" or "a year and a half"."""
     return (
         rf"{count}(?:(?:-| to | or )(?P<most>{NUMBER}))?(?P<half_before_unit> and a half)?"
         rf"{before_unit}(?P<unit>{UNIT}|yr|wk)s?(?P<half_after_unit> and a half)?"
-        rf"(?P<smaller_parts>(?:(?<!day)(?<!days){_SMALLER_PART}){{0,3}})(?P<or_so> or (?:so|two))?"
+        rf"(?P<smaller_parts>(?:(?<!day)(?<!days){_SMALLER_PART}){{0,{most_parts}}})(?P<or_so> or (?:so|two))?"
     )
 
 
@@ -364,6 +367,12 @@ OFFSET_RULES = [
         vocabulary.NUMBER_SHAPES,
         rf"(?P<count>{NUMBER}) (?P<name>{_FULL_WEEKDAY}|weekend)s (?P<relation>ago|from (?:now|today))",
         _parse_counted_weekdays,
+    ),
+    # A span cannot end in "ago", so "for the last three months and two days ago" is two dates.
+    make_rule(
+        ["last", "past"],
+        rf"(?P<qualifier>last|past) {_duration_pattern(_COUNT, most_parts=0)}(?=,? and (?:{NUMBER}|a) {UNIT}s? ago\b)",
+        _parse_span_beside_today,
     ),
     # "The past five years", "the past year".
     make_rule(

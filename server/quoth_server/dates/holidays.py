@@ -30,7 +30,7 @@ def long_weekend(holiday: Days) -> Days:
 _THANKSGIVING = _weekday_from(11, 22, calendar.THURSDAY)
 
 _NAMES = {
-    "new year, new years, new years day": every_year_on(1, 1),
+    "new year, new years, new years day, new year day": every_year_on(1, 1),
     "martin luther king day, mlk day": _weekday_from(1, 15, calendar.MONDAY),
     "australia day": every_year_on(1, 26),
     "valentines day": every_year_on(2, 14),

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
-from quoth_server.dates import tense
+from quoth_server.dates import notes, tense
 from quoth_server.dates.arithmetic import RecurringDate, every_year_on
 from quoth_server.dates.scanner import Scanner, compile_phrase
 from quoth_server.dates.tense import Tense
@@ -17,11 +17,8 @@ _MAX_GAP_AFTER_PERIOD = len(", on ")
 _MAX_GAP_AFTER_MONTH = 300  # Characters between a month and a day that belongs to it.
 _MAX_DAYS_IN_SAME_MONTH = 24  # After "1 May", "the 30th" is more likely the day before.
 
-_APPOINTMENT = compile_phrase(
-    r"(?: (?:morning|afternoon|evening|night))?"
-    r"(?:,? (?:at |@ ?)?\d\d?(?:[:.]\d\d)? ?[ap]m\b| at \d\d?\b(?!:)| instead|\?)"
-)
-"""What shows a note with no verb to be a plan: "Dentist on Friday at 3", "Lunch on Friday?"."""
+_PROPOSAL = compile_phrase(r"(?: (?:morning|afternoon|evening|night))?(?: instead|\?)")
+"""What follows a day that is put forward with no verb: "Lunch on Friday?"."""
 _QUESTION_ABOUT = compile_phrase(r"\b(?:what|and|anything)\b[^.?!]*\Z")
 _OTHER_CLAUSE = compile_phrase(r"\b(?:and|but|so|then|that|which|who|when|because|since|until|for|from)\b|'s\b")
 _CORRECTION = compile_phrase(r"\b(?:instead|actually|sorry|meant?|make (?:it|that)|rather|now)\b")
@@ -68,7 +65,7 @@ def choose(
     if scanner.direction:
         return recurring.nearest(today, scanner.direction)
     if clause is Tense.UNMARKED:
-        clause = _guess_tense(scanner, span, previous)
+        clause = _guess_tense(scanner, span, recurring, previous)
     return _occurrence_for_tense(recurring, clause, today, previous)
 
 
@@ -85,15 +82,24 @@ def _lies_within(scanner: Scanner, start: int, recurring: RecurringDate, clause:
     return is_whole_clause and fits_tense and not only_bounds
 
 
-def _guess_tense(scanner: Scanner, span: tuple[int, int], previous: DateMention | None) -> Tense:
+def _guess_tense(
+    scanner: Scanner, span: tuple[int, int], recurring: RecurringDate, previous: DateMention | None
+) -> Tense:
     """Return the tense of a clause with no verb: that of the date before it in its sentence, or that of a plan."""
     start, end = span
     if previous and previous.days.first > scanner.today:
         return Tense.FUTURE
-    is_follow_up = _QUESTION_ABOUT.search(scanner.lower, max(0, start - 40), start)  # "What about Friday?"
-    if _APPOINTMENT.match(scanner.lower, end) and not is_follow_up and not previous:
-        return Tense.PRESENT
-    return Tense.UNMARKED
+    lower = scanner.lower
+    if previous or notes.looks_back(lower, start, end):
+        return Tense.UNMARKED
+    if _PROPOSAL.match(lower, end):
+        is_follow_up = _QUESTION_ABOUT.search(lower, max(0, start - 40), start)  # "And on Friday?"
+        return Tense.UNMARKED if is_follow_up else Tense.PRESENT
+    if not notes.has_clock_time(lower, start, end) and not notes.names_appointment(lower, start, end):
+        return Tense.UNMARKED
+    # "Dentist, 20 February", noted in March, is hardly about next year.
+    is_recent = recurring.unit == "year" and _occurrence_nearby(recurring, scanner.today)
+    return Tense.UNMARKED if is_recent else Tense.PRESENT
 
 
 def _occurrence_for_tense(
@@ -112,7 +118,10 @@ def _occurrence_for_tense(
             # In "last month I booked it for Friday", a Friday has come since the booking.
             return days if recurring.first_after(previous.days.first) == days else None
         return days
+    return _occurrence_nearby(recurring, today)
 
+
+def _occurrence_nearby(recurring: RecurringDate, today: date) -> Days | None:
     if recurring.unit == "week":
         return None
     nearest = recurring.nearest(today)

@@ -1,6 +1,7 @@
 """The date parser's main loop: walk a text, try the rules at each word, and keep the phrases that really are dates."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from quoth_server.dates import absolute, anchored, calendar_names, durations, occurrences, ranges, relative, vocabulary
@@ -39,9 +40,12 @@ def _with_plurals(*nouns: str) -> list[str]:
 
 _RULES_BY_FIRST_WORD = _group_by_first_word(_RULES_IN_ORDER)
 _FIRST_WORDS = frozenset(_RULES_BY_FIRST_WORD)
-_FIRST_WORDS_BUT_ARTICLES = _FIRST_WORDS - {b"a", b"an"}
-_ARTICLE_IN_LENGTH = compile_phrase(rf"an? (?:{UNIT}|yr|wk|few|couple)")
-"""An article begins a date only in a length of time. It is so common that other texts are spared trying it."""
+_BETWEEN_SPACES = {word: b" %b " % word for word in _FIRST_WORDS}
+_QUICK_TESTS = {
+    **dict.fromkeys([b"a", b"an"], compile_phrase(rf"an? (?:{UNIT}|yr|wk|few|couple)")),
+    **dict.fromkeys([b"0", b"00", b"000"], compile_phrase(rf"\d++(?![):%*]|\.(?!\d| {MONTH}))")),
+}
+"""What the commonest first words must begin, which spares their rules most articles and the numbers of a list."""
 
 _DATE_KEYWORDS = frozenset(
     shape.encode()
@@ -90,7 +94,7 @@ _LONGER_PHRASE_AFTER = compile_phrase(
 )
 # A phrase that counts units, and what can extend one: "a year and [two months ago]", "in [two weeks] on Friday".
 _COUNT_OF_UNITS = compile_phrase(rf"(?:the )?(?:\w+ )?(?:{NUMBER}|an?) {UNIT}")
-_MORE_BEFORE_COUNT = compile_phrase(rf"(?:\b(?:{NUMBER}|a) {UNIT}s?(?:,| and)?|\b{WEEKDAY},?) \Z")
+_MORE_BEFORE_COUNT = compile_phrase(rf"(?:\b(?<!last\s)(?<!past\s)(?:{NUMBER}|a) {UNIT}s?(?:,| and)?|\b{WEEKDAY},?) \Z")
 _MORE_AFTER_COUNT = compile_phrase(rf" (?:and {NUMBER} {UNIT}s?\b(?! ago| later)|on {WEEKDAY}\b)")
 # "Two weeks ago on [Friday]".
 _COUNT_BEFORE_RECURRING = compile_phrase(rf"\b(?:{NUMBER}|a) {UNIT}s?(?: (?:ago|from|after|before)(?: \w+)?)? on \Z")
@@ -113,19 +117,18 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
     does. A phrase that could as well be past as future is left out.
     """
     shapes = word_shapes(text)
-    words = shapes.split(b" ")
+    words = shapes.split()
     if _DATE_KEYWORDS.isdisjoint(words) and "/" not in text:
         return []
 
     lower = fold_to_ascii(text)
     scanner = Scanner(text, lower, shapes, today, direction, _RULES_BY_FIRST_WORD)
-    first_words = _FIRST_WORDS if _ARTICLE_IN_LENGTH.search(lower) else _FIRST_WORDS_BUT_ARTICLES
     mentions: list[DateMention] = []
     named_month = None
-    start = 0
     parsed_up_to = 0
-    for word in words:
-        if word in first_words and start >= parsed_up_to:
+    for start, word in _locate(filter(_FIRST_WORDS.__contains__, words), shapes):
+        quick_test = _QUICK_TESTS.get(word)
+        if start >= parsed_up_to and (not quick_test or quick_test.match(lower, start)):
             try:
                 parsed = scanner.parse(start, _RULES_BY_FIRST_WORD[word])
                 if parsed and not _begins_in_amount(lower, start):
@@ -139,8 +142,17 @@ def find(text: str, today: date, direction: DateDirection | None = None) -> list
             except (ValueError, OverflowError):
                 # There is no such day, as in "30 February 2024". Skip all of it, so that "February 2024" is not found.
                 parsed_up_to = scanner.furthest_end
-        start += len(word) + 1
     return mentions
+
+
+def _locate(words: Iterable[bytes], shapes: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset of each of some words, which come in text order. A search is quicker than counting."""
+    padded = b" %b " % shapes
+    position = 0
+    for word in words:
+        position = padded.index(_BETWEEN_SPACES[word], position)
+        yield position, word
+        position += len(word) + 1
 
 
 def _begins_in_amount(lower: str, start: int) -> bool:

@@ -21,12 +21,13 @@ from quoth_server.dates.arithmetic import (
     one_day,
     whole_months,
 )
+from quoth_server.dates.holidays import HOLIDAYS, long_weekend
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
 from quoth_server.dates.tense import Tense
 from quoth_server.dates.vocabulary import FULL_WEEKDAYS, MONTH, NUMBER, ORDINAL, YEAR, any_of, parse_number
 from quoth_server.domain.times import DateDirection, Days, Precision
 
-_THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
+_THIRDS = {"early": 0, "earlier": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "later": 2, "end": 2}
 """Which third of a period each word means."""
 _POINTS = {"beginning": 0, "start": 0, "middle": 0.5, "end": 1}
 """How far into a period each word points, when it stands at one end of a range."""
@@ -38,9 +39,12 @@ _DECIDING_WEEKDAY = {"week": calendar.THURSDAY, "weekend": calendar.SATURDAY, **
 _CURRENT_PERIOD = compile_phrase(r"(?:the )?(?P<unit>week|month|quarter|year)\b(?! of|-)")
 _CURRENT_PERIOD_CUES = frozenset("by at until till before towards toward near around since for".split())
 _DEADLINE_CUES = frozenset("by before until till".split())
+_HOLIDAY = compile_phrase(any_of(HOLIDAYS))
+_ON_WEEKDAY = compile_phrase(rf"(?:(?<=\s[a-z]{{3}})\.)?,? on (?P<weekday>{any_of(FULL_WEEKDAYS)})\b")
 _AGE = compile_phrase(r"\d0'?s")
 _BEFORE_UNPUNCTUAL = frozenset(
-    "was were be been up am is are i'm arrived left came stayed worked working running home".split()
+    """was were be been up am is are i'm arrived left came stayed worked working running home start started
+    finish finished leave bed woke open opened close closed""".split()
 )
 """Words after which "early" and "late" are about the time of day, as in "I worked late last week"."""
 
@@ -136,7 +140,7 @@ def _parse_third(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
         period = _parse_period_after(scanner, match)
     if not period or word_before in ("my", "your", "his", "her", "their", "our", "too"):
         return None
-    if part_word in ("early", "late") and _is_counted_from_today(period) and word_before in _BEFORE_UNPUNCTUAL:
+    if part_word.startswith(("earl", "late")) and _is_counted_from_today(period) and word_before in _BEFORE_UNPUNCTUAL:
         return None
     if part_word == "end" and cue in _DEADLINE_CUES:
         return transform(period, lambda days: one_day(days.last))
@@ -231,7 +235,11 @@ def _nth_weekly(period: Days, index: int, unit: str) -> Days:
 def _parse_nth_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse a numbered part of a period: "the first Monday of July", "the last week of May"."""
     period = _parse_any_period_after(scanner, match)
-    return transform(period, lambda days: _nth_part(days, match["ordinal"], match["unit"]))
+    part = transform(period, lambda days: _nth_part(days, match["ordinal"], match["unit"]))
+    if part and match["unit"] == "week" and (on_weekday := _ON_WEEKDAY.match(scanner.lower, part.end)):
+        weekday = arithmetic.every_week_on(FULL_WEEKDAYS[on_weekday["weekday"]])
+        return transform(part._replace(end=on_weekday.end()), lambda week: weekday.first_not_over_by(week.first))
+    return part
 
 
 def _parse_first_or_last_units(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
@@ -303,6 +311,8 @@ def _parse_week_of_day(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
     day = scanner.parse_nested(match.end() + 1)
     if not day or scanner.sample_days(day).precision is not Precision.DAY:
         return None
+    if match["unit"] == "weekend" and _HOLIDAY.match(scanner.lower, match.end() + 1):
+        return transform(day, long_weekend)
     if match["unit"] == "weekend":  # The weekend of a Monday or a Tuesday is the one before it.
         return transform(day, lambda days: calendar_period(days.first - timedelta(days=2), "weekend"))
     return transform(day, lambda days: calendar_period(days.first, "week"))
@@ -342,7 +352,8 @@ PART_RULES = [
     ),
     make_rule(
         _THIRDS,
-        r"(?P<part>early|late|mid|(?:beginning|start|middle|end)(?= of ))(?: of| in)?(?=[-\s])",
+        r"(?P<part>early|late|(?:earlier|later)(?= (?:last|previous|next) )"
+        r"|mid|(?:beginning|start|middle|end)(?= of ))(?: of| in)?(?=[-\s])",
         _parse_third,
     ),
 ]

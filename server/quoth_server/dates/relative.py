@@ -19,6 +19,10 @@ _NOWADAYS = compile_phrase(
     r"'s (?:world|society|age|digital|fast|modern|market|economy|standards|\w{1,16} (?:world|age|landscape|market))"
 )
 """What follows "today" when it means the present age."""
+_STATE_FOR_THE = compile_phrase(
+    r"(?:^|[.!?] )(?:i'm|im|i am|we're|we are) (?:away|off|out|done|here|home|busy|blocked|booked|closed) for the \Z"
+)
+_STATE_DISTANCE = len(". we are blocked for the ")
 
 
 def belongs_to_something_else(scanner: Scanner, match: re.Match[str], *, after_article: bool) -> bool:
@@ -85,12 +89,29 @@ def _parse_nearby_period(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
         scanner, match, after_article=True
     ):
         return None
-    if qualifier in ("previous", "following") and scanner.word_before(match.start()) not in ("", "in", "for"):
+    if qualifier in ("previous", "following") and scanner.word_before(match.start()) not in (
+        "",
+        "in",
+        "for",
+        "earlier",
+    ):
         return None
     period = calendar_period(scanner.today, match["unit"], STEPS[qualifier])
     if match["working"]:
         period = Days(period.first, period.first + timedelta(days=calendar.FRIDAY), Precision.DAY)
     return ParsedDate(match.end(), period)
+
+
+def _parse_period_of_absence(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
+    """Parse the current period in a sentence that tells only how things stand: "I'm away for the week"."""
+    start, end = match.span()
+    if not _STATE_FOR_THE.search(scanner.lower, max(0, start - _STATE_DISTANCE), start):
+        return None
+    if match[0] == "day":
+        return ParsedDate(end, one_day(scanner.today))
+    period = calendar_period(scanner.today, match[0])
+    is_nearly_over = (period.last - scanner.today).days < period.length / 4  # Then the next one may be meant.
+    return None if is_nearly_over else ParsedDate(end, period)
 
 
 def _parse_end_of_period(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
@@ -115,5 +136,6 @@ NEARBY_RULES = [
         r"(?:calendar |(?P<working>work(?:ing)? ?|business )(?=week))?(?P<unit>week|month|quarter|year)",
         _parse_nearby_period,
     ),
+    make_rule(["day", "week", "month"], r"(?:day|week|month)(?=[.!]|$)", _parse_period_of_absence),
     make_rule(["eom", "eoy"], "eo[my]", _parse_end_of_period),
 ]

@@ -12,7 +12,6 @@ from quoth_server.domain.times import DateDirection, Days
 
 _ACCENTED_LETTER = re.compile("[À-ÖØ-öø-ɏ]")
 _ASCII_LOOKALIKES = {
-    "’": "'",
     "‘": "'",
     "“": '"',
     "”": '"',
@@ -49,6 +48,8 @@ def word_shapes(text: str) -> bytes:
 
 def fold_to_ascii(text: str) -> str:
     """Return the text as lower-case ASCII with the same offsets, which `str.lower` alone would not keep."""
+    if not text.isascii():
+        text = text.replace("’", "'")  # In most chat it is the only such character.
     if not text.isascii():
         text = _ACCENTED_LETTER.sub("x", text)
         for typographic, plain in _ASCII_LOOKALIKES.items():
@@ -185,8 +186,10 @@ class Scanner:
 
     def ends_name(self, start: int) -> bool:
         """Return whether the word at `start` ends a name, as in "Theresa May", "Black Friday" or "USA Today"."""
+        if not self.text[start].isupper():
+            return False
         earlier_word, word_before = self.two_words_before(start)
-        if not word_before.isalpha() or word_before in FUNCTION_WORDS or not self.text[start].isupper():
+        if not word_before.isalpha() or word_before in FUNCTION_WORDS:
             return False
 
         is_capitalised = self.text[max(0, start - len(word_before) - 1)].isupper()

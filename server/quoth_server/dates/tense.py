@@ -92,9 +92,9 @@ def read_tense(lower: str, start: int, end: int) -> Tense:
         return Tense.PAST
     if tense not in (Tense.FUTURE, Tense.EITHER):
         wording = plans.Wording(before, max(position, 0), preposition, is_past=tense is Tense.PAST)
-        if plans.is_plan(wording):
+        if plans.is_plan(wording) or (wording.is_perfect and plans.takes_day_off(wording, lower, end)):
             return Tense.EITHER if plans.may_be_over(wording, lower, end) else Tense.PLANNED
-        if plans.may_be_plan(wording):
+        if plans.may_be_plan(wording, lower, end):
             return Tense.EITHER
     if tense is Tense.UNMARKED:
         return _tense_without_verb_before(lower, end, before, preposition)
@@ -149,6 +149,8 @@ def _tense_without_verb_before(lower: str, end: int, before: list[str], preposit
         or before[-2:] == ["how", "about"]
     ):
         return Tense.FUTURE
+    if "luck" in before and not {"good", "me", "of"}.isdisjoint(before):
+        return Tense.FUTURE
     if "thanks" in before or "thank" in before:
         return Tense.PAST if "for" in before else Tense.UNMARKED
 
@@ -173,19 +175,27 @@ def _tense_of_word(words: list[str], position: int) -> Tense | None:
     earlier = words[max(0, position - 3) : position]
     previous_word = earlier[-1] if earlier else ""
     next_word = words[position + 1] if position + 1 < len(words) else ""
-    if word == "got" and previous_word in verbs.HAVE:
+    follows_be = not verbs.BE_OR_GET.isdisjoint(earlier[-2:])
+    if word == "got" and (previous_word in verbs.HAVE or (position == 0 and _ends_with_engagement(words))):
         return Tense.PRESENT
     if word in verbs.EXPECTED and next_word in ("to", "on", "for") and not verbs.WAS.isdisjoint(earlier[-2:]):
         return Tense.EITHER  # "It was due on Friday", "we were going to leave on Friday".
+    if word in verbs.WISHED and next_word == "to" and not follows_be:
+        return Tense.EITHER  # "I wanted to go on Friday".
+    if word in verbs.AWAITING and next_word in ("about", "for") and verbs.WAS.isdisjoint(words[:position]):
+        return Tense.FUTURE
+    if word == "forget":
+        return Tense.FUTURE if previous_word in ("don't", "dont") else None
     if word in verbs.IRREGULAR_PAST:
-        is_passive_now = word not in verbs.WAS and previous_word in ("is", "are", "am")
-        return None if is_passive_now else Tense.PAST
+        if word in verbs.WAS and next_word in ("on", "") and not verbs.BELIEVED.isdisjoint(words[:position]):
+            return Tense.EITHER  # "I thought it was on Friday".
+        is_passive = word not in verbs.WAS and previous_word in ("is", "are", "am", "be", "being", "get")
+        return None if is_passive else Tense.PAST
     if word in verbs.SAME_IN_PAST and previous_word in _SUBJECTS and verbs.DID.isdisjoint(earlier):
         return Tense.EITHER if next_word in ("off", "out") else Tense.PAST
     if word.endswith("ing") and previous_word in ("remember", "recall"):
         return Tense.PAST
 
-    follows_be = not verbs.BE_OR_GET.isdisjoint(earlier[-2:])
     if word.endswith("ed") and word not in verbs.FUTURE:
         is_adjective = word in verbs.NOT_PAST or previous_word in ("a", "an", "the")
         return None if is_adjective or follows_be else Tense.PAST
@@ -207,6 +217,11 @@ def _tense_of_word(words: list[str], position: int) -> Tense | None:
         return Tense.PAST if previous_word != "to" and next_word not in verbs.BEFORE_NOUN else None
     is_present = word in verbs.BE or word in verbs.HAVE or (word in verbs.PLAIN and previous_word in _SUBJECTS)
     return Tense.PRESENT if is_present or (word.endswith("'s") and next_word == "on") else None
+
+
+def _ends_with_engagement(words: list[str]) -> bool:
+    """Return whether the words before a date name what one has and does not receive: "got an exam on Friday"."""
+    return not verbs.ENGAGEMENTS.isdisjoint(words[-2:]) and words[-1] in (*verbs.ENGAGEMENTS, "on")
 
 
 def is_present_tense(lower: str, start: int) -> bool:
@@ -234,6 +249,11 @@ def is_rescheduling(lower: str, start: int) -> bool:
 def in_same_sentence(lower: str, first_end: int, second_start: int) -> bool:
     """Return whether two phrases stand close together in one sentence."""
     return second_start - first_end < _MAX_DISTANCE and not _SENTENCE_END.search(lower, first_end, second_start)
+
+
+def words_around(lower: str, start: int, end: int) -> list[str]:
+    """Return the words of the clause, without those of the phrase."""
+    return _words_before(lower, start) + _words_after(lower, end)
 
 
 def _words_before(lower: str, start: int) -> list[str]:

@@ -41,10 +41,11 @@ IRREGULAR_PAST = (
         """had went got saw met made took came bought left said told gave found began ran won lost wrote spent felt ate
         drank flew drove sent paid sold heard broke fell kept brought caught taught thought threw wore woke spoke slept
         sang swam rode built became chose held sat knew forgot been born lent led fed hung drew grew blew stole stood
-        dug hid rang sank froze fought tore struck couldn't hadn't"""
+        dug hid rang sank froze fought tore struck shot overslept withdrew lit slid swept stung bit burnt dealt taken
+        couldn't hadn't"""
     )
 )
-SAME_IN_PAST = _words("set put read cut hit hurt shut let split")
+SAME_IN_PAST = _words("set put read cut hit hurt shut let split beat")
 NOT_PAST = _words("excited interested tired worried bed red speed indeed hundred feed based supposed wed")
 """Words that end in "ed" but do not put a clause in the past."""
 FUTURE = _words(
@@ -90,15 +91,26 @@ ARRANGING = (
 """Verbs that arrange something "for" a day."""
 THINGS_ARRANGED = _words(
     """ticket tickets table appointment reservation booking flight flights slot room seat seats plans interview date
-    babysitter sitter taxi cab viewing invite invitation meeting call"""
+    babysitter sitter taxi cab viewing invite invitation meeting call calendar diary"""
 )
-PICKED = _words("picked chose chosen suggested proposed locked settled")
+ENGAGEMENTS = _words(
+    "appointment class date dentist exam funeral interview lesson match meeting party test wedding work"
+)
+PREPARED = _words("volunteered applied prepared packed studied revised practised practiced rehearsed")
+"""Verbs that are done "for" an event, which may be yet to come."""
+PICKED = _words("picked chose chosen suggested proposed locked settled blocked pencilled penciled")
 """Verbs whose object is the day of a plan: "we picked Friday"."""
 BOOKED = _words("booked reserved scheduled arranged planned organised organized")
 CHOSE = _words("decided chose chosen")
 UNDERTOOK = _words("agreed arranged promised planned offered asked volunteered scheduled booked ordered")
 """Verbs after which "to" begins what is yet to be done: "we agreed to meet on Friday"."""
 EXPECTED = _words("going supposed meant due expected")
+WISHED = _words("wanted hoped intended")
+BELIEVED = _words("thought assumed sworn")
+AWAITING = _words("nervous excited anxious ready")
+"""What one is "about" or "for" something that is yet to come."""
+CALLED_OFF = RESCHEDULING | _words("cancelled canceled scrapped confirmed")
+"""Verbs whose object may be a day gone by or one to come: "I cancelled Friday's class"."""
 
-KNOWN = BE | HAVE | WOULD | IRREGULAR_PAST | FUTURE | PLAIN | EXPECTED | SAME_IN_PAST
+KNOWN = BE | HAVE | WOULD | IRREGULAR_PAST | FUTURE | PLAIN | EXPECTED | SAME_IN_PAST | AWAITING | {"forget"}
 """Every word that can have a tense without ending in "ed" or "ing"."""

@@ -41,6 +41,10 @@ The fair is on [Saturday, 20 June].                  | 2026-06-20
 She qualified in [March nineteen ninety four].       | 1994-03
 We were in Oslo in [February 2024].                  | 2024-02
 I sailed in [2019] and [2021].                       | 2019; 2021
+We sailed on [3], [9] and [12 May 2019].             | 2019-05-03; 2019-05-09; 2019-05-12
+We sailed on [May 3] and 9, 2019.                    | 2019-05-03
+It sank [six April eighteen hundred and ten].        | 1810-04-06
+We left [the weekend of Thanksgiving 2023].          | 2023-11-23 to 11-26
 The mill shut in [the 1980s].                        | 1980 to 1989
 Margins fell in [Q3 2025].                           | 2025-07 to 2025-09
 Margins fell in [2025 Q3].                           | 2025-07 to 2025-09
@@ -74,6 +78,11 @@ Come [Friday next week].                             | 2026-06-19
 Come [a week from Friday].                           | 2026-06-19
 We camped [last weekend].                            | 2026-06-06 to 06-07
 We'll camp [this weekend].                           | 2026-06-13 to 06-14
+I'm away for [the week].                             | 2026-06-08 to 06-14
+I sat a test [earlier last week].                    | 2026-06-01 to 06-03
+I left earlier [last week].                          | 2026-06-01 to 06-07
+Come in [the first week of July on Friday].          | 2026-07-03
+Ill for [the last 3 months] and [2 days ago] I fell. | 2026-03-10 to 06-10; 2026-06-08
 It was calm [last week].                             | 2026-06-01 to 06-07
 It opens [the week after next].                      | 2026-06-22 to 06-28
 It is busy [this month].                             | 2026-06

@@ -74,6 +74,12 @@ Mum said she'd visit on Friday | 2026-03-20
 The talk was scheduled for Wednesday | 2026-03-18
 The trial was set for Thursday | 2026-03-19
 We settled on Thursday for the move | 2026-03-19
+Got tickets for the show on Friday | 2026-03-20
+Just signed up for the race on 4 October | 2026-10-04
+We've pencilled in Thursday | 2026-03-19
+The vet squeezed us in for Tuesday | 2026-03-17
+I asked for Friday off | 2026-03-20
+I've taken Monday off | 2026-03-16
 We picked Friday | 2026-03-20
 The landlord gave us until Friday to pay | 2026-03-20
 I've got a haircut booked on Thursday | 2026-03-19
@@ -100,6 +106,11 @@ The twins turn five on 2 February | 2027-02-02
 Tom and Ana get married on 7 February | 2027-02-07
 Leah graduates on Friday | 2026-03-20
 Thursday works for me | 2026-03-19
+The ceremony will be held on Friday | 2026-03-20
+Got my driving test on Tuesday | 2026-03-17
+Don't forget the bins on Thursday | 2026-03-19
+I'm nervous about Monday | 2026-03-16
+Good luck on Monday! | 2026-03-16
 Friday is fine | 2026-03-20
 Call me on Thursday | 2026-03-19
 Please send it on Friday | 2026-03-20
@@ -145,6 +156,12 @@ I didn't want to go on Monday | 2026-03-09
 I couldn't come on Tuesday | 2026-03-10
 You should have come on Sunday | 2026-03-08
 Did you have fun on Sunday? | 2026-03-08
+Got a ticket for speeding on Monday | 2026-03-09
+Got my test results on Monday | 2026-03-09
+We agreed on Tuesday to drop it | 2026-03-10
+I thought the film was great on Tuesday | 2026-03-10
+You could have booked a table on Tuesday | 2026-03-10
+I volunteered for a charity in June | 2025-06
 How was Monday? | 2026-03-09
 The call on Monday went well | 2026-03-09
 My flights on Monday were late | 2026-03-09
@@ -160,7 +177,6 @@ Last week I saw her on Tuesday | 2026-03-02 to 03-08; 2026-03-03
 I joined last year and got a raise in February | 2025; 2026-02
 """
 EITHER = """
-Dentist on Monday |
 Great game on Sunday |
 I quit on Tuesday |
 What about Thursday? |
@@ -183,8 +199,31 @@ I'll send the notes from Monday |
 Here are my notes from the call on Tuesday |
 The slides from Tuesday are attached |
 Last month we moved the meeting to Thursday | 2026-02
-Dentist, 14 September |
+I thought the exam was on Monday |
+I wanted to go on Wednesday |
+I bought tickets for the show on Tuesday |
+I volunteered for the bake sale on Friday |
+I cancelled Tuesday's class |
+I took Friday off |
 The deadline is 10 March |
+"""
+NOTES = """
+Dentist on Monday | 2026-03-16
+Dentist, 14 September | 2026-09-14
+Dentist, 20 February | 2026-02-20
+call with Priya Thursday 3pm | 2026-03-19
+Team lunch Friday 12:30 | 2026-03-20
+Flight to Oslo Wed 7am | 2026-03-18
+3pm Thursday - budget | 2026-03-19
+Vet, Wednesday, 4pm | 2026-03-18
+Drinks with Omar Friday | 2026-03-20
+Mia's party Sunday | 2026-03-15
+Fab party on Friday! |
+Great meeting on Thursday |
+Notes from call Tuesday 3pm |
+Migraine Tuesday 4pm |
+Deploy Thursday 14:07 |
+On Monday |
 """
 IN_A_NAMED_MONTH = """
 The party is on April 14. Let's do it on the 21st instead. | 2026-04-14; 2026-04-21
@@ -228,7 +267,7 @@ def cases(today, *tables):
 
 @pytest.mark.parametrize(
     ("today", "message", "days"),
-    cases(SATURDAY, MOVED, ARRANGED, PRESENT, PAST, EITHER, IN_A_NAMED_MONTH) + cases(IN_JULY, SAID_IN_JULY),
+    cases(SATURDAY, MOVED, ARRANGED, PRESENT, PAST, EITHER, NOTES, IN_A_NAMED_MONTH) + cases(IN_JULY, SAID_IN_JULY),
 )
 def test_a_recurring_date_is_the_one_that_the_message_means_or_none(today, message, days):
     assert "; ".join(str(mention.days) for mention in find(message, today)) == days
