@@ -228,7 +228,7 @@ def _parse_decade(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     if int(digits) < 50 or _WEATHER_OR_SCORE.search(scanner.lower, max(0, start - 60), end + 16):
         return None
     has_article = word_before == "the" or (word_before == "'" and earlier_word == "the")
-    is_date = (has_article or (match["name"] and word_before in _STRONG_YEAR_CUES)) and scanner.stands_alone(end)
+    is_date = (has_article or (bool(match["name"]) and word_before in _STRONG_YEAR_CUES)) and scanner.stands_alone(end)
     days = whole_months(1900 + int(digits), month=1, count=12 * 10)
     return ParsedDate(end, days, relative=False, doubtful=not is_date)
 
