@@ -175,7 +175,7 @@ def read_edited_claims(conn: Connection, scope: Scope, after_seq: int) -> list[t
     query = select(_claim.target, _claim.recorded).where(_claim.scope_id == scope.id, IS_EDIT)
     edits = conn.execute(query.where(is_new) if after_seq else query).all()  # At first the index of edits is quicker.
 
-    targets = {}
+    targets: dict[int, Claim] = {}
     for chunk in records.in_chunks(sorted({target for target, _ in edits})):
         targets |= {claim.seq: claim for claim, _ in claims.read_matching(conn, scope, _claim.seq.in_(chunk))}
     return [(targets[target], recorded) for target, recorded in edits if target in targets]
