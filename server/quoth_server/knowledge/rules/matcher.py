@@ -20,7 +20,7 @@ _MAX_MENTIONS = 500  # Places in one text at which "my" or "our" is looked at.
 _MAX_VERBS_PER_SUBJECT = 4
 _MAX_SUBJECT_CHARACTERS = 80
 _UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )(?! like )"
-_MY_OR_OUR = r"my (?<!\wmy )|our (?<!\wour )"
+_MY_AND_OUR = (re.compile(r"my (?<!\wmy )"), re.compile(r"our (?<!\wour )"))  # Quicker apart than joined.
 _NEVER_BESIDE = ("name", "age", "birthday", "diet", "comes_from", "marital_status", "married_to")
 """The predicates of which nobody has two values at once, whatever "also" may suggest."""
 _SPEAKER = Subject("i", end=0)
@@ -70,8 +70,9 @@ def _find_statements(text: SourceText, today: date) -> Iterator[_Found]:
             found = found or _find_without_subject(text, head, today)
         yield from found
 
-    for mention in itertools.islice(get_pattern(_MY_OR_OUR).finditer(text.lower), _MAX_MENTIONS):
-        yield from _find_at_mention(text, mention.start(), today)
+    for word in _MY_AND_OUR:
+        for mention in itertools.islice(word.finditer(text.lower), _MAX_MENTIONS):
+            yield from _find_at_mention(text, mention.start(), today)
 
 
 def _follow_verbs(text: SourceText, clause: _Clause, today: date) -> list[_Found]:
@@ -130,7 +131,7 @@ def _find_at_verb(text: SourceText, clause: _Clause, today: date) -> list[_Found
 
 def _find_at_opening(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
     matches = grammar.rules_at("opening").match(text.lower, head.start)
-    return _apply_rules(text, _Clause(head), matches, today)
+    return _apply_rules(text, _Clause(head), matches, today) if matches else []
 
 
 def _find_without_subject(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
@@ -271,6 +272,8 @@ def _is_added(text: SourceText, clause: _Clause, rule: ClaimRule, value: Span) -
     """Return whether the value is said to hold beside another, as by "also" or "on the side"."""
     # "I also moved to Oslo" and "I'm also vegan" are only one more piece of news.
     if rule.predicate in _NEVER_BESIDE or (rule.predicate == "lives_in" and rule.tense.is_event):
+        return False
+    if rule.tense is Tense.DEED or rule.tense.lies_ahead:  # These never replace one another.
         return False
     start, end = value
     sentence_start, _ = text.sentence_at(clause.head.start)

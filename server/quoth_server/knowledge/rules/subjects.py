@@ -10,7 +10,7 @@ from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern, rules_a
 NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
 """The pattern for a name in a text that has its capitals."""
 
-_NAME_AND_VERB = rf"(?:[Tt]he )?(?!(?:It|That|This|There|What|Here|He|She)\b){NAME}(?:,| who|{{singular}})"
+_NAME_AND_VERB = rf"(?:[Tt]he )?(?!(?:It|That|This|There|What|Here|He|She|Can|Do|How)\b){NAME}(?:,| who|{{singular}})"
 _NAME_OF_NO_PLACE = (
     r"[a-z,](?<!\bat)(?<!\bin)(?<!\bon)(?<!\bfrom)(?<!\blast) (?!I\b)[A-Z]"
     r"|(?:^|[.!?\n] *)(?!I\b|It\b|That\b|We\b|Just\b|Finally\b)[A-Z]\w+(?:'s| is| was| has| \w+ed)\b"
