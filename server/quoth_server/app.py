@@ -123,7 +123,7 @@ async def _build_app(database: Database, settings: Settings, stack: contextlib.A
         reranker = await Reranker.load(settings.reranker, settings.runtime_options)
         stack.callback(reranker.close)
 
-    indexes = IndexCache(database, settings.index_memory_mb * 2**20)
+    indexes = IndexCache(database, settings.index_memory_mb * 2**20, lambda: embedder.loaded.pool.unrelated_cosine)
     stack.push_async_callback(indexes.close)
     _run_periodically(stack, _SNAPSHOT_CHECK_SECONDS, indexes.save_snapshots)
 

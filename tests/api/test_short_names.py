@@ -35,6 +35,8 @@ def people(module_scope):
         ("Lindqvist's employer", {"Orbis"}),
         ("Where does Mr. Lindqvist live?", {"Porto"}),
         ("Where does Ana live?", {"Lisbon", "Leeds"}),
+        ("Where does Ana S. live?", {"Lisbon"}),
+        ("Where does Ana Costa live?", set()),
         ("Where does Ana Green live?", {"Leeds"}),
         ("Where does Mary live?", {"Utrecht"}),
         ("Where does van Dijk live?", {"Utrecht"}),
@@ -50,6 +52,20 @@ def people(module_scope):
 )
 def test_a_short_name_gets_the_facts_of_those_whom_it_can_mean(people, question, values):
     assert {fact.value for fact in people.recall(question).facts} == values
+
+
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        ("Where does Bo live?", ["I live in Porto."]),
+        ("where does lindqvist live", ["I live in Porto."]),
+        ("Lindqvist's employer", ["I work at Orbis."]),
+        ("Where does van Dijk live?", ["I live in Utrecht."]),
+        ("Where does Ana live?", ["I live in Leeds.", "I live in Lisbon."]),
+    ],
+)
+def test_a_short_name_puts_its_peoples_quotes_first(people, question, first):
+    assert sorted(item.text for item in people.recall(question).evidence[: len(first)]) == first
 
 
 def test_a_surname_that_is_used_as_a_word_names_nobody(people):

@@ -15,12 +15,13 @@ from quoth_server.fitting.fact_examples import MEANT, NO_FRAME, Example
 from quoth_server.fitting.labelled_pairs import Embed
 from quoth_server.fitting.text_network import fit_text_classifier
 from quoth_server.knowledge import rules
+from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import change_features
 from quoth_server.knowledge.cues.matters import MATTERS
 from quoth_server.models.interface import Floats
 
 _MAX_FEATURES = 12_000
-_BACKGROUND_SENTENCES = 16_000
+_BACKGROUND_SENTENCES = 22_000
 _BACKGROUND_TURNS_WITH_STATEMENTS = 3_000
 _OTHER_TURNS = 3_000  # So many examples of the other classifiers also stand for turns that frame nothing.
 _MAX_TURN_CHARACTERS = 200
@@ -47,7 +48,7 @@ class Background(NamedTuple):
 
 def gather_examples(background: Background, embed: Embed) -> dict[str, list[Example]]:
     """Return the examples of each classifier, by its name."""
-    later_words = fact_examples.read_later_words()
+    later_words = fact_examples.with_short_lines_twice(fact_examples.read_later_words())
     passages = fact_examples.read_passages()
     turns = fact_examples.read_turns()
     changes = fact_examples.change_examples(later_words)
@@ -58,6 +59,8 @@ def gather_examples(background: Background, embed: Embed) -> dict[str, list[Exam
     no_frames = [Example(text, wording_features(text), NO_FRAME) for text in sentences]
     no_changes = [Example(text, change_features(text), ChangeLabel.LEAVES) for text in sentences]
     change_chances = _chance_of_cue(changes, no_changes, embed)
+    # With no word of ending in it, a sentence of real chat is hardly ever a change, whatever the first fit says.
+    change_chances[[not scopes.has_cue(example.features) for example in no_changes]] *= _DOUBTFUL_FROM - 0.01
     frame_chances = _chance_of_cue(turns, no_frames, embed)
 
     # Real chat that looks like a change teaches the judge of endings what to pass over.

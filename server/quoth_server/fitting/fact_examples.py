@@ -25,7 +25,7 @@ from quoth_server.fitting.labelled_texts import LABELLED_FOLDER, STATEMENT, Grou
 from quoth_server.index import chunker
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.cues import subjects
-from quoth_server.knowledge.cues.features import change_features, ending_features, sincerity_features, value_terms
+from quoth_server.knowledge.cues.features import Naming, change_features, ending_features, sincerity_features, value_terms
 from quoth_server.knowledge.cues.matters import MATTERS, Matter
 
 UNMEANT = 0
@@ -40,6 +40,7 @@ _PLAIN_MESSAGES = 1_200
 _COPIES_OF_PLAINEST = 5
 _LABEL_BY_MARK = {"end": ChangeLabel.ENDS, "maybe": ChangeLabel.HINTS, "keep": ChangeLabel.LEAVES}
 _OTHER = "other"
+_SHORT_LINE_WORDS = 6
 _LINES_FROM_SAME_MATTER = 8
 _LINES_FROM_OTHER_MATTERS = 2
 _LOOSE_MATTERS = (Matter.HEALTH, Matter.BELONGINGS, Matter.IDENTITY, Matter.PASTIME, Matter.TASTE)
@@ -169,11 +170,16 @@ def read_later_words() -> list[LaterWords]:
     return lines
 
 
+def with_short_lines_twice(lines: Sequence[LaterWords]) -> list[LaterWords]:
+    """Return the lines, and the shortest again. People use those most, and their few words have little weight."""
+    return [*lines, *(line for line in lines if len(line.text.split()) <= _SHORT_LINE_WORDS)]
+
+
 def change_examples(lines: Sequence[LaterWords]) -> list[Example]:
     """Return the examples of what later words do to whichever fact they are about."""
     return [
         Example(
-            line.text,
+            line.in_first_person,
             change_features(line.in_first_person),
             _LABEL_BY_MARK.get(line.mark, ChangeLabel.ENDS),
             line.is_held_back,
@@ -185,7 +191,7 @@ def change_examples(lines: Sequence[LaterWords]) -> list[Example]:
 def matter_examples(lines: Sequence[LaterWords]) -> list[Example]:
     """Return the examples of the matter that later words are on."""
     return [
-        Example(line.text, change_features(line.in_first_person), MATTERS.index(line.matter), line.is_held_back)
+        Example(line.in_first_person, change_features(line.in_first_person), MATTERS.index(line.matter), line.is_held_back)
         for line in lines
         if line.mark != _OTHER
     ]
@@ -226,8 +232,8 @@ def _label_across_groups(fact: LaterWords, other: LaterWords) -> ChangeLabel | N
     """Return what the words that end another fact of the same matter do to this one, or None if that is unclear."""
     if other.predicate != fact.predicate:
         return ChangeLabel.LEAVES if fact.matter in _LOOSE_MATTERS else None
-    _, names_its_own = ending_features(other.in_first_person, other.predicate, value_terms([other.value]))
-    if not names_its_own:
+    _, naming = ending_features(other.in_first_person, other.predicate, value_terms([other.value]))
+    if naming is not Naming.NAMED:
         return None
     return ChangeLabel.HINTS if predicates.DEFAULTS[fact.predicate].one_valued else ChangeLabel.LEAVES
 

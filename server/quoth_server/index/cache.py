@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import logging
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,8 +52,10 @@ class _CacheEntry:
 class IndexCache:
     """The indexes of recently used scopes. When they pass the memory cap, the least recently used are dropped."""
 
-    def __init__(self, database: Database, memory_bytes: int) -> None:
+    def __init__(self, database: Database, memory_bytes: int, unrelated_cosine: Callable[[], float] = lambda: 0.0) -> None:
+        """`unrelated_cosine` returns that of the embedder in use."""
         self.nbytes = 0
+        self._unrelated_cosine = unrelated_cosine
         self._database = database
         self._max_bytes = memory_bytes
         self._entries: OrderedDict[int, _CacheEntry] = OrderedDict()  # By scope id, least recently used first.
@@ -148,6 +150,7 @@ class IndexCache:
                 self.drop(scope.id)
                 entry = None  # Free the old index's memory before the new one is loaded.
                 index, changes = await self._load_snapshot_or_start_empty(scope, dimensions)
+                index.claims.unrelated_cosine = self._unrelated_cosine()
                 entry = _CacheEntry(index, scope)
             async with entry.update_lock:
                 await self._apply(entry.index, scope, changes or [], is_new=is_new)

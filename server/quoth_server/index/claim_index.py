@@ -140,6 +140,8 @@ class ClaimIndex:
 
     def __init__(self, dimensions: int) -> None:
         self.last_seq = 0
+        self.unrelated_cosine = 0.0
+        """The embedder's cosine for texts that have nothing in common."""
         self.subjects = SubjectResolver(SpeakerMap())
         self.by_seq: dict[int, Claim] = {}
         self.by_id: dict[str, Claim] = {}
@@ -205,7 +207,7 @@ class ClaimIndex:
                 _remove_nested(lookup, lookup_key, claim.seq)
             if claim.action is ClaimAction.FRAME:
                 self.frames.remove(claim)
-        self._drop_cached_facts(erased)
+        self._drop_cached_facts([*erased, *(claim for claim, _vector in remaining)])
         self._unfile([claim for claim in erased if not claim.target])
 
         zero_vector = bytes(self._vectors.dimensions)
@@ -238,6 +240,12 @@ class ClaimIndex:
         wanted = np.isin(self._row_subject_hashes, hashes) if hashes else self._row_subject_hashes
         rows = np.flatnonzero(wanted)
         return self._row_seqs[rows], self._vectors.cosines_for_rows(rows, query)
+
+    def closeness_between(self, claim: Claim, other: Claim) -> float:
+        """Return how close two claims are in meaning, from 0 if they are unrelated, or either has no vector, to 1."""
+        row, other_row = self._rows_of((claim, other)).tolist()
+        cosine = self._vectors.cosine_between(row, other_row)
+        return 0.0 if cosine is None else (cosine - self.unrelated_cosine) / (1 - self.unrelated_cosine)
 
     def _lookups_for(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
         """Return where a claim belongs in `edits_by_target`, `by_record` and `by_entity`: each dict with a key."""

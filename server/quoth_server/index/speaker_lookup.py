@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 from quoth_server.domain.records import Role
 from quoth_server.domain.scopes import Speaker, all_names
-from quoth_server.index import tokenizer
+from quoth_server.index import short_names, tokenizer
+from quoth_server.index.short_names import Form, NameUse
 
 _WORD = re.compile(r"[^\W_]+")
 _ROLE_NAMES = frozenset({*(role.name.lower() for role in Role), "human", "ai", "agent", "bot", "me", "you", "unknown"})
-# These are also everyday words, so they name someone only when capitalised after the query's first word.
-_AMBIGUOUS_NAMES = frozenset(
-    "a i an he do so will may mark bill pat sue rob art grace hope rose dawn jack drew chase".split()
-)
 _MIN_FIRST_NAME_LETTERS = 3
 
 
@@ -33,15 +30,17 @@ class SpeakerMention(NamedTuple):
 
 
 class SpeakerLookup:
-    """A scope's people by their ids, names, first names and aliases."""
+    """A scope's people by their ids, names and aliases, and by the short forms of those."""
 
     def __init__(self, people: Mapping[str, Sequence[Speaker]], owner: str) -> None:
         """Index the result of `SpeakerMap.people`. `owner` is the speaker id of the scope's owner, or empty."""
         self.owner: Person | None = None
         self.named_count = 0
         """How many people have a name of their own, rather than only a role's such as "user"."""
-        self._people_by_name: dict[tuple[str, ...], list[Person]] = {}  # A name is its folded words.
-        self._max_name_words = 0
+        self._people_by_name: dict[Form, list[Person]] = {}
+        self._people_by_short_form: dict[Form, list[Person]] = {}
+        self._first_names: set[Form] = set()
+        self._forms: set[Form] = set()  # Whole and short.
         self._unspaced_names: list[tuple[str, Person]] = []  # In scripts without spaces, such as Chinese.
 
         for speaker_id, speakers in people.items():
@@ -56,44 +55,44 @@ class SpeakerLookup:
 
     def is_name(self, word: str) -> bool:
         """Return whether a folded word is a speaker's name or first name."""
-        return (word,) in self._people_by_name
+        return (word,) in self._people_by_name or (word,) in self._first_names
 
     def find_mentions(self, query: str) -> Iterator[SpeakerMention]:
         """Yield a mention for each person that a query names. A name that several people share mentions them all."""
-        matches = list(_WORD.finditer(query))
-        words = [tokenizer.fold(match[0]) for match in matches]
-        for position, match in enumerate(matches):
-            name = self._longest_name_at(words, position)
-            if not name:
-                continue
-            is_ambiguous = len(name) == 1 and name[0] in _AMBIGUOUS_NAMES
-            if is_ambiguous and not (position > 0 and match[0].istitle()):
-                continue
-            for person in self._people_by_name[name]:
-                yield SpeakerMention(person, match.start(), matches[position + len(name) - 1].end())
+        for use in short_names.find_uses(query, self._forms):
+            people = self._people_by_name.get(use.form, []) if self._is_whole_name(query, use) else []
+            if use.form in self._people_by_short_form and self._is_short_name(query, use):
+                people = people + self._people_by_short_form[use.form]
+            for person in dict.fromkeys(people):
+                yield SpeakerMention(person, use.start, use.end)
 
         for spelling, person in self._unspaced_names:
             start = query.find(spelling)
             if start >= 0:
                 yield SpeakerMention(person, start, start + len(spelling))
 
-    def _longest_name_at(self, words: Sequence[str], start: int) -> tuple[str, ...]:
-        """Return the longest known name that begins at a word, or none. So "Ann Lee" does not also name Ann Ng."""
-        for end in range(min(start + self._max_name_words, len(words)), start, -1):
-            name = tuple(words[start:end])
-            if name in self._people_by_name:
-                return name
-        return ()
+    def _is_whole_name(self, query: str, use: NameUse) -> bool:
+        """Return whether a name is meant as one. An everyday word must be capitalised after the query's first word."""
+        if len(use.form) > 1 or use.form[0] not in short_names.EVERYDAY_NAMES:
+            return True
+        return query[use.start : use.end].istitle() and bool(_WORD.search(query, 0, use.start))
+
+    def _is_short_name(self, query: str, use: NameUse) -> bool:
+        """Return whether a short form is meant as a name. Most first names are, wherever they stand."""
+        if use.form in self._first_names and self._is_whole_name(query, use):
+            return not short_names.is_part_of_other_name(query, use)
+        return short_names.reads_as_name(query, use)
 
     def _add(self, name: str, person: Person) -> None:
         if len(name) > 1 and tokenizer.is_unspaced(name):
             self._unspaced_names.append((name, person))
             return
 
-        words = _WORD.findall(tokenizer.fold(name)) or [name]
-        self._people_by_name.setdefault(tuple(words), []).append(person)
-        self._max_name_words = max(self._max_name_words, len(words))
-
-        is_full_name = len(words) > 1 and name.istitle() and name.split()[0].isalpha()
-        if is_full_name and len(words[0]) >= _MIN_FIRST_NAME_LETTERS:
-            self._people_by_name.setdefault((words[0],), []).append(person)
+        form = short_names.form_of(name) or (name,)
+        self._people_by_name.setdefault(form, []).append(person)
+        self._forms.add(form)
+        for short_form in short_names.short_forms(name):
+            self._people_by_short_form.setdefault(short_form, []).append(person)
+            self._forms.add(short_form)
+            if short_form == form[:1] and len(form[0]) >= _MIN_FIRST_NAME_LETTERS:
+                self._first_names.add(short_form)

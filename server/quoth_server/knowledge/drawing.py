@@ -21,7 +21,10 @@ from quoth_server.index import chunker
 from quoth_server.index.statement_index import statement_dtype
 from quoth_server.index.vectors import dequantise
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.cues import reading
+from quoth_server.knowledge.cues import verdicts
+from quoth_server.knowledge.cues.features import MAX_SENTENCE_CHARACTERS, value_terms
+from quoth_server.knowledge.cues.matters import Matter, matter_of
+from quoth_server.knowledge.cues.subjects import OWN
 from quoth_server.knowledge.cues.reading import FoundChange, FoundFrame, Judges, Passage
 from quoth_server.models.current_embedder import LoadedEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool, noting_documents
@@ -32,6 +35,8 @@ from quoth_server.store import vectors as vector_store
 from quoth_server.store.database import Database
 
 NO_EMBEDDINGS = Embeddings({}, {})
+
+_DECISION_CONFIDENCE = 0.5
 
 
 class Drawn(NamedTuple):
@@ -118,21 +123,45 @@ def _stored_vectors(record: StoredRecord, embeddings: Embeddings, dimensions: in
 
 
 def _claims_of(record: StoredRecord, passage: Passage, judges: Judges) -> Iterator[Claim]:
+    """Yield a record's claims. What follows the opening of a role-play gives none."""
     frames = passage.find_frames(judges)
-    opening = next((found for found in frames if found.frame is Frame.OPENS_PLAY), None)
-    play_start = opening.span[0] if opening else len(record.text)
+    play_start = next((found.span[0] for found in frames if found.frame is Frame.OPENS_PLAY), len(record.text))
+    today = times.local_date(record.time, record.utc_offset)
+    changes = [change for change in passage.find_changes(judges, today) if change.span[0] < play_start]
 
     def is_meant(statement: Statement) -> bool:
-        return (
-            statement.start < play_start and passage.chance_of_being_meant(statement.start, judges) >= reading.MIN_MEANT
-        )
+        if statement.start >= play_start or any(_ends_what_it_mentions(change, statement) for change in changes):
+            return False
+        return passage.is_meant(statement.start, judges)
 
-    yield from extraction.extract_by_rules(record, is_meant)
-    for found in frames:
-        yield _frame_claim(record, found)
-    for change in passage.find_changes(judges, times.local_date(record.time, record.utc_offset)):
-        if change.span[0] < play_start:
-            yield _change_claim(record, change)
+    stated = extraction.extract_by_rules(record, is_meant)
+    yield from stated
+    yield from (_frame_claim(record, found) for found in frames)
+    yield from (_change_claim(record, change) for change in _with_decisions(changes, stated))
+
+
+def _ends_what_it_mentions(change: FoundChange, statement: Statement) -> bool:
+    """Return whether a statement is only the mention of what its sentence ends, as in "We lost our beagle"."""
+    start, end = change.span
+    if not start <= statement.start < end or change.subject != statement.subject:
+        return False
+    if statement.event or not statement.holds or not matter_of(statement.predicate):
+        return False
+    wording = verdicts.weigh_wording(change.own_words, statement.predicate, value_terms([statement.value]))
+    return verdicts.ends_what_it_mentions(change.confidence, wording)
+
+
+def _with_decisions(changes: list[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
+    """Return the changes, with the sentence of each decision among them, since any decision may replace another."""
+    by_place = {(change.span[0], change.subject, change.relation): change for change in changes}
+    for claim in stated:
+        if claim.kind is FactKind.DECISION and claim.action is ClaimAction.STATE:
+            place = (claim.start, "", OWN)
+            span = (claim.start, min(claim.end, claim.start + MAX_SENTENCE_CHARACTERS))
+            change = by_place.get(place, FoundChange(span, "", "", OWN, (), 0, None))
+            matters = tuple(dict.fromkeys((Matter.CHOICE.value, *change.matters)))
+            by_place[place] = change._replace(matters=matters, confidence=max(change.confidence, _DECISION_CONFIDENCE))
+    return list(by_place.values())
 
 
 def _frame_claim(record: StoredRecord, found: FoundFrame) -> Claim:

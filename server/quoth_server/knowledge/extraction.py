@@ -97,20 +97,24 @@ def _claim_from_record_kind(record: StoredRecord, kind: FactKind, predicate: str
     start, end = chunker.split(record.text)[0]
     value = record.text[start:end].strip()
 
+    subject = ""
     due = None
     if kind is FactKind.COMMITMENT:
+        task = rules.find_task(value)
+        if task.owner:
+            subject, value = task.owner, value[task.start : task.end]
         today = times.local_date(record.time, record.utc_offset)
         mentions = dates.find(value, today, DateDirection.FUTURE)
         due = next((mention.days.last for mention in mentions if mention.days.last >= today), None)
 
-    statement = Statement(kind=kind, subject="", predicate=predicate, value=value, start=start, end=end, due=due)
+    statement = Statement(kind=kind, subject=subject, predicate=predicate, value=value, start=start, end=end, due=due)
     claim = make_claim(record, statement, ClaimOrigin.RULE)
     return claim if is_said_by_person(record) else as_agents_own(claim)
 
 
 def as_agents_own(claim: Claim) -> Claim:
-    """Return a claim with the assistant as its subject. An agent's decision is the agent's, never the user's."""
-    return claim._replace(subject="assistant", speaker="")
+    """Return a claim with the assistant as its subject, unless it names one. An agent's decision is not the user's."""
+    return claim._replace(subject=claim.subject or "assistant", speaker="")
 
 
 def make_claim(record: StoredRecord, statement: Statement, origin: ClaimOrigin) -> Claim:

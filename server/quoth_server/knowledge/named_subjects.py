@@ -5,10 +5,9 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from quoth_server.domain.claims import Claim, FactKind
-from quoth_server.index import tokenizer
+from quoth_server.index import short_names, tokenizer
 from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, match_key
-from quoth_server.knowledge import short_names
-from quoth_server.knowledge.short_names import Form
+from quoth_server.index.short_names import Form
 
 _NEVER_NAMES = tokenizer.STOP_WORDS - {"will"}
 

@@ -390,7 +390,8 @@ class RecallPipeline:
         """Ask the planner for a calculation, if the question may need one and the rules could not answer it."""
         if PLANNER_ROLE not in self._llm.models or not draft.quotes or _PLANNER_INTENTS.isdisjoint(query.intents):
             return None
-        if any(isinstance(annotation.payload, Calculation) for annotation in draft.annotations):
+        payloads = (annotation.payload for annotation in draft.annotations)
+        if any(isinstance(payload, Calculation) and payload.result for payload in payloads):
             return None
         quotes = [(quote.scope, quote.record, quote.start, quote.end) for quote in draft.quotes[: planner.MAX_QUOTES]]
         return await planner.plan_calculation(self._llm, scope.id, query_text, quotes)

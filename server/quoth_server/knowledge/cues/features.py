@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from quoth_server.domain.claims import FactKind, Statement
 from quoth_server.index import tokenizer
 from quoth_server.knowledge import value_types
 from quoth_server.knowledge.cues.matters import matter_of, plain_predicate
+from quoth_server.knowledge.cues.scopes import NAME_MARK, general_stems, scoped_features
 from quoth_server.knowledge.value_types.words import is_brand
 
 MAX_SENTENCE_CHARACTERS = 400
@@ -17,20 +19,26 @@ MAX_SENTENCE_CHARACTERS = 400
 _WORD = re.compile(r"[^\W_]+")
 _DESTINATION = re.compile(r"\b(?:to|into|onto|for|in) (?:the )?([^\W\d]+)(?: ([^\W\d]+))?", re.IGNORECASE)
 _MAX_DESTINATIONS = 3
-_NEGATION = re.compile(r"n['’]?t\b|\b(?:not|never|no|almost|nearly|if|would|could|might|should|wish)\b", re.IGNORECASE)
-_CLAUSE_BREAK = re.compile(r"[,;:.!?]| but | so | and ")
-_NAME_MARK = "xname"
 _PART_MARK = "xpart"
-_REPEATED_MARKS = re.compile(rf"(?:{_PART_MARK} )*{_NAME_MARK}(?: (?:{_NAME_MARK}|{_PART_MARK}))*")
+_REPEATED_MARKS = re.compile(rf"(?:{_PART_MARK} )*{NAME_MARK}(?: (?:{NAME_MARK}|{_PART_MARK}))*")
 _WINDOW_WORDS = 3
 _MIN_SHARED_LETTERS = 5  # "Vegan" and "veganism" have different stems.
+
+
+class Naming(StrEnum):
+    """How far later words name a fact's value."""
+
+    NAMED = "named"
+    PARTLY = "partly named"
+    """They have other words of the value than those that pick it out."""
+    UNNAMED = "unnamed"
 
 
 class ValueTerms(NamedTuple):
     """The stems by which later words can refer to a fact's value."""
 
     names: frozenset[str]
-    """Those that pick it out: its capitalised words if it has any, and otherwise all."""
+    """Those that pick it out: its capitalised words and numbers if it has any, and otherwise all but the general."""
     parts: frozenset[str]
     """The others, such as "jobs" in "use Dramatiq for jobs"."""
 
@@ -44,7 +52,8 @@ def value_terms(values: Collection[str]) -> ValueTerms:
         words = _WORD.findall(value[:MAX_SENTENCE_CHARACTERS])
         if len(words) > _WINDOW_WORDS:  # A phrase may have a capital only because it begins a sentence.
             words = words[1:]
-        names.update(tokenizer.content_stems(" ".join(word for word in words if word != word.lower())) or stems)
+        marked_words = " ".join(word for word in words if word != word.lower() or word[0].isdigit())
+        names.update(tokenizer.content_stems(marked_words) or set(stems) - general_stems() or stems)
         terms.update(stems)
     return ValueTerms(frozenset(names), frozenset(terms - names))
 
@@ -64,49 +73,57 @@ def sincerity_features(sentences: Sequence[str], position: int) -> set[str]:
 def change_features(sentence: str) -> set[str]:
     """Return the features of a sentence that may be a change: its wording, and what sort of thing it leads to."""
     sentence = sentence[:MAX_SENTENCE_CHARACTERS]
-    features = wording_features(sentence)
-    for clause in _CLAUSE_BREAK.split(sentence):
-        if negation := _NEGATION.search(clause):
-            features.update(f"unreal {word}" for word in _WORD.findall(clause[negation.end() :].lower())[:4])
+    features = wording_features(sentence) | scoped_features(sentence)
     for destination in list(_DESTINATION.finditer(sentence))[:_MAX_DESTINATIONS]:
         if sort := _sort_of(destination[1], destination[2]):
             features.add(f"<{destination[0].split()[0].lower()} {sort}>")
     return features
 
 
-def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[set[str], bool]:
-    """Return the features of a change beside one fact, and whether the change names the fact's value.
+def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[set[str], Naming]:
+    """Return the features of a change beside one fact, and how far the change names the fact's value.
 
     The value's words are replaced by marks, so that "left Fenwick" teaches as much as "left Orbis".
     """
-    masked = _REPEATED_MARKS.sub(_NAME_MARK, _WORD.sub(lambda word: _mask(word[0], terms), sentence))
-    is_named = _NAME_MARK in masked
-    naming = "named" if is_named else "partly named" if _PART_MARK in masked else "unnamed"
+    masked = _REPEATED_MARKS.sub(NAME_MARK, _WORD.sub(lambda word: _mask(word[0], terms), sentence))
+    naming = Naming.NAMED if NAME_MARK in masked else Naming.PARTLY if _PART_MARK in masked else Naming.UNNAMED
 
     features = change_features(masked)
     predicate = plain_predicate(predicate)
     features.update((f"<{naming}>", f"<{naming} {predicate}>", f"<{naming} {matter_of(predicate)}>", f"<{predicate}>"))
     words = _WORD.findall(masked.lower())
     for position, word in enumerate(words):
-        if word == _NAME_MARK:
+        if word == NAME_MARK:
             features.update(f"leads {other}" for other in words[max(position - _WINDOW_WORDS, 0) : position])
             features.update(f"follows {other}" for other in words[position + 1 : position + 1 + _WINDOW_WORDS])
     if any(word != word.lower() and len(word) > 1 for _, word in pairwise(_WORD.findall(masked))):
         features.add(f"<{naming} with another name>")
-    return features, is_named
+    stems = set(tokenizer.content_stems(sentence))
+    features.add(f"<{predicate} {_describe_share(terms.names, stems)} names {_describe_share(terms.parts, stems)} parts>")
+    return features, naming
+
+
+def _describe_share(terms: frozenset[str], stems: set[str]) -> str:
+    """Return in a word how many of some terms are among a sentence's stems."""
+    missing = len(terms - stems)
+    if missing == len(terms):
+        return "no"
+    return "all" if not missing else "most" if missing * 2 <= len(terms) else "few"
 
 
 def _mask(word: str, terms: ValueTerms) -> str:
     for stem in tokenizer.content_stems(word):
         if stem in terms.names:
-            return _NAME_MARK
+            return NAME_MARK
         if stem in terms.parts:
             return _PART_MARK
-        if len(stem) >= _MIN_SHARED_LETTERS and any(
-            name[:_MIN_SHARED_LETTERS] == stem[:_MIN_SHARED_LETTERS] for name in terms.names
-        ):
+        if any(_begin_alike(name, stem) for name in terms.names):
             return _PART_MARK
     return word
+
+
+def _begin_alike(first: str, second: str) -> bool:
+    return min(len(first), len(second)) >= _MIN_SHARED_LETTERS and (first.startswith(second) or second.startswith(first))
 
 
 def _sort_of(first_word: str, second_word: str | None) -> str:

@@ -27,16 +27,16 @@ MATTERS = tuple(Matter)
 """In the order of the classifier's labels."""
 
 _PREDICATES = {
-    Matter.HOME: "lives_in address",
-    Matter.WORK: "works_at works_as works_on reports_to",
+    Matter.HOME: "lives_in address home lives_with",
+    Matter.WORK: "works_at works_as works_in works_on reports_to",
     Matter.STUDY: "studies studies_at",
     Matter.PARTNER: "married_to partner marital_status",
     Matter.PET: "has_pet pet_name",
-    Matter.BELONGINGS: "drives owns",
+    Matter.BELONGINGS: "drives owns has",
     Matter.DIET: "diet eats avoids",
     Matter.HEALTH: "allergic_to has_condition takes",
     Matter.PASTIME: "plays hobby habit member_of",
-    Matter.TASTE: "likes dislikes prefers fears favorite favourite",
+    Matter.TASTE: "likes dislikes prefers fears interested_in favorite favourite",
     Matter.CHOICE: "uses decided",
     Matter.PLAN: "plans will",
     Matter.IDENTITY: "name age birthday comes_from speaks is email phone timezone",

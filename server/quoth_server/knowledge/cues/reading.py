@@ -27,8 +27,8 @@ from quoth_server.models.interface import Floats
 # These were chosen on the conversations in tests/benchmarks/fact_cases/tuning, and on real chat.
 MIN_MEANT = 0.5
 MIN_MEANT_CHANGE = 0.2
-MIN_PROMISE = 0.08
-MIN_CHANGE = 0.08
+MIN_PROMISE = 0.05
+MIN_CHANGE = 0.04
 MIN_FRAME = {
     Frame.OPENS_PLAY: 0.6,
     Frame.CLOSES_PLAY: 0.4,
@@ -56,6 +56,8 @@ class FoundChange(NamedTuple):
     """A sentence that may end something."""
 
     span: Span
+    own_words: str
+    """The sentence as its subject would have said it."""
     subject: str
     """A name as the text has it, or empty for whoever is speaking."""
     relation: str
@@ -69,6 +71,8 @@ class _Candidate(NamedTuple):
     """Words that may be a cue, with their features."""
 
     span: Span
+    text: str
+    """The words, or for a change of someone else's the words as they would have said them."""
     features: set[str]
     subject: str = ""
     relation: str = subjects.OWN
@@ -94,6 +98,7 @@ class Passage:
         is_read = is_own or len(text) <= _MAX_FRAME_CHARACTERS
         self._spans = chunker.split(text) if is_read else []
         self._sentences = chunker.split_sentences(text, (0, len(text))) if is_read else []
+        self._span_texts = [text[start:end] for start, end in self._spans]
         self._sentence_texts = [text[start:end] for start, end in self._sentences]
         self._is_own = is_own
 
@@ -105,16 +110,18 @@ class Passage:
     @property
     def wanted_texts(self) -> list[str]:
         """The texts whose vectors the classifiers read."""
-        spans = [candidate.span for candidate in (*self._frames, *self._changes)]
-        return [self._text[start:end] for start, end in (*self._spans, *spans)]
+        return [*self._span_texts, *(candidate.text for candidate in (*self._frames, *self._changes))]
+
+    def is_meant(self, position: int, judges: Judges) -> bool:
+        """Return whether the sentence at an offset is sure enough to be meant for a fact to be drawn from it."""
+        return self.chance_of_being_meant(position, judges) >= MIN_MEANT
 
     def chance_of_being_meant(self, position: int, judges: Judges) -> float:
         """Return the chance that the sentence at an offset is the speaker's own sincere words."""
         number = _number_at(self._sentences, position)
-        start, end = self._spans[_number_at(self._spans, position)]
-        vector = judges.vectors.get(self._text[start:end])
+        vector = judges.vectors[self._span_texts[_number_at(self._spans, position)]]
         features = sincerity_features(self._sentence_texts, number)
-        _, chance = judges.classifiers.meant.chances([features], None if vector is None else vector[None])[0]
+        _, chance = judges.classifiers.meant.chances([features], vector[None])[0]
         return float(chance)
 
     def find_frames(self, judges: Judges) -> list[FoundFrame]:
@@ -141,7 +148,7 @@ class Passage:
             ]
             mentions = dates.find(self._text[start:end], today, DateDirection.PAST)
             when = mentions[0].days if len(mentions) == 1 and mentions[0].days.first <= today else None
-            yield FoundChange(candidate.span, candidate.subject, candidate.relation, tuple(matters), confidence, when)
+            yield FoundChange(candidate.span, candidate.text, candidate.subject, candidate.relation, tuple(matters), confidence, when)
 
     def _frame_candidates(self) -> Iterator[_Candidate]:
         """Yield the first and the last sentence and the whole text, as far as they are short enough to be frames."""
@@ -151,7 +158,8 @@ class Passage:
         whole = (first[0], last[1])
         for start, end in dict.fromkeys((first, last, whole) if self._is_own else (whole,)):
             if end - start <= _MAX_FRAME_CHARACTERS:
-                yield _Candidate((start, end), wording_features(self._text[start:end]))
+                words = self._text[start:end]
+                yield _Candidate((start, end), words, wording_features(words))
 
     def _can_frame(self, frame: Frame, span: Span) -> bool:
         """Return whether words stand where they can be about another turn, and not about the rest of their own."""
@@ -167,10 +175,10 @@ class Passage:
         for start, end in sentences:
             end = min(end, start + MAX_SENTENCE_CHARACTERS)
             sentence = self._text[start:end]
-            yield _Candidate((start, end), change_features(sentence))
+            yield _Candidate((start, end), sentence, change_features(sentence))
             for subject, relation in subjects.find_others(sentence):
-                features = change_features(subjects.in_first_person(sentence, subject, relation))
-                yield _Candidate((start, end), features, subject, relation)
+                own_words = subjects.in_first_person(sentence, subject, relation)
+                yield _Candidate((start, end), own_words, change_features(own_words), subject, relation)
 
     def _promising(self, candidates: Sequence[_Candidate], by_wording: TextClassifier) -> list[_Candidate]:
         """Return the candidates that are whole spans and so have a vector, or whose wording is promising.
@@ -181,13 +189,13 @@ class Passage:
         return [
             candidate
             for candidate, chance_of_none in zip(candidates, chances[:, 0].tolist(), strict=True)
-            if 1 - chance_of_none >= MIN_PROMISE or candidate.span in self._spans[:1]
+            if 1 - chance_of_none >= MIN_PROMISE or candidate.text in self._span_texts[:1]
         ]
 
     def _chances(self, candidates: Sequence[_Candidate], classifier: TextClassifier, judges: Judges) -> Floats:
         vectors = None
         if candidates and len(classifier.vector_weights):
-            vectors = np.array([judges.vectors[self._text[slice(*candidate.span)]] for candidate in candidates])
+            vectors = np.array([judges.vectors[candidate.text] for candidate in candidates])
         return classifier.chances([candidate.features for candidate in candidates], vectors)
 
 

@@ -3,12 +3,14 @@
 The classifiers know only changes in the first person. "Daniel eats fish again" is put to them as "I eats fish again".
 """
 
+import itertools
 import re
 
 import regex
 
 from quoth_server.index import tokenizer
 from quoth_server.knowledge import value_types
+from quoth_server.knowledge.value_types.words import is_common_word
 
 OWN = "own"
 """The predicate of a change that is about its subject. That of a change about a relative names the relation."""
@@ -35,7 +37,8 @@ _WORDS_BY_RELATION = {
 }
 _RELATIONS = "|".join(f"(?P<{relation}>{words})" for relation, words in _WORDS_BY_RELATION.items())
 _RELATIVE = re.compile(rf"(?:\b(?:my|our) |^)(?:{_RELATIONS})\b", re.IGNORECASE)
-_NAME = regex.compile(r"(?<![\w'’])\p{Lu}\p{L}+(?: \p{Lu}\p{Ll}+)?(?=['’]s | \p{Ll})")
+_NAME = regex.compile(r"(?<![\w'’])\p{Lu}\p{L}+(?: \p{Lu}\p{Ll}+){0,2}(?=['’]s |,? \p{Ll})")
+_LEADS_TO_THING = re.compile(r"\b(?:in|at|on|from|the|an?|my|our) $")
 _MAX_OTHERS = 2
 _PRONOUN = re.compile(r"\b(?:i['’]m|i['’]ve|i|my|me|s?he['’]s|s?he|his|her|him)\b", re.IGNORECASE)
 _SWAPPED_PRONOUNS = {
@@ -65,13 +68,9 @@ def find_others(sentence: str) -> list[tuple[str, str]]:
     """Return the first few others whom a sentence may be about, each as a change's subject and predicate."""
     others = [("", str(match.lastgroup)) for match in _RELATIVE.finditer(sentence)]
     for match in _NAME.finditer(sentence):
-        first_word, _, second_word = match[0].partition(" ")
-        if value_types.is_given_name(first_word):
-            others.append((match[0], OWN))
-        elif value_types.is_given_name(second_word):  # As in "Apparently Daniel".
-            others.append((second_word, OWN))
-        elif match.start() == 0 and first_word.lower() not in tokenizer.STOP_WORDS:
-            others.append((match[0], OWN))
+        name = " ".join(itertools.dropwhile(_is_ordinary_word, match[0].split()))  # As in "Apparently Daniel".
+        if name and not _LEADS_TO_THING.search(sentence, 0, match.end() - len(name)):
+            others.append((name, OWN))
     return list(dict.fromkeys(others))[:_MAX_OTHERS]
 
 
@@ -94,3 +93,8 @@ def in_first_person(sentence: str, subject: str, relation: str) -> str:
 
 def _swap_pronouns(text: str) -> str:
     return _PRONOUN.sub(lambda match: _SWAPPED_PRONOUNS.get(match[0].lower().replace("’", "'"), match[0]), text)
+
+
+def _is_ordinary_word(word: str) -> bool:
+    key = word.lower()
+    return key in tokenizer.STOP_WORDS or (is_common_word(key) and not value_types.is_given_name(word))

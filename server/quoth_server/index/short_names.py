@@ -17,9 +17,10 @@ _CACHED_NAMES = 4096
 
 _PARTICLES = frozenset("van von der den de del della di da do dos du la le el al bin ibn bint ter ten".split())
 _TITLES = frozenset("mr mrs ms miss mx dr doctor prof professor sir aunt uncle jr sr".split())
-_EVERYDAY_NAMES = frozenset(
+EVERYDAY_NAMES = frozenset(
     "a i an he do so will may mark bill pat sue rob art grace hope rose dawn jack drew chase".split()
 )
+"""Names that are also everyday words."""
 
 _SENTENCE_START = re.compile(r"(?:^|[.?!:\n])\W*$")
 _AFTER_DETERMINER = re.compile(r"\b(?:the|an?|my|our|your|their) $", re.IGNORECASE)
@@ -96,8 +97,8 @@ def reads_as_name(query: str, use: NameUse) -> bool:
     if has_capital and (not _SENTENCE_START.search(before) or _follows_title(before)):
         return True
     if _POSSESSIVE.match(query, use.end):
-        return has_capital or use.form[0] not in _EVERYDAY_NAMES
-    return use.form[0] not in _EVERYDAY_NAMES and bool(_AFTER_AUXILIARY.search(before))
+        return has_capital or use.form[0] not in EVERYDAY_NAMES
+    return use.form[0] not in EVERYDAY_NAMES and bool(_AFTER_AUXILIARY.search(before))
 
 
 def is_part_of_other_name(query: str, use: NameUse) -> bool:

@@ -1,0 +1,109 @@
+"""Features that say under what a word stands: whose clause it is in, and whether that is denied, unreal or asked.
+
+"I quit", "he quit" and "I nearly quit" share their words and nearly their vector. These features tell them apart.
+"""
+
+import functools
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+from quoth_server.index import tokenizer
+
+NAME_MARK = "xname"
+"""What stands in a sentence for the value of the fact that it is judged against."""
+
+_TOKEN = re.compile(r"[^\W_]+|[,;:.!?—–]| - ")
+_APOSTROPHES = str.maketrans("", "", "'’")
+_CLAUSE_OPENERS = frozenset(("but", "so", "because", "since", "though", "although"))
+_QUESTION_OPENERS = frozenset("how what why when where which who should can could would do does did is are has have".split())
+_MAX_PHRASE_WORDS = 3
+_MOODS = ("plain", "denied", "unreal", "asked")
+_PLAIN_SIGNS = ("<plain over>", "<denied over>")  # As in "no longer" and "not any more".
+
+
+def scoped_features(sentence: str) -> set[str]:
+    """Return a sentence's stems and classes of cue, each with the scope in which it stands."""
+    features = set()
+    person = "nobody"
+    for clause in _split_clauses(sentence):
+        mood = "asked" if clause[0] in _QUESTION_OPENERS and "?" in sentence else "plain"
+        cue = ""
+        is_after_name = False
+        for phrase in _join_phrases(clause):
+            scope = _classes("scopes").get(phrase)
+            if scope in ("self", "other"):
+                person = scope
+            elif scope and mood == "plain":
+                mood = scope
+
+            if phrase == NAME_MARK:
+                is_after_name = True
+                features.add(f"<{mood} {cue} then name>")
+            elif word_class := _classes("cues").get(phrase):
+                cue = word_class
+                features.update((f"<{cue}>", f"<{mood} {cue}>", f"<{person} {mood} {cue}>"))
+                if is_after_name:
+                    features.add(f"<name then {mood} {cue}>")
+            if phrase not in tokenizer.STOP_WORDS:
+                stem = tokenizer.stems([phrase])[0]
+                features.add(f"{'other' if person == 'other' and mood == 'plain' else mood}: {stem}")
+    return features
+
+
+def is_unreal(features: set[str]) -> bool:
+    """Return whether a sentence with these features has words of ending, and all are denied, wished for or asked."""
+    moods = {mood for mood in _MOODS for cue in ("ends", "replaces") if f"<{mood} {cue}>" in features}
+    return bool(moods) and "plain" not in moods and features.isdisjoint(_PLAIN_SIGNS)
+
+
+def has_cue(features: set[str]) -> bool:
+    """Return whether a sentence with these features says in so many words that something is ended or replaced."""
+    return not features.isdisjoint(("<plain ends>", "<plain replaces>", *_PLAIN_SIGNS))
+
+
+def _split_clauses(sentence: str) -> Iterator[list[str]]:
+    clause: list[str] = []
+    for token in _TOKEN.findall(sentence.translate(_APOSTROPHES).lower()):
+        if token[0].isalnum() and token not in _CLAUSE_OPENERS:
+            clause.append(token)
+        elif clause:
+            yield clause
+            clause = []
+    if clause:
+        yield clause
+
+
+def _join_phrases(words: list[str]) -> Iterator[str]:
+    """Yield some words, with those that make up a listed phrase joined into one."""
+    position = 0
+    while position < len(words):
+        length = 1
+        if words[position] in _phrase_openers():
+            lengths = range(_MAX_PHRASE_WORDS, 1, -1)
+            length = next((count for count in lengths if _is_listed("_".join(words[position : position + count]))), 1)
+        yield "_".join(words[position : position + length])
+        position += length
+
+
+def _is_listed(phrase: str) -> bool:
+    return phrase in _classes("cues") or phrase in _classes("scopes")
+
+
+@functools.cache
+def general_stems() -> frozenset[str]:
+    """Return the stems of the words that are too general to name a value."""
+    return frozenset(tokenizer.stems(list(_classes("values"))))
+
+
+@functools.cache
+def _phrase_openers() -> frozenset[str]:
+    return frozenset(phrase.partition("_")[0] for phrase in (*_classes("cues"), *_classes("scopes")) if "_" in phrase)
+
+
+@functools.cache
+def _classes(section: str) -> dict[str, str]:
+    """Return the class of each word and phrase in a section of `words.toml`."""
+    lists = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))[section]
+    return {phrase: name for name, phrases in lists.items() for phrase in phrases.split()}

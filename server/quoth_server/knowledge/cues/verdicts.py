@@ -1,0 +1,119 @@
+"""Weigh one change against one fact.
+
+A wrong ending hides a true fact, while a needless doubt costs only a few words. So it takes much to end a fact, and
+little to put it in doubt.
+
+Both scores are log odds. Their weights are those of logistic regressions, rounded, that tell the real changes in
+tests/benchmarks/fact_cases/tuning from the harmless remarks there and from real chat.
+"""
+
+import math
+from typing import NamedTuple
+
+from quoth_server.classifiers.fact_classifiers import ChangeLabel, load_fact_classifiers
+from quoth_server.index import tokenizer
+from quoth_server.knowledge.cues import scopes
+from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
+
+MIN_ENDING_SCORE = 4.2
+MIN_DOUBT_SCORE = 0.6
+_MIN_CHANCE_TO_END_A_MENTION = 0.6
+_MIN_CHANCE = 0.003
+
+
+class Wording(NamedTuple):
+    """What a sentence's wording says of one fact."""
+
+    naming: Naming
+    names_all: bool
+    """Whether it has every word that picks the value out."""
+    ends: float
+    """The chance that it ends the fact."""
+    changes: float
+    """The chance that it ends the fact or hints at that."""
+    has_cue: bool
+    """Whether it says in so many words that something is ended or replaced."""
+    is_unreal: bool
+    """Whether its words of ending are all denied, wished for or asked about."""
+
+
+class Pairing(NamedTuple):
+    """What speaks for and against a change's being about a fact."""
+
+    confidence: float
+    """The chance that the change ends anything, going by its sentence alone."""
+    wording: Wording
+    closeness: float
+    """In meaning, from 0 for unrelated texts to 1."""
+    is_main_matter: bool
+    """Whether the fact's matter is the likeliest of the change's."""
+    is_sole: bool
+    """Whether the subject had no other value for the predicate."""
+    is_decision: bool
+    number: int
+    """Its place, from 1, among the changes that may bear on the fact. In a long chat some will look right by chance."""
+
+    def ends(self) -> bool:
+        """Return whether the change ends the fact."""
+        naming = self.wording.naming
+        is_told_apart = self.is_sole or naming is Naming.NAMED or (self.is_decision and naming is Naming.PARTLY)
+        return is_told_apart and not self.wording.is_unreal and self.ending_score() >= MIN_ENDING_SCORE
+
+    def raises_doubt(self) -> bool:
+        """Return whether the change may have ended the fact."""
+        return self.doubt_score() >= MIN_DOUBT_SCORE
+
+    def ending_score(self) -> float:
+        """Return how far the change is from a harmless remark."""
+        wording = self.wording
+        return (
+            0.8 * _log_odds(self.confidence)
+            + 0.7 * _log_odds(wording.ends)
+            + 5.0 * self.closeness
+            + 1.5 * self.is_main_matter
+            + 1.6 * self.is_decision
+            + 0.5 * wording.has_cue
+            - 1.1 * (wording.naming is Naming.NAMED)
+            - 0.7 * wording.names_all
+            - (0.2 if wording.has_cue else 1.0) * math.log(self.number)
+        )
+
+    def doubt_score(self) -> float:
+        """Return how far the change is from ordinary chat."""
+        wording = self.wording
+        return (
+            0.7 * _log_odds(self.confidence)
+            + 1.0 * _log_odds(wording.changes)
+            + 8.0 * self.closeness
+            + 2.4 * self.is_main_matter
+            + 2.5 * self.is_decision
+            + 1.0 * wording.has_cue
+            - 1.2 * (wording.naming is not Naming.UNNAMED)
+            - 0.5 * wording.names_all
+            - 3.0 * (not self.is_sole)
+            - 1.1 * math.log(self.number)
+        )
+
+
+def weigh_wording(sentence: str, predicate: str, terms: ValueTerms) -> Wording:
+    """Return what a sentence in the first person says of its speaker's fact with a predicate and a value."""
+    features, naming = ending_features(sentence, predicate, terms)
+    chances = load_fact_classifiers().ending.chances([features])[0].tolist()
+    return Wording(
+        naming=naming,
+        names_all=terms.names.issubset(tokenizer.content_stems(sentence)),
+        ends=chances[ChangeLabel.ENDS],
+        changes=1 - chances[ChangeLabel.LEAVES],
+        has_cue=scopes.has_cue(features),
+        is_unreal=scopes.is_unreal(features),
+    )
+
+
+def ends_what_it_mentions(confidence: float, wording: Wording) -> bool:
+    """Return whether a change ends a value that the rules found in its own sentence."""
+    return not wording.is_unreal and min(confidence, wording.ends) >= _MIN_CHANCE_TO_END_A_MENTION
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, _MIN_CHANCE), 1 - _MIN_CHANCE)
+    return math.log(chance / (1 - chance))
