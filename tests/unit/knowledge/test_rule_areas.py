@@ -89,6 +89,33 @@ BESIDE_ANOTHER_VALUE = """
     I'm also vegan. => diet vegan
     I live in Oslo and Tomas does too. => lives_in Oslo
 """
+PLAIN_WITH_ANY_VALUE = """
+    My girlfriend is Cerys => partner Cerys
+    My wife is Ana Duarte and my boss is Priya => reports_to Priya; married_to Ana Duarte
+    Owen's girlfriend is Cerys. => Owen: partner Cerys
+    Idris is retired and lives in Leeds. => Idris: works_as retired; Idris: lives_in Leeds
+    I'm engaged and own a flat in Cardiff. => marital_status engaged; owns a flat in Cardiff
+    My address is Flat 2, 9 Rue Cler, Paris. => address Flat 2, 9 Rue Cler, Paris
+    Mabel takes amoxicillin and has thalassemia. => Mabel: takes amoxicillin; Mabel: has_condition thalassemia
+    I take Zorvex tablets. => takes Zorvex tablets
+    I have a frozen shoulder. => has_condition a frozen shoulder
+    I have a goat. => has_pet a goat
+    Arjun studies urban planning. => Arjun: studies urban planning
+    I drive a Lancia Delta. => drives a Lancia Delta
+    I use a standing desk. => uses a standing desk
+    I'm additionally working on the billing service. => works_on the billing service (adds)
+    I work at Orbis aswell => works_at Orbis (adds)
+    I work at Orbis two evenings a week. => works_at Orbis (adds)
+    On Fridays I work at Orbis. => works_at Orbis (adds)
+    I now work part time at Orbis. => works_at Orbis
+    I plan to repaint the kitchen. => plans repaint the kitchen
+    Bilal is planning to quit his job => Bilal: plans quit his job
+    We agreed that I'll write the spec and Bilal will oil the gate. => will write the spec; Bilal: will oil the gate
+    New decision: use Postgres. => decided use Postgres
+    We decided to name him Biscuit. => decided name him Biscuit
+    We swapped Redis for Valkey. => uses Valkey
+    Idris smokes and Arjun doesn't like olives. => Idris: habit smokes; Arjun: dislikes olives
+"""
 STATED = [
     row
     for rows in (
@@ -99,6 +126,7 @@ STATED = [
         TRIPS_AND_PLANS,
         WITHOUT_A_SUBJECT,
         BESIDE_ANOTHER_VALUE,
+        PLAIN_WITH_ANY_VALUE,
     )
     for row in table(rows)
 ]
@@ -130,6 +158,15 @@ NOT_STATED = """
     A 72-year-old man presents with a cough.
     Moved to Thursday.
     we moved to shorter sprints
+    My boss is Canadian.
+    My address is wrong on the form.
+    I drive a hard bargain.
+    I study best at night.
+    I work on the train.
+    I take the bus.
+    I plan to keep that in mind.
+    I'll check out those playlists, thanks!
+    Python will raise an error.
 """.strip().split("\n    ")
 
 

@@ -106,6 +106,7 @@ class ClaimRule(NamedTuple):
     value: str = ""
     needs: str = ""
     unless: str = ""
+    adds: str = ""
     ends: bool = False
     denied: str = ""
     negative: bool = False

@@ -276,7 +276,9 @@ def _is_added(text: SourceText, clause: _Clause, rule: ClaimRule, value: Span) -
     if rule.tense is Tense.DEED or rule.tense.lies_ahead:  # These never replace one another.
         return False
     start, end = value
-    sentence_start, _ = text.sentence_at(clause.head.start)
+    sentence_start, sentence_end = text.sentence_at(clause.head.start)
+    if rule.adds and get_pattern(rule.adds).match(text.lower, clause.head.lead_in_start, sentence_end):
+        return True
     return bool(
         get_pattern("{also_before}").search(text.lower, clause.head.start, start)
         or get_pattern("{also_after}").match(text.lower, end, end + MAX_DISTANCE)

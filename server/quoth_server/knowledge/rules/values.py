@@ -85,6 +85,8 @@ def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) ->
         first_word = text.original[start:end].partition(" ")[0]
         if not (first_word.istitle() and value_types.is_given_name(first_word)):
             return start
+    if shape.capital == "unless given name" and value_types.is_given_name(text.original[start:end]):
+        return end
     if shape.capital == "first":
         first_word = text.original[start:end].removeprefix("the ").partition(" ")[0]
         return end if _has_capital(first_word) else start
@@ -102,7 +104,7 @@ def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) ->
     if name_end == start and _needs_no_capital(text, shape, start, end):
         return start if get_pattern("{no_name}").match(text.lower, start, end) else end
     # In "the Lisbon office" the name only describes something else.
-    return name_end if name_end == end or shape.capital in ("leading", "if any") else start
+    return name_end if name_end == end or shape.capital in ("leading", "if any", "unless given name") else start
 
 
 def _needs_no_capital(text: SourceText, shape: ValueShape, start: int, end: int) -> bool:
