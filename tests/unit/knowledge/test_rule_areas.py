@@ -116,6 +116,25 @@ PLAIN_WITH_ANY_VALUE = """
     We swapped Redis for Valkey. => uses Valkey
     Idris smokes and Arjun doesn't like olives. => Idris: habit smokes; Arjun: dislikes olives
 """
+AS_IN_CHAT = """
+    I think my favourite film is Alien => favorite_movie Alien
+    that was fun lol i love skiing it's the best => likes skiing
+    It was odd.I live in Tartu. => lives_in Tartu
+    Whenever I am in Turin I like to watch football. => likes to watch football
+    As someone who has eczema, I read labels. => has_condition eczema
+    Me and my friends play padel. => plays padel
+    I've been tracking my rides and it helps. => habit tracking my rides
+    I've been trying to cut back on coffee. => habit trying to cut back on coffee
+    I've been using oat flour to make pancakes. => uses oat flour
+    Sometimes I read novels. => habit read novels
+    How do I clean my car's seats? => owns car
+    Any ideas for my next pottery project? => hobby pottery
+    I find reptiles creepy. => dislikes reptiles
+    not keen on hostels => dislikes hostels
+    I avoid red-eye flights. => avoids red-eye flights
+    I prefer warm, earthy tones. => prefers warm, earthy tones
+    Strawberries give me hives. => allergic_to Strawberries
+"""
 STATED = [
     row
     for rows in (
@@ -127,6 +146,7 @@ STATED = [
         WITHOUT_A_SUBJECT,
         BESIDE_ANOTHER_VALUE,
         PLAIN_WITH_ANY_VALUE,
+        AS_IN_CHAT,
     )
     for row in table(rows)
 ]
@@ -164,6 +184,11 @@ NOT_STATED = """
     I study best at night.
     I work on the train.
     I take the bus.
+    I've been eyeing a belt.
+    I've been doing some research.
+    I like the sound of Aulani.
+    I think I live in Tartu.
+    Ask someone who has eczema.
     I plan to keep that in mind.
     I'll check out those playlists, thanks!
     Python will raise an error.

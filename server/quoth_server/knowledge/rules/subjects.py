@@ -89,6 +89,9 @@ def parse_subject(text: SourceText, head: ClauseHead) -> Subject | None:
     if head.pronoun:
         return Subject(head.pronoun, end=head.start + len(head.pronoun))
 
+    if speaker := get_pattern("{speaker_phrase}").match(text.lower, head.start):
+        return Subject("i", speaker.end())
+
     described = get_pattern("(?P<relative>{relative_subject})|{acquaintance}|the(?= )").match(text.lower, head.start)
     if described and text.lower.endswith("me and ", 0, head.start):  # "Me and my wife live in Leeds."
         return Subject("we", described.end())
@@ -193,11 +196,11 @@ def _head_patterns() -> list[re.Pattern[str]]:
     They begin with a literal or a set, which `re` skips to several times faster than it tries a pattern. Their last
     group tells whether the clause has a pronoun, or else whether a rule might fit it.
     """
-    opening = rf"my |our |{{as_speaker}}|{{elder}}|{rules_at('opening').gate()}"
+    opening = rf"my |our |{{speaker_phrase}}|{{as_speaker}}|{{elder}}|{rules_at('opening').gate()}"
     verbs = "|".join(verb_rules("none", auxiliary).gate() for auxiliary in ("", "be"))
     fits = rf"{opening}|(?(sentence)(?:{{adverb}} ){{0,2}}+(?:been |have |am |{verbs})|(?!))"
     head = (
         r"(?P<sentence>(?<![^.!?\n]))?+ {0,3}+(?:[-*•] )?(?P<lead_in>(?>{lead}))(?=[\w@])"
         rf"(?:(?P<pronoun>{{speaker}})|(?={fits})(?P<fits>)|)"
     )
-    return [get_pattern(before + head) for before in (" (?:{joiner}|{reason})(?= )", "{mark}")]
+    return [get_pattern(before + head) for before in (" {before_clause}(?= )", "{mark}")]
