@@ -99,6 +99,10 @@ PLAIN_WITH_ANY_VALUE = """
     Mabel takes amoxicillin and has thalassemia. => Mabel: takes amoxicillin; Mabel: has_condition thalassemia
     I take Zorvex tablets. => takes Zorvex tablets
     I have a frozen shoulder. => has_condition a frozen shoulder
+    I take Zorvex. => takes Zorvex
+    Gate 7 is retired. => Gate 7: status retired
+    Sigrid owns a boat and plans to sell the house. => Sigrid: owns a boat; Sigrid: plans sell the house
+    I'll check with legal. => will check with legal
     I have a goat. => has_pet a goat
     Arjun studies urban planning. => Arjun: studies urban planning
     I drive a Lancia Delta. => drives a Lancia Delta
@@ -126,6 +130,8 @@ AS_IN_CHAT = """
     I've been tracking my rides and it helps. => habit tracking my rides
     I've been trying to cut back on coffee. => habit trying to cut back on coffee
     I've been using oat flour to make pancakes. => uses oat flour
+    I've been meal prepping on Sundays. => habit meal prepping on Sundays
+    I'm planning to visit Pune, India, and I need a hotel. => plans visit Pune
     Sometimes I read novels. => habit read novels
     How do I clean my car's seats? => owns car
     Any ideas for my next pottery project? => hobby pottery
@@ -184,6 +190,10 @@ NOT_STATED = """
     I study best at night.
     I work on the train.
     I take the bus.
+    I had a crazy busy Wednesday last week.
+    I take Uber.
+    Room B is 20.
+    Postgres studies show gains.
     I've been eyeing a belt.
     I've been doing some research.
     I like the sound of Aulani.

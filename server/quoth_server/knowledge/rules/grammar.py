@@ -92,6 +92,7 @@ class ValueShape(NamedTuple):
     capital: str = ""
     known: str = ""
     several: bool = False
+    rare: bool = False
     clipped: bool = False
 
 
@@ -110,6 +111,7 @@ class ClaimRule(NamedTuple):
     ends: bool = False
     denied: str = ""
     negative: bool = False
+    personal: bool = False
     assigns: bool = False
     owned: bool = False
     fallback: bool = False

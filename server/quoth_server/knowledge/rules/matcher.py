@@ -178,6 +178,8 @@ def _apply_rule(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Ma
     head, subject, verb = clause.head, clause.subject, clause.verb
     if not _allows_negation(rule, verb):
         return []
+    if rule.personal and subject.name and not subjects.may_name_person(subject.name):
+        return []
 
     shape = None if "value" in match.re.groupindex else rule.shape
     start, end = _find_value(text, clause, rule, match)

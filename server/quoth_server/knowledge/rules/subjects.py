@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from quoth_server.knowledge.rules.clauses import SourceText
 from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern, rules_at, verb_rules
+from quoth_server.knowledge.value_types import words as word_uses
 
 NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
 """The pattern for a name in a text that has its capitals."""
@@ -115,6 +116,14 @@ def _parse_name(text: SourceText, start: int) -> Subject | None:
         return None
     name = get_pattern(NAME).match(text.original, start)
     return Subject("name", name.end(), name=name[0]) if name else None
+
+
+def may_name_person(name: str) -> bool:
+    """Return whether words with capitals could be a person's name, unlike "Passport", "Amazon" or "Gate 7"."""
+    first = get_pattern(r"^(?:dr|mr|mrs|ms|prof)\.? ").sub("", name.lower()).partition(" ")[0]
+    if any(map(str.isdigit, name)):
+        return False
+    return word_uses.is_given_name(first) or not (word_uses.is_common_word(first) or word_uses.is_brand(first))
 
 
 def _relation_in(phrase: str) -> str:

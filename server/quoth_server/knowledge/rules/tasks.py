@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from quoth_server.knowledge.rules.clauses import SourceText
 from quoth_server.knowledge.rules.grammar import get_pattern
-from quoth_server.knowledge.rules.subjects import NAME
+from quoth_server.knowledge.rules.subjects import NAME, may_name_person
 from quoth_server.knowledge.value_types import words
 
 _MAX_NAME_WORDS = 3
@@ -56,13 +56,7 @@ def _find_owner(text: SourceText, start: int, end: int) -> tuple[int, int]:
         return start, start
     name = get_pattern(NAME).match(text.original, start, end)
     if name and len(name[0].split()) <= _MAX_NAME_WORDS:
-        return name.span() if _may_name_person(name[0]) else (start, start)
+        return name.span() if may_name_person(name[0]) else (start, start)
     # In lower case, only a verb such as "will" shows that the word before it is a name.
     name = get_pattern(r"[^\W\d]{2,30}(?= (?:will|to) {task_verb} )").match(text.lower, start, end)
     return name.span() if name and words.is_given_name(name[0]) else (start, start)
-
-
-def _may_name_person(name: str) -> bool:
-    """Return whether words with capitals could be a person's name, unlike "Passport" or "Amazon"."""
-    first = get_pattern(r"^(?:dr|mr|mrs|ms|prof)\.? ").sub("", name.lower()).partition(" ")[0]
-    return words.is_given_name(first) or not (words.is_common_word(first) or words.is_brand(first))

@@ -1,9 +1,9 @@
 """The value or values that follow a rule's match in a clause."""
 
 from quoth_server.index.chunker import Span
-from quoth_server.knowledge import value_types
 from quoth_server.knowledge.rules.clauses import MAX_DISTANCE, SourceText
 from quoth_server.knowledge.rules.grammar import ValueShape, get_pattern, get_word_list
+from quoth_server.knowledge.value_types import words
 
 _MAX_VALUE_CHARACTERS = 200
 
@@ -83,9 +83,9 @@ def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) ->
         return end
     if shape.capital == "given name":
         first_word = text.original[start:end].partition(" ")[0]
-        if not (first_word.istitle() and value_types.is_given_name(first_word)):
+        if not (first_word.istitle() and words.is_given_name(first_word)):
             return start
-    if shape.capital == "unless given name" and value_types.is_given_name(text.original[start:end]):
+    if shape.capital == "unless given name" and words.is_given_name(text.original[start:end]):
         return end
     if shape.capital == "first":
         first_word = text.original[start:end].removeprefix("the ").partition(" ")[0]
@@ -136,4 +136,5 @@ def _fits_shape(value: str, shape: ValueShape) -> bool:
         and get_pattern(r"\w").search(value)
         and get_pattern(shape.need).search(value)
         and not (shape.refuse and get_pattern(shape.refuse).search(value))
+        and not (shape.rare and (words.is_common_word(value) or words.is_brand(value) or words.is_given_name(value)))
     )
