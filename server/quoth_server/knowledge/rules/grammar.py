@@ -65,17 +65,17 @@ class Tense(StrEnum):
     TIMELESS = "timeless"
     """Never dated, like a birthday."""
 
-    @property
+    @functools.cached_property
     def is_plan(self) -> bool:
         """Whether the statement is of a plan."""
         return self in (Tense.PLAN, Tense.DATED_PLAN)
 
-    @property
+    @functools.cached_property
     def lies_ahead(self) -> bool:
         """Whether a date in the clause is a due date."""
         return self.is_plan or self in (Tense.FUTURE, Tense.DEADLINE)
 
-    @property
+    @functools.cached_property
     def is_event(self) -> bool:
         """Whether the statement reports something that happened, and not how things stand."""
         return self in (Tense.CHANGE, Tense.CHOICE, Tense.PAST, Tense.DEED)

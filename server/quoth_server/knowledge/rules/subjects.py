@@ -11,7 +11,10 @@ from quoth_server.knowledge.value_types import words as word_uses
 NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
 """The pattern for a name in a text that has its capitals."""
 
-_NAME_AND_VERB = rf"(?:[Tt]he )?(?!(?:It|That|This|There|What|Here|He|She|Can|Do|How)\b){NAME}(?:,| who|{{singular}})"
+_NAME_AND_VERB = (
+    r"(?:[Tt]he )?+(?![a-z])(?!(?:It|That|This|There|What|Here|He|She|Can|Do|How|Are|Is|Any|Also|You)\b)"
+    rf"{NAME}(?:,| who|{{singular}})"
+)
 _NAME_OF_NO_PLACE = (
     r"[a-z,](?<!\bat)(?<!\bin)(?<!\bon)(?<!\bfrom)(?<!\blast) (?!I\b)[A-Z]"
     r"|(?:^|[.!?\n] *)(?!I\b|It\b|That\b|We\b|Just\b|Finally\b)[A-Z]\w+(?:'s| is| was| has| \w+ed)\b"
@@ -155,6 +158,9 @@ def parse_verb(text: SourceText, subject_end: int, subject_kind: str) -> Verb | 
             markers.append(word.lastgroup)
         if word.lastgroup == "be" and word[0].endswith("t"):  # "Isn't" or "aren't".
             markers.append("denied")
+
+    if not markers:  # Most verbs have none, and need none of the work below.
+        return Verb("", position + 1) if text.lower.startswith(" ", position) else None
 
     negations = [marker for marker in markers if marker in _NEGATIONS]
     if len(negations) > 1 or not text.lower.startswith(" ", position):

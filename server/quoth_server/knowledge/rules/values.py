@@ -6,6 +6,7 @@ from quoth_server.knowledge.rules.grammar import ValueShape, get_pattern, get_wo
 from quoth_server.knowledge.value_types import words
 
 _MAX_VALUE_CHARACTERS = 200
+_STOP_START = "(?![a-z])"  # No value stops at a letter, and this is quicker to find out than each way of stopping.
 
 
 def find_value_end(text: SourceText, shape: ValueShape, start: int) -> int:
@@ -16,7 +17,7 @@ def find_value_end(text: SourceText, shape: ValueShape, start: int) -> int:
     if shape.several and (items := get_pattern("{commas}").match(lower, start, limit)):
         position = items.end()  # The commas of a list do not end it.
 
-    for stop in get_pattern(shape.stop).finditer(lower, position, limit):
+    for stop in get_pattern(f"{_STOP_START}(?:{shape.stop})").finditer(lower, position, limit):
         # A stop word with a capital is part of a name, as in "Google Drive".
         if not get_pattern(" [A-Z][a-z]").match(text.original, stop.start()):
             return stop.start()
