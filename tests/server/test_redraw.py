@@ -158,11 +158,11 @@ def test_a_later_release_draws_again_and_keeps_ids_uses_edits_and_a_plug_ins_cla
         def extract(self, record):
             return [Statement("likes", "rooibos", record.text)] if "Rooibos" in record.text else []
 
-    def earlier_rules(record, is_meant):
+    def earlier_rules(record, keep_meant):
         """Miss one sentence and one wording, cut a value too late, and find one that is wrong."""
         if "Welsh" in record.text or "employer" in record.text:
             return []
-        claims = extract_by_rules(record, is_meant)
+        claims = extract_by_rules(record, keep_meant)
         misread = {"walnuts": "walnuts sadly", "Bergen": "Figma"}
         return [claim._replace(value=misread.get(claim.value, claim.value)) for claim in claims]
 

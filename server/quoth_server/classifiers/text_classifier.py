@@ -63,13 +63,14 @@ class TextClassifier:
 
     def chances(self, features_by_text: Sequence[set[str]], vectors: Floats | None = None) -> Floats:
         """Return the chance of each label for each text, given its `wording_features` and its vector."""
-        hidden = np.tile(self.hidden_bias, (len(features_by_text), 1))
+        hidden = np.empty((len(features_by_text), len(self.hidden_bias)), np.float32)
         for position, features in enumerate(features_by_text):
             rows = [row for row in map(self.vocabulary.get, features) if row is not None]
-            hidden[position] += self.wording_weights[rows].sum(axis=0) * feature_value(len(features))
+            hidden[position] = np.add.reduce(self.wording_weights.take(rows, axis=0)) * feature_value(len(features))
+        hidden += self.hidden_bias
         if vectors is not None and len(self.vector_weights):
             hidden += np.einsum("td,dh->th", vectors, self.vector_weights)  # Not BLAS, whose threads spin afterwards.
-        return softmax(np.einsum("th,hl->tl", hidden.clip(min=0), self.label_weights) + self.label_bias)
+        return softmax(np.einsum("th,hl->tl", np.maximum(hidden, 0), self.label_weights) + self.label_bias)
 
     def to_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
         """Return the classifier as arrays for a file, in half precision, with names that begin with `prefix`."""

@@ -1,17 +1,16 @@
 """Fit the classifiers of facts to the labelled examples, with turns of real chat as examples of what is ordinary."""
 
+import itertools
 import random
 from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-import numpy as np
-
 from quoth_server.classifiers.fact_classifiers import FRAMES, ChangeLabel, FactClassifierFile, FactClassifiers
 from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
 from quoth_server.fitting import fact_examples
 from quoth_server.fitting.classifiers import LabelResult, measure_labels
-from quoth_server.fitting.fact_examples import MEANT, NO_FRAME, Example
+from quoth_server.fitting.fact_examples import MEANT, NO_FRAME, Example, LaterWords
 from quoth_server.fitting.labelled_pairs import Embed
 from quoth_server.fitting.text_network import fit_text_classifier
 from quoth_server.knowledge import rules
@@ -49,43 +48,22 @@ class Background(NamedTuple):
 def gather_examples(background: Background, embed: Embed) -> dict[str, list[Example]]:
     """Return the examples of each classifier, by its name."""
     later_words = fact_examples.with_short_lines_twice(fact_examples.read_later_words())
-    passages = fact_examples.read_passages()
-    turns = fact_examples.read_turns()
-    changes = fact_examples.change_examples(later_words)
-    changes += [Example(text, change_features(text), ChangeLabel.LEAVES) for text in fact_examples.read_statements()]
-    matters = fact_examples.matter_examples(later_words)
     sentences = background.sentences[:_BACKGROUND_SENTENCES]
+    passages = fact_examples.read_passages()
+    matters = fact_examples.matter_examples(later_words)
+    changes, suspects = _change_examples(later_words, sentences, embed)
 
-    no_frames = [Example(text, wording_features(text), NO_FRAME) for text in sentences]
-    no_changes = [Example(text, change_features(text), ChangeLabel.LEAVES) for text in sentences]
-    change_chances = _chance_of_cue(changes, no_changes, embed)
-    # With no word of ending in it, a sentence of real chat is hardly ever a change, whatever the first fit says.
-    change_chances[[not scopes.has_cue(example.features) for example in no_changes]] *= _DOUBTFUL_FROM - 0.01
-    frame_chances = _chance_of_cue(turns, no_frames, embed)
+    # "Is that right?" after a statement may well be about its grammar.
+    no_questions = [text for text in sentences if "?" not in text and len(text) <= _MAX_TURN_CHARACTERS]
+    real_passages = fact_examples.among_real_sentences(no_questions) + _real_statements(background.turns)
 
     # Real chat that looks like a change teaches the judge of endings what to pass over.
-    suspects = [
-        no_changes[place]
-        for place in np.flatnonzero((change_chances >= _SUSPECT_FROM) & (change_chances < _DOUBTFUL_FROM))
-    ]
-    suspect_matters = _chances(_fit(matters, embed), suspects, embed).argmax(axis=1)
-    generator = random.Random(0)
-    harmless = [
-        fact_examples.beside_a_fact(suspect.text, MATTERS[label], later_words, generator)
-        for suspect, label in zip(suspects, suspect_matters, strict=True)
-    ]
-
-    other_texts = [
-        example.text for example in passages if example.label == MEANT and len(example.text) <= _MAX_TURN_CHARACTERS
-    ]
-    other_texts += [line.text for line in later_words if line.mark == "keep"]
-    other_turns = [
-        Example(text, wording_features(text), NO_FRAME) for text in generator.sample(other_texts, _OTHER_TURNS)
-    ]
+    suspect_matters = [MATTERS[label] for label in _chances(_fit(matters, embed), suspects, embed).argmax(axis=1)]
+    harmless = fact_examples.beside_facts([suspect.text for suspect in suspects], suspect_matters, later_words)
     return {
-        "meant": passages + _real_statements(background.turns),
-        "frame": turns + other_turns + [no_frames[place] for place in np.flatnonzero(frame_chances < _DOUBTFUL_FROM)],
-        "change": changes + [no_changes[place] for place in np.flatnonzero(change_chances < _DOUBTFUL_FROM)],
+        "meant": passages + real_passages,
+        "frame": _frame_examples(passages, later_words, sentences, embed),
+        "change": changes,
         "matter": matters,
         "ending": fact_examples.ending_examples(later_words) + harmless,
     }
@@ -112,6 +90,41 @@ def measure_held_back(examples: dict[str, list[Example]], embed: Embed) -> dict[
         chosen = _chances(classifier, held_back, its_embed).argmax(axis=1)
         results[name] = measure_labels([example.label for example in held_back], chosen, _LABEL_NAMES[name])
     return results
+
+
+def _change_examples(
+    later_words: Sequence[LaterWords], sentences: Sequence[str], embed: Embed
+) -> tuple[list[Example], list[Example]]:
+    """Return the examples of changes, and those of the background among them that a first fit takes for changes."""
+    labelled = fact_examples.change_examples(later_words)
+    labelled += [Example(text, change_features(text), ChangeLabel.LEAVES) for text in fact_examples.read_statements()]
+    unlabelled = [Example(text, change_features(text), ChangeLabel.LEAVES) for text in sentences]
+
+    ordinary = []
+    suspects = []
+    for example, chance in zip(unlabelled, _chance_of_cue(labelled, unlabelled, embed), strict=True):
+        # With no word of ending in it, a sentence of real chat is hardly ever a change, whatever the first fit says.
+        if chance < _DOUBTFUL_FROM or not scopes.has_cue(example.features):
+            ordinary.append(example)
+            if chance >= _SUSPECT_FROM:
+                suspects.append(example)
+    return labelled + ordinary, suspects
+
+
+def _frame_examples(
+    passages: Sequence[Example], later_words: Sequence[LaterWords], sentences: Sequence[str], embed: Embed
+) -> list[Example]:
+    """Return the examples of frames, with statements, remarks and real chat as turns that frame nothing."""
+    texts = [
+        passage.text for passage in passages if passage.label == MEANT and len(passage.text) <= _MAX_TURN_CHARACTERS
+    ]
+    texts += [line.text for line in later_words if line.mark == "keep"]
+    texts = random.Random(0).sample(texts, _OTHER_TURNS) + fact_examples.read_statements()
+
+    labelled = fact_examples.read_turns() + [Example(text, wording_features(text), NO_FRAME) for text in texts]
+    unlabelled = [Example(text, wording_features(text), NO_FRAME) for text in sentences]
+    is_ordinary = _chance_of_cue(labelled, unlabelled, embed) < _DOUBTFUL_FROM
+    return labelled + list(itertools.compress(unlabelled, is_ordinary))
 
 
 def _real_statements(turns: Sequence[str]) -> list[Example]:

@@ -21,11 +21,17 @@ from typing import NamedTuple
 
 from quoth_server.classifiers.fact_classifiers import FRAMES, ChangeLabel
 from quoth_server.classifiers.text_classifier import wording_features
-from quoth_server.fitting.labelled_texts import LABELLED_FOLDER, STATEMENT, Group, read_groups
+from quoth_server.fitting.labelled_texts import LABELLED_FOLDER, STATEMENT, read_groups
 from quoth_server.index import chunker
 from quoth_server.knowledge import predicates
 from quoth_server.knowledge.cues import subjects
-from quoth_server.knowledge.cues.features import Naming, change_features, ending_features, sincerity_features, value_terms
+from quoth_server.knowledge.cues.features import (
+    Naming,
+    change_features,
+    ending_features,
+    sincerity_features,
+    value_terms,
+)
 from quoth_server.knowledge.cues.matters import MATTERS, Matter
 
 UNMEANT = 0
@@ -33,10 +39,13 @@ MEANT = 1
 NO_FRAME = 0
 
 _BRACKETS = re.compile(r"\[\[(.*?)\]\]")
+_EMPTY_BRACKETS = re.compile(r"\[\[\]\]")
+_FILES_OF_OWN_WORDS = ("sarcasm", "sincere", "corrected")
 _FACT = re.compile(r"(?P<predicate>\w+): (?P<value>.*?)(?: @ (?P<subject>.*))?")
 _FILLINGS = 3
 _MAX_FILLING_CHARACTERS = 70
 _PLAIN_MESSAGES = 1_200
+_MIXED_MESSAGES = 2_500
 _COPIES_OF_PLAINEST = 5
 _LABEL_BY_MARK = {"end": ChangeLabel.ENDS, "maybe": ChangeLabel.HINTS, "keep": ChangeLabel.LEAVES}
 _OTHER = "other"
@@ -78,13 +87,12 @@ def read_passages() -> list[Example]:
     fillings = _read_fillings()
     examples: list[Example] = []
     for folder, label in (("unmeant", UNMEANT), ("meant", MEANT)):
-        for group in _groups_in(folder):
-            for line in group.lines:
-                for _ in range(_FILLINGS if "[[]]" in line else 1):
-                    marked = re.sub(r"\[\[\]\]", lambda _: f"[[{generator.choice(fillings)}]]", line)
-                    found = _marked_sentences(marked.replace("¶", "\n"), label)
-                    copies = 1 if "[[]]" in line else 2
-                    examples += [example._replace(is_held_back=group.is_held_back) for example in found] * copies
+        for path in sorted((LABELLED_FOLDER / "facts" / folder).glob("*.txt")):
+            for group in read_groups(f"facts/{folder}/{path.stem}"):
+                for line in group.lines:
+                    for marked in _fill(line, fillings, generator, keeps_words=path.stem in _FILES_OF_OWN_WORDS):
+                        found = _marked_sentences(marked.replace("¶", "\n"), label)
+                        examples += [example._replace(is_held_back=group.is_held_back) for example in found]
 
     # With nothing around them, statements and changes are meant, however many there are.
     plain_messages = [[statement] for statement in read_statements()]
@@ -94,6 +102,29 @@ def read_passages() -> list[Example]:
     for words in read_later_words():
         if words.mark != "keep":
             examples += sincerity_examples(words.text, [0, len(words.text) - 1], MEANT)
+    return examples
+
+
+def _fill(line: str, fillings: Sequence[str], generator: random.Random, *, keeps_words: bool) -> Iterator[str]:
+    """Yield a line several times, with its empty brackets filled.
+
+    Unless `keeps_words`, the later copies have all brackets filled afresh. Otherwise the classifier would learn that
+    some words, such as "cat", are not meant.
+    """
+    for copy in range(_FILLINGS):
+        slots = _EMPTY_BRACKETS if keeps_words or not copy else _BRACKETS
+        yield slots.sub(lambda _: f"[[{generator.choice(fillings)}]]", line)
+
+
+def among_real_sentences(sentences: Sequence[str]) -> list[Example]:
+    """Return plain statements with some sentences of real chat before or after them, as examples of what is meant."""
+    generator = random.Random(0)
+    fillings = _read_fillings()
+    examples: list[Example] = []
+    for _ in range(_MIXED_MESSAGES):
+        parts = [f"[[{generator.choice(fillings)}]].", *generator.choices(sentences, k=generator.choice((1, 1, 1, 2)))]
+        generator.shuffle(parts)
+        examples += _marked_sentences(" ".join(parts), MEANT)
     return examples
 
 
@@ -191,7 +222,9 @@ def change_examples(lines: Sequence[LaterWords]) -> list[Example]:
 def matter_examples(lines: Sequence[LaterWords]) -> list[Example]:
     """Return the examples of the matter that later words are on."""
     return [
-        Example(line.in_first_person, change_features(line.in_first_person), MATTERS.index(line.matter), line.is_held_back)
+        Example(
+            line.in_first_person, change_features(line.in_first_person), MATTERS.index(line.matter), line.is_held_back
+        )
         for line in lines
         if line.mark != _OTHER
     ]
@@ -217,10 +250,14 @@ def ending_examples(lines: Sequence[LaterWords]) -> list[Example]:
     return examples
 
 
-def beside_a_fact(sentence: str, matter: Matter, lines: Sequence[LaterWords], generator: random.Random) -> Example:
-    """Return a sentence of real chat as an example that leaves a random fact of a matter standing."""
-    fact = generator.choice([line for line in lines if line.matter is matter])
-    return _beside(fact, sentence, ChangeLabel.LEAVES)._replace(is_held_back=False)
+def beside_facts(sentences: Sequence[str], matters: Sequence[Matter], lines: Sequence[LaterWords]) -> list[Example]:
+    """Return sentences of real chat as examples, each of which leaves a random fact of its matter standing."""
+    generator = random.Random(0)
+    lines_by_matter = {matter: [line for line in lines if line.matter is matter] for matter in MATTERS}
+    return [
+        _beside(generator.choice(lines_by_matter[matter]), sentence, ChangeLabel.LEAVES)._replace(is_held_back=False)
+        for sentence, matter in zip(sentences, matters, strict=True)
+    ]
 
 
 def _beside(fact: LaterWords, sentence: str, label: ChangeLabel) -> Example:
@@ -236,8 +273,3 @@ def _label_across_groups(fact: LaterWords, other: LaterWords) -> ChangeLabel | N
     if naming is not Naming.NAMED:
         return None
     return ChangeLabel.HINTS if predicates.DEFAULTS[fact.predicate].one_valued else ChangeLabel.LEAVES
-
-
-def _groups_in(folder: str) -> Iterator[Group]:
-    for path in sorted((LABELLED_FOLDER / "facts" / folder).glob("*.txt")):
-        yield from read_groups(f"facts/{folder}/{path.stem}")

@@ -52,7 +52,9 @@ class _CacheEntry:
 class IndexCache:
     """The indexes of recently used scopes. When they pass the memory cap, the least recently used are dropped."""
 
-    def __init__(self, database: Database, memory_bytes: int, unrelated_cosine: Callable[[], float] = lambda: 0.0) -> None:
+    def __init__(
+        self, database: Database, memory_bytes: int, unrelated_cosine: Callable[[], float] = lambda: 0.0
+    ) -> None:
         """`unrelated_cosine` returns that of the embedder in use."""
         self.nbytes = 0
         self._unrelated_cosine = unrelated_cosine

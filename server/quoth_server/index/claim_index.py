@@ -303,6 +303,8 @@ class ClaimIndex:
         frames = self.frames.by_covered_record.get(claim.record_seq)
         if not frames or claim.origin is ClaimOrigin.CALLER:
             return False
+        if any(edit.action is ClaimAction.CONFIRM for edit in self.edits_by_target.get(claim.seq, {}).values()):
+            return False
         stated = [other for other in self.by_record[claim.record_seq].values() if other.action not in CUE_ACTIONS]
         for frame in frames.values():
             if frame.predicate != Frame.CORRECTS:

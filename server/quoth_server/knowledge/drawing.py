@@ -11,7 +11,7 @@ import numpy as np
 
 from quoth_server.classifiers.fact_classifiers import load_fact_classifiers
 from quoth_server.domain import limits, times
-from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind, Frame, Statement
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind, Statement
 from quoth_server.domain.handoffs import is_hook_handoff
 from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Embeddings, Role, StoredRecord
@@ -21,11 +21,10 @@ from quoth_server.index import chunker
 from quoth_server.index.statement_index import statement_dtype
 from quoth_server.index.vectors import dequantise
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.cues import verdicts
-from quoth_server.knowledge.cues.features import MAX_SENTENCE_CHARACTERS, value_terms
-from quoth_server.knowledge.cues.matters import Matter, matter_of
-from quoth_server.knowledge.cues.subjects import OWN
-from quoth_server.knowledge.cues.reading import FoundChange, FoundFrame, Judges, Passage
+from quoth_server.knowledge.cues import changes, frames, sincerity
+from quoth_server.knowledge.cues.changes import FoundChange
+from quoth_server.knowledge.cues.frames import FoundFrame
+from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
 from quoth_server.models.current_embedder import LoadedEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool, noting_documents
 from quoth_server.models.interface import Floats
@@ -36,8 +35,6 @@ from quoth_server.store.database import Database
 
 NO_EMBEDDINGS = Embeddings({}, {})
 
-_DECISION_CONFIDENCE = 0.5
-
 
 class Drawn(NamedTuple):
     """The claims of some records."""
@@ -45,6 +42,23 @@ class Drawn(NamedTuple):
     claims: list[Claim]
     vectors: Mapping[str, Floats]
     """The vectors that were at hand or were made on the way, by their texts. Those of the cues are among them."""
+
+
+class _Reading(NamedTuple):
+    """A record, with the words of it that the classifiers are to judge."""
+
+    record: StoredRecord
+    passage: Passage
+    is_own: bool
+    """Whether the text may state facts of its speaker. Any other is read only for frames."""
+    frame_candidates: list[Candidate]
+    change_candidates: list[Candidate]
+
+    @property
+    def wanted_texts(self) -> list[str]:
+        """The texts whose vectors the classifiers read."""
+        candidates = (*self.frame_candidates, *self.change_candidates)
+        return [*self.passage.span_texts, *(candidate.text for candidate in candidates)]
 
 
 async def draw_claims(
@@ -55,15 +69,14 @@ async def draw_claims(
     `embeddings` are those that the records already have, which saves making them again.
     """
     records = [record for record in records if _may_give_claims(record)]
-    passages, vectors = await asyncio.to_thread(_read_passages, records, embeddings, pool.dimensions)
-    wanted_texts = {text: None for passage in passages for text in passage.wanted_texts if text not in vectors}
+    readings, vectors = await asyncio.to_thread(_read_records, records, embeddings, pool.dimensions)
+    wanted_texts = {text: None for reading in readings for text in reading.wanted_texts if text not in vectors}
     if wanted_texts:
         vectors.update(zip(wanted_texts, await pool.embed_documents(list(wanted_texts), urgent=urgent), strict=True))
 
     def judge_all() -> list[Claim]:
         judges = Judges(load_fact_classifiers().for_embedder(pool), vectors)
-        pairs = zip(records, passages, strict=True)
-        return [claim for record, passage in pairs for claim in _claims_of(record, passage, judges)]
+        return [claim for reading in readings for claim in _claims_of(reading, judges)]
 
     return Drawn(await asyncio.to_thread(judge_all), vectors)
 
@@ -97,19 +110,23 @@ def _is_decision(record: StoredRecord) -> bool:
     return record.kind.lower() == "decision"
 
 
-def _read_passages(
+def _read_records(
     records: Sequence[StoredRecord], embeddings: Embeddings, dimensions: int
-) -> tuple[list[Passage], dict[str, Floats]]:
-    """Return a passage for each record, and the stored vectors of the texts that they want."""
-    passages = []
+) -> tuple[list[_Reading], dict[str, Floats]]:
+    """Return a reading of each record, and the stored vectors of the texts that they want."""
+    readings = []
     vectors: dict[str, Floats] = {}
     for record in records:
         is_own = extraction.is_said_by_person(record) or _is_decision(record)
-        passage = Passage(record.text if is_own or record.role == Role.ASSISTANT else "", is_own=is_own)
-        passages.append(passage)
-        if passage.wanted_texts:
+        may_frame = record.role == Role.ASSISTANT and len(record.text) <= frames.MAX_FRAME_CHARACTERS
+        passage = Passage(record.text if is_own or may_frame else "")
+        change_candidates = changes.change_candidates(passage) if is_own else []
+        readings.append(
+            _Reading(record, passage, is_own, frames.frame_candidates(passage, is_own=is_own), change_candidates)
+        )
+        if passage.text:
             vectors.update(_stored_vectors(record, embeddings, dimensions))
-    return passages, vectors
+    return readings, vectors
 
 
 def _stored_vectors(record: StoredRecord, embeddings: Embeddings, dimensions: int) -> Iterator[tuple[str, Floats]]:
@@ -122,46 +139,25 @@ def _stored_vectors(record: StoredRecord, embeddings: Embeddings, dimensions: in
         yield record.text[start:end], vector
 
 
-def _claims_of(record: StoredRecord, passage: Passage, judges: Judges) -> Iterator[Claim]:
-    """Yield a record's claims. What follows the opening of a role-play gives none."""
-    frames = passage.find_frames(judges)
-    play_start = next((found.span[0] for found in frames if found.frame is Frame.OPENS_PLAY), len(record.text))
+def _claims_of(reading: _Reading, judges: Judges) -> Iterator[Claim]:
+    record, passage = reading.record, reading.passage
+    framing = frames.find_frames(passage, reading.frame_candidates, judges, is_own=reading.is_own)
     today = times.local_date(record.time, record.utc_offset)
-    changes = [change for change in passage.find_changes(judges, today) if change.span[0] < play_start]
+    found = changes.find_changes(passage, reading.change_candidates, judges, today)
+    meant_changes = [change for change in found if not framing.covers(change.words.span[0])]
 
-    def is_meant(statement: Statement) -> bool:
-        if statement.start >= play_start or any(_ends_what_it_mentions(change, statement) for change in changes):
-            return False
-        return passage.is_meant(statement.start, judges)
+    def keep_meant(statements: list[Statement]) -> list[Statement]:
+        return [
+            statement
+            for statement in sincerity.keep_meant(passage, statements, judges)
+            if not framing.covers(statement.start)
+            and not any(changes.ends_what_it_mentions(change, statement) for change in meant_changes)
+        ]
 
-    stated = extraction.extract_by_rules(record, is_meant)
+    stated = extraction.extract_by_rules(record, keep_meant)
     yield from stated
-    yield from (_frame_claim(record, found) for found in frames)
-    yield from (_change_claim(record, change) for change in _with_decisions(changes, stated))
-
-
-def _ends_what_it_mentions(change: FoundChange, statement: Statement) -> bool:
-    """Return whether a statement is only the mention of what its sentence ends, as in "We lost our beagle"."""
-    start, end = change.span
-    if not start <= statement.start < end or change.subject != statement.subject:
-        return False
-    if statement.event or not statement.holds or not matter_of(statement.predicate):
-        return False
-    wording = verdicts.weigh_wording(change.own_words, statement.predicate, value_terms([statement.value]))
-    return verdicts.ends_what_it_mentions(change.confidence, wording)
-
-
-def _with_decisions(changes: list[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
-    """Return the changes, with the sentence of each decision among them, since any decision may replace another."""
-    by_place = {(change.span[0], change.subject, change.relation): change for change in changes}
-    for claim in stated:
-        if claim.kind is FactKind.DECISION and claim.action is ClaimAction.STATE:
-            place = (claim.start, "", OWN)
-            span = (claim.start, min(claim.end, claim.start + MAX_SENTENCE_CHARACTERS))
-            change = by_place.get(place, FoundChange(span, "", "", OWN, (), 0, None))
-            matters = tuple(dict.fromkeys((Matter.CHOICE.value, *change.matters)))
-            by_place[place] = change._replace(matters=matters, confidence=max(change.confidence, _DECISION_CONFIDENCE))
-    return list(by_place.values())
+    yield from (_frame_claim(record, frame) for frame in framing.of_other_turns)
+    yield from (_change_claim(record, change) for change in changes.with_decisions(meant_changes, stated))
 
 
 def _frame_claim(record: StoredRecord, found: FoundFrame) -> Claim:
@@ -173,11 +169,11 @@ def _frame_claim(record: StoredRecord, found: FoundFrame) -> Claim:
 
 
 def _change_claim(record: StoredRecord, change: FoundChange) -> Claim:
-    start, end = change.span
+    start, end = change.words.span
     statement = Statement(
         kind=FactKind.FACT,
-        subject=change.subject,
-        predicate=change.relation,
+        subject=change.words.subject,
+        predicate=change.words.relation,
         value=record.text[start:end],
         start=start,
         end=end,
@@ -186,5 +182,5 @@ def _change_claim(record: StoredRecord, change: FoundChange) -> Claim:
         confidence=change.confidence,
     )
     claim = extraction.make_claim(record, statement, ClaimOrigin.RULE)
-    claim = claim._replace(action=ClaimAction.CHANGE, topics=change.matters, entities=())
+    claim = claim._replace(action=ClaimAction.CHANGE, topics=tuple(map(str, change.matters)), entities=())
     return claim if extraction.is_said_by_person(record) else extraction.as_agents_own(claim)

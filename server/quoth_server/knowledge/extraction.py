@@ -52,16 +52,17 @@ def is_said_by_person(record: StoredRecord) -> bool:
     return not claim_index.is_machine(record.speaker)
 
 
-def extract_by_rules(record: StoredRecord, is_meant: Callable[[Statement], bool] = lambda _: True) -> list[Claim]:
+def extract_by_rules(
+    record: StoredRecord, keep_meant: Callable[[list[Statement]], list[Statement]] = list
+) -> list[Claim]:
     """Return the claims that the rules find in a record, leaving out the statements that are not meant."""
     if is_hook_handoff(record):
         return []
     today = times.local_date(record.time, record.utc_offset)
     statements = rules.extract_statements(record.text, today) if is_said_by_person(record) else []
     checked = (value_types.check_type(statement, record.text) for statement in statements)
-    claims = [
-        make_claim(record, statement, ClaimOrigin.RULE) for statement in checked if statement and is_meant(statement)
-    ]
+    meant = keep_meant([statement for statement in checked if statement])
+    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in meant]
 
     if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
         kind, predicate = kind_and_predicate

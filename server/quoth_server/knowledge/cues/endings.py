@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, ClaimAction, FactKind
+from quoth_server.domain.times import Precision
 from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, value_key
 from quoth_server.knowledge.cues import subjects as cue_subjects
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, value_terms
@@ -22,6 +23,7 @@ from quoth_server.knowledge.facts import Fact
 from quoth_server.knowledge.predicates import Predicates
 
 _MAX_CHANGES_PER_FACT = 12  # The surest so many are judged, which bounds the work for a fact.
+_LEEWAY = 14 * times.DAY
 _LONG_AGO = 365 * times.DAY
 _SELF = re.compile(r"\b(?:i|my|me)\b", re.IGNORECASE)
 _MATTERS_OF_NAMED_THINGS = (Matter.PET, Matter.PARTNER)
@@ -48,9 +50,11 @@ class ChangeJudge:
     def judge(self, subject: str, fact: Fact, slot_claims: Sequence[Claim]) -> Iterator[Judgement]:
         """Yield the changes that bear on a fact, given its subject's canonical key and all the claims of its slot."""
         for change, pairing in self.pair(subject, fact, slot_claims):
-            is_dated_before = change.by < fact.claims[0].by
-            if pairing.ends() and (pairing.wording.naming is Naming.NAMED or not is_dated_before):
-                # Words that name the value end it even if their date is off, since they were said later.
+            # A change that is dated before the fact may be about an earlier one, unless it names this one's value.
+            first = fact.claims[0]
+            leeway = _LEEWAY if first.precision is Precision.SAID else 0
+            if pairing.ends() and (pairing.wording.naming is Naming.NAMED or change.by >= first.by - leeway):
+                is_dated_before = change.by <= fact.claims[-1].by
                 yield Judgement(change._replace(by=change.said) if is_dated_before else change, ends=True)
             elif pairing.ends() or pairing.raises_doubt():
                 yield Judgement(change, ends=False)

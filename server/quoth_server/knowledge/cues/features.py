@@ -1,7 +1,7 @@
 """What each classifier of facts sees of a text, besides its vector."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,6 +15,9 @@ from quoth_server.knowledge.cues.scopes import NAME_MARK, general_stems, scoped_
 from quoth_server.knowledge.value_types.words import is_brand
 
 MAX_SENTENCE_CHARACTERS = 400
+
+WordingOf = Callable[[str], set[str]]
+"""`wording_features`, or a cache of it."""
 
 _WORD = re.compile(r"[^\W_]+")
 _DESTINATION = re.compile(r"\b(?:to|into|onto|for|in) (?:the )?([^\W\d]+)(?: ([^\W\d]+))?", re.IGNORECASE)
@@ -58,26 +61,31 @@ def value_terms(values: Collection[str]) -> ValueTerms:
     return ValueTerms(frozenset(names), frozenset(terms - names))
 
 
-def sincerity_features(sentences: Sequence[str], position: int) -> set[str]:
+def sincerity_features(sentences: Sequence[str], position: int, wording_of: WordingOf = wording_features) -> set[str]:
     """Return the features of one sentence of a message: its own wording, its neighbours' and that of the two ends."""
-    features = wording_features(sentences[position])
+    features = set(wording_of(sentences[position]))
     before = {*sentences[: min(position, 2)], *sentences[max(position - 1, 0) : position]}
     after = {*sentences[position + 1 : position + 2], *sentences[position + 1 :][-2:]}
     for side, others in (("before", before), ("after", after)):
         features.add(f"<{side} {min(len(others), 2)}>")
         for other in others:
-            features.update(f"{side} {feature}" for feature in wording_features(other) if feature[0] != "-")
+            features.update(f"{side} {feature}" for feature in wording_of(other) if feature[0] != "-")
     return features
 
 
-def change_features(sentence: str) -> set[str]:
+def change_features(sentence: str, wording_of: WordingOf = wording_features) -> set[str]:
     """Return the features of a sentence that may be a change: its wording, and what sort of thing it leads to."""
     sentence = sentence[:MAX_SENTENCE_CHARACTERS]
-    features = wording_features(sentence) | scoped_features(sentence)
+    features = wording_of(sentence) | scoped_features(sentence)
     for destination in list(_DESTINATION.finditer(sentence))[:_MAX_DESTINATIONS]:
         if sort := _sort_of(destination[1], destination[2]):
             features.add(f"<{destination[0].split()[0].lower()} {sort}>")
     return features
+
+
+def leads_to_brand(features: set[str]) -> bool:
+    """Return whether a sentence with these features tells of a move to a product or a firm, and to no place."""
+    return "<to brand>" in features and features.isdisjoint(("<to place>", "<in place>"))
 
 
 def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[set[str], Naming]:
@@ -99,7 +107,9 @@ def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[s
     if any(word != word.lower() and len(word) > 1 for _, word in pairwise(_WORD.findall(masked))):
         features.add(f"<{naming} with another name>")
     stems = set(tokenizer.content_stems(sentence))
-    features.add(f"<{predicate} {_describe_share(terms.names, stems)} names {_describe_share(terms.parts, stems)} parts>")
+    features.add(
+        f"<{predicate} {_describe_share(terms.names, stems)} names {_describe_share(terms.parts, stems)} parts>"
+    )
     return features, naming
 
 
@@ -123,7 +133,9 @@ def _mask(word: str, terms: ValueTerms) -> str:
 
 
 def _begin_alike(first: str, second: str) -> bool:
-    return min(len(first), len(second)) >= _MIN_SHARED_LETTERS and (first.startswith(second) or second.startswith(first))
+    return min(len(first), len(second)) >= _MIN_SHARED_LETTERS and (
+        first.startswith(second) or second.startswith(first)
+    )
 
 
 def _sort_of(first_word: str, second_word: str | None) -> str:

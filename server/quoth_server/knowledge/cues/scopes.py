@@ -17,8 +17,11 @@ NAME_MARK = "xname"
 _TOKEN = re.compile(r"[^\W_]+|[,;:.!?—–]| - ")
 _APOSTROPHES = str.maketrans("", "", "'’")
 _CLAUSE_OPENERS = frozenset(("but", "so", "because", "since", "though", "although"))
-_QUESTION_OPENERS = frozenset("how what why when where which who should can could would do does did is are has have".split())
+_QUESTION_OPENERS = frozenset(
+    "how what why when where which who should can could would do does did is are has have".split()
+)
 _MAX_PHRASE_WORDS = 3
+_OWN_WORDS = ("i", "im", "ive", "me", "we", "weve", "us", "my", "our")
 _MOODS = ("plain", "denied", "unreal", "asked")
 _PLAIN_SIGNS = ("<plain over>", "<denied over>")  # As in "no longer" and "not any more".
 
@@ -27,12 +30,16 @@ def scoped_features(sentence: str) -> set[str]:
     """Return a sentence's stems and classes of cue, each with the scope in which it stands."""
     features = set()
     person = "nobody"
+    scope_classes, cue_classes = _classes("scopes"), _classes("cues")
     for clause in _split_clauses(sentence):
         mood = "asked" if clause[0] in _QUESTION_OPENERS and "?" in sentence else "plain"
+        if mood == "asked":
+            features.add("<asks>")
         cue = ""
         is_after_name = False
-        for phrase in _join_phrases(clause):
-            scope = _classes("scopes").get(phrase)
+        phrases = list(_join_phrases(clause))
+        for phrase, stem in zip(phrases, tokenizer.stems(phrases), strict=True):
+            scope = scope_classes.get(phrase)
             if scope in ("self", "other"):
                 person = scope
             elif scope and mood == "plain":
@@ -41,26 +48,38 @@ def scoped_features(sentence: str) -> set[str]:
             if phrase == NAME_MARK:
                 is_after_name = True
                 features.add(f"<{mood} {cue} then name>")
-            elif word_class := _classes("cues").get(phrase):
+            elif word_class := cue_classes.get(phrase):
                 cue = word_class
                 features.update((f"<{cue}>", f"<{mood} {cue}>", f"<{person} {mood} {cue}>"))
                 if is_after_name:
                     features.add(f"<name then {mood} {cue}>")
             if phrase not in tokenizer.STOP_WORDS:
-                stem = tokenizer.stems([phrase])[0]
                 features.add(f"{'other' if person == 'other' and mood == 'plain' else mood}: {stem}")
     return features
 
 
 def is_unreal(features: set[str]) -> bool:
-    """Return whether a sentence with these features has words of ending, and all are denied, wished for or asked."""
+    """Return whether a sentence with these features only asks, or has words of ending that are all unreal."""
     moods = {mood for mood in _MOODS for cue in ("ends", "replaces") if f"<{mood} {cue}>" in features}
+    if "<asks>" in features and not has_cue(features):
+        return True
     return bool(moods) and "plain" not in moods and features.isdisjoint(_PLAIN_SIGNS)
+
+
+def is_of_others(features: set[str]) -> bool:
+    """Return whether a sentence with these features speaks of other people, and not of its speaker."""
+    return not features.isdisjoint(_words_for_others()) and features.isdisjoint(_OWN_WORDS)
 
 
 def has_cue(features: set[str]) -> bool:
     """Return whether a sentence with these features says in so many words that something is ended or replaced."""
     return not features.isdisjoint(("<plain ends>", "<plain replaces>", *_PLAIN_SIGNS))
+
+
+def has_cue_word(sentence: str) -> bool:
+    """Return whether a sentence has a word of ending or replacing, in whatever scope."""
+    phrases = _join_phrases(_TOKEN.findall(sentence.lower()))
+    return any(_classes("cues").get(phrase) in ("ends", "replaces") for phrase in phrases)
 
 
 def _split_clauses(sentence: str) -> Iterator[list[str]]:
@@ -77,10 +96,11 @@ def _split_clauses(sentence: str) -> Iterator[list[str]]:
 
 def _join_phrases(words: list[str]) -> Iterator[str]:
     """Yield some words, with those that make up a listed phrase joined into one."""
+    openers = _phrase_openers()
     position = 0
     while position < len(words):
         length = 1
-        if words[position] in _phrase_openers():
+        if words[position] in openers:
             lengths = range(_MAX_PHRASE_WORDS, 1, -1)
             length = next((count for count in lengths if _is_listed("_".join(words[position : position + count]))), 1)
         yield "_".join(words[position : position + length])
@@ -95,6 +115,11 @@ def _is_listed(phrase: str) -> bool:
 def general_stems() -> frozenset[str]:
     """Return the stems of the words that are too general to name a value."""
     return frozenset(tokenizer.stems(list(_classes("values"))))
+
+
+@functools.cache
+def _words_for_others() -> frozenset[str]:
+    return frozenset(word for word, scope in _classes("scopes").items() if scope == "other")
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 The classifiers know only changes in the first person. "Daniel eats fish again" is put to them as "I eats fish again".
 """
 
+import calendar
 import itertools
 import re
 
@@ -37,7 +38,7 @@ _WORDS_BY_RELATION = {
 }
 _RELATIONS = "|".join(f"(?P<{relation}>{words})" for relation, words in _WORDS_BY_RELATION.items())
 _RELATIVE = re.compile(rf"(?:\b(?:my|our) |^)(?:{_RELATIONS})\b", re.IGNORECASE)
-_NAME = regex.compile(r"(?<![\w'’])\p{Lu}\p{L}+(?: \p{Lu}\p{Ll}+){0,2}(?=['’]s |,? \p{Ll})")
+_NAME = regex.compile(r"(?<![\w'’])\p{Lu}\p{L}+(?: \p{Lu}\p{Ll}+){0,2}(?=['’]s | \p{Ll})")
 _LEADS_TO_THING = re.compile(r"\b(?:in|at|on|from|the|an?|my|our) $")
 _MAX_OTHERS = 2
 _PRONOUN = re.compile(r"\b(?:i['’]m|i['’]ve|i|my|me|s?he['’]s|s?he|his|her|him)\b", re.IGNORECASE)
@@ -69,9 +70,22 @@ def find_others(sentence: str) -> list[tuple[str, str]]:
     others = [("", str(match.lastgroup)) for match in _RELATIVE.finditer(sentence)]
     for match in _NAME.finditer(sentence):
         name = " ".join(itertools.dropwhile(_is_ordinary_word, match[0].split()))  # As in "Apparently Daniel".
-        if name and not _LEADS_TO_THING.search(sentence, 0, match.end() - len(name)):
+        if name and not _LEADS_TO_THING.search(sentence, 0, match.start()) and not _is_time(name):
             others.append((name, OWN))
+    first_word = sentence.partition(" ")[0].removesuffix("'s")
+    if first_word.islower() and value_types.is_given_name(first_word) and not is_common_word(first_word):
+        others.append((first_word, OWN))
     return list(dict.fromkeys(others))[:_MAX_OTHERS]
+
+
+def after_other_person(sentence: str) -> str:
+    """Return the rest of a sentence that opens with a relative or a given name, and otherwise nothing."""
+    if relative := _RELATIVE.match(sentence):
+        return sentence[relative.end() :]
+    name = _NAME.match(sentence)
+    first_word = name[0].split()[0] if name else ""
+    is_person = value_types.is_given_name(first_word) and not is_common_word(first_word.lower())
+    return sentence[len(first_word) :] if is_person else ""
 
 
 def in_first_person(sentence: str, subject: str, relation: str) -> str:
@@ -93,6 +107,10 @@ def in_first_person(sentence: str, subject: str, relation: str) -> str:
 
 def _swap_pronouns(text: str) -> str:
     return _PRONOUN.sub(lambda match: _SWAPPED_PRONOUNS.get(match[0].lower().replace("’", "'"), match[0]), text)
+
+
+def _is_time(name: str) -> bool:
+    return name in calendar.month_name or name in calendar.day_name
 
 
 def _is_ordinary_word(word: str) -> bool:

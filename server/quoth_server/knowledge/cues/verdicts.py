@@ -15,9 +15,12 @@ from quoth_server.index import tokenizer
 from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
 
-MIN_ENDING_SCORE = 4.2
+MIN_ENDING_SCORE = 4.8
 MIN_DOUBT_SCORE = 0.6
-_MIN_CHANCE_TO_END_A_MENTION = 0.6
+MIN_CONFIDENCE_TO_END = 0.3
+MIN_CHANCE_BY_WORDING = 0.25
+MAX_CONFIDENCE = 0.95  # The classifier is surer than this of some harmless remarks.
+_MIN_CHANCE_TO_END_A_MENTION = 0.4
 _MIN_CHANCE = 0.003
 
 
@@ -35,6 +38,8 @@ class Wording(NamedTuple):
     """Whether it says in so many words that something is ended or replaced."""
     is_unreal: bool
     """Whether its words of ending are all denied, wished for or asked about."""
+    is_of_others: bool
+    """Whether it speaks of other people, and not of the speaker."""
 
 
 class Pairing(NamedTuple):
@@ -57,7 +62,9 @@ class Pairing(NamedTuple):
         """Return whether the change ends the fact."""
         naming = self.wording.naming
         is_told_apart = self.is_sole or naming is Naming.NAMED or (self.is_decision and naming is Naming.PARTLY)
-        return is_told_apart and not self.wording.is_unreal and self.ending_score() >= MIN_ENDING_SCORE
+        is_plain = not self.wording.is_unreal and self.wording.ends >= MIN_CHANCE_BY_WORDING
+        is_plain &= self.confidence >= MIN_CONFIDENCE_TO_END and not self.wording.is_of_others
+        return is_told_apart and is_plain and self.ending_score() >= MIN_ENDING_SCORE
 
     def raises_doubt(self) -> bool:
         """Return whether the change may have ended the fact."""
@@ -67,7 +74,7 @@ class Pairing(NamedTuple):
         """Return how far the change is from a harmless remark."""
         wording = self.wording
         return (
-            0.8 * _log_odds(self.confidence)
+            0.8 * _log_odds(min(self.confidence, MAX_CONFIDENCE))
             + 0.7 * _log_odds(wording.ends)
             + 5.0 * self.closeness
             + 1.5 * self.is_main_matter
@@ -106,12 +113,13 @@ def weigh_wording(sentence: str, predicate: str, terms: ValueTerms) -> Wording:
         changes=1 - chances[ChangeLabel.LEAVES],
         has_cue=scopes.has_cue(features),
         is_unreal=scopes.is_unreal(features),
+        is_of_others=scopes.is_of_others(features),
     )
 
 
 def ends_what_it_mentions(confidence: float, wording: Wording) -> bool:
     """Return whether a change ends a value that the rules found in its own sentence."""
-    return not wording.is_unreal and min(confidence, wording.ends) >= _MIN_CHANCE_TO_END_A_MENTION
+    return not wording.is_unreal and confidence * wording.ends >= _MIN_CHANCE_TO_END_A_MENTION
 
 
 def _log_odds(chance: float) -> float:

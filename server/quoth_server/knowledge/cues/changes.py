@@ -1,0 +1,134 @@
+"""Find the sentences of a record that may end something, and the matters that they are on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from quoth_server import dates
+from quoth_server.classifiers.fact_classifiers import ChangeLabel, load_fact_classifiers
+from quoth_server.domain.claims import Claim, ClaimAction, FactKind, Statement
+from quoth_server.domain.times import Days
+from quoth_server.index.chunker import Span
+from quoth_server.knowledge.cues import scopes, sincerity, subjects, verdicts
+from quoth_server.knowledge.cues.features import MAX_SENTENCE_CHARACTERS, change_features, leads_to_brand, value_terms
+from quoth_server.knowledge.cues.matters import MATTERS, Matter, matter_of
+from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
+
+MIN_PROMISE = 0.15
+MIN_CONFIDENCE = 0.05
+_MIN_MATTER_CHANCE = 0.08
+_HINT_WEIGHT = 0.5
+_DECISION_CONFIDENCE = 0.5
+_SENTENCES_AT_EACH_END = 12  # The middle of a longer record was pasted.
+_LONG_SENTENCE_CHARACTERS = 50
+_CLAUSE_JOINT = re.compile(r"(?:[,;:] (?:and |but |so )?| (?:because|since|so|but|now that|which|and(?= (?:I|we)\b)) )")
+_CONDITION = re.compile(r"\b(?:if|unless|dreamt?|dreamed|imagine|suppose|said|says|told|heard|read)\b", re.IGNORECASE)
+_MATTERS_SHARED_WITH_OTHERS = (Matter.PARTNER, Matter.PET)
+_LISTENER = re.compile(r"\byou(?:r|rs)?\b", re.IGNORECASE)
+_SPEAKER = re.compile(r"\b(?:i|me|we|us|my|our|mine)\b", re.IGNORECASE)
+
+
+class FoundChange(NamedTuple):
+    """A sentence that may end something."""
+
+    words: Candidate
+    matters: tuple[Matter, ...]
+    """The likeliest first."""
+    confidence: float
+    when: Days | None = None
+
+
+def change_candidates(passage: Passage) -> list[Candidate]:
+    """Return the sentences that may be changes, once as the speaker's and once for each other whom they name."""
+    sentences = dict.fromkeys(
+        (*passage.sentences[:_SENTENCES_AT_EACH_END], *passage.sentences[-_SENTENCES_AT_EACH_END:])
+    )
+    candidates = []
+    for span in (span for sentence in sentences for span in _spans_to_judge(passage.text, sentence)):
+        words = passage.text[slice(*span)]
+        candidates.append(Candidate(span, words, change_features(words, passage.wording_of)))
+        for subject, relation in subjects.find_others(words):
+            own_words = subjects.in_first_person(words, subject, relation)
+            candidates.append(Candidate(span, own_words, change_features(own_words), subject, relation))
+    return passage.promising(candidates, load_fact_classifiers().plain.change, MIN_PROMISE)
+
+
+def _spans_to_judge(text: str, sentence: Span) -> Iterator[Span]:
+    """Yield a sentence unless it is only about the listener, and of a long one also each clause that tells of an end.
+
+    News that is given in passing would be lost among the other words.
+    """
+    start, end = sentence[0], min(sentence[1], sentence[0] + MAX_SENTENCE_CHARACTERS)
+    words = text[start:end]
+    has_cue_word = scopes.has_cue_word(words)
+    if has_cue_word or _SPEAKER.search(words) or not _LISTENER.search(words):
+        yield start, end
+    if has_cue_word and len(words) >= _LONG_SENTENCE_CHARACTERS and not _CONDITION.search(words):
+        edges = [start, *(edge for joint in _CLAUSE_JOINT.finditer(text, start, end) for edge in joint.span()), end]
+        for clause in zip(edges[::2], edges[1::2], strict=True):
+            clause_words = text[slice(*clause)]
+            if len(edges) > 2 and clause_words.count(" ") > 1 and scopes.has_cue_word(clause_words):
+                yield clause
+
+
+def find_changes(
+    passage: Passage, candidates: Sequence[Candidate], judges: Judges, today: date
+) -> Iterator[FoundChange]:
+    """Yield those of some candidates that may end something, and that may be meant."""
+    if not candidates:
+        return
+    chances = judges.chances(judges.classifiers.change, candidates)
+    confidences = chances[:, ChangeLabel.ENDS] + _HINT_WEIGHT * chances[:, ChangeLabel.HINTS]
+    for candidate, confidence in zip(candidates, confidences.tolist(), strict=True):
+        start, end = candidate.span
+        if confidence < MIN_CONFIDENCE:
+            continue
+        meant = sincerity.chance_of_being_meant(passage, start, judges)
+        if meant < sincerity.MIN_MEANT_CHANGE:
+            continue
+        if meant < sincerity.MIN_MEANT:
+            confidence = min(confidence, verdicts.MIN_CONFIDENCE_TO_END / 2)
+        if matters := _matters_of(candidate, judges):
+            mentions = dates.find(passage.text[start:end], today)
+            is_dated = len(mentions) == 1 and mentions[0].days.first <= today
+            yield FoundChange(candidate, matters, confidence, mentions[0].days if is_dated else None)
+
+
+def _matters_of(candidate: Candidate, judges: Judges) -> tuple[Matter, ...]:
+    """Return the matters of a change. Someone else's news can end only the speaker's ties to them."""
+    chances = judges.chances(judges.classifiers.matter, [candidate])[0]
+    matters = tuple(MATTERS[label] for label in np.argsort(-chances) if chances[label] >= _MIN_MATTER_CHANCE)
+    if leads_to_brand(candidate.features):  # "I moved to Figma."
+        matters = tuple(matter for matter in matters if matter is not Matter.HOME)
+    is_the_speakers = not candidate.subject and candidate.relation == subjects.OWN
+    if is_the_speakers and (rest := subjects.after_other_person(candidate.text)) and not _SPEAKER.search(rest):
+        return tuple(matter for matter in matters if matter in _MATTERS_SHARED_WITH_OTHERS)
+    return matters
+
+
+def ends_what_it_mentions(change: FoundChange, statement: Statement) -> bool:
+    """Return whether a statement is only the mention of what its sentence ends, as in "We lost our beagle"."""
+    start, end = change.words.span
+    if not (start < statement.end and statement.start < end) or change.words.subject != statement.subject:
+        return False
+    is_mentioned = re.search(rf"\b(?:my|our|the) {re.escape(statement.value)}", change.words.text, re.IGNORECASE)
+    if not (is_mentioned and statement.holds and matter_of(statement.predicate)) or statement.event:
+        return False
+    wording = verdicts.weigh_wording(change.words.text, statement.predicate, value_terms([statement.value]))
+    return verdicts.ends_what_it_mentions(change.confidence, wording)
+
+
+def with_decisions(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
+    """Return some changes with the sentence of each decision among them, since any decision may replace another."""
+    by_place = {(change.words.span[0], change.words.subject, change.words.relation): change for change in changes}
+    for claim in stated:
+        if claim.kind is FactKind.DECISION and claim.action is ClaimAction.STATE:
+            place = (claim.start, "", subjects.OWN)
+            span = (claim.start, min(claim.end, claim.start + MAX_SENTENCE_CHARACTERS))
+            found = by_place.get(place) or FoundChange(Candidate(span, "", set()), (), confidence=0)
+            matters = tuple(dict.fromkeys((Matter.CHOICE, *found.matters)))
+            by_place[place] = FoundChange(found.words, matters, max(found.confidence, _DECISION_CONFIDENCE))
+    return list(by_place.values())

@@ -1,0 +1,94 @@
+"""Find the words that say how other words are meant, such as "let's role-play" and "sorry, I meant mango"."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from quoth_server.classifiers.fact_classifiers import FRAMES, load_fact_classifiers
+from quoth_server.domain.claims import Frame
+from quoth_server.index.chunker import Span
+from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
+
+MAX_FRAME_CHARACTERS = 300
+
+MIN_PROMISE = 0.1
+MIN_CHANCE = {
+    Frame.OPENS_PLAY: 0.3,
+    Frame.CLOSES_PLAY: 0.3,
+    Frame.ANNOUNCES: 0.25,
+    Frame.DISOWNS: 0.2,
+    Frame.CORRECTS: 0.12,
+}
+_SENTENCES_AT_EACH_END = 2
+
+
+class FoundFrame(NamedTuple):
+    """Words that frame other turns."""
+
+    frame: Frame
+    span: Span
+    confidence: float
+
+
+class Framing(NamedTuple):
+    """What the frames of one record do."""
+
+    of_other_turns: list[FoundFrame]
+    """Each kind of frame is here at most once."""
+    unmeant: list[Span]
+    """The parts of the record itself that they cover."""
+
+    def covers(self, position: int) -> bool:
+        """Return whether the words at an offset of the record are not meant."""
+        return any(start <= position < end for start, end in self.unmeant)
+
+
+def frame_candidates(passage: Passage, *, is_own: bool) -> list[Candidate]:
+    """Return the words that may be a frame: the whole text, and of a person's also its first and last sentences."""
+    sentences = passage.sentences
+    if not sentences:
+        return []
+    spans = [*sentences[:_SENTENCES_AT_EACH_END], *sentences[-_SENTENCES_AT_EACH_END:]] if is_own else []
+    spans.append((sentences[0][0], sentences[-1][1]))
+
+    candidates = []
+    for start, end in dict.fromkeys(spans):
+        if end - start <= MAX_FRAME_CHARACTERS:
+            words = passage.text[start:end]
+            candidates.append(Candidate((start, end), words, passage.wording_of(words)))
+    return passage.promising(candidates, load_fact_classifiers().plain.frame, MIN_PROMISE)
+
+
+def find_frames(passage: Passage, candidates: Sequence[Candidate], judges: Judges, *, is_own: bool) -> Framing:
+    """Return what those of some candidates that are frames do to their own record and to others."""
+    if not candidates:
+        return Framing([], [])
+    of_other_turns: dict[Frame, FoundFrame] = {}
+    unmeant: list[Span] = []
+    spent: set[Frame] = set()  # The kinds that have found what they are about within the record.
+    chances = judges.chances(judges.classifiers.frame, candidates).tolist()
+    for candidate, (_, *frame_chances) in zip(candidates, chances, strict=True):
+        for frame, chance in zip(FRAMES, frame_chances, strict=True):
+            looks_back = frame in (Frame.DISOWNS, Frame.CORRECTS)
+            if chance < MIN_CHANCE[frame] or frame in spent or (looks_back and not is_own):
+                continue
+            if covered := _covered_within(passage, frame, candidate.span):
+                unmeant.append(covered)
+                spent.add(frame)
+            if not covered or frame is Frame.OPENS_PLAY:
+                of_other_turns.setdefault(frame, FoundFrame(frame, candidate.span, chance))
+    return Framing(list(of_other_turns.values()), unmeant)
+
+
+def _covered_within(passage: Passage, frame: Frame, span: Span) -> Span | None:
+    """Return the part of its own record that a frame covers, if any."""
+    start, end = span
+    number = passage.sentence_number_at(start)
+    if frame is Frame.OPENS_PLAY:
+        return start, len(passage.text)
+    if frame is Frame.ANNOUNCES and end < passage.sentences[-1][1]:
+        return end, len(passage.text)
+    if frame is Frame.DISOWNS and number:
+        return 0, start
+    if frame is Frame.CORRECTS and number:
+        return passage.sentences[number - 1]
+    return None
