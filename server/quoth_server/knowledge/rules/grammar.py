@@ -12,7 +12,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quoth_server.knowledge.rules.beginnings import Beginnings
+from quoth_server.knowledge.rules.beginnings import MAX_LENGTH, Beginnings
+from quoth_server.knowledge.rules.linker import Linker
 
 _FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.glob("*/*.toml"))]
 
@@ -37,7 +38,6 @@ SPELLINGS: dict[str, str] = _merge_tables("spellings")
 """The standard form of each word that can become part of a predicate's name, such as "mother" for "mum"."""
 
 _MAX_UNGROUPED_CHOICES = 12
-_REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _AUXILIARY_AND_REST = re.compile(r"(?:(have been|have|be|will) )?(.*)")
 
 
@@ -135,17 +135,15 @@ class RuleSet:
             for beginning in _BEGINNINGS.of(rule.source):
                 ranks_by_beginning.setdefault(beginning, set()).add(rank)
         self._ranks_by_beginning = ranks_by_beginning
-        self._longest_beginning = re.compile(_any_of(map(re.escape, ranks_by_beginning)))
         self._patterns_at = functools.cache(self._compile_patterns)
 
     def match(self, lower: str, position: int) -> list[RuleMatch]:
         """Return each rule that matches the lower-case text at `position`, in the files' order with fallbacks last."""
-        beginning = self._longest_beginning.match(lower, position)
-        assert beginning  # The empty one always matches.
+        beginning = lower[position : position + MAX_LENGTH]
+        while beginning not in self._ranks_by_beginning:  # The empty one always is.
+            beginning = beginning[:-1]
         return [
-            (rule, match)
-            for rule, pattern in self._patterns_at(beginning[0])
-            if (match := pattern.match(lower, position))
+            (rule, match) for rule, pattern in self._patterns_at(beginning) if (match := pattern.match(lower, position))
         ]
 
     def gate(self) -> str:
@@ -172,7 +170,7 @@ def get_pattern(source: str) -> re.Pattern[str]:
 
     Each is compiled on first use, so that a command that extracts nothing does not wait for it.
     """
-    return re.compile(_expand_references(source))
+    return _LINKER.compile(source)
 
 
 @functools.cache
@@ -211,24 +209,17 @@ def _join(value: Any) -> Any:
     return "|".join(value) if isinstance(value, list) else value
 
 
-def _expand_references(source: str) -> str:
-    return _REFERENCE.sub(lambda reference: _expand_name(reference[1]), source)
-
-
-@functools.cache
-def _expand_name(name: str) -> str:
-    """Return the regular expression for a named piece or word list."""
-    if name in _LISTS:
-        return f"(?:{_any_of(get_word_list(name))})"
-    return f"(?:{_expand_references(_look_up(name))})"
-
-
 def _look_up(name: str) -> str:
-    """Return the pattern of a named piece or word list, with its references still in it."""
-    return "|".join(get_word_list(name)) if name in _LISTS else str(_join(_LISTS_AND_PIECES[name]))
+    """Return the pattern of a named piece, word list or gate, with its references still in it."""
+    if name == "opening_gate":
+        return rules_at("opening").gate()
+    if name == "subjectless_gate":
+        return "|".join(verb_rules("none", auxiliary).gate() for auxiliary in ("", "be"))
+    return _any_of(get_word_list(name)) if name in _LISTS else str(_join(_LISTS_AND_PIECES[name]))
 
 
 _BEGINNINGS = Beginnings(_look_up)
+_LINKER = Linker(_look_up)
 
 
 def _any_of(choices: Iterable[str], levels: int = 2) -> str:

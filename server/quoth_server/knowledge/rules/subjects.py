@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from quoth_server.knowledge.rules.clauses import SourceText
-from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern, rules_at, verb_rules
+from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern
 from quoth_server.knowledge.value_types import words as word_uses
 
 NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
@@ -211,9 +211,8 @@ def _head_patterns() -> list[re.Pattern[str]]:
     They begin with a literal or a set, which `re` skips to several times faster than it tries a pattern. Their last
     group tells whether the clause has a pronoun, or else whether a rule might fit it.
     """
-    opening = rf"my |our |{{speaker_phrase}}|{{as_speaker}}|{{elder}}|{rules_at('opening').gate()}"
-    verbs = "|".join(verb_rules("none", auxiliary).gate() for auxiliary in ("", "be"))
-    fits = rf"{opening}|(?(sentence)(?:{{adverb}} ){{0,2}}+(?:been |have |am |{verbs})|(?!))"
+    opening = "my |our |{speaker_phrase}|{as_speaker}|{elder}|{opening_gate}"
+    fits = opening + "|(?(sentence)(?:{adverb} ){0,2}+(?:been |have |am |{subjectless_gate})|(?!))"
     head = (
         r"(?P<sentence>(?<![^.!?\n]))?+ {0,3}+(?:[-*•] )?(?P<lead_in>(?>{lead}))(?=[\w@])"
         rf"(?:(?P<pronoun>{{speaker}})|(?={fits})(?P<fits>)|)"
