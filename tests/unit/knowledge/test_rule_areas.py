@@ -12,6 +12,23 @@ def found_in(text):
     return "; ".join(describe(statement) for statement in checked if statement)
 
 
+LEAD_INS_AND_CORRECTIONS = """
+    Forgot to say, I'm allergic to latex => allergic_to latex
+    Small correction to what I said before: I'm from Montenegro => comes_from Montenegro
+    Quick thing: I drive a Camry => drives a Camry
+    Well, technically I work at Brisk => works_at Brisk
+    ok that's a lie, I work as a draughtsman => works_as draughtsman
+    in the middle of all that we moved to Turin => lives_in Turin
+    I retrained and work as a paralegal now => works_as paralegal
+    Callum lives in Inverness => Callum: lives_in Inverness
+    Also I work at Brisk => works_at Brisk (adds)
+    picked up a second job, I work at Brisk on sundays now => works_at Brisk (adds)
+    I still have that job but I work at Brisk on Fridays now => works_at Brisk (adds)
+    I quit my second job, I work at Brisk now => works_at Brisk
+    scrap redis, going with SQS => decided SQS
+    Use RQ, replacing Dramatiq => decided RQ
+    I know a guitar tech, Joe, who works at Brisk => Joe: works_at Brisk
+"""
 FAMILY_AND_PETS = """
     my wife ana and i went out => married_to ana
     What should I cook for my husband? => marital_status married
@@ -146,6 +163,7 @@ AS_IN_CHAT = """
 STATED = [
     row
     for rows in (
+        LEAD_INS_AND_CORRECTIONS,
         FAMILY_AND_PETS,
         HEALTH_AND_DIET,
         PASTIMES_AND_BELONGINGS,
@@ -204,6 +222,14 @@ NOT_STATED = """
     I plan to keep that in mind.
     I'll check out those playlists, thanks!
     Python will raise an error.
+    I live in isolation.
+    I'm between jobs.
+    6 years old is pretty young for a cat
+    He said, I live in Tartu.
+    Her exact words: I live in Tartu.
+    At noon Tom: I live in Tartu.
+    My goal for next year: I live in Tartu.
+    In my dreams, I live in Tartu.
 """.strip().split("\n    ")
 
 

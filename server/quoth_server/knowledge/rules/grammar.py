@@ -108,6 +108,7 @@ class ClaimRule(NamedTuple):
     needs: str = ""
     unless: str = ""
     adds: str = ""
+    adds_after: str = ""
     ends: bool = False
     denied: str = ""
     negative: bool = False

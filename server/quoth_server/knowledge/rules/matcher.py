@@ -19,6 +19,7 @@ _MAX_STATEMENTS = 50
 _MAX_MENTIONS = 500  # Places in one text at which "my" or "our" is looked at.
 _MAX_VERBS_PER_SUBJECT = 4
 _MAX_SUBJECT_CHARACTERS = 80
+_EARLIER_CHARACTERS_READ = 100
 _UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )(?! like )"
 _MY_AND_OUR = (re.compile(r"my (?<!\wmy )"), re.compile(r"our (?<!\wour )"))  # Quicker apart than joined.
 _NEVER_BESIDE = ("name", "age", "birthday", "diet", "comes_from", "marital_status", "married_to")
@@ -280,6 +281,9 @@ def _is_added(text: SourceText, clause: _Clause, rule: ClaimRule, value: Span) -
     start, end = value
     sentence_start, sentence_end = text.sentence_at(clause.head.start)
     if rule.adds and get_pattern(rule.adds).match(text.lower, clause.head.lead_in_start, sentence_end):
+        return True
+    earliest = max(0, clause.head.start - _EARLIER_CHARACTERS_READ)
+    if rule.adds_after and get_pattern(rule.adds_after).search(text.lower, earliest, clause.head.start):
         return True
     return bool(
         get_pattern("{also_before}").search(text.lower, clause.head.start, start)

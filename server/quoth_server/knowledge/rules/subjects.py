@@ -25,6 +25,7 @@ _WORD_BEFORE_VERB = (
     r"| (?P<denied>{denial})| (?P<no_longer>no longer)| (?P<used_to>used to)| {adverb})(?= )"
 )
 _MAX_WORDS_BEFORE_VERB = 6
+_MAX_WORD_CHARACTERS = 30
 _AUXILIARIES = ("", "be", "have", "have been", "will")
 _NEGATIONS = ("denied", "no_longer", "used_to")
 _EARLIER_CHARACTERS_READ = 200
@@ -84,8 +85,15 @@ def find_heads(text: SourceText) -> list[ClauseHead]:
             may_open=match.lastgroup == "fits",
         )
         for start, match in sorted(match_by_start.items())
-        if match.lastgroup != "lead_in" or name_and_verb.match(text.original, start)
+        if (match.lastgroup != "lead_in" or name_and_verb.match(text.original, start))
+        and not (match[0].startswith(":") and _follows_name(text, match.start() - 1))
     ]
+
+
+def _follows_name(text: SourceText, colon: int) -> bool:
+    """Return whether a colon follows a word with a capital, which may name who speaks next: "At noon Tom: I"."""
+    word = text.original[max(0, colon - _MAX_WORD_CHARACTERS) : colon].rpartition(" ")[2]
+    return not word.islower() or word_uses.is_given_name(word)
 
 
 def parse_subject(text: SourceText, head: ClauseHead) -> Subject | None:

@@ -22,6 +22,7 @@ _LARGE_CITY = 1_000_000
 _NEARBY_CHARACTERS = 120
 _ORIGIN = re.compile(r"\b(?:from|off|instead of) (?:the )?([\w.+#'’-]+(?: (?!to\b)[\w.+#'’-]+){0,2})", re.IGNORECASE)
 _ENDS_AS_POSSESSIVE = re.compile(r"['’]s$")
+_ENDS_AS_ABSTRACT_NOUN = re.compile(r"(?:ness|tion|sion|ment|[^c]ity|(?<!town)ship)s?$")
 _TIME = re.compile(
     r"\d{1,4}(?: \d\d)? ?(?:am|pm|oclock)?|(?:\d+|an?|two|three|half an?) (?:hour|day|week|month|year)s?"
 )
@@ -149,6 +150,8 @@ def _judge_unknown_place(value: _Value) -> float:
     """Judge a name that the gazetteer lacks, which may be a village or a neighbourhood."""
     parts = value.key.split()
     if words.is_brand(value.key) or value.key in get_list("teams") or _ENDS_AS_POSSESSIVE.search(value.text):
+        return WRONG
+    if _ENDS_AS_ABSTRACT_NOUN.search(value.key):
         return WRONG
     if parts[-1] in get_list("not_places") or parts[-1] in get_list("organisations"):
         return WRONG
