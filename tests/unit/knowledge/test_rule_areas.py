@@ -29,6 +29,16 @@ LEAD_INS_AND_CORRECTIONS = """
     Use RQ, replacing Dramatiq => decided RQ
     I know a guitar tech, Joe, who works at Brisk => Joe: works_at Brisk
 """
+RUN_ON_AND_IN_PASSING = """
+    im 34 i live in oslo i work as a nurse => age 34; lives_in oslo; works_as nurse
+    hi im Sam im from Leeds => name Sam; comes_from Leeds
+    hey there I live in Oslo => lives_in Oslo
+    I'm glad I moved to Oslo => lives_in Oslo
+    I just found out that I have asthma => has_condition asthma
+    I've been on a theater kick lately => likes theater
+    I've tried pho before and loved it. => likes pho
+    What goes with my black boots, which I bought online? => owns black boots
+"""
 FAMILY_AND_PETS = """
     my wife ana and i went out => married_to ana
     What should I cook for my husband? => marital_status married
@@ -164,6 +174,7 @@ STATED = [
     row
     for rows in (
         LEAD_INS_AND_CORRECTIONS,
+        RUN_ON_AND_IN_PASSING,
         FAMILY_AND_PETS,
         HEALTH_AND_DIET,
         PASTIMES_AND_BELONGINGS,
@@ -223,6 +234,9 @@ NOT_STATED = """
     I'll check out those playlists, thanks!
     Python will raise an error.
     I live in isolation.
+    If I'm vegan I live in Tartu.
+    I'm not glad I moved to Tartu.
+    I love the book I bought yesterday.
     I'm between jobs.
     6 years old is pretty young for a cat
     He said, I live in Tartu.

@@ -18,12 +18,23 @@ from quoth_server.knowledge.rules.subjects import ClauseHead, Subject, Verb
 _MAX_STATEMENTS = 50
 _MAX_MENTIONS = 500  # Places in one text at which "my" or "our" is looked at.
 _MAX_VERBS_PER_SUBJECT = 4
+_MAX_RUN_ON_CLAUSES = 5
 _MAX_SUBJECT_CHARACTERS = 80
 _EARLIER_CHARACTERS_READ = 100
 _UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )(?! like )"
 _MY_AND_OUR = (re.compile(r"my (?<!\wmy )"), re.compile(r"our (?<!\wour )"))  # Quicker apart than joined.
 _NEVER_BESIDE = ("name", "age", "birthday", "diet", "comes_from", "marital_status", "married_to")
 """The predicates of which nobody has two values at once, whatever "also" may suggest."""
+_COMPLETE_WITH_VALUE = (
+    *_NEVER_BESIDE,
+    "lives_in",
+    "works_at",
+    "works_as",
+    "allergic_to",
+    "has_condition",
+    "has_children",
+)
+"""The predicates after whose value an "I" begins a new clause. In "I love the book I bought" it does not."""
 _SPEAKER = Subject("i", end=0)
 
 
@@ -62,18 +73,36 @@ def extract_statements(text: str, today: date) -> list[Statement]:
 def _find_statements(text: SourceText, today: date) -> Iterator[_Found]:
     """Try the rules at the head of each clause, and then at each "my" and "our"."""
     for head in subjects.find_heads(text):
-        found = []
-        if subject := subjects.parse_subject(text, head):
-            verb = subjects.parse_verb(text, subject.end, subject.kind)
-            found = _follow_verbs(text, _Clause(head, subject, verb), today) if verb else []
-        if head.may_open:
-            found += _find_at_opening(text, head, today)
-            found = found or _find_without_subject(text, head, today)
-        yield from found
+        yield from _follow_run_on_clauses(text, head, today)
 
     for word in _MY_AND_OUR:
         for mention in itertools.islice(word.finditer(text.lower), _MAX_MENTIONS):
             yield from _find_at_mention(text, mention.start(), today)
+
+
+def _follow_run_on_clauses(text: SourceText, head: ClauseHead, today: date) -> Iterator[_Found]:
+    """Read a clause, and those that follow with no mark between them, as in "I live in Oslo I work at Brisk"."""
+    for _ in range(_MAX_RUN_ON_CLAUSES):
+        found = _find_at_head(text, head, today)
+        if not found:
+            return
+        yield from found
+        statement, value_end = max(found, key=lambda result: result.value_end)
+        gap = get_pattern("{run_on_gap}").match(text.lower, value_end)
+        if not gap or statement.predicate not in _COMPLETE_WITH_VALUE:
+            return
+        head = ClauseHead(gap.end(), gap.end(), pronoun=gap["pronoun"])
+
+
+def _find_at_head(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
+    found = []
+    if subject := subjects.parse_subject(text, head):
+        verb = subjects.parse_verb(text, subject.end, subject.kind)
+        found = _follow_verbs(text, _Clause(head, subject, verb), today) if verb else []
+    if head.may_open:
+        found += _find_at_opening(text, head, today)
+        found = found or _find_without_subject(text, head, today)
+    return found
 
 
 def _follow_verbs(text: SourceText, clause: _Clause, today: date) -> list[_Found]:
