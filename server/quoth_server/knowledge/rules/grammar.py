@@ -37,7 +37,7 @@ _RULES = [entry for file in _FILES for entry in file.get("rules", ())]
 SPELLINGS: dict[str, str] = _merge_tables("spellings")
 """The standard form of each word that can become part of a predicate's name, such as "mother" for "mum"."""
 
-_MAX_UNGROUPED_CHOICES = 12
+_MAX_UNGROUPED_CHOICES = 8
 _AUXILIARY_AND_REST = re.compile(r"(?:(have been|have|be|will) )?(.*)")
 
 
@@ -223,7 +223,7 @@ _BEGINNINGS = Beginnings(_look_up)
 _LINKER = Linker(_look_up)
 
 
-def _any_of(choices: Iterable[str], levels: int = 2) -> str:
+def _any_of(choices: Iterable[str], levels: int = 3) -> str:
     """Return a regular expression that matches any of the choices, and tries longer ones first.
 
     The choices are grouped by their first letters, since `re` tries each branch in turn.

@@ -80,18 +80,20 @@ def _find_statements(text: SourceText, today: date) -> Iterator[_Found]:
             yield from _find_at_mention(text, mention.start(), today)
 
 
-def _follow_run_on_clauses(text: SourceText, head: ClauseHead, today: date) -> Iterator[_Found]:
+def _follow_run_on_clauses(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
     """Read a clause, and those that follow with no mark between them, as in "I live in Oslo I work at Brisk"."""
+    all_found: list[_Found] = []
     for _ in range(_MAX_RUN_ON_CLAUSES):
         found = _find_at_head(text, head, today)
         if not found:
-            return
-        yield from found
+            break
+        all_found += found
         statement, value_end = max(found, key=lambda result: result.value_end)
         gap = get_pattern("{run_on_gap}").match(text.lower, value_end)
         if not gap or statement.predicate not in _COMPLETE_WITH_VALUE:
-            return
+            break
         head = ClauseHead(gap.end(), gap.end(), pronoun=gap["pronoun"])
+    return all_found
 
 
 def _find_at_head(text: SourceText, head: ClauseHead, today: date) -> list[_Found]:
