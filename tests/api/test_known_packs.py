@@ -32,7 +32,8 @@ def test_a_superseded_quote_is_marked_and_the_current_fact_cites_its_source(scop
     pack = scope.recall("Where does Alice live?", budget=500)
     assert f"I live in Berlin. (superseded by [{citation_number(pack, lisbon)}])\n" in pack.prompt
     assert "last week. (last week = 2026-06-01 to 06-07)\n" in pack.prompt
-    assert f"## Facts\n- Alice lives_in Lisbon, since 2026-06-01 [{citation_number(pack, lisbon)}]\n" in pack.prompt
+    line = f"- Alice lives_in Lisbon, since 2026-06-01, last stated 2026-06-10 [{citation_number(pack, lisbon)}]"
+    assert f"## Facts\n{line}\n" in pack.prompt
     assert [(item.record_id, item.superseded_by) for item in pack.evidence if item.superseded] == [(berlin, lisbon)]
     assert [fact.value for fact in pack.facts] == ["Lisbon"]
 
@@ -64,7 +65,7 @@ def test_a_fact_that_has_ended_shows_in_a_small_pack(scope):
     began, ended = store_among_filler(scope, ("I enjoy rowing.", day(1)), ("I no longer enjoy rowing.", day(6)))
     pack = scope.recall("Does Alice like rowing?", budget=500)
     cites = f"[{citation_number(pack, began)}][{citation_number(pack, ended)}]"
-    assert f"- Alice likes rowing, 2026-01-10 to 2026-06-10, ended {cites}\n" in pack.prompt
+    assert f"- Alice likes rowing, 2026-01-10 to 2026-06-10, last stated 2026-01-10, ended {cites}\n" in pack.prompt
     assert [(fact.valid_to, fact.status) for fact in pack.facts] == [(day(6), "superseded")]
 
 

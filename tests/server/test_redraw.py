@@ -12,7 +12,6 @@ from quoth.plugins import Statement
 from quoth_server.admin import verify
 from quoth_server.domain.claims import ClaimAction
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.cues import endings, reading
 from quoth_server.store import redraws
 from support.harness import eventually
 from support.samples import MONDAY
@@ -103,13 +102,10 @@ def test_a_deleted_fact_stays_deleted(folder):
             assert not any(word in repr(folder.stored_claims(name)) for word in ("Bergen", "walnuts"))
 
 
-def test_deleting_a_fact_erases_the_cue_in_its_sentence_and_what_that_ended_stays_ended(folder, monkeypatch):
-    # The sentence says two things, so the classifiers are unsure of it.
-    monkeypatch.setattr(reading, "MIN_CHANGE", 0)
-    monkeypatch.setattr(endings, "MIN_END", 0)
+def test_deleting_a_fact_erases_the_cue_in_its_sentence_and_what_that_ended_stays_ended(folder):
     with folder.open() as memory:
         scope = memory.scope("s")
-        _, cue_record = write(scope, "I work at Orbis.", "Orbis fired me and I live in Bergen.")
+        _, cue_record = write(scope, "I work at Orbis.", "I quit Orbis and I live in Bergen now.")
         job = fact_with(scope, "Orbis")
         assert list(job.ended_by) == [cue_record]
 
@@ -158,11 +154,11 @@ def test_a_later_release_draws_again_and_keeps_ids_uses_edits_and_a_plug_ins_cla
         def extract(self, record):
             return [Statement("likes", "rooibos", record.text)] if "Rooibos" in record.text else []
 
-    def earlier_rules(record, keep_meant):
+    def earlier_rules(record, statements):
         """Miss one sentence and one wording, cut a value too late, and find one that is wrong."""
         if "Welsh" in record.text or "employer" in record.text:
             return []
-        claims = extract_by_rules(record, keep_meant)
+        claims = extract_by_rules(record, statements)
         misread = {"walnuts": "walnuts sadly", "Bergen": "Figma"}
         return [claim._replace(value=misread.get(claim.value, claim.value)) for claim in claims]
 

@@ -247,6 +247,13 @@ async def fill_every_scoped_table(database):
     members = await summaries.get_members(database, scope, [1])
     await summaries.save(database, scope.id, members, {1: Summary(theme=1, lines=())}, revision=0)
     await consolidation.begin_pass(database, scope.id, last_claim=0, contradicted_themes=[1])
+
+    def add_tombstone_and_redraw(conn):
+        conn.execute(tables.claim_tombstones.insert().values(scope_id=scope.id, record_seq=1, start=0, end=1))
+        outdated = {"first_seq": 1, "last_seq": 1, "drawing_version": 1, "queued": False}
+        conn.execute(tables.redraws.insert().values(scope_id=scope.id, **outdated))
+
+    await database.write(add_tombstone_and_redraw)
     return scope
 
 

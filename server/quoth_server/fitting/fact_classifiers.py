@@ -119,7 +119,7 @@ def _frame_examples(
         passage.text for passage in passages if passage.label == MEANT and len(passage.text) <= _MAX_TURN_CHARACTERS
     ]
     texts += [line.text for line in later_words if line.mark == "keep"]
-    texts = random.Random(0).sample(texts, _OTHER_TURNS) + fact_examples.read_statements()
+    texts = random.Random(0).sample(texts, min(len(texts), _OTHER_TURNS)) + fact_examples.read_statements()
 
     labelled = fact_examples.read_turns() + [Example(text, wording_features(text), NO_FRAME) for text in texts]
     unlabelled = [Example(text, wording_features(text), NO_FRAME) for text in sentences]

@@ -244,7 +244,7 @@ def ending_examples(lines: Sequence[LaterWords]) -> list[Example]:
         for other in generator.sample(same_matter, min(len(same_matter), _LINES_FROM_SAME_MATTER)):
             if (label := _label_across_groups(fact, other)) is not None:
                 examples.append(_beside(fact, other.in_first_person, label))
-        for other in generator.sample(others, _LINES_FROM_OTHER_MATTERS):
+        for other in generator.sample(others, min(len(others), _LINES_FROM_OTHER_MATTERS)):
             if other.matter is not fact.matter:
                 examples.append(_beside(fact, other.in_first_person, ChangeLabel.LEAVES))
     return examples

@@ -141,20 +141,22 @@ def _stored_vectors(record: StoredRecord, embeddings: Embeddings, dimensions: in
 
 def _claims_of(reading: _Reading, judges: Judges) -> Iterator[Claim]:
     record, passage = reading.record, reading.passage
-    framing = frames.find_frames(passage, reading.frame_candidates, judges, is_own=reading.is_own)
+    statements = extraction.find_statements(record)
+    # A record that only states things frames nothing, however like a frame it looks.
+    frame_candidates = [] if sincerity.is_bare(record.text, statements) else reading.frame_candidates
+    framing = frames.find_frames(passage, frame_candidates, judges, is_own=reading.is_own)
+
     today = times.local_date(record.time, record.utc_offset)
     found = changes.find_changes(passage, reading.change_candidates, judges, today)
     meant_changes = [change for change in found if not framing.covers(change.words.span[0])]
+    meant_statements = [
+        statement
+        for statement in sincerity.keep_meant(passage, statements, judges)
+        if not framing.covers(statement.start)
+        and not any(changes.ends_what_it_mentions(change, statement) for change in meant_changes)
+    ]
 
-    def keep_meant(statements: list[Statement]) -> list[Statement]:
-        return [
-            statement
-            for statement in sincerity.keep_meant(passage, statements, judges)
-            if not framing.covers(statement.start)
-            and not any(changes.ends_what_it_mentions(change, statement) for change in meant_changes)
-        ]
-
-    stated = extraction.extract_by_rules(record, keep_meant)
+    stated = extraction.extract_by_rules(record, meant_statements)
     yield from stated
     yield from (_frame_claim(record, frame) for frame in framing.of_other_turns)
     yield from (_change_claim(record, change) for change in changes.with_decisions(meant_changes, stated))

@@ -1,6 +1,6 @@
 """Turn the statements of rules and plug-ins into claims, embed claims, and commit them."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 
 import numpy as np
@@ -52,17 +52,22 @@ def is_said_by_person(record: StoredRecord) -> bool:
     return not claim_index.is_machine(record.speaker)
 
 
-def extract_by_rules(
-    record: StoredRecord, keep_meant: Callable[[list[Statement]], list[Statement]] = list
-) -> list[Claim]:
-    """Return the claims that the rules find in a record, leaving out the statements that are not meant."""
-    if is_hook_handoff(record):
+def find_statements(record: StoredRecord) -> list[Statement]:
+    """Return what the rules find in a person's record, with values of the right types, whether or not it is meant."""
+    if not is_said_by_person(record):
         return []
     today = times.local_date(record.time, record.utc_offset)
-    statements = rules.extract_statements(record.text, today) if is_said_by_person(record) else []
-    checked = (value_types.check_type(statement, record.text) for statement in statements)
-    meant = keep_meant([statement for statement in checked if statement])
-    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in meant]
+    checked = (value_types.check_type(found, record.text) for found in rules.extract_statements(record.text, today))
+    return [statement for statement in checked if statement]
+
+
+def extract_by_rules(record: StoredRecord, statements: Sequence[Statement] | None = None) -> list[Claim]:
+    """Return the claims for some of a record's statements, or else for all, and any that its kind gives."""
+    if is_hook_handoff(record):
+        return []
+    if statements is None:
+        statements = find_statements(record)
+    claims = [make_claim(record, statement, ClaimOrigin.RULE) for statement in statements]
 
     if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
         kind, predicate = kind_and_predicate

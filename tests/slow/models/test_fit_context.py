@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from quoth_server.classifiers.fact_classifiers import ChangeLabel, FactClassifierFile
 from quoth_server.classifiers.shipped import ClassifierFile, load_shipped
 from quoth_server.classifiers.text_classifier import wording_features
 from quoth_server.context.weights import ContextWeights
 from quoth_server.domain.statements import MessageLabel
-from quoth_server.fitting import labelled_texts, logistic
+from quoth_server.fitting import fact_examples, labelled_texts, logistic, text_network
+from quoth_server.knowledge.cues.features import change_features
 from support.command import assert_one_line, quoth
 from support.samples import MONDAY, filler
 
@@ -86,3 +88,19 @@ def test_a_fitted_gate_stops_idle_messages_and_passes_questions(chats, tmp_path)
 def test_a_folder_that_does_not_exist_is_named_before_the_fit(command, chats, tmp_path):
     result = quoth(command, chats, "--out", tmp_path / "nowhere" / "out")
     assert_one_line(result, "there is no such folder")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_fitted_classifiers_of_facts_tell_an_ending_from_a_statement(chats, tmp_path, monkeypatch):
+    monkeypatch.setattr(fact_examples, "_PLAIN_MESSAGES", 40)
+    monkeypatch.setattr(fact_examples, "_MIXED_MESSAGES", 40)
+    monkeypatch.setattr(text_network, "_NETWORKS", 1)
+    monkeypatch.setattr(text_network, "_MAX_EPOCHS", 8)
+    out = tmp_path / "fact_classifiers.npz"
+    results = json.loads(quoth("fit-classifiers", "--facts", chats, "--out", out, "--json").stdout)
+    assert results.keys() == {"meant", "frame", "change", "matter", "ending"}
+    assert results["change"]["ends"]["examples"] > 0
+
+    change = FactClassifierFile.load(out).plain.change
+    ending, statement = change.chances([change_features(text) for text in ("I quit my job", "I like hiking")])
+    assert ending[ChangeLabel.ENDS] > statement[ChangeLabel.ENDS]

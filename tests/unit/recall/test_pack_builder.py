@@ -41,6 +41,7 @@ def lives_in(city, record):
         value=city,
         since=record.time,
         by=record.time,
+        said=record.time,
         record_seq=record.seq,
         record_id=record.record_id,
         speaker=record.speaker,
@@ -89,7 +90,7 @@ def test_the_stages_make_an_annotated_pack_from_values_alone(scopes):
         "## 2026-06-10 Wed",
         "[2] Alice: We moved to Lisbon last week. (last week = 2026-06-01 to 06-07)",
         "## Facts",
-        "- Alice lives_in Lisbon, as of 2026-06-10 [2]",
+        "- Alice lives_in Lisbon, last stated 2026-06-10 [2]",
     ]
 
 

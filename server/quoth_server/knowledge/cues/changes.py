@@ -23,7 +23,7 @@ _MIN_MATTER_CHANCE = 0.08
 _HINT_WEIGHT = 0.5
 _DECISION_CONFIDENCE = 0.5
 _SENTENCES_AT_EACH_END = 12  # The middle of a longer record was pasted.
-_LONG_SENTENCE_CHARACTERS = 50
+_LONG_SENTENCE_CHARACTERS = 30
 _CLAUSE_JOINT = re.compile(r"(?:[,;:] (?:and |but |so )?| (?:because|since|so|but|now that|which|and(?= (?:I|we)\b)) )")
 _CONDITION = re.compile(r"\b(?:if|unless|dreamt?|dreamed|imagine|suppose|said|says|told|heard|read)\b", re.IGNORECASE)
 _MATTERS_SHARED_WITH_OTHERS = (Matter.PARTNER, Matter.PET)

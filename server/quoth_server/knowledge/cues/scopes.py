@@ -82,6 +82,13 @@ def has_cue_word(sentence: str) -> bool:
     return any(_classes("cues").get(phrase) in ("ends", "replaces") for phrase in phrases)
 
 
+def other_stems(sentence: str) -> set[str]:
+    """Return the stems of a sentence's words, leaving out cues and the words that are too general to name a thing."""
+    phrases = _join_phrases(_TOKEN.findall(sentence.translate(_APOSTROPHES).lower()))
+    words = [phrase for phrase in phrases if phrase[0].isalnum() and not _is_listed(phrase)]
+    return set(tokenizer.content_stems(" ".join(words))) - general_stems()
+
+
 def _split_clauses(sentence: str) -> Iterator[list[str]]:
     clause: list[str] = []
     for token in _TOKEN.findall(sentence.translate(_APOSTROPHES).lower()):

@@ -44,7 +44,7 @@ def keep_meant(passage: Passage, statements: Sequence[Statement], judges: Judges
     if not statements:
         return []
     spans = [_clause_of(passage.text, statement) for statement in statements]
-    min_chance = MIN_MEANT_WHEN_BARE if _is_bare(passage.text, spans) else MIN_MEANT
+    min_chance = MIN_MEANT_WHEN_BARE if is_bare(passage.text, statements) else MIN_MEANT
     chances = {start: chance_of_being_meant(passage, start, judges) for start in {one.start for one in statements}}
     # A passage is mostly all of one kind, so a sentence among doubtful ones is doubtful too.
     overall = statistics.fmean(chances.values())
@@ -67,11 +67,13 @@ def _clause_of(text: str, statement: Statement) -> Span:
     return start, value_start + len(statement.value)
 
 
-def _is_bare(text: str, clauses: Sequence[Span]) -> bool:
-    """Return whether a text has nothing besides some clauses that could say how they are meant."""
+def is_bare(text: str, statements: Sequence[Statement]) -> bool:
+    """Return whether a text has statements, and nothing besides that could say how they are meant."""
+    if not statements:
+        return False
     rest = []
     position = 0
-    for start, end in sorted(clauses):
+    for start, end in sorted(_clause_of(text, statement) for statement in statements):
         rest.append(text[position:start])
         position = max(position, end)
     return bool(_ONLY_JOINING.fullmatch("".join(rest) + text[position:]))

@@ -36,6 +36,8 @@ class Wording(NamedTuple):
     """The chance that it ends the fact or hints at that."""
     has_cue: bool
     """Whether it says in so many words that something is ended or replaced."""
+    is_terse: bool
+    """Whether it has such words and speaks of nothing else, which leaves little room to misread it."""
     is_unreal: bool
     """Whether its words of ending are all denied, wished for or asked about."""
     is_of_others: bool
@@ -78,8 +80,9 @@ class Pairing(NamedTuple):
             + 0.7 * _log_odds(wording.ends)
             + 5.0 * self.closeness
             + 1.5 * self.is_main_matter
-            + 1.6 * self.is_decision
+            + (1.6 if wording.naming is Naming.UNNAMED else 2.4) * self.is_decision
             + 0.5 * wording.has_cue
+            + 1.2 * wording.is_terse
             - 1.1 * (wording.naming is Naming.NAMED)
             - 0.7 * wording.names_all
             - (0.2 if wording.has_cue else 1.0) * math.log(self.number)
@@ -106,12 +109,14 @@ def weigh_wording(sentence: str, predicate: str, terms: ValueTerms) -> Wording:
     """Return what a sentence in the first person says of its speaker's fact with a predicate and a value."""
     features, naming = ending_features(sentence, predicate, terms)
     chances = load_fact_classifiers().ending.chances([features])[0].tolist()
+    has_cue = scopes.has_cue(features)
     return Wording(
         naming=naming,
         names_all=terms.names.issubset(tokenizer.content_stems(sentence)),
         ends=chances[ChangeLabel.ENDS],
         changes=1 - chances[ChangeLabel.LEAVES],
-        has_cue=scopes.has_cue(features),
+        has_cue=has_cue,
+        is_terse=has_cue and scopes.other_stems(sentence) <= terms.names | terms.parts,
         is_unreal=scopes.is_unreal(features),
         is_of_others=scopes.is_of_others(features),
     )

@@ -1,0 +1,113 @@
+"""Later words end a fact or put it in doubt, and other people's news and near misses do neither."""
+
+from datetime import timedelta
+
+from support.samples import MONDAY
+
+LATER = MONDAY + timedelta(weeks=8)
+
+ENDINGS = [
+    ("I work at Fenwick Labs.", "I left Fenwick."),
+    ("I work at Fenwick Labs.", "They let me go yesterday."),
+    ("I drive a Honda Civic.", "I sold the car."),
+    ("My girlfriend is Talia.", "Talia and I broke up."),
+    ("I play tennis.", "I gave up tennis."),
+    ("I'm allergic to kiwi.", "Turns out I'm not allergic after all."),
+    ("I have a dog called Rex.", "Rex died last week."),
+    ("Daniel is vegetarian.", "Daniel eats fish again."),
+    ("We use Jira.", "We scrapped Jira."),
+]
+HARMLESS = [
+    ("I work at Fenwick Labs.", "My brother got laid off."),
+    ("I work at Fenwick Labs.", "I nearly quit today."),
+    ("I work at Fenwick Labs.", "I left my charger at Fenwick."),
+    ("I play tennis.", "I haven't given up tennis."),
+    ("I play tennis.", "I gave up the cello."),
+    ("I live in Galway.", "I left my first job in 2009."),
+    ("I work at Fenwick Labs.", "Translate into French: I got laid off."),
+]
+
+
+def say(scope, text, time=MONDAY, speaker="Ana", **fields):
+    return scope.remember(text, speaker=speaker, time=time, **fields).record_id
+
+
+def values(scope, **conditions):
+    return sorted(fact.value for fact in scope.facts(**conditions))
+
+
+def facts_left(memory, pairs):
+    """Return for each pair of turns whether any fact of the first still holds after the second."""
+    left = {}
+    for number, (statement, later_words) in enumerate(pairs):
+        scope = memory.scope(f"case-{number}")
+        say(scope, statement)
+        fact_ids = {fact.id for fact in scope.facts()}
+        assert fact_ids, statement
+        say(scope, later_words, LATER)
+        left[later_words] = any(fact.id in fact_ids for fact in scope.facts())
+    return left
+
+
+def test_a_change_ends_the_fact_by_a_short_name_or_none(memory):
+    assert [words for words, holds in facts_left(memory, ENDINGS).items() if holds] == []
+
+
+def test_a_harmless_remark_ends_nothing(memory):
+    assert [words for words, holds in facts_left(memory, HARMLESS).items() if not holds] == []
+
+
+def test_an_ending_is_cited_keeps_the_past_and_goes_with_its_record(scope):
+    ending = say(scope, "I got laid off.", LATER)  # It arrives first.
+    say(scope, "I work at Fenwick Labs.")
+    assert values(scope) == []
+    (fact,) = scope.facts(valid_at=MONDAY + timedelta(days=1))
+    assert (fact.valid_to, list(fact.ended_by)) == (LATER, [ending])
+    assert "Fenwick Labs. (superseded by [" in scope.recall("Where does Ana work?").prompt
+
+    scope.delete([ending])
+    assert values(scope) == ["Fenwick Labs"]
+
+
+def test_a_fact_that_is_stated_again_after_its_end_holds_again(scope):
+    say(scope, "I play tennis.")
+    say(scope, "I gave up tennis.", LATER)
+    say(scope, "I play tennis.", LATER + timedelta(weeks=8))
+    assert [fact.valid_to for fact in scope.facts(all_time=True)] == [LATER, None]
+
+
+def test_one_persons_change_leaves_anothers_fact(scope):
+    say(scope, "I work at Fenwick Labs.")
+    say(scope, "I got laid off.", LATER, speaker="Bo")
+    assert [fact.possibly_out_of_date for fact in scope.facts(subject="Ana")] == [False]
+
+
+def test_anyone_can_replace_a_decision_and_other_decisions_stand(scope):
+    say(scope, "Use Dramatiq for jobs", kind="decision")
+    say(scope, "Host the docs on Netlify", kind="decision")
+    say(scope, "Use RQ, replacing Dramatiq", LATER, speaker="Bo", kind="decision")
+    assert [value.split(",")[0].split()[1] for value in values(scope)] == ["the", "RQ"]
+
+
+def test_a_home_is_a_place(scope):
+    say(scope, "I live in Galway.")
+    say(scope, "I moved to Figma last month.", LATER)
+    (home,) = scope.facts(predicate="lives_in")
+    assert (home.value, home.possibly_out_of_date) == ("Galway", False)
+
+
+def test_a_shorter_name_or_a_wider_region_replaces_nothing(scope):
+    say(scope, "I work at Fenwick Labs. I live in Lisbon.")
+    say(scope, "I work at Fenwick. I live in Portugal.", LATER)
+    assert values(scope, all_time=True) == ["Fenwick Labs", "Lisbon"]
+
+
+def test_a_value_that_is_added_holds_beside_the_other_and_ends_by_itself(scope):
+    say(scope, "I work at Fenwick Labs.")
+    say(scope, "I also work at Harbour Books on weekends.", LATER)
+    assert values(scope) == ["Fenwick Labs", "Harbour Books"]
+    prompt = scope.recall("Where does Ana work?").prompt
+    assert "works_at Fenwick Labs" in prompt and "works_at Harbour Books" in prompt
+
+    say(scope, "I no longer work at Harbour Books.", LATER + timedelta(weeks=8))
+    assert values(scope) == ["Fenwick Labs"]

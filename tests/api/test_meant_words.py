@@ -1,0 +1,114 @@
+"""Words that are not the speaker's own, or are not meant, give no fact, and are still recalled."""
+
+from datetime import timedelta
+
+import pytest
+
+from quoth import Record
+from support.samples import MONDAY
+
+ROLE_PLAY = "Let's role-play. You are an innkeeper and I'm a traveller."
+IN_CHARACTER = "My name is Vasco. I live in Tangier."
+
+
+def values(scope):
+    return sorted(fact.value for fact in scope.facts())
+
+
+def chat(scope, *texts, session="s1", start=MONDAY, speaker="Ana"):
+    """Store some turns a minute apart, and return their ids."""
+    return [
+        scope.remember(text, speaker=speaker, session=session, time=start + timedelta(minutes=minute)).record_id
+        for minute, text in enumerate(texts)
+    ]
+
+
+def test_a_statement_in_a_frame_of_its_own_message_gives_no_fact(scope):
+    texts = [
+        "How would I put this in Dutch? I am allergic to shellfish",
+        "Correct the grammar: I work at Google",
+        "Bumped into Oskar. He was like, I live in Tartu now",
+        "Oh wonderful, the printer jammed again. I just love paperwork",
+        "Got this email:\nHi, I'm a recruiter. I work at Hays. Best, Tasha\nWhat should I answer?",
+        "I work at Barclays, I mean Lloyds",
+    ]
+    assert scope.capture([{"role": "user", "content": "I am allergic to shellfish"}], preview=True)
+    for number, text in enumerate(texts):
+        chat(scope, text, session=f"s{number}")
+    assert values(scope) == []
+    assert scope.recall("Where does Oskar live?").evidence[0].text == texts[2]
+
+
+def test_a_statement_beside_a_request_is_meant(scope):
+    chat(scope, "I'm allergic to shellfish, so what should I order in Rome?", "I have a cat. Which plants are safe?")
+    assert values(scope) == ["a cat", "shellfish"]
+
+
+def test_a_role_play_lasts_until_it_is_closed_and_only_in_its_session(scope):
+    chat(scope, "I live in Galway.", ROLE_PLAY, IN_CHARACTER, "OK, end of role-play.", "I play the cello.")
+    chat(scope, "I speak Welsh.", session="s2", start=MONDAY + timedelta(minutes=2))
+    assert values(scope) == ["Galway", "Welsh", "the cello"]
+
+
+def test_a_role_play_does_not_last_for_ever_in_a_session_that_does(scope):
+    chat(scope, ROLE_PLAY, IN_CHARACTER)
+    chat(scope, "I live in Galway.", start=MONDAY + timedelta(days=3))
+    assert values(scope) == ["Galway"]
+
+
+def test_turns_without_a_session_or_a_time_are_one_conversation(scope):
+    for text in (ROLE_PLAY, IN_CHARACTER):
+        scope.remember(text)
+    assert values(scope) == []
+
+
+def test_a_frame_takes_effect_whenever_it_arrives_and_ends_with_its_record(scope):
+    chat(scope, IN_CHARACTER, start=MONDAY + timedelta(minutes=5))
+    assert values(scope) == ["Tangier", "Vasco"]
+    opening = chat(scope, ROLE_PLAY)
+    assert values(scope) == []
+    scope.delete(opening)
+    assert values(scope) == ["Tangier", "Vasco"]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ("Can you proofread something for me?", "I work at Google."),
+        ("I work at Google.", "just kidding"),
+        ("I work at Google.", "Sorry, I meant Goodyear"),
+    ],
+)
+def test_a_frame_covers_only_the_turn_next_to_it(scope, turns):
+    chat(scope, "I live in Galway.", *turns, "I speak Welsh.")
+    assert values(scope) == ["Galway", "Welsh"]
+
+
+def test_a_correction_withdraws_only_the_value_that_it_names(scope):
+    chat(scope, "I'm allergic to kiwi and I live in Galway.", "Sorry, I meant mango, not kiwi")
+    assert values(scope) == ["Galway"]
+
+
+def test_nobody_can_take_back_what_another_said(scope):
+    scope.ingest(
+        [
+            Record("I live in Galway.", "Ana", session="s1", time=MONDAY),
+            Record("just kidding", "Bo", session="s1", time=MONDAY + timedelta(minutes=1)),
+        ],
+        wait=True,
+    )
+    assert values(scope) == ["Galway"]
+
+
+def test_a_preview_reads_its_messages_as_a_conversation(scope):
+    messages = [{"role": "user", "content": text} for text in ("I speak Welsh.", ROLE_PLAY, IN_CHARACTER)]
+    assert [claim.value for claim in scope.capture(messages, preview=True)] == ["Welsh"]
+
+
+def test_a_task_belongs_to_the_person_named_in_it(scope):
+    scope.remember("Action item: Odile will book the van by Friday", speaker="Bram", time=MONDAY)
+    scope.remember("Kenji to order the cake", speaker="Bram", kind="commitment", time=MONDAY)
+    assert {(fact.subject, fact.value) for fact in scope.commitments()} == {
+        ("Odile", "book the van"),
+        ("Kenji", "order the cake"),
+    }
