@@ -17,7 +17,6 @@ from quoth_server.domain.jobs import Job
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, Embeddings, Role, StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.domain.transcripts import is_unsure_transcript
-from quoth_server.index import chunker
 from quoth_server.index.statement_index import statement_dtype
 from quoth_server.index.vectors import dequantise
 from quoth_server.knowledge import extraction
@@ -51,6 +50,7 @@ class _Reading(NamedTuple):
     passage: Passage
     is_own: bool
     """Whether the text may state facts of its speaker. Any other is read only for frames."""
+    statements: list[Statement]
     frame_candidates: list[Candidate]
     change_candidates: list[Candidate]
 
@@ -61,6 +61,13 @@ class _Reading(NamedTuple):
         return [*self.passage.span_texts, *(candidate.text for candidate in candidates)]
 
 
+class ReadBatch(NamedTuple):
+    """Some of a job's records, read as far as that can be done without their vectors."""
+
+    records: Sequence[StoredRecord]
+    readings: list[_Reading]
+
+
 async def draw_claims(
     pool: EmbedderPool, records: Sequence[StoredRecord], embeddings: Embeddings, *, urgent: bool
 ) -> Drawn:
@@ -68,8 +75,36 @@ async def draw_claims(
 
     `embeddings` are those that the records already have, which saves making them again.
     """
-    records = [record for record in records if _may_give_claims(record)]
-    readings, vectors = await asyncio.to_thread(_read_records, records, embeddings, pool.dimensions)
+    return await _judge(pool, await asyncio.to_thread(_read_records, records), embeddings, urgent=urgent)
+
+
+async def read_batch(database: Database, scope: Scope, after_seq: int, last_seq: int) -> ReadBatch:
+    """Read a batch of records. An index job does so for its first while they are being embedded."""
+    records = await record_store.read_after(database, scope, after_seq, limits.BATCH_ITEMS, last_seq)
+    return ReadBatch(records, await asyncio.to_thread(_read_records, records))
+
+
+async def draw_and_store(
+    database: Database, scope: Scope, embedder: LoadedEmbedder, job: Job, plugins: Plugins, batch: ReadBatch
+) -> None:
+    """Draw and store the claims of an index job's records, by the rules and by any plug-in, given its first batch."""
+    while records := batch.records:
+        embeddings = await vector_store.by_seq(database, scope, [record.seq for record in records])
+        with noting_documents() as texts:
+            claims, vectors = await _judge(embedder.pool, batch.readings, embeddings, urgent=job.urgent)
+        embedder.count_usage(scope, texts)
+        by_plugin = await asyncio.to_thread(extraction.extract_by_plugin, records, plugins) if plugins.extractor else []
+        await extraction.store_extracted_claims(
+            database, scope, claims + by_plugin, embedder, urgent=job.urgent, known=vectors, by_plugin=set(by_plugin)
+        )
+        if records[-1].seq >= job.last_seq:
+            return
+        batch = await read_batch(database, scope, records[-1].seq, job.last_seq)
+
+
+async def _judge(pool: EmbedderPool, readings: Sequence[_Reading], embeddings: Embeddings, *, urgent: bool) -> Drawn:
+    """Embed what some readings still lack, and return their claims."""
+    vectors = await asyncio.to_thread(_stored_vectors, readings, embeddings, pool.dimensions)
     wanted_texts = {text: None for reading in readings for text in reading.wanted_texts if text not in vectors}
     if wanted_texts:
         vectors.update(zip(wanted_texts, await pool.embed_documents(list(wanted_texts), urgent=urgent), strict=True))
@@ -81,26 +116,6 @@ async def draw_claims(
     return Drawn(await asyncio.to_thread(judge_all), vectors)
 
 
-async def draw_and_store(
-    database: Database, scope: Scope, embedder: LoadedEmbedder, job: Job, plugins: Plugins
-) -> None:
-    """Draw and store the claims of an index job's records, by the rules and by any plug-in."""
-    done_seq = job.first_seq - 1
-    while done_seq < job.last_seq:
-        batch = await record_store.read_after(database, scope, done_seq, limits.BATCH_ITEMS, job.last_seq)
-        if not batch:
-            break
-        embeddings = await vector_store.by_seq(database, scope, [record.seq for record in batch])
-        with noting_documents() as texts:
-            claims, vectors = await draw_claims(embedder.pool, batch, embeddings, urgent=job.urgent)
-        embedder.count_usage(scope, texts)
-        by_plugin = await asyncio.to_thread(extraction.extract_by_plugin, batch, plugins) if plugins.extractor else []
-        await extraction.store_extracted_claims(
-            database, scope, claims + by_plugin, embedder, urgent=job.urgent, known=vectors, by_plugin=set(by_plugin)
-        )
-        done_seq = batch[-1].seq
-
-
 def _may_give_claims(record: StoredRecord) -> bool:
     return not (record.kind in (DOCUMENT_KIND, HINT_KIND) or is_hook_handoff(record) or is_unsure_transcript(record))
 
@@ -110,41 +125,42 @@ def _is_decision(record: StoredRecord) -> bool:
     return record.kind.lower() == "decision"
 
 
-def _read_records(
-    records: Sequence[StoredRecord], embeddings: Embeddings, dimensions: int
-) -> tuple[list[_Reading], dict[str, Floats]]:
-    """Return a reading of each record, and the stored vectors of the texts that they want."""
+def _read_records(records: Sequence[StoredRecord]) -> list[_Reading]:
     readings = []
-    vectors: dict[str, Floats] = {}
-    for record in records:
+    for record in filter(_may_give_claims, records):
         is_own = extraction.is_said_by_person(record) or _is_decision(record)
         may_frame = record.role == Role.ASSISTANT and len(record.text) <= frames.MAX_FRAME_CHARACTERS
         passage = Passage(record.text if is_own or may_frame else "")
+        statements = extraction.find_statements(record)
+        # A record that only states things frames nothing, however like a frame it looks.
+        is_bare = sincerity.is_bare(record.text, statements)
+        frame_candidates = [] if is_bare else frames.frame_candidates(passage, is_own=is_own)
         change_candidates = changes.change_candidates(passage) if is_own else []
-        readings.append(
-            _Reading(record, passage, is_own, frames.frame_candidates(passage, is_own=is_own), change_candidates)
-        )
-        if passage.text:
-            vectors.update(_stored_vectors(record, embeddings, dimensions))
-    return readings, vectors
+        passage.wording_of.cache_clear()
+        readings.append(_Reading(record, passage, is_own, statements, frame_candidates, change_candidates))
+    return readings
 
 
-def _stored_vectors(record: StoredRecord, embeddings: Embeddings, dimensions: int) -> Iterator[tuple[str, Floats]]:
-    """Yield the text and the vector of each of a record's statements and spans that has one."""
-    statements = np.frombuffer(embeddings.statements.get(record.seq, b""), statement_dtype(dimensions))
-    span_vectors = np.frombuffer(embeddings.vectors.get(record.seq, b""), np.int8).reshape(-1, dimensions)
-    spans = [*statements[["start", "end"]].tolist(), *chunker.split(record.text)]
-    vectors = dequantise(np.concatenate([statements["vector"], span_vectors]))
-    for (start, end), vector in zip(spans, vectors, strict=False):
-        yield record.text[start:end], vector
+def _stored_vectors(readings: Sequence[_Reading], embeddings: Embeddings, dimensions: int) -> dict[str, Floats]:
+    """Return the vectors that the statements and the spans of some records already have, by their texts."""
+    texts = []
+    parts = [np.zeros((0, dimensions), np.int8)]
+    for reading in readings:
+        record = reading.record
+        if reading.passage.text and record.seq in embeddings.vectors:
+            statements = np.frombuffer(embeddings.statements.get(record.seq, b""), statement_dtype(dimensions))
+            texts += [record.text[start:end] for start, end in zip(statements["start"], statements["end"], strict=True)]
+            texts += reading.passage.span_texts
+            parts += (
+                statements["vector"],
+                np.frombuffer(embeddings.vectors[record.seq], np.int8).reshape(-1, dimensions),
+            )
+    return dict(zip(texts, dequantise(np.concatenate(parts)), strict=True))
 
 
 def _claims_of(reading: _Reading, judges: Judges) -> Iterator[Claim]:
-    record, passage = reading.record, reading.passage
-    statements = extraction.find_statements(record)
-    # A record that only states things frames nothing, however like a frame it looks.
-    frame_candidates = [] if sincerity.is_bare(record.text, statements) else reading.frame_candidates
-    framing = frames.find_frames(passage, frame_candidates, judges, is_own=reading.is_own)
+    record, passage, statements = reading.record, reading.passage, reading.statements
+    framing = frames.find_frames(passage, reading.frame_candidates, judges, is_own=reading.is_own)
 
     today = times.local_date(record.time, record.utc_offset)
     found = changes.find_changes(passage, reading.change_candidates, judges, today)

@@ -37,13 +37,13 @@ class Indexer:
 
     async def __call__(self, job: Job) -> None:
         """Index a job's records."""
-        embedded = await self._embed(job)
+        embedded, first_batch = await asyncio.gather(self._embed(job), self._read_for_claims(job))
         if embedded is None:
             return
         scope, loaded = embedded
 
-        if job.kind == INDEX_JOB:
-            await drawing.draw_and_store(self._database, scope, loaded, job, self._plugins)
+        if first_batch:
+            await drawing.draw_and_store(self._database, scope, loaded, job, self._plugins, first_batch)
         if self._plugins.scorer:
             await importance.rate_with_plugin(self._database, self._plugins, job, scope)
         if scope.consolidated_seq >= job.first_seq:  # This is a retry, and consolidation has passed these records by.
@@ -54,6 +54,11 @@ class Indexer:
             self._indexes.catch_up(scope)
             if not job.urgent:
                 self._indexes.preload(scope, loaded.pool.dimensions)
+
+    async def _read_for_claims(self, job: Job) -> drawing.ReadBatch | None:
+        """Return the first batch of a job's records, read for their claims, or None if the job draws none."""
+        scope = await scopes.by_id(self._database, job.scope_id) if job.kind == INDEX_JOB else None
+        return await drawing.read_batch(self._database, scope, job.first_seq - 1, job.last_seq) if scope else None
 
     async def _embed(self, job: Job) -> tuple[Scope, LoadedEmbedder] | None:
         """Embed a job's records. Return the scope as it then is and the embedder, or None if the scope has gone."""

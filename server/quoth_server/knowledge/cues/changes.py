@@ -23,11 +23,15 @@ _MIN_MATTER_CHANCE = 0.08
 _HINT_WEIGHT = 0.5
 _DECISION_CONFIDENCE = 0.5
 _SENTENCES_AT_EACH_END = 12  # The middle of a longer record was pasted.
+_SHORT_TEXT_CHARACTERS = 120
 _LONG_SENTENCE_CHARACTERS = 30
+_CLASSES_OF_ENDING = ("ends", "replaces")
 _CLAUSE_JOINT = re.compile(r"(?:[,;:] (?:and |but |so )?| (?:because|since|so|but|now that|which|and(?= (?:I|we)\b)) )")
 _CONDITION = re.compile(r"\b(?:if|unless|dreamt?|dreamed|imagine|suppose|said|says|told|heard|read)\b", re.IGNORECASE)
 _MATTERS_SHARED_WITH_OTHERS = (Matter.PARTNER, Matter.PET)
-_LISTENER = re.compile(r"\byou(?:r|rs)?\b", re.IGNORECASE)
+_REACTION = re.compile(
+    r"\byou(?:r|rs)?\b|^(?:that['’]s|wow|thanks?|hey|hi|hello|sounds|glad|what|how|such)\b", re.IGNORECASE
+)
 _SPEAKER = re.compile(r"\b(?:i|me|we|us|my|our|mine)\b", re.IGNORECASE)
 
 
@@ -57,20 +61,26 @@ def change_candidates(passage: Passage) -> list[Candidate]:
 
 
 def _spans_to_judge(text: str, sentence: Span) -> Iterator[Span]:
-    """Yield a sentence unless it is only about the listener, and of a long one also each clause that tells of an end.
+    """Yield a sentence if it is worth judging, and each of its clauses that tells of an end.
 
-    News that is given in passing would be lost among the other words.
+    News that is given in passing would be lost among the other words. To save time, a sentence with no cue is passed
+    over if it only reacts to the listener, or is in a long text.
     """
     start, end = sentence[0], min(sentence[1], sentence[0] + MAX_SENTENCE_CHARACTERS)
     words = text[start:end]
-    has_cue_word = scopes.has_cue_word(words)
-    if has_cue_word or _SPEAKER.search(words) or not _LISTENER.search(words):
-        yield start, end
-    if has_cue_word and len(words) >= _LONG_SENTENCE_CHARACTERS and not _CONDITION.search(words):
-        edges = [start, *(edge for joint in _CLAUSE_JOINT.finditer(text, start, end) for edge in joint.span()), end]
+    cue_classes = scopes.cue_classes_in(words) - {"stays"}
+    if cue_classes.isdisjoint(_CLASSES_OF_ENDING):
+        is_reaction = _REACTION.search(words) and not _SPEAKER.search(words)
+        if not is_reaction and (cue_classes or len(text) <= _SHORT_TEXT_CHARACTERS):
+            yield start, end
+        return
+
+    yield start, end
+    edges = [start, *(edge for joint in _CLAUSE_JOINT.finditer(text, start, end) for edge in joint.span()), end]
+    if len(edges) > 2 and len(words) >= _LONG_SENTENCE_CHARACTERS and not _CONDITION.search(words):
         for clause in zip(edges[::2], edges[1::2], strict=True):
             clause_words = text[slice(*clause)]
-            if len(edges) > 2 and clause_words.count(" ") > 1 and scopes.has_cue_word(clause_words):
+            if clause_words.count(" ") > 1 and not scopes.cue_classes_in(clause_words).isdisjoint(_CLASSES_OF_ENDING):
                 yield clause
 
 

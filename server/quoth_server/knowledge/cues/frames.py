@@ -6,6 +6,7 @@ from typing import NamedTuple
 from quoth_server.classifiers.fact_classifiers import FRAMES, load_fact_classifiers
 from quoth_server.domain.claims import Frame
 from quoth_server.index.chunker import Span
+from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
 
 MAX_FRAME_CHARACTERS = 300
@@ -18,7 +19,6 @@ MIN_CHANCE = {
     Frame.DISOWNS: 0.2,
     Frame.CORRECTS: 0.12,
 }
-_SENTENCES_AT_EACH_END = 2
 
 
 class FoundFrame(NamedTuple):
@@ -43,11 +43,12 @@ class Framing(NamedTuple):
 
 
 def frame_candidates(passage: Passage, *, is_own: bool) -> list[Candidate]:
-    """Return the words that may be a frame: the whole text, and of a person's also its first and last sentences."""
+    """Return the words that may be a frame: the whole text, and of a person's also some of its sentences."""
     sentences = passage.sentences
     if not sentences:
         return []
-    spans = [*sentences[:_SENTENCES_AT_EACH_END], *sentences[-_SENTENCES_AT_EACH_END:]] if is_own else []
+    at_ends = (sentences[0], sentences[-1])
+    spans = [span for span in sentences if span in at_ends or _may_correct(passage, span)] if is_own else []
     spans.append((sentences[0][0], sentences[-1][1]))
 
     candidates = []
@@ -56,6 +57,12 @@ def frame_candidates(passage: Passage, *, is_own: bool) -> list[Candidate]:
             words = passage.text[start:end]
             candidates.append(Candidate((start, end), words, passage.wording_of(words)))
     return passage.promising(candidates, load_fact_classifiers().plain.frame, MIN_PROMISE)
+
+
+def _may_correct(passage: Passage, sentence: Span) -> bool:
+    """Return whether a sentence in the middle of a short text has a word such as "sorry" or "wait"."""
+    is_short = len(passage.text) <= MAX_FRAME_CHARACTERS
+    return is_short and "corrects" in scopes.cue_classes_in(passage.text[slice(*sentence)])
 
 
 def find_frames(passage: Passage, candidates: Sequence[Candidate], judges: Judges, *, is_own: bool) -> Framing:

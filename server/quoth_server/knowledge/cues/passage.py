@@ -6,6 +6,7 @@ wording alone, and get one only if that is promising.
 
 import bisect
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -71,14 +72,12 @@ class Passage:
 
         Label 0 of the classifier means that the words are no cue.
         """
-        if not candidates:
-            return []
-        chances = by_wording.chances([candidate.features for candidate in candidates])
-        return [
-            candidate
-            for candidate, chance_of_none in zip(candidates, chances[:, 0].tolist(), strict=True)
-            if 1 - chance_of_none >= min_chance or candidate.text in self.span_texts[:1]
-        ]
+        whole = [candidate for candidate in candidates if candidate.text in self.span_texts[:1]]
+        parts = [candidate for candidate in candidates if candidate.text not in self.span_texts[:1]]
+        if not parts:
+            return whole
+        chances_of_none = by_wording.chances([part.features for part in parts])[:, 0]
+        return [*itertools.compress(parts, 1 - chances_of_none >= min_chance), *whole]
 
 
 def _number_at(spans: Sequence[Span], position: int) -> int:

@@ -76,10 +76,10 @@ def has_cue(features: set[str]) -> bool:
     return not features.isdisjoint(("<plain ends>", "<plain replaces>", *_PLAIN_SIGNS))
 
 
-def has_cue_word(sentence: str) -> bool:
-    """Return whether a sentence has a word of ending or replacing, in whatever scope."""
-    phrases = _join_phrases(_TOKEN.findall(sentence.lower()))
-    return any(_classes("cues").get(phrase) in ("ends", "replaces") for phrase in phrases)
+def cue_classes_in(sentence: str) -> set[str]:
+    """Return the classes of a sentence's cues, in whatever scope they stand."""
+    cue_classes = _classes("cues")
+    return {cue_classes[phrase] for phrase in _join_phrases(_TOKEN.findall(sentence.lower())) if phrase in cue_classes}
 
 
 def other_stems(sentence: str) -> set[str]:
