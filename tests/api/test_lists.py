@@ -100,7 +100,7 @@ def test_a_loss_puts_an_earlier_number_in_doubt(scope):
     assert (pack.calculations[0].number, pack.calculations[0].unclear) == (None, "a member is possibly out of date")
 
     scope.assert_fact("user", "has_pet", "one cat", valid_from=day(4))
-    assert listed(scope, "How many pets do we have?") == (1, ["Tofu", "one cat"])
+    assert listed(scope, "How many pets do we have?") == (1, ["Tofu"])
 
 
 def test_trips_are_told_apart_by_place_and_date(scope):

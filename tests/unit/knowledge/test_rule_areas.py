@@ -170,6 +170,25 @@ AS_IN_CHAT = """
     I prefer warm, earthy tones. => prefers warm, earthy tones
     Strawberries give me hives. => allergic_to Strawberries
 """
+CHANGES_NAMES_AND_NOTES = """
+    I moved to Cardiff and never came back. => lives_in Cardiff
+    I moved to Cardiff and came back for Christmas. => lives_in Cardiff
+    I got a job at Bupa! I start at 9 every day. => works_at Bupa; habit start at 9 every day
+    I got a job at Bupa. The football starts on Monday. => works_at Bupa
+    I have a dentist appointment on Friday. => plans a dentist appointment due 2026-06-12
+    The doctor switched me from sertraline to fluoxetine. => takes fluoxetine; not takes sertraline
+    My GP took me off statins. => not takes statins
+    We have a pug called Bo and a cat named Olive. => has_pet a cat; has_pet a pug; pet_name Bo; pet_name Olive
+    I went out with our two kids, Isla and Finn. => child Isla; child Finn; has_children two kids
+    I have three kids: Isla, Finn and Teo. => has_children three kids; child Isla; child Finn; child Teo
+    User is allergic to peanuts. => user: allergic_to peanuts
+    The user prefers dark mode. => user: prefers dark mode
+    The user lives in Leeds and works at Brisk. => user: lives_in Leeds; user: works_at Brisk
+    I've started eating fish again. => habit eating fish
+    I knit. => hobby knitting
+    I bake a lot. => hobby baking
+    My sister paints. => sister_hobby painting
+"""
 STATED = [
     row
     for rows in (
@@ -184,11 +203,21 @@ STATED = [
         BESIDE_ANOTHER_VALUE,
         PLAIN_WITH_ANY_VALUE,
         AS_IN_CHAT,
+        CHANGES_NAMES_AND_NOTES,
     )
     for row in table(rows)
 ]
 
 NOT_STATED = """
+    I moved to Cardiff for uni and came back after.
+    I moved to Cardiff for uni. I came home after a year.
+    I got a job at Bupa! I start on 1 July.
+    I got a job as a nurse at Bupa. My first day is Monday.
+    I got hired by Bupa but I don't start until March.
+    I accepted an offer from Bupa, starting next month
+    If the user lives in Leeds, show the map.
+    The user clicks the button.
+    User research is slow.
     My wife Ana passed away last year.
     My ex-wife Ana called.
     My friend's wife Ana is a nurse.

@@ -38,7 +38,10 @@ class _Heads(NamedTuple):
 
 
 def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Claim]) -> Tally:
-    """Count the pets or relatives of a list. `losses` are the denials and endings of its predicates' values."""
+    """Count the pets or relatives of a list. `losses` are the denials and endings of its predicates' values.
+
+    A description such as "two cats" is left out of the list if names account for it.
+    """
     numbers = [member for member in members if _is_number(member.claim)]
     names = [member for member in members if not _is_number(member.claim)]
 
@@ -67,14 +70,33 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
 
     by_groups = sum(max(most_told(group), count_distinct(names_by_group.get(group, []))) for group in kind.groups)
     by_names = count_distinct([member for group in names_by_group.values() for member in group])
-    return Tally(
-        [
-            member._replace(doubtful=True) if _may_be_lost(kind, member, losses, numbers) else member
-            for member in members
-            if id(member) in shown
-        ],
-        max(by_groups, by_names, most_told(_ANY_GROUP)),
-    )
+    fewest = max(by_groups, by_names, most_told(_ANY_GROUP))
+    shown_names = [member for member in names if id(member) in shown]
+
+    def is_told_by_names(member: Member) -> bool:
+        if by_names == fewest or _is_named_in_its_sentence(kind, member, numbers, shown_names):
+            return True
+        groups = {heads.group for heads in _read_heads(kind, member.claim)}
+        return _ANY_GROUP not in groups and all(
+            count_distinct(names_by_group.get(group, [])) >= most_told(group) for group in groups
+        )
+
+    listed = []
+    for member in (member for member in members if id(member) in shown):
+        if member.doubtful or _may_be_lost(kind, member, losses, numbers):
+            listed.append(member._replace(doubtful=True))
+        elif not (_is_number(member.claim) and is_told_by_names(member)):
+            listed.append(member)
+    return Tally(listed, fewest)
+
+
+def _is_named_in_its_sentence(
+    kind: ListKind, member: Member, numbers: Sequence[Member], names: Sequence[Member]
+) -> bool:
+    """Return whether a member's sentence names all whom it tells of, as "a dog called Rex and a cat named Olive"."""
+    told = (other for other in numbers if share_a_sentence(other.claim, member.claim))
+    number_told = sum(heads.number for other in told for heads in _read_heads(kind, other.claim))
+    return 0 < number_told <= count_distinct([name for name in names if share_a_sentence(name.claim, member.claim)])
 
 
 def _is_number(claim: Claim) -> bool:

@@ -107,6 +107,7 @@ class ClaimRule(NamedTuple):
     value: str = ""
     needs: str = ""
     unless: str = ""
+    unless_after: str = ""
     adds: str = ""
     adds_after: str = ""
     ends: bool = False

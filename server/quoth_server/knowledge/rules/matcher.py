@@ -275,6 +275,8 @@ def _is_stated(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Mat
     start, end = value
     if rule.unless and get_pattern(rule.unless).search(text.lower[slice(*text.sentence_at(match.start()))]):
         return False
+    if rule.unless_after and get_pattern(rule.unless_after).match(text.lower, end, end + MAX_DISTANCE):
+        return False
     if clause.is_mention:
         return clauses.is_taken_for_granted(text, match.start(), end, is_past=rule.tense is Tense.PAST)
     # The verb of a plan, such as "planning", would be a hedge for any other statement.

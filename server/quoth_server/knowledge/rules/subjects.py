@@ -4,6 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
+from quoth_server.index.claim_index import USER
 from quoth_server.knowledge.rules.clauses import SourceText
 from quoth_server.knowledge.rules.grammar import SPELLINGS, get_pattern
 from quoth_server.knowledge.value_types import words as word_uses
@@ -11,7 +12,10 @@ from quoth_server.knowledge.value_types import words as word_uses
 NAME = r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d_a-z][\w&-]{0,30}+(?: (?!I\b)(?:[^\W_a-z][\w&-]{0,30}+)){0,3}"
 """The pattern for a name in a text that has its capitals."""
 
+_THE_USER = "(?:[Tt]he )?[Uu]ser(?={singular})"
+"""How an agent's note begins when it is about whoever the agent works for."""
 _NAME_AND_VERB = (
+    f"{_THE_USER}|"
     r"(?:[Tt]he )?+(?![a-z])(?!(?:It|That|This|There|What|Here|He|She|Can|Do|How|Are|Is|Any|Also|You)\b)"
     rf"{NAME}(?:,| who|{{singular}})"
 )
@@ -104,6 +108,9 @@ def parse_subject(text: SourceText, head: ClauseHead) -> Subject | None:
     if speaker := get_pattern("{speaker_phrase}").match(text.lower, head.start):
         return Subject("i", speaker.end())
 
+    if user := get_pattern(_THE_USER).match(text.original, head.start):
+        return Subject("name", user.end(), name=USER) if head.opens_sentence else None
+
     described = get_pattern("(?P<relative>{relative_subject})|{acquaintance}|the(?= )").match(text.lower, head.start)
     if described and text.lower.endswith("me and ", 0, head.start):  # "Me and my wife live in Leeds."
         return Subject("we", described.end())
@@ -131,6 +138,8 @@ def _parse_name(text: SourceText, start: int) -> Subject | None:
 
 def may_name_person(name: str) -> bool:
     """Return whether words with capitals could be a person's name, unlike "Passport", "Amazon" or "Gate 7"."""
+    if name == USER:
+        return True
     first = get_pattern(r"^(?:dr|mr|mrs|ms|prof)\.? ").sub("", name.lower()).partition(" ")[0]
     if any(map(str.isdigit, name)):
         return False
