@@ -86,7 +86,35 @@ def test_anyone_can_replace_a_decision_and_other_decisions_stand(scope):
     say(scope, "Use Dramatiq for jobs", kind="decision")
     say(scope, "Host the docs on Netlify", kind="decision")
     say(scope, "Use RQ, replacing Dramatiq", LATER, speaker="Bo", kind="decision")
-    assert [value.split(",")[0].split()[1] for value in values(scope)] == ["the", "RQ"]
+    assert values(scope) == ["Host the docs on Netlify", "RQ"]
+
+
+def test_a_change_that_names_another_value_raises_no_doubt(scope):
+    say(scope, "I'm allergic to shellfish. I'm allergic to penicillin. I have migraines.")
+    say(scope, "Turns out I'm not allergic to penicillin after all, they did a test.", LATER)
+    assert {(fact.value, fact.possibly_out_of_date) for fact in scope.facts()} == {
+        ("shellfish", False),
+        ("migraines", False),
+    }
+
+
+def test_a_change_of_the_same_time_only_marks_the_fact(scope):
+    say(scope, "I work at Fenwick Labs.")
+    say(scope, "I got laid off.")
+    assert [fact.possibly_out_of_date for fact in scope.facts()] == [True]
+
+
+def test_hearsay_settles_no_doubt(scope):
+    say(scope, "I work at Fenwick Labs.")
+    say(scope, "I handed in my notice.", LATER)
+    say(scope, "Ana works at Fenwick Labs.", LATER + timedelta(days=1), speaker="Bo")
+    assert [fact.possibly_out_of_date for fact in scope.facts(predicate="works_at")] == [True]
+
+
+def test_a_move_to_the_country_of_a_namesake_is_a_move(scope):
+    say(scope, "I live in Birmingham.")
+    say(scope, "I moved to the US last week.", LATER)
+    assert values(scope) == ["the US"]
 
 
 def test_a_home_is_a_place(scope):

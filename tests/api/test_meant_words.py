@@ -89,6 +89,17 @@ def test_a_correction_withdraws_only_the_value_that_it_names(scope):
     assert values(scope) == ["Galway"]
 
 
+def test_a_correction_of_something_else_withdraws_nothing(scope):
+    chat(scope, "I'm allergic to peanuts. Suggest a lunch for Monday", "Wait, I meant Tuesday")
+    chat(scope, "I have asthma, so suggest a gentle walk", "Sorry, I meant a swim, not a walk", session="s2")
+    assert values(scope) == ["asthma", "peanuts"]
+
+
+def test_a_change_can_be_taken_back(scope):
+    chat(scope, "I work at Fenwick Labs.", "I speak Welsh.", "I got laid off.", "just kidding")
+    assert values(scope) == ["Fenwick Labs", "Welsh"]
+
+
 def test_nobody_can_take_back_what_another_said(scope):
     scope.ingest(
         [

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.claims import CUE_ACTIONS, Claim, ClaimAction, ClaimOrigin, FactKind, Frame
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import SpeakerMap, all_names
 from quoth_server.index import tokenizer
-from quoth_server.index.change_index import ChangeIndex
+from quoth_server.index.change_index import ChangeIndex, remove_nested
 from quoth_server.index.frame_index import FrameIndex
 from quoth_server.index.vectors import VectorMatrix
 from quoth_server.models.interface import Floats
@@ -204,7 +204,7 @@ class ClaimIndex:
             del self.by_id[claim.id]
             self.usage_by_seq.pop(claim.seq, None)
             for lookup, lookup_key in self._lookups_for(claim):
-                _remove_nested(lookup, lookup_key, claim.seq)
+                remove_nested(lookup, lookup_key, claim.seq)
             if claim.action is ClaimAction.FRAME:
                 self.frames.remove(claim)
         self._drop_cached_facts([*erased, *(claim for claim, _vector in remaining)])
@@ -272,8 +272,9 @@ class ClaimIndex:
             subject_key, _value = filed_as
             subject = self.subjects.canonical_key(subject_key)
             cached = self.fact_cache.pop(subject, {})
-            if claim.target:
-                continue  # An edit names no predicate, so all of its subject's entries go.
+            # An edit names no predicate, and a value can account for a change, so all of the subject's entries go.
+            if claim.target or self.changes:
+                continue
             unaffected = {group: facts for group, facts in cached.items() if claim.predicate not in group}
             if unaffected:
                 self.fact_cache[subject] = unaffected
@@ -292,28 +293,20 @@ class ClaimIndex:
                 self.filing_keys[claim.seq] = (subject_key, value)
                 by_value = self.by_subject.setdefault(subject_key, {}).setdefault(claim.predicate, {})
                 by_value.setdefault(value, {})[claim.seq] = claim
+                self.changes.add_stated(claim, subject_key)
                 filed.append(claim)
         self._row_subject_hashes[self._rows_of(filed)] = [hash(self.filing_keys[claim.seq][0]) for claim in filed]
 
     def _is_withdrawn(self, claim: Claim) -> bool:
-        """Return whether a claim was drawn from words that a frame covers.
-
-        A correction that names some of a turn's values leaves the others standing.
-        """
+        """Return whether a claim was drawn from words that a frame covers, and no caller has confirmed it."""
         frames = self.frames.by_covered_record.get(claim.record_seq)
         if not frames or claim.origin is ClaimOrigin.CALLER:
             return False
         if any(edit.action is ClaimAction.CONFIRM for edit in self.edits_by_target.get(claim.seq, {}).values()):
             return False
-        stated = [other for other in self.by_record[claim.record_seq].values() if other.action not in CUE_ACTIONS]
-        for frame in frames.values():
-            if frame.predicate != Frame.CORRECTS:
-                return True
-            terms = set(tokenizer.content_stems(frame.value))
-            named = [other for other in stated if not terms.isdisjoint(tokenizer.content_stems(other.value))]
-            if claim in (named or stated):
-                return True
-        return False
+        beside = self.by_record[claim.record_seq].values()
+        of_record = [other for other in beside if other.action is not ClaimAction.FRAME]
+        return any(self.frames.withdraws(frame, claim, of_record) for frame in frames.values())
 
     def _unfile(self, claims: Sequence[Claim]) -> None:
         """Take claims out of `by_subject` and `changes`, and leave no empty dict behind."""
@@ -323,10 +316,11 @@ class ClaimIndex:
             self.changes.discard(claim)
             if claim.seq in self.filing_keys:
                 subject_key, value = self.filing_keys.pop(claim.seq)
+                self.changes.remove_stated(claim, subject_key)
                 by_value = self.by_subject[subject_key][claim.predicate]
-                _remove_nested(by_value, value, claim.seq)
+                remove_nested(by_value, value, claim.seq)
                 if not by_value:
-                    _remove_nested(self.by_subject, subject_key, claim.predicate)
+                    remove_nested(self.by_subject, subject_key, claim.predicate)
 
     def _rows_of(self, claims: Iterable[Claim]) -> NDArray[np.intp]:
         return self._row_seqs.searchsorted(np.array([claim.seq for claim in claims], np.int64))
@@ -336,10 +330,3 @@ class ClaimIndex:
         if vector_by_claim:
             matrix = np.frombuffer(b"".join(vector_by_claim.values()), np.int8).reshape(len(vector_by_claim), -1)
             self._vectors.set(self._rows_of(vector_by_claim), matrix)
-
-
-def _remove_nested(outer: dict[Any, dict[Any, Any]], outer_key: object, inner_key: object) -> None:
-    """Delete an entry from a dict of dicts, and the inner dict too if that leaves it empty."""
-    del outer[outer_key][inner_key]
-    if not outer[outer_key]:
-        del outer[outer_key]

@@ -4,33 +4,41 @@
 other records, so it is worked out here and never stored. Erasing the frame's record thus undoes it.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Claim, Frame
+from quoth_server.domain.claims import Claim, ClaimAction, Frame
 from quoth_server.domain.records import Role
+from quoth_server.index import tokenizer
 from quoth_server.index.columns import Columns
 
 _REACH = times.DAY
 """How far in time a frame can reach within a session. Some clients keep one session for ever."""
 _REACH_WITHOUT_SESSION = times.DAY // 24
 _NEIGHBOURS = 3  # How many turns away the turn before or after may be, since others can speak in between.
+_MAX_PLAY_TURNS = 400
+_MAX_PLAY_TURNS_WITHOUT_SESSION = 30  # An import can bring any number of unrelated notes within the hour.
+_SURE_CORRECTION = 0.25
+_NAMES_THE_SLIP = re.compile(r"\w,? not (?!me\b|us\b)\w", re.IGNORECASE)
 _NO_SESSION = -1
 _ROLES_OF_PEOPLE = (Role.NONE, Role.USER)
 
 
 class _Turns(NamedTuple):
-    """Some records in the order of their conversations, as parallel lists."""
+    """Some records in the order of their conversations, as parallel arrays."""
 
-    seq: list[int]
-    conversation: list[int]
-    time: list[int]
-    speaker: list[int]
-    role: list[int]
+    seq: NDArray[np.int64]
+    conversation: NDArray[np.int32]
+    time: NDArray[np.int64]
+    speaker: NDArray[np.int32]
+    role: NDArray[np.uint8]
+    length: NDArray[np.int32]
+    """That of the record's first span."""
 
 
 class FrameIndex:
@@ -41,6 +49,7 @@ class FrameIndex:
         """The frames that cover each record, by the record's sequence number and then by their own."""
         self._by_record: dict[int, dict[int, Claim]] = {}
         self._covered_by_frame: dict[int, list[int]] = {}
+        self._corrected_lengths: dict[int, int] = {}  # That of the turn which each correction covers.
         self._unsettled_records: set[int] = set()  # Those that have gained or lost a frame since the last update.
         self._uncovered_records: set[int] = set()
 
@@ -55,6 +64,7 @@ class FrameIndex:
         if not self._by_record[frame.record_seq]:
             del self._by_record[frame.record_seq]
         self._uncovered_records |= self._cover(frame, [])
+        self._corrected_lengths.pop(frame.seq, None)
         self._unsettled_records.add(frame.record_seq)
 
     def update(
@@ -79,13 +89,31 @@ class FrameIndex:
         conversations = np.where(has_session(), rows.session, _NO_SESSION)
         is_near = np.isin(conversations, conversations[is_touched])
         is_near &= (rows.time >= earliest - _REACH) & (rows.time <= latest + _REACH)
-        turns = _read_turns(rows, conversations, np.flatnonzero(is_near & rows.alive))
+        turns, is_by_touched = _read_turns(rows, conversations, is_near, is_touched)
 
-        for position, seq in enumerate(turns.seq):
-            if seq in self._by_record and earliest <= turns.time[position] <= latest:
-                for frame in self._by_record[seq].values():
-                    affected |= self._cover(frame, list(self._find_covered(frame, turns, position)))
+        is_due = is_by_touched & (turns.time >= earliest) & (turns.time <= latest)
+        for position in np.flatnonzero(is_due & np.isin(turns.seq, list(self._by_record))).tolist():
+            for frame in self._by_record[int(turns.seq[position])].values():
+                covered = list(self._find_covered(frame, turns, position))
+                affected |= self._cover(frame, turns.seq[covered].tolist())
+                if frame.predicate == Frame.CORRECTS and covered:
+                    self._corrected_lengths[frame.seq] = int(turns.length[covered[0]])
         return affected
+
+    def withdraws(self, frame: Claim, claim: Claim, of_record: Sequence[Claim]) -> bool:
+        """Return whether a frame takes away a claim of a record that it covers, given all of that record's claims."""
+        if frame.predicate == Frame.OPENS_PLAY:  # Someone who has not joined in can still have news.
+            return claim.action is not ClaimAction.CHANGE or frame.speaker in (claim.speaker, "", "assistant")
+        if frame.predicate != Frame.CORRECTS:
+            return True
+
+        # A correction takes away what it names. One that names nothing must plainly be about the turn's only sentence.
+        terms = set(tokenizer.content_stems(frame.value))
+        named = [other for other in of_record if not terms.isdisjoint(tokenizer.content_stems(other.value))]
+        if named:
+            return claim in named
+        is_whole_turn = claim.start == 0 and claim.end >= self._corrected_lengths.get(frame.seq, 0) - 1
+        return is_whole_turn and frame.confidence >= _SURE_CORRECTION and not _NAMES_THE_SLIP.search(frame.value)
 
     def _cover(self, frame: Claim, record_seqs: list[int]) -> set[int]:
         """Set the records that a frame covers, and return those for which that is a difference."""
@@ -101,29 +129,41 @@ class FrameIndex:
         return before.symmetric_difference(record_seqs)
 
     def _find_covered(self, frame: Claim, turns: _Turns, position: int) -> Iterator[int]:
-        """Yield the records that the frame of the turn at `position` covers."""
+        """Yield the positions of the turns that are covered by a frame of the turn at `position`."""
         if frame.predicate == Frame.OPENS_PLAY:
-            for other in _within_reach(turns, position, range(position + 1, len(turns.seq))):
-                kinds = {later.predicate for later in self._by_record.get(turns.seq[other], {}).values()}
-                if Frame.CLOSES_PLAY in kinds:
+            has_session = turns.conversation[position] != _NO_SESSION
+            length = _MAX_PLAY_TURNS if has_session else _MAX_PLAY_TURNS_WITHOUT_SESSION
+            for other in _within_reach(turns, position, range(position + 1, position + 1 + length)):
+                its_frames = self._by_record.get(int(turns.seq[other]), {}).values()
+                if any(later.predicate == Frame.CLOSES_PLAY for later in its_frames):
                     return
-                yield turns.seq[other]
-                if Frame.OPENS_PLAY in kinds:  # That frame takes over, so each turn is walked once.
-                    return
+                if has_session or _is_addressed(turns, position, other):
+                    yield other
         elif frame.predicate != Frame.CLOSES_PLAY:
             step = 1 if frame.predicate == Frame.ANNOUNCES else -1
             nearby = range(position + step, position + step * (_NEIGHBOURS + 1), step)
             for other in _within_reach(turns, position, nearby):
                 if _is_addressed(turns, position, other):
-                    yield turns.seq[other]
+                    yield other
                     return
 
 
-def _read_turns(rows: Columns, conversations: NDArray[np.int32], chosen: NDArray[np.intp]) -> _Turns:
+def _read_turns(
+    rows: Columns, conversations: NDArray[np.int32], is_near: NDArray[np.bool_], is_touched: NDArray[np.bool_]
+) -> tuple[_Turns, NDArray[np.bool_]]:
+    """Return the turns of some rows, and which of those are so close to a touched one that a frame could reach it."""
+    chosen = np.flatnonzero(is_near & (rows.alive | is_touched))
     first_rows = chosen[np.diff(rows.seq[chosen], prepend=0) != 0]
     in_order = first_rows[np.lexsort((rows.time[first_rows], conversations[first_rows]))]  # Arrival breaks ties.
-    columns = (rows.seq, conversations, rows.time, rows.speaker, rows.role)
-    return _Turns(*(column[in_order].tolist() for column in columns))
+
+    is_alive = rows.alive[in_order]
+    touched_places = np.cumsum(is_alive)[is_touched[in_order]]
+    in_order = in_order[is_alive]
+    places = np.arange(len(in_order))
+    reach = _MAX_PLAY_TURNS + 1
+    is_by_touched = touched_places.searchsorted(places - reach) < touched_places.searchsorted(places + reach, "right")
+    columns = (rows.seq, conversations, rows.time, rows.speaker, rows.role, rows.end)
+    return _Turns._make(column[in_order] for column in columns), is_by_touched
 
 
 def _within_reach(turns: _Turns, position: int, others: Iterable[int]) -> Iterator[int]:
@@ -142,4 +182,4 @@ def _is_addressed(turns: _Turns, position: int, other: int) -> bool:
     """Return whether a frame can be about another turn: a person's own, or for an assistant any person's."""
     if turns.role[other] not in _ROLES_OF_PEOPLE:
         return False
-    return turns.role[position] not in _ROLES_OF_PEOPLE or turns.speaker[other] == turns.speaker[position]
+    return bool(turns.role[position] not in _ROLES_OF_PEOPLE or turns.speaker[other] == turns.speaker[position])

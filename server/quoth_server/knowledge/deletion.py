@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from quoth_server.domain.claims import CUE_ACTIONS, Claim, ClaimAction, ClaimOrigin, Frame
 from quoth_server.domain.drawings import touches
 from quoth_server.domain.times import Precision
-from quoth_server.knowledge.fact_view import FactView, Slot
+from quoth_server.knowledge.fact_view import FactView
+from quoth_server.knowledge.queries import slots_within_reach
 from quoth_server.store.erase import FactDeletion
-
-_DECISION_PREDICATES = ("decided",)
 
 
 def plan_deletion(view: FactView, claims: Sequence[Claim]) -> FactDeletion:
@@ -63,7 +62,7 @@ def _cues_beside(view: FactView, claim: Claim) -> list[Claim]:
 
 def _keep_endings(view: FactView, cues: dict[int, Claim]) -> Iterator[Claim]:
     """Yield edits that end each fact which one of some cues has ended, at the same time."""
-    for slot in _slots_in_reach(view, cues.values()):
+    for slot in slots_within_reach(view, [cue for cue in cues.values() if cue.action is ClaimAction.CHANGE]):
         for fact in view.facts_in(slot):
             if fact.end is None or fact.ended_by is None or fact.ended_by.seq not in cues:
                 continue
@@ -72,17 +71,6 @@ def _keep_endings(view: FactView, cues: dict[int, Claim]) -> Iterator[Claim]:
             for claim in fact.claims:
                 edit = _make_edit(ClaimAction.END, claim, cue)
                 yield edit._replace(since=fact.end, by=fact.end, precision=precision, utc_offset=cue.utc_offset)
-
-
-def _slots_in_reach(view: FactView, cues: Iterable[Claim]) -> list[Slot]:
-    """Return the slots in which some cues can end a fact: those of their subjects, and anyone's decisions."""
-    subject_keys = view.claim_index.changes.subject_keys
-    subjects = {view.subjects.canonical_key(subject_keys[cue.seq]) for cue in cues if cue.seq in subject_keys}
-    slots = [slot for subject in subjects for slot in view.slots_of(subject)]
-    if subjects:
-        others = view.all_subjects() - subjects
-        slots += [slot for subject in others for slot in view.slots_of(subject, _DECISION_PREDICATES)]
-    return slots
 
 
 def _keep_frames(view: FactView, cues: Iterable[Claim]) -> Iterator[Claim]:

@@ -164,7 +164,7 @@ def _claims_of(reading: _Reading, judges: Judges) -> Iterator[Claim]:
 
     today = times.local_date(record.time, record.utc_offset)
     found = changes.find_changes(passage, reading.change_candidates, judges, today)
-    meant_changes = [change for change in found if not framing.covers(change.words.span[0])]
+    meant_changes = [change for change in found if not framing.accounts_for(change.words.span)]
     meant_statements = [
         statement
         for statement in sincerity.keep_meant(passage, statements, judges)
@@ -175,7 +175,8 @@ def _claims_of(reading: _Reading, judges: Judges) -> Iterator[Claim]:
     stated = extraction.extract_by_rules(record, meant_statements)
     yield from stated
     yield from (_frame_claim(record, frame) for frame in framing.of_other_turns)
-    yield from (_change_claim(record, change) for change in changes.with_decisions(meant_changes, stated))
+    for change in changes.with_decisions(changes.unaccounted(meant_changes, stated), stated):
+        yield _change_claim(record, change)
 
 
 def _frame_claim(record: StoredRecord, found: FoundFrame) -> Claim:

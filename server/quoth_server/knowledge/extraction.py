@@ -1,6 +1,7 @@
 """Turn the statements of rules and plug-ins into claims, embed claims, and commit them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 from types import MappingProxyType
 
 import numpy as np
@@ -27,6 +28,7 @@ from quoth_server.store.claims import EmbeddedClaim
 from quoth_server.store.database import Database
 
 _CAPITALISED_WORDS = regex.compile(r"(?<![\w'’])(?!I\b)\p{Lu}[\w&+#-]*(?: (?:(?!I\b)\p{Lu}[\w&+#-]*|\d+\b))*")
+_FAR_OFF = timedelta(weeks=46)
 _MAX_ENTITIES = 16
 _NO_VECTORS: Mapping[str, Floats] = MappingProxyType({})
 _MAX_ENTITY_CHARACTERS = 200
@@ -110,8 +112,10 @@ def _claim_from_record_kind(record: StoredRecord, kind: FactKind, predicate: str
         if task.owner:
             subject, value = task.owner, value[task.start : task.end]
         today = times.local_date(record.time, record.utc_offset)
-        mentions = dates.find(value, today, DateDirection.FUTURE)
-        due = next((mention.days.last for mention in mentions if mention.days.last >= today), None)
+        last_days = [mention.days.last for mention in dates.find(value, today, DateDirection.FUTURE)]
+        # A day that has just passed, as in "about the outage on 3 March", is not due next year.
+        likely_days = (day for day in last_days if day - today < _FAR_OFF or str(day.year) in value)
+        due = next((day for day in likely_days if day >= today), None)
 
     statement = Statement(kind=kind, subject=subject, predicate=predicate, value=value, start=start, end=end, due=due)
     claim = make_claim(record, statement, ClaimOrigin.RULE)

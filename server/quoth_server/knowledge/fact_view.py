@@ -288,27 +288,27 @@ class FactView:
 
         A change with less authority than a fact does not end it, and only puts it in doubt.
         """
-        judge = ChangeJudge(self.claim_index, self.subjects, self.predicates, self._known_at)
+        subject_keys = self.subjects.all_keys(slot.subject)
         slot_claims = [weighted.claim for weighted in claims]
+        judge = ChangeJudge(self.claim_index, self.predicates, self._known_at, subject_keys, slot_claims)
         denials = []
         doubts_by_claim: dict[int, list[Claim]] = {}
         for fact in facts:
             lead = fact.lead_claim
-            for change, ends in judge.judge(slot.subject, fact, slot_claims):
+            for change, ends in judge.judge(fact):
                 authority = self.authority_of(change)
                 if ends and authority >= fact.authority:
                     denial = change._replace(
                         action=ClaimAction.DENY, kind=lead.kind, predicate=lead.predicate, value=lead.value, topics=()
                     )
                     denials.append(WeightedClaim(denial, authority))
-                else:
-                    doubts_by_claim.setdefault(fact.claims[-1].seq, []).append(change)
+                elif comes_after(change, fact.affirmed):
+                    doubts_by_claim.setdefault(fact.affirmed.seq, []).append(change)
 
         if denials:
             facts = derive_facts([*claims, *denials])
         for fact in facts:
-            last = fact.claims[-1]
-            fact.doubts += [change for change in doubts_by_claim.get(last.seq, ()) if comes_after(change, last)]
+            fact.doubts += _without_repeats(doubts_by_claim.get(fact.affirmed.seq, []))
             fact.doubts.sort(key=lambda doubt: (doubt.said, doubt.turn, doubt.start))
         return facts
 
@@ -349,6 +349,18 @@ class FactViews:
         embedder = await self.embedder.get(scope.model_id)
         index = await self._indexes.get(scope._replace(model_id=embedder.model_id), embedder.pool.dimensions)
         return scope, index
+
+
+def _without_repeats(changes: list[Claim]) -> list[Claim]:
+    """Return some changes without those that are only a clause of another."""
+    return [
+        change
+        for change in changes
+        if not any(
+            other.record_seq == change.record_seq and change.value != other.value and change.value in other.value
+            for other in changes
+        )
+    ]
 
 
 def tags_of(fact: Fact) -> list[str]:

@@ -53,6 +53,8 @@ class Fact:
     """The claims that state it, earliest first."""
     lead_claim: Claim = field(init=False)
     """The latest of its strongest claims, which gives the fact its wording and kind."""
+    affirmed: Claim = field(init=False)
+    """The latest of its claims that settles any doubt before it. Hearsay and a vaguer wording settle none."""
     authority: Authority = Authority.INFERENCE
     """That of its strongest claim."""
     edited_status: FactStatus = FactStatus.ARCHIVED
@@ -226,7 +228,7 @@ def _is_about(step: _Step, fact: Fact) -> bool:
     if step.predicate_and_value in (fact.predicate_and_value, (predicate, "")):
         return True
     lead = fact.lead_claim
-    return same_values.repeats(step.claim, lead) or same_values.spells_out(step.claim, lead)
+    return same_values.repeats(step.claim, lead) or (not step.denies and same_values.spells_out(step.claim, lead))
 
 
 def _deny(fact: Fact, step: _Step) -> None:
@@ -262,9 +264,11 @@ def _are_in_conflict(earlier: _Step, later: _Step) -> bool:
 def _add_support(fact: Fact, step: _Step) -> None:
     fact.claims.append(step.claim)
     fact.edited_status = min(fact.edited_status, step.status)
-    fact.doubts.clear()
     if step.predicate_and_value != fact.predicate_and_value and not same_values.spells_out(step.claim, fact.lead_claim):
         return  # It repeats the value less exactly.
+    if step.authority >= min(fact.authority, Authority.OWN):
+        fact.affirmed = step.claim
+        fact.doubts.clear()
     if step.authority >= fact.authority:
         fact.predicate_and_value = step.predicate_and_value
         fact.authority = step.authority

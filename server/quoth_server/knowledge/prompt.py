@@ -7,7 +7,7 @@ from typing import NamedTuple
 from quoth import memory_block
 from quoth.escaping import escape_line, escape_speaker
 from quoth_server.domain import identifiers, limits, times
-from quoth_server.domain.claims import Claim, FactKind
+from quoth_server.domain.claims import Claim, ClaimAction, FactKind
 from quoth_server.domain.times import Precision
 from quoth_server.knowledge import queries
 from quoth_server.knowledge.fact_view import FactView, source_record_ids
@@ -116,7 +116,8 @@ def _describe_doubt(doubt: Claim | None) -> str:
     if doubt is None:
         return "possibly out of date"
     words = escape_line(_shorten(doubt.value, _MAX_QUOTED_CHARACTERS))
-    return f"possibly out of date, given “{words}” on {times.local_date(doubt.said, doubt.utc_offset)}"
+    mention = "" if doubt.action is ClaimAction.CHANGE else "a mention of "  # A rival holds only its value.
+    return f"possibly out of date, given {mention}“{words}” on {times.local_date(doubt.said, doubt.utc_offset)}"
 
 
 def _describe_times(fact: Fact) -> list[str]:

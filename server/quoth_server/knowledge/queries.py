@@ -5,6 +5,7 @@ They run on the event loop, where the claim index lives, so the long ones pause 
 
 import asyncio
 import heapq
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ T = TypeVar("T")
 DueCursor = tuple[int, int, int]
 """A position in a listing by due date: a claim's due day, start and sequence number."""
 
-_ITEMS_BETWEEN_PAUSES = 200  # A few milliseconds' work.
+_SECONDS_BETWEEN_PAUSES = 0.003
 _NEVER_DUE = date.max.toordinal() + 1
 _MAX_PAGE_CHARACTERS = 1_000_000
 _CHARACTERS_PER_SOURCE = 30  # What each claim adds to the size of its fact, roughly.
@@ -126,10 +127,12 @@ class _FactResolver:
 
 async def iterate_with_pauses(items: Iterable[T]) -> AsyncIterator[T]:
     """Yield the items, and pause every so often so that the event loop can serve other calls."""
-    for count, item in enumerate(items, 1):
+    next_pause = time.monotonic() + _SECONDS_BETWEEN_PAUSES
+    for item in items:
         yield item
-        if count % _ITEMS_BETWEEN_PAUSES == 0:
+        if time.monotonic() >= next_pause:
             await asyncio.sleep(0)
+            next_pause = time.monotonic() + _SECONDS_BETWEEN_PAUSES
 
 
 def canonical_subjects(view: FactView, names: Iterable[str]) -> set[str]:
@@ -231,12 +234,12 @@ async def fact_history(view: FactView, fact_id: str) -> tuple[list[Fact], list[C
 async def slots_ended_by(view: FactView, changes: Sequence[Claim]) -> AsyncIterator[Slot]:
     """Yield each slot that has a fact which one of some changes ends."""
     change_seqs = {change.seq for change in changes}
-    async for slot in iterate_with_pauses(_slots_within_reach(view, changes)):
+    async for slot in iterate_with_pauses(slots_within_reach(view, changes)):
         if any(fact.ended_by and fact.ended_by.seq in change_seqs for fact in view.facts_in(slot)):
             yield slot
 
 
-def _slots_within_reach(view: FactView, changes: Sequence[Claim]) -> Iterator[Slot]:
+def slots_within_reach(view: FactView, changes: Sequence[Claim]) -> Iterator[Slot]:
     """Yield the slots on which some changes could bear: those of their subjects, and anyone's decisions."""
     subject_keys = filter(None, map(view.subjects.filing_key, changes))
     own_subjects = set(map(view.subjects.canonical_key, subject_keys))

@@ -3,6 +3,7 @@
 from quoth_server.domain.claims import Claim, ClaimOrigin
 from quoth_server.index.claim_index import match_key
 from quoth_server.knowledge import value_types
+from quoth_server.knowledge.value_types.places import read_place
 
 _PLACE_ENDINGS = ("lives_in", "comes_from")
 _NAME_ENDINGS = ("works_at", "studies_at", "drives", "married_to", "partner", "reports_to", "name")
@@ -13,13 +14,19 @@ def repeats(later: Claim, earlier: Claim) -> bool:
     if later.origin is ClaimOrigin.CALLER or later.predicate != earlier.predicate:
         return False
     if later.predicate.endswith(_PLACE_ENDINGS):
-        return value_types.same_place(later.value, earlier.value) or value_types.contains(later.value, earlier.value)
+        return value_types.same_place(later.value, earlier.value) or _lies_in(earlier.value, later.value)
     return _shortens(later, earlier)
 
 
 def spells_out(later: Claim, earlier: Claim) -> bool:
     """Return whether a claim gives in full the name that an earlier one gave in short."""
     return later.origin is not ClaimOrigin.CALLER and later.predicate == earlier.predicate and _shortens(earlier, later)
+
+
+def _lies_in(inner: str, outer: str) -> bool:
+    """Return whether a place lies in another, whichever of its namesakes is meant. Birmingham may not be in the US."""
+    countries = {place.areas[:1] for place in read_place(inner).places}
+    return len(countries) == 1 and value_types.contains(outer, inner)
 
 
 def _shortens(short: Claim, full: Claim) -> bool:

@@ -169,10 +169,10 @@ def find_successions(
 def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: ClaimFilter) -> Iterator[Annotation]:
     """Yield a line for each of the most relevant facts, best first.
 
-    A line cites the claim that gives the fact its date, any that ends it without putting another in its place, and
-    any later words that put it in doubt.
+    A line cites the claim that gives the fact its date, any that ends it without putting another in its place. A line
+    quotes any later words that put its fact in doubt, and the first also cites them.
     """
-    for scored_fact in sorted(scored_facts, key=lambda scored_fact: -scored_fact.score)[:_MAX_FACTS]:
+    for rank, scored_fact in enumerate(sorted(scored_facts, key=lambda scored_fact: -scored_fact.score)[:_MAX_FACTS]):
         fact = scored_fact.fact
         scope = scored_fact.fact_view.scope.name
         may_quote = functools.partial(may_use, scope)
@@ -186,7 +186,7 @@ def fact_lines(scored_facts: Sequence[ScoredFact], valid_at: int, may_use: Claim
         ending = fact.ended_by
         if ending and ending.action is ClaimAction.DENY and ending.record_seq and may_use(scope, ending):
             cited_claims.append(ending)
-        if doubt := main_doubt(fact, valid_at, may_quote):
+        if rank == 0 and (doubt := main_doubt(fact, valid_at, may_quote)):
             cited_claims.append(doubt)
 
         citations = tuple(_cite_claim(scope, claim) for claim in cited_claims)

@@ -131,6 +131,16 @@ def ends_what_it_mentions(change: FoundChange, statement: Statement) -> bool:
     return verdicts.ends_what_it_mentions(change.confidence, wording)
 
 
+def unaccounted(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
+    """Return the changes without those that have no cue, and only state something, as "We adopted a kitten" does."""
+    starts = {claim.start for claim in stated if claim.kind is FactKind.PROFILE and claim.action is ClaimAction.STATE}
+    return [
+        change
+        for change in changes
+        if change.words.span[0] not in starts or scopes.cue_classes_in(change.words.text) - {"stays"}
+    ]
+
+
 def with_decisions(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
     """Return some changes with the sentence of each decision among them, since any decision may replace another."""
     by_place = {(change.words.span[0], change.words.subject, change.words.relation): change for change in changes}

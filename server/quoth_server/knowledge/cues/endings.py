@@ -4,28 +4,34 @@ A change was found in its record alone, so it does not know which fact it is abo
 are read. So the order of arrival cannot matter, and erasing the change's record brings the fact back.
 """
 
-import bisect
+import functools
 import heapq
-import re
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Claim, ClaimAction, FactKind
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.times import Precision
-from quoth_server.index.claim_index import ClaimIndex, SubjectResolver, value_key
-from quoth_server.knowledge.cues import subjects as cue_subjects
+from quoth_server.index.change_index import ANYONE, Shelf
+from quoth_server.index.claim_index import ClaimIndex, match_key, value_key
+from quoth_server.knowledge import same_values
+from quoth_server.knowledge.cues import scopes, subjects
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, value_terms
 from quoth_server.knowledge.cues.matters import Matter, matter_of
-from quoth_server.knowledge.cues.scopes import general_stems
 from quoth_server.knowledge.cues.verdicts import Pairing, weigh_wording
 from quoth_server.knowledge.facts import Fact
 from quoth_server.knowledge.predicates import Predicates
 
-_MAX_CHANGES_PER_FACT = 12  # The surest so many are judged, which bounds the work for a fact.
+# These bound the work for one fact.
+_MAX_CHANGES = 8  # Of those on its matter, and again of those that have its words.
+_MAX_TERMS = 8
+_MIN_CLOSENESS_AMONG_MANY = 0.2  # Below this, words that name no value are not weighed against each of several.
+
 _LEEWAY = 14 * times.DAY
 _LONG_AGO = 365 * times.DAY
-_SELF = re.compile(r"\b(?:i|my|me)\b", re.IGNORECASE)
+_CLOSE_MATTERS = (Matter.WORK, Matter.HOME, Matter.STUDY, Matter.PARTNER)
+"""Where facts end together, as an employer and a job title do."""
 _MATTERS_OF_NAMED_THINGS = (Matter.PET, Matter.PARTNER)
 """Where the values of one sentence stand for the same thing, as "a cat" and "Miso" do."""
 
@@ -39,54 +45,60 @@ class Judgement(NamedTuple):
 
 
 class ChangeJudge:
-    """Judges the changes of one scope that were known at one time."""
+    """Judges the changes that were known at one time against the facts of one slot."""
 
-    def __init__(self, index: ClaimIndex, subjects: SubjectResolver, predicates: Predicates, known_at: float) -> None:
+    def __init__(
+        self,
+        index: ClaimIndex,
+        predicates: Predicates,
+        known_at: float,
+        subject_keys: Sequence[str],
+        slot_claims: Sequence[Claim],
+    ) -> None:
+        """`subject_keys` are all the keys of the slot's subject."""
         self._index = index
-        self._subjects = subjects
         self._predicates = predicates
         self._known_at = known_at
+        self._subject_keys = subject_keys
+        self._slot_claims = slot_claims
 
-    def judge(self, subject: str, fact: Fact, slot_claims: Sequence[Claim]) -> Iterator[Judgement]:
-        """Yield the changes that bear on a fact, given its subject's canonical key and all the claims of its slot."""
-        for change, pairing in self.pair(subject, fact, slot_claims):
+    def judge(self, fact: Fact) -> Iterator[Judgement]:
+        """Yield the changes that bear on a fact."""
+        first = fact.claims[0]
+        leeway = _LEEWAY if first.precision is Precision.SAID else 0
+        for change, pairing in self.pair(fact):
             # A change that is dated before the fact may be about an earlier one, unless it names this one's value.
-            first = fact.claims[0]
-            leeway = _LEEWAY if first.precision is Precision.SAID else 0
-            if pairing.ends() and (pairing.wording.naming is Naming.NAMED or change.by >= first.by - leeway):
+            may_end = pairing.wording.naming is Naming.NAMED or change.by >= first.by - leeway
+            if pairing.ends() and may_end and not _is_tied(change, fact.affirmed):
                 is_dated_before = change.by <= fact.claims[-1].by
                 yield Judgement(change._replace(by=change.said) if is_dated_before else change, ends=True)
             elif pairing.ends() or pairing.raises_doubt():
                 yield Judgement(change, ends=False)
 
-    def pair(self, subject: str, fact: Fact, slot_claims: Sequence[Claim]) -> Iterator[tuple[Claim, Pairing]]:
+    def pair(self, fact: Fact) -> Iterator[tuple[Claim, Pairing]]:
         """Yield each change that may bear on a fact, with what speaks for and against that."""
         lead = fact.lead_claim
         matter = matter_of(lead.predicate)
         if matter is None:
             return
         terms = self._terms_of(lead, matter)
-        naming, others = self._candidates(subject, lead, matter, terms)
-
-        # What a record says of this slot in the same sentence, or after it, accounts for its change.
-        stated_up_to: dict[int, int] = {}
-        for claim in slot_claims:
-            stated_up_to[claim.record_seq] = max(claim.end, stated_up_to.get(claim.record_seq, 0))
-        naming = [change for change in naming if stated_up_to.get(change.record_seq, 0) <= change.start]
-        others = [change for change in others if change.record_seq not in stated_up_to]
-
-        naming, others = ([change for change in group if self._is_during(change, fact)] for group in (naming, others))
-        times_said = sorted((change.said, change.turn) for change in (*naming, *others))
-        for change in (*_surest(naming), *_surest(others)):
-            sentence = cue_subjects.in_first_person(change.value, change.subject, change.predicate)
+        for number, change, has_term in self._candidates(fact, matter, terms):
+            if not self._is_during(change, fact) or self._is_accounted_for(change, fact, has_term=has_term):
+                continue
+            is_sole = self._is_sole(fact, change)
+            closeness = self._index.closeness_between(change, lead)
+            if not (has_term or is_sole) and closeness < _MIN_CLOSENESS_AMONG_MANY:
+                continue
+            sentence = subjects.in_first_person(change.value, change.subject, change.predicate)
             pairing = Pairing(
                 confidence=change.confidence,
                 wording=weigh_wording(sentence, lead.predicate, terms),
-                closeness=self._index.closeness_between(change, lead),
+                closeness=closeness,
                 is_main_matter=change.topics[:1] == (matter,),
-                is_sole=self._is_sole(subject, fact, change),
+                is_sole=is_sole,
+                names_another=self._names_another(lead, change, terms),
                 is_decision=lead.kind is FactKind.DECISION,
-                number=bisect.bisect_left(times_said, (change.said, change.turn)) + 1,
+                number=number,
             )
             yield change, pairing
 
@@ -103,56 +115,105 @@ class ChangeJudge:
                 values.add(others[0].value)
         return value_terms(values)
 
-    def _candidates(
-        self, subject: str, lead: Claim, matter: Matter, terms: ValueTerms
-    ) -> tuple[list[Claim], list[Claim]]:
-        """Return the subject's changes that name a fact's value, and their other changes that are on its matter.
+    def _candidates(self, fact: Fact, matter: Matter, terms: ValueTerms) -> Iterator[tuple[int, Claim, bool]]:
+        """Yield the surest changes of a fact's time, each with its place and whether it has a word of the value.
 
-        A decision is a group's, so anyone can replace it, unless they speak of themselves alone.
+        Those since the fact was last stated are chosen and counted apart, so that a long history does not hide them.
+        A decision is a group's, so anyone can replace it.
         """
-        changes = self._index.changes
-        subject_keys = self._subjects.all_keys(subject)
-        relation, _ = cue_subjects.split_predicate(lead.predicate)
-        is_decision = lead.kind is FactKind.DECISION
+        relation, _ = subjects.split_predicate(fact.lead_claim.predicate)
+        speakers = [*self._subject_keys, ANYONE] if fact.lead_claim.kind is FactKind.DECISION else self._subject_keys
+        words = [*sorted(terms.names), *sorted(terms.parts - scopes.general_stems())][:_MAX_TERMS]
+        by_term = [Shelf(speaker, relation, term=word) for speaker in speakers for word in words]
+        by_matter = [Shelf(subject_key, relation, matter=matter) for subject_key in self._subject_keys]
 
-        def is_the_subjects(change: Claim) -> bool:
-            is_for_group = is_decision and not change.subject and not _SELF.search(change.value)
-            return change.predicate == relation and (is_for_group or changes.subject_keys[change.seq] in subject_keys)
+        first_said, last_said = _time_said(fact.claims[0]), _time_said(fact.affirmed)
+        periods: list[tuple[int, int | None]] = [(last_said, fact.end)]
+        if first_said < last_said:
+            periods.append((first_said, last_said - 1))
+        for start, end in periods:
+            naming = self._surest(by_term, start, end)
+            on_matter = self._surest(by_matter, start, end)
+            for seq, (number, change) in (naming | on_matter).items():
+                yield number, change, seq in naming
 
-        naming = {change.seq: change for change in changes.with_terms(terms.names) if is_the_subjects(change)}
-        others = [*changes.on_matter(subject_keys, matter), *changes.with_terms(terms.parts - general_stems())]
-        unnamed = {change.seq: change for change in others if change.seq not in naming and is_the_subjects(change)}
-        return list(naming.values()), list(unnamed.values())
+    def _surest(self, shelves: Sequence[Shelf], start: int, end: int | None) -> dict[int, tuple[int, Claim]]:
+        """Return the surest changes of some shelves in a period, with their places, by their sequence numbers."""
+        found = {
+            change.seq: (number, change)
+            for shelf in shelves
+            for number, change in self._index.changes.surest(shelf, start, end, _MAX_CHANGES)
+        }
+        return dict(heapq.nlargest(_MAX_CHANGES, found.items(), key=lambda item: item[1][1].confidence))
 
     def _is_during(self, change: Claim, fact: Fact) -> bool:
-        """Return whether a change was known, has not been retracted, and was said while a fact held."""
+        """Return whether a change was known, has not been retracted, and came after a fact was first stated."""
         first = fact.claims[0]
-        if not comes_after(change, first) or change.by < first.by - _LONG_AGO:
-            return False
-        if change.recorded > self._known_at or (fact.end is not None and change.by > fact.end):
+        if not comes_after(change, first) or change.by < first.by - _LONG_AGO or change.recorded > self._known_at:
             return False
         edits = self._index.edits_by_target.get(change.seq, {}).values()
         return not any(edit.action is ClaimAction.RETRACT and edit.recorded <= self._known_at for edit in edits)
 
-    def _is_sole(self, subject: str, fact: Fact, change: Claim) -> bool:
+    def _is_accounted_for(self, change: Claim, fact: Fact, *, has_term: bool) -> bool:
+        """Return whether the change's own record says what holds in this slot.
+
+        Words that name the value can still correct an earlier sentence. A vaguer repeat of the value settles nothing.
+        """
+        _, own_key = fact.predicate_and_value
+        for claim in self._claims_by_record.get(change.record_seq, ()):
+            is_vaguer = match_key(claim.value) != own_key and same_values.repeats(claim, fact.lead_claim)
+            if not is_vaguer and (claim.end > change.start or not has_term):
+                return True
+        return False
+
+    @functools.cached_property
+    def _claims_by_record(self) -> dict[int, list[Claim]]:
+        by_record: dict[int, list[Claim]] = {}
+        for claim in self._slot_claims:
+            by_record.setdefault(claim.record_seq, []).append(claim)
+        return by_record
+
+    def _names_another(self, lead: Claim, change: Claim, terms: ValueTerms) -> bool:
+        """Return whether a change names an earlier value of the subject's that is not bound up with a fact's."""
+        matter = matter_of(lead.predicate)
+        for term in scopes.other_stems(change.value) - terms.names - terms.parts:
+            for other in itertools.islice(self._index.changes.stated_with(self._subject_keys, term), _MAX_CHANGES):
+                other_matter = matter_of(other.predicate)
+                goes_with_it = matter in _CLOSE_MATTERS or (other.record_seq, other.start) == (
+                    lead.record_seq,
+                    lead.start,
+                )
+                is_bound_up = goes_with_it and other_matter is matter and other.predicate != lead.predicate
+                is_earlier = other.record_seq != change.record_seq and comes_after(change, other)
+                if other_matter and is_earlier and not is_bound_up and other.recorded <= self._known_at:
+                    return True
+        return False
+
+    def _is_sole(self, fact: Fact, change: Claim) -> bool:
         """Return whether a fact is the only one that a change which names no value can mean."""
         lead = fact.lead_claim
         if self._predicates[lead.predicate].one_valued:
             return not fact.is_beside_another
         own_key = value_key(lead)
-        for subject_key in self._subjects.all_keys(subject):
+        for subject_key in self._subject_keys:
             for other_key, claims in self._index.by_subject.get(subject_key, {}).get(lead.predicate, {}).items():
                 if other_key not in (own_key, "") and any(claim.by < change.said for claim in claims.values()):
                     return False
         return True
 
 
-def _surest(changes: Sequence[Claim]) -> list[Claim]:
-    return heapq.nlargest(_MAX_CHANGES_PER_FACT, changes, key=lambda change: (change.confidence, change.said))
-
-
 def comes_after(change: Claim, claim: Claim) -> bool:
-    """Return whether a change was said after a claim, or for a caller's claim after that began to hold."""
+    """Return whether a change was said after a claim. Between records of one time, it goes by their arrival."""
     if change.record_seq == claim.record_seq:
         return change.start > claim.start
-    return (change.said, change.turn) > (max(claim.said, claim.by), claim.turn)
+    return (change.said, change.turn, change.record_seq) > (_time_said(claim), claim.turn, claim.record_seq)
+
+
+def _is_tied(change: Claim, claim: Claim) -> bool:
+    """Return whether only their records' arrival says which came first, which is too little to end a fact on."""
+    return change.record_seq != claim.record_seq and (change.said, change.turn) == (claim.said, claim.turn)
+
+
+def _time_said(claim: Claim) -> int:
+    """Return when a claim was said. A caller's counts from when it began to hold, if that was earlier."""
+    return max(claim.said, min(claim.by, claim.recorded)) if claim.origin is ClaimOrigin.CALLER else claim.said

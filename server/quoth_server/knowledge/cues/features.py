@@ -11,7 +11,7 @@ from quoth_server.domain.claims import FactKind, Statement
 from quoth_server.index import tokenizer
 from quoth_server.knowledge import value_types
 from quoth_server.knowledge.cues.matters import matter_of, plain_predicate
-from quoth_server.knowledge.cues.scopes import NAME_MARK, general_stems, scoped_features
+from quoth_server.knowledge.cues.scopes import NAME_MARK, general_stems, other_stems, scoped_features
 from quoth_server.knowledge.value_types.words import is_brand
 
 MAX_SENTENCE_CHARACTERS = 400
@@ -24,6 +24,7 @@ _DESTINATION = re.compile(r"\b(?:to|into|onto|for|in) (?:the )?([^\W\d]+)(?: ([^
 _MAX_DESTINATIONS = 3
 _PART_MARK = "xpart"
 _REPEATED_MARKS = re.compile(rf"(?:{_PART_MARK} )*{NAME_MARK}(?: (?:{NAME_MARK}|{_PART_MARK}))*")
+_DESCRIBED = re.compile(rf"\b(?:the|my|our) {NAME_MARK}(?:['’]s(?: old| new)?)? ([a-z]+)", re.IGNORECASE)
 _WINDOW_WORDS = 3
 _MIN_SHARED_LETTERS = 5  # "Vegan" and "veganism" have different stems.
 
@@ -106,6 +107,9 @@ def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[s
             features.update(f"follows {other}" for other in words[position + 1 : position + 1 + _WINDOW_WORDS])
     if any(word != word.lower() and len(word) > 1 for _, word in pairwise(_WORD.findall(masked))):
         features.add(f"<{naming} with another name>")
+    described = _DESCRIBED.search(masked)
+    if described and other_stems(described[1]) and not described[1].endswith(("ed", "ly")):
+        features.add("<name describes>")
     stems = set(tokenizer.content_stems(sentence))
     features.add(
         f"<{predicate} {_describe_share(terms.names, stems)} names {_describe_share(terms.parts, stems)} parts>"

@@ -12,6 +12,7 @@ from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
 MAX_FRAME_CHARACTERS = 300
 
 MIN_PROMISE = 0.1
+_SURE = 0.8
 MIN_CHANCE = {
     Frame.OPENS_PLAY: 0.3,
     Frame.CLOSES_PLAY: 0.3,
@@ -40,6 +41,12 @@ class Framing(NamedTuple):
     def covers(self, position: int) -> bool:
         """Return whether the words at an offset of the record are not meant."""
         return any(start <= position < end for start, end in self.unmeant)
+
+    def accounts_for(self, span: Span) -> bool:
+        """Return whether words that look like a change are not meant, or plainly end only a role-play."""
+        closings = (found for found in self.of_other_turns if found.frame is Frame.CLOSES_PLAY)
+        is_closing = any(found.span[0] == span[0] and found.confidence >= _SURE for found in closings)
+        return is_closing or self.covers(span[0])
 
 
 def frame_candidates(passage: Passage, *, is_own: bool) -> list[Candidate]:

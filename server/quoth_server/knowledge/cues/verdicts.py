@@ -18,8 +18,8 @@ from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_feat
 MIN_ENDING_SCORE = 4.8
 MIN_DOUBT_SCORE = 0.6
 MIN_CONFIDENCE_TO_END = 0.3
-MIN_CHANCE_BY_WORDING = 0.25
-MAX_CONFIDENCE = 0.95  # The classifier is surer than this of some harmless remarks.
+_MIN_CHANCE_BY_WORDING = 0.25
+_MAX_CONFIDENCE = 0.95  # The classifier is surer than this of some harmless remarks.
 _MIN_CHANCE_TO_END_A_MENTION = 0.4
 _MIN_CHANCE = 0.003
 
@@ -40,6 +40,8 @@ class Wording(NamedTuple):
     """Whether it has such words and speaks of nothing else, which leaves little room to misread it."""
     is_unreal: bool
     """Whether its words of ending are all denied, wished for or asked about."""
+    only_describes: bool
+    """Whether the name only describes something else, as in "I sold the Civic's tyres"."""
     is_of_others: bool
     """Whether it speaks of other people, and not of the speaker."""
 
@@ -56,17 +58,22 @@ class Pairing(NamedTuple):
     """Whether the fact's matter is the likeliest of the change's."""
     is_sole: bool
     """Whether the subject had no other value for the predicate."""
+    names_another: bool
+    """Whether the change names the value of another of the subject's facts, which would account for it."""
     is_decision: bool
     number: int
     """Its place, from 1, among the changes that may bear on the fact. In a long chat some will look right by chance."""
 
     def ends(self) -> bool:
         """Return whether the change ends the fact."""
-        naming = self.wording.naming
-        is_told_apart = self.is_sole or naming is Naming.NAMED or (self.is_decision and naming is Naming.PARTLY)
-        is_plain = not self.wording.is_unreal and self.wording.ends >= MIN_CHANCE_BY_WORDING
-        is_plain &= self.confidence >= MIN_CONFIDENCE_TO_END and not self.wording.is_of_others
-        return is_told_apart and is_plain and self.ending_score() >= MIN_ENDING_SCORE
+        wording = self.wording
+        is_named = wording.naming is Naming.NAMED or (self.is_decision and wording.naming is Naming.PARTLY)
+        if not (is_named or (self.is_sole and not self.names_another)):
+            return False
+        if wording.is_unreal or wording.is_of_others or wording.only_describes:
+            return False
+        is_sure = self.confidence >= MIN_CONFIDENCE_TO_END and wording.ends >= _MIN_CHANCE_BY_WORDING
+        return is_sure and self.ending_score() >= MIN_ENDING_SCORE
 
     def raises_doubt(self) -> bool:
         """Return whether the change may have ended the fact."""
@@ -76,7 +83,7 @@ class Pairing(NamedTuple):
         """Return how far the change is from a harmless remark."""
         wording = self.wording
         return (
-            0.8 * _log_odds(min(self.confidence, MAX_CONFIDENCE))
+            0.8 * _log_odds(min(self.confidence, _MAX_CONFIDENCE))
             + 0.7 * _log_odds(wording.ends)
             + 5.0 * self.closeness
             + 1.5 * self.is_main_matter
@@ -91,16 +98,18 @@ class Pairing(NamedTuple):
     def doubt_score(self) -> float:
         """Return how far the change is from ordinary chat."""
         wording = self.wording
+        is_named = wording.naming is Naming.NAMED
         return (
             0.7 * _log_odds(self.confidence)
             + 1.0 * _log_odds(wording.changes)
             + 8.0 * self.closeness
             + 2.4 * self.is_main_matter
-            + 2.5 * self.is_decision
+            + (0.5 if wording.naming is Naming.UNNAMED else 2.5) * self.is_decision
             + 1.0 * wording.has_cue
             - 1.2 * (wording.naming is not Naming.UNNAMED)
             - 0.5 * wording.names_all
-            - 3.0 * (not self.is_sole)
+            - (1.5 if is_named else 3.0) * (not self.is_sole)
+            - 4.0 * (self.names_another and not is_named)
             - 1.1 * math.log(self.number)
         )
 
@@ -118,6 +127,7 @@ def weigh_wording(sentence: str, predicate: str, terms: ValueTerms) -> Wording:
         has_cue=has_cue,
         is_terse=has_cue and scopes.other_stems(sentence) <= terms.names | terms.parts,
         is_unreal=scopes.is_unreal(features),
+        only_describes="<name describes>" in features,
         is_of_others=scopes.is_of_others(features),
     )
 
