@@ -1,6 +1,6 @@
 """Measure how often a fact is false or out of date, on the conversations in `fact_cases`, through a real server.
 
-    python tests/benchmarks/false_facts.py [--cases tuning] [--misses]
+    python tests/benchmarks/false_facts.py [--cases held_out|tuning] [--misses]
 
 Each conversation has a scope of its own. A change or a harmless remark counts only if the fact before it was drawn.
 """

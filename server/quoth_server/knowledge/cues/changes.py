@@ -133,11 +133,12 @@ def ends_what_it_mentions(change: FoundChange, statement: Statement) -> bool:
 
 def unaccounted(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
     """Return the changes without those that have no cue, and only state something, as "We adopted a kitten" does."""
-    starts = {claim.start for claim in stated if claim.kind is FactKind.PROFILE and claim.action is ClaimAction.STATE}
+    places = {(claim.start, matter_of(claim.predicate)) for claim in stated if claim.kind is FactKind.PROFILE}
     return [
         change
         for change in changes
-        if change.words.span[0] not in starts or scopes.cue_classes_in(change.words.text) - {"stays"}
+        if (change.words.span[0], change.matters[0]) not in places
+        or scopes.cue_classes_in(change.words.text) - {"stays"}
     ]
 
 

@@ -69,6 +69,7 @@ class ChangeJudge:
         for change, pairing in self.pair(fact):
             # A change that is dated before the fact may be about an earlier one, unless it names this one's value.
             may_end = pairing.wording.naming is Naming.NAMED or change.by >= first.by - leeway
+            may_end &= all(claim.by >= first.by for claim in self._claims_by_record.get(change.record_seq, ()))
             if pairing.ends() and may_end and not _is_tied(change, fact.affirmed):
                 is_dated_before = change.by <= fact.claims[-1].by
                 yield Judgement(change._replace(by=change.said) if is_dated_before else change, ends=True)
@@ -157,12 +158,14 @@ class ChangeJudge:
     def _is_accounted_for(self, change: Claim, fact: Fact, *, has_term: bool) -> bool:
         """Return whether the change's own record says what holds in this slot.
 
-        Words that name the value can still correct an earlier sentence. A vaguer repeat of the value settles nothing.
+        Words that name the value can still correct an earlier sentence. A vaguer repeat of the value settles nothing,
+        and nor does another value that is dated before this one.
         """
         _, own_key = fact.predicate_and_value
         for claim in self._claims_by_record.get(change.record_seq, ()):
             is_vaguer = match_key(claim.value) != own_key and same_values.repeats(claim, fact.lead_claim)
-            if not is_vaguer and (claim.end > change.start or not has_term):
+            is_backdated = claim.by < fact.affirmed.by and match_key(claim.value) != own_key
+            if not (is_vaguer or is_backdated) and (claim.end > change.start or not has_term):
                 return True
         return False
 

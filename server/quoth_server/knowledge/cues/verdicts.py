@@ -16,7 +16,7 @@ from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
 
 MIN_ENDING_SCORE = 4.8
-MIN_DOUBT_SCORE = 0.6
+MIN_DOUBT_SCORE = 0.4
 MIN_CONFIDENCE_TO_END = 0.3
 _MIN_CHANCE_BY_WORDING = 0.25
 _MAX_CONFIDENCE = 0.95  # The classifier is surer than this of some harmless remarks.
