@@ -8,6 +8,7 @@ tests/benchmarks/fact_cases/tuning from the harmless remarks there and from real
 """
 
 import math
+import re
 from typing import NamedTuple
 
 from quoth_server.classifiers.fact_classifiers import ChangeLabel, load_fact_classifiers
@@ -15,13 +16,15 @@ from quoth_server.index import tokenizer
 from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
 
-MIN_ENDING_SCORE = 4.8
+MIN_ENDING_SCORE = 5.0
 MIN_DOUBT_SCORE = 0.4
 MIN_CONFIDENCE_TO_END = 0.3
 _MIN_CHANCE_BY_WORDING = 0.25
 _MAX_CONFIDENCE = 0.95  # The classifier is surer than this of some harmless remarks.
 _MIN_CHANCE_TO_END_A_MENTION = 0.4
 _MIN_CHANCE = 0.003
+_TERSE_WORDS = 4
+_VAGUE = re.compile(r"^(?:it|that)\b|\bmy (?:last(?! day)|first|previous|former|business)\b", re.IGNORECASE)
 
 
 class Wording(NamedTuple):
@@ -37,7 +40,9 @@ class Wording(NamedTuple):
     has_cue: bool
     """Whether it says in so many words that something is ended or replaced."""
     is_terse: bool
-    """Whether it has such words and speaks of nothing else, which leaves little room to misread it."""
+    """Whether it is very short, or has such words and speaks of nothing else. That leaves little room to misread it."""
+    is_vague: bool
+    """Whether it says only that "it" has ended, or speaks of "my last" or "my first" of something."""
     is_unreal: bool
     """Whether its words of ending are all denied, wished for or asked about."""
     only_describes: bool
@@ -68,7 +73,7 @@ class Pairing(NamedTuple):
         """Return whether the change ends the fact."""
         wording = self.wording
         is_named = wording.naming is Naming.NAMED or (self.is_decision and wording.naming is Naming.PARTLY)
-        if not (is_named or (self.is_sole and not self.names_another)):
+        if not (is_named or (self.is_sole and not self.names_another and not wording.is_vague)):
             return False
         if wording.is_unreal or wording.is_of_others or wording.only_describes:
             return False
@@ -89,7 +94,7 @@ class Pairing(NamedTuple):
             + 1.5 * self.is_main_matter
             + (1.6 if wording.naming is Naming.UNNAMED else 2.4) * self.is_decision
             + 0.5 * wording.has_cue
-            + 1.2 * wording.is_terse
+            + 0.9 * wording.is_terse
             - 1.1 * (wording.naming is Naming.NAMED)
             - 0.7 * wording.names_all
             - (0.2 if wording.has_cue else 1.0) * math.log(self.number)
@@ -119,13 +124,15 @@ def weigh_wording(sentence: str, predicate: str, terms: ValueTerms) -> Wording:
     features, naming = ending_features(sentence, predicate, terms)
     chances = load_fact_classifiers().ending.chances([features])[0].tolist()
     has_cue = scopes.has_cue(features)
+    is_only_cue = has_cue and scopes.other_stems(sentence) <= terms.names | terms.parts
     return Wording(
         naming=naming,
         names_all=terms.names.issubset(tokenizer.content_stems(sentence)),
         ends=chances[ChangeLabel.ENDS],
         changes=1 - chances[ChangeLabel.LEAVES],
         has_cue=has_cue,
-        is_terse=has_cue and scopes.other_stems(sentence) <= terms.names | terms.parts,
+        is_terse=is_only_cue or len(sentence.split()) <= _TERSE_WORDS,
+        is_vague=bool(_VAGUE.search(sentence)),
         is_unreal=scopes.is_unreal(features),
         only_describes="<name describes>" in features,
         is_of_others=scopes.is_of_others(features),
