@@ -16,7 +16,7 @@ from quoth_server.index import tokenizer
 from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
 
-MIN_ENDING_SCORE = 5.0
+MIN_ENDING_SCORE = 5.4
 MIN_DOUBT_SCORE = 0.4
 MIN_CONFIDENCE_TO_END = 0.3
 _MIN_CHANCE_BY_WORDING = 0.25
