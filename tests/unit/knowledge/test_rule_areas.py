@@ -189,6 +189,17 @@ CHANGES_NAMES_AND_NOTES = """
     I bake a lot. => hobby baking
     My sister paints. => sister_hobby painting
 """
+CASUAL_TASTES_AND_HABITS = """
+    Ohh I love Rottweilers => likes Rottweilers
+    Sushi is my fave lol => likes Sushi
+    Sushi is my fav 😍 => likes Sushi
+    Really into pottery lately => likes pottery
+    I'm a total Marvel fan => likes Marvel
+    I love dogs theyre so cute => likes dogs
+    I love jazz myself => likes jazz
+    I usually just read or go for a walk => habit read or go for a walk
+    I usually walk home cause the bus is slow => habit walk home
+"""
 STATED = [
     row
     for rows in (
@@ -204,11 +215,24 @@ STATED = [
         PLAIN_WITH_ANY_VALUE,
         AS_IN_CHAT,
         CHANGES_NAMES_AND_NOTES,
+        CASUAL_TASTES_AND_HABITS,
     )
     for row in table(rows)
 ]
 
 NOT_STATED = """
+    I watch mostly cause my friends watch
+    I sometimes eat bad
+    I've been making my own at home
+    I always put ketchup on rice as a kid
+    I help at my parents bakery
+    My family business is doing ok
+    I'm thinking about starting my business
+    I like to challenge myself
+    I love pushing myself
+    I'm a big time fan
+    We will conquer the world
+    Learning Spanish is so cool!
     I moved to Cardiff for uni and came back after.
     I moved to Cardiff for uni. I came home after a year.
     I got a job at Bupa! I start on 1 July.
