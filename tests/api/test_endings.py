@@ -13,7 +13,7 @@ ENDINGS = [
     ("My girlfriend is Talia.", "Talia and I broke up."),
     ("I play tennis.", "I gave up tennis."),
     ("I'm allergic to kiwi.", "Turns out I'm not allergic after all."),
-    ("I have a dog called Rex.", "Rex died last week."),
+    ("I have a dog called Rex.", "Our dog Rex died."),
     ("Daniel is vegetarian.", "Daniel eats fish again."),
     ("We use Jira.", "We scrapped Jira."),
 ]

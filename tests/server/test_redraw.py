@@ -105,7 +105,7 @@ def test_a_deleted_fact_stays_deleted(folder):
 def test_deleting_a_fact_erases_the_cue_in_its_sentence_and_what_that_ended_stays_ended(folder):
     with folder.open() as memory:
         scope = memory.scope("s")
-        _, cue_record = write(scope, "I work at Orbis.", "I quit Orbis and I live in Bergen now.")
+        _, cue_record = write(scope, "I work at Orbis.", "I live in Bergen and I left Orbis.")
         job = fact_with(scope, "Orbis")
         assert list(job.ended_by) == [cue_record]
 

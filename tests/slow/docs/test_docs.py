@@ -60,7 +60,7 @@ SHOWN = {
         "[2] Alice: I live in Berlin. (superseded by [1])\n## 2026-06-10 Wed\n",
         "[1] Alice: We moved to Lisbon last week. (last week = 2026-06-01 to 06-07)\n## 2026-06-12 Fri\n",
         "[3] Tomas: The spare key is under the blue flowerpot.\n## Facts\n",
-        "- Alice lives_in Lisbon, since 2026-06-01 [1]\n</memory>",
+        "- Alice lives_in Lisbon, since 2026-06-01, last stated 2026-06-10 [1]\n</memory>",
         "Alice    lives_in   Lisbon  since 2026-06-01",
         "Alice    lives_in   Berlin  2026-03-02 to 2026-06-01",
         "Erased 1 record.",

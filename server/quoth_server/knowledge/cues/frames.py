@@ -1,5 +1,6 @@
 """Find the words that say how other words are meant, such as "let's role-play" and "sorry, I meant mango"."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,15 @@ MAX_FRAME_CHARACTERS = 300
 
 MIN_PROMISE = 0.1
 _SURE = 0.8
+_SURE_WITHOUT_PLAY_WORD = 0.55
+_PLAY_WORD = re.compile(
+    r"""
+    \b (?: role | play | pretend | imagin | suppos | believe | character | scen | game | rp\b | adventure
+         | practi[cs] | improv\b | persona | invent | experiment | everything
+         | you (?:['’]re|[ ]are|[ ]be) [ ] (?:an?|the|my) \b )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 MIN_CHANCE = {
     Frame.OPENS_PLAY: 0.3,
     Frame.CLOSES_PLAY: 0.3,
@@ -85,6 +95,8 @@ def find_frames(passage: Passage, candidates: Sequence[Candidate], judges: Judge
             looks_back = frame in (Frame.DISOWNS, Frame.CORRECTS)
             if chance < MIN_CHANCE[frame] or frame in spent or (looks_back and not is_own):
                 continue
+            if frame is Frame.OPENS_PLAY and chance < _SURE_WITHOUT_PLAY_WORD and not _PLAY_WORD.search(candidate.text):
+                continue  # A wrong guess would cost the facts of a whole session.
             if covered := _covered_within(passage, frame, candidate.span):
                 unmeant.append(covered)
                 spent.add(frame)

@@ -7,14 +7,25 @@ from collections.abc import Sequence
 from quoth_server.domain.claims import Statement
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge.cues.features import sincerity_features
+from quoth_server.knowledge.cues.matters import Matter, matter_of
 from quoth_server.knowledge.cues.passage import Judges, Passage
 
 MIN_MEANT = 0.7
+MIN_MEANT_WITHOUT_SIGN = 0.45
+"""For a text that has none of the marks and words that usually go with a frame."""
 MIN_MEANT_WHEN_BARE = 0.12
 """Statements with nothing around them are meant, unless they are plainly figures of speech."""
 MIN_MEANT_CHANGE = 0.15
 """A change is let through more easily, since one that may not be meant can only put a fact in doubt."""
 
+_SIGN_OF_FRAME = re.compile(
+    r"""
+    [?:"“\n>] | \.\.\.
+    | \b (?: sa(?:y|id) | goes\b | like\b | told | wr[oi]te | text | mail | post | sentence | transl | gramm | story
+           | pretend | imagin | suppos | play | jok | kidding | lol | haha | sorry | actually | wait | well\b | please )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _SUBJECT = re.compile(r"\b(?:i|we|my|our)\b", re.IGNORECASE)
 _ONLY_JOINING = re.compile(r"(?:[\s.,;!]|\b(?:and|but|also|too|now|hi|hello|btw)\b)*+", re.IGNORECASE)
 _TAKEN_BACK = re.compile(
@@ -44,16 +55,24 @@ def keep_meant(passage: Passage, statements: Sequence[Statement], judges: Judges
     if not statements:
         return []
     spans = [_clause_of(passage.text, statement) for statement in statements]
-    min_chance = MIN_MEANT_WHEN_BARE if is_bare(passage.text, statements) else MIN_MEANT
+    is_all_bare = is_bare(passage.text, statements)
+    may_be_framed = bool(_SIGN_OF_FRAME.search(passage.text))
     chances = {start: chance_of_being_meant(passage, start, judges) for start in {one.start for one in statements}}
     # A passage is mostly all of one kind, so a sentence among doubtful ones is doubtful too.
     overall = statistics.fmean(chances.values())
     return [
         statement
         for statement, (_, end) in zip(statements, spans, strict=True)
-        if min(chances[statement.start], overall) >= min_chance
+        if min(chances[statement.start], overall) >= _min_chance(statement, is_all_bare, may_be_framed)
         and not _TAKEN_BACK.match(passage.text, end, statement.end)
     ]
+
+
+def _min_chance(statement: Statement, is_all_bare: bool, may_be_framed: bool) -> float:
+    """Return how sure a statement must be to be meant. A taste can be sarcasm with no sign of it."""
+    if is_all_bare:
+        return MIN_MEANT_WHEN_BARE
+    return MIN_MEANT if may_be_framed or matter_of(statement.predicate) is Matter.TASTE else MIN_MEANT_WITHOUT_SIGN
 
 
 def _clause_of(text: str, statement: Statement) -> Span:

@@ -16,7 +16,7 @@ from quoth_server.index import tokenizer
 from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
 
-MIN_ENDING_SCORE = 5.4
+MIN_ENDING_SCORE = 5.3
 MIN_DOUBT_SCORE = 0.4
 MIN_CONFIDENCE_TO_END = 0.3
 _MIN_CHANCE_BY_WORDING = 0.25
@@ -114,7 +114,7 @@ class Pairing(NamedTuple):
             - 1.2 * (wording.naming is not Naming.UNNAMED)
             - 0.5 * wording.names_all
             - (1.5 if is_named else 3.0) * (not self.is_sole)
-            - 4.0 * (self.names_another and not is_named)
+            - 7.0 * (self.names_another and not is_named)
             - 1.1 * math.log(self.number)
         )
 
