@@ -44,6 +44,11 @@ def test_a_statement_beside_a_request_is_meant(scope):
     assert values(scope) == ["a cat", "shellfish"]
 
 
+def test_a_long_list_of_plain_statements_is_meant(scope):
+    chat(scope, "I'm 34. I live in Porto. I have a cat. I love jazz. I play tennis. I drive a Golf. I have asthma.")
+    assert values(scope) == ["34", "Porto", "a Golf", "a cat", "asthma", "jazz", "tennis"]
+
+
 def test_a_role_play_lasts_until_it_is_closed_and_only_in_its_session(scope):
     chat(scope, "I live in Galway.", ROLE_PLAY, IN_CHARACTER, "OK, end of role-play.", "I play the cello.")
     chat(scope, "I speak Welsh.", session="s2", start=MONDAY + timedelta(minutes=2))

@@ -18,6 +18,7 @@ MIN_MEANT_WHEN_BARE = 0.12
 MIN_MEANT_CHANGE = 0.15
 """A change is let through more easily, since one that may not be meant can only put a fact in doubt."""
 
+_SENTENCES_IN_A_LIST = 3  # The classifier would take a long list of bare statements for pasted text.
 _SIGN_OF_FRAME = re.compile(
     r"""
     [?:"“\n>] | \.\.\.
@@ -54,8 +55,10 @@ def keep_meant(passage: Passage, statements: Sequence[Statement], judges: Judges
     """Return those of a passage's statements that are sure enough to be meant, and are not corrected at once."""
     if not statements:
         return []
-    spans = [_clause_of(passage.text, statement) for statement in statements]
     is_all_bare = is_bare(passage.text, statements)
+    if is_all_bare and len(passage.sentences) >= _SENTENCES_IN_A_LIST:
+        return list(statements)
+    spans = [_clause_of(passage.text, statement) for statement in statements]
     may_be_framed = bool(_SIGN_OF_FRAME.search(passage.text))
     chances = {start: chance_of_being_meant(passage, start, judges) for start in {one.start for one in statements}}
     # A passage is mostly all of one kind, so a sentence among doubtful ones is doubtful too.
