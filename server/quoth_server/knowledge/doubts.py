@@ -1,4 +1,4 @@
-"""The later words that put facts in doubt, quoted for a client."""
+"""The later words that put facts in doubt, chosen and quoted for a prompt or a client."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -27,6 +27,11 @@ DoubtsByFact = Mapping[int, Sequence[QuotedDoubt]]
 def is_possibly_out_of_date(fact: Fact, at: int) -> bool:
     """Return whether a fact is active at an instant, though words said by then may have ended it."""
     return bool(fact.doubts_at(at)) and fact.status_at(at) is FactStatus.ACTIVE
+
+
+def main_doubt(fact: Fact, at: int, may_quote: Callable[[Claim], bool]) -> Claim | None:
+    """Return the later words that are likeliest to have ended a fact, of those that may be quoted."""
+    return next(iter(_likeliest(filter(may_quote, fact.doubts_at(at)))), None)
 
 
 async def quote_doubts(

@@ -10,6 +10,7 @@ from quoth_server.domain import identifiers, limits, times
 from quoth_server.domain.claims import Claim, ClaimAction, FactKind
 from quoth_server.domain.times import Precision
 from quoth_server.knowledge import queries
+from quoth_server.knowledge.doubts import is_possibly_out_of_date, main_doubt
 from quoth_server.knowledge.fact_view import FactView, source_record_ids
 from quoth_server.knowledge.facts import Fact, FactStatus
 
@@ -62,15 +63,9 @@ def describe_fact(
         parts.append(status.name.lower())
     if fact.rivals:
         parts.append("contested")
-    if status is FactStatus.ACTIVE and fact.doubts_at(at):
+    if is_possibly_out_of_date(fact, at):
         parts.append(_describe_doubt(main_doubt(fact, at, may_quote)))
     return ", ".join(parts)
-
-
-def main_doubt(fact: Fact, at: int, may_quote: Callable[[Claim], bool]) -> Claim | None:
-    """Return the later words that are likeliest to have ended a fact, of those that may be quoted."""
-    doubts = filter(may_quote, fact.doubts_at(at))
-    return max(doubts, key=lambda doubt: (doubt.confidence, doubt.said), default=None)
 
 
 async def build_profile(view: FactView, entity: str, at: int, budget: int) -> Profile:

@@ -18,9 +18,10 @@ from quoth_server.domain.times import Days, Precision
 from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.knowledge import timeline
 from quoth_server.knowledge.calculations import Calculation, Operation
+from quoth_server.knowledge.doubts import main_doubt
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import FactStatus
-from quoth_server.knowledge.prompt import describe_fact, main_doubt
+from quoth_server.knowledge.prompt import describe_fact
 from quoth_server.recall.budget import WIDEST_QUOTE_NUMBER
 from quoth_server.recall.prompt import annotation_heading
 from quoth_server.recall.query import Intent, ParsedQuery

@@ -58,17 +58,21 @@ def keep_meant(passage: Passage, statements: Sequence[Statement], judges: Judges
     is_all_bare = is_bare(passage.text, statements)
     if is_all_bare and len(passage.sentences) >= _SENTENCES_IN_A_LIST:
         return list(statements)
-    spans = [_clause_of(passage.text, statement) for statement in statements]
     may_be_framed = bool(_SIGN_OF_FRAME.search(passage.text))
     chances = {start: chance_of_being_meant(passage, start, judges) for start in {one.start for one in statements}}
     # A passage is mostly all of one kind, so a sentence among doubtful ones is doubtful too.
     overall = statistics.fmean(chances.values())
     return [
         statement
-        for statement, (_, end) in zip(statements, spans, strict=True)
+        for statement in statements
         if min(chances[statement.start], overall) >= _min_chance(statement, is_all_bare, may_be_framed)
-        and not _TAKEN_BACK.match(passage.text, end, statement.end)
+        and not _is_taken_back(passage.text, statement)
     ]
+
+
+def _is_taken_back(text: str, statement: Statement) -> bool:
+    _, value_end = _clause_of(text, statement)
+    return bool(_TAKEN_BACK.match(text, value_end, statement.end))
 
 
 def _min_chance(statement: Statement, is_all_bare: bool, may_be_framed: bool) -> float:
