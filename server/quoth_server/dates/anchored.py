@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from quoth_server.dates.arithmetic import RecurringDate, calendar_period, every_week_on, one_day
-from quoth_server.dates.ranges import transform
+from quoth_server.dates.parts import transform
 from quoth_server.dates.relative import DAYS_FROM_TODAY
 from quoth_server.dates.scanner import ParsedDate, Scanner, make_rule
 from quoth_server.dates.vocabulary import DETERMINERS, FULL_WEEKDAYS, STEPS, any_of

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from datetime import date
 
 from quoth_server.dates import arithmetic, notes, tense
-from quoth_server.dates.absolute import parse_digits_on_weekday, parse_following_year
 from quoth_server.dates.arithmetic import ONE_DAY, RecurringDate
 from quoth_server.dates.holidays import HOLIDAYS, long_weekend
+from quoth_server.dates.numbered_days import parse_digits_on_weekday
 from quoth_server.dates.scanner import DateRule, ParsedDate, Scanner, compile_phrase, make_rule, skip_article
 from quoth_server.dates.tense import Tense
 from quoth_server.dates.vocabulary import (
@@ -26,6 +26,7 @@ from quoth_server.dates.vocabulary import (
     WEEKDAYS,
     any_of,
 )
+from quoth_server.dates.years import parse_following_year
 from quoth_server.domain.times import DateDirection, Days, Precision
 
 _RECURRING_BY_NAME = {

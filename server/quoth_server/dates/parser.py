@@ -4,7 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
 
-from quoth_server.dates import absolute, anchored, calendar_names, durations, occurrences, ranges, relative, vocabulary
+from quoth_server.dates import (
+    anchored,
+    calendar_names,
+    durations,
+    numbered_days,
+    occurrences,
+    parts,
+    ranges,
+    relative,
+    vocabulary,
+    years,
+)
 from quoth_server.dates.arithmetic import RecurringDate
 from quoth_server.dates.holidays import HOLIDAYS
 from quoth_server.dates.occurrences import NamedMonth
@@ -13,15 +24,15 @@ from quoth_server.dates.vocabulary import MONTH, NUMBER, UNIT, UNITS, WEEKDAY, W
 from quoth_server.domain.times import DateDirection, DateMention, Days
 
 _RULES_IN_ORDER = (
-    *ranges.PART_RULES,
-    *absolute.DAY_RULES,
+    *parts.PART_RULES,
+    *numbered_days.DAY_RULES,
     *anchored.ANCHORED_RULES,
     *calendar_names.NAME_RULES,
     *durations.WEEKS_AWAY_RULES,
     *calendar_names.WEEKDAY_RULES,
     *durations.OFFSET_RULES,
     *relative.NEARBY_RULES,
-    *absolute.YEAR_RULES,
+    *years.YEAR_RULES,
 )
 """All the rules. Of those that accept a phrase, the first wins."""
 
@@ -59,7 +70,7 @@ _DATE_KEYWORDS = frozenset(
         *_with_plurals(*UNITS, "yr", "wk"),
         *(name.rpartition(" ")[2] for name in HOLIDAYS),
         *(f"{weekday}s" for weekday in vocabulary.FULL_WEEKDAYS),
-        *absolute.DECADE_NAMES,
+        *years.DECADE_NAMES,
         *(ordinal for ordinal in vocabulary.ORDINALS if ordinal.endswith("th")),
         *"nineteen twenty thirty thousand 0000 0000s 00s 00000000 0000q0 0000h0 q0 cy00 cy0000 century eom eoy".split(),
         *"weekend weekends weekdays workweek morning afternoon evening night nite fool".split(),

@@ -1,4 +1,4 @@
-"""Rules for dates that are written with numbers: "2019", "the 1980s", "3 May 2024", "13/04/2024", "the 15th".
+"""Rules for days that are written with numbers: "3 May 2024", "13/04/2024", "the 15th".
 
 Most of the work is to tell these from other numbers. A cue is a word before a number, such as "in" or "on", that marks
 it as a date.
@@ -12,10 +12,8 @@ from quoth_server.dates.arithmetic import RecurringDate, every_month_on, every_y
 from quoth_server.dates.scanner import ParsedDate, Scanner, compile_phrase, make_rule, skip_article
 from quoth_server.dates.tense import Tense
 from quoth_server.dates.vocabulary import (
-    FUNCTION_WORDS,
     MONTH,
     MONTHS,
-    NUMBER,
     ONES,
     ORDINAL,
     STEPS,
@@ -23,50 +21,25 @@ from quoth_server.dates.vocabulary import (
     any_of,
     parse_number,
 )
+from quoth_server.dates.years import (
+    MEASURE_WORDS,
+    SPELLED_UNDER_100,
+    SPELLED_YEAR,
+    counts_something,
+    expand_year,
+    parse_following_year,
+)
 from quoth_server.domain.times import DateDirection, Days, Precision
 
-_STRONG_YEAR_CUES = frozenset("in since during year circa cy".split())
-_WEAK_YEAR_CUES = frozenset(
-    "of from by until till before after around through for than starting ending beginning not except".split()
-)
 _DAY_CUES = frozenset("on by since until till from before after between due through".split())
 _MONTH_CUES = _DAY_CUES | {"in", "for", "during"}
 _BARE_ORDINAL_CUES = _DAY_CUES | {"for"}
 _BEFORE_COMING_DAY = frozenset(
     "to for back go come leave leaving return returning arrive arriving start starting about".split()
 )
-
-_YEAR_CUE_PAIRS = {("prior", "to"), ("up", "to"), ("back", "to"), ("early", "as"), ("late", "as"), ("compared", "to")}
-DECADE_NAMES = {
-    name: 1920 + 10 * index
-    for index, name in enumerate("twenties thirties forties fifties sixties seventies eighties nineties".split())
-}
-
-_NON_CALENDAR_YEARS = ("financial", "fiscal", "tax", "academic", "school", "model")
-_MAX_YEARS_AHEAD = 20  # For a year of two digits.
 _LEAST_SPELLED_DAY = 4  # "On the first" and "for the second" are seldom days.
-_MONTHS_IN_PART = {"q": 3, "h": 6}  # As in "Q3" and "H1".
-
-# Signs that a number is not a date.
-
-_MEASURE_WORDS = frozenset(
-    """people feet ft km kg mm cm ml mg mb gb rpm hz mah kcal sq square usd eur gbp yen percent bc bce ad ce px dpi
-    m g w x different more other""".split()
-)
-_COUNTED_AFTER_IN = frozenset(
-    "words steps days hours minutes seconds years pieces characters pixels cases lines".split()
-)
-"""As in "say it in 1999 words"."""
 _DURATION_WORDS = (*vocabulary.UNITS, "time", "hour", "minute")
 _NUMBERING_WORDS = frozenset("version v release build chapter section page room no. number score rated ip".split())
-_AMOUNT_WORD = re.compile(
-    r"\b(?:total|price|cost|costs|budget|score|rating|limit|maximum|minimum|sum|value|count|number|size"
-    r"|population|resolution|elevation|height|rent|salary|balance|goal|port|increased|reduced|divided|multiplied)\b"
-)
-_AMOUNT_WORD_DISTANCE = 24  # Characters before the number.
-_WEATHER_OR_SCORE = re.compile(r"\b(?:temp|highs?\b|lows?\b|weather|degrees|fahrenheit|scor)")
-_OPEN_ENDED = compile_phrase(r" (?:(?:or|and) (?:later|earlier|after|before)\b(?! \w)|onwards?\b)")
-_NUMBER_GOES_ON = re.compile(r"[.,:/]\d|[%$+]|-[a-z]")
 _AFTER_FRACTION = compile_phrase(r""" ?(?:"|inch|in\.|of\b|th\b|mm\b|cups?\b|scale\b|basis\b|odds\b)""")
 _EITHER_ORDER = compile_phrase(
     rf"(?P<first>0?[1-9]|1[0-2])/(?P<second>0?[1-9]|1[0-2])(?:/(?P<year>{YEAR}|\d\d))?(?![a-z0-9]|[/.]\d)"
@@ -75,180 +48,18 @@ _MORE_RANKS = compile_phrase(
     rf"(?:,|,? (?:and|or|to|through)) (?:the )?{ORDINAL} (?:centur|floor|grade|place|hole|round)"
 )
 """What follows the first ordinal in "the 3rd and 4th floors"."""
-
-# Years that follow a day, a month or a season.
-
-_SPELLED_UNDER_100 = rf"(?!\d){NUMBER}"
-_SPELLED_YEAR = (
-    rf"two thousand(?: (?:and )?{_SPELLED_UNDER_100})?"
-    rf"|(?:seventeen|eighteen|nineteen) hundred (?:and )?{_SPELLED_UNDER_100}"
-    rf"|(?:nineteen|twenty) (?!{ONES}\b){_SPELLED_UNDER_100}"
-)
-_FOLLOWING_YEAR = compile_phrase(
-    rf"(?: ?, ?| of | in |[-/]|\.? |)(?:(?P<year>{YEAR}|{_SPELLED_YEAR})|(?:'|(?<=of.)(?=[3-9]\d))(?P<short>\d\d)|"
-    r"(?P<qualifier>last|this|next) year)"
-    r"(?![a-z0-9]|[.:]\d\d?\b|,\d{3}\b)"
-)
 _JOINED_SHORT_YEAR = compile_phrase(r"[-/](?P<year>\d\d)\b(?![-/:])")
 _NUMBER_AFTER = compile_phrase(r" \d\d\b(?![-:.]\d| ?[ap]\.?m\b| o'clock)")
 _SPACED_SHORT_YEAR = compile_phrase(r" \d\d(?=[.?!,]?(?:\n|$))")
 
 
-def parse_following_year(scanner: Scanner, recurring: RecurringDate, end: int) -> ParsedDate | None:
-    """Return the occurrence of a recurring date in the year that follows it at `end`, or None if no year follows.
-
-    The year may be written as "2024", "'24", "nineteen ninety four" or "last year".
-    """
-    match = _FOLLOWING_YEAR.match(scanner.lower, end)
-    if not match:
-        return None
-    if match["qualifier"]:
-        return ParsedDate(match.end(), recurring.occurrence(scanner.today, STEPS[match["qualifier"]]))
-
-    year = _year_number(match["year"]) if match["year"] else _expand_year(match["short"], scanner.today)
-    if _is_round_hundred(year) and _counts_something(scanner, match.end()):
-        return None
-    return ParsedDate(match.end(), recurring.occurrence(date(year, 1, 1), 0), relative=False)
-
-
-def is_amount(scanner: Scanner, start: int, end: int) -> bool:
-    """Return whether the number from `start` to `end` is an amount, as in "2000 words" or "a total of 1999"."""
-    if _counts_something(scanner, end):
-        return True
-    return bool(_AMOUNT_WORD.search(scanner.lower, max(0, start - _AMOUNT_WORD_DISTANCE), start))
-
-
-def _counts_something(scanner: Scanner, end: int) -> bool:
-    """Return whether a unit or a plural follows the number that ends at `end`, as in "1500 km" and "2000 words"."""
-    word = scanner.word_after(end)
-    return word in _MEASURE_WORDS or (word.endswith("s") and "'" not in word and word not in FUNCTION_WORDS)
-
-
-def _is_round_hundred(year: int) -> bool:
-    """Return whether a number such as 1500 is likelier to be an amount than a year. 2000 is not."""
-    return year % 100 == 0 and year != 2000
-
-
-def _year_number(year: str) -> int:
-    """Return the value of "1994", "nineteen ninety four" or "two thousand and five"."""
-    if year.isdigit():
-        return int(year)
-    century, *rest = year.replace("two thousand", "twenty").replace("hundred", "").replace("and", "").split()
-    year_of_century = parse_number(" ".join(rest)) if rest else 0
-    return parse_number(century) * 100 + year_of_century
-
-
-def _expand_year(digits: str, today: date) -> int:
-    """Return the year that two or four digits mean. Two mean the latest such year that is at most 20 years ahead."""
-    if len(digits) == 4:
-        return int(digits)
-    latest = today.year + _MAX_YEARS_AHEAD
-    return latest - (latest - int(digits)) % 100
-
-
-# Years and decades.
-
-
-def _parse_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a year by itself: "in 2019"."""
-    start, end = match.span()
-    word_after = scanner.word_after(end)
-    if _NUMBER_GOES_ON.match(scanner.lower, end) or word_after in _MEASURE_WORDS:
-        return None
-    earlier_word, cue = scanner.two_words_before(start)
-    if earlier_word in _NON_CALENDAR_YEARS and cue == "year":
-        return None
-
-    year = _year_number(match[0])
-    if cue in _STRONG_YEAR_CUES:
-        is_count = word_after in _COUNTED_AFTER_IN or (year % 50 == 0 and _counts_something(scanner, end))
-        is_date = not is_count
-    else:
-        has_cue = cue in _WEAK_YEAR_CUES or (earlier_word, cue) in _YEAR_CUE_PAIRS
-        is_date = (
-            (has_cue or _OPEN_ENDED.match(scanner.lower, end) is not None)
-            and not _is_round_hundred(year)
-            and scanner.stands_alone(end)
-            and not is_amount(scanner, start, end)
-        )
-    return ParsedDate(end, whole_months(year, month=1, count=12), relative=False, doubtful=not is_date)
-
-
-def _parse_spelled_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a year in words, which needs a strong cue: "in nineteen eighty two"."""
-    has_cue = scanner.word_before(match.start()) in _STRONG_YEAR_CUES
-    if not has_cue or not scanner.stands_alone(match.end()) or match[0] == "two thousand":
-        return None
-    return _parse_year(scanner, match)
-
-
-def _parse_calendar_year(scanner: Scanner, match: re.Match[str]) -> ParsedDate:
-    """Parse a year as accountants write it: "CY2025", "CY25"."""
-    days = whole_months(_expand_year(match["year"], scanner.today), month=1, count=12)
-    return ParsedDate(match.end(), days, relative=False)
-
-
 def _parse_century(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
     """Parse "the 15th century", as the years from 1400 to 1499."""
     number = parse_number(match["ordinal"])
-    if not 2 <= number <= 22 or scanner.word_after(match.end()) in _MEASURE_WORDS:
+    if not 2 <= number <= 22 or scanner.word_after(match.end()) in MEASURE_WORDS:
         return None
     days = whole_months(100 * (number - 1), month=1, count=12 * 100)
     return ParsedDate(match.end(), days, relative=False, doubtful=not scanner.stands_alone(match.end()))
-
-
-def _parse_year_then_part(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a year followed by a quarter, a half or a month: "2025 Q3", "2025-H1", "2025 March"."""
-    if match["month"]:
-        if not scanner.stands_alone(match.end()):
-            return None
-        month_count = 1
-        first_month = MONTHS[match["month"]]
-    else:
-        month_count = _MONTHS_IN_PART[match["part"]]
-        first_month = (int(match["number"]) - 1) * month_count + 1
-        if first_month > 12:
-            return None
-    return ParsedDate(match.end(), whole_months(int(match["year"]), first_month, month_count), relative=False)
-
-
-def _parse_decade(scanner: Scanner, match: re.Match[str]) -> ParsedDate | None:
-    """Parse a decade or a century: "the 1980s", "the '80s", "the eighties", "the 1800s"."""
-    start, end = match.span()
-    earlier_word, word_before = scanner.two_words_before(start)
-    digits = match["digits"] or str(DECADE_NAMES[match["name"]] - (0 if match["nineteen"] else 1900))
-    if len(digits) == 4:
-        year_count = 100 if _is_round_hundred(int(digits)) else 10
-        days = whole_months(int(digits), month=1, count=12 * year_count)
-        # "I bought a 1960s camera" does not date the purchase.
-        is_date = word_before == "the" or (word_before in _STRONG_YEAR_CUES and scanner.stands_alone(end))
-        return ParsedDate(end, days, relative=False, doubtful=not is_date)
-
-    # "In her 30s" is an age, and "highs in the 70s" is the weather.
-    if int(digits) < 50 or _WEATHER_OR_SCORE.search(scanner.lower, max(0, start - 60), end + 16):
-        return None
-    has_article = word_before == "the" or (word_before == "'" and earlier_word == "the")
-    is_date = (has_article or (bool(match["name"]) and word_before in _STRONG_YEAR_CUES)) and scanner.stands_alone(end)
-    days = whole_months(1900 + int(digits), month=1, count=12 * 10)
-    return ParsedDate(end, days, relative=False, doubtful=not is_date)
-
-
-YEAR_RULES = [
-    make_rule(
-        ["0000", "0000s", "00", "00s", "nineteen", *DECADE_NAMES],
-        r"(?P<digits>(?:1[5-9]|20)\d0|\d0)(?:'?s| s(?![-/']))"
-        rf"|(?P<nineteen>nineteen )?(?P<name>{any_of(DECADE_NAMES)})",
-        _parse_decade,
-    ),
-    make_rule(["cy00", "cy0000"], rf"cy(?P<year>{YEAR}|\d\d)", _parse_calendar_year),
-    make_rule(
-        ["0000", "0000q0", "0000h0"],
-        rf"(?P<year>{YEAR})(?: |[-/])?(?:(?P<part>[qh])(?P<number>[1-4])|(?P<month>{MONTH})(?!,? \d))",
-        _parse_year_then_part,
-    ),
-    make_rule(["0000"], YEAR, _parse_year),
-    make_rule(["two", "nineteen"], _SPELLED_YEAR, _parse_spelled_year),
-]
 
 
 # Dates in digits alone.
@@ -284,7 +95,7 @@ def _parse_year_last(scanner: Scanner, match: re.Match[str]) -> ParsedDate | Non
     if not month_and_day or _follows_numbering_word(scanner, match):
         return None
 
-    day = date(_expand_year(match["year"], scanner.today), *month_and_day)
+    day = date(expand_year(match["year"], scanner.today), *month_and_day)
     needs_cue = len(match["year"]) == 2 and match["separator"] != "/"
     doubtful = needs_cue and scanner.word_before(match.start()) not in _DAY_CUES
     return ParsedDate(match.end(), one_day(day), relative=False, doubtful=doubtful)
@@ -323,7 +134,7 @@ def parse_digits_on_weekday(scanner: Scanner, start: int, weekday: int) -> Parse
     matching = set()
     for month, day in _readings(match["first"], match["second"]):
         if match["year"]:
-            days = one_day(date(_expand_year(match["year"], scanner.today), month, day))
+            days = one_day(date(expand_year(match["year"], scanner.today), month, day))
         else:
             days = every_year_on(month, day).nearest(scanner.today)
         if days.first.weekday() == weekday:
@@ -353,7 +164,7 @@ def _parse_digit_range(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
     opening, closing = orders[0]
 
     def ending_in(year: int) -> Days:
-        first_year = _expand_year(match["year"], scanner.today) if match["year"] else year - (closing < opening)
+        first_year = expand_year(match["year"], scanner.today) if match["year"] else year - (closing < opening)
         first, last = date(first_year, *opening), date(year, *closing)
         if last <= first:
             raise ValueError("it runs backwards")
@@ -361,7 +172,7 @@ def _parse_digit_range(scanner: Scanner, match: re.Match[str]) -> ParsedDate | N
 
     if last_year:
         wraps = not match["last_year"] and closing < opening
-        return ParsedDate(match.end(), ending_in(_expand_year(last_year, scanner.today) + wraps), relative=False)
+        return ParsedDate(match.end(), ending_in(expand_year(last_year, scanner.today) + wraps), relative=False)
     is_plain = max(opening[1], closing[1]) > 12 and scanner.stands_alone(match.end())
     recurring = RecurringDate(lambda day, step: ending_in(day.year + step), "year")
     return ParsedDate(match.end(), recurring, doubtful=not is_plain and cue not in _BARE_ORDINAL_CUES)
@@ -402,7 +213,7 @@ def _parse_day_and_month(scanner: Scanner, match: re.Match[str]) -> ParsedDate |
     else:
         is_hyphenated = match[0].count("-") == 1 and " " not in match[0]
         if is_hyphenated and (short_year := _JOINED_SHORT_YEAR.match(scanner.lower, end)):  # "07-Aug-19".
-            year = _expand_year(short_year["year"], scanner.today)
+            year = expand_year(short_year["year"], scanner.today)
             return ParsedDate(short_year.end(), one_day(date(year, month, day)), relative=False)
         day_comes_first = match.start("day") == match.start()
         if not day_comes_first and match["day"].isalpha() and _NUMBER_AFTER.match(scanner.lower, end):
@@ -456,7 +267,7 @@ def _is_day_and_month(scanner: Scanner, match: re.Match[str], cue: str) -> bool:
     # These three months are also verbs.
     is_plain_number = match["day"].isdigit()
     if scanner.text[match.start("month")].isupper():
-        return not (is_plain_number and _counts_something(scanner, match.end()))
+        return not (is_plain_number and counts_something(scanner, match.end()))
     return not scanner.word_after(match.end()) or (month_comes_first and not is_plain_number)
 
 
@@ -560,7 +371,7 @@ DAY_RULES = [
     ),
     make_rule(
         vocabulary.CARDINALS,
-        rf"(?P<day>{_SPELLED_UNDER_100}) (?P<month>{MONTH})(?=,? (?:{YEAR}|{_SPELLED_YEAR})\b){_NO_LAST_DAY}",
+        rf"(?P<day>{SPELLED_UNDER_100}) (?P<month>{MONTH})(?=,? (?:{YEAR}|{SPELLED_YEAR})\b){_NO_LAST_DAY}",
         _parse_day_and_month,
     ),
     make_rule(
