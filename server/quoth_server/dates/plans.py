@@ -7,7 +7,10 @@ from quoth_server.dates import verbs
 
 UNTIL = frozenset("until till til through".split())
 
-_OUTCOME = re.compile(r" went\b|,? and (?:(?:it|that) (?:was|went)|(?:i|we) (?:missed|went|had|loved|enjoyed))\b")
+_OUTCOME = re.compile(
+    r" went\b|,? and (?:(?:it|that) (?:was|went)|(?:i|we) (?:missed|went|had|loved|enjoyed)"
+    r"|(?:\w+ ){1,3}(?:(?:showed|turned) up|attended))\b"
+)
 """What shows after a date that its day has come: "moved to Friday, and it went well"."""
 _BUT = re.compile(r"[^.!?\n]{0,40}\bbut\b")
 _WHAT_WAS_SETTLED = (" to ", " that ")
@@ -86,6 +89,7 @@ def _sets_day(verb: str, predicate: list[str], preposition: str) -> bool:
     """Return whether a verb and the words after it set a day with "to", "for" or "until"."""
     if preposition == "for":
         names_arrangement = verb != "had" and verb not in verbs.WAS and not verbs.THINGS_ARRANGED.isdisjoint(predicate)
+        names_arrangement |= predicate[-2:] == ["through", "for"]  # "The appointment came through for 9 May."
         fits_in = verb not in verbs.TOOK_PART and predicate[-2:] in (["in", "for"], ["down", "for"])
         return names_arrangement or fits_in or not verbs.ARRANGING.isdisjoint(predicate)
     if preposition in UNTIL and (verb == "gave" or not verbs.ARRANGING.isdisjoint(predicate)):
@@ -135,8 +139,10 @@ def may_be_plan(wording: Wording, lower: str, end: int) -> bool:
         return verb != "applied" or "leave" in rest
     if verb in verbs.CALLED_OFF and not rest and lower.startswith("'s", end):
         return True
-    if verb in ("said", "told") and len(rest) <= 1 and rest != ["on"]:  # "I told him Friday."
+    if verb in ("said", "told", "confirmed", "mentioned") and len(rest) <= 1 and rest != ["on"]:  # "I told him Friday."
         return True
+    if wording.is_perfect and rest[-1:] == ["on"] and not {"for", "to"}.isdisjoint(rest):
+        return True  # "I've been called for jury service on Friday."
     if wording.is_unreal:
         return False
     return _leaves_open(predicate) and (verb in verbs.CHOSE or not _NEW_THINGS.isdisjoint(rest[:1]))

@@ -41,6 +41,7 @@ Class was shifted to Wednesday because the teacher was ill | 2026-03-18
 Yesterday they moved the hearing to Thursday | 2026-03-13; 2026-03-19
 """
 ARRANGED = """
+The visa appointment came through for 9 January | 2027-01-09
 I booked a table for Wednesday | 2026-03-18
 I've booked the van for Friday | 2026-03-20
 booked us in for thursday night | 2026-03-19
@@ -177,6 +178,9 @@ Last week I saw her on Tuesday | 2026-03-02 to 03-08; 2026-03-03
 I joined last year and got a raise in February | 2025; 2026-02
 """
 EITHER = """
+Sam confirmed Thursday for the handover |
+I've been called for jury service on Friday |
+The meeting was moved to Thursday and nobody showed up |
 Great game on Sunday |
 I quit on Tuesday |
 What about Thursday? |
