@@ -89,6 +89,12 @@ def test_anyone_can_replace_a_decision_and_other_decisions_stand(scope):
     assert values(scope) == ["Host the docs on Netlify", "RQ"]
 
 
+def test_a_record_of_a_decision_keeps_its_terms(scope):
+    say(scope, "We decided to stay, but only until June", kind="decision")
+    say(scope, "We chose Postgres, because of JSONB", kind="decision")
+    assert set(values(scope)) == {"We decided to stay, but only until June", "Postgres"}
+
+
 def test_a_change_that_names_another_value_raises_no_doubt(scope):
     say(scope, "I'm allergic to shellfish. I'm allergic to penicillin. I have migraines.")
     say(scope, "Turns out I'm not allergic to penicillin after all, they did a test.", LATER)

@@ -73,7 +73,10 @@ def extract_by_rules(record: StoredRecord, statements: Sequence[Statement] | Non
 
     if kind_and_predicate := _CLAIM_FOR_RECORD_KIND.get(record.kind.lower()):
         kind, predicate = kind_and_predicate
-        if not any(claim.kind is kind for claim in claims):
+        found = [statement for statement in statements if statement.kind is kind]
+        is_cut_short = len(found) == 1 and found[0].start == 0 and rules.leaves_terms_out(record.text, found[0])
+        if is_cut_short or not found:
+            claims = [claim for claim in claims if claim.kind is not kind]
             claims.append(_claim_from_record_kind(record, kind, predicate))
     return claims
 

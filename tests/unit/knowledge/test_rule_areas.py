@@ -39,6 +39,42 @@ RUN_ON_AND_IN_PASSING = """
     I've tried pho before and loved it. => likes pho
     What goes with my black boots, which I bought online? => owns black boots
 """
+CASUAL_CHAT = """
+    been learning guitar lately => studies guitar
+    ever since I took up running I sleep better => hobby running
+    I lowkey love country music => likes country music
+    I just can't get enough of mystery novels => likes mystery novels
+    huge Arsenal fan here => likes Arsenal
+    We love camping => likes camping
+    I love the Kinks and the Strokes => likes the Kinks; likes the Strokes
+    I really like the show Succession => likes Succession
+    My favourite song is "Jolene" by Dolly Parton. => favorite_song Jolene
+    pizza is probably my favorite food => favorite_food pizza
+    When I'm not working I like to paint => likes to paint
+    Photography has always been a passion of mine => hobby Photography
+    I'm a bit of a history nerd => is a history nerd
+    I'm not very good at chess => not is good at chess; is not good at chess
+    I'm in my second year of law school => is in my second year of law school
+    As a teacher, that's wild to me => works_as teacher
+    I'm in sales => works_in sales
+    I opened my own dance studio => owns dance studio
+    Reading is something I really enjoy => hobby Reading
+    I find yoga really calming => likes yoga
+    I spend my weekends restoring furniture => habit spend my weekends restoring furniture
+    I write poetry => habit write poetry
+    I try to run three times a week => habit try to run three times a week
+    I listen to podcasts on my morning run => habit listen to podcasts on my morning run; habit morning run
+    Taking my kayak out this weekend => owns kayak
+"""
+WHOLE_VALUES = """
+    I like to read, play chess, and go hiking. => likes to read, play chess, and go hiking
+    I love games like Catan and Azul => likes games like Catan and Azul
+    I've been baking bread with oats, nuts, and honey. => habit baking bread with oats, nuts, and honey
+    I've been taking a bath every other night => habit taking a bath every other night
+    Let's go with blue, green and white => decided blue, green and white
+    We decided to retry when the queue is empty => decided retry when the queue is empty
+    I'll send the report, the slides and the budget => will send the report, the slides and the budget
+"""
 FAMILY_AND_PETS = """
     my wife ana and i went out => married_to ana
     What should I cook for my husband? => marital_status married
@@ -205,6 +241,8 @@ STATED = [
     for rows in (
         LEAD_INS_AND_CORRECTIONS,
         RUN_ON_AND_IN_PASSING,
+        CASUAL_CHAT,
+        WHOLE_VALUES,
         FAMILY_AND_PETS,
         HEALTH_AND_DIET,
         PASTIMES_AND_BELONGINGS,
@@ -296,6 +334,18 @@ NOT_STATED = """
     Her exact words: I live in Tartu.
     At noon Tom: I live in Tartu.
     My goal for next year: I live in Tartu.
+    I love the Fast and Furious movies.
+    I love working on new and exciting things.
+    I hate cooking when I get home late.
+    I'm really interested in Budapest.
+    I've been posting regularly.
+    I've been storing my boots in a cabinet.
+    I love saying this.
+    I make mistakes.
+    I've been using an app.
+    We decided to take a walk.
+    I have a lot of favourite books.
+    This is my car for the week.
     In my dreams, I live in Tartu.
 """.strip().split("\n    ")
 

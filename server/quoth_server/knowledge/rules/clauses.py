@@ -112,7 +112,7 @@ def is_taken_for_granted(text: SourceText, start: int, end: int, *, is_past: boo
     return not (
         get_pattern(r"\b{report_or_fiction}\b").search(lower, sentence_start, start)
         or (not is_past and get_pattern("{bygone}").search(lower, sentence_start, sentence_end))
-        or get_pattern("{taken_back}").match(lower, end, end + MAX_DISTANCE)
+        or get_pattern("{taken_back}| {for_short_while}").match(lower, end, end + MAX_DISTANCE)
         or text.is_quoted(start)
     )
 

@@ -92,6 +92,7 @@ class ValueShape(NamedTuple):
     capital: str = ""
     known: str = ""
     several: bool = False
+    whole_list: bool = False
     rare: bool = False
     clipped: bool = False
 

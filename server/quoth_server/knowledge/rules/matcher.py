@@ -21,7 +21,7 @@ _MAX_VERBS_PER_SUBJECT = 4
 _MAX_RUN_ON_CLAUSES = 5
 _MAX_SUBJECT_CHARACTERS = 80
 _EARLIER_CHARACTERS_READ = 100
-_UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )(?! like )"
+_UP_TO_NEXT_VERB = r"(?: [^.!?,;\n]{1,40}?)??,? (?:and|but)(?= )|,(?= )(?! (?:like|mostly|mainly|usually|often) )"
 _MY_AND_OUR = (re.compile(r"my (?<!\wmy )"), re.compile(r"our (?<!\wour )"))  # Quicker apart than joined.
 _NEVER_BESIDE = ("name", "age", "birthday", "diet", "comes_from", "marital_status", "married_to")
 """The predicates of which nobody has two values at once, whatever "also" may suggest."""
@@ -222,7 +222,9 @@ def _apply_rule(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Ma
         if rule.owned and not owner:
             return []
         subject = Subject("name", start, name=owner)
-    when = timing.find_timing(text, rule.tense, head.lead_in_start, (start, end), today)
+    # In "my dog is at the vet today", the date says nothing about having a dog.
+    tense = Tense.TIMELESS if clause.is_mention and rule.tense is Tense.STATE else rule.tense
+    when = timing.find_timing(text, tense, head.lead_in_start, (start, end), today)
     if not when:
         return []
     value_spans = values.split_values(text, shape, start, when.value_end) if shape else [(start, end)]
@@ -281,6 +283,8 @@ def _is_stated(text: SourceText, clause: _Clause, rule: ClaimRule, match: re.Mat
         return clauses.is_taken_for_granted(text, match.start(), end, is_past=rule.tense is Tense.PAST)
     # The verb of a plan, such as "planning", would be a hedge for any other statement.
     verb_end = match.start() if rule.tense.is_plan or clause.value else start
+    if match[0].endswith('"'):  # Only the value is quoted, as a title is.
+        verb_end -= 1
     is_note = rule.shape is not None and rule.shape.clipped
     return not clauses.is_unsure(text, clause.head.lead_in_start, verb_end, end, keeps_conditions=is_note)
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from quoth_server.domain.claims import Statement
 from quoth_server.knowledge.rules.clauses import SourceText
 from quoth_server.knowledge.rules.grammar import get_pattern
 from quoth_server.knowledge.rules.subjects import NAME, may_name_person
@@ -23,6 +24,12 @@ class Task(NamedTuple):
 def find_task(note: str) -> Task:
     """Return the task in a note that is known to set one, such as the text of a record of the kind "commitment"."""
     return parse_task(SourceText(note), len(note) - len(note.lstrip()), len(note.rstrip()))
+
+
+def leaves_terms_out(note: str, statement: Statement) -> bool:
+    """Return whether a task or a decision goes on after the statement's value, with more than its date or reason."""
+    value_end = note.find(statement.value, statement.start) + len(statement.value)
+    return bool(get_pattern("{further_terms}").search(SourceText(note).lower, value_end, statement.end))
 
 
 def parse_task(text: SourceText, start: int, end: int) -> Task:

@@ -62,7 +62,8 @@ def find_timing(text: SourceText, tense: Tense, clause_start: int, value: Span, 
     end_without_date = first.start if value_start < first.start < value_end else value_end
     if tense.lies_ahead:
         if first.days.last >= today and not get_pattern(r"\b(?:for|from|of|about|since|after)\b").search(first.link):
-            return Timing(end_without_date, first.days)
+            is_cut_short = get_pattern(" (?:and|{determiner}) ").match(text.lower, first.end, value_end)
+            return Timing(value_end if is_cut_short else end_without_date, first.days)
         return Timing(value_end) if tense is Tense.FUTURE else None
     if len(clause_dates) == 1 and first.days.first <= today and not get_pattern("{other_time}").search(first.link):
         return Timing(end_without_date, first.days)

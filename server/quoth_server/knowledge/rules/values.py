@@ -18,8 +18,12 @@ def find_value_end(text: SourceText, shape: ValueShape, start: int) -> int:
         position = items.end()  # The commas of a list do not end it.
 
     for stop in get_pattern(f"{_STOP_START}(?:{shape.stop})").finditer(lower, position, limit):
+        if stop.start() < position:
+            continue
+        if shape.whole_list and (items := get_pattern("{rest_of_list}").match(lower, stop.start(), limit)):
+            position = items.end()
         # A stop word with a capital is part of a name, as in "Google Drive".
-        if not get_pattern(" [A-Z][a-z]").match(text.original, stop.start()):
+        elif not get_pattern(" [A-Z][a-z]").match(text.original, stop.start()):
             return stop.start()
     return min(limit, len(lower))
 
@@ -69,7 +73,8 @@ def _shares_word(lower: str, previous: Span, item: Span, *, only_two: bool) -> b
     Those of "baking bread and buns" share their first word, and those of "old and rare books" their last.
     """
     start, end = item
-    if get_pattern(r" (?:with|to|in|on|for|at|about|from) ").search(lower, *previous):  # "Eggs with ham and feta".
+    # "Eggs with ham and feta" is one item.
+    if get_pattern(r" (?:with|to|in|on|for|at|about|from|as|like) ").search(lower, *previous):
         return not get_pattern(r"[a-z]+ing\b|to ").match(lower, start, end)
     if get_pattern(r"[a-z]+ing\b|{count} ").match(lower, start, end):
         return False
@@ -88,6 +93,8 @@ def _find_name_end(text: SourceText, shape: ValueShape, start: int, end: int) ->
             return start
     if shape.capital == "unless given name" and words.is_given_name(text.original[start:end]):
         return end
+    if shape.capital == "not last":
+        return start if text.original[start:end].rpartition(" ")[2].istitle() else end
     if shape.capital == "first":
         first_word = text.original[start:end].removeprefix("the ").partition(" ")[0]
         return end if _has_capital(first_word) else start
