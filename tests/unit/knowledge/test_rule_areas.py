@@ -64,6 +64,7 @@ CASUAL_CHAT = """
     I write poetry => habit write poetry
     I try to run three times a week => habit try to run three times a week
     I listen to podcasts on my morning run => habit listen to podcasts on my morning run; habit morning run
+    How do I clean my leather boots? => owns leather boots
     Taking my kayak out this weekend => owns kayak
 """
 WHOLE_VALUES = """
@@ -339,7 +340,7 @@ NOT_STATED = """
     I hate cooking when I get home late.
     I'm really interested in Budapest.
     I've been posting regularly.
-    I've been storing my boots in a cabinet.
+    I've been storing flour in a cabinet.
     I love saying this.
     I make mistakes.
     I've been using an app.
