@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from support.samples import MONDAY
 
 LATER = MONDAY + timedelta(weeks=8)
@@ -16,6 +18,12 @@ ENDINGS = [
     ("I have a dog called Rex.", "Our dog Rex died."),
     ("Daniel is vegetarian.", "Daniel eats fish again."),
     ("We use Jira.", "We scrapped Jira."),
+    ("I work at Fenwick Labs.", "I was let go"),
+    ("I work at Fenwick Labs.", "I retired"),
+    ("I'm allergic to eggs.", "I've outgrown the egg allergy."),
+    ("We decided to use Dramatiq for jobs.", "RQ supersedes Dramatiq."),
+    ("I decided to keep the piano.", "I've decided to sell the piano after all."),
+    ("I've decided to paint the kitchen green.", "Actually no, I've decided to paint the kitchen yellow."),
 ]
 HARMLESS = [
     ("I work at Fenwick Labs.", "My brother got laid off."),
@@ -25,6 +33,9 @@ HARMLESS = [
     ("I play tennis.", "I gave up the cello."),
     ("I live in Galway.", "I left my first job in 2009."),
     ("I work at Fenwick Labs.", "Translate into French: I got laid off."),
+    ("I play the guitar.", "I dropped my guitar"),
+    ("We decided to use Postgres.", "We decided to get pizza instead."),
+    ("We decided to use Redis for caching.", "We decided to use Redis instead of Memcached for sessions."),
 ]
 
 
@@ -145,3 +156,25 @@ def test_a_value_that_is_added_holds_beside_the_other_and_ends_by_itself(scope):
 
     say(scope, "I no longer work at Harbour Books.", LATER + timedelta(weeks=8))
     assert values(scope) == ["Fenwick Labs"]
+
+
+@pytest.mark.parametrize("later_words", ["I quit my job.", "I got fired."])
+def test_with_two_jobs_an_ending_that_names_neither_marks_both(scope, later_words):
+    say(scope, "I work at Fenwick Labs.")
+    say(scope, "I also work at Harbour Books.", MONDAY + timedelta(days=1))
+    say(scope, later_words, LATER)
+    assert values(scope, possibly_out_of_date=True) == ["Fenwick Labs", "Harbour Books"]
+
+
+def test_ordinary_chat_marks_nothing(scope):
+    say(scope, "I work at Fenwick Labs. I love jazz. I play tennis.")
+    for minute, text in enumerate(("I'm a mess today", "Now I am making dinner.", "My passport expired last month.")):
+        say(scope, text, LATER + timedelta(minutes=minute))
+    assert values(scope, possibly_out_of_date=False) == ["Fenwick Labs", "jazz", "tennis"]
+
+
+def test_a_plan_that_is_moved_is_marked_with_its_new_day(scope):
+    say(scope, "I'm flying to Rome on Friday.")
+    say(scope, "The flight was moved to Sunday.", MONDAY + timedelta(days=1))
+    (plan,) = scope.facts(predicate="plans")
+    assert [words.text for words in plan.later_words] == ["The flight was moved to Sunday."]

@@ -128,3 +128,50 @@ def test_a_task_belongs_to_the_person_named_in_it(scope):
         ("Odile", "book the van"),
         ("Kenji", "order the cake"),
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("About me: I live in Oslo. I work at Orbis. I have a cat. I'm vegan.", ["Orbis", "Oslo", "a cat", "vegan"]),
+        ("Can you suggest dinner? I'm allergic to shellfish", ["shellfish"]),
+        ("Correction: I drive a Camry", ["a Camry"]),
+        ("I'm allergic to wasps", ["wasps"]),
+        ("I'm allergic to Mondays", []),
+    ],
+)
+def test_plain_statements_are_meant_beside_other_words_and_a_figure_of_speech_is_not(scope, text, expected):
+    chat(scope, text)
+    assert values(scope) == expected
+
+
+def test_a_role_play_is_not_closed_by_the_assistants_part_or_reopened_by_its_closing(scope):
+    turns = [
+        ("user", "Can we do a role-play? You're a hotel receptionist and I'm a guest."),
+        ("assistant", "Of course. Good evening, how can I help?"),
+        ("user", IN_CHARACTER),
+        ("user", "ok end of role-play. For real, I live in Galway"),
+    ]
+    claims = scope.capture([{"role": role, "content": text} for role, text in turns], preview=True)
+    assert [claim.value for claim in claims] == ["Galway"]
+
+
+def test_a_retraction_counts_though_a_reason_follows_it(scope):
+    chat(scope, "I'm a doctor", "haha no I'm joking, I was never any good at biology")
+    assert values(scope) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "home"),
+    [
+        ("How is your brother?", "Moved to Sydney", "Oslo"),
+        ("What is Daniel up to?", "Moved to Sydney last month.", "Oslo"),
+        ("How is your brother?", "No idea. I moved to Sydney.", "Sydney"),
+        ("What's new with you?", "Moved to Sydney", "Sydney"),
+    ],
+)
+def test_an_answer_without_a_subject_is_about_whoever_was_asked_about(scope, question, answer, home):
+    chat(scope, "I live in Oslo.")
+    chat(scope, question, speaker="Bo", start=MONDAY + timedelta(weeks=20))
+    chat(scope, answer, start=MONDAY + timedelta(weeks=20, minutes=1))
+    assert [(fact.value, fact.possibly_out_of_date) for fact in scope.facts(predicate="lives_in")] == [(home, False)]

@@ -35,8 +35,10 @@ class ChangeLabel(IntEnum):
 class FactClassifiers:
     """One set of the classifiers that read a record when it is indexed."""
 
-    meant: TextClassifier
-    """Gives the chances that a sentence is not, and that it is, the speaker's own sincere words."""
+    setting: TextClassifier
+    """Gives the chances that the words around a statement do not, and that they do, leave it the speaker's own."""
+    literal: TextClassifier
+    """Gives the chances that a sentence is sarcasm or a figure of speech, and that it means what it says."""
     frame: TextClassifier
     change: TextClassifier
     """Gives the chance of each `ChangeLabel` for whichever fact a sentence is about."""

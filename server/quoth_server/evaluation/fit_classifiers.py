@@ -14,6 +14,7 @@ from quoth_server.domain.model_specs import EmbedderSpec
 from quoth_server.evaluation.datasets import read_set
 from quoth_server.fitting import classifiers, fact_classifiers
 from quoth_server.fitting.classifiers import LabelResult
+from quoth_server.fitting.fact_examples import Background
 from quoth_server.fitting.labelled_pairs import Embed
 from quoth_server.index import chunker
 from quoth_server.models.embedder_pool import EmbedderPool
@@ -65,14 +66,14 @@ def read_background(sets: Sequence[Path], count_by_role: Mapping[str, int]) -> l
     return background
 
 
-def read_fact_background(sets: Sequence[Path]) -> fact_classifiers.Background:
+def read_fact_background(sets: Sequence[Path]) -> Background:
     """Return the users' turns of some labelled sets, and a sample of their sentences."""
     records = (record for path in sets for scope in read_set(path) for record in scope.records)
     turns = sorted(
         {record.text for record in records if record.role == "user" and len(record.text) <= chunker.SPAN_BYTES}
     )
     random.Random(0).shuffle(turns)
-    return fact_classifiers.Background(turns, read_background(sets, _SENTENCES_PER_SET_FOR_FACTS))
+    return Background(turns, read_background(sets, _SENTENCES_PER_SET_FOR_FACTS))
 
 
 @contextlib.contextmanager

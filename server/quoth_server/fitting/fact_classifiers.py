@@ -3,17 +3,22 @@
 import itertools
 import random
 from collections.abc import Sequence
-from datetime import date
-from typing import NamedTuple
 
 from quoth_server.classifiers.fact_classifiers import FRAMES, ChangeLabel, FactClassifierFile, FactClassifiers
 from quoth_server.classifiers.text_classifier import TextClassifier, wording_features
 from quoth_server.fitting import fact_examples
 from quoth_server.fitting.classifiers import LabelResult, measure_labels
-from quoth_server.fitting.fact_examples import MEANT, NO_FRAME, Example, LaterWords
+from quoth_server.fitting.fact_examples import (
+    MAX_TURN_CHARACTERS,
+    MEANT,
+    NO_FRAME,
+    Background,
+    Example,
+    LaterWords,
+    Message,
+)
 from quoth_server.fitting.labelled_pairs import Embed
 from quoth_server.fitting.text_network import fit_text_classifier
-from quoth_server.knowledge import rules
 from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import change_features
 from quoth_server.knowledge.cues.matters import MATTERS
@@ -21,15 +26,13 @@ from quoth_server.models.interface import Floats
 
 _MAX_FEATURES = 12_000
 _BACKGROUND_SENTENCES = 22_000
-_BACKGROUND_TURNS_WITH_STATEMENTS = 3_000
 _OTHER_TURNS = 3_000  # So many examples of the other classifiers also stand for turns that frame nothing.
-_MAX_TURN_CHARACTERS = 200
 _DOUBTFUL_FROM = 0.9  # A sentence of the background is left out if a first fit is this sure that it is a cue.
 _SUSPECT_FROM = 0.3
-_ANY_DAY = date(2026, 1, 1)
 
 _LABEL_NAMES = {
-    "meant": ("unmeant", "meant"),
+    "setting": ("unmeant", "meant"),
+    "literal": ("figurative", "literal"),
     "frame": ("none", *FRAMES),
     "change": tuple(label.name.lower() for label in ChangeLabel),
     "matter": MATTERS,
@@ -37,32 +40,21 @@ _LABEL_NAMES = {
 }
 
 
-class Background(NamedTuple):
-    """Unlabelled real chat, in random order."""
-
-    turns: Sequence[str]
-    """Whole turns by people."""
-    sentences: Sequence[str]
-
-
 def gather_examples(background: Background, embed: Embed) -> dict[str, list[Example]]:
     """Return the examples of each classifier, by its name."""
     later_words = fact_examples.with_short_lines_twice(fact_examples.read_later_words())
     sentences = background.sentences[:_BACKGROUND_SENTENCES]
-    passages = fact_examples.read_passages()
+    settings, wordings = fact_examples.read_messages(background)
     matters = fact_examples.matter_examples(later_words)
     changes, suspects = _change_examples(later_words, sentences, embed)
-
-    # "Is that right?" after a statement may well be about its grammar.
-    no_questions = [text for text in sentences if "?" not in text and len(text) <= _MAX_TURN_CHARACTERS]
-    real_passages = fact_examples.among_real_sentences(no_questions) + _real_statements(background.turns)
 
     # Real chat that looks like a change teaches the judge of endings what to pass over.
     suspect_matters = [MATTERS[label] for label in _chances(_fit(matters, embed), suspects, embed).argmax(axis=1)]
     harmless = fact_examples.beside_facts([suspect.text for suspect in suspects], suspect_matters, later_words)
     return {
-        "meant": passages + real_passages,
-        "frame": _frame_examples(passages, later_words, sentences, embed),
+        "setting": list(fact_examples.setting_examples(settings)),
+        "literal": list(fact_examples.literal_examples(wordings)),
+        "frame": _frame_examples(settings, later_words, sentences, embed),
         "change": changes,
         "matter": matters,
         "ending": fact_examples.ending_examples(later_words) + harmless,
@@ -112,11 +104,11 @@ def _change_examples(
 
 
 def _frame_examples(
-    passages: Sequence[Example], later_words: Sequence[LaterWords], sentences: Sequence[str], embed: Embed
+    messages: Sequence[Message], later_words: Sequence[LaterWords], sentences: Sequence[str], embed: Embed
 ) -> list[Example]:
     """Return the examples of frames, with statements, remarks and real chat as turns that frame nothing."""
     texts = [
-        passage.text for passage in passages if passage.label == MEANT and len(passage.text) <= _MAX_TURN_CHARACTERS
+        message.text for message in messages if message.label == MEANT and len(message.text) <= MAX_TURN_CHARACTERS
     ]
     texts += [line.text for line in later_words if line.mark == "keep"]
     texts = random.Random(0).sample(texts, min(len(texts), _OTHER_TURNS)) + fact_examples.read_statements()
@@ -125,17 +117,6 @@ def _frame_examples(
     unlabelled = [Example(text, wording_features(text), NO_FRAME) for text in sentences]
     is_ordinary = _chance_of_cue(labelled, unlabelled, embed) < _DOUBTFUL_FROM
     return labelled + list(itertools.compress(unlabelled, is_ordinary))
-
-
-def _real_statements(turns: Sequence[str]) -> list[Example]:
-    """Return the sentences of real chat in which the rules find a statement, as examples of what is meant."""
-    examples: list[Example] = []
-    for text in turns:
-        offsets = [statement.start for statement in rules.extract_statements(text, _ANY_DAY)]
-        examples += fact_examples.sincerity_examples(text, offsets, MEANT)
-        if len(examples) >= _BACKGROUND_TURNS_WITH_STATEMENTS:
-            break
-    return examples
 
 
 def _chance_of_cue(labelled: list[Example], unlabelled: list[Example], embed: Embed) -> Floats:

@@ -14,39 +14,50 @@ Its lines are later words, each with a mark:
     other:  something else of the same sort has ended
 """
 
+import itertools
 import random
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from quoth_server.classifiers.fact_classifiers import FRAMES, ChangeLabel
 from quoth_server.classifiers.text_classifier import wording_features
 from quoth_server.fitting.labelled_texts import LABELLED_FOLDER, STATEMENT, read_groups
 from quoth_server.index import chunker
-from quoth_server.knowledge import predicates
+from quoth_server.index.chunker import Span
+from quoth_server.knowledge import predicates, rules
 from quoth_server.knowledge.cues import subjects
 from quoth_server.knowledge.cues.features import (
     Naming,
     change_features,
     ending_features,
-    sincerity_features,
+    literal_features,
     value_terms,
 )
 from quoth_server.knowledge.cues.matters import MATTERS, Matter
+from quoth_server.knowledge.cues.passage import Passage
+from quoth_server.knowledge.cues.settings import Setting, clause_of, main_clause
 
 UNMEANT = 0
 MEANT = 1
 NO_FRAME = 0
+MAX_TURN_CHARACTERS = 200
 
 _BRACKETS = re.compile(r"\[\[(.*?)\]\]")
 _EMPTY_BRACKETS = re.compile(r"\[\[\]\]")
-_FILES_OF_OWN_WORDS = ("sarcasm", "sincere", "corrected")
+_FILES_OF_FANCIES = ("sarcasm", "fiction")
+_ANY_DAY = date(2026, 1, 1)
 _FACT = re.compile(r"(?P<predicate>\w+): (?P<value>.*?)(?: @ (?P<subject>.*))?")
 _FILLINGS = 3
+_FILLINGS_OF_SHORT = 9  # Otherwise "Note:" would be taken for "Translate:", since most such labels are of tasks.
+_SHORT_SETTING_WORDS = 4
 _MAX_FILLING_CHARACTERS = 70
 _PLAIN_MESSAGES = 1_200
 _MIXED_MESSAGES = 2_500
+_REAL_MESSAGES = 2_200
 _COPIES_OF_PLAINEST = 5
+_COPIES_OF_FIGURES = 2
 _LABEL_BY_MARK = {"end": ChangeLabel.ENDS, "maybe": ChangeLabel.HINTS, "keep": ChangeLabel.LEAVES}
 _OTHER = "other"
 _SHORT_LINE_WORDS = 6
@@ -66,6 +77,27 @@ class Example(NamedTuple):
     is_held_back: bool = False
 
 
+class Background(NamedTuple):
+    """Unlabelled real chat, in random order."""
+
+    turns: Sequence[str]
+    """Whole turns by people."""
+    sentences: Sequence[str]
+
+
+class Message(NamedTuple):
+    """A message whose words in double brackets are meant or are not."""
+
+    marked: str
+    label: int
+    is_held_back: bool = False
+
+    @property
+    def text(self) -> str:
+        """The message without its brackets."""
+        return _BRACKETS.sub(r"\1", self.marked)
+
+
 class LaterWords(NamedTuple):
     """One line of a file of changes."""
 
@@ -81,66 +113,89 @@ class LaterWords(NamedTuple):
 # Whether words are meant.
 
 
-def read_passages() -> list[Example]:
-    """Return the examples of sentences that are meant and that are not."""
+def read_messages(background: Background) -> tuple[list[Message], list[Message]]:
+    """Return the messages that teach which settings leave words meant, and those that teach which words are literal."""
     generator = random.Random(0)
     fillings = _read_fillings()
-    examples: list[Example] = []
+
+    def filled(message: Message, slots: re.Pattern[str]) -> Message:
+        return message._replace(marked=slots.sub(lambda _: f"[[{generator.choice(fillings)}]]", message.marked))
+
+    settings: list[Message] = []
+    wordings: list[Message] = []
+    for name, message in _read_labelled_messages():
+        is_figure = name == "sarcasm" and not _EMPTY_BRACKETS.search(message.marked)
+        if is_figure or message.label == MEANT:
+            wordings.append(filled(message, _EMPTY_BRACKETS))
+        if name not in _FILES_OF_FANCIES:  # Taken out of their setting, these are plain statements.
+            wordings += [
+                Message(f"[[{words}]]", MEANT, message.is_held_back)
+                for words in _BRACKETS.findall(message.marked)
+                if words
+            ]
+        if is_figure:
+            wordings += [message] * (_COPIES_OF_FIGURES - 1)
+        else:  # With other statements in the brackets, the setting alone decides.
+            settings.append(filled(message, _EMPTY_BRACKETS))
+            is_short = len(_BRACKETS.sub("", message.marked).split()) <= _SHORT_SETTING_WORDS
+            count = _FILLINGS_OF_SHORT if is_short and message.label == MEANT else _FILLINGS
+            settings += [filled(message, _BRACKETS) for _ in range(count - 1)]
+
+    # Statements are meant with nothing around them, however many there are, and among sentences of real chat.
+    plain = [Message(f"[[{statement}]].", MEANT) for statement in read_statements()]
+    plain += [Message(" ".join(["[[]]."] * generator.randint(2, 5)), MEANT) for _ in range(_PLAIN_MESSAGES)]
+    # "Is that right?" after a statement may well be about its grammar.
+    remarks = [text for text in background.sentences if "?" not in text and len(text) <= MAX_TURN_CHARACTERS]
+    for _ in range(_MIXED_MESSAGES):
+        parts = ["[[]].", *generator.choices(remarks, k=generator.choice((1, 1, 1, 2)))]
+        generator.shuffle(parts)
+        plain.append(Message(" ".join(parts), MEANT))
+    plain = [filled(message, _EMPTY_BRACKETS) for message in plain]
+    plain += [Message(f"[[{words.text}]]", MEANT) for words in read_later_words() if words.mark != "keep"]
+    with_statements = (text for text in background.turns if rules.extract_statements(text, _ANY_DAY))
+    plain += [Message(text, MEANT) for text in itertools.islice(with_statements, _REAL_MESSAGES)]
+    return settings + plain, wordings + plain
+
+
+def _read_labelled_messages() -> Iterator[tuple[str, Message]]:
+    """Yield each line of `unmeant/` and `meant/`, with the name of its file."""
     for folder, label in (("unmeant", UNMEANT), ("meant", MEANT)):
         for path in sorted((LABELLED_FOLDER / "facts" / folder).glob("*.txt")):
             for group in read_groups(f"facts/{folder}/{path.stem}"):
                 for line in group.lines:
-                    for marked in _fill(line, fillings, generator, keeps_words=path.stem in _FILES_OF_OWN_WORDS):
-                        found = _marked_sentences(marked.replace("¶", "\n"), label)
-                        examples += [example._replace(is_held_back=group.is_held_back) for example in found]
-
-    # With nothing around them, statements and changes are meant, however many there are.
-    plain_messages = [[statement] for statement in read_statements()]
-    plain_messages += [generator.sample(fillings, generator.choice((2, 2, 3))) for _ in range(_PLAIN_MESSAGES)]
-    for statements in plain_messages:
-        examples += _marked_sentences(" ".join(f"[[{statement}]]." for statement in statements), MEANT)
-    for words in read_later_words():
-        if words.mark != "keep":
-            examples += sincerity_examples(words.text, [0, len(words.text) - 1], MEANT)
-    return examples
+                    yield path.stem, Message(line.replace("¶", "\n"), label, group.is_held_back)
 
 
-def _fill(line: str, fillings: Sequence[str], generator: random.Random, *, keeps_words: bool) -> Iterator[str]:
-    """Yield a line several times, with its empty brackets filled.
-
-    Unless `keeps_words`, the later copies have all brackets filled afresh. Otherwise the classifier would learn that
-    some words, such as "cat", are not meant.
-    """
-    for copy in range(_FILLINGS):
-        slots = _EMPTY_BRACKETS if keeps_words or not copy else _BRACKETS
-        yield slots.sub(lambda _: f"[[{generator.choice(fillings)}]]", line)
+def setting_examples(messages: Sequence[Message]) -> Iterator[Example]:
+    """Yield an example for the setting of each labelled clause."""
+    for message, setting, clause in _labelled_clauses(messages):
+        text = setting.passage.span_text_at(clause[0])
+        yield Example(text, setting.features(clause), message.label, message.is_held_back)
 
 
-def among_real_sentences(sentences: Sequence[str]) -> list[Example]:
-    """Return plain statements with some sentences of real chat before or after them, as examples of what is meant."""
-    generator = random.Random(0)
-    fillings = _read_fillings()
-    examples: list[Example] = []
-    for _ in range(_MIXED_MESSAGES):
-        parts = [f"[[{generator.choice(fillings)}]].", *generator.choices(sentences, k=generator.choice((1, 1, 1, 2)))]
-        generator.shuffle(parts)
-        examples += _marked_sentences(" ".join(parts), MEANT)
-    return examples
+def literal_examples(messages: Sequence[Message]) -> Iterator[Example]:
+    """Yield an example for the sentence of each labelled clause."""
+    for message, setting, (start, _) in _labelled_clauses(messages):
+        passage = setting.passage
+        features = literal_features(passage.sentence_texts, passage.sentence_number_at(start))
+        yield Example(passage.span_text_at(start), features, message.label, message.is_held_back)
 
 
-def sincerity_examples(text: str, offsets: Sequence[int], label: int) -> Iterator[Example]:
-    """Yield an example for each sentence of a message that holds one of some offsets."""
-    spans = chunker.split_sentences(text, (0, len(text)))
-    sentences = [text[start:end] for start, end in spans]
-    for position, (start, end) in enumerate(spans):
-        if any(start <= offset < end for offset in offsets):
-            span = next(span for span in chunker.split(text) if span[1] > start)
-            yield Example(text[slice(*span)], sincerity_features(sentences, position), label)
-
-
-def _marked_sentences(marked: str, label: int) -> Iterator[Example]:
-    offsets = [match.start() - number * len("[[]]") for number, match in enumerate(_BRACKETS.finditer(marked))]
-    return sincerity_examples(_BRACKETS.sub(r"\1", marked), offsets, label)
+def _labelled_clauses(messages: Sequence[Message]) -> Iterator[tuple[Message, Setting, Span]]:
+    """Yield a clause for each pair of brackets, cut as it would be in a record. Without any, yield each statement's."""
+    for message in messages:
+        text = message.text
+        statements = rules.extract_statements(text, _ANY_DAY)
+        setting = Setting(Passage(text), statements)
+        stated = [clause_of(text, statement) for statement in statements]
+        clauses = []
+        for number, match in enumerate(_BRACKETS.finditer(message.marked)):
+            start = match.start() - number * len("[[]]")
+            end = start + len(match[1])
+            within = (clause for clause in stated if start <= clause[0] < end)
+            clauses.append(next(within, None) or main_clause(text, (start, end)))
+        for clause in dict.fromkeys(clauses or stated):
+            yield message, setting, clause
 
 
 def read_statements() -> list[str]:

@@ -6,6 +6,7 @@ other records, so it is worked out here and never stored. Erasing the frame's re
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,18 @@ _REACH_WITHOUT_SESSION = times.DAY // 24
 _NEIGHBOURS = 3  # How many turns away the turn before or after may be, since others can speak in between.
 _MAX_PLAY_TURNS = 400
 _MAX_PLAY_TURNS_WITHOUT_SESSION = 30  # An import can bring any number of unrelated notes within the hour.
-_SURE_CORRECTION = 0.25
-_NAMES_THE_SLIP = re.compile(r"\w,? not (?!me\b|us\b)\w", re.IGNORECASE)
+_SURE_CORRECTION = 0.2
+_NAMES_THE_SLIP = re.compile(r"\w,? not (?!(?:me|us|mine|ours)\b)\w", re.IGNORECASE)
 _NO_SESSION = -1
 _ROLES_OF_PEOPLE = (Role.NONE, Role.USER)
+
+
+class Exchange(StrEnum):
+    """The halves of a question and its answer. They are stored as frames are."""
+
+    ASKS_ABOUT_ANOTHER = "asks_about_another"
+    """It covers the answer, and takes away those of its claims whose sentence omits the subject."""
+    OMITS_SUBJECT = "omits_subject"
 
 
 class _Turns(NamedTuple):
@@ -104,6 +113,10 @@ class FrameIndex:
         """Return whether a frame takes away a claim of a record that it covers, given all of that record's claims."""
         if frame.predicate == Frame.OPENS_PLAY:  # Someone who has not joined in can still have news.
             return claim.action is not ClaimAction.CHANGE or frame.speaker in (claim.speaker, "", "assistant")
+        if frame.predicate == Exchange.ASKS_ABOUT_ANOTHER:
+            its_frames = self._by_record.get(claim.record_seq, {}).values()
+            is_unsaid = any(own.predicate == Exchange.OMITS_SUBJECT and claim.start < own.end for own in its_frames)
+            return is_unsaid and not claim.subject
         if frame.predicate != Frame.CORRECTS:
             return True
 
@@ -139,7 +152,11 @@ class FrameIndex:
                     return
                 if has_session or _is_addressed(turns, position, other):
                     yield other
-        elif frame.predicate != Frame.CLOSES_PLAY:
+        elif frame.predicate == Exchange.ASKS_ABOUT_ANOTHER:
+            for other in _within_reach(turns, position, [position + 1]):
+                if (turns.role[other], turns.speaker[other]) != (turns.role[position], turns.speaker[position]):
+                    yield other
+        elif frame.predicate not in (Frame.CLOSES_PLAY, Exchange.OMITS_SUBJECT):
             step = 1 if frame.predicate == Frame.ANNOUNCES else -1
             nearby = range(position + step, position + step * (_NEIGHBOURS + 1), step)
             for other in _within_reach(turns, position, nearby):

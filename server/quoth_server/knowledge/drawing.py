@@ -4,7 +4,7 @@ What is drawn from a record depends on that record alone, so that deleting anoth
 """
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +20,11 @@ from quoth_server.domain.transcripts import is_unsure_transcript
 from quoth_server.index.statement_index import statement_dtype
 from quoth_server.index.vectors import dequantise
 from quoth_server.knowledge import extraction
-from quoth_server.knowledge.cues import changes, frames, sincerity
+from quoth_server.knowledge.cues import changes, exchanges, frames, sincerity
 from quoth_server.knowledge.cues.changes import FoundChange
 from quoth_server.knowledge.cues.frames import FoundFrame
 from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
+from quoth_server.knowledge.cues.settings import Setting
 from quoth_server.models.current_embedder import LoadedEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool, noting_documents
 from quoth_server.models.interface import Floats
@@ -51,6 +52,7 @@ class _Reading(NamedTuple):
     is_own: bool
     """Whether the text may state facts of its speaker. Any other is read only for frames."""
     statements: list[Statement]
+    setting: Setting
     frame_candidates: list[Candidate]
     change_candidates: list[Candidate]
 
@@ -132,12 +134,12 @@ def _read_records(records: Sequence[StoredRecord]) -> list[_Reading]:
         may_frame = record.role == Role.ASSISTANT and len(record.text) <= frames.MAX_FRAME_CHARACTERS
         passage = Passage(record.text if is_own or may_frame else "")
         statements = extraction.find_statements(record)
+        setting = Setting(passage, statements)
         # A record that only states things frames nothing, however like a frame it looks.
-        is_bare = sincerity.is_bare(record.text, statements)
-        frame_candidates = [] if is_bare else frames.frame_candidates(passage, is_own=is_own)
+        frame_candidates = [] if setting.is_empty else frames.frame_candidates(passage, is_own=is_own)
         change_candidates = changes.change_candidates(passage) if is_own else []
         passage.wording_of.cache_clear()
-        readings.append(_Reading(record, passage, is_own, statements, frame_candidates, change_candidates))
+        readings.append(_Reading(record, passage, is_own, statements, setting, frame_candidates, change_candidates))
     return readings
 
 
@@ -158,25 +160,26 @@ def _stored_vectors(readings: Sequence[_Reading], embeddings: Embeddings, dimens
     return dict(zip(texts, dequantise(np.concatenate(parts)), strict=True))
 
 
-def _claims_of(reading: _Reading, judges: Judges) -> Iterator[Claim]:
+def _claims_of(reading: _Reading, judges: Judges) -> list[Claim]:
     record, passage, statements = reading.record, reading.passage, reading.statements
     framing = frames.find_frames(passage, reading.frame_candidates, judges, is_own=reading.is_own)
 
     today = times.local_date(record.time, record.utc_offset)
-    found = changes.find_changes(passage, reading.change_candidates, judges, today)
+    found = changes.find_changes(reading.setting, reading.change_candidates, judges, today)
     meant_changes = [change for change in found if not framing.accounts_for(change.words.span)]
     meant_statements = [
         statement
-        for statement in sincerity.keep_meant(passage, statements, judges)
+        for statement in statements
         if not framing.covers(statement.start)
+        and sincerity.is_meant(reading.setting, statement, judges)
         and not any(changes.ends_what_it_mentions(change, statement) for change in meant_changes)
     ]
 
     stated = extraction.extract_by_rules(record, meant_statements)
-    yield from stated
-    yield from (_frame_claim(record, frame) for frame in framing.of_other_turns)
-    for change in changes.with_decisions(changes.unaccounted(meant_changes, stated), stated):
-        yield _change_claim(record, change)
+    kept_changes = changes.with_decisions(record.text, changes.unaccounted(meant_changes, stated), stated)
+    changed = [_change_claim(record, change) for change in kept_changes]
+    found_frames = (*framing.of_other_turns, *exchanges.find_halves(passage, [*stated, *changed]))
+    return [*stated, *(_frame_claim(record, frame) for frame in found_frames), *changed]
 
 
 def _frame_claim(record: StoredRecord, found: FoundFrame) -> Claim:

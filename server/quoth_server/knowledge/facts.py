@@ -124,6 +124,12 @@ def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
     main = _Track()
     tracks_beside: dict[tuple[str, str], _Track] = {}
     for step in steps:
+        if step.denies and not step.value:  # With two jobs, "I quit my job" may be about either.
+            holding = [track.current for track in (main, *tracks_beside.values()) if track.current]
+            if len(holding) > 1:
+                for fact in holding:
+                    fact.doubts.append(step.claim)
+                continue
         track = tracks_beside.get(step.predicate_and_value)
         if not (track and track.current):
             is_added = step.claim.adds and not step.denies and main.current and not _is_about(step, main.current)

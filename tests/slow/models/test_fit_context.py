@@ -98,7 +98,7 @@ def test_fitted_classifiers_of_facts_tell_an_ending_from_a_statement(chats, tmp_
     monkeypatch.setattr(text_network, "_MAX_EPOCHS", 8)
     out = tmp_path / "fact_classifiers.npz"
     results = json.loads(quoth("fit-classifiers", "--facts", chats, "--out", out, "--json").stdout)
-    assert results.keys() == {"meant", "frame", "change", "matter", "ending"}
+    assert results.keys() == {"setting", "literal", "frame", "change", "matter", "ending"}
     assert results["change"]["ends"]["examples"] > 0
 
     change = FactClassifierFile.load(out).plain.change

@@ -16,6 +16,7 @@ from quoth_server.knowledge.cues import scopes, sincerity, subjects, verdicts
 from quoth_server.knowledge.cues.features import MAX_SENTENCE_CHARACTERS, change_features, leads_to_brand, value_terms
 from quoth_server.knowledge.cues.matters import MATTERS, Matter, matter_of
 from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
+from quoth_server.knowledge.cues.settings import Setting, main_clause
 
 MIN_PROMISE = 0.15
 MIN_CONFIDENCE = 0.05
@@ -32,6 +33,15 @@ _MATTERS_SHARED_WITH_OTHERS = (Matter.PARTNER, Matter.PET)
 _REACTION = re.compile(
     r"\byou(?:r|rs)?\b|^(?:that['’]s|wow|thanks?|hey|hi|hello|sounds|glad|what|how|such)\b", re.IGNORECASE
 )
+_SECOND_THOUGHTS = re.compile(
+    r"""
+    ^ (?: (?:h+m+|actually|oh|wait) ,?[ ] )? (?: no | nope | nah ) [,.!] | ^ (?:h+m+|actually) [ ]no\b
+    | \b (?: after[ ]all | instead (?![ ]of) | second[ ]thoughts? | on[ ]reflection | thought[ ]better | new[ ]decision
+           | change[ds]?[ ](?:of|my|our)[ ](?:plans?|minds?|heart) | (?:scrap|scratch|forget)[ ](?:that|it) ) \b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""Words that take back an earlier decision without naming it."""
 _SPEAKER = re.compile(r"\b(?:i|me|we|us|my|our|mine)\b", re.IGNORECASE)
 
 
@@ -85,24 +95,25 @@ def _spans_to_judge(text: str, sentence: Span) -> Iterator[Span]:
 
 
 def find_changes(
-    passage: Passage, candidates: Sequence[Candidate], judges: Judges, today: date
+    setting: Setting, candidates: Sequence[Candidate], judges: Judges, today: date
 ) -> Iterator[FoundChange]:
     """Yield those of some candidates that may end something, and that may be meant."""
     if not candidates:
         return
+    text = setting.passage.text
     chances = judges.chances(judges.classifiers.change, candidates)
     confidences = chances[:, ChangeLabel.ENDS] + _HINT_WEIGHT * chances[:, ChangeLabel.HINTS]
     for candidate, confidence in zip(candidates, confidences.tolist(), strict=True):
         start, end = candidate.span
         if confidence < MIN_CONFIDENCE:
             continue
-        meant = sincerity.chance_of_being_meant(passage, start, judges)
+        meant = sincerity.chance_of_being_meant(setting, main_clause(text, candidate.span), judges)
         if meant < sincerity.MIN_MEANT_CHANGE:
             continue
-        if meant < sincerity.MIN_MEANT:
+        if meant < sincerity.min_chance(setting):
             confidence = min(confidence, verdicts.MIN_CONFIDENCE_TO_END / 2)
         if matters := _matters_of(candidate, judges):
-            mentions = dates.find(passage.text[start:end], today)
+            mentions = dates.find(text[start:end], today)
             is_dated = len(mentions) == 1 and mentions[0].days.first <= today
             yield FoundChange(candidate, matters, confidence, mentions[0].days if is_dated else None)
 
@@ -142,7 +153,7 @@ def unaccounted(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list
     ]
 
 
-def with_decisions(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
+def with_decisions(text: str, changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
     """Return some changes with the sentence of each decision among them, since any decision may replace another."""
     by_place = {(change.words.span[0], change.words.subject, change.words.relation): change for change in changes}
     for claim in stated:
@@ -152,4 +163,15 @@ def with_decisions(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> l
             found = by_place.get(place) or FoundChange(Candidate(span, "", set()), (), confidence=0)
             matters = tuple(dict.fromkeys((Matter.CHOICE, *found.matters)))
             by_place[place] = FoundChange(found.words, matters, max(found.confidence, _DECISION_CONFIDENCE))
-    return list(by_place.values())
+    return [
+        change._replace(confidence=verdicts.REVISED_DECISION) if _is_revision(text, change) else change
+        for change in by_place.values()
+    ]
+
+
+def _is_revision(text: str, change: FoundChange) -> bool:
+    """Return whether a change makes a choice, with words in or just before it that take an earlier one back."""
+    if change.confidence < _DECISION_CONFIDENCE or Matter.CHOICE not in change.matters:
+        return False
+    start, end = change.words.span
+    return bool(_SECOND_THOUGHTS.search(text, max(start - _SHORT_TEXT_CHARACTERS, 0), end))

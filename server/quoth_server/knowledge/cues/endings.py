@@ -29,6 +29,7 @@ _MAX_TERMS = 8
 _MIN_CLOSENESS_AMONG_MANY = 0.2  # Below this, words that name no value are not weighed against each of several.
 
 _LEEWAY = 14 * times.DAY
+_AT_ONCE = times.DAY // 96
 _LONG_AGO = 365 * times.DAY
 _CLOSE_MATTERS = (Matter.WORK, Matter.HOME, Matter.STUDY, Matter.PARTNER)
 """Where facts end together, as an employer and a job title do."""
@@ -83,12 +84,13 @@ class ChangeJudge:
         if matter is None:
             return
         terms = self._terms_of(lead, matter)
+        is_by_name = matter not in (*_CLOSE_MATTERS, Matter.PET)
         for number, change, has_term in self._candidates(fact, matter, terms):
             if not self._is_during(change, fact) or self._is_accounted_for(change, fact, has_term=has_term):
                 continue
             is_sole = self._is_sole(fact, change)
             closeness = self._index.closeness_between(change, lead)
-            if not (has_term or is_sole) and closeness < _MIN_CLOSENESS_AMONG_MANY:
+            if is_by_name and not (has_term or is_sole) and closeness < _MIN_CLOSENESS_AMONG_MANY:
                 continue
             sentence = subjects.in_first_person(change.value, change.subject, change.predicate)
             pairing = Pairing(
@@ -99,6 +101,8 @@ class ChangeJudge:
                 is_sole=is_sole,
                 names_another=self._names_another(lead, change, terms),
                 is_decision=lead.kind is FactKind.DECISION,
+                is_by_name=is_by_name,
+                follows_at_once=change.said - _time_said(fact.affirmed) <= _AT_ONCE,
                 number=number,
             )
             yield change, pairing
@@ -196,7 +200,8 @@ class ChangeJudge:
         """Return whether a fact is the only one that a change which names no value can mean."""
         lead = fact.lead_claim
         if self._predicates[lead.predicate].one_valued:
-            return not fact.is_beside_another
+            added = (claim for claim in self._slot_claims if claim.adds and claim not in fact.claims)
+            return not (fact.is_beside_another or any(fact.claims[0].by <= claim.by <= change.said for claim in added))
         own_key = value_key(lead)
         for subject_key in self._subject_keys:
             for other_key, claims in self._index.by_subject.get(subject_key, {}).get(lead.predicate, {}).items():

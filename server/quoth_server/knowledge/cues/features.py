@@ -11,7 +11,8 @@ from quoth_server.domain.claims import FactKind, Statement
 from quoth_server.index import tokenizer
 from quoth_server.knowledge import value_types
 from quoth_server.knowledge.cues.matters import matter_of, plain_predicate
-from quoth_server.knowledge.cues.scopes import NAME_MARK, general_stems, other_stems, scoped_features
+from quoth_server.knowledge.cues.scopes import NAME_MARK, general_stems, may_be_other_thing, scoped_features
+from quoth_server.knowledge.cues.subjects import is_time
 from quoth_server.knowledge.value_types.words import is_brand
 
 MAX_SENTENCE_CHARACTERS = 400
@@ -62,7 +63,7 @@ def value_terms(values: Collection[str]) -> ValueTerms:
     return ValueTerms(frozenset(names), frozenset(terms - names))
 
 
-def sincerity_features(sentences: Sequence[str], position: int, wording_of: WordingOf = wording_features) -> set[str]:
+def literal_features(sentences: Sequence[str], position: int, wording_of: WordingOf = wording_features) -> set[str]:
     """Return the features of one sentence of a message: its own wording, its neighbours' and that of the two ends."""
     features = set(wording_of(sentences[position]))
     before = {*sentences[: min(position, 2)], *sentences[max(position - 1, 0) : position]}
@@ -108,7 +109,7 @@ def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[s
     if any(word != word.lower() and len(word) > 1 for _, word in pairwise(_WORD.findall(masked))):
         features.add(f"<{naming} with another name>")
     described = _DESCRIBED.search(masked)
-    if described and other_stems(described[1]) and not described[1].endswith(("ed", "ly")):
+    if described and may_be_other_thing(described[1]):
         features.add("<name describes>")
     stems = set(tokenizer.content_stems(sentence))
     features.add(
@@ -143,9 +144,11 @@ def _begin_alike(first: str, second: str) -> bool:
 
 
 def _sort_of(first_word: str, second_word: str | None) -> str:
-    """Return "place" or "brand" if one or two words are a known one, and otherwise nothing."""
+    """Return "time", "place" or "brand" if one or two words are a known one, and otherwise nothing."""
     if first_word.lower() in tokenizer.STOP_WORDS:
         return ""
+    if is_time(first_word.title()):
+        return "time"
     if second_word and second_word.istitle() and _is_place(f"{first_word} {second_word}"):
         return "place"
     if _is_place(first_word):

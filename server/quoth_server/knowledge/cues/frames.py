@@ -1,5 +1,6 @@
 """Find the words that say how other words are meant, such as "let's role-play" and "sorry, I meant mango"."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from quoth_server.classifiers.fact_classifiers import FRAMES, load_fact_classifiers
 from quoth_server.domain.claims import Frame
 from quoth_server.index.chunker import Span
+from quoth_server.index.frame_index import Exchange
 from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
 
@@ -23,6 +25,10 @@ _PLAY_WORD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_OPENING_RETRACTION = re.compile(
+    r"(?=[^,]*\b(?:no|nah|wrong|scratch|joking|kidding)\b)[^, ]+ [^,]{3,30}(?=, )", re.IGNORECASE
+)
+"""A short first clause such as "scratch that", which would be lost among the reasons that follow it."""
 MIN_CHANCE = {
     Frame.OPENS_PLAY: 0.3,
     Frame.CLOSES_PLAY: 0.3,
@@ -35,7 +41,7 @@ MIN_CHANCE = {
 class FoundFrame(NamedTuple):
     """Words that frame other turns."""
 
-    frame: Frame
+    frame: Frame | Exchange
     span: Span
     confidence: float
 
@@ -73,6 +79,8 @@ def frame_candidates(passage: Passage, *, is_own: bool) -> list[Candidate]:
         if end - start <= MAX_FRAME_CHARACTERS:
             words = passage.text[start:end]
             candidates.append(Candidate((start, end), words, passage.wording_of(words)))
+    if is_own and (opening := _OPENING_RETRACTION.match(passage.sentence_texts[0])):
+        candidates.append(Candidate(sentences[0], opening[0], passage.wording_of(opening[0])))
     return passage.promising(candidates, load_fact_classifiers().plain.frame, MIN_PROMISE)
 
 
@@ -90,19 +98,30 @@ def find_frames(passage: Passage, candidates: Sequence[Candidate], judges: Judge
     unmeant: list[Span] = []
     spent: set[Frame] = set()  # The kinds that have found what they are about within the record.
     chances = judges.chances(judges.classifiers.frame, candidates).tolist()
+    chance_of_closing = max(row[1 + FRAMES.index(Frame.CLOSES_PLAY)] for row in chances)
     for candidate, (_, *frame_chances) in zip(candidates, chances, strict=True):
         for frame, chance in zip(FRAMES, frame_chances, strict=True):
-            looks_back = frame in (Frame.DISOWNS, Frame.CORRECTS)
-            if chance < MIN_CHANCE[frame] or frame in spent or (looks_back and not is_own):
+            if frame in spent or chance < _min_chance(frame, candidate.text, is_own=is_own):
                 continue
-            if frame is Frame.OPENS_PLAY and chance < _SURE_WITHOUT_PLAY_WORD and not _PLAY_WORD.search(candidate.text):
-                continue  # A wrong guess would cost the facts of a whole session.
+            if frame is Frame.OPENS_PLAY and chance < chance_of_closing:  # Both have words such as "role-play".
+                continue
             if covered := _covered_within(passage, frame, candidate.span):
                 unmeant.append(covered)
                 spent.add(frame)
             if not covered or frame is Frame.OPENS_PLAY:
                 of_other_turns.setdefault(frame, FoundFrame(frame, candidate.span, chance))
     return Framing(list(of_other_turns.values()), unmeant)
+
+
+def _min_chance(frame: Frame, words: str, *, is_own: bool) -> float:
+    """Return how sure it must be that some words are a frame. An assistant's can take nothing back."""
+    if not is_own and frame in (Frame.DISOWNS, Frame.CORRECTS):
+        return math.inf
+    if not is_own and frame is Frame.CLOSES_PLAY:  # In its part, it says things such as "How can I help?".
+        return _SURE
+    if frame is Frame.OPENS_PLAY and not _PLAY_WORD.search(words):
+        return _SURE_WITHOUT_PLAY_WORD  # A wrong guess would cost the facts of a whole session.
+    return MIN_CHANCE[frame]
 
 
 def _covered_within(passage: Passage, frame: Frame, span: Span) -> Span | None:

@@ -31,9 +31,9 @@ def scoped_features(sentence: str) -> set[str]:
     features = set()
     person = "nobody"
     scope_classes, cue_classes = _classes("scopes"), _classes("cues")
-    for clause in _split_clauses(sentence):
+    for number, clause in enumerate(_split_clauses(sentence)):
         mood = "asked" if clause[0] in _QUESTION_OPENERS and "?" in sentence else "plain"
-        if mood == "asked":
+        if mood == "asked" and not number:  # A later question may follow some news.
             features.add("<asks>")
         cue = ""
         is_after_name = False
@@ -87,6 +87,11 @@ def other_stems(sentence: str) -> set[str]:
     phrases = _join_phrases(_TOKEN.findall(sentence.translate(_APOSTROPHES).lower()))
     words = [phrase for phrase in phrases if phrase[0].isalnum() and not _is_listed(phrase)]
     return set(tokenizer.content_stems(" ".join(words))) - general_stems()
+
+
+def may_be_other_thing(word: str) -> bool:
+    """Return whether a word after a name makes it another thing: "tyres" after "Civic", not "allergy" after "egg"."""
+    return bool(other_stems(word)) and not word.endswith(("ed", "ly")) and word.lower() not in _classes("after_names")
 
 
 def _split_clauses(sentence: str) -> Iterator[list[str]]:

@@ -38,6 +38,9 @@ _WORDS_BY_RELATION = {
 }
 _RELATIONS = "|".join(f"(?P<{relation}>{words})" for relation, words in _WORDS_BY_RELATION.items())
 _RELATIVE = re.compile(rf"(?:\b(?:my|our) |^)(?:{_RELATIONS})\b", re.IGNORECASE)
+_ANOTHER_PERSON = re.compile(
+    rf"\b(?:s?he|(?:your|ur) (?:\w+ )?(?:{_RELATIONS}|friend|mate|boss|colleague|neighbou?r|ex)s?)\b", re.IGNORECASE
+)
 _NAME = regex.compile(r"(?<![\w'’])\p{Lu}\p{L}+(?: \p{Lu}\p{Ll}+){0,2}(?=['’]s | \p{Ll})")
 _LEADS_TO_THING = re.compile(r"\b(?:in|at|on|from|the|an?|my|our) $")
 _MAX_OTHERS = 2
@@ -70,12 +73,18 @@ def find_others(sentence: str) -> list[tuple[str, str]]:
     others = [("", str(match.lastgroup)) for match in _RELATIVE.finditer(sentence)]
     for match in _NAME.finditer(sentence):
         name = " ".join(itertools.dropwhile(_is_ordinary_word, match[0].split()))  # As in "Apparently Daniel".
-        if name and not _LEADS_TO_THING.search(sentence, 0, match.start()) and not _is_time(name):
+        if name and not _LEADS_TO_THING.search(sentence, 0, match.start()) and not is_time(name):
             others.append((name, OWN))
     first_word = sentence.partition(" ")[0].removesuffix("'s")
     if first_word.islower() and value_types.is_given_name(first_word) and not is_common_word(first_word):
         others.append((first_word, OWN))
     return list(dict.fromkeys(others))[:_MAX_OTHERS]
+
+
+def mentions_another_person(sentence: str) -> bool:
+    """Return whether a sentence has "he" or "she", a relative or a friend of the listener's, or a given name."""
+    names = (name.split()[0] for name, relation in find_others(sentence) if relation == OWN)
+    return bool(_ANOTHER_PERSON.search(sentence)) or any(map(value_types.is_given_name, names))
 
 
 def after_other_person(sentence: str) -> str:
@@ -109,7 +118,8 @@ def _swap_pronouns(text: str) -> str:
     return _PRONOUN.sub(lambda match: _SWAPPED_PRONOUNS.get(match[0].lower().replace("’", "'"), match[0]), text)
 
 
-def _is_time(name: str) -> bool:
+def is_time(name: str) -> bool:
+    """Return whether a name is that of a month or a weekday."""
     return name in calendar.month_name or name in calendar.day_name
 
 

@@ -3,7 +3,7 @@
 A wrong ending hides a true fact, while a needless doubt costs only a few words. So it takes much to end a fact, and
 little to put it in doubt.
 
-Both scores are log odds. Their weights are those of logistic regressions, rounded, that tell the real changes in
+Both scores are log odds. Their weights are adapted from logistic regressions that tell the real changes in
 tests/benchmarks/fact_cases/tuning from the harmless remarks there and from real chat.
 """
 
@@ -17,8 +17,12 @@ from quoth_server.knowledge.cues import scopes
 from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_features
 
 MIN_ENDING_SCORE = 5.3
-MIN_DOUBT_SCORE = 0.4
+MIN_DOUBT_SCORE = -0.8
 MIN_CONFIDENCE_TO_END = 0.3
+REVISED_DECISION = 1.0
+"""The confidence of a change that makes a choice, and says that it takes back an earlier one."""
+_MIN_CLOSENESS_OF_REVISION = 0.3
+_MIN_CLOSENESS_AT_ONCE = 0.12
 _MIN_CHANCE_BY_WORDING = 0.25
 _MAX_CONFIDENCE = 0.95  # The classifier is surer than this of some harmless remarks.
 _MIN_CHANCE_TO_END_A_MENTION = 0.4
@@ -66,12 +70,18 @@ class Pairing(NamedTuple):
     names_another: bool
     """Whether the change names the value of another of the subject's facts, which would account for it."""
     is_decision: bool
+    is_by_name: bool
+    """Whether the fact's matter is one of many things, such as pastimes, whose changes mostly name the thing."""
+    follows_at_once: bool
+    """Whether the change was said within minutes of the fact."""
     number: int
     """Its place, from 1, among the changes that may bear on the fact. In a long chat some will look right by chance."""
 
     def ends(self) -> bool:
         """Return whether the change ends the fact."""
         wording = self.wording
+        if self.confidence >= REVISED_DECISION and (self.is_decision or wording.naming is Naming.UNNAMED):
+            return self.is_decision and self._is_revised()
         is_named = wording.naming is Naming.NAMED or (self.is_decision and wording.naming is Naming.PARTLY)
         if not (is_named or (self.is_sole and not self.names_another and not wording.is_vague)):
             return False
@@ -79,6 +89,14 @@ class Pairing(NamedTuple):
             return False
         is_sure = self.confidence >= MIN_CONFIDENCE_TO_END and wording.ends >= _MIN_CHANCE_BY_WORDING
         return is_sure and self.ending_score() >= MIN_ENDING_SCORE
+
+    def _is_revised(self) -> bool:
+        """Return whether a change that takes back some decision means this one."""
+        if self.wording.naming is Naming.NAMED:  # It may be "We'll stay with Redis after all."
+            return self.wording.changes >= _MIN_CHANCE_BY_WORDING
+        if self.names_another or not self.is_sole:
+            return False
+        return self.closeness >= (_MIN_CLOSENESS_AT_ONCE if self.follows_at_once else _MIN_CLOSENESS_OF_REVISION)
 
     def raises_doubt(self) -> bool:
         """Return whether the change may have ended the fact."""
@@ -95,7 +113,7 @@ class Pairing(NamedTuple):
             + (1.6 if wording.naming is Naming.UNNAMED else 2.4) * self.is_decision
             + 0.5 * wording.has_cue
             + 0.9 * wording.is_terse
-            - 1.1 * (wording.naming is Naming.NAMED)
+            - 1.4 * (wording.naming is Naming.NAMED)
             - 0.7 * wording.names_all
             - (0.2 if wording.has_cue else 1.0) * math.log(self.number)
         )
@@ -104,18 +122,19 @@ class Pairing(NamedTuple):
         """Return how far the change is from ordinary chat."""
         wording = self.wording
         is_named = wording.naming is Naming.NAMED
+        is_unnamed = wording.naming is Naming.UNNAMED
         return (
-            0.7 * _log_odds(self.confidence)
-            + 1.0 * _log_odds(wording.changes)
-            + 8.0 * self.closeness
-            + 2.4 * self.is_main_matter
-            + (0.5 if wording.naming is Naming.UNNAMED else 2.5) * self.is_decision
-            + 1.0 * wording.has_cue
-            - 1.2 * (wording.naming is not Naming.UNNAMED)
-            - 0.5 * wording.names_all
-            - (1.5 if is_named else 3.0) * (not self.is_sole)
-            - 7.0 * (self.names_another and not is_named)
-            - 1.1 * math.log(self.number)
+            0.6 * _log_odds(min(self.confidence, _MAX_CONFIDENCE))
+            + 0.6 * _log_odds(wording.changes)
+            + 4.4 * self.closeness
+            + 2.1 * self.is_main_matter
+            + (0.4 if is_unnamed else 1.7) * self.is_decision
+            + 0.2 * wording.has_cue
+            - 0.9 * (not is_unnamed)
+            - (2.0 - 3.2 * self.closeness) * (self.is_by_name and is_unnamed)
+            - 3.0 * (self.is_by_name and not self.is_sole and not (is_named and wording.has_cue))
+            - 5.0 * (self.names_another and not is_named)
+            - (1.2 if wording.has_cue else 2.1) * math.log(self.number)
         )
 
 
