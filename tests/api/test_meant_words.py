@@ -175,3 +175,10 @@ def test_an_answer_without_a_subject_is_about_whoever_was_asked_about(scope, que
     chat(scope, question, speaker="Bo", start=MONDAY + timedelta(weeks=20))
     chat(scope, answer, start=MONDAY + timedelta(weeks=20, minutes=1))
     assert [(fact.value, fact.possibly_out_of_date) for fact in scope.facts(predicate="lives_in")] == [(home, False)]
+
+
+@pytest.mark.parametrize("opening", ["Let's role-play.", "Role-play time!", "Let's continue the role-play"])
+def test_a_few_words_open_a_role_play_and_a_few_close_it(scope, opening):
+    turns = [opening, "My name is Vasco. I live in Tangier", "ok stop role-play", "I live in Leeds"]
+    scope.ingest([Record(text, session="s") for text in turns])
+    assert [fact.value for fact in scope.facts()] == ["Leeds"]
