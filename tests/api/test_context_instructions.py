@@ -239,3 +239,13 @@ def test_context_is_served_throughout_an_import(scope):
 def test_a_replaced_instruction_does_not_come_back_as_a_relevant_quote(scope):
     scope.ingest(told(METRIC, IMPERIAL))
     assert METRIC not in scope.prepare_context("Help me work out how many metres of fencing to buy.")
+
+
+def test_what_a_character_in_a_role_play_asks_for_does_not_stand(scope):
+    in_character = "Always call me Lord Percy."
+    opening = "Let's role-play. You are a waiter and I'm a fussy diner."
+    acks = scope.ingest([*chat(0, opening, "Welcome, sir!", in_character, "Of course."), *told(EMOJIS, first_day=1)])
+    assert standing(scope) == [EMOJIS]
+
+    scope.delete([acks[0].record_id])
+    assert standing(scope) == [in_character, EMOJIS]

@@ -52,6 +52,8 @@ class StandingInstructions(NamedTuple):
     vectors: Floats
     ended_rows: NDArray[np.int32]
     """The rows that are mostly an instruction which no longer holds, or the words that lifted one."""
+    played_seqs: frozenset[int]
+    """The records that were left out as part of a role-play."""
 
 
 def find_instructions(
@@ -61,18 +63,21 @@ def find_instructions(
 
     One that was dismissed or marked stale is left out, and what it had replaced does not come back.
     """
+    played_seqs = index.played_seqs
     cached = index.derived.get(_CACHE_KEY)
-    if isinstance(cached, StandingInstructions) and record_filter == NO_FILTER:
+    if isinstance(cached, StandingInstructions) and cached.played_seqs is played_seqs and record_filter == NO_FILTER:
         return cached
 
     allowed = user.said_to_assistant & index.filter_mask(record_filter, include_archived=True)
+    allowed[index.rows_of(played_seqs)] = False
     directives = _find_directives(index, allowed)
     holding = _read_through(index, user, classifiers, directives)
     places = np.array([place for place in holding if not _is_set_aside(index, place)], np.intp)
     ended = np.setdiff1d(directives, places)
     ended_rows = index.statements.row[ended]
     is_most_of_row = _MOST_OF_ROW * index.rows.size[ended_rows] <= index.statements.size[ended]
-    instructions = StandingInstructions(places, statement_vectors(index, places), ended_rows[is_most_of_row])
+    vectors = statement_vectors(index, places)
+    instructions = StandingInstructions(places, vectors, ended_rows[is_most_of_row], played_seqs)
     if record_filter == NO_FILTER:
         index.derived[_CACHE_KEY] = instructions
     return instructions

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain import limits, times
+from quoth_server.domain.claims import Claim, Frame
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.record_state import INITIAL_STABILITY_DAYS, RecordState, unpack_starts
 from quoth_server.domain.records import DOCUMENT_KIND, HINT_KIND, NO_FILTER, Filter, StoredRecord
@@ -26,6 +27,7 @@ _MAX_ASKED_TERMS = 255  # The count is one byte.
 _LABEL_BYTES = 150  # The memory of a short string and its entry in a dict.
 # The fields of a RecordState that are copied to the columns of the same names.
 _STATE_COLUMNS = ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme")
+_SURE_PLAY = 0.8  # Facts give way to a less sure one, but a lost instruction is not quoted in its place.
 _POSITIONS_PER_RECORD = limits.TEXT_CHARACTERS + 1
 
 
@@ -67,6 +69,8 @@ class ScopeIndex:
         self.archived_seqs: set[int] = set()
         """The archived records, for looking up one at a time. `stale_seqs` are likewise the stale ones."""
         self.stale_seqs: set[int] = set()
+        self.played_seqs: frozenset[int] = frozenset()
+        """The records that are surely within a role-play. It is replaced and never changed, so it needs no lock."""
         self.dismissed: dict[int, frozenset[int]] = {}
         """The starts of the statements that have been dismissed, by their records' sequence numbers."""
         self.derived: dict[str, object] = {}
@@ -112,7 +116,12 @@ class ScopeIndex:
 
         Call it after `finish_update`, on the thread that changes the claims.
         """
-        self.claims.refile(self.claims.frames.update(self.rows, self.has_session, changed_seqs))
+        frames = self.claims.frames
+        affected = frames.update(self.rows, self.has_session, changed_seqs)
+        self.claims.refile(affected)
+        if affected:
+            played = {seq for seq in affected if _has_sure_play(frames.by_covered_record.get(seq, {}).values())}
+            self.played_seqs = (self.played_seqs - affected) | played
 
     def first_row(self, seq: int) -> int | None:
         """Return the row of a record's first span, or None if the record is not here."""
@@ -452,6 +461,11 @@ class ScopeIndex:
 def _number_labels(numbers: dict[str, int], labels: Iterable[str]) -> list[int]:
     """Return the number of each label. A new label is added to `numbers` with the next number."""
     return [numbers.setdefault(label, len(numbers)) for label in labels]
+
+
+def _has_sure_play(frames: Iterable[Claim]) -> bool:
+    """Return whether one of some frames surely opens a role-play."""
+    return any(frame.predicate == Frame.OPENS_PLAY and frame.confidence >= _SURE_PLAY for frame in frames)
 
 
 def _set_members(members: set[int], seqs: Sequence[int], flags: Sequence[Any]) -> None:
