@@ -16,6 +16,7 @@ from quoth_server.knowledge.value_types.words import is_common_word
 OWN = "own"
 """The predicate of a change that is about its subject. That of a change about a relative names the relation."""
 
+_NAMES_OF_TIMES = frozenset((*calendar.month_name, *calendar.day_name))
 _WORDS_BY_RELATION = {
     "partner": "wife|husband|partner|girlfriend|boyfriend|fianc[eé]e?",
     "mother": "mother|mom|mum|mam",
@@ -120,7 +121,7 @@ def _swap_pronouns(text: str) -> str:
 
 def is_time(name: str) -> bool:
     """Return whether a name is that of a month or a weekday."""
-    return name in calendar.month_name or name in calendar.day_name
+    return name in _NAMES_OF_TIMES
 
 
 def _is_ordinary_word(word: str) -> bool:
