@@ -106,12 +106,13 @@ def _change_examples(
 def _frame_examples(
     messages: Sequence[Message], later_words: Sequence[LaterWords], sentences: Sequence[str], embed: Embed
 ) -> list[Example]:
-    """Return the examples of frames, with statements, remarks and real chat as turns that frame nothing."""
+    """Return the examples of frames, with statements, instructions, remarks and real chat as turns that are none."""
     texts = [
         message.text for message in messages if message.label == MEANT and len(message.text) <= MAX_TURN_CHARACTERS
     ]
     texts += [line.text for line in later_words if line.mark == "keep"]
     texts = random.Random(0).sample(texts, min(len(texts), _OTHER_TURNS)) + fact_examples.read_statements()
+    texts += fact_examples.read_instructions()
 
     labelled = fact_examples.read_turns() + [Example(text, wording_features(text), NO_FRAME) for text in texts]
     unlabelled = [Example(text, wording_features(text), NO_FRAME) for text in sentences]

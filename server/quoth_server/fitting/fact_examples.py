@@ -48,6 +48,7 @@ _BRACKETS = re.compile(r"\[\[(.*?)\]\]")
 _EMPTY_BRACKETS = re.compile(r"\[\[\]\]")
 _FILES_OF_FANCIES = ("sarcasm", "fiction")
 _ANY_DAY = date(2026, 1, 1)
+_MAY_FRAME_LATER_TURNS = re.compile(r"paste|translat|proofread|role-?play|character|(?:thing|whatever) I", re.I)
 _FACT = re.compile(r"(?P<predicate>\w+): (?P<value>.*?)(?: @ (?P<subject>.*))?")
 _FILLINGS = 3
 _FILLINGS_OF_SHORT = 9  # Otherwise "Note:" would be taken for "Translate:", since most such labels are of tasks.
@@ -196,6 +197,12 @@ def _labelled_clauses(messages: Sequence[Message]) -> Iterator[tuple[Message, Se
             clauses.append(next(within, None) or main_clause(text, (start, end)))
         for clause in dict.fromkeys(clauses or stated):
             yield message, setting, clause
+
+
+def read_instructions() -> list[str]:
+    """Return standing instructions such as "call me Nell", after which a user's words are still their own."""
+    lines = [line for group in read_groups("statements/instruction") for line in group.lines]
+    return [line for line in lines if not _MAY_FRAME_LATER_TURNS.search(line)]
 
 
 def read_statements() -> list[str]:
