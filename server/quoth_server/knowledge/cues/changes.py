@@ -23,11 +23,13 @@ MIN_CONFIDENCE = 0.05
 _MIN_MATTER_CHANCE = 0.08
 _HINT_WEIGHT = 0.5
 _DECISION_CONFIDENCE = 0.5
+_SURE_WITHOUT_CUE = 0.5
 _SENTENCES_AT_EACH_END = 12  # The middle of a longer record was pasted.
 _SHORT_TEXT_CHARACTERS = 120
 _LONG_SENTENCE_CHARACTERS = 30
 _CLASSES_OF_ENDING = ("ends", "replaces")
-_CLAUSE_JOINT = re.compile(r"(?:[,;:] (?:and |but |so )?| (?:because|since|so|but|now that|which|and(?= (?:I|we)\b)) )")
+_CONJUNCTION = r"(?:because|since|so|but|now that|which|(?:even |al)?though|and(?= (?:I|we|want|need)\b))"
+_CLAUSE_JOINT = re.compile(rf"(?:[,;:] (?:and |but |so )?| {_CONJUNCTION} )")
 _CONDITION = re.compile(r"\b(?:if|unless|dreamt?|dreamed|imagine|suppose|said|says|told|heard|read)\b", re.IGNORECASE)
 _MATTERS_SHARED_WITH_OTHERS = (Matter.PARTNER, Matter.PET)
 _REACTION = re.compile(
@@ -143,12 +145,13 @@ def ends_what_it_mentions(change: FoundChange, statement: Statement) -> bool:
 
 
 def unaccounted(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
-    """Return the changes without those that have no cue, and only state something, as "We adopted a kitten" does."""
+    """Return the changes without the unsure ones that have no cue and state something, as "We got a kitten" does."""
     places = {(claim.start, matter_of(claim.predicate)) for claim in stated if claim.kind is FactKind.PROFILE}
     return [
         change
         for change in changes
         if (change.words.span[0], change.matters[0]) not in places
+        or change.confidence >= _SURE_WITHOUT_CUE
         or scopes.cue_classes_in(change.words.text) - {"stays"}
     ]
 

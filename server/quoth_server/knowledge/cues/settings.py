@@ -14,6 +14,7 @@ from quoth_server.knowledge.cues.passage import Passage
 
 _MARK = "xsaid"
 _SUBJECT = re.compile(r"\b(?:i|we|my|our|i['’]?m|ive)\b", re.IGNORECASE)
+_INTRODUCTION = re.compile(r"\b(?:my|our)(?: [\w-]+){1,2},? $", re.IGNORECASE)  # As in "my old friend Tunde".
 _PRONOUN = re.compile(r"\b(?:i|we|im|ive)\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"""[,;:.!?…"”)\n]| [-–—] """)
 _LEAD_IN = re.compile(r""".*[:"“>] ?(?=\w)""")
@@ -80,7 +81,11 @@ def clause_of(text: str, statement: Statement) -> Span:
         return main_clause(text, (statement.start, statement.end))
     subjects = [match.start() for match in _SUBJECT.finditer(text, statement.start, value_start)]
     named_at = text.find(statement.subject, statement.start, value_start) if statement.subject else -1
-    start = named_at if named_at >= 0 else subjects[-1] if subjects else value_start
+    if named_at < 0:
+        start = subjects[-1] if subjects else value_start
+    else:
+        introduction = _INTRODUCTION.search(text, statement.start, named_at)
+        start = introduction.start() if introduction else named_at
     return start, value_start + len(statement.value)
 
 

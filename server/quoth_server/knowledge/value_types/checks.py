@@ -208,7 +208,7 @@ def _judge_employer(value: _Value) -> float:
     parts = key.split()
     if key in get_list("firms"):
         return SURE
-    if key in get_list("not_employers") or _TIME.fullmatch(key) or parts[-1] in get_list("times"):
+    if key in get_list("not_employers") or _TIME.fullmatch(key) or parts[-1] in get_list("times") or _is_shift(value):
         return SURE if value.has_capital and len(parts) > 1 and parts[-1] == "times" else WRONG
     if parts[-1] in get_list("people") or (parts[0] in get_list("titles") and len(parts) > 1):
         return WRONG
@@ -233,6 +233,11 @@ def _judge_employer(value: _Value) -> float:
     if not value.has_capital and all(map(words.is_common_word, parts)):
         return DOUBTFUL if " " in value.text else WRONG
     return SURE
+
+
+def _is_shift(value: _Value) -> bool:
+    """Return whether a value begins with a time and is no name, as "night mostly" does."""
+    return not value.has_capital and value.key.partition(" ")[0] in get_list("times")
 
 
 def _may_be_person(name: str) -> bool:
