@@ -17,6 +17,15 @@ _WHAT_WAS_SETTLED = (" to ", " that ")
 """What follows the day on which something was settled: "we agreed on Friday to drop it"."""
 _AFTER_PICKING = {"settled": ["on"], "locked": ["in"], "blocked": ["out"], "pencilled": ["in"], "penciled": ["in"]}
 _PLACE_AT_EVENT = re.compile(r"\b(?:ticket|seat|invite|invitation)s? (?:for|to) (?!\w+ing on$)")
+_MADE_APPOINTMENT = re.compile(
+    r"""
+    (?: made | got | gave | given | offered | found | secured | landed ) (?:[ ](?:me|us|him|her|them))? [ ]an?
+        (?:[ ][a-z']+)? [ ] (?: appointment | reservation | booking | slot | interview | viewing | table ) \b
+    | (?: set | lined | fixed ) [ ]up[ ]an?
+        (?:[ ][a-z']+)? [ ] (?: appointment | call | interview | meeting | viewing ) \b
+    """,
+    re.VERBOSE,
+)
 _NEW_THINGS = frozenset("a an us him her you".split())
 """What "booked" takes when the date after it may be that of the thing booked."""
 
@@ -134,6 +143,8 @@ def may_be_plan(wording: Wording, lower: str, end: int) -> bool:
     if verb in ("agreed", "decided") and rest == ["on"]:
         return not lower.startswith(_WHAT_WAS_SETTLED, end)
     if verb == "invited" or _secures_place_at_event(predicate) or takes_day_off(wording, lower, end):
+        return True
+    if _MADE_APPOINTMENT.match(" ".join(predicate)):
         return True
     if verb in verbs.PREPARED and rest[:1] == ["for"] and rest[-1] == "on":
         return verb != "applied" or "leave" in rest

@@ -64,6 +64,16 @@ _STARTS_FROM = frozenset(
 _LOOKING_BACK = frozenset("from about of after dated than like".split())
 """After the present tense, these may bring in something past: "here are my notes from the call on Monday"."""
 _AFTER_DOING = re.compile(r"\bafter [a-z]+ing\b")
+_DATED_EVENT = re.compile(
+    r"\b(?P<preposition>for|on|about|from|of|over|regarding) (?:the|my|our|your|that)(?: [a-z']+){1,2} (?:on|in)$"
+)
+_RETROSPECT = re.compile(
+    r"""
+    \b (?: refund | reimburs | receipt | invoic | recap | summar | feedback | complain | apologi | grateful | regret
+         | follow(?:ing)?[ ]up | recovering | reflecting | still[ ](?:thinking|laughing|buzzing|reeling|fuming) )
+    """,
+    re.VERBOSE,
+)
 _GLAD = frozenset("great good nice lovely pleasure fun glad".split())
 
 
@@ -109,7 +119,17 @@ def read_tense(lower: str, start: int, end: int) -> Tense:
         return tense if before[position] in verbs.TOOK_PART else Tense.EITHER
     if tense is Tense.PRESENT and before[position] in verbs.BE and not _LOOKING_BACK.isdisjoint(before[position:]):
         return Tense.PAST if _AFTER_DOING.search(" ".join(before[position:])) else Tense.EITHER
+    if tense is not Tense.PAST and _dates_earlier_event(before, position, tense):
+        return Tense.EITHER
     return tense
+
+
+def _dates_earlier_event(before: list[str], verb_position: int, tense: Tense) -> bool:
+    """Return whether a date may be that of something looked back on: "I need a refund for my order on 3 March"."""
+    event = _DATED_EVENT.search(" ".join(before[verb_position:]))
+    if not event:
+        return False
+    return (event["preposition"] == "from" and tense is Tense.PRESENT) or bool(_RETROSPECT.search(" ".join(before)))
 
 
 def _find_verb_before(before: list[str]) -> tuple[int, Tense]:

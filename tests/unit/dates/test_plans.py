@@ -94,6 +94,8 @@ I booked the ferry for April | 2026-04
 I rang on Friday and booked a massage for Thursday | 2026-03-13; 2026-03-19
 """
 PRESENT = """
+I need a dress for the wedding on Friday | 2026-03-20
+I'm picking her up from the station on Friday | 2026-03-20
 The party is on Thursday | 2026-03-19
 The party's on Thursday | 2026-03-19
 The party is on Saturday | 2026-03-14
@@ -178,6 +180,15 @@ Last week I saw her on Tuesday | 2026-03-02 to 03-08; 2026-03-03
 I joined last year and got a raise in February | 2025; 2026-02
 """
 EITHER = """
+I made an appointment with the vet on Monday |
+I got an appointment with the doctor on Monday |
+I made a dinner reservation at Nobu on Friday |
+I set up a meeting with Priya on Tuesday |
+They gave me a slot on Wednesday |
+I need a refund for my order on 3 March | 2026-03-03
+I'm following up on our call on Wednesday |
+I'm still thinking about our chat on Tuesday |
+I have the photos from our trip in August |
 Sam confirmed Thursday for the handover |
 I've been called for jury service on Friday |
 The meeting was moved to Thursday and nobody showed up |
