@@ -249,3 +249,15 @@ def test_what_a_character_in_a_role_play_asks_for_does_not_stand(scope):
 
     scope.delete([acks[0].record_id])
     assert standing(scope) == [in_character, EMOJIS]
+
+
+def test_an_instruction_can_be_lifted_during_a_role_play(scope):
+    scope.ingest([*told(EMOJIS), *chat(1, "Let's role-play.", "Gladly.", "You can use emojis again.", "Good.")])
+    assert standing(scope) == []
+
+
+def test_an_instruction_about_all_later_turns_can_be_lifted_and_followed_by_others(scope):
+    french = "From now on, translate everything I type into French."
+    scope.ingest(chat(0, french, "Bien.", "Stop translating into French.", "Done.", IMPERIAL, "Noted."))
+    assert french not in standing(scope)
+    assert IMPERIAL in standing(scope)

@@ -4,6 +4,7 @@ Nothing is stored about that. The instructions are read through in the order sai
 the same matter, so erasing or correcting a record needs no repair. The caller holds the index's lock.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +53,8 @@ class StandingInstructions(NamedTuple):
     vectors: Floats
     ended_rows: NDArray[np.int32]
     """The rows that are mostly an instruction which no longer holds, or the words that lifted one."""
-    played_seqs: frozenset[int]
-    """The records that were left out as part of a role-play."""
+    role_plays: Mapping[int, int]
+    """The index's, as they were when this was worked out."""
 
 
 def find_instructions(
@@ -63,21 +64,20 @@ def find_instructions(
 
     One that was dismissed or marked stale is left out, and what it had replaced does not come back.
     """
-    played_seqs = index.played_seqs
+    role_plays = index.role_plays
     cached = index.derived.get(_CACHE_KEY)
-    if isinstance(cached, StandingInstructions) and cached.played_seqs is played_seqs and record_filter == NO_FILTER:
+    if isinstance(cached, StandingInstructions) and cached.role_plays is role_plays and record_filter == NO_FILTER:
         return cached
 
     allowed = user.said_to_assistant & index.filter_mask(record_filter, include_archived=True)
-    allowed[index.rows_of(played_seqs)] = False
-    directives = _find_directives(index, allowed)
+    directives = _without_played(index, _find_directives(index, allowed), role_plays)
     holding = _read_through(index, user, classifiers, directives)
     places = np.array([place for place in holding if not _is_set_aside(index, place)], np.intp)
     ended = np.setdiff1d(directives, places)
     ended_rows = index.statements.row[ended]
     is_most_of_row = _MOST_OF_ROW * index.rows.size[ended_rows] <= index.statements.size[ended]
     vectors = statement_vectors(index, places)
-    instructions = StandingInstructions(places, vectors, ended_rows[is_most_of_row], played_seqs)
+    instructions = StandingInstructions(places, vectors, ended_rows[is_most_of_row], role_plays)
     if record_filter == NO_FILTER:
         index.derived[_CACHE_KEY] = instructions
     return instructions
@@ -99,6 +99,18 @@ def _find_directives(index: ScopeIndex, allowed_rows: NDArray[np.bool_]) -> Plac
     is_directive = (revokes & ~is_prose) | (chance_of(index, *_DIRECTIVES) >= min_chance)
     is_own = statements.alive & allowed_rows[statements.row] & (flags & StatementFlag.PASTED == 0)
     return in_order_said(index, np.flatnonzero(is_directive & is_own))[-_MAX_STATEMENTS:]
+
+
+def _without_played(index: ScopeIndex, places: Places, openings: Mapping[int, int]) -> Places:
+    """Leave out the instructions that were given within a role-play. Words that lift an instruction count even there.
+
+    An opening that stands itself, such as "translate all that I type", is a way of working and no role-play.
+    """
+    seqs = index.rows.seq[index.statements.row[places]].tolist()
+    with_directives = set(seqs)
+    is_played = np.array([seq in openings and openings[seq] not in with_directives for seq in seqs], np.bool_)
+    lifts = chance_of(index, *_REVOCATIONS) > chance_of(index, SentenceLabel.INSTRUCTION)
+    return places[~is_played | lifts[places]]  # type: ignore[no-any-return]
 
 
 def _read_through(index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, places: Places) -> list[int]:

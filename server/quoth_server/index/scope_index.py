@@ -69,8 +69,8 @@ class ScopeIndex:
         self.archived_seqs: set[int] = set()
         """The archived records, for looking up one at a time. `stale_seqs` are likewise the stale ones."""
         self.stale_seqs: set[int] = set()
-        self.played_seqs: frozenset[int] = frozenset()
-        """The records that are surely within a role-play. It is replaced and never changed, so it needs no lock."""
+        self.role_plays: Mapping[int, int] = {}
+        """The record that opened it, for each record that is surely within a role-play. It is only ever replaced."""
         self.dismissed: dict[int, frozenset[int]] = {}
         """The starts of the statements that have been dismissed, by their records' sequence numbers."""
         self.derived: dict[str, object] = {}
@@ -120,8 +120,11 @@ class ScopeIndex:
         affected = frames.update(self.rows, self.has_session, changed_seqs)
         self.claims.refile(affected)
         if affected:
-            played = {seq for seq in affected if _has_sure_play(frames.by_covered_record.get(seq, {}).values())}
-            self.played_seqs = (self.played_seqs - affected) | played
+            role_plays = {seq: opening for seq, opening in self.role_plays.items() if seq not in affected}
+            for seq in affected:
+                for frame in filter(_surely_opens_play, frames.by_covered_record.get(seq, {}).values()):
+                    role_plays[seq] = frame.record_seq
+            self.role_plays = role_plays
 
     def first_row(self, seq: int) -> int | None:
         """Return the row of a record's first span, or None if the record is not here."""
@@ -463,9 +466,8 @@ def _number_labels(numbers: dict[str, int], labels: Iterable[str]) -> list[int]:
     return [numbers.setdefault(label, len(numbers)) for label in labels]
 
 
-def _has_sure_play(frames: Iterable[Claim]) -> bool:
-    """Return whether one of some frames surely opens a role-play."""
-    return any(frame.predicate == Frame.OPENS_PLAY and frame.confidence >= _SURE_PLAY for frame in frames)
+def _surely_opens_play(frame: Claim) -> bool:
+    return frame.predicate == Frame.OPENS_PLAY and frame.confidence >= _SURE_PLAY
 
 
 def _set_members(members: set[int], seqs: Sequence[int], flags: Sequence[Any]) -> None:
