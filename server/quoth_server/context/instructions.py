@@ -110,7 +110,7 @@ def _without_played(index: ScopeIndex, places: Places, openings: Mapping[int, in
     with_directives = set(seqs)
     is_played = np.array([seq in openings and openings[seq] not in with_directives for seq in seqs], np.bool_)
     lifts = chance_of(index, *_REVOCATIONS) > chance_of(index, SentenceLabel.INSTRUCTION)
-    return places[~is_played | lifts[places]]  # type: ignore[no-any-return]
+    return places[~is_played | lifts[places]]
 
 
 def _read_through(index: ScopeIndex, user: ScopeUser, classifiers: Classifiers, places: Places) -> list[int]:
