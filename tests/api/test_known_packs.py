@@ -173,3 +173,22 @@ def test_a_caller_calculates_over_records_and_facts(scope):
         scope.calculate("sum", [Operand(bike, "$5")])
     with pytest.raises(NotFoundError):
         scope.calculate("count", [Operand("nope")])
+
+
+def test_what_replaced_an_ended_fact_comes_before_it(scope):
+    decisions = ("Use Dramatiq for jobs", "Use RQ, replacing Dramatiq", "Use Huey, replacing RQ")
+    scope.ingest([Record(text, kind="decision", time=day(month)) for month, text in enumerate(decisions, 1)])
+
+    def chosen(**options):
+        facts = scope.recall("What do we use for jobs?", **options).facts
+        return [re.search("Dramatiq|RQ|Huey", fact.value)[0] for fact in facts]
+
+    assert chosen() == ["Huey", "RQ", "Dramatiq"]
+    assert chosen(asked_at=day(2, 20)) == ["RQ", "Dramatiq"]
+    assert chosen(asked_at=day(1, 20)) == ["Dramatiq"]
+
+
+def test_a_place_to_sit_does_not_replace_an_employer(scope):
+    said = ("I work at Orbis.", "I usually work at Starbucks in the mornings", "I'm working from the library today")
+    scope.ingest([Record(text, speaker="Alice", time=day(month)) for month, text in enumerate(said, 1)])
+    assert [fact.value for fact in scope.facts(predicate="works_at")] == ["Orbis"]

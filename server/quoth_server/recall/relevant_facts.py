@@ -23,6 +23,8 @@ _NEAREST_CLAIMS = 8
 _MAX_VALUES_PER_PREDICATE = 8
 _MAX_SUBJECTS_TO_SCAN = 20
 _VALUE_CHARACTERS_READ = 400
+_MAX_REPLACEMENTS = 5  # How far a chain of facts that replaced each other is followed.
+_REPLACEMENT_LEAD = 0.001
 
 # A claim is relevant if the share of the query's terms that it covers and its closeness in meaning add up to this.
 _MIN_SCORE = 0.9
@@ -97,7 +99,46 @@ def find_relevant_facts(
         for fact in _facts_to_show(fact_view.facts_in(slot), query, valid_at):
             if any(may_use(claim) for claim in fact.claims):
                 relevant.append(ScoredFact(score, fact_view, fact))
-    return relevant
+    return relevant if query.period else _with_replacements(relevant, valid_at, may_use)
+
+
+def _with_replacements(relevant: list[ScoredFact], valid_at: int, may_use: Callable[[Claim], bool]) -> list[ScoredFact]:
+    """Add the facts that took the place of ended ones, and rank each above the one that it replaced.
+
+    "Use RQ, replacing Dramatiq" may share no word with the question that "Use Dramatiq for jobs" answers.
+    """
+    by_claim = {scored.fact.claims[0].seq: scored for scored in relevant}
+    latest = relevant
+    for _ in range(_MAX_REPLACEMENTS):
+        replacements = {
+            fact.claims[0].seq: ScoredFact(ended.score + _REPLACEMENT_LEAD, ended.fact_view, fact)
+            for ended in sorted(latest, key=lambda scored: scored.score)
+            for fact in _stated_with_ending(ended.fact_view, ended.fact, valid_at, may_use)
+        }
+        latest = [new for seq, new in replacements.items() if seq not in by_claim or by_claim[seq].score < new.score]
+        by_claim |= {scored.fact.claims[0].seq: scored for scored in latest}
+    return list(by_claim.values())
+
+
+def _stated_with_ending(
+    fact_view: FactView, ended: Fact, valid_at: int, may_use: Callable[[Claim], bool]
+) -> Iterator[Fact]:
+    """Yield the facts on the same topic that the record which ended a fact states, apart from those of its own slot."""
+    ending = ended.ended_by
+    if ending is None or not ending.record_seq or ended.holds_at(valid_at) or not may_use(ending):
+        return
+    old = ended.lead_claim
+    topic = fact_view.predicates[old.predicate].topic
+    for claim in fact_view.claim_index.by_record.get(ending.record_seq, {}).values():
+        fact = fact_view.fact_of(claim)
+        if fact is None or claim.kind is not old.kind or fact_view.predicates[claim.predicate].topic != topic:
+            continue
+        if fact_view.slot_of(claim) != fact_view.slot_of(old) and _can_be_shown(fact) and fact.start <= valid_at:
+            yield fact
+
+
+def _can_be_shown(fact: Fact) -> bool:
+    return fact.edited_status is not FactStatus.ARCHIVED and fact.start != fact.end
 
 
 def _subjects_asked_about(
@@ -202,7 +243,7 @@ def _facts_to_show(facts: Sequence[Fact], query: ParsedQuery, valid_at: int) -> 
     Return those of the period asked about; or all of them, latest first, for a history; or those that hold; or else
     the last to have begun.
     """
-    facts = [fact for fact in facts if fact.edited_status is not FactStatus.ARCHIVED and fact.start != fact.end]
+    facts = [fact for fact in facts if _can_be_shown(fact)]
     if period := query.period:
         start = times.day_start(period.first, 0)
         end = times.day_start(period.last, 0) + times.DAY

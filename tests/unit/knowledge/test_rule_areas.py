@@ -40,6 +40,15 @@ RUN_ON_AND_IN_PASSING = """
     What goes with my black boots, which I bought online? => owns black boots
 """
 CASUAL_CHAT = """
+    not sure if i said lol but i work at a dental clinic! => works_in a dental clinic
+    I do i have a cat => has_pet a cat
+    Another one I love is Dune => likes Dune (adds)
+    Arsenal are my team => likes Arsenal
+    I'm also trying out pilates => hobby pilates (adds)
+    I got a puppy!! 🐶 Her name's Coco => has_pet a puppy; pet_name Coco
+    I adopted a puppy and named him Steve => has_pet a puppy; pet_name Steve
+    It is from my home country, Peru. => comes_from Peru
+    I miss my home country, Peru => comes_from Peru
     been learning guitar lately => studies guitar
     ever since I took up running I sleep better => hobby running
     I lowkey love country music => likes country music
@@ -68,6 +77,11 @@ CASUAL_CHAT = """
     Taking my kayak out this weekend => owns kayak
 """
 WHOLE_VALUES = """
+    Bram will book the van instead => Bram: will book the van
+    I've always been drawn to puzzles and wanted to test myself => likes puzzles
+    I own a strip of land adjacent to the river => owns a strip of land
+    It deepened my love of chess even more => likes chess
+    I work at Orbis but I usually work at Starbucks => works_at Orbis
     I like to read, play chess, and go hiking. => likes to read, play chess, and go hiking
     I love games like Catan and Azul => likes games like Catan and Azul
     I've been baking bread with oats, nuts, and honey. => habit baking bread with oats, nuts, and honey
@@ -310,6 +324,16 @@ NOT_STATED = """
     My boss is Canadian.
     My address is wrong on the form.
     I drive a hard bargain.
+    I sometimes work at a cafe.
+    I work at Costa for the wifi.
+    I made pasta on a lazy Sunday.
+    i love bothhh
+    I love the color combination.
+    We meet once a month.
+    I tend to wobble a bit.
+    not sure if i said but if i move i work at Brisk
+    Sam and Jo are my team.
+    In my home country, Peru is a rival.
     I study best at night.
     I work on the train.
     I take the bus.
@@ -359,3 +383,8 @@ def test_a_lasting_statement_is_found(text, expected):
 @pytest.mark.parametrize("text", NOT_STATED)
 def test_what_is_over_unsure_or_someone_elses_gives_nothing(text):
     assert found_in(text) == ""
+
+
+def test_a_deed_ends_before_an_exclamation():
+    (deed,) = extract_statements("Yesterday I streamed a game and wow, it was fun", TODAY)
+    assert deed.value == "streamed a game"

@@ -32,7 +32,7 @@ CASES = [
     ("lives_in", True, "We moved to {} for the backend.", WRONG, "Phoenix"),
     ("lives_in", True, "We moved to {} from Reading for my job at Google.", SURE, "Phoenix; Leeds"),
     ("lives_in", True, "We moved to {}.", DOUBTFUL, "Tansy Hollow Creek"),
-    ("lives_in", False, "I live in {}.", SURE, "Galway; tartu; reading; Boulder; Dingle; Santander"),
+    ("lives_in", False, "I live in {}.", SURE, "Galway; tartu; reading; Boulder; Dingle; Santander; Stoke; Hull"),
     ("lives_in", False, "I live in {}.", DOUBTFUL, "Ballymoon; Little Snoringham; ballymoon; Surprise"),
     ("lives_in", False, "I live in {}.", WRONG, """Excel; Slack; Google Docs; VS Code; Denial; Fear; hope; sweatpants;
         Spreadsheets; constant worry; Marketing; Zoom"""),

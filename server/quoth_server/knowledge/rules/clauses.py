@@ -93,7 +93,7 @@ def is_unsure(text: SourceText, start: int, verb_end: int, end: int, *, keeps_co
     sentence_start, _ = sentence
     return bool(
         get_pattern("{hedge}").search(lower, start, verb_end)
-        or get_pattern("{before}").search(lower, sentence_start, verb_end)
+        or _is_framed(lower, "{before}", sentence_start, verb_end)
         or (not keeps_conditions and get_pattern("{after}").match(lower, verb_end, end + MAX_DISTANCE))
         or (_is_question(lower, sentence, end) and not _is_reason(lower, start))
         or text.is_quoted(start)
@@ -110,11 +110,19 @@ def is_taken_for_granted(text: SourceText, start: int, end: int, *, is_past: boo
     lower = text.lower
     sentence_start, sentence_end = text.sentence_at(start)
     return not (
-        get_pattern(r"\b{report_or_fiction}\b").search(lower, sentence_start, start)
+        _is_framed(lower, r"\b{report_or_fiction}\b", sentence_start, start)
         or (not is_past and get_pattern("{bygone}").search(lower, sentence_start, sentence_end))
         or get_pattern("{taken_back}| {for_short_while}").match(lower, end, end + MAX_DISTANCE)
         or text.is_quoted(start)
     )
+
+
+def _is_framed(lower: str, frame: str, sentence_start: int, end: int) -> bool:
+    """Return whether a sentence has a word such as "if" or "said" before `end`, other than in "not sure if I said"."""
+    if not get_pattern(frame).search(lower, sentence_start, end):
+        return False
+    opening = get_pattern("{old_news}").match(lower, sentence_start, end)
+    return not opening or bool(get_pattern(frame).search(lower, opening.end(), end))
 
 
 def _is_reason(lower: str, start: int) -> bool:

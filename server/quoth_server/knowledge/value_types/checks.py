@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from quoth_server.domain.claims import Statement
 from quoth_server.knowledge.value_types import words
-from quoth_server.knowledge.value_types.places import read_place
+from quoth_server.knowledge.value_types.places import is_short_name, read_place
 from quoth_server.knowledge.value_types.tables import get_list, name_key
 
 SURE = 1.0
@@ -128,7 +128,7 @@ def _judge_destination(value: _Value, name: str, population: int) -> float:
 
 def _is_mostly_a_place(name: str, population: int) -> bool:
     """Return whether a place is better known than any word or product of the same name."""
-    if name in get_list("mostly_places"):
+    if name in get_list("mostly_places") or is_short_name(name):
         return True
     if words.is_common_word(name) or name in get_list("products") or name in get_list("not_places"):
         return False

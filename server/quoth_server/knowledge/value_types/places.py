@@ -72,6 +72,21 @@ def same_place(first: str, second: str) -> bool:
     return one.part == other.part and _share_a_place(one, other)
 
 
+def may_be_in_town(town: str, name: str) -> bool:
+    """Return whether a name may mean a town or any district of it, however much larger its namesakes are."""
+    towns = [place for place in read_place(town).places[:1] if place.is_town]
+    key = name_key(name)
+    if any(key in split_names(get_section("districts").get(home.name, "")) for home in towns):
+        return True
+    namesakes = [*read_place(name).places, *_look_up(key)]
+    return any((home.city or home.name) in (place.name, place.city) for home in towns for place in namesakes)
+
+
+def is_short_name(key: str) -> bool:
+    """Return whether a name is the usual short form of a town such as Stoke-on-Trent or Frankfurt am Main."""
+    return _names_by_alias().get(key, "").startswith((f"{key} on ", f"{key} upon ", f"{key} am "))
+
+
 def _share_a_place(one: Reading, other: Reading) -> bool:
     return not set(one.places).isdisjoint(other.places)
 
