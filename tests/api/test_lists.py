@@ -175,3 +175,44 @@ def test_later_words_that_may_end_a_member_take_the_count_away(scope):
         (line,) = list_lines(ask("How many cats does Ana have?", asked_at=day(9)))
         assert line.startswith("Not counted; ")
         assert '"two cats" (possibly out of date)' in line
+
+
+def tell(scope, *texts):
+    """Store what Ana says, a month apart."""
+    return scope.ingest([Record(text, speaker="Ana", time=day(month)) for month, text in enumerate(texts, 1)])
+
+
+def test_a_liked_activity_is_a_hobby(scope):
+    tell(scope, "I love hiking.", "I enjoy painting.", "I love reading and gardening.", "I love sushi and Radiohead.")
+    state(scope, "Ana", likes="running shoes|cooking shows|salsa|football", dislikes="swimming")
+    count, items = listed(scope, "What hobbies does Ana have?")
+    assert (count, items) == (4, ["gardening", "hiking", "painting", "reading"])
+
+
+def test_a_list_of_countries_names_each_once(scope):
+    acks = tell(scope, *(f"I visited {place}." for place in ("Rome", "Milan", "Italy", "Paris", "Georgia")))
+    pack = scope.recall("Which countries has Ana visited?")
+    (calculation,) = pack.calculations
+    assert (calculation.number, calculation.items) == (2, ["Italy", "France", "Georgia"])
+    assert [operand.record_id for operand in calculation.operands] == [ack.record_id for ack in acks[2:]]
+    assert re.search(r': "Italy" .*; "France" .*; "Georgia" .*not counted\) (\[\d\]){3}$', list_lines(pack)[0])
+
+
+@pytest.mark.parametrize(
+    ("texts", "count"),
+    [
+        (("I have a son called Thomas.", "My son Tom is 5."), 1),
+        (("My daughter Sammy is ill.", "I have a daughter called Samantha."), 1),
+        (("I have a son called Thomas.", "My son Tim is 5."), 2),
+        (("I have two kids, Sam and Samira.",), 2),
+    ],
+)
+def test_a_pet_form_of_a_name_is_not_another_child(scope, texts, count):
+    tell(scope, *texts)
+    assert listed(scope, "How many children does Ana have?")[0] == count
+
+
+def test_an_outing_in_the_home_town_is_no_trip(scope):
+    outings = ("I went to Camden yesterday.", "I went to Oslo yesterday.")
+    tell(scope, "I live in London.", *outings, "I moved to Leeds.", "I went to Soho yesterday.")
+    assert listed(scope, "How many trips did Ana take?") == (2, ["Oslo", "Soho"])

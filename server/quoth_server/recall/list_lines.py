@@ -119,7 +119,7 @@ def _describe_member(member: Member, question: ListQuestion) -> str:
     notes += _cautions(member)
     if not claim.record_seq:
         notes.append("asserted")
-    return f"{_quote(claim.value)} ({', '.join(notes)})" if notes else _quote(claim.value)
+    return f"{_quote(member.name)} ({', '.join(notes)})" if notes else _quote(member.name)
 
 
 def _cautions(member: Member) -> list[str]:
@@ -160,11 +160,11 @@ def _as_calculation(found: FoundList) -> Calculation:
             scope=found.fact_view.scope.name,
             record_id=member.claim.record_id,
             fact_id=member.fact.claims[0].id,
-            value=" ".join([member.claim.value, *(f"({caution})" for caution in _cautions(member))]),
+            value=" ".join([member.name, *(f"({caution})" for caution in _cautions(member))]),
         )
         for member in members
     ]
-    calculation = Calculation(Operation.COUNT, operands, items=[operand.quote for operand in operands])
+    calculation = Calculation(Operation.COUNT, operands, items=[member.name for member in members])
     if count:
         return calculation._replace(result=f"at least {count}", number=Quantity(Decimal(count), unit=""))
     if any(member.doubtful for member in members):

@@ -23,6 +23,8 @@ def make_list(
     gathered = gather_members(view, subjects, kind.predicates, at, may_use)
     if kind.is_of_visits:
         members = travel.find_visits(gathered, question.period, question.place, at, may_use)
+        if kind.counting is Counting.TRIPS and not question.place:
+            members = travel.away_from_home(members, gather_members(view, subjects, ["lives_in"], at, may_use))
     else:
         members = _choose_states(gathered, question)
 
@@ -39,6 +41,7 @@ def make_list(
 
 def _choose_states(members: Sequence[Member], question: ListQuestion) -> list[Member]:
     """Return the members that are of the class asked about, and that held at the time asked about."""
+    members = [member for member in members if not values.is_mere_taste(member)]
     if only := question.kind.only:
         members = [member for member in members if values.has_word_of(member, only)]
     if period := question.period:

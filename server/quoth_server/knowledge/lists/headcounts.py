@@ -9,6 +9,8 @@ from quoth_server.knowledge.calculations import NUMBER_WORDS
 from quoth_server.knowledge.lists.kinds import GROUP_BY_WORD, ListKind
 from quoth_server.knowledge.lists.members import Member, Tally, share_a_sentence
 from quoth_server.knowledge.lists.values import count_distinct
+from quoth_server.knowledge.value_types.tables import name_key
+from quoth_server.knowledge.value_types.words import may_be_short_for
 
 _VALUE_CHARACTERS_READ = 200
 _PART_SEPARATOR = re.compile(r",|\band\b|&")
@@ -68,8 +70,8 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
         of_any_age = by_age.pop("", 0)
         return max(of_any_age, sum(by_age.values()))
 
-    by_groups = sum(max(most_told(group), count_distinct(names_by_group.get(group, []))) for group in kind.groups)
-    by_names = count_distinct([member for group in names_by_group.values() for member in group])
+    by_groups = sum(max(most_told(group), _count_names(names_by_group.get(group, []))) for group in kind.groups)
+    by_names = _count_names([member for group in names_by_group.values() for member in group])
     fewest = max(by_groups, by_names, most_told(_ANY_GROUP))
     shown_names = [member for member in names if id(member) in shown]
 
@@ -78,7 +80,7 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
             return True
         groups = {heads.group for heads in _read_heads(kind, member.claim)}
         return _ANY_GROUP not in groups and all(
-            count_distinct(names_by_group.get(group, [])) >= most_told(group) for group in groups
+            _count_names(names_by_group.get(group, [])) >= most_told(group) for group in groups
         )
 
     listed = []
@@ -90,13 +92,30 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
     return Tally(listed, fewest)
 
 
+def _count_names(names: Sequence[Member]) -> int:
+    """Return the fewest whom some names can stand for. "Tom" may be "Thomas", unless one sentence has both."""
+    kept: list[Member] = []
+    for member in sorted(names, key=lambda member: -len(member.claim.value)):
+        if not any(_may_be_pet_form(member, other) for other in kept):
+            kept.append(member)
+    return count_distinct(kept)
+
+
+def _may_be_pet_form(member: Member, other: Member) -> bool:
+    short = name_key(member.claim.value[:_VALUE_CHARACTERS_READ])
+    full = name_key(other.claim.value[:_VALUE_CHARACTERS_READ]).partition(" ")[0]
+    if not may_be_short_for(short, full):
+        return False
+    return not any(share_a_sentence(one, two) for one in member.fact.claims for two in other.fact.claims)
+
+
 def _is_named_in_its_sentence(
     kind: ListKind, member: Member, numbers: Sequence[Member], names: Sequence[Member]
 ) -> bool:
     """Return whether a member's sentence names all whom it tells of, as "a dog called Rex and a cat named Olive"."""
     told = (other for other in numbers if share_a_sentence(other.claim, member.claim))
     number_told = sum(heads.number for other in told for heads in _read_heads(kind, other.claim))
-    return 0 < number_told <= count_distinct([name for name in names if share_a_sentence(name.claim, member.claim)])
+    return 0 < number_told <= _count_names([name for name in names if share_a_sentence(name.claim, member.claim)])
 
 
 def _is_number(claim: Claim) -> bool:

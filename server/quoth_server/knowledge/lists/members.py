@@ -30,6 +30,13 @@ class Member(NamedTuple):
     """The latest of those words that may be quoted."""
     counted: bool = True
     """False if it may lie outside the period or the class that was asked about."""
+    country: str = ""
+    """In a list of countries, the one that the visited place lies in."""
+
+    @property
+    def name(self) -> str:
+        """What the list calls it."""
+        return self.country or self.claim.value
 
 
 class Tally(NamedTuple):

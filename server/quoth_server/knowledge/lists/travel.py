@@ -8,12 +8,14 @@ from quoth_server.domain.claims import Claim, ClaimAction
 from quoth_server.domain.times import Days, Precision
 from quoth_server.knowledge.lists.kinds import Counting
 from quoth_server.knowledge.lists.members import MAX_MEMBERS, Member, Tally, share_a_sentence
-from quoth_server.knowledge.value_types.places import Place, contains, read_place, same_place
+from quoth_server.knowledge.value_types.places import Place, contains, may_be_in_town, read_place, same_place
 
 _DAYS_IN = {Precision.WEEK: 7, Precision.MONTH: 30, Precision.SEASON: 91, Precision.YEAR: 365}
 _LONGEST_TRIP = timedelta(days=14)  # Two days at one place that are no further apart may be of one trip.
 _ASSERTED_JUST_NOW = 60 * times.SECOND
 _AREAS_AROUND_COUNTRY = 1  # Its continent.
+_RIVAL_SHARE = 1 / 3  # A namesake abroad with this share of the people leaves the country open, as for Cambridge.
+_SMALL_WORDS = ("and", "of", "the")
 
 
 def find_visits(
@@ -34,6 +36,19 @@ def find_visits(
         visits += [member._replace(claim=claim, days=days, ended=False) for days, claim in claim_by_days.items()]
     in_period = [visit for told in visits for visit in _if_in_period(told, period)]
     return sorted(in_period, key=lambda visit: (_span_of(visit).last, visit.claim.start))[-MAX_MEMBERS:]
+
+
+def away_from_home(visits: Sequence[Member], homes: Sequence[Member]) -> list[Member]:
+    """Return the visits that were not within the town where the person then lived. Homes come earliest first."""
+
+    def is_local(visit: Member) -> bool:
+        time = visit.claim.by
+        then = [home for home in homes if home.fact.holds_at(time)]
+        # The first home is dated by when it was mentioned, and may have been home for long before.
+        first = [home for home in homes[:1] if time < home.fact.start and home.fact.precision is Precision.SAID]
+        return any(may_be_in_town(home.claim.value, visit.claim.value) for home in then or first)
+
+    return [visit for visit in visits if not is_local(visit)]
 
 
 def tally_trips(visits: Sequence[Member]) -> Tally:
@@ -59,17 +74,40 @@ def tally_places(members: Sequence[Member], counting: Counting) -> Tally:
         names = [member.claim.value for member in distinct if member.counted]
         return Tally(distinct, sum(not any(contains(name, other) for other in names) for name in names))
 
-    read = _country_of if counting is Counting.COUNTRIES else _town_of
+    if counting is Counting.COUNTRIES:
+        return _tally_countries(distinct)
+
     shown = []
     found = set()
     for member in distinct:
         places = read_place(member.claim.value).places
         if not places:
             shown.append(member._replace(counted=False))
-        elif name := read(places[0]):
+        elif name := _town_of(places[0]):
             shown.append(member)
             found.update([name] if member.counted else [])
     return Tally(shown, len(found))
+
+
+def _tally_countries(visits: Sequence[Member]) -> Tally:
+    """List each country once, by a visit to it. A place whose country is not known is shown, but not counted."""
+    by_country: dict[str, Member] = {}
+    unplaced = []
+    for visit in visits:
+        places = read_place(visit.claim.value).places
+        countries = {_country_of(place) for place in places if place.population >= places[0].population * _RIVAL_SHARE}
+        if len(countries) != 1:
+            unplaced.append(visit._replace(counted=False))
+        elif country := countries.pop():
+            is_named = places[0].name == country
+            earlier = by_country.get(country)
+            if earlier is None or (is_named and earlier.country and visit.counted == earlier.counted):
+                by_country[country] = visit if is_named else visit._replace(country=_with_capitals(country))
+    return Tally([*by_country.values(), *unplaced], sum(visit.counted for visit in by_country.values()))
+
+
+def _with_capitals(name: str) -> str:
+    return " ".join(word if word in _SMALL_WORDS else word.capitalize() for word in name.split())
 
 
 def _is_within(name: str, outer: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from quoth_server.index import claim_index, tokenizer
 from quoth_server.knowledge.lists.members import Member, Tally
+from quoth_server.knowledge.rules.grammar import get_pattern
 
 _VALUE_CHARACTERS_READ = 200
 _EMPTY_TERMS = frozenset(tokenizer.stems("play go going doing".split()))
@@ -34,6 +35,14 @@ def has_word_of(member: Member, words: Collection[str]) -> bool:
     value = f" {claim_index.match_key(member.claim.value)}"
     is_about_it = value.split()[0] in ("watching", "following", "collecting", "building", "making", "fantasy")
     return not is_about_it and any(value.endswith((f" {word}", f" {word}s")) for word in words)
+
+
+def is_mere_taste(member: Member) -> bool:
+    """Return whether a member is a dislike, or a liking for anything but an activity, such as a food or a band."""
+    claim = member.claim
+    if claim.predicate == "likes":
+        return not get_pattern("{liked_activity}").match(claim.value[:_VALUE_CHARACTERS_READ].lower())
+    return claim.predicate == "dislikes"
 
 
 def count_distinct(members: Sequence[Member]) -> int:
