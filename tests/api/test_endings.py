@@ -178,3 +178,86 @@ def test_a_plan_that_is_moved_is_marked_with_its_new_day(scope):
     say(scope, "The flight was moved to Sunday.", MONDAY + timedelta(days=1))
     (plan,) = scope.facts(predicate="plans")
     assert [words.text for words in plan.later_words] == ["The flight was moved to Sunday."]
+
+
+def states_after(scope, statement, *later_turns):
+    """Return whether each fact of a statement holds, is marked or has ended after some turns, which Bo asks."""
+    say(scope, statement)
+    fact_ids = [fact.id for fact in scope.facts(all_time=True)]
+    for minute, text in enumerate(later_turns):
+        say(scope, text, LATER + timedelta(minutes=minute), speaker="Bo" if text.endswith("?") else "Ana")
+    states = {fact.id: "marked" if fact.possibly_out_of_date else "holds" for fact in scope.facts()}
+    return [states.get(fact_id, "ended") for fact_id in fact_ids]
+
+
+@pytest.mark.parametrize(
+    ("statement", "question", "answer", "state"),
+    [
+        ("I work at Acme", "How's the smoking going?", "I quit", "marked"),
+        ("My wife is Mia", "How is your band doing?", "We broke up", "marked"),
+        ("I work at Acme", "How's work?", "I quit", "ended"),
+        ("I work at Acme", "Hey Ana how's work?", "Got laid off.", "ended"),
+        ("I work at Acme", "Is your boss still a pain?", "Got laid off.", "marked"),
+        ("I work at Acme", "Do you still work at Acme?", "No, not anymore", "marked"),
+        ("I live in Cork", "Are you still in Cork?", "Nope", "marked"),
+        ("I live in Cork", "Do you want restaurants in Cork?", "Nope", "holds"),
+    ],
+)
+def test_a_short_answer_is_read_with_its_question(scope, statement, question, answer, state):
+    assert states_after(scope, statement, question, answer) == [state]
+
+
+def test_a_no_marks_nothing_once_its_question_is_erased(scope):
+    say(scope, "I work at Acme")
+    question = scope.remember("Good to see you. " * 30 + "Do you still work at Acme?", role="assistant", time=LATER)
+    say(scope, "No", LATER + timedelta(minutes=1))
+    assert values(scope, possibly_out_of_date=True) == ["Acme"]
+    scope.delete([question.record_id])
+    assert values(scope, possibly_out_of_date=False) == ["Acme"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "later_words"),
+    [
+        ("I work at Acme", "I decided to quit after all."),
+        ("I'm single", "My girlfriend Mia is a vet"),
+        ("I have two kids", "I have three kids"),
+        ("I have an iPhone", "I switched to a Pixel"),
+        ("Odile will book the van", "Bram will book the van instead"),
+        ("I live in Cork", "We're on holiday in Italy. We moved to Florence today after three nights in Rome"),
+    ],
+)
+def test_words_that_sit_badly_with_a_fact_mark_it(scope, statement, later_words):
+    assert states_after(scope, statement, later_words) == ["marked"]
+
+
+@pytest.mark.parametrize(
+    ("later_words", "stands"),
+    [
+        ("Actually no, let's go with Bootstrap", False),
+        ("Scratch that. Let's go with Bootstrap.", False),
+        ("We won't drop Tailwind after all.", True),
+        ("Should we drop Tailwind instead?", True),
+        ("No, that's fine. We decided to use Redis for caching.", True),
+        ("The bus was late so I walked instead. We decided to use Vite for the build.", True),
+    ],
+)
+def test_only_real_second_thoughts_end_a_decision(scope, later_words, stands):
+    say(scope, "Let's go with Tailwind.")
+    assert values(scope) == ["Tailwind"]
+    say(scope, later_words, MONDAY + timedelta(minutes=1))
+    assert ("Tailwind" in values(scope)) == stands
+
+
+@pytest.mark.parametrize("first_ending", ["I no longer work at Fenwick Labs.", "I left Harbour Books."])
+@pytest.mark.parametrize("later_words", ["I quit my job.", "I got laid off."])
+def test_with_one_of_two_jobs_long_gone_an_ending_means_the_other(scope, first_ending, later_words):
+    for week, text in enumerate(("I work at Fenwick Labs.", "I also work at Harbour Books.", first_ending)):
+        say(scope, text, MONDAY + timedelta(weeks=week))
+    say(scope, later_words, LATER)
+    assert values(scope) == []
+
+
+def test_the_end_of_one_job_told_twice_does_not_end_the_other(scope):
+    turns = ("I also work at Harbour Books.", "I no longer work at Harbour Books.", "I quit my job.")
+    assert states_after(scope, "I work at Fenwick Labs.", *turns) == ["marked"]

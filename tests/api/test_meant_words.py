@@ -100,6 +100,32 @@ def test_a_correction_of_something_else_withdraws_nothing(scope):
     assert values(scope) == ["asthma", "peanuts"]
 
 
+@pytest.mark.parametrize(
+    "later_words",
+    [
+        "Sorry, I should have mentioned that",
+        "Sorry, I meant to say that earlier",
+        "Sorry, I meant to ask about dessert",
+        "Oops, I forgot the attachment",
+        "Sorry, I meant the other recipe",
+        "Sorry, I meant Tuesday",
+    ],
+)
+def test_an_apology_withdraws_nothing(scope, later_words):
+    chat(scope, "I'm allergic to peanuts", later_words)
+    assert values(scope) == ["peanuts"]
+
+
+def test_a_quote_that_was_corrected_is_noted_as_retracted(scope):
+    chat(scope, "I'm allergic to kiwi", "Sorry, I meant mango, not kiwi")
+    assert "allergic to kiwi (retracted)" in scope.recall("What is Ana allergic to?").prompt
+
+
+def test_giving_in_opens_no_role_play(scope):
+    chat(scope, "ok you win, I'm a jazz convert", "I live in Cork")
+    assert "Cork" in values(scope)
+
+
 def test_a_change_can_be_taken_back(scope):
     chat(scope, "I work at Fenwick Labs.", "I speak Welsh.", "I got laid off.", "just kidding")
     assert values(scope) == ["Fenwick Labs", "Welsh"]
@@ -168,16 +194,26 @@ def test_a_retraction_counts_though_a_reason_follows_it(scope):
         ("What is Daniel up to?", "Moved to Sydney last month.", "Oslo"),
         ("How is your brother?", "No idea. I moved to Sydney.", "Sydney"),
         ("What's new with you?", "Moved to Sydney", "Sydney"),
+        ("Hi Ana what's new?", "Moved to Sydney last month.", "Sydney"),
     ],
 )
 def test_an_answer_without_a_subject_is_about_whoever_was_asked_about(scope, question, answer, home):
     chat(scope, "I live in Oslo.")
     chat(scope, question, speaker="Bo", start=MONDAY + timedelta(weeks=20))
     chat(scope, answer, start=MONDAY + timedelta(weeks=20, minutes=1))
-    assert [(fact.value, fact.possibly_out_of_date) for fact in scope.facts(predicate="lives_in")] == [(home, False)]
+    (fact,) = scope.facts(predicate="lives_in")
+    assert (fact.value, fact.possibly_out_of_date) == (home, home == "Oslo")
 
 
-@pytest.mark.parametrize("opening", ["Let's role-play.", "Role-play time!", "Let's continue the role-play"])
+def test_a_decision_counts_whoever_was_asked_about(scope):
+    chat(scope, "What does Daniel think?", speaker="Bo")
+    chat(scope, "Decision: use Postgres for billing.", start=MONDAY + timedelta(minutes=1))
+    assert values(scope) == ["use Postgres for billing"]
+
+
+@pytest.mark.parametrize(
+    "opening", ["Let's role-play.", "Role-play time!", "Let's continue the role-play", "Let's play D&D"]
+)
 def test_a_few_words_open_a_role_play_and_a_few_close_it(scope, opening):
     turns = [opening, "My name is Vasco. I live in Tangier", "ok stop role-play", "I live in Leeds"]
     scope.ingest([Record(text, session="s") for text in turns])

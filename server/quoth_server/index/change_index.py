@@ -39,26 +39,26 @@ class ChangeIndex:
     """A scope's changes, and the values that they may name."""
 
     def __init__(self) -> None:
-        self._subject_keys: dict[int, str] = {}  # By the change's sequence number.
+        self._filed_with: dict[int, tuple[str, Claim | None]] = {}  # What `add` was given with each change.
         self._by_shelf: dict[Shelf, dict[int, Claim]] = {}
         self._timelines: dict[Shelf, _Timeline] = {}  # Each is made when it is first read.
         self._stated: dict[tuple[str, str], dict[int, Claim]] = {}  # By a subject key and a stem.
 
     def __bool__(self) -> bool:
-        return bool(self._subject_keys)
+        return bool(self._filed_with)
 
-    def add(self, change: Claim, subject_key: str) -> None:
-        """File a change under its subject."""
-        self._subject_keys[change.seq] = subject_key
-        for shelf in _shelves_of(change, subject_key):
+    def add(self, change: Claim, subject_key: str, question: Claim | None) -> None:
+        """File a change under its subject, by its own words and by those of any question that it answers."""
+        self._filed_with[change.seq] = (subject_key, question)
+        for shelf in _shelves_of(change, subject_key, question):
             self._by_shelf.setdefault(shelf, {})[change.seq] = change
             self._timelines.pop(shelf, None)
 
     def discard(self, change: Claim) -> None:
         """Remove a change if it is here, and leave none of its words behind."""
-        if change.seq not in self._subject_keys:
+        if change.seq not in self._filed_with:
             return
-        for shelf in _shelves_of(change, self._subject_keys.pop(change.seq)):
+        for shelf in _shelves_of(change, *self._filed_with.pop(change.seq)):
             remove_nested(self._by_shelf, shelf, change.seq)
             self._timelines.pop(shelf, None)
 
@@ -109,10 +109,15 @@ def remove_nested(outer: dict[Any, dict[Any, Any]], outer_key: object, inner_key
         del outer[outer_key]
 
 
-def _shelves_of(change: Claim, subject_key: str) -> set[Shelf]:
-    """Return where a change is filed. One that may replace a group's choice is also filed under `ANYONE`."""
+def _shelves_of(change: Claim, subject_key: str, question: Claim | None) -> set[Shelf]:
+    """Return where a change is filed. One that may replace another's choice or task is also filed under `ANYONE`."""
     shelves = {Shelf(subject_key, change.predicate, matter=matter) for matter in change.topics}
-    is_for_group = not change.subject and not _OF_SPEAKER_ALONE.search(change.value)
+    if question and change.start == 0:
+        shelves.update(Shelf(subject_key, change.predicate, matter=matter) for matter in question.topics)
+        shelves.update(
+            Shelf(subject_key, change.predicate, term=term) for term in tokenizer.content_stems(question.value)
+        )
+    is_for_group = change.kind is FactKind.COMMITMENT or not (change.subject or _OF_SPEAKER_ALONE.search(change.value))
     for term in tokenizer.content_stems(change.value):
         shelves.add(Shelf(subject_key, change.predicate, term=term))
         if is_for_group:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
+from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind, Frame
 from quoth_server.domain.record_state import Usage
 from quoth_server.domain.scopes import SpeakerMap, all_names
 from quoth_server.index import tokenizer
@@ -26,6 +26,9 @@ USER = "user"
 """The subject that stands for whoever writes without a name. Once the scope has an owner, it means the owner."""
 UNKNOWN = "unknown"
 """The speaker of a voice that was not identified. It may be a different person each time."""
+
+PARTNER_PREDICATES = ("partner", "married_to")
+"""Their claims also bear on the facts of another predicate, `marital_status`."""
 
 ClaimsByPredicate = dict[str, dict[str, dict[int, Claim]]]
 """One subject's claims by predicate, then by `value_key`, then by sequence number."""
@@ -247,6 +250,12 @@ class ClaimIndex:
         cosine = self._vectors.cosine_between(row, other_row)
         return 0.0 if cosine is None else (cosine - self.unrelated_cosine) / (1 - self.unrelated_cosine)
 
+    def is_taken_back(self, claim: Claim) -> bool:
+        """Return whether a claim is withdrawn, and its speaker's next turn corrected or disowned its record."""
+        frames = self.frames.by_covered_record.get(claim.record_seq, {}).values()
+        is_withdrawn = claim.seq in self.withdrawn_seqs
+        return is_withdrawn and any(frame.predicate in (Frame.CORRECTS, Frame.DISOWNS) for frame in frames)
+
     def _lookups_for(self, claim: Claim) -> list[tuple[dict[Any, dict[int, Claim]], Any]]:
         """Return where a claim belongs in `edits_by_target`, `by_record` and `by_entity`: each dict with a key."""
         if claim.target:
@@ -273,7 +282,7 @@ class ClaimIndex:
             subject = self.subjects.canonical_key(subject_key)
             cached = self.fact_cache.pop(subject, {})
             # An edit names no predicate, and a value can account for a change, so all of the subject's entries go.
-            if claim.target or self.changes:
+            if claim.target or self.changes or claim.predicate in PARTNER_PREDICATES:
                 continue
             unaffected = {group: facts for group, facts in cached.items() if claim.predicate not in group}
             if unaffected:
@@ -287,7 +296,7 @@ class ClaimIndex:
             if self._is_withdrawn(claim):
                 self.withdrawn_seqs.add(claim.seq)
             elif subject_key and claim.action is ClaimAction.CHANGE:
-                self.changes.add(claim, subject_key)
+                self.changes.add(claim, subject_key, self.frames.question_before(claim))
             elif subject_key and claim.action is not ClaimAction.FRAME:
                 value = value_key(claim)
                 self.filing_keys[claim.seq] = (subject_key, value)

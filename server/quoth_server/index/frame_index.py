@@ -4,6 +4,7 @@
 other records, so it is worked out here and never stored. Erasing the frame's record thus undoes it.
 """
 
+import calendar
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth_server.domain import times
-from quoth_server.domain.claims import Claim, ClaimAction, Frame
+from quoth_server.domain.claims import Claim, ClaimAction, FactKind, Frame
 from quoth_server.domain.records import Role
 from quoth_server.index import tokenizer
 from quoth_server.index.columns import Columns
@@ -26,6 +27,26 @@ _MAX_PLAY_TURNS = 400
 _MAX_PLAY_TURNS_WITHOUT_SESSION = 30  # An import can bring any number of unrelated notes within the hour.
 _SURE_CORRECTION = 0.2
 _NAMES_THE_SLIP = re.compile(r"\w,? not (?!(?:me|us|mine|ours)\b)\w", re.IGNORECASE)
+_ADMITS_A_SLIP = re.compile(
+    r"^\W*(?:typo|autocorrect)\b|\b(?:misspoke|(?:mis)?spell|got (?:that|it) wrong|not (?:me|mine))", re.IGNORECASE
+)
+_OFFERED = re.compile(
+    r"""
+    (?: ^ | [*/] | [,.!:][ ] | \b (?: meant? | make[ ]that | it['’]?s | is | be | read | sa(?:y|id) | wait | no
+                                  | actually | rather | sorry | oops ) [ ] )
+    (?= (?:an?[ ])? (\w[\w'’-]*) (?:[ ][\w'’-]+){0,2}? (?: [^\w\s'’-] | \W*$ | [ ](?:actually|really|sorry|lol)\b ) )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""A few words that stand by themselves, as a value does that is put in place of another. The group is the first."""
+_NO_VALUES = frozenset(
+    (
+        *"""sorry apologies oops whoops oh ah ugh lol haha hmm er well wait hang hold actually ok okay yes yeah nope nah
+        thanks please typo autocorrect correction wrong bad mistake meant mean make scratch ignore never forgot clear
+        today tomorrow tonight yesterday next last other""".split(),
+        *map(str.lower, (*calendar.day_name, *calendar.month_name)),
+    )
+)
 _NO_SESSION = -1
 _ROLES_OF_PEOPLE = (Role.NONE, Role.USER)
 
@@ -33,9 +54,14 @@ _ROLES_OF_PEOPLE = (Role.NONE, Role.USER)
 class Exchange(StrEnum):
     """The halves of a question and its answer. They are stored as frames are."""
 
+    ASKS = "asks"
+    """It covers the answer, and says what that is about. Its topics are the matters that it is on."""
     ASKS_ABOUT_ANOTHER = "asks_about_another"
-    """It covers the answer, and takes away those of its claims whose sentence omits the subject."""
+    """It also takes away those of the answer's statements whose sentence omits the subject."""
     OMITS_SUBJECT = "omits_subject"
+
+
+_QUESTIONS = (Exchange.ASKS, Exchange.ASKS_ABOUT_ANOTHER)
 
 
 class _Turns(NamedTuple):
@@ -113,10 +139,9 @@ class FrameIndex:
         """Return whether a frame takes away a claim of a record that it covers, given all of that record's claims."""
         if frame.predicate == Frame.OPENS_PLAY:  # Someone who has not joined in can still have news.
             return claim.action is not ClaimAction.CHANGE or frame.speaker in (claim.speaker, "", "assistant")
-        if frame.predicate == Exchange.ASKS_ABOUT_ANOTHER:
-            its_frames = self._by_record.get(claim.record_seq, {}).values()
-            is_unsaid = any(own.predicate == Exchange.OMITS_SUBJECT and claim.start < own.end for own in its_frames)
-            return is_unsaid and not claim.subject
+        if frame.predicate in _QUESTIONS:  # A change stays to mark facts, and a decision is a group's.
+            is_personal = claim.action is not ClaimAction.CHANGE and claim.kind is not FactKind.DECISION
+            return is_personal and self.may_be_anothers(frame, claim)
         if frame.predicate != Frame.CORRECTS:
             return True
 
@@ -126,7 +151,19 @@ class FrameIndex:
         if named:
             return claim in named
         is_whole_turn = claim.start == 0 and claim.end >= self._corrected_lengths.get(frame.seq, 0) - 1
-        return is_whole_turn and frame.confidence >= _SURE_CORRECTION and not _NAMES_THE_SLIP.search(frame.value)
+        return is_whole_turn and frame.confidence >= _SURE_CORRECTION and _is_plain_correction(frame.value)
+
+    def question_before(self, claim: Claim) -> Claim | None:
+        """Return the question that a claim's record answers, if any."""
+        frames = self.by_covered_record.get(claim.record_seq, {}).values()
+        return next((frame for frame in frames if frame.predicate in _QUESTIONS), None)
+
+    def may_be_anothers(self, question: Claim, answer: Claim) -> bool:
+        """Return whether a question is about someone else, and a claim of its answer does not say whose it is."""
+        if question.predicate != Exchange.ASKS_ABOUT_ANOTHER or answer.subject:
+            return False
+        its_frames = self._by_record.get(answer.record_seq, {}).values()
+        return any(own.predicate == Exchange.OMITS_SUBJECT and answer.start < own.end for own in its_frames)
 
     def _cover(self, frame: Claim, record_seqs: list[int]) -> set[int]:
         """Set the records that a frame covers, and return those for which that is a difference."""
@@ -152,7 +189,7 @@ class FrameIndex:
                     return
                 if has_session or _is_addressed(turns, position, other):
                     yield other
-        elif frame.predicate == Exchange.ASKS_ABOUT_ANOTHER:
+        elif frame.predicate in _QUESTIONS:
             for other in _within_reach(turns, position, [position + 1]):
                 if (turns.role[other], turns.speaker[other]) != (turns.role[position], turns.speaker[position]):
                     yield other
@@ -163,6 +200,13 @@ class FrameIndex:
                 if _is_addressed(turns, position, other):
                     yield other
                     return
+
+
+def _is_plain_correction(correction: str) -> bool:
+    """Return whether a correction admits a slip or gives a new value, and does not say that it is in other words."""
+    offered = (word for word in _OFFERED.findall(correction) if word.lower() not in _NO_VALUES)
+    is_more_than_apology = _ADMITS_A_SLIP.search(correction) or any(map(tokenizer.content_stems, offered))
+    return bool(is_more_than_apology) and not _NAMES_THE_SLIP.search(correction)
 
 
 def _read_turns(

@@ -55,11 +55,12 @@ class _Reading(NamedTuple):
     setting: Setting
     frame_candidates: list[Candidate]
     change_candidates: list[Candidate]
+    questions: list[Candidate]
 
     @property
     def wanted_texts(self) -> list[str]:
         """The texts whose vectors the classifiers read."""
-        candidates = (*self.frame_candidates, *self.change_candidates)
+        candidates = (*self.frame_candidates, *self.change_candidates, *self.questions)
         return [*self.passage.span_texts, *(candidate.text for candidate in candidates)]
 
 
@@ -138,8 +139,11 @@ def _read_records(records: Sequence[StoredRecord]) -> list[_Reading]:
         # A record that only states things frames nothing, however like a frame it looks.
         frame_candidates = [] if setting.is_empty else frames.frame_candidates(passage, is_own=is_own)
         change_candidates = changes.change_candidates(passage) if is_own else []
+        questions = exchanges.question_candidates(record.text) if is_own or record.role == Role.ASSISTANT else []
         passage.wording_of.cache_clear()
-        readings.append(_Reading(record, passage, is_own, statements, setting, frame_candidates, change_candidates))
+        readings.append(
+            _Reading(record, passage, is_own, statements, setting, frame_candidates, change_candidates, questions)
+        )
     return readings
 
 
@@ -176,9 +180,15 @@ def _claims_of(reading: _Reading, judges: Judges) -> list[Claim]:
     ]
 
     stated = extraction.extract_by_rules(record, meant_statements)
-    kept_changes = changes.with_decisions(record.text, changes.unaccounted(meant_changes, stated), stated)
+    kept_changes = changes.with_replacements(passage, changes.unaccounted(meant_changes, stated), stated)
+    if reading.is_own:
+        kept_changes += list(exchanges.find_bare_no(record.text, kept_changes))
     changed = [_change_claim(record, change) for change in kept_changes]
-    found_frames = (*framing.of_other_turns, *exchanges.find_halves(passage, [*stated, *changed]))
+    found_frames = (
+        *framing.of_other_turns,
+        *exchanges.find_questions(reading.questions, judges),
+        *exchanges.find_omitted_subject(passage, [*stated, *changed]),
+    )
     return [*stated, *(_frame_claim(record, frame) for frame in found_frames), *changed]
 
 
@@ -187,13 +197,14 @@ def _frame_claim(record: StoredRecord, found: FoundFrame) -> Claim:
     statement = Statement(
         FactKind.FACT, "", found.frame.value, record.text[start:end], start, end, confidence=found.confidence
     )
-    return extraction.make_claim(record, statement, ClaimOrigin.RULE)._replace(action=ClaimAction.FRAME, entities=())
+    claim = extraction.make_claim(record, statement, ClaimOrigin.RULE)
+    return claim._replace(action=ClaimAction.FRAME, topics=tuple(map(str, found.matters)), entities=())
 
 
 def _change_claim(record: StoredRecord, change: FoundChange) -> Claim:
     start, end = change.words.span
     statement = Statement(
-        kind=FactKind.FACT,
+        kind=change.kind,
         subject=change.words.subject,
         predicate=change.words.relation,
         value=record.text[start:end],

@@ -22,6 +22,7 @@ from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.knowledge import named_subjects, predicates
 from quoth_server.knowledge.cues.endings import ChangeJudge, comes_after
 from quoth_server.knowledge.cues.matters import matter_of
+from quoth_server.knowledge.cues.rivals import RIVAL_PREDICATES
 from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
@@ -281,16 +282,31 @@ class FactView:
         return facts, fact_by_seq
 
     def _may_have_changed(self, predicate: str) -> bool:
-        return bool(self.claim_index.changes) and matter_of(predicate) is not None
+        return predicate in RIVAL_PREDICATES or (bool(self.claim_index.changes) and matter_of(predicate) is not None)
 
     def _apply_changes(self, slot: Slot, claims: list[WeightedClaim], facts: list[Fact]) -> list[Fact]:
-        """Return a slot's facts again, with the ends and the doubts that later words give them.
+        """Return a slot's facts again, with the ends and the doubts that later words give them."""
+        denials, doubts_by_claim = self._judge_changes(slot, claims, facts)
+        if denials:
+            facts = derive_facts([*claims, *denials])
+        if denials and any(fact.is_beside_another for fact in facts):  # With one job gone, "I quit" means the other.
+            further_denials, _ = self._judge_changes(slot, claims, facts)
+            facts = derive_facts([*claims, *denials, *further_denials])
+        for fact in facts:
+            fact.doubts += _without_repeats(doubts_by_claim.get(fact.affirmed.seq, []))
+            fact.doubts.sort(key=lambda doubt: (doubt.said, doubt.turn, doubt.start))
+        return facts
+
+    def _judge_changes(
+        self, slot: Slot, claims: list[WeightedClaim], facts: list[Fact]
+    ) -> tuple[list[WeightedClaim], dict[int, list[Claim]]]:
+        """Return a denial for each change that ends one of a slot's facts, and the doubts by each fact's `affirmed`.
 
         A change with less authority than a fact does not end it, and only puts it in doubt.
         """
         subject_keys = self.subjects.all_keys(slot.subject)
         slot_claims = [weighted.claim for weighted in claims]
-        judge = ChangeJudge(self.claim_index, self.predicates, self._known_at, subject_keys, slot_claims)
+        judge = ChangeJudge(self.claim_index, self.predicates, self._known_at, subject_keys, slot_claims, facts)
         denials = []
         doubts_by_claim: dict[int, list[Claim]] = {}
         for fact in facts:
@@ -304,13 +320,7 @@ class FactView:
                     denials.append(WeightedClaim(denial, authority))
                 elif comes_after(change, fact.affirmed):
                     doubts_by_claim.setdefault(fact.affirmed.seq, []).append(change)
-
-        if denials:
-            facts = derive_facts([*claims, *denials])
-        for fact in facts:
-            fact.doubts += _without_repeats(doubts_by_claim.get(fact.affirmed.seq, []))
-            fact.doubts.sort(key=lambda doubt: (doubt.said, doubt.turn, doubt.start))
-        return facts
+        return denials, doubts_by_claim
 
 
 class FactViews:

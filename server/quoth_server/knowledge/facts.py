@@ -9,10 +9,13 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from quoth_server.domain import times
 from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigin
 from quoth_server.domain.times import Precision
 from quoth_server.index import claim_index
 from quoth_server.knowledge import same_values
+
+_STILL_NEWS = 14 * times.DAY
 
 
 class FactStatus(IntEnum):
@@ -86,6 +89,12 @@ class Fact:
         """Return whether an instant lies in the fact's interval."""
         return self.start <= time and (self.end is None or time < self.end)
 
+    def may_be_meant_at(self, time: int) -> bool:
+        """Return whether words of ending that are said at an instant may be about the fact, or tell its end again."""
+        if self.end is None or self.ended_by is None:
+            return self.claims[0].by <= time
+        return self.claims[0].by <= time < max(self.end, self.ended_by.said) + _STILL_NEWS
+
     def status_at(self, time: int) -> FactStatus:
         """Return the fact's status at an instant."""
         has_ended = self.end is not None and self.end <= time
@@ -124,12 +133,9 @@ def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
     main = _Track()
     tracks_beside: dict[tuple[str, str], _Track] = {}
     for step in steps:
-        if step.denies and not step.value:  # With two jobs, "I quit my job" may be about either.
-            holding = [track.current for track in (main, *tracks_beside.values()) if track.current]
-            if len(holding) > 1:
-                for fact in holding:
-                    fact.doubts.append(step.claim)
-                continue
+        if step.denies and not step.value:
+            _deny_any([main, *tracks_beside.values()], step)
+            continue
         track = tracks_beside.get(step.predicate_and_value)
         if not (track and track.current):
             is_added = step.claim.adds and not step.denies and main.current and not _is_about(step, main.current)
@@ -189,6 +195,16 @@ class _Track:
             current.end = step.time
             current.ended_by = step.claim
             self.facts.append(Fact(step.predicate_and_value))
+
+
+def _deny_any(tracks: Sequence[_Track], step: _Step) -> None:
+    """Apply a denial that names no value. With two jobs, "I quit my job" may be about either, so it only marks them."""
+    meant = [track for track in tracks if track.facts and track.facts[-1].may_be_meant_at(step.time)]
+    for track in meant:
+        if len(meant) == 1:
+            track.take(step)
+        elif track.current:
+            track.current.doubts.append(step.claim)
 
 
 def _is_doubtful(claim: Claim) -> bool:

@@ -143,7 +143,8 @@ def change_notes(
 
             fact = fact_view.fact_of(claim)
             if fact is None:
-                if any(edit.action is ClaimAction.RETRACT for edit in fact_view.edits_of(claim)):
+                is_retracted = any(edit.action is ClaimAction.RETRACT for edit in fact_view.edits_of(claim))
+                if is_retracted or fact_view.claim_index.is_taken_back(claim):
                     yield _note(quote, f"{prefix}retracted", superseded_by=SupersededBy(""))
             elif fact.status_at(valid_at) is FactStatus.RESOLVED:
                 yield _note(quote, f"{prefix}resolved")

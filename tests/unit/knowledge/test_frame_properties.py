@@ -7,6 +7,7 @@ from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, Frame
 from quoth_server.domain.records import Record, StoredRecord
 from quoth_server.domain.scopes import SpeakerMap
+from quoth_server.index.frame_index import Exchange
 from quoth_server.index.scope_index import ScopeIndex
 
 HOUR = times.DAY // 24
@@ -15,7 +16,7 @@ TURNS = st.lists(
         st.sampled_from(["", "s1", "s2"]),
         st.sampled_from(["Ana", "Bo"]),
         st.sampled_from([0, 0.5, 1, 2, 20, 30, 50, 80]),
-        st.none() | st.sampled_from(Frame),
+        st.none() | st.sampled_from([*Frame, *Exchange]),
     ),
     min_size=1,
     max_size=12,

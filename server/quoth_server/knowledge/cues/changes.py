@@ -14,6 +14,7 @@ from quoth_server.domain.times import Days
 from quoth_server.index.chunker import Span
 from quoth_server.knowledge.cues import scopes, sincerity, subjects, verdicts
 from quoth_server.knowledge.cues.features import MAX_SENTENCE_CHARACTERS, change_features, leads_to_brand, value_terms
+from quoth_server.knowledge.cues.frames import OMISSION
 from quoth_server.knowledge.cues.matters import MATTERS, Matter, matter_of
 from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
 from quoth_server.knowledge.cues.settings import Setting, main_clause
@@ -23,6 +24,7 @@ MIN_CONFIDENCE = 0.05
 _MIN_MATTER_CHANCE = 0.08
 _HINT_WEIGHT = 0.5
 _DECISION_CONFIDENCE = 0.5
+_MIN_CONFIDENCE_OF_PLAIN_CHOICE = 0.2
 _SURE_WITHOUT_CUE = 0.5
 _SENTENCES_AT_EACH_END = 12  # The middle of a longer record was pasted.
 _SHORT_TEXT_CHARACTERS = 120
@@ -37,13 +39,14 @@ _REACTION = re.compile(
 )
 _SECOND_THOUGHTS = re.compile(
     r"""
-    ^ (?: (?:h+m+|actually|oh|wait) ,?[ ] )? (?: no | nope | nah ) [,.!] | ^ (?:h+m+|actually) [ ]no\b
+    ^ (?:h+m+|actually|wait) ,?[ ] (?: no | nope | nah ) \b
     | \b (?: after[ ]all | instead (?![ ]of) | second[ ]thoughts? | on[ ]reflection | thought[ ]better | new[ ]decision
            | change[ds]?[ ](?:of|my|our)[ ](?:plans?|minds?|heart) | (?:scrap|scratch|forget)[ ](?:that|it) ) \b
     """,
     re.IGNORECASE | re.VERBOSE,
 )
 """Words that take back an earlier decision without naming it."""
+_HANDS_OVER = re.compile(r"\b(?:instead|after all|tak\w+ over)\b", re.IGNORECASE)
 _SPEAKER = re.compile(r"\b(?:i|me|we|us|my|our|mine)\b", re.IGNORECASE)
 
 
@@ -55,6 +58,8 @@ class FoundChange(NamedTuple):
     """The likeliest first."""
     confidence: float
     when: Days | None = None
+    kind: FactKind = FactKind.FACT
+    """`DECISION` if it takes back an earlier choice, and `COMMITMENT` if it takes over a task."""
 
 
 def change_candidates(passage: Passage) -> list[Candidate]:
@@ -76,14 +81,15 @@ def _spans_to_judge(text: str, sentence: Span) -> Iterator[Span]:
     """Yield a sentence if it is worth judging, and each of its clauses that tells of an end.
 
     News that is given in passing would be lost among the other words. To save time, a sentence with no cue is passed
-    over if it only reacts to the listener, or is in a long text.
+    over if it only reacts to the listener or apologises, or is in a long text.
     """
     start, end = sentence[0], min(sentence[1], sentence[0] + MAX_SENTENCE_CHARACTERS)
     words = text[start:end]
     cue_classes = scopes.cue_classes_in(words) - {"stays"}
     if cue_classes.isdisjoint(_CLASSES_OF_ENDING):
         is_reaction = _REACTION.search(words) and not _SPEAKER.search(words)
-        if not is_reaction and (cue_classes or len(text) <= _SHORT_TEXT_CHARACTERS):
+        is_apology = cue_classes <= {"corrects"} and OMISSION.search(words)
+        if not (is_reaction or is_apology) and (cue_classes or len(text) <= _SHORT_TEXT_CHARACTERS):
             yield start, end
         return
 
@@ -156,25 +162,47 @@ def unaccounted(changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list
     ]
 
 
-def with_decisions(text: str, changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
-    """Return some changes with the sentence of each decision among them, since any decision may replace another."""
+def with_replacements(passage: Passage, changes: Sequence[FoundChange], stated: Sequence[Claim]) -> list[FoundChange]:
+    """Return some changes with what their record's statements add. Any decision may replace another, for example."""
     by_place = {(change.words.span[0], change.words.subject, change.words.relation): change for change in changes}
-    for claim in stated:
-        if claim.kind is FactKind.DECISION and claim.action is ClaimAction.STATE:
-            place = (claim.start, "", subjects.OWN)
-            span = (claim.start, min(claim.end, claim.start + MAX_SENTENCE_CHARACTERS))
-            found = by_place.get(place) or FoundChange(Candidate(span, "", set()), (), confidence=0)
-            matters = tuple(dict.fromkeys((Matter.CHOICE, *found.matters)))
-            by_place[place] = FoundChange(found.words, matters, max(found.confidence, _DECISION_CONFIDENCE))
+    for claim in (claim for claim in stated if claim.action is ClaimAction.STATE):
+        place = (claim.start, "", subjects.OWN)
+        span = (claim.start, min(claim.end, claim.start + MAX_SENTENCE_CHARACTERS))
+        sentence = passage.text[slice(*span)]
+        found = by_place.get(place) or FoundChange(Candidate(span, "", set()), (), confidence=0)
+        confidence = max(found.confidence, _DECISION_CONFIDENCE)
+        if claim.kind is FactKind.DECISION:
+            matters = tuple(dict.fromkeys((Matter.CHOICE, *found.matters, *_matters_ended_by(claim))))
+            by_place[place] = FoundChange(found.words, matters, confidence)
+        elif claim.kind is FactKind.COMMITMENT and _HANDS_OVER.search(sentence):
+            by_place[place] = found._replace(confidence=confidence, kind=FactKind.COMMITMENT)
+        elif claim.predicate == "owns" and found.matters and "replaces" in scopes.cue_classes_in(sentence):
+            by_place[place] = found._replace(matters=tuple(dict.fromkeys((Matter.BELONGINGS, *found.matters))))
     return [
-        change._replace(confidence=verdicts.REVISED_DECISION) if _is_revision(text, change) else change
+        change._replace(kind=FactKind.DECISION) if _is_revision(passage, change) else change
         for change in by_place.values()
     ]
 
 
-def _is_revision(text: str, change: FoundChange) -> bool:
-    """Return whether a change makes a choice, with words in or just before it that take an earlier one back."""
-    if change.confidence < _DECISION_CONFIDENCE or Matter.CHOICE not in change.matters:
+def _matters_ended_by(decision: Claim) -> list[Matter]:
+    """Return the matter of what is decided, if that is to end something, as in "I decided to quit"."""
+    deed = f"I {decision.value}"
+    if "ends" not in scopes.cue_classes_in(deed):
+        return []
+    chances = load_fact_classifiers().plain.matter.chances([change_features(deed)])[0]
+    return [MATTERS[label] for label in np.argsort(-chances) if chances[label] >= _MIN_MATTER_CHANCE]
+
+
+def _is_revision(passage: Passage, change: FoundChange) -> bool:
+    """Return whether a change makes a choice, and takes back an earlier one.
+
+    The words for that are in its own sentence, or else are all that the sentence before says.
+    """
+    min_confidence = _MIN_CONFIDENCE_OF_PLAIN_CHOICE if len(change.matters) == 1 else _DECISION_CONFIDENCE
+    if change.confidence < min_confidence or Matter.CHOICE not in change.matters:
         return False
-    start, end = change.words.span
-    return bool(_SECOND_THOUGHTS.search(text, max(start - _SHORT_TEXT_CHARACTERS, 0), end))
+    number = passage.sentence_number_at(change.words.span[0])
+    if _SECOND_THOUGHTS.search(passage.sentence_texts[number]):
+        return True
+    rest, count = _SECOND_THOUGHTS.subn("", passage.sentence_texts[number - 1] if number else "")
+    return count > 0 and not scopes.other_stems(rest)

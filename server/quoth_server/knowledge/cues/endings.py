@@ -13,11 +13,12 @@ from typing import NamedTuple
 from quoth_server.domain import times
 from quoth_server.domain.claims import Claim, ClaimAction, ClaimOrigin, FactKind
 from quoth_server.domain.times import Precision
+from quoth_server.index import tokenizer
 from quoth_server.index.change_index import ANYONE, Shelf
 from quoth_server.index.claim_index import ClaimIndex, match_key, value_key
 from quoth_server.knowledge import same_values
-from quoth_server.knowledge.cues import scopes, subjects
-from quoth_server.knowledge.cues.features import Naming, ValueTerms, value_terms
+from quoth_server.knowledge.cues import exchanges, rivals, scopes, subjects
+from quoth_server.knowledge.cues.features import Naming, ValueTerms, names_product, value_terms
 from quoth_server.knowledge.cues.matters import Matter, matter_of
 from quoth_server.knowledge.cues.verdicts import Pairing, weigh_wording
 from quoth_server.knowledge.facts import Fact
@@ -55,6 +56,7 @@ class ChangeJudge:
         known_at: float,
         subject_keys: Sequence[str],
         slot_claims: Sequence[Claim],
+        slot_facts: Sequence[Fact],
     ) -> None:
         """`subject_keys` are all the keys of the slot's subject."""
         self._index = index
@@ -62,11 +64,14 @@ class ChangeJudge:
         self._known_at = known_at
         self._subject_keys = subject_keys
         self._slot_claims = slot_claims
+        self._slot_facts = slot_facts
+        self._added_facts = [fact for fact in slot_facts if fact.is_beside_another]
 
     def judge(self, fact: Fact) -> Iterator[Judgement]:
         """Yield the changes that bear on a fact."""
         first = fact.claims[0]
         leeway = _LEEWAY if first.precision is Precision.SAID else 0
+        contradictions = {claim.seq: claim for claim in self._contradictions(fact) if self._is_during(claim, fact)}
         for change, pairing in self.pair(fact):
             # A change that is dated before the fact may be about an earlier one, unless it names this one's value.
             may_end = pairing.wording.naming is Naming.NAMED or change.by >= first.by - leeway
@@ -75,7 +80,26 @@ class ChangeJudge:
                 is_dated_before = change.by <= fact.claims[-1].by
                 yield Judgement(change._replace(by=change.said) if is_dated_before else change, ends=True)
             elif pairing.ends() or pairing.raises_doubt():
-                yield Judgement(change, ends=False)
+                contradictions[change.seq] = change
+        yield from (Judgement(claim, ends=False) for claim in contradictions.values())
+
+    def _contradictions(self, fact: Fact) -> Iterator[Claim]:
+        """Yield what puts a fact in doubt without being weighed: a rival, a direct no, or a task's being taken over."""
+        lead = fact.lead_claim
+        yield from rivals.find_rivals(self._index, self._subject_keys, lead)
+        matter = matter_of(lead.predicate)
+        if matter is None:
+            return
+        terms = self._terms_of(lead, matter)
+        for _, change, _ in self._candidates(fact, matter, terms):
+            question = self._index.frames.question_before(change)
+            if question and change.start == 0 and exchanges.denies(question, change, lead, terms):
+                yield change
+        if lead.kind is FactKind.COMMITMENT:
+            shelves = [Shelf(ANYONE, subjects.OWN, term=term) for term in sorted(terms.names)[:1]]
+            for _, change in self._surest(shelves, _time_said(fact.affirmed), fact.end).values():
+                if change.kind is FactKind.COMMITMENT and terms.names.issubset(tokenizer.content_stems(change.value)):
+                    yield change
 
     def pair(self, fact: Fact) -> Iterator[tuple[Claim, Pairing]]:
         """Yield each change that may bear on a fact, with what speaks for and against that."""
@@ -88,24 +112,40 @@ class ChangeJudge:
         for number, change, has_term in self._candidates(fact, matter, terms):
             if not self._is_during(change, fact) or self._is_accounted_for(change, fact, has_term=has_term):
                 continue
+            if matter not in change.topics and (terms.names | terms.parts).isdisjoint(
+                tokenizer.content_stems(change.value)
+            ):
+                continue  # It was found only by the question that it answers.
             is_sole = self._is_sole(fact, change)
             closeness = self._index.closeness_between(change, lead)
             if is_by_name and not (has_term or is_sole) and closeness < _MIN_CLOSENESS_AMONG_MANY:
                 continue
             sentence = subjects.in_first_person(change.value, change.subject, change.predicate)
+            wording = weigh_wording(sentence, lead.predicate, terms)
             pairing = Pairing(
                 confidence=change.confidence,
-                wording=weigh_wording(sentence, lead.predicate, terms),
+                revises=change.kind is FactKind.DECISION,
+                may_answer_otherwise=self._may_answer_otherwise(change, lead, terms, wording.naming),
+                wording=wording,
                 closeness=closeness,
                 is_main_matter=change.topics[:1] == (matter,),
                 is_sole=is_sole,
                 names_another=self._names_another(lead, change, terms),
+                both_name_products=names_product(lead.value) and names_product(change.value),
                 is_decision=lead.kind is FactKind.DECISION,
                 is_by_name=is_by_name,
                 follows_at_once=change.said - _time_said(fact.affirmed) <= _AT_ONCE,
                 number=number,
             )
             yield change, pairing
+
+    def _may_answer_otherwise(self, change: Claim, lead: Claim, terms: ValueTerms, naming: Naming) -> bool:
+        """Return whether a change answers a question about someone or something else, and may mean that."""
+        question = self._index.frames.question_before(change)
+        if question is None or change.kind is FactKind.DECISION:
+            return False
+        is_on_another_matter = naming is Naming.UNNAMED and not exchanges.is_about(question, lead, terms)
+        return is_on_another_matter or self._index.frames.may_be_anothers(question, change)
 
     def _terms_of(self, lead: Claim, matter: Matter) -> ValueTerms:
         values = {lead.value}
@@ -200,8 +240,8 @@ class ChangeJudge:
         """Return whether a fact is the only one that a change which names no value can mean."""
         lead = fact.lead_claim
         if self._predicates[lead.predicate].one_valued:
-            added = (claim for claim in self._slot_claims if claim.adds and claim not in fact.claims)
-            return not (fact.is_beside_another or any(fact.claims[0].by <= claim.by <= change.said for claim in added))
+            others = self._slot_facts if fact.is_beside_another else self._added_facts
+            return not any(other is not fact and other.may_be_meant_at(change.said) for other in others)
         own_key = value_key(lead)
         for subject_key in self._subject_keys:
             for other_key, claims in self._index.by_subject.get(subject_key, {}).get(lead.predicate, {}).items():

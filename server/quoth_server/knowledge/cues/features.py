@@ -90,6 +90,11 @@ def leads_to_brand(features: set[str]) -> bool:
     return "<to brand>" in features and features.isdisjoint(("<to place>", "<in place>"))
 
 
+def names_product(text: str) -> bool:
+    """Return whether a text has the capitalised name of a known product or firm."""
+    return any(word[0].isupper() and is_brand(word.lower()) for word in _WORD.findall(text[:MAX_SENTENCE_CHARACTERS]))
+
+
 def ending_features(sentence: str, predicate: str, terms: ValueTerms) -> tuple[set[str], Naming]:
     """Return the features of a change beside one fact, and how far the change names the fact's value.
 

@@ -10,6 +10,7 @@ from quoth_server.domain.claims import Frame
 from quoth_server.index.chunker import Span
 from quoth_server.index.frame_index import Exchange
 from quoth_server.knowledge.cues import scopes
+from quoth_server.knowledge.cues.matters import Matter
 from quoth_server.knowledge.cues.passage import Candidate, Judges, Passage
 
 MAX_FRAME_CHARACTERS = 300
@@ -29,6 +30,16 @@ _OPENING_RETRACTION = re.compile(
     r"(?=[^,]*\b(?:no|nah|wrong|scratch|joking|kidding)\b)[^, ]+ [^,]{3,30}(?=, )", re.IGNORECASE
 )
 """A short first clause such as "scratch that", which would be lost among the reasons that follow it."""
+OMISSION = re.compile(
+    r"""
+    \b (?: should(?:['’]ve|[ ]have|[ ]of) | meant[ ]to | forgot[ ]to ) [ ]
+       (?: (?: mention | ask | add | attach | send | check | thank | reply | t[eo]l[ld] | warn ) \w*
+         | sa(?:y|id) (?: [ ] (?: that | this | it | so | earlier | before | sooner | first ) )* \W* $ )
+    | \b forgot [ ] (?: the | my | your | about ) \b | n['’o]t [ ] (?:\w+[ ])? clear \b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""An apology for what was left out, late or unclear. It is worded like a correction, and takes nothing back."""
 MIN_CHANCE = {
     Frame.OPENS_PLAY: 0.3,
     Frame.CLOSES_PLAY: 0.3,
@@ -44,6 +55,7 @@ class FoundFrame(NamedTuple):
     frame: Frame | Exchange
     span: Span
     confidence: float
+    matters: tuple[Matter, ...] = ()
 
 
 class Framing(NamedTuple):
@@ -117,6 +129,8 @@ def _min_chance(frame: Frame, words: str, *, is_own: bool) -> float:
     """Return how sure it must be that some words are a frame. An assistant's can take nothing back."""
     if not is_own and frame in (Frame.DISOWNS, Frame.CORRECTS):
         return math.inf
+    if frame in (Frame.DISOWNS, Frame.CORRECTS) and OMISSION.search(words):
+        return _SURE if frame is Frame.DISOWNS else math.inf  # It may be "I meant to send that to Bo."
     if not is_own and frame is Frame.CLOSES_PLAY:  # In its part, it says things such as "How can I help?".
         return _SURE
     if frame is Frame.OPENS_PLAY and not _PLAY_WORD.search(words):

@@ -13,7 +13,7 @@ from quoth_server.index.chunker import Span
 from quoth_server.knowledge.cues.passage import Passage
 
 _MARK = "xsaid"
-_SUBJECT = re.compile(r"\b(?:i|we|my|our|i['’]?m|ive)\b", re.IGNORECASE)
+_SUBJECT = re.compile(r"\b(?:i|we|my|our|i['’]?m|ive|let['’]?s)\b", re.IGNORECASE)
 _INTRODUCTION = re.compile(r"\b(?:my|our)(?: [\w-]+){1,2},? $", re.IGNORECASE)  # As in "my old friend Tunde".
 _PRONOUN = re.compile(r"\b(?:i|we|im|ive)\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"""[,;:.!?…"”)\n]| [-–—] """)

@@ -30,6 +30,11 @@ _TAKEN_BACK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 """What follows a value that is corrected at once, as in "I work at Monzo, I mean Revolut"."""
+_AWAY = re.compile(
+    r"\b(?:(?:['’]m|['’]re|am|are) (?:on (?:\w+ )?(?:holiday|vacation|honeymoon|trip|tour)|backpacking)|nights in)\b",
+    re.IGNORECASE,
+)
+"""Words of a traveller, for whom a move is only to the next stop."""
 
 
 def chance_of_being_meant(setting: Setting, clause: Span, judges: Judges) -> float:
@@ -52,5 +57,7 @@ def is_meant(setting: Setting, statement: Statement, judges: Judges) -> bool:
     text = setting.passage.text
     clause = clause_of(text, statement)
     if _TAKEN_BACK.match(text, clause[1], statement.end):
+        return False
+    if statement.predicate == "lives_in" and statement.event and _AWAY.search(text, 0, statement.end):
         return False
     return chance_of_being_meant(setting, clause, judges) >= min_chance(setting)

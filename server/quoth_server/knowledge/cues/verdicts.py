@@ -19,8 +19,6 @@ from quoth_server.knowledge.cues.features import Naming, ValueTerms, ending_feat
 MIN_ENDING_SCORE = 5.3
 MIN_DOUBT_SCORE = -0.8
 MIN_CONFIDENCE_TO_END = 0.3
-REVISED_DECISION = 1.0
-"""The confidence of a change that makes a choice, and says that it takes back an earlier one."""
 _MIN_CLOSENESS_OF_REVISION = 0.3
 _MIN_CLOSENESS_AT_ONCE = 0.12
 _MIN_CHANCE_BY_WORDING = 0.25
@@ -60,6 +58,10 @@ class Pairing(NamedTuple):
 
     confidence: float
     """The chance that the change ends anything, going by its sentence alone."""
+    revises: bool
+    """Whether it makes a choice, and says that it takes back an earlier one."""
+    may_answer_otherwise: bool
+    """Whether it answers a question about someone or something else, which it may then be about."""
     wording: Wording
     closeness: float
     """In meaning, from 0 for unrelated texts to 1."""
@@ -69,6 +71,8 @@ class Pairing(NamedTuple):
     """Whether the subject had no other value for the predicate."""
     names_another: bool
     """Whether the change names the value of another of the subject's facts, which would account for it."""
+    both_name_products: bool
+    """Two such names, as "Tailwind" and "Bootstrap", can be alike in kind though their vectors are not close."""
     is_decision: bool
     is_by_name: bool
     """Whether the fact's matter is one of many things, such as pastimes, whose changes mostly name the thing."""
@@ -80,12 +84,14 @@ class Pairing(NamedTuple):
     def ends(self) -> bool:
         """Return whether the change ends the fact."""
         wording = self.wording
-        if self.confidence >= REVISED_DECISION and (self.is_decision or wording.naming is Naming.UNNAMED):
+        if self.may_answer_otherwise or wording.is_unreal or wording.is_of_others:
+            return False
+        if self.revises and (self.is_decision or wording.naming is Naming.UNNAMED):
             return self.is_decision and self._is_revised()
+        if wording.only_describes:  # Second thoughts often do, as in "Actually no, paint the kitchen yellow".
+            return False
         is_named = wording.naming is Naming.NAMED or (self.is_decision and wording.naming is Naming.PARTLY)
         if not (is_named or (self.is_sole and not self.names_another and not wording.is_vague)):
-            return False
-        if wording.is_unreal or wording.is_of_others or wording.only_describes:
             return False
         is_sure = self.confidence >= MIN_CONFIDENCE_TO_END and wording.ends >= _MIN_CHANCE_BY_WORDING
         return is_sure and self.ending_score() >= MIN_ENDING_SCORE
@@ -96,7 +102,9 @@ class Pairing(NamedTuple):
             return self.wording.changes >= _MIN_CHANCE_BY_WORDING
         if self.names_another or not self.is_sole:
             return False
-        return self.closeness >= (_MIN_CLOSENESS_AT_ONCE if self.follows_at_once else _MIN_CLOSENESS_OF_REVISION)
+        if self.follows_at_once:
+            return self.both_name_products or self.closeness >= _MIN_CLOSENESS_AT_ONCE
+        return self.closeness >= _MIN_CLOSENESS_OF_REVISION
 
     def raises_doubt(self) -> bool:
         """Return whether the change may have ended the fact."""
@@ -124,7 +132,7 @@ class Pairing(NamedTuple):
         is_named = wording.naming is Naming.NAMED
         is_unnamed = wording.naming is Naming.UNNAMED
         return (
-            0.6 * _log_odds(min(self.confidence, _MAX_CONFIDENCE))
+            0.6 * _log_odds(_MAX_CONFIDENCE if self.revises else min(self.confidence, _MAX_CONFIDENCE))
             + 0.6 * _log_odds(wording.changes)
             + 4.4 * self.closeness
             + 2.1 * self.is_main_matter
