@@ -196,6 +196,7 @@ def states_after(scope, statement, *later_turns):
         ("I work at Acme", "How's the smoking going?", "I quit", "marked"),
         ("My wife is Mia", "How is your band doing?", "We broke up", "marked"),
         ("I work at Acme", "How's work?", "I quit", "ended"),
+        ("I work at Acme", "How's life been lately?", "I got laid off", "ended"),
         ("I work at Acme", "Hey Ana how's work?", "Got laid off.", "ended"),
         ("I work at Acme", "Is your boss still a pain?", "Got laid off.", "marked"),
         ("I work at Acme", "Do you still work at Acme?", "No, not anymore", "marked"),

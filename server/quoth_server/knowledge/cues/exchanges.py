@@ -31,6 +31,7 @@ _ADDRESS = re.compile(
     r"^(?:(?:hey|hi|hello|hiya|morning),? \w+|(?:\w+,? ){1,3}(?=(?:how|what|where|any)(?:s|thing)?\b))", re.IGNORECASE
 )
 """Words such as "Hey Ana", whose name is the listener's."""
+_SMALL_TALK = re.compile(r"\b(?:how['’]?s|life|everything|news|happened|feeling|lately|treating|u|ya)\b", re.IGNORECASE)
 _WHETHER = re.compile(r"\b(?:still|(?:are|do) (?:you|u))\b", re.IGNORECASE)
 _STILL = re.compile(r"^(?!.*\b(?:why|how|what)\b).*\bstill\b", re.IGNORECASE)
 _NO = re.compile(r"(?:no|nope|nah|not (?:any ?more|now|really|since \w+)|no longer)(?=[,.!]|$| not\b| i\b)", re.I)
@@ -46,7 +47,7 @@ def question_candidates(text: str) -> list[Candidate]:
         return []
     words = match[1]
     asks_for_news = _AFTER_NEWS.search(words) and not _SPEAKER.search(words) and not _OFFER.search(words)
-    names_something = scopes.other_stems(_ADDRESS.sub("", words)) or _STILL.search(words)
+    names_something = scopes.other_stems(_SMALL_TALK.sub("", _ADDRESS.sub("", words))) or _STILL.search(words)
     if (asks_for_news and names_something) or _is_about_another(words):
         return [Candidate(match.span(1), words, change_features(words))]
     return []
