@@ -78,13 +78,13 @@ def measure_rate(item_count, work):
     return item_count / (time.perf_counter() - started)
 
 
-def measure_recall_latency(scope, questions, before_each=lambda: None):
+def measure_recall_latency(scope, questions, before_each=lambda: None, **options):
     """Ask each question, and return the p50 and p99 of the recalls' times, and the median of each stage."""
     recall_times = []
     times_by_stage = defaultdict(list)
     for question in questions:
         before_each()
-        milliseconds, pack = time_call(scope.recall, question.text, asked_at=question.asked, reinforce=False)
+        milliseconds, pack = time_call(scope.recall, question.text, asked_at=question.asked, reinforce=False, **options)
         recall_times.append(milliseconds)
         for stage, stage_milliseconds in pack.trace.items():
             times_by_stage[stage].append(stage_milliseconds)
