@@ -3,6 +3,8 @@
 `meant/` and `unmeant/` have a message on each line, with "¶" for a line break. The words that the folder's name is true
 of stand in [[double brackets]]. Empty brackets are filled with a statement about oneself.
 
+`remarks.txt` has everyday sentences, beside which a statement is still meant.
+
 `turns/` has a file of turns for each `Frame`, and one of turns that frame nothing.
 
 `changes/` has a file for each `Matter`. A group's name is a fact, as in "works_at: Orbis" or "diet: vegan @ Daniel".
@@ -147,10 +149,12 @@ def read_messages(background: Background) -> tuple[list[Message], list[Message]]
     plain += [Message(" ".join(["[[]]."] * generator.randint(2, 5)), MEANT) for _ in range(_PLAIN_MESSAGES)]
     # "Is that right?" after a statement may well be about its grammar.
     remarks = [text for text in background.sentences if "?" not in text and len(text) <= MAX_TURN_CHARACTERS]
-    for _ in range(_MIXED_MESSAGES):
-        parts = ["[[]].", *generator.choices(remarks, k=generator.choice((1, 1, 1, 2)))]
-        generator.shuffle(parts)
-        plain.append(Message(" ".join(parts), MEANT))
+    terse_remarks = [f"{line}." for group in read_groups("facts/remarks") for line in group.lines]
+    for others in (remarks, terse_remarks):
+        for _ in range(_MIXED_MESSAGES):
+            parts = ["[[]].", *generator.choices(others, k=generator.choice((1, 1, 1, 2)))]
+            generator.shuffle(parts)
+            plain.append(Message(" ".join(parts), MEANT))
     plain = [filled(message, _EMPTY_BRACKETS) for message in plain]
     plain += [Message(f"[[{words.text}]]", MEANT) for words in read_later_words() if words.mark != "keep"]
     with_statements = (text for text in background.turns if rules.extract_statements(text, _ANY_DAY))
