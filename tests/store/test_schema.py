@@ -23,6 +23,14 @@ async def read_scalar(database, statement):
     return await database.read(lambda conn: conn.scalar(text(statement)))
 
 
+def create_schema(conn, last_revision):
+    scripts = ScriptDirectory(Path(migrations.__file__).parent)
+    context = MigrationContext.configure(conn)
+    for number in range(1, last_revision + 1):
+        scripts.get_revision(f"{number:04}").module.upgrade(Operations(context))
+    context.stamp(scripts, f"{last_revision:04}")
+
+
 async def test_the_migrations_build_exactly_the_declared_schema(database):
     assert await database.read(lambda conn: compare_metadata(MigrationContext.configure(conn), tables.metadata)) == []
 
@@ -79,11 +87,7 @@ async def test_a_file_that_is_no_database_is_named(tmp_path):
 
 async def test_data_from_before_quotas_gets_its_sizes(location):
     def create_data_at_0002(conn):
-        scripts = ScriptDirectory(Path(migrations.__file__).parent)
-        context = MigrationContext.configure(conn)
-        for revision in ("0001", "0002"):
-            scripts.get_revision(revision).module.upgrade(Operations(context))
-        context.stamp(scripts, "0002")
+        create_schema(conn, last_revision=2)
         conn.execute(text("INSERT INTO scopes VALUES (1, 1, 'a', 1, 1, 1, 0, 0, 0), (2, 1, 'b', 0, 0, 0, 0, 0, 0)"))
         conn.execute(text("INSERT INTO records (scope_id, seq, text, metadata_json) VALUES (1, 1, 'née', '{}')"))
 
@@ -93,6 +97,25 @@ async def test_data_from_before_quotas_gets_its_sizes(location):
             await migrations.require_current(database)
         await migrations.upgrade(database)
         assert [scope.stored_bytes for scope in await scopes.list_all(database)] == [6, 0]
+
+
+async def test_wrong_verdicts_from_before_stop_counting_against_a_record_everywhere(location):
+    def create_data_at_0009(conn):
+        create_schema(conn, last_revision=9)
+        columns = (
+            "scope_id, seq, stamp, uses, last_used, stability, archived, theme, pinned, faded, stale, rater, links"
+        )
+        values = "1, :seq, 1, 0, 0, 1, 0, 0, false, false, false, '', :links"
+        add_state = text(f"INSERT INTO standings ({columns}, approval) VALUES ({values}, :approval)")
+        conn.execute(add_state, [{"seq": 1, "approval": -1, "links": b""}, {"seq": 2, "approval": 1, "links": b""}])
+        verdicts = "(1, 'a', 1, 2), (1, 'b', 1, 2), (1, 'c', 1, 1), (1, 'd', 2, 1)"
+        conn.execute(text(f"INSERT INTO feedback (scope_id, id, record_seq, verdict) VALUES {verdicts}"))
+
+    async with contextlib.aclosing(Database(location)) as database:
+        await database.write(create_data_at_0009)
+        await migrations.upgrade(database)
+        assert await read_scalar(database, "SELECT seq FROM standings WHERE rejected") == 1
+        assert await read_scalar(database, "SELECT count(*) FROM standings WHERE approval = 1") == 2
 
 
 async def test_postgresqls_statistics_keep_no_text(postgres):

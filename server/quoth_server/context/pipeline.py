@@ -31,6 +31,7 @@ from quoth_server.recall.pack_builder import PackBuilder
 from quoth_server.recall.pipeline import OpenScopes, RecallPipeline, Trace
 from quoth_server.recall.prompt import render_quote
 from quoth_server.recall.ranker import Ranking
+from quoth_server.recall.rejections import Question
 from quoth_server.recall.signals import ScoredCandidates
 from quoth_server.recall.types import Need, Pack, Part, Quote, QuoteReason, RecallRequest
 from quoth_server.store.database import Database
@@ -210,7 +211,10 @@ class ContextPipeline:
         blended = ranking.add_signals(recall_ranking, search.signals, search.kinds, self._weights.blend)
         blended = ranking.spread_over_records(blended, search.scored)
         ranker = self._recall.tenant_ranker(opened.scopes[0].scope.ranker)
-        return cut_off(relevance.with_relevance(blended, message, search, ranker.relevance), message, search)
+        final = relevance.with_relevance(blended, message, search, ranker.relevance)
+        asked = Question(request.query, message.last.query)
+        final = await self._recall.demote_rejected(opened, request, asked, message.last.embedding, final)
+        return cut_off(final, message, search)
 
     async def _fetch_last_session(
         self, opened: OpenScopes, request: ContextRequest, leading_quotes: Sequence[Quote]

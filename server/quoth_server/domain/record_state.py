@@ -45,7 +45,9 @@ class RecordState(NamedTuple):
     stale: bool = False
     """Whether feedback has marked it as out of date."""
     approval: int = 0
-    """The number of queries that it was helpful for, minus the number that it was wrong for."""
+    """The number of queries that it was helpful for."""
+    rejected: bool = False
+    """Whether feedback has marked it as wrong for some query."""
     rating: float | None = None
     """Its importance according to `rater`."""
     rater: str = ""

@@ -132,6 +132,7 @@ class Columns(GrowingTable):
         self.pinned = _zeros(count, np.bool_)
         self.archived = _zeros(count, np.bool_)
         self.stale = _zeros(count, np.bool_)
+        self.rejected = _zeros(count, np.bool_)
         self.approval = _zeros(count, np.int8)
         self.theme = _zeros(count, np.int32)
 

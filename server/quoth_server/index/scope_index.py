@@ -26,7 +26,7 @@ from quoth_server.index.vectors import VectorMatrix
 _MAX_ASKED_TERMS = 255  # The count is one byte.
 _LABEL_BYTES = 150  # The memory of a short string and its entry in a dict.
 # The fields of a RecordState that are copied to the columns of the same names.
-_STATE_COLUMNS = ("uses", "last_used", "stability", "pinned", "archived", "stale", "approval", "theme")
+_STATE_COLUMNS = ("uses", "last_used", "stability", "pinned", "archived", "stale", "rejected", "approval", "theme")
 _SURE_PLAY = 0.8  # Facts give way to a less sure one, but a lost instruction is not quoted in its place.
 _POSITIONS_PER_RECORD = limits.TEXT_CHARACTERS + 1
 
@@ -67,8 +67,9 @@ class ScopeIndex:
         self.unindexed_count = 0
         """How many records have no vectors yet."""
         self.archived_seqs: set[int] = set()
-        """The archived records, for looking up one at a time. `stale_seqs` are likewise the stale ones."""
+        """The archived records, for looking up one at a time. The next two are likewise."""
         self.stale_seqs: set[int] = set()
+        self.rejected_seqs: set[int] = set()
         self.role_plays: Mapping[int, int] = {}
         """The record that opened it, for each record that is surely within a role-play. It is only ever replaced."""
         self.dismissed: dict[int, frozenset[int]] = {}
@@ -306,6 +307,7 @@ class ScopeIndex:
             self.links.set(first_rows[row_counts > 0], list(itertools.compress(values["links"], row_counts.tolist())))
             _set_members(self.archived_seqs, seqs, values["archived"])
             _set_members(self.stale_seqs, seqs, values["stale"])
+            _set_members(self.rejected_seqs, seqs, values["rejected"])
 
     def finish_update(self, last_seq: int, erased_seqs: Sequence[int], speaker_map: SpeakerMap | None) -> None:
         """Show the rows that were added, hide those that were erased, and put the turns in order again.
@@ -454,6 +456,7 @@ class ScopeIndex:
 
         self.archived_seqs = set(rows.seq[rows.archived].tolist())
         self.stale_seqs = set(rows.seq[rows.stale].tolist())
+        self.rejected_seqs = set(rows.seq[rows.rejected].tolist())
         self._live_rows_by_speaker = np.bincount(rows.speaker[rows.alive])
         self.live_row_count = int(self._live_rows_by_speaker.sum())
 

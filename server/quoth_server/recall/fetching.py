@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from quoth_server.domain.errors import Reason, ServiceError
 from quoth_server.domain.keys import ScopeAccess
+from quoth_server.domain.record_state import Feedback
 from quoth_server.domain.records import StoredRecord
 from quoth_server.domain.scopes import Scope
 from quoth_server.dynamics.summaries import ResolvedSummary, resolve_summaries
@@ -17,9 +18,10 @@ from quoth_server.recall.annotations import Hints, hint_ids
 from quoth_server.recall.annotator import Annotator
 from quoth_server.recall.quoting import RecordsByScope, quote_citations, quote_spans
 from quoth_server.recall.ranker import Ranking
+from quoth_server.recall.rejections import RecordKey
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.types import Annotation, Citation, IndexedScope, Quote
-from quoth_server.store import records, summaries
+from quoth_server.store import feedback, records, summaries
 from quoth_server.store.database import Database
 from quoth_server.store.scopes import find, scope_topic
 
@@ -99,6 +101,19 @@ async def fetch_doubts(database: Database, annotator: Annotator, annotation: Ann
     may_quote = functools.partial(annotator.may_use, scope.name)
     doubts = await quote_doubts(database, scope, [scored.fact], valid_at, may_quote)
     return annotation._replace(payload=scored._replace(doubts=doubts.get(scored.fact.claims[0].seq, ())))
+
+
+async def fetch_wrong_verdicts(
+    database: Database, scopes: Sequence[IndexedScope], keys: Sequence[RecordKey]
+) -> list[tuple[RecordKey, str, Feedback]]:
+    """Return the verdicts that some records were wrong, newest first, each with its record's key and text."""
+    found = []
+    for number, (scope, _) in enumerate(scopes):
+        if seqs := [seq for scope_number, seq in keys if scope_number == number]:
+            records_by_seq = await records.by_seq(database, scope, seqs)
+            for verdict in await feedback.list_wrong(database, scope, list(records_by_seq)):
+                found.append(((number, verdict.record_seq), records_by_seq[verdict.record_seq].text, verdict))
+    return sorted(found, key=lambda item: -item[2].given)
 
 
 async def fetch_records_by_id(

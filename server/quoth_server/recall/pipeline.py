@@ -31,6 +31,7 @@ from quoth_server.models.current_embedder import CurrentEmbedder
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
 from quoth_server.models.loader import TORCH_EXTRA, Reranker
+from quoth_server.recall import rejections
 from quoth_server.recall.budget import missing_citations
 from quoth_server.recall.candidates import Ints
 from quoth_server.recall.crowding import uncrowd
@@ -44,10 +45,20 @@ from quoth_server.recall.fetching import (
     fetch_records_by_id,
     fetch_scope,
     fetch_summary,
+    fetch_wrong_verdicts,
 )
 from quoth_server.recall.pack_builder import PackBuilder
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding, parse_query
-from quoth_server.recall.ranker import ASSOCIATION, SUMMARIES, Ranker, Ranking, rank_candidates, rank_without_query
+from quoth_server.recall.ranker import (
+    ASSOCIATION,
+    FEEDBACK,
+    SUMMARIES,
+    Ranker,
+    Ranking,
+    rank_candidates,
+    rank_without_query,
+)
+from quoth_server.recall.rejections import Question
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals, normalise_reranker_scores
 from quoth_server.recall.types import IndexedScope, LaterWord, Pack, Part, Quote, RecallRequest
@@ -224,7 +235,37 @@ class RecallPipeline:
 
         embedding = await self.embed(opened, query, pending_vector)
         trace.lap("embed")
-        return await opened.run(lambda: self.gather_and_rank(opened, request, query, embedding, trace))
+        result = await opened.run(lambda: self.gather_and_rank(opened, request, query, embedding, trace))
+        if result.ranking is None:
+            return result
+        asked = Question(request.query, query)
+        return result._replace(ranking=await self.demote_rejected(opened, request, asked, embedding, result.ranking))
+
+    async def demote_rejected(
+        self, opened: OpenScopes, request: RecallRequest, asked: Question, embedding: QueryEmbedding, ranking: Ranking
+    ) -> Ranking:
+        """Return a ranking in which what was marked wrong for this question, or one like it, is below the rest."""
+        if FEEDBACK not in self._mechanisms or not any(index.rejected_seqs for index in opened.indexes):
+            return ranking
+        leading = rejections.find_leading(opened.indexes, ranking)
+        verdicts = await fetch_wrong_verdicts(self._database, opened.scopes, leading)
+
+        @functools.cache
+        def parse(text: str) -> Question:
+            return Question(text, opened.parse_query(replace(request, query=text)))
+
+        rejected = {key for key, _, verdict in verdicts if verdict.query == asked.text}
+        closeness_by_text: dict[str, float] = {}
+        for key, record_text, verdict in verdicts[: rejections.MAX_VERDICTS]:
+            judged = parse(verdict.query)
+            if key in rejected or not rejections.may_be_alike(judged, asked):
+                continue
+            if judged.text not in closeness_by_text:
+                vector = (await self.embed(opened, judged.parsed)).vector
+                closeness_by_text[judged.text] = float(embedding.closeness(vector @ embedding.vector))
+            if rejections.verdict_holds(judged, asked, closeness_by_text[judged.text], record_text):
+                rejected.add(key)
+        return rejections.demote(ranking, rejected) if rejected else ranking
 
     async def embed(
         self, opened: OpenScopes, query: ParsedQuery, pending_vector: Awaitable[Floats] | None = None
@@ -344,9 +385,11 @@ class RecallPipeline:
                 pending_vector.cancel()
 
         ranking = result.ranking
-        if request.thorough and result.scored and ranking:
+        if request.thorough and result.scored and result.embedding and ranking:
             yield replace(pack, draft=True)
             ranking = await self.rerank(opened, request, result.scored, ranking)
+            asked = Question(request.query, query)
+            ranking = await self.demote_rejected(opened, request, asked, result.embedding, ranking)
             trace.lap("rerank")
             planned = await self.plan_calculation(scopes[0].scope, request.query, query, pack)
             trace.lap("plan")

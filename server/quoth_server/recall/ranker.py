@@ -39,12 +39,12 @@ FEEDBACK: Mechanism = "feedback"
 ASSOCIATION: Mechanism = "association"
 SUMMARIES: Mechanism = "summaries"
 
-# These are not fitted. The first three signals span at most 1, so together they move a record by 1.7 at the very most,
+# These are not fitted. The first three signals span at most 1, so together they move a record by 1.5 at the very most,
 # whereas holding all of the query's words best is worth over 2.
 _MECHANISM_WEIGHTS: dict[str, float] = {ACTIVATION: 0.3, IMPORTANCE: 0.5, FEEDBACK: 0.9, ASSOCIATION: 1.0}
 
 _NEUTRAL_IMPORTANCE = 0.5
-_MAX_APPROVAL = 2  # Further verdicts either way count for nothing.
+_MAX_APPROVAL = 2  # Further helpful verdicts count for nothing.
 _APPROVAL_STEP = 0.1
 _STALE_PENALTY = 0.6
 _ASSOCIATION_SEEDS = 3  # How many of the best candidates lift the records that they are linked to.
@@ -237,7 +237,7 @@ def _record_signals(candidates: Candidates, mechanisms: Collection[str], now: in
         ratings = importance.of_spans(candidates.importance, candidates.features, candidates.size, candidates.role)
         signals[IMPORTANCE] = ratings - _NEUTRAL_IMPORTANCE
     if FEEDBACK in mechanisms and (candidates.approval.any() or candidates.stale.any()):
-        approval = candidates.approval.clip(-_MAX_APPROVAL, _MAX_APPROVAL)
+        approval = candidates.approval.clip(max=_MAX_APPROVAL)
         signals[FEEDBACK] = (_APPROVAL_STEP * approval - _STALE_PENALTY * candidates.stale).astype(np.float32)
     return signals
 

@@ -45,7 +45,7 @@ class _KeptVerdicts(NamedTuple):
 def store_verdicts(
     batch: RecordStateBatch, verdicts: Sequence[Feedback], withdrawn: Collection[tuple[int, str]] = ()
 ) -> list[Feedback]:
-    """Store verdicts on records that the batch has loaded, and update those records' approval and staleness.
+    """Store verdicts on records that the batch has loaded, and update those records' states to match.
 
     A verdict replaces any on the same record for the same query. `withdrawn` names verdicts to erase, each by its
     record's sequence number and its query. Return the verdicts that did not merely repeat a stored one.
@@ -64,8 +64,8 @@ def store_verdicts(
 
     for seq in {entry.record_seq for entry in (*added.values(), *removed.values())}:
         values = [entry.verdict for entry in kept.rows[seq].values()]
-        approval = values.count(Verdict.HELPFUL) - values.count(Verdict.WRONG)
-        batch.mark(seq, approval=approval, stale=kept.deciding.get(seq) == Verdict.STALE)
+        is_stale = kept.deciding.get(seq) == Verdict.STALE
+        batch.mark(seq, approval=values.count(Verdict.HELPFUL), rejected=Verdict.WRONG in values, stale=is_stale)
 
     already_stored = {(entry.record_seq, entry.verdict, entry.query) for entry in old_rows.values()}
     return [entry for entry in verdicts if (entry.record_seq, entry.verdict, entry.query) not in already_stored]
@@ -132,6 +132,14 @@ def list_for_records(conn: Connection, scope: Scope, first_seq: int, last_seq: i
     """Return the verdicts on a range of records, newest first."""
     rows = _read_rows(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.between(first_seq, last_seq))
     return sorted(rows.values(), key=lambda entry: -entry.given)
+
+
+@reads
+def list_wrong(conn: Connection, scope: Scope, seqs: Collection[int]) -> list[Feedback]:
+    """Return the verdicts that some records were wrong, without any that has lost its query."""
+    is_wrong = feedback.c.verdict == Verdict.WRONG.value
+    rows = _read_rows(conn, feedback.c.scope_id == scope.id, feedback.c.record_seq.in_(seqs), is_wrong)
+    return [entry for entry in rows.values() if entry.query]
 
 
 @reads

@@ -315,6 +315,7 @@ standings = Table(
     Column("rater", Text, nullable=False),
     Column("links", LargeBinary, nullable=False),
     Column("dismissed", Text, nullable=False, server_default=""),
+    Column("rejected", Boolean, nullable=False, server_default=false()),
     Index("standings_by_stamp", "scope_id", "stamp", "seq"),
     Index("standings_by_theme", "scope_id", "theme"),
 )

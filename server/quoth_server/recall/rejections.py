@@ -1,0 +1,95 @@
+"""Put a record that was marked wrong below its alternatives, for that question and ones like it and for no other."""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from quoth_server.index import tokenizer
+from quoth_server.index.scope_index import ScopeIndex
+from quoth_server.recall.candidates import Flags
+from quoth_server.recall.query import ParsedQuery
+from quoth_server.recall.ranker import FEEDBACK, Ranking
+
+MAX_VERDICTS = 32
+"""How many of the latest verdicts on its best records a recall compares by meaning. Any other must be word for word."""
+
+_ALTERNATIVES = 10  # A rejected record goes below so many others. It stays near enough for its mark to be seen.
+_MARGIN = 0.5
+_MIN_CLOSENESS = 0.72
+_SAME_QUESTION = 0.87
+_QUESTION_WORD = re.compile(r"\b(?:when|where|who|why|how (?:many|much|long|old|often))\b", re.IGNORECASE)
+
+RecordKey = tuple[int, int]
+"""A scope's number in the recall, and a record's sequence number."""
+
+
+class Question(NamedTuple):
+    """A query, as it was asked and as it is understood."""
+
+    text: str
+    parsed: ParsedQuery
+
+    @property
+    def stems(self) -> set[str]:
+        """The stems of what it searches for."""
+        return set(tokenizer.content_stems(self.parsed.text_to_embed))
+
+    @property
+    def days(self) -> tuple[date, date] | None:
+        """The first and last of the days that it asks about."""
+        period = self.parsed.period
+        return (period.first, period.last) if period else None
+
+
+def find_leading(indexes: Sequence[ScopeIndex], ranking: Ranking) -> list[RecordKey]:
+    """Return the records that were marked wrong for some question, and are not yet below enough others."""
+    leading: dict[RecordKey, None] = {}
+    others: set[RecordKey] = set()
+    for position in ranking.best_first().tolist():
+        scope_number, seq = int(ranking.spans.scope[position]), int(ranking.spans.seq[position])
+        if seq in indexes[scope_number].rejected_seqs:
+            leading[scope_number, seq] = None
+        else:
+            others.add((scope_number, seq))
+        if len(others) == _ALTERNATIVES:
+            break
+    return list(leading)
+
+
+def may_be_alike(judged: Question, asked: Question) -> bool:
+    """Return whether two questions ask about the same people and days, and not one "when" and the other "where"."""
+    if (judged.parsed.people, judged.days) != (asked.parsed.people, asked.days):
+        return False
+    judged_word, asked_word = (_QUESTION_WORD.search(question.text) for question in (judged, asked))
+    return not (judged_word and asked_word) or judged_word[0].lower() == asked_word[0].lower()
+
+
+def verdict_holds(judged: Question, asked: Question, closeness: float, record_text: str) -> bool:
+    """Return whether a verdict on a record for one question holds for another, given how close the two are.
+
+    What is wrong for "the office wifi" may be right for "the wifi", and for "the guest wifi" if it says "guest".
+    """
+    is_broader = asked.stems < judged.stems
+    names_record = not (asked.stems - judged.stems).isdisjoint(tokenizer.content_stems(record_text))
+    return closeness >= (_SAME_QUESTION if is_broader or names_record else _MIN_CLOSENESS)
+
+
+def demote(ranking: Ranking, records: Collection[RecordKey]) -> Ranking:
+    """Return a ranking in which some records are below the best few of the others."""
+    spans = ranking.spans
+    is_rejected: Flags = np.zeros(len(ranking.scores), np.bool_)
+    for scope_number, seq in records:
+        is_rejected |= (spans.scope == scope_number) & (spans.seq == seq)
+
+    best_by_other: dict[RecordKey, float] = {}
+    for position in ranking.best_first().tolist():
+        if not is_rejected[position] and len(best_by_other) < _ALTERNATIVES:
+            key = (int(spans.scope[position]), int(spans.seq[position]))
+            best_by_other.setdefault(key, float(ranking.scores[position]))
+    if not best_by_other:
+        return ranking
+    drops = np.minimum(min(best_by_other.values()) - _MARGIN - ranking.scores, 0)
+    return ranking.adjusted(FEEDBACK, np.where(is_rejected, drops, 0).astype(np.float32))
