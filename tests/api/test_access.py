@@ -121,7 +121,7 @@ def test_an_admin_cannot_reach_past_its_own_scopes_expiry_or_tenant(server, oper
 
 def test_replace_needs_the_right_to_delete(server, memory):
     with server.connect(key=memory.create_key().secret) as writer, pytest.raises(PermissionDeniedError, match="delete"):
-        writer.scope("s").remember("x", replace=True)
+        writer.scope("s").remember("x", external_id="x", replace=True)
 
 
 def test_tenant_names_are_unique(operator):

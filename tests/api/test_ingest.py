@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import grpc
 import pytest
 
-from quoth import AckStatus, Record, RejectedError
+from quoth import AckStatus, InvalidRequestError, Record, RejectedError
 from quoth.v1 import memory_service_pb2 as pb
 from quoth.v1 import record_pb2
 from quoth.v1.memory_service_pb2_grpc import MemoryServiceStub
@@ -157,6 +157,16 @@ def test_replace_swaps_the_record_and_is_safe_to_repeat(scope):
     assert [(item.text, item.tags) for item in scope.recall("charter").evidence] == [
         ("Draft two of the charter.", ["final"])
     ]
+
+
+@pytest.mark.sqlite_only
+def test_replace_without_an_external_id_is_refused(scope, channel, auth):
+    with pytest.raises(InvalidRequestError, match="replace needs the external id"):
+        scope.remember("Draft two of the charter.", replace=True)
+    request = pb.WriteRequest(scope=scope.name, records=[{"text": "Draft two of the charter."}], replace=True)
+    with pytest.raises(grpc.RpcError, match="replace needs the external id"):
+        MemoryServiceStub(channel).Write(request, metadata=auth)
+    assert list(scope.records()) == []
 
 
 def test_the_last_replacement_in_a_batch_wins(memory, scope):

@@ -66,6 +66,8 @@ class Scope(ContextMethods, FactMethods, DocumentMethods, DynamicsMethods):
         `replace` erases a different record that has the same `external_id`. `restore` stores the record even if that
         id was deleted. Raises RejectedError for a bad record.
         """
+        if replace and not fields.get("external_id"):
+            raise invalid("replace needs the external id of the record to replace")
         message = encode_record(Record(text, **fields))
         if isinstance(message, Ack):
             raise rejected(message)

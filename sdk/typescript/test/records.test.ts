@@ -61,6 +61,7 @@ test("an external id is a duplicate, is replaced, stays erased and is restored",
     return error instanceof RejectedError && error.ack.status === "REJECTED" && error.ack.externalId === externalId;
   });
   assert.equal((await scope.remember("two", { externalId, replace: true })).status, "STORED");
+  await assert.rejects(scope.remember("three", { replace: true }), /replace needs the externalId/);
   assert.equal(await scope.delete({ externalIds: externalId }), 1);
   assert.equal((await scope.remember("two", { externalId })).status, "ERASED");
   assert.equal((await scope.remember("two", { externalId, restore: true })).status, "STORED");

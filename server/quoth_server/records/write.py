@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from quoth_server.access.scheduler import FairScheduler
 from quoth_server.domain import limits
-from quoth_server.domain.errors import Reason, ServiceError
+from quoth_server.domain.errors import Reason, ServiceError, invalid_request
 from quoth_server.domain.jobs import JobState
 from quoth_server.domain.keys import Key, Permission
 from quoth_server.domain.records import Ack, AckStatus, IndexState, Record
@@ -49,6 +49,8 @@ class RecordWriter:
         access = key.authorise_scope(scope_name, Permission.WRITE)
         if replace:
             key.require(Permission.DELETE)
+            if submissions and not any(submission.external_id for submission in submissions):
+                raise invalid_request("replace needs the external id of the record to replace")
         limits.check_at_most(limits.BATCH_ITEMS, len(submissions), "the message", "records")
 
         pause = self._scheduler.make_pause(key.tenant_id) or _yield_to_event_loop
