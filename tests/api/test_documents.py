@@ -168,3 +168,25 @@ def test_the_commands_add_sync_search_and_get(server, key, notes, tmp_path):
     assert run("get", "garden.txt", "--lines", "2").stdout == "Sow \x1b[31mpeas.\n"
     assert run("remove", "notes").stdout == "Erased 2 documents.\n"
     assert_one_line(run("sync"), "documents add")
+
+
+@pytest.mark.sqlite_only
+def test_a_sync_follows_no_link_out_of_its_folder_or_to_a_hidden_file(scope, notes, tmp_path):
+    (tmp_path / "private.txt").write_text("Not for the memory.")
+    (notes / "outside.txt").symlink_to(tmp_path / "private.txt")
+    (notes / "house/hidden.md").symlink_to("../.git/x.md")
+    (notes / "house/beans.txt").symlink_to("../garden.txt")
+    assert scope.sync_documents(notes).added == ["notes/garden.txt", "notes/house/beans.txt", "notes/house/boiler.md"]
+
+
+@pytest.mark.sqlite_only
+def test_a_folder_whose_drive_is_unmounted_erases_nothing(scope, notes, tmp_path):
+    scope.sync_documents(notes)
+    notes.rename(tmp_path / "drive")
+    notes.mkdir()
+    with pytest.raises(InvalidRequestError, match="no text files, so nothing was erased"):
+        scope.sync_documents(notes)
+    assert len(list(scope.documents())) == 2
+
+    scope.delete_documents("notes")
+    assert scope.sync_documents(notes).removed == []

@@ -65,6 +65,8 @@ class Synced:
 def find_text_files(root: Path, suffixes: Sequence[str] = DEFAULT_SUFFIXES) -> Iterator[Path]:
     """Yield the files under `root` that end in one of `suffixes`, leaving out node_modules and all that is hidden.
 
+    A link is left out too if it leads out of the folder or to something hidden.
+
     Raises InvalidRequestError for a folder that cannot be read. Skipping it would make a sync erase its documents.
     """
 
@@ -78,5 +80,11 @@ def find_text_files(root: Path, suffixes: Sequence[str] = DEFAULT_SUFFIXES) -> I
             if name.startswith(".") or not name.lower().endswith(endings):
                 continue
             file = Path(folder, name)
-            if file.is_file():
+            if file.is_file() and not (file.is_symlink() and _leads_out(file, root)):
                 yield file
+
+
+def _leads_out(link: Path, root: Path) -> bool:
+    """Return whether a link's target is outside a folder, or is hidden within it."""
+    parts = Path(os.path.relpath(link.resolve(), root.resolve())).parts
+    return any(part.startswith(".") for part in parts)  # That of ".." too.

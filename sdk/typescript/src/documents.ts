@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, join, relative, sep } from "node:path";
 import { buildMessage, checkOptions, checkString, describeValue, toArray } from "./arguments.js";
 import { decodeDocument, decodePassage } from "./convert/documents.js";
 import { encodeTime } from "./convert/values.js";
@@ -57,6 +57,12 @@ export class DocumentMethods {
     checkCollectionName(collection);
     const filesByPath = new Map(names.sort().map((name) => [`${collection}/${name}`, join(folder, name)]));
     const storedHashes = await this.#hashesByPath(collection, callOptions);
+
+    if (storedHashes.size > 0 && filesByPath.size === 0) {
+      throw invalidRequest(
+        `${folder} has no text files, so nothing was erased; mount its drive, or remove the collection`,
+      );
+    }
 
     // Delete first, since what was a file's path may now be a folder's.
     const removed = [...storedHashes.keys()].filter((path) => !filesByPath.has(path));
@@ -192,9 +198,9 @@ function sha256Hex(text: string): string {
 /**
  * Yield the relative paths of a folder's files that have one of the suffixes.
  *
- * Hidden entries and node_modules are left out. A folder that cannot be read throws.
+ * Hidden entries, node_modules and links that lead out of `root` are left out. A folder that cannot be read throws.
  */
-async function* listTextFiles(folder: string, suffixes: string[]): AsyncGenerator<string, void> {
+async function* listTextFiles(folder: string, suffixes: string[], root = folder): AsyncGenerator<string, void> {
   const dottedSuffixes = suffixes.map((suffix) => suffix.toLowerCase().replace(/^\.?/, "."));
   const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
     throw invalidRequest(`cannot read the folder ${folder}: ${error.code}`);
@@ -204,12 +210,18 @@ async function* listTextFiles(folder: string, suffixes: string[]): AsyncGenerato
     if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
     const entryPath = join(folder, entry.name);
     if (entry.isDirectory()) {
-      for await (const innerPath of listTextFiles(entryPath, suffixes)) yield `${entry.name}/${innerPath}`;
+      for await (const innerPath of listTextFiles(entryPath, suffixes, root)) yield `${entry.name}/${innerPath}`;
     } else if (dottedSuffixes.some((suffix) => entry.name.toLowerCase().endsWith(suffix))) {
       const stats = await stat(entryPath).catch(() => undefined);
-      if (stats?.isFile()) yield entry.name;
+      if (stats?.isFile() && !(entry.isSymbolicLink() && (await leadsOut(entryPath, root)))) yield entry.name;
     }
   }
+}
+
+/** Return whether a link's target is outside a folder, or is hidden within it. */
+async function leadsOut(link: string, root: string): Promise<boolean> {
+  const parts = relative(await realpath(root), await realpath(link)).split(sep);
+  return parts.some((part) => part.startsWith(".")); // That of ".." too.
 }
 
 /**

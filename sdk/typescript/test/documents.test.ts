@@ -1,7 +1,7 @@
 // Syncing, searching and erasing text files.
 
 import assert from "node:assert/strict";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -43,4 +43,22 @@ test("one text is put at a path, and erased with its collection", async () => {
   assert.equal((await collect(scope.documents("wiki")))[0]?.modifiedAt, "2026-03-02T09:00:00+01:00");
   await assert.rejects(scope.putDocument("a.md", "No collection."), /COLLECTION\/FILE/);
   assert.equal(await scope.deleteDocuments("wiki"), 1);
+});
+
+test("a sync follows no link out of its folder, and an emptied folder erases nothing", async (t) => {
+  const scope = freshScope();
+  const parent = await mkdtemp(join(tmpdir(), "quoth-notes-"));
+  t.after(() => rm(parent, { recursive: true }));
+  const folder = join(parent, "notes");
+  await mkdir(join(folder, "house"), { recursive: true });
+  await writeFile(join(parent, "private.txt"), "Not for the memory.");
+  await writeFile(join(folder, "beans.txt"), "Sow them in May.");
+  await symlink(join(parent, "private.txt"), join(folder, "outside.txt"));
+  await symlink("../beans.txt", join(folder, "house/beans.txt"));
+  assert.deepEqual((await scope.syncDocuments(folder)).added, ["notes/beans.txt", "notes/house/beans.txt"]);
+
+  await rm(folder, { recursive: true });
+  await mkdir(folder);
+  await assert.rejects(scope.syncDocuments(folder), /no text files, so nothing was erased/);
+  assert.equal((await collect(scope.documents())).length, 2);
 });

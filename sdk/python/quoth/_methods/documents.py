@@ -38,6 +38,7 @@ class DocumentMethods(ScopeBase):
         The collection is named after the folder by default. It returns once the documents are indexed, or with
         `wait=False` once they are durable. `on_progress` is given how many files are done, and how many there are.
         A file that fails goes into the result's `errors`, but a folder that cannot be read raises InvalidRequestError.
+        So does a folder that has lost all of its files, as it would if its drive were not mounted.
         """
         root = Path(folder).expanduser().resolve()
         collection = collection or root.name
@@ -53,6 +54,9 @@ class DocumentMethods(ScopeBase):
             for document in self.documents(collection)
             if document.path.startswith(f"{collection}/")
         }
+
+        if stored_hashes and not files:
+            raise invalid(f"{root} has no text files, so nothing was erased; mount its drive, or remove the collection")
 
         # The documents of missing files go first, since such a file's path may now be a folder's.
         synced = Synced(removed=sorted(stored_hashes.keys() - files.keys()))
