@@ -68,6 +68,9 @@ def import_file(
     max_unpacked: Annotated[
         int, typer.Option(metavar="MB", min=1, help="The most text that a zip may hold.")
     ] = DEFAULT_MAX_UNPACKED_BYTES // _MEGABYTE,
+    keep_secrets: Annotated[
+        bool, typer.Option("--keep-secrets", help="Store API tokens and private keys instead of masking them.")
+    ] = False,
     wait: Annotated[bool, typer.Option(help="Wait for indexing, not only for storing.")] = True,
     replace: Replace = False,
     restore: Restore = False,
@@ -86,6 +89,7 @@ def import_file(
         start=parse_time(start, "--start", timezone),
         max_unpacked=max_unpacked * _MEGABYTE,
         chat=chat,
+        keep_secrets=keep_secrets,
     )
     is_piped = str(file) == "-"
 
@@ -187,6 +191,7 @@ def _print_report(report: Report, scope: str, formats: dict[str, int], *, dry_ru
     else:
         print_line(f"Stored {record_count} in {scope}{not_stored}.")
 
+    _print_secrets(report)
     _print_skipped(report)
 
 
@@ -200,6 +205,8 @@ def _report_to_json(report: Report) -> dict[str, Any]:
     return {
         **counts,
         "unindexed": report.unindexed,
+        "secrets_masked": report.secrets_masked,
+        "stored_unmasked": report.stored_unmasked,
         "errors": errors,
         "left_out": dict(report.left_out.most_common()),
         "files_left_out": report.files_left_out,
@@ -216,6 +223,15 @@ def _print_errors(report: Report) -> None:
     hidden_count = report.counts[AckStatus.REJECTED] - _MAX_ERRORS_SHOWN
     if hidden_count > 0:
         print_note(f"And {format_count(hidden_count, 'more line')}; --json lists them.")
+
+
+def _print_secrets(report: Report) -> None:
+    """Print how many secrets were masked, and how many records still hold theirs from an earlier import."""
+    if report.secrets_masked:
+        print_line(f"Masked {format_count(report.secrets_masked, 'secret')} (--keep-secrets keeps them).")
+    if report.stored_unmasked:
+        records = format_count(report.stored_unmasked, "record")
+        print_line(f"An earlier import left secrets in {records} (--replace masks them).")
 
 
 def _print_skipped(report: Report) -> None:

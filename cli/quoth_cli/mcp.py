@@ -23,6 +23,9 @@ def serve_mcp(
     default_scope: DefaultScope = DEFAULT_SCOPE,
     read_only: Annotated[bool, typer.Option("--read-only", help="Leave out the tools that change anything.")] = False,
     timezone: Timezone = None,
+    keep_secrets: Annotated[
+        bool, typer.Option("--keep-secrets", help="Store API tokens and private keys instead of masking them.")
+    ] = False,
 ) -> None:
     """Offer scopes to a model as MCP tools, over stdio. The model can reach no others."""
     with needs_extra("mcp", "quoth mcp"):
@@ -33,5 +36,7 @@ def serve_mcp(
         open_memory = functools.partial(Memory.open, destination.name, create=False, prefer_running=True)
 
     distinct_scopes = list(dict.fromkeys(scope or [default_scope]))
-    mcp_server = build_server(open_memory, distinct_scopes, parse_timezone(timezone), read_only=read_only)
+    mcp_server = build_server(
+        open_memory, distinct_scopes, parse_timezone(timezone), read_only=read_only, keep_secrets=keep_secrets
+    )
     mcp_server.run()

@@ -100,7 +100,8 @@ def test_the_tools_say_what_they_need_and_what_they_change(mcp):
 
 
 def test_a_secret_is_masked_before_it_is_stored(mcp):
-    record_id = saved_record_id(mcp.call("remember", text=f"The token is ghp_{'a1B2' * 9}."))
+    record_id = saved_record_id(mcp.call("remember", text=f"Use ghp_{'a1B2' * 9}. The wifi password is hunter2."))
+    assert "hunter2" in mcp.call("get", record_id=record_id)
     assert "a1B2" not in repr(mcp.call("get", record_id=record_id))
     mcp.call("delete", record_id=record_id)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 
 from quoth.errors import invalid
 from quoth.memory_block import strip_blocks
+from quoth.secret_shapes import Masker, mask_known_secrets
 from quoth.types import Record, RecordFields, Role
 
 Message = Mapping[str, Any] | str | Any
@@ -74,18 +75,30 @@ def recent_messages(messages: Iterable[Message]) -> list[FlatMessage]:
     return recent[::-1]
 
 
-def last_turn(messages: Iterable[Message], **fields: Unpack[RecordFields]) -> list[Record]:
+def masked_recent_messages(messages: Iterable[Message]) -> list[dict[str, str]]:
+    """Return `recent_messages` as chat messages, with their tokens and private keys masked."""
+    return [{"role": role, "content": mask_known_secrets(text)} for role, text in recent_messages(messages)]
+
+
+def last_turn(
+    messages: Iterable[Message], *, keep_secrets: bool = False, **fields: Unpack[RecordFields]
+) -> list[Record]:
     """Return the user's latest messages and the replies to them, as records.
 
     Instructions, reasoning, tool calls and their results are left out. `speaker` names the user, and the other fields
     go on every record. A record's external id is `external_id` with a count added, or else comes from its message's
-    "id".
+    "id". Tokens and private keys in the text, the tags and the metadata are masked, unless `keep_secrets` is set.
     """
     parsed = _parse(messages)
     turn_start = max((index for index, message in enumerate(parsed) if message.starts_turn), default=0)
     turn = [message for message in parsed[turn_start:] if message.text]
 
     template = Record("", **fields)
+    if not keep_secrets:
+        mask = Masker().mask
+        template = replace(template, tags=mask(template.tags), metadata=mask(template.metadata))
+        turn = [message._replace(text=mask(message.text)) for message in turn]
+
     records: list[Record] = []
     for position, message in enumerate(turn):
         default_speaker = template.speaker if message.role == "user" else None

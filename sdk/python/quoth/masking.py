@@ -1,4 +1,4 @@
-"""Masking the secrets in a text, before it is queued or sent.
+"""Masking all that looks like a secret in a coding agent's text, before it is queued or sent.
 
 A secret is known by its own shape, by its place in a URL, header or command, or by the name that comes before it.
 Every pattern either starts at a fixed word and cannot start again inside what it has scanned, or scans a bounded
@@ -8,10 +8,9 @@ stretch, so the time taken is linear in the text's length.
 import re
 from collections.abc import Iterator
 
-MASK = "[secret]"
-"""What `mask_secrets` puts in place of a secret."""
+from quoth.secret_shapes import MASK, Span, find_known_secrets, mask_spans
 
-_Span = tuple[int, int]  # A start and an end in the text.
+__all__ = ["MASK", "mask_secrets"]
 
 _JUDGED_CHARACTERS = 200  # A longer unquoted value is judged by its start, and masked to its end.
 _LOOK_BACK_CHARACTERS = 40  # How much of the text before a name is looked at.
@@ -25,35 +24,6 @@ _MIN_RANDOM_LENGTH = 16
 _MIN_RANDOM_LENGTH_IF_DOUBTFUL = 20
 
 _CHARACTERS_PER_CASE_CHANGE = 5  # Random text goes from lower to upper case more often than once in this many.
-
-# Secrets that are known by their own shape.
-
-# A token does not start inside a word, except after an escape, as in "\nghp_" or "%3Dghp_".
-_TOKEN_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_TOKEN_SHAPES = (
-    r"quoth_[0-9a-f]{32,}",
-    r"quoth(?:://pair\?|%3A%2F%2Fpair)[^\s\"'`<>]+",
-    r"(?:gh[pousr]|npm|hf|gsk|r8|whsec|sbp|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_api|ntn|pul|bkua)_[A-Za-z0-9]{20,}",
-    r"(?:github_pat|sb_secret|pcsk|lsv2_(?:pt|sk)|sntry[su]|dckr_pat)_[\w-]{20,}",
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}",
-    r"gl(?:pat|ptt|rt|dt|oas)-[\w-]{20,}(?:\.\w+)*",
-    r"(?:xox[a-z]|xapp)-\d[\w-]{8,}",
-    r"(?:sk-(?:ant|proj|svcacct|admin|or)-|pypi-Ag|GOCSPX-)[\w-]{20,}",
-    r"(?:sk|xai|pplx|tvly|nvapi)-(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,}",
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-    r"AIza[\w-]{30,}",
-    r"(?:ya29|hv[sb]|SG\.[\w-]{16,32})\.[\w-]{20,}(?:\.[\w-]+)*",
-    r"dapi[0-9a-f]{32}",
-    r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    r"(?<![_-])eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+){1,3}(?<!\.)",  # A JSON Web Token.
-    r"\d{8,10}:AA[\w-]{30,}",  # A Telegram bot's token.
-)
-_TOKEN = re.compile(rf"{_TOKEN_START}(?:{'|'.join(_TOKEN_SHAPES)})", re.ASCII)
-# A key in PEM, up to its END line or, if that was cut off, as far as it looks like a key. Line breaks may be escaped.
-_PRIVATE_KEY_BLOCK = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,40}-----|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)+)"
-)
 
 # Secrets that are known by their place in a URL, a header or a command. The secret is group 1.
 
@@ -172,26 +142,10 @@ _KEYWORD = re.compile(
 
 def mask_secrets(text: str) -> str:
     """Return `text` with `MASK` in place of each secret that is recognised. Masking it again changes nothing."""
-    spans = [*_find_by_shape(text), *_find_by_position(text), *_find_by_name(text)]
-
-    pieces = []
-    masked_until = 0
-    for start, end in sorted(spans):
-        if start >= masked_until:  # Spans that overlap share one mask.
-            pieces += [text[masked_until:start], MASK]
-        masked_until = max(masked_until, end)
-    pieces.append(text[masked_until:])
-    return "".join(pieces)
+    return mask_spans(text, [*find_known_secrets(text), *_find_by_position(text), *_find_by_name(text)])
 
 
-def _find_by_shape(text: str) -> Iterator[_Span]:
-    """Yield the spans of the tokens and private keys that have a well-known shape."""
-    for pattern in (_TOKEN, _PRIVATE_KEY_BLOCK):
-        for match in pattern.finditer(text):
-            yield match.span()
-
-
-def _find_by_position(text: str) -> Iterator[_Span]:
+def _find_by_position(text: str) -> Iterator[Span]:
     """Yield the spans of the values that stand where a URL, a header or a command has its secret."""
     for pattern in _SECRETS_BY_POSITION:
         for match in pattern.finditer(text):
@@ -199,7 +153,7 @@ def _find_by_position(text: str) -> Iterator[_Span]:
                 yield match.span(1)
 
 
-def _find_by_name(text: str) -> Iterator[_Span]:
+def _find_by_name(text: str) -> Iterator[Span]:
     """Yield the spans of the values that follow a secret's name, in code, settings, a command or a sentence."""
     position = 0
     while name := _SECRET_NAME.search(text, position):

@@ -136,14 +136,23 @@ class Scope(ContextMethods, FactMethods, DocumentMethods, DynamicsMethods):
         return stored_claims
 
     def remember_turn(
-        self, messages: Iterable[chat.Message], *, wait: bool = False, **fields: Unpack[RecordFields]
+        self,
+        messages: Iterable[chat.Message],
+        *,
+        wait: bool = False,
+        keep_secrets: bool = False,
+        **fields: Unpack[RecordFields],
     ) -> list[Ack]:
         """Store the user's latest messages and the replies to them, and return their acks once they are durable.
 
         Pass the whole conversation, or only its last turn; `chat.last_turn` says what is kept. With `wait=True` it
-        returns once they are indexed. Raises RejectedError for a bad record, after storing the others.
+        returns once they are indexed. Tokens and private keys are masked, unless `keep_secrets` is set. Raises
+        RejectedError for a bad record, after storing the others.
         """
-        records = chat.last_turn(messages, **fields)
+        return self._store_turn(chat.last_turn(messages, keep_secrets=keep_secrets, **fields), wait=wait)
+
+    def _store_turn(self, records: list[Record], *, wait: bool = False) -> list[Ack]:
+        """Store a turn's records, and then raise RejectedError if any was bad."""
         if not records:
             return []
 

@@ -2,11 +2,13 @@
 
 import { createHash, randomUUID } from "node:crypto";
 import type { LanguageModelMiddleware } from "ai";
-import { checkNames, toArray, typeName } from "./arguments.js";
-import { recentMessages } from "./chat.js";
+import { checkNames, checkString, toArray, typeName } from "./arguments.js";
+import { type Message, recentMessages, recordsForLastTurn } from "./chat.js";
 import { RECORD_FIELDS } from "./convert/records.js";
 import { invalidRequest, QuothError } from "./errors.js";
 import type { Memory } from "./memory.js";
+import { type Caller, guardFor, isOutage, storeTurn } from "./outages.js";
+import { maskKnownSecrets } from "./secrets.js";
 import type { OneOrMany } from "./types/common.js";
 import type { RecordFields } from "./types/records.js";
 
@@ -32,8 +34,14 @@ export interface TurnSettings extends Omit<RecordFields, "externalId" | "role"> 
 
 /** Options of `quothMiddleware`. */
 export interface MiddlewareOptions extends TurnSettings {
-  /** Receives a QuothError that would otherwise fail the call. The call then goes on without memory. */
+  /** Receives every QuothError, even an outage's. The call then goes on without memory. */
   onError?: ((error: QuothError) => unknown) | undefined;
+  /** Fail the call in an outage. By default it goes on without memory, and its turn waits in the outbox. */
+  throwOnOutage?: boolean | undefined;
+  /** The outbox's file. By default each server and key has one in ~/.quoth/agents/outboxes. */
+  outbox?: string | undefined;
+  /** Send API tokens and private keys to Quoth as they are. By default they are masked. */
+  keepSecrets?: boolean | undefined;
 }
 
 type WrapStreamArguments = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0];
@@ -66,15 +74,39 @@ interface CachedTurn {
  */
 export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {}): LanguageModelMiddleware {
   if (typeof memory?.scope !== "function") throw invalidRequest(`memory must be a Memory, not ${typeName(memory)}`);
-  checkNames(options, [...TURN_SETTINGS, "onError"]);
-  const { onError, ...defaults } = options;
+  checkNames(options, [...TURN_SETTINGS, "onError", "throwOnOutage", "outbox", "keepSecrets"]);
+  const { onError, throwOnOutage, outbox, keepSecrets, ...defaults } = options;
+  const guard = throwOnOutage
+    ? undefined
+    : guardFor(memory, outbox == null ? undefined : checkString(outbox, "outbox"));
   const cachedTurns = new Map<string, CachedTurn>();
 
-  /** Pass a QuothError to `onError` and return an empty block, or throw if nothing takes the error. */
+  /** Pass a QuothError to `onError` and return an empty block, or throw if it is neither taken nor ridden out. */
   async function handleError(error: unknown): Promise<string> {
-    if (!(onError && error instanceof QuothError)) throw error;
-    await onError(error);
+    if (onError && error instanceof QuothError) await onError(error);
+    else if (!(guard && isOutage(error))) throw error;
     return "";
+  }
+
+  /** Return the memory block for a call to the model. */
+  async function recall(
+    { prompt, abortSignal: signal }: CallParams,
+    scopes: string[],
+    budget?: number,
+  ): Promise<string> {
+    const messages = keepSecrets
+      ? prompt
+      : recentMessages(prompt).map(({ role, text }) => ({ role, content: maskKnownSecrets(text) }));
+    const fetchBlock = ({ client, timeoutMs }: Caller) =>
+      client.prepareContext(messages, budget, { scopes, signal, timeoutMs });
+    return guard ? guard.call(fetchBlock) : fetchBlock({ client: memory });
+  }
+
+  /** Store the last turn of some messages. */
+  async function remember(scope: string, messages: Message[], fields: RecordFields): Promise<void> {
+    const turn = { scope, records: recordsForLastTurn(messages, fields, { keepSecrets }) };
+    if (turn.records.length === 0) return;
+    await (guard ? guard.store(turn) : storeTurn({ client: memory }, turn));
   }
 
   /** Cache a turn as the newest, dropping the oldest if there are too many. */
@@ -95,14 +127,14 @@ export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {})
     const { scope, budget, ...fields } = { ...defaults, ...(quoth as TurnSettings) };
     const scopes = checkScopeNames(scope);
 
-    const { prompt, abortSignal: signal } = params;
+    const { prompt } = params;
     const lastUserIndex = prompt.findLastIndex((message) => message.role === "user");
     const isFirstStep = !prompt.slice(lastUserIndex + 1).some(usesTools);
 
     const key = turnKey(scopes, fields.session, prompt.slice(0, lastUserIndex + 1));
     let turn = isFirstStep ? undefined : cachedTurns.get(key);
     if (!turn || performance.now() - turn.recalledAt > MAX_BLOCK_AGE_MS) {
-      const block = await memory.prepareContext(prompt, budget, { scopes, signal }).catch(handleError);
+      const block = await recall(params, scopes, budget).catch(handleError);
       const session = turn?.session ?? fields.session ?? randomUUID();
       turn = { block, session, recalledAt: performance.now() };
       cacheTurn(key, turn);
@@ -115,7 +147,7 @@ export function quothMiddleware(memory: Memory, options: MiddlewareOptions = {})
         if (UNANSWERED_FINISH_REASONS.includes(finishReason.unified)) return;
         const earlierMessages = isFirstStep ? prompt.slice(0, lastUserIndex + 1) : [];
         const messages = [...earlierMessages, { role: "assistant", content: reply }];
-        await memory.scope(scopes[0]).rememberTurn(messages, recordFields).catch(handleError);
+        await remember(scopes[0], messages, recordFields).catch(handleError);
       },
     };
   }

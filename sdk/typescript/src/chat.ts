@@ -3,6 +3,7 @@
 import { toArray, typeName } from "./arguments.js";
 import { MAX_TEXT_CHARACTERS } from "./convert/records.js";
 import { invalidRequest } from "./errors.js";
+import { maskKnownSecrets, maskValue } from "./secrets.js";
 import type { OneOrMany } from "./types/common.js";
 import type { MemoryRecord, RecordFields, Role } from "./types/records.js";
 
@@ -81,9 +82,14 @@ export function recentMessages(messages: OneOrMany<Message>): FlatMessage[] {
 /**
  * Return the user's latest messages and the replies to them, as records.
  *
- * The `speaker` in `fields` is the user's. The other fields go on every record.
+ * The `speaker` in `fields` is the user's. The other fields go on every record. Tokens and private keys in the text,
+ * the tags and the metadata are masked, unless `keepSecrets` is set.
  */
-export function recordsForLastTurn(messages: OneOrMany<Message>, fields: RecordFields): MemoryRecord[] {
+export function recordsForLastTurn(
+  messages: OneOrMany<Message>,
+  fields: RecordFields,
+  { keepSecrets = false } = {},
+): MemoryRecord[] {
   const parsed = parseMessages(messages);
   const turnStart = parsed.findLastIndex((message) => message.startsTurn);
   const turn = parsed.slice(Math.max(turnStart, 0)).filter((message) => message.text);
@@ -93,8 +99,14 @@ export function recordsForLastTurn(messages: OneOrMany<Message>, fields: RecordF
     const messageId = id && fields.session ? `${fields.session}:${id}` : id;
     const externalId = fields.externalId ? `${fields.externalId}:${index}` : messageId;
     const speaker = name || (role === "user" ? fields.speaker : undefined);
-    return splitLongRecord({ ...fields, text, role, speaker, externalId });
+    const record = { ...fields, text, role, speaker, externalId };
+    return splitLongRecord(keepSecrets ? record : maskRecord(record));
   });
+}
+
+function maskRecord(record: MemoryRecord): MemoryRecord {
+  const { text, tags, metadata } = record;
+  return { ...record, text: maskKnownSecrets(text), tags: maskValue(tags), metadata: maskValue(metadata) };
 }
 
 /**

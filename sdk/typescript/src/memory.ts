@@ -65,6 +65,11 @@ export class Memory extends MeteringMethods {
     return memory.#connection;
   }
 
+  /** @internal */
+  static over(connection: Connection): Memory {
+    return new Memory(connection);
+  }
+
   /**
    * Close the client. Calls that are under way fail with the reason CLOSED.
    *

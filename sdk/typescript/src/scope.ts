@@ -104,9 +104,9 @@ export class Scope extends ContextMethods {
    * out. `speaker` is the user's. Throws RejectedError for a bad record, after storing the others.
    */
   async rememberTurn(messages: OneOrMany<Message>, options: TurnOptions = {}): Promise<Ack[]> {
-    checkOptions(options, ...RECORD_FIELDS, "wait");
-    const { wait = false, signal, timeoutMs, ...fields } = options;
-    const records = recordsForLastTurn(messages, fields);
+    checkOptions(options, ...RECORD_FIELDS, "wait", "keepSecrets");
+    const { wait = false, keepSecrets, signal, timeoutMs, ...fields } = options;
+    const records = recordsForLastTurn(messages, fields, { keepSecrets });
     if (records.length === 0) return [];
 
     const acks = await this.ingest(records, { wait, signal, timeoutMs });

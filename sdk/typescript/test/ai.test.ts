@@ -5,15 +5,17 @@ import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { APICallError, generateText, jsonSchema, stepCountIs, streamText, tool, wrapLanguageModel } from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { type MiddlewareOptions, quothMiddleware } from "../src/ai.js";
-import { Memory, type QuothError, UnavailableError } from "../src/index.js";
-import { collect, storedTexts } from "./support/iteration.js";
-import { closedPort, freshScope, memory, PACKAGE, server } from "./support/server.js";
+import { AuthenticationError, Memory, type QuothError, UnavailableError } from "../src/index.js";
+import { temporaryFolder } from "./support/cleanup.js";
+import { collect, storedTexts, waitFor } from "./support/iteration.js";
+import { closedPort, freshScope, memory, PACKAGE, Server, server } from "./support/server.js";
 
 type Result = Awaited<ReturnType<MockLanguageModelV3["doGenerate"]>>;
 type Reply = { text: string; finish?: Result["finishReason"]["unified"] } | Error;
@@ -57,7 +59,7 @@ for (const run of [generateText, streamText]) {
   test(`a tool loop in ${run.name} recalls once, stores once and keeps the block out of the messages`, async (t) => {
     const scope = freshScope();
     await scope.remember(ALLERGY);
-    const recall = t.mock.method(memory, "prepareContext");
+    const recall = t.mock.method(Memory.prototype, "prepareContext");
     const { model, prompts } = scriptedModel(LOOP, { scope: scope.name, speaker: "Ann" });
     const messages = [{ role: "user" as const, content: [{ type: "text" as const, text: QUESTION }] }];
     const result = await run({ model, system: "Be brief.", messages, tools, stopWhen: stepCountIs(5) });
@@ -163,15 +165,58 @@ test("a retried call is stored once, and a filtered reply not at all", async () 
   assert.deepEqual(await storedTexts(scope), [QUESTION, "Any."]);
 });
 
-test("an outage fails the call unless onError takes it", async () => {
+test("an outage fails the call only if asked to, and onError hears of it", async () => {
   const down = Memory.connect(await closedPort(), { key: "none", retryForMs: 0 });
-  const failing = scriptedModel(LOOP, { scope: "a" }, down);
+  const failing = scriptedModel(LOOP, { scope: "a", throwOnOutage: true }, down);
   await assert.rejects(generateText({ model: failing.model, prompt: QUESTION }), UnavailableError);
   const errors: QuothError[] = [];
-  const { model } = scriptedModel([{ text: "Any." }], { scope: "a", onError: (error) => errors.push(error) }, down);
+  const { model } = scriptedModel(
+    [{ text: "Any." }],
+    { scope: "a", outbox: join(temporaryFolder(), "o.db"), onError: (error) => errors.push(error) },
+    down,
+  );
   assert.equal(await streamText({ model, prompt: QUESTION }).text, "Any.");
   assert.equal(errors.map((error) => error.reason).join(), "UNREACHABLE,UNREACHABLE");
   down.close();
+});
+
+test("turns wait out a stopped server, in a file or else in the process, and arrive in order", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  const own = await new Server().start();
+  const client = own.connect();
+  t.after(async () => {
+    client.close();
+    await own.kill();
+  });
+  // A folder cannot be an outbox's file.
+  const outboxes = { filed: join(temporaryFolder(), "o.db"), held: temporaryFolder() };
+  const say = async (prompt: string) => {
+    for (const [scope, outbox] of Object.entries(outboxes)) {
+      const { model } = scriptedModel([{ text: "Noted." }], { scope, outbox }, client);
+      assert.equal((await generateText({ model, prompt })).text, "Noted.");
+    }
+  };
+
+  await say("One.");
+  await own.kill();
+  await say(`Two: ghp_${"a1B2".repeat(9)}`);
+  await say("Three.");
+  await own.start();
+  for (const scope of Object.keys(outboxes)) {
+    await waitFor(async () => (await storedTexts(client.scope(scope))).length === 6);
+    const stored = await storedTexts(client.scope(scope));
+    assert.deepEqual(stored, ["One.", "Noted.", "Two: [secret]", "Noted.", "Three.", "Noted."]);
+  }
+  const log = warn.mock.calls.map((call) => call.arguments[0]).join("\n");
+  assert.equal(log.match(/going on without memory/g)?.length, 2);
+  assert.ok(!log.includes("Three") && !log.includes(own.key));
+});
+
+test("a wrong key is no outage", async () => {
+  const stranger = server.connect({ key: "wrong" });
+  const { model } = scriptedModel(LOOP, { scope: "a" }, stranger);
+  await assert.rejects(generateText({ model, prompt: QUESTION }), AuthenticationError);
+  stranger.close();
 });
 
 test("a streamed reply that cannot be stored arrives whole, followed by the error", async () => {

@@ -14,10 +14,12 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command
 
-from quoth import AsyncMemory, InvalidRequestError, QuothError, UnavailableError
-from quoth.adapters import langgraph
+from quoth import AsyncMemory, AuthenticationError, InvalidRequestError, Memory, QuothError, UnavailableError
+from quoth.adapters import _outages, langgraph
 from quoth.adapters.langgraph import QuothMiddleware
+from support.harness import eventually
 from support.samples import texts
+from support.server_process import ServerProcess
 
 ALLERGY = "I'm allergic to walnuts."
 QUESTION = "Which cake on the menu can I eat?"
@@ -194,13 +196,47 @@ def test_a_run_without_a_message_from_the_user_gets_the_standing_part_after_its_
     assert "<memory" not in repr(state)
 
 
-def test_an_outage_ends_the_run_unless_on_error_takes_it(unreachable):
+def test_an_outage_ends_the_run_only_if_asked_and_on_error_hears_of_it(unreachable, tmp_path):
     with pytest.raises(UnavailableError):
-        prebuilt(tool_loop(), QuothMiddleware(unreachable, "home")).invoke({"messages": [QUESTION]}, THREAD)
+        prebuilt(tool_loop(), QuothMiddleware(unreachable, "home", raise_on_outage=True)).invoke(
+            {"messages": [QUESTION]}, THREAD
+        )
     errors = []
-    agent = prebuilt(tool_loop(), QuothMiddleware(unreachable, "home", on_error=errors.append))
+    agent = prebuilt(
+        tool_loop(), QuothMiddleware(unreachable, "home", on_error=errors.append, outbox=tmp_path / "o.db")
+    )
     assert agent.invoke({"messages": [QUESTION]}, THREAD)["messages"][-1].text == "The lemon tart."
     assert [error.reason for error in errors] == ["UNREACHABLE"] * 2
+
+
+def test_turns_wait_out_a_stopped_server_and_arrive_in_order(tmp_path, monkeypatch, caplog):
+    def say(text, client):
+        model = ScriptedModel(replies=["Noted."])
+        prebuilt(model, QuothMiddleware(client, "home")).invoke({"messages": [text]}, THREAD)
+        return model.asked()[0]
+
+    token = f"ghp_{'a1B2' * 9}"
+    monkeypatch.setattr(_outages, "_OUTBOX_FOLDER", tmp_path / "outboxes")
+    with ServerProcess(tmp_path / "data") as server, server.connect() as memory:
+        scope = memory.scope("home")
+        scope.pin(scope.remember(ALLERGY).record_id)
+        with server.connect() as earlier_process:
+            assert ALLERGY in say("One.", earlier_process)
+            server.stop()
+            assert say(f"Two: {token}", earlier_process) == f"Two: {token}"
+        assert say("Three.", memory) == "Three."
+        (outbox_file,) = (tmp_path / "outboxes").glob("*.db")
+        assert token.encode() not in outbox_file.read_bytes()
+
+        server.start()
+        eventually(lambda: len(list(scope.records())) == 7)
+        assert ALLERGY in say("Four.", memory)
+        assert texts(scope.records())[1::2] == ["One.", "Two: [secret]", "Three.", "Four."]
+        with Memory.connect(server.address, "wrong") as stranger, pytest.raises(AuthenticationError):
+            say("Five.", stranger)
+
+        assert caplog.text.count("going on without memory") == 2  # Once for each client.
+        assert not any(private in caplog.text for private in ("Two", "Three", server.key))
 
 
 def test_a_missing_package_is_named_by_its_extra(monkeypatch):

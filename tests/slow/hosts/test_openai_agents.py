@@ -184,11 +184,11 @@ async def test_a_run_that_a_guardrail_stops_is_not_stored(memory, scope, side, g
     assert list(scope.records()) == []
 
 
-async def test_an_outage_ends_the_run_unless_on_error_takes_it(unreachable):
+async def test_an_outage_ends_the_run_only_if_asked_and_on_error_hears_of_it(unreachable, tmp_path):
     with pytest.raises(UnavailableError):
-        await Runner.run(tool_loop(), QUESTION, run_config=config(QuothTurn(unreachable, "home")))
+        await Runner.run(tool_loop(), QUESTION, run_config=config(QuothTurn(unreachable, "home", raise_on_outage=True)))
     errors = []
-    turn = QuothTurn(unreachable, "home", on_error=errors.append)
+    turn = QuothTurn(unreachable, "home", on_error=errors.append, outbox=tmp_path / "o.db")
     await turn.remember(await Runner.run(tool_loop(), QUESTION, run_config=config(turn)))
     assert [error.reason for error in errors] == ["UNREACHABLE"] * 2
 

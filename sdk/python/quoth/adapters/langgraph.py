@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import threading
 import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
@@ -35,7 +36,9 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
     the memory block, 800 by default. The other fields go on each record, and `session` defaults to LangGraph's
     `thread_id`.
 
-    A QuothError ends the run, unless there is an `on_error` to take it.
+    Tokens and private keys are masked, unless `keep_secrets` is set. In an outage the run goes on without memory, and
+    the turn waits in the file `outbox`, unless `raise_on_outage` is set. Any other QuothError is raised. `on_error`
+    takes every QuothError in place of its being raised.
     """
 
     recall: Runnable[Any, list[BaseMessage]]
@@ -50,9 +53,20 @@ class QuothMiddleware(AgentMiddleware[AgentState[Any], Any]):
         *,
         budget: int | None = None,
         on_error: OnError | None = None,
+        raise_on_outage: bool = False,
+        outbox: str | os.PathLike[str] | None = None,
+        keep_secrets: bool = False,
         **fields: Unpack[RecordFields],
     ) -> None:
-        self._memory = AgentMemory(memory, budget=budget, on_error=on_error, fields=fields)
+        self._memory = AgentMemory(
+            memory,
+            budget=budget,
+            on_error=on_error,
+            raise_on_outage=raise_on_outage,
+            outbox=outbox,
+            keep_secrets=keep_secrets,
+            fields=fields,
+        )
         self._scope = scope
         self._blocks = _BlockCache()
         self.recall = RunnableLambda(self._recall, self._arecall, name="quoth_recall")

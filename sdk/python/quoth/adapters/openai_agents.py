@@ -4,6 +4,7 @@ The turn is stored from the run's result rather than by a hook, because `on_agen
 guardrails have passed the reply.
 """
 
+import os
 from typing import Any, Unpack
 
 from quoth._convert.fields import new_id
@@ -25,7 +26,9 @@ class QuothTurn:
     `scope` is a name, or a list of names of which all are recalled from and the first is written to. `budget` is the
     most tokens in the memory block, 800 by default, and the other fields go on each record.
 
-    A QuothError is raised, unless there is an `on_error` to take it.
+    Tokens and private keys are masked, unless `keep_secrets` is set. In an outage the run goes on without memory, and
+    the turn waits in the file `outbox`, unless `raise_on_outage` is set. Any other QuothError is raised. `on_error`
+    takes every QuothError in place of its being raised.
     """
 
     def __init__(
@@ -35,9 +38,20 @@ class QuothTurn:
         *,
         budget: int | None = None,
         on_error: OnError | None = None,
+        raise_on_outage: bool = False,
+        outbox: str | os.PathLike[str] | None = None,
+        keep_secrets: bool = False,
         **fields: Unpack[RecordFields],
     ) -> None:
-        self._memory = AgentMemory(memory, budget=budget, on_error=on_error, fields=fields)
+        self._memory = AgentMemory(
+            memory,
+            budget=budget,
+            on_error=on_error,
+            raise_on_outage=raise_on_outage,
+            outbox=outbox,
+            keep_secrets=keep_secrets,
+            fields=fields,
+        )
         self._scopes = scope_names(scope)
 
         # The state of the present turn, which its first model call sets.
@@ -69,8 +83,8 @@ class QuothTurn:
     async def remember(self, result: RunResult | RunResultStreaming) -> list[Ack]:
         """Store the user's message and the agents' replies, and return their acks.
 
-        A run that was paused, or that a guardrail stopped, stores nothing. Raises InvalidRequestError for a streamed
-        run that has not been read to its end.
+        A run that was paused, or that a guardrail stopped, stores nothing, and a turn that waits in the outbox has no
+        acks. Raises InvalidRequestError for a streamed run that has not been read to its end.
         """
         return await _run_in_thread(lambda: self.remember_sync(result))
 

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from quoth.coding_agents.transcript_formats import JsonObject, get_object, get_string
+from quoth.coding_agents.transcript_formats import JsonObject, get_object, get_string, parse_entry
 from quoth.coding_agents.turn_tracker import TurnTracker
+from quoth.secret_shapes import MASK
 from quoth.types import Record
 
 Host = Literal["claude-code", "codex"]
@@ -27,8 +28,12 @@ _CLAUDE_CODE_KEYS_BY_TYPE = {
 class TranscriptReader:
     """Turns the entries of one transcript into masked records, with the same ids that the hooks give them."""
 
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, *, keep_secrets: bool = False) -> None:
+        """With `keep_secrets` the records are not masked, though their ids are still those of the masked ones."""
         self._tracker = TurnTracker(host)
+        self._keep_secrets = keep_secrets
+        self.secret_count = 0
+        """How many secrets were masked in the last message that was read."""
 
     def read(self, entry: JsonObject) -> list[Record] | str:
         """Return the next entry's records, or the reason why it has none. Raise ValueError if it is malformed.
@@ -38,6 +43,12 @@ class TranscriptReader:
         message = self._tracker.read(entry)
         if isinstance(message, str):
             return message
+
+        self.secret_count = 0
+        if MASK in message.text and not isinstance(unmasked := parse_entry(self._tracker.host, entry), str):
+            if self._keep_secrets:
+                return message._replace(text=unmasked.text).to_records()
+            self.secret_count = message.text.count(MASK) - unmasked.text.count(MASK)
         return message.to_records()
 
 

@@ -24,6 +24,7 @@ from quoth.importers.formats import (
     whatsapp,
 )
 from quoth.importers.input_files import InputFile, open_input
+from quoth.importers.secrets import mask_items
 from quoth.importers.types import Broken, DateOrder, ImportItem, Options, Place, Skipped
 
 FORMATS = {
@@ -107,6 +108,10 @@ class Reading:
         return self._context.used_timezone
 
     def __iter__(self) -> Iterator[ImportItem]:
+        items = self._read_files()
+        return items if self._context.options.keep_secrets else mask_items(items)
+
+    def _read_files(self) -> Iterator[ImportItem]:
         contents = self._contents
         choices: _FormatChoices = self._choose_formats() if contents.is_bundle else dict.fromkeys(contents.files)
 

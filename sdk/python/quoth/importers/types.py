@@ -1,9 +1,9 @@
 """The options that an import takes, and the items that it yields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime, tzinfo
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from quoth.chat import MAX_TEXT_CHARACTERS, split_long_record
 from quoth.types import Record
@@ -36,6 +36,8 @@ class Options:
     """The most bytes of text that an archive may hold. Its media are never unpacked."""
     chat: str | None = None
     """The name of a WhatsApp chat, in place of the one in the file's name."""
+    keep_secrets: bool = False
+    """Whether to leave tokens and private keys as they are, instead of masking them."""
 
 
 class Place(NamedTuple):
@@ -70,6 +72,24 @@ class Broken(NamedTuple):
     """Something that should have been stored, but could not be read."""
 
     error: str
+
+
+@dataclass(slots=True)
+class MaskedRecord(Record):
+    """A record in which secrets were masked."""
+
+    secret_count: int = 0
+    unmasked_text: str = field(default="", repr=False)
+    """The text as the file has it, by which a copy from an earlier import is recognised. It is never sent.
+
+    It is empty for a coding agent's transcript.
+    """
+
+    @classmethod
+    def of(cls, record: Record, *, secret_count: int, unmasked_text: str = "") -> Self:
+        """Return a record that has been masked, together with what was done to it."""
+        values = {item.name: getattr(record, item.name) for item in fields(Record)}
+        return cls(**values, secret_count=secret_count, unmasked_text=unmasked_text)
 
 
 Outcome = Record | Skipped | Broken

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from quoth._convert.records import encode_record
+from quoth.errors import InvalidRequestError, NotFoundError, PermissionDeniedError
 from quoth.exports import Restored
-from quoth.importers.types import Broken, ImportItem, Place, Skipped
+from quoth.importers.external_ids import hash_identity
+from quoth.importers.types import Broken, ImportItem, MaskedRecord, Place, Skipped
 from quoth.scope import Scope
 from quoth.types import Ack, AckStatus, Record
 
@@ -35,6 +37,10 @@ class Report:
     """The number of records whose indexing failed."""
     failed_jobs: dict[str | None, Ack] = field(default_factory=dict)
     """One ack from each job that failed to index records, by the job's id."""
+    secrets_masked: int = 0
+    """The number of secrets that were masked in the records that were read."""
+    stored_unmasked: int = 0
+    """The number of duplicates whose stored text still has its secrets, from an import that kept them."""
 
     @classmethod
     def of_restore(cls, done: Restored) -> Self:
@@ -56,7 +62,7 @@ def store(
 
     Without a scope it is a dry run, in which each record counts as stored unless the client can tell that it is bad.
     """
-    builder = _ReportBuilder()
+    builder = _ReportBuilder(is_dry_run=scope is None)
     records = builder.track(items)
     for record in records:
         if scope is None:
@@ -64,6 +70,7 @@ def store(
         else:
             batch = itertools.chain([record], itertools.islice(records, _RECORDS_PER_INGEST - 1))
             scope.ingest(batch, wait=wait, replace=replace, restore=restore, on_ack=builder.on_ack)
+            builder.settle_masked_rejections(scope)
     return builder.finish()
 
 
@@ -80,11 +87,13 @@ def _dry_run_ack(record: Record) -> Ack:
 class _ReportBuilder:
     """Counts items as they go out to the server, and their acks as they come back, on another thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_dry_run: bool) -> None:
+        self._is_dry_run = is_dry_run
         self._lock = threading.Lock()
         self._report = Report()
-        # Both hold each item's position in the input, by which the errors are sorted at the end.
-        self._awaiting_ack: deque[tuple[int, Place]] = deque()
+        # These hold each item's position in the input, by which the errors are sorted at the end.
+        self._awaiting_ack: deque[tuple[int, Place, MaskedRecord | None]] = deque()
+        self._masked_rejections: list[tuple[int, Place, bytes, Ack]] = []  # With a hash of the unmasked text.
         self._errors: list[tuple[int, Place, str]] = []
 
     def track(self, items: Iterable[ImportItem]) -> Iterator[Record]:
@@ -95,13 +104,32 @@ class _ReportBuilder:
             elif isinstance(outcome, Skipped):
                 self._count_skip(place, outcome.reason)
             else:
-                self._awaiting_ack.append((position, place))
+                masked = outcome if isinstance(outcome, MaskedRecord) else None
+                self._report.secrets_masked += masked.secret_count if masked else 0
+                self._awaiting_ack.append((position, place, masked))
                 yield outcome
 
     def on_ack(self, ack: Ack) -> None:
         """Count the ack of the oldest record that has none yet. Acks come in the order of their records."""
-        position, place = self._awaiting_ack.popleft()
-        self._count_ack(position, place, ack)
+        position, place, masked = self._awaiting_ack.popleft()
+        if masked and masked.external_id and ack.status is AckStatus.REJECTED and not self._is_dry_run:
+            self._masked_rejections.append((position, place, hash_identity(masked.unmasked_text), ack))
+        else:
+            self._count_ack(position, place, ack)
+
+    def settle_masked_rejections(self, scope: Scope) -> None:
+        """Count the masked records that were rejected. One that the scope holds unmasked is only a duplicate."""
+        for position, place, unmasked_hash, ack in self._masked_rejections:
+            try:
+                if hash_identity(scope.get(external_id=ack.external_id).text) == unmasked_hash:
+                    ack.status = AckStatus.DUPLICATE
+                    self._report.stored_unmasked += 1
+            except PermissionDeniedError:
+                ack.error = f"{ack.error} (an earlier import may have stored it with its secrets unmasked)"
+            except (NotFoundError, InvalidRequestError):
+                pass  # It was rejected for a fault of its own.
+            self._count_ack(position, place, ack)
+        self._masked_rejections.clear()
 
     def finish(self) -> Report:
         """Return the report, once every record has its ack."""

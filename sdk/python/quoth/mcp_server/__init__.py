@@ -25,12 +25,18 @@ STANDING_URI = "quoth://standing"
 
 
 def build_server(
-    open_memory: Callable[[], Memory], scopes: Sequence[str], zone: tzinfo, *, read_only: bool
+    open_memory: Callable[[], Memory],
+    scopes: Sequence[str],
+    zone: tzinfo,
+    *,
+    read_only: bool,
+    keep_secrets: bool = False,
 ) -> MCPServer:
     """Return an MCP server over some scopes. It calls `open_memory` in the background once it is running.
 
     Reads cover all the scopes, and writes go to the first unless the model names another of them. `zone` is the user's
     time zone, in which the model's dates are read. With `read_only` there are no tools that change anything.
+    Tokens and private keys in what the model sends are masked, unless `keep_secrets` is set.
     """
     opener = MemoryOpener(open_memory)
 
@@ -42,7 +48,7 @@ def build_server(
 
     instructions = _INSTRUCTIONS if read_only else _INSTRUCTIONS + _WRITING_INSTRUCTIONS
     server = MCPServer("quoth", instructions=instructions, version=__version__, lifespan=lifespan, log_level="WARNING")
-    tools = Tools(opener, scopes, zone)
+    tools = Tools(opener, scopes, zone, keep_secrets=keep_secrets)
 
     reading_hints = _tool_hints(read_only=True, idempotent=True)
     _add_tool(server, tools.context, title="Prepare a reply", hints=reading_hints)

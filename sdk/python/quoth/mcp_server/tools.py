@@ -17,9 +17,9 @@ from quoth import chat
 from quoth.aio import AsyncScope
 from quoth.errors import NotFoundError
 from quoth.facts import Fact, FactFilter
-from quoth.masking import mask_secrets
 from quoth.mcp_server import results
 from quoth.mcp_server.opening import MemoryOpener
+from quoth.secret_shapes import mask_known_secrets
 from quoth.types import AckStatus
 
 _MAX_FACTS_SHOWN = 50
@@ -46,10 +46,11 @@ class Tools:
     Every call to the server names one of `scopes`, and an id is only ever looked up within one of them.
     """
 
-    def __init__(self, opener: MemoryOpener, scopes: Sequence[str], zone: tzinfo) -> None:
+    def __init__(self, opener: MemoryOpener, scopes: Sequence[str], zone: tzinfo, *, keep_secrets: bool) -> None:
         self._opener = opener
         self._scopes = scopes
         self._zone = zone
+        self._keep_secrets = keep_secrets
 
     async def remember(
         self,
@@ -63,7 +64,7 @@ class Tools:
         """Save something for later conversations: a fact, preference, decision, promise or event. Keep to one subject
         a call. Write in the user's voice ("I moved to Lisbon last week", not "The user moved"), in their own words
         where you can, and name anyone else. If something has changed, save what holds now; the old record needs no
-        deleting. Do not save guesses, secrets, or what you have just recalled.
+        deleting. Do not save guesses, API keys, or what you have just recalled.
         """
         name = scope or self._scopes[0]
         if name not in self._scopes:
@@ -72,7 +73,7 @@ class Tools:
 
         async with self._opener.memory() as memory:
             # It gets no role: an assistant's words give no facts, and "user" would claim that the user typed this.
-            ack = await memory.scope(name).remember(mask_secrets(text), kind=kind, source="mcp", time=self._now())
+            ack = await memory.scope(name).remember(self._mask(text), kind=kind, source="mcp", time=self._now())
         if ack.status is AckStatus.SKIPPED:
             raise ToolError("nothing was saved, because the text is only a block recalled from memory")
 
@@ -93,7 +94,7 @@ class Tools:
         code change. It needs no search terms, and leaves out what is not needed. Skip it if the message already comes
         with a <memory> block. To look up something particular, use recall instead.
         """
-        masked = [{"role": role, "content": mask_secrets(text)} for role, text in chat.recent_messages(messages)]
+        masked = [{"role": role, "content": self._mask(text)} for role, text in chat.recent_messages(messages)]
         async with self._opener.memory() as memory:
             pack = await memory.context(masked, budget, scopes=self._scopes, asked_at=self._now())
         return results.format_context(pack)
@@ -156,7 +157,7 @@ class Tools:
         async with self._opener.memory() as memory:
             scopes = [memory.scope(name) for name in self._scopes]
             if query:
-                facts = await _search_facts(scopes, mask_secrets(query), valid_at, filters)
+                facts = await _search_facts(scopes, self._mask(query), valid_at, filters)
             else:
                 facts = await _list_newest_facts(scopes, valid_at, filters)
         return results.format_facts(facts[:_MAX_FACTS_SHOWN], total=len(facts), show_scope=len(scopes) > 1)
@@ -210,7 +211,7 @@ class Tools:
     ) -> str:
         """Recall from all the scopes, between two days that are both included, and return the tool's result."""
         if query:
-            query = mask_secrets(query)
+            query = self._mask(query)
         async with self._opener.memory() as memory:
             pack = await memory.recall(
                 query,
@@ -222,6 +223,9 @@ class Tools:
                 asked_at=self._now(),
             )
         return results.format_recall(pack, had_query=query is not None)
+
+    def _mask(self, text: str) -> str:
+        return text if self._keep_secrets else mask_known_secrets(text)
 
     def _now(self) -> datetime:
         return datetime.now(self._zone)

@@ -1,5 +1,6 @@
 // The HTTP/2 link to a server: its address, its credentials, and what its failures mean.
 
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { constants } from "node:http2";
 import { isIP, isIPv4 } from "node:net";
@@ -41,6 +42,16 @@ export class Channel {
       { pingIntervalMs: PING_INTERVAL_MS },
       this.tls ? tlsOptions(ca, expectedName) : {},
     );
+  }
+
+  /**
+   * A name for this server and key together, which does not reveal the key. The Python SDK makes the same one.
+   *
+   * On this machine the key is enough, since a server there may get a new port each time.
+   */
+  get identity(): string {
+    const server = isLoopback(this.address) ? "" : this.address;
+    return createHash("sha256").update(`${server} ${this.#key}`).digest("hex").slice(0, 16);
   }
 
   /**

@@ -7,7 +7,7 @@ import type { CallOptions, ConnectOptions } from "../types/common.js";
 import { ActiveCall } from "./call.js";
 import { Channel } from "./channel.js";
 
-const DEFAULT_TIMEOUT_MS = 120_000;
+export const DEFAULT_TIMEOUT_MS = 120_000;
 
 /** How many items a page of a listing holds, and how many ids a request carries. */
 const PAGE_SIZE = 1000;
@@ -17,14 +17,38 @@ export class Connection {
   readonly #channel: Channel;
   readonly #timeoutMs: number;
   readonly #retryForMs: number | undefined;
-  readonly #activeCalls = new Set<ActiveCall>();
-  #closed = false;
+  readonly #activeCalls: Set<ActiveCall>;
+  readonly #closing: AbortController;
 
-  constructor(address: string, options: ConnectOptions) {
+  /** Open a channel to the address. With `shared`, use that connection's channel instead, and close with it. */
+  constructor(address: string, options: ConnectOptions, shared?: Connection) {
     checkNames(options, ["key", "tls", "ca", "serverName", "timeoutMs", "retryForMs"]);
     this.#timeoutMs = checkMilliseconds(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, "timeoutMs");
     this.#retryForMs = options.retryForMs == null ? undefined : checkMilliseconds(options.retryForMs, "retryForMs");
-    this.#channel = new Channel(address, options);
+    this.#channel = shared ? shared.#channel : new Channel(address, options);
+    this.#activeCalls = shared ? shared.#activeCalls : new Set();
+    this.#closing = shared ? shared.#closing : new AbortController();
+  }
+
+  /** Return a connection on the same channel that retries an outage for at most this long. */
+  withShorterRetry(retryForMs: number): Connection {
+    const limits = { timeoutMs: this.#timeoutMs, retryForMs: Math.min(retryForMs, this.#retryForMs ?? retryForMs) };
+    return new Connection(this.address, limits, this);
+  }
+
+  /** The time limit of a call that has none of its own. */
+  get timeoutMs(): number {
+    return this.#timeoutMs;
+  }
+
+  /** A name for the server and the key together. */
+  get identity(): string {
+    return this.#channel.identity;
+  }
+
+  /** A signal that aborts when the client is closed. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
   }
 
   /** The server's address, as HOST:PORT. */
@@ -39,14 +63,14 @@ export class Connection {
 
   /** End the calls that are under way with the reason CLOSED, and refuse later ones. */
   close(): void {
-    this.#closed = true;
+    this.#closing.abort();
     for (const call of this.#activeCalls) call.end(closedError());
     this.#channel.close();
   }
 
   /** Begin a call, which the caller must end. */
   beginCall({ signal, timeoutMs }: CallOptions): ActiveCall {
-    if (this.#closed) throw closedError();
+    if (this.closed.aborted) throw closedError();
     if (signal != null && typeof signal.throwIfAborted !== "function") {
       throw invalidRequest(`signal must be an AbortSignal, not ${typeName(signal)}`);
     }

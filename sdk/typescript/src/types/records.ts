@@ -186,6 +186,8 @@ export interface IngestOptions extends WriteOptions {
 export interface TurnOptions extends RecordFields, CallOptions {
   /** Return once indexed. By default it returns once durable. */
   wait?: boolean | undefined;
+  /** Store API tokens and private keys as they are. By default they are masked. */
+  keepSecrets?: boolean | undefined;
 }
 
 /**

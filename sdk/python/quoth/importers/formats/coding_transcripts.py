@@ -10,7 +10,7 @@ from dataclasses import replace
 from quoth.coding_agents.transcript_reader import TranscriptReader, detect_host
 from quoth.importers.format_interface import FilePreview, Format, ImportContext
 from quoth.importers.formats.json_lines import parse_lines
-from quoth.importers.types import Broken, ImportItem, Place, Skipped
+from quoth.importers.types import Broken, ImportItem, MaskedRecord, Place, Skipped
 
 
 def _recognises(host: str, preview: FilePreview) -> bool:
@@ -22,7 +22,7 @@ def _recognises(host: str, preview: FilePreview) -> bool:
 
 
 def _read(host: str, preview: FilePreview, context: ImportContext) -> Iterator[ImportItem]:
-    transcript = TranscriptReader(host)
+    transcript = TranscriptReader(host, keep_secrets=context.options.keep_secrets)
     for line, entry in parse_lines(preview.file.lines()):
         place = Place(line)
         if isinstance(entry, Broken):
@@ -37,9 +37,12 @@ def _read(host: str, preview: FilePreview, context: ImportContext) -> Iterator[I
         if isinstance(records_or_reason, str):
             yield place, Skipped(records_or_reason)
             continue
-        for record in records_or_reason:
+        for number, record in enumerate(records_or_reason):
             local_time = context.to_local_time(record.time) if record.time else None
-            yield place, replace(record, time=local_time)
+            timed = replace(record, time=local_time)
+            if transcript.secret_count and number == 0:
+                timed = MaskedRecord.of(timed, secret_count=transcript.secret_count)
+            yield place, timed
 
 
 def _make_format(host: str) -> Format:

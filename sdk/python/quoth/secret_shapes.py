@@ -1,0 +1,79 @@
+"""Masking the secrets that are known by their shape, which `secret_shapes.txt` lists: tokens and private keys.
+
+Nothing is guessed from the words around it, so a door code or a wifi password stays. `quoth.masking` does guess.
+"""
+
+import functools
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+MASK = "[secret]"
+"""What is put in place of a secret."""
+
+Span = tuple[int, int]
+"""A start and an end in a text."""
+
+
+def mask_known_secrets(text: str) -> str:
+    """Return `text` with `MASK` in place of each token and private key."""
+    return mask_spans(text, find_known_secrets(text))
+
+
+def find_known_secrets(text: str) -> list[Span]:
+    """Return the spans of the tokens and private keys in a text. They may overlap."""
+    return [match.span() for pattern in _patterns() for match in pattern.finditer(text)]
+
+
+def mask_spans(text: str, spans: Iterable[Span]) -> str:
+    """Return `text` with `MASK` in place of each span. Spans that overlap share one mask."""
+    pieces = []
+    masked_until = 0
+    for start, end in sorted(spans):
+        if start >= masked_until:
+            pieces += [text[masked_until:start], MASK]
+        masked_until = max(masked_until, end)
+    pieces.append(text[masked_until:])
+    return "".join(pieces)
+
+
+class Masker:
+    """Masks the known secrets in values such as JSON holds, and counts them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def mask(self, value: Any) -> Any:
+        """Return a copy of a value with every text in it masked. One that is circular is left for its encoder."""
+        try:
+            return self._mask(value)
+        except RecursionError:
+            return value
+
+    def _mask(self, value: Any) -> Any:
+        if isinstance(value, str):
+            spans = find_known_secrets(value)
+            self.count += len(spans)
+            return mask_spans(value, spans) if spans else value
+        if isinstance(value, Mapping):
+            return dict(zip(map(self._mask, value), map(self._mask, value.values()), strict=True))
+        if isinstance(value, list):
+            return list(map(self._mask, value))
+        if isinstance(value, tuple):
+            return tuple(map(self._mask, value))
+        return value
+
+
+@functools.cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Return the pattern of any token, and that of any private key."""
+    sections: list[list[str]] = []
+    for line in Path(__file__).with_name("secret_shapes.txt").read_text("utf-8").splitlines():
+        if line in ("[before a token]", "[tokens]", "[private keys]"):
+            sections.append([])
+        elif line and not line.startswith("#"):
+            sections[-1].append(line)
+
+    before_token, token, private_key = ("|".join(section) for section in sections)
+    return re.compile(f"(?:{before_token})(?:{token})", re.ASCII), re.compile(private_key, re.ASCII)
