@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from quoth import AckStatus
+from quoth import AckStatus, RejectedError
 from quoth.chat import MAX_TEXT_CHARACTERS
 from quoth.importers import Options, Reading, store
 from quoth.secret_shapes import mask_known_secrets
@@ -51,6 +51,14 @@ def test_a_turn_is_masked_unless_its_secrets_are_kept_and_remember_is_verbatim(s
     scope.remember_turn([user(TOKEN)], keep_secrets=True)
     scope.remember(TOKEN, wait=False)
     assert texts(scope.records()) == ["Use [secret]", "The code is 4471.", TOKEN, TOKEN]
+
+
+def test_a_turn_that_was_stored_unmasked_can_be_sent_again(scope):
+    (first,) = scope.remember_turn([user(TOKEN, id="m")], keep_secrets=True)
+    (again,) = scope.remember_turn([user(TOKEN, id="m")])
+    assert (again.status, again.record_id) == (AckStatus.DUPLICATE, first.record_id)
+    with pytest.raises(RejectedError):
+        scope.remember_turn([user(f"Now {TOKEN}", id="m")])
 
 
 def test_an_import_masks_every_field_and_keeps_sessions_apart(scope):

@@ -27,8 +27,17 @@ from quoth._transport.connection import PAGE_SIZE, Retrier, in_batches
 from quoth._transport.indexing import wait_for_indexing
 from quoth._transport.recall import RecallEvent, final_pack, stream_recall
 from quoth._transport.upload import Upload
-from quoth.errors import QuothError, for_reason, invalid, rejected
+from quoth.errors import (
+    InvalidRequestError,
+    NotFoundError,
+    PermissionDeniedError,
+    QuothError,
+    for_reason,
+    invalid,
+    rejected,
+)
 from quoth.facts import Claim
+from quoth.secret_shapes import MASK, mask_known_secrets
 from quoth.types import (
     Ack,
     AckStatus,
@@ -157,10 +166,24 @@ class Scope(ContextMethods, FactMethods, DocumentMethods, DynamicsMethods):
             return []
 
         acks = self.ingest(records, wait=wait)
-        for ack in acks:
-            if ack.status is AckStatus.REJECTED:
+        for record, ack in zip(records, acks, strict=True):
+            if ack.status is not AckStatus.REJECTED:
+                continue
+            stored = self._find_unmasked_copy(record)
+            if stored is None:
                 raise rejected(ack)
+            ack.status, ack.record_id, ack.error = AckStatus.DUPLICATE, stored.record_id, None
         return acks
+
+    def _find_unmasked_copy(self, record: Record) -> StoredRecord | None:
+        """Return the stored record of a masked message, if it was sent before with its secrets."""
+        if not record.external_id or MASK not in record.text:
+            return None
+        try:
+            stored = self.get(external_id=record.external_id)
+        except (InvalidRequestError, NotFoundError, PermissionDeniedError):
+            return None
+        return stored if stored.text != record.text and mask_known_secrets(stored.text) == record.text else None
 
     def recall(self, query: str | None = None, **options: Unpack[RecallOptions]) -> Pack:
         """Return the best evidence for a query, or without a query the latest records, within a budget of tokens."""

@@ -21,6 +21,7 @@ import { requireField } from "./convert/values.js";
 import { invalidRequest, RejectedError } from "./errors.js";
 import { exportScope, restoreScope } from "./exports.js";
 import { MemoryService, WriteRequestSchema } from "./gen/quoth/v1/memory_service_pb.js";
+import { MASK, maskKnownSecrets } from "./secrets.js";
 import { type Connection, inBatches, withoutDefaultTimeout } from "./transport/connection.js";
 import { finalPack, streamRecall } from "./transport/recall.js";
 import { ingestRecords, waitForIndexing } from "./transport/upload.js";
@@ -110,9 +111,20 @@ export class Scope extends ContextMethods {
     if (records.length === 0) return [];
 
     const acks = await this.ingest(records, { wait, signal, timeoutMs });
-    const rejection = acks.find((ack) => ack.status === "REJECTED");
-    if (rejection) throw new RejectedError(rejection);
+    for (const [index, ack] of acks.entries()) {
+      if (ack.status !== "REJECTED") continue;
+      const stored = await this.#findUnmaskedCopy(records[index] as MemoryRecord, { signal, timeoutMs });
+      if (!stored) throw new RejectedError(ack);
+      acks[index] = { ...ack, status: "DUPLICATE", recordId: stored.recordId, error: undefined };
+    }
     return acks;
+  }
+
+  /** Return the stored record of a masked message, if it was sent before with its secrets. */
+  async #findUnmaskedCopy({ externalId, text }: MemoryRecord, options: CallOptions): Promise<StoredRecord | undefined> {
+    if (!externalId || !text.includes(MASK)) return undefined;
+    const stored = await this.get({ externalId }, options).catch(() => undefined);
+    return stored && stored.text !== text && maskKnownSecrets(stored.text) === text ? stored : undefined;
   }
 
   /** Return the best evidence for a query, or without a query the latest records, within a budget. */

@@ -2,7 +2,9 @@
 
 import { BEFORE_A_TOKEN, PRIVATE_KEYS, TOKENS } from "./secret-shapes.js";
 
-const MASK = "[secret]";
+/** What is put in place of a secret. */
+export const MASK = "[secret]";
+
 const PATTERNS = [
   new RegExp(`(?:${BEFORE_A_TOKEN.join("|")})(?:${TOKENS.join("|")})`, "g"),
   new RegExp(PRIVATE_KEYS.join("|"), "g"),

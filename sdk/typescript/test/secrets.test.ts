@@ -25,6 +25,15 @@ test("a secret is masked wherever it appears, and what has no known shape stays"
   assert.deepEqual(kept.map(maskKnownSecrets), kept);
 });
 
+test("a turn that was stored unmasked can be sent again", async () => {
+  const scope = freshScope();
+  const message = { role: "user", content: assemble(CASES.secrets[0]), id: "m" };
+  const [first] = await scope.rememberTurn(message, { keepSecrets: true });
+  const [again] = await scope.rememberTurn(message);
+  assert.deepEqual([again?.status, again?.recordId], ["DUPLICATE", first?.recordId]);
+  await assert.rejects(scope.rememberTurn({ ...message, content: `Now ${message.content}` }), /other text/);
+});
+
 test("a turn is masked unless its secrets are kept, and remember is verbatim", async () => {
   const scope = freshScope();
   const token = assemble(CASES.secrets[0]);

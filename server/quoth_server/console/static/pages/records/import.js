@@ -27,6 +27,8 @@ const DATE_ORDERS = [
  * @property {number} rejected
  * @property {number} unindexed
  * @property {number} skipped
+ * @property {number} secrets_masked
+ * @property {number} stored_unmasked How many records an earlier import stored with their secrets.
  * @property {Record<string, number>} reasons How many were skipped for each reason.
  * @property {string[]} notes
  * @property {string[]} formats
@@ -58,6 +60,7 @@ export function render({ scope, signal }) {
     labelledField("File", fileInput, formats),
     inputField("Into the scope", "scope", { required: true, value: scope }, "A new name makes a new scope."),
     h("div", "grid", timeFields),
+    checkbox("Keep API tokens and private keys, instead of masking them", "keep_secrets"),
     checkbox("Only try it, and store nothing", "dry_run"),
     h("div", "row", submitButton("Import")),
   );
@@ -146,12 +149,17 @@ function headline({ stored, dry_run }, scope) {
  * Return the importer's notes, and sentences on what it left out.
  * @param {ImportResult} result
  */
-function remarks({ notes, reasons, files_skipped, erased }) {
+function remarks({ notes, reasons, files_skipped, erased, secrets_masked, stored_unmasked }) {
   const sentences = notes.filter(Boolean);
   for (const [reason, count] of Object.entries(reasons)) {
     if (count) sentences.push(`Skipped ${formatNumber(count)}: ${reason}.`);
   }
   if (files_skipped.length > 0) sentences.push(`Files left out: ${files_skipped.join(", ")}.`);
   if (erased > 0) sentences.push(`Left out ${formatCount(erased, "record")} that you had deleted.`);
+  if (secrets_masked > 0) sentences.push(`Masked ${formatCount(secrets_masked, "secret")}.`);
+  if (stored_unmasked > 0) {
+    const records = formatCount(stored_unmasked, "record");
+    sentences.push(`An earlier import left secrets in ${records}. The command quoth import --replace masks them.`);
+  }
   return sentences;
 }
