@@ -31,7 +31,6 @@ from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
 from quoth_server.store.summaries import MembersByTheme
 
-_CLAIMS_BETWEEN_PAUSES = 200  # Claims are read on the event loop, which other work needs too.
 _READ_CHARACTERS = 1_200  # Only the sentences that begin this early in a record are summarised.
 _MAX_SENTENCE_CHARACTERS = 240
 _SHOWN_CHARACTERS = 400  # Of each record, to a language model.
@@ -118,7 +117,7 @@ async def resolve_summaries(
     records_by_seq = await records.by_seq(database, scope, list(cited_seqs))
 
     resolved = []
-    for summary in stored_summaries:
+    async for summary in queries.iterate_with_pauses(stored_summaries):
         theme_members = members[summary.theme]
         current_seqs = {member.seq for member in theme_members if not member.stale and member.seq in records_by_seq}
         lines = [
@@ -170,10 +169,9 @@ async def _find_contradicted_slots(view: FactView) -> AsyncIterator[Slot]:
     """Yield the slots in which a claim since the last consolidation has ended, contested or edited something."""
     scope = view.scope
     reported_slots: set[Slot] = set()
+    quiet_slots: set[Slot] = set()  # Those in which nothing has ended or is contested.
     changes: list[Claim] = []
-    for seq in range(scope.consolidated_claim + 1, scope.last_claim + 1):
-        if seq % _CLAIMS_BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
+    async for seq in queries.iterate_with_pauses(range(scope.consolidated_claim + 1, scope.last_claim + 1)):
         new_claim = view.claim_index.by_seq.get(seq)
         if new_claim is None:
             continue
@@ -190,11 +188,15 @@ async def _find_contradicted_slots(view: FactView) -> AsyncIterator[Slot]:
             changes.append(claim)
 
         slot = view.slot_of(claim)
-        if slot is None or slot in reported_slots or view.is_alone_in_slot(claim):
+        if slot is None or slot in reported_slots or (slot in quiet_slots and not is_edit):
+            continue
+        if view.is_alone_in_slot(claim):
             continue
         if is_edit or any(fact.end is not None or fact.rivals for fact in view.facts_in(slot)):
             reported_slots.add(slot)
             yield slot
+        else:
+            quiet_slots.add(slot)
 
     async for ended_slot in queries.slots_ended_by(view, changes):
         yield ended_slot
@@ -234,7 +236,9 @@ async def read_sentences(database: Database, view: FactView, members: MembersByT
     seqs = [member.seq for group in large_themes.values() for member in group if not member.stale]
     records_by_seq = await records.by_seq(database, view.scope, seqs)
     now = times.now()
-    outdated_by_seq = {seq: _find_outdated_spans(view, seq, now) for seq in records_by_seq}
+    outdated_by_seq = {
+        seq: _find_outdated_spans(view, seq, now) async for seq in queries.iterate_with_pauses(records_by_seq)
+    }
 
     def split_all() -> SentencesByTheme:
         by_theme: SentencesByTheme = {}

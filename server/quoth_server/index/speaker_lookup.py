@@ -1,7 +1,7 @@
 """Finding the speakers that a query names."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from quoth_server.domain.records import Role
@@ -21,12 +21,11 @@ class Person(NamedTuple):
     ids: frozenset[str]
 
 
-class SpeakerMention(NamedTuple):
-    """A person that a query names, and the code points of the name in the query."""
+class NamedSpeakers(NamedTuple):
+    """The people whom a query names, each once, and the code points of each name in the query."""
 
-    person: Person
-    start: int
-    end: int
+    people: tuple[Person, ...]
+    spans: list[tuple[int, int]]
 
 
 class SpeakerLookup:
@@ -57,19 +56,25 @@ class SpeakerLookup:
         """Return whether a folded word is a speaker's name or first name."""
         return (word,) in self._people_by_name or (word,) in self._first_names
 
-    def find_mentions(self, query: str) -> Iterator[SpeakerMention]:
-        """Yield a mention for each person that a query names. A name that several people share mentions them all."""
+    def find_named(self, query: str) -> NamedSpeakers:
+        """Return the people whom a query names. A name that several people share names them all."""
+        spans = []
+        groups: dict[tuple[str, Form], list[Person]] = {}  # Each is kept once, however often its name is used.
         for use in short_names.find_uses(query, self._forms):
-            people = self._people_by_name.get(use.form, []) if self._is_whole_name(query, use) else []
+            if use.form in self._people_by_name and self._is_whole_name(query, use):
+                groups["whole", use.form] = self._people_by_name[use.form]
+                spans.append((use.start, use.end))
             if use.form in self._people_by_short_form and self._is_short_name(query, use):
-                people = people + self._people_by_short_form[use.form]
-            for person in dict.fromkeys(people):
-                yield SpeakerMention(person, use.start, use.end)
+                groups["short", use.form] = self._people_by_short_form[use.form]
+                spans.append((use.start, use.end))
+        people = [person for group in groups.values() for person in group]
 
         for spelling, person in self._unspaced_names:
             start = query.find(spelling)
             if start >= 0:
-                yield SpeakerMention(person, start, start + len(spelling))
+                people.append(person)
+                spans.append((start, start + len(spelling)))
+        return NamedSpeakers(tuple(dict.fromkeys(people)), spans)
 
     def _is_whole_name(self, query: str, use: NameUse) -> bool:
         """Return whether a name is meant as one. An everyday word must be capitalised after the query's first word."""

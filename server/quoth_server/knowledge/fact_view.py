@@ -31,7 +31,7 @@ from quoth_server.store.database import Database
 REVIEWED_CONFIDENCE = 0.9
 """The confidence of a model's claim that the reviewer has approved. A model's claim with less is only an inference."""
 
-_MAX_UNCACHED_CLAIMS = 8  # The facts of a slot are worth caching only if more claims than this state them.
+_MAX_UNCACHED_CLAIMS = 8  # The facts of a slot are worth caching only if it has more claims than this.
 _MAX_WORDS_IN_NAME = 4
 _MAX_QUERY_WORDS = 60
 _POSSESSIVE = re.compile(r"['’]s$")
@@ -168,7 +168,7 @@ class FactView:
         return claim
 
     def claims_in(self, slot: Slot) -> Iterator[Claim]:
-        """Yield the claims of a slot that were known at the view's time, without their edits."""
+        """Yield a slot's claims that were known at the view's time, without their edits. Await nothing meanwhile."""
         predicate = self.predicates[slot.predicate]
         known_at = self._known_at
         for alias, name in itertools.product(self.subjects.all_keys(slot.subject), predicate.group):
@@ -177,7 +177,7 @@ class FactView:
                 continue
             values = by_value if predicate.one_valued else by_value.keys() & {slot.value, ""}
             for value in values:
-                yield from [claim for claim in by_value[value].values() if claim.recorded <= known_at]
+                yield from (claim for claim in by_value[value].values() if claim.recorded <= known_at)
 
     def edits_of(self, claim: Claim) -> list[Claim]:
         """Return the edits of a claim that were known at the view's time, in the order in which they were made."""
@@ -277,7 +277,7 @@ class FactView:
         if may_have_changed:
             facts = self._apply_changes(slot, claims, facts)
         fact_by_seq = {claim.seq: fact for fact in facts for claim in fact.claims}
-        if may_have_changed or len(fact_by_seq) > _MAX_UNCACHED_CLAIMS:
+        if may_have_changed or len(claims) > _MAX_UNCACHED_CLAIMS:
             cache.setdefault(slot.subject, {}).setdefault(group, {})[cache_key] = (facts, fact_by_seq)
         return facts, fact_by_seq
 
@@ -363,13 +363,13 @@ class FactViews:
 
 def _without_repeats(changes: list[Claim]) -> list[Claim]:
     """Return some changes without those that are only a clause of another."""
+    values_by_record: dict[int, set[str]] = {}
+    for change in changes:
+        values_by_record.setdefault(change.record_seq, set()).add(change.value)
     return [
         change
         for change in changes
-        if not any(
-            other.record_seq == change.record_seq and change.value != other.value and change.value in other.value
-            for other in changes
-        )
+        if not any(change.value != other and change.value in other for other in values_by_record[change.record_seq])
     ]
 
 

@@ -4,6 +4,7 @@ Claims are sorted by what they say and never by when they arrived. So the order 
 a record needs no repair. A fact's interval includes its start and excludes its end.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -16,6 +17,7 @@ from quoth_server.index import claim_index
 from quoth_server.knowledge import same_values
 
 _STILL_NEWS = 14 * times.DAY
+_MAX_MEANT = 32  # Of the values that are held beside another, a denial that names none marks only the latest so many.
 
 
 class FactStatus(IntEnum):
@@ -74,6 +76,8 @@ class Fact:
     """Whether it was added to another value of a predicate that has one at a time."""
     doubts: list[Claim] = field(default_factory=list)
     """Later words that may have ended it, earliest first. They were all said since it was last stated."""
+    asserted_until: float = -math.inf
+    """The latest end that a caller's assertion of it gives. It is infinite if one gives none."""
 
     @property
     def last_stated(self) -> Claim | None:
@@ -130,17 +134,23 @@ def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
     steps = [step for claim in claims for step in _steps_of(claim)]
     steps.sort(key=lambda step: step[:_SORTED_FIELDS])
 
-    main = _Track()
+    comparer = _Comparer()
+    main = _Track(comparer)
     tracks_beside: dict[tuple[str, str], _Track] = {}
+    recent_tracks: dict[_Track, None] = {}  # Those beside the main one that a denial may yet mean, the latest last.
     for step in steps:
         if step.denies and not step.value:
-            _deny_any([main, *tracks_beside.values()], step)
+            _deny_any(main, recent_tracks, step)
             continue
         track = tracks_beside.get(step.predicate_and_value)
         if not (track and track.current):
-            is_added = step.claim.adds and not step.denies and main.current and not _is_about(step, main.current)
-            track = tracks_beside.setdefault(step.predicate_and_value, _Track()) if is_added else main
+            adds = step.claim.adds and not step.denies
+            is_added = adds and main.current and not comparer.is_about(step, main.current)
+            track = tracks_beside.setdefault(step.predicate_and_value, _Track(comparer)) if is_added else main
         track.take(step)
+        if track is not main:
+            recent_tracks.pop(track, None)
+            recent_tracks[track] = None
 
     _set_starts(main.facts)
     if not tracks_beside:
@@ -153,10 +163,30 @@ def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
     return sorted([*main.facts, *added], key=lambda fact: fact.start)
 
 
+class _Comparer:
+    """Compares the values of one slot. Reading a place is slow, so it compares each pair of wordings only once."""
+
+    def __init__(self) -> None:
+        self._verdicts: dict[tuple[object, ...], bool] = {}
+
+    def is_about(self, step: _Step, fact: Fact) -> bool:
+        """Return whether a step has a fact's predicate and value. With no value, as in "I quit my job", it has any."""
+        predicate, _ = fact.predicate_and_value
+        if step.predicate_and_value in (fact.predicate_and_value, (predicate, "")):
+            return True
+        claim, lead = step.claim, fact.lead_claim
+        pair = (step.denies, claim.origin, claim.predicate, claim.value, lead.origin, lead.predicate, lead.value)
+        if pair not in self._verdicts:
+            spells_out = not step.denies and same_values.spells_out(claim, lead)
+            self._verdicts[pair] = spells_out or same_values.repeats(claim, lead)
+        return self._verdicts[pair]
+
+
 class _Track:
     """A run of facts of which one holds at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, comparer: _Comparer) -> None:
+        self._comparer = comparer
         self.facts: list[Fact] = []
         self._last_stated: _Step | None = None
 
@@ -165,17 +195,21 @@ class _Track:
         """The fact that holds after the steps so far."""
         return self.facts[-1] if self.facts and self.facts[-1].end is None else None
 
+    def may_be_meant_at(self, time: int) -> bool:
+        """Return whether words of ending that are said at an instant may be about its latest fact."""
+        return bool(self.facts) and self.facts[-1].may_be_meant_at(time)
+
     def take(self, step: _Step) -> None:
         """Apply the next step."""
         current = self.current
         if step.denies:
-            if current and _is_about(step, current):
+            if current and self._comparer.is_about(step, current):
                 _deny(current, step)
             return
 
         if current is None:
             self.facts.append(Fact(step.predicate_and_value))
-        elif not _is_about(step, current):
+        elif not self._comparer.is_about(step, current):
             if step.authority < current.authority:
                 current.rivals.append(step.claim)
                 return
@@ -190,16 +224,25 @@ class _Track:
         """Begin a fact with another value in place of the current one."""
         if self._last_stated and current.claims[0].by == step.time and _are_in_conflict(self._last_stated, step):
             # The current fact never held, so the new one takes its place, and is contested by its claims.
-            self.facts[-1] = Fact(step.predicate_and_value, rivals=[*current.rivals, *current.claims])
+            current.rivals += current.claims
+            self.facts[-1] = Fact(step.predicate_and_value, rivals=current.rivals)
         else:
             current.end = step.time
             current.ended_by = step.claim
             self.facts.append(Fact(step.predicate_and_value))
 
 
-def _deny_any(tracks: Sequence[_Track], step: _Step) -> None:
+def _deny_any(main: _Track, recent_tracks: dict[_Track, None], step: _Step) -> None:
     """Apply a denial that names no value. With two jobs, "I quit my job" may be about either, so it only marks them."""
-    meant = [track for track in tracks if track.facts and track.facts[-1].may_be_meant_at(step.time)]
+    meant: list[_Track] = []
+    while recent_tracks and len(meant) < _MAX_MEANT:
+        track, _ = recent_tracks.popitem()
+        if track.may_be_meant_at(step.time):
+            meant.append(track)
+    recent_tracks.update(dict.fromkeys(reversed(meant)))
+
+    if main.may_be_meant_at(step.time):
+        meant.append(main)
     for track in meant:
         if len(meant) == 1:
             track.take(step)
@@ -244,15 +287,6 @@ def _steps_of(weighted: WeightedClaim) -> Iterator[_Step]:
             yield step._replace(time=edit.by, rank=rank, denies=True, claim=edit, authority=Authority.EXPLICIT)
 
 
-def _is_about(step: _Step, fact: Fact) -> bool:
-    """Return whether a step has the fact's predicate and value. With no value, as in "I quit my job", it has any."""
-    predicate, _ = fact.predicate_and_value
-    if step.predicate_and_value in (fact.predicate_and_value, (predicate, "")):
-        return True
-    lead = fact.lead_claim
-    return same_values.repeats(step.claim, lead) or (not step.denies and same_values.spells_out(step.claim, lead))
-
-
 def _deny(fact: Fact, step: _Step) -> None:
     """End a fact with a step that denies it, or only contest it if the step is weaker."""
     if _is_outlasted(step, fact):
@@ -269,10 +303,7 @@ def _deny(fact: Fact, step: _Step) -> None:
 
 def _is_outlasted(step: _Step, fact: Fact) -> bool:
     """Return whether a step is only the end of one assertion of a fact, while another assertion of it goes on."""
-    if step.claim.until != step.time:
-        return False
-    assertions = (claim for claim in fact.claims if claim.origin is ClaimOrigin.CALLER)
-    return any(claim.until is None or claim.until > step.time for claim in assertions)
+    return step.claim.until == step.time and fact.asserted_until > step.time
 
 
 def _are_in_conflict(earlier: _Step, later: _Step) -> bool:
@@ -285,6 +316,8 @@ def _are_in_conflict(earlier: _Step, later: _Step) -> bool:
 
 def _add_support(fact: Fact, step: _Step) -> None:
     fact.claims.append(step.claim)
+    if step.claim.origin is ClaimOrigin.CALLER:
+        fact.asserted_until = max(fact.asserted_until, math.inf if step.claim.until is None else step.claim.until)
     fact.edited_status = min(fact.edited_status, step.status)
     if step.predicate_and_value != fact.predicate_and_value and not same_values.spells_out(step.claim, fact.lead_claim):
         return  # It repeats the value less exactly.

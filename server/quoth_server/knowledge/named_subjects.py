@@ -29,7 +29,8 @@ def find_by_short_name(index: ClaimIndex, subjects: SubjectResolver, query: str)
     if not by_form:
         return set()
     uses = short_names.find_uses(query, by_form)
-    return {subject for use in uses if short_names.reads_as_name(query, use) for subject in by_form[use.form]}
+    forms = {use.form for use in uses if short_names.reads_as_name(query, use)}
+    return {subject for form in forms for subject in by_form[form]}
 
 
 def find_called(index: ClaimIndex, subjects: SubjectResolver, name: str) -> set[str]:

@@ -4,6 +4,7 @@ These functions only propose annotations. `annotator` puts them in order of impo
 of them fit. Wherever a function takes quotes, they are best first.
 """
 
+import bisect
 import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -300,10 +301,12 @@ def _find_successor(fact_view: FactView, claim: Claim, valid_at: int, may_use: C
     That is not always the claim that ended it, which may itself have ended since.
     """
     own_fact = fact_view.fact_of(claim)
-    facts = [fact for fact in fact_view.facts_in(fact_view.slot_of(claim)) if not fact.is_beside_another]
     if own_fact and own_fact.is_beside_another:  # Nothing takes the place of a second job.
-        facts = [own_fact]
-    latest_fact = next(fact for fact in reversed(facts) if fact.start <= valid_at)
+        latest_fact = own_fact
+    else:
+        facts = fact_view.facts_in(fact_view.slot_of(claim))
+        begun = bisect.bisect_right(facts, valid_at, key=lambda fact: fact.start)
+        latest_fact = next(facts[place] for place in reversed(range(begun)) if not facts[place].is_beside_another)
     successor = latest_fact.claims[0] if latest_fact.holds_at(valid_at) else latest_fact.ended_by
     if not successor or successor.record_seq in (0, claim.record_seq):
         return None

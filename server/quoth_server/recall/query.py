@@ -121,18 +121,16 @@ class QueryEmbedding(NamedTuple):
 
 def parse_query(query: str, today: date, speaker_lookups: Sequence[SpeakerLookup]) -> ParsedQuery:
     """Parse a query, given the speakers of each scope that it will search."""
-    mentions_by_scope = [list(lookup.find_mentions(query)) for lookup in speaker_lookups]
-    name_spans = sorted(
-        {(mention.start, mention.end) for mentions in mentions_by_scope for mention in mentions},
-        key=lambda span: (span[0], -span[1]),
-    )
+    named_by_scope = [lookup.find_named(query) for lookup in speaker_lookups]
+    distinct_spans = {span for named in named_by_scope for span in named.spans}
+    name_spans = sorted(distinct_spans, key=lambda span: (span[0], -span[1]))
     is_about_owner = not name_spans and bool(_FIRST_PERSON.search(query))
     people: list[tuple[Person, ...]] = []
-    for lookup, mentions in zip(speaker_lookups, mentions_by_scope, strict=True):
+    for lookup, named in zip(speaker_lookups, named_by_scope, strict=True):
         if is_about_owner and lookup.owner:
             people.append((lookup.owner,))
         else:
-            people.append(tuple(dict.fromkeys(mention.person for mention in mentions)))
+            people.append(named.people)
 
     # Names are left out of the search, or every turn that greets the person would match. If that leaves nothing, the
     # names are searched for after all, and failing that the stop words and symbols.

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from quoth_server.domain.scopes import SpeakerMap
+from quoth_server.index.short_names import find_uses
 from quoth_server.index.speaker_lookup import SpeakerLookup
 from quoth_server.recall.query import Intent, find_period, parse_query
 
@@ -85,3 +86,23 @@ def test_a_name_is_not_searched_for_unless_it_is_the_whole_query():
 )
 def test_intent_is_read_from_the_wording(query, intents):
     assert parse_query(query, TODAY, []).intents == intents
+
+
+def test_a_name_that_many_share_gives_each_person_and_each_use_once():
+    speakers = [f"Alice {first}{second}" for first in "BCDFG" for second in ("ax", "ex", "ix", "ox")]
+    named = SpeakerLookup(SpeakerMap().group_by_person(speakers), "").find_named("Alice, " * 50)
+    assert sorted(person.name for person in named.people) == speakers
+    assert len(named.spans) == 50
+
+
+def test_a_very_long_name_adds_no_look_ups_to_a_long_query():
+    class CountingForms(set):
+        look_ups = 0
+
+        def __contains__(self, form):
+            self.look_ups += 1
+            return super().__contains__(form)
+
+    forms = CountingForms({("a",) * 255 + ("b",)})
+    assert not list(find_uses("a " * 4000, forms))
+    assert forms.look_ups <= 6 * 4000
