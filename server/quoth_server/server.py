@@ -9,7 +9,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from quoth.v1.admin_service_pb2 import Listener
 from quoth_server import logs
@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Bound = TypeVar("Bound")
+
+SHUTDOWN_GRACE_SECONDS = 9
+"""How long calls may go on once the server is stopping. That leaves one of its ten seconds for closing the data."""
+
 ConsoleRoutes = Callable[[Servicer, BoundServer, "OriginPolicy", Path], "list[Route]"]
 """Builds the console's HTTP routes. The console is a client of the server, so the caller passes it in."""
 
@@ -48,6 +53,23 @@ class Server:
     """Where a program on this machine reaches gRPC without TLS."""
     http_url: str
     """Empty unless it serves HTTP."""
+
+
+class _Listeners:
+    """A server's listeners. They stop together, so that the waits for their open calls do not add up."""
+
+    def __init__(self) -> None:
+        self._stacks: list[contextlib.AsyncExitStack] = []
+
+    async def start(self, listener: contextlib.AbstractAsyncContextManager[Bound]) -> Bound:
+        """Start a listener, and return what it yields."""
+        stack = contextlib.AsyncExitStack()
+        self._stacks.append(stack)
+        return await stack.enter_async_context(listener)
+
+    async def stop(self) -> None:
+        """Stop every listener, and return once all have stopped."""
+        await asyncio.gather(*(stack.aclose() for stack in self._stacks))
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
@@ -91,15 +113,20 @@ async def serve(
         app = await stack.enter_async_context(open_app(database, settings))
         base_servicer = Servicer(app, ShutdownSignal(), Listener(), Metrics(app), settings.log_calls)
 
+        listeners = _Listeners()
+        stack.push_async_callback(listeners.stop)
+
         grpc_server = _NOT_LISTENING
         if grpc_address:
-            grpc_server = await stack.enter_async_context(listen(base_servicer, grpc_address, certificate, public))
+            grpc_server = await listeners.start(
+                listen(base_servicer, grpc_address, certificate, public, SHUTDOWN_GRACE_SECONDS)
+            )
 
         # The HTTP libraries are slow to import, and an embedded server needs none of them.
         if grpc_address and public and sys.platform != "win32":
             from quoth_server.api.http.server import listen_for_hooks
 
-            await stack.enter_async_context(listen_for_hooks(grpc_server.servicers, grpc_server.local_address))
+            await listeners.start(listen_for_hooks(grpc_server.servicers, grpc_server.local_address))
 
         http_url = ""
         if http_address:
@@ -110,7 +137,7 @@ async def serve(
             console_routes = []
             if console and grpc_address:
                 console_routes = console(base_servicer, grpc_server, origin_policy, folder.path)
-            http_url = await stack.enter_async_context(
+            http_url = await listeners.start(
                 listen_http(
                     base_servicer,
                     grpc_server.servicers,
@@ -118,6 +145,7 @@ async def serve(
                     tls=certificate,
                     origin_policy=origin_policy,
                     console_routes=console_routes,
+                    grace_seconds=SHUTDOWN_GRACE_SECONDS,
                 )
             )
             base_servicer.listener.console_url = settings.console_urls[0] if settings.console_urls else http_url

@@ -4,14 +4,15 @@ import asyncio
 import contextlib
 import functools
 import math
+import socket
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from google.rpc.error_details_pb2 import ErrorInfo, RetryInfo
 from google.rpc.status_pb2 import Status
@@ -28,14 +29,15 @@ from quoth.v1 import (
     memory_service_pb2,
     webhook_service_pb2,
 )
+from quoth_server.api import decoding
 from quoth_server.api.addresses import Address
 from quoth_server.api.middleware import (
     GRPC_CODES,
     MAX_ERROR_CHARACTERS,
     REQUEST_ID_HEADER,
-    SHUTDOWN_GRACE_SECONDS,
     Servicer,
     assign_request_id,
+    drop_tracebacks,
     not_ready_reason,
 )
 from quoth_server.api.services.documents import DocumentService
@@ -45,7 +47,7 @@ from quoth_server.api.services.memory import MemoryService
 from quoth_server.api.services.operations import AdminService, JobService, WebhookService
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
-from quoth_server.domain.errors import RetryLaterError, ServiceError
+from quoth_server.domain.errors import RetryLaterError, ServiceError, invalid_request
 
 SERVICES: dict[ServiceDescriptor, type[Servicer]] = {
     memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]: MemoryService,
@@ -59,11 +61,15 @@ SERVICES: dict[ServiceDescriptor, type[Servicer]] = {
 """Each service of the proto, and the class that implements it."""
 
 _CONTRACT_FILE = Path(__file__).with_name("contract.binpb")
+_OPEN_FILES = Path("/dev/fd")
 
 # The names that a health check may ask about.
 _LIVENESS_NAME = "liveness"
 _READINESS_NAMES = ("", *(service.full_name for service in SERVICES))
+_HEALTH_NAMES = (_LIVENESS_NAME, *_READINESS_NAMES)
 _READINESS_CHECK_SECONDS = 2
+
+_MAX_REFLECTION_REQUEST_BYTES = 4096
 
 _SERVER_OPTIONS = (
     ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
@@ -85,9 +91,9 @@ class BoundServer(NamedTuple):
 
 @contextlib.asynccontextmanager
 async def listen(
-    base_servicer: Servicer, address: Address, tls: Tls | None, public: bool
+    base_servicer: Servicer, address: Address, tls: Tls | None, public: bool, grace_seconds: float
 ) -> AsyncIterator[BoundServer]:
-    """Serve gRPC until the block ends, and then stop gracefully.
+    """Serve gRPC until the block ends, and then give open calls some seconds to finish.
 
     Every service's servicer shares the fields of `base_servicer`, whose `listener` is filled in here. Only a `public`
     server tells its callers where it listens.
@@ -115,7 +121,11 @@ async def listen(
     finally:
         readiness_task.cancel()
         await health_servicer.enter_graceful_shutdown()
-        await server.stop(SHUTDOWN_GRACE_SECONDS)
+        stopping = asyncio.ensure_future(server.stop(grace_seconds))
+        await asyncio.wait([stopping], timeout=grace_seconds)
+        if not stopping.done():
+            _cut_connections({int(bound.rpartition(":")[2]) for bound in (bound_address, local_address)})
+        await stopping
 
 
 def read_contract() -> FileDescriptorSet:
@@ -137,54 +147,74 @@ def _bind_ports(server: grpc.aio.Server, address: Address, tls: Tls | None) -> t
     return bound_address, f"127.0.0.1:{local_port}"
 
 
-def _service_handler(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
-    """Return the handler of a service's methods.
+def _cut_connections(ports: set[int]) -> None:
+    """Drop the connections that this process has accepted on some ports, where the system lists its open files.
 
-    It is like the generated `add_…_to_server`, except that a malformed request gets far enough to be refused properly.
+    gRPC cannot be asked to. It waits for its last write to each, even if the client has stopped reading for good.
     """
+    for file in _OPEN_FILES.iterdir() if _OPEN_FILES.is_dir() else ():
+        with contextlib.suppress(OSError):  # It is no socket, or it has been closed.
+            connection = socket.socket(fileno=int(file.name))
+            try:
+                if connection.family in (socket.AF_INET, socket.AF_INET6) and connection.getsockname()[1] in ports:
+                    connection.shutdown(socket.SHUT_RDWR)
+            finally:
+                connection.detach()  # It is still for its owner to close.
+
+
+def _service_handler(service: ServiceDescriptor, servicer: Servicer) -> grpc.GenericRpcHandler:
+    """Return the handler of a service's methods, in place of the one that the generated `add_…_to_server` adds."""
     handlers = {method.name: _method_handler(method, servicer) for method in service.methods}
     return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
 
 def _method_handler(method: MethodDescriptor, servicer: Servicer) -> Any:
-    """Return the gRPC handler that passes one method's calls to `Servicer.serve`."""
+    """Return the gRPC handler that passes one method's calls to `Servicer.serve`.
 
-    async def handle(request: object, context: grpc.aio.ServicerContext[Any, Any]) -> Any:
-        async def get_request() -> object:
-            return request
+    Every method is declared to take a stream, which is the same on the wire. gRPC would read a single request before
+    it called the handler, and so before the caller's key was checked.
+    """
 
+    async def handle(requests: object, context: grpc.aio.ServicerContext[Any, Any]) -> Any:
         id_trailer = (REQUEST_ID_HEADER, assign_request_id(context))
         context.set_trailing_metadata((id_trailer,))
         try:
-            return await servicer.serve(method, context, get_request)
+            return await servicer.serve(method, context, functools.partial(_read_request, method, context))
         except ServiceError as error:
-            await _abort(context, error, id_trailer)
+            status = _error_status(error, id_trailer)
+            drop_tracebacks(error)
 
-    request_shape = "stream" if method.client_streaming else "unary"
+        if context.cancelled():
+            raise asyncio.CancelledError
+        try:
+            await context.abort(*status)
+        finally:
+            # The call keeps what `abort` raises, and so this frame. In a cycle, its unread bytes would stay in memory.
+            del requests, context
+
     response_shape = "stream" if method.server_streaming else "unary"
-    make_handler = getattr(grpc, f"{request_shape}_{response_shape}_rpc_method_handler")
+    make_handler = getattr(grpc, f"stream_{response_shape}_rpc_method_handler")
     return make_handler(
         handle,
-        request_deserializer=functools.partial(_parse_request, GetMessageClass(method.input_type)),
+        request_deserializer=functools.partial(decoding.from_protobuf, method.input_type),
         response_serializer=GetMessageClass(method.output_type).SerializeToString,
     )
 
 
-def _parse_request(message_class: type[Message], data: bytes) -> Message | DecodeError:
-    """Return the parsed message, or else the error, for `require_decoded` to refuse."""
-    try:
-        return message_class.FromString(data)
-    except DecodeError as error:
-        return error
+async def _read_request(method: MethodDescriptor, context: grpc.aio.ServicerContext[Any, Any]) -> Message | None:
+    """Return a call's one request, or None if the method takes a stream, which it reads for itself."""
+    if method.client_streaming:
+        return None
+    request = await context.read()
+    if not isinstance(request, Message):
+        raise invalid_request("the call has no request")
+    return request
 
 
-async def _abort(
-    context: grpc.aio.ServicerContext[Any, Any], error: ServiceError, id_trailer: tuple[str, str]
-) -> NoReturn:
-    """End a call with an error, whose reason and retry delay go both in the status details and in plain trailers."""
-    if context.cancelled():
-        raise asyncio.CancelledError
-
+def _error_status(
+    error: ServiceError, id_trailer: tuple[str, str]
+) -> tuple[grpc.StatusCode, str, tuple[tuple[str, Any], ...]]:
+    """Return an error's code, message and trailers. Its reason and retry delay go both in the details and plainly."""
     code = GRPC_CODES[error.reason]
     message = str(error)[:MAX_ERROR_CHARACTERS]
     status = Status(code=code.value[0], message=message)
@@ -198,12 +228,30 @@ async def _abort(
         status.details.add().Pack(retry_info)
         trailers.append(("quoth-retry-after-ms", str(milliseconds)))
 
-    await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()), *trailers))
+    return code, message, (("grpc-status-details-bin", status.SerializeToString()), *trailers)
+
+
+class _Health(health.aio.HealthServicer):  # type: ignore[misc]
+    """The standard health service, except that it keeps no request that it refuses. Anyone may call it."""
+
+    async def Check(self, request: health_pb2.HealthCheckRequest, context: Any) -> Any:
+        """Return a service's status. The standard method aborts for an unknown one, which leaves a cycle behind."""
+        if request.service in _HEALTH_NAMES:
+            return await super().Check(request, context)
+        context.set_code(grpc.StatusCode.NOT_FOUND)
+        return health_pb2.HealthCheckResponse()
+
+    async def Watch(self, request: health_pb2.HealthCheckRequest, context: Any) -> None:
+        """Stream a service's status. For an unknown one, say so and end, since it will never become known."""
+        if request.service in _HEALTH_NAMES:
+            await super().Watch(request, context)
+        else:
+            await context.write(health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.SERVICE_UNKNOWN))
 
 
 async def _add_health_service(server: grpc.aio.Server) -> health.aio.HealthServicer:
-    health_servicer = health.aio.HealthServicer()
-    for name in (_LIVENESS_NAME, *_READINESS_NAMES):
+    health_servicer = _Health()
+    for name in _HEALTH_NAMES:
         await health_servicer.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
     return health_servicer
@@ -224,6 +272,16 @@ def _add_reflection_service(server: grpc.aio.Server) -> None:
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_CommentedReflection(service_names), server)
 
 
+async def _small_requests(context: grpc.aio.ServicerContext[Any, Any]) -> AsyncIterator[Message]:
+    """Yield a reflection call's requests, and end it at a large one. They need no key, and each answer repeats one."""
+    while isinstance(request := await context.read(), Message):
+        if request.ByteSize() > _MAX_REFLECTION_REQUEST_BYTES:
+            context.set_code(grpc.StatusCode.INVALID_ARGUMENT)
+            context.set_details("the request is too large")
+            return
+        yield request
+
+
 class _CommentedReflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
     """Server reflection that keeps the proto's comments, so that `grpcurl describe` is a manual."""
 
@@ -233,7 +291,7 @@ class _CommentedReflection(reflection.aio.ReflectionServicer):  # type: ignore[m
 
     async def ServerReflectionInfo(self, requests: Any, context: Any) -> AsyncIterator[Any]:
         """Yield the standard responses, with each of Quoth's files replaced by its commented copy."""
-        async for response in super().ServerReflectionInfo(requests, context):
+        async for response in super().ServerReflectionInfo(_small_requests(context), context):
             files = response.file_descriptor_response.file_descriptor_proto
             for position, uncommented in enumerate(files):
                 name = FileDescriptorProto.FromString(uncommented).name

@@ -7,11 +7,10 @@ import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError
 
 from quoth.v1.admin_service_pb2 import Listener
 from quoth_server import logs
@@ -19,17 +18,12 @@ from quoth_server.access.sessions import SessionSecret
 from quoth_server.api.metrics import Metrics
 from quoth_server.app import App
 from quoth_server.domain import identifiers
-from quoth_server.domain.errors import Reason, ServiceError, format_for_log, invalid_request
+from quoth_server.domain.errors import Reason, ServiceError, format_for_log
 from quoth_server.domain.keys import Key
 from quoth_server.store import vectors
 from quoth_server.store.database import Database
 
 log = logging.getLogger(__name__)
-
-Request = TypeVar("Request")
-
-SHUTDOWN_GRACE_SECONDS = 10
-"""How long calls may go on once the server is stopping."""
 
 GRPC_CODES = {
     Reason.INVALID_REQUEST: grpc.StatusCode.INVALID_ARGUMENT,
@@ -162,7 +156,7 @@ class Servicer:
             rate_limiter.admit(key)
             with rate_limiter.track_stream(key) if method.name in _LONG_LIVED_STREAMS else contextlib.nullcontext():
                 handler = getattr(self, method.name)
-                message = require_decoded(await get_request())
+                message = await get_request()
                 if method.server_streaming:
                     response = await handler(message, key, context)
                 else:
@@ -203,11 +197,20 @@ def assign_request_id(context: CallContext) -> str:
     return request_id
 
 
-def require_decoded(request: Request) -> Request:
-    """Return a request, or fail with INVALID_REQUEST if gRPC's handler could not decode it."""
-    if isinstance(request, DecodeError):
-        raise invalid_request("the message cannot be decoded; its strings must be valid UTF-8, without lone surrogates")
-    return request
+def drop_tracebacks(error: BaseException | None) -> None:
+    """Cut an error that has been dealt with, and those that led to it, loose from the frames that they passed through.
+
+    Those frames hold the request, and often the error too. Only the garbage collector would free such a cycle, and it
+    goes by the number of new objects, whatever their size.
+    """
+    while error is not None:
+        error.__traceback__ = None
+        if isinstance(error, BaseExceptionGroup):
+            for member in error.exceptions:
+                drop_tracebacks(member)
+        earlier_error = error.__context__
+        error.__context__ = error.__cause__ = None
+        error = earlier_error
 
 
 def to_service_error(error: BaseException, method: str) -> ServiceError:

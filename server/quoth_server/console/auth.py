@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from starlette.responses import JSONResponse, Response
 
 from quoth import Memory, QuothError
+from quoth_server.api import decoding
 from quoth_server.api.http.context import HttpContext
 from quoth_server.app import App
 from quoth_server.domain import times
@@ -105,7 +106,9 @@ async def read_json_fields(context: HttpContext, *names: str) -> dict[str, str]:
     A null counts as left out. No error repeats any of the body, since it may hold a key.
     """
     try:
-        body = json.loads(await context.read_body(_MAX_BODY_MEBIBYTES))
+        data = await context.read_body(_MAX_BODY_MEBIBYTES)
+        decoding.count_json_values(data)
+        body = json.loads(data.decode("utf-8-sig"))
         if isinstance(body, dict) and body.keys() <= set(names):
             fields = {name: value for name, value in body.items() if value is not None}
             for value in fields.values():

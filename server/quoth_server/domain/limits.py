@@ -24,6 +24,8 @@ DOCUMENTS_PER_MESSAGE = 100
 METADATA_BYTES = 16 * 1024
 METADATA_DEPTH = 64
 MESSAGE_BYTES = 16 * 1024 * 1024
+MESSAGE_VALUES = 100_000
+"""Fields and list items in a whole message. A full batch of records with every field and tag has 75,000."""
 BATCH_ITEMS = 1_000
 """Records in a message, ids in a delete, values in a filter, or items on a page."""
 SMALL_BATCH_ITEMS = 100

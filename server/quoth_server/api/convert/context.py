@@ -7,13 +7,12 @@ from quoth_server.api.convert.recall import add_evidence, is_thorough, pack_to_p
 from quoth_server.api.convert.records import filter_from_proto
 from quoth_server.context.listing import ListedInstruction
 from quoth_server.context.request import DEFAULT_BUDGET, ContextRequest, Resume, read_conversation
-from quoth_server.domain import identifiers, limits, times
+from quoth_server.domain import identifiers, times
 from quoth_server.recall.types import Pack, Part
 
 
 def context_request_from_proto(message: memory_pb.ContextRequest) -> ContextRequest:
     """Return a request for context with its defaults filled in."""
-    limits.check_at_most(limits.BATCH_ITEMS, len(message.messages), "the conversation", "messages")
     resume = None
     if message.HasField("resume"):
         session = identifiers.check_label(message.resume.session, "resume.session")

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any
 
 import grpc
@@ -22,6 +22,7 @@ from quoth_server.api.middleware import (
     REQUEST_ID_HEADER,
     BrowserContext,
     assign_request_id,
+    drop_tracebacks,
     to_service_error,
 )
 from quoth_server.domain.errors import Reason, RetryLaterError, ServiceError
@@ -64,7 +65,7 @@ class HttpContext(BrowserContext):
         self.origin_policy = origin_policy
         self._send = send
 
-        self._request_messages: Iterator[Message] = iter(())
+        self._request_messages: AsyncIterator[Message] | None = None
         self._body_read = asyncio.Event()
         self._stream_started = False
         self._stream_ended = False
@@ -110,9 +111,9 @@ class HttpContext(BrowserContext):
             yield chunk
         raise ServiceError(Reason.LIMIT_EXCEEDED, f"{problem}; the limit is {max_mebibytes} MiB")
 
-    def mark_body_read(self, messages: Sequence[Message] = ()) -> None:
+    def mark_body_read(self, messages: AsyncIterator[Message] | None = None) -> None:
         """Note that the body has been read, and start watching for a disconnect. `read` will return these messages."""
-        self._request_messages = iter(messages)
+        self._request_messages = messages
         self._body_read.set()
 
     def invocation_metadata(self) -> list[tuple[str, str]]:
@@ -128,7 +129,9 @@ class HttpContext(BrowserContext):
 
     async def read(self) -> object:
         """Return the request's next message, or `grpc.aio.EOF` after the last."""
-        return next(self._request_messages, grpc.aio.EOF)
+        if self._request_messages is None:
+            return grpc.aio.EOF
+        return await anext(self._request_messages, grpc.aio.EOF)
 
     async def write(self, message: Message) -> None:
         """Send a message as an event. The event is named for the message's oneof field, and its id is the cursor."""
@@ -169,6 +172,7 @@ class HttpContext(BrowserContext):
             response = await handler()
         except Exception as failure:
             error = to_service_error(failure, self.request.scope["path"])
+            drop_tracebacks(failure)
             if self._stream_started:
                 await self.abort_stream(error)
                 return

@@ -3,15 +3,15 @@
 import asyncio
 import contextlib
 import logging
+import re
 import socket
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import Any
+from functools import partial
 
 import uvicorn
 from google.protobuf import json_format
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -20,11 +20,12 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
 from quoth.coding_agents import local_socket
+from quoth_server.api import decoding
 from quoth_server.api.addresses import Address
 from quoth_server.api.http import openapi
 from quoth_server.api.http.context import THREADED_JSON_BYTES, HttpContext, message_to_json, no_route_response
 from quoth_server.api.http.cookies import OriginPolicy
-from quoth_server.api.middleware import SHUTDOWN_GRACE_SECONDS, Servicer, not_ready_reason
+from quoth_server.api.middleware import Servicer, not_ready_reason
 from quoth_server.api.tls import Tls
 from quoth_server.domain import limits
 from quoth_server.domain.errors import first_line, invalid_request
@@ -32,6 +33,11 @@ from quoth_server.domain.errors import first_line, invalid_request
 log = logging.getLogger(__name__)
 
 _HOOK_GRACE_SECONDS = 1  # A hook that is cut off keeps its write in its outbox.
+_CUT_OFF_SECONDS = 0.3  # How long calls have to notice that their connections were cut, before they are cancelled.
+
+_NON_BLANK_LINE = re.compile(rb"\S[^\r\n]*")
+_CHECKED_FIRST_BYTES = 100_000
+"""A stream of requests up to this size is parsed whole, so that a mistake in it stores nothing."""
 
 
 @contextlib.asynccontextmanager
@@ -42,13 +48,14 @@ async def listen(
     tls: Tls | None,
     origin_policy: OriginPolicy,
     console_routes: Sequence[BaseRoute],
+    grace_seconds: float,
 ) -> AsyncIterator[str]:
     """Serve HTTP until the block ends, and yield the server's URL."""
     http_app = _build_http_app(base_servicer, servicers, origin_policy, console_routes)
     with address.bind() as listening_socket:
         scheme = "https" if tls else "http"
         bound_address = address._replace(port=listening_socket.getsockname()[1])
-        async with _serve(http_app, listening_socket, tls=tls, grace_seconds=SHUTDOWN_GRACE_SECONDS):
+        async with _serve(http_app, listening_socket, tls=tls, grace_seconds=grace_seconds):
             yield f"{scheme}://{bound_address}"
 
 
@@ -73,7 +80,7 @@ async def listen_for_hooks(servicers: Mapping[ServiceDescriptor, Servicer], grpc
 
 @contextlib.asynccontextmanager
 async def _serve(
-    http_app: Starlette, listening_socket: socket.socket, *, tls: Tls | None, grace_seconds: int
+    http_app: Starlette, listening_socket: socket.socket, *, tls: Tls | None, grace_seconds: float
 ) -> AsyncIterator[None]:
     """Run uvicorn on a socket until the block ends, and then give open calls some seconds to finish."""
     config = uvicorn.Config(
@@ -84,7 +91,6 @@ async def _serve(
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        timeout_graceful_shutdown=grace_seconds,
         ssl_certfile=tls.certificate_file if tls else None,
         ssl_keyfile=tls.key_file if tls else None,
     )
@@ -95,6 +101,11 @@ async def _serve(
         yield
     finally:
         server.stop_requested.set()
+        await asyncio.wait([serving], timeout=grace_seconds)
+        server.cut_connections()
+        await asyncio.wait([serving], timeout=_CUT_OFF_SECONDS)
+        for call in server.server_state.tasks:
+            call.cancel()
         await serving
 
 
@@ -110,52 +121,58 @@ class Gateway:
         """Serve one call."""
         context = HttpContext(Request(scope, receive), send, self._origin_policy)
 
-        async def get_request() -> Message:
-            messages = await self._read_messages(context)
-            context.mark_body_read(messages)
-            return messages[0]
-
         async def serve() -> Response | None:
-            message = await self._servicer.serve(self._method, context, get_request)
+            message = await self._servicer.serve(self._method, context, partial(self._read_request, context))
             if message is None:  # The response was streamed.
                 return None
             return Response(await message_to_json(message), media_type="application/json")
 
         await context.run(serve)
 
-    async def _read_messages(self, context: HttpContext) -> list[Message]:
-        """Read and parse the request's body, which holds at least one message."""
+    async def _read_request(self, context: HttpContext) -> Message | None:
+        """Return the call's one request, or None if the method takes a stream, which it reads from the context."""
         body = await context.read_body(limits.MESSAGE_BYTES // 2**20)
-        messages: list[Any]
-        if len(body) < THREADED_JSON_BYTES:
-            messages = self._parse_body(body)
-        else:
-            messages = await asyncio.to_thread(self._parse_body, body)
+        if not body or body.isspace():
+            body = b"{}"
+        if self._method.client_streaming:
+            context.mark_body_read(await self._parse_stream(body))
+            return None
 
+        request = await self._parse(body)
+        context.mark_body_read()
         # A reader of events that reconnects sends the last event's id, which is a cursor.
         last_event_id = context.request.headers.get("last-event-id")
-        if last_event_id and hasattr(messages[0], "cursor"):
-            messages[0].cursor = last_event_id
-        return messages
+        if last_event_id and hasattr(request, "cursor"):
+            request.cursor = last_event_id
+        return request
 
-    def _parse_body(self, body: bytes) -> list[Message]:
-        """Parse one message, or one a line if the request is a stream. A blank body is one empty message."""
-        texts = body.splitlines() if self._method.client_streaming else [body]
-        texts = [text for text in texts if text.strip()]
-        return [self._parse_message(text) for text in texts or [b"{}"]]
+    async def _parse_stream(self, body: bytes) -> AsyncIterator[Message]:
+        """Return the messages on a body's lines. Those of a large body are parsed one at a time, as they are read."""
+        if len(body) <= _CHECKED_FIRST_BYTES:
+            lines = _NON_BLANK_LINE.findall(body)
+            return _each(await asyncio.to_thread(lambda: [self._parse_message(line) for line in lines]))
+        return (await self._parse(line[0]) for line in _NON_BLANK_LINE.finditer(body))
+
+    async def _parse(self, data: bytes) -> Message:
+        """Parse one message, on a thread if it is large."""
+        if len(data) < THREADED_JSON_BYTES:
+            return self._parse_message(data)
+        return await asyncio.to_thread(self._parse_message, data)
 
     def _parse_message(self, data: bytes) -> Message:
         input_type = self._method.input_type
         try:
-            text = data.decode("utf-8-sig")
-            if not text.lstrip().startswith("{"):
-                raise ValueError("it must be one JSON object")
-            return json_format.Parse(text, GetMessageClass(input_type)())
+            return decoding.from_json(input_type, data)
         except (json_format.ParseError, ValueError) as error:
             where = "a line of the body" if self._method.client_streaming else "the body"
             raise invalid_request(
                 f"{where} is not a {input_type.name}: {first_line(error)}; see /openapi.json"
             ) from None
+
+
+async def _each(messages: Sequence[Message]) -> AsyncIterator[Message]:
+    for message in messages:
+        yield message
 
 
 class _UvicornServer(uvicorn.Server):
@@ -171,6 +188,11 @@ class _UvicornServer(uvicorn.Server):
             await self.on_tick(0)  # This renews the Date header, which counts in seconds.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.stop_requested.wait(), timeout=1)
+
+    def cut_connections(self) -> None:
+        """Drop every connection at once. Closing one would wait until its client had read all that was sent."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:

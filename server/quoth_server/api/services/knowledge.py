@@ -220,7 +220,6 @@ class KnowledgeService(Servicer):
     async def PreviewClaims(self, request: pb.PreviewClaimsRequest, key: Key) -> pb.PreviewClaimsResponse:
         """Return the claims that the rules would extract from some records, and store nothing."""
         access = key.authorise_scope(request.scope, Permission.WRITE)
-        limits.check_at_most(limits.BATCH_ITEMS, len(request.records), "the message", "records")
         if Permission.READ in key.permissions:
             view = await self.app.fact_views.open(access)
         else:

@@ -28,7 +28,7 @@ from quoth_server.api.convert.records import (
     submissions_from_proto,
     watch_step_to_proto,
 )
-from quoth_server.api.middleware import CallContext, Servicer, require_decoded
+from quoth_server.api.middleware import CallContext, Servicer
 from quoth_server.app import App
 from quoth_server.context.listing import dismiss_instruction, list_instructions
 from quoth_server.domain import identifiers, limits
@@ -51,7 +51,7 @@ _MAX_AWAITED_JOBS = 256
 class MemoryService(Servicer):
     """Stores, recalls, lists, watches, exports and erases records, and manages their speakers."""
 
-    async def Ingest(self, requests: object, key: Key, context: CallContext) -> None:
+    async def Ingest(self, requests: None, key: Key, context: CallContext) -> None:
         """Store a stream of batches in order, and acknowledge each record once it is durable."""
         await _IngestStream(self, context).run()
 
@@ -287,7 +287,7 @@ class _IngestStream:
     async def _read_requests(self) -> AsyncIterator[pb.IngestRequest]:
         while True:
             async with self._servicer.shutdown.interruptible():
-                request = require_decoded(await self._context.read())
+                request = await self._context.read()
             if request is grpc.aio.EOF:
                 return
             yield request
