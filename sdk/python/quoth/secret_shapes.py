@@ -23,7 +23,10 @@ def mask_known_secrets(text: str) -> str:
 
 def find_known_secrets(text: str) -> list[Span]:
     """Return the spans of the tokens and private keys in a text. They may overlap."""
-    return [match.span() for pattern in _patterns() for match in pattern.finditer(text)]
+    spans = [match.span() for match in _token_pattern().finditer(text)]
+    if "-----BEGIN " in text:  # Its pattern is slow to compile, and a hook must start quickly.
+        spans += [match.span() for match in _private_key_pattern().finditer(text)]
+    return spans
 
 
 def mask_spans(text: str, spans: Iterable[Span]) -> str:
@@ -66,14 +69,23 @@ class Masker:
 
 
 @functools.cache
-def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Return the pattern of any token, and that of any private key."""
-    sections: list[list[str]] = []
-    for line in Path(__file__).with_name("secret_shapes.txt").read_text("utf-8").splitlines():
-        if line in ("[before a token]", "[tokens]", "[private keys]"):
-            sections.append([])
-        elif line and not line.startswith("#"):
-            sections[-1].append(line)
+def _token_pattern() -> re.Pattern[str]:
+    sections = _read_sections()
+    return re.compile(f"(?:{sections['[before a token]']})(?:{sections['[tokens]']})", re.ASCII)
 
-    before_token, token, private_key = ("|".join(section) for section in sections)
-    return re.compile(f"(?:{before_token})(?:{token})", re.ASCII), re.compile(private_key, re.ASCII)
+
+@functools.cache
+def _private_key_pattern() -> re.Pattern[str]:
+    return re.compile(_read_sections()["[private keys]"], re.ASCII)
+
+
+def _read_sections() -> dict[str, str]:
+    """Return each section of the file of patterns by its heading, as one pattern that matches any of its lines."""
+    sections: dict[str, list[str]] = {"[before a token]": [], "[tokens]": [], "[private keys]": []}
+    current: list[str] = []
+    for line in Path(__file__).with_name("secret_shapes.txt").read_text("utf-8").splitlines():
+        if line in sections:
+            current = sections[line]
+        elif line and not line.startswith("#"):
+            current.append(line)
+    return {heading: "|".join(lines) for heading, lines in sections.items()}
