@@ -17,7 +17,7 @@ from quoth_server.index.scope_index import ScopeIndex
 from quoth_server.index.statement_index import CERTAIN
 from quoth_server.knowledge.fact_view import FactView
 from quoth_server.knowledge.facts import Fact, FactStatus
-from quoth_server.knowledge.queries import iterate_with_pauses
+from quoth_server.knowledge.pausing import iterate_with_pauses
 from quoth_server.store import record_state, records, scopes
 from quoth_server.store.database import Database
 from quoth_server.store.record_state import RecordStateBatch
@@ -139,7 +139,7 @@ async def _find_fact_sources(view: FactView, at: int) -> set[int]:
     async for slot in iterate_with_pauses(slots):
         claims = view.undisputed_claims(slot)  # The usual case, which is quicker than working out the facts.
         if not claims:
-            current_facts = (fact for fact in view.facts_in(slot) if _is_current(fact, at))
+            current_facts = [fact for fact in await view.read_facts_in(slot) if _is_current(fact, at)]
             claims = [claim for fact in current_facts for claim in fact.claims]
         seqs.update(claim.record_seq for claim in claims)
     return seqs

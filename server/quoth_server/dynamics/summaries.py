@@ -26,6 +26,7 @@ from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.knowledge.facts import FactStatus
 from quoth_server.knowledge.llm import summariser
 from quoth_server.knowledge.llm.client import LlmClient, ResumableCall
+from quoth_server.knowledge.pausing import iterate_with_pauses
 from quoth_server.models.plugins import Plugins
 from quoth_server.store import records, summaries
 from quoth_server.store.database import Database
@@ -115,9 +116,10 @@ async def resolve_summaries(
     all_lines = (line for summary in stored_summaries for line in summary.lines)
     cited_seqs = {seq for line in all_lines for seq, _start, _end in line.citations}
     records_by_seq = await records.by_seq(database, scope, list(cited_seqs))
+    await view.prepare(view.slots_of_records(cited_seqs))
 
     resolved = []
-    async for summary in queries.iterate_with_pauses(stored_summaries):
+    async for summary in iterate_with_pauses(stored_summaries):
         theme_members = members[summary.theme]
         current_seqs = {member.seq for member in theme_members if not member.stale and member.seq in records_by_seq}
         lines = [
@@ -171,7 +173,7 @@ async def _find_contradicted_slots(view: FactView) -> AsyncIterator[Slot]:
     reported_slots: set[Slot] = set()
     quiet_slots: set[Slot] = set()  # Those in which nothing has ended or is contested.
     changes: list[Claim] = []
-    async for seq in queries.iterate_with_pauses(range(scope.consolidated_claim + 1, scope.last_claim + 1)):
+    async for seq in iterate_with_pauses(range(scope.consolidated_claim + 1, scope.last_claim + 1)):
         new_claim = view.claim_index.by_seq.get(seq)
         if new_claim is None:
             continue
@@ -192,7 +194,7 @@ async def _find_contradicted_slots(view: FactView) -> AsyncIterator[Slot]:
             continue
         if view.is_alone_in_slot(claim):
             continue
-        if is_edit or any(fact.end is not None or fact.rivals for fact in view.facts_in(slot)):
+        if is_edit or any(fact.end is not None or fact.rivals for fact in await view.read_facts_in(slot)):
             reported_slots.add(slot)
             yield slot
         else:
@@ -236,9 +238,8 @@ async def read_sentences(database: Database, view: FactView, members: MembersByT
     seqs = [member.seq for group in large_themes.values() for member in group if not member.stale]
     records_by_seq = await records.by_seq(database, view.scope, seqs)
     now = times.now()
-    outdated_by_seq = {
-        seq: _find_outdated_spans(view, seq, now) async for seq in queries.iterate_with_pauses(records_by_seq)
-    }
+    await view.prepare(view.slots_of_records(records_by_seq))
+    outdated_by_seq = {seq: _find_outdated_spans(view, seq, now) async for seq in iterate_with_pauses(records_by_seq)}
 
     def split_all() -> SentencesByTheme:
         by_theme: SentencesByTheme = {}

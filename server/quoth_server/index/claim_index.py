@@ -143,6 +143,8 @@ class ClaimIndex:
 
     def __init__(self, dimensions: int) -> None:
         self.last_seq = 0
+        self.erased_count = 0
+        """How many claims have been removed, so that a reader can tell whether what it holds may include one."""
         self.unrelated_cosine = 0.0
         """The embedder's cosine for texts that have nothing in common."""
         self.subjects = SubjectResolver(SpeakerMap())
@@ -203,6 +205,7 @@ class ClaimIndex:
         """Update the claims with these sequence numbers: set the vectors of `remaining`, and remove the others."""
         erased_seqs = set(seqs) - {claim.seq for claim, _vector in remaining}
         erased = [self.by_seq.pop(seq) for seq in erased_seqs if seq in self.by_seq]
+        self.erased_count += len(erased)
         for claim in erased:
             del self.by_id[claim.id]
             self.usage_by_seq.pop(claim.seq, None)

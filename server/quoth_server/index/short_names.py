@@ -38,6 +38,8 @@ class NameUse(NamedTuple):
     form: Form
     start: int
     end: int
+    capitals_tell: bool
+    """False if every word of the query has a capital."""
 
 
 def form_of(name: str) -> Form:
@@ -75,11 +77,12 @@ def find_uses(query: str, forms: Container[Form]) -> Iterator[NameUse]:
     """Yield the longest of some forms at each place in a query. So "Ann Lee" is not also "Ann" and "Lee"."""
     matches = list(_WORD.finditer(query))
     words = [tokenizer.fold(match[0]) for match in matches]
+    capitals_tell = not (query.istitle() or query.isupper())
     start = 0
     while start < len(words):
         for end in range(min(start + _MAX_WORDS_IN_NAME, len(words)), start, -1):
             if (form := tuple(words[start:end])) in forms:
-                yield NameUse(form, matches[start].start(), matches[end - 1].end())
+                yield NameUse(form, matches[start].start(), matches[end - 1].end(), capitals_tell)
                 break
         start = end
 
@@ -103,7 +106,7 @@ def reads_as_name(query: str, use: NameUse) -> bool:
 
 def is_part_of_other_name(query: str, use: NameUse) -> bool:
     """Return whether a short form has a capitalised word beside it, as "Bo" has in "Bo Derek"."""
-    if query.istitle() or query.isupper():
+    if not use.capitals_tell:
         return False
     following = _WORD_AFTER.match(query, use.end)
     if following and following[1].istitle() and not _ASKS_WHAT_ONE_IS.match(query):  # "Is Bo Swedish?"

@@ -23,7 +23,8 @@ from quoth_server.knowledge import named_subjects, predicates
 from quoth_server.knowledge.cues.endings import ChangeJudge, comes_after
 from quoth_server.knowledge.cues.matters import matter_of
 from quoth_server.knowledge.cues.rivals import RIVAL_PREDICATES
-from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts
+from quoth_server.knowledge.facts import Fact, WeightedClaim, derive_facts_pausably
+from quoth_server.knowledge.pausing import Pausable, finish_at_once, finish_with_pauses, iterate_with_pauses
 from quoth_server.models.current_embedder import CurrentEmbedder, LoadedEmbedder
 from quoth_server.store import scopes
 from quoth_server.store.database import Database
@@ -71,6 +72,8 @@ class FactView:
         self.predicates = predicates.for_tenant(scope.predicates)
         self._known_at = math.inf if known_at is None else known_at
         self._is_usual_reading = known_at is None and subjects is None
+        self._prepared: dict[tuple[Slot, int], _DerivedFacts] = {}
+        """What `prepare` derived, by slot and `erased_count`. So it outlasts a write, but not an erasure."""
 
         # A listing asks about the same few names for every fact, so these are cached for the life of the view.
         self.present_name = functools.cache(self.subjects.display_name)
@@ -194,6 +197,11 @@ class FactView:
         slot = self.slot_of(claim)
         return slot is not None and all(other is claim for other in self.claims_in(slot))
 
+    def slots_of_records(self, seqs: Iterable[int]) -> Iterator[Slot | None]:
+        """Yield the slot of each claim that cites one of some records."""
+        for seq in seqs:
+            yield from map(self.slot_of, list(self.claim_index.by_record.get(seq, {}).values()))
+
     def undisputed_claims(self, slot: Slot) -> list[Claim]:
         """Return a slot's claims if they all state the same value with no end and no edit, and otherwise none.
 
@@ -234,12 +242,34 @@ class FactView:
 
     def facts_in(self, slot: Slot | None) -> list[Fact]:
         """Return the facts of a slot, earliest first."""
-        facts, _ = self._derive(slot)
+        if slot is None:
+            return []
+        facts, _ = self._cached(slot) or finish_at_once(self._derive(slot))
         return facts
+
+    async def read_facts_in(self, slot: Slot | None) -> list[Fact]:
+        """Return what `facts_in` does, but let other calls through meanwhile, since a slot can be of any size."""
+        if slot is None:
+            return []
+        facts, _ = self._cached(slot) or await finish_with_pauses(self._derive(slot))
+        return facts
+
+    async def prepare(self, slots: Iterable[Slot | None]) -> None:
+        """Derive some slots with pauses, so that `facts_in` and `fact_of` are then quick for them."""
+        seen: set[Slot] = set()
+        async for slot in iterate_with_pauses(slots):
+            if slot and slot not in seen:
+                seen.add(slot)
+                if self._is_worth_caching(slot):
+                    key = (slot, self.claim_index.erased_count)
+                    self._prepared[key] = self._cached(slot) or await finish_with_pauses(self._derive(slot))
 
     def fact_of(self, claim: Claim) -> Fact | None:
         """Return the fact that a claim states, or None if the claim is a denial, is retracted or is only a rival."""
-        _, fact_by_seq = self._derive(self.slot_of(claim))
+        slot = self.slot_of(claim)
+        if slot is None:
+            return None
+        _, fact_by_seq = self._cached(slot) or finish_at_once(self._derive(slot))
         return fact_by_seq.get(claim.seq)
 
     def entities_of(self, fact: Fact) -> list[str]:
@@ -256,50 +286,58 @@ class FactView:
     def _has_claims(self, subject: str) -> bool:
         return any(alias in self.claim_index.by_subject for alias in self.subjects.all_keys(subject))
 
-    def _derive(self, slot: Slot | None) -> _DerivedFacts:
-        """Derive the facts of a slot, or take them from the claim index's cache."""
-        if slot is None:
-            return [], {}
-
-        # The cache holds facts as they are known now, by the index's subjects. Other views neither read nor fill it.
-        cache = self.claim_index.fact_cache if self._is_usual_reading else {}
+    def _cached(self, slot: Slot) -> _DerivedFacts | None:
+        """Return the facts of a slot if they need not be derived."""
+        prepared = self._prepared.get((slot, self.claim_index.erased_count))
+        if prepared or not self._is_usual_reading:
+            return prepared
         group = self.predicates[slot.predicate].group
-        cache_key = (slot, self.predicates)
-        cached: _DerivedFacts | None = cache.get(slot.subject, {}).get(group, {}).get(cache_key)
-        if cached:
-            return cached
+        return self.claim_index.fact_cache.get(slot.subject, {}).get(group, {}).get((slot, self.predicates))
 
-        claims = [
-            WeightedClaim(claim, self.authority_of(claim), self.edits_of(claim)) for claim in self.claims_in(slot)
-        ]
-        facts = derive_facts(claims)
-        may_have_changed = self._may_have_changed(slot.predicate)
-        if may_have_changed:
-            facts = self._apply_changes(slot, claims, facts)
-        fact_by_seq = {claim.seq: fact for fact in facts for claim in fact.claims}
-        if may_have_changed or len(claims) > _MAX_UNCACHED_CLAIMS:
-            cache.setdefault(slot.subject, {}).setdefault(group, {})[cache_key] = (facts, fact_by_seq)
-        return facts, fact_by_seq
+    def _is_worth_caching(self, slot: Slot) -> bool:
+        later_claims = itertools.islice(self.claims_in(slot), _MAX_UNCACHED_CLAIMS, None)
+        return self._may_have_changed(slot.predicate) or next(later_claims, None) is not None
+
+    def _derive(self, slot: Slot) -> Pausable[_DerivedFacts]:
+        """Derive the facts of a slot from the claims that it has at the start, and cache them if that is worth it."""
+        # The cache holds facts as they are known now, by the index's subjects. Other views neither read nor fill it.
+        # A write during a pause drops `entries` from it, so facts that are already out of date are not kept.
+        entries: dict[object, _DerivedFacts] = {}
+        if self._is_usual_reading and self._is_worth_caching(slot):
+            by_group = self.claim_index.fact_cache.setdefault(slot.subject, {})
+            entries = by_group.setdefault(self.predicates[slot.predicate].group, {})
+
+        claims = []
+        for claim in list(self.claims_in(slot)):
+            claims.append(WeightedClaim(claim, self.authority_of(claim), self.edits_of(claim)))
+            yield
+        facts = yield from derive_facts_pausably(claims)
+        if self._may_have_changed(slot.predicate):
+            facts = yield from self._apply_changes(slot, claims, facts)
+        derived = facts, {claim.seq: fact for fact in facts for claim in fact.claims}
+        entries[slot, self.predicates] = derived
+        return derived
 
     def _may_have_changed(self, predicate: str) -> bool:
         return predicate in RIVAL_PREDICATES or (bool(self.claim_index.changes) and matter_of(predicate) is not None)
 
-    def _apply_changes(self, slot: Slot, claims: list[WeightedClaim], facts: list[Fact]) -> list[Fact]:
+    def _apply_changes(self, slot: Slot, claims: list[WeightedClaim], facts: list[Fact]) -> Pausable[list[Fact]]:
         """Return a slot's facts again, with the ends and the doubts that later words give them."""
-        denials, doubts_by_claim = self._judge_changes(slot, claims, facts)
+        denials, doubts_by_claim = yield from self._judge_changes(slot, claims, facts)
         if denials:
-            facts = derive_facts([*claims, *denials])
+            facts = yield from derive_facts_pausably([*claims, *denials])
         if denials and any(fact.is_beside_another for fact in facts):  # With one job gone, "I quit" means the other.
-            further_denials, _ = self._judge_changes(slot, claims, facts)
-            facts = derive_facts([*claims, *denials, *further_denials])
+            further_denials, _ = yield from self._judge_changes(slot, claims, facts)
+            facts = yield from derive_facts_pausably([*claims, *denials, *further_denials])
         for fact in facts:
             fact.doubts += _without_repeats(doubts_by_claim.get(fact.affirmed.seq, []))
             fact.doubts.sort(key=lambda doubt: (doubt.said, doubt.turn, doubt.start))
+            yield
         return facts
 
     def _judge_changes(
         self, slot: Slot, claims: list[WeightedClaim], facts: list[Fact]
-    ) -> tuple[list[WeightedClaim], dict[int, list[Claim]]]:
+    ) -> Pausable[tuple[list[WeightedClaim], dict[int, list[Claim]]]]:
         """Return a denial for each change that ends one of a slot's facts, and the doubts by each fact's `affirmed`.
 
         A change with less authority than a fact does not end it, and only puts it in doubt.
@@ -320,6 +358,7 @@ class FactView:
                     denials.append(WeightedClaim(denial, authority))
                 elif comes_after(change, fact.affirmed):
                     doubts_by_claim.setdefault(fact.affirmed.seq, []).append(change)
+            yield
         return denials, doubts_by_claim
 
 

@@ -15,6 +15,7 @@ from quoth_server.domain.claims import Authority, Claim, ClaimAction, ClaimOrigi
 from quoth_server.domain.times import Precision
 from quoth_server.index import claim_index
 from quoth_server.knowledge import same_values
+from quoth_server.knowledge.pausing import Pausable, finish_at_once
 
 _STILL_NEWS = 14 * times.DAY
 _MAX_MEANT = 32  # Of the values that are held beside another, a denial that names none marks only the latest so many.
@@ -131,7 +132,15 @@ def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
 
     One of them holds at a time, besides any that was added to it, as by "I also work at".
     """
-    steps = [step for claim in claims for step in _steps_of(claim)]
+    return finish_at_once(derive_facts_pausably(claims))
+
+
+def derive_facts_pausably(claims: Iterable[WeightedClaim]) -> Pausable[list[Fact]]:
+    """Do the work of `derive_facts` a claim at a time."""
+    steps: list[_Step] = []
+    for claim in claims:
+        steps += _steps_of(claim)
+        yield
     steps.sort(key=lambda step: step[:_SORTED_FIELDS])
 
     comparer = _Comparer()
@@ -139,6 +148,7 @@ def derive_facts(claims: Iterable[WeightedClaim]) -> list[Fact]:
     tracks_beside: dict[tuple[str, str], _Track] = {}
     recent_tracks: dict[_Track, None] = {}  # Those beside the main one that a denial may yet mean, the latest last.
     for step in steps:
+        yield
         if step.denies and not step.value:
             _deny_any(main, recent_tracks, step)
             continue

@@ -13,6 +13,7 @@ from quoth_server.knowledge import queries
 from quoth_server.knowledge.doubts import is_possibly_out_of_date, main_doubt
 from quoth_server.knowledge.fact_view import FactView, source_record_ids
 from quoth_server.knowledge.facts import Fact, FactStatus
+from quoth_server.knowledge.pausing import iterate_with_pauses
 
 _MAX_QUOTED_CHARACTERS = 200
 _PROFILE_ORDER = (
@@ -86,7 +87,7 @@ async def build_profile(view: FactView, entity: str, at: int, budget: int) -> Pr
     bytes_left = budget * limits.BYTES_PER_TOKEN - len(memory_block.BLOCK_OPENING) - len(memory_block.BLOCK_CLOSING)
     included: list[Fact] = []
     body = ""
-    for fact in sorted(facts, key=priority):
+    async for fact in iterate_with_pauses(sorted(facts, key=priority)):
         text = f"- {describe_fact(view, fact, at, limits.VALUE_CHARACTERS)} {_describe_source(fact)}\n"
         if not included or included[-1].lead_claim.kind is not fact.lead_claim.kind:
             text = f"## {fact.lead_claim.kind.name.title()}\n{text}"

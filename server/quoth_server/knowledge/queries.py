@@ -3,14 +3,12 @@
 They run on the event loop, where the claim index lives, so the long ones pause often to let other calls through.
 """
 
-import asyncio
 import heapq
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,15 +19,13 @@ from quoth_server.knowledge.cues.matters import matter_of
 from quoth_server.knowledge.doubts import is_possibly_out_of_date
 from quoth_server.knowledge.fact_view import FactView, Slot, tags_of
 from quoth_server.knowledge.facts import Fact, FactStatus
+from quoth_server.knowledge.pausing import iterate_with_pauses
 from quoth_server.models.embedder_pool import EmbedderPool
 from quoth_server.models.interface import Floats
-
-T = TypeVar("T")
 
 DueCursor = tuple[int, int, int]
 """A position in a listing by due date: a claim's due day, start and sequence number."""
 
-_SECONDS_BETWEEN_PAUSES = 0.003
 _NEVER_DUE = date.max.toordinal() + 1
 _MAX_PAGE_CHARACTERS = 1_000_000
 _CHARACTERS_PER_SOURCE = 30  # What each claim adds to the size of its fact, roughly.
@@ -113,26 +109,16 @@ class _FactResolver:
         self._derived_slots: set[Slot | None] = set()
         self._fact_by_seq: dict[int, Fact] = {}
 
-    def fact_of(self, claim: Claim) -> Fact | None:
+    async def fact_of(self, claim: Claim) -> Fact | None:
         """Return the fact that a claim states, as `FactView.fact_of` does."""
         if claim.seq not in self._fact_by_seq:
             slot = self._view.slot_of(claim)
             if slot not in self._derived_slots:
                 self._derived_slots.add(slot)
-                for fact in self._view.facts_in(slot):
+                for fact in await self._view.read_facts_in(slot):
                     for stating_claim in fact.claims:
                         self._fact_by_seq[stating_claim.seq] = fact
         return self._fact_by_seq.get(claim.seq)
-
-
-async def iterate_with_pauses(items: Iterable[T]) -> AsyncIterator[T]:
-    """Yield the items, and pause every so often so that the event loop can serve other calls."""
-    next_pause = time.monotonic() + _SECONDS_BETWEEN_PAUSES
-    for item in items:
-        yield item
-        if time.monotonic() >= next_pause:
-            await asyncio.sleep(0)
-            next_pause = time.monotonic() + _SECONDS_BETWEEN_PAUSES
 
 
 def canonical_subjects(view: FactView, names: Iterable[str]) -> set[str]:
@@ -208,7 +194,7 @@ async def list_facts_by_due(
     facts: list[Fact] = []
     characters = 0
     async for cursor, claim in iterate_with_pauses(remaining):
-        fact = resolver.fact_of(claim)
+        fact = await resolver.fact_of(claim)
         if fact and fact.lead_claim is claim and fact_filter.matches(view, fact):
             facts.append(fact)
             characters += _estimate_characters(fact)
@@ -223,7 +209,7 @@ async def fact_history(view: FactView, fact_id: str) -> tuple[list[Fact], list[C
     slot = view.slot_of(named_claim)
     if named_claim.action is ClaimAction.CHANGE:  # A caller knows it as the denial of a fact that it ends.
         slot = await anext(slots_ended_by(view, [named_claim]), None)
-    facts = view.facts_in(slot)
+    facts = await view.read_facts_in(slot)
     # A change that ends a fact is in no slot, so it is found through the fact.
     endings = [fact.ended_by for fact in facts if fact.ended_by and not fact.ended_by.target]
     claims = list({claim.seq: claim for claim in (*endings, *view.claims_in(slot))}.values()) if slot else []
@@ -235,7 +221,8 @@ async def slots_ended_by(view: FactView, changes: Sequence[Claim]) -> AsyncItera
     """Yield each slot that has a fact which one of some changes ends."""
     change_seqs = {change.seq for change in changes}
     async for slot in iterate_with_pauses(slots_within_reach(view, changes)):
-        if any(fact.ended_by and fact.ended_by.seq in change_seqs for fact in view.facts_in(slot)):
+        facts = await view.read_facts_in(slot)
+        if any(fact.ended_by and fact.ended_by.seq in change_seqs for fact in facts):
             yield slot
 
 
@@ -257,7 +244,8 @@ async def _matching_facts_in(
     async for slot in iterate_with_pauses(slots):
         if not fact_filter.may_match_in(view, slot):
             continue
-        if facts := [fact for fact in view.facts_in(slot) if fact_filter.matches(view, fact)]:
+        slot_facts = iterate_with_pauses(await view.read_facts_in(slot))
+        if facts := [fact async for fact in slot_facts if fact_filter.matches(view, fact)]:
             yield slot, facts
 
 
@@ -307,7 +295,7 @@ async def search_facts(
         enough = len(scored) + max(limit, _MIN_SEARCH_CANDIDATES)
         slots = _nearest_slots(view, vector, subjects, cosine_by_slot)
         async for slot, facts in _matching_facts_in(view, fact_filter, slots):
-            for fact in facts:
+            async for fact in iterate_with_pauses(facts):
                 score = cosine_by_slot[slot] + _SHARED_WORDS_WEIGHT * _share_of_terms(view, fact, query_terms)
                 scored.append((score, fact))
             if len(scored) >= enough:
@@ -365,7 +353,7 @@ async def list_entities(view: FactView, prefix: str, after: str, size: int, now:
     async for entity_key in iterate_with_pauses(entity_keys):
         claim_by_fact: dict[int, Claim] = {}  # The first claim of each fact, by the sequence number of the fact's lead.
         async for claim in iterate_with_pauses(list(_claims_naming(view, entity_key))):
-            fact = resolver.fact_of(claim)
+            fact = await resolver.fact_of(claim)
             if fact and fact_filter.matches(view, fact):
                 claim_by_fact.setdefault(fact.lead_claim.seq, claim)
         if claim_by_fact:
@@ -394,7 +382,7 @@ async def find_neighbours(view: FactView, entity: str, fact_filter: FactFilter, 
     async for other_key in iterate_with_pauses(ranked_keys):
         fact_by_lead: dict[int, Fact] = {}
         async for claim in iterate_with_pauses(sorted(shared_claims[other_key], key=lambda claim: -claim.seq)):
-            fact = resolver.fact_of(claim)
+            fact = await resolver.fact_of(claim)
             if fact and fact_filter.matches(view, fact):
                 fact_by_lead[fact.lead_claim.seq] = fact
                 name = _entity_names(view, claim)[other_key]

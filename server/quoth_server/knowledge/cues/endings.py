@@ -66,6 +66,7 @@ class ChangeJudge:
         self._slot_claims = slot_claims
         self._slot_facts = slot_facts
         self._added_facts = [fact for fact in slot_facts if fact.is_beside_another]
+        self._terms_by_lead: dict[int, ValueTerms] = {}
 
     def judge(self, fact: Fact) -> Iterator[Judgement]:
         """Yield the changes that bear on a fact."""
@@ -148,6 +149,8 @@ class ChangeJudge:
         return is_on_another_matter or self._index.frames.may_be_anothers(question, change)
 
     def _terms_of(self, lead: Claim, matter: Matter) -> ValueTerms:
+        if lead.seq in self._terms_by_lead:
+            return self._terms_by_lead[lead.seq]
         values = {lead.value}
         if matter in _MATTERS_OF_NAMED_THINGS:
             beside = self._index.by_record.get(lead.record_seq, {}).values()
@@ -158,7 +161,7 @@ class ChangeJudge:
             ]
             if len(others) == 1 and others[0].predicate != lead.predicate:
                 values.add(others[0].value)
-        return value_terms(values)
+        return self._terms_by_lead.setdefault(lead.seq, value_terms(values))
 
     def _candidates(self, fact: Fact, matter: Matter, terms: ValueTerms) -> Iterator[tuple[int, Claim, bool]]:
         """Yield the surest changes of a fact's time, each with its place and whether it has a word of the value.
