@@ -6,7 +6,9 @@
 import asyncio
 import contextlib
 import json
+import time
 
+import grpc
 import pytest
 
 from quoth import Memory, Record
@@ -88,6 +90,20 @@ def test_every_list_and_map_of_every_rpc_is_counted(monkeypatch):
             decoding.from_protobuf(method.input_type, bodies["grpc"])
         with pytest.raises(ServiceError, match="the limit is 600"):
             decoding.from_json(method.input_type, bodies["http"])
+
+
+def test_a_call_that_holds_back_its_request_does_not_outlast_its_key(server):
+    with server.connect() as memory, grpc.insecure_channel(server.address) as channel:
+        key = memory.create_key()
+
+        def revoke_and_then_send():
+            time.sleep(0.15)
+            memory.revoke_key(key.id)
+            yield b""
+
+        list_scopes = channel.stream_unary(path(METHODS["ListScopes"]))
+        with pytest.raises(grpc.RpcError, match="revoked"):
+            list_scopes(revoke_and_then_send(), metadata=[("authorization", f"Bearer {key.secret}")])
 
 
 def test_the_services_that_need_no_key_keep_no_request(caller):

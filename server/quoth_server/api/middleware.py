@@ -60,6 +60,9 @@ _LONG_LIVED_STREAMS = ("Ingest", "Watch", "ExportScope")
 _UNTIMED_METHODS = (*_LONG_LIVED_STREAMS, "WaitJob")
 """The methods that are left out of a tenant's percentiles, since they may rightly last for any time."""
 
+_KEY_CHECK_LASTS_SECONDS = 0.1
+"""A request that takes longer to arrive has its key checked again, or a call held open would outlast a revocation."""
+
 _READINESS_TIMEOUT_SECONDS = 3
 
 
@@ -157,6 +160,8 @@ class Servicer:
             with rate_limiter.track_stream(key) if method.name in _LONG_LIVED_STREAMS else contextlib.nullcontext():
                 handler = getattr(self, method.name)
                 message = await get_request()
+                if time.perf_counter() - started > _KEY_CHECK_LASTS_SECONDS:
+                    key = await self.authenticate(context)
                 if method.server_streaming:
                     response = await handler(message, key, context)
                 else:
