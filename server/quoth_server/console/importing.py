@@ -2,7 +2,7 @@
 
 The request is POST /console/import?scope=&name=&timezone=&date_order=&dry_run=, with the file as its body. `name` is
 the file's name. `timezone` is for times without an offset, and is UTC if left out. `dry_run` is 1 or true to store
-nothing. `encoding` and `format` are as in `quoth import`.
+nothing. `encoding`, `format` and `keep_secrets` are as in `quoth import`.
 
 A wrong parameter, a key that may not write, or a file past `LIMIT_MEBIBYTES` gets an error status at once. Otherwise
 the answer is server-sent events: `progress` at least once, then `done` or `error`. Closing it stops the import.
@@ -13,6 +13,9 @@ progress  read, size     Bytes of text. `read` goes back when a format needs a s
 done      stored, duplicate, erased, rejected, unindexed
                          Counts of records. Those stored are indexed by now, but for the `unindexed`.
           skipped        How many were left out on purpose.
+          secrets_masked
+          stored_unmasked
+                         How many records an earlier import stored with their secrets.
           reasons        The skipped ones by reason, as {reason: count}, the commonest first.
           errors         The first hundred rejections, as [{place, message}].
           files_skipped  The names of files in an archive that were left out.
@@ -220,6 +223,7 @@ def _parse_options(query: Mapping[str, str]) -> Options:
         date_order=cast(DateOrder | None, date_order),
         format=query.get("format") or None,
         encoding=identifiers.check_label(query.get("encoding", ""), "encoding") or "utf-8",
+        keep_secrets=_BOOLEANS.get(query.get("keep_secrets", ""), False),
         max_unpacked=LIMIT_MEBIBYTES * 2**20,
     )
 
@@ -233,6 +237,8 @@ def _describe_report(report: Report, formats: list[str], notes: list[str]) -> di
         **counts_by_status,
         "unindexed": report.unindexed,
         "skipped": skip_reasons.total(),  # In place of the server's count, which is only one of the reasons.
+        "secrets_masked": report.secrets_masked,
+        "stored_unmasked": report.stored_unmasked,
         "reasons": dict(skip_reasons.most_common()),
         "errors": errors,
         "files_skipped": report.files_left_out,

@@ -112,6 +112,25 @@ def test_speakers_are_named_merged_and_separated(console, scope):
     expect(console.row("Ana")).not_to_contain_text("spk_3")
 
 
+def test_an_import_masks_a_token_unless_it_is_told_to_keep_it(console, memory, scope):
+    text = "The deploy token is " + "ghp_" + "aB3x" * 9
+
+    def import_into(name):
+        console.field("Into the scope").fill(name)
+        content = json.dumps({"text": text}).encode()
+        console.field("File").set_input_files({"name": "notes.jsonl", "mimeType": "text/plain", "buffer": content})
+        console.press("Import")
+        expect(console.main).to_contain_text(f"Stored 1 record in {name}.")
+        return texts(memory.scope(name).records())
+
+    console.open("ask")
+    console.follow("Import a file")
+    assert import_into("masked") == ["The deploy token is [secret]"]
+    expect(console.main).to_contain_text("Masked 1 secret.")
+    console.main.get_by_label("Keep API tokens").check()
+    assert import_into("kept") == [text]
+
+
 def test_a_first_file_is_imported_with_progress_and_its_faults_are_told(console, scope):
     def choose_file(name, content):
         console.field("File").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
