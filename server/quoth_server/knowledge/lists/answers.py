@@ -21,6 +21,8 @@ def make_list(
     """
     kind = question.kind
     gathered = gather_members(view, subjects, kind.predicates, at, may_use)
+    if not gathered:  # A first name can mean thousands of people, of whom most have no list.
+        return Tally([], 0)
     if kind.is_of_visits:
         members = travel.find_visits(gathered, question.period, question.place, at, may_use)
         if kind.counting is Counting.TRIPS and not question.place:

@@ -70,7 +70,8 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
         of_any_age = by_age.pop("", 0)
         return max(of_any_age, sum(by_age.values()))
 
-    by_groups = sum(max(most_told(group), _count_names(names_by_group.get(group, []))) for group in kind.groups)
+    named_counts = {group: _count_names(names_by_group.get(group, [])) for group in kind.groups}
+    by_groups = sum(max(most_told(group), named_counts[group]) for group in kind.groups)
     by_names = _count_names([member for group in names_by_group.values() for member in group])
     fewest = max(by_groups, by_names, most_told(_ANY_GROUP))
     shown_names = [member for member in names if id(member) in shown]
@@ -79,9 +80,7 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
         if by_names == fewest or _is_named_in_its_sentence(kind, member, numbers, shown_names):
             return True
         groups = {heads.group for heads in _read_heads(kind, member.claim)}
-        return _ANY_GROUP not in groups and all(
-            _count_names(names_by_group.get(group, [])) >= most_told(group) for group in groups
-        )
+        return _ANY_GROUP not in groups and all(named_counts.get(group, 0) >= most_told(group) for group in groups)
 
     listed = []
     for member in (member for member in members if id(member) in shown):
@@ -94,19 +93,20 @@ def tally_heads(kind: ListKind, members: Sequence[Member], losses: Sequence[Clai
 
 def _count_names(names: Sequence[Member]) -> int:
     """Return the fewest whom some names can stand for. "Tom" may be "Thomas", unless one sentence has both."""
-    kept: list[Member] = []
+    kept: list[tuple[Member, str]] = []  # Each with the key of its first name.
     for member in sorted(names, key=lambda member: -len(member.claim.value)):
-        if not any(_may_be_pet_form(member, other) for other in kept):
-            kept.append(member)
-    return count_distinct(kept)
+        key = name_key(member.claim.value[:_VALUE_CHARACTERS_READ])
+        if not any(may_be_short_for(key, full) and not _are_named_together(member, other) for other, full in kept):
+            kept.append((member, key.partition(" ")[0]))
+    return count_distinct([member for member, _ in kept])
 
 
-def _may_be_pet_form(member: Member, other: Member) -> bool:
-    short = name_key(member.claim.value[:_VALUE_CHARACTERS_READ])
-    full = name_key(other.claim.value[:_VALUE_CHARACTERS_READ]).partition(" ")[0]
-    if not may_be_short_for(short, full):
-        return False
-    return not any(share_a_sentence(one, two) for one in member.fact.claims for two in other.fact.claims)
+def _are_named_together(member: Member, other: Member) -> bool:
+    """Return whether any sentence states both of two members."""
+    by_record: dict[int, list[Claim]] = {}
+    for claim in other.fact.claims:
+        by_record.setdefault(claim.record_seq, []).append(claim)
+    return any(share_a_sentence(one, two) for one in member.fact.claims for two in by_record.get(one.record_seq, ()))
 
 
 def _is_named_in_its_sentence(
