@@ -11,7 +11,7 @@ from quoth_server.domain.claims import Claim
 from quoth_server.domain.records import NO_FILTER
 from quoth_server.dynamics.summaries import ResolvedSummary
 from quoth_server.knowledge.calculations import Calculation
-from quoth_server.knowledge.fact_view import FactView
+from quoth_server.knowledge.fact_view import FactView, Slot
 from quoth_server.recall.annotations import (
     TOP_QUOTES,
     Hints,
@@ -31,7 +31,7 @@ from quoth_server.recall.annotations import (
 from quoth_server.recall.budget import room_for_annotations
 from quoth_server.recall.list_lines import MAX_LISTS, FoundList, find_lists, list_line
 from quoth_server.recall.query import Intent, ParsedQuery, QueryEmbedding
-from quoth_server.recall.relevant_facts import ScoredFact, find_relevant_facts
+from quoth_server.recall.relevant_facts import ScoredFact, choose_facts, find_relevant_slots
 from quoth_server.recall.types import Annotation, IndexedScope, Quote, QuoteKey, RecallRequest, SupersededBy
 
 _SUMMARY_SCORE_MARGIN = 2.0  # In log odds. A quote that is further behind the best may be on another subject.
@@ -57,6 +57,12 @@ class Annotator:
         self._embedding = embedding
         self._valid_at = valid_at
         self._passing_seqs: dict[str, set[int]] = {}  # A cache, by scope name, of the records that pass the filter.
+
+    def slots_to_read(self, scope_name: str, quotes: Sequence[Quote]) -> Iterator[Slot | None]:
+        """Yield the slots of one scope that the annotations of some quotes will read, for `FactView.prepare`."""
+        seqs = {quote.record.seq for quote in quotes if quote.scope == scope_name}
+        yield from self.fact_views[scope_name].slots_of_records(seqs)
+        yield from self._relevant_slots.get(scope_name, ())
 
     def summary_themes(self, quotes: Sequence[Quote]) -> Iterator[tuple[IndexedScope, int]]:
         """Yield the themes whose summary could go in the pack, best first: those of the top quotes.
@@ -136,21 +142,29 @@ class Annotator:
 
     def _find_facts(self) -> list[ScoredFact]:
         """Return the relevant facts of every scope."""
-        if not self._embedding:
-            return []
         facts = []
-        for (scope_name, fact_view), people in zip(self.fact_views.items(), self._query.people, strict=True):
-            if fact_view.claim_index.by_subject:
-                facts += find_relevant_facts(
-                    fact_view,
-                    self._request.query,
-                    self._query,
-                    self._embedding,
-                    speaker_names=[person.name for person in people],
-                    valid_at=self._valid_at,
-                    may_use=functools.partial(self.may_use, scope_name),
-                )
+        for scope_name, slot_scores in self._relevant_slots.items():
+            may_use = functools.partial(self.may_use, scope_name)
+            facts += choose_facts(self.fact_views[scope_name], slot_scores, self._query, self._valid_at, may_use)
         return facts
+
+    @functools.cached_property
+    def _relevant_slots(self) -> dict[str, dict[Slot, float]]:
+        """The scores of the slots that the query asks about, by scope name."""
+        if not self._embedding:
+            return {}
+        return {
+            scope_name: find_relevant_slots(
+                fact_view,
+                self._request.query,
+                self._query,
+                self._embedding,
+                speaker_names=[person.name for person in people],
+                may_use=functools.partial(self.may_use, scope_name),
+            )
+            for (scope_name, fact_view), people in zip(self.fact_views.items(), self._query.people, strict=True)
+            if fact_view.claim_index.by_subject
+        }
 
     def _find_lists(self) -> list[FoundList]:
         """Return the lists that the query asks for, if it asks for any."""

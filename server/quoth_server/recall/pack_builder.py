@@ -109,7 +109,7 @@ class PackBuilder:
         self.annotator = Annotator(scopes, request, query, embedding, self._valid_at)
         self._show_scope = len(request.scopes) > 1
         self._no_gaps = request.order is not Order.RELEVANCE
-        self._leading = leading
+        self.leading = leading
         self._known_texts = known_texts
         self._notices = [Annotation(AnnotationKind.NOTICE, notice)] if notice else []
 
@@ -138,7 +138,7 @@ class PackBuilder:
             self.scopes,
             self._request,
             self._query,
-            leading=() if cited else self._leading,
+            leading=() if cited else self.leading,
             ranked=quotes,
             top=[quote for quote in top if quote.score >= top[0].score - _TOP_SCORE_MARGIN],
             successions=self.annotator.successions(top),
@@ -150,7 +150,7 @@ class PackBuilder:
         """Fill the budget from the shortlist's quotes, which are in the shortlist's order, and from later words."""
         budget = self._request.budget
         fit = functools.partial(leading_that_fit, budget=budget, show_scope=self._show_scope)
-        leading = [render_quote(quote) for quote in lead_with_later_words(self._leading, later_words, fit)]
+        leading = [render_quote(quote) for quote in lead_with_later_words(self.leading, later_words, fit)]
         notice_bytes = sum(len(render_annotation(notice, ()).encode()) for notice in self._notices)
         has_room_for_notice = notice_bytes + lines_bytes(leading, self._show_scope) <= room_for_quotes(budget)
 

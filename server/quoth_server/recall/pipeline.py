@@ -326,10 +326,12 @@ class RecallPipeline:
             trace.lap("fetch")
 
         shortlisted = builder.without_known(quotes.values())
+        annotator = builder.annotator
+        for scope_name, view in annotator.fact_views.items():
+            await view.prepare(annotator.slots_to_read(scope_name, [*builder.leading, *shortlisted]))
         evidence = builder.fill(shortlisted, await self._fetch_later_words(builder, shortlisted))
         trace.lap("pack")
 
-        annotator = builder.annotator
         hints = await fetch_hints(database, scopes, evidence.quotes)
         summary = await fetch_summary(database, annotator, evidence.quotes) if SUMMARIES in self._mechanisms else None
         proposed = annotator.propose(evidence.leading, evidence.quotes, hints=hints, summary=summary, planned=planned)

@@ -5,7 +5,7 @@ Each fact in a pack takes room from the evidence, so being on the subject is not
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -60,20 +60,18 @@ class ScoredFact(NamedTuple):
     """They are quoted only once the fact is in a pack."""
 
 
-def find_relevant_facts(
+def find_relevant_slots(
     fact_view: FactView,
     query_text: str,
     query: ParsedQuery,
     embedding: QueryEmbedding,
     *,
     speaker_names: Sequence[str],
-    valid_at: int,
     may_use: Callable[[Claim], bool],
-) -> list[ScoredFact]:
-    """Return one scope's facts that are relevant to a query, in no particular order.
+) -> dict[Slot, float]:
+    """Return one scope's slots that are relevant to a query, with their scores.
 
-    `speaker_names` are the speakers of this scope whom the query names. A fact is left out unless `may_use` accepts one
-    of its claims.
+    `speaker_names` are the speakers of this scope whom the query names. Only claims that `may_use` accepts count.
     """
     subjects = _subjects_asked_about(fact_view, query_text, query, speaker_names)
     topic_terms = _topic_terms(query_text, query, [*subjects, *_stated_names(fact_view, subjects)])
@@ -93,7 +91,17 @@ def find_relevant_facts(
         min_score = _MIN_SCORE if claim.record_seq else _MIN_SCORE_WITHOUT_RECORD
         if score >= min_score and (slot := fact_view.slot_of(claim)):
             slot_scores[slot] = max(score, slot_scores.get(slot, 0))
+    return slot_scores
 
+
+def choose_facts(
+    fact_view: FactView,
+    slot_scores: Mapping[Slot, float],
+    query: ParsedQuery,
+    valid_at: int,
+    may_use: Callable[[Claim], bool],
+) -> list[ScoredFact]:
+    """Return the facts to show of some relevant slots, in any order. `may_use` must accept a claim of each."""
     relevant = []
     for slot, score in slot_scores.items():
         for fact in _facts_to_show(fact_view.facts_in(slot), query, valid_at):
