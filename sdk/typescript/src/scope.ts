@@ -70,9 +70,9 @@ export class Scope extends ContextMethods {
     checkOptions(options, ...RECORD_FIELDS, ...WRITE_OPTIONS);
     const { wait, replace, restore, signal, timeoutMs, ...fields } = options;
     const { message, hasGeneratedId } = encodeRecordOrThrow({ ...fields, text });
-    if (replace && hasGeneratedId) throw invalidRequest("replace needs the externalId of the record to replace");
     const { waitForIndex, ...flags } = encodeWriteFlags(options);
     const request = buildMessage(WriteRequestSchema, { scope: this.name, records: [message], ...flags });
+    if (replace && hasGeneratedId) throw invalidRequest("replace needs the externalId of the record to replace");
     const limits = waitForIndex ? withoutDefaultTimeout(options) : options;
 
     let ack: Ack | undefined;
