@@ -28,11 +28,11 @@ from quoth_server.recall.budget import lines_bytes, room_for_quotes, room_for_st
 from quoth_server.recall.candidates import Ints
 from quoth_server.recall.fetching import fetch_records
 from quoth_server.recall.pack_builder import PackBuilder
-from quoth_server.recall.pipeline import OpenScopes, RecallPipeline, Trace
+from quoth_server.recall.pipeline import OpenScopes, RecallPipeline
 from quoth_server.recall.prompt import render_quote
 from quoth_server.recall.ranker import Ranking
-from quoth_server.recall.rejections import Question
 from quoth_server.recall.signals import ScoredCandidates
+from quoth_server.recall.trace import Trace
 from quoth_server.recall.types import Need, Pack, Part, Quote, QuoteReason, RecallRequest
 from quoth_server.store.database import Database
 
@@ -212,8 +212,7 @@ class ContextPipeline:
         blended = ranking.spread_over_records(blended, search.scored)
         ranker = self._recall.tenant_ranker(opened.scopes[0].scope.ranker)
         final = relevance.with_relevance(blended, message, search, ranker.relevance)
-        asked = Question(request.query, message.last.query)
-        final = await self._recall.demote_rejected(opened, request, asked, message.last.embedding, final)
+        final = await self._recall.demote_rejected(opened, request, message.last.query, message.last.embedding, final)
         return cut_off(final, message, search)
 
     async def _fetch_last_session(

@@ -17,7 +17,7 @@ from quoth_server.evaluation.tuning_scopes import idle_messages, plant_needs
 from quoth_server.evaluation.unrelated_exchanges import add_unrelated_exchanges
 from quoth_server.evaluation.work_folder import open_work_folder
 from quoth_server.fitting.context_weights import ContextExample, SetResult, cross_validate, fit_context_weights
-from quoth_server.recall.pipeline import Trace
+from quoth_server.recall.trace import Trace
 from quoth_server.settings import Settings
 
 _BUDGET = 2_000  # It sets the size of the pools of candidates.

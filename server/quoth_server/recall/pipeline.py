@@ -61,6 +61,7 @@ from quoth_server.recall.ranker import (
 from quoth_server.recall.rejections import Question
 from quoth_server.recall.relevant_facts import ScoredFact
 from quoth_server.recall.signals import RERANKER, ScoredCandidates, gather_with_signals, normalise_reranker_scores
+from quoth_server.recall.trace import Trace
 from quoth_server.recall.types import IndexedScope, LaterWord, Pack, Part, Quote, RecallRequest
 from quoth_server.store.database import Database
 
@@ -77,20 +78,6 @@ _MAX_SPANS_WITHOUT_THREAD = 2_000
 # A recall counts as a use of only its best few quotes, and only of those within this many log odds of the first.
 _USED_QUOTES = 3
 _USED_SCORE_MARGIN = 2.0
-
-
-class Trace:
-    """A stopwatch that adds up the milliseconds of each stage of a recall."""
-
-    def __init__(self) -> None:
-        self.milliseconds: dict[str, float] = {}
-        self._last_lap = time.perf_counter()
-
-    def lap(self, stage: str) -> None:
-        """Charge the time since the last lap to a stage."""
-        now = time.perf_counter()
-        self.milliseconds[stage] = self.milliseconds.get(stage, 0) + (now - self._last_lap) * 1000
-        self._last_lap = now
 
 
 class OpenScopes(NamedTuple):
@@ -238,11 +225,15 @@ class RecallPipeline:
         result = await opened.run(lambda: self.gather_and_rank(opened, request, query, embedding, trace))
         if result.ranking is None:
             return result
-        asked = Question(request.query, query)
-        return result._replace(ranking=await self.demote_rejected(opened, request, asked, embedding, result.ranking))
+        return result._replace(ranking=await self.demote_rejected(opened, request, query, embedding, result.ranking))
 
     async def demote_rejected(
-        self, opened: OpenScopes, request: RecallRequest, asked: Question, embedding: QueryEmbedding, ranking: Ranking
+        self,
+        opened: OpenScopes,
+        request: RecallRequest,
+        query: ParsedQuery,
+        embedding: QueryEmbedding,
+        ranking: Ranking,
     ) -> Ranking:
         """Return a ranking in which what was marked wrong for this question, or one like it, is below the rest."""
         if FEEDBACK not in self._mechanisms or not any(index.rejected_seqs for index in opened.indexes):
@@ -254,6 +245,7 @@ class RecallPipeline:
         def parse(text: str) -> Question:
             return Question(text, opened.parse_query(replace(request, query=text)))
 
+        asked = Question(request.query, query)
         rejected = {key for key, _, verdict in verdicts if verdict.query == asked.text}
         closeness_by_text: dict[str, float] = {}
         for key, record_text, verdict in verdicts[: rejections.MAX_VERDICTS]:
@@ -390,8 +382,7 @@ class RecallPipeline:
         if request.thorough and result.scored and result.embedding and ranking:
             yield replace(pack, draft=True)
             ranking = await self.rerank(opened, request, result.scored, ranking)
-            asked = Question(request.query, query)
-            ranking = await self.demote_rejected(opened, request, asked, result.embedding, ranking)
+            ranking = await self.demote_rejected(opened, request, query, result.embedding, ranking)
             trace.lap("rerank")
             planned = await self.plan_calculation(scopes[0].scope, request.query, query, pack)
             trace.lap("plan")

@@ -1,7 +1,7 @@
 """Put a record that was marked wrong below its alternatives, for that question and ones like it and for no other."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -46,17 +46,26 @@ class Question(NamedTuple):
 
 def find_leading(indexes: Sequence[ScopeIndex], ranking: Ranking) -> list[RecordKey]:
     """Return the records that were marked wrong for some question, and are not yet below enough others."""
-    leading: dict[RecordKey, None] = {}
-    others: set[RecordKey] = set()
+
+    def is_marked(record: RecordKey) -> bool:
+        scope_number, seq = record
+        return seq in indexes[scope_number].rejected_seqs
+
+    return list(filter(is_marked, _best_records(ranking, is_marked)))
+
+
+def _best_records(ranking: Ranking, is_marked: Callable[[RecordKey], bool]) -> dict[RecordKey, float]:
+    """Return the best records with their scores, down to the last of the alternatives, which are not marked."""
+    scores: dict[RecordKey, float] = {}
+    alternative_count = 0
     for position in ranking.best_first().tolist():
-        scope_number, seq = int(ranking.spans.scope[position]), int(ranking.spans.seq[position])
-        if seq in indexes[scope_number].rejected_seqs:
-            leading[scope_number, seq] = None
-        else:
-            others.add((scope_number, seq))
-        if len(others) == _ALTERNATIVES:
+        record = (int(ranking.spans.scope[position]), int(ranking.spans.seq[position]))
+        if record not in scores:
+            scores[record] = float(ranking.scores[position])
+            alternative_count += not is_marked(record)
+        if alternative_count == _ALTERNATIVES:
             break
-    return list(leading)
+    return scores
 
 
 def may_be_alike(judged: Question, asked: Question) -> bool:
@@ -84,12 +93,9 @@ def demote(ranking: Ranking, records: Collection[RecordKey]) -> Ranking:
     for scope_number, seq in records:
         is_rejected |= (spans.scope == scope_number) & (spans.seq == seq)
 
-    best_by_other: dict[RecordKey, float] = {}
-    for position in ranking.best_first().tolist():
-        if not is_rejected[position] and len(best_by_other) < _ALTERNATIVES:
-            key = (int(spans.scope[position]), int(spans.seq[position]))
-            best_by_other.setdefault(key, float(ranking.scores[position]))
-    if not best_by_other:
+    best = _best_records(ranking, records.__contains__)
+    alternative_scores = [score for record, score in best.items() if record not in records]
+    if not alternative_scores:
         return ranking
-    drops = np.minimum(min(best_by_other.values()) - _MARGIN - ranking.scores, 0)
+    drops = np.minimum(min(alternative_scores) - _MARGIN - ranking.scores, 0)
     return ranking.adjusted(FEEDBACK, np.where(is_rejected, drops, 0).astype(np.float32))
